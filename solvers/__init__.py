@@ -1,0 +1,1 @@
+"""Geometry on NumPy arrays. Nothing in this package imports Blender."""

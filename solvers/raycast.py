@@ -1,0 +1,222 @@
+"""Rays against instances of meshes: bounds first, nearest first, then exact triangles."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from .box_tree import BoxTree
+from .checks import Array
+from .mesh import Mesh
+from .triangles import EDGE_SLACK, pierce
+from .vectors import batches, cross, dot, frame_around, length, unit
+
+_RAY_BATCH = 8192
+_TRIANGLE_BATCH = 8192
+
+
+@dataclass(frozen=True, eq=False)
+class Instances:
+    """Meshes placed in the world. A mesh is asked for only once a ray meets its bounds."""
+
+    matrices: Array
+    """(I, 4, 4)"""
+    mesh_index: Array
+    """(I,)"""
+    bounds: Array
+    """(M, 2, 3) the low and the high corner of each mesh, in its own space."""
+    mesh: Callable[[int], Mesh]
+
+    @cached_property
+    def boxes(self) -> Array:
+        """(2, 3, I) bounds in the world."""
+        low, high = self.bounds[self.mesh_index].transpose(1, 2, 0)
+        columns = self.matrices[:, :3].T
+        centre = dot(columns, (low + high) / 2) + columns[3]
+        reach = dot(np.abs(columns), (high - low) / 2)
+        return np.array([centre - reach, centre + reach])
+
+    @cached_property
+    def mirrored(self) -> Array:
+        """(I,) Blender reverses a mirrored object's winding, so its fronts stay outside."""
+        x, y, z = self.matrices[:, :3, :3].T
+        return dot(cross(x, y), z) < -1e-6 * length(x) * length(y) * length(z)
+
+    def by_mesh(self, instance: Array) -> Iterator[tuple[int, Array]]:
+        """Each mesh among `instance`, with the positions in `instance` that use it."""
+        meshes = self.mesh_index[instance]
+        order = meshes.argsort(kind="stable")
+        meshes = meshes[order]
+        starts = np.flatnonzero(_run_starts(meshes)).tolist()
+        for start, stop in zip(starts, [*starts[1:], len(order)], strict=False):
+            yield int(meshes[start]), order[start:stop]
+
+    def to_world(self, instance: Array, points: Array) -> Array:
+        """`points`, of shape (N, K, 3), each moved by the matrix of its instance."""
+        columns = self.matrices[instance, :3].T[:, :, None]
+        return (dot(columns, points.T) + columns[3]).T
+
+    def normals(self, instance: Array, corners: Array) -> Array:
+        """(N, 3) front normals in the world, for triangles (N, 3, 3) in the mesh's space."""
+        a, b, c = corners.astype(float).transpose(1, 2, 0)
+        return self.turn_normals(instance, cross(b - a, c - a).T)
+
+    def turn_normals(self, instance: Array, normals: Array) -> Array:
+        """Normals taken into the world by the cofactor matrix, which survives a zero scale."""
+        x, y, z = self.matrices[instance, :3, :3].T
+        turned = cross(y, z) * normals[:, 0] + cross(z, x) * normals[:, 1]
+        turned += cross(x, y) * normals[:, 2]
+        return (unit(turned) * np.where(self.mirrored[instance], -1, 1)).T
+
+
+HIT = np.dtype(
+    [
+        ("ray", np.intp),
+        ("instance", np.intp),
+        ("triangle", np.intp),
+        ("distance", float),
+        ("weights", float, 3),
+    ]
+)
+"""One meeting of a ray and a triangle. Misses have no record."""
+
+
+def cast(
+    instances: Instances,
+    origins: Array,
+    directions: Array,
+    max_distance: Array | float = np.inf,
+    *,
+    backfaces: bool,
+    every_hit: bool = False,
+) -> Array:
+    """HIT records, by ray and then by distance: each ray's nearest, or with `every_hit` all.
+
+    `origins` and the unit `directions` are (N, 3). `max_distance` is one number, or one a ray.
+    """
+    found = [np.empty(0, HIT)]
+    if not len(instances.matrices):
+        return found[0]
+    tree = BoxTree(instances.boxes)
+    max_distance = np.full(len(origins), max_distance, float)
+    for part in batches(len(origins), _RAY_BATCH):
+        origin, direction = origins[part].T.copy(), directions[part].T.copy()
+        axes, far = frame_around(direction), max_distance[part].copy()
+        hits = found[:1]
+        for pairs in tree.crossed(origin, direction, 0.0, max_distance[part]):
+            for ray, instance in _nearest_first(*pairs, far):
+                views = _views(axes[..., ray], origin[:, ray], instances.matrices[instance])
+                for new in _hits(instances, ray, instance, views, far, backfaces):
+                    if not every_hit:
+                        np.minimum.at(far, new["ray"], new["distance"])
+                        new = new[new["distance"] == far[new["ray"]]]
+                    hits.append(new)
+        merged = np.concatenate(hits, dtype=HIT)
+        merged = _distinct(instances, merged) if every_hit else first_of_each_ray(merged)
+        merged["ray"] += part.start
+        found.append(merged)
+    return np.concatenate(found, dtype=HIT)
+
+
+def first_of_each_ray(hits: Array) -> Array:
+    hits = _sorted(hits, "ray", "distance", "instance", "triangle")
+    return hits[_run_starts(hits["ray"])]
+
+
+def _sorted(hits: Array, *keys: str) -> Array:
+    return hits.take(np.lexsort([hits[key] for key in reversed(keys)]))
+
+
+def _run_starts(values: Array) -> Array:
+    starts = np.ones(len(values), bool)
+    starts[1:] = values[1:] != values[:-1]
+    return starts
+
+
+def _distinct(instances: Instances, hits: Array) -> Array:
+    """`hits` in order, with one record for an edge or a vertex that several triangles share."""
+    hits = _sorted(hits, "ray", "instance", "distance", "triangle")
+    size = length(instances.boxes[1] - instances.boxes[0])[hits["instance"]]
+    repeated = ~(_run_starts(hits["ray"]) | _run_starts(hits["instance"]))
+    repeated &= hits["weights"].min(axis=1) <= 100 * EDGE_SLACK
+    repeated[1:] &= np.diff(hits["distance"]) <= 10 * EDGE_SLACK * size[1:]
+    return _sorted(hits[~repeated], "ray", "distance", "instance")
+
+
+def _nearest_first(
+    ray: Array, instance: Array, entry: Array, far: Array
+) -> Iterator[tuple[Array, Array]]:
+    """The pairs in rounds: each ray's nearest bounds, then its next two, its next four...
+
+    The caller shortens `far` as it finds hits, and bounds that begin beyond it are dropped.
+    """
+    order = np.lexsort((entry, ray))
+    ray, instance, entry = ray[order], instance[order], entry[order]
+    rank = np.arange(len(ray)) - ray.searchsorted(ray)
+    first = 0
+    while (waiting := (rank >= first) & (entry <= far[ray])).any():
+        now = waiting & (rank <= 2 * first)
+        if now.any():
+            yield ray[now], instance[now]
+        first = 2 * first + 1
+
+
+def _views(axes: Array, origins: Array, matrices: Array) -> Array:
+    """(3, 4, N) matrices from each instance's space into its ray's."""
+    rows = matrices[:, :3].transpose(1, 2, 0).copy()
+    # Subtracting first keeps full precision for a ray and an object that are both 10 km out.
+    rows[:, 3] -= origins
+    return dot(axes.transpose(1, 0, 2)[:, :, None], rows)
+
+
+def _hits(
+    instances: Instances, ray: Array, instance: Array, views: Array, far: Array, backfaces: bool
+) -> Iterator[Array]:
+    """Batches of HIT records for pairs of a ray and an instance."""
+    for pair, triangle, points in _pooled(_candidates(instances, instance, views, far[ray])):
+        points = np.ascontiguousarray(points.T, float)
+        x, y = (dot(row, points) + row[3] for row in views[:2].take(pair, axis=2))
+        inside, weights, clockwise = pierce(x, y)
+        pair = pair[inside]
+        z = views[2].take(pair, axis=1)
+        depths = dot(z, points.take(inside, axis=2)) + z[3]
+        distance = dot(weights, depths)
+
+        hits = np.empty(len(pair), HIT)
+        hits["ray"], hits["instance"], hits["triangle"] = (
+            ray[pair],
+            instance[pair],
+            triangle[inside],
+        )
+        hits["distance"], hits["weights"] = np.maximum(distance, 0), weights.T
+        facing = (clockwise != instances.mirrored[hits["instance"]]) | backfaces
+        # A ray that starts on a surface hits it, whichever way the distance was rounded.
+        ahead = distance >= -1e-13 * np.abs(depths).max(axis=0)
+        yield hits[facing & ahead & (distance <= far[hits["ray"]])]
+
+
+_Candidates = tuple[Array, Array, Array]
+
+
+def _candidates(
+    instances: Instances, instance: Array, views: Array, far: Array
+) -> Iterator[_Candidates]:
+    for index, pairs in instances.by_mesh(instance):
+        mesh = instances.mesh(index)
+        for pair, triangle in mesh.candidates(views.take(pairs, axis=2), far[pairs]):
+            for part in batches(len(pair), _TRIANGLE_BATCH):
+                yield pairs[pair[part]], triangle[part], mesh.points_of(triangle[part])
+
+
+def _pooled(small_batches: Iterable[_Candidates]) -> Iterator[Iterable[Array]]:
+    """Joins batches, so that a thousand small meshes share the overhead of one test."""
+    pool, size = [], 0
+    for batch in small_batches:
+        pool.append(batch)
+        size += len(batch[0])
+        if size >= _TRIANGLE_BATCH:
+            yield map(np.concatenate, zip(*pool, strict=True))
+            pool, size = [], 0
+    if size:
+        yield map(np.concatenate, zip(*pool, strict=True))

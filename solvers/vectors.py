@@ -1,0 +1,59 @@
+"""Vector arithmetic on columns: arrays of shape (3, ...), with x, y and z first.
+
+Columns give NumPy long inner loops. The sums are written out because BLAS rounds differently
+with the size of the batch, and an answer must not depend on the other rays in a call.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from .checks import Array
+
+
+def dot(a: Array, b: Array) -> Array:
+    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
+
+
+def cross(a: Array, b: Array) -> Array:
+    return np.array(
+        [a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]]
+    )
+
+
+def length(a: Array) -> Array:
+    return np.sqrt(dot(a, a))
+
+
+def unit(a: Array) -> Array:
+    """`a` at length 1. A zero vector stays zero."""
+    largest = np.abs(a).max(axis=0)
+    # Dividing by the largest part first keeps the squares of 1e-200 and 1e200 in range.
+    scaled = a / np.where(largest > 0, largest, 1)
+    return scaled / np.maximum(length(scaled), 1)
+
+
+def frame_around(z: Array) -> Array:
+    """Right-handed unit axes (x, y, z), shape (3 axes, 3, ...), around the unit vector `z`."""
+    sign = np.copysign(1.0, z[2])
+    scale = -1 / (sign + z[2])
+    shared = z[0] * z[1] * scale
+    x = (1 + sign * z[0] * z[0] * scale, sign * shared, -sign * z[0])
+    y = (shared, sign + z[1] * z[1] * scale, -z[1])
+    return np.array([x, y, z])
+
+
+def in_frame(axes: Array, vectors: Array) -> Array:
+    """The parts of `vectors` along each of three `axes`."""
+    return np.array([dot(axis, vectors) for axis in axes])
+
+
+def rotate(vectors: Array, axes: Array, angles: Array) -> Array:
+    """`vectors` turned counter-clockwise about the unit vectors `axes`."""
+    along = axes * dot(axes, vectors)
+    return along + (vectors - along) * np.cos(angles) + cross(axes, vectors) * np.sin(angles)
+
+
+def batches(count: int, size: int) -> Iterator[slice]:
+    """Slices that cover `count` items, so that temporaries stay small and in the CPU's cache."""
+    return (slice(start, min(start + size, count)) for start in range(0, count, size))
