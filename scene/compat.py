@@ -1,0 +1,64 @@
+"""Everything that differs between Blender 4.2 and 5.3."""
+
+from typing import Any
+
+import bpy
+from bpy.types import FCurve, Material, NodeTree, Object, PoseBone
+
+_SLOTTED_ACTIONS = bpy.app.version >= (4, 4)
+
+CAN_FOLLOW_EVALUATED_VERTICES = bpy.app.version >= (5, 2)
+"""The Geometry Attribute constraint sees a mesh after Subdivision; a vertex parent does not."""
+
+
+def is_bone_selected(bone: PoseBone) -> bool:
+    holder: Any = bone if bpy.app.version >= (5, 0) else bone.bone
+    return holder.select and not holder.hide
+
+
+def select_bone(bone: PoseBone, selected: bool) -> None:
+    holder: Any = bone if bpy.app.version >= (5, 0) else bone.bone
+    holder.select = selected
+
+
+def action_curves(obj: Object) -> Any:
+    """The F-curves that the object's action holds for it."""
+    animation: Any = obj.animation_data
+    if not animation or not animation.action:
+        return ()
+    if not _SLOTTED_ACTIONS:
+        return animation.action.fcurves
+    for layer in animation.action.layers if animation.action_slot else ():
+        for strip in layer.strips:
+            if bag := strip.channelbag(animation.action_slot):
+                return bag.fcurves
+    return ()
+
+
+def ensure_curve(obj: Object, path: str, index: int) -> FCurve:
+    """A curve in the action that `obj` already has."""
+    action: Any = obj.animation_data_create().action
+    if _SLOTTED_ACTIONS:
+        return action.fcurve_ensure_for_datablock(obj, path, index=index)
+    return action.fcurves.find(path, index=index) or action.fcurves.new(path, index=index)
+
+
+def is_action_empty(action: Any) -> bool:
+    if not _SLOTTED_ACTIONS:
+        return not action.fcurves
+    strips = [strip for layer in action.layers for strip in layer.strips]
+    return not any(bag.fcurves for strip in strips for bag in strip.channelbags)
+
+
+def follow_evaluated_vertex(helper: Object, target: Object, vertex: int) -> None:
+    constraints: Any = helper.constraints
+    constraint = constraints.new("GEOMETRY_ATTRIBUTE")
+    constraint.target, constraint.sample_index = target, vertex
+    constraint.apply_target_transform = True
+
+
+def node_tree_of(material: Material) -> NodeTree:
+    if bpy.app.version < (5, 0):
+        material.use_nodes = True
+    assert material.node_tree
+    return material.node_tree

@@ -1,0 +1,228 @@
+"""Raycasts against the scene, and what is found at each hit."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import bpy
+import numpy as np
+from bpy.types import Material, Object
+from numpy.typing import ArrayLike
+
+from ..solvers.checks import Array, ShieldCastError, as_point_pairs, require_number
+from ..solvers.raycast import cast
+from ..solvers.vectors import batches, dot, length, unit
+from .characters import bodies
+from .meshes import Snapshot, read
+from .records import Role, role_of
+
+
+@dataclass(frozen=True)
+class RayHits:
+    """Arrays of one length, in world space. A miss has NaN, -1 or None, and distance inf."""
+
+    ray: Array
+    """Which ray the row answers."""
+    hit: Array
+    location: Array
+    normal: Array
+    """The triangle's front normal, even when it was hit from behind."""
+    distance: Array
+    object: Array
+    """The object whose mesh was hit."""
+    instancer: Array
+    """The object that puts that mesh in the scene; `object` itself unless it is an instance."""
+    matrix: Array
+    """(N, 4, 4) the world matrix of the instance."""
+    face: Array
+    """A face of the evaluated mesh."""
+    vertices: Array
+    barycentric: Array
+    """(N, 3) the weights of the triangle's three `vertices` at the hit."""
+    material: Array
+    material_index: Array
+    uv: Array
+    """(N, 2) in the active UV map; NaN without one."""
+
+
+def raycast(
+    origins: ArrayLike,
+    directions: ArrayLike,
+    *,
+    objects: Iterable[Object] | None = None,
+    max_distance: float = math.inf,
+    backfaces: bool = False,
+    smooth: bool = False,
+) -> RayHits:
+    """Each ray's first hit on the evaluated triangles of `objects`, or of all that is visible.
+
+    An armature stands for its meshes. `smooth` gives the shading normal instead of the face's.
+    """
+    return _raycast(origins, directions, objects, max_distance, backfaces, smooth, False)
+
+
+def raycast_all(
+    origins: ArrayLike,
+    directions: ArrayLike,
+    *,
+    objects: Iterable[Object] | None = None,
+    max_distance: float = math.inf,
+    backfaces: bool = False,
+    smooth: bool = False,
+) -> RayHits:
+    """Like `raycast`, with a row for every hit: ordered by `ray`, then by distance."""
+    return _raycast(origins, directions, objects, max_distance, backfaces, smooth, True)
+
+
+def is_blocked(
+    starts: ArrayLike,
+    ends: ArrayLike,
+    *,
+    radius: float = 0.0,
+    objects: Iterable[Object] | None = None,
+) -> Array:
+    """For each move, whether a surface lies on it or within `radius` beyond its end.
+
+    Surfaces block from both sides. Without `objects`, all that is visible counts, shields too.
+    """
+    starts, ends = as_point_pairs(starts=starts, ends=ends)
+    require_number("radius", radius, at_least=0)
+    steps = (ends - starts).T
+    moving = np.flatnonzero(steps.any(axis=0))
+    steps = steps[:, moving]
+    if objects is None:
+        visible = bpy.context.visible_objects
+        objects = [obj for obj in visible if role_of(obj) in {None, Role.RESULT}]
+    with _snapshot(objects) as snapshot:
+        reach = length(steps) + radius
+        hits = cast(snapshot.instances, starts[moving], unit(steps).T, reach, backfaces=True)
+    return np.isin(np.arange(len(starts)), moving[hits["ray"]])
+
+
+def _snapshot(objects: Iterable[Object] | None) -> Snapshot:
+    if isinstance(objects, Object):
+        objects = [objects]
+    depsgraph = bpy.context.evaluated_depsgraph_get()
+    return Snapshot(depsgraph, None if objects is None else bodies(objects))
+
+
+def _raycast(
+    origins: ArrayLike,
+    directions: ArrayLike,
+    objects: Iterable[Object] | None,
+    max_distance: float,
+    backfaces: bool,
+    smooth: bool,
+    every_hit: bool,
+) -> RayHits:
+    origins, directions = as_point_pairs(origins=origins, directions=directions)
+    if not (aimed := directions.any(axis=1)).all():
+        raise ShieldCastError(f"directions must not be zero, but row {aimed.argmin()} is")
+    if max_distance != math.inf:
+        require_number("max_distance", max_distance, at_least=0)
+    directions = unit(directions.T).T
+    with _snapshot(objects) as snapshot:
+        hits = cast(
+            snapshot.instances,
+            origins,
+            directions,
+            max_distance,
+            backfaces=backfaces,
+            every_hit=every_hit,
+        )
+        return describe(snapshot, hits, origins, directions, smooth=smooth, every_hit=every_hit)
+
+
+def describe(
+    snapshot: Snapshot,
+    hits: Array,
+    origins: Array,
+    directions: Array,
+    *,
+    smooth: bool,
+    every_hit: bool = False,
+) -> RayHits:
+    """The solver's HIT records spelled out: a row for each ray, or with `every_hit` each hit."""
+    found = _misses(hits["ray"].copy() if every_hit else np.arange(len(origins)))
+    rows = np.arange(len(hits)) if every_hit else hits["ray"]
+    instances = snapshot.instances
+    corners = np.empty((len(hits), 3, 3), np.float32)
+    uvs = np.full((len(hits), 3, 2), np.nan, np.float32)
+    normals = np.empty((len(hits) * smooth, 3, 3), np.float32)
+    for index, part in instances.by_mesh(hits["instance"]):
+        mesh, data, row = snapshot.mesh(index), snapshot.data[index], rows[part]
+        loops = mesh.triangle_corners.take(hits["triangle"][part], axis=0)
+        found.vertices[row] = vertices = mesh.corner_vertices.take(loops)
+        found.face[row] = faces = mesh.face_starts.searchsorted(loops[:, 0], "right") - 1
+        corners[part] = mesh.positions.take(vertices, axis=0)
+        slots = data.attributes.get("material_index")
+        found.material_index[row] = read(slots.data, "value", 0, np.int32)[faces] if slots else 0
+        if layer := data.uv_layers.active:
+            uvs[part] = _pick(layer.uv, 2, loops)
+        if smooth:
+            normals[part] = _pick(data.corner_normals, 3, loops)
+
+    objects, owners = (
+        np.fromiter(column, object, len(column)) for column in (snapshot.objects, snapshot.owners)
+    )
+    for part in batches(len(hits), 8192):
+        row, ray, instance = rows[part], hits["ray"][part], hits["instance"][part]
+        distance, weights = hits["distance"][part], hits["weights"][part]
+        found.hit[row], found.distance[row], found.barycentric[row] = True, distance, weights
+        found.location[row] = origins[ray] + directions[ray] * distance[:, None]
+        found.object[row], found.instancer[row] = objects[instance], owners[instance]
+        found.matrix[row] = instances.matrices[instance]
+        found.uv[row] = dot(weights.T, uvs[part].transpose(1, 2, 0)).T
+        if smooth:
+            blended = dot(weights.T, normals[part].transpose(1, 2, 0)).T
+            found.normal[row] = instances.turn_normals(instance, blended)
+        else:
+            found.normal[row] = instances.normals(instance, corners[part])
+
+    slots = hits["instance"] << 16 | np.clip(found.material_index[rows], 0, 0xFFFF)
+    slots, inverse = np.unique(slots, return_inverse=True)
+    materials = (_material(snapshot, slot >> 16, slot & 0xFFFF) for slot in slots.tolist())
+    found.material[rows] = np.fromiter(materials, object, len(slots))[inverse]
+    return found
+
+
+def _misses(ray: Array) -> RayHits:
+    def column(value: Any, *shape: int) -> Array:
+        return np.full((len(ray), *shape), value)
+
+    return RayHits(
+        ray=ray,
+        hit=column(False),
+        location=column(np.nan, 3),
+        normal=column(np.nan, 3),
+        distance=column(np.inf),
+        object=column(None),
+        instancer=column(None),
+        matrix=column(np.nan, 4, 4),
+        face=column(-1),
+        vertices=column(-1, 3),
+        barycentric=column(np.nan, 3),
+        material=column(None),
+        material_index=column(-1),
+        uv=column(np.nan, 2),
+    )
+
+
+def _pick(items: Any, width: int, indices: Array) -> Array:
+    """The vectors at `indices`: one by one while that is cheaper than reading them all."""
+    if indices.size * 500 > len(items):
+        return read(items, "vector", width).take(indices, axis=0)
+    vectors = [items[index].vector[:] for index in indices.ravel().tolist()]
+    return np.reshape(vectors, (*indices.shape, width))
+
+
+def _material(snapshot: Snapshot, instance: int, index: int) -> Material | None:
+    materials = snapshot.data_of(instance).materials
+    if not (count := len(materials)):
+        return None
+    index = min(index, count - 1)
+    slots = snapshot.objects[instance].material_slots
+    if index < len(slots) and slots[index].link == "OBJECT":
+        return slots[index].material
+    return materials[index] and materials[index].original

@@ -1,0 +1,163 @@
+"""The evaluated meshes of a scene, read into arrays.
+
+A snapshot lives for one question and nothing is kept between questions, so no answer is stale.
+"""
+
+from collections.abc import Iterable, Iterator
+from typing import Any, Self
+
+import numpy as np
+from bpy.types import Depsgraph, Object
+from mathutils import Matrix
+
+from ..solvers.checks import Array
+from ..solvers.mesh import Mesh
+from ..solvers.raycast import Instances
+from .characters import SURFACE_TYPES
+from .lookup import evaluated
+from .records import KEY
+
+
+def read(items: Any, name: str, width: int = 0, dtype: Any = np.float32) -> Array:
+    """One property of every item. Only the exact dtype takes Blender's fast path."""
+    values = np.empty((len(items), width) if width else len(items), dtype)
+    items.foreach_get(name, values.ravel())
+    return values
+
+
+def as_array(matrices: Iterable[Matrix]) -> Array:
+    """(N, 4, 4) float64. Unpacking the rows is several times faster than np.array(matrices)."""
+    rows = [matrix[row][:] for matrix in matrices for row in range(4)]
+    return np.array(rows, float).reshape(-1, 4, 4)
+
+
+def read_mesh(data: Any) -> Mesh:
+    attributes = data.attributes
+    return Mesh(
+        read(attributes["position"].data, "vector", 3),
+        read(attributes[".corner_vert"].data, "value", 0, np.int32),
+        # These two are unsigned: read as int32 they take thirty times as long.
+        read(data.polygons, "loop_start", 0, np.uint32),
+        read(data.loop_triangles, "loops", 3, np.uint32),
+    )
+
+
+class Snapshot:
+    """Every instance of a mesh that `targets` draw, at the current pose. Use it in `with`.
+
+    With `targets` None: all that is visible, less Shield Cast's own objects.
+    """
+
+    def __init__(
+        self, depsgraph: Depsgraph, targets: Iterable[Object] | None, *, loose: bool = False
+    ) -> None:
+        """`loose` admits meshes with no faces, which can be measured but not cast against."""
+        self.objects: list[Object] = []
+        """For each instance, the object that its mesh is from."""
+        self.owners: list[Object] = []
+        """For each instance, the object that puts it in the scene: itself, or its instancer."""
+        self.data: list[Any] = []
+        """Blender's mesh, once however many instances it has."""
+        self._loose = loose
+        self._index_of: dict[Any, int] = {}
+        self._meshes: dict[int, Mesh] = {}
+        self._converted: list[Object] = []
+        self._matrices: list[Matrix] = []
+        self._mesh_index: list[int] = []
+        self._bounds: list[tuple[float, ...]] = []
+        try:
+            self._gather(depsgraph, targets)
+        except BaseException:
+            self.close()
+            raise
+        self.instances = Instances(
+            as_array(self._matrices),
+            np.array(self._mesh_index, np.intp),
+            np.array(self._bounds, float).reshape(-1, 2, 3),
+            self.mesh,
+        )
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        for obj in self._converted:
+            obj.to_mesh_clear()
+        # `instances` refers back to this object; without the cycle, the arrays are freed at once.
+        vars(self).clear()
+
+    def mesh(self, index: int) -> Mesh:
+        if index not in self._meshes:
+            self._meshes[index] = read_mesh(self.data[index])
+        return self._meshes[index]
+
+    def mesh_of(self, instance: int) -> Mesh:
+        return self.mesh(self._mesh_index[instance])
+
+    def data_of(self, instance: int) -> Any:
+        return self.data[self._mesh_index[instance]]
+
+    def instances_of(self, owner: Object) -> list[int]:
+        return [index for index, other in enumerate(self.owners) if other == owner]
+
+    def points(self) -> Iterator[tuple[int, Array]]:
+        """Each instance, with its vertices in the world."""
+        for index, instances in self.instances.by_mesh(np.arange(len(self.owners))):
+            positions = read(self.data[index].attributes["position"].data, "vector", 3)
+            for instance in instances.tolist():
+                matrix = self.instances.matrices[instance]
+                yield instance, positions @ matrix[:3, :3].T + matrix[:3, 3]
+
+    def _gather(self, depsgraph: Depsgraph, targets: Iterable[Object] | None) -> None:
+        wanted = None if targets is None else dict.fromkeys(targets)
+        drawn = set()
+        for item in depsgraph.object_instances:
+            obj, instancer = item.object, item.parent
+            original = obj.original
+            owner = instancer.original if instancer else original
+            if wanted is None:
+                if KEY in original or KEY in owner:
+                    continue
+            elif owner in wanted:
+                drawn.add(owner)
+            else:
+                continue
+            # Curves, text and metaballs come by twice, the second time as a mesh.
+            if obj.type == "MESH" and item.show_self:
+                real = item.instance_object if instancer else obj
+                self._add(original, owner, item.matrix_world, obj.data, obj, real)
+        # Objects hidden with the eye icon have a pose, but the walk above leaves them out.
+        for owner in (obj for obj in wanted or () if obj not in drawn):
+            obj = evaluated(owner, depsgraph)
+            if obj.type in SURFACE_TYPES and (data := self._convert(obj)):
+                self._add(owner, owner, obj.matrix_world, data, obj, obj)
+
+    def _add(
+        self, original: Object, owner: Object, matrix: Matrix, data: Any, obj: Object, real: Any
+    ) -> None:
+        index = self._index_of.get(data)
+        if index is None:
+            index = self._index_of[data] = self._add_mesh(data, obj, real)
+        if index >= 0:
+            self.objects.append(original)
+            self.owners.append(owner)
+            self._matrices.append(matrix.copy())
+            self._mesh_index.append(index)
+
+    def _add_mesh(self, data: Any, obj: Object, real: Object) -> int:
+        # In edit mode the evaluated mesh is a wrapper, whose attributes cannot be read.
+        if data.is_editmode:
+            data = self._convert(real)
+        if not (data.vertices if self._loose else data.polygons):
+            return -1
+        box: Any = obj.bound_box
+        self.data.append(data)
+        self._bounds.append(box[0][:] + box[6][:])
+        return len(self.data) - 1
+
+    def _convert(self, obj: Object) -> Any:
+        self._converted.append(obj)
+        return obj.to_mesh()

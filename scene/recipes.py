@@ -1,0 +1,151 @@
+"""The model as values: a source's ray meets a target, and a result with some look appears."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from bpy.types import Collection, Object
+
+from ..solvers.checks import ShieldCastError, require_choice, require_number
+from ..solvers.cylinder import DEFAULT_MAX_ITERATIONS, DEFAULT_TOLERANCE, check_limits
+
+Triple = tuple[float, float, float]
+
+AXES = ("X", "Y", "Z", "NEG_X", "NEG_Y", "NEG_Z")
+AIMS = ("AUTO", *AXES, "LIMB", "RADIAL")
+MOST_RESULTS = 10_000
+
+
+@dataclass(frozen=True)
+class Source:
+    """Where one ray starts and how it is aimed: an object, its bone or vertex, or a fixed ray."""
+
+    object: Object | None = None
+    bone: str = ""
+    aim: str = "AUTO"
+    turn: float = 0.0
+    """This ray's angle within a fan, in radians."""
+    vertex: int = -1
+    """A vertex of the evaluated mesh, which aims along its normal."""
+    origin: Triple = (0.0, 0.0, 0.0)
+    direction: Triple = (0.0, 0.0, 1.0)
+    """With no object, the ray in world space."""
+
+    def __post_init__(self) -> None:
+        require_choice("aim", self.aim, AIMS)
+        require_number("turn", self.turn)
+
+    @property
+    def label(self) -> str:
+        return self.bone or (self.object.name if self.object else "Point")
+
+
+@dataclass(frozen=True)
+class CylinderTarget:
+    cylinder: Object
+    caps: str = "FLAT"
+    tolerance: float = DEFAULT_TOLERANCE
+    max_iterations: int = DEFAULT_MAX_ITERATIONS
+
+    def __post_init__(self) -> None:
+        require_choice("caps", self.caps, ("FLAT", "WALL"))
+        check_limits(self.tolerance, self.max_iterations)
+
+    @property
+    def rules(self) -> dict[str, Any]:
+        """As the solver takes them."""
+        return {
+            "keep_on_wall": self.caps == "WALL",
+            "tolerance": self.tolerance,
+            "max_iterations": self.max_iterations,
+        }
+
+
+@dataclass(frozen=True)
+class MeshTarget:
+    objects: tuple[Object, ...] | Collection | None = None
+    """None stands for all that is visible."""
+    backfaces: bool = False
+    smooth: bool = False
+    skip_limb: bool = True
+    cylinder: Object | None = None
+    """Gives RADIAL its axis. It is not hit."""
+
+
+Target = CylinderTarget | MeshTarget
+
+
+@dataclass(frozen=True)
+class Look:
+    """What appears at a hit."""
+
+    spawn: str = "SHIELD"
+    shape: str = "DISC"
+    curved: bool = False
+    template: Object | None = None
+    """The object to copy when `spawn` is OBJECT."""
+    size: float = 0.0
+    """The width. Zero suits the character, or keeps the template's own size."""
+    offset: float = 0.0
+    roll: float = 0.0
+
+    def __post_init__(self) -> None:
+        require_choice("spawn", self.spawn, ("SHIELD", "EMPTY", "OBJECT"))
+        require_choice("shape", self.shape, ("RECTANGLE", "DISC", "HEXAGON"))
+        require_number("size", self.size, at_least=0)
+        require_number("offset", self.offset)
+        require_number("roll", self.roll)
+        if self.spawn == "OBJECT" and self.template is None:
+            raise ShieldCastError("No object to copy: choose one in the Result panel (template)")
+
+
+@dataclass(frozen=True)
+class Pin:
+    """A spot on one triangle of an evaluated mesh."""
+
+    object: Object
+    instance: int
+    """Which of the object's meshes, for one that has instances."""
+    vertices: tuple[int, int, int]
+    weights: Triple
+    rotation: Triple
+    """The result's XYZ Euler angles in the triangle's frame."""
+    topology: str
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How a result was made: enough to solve it again."""
+
+    source: Source
+    target: Target
+    live: bool = False
+    """It follows by constraints and drivers, or will again once its bake is cleared."""
+    pin: Pin | None = None
+    bend: float = 0.0
+    """Width over radius for which a curved shield's mesh was made."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What a command did."""
+
+    results: tuple[Object, ...]
+    summary: str
+    warnings: tuple[str, ...] = ()
+    iterations: int = 0
+    error: float = 0.0
+    """The most iterations and the largest error of any bisection in the command."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Placed(Outcome):
+    rays: tuple[tuple[Source, Object | None], ...]
+    """Each source, with its result or None for a miss."""
+
+
+def require_few_enough(count: int) -> None:
+    if count > MOST_RESULTS:
+        raise ShieldCastError(
+            f"That would make {count:,} results and the limit is {MOST_RESULTS:,}: "
+            "lower the count, or use fewer sources"
+        )
