@@ -1,0 +1,66 @@
+"""The JSON report, described in docs/command-line.md."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from bpy.types import Object
+
+from ..scene.bake import Baked
+from ..scene.impacts import Impacts
+from ..scene.recipes import Outcome, Placed
+
+VERSION = 1
+
+
+def write_report(path: Path, command: str, outcome: Outcome) -> None:
+    report = {
+        "version": VERSION,
+        "command": command,
+        "summary": outcome.summary,
+        "warnings": outcome.warnings,
+        **_details(outcome),
+    }
+    text = json.dumps(report, indent=2, ensure_ascii=False, allow_nan=False)
+    path.write_text(text + "\n", encoding="utf-8")
+
+
+def _details(outcome: Outcome) -> dict[str, Any]:
+    solver = {"iterations": outcome.iterations, "error": outcome.error}
+    if isinstance(outcome, Placed):
+        rays = [{"source": s.label, "hit": _placement(r)} for s, r in outcome.rays]
+        return {"rays": rays, **solver}
+    if isinstance(outcome, Baked):
+        pairs = zip(outcome.results, outcome.notes, strict=True)
+        results = [{"name": result.name, **asdict(notes)} for result, notes in pairs]
+        return {"frames": [outcome.frames[0], outcome.frames[-1]], "results": results, **solver}
+    if isinstance(outcome, Impacts):
+        return {"frames": [outcome.frames[0], outcome.frames[-1]], "projectiles": _shots(outcome)}
+    return {"objects": [obj.name for obj in outcome.results]}
+
+
+def _placement(result: Object | None) -> dict[str, Any] | None:
+    if result is None:
+        return None
+    matrix = result.matrix_world
+    normal = matrix.col[2].xyz.normalized()
+    return {"result": result.name, "location": matrix.translation[:], "normal": normal[:]}
+
+
+def _shots(found: Impacts) -> list[dict[str, Any]]:
+    struck = [
+        {
+            "name": impact.projectile.name,
+            "impact": {
+                "frame": impact.frame,
+                "target": impact.target.name,
+                "kind": impact.kind,
+                "location": impact.location.tolist(),
+                "normal": impact.normal.tolist(),
+                "result": result.name,
+            },
+        }
+        for impact, result in zip(found.impacts, found.results, strict=True)
+    ]
+    return [*struck, *({"name": obj.name, "impact": None} for obj in found.missed)]

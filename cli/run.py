@@ -1,0 +1,128 @@
+"""Running one command: open, work, save, report."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import bpy
+
+from ..demo import build_demo
+from ..demo.stage import render_picture
+from ..scene import commands
+from ..scene.export import export
+from ..scene.impacts import Impacts
+from ..scene.lookup import by_name
+from ..scene.recipes import Outcome
+from ..scene.records import Role
+from ..scene.results import objects_with
+from ..scene.timeline import Job, T, finish
+from ..scene.wording import listed
+from ..solvers.checks import ShieldCastError
+from .arguments import parse
+from .report import write_report
+
+REFUSED, BODY_REACHED = 1, 3
+
+
+def run(program: str, argv: list[str]) -> int:
+    """Returns the exit status."""
+    try:
+        given = parse(program, argv)
+    except SystemExit as stop:
+        return int(stop.code or 0)
+    try:
+        return _demo(given) if given["command"] == "demo" else _run(given)
+    # Blender's operators raise RuntimeError for a file that they cannot read or write.
+    except (ShieldCastError, OSError, RuntimeError) as error:
+        _say(f"Error: {' '.join(str(error).split()).removeprefix('Error: ')}")
+        return REFUSED
+
+
+def _run(given: dict[str, Any]) -> int:
+    command = given["command"].removeprefix("find-")
+    if "blend" in given:
+        bpy.ops.wm.open_mainfile(filepath=str(Path(given["blend"]).absolute()))
+    if not bpy.data.filepath:
+        raise ShieldCastError("No file is open: name a .blend before the command")
+    output = _checked_output(given)
+    outcome = _work(command, given)
+    print(outcome.summary)
+    for warning in outcome.warnings:
+        _say(f"Warning: {warning}")
+    if output and command != "export":
+        bpy.ops.wm.save_as_mainfile(filepath=str(output), copy=True)
+    if "report" in given:
+        write_report(given["report"], command, outcome)
+    elif not output:
+        _say("Nothing was saved: add --output or --report to keep the result")
+    if given.get("fail_on_body") and isinstance(outcome, Impacts) and outcome.reached_body:
+        names = listed([projectile.name for projectile in outcome.reached_body])
+        _say(f"Error: The shot is not blocked: {names} reached the body")
+        return BODY_REACHED
+    return 0
+
+
+def _checked_output(given: dict[str, Any]) -> Path | None:
+    """Where to save. A bad path is refused now, not after the work."""
+    source = Path(bpy.data.filepath)
+    output = given.get("output") or (source if given.get("overwrite") else None)
+    for name, path in (("output", output), ("report", given.get("report"))):
+        if path and not path.absolute().parent.is_dir():
+            raise ShieldCastError(f'The folder of --{name} "{path}" does not exist: create it')
+        replaces_input = path and path.exists() and path.samefile(source)
+        if replaces_input and not (name == "output" and given.get("overwrite")):
+            way_out = "name another, or add --overwrite" if name == "output" else "name another"
+            raise ShieldCastError(f"--{name} is the input file: {way_out}")
+    return output and output.absolute()
+
+
+def _work(command: str, given: dict[str, Any]) -> Outcome:
+    context = bpy.context
+    options = commands.options_from(
+        context, given, command if command in {"bake", "impacts"} else ""
+    )
+    names = given.get("results") or given.get("objects") or ()
+    named = [by_name(context.scene.objects, name, "object") for name in names]
+    if "frame" in given:
+        context.scene.frame_set(given["frame"])
+    if command == "place":
+        return commands.place_shield(context, options)
+    if command == "raycast":
+        return commands.raycast(context, options)
+    if command == "bake":
+        return _with_progress("Baking", commands.bake(named or objects_with(Role.RESULT), options))
+    if command == "impacts":
+        return _with_progress("Finding impacts", commands.find_impacts(context, options))
+    frames = {"frame_start": options.frame_start, "frame_end": options.frame_end}
+    return export(given["output"].absolute(), named, **frames)
+
+
+def _with_progress(label: str, job: Job[T]) -> T:
+    shown = set()
+
+    def show(progress: float) -> None:
+        # Whole lines, a tenth at a time, so that a CI log stays readable.
+        if (tenths := int(progress * 10)) and tenths not in shown:
+            shown.add(tenths)
+            _say(f"{label}: {tenths * 10}%")
+
+    return finish(job, show)
+
+
+def _demo(given: dict[str, Any]) -> int:
+    folder = given.get("output", Path()).absolute()
+    blend, picture = folder / "shield_cast_demo.blend", folder / "shield_cast_demo.png"
+    if blend == Path(bpy.data.filepath):
+        raise ShieldCastError("The demo would replace the input file: name another --output")
+    folder.mkdir(parents=True, exist_ok=True)
+    scene = build_demo()
+    bpy.data.batch_remove([other for other in bpy.data.scenes if other != scene])
+    bpy.data.orphans_purge(do_recursive=True)
+    bpy.ops.wm.save_as_mainfile(filepath=str(blend), copy=True)
+    render_picture(scene, str(picture))
+    print(f"Wrote {blend} and {picture}")
+    return 0
+
+
+def _say(line: str) -> None:
+    print(line, file=sys.stderr, flush=True)

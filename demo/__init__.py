@@ -1,0 +1,48 @@
+"""The demo scene: a character, a live shield, markers, and a volley of projectiles."""
+
+from typing import Any
+
+import bpy
+from bpy.types import Scene
+
+from .. import api
+from ..scene.compat import select_bone
+from .character import LAST_FRAME, build_character
+from .stage import build_stage, plain_material
+from .volley import RADIUS, build_volley, spend
+
+POSTER_FRAME = 22
+
+
+def build_demo() -> Scene:
+    """Adds a scene and switches to it. The artist's own scenes are not touched."""
+    scene: Any = bpy.data.scenes.new("Shield Cast Demo")
+    bpy.context.window.scene = scene
+    scene.frame_end = LAST_FRAME - 1
+    floor = build_stage(scene)
+    rig: Any = build_character(scene.collection)
+    rig.children[0].data.materials.append(plain_material("Guard", (0.6, 0.55, 0.48)))
+    scene.frame_set(1)
+
+    api.add_cylinder(rig, whole_clip=True, margin=0.25)
+    look = api.Look(shape="HEXAGON", curved=True, size=0.75)
+    (shield,) = api.place_shield(api.Source(rig, "hand.L"), look=look, live=True).results
+    badge = api.Look(shape="HEXAGON", size=0.1, offset=0.008)
+    chest = api.Source(origin=(0, -1, 1.33), direction=(0, 1, 0))
+    api.place_on_meshes(chest, objects=[rig], look=badge, smooth=True, pin=True)
+    footprint = api.Look(spawn="EMPTY")
+    api.place_on_meshes(api.Source(rig, "shin.R", "Y"), objects=[floor], look=footprint)
+
+    volley = build_volley(scene, shield)
+    flare = api.Look(size=0.2, offset=0.02)
+    found = api.find_impacts(volley, [rig], radius=RADIUS, look=flare, duration=8, markers=True)
+    for impact in found.impacts:
+        spend(impact)
+    scene.shield_cast.impacts.projectiles, scene.shield_cast.impacts.radius = volley, RADIUS
+
+    scene.frame_set(POSTER_FRAME)
+    rig.select_set(True)
+    bpy.ops.object.mode_set(mode="POSE")
+    for bone in rig.pose.bones:
+        select_bone(bone, bone.name == "hand.R")
+    return scene

@@ -1,0 +1,25 @@
+"""Operators. Each reads its properties, makes one call, and reports."""
+
+import bpy
+
+from . import demo, drop, export, impacts, mouse, place, results
+
+_CLASSES = (
+    place.SHIELD_CAST_OT_add_cylinder,
+    place.SHIELD_CAST_OT_place_shield,
+    place.SHIELD_CAST_OT_raycast,
+    results.SHIELD_CAST_OT_update,
+    results.SHIELD_CAST_OT_make_live,
+    results.SHIELD_CAST_OT_pin,
+    results.SHIELD_CAST_OT_bake,
+    results.SHIELD_CAST_OT_clear_bake,
+    results.SHIELD_CAST_OT_remove,
+    mouse.SHIELD_CAST_OT_place_at_mouse,
+    mouse.SHIELD_CAST_OT_adjust_tool,
+    drop.SHIELD_CAST_OT_drop_to_surface,
+    impacts.SHIELD_CAST_OT_find_impacts,
+    export.SHIELD_CAST_OT_export,
+    demo.SHIELD_CAST_OT_demo,
+)
+
+register, unregister = bpy.utils.register_classes_factory(_CLASSES)

@@ -1,0 +1,37 @@
+"""Panels, menus, the tool, the overlay and the gizmos. They draw, and change no data."""
+
+import bpy
+
+from . import animation_panels, gizmos, menus, overlay, panels, tool
+
+_CLASSES = (
+    panels.SHIELD_CAST_PT_place,
+    panels.SHIELD_CAST_PT_look,
+    panels.SHIELD_CAST_PT_cylinder,
+    panels.SHIELD_CAST_PT_raycast,
+    panels.SHIELD_CAST_PT_overlay,
+    animation_panels.SHIELD_CAST_PT_selected,
+    animation_panels.SHIELD_CAST_PT_bake,
+    animation_panels.SHIELD_CAST_UL_impacts,
+    animation_panels.SHIELD_CAST_PT_impacts,
+    animation_panels.SHIELD_CAST_PT_impact_search,
+    animation_panels.SHIELD_CAST_PT_impact_look,
+    panels.SHIELD_CAST_PT_solver,
+    menus.SHIELD_CAST_MT_add,
+    menus.SHIELD_CAST_MT_object,
+    gizmos.SHIELD_CAST_GGT_cylinder,
+)
+_PARTS = (menus, overlay, tool)
+_register_classes, _unregister_classes = bpy.utils.register_classes_factory(_CLASSES)
+
+
+def register() -> None:
+    _register_classes()
+    for part in _PARTS:
+        part.register()
+
+
+def unregister() -> None:
+    for part in reversed(_PARTS):
+        part.unregister()
+    _unregister_classes()

@@ -1,0 +1,69 @@
+"""Entries in Blender's Add, Object, Pose and Export menus."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import bpy
+from bpy.types import Context, Menu, UILayout
+
+_PLACING = ("place_shield", "raycast", "add_cylinder")
+
+
+def _draw_groups(layout: UILayout, *groups: Iterable[str]) -> None:
+    layout.operator_context = "INVOKE_DEFAULT"
+    for number, group in enumerate(groups):
+        if number:
+            layout.separator()
+        for name in group:
+            layout.operator(f"shield_cast.{name}")
+
+
+class SHIELD_CAST_MT_add(Menu):
+    bl_label = "Shield Cast"
+
+    def draw(self, context: Context) -> None:
+        _draw_groups(self.layout, _PLACING, ["demo"])
+
+
+class SHIELD_CAST_MT_object(Menu):
+    bl_label = "Shield Cast"
+
+    def draw(self, context: Context) -> None:
+        _draw_groups(
+            self.layout,
+            _PLACING,
+            ("update", "make_live", "pin", "remove"),
+            ("bake", "clear_bake", "find_impacts"),
+            ["drop_to_surface"],
+        )
+
+
+def _add_entry(menu: Menu, _: Context) -> None:
+    menu.layout.menu("SHIELD_CAST_MT_add", icon="MESH_CIRCLE")
+
+
+def _object_entry(menu: Menu, _: Context) -> None:
+    menu.layout.separator()
+    menu.layout.menu("SHIELD_CAST_MT_object")
+
+
+def _export_entry(menu: Menu, _: Context) -> None:
+    menu.layout.operator("shield_cast.export", text="Shield Cast Clip (.glb/.fbx)")
+
+
+_ENTRIES: tuple[tuple[Any, Any], ...] = (
+    (bpy.types.VIEW3D_MT_add, _add_entry),
+    (bpy.types.VIEW3D_MT_object, _object_entry),
+    (bpy.types.VIEW3D_MT_pose, _object_entry),
+    (bpy.types.TOPBAR_MT_file_export, _export_entry),
+)
+
+
+def register() -> None:
+    for menu, entry in _ENTRIES:
+        menu.append(entry)
+
+
+def unregister() -> None:
+    for menu, entry in _ENTRIES:
+        menu.remove(entry)

@@ -1,0 +1,107 @@
+"""The Place tool in the toolbar, and the preview under its cursor."""
+
+from typing import Any
+
+import bpy
+import numpy as np
+from bpy.types import Context, UILayout, WorkSpaceTool
+
+from ..operators.mouse import WHEEL_STEPS, pick_at
+from ..scene.settings import settings_of
+from ..solvers.checks import ShieldCastError
+from . import drawing
+
+TOOL = "shield_cast.place"
+
+_KEYMAP = (
+    ("shield_cast.place_at_mouse", {"type": "LEFTMOUSE", "value": "PRESS"}, None),
+    *(
+        (
+            "shield_cast.adjust_tool",
+            {"type": wheel, "value": "PRESS", key: True},
+            {"properties": [("steps", steps), ("roll", key == "shift")]},
+        )
+        for wheel, steps in WHEEL_STEPS.items()
+        for key in ("ctrl", "shift")
+    ),
+)
+
+
+class _PlaceTool:
+    bl_space_type = "VIEW_3D"
+    bl_idname = TOOL
+    bl_label = "Place"
+    bl_description = (
+        "Click or drag to place a shield on a mesh or a cylinder.\n"
+        "Ctrl Wheel changes its size, and Shift Wheel its roll"
+    )
+    bl_icon = "ops.generic.cursor"
+    bl_cursor = "CROSSHAIR"
+    bl_keymap = _KEYMAP
+
+    @staticmethod
+    def draw_settings(context: Context, layout: UILayout, _tool: Any) -> None:
+        settings = settings_of(context)
+        for name in ("surface", "spawn", "size", "roll", "pin"):
+            layout.prop(settings, name)
+
+    @staticmethod
+    def draw_cursor(_context: Context, _tool: Any, xy: tuple[int, int]) -> None:
+        """Blender calls this only while the mouse is in a viewport, so no preview is kept."""
+        context = bpy.context
+        region, view = context.region, context.region_data
+        if not view or not hasattr(context.scene, "shield_cast"):
+            return
+        try:
+            found = pick_at(context, *xy)
+        except ShieldCastError:
+            return  # A click will say why.
+        if not found:
+            return
+        settings = settings_of(context)
+        pose = found.pose.adjusted(settings.offset, settings.roll)[0]
+        points = drawing.result_shape(pose, settings.shape, settings.size or found.size)
+        # A cursor is drawn in the window's pixels.
+        x, y, _, w = np.array(view.perspective_matrix) @ np.insert(points, 3, 1, axis=1).T
+        if (w > 0).all():
+            x, y = (
+                region.x + (x / w + 1) * region.width / 2,
+                region.y + (y / w + 1) * region.height / 2,
+            )
+            with drawing.blended():
+                drawing.draw_result(np.column_stack([x, y, 0 * x]), drawing.colour_of(pose))
+
+
+class ObjectPlaceTool(_PlaceTool, WorkSpaceTool):
+    bl_context_mode = "OBJECT"
+
+
+class PosePlaceTool(_PlaceTool, WorkSpaceTool):
+    bl_context_mode = "POSE"
+
+
+_TOOLS = (ObjectPlaceTool, PosePlaceTool)
+
+
+def register() -> None:
+    for tool in _TOOLS:
+        bpy.utils.register_tool(tool, separator=True)
+
+
+def unregister() -> None:
+    _put_down()
+    for tool in _TOOLS:
+        bpy.utils.unregister_tool(tool)
+
+
+def _put_down() -> None:
+    """A viewport left holding a tool that is gone would ignore clicks."""
+    if bpy.app.background:
+        return
+    for window in bpy.context.window_manager.windows:
+        area = next((area for area in window.screen.areas if area.type == "VIEW_3D"), None)
+        with bpy.context.temp_override(window=window, area=area):
+            window.workspace.status_text_set(None)
+            held = window.workspace.tools.from_space_view3d_mode(bpy.context.mode)
+            if area and held and held.idname == TOOL:
+                bpy.ops.wm.tool_set_by_id(name="builtin.select_box")
