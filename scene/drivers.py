@@ -21,13 +21,14 @@ def value_of(obj: Object, path: str) -> Input:
     return connect
 
 
-def world_channel(obj: Object, channel: str, bone: str = "") -> Input:
+def world_channel(obj: Object, channel: str, bone: str = "", euler_order: str = "AUTO") -> Input:
     """A channel such as LOC_X or SCALE_Z, in world space."""
 
     def connect(variable: Any) -> None:
         variable.type = "TRANSFORMS"
         target = variable.targets[0]
         target.id, target.bone_target, target.transform_type = obj, bone, channel
+        target.rotation_mode = euler_order
 
     return connect
 

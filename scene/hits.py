@@ -14,7 +14,7 @@ from ..solvers.checks import Array, ShieldCastError, as_point_pairs, require_num
 from ..solvers.raycast import cast
 from ..solvers.vectors import batches, dot, length, unit
 from .characters import bodies
-from .meshes import Snapshot, read
+from .meshes import Snapshot, read, read_material_indices
 from .records import Role, role_of
 
 
@@ -156,9 +156,9 @@ def describe(
         found.vertices[row] = vertices = mesh.corner_vertices.take(loops)
         found.face[row] = faces = mesh.face_starts.searchsorted(loops[:, 0], "right") - 1
         corners[part] = mesh.positions.take(vertices, axis=0)
-        slots = data.attributes.get("material_index")
-        found.material_index[row] = read(slots.data, "value", 0, np.int32)[faces] if slots else 0
-        if layer := data.uv_layers.active:
+        slots = read_material_indices(data)
+        found.material_index[row] = 0 if slots is None else slots[faces]
+        if (layer := data.uv_layers.active) and not data.is_editmode:
             uvs[part] = _pick(layer.uv, 2, loops)
         if smooth:
             normals[part] = _pick(data.corner_normals, 3, loops)

@@ -5,9 +5,6 @@ drivers work in the space of the unit cylinder, and two constraints carry the an
 Every division and root is guarded: one error would switch a driver off for good.
 """
 
-from collections.abc import Callable
-
-import bpy
 from bpy.types import Object
 
 from ..solvers.checks import ShieldCastError
@@ -43,7 +40,7 @@ def add_live_rig(shield: Object, source: Source, target: CylinderTarget, bend: f
         drive(shield, path, -1, expression, inputs)
         inputs[name] = value_of(shield, path)
 
-    origin, direction = _world_ray(source, inputs, step)
+    origin, direction = _world_ray(source, inputs)
     for i, axis in enumerate("XYZ"):
         inputs[f"c{i}"] = world_channel(cylinder, f"LOC_{axis}")
         for j in range(3):
@@ -102,9 +99,7 @@ def add_live_rig(shield: Object, source: Source, target: CylinderTarget, bend: f
     constrain(shield, "COPY_SCALE", cylinder, power=-1, use_offset=True)
 
 
-def _world_ray(
-    source: Source, inputs: dict[str, Input], step: Callable[[str, str], None]
-) -> tuple[list[str], list[str]]:
+def _world_ray(source: Source, inputs: dict[str, Input]) -> tuple[list[str], list[str]]:
     """Expressions for the origin and the direction, adding to `inputs` what they read."""
     obj, (aim, elbow) = source.object, resolve_aim(source)
     if obj is None:
@@ -117,14 +112,12 @@ def _world_ray(
     if aim in {"LIMB", "RADIAL"}:
         return origin, [f"(p{j}-e{j})" for j in range(3) if aim == "LIMB"]
 
-    column, sign = axis_of(aim)
-    bone = f'pose.bones["{bpy.utils.escape_identifier(source.bone)}"]'
-    for j in range(3):
-        if source.bone:
-            for i in range(3):
-                inputs[f"m{i}"] = value_of(obj, f"matrix_world[{i}][{j}]")
-                inputs[f"b{i}"] = value_of(obj, f"{bone}.matrix[{column}][{i}]")
-            step(f"d{j}", "m0*b0+m1*b1+m2*b2")
-        else:
-            inputs[f"d{j}"] = value_of(obj, f"matrix_world[{column}][{j}]")
-    return origin, [f"({sign}*d{j})" for j in range(3)]
+    # Two Euler angles give the axis that is turned about first, even under shear or mirroring.
+    # Blender 4 would not follow a renamed bone in the data path of its matrix.
+    first, sign = axis_of(aim)
+    order = "XYZXY"[first : first + 3]
+    inputs["size"] = world_channel(obj, f"SCALE_{order[0]}", source.bone)
+    for name, axis in zip("ab", order[1:], strict=True):
+        inputs[name] = world_channel(obj, f"ROT_{axis}", source.bone, order)
+    parts = dict(zip(order, ("cos(a)*cos(b)", "cos(a)*sin(b)", "-sin(a)"), strict=True))
+    return origin, [f"({sign}*size*{parts[axis]})" for axis in "XYZ"]

@@ -31,11 +31,31 @@ def as_array(matrices: Iterable[Matrix]) -> Array:
     return np.array(rows, float).reshape(-1, 4, 4)
 
 
+# An attribute reads ten times faster than the property it backs. But for node instances of a
+# mesh in Edit Mode, the attributes are those of the mesh being edited.
+
+
+def read_positions(data: Any) -> Array:
+    if data.is_editmode:
+        return read(data.vertices, "co", 3)
+    return read(data.attributes["position"].data, "vector", 3)
+
+
+def read_material_indices(data: Any) -> Array | None:
+    if data.is_editmode:
+        return read(data.polygons, "material_index", 0, np.int32)
+    indices = data.attributes.get("material_index")
+    return indices and read(indices.data, "value", 0, np.int32)
+
+
 def read_mesh(data: Any) -> Mesh:
-    attributes = data.attributes
+    editing = data.is_editmode
+    corners = (
+        (data.loops, "vertex_index") if editing else (data.attributes[".corner_vert"].data, "value")
+    )
     return Mesh(
-        read(attributes["position"].data, "vector", 3),
-        read(attributes[".corner_vert"].data, "value", 0, np.int32),
+        read_positions(data),
+        read(*corners, 0, np.int32),
         # These two are unsigned: read as int32 they take thirty times as long.
         read(data.polygons, "loop_start", 0, np.uint32),
         read(data.loop_triangles, "loops", 3, np.uint32),
@@ -106,7 +126,7 @@ class Snapshot:
     def points(self) -> Iterator[tuple[int, Array]]:
         """Each instance, with its vertices in the world."""
         for index, instances in self.instances.by_mesh(np.arange(len(self.owners))):
-            positions = read(self.data[index].attributes["position"].data, "vector", 3)
+            positions = read_positions(self.data[index])
             for instance in instances.tolist():
                 matrix = self.instances.matrices[instance]
                 yield instance, positions @ matrix[:3, :3].T + matrix[:3, 3]
@@ -148,8 +168,8 @@ class Snapshot:
             self._mesh_index.append(index)
 
     def _add_mesh(self, data: Any, obj: Object, real: Object) -> int:
-        # In edit mode the evaluated mesh is a wrapper, whose attributes cannot be read.
-        if data.is_editmode:
+        # In Edit Mode an object's own evaluated mesh is a wrapper, with no arrays to read.
+        if data.is_editmode and real.data == data:
             data = self._convert(real)
         if not (data.vertices if self._loose else data.polygons):
             return -1
