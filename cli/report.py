@@ -43,7 +43,7 @@ def _details(outcome: Outcome) -> dict[str, Any]:
 def _placement(result: Object | None) -> dict[str, Any] | None:
     if result is None:
         return None
-    matrix = result.matrix_world
+    matrix: Any = result.matrix_world
     normal = matrix.col[2].xyz.normalized()
     return {"result": result.name, "location": matrix.translation[:], "normal": normal[:]}
 

@@ -31,7 +31,11 @@ def run(program: str, argv: list[str]) -> int:
     except SystemExit as stop:
         return int(stop.code or 0)
     try:
-        return _demo(given) if given["command"] == "demo" else _run(given)
+        if "blend" in given:
+            bpy.ops.wm.open_mainfile(filepath=str(Path(given["blend"]).absolute()))
+        # `blender -c` gives no window, and with none there is no selection and no active object.
+        with bpy.context.temp_override(window=bpy.context.window_manager.windows[0]):
+            return _demo(given) if given["command"] == "demo" else _run(given)
     # Blender's operators raise RuntimeError for a file that they cannot read or write.
     except (ShieldCastError, OSError, RuntimeError) as error:
         _say(f"Error: {' '.join(str(error).split()).removeprefix('Error: ')}")
@@ -40,8 +44,6 @@ def run(program: str, argv: list[str]) -> int:
 
 def _run(given: dict[str, Any]) -> int:
     command = given["command"].removeprefix("find-")
-    if "blend" in given:
-        bpy.ops.wm.open_mainfile(filepath=str(Path(given["blend"]).absolute()))
     if not bpy.data.filepath:
         raise ShieldCastError("No file is open: name a .blend before the command")
     output = _checked_output(given)

@@ -69,7 +69,7 @@ def _build_rig(collection: Collection, bones: dict[str, Any]) -> Object:
 
 
 def _build_skin(bones: dict[str, Any], detail: int) -> Object:
-    capsules = [_capsule(*bone[1:], detail) for bone in bones.values()]
+    capsules = [_capsule(detail, *bone[1:]) for bone in bones.values()]
     count = len(capsules[0][0])
     points = np.concatenate([capsule[0] for capsule in capsules])
     faces = [[v + n * count for v in face] for n, c in enumerate(capsules) for face in c[2]]
@@ -89,7 +89,7 @@ def _build_skin(bones: dict[str, Any], detail: int) -> Object:
 
 
 def _capsule(
-    head: Any, tail: Any, head_radius: float, tail_radius: float, detail: int
+    detail: int, head: Any, tail: Any, head_radius: float, tail_radius: float
 ) -> tuple[Array, Array, list[list[int]]]:
     """Its points, how far along the bone each is, and its faces."""
     axis = np.subtract(tail, head)

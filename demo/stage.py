@@ -3,7 +3,7 @@
 from typing import Any
 
 import bpy
-from bpy.types import Material, Object, Scene
+from bpy.types import Material, Object
 from mathutils import Vector
 
 from ..scene.compat import node_tree_of
@@ -12,7 +12,7 @@ _CAMERA, _LOOK_AT = Vector((3.6, -3.4, 2.1)), Vector((0.15, -0.3, 0.98))
 
 
 def plain_material(name: str, colour: tuple[float, float, float], glow: float = 0) -> Material:
-    material = bpy.data.materials.new(name)
+    material: Any = bpy.data.materials.new(name)
     material.diffuse_color = (*colour, 1)
     shader: Any = next(n for n in node_tree_of(material).nodes if n.type == "BSDF_PRINCIPLED")
     shader.inputs["Base Color"].default_value = (*colour, 1)
@@ -22,7 +22,7 @@ def plain_material(name: str, colour: tuple[float, float, float], glow: float = 
     return material
 
 
-def build_stage(scene: Scene) -> Object:
+def build_stage(scene: Any) -> Object:
     """Returns the floor."""
 
     def add(name: str, data: Any) -> Object:

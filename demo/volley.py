@@ -4,7 +4,7 @@ from typing import Any
 
 import bmesh
 import bpy
-from bpy.types import Collection, Object, Scene
+from bpy.types import Collection, Scene
 from mathutils import Vector
 
 from ..scene.flares import Impact
@@ -20,7 +20,7 @@ _SPEED = 0.4
 """Metres a frame."""
 
 
-def build_volley(scene: Scene, shield: Object) -> Collection:
+def build_volley(scene: Scene, shield: Any) -> Collection:
     volley = bpy.data.collections.new("Volley")
     scene.collection.children.link(volley)
     mesh = bpy.data.meshes.new("Bolt")

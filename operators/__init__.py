@@ -2,7 +2,7 @@
 
 import bpy
 
-from . import demo, drop, export, impacts, mouse, place, results
+from . import demo, drop, export, impacts, mouse, place, resize, results
 
 _CLASSES = (
     place.SHIELD_CAST_OT_add_cylinder,
@@ -16,6 +16,7 @@ _CLASSES = (
     results.SHIELD_CAST_OT_remove,
     mouse.SHIELD_CAST_OT_place_at_mouse,
     mouse.SHIELD_CAST_OT_adjust_tool,
+    resize.SHIELD_CAST_OT_resize_cylinder,
     drop.SHIELD_CAST_OT_drop_to_surface,
     impacts.SHIELD_CAST_OT_find_impacts,
     export.SHIELD_CAST_OT_export,

@@ -21,11 +21,12 @@ from .base import Command, form, refuse
 from .layouts import draw_look, draw_switches
 
 WHEEL_STEPS = {"WHEELUPMOUSE": 1, "WHEELDOWNMOUSE": -1}
+WHEEL_KEYS = "Ctrl Wheel: Size    Shift Wheel: Roll"
 
 _SIZE_STEP = 1.1
 _ROLL_STEP = math.radians(15)
 _NAVIGATION = ("MIDDLEMOUSE", "WHEEL", "TRACKPAD", "NDOF", "NUMPAD")
-_KEYS = "Release: Place    Ctrl Wheel: Size    Shift Wheel: Roll    Esc, Right Click: Cancel"
+_KEYS = f"{WHEEL_KEYS}    Release: Place    Esc, Right Click: Cancel"
 
 
 def pick_at(context: Context, x: float, y: float) -> Pick | None:

@@ -12,7 +12,7 @@ from bpy.types import Depsgraph, Object
 from ..solvers.checks import Array, ShieldCastError, require_choice, require_number
 from ..solvers.orientation import quaternions, without_flips
 from .compat import action_curves
-from .cylinders import has_size, posed_cylinder
+from .cylinders import has_size, leaders_of, posed_cylinder
 from .following import editable_recipes, require_free_to_move, stop
 from .keys import CONSTANT, LINEAR, MOTION_PATHS, write_bake
 from .meshes import as_array
@@ -97,8 +97,7 @@ def default_frames(results: Iterable[Object], start: int | None, end: int | None
         target = recipe.target
         movers += [recipe.pin.object if recipe.pin else recipe.source.object]
         if isinstance(target, CylinderTarget):
-            movers += [target.cylinder]
-            movers += [getattr(c, "target", None) for c in target.cylinder.constraints]
+            movers += [target.cylinder, *leaders_of(target.cylinder)]
         elif not recipe.pin:
             movers += target_objects(target) or ()
     return frame_range(filter(None, movers), start, end)
@@ -213,7 +212,7 @@ def _report(solved: dict[Object, Poses], frames: range) -> Baked:
         if remarks:
             warnings.append(f'"{result.name}" {"; ".join(remarks)}')
     everything = Poses.joined(list(solved.values()))
-    written = sum(poses.hit.any() for poses in solved.values())
+    written = sum(bool(poses.hit.any()) for poses in solved.values())
     return Baked(
         tuple(solved),
         f"Baked {counted(written, 'result')} over frames {frames[0]}-{frames[-1]}",

@@ -38,7 +38,7 @@ def bodies(objects: Iterable[Object]) -> list[Object]:
     objects = list(objects)
     for obj in objects:
         require_alive(obj)
-    found = dict.fromkeys(obj.original for obj in objects if has_surface(obj))
+    found: dict[Any, None] = dict.fromkeys(obj.original for obj in objects if has_surface(obj))
     if carriers := {obj.original for obj in objects if not has_surface(obj)}:
         shapes = {b.custom_shape for rig in carriers if rig.pose for b in rig.pose.bones}
         carried = [

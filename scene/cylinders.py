@@ -15,7 +15,7 @@ from .drivers import constrain, drive, value_of
 from .lookup import evaluated
 from .meshes import Snapshot, as_array, read
 from .records import Role, add_field, mark, record_of, role_of
-from .results import collection_for, objects_with
+from .results import objects_with, put_in_scene
 from .timeline import finish, frame_range, walk
 
 DEFAULT_MARGIN = 0.1
@@ -78,15 +78,21 @@ def cylinders_nearest(
         return [None] * len(points)
     ranks = []
     for cylinder in usable:
-        matrix = cylinder.evaluated_get(depsgraph).matrix_world
+        matrix: Any = cylinder.evaluated_get(depsgraph).matrix_world
         offsets, axis = points - np.array(matrix.translation), matrix.col[2].xyz
         distance = np.linalg.norm(offsets, axis=1)
         along = np.abs(offsets @ np.array(axis.normalized()))
         across = np.sqrt(np.maximum(distance**2 - along**2, 0))
         beyond = np.maximum([across - matrix.col[0].length, along - axis.length], 0)
-        followed = [getattr(constraint, "target", None) for constraint in cylinder.constraints]
+        followed = leaders_of(cylinder)
         ranks.append([distance, [owner not in followed for owner in owners], np.hypot(*beyond)])
     return [usable[index] for index in np.lexsort(np.transpose(ranks, (1, 2, 0)))[:, 0]]
+
+
+def leaders_of(cylinder: Object) -> list[Object]:
+    """What the cylinder follows."""
+    targets = [getattr(constraint, "target", None) for constraint in cylinder.constraints]
+    return [target for target in targets if target]
 
 
 def add_cylinder(
@@ -158,7 +164,7 @@ def new_cylinder(location: Iterable[float], radius: float, height: float) -> Obj
     inputs = {name: value_of(cylinder, f'["{name}"]') for name in ("radius", "height")}
     for index, expression in enumerate(("radius", "radius", "height/2")):
         drive(cylinder, "delta_scale", index, expression, inputs)
-    collection_for(Role.CYLINDER).objects.link(cylinder)
+    put_in_scene([cylinder], Role.CYLINDER)
     return cylinder
 
 

@@ -3,11 +3,12 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
 import bpy
 import numpy as np
 from bpy.types import Object
-from mathutils import Matrix, Vector
+from mathutils import Matrix
 from numpy.typing import ArrayLike
 
 from ..solvers.checks import Array, ShieldCastError, as_points, require_choice, require_number
@@ -83,7 +84,9 @@ def _shapes(movers: list[Object], mover_of: dict[Object, Object], by: str) -> di
         with Snapshot(depsgraph, parts, loose=True) as snapshot:
             for instance, points in snapshot.points():
                 clouds[mover_of[snapshot.owners[instance]]].append(points)
-    return {obj: np.concatenate(clouds[obj] or [[obj.matrix_world.translation]]) for obj in movers}
+    return {
+        obj: np.concatenate(clouds[obj] or [[obj.matrix_world.translation[:]]]) for obj in movers
+    }
 
 
 def _foot(points: Array, down: Array) -> Array:
@@ -114,14 +117,14 @@ def _landings(
 
 
 def _land(
-    obj: Object, points: Array, landing: _Landing, down: Array, offset: float, align: bool
+    obj: Any, points: Array, landing: _Landing, down: Array, offset: float, align: bool
 ) -> None:
     turn, away = Matrix.Identity(3), -down
     if align:
         away = landing.normal
-        turn = obj.matrix_world.col[2].xyz.rotation_difference(Vector(away)).to_matrix()
+        turn = obj.matrix_world.col[2].xyz.rotation_difference(away).to_matrix()
     foot = _foot(points @ np.array(turn, float).T, -away)
-    move = Matrix.Translation(landing.location + away * offset - foot) @ turn.to_4x4()
+    move = Matrix.Translation((landing.location + away * offset - foot).tolist()) @ turn.to_4x4()
     # Setting the matrix handles any parent, but respells the channels that should not change.
     kept = ["scale"] if align else ["scale", "rotation_euler", "rotation_quaternion"]
     before = {name: getattr(obj, name).copy() for name in kept}

@@ -10,6 +10,7 @@ from bpy.types import Collection, Object
 
 from ..solvers.checks import ShieldCastError
 from .characters import bodies, character_of, holders
+from .cylinders import leaders_of
 from .recipes import MeshTarget, Outcome
 from .records import Role, read_recipe, role_of
 from .solve import target_objects
@@ -63,7 +64,7 @@ def _cast_list(extras: Iterable[Object]) -> list[Object]:
         if isinstance(recipe.target, MeshTarget):
             leads += target_objects(recipe.target) or ()
         else:
-            leads += [c.target for c in recipe.target.cylinder.constraints if hasattr(c, "target")]
+            leads += leaders_of(recipe.target.cylinder)
     characters = {character_of(obj) for obj in filter(None, leads)}
     cast = {*results, *characters, *bodies(characters), *filter(None, leads)}
     cast |= {holder for obj in cast for holder in holders(obj)}

@@ -105,7 +105,7 @@ def _key_life(flare: Object, impact: Impact, duration: float) -> None:
     flare["impact_duration"] = float(duration)
     flare["impact_age"] = 0.0
     ages = np.array([-1, 0, duration * _FULL_SIZE_SHARE, duration])
-    scales = np.outer([0, 1, 1, 0], flare.scale)
+    scales = np.outer([0, 1, 1, 0], flare.scale[:])
     write_keys(flare, "scale", impact.frame + ages, scales, [CONSTANT, LINEAR, LINEAR, LINEAR])
     (curve,) = write_keys(flare, '["impact_age"]', impact.frame + ages[1::2], ages[1::2])
     curve.extrapolation = "LINEAR"

@@ -34,7 +34,7 @@ def require_alive(obj: Object) -> None:
 def evaluated(obj: Object, depsgraph: Depsgraph) -> Object:
     """`obj` in its current pose. One that Blender has not evaluated would give its rest pose."""
     require_alive(obj)
-    obj = obj.original
+    obj = obj.original or obj
     posed = obj.evaluated_get(depsgraph)
     if posed.is_evaluated and obj.visible_get():
         return posed

@@ -134,7 +134,8 @@ class Snapshot:
     def _gather(self, depsgraph: Depsgraph, targets: Iterable[Object] | None) -> None:
         wanted = None if targets is None else dict.fromkeys(targets)
         drawn = set()
-        for item in depsgraph.object_instances:
+        items: Any = depsgraph.object_instances
+        for item in items:
             obj, instancer = item.object, item.parent
             original = obj.original
             owner = instancer.original if instancer else original

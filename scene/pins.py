@@ -137,10 +137,9 @@ def _has_new_vertices(pin: Pin, depsgraph: Depsgraph) -> bool:
     kinds = {modifier.type for modifier in _rebuilders(obj)}
     if kinds != {"NODES"}:
         return bool(kinds)
-    before, after = obj.data, obj.evaluated_get(depsgraph).data
-    return not np.array_equal(
-        *(read(mesh.edges, "vertices", 2, np.int32) for mesh in (before, after))
-    )
+    meshes = obj.data, obj.evaluated_get(depsgraph).data
+    before, after = (read(mesh.edges, "vertices", 2, np.int32) for mesh in meshes)
+    return not np.array_equal(before, after)
 
 
 def add_pin_rig(result: Object, pin: Pin, depsgraph: Depsgraph) -> None:
@@ -149,7 +148,7 @@ def add_pin_rig(result: Object, pin: Pin, depsgraph: Depsgraph) -> None:
     The empties are in no collection. Blender evaluates them because the result depends on them,
     and they go with it when it is deleted.
     """
-    helpers = [bpy.data.objects.new(f".Pin {result.name}", None) for _ in pin.vertices]
+    helpers: list[Any] = [bpy.data.objects.new(f".Pin {result.name}", None) for _ in pin.vertices]
     rebuilt = _has_new_vertices(pin, depsgraph)
     for helper, vertex in zip(helpers, pin.vertices, strict=True):
         mark(helper, Role.HELPER)
@@ -159,7 +158,7 @@ def add_pin_rig(result: Object, pin: Pin, depsgraph: Depsgraph) -> None:
             follow_evaluated_vertex(helper, pin.object, vertex)
         else:
             helper.parent, helper.parent_type = pin.object, "VERTEX"
-            helper.parent_vertices[0] = vertex
+            helper.parent_vertices = (vertex, 0, 0)
     record_of(result)["helpers"] = {str(i): helper for i, helper in enumerate(helpers)}
 
     anchor, second, third = helpers
@@ -172,7 +171,7 @@ def add_pin_rig(result: Object, pin: Pin, depsgraph: Depsgraph) -> None:
     turn = Euler(pin.rotation)
     result.rotation_euler, result.delta_rotation_euler = (0, 0, 0), turn
     inputs = {name: value_of(result, f'["{name}"]') for name in ("offset", "roll")}
-    for index, part in enumerate(turn.to_matrix().col[2]):
+    for index, part in enumerate(turn.to_matrix().transposed()[2][:]):
         drive(result, "location", index, f"offset*{part:.8f}", inputs)
     drive(result, "rotation_euler", 2, "roll", inputs)
     constrain(result, "COPY_TRANSFORMS", anchor, mix_mode="BEFORE")

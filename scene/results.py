@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 import bpy
+import numpy as np
 from bpy.types import Collection, Object
 from mathutils import Matrix
 
@@ -33,19 +34,23 @@ def find_collection(role: Role) -> Collection | None:
     return None
 
 
-def collection_for(role: Role) -> Collection:
-    if collection := find_collection(role):
-        return collection
-    collection = bpy.data.collections.new(_COLLECTION_NAMES[role])
-    mark(collection, Role.COLLECTION, holds=role.value)
-    bpy.context.scene.collection.children.link(collection)
-    return collection
+def put_in_scene(objects: Sequence[Object], role: Role) -> None:
+    """In the collection for `role`, and in the local view that the artist is working in."""
+    if not (collection := find_collection(role)):
+        collection = bpy.data.collections.new(_COLLECTION_NAMES[role])
+        mark(collection, Role.COLLECTION, holds=role.value)
+        bpy.context.scene.collection.children.link(collection)
+    for obj in objects:
+        collection.objects.link(obj)
+    space: Any = bpy.context.space_data
+    for obj in objects if getattr(space, "local_view", None) else ():
+        obj.local_view_set(space, True)
 
 
 def objects_with(role: Role, objects: Iterable[Object] | None = None) -> list[Object]:
     """Among `objects`, or in the whole scene."""
-    objects = bpy.context.scene.objects if objects is None else objects
-    return [obj for obj in objects if role_of(obj) == role]
+    among = bpy.context.scene.objects if objects is None else objects
+    return [obj for obj in among if role_of(obj) == role]
 
 
 def check_look(look: Look) -> None:
@@ -61,7 +66,6 @@ def spawn(look: Look, role: Role, labels: Sequence[str], size: float, bend: floa
         return []
     mesh = shield_mesh(look.shape, bend, look.roll) if look.spawn == "SHIELD" else None
     noun = "Impact" if role == Role.IMPACT else "Marker" if look.spawn == "EMPTY" else "Shield"
-    collection = collection_for(role)
     made = []
     for label in labels:
         if look.spawn == "OBJECT" and look.template:
@@ -75,8 +79,8 @@ def spawn(look: Look, role: Role, labels: Sequence[str], size: float, bend: floa
         if role == Role.RESULT:
             add_field(obj, "offset", look.offset, "Distance from the surface", subtype="DISTANCE")
             add_field(obj, "roll", look.roll, "Turn about the surface normal", subtype="ANGLE")
-        collection.objects.link(obj)
         made.append(obj)
+    put_in_scene(made, role)
     return made
 
 
@@ -87,7 +91,7 @@ def bend_for(look: Look, size: float, radius: float) -> float:
 
 def _linked_copy(template: Object, size: float) -> Object:
     """The template's data, modifiers and size, and nothing that would move or hide the copy."""
-    copy = template.copy()
+    copy: Any = template.copy()
     copy.animation_data_clear()
     copy.constraints.clear()
     copy.parent = None
@@ -95,7 +99,7 @@ def _linked_copy(template: Object, size: float) -> Object:
     copy.delta_location = copy.delta_rotation_euler = (0, 0, 0)
     copy.delta_scale = (1, 1, 1)
     scale = template.matrix_world.to_scale() if template.parent else template.scale
-    widest = max(template.dimensions)
+    widest = max(template.dimensions[:])
     copy.scale = scale * (size / widest if size and widest else 1)
     copy.rotation_mode = "XYZ"
     for world in (scene.rigidbody_world for scene in bpy.data.scenes):
@@ -107,10 +111,10 @@ def _linked_copy(template: Object, size: float) -> Object:
 def set_poses(results: Sequence[Object], poses: Poses, bends: Iterable[float]) -> None:
     """Stand each result on its row of `poses`, by its own offset and roll."""
     offsets, rolls = ([result.get(name, 0.0) for result in results] for name in ("offset", "roll"))
-    poses = poses.adjusted(offsets, rolls)
+    poses = poses.adjusted(np.array(offsets), np.array(rolls))
     for row, (result, bend) in enumerate(zip(results, bends, strict=True)):
         if bend:
-            result.delta_scale.z = poses[row].depth(bend, result.scale.x)
+            result.delta_scale.z = float(poses[row].depth(bend, result.scale.x))
         set_pose(result, poses.location[row].tolist(), Matrix(poses.rotation[row].tolist()))
 
 

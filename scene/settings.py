@@ -1,5 +1,6 @@
 """What the sidebar stores in each scene, as `scene.shield_cast`."""
 
+import math
 from typing import Any
 
 import bpy
@@ -35,10 +36,11 @@ def _pointer(kind: type, name: str, description: str, poll: Any = _is_artists) -
 
 
 def _jump_to_impact(settings: Any, context: Context) -> None:
-    flares = collection.objects if (collection := find_collection(Role.IMPACT)) else ()
-    if 0 <= settings.shown < len(flares) and (frame := flares[settings.shown].get("impact_frame")):
+    collection = find_collection(Role.IMPACT)
+    if collection and 0 <= settings.shown < len(collection.objects):
+        flare = collection.objects[settings.shown]
         # The first whole frame on which the flare can be seen.
-        context.scene.frame_set(-int(-frame // 1))
+        context.scene.frame_set(math.ceil(flare.get("impact_frame", context.scene.frame_current)))
 
 
 class _Pointers:

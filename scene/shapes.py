@@ -62,12 +62,13 @@ def shield_mesh(shape: str, bend: float, roll: float) -> Mesh:
 
 def shield_material() -> Material:
     """The one that all shields share. It flashes while an impact is young."""
-    for material in bpy.data.materials:
-        if role_of(material) == Role.MATERIAL and not material.library:
-            return material
-    material = bpy.data.materials.new("Shield")
+    for known in bpy.data.materials:
+        if role_of(known) == Role.MATERIAL and not known.library:
+            return known
+    material: Any = bpy.data.materials.new("Shield")
     mark(material, Role.MATERIAL)
-    material.diffuse_color = (*COLOUR, _OPACITY)
+    # Solid shading has no glow, so it takes a paler colour.
+    material.diffuse_color = (0.35, 0.75, 1.0, 0.7)
     material.surface_render_method = "BLENDED"
     tree = node_tree_of(material)
     shader: Any = next(node for node in tree.nodes if node.type == "BSDF_PRINCIPLED")

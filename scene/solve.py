@@ -145,7 +145,8 @@ def default_size(source: Source, target: Target, struck: Object | None) -> float
     depsgraph = bpy.context.evaluated_depsgraph_get()
     if isinstance(target, CylinderTarget):
         return size_on_cylinder(matrix_of(target.cylinder, depsgraph))
-    character = source.object if source.bone and bodies([source.object]) else struck
+    rig = source.object if source.bone else None
+    character = rig if rig and bodies([rig]) else struck
     return size_on(character, depsgraph) if character else 1.0
 
 

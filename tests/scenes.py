@@ -2,20 +2,17 @@
 
 import math
 from contextlib import contextmanager
-from pathlib import Path
 
 import bpy
 import numpy as np
 import pytest
+from checkout import ROOT
 from mathutils import Vector
-from shield_cast import api
 from shield_cast.demo.character import build_character
 from shield_cast.scene.compat import action_curves, select_bone
 from shield_cast.scene.cylinders import new_cylinder
 
-ROOT = Path(__file__).resolve().parents[1]
 ASSETS = ROOT.parent / "shared" / "assets"
-EXTENSION = api.__package__
 HANDS = {
     "CesiumMan": "Skeleton_arm_joint_L__2_",
     "RiggedFigure": "arm_joint_L_3",
@@ -131,11 +128,15 @@ def animate(obj, path, keys):
         else:
             setattr(obj, path, value)
         obj.keyframe_insert(path, frame=frame)
+    make_linear(obj)
+    go_to(bpy.context.scene.frame_current)
+    return obj
+
+
+def make_linear(obj):
     for curve in action_curves(obj):
         for point in curve.keyframe_points:
             point.interpolation = "LINEAR"
-    go_to(bpy.context.scene.frame_current)
-    return obj
 
 
 def go_to(time):

@@ -6,11 +6,11 @@ import math
 import bpy
 import numpy as np
 import pytest
+from checkout import EXTENSION
 from mathutils import Quaternion
 from oracles import world_triangles
 from scenes import (
     AIM_X,
-    EXTENSION,
     HANDS,
     animate,
     axis,

@@ -86,19 +86,21 @@ class SHIELD_CAST_PT_bake(FoldedPanel):
 class SHIELD_CAST_UL_impacts(UIList):
     def draw_item(
         self,
-        context: Context,
-        layout: UILayout,
+        context: Any,
+        layout: Any,
         data: Any,
-        flare: Any,
+        item: Any,
         icon: Any,
         active_data: Any,
         active_property: Any,
+        index: Any = 0,
+        flt_flag: Any = 0,
     ) -> None:
-        kind = flare.get("impact_kind", "")
+        kind = item.get("impact_kind", "")
         row = layout.split(factor=0.7)
         icon = _KIND_ICONS.get(kind, "MESH_CUBE")
-        row.label(text=flare.get("impact_projectile", flare.name), icon=icon, translate=False)
-        row.label(text=f"{flare.get('impact_frame', 0):.1f}")
+        row.label(text=item.get("impact_projectile", item.name), icon=icon, translate=False)
+        row.label(text=f"{item.get('impact_frame', 0):.1f}")
 
 
 class SHIELD_CAST_PT_impacts(FoldedPanel):

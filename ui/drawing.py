@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, Literal
 
 import bpy
 import gpu
@@ -62,7 +62,9 @@ def draw_result(points: Array, colour: Colour) -> None:
     lines([*rim, points[:2], (centre, rim[len(rim) // 4, 0])], colour)
 
 
-def _draw(shader: Any, kind: str, points: Any, colour: tuple[float, ...]) -> None:
+def _draw(
+    shader: Any, kind: Literal["LINES", "TRIS"], points: Any, colour: tuple[float, ...]
+) -> None:
     shader.uniform_float("color", colour)
     positions: Any = np.array(points, np.float32, order="C").reshape(-1, 3)
     batch_for_shader(shader, kind, {"pos": positions}).draw(shader)

@@ -3,13 +3,11 @@
 from typing import Any
 
 from bpy.types import Context, GizmoGroup
-from mathutils import Matrix, Vector
+from mathutils import Matrix
 
+from ..operators.resize import FIELD_AXES
 from ..scene.records import Role, role_of
 from .drawing import WALL
-
-# The field, the axis that its handle slides along, and how far the surface moves for each unit.
-_HANDLES = (("radius", 0, 1.0), ("height", 2, 0.5))
 
 
 class SHIELD_CAST_GGT_cylinder(GizmoGroup):
@@ -24,22 +22,19 @@ class SHIELD_CAST_GGT_cylinder(GizmoGroup):
         obj = context.active_object
         if not obj or role_of(obj) != Role.CYLINDER or context.mode != "OBJECT":
             return False
-        return obj.is_editable and obj.select_get() and "radius" in obj and "height" in obj
+        return obj.is_editable and obj.select_get() and all(field in obj for field in FIELD_AXES)
 
     def setup(self, context: Context) -> None:
-        for _ in _HANDLES:
+        for field in FIELD_AXES:
             arrow: Any = self.gizmos.new("GIZMO_GT_arrow_3d")
-            arrow.draw_style, arrow.length = "BOX", 0.5
+            arrow.draw_style, arrow.length, arrow.scale_basis = "BOX", 0.35, 1.5
             arrow.color, arrow.alpha = WALL, 0.8
             arrow.color_highlight, arrow.alpha_highlight = (1, 1, 1), 1
-            arrow.use_draw_modal = True
+            arrow.target_set_operator("shield_cast.resize_cylinder").field = field
 
-    def refresh(self, context: Context) -> None:
-        cylinder: Any = context.active_object
-        matrix = cylinder.matrix_world
-        for arrow, (name, axis, share) in zip(self.gizmos, _HANDLES, strict=True):
-            turn = Vector((0, 0, 1)).rotation_difference(matrix.col[axis].xyz)
-            # The arrow stands the field's value along its Z, so that Z carries the object's scale.
-            scale = abs(cylinder.scale[axis]) * share
-            arrow.matrix_space = Matrix.LocRotScale(matrix.translation, turn, [scale] * 3)
-            arrow.target_set_prop("offset", cylinder, f'["{name}"]')
+    def draw_prepare(self, context: Context) -> None:
+        matrix: Any = context.active_object.matrix_world
+        for arrow, axis in zip(self.gizmos, FIELD_AXES.values(), strict=True):
+            reach = matrix.col[axis].xyz
+            turn = reach.to_track_quat("Z", "Y")
+            arrow.matrix_basis = Matrix.LocRotScale(matrix.translation + reach, turn, None)

@@ -9,7 +9,7 @@ from bpy.types import Context, Menu, UILayout
 _PLACING = ("place_shield", "raycast", "add_cylinder")
 
 
-def _draw_groups(layout: UILayout, *groups: Iterable[str]) -> None:
+def _draw_groups(layout: UILayout | None, *groups: Iterable[str]) -> None:
     layout.operator_context = "INVOKE_DEFAULT"
     for number, group in enumerate(groups):
         if number:
@@ -21,14 +21,14 @@ def _draw_groups(layout: UILayout, *groups: Iterable[str]) -> None:
 class SHIELD_CAST_MT_add(Menu):
     bl_label = "Shield Cast"
 
-    def draw(self, context: Context) -> None:
+    def draw(self, context: Context | None) -> None:
         _draw_groups(self.layout, _PLACING, ["demo"])
 
 
 class SHIELD_CAST_MT_object(Menu):
     bl_label = "Shield Cast"
 
-    def draw(self, context: Context) -> None:
+    def draw(self, context: Context | None) -> None:
         _draw_groups(
             self.layout,
             _PLACING,

@@ -67,7 +67,7 @@ class SHIELD_CAST_PT_cylinder(FoldedPanel):
             column.label(text=cylinder.name, icon="MESH_CYLINDER", translate=False)
             column.prop(cylinder, '["radius"]', text="Radius")
             column.prop(cylinder, '["height"]', text="Height")
-            if tuple(cylinder.scale) != (1, 1, 1):
+            if cylinder.scale[:] != (1, 1, 1):
                 _draw_true_size(column, cylinder)
         layout.separator()
         layout.operator("shield_cast.add_cylinder", icon="ADD")

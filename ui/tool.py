@@ -6,7 +6,7 @@ import bpy
 import numpy as np
 from bpy.types import Context, UILayout, WorkSpaceTool
 
-from ..operators.mouse import WHEEL_STEPS, pick_at
+from ..operators.mouse import WHEEL_KEYS, WHEEL_STEPS, pick_at
 from ..scene.settings import settings_of
 from ..solvers.checks import ShieldCastError
 from . import drawing
@@ -35,7 +35,7 @@ class _PlaceTool:
         "Click or drag to place a shield on a mesh or a cylinder.\n"
         "Ctrl Wheel changes its size, and Shift Wheel its roll"
     )
-    bl_icon = "ops.generic.cursor"
+    bl_icon = "ops.transform.tosphere"
     bl_cursor = "CROSSHAIR"
     bl_keymap = _KEYMAP
 
@@ -83,12 +83,25 @@ class PosePlaceTool(_PlaceTool, WorkSpaceTool):
 _TOOLS = (ObjectPlaceTool, PosePlaceTool)
 
 
+def _is_held(context: Context) -> bool:
+    held = context.workspace.tools.from_space_view3d_mode(context.mode)
+    return bool(held) and held.idname == TOOL
+
+
+def _draw_keys(status_bar: Any, context: Context) -> None:
+    """The status bar lists a tool's mouse buttons by itself, but not its wheel."""
+    if _is_held(context):
+        status_bar.layout.label(text=WHEEL_KEYS)
+
+
 def register() -> None:
+    bpy.types.STATUSBAR_HT_header.prepend(_draw_keys)
     for tool in _TOOLS:
         bpy.utils.register_tool(tool, separator=True)
 
 
 def unregister() -> None:
+    bpy.types.STATUSBAR_HT_header.remove(_draw_keys)
     _put_down()
     for tool in _TOOLS:
         bpy.utils.unregister_tool(tool)
@@ -102,6 +115,5 @@ def _put_down() -> None:
         area = next((area for area in window.screen.areas if area.type == "VIEW_3D"), None)
         with bpy.context.temp_override(window=window, area=area):
             window.workspace.status_text_set(None)
-            held = window.workspace.tools.from_space_view3d_mode(bpy.context.mode)
-            if area and held and held.idname == TOOL:
+            if area and _is_held(bpy.context):
                 bpy.ops.wm.tool_set_by_id(name="builtin.select_box")

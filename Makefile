@@ -1,0 +1,74 @@
+# Each target makes its own environment under .venvs; it needs only Python and make.
+
+BPY ?= 4.5
+BLENDER ?= blender
+export BLENDER
+
+release.4.2 := 4.2.23
+release.4.5 := 4.5.18
+release.5.2 := 5.2.6
+release.5.3 := 5.3.1
+# Each bpy runs on one Python. uv finds it, pyenv's included, or downloads it.
+python := $(if $(filter 4.%,$(BPY)),3.11,3.13)
+pyenv := $(wildcard $(or $(PYENV_ROOT),$(HOME)/.pyenv)/versions/$(python).*/bin)
+
+uv := .venvs/uv/bin/uv
+env := .venvs/bpy-$(BPY)
+lint := .venvs/lint
+zip := build/shield_cast.zip
+
+.PHONY: demo test build lint bench pictures test-install test-executable test-in-blender clean
+
+demo: $(env)/ready
+	$(env)/bin/python tools/launch.py demo --output build
+
+test: $(env)/ready
+	$(env)/bin/python -m pytest
+
+build: $(env)/ready
+	mkdir -p build
+	$(env)/bin/python $(env)/lib/*/site-packages/bpy/*/scripts/addons_core/bl_pkg/cli/blender_ext.py \
+		build --output-filepath $(zip)
+
+lint: $(lint)/ready
+	$(lint)/bin/ruff check
+	$(lint)/bin/ruff format --check
+	$(lint)/bin/pyright --pythonpath $(lint)/bin/python
+
+bench: $(env)/ready
+	$(env)/bin/python tools/launch.py bench $(ONLY)
+
+pictures: build
+	$(env)/bin/python tools/launch.py pictures $(ONLY)
+
+test-install: $(env)/ready
+	$(env)/bin/python -m pytest tests/install
+
+test-executable: build
+	$(env)/bin/python -m pytest tests/executable
+
+test-in-blender: .venvs/pytest/ready
+	$(BLENDER) -b --factory-startup --python-exit-code 1 --python tools/pytest_in_blender.py
+
+clean:
+	rm -rf build .venvs
+
+$(uv):
+	python3 -m venv .venvs/uv
+	.venvs/uv/bin/pip install --quiet uv==0.13.15
+
+venv = PATH="$(lastword $(pyenv)):$$PATH" $(uv) venv --quiet --clear --no-project --python $(python)
+
+$(env)/ready: pyproject.toml | $(uv)
+	$(venv) $(env)
+	$(uv) pip install --quiet --python $(env) --group test bpy==$(release.$(BPY))
+	touch $@
+
+$(lint)/ready: pyproject.toml | $(uv)
+	$(venv) $(lint)
+	$(uv) pip install --quiet --python $(lint) --group lint
+	touch $@
+
+.venvs/pytest/ready: pyproject.toml | $(uv)
+	$(uv) pip install --quiet --python .venvs/uv --target .venvs/pytest --group runner
+	touch $@

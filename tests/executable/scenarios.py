@@ -1,0 +1,308 @@
+"""What an artist does with the mouse and the keys. These run inside Blender; see test_window.py."""
+
+import math
+
+import bpy
+import numpy as np
+from bl_ext.user_default.shield_cast import api
+from mathutils import Euler, Vector
+
+EXTENSION = "bl_ext.user_default.shield_cast"
+TOP, SIDE = (0.3, -0.2, 1), (0.4, -1, 0.2)
+"""Points on the default cube."""
+
+
+def _results():
+    return [o for o in bpy.data.objects if o.get("shield_cast", {}).get("role") == "RESULT"]
+
+
+def _assert_one_at(point, within=0.04):
+    (result,) = _results()
+    assert math.dist(result.matrix_world.translation, point) < within, result.matrix_world
+    return result
+
+
+def _take_tool(window):
+    view = window.region().data
+    view.view_rotation = Euler((1.1, 0, 0.4)).to_quaternion()
+    view.view_location, view.view_distance = (0, 0, 0), 9
+    bpy.ops.wm.tool_set_by_id(name="shield_cast.place")
+    bpy.ops.ed.undo_push()
+    yield from window.redraw()
+
+
+def _changed(window, before):
+    """How many pixels of the viewport differ, leaving out the toolbar and the sidebar."""
+    return (window.screenshot() != before)[130:780, 100:880].any(axis=2).sum()
+
+
+def click_undo_redo_and_the_redo_panel(window):
+    yield from _take_tool(window)
+    yield from window.click(window.pixel_of(TOP))
+    _assert_one_at(TOP)
+    yield from window.click(window.pixel_of(SIDE))
+    assert len(_results()) == 2
+    yield from window.tap("Z", ctrl=True)
+    _assert_one_at(TOP)
+    yield from window.tap("Z", ctrl=True)
+    assert not _results() and "Shields" not in bpy.data.collections
+    yield from window.tap("Z", ctrl=True, shift=True)
+    _assert_one_at(TOP)
+    yield from window.tap("Z", ctrl=True)
+
+    yield from window.click(window.pixel_of(SIDE))
+    bpy.context.active_operator.offset = 0.5
+    bpy.ops.ed.undo_redo()
+    yield from window.tap("F9")
+    _assert_one_at((0.4, -1.5, 0.2))
+
+
+def hover_drag_wheel_and_cancel(window):
+    yield from _take_tool(window)
+    yield from window.move(window.pixel_of((-2.5, 0, 0)))
+    bare = window.screenshot()
+    yield from window.move(window.pixel_of(TOP))
+    yield
+    assert _changed(window, bare) > 100 and not _results()
+
+    settings = bpy.context.scene.shield_cast
+    for key in ("ESC", "RIGHTMOUSE"):
+        yield from window.send("LEFTMOUSE")
+        yield from window.send("WHEELUPMOUSE", ctrl=True)
+        yield from window.tap(key)
+        yield from window.send("LEFTMOUSE", "RELEASE")
+        assert not _results() and not settings.size and "Shield" not in bpy.data.materials
+
+    yield from window.send("WHEELUPMOUSE", ctrl=True)
+    yield from window.send("LEFTMOUSE")
+    yield from window.send("WHEELUPMOUSE", ctrl=True)
+    yield from window.send("WHEELUPMOUSE", shift=True)
+    yield from window.send("WHEELDOWNMOUSE")
+    assert window.region().data.view_distance > 9, "the plain wheel still zooms"
+    yield from window.move(window.pixel_of(SIDE))
+    yield from window.send("LEFTMOUSE", "RELEASE")
+    result = _assert_one_at(SIDE)
+    assert np.allclose([result.scale.x, result["roll"]], [0.24 * 1.1**2, math.radians(15)])
+
+
+def every_kind_of_view(window):
+    yield from _take_tool(window)
+
+    def place_at(point, index=-1):
+        yield from window.redraw()
+        yield from window.click(window.pixel_of(point, index))
+        api.remove([_assert_one_at(point, 0.06)])
+
+    window.region().data.view_perspective = "ORTHO"
+    yield from place_at(SIDE)
+    window.region().data.view_perspective = "CAMERA"
+    yield from place_at(SIDE)
+    window.region().data.view_perspective = "PERSP"
+
+    bpy.ops.view3d.localview(frame_selected=False)
+    cover = bpy.data.objects["Cube"].copy()
+    cover.scale = (2, 2, 2)
+    bpy.context.collection.objects.link(cover)
+    cover.local_view_set(window.area.spaces.active, False)
+    yield from window.redraw()
+    yield from window.click(window.pixel_of(TOP))
+    assert _assert_one_at(TOP).local_view_get(window.area.spaces.active)
+    api.remove(_results())
+    bpy.data.objects.remove(cover)
+    bpy.ops.view3d.localview(frame_selected=False)
+
+    bpy.ops.screen.region_quadview()
+    yield from window.redraw()
+    for index in range(4):
+        toward_viewer = window.region(index=index).data.view_rotation @ Vector((0, 0, 1))
+        yield from place_at(toward_viewer / max(map(abs, toward_viewer)), index)
+
+
+def the_tool_on_a_cylinder_and_a_posed_character(window):
+    bpy.ops.shield_cast.demo()
+    api.remove(_results())
+    yield from _take_tool(window)
+    window.region().data.view_location, window.region().data.view_distance = (0, 0, 1), 4
+    yield from window.redraw()
+    chest = api.raycast((0, -1, 1.3), (0, 1, 0)).location[0]
+    yield from window.click(window.pixel_of(chest))
+    api.remove([_assert_one_at(chest, 0.02)])
+
+    bpy.context.scene.shield_cast.surface = "CYLINDER"
+    around = api.cylinder_of(bpy.data.objects["Cylinder Guard"])
+    wall = around.centre + np.array([0, -around.radius, 0])
+    yield from window.click(window.pixel_of(wall))
+    _assert_one_at(wall, 0.02)
+    assert bpy.context.mode == "POSE"
+
+
+def one_click_on_the_button_and_its_redo_panel(window):
+    bpy.ops.shield_cast.demo()
+    api.remove([*_results(), bpy.data.objects["Cylinder Guard"]])
+    bpy.ops.ed.undo_push()
+    yield from window.open_tab()
+    sidebar = window.region("UI")
+    yield from window.click((sidebar.x + sidebar.width // 2, sidebar.y + sidebar.height - 50))
+    assert [result.name for result in _results()] == ["Shield hand.R"]
+    bpy.context.active_operator.count = 4
+    bpy.ops.ed.undo_redo()
+    yield from window.move(window.pixel_of((0, 0, 1)))
+    yield from window.tap("F9")
+    yield from window.tap("ESC")
+    assert len(_results()) == 4 and bpy.context.mode == "POSE"
+    yield from window.tap("Z", ctrl=True)
+    assert not _results() and "Cylinder Guard" not in bpy.data.objects
+
+
+def placing_in_edit_mode_is_one_undo_step(window):
+    bpy.context.scene.cursor.location = (0.2, 0, 5)
+    yield from window.move(window.pixel_of(TOP))
+    yield from window.tap("TAB")
+    bpy.ops.shield_cast.raycast("EXEC_DEFAULT", True, aim="NEG_Z")
+    _assert_one_at((0.2, 0, 1), 1e-4)
+    yield from window.tap("Z", ctrl=True)
+    assert not _results() and bpy.context.mode == "EDIT_MESH"
+
+
+def every_panel_and_menu_in_every_mode(window):
+    panels = [getattr(bpy.types, n) for n in dir(bpy.types) if n.startswith("SHIELD_CAST_PT")]
+    drawn = set()
+
+    def watch(panel, draw):
+        def watched(self, context):
+            drawn.add(panel)
+            draw(self, context)
+
+        panel.draw = watched
+
+    for panel in panels:
+        watch(panel, panel.draw)
+    yield from window.open_tab(unfolded=("",))
+
+    def draw_all():
+        drawn.clear()
+        yield from window.redraw()
+        assert {panel.__name__ for panel in set(panels) - drawn} <= {"SHIELD_CAST_PT_selected"}
+
+    bpy.data.batch_remove(list(bpy.data.objects))
+    yield from draw_all()
+    bpy.ops.shield_cast.demo()
+    settings = bpy.context.scene.shield_cast
+    settings.show_steps = settings.bake.use_range = True
+    for result in _results():
+        result.select_set(True)
+    for mode, source in (("POSE", "SELECTION"), ("EDIT", "SELECTION"), ("OBJECT", "CURSOR")):
+        bpy.ops.object.mode_set(mode=mode)
+        settings.source_type = source
+        yield from draw_all()
+    assert drawn == set(panels)
+    bpy.context.view_layer.objects.active = bpy.data.objects["Guard Body"]
+    bpy.ops.object.mode_set(mode="EDIT")
+    settings.source_type, settings.spawn, settings.preview = "VERTEX_GROUP", "OBJECT", "MESH"
+    yield from draw_all()
+    yield from window.move(window.pixel_of((0, 0, 1)))
+    for menu in ("SHIELD_CAST_MT_add", "SHIELD_CAST_MT_object", "TOPBAR_MT_file_export"):
+        bpy.ops.wm.call_menu(name=menu)
+        yield from window.tap("ESC")
+
+
+def the_overlay_draws_switches_off_and_changes_nothing(window):
+    yield from window.open_tab()
+    manager, before = bpy.context.window_manager, set(bpy.data.user_map())
+    updates = []
+    manager.shield_cast_overlay = False
+    yield from window.redraw()
+    bare = window.screenshot()
+    manager.shield_cast_overlay = True
+    yield from window.redraw()
+    bpy.app.handlers.depsgraph_update_post.append(lambda *_: updates.append(1))
+    yield from window.redraw()
+    assert _changed(window, bare) > 500
+    assert not updates and set(bpy.data.user_map()) == before
+    manager.shield_cast_overlay = False
+    yield from window.redraw()
+    assert _changed(window, bare) == 0
+
+
+def the_gizmos_resize_the_cylinder(window):
+    cylinder = api.add_cylinder(bpy.context.object)
+    cylinder.scale = (1.5, 1.5, 0.8)
+    bpy.context.object.select_set(False)
+    cylinder.select_set(True)
+    bpy.context.view_layer.objects.active = cylinder
+    bpy.ops.view3d.view_axis(type="FRONT")
+    bpy.ops.ed.undo_push()
+    yield from window.redraw()
+
+    def reach():
+        around = api.cylinder_of(bpy.context.object)
+        return np.array([around.radius, 0, around.height / 2])
+
+    for way in np.eye(3)[[0, 2]]:
+        before, grip = reach(), (way[[0, 2]] * 38).astype(int)
+        yield from window.move(tuple(window.pixel_of(before * way) + grip))
+        yield from window.send("LEFTMOUSE")
+        yield from window.move(tuple(window.pixel_of(before * way + way) + grip))
+        yield from window.send("LEFTMOUSE", "RELEASE")
+        assert np.allclose(reach(), before + way, atol=0.05), reach()
+    yield from window.tap("Z", ctrl=True)
+    assert np.allclose(reach(), before), reach()
+
+
+def long_jobs_finish_or_cancel_with_escape(window):
+    bpy.ops.shield_cast.demo()
+    name, frame = "Shield hand.L", bpy.context.scene.frame_current
+    bpy.data.objects[name].select_set(True)
+    bpy.ops.ed.undo_push()
+    yield from window.move(window.pixel_of((0, 0, 1)))
+    before = set(bpy.data.user_map())
+    for operator in (bpy.ops.shield_cast.bake, bpy.ops.shield_cast.find_impacts):
+        assert operator("INVOKE_DEFAULT", frame_start=100, frame_end=90_000) == {"RUNNING_MODAL"}
+        while bpy.context.scene.frame_current == frame:
+            yield
+        yield from window.tap("ESC")
+        assert not window.window.modal_operators and bpy.context.scene.frame_current == frame
+        assert set(bpy.data.user_map()) == before
+    for operator in (bpy.ops.shield_cast.find_impacts, bpy.ops.shield_cast.bake):
+        operator("INVOKE_DEFAULT", True)
+        while window.window.modal_operators:
+            yield
+        yield from window.tap("F9")
+        yield from window.tap("ESC")
+    assert not bpy.data.objects[name].constraints
+    yield from window.tap("Z", ctrl=True)
+    assert bpy.data.objects[name].constraints
+
+
+def loading_a_file_while_dragging(window):
+    path = str(window.folder / "cube.blend")
+
+    def load():
+        bpy.ops.wm.open_mainfile(filepath=path)
+
+    yield from _take_tool(window)
+    bpy.ops.wm.save_as_mainfile(filepath=path)
+    yield from window.move(window.pixel_of(TOP))
+    yield from window.send("LEFTMOUSE")
+    bpy.app.timers.register(load)
+    yield from window.redraw()
+    yield from window.send("LEFTMOUSE", "RELEASE")
+    assert not _results()
+    yield from window.click(window.pixel_of(SIDE))
+    _assert_one_at(SIDE)
+
+
+def disabling_the_add_on_while_dragging(window):
+    yield from window.open_tab()
+    yield from _take_tool(window)
+    yield from window.move(window.pixel_of(TOP))
+    yield from window.send("LEFTMOUSE")
+    bpy.ops.preferences.addon_disable(module=EXTENSION)
+    yield from window.move(window.pixel_of(SIDE))
+    yield from window.send("LEFTMOUSE", "RELEASE")
+    yield from window.click(window.pixel_of(SIDE))
+    assert not _results()
+    bpy.ops.preferences.addon_enable(module=EXTENSION)
+    yield from _take_tool(window)
+    yield from window.click(window.pixel_of(TOP))
+    _assert_one_at(TOP)

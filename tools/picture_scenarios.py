@@ -1,0 +1,69 @@
+"""The manual's screenshots, as scenarios for window.py. Each leaves an array in the folder."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import bpy
+import numpy as np
+from mathutils import Euler
+
+Steps = Iterator[None]
+
+
+def _demo(window: Any, hidden: tuple[str, ...] = ()) -> Steps:
+    bpy.ops.shield_cast.demo()
+    for obj in bpy.context.scene.objects:
+        obj.hide_set(obj.name.startswith(("Floor", "Camera", "Key", "Rim", "Marker", *hidden)))
+    view = window.region().data
+    view.view_rotation = Euler((1.3, 0, 0.55)).to_quaternion()
+    view.view_location, view.view_distance = (0.25, 0, 0.95), 4.2
+    yield from window.redraw()
+
+
+def _save(window: Any, name: str) -> Steps:
+    yield from window.redraw()
+    area, pixels = window.area, window.screenshot()
+    top = len(pixels) - area.y - area.height
+    np.save(window.folder / name, pixels[top : top + area.height, area.x : area.x + area.width])
+
+
+def first_shield(window: Any) -> Steps:
+    yield from _demo(window, hidden=("Bolt", "Impact", "Cylinder"))
+    bpy.data.objects["Shield hand.L"].select_set(True)
+    yield from window.open_tab(unfolded=("cylinder",))
+    yield from _save(window, "first-shield")
+
+
+def place_tool(window: Any) -> Steps:
+    yield from _demo(window, hidden=("Bolt", "Impact", "Shield", "Cylinder"))
+    yield from window.open_tab(unfolded=("look", "raycast"))
+    bpy.ops.wm.tool_set_by_id(name="shield_cast.place")
+    bpy.context.scene.shield_cast.shape = "HEXAGON"
+    bpy.context.window_manager.shield_cast_overlay = False
+    yield from window.move(window.pixel_of((0.03, -0.14, 1.3)))
+    yield from _save(window, "place-tool")
+
+
+def solver(window: Any) -> Steps:
+    yield from _demo(window, hidden=("Bolt", "Impact", "Shield"))
+    settings = bpy.context.scene.shield_cast
+    settings.show_steps = True
+    bpy.ops.shield_cast.place_shield(spawn="EMPTY", size=0.01)
+    bpy.ops.shield_cast.remove()
+    bpy.ops.object.mode_set(mode="OBJECT")
+    cylinder = bpy.data.objects["Cylinder Guard"]
+    bpy.ops.object.select_all(action="DESELECT")
+    cylinder.select_set(True)
+    bpy.context.view_layer.objects.active = cylinder
+    settings.source_type, settings.aim = "CURSOR", "NEG_X"
+    bpy.context.scene.cursor.location = (0.6, -0.4, 1.1)
+    yield from window.open_tab(unfolded=("solver", "overlay"))
+    yield from _save(window, "solver")
+
+
+def impacts(window: Any) -> Steps:
+    yield from _demo(window, hidden=("Cylinder",))
+    bpy.context.scene.shield_cast.impacts.shown = 1
+    yield from window.open_tab(unfolded=("impacts",))
+    bpy.context.window_manager.shield_cast_overlay = False
+    yield from _save(window, "impacts")
