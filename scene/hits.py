@@ -46,6 +46,23 @@ class RayHits:
     """(N, 2) in the active UV map; NaN without one."""
 
 
+_MISS = {
+    "hit": np.full(1, False),
+    "location": np.full((1, 3), np.nan),
+    "normal": np.full((1, 3), np.nan),
+    "distance": np.full(1, np.inf),
+    "object": np.full(1, None),
+    "instancer": np.full(1, None),
+    "matrix": np.full((1, 4, 4), np.nan),
+    "face": np.full(1, -1),
+    "vertices": np.full((1, 3), -1),
+    "barycentric": np.full((1, 3), np.nan),
+    "material": np.full(1, None),
+    "material_index": np.full(1, -1),
+    "uv": np.full((1, 2), np.nan),
+}
+
+
 def raycast(
     origins: ArrayLike,
     directions: ArrayLike,
@@ -174,39 +191,20 @@ def describe(
         found.object[row], found.instancer[row] = objects[instance], owners[instance]
         found.matrix[row] = instances.matrices[instance]
         found.uv[row] = dot(weights.T, uvs[part].transpose(1, 2, 0)).T
+        slots = list(zip(instance.tolist(), found.material_index[row].tolist(), strict=True))
+        materials = {slot: _material(snapshot, *slot) for slot in set(slots)}
+        found.material[row] = np.fromiter(map(materials.get, slots), object, len(slots))
         if smooth:
             blended = dot(weights.T, normals[part].transpose(1, 2, 0)).T
             found.normal[row] = instances.turn_normals(instance, blended)
         else:
             found.normal[row] = instances.normals(instance, corners[part])
 
-    slots = hits["instance"] << 16 | np.clip(found.material_index[rows], 0, 0xFFFF)
-    slots, inverse = np.unique(slots, return_inverse=True)
-    materials = (_material(snapshot, slot >> 16, slot & 0xFFFF) for slot in slots.tolist())
-    found.material[rows] = np.fromiter(materials, object, len(slots))[inverse]
     return found
 
 
 def _misses(ray: Array) -> RayHits:
-    def column(value: Any, *shape: int) -> Array:
-        return np.full((len(ray), *shape), value)
-
-    return RayHits(
-        ray=ray,
-        hit=column(False),
-        location=column(np.nan, 3),
-        normal=column(np.nan, 3),
-        distance=column(np.inf),
-        object=column(None),
-        instancer=column(None),
-        matrix=column(np.nan, 4, 4),
-        face=column(-1),
-        vertices=column(-1, 3),
-        barycentric=column(np.nan, 3),
-        material=column(None),
-        material_index=column(-1),
-        uv=column(np.nan, 2),
-    )
+    return RayHits(ray, **{name: row.repeat(len(ray), axis=0) for name, row in _MISS.items()})
 
 
 def _pick(items: Any, width: int, indices: Array) -> Array:
@@ -214,14 +212,14 @@ def _pick(items: Any, width: int, indices: Array) -> Array:
     if indices.size * 500 > len(items):
         return read(items, "vector", width).take(indices, axis=0)
     vectors = [items[index].vector[:] for index in indices.ravel().tolist()]
-    return np.reshape(vectors, (*indices.shape, width))
+    return np.array(vectors).reshape(*indices.shape, width)
 
 
 def _material(snapshot: Snapshot, instance: int, index: int) -> Material | None:
     materials = snapshot.data_of(instance).materials
     if not (count := len(materials)):
         return None
-    index = min(index, count - 1)
+    index = max(min(index, count - 1), 0)
     slots = snapshot.objects[instance].material_slots
     if index < len(slots) and slots[index].link == "OBJECT":
         return slots[index].material

@@ -1,8 +1,7 @@
 """A bounding-box tree that is cheap enough to build again for every pose.
 
-Boxes are sorted along a space-filling curve and grouped in eights, level upon level, so the tree
-needs no pointers. It works in float32 with padded boxes: it may report a box that a ray only
-nearly meets, and never loses one.
+Boxes are grouped in eights, level upon level, so the tree needs no pointers. It works in float32
+with padded boxes: it may report a box that a ray only nearly meets, and never loses one.
 """
 
 from collections.abc import Iterator
@@ -15,14 +14,18 @@ from .hilbert import curve_order
 from .vectors import dot
 
 _WIDTH = 8
-_BATCH = 8192
+_BATCH = 4096
 # As a share of the tree's size: some thirty times the rounding of float32.
 _PADDING = 4e-6
 
 
+# Sorting one box costs about as much as this many tests of a ray against one.
+_SORT_COST = 12
+
+
 class BoxTree:
-    def __init__(self, boxes: Array) -> None:
-        """`boxes` has shape (2, 3, N): the low and the high corners, as columns."""
+    def __init__(self, boxes: Array, rays: int) -> None:
+        """`boxes` is (2, 3, N): low and high corners. `rays` is about how many will be cast."""
         # fmin and fmax pass over NaN, so one broken vertex does not hide the rest.
         low = np.fmin.reduce(boxes[0], axis=1).astype(float)
         high = np.fmax.reduce(boxes[1], axis=1).astype(float)
@@ -32,20 +35,23 @@ class BoxTree:
         boxes *= 1 / self._size
         boxes[0] -= _PADDING
         boxes[1] += _PADDING
+        whole = _area((high - low) / self._size + _PADDING)
 
-        order = np.arange(boxes.shape[2])
-        self._order = order = order if len(order) <= _WIDTH else curve_order(boxes.mean(axis=0))
-        self._levels: list[Array] = []
-        """From the leaves up, each of shape (2, 3, nodes, children). Spare children are NaN."""
-        while True:
-            level = boxes.take(np.resize(order, len(order) + -len(order) % _WIDTH), axis=2)
-            level[:, :, len(order) :] = np.nan
-            self._levels.append(level.reshape(2, 3, -1, _WIDTH))
-            if len(order) <= _WIDTH:
-                break
-            low, high = self._levels[-1].transpose(0, 3, 1, 2)
-            boxes = np.array([reduce(np.fmin, low), reduce(np.fmax, high)])
-            order = np.arange(boxes.shape[2])
+        self._levels: list[tuple[Array, Array | None]] = []
+        """From the leaves up: boxes as (2, 3, nodes, children), and their order if sorted."""
+        unsorted = True
+        while not self._levels or boxes.shape[2] > 1:
+            order, count = None, boxes.shape[2]
+            children, parents = _grouped(boxes)
+            # A mesh lists most faces beside their neighbours, so few rays seldom repay a sort.
+            # A ray meets a box about as often as the box's share of the whole area.
+            if unsorted and count > _WIDTH:
+                tests = rays * _WIDTH * np.nansum(_area(parents[1] - parents[0])) / whole
+                if tests > _SORT_COST * count:
+                    order, unsorted = curve_order((boxes[0] + boxes[1]) / 2), False
+                    children, parents = _grouped(boxes.take(order, axis=2))
+            self._levels.append((children, order))
+            boxes = parents
 
     def crossed(
         self, origins: Array, directions: Array, near: Array | float, far: Array | float
@@ -74,17 +80,34 @@ class BoxTree:
                 half = len(ray) // 2
                 pending += [(depth, ray[half:], node[half:]), (depth, ray[:half], node[:half])]
                 continue
-            entry, leave = _slabs(self._levels[depth].take(node, axis=2), rays.take(ray, axis=1))
-            met = np.flatnonzero(entry <= leave)
+            children, order = self._levels[depth]
+            # The indices are in range; "wrap" is only the mode with the cheapest check.
+            boxes = children.take(node, axis=2, mode="wrap")
+            entry, leave = _slabs(boxes, rays.take(ray, axis=1, mode="wrap"))
+            (met,) = (entry <= leave).ravel().nonzero()
             if not len(met):
                 continue
             pair = met // _WIDTH
             ray, node = ray.take(pair), (node.take(pair) - pair) * _WIDTH + met
+            node = node if order is None else order.take(node)
             if depth:
                 pending.append((depth - 1, ray, node))
             else:
                 distance = entry.take(met).astype(float) * self._size + skipped.take(ray)
-                yield ray, self._order.take(node), distance
+                yield ray, node, distance
+
+
+def _area(sides: Array) -> Array:
+    return sides[0] * sides[1] + sides[2] * (sides[0] + sides[1])
+
+
+def _grouped(boxes: Array) -> tuple[Array, Array]:
+    """`boxes` as the children of nodes, and the nodes' own boxes. Spare children are NaN."""
+    if spare := -boxes.shape[2] % _WIDTH:
+        boxes = np.concatenate([boxes, np.full((2, 3, spare), np.nan, np.float32)], axis=2)
+    children = np.ascontiguousarray(boxes).reshape(2, 3, -1, _WIDTH)
+    low, high = children.transpose(0, 3, 1, 2)
+    return children, np.array([reduce(np.fmin, low), reduce(np.fmax, high)])
 
 
 def _slabs(boxes: Array, rays: Array) -> tuple[Array, Array]:

@@ -38,7 +38,8 @@ def as_point_pairs(**named: ArrayLike) -> tuple[Array, Array]:
             f"{' and '.join(named)} must have the same length, or one be a single vector; "
             f"they have {len(first)} and {len(second)} rows"
         )
-    first, second = np.broadcast_arrays(first, second)
+    if len(first) != len(second):
+        first, second = np.broadcast_arrays(first, second)
     return first, second
 
 

@@ -14,10 +14,10 @@ _BATCH = 16384
 # Costs in tests of one ray against one patch, measured with the benchmark.
 _SEARCH_SETUP = 200
 _TREE_SETUP = 30_000
-_TREE_PER_PATCH = 6
+_TREE_PER_PATCH = 4
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Mesh:
     positions: Array
     """(V, 3) float32, in the object's space."""
@@ -27,6 +27,7 @@ class Mesh:
     """(F,) the first corner of each face."""
     triangle_corners: Array
     """(T, 3) the corners of each triangle, face by face."""
+    _tree: BoxTree | None = None
 
     def vertices_of(self, triangles: Array) -> Array:
         """(N, 3) vertex indices."""
@@ -36,21 +37,25 @@ class Mesh:
         """(N, 3 corners, 3) positions."""
         return self.positions.take(self.vertices_of(triangles), axis=0)
 
-    def candidates(self, views: Array, far: Array) -> Iterator[tuple[Array, Array]]:
+    def candidates(
+        self, views: Array, far: Array, batches_due: int
+    ) -> Iterator[tuple[Array, Array]]:
         """Batches of (ray, triangle) that include every hit no farther than `far`.
 
         `views`, of shape (3, 4, N), takes the mesh's points into each ray's space, where the
-        ray runs from the origin along +Z.
+        ray runs from the origin along +Z. Expecting more such batches makes a tree worth more.
         """
         rays, triangles = len(far), len(self.triangle_corners)
         if rays * triangles <= _SEARCH_SETUP:
             yield np.divmod(np.arange(rays * triangles), triangles)
             return
         patches, corners = self._patches.shape
-        few_rays = (rays - _TREE_PER_PATCH) * patches < _TREE_SETUP
-        for ray, patch in self._straddling(views) if few_rays else self._in_tree(views, far):
+        if not self._tree and (rays - _TREE_PER_PATCH) * patches > _TREE_SETUP:
+            self._tree = BoxTree(self._boxes(), rays * batches_due)
+        found = _in_tree(self._tree, views, far) if self._tree else self._straddling(views)
+        for ray, patch in found:
             if corners == 4:
-                yield np.tile(ray, 2), np.concatenate([2 * patch, 2 * patch + 1])
+                yield np.concatenate([ray, ray]), np.concatenate([2 * patch, 2 * patch + 1])
             else:
                 yield ray, patch
 
@@ -60,13 +65,13 @@ class Mesh:
         corners, faces = len(self.corner_vertices), len(self.face_starts)
         if corners == 3 * faces:
             return self.corner_vertices.reshape(-1, 3)
-        if corners == 4 * faces and (np.diff(self.face_starts) == 4).all():
+        if corners == 4 * faces and (self.face_starts[1:] - self.face_starts[:-1] == 4).all():
             return self.corner_vertices.reshape(-1, 4)
         return self.corner_vertices.take(self.triangle_corners)
 
     def _straddling(self, views: Array) -> Iterator[tuple[Array, Array]]:
         """With no tree: drop the patches that lie wholly left, right, above or below a ray."""
-        rays = views.shape[2]
+        rays, (patches, _) = views.shape[2], self._patches.shape
         rows = views[:2].transpose(0, 2, 1).reshape(2 * rays, 4)
         values = self.positions.ravel()
         reach = max(np.fmax.reduce(values), -np.fmin.reduce(values))
@@ -77,39 +82,37 @@ class Mesh:
         sides = np.empty((rays, len(self.positions)), np.uint8)
         for part in batches(len(self.positions), _BATCH):
             across = axes @ self.positions[part].T
-            bits = (across > above).view(np.uint8) * 2 + (across < below)
+            bits = (across > above).view(np.uint8) * 2 + (across < below).view(np.uint8)
             sides[:, part] = bits[:rays] * 4 + bits[rays:]
-        found = []
-        for part in batches(len(self._patches), _BATCH):
-            corners = sides.take(self._patches[part], axis=1)
-            shared = corners[..., 0] & corners[..., 1] & corners[..., 2] & corners[..., -1]
-            ray, patch = np.divmod(np.flatnonzero(shared == 0), shared.shape[1])
-            found.append((ray, patch + part.start))
-        ray, patch = np.concatenate(found, axis=1)
-        yield ray, patch
+        shared = np.empty((rays, patches), np.uint8)
+        for part in batches(patches, _BATCH):
+            corners = sides.take(self._patches[part].T, axis=1, mode="wrap")
+            np.bitwise_and.reduce(corners, axis=1, out=shared[:, part])
+        (found,) = (shared == 0).ravel().nonzero()
+        yield found // patches, found % patches
 
-    @cached_property
-    def _tree(self) -> BoxTree:
+    def _boxes(self) -> Array:
         columns = np.ascontiguousarray(self.positions.T)
         boxes = np.empty((2, 3, len(self._patches)), np.float32)
         for part in batches(len(self._patches), _BATCH):
-            corners = columns.take(self._patches[part].T, axis=1)
+            corners = columns.take(self._patches[part].T, axis=1, mode="wrap")
             corners.min(axis=1, out=boxes[0, :, part])
             corners.max(axis=1, out=boxes[1, :, part])
-        return BoxTree(boxes)
+        return boxes
 
-    def _in_tree(self, views: Array, far: Array) -> Iterator[tuple[Array, Array]]:
-        # In the mesh's space a ray is the line where x = 0 meets y = 0. Unlike an inverse
-        # matrix, that line exists for an object flattened by a zero scale.
-        x, y, z = views
-        along = cross(x[:3], y[:3])
-        size = np.maximum(length(along), 1e-150)
-        along /= size
-        point = (x[3] * cross(along, y[:3]) + y[3] * cross(x[:3], along)) / size
-        depth, slope = dot(z[:3], point) + z[3], dot(z[:3], along)
-        along *= np.copysign(1, slope)
-        slope = np.maximum(np.abs(slope), 1e-150)
-        slack = 1e-12 * np.abs(z[3]) + 1e-12 * size**0.5
-        span = (-slack - depth) / slope, (far + slack - depth) / slope
-        for ray, patch, _ in self._tree.crossed(point, along, *span):
-            yield ray, patch
+
+def _in_tree(tree: BoxTree, views: Array, far: Array) -> Iterator[tuple[Array, Array]]:
+    # In the mesh's space a ray is the line where x = 0 meets y = 0. Unlike an inverse
+    # matrix, that line exists for an object flattened by a zero scale.
+    x, y, z = views
+    along = cross(x[:3], y[:3])
+    size = np.maximum(length(along), 1e-150)
+    along /= size
+    point = (x[3] * cross(along, y[:3]) + y[3] * cross(x[:3], along)) / size
+    depth, slope = dot(z[:3], point) + z[3], dot(z[:3], along)
+    along *= np.copysign(1, slope)
+    slope = np.maximum(np.abs(slope), 1e-150)
+    slack = 1e-12 * np.abs(z[3]) + 1e-12 * size**0.5
+    span = (-slack - depth) / slope, (far + slack - depth) / slope
+    for ray, patch, _ in tree.crossed(point, along, *span):
+        yield ray, patch

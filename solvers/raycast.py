@@ -14,6 +14,7 @@ from .vectors import batches, cross, dot, frame_around, length, unit
 
 _RAY_BATCH = 8192
 _TRIANGLE_BATCH = 8192
+_FEW_INSTANCES = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,17 +39,26 @@ class Instances:
         return np.array([centre - reach, centre + reach])
 
     @cached_property
+    def _cofactors(self) -> Array:
+        """(3 columns, 3, I) to turn normals by. Unlike the inverse, they exist at zero scale."""
+        columns = self.matrices[:, :3, :3].transpose(1, 2, 0).take([1, 2, 0, 1], axis=1)
+        return cross(columns[:, :3], columns[:, 1:]).transpose(1, 0, 2)
+
+    @cached_property
     def mirrored(self) -> Array:
         """(I,) Blender reverses a mirrored object's winding, so its fronts stay outside."""
-        x, y, z = self.matrices[:, :3, :3].T
-        return dot(cross(x, y), z) < -1e-6 * length(x) * length(y) * length(z)
+        x, y, z = self._cofactors[0] * self.matrices[:, :3, 0].T
+        return x + y + z < -1e-6 * (np.abs(x) + np.abs(y) + np.abs(z))
 
     def by_mesh(self, instance: Array) -> Iterator[tuple[int, Array]]:
         """Each mesh among `instance`, with the positions in `instance` that use it."""
+        if len(self.bounds) == 1 and len(instance):
+            yield 0, np.arange(len(instance))
+            return
         meshes = self.mesh_index[instance]
         order = meshes.argsort(kind="stable")
         meshes = meshes[order]
-        starts = np.flatnonzero(_run_starts(meshes)).tolist()
+        starts = _run_starts(meshes).nonzero()[0].tolist()
         for start, stop in zip(starts, [*starts[1:], len(order)], strict=False):
             yield int(meshes[start]), order[start:stop]
 
@@ -63,11 +73,9 @@ class Instances:
         return self.turn_normals(instance, cross(b - a, c - a).T)
 
     def turn_normals(self, instance: Array, normals: Array) -> Array:
-        """Normals taken into the world by the cofactor matrix, which survives a zero scale."""
-        x, y, z = self.matrices[instance, :3, :3].T
-        turned = cross(y, z) * normals[:, 0] + cross(z, x) * normals[:, 1]
-        turned += cross(x, y) * normals[:, 2]
-        return (unit(turned) * np.where(self.mirrored[instance], -1, 1)).T
+        """(N, 3) normals, from the mesh's space into the world."""
+        turned = unit(dot(self._cofactors.take(instance, axis=2), normals.T))
+        return (turned * (1 - 2 * self.mirrored[instance])).T
 
 
 HIT = np.dtype(
@@ -95,33 +103,57 @@ def cast(
 
     `origins` and the unit `directions` are (N, 3). `max_distance` is one number, or one a ray.
     """
-    found = [np.empty(0, HIT)]
-    if not len(instances.matrices):
-        return found[0]
-    tree = BoxTree(instances.boxes)
+    count = len(instances.matrices)
+    tree = BoxTree(instances.boxes, len(origins)) if count > _FEW_INSTANCES else None
     max_distance = np.full(len(origins), max_distance, float)
-    for part in batches(len(origins), _RAY_BATCH):
+    batches_due = -(-len(origins) // _RAY_BATCH)
+    found = []
+    for part in batches(len(origins) if count else 0, _RAY_BATCH):
         origin, direction = origins[part].T.copy(), directions[part].T.copy()
         axes, far = frame_around(direction), max_distance[part].copy()
-        hits = found[:1]
-        for pairs in tree.crossed(origin, direction, 0.0, max_distance[part]):
-            for ray, instance in _nearest_first(*pairs, far):
-                views = _views(axes[..., ray], origin[:, ray], instances.matrices[instance])
-                for new in _hits(instances, ray, instance, views, far, backfaces):
+        hits = []
+        for pairs in _bounds_met(instances, tree, origin, direction, max_distance[part]):
+            for ray, instance in _nearest_first(*pairs, far) if count > 1 else [pairs[:2]]:
+                rays = axes.take(ray, axis=2), origin.take(ray, axis=1)
+                views = _views(*rays, instances.matrices.take(instance, axis=0))
+                candidates = _candidates(instances, instance, views, far[ray], batches_due)
+                for new in _hits(instances, ray, instance, views, _pooled(candidates), backfaces):
                     if not every_hit:
                         np.minimum.at(far, new["ray"], new["distance"])
-                        new = new[new["distance"] == far[new["ray"]]]
-                    hits.append(new)
-        merged = np.concatenate(hits, dtype=HIT)
+                    hits.append(new.compress(new["distance"] <= far[new["ray"]]))
+        merged = _joined(hits)
         merged = _distinct(instances, merged) if every_hit else first_of_each_ray(merged)
         merged["ray"] += part.start
         found.append(merged)
-    return np.concatenate(found, dtype=HIT)
+    return _joined(found)
+
+
+def _joined(hits: list[Array]) -> Array:
+    return hits[0] if len(hits) == 1 else np.concatenate([np.empty(0, HIT), *hits], dtype=HIT)
+
+
+def _bounds_met(
+    instances: Instances, tree: BoxTree | None, origin: Array, direction: Array, far: Array
+) -> Iterable[tuple[Array, Array, Array]]:
+    """Batches of (ray, instance, entry distance). A few instances do not repay a tree."""
+    if tree:
+        return tree.crossed(origin, direction, 0.0, far)
+    offsets = instances.boxes[..., None] - origin[:, None]
+    padding = 1e-7 * np.abs(offsets).max(axis=(0, 1))
+    offsets[0] -= padding
+    offsets[1] += padding
+    low, high = offsets / np.where(direction == 0, 1e-200, direction)[:, None]
+    entry = np.maximum.reduce(np.minimum(low, high), initial=0)
+    instance, ray = (entry <= np.minimum(np.minimum.reduce(np.maximum(low, high)), far)).nonzero()
+    return [(ray, instance, entry[instance, ray])]
 
 
 def first_of_each_ray(hits: Array) -> Array:
+    """Ties go to the lowest index, so that the order of the search does not matter."""
+    if len(hits) < 2:
+        return hits
     hits = _sorted(hits, "ray", "distance", "instance", "triangle")
-    return hits[_run_starts(hits["ray"])]
+    return hits.compress(_run_starts(hits["ray"]))
 
 
 def _sorted(hits: Array, *keys: str) -> Array:
@@ -171,13 +203,18 @@ def _views(axes: Array, origins: Array, matrices: Array) -> Array:
 
 
 def _hits(
-    instances: Instances, ray: Array, instance: Array, views: Array, far: Array, backfaces: bool
+    instances: Instances,
+    ray: Array,
+    instance: Array,
+    views: Array,
+    candidates: Iterable[Iterable[Array]],
+    backfaces: bool,
 ) -> Iterator[Array]:
     """Batches of HIT records for pairs of a ray and an instance."""
-    for pair, triangle, points in _pooled(_candidates(instances, instance, views, far[ray])):
+    for pair, triangle, points in candidates:
         points = np.ascontiguousarray(points.T, float)
-        x, y = (dot(row, points) + row[3] for row in views[:2].take(pair, axis=2))
-        inside, weights, clockwise = pierce(x, y)
+        rows = views[:2].take(pair, axis=2, mode="wrap").transpose(1, 0, 2)[:, :, None]
+        inside, weights, clockwise = pierce(*(dot(rows, points) + rows[3]))
         pair = pair[inside]
         z = views[2].take(pair, axis=1)
         depths = dot(z, points.take(inside, axis=2)) + z[3]
@@ -193,18 +230,18 @@ def _hits(
         facing = (clockwise != instances.mirrored[hits["instance"]]) | backfaces
         # A ray that starts on a surface hits it, whichever way the distance was rounded.
         ahead = distance >= -1e-13 * np.abs(depths).max(axis=0)
-        yield hits[facing & ahead & (distance <= far[hits["ray"]])]
+        yield hits.compress(facing & ahead)
 
 
 _Candidates = tuple[Array, Array, Array]
 
 
 def _candidates(
-    instances: Instances, instance: Array, views: Array, far: Array
+    instances: Instances, instance: Array, views: Array, far: Array, batches_due: int
 ) -> Iterator[_Candidates]:
     for index, pairs in instances.by_mesh(instance):
         mesh = instances.mesh(index)
-        for pair, triangle in mesh.candidates(views.take(pairs, axis=2), far[pairs]):
+        for pair, triangle in mesh.candidates(views.take(pairs, axis=2), far[pairs], batches_due):
             for part in batches(len(pair), _TRIANGLE_BATCH):
                 yield pairs[pair[part]], triangle[part], mesh.points_of(triangle[part])
 
@@ -215,7 +252,7 @@ def _pooled(small_batches: Iterable[_Candidates]) -> Iterator[Iterable[Array]]:
     for batch in small_batches:
         pool.append(batch)
         size += len(batch[0])
-        if size >= _TRIANGLE_BATCH:
+        if size >= _TRIANGLE_BATCH // 2:
             yield map(np.concatenate, zip(*pool, strict=True))
             pool, size = [], 0
     if size:

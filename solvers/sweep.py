@@ -18,7 +18,9 @@ def boxes_crossed(boxes: Array, starts: Array, ends: Array) -> Iterator[tuple[Ar
     steps = (ends - starts).T
     directions = unit(steps)
     directions[2] += ~directions.any(axis=0)
-    for point, box, _ in BoxTree(boxes).crossed(starts.T, directions, 0.0, length(steps)):
+    for point, box, _ in BoxTree(boxes, len(starts)).crossed(
+        starts.T, directions, 0.0, length(steps)
+    ):
         yield point, box
 
 

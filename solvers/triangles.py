@@ -10,6 +10,8 @@ EDGE_SLACK = 1e-8
 # Relative to the triangle's size squared. A triangle seen thinner than this is rounding noise,
 # and the slack of its neighbours covers it.
 _EDGE_ON = 1e-14
+# Each pair in a row is the edge that lies opposite corner 0, 1 and 2.
+_EDGE_ENDS = np.array([1, 2, 0, 1])
 
 
 def pierce(x: Array, y: Array) -> tuple[Array, Array, Array]:
@@ -21,12 +23,11 @@ def pierce(x: Array, y: Array) -> tuple[Array, Array, Array]:
     Two triangles compute the same products for the edge that they share, and so disagree about
     its sign exactly: no ray slips between them.
     """
-    areas = np.array(
-        [x[1] * y[2] - y[1] * x[2], x[2] * y[0] - y[2] * x[0], x[0] * y[1] - y[0] * x[1]]
-    )
+    x, y = x.take(_EDGE_ENDS, axis=0), y.take(_EDGE_ENDS, axis=0)
+    areas = x[:3] * y[1:] - y[:3] * x[1:]
     total = areas[0] + areas[1] + areas[2]
-    covered = np.flatnonzero((areas * total).min(axis=0) >= -EDGE_SLACK * total * total)
-    x, y = x[:, covered], y[:, covered]
-    covered = covered[np.abs(total[covered]) > _EDGE_ON * (x * x + y * y).max(axis=0)]
+    (covered,) = (np.minimum.reduce(areas * total) >= -EDGE_SLACK * total * total).nonzero()
+    x, y = x.take(covered, axis=1), y.take(covered, axis=1)
+    covered = covered[np.abs(total[covered]) > _EDGE_ON * np.maximum.reduce(x * x + y * y)]
     total = total[covered]
-    return covered, areas[:, covered] / total, total < 0
+    return covered, areas.take(covered, axis=1) / total, total < 0

@@ -10,26 +10,28 @@ import numpy as np
 
 from .checks import Array
 
+_WRAPPED = np.array([0, 1, 2, 0, 1])
+
 
 def dot(a: Array, b: Array) -> Array:
     return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
 
 
 def cross(a: Array, b: Array) -> Array:
-    return np.array(
-        [a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]]
-    )
+    # With the parts listed as x, y, z, x, y, three products are one.
+    a, b = a.take(_WRAPPED, axis=0), b.take(_WRAPPED, axis=0)
+    return a[1:4] * b[2:] - a[2:] * b[1:4]
 
 
 def length(a: Array) -> Array:
-    return np.sqrt(dot(a, a))
+    x, y, z = a * a
+    return np.sqrt(x + y + z)
 
 
 def unit(a: Array) -> Array:
     """`a` at length 1. A zero vector stays zero."""
-    largest = np.abs(a).max(axis=0)
     # Dividing by the largest part first keeps the squares of 1e-200 and 1e200 in range.
-    scaled = a / np.where(largest > 0, largest, 1)
+    scaled = a / np.maximum.reduce(np.abs(a), initial=1e-300)
     return scaled / np.maximum(length(scaled), 1)
 
 
