@@ -130,5 +130,6 @@ def _driven_by_us(result: Object) -> set[str]:
     if not recipe or not recipe["live"] or is_baked(result) or not result.animation_data:
         return set()
     paths = {"location", "rotation_euler", "delta_rotation_euler"}
-    paths |= {f'["{name}"]' for name in result.keys() if name.startswith(SCRATCH_PREFIX)}  # noqa: SIM118
+    driven = (curve.data_path for curve in result.animation_data.drivers)
+    paths |= {path for path in driven if path.startswith(f'["{SCRATCH_PREFIX}')}
     return paths | {"delta_scale"} if recipe["bend"] else paths

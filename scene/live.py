@@ -16,6 +16,11 @@ from .sources import axis_of, resolve_aim
 
 SCRATCH_PREFIX = "_live_"
 
+# Blender 4.5 and later read and write back every driven value as an update starts. A driver
+# whose path ends in "] does not wait for that, and loses its value about once in 10,000 frames.
+# A closing dot names the same property, and the driver waits.
+_WAIT = "."
+
 
 def check_source(source: Source) -> None:
     if source.vertex >= 0:
@@ -37,7 +42,7 @@ def add_live_rig(shield: Object, source: Source, target: CylinderTarget, bend: f
         """An intermediate value, which later expressions use by `name`."""
         path = f'["{SCRATCH_PREFIX}{name}"]'
         shield[SCRATCH_PREFIX + name] = 0.0
-        drive(shield, path, -1, expression, inputs)
+        drive(shield, path + _WAIT, -1, expression, inputs)
         inputs[name] = value_of(shield, path)
 
     origin, direction = _world_ray(source, inputs)

@@ -21,5 +21,7 @@ def pytest_configure(config):
 
 
 @pytest.fixture(autouse=True)
-def empty_scene():
+def empty_scene(capfd):
     bpy.ops.wm.read_homefile(use_empty=True)
+    yield
+    assert "Dependency cycle" not in "".join(capfd.readouterr())

@@ -40,17 +40,17 @@ def test_a_miss_is_null(shot):
     assert report["rays"] == [{"source": "head", "hit": None}]
 
 
-def test_bake_shows_progress(shot, capsys):
+def test_bake_shows_progress(shot, capfd):
     report = report_of(shot, "bake --frame-end 30")
     assert report["frames"] == [1, 30] and len(report["results"]) == 3
-    assert "Baking: 50%" in capsys.readouterr().err
+    assert "Baking: 50%" in capfd.readouterr().err
 
 
-def test_impacts_can_fail_the_run(shot, capsys):
+def test_impacts_can_fail_the_run(shot, capfd):
     report = report_of(shot, "impacts --fail-on-body", status=3)
     kinds = [projectile["impact"]["kind"] for projectile in report["projectiles"]]
     assert sorted(kinds) == ["BODY"] + ["SHIELD"] * 7
-    assert "reached the body" in capsys.readouterr().err.splitlines()[-1]
+    assert "reached the body" in capfd.readouterr().err.splitlines()[-1]
     early = report_of(shot, "find-impacts --fail-on-body --frame-end 25")
     assert [projectile["impact"] for projectile in early["projectiles"]].count(None) == 6
 
@@ -80,13 +80,13 @@ def test_overwriting_must_be_asked_for(shot):
         ("shot.blend dance", 2, "invalid choice"),
     ],
 )
-def test_failures_give_one_line(shot, capsys, line, status, cause):
+def test_failures_give_one_line(shot, capfd, line, status, cause):
     assert command(line) == status
-    (message,) = capsys.readouterr().err.splitlines()
+    (message,) = capfd.readouterr().err.splitlines()
     assert cause in message
 
 
 @pytest.mark.parametrize("name", ["place", "raycast", "bake", "impacts", "export", "demo"])
-def test_help(name, capsys):
+def test_help(name, capfd):
     assert command(f"{name} --help") == 0
-    assert "--output" in capsys.readouterr().out
+    assert "--output" in capfd.readouterr().out

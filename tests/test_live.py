@@ -96,6 +96,16 @@ def test_no_pose_kills_it(caps):
         assert_agree(live, still)
 
 
+def test_no_frame_is_stale_whatever_the_threads_do():
+    """Unless the drivers wait (see live.py), Blender 4.5 and 5 get some ten of these wrong."""
+    cylinder()
+    animate(link("Source"), "rotation_euler", {1: AIM_X, 4: (0, math.pi / 2, 3)})
+    (shield,) = made_by(ops.place_shield, source="Source", live=True)
+    angles = np.random.default_rng(0).uniform(0, 3, 100_000)
+    found = [go_to(1 + angle) or shield.matrix_world.translation[:2] for angle in angles.tolist()]
+    close(found, np.column_stack([np.cos(angles), np.sin(angles)]))
+
+
 def test_a_fitted_cylinder_follows_the_hips_upright_and_can_hold_the_whole_clip():
     rig = guard()
     animate(rig, "rotation_euler", {1: (0, 0, 0), 73: (0.5, 0, 2)})
