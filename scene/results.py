@@ -35,16 +35,13 @@ def find_collection(role: Role) -> Collection | None:
 
 
 def put_in_scene(objects: Sequence[Object], role: Role) -> None:
-    """In the collection for `role`, and in the local view that the artist is working in."""
+    """In the collection for `role`."""
     if not (collection := find_collection(role)):
         collection = bpy.data.collections.new(_COLLECTION_NAMES[role])
         mark(collection, Role.COLLECTION, holds=role.value)
         bpy.context.scene.collection.children.link(collection)
     for obj in objects:
         collection.objects.link(obj)
-    space: Any = bpy.context.space_data
-    for obj in objects if getattr(space, "local_view", None) else ():
-        obj.local_view_set(space, True)
 
 
 def objects_with(role: Role, objects: Iterable[Object] | None = None) -> list[Object]:

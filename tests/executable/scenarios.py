@@ -106,7 +106,7 @@ def every_kind_of_view(window):
     cover.local_view_set(window.area.spaces.active, False)
     yield from window.redraw()
     yield from window.click(window.pixel_of(TOP))
-    assert _assert_one_at(TOP).local_view_get(window.area.spaces.active)
+    assert _assert_one_at(TOP).visible_get(viewport=window.area.spaces.active)
     api.remove(_results())
     bpy.data.objects.remove(cover)
     bpy.ops.view3d.localview(frame_selected=False)
