@@ -1,0 +1,33 @@
+"""`make bench`: seeded work, answers checked equal, medians and ratios from one run."""
+
+import platform
+
+import bpy
+import numpy as np
+
+from . import animation, raycasts
+
+CASES = (
+    raycasts.deforming,
+    raycasts.mixed_faces,
+    raycasts.cesium_man,
+    raycasts.many_rays,
+    raycasts.many_objects,
+    raycasts.instances,
+    raycasts.hover,
+    raycasts.scaling,
+    animation.bisection,
+    animation.shields,
+    animation.volley,
+)
+
+
+def main(names: list[str]) -> int:
+    print(f"Blender {bpy.app.version_string}, NumPy {np.__version__}, {platform.machine()}\n")
+    print("| Work | Ours | Against | Ratio | Target | Also |\n|---|---|---|---|---|---|")
+    for case in CASES:
+        if not names or case.__name__ in names:
+            bpy.ops.wm.read_homefile(use_empty=True)
+            for row in case():
+                print(row, flush=True)
+    return 0

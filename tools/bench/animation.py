@@ -1,0 +1,90 @@
+"""The bisection against a closed form, and work over time against a bare frame_set loop."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import bpy
+import numpy as np
+import scenes
+from oracles import closed_form
+from shield_cast import api
+
+from .measure import race, versus
+
+
+def bisection() -> Iterator[str]:
+    cylinder = api.Cylinder((0, 0.2, -1), (0.3, 0, 1), 1)
+    starts, ends = np.random.default_rng(0).normal(size=(2, 1_000_000, 3))
+
+    def check(ours: api.Crossings, exact: Any) -> None:
+        hit, location, _, surface = exact
+        assert (ours.hit == hit).all() and (ours.surface == surface).all()
+        assert np.linalg.norm(ours.location - location, axis=1)[hit].max() <= 1e-4
+
+    both = {
+        "ours": lambda: api.intersect_cylinder(cylinder, starts, ends),
+        "closed form": lambda: closed_form(cylinder, starts, ends),
+    }
+    yield versus("1,000,000 segments", race(both, 5, check=check), "closed form", within=3)
+
+
+def play(times: Any) -> None:
+    for time in times:
+        scenes.go_to(time)
+
+
+def shields() -> Iterator[str]:
+    rig, frames = scenes.guard(detail=12), range(1, 251)
+    api.add_cylinder(rig)
+    sources = [api.Source(rig, bone.name) for bone in rig.pose.bones if bone.parent][-10:]
+    results = api.place_shield(sources).results
+
+    both = {
+        "ours": lambda: api.bake(results, frame_start=frames[0], frame_end=frames[-1]),
+        "frame_set loop": lambda: play(frames),
+    }
+    times = race(both, 9, before=lambda _: api.clear_bake(results))
+    yield versus(
+        "Baking 10 shields, 55,000 triangles, 250 frames", times, "frame_set loop", within=1.3
+    )
+
+    api.remove([*results, scenes.the_cylinder()])
+    live: list[Any] = []
+
+    def toggle(_: int) -> None:
+        if live:
+            api.remove([*live, scenes.the_cylinder()])
+        live[:] = () if live else api.place_shield(sources, live=True).results
+        bpy.context.view_layer.update()
+
+    times = race({"ours": lambda: play(frames), "none": lambda: play(frames)}, 9, before=toggle)
+    yield versus("Playing it with 10 live shields", times, "none", within=1.2)
+
+
+def volley() -> Iterator[str]:
+    rig, random = scenes.guard(detail=6), np.random.default_rng(0)
+    api.place_shield(api.Source(rig, "hand.L"), live=True)
+    shots = []
+    for _ in range(1000):
+        shot, frame = bpy.data.objects.new("Shot", None), random.uniform(5, 245)
+        bpy.context.collection.objects.link(shot)
+        aim, way = random.normal((0, 0, 1.2), 0.25), random.normal(size=3) * (1, 1, 0.2)
+        for key in (1, 250):
+            shot.location = aim + way / np.linalg.norm(way) * 1.25 * (key - frame)
+            shot.keyframe_insert("location", frame=key)
+        shots.append(shot)
+    for shot in shots:
+        scenes.make_linear(shot)
+    found: list[api.Impacts] = []
+
+    def clear(_: int) -> None:
+        if found and any("impact_frame" in obj for obj in bpy.data.objects):
+            api.remove(found[-1].results)
+
+    both = {
+        "ours": lambda: found.append(api.find_impacts(shots, [rig])),
+        "frame_set loop": lambda: play(np.arange(1, 250.1, 0.25).tolist()),
+    }
+    times = race(both, 3, before=clear)
+    work = f"1,000 projectiles, 250 frames, 4 substeps ({len(found[0].impacts)} impacts)"
+    yield versus(work, times, "frame_set loop")
