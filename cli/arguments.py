@@ -2,6 +2,7 @@
 
 import argparse
 import math
+from operator import attrgetter
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -36,7 +37,7 @@ def parse(program: str, argv: list[str]) -> dict[str, Any]:
         return command
 
     def add_operator(name: str, operator: str, **settings: Any) -> argparse.ArgumentParser:
-        rna = getattr(bpy.ops.shield_cast, operator).get_rna_type()
+        rna = attrgetter(f"shield_cast.{operator}")(bpy.ops).get_rna_type()
         command = add(name, rna.description, "save the result as this .blend", **settings)
         command.epilog = "An option that is left out comes from the file's panel and selection."
         for prop in rna.properties[1:]:

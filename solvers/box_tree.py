@@ -17,8 +17,6 @@ _WIDTH = 8
 _BATCH = 4096
 # As a share of the tree's size: some thirty times the rounding of float32.
 _PADDING = 4e-6
-
-
 # Sorting one box costs about as much as this many tests of a ray against one.
 _SORT_COST = 12
 

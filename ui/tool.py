@@ -13,6 +13,7 @@ from . import drawing
 
 TOOL = "shield_cast.place"
 
+_STATUS_BAR: Any = bpy.types.STATUSBAR_HT_header
 _KEYMAP = (
     ("shield_cast.place_at_mouse", {"type": "LEFTMOUSE", "value": "PRESS"}, None),
     *(
@@ -95,13 +96,13 @@ def _draw_keys(status_bar: Any, context: Context) -> None:
 
 
 def register() -> None:
-    bpy.types.STATUSBAR_HT_header.prepend(_draw_keys)
+    _STATUS_BAR.prepend(_draw_keys)
     for tool in _TOOLS:
         bpy.utils.register_tool(tool, separator=True)
 
 
 def unregister() -> None:
-    bpy.types.STATUSBAR_HT_header.remove(_draw_keys)
+    _STATUS_BAR.remove(_draw_keys)
     _put_down()
     for tool in _TOOLS:
         bpy.utils.unregister_tool(tool)
