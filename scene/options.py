@@ -160,7 +160,7 @@ class SurfaceOptions:
     pin: option(BoolProperty, "Pin to Skin", "Stay on that spot as the surface deforms")
 
 
-class MeshOptions(TargetOptions, SurfaceOptions):
+class MeshOptions(SurfaceOptions, TargetOptions):
     backfaces: option(BoolProperty, "Back Faces", "Hit faces from behind as well")
     skip_limb: option(
         BoolProperty, "Skip Own Limb", "Pass through the skin of the bone's limb", default=True
@@ -189,7 +189,7 @@ class BakeOptions:
     )
 
 
-class ImpactOptions(TargetOptions, LookOptions):
+class ImpactOptions(LookOptions, TargetOptions):
     shields: option(BoolProperty, "Shields Block", "Add visible shields as targets", default=True)
     radius: distance("Radius", "Stop each projectile this far short along its path", min=0)
     substeps: option(
@@ -218,17 +218,20 @@ class ProjectilesName:
     projectiles: option(StringProperty, "Projectiles", "The collection of moving objects")
 
 
+# Blender lists inherited options from the last base to the first, and so does --help.
+
+
 class PlaceShieldOptions(
-    SourceNames, SourceOptions, CylinderName, CylinderOptions, LookOptions, TemplateName
+    TemplateName, LookOptions, CylinderOptions, CylinderName, SourceOptions, SourceNames
 ):
     pass
 
 
 class RaycastOptions(
-    SourceNames, SourceOptions, TargetNames, MeshOptions, LookOptions, TemplateName
+    TemplateName, LookOptions, MeshOptions, TargetNames, SourceOptions, SourceNames
 ):
     pass
 
 
-class FindImpactsOptions(ProjectilesName, TargetNames, ImpactOptions, TemplateName, FrameOptions):
+class FindImpactsOptions(TemplateName, ImpactOptions, FrameOptions, TargetNames, ProjectilesName):
     pass
