@@ -25,3 +25,12 @@ def empty_scene(capfd):
     bpy.ops.wm.read_homefile(use_empty=True)
     yield
     assert "Dependency cycle" not in "".join(capfd.readouterr())
+
+
+@pytest.fixture
+def demo_file(tmp_path, monkeypatch):
+    """The demo scene, open, and saved as shot.blend in the working directory."""
+    monkeypatch.chdir(tmp_path)
+    bpy.ops.shield_cast.demo()
+    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "shot.blend"))
+    return tmp_path / "shot.blend"
