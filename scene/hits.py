@@ -11,8 +11,8 @@ from bpy.types import Material, Object
 from numpy.typing import ArrayLike
 
 from ..solvers.checks import Array, ShieldCastError, as_point_pairs, require_number
-from ..solvers.raycast import cast
-from ..solvers.vectors import batches, dot, length, unit
+from ..solvers.raycast import cast, joined
+from ..solvers.vectors import cross, dot, length, unit
 from .characters import bodies
 from .meshes import Snapshot, read, read_material_indices
 from .records import Role, role_of
@@ -113,7 +113,9 @@ def is_blocked(
         objects = [obj for obj in visible if role_of(obj) in {None, Role.RESULT}]
     with _snapshot(objects) as snapshot:
         reach = length(steps) + radius
-        hits = cast(snapshot.instances, starts[moving], unit(steps).T, reach, backfaces=True)
+        hits = joined(
+            cast(snapshot.instances, starts[moving], unit(steps).T, reach, backfaces=True)
+        )
     return np.isin(np.arange(len(starts)), moving[hits["ray"]])
 
 
@@ -153,7 +155,7 @@ def _raycast(
 
 def describe(
     snapshot: Snapshot,
-    hits: Array,
+    batches: Iterable[Array],
     origins: Array,
     directions: Array,
     *,
@@ -161,46 +163,53 @@ def describe(
     every_hit: bool = False,
 ) -> RayHits:
     """The solver's HIT records spelled out: a row for each ray, or with `every_hit` each hit."""
-    found = _misses(hits["ray"].copy() if every_hit else np.arange(len(origins)))
-    rows = np.arange(len(hits)) if every_hit else hits["ray"]
-    instances = snapshot.instances
+    batches = list(batches) if every_hit else batches
+    found = _misses(joined(batches)["ray"].copy() if every_hit else np.arange(len(origins)))
+    objects, owners = (
+        np.fromiter(column, object, len(column)) for column in (snapshot.objects, snapshot.owners)
+    )
+    done = 0
+    for hits in batches:
+        ray, instance, distance = hits["ray"], hits["instance"], hits["distance"]
+        rows = np.arange(done, done := done + len(hits)) if every_hit else ray
+        found.hit[rows], found.distance[rows] = True, distance
+        found.location[rows] = origins[ray] + directions[ray] * distance[:, None]
+        found.object[rows], found.instancer[rows] = objects[instance], owners[instance]
+        found.matrix[rows] = snapshot.instances.matrices[instance]
+        _describe_surface(found, rows, snapshot, hits, smooth)
+    return found
+
+
+def _describe_surface(
+    found: RayHits, rows: Array, snapshot: Snapshot, hits: Array, smooth: bool
+) -> None:
+    instance, weights = hits["instance"], hits["weights"]
     corners = np.empty((len(hits), 3, 3), np.float32)
+    """The positions of each triangle's corners, or with `smooth` their normals."""
     uvs = np.full((len(hits), 3, 2), np.nan, np.float32)
-    normals = np.empty((len(hits) * smooth, 3, 3), np.float32)
-    for index, part in instances.by_mesh(hits["instance"]):
+    slots = np.zeros(len(hits), int)
+    for index, part in snapshot.instances.by_mesh(instance):
         mesh, data, row = snapshot.mesh(index), snapshot.data[index], rows[part]
         loops = mesh.triangle_corners.take(hits["triangle"][part], axis=0)
         found.vertices[row] = vertices = mesh.corner_vertices.take(loops)
         found.face[row] = faces = mesh.face_starts.searchsorted(loops[:, 0], "right") - 1
-        corners[part] = mesh.positions.take(vertices, axis=0)
-        slots = read_material_indices(data)
-        found.material_index[row] = 0 if slots is None else slots[faces]
+        corners[part] = (
+            _pick(data.corner_normals, 3, loops) if smooth else mesh.positions.take(vertices, 0)
+        )
+        if (indices := read_material_indices(data)) is not None:
+            slots[part] = indices[faces]
         if (layer := data.uv_layers.active) and not data.is_editmode:
             uvs[part] = _pick(layer.uv, 2, loops)
-        if smooth:
-            normals[part] = _pick(data.corner_normals, 3, loops)
 
-    objects, owners = (
-        np.fromiter(column, object, len(column)) for column in (snapshot.objects, snapshot.owners)
-    )
-    for part in batches(len(hits), 8192):
-        row, ray, instance = rows[part], hits["ray"][part], hits["instance"][part]
-        distance, weights = hits["distance"][part], hits["weights"][part]
-        found.hit[row], found.distance[row], found.barycentric[row] = True, distance, weights
-        found.location[row] = origins[ray] + directions[ray] * distance[:, None]
-        found.object[row], found.instancer[row] = objects[instance], owners[instance]
-        found.matrix[row] = instances.matrices[instance]
-        found.uv[row] = dot(weights.T, uvs[part].transpose(1, 2, 0)).T
-        slots = list(zip(instance.tolist(), found.material_index[row].tolist(), strict=True))
-        materials = {slot: _material(snapshot, *slot) for slot in set(slots)}
-        found.material[row] = np.fromiter(map(materials.get, slots), object, len(slots))
-        if smooth:
-            blended = dot(weights.T, normals[part].transpose(1, 2, 0)).T
-            found.normal[row] = instances.turn_normals(instance, blended)
-        else:
-            found.normal[row] = instances.normals(instance, corners[part])
-
-    return found
+    a, b, c = corners = corners.astype(float).transpose(1, 2, 0)
+    normals = dot(weights.T, corners) if smooth else cross(b - a, c - a)
+    found.normal[rows] = snapshot.instances.turn_normals(instance, normals.T)
+    found.barycentric[rows], found.material_index[rows] = weights, slots
+    found.uv[rows] = dot(weights.T, uvs.transpose(1, 2, 0)).T
+    # Blender's material slots are 16 bits, so one number names an instance and a slot.
+    keys = (instance << 16 | slots & 0xFFFF).tolist()
+    materials = {key: _material(snapshot, key >> 16, key & 0xFFFF) for key in set(keys)}
+    found.material[rows] = np.fromiter(map(materials.get, keys), object, len(keys))
 
 
 def _misses(ray: Array) -> RayHits:
@@ -219,7 +228,7 @@ def _material(snapshot: Snapshot, instance: int, index: int) -> Material | None:
     materials = snapshot.data_of(instance).materials
     if not (count := len(materials)):
         return None
-    index = max(min(index, count - 1), 0)
+    index = min(index, count - 1)
     slots = snapshot.objects[instance].material_slots
     if index < len(slots) and slots[index].link == "OBJECT":
         return slots[index].material

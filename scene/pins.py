@@ -11,7 +11,7 @@ from mathutils import Euler, Matrix
 
 from ..solvers.checks import Array, ShieldCastError
 from ..solvers.orientation import rolled, triangle_frames
-from ..solvers.raycast import cast
+from ..solvers.raycast import cast, joined
 from .compat import CAN_FOLLOW_EVALUATED_VERTICES, follow_evaluated_vertex
 from .drivers import constrain, drive, value_of
 from .meshes import Snapshot, as_array, read
@@ -40,7 +40,9 @@ def find_pins(results: Sequence[Object], target: MeshTarget, depsgraph: Depsgrap
     pins = []
     with Snapshot(depsgraph, target_objects(target)) as snapshot:
         starts = matrices[:, :3, 3] - down * heights[:, None]
-        hits = cast(snapshot.instances, starts, down, 2 * reach, backfaces=True, every_hit=True)
+        hits = joined(
+            cast(snapshot.instances, starts, down, 2 * reach, backfaces=True, every_hit=True)
+        )
         for row, result in enumerate(results):
             own = hits[hits["ray"] == row]
             if not len(own):

@@ -11,7 +11,7 @@ from bpy.types import Collection, Depsgraph, Object
 
 from ..solvers.checks import Array, ShieldCastError
 from ..solvers.orientation import UP, facing
-from ..solvers.raycast import cast, first_of_each_ray
+from ..solvers.raycast import cast, first_of_each_ray, joined
 from ..solvers.shield import stand_on_cylinder
 from ..solvers.vectors import rotate, unit
 from .characters import ancestors, bodies, character_of, limb_of
@@ -85,16 +85,17 @@ def on_meshes(target: MeshTarget, reader: RayReader, rays: Array, depsgraph: Dep
     aimed = np.flatnonzero(directions.any(axis=1))
 
     with Snapshot(depsgraph, target_objects(target)) as snapshot:
-        hits = cast(
+        batches = cast(
             snapshot.instances,
             origins[aimed],
             directions[aimed],
             backfaces=target.backfaces,
             every_hit=any(source.object for source in reader.sources),
         )
+        hits = joined(batches)
         hits["ray"] = aimed[hits["ray"]]
         hits = _first_not_own(snapshot, hits, reader.sources, target.skip_limb)
-        found = describe(snapshot, hits, origins, directions, smooth=target.smooth)
+        found = describe(snapshot, [hits], origins, directions, smooth=target.smooth)
     poses = Poses.of(found.location, facing(np.nan_to_num(found.normal)), hit=found.hit)
     return Solution(poses, origins, directions, next(iter(found.instancer[found.hit]), None))
 

@@ -4,7 +4,7 @@ Boxes are grouped in eights, level upon level, so the tree needs no pointers. It
 with padded boxes: it may report a box that a ray only nearly meets, and never loses one.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import reduce
 
 import numpy as np
@@ -19,6 +19,14 @@ _BATCH = 4096
 _PADDING = 4e-6
 # Sorting one box costs about as much as this many tests of a ray against one.
 _SORT_COST = 12
+# With many rays, each first searches only its nearest nodes of 8 ** 3 boxes. Half of the work is
+# then spared, as it lies behind a hit. The queue's limit bounds the memory.
+_NEAREST_FIRST_DEPTH = 3
+_NEAREST_FIRST_PAIRS = 1024
+_LONGEST_QUEUE = 64
+
+Reach = Callable[[], Array]
+"""How far each ray still needs to go. It shrinks as the caller finds hits."""
 
 
 class BoxTree:
@@ -52,7 +60,7 @@ class BoxTree:
             boxes = parents
 
     def crossed(
-        self, origins: Array, directions: Array, near: Array | float, far: Array | float
+        self, origins: Array, directions: Array, near: Array | float, far: Reach
     ) -> Iterator[tuple[Array, Array, Array]]:
         """Batches of (ray, box, entry distance) for the boxes met between `near` and `far`.
 
@@ -65,34 +73,55 @@ class BoxTree:
         rays[:3] = np.clip((offsets + directions * skipped) / self._size, -4, 4)
         rays[3:6] = 1 / np.copysign(np.maximum(np.abs(directions), 1e-20), directions)
         rays[6] = np.clip((near - skipped) / self._size, -4, 4)
-        rays[7] = np.clip((far - skipped) / self._size, -4, 4)
+        rays[7] = np.clip((far() - skipped) / self._size, -4, 4)
 
         # A copy for each child: rows that match the boxes' are gathered and compared in bulk.
         rays = rays.repeat(_WIDTH).reshape(8, -1, _WIDTH)
 
         everyone = np.arange(len(skipped))
         pending = [(len(self._levels) - 1, everyone, np.zeros_like(everyone))]
-        while pending:
+        put_off: list[tuple[Array, Array, Array]] = []
+        while pending or put_off:
+            if not pending:
+                ray, node, entry = put_off.pop(0)
+                wanted = entry <= ((far() - skipped) / self._size).take(ray)
+                pending.append((_NEAREST_FIRST_DEPTH - 1, ray[wanted], node[wanted]))
             depth, ray, node = pending.pop()
             if len(ray) > _BATCH:
                 half = len(ray) // 2
                 pending += [(depth, ray[half:], node[half:]), (depth, ray[:half], node[:half])]
                 continue
-            children, order = self._levels[depth]
-            # The indices are in range; "wrap" is only the mode with the cheapest check.
-            boxes = children.take(node, axis=2, mode="wrap")
-            entry, leave = _slabs(boxes, rays.take(ray, axis=1, mode="wrap"))
-            (met,) = (entry <= leave).ravel().nonzero()
-            if not len(met):
-                continue
-            pair = met // _WIDTH
-            ray, node = ray.take(pair), (node.take(pair) - pair) * _WIDTH + met
-            node = node if order is None else order.take(node)
-            if depth:
+            ray, node, entry, leave = self._children_met(depth, rays, ray, node)
+            many = len(ray) > _NEAREST_FIRST_PAIRS and len(put_off) < _LONGEST_QUEUE
+            if depth == _NEAREST_FIRST_DEPTH and many:
+                late = _behind_the_nearest(ray, entry, leave)
+                put_off.append((ray[late], node[late], entry[late]))
+                pending.append((depth - 1, ray[~late], node[~late]))
+            elif len(ray) and depth:
                 pending.append((depth - 1, ray, node))
-            else:
-                distance = entry.take(met).astype(float) * self._size + skipped.take(ray)
-                yield ray, node, distance
+            elif len(ray):
+                yield ray, node, entry.astype(float) * self._size + skipped.take(ray)
+
+    def _children_met(
+        self, depth: int, rays: Array, ray: Array, node: Array
+    ) -> tuple[Array, Array, Array, Array]:
+        """(ray, child, entry, leave), for pairs of a ray and a node."""
+        children, order = self._levels[depth]
+        # The indices are in range; "wrap" is only the mode with the cheapest check.
+        boxes = children.take(node, axis=2, mode="wrap")
+        entry, leave = _slabs(boxes, rays.take(ray, axis=1, mode="wrap"))
+        (met,) = (entry <= leave).ravel().nonzero()
+        pair = met // _WIDTH
+        child = (node.take(pair) - pair) * _WIDTH + met
+        child = child if order is None else order.take(child)
+        return ray.take(pair), child, entry.take(met), leave.take(met)
+
+
+def _behind_the_nearest(ray: Array, entry: Array, leave: Array) -> Array:
+    """Which boxes begin more than a box's depth beyond the first that their ray meets."""
+    first = np.full(ray.max() + 1, np.inf, np.float32)
+    np.minimum.at(first, ray, entry)
+    return entry > first.take(ray) + (leave - entry).mean()
 
 
 def _area(sides: Array) -> Array:

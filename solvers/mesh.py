@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from .box_tree import BoxTree
+from .box_tree import BoxTree, Reach
 from .checks import Array
 from .vectors import batches, cross, dot, length
 
@@ -38,14 +38,14 @@ class Mesh:
         return self.positions.take(self.vertices_of(triangles), axis=0)
 
     def candidates(
-        self, views: Array, far: Array, batches_due: int
+        self, views: Array, far: Reach, batches_due: int
     ) -> Iterator[tuple[Array, Array]]:
         """Batches of (ray, triangle) that include every hit no farther than `far`.
 
         `views`, of shape (3, 4, N), takes the mesh's points into each ray's space, where the
         ray runs from the origin along +Z. Expecting more such batches makes a tree worth more.
         """
-        rays, triangles = len(far), len(self.triangle_corners)
+        rays, triangles = views.shape[2], len(self.triangle_corners)
         if rays * triangles <= _SEARCH_SETUP:
             yield np.divmod(np.arange(rays * triangles), triangles)
             return
@@ -101,7 +101,7 @@ class Mesh:
         return boxes
 
 
-def _in_tree(tree: BoxTree, views: Array, far: Array) -> Iterator[tuple[Array, Array]]:
+def _in_tree(tree: BoxTree, views: Array, far: Reach) -> Iterator[tuple[Array, Array]]:
     # In the mesh's space a ray is the line where x = 0 meets y = 0. Unlike an inverse
     # matrix, that line exists for an object flattened by a zero scale.
     x, y, z = views
@@ -113,6 +113,6 @@ def _in_tree(tree: BoxTree, views: Array, far: Array) -> Iterator[tuple[Array, A
     along *= np.copysign(1, slope)
     slope = np.maximum(np.abs(slope), 1e-150)
     slack = 1e-12 * np.abs(z[3]) + 1e-12 * size**0.5
-    span = (-slack - depth) / slope, (far + slack - depth) / slope
+    span = (-slack - depth) / slope, lambda: (far() + slack - depth) / slope
     for ray, patch, _ in tree.crossed(point, along, *span):
         yield ray, patch

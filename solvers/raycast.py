@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
-from .box_tree import BoxTree
+from .box_tree import BoxTree, Reach
 from .checks import Array
 from .mesh import Mesh
 from .triangles import EDGE_SLACK, pierce
@@ -67,11 +67,6 @@ class Instances:
         columns = self.matrices[instance, :3].T[:, :, None]
         return (dot(columns, points.T) + columns[3]).T
 
-    def normals(self, instance: Array, corners: Array) -> Array:
-        """(N, 3) front normals in the world, for triangles (N, 3, 3) in the mesh's space."""
-        a, b, c = corners.astype(float).transpose(1, 2, 0)
-        return self.turn_normals(instance, cross(b - a, c - a).T)
-
     def turn_normals(self, instance: Array, normals: Array) -> Array:
         """(N, 3) normals, from the mesh's space into the world."""
         turned = unit(dot(self._cofactors.take(instance, axis=2), normals.T))
@@ -98,8 +93,8 @@ def cast(
     *,
     backfaces: bool,
     every_hit: bool = False,
-) -> Array:
-    """HIT records, by ray and then by distance: each ray's nearest, or with `every_hit` all.
+) -> Iterator[Array]:
+    """Batches of HIT records, by ray and then by distance: the nearest, or with `every_hit` all.
 
     `origins` and the unit `directions` are (N, 3). `max_distance` is one number, or one a ray.
     """
@@ -107,28 +102,30 @@ def cast(
     tree = BoxTree(instances.boxes, len(origins)) if count > _FEW_INSTANCES else None
     max_distance = np.full(len(origins), max_distance, float)
     batches_due = -(-len(origins) // _RAY_BATCH)
-    found = []
     for part in batches(len(origins) if count else 0, _RAY_BATCH):
         origin, direction = origins[part].T.copy(), directions[part].T.copy()
         axes, far = frame_around(direction), max_distance[part].copy()
-        hits = []
+        found = []
         for pairs in _bounds_met(instances, tree, origin, direction, max_distance[part]):
             for ray, instance in _nearest_first(*pairs, far) if count > 1 else [pairs[:2]]:
                 rays = axes.take(ray, axis=2), origin.take(ray, axis=1)
                 views = _views(*rays, instances.matrices.take(instance, axis=0))
-                candidates = _candidates(instances, instance, views, far[ray], batches_due)
+                reach = partial(far.take, ray)
+                candidates = _candidates(instances, instance, views, reach, batches_due)
                 for new in _hits(instances, ray, instance, views, _pooled(candidates), backfaces):
                     if not every_hit:
                         np.minimum.at(far, new["ray"], new["distance"])
-                    hits.append(new.compress(new["distance"] <= far[new["ray"]]))
-        merged = _joined(hits)
-        merged = _distinct(instances, merged) if every_hit else first_of_each_ray(merged)
-        merged["ray"] += part.start
-        found.append(merged)
-    return _joined(found)
+                    found.append(new.compress(new["distance"] <= far[new["ray"]]))
+        hits = (
+            _distinct(instances, joined(found)) if every_hit else first_of_each_ray(joined(found))
+        )
+        hits["ray"] += part.start
+        yield hits
 
 
-def _joined(hits: list[Array]) -> Array:
+def joined(batches: Iterable[Array]) -> Array:
+    """Batches of HIT records as one array."""
+    hits = list(batches)
     return hits[0] if len(hits) == 1 else np.concatenate([np.empty(0, HIT), *hits], dtype=HIT)
 
 
@@ -137,7 +134,7 @@ def _bounds_met(
 ) -> Iterable[tuple[Array, Array, Array]]:
     """Batches of (ray, instance, entry distance). A few instances do not repay a tree."""
     if tree:
-        return tree.crossed(origin, direction, 0.0, far)
+        return tree.crossed(origin, direction, 0.0, far.view)
     offsets = instances.boxes[..., None] - origin[:, None]
     padding = 1e-7 * np.abs(offsets).max(axis=(0, 1))
     offsets[0] -= padding
@@ -237,11 +234,11 @@ _Candidates = tuple[Array, Array, Array]
 
 
 def _candidates(
-    instances: Instances, instance: Array, views: Array, far: Array, batches_due: int
+    instances: Instances, instance: Array, views: Array, far: Reach, batches_due: int
 ) -> Iterator[_Candidates]:
     for index, pairs in instances.by_mesh(instance):
-        mesh = instances.mesh(index)
-        for pair, triangle in mesh.candidates(views.take(pairs, axis=2), far[pairs], batches_due):
+        mesh, reach = instances.mesh(index), lambda pairs=pairs: far()[pairs]
+        for pair, triangle in mesh.candidates(views.take(pairs, axis=2), reach, batches_due):
             for part in batches(len(pair), _TRIANGLE_BATCH):
                 yield pairs[pair[part]], triangle[part], mesh.points_of(triangle[part])
 

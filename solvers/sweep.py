@@ -19,7 +19,7 @@ def boxes_crossed(boxes: Array, starts: Array, ends: Array) -> Iterator[tuple[Ar
     directions = unit(steps)
     directions[2] += ~directions.any(axis=0)
     for point, box, _ in BoxTree(boxes, len(starts)).crossed(
-        starts.T, directions, 0.0, length(steps)
+        starts.T, directions, 0.0, lambda: length(steps)
     ):
         yield point, box
 

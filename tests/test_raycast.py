@@ -134,6 +134,15 @@ def test_an_answer_does_not_depend_on_its_batch():
             np.testing.assert_array_equal(getattr(alone, name)[0], getattr(together, name)[row])
 
 
+def test_stopping_early_loses_no_hit():
+    modify(primitive("monkey", {"scale": (1, -2, 0.5)}), "SUBSURF", levels=3)
+    origins, directions = rays_at(world_triangles(), 10_000)
+    nearest, every = (cast(origins, directions) for cast in (api.raycast, api.raycast_all))
+    rays, first = np.unique(every.ray, return_index=True)
+    assert (rays == nearest.ray[nearest.hit]).all() and len(every.ray) > len(rays) > 5000
+    np.testing.assert_array_equal(every.location[first], nearest.location[rays])
+
+
 def test_many_overlapping_objects():
     random = np.random.default_rng(5)
     data = primitive("ico_sphere", subdivisions=1).data
