@@ -11,8 +11,8 @@ from bpy.types import Depsgraph, Object
 from mathutils import Matrix
 
 from ..solvers.checks import Array
+from ..solvers.instances import Instances
 from ..solvers.mesh import Mesh
-from ..solvers.raycast import Instances
 from .characters import SURFACE_TYPES
 from .lookup import evaluated
 from .records import KEY

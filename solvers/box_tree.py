@@ -14,7 +14,7 @@ from .hilbert import curve_order
 from .vectors import dot
 
 _WIDTH = 8
-_BATCH = 4096
+_BATCH = 8192
 # As a share of the tree's size: some thirty times the rounding of float32.
 _PADDING = 4e-6
 # Sorting one box costs about as much as this many tests of a ray against one.

@@ -1,76 +1,20 @@
 """Rays against instances of meshes: bounds first, nearest first, then exact triangles."""
 
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
-from functools import cached_property, partial
+from collections.abc import Iterable, Iterator
+from functools import partial
 
 import numpy as np
 
 from .box_tree import BoxTree, Reach
 from .checks import Array
-from .mesh import Mesh
+from .instances import Instances
 from .triangles import EDGE_SLACK, pierce
-from .vectors import batches, cross, dot, frame_around, length, unit
+from .vectors import batches, dot, frame_around, length, run_starts
 
 _RAY_BATCH = 8192
 _TRIANGLE_BATCH = 8192
-_FEW_INSTANCES = 8
-
-
-@dataclass(frozen=True, eq=False)
-class Instances:
-    """Meshes placed in the world. A mesh is asked for only once a ray meets its bounds."""
-
-    matrices: Array
-    """(I, 4, 4)"""
-    mesh_index: Array
-    """(I,)"""
-    bounds: Array
-    """(M, 2, 3) the low and the high corner of each mesh, in its own space."""
-    mesh: Callable[[int], Mesh]
-
-    @cached_property
-    def boxes(self) -> Array:
-        """(2, 3, I) bounds in the world."""
-        low, high = self.bounds[self.mesh_index].transpose(1, 2, 0)
-        columns = self.matrices[:, :3].T
-        centre = dot(columns, (low + high) / 2) + columns[3]
-        reach = dot(np.abs(columns), (high - low) / 2)
-        return np.array([centre - reach, centre + reach])
-
-    @cached_property
-    def _cofactors(self) -> Array:
-        """(3 columns, 3, I) to turn normals by. Unlike the inverse, they exist at zero scale."""
-        columns = self.matrices[:, :3, :3].transpose(1, 2, 0).take([1, 2, 0, 1], axis=1)
-        return cross(columns[:, :3], columns[:, 1:]).transpose(1, 0, 2)
-
-    @cached_property
-    def mirrored(self) -> Array:
-        """(I,) Blender reverses a mirrored object's winding, so its fronts stay outside."""
-        x, y, z = self._cofactors[0] * self.matrices[:, :3, 0].T
-        return x + y + z < -1e-6 * (np.abs(x) + np.abs(y) + np.abs(z))
-
-    def by_mesh(self, instance: Array) -> Iterator[tuple[int, Array]]:
-        """Each mesh among `instance`, with the positions in `instance` that use it."""
-        if len(self.bounds) == 1 and len(instance):
-            yield 0, np.arange(len(instance))
-            return
-        meshes = self.mesh_index[instance]
-        order = meshes.argsort(kind="stable")
-        meshes = meshes[order]
-        starts = _run_starts(meshes).nonzero()[0].tolist()
-        for start, stop in zip(starts, [*starts[1:], len(order)], strict=False):
-            yield int(meshes[start]), order[start:stop]
-
-    def to_world(self, instance: Array, points: Array) -> Array:
-        """`points`, of shape (N, K, 3), each moved by the matrix of its instance."""
-        columns = self.matrices[instance, :3].T[:, :, None]
-        return (dot(columns, points.T) + columns[3]).T
-
-    def turn_normals(self, instance: Array, normals: Array) -> Array:
-        """(N, 3) normals, from the mesh's space into the world."""
-        turned = unit(dot(self._cofactors.take(instance, axis=2), normals.T))
-        return (turned * (1 - 2 * self.mirrored[instance])).T
+# Up to this many pairs of a ray and an instance, testing them all is faster than a tree.
+_FEW_PAIRS = 1000
 
 
 HIT = np.dtype(
@@ -99,26 +43,23 @@ def cast(
     `origins` and the unit `directions` are (N, 3). `max_distance` is one number, or one a ray.
     """
     count = len(instances.matrices)
-    tree = BoxTree(instances.boxes, len(origins)) if count > _FEW_INSTANCES else None
+    repays_tree = (count - 1) * len(origins) > _FEW_PAIRS
+    tree = BoxTree(instances.boxes, len(origins)) if repays_tree else None
     max_distance = np.full(len(origins), max_distance, float)
     batches_due = -(-len(origins) // _RAY_BATCH)
     for part in batches(len(origins) if count else 0, _RAY_BATCH):
-        origin, direction = origins[part].T.copy(), directions[part].T.copy()
-        axes, far = frame_around(direction), max_distance[part].copy()
-        found = []
-        for pairs in _bounds_met(instances, tree, origin, direction, max_distance[part]):
-            for ray, instance in _nearest_first(*pairs, far) if count > 1 else [pairs[:2]]:
-                rays = axes.take(ray, axis=2), origin.take(ray, axis=1)
-                views = _views(*rays, instances.matrices.take(instance, axis=0))
-                reach = partial(far.take, ray)
-                candidates = _candidates(instances, instance, views, reach, batches_due)
-                for new in _hits(instances, ray, instance, views, _pooled(candidates), backfaces):
-                    if not every_hit:
-                        np.minimum.at(far, new["ray"], new["distance"])
-                    found.append(new.compress(new["distance"] <= far[new["ray"]]))
-        hits = (
-            _distinct(instances, joined(found)) if every_hit else first_of_each_ray(joined(found))
-        )
+        far, found = max_distance[part], []
+        pairs = _bounds_met(instances, tree, origins[part].T, directions[part].T, far)
+        for ray, instance, views in pairs:
+            reach = partial(far.take, ray)
+            candidates = _candidates(instances, instance, views, reach, batches_due)
+            for new in _hits(instances, ray, instance, views, _pooled(candidates), backfaces):
+                if not every_hit:
+                    np.minimum.at(far, new["ray"], new["distance"])
+                found.append(new)
+        hits = joined(found)
+        hits = hits.compress(hits["distance"] <= far[hits["ray"]])
+        hits = _distinct(instances, hits) if every_hit else first_of_each_ray(hits)
         hits["ray"] += part.start
         yield hits
 
@@ -130,19 +71,19 @@ def joined(batches: Iterable[Array]) -> Array:
 
 
 def _bounds_met(
-    instances: Instances, tree: BoxTree | None, origin: Array, direction: Array, far: Array
-) -> Iterable[tuple[Array, Array, Array]]:
-    """Batches of (ray, instance, entry distance). A few instances do not repay a tree."""
+    instances: Instances, tree: BoxTree | None, origins: Array, directions: Array, far: Array
+) -> Iterator[tuple[Array, Array, Array]]:
+    """Batches of (ray, instance, view) where the ray meets the mesh's own box, nearest first."""
+    count, axes = len(instances.matrices), frame_around(directions)
     if tree:
-        return tree.crossed(origin, direction, 0.0, far.view)
-    offsets = instances.boxes[..., None] - origin[:, None]
-    padding = 1e-7 * np.abs(offsets).max(axis=(0, 1))
-    offsets[0] -= padding
-    offsets[1] += padding
-    low, high = offsets / np.where(direction == 0, 1e-200, direction)[:, None]
-    entry = np.maximum.reduce(np.minimum(low, high), initial=0)
-    instance, ray = (entry <= np.minimum(np.minimum.reduce(np.maximum(low, high)), far)).nonzero()
-    return [(ray, instance, entry[instance, ray])]
+        near = tree.crossed(origins, directions, 0.0, far.view)
+    else:
+        near = [np.divmod(np.arange(len(far) * count), count)]
+    for ray, instance, *_ in near:
+        views = instances.views(instance, axes.take(ray, axis=2), origins.take(ray, axis=1))
+        entry = instances.entries(instance, views)
+        for now in _nearest_first(ray, entry, far) if count > 1 else (entry <= far).nonzero():
+            yield ray[now], instance[now], views.take(now, axis=2)
 
 
 def first_of_each_ray(hits: Array) -> Array:
@@ -150,53 +91,35 @@ def first_of_each_ray(hits: Array) -> Array:
     if len(hits) < 2:
         return hits
     hits = _sorted(hits, "ray", "distance", "instance", "triangle")
-    return hits.compress(_run_starts(hits["ray"]))
+    return hits.compress(run_starts(hits["ray"]))
 
 
 def _sorted(hits: Array, *keys: str) -> Array:
     return hits.take(np.lexsort([hits[key] for key in reversed(keys)]))
 
 
-def _run_starts(values: Array) -> Array:
-    starts = np.ones(len(values), bool)
-    starts[1:] = values[1:] != values[:-1]
-    return starts
-
-
 def _distinct(instances: Instances, hits: Array) -> Array:
     """`hits` in order, with one record for an edge or a vertex that several triangles share."""
     hits = _sorted(hits, "ray", "instance", "distance", "triangle")
     size = length(instances.boxes[1] - instances.boxes[0])[hits["instance"]]
-    repeated = ~(_run_starts(hits["ray"]) | _run_starts(hits["instance"]))
+    repeated = ~(run_starts(hits["ray"]) | run_starts(hits["instance"]))
     repeated &= hits["weights"].min(axis=1) <= 100 * EDGE_SLACK
     repeated[1:] &= np.diff(hits["distance"]) <= 10 * EDGE_SLACK * size[1:]
     return _sorted(hits[~repeated], "ray", "distance", "instance")
 
 
-def _nearest_first(
-    ray: Array, instance: Array, entry: Array, far: Array
-) -> Iterator[tuple[Array, Array]]:
-    """The pairs in rounds: each ray's nearest bounds, then its next two, its next four...
+def _nearest_first(ray: Array, entry: Array, far: Array) -> Iterator[Array]:
+    """Positions in `ray`, in rounds: each ray's nearest bounds, its next two, its next four...
 
     The caller shortens `far` as it finds hits, and bounds that begin beyond it are dropped.
     """
     order = np.lexsort((entry, ray))
-    ray, instance, entry = ray[order], instance[order], entry[order]
+    ray, entry = ray[order], entry[order]
     rank = np.arange(len(ray)) - ray.searchsorted(ray)
     first = 0
     while (waiting := (rank >= first) & (entry <= far[ray])).any():
-        now = waiting & (rank <= 2 * first)
-        if now.any():
-            yield ray[now], instance[now]
+        yield order[waiting & (rank <= 2 * first)]
         first = 2 * first + 1
-
-
-def _views(axes: Array, origins: Array, matrices: Array) -> Array:
-    """(3, 4, N) matrices from each instance's space into its ray's."""
-    rows = matrices[:, :3].transpose(1, 2, 0).copy()
-    # Subtracting first keeps full precision for a ray and an object that are both 10 km out.
-    rows[:, 3] -= origins
-    return dot(axes.transpose(1, 0, 2)[:, :, None], rows)
 
 
 def _hits(

@@ -59,3 +59,10 @@ def rotate(vectors: Array, axes: Array, angles: Array) -> Array:
 def batches(count: int, size: int) -> Iterator[slice]:
     """Slices that cover `count` items, so that temporaries stay small and in the CPU's cache."""
     return (slice(start, min(start + size, count)) for start in range(0, count, size))
+
+
+def run_starts(values: Array) -> Array:
+    """Which of `values` differ from the one before."""
+    starts = np.ones(len(values), bool)
+    starts[1:] = values[1:] != values[:-1]
+    return starts
