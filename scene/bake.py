@@ -11,6 +11,7 @@ from bpy.types import Depsgraph, Object
 
 from ..solvers.checks import Array, ShieldCastError, require_choice, require_number
 from ..solvers.orientation import quaternions, without_flips
+from ..solvers.vectors import batches
 from .compat import action_curves
 from .cylinders import has_size, leaders_of, posed_cylinder
 from .following import editable_recipes, require_free_to_move, stop
@@ -24,6 +25,8 @@ from .solve import on_cylinder, on_meshes, target_objects
 from .sources import RayReader
 from .timeline import Job, frame_range, spans, walk
 from .wording import counted
+
+_RESULTS_AT_ONCE = 32
 
 Spans = list[tuple[int, int]]
 
@@ -62,10 +65,19 @@ class _CylinderTrack:
         matrices = as_array(self._matrices)
         sized = has_size(self._cylinder, matrices)
         held = _last_hit(sized)
-        matrices = matrices[held] if sized.any() else np.eye(4)
-        for rays, turn in zip(np.stack(self._rays, axis=1), self._reader.turns, strict=True):
-            solved = on_cylinder(matrices, rays[held], turn, **self._rules)
-            yield replace(solved.poses, hit=sized)
+        matrices = matrices[held] if sized.any() else np.broadcast_to(np.eye(4), matrices.shape)
+        rays, frames = np.stack(self._rays, axis=1)[:, held], len(held)
+        for part in batches(len(rays), _RESULTS_AT_ONCE):
+            count = part.stop - part.start
+            solved = on_cylinder(
+                np.tile(matrices, (count, 1, 1)),
+                np.concatenate(rays[part]),
+                self._reader.turns[part].repeat(frames),
+                tracks=count,
+                **self._rules,
+            )
+            for rows in batches(count * frames, frames):
+                yield replace(solved.poses[rows], hit=sized)
 
 
 class _MeshTrack:

@@ -112,31 +112,32 @@ class RayReader:
         for obj in self._objects:
             evaluated(obj, depsgraph)
         self._aims = [resolve_aim(source) for source in self.sources]
+        self._rigs = {s.object for s in self.sources if s.object and s.bone}
+        self._surfaces = {s.object for s in self.sources if s.object and s.vertex >= 0}
         self._vertex_counts: dict[Object, int] = {}
         self.turns = np.array([source.turn for source in self.sources])
 
     def read(self, depsgraph: Depsgraph) -> Array:
         """(N, 2, 3) origins and directions, before any turn. RADIAL has a zero direction."""
         posed = {obj: obj.evaluated_get(depsgraph) for obj in self._objects}
-        surfaces: dict[Object, Callable[[int], Any]] = {}
+        rigs = {obj: _bone_rays(posed[obj]) for obj in self._rigs}
+        surfaces = {obj: self._surface(obj, depsgraph) for obj in self._surfaces}
         numbers = []
         for source, (aim, elbow) in zip(self.sources, self._aims, strict=True):
             obj = source.object
             if obj is None:
                 origin, direction = source.origin, source.direction
             elif source.vertex >= 0:
-                if obj not in surfaces:
-                    surfaces[obj] = self._surface(obj, depsgraph)
                 origin, direction = surfaces[obj](source.vertex)
                 if source.aim in AXES:
                     direction = _object_ray(posed[obj], aim)[1]
             elif source.bone:
-                origin, direction = _bone_ray(posed[obj], source.bone, aim, elbow)
+                origin, direction = rigs[obj](source.bone, aim, elbow)
             else:
                 origin, direction = _object_ray(posed[obj], aim)
             numbers += (*origin[:], *(_ZERO if aim == "RADIAL" else direction)[:])
         rays = np.array(numbers, float).reshape(-1, 2, 3)
-        if not np.isfinite(rays).all():
+        if not math.isfinite(sum(numbers)):
             broken = self.sources[np.isfinite(rays).all(axis=(1, 2)).argmin()]
             raise ShieldCastError(f'"{broken.label}" is at NaN or infinity: reset its transform')
         return rays
@@ -172,13 +173,20 @@ def _object_ray(posed: Any, aim: str) -> tuple[Vector, Vector]:
     return matrix.translation, matrix.col[column].xyz * sign
 
 
-def _bone_ray(rig: Any, name: str, aim: str, elbow: str) -> tuple[Vector, Vector]:
+def _bone_rays(rig: Any) -> Callable[[str, str, str], tuple[Vector, Vector]]:
     original = rig.original
     bones = original.data.edit_bones if original.mode == "EDIT" else rig.pose.bones
-    bone, world = bones[name], rig.matrix_world
-    if aim in AXES:
-        column, sign = axis_of(aim)
-        direction = bone.matrix.col[column].xyz * sign
-    else:
-        direction = bone.head - bones[elbow].head if elbow else _ZERO
-    return world @ bone.head, world.to_3x3() @ direction
+    world = rig.matrix_world.copy()
+    turn = world.to_3x3()
+
+    def ray(name: str, aim: str, elbow: str) -> tuple[Vector, Vector]:
+        bone = bones[name]
+        head = bone.head
+        if aim in AXES:
+            column, sign = axis_of(aim)
+            direction = bone.matrix.col[column].xyz * sign
+        else:
+            direction = head - bones[elbow].head if elbow else _ZERO
+        return world @ head, turn @ direction
+
+    return ray

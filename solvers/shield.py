@@ -50,19 +50,20 @@ def stand_on_cylinder(
     tolerance: float,
     max_iterations: Array | int,
     smoothing: float = 0,
+    tracks: int = 1,
 ) -> Stands:
     """Shields for rays, each turned about the axis. A zero direction aims straight outward.
 
-    With `smoothing`, the rows are consecutive frames. It is the rays that are smoothed, as the
-    cylinder sees them, so the shields stay exactly on its surface.
+    With `smoothing`, the rows are `tracks` runs of consecutive frames. It is the rays that are
+    smoothed, as the cylinder sees them, so the shields stay exactly on its surface.
     """
     columns = matrices[:, :3].T
     sizes = length(columns[:3].transpose(1, 0, 2))
     axes, centre = columns[:3] / sizes[:, None], columns[3]
     radius, half_height = sizes[0], sizes[2]
 
-    source = _smoothed(in_frame(axes, origins.T - centre), smoothing)
-    direction = unit(_smoothed(in_frame(axes, unit(directions.T)), smoothing))
+    source = _smoothed(in_frame(axes, origins.T - centre), smoothing, tracks)
+    direction = unit(_smoothed(in_frame(axes, unit(directions.T)), smoothing, tracks))
     from_axis = np.hypot(source[0], source[1]) / radius
     start = source * INSIDE / np.maximum(from_axis, INSIDE)
     start[2] = np.clip(source[2], -INSIDE * half_height, INSIDE * half_height)
@@ -111,11 +112,12 @@ def _level(heading: Array) -> Array:
     return np.array([np.cos(heading), np.sin(heading), np.zeros_like(heading)])
 
 
-def _smoothed(columns: Array, frames: float) -> Array:
-    """A Gaussian blur along the columns that reaches `frames` to each side."""
+def _smoothed(columns: Array, frames: float, tracks: int) -> Array:
+    """A Gaussian blur along each track that reaches `frames` to each side."""
     if frames <= 0:
         return columns
     reach = math.ceil(frames)
     weights = np.exp(-2 * (np.arange(-reach, reach + 1) / frames) ** 2)
-    padded = np.pad(columns, [(0, 0), (reach, reach)], mode="edge")
-    return np.array([np.convolve(row, weights / weights.sum(), "valid") for row in padded])
+    padded = np.pad(columns.reshape(3 * tracks, -1), [(0, 0), (reach, reach)], mode="edge")
+    blurred = [np.convolve(row, weights / weights.sum(), "valid") for row in padded]
+    return np.reshape(blurred, columns.shape)

@@ -168,6 +168,19 @@ def made_by(operator, **arguments):
     return [obj for obj in new if obj["shield_cast"]["role"] != "CYLINDER"]
 
 
+def place(**arguments):
+    (shield,) = made_by(ops.place_shield, **arguments)
+    return shield
+
+
+def pointer(**settings):
+    """An empty inside the cylinder of radius 1 and caps at z = ±1."""
+    cylinder()
+    source = link("Pointer", **settings)
+    select(source)
+    return source
+
+
 def the_cylinder():
     (found,) = (obj for obj in bpy.context.scene.objects if "radius" in obj)
     return found

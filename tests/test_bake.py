@@ -102,6 +102,15 @@ def test_smoothing_steadies_the_shield_and_keeps_it_on_the_cylinder():
     assert jitter[1] < jitter[0] / 10
 
 
+def test_results_baked_together_match_those_baked_alone():
+    shields = api.place_shield(api.fan([api.Source(guard(), "hand.L")], 40, 3)).results
+    api.bake(shields, frame_end=12, smoothing=3)
+    for shield in (shields[1], shields[-1]):
+        together = track(shield, range(1, 13))
+        api.bake([shield], frame_end=12, smoothing=3)
+        close(together, track(shield, range(1, 13)), 1e-6)
+
+
 def test_misses_hold_or_vanish_and_are_reported():
     marker = flyover(plane(1.2))
     baked = api.bake([marker])

@@ -43,7 +43,7 @@ def shields() -> Iterator[str]:
         "ours": lambda: api.bake(results, frame_start=frames[0], frame_end=frames[-1]),
         "frame_set loop": lambda: play(frames),
     }
-    times = race(both, 9, before=lambda _: api.clear_bake(results))
+    times = race(both, 25, before=lambda *_: api.clear_bake(results))
     yield versus(
         "Baking 10 shields, 55,000 triangles, 250 frames", times, "frame_set loop", within=1.3
     )
@@ -51,13 +51,13 @@ def shields() -> Iterator[str]:
     api.remove([*results, scenes.the_cylinder()])
     live: list[Any] = []
 
-    def toggle(_: int) -> None:
+    def prepare(_: int, name: str) -> None:
         if live:
             api.remove([*live, scenes.the_cylinder()])
-        live[:] = () if live else api.place_shield(sources, live=True).results
+        live[:] = api.place_shield(sources, live=True).results if name == "ours" else ()
         bpy.context.view_layer.update()
 
-    times = race({"ours": lambda: play(frames), "none": lambda: play(frames)}, 9, before=toggle)
+    times = race({"ours": lambda: play(frames), "none": lambda: play(frames)}, 25, before=prepare)
     yield versus("Playing it with 10 live shields", times, "none", within=1.2)
 
 
@@ -77,7 +77,7 @@ def volley() -> Iterator[str]:
         scenes.make_linear(shot)
     found: list[api.Impacts] = []
 
-    def clear(_: int) -> None:
+    def clear(*_: Any) -> None:
         if found and any("impact_frame" in obj for obj in bpy.data.objects):
             api.remove(found[-1].results)
 

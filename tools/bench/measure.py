@@ -1,5 +1,6 @@
 """Timing, memory, and the rows of the table."""
 
+import random
 import time
 import tracemalloc
 from collections.abc import Callable, Mapping
@@ -13,23 +14,26 @@ Work = Callable[[], Any]
 def race(
     entrants: Mapping[str, Work],
     rounds: int,
-    before: Callable[[int], Any] = bool,
+    before: Callable[[int, str], Any] = lambda *_: None,
     check: Callable[[Any, Any], Any] | None = None,
 ) -> dict[str, float]:
     """Median milliseconds. The entrants take turns, so that a slow moment slows them all.
 
-    `before(round)` runs untimed ahead of each turn; `check` compares each answer with the first.
+    `before(round, name)` runs untimed ahead of each turn; `check` compares each answer with ours.
     """
     times: dict[str, list[float]] = {name: [] for name in entrants}
+    order, shuffler = list(entrants), random.Random(0)
     for number in range(rounds):
-        answers = []
-        for name, work in entrants.items():
-            before(number)
+        # Each leaves the CPU's caches to the next, so none may always follow the same rival.
+        shuffler.shuffle(order)
+        answers = {}
+        for name in order:
+            before(number, name)
             start = time.perf_counter()
-            answers.append(work())
+            answers[name] = entrants[name]()
             times[name].append(1000 * (time.perf_counter() - start))
-        for answer in answers[1:] if check else ():
-            check(answers[0], answer)
+        for name in answers.keys() - {"ours"} if check else ():
+            check(answers["ours"], answers[name])
     return {name: float(np.median(samples)) for name, samples in times.items()}
 
 

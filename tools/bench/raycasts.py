@@ -14,6 +14,7 @@ from mathutils.bvhtree import BVHTree
 from shield_cast import api
 from shield_cast.scene import meshes
 from shield_cast.scene.picking import pick
+from shield_cast.scene.wording import counted
 
 from .measure import Work, ms, peak_bytes, race, row, versus
 
@@ -84,7 +85,7 @@ def same_distances(ours: np.ndarray, theirs: Work) -> None:
 
 
 def posed_race(work: str, obj: Object, count: int, faster: float | None, rounds: int = 11) -> str:
-    times = race(entrants(obj, count), rounds, lambda n: scenes.go_to(n + 1), same_distances)
+    times = race(entrants(obj, count), rounds, lambda n, _: scenes.go_to(n + 1), same_distances)
     times |= race({"(the pose change itself)": lambda: scenes.go_to(1)}, rounds)
     return versus(work, times, min(BLENDER_PEERS, key=times.__getitem__), faster=faster)
 
@@ -110,7 +111,7 @@ def cesium_man() -> Iterator[str]:
 def many_rays() -> Iterator[str]:
     everyone = entrants(twisting_torus(262_144), 100_000)
     chosen = {name: everyone[name] for name in ("ours", "BVHTree", "Embree")}
-    times = race(chosen, 5, check=same_distances)
+    times = race(chosen, 9, check=same_distances)
     yield versus("100,000 rays at 262,144 still triangles", times, "BVHTree", within=1.5)
 
 
@@ -184,7 +185,7 @@ def scaling() -> Iterator[str]:
     small, large = twisting_torus(102_400), twisting_torus(1_024_000)
     for count in (1, 1000):
         times = race({"ours": caster(large, count), "a tenth": caster(small, count)}, 9)
-        yield versus(f"1,016,064 triangles, {count:,} rays", times, "a tenth", within=12)
+        yield versus(f"1,016,064 triangles, {counted(count, 'ray')}", times, "a tenth", within=12)
     times = race({"ours": caster(small, 200_000), "a tenth": caster(small, 20_000)}, 3)
     yield versus("200,000 rays at 102,400 triangles", times, "a tenth", within=12)
 

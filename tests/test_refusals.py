@@ -1,0 +1,73 @@
+"""Bad input to the placing operators gets a message, and the scene stays as it was."""
+
+import math
+
+import bpy
+import pytest
+from scenes import change, guard, mesh, ops, place, pointer, pose, refused, select, the_cylinder
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ({"bone": "hnad.L"}, 'no bone named "hnad.L".*"hand.L"'),
+        ({"source": "Gaurd"}, 'nearest names are "Guard"'),
+        ({"cylinder": "Guard Body"}, "not a Shield Cast cylinder"),
+        ({"bone": "hips", "aim": "LIMB"}, "Limb aim needs"),
+        ({"count": 10_001}, "limit is 10,000"),
+        ({"spawn": "OBJECT"}, "No object to copy"),
+        ({"offset": math.nan}, "offset must be a finite"),
+        ({"source_type": "VERTEX_GROUP"}, "no vertex group"),
+        ({"source": "Guard Body", "vertex_group": "head", "live": True}, "cannot be live"),
+    ],
+)
+def test_bad_arguments(arguments, cause):
+    guard()
+    with refused(cause):
+        ops.place_shield(**arguments)
+
+
+@pytest.mark.parametrize(
+    ("name", "settings", "cause"),
+    [
+        ("Cylinder", {"scale": (1, 2, 1)}, '"Cylinder" has an uneven scale'),
+        ("Cylinder", {"scale": (1, 1, 0)}, "zero radius or height"),
+        ("Pointer", {"scale": (0, 0, 0)}, "zero direction"),
+        ("Pointer", {"hide_viewport": True}, "disabled in viewports"),
+    ],
+)
+def test_bad_scenes(name, settings, cause):
+    pointer()
+    change(bpy.data.objects[name], **settings)
+    with refused(cause):
+        ops.place_shield(source="Pointer")
+
+
+def test_nothing_to_work_with():
+    with refused("no source"):
+        ops.place_shield()
+    select(mesh([], []))
+    for operator in (ops.add_cylinder, ops.place_shield):
+        with refused("empty one"):
+            operator()
+    pose(guard())
+    with refused("No bone is selected"):
+        ops.place_shield()
+
+
+def test_an_edited_cylinder_is_refused():
+    pointer()
+    the_cylinder().data.vertices[0].co.x = 3
+    with refused("was changed"):
+        ops.place_shield()
+
+
+@pytest.mark.parametrize("for_good", [False, True])
+def test_update_refuses_a_deleted_source(for_good):
+    source = pointer()
+    shield = place()
+    select(source)
+    bpy.data.objects.remove(source) if for_good else bpy.ops.object.delete()
+    select(shield)
+    with refused("deleted"):
+        ops.update()
