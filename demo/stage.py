@@ -8,7 +8,7 @@ from mathutils import Vector
 
 from ..scene.compat import node_tree_of
 
-_CAMERA, _LOOK_AT = Vector((3.6, -3.4, 2.1)), Vector((0.15, -0.3, 0.98))
+_CAMERA, _LOOK_AT = Vector((3.7, -3.5, 2.6)), Vector((0.15, -0.3, 0.98))
 
 
 def plain_material(name: str, colour: tuple[float, float, float], glow: float = 0) -> Material:

@@ -33,9 +33,13 @@ def draw_look(layout: UILayout, data: Any, *, can_curve: bool = True) -> None:
         if can_curve:
             layout.prop(data, "curved")
     column = layout.column(align=True)
-    column.prop(data, "size", text="Size" if data.size else "Size (Auto)")
+    draw_size(column, data)
     column.prop(data, "offset")
     column.prop(data, "roll")
+
+
+def draw_size(layout: UILayout, data: Any) -> None:
+    layout.prop(data, "size", text="Size" if data.size else "Size (Auto)")
 
 
 def draw_targets(layout: UILayout, data: Any) -> None:

@@ -14,6 +14,7 @@ def _demo(window: Any, hidden: tuple[str, ...] = ()) -> Steps:
     bpy.ops.shield_cast.demo()
     for obj in bpy.context.scene.objects:
         obj.hide_set(obj.name.startswith(("Floor", "Camera", "Key", "Rim", "Marker", *hidden)))
+    window.window.cursor_warp(0, 0)
     view = window.region().data
     view.view_rotation = Euler((1.3, 0, 0.55)).to_quaternion()
     view.view_location, view.view_distance = (0.25, 0, 0.95), 4.2
@@ -40,7 +41,9 @@ def place_tool(window: Any) -> Steps:
     bpy.ops.wm.tool_set_by_id(name="shield_cast.place")
     bpy.context.scene.shield_cast.shape = "HEXAGON"
     bpy.context.window_manager.shield_cast_overlay = False
-    yield from window.move(window.pixel_of((0.03, -0.14, 1.3)))
+    chest = window.pixel_of((0.03, -0.14, 1.3))
+    window.window.cursor_warp(*chest)
+    yield from window.move(chest)
     yield from _save(window, "place-tool")
 
 
@@ -63,7 +66,11 @@ def solver(window: Any) -> Steps:
 
 def impacts(window: Any) -> Steps:
     yield from _demo(window, hidden=("Cylinder",))
-    bpy.context.scene.shield_cast.impacts.shown = 1
+    bpy.context.scene.shield_cast.impacts.shown = 3
+    window.area.spaces.active.shading.type = "MATERIAL"
     yield from window.open_tab(unfolded=("impacts",))
     bpy.context.window_manager.shield_cast_overlay = False
+    # EEVEE compiles its shaders in the background.
+    while bpy.app.is_job_running("SHADER_COMPILATION"):
+        yield
     yield from _save(window, "impacts")

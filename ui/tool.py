@@ -6,6 +6,7 @@ import bpy
 import numpy as np
 from bpy.types import Context, UILayout, WorkSpaceTool
 
+from ..operators.layouts import draw_size
 from ..operators.mouse import WHEEL_KEYS, WHEEL_STEPS, pick_at
 from ..scene.settings import settings_of
 from ..solvers.checks import ShieldCastError
@@ -43,8 +44,11 @@ class _PlaceTool:
     @staticmethod
     def draw_settings(context: Context, layout: UILayout, _tool: Any) -> None:
         settings = settings_of(context)
-        for name in ("surface", "spawn", "size", "roll", "pin"):
-            layout.prop(settings, name)
+        layout.prop(settings, "surface")
+        layout.prop(settings, "spawn")
+        draw_size(layout, settings)
+        layout.prop(settings, "roll")
+        layout.prop(settings, "pin")
 
     @staticmethod
     def draw_cursor(_context: Context, _tool: Any, xy: tuple[int, int]) -> None:
