@@ -104,6 +104,8 @@ def _key_life(flare: Object, impact: Impact, duration: float) -> None:
     flare["impact_kind"] = impact.kind
     flare["impact_duration"] = float(duration)
     flare["impact_age"] = 0.0
+    # New custom properties do not reach an evaluated copy by themselves.
+    flare.update_tag()
     ages = np.array([-1, 0, duration * _FULL_SIZE_SHARE, duration])
     scales = np.outer([0, 1, 1, 0], flare.scale[:])
     write_keys(flare, "scale", impact.frame + ages, scales, [CONSTANT, LINEAR, LINEAR, LINEAR])

@@ -136,6 +136,15 @@ def test_a_flare_pops_in_ages_and_fades(spawn):
     assert flare["impact_projectile"] == "Arrow"
 
 
+def test_flares_on_several_targets_all_age():
+    shot((0, 0, 0), 5, (-SPEED, 0, 0)), shot((0, 5, 0), 7, (-SPEED, 0, 0))
+    rising = [animate(wall(), "location", {1: (0, y, 0), 30: (0, y, 1)}) for y in (0, 5)]
+    flares = find(rising).results
+    go_to(10)
+    depsgraph = bpy.context.evaluated_depsgraph_get()
+    close([flare.evaluated_get(depsgraph)["impact_age"] for flare in flares], [5, 3])
+
+
 def test_the_material_flashes_while_an_impact_is_young(tmp_path):
     shot((0, 0, 0), 5, (0, 0, -1))
     target = plane(hide_render=True)
