@@ -96,6 +96,21 @@ def test_no_pose_kills_it(caps):
         assert_agree(live, still)
 
 
+@pytest.mark.parametrize("caps", ["FLAT", "WALL"])
+def test_fixed_rays_of_any_length_and_along_a_tilted_axis(caps):
+    around = change(cylinder(), rotation_euler=(0.3, -0.7, 2))
+    awkward = (-1.23456789e-101,) * 3
+    for origin, direction in [
+        (awkward, awkward),
+        (awkward, (1e200, -3e200, 0)),
+        ((0.2, 0.1, 0), axis(around, 2)),
+        ((0.2, 0.1, 0), -axis(around, 2)),
+    ]:
+        source = api.Source(origin=origin, direction=tuple(direction), turn=-1e3)
+        live, still = (api.place_shield(source, caps=caps, live=on) for on in (True, False))
+        assert_agree(*live.results, *still.results)
+
+
 def test_no_frame_is_stale_whatever_the_threads_do():
     """Unless the drivers wait (see live.py), Blender 4.5 and 5 get some ten of these wrong."""
     cylinder()
