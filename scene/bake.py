@@ -16,6 +16,7 @@ from .compat import action_curves
 from .cylinders import has_size, leaders_of, posed_cylinder
 from .following import editable_recipes, require_free_to_move, stop
 from .keys import CONSTANT, LINEAR, MOTION_PATHS, write_bake
+from .lookup import Objects
 from .meshes import as_array
 from .pins import pin_poses
 from .poses import Poses
@@ -102,7 +103,7 @@ class _MeshTrack:
         return (joined[index :: self._count] for index in range(self._count))
 
 
-def default_frames(results: Iterable[Object], start: int | None, end: int | None) -> range:
+def default_frames(results: Objects, start: int | None, end: int | None) -> range:
     """The animation of the sources, and of what they are cast against."""
     movers: list[Any] = []
     for recipe in editable_recipes(results).values():
@@ -116,7 +117,7 @@ def default_frames(results: Iterable[Object], start: int | None, end: int | None
 
 
 def baking(
-    results: Iterable[Object],
+    results: Objects,
     *,
     frame_start: int | None = None,
     frame_end: int | None = None,

@@ -1,13 +1,13 @@
 """What belongs to a character: its meshes, its hips, the bones of one limb."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import bpy
 import numpy as np
-from bpy.types import Bone, Object
+from bpy.types import Bone, Collection, Object
 
-from .lookup import require_alive
+from .lookup import Objects, as_objects
 from .records import role_of
 
 SURFACE_TYPES = frozenset({"MESH", "CURVE", "SURFACE", "FONT", "META"})
@@ -33,11 +33,19 @@ def has_surface(obj: Object) -> bool:
     return obj.type in SURFACE_TYPES or obj.instance_type != "NONE" or bool(obj.modifiers)
 
 
-def bodies(objects: Iterable[Object]) -> list[Object]:
-    """`objects`, with each armature or parent empty replaced by the meshes that it carries."""
-    objects = list(objects)
-    for obj in objects:
-        require_alive(obj)
+def unless_ours(objects: Sequence[Object]) -> list[Object]:
+    """A selection or a collection names cylinders and results only if it holds nothing else."""
+    return [obj for obj in objects if not role_of(obj)] or list(objects)
+
+
+def bodies(given: Objects) -> list[Object]:
+    """The objects, with each armature or parent empty replaced by the meshes that it carries.
+
+    A collection stands for what is visible in it.
+    """
+    objects = as_objects(given)
+    if isinstance(given, Collection):
+        objects = unless_ours([obj for obj in objects if obj.visible_get()])
     found: dict[Any, None] = dict.fromkeys(obj.original for obj in objects if has_surface(obj))
     if carriers := {obj.original for obj in objects if not has_surface(obj)}:
         shapes = {b.custom_shape for rig in carriers if rig.pose for b in rig.pose.bones}

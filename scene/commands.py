@@ -10,14 +10,13 @@ from bpy.types import Collection, Context, Object
 from ..solvers.checks import ShieldCastError
 from . import placing
 from .bake import Baked, baking
-from .characters import character_of, has_surface
+from .characters import character_of, has_surface, unless_ours
 from .impacts import Impacts, finding_impacts
 from .lookup import by_name
 from .recipes import Look, Outcome, Source
 from .records import Role, role_of
 from .results import objects_with
 from .settings import panel_values, settings_of
-from .solve import unless_ours
 from .sources import cursor_source, fan, selected_bones, vertex_sources
 from .timeline import Job
 
@@ -71,10 +70,9 @@ def bake(results: Iterable[Object], options: Options) -> Job[Baked]:
 def find_impacts(context: Context, options: Options) -> Job[Impacts]:
     if not options.projectiles:
         raise ShieldCastError("No projectiles are chosen: pick a collection of moving objects")
-    targets = _targets(context, options)
     return finding_impacts(
         by_name(bpy.data.collections, options.projectiles, "collection"),
-        targets.all_objects if isinstance(targets, Collection) else targets,
+        _targets(context, options),
         look=look_of(options),
         **_pick(options, "frame_start frame_end radius substeps shields duration ride markers"),
     )

@@ -1,7 +1,6 @@
 """Dropping objects onto the evaluated meshes below them."""
 
 from collections import defaultdict
-from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,12 +10,12 @@ from bpy.types import Object
 from mathutils import Matrix
 from numpy.typing import ArrayLike
 
-from ..solvers.checks import Array, ShieldCastError, as_points, require_choice, require_number
+from ..solvers.checks import Array, ShieldCastError, as_point, require_choice, require_number
 from ..solvers.raycast import cast
 from ..solvers.vectors import unit
 from .characters import holders
 from .hits import describe
-from .lookup import evaluated, require_editable
+from .lookup import Objects, as_objects, evaluated, require_editable
 from .meshes import Snapshot
 from .recipes import Outcome
 from .wording import counted, listed
@@ -30,7 +29,7 @@ class _Landing:
 
 
 def drop_to_surface(
-    objects: Iterable[Object],
+    objects: Objects,
     *,
     direction: ArrayLike = (0, 0, -1),
     by: str = "LOWEST",
@@ -43,10 +42,10 @@ def drop_to_surface(
     """
     require_choice("by", by, ("LOWEST", "ORIGIN"))
     require_number("offset", offset)
-    down = unit(as_points("direction", direction).T).T
-    if len(down) != 1 or not down.any():
-        raise ShieldCastError("direction must be one vector, and not zero")
-    chosen = dict.fromkeys(objects)
+    down = unit(as_point("direction", direction))
+    if not down.any():
+        raise ShieldCastError("direction must not be zero")
+    chosen = dict.fromkeys(as_objects(objects))
     if not chosen:
         raise ShieldCastError("There is nothing to drop: select some objects")
     for obj in chosen:
@@ -61,11 +60,11 @@ def drop_to_surface(
     waiting, dropped, stranded = movers, [], []
     while waiting:
         shapes = _shapes(waiting, mover_of, by)
-        landings = _landings(shapes, mover_of, down[0], offset)
+        landings = _landings(shapes, mover_of, down, offset)
         stranded += [obj.name for obj in waiting if obj not in landings]
         ready = [obj for obj, at in landings.items() if mover_of.get(at.on) not in landings]
         for obj in ready or list(landings)[:1]:
-            _land(obj, shapes[obj], landings.pop(obj), down[0], offset, align)
+            _land(obj, shapes[obj], landings.pop(obj), down, offset, align)
             dropped.append(obj)
         waiting = list(landings)
     bpy.context.view_layer.update()

@@ -1,6 +1,6 @@
 """Blender's own glTF and FBX exporters, with the settings that keep shields on their character."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
@@ -11,6 +11,7 @@ from bpy.types import Collection, Object
 from ..solvers.checks import ShieldCastError
 from .characters import bodies, character_of, holders
 from .cylinders import leaders_of
+from .lookup import Objects, as_objects
 from .recipes import MeshTarget, Outcome
 from .records import Role, read_recipe, role_of
 from .solve import target_objects
@@ -22,7 +23,7 @@ SUFFIXES = (".glb", ".gltf", ".fbx")
 
 def export(
     filepath: str | Path,
-    objects: Iterable[Object] = (),
+    objects: Objects = (),
     *,
     frame_start: int | None = None,
     frame_end: int | None = None,
@@ -38,6 +39,11 @@ def export(
         raise ShieldCastError(f'The folder "{path.parent}" does not exist: create it first')
     cast = _cast_list(objects)
     frames = frame_range(cast, frame_start, frame_end)
+    if frames[0] < 0:
+        raise ShieldCastError(
+            f"The clip starts at frame {frames[0]}, and Blender exports from frame 0 on: "
+            "move the keys, or set a range"
+        )
     with _staged(cast, frames) as collection:
         try:
             (_write_fbx if path.suffix.lower() == ".fbx" else _write_gltf)(path, collection)
@@ -50,20 +56,20 @@ def export(
     return Outcome(tuple(cast), f'Exported {counted(len(cast), "object")}, {span}, to "{path}"')
 
 
-def _cast_list(extras: Iterable[Object]) -> list[Object]:
+def _cast_list(extras: Objects) -> list[Object]:
     scene = bpy.context.scene
     results = [
         obj
         for obj in scene.objects
         if role_of(obj) in {Role.RESULT, Role.IMPACT} and obj.visible_get()
     ]
-    leads = [obj for obj in extras if not role_of(obj)]
+    leads = [obj for obj in as_objects(extras) if not role_of(obj)]
     for result in (obj for obj in results if role_of(obj) == Role.RESULT):
-        recipe = read_recipe(result)
+        recipe = read_recipe(result, partial=True)
         leads += filter(None, [recipe.source.object, recipe.pin and recipe.pin.object])
         if isinstance(recipe.target, MeshTarget):
             leads += target_objects(recipe.target) or ()
-        else:
+        elif recipe.target.cylinder:
             leads += leaders_of(recipe.target.cylinder)
     characters = {character_of(obj) for obj in filter(None, leads)}
     cast = {*results, *characters, *bodies(characters), *filter(None, leads)}

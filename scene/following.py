@@ -1,7 +1,6 @@
 """Switching a result between still, live and pinned."""
 
 from collections import defaultdict
-from collections.abc import Iterable
 from dataclasses import replace
 
 import bpy
@@ -11,7 +10,7 @@ from ..solvers.checks import ShieldCastError
 from .cylinders import matrix_of
 from .keys import MOTION_PATHS, is_baked, remove_bake, require_no_artist_keys
 from .live import SCRATCH_PREFIX, add_live_rig, check_source
-from .lookup import require_editable
+from .lookup import Objects, as_objects, require_editable
 from .pins import add_pin_rig, can_be_live, find_pins
 from .recipes import CylinderTarget, MeshTarget, Outcome, Recipe
 from .records import read_recipe, record_of, write_recipe
@@ -20,8 +19,8 @@ from .sources import RayReader
 from .wording import counted, listed
 
 
-def editable_recipes(results: Iterable[Object]) -> dict[Object, Recipe]:
-    results = list(results)
+def editable_recipes(results: Objects) -> dict[Object, Recipe]:
+    results = as_objects(results)
     if not results:
         raise ShieldCastError("No results are selected: select a shield or a marker")
     for result in results:
@@ -42,7 +41,7 @@ def require_free_to_move(result: Object, paths: frozenset[str] = MOTION_PATHS) -
             )
 
 
-def make_live(results: Iterable[Object]) -> Outcome:
+def make_live(results: Objects) -> Outcome:
     """Make results on a cylinder follow their sources, with no Python running per frame."""
     recipes = editable_recipes(results)
     depsgraph = bpy.context.evaluated_depsgraph_get()
@@ -59,7 +58,7 @@ def make_live(results: Iterable[Object]) -> Outcome:
     return Outcome(tuple(recipes), f"Made {counted(len(recipes), 'result')} live")
 
 
-def pin(results: Iterable[Object]) -> Outcome:
+def pin(results: Objects) -> Outcome:
     """Keep results on the spot of the mesh where they stand. Those not live need a bake."""
     recipes = editable_recipes(results)
     depsgraph = bpy.context.evaluated_depsgraph_get()
@@ -82,7 +81,7 @@ def pin(results: Iterable[Object]) -> Outcome:
     return Outcome(tuple(recipes), f"Pinned {counted(len(recipes), 'result')}", warnings)
 
 
-def clear_bake(results: Iterable[Object]) -> Outcome:
+def clear_bake(results: Objects) -> Outcome:
     """Remove baked keys. A result that was live is live again; others stay where they are."""
     recipes = {obj: recipe for obj, recipe in editable_recipes(results).items() if is_baked(obj)}
     for result, recipe in recipes.items():

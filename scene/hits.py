@@ -3,17 +3,19 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
+from numbers import Real
 from typing import Any
 
 import bpy
 import numpy as np
-from bpy.types import Material, Object
+from bpy.types import Material
 from numpy.typing import ArrayLike
 
 from ..solvers.checks import Array, ShieldCastError, as_point_pairs, require_number
 from ..solvers.raycast import cast, joined
 from ..solvers.vectors import cross, dot, length, unit
 from .characters import bodies
+from .lookup import Objects
 from .meshes import Snapshot, read, read_material_indices
 from .records import Role, role_of
 
@@ -67,7 +69,7 @@ def raycast(
     origins: ArrayLike,
     directions: ArrayLike,
     *,
-    objects: Iterable[Object] | None = None,
+    objects: Objects | None = None,
     max_distance: float = math.inf,
     backfaces: bool = False,
     smooth: bool = False,
@@ -83,7 +85,7 @@ def raycast_all(
     origins: ArrayLike,
     directions: ArrayLike,
     *,
-    objects: Iterable[Object] | None = None,
+    objects: Objects | None = None,
     max_distance: float = math.inf,
     backfaces: bool = False,
     smooth: bool = False,
@@ -97,7 +99,7 @@ def is_blocked(
     ends: ArrayLike,
     *,
     radius: float = 0.0,
-    objects: Iterable[Object] | None = None,
+    objects: Objects | None = None,
 ) -> Array:
     """For each move, whether a surface lies on it or within `radius` beyond its end.
 
@@ -119,9 +121,7 @@ def is_blocked(
     return np.isin(np.arange(len(starts)), moving[hits["ray"]])
 
 
-def _snapshot(objects: Iterable[Object] | None) -> Snapshot:
-    if isinstance(objects, Object):
-        objects = [objects]
+def _snapshot(objects: Objects | None) -> Snapshot:
     depsgraph = bpy.context.evaluated_depsgraph_get()
     return Snapshot(depsgraph, None if objects is None else bodies(objects))
 
@@ -129,7 +129,7 @@ def _snapshot(objects: Iterable[Object] | None) -> Snapshot:
 def _raycast(
     origins: ArrayLike,
     directions: ArrayLike,
-    objects: Iterable[Object] | None,
+    objects: Objects | None,
     max_distance: float,
     backfaces: bool,
     smooth: bool,
@@ -138,7 +138,7 @@ def _raycast(
     origins, directions = as_point_pairs(origins=origins, directions=directions)
     if not (aimed := directions.any(axis=1)).all():
         raise ShieldCastError(f"directions must not be zero, but row {aimed.argmin()} is")
-    if max_distance != math.inf:
+    if not isinstance(max_distance, Real) or max_distance != math.inf:
         require_number("max_distance", max_distance, at_least=0)
     directions = unit(directions.T).T
     with _snapshot(objects) as snapshot:

@@ -5,15 +5,15 @@ from dataclasses import dataclass
 
 import bpy
 import numpy as np
-from bpy.types import Collection, Depsgraph, Object
+from bpy.types import Depsgraph, Object
 
-from ..solvers.checks import Array, ShieldCastError, require_number
+from ..solvers.checks import Array, ShieldCastError, require_number, require_whole
 from ..solvers.orientation import triangle_frames
 from ..solvers.vectors import unit
 from .characters import ancestors, bodies, character_of, has_surface
 from .cylinders import posed_cylinder
 from .flares import Impact, Trail, spawn_flares
-from .lookup import evaluated, require_alive
+from .lookup import Objects, as_objects, evaluated
 from .recipes import Look, Outcome, require_few_enough
 from .records import Role, role_of
 from .results import check_look, objects_with, remove
@@ -108,8 +108,8 @@ def default_frames(projectiles: Iterable[Object], start: int | None, end: int | 
 
 
 def finding_impacts(
-    projectiles: Collection | Iterable[Object],
-    targets: Iterable[Object] | None = None,
+    projectiles: Objects,
+    targets: Objects | None = None,
     *,
     frame_start: int | None = None,
     frame_end: int | None = None,
@@ -123,7 +123,7 @@ def finding_impacts(
 ) -> Job[Impacts]:
     """Nothing is written until the last frame is swept, so cancelling has nothing to undo."""
     require_number("radius", radius, at_least=0)
-    require_number("substeps", substeps, at_least=1)
+    require_whole("substeps", substeps, at_least=1)
     require_number("duration", duration, above=0)
     check_look(look)
     projectiles = projectiles_in(projectiles)
@@ -161,11 +161,10 @@ def finding_impacts(
     )
 
 
-def projectiles_in(projectiles: Collection | Iterable[Object]) -> list[Object]:
-    given = list(projectiles.all_objects if isinstance(projectiles, Collection) else projectiles)
+def projectiles_in(projectiles: Objects) -> list[Object]:
+    given = as_objects(projectiles)
     depsgraph = bpy.context.evaluated_depsgraph_get()
     for obj in given:
-        require_alive(obj)
         # One that is only hidden by keys until it is fired still has a path.
         if not obj.evaluated_get(depsgraph).is_evaluated:
             evaluated(obj, depsgraph)
@@ -175,7 +174,7 @@ def projectiles_in(projectiles: Collection | Iterable[Object]) -> list[Object]:
     return found
 
 
-def _targets(named: Iterable[Object] | None, projectiles: list[Object], shields: bool) -> list:
+def _targets(named: Objects | None, projectiles: list[Object], shields: bool) -> list:
     visible = [obj for obj in bpy.context.view_layer.objects if obj.visible_get()]
     targets = bodies([obj for obj in visible if not role_of(obj)] if named is None else named)
     if shields:

@@ -1,12 +1,15 @@
 """Finding things by name, and refusing the ones that cannot be used."""
 
 import difflib
+from collections.abc import Iterable
 from typing import Any
 
 import bpy
-from bpy.types import Depsgraph, Object
+from bpy.types import Collection, Depsgraph, Object
 
 from ..solvers.checks import ShieldCastError
+
+Objects = Object | Collection | Iterable[Object]
 
 
 def by_name(items: Any, name: str, kind: str) -> Any:
@@ -20,6 +23,21 @@ def by_name(items: Any, name: str, kind: str) -> Any:
         f'There is no {kind} named "{name}": '
         + (f"the nearest names are {offer}" if offer else "choose one that exists")
     )
+
+
+def as_list(given: Any) -> list[Any]:
+    """One thing, or many."""
+    # By its type: a deleted object raises at any question put to it, isinstance included.
+    many = issubclass(type(given), Iterable) and not issubclass(type(given), str)
+    return list(given) if many else [given]
+
+
+def as_objects(given: Objects) -> list[Object]:
+    """One object, several, or all of a collection's; each once."""
+    objects = as_list(given.all_objects if type(given) is Collection else given)
+    for obj in objects:
+        require_alive(obj)
+    return list(dict.fromkeys(objects))
 
 
 def require_alive(obj: Object) -> None:

@@ -7,7 +7,7 @@ from itertools import compress
 
 import bpy
 import numpy as np
-from bpy.types import Object
+from bpy.types import Collection, Object
 
 from ..solvers.checks import ShieldCastError
 from ..solvers.cylinder import DEFAULT_MAX_ITERATIONS, DEFAULT_TOLERANCE
@@ -16,6 +16,7 @@ from .characters import bodies, character_of
 from .cylinders import add_cylinder, cylinders_nearest
 from .keys import is_baked
 from .live import check_source
+from .lookup import Objects, as_objects
 from .meshes import Snapshot
 from .pins import pin_poses
 from .poses import Poses
@@ -28,6 +29,7 @@ from .recipes import (
     Recipe,
     Source,
     Target,
+    as_sources,
     require_few_enough,
 )
 from .records import Role, role_of
@@ -65,7 +67,7 @@ def place_shield(
                 character = character_to_fit(source)
                 obj = fitted[character] = fitted.get(character) or add_cylinder(character)
             groups[CylinderTarget(obj, caps, tolerance, max_iterations)].append(source)
-        return _place(groups, look, live)
+        return _place(groups, look, bool(live))
     except ShieldCastError:
         remove(fitted.values())
         raise
@@ -74,7 +76,7 @@ def place_shield(
 def place_on_meshes(
     sources: Source | Iterable[Source],
     *,
-    objects: Iterable[Object] | bpy.types.Collection | None = None,
+    objects: Objects | None = None,
     backfaces: bool = False,
     smooth: bool = False,
     skip_limb: bool = True,
@@ -101,11 +103,11 @@ def place_on_meshes(
 
 def mesh_target(
     sources: Sequence[Source],
-    objects: Iterable[Object] | bpy.types.Collection | None,
+    objects: Objects | None,
     **options: bool,
 ) -> MeshTarget:
-    if not (objects is None or isinstance(objects, bpy.types.Collection)):
-        objects = tuple(objects)
+    if not (objects is None or type(objects) is Collection):
+        objects = tuple(as_objects(objects))
     radial = [source for source in sources if source.aim == "RADIAL"]
     cylinder = nearest_cylinders(radial[:1])[0] if radial else None
     return MeshTarget(objects, cylinder=cylinder, **options)
@@ -131,7 +133,7 @@ def character_to_fit(source: Source) -> Object:
 
 
 def _checked(sources: Source | Iterable[Source], look: Look) -> list[Source]:
-    sources = [sources] if isinstance(sources, Source) else list(sources)
+    sources = as_sources(sources)
     if not sources:
         raise ShieldCastError("There is no source: select a bone or an object")
     require_few_enough(len(sources))
@@ -164,7 +166,7 @@ def _place(groups: dict[Target, list[Source]], look: Look, live: bool) -> Placed
     return Placed(**vars(outcome), rays=tuple(rays))
 
 
-def update(results: Iterable[Object]) -> Outcome:
+def update(results: Objects) -> Outcome:
     """Solve results again at the current frame, from the sources and targets they remember."""
     recipes = following.editable_recipes(results)
     depsgraph = bpy.context.evaluated_depsgraph_get()

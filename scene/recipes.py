@@ -1,12 +1,20 @@
 """The model as values: a source's ray meets a target, and a result with some look appears."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
 from bpy.types import Collection, Object
 
-from ..solvers.checks import ShieldCastError, require_choice, require_number
+from ..solvers.checks import (
+    ShieldCastError,
+    as_point,
+    require_choice,
+    require_number,
+    require_whole,
+)
 from ..solvers.cylinder import DEFAULT_MAX_ITERATIONS, DEFAULT_TOLERANCE, check_limits
+from .lookup import as_list, require_alive
 
 Triple = tuple[float, float, float]
 
@@ -33,6 +41,14 @@ class Source:
     def __post_init__(self) -> None:
         require_choice("aim", self.aim, AIMS)
         require_number("turn", self.turn)
+        require_whole("vertex", self.vertex, at_least=-1)
+        if self.object is not None:
+            require_alive(self.object)
+        if not isinstance(self.bone, str):
+            raise ShieldCastError(f"bone must be a name, not {self.bone!r}: pass bone.name")
+        _make_plain(self, turn=float, vertex=int)
+        for name in ("origin", "direction"):
+            vars(self)[name] = tuple(as_point(name, getattr(self, name)).tolist())
 
     @property
     def label(self) -> str:
@@ -49,6 +65,7 @@ class CylinderTarget:
     def __post_init__(self) -> None:
         require_choice("caps", self.caps, ("FLAT", "WALL"))
         check_limits(self.tolerance, self.max_iterations)
+        _make_plain(self, tolerance=float, max_iterations=int)
 
     @property
     def rules(self) -> dict[str, Any]:
@@ -69,6 +86,9 @@ class MeshTarget:
     skip_limb: bool = True
     cylinder: Object | None = None
     """Gives RADIAL its axis. It is not hit."""
+
+    def __post_init__(self) -> None:
+        _make_plain(self, backfaces=bool, smooth=bool, skip_limb=bool)
 
 
 Target = CylinderTarget | MeshTarget
@@ -143,9 +163,22 @@ class Placed(Outcome):
     """Each source, with its result or None for a miss."""
 
 
+def as_sources(given: Source | Iterable[Source]) -> list[Source]:
+    sources: list[Any] = as_list(given)
+    for source in sources:
+        if not isinstance(source, Source):
+            raise ShieldCastError(f"Expected a Source, not {source!r}: pass Source(obj, bone)")
+    return sources
+
+
 def require_few_enough(count: int) -> None:
     if count > MOST_RESULTS:
         raise ShieldCastError(
             f"That would make {count:,} results and the limit is {MOST_RESULTS:,}: "
             "lower the count, or use fewer sources"
         )
+
+
+def _make_plain(value: Any, **kinds: type) -> None:
+    """Blender cannot store NumPy's numbers."""
+    vars(value).update({name: kind(getattr(value, name)) for name, kind in kinds.items()})

@@ -70,7 +70,8 @@ def write_recipe(result: Object, recipe: Recipe) -> None:
     record_of(result)["recipe"] = entries
 
 
-def read_recipe(result: Object) -> Recipe:
+def read_recipe(result: Object, *, partial: bool = False) -> Recipe:
+    """With `partial`, an object that was deleted reads as None and is no cause to refuse."""
     if role_of(result) != Role.RESULT:
         raise ShieldCastError(f'"{result.name}" is not a Shield Cast result: select a shield')
     stored = record_of(result)["recipe"]
@@ -85,7 +86,7 @@ def read_recipe(result: Object) -> Recipe:
         needed.append(kept or None)
     if "pin" in entries:
         needed.append(entries["pin"].get("object"))
-    if None in needed:
+    if None in needed and not partial:
         raise ShieldCastError(
             f'The source or the target of "{result.name}" was deleted: remove it and place it again'
         )

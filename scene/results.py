@@ -11,7 +11,7 @@ from mathutils import Matrix
 
 from ..solvers.checks import ShieldCastError
 from .drivers import remove_constraints
-from .lookup import require_alive, require_editable
+from .lookup import Objects, as_objects, require_alive, require_editable
 from .poses import Poses
 from .recipes import Look
 from .records import KEY, Role, add_field, mark, record_of, role_of
@@ -51,6 +51,8 @@ def objects_with(role: Role, objects: Iterable[Object] | None = None) -> list[Ob
 
 
 def check_look(look: Look) -> None:
+    if not isinstance(look, Look):
+        raise ShieldCastError(f"look must be a Look, not {look!r}: pass Look(shape=...)")
     if look.spawn == "OBJECT" and look.template is not None:
         require_alive(look.template)
         if role_of(look.template) == Role.CYLINDER:
@@ -134,9 +136,9 @@ def remove_helpers(result: Object) -> None:
     bpy.data.batch_remove([helper for helper in helpers if not helper.users])
 
 
-def remove(objects: Iterable[Object]) -> None:
+def remove(objects: Objects) -> None:
     """Delete results, impacts or cylinders, with their helpers, keys, markers and meshes."""
-    objects = list(objects)
+    objects = as_objects(objects)
     for obj in objects:
         require_editable(obj)
         if not role_of(obj):

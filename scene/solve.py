@@ -7,7 +7,7 @@ from typing import Any
 
 import bpy
 import numpy as np
-from bpy.types import Collection, Depsgraph, Object
+from bpy.types import Depsgraph, Object
 
 from ..solvers.checks import Array, ShieldCastError
 from ..solvers.orientation import UP, facing
@@ -20,7 +20,6 @@ from .hits import describe
 from .meshes import Snapshot
 from .poses import Poses
 from .recipes import CylinderTarget, MeshTarget, Source, Target
-from .records import role_of
 from .sources import RayReader
 
 
@@ -61,14 +60,7 @@ def on_cylinder(matrices: Array, rays: Array, turns: Array, **rules: Any) -> Sol
 
 
 def target_objects(target: MeshTarget) -> list[Object] | None:
-    if not isinstance(target.objects, Collection):
-        return None if target.objects is None else bodies(target.objects)
-    return bodies(unless_ours([obj for obj in target.objects.all_objects if obj.visible_get()]))
-
-
-def unless_ours(objects: Sequence[Object]) -> list[Object]:
-    """A selection or a collection names cylinders and results only if it holds nothing else."""
-    return [obj for obj in objects if not role_of(obj)] or list(objects)
+    return None if target.objects is None else bodies(target.objects)
 
 
 def on_meshes(target: MeshTarget, reader: RayReader, rays: Array, depsgraph: Depsgraph) -> Solution:

@@ -1,7 +1,7 @@
 """Sources: gathering them from the selection, and reading the rays that they give."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -10,11 +10,11 @@ import numpy as np
 from bpy.types import Depsgraph, Object
 from mathutils import Vector
 
-from ..solvers.checks import Array, ShieldCastError, require_number
+from ..solvers.checks import Array, ShieldCastError, require_number, require_whole
 from .compat import is_bone_selected
 from .lookup import by_name, evaluated
 from .meshes import Snapshot, read
-from .recipes import AXES, Source, require_few_enough
+from .recipes import AXES, Source, as_sources, require_few_enough
 
 _ZERO = Vector((0, 0, 0))
 
@@ -55,15 +55,16 @@ def vertex_sources(obj: Object, group: str, aim: str = "AUTO") -> list[Source]:
     return [Source(obj, aim=aim, vertex=vertex) for vertex in members]
 
 
-def fan(sources: Sequence[Source], count: int, spread: float) -> list[Source]:
+def fan(sources: Source | Iterable[Source], count: int, spread: float) -> list[Source]:
     """`count` rays for each source, across `spread` radians. A full turn makes an even ring."""
-    require_number("count", count, at_least=1)
+    sources = as_sources(sources)
+    require_whole("count", count, at_least=1)
     require_number("spread", spread, at_least=0)
     require_few_enough(count * len(sources))
     if spread > math.tau - 1e-4 or count == 1:
         turns = np.arange(count) * math.tau / count
     else:
-        turns = np.linspace(-spread / 2, spread / 2, count)
+        turns = np.linspace(-spread / 2, spread / 2, int(count))
     return [replace(source, turn=source.turn + t) for source in sources for t in turns.tolist()]
 
 

@@ -17,6 +17,8 @@ T = TypeVar("T")
 Job = Generator[float, None, T]
 """Yields its progress from 0 to 1 and returns its result. Closing it early changes nothing."""
 
+_LAST_FRAME = 1_048_574
+"""Blender stays on this frame when asked for a later one."""
 _CHANNELS = {"location": 3, "rotation_euler": 3, "rotation_quaternion": 4, "scale": 3}
 
 
@@ -78,7 +80,7 @@ def frame_range(objects: Iterable[Object], start: int | None, end: int | None) -
     first, last = _animated_range(objects)
     start, end = first if start is None else start, last if end is None else end
     for name, frame in (("frame_start", start), ("frame_end", end)):
-        require_number(name, frame)
+        require_number(name, frame, at_least=-_LAST_FRAME, at_most=_LAST_FRAME)
     if end < start:
         raise ShieldCastError(f"The range ends at frame {end}, before its start {start}: swap them")
     return range(int(start), int(end) + 1)

@@ -30,6 +30,14 @@ def as_points(name: str, values: ArrayLike) -> Array:
     return points
 
 
+def as_point(name: str, value: ArrayLike) -> Array:
+    """One finite vector, of shape (3,)."""
+    points = as_points(name, value)
+    if len(points) != 1:
+        raise ShieldCastError(f"{name} must be one vector, not shape {points.shape}")
+    return points[0].copy()
+
+
 def as_point_pairs(**named: ArrayLike) -> tuple[Array, Array]:
     """Two point arrays of one length. A single vector is repeated to match the other."""
     first, second = (as_points(name, values) for name, values in named.items())
@@ -44,15 +52,29 @@ def as_point_pairs(**named: ArrayLike) -> tuple[Array, Array]:
 
 
 def require_number(
-    name: str, value: float, *, above: float = -math.inf, at_least: float = -math.inf
+    name: str,
+    value: float,
+    *,
+    above: float = -math.inf,
+    at_least: float = -math.inf,
+    at_most: float = math.inf,
 ) -> None:
-    """Refuse anything but a finite number within the given limit."""
+    """Refuse anything but a finite number within the given limits."""
     if not isinstance(value, Real) or not math.isfinite(value):
         raise ShieldCastError(f"{name} must be a finite number, not {value!r}")
     if value <= above:
         raise ShieldCastError(f"{name} must be greater than {above:g}, not {value:g}")
     if value < at_least:
-        raise ShieldCastError(f"{name} must be at least {at_least:g}, not {value:g}")
+        raise ShieldCastError(f"{name} must be at least {at_least:,}, not {value:g}")
+    if value > at_most:
+        raise ShieldCastError(f"{name} must be at most {at_most:,}, not {value:g}")
+
+
+def require_whole(name: str, value: float, *, at_least: int) -> None:
+    """A whole number that fits the 32 bits in which Blender stores one."""
+    require_number(name, value, at_least=at_least, at_most=2**31 - 1)
+    if value % 1:
+        raise ShieldCastError(f"{name} must be a whole number, not {value:g}")
 
 
 def require_choice(name: str, value: str, choices: Collection[str]) -> None:

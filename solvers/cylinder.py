@@ -5,7 +5,15 @@ from dataclasses import dataclass, fields
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .checks import Array, ShieldCastError, as_point_pairs, as_points, require_number
+from .checks import (
+    Array,
+    ShieldCastError,
+    as_point,
+    as_point_pairs,
+    as_points,
+    require_number,
+    require_whole,
+)
 from .vectors import batches, frame_around, in_frame, length, unit
 
 WALL, BOTTOM, TOP = 0, -1, 1
@@ -27,10 +35,7 @@ class Cylinder:
 
     def __init__(self, low: ArrayLike, high: ArrayLike, radius: float) -> None:
         for name, value in (("low", low), ("high", high)):
-            points = as_points(name, value)
-            if len(points) != 1:
-                raise ShieldCastError(f"{name} must be one point, not shape {points.shape}")
-            object.__setattr__(self, name, points[0].copy())
+            object.__setattr__(self, name, as_point(name, value))
         require_number("radius", radius, above=0)
         object.__setattr__(self, "radius", float(radius))
         if self.height == 0:
@@ -67,13 +72,19 @@ class Crossings:
 
 def check_limits(tolerance: float, max_iterations: int) -> None:
     require_number("tolerance", tolerance, above=0)
-    require_number("max_iterations", max_iterations, at_least=0)
-    if max_iterations % 1:
-        raise ShieldCastError(f"max_iterations must be a whole number, not {max_iterations}")
+    require_whole("max_iterations", max_iterations, at_least=0)
+
+
+def _require_cylinder(given: object) -> None:
+    if not isinstance(given, Cylinder):
+        raise ShieldCastError(
+            f"Expected a Cylinder, not {given!r}: for one in the scene, pass cylinder_of(obj)"
+        )
 
 
 def is_in_cylinder(cylinder: Cylinder, points: ArrayLike) -> Array:
     """For each point, whether it is inside the cylinder or on its surface."""
+    _require_cylinder(cylinder)
     offsets = as_points("points", points) - cylinder.centre
     x, y, z = in_frame(frame_around(cylinder.axis), offsets.T)
     return (x * x + y * y <= cylinder.radius**2) & (np.abs(z) <= cylinder.height / 2)
@@ -91,6 +102,7 @@ def intersect_cylinder(
 
     `tolerance` is a length: a converged location is within it of the true crossing.
     """
+    _require_cylinder(cylinder)
     starts, ends = as_point_pairs(starts=starts, ends=ends)
     check_limits(tolerance, max_iterations)
     axes, centre = frame_around(cylinder.axis), cylinder.centre[:, None]

@@ -68,7 +68,7 @@ def test_bad_drops():
     with refused("Select the objects"):
         ops.drop_to_surface()
     cube()
-    with refused("not zero"):
+    with refused("direction must not be zero"):
         ops.drop_to_surface(direction=(0, 0, 0))
     bpy.ops.object.mode_set(mode="EDIT")
     with refused("Object Mode"):

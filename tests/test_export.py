@@ -56,6 +56,16 @@ def test_round_trip(name, suffix, tmp_path):
         close(found, matrices, 1e-3 * max(np.abs(matrices[0, :3, :3]).max(), 1))
 
 
+@pytest.mark.parametrize("deleted", ["Cylinder Guard", "Guard"])
+def test_a_baked_shield_outlives_its_cylinder_and_its_source(deleted, tmp_path):
+    guard()
+    (shield,) = made_by(ops.place_shield)
+    ops.bake()
+    bpy.data.objects.remove(bpy.data.objects[deleted])
+    names = {obj.name for obj in api.export(tmp_path / "clip.glb").results}
+    assert shield.name in names and ("Guard Body" in names) == (deleted != "Guard")
+
+
 def test_bad_exports(tmp_path):
     with refused("nothing to export"):
         ops.export(filepath=str(tmp_path / "clip.glb"))
