@@ -1,11 +1,15 @@
 """Everything that differs between Blender 4.2 and 5.3."""
 
+import atexit
+import typing
 from typing import Any
 
 import bpy
 from bpy.types import FCurve, Material, NodeTree, Object, PoseBone
 
 _SLOTTED_ACTIONS = bpy.app.version >= (4, 4)
+_LEAKS_CRASH_AT_EXIT = bpy.app.version < (4, 5) and not bpy.app.binary_path
+"""As a Python module, Blender shuts down only once nothing refers to bpy."""
 
 CAN_FOLLOW_EVALUATED_VERTICES = bpy.app.version >= (5, 2)
 """The Geometry Attribute constraint sees a mesh after Subdivision; a vertex parent does not."""
@@ -55,6 +59,19 @@ def follow_evaluated_vertex(helper: Object, target: Object, vertex: int) -> None
     constraint = constraints.new("GEOMETRY_ATTRIBUTE")
     constraint.target, constraint.sample_index = target, vertex
     constraint.apply_target_transform = True
+
+
+def release_gltf_exporter() -> None:
+    """Its annotations stay in typing's caches."""
+    if _LEAKS_CRASH_AT_EXIT:
+        for clear_cache in vars(typing)["_cleanups"]:
+            clear_cache()
+
+
+def release_at_exit(namespace: dict[str, Any]) -> None:
+    """For a module with a PropertyGroup: the class is never freed, and its callbacks hold on."""
+    if _LEAKS_CRASH_AT_EXIT:
+        atexit.register(namespace.clear)
 
 
 def node_tree_of(material: Material) -> NodeTree:

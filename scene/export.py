@@ -10,6 +10,7 @@ from bpy.types import Collection, Object
 
 from ..solvers.checks import ShieldCastError
 from .characters import bodies, character_of, holders
+from .compat import release_gltf_exporter
 from .cylinders import leaders_of
 from .lookup import Objects, as_objects
 from .recipes import MeshTarget, Outcome
@@ -97,6 +98,7 @@ def _staged(objects: list[Object], frames: range) -> Iterator[Collection]:
         undo.callback(bpy.data.collections.remove, collection)
         for obj in objects:
             collection.objects.link(obj)
+        undo.callback(release_gltf_exporter)
         yield collection
 
 

@@ -7,6 +7,7 @@ import bpy
 from bpy.props import BoolProperty, FloatProperty, IntProperty, PointerProperty
 from bpy.types import ID, Collection, Context, Object, PropertyGroup
 
+from .compat import release_at_exit
 from .options import (
     BakeOptions,
     CylinderOptions,
@@ -119,6 +120,7 @@ def panel_values(context: Context, group: str = "") -> dict[str, Any]:
 
 _CLASSES = (ShieldCastBakeSettings, ShieldCastImpactSettings, ShieldCastSettings)
 _register_classes, _unregister_classes = bpy.utils.register_classes_factory(_CLASSES)
+release_at_exit(globals())
 
 
 def register() -> None:

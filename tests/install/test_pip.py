@@ -39,5 +39,6 @@ def test_install(origin, tmp_path):
     if origin == "wheel":
         run("shield-cast", "demo")
         assert (tmp_path / "shield_cast_demo.png").stat().st_size > 10_000
-        run("shield-cast", "shield_cast_demo.blend", "export", "--output", "clip.fbx")
+        for clip in ("clip.glb", "clip.fbx"):
+            run("shield-cast", "shield_cast_demo.blend", "export", "--output", clip)
         run("shield-cast", "shield_cast_demo.blend", "impacts", "--fail-on-body", status=3)
