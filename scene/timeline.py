@@ -34,11 +34,10 @@ def finish(job: Job[T], on_progress: Callable[[float], Any] = bool) -> T:
 
 def walk(times: Sequence[float], visit: Callable[[float, Depsgraph], Any]) -> Job[None]:
     """Calls `visit` at each time, in rising order, then puts the frame and the pose back."""
-    scene = bpy.context.scene
     run_up = _simulation_frames(times)
     with time_restored():
         for done, time in enumerate([*run_up, *times]):
-            scene.frame_set(math.floor(time), subframe=time % 1)
+            _go_to(time)
             if done >= len(run_up):
                 visit(time, bpy.context.evaluated_depsgraph_get())
             yield (done + 1) / (len(run_up) + len(times))
@@ -55,9 +54,12 @@ def _simulation_frames(times: Sequence[float]) -> range:
 
 @contextmanager
 def time_restored() -> Iterator[None]:
-    """Restores the frame, and any posing that was not keyed, which a change of frame discards."""
+    """Restores the frame, and any posing that was not keyed, which a change of frame discards.
+
+    Time Stretching is off meanwhile, so that a frame is the one on which keys stand.
+    """
     scene = bpy.context.scene
-    frame, subframe = scene.frame_current, scene.frame_subframe
+    now, stretched = scene.frame_current + scene.frame_subframe, scene.render.frame_map_new
     groups = [scene.objects, *(obj.pose.bones for obj in scene.objects if obj.pose)]
     poses = [
         (group, name, read(group, name, width))
@@ -65,14 +67,27 @@ def time_restored() -> Iterator[None]:
         for name, width in _CHANNELS.items()
     ]
     try:
+        _stretch_to(scene.render.frame_map_old)
         yield
     finally:
-        scene.frame_set(frame, subframe=subframe)
+        _stretch_to(stretched)
+        _go_to(now)
         for group, name, before in poses:
             moved = (read(group, name, _CHANNELS[name]) != before).any(axis=1)
             for index in np.flatnonzero(moved).tolist():
                 setattr(group[index], name, before[index])
         bpy.context.view_layer.update()
+
+
+def _go_to(time: float) -> None:
+    bpy.context.scene.frame_set(math.floor(time), subframe=time % 1)
+
+
+def _stretch_to(length: int) -> None:
+    render = bpy.context.scene.render
+    # Setting it makes Blender evaluate the whole scene again.
+    if render.frame_map_new != length:
+        render.frame_map_new = length
 
 
 def frame_range(objects: Iterable[Object], start: int | None, end: int | None) -> range:

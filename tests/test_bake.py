@@ -190,3 +190,14 @@ def test_bad_bakes():
         api.bake([bpy.data.objects["Source"]])
     with refused("Select a shield"):
         ops.bake()
+
+
+def test_time_stretching_and_a_negative_subframe_survive():
+    guard()
+    (live,), (baked,) = (made_by(ops.place_shield, live=True) for _ in range(2))
+    render = change(bpy.context.scene.render, frame_map_new=200)
+    go_to(-3.5)
+    before = fingerprint()["time"]
+    ops.bake()
+    assert (fingerprint()["time"], render.frame_map_new) == (before, 200)
+    close(track(baked, range(2, 90, 2)), track(live, range(2, 90, 2)), 2e-4)
