@@ -46,8 +46,8 @@ def bodies(given: Objects) -> list[Object]:
     objects = as_objects(given)
     if isinstance(given, Collection):
         objects = unless_ours([obj for obj in objects if obj.visible_get()])
-    found: dict[Any, None] = dict.fromkeys(obj.original for obj in objects if has_surface(obj))
-    if carriers := {obj.original for obj in objects if not has_surface(obj)}:
+    found: dict[Any, None] = dict.fromkeys(filter(has_surface, objects))
+    if carriers := {obj for obj in objects if not has_surface(obj)}:
         shapes = {b.custom_shape for rig in carriers if rig.pose for b in rig.pose.bones}
         carried = [
             obj

@@ -12,7 +12,7 @@ from ..solvers.checks import Array, ShieldCastError, require_number
 from ..solvers.cylinder import Cylinder
 from .characters import bodies, character_of, hips_of
 from .drivers import constrain, drive, value_of
-from .lookup import evaluated
+from .lookup import evaluated, original_of
 from .meshes import Snapshot, as_array, read
 from .records import Role, add_field, mark, record_of, role_of
 from .results import objects_with, put_in_scene
@@ -103,6 +103,7 @@ def add_cylinder(
     `margin` is a share of the radius. With `follow` it moves with the hips, or with the object.
     With `whole_clip` it holds the character on every frame of its animation.
     """
+    around = original_of(around)
     matrix = fitted_matrix(around, margin=margin, follow=follow, whole_clip=whole_clip)
     anchor = _anchor(around, bpy.context.evaluated_depsgraph_get()) if follow else 0
     cylinder = new_cylinder(matrix[:3, 3] - anchor, matrix[0, 0], 2 * matrix[2, 2])

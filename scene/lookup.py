@@ -34,25 +34,26 @@ def as_list(given: Any) -> list[Any]:
 
 def as_objects(given: Objects) -> list[Object]:
     """One object, several, or all of a collection's; each once."""
-    objects = as_list(given.all_objects if type(given) is Collection else given)
-    for obj in objects:
-        require_alive(obj)
-    return list(dict.fromkeys(objects))
+    try:
+        objects = as_list(given.all_objects if type(given) is Collection else given)
+    except ReferenceError:
+        raise ShieldCastError("A collection was deleted: choose one that exists") from None
+    return list(dict.fromkeys(map(original_of, objects)))
 
 
-def require_alive(obj: Object) -> None:
+def original_of(obj: Object) -> Object:
+    """A caller's object, checked. An evaluated copy cannot be stored or changed."""
     if not isinstance(obj, Object):
         raise ShieldCastError(f"Expected a Blender object, not {obj!r}")
     try:
-        _ = obj.name
+        return obj.original or obj
     except ReferenceError:
         raise ShieldCastError("An object was deleted: choose one that exists") from None
 
 
 def evaluated(obj: Object, depsgraph: Depsgraph) -> Object:
     """`obj` in its current pose. One that Blender has not evaluated would give its rest pose."""
-    require_alive(obj)
-    obj = obj.original or obj
+    obj = original_of(obj)
     posed = obj.evaluated_get(depsgraph)
     if posed.is_evaluated and obj.visible_get():
         return posed
@@ -71,7 +72,6 @@ def evaluated(obj: Object, depsgraph: Depsgraph) -> Object:
 
 
 def require_editable(obj: Object) -> None:
-    require_alive(obj)
     if obj.library or obj.override_library:
         raise ShieldCastError(
             f'"{obj.name}" is linked from another file: change it there, or make it local'

@@ -16,7 +16,7 @@ from .characters import bodies, character_of
 from .cylinders import add_cylinder, cylinders_nearest
 from .keys import is_baked
 from .live import check_source
-from .lookup import Objects, as_objects
+from .lookup import Objects, as_objects, original_of
 from .meshes import Snapshot
 from .pins import pin_poses
 from .poses import Poses
@@ -58,7 +58,9 @@ def place_shield(
     sources = _checked(sources, look)
     for source in sources if live else ():
         check_source(source)
-    chosen = [cylinder] * len(sources) if cylinder is not None else nearest_cylinders(sources)
+    chosen = (
+        nearest_cylinders(sources) if cylinder is None else [original_of(cylinder)] * len(sources)
+    )
     fitted: dict[Object, Object] = {}
     try:
         groups = defaultdict(list)
@@ -106,8 +108,13 @@ def mesh_target(
     objects: Objects | None,
     **options: bool,
 ) -> MeshTarget:
-    if not (objects is None or type(objects) is Collection):
-        objects = tuple(as_objects(objects))
+    if objects is not None:
+        members = tuple(as_objects(objects))
+        if not isinstance(objects, Collection):
+            objects = members
+        elif objects.is_embedded_data:
+            # A scene's own collection cannot be stored.
+            objects = tuple(bodies(objects))
     radial = [source for source in sources if source.aim == "RADIAL"]
     cylinder = nearest_cylinders(radial[:1])[0] if radial else None
     return MeshTarget(objects, cylinder=cylinder, **options)

@@ -1,6 +1,6 @@
 """The model as values: a source's ray meets a target, and a result with some look appears."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,7 +14,7 @@ from ..solvers.checks import (
     require_whole,
 )
 from ..solvers.cylinder import DEFAULT_MAX_ITERATIONS, DEFAULT_TOLERANCE, check_limits
-from .lookup import as_list, require_alive
+from .lookup import as_list, original_of
 
 Triple = tuple[float, float, float]
 
@@ -43,10 +43,10 @@ class Source:
         require_number("turn", self.turn)
         require_whole("vertex", self.vertex, at_least=-1)
         if self.object is not None:
-            require_alive(self.object)
+            _convert(self, object=original_of)
         if not isinstance(self.bone, str):
             raise ShieldCastError(f"bone must be a name, not {self.bone!r}: pass bone.name")
-        _make_plain(self, turn=float, vertex=int)
+        _convert(self, turn=float, vertex=int)
         for name in ("origin", "direction"):
             vars(self)[name] = tuple(as_point(name, getattr(self, name)).tolist())
 
@@ -65,7 +65,7 @@ class CylinderTarget:
     def __post_init__(self) -> None:
         require_choice("caps", self.caps, ("FLAT", "WALL"))
         check_limits(self.tolerance, self.max_iterations)
-        _make_plain(self, tolerance=float, max_iterations=int)
+        _convert(self, tolerance=float, max_iterations=int)
 
     @property
     def rules(self) -> dict[str, Any]:
@@ -88,7 +88,7 @@ class MeshTarget:
     """Gives RADIAL its axis. It is not hit."""
 
     def __post_init__(self) -> None:
-        _make_plain(self, backfaces=bool, smooth=bool, skip_limb=bool)
+        _convert(self, backfaces=bool, smooth=bool, skip_limb=bool)
 
 
 Target = CylinderTarget | MeshTarget
@@ -179,6 +179,6 @@ def require_few_enough(count: int) -> None:
         )
 
 
-def _make_plain(value: Any, **kinds: type) -> None:
-    """Blender cannot store NumPy's numbers."""
+def _convert(value: Any, **kinds: Callable[[Any], Any]) -> None:
+    """Into what Blender can store, which NumPy's numbers and evaluated objects are not."""
     vars(value).update({name: kind(getattr(value, name)) for name, kind in kinds.items()})

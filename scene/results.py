@@ -11,7 +11,7 @@ from mathutils import Matrix
 
 from ..solvers.checks import ShieldCastError
 from .drivers import remove_constraints
-from .lookup import Objects, as_objects, require_alive, require_editable
+from .lookup import Objects, as_objects, original_of, require_editable
 from .poses import Poses
 from .recipes import Look
 from .records import KEY, Role, add_field, mark, record_of, role_of
@@ -53,10 +53,9 @@ def objects_with(role: Role, objects: Iterable[Object] | None = None) -> list[Ob
 def check_look(look: Look) -> None:
     if not isinstance(look, Look):
         raise ShieldCastError(f"look must be a Look, not {look!r}: pass Look(shape=...)")
-    if look.spawn == "OBJECT" and look.template is not None:
-        require_alive(look.template)
-        if role_of(look.template) == Role.CYLINDER:
-            raise ShieldCastError(f'"{look.template.name}" is a cylinder: choose a model to copy')
+    template = look.template if look.spawn == "OBJECT" else None
+    if template is not None and role_of(original_of(template)) == Role.CYLINDER:
+        raise ShieldCastError(f'"{template.name}" is a cylinder: choose a model to copy')
 
 
 def spawn(look: Look, role: Role, labels: Sequence[str], size: float, bend: float) -> list[Object]:
@@ -68,7 +67,7 @@ def spawn(look: Look, role: Role, labels: Sequence[str], size: float, bend: floa
     made = []
     for label in labels:
         if look.spawn == "OBJECT" and look.template:
-            obj = _linked_copy(look.template, look.size)
+            obj = _linked_copy(original_of(look.template), look.size)
             obj.name = f"{noun} {label}"
         else:
             obj = bpy.data.objects.new(f"{noun} {label}", mesh)

@@ -6,7 +6,7 @@ import bpy
 import numpy as np
 import pytest
 from mathutils import Vector
-from scenes import DOWN, animate, close, cube, cylinder, guard, link, plane, refused, where
+from scenes import DOWN, animate, close, cube, cylinder, go_to, guard, link, plane, refused, where
 from shield_cast import api
 
 
@@ -15,6 +15,10 @@ def in_a_collection(obj):
     bpy.context.scene.collection.children.link(collection)
     collection.objects.link(obj)
     return collection
+
+
+def evaluated(obj):
+    return obj.evaluated_get(bpy.context.evaluated_depsgraph_get())
 
 
 @pytest.mark.parametrize("vector", [list, Vector, np.array, np.float32])
@@ -32,7 +36,7 @@ def test_vectors_and_numpy_numbers_are_stored(vector):
 
 
 @pytest.mark.parametrize(
-    "given", [lambda obj: obj, lambda obj: iter([obj, obj]), in_a_collection], ids=range(3)
+    "given", [lambda obj: obj, lambda obj: iter([obj, obj]), in_a_collection, evaluated]
 )
 def test_one_object_several_or_a_collection(given):
     floor = plane(5)
@@ -53,6 +57,23 @@ def test_one_object_several_or_a_collection(given):
     box = cube(location=(-3, 0, 5))
     api.drop_to_surface(given(box))
     close(where(box), (-3, 0, 2))
+
+
+def test_evaluated_objects_stand_for_their_originals():
+    rig = guard()
+    around = api.add_cylinder(evaluated(rig))
+    source = api.Source(evaluated(rig), "hand.L")
+    (live,) = api.place_shield(source, cylinder=evaluated(around), live=True).results
+    go_to(20)
+    (still,) = api.place_shield(api.Source(rig, "hand.L")).results
+    close(where(live), where(still))
+
+
+def test_the_scenes_own_collection_as_targets():
+    plane()
+    source = api.Source(origin=(0, 0, 2), direction=DOWN)
+    placed = api.place_on_meshes(source, objects=bpy.context.scene.collection)
+    close(where(*api.update(placed.results).results), 0)
 
 
 @pytest.mark.parametrize(
@@ -88,3 +109,10 @@ def test_a_deleted_object_is_named(command):
     bpy.data.objects.remove(gone)
     with refused("was deleted", api.ShieldCastError):
         command(gone)
+
+
+def test_a_deleted_collection_is_named():
+    gone = in_a_collection(cube())
+    bpy.data.collections.remove(gone)
+    with refused("collection was deleted", api.ShieldCastError):
+        api.raycast(DOWN, DOWN, objects=gone)
