@@ -129,8 +129,11 @@ def _sources(context: Context, options: Options, at_meshes: bool) -> list[Source
         return vertex_sources(lead, options.vertex_group or lead.vertex_groups.active.name, aim)
     if options.bone:
         return [Source(_rig_for(context, lead, named is not None), options.bone, aim)]
+    if not named and context.mode == "PAINT_WEIGHT":
+        lead = context.pose_object or lead
     if lead and lead.type == "ARMATURE" and lead.mode != "OBJECT":
-        rigs = [named] if named else context.objects_in_mode or [lead]
+        posing = [obj for obj in context.objects_in_mode or () if obj.pose]
+        rigs = [named] if named else posing or [lead]
         bones = [Source(rig, bone, aim) for rig in rigs for bone in selected_bones(rig)]
         if not (bones or named):
             raise ShieldCastError("No bone is selected: select the hand")

@@ -265,3 +265,12 @@ def test_each_placement_is_one_undo_step():
     ops.place_shield("EXEC_DEFAULT", True)
     bpy.ops.ed.undo()
     assert sorted(bpy.data.objects.keys()) == ["Guard", "Guard Body"]
+
+
+def test_the_selected_bone_is_the_source_in_weight_paint_mode():
+    rig = guard()
+    expected = where(place())
+    select(rig, rig.children[0])
+    bpy.ops.object.mode_set(mode="WEIGHT_PAINT")
+    close(where(place()), expected)
+    assert bpy.context.mode == "PAINT_WEIGHT"
