@@ -103,10 +103,10 @@ class _MeshTrack:
         return (joined[index :: self._count] for index in range(self._count))
 
 
-def default_frames(results: Objects, start: int | None, end: int | None) -> range:
+def default_frames(recipes: Iterable[Recipe], start: int | None, end: int | None) -> range:
     """The animation of the sources, and of what they are cast against."""
     movers: list[Any] = []
-    for recipe in editable_recipes(results).values():
+    for recipe in recipes:
         target = recipe.target
         movers += [recipe.pin.object if recipe.pin else recipe.source.object]
         if isinstance(target, CylinderTarget):
@@ -128,7 +128,7 @@ def baking(
     recipes = editable_recipes(results)
     require_number("smoothing", smoothing, at_least=0)
     require_choice("on_miss", on_miss, ("HOLD", "HIDE"))
-    frames = default_frames(recipes, frame_start, frame_end)
+    frames = default_frames(recipes.values(), frame_start, frame_end)
     groups = defaultdict(list)
     for result, recipe in recipes.items():
         scaled = {"delta_scale"} if recipe.bend or on_miss == "HIDE" else set()

@@ -61,7 +61,9 @@ def fan(sources: Source | Iterable[Source], count: int, spread: float) -> list[S
     require_whole("count", count, at_least=1)
     require_number("spread", spread, at_least=0)
     require_few_enough(count * len(sources))
-    if spread > math.tau - 1e-4 or count == 1:
+    if count == 1:
+        return sources
+    if spread > math.tau - 1e-4:
         turns = np.arange(count) * math.tau / count
     else:
         turns = np.linspace(-spread / 2, spread / 2, int(count))

@@ -61,8 +61,8 @@ class BoxTree:
 
     def crossed(
         self, origins: Array, directions: Array, near: Array | float, far: Reach
-    ) -> Iterator[tuple[Array, Array, Array]]:
-        """Batches of (ray, box, entry distance) for the boxes met between `near` and `far`.
+    ) -> Iterator[tuple[Array, Array]]:
+        """Batches of (ray, box) for the boxes met between `near` and `far`.
 
         `origins` and the unit `directions` are columns. The batches are of bounded size.
         """
@@ -100,7 +100,7 @@ class BoxTree:
             elif len(ray) and depth:
                 pending.append((depth - 1, ray, node))
             elif len(ray):
-                yield ray, node, entry.astype(float) * self._size + skipped.take(ray)
+                yield ray, node
 
     def _children_met(
         self, depth: int, rays: Array, ray: Array, node: Array

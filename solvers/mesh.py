@@ -114,5 +114,4 @@ def _in_tree(tree: BoxTree, views: Array, far: Reach) -> Iterator[tuple[Array, A
     slope = np.maximum(np.abs(slope), 1e-150)
     slack = 1e-12 * np.abs(z[3]) + 1e-12 * size**0.5
     span = (-slack - depth) / slope, lambda: (far() + slack - depth) / slope
-    for ray, patch, _ in tree.crossed(point, along, *span):
-        yield ray, patch
+    return tree.crossed(point, along, *span)

@@ -79,7 +79,7 @@ def _bounds_met(
         near = tree.crossed(origins, directions, 0.0, far.view)
     else:
         near = [np.divmod(np.arange(len(far) * count), count)]
-    for ray, instance, *_ in near:
+    for ray, instance in near:
         views = instances.views(instance, axes.take(ray, axis=2), origins.take(ray, axis=1))
         entry = instances.entries(instance, views)
         for now in _nearest_first(ray, entry, far) if count > 1 else (entry <= far).nonzero():

@@ -18,10 +18,7 @@ def boxes_crossed(boxes: Array, starts: Array, ends: Array) -> Iterator[tuple[Ar
     steps = (ends - starts).T
     directions = unit(steps)
     directions[2] += ~directions.any(axis=0)
-    for point, box, _ in BoxTree(boxes, len(starts)).crossed(
-        starts.T, directions, 0.0, lambda: length(steps)
-    ):
-        yield point, box
+    yield from BoxTree(boxes, len(starts)).crossed(starts.T, directions, 0.0, lambda: length(steps))
 
 
 def first_contacts(
