@@ -1,0 +1,126 @@
+"""What scripts and files of every release rely on is still there, with the same meaning.
+
+surface-1.json is `surface()` of the release with format 1. It is never made again: a release that
+adds to the surface adds a file.
+"""
+
+import contextlib
+import dataclasses
+import inspect
+import io
+import json
+import re
+from pathlib import Path
+
+import bpy
+import pytest
+from checkout import ROOT
+from shield_cast import api
+from shield_cast.cli import run
+
+RELEASES = sorted(ROOT.glob("tests/data/surface-*.json"))
+COMMANDS = {
+    "place": "",
+    "raycast": "--bone shin.L --aim Y --target Floor",
+    "bake": "--frame-end 3",
+    "impacts": "--frame-end 14",
+    "export": "--frame-end 2 --output clip.glb",
+}
+
+
+def plain(value):
+    """A default, as JSON can hold it."""
+    if dataclasses.is_dataclass(value):
+        return {name: plain(entry) for name, entry in vars(value).items()}
+    if isinstance(value, float):
+        return f"{value:.6g}"
+    if isinstance(value, tuple | list):
+        return [plain(entry) for entry in value]
+    return "required" if value is inspect.Parameter.empty else value
+
+
+def python_name(thing):
+    if thing is api.ShieldCastError:
+        return {"is a ValueError": issubclass(thing, ValueError)}
+    described = {}
+    for place, parameter in enumerate(inspect.signature(thing).parameters.values()):
+        described[parameter.name] = {"default": plain(parameter.default)}
+        if parameter.kind != parameter.KEYWORD_ONLY:
+            described[parameter.name]["place"] = place
+    members = vars(thing) if inspect.isclass(thing) else {}
+    return described | {name: {} for name in members if isinstance(members[name], property)}
+
+
+def properties(rna):
+    described = {}
+    for prop in rna.properties:
+        entry = described[prop.identifier] = {"type": prop.type}
+        if prop.type == "ENUM":
+            entry["numbers"] = {item.identifier: item.value for item in prop.enum_items}
+        if prop.type == "POINTER":
+            group = isinstance(prop.fixed_type, bpy.types.PropertyGroup)
+            entry["to"] = properties(prop.fixed_type) if group else prop.fixed_type.identifier
+        elif getattr(prop, "is_array", False):
+            entry["default"] = plain(prop.default_array[:])
+        elif prop.type != "COLLECTION":
+            entry["default"] = plain(prop.default)
+    return described
+
+
+def flags(command):
+    with contextlib.redirect_stdout(io.StringIO()) as text:
+        assert run("shield-cast", [command, "--help"]) == 0
+    return {flag: {} for flag in re.findall(r"(?<![\w-])--?[a-z][\w-]*", text.getvalue())}
+
+
+def keys(value):
+    """The keys of a report, with those of a list's entries merged."""
+    if isinstance(value, dict):
+        return {key: keys(entry) for key, entry in value.items()}
+    merged = {}
+    for entry in value if isinstance(value, list) else ():
+        for key, inner in keys(entry).items():
+            merged[key] = merged.get(key) or inner
+    return merged
+
+
+def report(command):
+    arguments = f"shot.blend {command} {COMMANDS[command]} --report report.json".split()
+    assert run("shield-cast", arguments) == 0
+    return keys(json.loads(Path("report.json").read_text()))
+
+
+def surface():
+    operators = bpy.ops.shield_cast
+    return {
+        "api": {name: python_name(getattr(api, name)) for name in api.__all__},
+        "operators": {
+            name: properties(getattr(operators, name).get_rna_type()) for name in dir(operators)
+        },
+        "settings": properties(bpy.context.scene.shield_cast.bl_rna),
+        "flags": {command: flags(command) for command in [*COMMANDS, "find-impacts", "demo"]},
+        "reports": {command: report(command) for command in COMMANDS},
+    }
+
+
+def broken(promised, now, path=""):
+    """Where `now` lacks or changes something. It may have more."""
+    if not isinstance(promised, dict) or not isinstance(now, dict):
+        return [] if promised == now else [f"{path}: {promised!r} became {now!r}"]
+    return [
+        line
+        for key, entry in promised.items()
+        for line in broken(entry, now.get(key, "missing"), f"{path}/{key}")
+    ]
+
+
+def test_every_release_is_kept(demo_file):
+    now = surface()
+    assert RELEASES
+    for release in RELEASES:
+        assert not broken(json.loads(release.read_text()), now)
+
+
+@pytest.mark.parametrize("now", [{"aim": {"X": 4, "Y": 3}}, {"aim": {"X": 3}}, {"aim": 3}, {}])
+def test_a_swap_or_a_loss_would_be_seen(now):
+    assert broken({"aim": {"X": 3, "Y": 4}}, now)
