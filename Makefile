@@ -8,6 +8,8 @@ release.4.2 := 4.2.23
 release.4.5 := 4.5.18
 release.5.2 := 5.2.6
 release.5.3 := 5.3.1
+# The NumPy that Blender 4.2 ships. The bpy module would take a later one.
+also.4.2 := numpy==1.24.3
 # Each bpy runs on one Python. uv finds it, pyenv's included, or downloads it.
 python := $(if $(filter 4.%,$(BPY)),3.11,3.13)
 pyenv := $(wildcard $(or $(PYENV_ROOT),$(HOME)/.pyenv)/versions/$(python).*/bin)
@@ -17,7 +19,7 @@ env := .venvs/bpy-$(BPY)
 lint := .venvs/lint
 zip := build/shield_cast.zip
 
-.PHONY: demo test build lint bench pictures test-install test-executable test-in-blender clean
+.PHONY: demo test build lint bench pictures test-solvers test-install test-executable test-in-blender clean
 
 demo: $(env)/ready
 	$(env)/bin/python tools/launch.py demo --output build
@@ -41,6 +43,9 @@ bench: $(env)/ready
 pictures: build
 	$(env)/bin/python tools/launch.py pictures $(ONLY)
 
+test-solvers: .venvs/solvers/ready
+	.venvs/solvers/bin/python -m pytest tests/solvers
+
 test-install: $(env)/ready
 	$(env)/bin/python -m pytest tests/install
 
@@ -59,14 +64,19 @@ $(uv):
 
 venv = PATH="$(lastword $(pyenv)):$$PATH" $(uv) venv --quiet --clear --no-project --python $(python)
 
-$(env)/ready: pyproject.toml | $(uv)
+$(env)/ready: pyproject.toml Makefile | $(uv)
 	$(venv) $(env)
-	$(uv) pip install --quiet --python $(env) --group test bpy==$(release.$(BPY))
+	$(uv) pip install --quiet --python $(env) --group test bpy==$(release.$(BPY)) $(also.$(BPY))
 	touch $@
 
 $(lint)/ready: pyproject.toml | $(uv)
 	$(venv) $(lint)
 	$(uv) pip install --quiet --python $(lint) --group lint
+	touch $@
+
+.venvs/solvers/ready: pyproject.toml | $(uv)
+	$(venv) .venvs/solvers
+	$(uv) pip install --quiet --python .venvs/solvers --group solvers
 	touch $@
 
 .venvs/pytest/ready: pyproject.toml | $(uv)

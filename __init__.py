@@ -4,13 +4,14 @@ import importlib
 import sys
 from types import ModuleType
 
-_PARTS = ("scene.settings", "operators", "ui", "cli")
+_PARTS = ("scene.controls.settings", "operators", "ui", "cli")
 
-# Blender reloads only this file, so its submodules are forgotten in order to be read again.
+# Reload Scripts reads only this file again. Python lists each module after those that it imports,
+# which is the order in which to reload them.
 if "register" in globals():
-    for _name in [name for name in sys.modules if name.startswith(f"{__name__}.")]:
-        del sys.modules[_name]
-        globals().pop(_name.removeprefix(f"{__name__}."), None)
+    for _name, _module in list(sys.modules.items()):
+        if _name.startswith(f"{__name__}."):
+            importlib.reload(_module)
 
 
 def _parts() -> list[ModuleType]:

@@ -4,24 +4,27 @@ Points are (N, 3) array-likes or one vector. Answers are arrays of length N, in 
 float64. Input that cannot be used raises ShieldCastError, a ValueError, and changes nothing.
 """
 
+import inspect
+import typing
 from collections.abc import Callable
-from functools import wraps
 from typing import ParamSpec, TypeVar
 
-from .scene.bake import Baked, BakeNotes, baking
-from .scene.cylinders import add_cylinder, cylinder_of
-from .scene.drop import drop_to_surface
-from .scene.export import export
-from .scene.flares import Impact
-from .scene.following import clear_bake, make_live, pin
-from .scene.hits import RayHits, is_blocked, raycast, raycast_all
-from .scene.impacts import Impacts, finding_impacts
-from .scene.placing import place_on_meshes, place_shield, update
-from .scene.recipes import Look, Outcome, Placed, Source
-from .scene.results import remove
-from .scene.sources import cursor_source, fan, vertex_sources
-from .scene.timeline import Job, finish
-from .solvers.checks import ShieldCastError
+from .errors import ShieldCastError
+from .scene.actions.bake import Baked, BakeNotes, baking
+from .scene.actions.drop import drop_to_surface
+from .scene.actions.export import export
+from .scene.actions.fitting import add_cylinder
+from .scene.actions.following import clear_bake, make_live, pin
+from .scene.actions.impacts import Impacts, finding_impacts
+from .scene.actions.placing import place_on_meshes, place_shield, update
+from .scene.model.outcomes import Outcome, Placed
+from .scene.model.values import Look, Source
+from .scene.reading.hits import RayHits, is_blocked, raycast, raycast_all
+from .scene.reading.sources import cursor_source, fan, vertex_sources
+from .scene.reading.timeline import Job, finish
+from .scene.results.objects import remove
+from .scene.shots.flares import Impact
+from .scene.targets.cylinder import cylinder_of
 from .solvers.cylinder import Crossings, Cylinder, intersect_cylinder, is_in_cylinder
 
 __all__ = [
@@ -64,13 +67,19 @@ _P = ParamSpec("_P")
 _T = TypeVar("_T")
 
 
-def _to_the_end(job: Callable[_P, Job[_T]]) -> Callable[_P, _T]:
-    @wraps(job)
+def _to_the_end(job: Callable[_P, Job[_T]], name: str) -> Callable[_P, _T]:
+    """A plain function for a job, which `help` describes under its public name."""
+
     def run(*args: _P.args, **kwargs: _P.kwargs) -> _T:
         return finish(job(*args, **kwargs))
 
+    signature = inspect.signature(job)
+    *_, outcome = typing.get_args(signature.return_annotation)
+    run.__name__ = run.__qualname__ = name
+    run.__doc__ = job.__doc__
+    vars(run)["__signature__"] = signature.replace(return_annotation=outcome)
     return run
 
 
-bake = _to_the_end(baking)
-find_impacts = _to_the_end(finding_impacts)
+bake = _to_the_end(baking, "bake")
+find_impacts = _to_the_end(finding_impacts, "find_impacts")

@@ -7,9 +7,10 @@ from typing import Any
 
 from bpy.types import Object
 
-from ..scene.bake import Baked
-from ..scene.impacts import Impacts
-from ..scene.recipes import Outcome, Placed
+from ..scene.actions.bake import Baked
+from ..scene.actions.impacts import Impacts
+from ..scene.blender.arrays import column, triple
+from ..scene.model.outcomes import Outcome, Placed
 
 VERSION = 1
 
@@ -43,9 +44,9 @@ def _details(outcome: Outcome) -> dict[str, Any]:
 def _placement(result: Object | None) -> dict[str, Any] | None:
     if result is None:
         return None
-    matrix: Any = result.matrix_world
-    normal = matrix.col[2].xyz.normalized()
-    return {"result": result.name, "location": matrix.translation[:], "normal": normal[:]}
+    matrix = result.matrix_world
+    normal = column(matrix, 2).normalized()
+    return {"result": result.name, "location": triple(matrix.translation), "normal": triple(normal)}
 
 
 def _shots(found: Impacts) -> list[dict[str, Any]]:

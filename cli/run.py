@@ -8,16 +8,24 @@ import bpy
 
 from ..demo import build_demo
 from ..demo.stage import render_picture
-from ..scene import commands
-from ..scene.export import export
-from ..scene.impacts import Impacts
-from ..scene.lookup import by_name
-from ..scene.recipes import Outcome
-from ..scene.records import Role
-from ..scene.results import objects_with
-from ..scene.timeline import Job, T, finish
-from ..scene.wording import listed
-from ..solvers.checks import ShieldCastError
+from ..errors import ShieldCastError, n_
+from ..scene.actions.export import export
+from ..scene.actions.impacts import Impacts
+from ..scene.blender.lookup import by_name
+from ..scene.blender.wording import listed
+from ..scene.controls import commands
+from ..scene.controls.choosing import chosen
+from ..scene.controls.options import (
+    BakeOptions,
+    FindImpactsOptions,
+    FrameOptions,
+    PlaceShieldOptions,
+    RaycastOptions,
+)
+from ..scene.controls.settings import settings_of
+from ..scene.model.outcomes import Outcome
+from ..scene.model.stamps import Role, objects_with
+from ..scene.reading.timeline import Job, T, finish
 from .arguments import parse
 from .report import write_report
 
@@ -45,7 +53,7 @@ def run(program: str, argv: list[str]) -> int:
 def _run(given: dict[str, Any]) -> int:
     command = given["command"].removeprefix("find-")
     if not bpy.data.filepath:
-        raise ShieldCastError("No file is open: name a .blend before the command")
+        raise ShieldCastError(n_("No file is open: name a .blend before the command"))
     output = _checked_output(given)
     outcome = _work(command, given)
     print(outcome.summary)
@@ -70,33 +78,37 @@ def _checked_output(given: dict[str, Any]) -> Path | None:
     output = given.get("output") or (source if given.get("overwrite") else None)
     for name, path in (("output", output), ("report", given.get("report"))):
         if path and not path.absolute().parent.is_dir():
-            raise ShieldCastError(f'The folder of --{name} "{path}" does not exist: create it')
+            raise ShieldCastError(
+                n_('The folder of --{} "{}" does not exist: create it'), name, path
+            )
         replaces_input = path and path.exists() and path.samefile(source)
         if replaces_input and not (name == "output" and given.get("overwrite")):
             way_out = "name another, or add --overwrite" if name == "output" else "name another"
-            raise ShieldCastError(f"--{name} is the input file: {way_out}")
+            raise ShieldCastError(n_("--{} is the input file: {}"), name, way_out)
     return output and output.absolute()
 
 
 def _work(command: str, given: dict[str, Any]) -> Outcome:
-    context = bpy.context
-    options = commands.options_from(
-        context, given, command if command in {"bake", "impacts"} else ""
-    )
+    context, panel = bpy.context, settings_of(bpy.context)
     names = given.get("results") or given.get("objects") or ()
-    named = [by_name(context.scene.objects, name, "object") for name in names]
+    named = [by_name(context.scene.objects, name, n_("object")) for name in names]
     if "frame" in given:
         context.scene.frame_set(given["frame"])
     if command == "place":
-        return commands.place_shield(context, options)
+        return commands.place_shield(context, chosen(PlaceShieldOptions, given, panel))
     if command == "raycast":
-        return commands.raycast(context, options)
+        return commands.raycast(context, chosen(RaycastOptions, given, panel))
     if command == "bake":
-        return _with_progress("Baking", commands.bake(named or objects_with(Role.RESULT), options))
+        results = named or objects_with(Role.RESULT)
+        return _with_progress(
+            "Baking", commands.bake(results, chosen(BakeOptions, given, panel.bake))
+        )
     if command == "impacts":
+        options = chosen(FindImpactsOptions, given, panel.impacts)
         return _with_progress("Finding impacts", commands.find_impacts(context, options))
-    frames = {"frame_start": options.frame_start, "frame_end": options.frame_end}
-    return export(given["output"].absolute(), named, **frames)
+    frames = chosen(FrameOptions, given, None)
+    path = given["output"].absolute()
+    return export(path, named, frame_start=frames.frame_start, frame_end=frames.frame_end)
 
 
 def _with_progress(label: str, job: Job[T]) -> T:
@@ -115,7 +127,7 @@ def _demo(given: dict[str, Any]) -> int:
     folder = given.get("output", Path()).absolute()
     blend, picture = folder / "shield_cast_demo.blend", folder / "shield_cast_demo.png"
     if blend == Path(bpy.data.filepath):
-        raise ShieldCastError("The demo would replace the input file: name another --output")
+        raise ShieldCastError(n_("The demo would replace the input file: name another --output"))
     folder.mkdir(parents=True, exist_ok=True)
     scene = build_demo()
     bpy.data.batch_remove([other for other in bpy.data.scenes if other != scene])

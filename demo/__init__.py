@@ -1,12 +1,12 @@
 """The demo scene: a character, a live shield, markers, and a volley of projectiles."""
 
-from typing import Any
-
 import bpy
 from bpy.types import Scene
 
 from .. import api
-from ..scene.compat import select_bone
+from ..scene.blender.compat import select_bone
+from ..scene.blender.lookup import mesh_of
+from ..scene.controls.settings import settings_of
 from .character import LAST_FRAME, build_character
 from .stage import build_stage, plain_material
 from .volley import RADIUS, build_volley, spend
@@ -16,12 +16,12 @@ POSTER_FRAME = 22
 
 def build_demo() -> Scene:
     """Adds a scene and switches to it. The artist's own scenes are not touched."""
-    scene: Any = bpy.data.scenes.new("Shield Cast Demo")
+    scene = bpy.data.scenes.new("Shield Cast Demo")
     bpy.context.window.scene = scene
     scene.frame_end = LAST_FRAME - 1
     floor = build_stage(scene)
-    rig: Any = build_character(scene.collection)
-    rig.children[0].data.materials.append(plain_material("Guard", (0.6, 0.55, 0.48)))
+    rig = build_character(scene.collection)
+    mesh_of(rig.children[0]).materials.append(plain_material("Guard", (0.6, 0.55, 0.48)))
     scene.frame_set(1)
 
     api.add_cylinder(rig, whole_clip=True, margin=0.25)
@@ -38,7 +38,8 @@ def build_demo() -> Scene:
     found = api.find_impacts(volley, [rig], radius=RADIUS, look=flare, duration=8, markers=True)
     for impact in found.impacts:
         spend(impact)
-    scene.shield_cast.impacts.projectiles, scene.shield_cast.impacts.radius = volley, RADIUS
+    panel = settings_of(bpy.context).impacts
+    panel.projectiles, panel.radius = volley, RADIUS
 
     scene.frame_set(POSTER_FRAME)
     rig.select_set(True)

@@ -47,7 +47,8 @@ def build_character(collection: Collection, detail: int = 6) -> Object:
     rig = _build_rig(collection, bones)
     skin = _build_skin(bones, detail)
     skin.parent = rig
-    modifier: Any = skin.modifiers.new("Armature", "ARMATURE")
+    modifier = skin.modifiers.new("Armature", "ARMATURE")
+    assert isinstance(modifier, bpy.types.ArmatureModifier)
     modifier.object = rig
     collection.objects.link(skin)
     _animate(rig)
@@ -72,7 +73,11 @@ def _build_skin(bones: dict[str, Any], detail: int) -> Object:
     capsules = [_capsule(detail, *bone[1:]) for bone in bones.values()]
     count = len(capsules[0][0])
     points = np.concatenate([capsule[0] for capsule in capsules])
-    faces = [[v + n * count for v in face] for n, c in enumerate(capsules) for face in c[2]]
+    faces = [
+        [vertex + number * count for vertex in face]
+        for number, (_, _, own_faces) in enumerate(capsules)
+        for face in own_faces
+    ]
     mesh = bpy.data.meshes.new("Guard Body")
     mesh.from_pydata(points.tolist(), [], faces, shade_flat=False)
     skin = bpy.data.objects.new("Guard Body", mesh)

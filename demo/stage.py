@@ -6,7 +6,7 @@ import bpy
 from bpy.types import Material, Object
 from mathutils import Vector
 
-from ..scene.compat import node_tree_of
+from ..scene.blender.compat import node_tree_of
 
 _CAMERA, _LOOK_AT = Vector((3.7, -3.5, 2.6)), Vector((0.15, -0.3, 0.98))
 
@@ -38,7 +38,8 @@ def build_stage(scene: Any) -> Object:
         ("Key", 3.0, (-0.2, 1, -1.2)),
         ("Rim", 1.5, (-1, -0.6, -0.5)),
     ):
-        light: Any = bpy.data.lights.new(name, "SUN")
+        light = bpy.data.lights.new(name, "SUN")
+        assert isinstance(light, bpy.types.SunLight)
         light.energy, light.angle = strength, 0.3
         sun = add(name, light)
         sun.rotation_euler = Vector(direction).to_track_quat("-Z", "Y").to_euler()

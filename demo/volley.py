@@ -7,8 +7,9 @@ import bpy
 from bpy.types import Collection, Scene
 from mathutils import Vector
 
-from ..scene.flares import Impact
-from ..scene.keys import CONSTANT, write_keys
+from ..scene.blender.arrays import triple
+from ..scene.blender.keys import CONSTANT, write_keys
+from ..scene.shots.flares import Impact
 from .stage import plain_material
 
 RADIUS = 0.035
@@ -40,7 +41,7 @@ def build_volley(scene: Scene, shield: Any) -> Collection:
         bolt = bpy.data.objects.new(f"Bolt {number}", mesh)
         volley.objects.link(bolt)
         ages = (-_FLIGHT_FRAMES, 2)
-        path: Any = [mark - back.normalized() * _SPEED * age for age in ages]
+        path = [triple(mark - back.normalized() * _SPEED * age) for age in ages]
         write_keys(bolt, "location", [frame + age for age in ages], path)
     return volley
 

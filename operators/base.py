@@ -1,39 +1,41 @@
 """What the operators share: options from the panel, reports, and long jobs."""
 
 import time
-from typing import Any, ClassVar
+from typing import Any, TypeVar
 
-from bpy.types import Context, Event, Object, Operator, UILayout
+import bpy
+from bpy.app.translations import pgettext_iface as iface_
+from bpy.app.translations import pgettext_rpt as rpt_
+from bpy.types import Context, Event, Object, Operator, PropertyGroup
 
-from ..scene.commands import Options, options_from, selected_results
-from ..scene.recipes import Outcome
-from ..scene.timeline import Job, finish
-from ..solvers.checks import ShieldCastError
+from ..errors import ShieldCastError, n_
+from ..scene.blender.wording import translated
+from ..scene.controls.choosing import Arguments, as_arguments, chosen
+from ..scene.controls.selection import selected_results
+from ..scene.model.outcomes import Outcome
+from ..scene.reading.timeline import Job, finish
+
+_T = TypeVar("_T")
 
 _SECONDS_BETWEEN_EVENTS = 0.05
 
 
 def refuse(operator: Any, reason: str) -> bool:
     """For `poll`: disables the button, and gives its tooltip the reason."""
-    operator.poll_message_set(reason)
+    operator.poll_message_set(rpt_(reason))
     return False
-
-
-def form(layout: UILayout | None) -> UILayout:
-    assert layout
-    layout.use_property_split, layout.use_property_decorate = True, False
-    return layout
 
 
 class Command(Operator):
     """Runs, and reports the outcome or the refusal. One undo step."""
 
     bl_options = {"REGISTER", "UNDO"}
-    settings_group: ClassVar[str] = ""
 
     @classmethod
     def poll(cls, context: Context) -> bool:
-        return context.scene.is_editable or refuse(cls, "This scene is linked from another file")
+        return context.scene.is_editable or refuse(
+            cls, n_("This scene is linked from another file")
+        )
 
     def run(self, context: Context) -> Outcome:
         raise NotImplementedError
@@ -45,7 +47,7 @@ class Command(Operator):
             return self.fail(error)
 
     def fail(self, error: ShieldCastError) -> set[Any]:
-        self.report({"ERROR"}, str(error))
+        self.report({"ERROR"}, translated(error))
         return {"CANCELLED"}
 
     def conclude(self, outcome: Outcome) -> set[Any]:
@@ -54,22 +56,27 @@ class Command(Operator):
             self.report({"WARNING"}, warning)
         return {"FINISHED"}
 
-    def chosen_options(self, context: Context) -> Options:
+    def chosen(self, kind: type[_T], panel: PropertyGroup | None) -> _T:
         """The arguments, completed from the panel and written back for the redo panel to show."""
-        properties: Any = self.properties
-        names = [prop.identifier for prop in properties.bl_rna.properties[1:]]
-        given = {name: getattr(self, name) for name in names if properties.is_property_set(name)}
-        options = options_from(context, given, self.settings_group)
-        for name in names:
-            if name not in given and (value := getattr(options, name, None)) is not None:
-                setattr(self, name, value)
+        names = [prop.identifier for prop in self.properties.bl_rna.properties[1:]]
+        given = {
+            name: getattr(self, name) for name in names if self.properties.is_property_set(name)
+        }
+        options = chosen(kind, given, panel)
+        self.show(
+            {name: value for name, value in as_arguments(options).items() if name not in given}
+        )
         return options
+
+    def show(self, arguments: Arguments) -> None:
+        for name, value in arguments.items():
+            setattr(self, name, value)
 
 
 class ResultCommand(Command):
     @classmethod
     def poll(cls, context: Context) -> bool:
-        return bool(cls.results(context)) or refuse(cls, "Select a shield or a marker first")
+        return bool(cls.results(context)) or refuse(cls, n_("Select a shield or a marker first"))
 
     @staticmethod
     def results(context: Context) -> list[Object]:
@@ -80,10 +87,13 @@ class LongCommand(Command):
     """From a button it shows progress and Esc cancels; from a script it runs to the end."""
 
     _job: Job[Any]
-    _timer: Any
+    _timer: bpy.types.Timer
 
     def start(self, context: Context) -> Job[Any]:
         raise NotImplementedError
+
+    def show_frames(self, frames: range) -> None:
+        self.show({"frame_start": frames[0], "frame_end": frames[-1]})
 
     def run(self, context: Context) -> Outcome:
         return finish(self.start(context))
@@ -102,7 +112,7 @@ class LongCommand(Command):
         """Other input is swallowed: an edit or an undo would pull the data from under the job."""
         if event.type == "ESC":
             self.cancel(context)
-            self.report({"INFO"}, f"{self.bl_label} cancelled")
+            self.report({"INFO"}, rpt_("{} cancelled").format(iface_(self.bl_label)))
             return {"CANCELLED"}
         if event.type != "TIMER":
             return {"RUNNING_MODAL"}
@@ -117,7 +127,9 @@ class LongCommand(Command):
         except ShieldCastError as error:
             self.cancel(context)
             return self.fail(error)
-        context.workspace.status_text_set(f"{self.bl_label}: {progress:.0%}    Esc: Cancel")
+        context.workspace.status_text_set(
+            iface_("{}: {:.0%}    Esc: Cancel").format(iface_(self.bl_label), progress)
+        )
         return {"RUNNING_MODAL"}
 
     def cancel(self, context: Context) -> None:

@@ -1,9 +1,11 @@
 """Add Demo Scene."""
 
+from bpy.app.translations import pgettext_rpt as rpt_
 from bpy.types import Context
 
 from ..demo import build_demo
-from ..scene.recipes import Outcome
+from ..errors import n_
+from ..scene.model.outcomes import Outcome
 from .base import Command, refuse
 
 
@@ -15,8 +17,8 @@ class SHIELD_CAST_OT_demo(Command):
 
     @classmethod
     def poll(cls, context: Context) -> bool:
-        return context.mode in {"OBJECT", "POSE"} or refuse(cls, "Switch to Object Mode first")
+        return context.mode in {"OBJECT", "POSE"} or refuse(cls, n_("Switch to Object Mode first"))
 
     def run(self, context: Context) -> Outcome:
         scene = build_demo()
-        return Outcome((), f'Added the scene "{scene.name}": press Space to play it')
+        return Outcome((), rpt_('Added the scene "{}": press Space to play it').format(scene.name))

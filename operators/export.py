@@ -1,61 +1,55 @@
 """Export for Engine."""
 
 from pathlib import Path
-from typing import Any
 
-import bpy
 from bpy.props import EnumProperty, StringProperty
-from bpy.types import Context, Event
+from bpy.types import Context
+from bpy_extras.io_utils import ExportHelper
 
-from ..scene.export import SUFFIXES, export
-from ..scene.options import FrameOptions
-from ..scene.recipes import Outcome
-from ..solvers.checks import ShieldCastError
-from .base import Command, form
+from ..errors import ShieldCastError, n_
+from ..scene.actions.export import SUFFIXES, export
+from ..scene.controls.declaring import with_options
+from ..scene.controls.layouts import form
+from ..scene.controls.options import FrameOptions
+from ..scene.controls.settings import settings_of
+from ..scene.model.choices import FileFormat
+from ..scene.model.outcomes import Outcome
+from .base import Command
 
 
-class SHIELD_CAST_OT_export(Command, FrameOptions):
+@with_options(FrameOptions)
+class SHIELD_CAST_OT_export(Command, ExportHelper):  # pyright: ignore[reportIncompatibleMethodOverride]
     """Export the characters, their shields and the selection as one glTF or FBX clip"""
 
     bl_idname = "shield_cast.export"
     bl_label = "Export for Engine"
     # The scene is left as it was, so there is nothing to undo.
     bl_options = set()
-    settings_group = "bake"
 
     filepath: StringProperty(name="File Path", description="The file to write", subtype="FILE_PATH")
     filter_glob: StringProperty(default=";".join(f"*{s}" for s in SUFFIXES), options={"HIDDEN"})
     format: EnumProperty(
         name="Format",
         description="The format, for a file name that does not end in one",
-        items=(("GLB", "glTF Binary", "One .glb file"), ("FBX", "FBX", "One .fbx file")),
+        items=FileFormat.items(),
     )
 
-    def invoke(self, context: Context, event: Event) -> set[Any]:
-        self.filepath = self.filepath or f"{Path(bpy.data.filepath).stem or 'untitled'}.glb"
-        self.check(context)
-        context.window_manager.fileselect_add(self)
-        return {"RUNNING_MODAL"}
-
-    def check(self, context: Context) -> bool:
-        """In the file browser, the name follows the format."""
-        stem, _, suffix = self.filepath.rpartition(".")
-        before = self.filepath
-        self.filepath = f"{stem if f'.{suffix}' in SUFFIXES else before}.{self.format.lower()}"
-        return self.filepath != before
+    @property
+    def filename_ext(self) -> str:
+        return f".{self.format.lower()}"
 
     def draw(self, context: Context) -> None:
         form(self.layout).prop(self, "format")
 
     def run(self, context: Context) -> Outcome:
         if not self.filepath:
-            raise ShieldCastError("No file is named: give a path that ends in .glb or .fbx")
+            raise ShieldCastError(n_("No file is named: give a path that ends in .glb or .fbx"))
         if not Path(self.filepath).suffix:
-            self.check(context)
-        options = self.chosen_options(context)
+            self.filepath += self.filename_ext
+        frames = self.chosen(FrameOptions, settings_of(context).bake)
         return export(
             self.filepath,
             context.selected_objects,
-            frame_start=options.frame_start,
-            frame_end=options.frame_end,
+            frame_start=frames.frame_start,
+            frame_end=frames.frame_end,
         )

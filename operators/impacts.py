@@ -4,23 +4,26 @@ from typing import Any
 
 from bpy.types import Context
 
-from ..scene import commands
-from ..scene.options import FindImpactsOptions
-from ..scene.timeline import Job
-from .base import LongCommand, form
-from .layouts import draw_look, draw_switches
+from ..scene.controls import commands
+from ..scene.controls.declaring import with_options
+from ..scene.controls.layouts import draw_look, draw_switches, form
+from ..scene.controls.options import FindImpactsOptions
+from ..scene.controls.settings import settings_of
+from ..scene.reading.timeline import Job
+from .base import LongCommand
 
 
-class SHIELD_CAST_OT_find_impacts(LongCommand, FindImpactsOptions):
+@with_options(FindImpactsOptions)
+class SHIELD_CAST_OT_find_impacts(LongCommand):
     """Find when and where each projectile first meets a shield, a cylinder or a posed mesh"""
 
     bl_idname = "shield_cast.find_impacts"
     bl_label = "Find Impacts"
-    settings_group = "impacts"
 
     def start(self, context: Context) -> Job[Any]:
-        found = yield from commands.find_impacts(context, self.chosen_options(context))
-        self.frame_start, self.frame_end = found.frames[0], found.frames[-1]
+        options = self.chosen(FindImpactsOptions, settings_of(context).impacts)
+        found = yield from commands.find_impacts(context, options)
+        self.show_frames(found.frames)
         return found
 
     def draw(self, context: Context) -> None:

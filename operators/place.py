@@ -1,18 +1,24 @@
 """Add Cylinder, Place Shield and Raycast."""
 
+from bpy.app.translations import pgettext_rpt as rpt_
 from bpy.types import Context
 
-from ..scene import commands
-from ..scene.cylinders import add_cylinder, cylinder_of
-from ..scene.options import FitOptions, PlaceShieldOptions, RaycastOptions
-from ..scene.recipes import Outcome
-from ..scene.records import role_of
-from ..scene.wording import length_text
-from .base import Command, form, refuse
-from .layouts import draw_aim, draw_look, draw_switches, draw_targets
+from ..errors import n_
+from ..scene.actions.fitting import add_cylinder
+from ..scene.blender.wording import length_text
+from ..scene.controls import commands
+from ..scene.controls.declaring import with_options
+from ..scene.controls.layouts import draw_aim, draw_look, draw_switches, draw_targets, form
+from ..scene.controls.options import FitOptions, PlaceShieldOptions, RaycastOptions
+from ..scene.controls.settings import settings_of
+from ..scene.model.outcomes import Outcome
+from ..scene.model.stamps import role_of
+from ..scene.targets.cylinder import cylinder_of
+from .base import Command, refuse
 
 
-class SHIELD_CAST_OT_add_cylinder(Command, FitOptions):
+@with_options(FitOptions)
+class SHIELD_CAST_OT_add_cylinder(Command):
     """Fit an upright cylinder around the active object, or around all meshes of an armature"""
 
     bl_idname = "shield_cast.add_cylinder"
@@ -21,11 +27,11 @@ class SHIELD_CAST_OT_add_cylinder(Command, FitOptions):
     @classmethod
     def poll(cls, context: Context) -> bool:
         if not context.active_object or role_of(context.active_object):
-            return refuse(cls, "Make a character or a mesh active first")
+            return refuse(cls, n_("Make a character or a mesh active first"))
         return super().poll(context)
 
     def run(self, context: Context) -> Outcome:
-        options = self.chosen_options(context)
+        options = self.chosen(FitOptions, settings_of(context))
         assert context.active_object
         made = add_cylinder(
             context.active_object,
@@ -34,18 +40,21 @@ class SHIELD_CAST_OT_add_cylinder(Command, FitOptions):
             whole_clip=options.whole_clip,
         )
         fitted = cylinder_of(made)
-        size = f"radius {length_text(fitted.radius)}, height {length_text(fitted.height)}"
-        return Outcome((made,), f'Added "{made.name}": {size}')
+        radius, height = length_text(fitted.radius), length_text(fitted.height)
+        return Outcome(
+            (made,), rpt_('Added "{}": radius {}, height {}').format(made.name, radius, height)
+        )
 
 
-class SHIELD_CAST_OT_place_shield(Command, PlaceShieldOptions):
+@with_options(PlaceShieldOptions)
+class SHIELD_CAST_OT_place_shield(Command):
     """Place a shield where the line from each selected bone or object leaves the cylinder"""
 
     bl_idname = "shield_cast.place_shield"
     bl_label = "Place Shield"
 
     def run(self, context: Context) -> Outcome:
-        return commands.place_shield(context, self.chosen_options(context))
+        return commands.place_shield(context, self.chosen(PlaceShieldOptions, settings_of(context)))
 
     def draw(self, context: Context) -> None:
         layout = form(self.layout)
@@ -57,7 +66,8 @@ class SHIELD_CAST_OT_place_shield(Command, PlaceShieldOptions):
         layout.prop(self, "max_iterations")
 
 
-class SHIELD_CAST_OT_raycast(Command, RaycastOptions):
+@with_options(RaycastOptions)
+class SHIELD_CAST_OT_raycast(Command):
     """Place a result where the ray from each selected bone or object meets a posed mesh"""
 
     bl_idname = "shield_cast.raycast"
@@ -65,7 +75,7 @@ class SHIELD_CAST_OT_raycast(Command, RaycastOptions):
 
     def run(self, context: Context) -> Outcome:
         # A miss still finishes, so that the redo panel is there to change the aim.
-        return commands.raycast(context, self.chosen_options(context))
+        return commands.raycast(context, self.chosen(RaycastOptions, settings_of(context)))
 
     def draw(self, context: Context) -> None:
         layout = form(self.layout)

@@ -3,17 +3,22 @@
 from typing import Any
 
 import bpy
+from bpy.app.translations import pgettext_rpt as rpt_
 from bpy.types import Context, Object
 
-from ..scene import commands, following
-from ..scene.keys import is_baked
-from ..scene.options import BakeOptions, FrameOptions
-from ..scene.placing import update
-from ..scene.recipes import Outcome
-from ..scene.records import role_of
-from ..scene.results import remove
-from ..scene.timeline import Job
-from ..scene.wording import counted
+from ..errors import n_
+from ..scene.actions import following
+from ..scene.actions.placing import update
+from ..scene.blender.wording import counted
+from ..scene.controls import commands
+from ..scene.controls.declaring import with_options
+from ..scene.controls.options import BakeOptions
+from ..scene.controls.settings import settings_of
+from ..scene.model.outcomes import Outcome
+from ..scene.model.stamps import role_of
+from ..scene.motion.recipes import is_baked
+from ..scene.reading.timeline import Job
+from ..scene.results.objects import remove
 from .base import LongCommand, ResultCommand, refuse
 
 
@@ -47,16 +52,17 @@ class SHIELD_CAST_OT_pin(ResultCommand):
         return following.pin(self.results(context))
 
 
-class SHIELD_CAST_OT_bake(LongCommand, ResultCommand, FrameOptions, BakeOptions):
+@with_options(BakeOptions)
+class SHIELD_CAST_OT_bake(LongCommand, ResultCommand):
     """Solve the selected results on every frame, and write the motion as keys"""
 
     bl_idname = "shield_cast.bake"
     bl_label = "Bake"
-    settings_group = "bake"
 
     def start(self, context: Context) -> Job[Any]:
-        baked = yield from commands.bake(self.results(context), self.chosen_options(context))
-        self.frame_start, self.frame_end = baked.frames[0], baked.frames[-1]
+        options = self.chosen(BakeOptions, settings_of(context).bake)
+        baked = yield from commands.bake(self.results(context), options)
+        self.show_frames(baked.frames)
         return commands.noted(bpy.context, baked)
 
 
@@ -68,14 +74,14 @@ class SHIELD_CAST_OT_clear_bake(ResultCommand):
 
     @classmethod
     def poll(cls, context: Context) -> bool:
-        return any(map(is_baked, cls.results(context))) or refuse(cls, "Select a baked result")
+        return any(map(is_baked, cls.results(context))) or refuse(cls, n_("Select a baked result"))
 
     def run(self, context: Context) -> Outcome:
         return following.clear_bake(self.results(context))
 
 
 class SHIELD_CAST_OT_remove(ResultCommand):
-    """Delete the selected shields, impacts and cylinders, with their helpers and keys"""
+    """Delete the selected shields, flares and volumes, with their helpers and keys"""
 
     bl_idname = "shield_cast.remove"
     bl_label = "Remove"
@@ -85,5 +91,6 @@ class SHIELD_CAST_OT_remove(ResultCommand):
         return [obj for obj in context.selected_objects if role_of(obj)]
 
     def run(self, context: Context) -> Outcome:
-        remove(objects := self.results(context))
-        return Outcome((), f"Removed {counted(len(objects), 'object')}")
+        objects = self.results(context)
+        remove(objects)
+        return Outcome((), rpt_("Removed {}").format(counted(len(objects), "object")))

@@ -1,1 +1,1 @@
-"""All reading and writing of Blender data."""
+"""All reading and writing of Blender data, in the rooms of docs/architecture.md."""

@@ -1,4 +1,4 @@
-"""The project's one exception, and the checks that turn a caller's input into clean arrays."""
+"""The checks that turn a caller's input into clean arrays."""
 
 import math
 from collections.abc import Collection
@@ -7,11 +7,9 @@ from numbers import Real
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..errors import ShieldCastError, n_
+
 Array = np.ndarray
-
-
-class ShieldCastError(ValueError):
-    """Input that cannot be used. The message names the cause and the way out."""
 
 
 def as_points(name: str, values: ArrayLike) -> Array:
@@ -19,14 +17,14 @@ def as_points(name: str, values: ArrayLike) -> Array:
     try:
         points = np.asarray(values, dtype=float)
     except (TypeError, ValueError):
-        raise ShieldCastError(f"{name} must be numbers, in shape (3,) or (N, 3)") from None
+        raise ShieldCastError(n_("{} must be numbers, in shape (3,) or (N, 3)"), name) from None
     if points.shape in {(3,), (0,)}:
         points = points.reshape(-1, 3)
     if points.ndim != 2 or points.shape[1] != 3:
-        raise ShieldCastError(f"{name} must have shape (3,) or (N, 3), not {points.shape}")
+        raise ShieldCastError(n_("{} must have shape (3,) or (N, 3), not {}"), name, points.shape)
     if not np.isfinite(points).all():
         row = np.isfinite(points).all(axis=1).argmin()
-        raise ShieldCastError(f"{name} must be finite, but row {row} is NaN or infinite")
+        raise ShieldCastError(n_("{} must be finite, but row {} is NaN or infinite"), name, row)
     return points
 
 
@@ -34,7 +32,7 @@ def as_point(name: str, value: ArrayLike) -> Array:
     """One finite vector, of shape (3,)."""
     points = as_points(name, value)
     if len(points) != 1:
-        raise ShieldCastError(f"{name} must be one vector, not shape {points.shape}")
+        raise ShieldCastError(n_("{} must be one vector, not shape {}"), name, points.shape)
     return points[0].copy()
 
 
@@ -42,9 +40,16 @@ def as_point_pairs(**named: ArrayLike) -> tuple[Array, Array]:
     """Two point arrays of one length. A single vector is repeated to match the other."""
     first, second = (as_points(name, values) for name, values in named.items())
     if len(first) != len(second) and 1 not in {len(first), len(second)}:
+        one, other = named
         raise ShieldCastError(
-            f"{' and '.join(named)} must have the same length, or one be a single vector; "
-            f"they have {len(first)} and {len(second)} rows"
+            n_(
+                "{} and {} must have the same length, or one be a single vector; they have {} and "
+                "{} rows"
+            ),
+            one,
+            other,
+            len(first),
+            len(second),
         )
     if len(first) != len(second):
         first, second = np.broadcast_arrays(first, second)
@@ -61,22 +66,22 @@ def require_number(
 ) -> None:
     """Refuse anything but a finite number within the given limits."""
     if not isinstance(value, Real) or not math.isfinite(value):
-        raise ShieldCastError(f"{name} must be a finite number, not {value!r}")
+        raise ShieldCastError(n_("{} must be a finite number, not {!r}"), name, value)
     if value <= above:
-        raise ShieldCastError(f"{name} must be greater than {above:g}, not {value:g}")
+        raise ShieldCastError(n_("{} must be greater than {:g}, not {:g}"), name, above, value)
     if value < at_least:
-        raise ShieldCastError(f"{name} must be at least {at_least:,}, not {value:g}")
+        raise ShieldCastError(n_("{} must be at least {:,}, not {:g}"), name, at_least, value)
     if value > at_most:
-        raise ShieldCastError(f"{name} must be at most {at_most:,}, not {value:g}")
+        raise ShieldCastError(n_("{} must be at most {:,}, not {:g}"), name, at_most, value)
 
 
 def require_whole(name: str, value: float, *, at_least: int) -> None:
     """A whole number that fits the 32 bits in which Blender stores one."""
     require_number(name, value, at_least=at_least, at_most=2**31 - 1)
     if value % 1:
-        raise ShieldCastError(f"{name} must be a whole number, not {value:g}")
+        raise ShieldCastError(n_("{} must be a whole number, not {:g}"), name, value)
 
 
 def require_choice(name: str, value: str, choices: Collection[str]) -> None:
     if value not in choices:
-        raise ShieldCastError(f"{name} must be one of {', '.join(choices)}, not {value!r}")
+        raise ShieldCastError(n_("{} must be one of {}, not {!r}"), name, ", ".join(choices), value)

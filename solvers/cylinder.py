@@ -5,15 +5,8 @@ from dataclasses import dataclass, fields
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .checks import (
-    Array,
-    ShieldCastError,
-    as_point,
-    as_point_pairs,
-    as_points,
-    require_number,
-    require_whole,
-)
+from ..errors import ShieldCastError, n_
+from .checks import Array, as_point, as_point_pairs, as_points, require_number, require_whole
 from .vectors import batches, frame_around, in_frame, length, unit
 
 WALL, BOTTOM, TOP = 0, -1, 1
@@ -39,7 +32,7 @@ class Cylinder:
         require_number("radius", radius, above=0)
         object.__setattr__(self, "radius", float(radius))
         if self.height == 0:
-            raise ShieldCastError("The cylinder has zero height: low and high must differ")
+            raise ShieldCastError(n_("The cylinder has zero height: low and high must differ"))
 
     @property
     def centre(self) -> Array:
@@ -78,7 +71,7 @@ def check_limits(tolerance: float, max_iterations: int) -> None:
 def _require_cylinder(given: object) -> None:
     if not isinstance(given, Cylinder):
         raise ShieldCastError(
-            f"Expected a Cylinder, not {given!r}: for one in the scene, pass cylinder_of(obj)"
+            n_("Expected a Cylinder, not {!r}: for one in the scene, pass cylinder_of(obj)"), given
         )
 
 
@@ -112,8 +105,11 @@ def intersect_cylinder(
         start, end = (in_frame(axes, points[part].T - centre) for points in (starts, ends))
         return bisect(start, end, *size, tolerance, max_iterations)
 
-    template = vars(solve(slice(0)))
-    whole = {k: np.empty((len(starts), *v.shape[1:]), v.dtype) for k, v in template.items()}
+    # Solving no segments gives each column's type and width.
+    whole = {
+        name: np.empty((len(starts), *column.shape[1:]), column.dtype)
+        for name, column in vars(solve(slice(0))).items()
+    }
     for part in batches(len(starts), _BATCH):
         local = solve(part)
         for field in fields(local):

@@ -11,6 +11,7 @@ from .checks import Array
 from .vectors import batches
 
 _AXIS_BITS = 12
+_CELLS = 1 << _AXIS_BITS
 _STEP_BITS = 12
 """Bits of a cell's interleaved coordinates that one table look-up converts: four octree levels."""
 _STEP_MASK = (1 << _STEP_BITS) - 1
@@ -22,13 +23,16 @@ def curve_order(points: Array) -> Array:
     high, low = keys = np.empty((2, points.shape[1]), np.uint16)
     for part in batches(points.shape[1], 16384):
         with np.errstate(invalid="ignore"):
-            cells = ((points[:, part] + 1) * (1 << _AXIS_BITS - 1)).astype(np.int32)
+            cells = ((points[:, part] + 1) * (_CELLS // 2)).astype(np.int32)
         x, y, z = spread.take(cells, mode="clip")
-        interleaved = x | y << 1 | z << 2
+        interleaved = x | (y << 1) | (z << 2)
         place = step = 0
         for shift in (2 * _STEP_BITS, _STEP_BITS, 0):
-            step = steps.take(step & ~_STEP_MASK | interleaved >> shift & _STEP_MASK)
-            place = place << _STEP_BITS | step & _STEP_MASK
+            state = step & ~_STEP_MASK
+            cell_bits = (interleaved >> shift) & _STEP_MASK
+            step = steps.take(state | cell_bits)
+            place = (place << _STEP_BITS) | (step & _STEP_MASK)
+        # The top 32 of the place's 36 bits, in two halves.
         keys[:, part] = place >> 20, place >> 4
     # NumPy sorts 16-bit keys by radix: two such passes are five times faster than one argsort.
     order = low.argsort(kind="stable")
@@ -43,7 +47,8 @@ def _tables() -> tuple[Array, Array]:
     along, as in Hamilton's "Compact Hilbert Indices".
     """
     bits = np.arange(_AXIS_BITS)
-    spread = ((np.arange(1 << _AXIS_BITS)[:, None] >> bits & 1) << 3 * bits).sum(axis=1)
+    digits = (np.arange(_CELLS)[:, None] >> bits) & 1
+    spread = (digits << (3 * bits)).sum(axis=1)
 
     place_of_octant = np.array([0, 1, 3, 2, 7, 6, 4, 5])
     entry_of_place = np.array([0, 0, 0, 3, 3, 6, 6, 5])
@@ -51,12 +56,16 @@ def _tables() -> tuple[Array, Array]:
     entry, axis, cell = np.ogrid[:8, :3, : 1 << _STEP_BITS]
     places = 0
     for shift in range(_STEP_BITS - 3, -1, -3):
-        place = place_of_octant[_roll((cell >> shift & 7) ^ entry, 2 - axis)]
+        octant = (cell >> shift) & 0b111
+        place = place_of_octant[_roll(octant ^ entry, 2 - axis)]
         entry = entry ^ _roll(entry_of_place[place], axis + 1)
         axis = (axis + turn_of_place[place] + 1) % 3
-        places = places << 3 | place
-    return spread.astype(np.int64), ((entry * 3 + axis) << _STEP_BITS | places).astype(np.int64)
+        places = (places << 3) | place
+    state = entry * 3 + axis
+    steps = (state << _STEP_BITS) | places
+    return spread.astype(np.int64), steps.astype(np.int64)
 
 
 def _roll(three_bits: Array, left: Array) -> Array:
-    return (three_bits << left | three_bits >> 3 - left) & 7
+    """The bits moved to the left, with those that fall off coming back on the right."""
+    return ((three_bits << left) | (three_bits >> (3 - left))) & 0b111

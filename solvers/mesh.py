@@ -50,7 +50,8 @@ class Mesh:
             yield np.divmod(np.arange(rays * triangles), triangles)
             return
         patches, corners = self._patches.shape
-        if not self._tree and (rays - _TREE_PER_PATCH) * patches > _TREE_SETUP:
+        repays_tree = (rays - _TREE_PER_PATCH) * patches > _TREE_SETUP
+        if repays_tree and not self._tree:
             self._tree = BoxTree(self._boxes(), rays * batches_due)
         found = _in_tree(self._tree, views, far) if self._tree else self._straddling(views)
         for ray, patch in found:
@@ -71,19 +72,23 @@ class Mesh:
 
     def _straddling(self, views: Array) -> Iterator[tuple[Array, Array]]:
         """With no tree: drop the patches that lie wholly left, right, above or below a ray."""
-        rays, (patches, _) = views.shape[2], self._patches.shape
+        rays, patches = views.shape[2], len(self._patches)
+        # (2 * rays, 4): the rows that give x for every ray, then those that give y.
         rows = views[:2].transpose(0, 2, 1).reshape(2 * rays, 4)
         values = self.positions.ravel()
         reach = max(np.fmax.reduce(values), -np.fmin.reduce(values))
         margin = 1e-6 * reach * np.abs(rows[:, :3]).sum(axis=1, keepdims=True)
         axes = rows[:, :3].astype(np.float32)
-        above, below = np.array([margin - rows[:, 3:], -margin - rows[:, 3:]], np.float32)
+        above = (margin - rows[:, 3:]).astype(np.float32)
+        below = (-margin - rows[:, 3:]).astype(np.float32)
 
+        # Four bits for each ray and vertex: it lies right of, left of, above or below the ray.
         sides = np.empty((rays, len(self.positions)), np.uint8)
         for part in batches(len(self.positions), _BATCH):
             across = axes @ self.positions[part].T
             bits = (across > above).view(np.uint8) * 2 + (across < below).view(np.uint8)
             sides[:, part] = bits[:rays] * 4 + bits[rays:]
+        # A bit that all the corners of a patch share puts the whole patch on that side.
         shared = np.empty((rays, patches), np.uint8)
         for part in batches(patches, _BATCH):
             corners = sides.take(self._patches[part].T, axis=1, mode="wrap")
@@ -109,9 +114,15 @@ def _in_tree(tree: BoxTree, views: Array, far: Reach) -> Iterator[tuple[Array, A
     size = np.maximum(length(along), 1e-150)
     along /= size
     point = (x[3] * cross(along, y[:3]) + y[3] * cross(x[:3], along)) / size
-    depth, slope = dot(z[:3], point) + z[3], dot(z[:3], along)
+    # At `point` the ray has gone `depth` in the world, and each unit along it adds `slope`.
+    depth = dot(z[:3], point) + z[3]
+    slope = dot(z[:3], along)
     along *= np.copysign(1, slope)
     slope = np.maximum(np.abs(slope), 1e-150)
     slack = 1e-12 * np.abs(z[3]) + 1e-12 * size**0.5
-    span = (-slack - depth) / slope, lambda: (far() + slack - depth) / slope
-    return tree.crossed(point, along, *span)
+    near = (-slack - depth) / slope
+
+    def far_in_mesh() -> Array:
+        return (far() + slack - depth) / slope
+
+    return tree.crossed(point, along, near, far_in_mesh)

@@ -8,7 +8,7 @@ import math
 import numpy as np
 
 from .checks import Array
-from .vectors import cross, dot, frame_around, length, unit
+from .vectors import cross, dot, frame_around, length, runs, unit
 
 UP = np.array([0.0, 0.0, 1.0])
 
@@ -54,7 +54,7 @@ def without_flips(rotations: Array, up: Array = UP) -> Array:
     )
     total = np.append(0, twists.cumsum())
     correction = np.zeros(len(rotations))
-    for first, stop in np.flatnonzero(np.diff(polar, prepend=False, append=False)).reshape(-1, 2):
+    for first, stop in runs(polar):
         before, after = max(first - 1, 0), min(stop, len(rotations) - 1)
         if np.abs(twists[before:after]).max(initial=0) <= _FLIP:
             continue

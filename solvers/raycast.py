@@ -26,7 +26,7 @@ HIT = np.dtype(
         ("weights", float, 3),
     ]
 )
-"""One meeting of a ray and a triangle. Misses have no record."""
+"""One meeting of a ray and a triangle. Misses have no row."""
 
 
 def cast(
@@ -38,7 +38,7 @@ def cast(
     backfaces: bool,
     every_hit: bool = False,
 ) -> Iterator[Array]:
-    """Batches of HIT records, by ray and then by distance: the nearest, or with `every_hit` all.
+    """Batches of HIT rows, by ray and then by distance: the nearest, or with `every_hit` all.
 
     `origins` and the unit `directions` are (N, 3). `max_distance` is one number, or one a ray.
     """
@@ -65,7 +65,7 @@ def cast(
 
 
 def joined(batches: Iterable[Array]) -> Array:
-    """Batches of HIT records as one array."""
+    """Batches of HIT rows as one array."""
     hits = list(batches)
     return hits[0] if len(hits) == 1 else np.concatenate([np.empty(0, HIT), *hits], dtype=HIT)
 
@@ -82,7 +82,8 @@ def _bounds_met(
     for ray, instance in near:
         views = instances.views(instance, axes.take(ray, axis=2), origins.take(ray, axis=1))
         entry = instances.entries(instance, views)
-        for now in _nearest_first(ray, entry, far) if count > 1 else (entry <= far).nonzero():
+        rounds = _nearest_first(ray, entry, far) if count > 1 else [np.flatnonzero(entry <= far)]
+        for now in rounds:
             yield ray[now], instance[now], views.take(now, axis=2)
 
 
@@ -99,7 +100,7 @@ def _sorted(hits: Array, *keys: str) -> Array:
 
 
 def _distinct(instances: Instances, hits: Array) -> Array:
-    """`hits` in order, with one record for an edge or a vertex that several triangles share."""
+    """`hits` in order, with one row for an edge or a vertex that several triangles share."""
     hits = _sorted(hits, "ray", "instance", "distance", "triangle")
     size = length(instances.boxes[1] - instances.boxes[0])[hits["instance"]]
     repeated = ~(run_starts(hits["ray"]) | run_starts(hits["instance"]))
@@ -130,7 +131,7 @@ def _hits(
     candidates: Iterable[Iterable[Array]],
     backfaces: bool,
 ) -> Iterator[Array]:
-    """Batches of HIT records for pairs of a ray and an instance."""
+    """Batches of HIT rows for pairs of a ray and an instance."""
     for pair, triangle, points in candidates:
         points = np.ascontiguousarray(points.T, float)
         rows = views[:2].take(pair, axis=2, mode="wrap").transpose(1, 0, 2)[:, :, None]
@@ -141,11 +142,8 @@ def _hits(
         distance = dot(weights, depths)
 
         hits = np.empty(len(pair), HIT)
-        hits["ray"], hits["instance"], hits["triangle"] = (
-            ray[pair],
-            instance[pair],
-            triangle[inside],
-        )
+        hits["ray"], hits["instance"] = ray[pair], instance[pair]
+        hits["triangle"] = triangle[inside]
         hits["distance"], hits["weights"] = np.maximum(distance, 0), weights.T
         facing = (clockwise != instances.mirrored[hits["instance"]]) | backfaces
         # A ray that starts on a surface hits it, whichever way the distance was rounded.
@@ -160,7 +158,11 @@ def _candidates(
     instances: Instances, instance: Array, views: Array, far: Reach, batches_due: int
 ) -> Iterator[_Candidates]:
     for index, pairs in instances.by_mesh(instance):
-        mesh, reach = instances.mesh(index), lambda pairs=pairs: far()[pairs]
+
+        def reach(pairs: Array = pairs) -> Array:
+            return far()[pairs]
+
+        mesh = instances.mesh(index)
         for pair, triangle in mesh.candidates(views.take(pairs, axis=2), reach, batches_due):
             for part in batches(len(pair), _TRIANGLE_BATCH):
                 yield pairs[pair[part]], triangle[part], mesh.points_of(triangle[part])

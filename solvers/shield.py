@@ -1,7 +1,7 @@
 """Where a shield stands on a cylinder, for any ray at all: it is never lost.
 
 A cylinder here is a matrix that places the unit cylinder (radius 1, caps at z = ±1), so every
-ray can have its own. scene/live.py states the same rules as driver expressions.
+ray can have its own. scene/targets/cylinder.py states the same rules as driver expressions.
 """
 
 import math
@@ -40,30 +40,30 @@ class Stands:
     """The bisection's own answer, in the cylinder's frame."""
 
 
-def stand_on_cylinder(
-    matrices: Array,
-    origins: Array,
-    directions: Array,
-    turns: Array,
-    *,
-    keep_on_wall: bool,
-    tolerance: float,
-    max_iterations: Array | int,
-    smoothing: float = 0,
-    tracks: int = 1,
-) -> Stands:
-    """Shields for rays, each turned about the axis. A zero direction aims straight outward.
+@dataclass(frozen=True)
+class Effort:
+    """How far the bisection goes, and how much the rays are steadied first."""
 
-    With `smoothing`, the rows are `tracks` runs of consecutive frames. It is the rays that are
-    smoothed, as the cylinder sees them, so the shields stay exactly on its surface.
-    """
+    tolerance: float
+    max_iterations: Array | int
+    smoothing: float = 0
+    tracks: int = 1
+    """With `smoothing`, the rays are this many runs of consecutive frames. They are smoothed as
+    the volume sees them, so the shields stay exactly on its surface."""
+
+
+def stand_on_cylinder(
+    matrices: Array, rays: Array, turns: Array, effort: Effort, *, keep_on_wall: bool
+) -> Stands:
+    """Shields for rays, (N, 2, 3), each turned about the axis. A zero direction aims outward."""
+    origins, directions = rays[:, 0], rays[:, 1]
     columns = matrices[:, :3].T
     sizes = length(columns[:3].transpose(1, 0, 2))
     axes, centre = columns[:3] / sizes[:, None], columns[3]
     radius, half_height = sizes[0], sizes[2]
 
-    source = _smoothed(in_frame(axes, origins.T - centre), smoothing, tracks)
-    direction = unit(_smoothed(in_frame(axes, unit(directions.T)), smoothing, tracks))
+    source = _smoothed(in_frame(axes, origins.T - centre), effort.smoothing, effort.tracks)
+    direction = unit(_smoothed(in_frame(axes, unit(directions.T)), effort.smoothing, effort.tracks))
     from_axis = np.hypot(source[0], source[1]) / radius
     start = source * INSIDE / np.maximum(from_axis, INSIDE)
     start[2] = np.clip(source[2], -INSIDE * half_height, INSIDE * half_height)
@@ -79,7 +79,7 @@ def stand_on_cylinder(
 
     def cross_along(way: Array) -> Crossings:
         end = start + way * 2 * (radius + half_height)
-        return bisect(start, end, radius, half_height, tolerance, max_iterations)
+        return bisect(start, end, radius, half_height, effort.tolerance, effort.max_iterations)
 
     crossings = cross_along(direction)
     location, cap = crossings.location.T, crossings.surface

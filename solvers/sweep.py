@@ -24,7 +24,7 @@ def boxes_crossed(boxes: Array, starts: Array, ends: Array) -> Iterator[tuple[Ar
 def first_contacts(
     before: Array, after: Array, triangles: Array, starts: Array, ends: Array
 ) -> Array:
-    """HIT records of each point's first touch, from either side; distance is the step's fraction.
+    """HIT rows of each point's first touch, from either side; distance is the step's fraction.
 
     `before` and `after` are the vertices, (V, 3), and `triangles` indexes them, (T, 3).
     """

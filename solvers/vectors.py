@@ -66,3 +66,14 @@ def run_starts(values: Array) -> Array:
     starts = np.ones(len(values), bool)
     starts[1:] = values[1:] != values[:-1]
     return starts
+
+
+def last_true(flags: Array) -> Array:
+    """For each position, the latest one whose flag is set; before the first, that one."""
+    return np.maximum.accumulate(np.where(flags, np.arange(len(flags)), flags.argmax()))
+
+
+def runs(flags: Array) -> list[list[int]]:
+    """The start and the stop of each run of set flags."""
+    edges = np.flatnonzero(np.diff(flags, prepend=False, append=False))
+    return edges.reshape(-1, 2).tolist()

@@ -1,23 +1,37 @@
+import importlib.util
+import sys
 from contextlib import ExitStack
+from pathlib import Path
 
-import bpy
-import checkout
 import pytest
+
+ROOT = Path(__file__).resolve().parents[1]
+
+if importlib.util.find_spec("bpy"):
+    import bpy
+    import checkout
+else:
+    checkout = None
 
 
 class RootIsNoPackage:
     """pytest would import the root's __init__.py, and fail if the clone's name has a hyphen."""
 
     def pytest_collect_directory(self, path, parent):
-        is_root = path.resolve() == checkout.ROOT
+        is_root = path.resolve() == ROOT
         return pytest.Dir.from_parent(parent, path=path) if is_root else None
 
 
 def pytest_configure(config):
     config.pluginmanager.register(RootIsNoPackage())
-    session = ExitStack()
-    config.add_cleanup(session.close)
-    session.enter_context(checkout.enabled())
+    if checkout:
+        session = ExitStack()
+        config.add_cleanup(session.close)
+        session.enter_context(checkout.enabled())
+    else:
+        # With no Blender only tests/solvers can run, and they need just the package's folder.
+        spec = importlib.util.spec_from_file_location("shield_cast", ROOT / "__init__.py")
+        sys.modules["shield_cast"] = importlib.util.module_from_spec(spec)
 
 
 @pytest.fixture(autouse=True)

@@ -1,6 +1,5 @@
 """Independent answers, sharing no code with the product: closed form and brute force."""
 
-import bpy
 import numpy as np
 
 
@@ -28,22 +27,6 @@ def closed_form(cylinder, starts, ends):
     surface = (np.where(entering, -1, 1) * np.sign(rise) * on_cap * hit).astype(int)
     normal = np.where(on_cap[:, None], np.outer(surface, up), (offset + run * t) / cylinder.radius)
     return hit, starts + step * t, normal, surface
-
-
-def world_triangles(objects=None):
-    """(T, 3, 3) for all that is drawn, wound as Blender draws it."""
-    found = [np.empty((0, 3, 3))]
-    for item in bpy.context.evaluated_depsgraph_get().object_instances:
-        owner = (item.parent or item.object).original
-        wanted = "shield_cast" not in owner if objects is None else owner in objects
-        if wanted and item.object.type == "MESH" and item.show_self:
-            data, matrix = item.object.to_mesh(), np.array(item.matrix_world, float)
-            points = np.array([vertex.co[:] for vertex in data.vertices]).reshape(-1, 3)
-            corners = np.array([t.vertices[:] for t in data.loop_triangles], int).reshape(-1, 3)
-            triangles = (points @ matrix[:3, :3].T + matrix[:3, 3])[corners]
-            found.append(triangles[:, ::-1] if np.linalg.det(matrix) < 0 else triangles)
-            item.object.to_mesh_clear()
-    return np.concatenate(found)
 
 
 def brute_force(triangles, origins, directions, backfaces=False):
@@ -74,3 +57,8 @@ def rays_at(triangles, count, seed=0):
     aims[::4] += random.normal(size=aims[::4].shape) * size / 4
     origins = aims + random.normal(size=(count, 3)) * size / 2
     return origins, aims - origins
+
+
+def close(actual, expected, within=1e-4):
+    assert np.size(actual), "there is nothing to compare"
+    np.testing.assert_allclose(actual, np.broadcast_to(expected, np.shape(actual)), 0, within)

@@ -1,6 +1,7 @@
 """Small scenes, and ways to look at them."""
 
 import math
+import os
 from contextlib import contextmanager
 
 import bpy
@@ -9,8 +10,8 @@ import pytest
 from checkout import ROOT
 from mathutils import Vector
 from shield_cast.demo.character import build_character
-from shield_cast.scene.compat import action_curves, select_bone
-from shield_cast.scene.cylinders import new_cylinder
+from shield_cast.scene.blender.compat import action_curves, select_bone
+from shield_cast.scene.targets.cylinder import CylinderTarget
 
 ASSETS = ROOT.parent / "shared" / "assets"
 HANDS = {
@@ -79,7 +80,7 @@ def scatter(obj, count, spacing):
 
 
 def cylinder(radius=1, height=2, **settings):
-    return change(new_cylinder((0, 0, 0), radius, height), **settings)
+    return change(CylinderTarget.new_volume((0, 0, 0), (radius, radius, height / 2)), **settings)
 
 
 def guard(detail=2):
@@ -111,6 +112,7 @@ def load_asset(name):
     """Returns the armature, if there is one."""
     path = next(ASSETS.glob(f"{name}.*"), None)
     if not path:
+        assert not os.environ.get("CI"), f"CI needs the public test models in {ASSETS}"
         pytest.skip("The public test models are not beside the checkout")
     if path.suffix == ".blend":
         bpy.ops.wm.open_mainfile(filepath=str(path))
@@ -219,7 +221,3 @@ def refused(cause, error=(ValueError, RuntimeError)):
         yield
     assert "Traceback" not in str(caught.value)
     assert fingerprint() == before
-
-
-def close(actual, expected, within=1e-4):
-    np.testing.assert_allclose(actual, np.broadcast_to(expected, np.shape(actual)), 0, within)

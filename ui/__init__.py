@@ -19,7 +19,7 @@ _CLASSES = (
     panels.SHIELD_CAST_PT_solver,
     menus.SHIELD_CAST_MT_add,
     menus.SHIELD_CAST_MT_object,
-    gizmos.SHIELD_CAST_GGT_cylinder,
+    gizmos.SHIELD_CAST_GGT_volume,
 )
 _PARTS = (menus, overlay, tool)
 _register_classes, _unregister_classes = bpy.utils.register_classes_factory(_CLASSES)

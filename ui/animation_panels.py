@@ -2,18 +2,18 @@
 
 from typing import Any
 
+from bpy.app.translations import pgettext_iface as iface_
 from bpy.types import Context, Object, UILayout, UIList
 
-from ..operators.base import form
-from ..operators.layouts import draw_look, draw_switches, draw_targets
-from ..scene.commands import selected_results
-from ..scene.keys import is_baked
-from ..scene.pins import looks_outdated
-from ..scene.recipes import CylinderTarget, Recipe
-from ..scene.records import Role, read_recipe
-from ..scene.results import find_collection
-from ..scene.settings import settings_of
-from ..solvers.checks import ShieldCastError
+from ..errors import ShieldCastError
+from ..scene.controls.layouts import draw_look, draw_switches, draw_targets, form
+from ..scene.controls.selection import selected_results
+from ..scene.controls.settings import settings_of
+from ..scene.model.stamps import Role
+from ..scene.motion.base import Recipe
+from ..scene.motion.pins import looks_outdated
+from ..scene.motion.recipes import read_recipe
+from ..scene.results.objects import find_collection
 from .panels import FoldedPanel, SidebarPanel
 
 _KIND_ICONS = {"SHIELD": "MESH_CIRCLE", "CYLINDER": "MESH_CYLINDER", "BODY": "ERROR"}
@@ -54,19 +54,14 @@ class SHIELD_CAST_PT_selected(SidebarPanel):
         column.use_property_decorate = True
         column.prop(result, '["offset"]', text="Offset")
         column.prop(result, '["roll"]', text="Roll")
-        if recipe.pin and looks_outdated(recipe.pin, context.evaluated_depsgraph_get()):
+        pin, status = recipe.motion.pin, recipe.motion.status()
+        if pin and looks_outdated(pin, context.evaluated_depsgraph_get()):
             layout.label(text="The topology changed", icon="ERROR")
             layout.operator("shield_cast.pin", text="Pin Again", icon="PINNED")
-        elif is_baked(result):
-            layout.label(text="Baked", icon="KEYFRAME_HLT")
-        elif recipe.pin:
-            layout.label(text="Pinned" if recipe.live else "Pinned: bake to follow", icon="PINNED")
-        elif recipe.live:
-            layout.label(text="Live", icon="DRIVER")
-        elif isinstance(recipe.target, CylinderTarget):
-            layout.operator("shield_cast.make_live", icon="DRIVER")
+        elif status:
+            layout.label(text=status.label, icon=status.icon)
         else:
-            layout.operator("shield_cast.pin", icon="PINNED")
+            layout.operator(recipe.target.HOW_TO_FOLLOW, icon="DRIVER")
 
 
 class SHIELD_CAST_PT_bake(FoldedPanel):
@@ -100,7 +95,7 @@ class SHIELD_CAST_UL_impacts(UIList):
         row = layout.split(factor=0.7)
         icon = _KIND_ICONS.get(kind, "MESH_CUBE")
         row.label(text=item.get("impact_projectile", item.name), icon=icon, translate=False)
-        row.label(text=f"{item.get('impact_frame', 0):.1f}")
+        row.label(text=format(item.get("impact_frame", 0), ".1f"), translate=False)
 
 
 class SHIELD_CAST_PT_impacts(FoldedPanel):
@@ -111,12 +106,14 @@ class SHIELD_CAST_PT_impacts(FoldedPanel):
         layout.prop(settings, "projectiles", text="Shots")
         draw_targets(layout, settings)
         layout.operator("shield_cast.find_impacts", icon="FORCE_FORCE")
-        if not (collection := find_collection(Role.IMPACT)):
+        if not (collection := find_collection(Role.FLARE)):
             return
         layout.template_list("SHIELD_CAST_UL_impacts", "", collection, "objects", settings, "shown")
         through = sum(flare.get("impact_kind") == "BODY" for flare in collection.objects)
         if through:
-            layout.label(text=f"{through} reached the body", icon="ERROR")
+            layout.label(
+                text=iface_("{} reached the body").format(through), translate=False, icon="ERROR"
+            )
         else:
             layout.label(text="None reached the body", icon="CHECKMARK")
 

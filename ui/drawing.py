@@ -9,9 +9,10 @@ import gpu
 import numpy as np
 from gpu_extras.batch import batch_for_shader
 
-from ..scene.poses import Poses
-from ..scene.shapes import outline
+from ..scene.model.poses import Poses
+from ..scene.results.shapes import outline
 from ..solvers.checks import Array
+from ..solvers.outlines import loop
 
 Colour = tuple[float, float, float]
 
@@ -40,11 +41,6 @@ def lines(ends: Any, colour: Colour, alpha: float = 0.9, width: float = 1.5) -> 
     shader.uniform_float("viewportSize", gpu.state.viewport_get()[2:])
     shader.uniform_float("lineWidth", width * bpy.context.preferences.system.pixel_size)
     _draw(shader, "LINES", ends, (*colour, alpha))
-
-
-def loop(points: Array) -> Array:
-    """The line ends of a closed outline."""
-    return np.stack([points, np.roll(points, -1, axis=0)], axis=1)
 
 
 def result_shape(pose: Poses, shape: str, size: float) -> Array:

@@ -1,18 +1,20 @@
-"""Handles for the radius and the height of a cylinder."""
+"""Handles for the size of a volume."""
 
 from typing import Any
 
 from bpy.types import Context, GizmoGroup
 from mathutils import Matrix
 
-from ..operators.resize import FIELD_AXES
-from ..scene.records import Role, role_of
+from ..scene.blender.arrays import column, triple
+from ..scene.model.choices import Dimension
+from ..scene.model.stamps import is_volume
+from ..scene.targets.kinds import volume_kind
 from .drawing import WALL
 
 
-class SHIELD_CAST_GGT_cylinder(GizmoGroup):
-    bl_idname = "SHIELD_CAST_GGT_cylinder"
-    bl_label = "Cylinder Size"
+class SHIELD_CAST_GGT_volume(GizmoGroup):
+    bl_idname = "SHIELD_CAST_GGT_volume"
+    bl_label = "Volume Size"
     bl_space_type = "VIEW_3D"
     bl_region_type = "WINDOW"
     bl_options = {"3D", "PERSISTENT"}
@@ -20,21 +22,27 @@ class SHIELD_CAST_GGT_cylinder(GizmoGroup):
     @classmethod
     def poll(cls, context: Context) -> bool:
         obj = context.active_object
-        if not obj or role_of(obj) != Role.CYLINDER or context.mode != "OBJECT":
+        if not obj or not is_volume(obj) or context.mode != "OBJECT":
             return False
-        return obj.is_editable and obj.select_get() and all(field in obj for field in FIELD_AXES)
+        return obj.is_editable and obj.select_get()
 
     def setup(self, context: Context) -> None:
-        for field in FIELD_AXES:
+        for dimension in Dimension:
             arrow: Any = self.gizmos.new("GIZMO_GT_arrow_3d")
             arrow.draw_style, arrow.length, arrow.scale_basis = "BOX", 0.35, 1.5
             arrow.color, arrow.alpha = WALL, 0.8
             arrow.color_highlight, arrow.alpha_highlight = (1, 1, 1), 1
-            arrow.target_set_operator("shield_cast.resize_cylinder").field = field
+            arrow.target_set_operator("shield_cast.resize_cylinder").field = dimension
 
     def draw_prepare(self, context: Context) -> None:
-        matrix: Any = context.active_object.matrix_world
-        for arrow, axis in zip(self.gizmos, FIELD_AXES.values(), strict=True):
-            reach = matrix.col[axis].xyz
-            turn = reach.to_track_quat("Z", "Y")
-            arrow.matrix_basis = Matrix.LocRotScale(matrix.translation + reach, turn, None)
+        volume = context.active_object
+        assert volume
+        matrix, extents = volume.matrix_world, volume_kind(volume).EXTENTS
+        for arrow, dimension in zip(self.gizmos, Dimension, strict=True):
+            arrow.hide = dimension not in extents or dimension not in volume
+            if not arrow.hide:
+                reach = column(matrix, extents[dimension].axes[0])
+                turn = reach.to_track_quat("Z", "Y")
+                arrow.matrix_basis = Matrix.LocRotScale(
+                    triple(matrix.translation + reach), turn, None
+                )

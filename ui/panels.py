@@ -1,17 +1,21 @@
 """The sidebar's panels for placing: the common controls first, the rest folded away."""
 
-from typing import Any
+from contextlib import suppress
 
-from bpy.types import Context, Object, Panel
+from bpy.app.translations import pgettext_iface as iface_
+from bpy.types import Context, Depsgraph, Object, Panel, UILayout
 
-from ..operators.base import form
-from ..operators.layouts import draw_aim, draw_look, draw_switches, draw_targets
-from ..scene.cylinders import cylinder_of
-from ..scene.records import KEY, Role
-from ..scene.results import objects_with
-from ..scene.settings import settings_of
-from ..scene.wording import length_text
-from ..solvers.checks import ShieldCastError
+from ..errors import ShieldCastError
+from ..scene.blender.arrays import triple
+from ..scene.blender.wording import length_text
+from ..scene.controls.layouts import draw_aim, draw_look, draw_switches, draw_targets, form
+from ..scene.controls.selection import selected_results
+from ..scene.controls.settings import settings_of
+from ..scene.model.choices import SourceType
+from ..scene.model.stamps import is_volume
+from ..scene.motion.recipes import read_recipe
+from ..scene.targets.kinds import volume_kind
+from ..solvers.vectors import length
 
 CATEGORY = "Shield Cast"
 
@@ -37,7 +41,7 @@ class SHIELD_CAST_PT_place(SidebarPanel):
         main.operator("shield_cast.place_shield", icon="MESH_CIRCLE")
         buttons.operator("shield_cast.raycast", icon="SNAP_NORMAL")
         layout.prop(settings, "source_type")
-        if settings.source_type == "VERTEX_GROUP" and context.active_object:
+        if settings.source_type == SourceType.VERTEX_GROUP and context.active_object:
             layout.prop_search(settings, "vertex_group", context.active_object, "vertex_groups")
         draw_aim(layout, settings)
         layout.prop(settings, "live")
@@ -61,36 +65,41 @@ class SHIELD_CAST_PT_cylinder(FoldedPanel):
         layout, settings = form(self.layout), settings_of(context)
         layout.prop(settings, "cylinder", text="Use", placeholder="Nearest")
         layout.prop(settings, "caps")
-        if cylinder := _cylinder_in_hand(context):
-            column = layout.column(align=True)
-            column.use_property_decorate = True
-            column.label(text=cylinder.name, icon="MESH_CYLINDER", translate=False)
-            column.prop(cylinder, '["radius"]', text="Radius")
-            column.prop(cylinder, '["height"]', text="Height")
-            if cylinder.scale[:] != (1, 1, 1):
-                _draw_true_size(column, cylinder)
+        if volume := _volume_in_hand(context):
+            _draw_volume(layout.column(align=True), volume, context.evaluated_depsgraph_get())
         layout.separator()
         layout.operator("shield_cast.add_cylinder", icon="ADD")
         layout.prop(settings, "margin")
         draw_switches(layout, settings, "follow", "whole_clip")
 
 
-def _cylinder_in_hand(context: Context) -> Object | None:
-    """The active cylinder, the chosen one, the selected shield's, or the only one."""
-    shields = objects_with(Role.RESULT, context.selected_objects)[:1]
-    used = [shield[KEY]["recipe"]["target"].get("cylinder") for shield in shields]
-    everyone = objects_with(Role.CYLINDER)
-    likely = [context.active_object, settings_of(context).cylinder, *used]
-    return next((obj for obj in likely if obj in everyone), everyone[0] if everyone else None)
+def _volume_in_hand(context: Context) -> Object | None:
+    """The active volume, the chosen one, the selected shield's, or the first."""
+    likely = [context.active_object, settings_of(context).cylinder]
+    for shield in selected_results(context)[:1]:
+        with suppress(ShieldCastError):
+            likely += read_recipe(shield).target.members()
+    everyone = list(filter(is_volume, context.scene.objects))
+    return next((obj for obj in [*likely, *everyone] if obj in everyone), None)
 
 
-def _draw_true_size(layout: Any, obj: Object) -> None:
+def _draw_volume(layout: UILayout, volume: Object, depsgraph: Depsgraph) -> None:
+    kind = volume_kind(volume)
+    layout.use_property_decorate = True
+    layout.label(text=volume.name, icon=kind.ICON, translate=False)
+    for dimension in kind.EXTENTS:
+        layout.prop(volume, f'["{dimension}"]', text=dimension.label)
+    if triple(volume.scale) == (1, 1, 1):
+        return
     try:
-        cylinder = cylinder_of(obj)
+        half_sizes = length(kind(volume).matrix(depsgraph)[:3, :3])
     except ShieldCastError:
         layout.label(text="Uneven or zero scale", icon="ERROR")
-    else:
-        layout.label(text=f"Scaled: {length_text(cylinder.radius)}, {length_text(cylinder.height)}")
+        return
+    sizes = [half_sizes[extent.axes[0]] * extent.per_unit for extent in kind.EXTENTS.values()]
+    layout.label(
+        text=iface_("Scaled: {}").format(", ".join(map(length_text, sizes))), translate=False
+    )
 
 
 class SHIELD_CAST_PT_raycast(FoldedPanel):
@@ -125,5 +134,5 @@ class SHIELD_CAST_PT_solver(FoldedPanel):
         layout.prop(settings, "show_steps")
         if settings.last_iterations >= 0:
             column = layout.box().column(align=True)
-            column.label(text=f"Iterations: {settings.last_iterations}")
-            column.label(text=f"Error: up to {length_text(settings.last_error)}")
+            column.label(text=iface_("Iterations: {}").format(settings.last_iterations))
+            column.label(text=iface_("Error: up to {}").format(length_text(settings.last_error)))

@@ -5,11 +5,13 @@ from typing import Any
 import bpy
 import numpy as np
 from bpy.types import Context, UILayout, WorkSpaceTool
+from bpy_extras.view3d_utils import location_3d_to_region_2d
 
-from ..operators.layouts import draw_size
-from ..operators.mouse import WHEEL_KEYS, WHEEL_STEPS, pick_at
-from ..scene.settings import settings_of
-from ..solvers.checks import ShieldCastError
+from ..errors import ShieldCastError
+from ..operators.mouse import WHEEL_KEYS, WHEEL_STEPS
+from ..scene.controls.layouts import draw_size
+from ..scene.controls.pointer import pick_at
+from ..scene.controls.settings import settings_of
 from . import drawing
 
 TOOL = "shield_cast.place"
@@ -34,7 +36,7 @@ class _PlaceTool:
     bl_idname = TOOL
     bl_label = "Place"
     bl_description = (
-        "Click or drag to place a shield on a mesh or a cylinder.\n"
+        "Click or drag to place a shield on a mesh or a volume.\n"
         "Ctrl Wheel changes its size, and Shift Wheel its roll"
     )
     bl_icon = "ops.transform.tosphere"
@@ -55,7 +57,7 @@ class _PlaceTool:
         """Blender calls this only while the mouse is in a viewport, so no preview is kept."""
         context = bpy.context
         region, view = context.region, context.region_data
-        if not view or not hasattr(context.scene, "shield_cast"):
+        if not region or not view or not hasattr(context.scene, "shield_cast"):
             return
         try:
             found = pick_at(context, *xy)
@@ -66,15 +68,12 @@ class _PlaceTool:
         settings = settings_of(context)
         pose = found.pose.adjusted(settings.offset, settings.roll)[0]
         points = drawing.result_shape(pose, settings.shape, settings.size or found.size)
-        # A cursor is drawn in the window's pixels.
-        x, y, _, w = np.array(view.perspective_matrix) @ np.insert(points, 3, 1, axis=1).T
-        if (w > 0).all():
-            x, y = (
-                region.x + (x / w + 1) * region.width / 2,
-                region.y + (y / w + 1) * region.height / 2,
-            )
+        pixels = [location_3d_to_region_2d(region, view, point) for point in points.tolist()]
+        if None not in pixels:
+            # A cursor is drawn in the window's pixels, not the region's.
+            flat = np.array([(region.x + pixel.x, region.y + pixel.y, 0) for pixel in pixels])
             with drawing.blended():
-                drawing.draw_result(np.column_stack([x, y, 0 * x]), drawing.colour_of(pose))
+                drawing.draw_result(flat, drawing.colour_of(pose))
 
 
 class ObjectPlaceTool(_PlaceTool, WorkSpaceTool):

@@ -1,10 +1,11 @@
 """The built zip, in a fresh profile of a real Blender."""
 
 import json
+import re
 import zipfile
 
 from executable import ZIP
-from scenes import close
+from oracles import close
 
 PLACE = """
 import bpy
@@ -18,6 +19,9 @@ def test_blenders_validator_passes_the_zip(blender):
     assert done.returncode == 0, done.stdout
     shipped = {name.split("/")[0] for name in zipfile.ZipFile(ZIP).namelist()}
     assert {"LICENSE", "api.py"} <= shipped and not shipped & {"tests", "docs", "tools", ".venvs"}
+    archive = zipfile.ZipFile(ZIP)
+    code = b"".join(archive.read(name) for name in archive.namelist() if name.endswith(".py"))
+    assert not re.search(rb"sys\.modules(\[|\.(pop|update|clear|setdefault))", code)
 
 
 def test_the_installed_extension_places_a_shield(blender):
@@ -48,3 +52,26 @@ def test_commands_and_their_exit_statuses(blender, tmp_path):
     assert status("place", "--bone", "hnad") == 1
     assert status("place", "--aim", "sideways") == 2
     assert status("impacts", "--fail-on-body") == 3
+
+
+IN_FRENCH = """
+import bpy
+from bl_ext.user_default.shield_cast import api
+words = {"Placed {}": "{} en place", "{:,} result": "{:,} objet", "object": "objet"}
+words['There is no {} named "{}": the nearest names are {}'] = 'Aucun {} "{}", mais {}'
+bpy.app.translations.register("test", {"fr_FR": {("*", k): v for k, v in words.items()}})
+view = bpy.context.preferences.view
+view.language, view.use_translate_reports = "fr_FR", True
+print(api.place_shield(api.Source(bpy.data.objects["Cube"])).summary)
+try:
+    bpy.ops.shield_cast.place_shield(source="Cub")
+except RuntimeError as error:
+    print(error)
+"""
+
+
+def test_reports_and_refusals_can_be_translated(blender):
+    """The bpy module is built with no languages, so this takes an executable."""
+    done = blender.run("-b", "--python-exit-code", 1, "--python-expr", IN_FRENCH)
+    assert "1 objet en place" in done.stdout, done.stdout + done.stderr
+    assert 'Aucun objet "Cub", mais "Cube"' in done.stdout

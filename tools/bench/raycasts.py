@@ -12,9 +12,9 @@ from embreex.rtcore_scene import EmbreeScene
 from mathutils import Vector
 from mathutils.bvhtree import BVHTree
 from shield_cast import api
-from shield_cast.scene import meshes
-from shield_cast.scene.picking import pick
-from shield_cast.scene.wording import counted
+from shield_cast.scene.actions.picking import pick
+from shield_cast.scene.blender.wording import counted
+from shield_cast.scene.reading import meshes
 
 from .measure import Work, ms, peak_bytes, race, row, versus
 

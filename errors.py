@@ -1,0 +1,17 @@
+"""The project's one exception."""
+
+
+def n_(template: str) -> str:
+    """Marks a message for Blender's translation tools, which look for this name."""
+    return template
+
+
+class ShieldCastError(ValueError):
+    """Input that cannot be used. The message names the cause and the way out.
+
+    Scripts read it in English. An operator translates `template` before it fills in `values`.
+    """
+
+    def __init__(self, template: str, *values: object) -> None:
+        super().__init__(template.format(*values) if values else template)
+        self.template, self.values = template, values

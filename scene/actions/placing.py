@@ -1,0 +1,221 @@
+"""Placing results at the current frame, and solving them again."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from itertools import compress
+
+import bpy
+import numpy as np
+from bpy.app.translations import pgettext_rpt as rpt_
+from bpy.types import Collection, Object
+
+from ...errors import ShieldCastError, n_
+from ...solvers.cylinder import DEFAULT_MAX_ITERATIONS, DEFAULT_TOLERANCE
+from ..blender.lookup import Objects, as_objects, original_of
+from ..blender.wording import counted, listed
+from ..model.choices import Caps
+from ..model.limits import require_few_enough
+from ..model.outcomes import Outcome, Placed
+from ..model.poses import Poses
+from ..model.stamps import Role, role_of
+from ..model.values import DEFAULT_LOOK, Look, Source, as_sources
+from ..motion.base import Motion, Recipe
+from ..motion.groups import grouped
+from ..motion.live import Live
+from ..motion.recipes import editable_recipes
+from ..motion.still import Still
+from ..motion.switching import start, stop
+from ..reading.characters import bodies, character_of
+from ..reading.meshes import Snapshot
+from ..results.objects import bend_for, check_look, remove, set_poses, spawn
+from ..targets.base import Target
+from ..targets.kinds import volume_kind
+from ..targets.meshes import MeshTarget
+from ..targets.nearest import nearest_volumes
+from . import following
+from .fitting import add_cylinder
+
+
+def place_shield(
+    sources: Source | Iterable[Source],
+    *,
+    cylinder: Object | None = None,
+    caps: str = Caps.FLAT,
+    look: Look = DEFAULT_LOOK,
+    live: bool = False,
+    tolerance: float = DEFAULT_TOLERANCE,
+    max_iterations: int = DEFAULT_MAX_ITERATIONS,
+) -> Placed:
+    """A result where each source's line leaves `cylinder`.
+
+    With no `cylinder`, each source uses the nearest; if the scene has none, one is fitted.
+    """
+    sources = _checked(sources, look)
+    chosen = (
+        nearest_volumes(sources) if cylinder is None else [original_of(cylinder)] * len(sources)
+    )
+    fitted: dict[Object, Object] = {}
+    try:
+        groups = defaultdict(list)
+        for source, obj in zip(sources, chosen, strict=True):
+            if obj is None:
+                character = character_to_fit(source)
+                obj = fitted[character] = fitted.get(character) or add_cylinder(character)
+            groups[volume_kind(obj)(obj, caps, tolerance, max_iterations)].append(source)
+        return _place(groups, look, Live() if live else Still())
+    except ShieldCastError:
+        remove(fitted.values())
+        raise
+
+
+def place_on_meshes(
+    sources: Source | Iterable[Source],
+    *,
+    objects: Objects | None = None,
+    backfaces: bool = False,
+    smooth: bool = False,
+    skip_limb: bool = True,
+    look: Look = DEFAULT_LOOK,
+    pin: bool = False,
+) -> Placed:
+    """A result where each source's ray first meets `objects`, or anything visible."""
+    sources = _checked(sources, look)
+    target = mesh_target(sources, objects, backfaces=backfaces, smooth=smooth, skip_limb=skip_limb)
+    with Snapshot(bpy.context.evaluated_depsgraph_get(), target.meshes()) as snapshot:
+        if not snapshot.owners:
+            raise ShieldCastError(
+                n_("The targets have no faces to hit: make a mesh active, or choose other targets")
+            )
+    outcome = _place({target: sources}, look, Still())
+    if not (pin and outcome.results):
+        return outcome
+    try:
+        return outcome.warned(*following.pin(outcome.results).warnings)
+    except ShieldCastError:
+        remove(outcome.results)
+        raise
+
+
+def mesh_target(
+    sources: Sequence[Source],
+    objects: Objects | None,
+    **options: bool,
+) -> MeshTarget:
+    if objects is not None:
+        members = tuple(as_objects(objects))
+        if not isinstance(objects, Collection):
+            objects = members
+        elif objects.is_embedded_data:
+            # A scene's own collection cannot be stored.
+            objects = tuple(bodies(objects))
+    radial = [source for source in sources if source.aim == "RADIAL"]
+    volume = nearest_volumes(radial[:1])[0] if radial else None
+    radial_from = volume_kind(volume)(volume) if volume else None
+    return MeshTarget(objects, radial_from=radial_from, **options)
+
+
+def character_to_fit(source: Source) -> Object:
+    """The source's own character; for a bare empty or the cursor, the active object's."""
+    nearby = (source.object, source.object and source.object.parent, bpy.context.active_object)
+    for obj in nearby:
+        if obj and not role_of(obj) and ((rig := character_of(obj)).pose or bodies([rig])):
+            return rig
+    raise ShieldCastError(
+        n_(
+            'There is no cylinder, and "{}" has no character to fit one around: '
+            "make the character active and use Add Cylinder"
+        ),
+        source.label,
+    )
+
+
+def _checked(sources: Source | Iterable[Source], look: Look) -> list[Source]:
+    sources = as_sources(sources)
+    if not sources:
+        raise ShieldCastError(n_("There is no source: select a bone or an object"))
+    require_few_enough(len(sources))
+    check_look(look)
+    return sources
+
+
+def _place(groups: dict[Target, list[Source]], look: Look, motion: Motion) -> Placed:
+    """Everything is solved before any result is made, so a refusal leaves none behind."""
+    depsgraph = bpy.context.evaluated_depsgraph_get()
+    solutions, sizes = {}, {}
+    for target, sources in groups.items():
+        solutions[target] = solution = target.solve_now(sources, depsgraph)
+        sizes[target] = target.default_size(sources[0], solution, depsgraph)
+        for source in sources:
+            motion.require_possible(source.label, source, target, depsgraph)
+
+    rays: list[tuple[Source, Object | None]] = []
+    for target, sources in groups.items():
+        poses, size = solutions[target].poses, sizes[target]
+        hitting = list(compress(sources, poses.hit))
+        bend = bend_for(look, size, poses.radius[0])
+        made = spawn(look, Role.RESULT, [source.label for source in hitting], size, bend)
+        set_poses(made, poses[poses.hit], [bend] * len(made))
+        for result, source in zip(made, hitting, strict=True):
+            start(result, Recipe(source, target, motion, bend))
+        in_order = iter(made)
+        for source, hit in zip(sources, poses.hit, strict=True):
+            rays.append((source, next(in_order) if hit else None))
+    results = [result for _, result in rays if result]
+    labels = [source.label for source, _ in rays]
+    parts = [solution.poses for solution in solutions.values()]
+    outcome = _outcome(rpt_("Placed {}"), results, labels, parts)
+    return Placed(**vars(outcome), rays=tuple(rays))
+
+
+def update(results: Objects) -> Outcome:
+    """Solve results again at the current frame, from the sources and targets they remember."""
+    recipes = editable_recipes(results)
+    depsgraph = bpy.context.evaluated_depsgraph_get()
+    groups = grouped({result: recipe for result, recipe in recipes.items() if not recipe.is_baked})
+    solved = [group.poses_now(depsgraph) for group in groups]
+    updated = []
+    for group, poses in zip(groups, solved, strict=True):
+        found = list(compress(group.recipes, poses.hit))
+        for result in found:
+            stop(result, recipes[result])
+        set_poses(found, poses[poses.hit], [recipes[result].bend for result in found])
+        for result in found:
+            start(result, recipes[result])
+        updated += found
+    labels = [result.name for group in groups for result in group.recipes]
+    outcome = _outcome(rpt_("Updated {}"), updated, labels, solved)
+    if baked := [result.name for result, recipe in recipes.items() if recipe.is_baked]:
+        return outcome.warned(
+            rpt_("Baked, so left alone: {}. Bake again, or Clear Bake").format(listed(baked))
+        )
+    return outcome
+
+
+def _outcome(
+    template: str, results: list[Object], labels: list[str], parts: list[Poses]
+) -> Outcome:
+    bpy.context.view_layer.update()
+    summary = template.format(counted(len(results), "result"))
+    if not parts:
+        return Outcome((), summary)
+    poses = Poses.joined(parts)
+
+    def named(rows: np.ndarray) -> str:
+        return listed(list(dict.fromkeys(labels[row] for row in np.flatnonzero(rows))))
+
+    warnings = []
+    if missed := int((~poses.hit).sum()):
+        warnings.append(
+            rpt_("{} missed the targets, from {}: change the aim, or allow back faces").format(
+                counted(missed, "ray"), named(~poses.hit)
+            )
+        )
+    if poses.outside.any():
+        warnings.append(
+            rpt_("Outside the cylinder, so cast from the nearest point inside: {}").format(
+                named(poses.outside)
+            )
+        )
+    warnings += poses.convergence_warnings()
+    iterations, error = int(poses.iterations.max()), float(poses.error.max())
+    return Outcome(tuple(results), summary, tuple(warnings), iterations, error)

@@ -1,0 +1,1 @@
+"""Plumbing around bpy that knows nothing of shields."""

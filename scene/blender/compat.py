@@ -1,0 +1,83 @@
+"""Everything that differs between Blender 4.2 and 5.3."""
+
+import atexit
+import typing
+from typing import Any
+
+import bpy
+from bpy.types import FCurve, Material, NodeTree, Object, PoseBone
+
+_SLOTTED_ACTIONS = bpy.app.version >= (4, 4)
+_LEAKS_CRASH_AT_EXIT = bpy.app.version < (4, 5) and not bpy.app.binary_path
+"""As a Python module, Blender shuts down only once nothing refers to bpy."""
+
+CAN_FOLLOW_EVALUATED_VERTICES = bpy.app.version >= (5, 2)
+"""The Geometry Attribute constraint sees a mesh after Subdivision; a vertex parent does not."""
+
+
+def is_bone_selected(bone: PoseBone) -> bool:
+    return _flags_of(bone).select and not _flags_of(bone).hide
+
+
+def select_bone(bone: PoseBone, selected: bool) -> None:
+    _flags_of(bone).select = selected
+
+
+def _flags_of(bone: PoseBone) -> Any:
+    return bone if bpy.app.version >= (5, 0) else bone.bone
+
+
+def action_curves(obj: Object) -> Any:
+    """The F-curves that the object's action holds for it."""
+    animation: Any = obj.animation_data
+    if not animation or not animation.action:
+        return ()
+    if not _SLOTTED_ACTIONS:
+        return animation.action.fcurves
+    for layer in animation.action.layers if animation.action_slot else ():
+        for strip in layer.strips:
+            if bag := strip.channelbag(animation.action_slot):
+                return bag.fcurves
+    return ()
+
+
+def ensure_curve(obj: Object, path: str, index: int) -> FCurve:
+    """A curve in the action that `obj` already has."""
+    action: Any = obj.animation_data_create().action
+    if _SLOTTED_ACTIONS:
+        return action.fcurve_ensure_for_datablock(obj, path, index=index)
+    return action.fcurves.find(path, index=index) or action.fcurves.new(path, index=index)
+
+
+def is_action_empty(action: Any) -> bool:
+    if not _SLOTTED_ACTIONS:
+        return not action.fcurves
+    strips = [strip for layer in action.layers for strip in layer.strips]
+    return not any(bag.fcurves for strip in strips for bag in strip.channelbags)
+
+
+def follow_evaluated_vertex(helper: Object, target: Object, vertex: int) -> None:
+    constraints: Any = helper.constraints
+    constraint = constraints.new("GEOMETRY_ATTRIBUTE")
+    constraint.target, constraint.sample_index = target, vertex
+    constraint.apply_target_transform = True
+
+
+def release_gltf_exporter() -> None:
+    """Its annotations stay in typing's caches."""
+    if _LEAKS_CRASH_AT_EXIT:
+        for clear_cache in vars(typing)["_cleanups"]:
+            clear_cache()
+
+
+def release_at_exit(namespace: dict[str, Any]) -> None:
+    """For a module with a property's callbacks: Blender never frees them, and they hold on."""
+    if _LEAKS_CRASH_AT_EXIT:
+        atexit.register(namespace.clear)
+
+
+def node_tree_of(material: Material) -> NodeTree:
+    if bpy.app.version < (5, 0):
+        material.use_nodes = True
+    assert material.node_tree
+    return material.node_tree

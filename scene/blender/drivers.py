@@ -1,0 +1,91 @@
+"""Constraints and simple-expression drivers: motion that needs no Python and no add-on."""
+
+import re
+from collections.abc import Callable, Mapping
+from typing import Any, Literal
+
+from bpy.types import DriverVariable, FCurve, Object
+
+Input = Callable[[DriverVariable], None]
+"""Points a driver variable at something."""
+
+ConstraintKind = Literal[
+    "COPY_LOCATION", "COPY_SCALE", "COPY_TRANSFORMS", "DAMPED_TRACK", "LOCKED_TRACK"
+]
+
+_CONSTRAINT_PREFIX = "Shield Cast "
+_LONGEST_EXPRESSION = 255
+
+# Blender 4.5 and later read and write back every driven value as an update starts. A driver
+# whose path ends in "] does not wait for that, and loses its value about once in 10,000 frames.
+# A closing dot names the same property, and the driver waits.
+_WAIT = "."
+
+
+def value_of(obj: Object, path: str) -> Input:
+    def connect(variable: DriverVariable) -> None:
+        variable.type = "SINGLE_PROP"
+        variable.targets[0].id, variable.targets[0].data_path = obj, path
+
+    return connect
+
+
+def world_channel(obj: Object, channel: str, bone: str = "", euler_order: str = "AUTO") -> Input:
+    """A channel such as LOC_X or SCALE_Z, in world space."""
+
+    def connect(variable: Any) -> None:
+        variable.type = "TRANSFORMS"
+        target = variable.targets[0]
+        target.id, target.bone_target, target.transform_type = obj, bone, channel
+        target.rotation_mode = euler_order
+
+    return connect
+
+
+def drive(obj: Object, path: str, index: int, expression: str, inputs: Mapping[str, Input]) -> None:
+    """Drive a value, with a variable for each of `inputs` that `expression` names."""
+    assert len(expression) <= _LONGEST_EXPRESSION, "Blender would cut the expression short"
+    curve = obj.driver_add(path, index)
+    assert isinstance(curve, FCurve)
+    # A new driver's own keys (5.x) snap values near zero to zero.
+    curve.keyframe_points.clear()
+    for modifier in list(curve.modifiers):
+        curve.modifiers.remove(modifier)
+    for name in sorted(inputs.keys() & re.findall(r"[A-Za-z_]\w*", expression)):
+        variable = curve.driver.variables.new()
+        variable.name = name
+        inputs[name](variable)
+    curve.driver.expression = expression
+
+
+def drive_field(obj: Object, name: str, expression: str, inputs: Mapping[str, Input]) -> Input:
+    """Adds a driven custom property, and returns it as an input for other drivers."""
+    path = f'["{name}"]'
+    obj[name] = 0.0
+    drive(obj, path + _WAIT, -1, expression, inputs)
+    return value_of(obj, path)
+
+
+def drivers_of(obj: Object) -> list[FCurve]:
+    return list(obj.animation_data.drivers) if obj.animation_data else []
+
+
+def remove_drivers(obj: Object, paths: set[str]) -> None:
+    for curve in drivers_of(obj):
+        if curve.data_path in paths:
+            obj.animation_data.drivers.remove(curve)
+
+
+def constrain(obj: Object, kind: ConstraintKind, target: Object, **settings: Any) -> None:
+    constraint = obj.constraints.new(kind)
+    constraint.name = _CONSTRAINT_PREFIX + constraint.name
+    constraint.show_expanded = False
+    for name, value in {"target": target, **settings}.items():
+        setattr(constraint, name, value)
+
+
+def remove_constraints(obj: Object) -> None:
+    """Only those that `constrain` made."""
+    for constraint in list(obj.constraints):
+        if constraint.name.startswith(_CONSTRAINT_PREFIX):
+            obj.constraints.remove(constraint)

@@ -1,0 +1,95 @@
+"""Finding things by name, and refusing the ones that cannot be used."""
+
+import difflib
+from collections.abc import Iterable
+from typing import Any
+
+import bpy
+from bpy.app.translations import pgettext_rpt as rpt_
+from bpy.types import Armature, Collection, Depsgraph, Object
+
+from ...errors import ShieldCastError, n_
+from .wording import listed
+
+Objects = Object | Collection | Iterable[Object]
+
+
+def by_name(items: Any, name: str, noun: str) -> Any:
+    """`items[name]`, or an error that offers the nearest names."""
+    if (found := items.get(name)) is not None:
+        return found
+    names = {known.casefold(): known for known in items.keys()}  # noqa: SIM118 - not a dict
+    nearest = [names[key] for key in difflib.get_close_matches(name.casefold(), names, cutoff=0.3)]
+    if not nearest:
+        raise ShieldCastError(
+            n_('There is no {} named "{}": choose one that exists'), rpt_(noun), name
+        )
+    raise ShieldCastError(
+        n_('There is no {} named "{}": the nearest names are {}'), rpt_(noun), name, listed(nearest)
+    )
+
+
+def as_list(given: Any) -> list[Any]:
+    """One thing, or many."""
+    # By its type: a deleted object raises at any question put to it, isinstance included.
+    many = issubclass(type(given), Iterable) and not issubclass(type(given), str)
+    return list(given) if many else [given]
+
+
+def as_objects(given: Objects) -> list[Object]:
+    """One object, several, or all of a collection's; each once."""
+    try:
+        objects = as_list(given.all_objects if type(given) is Collection else given)
+    except ReferenceError:
+        raise ShieldCastError(n_("A collection was deleted: choose one that exists")) from None
+    return list(dict.fromkeys(map(original_of, objects)))
+
+
+def original_of(obj: Object) -> Object:
+    """A caller's object, checked. An evaluated copy cannot be stored or changed."""
+    if not isinstance(obj, Object):
+        raise ShieldCastError(n_("Expected a Blender object, not {!r}"), obj)
+    try:
+        return obj.original or obj
+    except ReferenceError:
+        raise ShieldCastError(n_("An object was deleted: choose one that exists")) from None
+
+
+def evaluated(obj: Object, depsgraph: Depsgraph) -> Object:
+    """`obj` in its current pose. One that Blender has not evaluated would give its rest pose."""
+    obj = original_of(obj)
+    posed = obj.evaluated_get(depsgraph)
+    if posed.is_evaluated and obj.visible_get():
+        return posed
+    # A deleted object lives on for as long as a result refers to it.
+    if bpy.context.scene not in obj.users_scene:
+        raise ShieldCastError(
+            n_('"{}" was deleted or is in another scene: choose an object in this one'), obj.name
+        )
+    holders = obj.users_collection
+    if obj.hide_viewport or not posed.is_evaluated or all(c.hide_viewport for c in holders):
+        raise ShieldCastError(
+            n_(
+                '"{}" is disabled in viewports or excluded from the view layer, so it has no '
+                "pose: enable it in the Outliner"
+            ),
+            obj.name,
+        )
+    return posed
+
+
+def require_editable(obj: Object) -> None:
+    if obj.library or obj.override_library:
+        raise ShieldCastError(
+            n_('"{}" is linked from another file: change it there, or make it local'), obj.name
+        )
+
+
+def armature_of(rig: Object) -> Armature:
+    assert isinstance(rig.data, Armature)
+    return rig.data
+
+
+def mesh_of(obj: Object) -> bpy.types.Mesh:
+    assert isinstance(obj.data, bpy.types.Mesh)
+    return obj.data

@@ -1,0 +1,1 @@
+"""From the panel and the selection to a call."""

@@ -1,0 +1,129 @@
+"""Options and the selection, turned into calls. The operators and the command line share these."""
+
+from collections.abc import Iterable
+
+from bpy.types import Context, Object
+
+from ...errors import ShieldCastError, n_
+from ..actions import placing
+from ..actions.bake import Baked, baking
+from ..actions.impacts import Impacts, finding_impacts
+from ..blender.arrays import triple
+from ..model.outcomes import Outcome
+from ..model.stamps import is_volume
+from ..model.values import Source
+from ..reading.timeline import Job
+from .choosing import chosen
+from .options import (
+    BakeOptions,
+    FindImpactsOptions,
+    PlaceAtMouseOptions,
+    PlaceShieldOptions,
+    RaycastOptions,
+    SolverOptions,
+)
+from .selection import (
+    chosen_targets,
+    raycast_sources,
+    raycast_targets,
+    scene_object,
+    selected_results,
+    shield_sources,
+)
+from .settings import settings_of
+
+
+def place_shield(context: Context, options: PlaceShieldOptions) -> Outcome:
+    outcome = placing.place_shield(
+        shield_sources(context, options),
+        cylinder=options.cylinder,
+        caps=options.caps,
+        look=options.look(),
+        live=options.live,
+        tolerance=options.tolerance,
+        max_iterations=options.max_iterations,
+    )
+    return placed(context, outcome)
+
+
+def raycast(context: Context, options: RaycastOptions) -> Outcome:
+    outcome = placing.place_on_meshes(
+        raycast_sources(context, options),
+        objects=raycast_targets(context, options),
+        backfaces=options.backfaces,
+        smooth=options.smooth,
+        skip_limb=options.skip_limb,
+        look=options.look(),
+        pin=options.pin,
+    )
+    return placed(context, outcome)
+
+
+def place_at_mouse(context: Context, options: PlaceAtMouseOptions) -> Outcome:
+    source = Source(origin=triple(options.origin), direction=triple(options.direction))
+    target = scene_object(context, options.target)
+    if is_volume(target):
+        solver = chosen(SolverOptions, {}, settings_of(context))
+        outcome = placing.place_shield(
+            source,
+            cylinder=target,
+            look=options.look(),
+            tolerance=solver.tolerance,
+            max_iterations=solver.max_iterations,
+        )
+    else:
+        outcome = placing.place_on_meshes(
+            source,
+            objects=target,
+            backfaces=True,
+            smooth=options.smooth,
+            look=options.look(),
+            pin=options.pin,
+        )
+    return placed(context, outcome)
+
+
+def bake(results: Iterable[Object], options: BakeOptions) -> Job[Baked]:
+    return baking(
+        results,
+        frame_start=options.frame_start,
+        frame_end=options.frame_end,
+        smoothing=options.smoothing,
+        on_miss=options.on_miss,
+    )
+
+
+def find_impacts(context: Context, options: FindImpactsOptions) -> Job[Impacts]:
+    if not options.projectiles:
+        raise ShieldCastError(n_("No projectiles are chosen: pick a collection of moving objects"))
+    return finding_impacts(
+        options.projectiles,
+        chosen_targets(context, options),
+        frame_start=options.frame_start,
+        frame_end=options.frame_end,
+        radius=options.radius,
+        substeps=options.substeps,
+        shields=options.shields,
+        look=options.look(),
+        duration=options.duration,
+        ride=options.ride,
+        markers=options.markers,
+    )
+
+
+def placed(context: Context, outcome: Outcome) -> Outcome:
+    """Select the new results in place of older ones, ready for Bake. Nothing else is deselected."""
+    if outcome.results:
+        for result in selected_results(context):
+            result.select_set(False)
+    for result in outcome.results:
+        result.select_set(True)
+    return noted(context, outcome)
+
+
+def noted(context: Context, outcome: Outcome) -> Outcome:
+    """Keep the bisection's figures for the Solver panel."""
+    if outcome.iterations or outcome.error:
+        settings = settings_of(context)
+        settings.last_iterations, settings.last_error = outcome.iterations, outcome.error
+    return outcome

@@ -1,0 +1,264 @@
+"""Every option, declared once. The panels, the operators and the flags are made from these.
+
+Blender leaves defaults out of a .blend file, so a default cannot change without a new format.
+"""
+
+import math
+from dataclasses import dataclass
+
+from bpy.types import ID, Collection, Object
+
+from ...solvers.cylinder import DEFAULT_MAX_ITERATIONS, DEFAULT_TOLERANCE
+from ..blender.arrays import Triple
+from ..blender.compat import release_at_exit
+from ..model.choices import (
+    Aim,
+    Caps,
+    LandBy,
+    OnMiss,
+    Previewed,
+    Shape,
+    SourceType,
+    Spawn,
+    Surface,
+    Targets,
+)
+from ..model.limits import DEFAULT_DURATION, DEFAULT_MARGIN, DEFAULT_SUBSTEPS
+from ..model.stamps import is_volume, role_of
+from ..model.values import Look
+from .declaring import distance, option, reference
+
+
+def _is_artists(block: ID) -> bool:
+    return not role_of(block)
+
+
+def _is_usable_volume(obj: Object) -> bool:
+    return is_volume(obj) and bool(obj.users_scene)
+
+
+@dataclass(frozen=True)
+class SourceNames:
+    source: str = option("", "Source", "The object or armature to cast from")
+    bone: str = option("", "Bone", "The bone to cast from")
+
+
+@dataclass(frozen=True)
+class SourceOptions:
+    source_type: SourceType = option(SourceType.SELECTION, "From", "Where the rays start")
+    vertex_group: str = option(
+        "", "Group", "The vertex group to cast from; if empty, the active one"
+    )
+    aim: Aim = option(Aim.AUTO, "Aim", "Which way the ray points")
+    count: int = option(1, "Count", "Rays from each source", min=1, soft_max=64)
+    spread: float = option(
+        math.tau,
+        "Spread",
+        "The angle that the rays fan out over. A full turn makes a ring",
+        min=0,
+        max=math.tau,
+        step=100,
+        subtype="ANGLE",
+    )
+
+
+@dataclass(frozen=True)
+class Sources(SourceOptions, SourceNames):
+    pass
+
+
+@dataclass(frozen=True)
+class LookOptions:
+    spawn: Spawn = option(Spawn.SHIELD, "Type", "What appears at each hit")
+    shape: Shape = option(Shape.DISC, "Shape", "The outline of the shield")
+    curved: bool = option(False, "Curved", "Bend the shield to the surface of the volume")
+    size: float = distance(
+        "Size", "The width of the result. Zero picks one to suit the character", min=0
+    )
+    offset: float = distance("Offset", "Lift the result off the surface")
+    roll: float = option(0.0, "Roll", "Turn the result about the normal", step=100, subtype="ANGLE")
+    template: Object | None = reference(
+        Object, "Object", "The object to make linked copies of", _is_artists
+    )
+
+    def look(self) -> Look:
+        template = self.template if self.spawn == Spawn.OBJECT else None
+        return Look(
+            self.spawn, self.shape, self.curved, template, self.size, self.offset, self.roll
+        )
+
+
+@dataclass(frozen=True)
+class SolverOptions:
+    tolerance: float = distance(
+        "Tolerance",
+        "How near to the true crossing the solver must come",
+        DEFAULT_TOLERANCE,
+        min=1e-12,
+        soft_min=1e-6,
+        soft_max=1,
+        precision=5,
+        step=0.01,
+    )
+    max_iterations: int = option(
+        DEFAULT_MAX_ITERATIONS,
+        "Iteration Cap",
+        "Stop after this many halvings, even short of the tolerance",
+        min=0,
+        soft_max=64,
+    )
+
+
+@dataclass(frozen=True)
+class VolumeOptions(SolverOptions):
+    cylinder: Object | None = reference(
+        Object, "Volume", "The volume to use; if empty, the nearest", _is_usable_volume
+    )
+    caps: Caps = option(
+        Caps.FLAT, "Caps", "What a shield does when the ray leaves through the top or the bottom"
+    )
+    live: bool = option(False, "Live", "Follow the source as it is posed and animated")
+
+
+@dataclass(frozen=True)
+class FitOptions:
+    margin: float = option(
+        DEFAULT_MARGIN,
+        "Margin",
+        "Room around the character, as a share of its radius",
+        min=0,
+        soft_max=1,
+        subtype="FACTOR",
+    )
+    follow: bool = option(True, "Follow", "Move with the hips, and stay upright")
+    whole_clip: bool = option(False, "Whole Clip", "Fit every frame of the animation")
+
+
+@dataclass(frozen=True)
+class TargetName:
+    target: str = option("", "Target", "An object to hit, in place of the active one")
+
+
+@dataclass(frozen=True)
+class TargetOptions:
+    targets: Targets = option(Targets.ACTIVE, "Targets", "What can be hit")
+    collection: Collection | None = reference(
+        Collection, "Collection", "The collection of targets", _is_artists
+    )
+
+
+@dataclass(frozen=True)
+class NamedTargets(TargetOptions, TargetName):
+    pass
+
+
+@dataclass(frozen=True)
+class SurfaceOptions:
+    smooth: bool = option(False, "Smooth Normal", "Face along the shading normal, not the face's")
+    pin: bool = option(False, "Pin to Skin", "Stay on that spot as the surface deforms")
+
+
+@dataclass(frozen=True)
+class MeshOptions(SurfaceOptions):
+    backfaces: bool = option(False, "Back Faces", "Hit faces from behind as well")
+    skip_limb: bool = option(True, "Skip Own Limb", "Pass through the skin of the bone's limb")
+
+
+@dataclass(frozen=True)
+class FrameOptions:
+    """None, unless a caller gives the frame or the panel has a custom range."""
+
+    frame_start: int | None = option(1, "Start", "The first frame")
+    frame_end: int | None = option(250, "End", "The last frame")
+
+
+@dataclass(frozen=True)
+class BakeOptions(FrameOptions):
+    smoothing: int = option(
+        0,
+        "Smoothing",
+        "Steady shields on a volume over this many frames to each side",
+        min=0,
+        max=1000,
+        soft_max=24,
+    )
+    on_miss: OnMiss = option(
+        OnMiss.HOLD, "On a Miss", "What a result does on frames where its ray hits nothing"
+    )
+
+
+@dataclass(frozen=True)
+class ImpactOptions(FrameOptions):
+    projectiles: Collection | None = reference(
+        Collection, "Projectiles", "The collection of moving objects", _is_artists
+    )
+    shields: bool = option(True, "Shields Block", "Add visible shields as targets")
+    radius: float = distance("Radius", "Stop each projectile this far short along its path", min=0)
+    substeps: int = option(
+        DEFAULT_SUBSTEPS,
+        "Substeps",
+        "Samples in each frame. More follow tight curves better",
+        min=1,
+        max=1000,
+        soft_max=16,
+    )
+    duration: float = option(
+        DEFAULT_DURATION,
+        "Duration",
+        "Frames from an impact until its flare has faded",
+        min=0.1,
+        step=100,
+        precision=0,
+    )
+    ride: bool = option(True, "Ride on Target", "Move with the spot that was hit")
+    markers: bool = option(False, "Timeline Markers", "Add a marker at each impact")
+
+
+@dataclass(frozen=True)
+class DropOptions:
+    direction: Triple = option((0.0, 0.0, -1.0), "Direction", "The way to move", subtype="XYZ")
+    by: LandBy = option(
+        LandBy.LOWEST, "Land By", "The part of each object that touches the surface"
+    )
+    offset: float = distance("Offset", "Stop this far above the surface")
+    align: bool = option(False, "Align to Normal", "Turn each object's Z to the normal")
+
+
+@dataclass(frozen=True)
+class MouseRay:
+    origin: Triple = option((0.0, 0.0, 0.0), "Origin", "Where the ray starts")
+    direction: Triple = option((0.0, 0.0, -1.0), "Direction", "The way it points")
+    target: str = option("", "Target", "The mesh or the volume to place on")
+
+
+@dataclass(frozen=True)
+class ViewOptions:
+    surface: Surface = option(Surface.AUTO, "Surface", "What the Place tool puts results on")
+    preview: Previewed = option(Previewed.SHIELD, "Preview", "Which outcome the overlay shows")
+    show_steps: bool = option(False, "Show Steps", "Draw each halving of the solver in the overlay")
+
+
+# A dataclass lists inherited fields from the last base to the first, and so does --help.
+
+
+@dataclass(frozen=True)
+class PlaceShieldOptions(LookOptions, VolumeOptions, Sources):
+    pass
+
+
+@dataclass(frozen=True)
+class RaycastOptions(LookOptions, MeshOptions, NamedTargets, Sources):
+    pass
+
+
+@dataclass(frozen=True)
+class PlaceAtMouseOptions(LookOptions, SurfaceOptions, MouseRay):
+    pass
+
+
+@dataclass(frozen=True)
+class FindImpactsOptions(LookOptions, NamedTargets, ImpactOptions):
+    pass
+
+
+release_at_exit(globals())

@@ -1,0 +1,102 @@
+"""What the sidebar stores in each scene, as `scene.shield_cast`."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import bpy
+from bpy.app.handlers import persistent
+from bpy.props import FloatProperty, IntProperty, PointerProperty
+from bpy.types import Context, PropertyGroup
+
+from ..blender.compat import release_at_exit
+from ..model.migrations import FORMAT
+from ..model.stamps import Role
+from ..results.objects import find_collection
+from .declaring import option, with_options
+from .options import (
+    BakeOptions,
+    FitOptions,
+    ImpactOptions,
+    LookOptions,
+    MeshOptions,
+    SourceOptions,
+    TargetOptions,
+    ViewOptions,
+    VolumeOptions,
+)
+
+
+def _jump_to_impact(settings: Any, context: Context) -> None:
+    collection = find_collection(Role.FLARE)
+    if collection and 0 <= settings.shown < len(collection.objects):
+        flare = collection.objects[settings.shown]
+        # The first whole frame on which the flare can be seen.
+        context.scene.frame_set(math.ceil(flare.get("impact_frame", context.scene.frame_current)))
+
+
+@dataclass(frozen=True)
+class _Range:
+    use_range: bool = option(False, "Custom Range", "Use these frames, not the whole animation")
+
+
+@dataclass(frozen=True)
+class _ImpactList:
+    shown: int = option(-1, "Impact", "Click to jump to it", update=_jump_to_impact)
+
+
+@with_options(BakeOptions, _Range)
+class ShieldCastBakeSettings(PropertyGroup):
+    pass
+
+
+@with_options(ImpactOptions, TargetOptions, LookOptions, _Range, _ImpactList)
+class ShieldCastImpactSettings(PropertyGroup):
+    pass
+
+
+@with_options(
+    SourceOptions, VolumeOptions, TargetOptions, MeshOptions, LookOptions, FitOptions, ViewOptions
+)
+class ShieldCastSettings(PropertyGroup):
+    # Blender stores only values that were set, so this default stands for files of format 1.
+    format: IntProperty(default=1, options={"HIDDEN"})
+    last_iterations: IntProperty(default=-1, options={"HIDDEN"})
+    last_error: FloatProperty(options={"HIDDEN"})
+    bake: PointerProperty(type=ShieldCastBakeSettings)
+    impacts: PointerProperty(type=ShieldCastImpactSettings)
+
+
+def settings_of(context: Context) -> Any:
+    return _settings_in(context.scene)
+
+
+def _settings_in(scene: Any) -> Any:
+    return scene.shield_cast
+
+
+@persistent
+def _write_format(*_: object) -> None:
+    """Settings of every format so far mean what today's do, so the number is all that changes."""
+    for scene in bpy.data.scenes:
+        if scene.is_editable and _settings_in(scene).format < FORMAT:
+            _settings_in(scene).format = FORMAT
+
+
+_CLASSES = (ShieldCastBakeSettings, ShieldCastImpactSettings, ShieldCastSettings)
+_register_classes, _unregister_classes = bpy.utils.register_classes_factory(_CLASSES)
+
+
+def register() -> None:
+    _register_classes()
+    setattr(bpy.types.Scene, "shield_cast", PointerProperty(type=ShieldCastSettings))  # noqa: B010
+    bpy.app.handlers.save_pre.append(_write_format)
+
+
+def unregister() -> None:
+    bpy.app.handlers.save_pre.remove(_write_format)
+    delattr(bpy.types.Scene, "shield_cast")
+    _unregister_classes()
+
+
+release_at_exit(globals())

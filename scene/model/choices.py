@@ -1,0 +1,118 @@
+"""Every choice, with its values written once. The API, the panels and the flags all read these.
+
+The numbers are stored in .blend files: add new ones, and never change one.
+"""
+
+from enum import StrEnum
+from typing import Self
+
+from ...solvers.checks import require_choice
+
+
+class Choice(StrEnum):
+    """A member is its identifier, as a string."""
+
+    number: int
+    label: str
+    description: str
+
+    def __new__(cls, identifier: str, number: int, label: str, description: str) -> Self:
+        member = str.__new__(cls, identifier)
+        member._value_ = identifier
+        member.number, member.label, member.description = number, label, description
+        return member
+
+    @classmethod
+    def named(cls, value: str, argument: str) -> Self:
+        """The member for a caller's string. A refusal names the `argument`."""
+        require_choice(argument, value, list(cls))
+        return next(member for member in cls if member == value)
+
+    @classmethod
+    def items(cls) -> list[tuple[str, str, str, int]]:
+        """As an EnumProperty takes them."""
+        return [(item.value, item.label, item.description, item.number) for item in cls]
+
+
+class SourceType(Choice):
+    SELECTION = "SELECTION", 0, "Selection", "Each selected bone, or each selected object"
+    CURSOR = "CURSOR", 1, "3D Cursor", "The 3D cursor"
+    VERTEX_GROUP = "VERTEX_GROUP", 2, "Vertex Group", "Each vertex of a group, along its normal"
+
+
+class Aim(Choice):
+    AUTO = "AUTO", 0, "Auto", "Along the limb for a bone with a parent, else as the source points"
+    LIMB = "LIMB", 1, "Limb", "From the head of the parent bone through the head of this one"
+    RADIAL = "RADIAL", 2, "Radial", "Straight out from the middle of the volume"
+    X = "X", 3, "X", "Along the X axis of the source"
+    Y = "Y", 4, "Y", "Along the Y axis of the source"
+    Z = "Z", 5, "Z", "Along the Z axis of the source"
+    NEG_X = "NEG_X", 6, "-X", "Against the X axis of the source"
+    NEG_Y = "NEG_Y", 7, "-Y", "Against the Y axis of the source"
+    NEG_Z = "NEG_Z", 8, "-Z", "Against the Z axis of the source"
+
+
+AXES: dict[str, tuple[int, int]] = {
+    Aim.X: (0, 1),
+    Aim.Y: (1, 1),
+    Aim.Z: (2, 1),
+    Aim.NEG_X: (0, -1),
+    Aim.NEG_Y: (1, -1),
+    Aim.NEG_Z: (2, -1),
+}
+"""The matrix column and the sign of each aim along an axis."""
+
+
+class Spawn(Choice):
+    SHIELD = "SHIELD", 0, "Shield", "A translucent plane"
+    EMPTY = "EMPTY", 1, "Empty", "An empty, to attach other things to"
+    OBJECT = "OBJECT", 2, "Object", "A linked copy of one of your objects"
+
+
+class Shape(Choice):
+    DISC = "DISC", 0, "Disc", "Round"
+    HEXAGON = "HEXAGON", 1, "Hexagon", "Six sides"
+    RECTANGLE = "RECTANGLE", 2, "Rectangle", "Four sides"
+
+
+class Caps(Choice):
+    FLAT = "FLAT", 0, "Lie Flat", "Lie flat on the top or the bottom"
+    WALL = "WALL", 1, "Stay on Wall", "Stay upright on the wall, at the rim"
+
+
+class Targets(Choice):
+    ACTIVE = "ACTIVE", 0, "Active", "The active object; for an armature, all of its meshes"
+    SELECTED = "SELECTED", 1, "Selected", "The selected objects"
+    COLLECTION = "COLLECTION", 2, "Collection", "The objects in a collection"
+    VISIBLE = "VISIBLE", 3, "Visible", "Every visible mesh"
+
+
+class Dimension(Choice):
+    RADIUS = "radius", 0, "Radius", "The radius"
+    HEIGHT = "height", 1, "Height", "The height"
+
+
+class OnMiss(Choice):
+    HOLD = "HOLD", 0, "Hold", "Stay at the last hit"
+    HIDE = "HIDE", 1, "Vanish", "Scale to nothing"
+
+
+class Surface(Choice):
+    AUTO = "AUTO", 0, "Auto", "A mesh in front of or inside a volume, else the volume"
+    MESH = "MESH", 1, "Meshes", "Meshes only"
+    VOLUME = "CYLINDER", 2, "Volumes", "Volumes only"
+
+
+class Previewed(Choice):
+    SHIELD = "CYLINDER", 0, "Shield", "What Place Shield would do"
+    RAYCAST = "MESH", 1, "Raycast", "What Raycast would do"
+
+
+class LandBy(Choice):
+    LOWEST = "LOWEST", 0, "Lowest Point", "The lowest point of the object and its children"
+    ORIGIN = "ORIGIN", 1, "Origin", "The origin of the object"
+
+
+class FileFormat(Choice):
+    GLB = "GLB", 0, "glTF Binary", "One .glb file"
+    FBX = "FBX", 1, "FBX", "One .fbx file"

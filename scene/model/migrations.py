@@ -1,0 +1,51 @@
+"""Stamps of older formats, brought up to today's one step at a time.
+
+A step works on plain dictionaries and spells its strings out: it describes files that exist, so
+it must not follow later changes to the code.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+FORMAT = 2
+
+Entries = dict[str, Any]
+
+
+def migrated(entries: Entries) -> Entries:
+    while entries["format"] < FORMAT:
+        _STEPS[entries["format"]](entries)
+        entries["format"] += 1
+    return entries
+
+
+def _from_1(entries: Entries) -> None:
+    if entries["role"] == "MATERIAL":
+        entries["edition"] = 1
+    if recipe := entries.get("recipe"):
+        _name_the_target(recipe)
+        _name_the_motion(recipe, entries.pop("baked", None))
+
+
+def _name_the_target(recipe: Entries) -> None:
+    target = recipe["target"]
+    target["kind"] = recipe.pop("kind")
+    cylinder = target.pop("cylinder", None)
+    if target["kind"] == "CYLINDER":
+        target["volume"] = cylinder
+    elif cylinder:
+        target["radial_from"] = {"kind": "CYLINDER", "volume": cylinder}
+
+
+def _name_the_motion(recipe: Entries, checksums: Entries | None) -> None:
+    live = bool(recipe.pop("live"))
+    if "pin" in recipe:
+        motion = {"kind": "PINNED", "spot": recipe.pop("pin"), "follows": live}
+    else:
+        motion = {"kind": "LIVE" if live else "STILL"}
+    if checksums is not None:
+        motion = {"kind": "BAKED", "resumes": motion, "checksums": checksums}
+    recipe["motion"] = motion
+
+
+_STEPS: dict[int, Callable[[Entries], None]] = {1: _from_1}

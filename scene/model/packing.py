@@ -1,0 +1,48 @@
+"""Frozen values as the nested dictionaries that a stamp can hold, and back."""
+
+from collections.abc import Iterable
+from dataclasses import fields, is_dataclass
+from typing import Any, TypeVar
+
+from bpy.types import ID
+
+from ...errors import ShieldCastError, n_
+from .migrations import Entries
+
+_T = TypeVar("_T")
+
+
+def packed(value: object) -> Entries:
+    """A dataclass's fields, less those marked transient, with its KIND if it has one."""
+    assert is_dataclass(value)
+    entries = {"kind": getattr(value, "KIND", None)}
+    for part in fields(value):
+        if not part.metadata.get("transient"):
+            entries[part.name] = _packed_field(getattr(value, part.name))
+    return {name: entry for name, entry in entries.items() if entry is not None}
+
+
+def _packed_field(value: Any) -> Any:
+    if is_dataclass(value):
+        return packed(value)
+    # An array property holds only numbers, so objects go into a group.
+    if isinstance(value, tuple) and all(isinstance(item, ID) for item in value):
+        return {str(index): item for index, item in enumerate(value)}
+    return value
+
+
+def unpacked(kind: type[_T], entries: Entries, **ready: object) -> _T:
+    """`ready` gives the fields that the caller has unpacked itself."""
+    assert is_dataclass(kind)
+    known = {part.name: entries[part.name] for part in fields(kind) if part.name in entries}
+    arrays = {name: tuple(entry) for name, entry in known.items() if isinstance(entry, list)}
+    return kind(**known | arrays | ready)
+
+
+def kind_named(entries: Entries, kinds: Iterable[type[_T]]) -> type[_T]:
+    for kind in kinds:
+        if getattr(kind, "KIND", None) == entries["kind"]:
+            return kind
+    raise ShieldCastError(
+        n_('This Shield Cast does not know the kind "{}": update the add-on'), entries["kind"]
+    )

@@ -1,0 +1,70 @@
+"""The stamp: a custom property on everything that Shield Cast makes, saying what it is.
+
+docs/architecture.md describes the format. It is plain custom properties, as those are kept with
+no add-on, and in the same way in Blender 4 and 5.
+"""
+
+from collections.abc import Iterable
+from enum import StrEnum
+
+import bpy
+from bpy.types import ID, Object
+
+from ...errors import ShieldCastError, n_
+from .migrations import FORMAT, Entries, migrated
+
+STAMP = "shield_cast"
+
+
+class Role(StrEnum):
+    CYLINDER = "CYLINDER"
+    RESULT = "RESULT"
+    FLARE = "IMPACT"
+    HELPER = "HELPER"
+    COLLECTION = "COLLECTION"
+    MATERIAL = "MATERIAL"
+
+
+VOLUME_ROLES = frozenset({Role.CYLINDER})
+
+
+def stamp(block: ID, role: Role, **entries: object) -> None:
+    block[STAMP] = {"format": FORMAT, "role": role.value, **entries}
+
+
+def role_of(block: ID | None) -> str | None:
+    """None for everything that is the artist's own."""
+    stored = block.get(STAMP) if block else None
+    return stored.get("role") if stored is not None and hasattr(stored, "to_dict") else None
+
+
+def is_volume(obj: Object | None) -> bool:
+    return role_of(obj) in VOLUME_ROLES
+
+
+def objects_with(role: Role, objects: Iterable[Object] | None = None) -> list[Object]:
+    """Among `objects`, or in the whole scene."""
+    among = bpy.context.scene.objects if objects is None else objects
+    return [obj for obj in among if role_of(obj) == role]
+
+
+def stamp_of(block: ID) -> Entries:
+    """A copy, in today's format. Reading writes nothing, so linked data of any age works."""
+    entries = block[STAMP].to_dict()
+    require_known_format(block, entries["format"])
+    return migrated(entries)
+
+
+def restamp(block: ID, **changes: object) -> None:
+    """Change some entries, and store the whole in today's format. None removes an entry."""
+    entries = stamp_of(block) | changes
+    block[STAMP] = {name: entry for name, entry in entries.items() if entry is not None}
+
+
+def require_known_format(block: ID, version: int) -> None:
+    if version > FORMAT:
+        raise ShieldCastError(
+            n_('"{}" was saved by a newer Shield Cast (format {}): update the add-on'),
+            block.name,
+            version,
+        )

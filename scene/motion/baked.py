@@ -1,0 +1,73 @@
+"""The motion of a result that plays keys."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple, Self
+
+from bpy.types import Object
+
+from ...errors import ShieldCastError, n_
+from ...solvers.checks import Array
+from ..blender.compat import action_curves
+from ..blender.keys import checksum, remove_keys, write_keys
+from ..model.migrations import Entries
+from ..model.packing import unpacked
+from ..model.values import Pin
+from .base import Motion, Recipe, Status
+
+
+class Channel(NamedTuple):
+    values: Array
+    """A row for each frame."""
+    interpolation: int
+
+
+@dataclass(frozen=True)
+class Keyed(Motion):
+    KIND = "BAKED"
+
+    resumes: Motion
+    """What moves the result again once the keys are cleared."""
+    checksums: dict[str, str] = field(default_factory=dict)
+    """For each keyed path. They tell the bake's keys from the artist's."""
+    frames: range = field(default=range(0), metadata={"transient": True})
+    to_write: dict[str, Channel] = field(default_factory=dict, metadata={"transient": True})
+
+    def start(self, result: Object, recipe: Recipe) -> Self:
+        result.rotation_mode = "QUATERNION"
+        for path, channel in self.to_write.items():
+            write_keys(result, path, self.frames, channel.values, channel.interpolation)
+        return replace(self, checksums={path: checksum(result, path) for path in self.to_write})
+
+    def stop(self, result: Object, recipe: Recipe) -> None:
+        remove_keys(result, set(self.checksums))
+        if "delta_scale" in self.checksums:
+            result.delta_scale = (1, 1, 1)
+
+    def channels(self, result: Object, recipe: Recipe) -> set[str]:
+        return set(self.checksums)
+
+    def status(self) -> Status:
+        return Status(n_("Baked"), "KEYFRAME_HLT")
+
+    def require_untouched(self, result: Object) -> None:
+        keyed = {curve.data_path for curve in action_curves(result)}
+        for path in sorted(keyed & self.checksums.keys()):
+            if checksum(result, path) != self.checksums[path]:
+                raise ShieldCastError(
+                    n_('"{}" has your own keys on {}: use Clear Bake to discard them'),
+                    result.name,
+                    path,
+                )
+
+    @property
+    def pin(self) -> Pin | None:
+        return self.resumes.pin
+
+    @property
+    def unbaked(self) -> Motion:
+        return self.resumes
+
+    @classmethod
+    def restored(cls, entries: Entries, restore: Callable[[Entries], Motion]) -> Self:
+        return unpacked(cls, entries, resumes=restore(entries["resumes"]))

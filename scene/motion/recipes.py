@@ -1,0 +1,82 @@
+"""Storing a result's recipe in its stamp, and reading it back."""
+
+from dataclasses import replace
+
+from bpy.types import Object
+
+from ...errors import ShieldCastError, n_
+from ..blender.arrays import triple
+from ..blender.lookup import Objects, armature_of, as_objects, require_editable
+from ..model.migrations import Entries
+from ..model.packing import kind_named, packed, unpacked
+from ..model.stamps import Role, restamp, role_of, stamp_of
+from ..model.values import Source
+from ..targets.kinds import restore_target
+from .baked import Keyed
+from .base import Motion, Recipe
+from .live import Live
+from .pinned import Pinned
+from .still import Still
+
+MOTIONS: tuple[type[Motion], ...] = (Still, Live, Pinned, Keyed)
+
+
+def write_recipe(result: Object, recipe: Recipe) -> None:
+    source, entries = recipe.source, packed(recipe)
+    if source.object and source.bone:
+        entries["bone_rest"] = _rest_of(source.object, source.bone)
+    entries["had_object"] = source.object is not None
+    restamp(result, recipe=entries)
+
+
+def read_recipe(result: Object, *, partial: bool = False) -> Recipe:
+    """With `partial`, an object that was deleted reads as None and is no cause to refuse."""
+    if role_of(result) != Role.RESULT:
+        raise ShieldCastError(n_('"{}" is not a Shield Cast result: select a shield'), result.name)
+    entries = stamp_of(result)["recipe"]
+    source = unpacked(Source, entries["source"])
+    if source.object and source.bone:
+        source = replace(source, bone=_bone_now(source.object, source.bone, entries["bone_rest"]))
+    target, motion = restore_target(entries["target"]), _restore_motion(entries["motion"])
+    lost_source = entries["had_object"] and source.object is None
+    lost_skin = motion.pin and motion.pin.object is None
+    if (lost_source or lost_skin or not target.is_whole()) and not partial:
+        raise ShieldCastError(
+            n_('The source or the target of "{}" was deleted: remove it and place it again'),
+            result.name,
+        )
+    return Recipe(source, target, motion, entries["bend"])
+
+
+def is_baked(result: Object) -> bool:
+    """For buttons: a result that cannot be read counts, so that a click can say why."""
+    try:
+        return read_recipe(result, partial=True).is_baked
+    except ShieldCastError:
+        return True
+
+
+def editable_recipes(results: Objects) -> dict[Object, Recipe]:
+    results = as_objects(results)
+    if not results:
+        raise ShieldCastError(n_("No results are selected: select a shield or a marker"))
+    for result in results:
+        require_editable(result)
+    return {result: read_recipe(result) for result in results}
+
+
+def _restore_motion(entries: Entries) -> Motion:
+    return kind_named(entries, MOTIONS).restored(entries, _restore_motion)
+
+
+def _rest_of(rig: Object, name: str) -> list[float]:
+    bone = armature_of(rig).bones.get(name)
+    return [*triple(bone.head_local), *triple(bone.tail_local)] if bone else []
+
+
+def _bone_now(rig: Object, name: str, rest: list[float]) -> str:
+    """Blender does not rename a bone inside a custom property; its rest position finds it."""
+    if name in armature_of(rig).bones:
+        return name
+    twins = [bone.name for bone in armature_of(rig).bones if _rest_of(rig, bone.name) == rest]
+    return twins[0] if len(twins) == 1 else name

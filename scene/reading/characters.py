@@ -1,0 +1,59 @@
+"""What belongs to a character: its rig and its meshes."""
+
+from collections.abc import Iterator, Sequence
+
+import bpy
+from bpy.types import Collection, Object
+
+from ..blender.lookup import Objects, as_objects
+from ..model.stamps import role_of
+
+SURFACE_TYPES = frozenset({"MESH", "CURVE", "SURFACE", "FONT", "META"})
+
+
+def ancestors(obj: Object) -> Iterator[Object]:
+    while obj.parent:
+        obj = obj.parent
+        yield obj
+
+
+def holders(obj: Object) -> list[Object]:
+    """What moves `obj`, nearest first: the rigs that deform it, then its parents."""
+    rigs = [m.object for m in obj.modifiers if isinstance(m, bpy.types.ArmatureModifier)]
+    return [*filter(None, rigs), *ancestors(obj)]
+
+
+def character_of(obj: Object) -> Object:
+    """The armature that `obj` is, or hangs from, or is deformed by; failing that, `obj`."""
+    return next((o for o in [obj, *holders(obj)] if o.type == "ARMATURE"), obj)
+
+
+def has_surface(obj: Object) -> bool:
+    return obj.type in SURFACE_TYPES or obj.instance_type != "NONE" or bool(obj.modifiers)
+
+
+def unless_ours(objects: Sequence[Object]) -> list[Object]:
+    """A selection or a collection names volumes and results only if it holds nothing else."""
+    return [obj for obj in objects if not role_of(obj)] or list(objects)
+
+
+def bodies(given: Objects) -> list[Object]:
+    """The objects, with each armature or parent empty replaced by the meshes that it carries.
+
+    A collection stands for what is visible in it.
+    """
+    objects = as_objects(given)
+    if isinstance(given, Collection):
+        objects = unless_ours([obj for obj in objects if obj.visible_get()])
+    found = dict.fromkeys(filter(has_surface, objects))
+    if carriers := {obj for obj in objects if not has_surface(obj)}:
+        shapes = {b.custom_shape for rig in carriers if rig.pose for b in rig.pose.bones}
+        carried = [
+            obj
+            for obj in bpy.context.scene.objects
+            if has_surface(obj) and not carriers.isdisjoint(holders(obj))
+            if obj not in shapes and not role_of(obj)
+        ]
+        # Hidden parts are spare outfits and proxies, unless there is nothing else.
+        found |= dict.fromkeys([obj for obj in carried if obj.visible_get()] or carried)
+    return list(found)

@@ -1,0 +1,238 @@
+"""Raycasts against the scene, and what is found at each hit."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any
+
+import bpy
+import numpy as np
+from bpy.types import Material
+from numpy.typing import ArrayLike
+
+from ...errors import ShieldCastError, n_
+from ...solvers.checks import Array, as_point_pairs, require_number
+from ...solvers.raycast import cast, joined
+from ...solvers.vectors import cross, dot, length, unit
+from ..blender.arrays import read
+from ..blender.lookup import Objects
+from ..model.stamps import Role, role_of
+from .characters import bodies
+from .meshes import Snapshot, read_material_indices
+
+
+@dataclass(frozen=True)
+class RayHits:
+    """Arrays of one length, in world space. A miss has NaN, -1 or None, and distance inf."""
+
+    ray: Array
+    """Which ray the row answers."""
+    hit: Array
+    location: Array
+    normal: Array
+    """The triangle's front normal, even when it was hit from behind."""
+    distance: Array
+    object: Array
+    """The object whose mesh was hit."""
+    instancer: Array
+    """The object that puts that mesh in the scene; `object` itself unless it is an instance."""
+    matrix: Array
+    """(N, 4, 4) the world matrix of the instance."""
+    face: Array
+    """A face of the evaluated mesh."""
+    vertices: Array
+    barycentric: Array
+    """(N, 3) the weights of the triangle's three `vertices` at the hit."""
+    material: Array
+    material_index: Array
+    uv: Array
+    """(N, 2) in the active UV map; NaN without one."""
+
+
+_MISS = {
+    "hit": np.full(1, False),
+    "location": np.full((1, 3), np.nan),
+    "normal": np.full((1, 3), np.nan),
+    "distance": np.full(1, np.inf),
+    "object": np.full(1, None),
+    "instancer": np.full(1, None),
+    "matrix": np.full((1, 4, 4), np.nan),
+    "face": np.full(1, -1),
+    "vertices": np.full((1, 3), -1),
+    "barycentric": np.full((1, 3), np.nan),
+    "material": np.full(1, None),
+    "material_index": np.full(1, -1),
+    "uv": np.full((1, 2), np.nan),
+}
+
+
+def raycast(
+    origins: ArrayLike,
+    directions: ArrayLike,
+    *,
+    objects: Objects | None = None,
+    max_distance: float = math.inf,
+    backfaces: bool = False,
+    smooth: bool = False,
+) -> RayHits:
+    """Each ray's first hit on the evaluated triangles of `objects`, or of all that is visible.
+
+    An armature stands for its meshes. `smooth` gives the shading normal instead of the face's.
+    """
+    return _raycast(origins, directions, objects, max_distance, backfaces, smooth, False)
+
+
+def raycast_all(
+    origins: ArrayLike,
+    directions: ArrayLike,
+    *,
+    objects: Objects | None = None,
+    max_distance: float = math.inf,
+    backfaces: bool = False,
+    smooth: bool = False,
+) -> RayHits:
+    """Like `raycast`, with a row for every hit: ordered by `ray`, then by distance."""
+    return _raycast(origins, directions, objects, max_distance, backfaces, smooth, True)
+
+
+def is_blocked(
+    starts: ArrayLike,
+    ends: ArrayLike,
+    *,
+    radius: float = 0.0,
+    objects: Objects | None = None,
+) -> Array:
+    """For each move, whether a surface lies on it or within `radius` beyond its end.
+
+    Surfaces block from both sides. Without `objects`, all that is visible counts, shields too.
+    """
+    starts, ends = as_point_pairs(starts=starts, ends=ends)
+    require_number("radius", radius, at_least=0)
+    steps = (ends - starts).T
+    moving = np.flatnonzero(steps.any(axis=0))
+    steps = steps[:, moving]
+    if objects is None:
+        visible = bpy.context.visible_objects
+        objects = [obj for obj in visible if role_of(obj) in {None, Role.RESULT}]
+    with _snapshot(objects) as snapshot:
+        reach = length(steps) + radius
+        hits = joined(
+            cast(snapshot.instances, starts[moving], unit(steps).T, reach, backfaces=True)
+        )
+    return np.isin(np.arange(len(starts)), moving[hits["ray"]])
+
+
+def _snapshot(objects: Objects | None) -> Snapshot:
+    depsgraph = bpy.context.evaluated_depsgraph_get()
+    return Snapshot(depsgraph, None if objects is None else bodies(objects))
+
+
+def _raycast(
+    origins: ArrayLike,
+    directions: ArrayLike,
+    objects: Objects | None,
+    max_distance: float,
+    backfaces: bool,
+    smooth: bool,
+    every_hit: bool,
+) -> RayHits:
+    origins, directions = as_point_pairs(origins=origins, directions=directions)
+    if not (aimed := directions.any(axis=1)).all():
+        raise ShieldCastError(n_("directions must not be zero, but row {} is"), aimed.argmin())
+    if not isinstance(max_distance, Real) or max_distance != math.inf:
+        require_number("max_distance", max_distance, at_least=0)
+    directions = unit(directions.T).T
+    with _snapshot(objects) as snapshot:
+        hits = cast(
+            snapshot.instances,
+            origins,
+            directions,
+            max_distance,
+            backfaces=backfaces,
+            every_hit=every_hit,
+        )
+        return describe(snapshot, hits, origins, directions, smooth=smooth, every_hit=every_hit)
+
+
+def describe(
+    snapshot: Snapshot,
+    batches: Iterable[Array],
+    origins: Array,
+    directions: Array,
+    *,
+    smooth: bool,
+    every_hit: bool = False,
+) -> RayHits:
+    """The solver's HIT rows spelled out: a row for each ray, or with `every_hit` each hit."""
+    batches = list(batches) if every_hit else batches
+    found = _misses(joined(batches)["ray"].copy() if every_hit else np.arange(len(origins)))
+    objects, owners = (
+        np.fromiter(column, object, len(column)) for column in (snapshot.objects, snapshot.owners)
+    )
+    done = 0
+    for hits in batches:
+        ray, instance, distance = hits["ray"], hits["instance"], hits["distance"]
+        rows = done + np.arange(len(hits)) if every_hit else ray
+        done += len(hits)
+        found.hit[rows], found.distance[rows] = True, distance
+        found.location[rows] = origins[ray] + directions[ray] * distance[:, None]
+        found.object[rows], found.instancer[rows] = objects[instance], owners[instance]
+        found.matrix[rows] = snapshot.instances.matrices[instance]
+        _describe_surface(found, rows, snapshot, hits, smooth)
+    return found
+
+
+def _describe_surface(
+    found: RayHits, rows: Array, snapshot: Snapshot, hits: Array, smooth: bool
+) -> None:
+    instance, weights = hits["instance"], hits["weights"]
+    corners = np.empty((len(hits), 3, 3), np.float32)
+    """The positions of each triangle's corners, or with `smooth` their normals."""
+    uvs = np.full((len(hits), 3, 2), np.nan, np.float32)
+    slots = np.zeros(len(hits), int)
+    for index, part in snapshot.instances.by_mesh(instance):
+        mesh, data, row = snapshot.mesh(index), snapshot.data[index], rows[part]
+        loops = mesh.triangle_corners.take(hits["triangle"][part], axis=0)
+        found.vertices[row] = vertices = mesh.corner_vertices.take(loops)
+        found.face[row] = faces = mesh.face_starts.searchsorted(loops[:, 0], "right") - 1
+        corners[part] = (
+            _pick(data.corner_normals, 3, loops) if smooth else mesh.positions.take(vertices, 0)
+        )
+        if (indices := read_material_indices(data)) is not None:
+            slots[part] = indices[faces]
+        if (layer := data.uv_layers.active) and not data.is_editmode:
+            uvs[part] = _pick(layer.uv, 2, loops)
+
+    a, b, c = corners = corners.astype(float).transpose(1, 2, 0)
+    normals = dot(weights.T, corners) if smooth else cross(b - a, c - a)
+    found.normal[rows] = snapshot.instances.turn_normals(instance, normals.T)
+    found.barycentric[rows], found.material_index[rows] = weights, slots
+    found.uv[rows] = dot(weights.T, uvs.transpose(1, 2, 0)).T
+    # Blender's material slots are 16 bits, so one number names an instance and a slot.
+    keys = (instance << 16 | slots & 0xFFFF).tolist()
+    materials = {key: _material(snapshot, key >> 16, key & 0xFFFF) for key in set(keys)}
+    found.material[rows] = np.fromiter(map(materials.get, keys), object, len(keys))
+
+
+def _misses(ray: Array) -> RayHits:
+    return RayHits(ray, **{name: row.repeat(len(ray), axis=0) for name, row in _MISS.items()})
+
+
+def _pick(items: Any, width: int, indices: Array) -> Array:
+    """The vectors at `indices`: one by one while that is cheaper than reading them all."""
+    if indices.size * 500 > len(items):
+        return read(items, "vector", width).take(indices, axis=0)
+    vectors = [items[index].vector[:] for index in indices.ravel().tolist()]
+    return np.array(vectors).reshape(*indices.shape, width)
+
+
+def _material(snapshot: Snapshot, instance: int, index: int) -> Material | None:
+    materials = snapshot.data_of(instance).materials
+    if not (count := len(materials)):
+        return None
+    index = min(index, count - 1)
+    slots = snapshot.objects[instance].material_slots
+    if index < len(slots) and slots[index].link == "OBJECT":
+        return slots[index].material
+    return materials[index] and materials[index].original

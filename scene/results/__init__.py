@@ -1,0 +1,1 @@
+"""The objects that Shield Cast makes, and their look."""

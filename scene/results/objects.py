@@ -1,0 +1,166 @@
+"""Result objects: making them, posing them, and taking them away."""
+
+import math
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import bpy
+import numpy as np
+from bpy.types import ID, Collection, Object
+from mathutils import Matrix
+
+from ...errors import ShieldCastError, n_
+from ..blender.fields import add_field
+from ..blender.lookup import Objects, as_objects, original_of, require_editable
+from ..model.choices import Spawn
+from ..model.poses import Poses
+from ..model.stamps import STAMP, Role, is_volume, restamp, role_of, stamp, stamp_of
+from ..model.values import Look
+from .shapes import shield_mesh
+
+_COLLECTION_NAMES = {
+    Role.CYLINDER: "Shield Cylinders",
+    Role.RESULT: "Shields",
+    Role.FLARE: "Impacts",
+}
+
+
+def find_collection(role: Role) -> Collection | None:
+    """This scene's collection for objects of `role`, whatever the artist has renamed it to."""
+    for layer in bpy.context.view_layer.layer_collection.children:
+        collection = layer.collection
+        ours = role_of(collection) == Role.COLLECTION and collection[STAMP].get("holds") == role
+        if ours and layer.is_visible and not (collection.library or collection.override_library):
+            return collection
+    return None
+
+
+def put_in_scene(objects: Sequence[Object], role: Role) -> None:
+    """In the collection for `role`."""
+    if not (collection := find_collection(role)):
+        collection = bpy.data.collections.new(_COLLECTION_NAMES[role])
+        stamp(collection, Role.COLLECTION, holds=role.value)
+        bpy.context.scene.collection.children.link(collection)
+    for obj in objects:
+        collection.objects.link(obj)
+
+
+def check_look(look: Look) -> None:
+    if not isinstance(look, Look):
+        raise ShieldCastError(n_("look must be a Look, not {!r}: pass Look(shape=...)"), look)
+    template = look.template if look.spawn == Spawn.OBJECT else None
+    if template is not None and is_volume(original_of(template)):
+        raise ShieldCastError(n_('"{}" is a volume: choose a model to copy'), template.name)
+
+
+def spawn(look: Look, role: Role, labels: Sequence[str], size: float, bend: float) -> list[Object]:
+    """An object for each label, all sharing one mesh. `size` applies if the look names none."""
+    if not labels:
+        return []
+    mesh = shield_mesh(look.shape, bend, look.roll) if look.spawn == Spawn.SHIELD else None
+    noun = "Marker" if look.spawn == Spawn.EMPTY else "Shield"
+    if role == Role.FLARE:
+        noun = "Impact"
+    made = []
+    for label in labels:
+        if look.spawn == Spawn.OBJECT and look.template:
+            obj = _linked_copy(original_of(look.template), look.size)
+            obj.name = f"{noun} {label}"
+        else:
+            obj = bpy.data.objects.new(f"{noun} {label}", mesh)
+            obj.scale = [look.size or size] * 3
+            obj.empty_display_type, obj.empty_display_size = "ARROWS", 0.5
+        stamp(obj, role)
+        if role == Role.RESULT:
+            add_field(obj, "offset", look.offset, "Distance from the surface", "DISTANCE")
+            add_field(obj, "roll", look.roll, "Turn about the surface normal", "ANGLE")
+        made.append(obj)
+    put_in_scene(made, role)
+    return made
+
+
+def bend_for(look: Look, size: float, radius: float) -> float:
+    curved = look.curved and look.spawn == Spawn.SHIELD
+    return min((look.size or size) / radius, math.tau) if curved else 0.0
+
+
+def _linked_copy(template: Object, size: float) -> Object:
+    """The template's data, modifiers and size, and nothing that would move or hide the copy."""
+    copy = template.copy()
+    assert copy
+    copy.animation_data_clear()
+    copy.constraints.clear()
+    copy.parent = None
+    copy.hide_viewport = copy.hide_render = copy.hide_select = False
+    copy.delta_location = copy.delta_rotation_euler = (0, 0, 0)
+    copy.delta_scale = (1, 1, 1)
+    scale = template.matrix_world.to_scale() if template.parent else template.scale
+    widest = max(template.dimensions[:])
+    copy.scale = scale * (size / widest if size and widest else 1)
+    copy.rotation_mode = "XYZ"
+    for world in (scene.rigidbody_world for scene in bpy.data.scenes):
+        if world and world.collection in copy.users_collection:
+            world.collection.objects.unlink(copy)
+    return copy
+
+
+def set_poses(results: Sequence[Object], poses: Poses, bends: Iterable[float]) -> None:
+    """Stand each result on its row of `poses`, by its own offset and roll."""
+    offsets = [result.get("offset", 0.0) for result in results]
+    rolls = [result.get("roll", 0.0) for result in results]
+    poses = poses.adjusted(np.array(offsets), np.array(rolls))
+    for row, (result, bend) in enumerate(zip(results, bends, strict=True)):
+        if bend:
+            result.delta_scale.z = float(poses[row].depth(bend, result.scale.x))
+        set_pose(result, poses.location[row].tolist(), Matrix(poses.rotation[row].tolist()))
+
+
+def set_pose(obj: Object, location: Any, rotation: Matrix) -> None:
+    """Move and turn `obj` in the world, keeping its scale."""
+    scale = obj.scale.copy()
+    obj.matrix_world = Matrix.LocRotScale(location, rotation, None)
+    obj.scale = scale
+
+
+def helpers_of(result: Object) -> list[Object]:
+    return [helper for helper in stamp_of(result).get("helpers", {}).values() if helper]
+
+
+def remove_helpers(result: Object) -> None:
+    """Those that no duplicate of the result still uses."""
+    helpers = helpers_of(result)
+    if helpers:
+        restamp(result, helpers=None)
+    bpy.data.batch_remove([helper for helper in helpers if not helper.users])
+
+
+def remove(objects: Objects) -> None:
+    """Delete results, flares or volumes, with their helpers, keys, markers and meshes."""
+    objects = as_objects(objects)
+    for obj in objects:
+        require_editable(obj)
+        if not role_of(obj):
+            raise ShieldCastError(
+                n_('"{}" was not made by Shield Cast: delete it with X'), obj.name
+            )
+    _remove_markers(objects)
+    parts: set[ID | None] = set()
+    for obj in objects:
+        action = obj.animation_data and obj.animation_data.action
+        parts |= {*helpers_of(obj), *obj.users_collection, obj.data, action}
+    bpy.data.batch_remove(objects)
+    bpy.data.batch_remove([part for part in parts if part and _is_left_over(part)])
+
+
+def _remove_markers(objects: list[Object]) -> None:
+    stored = filter(None, [stamp_of(obj).get("marker") for obj in objects])
+    ours = {(marker["name"], marker["frame"]) for marker in stored}
+    timeline = bpy.context.scene.timeline_markers
+    for marker in [m for m in timeline if (m.name, m.frame) in ours]:
+        timeline.remove(marker)
+
+
+def _is_left_over(part: ID) -> bool:
+    if isinstance(part, Collection):
+        return bool(role_of(part)) and not part.objects and not part.children
+    return not part.users

@@ -1,0 +1,1 @@
+"""What rays and shots can meet: a module for each kind, listed in kinds.py."""

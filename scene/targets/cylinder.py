@@ -1,0 +1,122 @@
+"""The target that is a capped cylinder."""
+
+import math
+
+import bpy
+import numpy as np
+from bpy.types import Object
+
+from ...errors import ShieldCastError, n_
+from ...solvers.checks import Array
+from ...solvers.cylinder import Crossings, Cylinder, bisect
+from ...solvers.outlines import circle, loop
+from ...solvers.shield import (
+    CAP_CENTRE,
+    FRONT,
+    INSIDE,
+    NO_HEADING,
+    Effort,
+    Stands,
+    stand_on_cylinder,
+)
+from ...solvers.vectors import length
+from ..blender.lookup import original_of
+from ..model.choices import Caps, Dimension
+from ..model.poses import FLATTENED
+from ..model.stamps import Role
+from .live_rig import LiveRig, along, squared
+from .volume import Extent, VolumeTarget
+
+_SIDES = 32
+
+
+class CylinderTarget(VolumeTarget):
+    KIND = "CYLINDER"
+    ROLE = Role.CYLINDER
+    NAME = "Cylinder"
+    ICON = "MESH_CYLINDER"
+    EXTENTS = {
+        Dimension.RADIUS: Extent((0, 1), 1, "The cylinder's radius, before the object's own scale"),
+        Dimension.HEIGHT: Extent((2,), 2, "The cylinder's height, before the object's own scale"),
+    }
+
+    @staticmethod
+    def unit_mesh() -> tuple[Array, list[list[int]]]:
+        low, high = list(range(_SIDES)), list(range(_SIDES, 2 * _SIDES))
+        walls = [[low[i - 1], low[i], high[i], high[i - 1]] for i in range(_SIDES)]
+        return np.concatenate([circle(_SIDES, -1), circle(_SIDES, 1)]), [*walls, low[::-1], high]
+
+    @staticmethod
+    def unit_guides() -> Array:
+        low, high = circle(64, -1), circle(64, 1)
+        uprights = np.stack([low, high], axis=1)[::8]
+        return np.concatenate([loop(low), loop(high), uprights])
+
+    @staticmethod
+    def unit_contains(point: Array) -> bool:
+        x, y, z = point
+        return x * x + y * y <= 1 and abs(z) <= 1
+
+    @staticmethod
+    def unit_bisect(start: Array, end: Array, tolerance: float) -> Crossings:
+        return bisect(start, end, 1.0, 1.0, tolerance, 64)
+
+    def stand(self, matrices: Array, rays: Array, turns: Array, effort: Effort) -> Stands:
+        return stand_on_cylinder(matrices, rays, turns, effort, keep_on_wall=self.caps == Caps.WALL)
+
+    def drive(self, rig: LiveRig, bend: float) -> None:
+        rig.step("x", rig.start_along("X"))
+        rig.step("y", rig.start_along("Y"))
+        _step_slope_and_heading(rig)
+
+        # Seen from above, the ray runs `aside` of the axis. It starts `ahead` of the point nearest
+        # the axis, once brought inside, and is at the height `rise` when it gets to the `wall`.
+        shrink = f"{INSIDE}/max(sqrt(x*x+y*y),{INSIDE})"
+        rig.step("aside", f"(x*sin(heading)-y*cos(heading))*{shrink}")
+        ahead = f"(x*cos(heading)+y*sin(heading))*{shrink}"
+        wall = "sqrt(max(1-aside*aside,0))"
+        start_height = f"clamp({rig.start_along('Z')},-{INSIDE},{INSIDE})"
+        rig.step("rise", f"{start_height}+slope*({wall}-{ahead})")
+
+        # `cap` is -1, 0 or 1, and `end` is how far past the axis the ray leaves.
+        cap, end = "0", wall
+        if self.caps == Caps.FLAT:
+            cap = "((rise>1)-(rise<-1))"
+            end = f"({wall}-((rise-clamp(rise,-1,1))/slope if slope else 0))"
+        lift = f"(1 if {cap} else 1+offset/max(abs(r),1e-15))"
+        off_centre = f"pow({end},2)+aside*aside>{CAP_CENTRE**2:g}"
+        around = f"heading-atan2(aside,{end}) if {off_centre} else {FRONT:.8f}"
+        channels = {
+            ("location", 0): f"({end}*cos(heading)+aside*sin(heading))*{lift}",
+            ("location", 1): f"({end}*sin(heading)-aside*cos(heading))*{lift}",
+            ("location", 2): f"clamp(rise,-1,1)+{cap}*offset/max(abs(h),1e-15)",
+            ("delta_rotation_euler", 0): f"(1-{cap})*pi/2",
+            ("delta_rotation_euler", 2): f"({around})+pi/2",
+        }
+        if bend:
+            channels["delta_scale", 2] = f"{FLATTENED} if {cap} else {rig.depth(bend)}"
+        rig.finish(channels)
+
+
+def _step_slope_and_heading(rig: LiveRig) -> None:
+    slope = "0"
+    heading = f"atan2(y,x) if x*x+y*y>{NO_HEADING**2:g} else {FRONT:.8f}"
+    if rig.direction:
+        u, v, w = (along(axis, rig.direction) for axis in "XYZ")
+        sine = f"{w}/max(sqrt({squared('Z')}*{rig.direction_squared}),1e-30)"
+        # In the unit cylinder, a slope is steeper by the radius over the half height.
+        slope = f"tan(asin(clamp({sine},-1,1)))*abs(r)/max(sqrt{squared('Z')},1e-15)"
+        has_heading = f"{rig.direction_squared} and abs(slope)<{1 / NO_HEADING:g}"
+        heading = f"atan2({v},{u}) if {has_heading} else {heading}"
+    rig.step("slope", slope)
+    rig.step("heading", f"({heading})+{rig.source.turn % math.tau:.7f}")
+
+
+def cylinder_of(obj: Object) -> Cylinder:
+    """A scene cylinder as it stands at the current frame."""
+    obj = original_of(obj)
+    if not CylinderTarget.claims(obj):
+        raise ShieldCastError(n_('"{}" is not a Shield Cast cylinder: use Add Cylinder'), obj.name)
+    matrix = CylinderTarget(obj).matrix(bpy.context.evaluated_depsgraph_get())
+    centre, half_axis = matrix[:3, 3], matrix[:3, 2]
+    return Cylinder(centre - half_axis, centre + half_axis, float(length(matrix[:3, 0])))

@@ -1,0 +1,133 @@
+"""The target that is the real triangles of posed meshes."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from bpy.types import Collection, Depsgraph, Object
+
+from ...errors import ShieldCastError, n_
+from ...solvers.checks import Array
+from ...solvers.orientation import UP, facing
+from ...solvers.raycast import cast, joined
+from ...solvers.vectors import rotate, unit
+from ..model.choices import Aim, Surface
+from ..model.migrations import Entries
+from ..model.packing import unpacked
+from ..model.poses import Poses
+from ..model.stamps import Role, is_volume, role_of
+from ..model.values import Source, convert
+from ..reading.characters import bodies, has_surface
+from ..reading.hits import describe
+from ..reading.meshes import Snapshot
+from ..reading.own_skin import first_not_own
+from ..reading.rays import RayReader
+from ..results.sizes import size_on
+from .base import Pick, Solution, Target
+from .mesh_obstacles import MeshObstacles
+from .obstacles import Obstacles
+
+_FLARE_ON_A_SHIELD = 4
+"""A flare on a shield is this many times as wide as a result on a mesh of that size."""
+
+
+@dataclass(frozen=True)
+class MeshTarget(Target):
+    KIND = "MESH"
+    SURFACE = Surface.MESH
+    HOW_TO_FOLLOW = "shield_cast.pin"
+
+    objects: tuple[Object, ...] | Collection | None = None
+    """None stands for all that is visible."""
+    backfaces: bool = False
+    smooth: bool = False
+    skip_limb: bool = True
+    radial_from: Target | None = None
+    """The volume that Radial aims out of. It is not hit."""
+
+    def __post_init__(self) -> None:
+        convert(self, backfaces=bool, smooth=bool, skip_limb=bool)
+
+    def meshes(self) -> list[Object] | None:
+        return None if self.objects is None else bodies(self.objects)
+
+    def solve(self, reader: RayReader, rays: Array, depsgraph: Depsgraph) -> Solution:
+        origins, directions = rays[:, 0], self._directions(reader, rays, depsgraph)
+        aimed = np.flatnonzero(directions.any(axis=1))
+        with Snapshot(depsgraph, self.meshes()) as snapshot:
+            batches = cast(
+                snapshot.instances,
+                origins[aimed],
+                directions[aimed],
+                backfaces=self.backfaces,
+                every_hit=any(source.object for source in reader.sources),
+            )
+            hits = joined(batches)
+            hits["ray"] = aimed[hits["ray"]]
+            hits = first_not_own(snapshot, hits, reader.sources, self.skip_limb)
+            found = describe(snapshot, [hits], origins, directions, smooth=self.smooth)
+        poses = Poses.of(found.location, facing(np.nan_to_num(found.normal)), hit=found.hit)
+        struck = next(iter(found.instancer[found.hit]), None)
+        return Solution(poses, origins, directions, struck)
+
+    def _directions(self, reader: RayReader, rays: Array, depsgraph: Depsgraph) -> Array:
+        directions = rays[:, 1]
+        radial = np.array([source.aim == Aim.RADIAL for source in reader.sources])
+        if radial.any():
+            if not self.radial_from:
+                raise ShieldCastError(
+                    n_("Radial aim needs a cylinder to aim out of: use Add Cylinder")
+                )
+            outward = self.radial_from.solve(reader.unturned(), rays, depsgraph).direction
+            directions = np.where(radial[:, None], outward, directions)
+        # A fan opens in the plane that holds its middle ray and is as level as it can be.
+        upright = facing(directions, UP)[..., 1]
+        return unit(rotate(directions.T, upright.T, reader.turns)).T
+
+    def default_size(self, source: Source, solution: Solution, depsgraph: Depsgraph) -> float:
+        rig = source.object if source.bone else None
+        character = rig if rig and bodies([rig]) else solution.struck
+        return size_on(character, depsgraph) if character else 1.0
+
+    def members(self) -> list[Object]:
+        return self.meshes() or []
+
+    def is_whole(self) -> bool:
+        return self.objects != ()
+
+    def skin(self, name: str) -> list[Object] | None:
+        return self.meshes()
+
+    @classmethod
+    def restored(cls, entries: Entries, **ready: object) -> Self:
+        if "objects" in entries and not isinstance(entries["objects"], Collection):
+            # What was deleted reads as None: one of the objects, or the whole collection.
+            ready["objects"] = tuple(filter(None, (entries["objects"] or {}).values()))
+        return unpacked(cls, entries, **ready)
+
+    @classmethod
+    def claims(cls, obj: Object) -> bool:
+        return has_surface(obj) and not is_volume(obj)
+
+    @classmethod
+    def picks(
+        cls, sight: Source, objects: list[Object], smooth: bool, depsgraph: Depsgraph
+    ) -> Iterator[Pick]:
+        artists = tuple(obj for obj in objects if not role_of(obj))
+        target = cls(artists, backfaces=True, smooth=smooth)
+        solution = target.solve_now([sight], depsgraph)
+        if solution.struck:
+            size = target.default_size(sight, solution, depsgraph)
+            yield Pick(target, sight, solution.struck, solution.poses, size)
+
+    @classmethod
+    def obstacles(cls, objects: list[Object], depsgraph: Depsgraph) -> Obstacles:
+        return MeshObstacles(objects, depsgraph)
+
+    @classmethod
+    def flare_fit(cls, obj: Object, depsgraph: Depsgraph) -> tuple[float, float, Array]:
+        size = size_on(obj, depsgraph)
+        if role_of(obj) == Role.RESULT:
+            size *= _FLARE_ON_A_SHIELD
+        return size or 1.0, np.inf, UP

@@ -1,0 +1,319 @@
+"""What volumes share. A volume is a unit mesh whose world matrix says everything about it."""
+
+from abc import abstractmethod
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from typing import ClassVar, Literal, NamedTuple
+
+import bpy
+import numpy as np
+from bpy.types import Depsgraph, Object
+from mathutils import Matrix
+
+from ...errors import ShieldCastError, n_
+from ...solvers.checks import Array, require_choice
+from ...solvers.cylinder import DEFAULT_MAX_ITERATIONS, DEFAULT_TOLERANCE, Crossings, check_limits
+from ...solvers.orientation import UP
+from ...solvers.shield import Effort, Stands
+from ...solvers.vectors import batches, last_true, length, unit
+from ..blender.arrays import as_array, matrix_now, moved, read, triple
+from ..blender.drivers import drive, value_of
+from ..blender.fields import add_field
+from ..blender.lookup import evaluated, mesh_of
+from ..model.choices import Caps, Dimension, Surface
+from ..model.poses import Poses
+from ..model.stamps import STAMP, Role, require_known_format, role_of, stamp
+from ..model.values import Source, convert
+from ..reading.rays import RayReader
+from ..results.objects import put_in_scene
+from ..results.sizes import size_on_volume
+from .base import Pick, Solution, Target, Track
+from .live_rig import LiveRig
+from .obstacles import Obstacles
+from .volume_obstacles import VolumeObstacles
+
+_EVEN = 1e-4
+_RESULTS_AT_ONCE = 32
+
+
+class Extent(NamedTuple):
+    """A field that sizes a volume: the axes that it scales, and how much of it is one unit."""
+
+    axes: tuple[int, ...]
+    per_unit: int
+    description: str
+
+
+@dataclass(frozen=True)
+class VolumeTarget(Target):
+    SURFACE = Surface.VOLUME
+    HOW_TO_FOLLOW = "shield_cast.make_live"
+    ROLE: ClassVar[Role]
+    NAME: ClassVar[str]
+    ICON: ClassVar[Literal["MESH_CYLINDER", "MESH_UVSPHERE"]]
+    EXTENTS: ClassVar[dict[Dimension, Extent]]
+
+    volume: Object | None = None
+    caps: str = Caps.FLAT
+    tolerance: float = DEFAULT_TOLERANCE
+    max_iterations: int = DEFAULT_MAX_ITERATIONS
+    planned: Array | None = field(default=None, compare=False, metadata={"transient": True})
+    """For a preview: the matrix of a volume that is yet to be made."""
+
+    def __post_init__(self) -> None:
+        require_choice("caps", self.caps, list(Caps))
+        check_limits(self.tolerance, self.max_iterations)
+        convert(self, tolerance=float, max_iterations=int)
+
+    # What each kind gives.
+
+    @staticmethod
+    @abstractmethod
+    def unit_mesh() -> tuple[Array, list[list[int]]]:
+        """Its points and faces, at radius 1."""
+
+    @staticmethod
+    @abstractmethod
+    def unit_guides() -> Array:
+        """(N, 2, 3) the lines of its outline."""
+
+    @staticmethod
+    @abstractmethod
+    def unit_contains(point: Array) -> bool: ...
+
+    @staticmethod
+    @abstractmethod
+    def unit_bisect(start: Array, end: Array, tolerance: float) -> Crossings: ...
+
+    @abstractmethod
+    def stand(self, matrices: Array, rays: Array, turns: Array, effort: Effort) -> Stands: ...
+
+    @abstractmethod
+    def drive(self, rig: LiveRig, bend: float) -> None:
+        """The closed form of `stand`, as drivers."""
+
+    # The volume as an object.
+
+    @classmethod
+    def new_volume(cls, location: Iterable[float], half_sizes: Iterable[float]) -> Object:
+        points, faces = cls.unit_mesh()
+        mesh = bpy.data.meshes.new(cls.NAME)
+        mesh.from_pydata(points.tolist(), [], faces)
+        volume = bpy.data.objects.new(cls.NAME, mesh)
+        stamp(volume, cls.ROLE)
+        volume.location = tuple(location)
+        volume.display_type, volume.hide_render = "WIRE", True
+        # The viewport's own Cycles and EEVEE previews do not heed hide_render.
+        for ray in ("camera", "diffuse", "glossy", "transmission", "volume_scatter", "shadow"):
+            setattr(volume, f"visible_{ray}", False)
+        half_sizes = list(half_sizes)
+        for name, extent in cls.EXTENTS.items():
+            value = half_sizes[extent.axes[0]] * extent.per_unit
+            add_field(volume, name, value, extent.description, "DISTANCE", least=0.0)
+            # The fields drive the delta scale, which leaves the scale free for S and for keys.
+            inputs = {name.value: value_of(volume, f'["{name}"]')}
+            for axis in extent.axes:
+                drive(volume, "delta_scale", axis, f"{name}/{extent.per_unit}", inputs)
+        put_in_scene([volume], Role.CYLINDER)
+        return volume
+
+    def matrix(self, depsgraph: Depsgraph) -> Array:
+        """(4, 4) as it stands now. One that cannot be used is refused."""
+        if self.planned is not None:
+            return self.planned
+        volume = self.checked(depsgraph)
+        matrix = matrix_now(volume, depsgraph)
+        if not self.has_size(matrix[None]).all():
+            raise ShieldCastError(
+                n_('"{}" has a zero radius or height: raise it, or clear the scale with Alt S'),
+                volume.name,
+            )
+        return matrix
+
+    def checked(self, depsgraph: Depsgraph) -> Object:
+        """The volume, if it has a pose and its mesh is still the unit one."""
+        volume = self.volume
+        assert volume
+        points = read(mesh_of(evaluated(volume, depsgraph)).vertices, "co", 3)
+        require_known_format(volume, volume[STAMP]["format"])
+        expected, _ = self.unit_mesh()
+        if points.shape != expected.shape or np.abs(points - expected).max() > _EVEN:
+            raise ShieldCastError(
+                n_(
+                    'The mesh of "{}" is being edited or was changed, as Apply Scale does: '
+                    "leave Edit Mode, undo, or add a new volume"
+                ),
+                volume.name,
+            )
+        return volume
+
+    def has_size(self, matrices: Array) -> Array:
+        """Which of its matrices hold any space. One that is not round is refused."""
+        columns = matrices[:, :3, :3]
+        products = columns.transpose(0, 2, 1) @ columns
+        sizes = np.sqrt(products.diagonal(axis1=1, axis2=2))
+        sized = sizes.min(axis=1) > 0
+        # The axes that one field scales must be as long as the first of them.
+        first = [extent.axes[0] for extent in self.EXTENTS.values() for _ in extent.axes]
+        expected = sizes[sized][:, first]
+        squareness = products[sized] / (expected[:, None] * expected[..., None])
+        if np.abs(squareness - np.eye(3)).max(initial=0) > _EVEN:
+            axes = ", ".join("XYZ"[axis] for axis in self.EXTENTS[Dimension.RADIUS].axes)
+            raise ShieldCastError(
+                n_(
+                    '"{}" has an uneven scale, so it is not round: '
+                    "give {} the same scale, or clear it with Alt S"
+                ),
+                self.volume.name,
+                axes,
+            )
+        return sized
+
+    # The volume as a target.
+
+    def solve(self, reader: RayReader, rays: Array, depsgraph: Depsgraph) -> Solution:
+        effort = Effort(self.tolerance, self.max_iterations)
+        return self.solve_at(self.matrix(depsgraph), rays, reader.turns, effort)
+
+    def solve_at(self, matrices: Array, rays: Array, turns: Array, effort: Effort) -> Solution:
+        """`matrices` is the volume's, or one for each ray."""
+        matrices = np.broadcast_to(matrices, (len(rays), 4, 4))
+        stands = self.stand(matrices, rays, turns, effort)
+        poses = Poses.of(
+            stands.location,
+            stands.rotation,
+            up=unit(matrices[:, :3, 2].T).T,
+            radius=np.linalg.norm(matrices[:, :3, 0], axis=1),
+            on_cap=stands.on_cap,
+            outside=stands.outside,
+            iterations=stands.crossings.iterations,
+            error=stands.crossings.error,
+            converged=stands.crossings.converged,
+        )
+        return Solution(poses, stands.start, stands.direction, self.volume)
+
+    def track(self, reader: RayReader, smoothing: float) -> Track:
+        return _VolumeTrack(self, reader, smoothing)
+
+    def default_size(self, source: Source, solution: Solution, depsgraph: Depsgraph) -> float:
+        return size_on_volume(self.matrix(depsgraph))
+
+    def members(self) -> list[Object]:
+        return [self.volume, *leaders_of(self.volume)] if self.volume else []
+
+    def is_whole(self) -> bool:
+        return self.volume is not None
+
+    def require_live(self, name: str, source: Source, depsgraph: Depsgraph) -> None:
+        if source.vertex >= 0:
+            raise ShieldCastError(
+                n_(
+                    "Drivers cannot read a vertex, so a vertex group cannot be live: "
+                    "place it, then Bake"
+                )
+            )
+        RayReader([source], depsgraph)
+        self.matrix(depsgraph)
+
+    def add_live_rig(self, result: Object, source: Source, bend: float) -> None:
+        assert self.volume
+        self.drive(LiveRig(result, source, self.volume), bend)
+
+    def encloses(self, point: Array, depsgraph: Depsgraph) -> bool:
+        return self.unit_contains(moved(np.linalg.inv(self.matrix(depsgraph)), point))
+
+    def guides(self, depsgraph: Depsgraph) -> Array:
+        return moved(self.matrix(depsgraph), self.unit_guides())
+
+    def steps(self, source: Source, depsgraph: Depsgraph) -> Array:
+        reader, matrix = RayReader([source], depsgraph), self.matrix(depsgraph)
+        rays = reader.read(depsgraph)
+        # The solver's answer after n halvings is the midpoint that it tries next.
+        halvings = np.arange(self.solve(reader, rays, depsgraph).poses.iterations[0] + 1)
+        rays = rays.repeat(len(halvings), axis=0)
+        effort = Effort(self.tolerance, halvings)
+        return self.solve_at(matrix, rays, reader.turns, effort).poses.location
+
+    @classmethod
+    def claims(cls, obj: Object) -> bool:
+        return role_of(obj) == cls.ROLE
+
+    @classmethod
+    def picks(
+        cls, sight: Source, objects: list[Object], smooth: bool, depsgraph: Depsgraph
+    ) -> Iterator[Pick]:
+        for volume in objects:
+            target = cls(volume)
+            try:
+                source = target._source_under(sight, depsgraph)
+            except ShieldCastError:
+                continue  # The Volume panel says what is wrong with it.
+            if source:
+                solution = target.solve_now([source], depsgraph)
+                size = target.default_size(source, solution, depsgraph)
+                yield Pick(target, source, volume, solution.poses, size)
+
+    def _source_under(self, sight: Source, depsgraph: Depsgraph) -> Source | None:
+        """A ray from just inside the surface, out through the spot that `sight` meets."""
+        matrix = self.matrix(depsgraph)
+        inverse = np.linalg.inv(matrix)
+        start = moved(inverse, np.array(sight.origin))
+        way = unit(inverse[:3, :3] @ sight.direction)
+        end = start + way * (length(start) + 2)
+        crossing = self.unit_bisect(start[:, None], end[:, None], 1e-7)
+        if not crossing.hit[0]:
+            return None
+        normal = crossing.normal[0]
+        inside = moved(matrix, crossing.location[0] - 0.01 * normal)
+        return Source(origin=triple(inside), direction=triple(unit(matrix[:3, :3] @ normal)))
+
+    @classmethod
+    def obstacles(cls, objects: list[Object], depsgraph: Depsgraph) -> Obstacles:
+        matrices = {volume: matrix_now(volume, depsgraph) for volume in objects}
+        sized = {v: matrix for v, matrix in matrices.items() if cls(v).has_size(matrix[None]).all()}
+        return VolumeObstacles(sized, cls.unit_bisect)
+
+    @classmethod
+    def flare_fit(cls, obj: Object, depsgraph: Depsgraph) -> tuple[float, float, Array]:
+        matrix = matrix_now(obj, depsgraph)
+        if not np.linalg.det(matrix):
+            return 1.0, np.inf, UP
+        return size_on_volume(matrix), float(length(matrix[:3, 0])), unit(matrix[:3, 2])
+
+
+def leaders_of(volume: Object) -> list[Object]:
+    """What the volume follows."""
+    targets = [getattr(constraint, "target", None) for constraint in volume.constraints]
+    return [target for target in targets if target]
+
+
+class _VolumeTrack(Track):
+    """Only reads matrices on each frame; the bisection then solves all frames at once."""
+
+    def __init__(self, target: VolumeTarget, reader: RayReader, smoothing: float) -> None:
+        self._volume = target.checked(bpy.context.evaluated_depsgraph_get())
+        self._target, self._reader, self._smoothing = target, reader, smoothing
+        self._rays: list[Array] = []
+        self._matrices: list[Matrix] = []
+
+    def sample(self, depsgraph: Depsgraph) -> None:
+        self._rays.append(self._reader.read(depsgraph))
+        self._matrices.append(self._volume.evaluated_get(depsgraph).matrix_world.copy())
+
+    def poses(self) -> Iterable[Poses]:
+        target, matrices = self._target, as_array(self._matrices)
+        sized = target.has_size(matrices)
+        held = last_true(sized)
+        matrices = matrices[held] if sized.any() else np.broadcast_to(np.eye(4), matrices.shape)
+        rays = np.stack(self._rays, axis=1)[:, held]  # (results, frames, 2, 3)
+        frames = len(held)
+        for part in batches(len(rays), _RESULTS_AT_ONCE):
+            count = part.stop - part.start
+            solved = target.solve_at(
+                np.tile(matrices, (count, 1, 1)),
+                np.concatenate(rays[part]),
+                self._reader.turns[part].repeat(frames),
+                Effort(target.tolerance, target.max_iterations, self._smoothing, count),
+            )
+            for rows in batches(count * frames, frames):
+                yield replace(solved.poses[rows], hit=sized)

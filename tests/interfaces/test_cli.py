@@ -1,0 +1,87 @@
+import json
+
+import bpy
+import pytest
+from oracles import close
+from scenes import where
+from shield_cast.cli import run
+
+
+def command(line):
+    return run("shield-cast", line.split())
+
+
+def report_of(demo_file, line, status=0):
+    assert command(f"shot.blend {line} --report report.json") == status
+    report = json.loads(demo_file.with_name("report.json").read_text(), parse_constant=pytest.fail)
+    assert report["version"] == 1
+    return report
+
+
+def test_place_saves_a_new_file_and_leaves_the_input(demo_file):
+    before = demo_file.read_bytes()
+    report = report_of(
+        demo_file, "place --bone hand.L --count 2 --spread 90 --frame 9 -o out.blend"
+    )
+    assert demo_file.read_bytes() == before and len(report["rays"]) == 2
+    bpy.ops.wm.open_mainfile(filepath=str(demo_file.with_name("out.blend")))
+    hit = report["rays"][1]["hit"]
+    close(where(bpy.data.objects[hit["result"]]), hit["location"])
+    close(sum(a * b for a, b in zip(hit["normal"], (0, 0, 1), strict=True)), 0)
+
+
+def test_a_miss_is_null(demo_file):
+    report = report_of(demo_file, "raycast --bone head --aim Y --target Floor")
+    assert report["rays"] == [{"source": "head", "hit": None}]
+
+
+def test_bake_shows_progress(demo_file, capfd):
+    report = report_of(demo_file, "bake --frame-end 30")
+    assert report["frames"] == [1, 30] and len(report["results"]) == 3
+    assert "Baking: 50%" in capfd.readouterr().err
+
+
+def test_impacts_can_fail_the_run(demo_file, capfd):
+    report = report_of(demo_file, "impacts --fail-on-body", status=3)
+    kinds = [projectile["impact"]["kind"] for projectile in report["projectiles"]]
+    assert sorted(kinds) == ["BODY"] + ["SHIELD"] * 7
+    assert "reached the body" in capfd.readouterr().err.splitlines()[-1]
+    early = report_of(demo_file, "find-impacts --fail-on-body --frame-end 25")
+    assert [projectile["impact"] for projectile in early["projectiles"]].count(None) == 6
+
+
+def test_export(demo_file):
+    assert "Guard Body" in report_of(demo_file, "export -o clip.glb")["objects"]
+    assert demo_file.with_name("clip.glb").read_bytes().startswith(b"glTF")
+
+
+def test_overwriting_must_be_asked_for(demo_file):
+    before = demo_file.read_bytes()
+    assert command("shot.blend place -o shot.blend") == 1 and demo_file.read_bytes() == before
+    assert command("shot.blend place --overwrite") == 0 and demo_file.read_bytes() != before
+
+
+@pytest.mark.parametrize(
+    ("line", "status", "cause"),
+    [
+        ("shot.blend place --bone hand.l.", 1, 'nearest names are "hand.L"'),
+        ("shot.blend bake --results Sheild_hand.L", 1, '"Shield hand.L"'),
+        ("shot.blend place --tolerance nan", 1, "tolerance"),
+        ("shot.blend place --count 0", 1, "count"),
+        ("shot.blend place --report shot.blend", 1, "is the input file"),
+        ("shot.blend place -o nowhere/out.blend", 1, "does not exist"),
+        ("missing.blend place", 1, "missing.blend"),
+        ("shot.blend place --aim up", 2, "invalid choice"),
+        ("shot.blend dance", 2, "invalid choice"),
+    ],
+)
+def test_failures_give_one_line(demo_file, capfd, line, status, cause):
+    assert command(line) == status
+    (message,) = capfd.readouterr().err.splitlines()
+    assert cause in message
+
+
+@pytest.mark.parametrize("name", ["place", "raycast", "bake", "impacts", "export", "demo"])
+def test_help(name, capfd):
+    assert command(f"{name} --help") == 0
+    assert "--output" in capfd.readouterr().out

@@ -1,0 +1,88 @@
+"""The source keeps to the layout and the habits in docs/architecture.md."""
+
+import ast
+import inspect
+import re
+
+from checkout import ROOT
+from shield_cast import api
+
+LAYERS = [
+    "errors",
+    "solvers",
+    "scene.blender",
+    "scene.model",
+    "scene.reading",
+    "scene.results",
+    "scene.targets",
+    "scene.motion",
+    "scene.shots",
+    "scene.actions",
+    "scene.controls",
+    "api",
+    "demo",
+    "operators",
+    "cli",
+    "ui",
+]
+ROOMS = {name.replace(".", "/") for name in LAYERS}
+SOURCES = {
+    ".".join(path.relative_to(ROOT).with_suffix("").parts): ast.parse(path.read_text())
+    for room in ROOMS
+    for path in [*ROOT.glob(f"{room}.py"), *ROOT.glob(f"{room}/**/*.py")]
+}
+
+
+def layer_of(module):
+    (layer,) = [n for n, name in enumerate(LAYERS) if f"{module}.".startswith(f"{name}.")]
+    return layer
+
+
+def nodes(kind):
+    found = [(m, n) for m, tree in SOURCES.items() for n in ast.walk(tree) if isinstance(n, kind)]
+    assert found
+    return found
+
+
+def test_every_module_is_in_a_room():
+    assert [path.name for path in ROOT.glob("scene/*.py")] == ["__init__.py"]
+    assert {f"scene/{path.parent.name}" for path in ROOT.glob("scene/*/*.py")} <= ROOMS
+
+
+def test_imports_point_one_way():
+    for module, node in nodes(ast.ImportFrom):
+        if node.level:
+            base = module.split(".")[: -node.level]
+            imported = ".".join(filter(None, [*base, node.module, node.names[0].name]))
+            assert layer_of(imported) <= layer_of(module), f"{module} imports {imported}"
+
+
+def test_only_the_targets_ask_which_kind_a_target_is():
+    for module, node in nodes(ast.Call):
+        if ast.unparse(node.func) == "isinstance" and not module.startswith("scene.targets"):
+            assert not re.search("Target|Motion|Live|Pinned|Keyed", ast.unparse(node.args[1])), (
+                module
+            )
+
+
+def test_few_variables_are_any():
+    untyped = [m for m, node in nodes(ast.AnnAssign) if ast.unparse(node.annotation) == "Any"]
+    assert len(untyped) <= 15, untyped
+
+
+def test_messages_are_whole_sentences_that_a_translator_can_find():
+    for module, node in nodes(ast.Call):
+        name = ast.unparse(node.func)
+        texts = [keyword.value for keyword in node.keywords if keyword.arg == "text"]
+        if name in {"n_", "rpt_", "iface_"}:
+            texts += node.args
+        assert not any(isinstance(text, ast.JoinedStr) for text in texts), module
+        if name == "ShieldCastError":
+            assert ast.unparse(node.args[0]).startswith("n_("), module
+
+
+def test_help_describes_the_public_name():
+    for name in api.__all__:
+        thing = getattr(api, name)
+        assert thing.__name__ == name and thing.__doc__
+    assert inspect.signature(api.bake).return_annotation is api.Baked

@@ -1,0 +1,108 @@
+"""Files of every stored format open whole.
+
+format-1.blend is the demo scene, saved by Blender 4.2, with a baked shield on the right hand and
+some settings changed. It is never made again: a new format adds a file.
+"""
+
+import bpy
+import pytest
+from checkout import ROOT
+from oracles import close
+from scenes import go_to, ops, place, pointer, refused, reopen, track, where
+from shield_cast import api
+from shield_cast.scene.model.migrations import FORMAT
+from shield_cast.scene.motion.recipes import read_recipe
+
+
+@pytest.fixture(params=[1])
+def objects(request):
+    path = ROOT / "tests" / "data" / f"format-{request.param}.blend"
+    bpy.ops.wm.open_mainfile(filepath=str(path))
+    return bpy.data.objects
+
+
+def test_settings_and_cylinders(objects):
+    settings = bpy.context.scene.shield_cast
+    assert (settings.aim, settings.caps, settings.shape) == ("NEG_Y", "WALL", "DISC")
+    assert (settings.bake.on_miss, settings.impacts.projectiles.name) == ("HIDE", "Volley")
+    assert settings.cylinder == objects["Cylinder Guard"]
+    close(api.cylinder_of(settings.cylinder).radius, settings.cylinder["radius"])
+
+
+@pytest.mark.parametrize("name", ["Shield hand.L", "Shield hand.R", "Shield Point"])
+def test_live_baked_and_pinned_results_move_as_a_new_bake_does(objects, name):
+    stored = track(objects[name], range(1, 25))
+    assert (stored[0] != stored[-1]).any()
+    api.bake([objects[name]])
+    close(track(objects[name], range(1, 25)), stored, 2e-4)
+
+
+def test_a_still_result_is_solved_again(objects):
+    marker = objects["Marker shin.R"]
+    stored, marker.location = where(marker), (9, 9, 9)
+    go_to(1)
+    api.update([marker])
+    close(where(marker), stored)
+
+
+def test_impacts_are_replaced_with_their_markers(objects):
+    before = sorted(objects.keys()), len(bpy.context.scene.timeline_markers)
+    ops.find_impacts(markers=True)
+    assert (sorted(objects.keys()), len(bpy.context.scene.timeline_markers)) == before
+
+
+def test_a_newer_format_is_refused():
+    pointer()
+    place()["shield_cast"]["format"] = FORMAT + 1
+    with refused("newer Shield Cast"):
+        ops.update()
+
+
+def test_an_unknown_kind_is_refused_not_read_as_all_meshes():
+    pointer()
+    place()["shield_cast"]["recipe"]["target"]["kind"] = "TORUS"
+    with refused('does not know the kind "TORUS"'):
+        ops.update()
+
+
+def test_a_change_stores_todays_format_and_reading_stores_nothing(objects):
+    shield = objects["Shield hand.R"]
+    assert read_recipe(shield).is_baked and shield["shield_cast"]["format"] == 1
+    api.clear_bake(shield)
+    assert shield["shield_cast"]["format"] == FORMAT and not read_recipe(shield).is_baked
+
+
+def test_saving_writes_the_settings_format_but_never_lowers_it(objects, tmp_path):
+    assert bpy.context.scene.shield_cast.format == 1
+    reopen(tmp_path / "saved.blend")
+    assert bpy.context.scene.shield_cast.format == FORMAT
+    bpy.context.scene.shield_cast.format = FORMAT + 1
+    reopen(tmp_path / "saved.blend")
+    with refused("newer Shield Cast"):
+        ops.place_shield()
+
+
+@pytest.mark.parametrize("overridden", [False, True])
+def test_old_objects_that_cannot_be_rewritten_still_work(overridden, tmp_path):
+    with bpy.data.libraries.load(str(ROOT / "tests/data/format-1.blend"), link=True) as (_, wanted):
+        wanted.objects = ["Shield hand.L", "Cylinder Guard", "Guard", "Guard Body"]
+    kit = list(wanted.objects)
+    for obj in kit:
+        bpy.context.collection.objects.link(obj)
+    if overridden:
+        kit = [obj.override_create(remap_local_usages=True) for obj in kit]
+    old, cylinder, rig, _ = kit
+    (new,) = api.place_shield(api.Source(rig, "hand.L"), cylinder=cylinder, live=True).results
+    close(track(new, [3, 40])[..., 3], track(old, [3, 40])[..., 3])
+    assert old in api.export(tmp_path / "clip.glb", frame_end=2).results
+    assert old["shield_cast"]["format"] == cylinder["shield_cast"]["format"] == 1
+
+
+@pytest.mark.parametrize("entries", [{"edition": 0}, {"format": 99}])
+def test_a_material_of_another_age_is_left_as_it_is(entries):
+    pointer()
+    old = place().data.materials[0]
+    old["shield_cast"].update(entries)
+    old.roughness = 0.125
+    new = place().data.materials[0]
+    assert new != old and old.roughness == 0.125 and place().data.materials[0] == new

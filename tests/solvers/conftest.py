@@ -1,0 +1,6 @@
+import pytest
+
+
+@pytest.fixture(autouse=True)
+def empty_scene():
+    """The solvers have no scene."""
