@@ -12,11 +12,14 @@ from typing import ParamSpec, TypeVar
 from .errors import ShieldCastError
 from .scene.actions.bake import Baked, BakeNotes, baking
 from .scene.actions.drop import drop_to_surface
+from .scene.actions.editing import edit
 from .scene.actions.export import export
-from .scene.actions.fitting import add_cylinder
+from .scene.actions.fitting import add_cylinder, add_sphere
 from .scene.actions.following import clear_bake, make_live, pin
 from .scene.actions.impacts import Impacts, finding_impacts
 from .scene.actions.placing import place_on_meshes, place_shield, update
+from .scene.actions.shielding import adding_shields
+from .scene.actions.volumes import fit_again
 from .scene.model.outcomes import Outcome, Placed
 from .scene.model.values import Look, Source
 from .scene.reading.hits import RayHits, is_blocked, raycast, raycast_all
@@ -25,7 +28,10 @@ from .scene.reading.timeline import Job, finish
 from .scene.results.objects import remove
 from .scene.shots.flares import Impact
 from .scene.targets.cylinder import cylinder_of
-from .solvers.cylinder import Crossings, Cylinder, intersect_cylinder, is_in_cylinder
+from .scene.targets.sphere import sphere_of
+from .solvers.bisection import Crossings
+from .solvers.cylinder import Cylinder, intersect_cylinder, is_in_cylinder
+from .solvers.sphere import Sphere, intersect_sphere, is_in_sphere
 
 __all__ = [
     "BakeNotes",
@@ -40,18 +46,25 @@ __all__ = [
     "RayHits",
     "ShieldCastError",
     "Source",
+    "Sphere",
     "add_cylinder",
+    "add_shields",
+    "add_sphere",
     "bake",
     "clear_bake",
     "cursor_source",
     "cylinder_of",
     "drop_to_surface",
+    "edit",
     "export",
     "fan",
     "find_impacts",
+    "fit_again",
     "intersect_cylinder",
+    "intersect_sphere",
     "is_blocked",
     "is_in_cylinder",
+    "is_in_sphere",
     "make_live",
     "pin",
     "place_on_meshes",
@@ -59,6 +72,7 @@ __all__ = [
     "raycast",
     "raycast_all",
     "remove",
+    "sphere_of",
     "update",
     "vertex_sources",
 ]
@@ -81,5 +95,6 @@ def _to_the_end(job: Callable[_P, Job[_T]], name: str) -> Callable[_P, _T]:
     return run
 
 
+add_shields = _to_the_end(adding_shields, "add_shields")
 bake = _to_the_end(baking, "bake")
 find_impacts = _to_the_end(finding_impacts, "find_impacts")

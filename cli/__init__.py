@@ -7,6 +7,7 @@ from typing import Any
 
 import bpy
 
+from ..scene.blender.compat import release_python_drivers
 from .run import run
 
 _handles: list[Any] = []
@@ -30,3 +31,4 @@ def main() -> int:
     finally:
         # Classes left registered at exit crash or hang bpy 4.2 and 4.5.
         extension.unregister()
+        release_python_drivers()

@@ -44,6 +44,7 @@ def parse(program: str, argv: list[str]) -> dict[str, Any]:
             _add_flag(command, prop)
         return command
 
+    add_operator("add-shields", "add_shields")
     for command in (add_operator("place", "place_shield"), add_operator("raycast", "raycast")):
         command.add_argument("--frame", type=int, help="go to this frame first")
     bake = add_operator("bake", "bake")

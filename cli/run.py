@@ -16,6 +16,7 @@ from ..scene.blender.wording import listed
 from ..scene.controls import commands
 from ..scene.controls.choosing import chosen
 from ..scene.controls.options import (
+    AddShieldsOptions,
     BakeOptions,
     FindImpactsOptions,
     FrameOptions,
@@ -94,6 +95,8 @@ def _work(command: str, given: dict[str, Any]) -> Outcome:
     named = [by_name(context.scene.objects, name, n_("object")) for name in names]
     if "frame" in given:
         context.scene.frame_set(given["frame"])
+    if command == "add-shields":
+        return finish(commands.add_shields(context, chosen(AddShieldsOptions, given, panel)))
     if command == "place":
         return commands.place_shield(context, chosen(PlaceShieldOptions, given, panel))
     if command == "raycast":

@@ -2,10 +2,14 @@
 
 import bpy
 
-from . import demo, drop, export, impacts, mouse, place, resize, results
+from . import demo, drop, export, impacts, mouse, place, resize, results, volumes
 
 _CLASSES = (
-    place.SHIELD_CAST_OT_add_cylinder,
+    place.SHIELD_CAST_OT_add_shields,
+    volumes.SHIELD_CAST_OT_add_cylinder,
+    volumes.SHIELD_CAST_OT_add_sphere,
+    volumes.SHIELD_CAST_OT_fit_again,
+    results.SHIELD_CAST_OT_edit,
     place.SHIELD_CAST_OT_place_shield,
     place.SHIELD_CAST_OT_raycast,
     results.SHIELD_CAST_OT_update,

@@ -56,12 +56,16 @@ class Command(Operator):
             self.report({"WARNING"}, warning)
         return {"FINISHED"}
 
-    def chosen(self, kind: type[_T], panel: PropertyGroup | None) -> _T:
-        """The arguments, completed from the panel and written back for the redo panel to show."""
+    def given(self) -> dict[str, Any]:
+        """The arguments that the caller set."""
         names = [prop.identifier for prop in self.properties.bl_rna.properties[1:]]
-        given = {
+        return {
             name: getattr(self, name) for name in names if self.properties.is_property_set(name)
         }
+
+    def chosen(self, kind: type[_T], panel: PropertyGroup | None) -> _T:
+        """The arguments, completed from the panel and written back for the redo panel to show."""
+        given = self.given()
         options = chosen(kind, given, panel)
         self.show(
             {name: value for name, value in as_arguments(options).items() if name not in given}

@@ -4,15 +4,18 @@ from typing import Any
 
 import bpy
 from bpy.app.translations import pgettext_rpt as rpt_
+from bpy.app.translations import pgettext_tip as tip_
 from bpy.types import Context, Object
 
 from ..errors import n_
 from ..scene.actions import following
+from ..scene.actions.editing import edit
 from ..scene.actions.placing import update
 from ..scene.blender.wording import counted
 from ..scene.controls import commands
 from ..scene.controls.declaring import with_options
-from ..scene.controls.options import BakeOptions
+from ..scene.controls.options import BakeOptions, EditOptions
+from ..scene.controls.selection import scene_object
 from ..scene.controls.settings import settings_of
 from ..scene.model.outcomes import Outcome
 from ..scene.model.stamps import role_of
@@ -30,6 +33,27 @@ class SHIELD_CAST_OT_update(ResultCommand):
 
     def run(self, context: Context) -> Outcome:
         return commands.noted(context, update(self.results(context)))
+
+
+@with_options(EditOptions)
+class SHIELD_CAST_OT_edit(ResultCommand):
+    """Change this for all the selected results"""
+
+    bl_idname = "shield_cast.edit"
+    bl_label = "Edit Results"
+    # A redo panel would show defaults for all that was left as it is.
+    bl_options = {"UNDO"}
+
+    @classmethod
+    def description(cls, context: Context, properties: Any) -> str:
+        is_toggle = properties.is_property_set("curved")
+        return tip_("Bend the selected shields to the surface of their volume") if is_toggle else ""
+
+    def run(self, context: Context) -> Outcome:
+        given = self.given()
+        if named := scene_object(context, given.pop("cylinder", "")):
+            given["volume"] = named
+        return edit(self.results(context), **given)
 
 
 class SHIELD_CAST_OT_make_live(ResultCommand):

@@ -25,7 +25,7 @@ _NEAREST_FIRST_DEPTH = 3
 _NEAREST_FIRST_PAIRS = 1024
 _LONGEST_QUEUE = 64
 
-Reach = Callable[[], Array]
+Far = Callable[[], Array]
 """How far each ray still needs to go. It shrinks as the caller finds hits."""
 
 
@@ -60,7 +60,7 @@ class BoxTree:
             boxes = parents
 
     def crossed(
-        self, origins: Array, directions: Array, near: Array | float, far: Reach
+        self, origins: Array, directions: Array, near: Array | float, far: Far
     ) -> Iterator[tuple[Array, Array]]:
         """Batches of (ray, box) for the boxes met between `near` and `far`.
 

@@ -1,21 +1,22 @@
 """Where segments first cross a capped cylinder, by bisection."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..errors import ShieldCastError, n_
-from .checks import Array, as_point, as_point_pairs, as_points, require_number, require_whole
-from .vectors import batches, frame_around, in_frame, length, unit
-
-WALL, BOTTOM, TOP = 0, -1, 1
-DEFAULT_TOLERANCE = 1e-4
-DEFAULT_MAX_ITERATIONS = 40
-
-_BATCH = 8192
-# A float64 fraction of a segment has no more bits to halve.
-_MOST_USEFUL_ITERATIONS = 52
+from .bisection import (
+    DEFAULT_MAX_ITERATIONS,
+    DEFAULT_TOLERANCE,
+    WALL,
+    Crossings,
+    check_limits,
+    in_batches,
+    narrow,
+)
+from .checks import Array, as_point, as_point_pairs, as_points, require_number
+from .vectors import frame_around, in_frame, length, unit
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,27 +46,6 @@ class Cylinder:
     @property
     def axis(self) -> Array:
         return unit(self.high - self.low)
-
-
-@dataclass(frozen=True)
-class Crossings:
-    """One row for each segment. Where `hit` is False the vectors and `error` are NaN."""
-
-    hit: Array
-    location: Array
-    normal: Array
-    """Points out of the cylinder, whichever way the segment runs."""
-    surface: Array
-    """WALL (0), BOTTOM (-1) or TOP (1)."""
-    iterations: Array
-    converged: Array
-    error: Array
-    """The true crossing is no farther than this from `location`."""
-
-
-def check_limits(tolerance: float, max_iterations: int) -> None:
-    require_number("tolerance", tolerance, above=0)
-    require_whole("max_iterations", max_iterations, at_least=0)
 
 
 def _require_cylinder(given: object) -> None:
@@ -103,23 +83,14 @@ def intersect_cylinder(
 
     def solve(part: slice) -> Crossings:
         start, end = (in_frame(axes, points[part].T - centre) for points in (starts, ends))
-        return bisect(start, end, *size, tolerance, max_iterations)
+        local = bisect_cylinder(start, end, *size, tolerance, max_iterations)
+        location = in_frame(axes.T, local.location.T) + centre
+        return replace(local, location=location.T, normal=in_frame(axes.T, local.normal.T).T)
 
-    # Solving no segments gives each column's type and width.
-    whole = {
-        name: np.empty((len(starts), *column.shape[1:]), column.dtype)
-        for name, column in vars(solve(slice(0))).items()
-    }
-    for part in batches(len(starts), _BATCH):
-        local = solve(part)
-        for field in fields(local):
-            whole[field.name][part] = getattr(local, field.name)
-        whole["location"][part] = (in_frame(axes.T, local.location.T) + centre).T
-        whole["normal"][part] = in_frame(axes.T, local.normal.T).T
-    return Crossings(**whole)
+    return in_batches(solve, len(starts))
 
 
-def bisect(
+def bisect_cylinder(
     start: Array,
     end: Array,
     radius: Array | float,
@@ -133,33 +104,17 @@ def bisect(
     """
     step = end - start
 
-    def inside(t: Array | float) -> Array:
-        x, y, z = start + step * t
+    def inside(points: Array) -> Array:
+        x, y, z = points
         return (x * x + y * y <= radius * radius) & (np.abs(z) <= half_height)
 
-    # Bracket the crossing between fraction 0 and fraction `far`.
-    leaving = inside(0.0)
     deepest, enters = _deepest_point(start, step, radius, half_height)
-    hit = np.where(leaving, ~inside(1.0), enters)
-    far = np.where(leaving, 1.0, deepest) * hit
-
-    bracket = far * length(step)
-    needed = np.ceil(np.log2(np.maximum(bracket, tolerance)) - np.log2(tolerance))
-    iterations = np.minimum(needed, np.minimum(max_iterations, _MOST_USEFUL_ITERATIONS))
-    near, width = np.zeros_like(far), far.copy()
-    for done in range(int(iterations.max(initial=0))):
-        halving = iterations > done
-        width *= 1 - 0.5 * halving
-        near += width * (halving & (inside(near + width) == leaving))
-
-    location = np.where(hit, start + step * (near + width / 2), np.nan)
-    surface = _surface_crossed(start, step, radius, half_height, leaving) * hit
-    outward = location[:2] / np.maximum(np.hypot(location[0], location[1]), 1e-300)
+    hit, found = narrow(inside, start, step, deepest, enters, tolerance, max_iterations)
+    surface = _surface_crossed(start, step, radius, half_height, inside(start)) * hit
+    x, y, _ = found.location
+    outward = np.array([x, y]) / np.maximum(np.hypot(x, y), 1e-300)
     normal = np.where(hit, [*(outward * (surface == WALL)), surface], np.nan)
-    error = np.where(hit, bracket * 0.5 ** (iterations + 1), np.nan)
-    return Crossings(
-        hit, location.T, normal.T, surface, iterations.astype(int), error <= tolerance, error
-    )
+    return Crossings(hit, found.location.T, normal.T, surface, *found[1:])
 
 
 def _deepest_point(

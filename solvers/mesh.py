@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from .box_tree import BoxTree, Reach
+from .box_tree import BoxTree, Far
 from .checks import Array
 from .vectors import batches, cross, dot, length
 
@@ -37,9 +37,7 @@ class Mesh:
         """(N, 3 corners, 3) positions."""
         return self.positions.take(self.vertices_of(triangles), axis=0)
 
-    def candidates(
-        self, views: Array, far: Reach, batches_due: int
-    ) -> Iterator[tuple[Array, Array]]:
+    def candidates(self, views: Array, far: Far, batches_due: int) -> Iterator[tuple[Array, Array]]:
         """Batches of (ray, triangle) that include every hit no farther than `far`.
 
         `views`, of shape (3, 4, N), takes the mesh's points into each ray's space, where the
@@ -106,7 +104,7 @@ class Mesh:
         return boxes
 
 
-def _in_tree(tree: BoxTree, views: Array, far: Reach) -> Iterator[tuple[Array, Array]]:
+def _in_tree(tree: BoxTree, views: Array, far: Far) -> Iterator[tuple[Array, Array]]:
     # In the mesh's space a ray is the line where x = 0 meets y = 0. Unlike an inverse
     # matrix, that line exists for an object flattened by a zero scale.
     x, y, z = views

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from .box_tree import BoxTree, Reach
+from .box_tree import BoxTree, Far
 from .checks import Array
 from .instances import Instances
 from .triangles import EDGE_SLACK, pierce
@@ -155,7 +155,7 @@ _Candidates = tuple[Array, Array, Array]
 
 
 def _candidates(
-    instances: Instances, instance: Array, views: Array, far: Reach, batches_due: int
+    instances: Instances, instance: Array, views: Array, far: Far, batches_due: int
 ) -> Iterator[_Candidates]:
     for index, pairs in instances.by_mesh(instance):
 

@@ -2,6 +2,8 @@
 
 import math
 import os
+import subprocess
+import sys
 from contextlib import contextmanager
 
 import bpy
@@ -12,6 +14,7 @@ from mathutils import Vector
 from shield_cast.demo.character import build_character
 from shield_cast.scene.blender.compat import action_curves, select_bone
 from shield_cast.scene.targets.cylinder import CylinderTarget
+from shield_cast.scene.targets.sphere import SphereTarget
 
 ASSETS = ROOT.parent / "shared" / "assets"
 HANDS = {
@@ -83,6 +86,10 @@ def cylinder(radius=1, height=2, **settings):
     return change(CylinderTarget.new_volume((0, 0, 0), (radius, radius, height / 2)), **settings)
 
 
+def sphere(radius=1, **settings):
+    return change(SphereTarget.new_volume((0, 0, 0), [radius] * 3), **settings)
+
+
 def guard(detail=2):
     """The demo's character, in Pose Mode with its left hand selected."""
     rig = build_character(bpy.context.scene.collection, detail)
@@ -116,6 +123,10 @@ def load_asset(name):
         pytest.skip("The public test models are not beside the checkout")
     if path.suffix == ".blend":
         bpy.ops.wm.open_mainfile(filepath=str(path))
+    elif path.suffix == ".bvh":
+        # At 30 frames a second, of the file's 120.
+        bpy.context.scene.render.fps = 30
+        bpy.ops.import_anim.bvh(filepath=str(path), global_scale=0.06, use_fps_scale=True)
     else:
         bpy.ops.import_scene.gltf(filepath=str(path))
     go_to(1)
@@ -163,11 +174,11 @@ def track(obj, frames):
 
 
 def made_by(operator, **arguments):
-    """The objects that an operator adds, less cylinders."""
+    """The objects that an operator adds, less volumes."""
     before = set(bpy.context.scene.objects)
     assert operator(**arguments) == {"FINISHED"}
     new = [obj for obj in bpy.context.scene.objects if obj not in before]
-    return [obj for obj in new if obj["shield_cast"]["role"] != "CYLINDER"]
+    return [obj for obj in new if "radius" not in obj]
 
 
 def place(**arguments):
@@ -221,3 +232,11 @@ def refused(cause, error=(ValueError, RuntimeError)):
         yield
     assert "Traceback" not in str(caught.value)
     assert fingerprint() == before
+
+
+def run_apart(script):
+    """In a Blender of its own, like the one that runs the tests."""
+    blender = [bpy.app.binary_path, "-b", "--factory-startup", "--python-exit-code", "1"]
+    command = [*blender, "--python-expr"] if bpy.app.binary_path else [sys.executable, "-c"]
+    done = subprocess.run([*command, script], capture_output=True, text=True, timeout=120)
+    assert done.returncode == 0 and "Traceback" not in done.stderr, done.stderr

@@ -27,3 +27,4 @@ def enabled() -> Iterator[None]:
         finally:
             # Classes left registered at exit crash or hang bpy 4.2 and 4.5.
             bpy.ops.preferences.addon_disable(module=EXTENSION)
+            bpy.app.driver_namespace.clear()

@@ -2,15 +2,17 @@
 
 import bpy
 
-from . import animation_panels, gizmos, menus, overlay, panels, tool
+from . import animation_panels, gizmos, menus, overlay, panels, selected_panel, tool
 
 _CLASSES = (
-    panels.SHIELD_CAST_PT_place,
+    panels.SHIELD_CAST_PT_shields,
     panels.SHIELD_CAST_PT_look,
-    panels.SHIELD_CAST_PT_cylinder,
+    panels.SHIELD_CAST_PT_volume,
+    selected_panel.SHIELD_CAST_PT_selected,
+    selected_panel.SHIELD_CAST_PT_selected_place,
+    panels.SHIELD_CAST_PT_place,
     panels.SHIELD_CAST_PT_raycast,
     panels.SHIELD_CAST_PT_overlay,
-    animation_panels.SHIELD_CAST_PT_selected,
     animation_panels.SHIELD_CAST_PT_bake,
     animation_panels.SHIELD_CAST_UL_impacts,
     animation_panels.SHIELD_CAST_PT_impacts,

@@ -1,22 +1,22 @@
-"""The sidebar's panels for what has been placed: following, baking, impacts and export."""
+"""The sidebar's panels for baking, export and impacts."""
 
 from typing import Any
 
 from bpy.app.translations import pgettext_iface as iface_
-from bpy.types import Context, Object, UILayout, UIList
+from bpy.types import Context, UILayout, UIList
 
-from ..errors import ShieldCastError
 from ..scene.controls.layouts import draw_look, draw_switches, draw_targets, form
-from ..scene.controls.selection import selected_results
 from ..scene.controls.settings import settings_of
 from ..scene.model.stamps import Role
-from ..scene.motion.base import Recipe
-from ..scene.motion.pins import looks_outdated
-from ..scene.motion.recipes import read_recipe
 from ..scene.results.objects import find_collection
-from .panels import FoldedPanel, SidebarPanel
+from .panels import FoldedPanel
 
-_KIND_ICONS = {"SHIELD": "MESH_CIRCLE", "CYLINDER": "MESH_CYLINDER", "BODY": "ERROR"}
+_KIND_ICONS = {
+    "SHIELD": "MESH_CIRCLE",
+    "CYLINDER": "MESH_CYLINDER",
+    "SPHERE": "MESH_UVSPHERE",
+    "BODY": "ERROR",
+}
 
 
 def _draw_range(layout: UILayout, settings: Any) -> None:
@@ -25,43 +25,6 @@ def _draw_range(layout: UILayout, settings: Any) -> None:
         column = layout.column(align=True)
         column.prop(settings, "frame_start")
         column.prop(settings, "frame_end")
-
-
-class SHIELD_CAST_PT_selected(SidebarPanel):
-    bl_label = "Selected Result"
-
-    @classmethod
-    def poll(cls, context: Context) -> bool:
-        return bool(selected_results(context))
-
-    def draw(self, context: Context) -> None:
-        layout, results = form(self.layout), selected_results(context)
-        result = context.active_object if context.active_object in results else results[0]
-        assert result
-        more = f" (+{len(results) - 1})" if len(results) > 1 else ""
-        layout.label(text=result.name + more, icon="OBJECT_DATA", translate=False)
-        try:
-            self._draw_result(context, result, read_recipe(result))
-        except ShieldCastError:
-            layout.label(text="Cannot be solved again", icon="ERROR")
-        row = layout.row(align=True)
-        row.operator("shield_cast.update")
-        row.operator("shield_cast.remove")
-
-    def _draw_result(self, context: Context, result: Object, recipe: Recipe) -> None:
-        layout = self.layout
-        column = layout.column(align=True)
-        column.use_property_decorate = True
-        column.prop(result, '["offset"]', text="Offset")
-        column.prop(result, '["roll"]', text="Roll")
-        pin, status = recipe.motion.pin, recipe.motion.status()
-        if pin and looks_outdated(pin, context.evaluated_depsgraph_get()):
-            layout.label(text="The topology changed", icon="ERROR")
-            layout.operator("shield_cast.pin", text="Pin Again", icon="PINNED")
-        elif status:
-            layout.label(text=status.label, icon=status.icon)
-        else:
-            layout.operator(recipe.target.HOW_TO_FOLLOW, icon="DRIVER")
 
 
 class SHIELD_CAST_PT_bake(FoldedPanel):

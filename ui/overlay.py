@@ -42,7 +42,7 @@ def _is_wanted(context: Context) -> bool:
     assert isinstance(space, SpaceView3D)
     sidebar = next(region for region in context.area.regions if region.type == "UI")
     tab_is_open = space.show_region_ui and sidebar.active_panel_category == CATEGORY
-    return tab_is_open and space.overlay.show_overlays
+    return tab_is_open and space.overlay.show_overlays and not context.screen.is_animation_playing
 
 
 def _draw_preview(preview: Preview, settings: Any) -> None:

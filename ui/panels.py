@@ -1,21 +1,18 @@
 """The sidebar's panels for placing: the common controls first, the rest folded away."""
 
-from contextlib import suppress
-
 from bpy.app.translations import pgettext_iface as iface_
-from bpy.types import Context, Depsgraph, Object, Panel, UILayout
+from bpy.types import Context, Object, Panel, UILayout
 
 from ..errors import ShieldCastError
+from ..scene.actions.volumes import size_text
 from ..scene.blender.arrays import triple
 from ..scene.blender.wording import length_text
 from ..scene.controls.layouts import draw_aim, draw_look, draw_switches, draw_targets, form
-from ..scene.controls.selection import selected_results
+from ..scene.controls.selection import volume_in_hand
 from ..scene.controls.settings import settings_of
 from ..scene.model.choices import SourceType
-from ..scene.model.stamps import is_volume
-from ..scene.motion.recipes import read_recipe
+from ..scene.targets.floors import CLEARANCE, FLOOR
 from ..scene.targets.kinds import volume_kind
-from ..solvers.vectors import length
 
 CATEGORY = "Shield Cast"
 
@@ -30,76 +27,79 @@ class FoldedPanel(SidebarPanel):
     bl_options = {"DEFAULT_CLOSED"}
 
 
-class SHIELD_CAST_PT_place(SidebarPanel):
+class SHIELD_CAST_PT_shields(SidebarPanel):
+    bl_label = "Shields"
+
+    def draw(self, context: Context) -> None:
+        layout, settings = self.layout, settings_of(context)
+        main = layout.row()
+        main.scale_y = 1.5
+        main.operator("shield_cast.add_shields", icon="MESH_CIRCLE")
+        column = layout.column(align=True)
+        hands = column.row(align=True)
+        hands.active = context.mode != "POSE"
+        hands.prop(settings, "hands", expand=True)
+        column.row(align=True).prop(settings, "volume", expand=True)
+        if not any(obj.pose for obj in context.scene.objects):
+            layout.operator("shield_cast.demo", icon="SCENE_DATA")
+
+
+class SHIELD_CAST_PT_place(FoldedPanel):
     bl_label = "Place"
 
     def draw(self, context: Context) -> None:
         layout, settings = form(self.layout), settings_of(context)
         buttons = layout.column(align=True)
-        main = buttons.row(align=True)
-        main.scale_y = 1.5
-        main.operator("shield_cast.place_shield", icon="MESH_CIRCLE")
+        buttons.operator("shield_cast.place_shield", icon="MESH_CIRCLE")
         buttons.operator("shield_cast.raycast", icon="SNAP_NORMAL")
         layout.prop(settings, "source_type")
         if settings.source_type == SourceType.VERTEX_GROUP and context.active_object:
             layout.prop_search(settings, "vertex_group", context.active_object, "vertex_groups")
         draw_aim(layout, settings)
+        layout.prop(settings, "cylinder", placeholder="Nearest")
+        layout.prop(settings, "caps")
         layout.prop(settings, "live")
-        if not context.scene.objects:
-            layout.operator("shield_cast.demo", icon="SCENE_DATA")
 
 
 class SHIELD_CAST_PT_look(FoldedPanel):
-    bl_label = "Result"
-    bl_parent_id = "SHIELD_CAST_PT_place"
+    bl_label = "New Results"
+    bl_parent_id = "SHIELD_CAST_PT_shields"
 
     def draw(self, context: Context) -> None:
         draw_look(form(self.layout), settings_of(context))
 
 
-class SHIELD_CAST_PT_cylinder(FoldedPanel):
-    bl_label = "Cylinder"
-    bl_parent_id = "SHIELD_CAST_PT_place"
+class SHIELD_CAST_PT_volume(FoldedPanel):
+    bl_label = "Volume"
+    bl_parent_id = "SHIELD_CAST_PT_shields"
 
     def draw(self, context: Context) -> None:
         layout, settings = form(self.layout), settings_of(context)
-        layout.prop(settings, "cylinder", text="Use", placeholder="Nearest")
-        layout.prop(settings, "caps")
-        if volume := _volume_in_hand(context):
-            _draw_volume(layout.column(align=True), volume, context.evaluated_depsgraph_get())
-        layout.separator()
-        layout.operator("shield_cast.add_cylinder", icon="ADD")
+        if volume := volume_in_hand(context):
+            _draw_volume(layout.column(align=True), volume)
+            layout.operator("shield_cast.fit_again", icon="FILE_REFRESH")
+            layout.separator()
+        row = layout.row(align=True)
+        row.operator("shield_cast.add_cylinder", text="Cylinder", icon="ADD")
+        row.operator("shield_cast.add_sphere", text="Sphere", icon="ADD")
         layout.prop(settings, "margin")
         draw_switches(layout, settings, "follow", "whole_clip")
 
 
-def _volume_in_hand(context: Context) -> Object | None:
-    """The active volume, the chosen one, the selected shield's, or the first."""
-    likely = [context.active_object, settings_of(context).cylinder]
-    for shield in selected_results(context)[:1]:
-        with suppress(ShieldCastError):
-            likely += read_recipe(shield).target.members()
-    everyone = list(filter(is_volume, context.scene.objects))
-    return next((obj for obj in [*likely, *everyone] if obj in everyone), None)
-
-
-def _draw_volume(layout: UILayout, volume: Object, depsgraph: Depsgraph) -> None:
+def _draw_volume(layout: UILayout, volume: Object) -> None:
     kind = volume_kind(volume)
     layout.use_property_decorate = True
     layout.label(text=volume.name, icon=kind.ICON, translate=False)
     for dimension in kind.EXTENTS:
         layout.prop(volume, f'["{dimension}"]', text=dimension.label)
-    if triple(volume.scale) == (1, 1, 1):
-        return
-    try:
-        half_sizes = length(kind(volume).matrix(depsgraph)[:3, :3])
-    except ShieldCastError:
-        layout.label(text="Uneven or zero scale", icon="ERROR")
-        return
-    sizes = [half_sizes[extent.axes[0]] * extent.per_unit for extent in kind.EXTENTS.values()]
-    layout.label(
-        text=iface_("Scaled: {}").format(", ".join(map(length_text, sizes))), translate=False
-    )
+    if FLOOR in volume:
+        layout.prop(volume, f'["{FLOOR}"]', text="Floor")
+        layout.prop(volume, f'["{CLEARANCE}"]', text="Clearance")
+    if triple(volume.scale) != (1, 1, 1):
+        try:
+            layout.label(text=iface_("Scaled: {}").format(size_text(volume)), translate=False)
+        except ShieldCastError:
+            layout.label(text="Uneven or zero scale", icon="ERROR")
 
 
 class SHIELD_CAST_PT_raycast(FoldedPanel):
@@ -125,6 +125,7 @@ class SHIELD_CAST_PT_overlay(FoldedPanel):
 
 class SHIELD_CAST_PT_solver(FoldedPanel):
     bl_label = "Solver"
+    bl_parent_id = "SHIELD_CAST_PT_place"
 
     def draw(self, context: Context) -> None:
         layout, settings = self.layout, settings_of(context)

@@ -13,7 +13,7 @@ from ..blender.compat import release_gltf_exporter
 from ..blender.lookup import Objects, as_objects
 from ..blender.wording import counted
 from ..model.outcomes import Outcome
-from ..model.stamps import VOLUME_ROLES, Role, role_of
+from ..model.stamps import VOLUME_ROLES, Role, role_of, whole_of
 from ..motion.recipes import read_recipe
 from ..reading.characters import bodies, character_of, holders
 from ..reading.timeline import frame_range, time_restored
@@ -73,7 +73,7 @@ def _exported(extras: Objects) -> list[Object]:
     results = [
         obj
         for obj in scene.objects
-        if role_of(obj) in {Role.RESULT, Role.FLARE} and obj.visible_get()
+        if role_of(whole_of(obj)) in {Role.RESULT, Role.FLARE} and obj.visible_get()
     ]
     leads = [obj for obj in as_objects(extras) if not role_of(obj)]
     for result in (obj for obj in results if role_of(obj) == Role.RESULT):

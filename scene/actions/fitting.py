@@ -1,4 +1,7 @@
-"""Fitting a volume around a character."""
+"""Fitting a volume around a character's body."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import bpy
 import numpy as np
@@ -6,14 +9,37 @@ from bpy.types import Depsgraph, Object
 
 from ...errors import ShieldCastError, n_
 from ...solvers.checks import Array, require_number
-from ..blender.drivers import constrain
+from ...solvers.vectors import length
+from ..blender.arrays import matrix_now, moved, triple
+from ..blender.drivers import constrain, remove_constraints
 from ..blender.lookup import evaluated, original_of
 from ..model.limits import DEFAULT_MARGIN
+from ..model.stamps import restamp
 from ..reading.characters import bodies, character_of
 from ..reading.meshes import Snapshot
-from ..reading.skeleton import hips_of
+from ..reading.skeleton import Skeleton
 from ..reading.timeline import finish, frame_range, walk
 from ..targets.cylinder import CylinderTarget
+from ..targets.kinds import volume_kind
+from ..targets.sphere import SphereTarget
+from ..targets.volume import VolumeTarget
+
+
+class Fit(NamedTuple):
+    """Where a volume goes, and what it follows."""
+
+    owner: Object
+    centre: Array
+    """In the world, at the current pose."""
+    half_sizes: Array
+    anchors: Sequence[str] | None
+    """It moves with the middle of these bones; with none, with the owner. None stays put."""
+
+    @property
+    def matrix(self) -> Array:
+        matrix = np.diag([*self.half_sizes, 1])
+        matrix[:3, 3] = self.centre
+        return matrix
 
 
 def add_cylinder(
@@ -24,61 +50,100 @@ def add_cylinder(
     `margin` is a share of the radius. With `follow` it moves with the hips, or with the object.
     With `whole_clip` it holds the character on every frame of its animation.
     """
-    around = original_of(around)
-    matrix = fitted_matrix(around, margin=margin, follow=follow, whole_clip=whole_clip)
-    anchor = _anchor(around, bpy.context.evaluated_depsgraph_get()) if follow else 0
-    cylinder = CylinderTarget.new_volume(matrix[:3, 3] - anchor, matrix.diagonal()[:3])
-    cylinder.name = f"Cylinder {around.name}"
-    if follow:
-        leader, bone = _leader(around)
-        constrain(cylinder, "COPY_LOCATION", leader, subtarget=bone, use_offset=True)
-    bpy.context.view_layer.update()
-    return cylinder
+    return add_around(CylinderTarget, around, margin=margin, follow=follow, whole_clip=whole_clip)
 
 
-def fitted_matrix(
+def add_sphere(
     around: Object, *, margin: float = DEFAULT_MARGIN, follow: bool = True, whole_clip: bool = False
-) -> Array:
+) -> Object:
+    """Like `add_cylinder`, with a sphere."""
+    return add_around(SphereTarget, around, margin=margin, follow=follow, whole_clip=whole_clip)
+
+
+def add_around(kind: type[VolumeTarget], around: Object, **options: Any) -> Object:
+    around = original_of(around)
+    volume = add_volume(kind, body_fit(kind, around, **options), around.name)
+    restamp(volume, around=around)
+    return volume
+
+
+def add_volume(kind: type[VolumeTarget], fit: Fit, name: str) -> Object:
+    volume = kind.new_volume((0, 0, 0), triple(fit.half_sizes))
+    volume.name = f"{kind.NAME} {name}"
+    apply_fit(volume, fit)
+    return volume
+
+
+def apply_fit(volume: Object, fit: Fit) -> None:
+    remove_constraints(volume)
+    volume_kind(volume).resize(volume, triple(fit.half_sizes))
+    volume.rotation_euler, volume.scale = (0, 0, 0), (1, 1, 1)
+    location = fit.centre
+    if fit.anchors is not None:
+        location = location - anchor_of(
+            fit.owner, fit.anchors, bpy.context.evaluated_depsgraph_get()
+        )
+        # Each adds its share of the way to one bone.
+        for bone in fit.anchors or [""]:
+            share = 1 / max(len(fit.anchors), 1)
+            constrain(
+                volume, "COPY_LOCATION", fit.owner, subtarget=bone, use_offset=True, influence=share
+            )
+    volume.location = triple(location)
+    restamp(volume, owner=fit.owner)
+    bpy.context.view_layer.update()
+
+
+def body_fit(
+    kind: type[VolumeTarget],
+    around: Object,
+    *,
+    margin: float = DEFAULT_MARGIN,
+    follow: bool = True,
+    whole_clip: bool = False,
+) -> Fit:
     require_number("margin", margin, at_least=0)
     depsgraph = bpy.context.evaluated_depsgraph_get()
     points = _points(around, depsgraph)
     centre = (points.min(axis=0) + points.max(axis=0)) / 2
-    anchor = _anchor(around, depsgraph)
-    extremes = []
-
-    def measure(points: Array) -> None:
-        x, y, z = (points - centre).T
-        extremes.append((np.hypot(x, y).max(), -z.min(), z.max()))
+    owner, anchors = _leader(around)
+    anchor = anchor_of(owner, anchors, depsgraph)
+    extremes = [_extremes(points - centre)]
 
     def visit(_: float, depsgraph: Depsgraph) -> None:
-        measure(_points(around, depsgraph) - (_anchor(around, depsgraph) - anchor) * follow)
+        travelled = anchor_of(owner, anchors, depsgraph) - anchor if follow else 0
+        extremes.append(_extremes(_points(around, depsgraph) - travelled - centre))
 
-    measure(points)
     if whole_clip:
         finish(walk(frame_range([around, *bodies([around])], None, None), visit))
-    radius, below, above = np.max(extremes, axis=0)
-    if not max(radius, below + above) > 0:
-        raise ShieldCastError(n_('"{}" has no size to fit a cylinder to: scale it up'), around.name)
-    # A flat or needle-thin object still gets a solid.
-    radius = max(radius, (below + above) / 20)
-    half_height = max((below + above) / 2, radius / 20)
-    matrix = np.diag([*(np.array([radius, radius, half_height]) + radius * margin), 1])
-    matrix[:3, 3] = centre + np.array([0, 0, (above - below) / 2])
-    return matrix
+    offsets = np.concatenate(extremes)
+    if not offsets.any():
+        raise ShieldCastError(n_('"{}" has no size to fit a volume to: scale it up'), around.name)
+    # A sphere holds only the points that are farthest from its own centre, so that stays put.
+    rise = (0, 0, 0 if kind.DOMED else (offsets[:, 2].min() + offsets[:, 2].max()) / 2)
+    half_sizes = kind.half_sizes_around(offsets - rise)
+    return Fit(
+        owner, centre + rise, half_sizes + half_sizes[0] * margin, anchors if follow else None
+    )
 
 
-def _leader(around: Object) -> tuple[Object, str]:
+def _extremes(offsets: Array) -> Array:
+    """The few points that decide a volume's size."""
+    x, y, z = offsets.T
+    return offsets[[z.argmin(), z.argmax(), np.hypot(x, y).argmax(), length(offsets.T).argmax()]]
+
+
+def _leader(around: Object) -> tuple[Object, list[str]]:
     rig = character_of(around)
-    # A prop that merely hangs from a bone leads its own cylinder.
-    hips = hips_of(rig) if rig.type == "ARMATURE" and not around.parent_bone else None
-    return (rig, hips.name) if hips else (around, "")
+    # A prop that merely hangs from a bone leads its own volume.
+    hips = Skeleton(rig).hips() if rig.type == "ARMATURE" and not around.parent_bone else None
+    return (rig, [hips]) if hips else (around, [])
 
 
-def _anchor(around: Object, depsgraph: Depsgraph) -> Array:
-    leader, bone = _leader(around)
-    posed = leader.evaluated_get(depsgraph)
-    matrix = posed.matrix_world
-    return np.array(matrix @ posed.pose.bones[bone].head if bone else matrix.translation, float)
+def anchor_of(owner: Object, bones: Sequence[str], depsgraph: Depsgraph) -> Array:
+    posed = owner.evaluated_get(depsgraph)
+    heads = [triple(posed.pose.bones[bone].head) for bone in bones] or [(0, 0, 0)]
+    return moved(matrix_now(owner, depsgraph), np.mean(heads, axis=0))
 
 
 def _points(around: Object, depsgraph: Depsgraph) -> Array:
@@ -91,7 +156,7 @@ def _points(around: Object, depsgraph: Depsgraph) -> Array:
     if not clouds:
         raise ShieldCastError(
             n_(
-                '"{}" has no mesh, or an empty one, to fit a cylinder around: '
+                '"{}" has no mesh, or an empty one, to fit a volume around: '
                 "make the character active and use Add Cylinder"
             ),
             around.name,

@@ -16,7 +16,7 @@ from ..blender.lookup import Objects, as_objects, evaluated
 from ..blender.wording import counted, listed
 from ..model.limits import DEFAULT_DURATION, DEFAULT_SUBSTEPS, require_few_enough
 from ..model.outcomes import Outcome
-from ..model.stamps import Role, is_volume, objects_with, role_of
+from ..model.stamps import Role, is_volume, objects_with, role_of, whole_of
 from ..model.values import DEFAULT_LOOK, Look
 from ..reading.characters import ancestors, bodies, character_of, has_surface
 from ..reading.timeline import Job, frame_range, walk
@@ -130,16 +130,18 @@ def _targets(named: Objects | None, projectiles: list[Object], shields: bool) ->
     visible = [obj for obj in bpy.context.view_layer.objects if obj.visible_get()]
     targets = bodies([obj for obj in visible if not role_of(obj)] if named is None else named)
     if shields:
-        targets += [obj for obj in objects_with(Role.RESULT, visible) if has_surface(obj)]
+        targets += [
+            obj for obj in visible if role_of(whole_of(obj)) == Role.RESULT and has_surface(obj)
+        ]
     flying = set(projectiles)
     targets = [
         obj
         for obj in dict.fromkeys(targets)
-        if flying.isdisjoint([obj, *ancestors(obj)]) and role_of(obj) != Role.FLARE
+        if flying.isdisjoint([obj, *ancestors(obj)]) and role_of(whole_of(obj)) != Role.FLARE
     ]
     if not targets:
         raise ShieldCastError(
-            n_("There is nothing to hit: make a character, a shield or a cylinder active")
+            n_("There is nothing to hit: make a character, a shield or a volume active")
         )
     for volume in filter(is_volume, targets):
         volume_kind(volume)(volume).checked(bpy.context.evaluated_depsgraph_get())

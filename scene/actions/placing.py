@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from itertools import compress
 
 import bpy
@@ -10,10 +11,10 @@ from bpy.app.translations import pgettext_rpt as rpt_
 from bpy.types import Collection, Object
 
 from ...errors import ShieldCastError, n_
-from ...solvers.cylinder import DEFAULT_MAX_ITERATIONS, DEFAULT_TOLERANCE
+from ...solvers.bisection import DEFAULT_MAX_ITERATIONS, DEFAULT_TOLERANCE
 from ..blender.lookup import Objects, as_objects, original_of
 from ..blender.wording import counted, listed
-from ..model.choices import Caps
+from ..model.choices import Caps, Volume, VolumeToUse
 from ..model.limits import require_few_enough
 from ..model.outcomes import Outcome, Placed
 from ..model.poses import Poses
@@ -28,31 +29,39 @@ from ..motion.switching import start, stop
 from ..reading.characters import bodies, character_of
 from ..reading.meshes import Snapshot
 from ..results.objects import bend_for, check_look, remove, set_poses, spawn
+from ..results.shapes import Curve
 from ..targets.base import Target
-from ..targets.kinds import volume_kind
+from ..targets.kinds import volume_kind, volume_kind_named
 from ..targets.meshes import MeshTarget
 from ..targets.nearest import nearest_volumes
+from ..targets.owners import is_anothers
+from ..targets.volume import VolumeTarget
 from . import following
-from .fitting import add_cylinder
+from .fitting import add_around
+from .volumes import is_left_behind, with_own_volume
 
 
 def place_shield(
     sources: Source | Iterable[Source],
     *,
     cylinder: Object | None = None,
+    volume: str = VolumeToUse.AUTO,
     caps: str = Caps.FLAT,
     look: Look = DEFAULT_LOOK,
     live: bool = False,
     tolerance: float = DEFAULT_TOLERANCE,
     max_iterations: int = DEFAULT_MAX_ITERATIONS,
 ) -> Placed:
-    """A result where each source's line leaves `cylinder`.
+    """A result where each source's line leaves `cylinder`, which may be a sphere too.
 
-    With no `cylinder`, each source uses the nearest; if the scene has none, one is fitted.
+    With no `cylinder`, each source uses the nearest volume that is not another character's, or
+    has one fitted. `volume` limits that to a CYLINDER or a SPHERE.
     """
-    sources = _checked(sources, look)
+    sources, kind = _checked(sources, look), kind_to_fit(volume)
     chosen = (
-        nearest_volumes(sources) if cylinder is None else [original_of(cylinder)] * len(sources)
+        nearest_volumes(sources, volume)
+        if cylinder is None
+        else [original_of(cylinder)] * len(sources)
     )
     fitted: dict[Object, Object] = {}
     try:
@@ -60,7 +69,7 @@ def place_shield(
         for source, obj in zip(sources, chosen, strict=True):
             if obj is None:
                 character = character_to_fit(source)
-                obj = fitted[character] = fitted.get(character) or add_cylinder(character)
+                obj = fitted[character] = fitted.get(character) or add_around(kind, character)
             groups[volume_kind(obj)(obj, caps, tolerance, max_iterations)].append(source)
         return _place(groups, look, Live() if live else Still())
     except ShieldCastError:
@@ -87,6 +96,13 @@ def place_on_meshes(
                 n_("The targets have no faces to hit: make a mesh active, or choose other targets")
             )
     outcome = _place({target: sources}, look, Still())
+    if len(outcome.results) < len(sources) and _is_only_the_source(target, sources):
+        outcome = outcome.warned(
+            rpt_(
+                "Only the character itself is a target: for the room around it, set Raycast > "
+                "Targets to Visible"
+            )
+        )
     if not (pin and outcome.results):
         return outcome
     try:
@@ -94,6 +110,12 @@ def place_on_meshes(
     except ShieldCastError:
         remove(outcome.results)
         raise
+
+
+def _is_only_the_source(target: MeshTarget, sources: Sequence[Source]) -> bool:
+    characters = {character_of(source.object) for source in sources if source.object}
+    meshes = target.meshes()
+    return bool(meshes) and all(character_of(obj) in characters for obj in meshes or ())
 
 
 def mesh_target(
@@ -112,6 +134,11 @@ def mesh_target(
     volume = nearest_volumes(radial[:1])[0] if radial else None
     radial_from = volume_kind(volume)(volume) if volume else None
     return MeshTarget(objects, radial_from=radial_from, **options)
+
+
+def kind_to_fit(volume: str) -> type[VolumeTarget]:
+    is_any = VolumeToUse.named(volume, "volume") == VolumeToUse.AUTO
+    return volume_kind_named(Volume.CYLINDER if is_any else volume)
 
 
 def character_to_fit(source: Source) -> Object:
@@ -153,10 +180,14 @@ def _place(groups: dict[Target, list[Source]], look: Look, motion: Motion) -> Pl
         poses, size = solutions[target].poses, sizes[target]
         hitting = list(compress(sources, poses.hit))
         bend = bend_for(look, size, poses.radius[0])
-        made = spawn(look, Role.RESULT, [source.label for source in hitting], size, bend)
+        made = spawn(
+            look, Role.RESULT, [source.label for source in hitting], size, Curve(bend, target.DOMED)
+        )
         set_poses(made, poses[poses.hit], [bend] * len(made))
         for result, source in zip(made, hitting, strict=True):
-            start(result, Recipe(source, target, motion, bend))
+            recipe = Recipe(source, target, motion, bend)
+            borrowed = bool(recipe.volume and is_anothers(recipe.volume, source.object))
+            start(result, replace(recipe, borrowed=borrowed))
         in_order = iter(made)
         for source, hit in zip(sources, poses.hit, strict=True):
             rays.append((source, next(in_order) if hit else None))
@@ -171,8 +202,14 @@ def update(results: Objects) -> Outcome:
     """Solve results again at the current frame, from the sources and targets they remember."""
     recipes = editable_recipes(results)
     depsgraph = bpy.context.evaluated_depsgraph_get()
-    groups = grouped({result: recipe for result, recipe in recipes.items() if not recipe.is_baked})
+    unbaked = {result: recipe for result, recipe in recipes.items() if not recipe.is_baked}
+    groups = grouped(unbaked)
     solved = [group.poses_now(depsgraph) for group in groups]
+    # Only now that nothing can be refused any more.
+    if strays := [result for result, recipe in unbaked.items() if is_left_behind(recipe)]:
+        unbaked |= {result: with_own_volume(unbaked[result]) for result in strays}
+        groups = grouped(unbaked)
+        solved = [group.poses_now(bpy.context.evaluated_depsgraph_get()) for group in groups]
     updated = []
     for group, poses in zip(groups, solved, strict=True):
         found = list(compress(group.recipes, poses.hit))
@@ -180,7 +217,7 @@ def update(results: Objects) -> Outcome:
             stop(result, recipes[result])
         set_poses(found, poses[poses.hit], [recipes[result].bend for result in found])
         for result in found:
-            start(result, recipes[result])
+            start(result, unbaked[result])
         updated += found
     labels = [result.name for group in groups for result in group.recipes]
     outcome = _outcome(rpt_("Updated {}"), updated, labels, solved)
@@ -212,9 +249,9 @@ def _outcome(
         )
     if poses.outside.any():
         warnings.append(
-            rpt_("Outside the cylinder, so cast from the nearest point inside: {}").format(
-                named(poses.outside)
-            )
+            rpt_(
+                "Outside the cylinder or sphere, so cast from the nearest point inside: {}"
+            ).format(named(poses.outside))
         )
     warnings += poses.convergence_warnings()
     iterations, error = int(poses.iterations.max()), float(poses.error.max())

@@ -70,6 +70,12 @@ def release_gltf_exporter() -> None:
             clear_cache()
 
 
+def release_python_drivers() -> None:
+    """Their namespace holds on to bpy, and the module then crashes (4.2) or hangs (4.5) at exit."""
+    if not bpy.app.binary_path:
+        bpy.app.driver_namespace.clear()
+
+
 def release_at_exit(namespace: dict[str, Any]) -> None:
     """For a module with a property's callbacks: Blender never frees them, and they hold on."""
     if _LEAKS_CRASH_AT_EXIT:

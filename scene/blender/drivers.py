@@ -89,3 +89,15 @@ def remove_constraints(obj: Object) -> None:
     for constraint in list(obj.constraints):
         if constraint.name.startswith(_CONSTRAINT_PREFIX):
             obj.constraints.remove(constraint)
+
+
+def retarget(obj: Object, swaps: Mapping[Object, Object]) -> None:
+    """Point the object's constraints, modifiers and drivers at other objects."""
+    variables = [variable for curve in drivers_of(obj) for variable in curve.driver.variables]
+    ends = [end for variable in variables for end in variable.targets]
+    for holder in [*obj.constraints, *obj.modifiers, *ends]:
+        for prop in holder.bl_rna.properties:
+            if prop.type == "POINTER" and not prop.is_readonly:
+                target = getattr(holder, prop.identifier)
+                if target in swaps:
+                    setattr(holder, prop.identifier, swaps[target])

@@ -13,6 +13,7 @@ _NOUNS = {
     "object": (n_("{:,} object"), n_("{:,} objects")),
     "projectile": (n_("{:,} projectile"), n_("{:,} projectiles")),
     "ray": (n_("{:,} ray"), n_("{:,} rays")),
+    "shield": (n_("{:,} shield"), n_("{:,} shields")),
     "result": (n_("{:,} result"), n_("{:,} results")),
 }
 

@@ -10,7 +10,7 @@ from bpy.types import ID, Collection, Object, PropertyGroup
 
 from ...errors import n_
 from ..blender.lookup import by_name
-from ..model.choices import Choice, SourceType, Spawn, Targets
+from ..model.choices import Choice, SourceType, Spawn, Targets, VolumeToUse
 from ..model.stamps import is_volume, require_known_format
 from .settings import settings_of
 
@@ -70,6 +70,9 @@ def _from_panel(part: Field[Any], panel: PropertyGroup | None) -> Any:
     if part.name in {"frame_start", "frame_end"} and not getattr(panel, "use_range", False):
         return None
     value = getattr(panel, part.name, part.default)
+    # The panel's Volume is that of Add Shields.
+    if isinstance(part.default, VolumeToUse):
+        return part.default
     # A deleted volume lives on for as long as the panel points at it.
     if isinstance(value, Object) and is_volume(value) and not value.users_scene:
         return None

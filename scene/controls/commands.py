@@ -2,19 +2,24 @@
 
 from collections.abc import Iterable
 
+import bpy
+from bpy.app.translations import pgettext_rpt as rpt_
 from bpy.types import Context, Object
 
 from ...errors import ShieldCastError, n_
 from ..actions import placing
 from ..actions.bake import Baked, baking
 from ..actions.impacts import Impacts, finding_impacts
+from ..actions.shielding import adding_shields
 from ..blender.arrays import triple
 from ..model.outcomes import Outcome
 from ..model.stamps import is_volume
 from ..model.values import Source
+from ..motion.recipes import is_still_on_moving, read_recipe
 from ..reading.timeline import Job
 from .choosing import chosen
 from .options import (
+    AddShieldsOptions,
     BakeOptions,
     FindImpactsOptions,
     PlaceAtMouseOptions,
@@ -23,6 +28,7 @@ from .options import (
     SolverOptions,
 )
 from .selection import (
+    character_and_bones,
     chosen_targets,
     raycast_sources,
     raycast_targets,
@@ -33,16 +39,29 @@ from .selection import (
 from .settings import settings_of
 
 
+def add_shields(context: Context, options: AddShieldsOptions) -> Job[Outcome]:
+    character, bones = character_and_bones(context, options)
+    outcome = yield from adding_shields(
+        character, hands=options.hands, volume=options.volume, look=options.look(), bones=bones
+    )
+    return placed(bpy.context, outcome)
+
+
 def place_shield(context: Context, options: PlaceShieldOptions) -> Outcome:
     outcome = placing.place_shield(
         shield_sources(context, options),
         cylinder=options.cylinder,
+        volume=options.volume,
         caps=options.caps,
         look=options.look(),
         live=options.live,
         tolerance=options.tolerance,
         max_iterations=options.max_iterations,
     )
+    if any(map(is_still_on_moving, map(read_recipe, outcome.results[:1]))):
+        outcome = outcome.warned(
+            rpt_("Its source is animated, but it is still: tick Live, or Bake")
+        )
     return placed(context, outcome)
 
 

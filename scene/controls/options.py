@@ -8,12 +8,13 @@ from dataclasses import dataclass
 
 from bpy.types import ID, Collection, Object
 
-from ...solvers.cylinder import DEFAULT_MAX_ITERATIONS, DEFAULT_TOLERANCE
+from ...solvers.bisection import DEFAULT_MAX_ITERATIONS, DEFAULT_TOLERANCE
 from ..blender.arrays import Triple
 from ..blender.compat import release_at_exit
 from ..model.choices import (
     Aim,
     Caps,
+    Hands,
     LandBy,
     OnMiss,
     Previewed,
@@ -22,6 +23,8 @@ from ..model.choices import (
     Spawn,
     Surface,
     Targets,
+    Volume,
+    VolumeToUse,
 )
 from ..model.limits import DEFAULT_DURATION, DEFAULT_MARGIN, DEFAULT_SUBSTEPS
 from ..model.stamps import is_volume, role_of
@@ -118,6 +121,38 @@ class VolumeOptions(SolverOptions):
         Caps.FLAT, "Caps", "What a shield does when the ray leaves through the top or the bottom"
     )
     live: bool = option(False, "Live", "Follow the source as it is posed and animated")
+
+
+@dataclass(frozen=True)
+class HandOptions:
+    hands: Hands = option(Hands.BOTH, "Hands", "Which hands get a shield")
+    volume: Volume = option(Volume.CYLINDER, "Volume", "What the shields move on")
+
+
+@dataclass(frozen=True)
+class CharacterNames:
+    character: str = option("", "Character", "The character, in place of the active one")
+    bone: str = option("", "Bone", "A bone to shield, in place of the hands")
+
+
+@dataclass(frozen=True)
+class VolumeKind:
+    volume: VolumeToUse = option(
+        VolumeToUse.AUTO, "Volume", "The kind of volume to use, if none is named"
+    )
+
+
+@dataclass(frozen=True)
+class EditOptions:
+    """None for each that is left as it is."""
+
+    size: float | None = distance("Size", "The width of the results", min=0)
+    shape: Shape | None = option(Shape.DISC, "Shape", "The outline of the shields")
+    curved: bool | None = option(False, "Curved", "Bend the shields to the surface of the volume")
+    aim: Aim | None = option(Aim.AUTO, "Aim", "Which way the rays point")
+    caps: Caps | None = option(Caps.FLAT, "Caps", "What the shields do at the top and the bottom")
+    volume: Volume | None = option(Volume.CYLINDER, "Volume", "The character's volume to stand on")
+    cylinder: Object | None = reference(Object, "Use", "A volume to stand on", _is_usable_volume)
 
 
 @dataclass(frozen=True)
@@ -242,7 +277,12 @@ class ViewOptions:
 
 
 @dataclass(frozen=True)
-class PlaceShieldOptions(LookOptions, VolumeOptions, Sources):
+class AddShieldsOptions(LookOptions, HandOptions, CharacterNames):
+    pass
+
+
+@dataclass(frozen=True)
+class PlaceShieldOptions(LookOptions, VolumeOptions, VolumeKind, Sources):
     pass
 
 

@@ -7,9 +7,10 @@ import numpy as np
 from bpy.types import Context
 
 from ...solvers.checks import Array
-from ..actions.fitting import fitted_matrix
+from ..actions.fitting import body_fit
 from ..actions.placing import character_to_fit, mesh_target
 from ..model.choices import Previewed
+from ..model.stamps import STAMP, Role, objects_with
 from ..model.values import Source
 from ..targets.base import Solution, Target
 from ..targets.cylinder import CylinderTarget
@@ -48,7 +49,9 @@ def previews(context: Context) -> list[Preview]:
 
 def _raycast(context: Context) -> dict[Target, list[Source]]:
     options = chosen(RaycastOptions, {}, settings_of(context))
-    sources = raycast_sources(context, options)[:_MOST_RAYS]
+    sources = raycast_sources(context, options, _MOST_RAYS)
+    if not (sources := _without_results(sources)):
+        return {}
     target = mesh_target(
         sources,
         raycast_targets(context, options),
@@ -61,7 +64,8 @@ def _raycast(context: Context) -> dict[Target, list[Source]]:
 
 def _place_shield(context: Context) -> dict[Target, list[Source]]:
     options = chosen(PlaceShieldOptions, {}, settings_of(context))
-    sources = shield_sources(context, options)[:_MOST_RAYS]
+    sources = shield_sources(context, options, _MOST_RAYS)
+    sources = _without_results(sources)
     volumes = [options.cylinder] * len(sources) if options.cylinder else nearest_volumes(sources)
     by_volume = defaultdict(list)
     for source, volume in zip(sources, volumes, strict=True):
@@ -69,6 +73,15 @@ def _place_shield(context: Context) -> dict[Target, list[Source]]:
     plan: dict[Target, list[Source]] = {}
     for volume, group in by_volume.items():
         kind = volume_kind(volume) if volume else CylinderTarget
-        planned = None if volume else fitted_matrix(character_to_fit(group[0]))
+        planned = None if volume else body_fit(kind, character_to_fit(group[0])).matrix
         plan[kind(volume, options.caps, options.tolerance, options.max_iterations, planned)] = group
     return plan
+
+
+def _without_results(sources: list[Source]) -> list[Source]:
+    """A source that has its result needs no preview, which would hide that the result is still."""
+    served = set()
+    for result in objects_with(Role.RESULT):
+        stored = result[STAMP].get("recipe", {}).get("source", {})
+        served.add((stored.get("object"), stored.get("bone"), stored.get("aim")))
+    return [s for s in sources if not s.object or (s.object, s.bone, s.aim) not in served]

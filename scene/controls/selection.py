@@ -1,15 +1,25 @@
 """Sources and targets, from the options and what is selected."""
 
+from contextlib import suppress
+from itertools import islice
+
 from bpy.types import Collection, Context, Object
 
 from ...errors import ShieldCastError, n_
 from ..blender.lookup import by_name
 from ..model.choices import SourceType, Targets
-from ..model.stamps import Role, objects_with, role_of
+from ..model.stamps import Role, is_volume, objects_with, role_of
 from ..model.values import Source
+from ..motion.recipes import read_recipe
 from ..reading.characters import character_of, has_surface, unless_ours
-from ..reading.sources import cursor_source, fan, selected_bones, vertex_sources
-from .options import NamedTargets, RaycastOptions, Sources
+from ..reading.sources import (
+    cursor_source,
+    first_of_fan,
+    first_vertex_sources,
+    selected_bones,
+)
+from ..targets.owners import owner_of
+from .options import CharacterNames, NamedTargets, RaycastOptions, Sources
 
 
 def selected_results(context: Context) -> list[Object]:
@@ -20,31 +30,66 @@ def scene_object(context: Context, name: str) -> Object | None:
     return by_name(context.scene.objects, name, n_("object")) if name else None
 
 
-def shield_sources(context: Context, options: Sources) -> list[Source]:
-    sources = _named_sources(context, options)
+def result_in_hand(context: Context) -> Object | None:
+    """The selected result that the panel shows."""
+    results = selected_results(context)
+    return context.active_object if context.active_object in results else next(iter(results), None)
+
+
+def character_and_bones(context: Context, options: CharacterNames) -> tuple[Object, list[str]]:
+    """For Add Shields. With no bones, it finds the hands."""
+    named = scene_object(context, options.character)
+    rigs = [obj for obj in context.scene.objects if obj.pose]
+    character = named or context.active_object or (rigs[0] if len(rigs) == 1 else None)
+    if not character:
+        raise ShieldCastError(n_("No character is active: click one"))
+    if options.bone:
+        return character, [options.bone]
+    is_posing = character.mode == "POSE" and not named
+    return character, selected_bones(character) if is_posing else []
+
+
+def shield_sources(context: Context, options: Sources, most: int | None = None) -> list[Source]:
+    sources = _named_sources(context, options, most)
     if sources is None:
-        sources = [Source(obj, aim=options.aim) for obj in _selected_objects(context)]
-    return fan(sources, options.count, options.spread)
+        objects = _selected_objects(context, most)
+        if rig := next(filter(_is_a_body, objects), None):
+            raise ShieldCastError(
+                n_(
+                    '"{}" is a character, and no bone is selected: '
+                    "press Add Shields, or select a hand in Pose Mode"
+                ),
+                rig.name,
+            )
+        sources = [Source(obj, aim=options.aim) for obj in objects]
+    return first_of_fan(sources, options.count, options.spread, most)
 
 
-def raycast_sources(context: Context, options: RaycastOptions) -> list[Source]:
+def _is_a_body(obj: Object) -> bool:
+    """An armature, or a mesh that one deforms. A prop in its hand is a source like any other."""
+    return bool(obj.pose) or any(modifier.type == "ARMATURE" for modifier in obj.modifiers)
+
+
+def raycast_sources(
+    context: Context, options: RaycastOptions, most: int | None = None
+) -> list[Source]:
     """Objects that are selected as targets do not cast. With no others, the cursor does."""
-    sources = _named_sources(context, options)
+    sources = _named_sources(context, options, most)
     if sources is None:
-        objects = _selected_objects(context)
+        objects = _selected_objects(context, most)
         if options.targets == Targets.SELECTED:
             objects = [obj for obj in objects if not has_surface(obj) and not obj.pose]
         elif options.targets == Targets.ACTIVE and not options.target:
             objects = [obj for obj in objects if obj != context.active_object]
         sources = [Source(obj, aim=options.aim) for obj in objects] or [cursor_source(options.aim)]
-    return fan(sources, options.count, options.spread)
+    return first_of_fan(sources, options.count, options.spread, most)
 
 
-def _selected_objects(context: Context) -> list[Object]:
-    return [obj for obj in context.selected_objects if not role_of(obj)]
+def _selected_objects(context: Context, most: int | None) -> list[Object]:
+    return list(islice((obj for obj in context.selected_objects if not role_of(obj)), most))
 
 
-def _named_sources(context: Context, options: Sources) -> list[Source] | None:
+def _named_sources(context: Context, options: Sources, most: int | None) -> list[Source] | None:
     """The cursor, vertices, bones or the named object; None leaves it to the selected objects."""
     named, aim = scene_object(context, options.source), options.aim
     lead = named or context.active_object
@@ -53,7 +98,8 @@ def _named_sources(context: Context, options: Sources) -> list[Source] | None:
     if options.source_type == SourceType.VERTEX_GROUP:
         if not lead or not lead.vertex_groups:
             raise ShieldCastError(n_("There is no vertex group: make a mesh that has one active"))
-        return vertex_sources(lead, options.vertex_group or lead.vertex_groups.active.name, aim)
+        group = options.vertex_group or lead.vertex_groups.active.name
+        return first_vertex_sources(lead, group, aim, most)
     if options.bone:
         return [Source(_rig_for(context, lead, named is not None), options.bone, aim)]
     rigs = _rigs_in_hand(context, named)
@@ -107,3 +153,16 @@ def chosen_targets(context: Context, options: NamedTargets) -> list[Object] | Co
     if not options.collection:
         raise ShieldCastError(n_("No collection of targets is chosen: pick one, or other targets"))
     return options.collection
+
+
+def volume_in_hand(context: Context) -> Object | None:
+    """The active volume, the chosen one, the selected shield's, the character's, or the first."""
+    active, result = context.active_object, result_in_hand(context)
+    everyone = [obj for obj in context.scene.objects if is_volume(obj)]
+    likely = [active, context.scene.shield_cast.cylinder]  # pyright: ignore[reportAttributeAccessIssue]
+    with suppress(ShieldCastError):
+        likely.append(result and read_recipe(result).volume)
+        likely += [
+            volume for volume in everyone if active and owner_of(volume) == character_of(active)
+        ]
+    return next((obj for obj in [*likely, *everyone] if obj in everyone), None)

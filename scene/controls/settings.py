@@ -1,6 +1,7 @@
 """What the sidebar stores in each scene, as `scene.shield_cast`."""
 
 import math
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,6 +10,8 @@ from bpy.app.handlers import persistent
 from bpy.props import FloatProperty, IntProperty, PointerProperty
 from bpy.types import Context, PropertyGroup
 
+from ...errors import ShieldCastError
+from ..actions.editing import edit, width_of
 from ..blender.compat import release_at_exit
 from ..model.migrations import FORMAT
 from ..model.stamps import Role
@@ -17,6 +20,7 @@ from .declaring import option, with_options
 from .options import (
     BakeOptions,
     FitOptions,
+    HandOptions,
     ImpactOptions,
     LookOptions,
     MeshOptions,
@@ -25,6 +29,7 @@ from .options import (
     ViewOptions,
     VolumeOptions,
 )
+from .selection import result_in_hand, selected_results
 
 
 def _jump_to_impact(settings: Any, context: Context) -> None:
@@ -45,6 +50,19 @@ class _ImpactList:
     shown: int = option(-1, "Impact", "Click to jump to it", update=_jump_to_impact)
 
 
+def _selected_size(_: PropertyGroup) -> float:
+    result = result_in_hand(bpy.context)
+    with suppress(ShieldCastError):
+        return width_of(result) if result else 0.0
+    return 0.0
+
+
+def _resize_selected(_: PropertyGroup, size: float) -> None:
+    # A setter has no way to report. The panel greys the field out when this would be refused.
+    with suppress(ShieldCastError):
+        edit(selected_results(bpy.context), size=size)
+
+
 @with_options(BakeOptions, _Range)
 class ShieldCastBakeSettings(PropertyGroup):
     pass
@@ -56,13 +74,31 @@ class ShieldCastImpactSettings(PropertyGroup):
 
 
 @with_options(
-    SourceOptions, VolumeOptions, TargetOptions, MeshOptions, LookOptions, FitOptions, ViewOptions
+    HandOptions,
+    SourceOptions,
+    VolumeOptions,
+    TargetOptions,
+    MeshOptions,
+    LookOptions,
+    FitOptions,
+    ViewOptions,
 )
 class ShieldCastSettings(PropertyGroup):
     # Blender stores only values that were set, so this default stands for files of format 1.
     format: IntProperty(default=1, options={"HIDDEN"})
     last_iterations: IntProperty(default=-1, options={"HIDDEN"})
     last_error: FloatProperty(options={"HIDDEN"})
+    selected_size: FloatProperty(
+        name="Size",
+        description="The width of the selected results",
+        subtype="DISTANCE",
+        min=1e-4,
+        step=1,
+        precision=3,
+        options=set(),
+        get=_selected_size,
+        set=_resize_selected,
+    )
     bake: PointerProperty(type=ShieldCastBakeSettings)
     impacts: PointerProperty(type=ShieldCastImpactSettings)
 

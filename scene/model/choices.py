@@ -87,6 +87,33 @@ class Targets(Choice):
     VISIBLE = "VISIBLE", 3, "Visible", "Every visible mesh"
 
 
+class Volume(Choice):
+    CYLINDER = (
+        "CYLINDER",
+        0,
+        "Cylinder",
+        "Upright shields around the hips, for a character on its feet",
+    )
+    SPHERE = (
+        "SPHERE",
+        1,
+        "Sphere",
+        "Shields all around the chest, for floor moves, flight and animals",
+    )
+
+
+class VolumeToUse(Choice):
+    CYLINDER = "CYLINDER", 0, "Cylinder", "The nearest cylinder; with none, fit one"
+    SPHERE = "SPHERE", 1, "Sphere", "The nearest sphere; with none, fit one"
+    AUTO = "AUTO", 2, "Nearest", "The nearest volume of any kind; with none, fit a cylinder"
+
+
+class Hands(Choice):
+    BOTH = "BOTH", 0, "Both", "A shield for each hand"
+    LEFT = "LEFT", 1, "Left", "A shield for the character's left hand"
+    RIGHT = "RIGHT", 2, "Right", "A shield for the character's right hand"
+
+
 class Dimension(Choice):
     RADIUS = "radius", 0, "Radius", "The radius"
     HEIGHT = "height", 1, "Height", "The height"

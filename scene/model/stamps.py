@@ -18,14 +18,17 @@ STAMP = "shield_cast"
 
 class Role(StrEnum):
     CYLINDER = "CYLINDER"
+    SPHERE = "SPHERE"
     RESULT = "RESULT"
+    PART = "PART"
+    """A copy of a template's child, under a result or a flare."""
     FLARE = "IMPACT"
     HELPER = "HELPER"
     COLLECTION = "COLLECTION"
     MATERIAL = "MATERIAL"
 
 
-VOLUME_ROLES = frozenset({Role.CYLINDER})
+VOLUME_ROLES = frozenset({Role.CYLINDER, Role.SPHERE})
 
 
 def stamp(block: ID, role: Role, **entries: object) -> None:
@@ -40,6 +43,13 @@ def role_of(block: ID | None) -> str | None:
 
 def is_volume(obj: Object | None) -> bool:
     return role_of(obj) in VOLUME_ROLES
+
+
+def whole_of(obj: Object) -> Object:
+    """The result or the flare that a part belongs to; any other object is its own."""
+    while role_of(obj) == Role.PART and obj.parent:
+        obj = obj.parent
+    return obj
 
 
 def objects_with(role: Role, objects: Iterable[Object] | None = None) -> list[Object]:

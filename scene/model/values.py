@@ -68,9 +68,7 @@ class Look:
         require_number("offset", self.offset)
         require_number("roll", self.roll)
         if self.spawn == Spawn.OBJECT and self.template is None:
-            raise ShieldCastError(
-                n_("No object to copy: choose one in the Result panel (template)")
-            )
+            raise ShieldCastError(n_("No object to copy: choose one under New Results (template)"))
 
 
 DEFAULT_LOOK = Look()

@@ -9,6 +9,7 @@ from bpy.types import Depsgraph, Object
 
 from ..model.migrations import Entries
 from ..model.packing import unpacked
+from ..model.stamps import is_volume
 from ..model.values import Pin, Source
 from ..targets.base import Target
 
@@ -71,10 +72,16 @@ class Recipe:
     motion: Motion
     bend: float = 0.0
     """Width over radius for which a curved shield's mesh was made."""
+    borrowed: bool = False
+    """It was put on another character's volume on purpose."""
 
     @property
     def is_baked(self) -> bool:
         return self.motion.unbaked is not self.motion
+
+    @property
+    def volume(self) -> Object | None:
+        return next(filter(is_volume, self.target.members()), None)
 
     def members(self) -> list[Object]:
         """The objects whose animation moves the result."""

@@ -1,5 +1,6 @@
 """Storing a result's recipe in its stamp, and reading it back."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 from bpy.types import Object
@@ -9,8 +10,9 @@ from ..blender.arrays import triple
 from ..blender.lookup import Objects, armature_of, as_objects, require_editable
 from ..model.migrations import Entries
 from ..model.packing import kind_named, packed, unpacked
-from ..model.stamps import Role, restamp, role_of, stamp_of
+from ..model.stamps import Role, objects_with, restamp, role_of, stamp_of
 from ..model.values import Source
+from ..reading.timeline import animated_range
 from ..targets.kinds import restore_target
 from .baked import Keyed
 from .base import Motion, Recipe
@@ -24,7 +26,7 @@ MOTIONS: tuple[type[Motion], ...] = (Still, Live, Pinned, Keyed)
 def write_recipe(result: Object, recipe: Recipe) -> None:
     source, entries = recipe.source, packed(recipe)
     if source.object and source.bone:
-        entries["bone_rest"] = _rest_of(source.object, source.bone)
+        entries["bone_rest"] = rest_of(source.object, source.bone)
     entries["had_object"] = source.object is not None
     restamp(result, recipe=entries)
 
@@ -45,7 +47,7 @@ def read_recipe(result: Object, *, partial: bool = False) -> Recipe:
             n_('The source or the target of "{}" was deleted: remove it and place it again'),
             result.name,
         )
-    return Recipe(source, target, motion, entries["bend"])
+    return Recipe(source, target, motion, entries["bend"], bool(entries.get("borrowed")))
 
 
 def is_baked(result: Object) -> bool:
@@ -54,6 +56,17 @@ def is_baked(result: Object) -> bool:
         return read_recipe(result, partial=True).is_baked
     except ShieldCastError:
         return True
+
+
+def recipes_on(volume: Object) -> dict[Object, Recipe]:
+    """Those of the scene's results that stand on `volume`, and can still be solved."""
+    found = {}
+    for result in objects_with(Role.RESULT):
+        with suppress(ShieldCastError):
+            recipe = read_recipe(result)
+            if volume in recipe.target.members():
+                found[result] = recipe
+    return found
 
 
 def editable_recipes(results: Objects) -> dict[Object, Recipe]:
@@ -69,7 +82,7 @@ def _restore_motion(entries: Entries) -> Motion:
     return kind_named(entries, MOTIONS).restored(entries, _restore_motion)
 
 
-def _rest_of(rig: Object, name: str) -> list[float]:
+def rest_of(rig: Object, name: str) -> list[float]:
     bone = armature_of(rig).bones.get(name)
     return [*triple(bone.head_local), *triple(bone.tail_local)] if bone else []
 
@@ -78,5 +91,11 @@ def _bone_now(rig: Object, name: str, rest: list[float]) -> str:
     """Blender does not rename a bone inside a custom property; its rest position finds it."""
     if name in armature_of(rig).bones:
         return name
-    twins = [bone.name for bone in armature_of(rig).bones if _rest_of(rig, bone.name) == rest]
+    twins = [bone.name for bone in armature_of(rig).bones if rest_of(rig, bone.name) == rest]
     return twins[0] if len(twins) == 1 else name
+
+
+def is_still_on_moving(recipe: Recipe) -> bool:
+    """Whether it stays put while what it was cast from is animated."""
+    source = recipe.source.object
+    return bool(not recipe.motion.status() and source and animated_range([source]))

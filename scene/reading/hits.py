@@ -17,7 +17,7 @@ from ...solvers.raycast import cast, joined
 from ...solvers.vectors import cross, dot, length, unit
 from ..blender.arrays import read
 from ..blender.lookup import Objects
-from ..model.stamps import Role, role_of
+from ..model.stamps import Role, role_of, whole_of
 from .characters import bodies
 from .meshes import Snapshot, read_material_indices
 
@@ -114,7 +114,7 @@ def is_blocked(
     steps = steps[:, moving]
     if objects is None:
         visible = bpy.context.visible_objects
-        objects = [obj for obj in visible if role_of(obj) in {None, Role.RESULT}]
+        objects = [obj for obj in visible if role_of(whole_of(obj)) in {None, Role.RESULT}]
     with _snapshot(objects) as snapshot:
         reach = length(steps) + radius
         hits = joined(

@@ -13,15 +13,18 @@ from ..blender.lookup import armature_of
 from ..model.values import Source
 from .characters import ancestors, character_of
 from .meshes import Snapshot
-from .skeleton import limb_of
+from .skeleton import Skeleton
 
 
 def first_not_own(
     snapshot: Snapshot, hits: Array, sources: Sequence[Source], skip_limb: bool
 ) -> Array:
     """Each ray's first hit that is not on its own source: that object, vertex or limb."""
-    limb = cache(limb_of)
     only_target = len(set(snapshot.owners)) == 1
+
+    @cache
+    def limb(rig: Object, bone: str) -> set[str]:
+        return Skeleton(rig).limb(bone)
 
     def is_own(source: Source, instance: int, triangle: int) -> bool:
         owner = snapshot.owners[instance]

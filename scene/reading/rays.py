@@ -2,60 +2,92 @@
 
 import copy
 import math
+import re
 from collections.abc import Callable, Iterable
-from typing import Any, Self
+from functools import cache
+from typing import Any, NamedTuple, Self
 
 import numpy as np
-from bpy.types import Depsgraph, Object
+from bpy.types import Bone, Depsgraph, Object
 from mathutils import Vector
 
 from ...errors import ShieldCastError, n_
 from ...solvers.checks import Array
 from ..blender.arrays import column, read
-from ..blender.lookup import by_name, evaluated
+from ..blender.lookup import armature_of, by_name, evaluated
 from ..model.choices import AXES, Aim
 from ..model.values import Source
 from .meshes import Snapshot
+from .skeleton import Skeleton
 
 _ZERO = Vector((0, 0, 0))
 
 
-def resolve_aim(source: Source) -> tuple[str, str]:
-    """What AUTO means for this source; and for LIMB, the bone that the limb comes from."""
-    obj, elbow = source.object, ""
-    if source.bone:
-        if obj is None or obj.type != "ARMATURE":
-            raise ShieldCastError(
-                n_('The bone "{}" needs an armature as its source object'), source.bone
-            )
-        elbow = _elbow(obj, source.bone)
-    if source.aim == Aim.LIMB and not elbow:
-        raise ShieldCastError(
-            n_(
-                'Limb aim needs a bone whose parent starts elsewhere, and "{}" is not one: '
-                "aim along an axis, or choose Auto"
-            ),
-            source.label,
-        )
-    if source.aim != Aim.AUTO:
-        return source.aim, elbow
-    if source.bone:
-        return Aim.LIMB if elbow else Aim.Y, elbow
+class Sighting(NamedTuple):
+    """How a source's ray is read: never AUTO, and with a control's limb in place of the control."""
+
+    aim: str
+    bone: str = ""
+    elbow: str = ""
+    """For LIMB, the bone that the line comes from."""
+
+
+def sighting_of(obj: Object | None, bone: str, aim: str) -> Sighting:
+    if bone:
+        return _bone_sighting(obj, bone, aim)
+    if aim == Aim.LIMB:
+        raise _no_limb(obj.name if obj else "Point")
+    if aim != Aim.AUTO:
+        return Sighting(aim)
     if obj and obj.type in {"CAMERA", "LIGHT", "SPEAKER"}:
-        return Aim.NEG_Z, ""
+        return Sighting(Aim.NEG_Z)
     is_cone = obj and obj.type == "EMPTY" and obj.empty_display_type == "CONE"
-    return Aim.Y if is_cone else Aim.Z, ""
+    return Sighting(Aim.Y if is_cone else Aim.Z)
 
 
-def _elbow(rig: Any, name: str) -> str:
-    editing = rig.mode == "EDIT"
-    bone = by_name(rig.data.edit_bones if editing else rig.data.bones, name, n_("bone"))
-    head = "head" if editing else "head_local"
+def _bone_sighting(rig: Object | None, name: str, aim: str) -> Sighting:
+    if rig is None or rig.type != "ARMATURE":
+        raise ShieldCastError(n_('The bone "{}" needs an armature as its source object'), name)
+    editing, armature = rig.mode == "EDIT", armature_of(rig)
+    bones = armature.edit_bones if editing else armature.bones
+    bone = by_name(bones, name, n_("bone"))
+    if aim in AXES:
+        return Sighting(aim, name)
+    if not (bone.use_deform or editing):
+        bone = bones[Skeleton(rig).stands_for(name)]
+    if aim == Aim.RADIAL:
+        return Sighting(aim, bone.name)
+    if elbow := _elbow(bone, "head" if editing else "head_local"):
+        return Sighting(Aim.LIMB, bone.name, elbow)
+    if aim == Aim.LIMB:
+        raise _no_limb(name)
+    return Sighting(Aim.Y, name)
+
+
+def _no_limb(name: str) -> ShieldCastError:
+    return ShieldCastError(
+        n_(
+            'Limb aim needs a bone whose parent starts elsewhere, and "{}" is not one: '
+            "aim along an axis, or choose Auto"
+        ),
+        name,
+    )
+
+
+def _elbow(bone: Any, head: str) -> str:
     # A twist or palm bone may start where its parent does. A control's parents are no limb.
     for parent in bone.parent_recursive[: None if bone.use_deform else 1]:
-        if (getattr(parent, head) - getattr(bone, head)).length > 1e-3 * bone.length:
+        elsewhere = (getattr(parent, head) - getattr(bone, head)).length > 1e-3 * bone.length
+        if elsewhere and not _is_later_segment(parent, bone):
             return parent.name
     return ""
+
+
+def _is_later_segment(parent: Bone, bone: Bone) -> bool:
+    """Rigify splits a forearm into DEF-forearm.L and DEF-forearm.L.001; the elbow is the first."""
+    stem = re.sub(r"\.\d{3}$", "", parent.name)
+    is_split = stem != parent.name and stem.startswith("DEF-") and not bone.name.startswith(stem)
+    return bool(is_split and parent.parent and parent.parent.name.startswith(stem))
 
 
 class RayReader:
@@ -66,7 +98,9 @@ class RayReader:
         self._objects = {source.object for source in self.sources if source.object is not None}
         for obj in self._objects:
             evaluated(obj, depsgraph)
-        self._aims = [resolve_aim(source) for source in self.sources]
+        # The rays of a fan share theirs.
+        sighting = cache(sighting_of)
+        self._sightings = [sighting(s.object, s.bone, s.aim) for s in self.sources]
         self._rigs = {s.object for s in self.sources if s.object and s.bone}
         self._surfaces = {s.object for s in self.sources if s.object and s.vertex >= 0}
         self._vertex_counts: dict[Object, int] = {}
@@ -84,7 +118,7 @@ class RayReader:
         rigs = {obj: _bone_rays(posed[obj]) for obj in self._rigs}
         surfaces = {obj: self._surface(obj, depsgraph) for obj in self._surfaces}
         numbers = []
-        for source, (aim, elbow) in zip(self.sources, self._aims, strict=True):
+        for source, (aim, bone, elbow) in zip(self.sources, self._sightings, strict=True):
             obj = source.object
             if obj is None:
                 origin, direction = source.origin, source.direction
@@ -93,7 +127,7 @@ class RayReader:
                 if source.aim in AXES:
                     direction = _object_ray(posed[obj], aim)[1]
             elif source.bone:
-                origin, direction = rigs[obj](source.bone, aim, elbow)
+                origin, direction = rigs[obj](bone, aim, elbow)
             else:
                 origin, direction = _object_ray(posed[obj], aim)
             if aim == Aim.RADIAL:

@@ -1,59 +1,180 @@
-"""The parts of a skeleton: its hips, and the bones of one limb."""
+"""A rig as anatomy: the tree of its deforming bones, and what its controls stand for.
+
+Rigs such as Rigify's hang deforming bones from controls and mechanisms, in several loose chains.
+Here each hangs from the deforming bone that carries it, as in a plain skeleton.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable
+from functools import cache, cached_property, partial
+from itertools import compress
 
 import numpy as np
-from bpy.types import Bone, Object
+from bpy.types import Object
 
+from ...solvers.vectors import length
+from ..blender.arrays import column, moved, read
 from ..blender.lookup import armature_of
 
-
-def hips_of(rig: Object) -> Bone | None:
-    """Up the trunk from the root, the first deforming bone that is well off the floor."""
-    bones = [bone for bone in armature_of(rig).bones if bone.use_deform] or list(
-        armature_of(rig).bones
-    )
-    if not bones:
-        return None
-    height = {bone: (rig.matrix_world @ bone.head_local).z for bone in bones}
-    knee = np.interp(0.25, [0, 1], [min(height.values()), max(height.values())])
-    carried = dict.fromkeys(armature_of(rig).bones, 0)
-    for bone in bones:
-        for carrier in [bone, *bone.parent_recursive]:
-            carried[carrier] += 1
-    root = bone = max((b for b in carried if not b.parent), key=carried.__getitem__)
-    while height.get(bone, -np.inf) < knee:
-        if not bone.children:
-            return root
-        bone = max(bone.children, key=carried.__getitem__)
-    # A chain of one or two bones has no hips apart from its root.
-    return bone if bone.children else root
+# As shares of the skeleton's size.
+_SAME_PLACE = 2e-3
+_SMALL_BRANCH = 0.15
 
 
-def limb_of(rig: Object, name: str) -> set[str]:
-    """The bones of the arm, leg or tail that bone `name` is in.
+class Skeleton:
+    def __init__(self, rig: Object) -> None:
+        self.rig, self._bones = rig, armature_of(rig).bones
+        self.joints = [bone.name for bone in self._bones if bone.use_deform] or self._bones.keys()
+        """The names of the deforming bones."""
+        names, rest = self._bones.keys(), read(self._bones, "head_local", 3).astype(float)
+        self.head = dict(zip(names, rest, strict=True))
+        """Of every bone, at rest, in the armature's space."""
+        self._heads = np.array([self.head[name] for name in self.joints]).reshape(-1, 3)
+        self.size = float(np.linalg.norm(np.ptp(self._heads, axis=0))) if self.joints else 0.0
+        self.parent: dict[str, str | None] = dict.fromkeys(self.joints)
+        self.children: dict[str | None, list[str]] = defaultdict(list)
+        self._link_joints()
 
-    The limb ends where a large branch leaves it: fingers are small, the other arm is not.
-    """
-    bones = armature_of(rig).bones
-    if name not in bones:
-        return set()
-    heads = np.array([bone.head_local for bone in bones])
-    small = 0.15 * np.linalg.norm(np.ptp(heads, axis=0))
+    def ancestors(self, joint: str) -> list[str]:
+        """Nearest first."""
+        found = []
+        while parent := self.parent[joint]:
+            found.append(parent)
+            joint = parent
+        return found
 
-    def is_large(branch: Bone) -> bool:
-        reaches = (b.head_local - branch.head_local for b in branch.children_recursive)
-        return any(reach.length > small for reach in reaches)
+    def branch(self, joint: str) -> list[str]:
+        """The joint and all that it carries, each after its parent."""
+        found = [joint]
+        for name in found:
+            found += self.children[name]
+        return found
 
-    seeds = [bones[name]]
-    if not seeds[0].use_deform:
-        # A control bone has no skin; the deforming bones that it sits on do.
-        head = rig.pose.bones[name].head
-        near = (b.bone for b in rig.pose.bones if (b.head - head).length < small / 20)
-        seeds += [bone for bone in near if bone.use_deform]
-    limb = set()
-    for top in seeds:
-        while top.parent and top.parent.parent:
-            if any(is_large(other) for other in top.parent.children if other != top):
+    def gap(self, one: str, other: str) -> float:
+        return math.dist(self.head[one], self.head[other])
+
+    def hips(self) -> str | None:
+        """Up the trunk from the root, the first joint that is well off the floor."""
+        if not self.joints:
+            return None
+        heights = moved(np.array(self.rig.matrix_world, float), self._heads)[:, 2]
+        height = dict(zip(self.joints, heights, strict=True))
+        knee = heights.min() + 0.25 * np.ptp(heights)
+        root = joint = self._heaviest(self.children[None])
+        while height[joint] < knee:
+            if not self.children[joint]:
+                return root
+            joint = self._heaviest(self.children[joint])
+        # A chain of one or two bones has no hips apart from its root.
+        return joint if self.children[joint] else root
+
+    def limb_top(self, joint: str) -> str:
+        """A limb ends where a large branch leaves it: fingers are small, the other arm is not."""
+        while (parent := self.parent[joint]) and self.parent[parent]:
+            if any(self._is_large(other) for other in self.children[parent] if other != joint):
                 break
-            top = top.parent
-        limb |= {bone.name for bone in [top, *top.children_recursive]}
-    return limb
+            joint = parent
+        return joint
+
+    def limb(self, name: str) -> set[str]:
+        """The bones of the arm, leg or tail that bone `name` is in, or that it controls."""
+        if name not in self._bones:
+            return set()
+        carriers = [self.stands_for(name), *self._carriers(name)]
+        joint = next((carrier for carrier in carriers if carrier in self.parent), None)
+        joints = set(self.branch(self.limb_top(joint))) if joint else set()
+        # Props and rigid parts also hang from the bones that do not deform.
+        riders = {
+            bone.name
+            for bone in self._bones
+            if bone.name not in self.parent
+            and not joints.isdisjoint([self._twin(bone.name), *self._carriers(bone.name)[:1]])
+        }
+        return {name, *joints, *riders}
+
+    def stands_for(self, name: str) -> str:
+        """The joint that a control moves. Any other bone stands for itself."""
+        if name in self.parent:
+            return name
+        driven = [joint for joint in self._driven_by(name) if joint in self.parent]
+        if not driven:
+            return name
+        nearest = min(driven, key=partial(self.gap, name))
+        if self.gap(name, nearest) <= _SAME_PLACE * self.size:
+            beside = [j for j in driven if self.gap(j, nearest) <= _SAME_PLACE * self.size]
+            return max(beside, key=partial(self._alignment, name))
+        # A paw's control lies at its tip, and a pole target in the air.
+        top = self.limb_top(nearest)
+        if self.parent[top] and set(driven) <= set(self.branch(top)):
+            trunk = [joint for joint in self._to_the_digits(top) if joint in driven]
+            return min(trunk or driven, key=partial(self.gap, name))
+        return name
+
+    def _link_joints(self) -> None:
+        loose = []
+        for joint in self.joints:
+            parent = self._bones[joint].parent
+            if parent and parent.name in self.parent:
+                self.parent[joint] = parent.name
+            else:
+                loose.append(joint)
+        for joint in loose:
+            # The twin of a bone's own mechanism is the bone itself, or one that it carries.
+            carriers = (c for c in self._carriers(joint) if joint not in [c, *self.ancestors(c)])
+            self.parent[joint] = next(carriers, None)
+        for joint, parent in self.parent.items():
+            self.children[parent].append(joint)
+
+    def _carriers(self, name: str) -> list[str]:
+        """The joints among a bone's parents, or their twins. Nearest first."""
+        parents = (bone.name for bone in self._bones[name].parent_recursive)
+        return [twin for twin in map(self._twin, parents) if twin]
+
+    @cached_property
+    def _twin(self) -> Callable[[str], str | None]:
+        """The joint that lies where a bone does, and points the same way."""
+
+        @cache
+        def twin(name: str) -> str | None:
+            if name in self.parent:
+                return name
+            near = length((self._heads - self.head[name]).T) <= _SAME_PLACE * self.size
+            alike = [j for j in compress(self.joints, near) if self._alignment(name, j) > 0.999]
+            return next(iter(alike), None)
+
+        return twin
+
+    def _alignment(self, one: str, other: str) -> float:
+        first, second = (column(self._bones[name].matrix_local, 1) for name in (one, other))
+        return first.dot(second)
+
+    def _driven_by(self, name: str) -> list[str]:
+        """The bones that move when this one does, as children or through constraints."""
+        moves = defaultdict(list)
+        for bone in self.rig.pose.bones:
+            if bone.parent:
+                moves[bone.parent.name].append(bone.name)
+            for constraint in bone.constraints:
+                for holder in getattr(constraint, "targets", [constraint]):
+                    if getattr(holder, "target", None) == self.rig:
+                        moves[getattr(holder, "subtarget", "")].append(bone.name)
+        found = {name: None}
+        waiting = [name]
+        while waiting:
+            new = [other for other in moves[waiting.pop()] if other not in found]
+            found |= dict.fromkeys(new)
+            waiting += new
+        return list(found)
+
+    def _to_the_digits(self, top: str) -> list[str]:
+        chain = [top]
+        while 0 < len(self.children[chain[-1]]) < 3:
+            chain.append(self._heaviest(self.children[chain[-1]]))
+        return chain
+
+    def _heaviest(self, joints: list[str]) -> str:
+        return max(joints, key=lambda joint: len(self.branch(joint)))
+
+    def _is_large(self, top: str) -> bool:
+        return any(self.gap(top, joint) > _SMALL_BRANCH * self.size for joint in self.branch(top))

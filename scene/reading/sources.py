@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable
 from dataclasses import replace
+from itertools import islice
 from typing import Any
 
 import bpy
@@ -40,15 +41,20 @@ def cursor_source(aim: str = Aim.AUTO) -> Source:
 
 def vertex_sources(obj: Object, group: str, aim: str = Aim.AUTO) -> list[Source]:
     """A source for each vertex of the evaluated mesh that has weight in `group`."""
+    return first_vertex_sources(obj, group, aim, None)
+
+
+def first_vertex_sources(obj: Object, group: str, aim: str, most: int | None) -> list[Source]:
     depsgraph = bpy.context.evaluated_depsgraph_get()
     index = by_name(evaluated(obj, depsgraph).vertex_groups, group, n_("vertex group")).index
     with Snapshot(depsgraph, [obj], loose=True) as snapshot:
-        members = [
+        weighted = (
             vertex.index
             for data in snapshot.data[:1]
             for vertex in data.vertices
             if any(entry.group == index and entry.weight > 0 for entry in vertex.groups)
-        ]
+        )
+        members = list(islice(weighted, most))
     if not members:
         raise ShieldCastError(
             n_('The vertex group "{}" is empty: assign some vertices to it'), group
@@ -59,14 +65,20 @@ def vertex_sources(obj: Object, group: str, aim: str = Aim.AUTO) -> list[Source]
 
 def fan(sources: Source | Iterable[Source], count: int, spread: float) -> list[Source]:
     """`count` rays for each source, across `spread` radians. A full turn makes an even ring."""
-    sources = as_sources(sources)
+    return first_of_fan(as_sources(sources), count, spread, None)
+
+
+def first_of_fan(
+    sources: list[Source], count: int, spread: float, most: int | None
+) -> list[Source]:
     require_whole("count", count, at_least=1)
     require_number("spread", spread, at_least=0)
     require_few_enough(count * len(sources))
     if count == 1:
-        return sources
+        return sources[:most]
     if spread > math.tau - 1e-4:
         turns = np.arange(count) * math.tau / count
     else:
         turns = np.linspace(-spread / 2, spread / 2, int(count))
-    return [replace(source, turn=source.turn + t) for source in sources for t in turns.tolist()]
+    rays = (replace(source, turn=source.turn + turn) for source in sources for turn in turns)
+    return list(islice(rays, most))

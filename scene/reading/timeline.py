@@ -94,8 +94,13 @@ def _stretch_to(length: int) -> None:
 
 def frame_range(objects: Iterable[Object], start: int | None, end: int | None) -> range:
     """The frames from `start` to `end`. Either defaults to the animation of `objects`."""
-    first, last = _animated_range(objects)
-    start, end = first if start is None else start, last if end is None else end
+    scene = bpy.context.scene
+    # An imported clip leaves the scene at 1-250, so the scene's range is only the last resort.
+    first, last = animated_range(objects) or (scene.frame_start, scene.frame_end)
+    return _checked_range(first if start is None else start, last if end is None else end)
+
+
+def _checked_range(start: int, end: int) -> range:
     for name, frame in (("frame_start", start), ("frame_end", end)):
         require_number(name, frame, at_least=-_LAST_FRAME, at_most=_LAST_FRAME)
     if end < start:
@@ -105,8 +110,8 @@ def frame_range(objects: Iterable[Object], start: int | None, end: int | None) -
     return range(int(start), int(end) + 1)
 
 
-def _animated_range(objects: Iterable[Object]) -> tuple[int, int]:
-    """An imported clip leaves the scene at 1-250, so the scene's range is only the last resort."""
+def animated_range(objects: Iterable[Object]) -> tuple[int, int] | None:
+    """The first and the last frame on which anything moves them; None if nothing does."""
     scene = bpy.context.scene
     movers = {o for obj in objects for o in (obj, character_of(obj), *ancestors(obj))}
     ends = []
@@ -120,7 +125,7 @@ def _animated_range(objects: Iterable[Object]) -> tuple[int, int]:
                 strips = [strip for track in tracks for strip in track.strips if not strip.mute]
                 ends += [end for strip in strips for end in (strip.frame_start, strip.frame_end)]
     if not ends or min(ends) == max(ends):
-        return scene.frame_start, scene.frame_end
+        return None
     return math.floor(min(ends) + 1e-3), math.ceil(max(ends) - 1e-3)
 
 

@@ -14,12 +14,24 @@ from ..blender.fields import add_field
 from ..blender.lookup import Objects, as_objects, original_of, require_editable
 from ..model.choices import Spawn
 from ..model.poses import Poses
-from ..model.stamps import STAMP, Role, is_volume, restamp, role_of, stamp, stamp_of
+from ..model.stamps import (
+    STAMP,
+    Role,
+    is_volume,
+    objects_with,
+    restamp,
+    role_of,
+    stamp,
+    stamp_of,
+    whole_of,
+)
 from ..model.values import Look
-from .shapes import shield_mesh
+from .copies import copy_template
+from .materials import shield_material
+from .shapes import Curve, shield_mesh
 
 _COLLECTION_NAMES = {
-    Role.CYLINDER: "Shield Cylinders",
+    Role.CYLINDER: "Shield Volumes",
     Role.RESULT: "Shields",
     Role.FLARE: "Impacts",
 }
@@ -53,55 +65,44 @@ def check_look(look: Look) -> None:
         raise ShieldCastError(n_('"{}" is a volume: choose a model to copy'), template.name)
 
 
-def spawn(look: Look, role: Role, labels: Sequence[str], size: float, bend: float) -> list[Object]:
+def spawn(look: Look, role: Role, labels: Sequence[str], size: float, curve: Curve) -> list[Object]:
     """An object for each label, all sharing one mesh. `size` applies if the look names none."""
     if not labels:
         return []
-    mesh = shield_mesh(look.shape, bend, look.roll) if look.spawn == Spawn.SHIELD else None
+    mesh = None
+    if look.spawn == Spawn.SHIELD:
+        mesh = shield_mesh(look.shape, curve, look.roll, [shield_material()])
+    template = look.template if look.spawn == Spawn.OBJECT else None
+    template = template and original_of(template)
+    children = [o for o in template.children_recursive if o.users_scene] if template else []
     noun = "Marker" if look.spawn == Spawn.EMPTY else "Shield"
     if role == Role.FLARE:
         noun = "Impact"
-    made = []
+    made, parts = [], []
     for label in labels:
-        if look.spawn == Spawn.OBJECT and look.template:
-            obj = _linked_copy(original_of(look.template), look.size)
+        if template:
+            obj, *own_parts = copy_template(template, children, look.size)
             obj.name = f"{noun} {label}"
+            parts += own_parts
+            stamp(obj, role, copied=True)
         else:
             obj = bpy.data.objects.new(f"{noun} {label}", mesh)
             obj.scale = [look.size or size] * 3
             obj.empty_display_type, obj.empty_display_size = "ARROWS", 0.5
-        stamp(obj, role)
+            stamp(obj, role)
         if role == Role.RESULT:
             add_field(obj, "offset", look.offset, "Distance from the surface", "DISTANCE")
             add_field(obj, "roll", look.roll, "Turn about the surface normal", "ANGLE")
         made.append(obj)
-    put_in_scene(made, role)
+    for part in parts:
+        stamp(part, Role.PART)
+    put_in_scene([*made, *parts], role)
     return made
 
 
 def bend_for(look: Look, size: float, radius: float) -> float:
     curved = look.curved and look.spawn == Spawn.SHIELD
     return min((look.size or size) / radius, math.tau) if curved else 0.0
-
-
-def _linked_copy(template: Object, size: float) -> Object:
-    """The template's data, modifiers and size, and nothing that would move or hide the copy."""
-    copy = template.copy()
-    assert copy
-    copy.animation_data_clear()
-    copy.constraints.clear()
-    copy.parent = None
-    copy.hide_viewport = copy.hide_render = copy.hide_select = False
-    copy.delta_location = copy.delta_rotation_euler = (0, 0, 0)
-    copy.delta_scale = (1, 1, 1)
-    scale = template.matrix_world.to_scale() if template.parent else template.scale
-    widest = max(template.dimensions[:])
-    copy.scale = scale * (size / widest if size and widest else 1)
-    copy.rotation_mode = "XYZ"
-    for world in (scene.rigidbody_world for scene in bpy.data.scenes):
-        if world and world.collection in copy.users_collection:
-            world.collection.objects.unlink(copy)
-    return copy
 
 
 def set_poses(results: Sequence[Object], poses: Poses, bends: Iterable[float]) -> None:
@@ -144,6 +145,10 @@ def remove(objects: Objects) -> None:
                 n_('"{}" was not made by Shield Cast: delete it with X'), obj.name
             )
     _remove_markers(objects)
+    wholes = set(objects)
+    objects += [
+        part for part in objects_with(Role.PART) if part not in wholes and whole_of(part) in wholes
+    ]
     parts: set[ID | None] = set()
     for obj in objects:
         action = obj.animation_data and obj.animation_data.action

@@ -14,6 +14,7 @@ from ..model.poses import Poses
 from ..model.stamps import Role, restamp
 from ..model.values import Look
 from ..results.objects import bend_for, spawn
+from ..results.shapes import Curve
 from ..targets.kinds import kind_of
 from .search import Strike
 
@@ -26,7 +27,7 @@ class Impact:
     projectile: Object
     target: Object
     kind: str
-    """SHIELD, CYLINDER, BODY or SCENERY."""
+    """SHIELD, CYLINDER, SPHERE, BODY or SCENERY."""
     frame: float
     location: Array
     """On the target's surface. The projectile's centre is one radius short of it."""
@@ -44,13 +45,16 @@ def spawn_flares(
     flares: dict[int, Object] = {}
     for target in dict.fromkeys(impact.target for impact in impacts):
         depsgraph = bpy.context.evaluated_depsgraph_get()
-        size, radius, up = kind_of(target).flare_fit(target, depsgraph)
+        kind = kind_of(target)
+        size, radius, up = kind.flare_fit(target, depsgraph)
         rows = [row for row, impact in enumerate(impacts) if impact.target == target]
-        # Only a cylinder's wall is curved.
+        # A cylinder's caps are flat.
+        is_curved = {row: kind.DOMED or abs(impacts[row].normal @ up) < 0.5 for row in rows}
         for curved in (True, False):
-            group = [row for row in rows if (abs(impacts[row].normal @ up) < 0.5) == curved]
+            group = [row for row in rows if is_curved[row] == curved]
             labels = [impacts[row].projectile.name for row in group]
-            made = spawn(look, Role.FLARE, labels, size, bend_for(look, size, radius) * curved)
+            curve = Curve(bend_for(look, size, radius) * curved, kind.DOMED)
+            made = spawn(look, Role.FLARE, labels, size, curve)
             for row, flare in zip(group, made, strict=True):
                 flares[row] = flare
                 _key_motion(flare, strikes[row], up, look)

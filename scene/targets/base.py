@@ -72,6 +72,8 @@ class Target(ABC):
     """Its name in stored recipes."""
     SURFACE: ClassVar[Surface]
     """The Place tool's setting that limits it to this kind."""
+    DOMED: ClassVar[bool] = False
+    """A curved shield on it bends in every direction."""
     HOW_TO_FOLLOW: ClassVar[str]
     """The operator that makes a still result on it follow the animation."""
 
@@ -107,6 +109,12 @@ class Target(ABC):
     def skin(self, name: str) -> list[Object] | None:
         """The meshes that the result called `name` can be pinned to; None for all in sight."""
         raise ShieldCastError(n_('"{}" is on a volume: use Make Live'), name)
+
+    def changed(
+        self, *, caps: str | None = None, volume: "Target | None" = None
+    ) -> "Target | None":
+        """With other caps, or on another volume. None if it has no such settings."""
+        return None
 
     def encloses(self, point: Array, depsgraph: Depsgraph) -> bool:
         """Whether it is drawn as wire around `point`, which is then in plain sight."""

@@ -7,8 +7,9 @@ import numpy as np
 from bpy.types import Object
 
 from ...errors import ShieldCastError, n_
+from ...solvers.bisection import Crossings
 from ...solvers.checks import Array
-from ...solvers.cylinder import Crossings, Cylinder, bisect
+from ...solvers.cylinder import Cylinder, bisect_cylinder
 from ...solvers.outlines import circle, loop
 from ...solvers.shield import (
     CAP_CENTRE,
@@ -17,6 +18,7 @@ from ...solvers.shield import (
     NO_HEADING,
     Effort,
     Stands,
+    Volumes,
     stand_on_cylinder,
 )
 from ...solvers.vectors import length
@@ -59,10 +61,18 @@ class CylinderTarget(VolumeTarget):
 
     @staticmethod
     def unit_bisect(start: Array, end: Array, tolerance: float) -> Crossings:
-        return bisect(start, end, 1.0, 1.0, tolerance, 64)
+        return bisect_cylinder(start, end, 1.0, 1.0, tolerance, 64)
 
-    def stand(self, matrices: Array, rays: Array, turns: Array, effort: Effort) -> Stands:
-        return stand_on_cylinder(matrices, rays, turns, effort, keep_on_wall=self.caps == Caps.WALL)
+    @staticmethod
+    def half_sizes_around(offsets: Array) -> Array:
+        x, y, z = offsets.T
+        radius, half_height = np.hypot(x, y).max(), np.abs(z).max()
+        # A flat or needle-thin object still gets a solid.
+        radius = max(radius, half_height / 10)
+        return np.array([radius, radius, max(half_height, radius / 20)])
+
+    def stand(self, volumes: Volumes, rays: Array, turns: Array, effort: Effort) -> Stands:
+        return stand_on_cylinder(volumes, rays, turns, effort, keep_on_wall=self.caps == Caps.WALL)
 
     def drive(self, rig: LiveRig, bend: float) -> None:
         rig.step("x", rig.start_along("X"))
@@ -86,10 +96,13 @@ class CylinderTarget(VolumeTarget):
         lift = f"(1 if {cap} else 1+offset/max(abs(r),1e-15))"
         off_centre = f"pow({end},2)+aside*aside>{CAP_CENTRE**2:g}"
         around = f"heading-atan2(aside,{end}) if {off_centre} else {FRONT:.8f}"
+        height = "clamp(rise,-1,1)"
+        if lowest := rig.lowest():
+            height = f"max({height},{lowest})"
         channels = {
             ("location", 0): f"({end}*cos(heading)+aside*sin(heading))*{lift}",
             ("location", 1): f"({end}*sin(heading)-aside*cos(heading))*{lift}",
-            ("location", 2): f"clamp(rise,-1,1)+{cap}*offset/max(abs(h),1e-15)",
+            ("location", 2): f"{height}+{cap}*offset/max(abs(h),1e-15)",
             ("delta_rotation_euler", 0): f"(1-{cap})*pi/2",
             ("delta_rotation_euler", 2): f"({around})+pi/2",
         }

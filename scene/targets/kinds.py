@@ -5,14 +5,16 @@ from collections.abc import Sequence
 from bpy.types import Object
 
 from ...errors import ShieldCastError, n_
+from ..model.choices import Volume
 from ..model.migrations import Entries
 from ..model.packing import kind_named
 from .base import Target
 from .cylinder import CylinderTarget
 from .meshes import MeshTarget
+from .sphere import SphereTarget
 from .volume import VolumeTarget
 
-VOLUMES: tuple[type[VolumeTarget], ...] = (CylinderTarget,)
+VOLUMES: tuple[type[VolumeTarget], ...] = (CylinderTarget, SphereTarget)
 KINDS: tuple[type[Target], ...] = (MeshTarget, *VOLUMES)
 
 
@@ -30,7 +32,13 @@ def volume_kind(obj: Object) -> type[VolumeTarget]:
     for kind in VOLUMES:
         if kind.claims(obj):
             return kind
-    raise ShieldCastError(n_('"{}" is not a Shield Cast cylinder: use Add Cylinder'), obj.name)
+    raise ShieldCastError(
+        n_('"{}" is not a Shield Cast cylinder or sphere: add one in the Volume panel'), obj.name
+    )
+
+
+def volume_kind_named(name: str) -> type[VolumeTarget]:
+    return kind_named({"kind": Volume.named(name, "volume")}, VOLUMES)
 
 
 def restore_target(entries: Entries) -> Target:

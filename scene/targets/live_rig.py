@@ -15,7 +15,8 @@ from ...solvers.vectors import unit
 from ..blender.drivers import Input, constrain, drive, drive_field, value_of, world_channel
 from ..model.choices import AXES, Aim
 from ..model.values import Source
-from ..reading.rays import resolve_aim
+from ..reading.rays import sighting_of
+from .floors import LOWEST
 
 SCRATCH_PREFIX = "_live_"
 
@@ -38,6 +39,7 @@ class LiveRig:
             self.inputs[f"c{column}"] = world_channel(volume, f"LOC_{axis}")
             for row in range(3):
                 self.inputs[f"{axis}{row}"] = value_of(volume, f"matrix_world[{column}][{row}]")
+        self._sighting = sighting_of(source.object, source.bone, source.aim)
         self.origin = self._origin()
         self.direction, self.direction_squared = self._direction()
         """In the world, at any length; None for Radial aim."""
@@ -62,6 +64,13 @@ class LiveRig:
         constrain(self.shield, "COPY_TRANSFORMS", self.volume, mix_mode="BEFORE")
         constrain(self.shield, "COPY_SCALE", self.volume, power=-1, use_offset=True)
 
+    def lowest(self) -> str | None:
+        """The least height of a shield in the unit volume; None if the volume has no floor."""
+        if LOWEST not in self.volume:
+            return None
+        self.inputs["lowest"] = value_of(self.volume, f'["{LOWEST}"]')
+        return "(lowest-c2)/max(abs(h),1e-15)"
+
     def depth(self, bend: float) -> str:
         """The Z scale that keeps a curved shield on the surface."""
         # Reading the shield's own scale would be a dependency cycle, so its width is as of now.
@@ -71,12 +80,12 @@ class LiveRig:
         if self.source.object is None:
             x, y, z = self.source.origin
             return f"{x:.9g}", f"{y:.9g}", f"{z:.9g}"
-        self._read_position("p", self.source.bone)
+        self._read_position("p", self._sighting.bone)
         return "p0", "p1", "p2"
 
     def _direction(self) -> tuple[Expressions | None, str]:
         """The direction, and its squared length."""
-        aim, elbow = resolve_aim(self.source)
+        aim, _, elbow = self._sighting
         if aim == Aim.RADIAL:
             return None, "0"
         if self.source.object is None:

@@ -77,7 +77,10 @@ class MeshTarget(Target):
         if radial.any():
             if not self.radial_from:
                 raise ShieldCastError(
-                    n_("Radial aim needs a cylinder to aim out of: use Add Cylinder")
+                    n_(
+                        "Radial aim needs a cylinder or a sphere to aim out of: "
+                        "add one in the Volume panel"
+                    )
                 )
             outward = self.radial_from.solve(reader.unturned(), rays, depsgraph).direction
             directions = np.where(radial[:, None], outward, directions)

@@ -1,22 +1,21 @@
 """What volumes share. A volume is a unit mesh whose world matrix says everything about it."""
 
 from abc import abstractmethod
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from typing import ClassVar, Literal, NamedTuple
 
 import bpy
 import numpy as np
 from bpy.types import Depsgraph, Object
-from mathutils import Matrix
 
 from ...errors import ShieldCastError, n_
+from ...solvers.bisection import DEFAULT_MAX_ITERATIONS, DEFAULT_TOLERANCE, Crossings, check_limits
 from ...solvers.checks import Array, require_choice
-from ...solvers.cylinder import DEFAULT_MAX_ITERATIONS, DEFAULT_TOLERANCE, Crossings, check_limits
 from ...solvers.orientation import UP
-from ...solvers.shield import Effort, Stands
-from ...solvers.vectors import batches, last_true, length, unit
-from ..blender.arrays import as_array, matrix_now, moved, read, triple
+from ...solvers.shield import Effort, Stands, Volumes
+from ...solvers.vectors import length, unit
+from ..blender.arrays import matrix_now, moved, read, triple
 from ..blender.drivers import drive, value_of
 from ..blender.fields import add_field
 from ..blender.lookup import evaluated, mesh_of
@@ -28,12 +27,14 @@ from ..reading.rays import RayReader
 from ..results.objects import put_in_scene
 from ..results.sizes import size_on_volume
 from .base import Pick, Solution, Target, Track
+from .floors import lowest_on
 from .live_rig import LiveRig
 from .obstacles import Obstacles
+from .owners import leaders_of
 from .volume_obstacles import VolumeObstacles
+from .volume_track import VolumeTrack
 
 _EVEN = 1e-4
-_RESULTS_AT_ONCE = 32
 
 
 class Extent(NamedTuple):
@@ -85,8 +86,13 @@ class VolumeTarget(Target):
     @abstractmethod
     def unit_bisect(start: Array, end: Array, tolerance: float) -> Crossings: ...
 
+    @staticmethod
     @abstractmethod
-    def stand(self, matrices: Array, rays: Array, turns: Array, effort: Effort) -> Stands: ...
+    def half_sizes_around(offsets: Array) -> Array:
+        """(3,) of the smallest that holds `offsets`, which are (N, 3) from its centre."""
+
+    @abstractmethod
+    def stand(self, volumes: Volumes, rays: Array, turns: Array, effort: Effort) -> Stands: ...
 
     @abstractmethod
     def drive(self, rig: LiveRig, bend: float) -> None:
@@ -95,7 +101,7 @@ class VolumeTarget(Target):
     # The volume as an object.
 
     @classmethod
-    def new_volume(cls, location: Iterable[float], half_sizes: Iterable[float]) -> Object:
+    def new_volume(cls, location: Iterable[float], half_sizes: Sequence[float]) -> Object:
         points, faces = cls.unit_mesh()
         mesh = bpy.data.meshes.new(cls.NAME)
         mesh.from_pydata(points.tolist(), [], faces)
@@ -106,16 +112,20 @@ class VolumeTarget(Target):
         # The viewport's own Cycles and EEVEE previews do not heed hide_render.
         for ray in ("camera", "diffuse", "glossy", "transmission", "volume_scatter", "shadow"):
             setattr(volume, f"visible_{ray}", False)
-        half_sizes = list(half_sizes)
+        cls.resize(volume, half_sizes)
         for name, extent in cls.EXTENTS.items():
-            value = half_sizes[extent.axes[0]] * extent.per_unit
-            add_field(volume, name, value, extent.description, "DISTANCE", least=0.0)
             # The fields drive the delta scale, which leaves the scale free for S and for keys.
             inputs = {name.value: value_of(volume, f'["{name}"]')}
             for axis in extent.axes:
                 drive(volume, "delta_scale", axis, f"{name}/{extent.per_unit}", inputs)
         put_in_scene([volume], Role.CYLINDER)
         return volume
+
+    @classmethod
+    def resize(cls, volume: Object, half_sizes: Sequence[float]) -> None:
+        for name, extent in cls.EXTENTS.items():
+            value = half_sizes[extent.axes[0]] * extent.per_unit
+            add_field(volume, name.value, value, extent.description, "DISTANCE", least=0.0)
 
     def matrix(self, depsgraph: Depsgraph) -> Array:
         """(4, 4) as it stands now. One that cannot be used is refused."""
@@ -173,12 +183,17 @@ class VolumeTarget(Target):
 
     def solve(self, reader: RayReader, rays: Array, depsgraph: Depsgraph) -> Solution:
         effort = Effort(self.tolerance, self.max_iterations)
-        return self.solve_at(self.matrix(depsgraph), rays, reader.turns, effort)
+        return self.solve_at(self._repeated(len(rays), depsgraph), rays, reader.turns, effort)
 
-    def solve_at(self, matrices: Array, rays: Array, turns: Array, effort: Effort) -> Solution:
-        """`matrices` is the volume's, or one for each ray."""
-        matrices = np.broadcast_to(matrices, (len(rays), 4, 4))
-        stands = self.stand(matrices, rays, turns, effort)
+    def _repeated(self, count: int, depsgraph: Depsgraph) -> Volumes:
+        lowest = lowest_on(self.volume.evaluated_get(depsgraph)) if self.volume else -np.inf
+        return Volumes(
+            np.broadcast_to(self.matrix(depsgraph), (count, 4, 4)), np.full(count, lowest)
+        )
+
+    def solve_at(self, volumes: Volumes, rays: Array, turns: Array, effort: Effort) -> Solution:
+        matrices = volumes.matrices
+        stands = self.stand(volumes, rays, turns, effort)
         poses = Poses.of(
             stands.location,
             stands.rotation,
@@ -193,7 +208,7 @@ class VolumeTarget(Target):
         return Solution(poses, stands.start, stands.direction, self.volume)
 
     def track(self, reader: RayReader, smoothing: float) -> Track:
-        return _VolumeTrack(self, reader, smoothing)
+        return VolumeTrack(self, reader, smoothing)
 
     def default_size(self, source: Source, solution: Solution, depsgraph: Depsgraph) -> float:
         return size_on_volume(self.matrix(depsgraph))
@@ -219,6 +234,10 @@ class VolumeTarget(Target):
         assert self.volume
         self.drive(LiveRig(result, source, self.volume), bend)
 
+    def changed(self, *, caps: str | None = None, volume: Target | None = None) -> Target | None:
+        place = volume if isinstance(volume, VolumeTarget) else self
+        return type(place)(place.volume, caps or self.caps, self.tolerance, self.max_iterations)
+
     def encloses(self, point: Array, depsgraph: Depsgraph) -> bool:
         return self.unit_contains(moved(np.linalg.inv(self.matrix(depsgraph)), point))
 
@@ -226,13 +245,14 @@ class VolumeTarget(Target):
         return moved(self.matrix(depsgraph), self.unit_guides())
 
     def steps(self, source: Source, depsgraph: Depsgraph) -> Array:
-        reader, matrix = RayReader([source], depsgraph), self.matrix(depsgraph)
+        reader = RayReader([source], depsgraph)
         rays = reader.read(depsgraph)
         # The solver's answer after n halvings is the midpoint that it tries next.
         halvings = np.arange(self.solve(reader, rays, depsgraph).poses.iterations[0] + 1)
         rays = rays.repeat(len(halvings), axis=0)
         effort = Effort(self.tolerance, halvings)
-        return self.solve_at(matrix, rays, reader.turns, effort).poses.location
+        volumes = self._repeated(len(rays), depsgraph)
+        return self.solve_at(volumes, rays, reader.turns, effort).poses.location
 
     @classmethod
     def claims(cls, obj: Object) -> bool:
@@ -279,41 +299,3 @@ class VolumeTarget(Target):
         if not np.linalg.det(matrix):
             return 1.0, np.inf, UP
         return size_on_volume(matrix), float(length(matrix[:3, 0])), unit(matrix[:3, 2])
-
-
-def leaders_of(volume: Object) -> list[Object]:
-    """What the volume follows."""
-    targets = [getattr(constraint, "target", None) for constraint in volume.constraints]
-    return [target for target in targets if target]
-
-
-class _VolumeTrack(Track):
-    """Only reads matrices on each frame; the bisection then solves all frames at once."""
-
-    def __init__(self, target: VolumeTarget, reader: RayReader, smoothing: float) -> None:
-        self._volume = target.checked(bpy.context.evaluated_depsgraph_get())
-        self._target, self._reader, self._smoothing = target, reader, smoothing
-        self._rays: list[Array] = []
-        self._matrices: list[Matrix] = []
-
-    def sample(self, depsgraph: Depsgraph) -> None:
-        self._rays.append(self._reader.read(depsgraph))
-        self._matrices.append(self._volume.evaluated_get(depsgraph).matrix_world.copy())
-
-    def poses(self) -> Iterable[Poses]:
-        target, matrices = self._target, as_array(self._matrices)
-        sized = target.has_size(matrices)
-        held = last_true(sized)
-        matrices = matrices[held] if sized.any() else np.broadcast_to(np.eye(4), matrices.shape)
-        rays = np.stack(self._rays, axis=1)[:, held]  # (results, frames, 2, 3)
-        frames = len(held)
-        for part in batches(len(rays), _RESULTS_AT_ONCE):
-            count = part.stop - part.start
-            solved = target.solve_at(
-                np.tile(matrices, (count, 1, 1)),
-                np.concatenate(rays[part]),
-                self._reader.turns[part].repeat(frames),
-                Effort(target.tolerance, target.max_iterations, self._smoothing, count),
-            )
-            for rows in batches(count * frames, frames):
-                yield replace(solved.poses[rows], hit=sized)

@@ -6,8 +6,8 @@ from typing import Self
 import numpy as np
 from bpy.types import Object
 
+from ...solvers.bisection import Crossings
 from ...solvers.checks import Array
-from ...solvers.cylinder import Crossings
 from ...solvers.orientation import UP, facing
 from ...solvers.vectors import length
 from ..blender.arrays import moved

@@ -136,13 +136,49 @@ def the_tool_on_a_cylinder_and_a_posed_character(window):
     assert bpy.context.mode == "POSE"
 
 
-def one_click_on_the_button_and_its_redo_panel(window):
+def the_first_minute_from_the_import_on(window):
+    path = str(window.folder / "guard.fbx")
+    home = bpy.context.scene
     bpy.ops.shield_cast.demo()
-    api.remove([*_results(), bpy.data.objects["Cylinder Guard"]])
+    bpy.ops.object.mode_set(mode="OBJECT")
+    bpy.data.objects["Guard Body"].select_set(True)
+    for obj in _results():
+        obj.select_set(False)
+    bpy.ops.export_scene.fbx(filepath=path, use_selection=True, bake_anim_use_all_actions=False)
+    window.window.scene = home
+    yield
+    bpy.data.batch_remove([*bpy.data.objects, bpy.data.scenes["Shield Cast Demo"]])
+    bpy.ops.import_scene.fbx(filepath=path)
     bpy.ops.ed.undo_push()
     yield from window.open_tab()
     sidebar = window.region("UI")
     yield from window.click((sidebar.x + sidebar.width // 2, sidebar.y + sidebar.height - 50))
+    assert sorted(result.name for result in _results()) == ["Shield hand.L", "Shield hand.R"]
+
+    bpy.context.active_operator.volume = "SPHERE"
+    bpy.ops.ed.undo_redo()
+    yield from window.move(window.pixel_of((0, 0, 1)))
+    yield from window.tap("F9")
+    yield from window.tap("ESC")
+    assert [obj.name for obj in bpy.data.objects if "radius" in obj] == ["Sphere Guard"]
+    rig, shield = bpy.data.objects["Guard"], bpy.data.objects["Shield hand.L"]
+    yield from window.tap("SPACE")
+    while bpy.context.scene.frame_current < 12:
+        wrist = rig.matrix_world @ rig.pose.bones["hand.L"].head
+        assert (
+            0 < (shield.matrix_world.translation - wrist).dot(shield.matrix_world.col[2].xyz) < 0.3
+        )
+        yield
+    yield from window.tap("SPACE")
+    yield from window.tap("Z", ctrl=True)
+    assert len(bpy.data.objects) == 2
+
+
+def place_shield_and_its_redo_panel(window):
+    bpy.ops.shield_cast.demo()
+    api.remove([obj for obj in bpy.data.objects if "radius" in obj] + _results())
+    bpy.ops.ed.undo_push()
+    bpy.ops.shield_cast.place_shield("EXEC_DEFAULT", True)
     assert [result.name for result in _results()] == ["Shield hand.R"]
     bpy.context.active_operator.count = 4
     bpy.ops.ed.undo_redo()
@@ -182,7 +218,7 @@ def every_panel_and_menu_in_every_mode(window):
     def draw_all():
         drawn.clear()
         yield from window.redraw()
-        assert {panel.__name__ for panel in set(panels) - drawn} <= {"SHIELD_CAST_PT_selected"}
+        assert all("_PT_selected" in panel.__name__ for panel in set(panels) - drawn)
 
     bpy.data.batch_remove(list(bpy.data.objects))
     yield from draw_all()
@@ -247,6 +283,20 @@ def the_gizmos_resize_the_cylinder(window):
         assert np.allclose(reach(), before + way, atol=0.05), reach()
     yield from window.tap("Z", ctrl=True)
     assert np.allclose(reach(), before), reach()
+
+
+def the_gizmo_resizes_a_sphere(window):
+    sphere = api.add_sphere(bpy.context.object)
+    sphere.select_set(True)
+    bpy.context.view_layer.objects.active = sphere
+    bpy.ops.view3d.view_axis(type="FRONT")
+    yield from window.redraw()
+    before, grip = sphere["radius"], np.array([38, 0])
+    yield from window.move(tuple(window.pixel_of((before, 0, 0)) + grip))
+    yield from window.send("LEFTMOUSE")
+    yield from window.move(tuple(window.pixel_of((before + 1, 0, 0)) + grip))
+    yield from window.send("LEFTMOUSE", "RELEASE")
+    assert abs(api.sphere_of(sphere).radius - before - 1) < 0.05
 
 
 def long_jobs_finish_or_cancel_with_escape(window):

@@ -30,6 +30,11 @@ def test_place_saves_a_new_file_and_leaves_the_input(demo_file):
     close(sum(a * b for a, b in zip(hit["normal"], (0, 0, 1), strict=True)), 0)
 
 
+def test_add_shields_and_a_sphere(demo_file):
+    report = report_of(demo_file, "add-shields --character Guard --hands left --volume sphere")
+    assert [ray["source"] for ray in report["rays"]] == ["hand.L"]
+
+
 def test_a_miss_is_null(demo_file):
     report = report_of(demo_file, "raycast --bone head --aim Y --target Floor")
     assert report["rays"] == [{"source": "head", "hit": None}]

@@ -1,10 +1,7 @@
 """Disabling and reloading, in a process of their own: the other tests hold the loaded modules."""
 
-import subprocess
-import sys
-
-import bpy
 from checkout import ROOT
+from scenes import run_apart
 
 SCRIPT = f"""
 import importlib, sys
@@ -29,7 +26,4 @@ assert not traces()
 
 
 def test_it_unregisters_and_reloads_cleanly():
-    blender = [bpy.app.binary_path, "-b", "--factory-startup", "--python-exit-code", "1"]
-    command = [*blender, "--python-expr"] if bpy.app.binary_path else [sys.executable, "-c"]
-    done = subprocess.run([*command, SCRIPT], capture_output=True, text=True, timeout=120)
-    assert done.returncode == 0 and "Traceback" not in done.stderr, done.stderr
+    run_apart(SCRIPT)

@@ -26,7 +26,7 @@ from scenes import (
     where,
 )
 from shield_cast import api
-from shield_cast.scene.reading.skeleton import hips_of, limb_of
+from shield_cast.scene.reading.skeleton import Skeleton
 
 
 def above(**settings):
@@ -117,8 +117,8 @@ def test_a_bone_skips_its_own_limb(name):
 )
 def test_hips_and_limbs_of_public_rigs(name, hips, shoulder, chest):
     rig = load_asset(name)
-    limb = limb_of(rig, HANDS[name])
-    assert hips_of(rig).name == hips and shoulder in limb and chest not in limb
+    limb = Skeleton(rig).limb(HANDS[name])
+    assert Skeleton(rig).hips() == hips and shoulder in limb and chest not in limb
 
 
 def test_a_bone_still_hits_the_rest_of_its_body():

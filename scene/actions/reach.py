@@ -1,0 +1,228 @@
+"""Fitting a volume to where some bones go, and judging how shields will move on it."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import bpy
+import numpy as np
+from bpy.types import Depsgraph, Object
+
+from ...errors import ShieldCastError, n_
+from ...solvers.checks import Array
+from ...solvers.vectors import length, unit
+from ..blender.arrays import matrix_now, moved, read, triple
+from ..blender.lookup import evaluated
+from ..model.choices import Aim, Volume
+from ..reading.characters import bodies
+from ..reading.hands import limb_pairs, pair_with
+from ..reading.meshes import Snapshot
+from ..reading.rays import sighting_of
+from ..reading.skeleton import Skeleton
+from ..reading.timeline import Job, animated_range, frame_range, walk
+from .fitting import Fit
+
+_PERSON = 1.8
+# In metres, for a character of that height at 30 frames a second.
+_GAP = 0.06
+"""Between the farthest reach and the surface."""
+_HAND_LENGTH = 0.19
+"""Many rigs have no bones in their fingers."""
+_SMALLEST_RADIUS = 0.5
+_SHIELD_WIDTH = 0.6
+_JUMP_ALLOWANCE = 0.1
+_FARTHEST = {Volume.CYLINDER: 0.58, Volume.SPHERE: 0.38}
+"""The usual distance from a wrist to its shield, beyond which the fingers get no more room."""
+
+_JUMP_FACTOR = 3
+_MOST_JUMPS = 0.02
+_MOST_FRAMES_DOWN = 0.15
+_DOWN = math.cos(math.radians(60))
+"""A spine that leans further than this is no longer upright."""
+
+
+@dataclass(frozen=True)
+class Reach:
+    """Some bones of a rig over its clip: a row for each frame, and the current pose last."""
+
+    rig: Object
+    anchors: dict[Volume, list[str]]
+    centres: dict[Volume, Array]
+    wrists: Array
+    """(F, bones, 3)"""
+    hands: Array
+    """(F, N, 3) the wrists and all that they carry."""
+    heights: Array
+    """(F, 2) of the lowest and the highest joint."""
+    arm: float
+    """With no clip, how far from the centre an outstretched hand gets; else 0."""
+    stature: float
+    stays_level: bool
+    """The rig's origin keeps one height, so the floor can go with it."""
+
+    @property
+    def floor(self) -> float:
+        # Not the very lowest: motion capture dips, and may start from a T-pose under the ground.
+        return float(np.percentile(self.heights[:, 0], 10))
+
+    def fit(self, volume: Volume) -> Fit:
+        metre, centres = self.stature / _PERSON, self.centres[volume]
+        radius = max(self._radius(volume), self.arm)
+        if volume == Volume.SPHERE:
+            return Fit(self.rig, centres[-1], np.full(3, radius), self.anchors[volume])
+        levels = self.heights - centres[:, 2:]
+        low = levels.min() - _GAP * metre
+        high = max(levels.max(), self._raised_hand()) + _SHIELD_WIDTH / 2 * metre
+        centre = centres[-1] + (0, 0, (low + high) / 2)
+        return Fit(
+            self.rig, centre, np.array([radius, radius, (high - low) / 2]), self.anchors[volume]
+        )
+
+    @property
+    def shield_width(self) -> float:
+        return _SHIELD_WIDTH * self.stature / _PERSON
+
+    def suits_a_sphere(self) -> bool:
+        """Whether shields on the cylinder would jump about, or the character is off its feet."""
+        if len(self.wrists) < 3:
+            return False
+        hips = self.centres[Volume.CYLINDER]
+        spine = unit((self.centres[Volume.SPHERE] - hips).T)
+        if spine.any() and (spine[2] < _DOWN).mean() > _MOST_FRAMES_DOWN:
+            return True
+        wrists = self.wrists[:-1]
+        shields = self._shields(Volume.CYLINDER, self.fit(Volume.CYLINDER).half_sizes[0])[:-1]
+        shield_steps, hand_steps = (length(np.diff(path, axis=0).T) for path in (shields, wrists))
+        render = bpy.context.scene.render
+        allowance = _JUMP_ALLOWANCE * self.stature / _PERSON * 30 * render.fps_base / render.fps
+        jumps = shield_steps > _JUMP_FACTOR * hand_steps + allowance
+        return bool(jumps.mean(axis=1).max() > _MOST_JUMPS)
+
+    def _radius(self, volume: Volume) -> float:
+        """Room for the fingers at full stretch, unless the shields are then too far away."""
+        metre = self.stature / _PERSON
+        wrist = self._distances(volume, self.wrists).max()
+        fingertip = max(self._distances(volume, self.hands).max(), wrist + _HAND_LENGTH * metre)
+        roomy = max(fingertip + _GAP * metre, _SMALLEST_RADIUS * metre)
+        tight = wrist + _GAP * metre / 3
+        for radius in np.linspace(roomy, tight, 24):
+            gaps = length((self._shields(volume, radius) - self.wrists).T)
+            if np.median(gaps, axis=1).max() <= _FARTHEST[volume] * metre:
+                return float(radius)
+        return float(tight)
+
+    def _outward(self, volume: Volume, points: Array) -> Array:
+        """To `points` from the sphere's centre, or from the cylinder's axis."""
+        return (points - self.centres[volume][:, None]) * (1, 1, volume == Volume.SPHERE)
+
+    def _distances(self, volume: Volume, points: Array) -> Array:
+        return np.linalg.norm(self._outward(volume, points), axis=-1)
+
+    def _shields(self, volume: Volume, radius: float) -> Array:
+        """(F, bones, 3) where the shields would be."""
+        outward = self._outward(volume, self.wrists)
+        shields = self.wrists - outward + unit(outward.T).T * radius
+        shields[..., 2] = np.maximum(shields[..., 2], self.floor + self.shield_width / 2)
+        return shields
+
+    def _raised_hand(self) -> float:
+        """Above the hips."""
+        chest = self.centres[Volume.SPHERE][-1] - self.centres[Volume.CYLINDER][-1]
+        return chest[2] + self.arm
+
+
+def measuring_reach(rig: Object, bones: Sequence[str]) -> Job[Reach]:
+    depsgraph, skeleton = bpy.context.evaluated_depsgraph_get(), Skeleton(rig)
+    evaluated(rig, depsgraph)
+    wrists = [sighting_of(rig, bone, Aim.RADIAL).bone for bone in bones]
+    hands = [joint for wrist in wrists for joint in _hand(skeleton, wrist)]
+    hips = skeleton.hips() or wrists[0]
+    anchors = {Volume.CYLINDER: [hips], Volume.SPHERE: _shoulders(skeleton, wrists) or [hips]}
+    # A root bone lies wherever the rig was made, not where the character stands.
+    body = list(set(skeleton.joints) - set(skeleton.ancestors(hips)))
+    row_of = {name: row for row, name in enumerate(rig.pose.bones.keys())}
+    groups = [wrists, hands, *anchors.values()]
+    rows = [[row_of[name] for name in group] for group in groups]
+    body_rows = [row_of[name] for name in body]
+    samples, heights, origins = [], [], []
+
+    def visit(_: float, depsgraph: Depsgraph) -> None:
+        matrix = matrix_now(rig, depsgraph)
+        heads = moved(matrix, read(rig.evaluated_get(depsgraph).pose.bones, "head", 3))
+        if not np.isfinite(heads).all():
+            raise ShieldCastError(n_('"{}" is at NaN or infinity: repair its animation'), rig.name)
+        samples.append([heads[group] for group in rows])
+        heights.append((heads[body_rows, 2].min(), heads[body_rows, 2].max()))
+        origins.append(matrix[2, 3])
+
+    clip = animated_range([rig, *_drivers_of_pose(rig)])
+    if clip:
+        yield from walk(frame_range((), *clip), visit)
+    depsgraph = bpy.context.evaluated_depsgraph_get()
+    visit(0, depsgraph)
+    wrist_path, hand_path, *anchor_paths = map(np.array, zip(*samples, strict=True))
+    stature = _stature(skeleton, depsgraph)
+    if not stature > 0:
+        raise ShieldCastError(n_('"{}" has no size to fit a volume to: scale it up'), rig.name)
+    return Reach(
+        rig,
+        anchors,
+        centres={v: path.mean(axis=1) for v, path in zip(anchors, anchor_paths, strict=True)},
+        wrists=wrist_path,
+        hands=hand_path,
+        heights=np.array(heights),
+        arm=0.0 if clip else _arm(skeleton, hands, anchors[Volume.SPHERE], stature),
+        stature=stature,
+        stays_level=bool(np.ptp(origins) < 1e-3 * stature),
+    )
+
+
+def _drivers_of_pose(rig: Object) -> set[Object]:
+    """The objects that its constraints follow, as a retargeted rig follows another."""
+    constraints = [*rig.constraints, *(c for bone in rig.pose.bones for c in bone.constraints)]
+    return set(filter(None, (getattr(constraint, "target", None) for constraint in constraints)))
+
+
+def _hand(skeleton: Skeleton, wrist: str) -> list[str]:
+    """The wrist and its fingers. A bone far up a limb, or in the trunk, has no hand."""
+    if wrist not in skeleton.parent:
+        return [wrist]
+    return [j for j in skeleton.branch(wrist) if skeleton.gap(wrist, j) < 0.15 * skeleton.size]
+
+
+def _shoulders(skeleton: Skeleton, wrists: list[str]) -> list[str]:
+    """The tops of the limbs and of their twins: between those of the arms is the upper chest."""
+    pairs = limb_pairs(skeleton)
+    found = [pair_with(skeleton, pairs, wrist) for wrist in wrists if wrist in skeleton.parent]
+    return sorted({chain[0] for pair in found if pair for chain in (pair.one, pair.other)})
+
+
+def _arm(skeleton: Skeleton, hands: list[str], shoulders: list[str], stature: float) -> float:
+    centre = np.mean([skeleton.head[name] for name in shoulders], axis=0)
+    longest = 0.0
+    for joint in hands:
+        line = [joint, *skeleton.ancestors(joint)] if joint in skeleton.parent else [joint]
+        top = next((place for place, name in enumerate(line) if name in shoulders), 0)
+        bones = sum(skeleton.gap(*link) for link in pairwise(line[: top + 1]))
+        longest = max(longest, bones + math.dist(skeleton.head[line[top]], centre))
+    scale = max(map(abs, triple(skeleton.rig.matrix_world.to_scale())))
+    return longest * scale + (_GAP + _HAND_LENGTH / 2) * stature / _PERSON
+
+
+def _stature(skeleton: Skeleton, depsgraph: Depsgraph) -> float:
+    """The character's height: of its skeleton at rest, or of its meshes if they are taller."""
+    matrix = matrix_now(skeleton.rig, depsgraph)
+    rest = moved(matrix, np.array([skeleton.head[joint] for joint in skeleton.joints]))
+    sides = np.ptp(rest, axis=0)
+    with Snapshot(depsgraph, bodies([skeleton.rig])) as snapshot:
+        ends = [
+            end
+            for _, points in snapshot.points()
+            for end in (points[:, 2].min(), points[:, 2].max())
+        ]
+    meshes = np.ptp(ends) if ends else 0
+    # The top joint is at the base of the skull. A raised spear is no part of the height.
+    standing = np.clip(meshes, 1.1 * sides[2], 1.5 * sides[2])
+    # The rig may be lying down.
+    return float(max(standing, sides.max() / 2))

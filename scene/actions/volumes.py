@@ -1,0 +1,136 @@
+"""A character's own volumes: finding one, making one, and fitting it again."""
+
+from dataclasses import replace
+
+import bpy
+from bpy.app.translations import pgettext_rpt as rpt_
+from bpy.types import Object
+
+from ...errors import ShieldCastError, n_
+from ...solvers.vectors import length
+from ..blender.compat import action_curves
+from ..blender.drivers import retarget
+from ..blender.lookup import armature_of, original_of, require_editable
+from ..blender.wording import length_text
+from ..model.choices import Volume
+from ..model.limits import DEFAULT_MARGIN
+from ..model.outcomes import Outcome
+from ..model.stamps import Role, objects_with, restamp, stamp_of
+from ..motion.base import Recipe
+from ..motion.recipes import recipes_on
+from ..reading.characters import character_of
+from ..reading.timeline import finish
+from ..results.objects import put_in_scene
+from ..targets.floors import CLEARANCE, FLOOR, set_floor
+from ..targets.kinds import volume_kind, volume_kind_named
+from ..targets.owners import is_anothers, leaders_of, owner_of
+from ..targets.volume import VolumeTarget
+from .fitting import add_volume, apply_fit, body_fit
+from .reach import Reach, measuring_reach
+
+
+def follows_hands(volume: Object) -> bool:
+    """Whether it was fitted to a reach, and not around a body."""
+    return FLOOR in volume
+
+
+def own_volumes(character: Object, kind: type[VolumeTarget]) -> list[Object]:
+    """Those that can be changed."""
+    volumes = [obj for obj in objects_with(kind.ROLE) if not obj.library]
+    return [volume for volume in volumes if owner_of(volume) == character]
+
+
+def volume_for_reach(reach: Reach, kind: Volume, width: float = 0) -> Object:
+    """The character's volume of this kind for its hands, made or fitted again.
+
+    `width` is that of its shields, if it is not the usual one.
+    """
+    target = volume_kind_named(kind)
+    known = [volume for volume in own_volumes(reach.rig, target) if follows_hands(volume)]
+    volume = known[0] if known else add_volume(target, reach.fit(kind), reach.rig.name)
+    _fit_to_reach(volume, reach, width)
+    return volume
+
+
+def _fit_to_reach(volume: Object, reach: Reach, width: float = 0) -> None:
+    clearance = width / 2 or volume.get(CLEARANCE, reach.shield_width / 2)
+    set_floor(volume, reach.floor, clearance, reach.rig if reach.stays_level else None)
+    apply_fit(volume, reach.fit(Volume.named(volume_kind(volume).KIND, "volume")))
+
+
+def bones_on(volume: Object, rig: Object) -> list[str]:
+    sources = [recipe.source for recipe in recipes_on(volume).values()]
+    return list(dict.fromkeys(s.bone for s in sources if s.bone and s.object == rig))
+
+
+def fit_again(
+    volume: Object, *, margin: float = DEFAULT_MARGIN, follow: bool = True, whole_clip: bool = False
+) -> Outcome:
+    """Fit a volume to its character as it is now.
+
+    One from `add_shields` fits the reach of its shields' bones over the clip, and needs no options.
+    """
+    volume = original_of(volume)
+    kind = volume_kind(volume)
+    require_editable(volume)
+    owner = owner_of(volume)
+    if not owner:
+        raise ShieldCastError(
+            n_('"{}" belongs to no character: add a new volume around one'), volume.name
+        )
+    if volume.parent or action_curves(volume):
+        raise ShieldCastError(
+            n_(
+                '"{}" has your own keys or a parent, which a new fit would upset: remove them first'
+            ),
+            volume.name,
+        )
+    if follows_hands(volume) and (bones := bones_on(volume, owner)):
+        _fit_to_reach(volume, finish(measuring_reach(owner, bones)))
+    else:
+        around = stamp_of(volume).get("around") or owner
+        apply_fit(
+            volume, body_fit(kind, around, margin=margin, follow=follow, whole_clip=whole_clip)
+        )
+    return Outcome((volume,), rpt_('Fitted "{}": {}').format(volume.name, size_text(volume)))
+
+
+def size_text(volume: Object) -> str:
+    kind = volume_kind(volume)
+    half_sizes = length(kind(volume).matrix(bpy.context.evaluated_depsgraph_get())[:3, :3])
+    sizes = {name: half_sizes[e.axes[0]] * e.per_unit for name, e in kind.EXTENTS.items()}
+    return ", ".join(f"{rpt_(name.value)} {length_text(size)}" for name, size in sizes.items())
+
+
+def is_left_behind(recipe: Recipe) -> bool:
+    """Whether a result was duplicated with its rig, but stands on the original's volume."""
+    volume, source = recipe.volume, recipe.source
+    if not volume or recipe.borrowed or not source.object or not is_anothers(volume, source.object):
+        return False
+    rig, original = character_of(source.object), owner_of(volume)
+    if not original or not original.pose:
+        return False
+    return armature_of(rig).bones.keys() == armature_of(original).bones.keys()
+
+
+def with_own_volume(recipe: Recipe) -> Recipe:
+    """For a result that was left behind: on its character's volume, or on a copy of the other."""
+    shared, source = recipe.volume, recipe.source.object
+    assert shared and source
+    rig, kind = character_of(source), volume_kind(shared)
+    alike = [v for v in own_volumes(rig, kind) if follows_hands(v) == follows_hands(shared)]
+    volume = alike[0] if alike else _copy_for(rig, shared)
+    return replace(recipe, target=recipe.target.changed(volume=kind(volume)))
+
+
+def _copy_for(rig: Object, shared: Object) -> Object:
+    volume, original = shared.copy(), owner_of(shared)
+    assert volume and original
+    volume.name = f"{volume_kind(shared).NAME} {rig.name}"
+    retarget(volume, {original: rig, shared: volume})
+    if not leaders_of(volume):
+        volume.location += rig.matrix_world.translation - original.matrix_world.translation
+    restamp(volume, owner=rig, around=None)
+    put_in_scene([volume], Role.CYLINDER)
+    bpy.context.view_layer.update()
+    return volume

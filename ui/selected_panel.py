@@ -1,0 +1,107 @@
+"""The sidebar's panel for the selected results."""
+
+from bpy.types import Context, Depsgraph, Object, PropertyGroup, UILayout
+
+from ..errors import ShieldCastError
+from ..scene.actions.volumes import is_left_behind
+from ..scene.controls.layouts import form
+from ..scene.controls.selection import result_in_hand, selected_results
+from ..scene.controls.settings import settings_of
+from ..scene.model.choices import Aim, Caps, Choice, Volume
+from ..scene.motion.base import Recipe
+from ..scene.motion.pins import looks_outdated
+from ..scene.motion.recipes import is_still_on_moving, read_recipe
+from ..scene.results.shapes import shape_of
+from .panels import FoldedPanel, SidebarPanel
+
+
+class SHIELD_CAST_PT_selected(SidebarPanel):
+    bl_label = "Selected Result"
+
+    @classmethod
+    def poll(cls, context: Context) -> bool:
+        return bool(selected_results(context))
+
+    def draw(self, context: Context) -> None:
+        layout, result = form(self.layout), result_in_hand(context)
+        assert result
+        others = len(selected_results(context)) - 1
+        title = f"{result.name} (+{others})" if others else result.name
+        layout.label(text=title, icon="OBJECT_DATA", translate=False)
+        try:
+            recipe = read_recipe(result)
+        except ShieldCastError:
+            layout.label(text="Cannot be solved again", icon="ERROR")
+        else:
+            _draw_state(layout, recipe, context.evaluated_depsgraph_get())
+            _draw_look(layout, result, recipe, settings_of(context))
+        row = layout.row(align=True)
+        row.operator("shield_cast.update")
+        row.operator("shield_cast.remove")
+
+
+class SHIELD_CAST_PT_selected_place(FoldedPanel):
+    bl_label = "Placement"
+    bl_parent_id = "SHIELD_CAST_PT_selected"
+
+    def draw(self, context: Context) -> None:
+        layout, result = form(self.layout), result_in_hand(context)
+        assert result
+        try:
+            recipe = read_recipe(result)
+        except ShieldCastError:
+            return
+        choices = layout.column()
+        choices.enabled = not recipe.is_baked
+        if not recipe.motion.pin:
+            _draw_choice(choices, "aim", "Aim", Aim.named(recipe.source.aim, "aim"))
+        if recipe.volume:
+            _draw_choice(choices, "volume", "Volume", Volume.named(recipe.target.KIND, "volume"))
+            if not recipe.target.DOMED:
+                _draw_choice(
+                    choices, "caps", "Caps", Caps.named(vars(recipe.target)["caps"], "caps")
+                )
+        column = layout.column(align=True)
+        column.use_property_decorate = True
+        column.prop(result, '["offset"]', text="Offset")
+        column.prop(result, '["roll"]', text="Roll")
+
+
+def _draw_state(layout: UILayout, recipe: Recipe, depsgraph: Depsgraph) -> None:
+    pin, status = recipe.motion.pin, recipe.motion.status()
+    if is_left_behind(recipe):
+        layout.label(text="On the original's volume", icon="ERROR")
+        layout.label(text="Update gives it its own", icon="BLANK1")
+    elif pin and looks_outdated(pin, depsgraph):
+        layout.label(text="The topology changed", icon="ERROR")
+        layout.operator("shield_cast.pin", text="Pin Again", icon="PINNED")
+    elif status:
+        layout.label(text=status.label, icon=status.icon)
+    else:
+        if is_still_on_moving(recipe):
+            layout.label(text="Still: its source moves", icon="INFO")
+        layout.operator(recipe.target.HOW_TO_FOLLOW, icon="DRIVER")
+
+
+def _draw_look(layout: UILayout, result: Object, recipe: Recipe, settings: PropertyGroup) -> None:
+    size = layout.row()
+    size.enabled = not (recipe.is_baked and recipe.bend)
+    size.prop(settings, "selected_size")
+    if shape := shape_of(result):
+        row = _draw_choice(layout, "shape", "Shape", shape)
+        if recipe.volume:
+            toggle = row.operator(
+                "shield_cast.edit", text="", icon="SPHERECURVE", depress=bool(recipe.bend)
+            )
+            toggle.curved = not recipe.bend
+
+
+def _draw_choice(layout: UILayout, argument: str, label: str, current: Choice) -> UILayout:
+    """A menu that looks like a setting. As an operator it can report, and is one undo step."""
+    split = layout.split(factor=0.4, align=True)
+    caption = split.row()
+    caption.alignment = "RIGHT"
+    caption.label(text=label)
+    row = split.row(align=True)
+    row.operator_menu_enum("shield_cast.edit", argument, text=current.label)
+    return row
