@@ -26,7 +26,9 @@ from .scene.reading.hits import RayHits, is_blocked, raycast, raycast_all
 from .scene.reading.sources import cursor_source, fan, vertex_sources
 from .scene.reading.timeline import Job, finish
 from .scene.results.objects import remove
+from .scene.shots.clearing import clear_impacts
 from .scene.shots.flares import Impact
+from .scene.shots.paths import Shot
 from .scene.targets.cylinder import cylinder_of
 from .scene.targets.sphere import sphere_of
 from .solvers.bisection import Crossings
@@ -45,6 +47,7 @@ __all__ = [
     "Placed",
     "RayHits",
     "ShieldCastError",
+    "Shot",
     "Source",
     "Sphere",
     "add_cylinder",
@@ -52,6 +55,7 @@ __all__ = [
     "add_sphere",
     "bake",
     "clear_bake",
+    "clear_impacts",
     "cursor_source",
     "cylinder_of",
     "drop_to_surface",

@@ -1,6 +1,8 @@
 """The JSON report, described in docs/command-line.md."""
 
+import itertools
 import json
+from contextlib import nullcontext
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -10,6 +12,7 @@ from bpy.types import Object
 from ..scene.actions.bake import Baked
 from ..scene.actions.impacts import Impacts
 from ..scene.blender.arrays import column, triple
+from ..scene.blender.files import replacing
 from ..scene.model.outcomes import Outcome, Placed
 
 VERSION = 1
@@ -24,7 +27,10 @@ def write_report(path: Path, command: str, outcome: Outcome) -> None:
         **_details(outcome),
     }
     text = json.dumps(report, indent=2, ensure_ascii=False, allow_nan=False)
-    path.write_text(text + "\n", encoding="utf-8")
+    # A pipe or a device, such as /dev/stdout, is written to and never replaced.
+    is_stream = path.exists() and not path.is_file()
+    with nullcontext(path) if is_stream else replacing(path.resolve()) as draft:
+        draft.write_text(text + "\n", encoding="utf-8")
 
 
 def _details(outcome: Outcome) -> dict[str, Any]:
@@ -50,18 +56,25 @@ def _placement(result: Object | None) -> dict[str, Any] | None:
 
 
 def _shots(found: Impacts) -> list[dict[str, Any]]:
+    """An entry for each impact, so a shot that bounces and strikes again has several."""
     struck = [
         {
-            "name": impact.projectile.name,
+            "name": impact.name,
+            "object": impact.projectile.name,
+            "index": impact.index,
             "impact": {
                 "frame": impact.frame,
                 "target": impact.target.name,
                 "kind": impact.kind,
                 "location": impact.location.tolist(),
                 "normal": impact.normal.tolist(),
-                "result": result.name,
+                "result": flare and flare.name,
             },
         }
-        for impact, result in zip(found.impacts, found.results, strict=True)
+        for impact, flare in itertools.zip_longest(found.impacts, found.results)
     ]
-    return [*struck, *({"name": obj.name, "impact": None} for obj in found.missed)]
+    missed = [
+        {"name": shot.name, "object": shot.object.name, "index": shot.index, "impact": None}
+        for shot in found.missed_shots
+    ]
+    return struck + missed

@@ -1,5 +1,6 @@
 """Running one command: open, work, save, report."""
 
+import io
 import sys
 from pathlib import Path
 from typing import Any
@@ -24,10 +25,12 @@ from ..scene.controls.options import (
     RaycastOptions,
 )
 from ..scene.controls.settings import settings_of
+from ..scene.model.limits import require_frame
 from ..scene.model.outcomes import Outcome
 from ..scene.model.stamps import Role, objects_with
-from ..scene.reading.timeline import Job, T, finish
+from ..scene.reading.timeline import Job, T, finish, walk
 from .arguments import parse
+from .paths import checked_output
 from .report import write_report
 
 REFUSED, BODY_REACHED = 1, 3
@@ -35,6 +38,10 @@ REFUSED, BODY_REACHED = 1, 3
 
 def run(program: str, argv: list[str]) -> int:
     """Returns the exit status."""
+    # A name that the console cannot show must not stop the work.
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
     try:
         given = parse(program, argv)
     except SystemExit as stop:
@@ -55,8 +62,11 @@ def _run(given: dict[str, Any]) -> int:
     command = given["command"].removeprefix("find-")
     if not bpy.data.filepath:
         raise ShieldCastError(n_("No file is open: name a .blend before the command"))
-    output = _checked_output(given)
+    output = checked_output(given)
     outcome = _work(command, given)
+    checked = outcome if given.get("fail_on_body") and isinstance(outcome, Impacts) else None
+    if checked and checked.blind_spots and not checked.reached_body:
+        raise ShieldCastError(n_("Nothing was checked. {}"), checked.blind_spots[0])
     print(outcome.summary)
     for warning in outcome.warnings:
         _say(f"Warning: {warning}")
@@ -66,27 +76,11 @@ def _run(given: dict[str, Any]) -> int:
         write_report(given["report"], command, outcome)
     elif not output:
         _say("Nothing was saved: add --output or --report to keep the result")
-    if given.get("fail_on_body") and isinstance(outcome, Impacts) and outcome.reached_body:
-        names = listed([projectile.name for projectile in outcome.reached_body])
+    if checked and checked.reached_body:
+        names = listed([impact.name for impact in checked.impacts if impact.kind == "BODY"])
         _say(f"Error: The shot is not blocked: {names} reached the body")
         return BODY_REACHED
     return 0
-
-
-def _checked_output(given: dict[str, Any]) -> Path | None:
-    """Where to save. A bad path is refused now, not after the work."""
-    source = Path(bpy.data.filepath)
-    output = given.get("output") or (source if given.get("overwrite") else None)
-    for name, path in (("output", output), ("report", given.get("report"))):
-        if path and not path.absolute().parent.is_dir():
-            raise ShieldCastError(
-                n_('The folder of --{} "{}" does not exist: create it'), name, path
-            )
-        replaces_input = path and path.exists() and path.samefile(source)
-        if replaces_input and not (name == "output" and given.get("overwrite")):
-            way_out = "name another, or add --overwrite" if name == "output" else "name another"
-            raise ShieldCastError(n_("--{} is the input file: {}"), name, way_out)
-    return output and output.absolute()
 
 
 def _work(command: str, given: dict[str, Any]) -> Outcome:
@@ -94,7 +88,8 @@ def _work(command: str, given: dict[str, Any]) -> Outcome:
     names = given.get("results") or given.get("objects") or ()
     named = [by_name(context.scene.objects, name, n_("object")) for name in names]
     if "frame" in given:
-        context.scene.frame_set(given["frame"])
+        require_frame("frame", given["frame"])
+        _play_to(given["frame"])
     if command == "add-shields":
         return finish(commands.add_shields(context, chosen(AddShieldsOptions, given, panel)))
     if command == "place":
@@ -112,6 +107,12 @@ def _work(command: str, given: dict[str, Any]) -> Outcome:
     frames = chosen(FrameOptions, given, None)
     path = given["output"].absolute()
     return export(path, named, frame_start=frames.frame_start, frame_end=frames.frame_end)
+
+
+def _play_to(frame: int) -> None:
+    """A jump would leave simulations wrong."""
+    finish(walk([frame], lambda *_: None))
+    bpy.context.scene.frame_set(frame)
 
 
 def _with_progress(label: str, job: Job[T]) -> T:

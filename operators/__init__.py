@@ -23,6 +23,7 @@ _CLASSES = (
     resize.SHIELD_CAST_OT_resize_cylinder,
     drop.SHIELD_CAST_OT_drop_to_surface,
     impacts.SHIELD_CAST_OT_find_impacts,
+    impacts.SHIELD_CAST_OT_clear_impacts,
     export.SHIELD_CAST_OT_export,
     demo.SHIELD_CAST_OT_demo,
 )

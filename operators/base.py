@@ -1,5 +1,6 @@
 """What the operators share: options from the panel, reports, and long jobs."""
 
+import inspect
 import time
 from typing import Any, TypeVar
 
@@ -18,6 +19,11 @@ from ..scene.reading.timeline import Job, finish
 _T = TypeVar("_T")
 
 _SECONDS_BETWEEN_EVENTS = 0.05
+_BEFORE_DATA_IS_FREED = (
+    bpy.app.handlers.undo_pre,
+    bpy.app.handlers.redo_pre,
+    bpy.app.handlers.load_pre,
+)
 
 
 def refuse(operator: Any, reason: str) -> bool:
@@ -42,9 +48,21 @@ class Command(Operator):
 
     def execute(self, context: Context) -> set[Any]:
         try:
+            if self.options.is_invoke or self.options.is_repeat:
+                self.require_undoable(context)
             return self.conclude(self.run(context))
         except ShieldCastError as error:
             return self.fail(error)
+
+    def require_undoable(self, context: Context) -> None:
+        """Edit and Sculpt Mode undo only their own mesh, so a redo would place a second result."""
+        if "UNDO" in self.bl_options and context.mode not in {"OBJECT", "POSE", "PAINT_WEIGHT"}:
+            raise ShieldCastError(
+                n_(
+                    "Blender cannot undo this in Edit, Sculpt or a paint mode: "
+                    "switch to Object or Pose Mode"
+                )
+            )
 
     def fail(self, error: ShieldCastError) -> set[Any]:
         self.report({"ERROR"}, translated(error))
@@ -104,20 +122,27 @@ class LongCommand(Command):
 
     def invoke(self, context: Context, event: Event) -> set[Any]:
         try:
-            self._job = self.start(context)
+            self.require_undoable(context)
         except ShieldCastError as error:
             return self.fail(error)
+        job = self._job = self.start(context)
+
+        def stop(*_: object) -> None:
+            job.close()
+
+        # Another window can still undo or load, which frees the data that the job holds.
+        self._stop = stop
+        for handlers in _BEFORE_DATA_IS_FREED:
+            handlers.append(stop)
         manager = context.window_manager
         self._timer = manager.event_timer_add(0.001, window=context.window)
         manager.modal_handler_add(self)
         return {"RUNNING_MODAL"}
 
     def modal(self, context: Context, event: Event) -> set[Any]:
-        """Other input is swallowed: an edit or an undo would pull the data from under the job."""
-        if event.type == "ESC":
-            self.cancel(context)
-            self.report({"INFO"}, rpt_("{} cancelled").format(iface_(self.bl_label)))
-            return {"CANCELLED"}
+        """Other input is swallowed: an edit would pull the data from under the job."""
+        if event.type == "ESC" or inspect.getgeneratorstate(self._job) == inspect.GEN_CLOSED:
+            return self._give_up(context)
         if event.type != "TIMER":
             return {"RUNNING_MODAL"}
         try:
@@ -131,13 +156,24 @@ class LongCommand(Command):
         except ShieldCastError as error:
             self.cancel(context)
             return self.fail(error)
+        except ReferenceError:
+            # Something that it needs was deleted in another window.
+            return self._give_up(context)
         context.workspace.status_text_set(
             iface_("{}: {:.0%}    Esc: Cancel").format(iface_(self.bl_label), progress)
         )
         return {"RUNNING_MODAL"}
 
+    def _give_up(self, context: Context) -> set[Any]:
+        self.cancel(context)
+        self.report({"INFO"}, rpt_("{} cancelled").format(iface_(self.bl_label)))
+        return {"CANCELLED"}
+
     def cancel(self, context: Context) -> None:
         self._job.close()
+        for handlers in _BEFORE_DATA_IS_FREED:
+            if self._stop in handlers:
+                handlers.remove(self._stop)
         context.window_manager.event_timer_remove(self._timer)
         if context.workspace:
             context.workspace.status_text_set(None)

@@ -1,4 +1,4 @@
-"""Find Impacts."""
+"""Find Impacts and Clear Impacts."""
 
 from typing import Any
 
@@ -6,16 +6,18 @@ from bpy.types import Context
 
 from ..scene.controls import commands
 from ..scene.controls.declaring import with_options
-from ..scene.controls.layouts import draw_look, draw_switches, form
+from ..scene.controls.layouts import draw_look, draw_response, draw_switches, form
 from ..scene.controls.options import FindImpactsOptions
 from ..scene.controls.settings import settings_of
+from ..scene.model.outcomes import Outcome
 from ..scene.reading.timeline import Job
-from .base import LongCommand
+from ..scene.shots.clearing import clear_impacts
+from .base import Command, LongCommand
 
 
 @with_options(FindImpactsOptions)
 class SHIELD_CAST_OT_find_impacts(LongCommand):
-    """Find when and where each projectile first meets a shield, a cylinder or a posed mesh"""
+    """Find when and where each shot meets a shield, a volume or a posed mesh, and block it"""
 
     bl_idname = "shield_cast.find_impacts"
     bl_label = "Find Impacts"
@@ -28,7 +30,18 @@ class SHIELD_CAST_OT_find_impacts(LongCommand):
 
     def draw(self, context: Context) -> None:
         layout = form(self.layout)
+        draw_response(layout, self)
         for name in ("frame_start", "frame_end", "radius", "substeps", "duration"):
             layout.prop(self, name)
         draw_look(layout, self)
-        draw_switches(layout, self, "shields", "ride", "markers")
+        draw_switches(layout, self, "own_size", "shields", "ride", "markers")
+
+
+class SHIELD_CAST_OT_clear_impacts(Command):
+    """Put the shots back on their own paths, and remove the flares, the ripples and the list"""
+
+    bl_idname = "shield_cast.clear_impacts"
+    bl_label = "Clear Impacts"
+
+    def run(self, context: Context) -> Outcome:
+        return clear_impacts()

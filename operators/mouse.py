@@ -20,7 +20,9 @@ from ..scene.model.stamps import is_volume
 from .base import Command, refuse
 
 WHEEL_STEPS = {"WHEELUPMOUSE": 1, "WHEELDOWNMOUSE": -1}
-WHEEL_KEYS = n_("Ctrl Wheel: Size    Shift Wheel: Roll")
+KEY_STEPS = {"RIGHT_BRACKET": 1, "LEFT_BRACKET": -1}
+"""For a trackpad, which sends no wheel events."""
+WHEEL_KEYS = n_("Ctrl Wheel or [ ]: Size    Shift Wheel or Shift [ ]: Roll")
 
 _SIZE_STEP = 1.1
 _ROLL_STEP = math.radians(15)
@@ -86,6 +88,8 @@ class SHIELD_CAST_OT_place_at_mouse(Command):
     def modal(self, context: Context, event: Event) -> set[Any]:
         if event.type in WHEEL_STEPS and (event.ctrl or event.shift):
             _turn_wheel(context, event, WHEEL_STEPS[event.type], roll=event.shift)
+        elif event.type in KEY_STEPS and event.value == "PRESS":
+            _turn_wheel(context, event, KEY_STEPS[event.type], roll=event.shift)
         elif event.type.startswith(_NAVIGATION):
             return {"PASS_THROUGH"}
         elif event.type in {"ESC", "RIGHTMOUSE"} or not context.region_data:

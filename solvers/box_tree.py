@@ -11,7 +11,7 @@ import numpy as np
 
 from .checks import Array
 from .hilbert import curve_order
-from .vectors import dot
+from .vectors import dot, length, unit
 
 _WIDTH = 8
 _BATCH = 8192
@@ -24,6 +24,8 @@ _SORT_COST = 12
 _NEAREST_FIRST_DEPTH = 3
 _NEAREST_FIRST_PAIRS = 1024
 _LONGEST_QUEUE = 64
+# A box is a stray beyond this many times the distance within which most boxes lie.
+_STRAY = 200
 
 Far = Callable[[], Array]
 """How far each ray still needs to go. It shrinks as the caller finds hits."""
@@ -32,9 +34,14 @@ Far = Callable[[], Array]
 class BoxTree:
     def __init__(self, boxes: Array, rays: int) -> None:
         """`boxes` is (2, 3, N): low and high corners. `rays` is about how many will be cast."""
-        # fmin and fmax pass over NaN, so one broken vertex does not hide the rest.
-        low = np.fmin.reduce(boxes[0], axis=1).astype(float)
-        high = np.fmax.reduce(boxes[1], axis=1).astype(float)
+        low, high = _extent(boxes)
+        self._strays: tuple[BoxTree, Array] | None = None
+        if (strays := _strays(boxes, low, high)).size:
+            usable = strays[np.isfinite(boxes[..., strays]).all(axis=(0, 1))]
+            self._strays = (BoxTree(boxes[..., usable], rays), usable) if usable.size else None
+            boxes = boxes.copy()
+            boxes[..., strays] = np.nan
+            low, high = _extent(boxes)
         self._centre = ((low + high) / 2).astype(boxes.dtype)[:, None]
         self._size = max(float(np.abs([low, high] - self._centre.T).max()), 1e-30)
         boxes = (boxes - self._centre).astype(np.float32, copy=False)
@@ -66,6 +73,10 @@ class BoxTree:
 
         `origins` and the unit `directions` are columns. The batches are of bounded size.
         """
+        if self._strays:
+            tree, numbers = self._strays
+            for ray, box in tree.crossed(origins, directions, near, far):
+                yield ray, numbers[box]
         # Each ray restarts at its nearest point to the tree, so float32 loses nothing far away.
         offsets = origins - self._centre
         skipped = -dot(offsets, directions)
@@ -117,6 +128,29 @@ class BoxTree:
         return ray.take(pair), child, entry.take(met), leave.take(met)
 
 
+def _extent(boxes: Array) -> tuple[Array, Array]:
+    # fmin and fmax pass over NaN, so one broken vertex does not hide the rest.
+    low = np.fmin.reduce(boxes[0], axis=1).astype(float)
+    high = np.fmax.reduce(boxes[1], axis=1).astype(float)
+    return np.nan_to_num(low, posinf=1e38, neginf=-1e38), np.nan_to_num(
+        high, posinf=1e38, neginf=-1e38
+    )
+
+
+def _strays(boxes: Array, low: Array, high: Array) -> Array:
+    """The few boxes that reach far beyond the rest. Their padding would blur all the others."""
+    sample = boxes[..., :: max(boxes.shape[2] // 64, 1)]
+    sample = sample[..., np.isfinite(sample).all(axis=(0, 1))]
+    if not sample.size:
+        return np.flatnonzero(np.isinf(boxes).any(axis=(0, 1)))
+    middle = np.sort(sample[0], axis=1)[:, sample.shape[2] // 2, None]
+    distances = np.sort(np.abs(sample - middle).max(axis=(0, 1)))
+    limit = _STRAY * float(distances[len(distances) * 3 // 4]) or 1e37
+    if (high - low).max() <= limit:
+        return np.empty(0, int)
+    return np.flatnonzero((np.abs(boxes - middle) > limit).any(axis=(0, 1)))
+
+
 def _behind_the_nearest(ray: Array, entry: Array, leave: Array) -> Array:
     """Which boxes begin more than a box's depth beyond the first that their ray meets."""
     first = np.full(ray.max() + 1, np.inf, np.float32)
@@ -147,3 +181,11 @@ def _slabs(boxes: Array, rays: Array) -> tuple[Array, Array]:
     for plane in np.maximum(boxes[0], boxes[1], out=rays[:3]):
         np.minimum(leave, plane, out=leave)
     return entry, leave
+
+
+def boxes_crossed(boxes: Array, starts: Array, ends: Array) -> Iterator[tuple[Array, Array]]:
+    """Batches of (path, box) that meet. `boxes` is (2, 3, N); `starts` and `ends` are (P, 3)."""
+    steps = (ends - starts).T
+    directions = unit(steps)
+    directions[2] += ~directions.any(axis=0)
+    yield from BoxTree(boxes, len(starts)).crossed(starts.T, directions, 0.0, lambda: length(steps))

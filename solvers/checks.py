@@ -65,7 +65,8 @@ def require_number(
     at_most: float = math.inf,
 ) -> None:
     """Refuse anything but a finite number within the given limits."""
-    if not isinstance(value, Real) or not math.isfinite(value):
+    # Not math.isfinite, which overflows on a huge int.
+    if not isinstance(value, Real) or not -1e308 < value < 1e308:
         raise ShieldCastError(n_("{} must be a finite number, not {!r}"), name, value)
     if value <= above:
         raise ShieldCastError(n_("{} must be greater than {:g}, not {:g}"), name, above, value)

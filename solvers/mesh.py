@@ -15,6 +15,7 @@ _BATCH = 16384
 _SEARCH_SETUP = 200
 _TREE_SETUP = 30_000
 _TREE_PER_PATCH = 4
+_FAR_OUT = 100
 
 
 @dataclass(eq=False)
@@ -28,6 +29,11 @@ class Mesh:
     triangle_corners: Array
     """(T, 3) the corners of each triangle, face by face."""
     _tree: BoxTree | None = None
+
+    @property
+    def triangles(self) -> Array:
+        """(T, 3) vertex indices."""
+        return self.corner_vertices.take(self.triangle_corners)
 
     def vertices_of(self, triangles: Array) -> Array:
         """(N, 3) vertex indices."""
@@ -66,7 +72,7 @@ class Mesh:
             return self.corner_vertices.reshape(-1, 3)
         if corners == 4 * faces and (self.face_starts[1:] - self.face_starts[:-1] == 4).all():
             return self.corner_vertices.reshape(-1, 4)
-        return self.corner_vertices.take(self.triangle_corners)
+        return self.triangles
 
     def _straddling(self, views: Array) -> Iterator[tuple[Array, Array]]:
         """With no tree: drop the patches that lie wholly left, right, above or below a ray."""
@@ -75,6 +81,11 @@ class Mesh:
         rows = views[:2].transpose(0, 2, 1).reshape(2 * rays, 4)
         values = self.positions.ravel()
         reach = max(np.fmax.reduce(values), -np.fmin.reduce(values))
+        strays = None
+        if reach > _FAR_OUT and reach > _FAR_OUT * (usual := self._usual_reach()):
+            # The margin for a stray vertex would blur all the others, so it lies on no side.
+            reach = _FAR_OUT * usual
+            strays = (np.abs(self.positions) > reach).any(axis=1)
         margin = 1e-6 * reach * np.abs(rows[:, :3]).sum(axis=1, keepdims=True)
         axes = rows[:, :3].astype(np.float32)
         above = (margin - rows[:, 3:]).astype(np.float32)
@@ -83,9 +94,12 @@ class Mesh:
         # Four bits for each ray and vertex: it lies right of, left of, above or below the ray.
         sides = np.empty((rays, len(self.positions)), np.uint8)
         for part in batches(len(self.positions), _BATCH):
-            across = axes @ self.positions[part].T
+            with np.errstate(invalid="ignore", over="ignore"):
+                across = axes @ self.positions[part].T
             bits = (across > above).view(np.uint8) * 2 + (across < below).view(np.uint8)
             sides[:, part] = bits[:rays] * 4 + bits[rays:]
+        if strays is not None:
+            sides[:, strays] = 0
         # A bit that all the corners of a patch share puts the whole patch on that side.
         shared = np.empty((rays, patches), np.uint8)
         for part in batches(patches, _BATCH):
@@ -93,6 +107,10 @@ class Mesh:
             np.bitwise_and.reduce(corners, axis=1, out=shared[:, part])
         (found,) = (shared == 0).ravel().nonzero()
         yield found // patches, found % patches
+
+    def _usual_reach(self) -> float:
+        sample = self.positions[:: max(len(self.positions) // 64, 1)]
+        return float(np.sort(np.abs(sample).max(axis=1))[len(sample) // 2])
 
     def _boxes(self) -> Array:
         columns = np.ascontiguousarray(self.positions.T)

@@ -80,6 +80,10 @@ def quaternions(rotations: Array) -> Array:
     ).T
     found = rows[np.arange(len(rows)), rows.diagonal(axis1=1, axis2=2).argmax(axis=1)]
     found /= np.linalg.norm(found, axis=1, keepdims=True)
-    opposed = (found[1:] * found[:-1]).sum(axis=1) < 0
-    found[1:] *= np.where(opposed, -1, 1).cumprod()[:, None]
-    return found
+    return continuous(found)
+
+
+def continuous(turns: Array) -> Array:
+    """Quaternions, each on the same side as the one before it."""
+    opposed = (turns[1:] * turns[:-1]).sum(axis=1) < 0
+    return turns * np.append(1, np.where(opposed, -1, 1).cumprod())[: len(turns), None]

@@ -57,6 +57,9 @@ def cast(
                 if not every_hit:
                     np.minimum.at(far, new["ray"], new["distance"])
                 found.append(new)
+                # Coincident triangles tie by the million.
+                if not every_hit and sum(map(len, found)) > 2 * _RAY_BATCH:
+                    found = [first_of_each_ray(joined(found))]
         hits = joined(found)
         hits = hits.compress(hits["distance"] <= far[hits["ray"]])
         hits = _distinct(instances, hits) if every_hit else first_of_each_ray(hits)
@@ -135,7 +138,9 @@ def _hits(
     for pair, triangle, points in candidates:
         points = np.ascontiguousarray(points.T, float)
         rows = views[:2].take(pair, axis=2, mode="wrap").transpose(1, 0, 2)[:, :, None]
-        inside, weights, clockwise = pierce(*(dot(rows, points) + rows[3]))
+        # A triangle with a broken vertex is simply not hit.
+        with np.errstate(invalid="ignore"):
+            inside, weights, clockwise = pierce(*(dot(rows, points) + rows[3]))
         pair = pair[inside]
         z = views[2].take(pair, axis=1)
         depths = dot(z, points.take(inside, axis=2)) + z[3]

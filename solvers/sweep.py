@@ -1,88 +1,197 @@
-"""Moving points against moving triangles, over one step in which everything moves straight."""
+"""Moving spheres against moving triangles, over one step in which everything moves straight.
 
-from collections.abc import Iterator
+A sphere cannot touch a triangle before some corner of it reaches the plane that now parts them.
+Advancing to that moment again and again closes in on the first touch, and never passes it.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 
-from .box_tree import BoxTree
+from .box_tree import boxes_crossed
 from .checks import Array
-from .raycast import HIT, first_of_each_ray
-from .triangles import pierce
-from .vectors import cross, dot, frame_around, length, unit
+from .hilbert import curve_order
+from .vectors import batches, cross, dot, frame_around, length, run_starts, unit
 
-_HALVINGS = 50
+_CLUSTER = 16
+_MOST_ADVANCES = 48
+_PAIRS_AT_ONCE = 4096
+# As shares of the size of the triangle and the step.
+_TOUCH = 1e-7
+_GRAZE = 1e-4
+"""A sphere that is still this near after all the advances has touched."""
+
+TOUCH = np.dtype(
+    [
+        ("path", np.intp),
+        ("fraction", float),
+        ("triangle", np.intp),
+        ("weights", float, 3),
+        ("normal", float, 3),
+    ]
+)
+"""A sphere meets a triangle. The normal points from the surface to the sphere."""
 
 
-def boxes_crossed(boxes: Array, starts: Array, ends: Array) -> Iterator[tuple[Array, Array]]:
-    """Batches of (path, box) that meet. `boxes` is (2, 3, N); `starts` and `ends` are (P, 3)."""
-    steps = (ends - starts).T
-    directions = unit(steps)
-    directions[2] += ~directions.any(axis=0)
-    yield from BoxTree(boxes, len(starts)).crossed(starts.T, directions, 0.0, lambda: length(steps))
+class Paths(NamedTuple):
+    """Spheres over one step."""
+
+    starts: Array
+    ends: Array
+    """(P, 3) their centres."""
+    radii: Array
+    spans: Array
+    """(P, 2) the fractions of the step between which each exists."""
+
+    def pick(self, rows: Array) -> "Paths":
+        return Paths(*(column[rows] for column in self))
+
+    def near(self, low: Array, high: Array) -> Array:
+        """The rows whose bounds meet a box."""
+        reach = self.radii[:, None]
+        above = np.maximum(self.starts, self.ends) + reach >= low
+        below = np.minimum(self.starts, self.ends) - reach <= high
+        return np.flatnonzero((above & below).all(axis=1))
 
 
-def first_contacts(
-    before: Array, after: Array, triangles: Array, starts: Array, ends: Array
-) -> Array:
-    """HIT rows of each point's first touch, from either side; distance is the step's fraction.
+class Clusters:
+    """A mesh's triangles in small groups of neighbours.
 
-    `before` and `after` are the vertices, (V, 3), and `triangles` indexes them, (T, 3).
+    They only narrow the search, so groups from one pose serve all others: at worst they are slow.
     """
-    before, after = np.ascontiguousarray(before.T), np.ascontiguousarray(after.T)
-    low = np.minimum(before, after).take(triangles.T, axis=1).min(axis=1)
-    high = np.maximum(before, after).take(triangles.T, axis=1).max(axis=1)
-    found = [np.empty(0, HIT)]
-    for point, triangle in boxes_crossed(np.array([low, high]), starts, ends):
-        # Seen from the point, the triangle does all the moving, and touches it at the origin.
-        vertices = triangles[triangle].T
-        first = before[:, vertices] - starts[point].T[:, None]
-        motion = after[:, vertices] - ends[point].T[:, None] - first
-        pair, fraction = _roots(_volume_polynomial(first, motion))
-        corners = first[..., pair] + motion[..., pair] * fraction
-        a, b, c = corners.transpose(1, 0, 2)
-        x, y, _ = frame_around(unit(cross(b - a, c - a)))
-        inside, weights, _ = pierce(dot(x, corners), dot(y, corners))
 
-        hits = np.zeros(len(inside), HIT)
-        hits["ray"], hits["triangle"] = point[pair[inside]], triangle[pair[inside]]
-        hits["distance"], hits["weights"] = fraction[inside], weights.T
-        found.append(hits)
-    return first_of_each_ray(np.concatenate(found))
+    def __init__(self, triangles: Array, points: Array, order: Array | None = None) -> None:
+        """`points` are columns. `order` is that of earlier clusters of as many triangles."""
+        self.triangles = triangles
+        if order is None:
+            middles = np.nan_to_num(points.take(triangles[:, 0], axis=1), posinf=0, neginf=0)
+            middles = middles - middles.mean(axis=1, keepdims=True)
+            order = curve_order(middles / max(np.abs(middles).max(), 1e-30))
+        self.order = order
+        self.members = np.pad(order, (0, -len(order) % _CLUSTER), "edge").reshape(-1, _CLUSTER)
+        # Each vertex of a group once, and then its last again to fill the row.
+        corners = np.sort(triangles[self.members].reshape(len(self.members), -1), axis=1)
+        repeats = np.diff(corners, axis=1, append=-1) == 0
+        distinct = np.sort(np.where(repeats, corners[:, -1:], corners), axis=1)
+        self._vertices = distinct[:, : (~repeats).sum(axis=1).max()].T.copy()
 
-
-def _volume_polynomial(first: Array, motion: Array) -> Array:
-    """The cubic in time, highest power first, that is zero when the plane holds the origin."""
-    a, da = first[:, 0], motion[:, 0]
-    u, v = first[:, 1] - a, first[:, 2] - a
-    du, dv = motion[:, 1] - da, motion[:, 2] - da
-    normal = cross(u, v), cross(u, dv) + cross(du, v), cross(du, dv)
-    return np.array(
-        [
-            dot(da, normal[2]),
-            dot(da, normal[1]) + dot(a, normal[2]),
-            dot(da, normal[0]) + dot(a, normal[1]),
-            dot(a, normal[0]),
-        ]
-    )
+    def boxes(self, points: Array) -> Array:
+        """(2, 3, groups)"""
+        corners = points.take(self._vertices, axis=1, mode="wrap")
+        return np.array([np.fmin.reduce(corners, axis=1), np.fmax.reduce(corners, axis=1)])
 
 
-def _roots(cubics: Array) -> tuple[Array, Array]:
-    """(which cubic, where) for each root in [0, 1]. Between turning points there is at most one."""
-    a, b, c = 3 * cubics[0], cubics[1], cubics[2]
-    with np.errstate(all="ignore"):
-        q = -(b + np.copysign(np.sqrt(b * b - a * c), b))
-        turning = np.clip(np.nan_to_num([q / a, c / q]), 0, 1)
-    # A little past both ends, so that a touch exactly between two steps is in one of them.
-    knots = np.array([np.full_like(a, -1e-9), *np.sort(turning, axis=0), np.full_like(a, 1 + 1e-9)])
-    signs = np.sign(_evaluate(cubics, knots))
-    piece, which = np.nonzero(signs[:-1] != signs[1:])
-    cubics, sign = cubics[:, which], signs[piece, which]
-    near, width = knots[piece, which], np.diff(knots, axis=0)[piece, which]
-    for _ in range(_HALVINGS if len(which) else 0):
-        width /= 2
-        near += width * (_evaluate(cubics, near + width) * sign > 0)
-    return which, near
+class Pose(NamedTuple):
+    points: Array
+    """Columns, in the world."""
+    boxes: Array
+    """Of the clusters."""
 
 
-def _evaluate(cubics: Array, t: Array) -> Array:
-    return ((cubics[0] * t + cubics[1]) * t + cubics[2]) * t + cubics[3]
+def first_touches(clusters: Clusters, before: Pose, after: Pose, paths: Paths) -> Array:
+    """TOUCH rows for each sphere's first touch, from either side."""
+    reach = paths.radii.max(initial=0)
+    low = np.fmin(before.boxes[0], after.boxes[0]) - reach
+    high = np.fmax(before.boxes[1], after.boxes[1]) + reach
+    found = np.empty(0, TOUCH)
+    for path, cluster in boxes_crossed(np.array([low, high]), paths.starts, paths.ends):
+        for part in batches(len(path), _PAIRS_AT_ONCE):
+            rows, triangles = path[part].repeat(_CLUSTER), clusters.members[cluster[part]].ravel()
+            with np.errstate(invalid="ignore"):
+                new = _touches(
+                    clusters.triangles, before.points, after.points, paths, rows, triangles
+                )
+            found = earliest(np.concatenate([found, new]))
+    return found
+
+
+def earliest(rows: Array) -> Array:
+    """For each path, the row with the least fraction."""
+    rows = rows[np.lexsort((rows["fraction"], rows["path"]))]
+    return rows[run_starts(rows["path"])]
+
+
+def _touches(
+    triangles: Array, before: Array, after: Array, paths: Paths, path: Array, triangle: Array
+) -> Array:
+    # Seen from the sphere's centre, the triangle does all the moving. These are (3, corners, N).
+    vertices = triangles.take(triangle, axis=0).T
+    first = before.take(vertices, axis=1) - paths.starts.T.take(path, axis=1)[:, None]
+    last = after.take(vertices, axis=1) - paths.ends.T.take(path, axis=1)[:, None]
+    near = np.flatnonzero(_may_touch(first, last, paths, path))
+    path, triangle = path[near], triangle[near]
+    first, motion = first[..., near], (last - first)[..., near]
+    radius, (time, stop) = paths.radii[path], paths.spans[path].T
+    size = length(first[:, 1] - first[:, 0]) + length(motion[:, 0]) + radius
+
+    found, going = [np.empty(0, TOUCH)], np.arange(len(path))
+    for advance in range(_MOST_ADVANCES):
+        if not len(going):
+            break
+        moving = motion[..., going]
+        corners = first[..., going] + moving * time
+        weights, away = nearest_points(corners)
+        gap = length((corners * weights).sum(axis=1)) - radius[going]
+        close = gap <= size[going] * (_TOUCH if advance < _MOST_ADVANCES - 1 else _GRAZE)
+        closing = dot(away, (moving * weights).sum(axis=1))
+        # A point that lies in the surface is on the side that it came from.
+        in_plane = close & (gap + radius[going] <= size[going] * _TOUCH) & (closing < 0)
+        away = np.where(in_plane, -away, away)
+        # One that starts in touch and is drawing away, as after a bounce, has not struck.
+        struck = close & ((closing > 0) | in_plane | (advance > 0))
+        rows = np.empty(struck.sum(), TOUCH)
+        rows["path"], rows["triangle"] = path[going[struck]], triangle[going[struck]]
+        rows["fraction"], rows["weights"], rows["normal"] = (
+            time[struck],
+            weights.T[struck],
+            away.T[struck],
+        )
+        found.append(rows)
+
+        heights = -dot(away[:, None], corners) - radius[going]
+        speeds = dot(away[:, None], moving)
+        waits = np.where(speeds > 0, np.maximum(heights, 0) / np.maximum(speeds, 1e-300), np.inf)
+        # Stopping a little short keeps the side known.
+        time = time + waits.min(axis=0) * (1 - _TOUCH / 4)
+        more = ~close & (time <= stop[going] + 1e-9)
+        going, time = going[more], time[more]
+    return np.concatenate(found)
+
+
+def _may_touch(first: Array, last: Array, paths: Paths, path: Array) -> Array:
+    """False where the triangle stays to one side of the sphere, seen along its path."""
+    steps = (paths.ends - paths.starts).T
+    steps[2] += ~steps.any(axis=0)
+    axes, radius = frame_around(unit(steps)).take(path, axis=2), paths.radii.take(path)
+    radius = radius + _GRAZE * np.abs(first[0, 0] - last[0, 1])
+    possible = np.ones(len(path), bool)
+    for axis in axes:
+        one, other = dot(axis[:, None], first), dot(axis[:, None], last)
+        possible &= np.minimum(one, other).min(axis=0) <= radius
+        possible &= np.maximum(one, other).max(axis=0) >= -radius
+    return possible
+
+
+def nearest_points(corners: Array) -> tuple[Array, Array]:
+    """For triangles as (3, corners, N): the weights of the point nearest the origin, as (3, N),
+    and the unit direction from there to the origin.
+    """
+    following = corners.take([1, 2, 0], axis=1)
+    edges = following - corners
+    shares = np.clip(-dot(corners, edges) / np.maximum(dot(edges, edges), 1e-300), 0, 1)
+    on_edges = corners + edges * shares
+    best = np.arange(3)[:, None] == dot(on_edges, on_edges).argmin(axis=0)
+    edge_weights = best * (1 - shares) + np.roll(best * shares, 1, axis=0)
+
+    normal = cross(edges[:, 0], edges[:, 1])
+    # The area on the origin's side of each edge is the weight of the corner opposite it.
+    areas = np.roll(dot(normal[:, None], cross(corners, following)), -1, axis=0)
+    total = areas.sum(axis=0)
+    over_face = (areas.min(axis=0) >= 0) & (total > 0)
+    weights = np.where(over_face, areas / np.maximum(total, 1e-300), edge_weights)
+
+    to_edge = -(on_edges * best).sum(axis=1)
+    facing_normal = normal * -np.copysign(1, dot(normal, corners[:, 0]))
+    # Right on an edge, the way to it is rounding noise.
+    on_it = dot(to_edge, to_edge) <= _TOUCH**2 * dot(edges[:, 0], edges[:, 0])
+    return weights, unit(np.where(over_face | on_it, facing_normal, to_edge))

@@ -13,6 +13,7 @@ from checkout import ROOT
 from mathutils import Vector
 from shield_cast.demo.character import build_character
 from shield_cast.scene.blender.compat import action_curves, select_bone
+from shield_cast.scene.blender.drivers import drivers_of
 from shield_cast.scene.targets.cylinder import CylinderTarget
 from shield_cast.scene.targets.sphere import SphereTarget
 
@@ -209,7 +210,14 @@ def fingerprint():
     """All that a refused or cancelled command must leave alone."""
     context, data = bpy.context, bpy.data
     context.view_layer.update()
-    blocks = (data.objects, data.meshes, data.materials, data.collections, data.actions)
+    blocks = (
+        data.objects,
+        data.meshes,
+        data.materials,
+        data.collections,
+        data.actions,
+        data.node_groups,
+    )
     scene = context.scene
     return {
         "blocks": [sorted(group.keys()) for group in blocks],
@@ -221,6 +229,14 @@ def fingerprint():
             for obj in scene.objects
         },
         "markers": len(scene.timeline_markers),
+        "rigs": {
+            obj.name: [
+                (part.name, getattr(part, "show_viewport", getattr(part, "enabled", None)))
+                for part in (*obj.constraints, *obj.modifiers)
+            ]
+            + [(curve.data_path, curve.mute) for curve in drivers_of(obj)]
+            for obj in scene.objects
+        },
     }
 
 

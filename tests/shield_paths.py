@@ -11,7 +11,7 @@ from scenes import go_to, matrix
 
 
 @dataclass
-class Paths:
+class Measured:
     """Lengths are scaled to a character 1.8 m tall."""
 
     jumps: float
@@ -43,7 +43,7 @@ def measure(rig, placed, height):
     normals = shields[..., :3, 2] / np.linalg.norm(shields[..., :3, 2], axis=-1, keepdims=True)
     steps, hand_steps = (np.linalg.norm(np.diff(p, axis=0), axis=-1) for p in (centres, wrists))
     allowance = 0.1 * 30 / bpy.context.scene.render.fps
-    return Paths(
+    return Measured(
         jumps=(steps > 3 * hand_steps + allowance).mean(axis=0).max(),
         distance=np.median(np.linalg.norm(centres - wrists, axis=-1), axis=0).max(),
         behind=((centres - wrists) * normals).sum(axis=-1).min(),

@@ -5,10 +5,11 @@ from typing import Any
 from bpy.app.translations import pgettext_iface as iface_
 from bpy.types import Context, UILayout, UIList
 
-from ..scene.controls.layouts import draw_look, draw_switches, draw_targets, form
+from ..scene.controls.layouts import draw_look, draw_response, draw_switches, draw_targets, form
 from ..scene.controls.settings import settings_of
-from ..scene.model.stamps import Role
-from ..scene.results.objects import find_collection
+from ..scene.controls.watching import has_changed_since_search
+from ..scene.reading.timeline import seen_at
+from ..scene.shots.log import impact_list
 from .panels import FoldedPanel
 
 _KIND_ICONS = {
@@ -54,11 +55,11 @@ class SHIELD_CAST_UL_impacts(UIList):
         index: Any = 0,
         flt_flag: Any = 0,
     ) -> None:
-        kind = item.get("impact_kind", "")
-        row = layout.split(factor=0.7)
-        icon = _KIND_ICONS.get(kind, "MESH_CUBE")
-        row.label(text=item.get("impact_projectile", item.name), icon=icon, translate=False)
-        row.label(text=format(item.get("impact_frame", 0), ".1f"), translate=False)
+        found = impact_list(context.scene)
+        assert found
+        entry, row = found.entry(index), layout.split(factor=0.7)
+        row.label(text=entry.name, icon=_KIND_ICONS.get(entry.kind, "MESH_CUBE"), translate=False)
+        row.label(text=format(seen_at(entry.frame), ".1f"), translate=False)
 
 
 class SHIELD_CAST_PT_impacts(FoldedPanel):
@@ -66,16 +67,27 @@ class SHIELD_CAST_PT_impacts(FoldedPanel):
 
     def draw(self, context: Context) -> None:
         layout, settings = form(self.layout), settings_of(context).impacts
-        layout.prop(settings, "projectiles", text="Shots")
-        draw_targets(layout, settings)
-        layout.operator("shield_cast.find_impacts", icon="FORCE_FORCE")
-        if not (collection := find_collection(Role.FLARE)):
+        shots = layout.column(align=True)
+        if not settings.projectile:
+            shots.prop(settings, "projectiles", text="Shots", placeholder="Collection")
+        if settings.projectile or not settings.projectiles:
+            shots.prop(settings, "projectile", text="Shots" if settings.projectile else "Or One")
+        draw_response(layout, settings)
+        row = layout.row(align=True)
+        row.operator("shield_cast.find_impacts", icon="FORCE_FORCE")
+        if not (found := impact_list(context.scene)):
             return
-        layout.template_list("SHIELD_CAST_UL_impacts", "", collection, "objects", settings, "shown")
-        through = sum(flare.get("impact_kind") == "BODY" for flare in collection.objects)
-        if through:
+        row.operator("shield_cast.clear_impacts", text="", icon="X")
+        layout.template_list(
+            "SHIELD_CAST_UL_impacts", "", found.holder, found.rows, settings, "shown", rows=3
+        )
+        if has_changed_since_search(context.scene):
+            layout.label(text="Changed: find again", icon="ERROR")
+        elif found.reached_body:
             layout.label(
-                text=iface_("{} reached the body").format(through), translate=False, icon="ERROR"
+                text=iface_("{} reached the body").format(found.reached_body),
+                icon="ERROR",
+                translate=False,
             )
         else:
             layout.label(text="None reached the body", icon="CHECKMARK")
@@ -87,14 +99,17 @@ class SHIELD_CAST_PT_impact_search(FoldedPanel):
 
     def draw(self, context: Context) -> None:
         layout, settings = form(self.layout), settings_of(context).impacts
-        layout.prop(settings, "radius")
+        draw_targets(layout, settings)
+        radius = layout.row()
+        radius.active = not settings.own_size
+        radius.prop(settings, "radius")
         layout.prop(settings, "substeps")
-        draw_switches(layout, settings, "shields")
+        draw_switches(layout, settings, "own_size", "shields")
         _draw_range(layout, settings)
 
 
 class SHIELD_CAST_PT_impact_look(FoldedPanel):
-    bl_label = "Result"
+    bl_label = "Flares"
     bl_parent_id = "SHIELD_CAST_PT_impacts"
 
     def draw(self, context: Context) -> None:

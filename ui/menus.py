@@ -33,7 +33,7 @@ class SHIELD_CAST_MT_object(Menu):
             self.layout,
             _PLACING,
             ("update", "make_live", "pin", "remove"),
-            ("bake", "clear_bake", "find_impacts"),
+            ("bake", "clear_bake", "find_impacts", "clear_impacts"),
             ["drop_to_surface"],
         )
 

@@ -94,6 +94,7 @@ def _draw_volume(layout: UILayout, volume: Object) -> None:
         layout.prop(volume, f'["{dimension}"]', text=dimension.label)
     if FLOOR in volume:
         layout.prop(volume, f'["{FLOOR}"]', text="Floor")
+    if CLEARANCE in volume:
         layout.prop(volume, f'["{CLEARANCE}"]', text="Clearance")
     if triple(volume.scale) != (1, 1, 1):
         try:

@@ -8,7 +8,7 @@ from bpy.types import Context, UILayout, WorkSpaceTool
 from bpy_extras.view3d_utils import location_3d_to_region_2d
 
 from ..errors import ShieldCastError
-from ..operators.mouse import WHEEL_KEYS, WHEEL_STEPS
+from ..operators.mouse import KEY_STEPS, WHEEL_KEYS, WHEEL_STEPS
 from ..scene.controls.layouts import draw_size
 from ..scene.controls.pointer import pick_at
 from ..scene.controls.settings import settings_of
@@ -28,6 +28,15 @@ _KEYMAP = (
         for wheel, steps in WHEEL_STEPS.items()
         for key in ("ctrl", "shift")
     ),
+    *(
+        (
+            "shield_cast.adjust_tool",
+            {"type": key, "value": "PRESS", "shift": roll, "repeat": True},
+            {"properties": [("steps", steps), ("roll", roll)]},
+        )
+        for key, steps in KEY_STEPS.items()
+        for roll in (False, True)
+    ),
 )
 
 
@@ -37,7 +46,7 @@ class _PlaceTool:
     bl_label = "Place"
     bl_description = (
         "Click or drag to place a shield on a mesh or a volume.\n"
-        "Ctrl Wheel changes its size, and Shift Wheel its roll"
+        "Ctrl Wheel or [ and ] change its size, and with Shift its roll"
     )
     bl_icon = "ops.transform.tosphere"
     bl_cursor = "CROSSHAIR"
@@ -100,6 +109,9 @@ def _draw_keys(status_bar: Any, context: Context) -> None:
 
 def register() -> None:
     _STATUS_BAR.prepend(_draw_keys)
+    # status_text_set remembers the first draw function that it sees, and always puts that back.
+    if hasattr(_STATUS_BAR, "_draw_orig"):
+        _STATUS_BAR._draw_orig = _STATUS_BAR.draw
     for tool in _TOOLS:
         bpy.utils.register_tool(tool, separator=True)
 

@@ -10,19 +10,21 @@ from bpy.types import Depsgraph, Object
 from ...errors import ShieldCastError, n_
 from ...solvers.checks import Array, require_choice, require_number
 from ...solvers.orientation import quaternions, without_flips
-from ..blender.compat import action_curves
-from ..blender.keys import CONSTANT, LINEAR, MOTION_PATHS
+from ..blender.discarding import discarding_together
+from ..blender.keys import MOTION_PATHS, animated_paths
 from ..blender.lookup import Objects
 from ..blender.wording import counted, spans_text
 from ..model.choices import OnMiss
+from ..model.limits import MOST_BAKED_POSES, MOST_SMOOTHING, require_within
 from ..model.outcomes import Outcome
 from ..model.poses import Poses
-from ..motion.baked import Channel, Keyed
+from ..motion.baked import Keyed
 from ..motion.base import Recipe
 from ..motion.groups import grouped
 from ..motion.recipes import editable_recipes
 from ..motion.switching import require_free_to_move, switch
-from ..reading.timeline import Job, frame_range, spans, walk
+from ..reading.ranges import frame_range
+from ..reading.timeline import Job, blocked_drivers, spans, walk
 
 Spans = list[tuple[int, int]]
 
@@ -58,10 +60,16 @@ def baking(
     the last hit (HOLD) or scales the result to nothing (HIDE).
     """
     recipes = editable_recipes(results)
-    require_number("smoothing", smoothing, at_least=0)
+    require_number("smoothing", smoothing, at_least=0, at_most=MOST_SMOOTHING)
     require_choice("on_miss", on_miss, list(OnMiss))
     movers = [obj for recipe in recipes.values() for obj in recipe.members()]
     frames = frame_range(movers, frame_start, frame_end)
+    require_within(
+        len(recipes) * len(frames),
+        MOST_BAKED_POSES,
+        n_("poses"),
+        n_("bake fewer results or frames at a time"),
+    )
     for result, recipe in recipes.items():
         scaled = {"delta_scale"} if recipe.bend or on_miss == OnMiss.HIDE else set()
         require_free_to_move(result, recipe, MOTION_PATHS | scaled)
@@ -86,37 +94,33 @@ def baking(
         raise ShieldCastError(
             n_("Nothing was hit on any frame from {} to {}: check the aim"), frames[0], frames[-1]
         )
-    for result, poses in solved.items():
-        if poses.hit.any():
+    with discarding_together():
+        for result in (result for result, poses in solved.items() if poses.hit.any()):
             recipe = recipes[result]
             fields = np.array(keyed.get(result) or [_fields(result)])
-            channels = _channels(recipe, poses, fields, on_miss)
+            channels = _channels(recipe, solved[result], fields, on_miss)
             switch(result, recipe, Keyed(recipe.motion.unbaked, frames=frames, to_write=channels))
     bpy.context.view_layer.update()
     return _report(solved, frames)
 
 
 def _may_be_keyed(result: Object) -> bool:
-    animation = result.animation_data
-    if not animation:
-        return False
-    paths = {curve.data_path for curve in (*animation.drivers, *action_curves(result))}
-    return bool(animation.nla_tracks or paths & {'["offset"]', '["roll"]', "scale"})
+    return not animated_paths(result).isdisjoint({'["offset"]', '["roll"]', "scale"})
 
 
 def _fields(result: Object) -> tuple[float, float, float]:
     return result.get("offset", 0.0), result.get("roll", 0.0), result.scale.x
 
 
-def _channels(recipe: Recipe, poses: Poses, fields: Array, on_miss: str) -> dict[str, Channel]:
+def _channels(recipe: Recipe, poses: Poses, fields: Array, on_miss: str) -> dict[str, Array]:
     offset, roll, width = fields.T
     held = poses.held()
     if not recipe.motion.pin:
         held = replace(held, rotation=without_flips(held.rotation, held.up))
     held = held.adjusted(offset, roll)
     channels = {
-        "location": Channel(held.location, LINEAR),
-        "rotation_quaternion": Channel(quaternions(held.rotation), LINEAR),
+        "location": held.location,
+        "rotation_quaternion": quaternions(held.rotation),
     }
     # The delta scale hides and flattens, which leaves the scale to the artist.
     scale = np.ones_like(held.location)
@@ -125,7 +129,7 @@ def _channels(recipe: Recipe, poses: Poses, fields: Array, on_miss: str) -> dict
     if on_miss == OnMiss.HIDE:
         scale[~poses.hit] = 0
     if (scale != 1).any():
-        channels["delta_scale"] = Channel(scale, CONSTANT)
+        channels["delta_scale"] = scale
     return channels
 
 
@@ -147,7 +151,7 @@ def _report(solved: dict[Object, Poses], frames: range) -> Baked:
         rpt_("Baked {} over frames {}-{}").format(
             counted(written, "result"), frames[0], frames[-1]
         ),
-        (*warnings, *everything.convergence_warnings()),
+        (*warnings, *everything.convergence_warnings(), *blocked_drivers()),
         int(everything.iterations.max()),
         float(everything.error.max()),
         frames=frames,

@@ -1,34 +1,97 @@
 """Dropping objects onto the evaluated meshes below them."""
 
-from collections import defaultdict
-from dataclasses import dataclass
-from typing import Any
-
 import bpy
 import numpy as np
 from bpy.app.translations import pgettext_rpt as rpt_
 from bpy.types import Object
-from mathutils import Matrix
+from mathutils import Vector
+from mathutils.bvhtree import BVHTree
 from numpy.typing import ArrayLike
 
 from ...errors import ShieldCastError, n_
-from ...solvers.checks import Array, as_point, require_choice, require_number
-from ...solvers.raycast import cast
-from ...solvers.vectors import unit
-from ..blender.lookup import Objects, as_objects, evaluated, require_editable
+from ...solvers.checks import Array, as_point, require_choice
+from ...solvers.landing import Solid, touches
+from ...solvers.orientation import UP
+from ...solvers.vectors import frame_around, unit
+from ..blender.arrays import as_array, column, moved, triple
+from ..blender.lookup import Objects, as_objects, evaluated, require_editable, require_finite
+from ..blender.moving import held_in_place, move_in_world
 from ..blender.wording import counted, listed
 from ..model.choices import LandBy
+from ..model.limits import require_size
 from ..model.outcomes import Outcome
+from ..model.stamps import role_of
 from ..reading.characters import holders
-from ..reading.hits import describe
-from ..reading.meshes import Snapshot
+from ..reading.meshes import Snapshot, read_positions
+
+# As shares of a shape's size.
+_NARROWER = 2e-5
+"""A shape slides past one that stands flush beside it."""
+_TOUCHING = 1e-4
 
 
-@dataclass(frozen=True)
-class _Landing:
-    location: Array
-    normal: Array
-    on: Object
+class _Ground:
+    """What can be landed on, seen along the fall: first the scenery, then all that has landed."""
+
+    def __init__(self, snapshot: Snapshot, scenery: list[int], axes: Array, movers: int) -> None:
+        self._snapshot, self._scenery, self._axes = snapshot, scenery, axes
+        self._solids: dict[int, Solid] = {}
+        self.broken: set[str] = set()
+        low, high = snapshot.instances.boxes[..., scenery]
+        centres, reach = axes @ (low + high) / 2, np.abs(axes) @ (high - low) / 2
+        self._boxes = np.full((len(scenery) + movers, 2, 3), np.nan)
+        self._boxes[: len(scenery)] = np.stack([centres - reach, centres + reach]).transpose(
+            2, 0, 1
+        )
+        self._count = len(scenery)
+
+    def add(self, solid: Solid) -> None:
+        self._solids[self._count] = solid
+        self._boxes[self._count] = solid.points.min(axis=0), solid.points.max(axis=0)
+        self._count += 1
+
+    def fall_of(self, shape: Solid, sunk: float) -> tuple[float, Array | None]:
+        """How far `shape` falls (inf with nothing below), and the normal of the nearest face.
+
+        It rises out of what it has sunk into, and out of a surface up to `sunk` above it.
+        """
+        low, high = shape.points.min(axis=0), shape.points.max(axis=0)
+        middle = (low + high) / 2
+        narrow = Solid(
+            shape.points + (middle - shape.points) * (_NARROWER, _NARROWER, 0), shape.triangles
+        )
+        slack = sunk + _TOUCHING * (high - low).max() + 1e-6 * (1 + np.abs(middle).max())
+        boxes = self._boxes
+        under = (boxes[:, 1, :2] >= low[:2]).all(axis=1) & (
+            boxes[:, 0] <= high + np.array([0, 0, slack])
+        ).all(axis=1)
+        fall, face_fall, normal = np.inf, np.inf, None
+        for index in sorted(np.flatnonzero(under).tolist(), key=lambda index: -boxes[index, 1, 2]):
+            if low[2] - boxes[index, 1, 2] > fall:
+                break
+            ground = self._solid(index).over(low, high)
+            is_sunk = boxes[index, 1, 2] > low[2] + slack and _overlap(narrow, ground)
+            if is_sunk:
+                # A wall that it cuts into holds nothing up.
+                ground = ground.part(np.abs(ground.normals()[:, 2]) > 1e-3)
+            for found in touches(narrow, ground):
+                counts = (found.falls >= -slack) | (is_sunk & (found.heights <= middle[2]))
+                falls = np.where(counts, found.falls, np.inf)
+                fall = min(fall, falls.min(initial=np.inf))
+                if len(falls) and falls.min() < face_fall and np.isfinite(found.normals[0, 0]):
+                    face_fall, normal = falls.min(), found.normals[falls.argmin()]
+        return fall, normal
+
+    def _solid(self, index: int) -> Solid:
+        if index not in self._solids:
+            instance = self._scenery[index]
+            solid = _solid_of(self._snapshot, instance, self._axes)
+            whole = np.isfinite(solid.points.sum(axis=1))
+            if not whole.all():
+                self.broken.add(self._snapshot.owners[instance].name)
+                solid = solid.part(whole[solid.triangles].min(axis=1))
+            self._solids[index] = solid
+        return self._solids[index]
 
 
 def drop_to_surface(
@@ -39,102 +102,126 @@ def drop_to_surface(
     offset: float = 0.0,
     align: bool = False,
 ) -> Outcome:
-    """Move each object along `direction` until its lowest point, or its ORIGIN, is on a surface.
+    """Move each object along `direction` until its shape, or its ORIGIN, touches a surface.
 
     Children move with their parents, and an object above another lands on it once that has landed.
     """
     require_choice("by", by, list(LandBy))
-    require_number("offset", offset)
+    require_size("offset", offset)
     down = unit(as_point("direction", direction))
     if not down.any():
         raise ShieldCastError(n_("direction must not be zero"))
+    mover_of = _families(objects)
+    held = held_in_place(list(dict.fromkeys(mover_of.values())))
+    mover_of = {part: mover for part, mover in mover_of.items() if mover not in held}
+    axes = frame_around(-down)
+    shapes = _shapes(mover_of, axes)
+
+    moves, stranded = {}, []
+    with Snapshot(bpy.context.evaluated_depsgraph_get(), None) as snapshot:
+        scenery = [index for index, owner in enumerate(snapshot.owners) if owner not in mover_of]
+        ground = _Ground(snapshot, scenery, axes, len(shapes))
+        for obj in sorted(shapes, key=lambda obj: shapes[obj].points[:, 2].min()):
+            move = _move(obj, shapes[obj], ground, axes, by, offset, align)
+            if move is None:
+                stranded.append(obj.name)
+            else:
+                moves[obj] = move
+                shapes[obj] = Solid(moved(move, shapes[obj].points), shapes[obj].triangles)
+            if not role_of(obj):
+                ground.add(shapes[obj])
+    to_fall = np.eye(4)
+    to_fall[:3, :3] = axes
+    for obj, move in moves.items():
+        move_in_world(obj, to_fall.T @ move @ to_fall, turn=align)
+    bpy.context.view_layer.update()
+
+    remarks = (
+        (rpt_("Nothing is below {}: left in place"), stranded),
+        (rpt_("Keys, drivers or constraints hold {}: left in place"), [obj.name for obj in held]),
+        (
+            rpt_("{} has NaN or infinite vertices, whose faces were passed over"),
+            sorted(ground.broken),
+        ),
+    )
+    warnings = tuple(template.format(listed(names, 20)) for template, names in remarks if names)
+    return Outcome(tuple(moves), rpt_("Dropped {}").format(counted(len(moves), "object")), warnings)
+
+
+def _families(objects: Objects) -> dict[Object, Object]:
+    """For each object that will move, the one of `objects` that carries it."""
     chosen = dict.fromkeys(as_objects(objects))
     if not chosen:
         raise ShieldCastError(n_("There is nothing to drop: select some objects"))
+    depsgraph = bpy.context.evaluated_depsgraph_get()
     for obj in chosen:
         require_editable(obj)
-        evaluated(obj, bpy.context.evaluated_depsgraph_get())
-    movers = [obj for obj in chosen if chosen.keys().isdisjoint(holders(obj))]
-    mover_of = {mover: mover for mover in movers}
+        require_finite(obj, as_array([evaluated(obj, depsgraph).matrix_world]))
+    movers = {obj: obj for obj in chosen if chosen.keys().isdisjoint(holders(obj))}
+    mover_of = dict(movers)
     for obj in bpy.context.scene.objects:
-        if carrier := next((h for h in holders(obj) if mover_of.get(h) == h), None):
+        if carrier := next((holder for holder in holders(obj) if holder in movers), None):
             mover_of[obj] = carrier
-
-    waiting, dropped, stranded = movers, [], []
-    while waiting:
-        shapes = _shapes(waiting, mover_of, by)
-        landings = _landings(shapes, mover_of, down, offset)
-        stranded += [obj.name for obj in waiting if obj not in landings]
-        ready = [obj for obj, at in landings.items() if mover_of.get(at.on) not in landings]
-        for obj in ready or list(landings)[:1]:
-            _land(obj, shapes[obj], landings.pop(obj), down, offset, align)
-            dropped.append(obj)
-        waiting = list(landings)
-    bpy.context.view_layer.update()
-    outcome = Outcome(tuple(dropped), rpt_("Dropped {}").format(counted(len(dropped), "object")))
-    if stranded:
-        return outcome.warned(
-            rpt_("Nothing is below {}: left in place").format(listed(stranded, 20))
-        )
-    return outcome
+    return mover_of
 
 
-def _shapes(movers: list[Object], mover_of: dict[Object, Object], by: str) -> dict[Object, Array]:
-    """The world points that each mover may touch down with."""
-    depsgraph = bpy.context.evaluated_depsgraph_get()
-    clouds = defaultdict(list)
-    if by == LandBy.LOWEST:
-        moving = set(movers)
-        parts = [obj for obj, mover in mover_of.items() if mover in moving]
-        parts = [obj for obj in parts if obj in moving or obj.visible_get()]
-        with Snapshot(depsgraph, parts, loose=True) as snapshot:
-            for instance, points in snapshot.points():
-                clouds[mover_of[snapshot.owners[instance]]].append(points)
-    return {
-        obj: np.concatenate(clouds[obj] or [[obj.matrix_world.translation[:]]]) for obj in movers
-    }
+def _shapes(mover_of: dict[Object, Object], axes: Array) -> dict[Object, Solid]:
+    """Each mover with all that it carries, as one solid. One with no mesh is its origin."""
+    parts = [obj for obj, mover in mover_of.items() if obj == mover or obj.visible_get()]
+    solids: dict[Object, list[Solid]] = {mover: [] for mover in mover_of.values()}
+    with Snapshot(bpy.context.evaluated_depsgraph_get(), parts, loose=True) as snapshot:
+        for instance, owner in enumerate(snapshot.owners):
+            solid = _solid_of(snapshot, instance, axes)
+            require_finite(owner, solid.points)
+            solids[mover_of[owner]].append(solid)
+    return {obj: _joined(own) if own else _origin(obj, axes) for obj, own in solids.items()}
 
 
-def _foot(points: Array, down: Array) -> Array:
-    """The lowest point; of a flat base, its middle."""
-    depths = points @ down
-    lowest = points[depths >= depths.max() - 1e-5 * np.ptp(depths)]
-    return (lowest.min(axis=0) + lowest.max(axis=0)) / 2
+def _solid_of(snapshot: Snapshot, instance: int, axes: Array) -> Solid:
+    data = snapshot.data_of(instance)
+    triangles = snapshot.mesh_of(instance).triangles if data.polygons else np.empty((0, 3), int)
+    with np.errstate(invalid="ignore"):
+        points = moved(snapshot.instances.matrices[instance], read_positions(data)) @ axes.T
+    return Solid(points, triangles)
 
 
-def _landings(
-    shapes: dict[Object, Array], mover_of: dict[Object, Object], down: Array, offset: float
-) -> dict[Object, _Landing]:
-    feet = np.array([_foot(points, down) for points in shapes.values()])
-    # Starting above the foot finds a surface that the object rests on, or has sunk into.
-    lift = np.array([np.ptp(points @ down) / 2 for points in shapes.values()])
-    lift += max(-offset, 0) + 1e-5 * (1 + np.abs(feet).max(axis=1))
-    starts, directions = feet - down * lift[:, None], np.broadcast_to(down, feet.shape)
-    with Snapshot(bpy.context.evaluated_depsgraph_get(), None) as snapshot:
-        hits = cast(snapshot.instances, starts, directions, backfaces=True, every_hit=True)
-        found = describe(snapshot, hits, starts, directions, smooth=False, every_hit=True)
-    movers, landings = list(shapes), {}
-    for row, ray in enumerate(found.ray.tolist()):
-        obj, normal = movers[ray], found.normal[row]
-        if obj not in landings and mover_of.get(found.instancer[row]) != obj:
-            normal = -normal if normal @ down > 0 else normal
-            landings[obj] = _Landing(found.location[row], normal, found.instancer[row])
-    return landings
+def _joined(solids: list[Solid]) -> Solid:
+    firsts = np.cumsum([0, *(len(solid.points) for solid in solids[:-1])])
+    triangles = [solid.triangles + first for solid, first in zip(solids, firsts, strict=True)]
+    return Solid(np.concatenate([solid.points for solid in solids]), np.concatenate(triangles))
 
 
-def _land(
-    obj: Any, points: Array, landing: _Landing, down: Array, offset: float, align: bool
-) -> None:
-    turn, away = Matrix.Identity(3), -down
-    if align:
-        away = landing.normal
-        turn = obj.matrix_world.col[2].xyz.rotation_difference(away).to_matrix()
-    foot = _foot(points @ np.array(turn, float).T, -away)
-    move = Matrix.Translation((landing.location + away * offset - foot).tolist()) @ turn.to_4x4()
-    # Setting the matrix handles any parent, but respells the channels that should not change.
-    kept = ["scale"] if align else ["scale", "rotation_euler", "rotation_quaternion"]
-    before = {name: getattr(obj, name).copy() for name in kept}
-    mirrored = obj.matrix_basis.is_negative
-    obj.matrix_world = move @ obj.matrix_world
-    for name in () if align and mirrored else kept:
-        setattr(obj, name, before[name])
+def _origin(obj: Object, axes: Array) -> Solid:
+    return Solid(np.array([axes @ triple(obj.matrix_world.translation)]), np.empty((0, 3), int))
+
+
+def _move(
+    obj: Object, shape: Solid, ground: _Ground, axes: Array, by: str, offset: float, align: bool
+) -> Array | None:
+    """(4, 4) as seen along the fall; None with nothing below."""
+    if by == LandBy.ORIGIN:
+        shape = _origin(obj, axes)
+    sunk = max(-offset, 0)
+    fall, normal = ground.fall_of(shape, sunk)
+    move, away = np.eye(4), UP
+    if align and normal is not None:
+        away = normal * np.sign(normal[2])
+        own_up = Vector(triple(axes @ triple(column(obj.matrix_world, 2))))
+        move[:3, :3] = np.array(own_up.rotation_difference(triple(away)).to_matrix())
+        pivot = _origin(obj, axes).points[0]
+        move[:3, 3] = pivot - move[:3, :3] @ pivot
+        turned = Solid(moved(move, shape.points), shape.triangles)
+        fall, _ = ground.fall_of(turned, sunk)
+    if not np.isfinite(fall):
+        return None
+    move[:3, 3] += away * offset - UP * fall
+    return move
+
+
+def _overlap(one: Solid, other: Solid) -> bool:
+    if not len(one.triangles):
+        return False
+    first, second = (
+        BVHTree.FromPolygons(s.points.tolist(), s.triangles.tolist()) for s in (one, other)
+    )
+    return bool(first.overlap(second))

@@ -13,10 +13,10 @@ from ...errors import ShieldCastError, n_
 from ...solvers.checks import require_number
 from ..blender.arrays import Triple, triple
 from ..blender.compat import action_curves
-from ..blender.fields import LARGEST
-from ..blender.lookup import Objects, original_of
+from ..blender.lookup import Objects, original_of, require_local
 from ..blender.wording import counted, listed
 from ..model.choices import AXES, Aim, Caps, Shape, Volume
+from ..model.limits import LARGEST_NUMBER
 from ..model.outcomes import Outcome
 from ..model.poses import Poses
 from ..model.stamps import stamp_of
@@ -52,12 +52,14 @@ def edit(
     """
     recipes = editable_recipes(results)
     if size is not None:
-        require_number("size", size, above=0, at_most=LARGEST)
+        require_number("size", size, above=0, at_most=LARGEST_NUMBER)
     for name, value, choices in (("shape", shape, Shape), ("caps", caps, Caps)):
         if value is not None:
             choices.named(value, name)
     moves = any(choice is not None for choice in (curved, aim, caps, volume))
     for result, recipe in recipes.items():
+        if moves or shape or recipe.bend:
+            require_local(result)
         if moves or (size is not None and recipe.bend):
             require_solvable_again(result, recipe)
 

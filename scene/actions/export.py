@@ -10,13 +10,15 @@ from bpy.types import Collection, Object
 
 from ...errors import ShieldCastError, n_
 from ..blender.compat import release_gltf_exporter
+from ..blender.files import replacing
 from ..blender.lookup import Objects, as_objects
 from ..blender.wording import counted
 from ..model.outcomes import Outcome
 from ..model.stamps import VOLUME_ROLES, Role, role_of, whole_of
 from ..motion.recipes import read_recipe
 from ..reading.characters import bodies, character_of, holders
-from ..reading.timeline import frame_range, time_restored
+from ..reading.ranges import frame_range
+from ..reading.timeline import Clock
 
 SUFFIXES = (".glb", ".gltf", ".fbx")
 
@@ -52,8 +54,9 @@ def export(
     with _staged(wanted, frames) as collection:
         write = _write_fbx if path.suffix.lower() == ".fbx" else _write_gltf
         try:
-            write(path, collection)
-        except (AttributeError, RuntimeError) as error:
+            with replacing(path) as draft:
+                write(draft, collection)
+        except (AttributeError, OSError, RuntimeError) as error:
             raise ShieldCastError(
                 n_(
                     "Blender's exporter failed ({}): check that the file is writable and the "
@@ -102,7 +105,7 @@ def _staged(objects: list[Object], frames: range) -> Iterator[Collection]:
             mode = active.mode
             bpy.ops.object.mode_set(mode="OBJECT")
             undo.callback(bpy.ops.object.mode_set, mode=mode)
-        undo.enter_context(time_restored())
+        undo.enter_context(Clock(frames[-1])).go_to(frames[-1])
         for name in ("frame_start", "frame_end", "frame_step"):
             undo.callback(setattr, scene, name, getattr(scene, name))
         scene.frame_start, scene.frame_end, scene.frame_step = frames[0], frames[-1], 1

@@ -8,17 +8,19 @@ import numpy as np
 from bpy.types import Depsgraph, Object
 
 from ...errors import ShieldCastError, n_
-from ...solvers.checks import Array, require_number
+from ...solvers.checks import Array
 from ...solvers.vectors import length
 from ..blender.arrays import matrix_now, moved, triple
-from ..blender.drivers import constrain, remove_constraints
+from ..blender.drivers import constrain, constraints_to, remove_constraints
 from ..blender.lookup import evaluated, original_of
-from ..model.limits import DEFAULT_MARGIN
+from ..model.limits import DEFAULT_MARGIN, require_size
 from ..model.stamps import restamp
 from ..reading.characters import bodies, character_of
 from ..reading.meshes import Snapshot
+from ..reading.ranges import frame_range
 from ..reading.skeleton import Skeleton
-from ..reading.timeline import finish, frame_range, walk
+from ..reading.timeline import finish, walk
+from ..reading.visibility import Visibility
 from ..targets.cylinder import CylinderTarget
 from ..targets.kinds import volume_kind
 from ..targets.sphere import SphereTarget
@@ -75,7 +77,7 @@ def add_volume(kind: type[VolumeTarget], fit: Fit, name: str) -> Object:
 
 
 def apply_fit(volume: Object, fit: Fit) -> None:
-    remove_constraints(volume)
+    remove_constraints(volume, constraints_to(volume, {"COPY_LOCATION"}, [fit.owner, None]))
     volume_kind(volume).resize(volume, triple(fit.half_sizes))
     volume.rotation_euler, volume.scale = (0, 0, 0), (1, 1, 1)
     location = fit.centre
@@ -102,8 +104,9 @@ def body_fit(
     follow: bool = True,
     whole_clip: bool = False,
 ) -> Fit:
-    require_number("margin", margin, at_least=0)
+    require_size("margin", margin, at_least=0)
     depsgraph = bpy.context.evaluated_depsgraph_get()
+    evaluated(around, depsgraph)
     points = _points(around, depsgraph)
     centre = (points.min(axis=0) + points.max(axis=0)) / 2
     owner, anchors = _leader(around)
@@ -147,8 +150,9 @@ def anchor_of(owner: Object, bones: Sequence[str], depsgraph: Depsgraph) -> Arra
 
 
 def _points(around: Object, depsgraph: Depsgraph) -> Array:
-    posed = evaluated(around, depsgraph)
-    with Snapshot(depsgraph, bodies([around]), loose=True) as snapshot:
+    posed = around.evaluated_get(depsgraph)
+    parts = bodies([around])
+    with Snapshot(depsgraph, Visibility(parts).shown() or parts, loose=True) as snapshot:
         clouds = [points for _, points in snapshot.points()]
     if not clouds and posed.pose:
         ends = [end for bone in posed.pose.bones for end in (bone.head, bone.tail)]

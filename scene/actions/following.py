@@ -6,27 +6,23 @@ import bpy
 from bpy.app.translations import pgettext_rpt as rpt_
 from bpy.types import Object
 
-from ..blender.lookup import Objects
+from ..blender.lookup import Objects, require_local
 from ..blender.wording import counted, listed
 from ..model.outcomes import Outcome
 from ..motion.live import Live
 from ..motion.pinned import Pinned, can_be_live
 from ..motion.pins import find_pins
 from ..motion.recipes import editable_recipes
-from ..motion.switching import require_free_to_move, switch
+from ..motion.switching import require_free_to_move, switch_all
 from ..targets.base import Target
 
 
 def make_live(results: Objects) -> Outcome:
     """Make results on a volume follow their sources, with no Python running per frame."""
     recipes = editable_recipes(results)
-    depsgraph = bpy.context.evaluated_depsgraph_get()
     for result, recipe in recipes.items():
-        Live().require_possible(result.name, recipe.source, recipe.target, depsgraph)
         require_free_to_move(result, recipe)
-    for result, recipe in recipes.items():
-        switch(result, recipe, Live())
-    bpy.context.view_layer.update()
+    switch_all(recipes, dict.fromkeys(recipes, Live()))
     return Outcome(tuple(recipes), rpt_("Made {} live").format(counted(len(recipes), "result")))
 
 
@@ -36,6 +32,7 @@ def pin(results: Objects) -> Outcome:
     depsgraph = bpy.context.evaluated_depsgraph_get()
     by_target: dict[Target, list[Object]] = defaultdict(list)
     for result, recipe in recipes.items():
+        require_local(result)
         require_free_to_move(result, recipe)
         by_target[recipe.target].append(result)
     motions: dict[Object, Pinned] = {}
@@ -43,9 +40,7 @@ def pin(results: Objects) -> Outcome:
         spots = find_pins(group, target.skin(group[0].name), depsgraph)
         for result, spot in zip(group, spots, strict=True):
             motions[result] = Pinned(spot, follows=can_be_live(spot, depsgraph))
-    for result, motion in motions.items():
-        switch(result, recipes[result], motion)
-    bpy.context.view_layer.update()
+    switch_all(recipes, motions)
     warnings = []
     if waiting := [result.name for result, motion in motions.items() if not motion.follows]:
         warnings.append(
@@ -62,7 +57,5 @@ def pin(results: Objects) -> Outcome:
 def clear_bake(results: Objects) -> Outcome:
     """Remove baked keys. A result that was live is live again; others stay where they are."""
     recipes = {obj: recipe for obj, recipe in editable_recipes(results).items() if recipe.is_baked}
-    for result, recipe in recipes.items():
-        switch(result, recipe, recipe.motion.unbaked)
-    bpy.context.view_layer.update()
+    switch_all(recipes, {result: recipe.motion.unbaked for result, recipe in recipes.items()})
     return Outcome(tuple(recipes), rpt_("Cleared {}").format(counted(len(recipes), "bake")))

@@ -1,51 +1,62 @@
-"""When and where projectiles first meet a shield, a cylinder or a posed mesh."""
+"""When and where shots meet a shield, a volume or a posed mesh, and what becomes of them."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import compress
 
 import bpy
 import numpy as np
 from bpy.app.translations import pgettext_rpt as rpt_
-from bpy.types import Depsgraph, Object
+from bpy.types import Object
 
 from ...errors import ShieldCastError, n_
 from ...solvers.checks import require_number, require_whole
-from ...solvers.orientation import triangle_frames
-from ..blender.lookup import Objects, as_objects, evaluated
+from ..blender.lookup import Objects, require_editable, require_posable
+from ..blender.unkeyed import UnkeyedValues
 from ..blender.wording import counted, listed
-from ..model.limits import DEFAULT_DURATION, DEFAULT_SUBSTEPS, require_few_enough
+from ..model.choices import Response, Spawn
+from ..model.limits import (
+    DEFAULT_DURATION,
+    DEFAULT_SUBSTEPS,
+    LARGEST_NUMBER,
+    MOST_BOUNCINESS,
+    MOST_FLARES,
+    MOST_SAMPLES,
+    require_size,
+    require_within,
+)
 from ..model.outcomes import Outcome
-from ..model.stamps import Role, is_volume, objects_with, role_of, whole_of
+from ..model.stamps import Role, is_volume, role_of, whole_of
 from ..model.values import DEFAULT_LOOK, Look
-from ..reading.characters import ancestors, bodies, character_of, has_surface
-from ..reading.timeline import Job, frame_range, walk
-from ..results.objects import check_look, remove
-from ..shots.flares import Impact, spawn_flares
-from ..shots.objects import ObjectShots
-from ..shots.search import Search
-from ..targets.kinds import by_kind, volume_kind
+from ..reading.characters import ancestors, barriers, bodies, character_of, scenery
+from ..reading.ranges import animated_range, frame_range
+from ..reading.timeline import Job, blocked_drivers
+from ..results.objects import check_look
+from ..shots.aftermath import spots_on
+from ..shots.clearing import clear_impacts
+from ..shots.courses import gravity
+from ..shots.flares import FlareTracks, Impact, add_markers, spawn_flares
+from ..shots.gathering import projectiles_in
+from ..shots.log import write_log
+from ..shots.paths import Shot
+from ..shots.search import Rules
+from ..shots.sweeping import Sweep, sweeping
+from ..targets.kinds import volume_kind
 
 
 @dataclass(frozen=True, kw_only=True)
 class Impacts(Outcome):
     frames: range
     impacts: tuple[Impact, ...]
-    """In order of time, one for each of `results`."""
+    """In order of time. If there are flares, `results` has one for each."""
     missed: tuple[Object, ...]
-    """The projectiles that met nothing."""
+    """The objects that met nothing, and the emitters of which no shot did."""
+    missed_shots: tuple[Shot, ...] = ()
+    """Every shot that met nothing, particles and points too."""
+    blind_spots: tuple[str, ...] = ()
+    """The warnings which say that the search could not see the motion."""
 
     @property
     def reached_body(self) -> list[Object]:
         return [impact.projectile for impact in self.impacts if impact.kind == "BODY"]
-
-
-def default_frames(projectiles: Iterable[Object], start: int | None, end: int | None) -> range:
-    """The projectiles' keys if all have some; else the scene's range."""
-    projectiles = list(projectiles)
-    keyed = all(obj.animation_data and not obj.animation_data.drivers for obj in projectiles)
-    keyed = keyed and not any(obj.constraints for obj in projectiles)
-    return frame_range(projectiles if keyed else (), start, end)
 
 
 def finding_impacts(
@@ -61,91 +72,160 @@ def finding_impacts(
     duration: float = DEFAULT_DURATION,
     ride: bool = True,
     markers: bool = False,
+    own_size: bool = False,
+    response: str = Response.PASS,
+    bounciness: float = 1.0,
+    fall: bool = False,
 ) -> Job[Impacts]:
-    """Find when and where each projectile first meets `targets`, or anything visible.
+    """Find when and where each shot meets `targets`, or anything visible, and block it.
 
-    With `shields`, visible shields block too. Each impact gets a flare of the given `look`, which
-    lasts `duration` frames and with `ride` moves with the spot. Earlier flares are replaced.
+    `projectiles` holds objects, particle emitters and node objects. A shot is a sphere of `radius`,
+    or of its `own_size`. With `shields`, visible shields and force fields are targets too.
+
+    `response` is PASS, VANISH, STOP or BOUNCE. A bounce keeps `bounciness` of the speed, and with
+    `fall` the shot then drops under gravity. Each impact gets a ripple and a flare of the given
+    `look`, for `duration` frames. All that an earlier search left is replaced.
     """
-    require_number("radius", radius, at_least=0)
+    require_size("radius", radius, at_least=0)
     require_whole("substeps", substeps, at_least=1)
-    require_number("duration", duration, above=0)
+    require_number("duration", duration, above=0, at_most=LARGEST_NUMBER)
+    require_number("bounciness", bounciness, at_least=0, at_most=MOST_BOUNCINESS)
     check_look(look)
-    projectiles = projectiles_in(projectiles)
-    targets = _targets(targets, projectiles, shields)
-    frames = default_frames(projectiles, frame_start, frame_end)
-    steps = np.arange((len(frames) - 1) * int(substeps) + 1)
-    shots, kinds = ObjectShots(projectiles), by_kind(targets)
-    search = Search(shots.count, radius, duration if ride else 0)
-
-    def visit(time: float, depsgraph: Depsgraph) -> None:
-        obstacles = [kind.obstacles(objects, depsgraph) for kind, objects in kinds.items()]
-        search.advance(time, shots.read(search.flying, depsgraph), obstacles)
+    pull = gravity() * bool(fall)
+    rules = Rules(radius, bool(own_size), Response.named(response, "response"), bounciness, pull)
+    given = projectiles_in(projectiles)
+    targets = _targets(targets, given, shields)
+    frames = _default_frames(given, frame_start, frame_end, rules.response)
+    require_within(
+        len(frames) * substeps,
+        MOST_SAMPLES,
+        n_("samples"),
+        n_("use fewer substeps, or a shorter range"),
+    )
+    for obj in given if rules.response != Response.PASS else ():
+        require_editable(obj)
+    tracks = FlareTracks(duration if ride and look.spawn != Spawn.NONE else 0)
 
     # Nothing is written until the last frame is swept, so cancelling has nothing to undo.
-    yield from walk((frames[0] + steps / int(substeps)).tolist(), visit)
+    run = yield from sweeping(given, targets, frames, int(substeps), rules, tracks)
 
-    strikes = search.strikes()
-    rigged = {obj for obj in targets if character_of(obj).pose}
-    impacts = [
-        Impact(
-            projectile=projectiles[strike.shot],
-            target=strike.spot.part[0],
-            kind=_kind(strike.spot.part[0], rigged),
-            frame=strike.time,
-            location=strike.spot.weights @ strike.corners[0],
-            normal=triangle_frames(strike.corners[0][None])[0, :, 2],
+    unkeyed = UnkeyedValues()
+    impacts = _impacts(run, targets)
+    warnings = []
+    if through := [impact.name for impact in impacts if impact.kind == "BODY"]:
+        warnings.append(rpt_("Reached the body: {}").format(listed(list(dict.fromkeys(through)))))
+    is_crowd = len(impacts) > MOST_FLARES
+    if is_crowd and (markers or look.spawn != Spawn.NONE):
+        warnings.append(
+            rpt_(
+                "With over {:,} impacts, none gets an object or a marker: "
+                "the list and the ripples have them all"
+            ).format(MOST_FLARES)
         )
-        for strike in strikes
+    clear_impacts()
+    flares = []
+    if look.spawn != Spawn.NONE and not is_crowd:
+        flares = spawn_flares(impacts, tracks.of(run.strikes), look, duration)
+    if markers and not is_crowd:
+        add_markers(impacts, flares)
+    helpers = run.volley.respond(run.courses, rules.response)
+    unkeyed.restore()
+    bpy.context.view_layer.update()
+    write_log(impacts, [*given, *targets], helpers)
+
+    missed = [
+        run.volley.shot(n)
+        for n in np.setdiff1d(np.arange(run.volley.count), run.strikes["shot"]).tolist()
     ]
-    remove(obj for obj in objects_with(Role.FLARE) if not obj.library)
-    flares = spawn_flares(impacts, strikes, look, duration=duration, markers=markers)
-    through = [impact.projectile.name for impact in impacts if impact.kind == "BODY"]
+    struck, blind_spots = {impact.projectile for impact in impacts}, _blind_spots(run, frames)
+    warnings += [
+        warning for shots in run.volley.kinds for warning in shots.warnings(rules.response)
+    ]
     return Impacts(
         tuple(flares),
         rpt_("Found {} from {}").format(
-            counted(len(impacts), "impact"), counted(len(projectiles), "projectile")
+            counted(len(impacts), "impact"), counted(run.volley.count, "projectile")
         ),
-        (rpt_("Reached the body: {}").format(listed(through)),) if through else (),
+        (*warnings, *blind_spots),
         frames=frames,
         impacts=tuple(impacts),
-        missed=tuple(compress(projectiles, search.flying)),
+        missed=tuple(dict.fromkeys(shot.object for shot in missed if shot.object not in struck)),
+        missed_shots=tuple(missed),
+        blind_spots=tuple(blind_spots),
     )
 
 
-def projectiles_in(projectiles: Objects) -> list[Object]:
-    given = as_objects(projectiles)
-    depsgraph = bpy.context.evaluated_depsgraph_get()
-    for obj in given:
-        # One that is only hidden by keys until it is fired still has a path.
-        if not obj.evaluated_get(depsgraph).is_evaluated:
-            evaluated(obj, depsgraph)
-    if not (found := [obj for obj in given if not role_of(obj)]):
-        raise ShieldCastError(n_("There are no projectiles: put moving objects in the collection"))
-    require_few_enough(len(found))
-    return found
+def _default_frames(
+    given: list[Object], start: int | None, end: int | None, response: Response
+) -> range:
+    """The shots' animation if all have one; else the scene's range."""
+    moving = all(animated_range([obj]) for obj in given if obj.parent not in given)
+    frames = frame_range(given if moving else (), start, end)
+    if end is None and response == Response.BOUNCE:
+        # A shot flies on after its own keys end.
+        return frame_range((), frames[0], max(frames[-1], bpy.context.scene.frame_end))
+    return frames
 
 
 def _targets(named: Objects | None, projectiles: list[Object], shields: bool) -> list[Object]:
-    visible = [obj for obj in bpy.context.view_layer.objects if obj.visible_get()]
-    targets = bodies([obj for obj in visible if not role_of(obj)] if named is None else named)
+    targets = bodies(scenery() if named is None else named)
     if shields:
-        targets += [
-            obj for obj in visible if role_of(whole_of(obj)) == Role.RESULT and has_surface(obj)
-        ]
+        targets += barriers()
     flying = set(projectiles)
     targets = [
         obj
         for obj in dict.fromkeys(targets)
-        if flying.isdisjoint([obj, *ancestors(obj)]) and role_of(whole_of(obj)) != Role.FLARE
+        if flying.isdisjoint([obj, *ancestors(obj)])
+        and role_of(whole_of(obj)) not in {Role.FLARE, Role.REPLAY}
     ]
     if not targets:
         raise ShieldCastError(
             n_("There is nothing to hit: make a character, a shield or a volume active")
         )
-    for volume in filter(is_volume, targets):
-        volume_kind(volume)(volume).checked(bpy.context.evaluated_depsgraph_get())
+    depsgraph = bpy.context.evaluated_depsgraph_get()
+    for target in targets:
+        require_posable(target, depsgraph)
+        if is_volume(target):
+            volume_kind(target)(target).checked(depsgraph)
     return targets
+
+
+def _impacts(run: Sweep, targets: list[Object]) -> list[Impact]:
+    rigged = {obj for obj in targets if character_of(obj).pose and not role_of(obj)}
+    strikes, impacts = run.strikes, []
+    locations = spots_on(strikes["corners"], strikes["contact"])
+    for strike, location in zip(strikes, locations, strict=True):
+        shot, target = (
+            run.volley.shot(int(strike["shot"])),
+            run.parts.owners[strike["contact"]["part"]],
+        )
+        normal, kind = strike["contact"]["normal"].copy(), _kind(target, rigged)
+        impacts.append(
+            Impact(
+                shot.object,
+                target,
+                kind,
+                float(strike["time"]),
+                location,
+                normal,
+                shot.index,
+                shot.name,
+            )
+        )
+    return impacts
+
+
+def _blind_spots(run: Sweep, frames: range) -> list[str]:
+    if len(frames) == 1:
+        return [rpt_("One frame holds no motion: search a range of frames")]
+    if not run.volley.count or not run.saw_motion:
+        return [
+            rpt_("Nothing moved on frames {}-{}: check the shots and the range").format(
+                frames[0], frames[-1]
+            ),
+            *blocked_drivers(),
+        ]
+    return blocked_drivers()
 
 
 def _kind(target: Object, rigged: set[Object]) -> str:

@@ -12,7 +12,9 @@ from bpy.types import Collection, Object
 
 from ...errors import ShieldCastError, n_
 from ...solvers.bisection import DEFAULT_MAX_ITERATIONS, DEFAULT_TOLERANCE
-from ..blender.lookup import Objects, as_objects, original_of
+from ..blender.discarding import discarding_together
+from ..blender.keys import MOTION_PATHS
+from ..blender.lookup import Objects, as_objects, original_of, require_local
 from ..blender.wording import counted, listed
 from ..model.choices import Caps, Volume, VolumeToUse
 from ..model.limits import require_few_enough
@@ -25,10 +27,10 @@ from ..motion.groups import grouped
 from ..motion.live import Live
 from ..motion.recipes import editable_recipes
 from ..motion.still import Still
-from ..motion.switching import start, stop
+from ..motion.switching import artists_keys, start, stop
 from ..reading.characters import bodies, character_of
 from ..reading.meshes import Snapshot
-from ..results.objects import bend_for, check_look, remove, set_poses, spawn
+from ..results.objects import bend_for, check_result_look, remove, set_poses, spawn
 from ..results.shapes import Curve
 from ..targets.base import Target
 from ..targets.kinds import volume_kind, volume_kind_named
@@ -161,7 +163,7 @@ def _checked(sources: Source | Iterable[Source], look: Look) -> list[Source]:
     if not sources:
         raise ShieldCastError(n_("There is no source: select a bone or an object"))
     require_few_enough(len(sources))
-    check_look(look)
+    check_result_look(look)
     return sources
 
 
@@ -172,7 +174,7 @@ def _place(groups: dict[Target, list[Source]], look: Look, motion: Motion) -> Pl
     for target, sources in groups.items():
         solutions[target] = solution = target.solve_now(sources, depsgraph)
         sizes[target] = target.default_size(sources[0], solution, depsgraph)
-        for source in sources:
+        for source in {(s.object, s.bone, s.vertex >= 0): s for s in sources}.values():
             motion.require_possible(source.label, source, target, depsgraph)
 
     rays: list[tuple[Source, Object | None]] = []
@@ -205,6 +207,8 @@ def update(results: Objects) -> Outcome:
     unbaked = {result: recipe for result, recipe in recipes.items() if not recipe.is_baked}
     groups = grouped(unbaked)
     solved = [group.poses_now(depsgraph) for group in groups]
+    for result in (r for r, recipe in unbaked.items() if is_left_behind(recipe)):
+        require_local(result)
     # Only now that nothing can be refused any more.
     if strays := [result for result, recipe in unbaked.items() if is_left_behind(recipe)]:
         unbaked |= {result: with_own_volume(unbaked[result]) for result in strays}
@@ -213,14 +217,17 @@ def update(results: Objects) -> Outcome:
     updated = []
     for group, poses in zip(groups, solved, strict=True):
         found = list(compress(group.recipes, poses.hit))
-        for result in found:
-            stop(result, recipes[result])
+        with discarding_together():
+            for result in found:
+                stop(result, recipes[result])
         set_poses(found, poses[poses.hit], [recipes[result].bend for result in found])
         for result in found:
             start(result, unbaked[result])
         updated += found
     labels = [result.name for group in groups for result in group.recipes]
     outcome = _outcome(rpt_("Updated {}"), updated, labels, solved)
+    if keyed := [r.name for r in updated if artists_keys(r, recipes[r]) & MOTION_PATHS]:
+        outcome = outcome.warned(rpt_("Your own keys will move {} back").format(listed(keyed)))
     if baked := [result.name for result, recipe in recipes.items() if recipe.is_baked]:
         return outcome.warned(
             rpt_("Baked, so left alone: {}. Bake again, or Clear Bake").format(listed(baked))

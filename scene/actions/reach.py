@@ -18,9 +18,10 @@ from ..model.choices import Aim, Volume
 from ..reading.characters import bodies
 from ..reading.hands import limb_pairs, pair_with
 from ..reading.meshes import Snapshot
+from ..reading.ranges import animated_range, frame_range
 from ..reading.rays import sighting_of
 from ..reading.skeleton import Skeleton
-from ..reading.timeline import Job, animated_range, frame_range, walk
+from ..reading.timeline import Job, walk
 from .fitting import Fit
 
 _PERSON = 1.8
@@ -156,7 +157,7 @@ def measuring_reach(rig: Object, bones: Sequence[str]) -> Job[Reach]:
         heights.append((heads[body_rows, 2].min(), heads[body_rows, 2].max()))
         origins.append(matrix[2, 3])
 
-    clip = animated_range([rig, *_drivers_of_pose(rig)])
+    clip = animated_range([rig])
     if clip:
         yield from walk(frame_range((), *clip), visit)
     depsgraph = bpy.context.evaluated_depsgraph_get()
@@ -176,12 +177,6 @@ def measuring_reach(rig: Object, bones: Sequence[str]) -> Job[Reach]:
         stature=stature,
         stays_level=bool(np.ptp(origins) < 1e-3 * stature),
     )
-
-
-def _drivers_of_pose(rig: Object) -> set[Object]:
-    """The objects that its constraints follow, as a retargeted rig follows another."""
-    constraints = [*rig.constraints, *(c for bone in rig.pose.bones for c in bone.constraints)]
-    return set(filter(None, (getattr(constraint, "target", None) for constraint in constraints)))
 
 
 def _hand(skeleton: Skeleton, wrist: str) -> list[str]:

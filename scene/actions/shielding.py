@@ -18,7 +18,7 @@ from ..reading.characters import character_of
 from ..reading.hands import find_hands
 from ..reading.skeleton import Skeleton
 from ..reading.timeline import Job
-from ..results.objects import check_look
+from ..results.objects import check_result_look
 from ..targets.kinds import VOLUMES
 from ..targets.owners import owner_of
 from .editing import move_to_volume, require_solvable_again
@@ -42,7 +42,7 @@ def adding_shields(
     already keeps it, and the volume is fitted again.
     """
     side, kind = Hands.named(hands, "hands"), Volume.named(volume, "volume")
-    check_look(look)
+    check_result_look(look)
     rig = rig_of(original_of(character))
     if rig.mode == "EDIT":
         raise ShieldCastError(

@@ -10,7 +10,7 @@ from ...errors import ShieldCastError, n_
 from ...solvers.vectors import length
 from ..blender.compat import action_curves
 from ..blender.drivers import retarget
-from ..blender.lookup import armature_of, original_of, require_editable
+from ..blender.lookup import armature_of, original_of, require_local
 from ..blender.wording import length_text
 from ..model.choices import Volume
 from ..model.limits import DEFAULT_MARGIN
@@ -21,7 +21,7 @@ from ..motion.recipes import recipes_on
 from ..reading.characters import character_of
 from ..reading.timeline import finish
 from ..results.objects import put_in_scene
-from ..targets.floors import CLEARANCE, FLOOR, set_floor
+from ..targets.floors import CLEARANCE, set_clearance, set_floor
 from ..targets.kinds import volume_kind, volume_kind_named
 from ..targets.owners import is_anothers, leaders_of, owner_of
 from ..targets.volume import VolumeTarget
@@ -31,12 +31,12 @@ from .reach import Reach, measuring_reach
 
 def follows_hands(volume: Object) -> bool:
     """Whether it was fitted to a reach, and not around a body."""
-    return FLOOR in volume
+    return CLEARANCE in volume
 
 
 def own_volumes(character: Object, kind: type[VolumeTarget]) -> list[Object]:
     """Those that can be changed."""
-    volumes = [obj for obj in objects_with(kind.ROLE) if not obj.library]
+    volumes = [obj for obj in objects_with(kind.ROLE) if not (obj.library or obj.override_library)]
     return [volume for volume in volumes if owner_of(volume) == character]
 
 
@@ -54,7 +54,8 @@ def volume_for_reach(reach: Reach, kind: Volume, width: float = 0) -> Object:
 
 def _fit_to_reach(volume: Object, reach: Reach, width: float = 0) -> None:
     clearance = width / 2 or volume.get(CLEARANCE, reach.shield_width / 2)
-    set_floor(volume, reach.floor, clearance, reach.rig if reach.stays_level else None)
+    set_floor(volume, reach.floor, reach.rig if reach.stays_level else None)
+    set_clearance(volume, clearance)
     apply_fit(volume, reach.fit(Volume.named(volume_kind(volume).KIND, "volume")))
 
 
@@ -72,7 +73,7 @@ def fit_again(
     """
     volume = original_of(volume)
     kind = volume_kind(volume)
-    require_editable(volume)
+    require_local(volume)
     owner = owner_of(volume)
     if not owner:
         raise ShieldCastError(

@@ -27,16 +27,20 @@ def _flags_of(bone: PoseBone) -> Any:
     return bone if bpy.app.version >= (5, 0) else bone.bone
 
 
-def action_curves(obj: Object) -> Any:
-    """The F-curves that the object's action holds for it."""
-    animation: Any = obj.animation_data
-    if not animation or not animation.action:
+def action_curves(block: Any) -> Any:
+    """The F-curves that the block's action holds for it."""
+    return curves_of(block.animation_data) if block.animation_data else ()
+
+
+def curves_of(player: Any) -> Any:
+    """The F-curves that animation data, or an NLA strip, plays."""
+    if not player.action:
         return ()
     if not _SLOTTED_ACTIONS:
-        return animation.action.fcurves
-    for layer in animation.action.layers if animation.action_slot else ():
+        return player.action.fcurves
+    for layer in player.action.layers if player.action_slot else ():
         for strip in layer.strips:
-            if bag := strip.channelbag(animation.action_slot):
+            if bag := strip.channelbag(player.action_slot):
                 return bag.fcurves
     return ()
 
@@ -87,3 +91,31 @@ def node_tree_of(material: Material) -> NodeTree:
         material.use_nodes = True
     assert material.node_tree
     return material.node_tree
+
+
+RENAMED_SOCKETS = {"Fac": "Factor", "Geometry": "Mesh"}
+"""Node sockets that have another name in Blender 5."""
+
+
+def transform_by_matrix(node: Any) -> None:
+    if "Mode" in node.inputs:
+        node.inputs["Mode"].default_value = "Matrix"
+    else:
+        node.mode = "MATRIX"
+
+
+def set_modifier_input(modifier: Any, identifier: str, value: object) -> None:
+    if bpy.app.version >= (5, 2):
+        getattr(modifier.properties.inputs, identifier).value = value
+    else:
+        modifier[identifier] = value
+
+
+def modifier_input(modifier: Any, identifier: str) -> Any:
+    return modifier.id_data.path_resolve(modifier_input_path(modifier, identifier))
+
+
+def modifier_input_path(modifier: Any, identifier: str) -> str:
+    if bpy.app.version >= (5, 2):
+        return f"{modifier.path_from_id()}.properties.inputs.{identifier}.value"
+    return f'{modifier.path_from_id()}["{identifier}"]'

@@ -1,16 +1,21 @@
 """Constraints and simple-expression drivers: motion that needs no Python and no add-on."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Literal
 
-from bpy.types import DriverVariable, FCurve, Object
+from bpy.types import Constraint, DriverVariable, FCurve, Object
 
 Input = Callable[[DriverVariable], None]
 """Points a driver variable at something."""
 
 ConstraintKind = Literal[
-    "COPY_LOCATION", "COPY_SCALE", "COPY_TRANSFORMS", "DAMPED_TRACK", "LOCKED_TRACK"
+    "COPY_LOCATION",
+    "COPY_ROTATION",
+    "COPY_SCALE",
+    "COPY_TRANSFORMS",
+    "DAMPED_TRACK",
+    "LOCKED_TRACK",
 ]
 
 _CONSTRAINT_PREFIX = "Shield Cast "
@@ -66,7 +71,7 @@ def drive_field(obj: Object, name: str, expression: str, inputs: Mapping[str, In
     return value_of(obj, path)
 
 
-def drivers_of(obj: Object) -> list[FCurve]:
+def drivers_of(obj: Any) -> list[FCurve]:
     return list(obj.animation_data.drivers) if obj.animation_data else []
 
 
@@ -76,19 +81,26 @@ def remove_drivers(obj: Object, paths: set[str]) -> None:
             obj.animation_data.drivers.remove(curve)
 
 
-def constrain(obj: Object, kind: ConstraintKind, target: Object, **settings: Any) -> None:
+def constrain(obj: Object, kind: ConstraintKind, target: Object, **settings: Any) -> Constraint:
     constraint = obj.constraints.new(kind)
     constraint.name = _CONSTRAINT_PREFIX + constraint.name
     constraint.show_expanded = False
     for name, value in {"target": target, **settings}.items():
         setattr(constraint, name, value)
+    return constraint
 
 
-def remove_constraints(obj: Object) -> None:
-    """Only those that `constrain` made."""
-    for constraint in list(obj.constraints):
-        if constraint.name.startswith(_CONSTRAINT_PREFIX):
-            obj.constraints.remove(constraint)
+def constraints_to(
+    obj: Object, kinds: set[str], targets: Iterable[Object | None]
+) -> list[Constraint]:
+    """We know our own by their kind and their target, as the artist can rename them."""
+    wanted = set(targets)
+    return [c for c in obj.constraints if c.type in kinds and getattr(c, "target", None) in wanted]
+
+
+def remove_constraints(obj: Object, constraints: Iterable[Constraint]) -> None:
+    for constraint in constraints:
+        obj.constraints.remove(constraint)
 
 
 def retarget(obj: Object, swaps: Mapping[Object, Object]) -> None:

@@ -1,14 +1,17 @@
 """Writing and removing keys in bulk."""
 
 import zlib
+from typing import Any
 
 import bpy
 import numpy as np
-from bpy.types import FCurve, Object
+from bpy.types import ID, FCurve, Object
 from numpy.typing import ArrayLike
 
 from .arrays import read
-from .compat import action_curves, ensure_curve, is_action_empty
+from .compat import action_curves, curves_of, ensure_curve, is_action_empty
+from .discarding import discard
+from .drivers import drivers_of
 
 CONSTANT, LINEAR = 0, 1
 
@@ -58,7 +61,32 @@ def remove_keys(obj: Object, paths: set[str]) -> None:
     for curve in [curve for curve in curves if curve.data_path in paths]:
         curves.remove(curve)
     if action and is_action_empty(action):
-        bpy.data.actions.remove(action)
+        obj.animation_data.action = None
+        discard([action])
+
+
+def strips_of(block: Any) -> list[bpy.types.NlaStrip]:
+    """Those that play."""
+    tracks = block.animation_data.nla_tracks if block.animation_data else ()
+    return [strip for track in tracks if not track.mute for strip in track.strips if not strip.mute]
+
+
+def playing_curves(block: ID) -> list[FCurve]:
+    """Those of the block's action and of its NLA strips."""
+    return [*action_curves(block), *(c for strip in strips_of(block) for c in curves_of(strip))]
+
+
+def animated_paths(block: ID) -> set[str]:
+    """What keys or drivers change."""
+    curves = [*playing_curves(block), *drivers_of(block)]
+    return {curve.data_path for curve in curves if not curve.mute}
+
+
+def is_as_written(curve: FCurve, interpolation: int) -> bool:
+    """Whether the artist left alone all that `checksum` does not see."""
+    kinds = read(curve.keyframe_points, "interpolation", 0, np.int32)
+    plain = not curve.modifiers and not curve.mute and curve.extrapolation == "CONSTANT"
+    return plain and bool((kinds == interpolation).all())
 
 
 def checksum(obj: Object, path: str) -> str:

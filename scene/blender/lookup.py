@@ -5,10 +5,13 @@ from collections.abc import Iterable
 from typing import Any
 
 import bpy
+import numpy as np
 from bpy.app.translations import pgettext_rpt as rpt_
 from bpy.types import Armature, Collection, Depsgraph, Object
 
 from ...errors import ShieldCastError, n_
+from ...solvers.checks import Array
+from .keys import animated_paths
 from .wording import listed
 
 Objects = Object | Collection | Iterable[Object]
@@ -78,10 +81,45 @@ def evaluated(obj: Object, depsgraph: Depsgraph) -> Object:
     return posed
 
 
+def require_posable(obj: Object, depsgraph: Depsgraph) -> None:
+    """`evaluated` for a pass over time, where keys may hide the object for a while."""
+    if not (obj.hide_viewport and "hide_viewport" in animated_paths(obj) and obj.users_scene):
+        evaluated(obj, depsgraph)
+
+
 def require_editable(obj: Object) -> None:
-    if obj.library or obj.override_library:
+    if obj.library:
         raise ShieldCastError(
             n_('"{}" is linked from another file: change it there, or make it local'), obj.name
+        )
+    if obj.override_library and obj.override_library.is_system_override:
+        raise ShieldCastError(
+            n_(
+                '"{}" is linked from another file, and its override is locked: '
+                "make it editable in the Outliner"
+            ),
+            obj.name,
+        )
+
+
+def require_local(obj: Object) -> None:
+    """For changes that an override would lose when the file is opened again."""
+    require_editable(obj)
+    if obj.override_library:
+        raise ShieldCastError(
+            n_(
+                '"{}" is a library override, which cannot keep this change: '
+                "make it in the library, or make the object local"
+            ),
+            obj.name,
+        )
+
+
+def require_finite(obj: Object, numbers: Array) -> None:
+    if not np.isfinite(numbers).all():
+        raise ShieldCastError(
+            n_('"{}" has NaN or infinite numbers in its mesh or its transform: repair them'),
+            obj.name,
         )
 
 

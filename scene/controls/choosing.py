@@ -54,6 +54,10 @@ def _implied(given: Arguments) -> dict[str, Any]:
         implied["targets"] = Targets.COLLECTION
     if given.get("target"):
         implied["targets"] = Targets.ACTIVE
+    if given.get("projectiles"):
+        implied["projectile"] = ""
+    if given.get("projectile"):
+        implied["projectiles"] = ""
     if given.get("template"):
         implied["spawn"] = Spawn.OBJECT
     return implied
@@ -85,6 +89,8 @@ def _named(part: Field[Any], name: str, from_panel: ID | None) -> ID | None:
         return from_panel
     if not name:
         return None
+    if part.name == "projectiles" and name not in bpy.data.collections and name in bpy.data.objects:
+        return bpy.data.objects[name]
     if part.metadata["type"] is Collection:
         return by_name(bpy.data.collections, name, n_("collection"))
     return by_name(bpy.data.objects, name, n_("object"))

@@ -113,10 +113,13 @@ def bake(results: Iterable[Object], options: BakeOptions) -> Job[Baked]:
 
 
 def find_impacts(context: Context, options: FindImpactsOptions) -> Job[Impacts]:
-    if not options.projectiles:
-        raise ShieldCastError(n_("No projectiles are chosen: pick a collection of moving objects"))
+    shots = options.projectile or options.projectiles
+    if not shots:
+        raise ShieldCastError(
+            n_("No projectiles are chosen: pick an object, an emitter or a collection")
+        )
     return finding_impacts(
-        options.projectiles,
+        shots,
         chosen_targets(context, options),
         frame_start=options.frame_start,
         frame_end=options.frame_end,
@@ -127,6 +130,10 @@ def find_impacts(context: Context, options: FindImpactsOptions) -> Job[Impacts]:
         duration=options.duration,
         ride=options.ride,
         markers=options.markers,
+        own_size=options.own_size,
+        response=options.response,
+        bounciness=options.bounciness,
+        fall=options.fall,
     )
 
 

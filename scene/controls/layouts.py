@@ -8,7 +8,7 @@ from typing import Any
 import bpy
 from bpy.types import Operator, UILayout
 
-from ..model.choices import Spawn, Targets
+from ..model.choices import Response, Spawn, Targets
 
 
 def form(layout: UILayout | None) -> UILayout:
@@ -40,6 +40,8 @@ def draw_look(layout: UILayout, data: Any, *, can_curve: bool = True) -> None:
         layout.prop(data, "shape")
         if can_curve:
             layout.prop(data, "curved")
+    if data.spawn == Spawn.NONE:
+        return
     column = layout.column(align=True)
     draw_size(column, data)
     column.prop(data, "offset")
@@ -62,3 +64,10 @@ def draw_switches(layout: UILayout, data: Any, *names: str) -> None:
     column.use_property_split = False
     for name in names:
         column.prop(data, name)
+
+
+def draw_response(layout: UILayout, data: Any) -> None:
+    layout.prop(data, "response")
+    if data.response == Response.BOUNCE:
+        layout.prop(data, "bounciness")
+        layout.prop(data, "fall")

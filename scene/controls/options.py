@@ -18,6 +18,7 @@ from ..model.choices import (
     LandBy,
     OnMiss,
     Previewed,
+    Response,
     Shape,
     SourceType,
     Spawn,
@@ -26,7 +27,13 @@ from ..model.choices import (
     Volume,
     VolumeToUse,
 )
-from ..model.limits import DEFAULT_DURATION, DEFAULT_MARGIN, DEFAULT_SUBSTEPS
+from ..model.limits import (
+    DEFAULT_DURATION,
+    DEFAULT_MARGIN,
+    DEFAULT_SUBSTEPS,
+    MOST_BOUNCINESS,
+    MOST_SMOOTHING,
+)
 from ..model.stamps import is_volume, role_of
 from ..model.values import Look
 from .declaring import distance, option, reference
@@ -214,7 +221,7 @@ class BakeOptions(FrameOptions):
         "Smoothing",
         "Steady shields on a volume over this many frames to each side",
         min=0,
-        max=1000,
+        max=MOST_SMOOTHING,
         soft_max=24,
     )
     on_miss: OnMiss = option(
@@ -225,10 +232,35 @@ class BakeOptions(FrameOptions):
 @dataclass(frozen=True)
 class ImpactOptions(FrameOptions):
     projectiles: Collection | None = reference(
-        Collection, "Projectiles", "The collection of moving objects", _is_artists
+        Collection,
+        "Projectiles",
+        "A collection of moving objects, emitters and node objects",
+        _is_artists,
     )
-    shields: bool = option(True, "Shields Block", "Add visible shields as targets")
-    radius: float = distance("Radius", "Stop each projectile this far short along its path", min=0)
+    shields: bool = option(True, "Shields Block", "Add visible shields and force fields as targets")
+    radius: float = distance(
+        "Radius", "The radius of each shot, for striking and for grazing", min=0
+    )
+    own_size: bool = option(
+        False, "Own Size", "Give each shot its own radius: half its width, or a point's radius"
+    )
+    response: Response = option(Response.PASS, "On Impact", "What a shot does when it strikes")
+    bounciness: float = option(
+        1.0,
+        "Bounciness",
+        "The share of its speed that a shot keeps in a bounce",
+        min=0,
+        max=MOST_BOUNCINESS,
+        soft_max=1,
+        subtype="FACTOR",
+    )
+    fall: bool = option(False, "Fall", "After a bounce, a shot falls under the scene's gravity")
+    projectile: Object | None = reference(
+        Object,
+        "Shot",
+        "One moving object, emitter or node object, in place of a collection",
+        _is_artists,
+    )
     substeps: int = option(
         DEFAULT_SUBSTEPS,
         "Substeps",

@@ -14,8 +14,8 @@ from ...errors import ShieldCastError
 from ..actions.editing import edit, width_of
 from ..blender.compat import release_at_exit
 from ..model.migrations import FORMAT
-from ..model.stamps import Role
-from ..results.objects import find_collection
+from ..reading.timeline import seen_at
+from ..shots.log import impact_list
 from .declaring import option, with_options
 from .options import (
     BakeOptions,
@@ -33,11 +33,10 @@ from .selection import result_in_hand, selected_results
 
 
 def _jump_to_impact(settings: Any, context: Context) -> None:
-    collection = find_collection(Role.FLARE)
-    if collection and 0 <= settings.shown < len(collection.objects):
-        flare = collection.objects[settings.shown]
-        # The first whole frame on which the flare can be seen.
-        context.scene.frame_set(math.ceil(flare.get("impact_frame", context.scene.frame_current)))
+    listed_impacts = impact_list(context.scene)
+    if listed_impacts and 0 <= settings.shown < listed_impacts.count:
+        # The first whole frame on which it can be seen.
+        context.scene.frame_set(math.ceil(seen_at(listed_impacts.entry(settings.shown).frame)))
 
 
 @dataclass(frozen=True)

@@ -67,6 +67,7 @@ class Spawn(Choice):
     SHIELD = "SHIELD", 0, "Shield", "A translucent plane"
     EMPTY = "EMPTY", 1, "Empty", "An empty, to attach other things to"
     OBJECT = "OBJECT", 2, "Object", "A linked copy of one of your objects"
+    NONE = "NONE", 3, "None", "For impacts: no object for each, only the list and the ripples"
 
 
 class Shape(Choice):
@@ -124,6 +125,13 @@ class OnMiss(Choice):
     HIDE = "HIDE", 1, "Vanish", "Scale to nothing"
 
 
+class Response(Choice):
+    PASS = "PASS", 0, "Pass", "The shots fly on as they are animated"
+    VANISH = "VANISH", 1, "Vanish", "A shot is gone once it strikes"
+    STOP = "STOP", 2, "Stop", "A shot sticks where it struck, and rides on the target"
+    BOUNCE = "BOUNCE", 3, "Bounce", "A shot bounces off, and can strike again"
+
+
 class Surface(Choice):
     AUTO = "AUTO", 0, "Auto", "A mesh in front of or inside a volume, else the volume"
     MESH = "MESH", 1, "Meshes", "Meshes only"
@@ -136,7 +144,7 @@ class Previewed(Choice):
 
 
 class LandBy(Choice):
-    LOWEST = "LOWEST", 0, "Lowest Point", "The lowest point of the object and its children"
+    LOWEST = "LOWEST", 0, "Shape", "Whichever part of the object and its children touches first"
     ORIGIN = "ORIGIN", 1, "Origin", "The origin of the object"
 
 

@@ -21,7 +21,7 @@ def migrated(entries: Entries) -> Entries:
 
 def _from_1(entries: Entries) -> None:
     if entries["role"] == "MATERIAL":
-        entries["edition"] = 1
+        entries |= {"purpose": "SHIELD", "edition": 1}
     if recipe := entries.get("recipe"):
         _name_the_target(recipe)
         _name_the_motion(recipe, entries.pop("baked", None))

@@ -14,6 +14,7 @@ from ...errors import ShieldCastError, n_
 from .migrations import FORMAT, Entries, migrated
 
 STAMP = "shield_cast"
+_NOTE = "shield_cast_override"
 
 
 class Role(StrEnum):
@@ -24,6 +25,12 @@ class Role(StrEnum):
     """A copy of a template's child, under a result or a flare."""
     FLARE = "IMPACT"
     HELPER = "HELPER"
+    COURSE = "COURSE"
+    """Where a blocked shot goes after its impact."""
+    REPLAY = "REPLAY"
+    """Stands in for a particle system whose shots are blocked."""
+    LOG = "LOG"
+    NODES = "NODES"
     COLLECTION = "COLLECTION"
     MATERIAL = "MATERIAL"
 
@@ -60,7 +67,8 @@ def objects_with(role: Role, objects: Iterable[Object] | None = None) -> list[Ob
 
 def stamp_of(block: ID) -> Entries:
     """A copy, in today's format. Reading writes nothing, so linked data of any age works."""
-    entries = block[STAMP].to_dict()
+    notes = _notes_of(block)
+    entries = (notes[_NOTE] if notes and _NOTE in notes else block[STAMP]).to_dict()
     require_known_format(block, entries["format"])
     return migrated(entries)
 
@@ -69,6 +77,15 @@ def restamp(block: ID, **changes: object) -> None:
     """Change some entries, and store the whole in today's format. None removes an entry."""
     entries = stamp_of(block) | changes
     block[STAMP] = {name: entry for name, entry in entries.items() if entry is not None}
+    if notes := _notes_of(block):
+        notes[_NOTE] = block[STAMP].to_dict()
+
+
+def _notes_of(block: ID) -> ID | None:
+    """An override takes its stamp from the library again on loading, but keeps a local action."""
+    animation = block.override_library and getattr(block, "animation_data", None)
+    action = animation and animation.action
+    return action if action and not action.library else None
 
 
 def require_known_format(block: ID, version: int) -> None:

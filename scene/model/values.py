@@ -7,10 +7,11 @@ from typing import Any
 from bpy.types import Object
 
 from ...errors import ShieldCastError, n_
-from ...solvers.checks import as_point, require_choice, require_number, require_whole
+from ...solvers.checks import as_point, require_choice, require_whole
 from ..blender.arrays import Triple, triple
 from ..blender.lookup import as_list, original_of
 from .choices import Aim, Shape, Spawn
+from .limits import require_size
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,7 @@ class Source:
 
     def __post_init__(self) -> None:
         require_choice("aim", self.aim, list(Aim))
-        require_number("turn", self.turn)
+        require_size("turn", self.turn)
         require_whole("vertex", self.vertex, at_least=-1)
         if self.object is not None:
             convert(self, object=original_of)
@@ -64,9 +65,9 @@ class Look:
     def __post_init__(self) -> None:
         require_choice("spawn", self.spawn, list(Spawn))
         require_choice("shape", self.shape, list(Shape))
-        require_number("size", self.size, at_least=0)
-        require_number("offset", self.offset)
-        require_number("roll", self.roll)
+        require_size("size", self.size, at_least=0)
+        require_size("offset", self.offset)
+        require_size("roll", self.roll)
         if self.spawn == Spawn.OBJECT and self.template is None:
             raise ShieldCastError(n_("No object to copy: choose one under New Results (template)"))
 

@@ -2,24 +2,23 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple, Self
+from typing import Self
 
 from bpy.types import Object
 
 from ...errors import ShieldCastError, n_
 from ...solvers.checks import Array
 from ..blender.compat import action_curves
-from ..blender.keys import checksum, remove_keys, write_keys
+from ..blender.keys import CONSTANT, LINEAR, checksum, is_as_written, remove_keys, write_keys
 from ..model.migrations import Entries
 from ..model.packing import unpacked
 from ..model.values import Pin
 from .base import Motion, Recipe, Status
 
 
-class Channel(NamedTuple):
-    values: Array
-    """A row for each frame."""
-    interpolation: int
+def interpolation_of(path: str) -> int:
+    """The delta scale hides and flattens, from one frame to the next."""
+    return CONSTANT if path == "delta_scale" else LINEAR
 
 
 @dataclass(frozen=True)
@@ -31,12 +30,12 @@ class Keyed(Motion):
     checksums: dict[str, str] = field(default_factory=dict)
     """For each keyed path. They tell the bake's keys from the artist's."""
     frames: range = field(default=range(0), metadata={"transient": True})
-    to_write: dict[str, Channel] = field(default_factory=dict, metadata={"transient": True})
+    to_write: dict[str, Array] = field(default_factory=dict, metadata={"transient": True})
 
     def start(self, result: Object, recipe: Recipe) -> Self:
         result.rotation_mode = "QUATERNION"
-        for path, channel in self.to_write.items():
-            write_keys(result, path, self.frames, channel.values, channel.interpolation)
+        for path, values in self.to_write.items():
+            write_keys(result, path, self.frames, values, interpolation_of(path))
         return replace(self, checksums={path: checksum(result, path) for path in self.to_write})
 
     def stop(self, result: Object, recipe: Recipe) -> None:
@@ -51,9 +50,10 @@ class Keyed(Motion):
         return Status(n_("Baked"), "KEYFRAME_HLT")
 
     def require_untouched(self, result: Object) -> None:
-        keyed = {curve.data_path for curve in action_curves(result)}
-        for path in sorted(keyed & self.checksums.keys()):
-            if checksum(result, path) != self.checksums[path]:
+        for path, expected in sorted(self.checksums.items()):
+            curves = [curve for curve in action_curves(result) if curve.data_path == path]
+            plain = all(is_as_written(curve, interpolation_of(path)) for curve in curves)
+            if curves and not (plain and checksum(result, path) == expected):
                 raise ShieldCastError(
                     n_('"{}" has your own keys on {}: use Clear Bake to discard them'),
                     result.name,

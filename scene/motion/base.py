@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import ClassVar, Literal, NamedTuple, Self
 
-from bpy.types import Depsgraph, Object
+from bpy.types import Constraint, Depsgraph, Object
 
 from ..model.migrations import Entries
 from ..model.packing import unpacked
@@ -39,6 +39,10 @@ class Motion(ABC):
     @abstractmethod
     def status(self) -> Status | None:
         """For the panel; None if the result does not move."""
+
+    def constraints(self, result: Object, recipe: "Recipe") -> list[Constraint]:
+        """Those of the result's that it added."""
+        return []
 
     def require_possible(
         self, name: str, source: Source, target: Target, depsgraph: Depsgraph

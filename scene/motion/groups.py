@@ -1,10 +1,11 @@
 """Results that are solved together: those on one target, and those that are pinned."""
 
 from collections import defaultdict
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
 from functools import partial
 
+import numpy as np
 from bpy.types import Depsgraph, Object
 
 from ..model.poses import Poses
@@ -28,7 +29,8 @@ class Group:
 
     def track(self, smoothing: float, depsgraph: Depsgraph) -> Track:
         if self.target:
-            return self.target.track(RayReader(self._sources, depsgraph), smoothing)
+            reader = RayReader(self._sources, depsgraph)
+            return _WhilePosed(self.target.track(reader, smoothing), reader)
         return FrameByFrame(partial(pin_poses, self._pins))
 
     @property
@@ -38,6 +40,22 @@ class Group:
     @property
     def _pins(self) -> list[Pin]:
         return [recipe.motion.pin for recipe in self.recipes.values() if recipe.motion.pin]
+
+
+class _WhilePosed(Track):
+    """A ray misses on the frames where keys hide its source."""
+
+    def __init__(self, track: Track, reader: RayReader) -> None:
+        self._track, self._reader = track, reader
+        self._posed: list[list[bool]] = []
+
+    def sample(self, depsgraph: Depsgraph) -> None:
+        self._track.sample(depsgraph)
+        self._posed.append(self._reader.are_posed())
+
+    def poses(self) -> Iterable[Poses]:
+        for poses, posed in zip(self._track.poses(), np.transpose(self._posed), strict=True):
+            yield replace(poses, hit=poses.hit & posed)
 
 
 def grouped(recipes: Mapping[Object, Recipe]) -> list[Group]:

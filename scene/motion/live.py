@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from typing import Self
 
-from bpy.types import Depsgraph, Object
+from bpy.types import Constraint, Depsgraph, Object
 
 from ...errors import n_
-from ..blender.drivers import drivers_of, remove_constraints, remove_drivers
+from ..blender.drivers import constraints_to, drivers_of, remove_constraints, remove_drivers
 from ..model.values import Source
 from ..targets.base import Target
 from ..targets.live_rig import SCRATCH_PREFIX
@@ -31,10 +31,13 @@ class Live(Motion):
 
     def stop(self, result: Object, recipe: Recipe) -> None:
         remove_drivers(result, self.channels(result, recipe))
-        remove_constraints(result)
+        remove_constraints(result, self.constraints(result, recipe))
         for name in list(result.keys()):
             if name.startswith(SCRATCH_PREFIX):
                 del result[name]
+
+    def constraints(self, result: Object, recipe: Recipe) -> list[Constraint]:
+        return constraints_to(result, {"COPY_TRANSFORMS", "COPY_SCALE"}, [recipe.volume, None])
 
     def channels(self, result: Object, recipe: Recipe) -> set[str]:
         driven = (curve.data_path for curve in drivers_of(result))

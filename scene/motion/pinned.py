@@ -6,19 +6,26 @@ from typing import Self
 
 import bpy
 import numpy as np
-from bpy.types import Depsgraph, Modifier, Object
+from bpy.types import Constraint, Depsgraph, Modifier, Object
 from mathutils import Euler
 
 from ...errors import n_
 from ..blender.arrays import column, read, triple
 from ..blender.compat import CAN_FOLLOW_EVALUATED_VERTICES, follow_evaluated_vertex
-from ..blender.drivers import constrain, drive, remove_constraints, remove_drivers, value_of
+from ..blender.drivers import (
+    constrain,
+    constraints_to,
+    drive,
+    remove_constraints,
+    remove_drivers,
+    value_of,
+)
 from ..blender.lookup import mesh_of
 from ..model.migrations import Entries
 from ..model.packing import unpacked
 from ..model.stamps import Role, restamp, stamp
 from ..model.values import Pin
-from ..results.objects import remove_helpers
+from ..results.objects import helpers_of, remove_helpers
 from .base import Motion, Recipe, Status
 from .live import DRIVEN
 
@@ -47,8 +54,11 @@ class Pinned(Motion):
 
     def stop(self, result: Object, recipe: Recipe) -> None:
         remove_drivers(result, self.channels(result, recipe))
-        remove_constraints(result)
+        remove_constraints(result, self.constraints(result, recipe))
         remove_helpers(result)
+
+    def constraints(self, result: Object, recipe: Recipe) -> list[Constraint]:
+        return constraints_to(result, {"COPY_TRANSFORMS"}, [*helpers_of(result), None])
 
     def channels(self, result: Object, recipe: Recipe) -> set[str]:
         return set(DRIVEN) if self.follows else set()

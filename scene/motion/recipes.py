@@ -12,7 +12,7 @@ from ..model.migrations import Entries
 from ..model.packing import kind_named, packed, unpacked
 from ..model.stamps import Role, objects_with, restamp, role_of, stamp_of
 from ..model.values import Source
-from ..reading.timeline import animated_range
+from ..reading.ranges import animated_range
 from ..targets.kinds import restore_target
 from .baked import Keyed
 from .base import Motion, Recipe
@@ -26,7 +26,9 @@ MOTIONS: tuple[type[Motion], ...] = (Still, Live, Pinned, Keyed)
 def write_recipe(result: Object, recipe: Recipe) -> None:
     source, entries = recipe.source, packed(recipe)
     if source.object and source.bone:
-        entries["bone_rest"] = rest_of(source.object, source.bone)
+        bones = armature_of(source.object).bones
+        entries["bone_rest"] = _rest_of(source.object, source.bone)
+        entries["bone_place"] = [bones.find(source.bone), len(bones)]
     entries["had_object"] = source.object is not None
     restamp(result, recipe=entries)
 
@@ -38,7 +40,7 @@ def read_recipe(result: Object, *, partial: bool = False) -> Recipe:
     entries = stamp_of(result)["recipe"]
     source = unpacked(Source, entries["source"])
     if source.object and source.bone:
-        source = replace(source, bone=_bone_now(source.object, source.bone, entries["bone_rest"]))
+        source = replace(source, bone=_bone_now(source.object, source.bone, entries))
     target, motion = restore_target(entries["target"]), _restore_motion(entries["motion"])
     lost_source = entries["had_object"] and source.object is None
     lost_skin = motion.pin and motion.pin.object is None
@@ -75,6 +77,10 @@ def editable_recipes(results: Objects) -> dict[Object, Recipe]:
         raise ShieldCastError(n_("No results are selected: select a shield or a marker"))
     for result in results:
         require_editable(result)
+        if result.animation_data and result.animation_data.use_tweak_mode:
+            raise ShieldCastError(
+                n_('"{}" is in NLA tweak mode: press Tab in the NLA editor'), result.name
+            )
     return {result: read_recipe(result) for result in results}
 
 
@@ -82,16 +88,23 @@ def _restore_motion(entries: Entries) -> Motion:
     return kind_named(entries, MOTIONS).restored(entries, _restore_motion)
 
 
-def rest_of(rig: Object, name: str) -> list[float]:
+def _rest_of(rig: Object, name: str) -> list[float]:
     bone = armature_of(rig).bones.get(name)
     return [*triple(bone.head_local), *triple(bone.tail_local)] if bone else []
 
 
-def _bone_now(rig: Object, name: str, rest: list[float]) -> str:
-    """Blender does not rename a bone inside a custom property; its rest position finds it."""
-    if name in armature_of(rig).bones:
-        return name
-    twins = [bone.name for bone in armature_of(rig).bones if rest_of(rig, bone.name) == rest]
+def _bone_now(rig: Object, name: str, entries: Entries) -> str:
+    """Blender does not rename a bone inside a custom property, and another may take its name.
+
+    So a bone is known by where it rests, and among bones that rest alike by its place in the list.
+    """
+    bones, rest = armature_of(rig).bones, entries["bone_rest"]
+    place, count = entries.get("bone_place", (-1, -1))
+    likely = [bones[place].name, name] if count == len(bones) and place >= 0 else [name]
+    for candidate in likely:
+        if _rest_of(rig, candidate) == rest:
+            return candidate
+    twins = [bone.name for bone in bones if _rest_of(rig, bone.name) == rest]
     return twins[0] if len(twins) == 1 else name
 
 

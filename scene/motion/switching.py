@@ -1,16 +1,20 @@
 """Changing a result from one motion to another."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
+import bpy
 from bpy.types import Object
 
 from ...errors import ShieldCastError, n_
-from ..blender.compat import action_curves
+from ..blender.compat import action_curves, curves_of
+from ..blender.discarding import discarding_together
 from ..blender.drivers import drivers_of
-from ..blender.keys import MOTION_PATHS
+from ..blender.keys import MOTION_PATHS, strips_of
+from ..blender.lookup import require_local
 from ..results.objects import set_pose
 from .base import Motion, Recipe
-from .recipes import write_recipe
+from .recipes import read_recipe, write_recipe
 
 
 def require_free_to_move(
@@ -20,24 +24,41 @@ def require_free_to_move(
     if result.parent:
         raise ShieldCastError(n_('"{}" has a parent: clear it with Alt P first'), result.name)
     recipe.motion.require_untouched(result)
-    ours = recipe.motion.channels(result, recipe)
-    keyed_by_us = ours if recipe.is_baked else set()
-    for curve in action_curves(result):
-        if curve.data_path in paths - keyed_by_us:
-            raise ShieldCastError(
-                n_('"{}" has your own keys on {}: delete them first'), result.name, curve.data_path
-            )
-    driven_by_us = ours - keyed_by_us
-    for curve in drivers_of(result):
-        if curve.data_path in paths - driven_by_us:
-            raise ShieldCastError(
-                n_('"{}" has your own driver on {}: delete it first'), result.name, curve.data_path
-            )
+    if keyed := artists_keys(result, recipe) & paths:
+        raise ShieldCastError(
+            n_('"{}" has your own keys on {}, in its action or an NLA strip: delete them first'),
+            result.name,
+            min(keyed),
+        )
+    ours = set() if recipe.is_baked else recipe.motion.channels(result, recipe)
+    if driven := {curve.data_path for curve in drivers_of(result) if not curve.mute} & (
+        paths - ours
+    ):
+        raise ShieldCastError(
+            n_('"{}" has your own driver on {}: delete it first'), result.name, min(driven)
+        )
+    animation = result.animation_data
+    if animation and (animation.action_influence != 1 or animation.action_blend_type != "REPLACE"):
+        raise ShieldCastError(
+            n_('"{}" blends its action in the NLA editor: set that to Replace, at full influence'),
+            result.name,
+        )
+
+
+def artists_keys(result: Object, recipe: Recipe) -> set[str]:
+    """The paths that have keys other than a bake's."""
+    ours = recipe.motion.channels(result, recipe) if recipe.is_baked else set()
+    in_strips = {curve.data_path for strip in strips_of(result) for curve in curves_of(strip)}
+    return ({curve.data_path for curve in action_curves(result)} - ours) | in_strips
 
 
 def start(result: Object, recipe: Recipe) -> None:
     """Set a still result going, and store its recipe."""
-    write_recipe(result, replace(recipe, motion=recipe.motion.start(result, recipe)))
+    if _is_the_librarys(result, recipe):
+        _enable(result, recipe, True)
+    else:
+        recipe = replace(recipe, motion=recipe.motion.start(result, recipe))
+    write_recipe(result, recipe)
 
 
 def stop(result: Object, recipe: Recipe) -> None:
@@ -48,7 +69,10 @@ def stop(result: Object, recipe: Recipe) -> None:
     # Keys that hide a result scale it to nothing, and its matrix then has no rotation.
     if result.rotation_mode == "QUATERNION" and not result.matrix_world.determinant():
         rotation = result.rotation_quaternion.copy()
-    recipe.motion.stop(result, recipe)
+    if _is_the_librarys(result, recipe):
+        _enable(result, recipe, False)
+    else:
+        recipe.motion.stop(result, recipe)
     result.delta_rotation_euler = (0, 0, 0)
     result.rotation_mode = "XYZ"
     set_pose(result, location, rotation.to_matrix())
@@ -57,3 +81,40 @@ def stop(result: Object, recipe: Recipe) -> None:
 def switch(result: Object, recipe: Recipe, motion: Motion) -> None:
     stop(result, recipe)
     start(result, replace(recipe, motion=motion))
+
+
+def switch_all(recipes: Mapping[Object, Recipe], motions: Mapping[Object, Motion]) -> None:
+    """All are checked before any is changed."""
+    depsgraph = bpy.context.evaluated_depsgraph_get()
+    for result, motion in motions.items():
+        recipe = recipes[result]
+        if result.override_library and motion.KIND != read_recipe(_in_library(result)).motion.KIND:
+            require_local(result)
+        motion.require_possible(result.name, recipe.source, recipe.target, depsgraph)
+    with discarding_together():
+        for result, motion in motions.items():
+            switch(result, recipes[result], motion)
+    bpy.context.view_layer.update()
+
+
+def _is_the_librarys(result: Object, recipe: Recipe) -> bool:
+    """An override cannot lose its drivers and constraints, only switch them off."""
+    return bool(result.override_library) and not recipe.is_baked
+
+
+def _in_library(override: Object) -> Object:
+    reference = override.override_library.reference
+    assert isinstance(reference, Object)
+    return reference
+
+
+def _enable(result: Object, recipe: Recipe, enabled: bool) -> None:
+    channels = recipe.motion.channels(result, recipe)
+    for curve in drivers_of(result):
+        if curve.data_path in channels:
+            curve.mute = not enabled
+    for constraint in recipe.motion.constraints(result, recipe):
+        constraint.enabled = enabled
+    if enabled and channels:
+        result.rotation_euler = (0, 0, 0)
+        result.delta_rotation_euler = _in_library(result).delta_rotation_euler

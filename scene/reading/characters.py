@@ -6,7 +6,8 @@ import bpy
 from bpy.types import Collection, Object
 
 from ..blender.lookup import Objects, as_objects
-from ..model.stamps import role_of
+from ..model.stamps import Role, role_of, whole_of
+from .visibility import left_out_of_view, may_be_seen
 
 SURFACE_TYPES = frozenset({"MESH", "CURVE", "SURFACE", "FONT", "META"})
 
@@ -44,7 +45,7 @@ def bodies(given: Objects) -> list[Object]:
     """
     objects = as_objects(given)
     if isinstance(given, Collection):
-        objects = unless_ours([obj for obj in objects if obj.visible_get()])
+        objects = unless_ours([obj for obj in objects if may_be_seen(obj)])
     found = dict.fromkeys(filter(has_surface, objects))
     if carriers := {obj for obj in objects if not has_surface(obj)}:
         shapes = {b.custom_shape for rig in carriers if rig.pose for b in rig.pose.bones}
@@ -55,5 +56,22 @@ def bodies(given: Objects) -> list[Object]:
             if obj not in shapes and not role_of(obj)
         ]
         # Hidden parts are spare outfits and proxies, unless there is nothing else.
-        found |= dict.fromkeys([obj for obj in carried if obj.visible_get()] or carried)
+        found |= dict.fromkeys([obj for obj in carried if may_be_seen(obj)] or carried)
     return list(found)
+
+
+def scenery() -> list[Object]:
+    """All of the artist's surfaces that are in view, now or at some other time."""
+    unseen = {obj for obj in left_out_of_view() if not obj.hide_viewport}
+    objects = [obj for obj in bpy.context.view_layer.objects if obj not in unseen]
+    return [obj for obj in objects if not role_of(obj) and has_surface(obj) and may_be_seen(obj)]
+
+
+def is_barrier(obj: Object) -> bool:
+    """A shield, or a part of one: what Shields Block adds to the targets."""
+    return role_of(whole_of(obj)) == Role.RESULT and has_surface(obj)
+
+
+def barriers() -> list[Object]:
+    """Those that are visible, now or at some other time."""
+    return [obj for obj in bpy.context.view_layer.objects if is_barrier(obj) and may_be_seen(obj)]

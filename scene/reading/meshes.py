@@ -3,6 +3,7 @@
 A snapshot lives for one question and nothing is kept between questions, so no answer is stale.
 """
 
+import math
 from collections.abc import Iterable, Iterator
 from typing import Any, Self
 
@@ -14,9 +15,10 @@ from ...solvers.checks import Array
 from ...solvers.instances import Instances
 from ...solvers.mesh import Mesh
 from ..blender.arrays import as_array, moved, read
-from ..blender.lookup import evaluated
-from ..model.stamps import STAMP
+from ..blender.lookup import original_of, require_finite, require_posable
+from ..model.stamps import STAMP, role_of
 from .characters import SURFACE_TYPES
+from .visibility import left_out_of_view
 
 # An attribute reads ten times faster than the property it backs. But for node instances of a
 # mesh in Edit Mode, the attributes are those of the mesh being edited.
@@ -35,18 +37,28 @@ def read_material_indices(data: Any) -> Array | None:
     return indices and read(indices.data, "value", 0, np.int32)
 
 
+def read_corner_vertices(data: Any) -> Array:
+    if data.is_editmode:
+        return read(data.loops, "vertex_index", 0, np.int32)
+    return read(data.attributes[".corner_vert"].data, "value", 0, np.int32)
+
+
 def read_mesh(data: Any) -> Mesh:
-    editing = data.is_editmode
-    corners = (
-        (data.loops, "vertex_index") if editing else (data.attributes[".corner_vert"].data, "value")
-    )
     return Mesh(
         read_positions(data),
-        read(*corners, 0, np.int32),
+        read_corner_vertices(data),
         # These two are unsigned: read as int32 they take thirty times as long.
         read(data.polygons, "loop_start", 0, np.uint32),
         read(data.loop_triangles, "loops", 3, np.uint32),
     )
+
+
+def _is_one_mesh(obj: Object) -> bool:
+    """Whether it can have no instances. Our own node groups make none."""
+    if original_of(obj).type != "MESH" or obj.instance_type != "NONE" or obj.particle_systems:
+        return False
+    groups = (getattr(modifier, "node_group", None) for modifier in obj.modifiers)
+    return not any(group and not role_of(group) for group in groups)
 
 
 class Snapshot:
@@ -77,8 +89,11 @@ class Snapshot:
         except BaseException:
             self.close()
             raise
+        matrices = as_array(self._matrices)
+        if not math.isfinite(matrices.sum()):
+            self._set_aside_broken(matrices, are_named=targets is not None)
         self.instances = Instances(
-            as_array(self._matrices),
+            matrices,
             np.array(self._mesh_index, np.intp),
             np.array(self._bounds, float).reshape(-1, 2, 3),
             self.mesh,
@@ -119,15 +134,18 @@ class Snapshot:
 
     def _gather(self, depsgraph: Depsgraph, targets: Iterable[Object] | None) -> None:
         wanted = None if targets is None else dict.fromkeys(targets)
+        unseen = left_out_of_view() if wanted is None else set()
         drawn = set()
-        for item in depsgraph.object_instances:
+        # The walk passes every particle and instance in the scene, so it is spared where it can be.
+        is_needed = wanted is None or not all(map(_is_one_mesh, wanted))
+        for item in depsgraph.object_instances if is_needed else ():
             obj, instancer = item.object, item.parent
             assert obj
             original = obj.original
             owner = instancer.original if instancer else original
             assert original and owner
             if wanted is None:
-                if STAMP in original or STAMP in owner:
+                if STAMP in original or STAMP in owner or (unseen and owner in unseen):
                     continue
             elif owner in wanted:
                 drawn.add(owner)
@@ -139,9 +157,14 @@ class Snapshot:
                 self._add(original, owner, item.matrix_world, obj.data, obj, real)
         # Objects hidden with the eye icon have a pose, but the walk above leaves them out.
         for owner in (obj for obj in wanted or () if obj not in drawn):
-            obj = evaluated(owner, depsgraph)
-            if obj.type in SURFACE_TYPES and (data := self._convert(obj)):
-                self._add(owner, owner, obj.matrix_world, data, obj, obj)
+            require_posable(owner, depsgraph)
+            if owner.hide_viewport:
+                continue
+            obj = owner.evaluated_get(depsgraph)
+            if obj.type in SURFACE_TYPES:
+                data = obj.data if obj.type == "MESH" else self._convert(obj)
+                if data:
+                    self._add(owner, owner, obj.matrix_world, data, obj, obj)
 
     def _add(
         self, original: Object, owner: Object, matrix: Matrix, data: Any, obj: Object, real: Any
@@ -163,8 +186,23 @@ class Snapshot:
             return -1
         box = obj.bound_box
         self.data.append(data)
-        self._bounds.append((*box[0][:], *box[6][:]))
+        bounds = *box[0][:], *box[6][:]
+        if not abs(sum(bounds)) + abs(bounds[0]) < 1e30:
+            # One infinite vertex would stretch the box over every other object's.
+            points = read_positions(data)
+            points = points[(np.abs(points) < 1e30).all(axis=1)]
+            bounds = *points.min(axis=0, initial=0), *points.max(axis=0, initial=0)
+        self._bounds.append(bounds)
         return len(self.data) - 1
+
+    def _set_aside_broken(self, matrices: Array, are_named: bool) -> None:
+        """An object at NaN is not drawn. It is refused only where it was asked for."""
+        broken = ~np.isfinite(matrices).all(axis=(1, 2))
+        if are_named:
+            owner = self.owners[broken.argmax()]
+            self.close()
+            require_finite(owner, matrices)
+        matrices[broken] = 0
 
     def _convert(self, obj: Object) -> Any:
         self._converted.append(obj)

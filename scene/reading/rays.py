@@ -14,7 +14,7 @@ from mathutils import Vector
 from ...errors import ShieldCastError, n_
 from ...solvers.checks import Array
 from ..blender.arrays import column, read
-from ..blender.lookup import armature_of, by_name, evaluated
+from ..blender.lookup import armature_of, by_name, evaluated, require_posable
 from ..model.choices import AXES, Aim
 from ..model.values import Source
 from .meshes import Snapshot
@@ -97,7 +97,7 @@ class RayReader:
         self.sources = list(sources)
         self._objects = {source.object for source in self.sources if source.object is not None}
         for obj in self._objects:
-            evaluated(obj, depsgraph)
+            require_posable(obj, depsgraph)
         # The rays of a fan share theirs.
         sighting = cache(sighting_of)
         self._sightings = [sighting(s.object, s.bone, s.aim) for s in self.sources]
@@ -105,6 +105,10 @@ class RayReader:
         self._surfaces = {s.object for s in self.sources if s.object and s.vertex >= 0}
         self._vertex_counts: dict[Object, int] = {}
         self.turns = np.array([source.turn for source in self.sources])
+
+    def are_posed(self) -> list[bool]:
+        """For each source. Blender does not move an object while keys hide it in viewports."""
+        return [not (source.object and source.object.hide_viewport) for source in self.sources]
 
     def unturned(self) -> Self:
         """The same rays, each as if it were the middle of its fan."""
@@ -144,6 +148,8 @@ class RayReader:
 
     def read_aimed(self, depsgraph: Depsgraph) -> Array:
         """`read`, refusing a source that points nowhere."""
+        for obj in self._objects:
+            evaluated(obj, depsgraph)
         rays = self.read(depsgraph)
         for source, (_, direction) in zip(self.sources, rays, strict=True):
             if source.aim != Aim.RADIAL and not direction.any():

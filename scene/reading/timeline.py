@@ -1,27 +1,28 @@
 """Walking the timeline, as jobs that can be watched and cancelled, and leaving it as it was."""
 
 import math
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from typing import Any, TypeVar
+from collections import deque
+from collections.abc import Callable, Generator, Sequence
+from contextlib import ExitStack
+from typing import Any, Self, TypeVar
 
 import bpy
-import numpy as np
-from bpy.types import Depsgraph, Object
+from bpy.app.translations import pgettext_rpt as rpt_
+from bpy.types import Depsgraph
 
-from ...errors import ShieldCastError, n_
-from ...solvers.checks import Array, require_number
+from ...errors import n_
+from ...solvers.checks import Array
 from ...solvers.vectors import runs
-from ..blender.arrays import read
-from .characters import ancestors, character_of
+from ..blender.drivers import drivers_of
+from ..blender.temporary import set_if_changed, set_until
+from ..blender.unkeyed import UnkeyedValues, animated_blocks
+from ..blender.wording import listed
+from ..model.limits import MOST_FRAMES, require_within
+from .simulations import forget, unbaked_simulations
 
 T = TypeVar("T")
 Job = Generator[float, None, T]
 """Yields its progress from 0 to 1 and returns its result. Closing it early changes nothing."""
-
-_LAST_FRAME = 1_048_574
-"""Blender stays on this frame when asked for a later one."""
-_CHANNELS = {"location": 3, "rotation_euler": 3, "rotation_quaternion": 4, "scale": 3}
 
 
 def finish(job: Job[T], on_progress: Callable[[float], Any] = bool) -> T:
@@ -34,99 +35,104 @@ def finish(job: Job[T], on_progress: Callable[[float], Any] = bool) -> T:
         job.close()
 
 
-def walk(times: Sequence[float], visit: Callable[[float, Depsgraph], Any]) -> Job[None]:
-    """Calls `visit` at each time, in rising order, then puts the frame and the pose back."""
-    run_up = _simulation_frames(times)
-    with time_restored():
-        for done, time in enumerate([*run_up, *times]):
-            _go_to(time)
-            if done >= len(run_up):
-                visit(time, bpy.context.evaluated_depsgraph_get())
-            yield (done + 1) / (len(run_up) + len(times))
+class Clock:
+    """Goes to any time and shows what playback from the start would. Use it in `with`.
 
-
-def _simulation_frames(times: Sequence[float]) -> range:
-    """Rigid bodies advance only by whole frames from their start; subframes come from the cache."""
-    world = bpy.context.scene.rigidbody_world
-    if not world or not world.enabled or world.point_cache.is_baked:
-        return range(0)
-    last = times[-1] if any(time % 1 for time in times) else times[0] - 1
-    return range(world.point_cache.frame_start, math.ceil(last) + 1)
-
-
-@contextmanager
-def time_restored() -> Iterator[None]:
-    """Restores the frame, and any posing that was not keyed, which a change of frame discards.
-
-    Time Stretching is off meanwhile, so that a frame is the one on which keys stand.
+    Afterwards the frame is back, with the changes that were not keyed, and simulations hold what
+    playback would have left. Time Stretching is off meanwhile, so frames are those of the keys.
     """
-    scene = bpy.context.scene
-    now, stretched = scene.frame_current + scene.frame_subframe, scene.render.frame_map_new
-    groups = [scene.objects, *(obj.pose.bones for obj in scene.objects if obj.pose)]
-    poses = [
-        (group, name, read(group, name, width))
-        for group in groups
-        for name, width in _CHANNELS.items()
-    ]
-    try:
-        _stretch_to(scene.render.frame_map_old)
-        yield
-    finally:
-        _stretch_to(stretched)
-        _go_to(now)
-        for group, name, before in poses:
-            moved = (read(group, name, _CHANNELS[name]) != before).any(axis=1)
-            for index in np.flatnonzero(moved).tolist():
-                setattr(group[index], name, before[index])
-        bpy.context.view_layer.update()
 
-
-def _go_to(time: float) -> None:
-    bpy.context.scene.frame_set(math.floor(time), subframe=time % 1)
-
-
-def _stretch_to(length: int) -> None:
-    render = bpy.context.scene.render
-    # Setting it makes Blender evaluate the whole scene again.
-    if render.frame_map_new != length:
-        render.frame_map_new = length
-
-
-def frame_range(objects: Iterable[Object], start: int | None, end: int | None) -> range:
-    """The frames from `start` to `end`. Either defaults to the animation of `objects`."""
-    scene = bpy.context.scene
-    # An imported clip leaves the scene at 1-250, so the scene's range is only the last resort.
-    first, last = animated_range(objects) or (scene.frame_start, scene.frame_end)
-    return _checked_range(first if start is None else start, last if end is None else end)
-
-
-def _checked_range(start: int, end: int) -> range:
-    for name, frame in (("frame_start", start), ("frame_end", end)):
-        require_number(name, frame, at_least=-_LAST_FRAME, at_most=_LAST_FRAME)
-    if end < start:
-        raise ShieldCastError(
-            n_("The range ends at frame {}, before its start {}: swap them"), end, start
+    def __init__(self, last: float) -> None:
+        self._scene = scene = bpy.context.scene
+        self._now = scene.frame_current + scene.frame_subframe
+        self._simulations = unbaked_simulations()
+        # They must get as far as the playhead too, or going back to it would be a jump.
+        stop = math.ceil(max(last, scene.frame_current_final)) + 1
+        spans = {range(sim.first, min(sim.last + 1, stop)) for sim in self._simulations}
+        require_within(
+            max(map(len, spans), default=0),
+            MOST_FRAMES,
+            n_("frames of simulation"),
+            n_("bake the simulations, or start them later"),
         )
-    return range(int(start), int(end) + 1)
+        self.to_simulate = deque(sorted(set().union(*spans)))
+        """The frames that simulations have not been stepped to yet."""
+        self._undo = ExitStack()
+
+    def __enter__(self) -> Self:
+        scene, undo = self._scene, self._undo
+        undo.callback(bpy.context.view_layer.update)
+        undo.callback(UnkeyedValues().restore)
+        # Markers switch cameras.
+        undo.callback(set_if_changed, scene, "camera", scene.camera)
+        for simulation in self._simulations:
+            if getattr(simulation.owner, "use_simulation_cache", True) is False:
+                set_until(undo, simulation.owner, "use_simulation_cache", True)
+            forget(simulation)
+        undo.callback(self._jump, self._now)
+        undo.callback(set_if_changed, scene.render, "frame_map_new", scene.render.frame_map_new)
+        undo.callback(self._simulate_to, scene.frame_current_final)
+        set_if_changed(scene.render, "frame_map_new", scene.render.frame_map_old)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._undo.close()
+
+    def go_to(self, time: float) -> Depsgraph:
+        if self._simulate_to(time) != time:
+            self._jump(time)
+        return bpy.context.evaluated_depsgraph_get()
+
+    def run_up(self, before: float) -> list[int]:
+        """The frames to simulate before that time. Going to each in turn lets a job be watched."""
+        return [frame for frame in self.to_simulate if frame < before]
+
+    def _simulate_to(self, time: float) -> int | None:
+        """Returns the last frame that it stepped to."""
+        frame = None
+        while self.to_simulate and self.to_simulate[0] <= math.ceil(time):
+            frame = self.to_simulate.popleft()
+            self._jump(frame)
+        return frame
+
+    def _jump(self, time: float) -> None:
+        self._scene.frame_set(math.floor(time), subframe=time % 1)
 
 
-def animated_range(objects: Iterable[Object]) -> tuple[int, int] | None:
-    """The first and the last frame on which anything moves them; None if nothing does."""
-    scene = bpy.context.scene
-    movers = {o for obj in objects for o in (obj, character_of(obj), *ancestors(obj))}
-    ends = []
-    for obj in movers:
-        if obj.rigid_body and obj.rigid_body.type == "ACTIVE":
-            ends += [scene.frame_start, scene.frame_end]
-        for block in (obj, getattr(obj.data, "shape_keys", None)):
-            if animation := block and block.animation_data:
-                ends += animation.action.frame_range[:] if animation.action else ()
-                tracks = [track for track in animation.nla_tracks if not track.mute]
-                strips = [strip for track in tracks for strip in track.strips if not strip.mute]
-                ends += [end for strip in strips for end in (strip.frame_start, strip.frame_end)]
-    if not ends or min(ends) == max(ends):
-        return None
-    return math.floor(min(ends) + 1e-3), math.ceil(max(ends) - 1e-3)
+def walk(frames: Sequence[int], visit: Callable[[float, Depsgraph], Any]) -> Job[None]:
+    """Calls `visit` on each frame, in rising order, with a `Clock`."""
+    with Clock(frames[-1]) as clock:
+        run_up = clock.run_up(frames[0])
+        for done, frame in enumerate([*run_up, *frames]):
+            depsgraph = clock.go_to(frame)
+            if done >= len(run_up):
+                visit(frame, depsgraph)
+            yield (done + 1) / (len(run_up) + len(frames))
+
+
+def seen_at(frame: float) -> float:
+    """The frame of the timeline that shows keys which stand on `frame`, under Time Stretching."""
+    render = bpy.context.scene.render
+    return frame * render.frame_map_new / render.frame_map_old
+
+
+def blocked_drivers() -> list[str]:
+    """A warning if Blender would not run some Python drivers, so that their motion is missing."""
+    owners = [
+        block.name
+        for block in (animated_blocks() if bpy.app.autoexec_fail else ())
+        if any(
+            not curve.driver.is_simple_expression and not curve.driver.is_valid
+            for curve in drivers_of(block)
+        )
+    ]
+    if not owners:
+        return []
+    return [
+        rpt_("The Python drivers of {} did not run: allow scripts in this file").format(
+            listed(sorted(owners))
+        )
+    ]
 
 
 def spans(frames: Sequence[int], chosen: Array) -> list[tuple[int, int]]:

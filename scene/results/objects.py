@@ -10,8 +10,9 @@ from bpy.types import ID, Collection, Object
 from mathutils import Matrix
 
 from ...errors import ShieldCastError, n_
+from ..blender.discarding import discard
 from ..blender.fields import add_field
-from ..blender.lookup import Objects, as_objects, original_of, require_editable
+from ..blender.lookup import Objects, as_objects, original_of, require_local
 from ..model.choices import Spawn
 from ..model.poses import Poses
 from ..model.stamps import (
@@ -63,6 +64,12 @@ def check_look(look: Look) -> None:
     template = look.template if look.spawn == Spawn.OBJECT else None
     if template is not None and is_volume(original_of(template)):
         raise ShieldCastError(n_('"{}" is a volume: choose a model to copy'), template.name)
+
+
+def check_result_look(look: Look) -> None:
+    check_look(look)
+    if look.spawn == Spawn.NONE:
+        raise ShieldCastError(n_("Type None is only for impacts: choose something to place"))
 
 
 def spawn(look: Look, role: Role, labels: Sequence[str], size: float, curve: Curve) -> list[Object]:
@@ -132,14 +139,14 @@ def remove_helpers(result: Object) -> None:
     helpers = helpers_of(result)
     if helpers:
         restamp(result, helpers=None)
-    bpy.data.batch_remove([helper for helper in helpers if not helper.users])
+    discard(helper for helper in helpers if not helper.users)
 
 
 def remove(objects: Objects) -> None:
     """Delete results, flares or volumes, with their helpers, keys, markers and meshes."""
     objects = as_objects(objects)
     for obj in objects:
-        require_editable(obj)
+        require_local(obj)
         if not role_of(obj):
             raise ShieldCastError(
                 n_('"{}" was not made by Shield Cast: delete it with X'), obj.name
@@ -158,10 +165,12 @@ def remove(objects: Objects) -> None:
 
 
 def _remove_markers(objects: list[Object]) -> None:
+    """A marker shares a token with its flare. In format 1 it has only its name and frame."""
     stored = filter(None, [stamp_of(obj).get("marker") for obj in objects])
-    ours = {(marker["name"], marker["frame"]) for marker in stored}
+    named = {(marker["name"], marker["frame"]) for marker in stored}
+    tokens = {stamp_of(obj).get("marker_token") for obj in objects} - {None}
     timeline = bpy.context.scene.timeline_markers
-    for marker in [m for m in timeline if (m.name, m.frame) in ours]:
+    for marker in [m for m in timeline if m.get(STAMP) in tokens or (m.name, m.frame) in named]:
         timeline.remove(marker)
 
 

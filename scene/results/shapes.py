@@ -10,6 +10,7 @@ from bpy.types import Material, Mesh, Object
 
 from ...solvers.checks import Array
 from ..blender.arrays import read
+from ..blender.discarding import discard
 from ..blender.lookup import mesh_of
 from ..model.choices import Shape
 from ..model.stamps import stamp_of
@@ -100,4 +101,4 @@ def reshape(shield: Object, shape: str, curve: Curve) -> None:
     old = mesh_of(shield)
     shield.data = shield_mesh(shape, curve, shield.get("roll", 0.0), old.materials[:])
     if not old.users:
-        bpy.data.meshes.remove(old)
+        discard([old])

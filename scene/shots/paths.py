@@ -1,29 +1,78 @@
 """Where shots are, as arrays. The search knows a shot only by its number."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import ClassVar, NamedTuple
 
-from bpy.types import Depsgraph
+import numpy as np
+from bpy.types import Depsgraph, Object
 
 from ...solvers.checks import Array
+from ...solvers.sweep import Paths
+from ..model.choices import Response
+from .courses import Courses
 
 
 @dataclass(frozen=True)
-class Positions:
-    """The shots that exist at one moment. A shot keeps its number from birth to death."""
+class Shot:
+    """One thing that flies."""
 
-    numbers: Array
-    """(N,) in rising order."""
+    object: Object
+    """The shot itself, or the emitter or node object that it comes from."""
+    index: int | None
+    """A particle's index, or a point's id. None for an object."""
+    name: str
+
+
+class State(NamedTuple):
+    """All the shots of one kind at one moment."""
+
     points: Array
-    """(N, 3)"""
+    """(S, 3), NaN for those that are not there."""
+    sizes: Array
+    """(S,) each one's own radius."""
+    turns: Callable[[Array], Array]
+    """The quaternions of some of them."""
 
 
 class Shots(ABC):
-    """One kind of thing that flies."""
+    """Things of one kind that fly. Each keeps its number from birth to death."""
 
+    CAN_JUMP: ClassVar[bool] = True
     count: int
-    """Its shots are numbered from zero up to this."""
 
     @abstractmethod
-    def read(self, wanted: Array, depsgraph: Depsgraph) -> Positions:
-        """`wanted` has a flag for each shot. The others may be left out."""
+    def shot(self, number: int) -> Shot: ...
+
+    @abstractmethod
+    def read(self, time: float, depsgraph: Depsgraph) -> State: ...
+
+    @abstractmethod
+    def respond(self, courses: Courses, response: Response) -> list[Object]:
+        """Make the shots that have a course follow it. Returns the helpers that this takes."""
+
+    @abstractmethod
+    def objects(self) -> list[Object]:
+        """Those that a response changes."""
+
+    def rehearses(self) -> bool:
+        """Whether it needs to see every whole frame before the search."""
+        return False
+
+    def rehearse(self, frame: int, depsgraph: Depsgraph) -> None: ...
+
+    def lives(self) -> Array:
+        """(S, 2) the times of birth and death, where `read` gives points beyond them."""
+        return np.tile([-np.inf, np.inf], (self.count, 1))
+
+    def intended(self, start: float, end: float) -> tuple[Array, Paths] | None:
+        """Numbers, and the paths that those shots were on before something turned them aside."""
+        return None
+
+    def warnings(self, response: Response) -> list[str]:
+        return []
+
+
+def numbered(name: str, index: int) -> str:
+    return f"{name} #{index}"

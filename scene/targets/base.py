@@ -16,7 +16,7 @@ from ..model.packing import unpacked
 from ..model.poses import Poses
 from ..model.values import Source
 from ..reading.rays import RayReader
-from .obstacles import Obstacles
+from .obstacles import Parts, Watch
 
 
 @dataclass(frozen=True)
@@ -85,8 +85,8 @@ class Target(ABC):
         reader = RayReader(sources, depsgraph)
         return self.solve(reader, reader.read_aimed(depsgraph), depsgraph)
 
-    def track(self, reader: RayReader, smoothing: float) -> Track:
-        return FrameByFrame(lambda graph: self.solve(reader, reader.read(graph), graph).poses)
+    @abstractmethod
+    def track(self, reader: RayReader, smoothing: float) -> Track: ...
 
     @abstractmethod
     def default_size(self, source: Source, solution: Solution, depsgraph: Depsgraph) -> float: ...
@@ -146,8 +146,8 @@ class Target(ABC):
 
     @classmethod
     @abstractmethod
-    def obstacles(cls, objects: list[Object], depsgraph: Depsgraph) -> Obstacles:
-        """`objects` as they stand in the way of shots now."""
+    def watch(cls, parts: Parts) -> Watch:
+        """A reader of objects of this kind, as they stand in the way of shots."""
 
     @classmethod
     @abstractmethod

@@ -9,6 +9,7 @@ from bpy.types import Object
 from ...errors import ShieldCastError, n_
 from ...solvers.bisection import Crossings
 from ...solvers.checks import Array
+from ...solvers.convex import to_cylinder
 from ...solvers.cylinder import Cylinder, bisect_cylinder
 from ...solvers.outlines import circle, loop
 from ...solvers.shield import (
@@ -62,6 +63,10 @@ class CylinderTarget(VolumeTarget):
     @staticmethod
     def unit_bisect(start: Array, end: Array, tolerance: float) -> Crossings:
         return bisect_cylinder(start, end, 1.0, 1.0, tolerance, 64)
+
+    @staticmethod
+    def nearest(points: Array, half_sizes: Array) -> tuple[Array, Array]:
+        return to_cylinder(points, half_sizes)
 
     @staticmethod
     def half_sizes_around(offsets: Array) -> Array:

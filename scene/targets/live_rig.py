@@ -16,7 +16,7 @@ from ..blender.drivers import Input, constrain, drive, drive_field, value_of, wo
 from ..model.choices import AXES, Aim
 from ..model.values import Source
 from ..reading.rays import sighting_of
-from .floors import LOWEST
+from .floors import CLEARANCE, GROUND
 
 SCRATCH_PREFIX = "_live_"
 
@@ -66,10 +66,11 @@ class LiveRig:
 
     def lowest(self) -> str | None:
         """The least height of a shield in the unit volume; None if the volume has no floor."""
-        if LOWEST not in self.volume:
+        if CLEARANCE not in self.volume:
             return None
-        self.inputs["lowest"] = value_of(self.volume, f'["{LOWEST}"]')
-        return "(lowest-c2)/max(abs(h),1e-15)"
+        self.inputs["ground"] = value_of(self.volume, f'["{GROUND}"]')
+        self.inputs["gap"] = value_of(self.volume, f'["{CLEARANCE}"]')
+        return "(ground+gap-c2)/max(abs(h),1e-15)"
 
     def depth(self, bend: float) -> str:
         """The Z scale that keeps a curved shield on the surface."""

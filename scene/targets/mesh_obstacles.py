@@ -1,77 +1,101 @@
 """Posed meshes in the way of shots."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from typing import Self
 
+import bpy
 import numpy as np
 from bpy.types import Depsgraph, Object
 
 from ...solvers.checks import Array
-from ...solvers.mesh import Mesh
-from ...solvers.sweep import boxes_crossed, first_contacts
+from ...solvers.sweep import Clusters, Paths, Pose, first_touches
 from ..blender.arrays import moved
-from ..reading.meshes import Snapshot
-from .obstacles import Contact, Obstacles, Part, Spot
+from ..reading.meshes import Snapshot, read_corner_vertices, read_positions
+from .obstacles import CONTACT, PROBES, Obstacle, Parts
 
 
-class MeshObstacles(Obstacles):
-    def __init__(self, objects: Sequence[Object], depsgraph: Depsgraph) -> None:
+@dataclass(eq=False)
+class _Topology:
+    corner_vertices: Array
+    triangles: Array
+    order: Array | None = None
+    clusters: Clusters | None = None
+
+
+class MeshObstacle(Obstacle):
+    def __init__(self, positions: Array, topology: _Topology, matrix: Array, box: Array) -> None:
+        self._positions, self._topology = positions, topology
+        self.matrix, self.box = matrix, box
+        self.probes = moved(matrix, positions[np.arange(PROBES) * len(positions) // PROBES])
+        self._pose: tuple[Clusters, Pose] | None = None
+
+    def continues(self, earlier: Self) -> bool:
+        same_corners = self._topology.corner_vertices is earlier._topology.corner_vertices
+        return same_corners and len(self._positions) == len(earlier._positions)
+
+    def contacts(self, earlier: Self, paths: Paths) -> Array:
+        topology = self._topology
+        if not topology.clusters:
+            topology.clusters = Clusters(topology.triangles, self._positions.T, topology.order)
+            topology.order = topology.clusters.order
+        clusters = topology.clusters
+        touches = first_touches(clusters, earlier._posed(clusters), self._posed(clusters), paths)
+        contacts = np.zeros(len(touches), CONTACT)
+        for name in ("path", "fraction", "weights", "normal"):
+            contacts[name] = touches[name]
+        contacts["vertices"] = topology.triangles[touches["triangle"]]
+        return contacts
+
+    def corners(self, contacts: Array) -> Array:
+        corners = moved(
+            self.matrix, self._positions.take(contacts["vertices"], axis=0, mode="clip")
+        )
+        corners[contacts["vertices"].max(axis=1) >= len(self._positions)] = np.nan
+        return corners
+
+    def _posed(self, clusters: Clusters) -> Pose:
+        """It serves two steps: the one that ends here, and the next."""
+        if not self._pose or self._pose[0] is not clusters:
+            with np.errstate(invalid="ignore"):
+                points = self.matrix[:3, :3] @ self._positions.T + self.matrix[:3, 3:]
+            self._pose = clusters, Pose(points, clusters.boxes(points))
+        return self._pose[1]
+
+
+class MeshWatch:
+    def __init__(self, parts: Parts) -> None:
+        self._parts = parts
+        self._topologies: dict[int, _Topology] = {}
+
+    def __call__(self, objects: list[Object], depsgraph: Depsgraph) -> dict[int, Obstacle]:
+        obstacles: dict[int, Obstacle] = {}
+        seen, meshes = Counter[Object](), {}
         with Snapshot(depsgraph, objects) as snapshot:
-            seen = Counter[Object]()
-            self._index: dict[Part, int] = {}
-            for owner in snapshot.owners:
-                self._index[owner, seen[owner]] = len(self._index)
+            instances = snapshot.instances
+            for instance, owner in enumerate(snapshot.owners):
+                part = self._parts.number(owner, seen[owner])
                 seen[owner] += 1
-            self._meshes = [snapshot.mesh_of(index) for index in self._index.values()]
-            self._matrices, self._boxes = snapshot.instances.matrices, snapshot.instances.boxes
+                mesh = instances.mesh_index[instance]
+                if mesh not in meshes:
+                    positions = read_positions(snapshot.data_of(instance))
+                    meshes[mesh] = positions, self._topology(part, snapshot, instance)
+                (positions, topology), box = meshes[mesh], instances.boxes[..., instance]
+                obstacles[part] = MeshObstacle(
+                    positions, topology, instances.matrices[instance], box
+                )
+        return obstacles
 
-    def corners_of(self, spot: Spot) -> Array | None:
-        index = self._index.get(spot.part)
-        if index is None or spot.corners.max() >= len(self._meshes[index].positions):
-            return None
-        return moved(self._matrices[index], self._meshes[index].positions[spot.corners])
-
-    def contacts(self, earlier: Self, starts: Array, ends: Array) -> Iterator[Contact]:
-        if not self._index:
-            return
-        parts = list(self._index)
-        pasts = [earlier if self._continues(earlier, part) else self for part in parts]
-        boxes = [past._boxes[..., past._index[p]] for past, p in zip(pasts, parts, strict=True)]
-        low, high = np.stack(boxes, axis=-1)
-        swept = np.array([np.minimum(low, self._boxes[0]), np.maximum(high, self._boxes[1])])
-        for points, indices in boxes_crossed(swept, starts, ends):
-            for index in np.unique(indices).tolist():
-                near = points[indices == index]
-                yield from self._mesh_contacts(pasts[index], parts[index], near, starts, ends)
-
-    def _continues(self, earlier: Self, part: Part) -> bool:
-        """A mesh that is new or was rebuilt has no motion to sweep, and counts as still."""
-        if part not in earlier._index:
-            return False
-        before, after = earlier._mesh(part), self._mesh(part)
-        return len(before.positions) == len(after.positions) and np.array_equal(
-            before.corner_vertices, after.corner_vertices
-        )
-
-    def _mesh(self, part: Part) -> Mesh:
-        return self._meshes[self._index[part]]
-
-    def _mesh_contacts(
-        self, earlier: Self, part: Part, points: Array, starts: Array, ends: Array
-    ) -> Iterator[Contact]:
-        mesh = self._mesh(part)
-        triangles = mesh.corner_vertices.take(mesh.triangle_corners)
-        before, after = (
-            moved(sample._matrices[sample._index[part]], sample._mesh(part).positions)
-            for sample in (earlier, self)
-        )
-        for hit in first_contacts(before, after, triangles, starts[points], ends[points]):
-            point, fraction = int(points[hit["ray"]]), float(np.clip(hit["distance"], 0, 1))
-            vertices, weights = triangles[hit["triangle"]], hit["weights"]
-            first, motion = before[vertices], after[vertices] - before[vertices]
-            a, b, c = corners = first + motion * fraction
-            approach = ends[point] - starts[point] - weights @ motion
-            order = [0, 1, 2] if np.cross(b - a, c - a) @ approach < 0 else [0, 2, 1]
-            spot = Spot(part, vertices[order], weights[order])
-            yield Contact(point, fraction, spot, corners[order])
+    def _topology(self, part: int, snapshot: Snapshot, instance: int) -> _Topology:
+        known = self._topologies.get(part)
+        corners = read_corner_vertices(snapshot.data_of(instance))
+        if not known or not np.array_equal(known.corner_vertices, corners):
+            known = _Topology(corners, snapshot.mesh_of(instance).triangles)
+        # Faces split another way as they deform. Once a frame is often enough to ask.
+        elif not bpy.context.scene.frame_subframe:
+            triangles = snapshot.mesh_of(instance).triangles
+            if not np.array_equal(triangles, known.triangles):
+                order = known.order if len(triangles) == len(known.triangles) else None
+                known = _Topology(known.corner_vertices, triangles, order)
+        self._topologies[part] = known
+        return known

@@ -1,7 +1,7 @@
 """The target that is the real triangles of posed meshes."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -18,15 +18,16 @@ from ..model.packing import unpacked
 from ..model.poses import Poses
 from ..model.stamps import Role, is_volume, role_of
 from ..model.values import Source, convert
-from ..reading.characters import bodies, has_surface
+from ..reading.characters import bodies, has_surface, scenery
 from ..reading.hits import describe
 from ..reading.meshes import Snapshot
 from ..reading.own_skin import first_not_own
 from ..reading.rays import RayReader
+from ..reading.visibility import Visibility
 from ..results.sizes import size_on
-from .base import Pick, Solution, Target
-from .mesh_obstacles import MeshObstacles
-from .obstacles import Obstacles
+from .base import FrameByFrame, Pick, Solution, Target, Track
+from .mesh_obstacles import MeshWatch
+from .obstacles import Parts, Watch
 
 _FLARE_ON_A_SHIELD = 4
 """A flare on a shield is this many times as wide as a result on a mesh of that size."""
@@ -70,6 +71,16 @@ class MeshTarget(Target):
         poses = Poses.of(found.location, facing(np.nan_to_num(found.normal)), hit=found.hit)
         struck = next(iter(found.instancer[found.hit]), None)
         return Solution(poses, origins, directions, struck)
+
+    def track(self, reader: RayReader, smoothing: float) -> Track:
+        meshes = self.meshes()
+        visibility = Visibility(scenery() if meshes is None else meshes)
+
+        def solve(depsgraph: Depsgraph) -> Poses:
+            shown = replace(self, objects=tuple(visibility.shown()))
+            return shown.solve(reader, reader.read(depsgraph), depsgraph).poses
+
+        return FrameByFrame(solve)
 
     def _directions(self, reader: RayReader, rays: Array, depsgraph: Depsgraph) -> Array:
         directions = rays[:, 1]
@@ -125,8 +136,8 @@ class MeshTarget(Target):
             yield Pick(target, sight, solution.struck, solution.poses, size)
 
     @classmethod
-    def obstacles(cls, objects: list[Object], depsgraph: Depsgraph) -> Obstacles:
-        return MeshObstacles(objects, depsgraph)
+    def watch(cls, parts: Parts) -> Watch:
+        return MeshWatch(parts)
 
     @classmethod
     def flare_fit(cls, obj: Object, depsgraph: Depsgraph) -> tuple[float, float, Array]:

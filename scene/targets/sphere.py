@@ -9,6 +9,7 @@ from bpy.types import Object
 from ...errors import ShieldCastError, n_
 from ...solvers.bisection import Crossings
 from ...solvers.checks import Array
+from ...solvers.convex import to_sphere
 from ...solvers.outlines import circle, loop
 from ...solvers.shield import (
     CAP_CENTRE,
@@ -68,6 +69,10 @@ class SphereTarget(VolumeTarget):
     @staticmethod
     def unit_bisect(start: Array, end: Array, tolerance: float) -> Crossings:
         return bisect_sphere(start, end, 1.0, tolerance, 64)
+
+    @staticmethod
+    def nearest(points: Array, half_sizes: Array) -> tuple[Array, Array]:
+        return to_sphere(points, half_sizes)
 
     @staticmethod
     def half_sizes_around(offsets: Array) -> Array:

@@ -18,7 +18,7 @@ from ...solvers.vectors import length, unit
 from ..blender.arrays import matrix_now, moved, read, triple
 from ..blender.drivers import drive, value_of
 from ..blender.fields import add_field
-from ..blender.lookup import evaluated, mesh_of
+from ..blender.lookup import mesh_of, require_posable
 from ..model.choices import Caps, Dimension, Surface
 from ..model.poses import Poses
 from ..model.stamps import STAMP, Role, require_known_format, role_of, stamp
@@ -27,11 +27,11 @@ from ..reading.rays import RayReader
 from ..results.objects import put_in_scene
 from ..results.sizes import size_on_volume
 from .base import Pick, Solution, Target, Track
-from .floors import lowest_on
+from .floors import dome_floor, lowest_on
 from .live_rig import LiveRig
-from .obstacles import Obstacles
+from .obstacles import Obstacle, Parts, Watch
 from .owners import leaders_of
-from .volume_obstacles import VolumeObstacles
+from .volume_obstacles import VolumeObstacle
 from .volume_track import VolumeTrack
 
 _EVEN = 1e-4
@@ -85,6 +85,11 @@ class VolumeTarget(Target):
     @staticmethod
     @abstractmethod
     def unit_bisect(start: Array, end: Array, tolerance: float) -> Crossings: ...
+
+    @staticmethod
+    @abstractmethod
+    def nearest(points: Array, half_sizes: Array) -> tuple[Array, Array]:
+        """For columns of points: the signed distance, and the outward normal."""
 
     @staticmethod
     @abstractmethod
@@ -144,7 +149,8 @@ class VolumeTarget(Target):
         """The volume, if it has a pose and its mesh is still the unit one."""
         volume = self.volume
         assert volume
-        points = read(mesh_of(evaluated(volume, depsgraph)).vertices, "co", 3)
+        require_posable(volume, depsgraph)
+        points = read(mesh_of(volume.evaluated_get(depsgraph)).vertices, "co", 3)
         require_known_format(volume, volume[STAMP]["format"])
         expected, _ = self.unit_mesh()
         if points.shape != expected.shape or np.abs(points - expected).max() > _EVEN:
@@ -288,10 +294,17 @@ class VolumeTarget(Target):
         return Source(origin=triple(inside), direction=triple(unit(matrix[:3, :3] @ normal)))
 
     @classmethod
-    def obstacles(cls, objects: list[Object], depsgraph: Depsgraph) -> Obstacles:
-        matrices = {volume: matrix_now(volume, depsgraph) for volume in objects}
-        sized = {v: matrix for v, matrix in matrices.items() if cls(v).has_size(matrix[None]).all()}
-        return VolumeObstacles(sized, cls.unit_bisect)
+    def watch(cls, parts: Parts) -> Watch:
+        def read_volumes(volumes: list[Object], depsgraph: Depsgraph) -> dict[int, Obstacle]:
+            obstacles: dict[int, Obstacle] = {}
+            for volume in volumes:
+                matrix = matrix_now(volume, depsgraph)
+                if cls(volume).has_size(matrix[None]).all():
+                    ground = dome_floor(volume.evaluated_get(depsgraph))
+                    obstacles[parts.number(volume)] = VolumeObstacle(matrix, cls.nearest, ground)
+            return obstacles
+
+        return read_volumes
 
     @classmethod
     def flare_fit(cls, obj: Object, depsgraph: Depsgraph) -> tuple[float, float, Array]:

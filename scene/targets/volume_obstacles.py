@@ -1,45 +1,61 @@
 """Volumes in the way of shots."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Self
 
 import numpy as np
-from bpy.types import Object
 
-from ...solvers.bisection import Crossings
 from ...solvers.checks import Array
-from ...solvers.orientation import UP, facing
-from ...solvers.vectors import length
+from ...solvers.convex import first_touch
+from ...solvers.sweep import Paths
+from ...solvers.vectors import length, unit
 from ..blender.arrays import moved
-from .obstacles import Contact, Obstacles, Spot
+from .obstacles import CONTACT, PROBES, Obstacle
 
-_UNIT_TOLERANCE = 1e-7
+Nearest = Callable[[Array, Array], tuple[Array, Array]]
+"""For columns of points and half sizes: the signed distance, and the outward normal."""
 
-Bisect = Callable[[Array, Array, float], Crossings]
-"""Crosses the unit volume with segments, given as columns, to a tolerance."""
+_UNIT_PROBES = np.resize(np.concatenate([np.eye(3), -np.eye(3)]), (PROBES, 3))
 
 
-class VolumeObstacles(Obstacles):
-    def __init__(self, matrices: dict[Object, Array], bisect: Bisect) -> None:
-        self._matrices, self._bisect = matrices, bisect
+class VolumeObstacle(Obstacle):
+    def __init__(self, matrix: Array, nearest: Nearest, ground: float) -> None:
+        """Below `ground` it is not there."""
+        self.matrix, self._nearest, self._ground = matrix, nearest, ground
+        self._half_sizes = length(matrix[:3, :3])
+        self._axes = matrix[:3, :3] / self._half_sizes
+        reach = np.abs(matrix[:3, :3]).sum(axis=1)
+        self.box = np.array([matrix[:3, 3] - reach, matrix[:3, 3] + reach])
+        self.probes = moved(matrix, _UNIT_PROBES)
 
-    def corners_of(self, spot: Spot) -> Array | None:
-        matrix = self._matrices.get(spot.part[0])
-        return None if matrix is None else moved(matrix, spot.corners)
+    def contacts(self, earlier: Self, paths: Paths) -> Array:
+        start, end = earlier._seen(paths.starts), self._seen(paths.ends)
+        before, growth = (
+            earlier._half_sizes[:, None],
+            (self._half_sizes - earlier._half_sizes)[:, None],
+        )
 
-    def contacts(self, earlier: Self, starts: Array, ends: Array) -> Iterator[Contact]:
-        for volume, after in self._matrices.items():
-            before = earlier._matrices.get(volume, after)
-            start = moved(np.linalg.inv(before), starts)
-            end = moved(np.linalg.inv(after), ends)
-            crossings = self._bisect(start.T, end.T, _UNIT_TOLERANCE)
-            for path in np.flatnonzero(crossings.hit).tolist():
-                location = crossings.location[path]
-                fraction = length(location - start[path]) / length(end[path] - start[path])
-                x, y, _ = facing(crossings.normal[[path]], UP)[0].T
-                if np.linalg.det(after) < 0:
-                    x, y = y, x
-                triangle = np.array([location, location + x, location + y])
-                spot = Spot((volume, 0), triangle, np.array([1.0, 0, 0]))
-                corners = moved(before + (after - before) * fraction, triangle)
-                yield Contact(path, float(fraction), spot, corners)
+        def nearest(fraction: Array) -> tuple[Array, Array]:
+            return self._nearest(start + (end - start) * fraction, before + growth * fraction)
+
+        fraction, side = first_touch(lambda at: nearest(at)[0], paths.radii, paths.spans)
+        touched, fraction = np.isfinite(fraction), np.nan_to_num(fraction)
+        distance, outward = nearest(fraction)
+        surface = start + (end - start) * fraction - outward * distance
+        contacts = np.zeros(len(fraction), CONTACT)
+        contacts["path"], contacts["fraction"] = np.arange(len(fraction)), fraction
+        contacts["local"], contacts["weights"] = (
+            (surface / (before + growth * fraction)).T,
+            (1, 0, 0),
+        )
+        normal = (earlier._axes @ outward) * (1 - fraction) + (self._axes @ outward) * fraction
+        contacts["normal"] = unit(normal * side).T
+        return contacts[touched & (moved(self.matrix, contacts["local"])[:, 2] >= self._ground)]
+
+    def corners(self, contacts: Array) -> Array:
+        spots = moved(self.matrix, contacts["local"])
+        return spots[:, None] + np.array([np.zeros(3), self._axes[:, 0], self._axes[:, 1]])
+
+    def _seen(self, points: Array) -> Array:
+        """As columns along its own axes, in world units."""
+        return ((points - self.matrix[:3, 3]) @ self._axes).T

@@ -4,7 +4,20 @@ import math
 
 import bpy
 import pytest
-from scenes import change, guard, mesh, ops, place, pointer, pose, refused, select, the_cylinder
+from scenes import (
+    change,
+    guard,
+    made_by,
+    mesh,
+    ops,
+    place,
+    pointer,
+    pose,
+    refused,
+    select,
+    the_cylinder,
+)
+from shield_cast import api
 
 
 @pytest.mark.parametrize(
@@ -71,3 +84,19 @@ def test_update_refuses_a_deleted_source(for_good):
     select(shield)
     with refused("deleted"):
         ops.update()
+
+
+def test_work_past_the_limits_is_refused_at_once():
+    source = pointer()
+    shields = made_by(ops.place_shield, count=200)
+    for call, cause in (
+        (lambda: api.bake(shields, frame_end=1_000_000), "frames and the limit is 100,000"),
+        (lambda: api.bake(shields, frame_end=90_000), "poses and the limit is 5,000,000"),
+        (lambda: api.bake(shields, smoothing=10**9), "at most 1,000"),
+        (
+            lambda: api.find_impacts(source, frame_end=100_000, substeps=1000),
+            "samples and the limit",
+        ),
+    ):
+        with refused(cause):
+            call()

@@ -1,9 +1,14 @@
 import json
+import os
+import subprocess
+import sys
 
 import bpy
 import pytest
+from checkout import ROOT
+from flying import into_shots, shot, wall
 from oracles import close
-from scenes import where
+from scenes import link, where
 from shield_cast.cli import run
 
 
@@ -75,6 +80,13 @@ def test_overwriting_must_be_asked_for(demo_file):
         ("shot.blend place --count 0", 1, "count"),
         ("shot.blend place --report shot.blend", 1, "is the input file"),
         ("shot.blend place -o nowhere/out.blend", 1, "does not exist"),
+        ("shot.blend place --report other.blend", 1, "end its name in .json"),
+        ("shot.blend place --report a.blend -o a.blend", 1, "the same file"),
+        ("shot.blend place -o x.glb", 1, "end its name in .blend"),
+        ("shot.blend place --frame 99999999999", 1, "at most 1,048,574"),
+        ("shot.blend place --offset 1e39", 1, "offset must be at most"),
+        ("shot.blend bake --smoothing 1000000000", 1, "at most 1,000"),
+        ("shot.blend impacts --frame-end 99999 --substeps 1000", 1, "the limit is 1,000,000"),
         ("missing.blend place", 1, "missing.blend"),
         ("shot.blend place --aim up", 2, "invalid choice"),
         ("shot.blend dance", 2, "invalid choice"),
@@ -90,3 +102,46 @@ def test_failures_give_one_line(demo_file, capfd, line, status, cause):
 def test_help(name, capfd):
     assert command(f"{name} --help") == 0
     assert "--output" in capfd.readouterr().out
+
+
+def test_a_file_of_another_kind_is_never_replaced(demo_file):
+    for name, line in (
+        ("notes", "place --report notes"),
+        ("a.blend", "place -o a.blend"),
+        ("a.glb", "export -o a.glb"),
+    ):
+        demo_file.with_name(name).write_text("mine")
+        assert (
+            command(f"shot.blend {line}") == 1 and demo_file.with_name(name).read_text() == "mine"
+        )
+
+
+def test_a_check_over_one_frame_does_not_pass(demo_file, capfd):
+    assert command("shot.blend impacts --frame-start 3 --frame-end 3 --fail-on-body") == 1
+    assert "Nothing was checked" in capfd.readouterr().err
+
+
+@pytest.mark.skipif(bool(bpy.app.binary_path), reason="this is about the bpy module")
+def test_a_blocked_python_driver_and_a_name_that_the_console_cannot_show(tmp_path):
+    wall(), shot((0, 5, 0), 5, (1, 0, 0))
+    into_shots(link("Driven")).driver_add(
+        "location", 0
+    ).driver.expression = "__import__('math').e - frame"
+    bpy.context.scene.collection.children.link(bpy.data.collections["Shots"])
+    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "shot.blend"))
+    (tmp_path / "shield_cast").symlink_to(ROOT)
+
+    def status(line):
+        program = [sys.executable, "-c", "import sys, shield_cast.cli as cli; sys.exit(cli.main())"]
+        environment = os.environ | {"PYTHONIOENCODING": "cp1252"}
+        return subprocess.run(
+            [*program, *line.split()],
+            cwd=tmp_path,
+            env=environment,
+            capture_output=True,
+            timeout=60,
+        ).returncode
+
+    assert status("shot.blend impacts --projectiles Shots --target Plane --fail-on-body") == 1
+    assert status("shot.blend export --objects Plane --frame-end 2 -o 盾.glb") == 0
+    assert (tmp_path / "盾.glb").exists()

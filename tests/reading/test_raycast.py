@@ -1,6 +1,7 @@
 """The triangle raycast's geometry: known cases, and seeded rays against brute force."""
 
 import math
+import tracemalloc
 
 import bpy
 import numpy as np
@@ -204,3 +205,27 @@ def test_nothing_to_hit_and_no_rays():
     assert api.raycast((0, 0, 0), DOWN).object.tolist() == [None]
     cube()
     assert api.raycast([], []).location.shape == (0, 3)
+
+
+@pytest.mark.parametrize("count", [1, 500, 2000])
+@pytest.mark.parametrize("stray", [math.inf, 1e6])
+def test_a_stray_vertex_hides_nothing_in_its_own_object_or_another(stray, count):
+    grids = [
+        primitive("grid", x_subdivisions=30, y_subdivisions=30, location=(x, 0, 0)) for x in (0, 5)
+    ]
+    grids[0].data.vertices[500].co.z = stray
+    grids[0].data.update()
+    for x in (-0.9, 5.1):
+        close(api.raycast([(x, -0.9, 1)] * count, DOWN).distance, 1)
+    if stray == 1e6:
+        x, y, _ = grids[0].data.vertices[500].co
+        assert api.raycast([(x + 0.001, y - 5, 9e5)] * count, (0, 1, 0), backfaces=True).hit.all()
+
+
+def test_ties_take_bounded_memory():
+    mesh([(-1, -1, 0), (1, -1, 0), (0, 1, 0)] * 4000, np.arange(12_000).reshape(-1, 3).tolist())
+    tracemalloc.start()
+    found = api.raycast([(0, 0, 1)] * 500, DOWN)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert found.hit.all() and peak < 40e6

@@ -3,6 +3,7 @@ import math
 import bpy
 import numpy as np
 import pytest
+from flying import SPEED, find, into_shots, shot, wall
 from oracles import close
 from scenes import (
     AIM_X,
@@ -27,30 +28,6 @@ from scenes import (
 from shield_cast import api
 from shield_cast.demo.stage import render_picture
 from shield_cast.scene.actions.impacts import finding_impacts
-
-SPEED = 30 / 24
-"""30 m/s, in metres a frame."""
-
-
-def shot(point, frame, velocity, name="Shot"):
-    """A projectile in the collection "Shots" that is at `point` at `frame`."""
-    keys = {at: np.add(point, np.multiply(velocity, at - frame)) for at in (1, 30)}
-    return into_shots(animate(link(name), "location", keys))
-
-
-def into_shots(obj):
-    shots = bpy.data.collections.get("Shots") or bpy.data.collections.new("Shots")
-    shots.objects.link(obj)
-    return obj
-
-
-def find(targets=None, **options):
-    return api.find_impacts(bpy.data.collections["Shots"], targets, **options)
-
-
-def wall(**settings):
-    """In the plane x = 0."""
-    return plane(rotation_euler=AIM_X, **settings)
 
 
 def test_fast_shots_at_a_swinging_shield():
@@ -84,10 +61,14 @@ def test_both_sides_block_and_the_nearest_target_wins():
     close([first.normal, second.normal], [(1, 0, 0), (-1, 0, 0)])
 
 
-def test_a_radius_stops_it_short_along_its_path():
+def test_a_shot_is_a_sphere_against_faces_and_edges():
     shot((0, 0, 0), 10, (-0.6, 0.8, 0))
     (impact,) = find([wall()], radius=0.3).impacts
-    close([impact.frame, *impact.location], [9.7, 0, 0, 0])
+    close([impact.frame, *impact.location], [9.5, 0, -0.4, 0])
+    edge = plane(2, rotation_euler=(math.pi / 2, 0, 0))
+    ball = animate(link("Ball"), "location", {1: (2.06, -5, 0), 11: (2.06, 5, 0)})
+    (graze,) = api.find_impacts(ball, edge, radius=0.1).impacts
+    close([graze.frame, *graze.location, *graze.normal], [5.92, 2, 0, 0, 0.6, -0.8, 0])
 
 
 def test_a_deforming_surface_sweeps_up_a_still_projectile():
@@ -210,6 +191,8 @@ def test_is_blocked():
     ends = [(2, 0, 0), (0, 0, 0), (0.8, 0, 0), (0, 2, 0), (0, 0, 0)]
     assert api.is_blocked(starts, ends).tolist() == [True, True, False, False, False]
     assert api.is_blocked(starts, ends, radius=0.25).tolist() == [True, True, True, False, False]
+    past_the_rim = [(0, 0.35, 0)], [(2, 0.35, 0)]
+    assert [api.is_blocked(*past_the_rim, radius=r)[0] for r in (0.04, 0.06)] == [False, True]
 
 
 def test_bad_searches():

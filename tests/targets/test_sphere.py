@@ -31,7 +31,7 @@ from scenes import (
 from shield_cast import api
 from shield_cast.scene.actions.picking import pick
 from shield_cast.scene.model.choices import Aim
-from shield_cast.scene.targets.floors import set_floor
+from shield_cast.scene.targets.floors import set_clearance, set_floor
 
 
 def assert_agree(live, still):
@@ -60,7 +60,7 @@ def test_live_agrees_with_bisection_over_seeded_poses(aim, floor):
     rig.animation_data_clear()
     around = api.add_sphere(rig)
     if floor:
-        set_floor(around, floor, 0.3, None)
+        set_floor(around, floor, None), set_clearance(around, 0.3)
     options = {
         "aim": aim,
         "offset": 0.03,

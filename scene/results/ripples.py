@@ -1,0 +1,3 @@
+"""Ripples."""
+
+RIPPLES = "RIPPLES"

@@ -1,0 +1,46 @@
+"""Unit quaternions as rows of w, x, y, z."""
+
+import numpy as np
+
+from .checks import Array
+from .orientation import quaternions
+from .vectors import cross, dot, frame_around, unit
+
+IDENTITY = np.array([1.0, 0, 0, 0])
+
+
+def product(second: Array, first: Array) -> Array:
+    """The turn `first`, and then `second`."""
+    w = second[:, 0] * first[:, 0] - (second[:, 1:] * first[:, 1:]).sum(axis=1)
+    vector = second[:, :1] * first[:, 1:] + first[:, :1] * second[:, 1:]
+    return np.column_stack([w, vector + np.cross(second[:, 1:], first[:, 1:])])
+
+
+def turned(turns: Array, vectors: Array) -> Array:
+    w, axes = turns[:, :1], turns[:, 1:]
+    return vectors + 2 * np.cross(axes, np.cross(axes, vectors) + w * vectors)
+
+
+def between(one: Array, other: Array) -> Array:
+    """The shortest turns from (N, 3) vectors to others."""
+    a, b = unit(one.T), unit(other.T)
+    turns = np.array([1 + dot(a, b), *cross(a, b)]).T
+    opposed = turns[:, 0] < 1e-9
+    turns[opposed, 1:] = frame_around(a[:, opposed])[0].T
+    return _normalized(turns)
+
+
+def blended(one: Array, other: Array, shares: Array) -> Array:
+    """Part of the shorter way from one to the other."""
+    other = other * np.copysign(1, (one * other).sum(axis=1, keepdims=True))
+    return _normalized(one + (other - one) * shares[:, None])
+
+
+def of_matrices(matrices: Array) -> Array:
+    """The turn in each (3, 3) matrix, whatever its scale."""
+    axes = unit(matrices.transpose(1, 0, 2)).transpose(1, 0, 2)
+    return quaternions(axes * np.copysign(1, np.linalg.det(axes))[:, None, None])
+
+
+def _normalized(rows: Array) -> Array:
+    return rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-300)
