@@ -17,6 +17,7 @@ from .scene.actions.export import export
 from .scene.actions.fitting import add_cylinder, add_sphere
 from .scene.actions.following import clear_bake, make_live, pin
 from .scene.actions.impacts import Impacts, finding_impacts
+from .scene.actions.looks import key_strength, show_field, upgrade_look
 from .scene.actions.placing import place_on_meshes, place_shield, update
 from .scene.actions.shielding import adding_shields
 from .scene.actions.volumes import fit_again
@@ -69,6 +70,7 @@ __all__ = [
     "is_blocked",
     "is_in_cylinder",
     "is_in_sphere",
+    "key_strength",
     "make_live",
     "pin",
     "place_on_meshes",
@@ -76,8 +78,10 @@ __all__ = [
     "raycast",
     "raycast_all",
     "remove",
+    "show_field",
     "sphere_of",
     "update",
+    "upgrade_look",
     "vertex_sources",
 ]
 

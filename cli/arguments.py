@@ -71,6 +71,8 @@ def _add_flag(command: argparse.ArgumentParser, prop: Any) -> None:
         settings["action"] = argparse.BooleanOptionalAction
     elif prop.type == "ENUM":
         settings |= {"type": str.upper, "choices": prop.enum_items.keys()}
+    elif getattr(prop, "is_array", False):
+        settings |= {"type": float, "nargs": prop.array_length, "metavar": "N"}
     elif prop.subtype == "ANGLE":
         settings |= {"type": degrees, "metavar": "DEGREES"}
     else:

@@ -33,7 +33,7 @@ class SHIELD_CAST_OT_find_impacts(LongCommand):
         draw_response(layout, self)
         for name in ("frame_start", "frame_end", "radius", "substeps", "duration"):
             layout.prop(self, name)
-        draw_look(layout, self)
+        draw_look(layout, self, is_flare=True)
         draw_switches(layout, self, "own_size", "shields", "ride", "markers")
 
 

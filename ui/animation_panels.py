@@ -114,6 +114,6 @@ class SHIELD_CAST_PT_impact_look(FoldedPanel):
 
     def draw(self, context: Context) -> None:
         layout, settings = form(self.layout), settings_of(context).impacts
-        draw_look(layout, settings)
+        draw_look(layout, settings, is_flare=True)
         layout.prop(settings, "duration")
         draw_switches(layout, settings, "ride", "markers")

@@ -34,6 +34,7 @@ class SHIELD_CAST_MT_object(Menu):
             _PLACING,
             ("update", "make_live", "pin", "remove"),
             ("bake", "clear_bake", "find_impacts", "clear_impacts"),
+            ("key_strength", "upgrade_look"),
             ["drop_to_surface"],
         )
 

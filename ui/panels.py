@@ -7,11 +7,19 @@ from ..errors import ShieldCastError
 from ..scene.actions.volumes import size_text
 from ..scene.blender.arrays import triple
 from ..scene.blender.wording import length_text
-from ..scene.controls.layouts import draw_aim, draw_look, draw_switches, draw_targets, form
+from ..scene.controls.layouts import (
+    draw_aim,
+    draw_energy,
+    draw_look,
+    draw_switches,
+    draw_targets,
+    form,
+)
 from ..scene.controls.selection import volume_in_hand
 from ..scene.controls.settings import settings_of
 from ..scene.model.choices import SourceType
-from ..scene.targets.floors import CLEARANCE, FLOOR
+from ..scene.model.stamps import is_field
+from ..scene.targets.floors import CLEARANCE, DOME, FLOOR
 from ..scene.targets.kinds import volume_kind
 
 CATEGORY = "Shield Cast"
@@ -78,12 +86,24 @@ class SHIELD_CAST_PT_volume(FoldedPanel):
         if volume := volume_in_hand(context):
             _draw_volume(layout.column(align=True), volume)
             layout.operator("shield_cast.fit_again", icon="FILE_REFRESH")
+            _draw_field(layout, volume)
             layout.separator()
         row = layout.row(align=True)
         row.operator("shield_cast.add_cylinder", text="Cylinder", icon="ADD")
         row.operator("shield_cast.add_sphere", text="Sphere", icon="ADD")
         layout.prop(settings, "margin")
         draw_switches(layout, settings, "follow", "whole_clip")
+
+
+def _draw_field(layout: UILayout, volume: Object) -> None:
+    shown = is_field(volume)
+    icon = "CHECKBOX_HLT" if shown else "CHECKBOX_DEHLT"
+    layout.operator("shield_cast.show_field", icon=icon, depress=shown).visible = not shown
+    if shown:
+        draw_energy(layout, volume)
+        column = layout.column(align=True)
+        column.prop(volume, f'["{DOME}"]', text="End at Floor")
+        column.prop(volume, '["until_struck"]', text="Until Struck")
 
 
 def _draw_volume(layout: UILayout, volume: Object) -> None:

@@ -19,16 +19,16 @@ from ..model.choices import AXES, Aim, Caps, Shape, Volume
 from ..model.limits import LARGEST_NUMBER
 from ..model.outcomes import Outcome
 from ..model.poses import Poses
-from ..model.stamps import stamp_of
+from ..model.stamps import is_field
 from ..model.values import Look, Source
 from ..motion.base import Recipe
 from ..motion.groups import grouped
 from ..motion.recipes import editable_recipes, recipes_on
 from ..motion.switching import start, stop
 from ..reading.timeline import finish
-from ..results.copies import family_width
 from ..results.objects import bend_for, remove, set_poses
 from ..results.shapes import Curve, reshape, shape_of
+from ..results.sizes import width_of
 from ..targets.kinds import volume_kind, volume_kind_named
 from ..targets.owners import is_anothers, owner_of
 from .fitting import add_around
@@ -116,13 +116,6 @@ def move_to_volume(recipes: Mapping[Object, Recipe], volumes: Mapping[Object, Ob
     bpy.context.view_layer.update()
 
 
-def width_of(result: Object) -> float:
-    """As Size counts it: a shield's or an empty's scale, and the longest side of a model."""
-    if not stamp_of(result).get("copied"):
-        return abs(result.scale.x)
-    return family_width(result, result.children_recursive) or abs(result.scale.x)
-
-
 def _resize(result: Object, size: float) -> None:
     width = width_of(result)
     result.scale = result.scale * (size / width) if width else (size, size, size)
@@ -206,5 +199,5 @@ def _rebuild(
 
 def _remove_unused(volumes: Iterable[Object | None]) -> None:
     """Only what Add Shields made for them, and that the artist has not keyed."""
-    ours = [v for v in set(volumes) if v and follows_hands(v) and not v.library]
+    ours = [v for v in set(volumes) if v and follows_hands(v) and not (v.library or is_field(v))]
     remove([volume for volume in ours if not recipes_on(volume) and not action_curves(volume)])

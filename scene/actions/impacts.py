@@ -9,6 +9,7 @@ from bpy.types import Object
 
 from ...errors import ShieldCastError, n_
 from ...solvers.checks import require_number, require_whole
+from ..blender.arrays import column
 from ..blender.lookup import Objects, require_editable, require_posable
 from ..blender.unkeyed import UnkeyedValues
 from ..blender.wording import counted, listed
@@ -29,7 +30,9 @@ from ..model.values import DEFAULT_LOOK, Look
 from ..reading.characters import ancestors, barriers, bodies, character_of, scenery
 from ..reading.ranges import animated_range, frame_range
 from ..reading.timeline import Job, blocked_drivers
+from ..results.dressing import is_dressed
 from ..results.objects import check_look
+from ..results.ripples import MOST_AT_ONCE, add_ripples, ripple_powers
 from ..shots.aftermath import spots_on
 from ..shots.clearing import clear_impacts
 from ..shots.courses import gravity
@@ -126,12 +129,19 @@ def finding_impacts(
     flares = []
     if look.spawn != Spawn.NONE and not is_crowd:
         flares = spawn_flares(impacts, tracks.of(run.strikes), look, duration)
-    if markers and not is_crowd:
-        add_markers(impacts, flares)
+    marked = add_markers(impacts, flares) if markers and not is_crowd else []
     helpers = run.volley.respond(run.courses, rules.response)
+    ripples, left_out = _add_ripples(run, duration)
+    helpers += ripples
+    if left_out:
+        warnings.append(
+            rpt_("{} got no ripple, as one surface shows at most {} at once").format(
+                counted(left_out, "impact"), MOST_AT_ONCE
+            )
+        )
     unkeyed.restore()
     bpy.context.view_layer.update()
-    write_log(impacts, [*given, *targets], helpers)
+    write_log(impacts, [*given, *targets], helpers, marked)
 
     missed = [
         run.volley.shot(n)
@@ -213,6 +223,24 @@ def _impacts(run: Sweep, targets: list[Object]) -> list[Impact]:
             )
         )
     return impacts
+
+
+def _add_ripples(run: Sweep, duration: float) -> tuple[list[Object], int]:
+    """Returns their helpers, and how many impacts got none."""
+    helpers, left_out, render = [], 0, bpy.context.scene.render
+    for part in np.unique(run.strikes["contact"]["part"]).tolist():
+        target = run.parts.owners[part]
+        if is_dressed(target) and not target.library:
+            strikes = run.strikes[run.strikes["contact"]["part"] == part]
+            width = column(target.matrix_world, 0).length or 1.0
+            speeds = strikes["speed"] * render.fps / render.fps_base / width
+            powers = ripple_powers(speeds, strikes["size"] / width)
+            helper, dropped = add_ripples(
+                target, strikes["on_target"], strikes["time"], powers, duration
+            )
+            helpers.append(helper)
+            left_out += dropped
+    return helpers, left_out
 
 
 def _blind_spots(run: Sweep, frames: range) -> list[str]:

@@ -111,10 +111,6 @@ def set_modifier_input(modifier: Any, identifier: str, value: object) -> None:
         modifier[identifier] = value
 
 
-def modifier_input(modifier: Any, identifier: str) -> Any:
-    return modifier.id_data.path_resolve(modifier_input_path(modifier, identifier))
-
-
 def modifier_input_path(modifier: Any, identifier: str) -> str:
     if bpy.app.version >= (5, 2):
         return f"{modifier.path_from_id()}.properties.inputs.{identifier}.value"

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Literal
 
-from bpy.types import Constraint, DriverVariable, FCurve, Object
+from bpy.types import ID, Constraint, DriverVariable, FCurve, Object
 
 Input = Callable[[DriverVariable], None]
 """Points a driver variable at something."""
@@ -47,7 +47,7 @@ def world_channel(obj: Object, channel: str, bone: str = "", euler_order: str = 
     return connect
 
 
-def drive(obj: Object, path: str, index: int, expression: str, inputs: Mapping[str, Input]) -> None:
+def drive(obj: ID, path: str, index: int, expression: str, inputs: Mapping[str, Input]) -> None:
     """Drive a value, with a variable for each of `inputs` that `expression` names."""
     assert len(expression) <= _LONGEST_EXPRESSION, "Blender would cut the expression short"
     curve = obj.driver_add(path, index)
@@ -75,7 +75,7 @@ def drivers_of(obj: Any) -> list[FCurve]:
     return list(obj.animation_data.drivers) if obj.animation_data else []
 
 
-def remove_drivers(obj: Object, paths: set[str]) -> None:
+def remove_drivers(obj: Any, paths: set[str]) -> None:
     for curve in drivers_of(obj):
         if curve.data_path in paths:
             obj.animation_data.drivers.remove(curve)

@@ -1,5 +1,7 @@
 """Custom properties that the artist can edit and key, and drivers can read with no add-on."""
 
+from collections.abc import Iterable
+
 from bpy.types import Object
 from rna_prop_ui import rna_idprop_ui_create
 
@@ -20,4 +22,34 @@ def add_field(
         subtype=subtype,
         step=1,
         overridable=True,
+    )
+
+
+def add_share(obj: Object, name: str, value: float, description: str) -> None:
+    rna_idprop_ui_create(
+        obj,
+        name,
+        default=float(value),
+        description=description,
+        subtype="FACTOR",
+        step=1,
+        overridable=True,
+    )
+
+
+def add_switch(obj: Object, name: str, value: bool, description: str) -> None:
+    rna_idprop_ui_create(obj, name, default=value, description=description, overridable=True)
+
+
+def add_choice(
+    obj: Object,
+    name: str,
+    number: int,
+    description: str,
+    items: Iterable[tuple[str, str, str, int]],
+) -> None:
+    """`items` are as for an EnumProperty."""
+    with_icons = [(key, label, tip, 0, place) for key, label, tip, place in items]
+    rna_idprop_ui_create(
+        obj, name, default=number, description=description, items=with_icons, overridable=True
     )

@@ -136,15 +136,23 @@ def add_modifier(
     assert isinstance(modifier, bpy.types.NodesModifier)
     modifier.node_group, modifier.show_expanded = group, False
     for input_name, value in inputs.items():
-        set_modifier_input(modifier, identifier_of(group, input_name), value)
+        set_input(modifier, input_name, value)
     return modifier
+
+
+def set_input(modifier: Any, name: str, value: object) -> None:
+    set_modifier_input(modifier, _identifier(modifier.node_group, name), value)
+    modifier.id_data.update_tag()
+
+
+def input_path(modifier: Any, name: str) -> str:
+    return modifier_input_path(modifier, _identifier(modifier.node_group, name))
 
 
 def drive_input(
     obj: Object, modifier: Any, name: str, expression: str, inputs: Mapping[str, Input]
 ) -> None:
-    path = modifier_input_path(modifier, identifier_of(modifier.node_group, name))
-    drive(obj, path, -1, expression, inputs)
+    drive(obj, input_path(modifier, name), -1, expression, inputs)
 
 
 def remove_modifier(obj: Object, modifier: Modifier) -> None:
@@ -154,6 +162,6 @@ def remove_modifier(obj: Object, modifier: Modifier) -> None:
     obj.modifiers.remove(modifier)
 
 
-def identifier_of(group: Any, name: str) -> str:
+def _identifier(group: Any, name: str) -> str:
     sockets = [item for item in group.interface.items_tree if item.item_type == "SOCKET"]
     return next(item.identifier for item in sockets if item.in_out == "INPUT" and item.name == name)

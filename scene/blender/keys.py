@@ -26,7 +26,7 @@ def write_keys(
     obj: Object, path: str, frames: ArrayLike, values: ArrayLike, interpolation: ArrayLike = LINEAR
 ) -> list[FCurve]:
     """Key every part of `path`. `values` has a row for each frame."""
-    animation = _own_action(obj)
+    animation = own_action(obj)
     if not animation.action:
         animation.action = bpy.data.actions.new(obj.name)
     frames = np.asarray(frames)
@@ -42,7 +42,7 @@ def write_keys(
     return curves
 
 
-def _own_action(obj: Object) -> bpy.types.AnimData:
+def own_action(obj: Object) -> bpy.types.AnimData:
     """The object's animation data, with an action that nothing else uses. A duplicate shares it."""
     animation = obj.animation_data_create()
     assert animation
@@ -56,7 +56,7 @@ def remove_keys(obj: Object, paths: set[str]) -> None:
     """An action that is left empty goes too."""
     if not any(curve.data_path in paths for curve in action_curves(obj)):
         return
-    action = _own_action(obj).action
+    action = own_action(obj).action
     curves = action_curves(obj)
     for curve in [curve for curve in curves if curve.data_path in paths]:
         curves.remove(curve)

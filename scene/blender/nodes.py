@@ -83,13 +83,10 @@ class Value:
         parts = self.tree.node("ShaderNodeSeparateXYZ", {"Vector": self})
         return parts["X"], parts["Y"], parts["Z"]
 
-    def ramp(self, at_zero: Operand, at_one: Operand) -> "Value":
+    def ramp(self, at_zero: float, at_one: float) -> "Value":
         """Rises smoothly from 0 to 1 between two values, given in either order."""
-        share = (self - at_zero) / (at_one - at_zero)
-        ramp = self.tree.node(
-            "ShaderNodeMapRange", {"Value": share}, interpolation_type="SMOOTHSTEP"
-        )
-        return ramp.first
+        inputs = {"Value": self, "From Min": at_zero, "From Max": at_one}
+        return self.tree.node("ShaderNodeMapRange", inputs, interpolation_type="SMOOTHSTEP").first
 
 
 class Built:
@@ -158,8 +155,8 @@ class Tree:
         return self.node("ShaderNodeCombineXYZ", [x, y, z]).first
 
     def mix(self, share: Value, at_zero: Operand, at_one: Operand) -> Value:
-        """Exact at both ends, so it also chooses between two values."""
-        return (1 - share) * at_zero + share * at_one
+        kind = "VECTOR" if _is_vector(at_zero) or _is_vector(at_one) else "FLOAT"
+        return self.node("ShaderNodeMix", [share, at_zero, at_one], data_type=kind).first
 
     def connect(self, value: Operand, socket: Any) -> None:
         if isinstance(value, Value):

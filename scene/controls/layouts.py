@@ -6,9 +6,10 @@
 from typing import Any
 
 import bpy
-from bpy.types import Operator, UILayout
+from bpy.types import Object, Operator, UILayout
 
-from ..model.choices import Response, Spawn, Targets
+from ..model.choices import Fade, Response, Spawn, Targets
+from ..model.stamps import STRENGTH, is_volume
 
 
 def form(layout: UILayout | None) -> UILayout:
@@ -32,7 +33,9 @@ def draw_aim(layout: UILayout, data: Any) -> None:
         column.prop(data, "spread")
 
 
-def draw_look(layout: UILayout, data: Any, *, can_curve: bool = True) -> None:
+def draw_look(
+    layout: UILayout, data: Any, *, can_curve: bool = True, is_flare: bool = False
+) -> None:
     layout.prop(data, "spawn")
     if data.spawn == Spawn.OBJECT:
         draw_reference(layout, data, "template", "objects")
@@ -40,6 +43,9 @@ def draw_look(layout: UILayout, data: Any, *, can_curve: bool = True) -> None:
         layout.prop(data, "shape")
         if can_curve:
             layout.prop(data, "curved")
+        if not is_flare:
+            for name in ("colour", "pattern", "glow"):
+                layout.prop(data, name)
     if data.spawn == Spawn.NONE:
         return
     column = layout.column(align=True)
@@ -71,3 +77,19 @@ def draw_response(layout: UILayout, data: Any) -> None:
     if data.response == Response.BOUNCE:
         layout.prop(data, "bounciness")
         layout.prop(data, "fall")
+
+
+def draw_energy(layout: UILayout, obj: Object) -> None:
+    """The keyable look of one shield, force field or beam."""
+    row = layout.row(align=True)
+    row.prop(obj, f'["{STRENGTH}"]', text="Strength")
+    is_up = obj[STRENGTH] >= 0.5
+    key = row.operator(
+        "shield_cast.key_strength", text="", icon="TRIA_DOWN_BAR" if is_up else "TRIA_UP_BAR"
+    )
+    key.field, key.fade = is_volume(obj), Fade.DOWN if is_up else Fade.UP
+    column = layout.column(align=True)
+    column.prop(obj, "color", text="Colour")
+    column.prop(obj, '["glow"]', text="Glow")
+    if "pattern" in obj:
+        column.prop(obj, '["pattern"]', text="Pattern")

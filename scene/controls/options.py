@@ -9,14 +9,16 @@ from dataclasses import dataclass
 from bpy.types import ID, Collection, Object
 
 from ...solvers.bisection import DEFAULT_MAX_ITERATIONS, DEFAULT_TOLERANCE
-from ..blender.arrays import Triple
+from ..blender.arrays import Triple, triple
 from ..blender.compat import release_at_exit
 from ..model.choices import (
     Aim,
     Caps,
+    Fade,
     Hands,
     LandBy,
     OnMiss,
+    Pattern,
     Previewed,
     Response,
     Shape,
@@ -29,13 +31,14 @@ from ..model.choices import (
 )
 from ..model.limits import (
     DEFAULT_DURATION,
+    DEFAULT_FADE,
     DEFAULT_MARGIN,
     DEFAULT_SUBSTEPS,
     MOST_BOUNCINESS,
     MOST_SMOOTHING,
 )
 from ..model.stamps import is_volume, role_of
-from ..model.values import Look
+from ..model.values import COLOUR, Look
 from .declaring import distance, option, reference
 
 
@@ -91,10 +94,25 @@ class LookOptions:
         Object, "Object", "The object to make linked copies of", _is_artists
     )
 
+    colour: Triple = option(
+        COLOUR, "Colour", "The colour of the shield", subtype="COLOR", min=0, soft_max=1
+    )
+    pattern: Pattern = option(Pattern.HEXAGONS, "Pattern", "What is drawn on the shield")
+    glow: float = option(1.0, "Glow", "How bright the shield is", min=0, soft_max=5)
+
     def look(self) -> Look:
         template = self.template if self.spawn == Spawn.OBJECT else None
         return Look(
-            self.spawn, self.shape, self.curved, template, self.size, self.offset, self.roll
+            self.spawn,
+            self.shape,
+            self.curved,
+            template,
+            self.size,
+            self.offset,
+            self.roll,
+            triple(self.colour),
+            self.pattern,
+            self.glow,
         )
 
 
@@ -289,6 +307,18 @@ class DropOptions:
     )
     offset: float = distance("Offset", "Stop this far above the surface")
     align: bool = option(False, "Align to Normal", "Turn each object's Z to the normal")
+
+
+@dataclass(frozen=True)
+class FieldOptions:
+    visible: bool = option(True, "Visible", "Draw the volume as a force field, or as wire again")
+    until_struck: bool = option(False, "Until Struck", "Show the field only around impacts")
+
+
+@dataclass(frozen=True)
+class FadeOptions:
+    fade: Fade = option(Fade.AUTO, "Fade", "Which way the Strength goes")
+    frames: int = option(DEFAULT_FADE, "Frames", "How long it takes", min=1, soft_max=48)
 
 
 @dataclass(frozen=True)

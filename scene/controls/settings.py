@@ -11,10 +11,11 @@ from bpy.props import FloatProperty, IntProperty, PointerProperty
 from bpy.types import Context, PropertyGroup
 
 from ...errors import ShieldCastError
-from ..actions.editing import edit, width_of
+from ..actions.editing import edit
 from ..blender.compat import release_at_exit
 from ..model.migrations import FORMAT
 from ..reading.timeline import seen_at
+from ..results.sizes import width_of
 from ..shots.log import impact_list
 from .declaring import option, with_options
 from .options import (

@@ -2,8 +2,10 @@
 
 import bpy
 from bpy.app.handlers import persistent
-from bpy.types import Scene
+from bpy.types import Depsgraph, Object, Scene
 
+from ..model.stamps import STRENGTH, role_of
+from ..results.materials import show_colour
 from ..shots.log import is_outdated, log_of
 
 _outdated: dict[int, bool] = {}
@@ -27,6 +29,14 @@ def _after_edit(*_: object) -> None:
         _outdated.clear()
 
 
+@persistent
+def _after_update(_: Scene, depsgraph: Depsgraph) -> None:
+    for update in depsgraph.updates:
+        obj = update.id.original
+        if isinstance(obj, Object) and STRENGTH in obj and role_of(obj) and not obj.library:
+            show_colour(obj)
+
+
 _EVENTS = (
     bpy.app.handlers.depsgraph_update_post,
     bpy.app.handlers.frame_change_post,
@@ -36,10 +46,12 @@ _EVENTS = (
 
 
 def register() -> None:
+    bpy.app.handlers.depsgraph_update_post.append(_after_update)
     for handlers in _EVENTS:
         handlers.append(_after_edit)
 
 
 def unregister() -> None:
+    bpy.app.handlers.depsgraph_update_post.remove(_after_update)
     for handlers in _EVENTS:
         handlers.remove(_after_edit)

@@ -64,7 +64,7 @@ AXES: dict[str, tuple[int, int]] = {
 
 
 class Spawn(Choice):
-    SHIELD = "SHIELD", 0, "Shield", "A translucent plane"
+    SHIELD = "SHIELD", 0, "Shield", "An energy shield; for an impact, a soft flash"
     EMPTY = "EMPTY", 1, "Empty", "An empty, to attach other things to"
     OBJECT = "OBJECT", 2, "Object", "A linked copy of one of your objects"
     NONE = "NONE", 3, "None", "For impacts: no object for each, only the list and the ripples"
@@ -74,6 +74,18 @@ class Shape(Choice):
     DISC = "DISC", 0, "Disc", "Round"
     HEXAGON = "HEXAGON", 1, "Hexagon", "Six sides"
     RECTANGLE = "RECTANGLE", 2, "Rectangle", "Four sides"
+
+
+class Pattern(Choice):
+    HEXAGONS = "HEXAGONS", 0, "Hexagons", "Hexagon cells"
+    NOISE = "NOISE", 1, "Noise", "Flowing noise"
+    PLAIN = "PLAIN", 2, "Plain", "Only the rim and the body"
+
+
+class Fade(Choice):
+    AUTO = "AUTO", 0, "Auto", "Down if it is up now, else up"
+    UP = "UP", 1, "Up", "To full Strength"
+    DOWN = "DOWN", 2, "Down", "To nothing"
 
 
 class Caps(Choice):

@@ -8,6 +8,7 @@ from ...solvers.checks import require_number
 DEFAULT_MARGIN = 0.1
 DEFAULT_SUBSTEPS = 4
 DEFAULT_DURATION = 12.0
+DEFAULT_FADE = 8
 
 MOST_RESULTS = 10_000
 

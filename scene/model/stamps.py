@@ -14,6 +14,7 @@ from ...errors import ShieldCastError, n_
 from .migrations import FORMAT, Entries, migrated
 
 STAMP = "shield_cast"
+STRENGTH = "strength"
 _NOTE = "shield_cast_override"
 
 
@@ -50,6 +51,11 @@ def role_of(block: ID | None) -> str | None:
 
 def is_volume(obj: Object | None) -> bool:
     return role_of(obj) in VOLUME_ROLES
+
+
+def is_field(obj: Object) -> bool:
+    """A volume that is drawn as a force field."""
+    return is_volume(obj) and bool(obj[STAMP].get("field"))
 
 
 def whole_of(obj: Object) -> Object:

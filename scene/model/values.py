@@ -10,8 +10,10 @@ from ...errors import ShieldCastError, n_
 from ...solvers.checks import as_point, require_choice, require_whole
 from ..blender.arrays import Triple, triple
 from ..blender.lookup import as_list, original_of
-from .choices import Aim, Shape, Spawn
+from .choices import Aim, Pattern, Shape, Spawn
 from .limits import require_size
+
+COLOUR = (0.05, 0.42, 1.0)
 
 
 @dataclass(frozen=True)
@@ -61,11 +63,19 @@ class Look:
     """The width. Zero suits the character, or keeps the template's own size."""
     offset: float = 0.0
     roll: float = 0.0
+    colour: Triple = COLOUR
+    pattern: str = Pattern.HEXAGONS
+    glow: float = 1.0
 
     def __post_init__(self) -> None:
         require_choice("spawn", self.spawn, list(Spawn))
         require_choice("shape", self.shape, list(Shape))
         require_size("size", self.size, at_least=0)
+        require_choice("pattern", self.pattern, list(Pattern))
+        require_size("glow", self.glow, at_least=0)
+        vars(self)["colour"] = triple(as_point("colour", self.colour))
+        for part in self.colour:
+            require_size("colour", part, at_least=0)
         require_size("offset", self.offset)
         require_size("roll", self.roll)
         if self.spawn == Spawn.OBJECT and self.template is None:

@@ -12,7 +12,9 @@ from ..blender.discarding import discarding_together
 from ..blender.drivers import drivers_of
 from ..blender.keys import MOTION_PATHS, strips_of
 from ..blender.lookup import require_local
+from ..results.dressing import keep_curve
 from ..results.objects import set_pose
+from ..results.shapes import Curve
 from .base import Motion, Recipe
 from .recipes import read_recipe, write_recipe
 
@@ -58,6 +60,8 @@ def start(result: Object, recipe: Recipe) -> None:
         _enable(result, recipe, True)
     else:
         recipe = replace(recipe, motion=recipe.motion.start(result, recipe))
+        if not result.override_library:
+            keep_curve(result, recipe.volume, Curve(recipe.bend, recipe.target.DOMED))
     write_recipe(result, recipe)
 
 

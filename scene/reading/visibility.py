@@ -9,7 +9,7 @@ from bpy.types import Object
 
 from ...solvers.checks import Array
 from ..blender.keys import animated_paths
-from ..model.stamps import whole_of
+from ..model.stamps import STRENGTH, is_field, whole_of
 
 _HIDING = ("hide_viewport", "hide_render")
 
@@ -40,6 +40,7 @@ class Visibility:
     def __init__(self, objects: Iterable[Object]) -> None:
         self.objects = list(objects)
         self._keyed: list[tuple[int, Object, str]] = []
+        self._fields = [(index, obj) for index, obj in enumerate(self.objects) if is_field(obj)]
         for index, obj in enumerate(self.objects):
             for holder in {obj, whole_of(obj)}:
                 paths = animated_paths(holder).intersection(_HIDING)
@@ -50,6 +51,8 @@ class Visibility:
         for index, obj, path in self._keyed:
             if getattr(obj, path):
                 shown[index] = False
+        for index, volume in self._fields:
+            shown[index] &= volume.get(STRENGTH, 1) > 0
         return shown
 
     def shown(self) -> list[Object]:

@@ -1,69 +1,82 @@
-"""The shield's material."""
-
-from typing import Any
+"""The materials of shields and of flares."""
 
 import bpy
-from bpy.types import Material
+import numpy as np
+from bpy.types import Material, Object
 
-from ..blender.compat import node_tree_of
-from ..model.migrations import FORMAT
-from ..model.stamps import STAMP, Role, role_of, stamp, stamp_of
+from ..blender.drivers import drive, drivers_of, remove_drivers, value_of
+from ..blender.shader_nodes import ShaderTree
+from ..model.stamps import STRENGTH, Role, restamp, stamp_of
+from ..model.values import COLOUR
+from .energy import energy_group
+from .shared import purpose_of, shared
 
-EDITION = 1
-"""Raised when the default look changes. Materials of other editions are left as they are."""
+SHIELD, FLASH = "SHIELD", "FLASH"
+SHIELD_EDITION = 2
+PATTERN_NUMBER = "_pattern"
+"""A shader cannot read a custom property that is a menu, so a driver copies it to this."""
 
-COLOUR = (0.08, 0.45, 1.0)
-
-
-_OPACITY = 0.45
+_TINTED = "TINTED"
+_WRAPPERS = {SHIELD, _TINTED}
+_SOLID_OPACITY = 0.55
 
 
 def shield_material() -> Material:
-    """The one that all shields share. It flashes while an impact is young."""
-    for known in bpy.data.materials:
-        if _is_current(known):
-            return known
-    material: Any = bpy.data.materials.new("Shield")
-    stamp(material, Role.MATERIAL, edition=EDITION)
-    # Solid shading has no glow, so it takes a paler colour.
-    material.diffuse_color = (0.35, 0.75, 1.0, 0.7)
-    material.surface_render_method = "BLENDED"
-    tree = node_tree_of(material)
-    shader: Any = next(node for node in tree.nodes if node.type == "BSDF_PRINCIPLED")
-    for name, value in {
-        "Base Color": (*COLOUR, 1),
-        "Emission Color": (*COLOUR, 1),
-        "Alpha": _OPACITY,
-        "Roughness": 0.3,
-    }.items():
-        shader.inputs[name].default_value = value
+    """The one that shields and force fields share. It hands each object's fields to the group."""
+    return shared(bpy.data.materials, Role.MATERIAL, SHIELD, SHIELD_EDITION, _build_shield)
 
-    def node(kind: str, x: int, y: int, *inputs: Any, **settings: Any) -> Any:
-        made: Any = tree.nodes.new(kind)
-        made.location = x, y
-        for name, value in settings.items():
-            setattr(made, name, value)
-        for socket, value in zip(made.inputs, inputs, strict=False):
-            if isinstance(value, float):
-                socket.default_value = value
-            else:
-                tree.links.new(value, socket)
-        return made.outputs[2 if kind == "ShaderNodeAttribute" else 0]
 
-    age, duration = (
-        node("ShaderNodeAttribute", -900, y, attribute_type="OBJECT", attribute_name=name)
-        for y, name in ((200, "impact_age"), (0, "impact_duration"))
+def flash_material() -> Material:
+    return shared(bpy.data.materials, Role.MATERIAL, FLASH, 1, _build_flash)
+
+
+def is_old_look(material: Material | None) -> bool:
+    return (
+        bool(material)
+        and purpose_of(material) == SHIELD
+        and stamp_of(material)["edition"] < SHIELD_EDITION
     )
-    # A plain shield has neither property, and in a shader 0 / 0 is 0: no flash.
-    left = node("ShaderNodeMath", -700, 200, duration, age, operation="SUBTRACT")
-    youth = node("ShaderNodeMath", -520, 200, left, duration, operation="DIVIDE", use_clamp=True)
-    flash = node("ShaderNodeMath", -340, 200, youth, 3.0, operation="POWER")
-    glow = node("ShaderNodeMath", -160, 200, flash, 25.0, 0.8, operation="MULTIPLY_ADD")
-    tree.links.new(glow, shader.inputs["Emission Strength"])
+
+
+def _build_shield() -> Material:
+    material, tree = ShaderTree.new_material("Shield", (*COLOUR, _SOLID_OPACITY))
+    inputs = {name.title(): tree.field(name) for name in ("glow", STRENGTH)}
+    inputs["Pattern"] = tree.field(PATTERN_NUMBER)
+    inputs["Colour"] = tree.node("ShaderNodeObjectInfo")["Color"]
+    tree.show(tree.node("ShaderNodeGroup", inputs, node_tree=energy_group()).first)
     return material
 
 
-def _is_current(material: Material) -> bool:
-    if role_of(material) != Role.MATERIAL or material.library:
-        return False
-    return material[STAMP]["format"] <= FORMAT and stamp_of(material)["edition"] == EDITION
+def _build_flash() -> Material:
+    material, tree = ShaderTree.new_material("Impact Flash", (1.0, 0.7, 0.3, 0.4))
+    youth = (1 - tree.field("impact_age") / tree.field("impact_duration")).max(0).min(1)
+    from_middle = (tree.node("ShaderNodeTexCoord")["UV"] - (0.5, 0.5, 0.0)).length()
+    soft = from_middle.ramp(0.43, 0.0) ** 3
+    tree.show(tree.glowing(tree.mix(soft, (3.0, 1.2, 0.3), (4.0, 3.0, 1.8)), soft * youth**3))
+    return material
+
+
+def show_colour(obj: Object) -> None:
+    """Solid shading shows only a material's colour, so another colour takes its own wrapper."""
+    for slot in obj.material_slots:
+        material = slot.material
+        if not material or purpose_of(material) not in _WRAPPERS or is_old_look(material):
+            continue
+        leaders = {
+            curve.driver.variables[0].targets[0].id
+            for curve in drivers_of(material)
+            if curve.data_path == "diffuse_color" and curve.driver.variables
+        }
+        if leaders == {obj} or (not leaders and np.allclose(np.array(obj.color)[:3], COLOUR)):
+            continue
+        own = material.copy()
+        assert own
+        own.name = obj.name
+        restamp(own, purpose=_TINTED)
+        remove_drivers(own, {"diffuse_color"})
+        for index in range(3):
+            drive(
+                own, "diffuse_color", index, "colour", {"colour": value_of(obj, f"color[{index}]")}
+            )
+        slot.link = "OBJECT"
+        slot.material = own

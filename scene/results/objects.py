@@ -14,6 +14,7 @@ from ..blender.discarding import discard
 from ..blender.fields import add_field
 from ..blender.lookup import Objects, as_objects, original_of, require_local
 from ..model.choices import Spawn
+from ..model.migrations import Entries
 from ..model.poses import Poses
 from ..model.stamps import (
     STAMP,
@@ -28,8 +29,12 @@ from ..model.stamps import (
 )
 from ..model.values import Look
 from .copies import copy_template
-from .materials import shield_material
+from .dressing import dress
+from .materials import flash_material, shield_material
 from .shapes import Curve, shield_mesh
+
+FLASH_LIFT = 0.02
+"""As a share of its width. Two see-through faces in one plane flicker."""
 
 _COLLECTION_NAMES = {
     Role.CYLINDER: "Shield Volumes",
@@ -77,7 +82,9 @@ def spawn(look: Look, role: Role, labels: Sequence[str], size: float, curve: Cur
     if not labels:
         return []
     mesh = None
-    if look.spawn == Spawn.SHIELD:
+    if look.spawn == Spawn.SHIELD and role == Role.FLARE:
+        mesh = shield_mesh(look.shape, curve, look.roll, [flash_material()], FLASH_LIFT)
+    elif look.spawn == Spawn.SHIELD:
         mesh = shield_mesh(look.shape, curve, look.roll, [shield_material()])
     template = look.template if look.spawn == Spawn.OBJECT else None
     template = template and original_of(template)
@@ -100,6 +107,10 @@ def spawn(look: Look, role: Role, labels: Sequence[str], size: float, curve: Cur
         if role == Role.RESULT:
             add_field(obj, "offset", look.offset, "Distance from the surface", "DISTANCE")
             add_field(obj, "roll", look.roll, "Turn about the surface normal", "ANGLE")
+        if mesh and role == Role.RESULT:
+            dress(obj, look, grows=True)
+        elif mesh:
+            obj.visible_shadow = False
         made.append(obj)
     for part in parts:
         stamp(part, Role.PART)
@@ -151,7 +162,7 @@ def remove(objects: Objects) -> None:
             raise ShieldCastError(
                 n_('"{}" was not made by Shield Cast: delete it with X'), obj.name
             )
-    _remove_markers(objects)
+    remove_markers(stamp_of(obj).get("marker") for obj in objects)
     wholes = set(objects)
     objects += [
         part for part in objects_with(Role.PART) if part not in wholes and whole_of(part) in wholes
@@ -159,18 +170,21 @@ def remove(objects: Objects) -> None:
     parts: set[ID | None] = set()
     for obj in objects:
         action = obj.animation_data and obj.animation_data.action
-        parts |= {*helpers_of(obj), *obj.users_collection, obj.data, action}
+        tinted = [
+            slot.material
+            for slot in obj.material_slots
+            if slot.link == "OBJECT" and role_of(slot.material)
+        ]
+        parts |= {*helpers_of(obj), *obj.users_collection, *tinted, obj.data, action}
     bpy.data.batch_remove(objects)
     bpy.data.batch_remove([part for part in parts if part and _is_left_over(part)])
 
 
-def _remove_markers(objects: list[Object]) -> None:
-    """A marker shares a token with its flare. In format 1 it has only its name and frame."""
-    stored = filter(None, [stamp_of(obj).get("marker") for obj in objects])
-    named = {(marker["name"], marker["frame"]) for marker in stored}
-    tokens = {stamp_of(obj).get("marker_token") for obj in objects} - {None}
+def remove_markers(stored: Iterable[Entries | None]) -> None:
+    """A marker can hold no stamp. One that the artist has renamed or moved is theirs."""
+    ours = {(marker["name"], marker["frame"]) for marker in stored if marker}
     timeline = bpy.context.scene.timeline_markers
-    for marker in [m for m in timeline if m.get(STAMP) in tokens or (m.name, m.frame) in named]:
+    for marker in [m for m in timeline if (m.name, m.frame) in ours]:
         timeline.remove(marker)
 
 

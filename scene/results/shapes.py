@@ -10,11 +10,17 @@ from bpy.types import Material, Mesh, Object
 
 from ...solvers.checks import Array
 from ..blender.arrays import read
+from ..blender.attributes import write_attribute
 from ..blender.discarding import discard
 from ..blender.lookup import mesh_of
 from ..model.choices import Shape
 from ..model.stamps import stamp_of
+from ..reading.meshes import read_corner_vertices
+from .energy import RIM, TILE
 
+CELLS_ACROSS = 7
+
+_ROLL = "bent_for_roll"
 _RINGS = 6
 _AROUND = 48
 
@@ -40,30 +46,29 @@ class Curve(NamedTuple):
 
 
 def shield_mesh(
-    shape: str, curve: Curve, roll: float, materials: Iterable[Material | None]
+    shape: str, curve: Curve, roll: float, materials: Iterable[Material | None], lift: float = 0
 ) -> Mesh:
-    """A shield 1 wide, facing +Z."""
-    rim, bend = outline(shape), curve.bend
-    if bend:
-        flat = np.concatenate([[[0, 0]], *(rim * ring / _RINGS for ring in range(1, _RINGS + 1))])
-        rings = 1 + np.arange(_RINGS * _AROUND).reshape(_RINGS, _AROUND)
-        after = np.roll(rings, -1, axis=1)
-        faces = [(0, *pair) for pair in zip(rings[0].tolist(), after[0].tolist(), strict=True)]
-        quads = np.stack([rings[:-1], rings[1:], after[1:], after[:-1]], axis=-1)
-        faces += quads.reshape(-1, 4).tolist()
-        points = _bent(flat, curve, roll)
-    else:
-        corners: dict[str, slice] = {
-            Shape.DISC: slice(None),
-            Shape.RECTANGLE: slice(6, None, 12),
-            Shape.HEXAGON: slice(4, None, 8),
-        }
-        flat = rim[corners[shape]]
-        points, faces = np.column_stack([flat, np.zeros(len(flat))]), [range(len(flat))]
+    """A shield 1 wide, facing +Z, and `lift` above its origin."""
+    rim = outline(shape)
+    shares = np.arange(1, _RINGS + 1) / _RINGS
+    flat = np.concatenate([[[0, 0]], *(rim * share for share in shares)])
+    rings = 1 + np.arange(_RINGS * _AROUND).reshape(_RINGS, _AROUND)
+    after = np.roll(rings, -1, axis=1)
+    faces = [(0, *pair) for pair in zip(rings[0].tolist(), after[0].tolist(), strict=True)]
+    faces += (
+        np.stack([rings[:-1], rings[1:], after[1:], after[:-1]], axis=-1).reshape(-1, 4).tolist()
+    )
+    level = np.column_stack([flat, np.zeros(len(flat))])
+    points = _bent(flat, curve, roll) if curve.bend else level
+
     mesh = bpy.data.meshes.new("Shield")
-    mesh.from_pydata(points.tolist(), [], faces, shade_flat=not bend)
-    uvs = flat[[loop.vertex_index for loop in mesh.loops]] + 0.5
+    mesh.from_pydata((points + np.array([0, 0, lift])).tolist(), [], faces, shade_flat=False)
+    uvs = flat[read_corner_vertices(mesh)] + 0.5
     mesh.uv_layers.new().uv.foreach_set("vector", uvs.ravel())
+    mesh[_ROLL] = float(roll)
+    write_attribute(mesh, TILE, level * CELLS_ACROSS)
+    nearest_side = np.linalg.norm(rim, axis=1).min()
+    write_attribute(mesh, RIM, np.append(1, 1 - shares.repeat(_AROUND)) * nearest_side)
     for material in materials:
         mesh.materials.append(material)
     return mesh
@@ -78,6 +83,11 @@ def _bent(flat: Array, curve: Curve, roll: float) -> Array:
     angles = across * curve.bend
     wrapped = flat + (np.sin(angles) / curve.bend - across) * ways
     return np.column_stack([wrapped, (np.cos(angles) - 1) / curve.bend])
+
+
+def mesh_roll(shield: Object) -> float:
+    """The roll that its mesh was bent for."""
+    return mesh_of(shield).get(_ROLL, 0.0)
 
 
 def shape_of(result: Object) -> Shape | None:
@@ -98,7 +108,12 @@ def _extent(flat: Array) -> list[float]:
 
 def reshape(shield: Object, shape: str, curve: Curve) -> None:
     """Give one shield a new mesh, with the materials that it has."""
-    old = mesh_of(shield)
-    shield.data = shield_mesh(shape, curve, shield.get("roll", 0.0), old.materials[:])
+    materials = mesh_of(shield).materials[:]
+    swap_mesh(shield, shield_mesh(shape, curve, shield.get("roll", 0.0), materials))
+
+
+def swap_mesh(obj: Object, mesh: Mesh) -> None:
+    old = mesh_of(obj)
+    obj.data = mesh
     if not old.users:
         discard([old])

@@ -11,8 +11,8 @@ from ..blender.geometry_nodes import remove_modifier
 from ..blender.temporary import set_until
 from ..blender.wording import counted
 from ..model.outcomes import Outcome
-from ..model.stamps import STAMP, Role, objects_with, stamp_of
-from ..results.objects import remove
+from ..model.stamps import Role, objects_with, stamp_of
+from ..results.objects import remove, remove_markers
 from ..results.ripples import RIPPLES
 from ..results.shared import discard_with_data, modifiers_for, purpose_of
 from .log import log_of, take_log
@@ -37,8 +37,7 @@ def clear_impacts() -> Outcome:
     log, flares = log_of(scene), objects_with(Role.FLARE, objects)
     count = len(log.vertices) if log else len(flares)
     remove([flare for flare in flares if not flare.override_library])
-    for marker in [marker for marker in scene.timeline_markers if marker.get(STAMP)]:
-        scene.timeline_markers.remove(marker)
+    remove_markers(stamp_of(log)["markers"].values() if log else ())
     with discarding_together():
         replays, helpers = _replays(), take_log(scene)
         for replay in replays:

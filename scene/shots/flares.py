@@ -1,7 +1,5 @@
 """Flares, the objects that mark impacts: they pop in, ride on the target, and fade."""
 
-import itertools
-import uuid
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,8 +13,9 @@ from ...solvers.orientation import continuous, facing, quaternions
 from ...solvers.quaternions import IDENTITY, product, turned
 from ..blender.keys import CONSTANT, LINEAR, write_keys
 from ..model.limits import MOST_FLARES
+from ..model.migrations import Entries
 from ..model.poses import Poses
-from ..model.stamps import STAMP, Role, restamp
+from ..model.stamps import Role, restamp
 from ..model.values import Look
 from ..reading.timeline import seen_at
 from ..results.objects import bend_for, spawn
@@ -100,15 +99,17 @@ def spawn_flares(
     return [flares[row] for row in range(len(impacts))]
 
 
-def add_markers(impacts: Sequence[Impact], flares: Sequence[Object]) -> None:
-    timeline = bpy.context.scene.timeline_markers
-    for impact, flare in itertools.zip_longest(impacts, flares):
+def add_markers(impacts: Sequence[Impact], flares: Sequence[Object]) -> list[Entries]:
+    """Returns their names and frames."""
+    timeline, added = bpy.context.scene.timeline_markers, []
+    for impact in impacts:
         marker = timeline.new(
             f"{impact.name} > {impact.target.name}", frame=round(seen_at(impact.frame))
         )
-        marker[STAMP] = token = uuid.uuid4().hex
-        if flare:
-            restamp(flare, marker_token=token)
+        added.append({"name": marker.name, "frame": marker.frame})
+    for flare, marker in zip(flares, added, strict=False):
+        restamp(flare, marker=marker)
+    return added
 
 
 def _key_motion(flare: Object, impact: Impact, track: Array, up: Array, look: Look) -> None:

@@ -14,6 +14,7 @@ from bpy.types import ID, Object, Scene
 
 from ..blender.attributes import table_mesh
 from ..blender.discarding import discard
+from ..model.migrations import Entries
 from ..model.stamps import STAMP, Role, role_of, stamp, stamp_of
 from ..reading.ranges import with_all_that_moves
 from ..results.objects import find_collection
@@ -35,7 +36,10 @@ def log_of(scene: Scene) -> bpy.types.Mesh | None:
 
 
 def write_log(
-    impacts: Sequence[Impact], involved: Iterable[Object], helpers: Sequence[Object]
+    impacts: Sequence[Impact],
+    involved: Iterable[Object],
+    helpers: Sequence[Object],
+    markers: list[Entries],
 ) -> None:
     """It also holds `helpers`, which are in no collection and would be lost on saving."""
     frames = np.array([impact.frame for impact in impacts], float)
@@ -49,6 +53,7 @@ def write_log(
         names=[impact.name for impact in impacts],
         kinds=[str(impact.kind) for impact in impacts],
         reached_body=len({impact.name for impact in impacts if impact.kind == "BODY"}),
+        markers={str(place): marker for place, marker in enumerate(markers)},
         helpers={str(place): helper for place, helper in enumerate(helpers)},
         watched={str(place): obj for place, obj in enumerate(watched)},
         checksum=checksum_of(watched),

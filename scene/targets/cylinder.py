@@ -27,6 +27,7 @@ from ..blender.lookup import original_of
 from ..model.choices import Caps, Dimension
 from ..model.poses import FLATTENED
 from ..model.stamps import Role
+from ..results.field_meshes import Patch, column_patches
 from .live_rig import LiveRig, along, squared
 from .volume import Extent, VolumeTarget
 
@@ -56,9 +57,8 @@ class CylinderTarget(VolumeTarget):
         return np.concatenate([loop(low), loop(high), uprights])
 
     @staticmethod
-    def unit_contains(point: Array) -> bool:
-        x, y, z = point
-        return x * x + y * y <= 1 and abs(z) <= 1
+    def field_patches() -> list[Patch]:
+        return column_patches()
 
     @staticmethod
     def unit_bisect(start: Array, end: Array, tolerance: float) -> Crossings:

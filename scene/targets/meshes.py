@@ -24,13 +24,13 @@ from ..reading.meshes import Snapshot
 from ..reading.own_skin import first_not_own
 from ..reading.rays import RayReader
 from ..reading.visibility import Visibility
-from ..results.sizes import size_on
+from ..results.sizes import size_on, width_of
 from .base import FrameByFrame, Pick, Solution, Target, Track
 from .mesh_obstacles import MeshWatch
 from .obstacles import Parts, Watch
 
-_FLARE_ON_A_SHIELD = 4
-"""A flare on a shield is this many times as wide as a result on a mesh of that size."""
+_FLARE_ON_A_SHIELD = 0.3
+"""As a share of the shield's width."""
 
 
 @dataclass(frozen=True)
@@ -141,7 +141,6 @@ class MeshTarget(Target):
 
     @classmethod
     def flare_fit(cls, obj: Object, depsgraph: Depsgraph) -> tuple[float, float, Array]:
-        size = size_on(obj, depsgraph)
         if role_of(obj) == Role.RESULT:
-            size *= _FLARE_ON_A_SHIELD
-        return size or 1.0, np.inf, UP
+            return _FLARE_ON_A_SHIELD * width_of(obj) or 1.0, np.inf, UP
+        return size_on(obj, depsgraph) or 1.0, np.inf, UP

@@ -27,6 +27,7 @@ from ...solvers.vectors import length
 from ..blender.lookup import original_of
 from ..model.choices import Dimension
 from ..model.stamps import Role
+from ..results.field_meshes import Patch, bubble_patches
 from .live_rig import Expressions, LiveRig, along
 from .volume import Extent, VolumeTarget
 
@@ -63,8 +64,8 @@ class SphereTarget(VolumeTarget):
         return np.concatenate([loop(np.roll(circle(64), axis, axis=1)) for axis in range(3)])
 
     @staticmethod
-    def unit_contains(point: Array) -> bool:
-        return bool(length(point) <= 1)
+    def field_patches() -> list[Patch]:
+        return bubble_patches()
 
     @staticmethod
     def unit_bisect(start: Array, end: Array, tolerance: float) -> Crossings:

@@ -21,9 +21,11 @@ from ..blender.fields import add_field
 from ..blender.lookup import mesh_of, require_posable
 from ..model.choices import Caps, Dimension, Surface
 from ..model.poses import Poses
-from ..model.stamps import STAMP, Role, require_known_format, role_of, stamp
+from ..model.stamps import STAMP, Role, is_field, require_known_format, role_of, stamp
 from ..model.values import Source, convert
 from ..reading.rays import RayReader
+from ..results.dressing import set_drawn
+from ..results.field_meshes import Patch
 from ..results.objects import put_in_scene
 from ..results.sizes import size_on_volume
 from .base import Pick, Solution, Target, Track
@@ -75,12 +77,13 @@ class VolumeTarget(Target):
 
     @staticmethod
     @abstractmethod
-    def unit_guides() -> Array:
-        """(N, 2, 3) the lines of its outline."""
+    def field_patches() -> list[Patch]:
+        """Its surface as a force field."""
 
     @staticmethod
     @abstractmethod
-    def unit_contains(point: Array) -> bool: ...
+    def unit_guides() -> Array:
+        """(N, 2, 3) the lines of its outline."""
 
     @staticmethod
     @abstractmethod
@@ -107,16 +110,10 @@ class VolumeTarget(Target):
 
     @classmethod
     def new_volume(cls, location: Iterable[float], half_sizes: Sequence[float]) -> Object:
-        points, faces = cls.unit_mesh()
-        mesh = bpy.data.meshes.new(cls.NAME)
-        mesh.from_pydata(points.tolist(), [], faces)
-        volume = bpy.data.objects.new(cls.NAME, mesh)
+        volume = bpy.data.objects.new(cls.NAME, cls.wire_mesh())
         stamp(volume, cls.ROLE)
         volume.location = tuple(location)
-        volume.display_type, volume.hide_render = "WIRE", True
-        # The viewport's own Cycles and EEVEE previews do not heed hide_render.
-        for ray in ("camera", "diffuse", "glossy", "transmission", "volume_scatter", "shadow"):
-            setattr(volume, f"visible_{ray}", False)
+        set_drawn(volume, False)
         cls.resize(volume, half_sizes)
         for name, extent in cls.EXTENTS.items():
             # The fields drive the delta scale, which leaves the scale free for S and for keys.
@@ -125,6 +122,13 @@ class VolumeTarget(Target):
                 drive(volume, "delta_scale", axis, f"{name}/{extent.per_unit}", inputs)
         put_in_scene([volume], Role.CYLINDER)
         return volume
+
+    @classmethod
+    def wire_mesh(cls) -> bpy.types.Mesh:
+        points, faces = cls.unit_mesh()
+        mesh = bpy.data.meshes.new(cls.NAME)
+        mesh.from_pydata(points.tolist(), [], faces)
+        return mesh
 
     @classmethod
     def resize(cls, volume: Object, half_sizes: Sequence[float]) -> None:
@@ -150,10 +154,12 @@ class VolumeTarget(Target):
         volume = self.volume
         assert volume
         require_posable(volume, depsgraph)
-        points = read(mesh_of(volume.evaluated_get(depsgraph)).vertices, "co", 3)
+        # A field's nodes take its mesh away at Strength 0.
+        shown = volume if is_field(volume) else volume.evaluated_get(depsgraph)
+        points = read(mesh_of(shown).vertices, "co", 3)
         require_known_format(volume, volume[STAMP]["format"])
-        expected, _ = self.unit_mesh()
-        if points.shape != expected.shape or np.abs(points - expected).max() > _EVEN:
+        off_surface, _ = self.nearest(points.T.astype(float), np.ones(3))
+        if volume.mode == "EDIT" or not len(points) or np.abs(off_surface).max() > _EVEN:
             raise ShieldCastError(
                 n_(
                     'The mesh of "{}" is being edited or was changed, as Apply Scale does: '
@@ -245,7 +251,8 @@ class VolumeTarget(Target):
         return type(place)(place.volume, caps or self.caps, self.tolerance, self.max_iterations)
 
     def encloses(self, point: Array, depsgraph: Depsgraph) -> bool:
-        return self.unit_contains(moved(np.linalg.inv(self.matrix(depsgraph)), point))
+        local = moved(np.linalg.inv(self.matrix(depsgraph)), point)
+        return bool(self.nearest(local[:, None], np.ones(3))[0] <= 0)
 
     def guides(self, depsgraph: Depsgraph) -> Array:
         return moved(self.matrix(depsgraph), self.unit_guides())
@@ -311,4 +318,4 @@ class VolumeTarget(Target):
         matrix = matrix_now(obj, depsgraph)
         if not np.linalg.det(matrix):
             return 1.0, np.inf, UP
-        return size_on_volume(matrix), float(length(matrix[:3, 0])), unit(matrix[:3, 2])
+        return size_on_volume(matrix) / 3, float(length(matrix[:3, 0])), unit(matrix[:3, 2])

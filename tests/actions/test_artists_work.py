@@ -168,6 +168,7 @@ def test_an_editable_override_bakes_and_clears_across_reloads(live, tmp_path):
     bpy.ops.wm.read_homefile(use_empty=True)
     with bpy.data.libraries.load(str(tmp_path / "kit.blend"), link=True) as (_, wanted):
         wanted.collections = ["Kit"]
+    bpy.context.collection.children.link(wanted.collections[0])
     wanted.collections[0].override_hierarchy_create(
         bpy.context.scene, bpy.context.view_layer, do_fully_editable=True
     )

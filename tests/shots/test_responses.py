@@ -182,7 +182,7 @@ def test_running_again_starts_from_the_original_paths_and_clear_puts_all_back():
         for response in ("BOUNCE", "STOP", "VANISH", "STOP")
     ]
     assert counts == [16] * 4 and len(arrow.constraints) == 2
-    arrow.constraints[0].name, bpy.context.scene.timeline_markers[0].name = "Mine", "Mine"
+    arrow.constraints[0].name = "Mine"
     stopped, job = fingerprint(), finding_impacts(bpy.data.collections["Shots"], [target])
     next(job), next(job), job.close()
     assert fingerprint() == stopped

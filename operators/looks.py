@@ -1,0 +1,68 @@
+"""Force Field, Key Strength and Upgrade Look."""
+
+from bpy.props import BoolProperty
+from bpy.types import Context
+
+from ..errors import n_
+from ..scene.actions.looks import has_strength, key_strength, show_field, upgrade_look
+from ..scene.controls.choosing import chosen
+from ..scene.controls.declaring import with_options
+from ..scene.controls.options import FadeOptions, FieldOptions, LookOptions
+from ..scene.controls.selection import volume_in_hand
+from ..scene.controls.settings import settings_of
+from ..scene.model.choices import Spawn
+from ..scene.model.outcomes import Outcome
+from .base import Command, refuse
+
+
+@with_options(FieldOptions)
+class SHIELD_CAST_OT_show_field(Command):
+    """Draw the volume as a force field, which blocks shots and beams like a shield"""
+
+    bl_idname = "shield_cast.show_field"
+    bl_label = "Force Field"
+
+    @classmethod
+    def poll(cls, context: Context) -> bool:
+        return bool(volume_in_hand(context)) or refuse(cls, n_("Add a cylinder or a sphere first"))
+
+    def run(self, context: Context) -> Outcome:
+        volume, options = volume_in_hand(context), self.chosen(FieldOptions, None)
+        assert volume
+        panel = chosen(LookOptions, {"spawn": Spawn.SHIELD}, settings_of(context))
+        return show_field(
+            volume, options.visible, look=panel.look(), until_struck=options.until_struck
+        )
+
+
+@with_options(FadeOptions)
+class SHIELD_CAST_OT_key_strength(Command):
+    """Key the Strength from this frame on: down if it is up now, else up"""
+
+    bl_idname = "shield_cast.key_strength"
+    bl_label = "Key Strength"
+
+    field: BoolProperty(
+        name="Force Field",
+        description="Key the force field in hand, not the selection",
+        options={"SKIP_SAVE", "HIDDEN"},
+    )
+
+    def run(self, context: Context) -> Outcome:
+        options = self.chosen(FadeOptions, None)
+        objects = (
+            filter(None, [volume_in_hand(context)])
+            if self.field
+            else filter(has_strength, context.selected_objects)
+        )
+        return key_strength(objects, fade=options.fade, frames=options.frames)
+
+
+class SHIELD_CAST_OT_upgrade_look(Command):
+    """Give this scene's older shields today's look. Their old material stays in the file"""
+
+    bl_idname = "shield_cast.upgrade_look"
+    bl_label = "Upgrade Look"
+
+    def run(self, context: Context) -> Outcome:
+        return upgrade_look()
