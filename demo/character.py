@@ -9,6 +9,7 @@ from bpy.types import Collection, Object
 from mathutils import Euler, Vector
 
 from ..solvers.checks import Array
+from ..solvers.outlines import quads_between
 from ..solvers.vectors import frame_around
 
 LAST_FRAME = 73
@@ -108,9 +109,7 @@ def _capsule(
     circle = np.outer(np.cos(angles), x) + np.outer(np.sin(angles), y)
     points = centres[:, None] + (radius * np.cos(latitude))[:, None, None] * circle
     rings = np.arange(points.size // 3).reshape(len(along), -1)
-    after = np.roll(rings, -1, axis=1)
-    quads = np.stack([rings[:-1], after[:-1], after[1:], rings[1:]], axis=-1).reshape(-1, 4)
-    faces = [*quads.tolist(), rings[0, ::-1].tolist(), rings[-1].tolist()]
+    faces = [*quads_between(rings).tolist(), rings[0, ::-1].tolist(), rings[-1].tolist()]
     return points.reshape(-1, 3), along.repeat(len(angles)), faces
 
 

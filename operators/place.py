@@ -71,4 +71,5 @@ class SHIELD_CAST_OT_raycast(Command):
         draw_aim(layout, self)
         draw_targets(layout, self)
         draw_look(layout, self, can_curve=False)
-        draw_switches(layout, self, "pin", "smooth", "backfaces", "skip_limb")
+        layout.prop(self, "on_miss")
+        draw_switches(layout, self, "live", "pin", "shields", "smooth", "backfaces", "skip_limb")

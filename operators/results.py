@@ -14,7 +14,7 @@ from ..scene.actions.placing import update
 from ..scene.blender.wording import counted
 from ..scene.controls import commands
 from ..scene.controls.declaring import with_options
-from ..scene.controls.options import BakeOptions, EditOptions
+from ..scene.controls.options import BakeOptions, EditOptions, MissOptions
 from ..scene.controls.selection import scene_object
 from ..scene.controls.settings import settings_of
 from ..scene.model.outcomes import Outcome
@@ -56,14 +56,16 @@ class SHIELD_CAST_OT_edit(ResultCommand):
         return edit(self.results(context), **given)
 
 
+@with_options(MissOptions)
 class SHIELD_CAST_OT_make_live(ResultCommand):
-    """Make the selected shields follow their sources, even in a file opened without the add-on"""
+    """Make the selected results follow their sources, even in a file opened without the add-on"""
 
     bl_idname = "shield_cast.make_live"
     bl_label = "Make Live"
 
     def run(self, context: Context) -> Outcome:
-        return following.make_live(self.results(context))
+        options = self.chosen(MissOptions, settings_of(context))
+        return following.make_live(self.results(context), on_miss=options.on_miss)
 
 
 class SHIELD_CAST_OT_pin(ResultCommand):

@@ -39,6 +39,12 @@ class Mesh:
         """(N, 3) vertex indices."""
         return self.corner_vertices.take(self.triangle_corners.take(triangles, axis=0))
 
+    def face_around(self, triangle: int) -> Array:
+        """The vertices of the face that a triangle is part of."""
+        after = self.face_starts.searchsorted(self.triangle_corners[triangle, 0], "right")
+        stop = self.face_starts[after] if after < len(self.face_starts) else None
+        return self.corner_vertices[self.face_starts[after - 1] : stop]
+
     def points_of(self, triangles: Array) -> Array:
         """(N, 3 corners, 3) positions."""
         return self.positions.take(self.vertices_of(triangles), axis=0)

@@ -12,7 +12,7 @@ from .vectors import cross, dot, frame_around, length, runs, unit
 
 UP = np.array([0.0, 0.0, 1.0])
 
-_PARALLEL = 1e-5
+PARALLEL = 1e-5
 _NEAR_POLE = math.cos(math.radians(35))
 _FLIP = math.radians(45)
 
@@ -22,7 +22,7 @@ def facing(normals: Array, up: Array = UP) -> Array:
     z = unit(normals.T)
     z[2] += ~z.any(axis=0)
     x = cross(np.broadcast_to(up, normals.shape).T, z)
-    x = unit(np.where(length(x) > _PARALLEL, x, frame_around(z)[0]))
+    x = unit(np.where(length(x) > PARALLEL, x, frame_around(z)[0]))
     return np.array([x, cross(z, x), z]).T
 
 

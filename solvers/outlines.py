@@ -16,3 +16,9 @@ def circle(count: int, height: float = 0) -> Array:
 def loop(points: Array) -> Array:
     """(N, 2, 3) the line ends of a closed outline."""
     return np.stack([points, np.roll(points, -1, axis=0)], axis=1)
+
+
+def quads_between(rings: Array) -> Array:
+    """(N, 4) the faces that join rows of vertex numbers, each row a closed ring."""
+    after = np.roll(rings, -1, axis=1)
+    return np.stack([rings[:-1], after[:-1], after[1:], rings[1:]], axis=-1).reshape(-1, 4)

@@ -130,7 +130,8 @@ class SHIELD_CAST_PT_raycast(FoldedPanel):
     def draw(self, context: Context) -> None:
         layout, settings = form(self.layout), settings_of(context)
         draw_targets(layout, settings)
-        draw_switches(layout, settings, "pin", "smooth", "backfaces", "skip_limb")
+        layout.prop(settings, "on_miss", text="On Miss")
+        draw_switches(layout, settings, "pin", "smooth", "backfaces", "skip_limb", "shields")
 
 
 class SHIELD_CAST_PT_overlay(FoldedPanel):

@@ -85,7 +85,9 @@ def _draw_state(layout: UILayout, recipe: Recipe, depsgraph: Depsgraph) -> None:
     else:
         if is_still_on_moving(recipe):
             layout.label(text="Still: its source moves", icon="INFO")
-        layout.operator(recipe.target.HOW_TO_FOLLOW, icon="DRIVER")
+        row = layout.row(align=True)
+        for operator in recipe.target.HOW_TO_FOLLOW:
+            row.operator(operator)
 
 
 def _draw_look(layout: UILayout, result: Object, recipe: Recipe, settings: PropertyGroup) -> None:

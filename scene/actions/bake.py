@@ -71,7 +71,7 @@ def baking(
         n_("bake fewer results or frames at a time"),
     )
     for result, recipe in recipes.items():
-        scaled = {"delta_scale"} if recipe.bend or on_miss == OnMiss.HIDE else set()
+        scaled = {"delta_scale"} if recipe.bend or recipe.reach or on_miss == OnMiss.HIDE else set()
         require_free_to_move(result, recipe, MOTION_PATHS | scaled)
     groups, depsgraph = grouped(recipes), bpy.context.evaluated_depsgraph_get()
     tracks = [group.track(smoothing, depsgraph) for group in groups]
@@ -126,9 +126,11 @@ def _channels(recipe: Recipe, poses: Poses, fields: Array, on_miss: str) -> dict
     scale = np.ones_like(held.location)
     if recipe.bend:
         scale[:, 2] = held.depth(recipe.bend, width)
+    if recipe.reach:
+        scale[:, 2] = held.length
     if on_miss == OnMiss.HIDE:
         scale[~poses.hit] = 0
-    if (scale != 1).any():
+    if recipe.reach or (scale != 1).any():
         channels["delta_scale"] = scale
     return channels
 

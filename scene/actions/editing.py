@@ -19,11 +19,12 @@ from ..model.choices import AXES, Aim, Caps, Shape, Volume
 from ..model.limits import LARGEST_NUMBER
 from ..model.outcomes import Outcome
 from ..model.poses import Poses
-from ..model.stamps import is_field
+from ..model.stamps import is_beam, is_field
 from ..model.values import Look, Source
 from ..motion.base import Recipe
 from ..motion.groups import grouped
 from ..motion.recipes import editable_recipes, recipes_on
+from ..motion.sharing import settle
 from ..motion.switching import start, stop
 from ..reading.timeline import finish
 from ..results.objects import bend_for, remove, set_poses
@@ -92,6 +93,7 @@ def edit(
         if size is not None:
             _resize(result, size)
         _rebuild(result, recipe, changed[result], solved.get(result), shape, curved)
+    settle()
     _remove_unused([recipe.volume for recipe in recipes.values()] if volumes else [])
     bpy.context.view_layer.update()
     if missed := [result.name for result, pose in solved.items() if not pose.hit.all()]:
@@ -112,6 +114,7 @@ def move_to_volume(recipes: Mapping[Object, Recipe], volumes: Mapping[Object, Ob
     changed = {r: _changed(recipe, None, None, volumes[r]) for r, recipe in recipes.items()}
     for result, pose in _solved(changed).items():
         _rebuild(result, recipes[result], changed[result], pose, None, None)
+    settle()
     _remove_unused([recipe.volume for recipe in recipes.values()])
     bpy.context.view_layer.update()
 
@@ -119,6 +122,8 @@ def move_to_volume(recipes: Mapping[Object, Recipe], volumes: Mapping[Object, Ob
 def _resize(result: Object, size: float) -> None:
     width = width_of(result)
     result.scale = result.scale * (size / width) if width else (size, size, size)
+    if is_beam(result):
+        result.scale.z = 1
 
 
 def _volumes_for(recipes: Mapping[Object, Recipe], wanted: Object | str) -> dict[Object, Object]:

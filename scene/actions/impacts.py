@@ -94,6 +94,10 @@ def finding_impacts(
     require_number("duration", duration, above=0, at_most=LARGEST_NUMBER)
     require_number("bounciness", bounciness, at_least=0, at_most=MOST_BOUNCINESS)
     check_look(look)
+    if look.spawn == Spawn.BEAM:
+        raise ShieldCastError(
+            n_("An impact has no ray for a beam: choose another Type for the flares")
+        )
     pull = gravity() * bool(fall)
     rules = Rules(radius, bool(own_size), Response.named(response, "response"), bounciness, pull)
     given = projectiles_in(projectiles)

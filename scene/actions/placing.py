@@ -16,7 +16,7 @@ from ..blender.discarding import discarding_together
 from ..blender.keys import MOTION_PATHS
 from ..blender.lookup import Objects, as_objects, original_of, require_local
 from ..blender.wording import counted, listed
-from ..model.choices import Caps, Volume, VolumeToUse
+from ..model.choices import Caps, OnMiss, Volume, VolumeToUse
 from ..model.limits import require_few_enough
 from ..model.outcomes import Outcome, Placed
 from ..model.poses import Poses
@@ -26,6 +26,7 @@ from ..motion.base import Motion, Recipe
 from ..motion.groups import grouped
 from ..motion.live import Live
 from ..motion.recipes import editable_recipes
+from ..motion.sharing import settle
 from ..motion.still import Still
 from ..motion.switching import artists_keys, start, stop
 from ..reading.characters import bodies, character_of
@@ -40,6 +41,7 @@ from ..targets.owners import is_anothers
 from ..targets.volume import VolumeTarget
 from . import following
 from .fitting import add_around
+from .following import shortfalls
 from .volumes import is_left_behind, with_own_volume
 
 
@@ -88,16 +90,26 @@ def place_on_meshes(
     skip_limb: bool = True,
     look: Look = DEFAULT_LOOK,
     pin: bool = False,
+    live: bool = False,
+    shields: bool = False,
+    on_miss: str = OnMiss.HIDE,
 ) -> Placed:
-    """A result where each source's ray first meets `objects`, or anything visible."""
+    """A result where each source's ray first meets `objects`, or anything visible.
+
+    With `shields`, visible shields and force fields stop it too. A result follows its ray if it is
+    `live`, with `on_miss` as for `make_live`; with `pin` it keeps to its spot instead.
+    """
     sources = _checked(sources, look)
-    target = mesh_target(sources, objects, backfaces=backfaces, smooth=smooth, skip_limb=skip_limb)
+    target = mesh_target(
+        sources, objects, backfaces=backfaces, smooth=smooth, skip_limb=skip_limb, shields=shields
+    )
+    live_motion = Live(OnMiss.named(on_miss, "on_miss"))
     with Snapshot(bpy.context.evaluated_depsgraph_get(), target.meshes()) as snapshot:
-        if not snapshot.owners:
+        if not (snapshot.owners or target.blockers() or look.beam_reach):
             raise ShieldCastError(
                 n_("The targets have no faces to hit: make a mesh active, or choose other targets")
             )
-    outcome = _place({target: sources}, look, Still())
+    outcome = _place({target: sources}, look, live_motion if live and not pin else Still())
     if len(outcome.results) < len(sources) and _is_only_the_source(target, sources):
         outcome = outcome.warned(
             rpt_(
@@ -170,12 +182,14 @@ def _checked(sources: Source | Iterable[Source], look: Look) -> list[Source]:
 def _place(groups: dict[Target, list[Source]], look: Look, motion: Motion) -> Placed:
     """Everything is solved before any result is made, so a refusal leaves none behind."""
     depsgraph = bpy.context.evaluated_depsgraph_get()
-    solutions, sizes = {}, {}
+    solutions, sizes, recipes = {}, {}, []
     for target, sources in groups.items():
-        solutions[target] = solution = target.solve_now(sources, depsgraph)
+        solution = target.solve_now(sources, depsgraph)
+        solutions[target] = replace(solution, poses=solution.poses.as_beams(look.beam_reach))
         sizes[target] = target.default_size(sources[0], solution, depsgraph)
         for source in {(s.object, s.bone, s.vertex >= 0): s for s in sources}.values():
-            motion.require_possible(source.label, source, target, depsgraph)
+            recipes.append(Recipe(source, target, motion, reach=look.beam_reach))
+            motion.require_possible(source.label, recipes[-1], depsgraph)
 
     rays: list[tuple[Source, Object | None]] = []
     for target, sources in groups.items():
@@ -187,7 +201,7 @@ def _place(groups: dict[Target, list[Source]], look: Look, motion: Motion) -> Pl
         )
         set_poses(made, poses[poses.hit], [bend] * len(made))
         for result, source in zip(made, hitting, strict=True):
-            recipe = Recipe(source, target, motion, bend)
+            recipe = Recipe(source, target, motion, bend, reach=look.beam_reach)
             borrowed = bool(recipe.volume and is_anothers(recipe.volume, source.object))
             start(result, replace(recipe, borrowed=borrowed))
         in_order = iter(made)
@@ -197,6 +211,7 @@ def _place(groups: dict[Target, list[Source]], look: Look, motion: Motion) -> Pl
     labels = [source.label for source, _ in rays]
     parts = [solution.poses for solution in solutions.values()]
     outcome = _outcome(rpt_("Placed {}"), results, labels, parts)
+    outcome = outcome.warned(*shortfalls(motion, recipes))
     return Placed(**vars(outcome), rays=tuple(rays))
 
 
@@ -238,6 +253,7 @@ def update(results: Objects) -> Outcome:
 def _outcome(
     template: str, results: list[Object], labels: list[str], parts: list[Poses]
 ) -> Outcome:
+    settle()
     bpy.context.view_layer.update()
     summary = template.format(counted(len(results), "result"))
     if not parts:

@@ -115,3 +115,7 @@ def modifier_input_path(modifier: Any, identifier: str) -> str:
     if bpy.app.version >= (5, 2):
         return f"{modifier.path_from_id()}.properties.inputs.{identifier}.value"
     return f'{modifier.path_from_id()}["{identifier}"]'
+
+
+NODES_READ_CORNER_NORMALS = bpy.app.version >= (4, 5)
+"""Before that, nodes see neither custom normals nor sharp edges."""

@@ -24,3 +24,13 @@ def discarding_together() -> Iterator[None]:
         yield
     finally:
         discard(_gathered.pop())
+
+
+@contextmanager
+def discarding_nothing() -> Iterator[None]:
+    """For a depsgraph handler, as Blender goes on to use every block of the update."""
+    _gathered.insert(0, [])
+    try:
+        yield
+    finally:
+        _gathered.pop(0)

@@ -16,6 +16,7 @@ ConstraintKind = Literal[
     "COPY_TRANSFORMS",
     "DAMPED_TRACK",
     "LOCKED_TRACK",
+    "TRANSFORM",
 ]
 
 _CONSTRAINT_PREFIX = "Shield Cast "

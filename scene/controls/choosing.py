@@ -12,6 +12,7 @@ from ...errors import n_
 from ..blender.lookup import by_name
 from ..model.choices import Choice, SourceType, Spawn, Targets, VolumeToUse
 from ..model.stamps import is_volume, require_known_format
+from .options import RaycastOptions
 from .settings import settings_of
 
 _T = TypeVar("_T")
@@ -34,6 +35,9 @@ def chosen(kind: type[_T], given: Arguments, panel: PropertyGroup | None) -> _T:
         elif isinstance(part.default, Choice):
             value = part.default.named(value, part.name)
         values[part.name] = value
+    # The panel's Shields Block, beside Raycast, is for beams.
+    if kind is RaycastOptions and "shields" not in given and values["spawn"] != Spawn.BEAM:
+        values["shields"] = False
     return kind(**values)
 
 

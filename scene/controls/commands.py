@@ -74,6 +74,9 @@ def raycast(context: Context, options: RaycastOptions) -> Outcome:
         skip_limb=options.skip_limb,
         look=options.look(),
         pin=options.pin,
+        live=options.live,
+        shields=options.shields,
+        on_miss=options.on_miss,
     )
     return placed(context, outcome)
 

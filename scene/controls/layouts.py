@@ -46,6 +46,9 @@ def draw_look(
         if not is_flare:
             for name in ("colour", "pattern", "glow"):
                 layout.prop(data, name)
+    elif data.spawn == Spawn.BEAM:
+        for name in ("colour", "glow", "reach"):
+            layout.prop(data, name)
     if data.spawn == Spawn.NONE:
         return
     column = layout.column(align=True)

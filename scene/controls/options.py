@@ -33,6 +33,7 @@ from ..model.limits import (
     DEFAULT_DURATION,
     DEFAULT_FADE,
     DEFAULT_MARGIN,
+    DEFAULT_REACH,
     DEFAULT_SUBSTEPS,
     MOST_BOUNCINESS,
     MOST_SMOOTHING,
@@ -100,6 +101,8 @@ class LookOptions:
     pattern: Pattern = option(Pattern.HEXAGONS, "Pattern", "What is drawn on the shield")
     glow: float = option(1.0, "Glow", "How bright the shield is", min=0, soft_max=5)
 
+    reach: float = distance("Reach", "How long a beam is when it misses", DEFAULT_REACH, min=1e-3)
+
     def look(self) -> Look:
         template = self.template if self.spawn == Spawn.OBJECT else None
         return Look(
@@ -113,6 +116,7 @@ class LookOptions:
             triple(self.colour),
             self.pattern,
             self.glow,
+            self.reach,
         )
 
 
@@ -138,14 +142,25 @@ class SolverOptions:
 
 
 @dataclass(frozen=True)
-class VolumeOptions(SolverOptions):
+class LiveOptions:
+    live: bool = option(False, "Live", "Follow the source as it is posed and animated")
+
+
+@dataclass(frozen=True)
+class MissOptions:
+    on_miss: OnMiss = option(
+        OnMiss.HIDE, "On a Miss", "What a live result does while its ray hits nothing"
+    )
+
+
+@dataclass(frozen=True)
+class VolumeOptions(LiveOptions, SolverOptions):
     cylinder: Object | None = reference(
         Object, "Volume", "The volume to use; if empty, the nearest", _is_usable_volume
     )
     caps: Caps = option(
         Caps.FLAT, "Caps", "What a shield does when the ray leaves through the top or the bottom"
     )
-    live: bool = option(False, "Live", "Follow the source as it is posed and animated")
 
 
 @dataclass(frozen=True)
@@ -219,7 +234,8 @@ class SurfaceOptions:
 
 
 @dataclass(frozen=True)
-class MeshOptions(SurfaceOptions):
+class MeshOptions(MissOptions, LiveOptions, SurfaceOptions):
+    shields: bool = option(True, "Shields Block", "Visible shields and force fields stop a beam")
     backfaces: bool = option(False, "Back Faces", "Hit faces from behind as well")
     skip_limb: bool = option(True, "Skip Own Limb", "Pass through the skin of the bone's limb")
 

@@ -58,6 +58,7 @@ def _raycast(context: Context) -> dict[Target, list[Source]]:
         backfaces=options.backfaces,
         smooth=options.smooth,
         skip_limb=options.skip_limb,
+        shields=options.shields,
     )
     return {target: sources}
 

@@ -4,10 +4,15 @@ import bpy
 from bpy.app.handlers import persistent
 from bpy.types import Depsgraph, Object, Scene
 
+from ..blender.discarding import discarding_nothing
 from ..model.stamps import STRENGTH, role_of
+from ..motion.sharing import settle
 from ..results.materials import show_colour
+from ..results.shared import purpose_of
 from ..shots.log import is_outdated, log_of
+from ..targets.seats import SEATS
 
+_outlines: dict[int, int] = {}
 _outdated: dict[int, bool] = {}
 """For each log. Working it out reads every key of every shot, too much for each redraw."""
 
@@ -21,6 +26,16 @@ def has_changed_since_search(scene: Scene | None) -> bool:
     return _outdated[log.session_uid]
 
 
+def _may_have_unseated(scene: Scene) -> bool:
+    """Whether objects came, went, got other parents or had vertex groups renamed."""
+    if not any(purpose_of(group) == SEATS for group in bpy.data.node_groups):
+        return False
+    outline = hash(tuple((obj, obj.parent, *obj.vertex_groups.keys()) for obj in scene.objects))
+    changed = _outlines.get(scene.session_uid) != outline
+    _outlines[scene.session_uid] = outline
+    return changed
+
+
 @persistent
 def _after_edit(*_: object) -> None:
     # A change of frame takes in pending edits too. Playback has none, and must stay fast.
@@ -30,28 +45,35 @@ def _after_edit(*_: object) -> None:
 
 
 @persistent
+def _before_update(scene: Scene, *_: object) -> None:
+    """Before, so that a target which was just parented to a result never makes a cycle."""
+    if scene == bpy.context.scene and _may_have_unseated(scene):
+        with discarding_nothing():
+            settle()
+
+
+@persistent
 def _after_update(_: Scene, depsgraph: Depsgraph) -> None:
-    for update in depsgraph.updates:
-        obj = update.id.original
+    for obj in [update.id.original for update in depsgraph.updates]:
         if isinstance(obj, Object) and STRENGTH in obj and role_of(obj) and not obj.library:
             show_colour(obj)
 
 
-_EVENTS = (
-    bpy.app.handlers.depsgraph_update_post,
-    bpy.app.handlers.frame_change_post,
-    bpy.app.handlers.undo_post,
-    bpy.app.handlers.redo_post,
+_HANDLERS = (
+    (bpy.app.handlers.depsgraph_update_pre, _before_update),
+    (bpy.app.handlers.depsgraph_update_post, _after_update),
+    (bpy.app.handlers.depsgraph_update_post, _after_edit),
+    (bpy.app.handlers.frame_change_post, _after_edit),
+    (bpy.app.handlers.undo_post, _after_edit),
+    (bpy.app.handlers.redo_post, _after_edit),
 )
 
 
 def register() -> None:
-    bpy.app.handlers.depsgraph_update_post.append(_after_update)
-    for handlers in _EVENTS:
-        handlers.append(_after_edit)
+    for event, handler in _HANDLERS:
+        event.append(handler)
 
 
 def unregister() -> None:
-    bpy.app.handlers.depsgraph_update_post.remove(_after_update)
-    for handlers in _EVENTS:
-        handlers.remove(_after_edit)
+    for event, handler in _HANDLERS:
+        event.remove(handler)

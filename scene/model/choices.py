@@ -68,6 +68,7 @@ class Spawn(Choice):
     EMPTY = "EMPTY", 1, "Empty", "An empty, to attach other things to"
     OBJECT = "OBJECT", 2, "Object", "A linked copy of one of your objects"
     NONE = "NONE", 3, "None", "For impacts: no object for each, only the list and the ripples"
+    BEAM = "BEAM", 4, "Beam", "A glowing beam from the source to the hit"
 
 
 class Shape(Choice):

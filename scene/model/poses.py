@@ -8,7 +8,7 @@ import numpy as np
 from bpy.app.translations import pgettext_rpt as rpt_
 
 from ...solvers.checks import Array
-from ...solvers.orientation import UP, rolled
+from ...solvers.orientation import UP, facing, rolled
 from ...solvers.vectors import last_true
 from ..blender.wording import length_text
 
@@ -24,6 +24,9 @@ _ON_A_MESH = {
     "iterations": 0,
     "error": 0.0,
     "converged": True,
+    "start": np.zeros(3),
+    "direction": np.zeros(3),
+    "length": 0.0,
 }
 
 
@@ -40,6 +43,11 @@ class Poses:
     iterations: Array
     error: Array
     converged: Array
+    start: Array
+    direction: Array
+    """The ray as it was cast."""
+    length: Array
+    """Of a beam; else 0."""
 
     @classmethod
     def of(cls, location: Array, rotation: Array, **known: Array) -> "Poses":
@@ -57,6 +65,21 @@ class Poses:
 
     def __getitem__(self, rows: Any) -> "Poses":
         return Poses(*(column[rows] for column in vars(self).values()))
+
+    def as_beams(self, reach: Array | float) -> "Poses":
+        """Rows with a `reach` end there if they miss, and have +Z pointing back along the ray."""
+        beams = (np.asarray(reach) > 0) & self.direction.any(axis=1)
+        if not beams.any():
+            return self
+        far = self.start + (self.direction.T * reach).T
+        location = np.where((beams & ~self.hit)[:, None], far, self.location)
+        return replace(
+            self,
+            location=location,
+            rotation=np.where(beams[:, None, None], facing(-self.direction), self.rotation),
+            hit=self.hit | beams,
+            length=np.where(beams, np.linalg.norm(location - self.start, axis=1), 0),
+        )
 
     def held(self) -> "Poses":
         """Frames that missed take the pose of the last hit."""

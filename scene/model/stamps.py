@@ -58,6 +58,10 @@ def is_field(obj: Object) -> bool:
     return is_volume(obj) and bool(obj[STAMP].get("field"))
 
 
+def is_beam(obj: Object) -> bool:
+    return role_of(obj) == Role.RESULT and bool(obj[STAMP].get("beam"))
+
+
 def whole_of(obj: Object) -> Object:
     """The result or the flare that a part belongs to; any other object is its own."""
     while role_of(obj) == Role.PART and obj.parent:

@@ -7,11 +7,11 @@ from typing import Any
 from bpy.types import Object
 
 from ...errors import ShieldCastError, n_
-from ...solvers.checks import as_point, require_choice, require_whole
+from ...solvers.checks import as_point, require_choice, require_number, require_whole
 from ..blender.arrays import Triple, triple
 from ..blender.lookup import as_list, original_of
 from .choices import Aim, Pattern, Shape, Spawn
-from .limits import require_size
+from .limits import DEFAULT_REACH, LARGEST_NUMBER, require_size
 
 COLOUR = (0.05, 0.42, 1.0)
 
@@ -66,6 +66,8 @@ class Look:
     colour: Triple = COLOUR
     pattern: str = Pattern.HEXAGONS
     glow: float = 1.0
+    reach: float = DEFAULT_REACH
+    """How long a beam is when it misses."""
 
     def __post_init__(self) -> None:
         require_choice("spawn", self.spawn, list(Spawn))
@@ -76,10 +78,16 @@ class Look:
         vars(self)["colour"] = triple(as_point("colour", self.colour))
         for part in self.colour:
             require_size("colour", part, at_least=0)
+        require_number("reach", self.reach, above=0, at_most=LARGEST_NUMBER)
         require_size("offset", self.offset)
         require_size("roll", self.roll)
         if self.spawn == Spawn.OBJECT and self.template is None:
             raise ShieldCastError(n_("No object to copy: choose one under New Results (template)"))
+
+    @property
+    def beam_reach(self) -> float:
+        """Zero for all that is not a beam."""
+        return float(self.reach) if self.spawn == Spawn.BEAM else 0.0
 
 
 DEFAULT_LOOK = Look()

@@ -16,9 +16,9 @@ from ..model.values import Pin
 from .base import Motion, Recipe, Status
 
 
-def interpolation_of(path: str) -> int:
-    """The delta scale hides and flattens, from one frame to the next."""
-    return CONSTANT if path == "delta_scale" else LINEAR
+def interpolation_of(path: str, recipe: Recipe) -> int:
+    """The delta scale hides and flattens, from one frame to the next. A beam's is its length."""
+    return CONSTANT if path == "delta_scale" and not recipe.reach else LINEAR
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Keyed(Motion):
     def start(self, result: Object, recipe: Recipe) -> Self:
         result.rotation_mode = "QUATERNION"
         for path, values in self.to_write.items():
-            write_keys(result, path, self.frames, values, interpolation_of(path))
+            write_keys(result, path, self.frames, values, interpolation_of(path, recipe))
         return replace(self, checksums={path: checksum(result, path) for path in self.to_write})
 
     def stop(self, result: Object, recipe: Recipe) -> None:
@@ -49,10 +49,10 @@ class Keyed(Motion):
     def status(self) -> Status:
         return Status(n_("Baked"), "KEYFRAME_HLT")
 
-    def require_untouched(self, result: Object) -> None:
+    def require_untouched(self, result: Object, recipe: Recipe) -> None:
         for path, expected in sorted(self.checksums.items()):
             curves = [curve for curve in action_curves(result) if curve.data_path == path]
-            plain = all(is_as_written(curve, interpolation_of(path)) for curve in curves)
+            plain = all(is_as_written(curve, interpolation_of(path, recipe)) for curve in curves)
             if curves and not (plain and checksum(result, path) == expected):
                 raise ShieldCastError(
                     n_('"{}" has your own keys on {}: use Clear Bake to discard them'),

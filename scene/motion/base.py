@@ -12,6 +12,7 @@ from ..model.packing import unpacked
 from ..model.stamps import is_volume
 from ..model.values import Pin, Source
 from ..targets.base import Target
+from ..targets.seats import Rig, Seat
 
 
 class Status(NamedTuple):
@@ -44,12 +45,18 @@ class Motion(ABC):
         """Those of the result's that it added."""
         return []
 
-    def require_possible(
-        self, name: str, source: Source, target: Target, depsgraph: Depsgraph
-    ) -> None:
+    def require_possible(self, name: str, recipe: "Recipe", depsgraph: Depsgraph) -> None:
         """Refuses what `start` could not do for the result called `name`."""
 
-    def require_untouched(self, result: Object) -> None:
+    def warnings(self, recipe: "Recipe") -> list[str]:
+        """Where it falls short of a bake."""
+        return []
+
+    def shared_helper(self, result: Object, recipe: "Recipe") -> tuple[Rig, Seat] | None:
+        """The kind of helper that it shares with others, and its own part in that."""
+        return None
+
+    def require_untouched(self, result: Object, recipe: "Recipe") -> None:
         """Refuses if stopping would lose work of the artist's."""
 
     @property
@@ -78,6 +85,8 @@ class Recipe:
     """Width over radius for which a curved shield's mesh was made."""
     borrowed: bool = False
     """It was put on another character's volume on purpose."""
+    reach: float = 0.0
+    """For a beam, how long it is when it misses; else 0."""
 
     @property
     def is_baked(self) -> bool:

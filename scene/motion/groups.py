@@ -8,6 +8,7 @@ from functools import partial
 import numpy as np
 from bpy.types import Depsgraph, Object
 
+from ...solvers.checks import Array
 from ..model.poses import Poses
 from ..model.values import Pin, Source
 from ..reading.rays import RayReader
@@ -24,13 +25,13 @@ class Group:
 
     def poses_now(self, depsgraph: Depsgraph) -> Poses:
         if self.target:
-            return self.target.solve_now(self._sources, depsgraph).poses
+            return self.target.solve_now(self._sources, depsgraph).poses.as_beams(self._reaches)
         return pin_poses(self._pins, depsgraph)
 
     def track(self, smoothing: float, depsgraph: Depsgraph) -> Track:
         if self.target:
             reader = RayReader(self._sources, depsgraph)
-            return _WhilePosed(self.target.track(reader, smoothing), reader)
+            return _RayTrack(self.target.track(reader, smoothing), reader, self._reaches)
         return FrameByFrame(partial(pin_poses, self._pins))
 
     @property
@@ -38,15 +39,19 @@ class Group:
         return [recipe.source for recipe in self.recipes.values()]
 
     @property
+    def _reaches(self) -> Array:
+        return np.array([recipe.reach for recipe in self.recipes.values()])
+
+    @property
     def _pins(self) -> list[Pin]:
         return [recipe.motion.pin for recipe in self.recipes.values() if recipe.motion.pin]
 
 
-class _WhilePosed(Track):
-    """A ray misses on the frames where keys hide its source."""
+class _RayTrack(Track):
+    """A beam never misses, and any ray does on the frames where keys hide its source."""
 
-    def __init__(self, track: Track, reader: RayReader) -> None:
-        self._track, self._reader = track, reader
+    def __init__(self, track: Track, reader: RayReader, reaches: Array) -> None:
+        self._track, self._reader, self._reaches = track, reader, reaches
         self._posed: list[list[bool]] = []
 
     def sample(self, depsgraph: Depsgraph) -> None:
@@ -54,7 +59,10 @@ class _WhilePosed(Track):
         self._posed.append(self._reader.are_posed())
 
     def poses(self) -> Iterable[Poses]:
-        for poses, posed in zip(self._track.poses(), np.transpose(self._posed), strict=True):
+        for plain, posed, reach in zip(
+            self._track.poses(), np.transpose(self._posed), self._reaches, strict=True
+        ):
+            poses = plain.as_beams(reach)
             yield replace(poses, hit=poses.hit & posed)
 
 

@@ -1,41 +1,31 @@
 """The motion of a result that keeps to one spot of a deforming surface, and turns with it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import Self
 
 import bpy
-import numpy as np
-from bpy.types import Constraint, Depsgraph, Modifier, Object
+from bpy.types import Constraint, Object
 from mathutils import Euler
 
 from ...errors import n_
-from ..blender.arrays import column, read, triple
-from ..blender.compat import CAN_FOLLOW_EVALUATED_VERTICES, follow_evaluated_vertex
-from ..blender.drivers import (
-    constrain,
-    constraints_to,
-    drive,
-    remove_constraints,
-    remove_drivers,
-    value_of,
-)
+from ...solvers.checks import Array
+from ..blender.attributes import read_attribute
+from ..blender.drivers import constraints_to, remove_constraints, remove_drivers
 from ..blender.lookup import mesh_of
+from ..blender.temporary import set_until
 from ..model.migrations import Entries
 from ..model.packing import unpacked
-from ..model.stamps import Role, restamp, stamp
 from ..model.values import Pin
-from ..results.objects import helpers_of, remove_helpers
+from ..reading.ranges import with_all_that_moves
+from ..reading.rebuilding import is_only_subdivided, renders_as_shown
+from ..results.helpers import helpers_of
+from ..targets.seats import Rig, Seat, drive_offset_and_roll, leave_helpers
 from .base import Motion, Recipe, Status
 from .live import DRIVEN
-
-_KEEP_VERTICES = frozenset(
-    """ARMATURE CAST CLOTH COLLISION CORRECTIVE_SMOOTH CURVE DATA_TRANSFER DISPLACE HOOK
-    LAPLACIANDEFORM LAPLACIANSMOOTH LATTICE MESH_CACHE MESH_DEFORM NORMAL_EDIT PARTICLE_SYSTEM
-    SHRINKWRAP SIMPLE_DEFORM SMOOTH SOFT_BODY SURFACE SURFACE_DEFORM UV_PROJECT UV_WARP
-    VERTEX_WEIGHT_EDIT VERTEX_WEIGHT_MIX VERTEX_WEIGHT_PROXIMITY WARP WAVE WEIGHTED_NORMAL
-    """.split()  # noqa: SIM905 - a list literal would take thirty lines
-)
+from .pin_nodes import PinRig
+from .pins import vertex_count
 
 
 @dataclass(frozen=True)
@@ -45,23 +35,31 @@ class Pinned(Motion):
     spot: Pin
     follows: bool
     """Whether Blender follows the spot by itself. If not, it takes a bake."""
+    rest: tuple[float, ...] | None = None
+    """Under Subdivision, the rest positions of the spot's corners."""
 
     def start(self, result: Object, recipe: Recipe) -> Self:
         if self.follows:
             result.rotation_mode = "XYZ"
-            _add_rig(result, self.spot, bpy.context.view_layer.depsgraph)
+            drive_offset_and_roll(result, Euler(self.spot.rotation))
         return self
 
     def stop(self, result: Object, recipe: Recipe) -> None:
         remove_drivers(result, self.channels(result, recipe))
         remove_constraints(result, self.constraints(result, recipe))
-        remove_helpers(result)
+        leave_helpers(result)
 
     def constraints(self, result: Object, recipe: Recipe) -> list[Constraint]:
+        """In format 1, a pin copies the transform of the first of three empties."""
         return constraints_to(result, {"COPY_TRANSFORMS"}, [*helpers_of(result), None])
 
     def channels(self, result: Object, recipe: Recipe) -> set[str]:
         return set(DRIVEN) if self.follows else set()
+
+    def shared_helper(self, result: Object, recipe: Recipe) -> tuple[Rig, Seat] | None:
+        if not self.follows or self._has_own_empties(result):
+            return None
+        return PinRig(self.spot.object), Seat(result, self)
 
     def status(self) -> Status:
         return Status(n_("Pinned") if self.follows else n_("Pinned: bake to follow"), "PINNED")
@@ -72,71 +70,38 @@ class Pinned(Motion):
 
     @classmethod
     def restored(cls, entries: Entries, restore: Callable[[Entries], Motion]) -> Self:
-        return cls(unpacked(Pin, entries["spot"]), bool(entries["follows"]))
+        return unpacked(
+            cls, entries, spot=unpacked(Pin, entries["spot"]), follows=bool(entries["follows"])
+        )
+
+    def _has_own_empties(self, result: Object) -> bool:
+        """Those of format 1, unless they are on the mesh that this one was duplicated from."""
+        empties = [helper for helper in helpers_of(result) if helper.type == "EMPTY"]
+        return bool(empties) and self.spot.object in with_all_that_moves(empties)
 
 
-def can_be_live(pin: Pin, depsgraph: Depsgraph) -> bool:
-    """Whether Blender can follow the pin's vertices by itself, in the viewport and in renders."""
-    obj = pin.object
-    if obj.type != "MESH" or obj.mode == "EDIT" or pin.instance:
-        return False
-    vertices = len(mesh_of(obj.evaluated_get(depsgraph)).vertices)
-    if vertices != int(pin.topology.split()[0]):
-        return False
-    rebuilders = _rebuilders(obj)
-    if any(not m.show_viewport or not m.show_render for m in rebuilders):
-        return False
-    if any(getattr(m, "levels", 0) != getattr(m, "render_levels", 0) for m in rebuilders):
-        return False
-    return CAN_FOLLOW_EVALUATED_VERTICES or not _has_new_vertices(pin, depsgraph)
-
-
-def _rebuilders(obj: Object) -> list[Modifier]:
-    enabled = (m for m in obj.modifiers if m.show_viewport or m.show_render)
-    return [modifier for modifier in enabled if modifier.type not in _KEEP_VERTICES]
-
-
-def _has_new_vertices(pin: Pin, depsgraph: Depsgraph) -> bool:
-    """Geometry Nodes may only shade or deform, so for them the edges are compared."""
-    obj = pin.object
-    kinds = {modifier.type for modifier in _rebuilders(obj)}
-    if kinds != {"NODES"}:
-        return bool(kinds)
-    meshes = mesh_of(obj), mesh_of(obj.evaluated_get(depsgraph))
-    before, after = (read(mesh.edges, "vertices", 2, np.int32) for mesh in meshes)
-    return not np.array_equal(before, after)
-
-
-def _add_rig(result: Object, pin: Pin, depsgraph: Depsgraph) -> None:
-    """An empty on each corner; the first gathers the triangle's frame for the result to ride on.
-
-    The empties are in no collection. Blender evaluates them because the result depends on them,
-    and they go with it when it is deleted.
-    """
-    helpers = [bpy.data.objects.new(f".Pin {result.name}", None) for _ in pin.vertices]
-    rebuilt = _has_new_vertices(pin, depsgraph)
-    for helper, vertex in zip(helpers, pin.vertices, strict=True):
-        stamp(helper, Role.HELPER)
-        # Appending links them into the scene; even then they draw nothing.
-        helper.empty_display_size, helper.hide_select = 0, True
-        if rebuilt:
-            follow_evaluated_vertex(helper, pin.object, vertex)
+def pinned_to(spots: Sequence[Pin]) -> list[Pinned]:
+    """The motions, live wherever Blender can follow the vertices in viewports and in renders."""
+    rests = {obj: _rest_positions(obj) for obj in {spot.object for spot in spots}}
+    depsgraph, motions = bpy.context.evaluated_depsgraph_get(), []
+    for spot in spots:
+        obj, rest = spot.object, rests[spot.object]
+        is_plain = obj.type == "MESH" and obj.mode != "EDIT" and not spot.instance
+        is_plain = is_plain and len(mesh_of(obj.evaluated_get(depsgraph)).vertices) == vertex_count(
+            spot
+        )
+        if is_plain and rest is not None:
+            motions.append(Pinned(spot, True, tuple(rest[list(spot.vertices)].ravel().tolist())))
         else:
-            helper.parent, helper.parent_type = pin.object, "VERTEX"
-            helper.parent_vertices = (vertex, 0, 0)  # pyright: ignore[reportAttributeAccessIssue]
-    restamp(result, helpers={str(index): helper for index, helper in enumerate(helpers)})
+            motions.append(Pinned(spot, is_plain and renders_as_shown(obj)))
+    return motions
 
-    anchor, second, third = helpers
-    a, b, c = pin.weights
-    constrain(anchor, "DAMPED_TRACK", second, track_axis="TRACK_X")
-    constrain(anchor, "LOCKED_TRACK", third, track_axis="TRACK_Y", lock_axis="LOCK_X")
-    constrain(anchor, "COPY_LOCATION", second, influence=b / (a + b))
-    constrain(anchor, "COPY_LOCATION", third, influence=c)
 
-    turn = Euler(pin.rotation)
-    result.rotation_euler, result.delta_rotation_euler = (0, 0, 0), turn
-    inputs = {name: value_of(result, f'["{name}"]') for name in ("offset", "roll")}
-    for index, part in enumerate(triple(column(turn.to_matrix(), 2))):
-        drive(result, "location", index, f"offset*{part:.8f}", inputs)
-    drive(result, "rotation_euler", 2, "roll", inputs)
-    constrain(result, "COPY_TRANSFORMS", anchor, mix_mode="BEFORE")
+def _rest_positions(obj: Object) -> Array | None:
+    if obj.type != "MESH" or obj.mode == "EDIT" or obj.library or not is_only_subdivided(obj):
+        return None
+    with ExitStack() as undo:
+        set_until(undo, obj, "add_rest_position_attribute", True)
+        return read_attribute(
+            obj.evaluated_get(bpy.context.evaluated_depsgraph_get()).data, "rest_position"
+        )

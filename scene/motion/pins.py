@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Sequence
+from functools import cache, partial
 
 import numpy as np
 from bpy.types import Depsgraph, Object
@@ -34,8 +35,9 @@ def find_pins(
         hits = joined(
             cast(snapshot.instances, starts, down, 2 * reach, backfaces=True, every_hit=True)
         )
-        for row, result in enumerate(results):
-            own = hits[hits["ray"] == row]
+        topology = cache(partial(_topology, snapshot))
+        by_ray = np.split(hits, hits["ray"].searchsorted(np.arange(1, len(results))))
+        for row, (result, own) in enumerate(zip(results, by_ray, strict=True)):
             if not len(own):
                 raise ShieldCastError(
                     n_('"{}" is not on the surface at this frame: Update it, then pin it'),
@@ -55,7 +57,7 @@ def find_pins(
                 tuple(vertices.tolist()),
                 tuple(hit["weights"][order].tolist()),
                 triple(angles),
-                _topology(snapshot, instance),
+                topology(instance),
             )
             pins.append(pin)
     return pins
@@ -101,7 +103,10 @@ def _topology(snapshot: Snapshot, instance: int) -> str:
 def looks_outdated(pin: Pin, depsgraph: Depsgraph) -> bool:
     """A check cheap enough for a panel: the vertex count alone."""
     obj = pin.object.evaluated_get(depsgraph)
-    vertices, instances, _ = pin.topology.split()
-    if obj.type != "MESH" or obj.mode == "EDIT" or instances != "1":
+    if obj.type != "MESH" or obj.mode == "EDIT" or pin.topology.split()[1] != "1":
         return False
-    return len(mesh_of(obj).vertices) not in {0, int(vertices)}
+    return len(mesh_of(obj).vertices) not in {0, vertex_count(pin)}
+
+
+def vertex_count(pin: Pin) -> int:
+    return int(pin.topology.split()[0])

@@ -1,18 +1,16 @@
 """Storing a result's recipe in its stamp, and reading it back."""
 
 from contextlib import suppress
-from dataclasses import replace
 
 from bpy.types import Object
 
 from ...errors import ShieldCastError, n_
-from ..blender.arrays import triple
-from ..blender.lookup import Objects, armature_of, as_objects, require_editable
+from ..blender.lookup import Objects, as_objects, require_editable
 from ..model.migrations import Entries
-from ..model.packing import kind_named, packed, unpacked
+from ..model.packing import kind_named, packed
 from ..model.stamps import Role, objects_with, restamp, role_of, stamp_of
-from ..model.values import Source
 from ..reading.ranges import animated_range
+from ..reading.stored_sources import source_notes, stored_source
 from ..targets.kinds import restore_target
 from .baked import Keyed
 from .base import Motion, Recipe
@@ -24,13 +22,7 @@ MOTIONS: tuple[type[Motion], ...] = (Still, Live, Pinned, Keyed)
 
 
 def write_recipe(result: Object, recipe: Recipe) -> None:
-    source, entries = recipe.source, packed(recipe)
-    if source.object and source.bone:
-        bones = armature_of(source.object).bones
-        entries["bone_rest"] = _rest_of(source.object, source.bone)
-        entries["bone_place"] = [bones.find(source.bone), len(bones)]
-    entries["had_object"] = source.object is not None
-    restamp(result, recipe=entries)
+    restamp(result, recipe=packed(recipe) | source_notes(recipe.source))
 
 
 def read_recipe(result: Object, *, partial: bool = False) -> Recipe:
@@ -38,9 +30,7 @@ def read_recipe(result: Object, *, partial: bool = False) -> Recipe:
     if role_of(result) != Role.RESULT:
         raise ShieldCastError(n_('"{}" is not a Shield Cast result: select a shield'), result.name)
     entries = stamp_of(result)["recipe"]
-    source = unpacked(Source, entries["source"])
-    if source.object and source.bone:
-        source = replace(source, bone=_bone_now(source.object, source.bone, entries))
+    source = stored_source(entries)
     target, motion = restore_target(entries["target"]), _restore_motion(entries["motion"])
     lost_source = entries["had_object"] and source.object is None
     lost_skin = motion.pin and motion.pin.object is None
@@ -49,7 +39,14 @@ def read_recipe(result: Object, *, partial: bool = False) -> Recipe:
             n_('The source or the target of "{}" was deleted: remove it and place it again'),
             result.name,
         )
-    return Recipe(source, target, motion, entries["bend"], bool(entries.get("borrowed")))
+    return Recipe(
+        source,
+        target,
+        motion,
+        entries["bend"],
+        bool(entries.get("borrowed")),
+        entries.get("reach", 0.0),
+    )
 
 
 def is_baked(result: Object) -> bool:
@@ -86,26 +83,6 @@ def editable_recipes(results: Objects) -> dict[Object, Recipe]:
 
 def _restore_motion(entries: Entries) -> Motion:
     return kind_named(entries, MOTIONS).restored(entries, _restore_motion)
-
-
-def _rest_of(rig: Object, name: str) -> list[float]:
-    bone = armature_of(rig).bones.get(name)
-    return [*triple(bone.head_local), *triple(bone.tail_local)] if bone else []
-
-
-def _bone_now(rig: Object, name: str, entries: Entries) -> str:
-    """Blender does not rename a bone inside a custom property, and another may take its name.
-
-    So a bone is known by where it rests, and among bones that rest alike by its place in the list.
-    """
-    bones, rest = armature_of(rig).bones, entries["bone_rest"]
-    place, count = entries.get("bone_place", (-1, -1))
-    likely = [bones[place].name, name] if count == len(bones) and place >= 0 else [name]
-    for candidate in likely:
-        if _rest_of(rig, candidate) == rest:
-            return candidate
-    twins = [bone.name for bone in bones if _rest_of(rig, bone.name) == rest]
-    return twins[0] if len(twins) == 1 else name
 
 
 def is_still_on_moving(recipe: Recipe) -> bool:

@@ -15,17 +15,21 @@ from ..blender.lookup import require_local
 from ..results.dressing import keep_curve
 from ..results.objects import set_pose
 from ..results.shapes import Curve
+from ..targets.seats import seat_of
 from .base import Motion, Recipe
 from .recipes import read_recipe, write_recipe
+from .sharing import settle
 
 
 def require_free_to_move(
     result: Object, recipe: Recipe, paths: frozenset[str] = MOTION_PATHS
 ) -> None:
     """Refuse a result whose motion, on any of `paths`, the artist has taken over."""
-    if result.parent:
+    if result.parent and not seat_of(result):
         raise ShieldCastError(n_('"{}" has a parent: clear it with Alt P first'), result.name)
-    recipe.motion.require_untouched(result)
+    if seat_of(result):
+        require_local(result)
+    recipe.motion.require_untouched(result, recipe)
     if keyed := artists_keys(result, recipe) & paths:
         raise ShieldCastError(
             n_('"{}" has your own keys on {}, in its action or an NLA strip: delete them first'),
@@ -69,7 +73,7 @@ def stop(result: Object, recipe: Recipe) -> None:
     """Take away what moves the result now, and leave it where it is."""
     if not recipe.motion.channels(result, recipe):
         return
-    location, rotation, _ = result.matrix_world.decompose()
+    location, rotation, size = result.matrix_world.decompose()
     # Keys that hide a result scale it to nothing, and its matrix then has no rotation.
     if result.rotation_mode == "QUATERNION" and not result.matrix_world.determinant():
         rotation = result.rotation_quaternion.copy()
@@ -79,6 +83,8 @@ def stop(result: Object, recipe: Recipe) -> None:
         recipe.motion.stop(result, recipe)
     result.delta_rotation_euler = (0, 0, 0)
     result.rotation_mode = "XYZ"
+    if recipe.reach:
+        result.delta_scale.z = size.z
     set_pose(result, location, rotation.to_matrix())
 
 
@@ -94,10 +100,11 @@ def switch_all(recipes: Mapping[Object, Recipe], motions: Mapping[Object, Motion
         recipe = recipes[result]
         if result.override_library and motion.KIND != read_recipe(_in_library(result)).motion.KIND:
             require_local(result)
-        motion.require_possible(result.name, recipe.source, recipe.target, depsgraph)
+        motion.require_possible(result.name, recipe, depsgraph)
     with discarding_together():
         for result, motion in motions.items():
             switch(result, recipes[result], motion)
+    settle()
     bpy.context.view_layer.update()
 
 

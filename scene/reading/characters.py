@@ -6,7 +6,7 @@ import bpy
 from bpy.types import Collection, Object
 
 from ..blender.lookup import Objects, as_objects
-from ..model.stamps import Role, is_field, role_of, whole_of
+from ..model.stamps import Role, is_beam, is_field, role_of, whole_of
 from .visibility import left_out_of_view, may_be_seen
 
 SURFACE_TYPES = frozenset({"MESH", "CURVE", "SURFACE", "FONT", "META"})
@@ -69,7 +69,8 @@ def scenery() -> list[Object]:
 
 def is_barrier(obj: Object) -> bool:
     """A shield, a part of one, or a force field: what Shields Block adds to the targets."""
-    return is_field(obj) or (role_of(whole_of(obj)) == Role.RESULT and has_surface(obj))
+    is_shield = role_of(whole_of(obj)) == Role.RESULT and has_surface(obj) and not is_beam(obj)
+    return is_shield or is_field(obj)
 
 
 def barriers() -> list[Object]:

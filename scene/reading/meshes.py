@@ -53,7 +53,7 @@ def read_mesh(data: Any) -> Mesh:
     )
 
 
-def _is_one_mesh(obj: Object) -> bool:
+def is_one_mesh(obj: Object) -> bool:
     """Whether it can have no instances. Our own node groups make none."""
     if original_of(obj).type != "MESH" or obj.instance_type != "NONE" or obj.particle_systems:
         return False
@@ -137,7 +137,7 @@ class Snapshot:
         unseen = left_out_of_view() if wanted is None else set()
         drawn = set()
         # The walk passes every particle and instance in the scene, so it is spared where it can be.
-        is_needed = wanted is None or not all(map(_is_one_mesh, wanted))
+        is_needed = wanted is None or not all(map(is_one_mesh, wanted))
         for item in depsgraph.object_instances if is_needed else ():
             obj, instancer = item.object, item.parent
             assert obj

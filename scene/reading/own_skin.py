@@ -9,18 +9,24 @@ from bpy.types import Object
 
 from ...solvers.checks import Array
 from ...solvers.raycast import first_of_each_ray
-from ..blender.lookup import armature_of
+from ..blender.lookup import armature_of, mesh_of
 from ..model.values import Source
 from .characters import ancestors, character_of
 from .meshes import Snapshot
 from .skeleton import Skeleton
+from .stored_sources import is_held_by
 
 
 def first_not_own(
-    snapshot: Snapshot, hits: Array, sources: Sequence[Source], skip_limb: bool
+    snapshot: Snapshot,
+    hits: Array,
+    sources: Sequence[Source],
+    skip_limb: bool,
+    shields: set[Object],
 ) -> Array:
-    """Each ray's first hit that is not on its own source: that object, vertex or limb."""
-    only_target = len(set(snapshot.owners)) == 1
+    """Each ray's first hit that is not on its own object, vertex, limb or shield."""
+    is_shield_of = cache(is_held_by)
+    only_target = len(set(snapshot.owners) - shields) == 1
 
     @cache
     def limb(rig: Object, bone: str) -> set[str]:
@@ -28,7 +34,9 @@ def first_not_own(
 
     def is_own(source: Source, instance: int, triangle: int) -> bool:
         owner = snapshot.owners[instance]
-        vertices = snapshot.mesh_of(instance).vertices_of(np.array([triangle]))[0].tolist()
+        vertices = snapshot.mesh_of(instance).face_around(triangle).tolist()
+        if owner in shields:
+            return is_shield_of(owner, Source(source.object, source.bone))
         if source.bone:
             if not skip_limb or character_of(owner) != source.object:
                 return False
@@ -47,8 +55,8 @@ def first_not_own(
 
 
 def _is_skin(bones: set[str], obj: Object, data: Any, vertices: list[int]) -> bool:
-    """Whether `bones` carry the triangle: as a rigid part, or with most of its weight."""
-    if any(part.parent_bone in bones for part in [obj, *ancestors(obj)]):
+    """Whether `bones` carry the face: as a rigid part, or with most of its weight."""
+    if hangs_from(bones, obj):
         return True
     rig = character_of(obj)
     names = [group.name for group in obj.vertex_groups]
@@ -59,3 +67,22 @@ def _is_skin(bones: set[str], obj: Object, data: Any, vertices: list[int]) -> bo
         if entry.group < len(names) and names[entry.group] in armature_of(rig).bones
     ]
     return sum(weights) > 0
+
+
+def limb_groups(bones: set[str], obj: Object) -> tuple[list[str], list[str]]:
+    """The vertex groups of `bones`, and those of the other bones that share vertices with them."""
+    names, rig_bones = obj.vertex_groups.keys(), armature_of(character_of(obj)).bones
+    own = {index for index, name in enumerate(names) if name in bones}
+    mixed: set[int] = set()
+    for vertex in mesh_of(obj).vertices if own else ():
+        groups = {entry.group for entry in vertex.groups if entry.weight}
+        if not own.isdisjoint(groups):
+            mixed |= groups
+    others = [names[index] for index in sorted(mixed - own) if index < len(names)]
+    return [names[index] for index in sorted(own & mixed)], [
+        name for name in others if name in rig_bones
+    ]
+
+
+def hangs_from(bones: set[str], obj: Object) -> bool:
+    return any(part.parent_bone in bones for part in [obj, *ancestors(obj)])

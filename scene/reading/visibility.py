@@ -11,7 +11,7 @@ from ...solvers.checks import Array
 from ..blender.keys import animated_paths
 from ..model.stamps import STRENGTH, is_field, whole_of
 
-_HIDING = ("hide_viewport", "hide_render")
+HIDING = ("hide_viewport", "hide_render")
 
 
 def may_be_seen(obj: Object) -> bool:
@@ -43,7 +43,7 @@ class Visibility:
         self._fields = [(index, obj) for index, obj in enumerate(self.objects) if is_field(obj)]
         for index, obj in enumerate(self.objects):
             for holder in {obj, whole_of(obj)}:
-                paths = animated_paths(holder).intersection(_HIDING)
+                paths = animated_paths(holder).intersection(HIDING)
                 self._keyed += [(index, holder, path) for path in paths]
 
     def flags(self) -> Array:

@@ -1,4 +1,6 @@
-"""The materials of shields and of flares."""
+"""The materials of shields, flares and beams."""
+
+from functools import partial
 
 import bpy
 import numpy as np
@@ -11,13 +13,13 @@ from ..model.values import COLOUR
 from .energy import energy_group
 from .shared import purpose_of, shared
 
-SHIELD, FLASH = "SHIELD", "FLASH"
+SHIELD, FLASH, RAY = "SHIELD", "FLASH", "RAY"
 SHIELD_EDITION = 2
 PATTERN_NUMBER = "_pattern"
 """A shader cannot read a custom property that is a menu, so a driver copies it to this."""
 
 _TINTED = "TINTED"
-_WRAPPERS = {SHIELD, _TINTED}
+_WRAPPERS = {SHIELD, RAY, _TINTED}
 _SOLID_OPACITY = 0.55
 
 
@@ -28,6 +30,10 @@ def shield_material() -> Material:
 
 def flash_material() -> Material:
     return shared(bpy.data.materials, Role.MATERIAL, FLASH, 1, _build_flash)
+
+
+def beam_material(flare_attribute: str) -> Material:
+    return shared(bpy.data.materials, Role.MATERIAL, RAY, 1, partial(_build_beam, flare_attribute))
 
 
 def is_old_look(material: Material | None) -> bool:
@@ -53,6 +59,19 @@ def _build_flash() -> Material:
     from_middle = (tree.node("ShaderNodeTexCoord")["UV"] - (0.5, 0.5, 0.0)).length()
     soft = from_middle.ramp(0.43, 0.0) ** 3
     tree.show(tree.glowing(tree.mix(soft, (3.0, 1.2, 0.3), (4.0, 3.0, 1.8)), soft * youth**3))
+    return material
+
+
+def _build_beam(flare_attribute: str) -> Material:
+    material, tree = ShaderTree.new_material("Beam", (*COLOUR, 0.8))
+    geometry, colour = (
+        tree.node("ShaderNodeNewGeometry"),
+        tree.node("ShaderNodeObjectInfo")["Color"],
+    )
+    facing = abs(geometry["Normal"].dot(geometry["Incoming"]))
+    core = facing ** tree.mix(tree.attribute(flare_attribute)["Fac"], 2.5, 7.0)
+    light = tree.mix(core**4 * 0.45, colour, (1.0, 1.0, 1.0)) * tree.field("glow") * 2.2
+    tree.show(tree.glowing(light, core * 0.85, colour))
     return material
 
 

@@ -10,7 +10,7 @@ from bpy.types import ID, Collection, Object
 from mathutils import Matrix
 
 from ...errors import ShieldCastError, n_
-from ..blender.discarding import discard
+from ..blender.discarding import discarding_together
 from ..blender.fields import add_field
 from ..blender.lookup import Objects, as_objects, original_of, require_local
 from ..model.choices import Spawn
@@ -21,15 +21,16 @@ from ..model.stamps import (
     Role,
     is_volume,
     objects_with,
-    restamp,
     role_of,
     stamp,
     stamp_of,
     whole_of,
 )
 from ..model.values import Look
+from .beams import BEAM_SHARE, beam_mesh, dress_beam
 from .copies import copy_template
 from .dressing import dress
+from .helpers import discard_unused_helpers, hold_helpers
 from .materials import flash_material, shield_material
 from .shapes import Curve, shield_mesh
 
@@ -89,7 +90,11 @@ def spawn(look: Look, role: Role, labels: Sequence[str], size: float, curve: Cur
     template = look.template if look.spawn == Spawn.OBJECT else None
     template = template and original_of(template)
     children = [o for o in template.children_recursive if o.users_scene] if template else []
-    noun = "Marker" if look.spawn == Spawn.EMPTY else "Shield"
+    if look.spawn == Spawn.BEAM:
+        mesh = beam_mesh()
+    noun = {Spawn.EMPTY: "Marker", Spawn.BEAM: "Beam"}.get(
+        Spawn.named(look.spawn, "spawn"), "Shield"
+    )
     if role == Role.FLARE:
         noun = "Impact"
     made, parts = [], []
@@ -107,7 +112,9 @@ def spawn(look: Look, role: Role, labels: Sequence[str], size: float, curve: Cur
         if role == Role.RESULT:
             add_field(obj, "offset", look.offset, "Distance from the surface", "DISTANCE")
             add_field(obj, "roll", look.roll, "Turn about the surface normal", "ANGLE")
-        if mesh and role == Role.RESULT:
+        if look.spawn == Spawn.BEAM:
+            dress_beam(obj, look, look.size or size * BEAM_SHARE)
+        elif mesh and role == Role.RESULT:
             dress(obj, look, grows=True)
         elif mesh:
             obj.visible_shadow = False
@@ -131,6 +138,8 @@ def set_poses(results: Sequence[Object], poses: Poses, bends: Iterable[float]) -
     for row, (result, bend) in enumerate(zip(results, bends, strict=True)):
         if bend:
             result.delta_scale.z = float(poses[row].depth(bend, result.scale.x))
+        if poses.length[row]:
+            result.delta_scale.z = poses.length[row]
         set_pose(result, poses.location[row].tolist(), Matrix(poses.rotation[row].tolist()))
 
 
@@ -139,18 +148,6 @@ def set_pose(obj: Object, location: Any, rotation: Matrix) -> None:
     scale = obj.scale.copy()
     obj.matrix_world = Matrix.LocRotScale(location, rotation, None)
     obj.scale = scale
-
-
-def helpers_of(result: Object) -> list[Object]:
-    return [helper for helper in stamp_of(result).get("helpers", {}).values() if helper]
-
-
-def remove_helpers(result: Object) -> None:
-    """Those that no duplicate of the result still uses."""
-    helpers = helpers_of(result)
-    if helpers:
-        restamp(result, helpers=None)
-    discard(helper for helper in helpers if not helper.users)
 
 
 def remove(objects: Objects) -> None:
@@ -167,6 +164,10 @@ def remove(objects: Objects) -> None:
     objects += [
         part for part in objects_with(Role.PART) if part not in wholes and whole_of(part) in wholes
     ]
+    with discarding_together():
+        for obj in objects:
+            hold_helpers(obj, [])
+        discard_unused_helpers()
     parts: set[ID | None] = set()
     for obj in objects:
         action = obj.animation_data and obj.animation_data.action
@@ -175,7 +176,7 @@ def remove(objects: Objects) -> None:
             for slot in obj.material_slots
             if slot.link == "OBJECT" and role_of(slot.material)
         ]
-        parts |= {*helpers_of(obj), *obj.users_collection, *tinted, obj.data, action}
+        parts |= {*obj.users_collection, *tinted, obj.data, action}
     bpy.data.batch_remove(objects)
     bpy.data.batch_remove([part for part in parts if part and _is_left_over(part)])
 

@@ -12,7 +12,8 @@ from ..blender.geometry_nodes import GeometryTree, add_modifier
 from ..blender.nodes import Value
 from ..model.stamps import is_volume
 from .energy import wave_attributes
-from .shared import new_helper, shared_group
+from .helpers import new_helper
+from .shared import shared_group
 
 RIPPLES = "RIPPLES"
 MOST_AT_ONCE = 96

@@ -9,12 +9,13 @@ import numpy as np
 from bpy.types import Material, Mesh, Object
 
 from ...solvers.checks import Array
+from ...solvers.outlines import quads_between
 from ..blender.arrays import read
 from ..blender.attributes import write_attribute
 from ..blender.discarding import discard
 from ..blender.lookup import mesh_of
 from ..model.choices import Shape
-from ..model.stamps import stamp_of
+from ..model.stamps import is_beam, stamp_of
 from ..reading.meshes import read_corner_vertices
 from .energy import RIM, TILE
 
@@ -55,9 +56,7 @@ def shield_mesh(
     rings = 1 + np.arange(_RINGS * _AROUND).reshape(_RINGS, _AROUND)
     after = np.roll(rings, -1, axis=1)
     faces = [(0, *pair) for pair in zip(rings[0].tolist(), after[0].tolist(), strict=True)]
-    faces += (
-        np.stack([rings[:-1], rings[1:], after[1:], after[:-1]], axis=-1).reshape(-1, 4).tolist()
-    )
+    faces += quads_between(rings)[:, ::-1].tolist()
     level = np.column_stack([flat, np.zeros(len(flat))])
     points = _bent(flat, curve, roll) if curve.bend else level
 
@@ -93,7 +92,7 @@ def mesh_roll(shield: Object) -> float:
 def shape_of(result: Object) -> Shape | None:
     """The outline that a shield's UVs have. None for an empty, or for the artist's own model."""
     layer = result.type == "MESH" and mesh_of(result).uv_layers.active
-    if not layer or stamp_of(result).get("copied") or not len(layer.uv):
+    if not layer or is_beam(result) or stamp_of(result).get("copied") or not len(layer.uv):
         return None
     flat = read(layer.uv, "vector", 2) - 0.5
     for shape in Shape:

@@ -6,7 +6,6 @@ from typing import TypeVar
 import bpy
 from bpy.types import ID, Modifier, NodeTree, Object
 
-from ..blender.discarding import discard
 from ..model.migrations import FORMAT
 from ..model.stamps import STAMP, Role, role_of, stamp, stamp_of
 
@@ -46,20 +45,3 @@ def purpose_of(block: ID | None) -> str | None:
 def modifiers_for(obj: Object, purpose: str) -> list[Modifier]:
     """Known by their node group, as the artist can rename them."""
     return [m for m in obj.modifiers if purpose_of(getattr(m, "node_group", None)) == purpose]
-
-
-def new_helper(name: str, data: bpy.types.Mesh | None, role: Role = Role.HELPER) -> Object:
-    """An object for no collection. Blender evaluates it because others depend on it."""
-    helper = bpy.data.objects.new(f".{name}", data)
-    stamp(helper, role)
-    # Appending links it into the scene; even then it draws nothing.
-    helper.empty_display_size, helper.hide_select, helper.hide_render = 0, True, True
-    return helper
-
-
-def discard_with_data(objects: Iterable[Object]) -> None:
-    """Helpers, with the meshes, the actions and the node groups that only they use."""
-    for obj in objects:
-        groups = [getattr(modifier, "node_group", None) for modifier in obj.modifiers]
-        parts = [obj.data, obj.animation_data and obj.animation_data.action, *groups]
-        discard([obj, *(part for part in parts if part and part.users == 1)])

@@ -12,9 +12,10 @@ from ..blender.temporary import set_until
 from ..blender.wording import counted
 from ..model.outcomes import Outcome
 from ..model.stamps import Role, objects_with, stamp_of
+from ..results.helpers import discard_with_data
 from ..results.objects import remove, remove_markers
 from ..results.ripples import RIPPLES
-from ..results.shared import discard_with_data, modifiers_for, purpose_of
+from ..results.shared import modifiers_for, purpose_of
 from .log import log_of, take_log
 from .node_points import COURSES
 from .objects import release_object, suspend_object

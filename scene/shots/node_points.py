@@ -26,7 +26,7 @@ from ..model.stamps import Role, role_of, stamp
 from ..reading.meshes import read_positions
 from ..reading.simulations import simulation_zones
 from ..reading.visibility import Visibility
-from ..results.shared import discard_with_data, new_helper
+from ..results.helpers import discard_with_data, new_helper
 from .courses import Courses, course_table, follow, last_at_most, thinned
 from .paths import Shot, Shots, State, numbered
 

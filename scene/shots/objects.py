@@ -35,7 +35,7 @@ from ..model.stamps import Role, restamp, role_of, stamp_of
 from ..reading.characters import has_surface
 from ..reading.ranges import is_our_switch
 from ..reading.visibility import Visibility
-from ..results.shared import new_helper
+from ..results.helpers import new_helper
 from .courses import SHORTEST_GAP, Courses, gravity, in_order, knots_between
 from .paths import Shot, Shots, State
 

@@ -16,7 +16,9 @@ from ..model.packing import unpacked
 from ..model.poses import Poses
 from ..model.values import Source
 from ..reading.rays import RayReader
+from .live_rays import RayWish
 from .obstacles import Parts, Watch
+from .seats import Rig, Seat
 
 
 @dataclass(frozen=True)
@@ -74,8 +76,8 @@ class Target(ABC):
     """The Place tool's setting that limits it to this kind."""
     DOMED: ClassVar[bool] = False
     """A curved shield on it bends in every direction."""
-    HOW_TO_FOLLOW: ClassVar[str]
-    """The operator that makes a still result on it follow the animation."""
+    HOW_TO_FOLLOW: ClassVar[tuple[str, ...]]
+    """The operators that make a still result on it follow the animation."""
 
     @abstractmethod
     def solve(self, reader: RayReader, rays: Array, depsgraph: Depsgraph) -> Solution:
@@ -99,12 +101,18 @@ class Target(ABC):
     def is_whole(self) -> bool:
         """False once something that it needs was deleted."""
 
-    def require_live(self, name: str, source: Source, depsgraph: Depsgraph) -> None:
+    def require_live(self, name: str, is_beam: bool, depsgraph: Depsgraph) -> None:
         """Refuses what `add_live_rig` cannot do for the result called `name`."""
-        raise ShieldCastError(n_('"{}" is on a mesh: use Pin to Skin, or Bake'), name)
 
-    def add_live_rig(self, result: Object, source: Source, bend: float) -> None:
-        raise NotImplementedError
+    def live_warnings(self) -> list[str]:
+        return []
+
+    @abstractmethod
+    def live_seat(self, result: Object, wish: RayWish) -> tuple[Rig, Seat] | None:
+        """Its part in a shared helper, if a live result needs one."""
+
+    @abstractmethod
+    def add_live_rig(self, result: Object, source: Source, bend: float) -> None: ...
 
     def skin(self, name: str) -> list[Object] | None:
         """The meshes that the result called `name` can be pinned to; None for all in sight."""

@@ -1,17 +1,23 @@
 """The target that is the real triangles of posed meshes."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import partial
 from typing import Self
 
 import numpy as np
+from bpy.app.translations import pgettext_rpt as rpt_
 from bpy.types import Collection, Depsgraph, Object
+from mathutils import Euler
 
 from ...errors import ShieldCastError, n_
 from ...solvers.checks import Array
 from ...solvers.orientation import UP, facing
 from ...solvers.raycast import cast, joined
 from ...solvers.vectors import rotate, unit
+from ..blender.compat import NODES_READ_CORNER_NORMALS
+from ..blender.lookup import mesh_of
+from ..blender.wording import listed
 from ..model.choices import Aim, Surface
 from ..model.migrations import Entries
 from ..model.packing import unpacked
@@ -23,12 +29,16 @@ from ..reading.hits import describe
 from ..reading.meshes import Snapshot
 from ..reading.own_skin import first_not_own
 from ..reading.rays import RayReader
+from ..reading.stored_sources import shields_that_block
 from ..reading.visibility import Visibility
 from ..results.sizes import size_on, width_of
 from .base import FrameByFrame, Pick, Solution, Target, Track
+from .live_rays import RayRig, RayWish, depth_of
 from .mesh_obstacles import MeshWatch
 from .obstacles import Parts, Watch
+from .seats import Rig, Seat, drive_offset_and_roll
 
+_SIZE_ON_NOTHING = 0.2
 _FLARE_ON_A_SHIELD = 0.3
 """As a share of the shield's width."""
 
@@ -37,7 +47,7 @@ _FLARE_ON_A_SHIELD = 0.3
 class MeshTarget(Target):
     KIND = "MESH"
     SURFACE = Surface.MESH
-    HOW_TO_FOLLOW = "shield_cast.pin"
+    HOW_TO_FOLLOW = ("shield_cast.make_live", "shield_cast.pin")
 
     objects: tuple[Object, ...] | Collection | None = None
     """None stands for all that is visible."""
@@ -46,41 +56,108 @@ class MeshTarget(Target):
     skip_limb: bool = True
     radial_from: Target | None = None
     """The volume that Radial aims out of. It is not hit."""
+    shields: bool = False
+    """Visible shields and force fields are hit too, from both sides."""
 
     def __post_init__(self) -> None:
-        convert(self, backfaces=bool, smooth=bool, skip_limb=bool)
+        convert(self, backfaces=bool, smooth=bool, skip_limb=bool, shields=bool)
 
     def meshes(self) -> list[Object] | None:
         return None if self.objects is None else bodies(self.objects)
 
+    def solids(self) -> list[Object]:
+        meshes = self.meshes()
+        return scenery() if meshes is None else meshes
+
+    def blockers(self) -> list[Object]:
+        return shields_that_block() if self.shields else []
+
+    def radial_volume(self) -> tuple[Object, bool] | None:
+        members = self.radial_from.members() if self.radial_from else []
+        return (members[0], self.radial_from.DOMED) if members else None
+
     def solve(self, reader: RayReader, rays: Array, depsgraph: Depsgraph) -> Solution:
+        shields = Visibility(self.blockers()).shown()
+        return self._solve(
+            self.solids() if shields else self.meshes(), shields, reader, rays, depsgraph
+        )
+
+    def _solve(
+        self,
+        meshes: list[Object] | None,
+        shields: list[Object],
+        reader: RayReader,
+        rays: Array,
+        depsgraph: Depsgraph,
+    ) -> Solution:
         origins, directions = rays[:, 0], self._directions(reader, rays, depsgraph)
         aimed = np.flatnonzero(directions.any(axis=1))
-        with Snapshot(depsgraph, self.meshes()) as snapshot:
-            batches = cast(
-                snapshot.instances,
-                origins[aimed],
-                directions[aimed],
-                backfaces=self.backfaces,
-                every_hit=any(source.object for source in reader.sources),
+        with Snapshot(depsgraph, None if meshes is None else [*meshes, *shields]) as snapshot:
+            every_hit = bool(shields) or any(source.object for source in reader.sources)
+            cast_all = partial(
+                cast, snapshot.instances, origins[aimed], directions[aimed], every_hit=every_hit
             )
-            hits = joined(batches)
+            hits = joined(cast_all(backfaces=self.backfaces))
+            if shields and not self.backfaces:
+                is_shield = np.array([owner in shields for owner in snapshot.owners], bool)
+                both_sides = joined(cast_all(backfaces=True))
+                hits = np.concatenate([hits, both_sides[is_shield[both_sides["instance"]]]])
+                hits = hits[np.lexsort((hits["distance"], hits["ray"]))]
             hits["ray"] = aimed[hits["ray"]]
-            hits = first_not_own(snapshot, hits, reader.sources, self.skip_limb)
+            hits = first_not_own(snapshot, hits, reader.sources, self.skip_limb, set(shields))
             found = describe(snapshot, [hits], origins, directions, smooth=self.smooth)
-        poses = Poses.of(found.location, facing(np.nan_to_num(found.normal)), hit=found.hit)
+        rotation = facing(np.nan_to_num(found.normal))
+        poses = Poses.of(
+            found.location, rotation, hit=found.hit, start=origins, direction=directions
+        )
         struck = next(iter(found.instancer[found.hit]), None)
         return Solution(poses, origins, directions, struck)
 
     def track(self, reader: RayReader, smoothing: float) -> Track:
-        meshes = self.meshes()
-        visibility = Visibility(scenery() if meshes is None else meshes)
+        meshes, shields = Visibility(self.solids()), Visibility(self.blockers())
 
         def solve(depsgraph: Depsgraph) -> Poses:
-            shown = replace(self, objects=tuple(visibility.shown()))
-            return shown.solve(reader, reader.read(depsgraph), depsgraph).poses
+            rays = reader.read(depsgraph)
+            return self._solve(meshes.shown(), shields.shown(), reader, rays, depsgraph).poses
 
         return FrameByFrame(solve)
+
+    def add_live_rig(self, result: Object, source: Source, bend: float) -> None:
+        drive_offset_and_roll(result, Euler())
+
+    def live_seat(self, result: Object, wish: RayWish) -> tuple[Rig, Seat] | None:
+        return RayRig(self, depth_of(wish.source)), Seat(result, wish)
+
+    def live_warnings(self) -> list[str]:
+        solids, warnings = self.solids(), []
+        if unseen := [
+            obj.name
+            for obj in solids
+            if obj.particle_systems or obj.instance_type in {"VERTS", "FACES"}
+        ]:
+            warnings.append(
+                rpt_(
+                    "A live ray does not see the particles or the instanced children of {}: "
+                    "Bake to hit them"
+                ).format(listed(unseen))
+            )
+        meshes = (
+            [obj for obj in solids if obj.type == "MESH"]
+            if self.smooth and not NODES_READ_CORNER_NORMALS
+            else []
+        )
+        if edited := [
+            obj.name
+            for obj in meshes
+            if mesh_of(obj).has_custom_normals or "sharp_edge" in mesh_of(obj).attributes
+        ]:
+            warnings.append(
+                rpt_(
+                    "Before Blender 4.5, a live ray does not see the custom normals or the sharp "
+                    "edges of {}: Bake to face along them"
+                ).format(listed(edited))
+            )
+        return warnings
 
     def _directions(self, reader: RayReader, rays: Array, depsgraph: Depsgraph) -> Array:
         directions = rays[:, 1]
@@ -102,7 +179,7 @@ class MeshTarget(Target):
     def default_size(self, source: Source, solution: Solution, depsgraph: Depsgraph) -> float:
         rig = source.object if source.bone else None
         character = rig if rig and bodies([rig]) else solution.struck
-        return size_on(character, depsgraph) if character else 1.0
+        return size_on(character, depsgraph) if character else _SIZE_ON_NOTHING
 
     def members(self) -> list[Object]:
         return self.meshes() or []

@@ -10,7 +10,7 @@ from ...errors import ShieldCastError, n_
 from ...solvers.bisection import Crossings
 from ...solvers.checks import Array
 from ...solvers.convex import to_sphere
-from ...solvers.outlines import circle, loop
+from ...solvers.outlines import circle, loop, quads_between
 from ...solvers.shield import (
     CAP_CENTRE,
     FRONT,
@@ -54,10 +54,9 @@ class SphereTarget(VolumeTarget):
         south, north = len(points) - 2, len(points) - 1
         grid = np.arange(south).reshape(_RINGS, _AROUND)
         after = np.roll(grid, -1, axis=1)
-        quads = np.stack([grid[:-1], after[:-1], after[1:], grid[1:]], axis=-1).reshape(-1, 4)
         bottom = np.column_stack([np.full(_AROUND, south), after[0], grid[0]])
         top = np.column_stack([np.full(_AROUND, north), grid[-1], after[-1]])
-        return points, [*quads.tolist(), *bottom.tolist(), *top.tolist()]
+        return points, [*quads_between(grid).tolist(), *bottom.tolist(), *top.tolist()]
 
     @staticmethod
     def unit_guides() -> Array:

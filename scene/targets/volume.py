@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import ClassVar, Literal, NamedTuple
 
 import bpy
@@ -19,20 +19,23 @@ from ..blender.arrays import matrix_now, moved, read, triple
 from ..blender.drivers import drive, value_of
 from ..blender.fields import add_field
 from ..blender.lookup import mesh_of, require_posable
-from ..model.choices import Caps, Dimension, Surface
+from ..model.choices import Aim, Caps, Dimension, Surface
 from ..model.poses import Poses
 from ..model.stamps import STAMP, Role, is_field, require_known_format, role_of, stamp
 from ..model.values import Source, convert
 from ..reading.rays import RayReader
 from ..results.dressing import set_drawn
 from ..results.field_meshes import Patch
+from ..results.helpers import helpers_of, hold_helpers, new_helper
 from ..results.objects import put_in_scene
 from ..results.sizes import size_on_volume
 from .base import Pick, Solution, Target, Track
 from .floors import dome_floor, lowest_on
+from .live_rays import RayRig, RayWish, depth_of
 from .live_rig import LiveRig
 from .obstacles import Obstacle, Parts, Watch
 from .owners import leaders_of
+from .seats import Rig, Seat
 from .volume_obstacles import VolumeObstacle
 from .volume_track import VolumeTrack
 
@@ -50,7 +53,7 @@ class Extent(NamedTuple):
 @dataclass(frozen=True)
 class VolumeTarget(Target):
     SURFACE = Surface.VOLUME
-    HOW_TO_FOLLOW = "shield_cast.make_live"
+    HOW_TO_FOLLOW = ("shield_cast.make_live",)
     ROLE: ClassVar[Role]
     NAME: ClassVar[str]
     ICON: ClassVar[Literal["MESH_CYLINDER", "MESH_UVSPHERE"]]
@@ -211,6 +214,8 @@ class VolumeTarget(Target):
             stands.rotation,
             up=unit(matrices[:, :3, 2].T).T,
             radius=np.linalg.norm(matrices[:, :3, 0], axis=1),
+            start=rays[:, 0],
+            direction=unit((stands.location - rays[:, 0]).T).T,
             on_cap=stands.on_cap,
             outside=stands.outside,
             iterations=stands.crossings.iterations,
@@ -231,19 +236,34 @@ class VolumeTarget(Target):
     def is_whole(self) -> bool:
         return self.volume is not None
 
-    def require_live(self, name: str, source: Source, depsgraph: Depsgraph) -> None:
-        if source.vertex >= 0:
+    def require_live(self, name: str, is_beam: bool, depsgraph: Depsgraph) -> None:
+        if is_beam:
             raise ShieldCastError(
                 n_(
-                    "Drivers cannot read a vertex, so a vertex group cannot be live: "
-                    "place it, then Bake"
-                )
+                    'The beam of "{}" ends on a volume, and cannot be live: '
+                    "Bake it, or make the volume a force field and use Raycast"
+                ),
+                name,
             )
-        RayReader([source], depsgraph)
         self.matrix(depsgraph)
+
+    def live_seat(self, result: Object, wish: RayWish) -> tuple[Rig, Seat] | None:
+        if wish.source.vertex < 0 or not helpers_of(result):
+            return None
+        along = replace(
+            wish.source, turn=0, aim=Aim.AUTO if wish.source.aim == Aim.RADIAL else wish.source.aim
+        )
+        return RayRig(None, depth_of(along)), Seat(helpers_of(result)[0], RayWish(along))
 
     def add_live_rig(self, result: Object, source: Source, bend: float) -> None:
         assert self.volume
+        if source.vertex >= 0:
+            # Drivers cannot read a vertex, so they read an empty that rides on it.
+            stand_in = new_helper(f"Vertex {result.name}", None)
+            hold_helpers(result, [stand_in])
+            source = Source(
+                stand_in, aim=Aim.RADIAL if source.aim == Aim.RADIAL else Aim.Z, turn=source.turn
+            )
         self.drive(LiveRig(result, source, self.volume), bend)
 
     def changed(self, *, caps: str | None = None, volume: Target | None = None) -> Target | None:

@@ -30,6 +30,8 @@ from scenes import (
 from shield_cast import api
 from shield_cast.scene.actions.bake import baking
 from shield_cast.scene.blender.compat import action_curves
+from shield_cast.scene.blender.drivers import drivers_of
+from shield_cast.scene.blender.keys import MOTION_PATHS
 
 
 def keyed_frames(obj):
@@ -59,7 +61,7 @@ def test_matches_the_live_shield_over_the_clip(name):
     first, last = rig.animation_data.action.frame_range
     frames = keyed_frames(baked)
     assert frames == list(range(math.floor(first + 1e-3), math.ceil(last - 1e-3) + 1))
-    assert not baked.constraints and not baked.animation_data.drivers
+    assert not baked.constraints and not {c.data_path for c in drivers_of(baked)} & MOTION_PATHS
     within = 1e-4 * max(api.cylinder_of(the_cylinder()).height / 5, 1)
     close(track(baked, frames)[..., 3], track(live, frames)[..., 3], within)
 

@@ -31,7 +31,8 @@ from shield_cast import api
         ({"spawn": "OBJECT"}, "No object to copy"),
         ({"offset": math.nan}, "offset must be a finite"),
         ({"source_type": "VERTEX_GROUP"}, "no vertex group"),
-        ({"source": "Guard Body", "vertex_group": "head", "live": True}, "cannot be live"),
+        ({"spawn": "BEAM", "live": True}, "cannot be live"),
+        ({"spawn": "NONE"}, "only for impacts"),
     ],
 )
 def test_bad_arguments(arguments, cause):

@@ -1,6 +1,9 @@
 """What an artist does with the mouse and the keys. These run inside Blender; see test_window.py."""
 
+import importlib
 import math
+import sys
+from pathlib import Path
 
 import bpy
 import numpy as np
@@ -171,7 +174,7 @@ def the_first_minute_from_the_import_on(window):
         yield
     yield from window.tap("SPACE")
     yield from window.tap("Z", ctrl=True)
-    assert len(bpy.data.objects) == 2
+    assert not [obj for obj in bpy.data.objects if "shield_cast" in obj]
 
 
 def place_shield_and_its_redo_panel(window):
@@ -356,3 +359,70 @@ def disabling_the_add_on_while_dragging(window):
     yield from _take_tool(window)
     yield from window.click(window.pixel_of(TOP))
     _assert_one_at(TOP)
+
+
+def eevee_draws_the_ripple_as_cycles_does(window):
+    sys.path.append(str(Path(__file__).parents[1]))
+    rendering = importlib.import_module("rendering")
+    engines = bpy.types.RenderSettings.bl_rna.properties["engine"].enum_items.keys()
+    pictures = []
+
+    def render_both():
+        for engine in (next(name for name in engines if "EEVEE" in name), "CYCLES"):
+            rendering.struck_shield(importlib.import_module(f"{EXTENSION}.api"))
+            pictures.append(rendering.assert_the_ripple_is_right(window.folder, engine))
+
+    bpy.app.timers.register(render_both)
+    yield from window.redraw()
+    assert np.abs(pictures[0] - pictures[1]).mean() < 0.02
+
+
+def the_keys_of_the_tool_and_their_hint(window):
+    bpy.context.workspace.status_text_set("Busy")
+    bpy.context.workspace.status_text_set(None)
+    yield from _take_tool(window)
+    yield from window.click(window.pixel_of(TOP))
+    drawers = bpy.types.STATUSBAR_HT_header.draw._draw_funcs
+    assert "_draw_keys" in [drawer.__name__ for drawer in drawers]
+    yield from window.tap("RIGHT_BRACKET")
+    yield from window.tap("LEFT_BRACKET", shift=True)
+    settings = bpy.context.scene.shield_cast
+    assert np.allclose([settings.size, settings.roll], [0.24 * 1.1, math.radians(-15)])
+
+
+def local_view_hides_a_roof_from_drop_and_raycast(window):
+    crate = bpy.context.object
+    crate.location.z = 9
+    for height in (4, 0):
+        bpy.ops.mesh.primitive_plane_add(size=9, location=(0, 0, height))
+    floor = bpy.context.object
+    crate.select_set(True)
+    bpy.ops.view3d.localview(frame_selected=False)
+    yield from window.redraw()
+    floor.select_set(False)
+    bpy.ops.shield_cast.drop_to_surface()
+    assert abs(crate.location.z - 1) < 1e-4
+    bpy.context.scene.cursor.location = (3, 0, 9)
+    bpy.ops.shield_cast.raycast(source_type="CURSOR", aim="NEG_Z", targets="VISIBLE")
+    assert _assert_one_at((3, 0, 0)).visible_get(viewport=window.area.spaces.active)
+
+
+def a_click_in_edit_mode_is_refused(window):
+    bpy.ops.object.mode_set(mode="EDIT")
+    yield
+    try:
+        bpy.ops.shield_cast.place_shield("INVOKE_DEFAULT")
+    except RuntimeError as error:
+        assert "Object or Pose Mode" in str(error)
+    assert not _results()
+
+
+def undoing_from_elsewhere_cancels_a_bake(window):
+    bpy.ops.shield_cast.add_cylinder()
+    bpy.ops.shield_cast.place_shield("EXEC_DEFAULT", True)
+    bpy.ops.shield_cast.bake("INVOKE_DEFAULT", frame_start=100, frame_end=90_000)
+    while bpy.context.scene.frame_current == 1:
+        yield
+    bpy.ops.ed.undo()
+    yield from window.redraw()
+    assert not window.window.modal_operators and bpy.context.scene.frame_current == 1

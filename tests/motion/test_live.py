@@ -243,5 +243,4 @@ def test_make_live():
     marker = api.place_on_meshes(
         api.Source(origin=(0, 0, 9), direction=(0, 0, -1)), objects=[plane()]
     )
-    with refused("Pin to Skin"):
-        api.make_live(marker.results)
+    assert api.make_live(marker.results).results[0].parent

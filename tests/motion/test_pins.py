@@ -24,7 +24,7 @@ from scenes import (
     where,
 )
 from shield_cast import api
-from shield_cast.scene.blender.compat import CAN_FOLLOW_EVALUATED_VERTICES
+from shield_cast.scene.model.stamps import role_of
 from shield_cast.scene.motion.pins import looks_outdated
 from shield_cast.scene.motion.recipes import read_recipe
 
@@ -75,19 +75,40 @@ def test_live_and_baked_pins_do_not_drift(name):
     assert not [obj for obj in bpy.data.objects if not obj.users_scene and "Pin" in obj.name]
 
 
-def test_under_subdivision_it_is_baked_or_live_where_blender_can():
-    modify(guard().children[0], "SUBSURF", levels=1, render_levels=1)
+def test_under_subdivision_it_is_live_and_stays_within_a_millimetre_at_another_level():
+    skin = guard(detail=4).children[0]
+    detail = modify(skin, "SUBSURF", levels=2, render_levels=3)
     results, spots = pin_all_over()
-    assert read_recipe(results[0]).motion.follows == CAN_FOLLOW_EVALUATED_VERTICES
-    if CAN_FOLLOW_EVALUATED_VERTICES:
-        assert_stay_on(results, spots)
-    api.bake(results, frame_start=1, frame_end=30)
     assert_stay_on(results, spots)
+    shown = [track(result, FRAMES)[:, :3, 3] for result in results]
+    change(detail, levels=3)
+    close([track(result, FRAMES)[:, :3, 3] for result in results], shown, 1e-3)
+    api.remove(results)
+    assert not skin.add_rest_position_attribute and not skin.keys()
+
+
+@pytest.mark.parametrize("whole_scene", [False, True])
+def test_a_copy_follows_the_copy(whole_scene):
+    rig = guard()
+    (result,), _ = pin_all_over(2)[0][:1], select(*bpy.context.scene.objects)
+    expected = track(result, FRAMES)
+    bpy.ops.scene.new(type="FULL_COPY") if whole_scene else bpy.ops.object.duplicate()
+    bpy.context.view_layer.update()
+    change(bpy.data.objects[f"{rig.name}.001"], location=(5, 0, 0))
+    copy = next(
+        obj
+        for obj in bpy.context.scene.objects
+        if role_of(obj)
+        and read_recipe(obj).motion.pin.object != rig.children[0]
+        and read_recipe(obj).source == read_recipe(result).source
+    )
+    expected[:, 0, 3] += 5
+    close(track(copy, FRAMES), expected, 1e-3)
 
 
 def test_evaluated_indices_are_not_used_on_the_original_mesh():
     box = cube()
-    modify(box, "SUBSURF", levels=2, render_levels=3)
+    modify(box, "SUBSURF", levels=2, render_levels=3), modify(box, "TRIANGULATE")
     outcome = api.place_on_meshes(ABOVE, objects=[box], pin=True)
     assert "Bake" in outcome.warnings[0]
     close(where(outcome.results[0]), api.raycast(ABOVE.origin, DOWN).location[0])

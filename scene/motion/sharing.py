@@ -1,0 +1,96 @@
+"""Seating live results on the helpers that they share.
+
+A helper is in no collection, so duplicating a character leaves it behind. Settling again gives the
+copies their own.
+"""
+
+from collections import defaultdict
+from contextlib import suppress
+from functools import cache
+from typing import Any
+
+from bpy.types import Object
+
+from ...errors import ShieldCastError
+from ..blender.discarding import discarding_together
+from ..blender.drivers import drivers_of
+from ..model.migrations import Entries
+from ..model.packing import packed
+from ..model.stamps import STAMP, Role, objects_with, restamp, stamp_of
+from ..results.helpers import discard_unused_helpers, helpers_of
+from ..targets.seats import Rig, Seat, seat_of, sit
+from .base import Recipe
+from .recipes import read_recipe
+
+
+def settle() -> None:
+    """Build the helpers that the scene's results lack, or that no longer match them."""
+    groups: dict[Rig, dict[Object, tuple[Recipe, Seat]]] = defaultdict(dict)
+    for result in objects_with(Role.RESULT):
+        if _is_running(result):
+            with suppress(ShieldCastError):
+                recipe = read_recipe(result)
+                if found := recipe.motion.shared_helper(result, recipe):
+                    groups[found[0]][result] = recipe, found[1]
+    with discarding_together():
+        for rig, members in groups.items():
+            # A source that is gone leaves its helper as it is. Update says what is wrong.
+            with suppress(ShieldCastError):
+                _settle(rig, members)
+        discard_unused_helpers()
+
+
+def _is_running(result: Object) -> bool:
+    """Ours to change, and started: every live motion drives the roll."""
+    if result.library or result.override_library or "recipe" not in result[STAMP]:
+        return False
+    return any(curve.data_path == "rotation_euler" for curve in drivers_of(result))
+
+
+def _settle(rig: Rig, members: dict[Object, tuple[Recipe, Seat]]) -> None:
+    plan = rig.plan(list(members))
+    stamps = cache(stamp_of)
+
+    def is_seated(seat: Seat) -> bool:
+        if not (place := seat_of(seat.rider)):
+            return False
+        stored = stamps(place[0])
+        return stored.get("plan") == plan and stored["wishes"].get(str(place[1])) == _stored(
+            seat.wish
+        )
+
+    helpers = {place[0] for _, seat in members.values() if (place := seat_of(seat.rider))}
+    if (
+        all(is_seated(seat) for _, seat in members.values())
+        and len(helpers) <= stamps(next(iter(helpers)))["helpers_built"]
+    ):
+        return
+    seats = [_own_seat(result, *member) for result, member in members.items()]
+    built = rig.build(seats)
+    for helper, own in built:
+        wishes = {str(number): _stored(seat.wish) for number, seat in enumerate(own)}
+        restamp(helper, plan=plan, wishes=wishes, helpers_built=len(built))
+        for number, seat in enumerate(own):
+            sit(seat.rider, helper, number)
+
+
+def _own_seat(result: Object, recipe: Recipe, seat: Seat) -> Seat:
+    """A duplicate that shares empties with its original is started afresh."""
+    if not any(helper.type == "EMPTY" and helper.users > 1 for helper in helpers_of(result)):
+        return seat
+    recipe.motion.stop(result, recipe)
+    recipe.motion.start(result, recipe)
+    found = recipe.motion.shared_helper(result, recipe)
+    assert found
+    return found[1]
+
+
+def _stored(wish: object) -> Entries:
+    """As it reads back from a stamp."""
+
+    def plain(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {name: plain(entry) for name, entry in value.items()}
+        return list(value) if isinstance(value, tuple) else value
+
+    return plain(packed(wish))

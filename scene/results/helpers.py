@@ -1,0 +1,69 @@
+"""Helpers: hidden objects that results and shots depend on, and how long they last."""
+
+from collections.abc import Iterable, Sequence
+
+import bpy
+from bpy.types import Object
+
+from ..blender.discarding import discard
+from ..model.stamps import Role, restamp, role_of, stamp, stamp_of
+
+_BORROWER = "shield_cast_pins"
+"""On a mesh object: how many helpers need the rest positions that we switched on."""
+
+
+def new_helper(name: str, data: bpy.types.Mesh | None, role: Role = Role.HELPER) -> Object:
+    """An object for no collection. Blender evaluates it because others depend on it."""
+    helper = bpy.data.objects.new(f".{name}", data)
+    stamp(helper, role)
+    # Appending links it into the scene; even then it draws nothing.
+    helper.empty_display_size, helper.hide_select, helper.hide_render = 0, True, True
+    return helper
+
+
+def discard_with_data(objects: Iterable[Object]) -> None:
+    """Helpers, with the meshes, the actions and the node groups that only they use."""
+    for obj in objects:
+        groups = [getattr(modifier, "node_group", None) for modifier in obj.modifiers]
+        parts = [obj.data, obj.animation_data and obj.animation_data.action, *groups]
+        discard([obj, *(part for part in parts if part and part.users == 1)])
+
+
+def helpers_of(obj: Object) -> list[Object]:
+    return [helper for helper in stamp_of(obj).get("helpers", {}).values() if helper]
+
+
+def hold_helpers(obj: Object, helpers: Sequence[Object]) -> None:
+    """A helper lasts for as long as some stamp points at it. Those that it replaces may go."""
+    earlier = helpers_of(obj)
+    if earlier or helpers:
+        restamp(obj, helpers={str(place): helper for place, helper in enumerate(helpers)} or None)
+    for helper in earlier:
+        # Appending puts a helper into a collection, which then counts as a user.
+        if not helper.users or (helper.users == 1 and helper.users_collection):
+            hold_helpers(helper, [])
+            _give_back_rest_position(helper)
+            discard_with_data([helper])
+
+
+def borrow_rest_position(helper: Object, skin: Object) -> None:
+    """Have Blender keep the skin's rest positions for as long as `helper` needs them."""
+    if not skin.add_rest_position_attribute or _BORROWER in skin:
+        skin.add_rest_position_attribute = True
+        skin[_BORROWER] = skin.get(_BORROWER, 0) + 1
+        restamp(helper, borrowed_from=skin)
+
+
+def _give_back_rest_position(helper: Object) -> None:
+    skin = stamp_of(helper).get("borrowed_from")
+    if skin and _BORROWER in skin:
+        skin[_BORROWER] -= 1
+        if skin[_BORROWER] <= 0:
+            del skin[_BORROWER]
+            skin.add_rest_position_attribute = False
+
+
+def discard_unused_helpers() -> None:
+    """Those that were replaced at a time when nothing could be deleted."""
+    unused = [obj for obj in bpy.data.objects if not obj.users and role_of(obj) == Role.HELPER]
+    discard_with_data(obj for obj in unused if not obj.library)

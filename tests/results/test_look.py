@@ -1,0 +1,123 @@
+import bpy
+import numpy as np
+import pytest
+from checkout import ROOT
+from drawn import world_triangles
+from flying import SPEED, find, shot
+from oracles import close
+from rendering import assert_the_ripple_is_right, render_apart_from_the_add_on, struck_shield
+from scenes import (
+    AIM_X,
+    animate,
+    change,
+    cube,
+    cylinder,
+    go_to,
+    guard,
+    link,
+    ops,
+    place,
+    pointer,
+    select,
+    sphere,
+)
+from shield_cast import api
+from shield_cast.scene.actions.looks import with_old_look
+from shield_cast.scene.model.values import COLOUR
+from shield_cast.scene.results.ripples import ripple_powers
+from shield_cast.scene.results.shapes import shape_of
+
+
+def test_the_ripple_renders_with_the_add_on_off(tmp_path):
+    struck_shield(api)
+    assert_the_ripple_is_right(tmp_path, "CYCLES")
+
+
+def test_twenty_rings_do_not_burn_to_white_and_the_patterns_differ(tmp_path):
+    pointer(rotation_euler=AIM_X)
+    shield, random = place(size=1), np.random.default_rng(0)
+    for _ in range(20):
+        shot((1, *random.uniform(-0.3, 0.3, 2)), random.uniform(3, 10), (-1, 0, 0))
+    find([shield])
+    for frame, number in ((30, 0), (31, 1), (33, 2)):
+        shield["pattern"] = number
+        shield.keyframe_insert('["pattern"]', frame=frame)
+    busy, hexagons, noise, flowed, plain = render_apart_from_the_add_on(
+        tmp_path, [10, 30, 31, 32, 33]
+    )
+    assert (busy[..., :3].min(axis=-1) > 0.9).mean() < 0.03 and (busy[..., 0] > 0.8).mean() > 0.1
+    middle = [picture[34:62, 34:62, 2] for picture in (hexagons, noise, flowed, plain)]
+    assert min(middle[0].std(), middle[1].std()) > 2 * middle[3].std()
+    assert np.abs(middle[1] - middle[2]).mean() > 0.01
+
+
+def test_a_faster_or_larger_shot_makes_a_stronger_ripple():
+    slow, fast, large = ripple_powers(np.array([5, 50, 5]), np.array([0, 0, 0.2]))
+    assert slow < min(fast, large)
+
+
+def test_at_strength_zero_a_shield_and_a_field_block_nothing():
+    pointer(rotation_euler=AIM_X)
+    shield, body = place(), cube(scale=[0.1] * 3)
+    field = sphere(2)
+    api.show_field(field, dome=False)
+    go_to(8), api.key_strength(field, frames=2), go_to(18), api.key_strength(shield, frames=2)
+    for frame in (5, 15, 25):
+        shot((0, 0, 0), frame, (-SPEED, 0, 0))
+    assert [impact.target for impact in find([body]).impacts] == [field, shield, body]
+    go_to(25), api.key_strength(shield)
+    close([go_to(frame) or shield["strength"] for frame in (25, 33)], [0, 1])
+
+
+@pytest.mark.parametrize("volume", [cylinder, sphere])
+@pytest.mark.parametrize("live", [False, True])
+def test_a_curved_shield_keeps_its_bend_as_it_is_scaled_and_rolled(volume, live):
+    volume(), select(link("Pointer", rotation_euler=AIM_X))
+    shield = animate(place(curved=True, size=0.4, live=live), "scale", {1: [0.4] * 3, 9: [1.4] * 3})
+    if live:
+        animate(shield, '["roll"]', {1: 0, 9: 1})
+    go_to(7)
+    points = world_triangles([shield]).reshape(-1, 3)
+    close(np.linalg.norm(points[:, : 3 if volume is sphere else 2], axis=1), 1, 3e-4)
+
+
+def test_solid_mode_shows_each_shields_own_colour():
+    pointer()
+    plain, red = place(), place(colour=(1, 0, 0))
+    changed = animate(place(), "color", {1: (0, 1, 0, 1), 3: (0, 0, 1, 1)})
+    change(changed, name="Changed"), changed.update_tag(), bpy.context.view_layer.update()
+    go_to(2)
+    close(
+        [obj.active_material.diffuse_color[:3] for obj in (plain, red, changed)],
+        [COLOUR, (1, 0, 0), (0, 0.5, 0.5)],
+    )
+    api.remove([red, changed])
+    assert len(bpy.data.materials) == 1
+
+
+def test_a_dome_ends_at_the_floor_and_turns_back_into_wire():
+    field = api.add_sphere(guard(), margin=0.5)
+    ops.show_field()
+    assert field["dome"] and not field.hide_render and abs(field["floor"]) < 0.03
+    select()
+    shot((0, 0, -0.2), 10, (-SPEED, 0, 0)), shot((0, 0, 0.2), 10, (-SPEED, 0, 0))
+    assert len(find([field]).impacts) == 1
+    ops.show_field(visible=False)
+    assert field.hide_render and not field.modifiers and api.sphere_of(field)
+
+
+def test_old_shields_render_as_they_did_until_they_are_upgraded():
+    bpy.ops.wm.open_mainfile(filepath=str(ROOT / "tests/data/format-1.blend"))
+    shield = bpy.data.objects["Shield hand.L"]
+    old, expected = shield.active_material, world_triangles([shield])
+    old.roughness = 0.125
+    assert place().active_material != old and shield.active_material == old
+    ops.upgrade_look()
+    assert (
+        shield.active_material != old and shield["strength"] == 1 and shape_of(shield) == "HEXAGON"
+    )
+    close(
+        np.sort(world_triangles([shield]).reshape(-1, 3), axis=0)[[0, -1]],
+        np.sort(expected.reshape(-1, 3), axis=0)[[0, -1]],
+    )
+    assert old.use_fake_user and old.roughness == 0.125 and not with_old_look(bpy.data.objects)
