@@ -19,7 +19,7 @@ env := .venvs/bpy-$(BPY)
 lint := .venvs/lint
 zip := build/shield_cast.zip
 
-.PHONY: demo test build lint bench pictures test-solvers test-install test-executable test-in-blender clean
+.PHONY: demo test build lint bench pictures test-solvers test-engines test-install test-executable test-in-blender clean
 
 demo: $(env)/ready
 	$(env)/bin/python tools/launch.py demo --output build
@@ -45,6 +45,9 @@ pictures: build
 
 test-solvers: .venvs/solvers/ready
 	.venvs/solvers/bin/python -m pytest tests/solvers
+
+test-engines: $(env)/ready .venvs/node/ready
+	$(env)/bin/python -m pytest tests/engines
 
 test-install: $(env)/ready
 	$(env)/bin/python -m pytest tests/install
@@ -72,6 +75,12 @@ $(env)/ready: pyproject.toml Makefile | $(uv)
 $(lint)/ready: pyproject.toml | $(uv)
 	$(venv) $(lint)
 	$(uv) pip install --quiet --python $(lint) --group lint
+	touch $@
+
+.venvs/node/ready: tests/engines/package.json
+	mkdir -p .venvs/node
+	cp $< .venvs/node
+	npm install --prefix .venvs/node --no-package-lock --no-audit --no-fund
 	touch $@
 
 .venvs/solvers/ready: pyproject.toml | $(uv)

@@ -13,7 +13,7 @@ from .errors import ShieldCastError
 from .scene.actions.bake import Baked, BakeNotes, baking
 from .scene.actions.drop import drop_to_surface
 from .scene.actions.editing import edit
-from .scene.actions.export import export
+from .scene.actions.export import exporting
 from .scene.actions.fitting import add_cylinder, add_sphere
 from .scene.actions.following import clear_bake, make_live, pin
 from .scene.actions.impacts import Impacts, finding_impacts
@@ -105,4 +105,5 @@ def _to_the_end(job: Callable[_P, Job[_T]], name: str) -> Callable[_P, _T]:
 
 add_shields = _to_the_end(adding_shields, "add_shields")
 bake = _to_the_end(baking, "bake")
+export = _to_the_end(exporting, "export")
 find_impacts = _to_the_end(finding_impacts, "find_impacts")

@@ -2,11 +2,14 @@
 
 import argparse
 import math
+from dataclasses import fields
 from operator import attrgetter
 from pathlib import Path
 from typing import Any, NoReturn
 
 import bpy
+
+from ..scene.controls.options import ExportOptions
 
 USAGE_ERROR = 2
 
@@ -53,10 +56,13 @@ def parse(program: str, argv: list[str]) -> dict[str, Any]:
     impacts.add_argument(
         "--fail-on-body", action="store_true", help="exit with 3 if a projectile reaches the body"
     )
-    export = add("export", "Export characters and shields as one clip", "a .glb, .gltf or .fbx")
+    export = add("export", "Export characters and shields as clips", "a .glb, .gltf or .fbx")
     export.add_argument("--objects", nargs="+", metavar="NAME", help="export these as well")
-    for end in ("start", "end"):
-        export.add_argument(f"--frame-{end}", type=int, help=f"the {end} of the clip")
+    export.add_argument("--actions", nargs="+", metavar="NAME", help="a clip for each of these")
+    for part in fields(ExportOptions):
+        _add_flag(
+            export, attrgetter("shield_cast.export")(bpy.ops).get_rna_type().properties[part.name]
+        )
     add("demo", "Build the demo scene and render a picture", "the folder for both files")
 
     # Blender takes the file before the command, and so can this.

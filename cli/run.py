@@ -10,7 +10,6 @@ import bpy
 from ..demo import build_demo
 from ..demo.stage import render_picture
 from ..errors import ShieldCastError, n_
-from ..scene.actions.export import export
 from ..scene.actions.impacts import Impacts
 from ..scene.blender.lookup import by_name
 from ..scene.blender.wording import listed
@@ -19,8 +18,8 @@ from ..scene.controls.choosing import chosen
 from ..scene.controls.options import (
     AddShieldsOptions,
     BakeOptions,
+    ExportOptions,
     FindImpactsOptions,
-    FrameOptions,
     PlaceShieldOptions,
     RaycastOptions,
 )
@@ -104,9 +103,10 @@ def _work(command: str, given: dict[str, Any]) -> Outcome:
     if command == "impacts":
         options = chosen(FindImpactsOptions, given, panel.impacts)
         return _with_progress("Finding impacts", commands.find_impacts(context, options))
-    frames = chosen(FrameOptions, given, None)
-    path = given["output"].absolute()
-    return export(path, named, frame_start=frames.frame_start, frame_end=frames.frame_end)
+    options = chosen(ExportOptions, given, None)
+    return finish(
+        commands.export(given["output"].absolute(), named, options, given.get("actions", ()))
+    )
 
 
 def _play_to(frame: int) -> None:

@@ -27,6 +27,7 @@ _CLASSES = (
     looks.SHIELD_CAST_OT_show_field,
     looks.SHIELD_CAST_OT_key_strength,
     looks.SHIELD_CAST_OT_upgrade_look,
+    export.ShieldCastClipChoice,
     export.SHIELD_CAST_OT_export,
     demo.SHIELD_CAST_OT_demo,
 )

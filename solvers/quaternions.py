@@ -44,3 +44,23 @@ def of_matrices(matrices: Array) -> Array:
 
 def _normalized(rows: Array) -> Array:
     return rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-300)
+
+
+def composed(locations: Array, turns: Array, scales: Array) -> Array:
+    """(N, 4, 4)"""
+    matrices = np.tile(np.eye(4), (len(turns), 1, 1))
+    for index, axis in enumerate(np.eye(3)):
+        matrices[:, :3, index] = turned(turns, axis[None]) * scales[:, index, None]
+    matrices[:, :3, 3] = locations
+    return matrices
+
+
+def decomposed(matrices: Array) -> tuple[Array, Array, Array]:
+    """The locations, turns and scales that come nearest. Shear is lost."""
+    axes = matrices[:, :3, :3]
+    mirrored = np.where(np.linalg.det(axes) < 0, -1.0, 1.0)[:, None, None]
+    left, _, right = np.linalg.svd(
+        axes * mirrored / np.maximum(np.linalg.norm(axes, axis=1, keepdims=True), 1e-300)
+    )
+    rotations = left @ right
+    return matrices[:, :3, 3], quaternions(rotations), (rotations * axes).sum(axis=1)

@@ -133,10 +133,14 @@ def _touches(
         weights, away = nearest_points(corners)
         gap = length((corners * weights).sum(axis=1)) - radius[going]
         close = gap <= size[going] * (_TOUCH if advance < _MOST_ADVANCES - 1 else _GRAZE)
-        closing = dot(away, (moving * weights).sum(axis=1))
-        # A point that lies in the surface is on the side that it came from.
-        in_plane = close & (gap + radius[going] <= size[going] * _TOUCH) & (closing < 0)
-        away = np.where(in_plane, -away, away)
+        velocity = (moving * weights).sum(axis=1)
+        closing = dot(away, velocity)
+        # A point that lies in the surface has no way from it: it takes the side that it came from.
+        in_plane = close & (gap + radius[going] <= size[going] * _TOUCH)
+        if in_plane.any():
+            a, b, c = corners.transpose(1, 0, 2)
+            normal = unit(cross(b - a, c - a))
+            away = np.where(in_plane, normal * np.copysign(1, dot(normal, velocity)), away)
         # One that starts in touch and is drawing away, as after a bounce, has not struck.
         struck = close & ((closing > 0) | in_plane | (advance > 0))
         rows = np.empty(struck.sum(), TOUCH)

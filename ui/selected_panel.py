@@ -8,6 +8,7 @@ from ..scene.actions.volumes import is_left_behind
 from ..scene.controls.layouts import draw_energy, form
 from ..scene.controls.selection import result_in_hand, selected_results
 from ..scene.controls.settings import settings_of
+from ..scene.controls.watching import is_bake_stale
 from ..scene.model.choices import Aim, Caps, Choice, Volume
 from ..scene.motion.base import Recipe
 from ..scene.motion.pins import looks_outdated
@@ -34,7 +35,7 @@ class SHIELD_CAST_PT_selected(SidebarPanel):
         except ShieldCastError:
             layout.label(text="Cannot be solved again", icon="ERROR")
         else:
-            _draw_state(layout, recipe, context.evaluated_depsgraph_get())
+            _draw_state(layout, result, recipe, context.evaluated_depsgraph_get())
             if has_strength(result):
                 draw_energy(layout, result)
             elif with_old_look([result]):
@@ -72,7 +73,7 @@ class SHIELD_CAST_PT_selected_place(FoldedPanel):
         column.prop(result, '["roll"]', text="Roll")
 
 
-def _draw_state(layout: UILayout, recipe: Recipe, depsgraph: Depsgraph) -> None:
+def _draw_state(layout: UILayout, result: Object, recipe: Recipe, depsgraph: Depsgraph) -> None:
     pin, status = recipe.motion.pin, recipe.motion.status()
     if is_left_behind(recipe):
         layout.label(text="On the original's volume", icon="ERROR")
@@ -80,6 +81,8 @@ def _draw_state(layout: UILayout, recipe: Recipe, depsgraph: Depsgraph) -> None:
     elif pin and looks_outdated(pin, depsgraph):
         layout.label(text="The topology changed", icon="ERROR")
         layout.operator("shield_cast.pin", text="Pin Again", icon="PINNED")
+    elif is_bake_stale(result):
+        layout.label(text="Baked for another action", icon="ERROR")
     elif status:
         layout.label(text=status.label, icon=status.icon)
     else:

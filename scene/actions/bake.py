@@ -1,17 +1,15 @@
 """Baking results to keys, all of them in one pass over the timeline."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import bpy
-import numpy as np
 from bpy.app.translations import pgettext_rpt as rpt_
-from bpy.types import Depsgraph, Object
+from bpy.types import Object
 
 from ...errors import ShieldCastError, n_
-from ...solvers.checks import Array, require_choice, require_number
-from ...solvers.orientation import quaternions, without_flips
+from ...solvers.checks import require_choice, require_number
 from ..blender.discarding import discarding_together
-from ..blender.keys import MOTION_PATHS, animated_paths
+from ..blender.keys import MOTION_PATHS
 from ..blender.lookup import Objects
 from ..blender.wording import counted, spans_text
 from ..model.choices import OnMiss
@@ -19,9 +17,8 @@ from ..model.limits import MOST_BAKED_POSES, MOST_SMOOTHING, require_within
 from ..model.outcomes import Outcome
 from ..model.poses import Poses
 from ..motion.baked import Keyed
-from ..motion.base import Recipe
-from ..motion.groups import grouped
 from ..motion.recipes import editable_recipes
+from ..motion.solving import Solver, animation_behind
 from ..motion.switching import require_free_to_move, switch
 from ..reading.ranges import frame_range
 from ..reading.timeline import Job, blocked_drivers, spans, walk
@@ -73,66 +70,34 @@ def baking(
     for result, recipe in recipes.items():
         scaled = {"delta_scale"} if recipe.bend or recipe.reach or on_miss == OnMiss.HIDE else set()
         require_free_to_move(result, recipe, MOTION_PATHS | scaled)
-    groups, depsgraph = grouped(recipes), bpy.context.evaluated_depsgraph_get()
-    tracks = [group.track(smoothing, depsgraph) for group in groups]
-    # Offset, roll and width may be keyed, and then the bake must follow them.
-    keyed = {result: [] for result in recipes if _may_be_keyed(result)}
-
-    def visit(_: float, depsgraph: Depsgraph) -> None:
-        for track in tracks:
-            track.sample(depsgraph)
-        for result, samples in keyed.items():
-            samples.append(_fields(result.evaluated_get(depsgraph)))
+    solver = Solver(recipes, smoothing)
 
     # Nothing is written until every frame is solved, so cancelling has nothing to undo.
-    yield from walk(frames, visit)
+    yield from walk(frames, lambda _, depsgraph: solver.sample(depsgraph))
 
-    solved: dict[Object, Poses] = {}
-    for group, track in zip(groups, tracks, strict=True):
-        solved.update(zip(group.recipes, track.poses(), strict=True))
+    solved = solver.poses()
     if not any(poses.hit.any() for poses in solved.values()):
         raise ShieldCastError(
             n_("Nothing was hit on any frame from {} to {}: check the aim"), frames[0], frames[-1]
         )
+    checksums: dict[tuple[Object, ...], str] = {}
     with discarding_together():
         for result in (result for result, poses in solved.items() if poses.hit.any()):
-            recipe = recipes[result]
-            fields = np.array(keyed.get(result) or [_fields(result)])
-            channels = _channels(recipe, solved[result], fields, on_miss)
-            switch(result, recipe, Keyed(recipe.motion.unbaked, frames=frames, to_write=channels))
+            recipe, channels = recipes[result], solver.channels(result, solved[result], on_miss)
+            members = tuple(recipe.members())
+            checksums[members] = checksums.get(members) or animation_behind(recipe)
+            keyed = Keyed(
+                recipe.motion.unbaked,
+                {},
+                checksums[members],
+                float(smoothing),
+                on_miss,
+                frames,
+                channels,
+            )
+            switch(result, recipe, keyed)
     bpy.context.view_layer.update()
     return _report(solved, frames)
-
-
-def _may_be_keyed(result: Object) -> bool:
-    return not animated_paths(result).isdisjoint({'["offset"]', '["roll"]', "scale"})
-
-
-def _fields(result: Object) -> tuple[float, float, float]:
-    return result.get("offset", 0.0), result.get("roll", 0.0), result.scale.x
-
-
-def _channels(recipe: Recipe, poses: Poses, fields: Array, on_miss: str) -> dict[str, Array]:
-    offset, roll, width = fields.T
-    held = poses.held()
-    if not recipe.motion.pin:
-        held = replace(held, rotation=without_flips(held.rotation, held.up))
-    held = held.adjusted(offset, roll)
-    channels = {
-        "location": held.location,
-        "rotation_quaternion": quaternions(held.rotation),
-    }
-    # The delta scale hides and flattens, which leaves the scale to the artist.
-    scale = np.ones_like(held.location)
-    if recipe.bend:
-        scale[:, 2] = held.depth(recipe.bend, width)
-    if recipe.reach:
-        scale[:, 2] = held.length
-    if on_miss == OnMiss.HIDE:
-        scale[~poses.hit] = 0
-    if recipe.reach or (scale != 1).any():
-        channels["delta_scale"] = scale
-    return channels
 
 
 def _report(solved: dict[Object, Poses], frames: range) -> Baked:

@@ -1,38 +1,50 @@
-"""Blender's own glTF and FBX exporters, with the settings that keep shields on their character."""
+"""Export for Engine: characters and their shields, as clips in glTF or FBX."""
 
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Iterable
 from pathlib import Path
 
 import bpy
 from bpy.app.translations import pgettext_rpt as rpt_
-from bpy.types import Collection, Object
+from bpy.types import Object
 
 from ...errors import ShieldCastError, n_
-from ..blender.compat import release_gltf_exporter
-from ..blender.files import replacing
 from ..blender.lookup import Objects, as_objects
 from ..blender.wording import counted
+from ..export.clips import SCENE, Clip, action_clips
+from ..export.losses import what_cannot_travel
+from ..export.sampling import sampling
+from ..export.stand_ins import Layout
+from ..export.writing import write_clips
+from ..model.limits import MOST_EXPORTED_POSES, require_within
 from ..model.outcomes import Outcome
-from ..model.stamps import VOLUME_ROLES, Role, role_of, whole_of
+from ..model.stamps import Role, is_field, objects_with, role_of, whole_of
 from ..motion.recipes import read_recipe
-from ..reading.characters import bodies, character_of, holders
+from ..reading.characters import ancestors, bodies, character_of, holders
 from ..reading.ranges import frame_range
-from ..reading.timeline import Clock
+from ..reading.timeline import Job, blocked_drivers
+from ..reading.visibility import may_be_seen
+from ..shots.objects import course_constraints
+from ..targets.owners import owner_of
 
 SUFFIXES = (".glb", ".gltf", ".fbx")
 
 
-def export(
+def exporting(
     filepath: str | Path,
     objects: Objects = (),
     *,
     frame_start: int | None = None,
     frame_end: int | None = None,
-) -> Outcome:
-    """Write the visible results, their characters and `objects` as one clip.
+    clips: str | Iterable[str] = SCENE,
+    from_zero: bool = False,
+    deform_only: bool = False,
+    skinned: bool = False,
+) -> Job[Outcome]:
+    """Write the visible results, their characters and `objects`. The suffix picks the format.
 
-    The suffix picks the format. Live shields are sampled as they move, so they need no bake.
+    `clips` is SCENE, ALL of the character's actions, or a list of their names. Actions start at
+    time 0, and so does the scene's clip with `from_zero`. `deform_only` leaves control bones out.
+    With `skinned`, each shield is skinned to a bone of its own in its character's skeleton.
     """
     path = Path(bpy.path.abspath(str(filepath))).absolute()
     if path.suffix.lower() not in SUFFIXES:
@@ -41,103 +53,93 @@ def export(
         )
     if not path.parent.is_dir():
         raise ShieldCastError(n_('The folder "{}" does not exist: create it first'), path.parent)
-    wanted = _exported(objects)
-    frames = frame_range(wanted, frame_start, frame_end)
-    if frames[0] < 0:
+    scene, is_scene = bpy.context.scene, clips == SCENE
+    wanted = _exported(objects, with_impacts=is_scene)
+    chosen = (
+        [Clip(scene.name, frame_range(wanted, frame_start, frame_end))]
+        if is_scene
+        else action_clips(clips, wanted)
+    )
+    first, from_zero = chosen[0].frames[0], from_zero or not is_scene
+    if first < 0 and not from_zero:
         raise ShieldCastError(
             n_(
                 "The clip starts at frame {}, and Blender exports from frame 0 on: "
-                "move the keys, or set a range"
+                "choose Start at Zero, or set a range"
             ),
-            frames[0],
+            first,
         )
-    with _staged(wanted, frames) as collection:
-        write = _write_fbx if path.suffix.lower() == ".fbx" else _write_gltf
-        try:
-            with replacing(path) as draft:
-                write(draft, collection)
-        except (AttributeError, OSError, RuntimeError) as error:
-            raise ShieldCastError(
-                n_(
-                    "Blender's exporter failed ({}): check that the file is writable and the "
-                    "exporter is enabled in Preferences > Add-ons"
-                ),
-                str(error).strip().splitlines()[-1],
-            ) from error
-    count = counted(len(wanted), "object")
-    return Outcome(
-        tuple(wanted),
-        rpt_('Exported {}, frames {}-{}, to "{}"').format(count, frames[0], frames[-1], path),
+    nodes = sum(1 + (len(obj.pose.bones) if obj.pose else 0) for obj in wanted)
+    require_within(
+        nodes * sum(len(clip.frames) for clip in chosen),
+        MOST_EXPORTED_POSES,
+        n_("poses"),
+        n_("export fewer clips or frames at a time"),
     )
+    for obj in wanted:
+        if obj.mode == "EDIT":
+            obj.update_from_editmode()
+
+    samples = yield from sampling(wanted, chosen)
+
+    layout = Layout(bool(deform_only), bool(skinned), scene.unit_settings.scale_length)
+    try:
+        losses = write_clips(path, samples, chosen, layout, from_zero)
+    except (AttributeError, OSError, RuntimeError) as error:
+        lines = [
+            line for line in str(error).strip().splitlines() if not line.startswith("Location:")
+        ]
+        raise ShieldCastError(
+            n_(
+                "Blender's exporter failed ({}): check that the file is writable and the exporter "
+                "is enabled in Preferences > Add-ons"
+            ),
+            lines[-1],
+        ) from error
+    warnings = blocked_drivers()
+    if losses := [*losses, *what_cannot_travel(wanted, is_scene)]:
+        warnings.append(rpt_("Left out: {}").format("; ".join(losses)))
+    if first > 1 and not from_zero:
+        warnings.append(
+            rpt_("The clip waits until frame {}: choose Start at Zero for a game").format(first)
+        )
+    count = counted(len(wanted), "object")
+    if is_scene:
+        summary = rpt_('Exported {}, frames {}-{}, to "{}"').format(
+            count, first, chosen[0].frames[-1], path
+        )
+    else:
+        summary = rpt_('Exported {} and {} to "{}"').format(
+            count, counted(len(chosen), "clip"), path
+        )
+    return Outcome(tuple(wanted), summary, tuple(warnings))
 
 
-def _exported(extras: Objects) -> list[Object]:
-    scene = bpy.context.scene
-    results = [
+def _exported(extras: Objects, with_impacts: bool) -> list[Object]:
+    everything = bpy.context.scene.objects
+    roles = {Role.RESULT, Role.FLARE} if with_impacts else {Role.RESULT}
+    ours = [
         obj
-        for obj in scene.objects
-        if role_of(whole_of(obj)) in {Role.RESULT, Role.FLARE} and obj.visible_get()
+        for obj in everything
+        if (role_of(whole_of(obj)) in roles or is_field(obj)) and may_be_seen(obj)
     ]
     leads = [obj for obj in as_objects(extras) if not role_of(obj)]
-    for result in (obj for obj in results if role_of(obj) == Role.RESULT):
+    leads += filter(None, [owner_of(obj) for obj in ours if is_field(obj)])
+    for result in objects_with(Role.RESULT, ours):
         recipe = read_recipe(result, partial=True)
-        leads += filter(None, [recipe.source.object])
-        leads += [*recipe.members(), *recipe.target.members()]
+        leads += [
+            *filter(None, [recipe.source.object]),
+            *recipe.members(),
+            *recipe.target.members(),
+        ]
+    blocked = {obj for obj in everything if with_impacts and course_constraints(obj)}
+    leads += [obj for obj in everything if not blocked.isdisjoint([obj, *ancestors(obj)])]
     characters = {character_of(obj) for obj in leads}
-    wanted = {*results, *characters, *bodies(characters), *leads}
-    wanted |= {holder for obj in wanted for holder in holders(obj)}
-    hidden = {*VOLUME_ROLES, Role.HELPER}
-    if not (
-        found := [obj for obj in scene.objects if obj in wanted and role_of(obj) not in hidden]
-    ):
+    wanted = {*characters, *bodies(characters), *leads}
+    wanted |= {holder for obj in [*wanted, *ours] for holder in holders(obj)}
+    wanted = {obj for obj in wanted if not role_of(obj)}.union(ours)
+    if not (found := [obj for obj in everything if obj in wanted]):
         raise ShieldCastError(
             n_("There is nothing to export: place a shield, or select a character")
         )
     return found
-
-
-@contextmanager
-def _staged(objects: list[Object], frames: range) -> Iterator[Collection]:
-    """The scene as the exporters need it. They change the mode and the frame and leave them so."""
-    scene, active = bpy.context.scene, bpy.context.view_layer.objects.active
-    with ExitStack() as undo:
-        if active and active.mode != "OBJECT":
-            mode = active.mode
-            bpy.ops.object.mode_set(mode="OBJECT")
-            undo.callback(bpy.ops.object.mode_set, mode=mode)
-        undo.enter_context(Clock(frames[-1])).go_to(frames[-1])
-        for name in ("frame_start", "frame_end", "frame_step"):
-            undo.callback(setattr, scene, name, getattr(scene, name))
-        scene.frame_start, scene.frame_end, scene.frame_step = frames[0], frames[-1], 1
-        collection = bpy.data.collections.new("Shield Cast Export")
-        undo.callback(bpy.data.collections.remove, collection)
-        for obj in objects:
-            collection.objects.link(obj)
-        undo.callback(release_gltf_exporter)
-        yield collection
-
-
-def _write_gltf(path: Path, collection: Collection) -> None:
-    bpy.ops.export_scene.gltf(
-        filepath=str(path),
-        export_format="GLB" if path.suffix.lower() == ".glb" else "GLTF_SEPARATE",
-        collection=collection.name,
-        use_active_scene=True,
-        # The default mode drops driver motion, and gives each object a clip of its own.
-        export_animation_mode="SCENE",
-        export_anim_scene_split_object=False,
-        export_frame_range=True,
-        # Applying modifiers loses shape keys.
-        export_apply=not any(getattr(obj.data, "shape_keys", None) for obj in collection.objects),
-    )
-
-
-def _write_fbx(path: Path, collection: Collection) -> None:
-    bpy.ops.export_scene.fbx(
-        filepath=str(path),
-        collection=collection.name,
-        add_leaf_bones=False,
-        bake_anim_use_all_actions=False,
-        bake_anim_use_nla_strips=False,
-        bake_anim_simplify_factor=0,
-    )

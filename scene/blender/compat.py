@@ -2,10 +2,10 @@
 
 import atexit
 import typing
-from typing import Any
+from typing import Any, NamedTuple
 
 import bpy
-from bpy.types import FCurve, Material, NodeTree, Object, PoseBone
+from bpy.types import ID, Action, FCurve, Material, NodeTree, Object, PoseBone
 
 _SLOTTED_ACTIONS = bpy.app.version >= (4, 4)
 _LEAKS_CRASH_AT_EXIT = bpy.app.version < (4, 5) and not bpy.app.binary_path
@@ -119,3 +119,36 @@ def modifier_input_path(modifier: Any, identifier: str) -> str:
 
 NODES_READ_CORNER_NORMALS = bpy.app.version >= (4, 5)
 """Before that, nodes see neither custom normals nor sharp edges."""
+
+RELATIVE_PATHS: set[Any] = {"PATH_SUPPORTS_BLEND_RELATIVE"} if bpy.app.version >= (4, 5) else set()
+"""Options for a file path that may start with //."""
+
+
+class ActionPart(NamedTuple):
+    """An action, or from Blender 4.4 on one slot of it."""
+
+    action: Action
+    action_slot: Any = None
+
+
+def parts_of(action: Any) -> list[ActionPart]:
+    return (
+        [ActionPart(action, slot) for slot in action.slots]
+        if _SLOTTED_ACTIONS
+        else [ActionPart(action)]
+    )
+
+
+def part_played_by(player: Any) -> ActionPart:
+    return ActionPart(player.action, getattr(player, "action_slot", None))
+
+
+def play_part(animation: Any, part: ActionPart) -> None:
+    animation.action = part.action
+    if part.action_slot:
+        animation.action_slot = part.action_slot
+
+
+def is_slot_for(part: ActionPart, block: ID) -> bool:
+    slot = part.action_slot
+    return bool(slot) and (slot.target_id_type, slot.name_display) == (block.id_type, block.name)

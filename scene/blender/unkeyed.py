@@ -1,6 +1,7 @@
 """Changes to animated values that the artist has not keyed yet. A change of frame discards them."""
 
 import re
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
 
@@ -21,13 +22,14 @@ def animated_blocks() -> list[ID]:
 
 
 class UnkeyedValues:
-    def __init__(self) -> None:
+    def __init__(self, also: Iterable[tuple[ID, str]] = ()) -> None:
+        """`also` names values that other actions are about to animate."""
         self._values: list[tuple[ID, str, Any]] = []
-        for block in animated_blocks():
-            for path in {curve.data_path for curve in playing_curves(block)}:
-                # A curve may name a bone or a property that is gone.
-                with suppress(ValueError):
-                    self._values.append((block, path, _value(block, path)))
+        playing = {(b, curve.data_path) for b in animated_blocks() for curve in playing_curves(b)}
+        for block, path in playing.union(also):
+            # A curve may name a bone or a property that is gone.
+            with suppress(ValueError):
+                self._values.append((block, path, _value(block, path)))
 
     def restore(self) -> None:
         for block, path, before in self._values:

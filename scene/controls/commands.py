@@ -1,6 +1,7 @@
 """Options and the selection, turned into calls. The operators and the command line share these."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from pathlib import Path
 
 import bpy
 from bpy.app.translations import pgettext_rpt as rpt_
@@ -9,9 +10,12 @@ from bpy.types import Context, Object
 from ...errors import ShieldCastError, n_
 from ..actions import placing
 from ..actions.bake import Baked, baking
+from ..actions.export import exporting
 from ..actions.impacts import Impacts, finding_impacts
 from ..actions.shielding import adding_shields
 from ..blender.arrays import triple
+from ..blender.lookup import Objects
+from ..model.choices import Clips
 from ..model.outcomes import Outcome
 from ..model.stamps import is_volume
 from ..model.values import Source
@@ -21,6 +25,7 @@ from .choosing import chosen
 from .options import (
     AddShieldsOptions,
     BakeOptions,
+    ExportOptions,
     FindImpactsOptions,
     PlaceAtMouseOptions,
     PlaceShieldOptions,
@@ -156,3 +161,19 @@ def noted(context: Context, outcome: Outcome) -> Outcome:
         settings = settings_of(context)
         settings.last_iterations, settings.last_error = outcome.iterations, outcome.error
     return outcome
+
+
+def export(
+    path: str | Path, objects: Objects, options: ExportOptions, actions: Sequence[str]
+) -> Job[Outcome]:
+    """Naming `actions` is enough to choose them."""
+    return exporting(
+        path,
+        objects,
+        frame_start=options.frame_start,
+        frame_end=options.frame_end,
+        clips=list(actions) if actions or options.clips == Clips.CHOSEN else options.clips,
+        from_zero=options.from_zero,
+        deform_only=options.deform_only,
+        skinned=options.skinned,
+    )

@@ -14,6 +14,7 @@ from ..blender.compat import release_at_exit
 from ..model.choices import (
     Aim,
     Caps,
+    Clips,
     Fade,
     Hands,
     LandBy,
@@ -323,6 +324,22 @@ class DropOptions:
     )
     offset: float = distance("Offset", "Stop this far above the surface")
     align: bool = option(False, "Align to Normal", "Turn each object's Z to the normal")
+
+
+@dataclass(frozen=True)
+class ExportOptions(FrameOptions):
+    clips: Clips = option(Clips.SCENE, "Clips", "Which animations to write")
+    from_zero: bool = option(
+        False, "Start at Zero", "Start the scene's clip at time 0, as actions always do"
+    )
+    deform_only: bool = option(
+        False, "Deforming Bones Only", "Leave out control bones. The pose stays the same"
+    )
+    skinned: bool = option(
+        False,
+        "Skin to Bones",
+        "Give each shield a bone in the skeleton, as Unreal's skeletal import needs",
+    )
 
 
 @dataclass(frozen=True)

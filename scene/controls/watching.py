@@ -6,7 +6,9 @@ from bpy.types import Depsgraph, Object, Scene
 
 from ..blender.discarding import discarding_nothing
 from ..model.stamps import STRENGTH, role_of
+from ..motion.recipes import read_recipe
 from ..motion.sharing import settle
+from ..motion.solving import is_stale
 from ..results.materials import show_colour
 from ..results.shared import purpose_of
 from ..shots.log import is_outdated, log_of
@@ -14,7 +16,7 @@ from ..targets.seats import SEATS
 
 _outlines: dict[int, int] = {}
 _outdated: dict[int, bool] = {}
-"""For each log. Working it out reads every key of every shot, too much for each redraw."""
+"""For each log and each bake. Working it out reads every key, too much for each redraw."""
 
 
 def has_changed_since_search(scene: Scene | None) -> bool:
@@ -24,6 +26,12 @@ def has_changed_since_search(scene: Scene | None) -> bool:
     if log.session_uid not in _outdated:
         _outdated[log.session_uid] = is_outdated(log)
     return _outdated[log.session_uid]
+
+
+def is_bake_stale(result: Object) -> bool:
+    if result.session_uid not in _outdated:
+        _outdated[result.session_uid] = is_stale(read_recipe(result))
+    return _outdated[result.session_uid]
 
 
 def _may_have_unseated(scene: Scene) -> bool:

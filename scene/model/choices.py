@@ -161,6 +161,12 @@ class LandBy(Choice):
     ORIGIN = "ORIGIN", 1, "Origin", "The origin of the object"
 
 
+class Clips(Choice):
+    SCENE = "SCENE", 0, "Scene", "One clip: what the scene plays now"
+    ALL = "ALL", 1, "All Actions", "A clip for each of the character's actions"
+    CHOSEN = "CHOSEN", 2, "Chosen Actions", "A clip for each of the actions that you choose"
+
+
 class FileFormat(Choice):
     GLB = "GLB", 0, "glTF Binary", "One .glb file"
     FBX = "FBX", 1, "FBX", "One .fbx file"

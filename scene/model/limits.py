@@ -20,6 +20,8 @@ MOST_SAMPLES = 1_000_000
 MOST_SMOOTHING = 1000
 MOST_BAKED_POSES = 5_000_000
 """Results times frames."""
+MOST_EXPORTED_POSES = 20_000_000
+"""Objects and bones, times frames."""
 MOST_SHOTS = 500_000
 MOST_SHOT_FRAMES = 50_000_000
 """Shots times frames."""

@@ -10,6 +10,7 @@ from ...errors import ShieldCastError, n_
 from ...solvers.checks import Array
 from ..blender.compat import action_curves
 from ..blender.keys import CONSTANT, LINEAR, checksum, is_as_written, remove_keys, write_keys
+from ..model.choices import OnMiss
 from ..model.migrations import Entries
 from ..model.packing import unpacked
 from ..model.values import Pin
@@ -29,6 +30,11 @@ class Keyed(Motion):
     """What moves the result again once the keys are cleared."""
     checksums: dict[str, str] = field(default_factory=dict)
     """For each keyed path. They tell the bake's keys from the artist's."""
+    made_for: str = ""
+    """A checksum of the animation that it follows; empty in format 1."""
+    smoothing: float = 0.0
+    on_miss: str = OnMiss.HOLD
+    """With which an export solves it again for another clip."""
     frames: range = field(default=range(0), metadata={"transient": True})
     to_write: dict[str, Array] = field(default_factory=dict, metadata={"transient": True})
 

@@ -24,6 +24,8 @@ _FLARE = "beam_flare"
 _FLARE_RADIUS = 2.4
 """In widths."""
 _SIDES = 16
+TUBE_VERTICES = 2 * _SIDES
+"""They come first, and the flare's after them."""
 
 
 def beam_mesh() -> bpy.types.Mesh:
@@ -37,7 +39,7 @@ def beam_mesh() -> bpy.types.Mesh:
     faces = [*quads_between(rings[:2]).tolist(), *quads_between(rings[2:]).tolist()]
     mesh = bpy.data.meshes.new("Beam")
     mesh.from_pydata(points.tolist(), [], faces, shade_flat=False)
-    write_attribute(mesh, _FLARE, (np.arange(len(points)) >= 2 * _SIDES).astype(float))
+    write_attribute(mesh, _FLARE, (np.arange(len(points)) >= TUBE_VERTICES).astype(float))
     mesh.materials.append(beam_material(_FLARE))
     return mesh
 

@@ -17,6 +17,7 @@ LAYERS = [
     "scene.targets",
     "scene.motion",
     "scene.shots",
+    "scene.export",
     "scene.actions",
     "scene.controls",
     "api",

@@ -67,7 +67,7 @@ def test_every_aim_of_a_bone_in_a_fan(aim, backfaces):
     select(), room(), api.add_cylinder(rig)
     sources = api.fan(
         [api.Source(rig, "hand.L", aim), api.Source(rig, "head", aim)][: 1 + (aim != "RADIAL")],
-        3,
+        4,
         1,
     )
     assert_agree(

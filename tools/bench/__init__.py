@@ -5,9 +5,10 @@ import platform
 import bpy
 import numpy as np
 
-from . import animation, raycasts
+from . import animation, growth, particles, raycasts
 
 CASES = (
+    raycasts.quads_and_triangles,
     raycasts.deforming,
     raycasts.mixed_faces,
     raycasts.cesium_man,
@@ -18,7 +19,11 @@ CASES = (
     raycasts.scaling,
     animation.bisection,
     animation.shields,
+    animation.ripples,
+    animation.live_rays,
     animation.volley,
+    particles.particles,
+    growth.growth,
 )
 
 

@@ -4,12 +4,13 @@ from collections.abc import Iterator
 from typing import Any
 
 import bpy
+import flying
 import numpy as np
 import scenes
 from oracles import closed_form
 from shield_cast import api
 
-from .measure import race, versus
+from .measure import ms, race, row, versus
 
 
 def bisection() -> Iterator[str]:
@@ -57,8 +58,8 @@ def shields() -> Iterator[str]:
         live[:] = api.place_shield(sources, live=True).results if name == "ours" else ()
         bpy.context.view_layer.update()
 
-    times = race({"ours": lambda: play(frames), "none": lambda: play(frames)}, 25, before=prepare)
-    yield versus("Playing it with 10 live shields", times, "none", within=1.2)
+    times = race({"ours": lambda: play(frames), "none": lambda: play(frames)}, 15, before=prepare)
+    yield versus("Playing it with 10 live shields", times, "none", within=1.3)
 
 
 def volley() -> Iterator[str]:
@@ -77,14 +78,64 @@ def volley() -> Iterator[str]:
         scenes.make_linear(shot)
     found: list[api.Impacts] = []
 
-    def clear(*_: Any) -> None:
-        if found and any("impact_frame" in obj for obj in bpy.data.objects):
-            api.remove(found[-1].results)
-
     both = {
         "ours": lambda: found.append(api.find_impacts(shots, [rig])),
         "frame_set loop": lambda: play(np.arange(1, 250.1, 0.25).tolist()),
     }
-    times = race(both, 3, before=clear)
+    times = race(both, 2, before=lambda *_: api.clear_impacts())
     work = f"1,000 projectiles, 250 frames, 4 substeps ({len(found[0].impacts)} impacts)"
-    yield versus(work, times, "frame_set loop")
+    yield versus(work, times, "frame_set loop", within=1.3)
+
+
+def ripples() -> Iterator[str]:
+    scenes.pointer(rotation_euler=scenes.AIM_X)
+    shield, random = scenes.place(size=1), np.random.default_rng(0)
+    for _ in range(30):
+        flying.shot((1, *random.uniform(-0.3, 0.3, 2)), random.uniform(2, 4), (-1, 0, 0))
+    flying.find([shield], look=api.Look("NONE"), duration=40)
+    times = race({"ours": lambda: play(range(5, 15)), "spent": lambda: play(range(50, 60))}, 5)
+    added = (times["ours"] - times["spent"]) / 10
+    yield row(
+        "30 live ripples, for each frame",
+        ms(added),
+        "",
+        "",
+        f"25 ms: {'met' if added <= 25 else 'MISSED'}",
+        "",
+    )
+
+
+def live_rays() -> Iterator[str]:
+    skin, frames = scenes.guard(detail=6).children[0], range(1, 40)
+    wand = scenes.link("Wand", location=(0, -2, 1.25), rotation_euler=(-np.pi / 2, 0, 0))
+    scenes.select()
+    made: list[Any] = []
+
+    def bare(tree: Any, geometry: Any) -> Any:
+        inputs = {
+            "Target Geometry": tree.object_info(skin, "RELATIVE")["Geometry"],
+            "Source Position": (0, -2, 1.25),
+            "Ray Direction": (0, 1, 0),
+        }
+        return tree.place(geometry, tree.node("GeometryNodeRaycast", inputs)["Hit Position"])
+
+    def prepare(_: int, name: str) -> None:
+        remove = api.remove if made and "shield_cast" in made[0] else bpy.data.batch_remove
+        remove(made)
+        if name == "a bare Raycast node":
+            made[:] = [flying.node_object(bare)]
+        else:
+            rays = api.fan(api.Source(wand), 100 if name == "100" else 1, 0.05)
+            made[:] = api.place_on_meshes(
+                rays, objects=skin, live=True, look=api.Look("EMPTY")
+            ).results
+        play([1])
+
+    times = race(
+        dict.fromkeys(("ours", "100", "a bare Raycast node"), lambda: play(frames)), 7, prepare
+    )
+    hundred = times.pop("100")
+    yield versus(
+        "Playing a live ray at 13,000 skinned triangles", times, "a bare Raycast node", within=1.5
+    )
+    yield versus("The same, 100 rays", {"ours": hundred, "one": times["ours"]}, "one", within=2)

@@ -63,11 +63,9 @@ def versus(
     faster: float | None = None,
     within: float | None = None,
 ) -> str:
-    """The target is to be `faster` times as fast as `peer`, or to take `within` times as long."""
-    share = times["ours"] / times[peer]
-    ratio = f"{share:.2f}x the time" if within or share > 1 else f"{1 / share:.1f}x as fast"
-    target = ""
+    """The ratio is our time over the peer's. The target is to be `faster`, or `within` a ratio."""
+    share, target = times["ours"] / times[peer], ""
     if limit := within or (faster and 1 / faster):
-        target = f"{within or faster:g}x: {'met' if share <= limit else 'MISSED'}"
+        target = f"{limit:.3g}: {'met' if share <= limit else 'MISSED'}"
     also = ", ".join(f"{name} {ms(t)}" for name, t in times.items() if name not in {"ours", peer})
-    return row(work, ms(times["ours"]), f"{peer} {ms(times[peer])}", ratio, target, also)
+    return row(work, ms(times["ours"]), f"{peer} {ms(times[peer])}", f"{share:.3g}", target, also)

@@ -96,6 +96,16 @@ def deforming() -> Iterator[str]:
     yield posed_race("The same, 100 rays", torus, 100, 2 if IS_BLENDER_5 else 4)
 
 
+def quads_and_triangles() -> Iterator[str]:
+    ball = scenes.primitive("uv_sphere", segments=512, ring_count=256)
+    twist = scenes.modify(ball, "SIMPLE_DEFORM")
+    for frame, angle in ((1, 0), (60, 1)):
+        scenes.change(twist, angle=angle).keyframe_insert("angle", frame=frame)
+    work = "261,120 deforming triangles of quads and triangles, 1 ray"
+    yield posed_race(work, ball, 1, 7 if IS_BLENDER_5 else 14)
+    yield posed_race("The same, 100 rays", ball, 100, None if IS_BLENDER_5 else 6)
+
+
 def mixed_faces() -> Iterator[str]:
     skin = scenes.guard(detail=26).children[0]
     yield posed_race("260,000 skinned triangles of quads and n-gons, 1 ray", skin, 1, None, 5)

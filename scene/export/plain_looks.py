@@ -1,0 +1,121 @@
+"""Plain textured materials in place of ours, whose nodes no engine can read."""
+
+import math
+from pathlib import Path
+
+import bpy
+import numpy as np
+from bpy.types import Material, Object
+
+from ...solvers.checks import Array
+from ..blender.arrays import triple
+from ..blender.attributes import read_attribute
+from ..blender.shader_nodes import ShaderTree
+from ..model.choices import Pattern, Shape
+from ..model.stamps import Role, is_beam, is_volume, role_of
+from ..results.energy import TILE
+from ..results.materials import is_old_look
+from ..results.shapes import CELLS_ACROSS, outline, shape_of
+from ..results.shared import purpose_of
+
+_PIXELS = 256
+_HEXAGON_TILE = np.array([2, 2 * math.sqrt(3)])
+"""In cells. A field's picture repeats after this."""
+
+
+def use_plain_look(
+    original: Object, mesh: bpy.types.Mesh, folder: Path, made: dict[tuple, Material]
+) -> None:
+    """`made` gathers the materials, which the caller removes. Their pictures go into `folder`."""
+    for slot, material in enumerate(slot.material for slot in original.material_slots):
+        if not purpose_of(material) or is_old_look(material):
+            mesh.materials[slot] = material
+            continue
+        kind = (
+            "FIELD" if is_volume(original) else "BEAM" if is_beam(original) else role_of(original)
+        )
+        colour = (
+            tuple(np.array(original.color)[:3].tolist()) if kind != Role.FLARE else (1.0, 0.5, 0.15)
+        )
+        key = (
+            kind,
+            shape_of(original) if kind == Role.RESULT else None,
+            original.get("pattern", 0),
+            colour,
+        )
+        if key not in made:
+            made[key] = _material(
+                f"Shield Cast {len(made) + 1}", colour, _opacity(*key[:3]), folder
+            )
+        mesh.materials[slot] = made[key]
+        if kind == "FIELD":
+            across, up, high = read_attribute(mesh, TILE).T * np.array(
+                [[1], [1], [_tallness(original)]]
+            )
+            uvs = np.column_stack([across, up + high]) / _HEXAGON_TILE
+            mesh.uv_layers.new().uv.foreach_set("vector", uvs.ravel())
+        elif not mesh.uv_layers:
+            mesh.uv_layers.new()
+
+
+def _tallness(volume: Object) -> float:
+    x, _, z = np.abs(triple(volume.matrix_world.to_scale()))
+    return z / x if x else 1.0
+
+
+def _opacity(kind: str | None, shape: Shape | None, pattern: int) -> Array:
+    """(rows, columns) over the unit square of UVs."""
+    v, u = (np.indices((_PIXELS, _PIXELS)) + 0.5) / _PIXELS
+    flat = np.stack([u, v], axis=-1) - 0.5
+    if kind == "BEAM":
+        return np.full_like(u, 0.8)
+    if kind == Role.FLARE:
+        return np.clip(1 - np.linalg.norm(flat, axis=-1) / 0.43, 0, 1) ** 3
+    marks = _marks(
+        (flat + 0.5) * _HEXAGON_TILE if kind == "FIELD" else flat * CELLS_ACROSS, pattern
+    )
+    if kind == "FIELD":
+        return 0.15 + 0.4 * marks
+    rim = outline(shape or Shape.DISC)
+    angles = np.arctan2(flat[..., 1], flat[..., 0])
+    reach = np.interp(
+        angles, np.arctan2(rim[:, 1], rim[:, 0]), np.linalg.norm(rim, axis=1), period=math.tau
+    )
+    from_edge = reach - np.linalg.norm(flat, axis=-1)
+    halo = np.clip(1 - from_edge / 0.2, 0, 1) ** 2
+    return np.where(
+        from_edge < 0.015, 1, np.minimum(0.15 + 0.5 * halo + marks * (0.3 + 0.5 * halo), 1)
+    )
+
+
+def _marks(cells: Array, pattern: int) -> Array:
+    if pattern == Pattern.NOISE.number:
+        x, y = np.moveaxis(cells / _HEXAGON_TILE * math.tau, -1, 0)
+        return np.clip(
+            1 - 5 * np.abs(np.sin(x + 1.3 * np.sin(y)) + np.sin(y + np.cos(x)) / 2), 0, 1
+        )
+    row = _HEXAGON_TILE / 2
+    offsets = [np.abs(((cells / row + shift) % 1 - 0.5) * row) for shift in (0, 0.5)]
+    from_middle = np.min(
+        [np.maximum(o[..., 0], o @ (0.5, math.sqrt(0.75))) for o in offsets], axis=0
+    )
+    return np.clip((from_middle - 0.445) / 0.04, 0, 1) * (pattern == Pattern.HEXAGONS.number)
+
+
+def _material(name: str, colour: tuple[float, ...], opacity: Array, folder: Path) -> Material:
+    image = bpy.data.images.new(name, _PIXELS, _PIXELS, alpha=True)
+    # The pixels of an 8-bit picture are in sRGB.
+    shown = np.broadcast_to(np.clip(colour, 0, 1) ** (1 / 2.2), (_PIXELS, _PIXELS, 3))
+    image.pixels.foreach_set(np.dstack([shown, opacity]).ravel().tolist())
+    image.filepath_raw, image.file_format = str(folder / f"{name}.png"), "PNG"
+    image.save()
+    material, tree = ShaderTree.new_material(name, (colour[0], colour[1], colour[2], 0.5))
+    picture = tree.node("ShaderNodeTexImage", image=image)
+    inputs = {
+        "Base Color": picture["Color"],
+        "Alpha": picture["Alpha"],
+        "Emission Color": (*np.clip(colour, 0, 1), 1),
+        "Emission Strength": 1.0,
+    }
+    tree.show(tree.node("ShaderNodeBsdfPrincipled", inputs).first)
+    return material
