@@ -31,13 +31,13 @@ def _save(window: Any, name: str) -> Steps:
 def first_shield(window: Any) -> Steps:
     yield from _demo(window, hidden=("Bolt", "Impact", "Cylinder"))
     bpy.data.objects["Shield hand.L"].select_set(True)
-    yield from window.open_tab(unfolded=("cylinder",))
+    yield from window.open_tab(unfolded=("volume",))
     yield from _save(window, "first-shield")
 
 
 def place_tool(window: Any) -> Steps:
     yield from _demo(window, hidden=("Bolt", "Impact", "Shield", "Cylinder"))
-    yield from window.open_tab(unfolded=("look", "raycast"))
+    yield from window.open_tab(unfolded=("look",))
     bpy.ops.wm.tool_set_by_id(name="shield_cast.place")
     bpy.context.scene.shield_cast.shape = "HEXAGON"
     bpy.context.window_manager.shield_cast_overlay = False
