@@ -65,6 +65,9 @@ def require_number(
     at_most: float = math.inf,
 ) -> None:
     """Refuse anything but a finite number within the given limits."""
+    if isinstance(value, np.floating):
+        # A 32-bit float would overflow on the limits below.
+        value = float(value)
     # Not math.isfinite, which overflows on a huge int.
     if not isinstance(value, Real) or not -1e308 < value < 1e308:
         raise ShieldCastError(n_("{} must be a finite number, not {!r}"), name, value)

@@ -140,9 +140,11 @@ def _touches(
         if in_plane.any():
             a, b, c = corners.transpose(1, 0, 2)
             normal = unit(cross(b - a, c - a))
-            away = np.where(in_plane, normal * np.copysign(1, dot(normal, velocity)), away)
-        # One that starts in touch and is drawing away, as after a bounce, has not struck.
-        struck = close & ((closing > 0) | in_plane | (advance > 0))
+            across = dot(normal, velocity)
+            away = np.where(in_plane, normal * np.copysign(1, across), away)
+            closing = np.where(in_plane, np.abs(across), closing)
+        # One that starts in touch and rests, or draws away as after a bounce, has not struck.
+        struck = close & ((closing > 0) | (advance > 0))
         rows = np.empty(struck.sum(), TOUCH)
         rows["path"], rows["triangle"] = path[going[struck]], triangle[going[struck]]
         rows["fraction"], rows["weights"], rows["normal"] = (

@@ -111,7 +111,8 @@ def test_old_shields_render_as_they_did_until_they_are_upgraded():
     shield = bpy.data.objects["Shield hand.L"]
     old, expected = shield.active_material, world_triangles([shield])
     old.roughness = 0.125
-    assert place().active_material != old and shield.active_material == old
+    new = place(source="Guard", bone="hand.R")
+    assert new.active_material != old and shield.active_material == old
     ops.upgrade_look()
     assert (
         shield.active_material != old and shield["strength"] == 1 and shape_of(shield) == "HEXAGON"

@@ -85,3 +85,10 @@ def test_spheres_against_a_cylinder_from_both_sides_and_at_the_rim():
     fraction, side = first_touch(distance, np.full(5, 0.1), np.tile([0.0, 1.0], (5, 1)))
     close(fraction, [1.9 / 6, 0.45, 1.92 / 4, np.nan, np.nan], 1e-8)
     assert side.tolist() == [1, -1, 1, 1, 1]
+
+
+def test_a_point_that_rests_on_a_surface_or_slides_along_it_has_not_struck():
+    floor = np.array([(-9, -9, 0), (9, -9, 0), (0, 9, 0)], float)
+    ends = np.array([(0, 0, 0), (1, 0, 0), (0, 0, -1)], float)
+    found = sweep(floor, floor, np.array([[0, 1, 2]]), np.zeros((3, 3)), ends)
+    assert found["path"].tolist() == [2]
