@@ -1,7 +1,8 @@
 """Files of every stored format open whole.
 
 format-1.blend is the demo scene, saved by Blender 4.2, with a baked shield on the right hand and
-some settings changed. It is never made again: a new format adds a file.
+some settings changed. format-2.blend is the same scene with a sphere as a force field, a fading
+shield, a baked one, a live beam and bounced shots. Neither is made again: a new format adds a file.
 """
 
 import bpy
@@ -49,6 +50,21 @@ def test_impacts_are_replaced_with_their_markers(objects):
     before = sorted(objects.keys()), len(bpy.context.scene.timeline_markers)
     ops.find_impacts(markers=True)
     assert (sorted(objects.keys()), len(bpy.context.scene.timeline_markers)) == before
+
+
+def test_format_2_plays_is_solved_again_and_clears():
+    bpy.ops.wm.open_mainfile(filepath=str(ROOT / "tests/data/format-2.blend"))
+    objects, frames = bpy.data.objects, range(10, 25)
+    assert objects["Shield hand.R"]["strength"] == 0
+    assert read_recipe(objects["Shield head"]).is_baked
+    for name in ("Shield hand.L", "Shield hand.R", "Shield head", "Shield Point", "Beam hand.R"):
+        stored = track(objects[name], frames)
+        api.bake(objects[name])
+        close(track(objects[name], frames), stored, 5e-4)
+    bounced = track(objects["Bolt 1"], frames)
+    api.clear_impacts()
+    assert (track(objects["Bolt 1"], frames) != bounced).any()
+    assert "Impact Bolt 1" not in objects and not bpy.context.scene.timeline_markers
 
 
 def test_a_newer_format_is_refused():
