@@ -63,7 +63,7 @@ def parse(program: str, argv: list[str]) -> dict[str, Any]:
         _add_flag(
             export, attrgetter("shield_cast.export")(bpy.ops).get_rna_type().properties[part.name]
         )
-    add("demo", "Build the demo scene and render a picture", "the folder for both files")
+    add("demo", "Build the demo and the showcase, and render a picture", "the folder for them")
 
     # Blender takes the file before the command, and so can this.
     if argv and argv[0].lower().endswith(".blend"):

@@ -8,6 +8,7 @@ from typing import Any
 import bpy
 
 from ..demo import build_demo
+from ..demo.showcase import build_showcase
 from ..demo.stage import render_picture
 from ..errors import ShieldCastError, n_
 from ..scene.actions.impacts import Impacts
@@ -129,16 +130,22 @@ def _with_progress(label: str, job: Job[T]) -> T:
 
 def _demo(given: dict[str, Any]) -> int:
     folder = given.get("output", Path()).absolute()
-    blend, picture = folder / "shield_cast_demo.blend", folder / "shield_cast_demo.png"
-    if blend == Path(bpy.data.filepath):
+    builders = {
+        folder / "shield_cast_demo.blend": build_demo,
+        folder / "shield_cast_showcase.blend": build_showcase,
+    }
+    if Path(bpy.data.filepath) in builders:
         raise ShieldCastError(n_("The demo would replace the input file: name another --output"))
     folder.mkdir(parents=True, exist_ok=True)
-    scene = build_demo()
-    bpy.data.batch_remove([other for other in bpy.data.scenes if other != scene])
-    bpy.data.orphans_purge(do_recursive=True)
-    bpy.ops.wm.save_as_mainfile(filepath=str(blend), copy=True)
-    render_picture(scene, str(picture))
-    print(f"Wrote {blend} and {picture}")
+    for blend, build in builders.items():
+        scene = build()
+        bpy.data.batch_remove([other for other in bpy.data.scenes if other != scene])
+        bpy.data.orphans_purge(do_recursive=True)
+        bpy.ops.wm.save_as_mainfile(filepath=str(blend), copy=True)
+        print(f"Wrote {blend}")
+    picture = folder / "shield_cast_demo.png"
+    render_picture(bpy.context.scene, str(picture))
+    print(f"Wrote {picture}")
     return 0
 
 

@@ -22,8 +22,8 @@ def plain_material(name: str, colour: tuple[float, float, float], glow: float = 
     return material
 
 
-def build_stage(scene: Any) -> Object:
-    """Returns the floor."""
+def build_stage(scene: Any, distance: float = 1) -> Object:
+    """Returns the floor. `distance` scales how far back the camera stands."""
 
     def add(name: str, data: Any) -> Object:
         obj = bpy.data.objects.new(name, data)
@@ -46,7 +46,7 @@ def build_stage(scene: Any) -> Object:
         sun.location = Vector(direction) * -6
 
     scene.camera = add("Camera", bpy.data.cameras.new("Camera"))
-    scene.camera.location = _CAMERA
+    scene.camera.location = _LOOK_AT + (_CAMERA - _LOOK_AT) * distance
     scene.camera.rotation_euler = (_LOOK_AT - _CAMERA).to_track_quat("-Z", "Y").to_euler()
     scene.render.resolution_x, scene.render.resolution_y = 960, 600
     scene.view_settings.view_transform = "Standard"

@@ -4,7 +4,7 @@ from typing import Any
 
 import bmesh
 import bpy
-from bpy.types import Collection, Scene
+from bpy.types import Collection, Mesh, Scene
 from mathutils import Vector
 
 from ..scene.blender.arrays import triple
@@ -21,16 +21,20 @@ _SPEED = 0.4
 """Metres a frame."""
 
 
-def build_volley(scene: Scene, shield: Any) -> Collection:
-    volley = bpy.data.collections.new("Volley")
-    scene.collection.children.link(volley)
+def bolt_mesh() -> Mesh:
     mesh = bpy.data.meshes.new("Bolt")
     ball = bmesh.new()
     bmesh.ops.create_icosphere(ball, subdivisions=2, radius=RADIUS)
     ball.to_mesh(mesh)
     ball.free()
     mesh.materials.append(plain_material("Bolt", (1.0, 0.3, 0.04), glow=2))
+    return mesh
 
+
+def build_volley(scene: Scene, shield: Any) -> Collection:
+    volley = bpy.data.collections.new("Volley")
+    scene.collection.children.link(volley)
+    mesh = bolt_mesh()
     for number, frame in enumerate(sorted([*_AT_SHIELD, _AT_BODY]), start=1):
         scene.frame_set(frame)
         if frame == _AT_BODY:

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from executable import ROOT, Blender
 from PIL import Image
-from shield_cast.demo import build_demo
+from shield_cast.demo.showcase import build_showcase
 from shield_cast.demo.stage import render_picture
 
 IMAGES = ROOT / "docs" / "images"
@@ -37,12 +37,12 @@ def take_screenshots(folder: Path, names: list[str]) -> None:
 
 
 def render_animation(folder: Path) -> None:
-    scene = build_demo()
+    scene = build_showcase()
     scene.render.resolution_percentage, scene.render.dither_intensity = 50, 0
     frames = []
     for frame in range(scene.frame_start, scene.frame_end + 1, _FRAME_STEP):
         scene.frame_set(frame)
-        render_picture(scene, str(folder / "frame.png"))
+        render_picture(scene, str(folder / "frame.png"), samples=12)
         frames.append(Image.open(folder / "frame.png").convert("RGB"))
     # One palette for all frames, so that only what moves is stored again.
     palette = Image.fromarray(np.vstack(frames)).quantize(96, Image.Quantize.MAXCOVERAGE)

@@ -1,0 +1,86 @@
+"""The finished shot: a shield comes up and turns a volley, then a dome holds off a beam."""
+
+from typing import Any
+
+import bpy
+from bpy.types import Object, Scene
+from mathutils import Vector
+
+from .. import api
+from ..scene.blender.keys import write_keys
+from ..scene.blender.lookup import mesh_of
+from .character import LAST_FRAME, build_character
+from .stage import build_stage, plain_material
+from .volley import RADIUS, bolt_mesh
+
+POSTER_FRAME = 54
+
+_SHIELD_UP, _DOME_UP, _BEAM_ON, _ALL_DOWN = 1, 34, 44, 64
+_GUN, _TURRET = (4.5, -0.9, 1.5), (-3.6, -2.6, 2.6)
+
+
+def build_showcase() -> Scene:
+    """Adds a scene and switches to it. The artist's own scenes are not touched."""
+    scene = bpy.data.scenes.new("Shield Cast Showcase")
+    bpy.context.window.scene = scene
+    scene.frame_end = LAST_FRAME - 1
+    build_stage(scene, distance=1.3)
+    rig = build_character(scene.collection)
+    mesh_of(rig.children[0]).materials.append(plain_material("Guard", (0.6, 0.55, 0.48)))
+    scene.frame_set(1)
+
+    look = api.Look(shape="HEXAGON", curved=True, size=0.85)
+    (shield,) = api.add_shields(rig, hands="LEFT", look=look).results
+    dome = api.add_sphere(rig, margin=0.45, whole_clip=True, follow=False)
+    api.show_field(dome, dome=True, look=api.Look(colour=(0.1, 0.9, 0.65), glow=0.7))
+    beam = _add_beam(scene, rig)
+    for obj, up in ((shield, _SHIELD_UP), (dome, _DOME_UP), (beam, _BEAM_ON)):
+        for frame, fade in ((up, "UP"), (_ALL_DOWN, "DOWN")):
+            scene.frame_set(frame)
+            api.key_strength(obj, fade=fade, frames=6)
+
+    api.find_impacts(
+        _add_gun(scene, shield),
+        [rig],
+        radius=RADIUS,
+        response="BOUNCE",
+        bounciness=0.35,
+        look=api.Look(size=0.2),
+    )
+    scene.frame_set(POSTER_FRAME)
+    return scene
+
+
+def _add_beam(scene: Scene, rig: Object) -> Object:
+    turret = bpy.data.objects.new("Turret", None)
+    scene.collection.objects.link(turret)
+    turret.location = _TURRET
+    marks = [Vector((0, 0, height)) - turret.location for height in (0.9, 1.6)]
+    turns = [mark.to_track_quat("Z", "Y").to_euler()[:] for mark in marks]
+    write_keys(turret, "rotation_euler", [_BEAM_ON, LAST_FRAME], turns)
+    bpy.context.view_layer.update()
+    look = api.Look(spawn="BEAM", colour=(1.0, 0.08, 0.1))
+    placed = api.place_on_meshes(
+        api.Source(turret), objects=[rig], look=look, live=True, shields=True
+    )
+    return placed.results[0]
+
+
+def _add_gun(scene: Scene, shield: Object) -> Object:
+    """An emitter that keeps its aim on the shield."""
+    bolt = bpy.data.objects.new("Bolt", bolt_mesh())
+    muzzle = bpy.data.meshes.new("Gun")
+    corners = [(-0.2, -0.2, 0), (0.2, -0.2, 0), (0.2, 0.2, 0), (-0.2, 0.2, 0)]
+    muzzle.from_pydata(corners, [], [(0, 1, 2, 3)])
+    gun: Any = bpy.data.objects.new("Gun", muzzle)
+    scene.collection.objects.link(gun)
+    gun.location, gun.show_instancer_for_render = _GUN, False
+    aim = gun.constraints.new("DAMPED_TRACK")
+    aim.target, aim.track_axis = shield, "TRACK_Z"
+
+    gun.modifiers.new("Volley", "PARTICLE_SYSTEM")
+    shots = gun.particle_systems[0].settings
+    shots.count, shots.frame_start, shots.frame_end, shots.lifetime = 16, 5, 54, 14
+    shots.normal_factor, shots.effector_weights.gravity = 22, 0
+    shots.render_type, shots.instance_object, shots.particle_size = "OBJECT", bolt, 1
+    return gun
