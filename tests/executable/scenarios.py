@@ -369,7 +369,9 @@ def eevee_draws_the_ripple_as_cycles_does(window):
 
     def render_both():
         for engine in (next(name for name in engines if "EEVEE" in name), "CYCLES"):
-            rendering.struck_shield(importlib.import_module(f"{EXTENSION}.api"))
+            # Loading a file leaves a timer with no window.
+            with bpy.context.temp_override(window=bpy.context.window_manager.windows[0]):
+                rendering.struck_shield(importlib.import_module(f"{EXTENSION}.api"))
             pictures.append(rendering.assert_the_ripple_is_right(window.folder, engine))
 
     bpy.app.timers.register(render_both)
