@@ -15,7 +15,8 @@ from .volley import RADIUS, bolt_mesh
 
 POSTER_FRAME = 54
 
-_SHIELD_UP, _DOME_UP, _BEAM_ON, _ALL_DOWN = 1, 34, 44, 64
+# The frames at which each starts to come up, and to go down.
+_SHIELD, _DOME, _BEAM = (1, 66), (34, 65), (42, 58)
 _GUN, _TURRET = (4.5, -0.9, 1.5), (-3.6, -2.6, 2.6)
 
 
@@ -34,8 +35,8 @@ def build_showcase() -> Scene:
     dome = api.add_sphere(rig, margin=0.45, whole_clip=True, follow=False)
     api.show_field(dome, dome=True, look=api.Look(colour=(0.1, 0.9, 0.65), glow=0.7))
     beam = _add_beam(scene, rig)
-    for obj, up in ((shield, _SHIELD_UP), (dome, _DOME_UP), (beam, _BEAM_ON)):
-        for frame, fade in ((up, "UP"), (_ALL_DOWN, "DOWN")):
+    for obj, (up, down) in ((shield, _SHIELD), (dome, _DOME), (beam, _BEAM)):
+        for frame, fade in ((up, "UP"), (down, "DOWN")):
             scene.frame_set(frame)
             api.key_strength(obj, fade=fade, frames=6)
 
@@ -57,7 +58,7 @@ def _add_beam(scene: Scene, rig: Object) -> Object:
     turret.location = _TURRET
     marks = [Vector((0, 0, height)) - turret.location for height in (0.9, 1.6)]
     turns = [mark.to_track_quat("Z", "Y").to_euler()[:] for mark in marks]
-    write_keys(turret, "rotation_euler", [_BEAM_ON, LAST_FRAME], turns)
+    write_keys(turret, "rotation_euler", [_BEAM[0], LAST_FRAME], turns)
     bpy.context.view_layer.update()
     look = api.Look(spawn="BEAM", colour=(1.0, 0.08, 0.1))
     placed = api.place_on_meshes(

@@ -60,7 +60,7 @@ def solver(window: Any) -> Steps:
     bpy.context.view_layer.objects.active = cylinder
     settings.source_type, settings.aim = "CURSOR", "NEG_X"
     bpy.context.scene.cursor.location = (0.6, -0.4, 1.1)
-    yield from window.open_tab(unfolded=("solver", "overlay"))
+    yield from window.open_tab(unfolded=("PT_place", "solver"))
     yield from _save(window, "solver")
 
 

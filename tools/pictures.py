@@ -45,7 +45,7 @@ def render_animation(folder: Path) -> None:
         render_picture(scene, str(folder / "frame.png"), samples=12)
         frames.append(Image.open(folder / "frame.png").convert("RGB"))
     # One palette for all frames, so that only what moves is stored again.
-    palette = Image.fromarray(np.vstack(frames)).quantize(96, Image.Quantize.MAXCOVERAGE)
+    palette = Image.fromarray(np.vstack(frames)).quantize(255, Image.Quantize.FASTOCTREE)
     first, *rest = (frame.quantize(palette=palette, dither=Image.Dither.NONE) for frame in frames)
     milliseconds = 1000 * _FRAME_STEP / scene.render.fps
     first.save(
