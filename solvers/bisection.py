@@ -31,7 +31,7 @@ class Crossings:
     hit: Array
     location: Array
     normal: Array
-    """Points out of the cylinder, whichever way the segment runs."""
+    """Points out of the solid, whichever way the segment runs."""
     surface: Array
     """WALL (0), BOTTOM (-1) or TOP (1)."""
     iterations: Array

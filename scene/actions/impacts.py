@@ -10,7 +10,7 @@ from bpy.types import Object
 from ...errors import ShieldCastError, n_
 from ...solvers.checks import require_number, require_whole
 from ..blender.arrays import column
-from ..blender.lookup import Objects, require_editable, require_posable
+from ..blender.lookup import Objects, frames_per_second, require_editable, require_posable
 from ..blender.unkeyed import UnkeyedValues
 from ..blender.wording import counted, listed
 from ..model.choices import Response, Spawn
@@ -231,13 +231,13 @@ def _impacts(run: Sweep, targets: list[Object]) -> list[Impact]:
 
 def _add_ripples(run: Sweep, duration: float) -> tuple[list[Object], int]:
     """Returns their helpers, and how many impacts got none."""
-    helpers, left_out, render = [], 0, bpy.context.scene.render
+    helpers, left_out = [], 0
     for part in np.unique(run.strikes["contact"]["part"]).tolist():
         target = run.parts.owners[part]
         if is_dressed(target) and not target.library:
             strikes = run.strikes[run.strikes["contact"]["part"] == part]
             width = column(target.matrix_world, 0).length or 1.0
-            speeds = strikes["speed"] * render.fps / render.fps_base / width
+            speeds = strikes["speed"] * frames_per_second() / width
             powers = ripple_powers(speeds, strikes["size"] / width)
             helper, dropped = add_ripples(
                 target, strikes["on_target"], strikes["time"], powers, duration

@@ -13,7 +13,7 @@ from ...errors import ShieldCastError, n_
 from ...solvers.checks import Array
 from ...solvers.vectors import length, unit
 from ..blender.arrays import matrix_now, moved, read, triple
-from ..blender.lookup import evaluated
+from ..blender.lookup import evaluated, frames_per_second
 from ..model.choices import Aim, Volume
 from ..reading.characters import bodies
 from ..reading.hands import limb_pairs, pair_with
@@ -95,8 +95,7 @@ class Reach:
         wrists = self.wrists[:-1]
         shields = self._shields(Volume.CYLINDER, self.fit(Volume.CYLINDER).half_sizes[0])[:-1]
         shield_steps, hand_steps = (length(np.diff(path, axis=0).T) for path in (shields, wrists))
-        render = bpy.context.scene.render
-        allowance = _JUMP_ALLOWANCE * self.stature / _PERSON * 30 * render.fps_base / render.fps
+        allowance = _JUMP_ALLOWANCE * self.stature / _PERSON * 30 / frames_per_second()
         jumps = shield_steps > _JUMP_FACTOR * hand_steps + allowance
         return bool(jumps.mean(axis=1).max() > _MOST_JUMPS)
 

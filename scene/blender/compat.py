@@ -11,9 +11,6 @@ _SLOTTED_ACTIONS = bpy.app.version >= (4, 4)
 _LEAKS_CRASH_AT_EXIT = bpy.app.version < (4, 5) and not bpy.app.binary_path
 """As a Python module, Blender shuts down only once nothing refers to bpy."""
 
-CAN_FOLLOW_EVALUATED_VERTICES = bpy.app.version >= (5, 2)
-"""The Geometry Attribute constraint sees a mesh after Subdivision; a vertex parent does not."""
-
 
 def is_bone_selected(bone: PoseBone) -> bool:
     return _flags_of(bone).select and not _flags_of(bone).hide
@@ -58,13 +55,6 @@ def is_action_empty(action: Any) -> bool:
         return not action.fcurves
     strips = [strip for layer in action.layers for strip in layer.strips]
     return not any(bag.fcurves for strip in strips for bag in strip.channelbags)
-
-
-def follow_evaluated_vertex(helper: Object, target: Object, vertex: int) -> None:
-    constraints: Any = helper.constraints
-    constraint = constraints.new("GEOMETRY_ATTRIBUTE")
-    constraint.target, constraint.sample_index = target, vertex
-    constraint.apply_target_transform = True
 
 
 def release_gltf_exporter() -> None:

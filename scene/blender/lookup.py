@@ -7,7 +7,7 @@ from typing import Any
 import bpy
 import numpy as np
 from bpy.app.translations import pgettext_rpt as rpt_
-from bpy.types import Armature, Collection, Depsgraph, Object
+from bpy.types import Armature, Collection, Depsgraph, NodeTree, Object
 
 from ...errors import ShieldCastError, n_
 from ...solvers.checks import Array
@@ -131,3 +131,14 @@ def armature_of(rig: Object) -> Armature:
 def mesh_of(obj: Object) -> bpy.types.Mesh:
     assert isinstance(obj.data, bpy.types.Mesh)
     return obj.data
+
+
+def node_groups_of(obj: Object) -> list[NodeTree]:
+    """Those of its Geometry Nodes modifiers."""
+    groups = (getattr(modifier, "node_group", None) for modifier in obj.modifiers)
+    return [group for group in groups if group]
+
+
+def frames_per_second() -> float:
+    render = bpy.context.scene.render
+    return render.fps / render.fps_base

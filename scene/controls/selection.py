@@ -39,8 +39,7 @@ def result_in_hand(context: Context) -> Object | None:
 def character_and_bones(context: Context, options: CharacterNames) -> tuple[Object, list[str]]:
     """For Add Shields. With no bones, it finds the hands."""
     named = scene_object(context, options.character)
-    rigs = [obj for obj in context.scene.objects if obj.pose]
-    character = named or context.active_object or (rigs[0] if len(rigs) == 1 else None)
+    character = named or context.active_object or _only_rig(context)
     if not character:
         raise ShieldCastError(n_("No character is active: click one"))
     if options.bone:
@@ -128,6 +127,10 @@ def _rig_for(context: Context, lead: Object | None, named: bool) -> Object | Non
     """The armature that a bone's name is meant for: the lead's own, or the scene's only one."""
     if lead and (named or character_of(lead).pose):
         return character_of(lead)
+    return _only_rig(context)
+
+
+def _only_rig(context: Context) -> Object | None:
     rigs = [obj for obj in context.scene.objects if obj.pose]
     return rigs[0] if len(rigs) == 1 else None
 

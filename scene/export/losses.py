@@ -8,23 +8,14 @@ from ..blender.keys import animated_paths
 from ..blender.lookup import armature_of
 from ..blender.wording import listed
 from ..model.stamps import Role, is_beam, is_field, role_of
+from ..reading.ranges import CLOCKED_MODIFIERS
 from ..results.ripples import RIPPLES
 from ..results.shared import modifiers_for
 from ..shots.log import impact_list
 from ..shots.node_points import COURSES, has_own_nodes
 from ..targets.floors import DOME
 
-_MOVING_MODIFIERS = {
-    "CLOTH",
-    "SOFT_BODY",
-    "DYNAMIC_PAINT",
-    "WAVE",
-    "MESH_CACHE",
-    "MESH_SEQUENCE_CACHE",
-    "HOOK",
-    "SURFACE_DEFORM",
-    "MESH_DEFORM",
-}
+_MOVING_MODIFIERS = CLOCKED_MODIFIERS | {"HOOK", "SURFACE_DEFORM", "MESH_DEFORM"}
 
 
 def what_cannot_travel(objects: list[Object], is_scene: bool) -> list[str]:

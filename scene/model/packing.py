@@ -22,12 +22,16 @@ def packed(value: object) -> Entries:
     return {name: entry for name, entry in entries.items() if entry is not None}
 
 
+def as_group(items: Iterable[object]) -> Entries:
+    """A list as a stamp can hold it: an array property takes only numbers."""
+    return {str(place): item for place, item in enumerate(items)}
+
+
 def _packed_field(value: Any) -> Any:
     if is_dataclass(value):
         return packed(value)
-    # An array property holds only numbers, so objects go into a group.
     if isinstance(value, tuple) and all(isinstance(item, ID) for item in value):
-        return {str(index): item for index, item in enumerate(value)}
+        return as_group(value)
     return value
 
 

@@ -15,7 +15,7 @@ from ...errors import ShieldCastError
 from ..blender.discarding import discarding_together
 from ..blender.drivers import drivers_of
 from ..model.migrations import Entries
-from ..model.packing import packed
+from ..model.packing import as_group, packed
 from ..model.stamps import STAMP, Role, objects_with, restamp, stamp_of
 from ..results.helpers import discard_unused_helpers, helpers_of
 from ..targets.seats import Rig, Seat, seat_of, sit
@@ -68,7 +68,7 @@ def _settle(rig: Rig, members: dict[Object, tuple[Recipe, Seat]]) -> None:
     seats = [_own_seat(result, *member) for result, member in members.items()]
     built = rig.build(seats)
     for helper, own in built:
-        wishes = {str(number): _stored(seat.wish) for number, seat in enumerate(own)}
+        wishes = as_group(_stored(seat.wish) for seat in own)
         restamp(helper, plan=plan, wishes=wishes, helpers_built=len(built))
         for number, seat in enumerate(own):
             sit(seat.rider, helper, number)

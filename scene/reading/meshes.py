@@ -15,7 +15,7 @@ from ...solvers.checks import Array
 from ...solvers.instances import Instances
 from ...solvers.mesh import Mesh
 from ..blender.arrays import as_array, moved, read
-from ..blender.lookup import original_of, require_finite, require_posable
+from ..blender.lookup import node_groups_of, original_of, require_finite, require_posable
 from ..model.stamps import STAMP, role_of
 from .characters import SURFACE_TYPES
 from .visibility import left_out_of_view
@@ -57,8 +57,7 @@ def is_one_mesh(obj: Object) -> bool:
     """Whether it can have no instances. Our own node groups make none."""
     if original_of(obj).type != "MESH" or obj.instance_type != "NONE" or obj.particle_systems:
         return False
-    groups = (getattr(modifier, "node_group", None) for modifier in obj.modifiers)
-    return not any(group and not role_of(group) for group in groups)
+    return all(map(role_of, node_groups_of(obj)))
 
 
 class Snapshot:

@@ -12,10 +12,11 @@ from ...errors import ShieldCastError, n_
 from ..blender.compat import action_curves
 from ..blender.drivers import drivers_of
 from ..blender.keys import strips_of
+from ..blender.lookup import node_groups_of
 from ..model.limits import MOST_FRAMES, require_frame, require_within
 from ..model.stamps import Role, role_of
 
-_CLOCKED_MODIFIERS = {
+CLOCKED_MODIFIERS = {
     "WAVE",
     "MESH_CACHE",
     "MESH_SEQUENCE_CACHE",
@@ -60,8 +61,7 @@ def animated_range(objects: Iterable[Object]) -> tuple[int, int] | None:
 
 
 def animatable_parts(obj: Object) -> list[ID]:
-    trees = [getattr(modifier, "node_group", None) for modifier in obj.modifiers]
-    parts = [obj, obj.data, getattr(obj.data, "shape_keys", None), *trees]
+    parts = [obj, obj.data, getattr(obj.data, "shape_keys", None), *node_groups_of(obj)]
     return [part for part in parts if getattr(part, "animation_data", None)]
 
 
@@ -113,10 +113,9 @@ def _runs_by_itself(obj: Object) -> bool:
         return True
     if any(system.settings.type == "EMITTER" for system in obj.particle_systems):
         return True
-    if any(modifier.type in _CLOCKED_MODIFIERS for modifier in obj.modifiers):
+    if any(modifier.type in CLOCKED_MODIFIERS for modifier in obj.modifiers):
         return True
-    trees = [getattr(modifier, "node_group", None) for modifier in obj.modifiers]
-    return any(_reads_the_time(tree) for tree in trees if tree and not role_of(tree))
+    return any(_reads_the_time(tree) for tree in node_groups_of(obj) if not role_of(tree))
 
 
 def _reads_the_time(tree: NodeTree) -> bool:

@@ -23,6 +23,11 @@ def may_be_seen(obj: Object) -> bool:
     return obj.name in bpy.context.view_layer.objects and not obj.hide_get()
 
 
+def keyed_hiding(obj: Object) -> list[str]:
+    """Which of HIDING keys or drivers change."""
+    return sorted(animated_paths(obj).intersection(HIDING))
+
+
 def left_out_of_view() -> set[Object]:
     """What the 3D viewport in hand does not show, as in Local View."""
     space = bpy.context.space_data
@@ -43,8 +48,7 @@ class Visibility:
         self._fields = [(index, obj) for index, obj in enumerate(self.objects) if is_field(obj)]
         for index, obj in enumerate(self.objects):
             for holder in {obj, whole_of(obj)}:
-                paths = animated_paths(holder).intersection(HIDING)
-                self._keyed += [(index, holder, path) for path in paths]
+                self._keyed += [(index, holder, path) for path in keyed_hiding(holder)]
 
     def flags(self) -> Array:
         shown = np.ones(len(self.objects), bool)

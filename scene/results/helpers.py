@@ -6,6 +6,8 @@ import bpy
 from bpy.types import Object
 
 from ..blender.discarding import discard
+from ..blender.lookup import node_groups_of
+from ..model.packing import as_group
 from ..model.stamps import Role, restamp, role_of, stamp, stamp_of
 
 _BORROWER = "shield_cast_pins"
@@ -24,8 +26,7 @@ def new_helper(name: str, data: bpy.types.Mesh | None, role: Role = Role.HELPER)
 def discard_with_data(objects: Iterable[Object]) -> None:
     """Helpers, with the meshes, the actions and the node groups that only they use."""
     for obj in objects:
-        groups = [getattr(modifier, "node_group", None) for modifier in obj.modifiers]
-        parts = [obj.data, obj.animation_data and obj.animation_data.action, *groups]
+        parts = [obj.data, obj.animation_data and obj.animation_data.action, *node_groups_of(obj)]
         discard([obj, *(part for part in parts if part and part.users == 1)])
 
 
@@ -37,7 +38,7 @@ def hold_helpers(obj: Object, helpers: Sequence[Object]) -> None:
     """A helper lasts for as long as some stamp points at it. Those that it replaces may go."""
     earlier = helpers_of(obj)
     if earlier or helpers:
-        restamp(obj, helpers={str(place): helper for place, helper in enumerate(helpers)} or None)
+        restamp(obj, helpers=as_group(helpers) or None)
     for helper in earlier:
         # Appending puts a helper into a collection, which then counts as a user.
         if not helper.users or (helper.users == 1 and helper.users_collection):

@@ -8,6 +8,7 @@ from bpy.types import ID, Object
 
 from ..blender.arrays import read
 from ..blender.keys import animated_paths, playing_curves, strips_of
+from ..blender.lookup import node_groups_of
 from ..model.stamps import role_of
 from ..reading.ranges import animatable_parts
 
@@ -42,9 +43,8 @@ def _facts(obj: Object) -> Iterator[object]:
         ]
     for system in obj.particle_systems:
         yield system.seed, _settings(system.settings)
-    for modifier in obj.modifiers:
-        group = getattr(modifier, "node_group", None)
-        if group and not role_of(group) and not group.animation_data:
+    for group in node_groups_of(obj):
+        if not role_of(group) and not group.animation_data:
             inputs = [socket for node in group.nodes for socket in node.inputs]
             yield (
                 len(group.links),

@@ -12,6 +12,7 @@ from ...solvers.vectors import length, run_starts
 from ..blender.arrays import triple
 from ..blender.attributes import table_mesh
 from ..blender.geometry_nodes import GeometryTree
+from ..blender.lookup import frames_per_second
 from ..blender.nodes import Operand, Value
 
 KNOT = np.dtype(
@@ -135,5 +136,5 @@ def follow(tree: GeometryTree, table: Value, head: Value, courses: Courses) -> t
 def gravity(seconds: float | None = None) -> Array:
     """In units per frame squared, for a frame of the scene or of so many `seconds`."""
     scene = bpy.context.scene
-    frame = scene.render.fps_base / scene.render.fps if seconds is None else seconds
+    frame = 1 / frames_per_second() if seconds is None else seconds
     return np.array(triple(scene.gravity)) * float(frame) ** 2 * scene.use_gravity

@@ -15,6 +15,7 @@ from bpy.types import ID, Object, Scene
 from ..blender.attributes import table_mesh
 from ..blender.discarding import discard
 from ..model.migrations import Entries
+from ..model.packing import as_group
 from ..model.stamps import STAMP, Role, role_of, stamp, stamp_of
 from ..reading.ranges import with_all_that_moves
 from ..results.objects import find_collection
@@ -53,9 +54,9 @@ def write_log(
         names=[impact.name for impact in impacts],
         kinds=[str(impact.kind) for impact in impacts],
         reached_body=len({impact.name for impact in impacts if impact.kind == "BODY"}),
-        markers={str(place): marker for place, marker in enumerate(markers)},
-        helpers={str(place): helper for place, helper in enumerate(helpers)},
-        watched={str(place): obj for place, obj in enumerate(watched)},
+        markers=as_group(markers),
+        helpers=as_group(helpers),
+        watched=as_group(watched),
         checksum=checksum_of(watched),
     )
     bpy.context.scene[_LOG] = log

@@ -53,9 +53,6 @@ class NodeShots(Shots):
         index = int(self._ids[number])
         return Shot(self._object, index, numbered(self._object.name, index))
 
-    def objects(self) -> list[Object]:
-        return [self._object]
-
     def rehearses(self) -> bool:
         return True
 

@@ -62,9 +62,6 @@ class ObjectShots(Shots):
     def shot(self, number: int) -> Shot:
         return Shot(self._objects[number], None, self._objects[number].name)
 
-    def objects(self) -> list[Object]:
-        return self._objects
-
     def read(self, time: float, depsgraph: Depsgraph) -> State:
         # Blender copies evaluated matrices back to the originals, where one call reads them all.
         columns = read(bpy.context.scene.objects, "matrix_world", 16)[self._rows].reshape(-1, 4, 4)

@@ -57,9 +57,6 @@ class ParticleShots(Shots):
     def shot(self, number: int) -> Shot:
         return Shot(self._emitter, number, numbered(self._name, number))
 
-    def objects(self) -> list[Object]:
-        return [self._emitter]
-
     def lives(self) -> Array:
         return self._lives
 

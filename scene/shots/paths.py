@@ -52,10 +52,6 @@ class Shots(ABC):
     def respond(self, courses: Courses, response: Response) -> list[Object]:
         """Make the shots that have a course follow it. Returns the helpers that this takes."""
 
-    @abstractmethod
-    def objects(self) -> list[Object]:
-        """Those that a response changes."""
-
     def rehearses(self) -> bool:
         """Whether it needs to see every whole frame before the search."""
         return False

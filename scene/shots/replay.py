@@ -14,11 +14,11 @@ from ..blender.arrays import triple
 from ..blender.drivers import drive, value_of
 from ..blender.fields import LARGEST
 from ..blender.geometry_nodes import GeometryTree, add_modifier
-from ..blender.keys import animated_paths
 from ..blender.lookup import original_of
 from ..blender.nodes import Value
 from ..blender.temporary import set_until
 from ..model.stamps import Role, stamp, stamp_of
+from ..reading.visibility import HIDING, keyed_hiding
 from .courses import Courses, course_table, follow
 from .objects import half_sides
 
@@ -115,10 +115,10 @@ def add_replay(
         setattr(replay, lock, (True, True, True))
     group = _replay_group(name, flights, len(shots), looks)
     add_modifier(replay, "Replay", group).show_render = modifier.show_render
-    for path in ("hide_viewport", "hide_render"):
+    for path in HIDING:
         setattr(replay, path, getattr(emitter, path))
-        if path in animated_paths(emitter):
-            drive(replay, path, -1, "hidden", {"hidden": value_of(emitter, path)})
+    for path in keyed_hiding(emitter):
+        drive(replay, path, -1, "hidden", {"hidden": value_of(emitter, path)})
     # Beside the emitter, so that it is in the same view layers.
     homes = [
         home for home in emitter.users_collection if home.is_editable and not home.override_library

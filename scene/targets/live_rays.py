@@ -18,9 +18,9 @@ from ...errors import ShieldCastError, n_
 from ...solvers.vectors import batches, unit
 from ..blender.arrays import Triple, triple
 from ..blender.geometry_nodes import add_modifier
-from ..blender.keys import animated_paths
 from ..model.choices import AXES, Aim
 from ..model.migrations import Entries
+from ..model.packing import as_group
 from ..model.values import Source
 from ..reading.characters import character_of
 from ..reading.own_skin import hangs_from, limb_groups
@@ -29,7 +29,7 @@ from ..reading.rays import sighting_of
 from ..reading.rebuilding import renders_as_shown
 from ..reading.skeleton import Skeleton
 from ..reading.stored_sources import is_held_by
-from ..reading.visibility import HIDING
+from ..reading.visibility import keyed_hiding
 from .ray_nodes import (
     ALONG_NORMAL,
     FROM_SECOND,
@@ -81,19 +81,14 @@ class RayRig(Rig):
 
     def plan(self, riders: list[Object]) -> Entries:
         members = self._members(riders)
-        groups = repr(
-            [
-                (obj.vertex_groups.keys(), sorted(animated_paths(obj) & set(HIDING)))
-                for obj in members
-            ]
-        )
+        groups = repr([(obj.vertex_groups.keys(), keyed_hiding(obj)) for obj in members])
         radial = self.scope.radial_volume() if self.scope else None
         switches = (
             [self.scope.backfaces, self.scope.smooth, self.scope.skip_limb] if self.scope else []
         )
         everything = [*members, *(radial[:1] if radial else ())]
         return {
-            "objects": {str(n): obj for n, obj in enumerate(everything)},
+            "objects": as_group(everything),
             "settings": f"{switches} {zlib.crc32(groups.encode())}",
         }
 

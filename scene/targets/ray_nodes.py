@@ -9,10 +9,9 @@ from ...solvers.orientation import PARALLEL
 from ..blender.compat import NODES_READ_CORNER_NORMALS
 from ..blender.drivers import drive, value_of
 from ..blender.geometry_nodes import GeometryTree
-from ..blender.keys import animated_paths
 from ..blender.nodes import Built, Operand, Value
 from ..reading.meshes import is_one_mesh
-from ..reading.visibility import HIDING
+from ..reading.visibility import keyed_hiding
 from .seats import VERTICES, seat_group, seated
 
 TO_SECOND, FROM_SECOND, OUTWARD, ALONG_NORMAL = range(4)
@@ -166,7 +165,7 @@ def _is_own(tree: GeometryTree, skipped: Skipped) -> Value:
 
 
 def _while_shown(tree: GeometryTree, obj: Object, geometry: Value) -> Value:
-    paths = sorted(animated_paths(obj) & set(HIDING))
+    paths = keyed_hiding(obj)
     if not paths:
         return geometry
     hidden = tree.node("ShaderNodeValue").first
