@@ -1,6 +1,6 @@
 """What scripts and files of every release rely on is still there, with the same meaning.
 
-surface-1.json is `surface()` of the release with format 1. It is never made again: a release that
+Each surface-N.json is `surface()` of the release with format N. None is made again: a release that
 adds to the surface adds a file.
 """
 
@@ -20,6 +20,7 @@ from shield_cast.cli import run
 
 RELEASES = sorted(ROOT.glob("tests/data/surface-*.json"))
 COMMANDS = {
+    "add-shields": "--character Guard --hands RIGHT",
     "place": "",
     "raycast": "--bone shin.L --aim Y --target Floor",
     "bake": "--frame-end 3",

@@ -2,12 +2,17 @@
 
 format-1.blend is the demo scene, saved by Blender 4.2, with a baked shield on the right hand and
 some settings changed. format-2.blend is the same scene with a sphere as a force field, a fading
-shield, a baked one, a live beam and bounced shots. Neither is made again: a new format adds a file.
+shield, a baked one, a live beam and bounced shots. format-2-more.blend has a copied object, a pin
+under Subdivision, a live ray, and bounced particles and node points. None is made again: a new
+format adds a file.
 """
+
+import re
 
 import bpy
 import pytest
 from checkout import ROOT
+from flying import drawn_shots
 from oracles import close
 from scenes import go_to, ops, place, pointer, refused, reopen, track, where
 from shield_cast import api
@@ -65,6 +70,28 @@ def test_format_2_plays_is_solved_again_and_clears():
     api.clear_impacts()
     assert (track(objects["Bolt 1"], frames) != bounced).any()
     assert "Impact Bolt 1" not in objects and not bpy.context.scene.timeline_markers
+
+
+def test_format_2_copies_pins_particles_and_points():
+    bpy.ops.wm.open_mainfile(filepath=str(ROOT / "tests/data/format-2-more.blend"))
+    objects, frames = bpy.data.objects, range(10, 20)
+    for name in ("Shield hand.R", "Shield head", "Shield Point", "Marker shin.L"):
+        stored = track(objects[name], frames)
+        api.bake(objects[name], frame_end=24)
+        close(track(objects[name], frames), stored, 5e-4)
+    assert objects["Boss.001"].parent == objects["Shield hand.R"]
+
+    def least_x(*names):
+        go_to(12)
+        return [drawn_shots(objects[name])[:, 0, 3].min() for name in names]
+
+    bounced = least_x("Gun Shots", "Nodes")
+    assert min(bounced) > 1.5, "none is through the wall"
+    ops.find_impacts()
+    close(least_x("Gun Shots", "Nodes"), bounced, 1e-3)
+    assert api.clear_impacts().summary == "Cleared 19 impacts"
+    assert max(least_x("Gun", "Nodes")) < 0 and not bpy.context.scene.timeline_markers
+    assert not [name for name in objects.keys() if re.search("Impact|Course|Ripple|Shots", name)]  # noqa: SIM118
 
 
 def test_a_newer_format_is_refused():
