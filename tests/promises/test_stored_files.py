@@ -82,7 +82,7 @@ def test_format_2_copies_pins_particles_and_points():
     assert objects["Boss.001"].parent == objects["Shield hand.R"]
 
     def least_x(*names):
-        go_to(12)
+        track(objects["Gun"], range(1, 13))
         return [drawn_shots(objects[name])[:, 0, 3].min() for name in names]
 
     bounced = least_x("Gun Shots", "Nodes")
