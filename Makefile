@@ -25,7 +25,7 @@ demo: $(env)/ready
 	$(env)/bin/python tools/launch.py demo --output build
 
 test: $(env)/ready
-	$(env)/bin/python -m pytest
+	$(env)/bin/python -m pytest --numprocesses auto --maxprocesses 8 --dist worksteal
 
 build: $(env)/ready
 	mkdir -p build

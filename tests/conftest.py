@@ -1,4 +1,5 @@
 import importlib.util
+import shutil
 import sys
 from contextlib import ExitStack
 from pathlib import Path
@@ -41,10 +42,19 @@ def empty_scene(capfd):
     assert "Dependency cycle" not in "".join(capfd.readouterr())
 
 
+@pytest.fixture(scope="session")
+def saved_demo(tmp_path_factory):
+    path = tmp_path_factory.mktemp("demo") / "shot.blend"
+    bpy.ops.wm.read_homefile(use_empty=True)
+    bpy.ops.shield_cast.demo()
+    bpy.ops.wm.save_as_mainfile(filepath=str(path))
+    return path
+
+
 @pytest.fixture
-def demo_file(tmp_path, monkeypatch):
+def demo_file(saved_demo, tmp_path, monkeypatch):
     """The demo scene, open, and saved as shot.blend in the working directory."""
     monkeypatch.chdir(tmp_path)
-    bpy.ops.shield_cast.demo()
-    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "shot.blend"))
-    return tmp_path / "shot.blend"
+    path = Path(shutil.copy(saved_demo, tmp_path))
+    bpy.ops.wm.open_mainfile(filepath=str(path))
+    return path
