@@ -7,7 +7,7 @@ float64. Input that cannot be used raises ShieldCastError, a ValueError, and cha
 import inspect
 import typing
 from collections.abc import Callable
-from typing import ParamSpec, TypeVar
+from typing import Any, ParamSpec, TypeVar
 
 from .errors import ShieldCastError
 from .scene.actions.bake import Baked, BakeNotes, baking
@@ -16,25 +16,26 @@ from .scene.actions.editing import edit
 from .scene.actions.export import exporting
 from .scene.actions.fitting import add_cylinder, add_sphere
 from .scene.actions.following import clear_bake, make_live, pin
-from .scene.actions.impacts import Impacts, finding_impacts
+from .scene.actions.impacts import Impacts, clear_impacts, finding_impacts, updating_impacts
 from .scene.actions.looks import key_strength, show_field, upgrade_look
 from .scene.actions.placing import place_on_meshes, place_shield, update
 from .scene.actions.shielding import adding_shields
 from .scene.actions.volumes import fit_again
 from .scene.model.outcomes import Outcome, Placed
 from .scene.model.values import Look, Source
-from .scene.reading.hits import RayHits, is_blocked, raycast, raycast_all
+from .scene.reading.hits import RayHits, raycast, raycast_all
 from .scene.reading.sources import cursor_source, fan, vertex_sources
 from .scene.reading.timeline import Job, finish
 from .scene.results.objects import remove
-from .scene.shots.clearing import clear_impacts
-from .scene.shots.flares import Impact
-from .scene.shots.paths import Shot
+from .scene.shots.found import Impact
+from .scene.shots.kinds.base import Shot
+from .scene.shots.recipe import Search
+from .scene.shots.search.targets import is_blocked
 from .scene.targets.cylinder import cylinder_of
 from .scene.targets.sphere import sphere_of
-from .solvers.bisection import Crossings
-from .solvers.cylinder import Cylinder, intersect_cylinder, is_in_cylinder
-from .solvers.sphere import Sphere, intersect_sphere, is_in_sphere
+from .solvers.volumes.bisection import Crossings
+from .solvers.volumes.cylinder import Cylinder, intersect_cylinder, is_in_cylinder
+from .solvers.volumes.sphere import Sphere, intersect_sphere, is_in_sphere
 
 __all__ = [
     "BakeNotes",
@@ -81,29 +82,47 @@ __all__ = [
     "show_field",
     "sphere_of",
     "update",
+    "update_impacts",
     "upgrade_look",
     "vertex_sources",
 ]
 
 _P = ParamSpec("_P")
+_R = TypeVar("_R")
 _T = TypeVar("_T")
 
 
-def _to_the_end(job: Callable[_P, Job[_T]], name: str) -> Callable[_P, _T]:
-    """A plain function for a job, which `help` describes under its public name."""
+def _public(
+    run: Callable[_P, _T], name: str, takes: Callable[..., Any], job: Callable[..., Any]
+) -> Callable[_P, _T]:
+    """`help` describes it under its public name, with the arguments that it `takes`."""
+    *_, outcome = typing.get_args(inspect.signature(job).return_annotation)
+    run.__name__ = run.__qualname__ = name
+    run.__doc__ = takes.__doc__
+    vars(run)["__signature__"] = inspect.signature(takes).replace(return_annotation=outcome)
+    return run
 
+
+def _to_the_end(job: Callable[_P, Job[_T]], name: str) -> Callable[_P, _T]:
     def run(*args: _P.args, **kwargs: _P.kwargs) -> _T:
         return finish(job(*args, **kwargs))
 
-    signature = inspect.signature(job)
-    *_, outcome = typing.get_args(signature.return_annotation)
-    run.__name__ = run.__qualname__ = name
-    run.__doc__ = job.__doc__
-    vars(run)["__signature__"] = signature.replace(return_annotation=outcome)
-    return run
+    return _public(run, name, job, job)
+
+
+def _from_recipe(
+    recipe: Callable[_P, _R], job: Callable[[_R], Job[_T]], name: str
+) -> Callable[_P, _T]:
+    """For a job that takes one value. The function takes that value's fields."""
+
+    def run(*args: _P.args, **kwargs: _P.kwargs) -> _T:
+        return finish(job(recipe(*args, **kwargs)))
+
+    return _public(run, name, recipe, job)
 
 
 add_shields = _to_the_end(adding_shields, "add_shields")
 bake = _to_the_end(baking, "bake")
 export = _to_the_end(exporting, "export")
-find_impacts = _to_the_end(finding_impacts, "find_impacts")
+find_impacts = _from_recipe(Search, finding_impacts, "find_impacts")
+update_impacts = _to_the_end(updating_impacts, "update_impacts")

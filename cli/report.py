@@ -68,6 +68,7 @@ def _shots(found: Impacts) -> list[dict[str, Any]]:
                 "kind": impact.kind,
                 "location": impact.location.tolist(),
                 "normal": impact.normal.tolist(),
+                "velocity": impact.velocity.tolist(),
                 "result": flare and flare.name,
             },
         }

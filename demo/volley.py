@@ -9,7 +9,7 @@ from mathutils import Vector
 
 from ..scene.blender.arrays import triple
 from ..scene.blender.keys import CONSTANT, write_keys
-from ..scene.shots.flares import Impact
+from ..scene.shots.found import Impact
 from .stage import plain_material
 
 RADIUS = 0.035

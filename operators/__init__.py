@@ -2,7 +2,7 @@
 
 import bpy
 
-from . import demo, drop, export, impacts, looks, mouse, place, resize, results, volumes
+from . import demo, drop, export, impacts, looks, mouse, place, resize, results, stored, volumes
 
 _CLASSES = (
     place.SHIELD_CAST_OT_add_shields,
@@ -24,6 +24,8 @@ _CLASSES = (
     drop.SHIELD_CAST_OT_drop_to_surface,
     impacts.SHIELD_CAST_OT_find_impacts,
     impacts.SHIELD_CAST_OT_clear_impacts,
+    stored.SHIELD_CAST_OT_update_stored,
+    stored.SHIELD_CAST_OT_remove_stored,
     looks.SHIELD_CAST_OT_show_field,
     looks.SHIELD_CAST_OT_key_strength,
     looks.SHIELD_CAST_OT_upgrade_look,

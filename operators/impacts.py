@@ -2,8 +2,10 @@
 
 from typing import Any
 
+from bpy.props import StringProperty
 from bpy.types import Context
 
+from ..scene.actions.impacts import clear_impacts
 from ..scene.controls import commands
 from ..scene.controls.declaring import with_options
 from ..scene.controls.layouts import draw_look, draw_response, draw_switches, form
@@ -11,7 +13,6 @@ from ..scene.controls.options import FindImpactsOptions
 from ..scene.controls.settings import settings_of
 from ..scene.model.outcomes import Outcome
 from ..scene.reading.timeline import Job
-from ..scene.shots.clearing import clear_impacts
 from .base import Command, LongCommand
 
 
@@ -31,6 +32,8 @@ class SHIELD_CAST_OT_find_impacts(LongCommand):
     def draw(self, context: Context) -> None:
         layout = form(self.layout)
         draw_response(layout, self)
+        layout.prop(self, "body_response")
+        layout.prop(self, "scenery_response")
         for name in ("frame_start", "frame_end", "radius", "substeps", "duration"):
             layout.prop(self, name)
         draw_look(layout, self, is_flare=True)
@@ -43,5 +46,9 @@ class SHIELD_CAST_OT_clear_impacts(Command):
     bl_idname = "shield_cast.clear_impacts"
     bl_label = "Clear Impacts"
 
+    name: StringProperty(
+        name="Name", description="The search to clear; if left out, all", options={"SKIP_SAVE"}
+    )
+
     def run(self, context: Context) -> Outcome:
-        return clear_impacts()
+        return clear_impacts(self.given().get("name"))

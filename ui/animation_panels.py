@@ -1,15 +1,24 @@
 """The sidebar's panels for baking, export and impacts."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from bpy.app.translations import pgettext_iface as iface_
-from bpy.types import Context, UILayout, UIList
+from bpy.types import ID, Context, UILayout, UIList
 
-from ..scene.controls.layouts import draw_look, draw_response, draw_switches, draw_targets, form
+from ..scene.controls.layouts import (
+    draw_look,
+    draw_response,
+    draw_switches,
+    draw_targets,
+    draw_verbs,
+    form,
+)
 from ..scene.controls.settings import settings_of
-from ..scene.controls.watching import has_changed_since_search
+from ..scene.controls.watching import is_outdated
+from ..scene.model.stamps import Role
 from ..scene.reading.timeline import seen_at
-from ..scene.shots.log import impact_list
+from ..scene.shots.records import impact_list, records_of
 from .panels import FoldedPanel
 
 _KIND_ICONS = {
@@ -55,11 +64,23 @@ class SHIELD_CAST_UL_impacts(UIList):
         index: Any = 0,
         flt_flag: Any = 0,
     ) -> None:
-        found = impact_list(context.scene)
+        found = impact_list(context.scene, active_data.name)
         assert found
-        entry, row = found.entry(index), layout.split(factor=0.7)
-        row.label(text=entry.name, icon=_KIND_ICONS.get(entry.kind, "MESH_CUBE"), translate=False)
-        row.label(text=format(seen_at(entry.frame), ".1f"), translate=False)
+        (name, kind, frame), row = found.entry(index), layout.split(factor=0.7)
+        row.label(text=name, icon=_KIND_ICONS.get(kind, "MESH_CUBE"), translate=False)
+        row.label(text=format(seen_at(frame), ".1f"), translate=False)
+
+
+def _draw_searches(layout: UILayout, records: Mapping[str, ID], shown: ID) -> None:
+    for name, record in records.items():
+        row = layout.row(align=True)
+        icon = "ERROR" if is_outdated(record) else "NONE"
+        label = name or iface_("Unnamed")
+        pick: Any = row.operator(
+            "wm.context_set_string", text=label, icon=icon, depress=record == shown, translate=False
+        )
+        pick.data_path, pick.value = "scene.shield_cast.impacts.name", name
+        draw_verbs(row, Role.LOG, name)
 
 
 class SHIELD_CAST_PT_impacts(FoldedPanel):
@@ -75,13 +96,16 @@ class SHIELD_CAST_PT_impacts(FoldedPanel):
         draw_response(layout, settings)
         row = layout.row(align=True)
         row.operator("shield_cast.find_impacts", icon="FORCE_FORCE")
-        if not (found := impact_list(context.scene)):
+        if not (found := impact_list(context.scene, settings.name)):
             return
-        row.operator("shield_cast.clear_impacts", text="", icon="X")
+        if len(records := records_of(context.scene)) > 1:
+            _draw_searches(layout.column(align=True), records, found.holder)
+        else:
+            row.operator("shield_cast.clear_impacts", text="", icon="X")
         layout.template_list(
             "SHIELD_CAST_UL_impacts", "", found.holder, found.rows, settings, "shown", rows=3
         )
-        if has_changed_since_search(context.scene):
+        if records and is_outdated(found.holder):
             layout.label(text="Changed: find again", icon="ERROR")
         elif found.reached_body:
             layout.label(
@@ -99,12 +123,18 @@ class SHIELD_CAST_PT_impact_search(FoldedPanel):
 
     def draw(self, context: Context) -> None:
         layout, settings = form(self.layout), settings_of(context).impacts
+        layout.prop(settings, "name")
         draw_targets(layout, settings)
+        layout.prop(settings, "body_response", text="On Body")
+        layout.prop(settings, "scenery_response")
         radius = layout.row()
         radius.active = not settings.own_size
         radius.prop(settings, "radius")
         layout.prop(settings, "substeps")
-        draw_switches(layout, settings, "own_size", "shields")
+        draw_switches(layout, settings, "own_size", "shields", "end_ricochets")
+        if settings.end_ricochets:
+            layout.prop(settings, "max_bounces")
+            layout.prop(settings, "lifetime")
         _draw_range(layout, settings)
 
 

@@ -8,7 +8,7 @@ from ..scene.actions.volumes import is_left_behind
 from ..scene.controls.layouts import draw_energy, form
 from ..scene.controls.selection import result_in_hand, selected_results
 from ..scene.controls.settings import settings_of
-from ..scene.controls.watching import is_bake_stale
+from ..scene.controls.watching import is_outdated
 from ..scene.model.choices import Aim, Caps, Choice, Volume
 from ..scene.motion.base import Recipe
 from ..scene.motion.pins import looks_outdated
@@ -81,8 +81,8 @@ def _draw_state(layout: UILayout, result: Object, recipe: Recipe, depsgraph: Dep
     elif pin and looks_outdated(pin, depsgraph):
         layout.label(text="The topology changed", icon="ERROR")
         layout.operator("shield_cast.pin", text="Pin Again", icon="PINNED")
-    elif is_bake_stale(result):
-        layout.label(text="Baked for another action", icon="ERROR")
+    elif is_outdated(result):
+        layout.label(text="Changed since the bake", icon="ERROR")
     elif status:
         layout.label(text=status.label, icon=status.icon)
     else:

@@ -18,8 +18,9 @@ from ..model.outcomes import Outcome
 from ..model.poses import Poses
 from ..motion.baked import Keyed
 from ..motion.recipes import editable_recipes
-from ..motion.solving import Solver, animation_behind
+from ..motion.solving import Solver
 from ..motion.switching import require_free_to_move, switch
+from ..reading.changes import checksum_of
 from ..reading.ranges import frame_range
 from ..reading.timeline import Job, blocked_drivers, spans, walk
 
@@ -85,7 +86,7 @@ def baking(
         for result in (result for result, poses in solved.items() if poses.hit.any()):
             recipe, channels = recipes[result], solver.channels(result, solved[result], on_miss)
             members = tuple(recipe.members())
-            checksums[members] = checksums.get(members) or animation_behind(recipe)
+            checksums[members] = checksums.get(members) or checksum_of(members)
             keyed = Keyed(
                 recipe.motion.unbaked,
                 {},

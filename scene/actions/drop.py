@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 
 from ...errors import ShieldCastError, n_
 from ...solvers.checks import Array, as_point, require_choice
-from ...solvers.landing import Solid, touches
 from ...solvers.orientation import UP
+from ...solvers.sweeps.landing import Solid, touches
 from ...solvers.vectors import frame_around, unit
 from ..blender.arrays import as_array, column, moved, triple
 from ..blender.lookup import Objects, as_objects, evaluated, require_editable, require_finite

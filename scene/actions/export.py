@@ -19,11 +19,11 @@ from ..model.limits import MOST_EXPORTED_POSES, require_within
 from ..model.outcomes import Outcome
 from ..model.stamps import Role, is_field, objects_with, role_of, whole_of
 from ..motion.recipes import read_recipe
-from ..reading.characters import ancestors, bodies, character_of, holders
+from ..reading.characters import bodies, character_of, holders
 from ..reading.ranges import frame_range
 from ..reading.timeline import Job, blocked_drivers
 from ..reading.visibility import may_be_seen
-from ..shots.objects import course_constraints
+from ..shots.outputs.table import OUTPUTS
 from ..targets.owners import owner_of
 
 SUFFIXES = (".glb", ".gltf", ".fbx")
@@ -117,13 +117,10 @@ def exporting(
 
 def _exported(extras: Objects, with_impacts: bool) -> list[Object]:
     everything = bpy.context.scene.objects
-    roles = {Role.RESULT, Role.FLARE} if with_impacts else {Role.RESULT}
-    ours = [
-        obj
-        for obj in everything
-        if (role_of(whole_of(obj)) in roles or is_field(obj)) and may_be_seen(obj)
-    ]
-    leads = [obj for obj in as_objects(extras) if not role_of(obj)]
+    written = [obj for output in OUTPUTS if with_impacts for obj in output.exported()]
+    ours = [obj for obj in everything if role_of(whole_of(obj)) == Role.RESULT or is_field(obj)]
+    ours = list(filter(may_be_seen, [*ours, *filter(role_of, written)]))
+    leads = [obj for obj in [*as_objects(extras), *written] if not role_of(obj)]
     leads += filter(None, [owner_of(obj) for obj in ours if is_field(obj)])
     for result in objects_with(Role.RESULT, ours):
         recipe = read_recipe(result, partial=True)
@@ -132,8 +129,6 @@ def _exported(extras: Objects, with_impacts: bool) -> list[Object]:
             *recipe.members(),
             *recipe.target.members(),
         ]
-    blocked = {obj for obj in everything if with_impacts and course_constraints(obj)}
-    leads += [obj for obj in everything if not blocked.isdisjoint([obj, *ancestors(obj)])]
     characters = {character_of(obj) for obj in leads}
     wanted = {*characters, *bodies(characters), *leads}
     wanted |= {holder for obj in [*wanted, *ours] for holder in holders(obj)}

@@ -23,12 +23,12 @@ from ..model.values import DEFAULT_LOOK, Look
 from ..motion.recipes import read_recipe
 from ..reading.characters import bodies
 from ..reading.meshes import Snapshot
-from ..results.dressing import SHAPING, dress, keep_curve, set_drawn
 from ..results.field_meshes import field_mesh
 from ..results.materials import flash_material, is_old_look, shield_material
 from ..results.objects import FLASH_LIFT, check_look
-from ..results.ripples import RIPPLES
+from ..results.ripples import remove_ripples
 from ..results.shapes import Curve, shape_of, shield_mesh, swap_mesh
+from ..results.shaping import SHAPING, give_look, keep_curve, set_drawn
 from ..results.shared import modifiers_for
 from ..targets.floors import DOME, FLOOR, GROUND, set_floor
 from ..targets.kinds import volume_kind
@@ -54,13 +54,14 @@ def show_field(
     check_look(look)
     matrix = kind(volume).matrix(bpy.context.evaluated_depsgraph_get())
     floor = volume.get(GROUND) if FLOOR in volume else _floor_under(volume)
-    for modifier in [*modifiers_for(volume, SHAPING), *modifiers_for(volume, RIPPLES)]:
+    remove_ripples(volume)
+    for modifier in modifiers_for(volume, SHAPING):
         remove_modifier(volume, modifier)
     swap_mesh(volume, field_mesh(kind.NAME, kind.field_patches()) if visible else kind.wire_mesh())
     set_drawn(volume, visible)
     restamp(volume, field=True if visible else None)
     if visible:
-        dress(volume, look, grows=False)
+        give_look(volume, look, grows=False)
         if FLOOR not in volume:
             set_floor(volume, floor, None)
         bottom = matrix[2, 3] - abs(matrix[2, 2])
@@ -146,7 +147,7 @@ def upgrade_look(objects: Objects | None = None) -> Outcome:
             if recipe:
                 curve = Curve(recipe.bend, recipe.target.DOMED)
                 swap_mesh(obj, shield_mesh(shape, curve, obj.get("roll", 0.0), [shield_material()]))
-                dress(obj, DEFAULT_LOOK, grows=True)
+                give_look(obj, DEFAULT_LOOK, grows=True)
                 keep_curve(obj, recipe.volume, curve)
             else:
                 swap_mesh(obj, shield_mesh(shape, Curve(), 0, [flash_material()], FLASH_LIFT))

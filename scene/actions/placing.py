@@ -11,7 +11,7 @@ from bpy.app.translations import pgettext_rpt as rpt_
 from bpy.types import Collection, Object
 
 from ...errors import ShieldCastError, n_
-from ...solvers.bisection import DEFAULT_MAX_ITERATIONS, DEFAULT_TOLERANCE
+from ...solvers.volumes.bisection import DEFAULT_MAX_ITERATIONS, DEFAULT_TOLERANCE
 from ..blender.discarding import discarding_together
 from ..blender.keys import MOTION_PATHS
 from ..blender.lookup import Objects, as_objects, original_of, require_local

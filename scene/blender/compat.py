@@ -101,6 +101,12 @@ def set_modifier_input(modifier: Any, identifier: str, value: object) -> None:
         modifier[identifier] = value
 
 
+def modifier_input(modifier: Any, identifier: str) -> Any:
+    if bpy.app.version >= (5, 2):
+        return getattr(getattr(modifier.properties.inputs, identifier, None), "value", None)
+    return modifier.get(identifier)
+
+
 def modifier_input_path(modifier: Any, identifier: str) -> str:
     if bpy.app.version >= (5, 2):
         return f"{modifier.path_from_id()}.properties.inputs.{identifier}.value"

@@ -8,7 +8,7 @@ import bpy
 from bpy.types import Modifier, NodeTree, Object
 from mathutils import Matrix
 
-from .compat import modifier_input_path, set_modifier_input, transform_by_matrix
+from .compat import modifier_input, modifier_input_path, set_modifier_input, transform_by_matrix
 from .drivers import Input, drive, drivers_of, remove_drivers
 from .nodes import Built, Operand, Tree, Value
 
@@ -53,6 +53,11 @@ class GeometryTree(Tree):
 
     def object_info(self, obj: Operand, space: str = "ORIGINAL") -> Built:
         return self.node("GeometryNodeObjectInfo", {"Object": obj}, transform_space=space)
+
+    def driven(self, expression: str, inputs: Mapping[str, Input]) -> Value:
+        value = self.node("ShaderNodeValue").first
+        drive(self.tree, value.socket.path_from_id("default_value"), -1, expression, inputs)
+        return value
 
     def attribute(self, name: str, kind: str = "FLOAT") -> Value:
         return self.step("InputNamedAttribute", {"Name": name}, data_type=kind)
@@ -145,6 +150,13 @@ def set_input(modifier: Any, name: str, value: object) -> None:
     modifier.id_data.update_tag()
 
 
+def inputs_of(modifier: Any) -> dict[str, Any]:
+    return {
+        item.name: modifier_input(modifier, item.identifier)
+        for item in _inputs(modifier.node_group)
+    }
+
+
 def input_path(modifier: Any, name: str) -> str:
     return modifier_input_path(modifier, _identifier(modifier.node_group, name))
 
@@ -162,6 +174,9 @@ def remove_modifier(obj: Object, modifier: Modifier) -> None:
     obj.modifiers.remove(modifier)
 
 
+def _inputs(group: Any) -> list[Any]:
+    return [item for item in group.interface.items_tree if getattr(item, "in_out", "") == "INPUT"]
+
+
 def _identifier(group: Any, name: str) -> str:
-    sockets = [item for item in group.interface.items_tree if item.item_type == "SOCKET"]
-    return next(item.identifier for item in sockets if item.in_out == "INPUT" and item.name == name)
+    return next(item.identifier for item in _inputs(group) if item.name == name)

@@ -6,13 +6,13 @@ from dataclasses import Field, fields
 from typing import Any, TypeVar
 
 import bpy
-from bpy.types import ID, Collection, Object, PropertyGroup
+from bpy.types import ID, Object, PropertyGroup
 
 from ...errors import n_
 from ..blender.lookup import by_name
-from ..model.choices import Choice, SourceType, Spawn, Targets, VolumeToUse
-from ..model.stamps import is_volume, require_known_format
-from .options import RaycastOptions
+from ..model.choices import Choice
+from ..model.options import Rules
+from ..model.stamps import require_known_format
 from .settings import settings_of
 
 _T = TypeVar("_T")
@@ -25,20 +25,9 @@ def chosen(kind: type[_T], given: Arguments, panel: PropertyGroup | None) -> _T:
     assert dataclasses.is_dataclass(kind)
     if panel:
         require_known_format(bpy.context.scene, settings_of(bpy.context).format)
-    given = _implied(given) | dict(given)
-    values = {}
-    for part in fields(kind):
-        from_panel = _from_panel(part, panel)
-        value = given.get(part.name, from_panel)
-        if "type" in part.metadata and isinstance(value, str):
-            value = _named(part, value, from_panel) if _is_used(part.name, given) else None
-        elif isinstance(part.default, Choice):
-            value = part.default.named(value, part.name)
-        values[part.name] = value
-    # The panel's Shields Block, beside Raycast, is for beams.
-    if kind is RaycastOptions and "shields" not in given and values["spawn"] != Spawn.BEAM:
-        values["shields"] = False
-    return kind(**values)
+    implied = [_rules(part).implies for part in fields(kind) if given.get(part.name)]
+    given = dict(filter(None, implied)) | dict(given)
+    return kind(**{part.name: _value(part, given, panel) for part in fields(kind)})
 
 
 def as_arguments(options: object) -> dict[str, Any]:
@@ -47,54 +36,39 @@ def as_arguments(options: object) -> dict[str, Any]:
     return {name: value.name if isinstance(value, ID) else value for name, value in values.items()}
 
 
-def _implied(given: Arguments) -> dict[str, Any]:
-    """Naming a thing is enough to choose it."""
-    implied: dict[str, Any] = {}
-    if given.get("source") or given.get("bone"):
-        implied["source_type"] = SourceType.SELECTION
-    if given.get("vertex_group"):
-        implied["source_type"] = SourceType.VERTEX_GROUP
-    if given.get("collection"):
-        implied["targets"] = Targets.COLLECTION
-    if given.get("target"):
-        implied["targets"] = Targets.ACTIVE
-    if given.get("projectiles"):
-        implied["projectile"] = ""
-    if given.get("projectile"):
-        implied["projectiles"] = ""
-    if given.get("template"):
-        implied["spawn"] = Spawn.OBJECT
-    return implied
+def _rules(part: Field[Any]) -> Rules:
+    return part.metadata["rules"]
 
 
-def _is_used(name: str, given: Arguments) -> bool:
-    """A name that another argument makes idle need not exist."""
-    if name == "template":
-        return given.get("spawn") == Spawn.OBJECT
-    return name != "collection" or given.get("targets") == Targets.COLLECTION
-
-
-def _from_panel(part: Field[Any], panel: PropertyGroup | None) -> Any:
-    if part.name in {"frame_start", "frame_end"} and not getattr(panel, "use_range", False):
+def _value(part: Field[Any], given: Arguments, panel: PropertyGroup | None) -> Any:
+    from_panel = _from_panel(part, given, panel)
+    value = given.get(part.name, from_panel)
+    if isinstance(part.default, Choice):
+        return part.default.named(value, part.name)
+    if "type" not in part.metadata["property"] or not isinstance(value, str):
+        return value
+    needs = _rules(part).needs
+    if not value or (needs and given.get(needs[0]) != needs[1]):
         return None
-    value = getattr(panel, part.name, part.default)
-    # The panel's Volume is that of Add Shields.
-    if isinstance(part.default, VolumeToUse):
-        return part.default
-    # A deleted volume lives on for as long as the panel points at it.
-    if isinstance(value, Object) and is_volume(value) and not value.users_scene:
-        return None
-    return value
-
-
-def _named(part: Field[Any], name: str, from_panel: ID | None) -> ID | None:
     # A linked and a local block can share a name, and the panel knows which was chosen.
-    if from_panel and from_panel.name == name:
-        return from_panel
-    if not name:
-        return None
-    if part.name == "projectiles" and name not in bpy.data.collections and name in bpy.data.objects:
-        return bpy.data.objects[name]
-    if part.metadata["type"] is Collection:
-        return by_name(bpy.data.collections, name, n_("collection"))
-    return by_name(bpy.data.objects, name, n_("object"))
+    return from_panel if from_panel and from_panel.name == value else _named(part, value)
+
+
+def _from_panel(part: Field[Any], given: Arguments, panel: PropertyGroup | None) -> Any:
+    if condition := _rules(part).in_panel_if:
+        other, wanted = condition
+        if given.get(other, getattr(panel, other, None)) != wanted:
+            return _rules(part).off
+    value = getattr(panel, part.name, part.default)
+    # A deleted object lives on for as long as the panel points at it.
+    poll = part.metadata["property"].get("poll")
+    return None if poll and value and not poll(panel, value) else value
+
+
+def _named(part: Field[Any], name: str) -> ID:
+    is_only_an_object = name in bpy.data.objects and name not in bpy.data.collections
+    if part.metadata["property"]["type"] is Object or (
+        _rules(part).or_object and is_only_an_object
+    ):
+        return by_name(bpy.data.objects, name, n_("object"))
+    return by_name(bpy.data.collections, name, n_("collection"))

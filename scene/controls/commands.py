@@ -16,11 +16,13 @@ from ..actions.shielding import adding_shields
 from ..blender.arrays import triple
 from ..blender.lookup import Objects
 from ..model.choices import Clips
+from ..model.options import values_of
 from ..model.outcomes import Outcome
 from ..model.stamps import is_volume
 from ..model.values import Source
 from ..motion.recipes import is_still_on_moving, read_recipe
 from ..reading.timeline import Job
+from ..shots.recipe import Search, SearchOptions
 from .choosing import chosen
 from .options import (
     AddShieldsOptions,
@@ -126,23 +128,8 @@ def find_impacts(context: Context, options: FindImpactsOptions) -> Job[Impacts]:
         raise ShieldCastError(
             n_("No projectiles are chosen: pick an object, an emitter or a collection")
         )
-    return finding_impacts(
-        shots,
-        chosen_targets(context, options),
-        frame_start=options.frame_start,
-        frame_end=options.frame_end,
-        radius=options.radius,
-        substeps=options.substeps,
-        shields=options.shields,
-        look=options.look(),
-        duration=options.duration,
-        ride=options.ride,
-        markers=options.markers,
-        own_size=options.own_size,
-        response=options.response,
-        bounciness=options.bounciness,
-        fall=options.fall,
-    )
+    targets, shared = chosen_targets(context, options), values_of(options, SearchOptions)
+    return finding_impacts(Search(shots, targets, look=options.look(), **shared))
 
 
 def placed(context: Context, outcome: Outcome) -> Outcome:

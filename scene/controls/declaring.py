@@ -1,7 +1,7 @@
 """How one typed field becomes a panel's setting, an operator's argument and a flag."""
 
 from collections.abc import Callable
-from dataclasses import Field, field, fields
+from dataclasses import Field, fields
 from typing import Any, TypeVar
 
 from bpy.props import (
@@ -13,13 +13,11 @@ from bpy.props import (
     PointerProperty,
     StringProperty,
 )
-from bpy.types import Collection, Object, Operator
+from bpy.types import Operator
 
 from ..blender.compat import release_at_exit
 from ..model.choices import Choice
 
-_T = TypeVar("_T")
-_Block = TypeVar("_Block", Object, Collection)
 _Class = TypeVar("_Class", bound=type)
 
 _PROPERTIES: dict[type, Callable[..., Any]] = {
@@ -29,23 +27,6 @@ _PROPERTIES: dict[type, Callable[..., Any]] = {
     str: StringProperty,
     tuple: FloatVectorProperty,
 }
-
-
-def option(default: _T, name: str, description: str, **settings: object) -> _T:
-    """The type of `default` picks the kind of property, and `settings` go to it."""
-    return field(default=default, metadata={"name": name, "description": description, **settings})
-
-
-def distance(name: str, description: str, default: float = 0.0, **settings: object) -> float:
-    settings = {"precision": 3, "step": 1} | settings
-    return option(default, name, description, subtype="DISTANCE", **settings)
-
-
-def reference(
-    kind: type[_Block], name: str, description: str, poll: Callable[[_Block], bool]
-) -> _Block | None:
-    """The panel points at the data, so renaming does no harm. Operators and flags name it."""
-    return option(None, name, description, type=kind, poll=lambda _, block: poll(block))
 
 
 def with_options(*groups: type, remembered: bool = False) -> Callable[[_Class], _Class]:
@@ -66,7 +47,8 @@ def with_options(*groups: type, remembered: bool = False) -> Callable[[_Class], 
 
 
 def _property(part: Field[Any], by_name: bool, remembered: bool) -> object:
-    settings, default = dict(part.metadata), part.default
+    settings = dict(part.metadata["property"])
+    default = settings.pop("default")
     if "type" in settings and not by_name:
         return PointerProperty(**settings)
     if "type" in settings:

@@ -9,7 +9,7 @@ import bpy
 from bpy.types import Object, Operator, UILayout
 
 from ..model.choices import Fade, Response, Spawn, Targets
-from ..model.stamps import STRENGTH, is_volume
+from ..model.stamps import STRENGTH, Role, is_volume
 
 
 def form(layout: UILayout | None) -> UILayout:
@@ -77,7 +77,7 @@ def draw_switches(layout: UILayout, data: Any, *names: str) -> None:
 
 def draw_response(layout: UILayout, data: Any) -> None:
     layout.prop(data, "response")
-    if data.response == Response.BOUNCE:
+    if Response.BOUNCE in {data.response, data.body_response, data.scenery_response}:
         layout.prop(data, "bounciness")
         layout.prop(data, "fall")
 
@@ -96,3 +96,10 @@ def draw_energy(layout: UILayout, obj: Object) -> None:
     column.prop(obj, '["glow"]', text="Glow")
     if "pattern" in obj:
         column.prop(obj, '["pattern"]', text="Pattern")
+
+
+def draw_verbs(layout: UILayout, role: Role, name: str) -> None:
+    """Update and Remove, for a search, a volley or a guard."""
+    update = layout.operator("shield_cast.update_stored", text="", icon="FILE_REFRESH")
+    for button in (update, layout.operator("shield_cast.remove_stored", text="", icon="X")):
+        button.role, button.name = role, name

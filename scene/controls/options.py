@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from bpy.types import ID, Collection, Object
 
-from ...solvers.bisection import DEFAULT_MAX_ITERATIONS, DEFAULT_TOLERANCE
+from ...solvers.volumes.bisection import DEFAULT_MAX_ITERATIONS, DEFAULT_TOLERANCE
 from ..blender.arrays import Triple, triple
 from ..blender.compat import release_at_exit
 from ..model.choices import (
@@ -21,7 +21,6 @@ from ..model.choices import (
     OnMiss,
     Pattern,
     Previewed,
-    Response,
     Shape,
     SourceType,
     Spawn,
@@ -31,17 +30,18 @@ from ..model.choices import (
     VolumeToUse,
 )
 from ..model.limits import (
-    DEFAULT_DURATION,
     DEFAULT_FADE,
     DEFAULT_MARGIN,
     DEFAULT_REACH,
-    DEFAULT_SUBSTEPS,
-    MOST_BOUNCINESS,
     MOST_SMOOTHING,
 )
+from ..model.options import FrameOptions, Rules, distance, option, reference
 from ..model.stamps import is_volume, role_of
 from ..model.values import COLOUR, Look
-from .declaring import distance, option, reference
+from ..shots.recipe import SearchOptions
+
+_FROM_SELECTION = Rules(implies=("source_type", SourceType.SELECTION))
+_NOT_THAT_OF_ADD_SHIELDS = Rules(in_panel_if=("volume", VolumeToUse.AUTO), off=VolumeToUse.AUTO)
 
 
 def _is_artists(block: ID) -> bool:
@@ -54,15 +54,18 @@ def _is_usable_volume(obj: Object) -> bool:
 
 @dataclass(frozen=True)
 class SourceNames:
-    source: str = option("", "Source", "The object or armature to cast from")
-    bone: str = option("", "Bone", "The bone to cast from")
+    source: str = option("", "Source", "The object or armature to cast from", _FROM_SELECTION)
+    bone: str = option("", "Bone", "The bone to cast from", _FROM_SELECTION)
 
 
 @dataclass(frozen=True)
 class SourceOptions:
     source_type: SourceType = option(SourceType.SELECTION, "From", "Where the rays start")
     vertex_group: str = option(
-        "", "Group", "The vertex group to cast from; if empty, the active one"
+        "",
+        "Group",
+        "The vertex group to cast from; if empty, the active one",
+        Rules(implies=("source_type", SourceType.VERTEX_GROUP)),
     )
     aim: Aim = option(Aim.AUTO, "Aim", "Which way the ray points")
     count: int = option(1, "Count", "Rays from each source", min=1, soft_max=64)
@@ -93,7 +96,11 @@ class LookOptions:
     offset: float = distance("Offset", "Lift the result off the surface")
     roll: float = option(0.0, "Roll", "Turn the result about the normal", step=100, subtype="ANGLE")
     template: Object | None = reference(
-        Object, "Object", "The object to make linked copies of", _is_artists
+        Object,
+        "Object",
+        "The object to make linked copies of",
+        _is_artists,
+        Rules(implies=("spawn", Spawn.OBJECT), needs=("spawn", Spawn.OBJECT)),
     )
 
     colour: Triple = option(
@@ -179,7 +186,10 @@ class CharacterNames:
 @dataclass(frozen=True)
 class VolumeKind:
     volume: VolumeToUse = option(
-        VolumeToUse.AUTO, "Volume", "The kind of volume to use, if none is named"
+        VolumeToUse.AUTO,
+        "Volume",
+        "The kind of volume to use, if none is named",
+        _NOT_THAT_OF_ADD_SHIELDS,
     )
 
 
@@ -212,14 +222,23 @@ class FitOptions:
 
 @dataclass(frozen=True)
 class TargetName:
-    target: str = option("", "Target", "An object to hit, in place of the active one")
+    target: str = option(
+        "",
+        "Target",
+        "An object to hit, in place of the active one",
+        Rules(implies=("targets", Targets.ACTIVE)),
+    )
 
 
 @dataclass(frozen=True)
 class TargetOptions:
     targets: Targets = option(Targets.ACTIVE, "Targets", "What can be hit")
     collection: Collection | None = reference(
-        Collection, "Collection", "The collection of targets", _is_artists
+        Collection,
+        "Collection",
+        "The collection of targets",
+        _is_artists,
+        Rules(implies=("targets", Targets.COLLECTION), needs=("targets", Targets.COLLECTION)),
     )
 
 
@@ -236,17 +255,14 @@ class SurfaceOptions:
 
 @dataclass(frozen=True)
 class MeshOptions(MissOptions, LiveOptions, SurfaceOptions):
-    shields: bool = option(True, "Shields Block", "Visible shields and force fields stop a beam")
+    shields: bool = option(
+        True,
+        "Shields Block",
+        "Visible shields and force fields stop a beam",
+        Rules(in_panel_if=("spawn", Spawn.BEAM), off=False),
+    )
     backfaces: bool = option(False, "Back Faces", "Hit faces from behind as well")
     skip_limb: bool = option(True, "Skip Own Limb", "Pass through the skin of the bone's limb")
-
-
-@dataclass(frozen=True)
-class FrameOptions:
-    """None, unless a caller gives the frame or the panel has a custom range."""
-
-    frame_start: int | None = option(1, "Start", "The first frame")
-    frame_end: int | None = option(250, "End", "The last frame")
 
 
 @dataclass(frozen=True)
@@ -265,55 +281,21 @@ class BakeOptions(FrameOptions):
 
 
 @dataclass(frozen=True)
-class ImpactOptions(FrameOptions):
+class ImpactOptions(SearchOptions):
     projectiles: Collection | None = reference(
         Collection,
-        "Projectiles",
+        "Shots",
         "A collection of moving objects, emitters and node objects",
         _is_artists,
+        Rules(implies=("projectile", ""), or_object=True),
     )
-    shields: bool = option(True, "Shields Block", "Add visible shields and force fields as targets")
-    radius: float = distance(
-        "Radius", "The radius of each shot, for striking and for grazing", min=0
-    )
-    own_size: bool = option(
-        False, "Own Size", "Give each shot its own radius: half its width, or a point's radius"
-    )
-    response: Response = option(Response.PASS, "On Impact", "What a shot does when it strikes")
-    bounciness: float = option(
-        1.0,
-        "Bounciness",
-        "The share of its speed that a shot keeps in a bounce",
-        min=0,
-        max=MOST_BOUNCINESS,
-        soft_max=1,
-        subtype="FACTOR",
-    )
-    fall: bool = option(False, "Fall", "After a bounce, a shot falls under the scene's gravity")
     projectile: Object | None = reference(
         Object,
         "Shot",
         "One moving object, emitter or node object, in place of a collection",
         _is_artists,
+        Rules(implies=("projectiles", "")),
     )
-    substeps: int = option(
-        DEFAULT_SUBSTEPS,
-        "Substeps",
-        "Samples in each frame. More follow tight curves better",
-        min=1,
-        max=1000,
-        soft_max=16,
-    )
-    duration: float = option(
-        DEFAULT_DURATION,
-        "Duration",
-        "Frames from an impact until its flare has faded",
-        min=0.1,
-        step=100,
-        precision=0,
-    )
-    ride: bool = option(True, "Ride on Target", "Move with the spot that was hit")
-    markers: bool = option(False, "Timeline Markers", "Add a marker at each impact")
 
 
 @dataclass(frozen=True)

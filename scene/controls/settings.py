@@ -14,10 +14,11 @@ from ...errors import ShieldCastError
 from ..actions.editing import edit
 from ..blender.compat import release_at_exit
 from ..model.migrations import FORMAT
+from ..model.options import option
 from ..reading.timeline import seen_at
 from ..results.sizes import width_of
-from ..shots.log import impact_list
-from .declaring import option, with_options
+from ..shots.records import impact_list
+from .declaring import with_options
 from .options import (
     BakeOptions,
     FitOptions,
@@ -34,10 +35,11 @@ from .selection import result_in_hand, selected_results
 
 
 def _jump_to_impact(settings: Any, context: Context) -> None:
-    listed_impacts = impact_list(context.scene)
+    listed_impacts = impact_list(context.scene, settings.name)
     if listed_impacts and 0 <= settings.shown < listed_impacts.count:
         # The first whole frame on which it can be seen.
-        context.scene.frame_set(math.ceil(seen_at(listed_impacts.entry(settings.shown).frame)))
+        *_, frame = listed_impacts.entry(settings.shown)
+        context.scene.frame_set(math.ceil(seen_at(frame)))
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,9 @@ class _Range:
 @dataclass(frozen=True)
 class _ImpactList:
     shown: int = option(-1, "Impact", "Click to jump to it", update=_jump_to_impact)
+    end_ricochets: bool = option(
+        False, "End Ricochets", "Limit the bounces of each shot, and its life"
+    )
 
 
 def _selected_size(_: PropertyGroup) -> float:

@@ -2,41 +2,36 @@
 
 import bpy
 from bpy.app.handlers import persistent
-from bpy.types import Depsgraph, Object, Scene
+from bpy.types import ID, Depsgraph, Object, Scene
 
+from ..actions.stored import has_changed
 from ..blender.discarding import discarding_nothing
-from ..model.stamps import STRENGTH, role_of
+from ..model.stamps import STRENGTH, Role, role_of
 from ..motion.recipes import read_recipe
 from ..motion.sharing import settle
+from ..motion.slots import SLOTS
 from ..motion.solving import is_stale
 from ..results.materials import show_colour
 from ..results.shared import purpose_of
-from ..shots.log import is_outdated, log_of
-from ..targets.seats import SEATS
 
 _outlines: dict[int, int] = {}
 _outdated: dict[int, bool] = {}
-"""For each log and each bake. Working it out reads every key, too much for each redraw."""
+"""For each recipe and each bake. Working it out reads every key, too much for each redraw."""
 
 
-def has_changed_since_search(scene: Scene | None) -> bool:
-    log = scene and log_of(scene)
-    if not log:
-        return False
-    if log.session_uid not in _outdated:
-        _outdated[log.session_uid] = is_outdated(log)
-    return _outdated[log.session_uid]
+def is_outdated(block: ID) -> bool:
+    """For a stored search, or a baked result."""
+    if block.session_uid not in _outdated:
+        if isinstance(block, Object) and role_of(block) == Role.RESULT:
+            _outdated[block.session_uid] = is_stale(read_recipe(block))
+        else:
+            _outdated[block.session_uid] = has_changed(block)
+    return _outdated[block.session_uid]
 
 
-def is_bake_stale(result: Object) -> bool:
-    if result.session_uid not in _outdated:
-        _outdated[result.session_uid] = is_stale(read_recipe(result))
-    return _outdated[result.session_uid]
-
-
-def _may_have_unseated(scene: Scene) -> bool:
+def _may_need_helpers(scene: Scene) -> bool:
     """Whether objects came, went, got other parents or had vertex groups renamed."""
-    if not any(purpose_of(group) == SEATS for group in bpy.data.node_groups):
+    if not any(purpose_of(group) == SLOTS for group in bpy.data.node_groups):
         return False
     outline = hash(tuple((obj, obj.parent, *obj.vertex_groups.keys()) for obj in scene.objects))
     changed = _outlines.get(scene.session_uid) != outline
@@ -55,7 +50,7 @@ def _after_edit(*_: object) -> None:
 @persistent
 def _before_update(scene: Scene, *_: object) -> None:
     """Before, so that a target which was just parented to a result never makes a cycle."""
-    if scene == bpy.context.scene and _may_have_unseated(scene):
+    if scene == bpy.context.scene and _may_need_helpers(scene):
         with discarding_nothing():
             settle()
 

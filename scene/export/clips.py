@@ -76,11 +76,8 @@ def _clip(action: Action, objects: list[Object]) -> Clip:
     for block in (block for obj in objects if not role_of(obj) for block in animatable_parts(obj)):
         own = [part for part in parts_of(action) if is_slot_for(part, block)]
         for track in getattr(block, "animation_data").nla_tracks:  # noqa: B009
-            own += [
-                part_played_by(strip)
-                for strip in track.strips
-                if track.name in tracks and strip.action
-            ]
+            if track.name in tracks:
+                own += [part_played_by(strip) for strip in track.strips if strip.action]
         if own and block not in parts:
             parts[block] = own[0]
     for block in parts:
@@ -92,14 +89,10 @@ def _clip(action: Action, objects: list[Object]) -> Clip:
                 ),
                 block.name,
             )
-    first, last = action.frame_range[:]
-    return Clip(
-        action.name,
-        frame_range(
-            (), math.floor(first + 1e-3), max(math.ceil(last - 1e-3), math.floor(first + 1e-3) + 1)
-        ),
-        parts,
-    )
+    start, end = action.frame_range[:]
+    first = math.floor(start + 1e-3)
+    last = max(math.ceil(end - 1e-3), first + 1)
+    return Clip(action.name, frame_range((), first, last), parts)
 
 
 @contextmanager

@@ -24,12 +24,10 @@ def cut_into_clips(path: Path, clips: list[tuple[str, Array]]) -> None:
 
     def values_of(index: int) -> Array:
         accessor = document["accessors"][index]
-        start = document["bufferViews"][accessor["bufferView"]].get("byteOffset", 0) + accessor.get(
-            "byteOffset", 0
-        )
-        return np.frombuffer(
-            data, np.float32, accessor["count"] * _WIDTHS[accessor["type"]], start
-        ).copy()
+        view = document["bufferViews"][accessor["bufferView"]]
+        start = view.get("byteOffset", 0) + accessor.get("byteOffset", 0)
+        count = accessor["count"] * _WIDTHS[accessor["type"]]
+        return np.frombuffer(data, np.float32, count, start).copy()
 
     def add(values: Array, kind: str) -> int:
         data.extend(bytes(-len(data) % 4))
@@ -51,14 +49,12 @@ def cut_into_clips(path: Path, clips: list[tuple[str, Array]]) -> None:
     for animation in document.pop("animations", ()):
         for channel in animation["channels"]:
             sampler = animation["samplers"][channel["sampler"]]
-            rows = values_of(sampler["output"]).reshape(
-                document["accessors"][sampler["input"]]["count"], -1
-            )
+            count = document["accessors"][sampler["input"]]["count"]
+            kind = document["accessors"][sampler["output"]]["type"]
+            rows = values_of(sampler["output"]).reshape(count, -1)
             # The exporter keeps only the ends of a curve that never changes.
             rows = rows if len(rows) == total else rows[:1].repeat(total, axis=0)
-            curves.append(
-                (channel["target"], document["accessors"][sampler["output"]]["type"], rows)
-            )
+            curves.append((channel["target"], kind, rows))
     first = 0
     for name, times in clips if curves else ():
         timing = add(times, "SCALAR")
@@ -86,28 +82,16 @@ def _without_unused(document: dict[str, Any], data: bytearray) -> bytearray:
     users = [(skin, "inverseBindMatrices") for skin in document.get("skins", ())]
     for primitive in (p for mesh in document.get("meshes", ()) for p in mesh["primitives"]):
         users += [(primitive, "indices")]
-        users += [
-            (group, name)
-            for group in (primitive["attributes"], *primitive.get("targets", ()))
-            for name in group
-        ]
-    users += [
-        (s, end)
-        for clip in document["animations"]
-        for s in clip["samplers"]
-        for end in ("input", "output")
-    ]
+        for group in (primitive["attributes"], *primitive.get("targets", ())):
+            users += [(group, name) for name in group]
+    for clip in document["animations"]:
+        users += [(sampler, end) for sampler in clip["samplers"] for end in ("input", "output")]
     document["accessors"] = _renumbered(document["accessors"], users)
     holders = [*document["accessors"], *document.get("images", ())]
-    holders += [
-        a["sparse"][part]
-        for a in document["accessors"]
-        if "sparse" in a
-        for part in ("indices", "values")
-    ]
-    document["bufferViews"] = _renumbered(
-        document["bufferViews"], [(holder, "bufferView") for holder in holders]
-    )
+    for sparse in (accessor["sparse"] for accessor in holders[:] if "sparse" in accessor):
+        holders += [sparse["indices"], sparse["values"]]
+    viewers = [(holder, "bufferView") for holder in holders]
+    document["bufferViews"] = _renumbered(document["bufferViews"], viewers)
     kept = bytearray()
     for view in document["bufferViews"]:
         start, view["byteOffset"] = view.get("byteOffset", 0), len(kept)
@@ -140,10 +124,6 @@ def _write(path: Path, document: dict[str, Any], data: bytearray) -> None:
         path.write_bytes(text)
         return
     text += b" " * (-len(text) % 4)
-    chunks = (
-        struct.pack("<I4s", len(text), b"JSON")
-        + text
-        + struct.pack("<I4s", len(data), b"BIN")
-        + data
-    )
+    chunks = struct.pack("<I4s", len(text), b"JSON") + text
+    chunks += struct.pack("<I4s", len(data), b"BIN") + data
     path.write_bytes(struct.pack("<4sII", b"glTF", 2, 12 + len(chunks)) + chunks)

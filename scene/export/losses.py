@@ -6,65 +6,51 @@ from bpy.types import Object
 
 from ..blender.keys import animated_paths
 from ..blender.lookup import armature_of
-from ..blender.wording import listed
-from ..model.stamps import Role, is_beam, is_field, role_of
+from ..model.stamps import is_beam, is_field, role_of
 from ..reading.ranges import CLOCKED_MODIFIERS
-from ..results.ripples import RIPPLES
-from ..results.shared import modifiers_for
-from ..shots.log import impact_list
-from ..shots.node_points import COURSES, has_own_nodes
+from ..shots.kinds.node_points import has_own_nodes
+from ..shots.outputs.base import lost
+from ..shots.outputs.table import OUTPUTS
+from ..shots.records import impact_list
 from ..targets.floors import DOME
 
 _MOVING_MODIFIERS = CLOCKED_MODIFIERS | {"HOOK", "SURFACE_DEFORM", "MESH_DEFORM"}
 
 
 def what_cannot_travel(objects: list[Object], is_scene: bool) -> list[str]:
-    scene, artists = bpy.context.scene, [obj for obj in objects if not role_of(obj)]
-    swarms = [
-        obj for obj in scene.objects if role_of(obj) == Role.REPLAY or modifiers_for(obj, COURSES)
-    ]
-    kinds = (
-        (rpt_("the ripples on {}"), [obj for obj in objects if modifiers_for(obj, RIPPLES)]),
-        (
-            rpt_("the keys on the colour, glow or pattern of {}"),
-            [
-                obj
-                for obj in objects
-                if role_of(obj) and animated_paths(obj) & {"color", '["glow"]', '["pattern"]'}
-            ],
-        ),
-        (
-            rpt_("the floor and Until Struck of {}"),
-            [
-                obj
-                for obj in objects
-                if is_field(obj) and (obj.get(DOME) or obj.get("until_struck"))
-            ],
-        ),
-        (rpt_("the flare of {}"), list(filter(is_beam, objects))),
-        (
-            rpt_("the particles and points of {}"),
-            [*swarms, *(obj for obj in artists if obj.particle_systems)],
-        ),
-        (
-            rpt_("any instances of {}"),
-            [obj for obj in artists if obj.instance_type != "NONE" or has_own_nodes(obj)],
-        ),
-        (
-            rpt_("the motion that modifiers give {}"),
-            [obj for obj in artists if any(m.type in _MOVING_MODIFIERS for m in obj.modifiers)],
-        ),
-        (
-            rpt_("the curves of the Bendy Bones of {}"),
-            [
-                obj
-                for obj in artists
-                if obj.pose
-                and any(b.use_deform and b.bbone_segments > 1 for b in armature_of(obj).bones)
-            ],
-        ),
-    )
-    losses = [text.format(listed([obj.name for obj in found])) for text, found in kinds if found]
-    if not is_scene and impact_list(scene):
+    ours, artists = list(filter(role_of, objects)), [obj for obj in objects if not role_of(obj)]
+    kinds = {
+        rpt_("the keys on the colour, glow or pattern of {}"): filter(_has_keyed_look, ours),
+        rpt_("the floor and Until Struck of {}"): filter(_is_partly_shown, ours),
+        rpt_("the flare of {}"): filter(is_beam, ours),
+        rpt_("the particles and points of {}"): (obj for obj in artists if obj.particle_systems),
+        rpt_("any instances of {}"): filter(_may_have_instances, artists),
+        rpt_("the motion that modifiers give {}"): filter(_is_moved_by_modifiers, artists),
+        rpt_("the curves of the Bendy Bones of {}"): filter(_has_bendy_bones, artists),
+    }
+    losses = [loss for output in OUTPUTS for loss in output.losses(objects)]
+    losses += [loss for text, found in kinds.items() for loss in lost(text, found)]
+    if not is_scene and impact_list(bpy.context.scene):
         losses.append(rpt_("the impacts, which belong to the scene's clip"))
     return losses
+
+
+def _has_keyed_look(obj: Object) -> bool:
+    return bool(animated_paths(obj) & {"color", '["glow"]', '["pattern"]'})
+
+
+def _is_partly_shown(obj: Object) -> bool:
+    return is_field(obj) and bool(obj.get(DOME) or obj.get("until_struck"))
+
+
+def _may_have_instances(obj: Object) -> bool:
+    return obj.instance_type != "NONE" or has_own_nodes(obj)
+
+
+def _is_moved_by_modifiers(obj: Object) -> bool:
+    return any(modifier.type in _MOVING_MODIFIERS for modifier in obj.modifiers)
+
+
+def _has_bendy_bones(obj: Object) -> bool:
+    bones = armature_of(obj).bones if obj.pose else ()
+    return any(bone.use_deform and bone.bbone_segments > 1 for bone in bones)

@@ -19,6 +19,7 @@ from ..results.shapes import CELLS_ACROSS, outline, shape_of
 from ..results.shared import purpose_of
 
 _PIXELS = 256
+_FLARE_COLOUR = (1.0, 0.5, 0.15)
 _HEXAGON_TILE = np.array([2, 2 * math.sqrt(3)])
 """In cells. A field's picture repeats after this."""
 
@@ -31,28 +32,22 @@ def use_plain_look(
         if not purpose_of(material) or is_old_look(material):
             mesh.materials[slot] = material
             continue
-        kind = (
-            "FIELD" if is_volume(original) else "BEAM" if is_beam(original) else role_of(original)
-        )
-        colour = (
-            tuple(np.array(original.color)[:3].tolist()) if kind != Role.FLARE else (1.0, 0.5, 0.15)
-        )
-        key = (
-            kind,
-            shape_of(original) if kind == Role.RESULT else None,
-            original.get("pattern", 0),
-            colour,
-        )
-        if key not in made:
-            made[key] = _material(
-                f"Shield Cast {len(made) + 1}", colour, _opacity(*key[:3]), folder
-            )
-        mesh.materials[slot] = made[key]
+        kind, colour = role_of(original), triple(np.array(original.color)[:3])
+        if is_volume(original):
+            kind = "FIELD"
+        elif is_beam(original):
+            kind = "BEAM"
+        elif kind == Role.FLARE:
+            colour = _FLARE_COLOUR
+        shape = shape_of(original) if kind == Role.RESULT else None
+        picture = kind, shape, original.get("pattern", 0)
+        if (picture, colour) not in made:
+            name = f"Shield Cast {len(made) + 1}"
+            made[picture, colour] = _material(name, colour, _opacity(*picture), folder)
+        mesh.materials[slot] = made[picture, colour]
         if kind == "FIELD":
-            across, up, high = read_attribute(mesh, TILE).T * np.array(
-                [[1], [1], [_tallness(original)]]
-            )
-            uvs = np.column_stack([across, up + high]) / _HEXAGON_TILE
+            across, up, high = read_attribute(mesh, TILE).T
+            uvs = np.column_stack([across, up + high * _tallness(original)]) / _HEXAGON_TILE
             mesh.uv_layers.new().uv.foreach_set("vector", uvs.ravel())
         elif not mesh.uv_layers:
             mesh.uv_layers.new()
@@ -71,35 +66,27 @@ def _opacity(kind: str | None, shape: Shape | None, pattern: int) -> Array:
         return np.full_like(u, 0.8)
     if kind == Role.FLARE:
         return np.clip(1 - np.linalg.norm(flat, axis=-1) / 0.43, 0, 1) ** 3
-    marks = _marks(
-        (flat + 0.5) * _HEXAGON_TILE if kind == "FIELD" else flat * CELLS_ACROSS, pattern
-    )
     if kind == "FIELD":
-        return 0.15 + 0.4 * marks
+        return 0.15 + 0.4 * _marks((flat + 0.5) * _HEXAGON_TILE, pattern)
     rim = outline(shape or Shape.DISC)
-    angles = np.arctan2(flat[..., 1], flat[..., 0])
-    reach = np.interp(
-        angles, np.arctan2(rim[:, 1], rim[:, 0]), np.linalg.norm(rim, axis=1), period=math.tau
-    )
+    angles, rim_angles = np.arctan2(flat[..., 1], flat[..., 0]), np.arctan2(rim[:, 1], rim[:, 0])
+    reach = np.interp(angles, rim_angles, np.linalg.norm(rim, axis=1), period=math.tau)
     from_edge = reach - np.linalg.norm(flat, axis=-1)
     halo = np.clip(1 - from_edge / 0.2, 0, 1) ** 2
-    return np.where(
-        from_edge < 0.015, 1, np.minimum(0.15 + 0.5 * halo + marks * (0.3 + 0.5 * halo), 1)
-    )
+    body = 0.15 + 0.5 * halo + _marks(flat * CELLS_ACROSS, pattern) * (0.3 + 0.5 * halo)
+    return np.where(from_edge < 0.015, 1, np.minimum(body, 1))
 
 
 def _marks(cells: Array, pattern: int) -> Array:
     if pattern == Pattern.NOISE.number:
         x, y = np.moveaxis(cells / _HEXAGON_TILE * math.tau, -1, 0)
-        return np.clip(
-            1 - 5 * np.abs(np.sin(x + 1.3 * np.sin(y)) + np.sin(y + np.cos(x)) / 2), 0, 1
-        )
+        waves = np.sin(x + 1.3 * np.sin(y)) + np.sin(y + np.cos(x)) / 2
+        return np.clip(1 - 5 * np.abs(waves), 0, 1)
     row = _HEXAGON_TILE / 2
     offsets = [np.abs(((cells / row + shift) % 1 - 0.5) * row) for shift in (0, 0.5)]
-    from_middle = np.min(
-        [np.maximum(o[..., 0], o @ (0.5, math.sqrt(0.75))) for o in offsets], axis=0
-    )
-    return np.clip((from_middle - 0.445) / 0.04, 0, 1) * (pattern == Pattern.HEXAGONS.number)
+    from_middles = [np.maximum(o[..., 0], o @ (0.5, math.sqrt(0.75))) for o in offsets]
+    borders = np.clip((np.min(from_middles, axis=0) - 0.445) / 0.04, 0, 1)
+    return borders * (pattern == Pattern.HEXAGONS.number)
 
 
 def _material(name: str, colour: tuple[float, ...], opacity: Array, folder: Path) -> Material:

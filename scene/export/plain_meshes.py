@@ -13,20 +13,14 @@ from ..model.stamps import Role, is_beam, role_of, stamp_of
 from ..results.beams import TUBE_VERTICES
 from .sampling import shape_keys_of
 
+_NOT_SHAPING = {"ARMATURE", "COLLISION", "PARTICLE_SYSTEM"}
+
 
 def plain_mesh(original: Object, stage: Scene, losses: list[str]) -> bpy.types.Mesh:
     """At rest, for an armature to deform. `stage` must be the current scene."""
-    if (
-        role_of(original)
-        and role_of(original) != Role.PART
-        and not stamp_of(original).get("copied")
-    ):
+    if role_of(original) not in {None, Role.PART} and not stamp_of(original).get("copied"):
         return _without_flare(mesh_of(original).copy()) if is_beam(original) else _copy(original)
-    shaping = [
-        m
-        for m in original.modifiers
-        if m.show_viewport and m.type not in {"ARMATURE", "COLLISION", "PARTICLE_SYSTEM"}
-    ]
+    shaping = [m for m in original.modifiers if m.show_viewport and m.type not in _NOT_SHAPING]
     if original.type == "MESH" and not shaping:
         return _copy(original)
     model = original.copy()

@@ -64,11 +64,8 @@ def _sampling_one(objects: list[Object], clip: Clip) -> Job[Samples]:
         sizes.append(visibility.flags()[:, None] * [_size_by_strength(obj) for obj in objects])
         scales.append({result: triple(result.scale) for result in solvers})
         for rig, rows in poses.items():
-            rows.append(
-                read(rig.evaluated_get(depsgraph).pose.bones, "matrix", 16)
-                .reshape(-1, 4, 4)
-                .transpose(0, 2, 1)
-            )
+            columns = read(rig.evaluated_get(depsgraph).pose.bones, "matrix", 16)
+            rows.append(columns.reshape(-1, 4, 4).transpose(0, 2, 1))
         for obj, rows in shapes.items():
             rows.append(read(shape_keys_of(obj), "value"))
         for solver in solvers.values():
@@ -88,10 +85,11 @@ def _sampling_one(objects: list[Object], clip: Clip) -> Job[Samples]:
     for obj, size in zip(objects, np.stack(sizes, axis=1), strict=True):
         require_finite(obj, tracks[obj])
         tracks[obj] = _never_zero(tracks[obj], size)
-    return Samples(
-        tracks,
-        *({obj: np.array(rows, float) for obj, rows in kind.items()} for kind in (poses, shapes)),
-    )
+    return Samples(tracks, _stacked(poses), _stacked(shapes))
+
+
+def _stacked(rows: dict[Object, list[Array]]) -> dict[Object, Array]:
+    return {obj: np.array(own, float) for obj, own in rows.items()}
 
 
 def shape_keys_of(obj: Object) -> Any:

@@ -52,11 +52,8 @@ class StandIns:
 
     def show(self, row: int) -> None:
         for holder, locations, turns, scales in self._tracks:
-            holder.location, holder.rotation_quaternion, holder.scale = (
-                locations[row],
-                turns[row],
-                scales[row],
-            )
+            holder.location, holder.scale = locations[row], scales[row]
+            holder.rotation_quaternion = turns[row]
         for obj, values in self._samples.shapes.items():
             for key, value in zip(shape_keys_of(self.copies[obj]), values[row], strict=False):
                 key.value = value
@@ -67,10 +64,8 @@ class StandIns:
         if rig := _deformer_of(obj, exported):
             return rig, ""
         if obj.parent in exported and obj.parent:
-            return (
-                obj.parent,
-                obj.parent_bone if obj.parent_type == "BONE" and obj.parent.pose else "",
-            )
+            is_on_a_bone = obj.parent_type == "BONE" and obj.parent.pose
+            return obj.parent, obj.parent_bone if is_on_a_bone else ""
         leaders = [owner_of(obj)] if is_volume(obj) else []
         if role_of(obj) == Role.RESULT:
             recipe = read_recipe(obj, partial=True)
@@ -81,13 +76,8 @@ class StandIns:
 
     def _is_skinned_shield(self, obj: Object) -> bool:
         parent = self._parents[obj]
-        is_ours = role_of(obj) == Role.RESULT or is_volume(obj)
-        return (
-            self._layout.skinned
-            and is_ours
-            and obj.type == "MESH"
-            and bool(parent and parent[0].pose)
-        )
+        is_shield = obj.type == "MESH" and (role_of(obj) == Role.RESULT or is_volume(obj))
+        return self._layout.skinned and is_shield and bool(parent and parent[0].pose)
 
     def _add(self, obj: Object) -> None:
         if obj in self.copies:
@@ -102,28 +92,21 @@ class StandIns:
         frame = np.eye(4)
         if parent:
             copy.parent, frame = self.copies[parent], self._frames[parent, bone]
-        if (
-            parent
-            and parent.pose
-            and not bone
-            and role_of(obj)
-            and not self._is_skinned_shield(obj)
-        ):
+        is_skinned = self._is_skinned_shield(obj)
+        if parent and parent.pose and not bone and role_of(obj) and not is_skinned:
             copy.parent = self._shelf_under(self.copies[parent])
         if parent and bone:
             copy.parent_type, copy.parent_bone = "BONE", bone
             # A child hangs from the bone's tail.
-            frame = frame @ np.array(
-                Matrix.Translation((0, armature_of(self.copies[parent]).bones[bone].length, 0))
-            )
-        if self._is_skinned_shield(obj):
-            copy.vertex_groups.new(name=_bone_for(obj)).add(
-                range(len(mesh_of(copy).vertices)), 1, "REPLACE"
-            )
+            to_tail = (0, armature_of(self.copies[parent]).bones[bone].length, 0)
+            frame = frame @ np.array(Matrix.Translation(to_tail))
+        if is_skinned:
+            every_vertex = range(len(mesh_of(copy).vertices))
+            copy.vertex_groups.new(name=_bone_for(obj)).add(every_vertex, 1, "REPLACE")
             self._frames[obj, ""] = frame
         else:
             self._frames[obj, ""] = self._follow(copy, frame, world)
-        if self._is_skinned_shield(obj) or _deformer_of(obj, self._samples.worlds):
+        if is_skinned or _deformer_of(obj, self._samples.worlds):
             modifier = copy.modifiers.new("Armature", "ARMATURE")
             assert isinstance(modifier, bpy.types.ArmatureModifier)
             modifier.object = copy.parent
@@ -139,14 +122,10 @@ class StandIns:
         return self._shelves[rig]
 
     def _copy(self, obj: Object) -> Object:
+        if obj.pose:
+            return bpy.data.objects.new(obj.name, bpy.data.armatures.new(obj.name))
         if obj.type not in SURFACE_TYPES:
-            data = (
-                bpy.data.armatures.new(obj.name)
-                if obj.pose
-                else obj.data
-                if obj.type in {"CAMERA", "LIGHT"}
-                else None
-            )
+            data = obj.data if obj.type in {"CAMERA", "LIGHT"} else None
             return bpy.data.objects.new(obj.name, data)
         mesh = plain_mesh(obj, self._stage, self.losses)
         if len(mesh.materials) >= len(obj.material_slots):
@@ -211,13 +190,11 @@ class StandIns:
 
 
 def _deformer_of(obj: Object, exported: Container[Object]) -> Object | None:
-    modifiers = [
-        m for m in obj.modifiers if isinstance(m, bpy.types.ArmatureModifier) and m.show_viewport
-    ]
-    return next(
-        (m.object for m in modifiers if m.object and m.object in exported),
-        obj.parent if obj.parent_type == "ARMATURE" else None,
-    )
+    for modifier in obj.modifiers:
+        is_on = isinstance(modifier, bpy.types.ArmatureModifier) and modifier.show_viewport
+        if is_on and (rig := getattr(modifier, "object", None)) and rig in exported:
+            return rig
+    return obj.parent if obj.parent_type == "ARMATURE" else None
 
 
 def _bone_for(shield: Object) -> str:

@@ -26,10 +26,8 @@ def write_clips(
     path: Path, samples: Samples, clips: list[Clip], layout: Layout, from_zero: bool
 ) -> list[str]:
     """Returns what was lost on the way. The clips play one after another on the stage."""
-    render, window = (
-        bpy.context.scene.render,
-        bpy.context.window or bpy.context.window_manager.windows[0],
-    )
+    render = bpy.context.scene.render
+    window = bpy.context.window or bpy.context.window_manager.windows[0]
     rate, first = (render.fps, render.fps_base), 0 if from_zero else clips[0].frames[0]
     is_fbx = path.suffix.lower() == ".fbx"
     count = sum(len(clip.frames) for clip in clips)

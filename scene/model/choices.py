@@ -145,6 +145,14 @@ class Response(Choice):
     BOUNCE = "BOUNCE", 3, "Bounce", "A shot bounces off, and can strike again"
 
 
+class OtherResponse(Choice):
+    SAME = "SAME", 4, "Same", "As on a shield"
+    PASS = "PASS", 0, "Pass", Response.PASS.description
+    VANISH = "VANISH", 1, "Vanish", Response.VANISH.description
+    STOP = "STOP", 2, "Stop", Response.STOP.description
+    BOUNCE = "BOUNCE", 3, "Bounce", Response.BOUNCE.description
+
+
 class Surface(Choice):
     AUTO = "AUTO", 0, "Auto", "A mesh in front of or inside a volume, else the volume"
     MESH = "MESH", 1, "Meshes", "Meshes only"

@@ -26,6 +26,9 @@ MOST_SHOTS = 500_000
 MOST_SHOT_FRAMES = 50_000_000
 """Shots times frames."""
 MOST_BOUNCINESS = 10
+MOST_BOUNCES = 1000
+MOST_BOUNCES_IN_A_STEP = 32
+"""After either many, a shot is wedged, and sticks."""
 MOST_FLARES = 1000
 """With more impacts than this, none gets an object or a marker of its own."""
 LARGEST_NUMBER = 1e9

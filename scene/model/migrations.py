@@ -7,7 +7,7 @@ it must not follow later changes to the code.
 from collections.abc import Callable
 from typing import Any
 
-FORMAT = 2
+FORMAT = 3
 
 Entries = dict[str, Any]
 
@@ -48,4 +48,10 @@ def _name_the_motion(recipe: Entries, checksums: Entries | None) -> None:
     recipe["motion"] = motion
 
 
-_STEPS: dict[int, Callable[[Entries], None]] = {1: _from_1}
+def _from_2(entries: Entries) -> None:
+    motion = entries.get("recipe", {}).get("motion", {})
+    if motion.get("made_for"):
+        motion["made_for"] = f"keys {motion['made_for']}"
+
+
+_STEPS: dict[int, Callable[[Entries], None]] = {1: _from_1, 2: _from_2}

@@ -4,10 +4,13 @@ from collections.abc import Iterable
 from dataclasses import fields, is_dataclass
 from typing import Any, TypeVar
 
-from bpy.types import ID
+import numpy as np
+from bpy.types import ID, Collection, Object
 
 from ...errors import ShieldCastError, n_
+from ..blender.lookup import Objects, as_objects
 from .migrations import Entries
+from .stamps import role_of
 
 _T = TypeVar("_T")
 
@@ -32,7 +35,22 @@ def _packed_field(value: Any) -> Any:
         return packed(value)
     if isinstance(value, tuple) and all(isinstance(item, ID) for item in value):
         return as_group(value)
-    return value
+    return value.item() if isinstance(value, np.generic) else value
+
+
+def storable(objects: Objects) -> tuple[Object, ...] | Collection:
+    """A collection stays one, so what joins it later counts. A scene's own cannot be stored."""
+    members = tuple(as_objects(objects))
+    if not isinstance(objects, Collection):
+        return members
+    if objects.is_embedded_data:
+        return tuple(obj for obj in members if obj.visible_get() and not role_of(obj))
+    return objects
+
+
+def restored_objects(entry: Entries | Collection | None) -> tuple[Object, ...] | Collection:
+    """What was deleted reads as None: one of the objects, or the whole collection."""
+    return entry if isinstance(entry, Collection) else tuple(filter(None, (entry or {}).values()))
 
 
 def unpacked(kind: type[_T], entries: Entries, **ready: object) -> _T:

@@ -26,7 +26,7 @@ class Role(StrEnum):
     """A copy of a template's child, under a result or a flare."""
     FLARE = "IMPACT"
     HELPER = "HELPER"
-    COURSE = "COURSE"
+    PATH = "COURSE"
     """Where a blocked shot goes after its impact."""
     REPLAY = "REPLAY"
     """Stands in for a particle system whose shots are blocked."""

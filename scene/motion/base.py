@@ -12,7 +12,7 @@ from ..model.packing import unpacked
 from ..model.stamps import is_volume
 from ..model.values import Pin, Source
 from ..targets.base import Target
-from ..targets.seats import Rig, Seat
+from .slots import Rig, Slot
 
 
 class Status(NamedTuple):
@@ -52,7 +52,7 @@ class Motion(ABC):
         """Where it falls short of a bake."""
         return []
 
-    def shared_helper(self, result: Object, recipe: "Recipe") -> tuple[Rig, Seat] | None:
+    def shared_helper(self, result: Object, recipe: "Recipe") -> tuple[Rig, Slot] | None:
         """The kind of helper that it shares with others, and its own part in that."""
         return None
 

@@ -5,16 +5,19 @@ from typing import Self
 
 from bpy.app.translations import pgettext_rpt as rpt_
 from bpy.types import Constraint, Depsgraph, Object
+from mathutils import Euler
 
 from ...errors import n_
 from ..blender.arrays import Triple, column, triple
 from ..blender.drivers import constraints_to, drivers_of, remove_constraints, remove_drivers
-from ..model.choices import OnMiss
+from ..model.choices import Aim, OnMiss
+from ..model.values import Source
 from ..reading.rays import RayReader
-from ..targets.live_rays import RayWish, require_steady_vertices
+from ..results.helpers import helpers_of, hold_helpers, new_helper
 from ..targets.live_rig import SCRATCH_PREFIX
-from ..targets.seats import Rig, Seat, leave_helpers, scale_constraints
 from .base import Motion, Recipe, Status
+from .live_rays import RayRig, RayWish, depth_of, require_steady_vertices
+from .slots import Rig, Slot, drive_offset_and_roll, leave_helpers, scale_constraints
 
 DRIVEN = frozenset({"location", "rotation_euler", "delta_rotation_euler"})
 
@@ -50,7 +53,10 @@ class Live(Motion):
         result.rotation_mode = "XYZ"
         if recipe.reach:
             result.delta_scale.z = 1
-        recipe.target.add_live_rig(result, recipe.source, recipe.bend)
+        if recipe.target.node_scope():
+            drive_offset_and_roll(result, Euler())
+        else:
+            recipe.target.add_drivers(result, _for_drivers(result, recipe.source), recipe.bend)
         if self.on_miss == OnMiss.HIDE:
             return self
         return replace(self, held_point=triple(point), held_normal=triple(normal))
@@ -73,15 +79,25 @@ class Live(Motion):
         depth = {"delta_scale"} if recipe.bend else set()
         return {*DRIVEN, *scratch, *depth}
 
-    def shared_helper(self, result: Object, recipe: Recipe) -> tuple[Rig, Seat] | None:
-        wish = RayWish(
-            recipe.source,
-            recipe.reach,
-            self.on_miss == OnMiss.HIDE,
-            self.held_point,
-            self.held_normal,
-        )
-        return recipe.target.live_seat(result, wish)
+    def shared_helper(self, result: Object, recipe: Recipe) -> tuple[Rig, Slot] | None:
+        source = recipe.source
+        if scope := recipe.target.node_scope():
+            hides = self.on_miss == OnMiss.HIDE
+            wish = RayWish(source, recipe.reach, hides, self.held_point, self.held_normal)
+            return RayRig(scope, depth_of(source)), Slot(result, wish)
+        if source.vertex < 0 or not helpers_of(result):
+            return None
+        along = replace(source, turn=0, aim=Aim.AUTO if source.aim == Aim.RADIAL else source.aim)
+        return RayRig(None, depth_of(along)), Slot(helpers_of(result)[0], RayWish(along))
 
     def status(self) -> Status:
         return Status(n_("Live"), "DRIVER")
+
+
+def _for_drivers(result: Object, source: Source) -> Source:
+    """Drivers cannot read a vertex, so they read an empty that moves with it."""
+    if source.vertex < 0:
+        return source
+    stand_in = new_helper(f"Vertex {result.name}", None)
+    hold_helpers(result, [stand_in])
+    return Source(stand_in, aim=Aim.RADIAL if source.aim == Aim.RADIAL else Aim.Z, turn=source.turn)

@@ -10,8 +10,8 @@ from ..blender.geometry_nodes import add_modifier
 from ..blender.nodes import Value
 from ..model.migrations import Entries
 from ..results.helpers import borrow_rest_position
-from ..targets.seats import VERTICES, Rig, Seat, seat_group, seat_mesh, seated
 from .pins import vertex_count
+from .slots import VERTICES, Rig, Slot, fill_slots, slot_group, slot_mesh
 
 _VECTOR = "FLOAT_VECTOR"
 
@@ -20,30 +20,30 @@ _VECTOR = "FLOAT_VECTOR"
 class PinRig(Rig):
     skin: Object
 
-    def plan(self, riders: list[Object]) -> Entries:
+    def plan(self, children: list[Object]) -> Entries:
         return {"skin": self.skin}
 
-    def build(self, seats: list[Seat]) -> list[tuple[Object, list[Seat]]]:
-        spots = [seat.wish.spot for seat in seats]
-        rests = np.array([seat.wish.rest or [0.0] * 9 for seat in seats]).reshape(-1, 3, 3)
+    def build(self, slots: list[Slot]) -> list[tuple[Object, list[Slot]]]:
+        spots = [slot.wish.spot for slot in slots]
+        rests = np.array([slot.wish.rest or [0.0] * 9 for slot in slots]).reshape(-1, 3, 3)
         columns = {
             "weights": np.array([spot.weights for spot in spots]),
             # Zero says that the pin has no rest positions to fall back on.
             "count": np.array(
-                [vertex_count(seat.wish.spot) * bool(seat.wish.rest) for seat in seats]
+                [vertex_count(slot.wish.spot) * bool(slot.wish.rest) for slot in slots]
             ),
         }
         for corner in range(3):
             columns[f"vertex {corner}"] = np.array([spot.vertices[corner] for spot in spots])
             columns[f"rest {corner}"] = rests[:, corner]
-        helper = seat_mesh(f"Pins {self.skin.name}", np.zeros((len(seats) * VERTICES, 3)), columns)
+        helper = slot_mesh(f"Pins {self.skin.name}", np.zeros((len(slots) * VERTICES, 3)), columns)
         if columns["count"].any():
             borrow_rest_position(helper, self.skin)
-        add_modifier(helper, "Pins", self._group(len(seats), set(columns["count"].tolist()) - {0}))
-        return [(helper, seats)]
+        add_modifier(helper, "Pins", self._group(len(slots), set(columns["count"].tolist()) - {0}))
+        return [(helper, slots)]
 
     def _group(self, count: int, vertex_counts: set[int]) -> NodeTree:
-        tree, mesh = seat_group("Shield Cast Pins")
+        tree, mesh = slot_group("Shield Cast Pins")
         info = tree.object_info(self.skin)
         skin = info["Geometry"]
 
@@ -91,4 +91,4 @@ class PinRig(Rig):
             found = tree.switch(
                 is_as_pinned, poses(posed(between(rests)), list(map(posed, rests))), found
             )
-        return seated(tree, mesh, found, max(1.0, max(triple(self.skin.dimensions)) / 10))
+        return fill_slots(tree, mesh, found, max(1.0, max(triple(self.skin.dimensions)) / 10))

@@ -21,11 +21,11 @@ from ..model.values import Pin
 from ..reading.ranges import with_all_that_moves
 from ..reading.rebuilding import is_only_subdivided, renders_as_shown
 from ..results.helpers import helpers_of
-from ..targets.seats import Rig, Seat, drive_offset_and_roll, leave_helpers
 from .base import Motion, Recipe, Status
 from .live import DRIVEN
 from .pin_nodes import PinRig
 from .pins import vertex_count
+from .slots import Rig, Slot, drive_offset_and_roll, leave_helpers
 
 
 @dataclass(frozen=True)
@@ -56,10 +56,10 @@ class Pinned(Motion):
     def channels(self, result: Object, recipe: Recipe) -> set[str]:
         return set(DRIVEN) if self.follows else set()
 
-    def shared_helper(self, result: Object, recipe: Recipe) -> tuple[Rig, Seat] | None:
+    def shared_helper(self, result: Object, recipe: Recipe) -> tuple[Rig, Slot] | None:
         if not self.follows or self._has_own_empties(result):
             return None
-        return PinRig(self.spot.object), Seat(result, self)
+        return PinRig(self.spot.object), Slot(result, self)
 
     def status(self) -> Status:
         return Status(n_("Pinned") if self.follows else n_("Pinned: bake to follow"), "PINNED")

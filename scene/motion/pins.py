@@ -11,7 +11,7 @@ from mathutils import Euler, Matrix
 from ...errors import ShieldCastError, n_
 from ...solvers.checks import Array
 from ...solvers.orientation import rolled, triangle_frames
-from ...solvers.raycast import cast, joined
+from ...solvers.rays.raycast import cast, joined
 from ..blender.arrays import as_array, triple
 from ..blender.lookup import mesh_of
 from ..model.poses import Poses

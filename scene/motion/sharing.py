@@ -1,4 +1,4 @@
-"""Seating live results on the helpers that they share.
+"""Attaching live results to the helpers that they share.
 
 A helper is in no collection, so duplicating a character leaves it behind. Settling again gives the
 copies their own.
@@ -18,14 +18,14 @@ from ..model.migrations import Entries
 from ..model.packing import as_group, packed
 from ..model.stamps import STAMP, Role, objects_with, restamp, stamp_of
 from ..results.helpers import discard_unused_helpers, helpers_of
-from ..targets.seats import Rig, Seat, seat_of, sit
 from .base import Recipe
 from .recipes import read_recipe
+from .slots import Rig, Slot, attach, slot_of
 
 
 def settle() -> None:
     """Build the helpers that the scene's results lack, or that no longer match them."""
-    groups: dict[Rig, dict[Object, tuple[Recipe, Seat]]] = defaultdict(dict)
+    groups: dict[Rig, dict[Object, tuple[Recipe, Slot]]] = defaultdict(dict)
     for result in objects_with(Role.RESULT):
         if _is_running(result):
             with suppress(ShieldCastError):
@@ -47,37 +47,37 @@ def _is_running(result: Object) -> bool:
     return any(curve.data_path == "rotation_euler" for curve in drivers_of(result))
 
 
-def _settle(rig: Rig, members: dict[Object, tuple[Recipe, Seat]]) -> None:
+def _settle(rig: Rig, members: dict[Object, tuple[Recipe, Slot]]) -> None:
     plan = rig.plan(list(members))
     stamps = cache(stamp_of)
 
-    def is_seated(seat: Seat) -> bool:
-        if not (place := seat_of(seat.rider)):
+    def is_attached(slot: Slot) -> bool:
+        if not (place := slot_of(slot.child)):
             return False
         stored = stamps(place[0])
         return stored.get("plan") == plan and stored["wishes"].get(str(place[1])) == _stored(
-            seat.wish
+            slot.wish
         )
 
-    helpers = {place[0] for _, seat in members.values() if (place := seat_of(seat.rider))}
+    helpers = {place[0] for _, slot in members.values() if (place := slot_of(slot.child))}
     if (
-        all(is_seated(seat) for _, seat in members.values())
+        all(is_attached(slot) for _, slot in members.values())
         and len(helpers) <= stamps(next(iter(helpers)))["helpers_built"]
     ):
         return
-    seats = [_own_seat(result, *member) for result, member in members.items()]
-    built = rig.build(seats)
+    slots = [_own_slot(result, *member) for result, member in members.items()]
+    built = rig.build(slots)
     for helper, own in built:
-        wishes = as_group(_stored(seat.wish) for seat in own)
+        wishes = as_group(_stored(slot.wish) for slot in own)
         restamp(helper, plan=plan, wishes=wishes, helpers_built=len(built))
-        for number, seat in enumerate(own):
-            sit(seat.rider, helper, number)
+        for number, slot in enumerate(own):
+            attach(slot.child, helper, number)
 
 
-def _own_seat(result: Object, recipe: Recipe, seat: Seat) -> Seat:
+def _own_slot(result: Object, recipe: Recipe, slot: Slot) -> Slot:
     """A duplicate that shares empties with its original is started afresh."""
     if not any(helper.type == "EMPTY" and helper.users > 1 for helper in helpers_of(result)):
-        return seat
+        return slot
     recipe.motion.stop(result, recipe)
     recipe.motion.start(result, recipe)
     found = recipe.motion.shared_helper(result, recipe)

@@ -15,6 +15,7 @@ from ..blender.keys import animated_paths, playing_curves
 from ..model.choices import OnMiss
 from ..model.poses import Poses
 from ..model.stamps import role_of
+from ..reading.changes import checksum_of
 from ..reading.ranges import animatable_parts, with_all_that_moves
 from .base import Recipe
 from .groups import grouped
@@ -47,20 +48,21 @@ class Solver:
         return _channels(self._recipes[result], poses, fields, on_miss)
 
 
-def animation_behind(recipe: Recipe) -> str:
-    """A checksum of the keys that move a result's source and target."""
+def is_stale(recipe: Recipe) -> bool:
+    """Whether what it follows was edited since it was baked."""
+    made_for = getattr(recipe.motion, "made_for", "")
+    if made_for.startswith("keys "):
+        return made_for != _format_2_checksum(recipe)
+    return bool(made_for) and made_for != checksum_of(recipe.members())
+
+
+def _format_2_checksum(recipe: Recipe) -> str:
     total = 0
     for obj in with_all_that_moves(recipe.members()):
         for block in () if role_of(obj) else animatable_parts(obj):
             for curve in playing_curves(block):
                 total ^= zlib.crc32(read(curve.keyframe_points, "co", 2).tobytes())
-    return f"{total:08x}"
-
-
-def is_stale(recipe: Recipe) -> bool:
-    """Whether it was baked for other keys than those that play now."""
-    made_for = getattr(recipe.motion, "made_for", "")
-    return bool(made_for) and made_for != animation_behind(recipe)
+    return f"keys {total:08x}"
 
 
 def _may_be_keyed(result: Object) -> bool:

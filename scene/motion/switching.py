@@ -12,22 +12,22 @@ from ..blender.discarding import discarding_together
 from ..blender.drivers import drivers_of
 from ..blender.keys import MOTION_PATHS, strips_of
 from ..blender.lookup import require_local
-from ..results.dressing import keep_curve
 from ..results.objects import set_pose
 from ..results.shapes import Curve
-from ..targets.seats import seat_of
+from ..results.shaping import keep_curve
 from .base import Motion, Recipe
 from .recipes import read_recipe, write_recipe
 from .sharing import settle
+from .slots import slot_of
 
 
 def require_free_to_move(
     result: Object, recipe: Recipe, paths: frozenset[str] = MOTION_PATHS
 ) -> None:
     """Refuse a result whose motion, on any of `paths`, the artist has taken over."""
-    if result.parent and not seat_of(result):
+    if result.parent and not slot_of(result):
         raise ShieldCastError(n_('"{}" has a parent: clear it with Alt P first'), result.name)
-    if seat_of(result):
+    if slot_of(result):
         require_local(result)
     recipe.motion.require_untouched(result, recipe)
     if keyed := artists_keys(result, recipe) & paths:

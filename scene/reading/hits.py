@@ -13,14 +13,11 @@ from numpy.typing import ArrayLike
 
 from ...errors import ShieldCastError, n_
 from ...solvers.checks import Array, as_point_pairs, require_number
-from ...solvers.raycast import cast, joined
-from ...solvers.sweep import Clusters, Paths, Pose, first_touches
-from ...solvers.vectors import cross, dot, length, unit
+from ...solvers.rays.raycast import cast, joined
+from ...solvers.vectors import cross, dot, unit
 from ..blender.arrays import read
 from ..blender.lookup import Objects
-from ..model.limits import require_size
-from ..model.stamps import role_of
-from .characters import bodies, is_barrier
+from .characters import bodies
 from .meshes import Snapshot, read_material_indices
 
 
@@ -96,47 +93,6 @@ def raycast_all(
 ) -> RayHits:
     """Like `raycast`, with a row for every hit: ordered by `ray`, then by distance."""
     return _raycast(origins, directions, objects, max_distance, backfaces, smooth, True)
-
-
-def is_blocked(
-    starts: ArrayLike,
-    ends: ArrayLike,
-    *,
-    radius: float = 0.0,
-    objects: Objects | None = None,
-) -> Array:
-    """For each move, whether a sphere of `radius` that makes it would strike a surface.
-
-    Surfaces block from both sides. Without `objects`, all that is visible counts, shields too.
-    """
-    starts, ends = as_point_pairs(starts=starts, ends=ends)
-    require_size("radius", radius, at_least=0)
-    steps = (ends - starts).T
-    moving = np.flatnonzero(steps.any(axis=0))
-    steps = steps[:, moving]
-    if objects is None:
-        visible = bpy.context.visible_objects
-        objects = [obj for obj in visible if not role_of(obj) or is_barrier(obj)]
-    with _snapshot(objects) as snapshot:
-        if radius:
-            return _strikes(snapshot, starts, ends, radius)
-        reach = length(steps)
-        hits = joined(
-            cast(snapshot.instances, starts[moving], unit(steps).T, reach, backfaces=True)
-        )
-    return np.isin(np.arange(len(starts)), moving[hits["ray"]])
-
-
-def _strikes(snapshot: Snapshot, starts: Array, ends: Array, radius: float) -> Array:
-    count = len(starts)
-    paths = Paths(starts, ends, np.full(count, float(radius)), np.tile([0.0, 1.0], (count, 1)))
-    struck = np.zeros(count, bool)
-    for instance, points in snapshot.points():
-        if len(near := paths.near(*snapshot.instances.boxes[..., instance])):
-            clusters = Clusters(snapshot.mesh_of(instance).triangles, points.T)
-            pose = Pose(points.T, clusters.boxes(points.T))
-            struck[near[first_touches(clusters, pose, pose, paths.pick(near))["path"]]] = True
-    return struck
 
 
 def _snapshot(objects: Objects | None) -> Snapshot:

@@ -12,8 +12,8 @@ from bpy.types import Depsgraph, Object
 from mathutils import Matrix
 
 from ...solvers.checks import Array
-from ...solvers.instances import Instances
-from ...solvers.mesh import Mesh
+from ...solvers.rays.instances import Instances
+from ...solvers.rays.mesh import Mesh
 from ..blender.arrays import as_array, moved, read
 from ..blender.lookup import node_groups_of, original_of, require_finite, require_posable
 from ..model.stamps import STAMP, role_of

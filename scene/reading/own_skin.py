@@ -8,7 +8,7 @@ import numpy as np
 from bpy.types import Object
 
 from ...solvers.checks import Array
-from ...solvers.raycast import first_of_each_ray
+from ...solvers.rays.raycast import first_of_each_ray
 from ..blender.lookup import armature_of, mesh_of
 from ..model.values import Source
 from .characters import ancestors, character_of

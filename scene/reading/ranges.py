@@ -78,7 +78,7 @@ def with_all_that_moves(objects: Iterable[Object]) -> list[Object]:
         for curve in drivers_of(obj):
             leaders += [end.id for variable in curve.driver.variables for end in variable.targets]
         # A shot's helper only replays what a search found.
-        new = {o for o in leaders if isinstance(o, Object) and role_of(o) != Role.COURSE} - seen
+        new = {o for o in leaders if isinstance(o, Object) and role_of(o) != Role.PATH} - seen
         found += new
         seen |= new
     return found
@@ -103,9 +103,9 @@ def _is_endless(block: ID) -> bool:
 
 
 def is_our_switch(curve: FCurve) -> bool:
-    """A driver that hands a shot over to its course at the impact. It names that course."""
+    """A driver that hands a shot over to its new path at the impact. It names that path."""
     variables = curve.driver.variables
-    return any(role_of(variable.targets[0].id) == Role.COURSE for variable in variables)
+    return any(role_of(variable.targets[0].id) == Role.PATH for variable in variables)
 
 
 def _runs_by_itself(obj: Object) -> bool:

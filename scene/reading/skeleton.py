@@ -85,13 +85,13 @@ class Skeleton:
         joint = next((carrier for carrier in carriers if carrier in self.parent), None)
         joints = set(self.branch(self.limb_top(joint))) if joint else set()
         # Props and rigid parts also hang from the bones that do not deform.
-        riders = {
+        carried = {
             bone.name
             for bone in self._bones
             if bone.name not in self.parent
             and not joints.isdisjoint([self._twin(bone.name), *self._carriers(bone.name)[:1]])
         }
-        return {name, *joints, *riders}
+        return {name, *joints, *carried}
 
     def stands_for(self, name: str) -> str:
         """The joint that a control moves. Any other bone stands for itself."""

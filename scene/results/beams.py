@@ -12,8 +12,8 @@ from ..blender.drivers import value_of
 from ..blender.geometry_nodes import GeometryTree, add_modifier, drive_input
 from ..model.stamps import STRENGTH, restamp
 from ..model.values import Look
-from .dressing import add_look_fields
 from .materials import beam_material, show_colour
+from .shaping import add_look_fields
 from .shared import shared_group
 
 BEAM = "BEAM"
@@ -44,7 +44,7 @@ def beam_mesh() -> bpy.types.Mesh:
     return mesh
 
 
-def dress_beam(beam: Object, look: Look, width: float) -> None:
+def give_beam_look(beam: Object, look: Look, width: float) -> None:
     restamp(beam, beam=True)
     beam.scale, beam.lock_scale = (width, width, 1), (False, False, True)  # pyright: ignore[reportAttributeAccessIssue]
     add_look_fields(beam, look)

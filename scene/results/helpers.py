@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 import bpy
-from bpy.types import Object
+from bpy.types import ID, Object
 
 from ..blender.discarding import discard
 from ..blender.lookup import node_groups_of
@@ -30,7 +30,7 @@ def discard_with_data(objects: Iterable[Object]) -> None:
         discard([obj, *(part for part in parts if part and part.users == 1)])
 
 
-def helpers_of(obj: Object) -> list[Object]:
+def helpers_of(obj: ID) -> list[Object]:
     return [helper for helper in stamp_of(obj).get("helpers", {}).values() if helper]
 
 

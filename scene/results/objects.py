@@ -27,12 +27,12 @@ from ..model.stamps import (
     whole_of,
 )
 from ..model.values import Look
-from .beams import BEAM_SHARE, beam_mesh, dress_beam
+from .beams import BEAM_SHARE, beam_mesh, give_beam_look
 from .copies import copy_template
-from .dressing import dress
 from .helpers import discard_unused_helpers, hold_helpers
 from .materials import flash_material, shield_material
 from .shapes import Curve, shield_mesh
+from .shaping import give_look
 
 FLASH_LIFT = 0.02
 """As a share of its width. Two see-through faces in one plane flicker."""
@@ -113,9 +113,9 @@ def spawn(look: Look, role: Role, labels: Sequence[str], size: float, curve: Cur
             add_field(obj, "offset", look.offset, "Distance from the surface", "DISTANCE")
             add_field(obj, "roll", look.roll, "Turn about the surface normal", "ANGLE")
         if look.spawn == Spawn.BEAM:
-            dress_beam(obj, look, look.size or size * BEAM_SHARE)
+            give_beam_look(obj, look, look.size or size * BEAM_SHARE)
         elif mesh and role == Role.RESULT:
-            dress(obj, look, grows=True)
+            give_look(obj, look, grows=True)
         elif mesh:
             obj.visible_shadow = False
         made.append(obj)

@@ -3,17 +3,20 @@
 A helper holds each impact's place and frame. Nothing is simulated, so any frame can come first.
 """
 
+import bpy
 import numpy as np
 from bpy.types import NodeTree, Object
 
 from ...solvers.checks import Array
-from ..blender.attributes import table_mesh
-from ..blender.geometry_nodes import GeometryTree, add_modifier
+from ..blender.attributes import read_attribute, table_mesh
+from ..blender.geometry_nodes import GeometryTree, add_modifier, inputs_of, remove_modifier
+from ..blender.lookup import mesh_of
 from ..blender.nodes import Value
 from ..model.stamps import is_volume
+from ..reading.meshes import read_positions
 from .energy import wave_attributes
-from .helpers import new_helper
-from .shared import shared_group
+from .helpers import discard_with_data, new_helper
+from .shared import modifiers_for, shared_group
 
 RIPPLES = "RIPPLES"
 MOST_AT_ONCE = 96
@@ -24,21 +27,52 @@ _SLOTS = 128
 _WORST = 8000.0
 
 
-def add_ripples(
-    obj: Object, places: Array, frames: Array, powers: Array, duration: float
-) -> tuple[Object, int]:
-    """`places` are in the object's own space. Returns the helper, and how many were left out."""
+RING = np.dtype(
+    [("place", float, 3), ("frame", float), ("power", float), ("duration", float), ("search", int)]
+)
+"""Its place is in the object's own space."""
+_COLUMNS = ("frame", "power", "duration", "search")
+
+
+def rings_on(obj: Object) -> Array:
+    for modifier in modifiers_for(obj, RIPPLES):
+        inputs = inputs_of(modifier)
+        if helper := inputs["Impacts"]:
+            table = mesh_of(helper)
+            rings = np.zeros(len(table.vertices), RING)
+            # In format 2, the duration is the modifier's.
+            rings["place"], rings["duration"] = read_positions(table), inputs.get("Duration", 0)
+            for name in set(_COLUMNS).intersection(table.attributes.keys()):
+                rings[name] = read_attribute(table, name)
+            return rings
+    return np.empty(0, RING)
+
+
+def set_rings(obj: Object, rings: Array) -> int:
+    """Returns how many were left out."""
+    remove_ripples(obj)
+    rings = rings[rings["frame"].argsort()]
     kept: list[int] = []
-    for row in frames.argsort().tolist():
-        if len(kept) < MOST_AT_ONCE or frames[row] - frames[kept[-MOST_AT_ONCE]] >= duration:
+    for row, frame in enumerate(rings["frame"].tolist()):
+        oldest = rings[kept[-MOST_AT_ONCE]] if len(kept) >= MOST_AT_ONCE else None
+        if oldest is None or frame >= oldest["frame"] + oldest["duration"]:
             kept.append(row)
-    name = f"Ripples {obj.name}"
-    helper = new_helper(
-        name, table_mesh(name, places[kept], {"frame": frames[kept], "power": powers[kept]})
-    )
-    inputs = {"Impacts": helper, "Duration": float(duration), "Subdivide": not is_volume(obj)}
-    add_modifier(obj, "Ripples", shared_group(RIPPLES, 1, _build), inputs)
-    return helper, len(frames) - len(kept)
+    if kept:
+        name, columns = f"Ripples {obj.name}", {name: rings[name][kept] for name in _COLUMNS}
+        helper = new_helper(name, table_mesh(name, rings["place"][kept], columns))
+        inputs = {"Impacts": helper, "Subdivide": not is_volume(obj)}
+        add_modifier(obj, "Ripples", shared_group(RIPPLES, 2, _build), inputs)
+    return len(rings) - len(kept)
+
+
+def remove_ripples(obj: Object) -> None:
+    for modifier in modifiers_for(obj, RIPPLES):
+        helper = inputs_of(modifier)["Impacts"]
+        remove_modifier(obj, modifier)
+        # A duplicate shares it. Blender 5 does not count the users of a modifier's input.
+        others = [other for obj in bpy.data.objects for other in modifiers_for(obj, RIPPLES)]
+        if helper and all(inputs_of(other)["Impacts"] != helper for other in others):
+            discard_with_data([helper])
 
 
 def ripple_powers(speeds: Array, sizes: Array) -> Array:
@@ -48,17 +82,15 @@ def ripple_powers(speeds: Array, sizes: Array) -> Array:
 
 def _build() -> NodeTree:
     tree, geometry = GeometryTree.modifier_group("Shield Cast Ripples")
-    table = tree.object_info(tree.input("Impacts", "Object", "A vertex for each impact"))[
-        "Geometry"
-    ]
-    duration = tree.input("Duration", "Float", "How many frames a ripple lasts", 12.0)
+    impacts = tree.input("Impacts", "Object", "A vertex for each impact")
+    table, duration = tree.object_info(impacts)["Geometry"], tree.attribute("duration")
     subdivide = tree.input("Subdivide", "Bool", "Use smaller faces while there are ripples")
 
     life, power = (tree.frame - tree.attribute("frame")) / duration, tree.attribute("power")
     rings = tree.delete(table, (life < 0) + (life > 0.999))
     radius = 0.55 * power * (1 - (1 - life) ** 1.6)
     rings = tree.store(rings, "wave", tree.vector(radius, life, power), "FLOAT_VECTOR")
-    count = tree.count(rings)
+    count = tree.count(rings).min(_SLOTS - 1)
     scale = abs(tree.itself["Scale"])
     aspect = scale / scale.xyz()[0]
 

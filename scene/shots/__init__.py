@@ -1,1 +1,1 @@
-"""Things that fly: their paths, the search for impacts, and what marks one."""
+"""Things that fly. They are gathered into paths, searched for impacts, and outputs are written."""

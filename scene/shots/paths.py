@@ -1,74 +1,99 @@
-"""Where shots are, as arrays. The search knows a shot only by its number."""
+"""Paths: where shots go, as keys that are joined by arcs."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import ClassVar, NamedTuple
+import math
+from collections.abc import Iterable
 
+import bpy
 import numpy as np
-from bpy.types import Depsgraph, Object
 
 from ...solvers.checks import Array
-from ...solvers.sweep import Paths
-from ..model.choices import Response
-from .courses import Courses
+from ...solvers.quaternions import blended
+from ...solvers.vectors import length, run_starts
+from ..blender.arrays import triple
+from ..blender.lookup import frames_per_second
+
+KEY = np.dtype(
+    [
+        ("shot", np.int32),
+        ("time", float),
+        ("point", np.float32, 3),
+        ("turn", np.float32, 4),
+        ("pull", np.float32, 3),
+    ]
+)
+"""From a key to the next, a shot falls with `pull`, in units per frame squared."""
+
+Paths = Array
+"""KEY rows, by shot and then by time."""
+
+SHORTEST_GAP = 0.011
+"""Blender merges keys that are closer than a hundredth of a frame."""
+
+_NEAR_ENOUGH = 1e-4
+_ALIGNED = math.cos(math.radians(0.2) / 2)
 
 
-@dataclass(frozen=True)
-class Shot:
-    """One thing that flies."""
-
-    object: Object
-    """The shot itself, or the emitter or node object that it comes from."""
-    index: int | None
-    """A particle's index, or a point's id. None for an object."""
-    name: str
+def keys(
+    shots: Array, time: Array | float, points: Array, turns: Array, pull: Array | float = 0
+) -> Array:
+    rows = np.empty(len(shots), KEY)
+    rows["shot"], rows["time"], rows["pull"] = shots, time, pull
+    rows["point"], rows["turn"] = points, turns
+    return rows
 
 
-class State(NamedTuple):
-    """All the shots of one kind at one moment."""
-
-    points: Array
-    """(S, 3), NaN for those that are not there."""
-    sizes: Array
-    """(S,) each one's own radius."""
-    turns: Callable[[Array], Array]
-    """The quaternions of some of them."""
+def in_order(parts: Iterable[Array]) -> Paths:
+    rows = np.concatenate([np.empty(0, KEY), *parts])
+    return rows[np.lexsort((rows["time"], rows["shot"]))]
 
 
-class Shots(ABC):
-    """Things of one kind that fly. Each keeps its number from birth to death."""
-
-    CAN_JUMP: ClassVar[bool] = True
-    count: int
-
-    @abstractmethod
-    def shot(self, number: int) -> Shot: ...
-
-    @abstractmethod
-    def read(self, time: float, depsgraph: Depsgraph) -> State: ...
-
-    @abstractmethod
-    def respond(self, courses: Courses, response: Response) -> list[Object]:
-        """Make the shots that have a course follow it. Returns the helpers that this takes."""
-
-    def rehearses(self) -> bool:
-        """Whether it needs to see every whole frame before the search."""
-        return False
-
-    def rehearse(self, frame: int, depsgraph: Depsgraph) -> None: ...
-
-    def lives(self) -> Array:
-        """(S, 2) the times of birth and death, where `read` gives points beyond them."""
-        return np.tile([-np.inf, np.inf], (self.count, 1))
-
-    def intended(self, start: float, end: float) -> tuple[Array, Paths] | None:
-        """Numbers, and the paths that those shots were on before something turned them aside."""
-        return None
-
-    def warnings(self, response: Response) -> list[str]:
-        return []
+def by_shot(paths: Paths) -> list[Paths]:
+    return np.split(paths, np.flatnonzero(run_starts(paths["shot"])))[1:]
 
 
-def numbered(name: str, index: int) -> str:
-    return f"{name} #{index}"
+def thinned(paths: Paths) -> Paths:
+    """Without the keys that their neighbours imply. Most flights come down to a few."""
+    while True:
+        count = len(paths)
+        # Every other key at a time, so that no key goes on the word of one that also goes.
+        for first in (1, 2):
+            middle = np.arange(first, len(paths) - 1, 2)
+            implied = _implied(paths[middle - 1], paths[middle], paths[middle + 1])
+            paths = np.delete(paths, middle[implied])
+        if len(paths) >= 0.98 * count:
+            return paths
+
+
+def _implied(before: Array, key: Array, after: Array) -> Array:
+    point, turn = on_arcs(before, after, key["time"])
+    bent = length((key["pull"] - before["pull"]).T) * (after["time"] - key["time"]) ** 2 / 8
+    return (
+        (before["shot"] == after["shot"])
+        & (length((point - key["point"]).T) + bent <= _NEAR_ENOUGH)
+        & (np.abs((turn * key["turn"]).sum(axis=1)) >= _ALIGNED)
+    )
+
+
+def keys_between(key: Array, after: Array, times: Array) -> Array:
+    """Keys at `times`, on the arc from one key to the next."""
+    before, after = np.repeat(key, len(times)), np.repeat(after, len(times))
+    return keys(before["shot"], times, *on_arcs(before, after, times), before["pull"])
+
+
+def on_arcs(
+    before: Array, after: Array, times: Array | float, with_turns: bool = True
+) -> tuple[Array, Array]:
+    elapsed, span = times - before["time"], after["time"] - before["time"]
+    share = elapsed / np.where(span > 0, span, 1)
+    sag = before["pull"] * (elapsed * (elapsed - span) / 2)[:, None]
+    points = before["point"] + (after["point"] - before["point"]) * share[:, None] + sag
+    if not with_turns:
+        return points, before["turn"]
+    return points, blended(before["turn"], after["turn"], np.clip(share, 0, 1))
+
+
+def gravity(seconds: float | None = None) -> Array:
+    """In units per frame squared, for a frame of the scene or of so many `seconds`."""
+    scene = bpy.context.scene
+    frame = 1 / frames_per_second() if seconds is None else seconds
+    return np.array(triple(scene.gravity)) * float(frame) ** 2 * scene.use_gravity

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import ClassVar, Self
+from typing import ClassVar, Protocol, Self
 
 import numpy as np
 from bpy.types import Depsgraph, Object
@@ -16,9 +16,6 @@ from ..model.packing import unpacked
 from ..model.poses import Poses
 from ..model.values import Source
 from ..reading.rays import RayReader
-from .live_rays import RayWish
-from .obstacles import Parts, Watch
-from .seats import Rig, Seat
 
 
 @dataclass(frozen=True)
@@ -40,6 +37,20 @@ class Pick:
     object: Object
     pose: Poses
     size: float
+
+
+class Scope(Protocol):
+    """What live rays are cast at."""
+
+    @property
+    def backfaces(self) -> bool: ...
+    @property
+    def smooth(self) -> bool: ...
+    @property
+    def skip_limb(self) -> bool: ...
+    def solids(self) -> list[Object]: ...
+    def blockers(self) -> list[Object]: ...
+    def radial_volume(self) -> tuple[Object, bool] | None: ...
 
 
 class Track(ABC):
@@ -102,17 +113,17 @@ class Target(ABC):
         """False once something that it needs was deleted."""
 
     def require_live(self, name: str, is_beam: bool, depsgraph: Depsgraph) -> None:
-        """Refuses what `add_live_rig` cannot do for the result called `name`."""
+        """Refuses what a live motion cannot do for the result called `name`."""
 
     def live_warnings(self) -> list[str]:
         return []
 
-    @abstractmethod
-    def live_seat(self, result: Object, wish: RayWish) -> tuple[Rig, Seat] | None:
-        """Its part in a shared helper, if a live result needs one."""
+    def node_scope(self) -> Scope | None:
+        """What nodes cast a live ray at. A target that has none gives drivers instead."""
+        return None
 
-    @abstractmethod
-    def add_live_rig(self, result: Object, source: Source, bend: float) -> None: ...
+    def add_drivers(self, result: Object, source: Source, bend: float) -> None:
+        """Make a result live, from a source that is no vertex."""
 
     def skin(self, name: str) -> list[Object] | None:
         """The meshes that the result called `name` can be pinned to; None for all in sight."""
@@ -151,11 +162,6 @@ class Target(ABC):
         cls, sight: Source, objects: list[Object], smooth: bool, depsgraph: Depsgraph
     ) -> Iterator[Pick]:
         """Where a line of sight meets `objects`, which this kind claims."""
-
-    @classmethod
-    @abstractmethod
-    def watch(cls, parts: Parts) -> Watch:
-        """A reader of objects of this kind, as they stand in the way of shots."""
 
     @classmethod
     @abstractmethod

@@ -7,12 +7,13 @@ import numpy as np
 from bpy.types import Object
 
 from ...errors import ShieldCastError, n_
-from ...solvers.bisection import Crossings
 from ...solvers.checks import Array
-from ...solvers.convex import to_cylinder
-from ...solvers.cylinder import Cylinder, bisect_cylinder
 from ...solvers.outlines import circle, loop
-from ...solvers.shield import (
+from ...solvers.vectors import length
+from ...solvers.volumes.bisection import Crossings
+from ...solvers.volumes.cylinder import Cylinder, bisect_cylinder
+from ...solvers.volumes.distances import to_cylinder
+from ...solvers.volumes.shield import (
     CAP_CENTRE,
     FRONT,
     INSIDE,
@@ -22,7 +23,6 @@ from ...solvers.shield import (
     Volumes,
     stand_on_cylinder,
 )
-from ...solvers.vectors import length
 from ..blender.lookup import original_of
 from ..model.choices import Caps, Dimension
 from ..model.poses import FLATTENED

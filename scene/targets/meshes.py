@@ -8,19 +8,18 @@ from typing import Self
 import numpy as np
 from bpy.app.translations import pgettext_rpt as rpt_
 from bpy.types import Collection, Depsgraph, Object
-from mathutils import Euler
 
 from ...errors import ShieldCastError, n_
 from ...solvers.checks import Array
 from ...solvers.orientation import UP, facing
-from ...solvers.raycast import cast, joined
+from ...solvers.rays.raycast import cast, joined
 from ...solvers.vectors import rotate, unit
 from ..blender.compat import NODES_READ_CORNER_NORMALS
 from ..blender.lookup import mesh_of
 from ..blender.wording import listed
 from ..model.choices import Aim, Surface
 from ..model.migrations import Entries
-from ..model.packing import unpacked
+from ..model.packing import restored_objects, unpacked
 from ..model.poses import Poses
 from ..model.stamps import Role, is_volume, role_of
 from ..model.values import Source, convert
@@ -32,11 +31,8 @@ from ..reading.rays import RayReader
 from ..reading.stored_sources import shields_that_block
 from ..reading.visibility import Visibility
 from ..results.sizes import size_on, width_of
-from .base import FrameByFrame, Pick, Solution, Target, Track
-from .live_rays import RayRig, RayWish, depth_of
-from .mesh_obstacles import MeshWatch
-from .obstacles import Parts, Watch
-from .seats import Rig, Seat, drive_offset_and_roll
+from .base import FrameByFrame, Pick, Scope, Solution, Target, Track
+from .floors import dome_floor
 
 _SIZE_ON_NOTHING = 0.2
 _FLARE_ON_A_SHIELD = 0.3
@@ -104,6 +100,15 @@ class MeshTarget(Target):
                 hits = np.concatenate([hits, both_sides[is_shield[both_sides["instance"]]]])
                 hits = hits[np.lexsort((hits["distance"], hits["ray"]))]
             hits["ray"] = aimed[hits["ray"]]
+            if shields:
+                floors = np.array(
+                    [
+                        dome_floor(obj.evaluated_get(depsgraph)) if is_volume(obj) else -np.inf
+                        for obj in snapshot.owners
+                    ]
+                )
+                heights = origins[hits["ray"], 2] + directions[hits["ray"], 2] * hits["distance"]
+                hits = hits[heights >= floors[hits["instance"]]]
             hits = first_not_own(snapshot, hits, reader.sources, self.skip_limb, set(shields))
             found = describe(snapshot, [hits], origins, directions, smooth=self.smooth)
         rotation = facing(np.nan_to_num(found.normal))
@@ -122,11 +127,8 @@ class MeshTarget(Target):
 
         return FrameByFrame(solve)
 
-    def add_live_rig(self, result: Object, source: Source, bend: float) -> None:
-        drive_offset_and_roll(result, Euler())
-
-    def live_seat(self, result: Object, wish: RayWish) -> tuple[Rig, Seat] | None:
-        return RayRig(self, depth_of(wish.source)), Seat(result, wish)
+    def node_scope(self) -> Scope:
+        return self
 
     def live_warnings(self) -> list[str]:
         solids, warnings = self.solids(), []
@@ -192,9 +194,8 @@ class MeshTarget(Target):
 
     @classmethod
     def restored(cls, entries: Entries, **ready: object) -> Self:
-        if "objects" in entries and not isinstance(entries["objects"], Collection):
-            # What was deleted reads as None: one of the objects, or the whole collection.
-            ready["objects"] = tuple(filter(None, (entries["objects"] or {}).values()))
+        if "objects" in entries:
+            ready["objects"] = restored_objects(entries["objects"])
         return unpacked(cls, entries, **ready)
 
     @classmethod
@@ -211,10 +212,6 @@ class MeshTarget(Target):
         if solution.struck:
             size = target.default_size(sight, solution, depsgraph)
             yield Pick(target, sight, solution.struck, solution.poses, size)
-
-    @classmethod
-    def watch(cls, parts: Parts) -> Watch:
-        return MeshWatch(parts)
 
     @classmethod
     def flare_fit(cls, obj: Object, depsgraph: Depsgraph) -> tuple[float, float, Array]:

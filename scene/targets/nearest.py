@@ -13,6 +13,7 @@ from ..model.stamps import is_volume, role_of
 from ..model.values import Source
 from ..reading.characters import character_of
 from ..reading.rays import RayReader
+from .kinds import volume_kind
 from .owners import is_anothers, leaders_of
 
 
@@ -34,12 +35,11 @@ def nearest_volumes(sources: Sequence[Source], kind: str = VolumeToUse.AUTO) -> 
         matrix = matrix_now(volume, depsgraph)
         offsets = origins - matrix[:3, 3]
         distance = length(offsets.T)
-        height = np.abs(offsets @ unit(matrix[:3, 2]))
-        across = np.sqrt(np.maximum(distance**2 - height**2, 0))
-        beyond = [across - length(matrix[:3, 0]), height - length(matrix[:3, 2])]
+        half_sizes = length(matrix[:3, :3])
+        outside, _ = volume_kind(volume).nearest((offsets @ unit(matrix[:3, :3])).T, half_sizes)
         followed = leaders_of(volume)
         taken = {owner: is_anothers(volume, owner) for owner in set(owners)}
-        gap = np.hypot(*np.maximum(beyond, 0))
+        gap = np.maximum(outside, 0)
         gaps.append(np.where([taken[owner] for owner in owners], np.inf, gap))
         strangers.append([owner not in followed for owner in owners])
         distances.append(distance)

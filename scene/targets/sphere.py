@@ -7,11 +7,12 @@ import numpy as np
 from bpy.types import Object
 
 from ...errors import ShieldCastError, n_
-from ...solvers.bisection import Crossings
 from ...solvers.checks import Array
-from ...solvers.convex import to_sphere
 from ...solvers.outlines import circle, loop, quads_between
-from ...solvers.shield import (
+from ...solvers.vectors import length
+from ...solvers.volumes.bisection import Crossings
+from ...solvers.volumes.distances import to_sphere
+from ...solvers.volumes.shield import (
     CAP_CENTRE,
     FRONT,
     INSIDE,
@@ -22,8 +23,7 @@ from ...solvers.shield import (
     Volumes,
     stand_on_sphere,
 )
-from ...solvers.sphere import Sphere, bisect_sphere
-from ...solvers.vectors import length
+from ...solvers.volumes.sphere import Sphere, bisect_sphere
 from ..blender.lookup import original_of
 from ..model.choices import Dimension
 from ..model.stamps import Role

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import ClassVar, Literal, NamedTuple
 
 import bpy
@@ -10,33 +10,33 @@ import numpy as np
 from bpy.types import Depsgraph, Object
 
 from ...errors import ShieldCastError, n_
-from ...solvers.bisection import DEFAULT_MAX_ITERATIONS, DEFAULT_TOLERANCE, Crossings, check_limits
 from ...solvers.checks import Array, require_choice
 from ...solvers.orientation import UP
-from ...solvers.shield import Effort, Stands, Volumes
 from ...solvers.vectors import length, unit
+from ...solvers.volumes.bisection import (
+    DEFAULT_MAX_ITERATIONS,
+    DEFAULT_TOLERANCE,
+    Crossings,
+    check_limits,
+)
+from ...solvers.volumes.shield import Effort, Stands, Volumes
 from ..blender.arrays import matrix_now, moved, read, triple
 from ..blender.drivers import drive, value_of
 from ..blender.fields import add_field
 from ..blender.lookup import mesh_of, require_posable
-from ..model.choices import Aim, Caps, Dimension, Surface
+from ..model.choices import Caps, Dimension, Surface
 from ..model.poses import Poses
 from ..model.stamps import STAMP, Role, is_field, require_known_format, role_of, stamp
 from ..model.values import Source, convert
 from ..reading.rays import RayReader
-from ..results.dressing import set_drawn
 from ..results.field_meshes import Patch
-from ..results.helpers import helpers_of, hold_helpers, new_helper
 from ..results.objects import put_in_scene
+from ..results.shaping import set_drawn
 from ..results.sizes import size_on_volume
 from .base import Pick, Solution, Target, Track
-from .floors import dome_floor, lowest_on
-from .live_rays import RayRig, RayWish, depth_of
+from .floors import lowest_on
 from .live_rig import LiveRig
-from .obstacles import Obstacle, Parts, Watch
 from .owners import leaders_of
-from .seats import Rig, Seat
-from .volume_obstacles import VolumeObstacle
 from .volume_track import VolumeTrack
 
 _EVEN = 1e-4
@@ -225,7 +225,10 @@ class VolumeTarget(Target):
         return Solution(poses, stands.start, stands.direction, self.volume)
 
     def track(self, reader: RayReader, smoothing: float) -> Track:
-        return VolumeTrack(self, reader, smoothing)
+        volume = self.checked(bpy.context.evaluated_depsgraph_get())
+        return VolumeTrack(
+            self, volume, reader, Effort(self.tolerance, self.max_iterations, smoothing)
+        )
 
     def default_size(self, source: Source, solution: Solution, depsgraph: Depsgraph) -> float:
         return size_on_volume(self.matrix(depsgraph))
@@ -247,23 +250,8 @@ class VolumeTarget(Target):
             )
         self.matrix(depsgraph)
 
-    def live_seat(self, result: Object, wish: RayWish) -> tuple[Rig, Seat] | None:
-        if wish.source.vertex < 0 or not helpers_of(result):
-            return None
-        along = replace(
-            wish.source, turn=0, aim=Aim.AUTO if wish.source.aim == Aim.RADIAL else wish.source.aim
-        )
-        return RayRig(None, depth_of(along)), Seat(helpers_of(result)[0], RayWish(along))
-
-    def add_live_rig(self, result: Object, source: Source, bend: float) -> None:
+    def add_drivers(self, result: Object, source: Source, bend: float) -> None:
         assert self.volume
-        if source.vertex >= 0:
-            # Drivers cannot read a vertex, so they read an empty that rides on it.
-            stand_in = new_helper(f"Vertex {result.name}", None)
-            hold_helpers(result, [stand_in])
-            source = Source(
-                stand_in, aim=Aim.RADIAL if source.aim == Aim.RADIAL else Aim.Z, turn=source.turn
-            )
         self.drive(LiveRig(result, source, self.volume), bend)
 
     def changed(self, *, caps: str | None = None, volume: Target | None = None) -> Target | None:
@@ -319,19 +307,6 @@ class VolumeTarget(Target):
         normal = crossing.normal[0]
         inside = moved(matrix, crossing.location[0] - 0.01 * normal)
         return Source(origin=triple(inside), direction=triple(unit(matrix[:3, :3] @ normal)))
-
-    @classmethod
-    def watch(cls, parts: Parts) -> Watch:
-        def read_volumes(volumes: list[Object], depsgraph: Depsgraph) -> dict[int, Obstacle]:
-            obstacles: dict[int, Obstacle] = {}
-            for volume in volumes:
-                matrix = matrix_now(volume, depsgraph)
-                if cls(volume).has_size(matrix[None]).all():
-                    ground = dome_floor(volume.evaluated_get(depsgraph))
-                    obstacles[parts.number(volume)] = VolumeObstacle(matrix, cls.nearest, ground)
-            return obstacles
-
-        return read_volumes
 
     @classmethod
     def flare_fit(cls, obj: Object, depsgraph: Depsgraph) -> tuple[float, float, Array]:

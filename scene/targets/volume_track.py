@@ -2,34 +2,34 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import Protocol
 
-import bpy
 import numpy as np
-from bpy.types import Depsgraph
+from bpy.types import Depsgraph, Object
 from mathutils import Matrix
 
 from ...solvers.checks import Array
-from ...solvers.shield import Effort, Volumes
 from ...solvers.vectors import batches, last_true
+from ...solvers.volumes.shield import Effort, Volumes
 from ..blender.arrays import as_array
 from ..model.poses import Poses
 from ..reading.rays import RayReader
-from .base import Track
+from .base import Solution, Track
 from .floors import lowest_on
 
-if TYPE_CHECKING:
-    from .volume import VolumeTarget
-
 _RESULTS_AT_ONCE = 32
+
+
+class Solid(Protocol):
+    def has_size(self, matrices: Array) -> Array: ...
+    def solve_at(self, volumes: Volumes, rays: Array, turns: Array, effort: Effort) -> Solution: ...
 
 
 class VolumeTrack(Track):
     """Only reads matrices on each frame; the bisection then solves all frames at once."""
 
-    def __init__(self, target: "VolumeTarget", reader: RayReader, smoothing: float) -> None:
-        self._volume = target.checked(bpy.context.evaluated_depsgraph_get())
-        self._target, self._reader, self._smoothing = target, reader, smoothing
+    def __init__(self, target: Solid, volume: Object, reader: RayReader, effort: Effort) -> None:
+        self._target, self._volume, self._reader, self._effort = target, volume, reader, effort
         self._rays: list[Array] = []
         self._matrices: list[Matrix] = []
         self._lowest: list[float] = []
@@ -53,7 +53,7 @@ class VolumeTrack(Track):
                 Volumes(np.tile(matrices, (count, 1, 1)), np.tile(self._lowest, count)),
                 np.concatenate(rays[part]),
                 self._reader.turns[part].repeat(frames),
-                Effort(target.tolerance, target.max_iterations, self._smoothing, count),
+                replace(self._effort, tracks=count),
             )
             for rows in batches(count * frames, frames):
                 yield replace(solved.poses[rows], hit=sized)

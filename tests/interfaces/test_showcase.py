@@ -4,7 +4,7 @@ import bpy
 from scenes import go_to
 from shield_cast import api
 from shield_cast.demo.showcase import build_showcase
-from shield_cast.scene.shots.log import impact_list
+from shield_cast.scene.shots.records import impact_list
 
 
 def test_nothing_reaches_the_guard_and_the_dome_is_up_only_in_its_turn():

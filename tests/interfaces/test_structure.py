@@ -1,6 +1,7 @@
 """The source keeps to the layout and the habits in docs/architecture.md."""
 
 import ast
+import graphlib
 import inspect
 import re
 
@@ -50,12 +51,30 @@ def test_every_module_is_in_a_room():
     assert {f"scene/{path.parent.name}" for path in ROOT.glob("scene/*/*.py")} <= ROOMS
 
 
-def test_imports_point_one_way():
+def imports():
     for module, node in nodes(ast.ImportFrom):
-        if node.level:
-            base = module.split(".")[: -node.level]
-            imported = ".".join(filter(None, [*base, node.module, node.names[0].name]))
-            assert layer_of(imported) <= layer_of(module), f"{module} imports {imported}"
+        base = [*module.split(".")[: -node.level], *filter(None, [node.module])]
+        for name in node.names if node.level else ():
+            inner = ".".join([*base, name.name])
+            yield module, inner if inner in SOURCES else ".".join(base)
+
+
+def test_imports_point_one_way():
+    for module, imported in imports():
+        assert layer_of(imported) <= layer_of(module), f"{module} imports {imported}"
+
+
+def test_no_modules_import_each_other():
+    sorter = graphlib.TopologicalSorter()
+    for module, imported in imports():
+        sorter.add(module, imported)
+    assert set(sorter.static_order()) >= {"api", "errors"}
+
+
+def test_the_search_knows_nothing_of_its_outputs():
+    for module, imported in imports():
+        if module.startswith(("scene.shots.search", "scene.shots.kinds")):
+            assert not imported.startswith("scene.shots.outputs"), module
 
 
 def test_only_the_targets_ask_which_kind_a_target_is():

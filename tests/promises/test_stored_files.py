@@ -16,8 +16,11 @@ from flying import drawn_shots
 from oracles import close
 from scenes import go_to, ops, place, pointer, refused, reopen, track, where
 from shield_cast import api
+from shield_cast.scene.actions.stored import has_changed
 from shield_cast.scene.model.migrations import FORMAT
 from shield_cast.scene.motion.recipes import read_recipe
+from shield_cast.scene.motion.solving import is_stale
+from shield_cast.scene.shots.records import records_of
 
 
 @pytest.fixture(params=[1])
@@ -75,6 +78,8 @@ def test_format_2_plays_is_solved_again_and_clears():
 def test_format_2_copies_pins_particles_and_points():
     bpy.ops.wm.open_mainfile(filepath=str(ROOT / "tests/data/format-2-more.blend"))
     objects, frames = bpy.data.objects, range(10, 20)
+    assert not is_stale(read_recipe(objects["Shield head"]))
+    assert not has_changed(records_of(bpy.context.scene)[""])
     for name in ("Shield hand.R", "Shield head", "Shield Point", "Marker shin.L"):
         stored = track(objects[name], frames)
         api.bake(objects[name], frame_end=24)

@@ -28,6 +28,7 @@ from scenes import (
 from shield_cast import api
 from shield_cast.demo.stage import render_picture
 from shield_cast.scene.actions.impacts import finding_impacts
+from shield_cast.scene.shots.recipe import Search
 
 
 def test_fast_shots_at_a_swinging_shield():
@@ -178,10 +179,10 @@ def test_one_pass_and_cancelling_keeps_the_earlier_results():
         shot((0, 0, 0), frame, (-SPEED, 0, 0))
     find([target])
     shots = bpy.data.collections["Shots"]
-    before, job = fingerprint(), finding_impacts(shots, [target])
+    before, job = fingerprint(), finding_impacts(Search(shots, [target]))
     next(job), next(job), job.close()
     assert fingerprint() == before
-    assert len(list(finding_impacts(shots, [target], substeps=2))) == 29 * 2 + 1
+    assert len(list(finding_impacts(Search(shots, [target], substeps=2)))) == 29 * 2 + 1
 
 
 def test_is_blocked():

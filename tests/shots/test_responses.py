@@ -27,8 +27,10 @@ from scenes import (
 )
 from shield_cast import api
 from shield_cast.scene.actions.impacts import finding_impacts
-from shield_cast.scene.controls.watching import has_changed_since_search
+from shield_cast.scene.controls.watching import is_outdated
 from shield_cast.scene.model.stamps import role_of
+from shield_cast.scene.shots.recipe import Search
+from shield_cast.scene.shots.records import records_of
 
 TIMES = np.random.default_rng(0).uniform(1, 24, 25).tolist()
 
@@ -183,7 +185,7 @@ def test_running_again_starts_from_the_original_paths_and_clear_puts_all_back():
     ]
     assert counts == [16] * 4 and len(arrow.constraints) == 2
     arrow.constraints[0].name = "Mine"
-    stopped, job = fingerprint(), finding_impacts(bpy.data.collections["Shots"], [target])
+    stopped, job = fingerprint(), finding_impacts(Search(bpy.data.collections["Shots"], [target]))
     next(job), next(job), job.close()
     assert fingerprint() == stopped
     ops.clear_impacts()
@@ -203,6 +205,6 @@ def test_the_panel_can_tell_that_something_changed():
     ):
         find([shield], response="STOP")
         go_to(17), change(arrow, name="Renamed")
-        assert not has_changed_since_search(scene)
+        assert not is_outdated(records_of(scene)[""])
         edit(), bpy.context.view_layer.update()
-        assert has_changed_since_search(scene)
+        assert is_outdated(records_of(scene)[""])

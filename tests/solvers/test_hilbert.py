@@ -1,5 +1,5 @@
 import numpy as np
-from shield_cast.solvers.hilbert import curve_order
+from shield_cast.solvers.rays.hilbert import curve_order
 
 
 def test_the_hilbert_curve_only_ever_steps_to_a_neighbour():

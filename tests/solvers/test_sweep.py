@@ -1,14 +1,16 @@
 import numpy as np
 import pytest
 from oracles import close
-from shield_cast.solvers.convex import first_touch, to_cylinder
-from shield_cast.solvers.sweep import Clusters, Paths, Pose, first_touches
+from shield_cast.solvers.sweeps.convex import first_touch
+from shield_cast.solvers.sweeps.impacts import Moves
+from shield_cast.solvers.sweeps.triangles import Clusters, Pose, first_touches
+from shield_cast.solvers.volumes.distances import to_cylinder
 
 
 def sweep(before, after, triangles, starts, ends, radius=0.0):
     clusters = Clusters(triangles, before.T)
     poses = [Pose(points.T, clusters.boxes(points.T)) for points in (before, after)]
-    paths = Paths(starts, ends, np.full(len(starts), radius), np.tile([0.0, 1.0], (len(starts), 1)))
+    paths = Moves(starts, ends, np.full(len(starts), radius), np.tile([0.0, 1.0], (len(starts), 1)))
     return first_touches(clusters, *poses, paths)
 
 
@@ -19,7 +21,7 @@ def test_points_meet_a_moving_triangle_when_the_closed_form_says():
     ends = random.uniform((-2, -2, -2), (2, 2, 3), (200, 3))
     found = sweep(before, before + np.array([0, 0, 1]), np.array([[0, 1, 2]]), starts, ends)
     crossing = np.flatnonzero(ends[:, 2] < 1)
-    assert found["path"].tolist() == crossing.tolist()
+    assert found["move"].tolist() == crossing.tolist()
     close(found["fraction"], (starts[:, 2] / (starts[:, 2] - ends[:, 2] + 1))[crossing], 1e-5)
     close(found["normal"], (0, 0, 1), 1e-9)
 
@@ -60,7 +62,7 @@ def test_grazing_spheres_agree_with_brute_force_on_a_turning_triangle(seed):
     ways = random.normal(size=(count, 3)) * 2
     found = sweep(before, after, np.array([[0, 1, 2]]), rim - ways, rim + ways, radius)
     fractions, times, grazes = (
-        dict(zip(found["path"], found["fraction"], strict=True)),
+        dict(zip(found["move"], found["fraction"], strict=True)),
         np.linspace(0, 1, 1001),
         0,
     )
@@ -91,4 +93,4 @@ def test_a_point_that_rests_on_a_surface_or_slides_along_it_has_not_struck():
     floor = np.array([(-9, -9, 0), (9, -9, 0), (0, 9, 0)], float)
     ends = np.array([(0, 0, 0), (1, 0, 0), (0, 0, -1)], float)
     found = sweep(floor, floor, np.array([[0, 1, 2]]), np.zeros((3, 3)), ends)
-    assert found["path"].tolist() == [2]
+    assert found["move"].tolist() == [2]

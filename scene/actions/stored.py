@@ -1,0 +1,63 @@
+"""What is stored as a recipe over time. Each kind has the same verbs: update, remove, changed."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import bpy
+from bpy.types import ID
+
+from ...errors import ShieldCastError, n_
+from ...solvers.checks import require_choice
+from ..blender.lookup import by_name
+from ..model.outcomes import Outcome
+from ..model.stamps import STAMP, Role, role_of
+from ..reading.changes import checksum_of
+from ..reading.timeline import Job
+from ..shots.records import records_of, search_in, search_name
+from ..shots.search.sweeping import setting_of
+from .impacts import clear_impacts, updating_impacts
+
+
+class Verbs(NamedTuple):
+    updating: Callable[[Any], Job[Any]]
+    remove: Callable[[Any], Outcome]
+    checksum: Callable[[Any], str]
+    """Of all that it rests on, as that is now."""
+
+
+def _search_checksum(record: ID) -> str:
+    stored = record[STAMP]
+    if "options" not in stored:
+        return checksum_of(filter(None, stored["watched"].values()))
+    return setting_of(search_in(record)).checksum()
+
+
+VERBS: dict[str | None, Verbs] = {
+    Role.LOG: Verbs(
+        lambda record: updating_impacts(search_name(record)),
+        lambda record: clear_impacts(search_name(record)),
+        _search_checksum,
+    ),
+}
+_first_seen: dict[int, str] = {}
+
+
+def stored_named(role: str, name: str) -> ID:
+    scene = bpy.context.scene
+    require_choice("role", role, list(map(str, VERBS)))
+    if role == Role.LOG:
+        return by_name(records_of(scene), name, n_("search"))
+    return by_name(
+        {obj.name: obj for obj in scene.objects if role_of(obj) == role}, name, n_("object")
+    )
+
+
+def has_changed(block: ID) -> bool:
+    try:
+        now = VERBS[role_of(block)].checksum(block)
+    except ShieldCastError:
+        return True
+    # Format 2 summed fewer things, so its searches are compared with the scene as it was opened.
+    if "options" not in block[STAMP]:
+        return _first_seen.setdefault(block.session_uid, now) != now
+    return now != block[STAMP]["checksum"]

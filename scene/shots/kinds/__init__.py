@@ -1,0 +1,1 @@
+"""What flies: a module for each kind, listed in gathering.py."""

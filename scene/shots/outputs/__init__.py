@@ -1,0 +1,1 @@
+"""What a search leaves in the scene: a module for each, listed in table.py."""

@@ -1,0 +1,103 @@
+"""Flares, the objects that mark impacts: they pop in, ride on the target, and fade."""
+
+import bpy
+import numpy as np
+from bpy.types import Object
+
+from ....solvers.checks import Array
+from ....solvers.orientation import continuous, facing, quaternions
+from ....solvers.quaternions import IDENTITY
+from ...blender.keys import CONSTANT, LINEAR, write_keys
+from ...model.choices import Spawn
+from ...model.outcomes import Outcome
+from ...model.poses import Poses
+from ...model.stamps import Role, restamp, role_of, whole_of
+from ...model.values import Look
+from ...results.objects import bend_for, remove, spawn
+from ...results.shapes import Curve
+from ...targets.kinds import kind_of
+from ..found import Found, Impact
+from ..paths import Paths, by_shot, keys
+from ..recipe import Search
+from ..search.spots import carried
+from .base import Output, made_by, too_many
+from .markers import marker_for
+
+_FULL_SIZE_SHARE = 0.5
+"""The part of its life for which a flare is at full size."""
+
+
+class Flares(Output):
+    def trail(self, search: Search) -> float:
+        return search.duration + 1 if search.ride and search.look.spawn != Spawn.NONE else 0
+
+    def write(self, found: Found) -> Outcome | None:
+        search, impacts = found.search, found.impacts
+        if search.look.spawn == Spawn.NONE:
+            return None
+        if refusal := too_many(found):
+            return refusal
+        flares = _spawn(found)
+        trails = {int(trail["shot"][0]): trail for trail in by_shot(found.trails)}
+        for (flare, up), impact, number in zip(flares, impacts, found.rows["number"], strict=True):
+            restamp(
+                flare, search=search.name, marker=marker_for(impact) if search.markers else None
+            )
+            trail = keys(np.zeros(1), impact.frame, impact.location, IDENTITY)
+            if search.ride:
+                trail = trails[number][trails[number]["time"] <= impact.frame + self.trail(search)]
+            _key_motion(flare, impact, trail, up, search.look)
+            _key_life(flare, impact, search.duration)
+        return Outcome(tuple(flare for flare, _ in flares), "")
+
+    def clear(self, name: str) -> None:
+        remove([flare for flare in made_by(name, Role.FLARE) if not flare.override_library])
+
+    def exported(self) -> list[Object]:
+        return [obj for obj in bpy.context.scene.objects if role_of(whole_of(obj)) == Role.FLARE]
+
+
+def _spawn(found: Found) -> list[tuple[Object, Array]]:
+    """For each impact: its flare, and the way that is up on its target."""
+    look, impacts, flares = found.search.look, found.impacts, {}
+    depsgraph, by_target = bpy.context.evaluated_depsgraph_get(), found.by_target()
+    fits = {target: kind_of(target).flare_fit(target, depsgraph) for target in by_target}
+    for target, rows in by_target.items():
+        (size, radius, up), domed = fits[target], kind_of(target).DOMED
+        # A cylinder's caps are flat.
+        is_curved = {row: domed or abs(impacts[row].normal @ up) < 0.5 for row in rows}
+        for curved in (True, False):
+            group = [row for row in rows if is_curved[row] == curved]
+            curve = Curve(bend_for(look, size, radius) * curved, domed)
+            made = spawn(look, Role.FLARE, [impacts[row].name for row in group], size, curve)
+            flares |= {row: (flare, up) for row, flare in zip(group, made, strict=True)}
+    return [flares[row] for row in range(len(impacts))]
+
+
+def _key_motion(flare: Object, impact: Impact, trail: Paths, up: Array, look: Look) -> None:
+    upright = Poses.of(np.zeros((1, 3)), facing(impact.normal[None], up))
+    upright = upright.adjusted(look.offset, look.roll)
+    locations, rotations = carried(trail, upright.location, quaternions(upright.rotation))
+    rotations = continuous(rotations)
+    flare.rotation_mode = "QUATERNION"
+    flare.location, flare.rotation_quaternion = locations[0], rotations[0]
+    moves = np.ptp(locations, axis=0).max() > 1e-6 * (1 + np.abs(locations).max())
+    if moves or np.ptp(rotations, axis=0).max() > 1e-5:
+        write_keys(flare, "location", trail["time"], locations)
+        write_keys(flare, "rotation_quaternion", trail["time"], rotations)
+
+
+def _key_life(flare: Object, impact: Impact, duration: float) -> None:
+    flare["impact_frame"] = impact.frame
+    flare["impact_projectile"] = impact.name
+    flare["impact_target"] = impact.target.name
+    flare["impact_kind"] = impact.kind
+    flare["impact_duration"] = float(duration)
+    flare["impact_age"] = 0.0
+    # New custom properties do not reach an evaluated copy by themselves.
+    flare.update_tag()
+    ages = np.array([-1, 0, duration * _FULL_SIZE_SHARE, duration])
+    scales = np.outer([0, 1, 1, 0], flare.scale[:])
+    write_keys(flare, "scale", impact.frame + ages, scales, [CONSTANT, LINEAR, LINEAR, LINEAR])
+    (curve,) = write_keys(flare, '["impact_age"]', impact.frame + ages[1::2], ages[1::2])
+    curve.extrapolation = "LINEAR"

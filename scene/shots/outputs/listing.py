@@ -1,0 +1,36 @@
+"""The list of impacts, which is also where a search's recipe is kept."""
+
+from ...blender.attributes import table_mesh
+from ...blender.discarding import discard
+from ...model.packing import packed
+from ...model.stamps import Role, stamp
+from ...results.helpers import discard_with_data, helpers_of
+from ..found import Found
+from ..recipe import BODY
+from ..records import record_named, scenes_with, set_record
+from ..search.sweeping import setting_of
+from .base import Output
+
+
+class Listing(Output):
+    def write(self, found: Found) -> None:
+        search, impacts = found.search, found.impacts
+        record = table_mesh(".Impacts", found.rows["point"], {"frame": found.rows["time"]})
+        stamp(
+            record,
+            Role.LOG,
+            search=search.name,
+            options=packed(search),
+            checksum=setting_of(search).checksum(),
+            names=[impact.name for impact in impacts],
+            kinds=[str(impact.kind) for impact in impacts],
+            reached_body=len({impact.name for impact in impacts if impact.kind == BODY}),
+        )
+        set_record(search.name, record)
+
+    def clear(self, name: str) -> None:
+        if record := record_named(name):
+            set_record(name, None)
+            if not scenes_with(record):
+                discard_with_data(helpers_of(record))
+                discard([record])

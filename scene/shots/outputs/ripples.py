@@ -1,0 +1,59 @@
+"""A ring on the shield for each impact. All the searches that strike one shield share its table."""
+
+import zlib
+from contextlib import ExitStack
+
+import numpy as np
+from bpy.app.translations import pgettext_rpt as rpt_
+from bpy.types import Object
+
+from ....solvers.vectors import length
+from ...blender.arrays import column
+from ...blender.lookup import frames_per_second
+from ...blender.temporary import set_until
+from ...blender.wording import counted
+from ...model.outcomes import Outcome
+from ...results.ripples import MOST_AT_ONCE, RING, RIPPLES, rings_on, ripple_powers, set_rings
+from ...results.shaping import has_look
+from ...results.shared import modifiers_for
+from ..found import Found
+from .base import Output, editable_objects, lost, warning
+
+
+class Ripples(Output):
+    def write(self, found: Found) -> Outcome | None:
+        search, left_out = found.search, 0
+        for target, places in found.by_target().items():
+            if has_look(target) and not target.library:
+                impacts, width = found.rows[places], column(target.matrix_world, 0).length or 1.0
+                speeds = length((impacts["velocity"] - impacts["target_velocity"]).T)
+                rings = np.zeros(len(impacts), RING)
+                rings["place"], rings["frame"] = impacts["local"], impacts["time"]
+                rings["duration"], rings["search"] = search.duration, _number_for(search.name)
+                rings["power"] = ripple_powers(
+                    speeds * frames_per_second() / width, impacts["size"] / width
+                )
+                left_out += set_rings(target, np.append(rings_on(target), rings))
+        if not left_out:
+            return None
+        text = rpt_("{} got no ripple, as one surface shows at most {} at once")
+        return warning(text.format(counted(left_out, "impact"), MOST_AT_ONCE))
+
+    def clear(self, name: str) -> None:
+        for obj in editable_objects():
+            if modifiers_for(obj, RIPPLES):
+                rings = rings_on(obj)
+                set_rings(obj, rings[rings["search"] != _number_for(name)])
+
+    def suspend(self, undo: ExitStack) -> None:
+        for obj in editable_objects():
+            for modifier in modifiers_for(obj, RIPPLES):
+                set_until(undo, modifier, "show_viewport", False)
+
+    def losses(self, exported: list[Object]) -> list[str]:
+        return lost(rpt_("the ripples on {}"), (o for o in exported if modifiers_for(o, RIPPLES)))
+
+
+def _number_for(name: str) -> int:
+    """A table holds no text. The search with no name is 0."""
+    return zlib.crc32(name.encode()) >> 1

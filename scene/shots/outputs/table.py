@@ -1,0 +1,49 @@
+"""The outputs of a search. They are written in this order, and cleared in the opposite one."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+
+import bpy
+
+from ...blender.discarding import discarding_together
+from ...blender.unkeyed import UnkeyedValues
+from ...model.outcomes import Outcome
+from ..found import Found
+from .base import Output
+from .blocked import BlockedShots
+from .flares import Flares
+from .listing import Listing
+from .markers import Markers
+from .ripples import Ripples
+
+OUTPUTS: tuple[Output, ...] = (Listing(), Flares(), Markers(), BlockedShots(), Ripples())
+
+
+@contextmanager
+def outputs_suspended() -> Iterator[None]:
+    """Meanwhile, every shot is on its own path and every shield is as the artist left it."""
+    with ExitStack() as undo:
+        undo.callback(bpy.context.view_layer.update)
+        undo.callback(UnkeyedValues().restore)
+        for output in OUTPUTS:
+            output.suspend(undo)
+        yield
+
+
+def write_outputs(found: Found) -> Outcome:
+    """In place of those of the search with the same name."""
+    unkeyed = UnkeyedValues()
+    clear_outputs(found.search.name)
+    outcomes = [outcome for output in OUTPUTS if (outcome := output.write(found))]
+    unkeyed.restore()
+    bpy.context.view_layer.update()
+    results = tuple(result for outcome in outcomes for result in outcome.results)
+    warnings = dict.fromkeys(text for outcome in outcomes for text in outcome.warnings)
+    return Outcome(results, "", tuple(warnings))
+
+
+def clear_outputs(name: str) -> None:
+    with discarding_together():
+        for output in reversed(OUTPUTS):
+            output.clear(name)
+    bpy.context.view_layer.update()

@@ -1,0 +1,90 @@
+"""Records: each search's recipe and its list of impacts, as the scene stores them.
+
+A record is a mesh with a vertex for each impact, as a panel can list those by the thousand.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import bpy
+from bpy.types import ID, Scene
+
+from ...errors import ShieldCastError, n_
+from ..model.packing import as_group
+from ..model.stamps import STAMP, Role, role_of, stamp_of
+from ..results.objects import find_collection
+from .recipe import BODY, Search
+
+_RECORDS, _FORMAT_2_RECORD = "shield_cast_searches", "shield_cast_impacts"
+
+
+def search_name(block: ID) -> str:
+    """Of the search that made it."""
+    return block[STAMP].get("search", "")
+
+
+def records_of(scene: Scene) -> dict[str, bpy.types.Mesh]:
+    records = [scene.get(_FORMAT_2_RECORD), *scene.get(_RECORDS, {}).values()]
+    return {search_name(record): record for record in records if role_of(record) == Role.LOG}
+
+
+def record_named(name: str) -> bpy.types.Mesh | None:
+    return records_of(bpy.context.scene).get(name)
+
+
+def set_record(name: str, record: bpy.types.Mesh | None) -> None:
+    scene = bpy.context.scene
+    records = records_of(scene) | {name: record}
+    for key in (_FORMAT_2_RECORD, _RECORDS):
+        scene.pop(key, None)
+    if kept := as_group(filter(None, records.values())):
+        scene[_RECORDS] = kept
+
+
+def scenes_with(record: ID) -> list[Scene]:
+    """A copy of a scene has the same records. Blender 5 counts stale users in older files."""
+    return [scene for scene in bpy.data.scenes if record in records_of(scene).values()]
+
+
+def search_in(record: ID) -> Search:
+    if not (entries := stamp_of(record).get("options")):
+        raise ShieldCastError(
+            n_("These impacts are from a release that stored no search: press Find Impacts")
+        )
+    return Search.restored(entries)
+
+
+@dataclass(frozen=True)
+class ImpactList:
+    """What the panel lists: the collection property `rows` of `holder`."""
+
+    holder: ID
+    rows: str
+    count: int
+    reached_body: int
+    entry: Callable[[int], tuple[str, str, float]]
+    """For a row: the shot's name, the target's kind, and the frame."""
+
+
+def impact_list(scene: Any, name: str = "") -> ImpactList | None:
+    """That of this name, or else the last."""
+    if records := records_of(scene):
+        record: Any = records.get(name, [*records.values()][-1])
+        stored, frames = record[STAMP], record.attributes.get("frame")
+
+        def entry(row: int) -> tuple[str, str, float]:
+            return stored["names"][row], stored["kinds"][row], frames.data[row].value
+
+        return ImpactList(record, "vertices", len(record.vertices), stored["reached_body"], entry)
+    # Format 1 has no record, only flares.
+    if not (collection := find_collection(Role.FLARE)):
+        return None
+    flares = collection.objects
+
+    def flare_entry(row: int) -> tuple[str, str, float]:
+        notes = flares[row].get
+        return notes("impact_projectile", ""), notes("impact_kind", ""), notes("impact_frame", 0)
+
+    through = sum(flare.get("impact_kind") == BODY for flare in flares)
+    return ImpactList(collection, "objects", len(flares), through, flare_entry)

@@ -1,0 +1,1 @@
+"""The search for impacts. It only reads the scene."""

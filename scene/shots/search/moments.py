@@ -1,0 +1,140 @@
+"""The scene at one moment, and the steps between moments in which everything moves straight.
+
+A jump, as by a constant key, is no path. Where a step looks like one, it is split until the jump
+is found or ruled out. That needs no knowledge of what causes it: keys, cycles, drivers or strips.
+"""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from ....solvers.checks import Array
+from ....solvers.vectors import length
+from ..kinds.base import State
+from .obstacles import PROBES, Obstacle, Parts, Sweep
+
+_SHORTEST = 1 / 256
+"""In frames. What still happens within a step this short is a jump."""
+_SURPRISE = 0.5
+"""A step is suspect if it differs from the one before by this share of its length."""
+_PERSISTS = 0.6
+"""A jump stays whole in one part of a split step. A change of speed is shared among the parts."""
+_SMALL_FOR_A_TARGET = 0.01
+"""As a share of its size."""
+
+
+class Moment(NamedTuple):
+    time: float
+    shots: State
+    obstacles: dict[int, Obstacle]
+
+
+class Step(NamedTuple):
+    start: Moment
+    end: Moment
+    jumped_shots: Array
+    """A flag for each shot."""
+    jumped_parts: set[int]
+
+    def pairs(self) -> Iterator[Sweep]:
+        """Each part, before and after. One that is new, was rebuilt or jumped counts as still."""
+        for part, after in self.end.obstacles.items():
+            before = self.start.obstacles.get(part)
+            moves = before and part not in self.jumped_parts and after.continues(before)
+            yield part, before if before and moves else after, after
+
+
+class Stepper:
+    def __init__(self, read_at: Callable[[float], Moment], can_jump: Array, parts: Parts) -> None:
+        self._read_at, self._can_jump, self._parts = read_at, can_jump, parts
+        self._watched = np.flatnonzero(can_jump)
+        self._velocities = np.zeros((0, 3))
+        self.saw_motion = False
+
+    def steps(self, start: Moment, end: Moment, flying: Array) -> Iterator[Step]:
+        """From one moment to the next. Only the shots that are `flying` are worth a closer look."""
+        before, after = self._probes(start), self._probes(end)
+        new_parts = len(after) - len(self._velocities)
+        self._velocities = np.pad(self._velocities, [(0, new_parts), (0, 0)])
+        expected = self._velocities * (end.time - start.time)
+        surprise = self._surprise(start.time, before, end.time, after)
+        suspects = surprise > _SURPRISE * length(expected.T) + self._slack(end)
+        shots = len(self._watched)
+        suspects[:shots] &= flying[self._watched]
+        if suspects[:shots].any():
+            suspects[:shots] &= _near_targets(end, before[:shots], after[:shots], expected[:shots])
+        self.saw_motion = self.saw_motion or _has_moved(start, end, before, after)
+        yield from self._split(start, end, suspects, surprise, is_whole=True)
+
+    def _split(
+        self, start: Moment, end: Moment, suspects: Array, surprise: Array, is_whole: bool = False
+    ) -> Iterator[Step]:
+        span, count = end.time - start.time, len(suspects)
+        before, after = self._probes(start)[:count], self._probes(end)[:count]
+        if not is_whole:
+            still_there = self._surprise(start.time, before, end.time, after)
+            suspects = suspects & (still_there >= _PERSISTS * surprise)
+        if span > _SHORTEST * 1.01 and suspects.any():
+            split = _likeliest(start.time, end.time, is_whole, surprise[suspects].min())
+            middle = self._read_at(split)
+            steady = self._velocities
+            yield from self._split(start, middle, suspects, surprise)
+            # The second part is judged against the same expectation as the first.
+            self._velocities = steady
+            yield from self._split(middle, end, suspects, surprise)
+            return
+        moved_by = np.nan_to_num(after - before)
+        self._velocities = np.where(suspects[:, None], self._velocities, moved_by / span)
+        shots, jumped = len(self._watched), np.zeros(len(self._can_jump), bool)
+        jumped[self._watched] = suspects[:shots]
+        yield Step(start, end, jumped, set((np.flatnonzero(suspects[shots:]) // PROBES).tolist()))
+
+    def _surprise(self, start: float, before: Array, end: float, after: Array) -> Array:
+        """How far each probe is from where its speed would take it; inf if it came or went."""
+        astray = length((after - before - self._velocities * (end - start)).T)
+        came_or_went = np.isnan(before[:, 0]) != np.isnan(after[:, 0])
+        return np.where(came_or_went, np.inf, np.nan_to_num(astray))
+
+    def _probes(self, moment: Moment) -> Array:
+        """The shots that can jump, and then the probes of every part. NaN for what is absent."""
+        parts = np.full((len(self._parts.owners), PROBES, 3), np.nan)
+        for part, obstacle in moment.obstacles.items():
+            parts[part] = obstacle.probes
+        probes = np.concatenate([moment.shots.points[self._watched], parts.reshape(-1, 3)])
+        return np.where(np.isinf(probes), np.nan, probes)
+
+    def _slack(self, moment: Moment) -> Array:
+        sizes = np.zeros(len(self._parts.owners))
+        for part, obstacle in moment.obstacles.items():
+            sizes[part] = np.ptp(obstacle.box, axis=0).max()
+        for_parts = _SMALL_FOR_A_TARGET * sizes.repeat(PROBES)
+        return np.append(np.full(len(self._watched), 1e-4), for_parts)
+
+
+def _near_targets(moment: Moment, before: Array, after: Array, expected: Array) -> Array:
+    if not moment.obstacles:
+        return np.zeros(len(before), bool)
+    boxes = np.array([obstacle.box for obstacle in moment.obstacles.values()])
+    low, high = boxes[:, 0].min(axis=0), boxes[:, 1].max(axis=0)
+    # One that has just appeared may be as fast as any other, and the first as fast as it likes.
+    strides = length(expected.T)
+    strides = np.where(np.isnan(before[:, 0]), strides.max(initial=0) or np.inf, strides)
+    reach = 2 * strides[:, None] + (high - low).max() / 4
+    above, below = np.fmax(before, after) + reach >= low, np.fmin(before, after) - reach <= high
+    return (above & below).all(axis=1)
+
+
+def _likeliest(start: float, end: float, is_whole: bool, least_surprise: float) -> float:
+    """Where to split. Keys stand on whole frames, so that is where most jumps are."""
+    if not is_whole or least_surprise == np.inf:
+        if not end % 1:
+            return end - _SHORTEST
+        if not start % 1:
+            return start + _SHORTEST
+    return (start + end) / 2
+
+
+def _has_moved(start: Moment, end: Moment, before: Array, after: Array) -> bool:
+    changes = (after - before, end.shots.points - start.shots.points)
+    return any(np.nan_to_num(change).any() for change in changes)

@@ -1,0 +1,54 @@
+"""Following the spots that were struck, as their targets move and deform."""
+
+import numpy as np
+
+from ....solvers.checks import Array
+from ....solvers.orientation import quaternions, triangle_frames
+from ....solvers.quaternions import IDENTITY, product, turned
+from ....solvers.sweeps.impacts import IMPACT
+from ..paths import SHORTEST_GAP, Paths, in_order, keys
+from .moments import Moment
+
+
+def spots_on(corners: Array, impacts: Array) -> Array:
+    """(N, 3) the points that `impacts` name on their triangles."""
+    return np.einsum("nk,nkc->nc", impacts["weights"], corners)
+
+
+def carried(trail: Paths, offset: Array, turn: Array) -> tuple[Array, Array]:
+    """The points and turns of a thing that is fixed to a spot, `offset` from it when struck."""
+    return trail["point"] + turned(trail["turn"], offset), product(trail["turn"], turn)
+
+
+class Spots:
+    def __init__(self) -> None:
+        self._impacts, self._keys = np.empty(0, IMPACT), []
+        self._until, self._closely = np.empty(0), np.empty(0, bool)
+
+    def add(self, impacts: Array, until: Array, closely: bool) -> None:
+        """Follow them on whole frames, or `closely` at every moment."""
+        self._impacts = np.append(self._impacts, impacts)
+        self._until = np.append(self._until, until)
+        self._closely = np.append(self._closely, np.full(len(impacts), closely))
+        self._keys.append(keys(impacts["number"], impacts["time"], impacts["point"], IDENTITY))
+
+    def are_wanted(self, time: float) -> bool:
+        return bool((self._until >= time).any())
+
+    def follow(self, moment: Moment) -> None:
+        """On a target that is gone, a spot stays put."""
+        time, impacts = moment.time, self._impacts
+        due = (time > impacts["time"] + 2 * SHORTEST_GAP) & (time <= self._until)
+        due = np.flatnonzero(due & (self._closely | (not time % 1)))
+        parts = impacts["part"][due]
+        for part in set(parts.tolist()) & moment.obstacles.keys():
+            own = impacts[due[parts == part]]
+            corners = moment.obstacles[part].corners(own)
+            there = np.isfinite(corners).all(axis=(1, 2))
+            own, corners = own[there], corners[there]
+            turns = product(quaternions(triangle_frames(corners)), own["turn"] * (1, -1, -1, -1))
+            self._keys.append(keys(own["number"], time, spots_on(corners, own), turns))
+
+    def trails(self) -> Paths:
+        """By the impact's number: where its spot goes, and how far it has turned since."""
+        return in_order(self._keys)

@@ -1,0 +1,209 @@
+"""Follows numbered shots from step to step, and decides what becomes of each when it strikes."""
+
+import numpy as np
+
+from ....solvers.checks import Array
+from ....solvers.orientation import quaternions, triangle_frames
+from ....solvers.quaternions import between, blended, product
+from ....solvers.sweeps.impacts import IMPACT, Moves, earliest
+from ....solvers.vectors import dot
+from ...blender.arrays import moved
+from ...model.choices import Response
+from ...model.limits import MOST_BOUNCES, MOST_BOUNCES_IN_A_STEP, MOST_FLARES
+from ..kinds.gathering import ShotSet
+from ..paths import KEY, Paths, gravity, in_order, keys
+from ..recipe import Search
+from .flights import Flights
+from .moments import Step
+from .obstacles import all_impacts
+from .spots import Spots, carried, spots_on
+from .targets import TargetReader
+
+_LIFT = 2e-5
+"""Off the surface after a bounce, as a share of the target's size, so that its side is plain."""
+
+
+class Pursuit:
+    def __init__(self, shots: ShotSet, targets: TargetReader, search: Search, trail: float) -> None:
+        """Each struck spot is followed for `trail` frames."""
+        self._shots, self._targets, self._search, self._trail = shots, targets, search, trail
+        self._lives, self._pull = shots.lives(), gravity() * search.fall
+        self._flights, self.spots = Flights(shots.count, self._pull), Spots()
+        self.flying, self._on_own_path, self._unborn = np.ones((3, shots.count), bool)
+        self._bounces = np.zeros(shots.count, int)
+        self.gone = np.full(shots.count, np.inf)
+        """When each vanishes."""
+        self.wedged: list[int] = []
+        self._passed = np.empty(0, int)
+        """Each is a shot and a part that does not stop it, as one number."""
+        self._impacts, self._ends = [np.empty(0, IMPACT)], []
+        self._stuck = [np.empty(0, KEY)]
+        """By the impact's number: the shot's offset from its spot, and its turn."""
+
+    def impacts(self) -> Array:
+        """IMPACT rows in the order of their numbers."""
+        return np.concatenate(self._impacts)
+
+    def paths(self, end: float) -> Paths:
+        """Of the shots that were blocked, from their first impacts on."""
+        stuck, trails = in_order(self._stuck), self.spots.trails()
+        trails = trails[np.isin(trails["shot"], stuck["shot"])]
+        holds = stuck[stuck["shot"].searchsorted(trails["shot"])]
+        points, turns = carried(trails, holds["point"], holds["turn"])
+        riding = keys(self.impacts()["shot"][trails["shot"]], trails["time"], points, turns)
+        return in_order([*self._flights.keys_until(end, self.flying), *self._ends, riding])
+
+    def advance(self, step: Step) -> None:
+        shots, moves = self._moves(step)
+        self._let_out_of_turrets(step, shots, moves)
+        pairs = list(step.pairs())
+        for left in reversed(range(MOST_BOUNCES_IN_A_STEP)):
+            impacts = all_impacts(pairs, moves)
+            impacts["shot"] = shots[impacts["move"]]
+            passed = np.isin(self._paired(impacts["shot"], impacts["part"]), self._passed)
+            if not len(impacts := earliest(impacts[~passed], "shot")):
+                break
+            shots, moves = self._strike(step, impacts, moves.pick(impacts["move"]), not left)
+        self.spots.follow(step.end)
+
+    def _paired(self, shots: Array, parts: Array | int) -> Array:
+        return parts * self._shots.count + shots
+
+    def _moves(self, step: Step) -> tuple[Array, Moves]:
+        start, end, search = step.start, step.end, self._search
+        present = np.isfinite(start.shots.points[:, 0] + end.shots.points[:, 0])
+        shots = np.flatnonzero(self.flying & present & ~(step.jumped_shots & self._on_own_path))
+        starts, ends = start.shots.points[shots], end.shots.points[shots]
+        if (bounced := ~self._on_own_path[shots]).any():
+            starts[bounced] = self._flights.at(shots[bounced], start.time)
+            ends[bounced] = self._flights.at(shots[bounced], end.time)
+        radii = end.shots.sizes[shots] if search.own_size else np.full(len(shots), search.radius)
+        moves = Moves(starts, ends, radii.astype(float), self._spans(step, shots))
+        if intended := self._shots.intended(start.time, end.time):
+            others, more = intended
+            rows = self._on_own_path[others] & self.flying[others]
+            shots, moves = np.append(shots, others[rows]), moves.joined(more.pick(rows))
+        alive = moves.spans[:, 0] < moves.spans[:, 1]
+        return shots[alive], moves.pick(alive)
+
+    def _spans(self, step: Step, shots: Array) -> Array:
+        lives = np.minimum(self._lives[shots], self.gone[shots, None])
+        return np.clip((lives - step.start.time) / (step.end.time - step.start.time), 0, 1)
+
+    def _let_out_of_turrets(self, step: Step, shots: Array, moves: Moves) -> None:
+        """A mesh that was not named as a target does not hold the shots that start inside it."""
+        new, obstacles = np.flatnonzero(self._unborn[shots]), step.start.obstacles
+        self._unborn[shots] = False
+        if self._search.targets is not None or not len(new):
+            return
+        births = moves.pick(new).at(moves.spans[new, 0])
+        for part, obstacle in obstacles.items():
+            if (inside := obstacle.holds(births)).any() and self._targets.is_turret(
+                part, obstacles
+            ):
+                self._passed = np.append(self._passed, self._paired(shots[new[inside]], part))
+
+    def _strike(
+        self, step: Step, impacts: Array, moves: Moves, is_last: bool
+    ) -> tuple[Array, Moves]:
+        """Notes the impacts. Returns the shots that fly on, with the rest of their step."""
+        lifts = _LIFT * _describe_spots(step, impacts)
+        turns = self._describe_shots(step, impacts, moves)
+        shots, times, fractions = impacts["shot"], impacts["time"], impacts["fraction"]
+        centres = moves.at(fractions) + impacts["normal"] * lifts[:, None]
+        rebounds = self._rebounds(impacts)
+        responses = self._responses(impacts, rebounds, step.end.time - step.start.time, is_last)
+        passes, bounces = responses == Response.PASS, responses == Response.BOUNCE
+        sticks, vanishes = responses == Response.STOP, responses == Response.VANISH
+        self._impacts.append(impacts)
+
+        landed = ~passes & ~self._on_own_path[shots]
+        self._flights.arrive(shots[landed], times[landed])
+        self._on_own_path[shots[~passes]] = False
+        self._passed = np.append(self._passed, self._paired(shots, impacts["part"])[passes])
+        # Where nothing blocks, a shot's first impact is all that is asked for.
+        self.flying[shots] = bounces | (passes & self._search.blocks)
+
+        self.gone[shots[vanishes]] = times[vanishes]
+        self._ends.append(keys(shots, times, centres, turns)[vanishes])
+        self._stuck.append(
+            keys(impacts["number"], times, centres - impacts["point"], turns)[sticks]
+        )
+        self.spots.add(impacts[sticks], self._lives[shots[sticks], 1] + 1, closely=True)
+        if self._trail and impacts["number"][0] <= MOST_FLARES:
+            self.spots.add(impacts[~sticks], times[~sticks] + self._trail, closely=False)
+
+        moves.spans[:, 0] = fractions
+        rest = self._bounce(
+            step, impacts[bounces], centres[bounces], rebounds[bounces], turns[bounces]
+        )
+        onward = passes & self.flying[shots]
+        rest = rest._replace(radii=moves.radii[bounces])
+        return np.append(shots[onward], shots[bounces]), moves.pick(onward).joined(rest)
+
+    def _describe_shots(self, step: Step, impacts: Array, moves: Moves) -> Array:
+        """Fills in what concerns the shots. Returns their turns."""
+        start, end = step.start, step.end
+        shots, times = impacts["shot"], impacts["time"]
+        impacts["number"] = sum(map(len, self._impacts)) + np.arange(len(impacts))
+        impacts["size"] = np.maximum(moves.radii, end.shots.sizes[shots])
+        impacts["velocity"] = (moves.ends - moves.starts) / (end.time - start.time)
+        turns = blended(start.shots.turns(shots), end.shots.turns(shots), impacts["fraction"])
+        bounced = ~self._on_own_path[shots]
+        impacts["velocity"][bounced] = self._flights.velocity(shots[bounced], times[bounced])
+        turns[bounced] = self._flights.turn(shots[bounced], times[bounced])
+        return turns
+
+    def _rebounds(self, impacts: Array) -> Array:
+        """The velocities that bounces would give, against the surface."""
+        relative, normals = impacts["velocity"] - impacts["target_velocity"], impacts["normal"]
+        inward = np.minimum(dot(relative.T, normals.T), 0)[:, None]
+        return self._search.bounciness * (relative - 2 * inward * normals)
+
+    def _responses(self, impacts: Array, rebounds: Array, span: float, is_last: bool) -> Array:
+        """What becomes of each shot, by what it met and by how it has fared so far."""
+        search, shots, normals = self._search, impacts["shot"], impacts["normal"]
+        kinds = map(self._targets.kind_of, impacts["part"].tolist())
+        responses = np.array([str(search.response_to(kind)) for kind in kinds], object)
+        bounces, before = responses == Response.BOUNCE, self._bounces[shots]
+        spent = bounces & (before >= (np.inf if search.max_bounces is None else search.max_bounces))
+        # One that cannot get clear of the surface within a step has come to rest on it.
+        at_rest = dot(rebounds.T, normals.T) <= np.maximum(-normals @ self._pull, 0) * span
+        wedged = bounces & ~spent & ~at_rest & ((before >= MOST_BOUNCES) | is_last)
+        self.wedged += shots[wedged].tolist()
+        responses[wedged | (bounces & at_rest)] = Response.STOP
+        responses[spent] = Response.VANISH
+        return responses
+
+    def _bounce(
+        self, step: Step, impacts: Array, centres: Array, rebounds: Array, turns: Array
+    ) -> Moves:
+        shots, velocities = impacts["shot"], impacts["target_velocity"] + rebounds
+        self._bounces[shots] += 1
+        if self._search.lifetime is not None:
+            self.gone[shots] = np.minimum(self.gone[shots], impacts["time"] + self._search.lifetime)
+        turns = product(between(impacts["velocity"], velocities), turns)
+        self._flights.launch(shots, impacts["time"], centres, velocities, turns)
+        # The rest of the step, drawn as a whole one that begins part of the way along.
+        ends = self._flights.at(shots, step.end.time)
+        done = np.minimum(impacts["fraction"], 1 - 1e-6)[:, None]
+        spans = np.column_stack([done, self._spans(step, shots)[:, 1]])
+        return Moves((centres - ends * done) / (1 - done), ends, impacts["size"], spans)
+
+
+def _describe_spots(step: Step, impacts: Array) -> Array:
+    """Fills in what concerns the targets. Returns their sizes."""
+    span, sizes = step.end.time - step.start.time, np.zeros(len(impacts))
+    impacts["time"] = step.start.time + span * impacts["fraction"]
+    struck = set(impacts["part"].tolist())
+    for part, before, after in (pair for pair in step.pairs() if pair[0] in struck):
+        rows = impacts["part"] == part
+        own = impacts[rows]
+        first, last, share = before.corners(own), after.corners(own), own["fraction"][:, None]
+        start, end = spots_on(first, own), spots_on(last, own)
+        own["turn"] = quaternions(triangle_frames(first + (last - first) * share[..., None]))
+        own["point"], own["target_velocity"] = start + (end - start) * share, (end - start) / span
+        start = moved(np.linalg.pinv(before.matrix), start)
+        own["local"] = start + (moved(np.linalg.pinv(after.matrix), end) - start) * share
+        impacts[rows], sizes[rows] = own, np.ptp(after.box, axis=0).max()
+    return sizes

@@ -1,0 +1,168 @@
+"""One pass over the timeline, in which shots and targets are read and swept against each other."""
+
+from collections.abc import Sequence
+from contextlib import ExitStack
+from typing import NamedTuple
+
+import bpy
+import numpy as np
+from bpy.app.translations import pgettext_rpt as rpt_
+from bpy.types import Object
+
+from ....errors import n_
+from ....solvers.checks import Array
+from ...blender.lookup import frames_per_second
+from ...blender.wording import listed
+from ...model.choices import Response
+from ...model.limits import (
+    MOST_BOUNCES,
+    MOST_BOUNCES_IN_A_STEP,
+    MOST_SAMPLES,
+    MOST_SHOT_FRAMES,
+    require_within,
+)
+from ...reading.changes import checksum_of
+from ...reading.ranges import animated_range, frame_range
+from ...reading.timeline import Clock, Job, blocked_drivers
+from ..found import Found, Impact
+from ..kinds.gathering import ShotSet, shot_objects
+from ..recipe import BODY, Search
+from .moments import Moment, Stepper
+from .striking import Pursuit
+from .targets import TargetReader, targets_of
+
+_REHEARSAL_SHARE = 0.2
+"""Of the progress, where there is a rehearsal."""
+
+
+class Setting(NamedTuple):
+    """What a search takes in, as the scene is now."""
+
+    shots: list[Object]
+    targets: list[Object]
+    frames: range
+
+    def checksum(self) -> str:
+        scene = bpy.context.scene
+        return checksum_of(
+            [*self.shots, *self.targets], self.frames, scene.frame_start, scene.frame_end
+        )
+
+
+def setting_of(search: Search) -> Setting:
+    shots = shot_objects(search.projectiles)
+    targets = targets_of(search, shots)
+    # The shots' animation if all have one; else the scene's range.
+    moving = all(animated_range([obj]) for obj in shots if obj.parent not in shots)
+    frames = frame_range(shots if moving else (), search.frame_start, search.frame_end)
+    if search.frame_end is None and Response.BOUNCE in search.responses:
+        # A shot flies on after its own keys end.
+        frames = frame_range((), frames[0], max(frames[-1], bpy.context.scene.frame_end))
+    way_out = n_("use fewer substeps, or a shorter range")
+    require_within(len(frames) * search.substeps, MOST_SAMPLES, n_("samples"), way_out)
+    return Setting(shots, targets, frames)
+
+
+def sweeping(search: Search, setting: Setting, trail: float = 0) -> Job[Found]:
+    """It leaves the scene as it was. Struck spots are followed for `trail` frames."""
+    scene, frames, substeps = bpy.context.scene, setting.frames, search.substeps
+    shown = frames
+    if search.blocks:
+        # Beyond the search, a replay must still show its particles, and what stuck must ride on.
+        shown = frame_range((), min(frames[0], scene.frame_start), max(frames[-1], scene.frame_end))
+    with ExitStack() as undo:
+        shots, targets = ShotSet(setting.shots, search.blocks, undo), TargetReader(setting.targets)
+        clock = undo.enter_context(Clock(shown[-1] + 1))
+        begun = yield from _rehearsing(shots, clock, shown)
+        way_out = n_("use fewer shots, or a shorter range")
+        require_within(shots.count * len(frames), MOST_SHOT_FRAMES, n_("frames of shots"), way_out)
+
+        def read_at(time: float) -> Moment:
+            depsgraph = clock.go_to(time)
+            return Moment(time, shots.read(time, depsgraph), targets.read(depsgraph))
+
+        pursuit = Pursuit(shots, targets, search, trail)
+        stepper = Stepper(read_at, shots.can_jump(), targets.parts)
+        times = (frames[0] + np.arange((shown[-1] - frames[0]) * substeps + 1) / substeps).tolist()
+        searched = (len(frames) - 1) * substeps + 1
+        moment = read_at(times[0])
+        yield begun
+        for done, time in enumerate(times[1:searched], start=2):
+            earlier, moment = moment, read_at(time)
+            for step in stepper.steps(earlier, moment, pursuit.flying):
+                pursuit.advance(step)
+            yield begun + (1 - begun) * done / searched
+        for time in filter(pursuit.spots.are_wanted, times[searched:]):
+            pursuit.spots.follow(read_at(time))
+            yield 1.0
+    rows = pursuit.impacts()
+    rows = rows[np.lexsort((rows["shot"], rows["time"]))]
+    impacts = tuple(_public(row, shots, targets) for row in rows)
+    paths = pursuit.paths(shown[-1] + 1)
+    warnings = _warnings(impacts, [shots.shot(number).name for number in pursuit.wedged])
+    blind_spots = _blind_spots(frames, bool(shots.count) and stepper.saw_motion)
+    return Found(
+        search,
+        frames,
+        shots,
+        rows,
+        impacts,
+        pursuit.spots.trails(),
+        paths,
+        pursuit.gone,
+        warnings,
+        blind_spots,
+    )
+
+
+def _rehearsing(shots: ShotSet, clock: Clock, frames: range) -> Job[float]:
+    """Plays the whole frames first, as simulations give subframes only from their caches.
+
+    Returns the progress so far.
+    """
+    kinds = shots.rehearsing()
+    wanted = range(frames[0] - 1, frames[-1] + 2) if kinds else range(0)
+    everything = sorted({*clock.run_up(frames[-1] + 2), *wanted})
+    for done, frame in enumerate(everything, start=1):
+        depsgraph = clock.go_to(frame)
+        for kind in kinds if frame in wanted else ():
+            kind.rehearse(frame, depsgraph)
+        yield _REHEARSAL_SHARE * done / len(everything)
+    shots.settle()
+    return _REHEARSAL_SHARE if everything else 0.0
+
+
+def _public(row: Array, shots: ShotSet, targets: TargetReader) -> Impact:
+    shot, part = shots.shot(int(row["shot"])), int(row["part"])
+    return Impact(
+        shot.object,
+        targets.parts.owners[part],
+        targets.kind_of(part),
+        float(row["time"]),
+        row["point"].copy(),
+        row["normal"].copy(),
+        shot.index,
+        shot.name,
+        row["velocity"] * frames_per_second(),
+        float(row["size"]),
+    )
+
+
+def _warnings(impacts: Sequence[Impact], wedged: list[str]) -> tuple[str, ...]:
+    through = list(dict.fromkeys(impact.name for impact in impacts if impact.kind == BODY))
+    warnings = [rpt_("Reached the body: {}").format(listed(through))] if through else []
+    if wedged:
+        warnings.append(
+            rpt_(
+                "{} stuck at the limit of {:,} bounces, or {} in one substep: "
+                "end ricochets sooner, or raise Substeps"
+            ).format(listed(wedged), MOST_BOUNCES, MOST_BOUNCES_IN_A_STEP)
+        )
+    return tuple(warnings)
+
+
+def _blind_spots(frames: range, saw_motion: bool) -> tuple[str, ...]:
+    if len(frames) == 1:
+        return (rpt_("One frame holds no motion: search a range of frames"),)
+    still = rpt_("Nothing moved on frames {}-{}: check the shots and the range")
+    return (*([] if saw_motion else [still.format(frames[0], frames[-1])]), *blocked_drivers())

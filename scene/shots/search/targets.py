@@ -1,0 +1,100 @@
+"""What is in the way of shots. The search and `is_blocked` both ask here."""
+
+import bpy
+import numpy as np
+from bpy.types import Depsgraph, Object
+from numpy.typing import ArrayLike
+
+from ....errors import ShieldCastError, n_
+from ....solvers.checks import Array, as_point_pairs
+from ....solvers.sweeps.impacts import Moves
+from ...blender.arrays import matrix_now
+from ...blender.lookup import Objects, require_posable
+from ...model.limits import require_size
+from ...model.stamps import Role, is_volume, role_of, whole_of
+from ...reading.characters import ancestors, barriers, bodies, character_of, scenery
+from ...reading.visibility import Visibility
+from ...targets.floors import dome_floor
+from ...targets.kinds import volume_kind
+from ..recipe import BODY, SCENERY, SHIELD, Search
+from .mesh_obstacles import MeshWatch
+from .obstacles import Obstacle, Parts, all_impacts
+from .volume_obstacles import VolumeObstacle
+
+
+class TargetReader:
+    """Reads some targets at any moment, by the numbers of their parts."""
+
+    def __init__(self, objects: list[Object]) -> None:
+        self.objects, self.parts = objects, Parts()
+        self._visibility, self._meshes = Visibility(objects), MeshWatch(self.parts)
+        self._rigged = {obj for obj in objects if character_of(obj).pose and not role_of(obj)}
+
+    def read(self, depsgraph: Depsgraph) -> dict[int, Obstacle]:
+        shown = self._visibility.shown()
+        obstacles = self._meshes([obj for obj in shown if not is_volume(obj)], depsgraph)
+        for volume in filter(is_volume, shown):
+            kind, matrix = volume_kind(volume), matrix_now(volume, depsgraph)
+            if kind(volume).has_size(matrix[None]).all():
+                ground = dome_floor(volume.evaluated_get(depsgraph))
+                obstacles[self.parts.number(volume)] = VolumeObstacle(matrix, kind.nearest, ground)
+        return obstacles
+
+    def kind_of(self, part: int) -> str:
+        """Where some targets are rigged, they are the body and the other meshes are scenery."""
+        target = self.parts.owners[part]
+        if role := role_of(target):
+            return role if is_volume(target) else SHIELD
+        return BODY if target in self._rigged or not self._rigged else SCENERY
+
+    def is_turret(self, part: int, obstacles: dict[int, Obstacle]) -> bool:
+        """Whether it is an unrigged mesh, and not a room around what the shots are aimed at."""
+        owners = self.parts.owners
+        defended = {p for p in obstacles if role_of(owners[p]) or owners[p] in self._rigged}
+        others = [
+            obstacles[other].box.mean(axis=0) for other in defended or obstacles.keys() - {part}
+        ]
+        return (
+            part not in defended
+            and bool(others)
+            and not obstacles[part].holds(np.array(others)).any()
+        )
+
+
+def targets_of(search: Search, shots: list[Object]) -> list[Object]:
+    targets = bodies(scenery() if search.targets is None else search.targets)
+    if search.shields:
+        targets += barriers()
+    flying = set(shots)
+    targets = [
+        obj
+        for obj in dict.fromkeys(targets)
+        if flying.isdisjoint([obj, *ancestors(obj)])
+        and role_of(whole_of(obj)) not in {Role.FLARE, Role.REPLAY}
+    ]
+    if not targets:
+        raise ShieldCastError(
+            n_("There is nothing to hit: make a character, a shield or a volume active")
+        )
+    depsgraph = bpy.context.evaluated_depsgraph_get()
+    for target in targets:
+        require_posable(target, depsgraph)
+        if is_volume(target):
+            volume_kind(target)(target).checked(depsgraph)
+    return targets
+
+
+def is_blocked(
+    starts: ArrayLike, ends: ArrayLike, *, radius: float = 0.0, objects: Objects | None = None
+) -> Array:
+    """For each move, whether a sphere of `radius` that makes it would strike a surface.
+
+    Surfaces block from both sides. Without `objects`, all that is visible counts, shields too.
+    """
+    starts, ends = as_point_pairs(starts=starts, ends=ends)
+    require_size("radius", radius, at_least=0)
+    targets = [*scenery(), *barriers()] if objects is None else bodies(objects)
+    obstacles = TargetReader(targets).read(bpy.context.evaluated_depsgraph_get())
+    moves = Moves.whole(starts, ends, radius)
+    pairs = [(part, obstacle, obstacle) for part, obstacle in obstacles.items()]
+    return np.isin(np.arange(len(starts)), all_impacts(pairs, moves)["move"])

@@ -1,0 +1,73 @@
+"""Volumes in the way of shots."""
+
+from collections.abc import Callable
+from typing import Self
+
+import numpy as np
+
+from ....solvers.checks import Array
+from ....solvers.sweeps.convex import first_touch
+from ....solvers.sweeps.impacts import IMPACT, Moves
+from ....solvers.vectors import length, unit
+from ...blender.arrays import moved
+from .obstacles import PROBES, Obstacle
+
+Nearest = Callable[[Array, Array], tuple[Array, Array]]
+"""For columns of points and half sizes: the signed distance, and the outward normal."""
+
+_UNIT_PROBES = np.resize(np.concatenate([np.eye(3), -np.eye(3)]), (PROBES, 3))
+
+
+class VolumeObstacle(Obstacle):
+    def __init__(self, matrix: Array, nearest: Nearest, ground: float) -> None:
+        """Below `ground` it is not there."""
+        self.matrix, self._nearest, self._ground = matrix, nearest, ground
+        self._half_sizes = length(matrix[:3, :3])
+        self._axes = matrix[:3, :3] / self._half_sizes
+        reach = np.abs(matrix[:3, :3]).sum(axis=1)
+        self.box = np.array([matrix[:3, 3] - reach, matrix[:3, 3] + reach])
+        self.probes = moved(matrix, _UNIT_PROBES)
+
+    def impacts(self, earlier: Self, moves: Moves) -> Array:
+        impacts = self._crossings(earlier, moves)
+        under = moved(self.matrix, impacts["local"])[:, 2] < self._ground
+        if not under.any():
+            return impacts
+        # One that comes in under the floor can still leave through the dome.
+        rows = impacts["move"][under]
+        onward = moves.pick(rows)
+        onward.spans[:, 0] = impacts["fraction"][under] + 1e-6
+        later = self._crossings(earlier, onward, from_inside=True)
+        later["move"] = rows[later["move"]]
+        above = moved(self.matrix, later["local"])[:, 2] >= self._ground
+        return np.concatenate([impacts[~under], later[above]])
+
+    def _crossings(self, earlier: Self, moves: Moves, from_inside: bool = False) -> Array:
+        start = earlier._seen(moves.starts)
+        step = self._seen(moves.ends) - start
+        size = earlier._half_sizes[:, None]
+        growth = self._half_sizes[:, None] - size
+
+        def nearest(fraction: Array) -> tuple[Array, Array]:
+            return self._nearest(start + step * fraction, size + growth * fraction)
+
+        fraction, side = first_touch(
+            lambda at: nearest(at)[0], moves.radii, moves.spans, from_inside
+        )
+        touched, fraction = np.isfinite(fraction), np.nan_to_num(fraction)
+        distance, outward = nearest(fraction)
+        surface = start + step * fraction - outward * distance
+        normal = (earlier._axes @ outward) * (1 - fraction) + (self._axes @ outward) * fraction
+        impacts = np.zeros(len(fraction), IMPACT)
+        impacts["move"], impacts["fraction"] = np.arange(len(fraction)), fraction
+        impacts["local"], impacts["weights"] = (surface / (size + growth * fraction)).T, (1, 0, 0)
+        impacts["normal"] = unit(normal * side).T
+        return impacts[touched]
+
+    def corners(self, impacts: Array) -> Array:
+        spots = moved(self.matrix, impacts["local"])
+        return spots[:, None] + np.array([np.zeros(3), self._axes[:, 0], self._axes[:, 1]])
+
+    def _seen(self, points: Array) -> Array:
+        """As columns along its own axes, in world units."""
+        return ((points - self.matrix[:3, 3]) @ self._axes).T

@@ -1,0 +1,1 @@
+"""Rays against triangles, and the trees that narrow the search."""

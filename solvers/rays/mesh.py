@@ -1,0 +1,150 @@
+"""A mesh as arrays, and the search for the few of its triangles that a ray could hit."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ..checks import Array
+from ..vectors import batches, cross, dot, length
+from .box_tree import BoxTree, Far
+
+_BATCH = 16384
+# Costs in tests of one ray against one patch, measured with the benchmark.
+_SEARCH_SETUP = 200
+_TREE_SETUP = 30_000
+_TREE_PER_PATCH = 4
+_FAR_OUT = 100
+
+
+@dataclass(eq=False)
+class Mesh:
+    positions: Array
+    """(V, 3) float32, in the object's space."""
+    corner_vertices: Array
+    """(C,) the vertex at each face corner."""
+    face_starts: Array
+    """(F,) the first corner of each face."""
+    triangle_corners: Array
+    """(T, 3) the corners of each triangle, face by face."""
+    _tree: BoxTree | None = None
+
+    @property
+    def triangles(self) -> Array:
+        """(T, 3) vertex indices."""
+        return self.corner_vertices.take(self.triangle_corners)
+
+    def vertices_of(self, triangles: Array) -> Array:
+        """(N, 3) vertex indices."""
+        return self.corner_vertices.take(self.triangle_corners.take(triangles, axis=0))
+
+    def face_around(self, triangle: int) -> Array:
+        """The vertices of the face that a triangle is part of."""
+        after = self.face_starts.searchsorted(self.triangle_corners[triangle, 0], "right")
+        stop = self.face_starts[after] if after < len(self.face_starts) else None
+        return self.corner_vertices[self.face_starts[after - 1] : stop]
+
+    def points_of(self, triangles: Array) -> Array:
+        """(N, 3 corners, 3) positions."""
+        return self.positions.take(self.vertices_of(triangles), axis=0)
+
+    def candidates(self, views: Array, far: Far, batches_due: int) -> Iterator[tuple[Array, Array]]:
+        """Batches of (ray, triangle) that include every hit no farther than `far`.
+
+        `views`, of shape (3, 4, N), takes the mesh's points into each ray's space, where the
+        ray runs from the origin along +Z. Expecting more such batches makes a tree worth more.
+        """
+        rays, triangles = views.shape[2], len(self.triangle_corners)
+        if rays * triangles <= _SEARCH_SETUP:
+            yield np.divmod(np.arange(rays * triangles), triangles)
+            return
+        patches, corners = self._patches.shape
+        repays_tree = (rays - _TREE_PER_PATCH) * patches > _TREE_SETUP
+        if repays_tree and not self._tree:
+            self._tree = BoxTree(self._boxes(), rays * batches_due)
+        found = _in_tree(self._tree, views, far) if self._tree else self._straddling(views)
+        for ray, patch in found:
+            if corners == 4:
+                yield np.concatenate([ray, ray]), np.concatenate([2 * patch, 2 * patch + 1])
+            else:
+                yield ray, patch
+
+    @cached_property
+    def _patches(self) -> Array:
+        """The vertices of the units searched: the faces if all are quads, else the triangles."""
+        corners, faces = len(self.corner_vertices), len(self.face_starts)
+        if corners == 3 * faces:
+            return self.corner_vertices.reshape(-1, 3)
+        if corners == 4 * faces and (self.face_starts[1:] - self.face_starts[:-1] == 4).all():
+            return self.corner_vertices.reshape(-1, 4)
+        return self.triangles
+
+    def _straddling(self, views: Array) -> Iterator[tuple[Array, Array]]:
+        """With no tree: drop the patches that lie wholly left, right, above or below a ray."""
+        rays, patches = views.shape[2], len(self._patches)
+        # (2 * rays, 4): the rows that give x for every ray, then those that give y.
+        rows = views[:2].transpose(0, 2, 1).reshape(2 * rays, 4)
+        values = self.positions.ravel()
+        reach = max(np.fmax.reduce(values), -np.fmin.reduce(values))
+        strays = None
+        if reach > _FAR_OUT and reach > _FAR_OUT * (usual := self._usual_reach()):
+            # The margin for a stray vertex would blur all the others, so it lies on no side.
+            reach = _FAR_OUT * usual
+            strays = (np.abs(self.positions) > reach).any(axis=1)
+        margin = 1e-6 * reach * np.abs(rows[:, :3]).sum(axis=1, keepdims=True)
+        axes = rows[:, :3].astype(np.float32)
+        above = (margin - rows[:, 3:]).astype(np.float32)
+        below = (-margin - rows[:, 3:]).astype(np.float32)
+
+        # Four bits for each ray and vertex: it lies right of, left of, above or below the ray.
+        sides = np.empty((rays, len(self.positions)), np.uint8)
+        for part in batches(len(self.positions), _BATCH):
+            with np.errstate(invalid="ignore", over="ignore"):
+                across = axes @ self.positions[part].T
+            bits = (across > above).view(np.uint8) * 2 + (across < below).view(np.uint8)
+            sides[:, part] = bits[:rays] * 4 + bits[rays:]
+        if strays is not None:
+            sides[:, strays] = 0
+        # A bit that all the corners of a patch share puts the whole patch on that side.
+        shared = np.empty((rays, patches), np.uint8)
+        for part in batches(patches, _BATCH):
+            corners = sides.take(self._patches[part].T, axis=1, mode="wrap")
+            np.bitwise_and.reduce(corners, axis=1, out=shared[:, part])
+        (found,) = (shared == 0).ravel().nonzero()
+        yield found // patches, found % patches
+
+    def _usual_reach(self) -> float:
+        sample = self.positions[:: max(len(self.positions) // 64, 1)]
+        return float(np.sort(np.abs(sample).max(axis=1))[len(sample) // 2])
+
+    def _boxes(self) -> Array:
+        columns = np.ascontiguousarray(self.positions.T)
+        boxes = np.empty((2, 3, len(self._patches)), np.float32)
+        for part in batches(len(self._patches), _BATCH):
+            corners = columns.take(self._patches[part].T, axis=1, mode="wrap")
+            corners.min(axis=1, out=boxes[0, :, part])
+            corners.max(axis=1, out=boxes[1, :, part])
+        return boxes
+
+
+def _in_tree(tree: BoxTree, views: Array, far: Far) -> Iterator[tuple[Array, Array]]:
+    # In the mesh's space a ray is the line where x = 0 meets y = 0. Unlike an inverse
+    # matrix, that line exists for an object flattened by a zero scale.
+    x, y, z = views
+    along = cross(x[:3], y[:3])
+    size = np.maximum(length(along), 1e-150)
+    along /= size
+    point = (x[3] * cross(along, y[:3]) + y[3] * cross(x[:3], along)) / size
+    # At `point` the ray has gone `depth` in the world, and each unit along it adds `slope`.
+    depth = dot(z[:3], point) + z[3]
+    slope = dot(z[:3], along)
+    along *= np.copysign(1, slope)
+    slope = np.maximum(np.abs(slope), 1e-150)
+    slack = 1e-12 * np.abs(z[3]) + 1e-12 * size**0.5
+    near = (-slack - depth) / slope
+
+    def far_in_mesh() -> Array:
+        return (far() + slack - depth) / slope
+
+    return tree.crossed(point, along, near, far_in_mesh)

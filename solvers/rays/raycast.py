@@ -1,0 +1,186 @@
+"""Rays against instances of meshes: bounds first, nearest first, then exact triangles."""
+
+from collections.abc import Iterable, Iterator
+from functools import partial
+
+import numpy as np
+
+from ..checks import Array
+from ..vectors import batches, dot, frame_around, length, run_starts
+from .box_tree import BoxTree, Far
+from .instances import Instances
+from .triangles import EDGE_SLACK, pierce
+
+_RAY_BATCH = 8192
+_TRIANGLE_BATCH = 8192
+# Up to this many pairs of a ray and an instance, testing them all is faster than a tree.
+_FEW_PAIRS = 1000
+
+
+HIT = np.dtype(
+    [
+        ("ray", np.intp),
+        ("instance", np.intp),
+        ("triangle", np.intp),
+        ("distance", float),
+        ("weights", float, 3),
+    ]
+)
+"""One meeting of a ray and a triangle. Misses have no row."""
+
+
+def cast(
+    instances: Instances,
+    origins: Array,
+    directions: Array,
+    max_distance: Array | float = np.inf,
+    *,
+    backfaces: bool,
+    every_hit: bool = False,
+) -> Iterator[Array]:
+    """Batches of HIT rows, by ray and then by distance: the nearest, or with `every_hit` all.
+
+    `origins` and the unit `directions` are (N, 3). `max_distance` is one number, or one a ray.
+    """
+    count = len(instances.matrices)
+    repays_tree = (count - 1) * len(origins) > _FEW_PAIRS
+    tree = BoxTree(instances.boxes, len(origins)) if repays_tree else None
+    max_distance = np.full(len(origins), max_distance, float)
+    batches_due = -(-len(origins) // _RAY_BATCH)
+    for part in batches(len(origins) if count else 0, _RAY_BATCH):
+        far, found = max_distance[part], []
+        pairs = _bounds_met(instances, tree, origins[part].T, directions[part].T, far)
+        for ray, instance, views in pairs:
+            reach = partial(far.take, ray)
+            candidates = _candidates(instances, instance, views, reach, batches_due)
+            for new in _hits(instances, ray, instance, views, _pooled(candidates), backfaces):
+                if not every_hit:
+                    np.minimum.at(far, new["ray"], new["distance"])
+                found.append(new)
+                # Coincident triangles tie by the million.
+                if not every_hit and sum(map(len, found)) > 2 * _RAY_BATCH:
+                    found = [first_of_each_ray(joined(found))]
+        hits = joined(found)
+        hits = hits.compress(hits["distance"] <= far[hits["ray"]])
+        hits = _distinct(instances, hits) if every_hit else first_of_each_ray(hits)
+        hits["ray"] += part.start
+        yield hits
+
+
+def joined(batches: Iterable[Array]) -> Array:
+    """Batches of HIT rows as one array."""
+    hits = list(batches)
+    return hits[0] if len(hits) == 1 else np.concatenate([np.empty(0, HIT), *hits], dtype=HIT)
+
+
+def _bounds_met(
+    instances: Instances, tree: BoxTree | None, origins: Array, directions: Array, far: Array
+) -> Iterator[tuple[Array, Array, Array]]:
+    """Batches of (ray, instance, view) where the ray meets the mesh's own box, nearest first."""
+    count, axes = len(instances.matrices), frame_around(directions)
+    if tree:
+        near = tree.crossed(origins, directions, 0.0, far.view)
+    else:
+        near = [np.divmod(np.arange(len(far) * count), count)]
+    for ray, instance in near:
+        views = instances.views(instance, axes.take(ray, axis=2), origins.take(ray, axis=1))
+        entry = instances.entries(instance, views)
+        rounds = _nearest_first(ray, entry, far) if count > 1 else [np.flatnonzero(entry <= far)]
+        for now in rounds:
+            yield ray[now], instance[now], views.take(now, axis=2)
+
+
+def first_of_each_ray(hits: Array) -> Array:
+    """Ties go to the lowest index, so that the order of the search does not matter."""
+    if len(hits) < 2:
+        return hits
+    hits = _sorted(hits, "ray", "distance", "instance", "triangle")
+    return hits.compress(run_starts(hits["ray"]))
+
+
+def _sorted(hits: Array, *keys: str) -> Array:
+    return hits.take(np.lexsort([hits[key] for key in reversed(keys)]))
+
+
+def _distinct(instances: Instances, hits: Array) -> Array:
+    """`hits` in order, with one row for an edge or a vertex that several triangles share."""
+    hits = _sorted(hits, "ray", "instance", "distance", "triangle")
+    size = length(instances.boxes[1] - instances.boxes[0])[hits["instance"]]
+    repeated = ~(run_starts(hits["ray"]) | run_starts(hits["instance"]))
+    repeated &= hits["weights"].min(axis=1) <= 100 * EDGE_SLACK
+    repeated[1:] &= np.diff(hits["distance"]) <= 10 * EDGE_SLACK * size[1:]
+    return _sorted(hits[~repeated], "ray", "distance", "instance")
+
+
+def _nearest_first(ray: Array, entry: Array, far: Array) -> Iterator[Array]:
+    """Positions in `ray`, in rounds: each ray's nearest bounds, its next two, its next four...
+
+    The caller shortens `far` as it finds hits, and bounds that begin beyond it are dropped.
+    """
+    order = np.lexsort((entry, ray))
+    ray, entry = ray[order], entry[order]
+    rank = np.arange(len(ray)) - ray.searchsorted(ray)
+    first = 0
+    while (waiting := (rank >= first) & (entry <= far[ray])).any():
+        yield order[waiting & (rank <= 2 * first)]
+        first = 2 * first + 1
+
+
+def _hits(
+    instances: Instances,
+    ray: Array,
+    instance: Array,
+    views: Array,
+    candidates: Iterable[Iterable[Array]],
+    backfaces: bool,
+) -> Iterator[Array]:
+    """Batches of HIT rows for pairs of a ray and an instance."""
+    for pair, triangle, points in candidates:
+        points = np.ascontiguousarray(points.T, float)
+        rows = views[:2].take(pair, axis=2, mode="wrap").transpose(1, 0, 2)[:, :, None]
+        # A triangle with a broken vertex is simply not hit.
+        with np.errstate(invalid="ignore"):
+            inside, weights, clockwise = pierce(*(dot(rows, points) + rows[3]))
+        pair = pair[inside]
+        z = views[2].take(pair, axis=1)
+        depths = dot(z, points.take(inside, axis=2)) + z[3]
+        distance = dot(weights, depths)
+
+        hits = np.empty(len(pair), HIT)
+        hits["ray"], hits["instance"] = ray[pair], instance[pair]
+        hits["triangle"] = triangle[inside]
+        hits["distance"], hits["weights"] = np.maximum(distance, 0), weights.T
+        facing = (clockwise != instances.mirrored[hits["instance"]]) | backfaces
+        # A ray that starts on a surface hits it, whichever way the distance was rounded.
+        ahead = distance >= -1e-13 * np.abs(depths).max(axis=0)
+        yield hits.compress(facing & ahead)
+
+
+_Candidates = tuple[Array, Array, Array]
+
+
+def _candidates(
+    instances: Instances, instance: Array, views: Array, far: Far, batches_due: int
+) -> Iterator[_Candidates]:
+    for index, pairs in instances.by_mesh(instance):
+
+        def reach(pairs: Array = pairs) -> Array:
+            return far()[pairs]
+
+        mesh = instances.mesh(index)
+        for pair, triangle in mesh.candidates(views.take(pairs, axis=2), reach, batches_due):
+            for part in batches(len(pair), _TRIANGLE_BATCH):
+                yield pairs[pair[part]], triangle[part], mesh.points_of(triangle[part])
+
+
+def _pooled(small_batches: Iterable[_Candidates]) -> Iterator[Iterable[Array]]:
+    """Joins batches, so that a thousand small meshes share the overhead of one test."""
+    pool, size = [], 0
+    for batch in small_batches:
+        pool.append(batch)
+        size += len(batch[0])
+        if size >= _TRIANGLE_BATCH // 2:
+            yield map(np.concatenate, zip(*pool, strict=True))
+            pool, size = [], 0
+    if size:
+        yield map(np.concatenate, zip(*pool, strict=True))

@@ -1,0 +1,1 @@
+"""The first contact of things that move."""

@@ -1,0 +1,1 @@
+"""Bisection, and the solids that it works on."""
