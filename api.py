@@ -18,19 +18,21 @@ from .scene.actions.fitting import add_cylinder, add_sphere
 from .scene.actions.following import clear_bake, make_live, pin
 from .scene.actions.impacts import Impacts, clear_impacts, finding_impacts, updating_impacts
 from .scene.actions.looks import key_strength, show_field, upgrade_look
-from .scene.actions.placing import place_on_meshes, place_shield, update
+from .scene.actions.placing import place_on_meshes, place_shield
 from .scene.actions.shielding import adding_shields
+from .scene.actions.stored import remove, update
+from .scene.actions.volleys import Volley, adding_volley, shooting_here
 from .scene.actions.volumes import fit_again
 from .scene.model.outcomes import Outcome, Placed
 from .scene.model.values import Look, Source
 from .scene.reading.hits import RayHits, raycast, raycast_all
 from .scene.reading.sources import cursor_source, fan, vertex_sources
 from .scene.reading.timeline import Job, finish
-from .scene.results.objects import remove
 from .scene.shots.found import Impact
 from .scene.shots.kinds.base import Shot
 from .scene.shots.recipe import Search
 from .scene.shots.search.targets import is_blocked
+from .scene.shots.volleys.recipe import VolleyRecipe
 from .scene.targets.cylinder import cylinder_of
 from .scene.targets.sphere import sphere_of
 from .solvers.volumes.bisection import Crossings
@@ -52,9 +54,11 @@ __all__ = [
     "Shot",
     "Source",
     "Sphere",
+    "Volley",
     "add_cylinder",
     "add_shields",
     "add_sphere",
+    "add_volley",
     "bake",
     "clear_bake",
     "clear_impacts",
@@ -79,6 +83,7 @@ __all__ = [
     "raycast",
     "raycast_all",
     "remove",
+    "shoot_here",
     "show_field",
     "sphere_of",
     "update",
@@ -122,6 +127,8 @@ def _from_recipe(
 
 
 add_shields = _to_the_end(adding_shields, "add_shields")
+add_volley = _from_recipe(VolleyRecipe, adding_volley, "add_volley")
+shoot_here = _to_the_end(shooting_here, "shoot_here")
 bake = _to_the_end(baking, "bake")
 export = _to_the_end(exporting, "export")
 find_impacts = _from_recipe(Search, finding_impacts, "find_impacts")

@@ -48,14 +48,16 @@ def parse(program: str, argv: list[str]) -> dict[str, Any]:
         return command
 
     add_operator("add-shields", "add_shields")
+    volley = add_operator("add-volley", "add_volley", aliases=["volley"])
     for command in (add_operator("place", "place_shield"), add_operator("raycast", "raycast")):
         command.add_argument("--frame", type=int, help="go to this frame first")
     bake = add_operator("bake", "bake")
     bake.add_argument("--results", nargs="+", metavar="NAME", help="these, not all in the scene")
     impacts = add_operator("impacts", "find_impacts", aliases=["find-impacts"])
-    impacts.add_argument(
-        "--fail-on-body", action="store_true", help="exit with 3 if a projectile reaches the body"
-    )
+    for command in (impacts, volley):
+        command.add_argument(
+            "--fail-on-body", action="store_true", help="exit with 3 if a shot reaches the body"
+        )
     export = add("export", "Export characters and shields as clips", "a .glb, .gltf or .fbx")
     export.add_argument("--objects", nargs="+", metavar="NAME", help="export these as well")
     export.add_argument("--actions", nargs="+", metavar="NAME", help="a clip for each of these")

@@ -14,6 +14,7 @@ from ..scene.actions.impacts import Impacts
 from ..scene.blender.arrays import column, triple
 from ..scene.blender.files import replacing
 from ..scene.model.outcomes import Outcome, Placed
+from ..scene.model.stamps import Role, objects_with
 
 VERSION = 1
 
@@ -57,6 +58,7 @@ def _placement(result: Object | None) -> dict[str, Any] | None:
 
 def _shots(found: Impacts) -> list[dict[str, Any]]:
     """An entry for each impact, so a shot that bounces and strikes again has several."""
+    flares = objects_with(Role.FLARE, found.results)
     struck = [
         {
             "name": impact.name,
@@ -72,7 +74,7 @@ def _shots(found: Impacts) -> list[dict[str, Any]]:
                 "result": flare and flare.name,
             },
         }
-        for impact, flare in itertools.zip_longest(found.impacts, found.results)
+        for impact, flare in itertools.zip_longest(found.impacts, flares)
     ]
     missed = [
         {"name": shot.name, "object": shot.object.name, "index": shot.index, "impact": None}

@@ -18,6 +18,7 @@ from ..scene.controls import commands
 from ..scene.controls.choosing import chosen
 from ..scene.controls.options import (
     AddShieldsOptions,
+    AddVolleyOptions,
     BakeOptions,
     ExportOptions,
     FindImpactsOptions,
@@ -92,6 +93,9 @@ def _work(command: str, given: dict[str, Any]) -> Outcome:
         _play_to(given["frame"])
     if command == "add-shields":
         return finish(commands.add_shields(context, chosen(AddShieldsOptions, given, panel)))
+    if command in {"add-volley", "volley"}:
+        options = chosen(AddVolleyOptions, given, panel.volley)
+        return _with_progress("Firing", commands.add_volley(context, options))
     if command == "place":
         return commands.place_shield(context, chosen(PlaceShieldOptions, given, panel))
     if command == "raycast":

@@ -1,7 +1,8 @@
-"""The demo scene: a character, a live shield, markers, and a volley of projectiles."""
+"""The demo scene: a character, a live shield, markers, and a volley."""
 
 import bpy
-from bpy.types import Scene
+import numpy as np
+from bpy.types import Object, Scene
 
 from .. import api
 from ..scene.blender.compat import select_bone
@@ -9,9 +10,9 @@ from ..scene.blender.lookup import mesh_of
 from ..scene.controls.settings import settings_of
 from .character import LAST_FRAME, build_character
 from .stage import build_stage, plain_material
-from .volley import RADIUS, build_volley, spend
 
 POSTER_FRAME = 22
+_BODY_FRAME = 50
 
 
 def build_demo() -> Scene:
@@ -26,20 +27,14 @@ def build_demo() -> Scene:
 
     api.add_cylinder(rig, whole_clip=True, margin=0.25)
     look = api.Look(shape="HEXAGON", curved=True, size=0.75)
-    (shield,) = api.place_shield(api.Source(rig, "hand.L"), look=look, live=True).results
+    api.place_shield(api.Source(rig, "hand.L"), look=look, live=True)
     badge = api.Look(shape="HEXAGON", size=0.1, offset=0.008)
     chest = api.Source(origin=(0, -1, 1.33), direction=(0, 1, 0))
     api.place_on_meshes(chest, objects=[rig], look=badge, smooth=True, pin=True)
     footprint = api.Look(spawn="EMPTY")
     api.place_on_meshes(api.Source(rig, "shin.R", "Y"), objects=[floor], look=footprint)
 
-    volley = build_volley(scene, shield)
-    flare = api.Look(size=0.2, offset=0.02)
-    found = api.find_impacts(volley, [rig], radius=RADIUS, look=flare, duration=8, markers=True)
-    for impact in found.impacts:
-        spend(impact)
-    panel = settings_of(bpy.context).impacts
-    panel.projectiles, panel.radius = volley, RADIUS
+    _add_volley(scene, rig)
 
     scene.frame_set(POSTER_FRAME)
     rig.select_set(True)
@@ -47,3 +42,18 @@ def build_demo() -> Scene:
     for bone in rig.pose.bones:
         select_bone(bone, bone.name == "hand.R")
     return scene
+
+
+def _add_volley(scene: Scene, rig: Object) -> None:
+    """Seven shots land on the shield, and one gets through to the body."""
+    volley = api.add_volley(rig, count=7, frame_end=scene.frame_end).shots
+    scene.frame_set(_BODY_FRAME)
+    skin, gun = rig.children[0], np.array(volley.children[0].location)
+    thigh = api.raycast(gun, np.array(rig.pose.bones["thigh.L"].center) - gun, objects=skin)
+    api.shoot_here(volley, skin, thigh.location[0])
+    collection = bpy.data.collections.new("Volley")
+    scene.collection.children.link(collection)
+    for obj in (volley, *volley.children):
+        obj.users_collection[0].objects.unlink(obj)
+        collection.objects.link(obj)
+    settings_of(bpy.context).impacts.projectiles = collection

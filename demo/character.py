@@ -46,7 +46,7 @@ def build_character(collection: Collection, detail: int = 6) -> Object:
             head, tail = ((-x, y, z) for x, y, z in (head, tail))
             bones[name.replace(".L", ".R")] = (parent.replace(".L", ".R"), head, tail, *radii)
     rig = _build_rig(collection, bones)
-    skin = _build_skin(bones, detail)
+    skin = build_skin(bones, detail)
     skin.parent = rig
     modifier = skin.modifiers.new("Armature", "ARMATURE")
     assert isinstance(modifier, bpy.types.ArmatureModifier)
@@ -70,7 +70,7 @@ def _build_rig(collection: Collection, bones: dict[str, Any]) -> Object:
     return rig
 
 
-def _build_skin(bones: dict[str, Any], detail: int) -> Object:
+def build_skin(bones: dict[str, Any], detail: int) -> Object:
     capsules = [_capsule(detail, *bone[1:]) for bone in bones.values()]
     count = len(capsules[0][0])
     points = np.concatenate([capsule[0] for capsule in capsules])

@@ -1,7 +1,5 @@
 """The finished shot: a shield comes up and turns a volley, then a dome holds off a beam."""
 
-from typing import Any
-
 import bpy
 from bpy.types import Object, Scene
 from mathutils import Vector
@@ -11,13 +9,12 @@ from ..scene.blender.keys import write_keys
 from ..scene.blender.lookup import mesh_of
 from .character import LAST_FRAME, build_character
 from .stage import build_stage, plain_material
-from .volley import RADIUS, bolt_mesh
 
 POSTER_FRAME = 54
 
 # The frames at which each starts to come up, and to go down.
 _SHIELD, _DOME, _BEAM = (1, 66), (34, 65), (42, 58)
-_GUN, _TURRET = (4.5, -0.9, 1.5), (-3.6, -2.6, 2.6)
+_TURRET = (-3.6, -2.6, 2.6)
 
 
 def build_showcase() -> Scene:
@@ -40,14 +37,7 @@ def build_showcase() -> Scene:
             scene.frame_set(frame)
             api.key_strength(obj, fade=fade, frames=6)
 
-    api.find_impacts(
-        _add_gun(scene, shield),
-        [rig],
-        radius=RADIUS,
-        response="BOUNCE",
-        bounciness=0.35,
-        look=api.Look(size=0.2),
-    )
+    api.add_volley(rig, count=16, frame_end=_DOME[1])
     scene.frame_set(POSTER_FRAME)
     return scene
 
@@ -65,23 +55,3 @@ def _add_beam(scene: Scene, rig: Object) -> Object:
         api.Source(turret), objects=[rig], look=look, live=True, shields=True
     )
     return placed.results[0]
-
-
-def _add_gun(scene: Scene, shield: Object) -> Object:
-    """An emitter that keeps its aim on the shield."""
-    bolt = bpy.data.objects.new("Bolt", bolt_mesh())
-    muzzle = bpy.data.meshes.new("Gun")
-    corners = [(-0.2, -0.2, 0), (0.2, -0.2, 0), (0.2, 0.2, 0), (-0.2, 0.2, 0)]
-    muzzle.from_pydata(corners, [], [(0, 1, 2, 3)])
-    gun: Any = bpy.data.objects.new("Gun", muzzle)
-    scene.collection.objects.link(gun)
-    gun.location, gun.show_instancer_for_render = _GUN, False
-    aim = gun.constraints.new("DAMPED_TRACK")
-    aim.target, aim.track_axis = shield, "TRACK_Z"
-
-    gun.modifiers.new("Volley", "PARTICLE_SYSTEM")
-    shots = gun.particle_systems[0].settings
-    shots.count, shots.frame_start, shots.frame_end, shots.lifetime = 16, 5, 54, 14
-    shots.normal_factor, shots.effector_weights.gravity = 22, 0
-    shots.render_type, shots.instance_object, shots.particle_size = "OBJECT", bolt, 1
-    return gun

@@ -2,10 +2,25 @@
 
 import bpy
 
-from . import demo, drop, export, impacts, looks, mouse, place, resize, results, stored, volumes
+from . import (
+    demo,
+    drop,
+    export,
+    impacts,
+    looks,
+    mouse,
+    place,
+    resize,
+    results,
+    stored,
+    volleys,
+    volumes,
+)
 
 _CLASSES = (
     place.SHIELD_CAST_OT_add_shields,
+    volleys.SHIELD_CAST_OT_add_volley,
+    volleys.SHIELD_CAST_OT_shoot_here,
     volumes.SHIELD_CAST_OT_add_cylinder,
     volumes.SHIELD_CAST_OT_add_sphere,
     volumes.SHIELD_CAST_OT_fit_again,

@@ -10,7 +10,7 @@ from .base import Command, refuse
 
 
 class SHIELD_CAST_OT_demo(Command):
-    """Add a scene with an animated character, a live shield and a volley of projectiles"""
+    """Add a scene with an animated character, a live shield and a volley"""
 
     bl_idname = "shield_cast.demo"
     bl_label = "Add Demo Scene"

@@ -26,7 +26,7 @@ WHEEL_KEYS = n_("Ctrl Wheel or [ ]: Size    Shift Wheel or Shift [ ]: Roll")
 
 _SIZE_STEP = 1.1
 _ROLL_STEP = math.radians(15)
-_NAVIGATION = ("MIDDLEMOUSE", "WHEEL", "TRACKPAD", "NDOF", "NUMPAD")
+NAVIGATION = ("MIDDLEMOUSE", "WHEEL", "TRACKPAD", "NDOF", "NUMPAD")
 _KEYS = n_("Release: Place    Esc, Right Click: Cancel")
 
 
@@ -90,7 +90,7 @@ class SHIELD_CAST_OT_place_at_mouse(Command):
             _turn_wheel(context, event, WHEEL_STEPS[event.type], roll=event.shift)
         elif event.type in KEY_STEPS and event.value == "PRESS":
             _turn_wheel(context, event, KEY_STEPS[event.type], roll=event.shift)
-        elif event.type.startswith(_NAVIGATION):
+        elif event.type.startswith(NAVIGATION):
             return {"PASS_THROUGH"}
         elif event.type in {"ESC", "RIGHTMOUSE"} or not context.region_data:
             self.cancel(context)

@@ -10,7 +10,7 @@ from bpy.types import Context, Object
 from ..errors import n_
 from ..scene.actions import following
 from ..scene.actions.editing import edit
-from ..scene.actions.placing import update
+from ..scene.actions.stored import remove, update
 from ..scene.blender.wording import counted
 from ..scene.controls import commands
 from ..scene.controls.declaring import with_options
@@ -21,7 +21,6 @@ from ..scene.model.outcomes import Outcome
 from ..scene.model.stamps import role_of
 from ..scene.motion.recipes import is_baked
 from ..scene.reading.timeline import Job
-from ..scene.results.objects import remove
 from .base import LongCommand, ResultCommand, refuse
 
 

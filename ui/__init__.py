@@ -2,10 +2,12 @@
 
 import bpy
 
-from . import animation_panels, gizmos, menus, overlay, panels, selected_panel, tool
+from . import animation_panels, fight_panels, gizmos, menus, overlay, panels, selected_panel, tool
 
 _CLASSES = (
     panels.SHIELD_CAST_PT_shields,
+    fight_panels.SHIELD_CAST_PT_volley,
+    fight_panels.SHIELD_CAST_PT_volley_shots,
     panels.SHIELD_CAST_PT_look,
     panels.SHIELD_CAST_PT_volume,
     selected_panel.SHIELD_CAST_PT_selected,

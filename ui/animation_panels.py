@@ -8,6 +8,7 @@ from bpy.types import ID, Context, UILayout, UIList
 
 from ..scene.controls.layouts import (
     draw_look,
+    draw_range,
     draw_response,
     draw_switches,
     draw_targets,
@@ -29,14 +30,6 @@ _KIND_ICONS = {
 }
 
 
-def _draw_range(layout: UILayout, settings: Any) -> None:
-    draw_switches(layout, settings, "use_range")
-    if settings.use_range:
-        column = layout.column(align=True)
-        column.prop(settings, "frame_start")
-        column.prop(settings, "frame_end")
-
-
 class SHIELD_CAST_PT_bake(FoldedPanel):
     bl_label = "Bake & Export"
 
@@ -47,7 +40,7 @@ class SHIELD_CAST_PT_bake(FoldedPanel):
         row.operator("shield_cast.clear_bake", text="Clear")
         layout.prop(settings, "smoothing", text="Smooth")
         layout.prop(settings, "on_miss", text="On Miss")
-        _draw_range(layout, settings)
+        draw_range(layout, settings)
         layout.operator("shield_cast.export", icon="EXPORT")
 
 
@@ -135,7 +128,7 @@ class SHIELD_CAST_PT_impact_search(FoldedPanel):
         if settings.end_ricochets:
             layout.prop(settings, "max_bounces")
             layout.prop(settings, "lifetime")
-        _draw_range(layout, settings)
+        draw_range(layout, settings)
 
 
 class SHIELD_CAST_PT_impact_look(FoldedPanel):

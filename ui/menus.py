@@ -6,7 +6,7 @@ from typing import Any
 import bpy
 from bpy.types import Context, Menu, UILayout
 
-_PLACING = ("add_shields", "place_shield", "raycast", "add_cylinder", "add_sphere")
+_PLACING = ("add_shields", "add_volley", "place_shield", "raycast", "add_cylinder", "add_sphere")
 
 
 def _draw_groups(layout: UILayout | None, *groups: Iterable[str]) -> None:

@@ -13,12 +13,14 @@ from ..scene.controls.layouts import (
     draw_look,
     draw_switches,
     draw_targets,
+    draw_verbs,
     form,
 )
-from ..scene.controls.selection import volume_in_hand
+from ..scene.controls.selection import stored_in_hand, volume_in_hand
 from ..scene.controls.settings import settings_of
+from ..scene.controls.watching import is_outdated
 from ..scene.model.choices import SourceType
-from ..scene.model.stamps import is_field
+from ..scene.model.stamps import Role, is_field
 from ..scene.targets.floors import CLEARANCE, DOME, FLOOR
 from ..scene.targets.kinds import volume_kind
 
@@ -35,19 +37,37 @@ class FoldedPanel(SidebarPanel):
     bl_options = {"DEFAULT_CLOSED"}
 
 
+def _main_button(layout: UILayout) -> UILayout:
+    row = layout.row(align=True)
+    row.scale_y = 1.5
+    return row
+
+
+def _draw_stored(layout: UILayout, obj: Object | None, role: Role) -> None:
+    if not obj:
+        return
+    row = layout.row(align=True)
+    if is_outdated(obj):
+        row.label(text=iface_("{}: changed").format(obj.name), icon="ERROR", translate=False)
+    else:
+        row.label(text=obj.name, icon="CHECKMARK", translate=False)
+    draw_verbs(row, role, obj.name)
+
+
 class SHIELD_CAST_PT_shields(SidebarPanel):
     bl_label = "Shields"
 
     def draw(self, context: Context) -> None:
         layout, settings = self.layout, settings_of(context)
-        main = layout.row()
-        main.scale_y = 1.5
-        main.operator("shield_cast.add_shields", icon="MESH_CIRCLE")
+        assert layout
         column = layout.column(align=True)
+        _main_button(column).operator("shield_cast.add_shields", icon="MESH_CIRCLE")
         hands = column.row(align=True)
         hands.active = context.mode != "POSE"
         hands.prop(settings, "hands", expand=True)
         column.row(align=True).prop(settings, "volume", expand=True)
+        _main_button(layout).operator("shield_cast.add_volley", icon="FORCE_WIND")
+        _draw_stored(layout, stored_in_hand(context, Role.VOLLEY), Role.VOLLEY)
         if not any(obj.pose for obj in context.scene.objects):
             layout.operator("shield_cast.demo", icon="SCENE_DATA")
 

@@ -27,7 +27,7 @@ from ..motion.recipes import editable_recipes, recipes_on
 from ..motion.sharing import settle
 from ..motion.switching import start, stop
 from ..reading.timeline import finish
-from ..results.objects import bend_for, remove, set_poses
+from ..results.objects import bend_for, remove_made, set_poses
 from ..results.shapes import Curve, reshape, shape_of
 from ..results.sizes import width_of
 from ..targets.kinds import volume_kind, volume_kind_named
@@ -87,7 +87,7 @@ def edit(
         changed = {r: _changed(recipe, aim, caps, volumes.get(r)) for r, recipe in recipes.items()}
         solved = _solved(changed) if moves or size is not None else {}
     except ShieldCastError:
-        remove(set(bpy.context.scene.objects) - before)
+        remove_made(set(bpy.context.scene.objects) - before)
         raise
     for result, recipe in recipes.items():
         if size is not None:
@@ -205,4 +205,4 @@ def _rebuild(
 def _remove_unused(volumes: Iterable[Object | None]) -> None:
     """Only what Add Shields made for them, and that the artist has not keyed."""
     ours = [v for v in set(volumes) if v and follows_hands(v) and not (v.library or is_field(v))]
-    remove([volume for volume in ours if not recipes_on(volume) and not action_curves(volume)])
+    remove_made([volume for volume in ours if not recipes_on(volume) and not action_curves(volume)])

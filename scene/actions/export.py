@@ -1,6 +1,7 @@
 """Export for Engine: characters and their shields, as clips in glTF or FBX."""
 
 from collections.abc import Iterable
+from contextlib import ExitStack
 from pathlib import Path
 
 import bpy
@@ -8,12 +9,13 @@ from bpy.app.translations import pgettext_rpt as rpt_
 from bpy.types import Object
 
 from ...errors import ShieldCastError, n_
-from ..blender.lookup import Objects, as_objects
+from ..blender.lookup import Objects, as_objects, mesh_of
 from ..blender.wording import counted
 from ..export.clips import SCENE, Clip, action_clips
 from ..export.losses import what_cannot_travel
-from ..export.sampling import sampling
+from ..export.sampling import Samples, sampling
 from ..export.stand_ins import Layout
+from ..export.volleys import shots_as_objects
 from ..export.writing import write_clips
 from ..model.limits import MOST_EXPORTED_POSES, require_within
 from ..model.outcomes import Outcome
@@ -69,7 +71,9 @@ def exporting(
             ),
             first,
         )
+    volleys = [obj for obj in objects_with(Role.VOLLEY) if is_scene and may_be_seen(obj)]
     nodes = sum(1 + (len(obj.pose.bones) if obj.pose else 0) for obj in wanted)
+    nodes += sum(len(mesh_of(volley).vertices) for volley in volleys)
     require_within(
         nodes * sum(len(clip.frames) for clip in chosen),
         MOST_EXPORTED_POSES,
@@ -80,22 +84,12 @@ def exporting(
         if obj.mode == "EDIT":
             obj.update_from_editmode()
 
-    samples = yield from sampling(wanted, chosen)
-
     layout = Layout(bool(deform_only), bool(skinned), scene.unit_settings.scale_length)
-    try:
-        losses = write_clips(path, samples, chosen, layout, from_zero)
-    except (AttributeError, OSError, RuntimeError) as error:
-        lines = [
-            line for line in str(error).strip().splitlines() if not line.startswith("Location:")
-        ]
-        raise ShieldCastError(
-            n_(
-                "Blender's exporter failed ({}): check that the file is writable and the exporter "
-                "is enabled in Preferences > Add-ons"
-            ),
-            lines[-1],
-        ) from error
+    with ExitStack() as undo:
+        shots = [s for volley in volleys for s in shots_as_objects(volley, chosen[0].frames, undo)]
+        samples = yield from sampling([*wanted, *shots], chosen)
+        losses = _written(path, samples, chosen, layout, from_zero)
+    wanted += volleys
     warnings = blocked_drivers()
     if losses := [*losses, *what_cannot_travel(wanted, is_scene)]:
         warnings.append(rpt_("Left out: {}").format("; ".join(losses)))
@@ -113,6 +107,24 @@ def exporting(
             count, counted(len(chosen), "clip"), path
         )
     return Outcome(tuple(wanted), summary, tuple(warnings))
+
+
+def _written(
+    path: Path, samples: Samples, clips: list[Clip], layout: Layout, from_zero: bool
+) -> list[str]:
+    try:
+        return write_clips(path, samples, clips, layout, from_zero)
+    except (AttributeError, OSError, RuntimeError) as error:
+        lines = [
+            line for line in str(error).strip().splitlines() if not line.startswith("Location:")
+        ]
+        raise ShieldCastError(
+            n_(
+                "Blender's exporter failed ({}): check that the file is writable and the exporter "
+                "is enabled in Preferences > Add-ons"
+            ),
+            lines[-1],
+        ) from error
 
 
 def _exported(extras: Objects, with_impacts: bool) -> list[Object]:

@@ -10,11 +10,12 @@ from bpy.types import Depsgraph, Object
 from ...errors import ShieldCastError, n_
 from ...solvers.checks import Array
 from ...solvers.vectors import length
-from ..blender.arrays import matrix_now, moved, triple
+from ..blender.arrays import triple
 from ..blender.drivers import constrain, constraints_to, remove_constraints
 from ..blender.lookup import evaluated, original_of
 from ..model.limits import DEFAULT_MARGIN, require_size
 from ..model.stamps import restamp
+from ..reading.builds import middle_of
 from ..reading.characters import bodies, character_of
 from ..reading.meshes import Snapshot
 from ..reading.ranges import frame_range
@@ -82,7 +83,7 @@ def apply_fit(volume: Object, fit: Fit) -> None:
     volume.rotation_euler, volume.scale = (0, 0, 0), (1, 1, 1)
     location = fit.centre
     if fit.anchors is not None:
-        location = location - anchor_of(
+        location = location - middle_of(
             fit.owner, fit.anchors, bpy.context.evaluated_depsgraph_get()
         )
         # Each adds its share of the way to one bone.
@@ -110,11 +111,11 @@ def body_fit(
     points = _points(around, depsgraph)
     centre = (points.min(axis=0) + points.max(axis=0)) / 2
     owner, anchors = _leader(around)
-    anchor = anchor_of(owner, anchors, depsgraph)
+    anchor = middle_of(owner, anchors, depsgraph)
     extremes = [_extremes(points - centre)]
 
     def visit(_: float, depsgraph: Depsgraph) -> None:
-        travelled = anchor_of(owner, anchors, depsgraph) - anchor if follow else 0
+        travelled = middle_of(owner, anchors, depsgraph) - anchor if follow else 0
         extremes.append(_extremes(_points(around, depsgraph) - travelled - centre))
 
     if whole_clip:
@@ -141,12 +142,6 @@ def _leader(around: Object) -> tuple[Object, list[str]]:
     # A prop that merely hangs from a bone leads its own volume.
     hips = Skeleton(rig).hips() if rig.type == "ARMATURE" and not around.parent_bone else None
     return (rig, [hips]) if hips else (around, [])
-
-
-def anchor_of(owner: Object, bones: Sequence[str], depsgraph: Depsgraph) -> Array:
-    posed = owner.evaluated_get(depsgraph)
-    heads = [triple(posed.pose.bones[bone].head) for bone in bones] or [(0, 0, 0)]
-    return moved(matrix_now(owner, depsgraph), np.mean(heads, axis=0))
 
 
 def _points(around: Object, depsgraph: Depsgraph) -> Array:

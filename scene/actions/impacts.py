@@ -9,14 +9,20 @@ from bpy.types import Object
 
 from ...errors import n_
 from ..blender.lookup import by_name, require_editable
-from ..blender.wording import counted
+from ..blender.wording import counted, listed
+from ..model.limits import MOST_BOUNCES, MOST_BOUNCES_IN_A_STEP
 from ..model.outcomes import Outcome
 from ..model.stamps import Role, objects_with
 from ..reading.timeline import Job
 from ..shots.found import Found, Impact
 from ..shots.kinds.base import Shot
-from ..shots.outputs.table import OUTPUTS, clear_outputs, outputs_suspended, write_outputs
-from ..shots.recipe import Search, require_name
+from ..shots.outputs.table import (
+    clear_outputs,
+    longest_trail,
+    outputs_suspended,
+    write_outputs,
+)
+from ..shots.recipe import BODY, Search, require_name
 from ..shots.records import records_of, search_in
 from ..shots.search.sweeping import setting_of, sweeping
 
@@ -49,8 +55,7 @@ def searching(search: Search) -> Job[Found]:
     for obj in setting.shots if search.blocks else ():
         require_editable(obj)
     with outputs_suspended():
-        trail = max(output.trail(search) for output in OUTPUTS)
-        return (yield from sweeping(search, setting, trail))
+        return (yield from sweeping(search, setting, longest_trail(search)))
 
 
 def reported(found: Found, written: Outcome) -> Impacts:
@@ -61,7 +66,7 @@ def reported(found: Found, written: Outcome) -> Impacts:
     return Impacts(
         written.results,
         summary.format(counted(len(found.impacts), "impact"), counted(shots.count, "projectile")),
-        (*found.warnings, *written.warnings, *found.blind_spots),
+        (*_warnings(found), *written.warnings, *found.blind_spots),
         frames=found.frames,
         impacts=found.impacts,
         missed=tuple(dict.fromkeys(shot.object for shot in missed if shot.object not in struck)),
@@ -94,3 +99,17 @@ def clear_impacts(name: str | None = None) -> Outcome:
 
 def _records() -> dict[str, bpy.types.Mesh]:
     return records_of(bpy.context.scene)
+
+
+def _warnings(found: Found) -> tuple[str, ...]:
+    wedged = [found.shots.shot(number).name for number in found.wedged]
+    through = list(dict.fromkeys(impact.name for impact in found.impacts if impact.kind == BODY))
+    warnings = [rpt_("Reached the body: {}").format(listed(through))] if through else []
+    if wedged:
+        warnings.append(
+            rpt_(
+                "{} stuck at the limit of {:,} bounces, or {} in one substep: "
+                "end ricochets sooner, or raise Substeps"
+            ).format(listed(wedged), MOST_BOUNCES, MOST_BOUNCES_IN_A_STEP)
+        )
+    return tuple(warnings)

@@ -31,7 +31,7 @@ from ..motion.still import Still
 from ..motion.switching import artists_keys, start, stop
 from ..reading.characters import bodies, character_of
 from ..reading.meshes import Snapshot
-from ..results.objects import bend_for, check_result_look, remove, set_poses, spawn
+from ..results.objects import bend_for, check_result_look, remove_made, set_poses, spawn
 from ..results.shapes import Curve
 from ..targets.base import Target
 from ..targets.kinds import volume_kind, volume_kind_named
@@ -77,7 +77,7 @@ def place_shield(
             groups[volume_kind(obj)(obj, caps, tolerance, max_iterations)].append(source)
         return _place(groups, look, Live() if live else Still())
     except ShieldCastError:
-        remove(fitted.values())
+        remove_made(fitted.values())
         raise
 
 
@@ -122,7 +122,7 @@ def place_on_meshes(
     try:
         return outcome.warned(*following.pin(outcome.results).warnings)
     except ShieldCastError:
-        remove(outcome.results)
+        remove_made(outcome.results)
         raise
 
 
@@ -215,7 +215,7 @@ def _place(groups: dict[Target, list[Source]], look: Look, motion: Motion) -> Pl
     return Placed(**vars(outcome), rays=tuple(rays))
 
 
-def update(results: Objects) -> Outcome:
+def update_results(results: Objects) -> Outcome:
     """Solve results again at the current frame, from the sources and targets they remember."""
     recipes = editable_recipes(results)
     depsgraph = bpy.context.evaluated_depsgraph_get()

@@ -15,17 +15,15 @@ from ...solvers.vectors import length, unit
 from ..blender.arrays import matrix_now, moved, read, triple
 from ..blender.lookup import evaluated, frames_per_second
 from ..model.choices import Aim, Volume
-from ..reading.characters import bodies
+from ..reading.builds import PERSON, stature_of
 from ..reading.hands import limb_pairs, pair_with
-from ..reading.meshes import Snapshot
 from ..reading.ranges import animated_range, frame_range
 from ..reading.rays import sighting_of
 from ..reading.skeleton import Skeleton
 from ..reading.timeline import Job, walk
 from .fitting import Fit
 
-_PERSON = 1.8
-# In metres, for a character of that height at 30 frames a second.
+# In metres, for a person at 30 frames a second.
 _GAP = 0.06
 """Between the farthest reach and the surface."""
 _HAND_LENGTH = 0.19
@@ -68,7 +66,7 @@ class Reach:
         return float(np.percentile(self.heights[:, 0], 10))
 
     def fit(self, volume: Volume) -> Fit:
-        metre, centres = self.stature / _PERSON, self.centres[volume]
+        metre, centres = self.stature / PERSON, self.centres[volume]
         radius = max(self._radius(volume), self.arm)
         if volume == Volume.SPHERE:
             return Fit(self.rig, centres[-1], np.full(3, radius), self.anchors[volume])
@@ -82,7 +80,7 @@ class Reach:
 
     @property
     def shield_width(self) -> float:
-        return _SHIELD_WIDTH * self.stature / _PERSON
+        return _SHIELD_WIDTH * self.stature / PERSON
 
     def suits_a_sphere(self) -> bool:
         """Whether shields on the cylinder would jump about, or the character is off its feet."""
@@ -95,13 +93,13 @@ class Reach:
         wrists = self.wrists[:-1]
         shields = self._shields(Volume.CYLINDER, self.fit(Volume.CYLINDER).half_sizes[0])[:-1]
         shield_steps, hand_steps = (length(np.diff(path, axis=0).T) for path in (shields, wrists))
-        allowance = _JUMP_ALLOWANCE * self.stature / _PERSON * 30 / frames_per_second()
+        allowance = _JUMP_ALLOWANCE * self.stature / PERSON * 30 / frames_per_second()
         jumps = shield_steps > _JUMP_FACTOR * hand_steps + allowance
         return bool(jumps.mean(axis=1).max() > _MOST_JUMPS)
 
     def _radius(self, volume: Volume) -> float:
         """Room for the fingers at full stretch, unless the shields are then too far away."""
-        metre = self.stature / _PERSON
+        metre = self.stature / PERSON
         wrist = self._distances(volume, self.wrists).max()
         fingertip = max(self._distances(volume, self.hands).max(), wrist + _HAND_LENGTH * metre)
         roomy = max(fingertip + _GAP * metre, _SMALLEST_RADIUS * metre)
@@ -162,7 +160,7 @@ def measuring_reach(rig: Object, bones: Sequence[str]) -> Job[Reach]:
     depsgraph = bpy.context.evaluated_depsgraph_get()
     visit(0, depsgraph)
     wrist_path, hand_path, *anchor_paths = map(np.array, zip(*samples, strict=True))
-    stature = _stature(skeleton, depsgraph)
+    stature = stature_of(skeleton, depsgraph)
     if not stature > 0:
         raise ShieldCastError(n_('"{}" has no size to fit a volume to: scale it up'), rig.name)
     return Reach(
@@ -201,22 +199,4 @@ def _arm(skeleton: Skeleton, hands: list[str], shoulders: list[str], stature: fl
         bones = sum(skeleton.gap(*link) for link in pairwise(line[: top + 1]))
         longest = max(longest, bones + math.dist(skeleton.head[line[top]], centre))
     scale = max(map(abs, triple(skeleton.rig.matrix_world.to_scale())))
-    return longest * scale + (_GAP + _HAND_LENGTH / 2) * stature / _PERSON
-
-
-def _stature(skeleton: Skeleton, depsgraph: Depsgraph) -> float:
-    """The character's height: of its skeleton at rest, or of its meshes if they are taller."""
-    matrix = matrix_now(skeleton.rig, depsgraph)
-    rest = moved(matrix, np.array([skeleton.head[joint] for joint in skeleton.joints]))
-    sides = np.ptp(rest, axis=0)
-    with Snapshot(depsgraph, bodies([skeleton.rig])) as snapshot:
-        ends = [
-            end
-            for _, points in snapshot.points()
-            for end in (points[:, 2].min(), points[:, 2].max())
-        ]
-    meshes = np.ptp(ends) if ends else 0
-    # The top joint is at the base of the skull. A raised spear is no part of the height.
-    standing = np.clip(meshes, 1.1 * sides[2], 1.5 * sides[2])
-    # The rig may be lying down.
-    return float(max(standing, sides.max() / 2))
+    return longest * scale + (_GAP + _HAND_LENGTH / 2) * stature / PERSON

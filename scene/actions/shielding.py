@@ -11,16 +11,14 @@ from ..blender.lookup import as_list, original_of
 from ..blender.wording import counted, listed
 from ..model.choices import Aim, Caps, Hands, Spawn, Volume
 from ..model.outcomes import Placed
-from ..model.stamps import Role, is_volume, role_of, whole_of
 from ..model.values import DEFAULT_LOOK, Look, Source
+from ..motion.owners import rig_of
 from ..motion.recipes import read_recipe, recipes_on
-from ..reading.characters import character_of
 from ..reading.hands import find_hands
 from ..reading.skeleton import Skeleton
 from ..reading.timeline import Job
 from ..results.objects import check_result_look
 from ..targets.kinds import VOLUMES
-from ..targets.owners import owner_of
 from .editing import move_to_volume, require_solvable_again
 from .placing import place_shield
 from .reach import measuring_reach
@@ -85,27 +83,6 @@ def adding_shields(
         tuple(warnings),
         rays=tuple((source, shields[bone]) for bone, source in sources.items()),
     )
-
-
-def rig_of(obj: Object) -> Object:
-    """The armature of a character, given any part of it, its volume or one of its shields."""
-    whole = whole_of(obj)
-    if is_volume(whole):
-        obj = owner_of(whole) or obj
-    elif role_of(whole) == Role.RESULT:
-        obj = read_recipe(whole).source.object or obj
-    rig = character_of(obj)
-    # An importer may put the armature under an empty.
-    rigs = [rig] if rig.pose else [child for child in rig.children_recursive if child.pose]
-    if len(rigs) != 1:
-        raise ShieldCastError(
-            n_(
-                '"{}" is not part of one rigged character: '
-                "make an armature or its mesh active, or use Place Shield"
-            ),
-            obj.name,
-        )
-    return rigs[0]
 
 
 def _hands(rig: Object, side: Hands) -> list[str]:

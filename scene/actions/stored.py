@@ -8,14 +8,17 @@ from bpy.types import ID
 
 from ...errors import ShieldCastError, n_
 from ...solvers.checks import require_choice
-from ..blender.lookup import by_name
+from ..blender.lookup import Objects, as_objects, by_name, require_local
 from ..model.outcomes import Outcome
 from ..model.stamps import STAMP, Role, role_of
 from ..reading.changes import checksum_of
-from ..reading.timeline import Job
+from ..reading.timeline import Job, finish
+from ..results.objects import remove_made
 from ..shots.records import records_of, search_in, search_name
 from ..shots.search.sweeping import setting_of
 from .impacts import clear_impacts, updating_impacts
+from .placing import update_results
+from .volleys import remove_volley, updating_volley, volley_checksum
 
 
 class Verbs(NamedTuple):
@@ -38,8 +41,35 @@ VERBS: dict[str | None, Verbs] = {
         lambda record: clear_impacts(search_name(record)),
         _search_checksum,
     ),
+    Role.VOLLEY: Verbs(updating_volley, remove_volley, volley_checksum),
 }
 _first_seen: dict[int, str] = {}
+
+
+def update(results: Objects) -> Outcome:
+    """Solve results again at the current frame, and plan volleys and guards again."""
+    objects = as_objects(results)
+    plain = [obj for obj in objects if role_of(obj) not in VERBS]
+    outcomes = [update_results(plain)] if plain or not objects else []
+    outcomes += [finish(VERBS[role_of(obj)].updating(obj)) for obj in objects if obj not in plain]
+    if len(outcomes) == 1:
+        return outcomes[0]
+    return Outcome(
+        tuple(result for outcome in outcomes for result in outcome.results),
+        "; ".join(outcome.summary for outcome in outcomes),
+        tuple(warning for outcome in outcomes for warning in outcome.warnings),
+    )
+
+
+def remove(objects: Objects) -> None:
+    """Delete results, flares, volumes, volleys or guards, with all that they added."""
+    objects = as_objects(objects)
+    stored = [obj for obj in objects if role_of(obj) in VERBS]
+    for obj in stored:
+        require_local(obj)
+    remove_made([obj for obj in objects if obj not in stored])
+    for obj in stored:
+        VERBS[role_of(obj)].remove(obj)
 
 
 def stored_named(role: str, name: str) -> ID:

@@ -4,7 +4,8 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Literal
 
-from bpy.types import ID, Constraint, DriverVariable, FCurve, Object
+import bpy
+from bpy.types import ID, Constraint, DriverVariable, FCurve, Object, PoseBone
 
 Input = Callable[[DriverVariable], None]
 """Points a driver variable at something."""
@@ -82,7 +83,9 @@ def remove_drivers(obj: Any, paths: set[str]) -> None:
             obj.animation_data.drivers.remove(curve)
 
 
-def constrain(obj: Object, kind: ConstraintKind, target: Object, **settings: Any) -> Constraint:
+def constrain(
+    obj: Object | PoseBone, kind: ConstraintKind, target: Object, **settings: Any
+) -> Constraint:
     constraint = obj.constraints.new(kind)
     constraint.name = _CONSTRAINT_PREFIX + constraint.name
     constraint.show_expanded = False
@@ -102,6 +105,20 @@ def constraints_to(
 def remove_constraints(obj: Object, constraints: Iterable[Constraint]) -> None:
     for constraint in constraints:
         obj.constraints.remove(constraint)
+
+
+def constraint_holders(obj: Object) -> list[Object | PoseBone]:
+    return [obj, *(obj.pose.bones[:] if obj.pose else ())]
+
+
+def remove_constraints_to(targets: Iterable[Object]) -> None:
+    """From every object and bone of the scene that can be changed."""
+    wanted = set(targets)
+    for obj in bpy.context.scene.objects if wanted else ():
+        for holder in () if obj.library else constraint_holders(obj):
+            for constraint in holder.constraints[:]:
+                if getattr(constraint, "target", None) in wanted:
+                    holder.constraints.remove(constraint)
 
 
 def retarget(obj: Object, swaps: Mapping[Object, Object]) -> None:

@@ -37,6 +37,12 @@ def _holder(obj: Object, world: Array, basis: Array) -> Array:
     return world[:3, :3] @ np.linalg.pinv(basis[:3, :3]) if obj.parent else np.eye(3)
 
 
+def lock_in_place(obj: Object) -> None:
+    """For an object whose nodes work in the world's space."""
+    for lock in ("lock_location", "lock_rotation", "lock_scale"):
+        setattr(obj, lock, (True, True, True))
+
+
 def held_in_place(objects: Sequence[Object]) -> list[Object]:
     """Those that would not stay where they are put. Constraints are found out by trying."""
     keyed = [obj for obj in objects if "location" in animated_paths(obj)]

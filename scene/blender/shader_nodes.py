@@ -34,6 +34,11 @@ class ShaderTree(Tree):
         """A custom property of the object; 0 where it has none."""
         return self.attribute(name, "OBJECT")["Fac"]
 
+    def facing(self) -> Value:
+        """1 where the surface faces the eye, and 0 on its outline."""
+        geometry = self.node("ShaderNodeNewGeometry")
+        return abs(geometry["Normal"].dot(geometry["Incoming"]))
+
     def glowing(self, light: Value, opacity: Value, tint: Operand = (1.0, 1.0, 1.0)) -> Value:
         """It covers and tints what is behind, as light alone would not show on a bright set."""
         opacity = opacity.max(0).min(1)

@@ -14,6 +14,8 @@ _NOUNS = {
     "object": (n_("{:,} object"), n_("{:,} objects")),
     "projectile": (n_("{:,} projectile"), n_("{:,} projectiles")),
     "ray": (n_("{:,} ray"), n_("{:,} rays")),
+    "shot": (n_("{:,} shot"), n_("{:,} shots")),
+    "gun": (n_("{:,} gun"), n_("{:,} guns")),
     "shield": (n_("{:,} shield"), n_("{:,} shields")),
     "result": (n_("{:,} result"), n_("{:,} results")),
 }

@@ -13,19 +13,22 @@ from ..actions.bake import Baked, baking
 from ..actions.export import exporting
 from ..actions.impacts import Impacts, finding_impacts
 from ..actions.shielding import adding_shields
+from ..actions.volleys import Volley, adding_volley
 from ..blender.arrays import triple
 from ..blender.lookup import Objects
 from ..model.choices import Clips
-from ..model.options import values_of
+from ..model.options import FrameOptions, values_of
 from ..model.outcomes import Outcome
 from ..model.stamps import is_volume
 from ..model.values import Source
 from ..motion.recipes import is_still_on_moving, read_recipe
 from ..reading.timeline import Job
 from ..shots.recipe import Search, SearchOptions
+from ..shots.volleys.recipe import VolleyOptions, VolleyRecipe
 from .choosing import chosen
 from .options import (
     AddShieldsOptions,
+    AddVolleyOptions,
     BakeOptions,
     ExportOptions,
     FindImpactsOptions,
@@ -36,6 +39,8 @@ from .options import (
 )
 from .selection import (
     character_and_bones,
+    character_in_hand,
+    chosen_guns,
     chosen_targets,
     raycast_sources,
     raycast_targets,
@@ -130,6 +135,14 @@ def find_impacts(context: Context, options: FindImpactsOptions) -> Job[Impacts]:
         )
     targets, shared = chosen_targets(context, options), values_of(options, SearchOptions)
     return finding_impacts(Search(shots, targets, look=options.look(), **shared))
+
+
+def add_volley(context: Context, options: AddVolleyOptions) -> Job[Volley]:
+    character = character_in_hand(context, options)
+    shared = values_of(options, VolleyOptions) | values_of(options, FrameOptions)
+    return adding_volley(
+        VolleyRecipe(character, guns=chosen_guns(context, options, character), **shared)
+    )
 
 
 def placed(context: Context, outcome: Outcome) -> Outcome:

@@ -3,6 +3,7 @@
 `data` is an operator, which names things, or the scene's settings, which point to them.
 """
 
+from dataclasses import fields
 from typing import Any
 
 import bpy
@@ -10,6 +11,7 @@ from bpy.types import Object, Operator, UILayout
 
 from ..model.choices import Fade, Response, Spawn, Targets
 from ..model.stamps import STRENGTH, Role, is_volume
+from ..shots.volleys.recipe import VolleyOptions
 
 
 def form(layout: UILayout | None) -> UILayout:
@@ -103,3 +105,33 @@ def draw_verbs(layout: UILayout, role: Role, name: str) -> None:
     update = layout.operator("shield_cast.update_stored", text="", icon="FILE_REFRESH")
     for button in (update, layout.operator("shield_cast.remove_stored", text="", icon="X")):
         button.role, button.name = role, name
+
+
+def draw_options(layout: UILayout, data: Any, group: Any, *names: str) -> None:
+    """Of an operator, of the panel, or of an object that keeps them as custom properties."""
+    declared = {part.name: part.metadata["property"] for part in fields(group)}
+    for name in names:
+        if isinstance(data, Object) and name in data:
+            layout.prop(data, f'["{name}"]', text=declared[name]["name"])
+        elif "type" in declared[name]:
+            draw_reference(layout, data, name, "objects")
+        elif not isinstance(data, Object):
+            layout.prop(data, name)
+
+
+def draw_volley(layout: UILayout, data: Any) -> None:
+    draw_options(layout, data, VolleyOptions, "count", "at", "rhythm", "seed")
+
+
+def draw_volley_details(layout: UILayout, data: Any) -> None:
+    draw_options(layout.column(align=True), data, VolleyOptions, "miss_share", "body_share")
+    draw_options(layout, data, VolleyOptions, "model", "turn_guns", "response")
+    draw_options(layout.column(align=True), data, VolleyOptions, "max_bounces", "lifetime")
+
+
+def draw_range(layout: UILayout, settings: Any) -> None:
+    draw_switches(layout, settings, "use_range")
+    if settings.use_range:
+        column = layout.column(align=True)
+        column.prop(settings, "frame_start")
+        column.prop(settings, "frame_end")

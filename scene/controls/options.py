@@ -6,7 +6,7 @@ Blender leaves defaults out of a .blend file, so a default cannot change without
 import math
 from dataclasses import dataclass
 
-from bpy.types import ID, Collection, Object
+from bpy.types import Collection, Object
 
 from ...solvers.volumes.bisection import DEFAULT_MAX_ITERATIONS, DEFAULT_TOLERANCE
 from ..blender.arrays import Triple, triple
@@ -36,16 +36,17 @@ from ..model.limits import (
     MOST_SMOOTHING,
 )
 from ..model.options import FrameOptions, Rules, distance, option, reference
-from ..model.stamps import is_volume, role_of
+from ..model.stamps import Role, is_artists, is_volume, role_of
 from ..model.values import COLOUR, Look
 from ..shots.recipe import SearchOptions
+from ..shots.volleys.recipe import VolleyOptions
 
 _FROM_SELECTION = Rules(implies=("source_type", SourceType.SELECTION))
 _NOT_THAT_OF_ADD_SHIELDS = Rules(in_panel_if=("volume", VolumeToUse.AUTO), off=VolumeToUse.AUTO)
 
 
-def _is_artists(block: ID) -> bool:
-    return not role_of(block)
+def _can_fly(obj: Object) -> bool:
+    return role_of(obj) in {None, Role.VOLLEY}
 
 
 def _is_usable_volume(obj: Object) -> bool:
@@ -99,7 +100,7 @@ class LookOptions:
         Object,
         "Object",
         "The object to make linked copies of",
-        _is_artists,
+        is_artists,
         Rules(implies=("spawn", Spawn.OBJECT), needs=("spawn", Spawn.OBJECT)),
     )
 
@@ -178,8 +179,12 @@ class HandOptions:
 
 
 @dataclass(frozen=True)
-class CharacterNames:
+class CharacterName:
     character: str = option("", "Character", "The character, in place of the active one")
+
+
+@dataclass(frozen=True)
+class CharacterNames(CharacterName):
     bone: str = option("", "Bone", "A bone to shield, in place of the hands")
 
 
@@ -237,7 +242,7 @@ class TargetOptions:
         Collection,
         "Collection",
         "The collection of targets",
-        _is_artists,
+        is_artists,
         Rules(implies=("targets", Targets.COLLECTION), needs=("targets", Targets.COLLECTION)),
     )
 
@@ -286,16 +291,28 @@ class ImpactOptions(SearchOptions):
         Collection,
         "Shots",
         "A collection of moving objects, emitters and node objects",
-        _is_artists,
+        is_artists,
         Rules(implies=("projectile", ""), or_object=True),
     )
     projectile: Object | None = reference(
         Object,
         "Shot",
-        "One moving object, emitter or node object, in place of a collection",
-        _is_artists,
+        "One moving object, emitter, node object or volley, in place of a collection",
+        _can_fly,
         Rules(implies=("projectiles", "")),
     )
+
+
+@dataclass(frozen=True)
+class GunNames:
+    guns: Collection | None = reference(
+        Collection,
+        "Guns",
+        "A gun, or a collection of them, in place of the selection",
+        is_artists,
+        Rules(or_object=True),
+    )
+    bone: str = option("", "Bone", "The bone of that gun to fire from")
 
 
 @dataclass(frozen=True)
@@ -376,6 +393,18 @@ class PlaceAtMouseOptions(LookOptions, SurfaceOptions, MouseRay):
 @dataclass(frozen=True)
 class FindImpactsOptions(LookOptions, NamedTargets, ImpactOptions):
     pass
+
+
+@dataclass(frozen=True)
+class AddVolleyOptions(FrameOptions, VolleyOptions, GunNames, CharacterName):
+    pass
+
+
+@dataclass(frozen=True)
+class ShotPlace:
+    volley: str = option("", "Volley", "The volley to add to, in place of the one in the panel")
+    target: str = option("", "Target", "The shield or the mesh to land on")
+    point: Triple = option((0.0, 0.0, 0.0), "Point", "Where to land, in the world", subtype="XYZ")
 
 
 release_at_exit(globals())

@@ -6,10 +6,11 @@ from itertools import islice
 from bpy.types import Collection, Context, Object
 
 from ...errors import ShieldCastError, n_
-from ..blender.lookup import by_name
+from ..blender.lookup import as_objects, by_name
 from ..model.choices import SourceType, Targets
-from ..model.stamps import Role, is_volume, objects_with, role_of
+from ..model.stamps import STAMP, Role, is_volume, objects_with, role_of, stamp_of
 from ..model.values import Source
+from ..motion.owners import character_behind
 from ..motion.recipes import read_recipe
 from ..reading.characters import character_of, has_surface, unless_ours
 from ..reading.sources import (
@@ -19,7 +20,7 @@ from ..reading.sources import (
     selected_bones,
 )
 from ..targets.owners import owner_of
-from .options import CharacterNames, NamedTargets, RaycastOptions, Sources
+from .options import CharacterName, CharacterNames, GunNames, NamedTargets, RaycastOptions, Sources
 
 
 def selected_results(context: Context) -> list[Object]:
@@ -36,15 +37,45 @@ def result_in_hand(context: Context) -> Object | None:
     return context.active_object if context.active_object in results else next(iter(results), None)
 
 
+def character_in_hand(context: Context, options: CharacterName) -> Object:
+    character = scene_object(context, options.character) or context.active_object
+    # A volley, a gun or a guard stands for the character that it was made for.
+    while character and role_of(character) in {Role.GUN, Role.VOLLEY}:
+        character = character.parent or stamp_of(character).get("character")
+    if not (character := character or _only_rig(context)):
+        raise ShieldCastError(n_("No character is active: click one"))
+    return character
+
+
+def chosen_guns(context: Context, options: GunNames, character: Object) -> list[Source]:
+    """Those named, or else all that is selected and no part of the character."""
+    if options.guns:
+        return [Source(obj, options.bone) for obj in as_objects(options.guns)]
+    guns, own = [], character_behind(character)
+    for obj in context.selected_objects:
+        if not role_of(obj) and character_behind(obj) != own:
+            bones = selected_bones(obj) if obj.pose and obj.mode == "POSE" else []
+            guns += [Source(obj, bone) for bone in bones or [""]]
+    return guns
+
+
+def stored_in_hand(context: Context, role: Role) -> Object | None:
+    """The active volley or guard, the active character's, or the last."""
+    everyone, active = objects_with(role), context.active_object
+    if active and (chosen := {active, active.parent}.intersection(everyone)):
+        return chosen.pop()
+    with suppress(ShieldCastError):
+        character = active and character_behind(active)
+        everyone = [obj for obj in everyone if obj[STAMP].get("character") == character] or everyone
+    return everyone[-1] if everyone else None
+
+
 def character_and_bones(context: Context, options: CharacterNames) -> tuple[Object, list[str]]:
     """For Add Shields. With no bones, it finds the hands."""
-    named = scene_object(context, options.character)
-    character = named or context.active_object or _only_rig(context)
-    if not character:
-        raise ShieldCastError(n_("No character is active: click one"))
+    character = character_in_hand(context, options)
     if options.bone:
         return character, [options.bone]
-    is_posing = character.mode == "POSE" and not named
+    is_posing = character.mode == "POSE" and not options.character
     return character, selected_bones(character) if is_posing else []
 
 

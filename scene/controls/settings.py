@@ -14,10 +14,11 @@ from ...errors import ShieldCastError
 from ..actions.editing import edit
 from ..blender.compat import release_at_exit
 from ..model.migrations import FORMAT
-from ..model.options import option
+from ..model.options import FrameOptions, option
 from ..reading.timeline import seen_at
 from ..results.sizes import width_of
 from ..shots.records import impact_list
+from ..shots.volleys.recipe import VolleyOptions
 from .declaring import with_options
 from .options import (
     BakeOptions,
@@ -78,6 +79,18 @@ class ShieldCastImpactSettings(PropertyGroup):
     pass
 
 
+@dataclass(frozen=True)
+class _Speed:
+    use_speed: bool = option(
+        False, "Custom Speed", "Use this speed, not one that suits the character"
+    )
+
+
+@with_options(VolleyOptions, FrameOptions, _Range, _Speed)
+class ShieldCastVolleySettings(PropertyGroup):
+    pass
+
+
 @with_options(
     HandOptions,
     SourceOptions,
@@ -105,6 +118,7 @@ class ShieldCastSettings(PropertyGroup):
         set=_resize_selected,
     )
     bake: PointerProperty(type=ShieldCastBakeSettings)
+    volley: PointerProperty(type=ShieldCastVolleySettings)
     impacts: PointerProperty(type=ShieldCastImpactSettings)
 
 
@@ -124,7 +138,12 @@ def _write_format(*_: object) -> None:
             _settings_in(scene).format = FORMAT
 
 
-_CLASSES = (ShieldCastBakeSettings, ShieldCastImpactSettings, ShieldCastSettings)
+_CLASSES = (
+    ShieldCastBakeSettings,
+    ShieldCastImpactSettings,
+    ShieldCastVolleySettings,
+    ShieldCastSettings,
+)
 _register_classes, _unregister_classes = bpy.utils.register_classes_factory(_CLASSES)
 
 

@@ -153,6 +153,17 @@ class OtherResponse(Choice):
     BOUNCE = "BOUNCE", 3, "Bounce", Response.BOUNCE.description
 
 
+class At(Choice):
+    SHIELDS = "SHIELDS", 0, "Shields", "Shots land on the shields"
+    BODY = "BODY", 1, "Body", "Every shot goes for the body"
+
+
+class Rhythm(Choice):
+    EVEN = "EVEN", 0, "Even", "Spread over the clip"
+    BURSTS = "BURSTS", 1, "Bursts", "Three or four in quick succession, and then a pause"
+    MARKERS = "MARKERS", 2, "Markers", "One lands on each timeline marker"
+
+
 class Surface(Choice):
     AUTO = "AUTO", 0, "Auto", "A mesh in front of or inside a volume, else the volume"
     MESH = "MESH", 1, "Meshes", "Meshes only"

@@ -23,6 +23,7 @@ MOST_BAKED_POSES = 5_000_000
 MOST_EXPORTED_POSES = 20_000_000
 """Objects and bones, times frames."""
 MOST_SHOTS = 500_000
+MOST_IN_A_VOLLEY = 5000
 MOST_SHOT_FRAMES = 50_000_000
 """Shots times frames."""
 MOST_BOUNCINESS = 10

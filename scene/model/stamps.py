@@ -31,6 +31,8 @@ class Role(StrEnum):
     REPLAY = "REPLAY"
     """Stands in for a particle system whose shots are blocked."""
     LOG = "LOG"
+    VOLLEY = "VOLLEY"
+    GUN = "GUN"
     NODES = "NODES"
     COLLECTION = "COLLECTION"
     MATERIAL = "MATERIAL"
@@ -47,6 +49,10 @@ def role_of(block: ID | None) -> str | None:
     """None for everything that is the artist's own."""
     stored = block.get(STAMP) if block else None
     return stored.get("role") if stored is not None and hasattr(stored, "to_dict") else None
+
+
+def is_artists(block: ID) -> bool:
+    return not role_of(block)
 
 
 def is_volume(obj: Object | None) -> bool:

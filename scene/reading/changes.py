@@ -22,7 +22,7 @@ from .ranges import animatable_parts, with_all_that_moves
 from .visibility import may_be_seen
 
 _POSE = ("location", "rotation_euler", "rotation_quaternion", "rotation_axis_angle", "scale")
-_NOT_MOTION = {"color", '["glow"]', '["pattern"]', '["until_struck"]'}
+_NOT_MOTION = {"color", '["size"]', '["glow"]', '["pattern"]', '["until_struck"]'}
 _ONLY_INTERFACE = ("active", "is_active", "is_override", "show_expanded", "show_in_", "show_on_")
 _NOT_SETTINGS = {*ID.bl_rna.properties.keys(), "trail_count"}
 """Blender changes the last as it opens a file."""

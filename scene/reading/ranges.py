@@ -14,7 +14,7 @@ from ..blender.drivers import drivers_of
 from ..blender.keys import strips_of
 from ..blender.lookup import node_groups_of
 from ..model.limits import MOST_FRAMES, require_frame, require_within
-from ..model.stamps import Role, role_of
+from ..model.stamps import STAMP, Role, role_of
 
 CLOCKED_MODIFIERS = {
     "WAVE",
@@ -49,6 +49,8 @@ def animated_range(objects: Iterable[Object]) -> tuple[int, int] | None:
     """The first and the last frame on which anything moves them; None if nothing does."""
     scene, ends = bpy.context.scene, []
     for obj in with_all_that_moves(objects):
+        if role_of(obj) == Role.VOLLEY:
+            ends += obj[STAMP].get("flying", ())
         if _runs_by_itself(obj):
             ends += [scene.frame_start, scene.frame_end]
         for block in animatable_parts(obj):

@@ -69,6 +69,13 @@ class Skeleton:
         # A chain of one or two bones has no hips apart from its root.
         return joint if self.children[joint] else root
 
+    def chest(self) -> str | None:
+        """Up the spine from the hips, the joint that carries the arms and the neck."""
+        joint = hips = self.hips()
+        while joint and self.children[joint] and (joint == hips or len(self.children[joint]) < 3):
+            joint = self._heaviest(self.children[joint])
+        return joint if joint and self.children[joint] else hips
+
     def limb_top(self, joint: str) -> str:
         """A limb ends where a large branch leaves it: fingers are small, the other arm is not."""
         while (parent := self.parent[joint]) and self.parent[parent]:

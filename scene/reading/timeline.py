@@ -3,7 +3,7 @@
 import math
 from collections import deque
 from collections.abc import Callable, Generator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from typing import Any, Self, TypeVar
 
 import bpy
@@ -33,6 +33,16 @@ def finish(job: Job[T], on_progress: Callable[[float], Any] = bool) -> T:
         return done.value
     finally:
         job.close()
+
+
+def part_of(job: Job[T], start: float, end: float) -> Job[T]:
+    """The job, with its progress running from `start` to `end`."""
+    with closing(job):
+        try:
+            while True:
+                yield start + (end - start) * next(job)
+        except StopIteration as done:
+            return done.value
 
 
 class Clock:
@@ -99,7 +109,7 @@ class Clock:
         self._scene.frame_set(math.floor(time), subframe=time % 1)
 
 
-def walk(frames: Sequence[int], visit: Callable[[float, Depsgraph], Any]) -> Job[None]:
+def walk(frames: Sequence[float], visit: Callable[[float, Depsgraph], Any]) -> Job[None]:
     """Calls `visit` on each frame, in rising order, with a `Clock`."""
     with Clock(frames[-1]) as clock:
         run_up = clock.run_up(frames[0])

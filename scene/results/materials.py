@@ -64,12 +64,8 @@ def _build_flash() -> Material:
 
 def _build_beam(flare_attribute: str) -> Material:
     material, tree = ShaderTree.new_material("Beam", (*COLOUR, 0.8))
-    geometry, colour = (
-        tree.node("ShaderNodeNewGeometry"),
-        tree.node("ShaderNodeObjectInfo")["Color"],
-    )
-    facing = abs(geometry["Normal"].dot(geometry["Incoming"]))
-    core = facing ** tree.mix(tree.attribute(flare_attribute)["Fac"], 2.5, 7.0)
+    colour = tree.node("ShaderNodeObjectInfo")["Color"]
+    core = tree.facing() ** tree.mix(tree.attribute(flare_attribute)["Fac"], 2.5, 7.0)
     light = tree.mix(core**4 * 0.45, colour, (1.0, 1.0, 1.0)) * tree.field("glow") * 2.2
     tree.show(tree.glowing(light, core * 0.85, colour))
     return material

@@ -150,7 +150,7 @@ def set_pose(obj: Object, location: Any, rotation: Matrix) -> None:
     obj.scale = scale
 
 
-def remove(objects: Objects) -> None:
+def remove_made(objects: Objects) -> None:
     """Delete results, flares or volumes, with their helpers, keys, markers and meshes."""
     objects = as_objects(objects)
     for obj in objects:

@@ -1,14 +1,14 @@
 """What a search finds."""
 
 from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from bpy.types import Object
 
 from ...solvers.checks import Array
 from .kinds.gathering import ShotSet
-from .paths import Paths
+from .paths import Paths, in_order
 from .recipe import Search
 
 
@@ -46,8 +46,32 @@ class Found:
     paths: Paths
     gone: Array
     """Where the blocked shots go, and when each shot vanishes."""
-    warnings: tuple[str, ...]
+    wedged: tuple[int, ...]
+    """The shots that stuck at the limit of bounces."""
     blind_spots: tuple[str, ...]
+
+    def only(self, numbers: Array, shots: ShotSet) -> "Found":
+        """What was found for some of the shots, which are now `shots`, in that order."""
+        renumbered = np.full(self.shots.count, -1)
+        renumbered[numbers] = np.arange(len(numbers))
+        rows, paths = self.rows.copy(), self.paths.copy()
+        rows["shot"], paths["shot"] = renumbered[rows["shot"]], renumbered[paths["shot"]]
+        impacts = []
+        for impact, number in zip(self.impacts, rows["shot"].tolist(), strict=True):
+            if number >= 0:
+                shot = shots.shot(number)
+                impacts.append(
+                    replace(impact, projectile=shot.object, index=shot.index, name=shot.name)
+                )
+        return replace(
+            self,
+            shots=shots,
+            rows=rows[rows["shot"] >= 0],
+            impacts=tuple(impacts),
+            paths=in_order([paths[paths["shot"] >= 0]]),
+            gone=self.gone[numbers],
+            wedged=tuple(int(renumbered[n]) for n in self.wedged if renumbered[n] >= 0),
+        )
 
     def by_target(self) -> dict[Object, list[int]]:
         """The places of each target's impacts."""

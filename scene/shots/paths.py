@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from itertools import pairwise
 
 import bpy
 import numpy as np
@@ -78,6 +79,18 @@ def keys_between(key: Array, after: Array, times: Array) -> Array:
     """Keys at `times`, on the arc from one key to the next."""
     before, after = np.repeat(key, len(times)), np.repeat(after, len(times))
     return keys(before["shot"], times, *on_arcs(before, after, times), before["pull"])
+
+
+def straightened(path: Paths) -> Paths:
+    """For what runs straight between keys: a fall gets one every half frame."""
+    rows = [path]
+    for key, after in pairwise(path):
+        if key["pull"].any():
+            times = np.arange(math.floor(2 * key["time"]) + 1, 2 * after["time"] - 0.1) / 2
+            rows.append(keys_between(key, after, times))
+    path = in_order(rows)
+    # Of two that are too near, the later stays.
+    return path[np.diff(path["time"], append=np.inf) >= SHORTEST_GAP]
 
 
 def on_arcs(

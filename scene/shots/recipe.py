@@ -105,6 +105,7 @@ class Search(SearchOptions):
 
     `projectiles` holds objects, particle emitters and node objects. A shot is a sphere of `radius`,
     or of its `own_size`. With `shields`, visible shields and force fields are targets too.
+    Shots pass through what is in `ignore`. The `body` is by default the rigged targets.
 
     `response` is PASS, VANISH, STOP or BOUNCE, and the body and scenery can have their own. A
     bounce keeps `bounciness` of the speed, and with `fall` the shot then drops under gravity. It
@@ -117,6 +118,8 @@ class Search(SearchOptions):
     projectiles: Objects
     targets: Objects | None = None
     look: Look = field(default=DEFAULT_LOOK, kw_only=True)
+    body: Objects | None = field(default=None, kw_only=True)
+    ignore: Objects = field(default=(), kw_only=True)
 
     def __post_init__(self) -> None:
         require_name(self.name)
@@ -136,16 +139,17 @@ class Search(SearchOptions):
             raise ShieldCastError(
                 n_("An impact has no ray for a beam: choose another Type for the flares")
             )
-        convert(self, substeps=int, projectiles=storable)
+        convert(self, substeps=int, projectiles=storable, ignore=storable)
         convert(self, shields=bool, own_size=bool, fall=bool, ride=bool, markers=bool)
-        if self.targets is not None:
-            convert(self, targets=storable)
+        convert(
+            self, **{name: storable for name in ("targets", "body") if vars(self)[name] is not None}
+        )
 
     @classmethod
     def restored(cls, entries: Entries) -> Self:
         named = {
             name: restored_objects(entries[name])
-            for name in ("projectiles", "targets")
+            for name in ("projectiles", "targets", "body", "ignore")
             if name in entries
         }
         return unpacked(cls, entries, look=unpacked(Look, entries["look"]), **named)

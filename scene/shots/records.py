@@ -88,3 +88,11 @@ def impact_list(scene: Any, name: str = "") -> ImpactList | None:
 
     through = sum(flare.get("impact_kind") == BODY for flare in flares)
     return ImpactList(collection, "objects", len(flares), through, flare_entry)
+
+
+def artists_markers() -> list[int]:
+    """The frames of the timeline markers that no search added."""
+    scene = bpy.context.scene
+    stored = [record[STAMP].get("markers", {}).values() for record in records_of(scene).values()]
+    ours = {(marker["name"], marker["frame"]) for markers in stored for marker in markers}
+    return sorted({m.frame for m in scene.timeline_markers if (m.name, m.frame) not in ours})

@@ -5,7 +5,7 @@ import platform
 import bpy
 import numpy as np
 
-from . import animation, growth, particles, raycasts
+from . import animation, fights, growth, particles, raycasts
 
 CASES = (
     raycasts.quads_and_triangles,
@@ -21,7 +21,8 @@ CASES = (
     animation.shields,
     animation.ripples,
     animation.live_rays,
-    animation.volley,
+    animation.keyed_shots,
+    fights.volleys,
     particles.particles,
     growth.growth,
 )

@@ -62,7 +62,7 @@ def shields() -> Iterator[str]:
     yield versus("Playing it with 10 live shields", times, "none", within=1.3)
 
 
-def volley() -> Iterator[str]:
+def keyed_shots() -> Iterator[str]:
     rig, random = scenes.guard(detail=6), np.random.default_rng(0)
     api.place_shield(api.Source(rig, "hand.L"), live=True)
     shots = []
@@ -83,7 +83,7 @@ def volley() -> Iterator[str]:
         "frame_set loop": lambda: play(np.arange(1, 250.1, 0.25).tolist()),
     }
     times = race(both, 2, before=lambda *_: api.clear_impacts())
-    work = f"1,000 projectiles, 250 frames, 4 substeps ({len(found[0].impacts)} impacts)"
+    work = f"1,000 keyed shots, 250 frames, 4 substeps ({len(found[0].impacts)} impacts)"
     yield versus(work, times, "frame_set loop", within=1.3)
 
 

@@ -12,7 +12,7 @@ from ....solvers.checks import Array
 from ....solvers.sweeps.impacts import Moves
 from ...blender.lookup import Objects, as_objects, require_posable
 from ...model.limits import require_few_enough
-from ...model.stamps import role_of
+from ...model.stamps import Role, objects_with, role_of
 from ...reading.characters import ancestors
 from ...reading.ranges import animated_range
 from ..paths import Paths
@@ -20,15 +20,20 @@ from .base import Shot, Shots, State
 from .node_points import DOMAINS, NodeShots, has_own_nodes
 from .objects import ObjectShots
 from .particles import ParticleShots, emitting_systems
+from .volleys import VolleyShots
 
-KINDS_OF_SHOT: tuple[type[Shots], ...] = (ObjectShots, ParticleShots, NodeShots)
+KINDS_OF_SHOT: tuple[type[Shots], ...] = (ObjectShots, ParticleShots, NodeShots, VolleyShots)
 
 
 class ShotSet:
     """Shots of several kinds, numbered one kind after another."""
 
-    def __init__(self, given: list[Object], will_block: bool, undo: ExitStack) -> None:
-        tops = _without_parts(given)
+    def __init__(
+        self, given: list[Object], will_block: bool, undo: ExitStack, planned: Shots | None = None
+    ) -> None:
+        volleys = objects_with(Role.VOLLEY, given)
+        self._volleys = [*map(VolleyShots.of, volleys), *filter(None, [planned])]
+        tops = _without_parts([obj for obj in given if obj not in volleys])
         self._candidates = {
             obj: [NodeShots(obj, domain, undo) for domain in DOMAINS]
             for obj in tops
@@ -56,7 +61,7 @@ class ShotSet:
             for obj in self._plain
             if obj in self._candidates and not any(s.flies for s in self._candidates[obj])
         ]
-        kinds = [self._bodies, ObjectShots(shaped), *self._particles, *nodes]
+        kinds = [self._bodies, ObjectShots(shaped), *self._particles, *nodes, *self._volleys]
         self.kinds = [shots for shots in kinds if shots.count]
         self._firsts = np.cumsum([0, *(shots.count for shots in self.kinds)])
 
@@ -105,7 +110,7 @@ class ShotSet:
 
 
 def shot_objects(projectiles: Objects) -> list[Object]:
-    given = [obj for obj in as_objects(projectiles) if not role_of(obj)]
+    given = [obj for obj in as_objects(projectiles) if role_of(obj) in {None, Role.VOLLEY}]
     if not given:
         raise ShieldCastError(n_("There are no projectiles: put moving objects in the collection"))
     require_few_enough(len(given))

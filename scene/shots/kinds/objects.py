@@ -2,7 +2,6 @@
 
 import math
 from contextlib import ExitStack
-from itertools import pairwise
 
 import bpy
 import numpy as np
@@ -33,7 +32,7 @@ from ...reading.characters import has_surface
 from ...reading.ranges import is_our_switch
 from ...reading.visibility import Visibility
 from ...results.helpers import new_helper
-from ..paths import SHORTEST_GAP, Paths, by_shot, gravity, in_order, keys_between
+from ..paths import Paths, by_shot, gravity, straightened
 from .base import Block, Shot, Shots, State
 
 _KINEMATIC = "rigid_body.kinematic"
@@ -144,7 +143,7 @@ def _is_simulated(obj: Object) -> bool:
 def _take_over(shot: Object, path: Paths, gone: float) -> Object:
     helper = new_helper(f"Path {shot.name}", None, Role.PATH)
     helper["impact_frame"], helper.rotation_mode = float(path["time"][0]), "QUATERNION"
-    path = _straightened(path)
+    path = straightened(path)
     write_keys(helper, "location", path["time"], path["point"])
     write_keys(helper, "rotation_quaternion", path["time"], continuous(path["turn"].astype(float)))
     restamp(helper, had_animation=bool(shot.animation_data))
@@ -160,18 +159,6 @@ def _take_over(shot: Object, path: Paths, gone: float) -> Object:
         restamp(helper, kinematic=shot.rigid_body.kinematic)
         drive(shot, _KINEMATIC, -1, " or ".join(["frame>=impact", *_kinematic_spans(shot)]), inputs)
     return helper
-
-
-def _straightened(path: Paths) -> Paths:
-    """Blender's keys run straight, so a fall gets one every half frame."""
-    rows = [path]
-    for key, after in pairwise(path):
-        if key["pull"].any():
-            times = np.arange(math.floor(2 * key["time"]) + 1, 2 * after["time"] - 0.1) / 2
-            rows.append(keys_between(key, after, times))
-    path = in_order(rows)
-    # Of two that are too near, the later stays.
-    return path[np.diff(path["time"], append=np.inf) >= SHORTEST_GAP]
 
 
 def _kinematic_spans(shot: Object) -> list[str]:

@@ -14,6 +14,7 @@ from ...blender.arrays import triple
 from ...blender.drivers import drive, value_of
 from ...blender.geometry_nodes import GeometryTree, add_modifier
 from ...blender.lookup import original_of
+from ...blender.moving import lock_in_place
 from ...blender.nodes import Value
 from ...blender.temporary import set_until
 from ...model.stamps import Role, stamp, stamp_of
@@ -102,8 +103,7 @@ def add_replay(
         modifier=modifier.persistent_uid,
         rendered=modifier.show_render,
     )
-    for lock in ("lock_location", "lock_rotation", "lock_scale"):
-        setattr(replay, lock, (True, True, True))
+    lock_in_place(replay)
     group = _replay_group(name, flights, len(shots), looks)
     add_modifier(replay, "Replay", group).show_render = modifier.show_render
     for path in HIDING:

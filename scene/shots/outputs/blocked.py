@@ -37,7 +37,10 @@ class BlockedShots(Output):
         )
         for block in taken:
             block.release()
-        discard_with_data({block.helper for block in taken})
+        discard_with_data(
+            {block.helper for block in taken}
+            - {block.helper for block in _blocks() if block.owner not in owners}
+        )
         helpers = found.shots.block(found.paths, found.gone)
         for helper in helpers:
             restamp(helper, search=name)

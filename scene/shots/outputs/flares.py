@@ -13,7 +13,7 @@ from ...model.outcomes import Outcome
 from ...model.poses import Poses
 from ...model.stamps import Role, restamp, role_of, whole_of
 from ...model.values import Look
-from ...results.objects import bend_for, remove, spawn
+from ...results.objects import bend_for, remove_made, spawn
 from ...results.shapes import Curve
 from ...targets.kinds import kind_of
 from ..found import Found, Impact
@@ -44,14 +44,14 @@ class Flares(Output):
                 flare, search=search.name, marker=marker_for(impact) if search.markers else None
             )
             trail = keys(np.zeros(1), impact.frame, impact.location, IDENTITY)
-            if search.ride:
+            if search.ride and number in trails:
                 trail = trails[number][trails[number]["time"] <= impact.frame + self.trail(search)]
             _key_motion(flare, impact, trail, up, search.look)
             _key_life(flare, impact, search.duration)
         return Outcome(tuple(flare for flare, _ in flares), "")
 
     def clear(self, name: str) -> None:
-        remove([flare for flare in made_by(name, Role.FLARE) if not flare.override_library])
+        remove_made([flare for flare in made_by(name, Role.FLARE) if not flare.override_library])
 
     def exported(self) -> list[Object]:
         return [obj for obj in bpy.context.scene.objects if role_of(whole_of(obj)) == Role.FLARE]

@@ -9,6 +9,7 @@ from ...blender.discarding import discarding_together
 from ...blender.unkeyed import UnkeyedValues
 from ...model.outcomes import Outcome
 from ..found import Found
+from ..recipe import Search
 from .base import Output
 from .blocked import BlockedShots
 from .flares import Flares
@@ -28,6 +29,10 @@ def outputs_suspended() -> Iterator[None]:
         for output in OUTPUTS:
             output.suspend(undo)
         yield
+
+
+def longest_trail(search: Search) -> float:
+    return max(output.trail(search) for output in OUTPUTS)
 
 
 def write_outputs(found: Found) -> Outcome:

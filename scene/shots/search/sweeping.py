@@ -1,6 +1,5 @@
 """One pass over the timeline, in which shots and targets are read and swept against each other."""
 
-from collections.abc import Sequence
 from contextlib import ExitStack
 from typing import NamedTuple
 
@@ -12,11 +11,8 @@ from bpy.types import Object
 from ....errors import n_
 from ....solvers.checks import Array
 from ...blender.lookup import frames_per_second
-from ...blender.wording import listed
 from ...model.choices import Response
 from ...model.limits import (
-    MOST_BOUNCES,
-    MOST_BOUNCES_IN_A_STEP,
     MOST_SAMPLES,
     MOST_SHOT_FRAMES,
     require_within,
@@ -25,8 +21,9 @@ from ...reading.changes import checksum_of
 from ...reading.ranges import animated_range, frame_range
 from ...reading.timeline import Clock, Job, blocked_drivers
 from ..found import Found, Impact
+from ..kinds.base import Shots
 from ..kinds.gathering import ShotSet, shot_objects
-from ..recipe import BODY, Search
+from ..recipe import Search
 from .moments import Moment, Stepper
 from .striking import Pursuit
 from .targets import TargetReader, targets_of
@@ -63,15 +60,21 @@ def setting_of(search: Search) -> Setting:
     return Setting(shots, targets, frames)
 
 
-def sweeping(search: Search, setting: Setting, trail: float = 0) -> Job[Found]:
-    """It leaves the scene as it was. Struck spots are followed for `trail` frames."""
+def sweeping(
+    search: Search, setting: Setting, trail: float = 0, planned: Shots | None = None
+) -> Job[Found]:
+    """It leaves the scene as it was. Struck spots are followed for `trail` frames.
+
+    `planned` are shots that are not in the scene yet.
+    """
     scene, frames, substeps = bpy.context.scene, setting.frames, search.substeps
     shown = frames
     if search.blocks:
         # Beyond the search, a replay must still show its particles, and what stuck must ride on.
         shown = frame_range((), min(frames[0], scene.frame_start), max(frames[-1], scene.frame_end))
     with ExitStack() as undo:
-        shots, targets = ShotSet(setting.shots, search.blocks, undo), TargetReader(setting.targets)
+        shots = ShotSet(setting.shots, search.blocks, undo, planned)
+        targets = TargetReader(setting.targets, search.body)
         clock = undo.enter_context(Clock(shown[-1] + 1))
         begun = yield from _rehearsing(shots, clock, shown)
         way_out = n_("use fewer shots, or a shorter range")
@@ -99,7 +102,6 @@ def sweeping(search: Search, setting: Setting, trail: float = 0) -> Job[Found]:
     rows = rows[np.lexsort((rows["shot"], rows["time"]))]
     impacts = tuple(_public(row, shots, targets) for row in rows)
     paths = pursuit.paths(shown[-1] + 1)
-    warnings = _warnings(impacts, [shots.shot(number).name for number in pursuit.wedged])
     blind_spots = _blind_spots(frames, bool(shots.count) and stepper.saw_motion)
     return Found(
         search,
@@ -110,7 +112,7 @@ def sweeping(search: Search, setting: Setting, trail: float = 0) -> Job[Found]:
         pursuit.spots.trails(),
         paths,
         pursuit.gone,
-        warnings,
+        tuple(pursuit.wedged),
         blind_spots,
     )
 
@@ -146,19 +148,6 @@ def _public(row: Array, shots: ShotSet, targets: TargetReader) -> Impact:
         row["velocity"] * frames_per_second(),
         float(row["size"]),
     )
-
-
-def _warnings(impacts: Sequence[Impact], wedged: list[str]) -> tuple[str, ...]:
-    through = list(dict.fromkeys(impact.name for impact in impacts if impact.kind == BODY))
-    warnings = [rpt_("Reached the body: {}").format(listed(through))] if through else []
-    if wedged:
-        warnings.append(
-            rpt_(
-                "{} stuck at the limit of {:,} bounces, or {} in one substep: "
-                "end ricochets sooner, or raise Substeps"
-            ).format(listed(wedged), MOST_BOUNCES, MOST_BOUNCES_IN_A_STEP)
-        )
-    return tuple(warnings)
 
 
 def _blind_spots(frames: range, saw_motion: bool) -> tuple[str, ...]:

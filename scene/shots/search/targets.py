@@ -9,7 +9,7 @@ from ....errors import ShieldCastError, n_
 from ....solvers.checks import Array, as_point_pairs
 from ....solvers.sweeps.impacts import Moves
 from ...blender.arrays import matrix_now
-from ...blender.lookup import Objects, require_posable
+from ...blender.lookup import Objects, as_objects, require_posable
 from ...model.limits import require_size
 from ...model.stamps import Role, is_volume, role_of, whole_of
 from ...reading.characters import ancestors, barriers, bodies, character_of, scenery
@@ -25,10 +25,11 @@ from .volume_obstacles import VolumeObstacle
 class TargetReader:
     """Reads some targets at any moment, by the numbers of their parts."""
 
-    def __init__(self, objects: list[Object]) -> None:
+    def __init__(self, objects: list[Object], body: Objects | None = None) -> None:
         self.objects, self.parts = objects, Parts()
         self._visibility, self._meshes = Visibility(objects), MeshWatch(self.parts)
         self._rigged = {obj for obj in objects if character_of(obj).pose and not role_of(obj)}
+        self._body = set(bodies(body)) if body is not None else self._rigged or set(objects)
 
     def read(self, depsgraph: Depsgraph) -> dict[int, Obstacle]:
         shown = self._visibility.shown()
@@ -45,7 +46,7 @@ class TargetReader:
         target = self.parts.owners[part]
         if role := role_of(target):
             return role if is_volume(target) else SHIELD
-        return BODY if target in self._rigged or not self._rigged else SCENERY
+        return BODY if target in self._body else SCENERY
 
     def is_turret(self, part: int, obstacles: dict[int, Obstacle]) -> bool:
         """Whether it is an unrigged mesh, and not a room around what the shots are aimed at."""
@@ -65,11 +66,12 @@ def targets_of(search: Search, shots: list[Object]) -> list[Object]:
     targets = bodies(scenery() if search.targets is None else search.targets)
     if search.shields:
         targets += barriers()
-    flying = set(shots)
+    flying, ignored = set(shots), set(as_objects(search.ignore))
     targets = [
         obj
         for obj in dict.fromkeys(targets)
         if flying.isdisjoint([obj, *ancestors(obj)])
+        and obj not in ignored
         and role_of(whole_of(obj)) not in {Role.FLARE, Role.REPLAY}
     ]
     if not targets:

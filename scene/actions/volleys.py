@@ -1,0 +1,187 @@
+"""Add Volley, Shoot Here, and firing a volley again."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+
+import bpy
+import numpy as np
+from bpy.app.translations import pgettext_rpt as rpt_
+from bpy.types import ID, Object
+from numpy.typing import ArrayLike
+
+from ...errors import ShieldCastError, n_
+from ...solvers.checks import as_point
+from ...solvers.orientation import UP
+from ..blender.arrays import matrix_now, moved, triple
+from ..blender.fields import add_field
+from ..blender.lookup import evaluated, original_of, require_editable, require_local
+from ..blender.moving import lock_in_place
+from ..blender.unkeyed import UnkeyedValues
+from ..blender.wording import counted, listed
+from ..model.choices import Rhythm
+from ..model.outcomes import Outcome
+from ..model.stamps import Role, objects_with, restamp, stamp, stamp_of
+from ..reading.builds import Build
+from ..reading.changes import checksum_of
+from ..reading.characters import barriers, has_surface, scenery
+from ..reading.timeline import Job
+from ..results.objects import put_in_scene, remove_made
+from ..results.shapes import swap_mesh
+from ..shots.bolts import BOLT_COLOUR, add_bolts
+from ..shots.kinds.gathering import ShotSet
+from ..shots.kinds.volleys import set_shots_input
+from ..shots.legs import leg_table
+from ..shots.outputs.table import clear_outputs, outputs_suspended, write_outputs
+from ..shots.records import artists_markers, records_of, search_name
+from ..shots.volleys.guns import add_guns, release_guns, turn_guns
+from ..shots.volleys.planning import Plan, frames_for, planning
+from ..shots.volleys.recipe import (
+    AddedShot,
+    VolleyRecipe,
+    added_to,
+    recipe_in,
+    size_for,
+    store_volley,
+)
+from .impacts import Impacts, reported
+
+
+@dataclass(frozen=True, kw_only=True)
+class Volley(Impacts):
+    """Its `results` hold the volley's own object."""
+
+    shots: Object
+    """That object, as `find_impacts`, `guard`, `update` and `remove` take it."""
+
+
+def adding_volley(recipe: VolleyRecipe) -> Job[Volley]:
+    return _firing(recipe, [], None)
+
+
+def updating_volley(volley: Object) -> Job[Volley]:
+    return _firing(recipe_in(volley), added_to(volley), volley)
+
+
+def shooting_here(volley: Object, target: Object, point: ArrayLike) -> Job[Volley]:
+    """Add a shot to a volley, which lands on the current frame at `point` on `target`."""
+    volley, target, place = original_of(volley), original_of(target), as_point("point", point)
+    recipe, depsgraph = recipe_in(volley), bpy.context.evaluated_depsgraph_get()
+    posed = evaluated(target, depsgraph)
+    if not has_surface(target):
+        raise ShieldCastError(
+            n_('"{}" has no surface to land on: click a shield or a mesh'), target.name
+        )
+    local = triple(moved(np.linalg.pinv(matrix_now(target, depsgraph)), place))
+    is_found, _, normal, _ = (
+        posed.closest_point_on_mesh(local) if target.type == "MESH" else [None] * 4
+    )
+    frame = round(bpy.context.scene.frame_current_final)
+    shot = AddedShot(target, local, triple(normal if is_found else UP), frame)
+    return _firing(recipe, [*added_to(volley), shot], volley)
+
+
+def remove_volley(volley: Object) -> Outcome:
+    require_local(volley)
+    name = volley.name
+    for search, record in records_of(bpy.context.scene).items():
+        if _is_search_of(record, volley):
+            clear_outputs(search)
+    release_guns(volley)
+    remove_made([volley, *objects_with(Role.GUN, volley.children)])
+    return Outcome((), rpt_("Removed {}").format(listed([name])))
+
+
+def volley_checksum(volley: Object) -> str:
+    recipe = recipe_in(volley)
+    guns = [gun.object for gun in recipe.guns if gun.object]
+    markers = artists_markers() if recipe.rhythm == Rhythm.MARKERS else ()
+    everything = [volley, recipe.character, *guns, *scenery(), *barriers()]
+    return checksum_of(everything, frames_for(recipe), markers, recipe.model)
+
+
+def _firing(recipe: VolleyRecipe, added: Sequence[AddedShot], volley: Object | None) -> Job[Volley]:
+    if volley:
+        require_local(volley)
+    for gun in recipe.guns if recipe.turn_guns else ():
+        require_editable(gun.object or recipe.character)
+    # Nothing is written until the plan is whole, so cancelling has nothing to undo.
+    with outputs_suspended():
+        plan = yield from planning(recipe, added, volley["size"] if volley else None)
+    unkeyed = UnkeyedValues()
+    volley = volley or _new_volley(plan.stage.build)
+    recipe = _load(volley, recipe, added, plan)
+    with ExitStack() as nothing:
+        shots = ShotSet([volley], True, nothing)
+    shots.settle()
+    search = replace(plan.found.search, projectiles=volley, name=_search_name(volley))
+    found = replace(plan.found.only(plan.tries, shots), search=search)
+    unkeyed.restore()
+    outcome = reported(found, write_outputs(found))
+    restamp(volley, search=search.name, checksum=volley_checksum(volley))
+    summary = rpt_("Fired {} from {}").format(
+        counted(shots.count, "shot"), counted(len(recipe.guns), "gun")
+    )
+    warnings = (*plan.warnings, *outcome.warnings, *_remarks(recipe, plan.stage.frames))
+    return Volley(
+        **vars(replace(outcome, results=(volley,), summary=summary, warnings=warnings)),
+        shots=volley,
+    )
+
+
+def _new_volley(build: Build) -> Object:
+    volley = bpy.data.objects.new("Volley", bpy.data.meshes.new("Volley"))
+    stamp(volley, Role.VOLLEY)
+    lock_in_place(volley)
+    volley.color, volley.visible_shadow = (*BOLT_COLOUR, 1), False  # pyright: ignore[reportAttributeAccessIssue]
+    add_field(volley, "size", size_for(build), "The radius of each shot", "DISTANCE", least=0.0)
+    add_field(volley, "glow", 1, "How bright the shots are", "NONE", least=0.0)
+    add_bolts(volley)
+    put_in_scene([volley], Role.RESULT)
+    return volley
+
+
+def _load(
+    volley: Object, recipe: VolleyRecipe, added: Sequence[AddedShot], plan: Plan
+) -> VolleyRecipe:
+    """Give the object its shots, its guns and its recipe."""
+    build, legs = plan.stage.build, plan.legs
+    guns = recipe.guns or add_guns(volley, plan.new_guns, 0.05 * build.stature)
+    recipe = replace(recipe, guns=guns, speed=recipe.speed_for(build))
+    swap_mesh(volley, leg_table(volley.name, legs))
+    store_volley(volley, recipe, added)
+    restamp(volley, flying=[float(legs["start"].min()), float(legs["end"].max())])
+    set_shots_input(volley, "Blocked", None)
+    set_shots_input(volley, "Model", recipe.model)
+    set_shots_input(volley, "Use Model", bool(recipe.model))
+    release_guns(volley)
+    if recipe.turn_guns:
+        turn_guns(volley, recipe.guns, legs, plan.fired_by)
+    bpy.context.view_layer.update()
+    return recipe
+
+
+def _is_search_of(record: ID, volley: Object) -> bool:
+    shots = stamp_of(record).get("options", {}).get("projectiles")
+    return isinstance(shots, dict) and list(shots.values()) == [volley]
+
+
+def _search_name(volley: Object) -> str:
+    """Its own, or else a new one: a duplicate has its original's."""
+    records, name = records_of(bpy.context.scene), search_name(volley) or volley.name
+    while name in records and not _is_search_of(records[name], volley):
+        name = volley.name if name != volley.name and volley.name not in records else f"{name}+"
+    return name
+
+
+def _remarks(recipe: VolleyRecipe, frames: range) -> Iterator[str]:
+    scene = bpy.context.scene
+    if frames[-1] > scene.frame_end + 1:
+        yield rpt_(
+            "The volley runs to frame {}, and the scene ends at {}: "
+            "lengthen the scene to see it all"
+        ).format(frames[-1], scene.frame_end)
+    if recipe.model and recipe.model.children:
+        yield rpt_('The children of "{}" are no part of a shot: join them to it').format(
+            recipe.model.name
+        )

@@ -1,0 +1,1 @@
+"""Volleys: shots that are planned backwards from where they land."""
