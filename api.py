@@ -16,6 +16,7 @@ from .scene.actions.editing import edit
 from .scene.actions.export import exporting
 from .scene.actions.fitting import add_cylinder, add_sphere
 from .scene.actions.following import clear_bake, make_live, pin
+from .scene.actions.guards import Guarded, clear_guard, guarding
 from .scene.actions.impacts import Impacts, clear_impacts, finding_impacts, updating_impacts
 from .scene.actions.looks import key_strength, show_field, upgrade_look
 from .scene.actions.placing import place_on_meshes, place_shield
@@ -29,6 +30,8 @@ from .scene.reading.hits import RayHits, raycast, raycast_all
 from .scene.reading.sources import cursor_source, fan, vertex_sources
 from .scene.reading.timeline import Job, finish
 from .scene.shots.found import Impact
+from .scene.shots.guards.planning import Unblocked
+from .scene.shots.guards.recipe import GuardRecipe
 from .scene.shots.kinds.base import Shot
 from .scene.shots.recipe import Search
 from .scene.shots.search.targets import is_blocked
@@ -44,6 +47,7 @@ __all__ = [
     "Baked",
     "Crossings",
     "Cylinder",
+    "Guarded",
     "Impact",
     "Impacts",
     "Look",
@@ -54,6 +58,7 @@ __all__ = [
     "Shot",
     "Source",
     "Sphere",
+    "Unblocked",
     "Volley",
     "add_cylinder",
     "add_shields",
@@ -61,6 +66,7 @@ __all__ = [
     "add_volley",
     "bake",
     "clear_bake",
+    "clear_guard",
     "clear_impacts",
     "cursor_source",
     "cylinder_of",
@@ -70,6 +76,7 @@ __all__ = [
     "fan",
     "find_impacts",
     "fit_again",
+    "guard",
     "intersect_cylinder",
     "intersect_sphere",
     "is_blocked",
@@ -128,6 +135,7 @@ def _from_recipe(
 
 add_shields = _to_the_end(adding_shields, "add_shields")
 add_volley = _from_recipe(VolleyRecipe, adding_volley, "add_volley")
+guard = _from_recipe(GuardRecipe, guarding, "guard")
 shoot_here = _to_the_end(shooting_here, "shoot_here")
 bake = _to_the_end(baking, "bake")
 export = _to_the_end(exporting, "export")

@@ -51,10 +51,11 @@ def parse(program: str, argv: list[str]) -> dict[str, Any]:
     volley = add_operator("add-volley", "add_volley", aliases=["volley"])
     for command in (add_operator("place", "place_shield"), add_operator("raycast", "raycast")):
         command.add_argument("--frame", type=int, help="go to this frame first")
+    add_operator("clear-guard", "clear_guard")
     bake = add_operator("bake", "bake")
     bake.add_argument("--results", nargs="+", metavar="NAME", help="these, not all in the scene")
     impacts = add_operator("impacts", "find_impacts", aliases=["find-impacts"])
-    for command in (impacts, volley):
+    for command in (impacts, volley, add_operator("guard", "guard")):
         command.add_argument(
             "--fail-on-body", action="store_true", help="exit with 3 if a shot reaches the body"
         )

@@ -10,6 +10,7 @@ from typing import Any
 from bpy.types import Object
 
 from ..scene.actions.bake import Baked
+from ..scene.actions.guards import Guarded
 from ..scene.actions.impacts import Impacts
 from ..scene.blender.arrays import column, triple
 from ..scene.blender.files import replacing
@@ -45,6 +46,9 @@ def _details(outcome: Outcome) -> dict[str, Any]:
         return {"frames": [outcome.frames[0], outcome.frames[-1]], "results": results, **solver}
     if isinstance(outcome, Impacts):
         return {"frames": [outcome.frames[0], outcome.frames[-1]], "projectiles": _shots(outcome)}
+    if isinstance(outcome, Guarded):
+        shots = [vars(shot) | {"object": shot.object.name} for shot in outcome.unblocked]
+        return {"unblocked": shots}
     return {"objects": [obj.name for obj in outcome.results]}
 
 

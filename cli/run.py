@@ -11,6 +11,7 @@ from ..demo import build_demo
 from ..demo.showcase import build_showcase
 from ..demo.stage import render_picture
 from ..errors import ShieldCastError, n_
+from ..scene.actions.guards import Guarded, clear_guard
 from ..scene.actions.impacts import Impacts
 from ..scene.blender.lookup import by_name
 from ..scene.blender.wording import listed
@@ -18,18 +19,20 @@ from ..scene.controls import commands
 from ..scene.controls.choosing import chosen
 from ..scene.controls.options import (
     AddShieldsOptions,
-    AddVolleyOptions,
     BakeOptions,
+    CharacterName,
     ExportOptions,
-    FindImpactsOptions,
     PlaceShieldOptions,
     RaycastOptions,
 )
+from ..scene.controls.selection import character_in_hand
 from ..scene.controls.settings import settings_of
+from ..scene.controls.shot_options import AddVolleyOptions, FindImpactsOptions, GuardCommandOptions
 from ..scene.model.limits import require_frame
 from ..scene.model.outcomes import Outcome
 from ..scene.model.stamps import Role, objects_with
 from ..scene.reading.timeline import Job, T, finish, walk
+from ..scene.shots.recipe import BODY
 from .arguments import parse
 from .paths import checked_output
 from .report import write_report
@@ -65,9 +68,7 @@ def _run(given: dict[str, Any]) -> int:
         raise ShieldCastError(n_("No file is open: name a .blend before the command"))
     output = checked_output(given)
     outcome = _work(command, given)
-    checked = outcome if given.get("fail_on_body") and isinstance(outcome, Impacts) else None
-    if checked and checked.blind_spots and not checked.reached_body:
-        raise ShieldCastError(n_("Nothing was checked. {}"), checked.blind_spots[0])
+    through = _through(outcome) if given.get("fail_on_body") else []
     print(outcome.summary)
     for warning in outcome.warnings:
         _say(f"Warning: {warning}")
@@ -77,11 +78,22 @@ def _run(given: dict[str, Any]) -> int:
         write_report(given["report"], command, outcome)
     elif not output:
         _say("Nothing was saved: add --output or --report to keep the result")
-    if checked and checked.reached_body:
-        names = listed([impact.name for impact in checked.impacts if impact.kind == "BODY"])
-        _say(f"Error: The shot is not blocked: {names} reached the body")
+    if through:
+        _say(f"Error: The shot is not blocked: {listed(through)} reached the body")
         return BODY_REACHED
     return 0
+
+
+def _through(outcome: Outcome) -> list[str]:
+    """The shots that reach the body. It refuses to answer "none" for a search that saw nothing."""
+    assert isinstance(outcome, Impacts | Guarded)
+    if isinstance(outcome, Guarded):
+        names = [shot.name for shot in outcome.unblocked]
+    else:
+        names = [impact.name for impact in outcome.impacts if impact.kind == BODY]
+    if outcome.blind_spots and not names:
+        raise ShieldCastError(n_("Nothing was checked. {}"), outcome.blind_spots[0])
+    return names
 
 
 def _work(command: str, given: dict[str, Any]) -> Outcome:
@@ -96,6 +108,11 @@ def _work(command: str, given: dict[str, Any]) -> Outcome:
     if command in {"add-volley", "volley"}:
         options = chosen(AddVolleyOptions, given, panel.volley)
         return _with_progress("Firing", commands.add_volley(context, options))
+    if command == "guard":
+        options = chosen(GuardCommandOptions, given, panel.guard)
+        return _with_progress("Guarding", commands.guard(context, options))
+    if command == "clear-guard":
+        return clear_guard(character_in_hand(context, chosen(CharacterName, given, None)))
     if command == "place":
         return commands.place_shield(context, chosen(PlaceShieldOptions, given, panel))
     if command == "raycast":

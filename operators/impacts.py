@@ -9,8 +9,8 @@ from ..scene.actions.impacts import clear_impacts
 from ..scene.controls import commands
 from ..scene.controls.declaring import with_options
 from ..scene.controls.layouts import draw_look, draw_response, draw_switches, form
-from ..scene.controls.options import FindImpactsOptions
 from ..scene.controls.settings import settings_of
+from ..scene.controls.shot_options import FindImpactsOptions
 from ..scene.model.outcomes import Outcome
 from ..scene.reading.timeline import Job
 from .base import Command, LongCommand

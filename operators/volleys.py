@@ -12,10 +12,10 @@ from ..scene.actions.volleys import shooting_here
 from ..scene.controls import commands
 from ..scene.controls.declaring import with_options
 from ..scene.controls.layouts import draw_volley, draw_volley_details, form
-from ..scene.controls.options import AddVolleyOptions, ShotPlace
 from ..scene.controls.pointer import surface_at, view_under
 from ..scene.controls.selection import scene_object, stored_in_hand
 from ..scene.controls.settings import settings_of
+from ..scene.controls.shot_options import AddVolleyOptions, ShotPlace
 from ..scene.model.outcomes import Outcome
 from ..scene.model.stamps import Role, objects_with
 from ..scene.reading.timeline import Job, finish

@@ -21,19 +21,28 @@ def turned(turns: Array, vectors: Array) -> Array:
     return vectors + 2 * np.cross(axes, np.cross(axes, vectors) + w * vectors)
 
 
+def inverted(turns: Array) -> Array:
+    return turns * (1, -1, -1, -1)
+
+
+def about(axes: Array, angles: Array) -> Array:
+    """Turns about (N, 3) unit axes."""
+    return np.column_stack([np.cos(angles / 2), axes * np.sin(angles / 2)[:, None]])
+
+
 def between(one: Array, other: Array) -> Array:
     """The shortest turns from (N, 3) vectors to others."""
     a, b = unit(one.T), unit(other.T)
     turns = np.array([1 + dot(a, b), *cross(a, b)]).T
     opposed = turns[:, 0] < 1e-9
     turns[opposed, 1:] = frame_around(a[:, opposed])[0].T
-    return _normalized(turns)
+    return normalized(turns)
 
 
 def blended(one: Array, other: Array, shares: Array) -> Array:
     """Part of the shorter way from one to the other."""
     other = other * np.copysign(1, (one * other).sum(axis=1, keepdims=True))
-    return _normalized(one + (other - one) * shares[:, None])
+    return normalized(one + (other - one) * shares[:, None])
 
 
 def of_matrices(matrices: Array) -> Array:
@@ -42,7 +51,7 @@ def of_matrices(matrices: Array) -> Array:
     return quaternions(axes * np.copysign(1, np.linalg.det(axes))[:, None, None])
 
 
-def _normalized(rows: Array) -> Array:
+def normalized(rows: Array) -> Array:
     return rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-300)
 
 

@@ -77,3 +77,8 @@ def runs(flags: Array) -> list[list[int]]:
     """The start and the stop of each run of set flags."""
     edges = np.flatnonzero(np.diff(flags, prepend=False, append=False))
     return edges.reshape(-1, 2).tolist()
+
+
+def widened(flags: Array) -> Array:
+    """With the neighbours of each set flag set too."""
+    return np.convolve(flags, np.ones(3))[1:-1] > 0

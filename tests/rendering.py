@@ -4,6 +4,7 @@ import math
 
 import bpy
 import numpy as np
+from scenes import without_the_add_on
 
 SIDE = 96
 """In pixels. The camera sees 1.2 units, along -X, with +Y to the right."""
@@ -22,16 +23,8 @@ def render_apart_from_the_add_on(folder, frames, engine="CYCLES"):
     render.resolution_percentage, render.dither_intensity = 100, 0
     scene.view_settings.view_transform, scene.world = "Standard", None
     scene.cycles.samples, scene.cycles.use_denoising, scene.eevee.taa_render_samples = 16, False, 8
-    bpy.ops.wm.save_as_mainfile(filepath=str(folder / "farm.blend"))
-    (extension,) = (
-        name for name in dict(bpy.context.preferences.addons) if name.endswith("shield_cast")
-    )
-    bpy.ops.preferences.addon_disable(module=extension)
-    try:
-        bpy.ops.wm.open_mainfile(filepath=str(folder / "farm.blend"), use_scripts=False)
+    with without_the_add_on(folder):
         return [_picture(folder, frame) for frame in frames]
-    finally:
-        bpy.ops.preferences.addon_enable(module=extension)
 
 
 def _picture(folder, frame):

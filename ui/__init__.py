@@ -8,6 +8,7 @@ _CLASSES = (
     panels.SHIELD_CAST_PT_shields,
     fight_panels.SHIELD_CAST_PT_volley,
     fight_panels.SHIELD_CAST_PT_volley_shots,
+    fight_panels.SHIELD_CAST_PT_guard,
     panels.SHIELD_CAST_PT_look,
     panels.SHIELD_CAST_PT_volume,
     selected_panel.SHIELD_CAST_PT_selected,

@@ -3,6 +3,7 @@
 from bpy.types import Context
 
 from ..scene.controls.layouts import (
+    draw_guard,
     draw_range,
     draw_switches,
     draw_volley,
@@ -45,3 +46,13 @@ class SHIELD_CAST_PT_volley_shots(FoldedPanel):
             column.prop(volley, '["glow"]', text="Glow")
             column.prop(volley, '["size"]', text="Size")
         draw_volley_details(layout, volley or settings_of(context).volley)
+
+
+class SHIELD_CAST_PT_guard(FoldedPanel):
+    bl_label = "Guard"
+    bl_parent_id = "SHIELD_CAST_PT_shields"
+
+    def draw(self, context: Context) -> None:
+        layout, settings = form(self.layout), settings_of(context).guard
+        draw_guard(layout, stored_in_hand(context, Role.GUARD) or settings)
+        layout.prop(settings, "shots", placeholder="Volleys")

@@ -6,7 +6,15 @@ from typing import Any
 import bpy
 from bpy.types import Context, Menu, UILayout
 
-_PLACING = ("add_shields", "add_volley", "place_shield", "raycast", "add_cylinder", "add_sphere")
+_PLACING = (
+    "add_shields",
+    "add_volley",
+    "guard",
+    "place_shield",
+    "raycast",
+    "add_cylinder",
+    "add_sphere",
+)
 
 
 def _draw_groups(layout: UILayout | None, *groups: Iterable[str]) -> None:
@@ -33,7 +41,7 @@ class SHIELD_CAST_MT_object(Menu):
             self.layout,
             _PLACING,
             ("update", "make_live", "pin", "remove"),
-            ("bake", "clear_bake", "find_impacts", "clear_impacts"),
+            ("bake", "clear_bake", "find_impacts", "clear_impacts", "clear_guard"),
             ("key_strength", "upgrade_look"),
             ["drop_to_surface"],
         )

@@ -21,6 +21,7 @@ from ..scene.controls.settings import settings_of
 from ..scene.controls.watching import is_outdated
 from ..scene.model.choices import SourceType
 from ..scene.model.stamps import Role, is_field
+from ..scene.motion.layers import INFLUENCE
 from ..scene.targets.floors import CLEARANCE, DOME, FLOOR
 from ..scene.targets.kinds import volume_kind
 
@@ -68,6 +69,10 @@ class SHIELD_CAST_PT_shields(SidebarPanel):
         column.row(align=True).prop(settings, "volume", expand=True)
         _main_button(layout).operator("shield_cast.add_volley", icon="FORCE_WIND")
         _draw_stored(layout, stored_in_hand(context, Role.VOLLEY), Role.VOLLEY)
+        _main_button(layout).operator("shield_cast.guard", icon="FAKE_USER_OFF")
+        if guard := stored_in_hand(context, Role.GUARD):
+            _draw_stored(layout, guard, Role.GUARD)
+            layout.prop(guard, f'["{INFLUENCE}"]', text="Influence")
         if not any(obj.pose for obj in context.scene.objects):
             layout.operator("shield_cast.demo", icon="SCENE_DATA")
 

@@ -17,6 +17,7 @@ from ..model.limits import MOST_BAKED_POSES, MOST_SMOOTHING, require_within
 from ..model.outcomes import Outcome
 from ..model.poses import Poses
 from ..motion.baked import Keyed
+from ..motion.layers import layers_suspended
 from ..motion.recipes import editable_recipes
 from ..motion.solving import Solver
 from ..motion.switching import require_free_to_move, switch
@@ -74,7 +75,9 @@ def baking(
     solver = Solver(recipes, smoothing)
 
     # Nothing is written until every frame is solved, so cancelling has nothing to undo.
-    yield from walk(frames, lambda _, depsgraph: solver.sample(depsgraph))
+    # A guard stays a layer over the keys.
+    with layers_suspended():
+        yield from walk(frames, lambda _, depsgraph: solver.sample(depsgraph))
 
     solved = solver.poses()
     if not any(poses.hit.any() for poses in solved.values()):

@@ -156,6 +156,8 @@ def _changed(recipe: Recipe, aim: str | None, caps: str | None, volume: Object |
             source = replace(source, direction=_fixed_direction(source, aim))
         source = replace(source, aim=aim)
     place = volume_kind(volume)(volume) if volume else None
+    if place and type(place) is not type(recipe.target) and source.bone:
+        source = replace(source, steady=source.aim == Aim.RADIAL and not place.DOMED)
     target = recipe.target.changed(caps=caps, volume=place) or recipe.target
     borrowed = is_anothers(volume, source.object) if volume else recipe.borrowed
     return replace(recipe, source=source, target=target, borrowed=borrowed)

@@ -13,7 +13,14 @@ from ..blender.drivers import drivers_of
 from ..blender.fields import add_switch
 from ..blender.geometry_nodes import remove_modifier
 from ..blender.keys import own_action
-from ..blender.lookup import Objects, as_objects, original_of, require_editable, require_local
+from ..blender.lookup import (
+    Objects,
+    as_objects,
+    is_linked,
+    original_of,
+    require_editable,
+    require_local,
+)
 from ..blender.wording import counted, listed
 from ..model.choices import Fade, Shape
 from ..model.limits import DEFAULT_FADE, require_frame
@@ -21,8 +28,8 @@ from ..model.outcomes import Outcome
 from ..model.stamps import STRENGTH, Role, is_field, restamp, role_of
 from ..model.values import DEFAULT_LOOK, Look
 from ..motion.recipes import read_recipe
+from ..reading.builds import lowest_point
 from ..reading.characters import bodies
-from ..reading.meshes import Snapshot
 from ..results.field_meshes import field_mesh
 from ..results.materials import flash_material, is_old_look, shield_material
 from ..results.objects import FLASH_LIFT, check_look
@@ -78,9 +85,7 @@ def show_field(
 def _floor_under(volume: Object) -> float:
     """The lowest point of its character; with none, the world's ground plane."""
     owner = owner_of(volume)
-    parts = bodies([owner]) if owner and owner.users_scene else []
-    with Snapshot(bpy.context.evaluated_depsgraph_get(), parts) as snapshot:
-        return min((float(points[:, 2].min()) for _, points in snapshot.points()), default=0.0)
+    return lowest_point(bodies([owner]) if owner and owner.users_scene else [])
 
 
 def key_strength(objects: Objects, *, fade: str = Fade.AUTO, frames: int = DEFAULT_FADE) -> Outcome:
@@ -134,8 +139,8 @@ def upgrade_look(objects: Objects | None = None) -> Outcome:
     Their old material stays in the file.
     """
     old = with_old_look(bpy.context.scene.objects if objects is None else as_objects(objects))
-    foreign = [obj.name for obj in old if obj.library or obj.override_library]
-    old = [obj for obj in old if not (obj.library or obj.override_library)]
+    foreign = [obj.name for obj in old if is_linked(obj)]
+    old = [obj for obj in old if not is_linked(obj)]
     recipes = {obj: read_recipe(obj, partial=True) for obj in old if role_of(obj) == Role.RESULT}
     materials = {obj.active_material for obj in old if obj.active_material}
     for material in materials:

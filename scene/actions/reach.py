@@ -50,6 +50,7 @@ class Reach:
     centres: dict[Volume, Array]
     wrists: Array
     """(F, bones, 3)"""
+    elbows: Array
     hands: Array
     """(F, N, 3) the wrists and all that they carry."""
     heights: Array
@@ -119,8 +120,11 @@ class Reach:
 
     def _shields(self, volume: Volume, radius: float) -> Array:
         """(F, bones, 3) where the shields would be."""
-        outward = self._outward(volume, self.wrists)
-        shields = self.wrists - outward + unit(outward.T).T * radius
+        starts = self.wrists.copy()
+        if volume == Volume.CYLINDER:
+            starts[..., :2] = (self.wrists + self.elbows)[..., :2] / 2
+        outward = self._outward(volume, starts)
+        shields = starts - outward + unit(outward.T).T * radius
         shields[..., 2] = np.maximum(shields[..., 2], self.floor + self.shield_width / 2)
         return shields
 
@@ -140,7 +144,8 @@ def measuring_reach(rig: Object, bones: Sequence[str]) -> Job[Reach]:
     # A root bone lies wherever the rig was made, not where the character stands.
     body = list(set(skeleton.joints) - set(skeleton.ancestors(hips)))
     row_of = {name: row for row, name in enumerate(rig.pose.bones.keys())}
-    groups = [wrists, hands, *anchors.values()]
+    elbows = [sighting_of(rig, bone, Aim.RADIAL, True).elbow or bone for bone in wrists]
+    groups = [wrists, elbows, hands, *anchors.values()]
     rows = [[row_of[name] for name in group] for group in groups]
     body_rows = [row_of[name] for name in body]
     samples, heights, origins = [], [], []
@@ -159,7 +164,7 @@ def measuring_reach(rig: Object, bones: Sequence[str]) -> Job[Reach]:
         yield from walk(frame_range((), *clip), visit)
     depsgraph = bpy.context.evaluated_depsgraph_get()
     visit(0, depsgraph)
-    wrist_path, hand_path, *anchor_paths = map(np.array, zip(*samples, strict=True))
+    wrist_path, elbow_path, hand_path, *anchor_paths = map(np.array, zip(*samples, strict=True))
     stature = stature_of(skeleton, depsgraph)
     if not stature > 0:
         raise ShieldCastError(n_('"{}" has no size to fit a volume to: scale it up'), rig.name)
@@ -168,6 +173,7 @@ def measuring_reach(rig: Object, bones: Sequence[str]) -> Job[Reach]:
         anchors,
         centres={v: path.mean(axis=1) for v, path in zip(anchors, anchor_paths, strict=True)},
         wrists=wrist_path,
+        elbows=elbow_path,
         hands=hand_path,
         heights=np.array(heights),
         arm=0.0 if clip else _arm(skeleton, hands, anchors[Volume.SPHERE], stature),

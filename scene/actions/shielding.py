@@ -59,7 +59,9 @@ def adding_shields(
     move_to_volume(recipes, dict.fromkeys(recipes, fitted))
     if look.spawn != Spawn.OBJECT and not look.size:
         look = replace(look, size=reach.shield_width)
-    sources = {bone: Source(rig, bone, Aim.RADIAL) for bone in bones}
+    sources = {
+        bone: Source(rig, bone, Aim.RADIAL, steady=kind == Volume.CYLINDER) for bone in bones
+    }
     shields = dict(kept)
     if new := [source for bone, source in sources.items() if bone not in kept]:
         placed = place_shield(new, cylinder=fitted, caps=Caps.WALL, look=look, live=True)

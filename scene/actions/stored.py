@@ -16,6 +16,7 @@ from ..reading.timeline import Job, finish
 from ..results.objects import remove_made
 from ..shots.records import records_of, search_in, search_name
 from ..shots.search.sweeping import setting_of
+from .guards import guard_checksum, remove_guard, updating_guard
 from .impacts import clear_impacts, updating_impacts
 from .placing import update_results
 from .volleys import remove_volley, updating_volley, volley_checksum
@@ -42,6 +43,7 @@ VERBS: dict[str | None, Verbs] = {
         _search_checksum,
     ),
     Role.VOLLEY: Verbs(updating_volley, remove_volley, volley_checksum),
+    Role.GUARD: Verbs(updating_guard, remove_guard, guard_checksum),
 }
 _first_seen: dict[int, str] = {}
 
@@ -68,7 +70,8 @@ def remove(objects: Objects) -> None:
     for obj in stored:
         require_local(obj)
     remove_made([obj for obj in objects if obj not in stored])
-    for obj in stored:
+    # A volley takes its guard with it.
+    for obj in sorted(stored, key=lambda obj: role_of(obj) != Role.GUARD):
         VERBS[role_of(obj)].remove(obj)
 
 

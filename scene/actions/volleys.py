@@ -15,20 +15,31 @@ from ...solvers.checks import as_point
 from ...solvers.orientation import UP
 from ..blender.arrays import matrix_now, moved, triple
 from ..blender.fields import add_field
-from ..blender.lookup import evaluated, original_of, require_editable, require_local
+from ..blender.lookup import (
+    as_objects,
+    evaluated,
+    is_linked,
+    original_of,
+    require_editable,
+    require_local,
+)
 from ..blender.moving import lock_in_place
 from ..blender.unkeyed import UnkeyedValues
 from ..blender.wording import counted, listed
 from ..model.choices import Rhythm
 from ..model.outcomes import Outcome
 from ..model.stamps import Role, objects_with, restamp, stamp, stamp_of
-from ..reading.builds import Build
+from ..motion.layers import layers_suspended
+from ..reading.builds import PERSON, Build
 from ..reading.changes import checksum_of
 from ..reading.characters import barriers, has_surface, scenery
-from ..reading.timeline import Job
+from ..reading.timeline import Job, finish
 from ..results.objects import put_in_scene, remove_made
 from ..results.shapes import swap_mesh
 from ..shots.bolts import BOLT_COLOUR, add_bolts
+from ..shots.guards.planning import movable_shields
+from ..shots.guards.recipe import TOP_SPEED, GuardRecipe, guard_of, guard_recipe, guarded_shots
+from ..shots.guards.threats import body_of
 from ..shots.kinds.gathering import ShotSet
 from ..shots.kinds.volleys import set_shots_input
 from ..shots.legs import leg_table
@@ -44,6 +55,7 @@ from ..shots.volleys.recipe import (
     size_for,
     store_volley,
 )
+from .guards import guarding, remove_guard
 from .impacts import Impacts, reported
 
 
@@ -87,8 +99,12 @@ def remove_volley(volley: Object) -> Outcome:
     for search, record in records_of(bpy.context.scene).items():
         if _is_search_of(record, volley):
             clear_outputs(search)
+    guards = [g for g in objects_with(Role.GUARD) if volley in as_objects(guarded_shots(g))]
     release_guns(volley)
     remove_made([volley, *objects_with(Role.GUN, volley.children)])
+    for guard in guards:
+        if not as_objects(guarded_shots(guard)):
+            remove_guard(guard)
     return Outcome((), rpt_("Removed {}").format(listed([name])))
 
 
@@ -105,8 +121,13 @@ def _firing(recipe: VolleyRecipe, added: Sequence[AddedShot], volley: Object | N
         require_local(volley)
     for gun in recipe.guns if recipe.turn_guns else ():
         require_editable(gun.object or recipe.character)
+    guard = guard_of(recipe.character)
+    is_guarded = recipe.guard or bool(guard and volley in as_objects(guarded_shots(guard)))
+    if is_guarded:
+        movable_shields(recipe.character)
+        body_of(recipe.character)
     # Nothing is written until the plan is whole, so cancelling has nothing to undo.
-    with outputs_suspended():
+    with outputs_suspended(), layers_suspended([guard] if guard and is_guarded else []):
         plan = yield from planning(recipe, added, volley["size"] if volley else None)
     unkeyed = UnkeyedValues()
     volley = volley or _new_volley(plan.stage.build)
@@ -119,6 +140,9 @@ def _firing(recipe: VolleyRecipe, added: Sequence[AddedShot], volley: Object | N
     unkeyed.restore()
     outcome = reported(found, write_outputs(found))
     restamp(volley, search=search.name, checksum=volley_checksum(volley))
+    if is_guarded:
+        guarded = finish(guarding(_guard_with(volley, guard, plan.stage.build)))
+        outcome = guarded.searches.get(search.name, outcome).warned(*guarded.warnings)
     summary = rpt_("Fired {} from {}").format(
         counted(shots.count, "shot"), counted(len(recipe.guns), "gun")
     )
@@ -127,6 +151,17 @@ def _firing(recipe: VolleyRecipe, added: Sequence[AddedShot], volley: Object | N
         **vars(replace(outcome, results=(volley,), summary=summary, warnings=warnings)),
         shots=volley,
     )
+
+
+def _guard_with(volley: Object, guard: Object | None, build: Build) -> GuardRecipe:
+    """The character's guard, against this volley too. A new one suits the character's size."""
+    if not guard:
+        metres = build.stature * bpy.context.scene.unit_settings.scale_length
+        top_speed, has_arms = TOP_SPEED * max(metres / PERSON, 1), not is_linked(build.character)
+        return GuardRecipe(build.character, volley, top_speed=top_speed, arms=has_arms)
+    recipe = guard_recipe(guard)
+    shots = as_objects(recipe.shots)
+    return recipe if volley in shots else replace(recipe, shots=[*shots, volley])
 
 
 def _new_volley(build: Build) -> Object:

@@ -111,14 +111,23 @@ def constraint_holders(obj: Object) -> list[Object | PoseBone]:
     return [obj, *(obj.pose.bones[:] if obj.pose else ())]
 
 
-def remove_constraints_to(targets: Iterable[Object]) -> None:
-    """From every object and bone of the scene that can be changed."""
+def all_constraints_to(targets: Iterable[Object]) -> list[tuple[Object | PoseBone, Constraint]]:
+    """On every object and bone of the scene that can be changed, each with its holder."""
     wanted = set(targets)
-    for obj in bpy.context.scene.objects if wanted else ():
-        for holder in () if obj.library else constraint_holders(obj):
-            for constraint in holder.constraints[:]:
-                if getattr(constraint, "target", None) in wanted:
-                    holder.constraints.remove(constraint)
+    objects = [obj for obj in bpy.context.scene.objects if not obj.library] if wanted else []
+    holders = (holder for obj in objects for holder in constraint_holders(obj))
+    return [(h, c) for h in holders for c in h.constraints if getattr(c, "target", None) in wanted]
+
+
+def remove_constraints_to(targets: Iterable[Object]) -> None:
+    """With the drivers on their influence, and animation data that held nothing else."""
+    for holder, constraint in all_constraints_to(targets):
+        obj: Any = holder.id_data
+        if obj.animation_data and obj.driver_remove(constraint.path_from_id("influence")):
+            animation = obj.animation_data
+            if not (animation.drivers or animation.action or animation.nla_tracks):
+                obj.animation_data_clear()
+        holder.constraints.remove(constraint)
 
 
 def retarget(obj: Object, swaps: Mapping[Object, Object]) -> None:

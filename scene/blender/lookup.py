@@ -7,7 +7,7 @@ from typing import Any
 import bpy
 import numpy as np
 from bpy.app.translations import pgettext_rpt as rpt_
-from bpy.types import Armature, Collection, Depsgraph, NodeTree, Object
+from bpy.types import ID, Armature, Collection, Depsgraph, NodeTree, Object
 
 from ...errors import ShieldCastError, n_
 from ...solvers.checks import Array
@@ -85,6 +85,11 @@ def require_posable(obj: Object, depsgraph: Depsgraph) -> None:
     """`evaluated` for a pass over time, where keys may hide the object for a while."""
     if not (obj.hide_viewport and "hide_viewport" in animated_paths(obj) and obj.users_scene):
         evaluated(obj, depsgraph)
+
+
+def is_linked(block: ID) -> bool:
+    """From another file, with an override or without."""
+    return bool(block.library or block.override_library)
 
 
 def require_editable(obj: Object) -> None:

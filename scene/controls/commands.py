@@ -11,6 +11,7 @@ from ...errors import ShieldCastError, n_
 from ..actions import placing
 from ..actions.bake import Baked, baking
 from ..actions.export import exporting
+from ..actions.guards import Guarded, guarding
 from ..actions.impacts import Impacts, finding_impacts
 from ..actions.shielding import adding_shields
 from ..actions.volleys import Volley, adding_volley
@@ -21,17 +22,18 @@ from ..model.options import FrameOptions, values_of
 from ..model.outcomes import Outcome
 from ..model.stamps import is_volume
 from ..model.values import Source
+from ..motion.owners import character_behind
 from ..motion.recipes import is_still_on_moving, read_recipe
 from ..reading.timeline import Job
+from ..shots.guards.planning import movable_shields
+from ..shots.guards.recipe import GuardOptions, GuardRecipe
 from ..shots.recipe import Search, SearchOptions
 from ..shots.volleys.recipe import VolleyOptions, VolleyRecipe
 from .choosing import chosen
 from .options import (
     AddShieldsOptions,
-    AddVolleyOptions,
     BakeOptions,
     ExportOptions,
-    FindImpactsOptions,
     PlaceAtMouseOptions,
     PlaceShieldOptions,
     RaycastOptions,
@@ -41,6 +43,7 @@ from .selection import (
     character_and_bones,
     character_in_hand,
     chosen_guns,
+    chosen_shots,
     chosen_targets,
     raycast_sources,
     raycast_targets,
@@ -49,6 +52,7 @@ from .selection import (
     shield_sources,
 )
 from .settings import settings_of
+from .shot_options import AddVolleyOptions, FindImpactsOptions, GuardCommandOptions
 
 
 def add_shields(context: Context, options: AddShieldsOptions) -> Job[Outcome]:
@@ -143,6 +147,13 @@ def add_volley(context: Context, options: AddVolleyOptions) -> Job[Volley]:
     return adding_volley(
         VolleyRecipe(character, guns=chosen_guns(context, options, character), **shared)
     )
+
+
+def guard(context: Context, options: GuardCommandOptions) -> Job[Guarded]:
+    character = character_in_hand(context, options)
+    movable_shields(character_behind(character))
+    shared = values_of(options, GuardOptions) | values_of(options, FrameOptions)
+    return guarding(GuardRecipe(character, chosen_shots(context, options, character), **shared))
 
 
 def placed(context: Context, outcome: Outcome) -> Outcome:

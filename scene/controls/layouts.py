@@ -11,6 +11,7 @@ from bpy.types import Object, Operator, UILayout
 
 from ..model.choices import Fade, Response, Spawn, Targets
 from ..model.stamps import STRENGTH, Role, is_volume
+from ..shots.guards.recipe import GuardOptions
 from ..shots.volleys.recipe import VolleyOptions
 
 
@@ -120,7 +121,11 @@ def draw_options(layout: UILayout, data: Any, group: Any, *names: str) -> None:
 
 
 def draw_volley(layout: UILayout, data: Any) -> None:
-    draw_options(layout, data, VolleyOptions, "count", "at", "rhythm", "seed")
+    draw_options(layout, data, VolleyOptions, "count", "at", "guard", "rhythm", "seed")
+
+
+def draw_guard(layout: UILayout, data: Any) -> None:
+    draw_options(layout, data, GuardOptions, "top_speed", "arms", "radius")
 
 
 def draw_volley_details(layout: UILayout, data: Any) -> None:

@@ -36,17 +36,11 @@ from ..model.limits import (
     MOST_SMOOTHING,
 )
 from ..model.options import FrameOptions, Rules, distance, option, reference
-from ..model.stamps import Role, is_artists, is_volume, role_of
+from ..model.stamps import is_artists, is_volume
 from ..model.values import COLOUR, Look
-from ..shots.recipe import SearchOptions
-from ..shots.volleys.recipe import VolleyOptions
 
 _FROM_SELECTION = Rules(implies=("source_type", SourceType.SELECTION))
 _NOT_THAT_OF_ADD_SHIELDS = Rules(in_panel_if=("volume", VolumeToUse.AUTO), off=VolumeToUse.AUTO)
-
-
-def _can_fly(obj: Object) -> bool:
-    return role_of(obj) in {None, Role.VOLLEY}
 
 
 def _is_usable_volume(obj: Object) -> bool:
@@ -286,36 +280,6 @@ class BakeOptions(FrameOptions):
 
 
 @dataclass(frozen=True)
-class ImpactOptions(SearchOptions):
-    projectiles: Collection | None = reference(
-        Collection,
-        "Shots",
-        "A collection of moving objects, emitters and node objects",
-        is_artists,
-        Rules(implies=("projectile", ""), or_object=True),
-    )
-    projectile: Object | None = reference(
-        Object,
-        "Shot",
-        "One moving object, emitter, node object or volley, in place of a collection",
-        _can_fly,
-        Rules(implies=("projectiles", "")),
-    )
-
-
-@dataclass(frozen=True)
-class GunNames:
-    guns: Collection | None = reference(
-        Collection,
-        "Guns",
-        "A gun, or a collection of them, in place of the selection",
-        is_artists,
-        Rules(or_object=True),
-    )
-    bone: str = option("", "Bone", "The bone of that gun to fire from")
-
-
-@dataclass(frozen=True)
 class DropOptions:
     direction: Triple = option((0.0, 0.0, -1.0), "Direction", "The way to move", subtype="XYZ")
     by: LandBy = option(
@@ -388,23 +352,6 @@ class RaycastOptions(LookOptions, MeshOptions, NamedTargets, Sources):
 @dataclass(frozen=True)
 class PlaceAtMouseOptions(LookOptions, SurfaceOptions, MouseRay):
     pass
-
-
-@dataclass(frozen=True)
-class FindImpactsOptions(LookOptions, NamedTargets, ImpactOptions):
-    pass
-
-
-@dataclass(frozen=True)
-class AddVolleyOptions(FrameOptions, VolleyOptions, GunNames, CharacterName):
-    pass
-
-
-@dataclass(frozen=True)
-class ShotPlace:
-    volley: str = option("", "Volley", "The volley to add to, in place of the one in the panel")
-    target: str = option("", "Target", "The shield or the mesh to land on")
-    point: Triple = option((0.0, 0.0, 0.0), "Point", "Where to land, in the world", subtype="XYZ")
 
 
 release_at_exit(globals())

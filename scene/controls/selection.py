@@ -6,7 +6,7 @@ from itertools import islice
 from bpy.types import Collection, Context, Object
 
 from ...errors import ShieldCastError, n_
-from ..blender.lookup import as_objects, by_name
+from ..blender.lookup import Objects, as_objects, by_name
 from ..model.choices import SourceType, Targets
 from ..model.stamps import STAMP, Role, is_volume, objects_with, role_of, stamp_of
 from ..model.values import Source
@@ -19,8 +19,11 @@ from ..reading.sources import (
     first_vertex_sources,
     selected_bones,
 )
+from ..shots.guards.recipe import guard_of, guarded_shots
+from ..shots.records import searches_of
 from ..targets.owners import owner_of
-from .options import CharacterName, CharacterNames, GunNames, NamedTargets, RaycastOptions, Sources
+from .options import CharacterName, CharacterNames, NamedTargets, RaycastOptions, Sources
+from .shot_options import GunNames, ShotNames
 
 
 def selected_results(context: Context) -> list[Object]:
@@ -40,7 +43,7 @@ def result_in_hand(context: Context) -> Object | None:
 def character_in_hand(context: Context, options: CharacterName) -> Object:
     character = scene_object(context, options.character) or context.active_object
     # A volley, a gun or a guard stands for the character that it was made for.
-    while character and role_of(character) in {Role.GUN, Role.VOLLEY}:
+    while character and role_of(character) in {Role.GUN, Role.VOLLEY, Role.GUARD}:
         character = character.parent or stamp_of(character).get("character")
     if not (character := character or _only_rig(context)):
         raise ShieldCastError(n_("No character is active: click one"))
@@ -57,6 +60,25 @@ def chosen_guns(context: Context, options: GunNames, character: Object) -> list[
             bones = selected_bones(obj) if obj.pose and obj.mode == "POSE" else []
             guns += [Source(obj, bone) for bone in bones or [""]]
     return guns
+
+
+def chosen_shots(context: Context, options: ShotNames, character: Object) -> Objects:
+    """Those named or selected; else those that are guarded against, fired, or searched already."""
+    if options.shots:
+        return options.shots
+    own = character_behind(character)
+    others = [o for o in context.selected_objects if not role_of(o) and character_behind(o) != own]
+    volleys = [obj for obj in objects_with(Role.VOLLEY) if obj[STAMP].get("character") == own]
+    known = as_objects(guarded_shots(guard)) if (guard := guard_of(own)) else []
+    searches = searches_of(context.scene.objects)
+    searched = [obj for search in searches for obj in as_objects(search.projectiles)]
+    panel = context.scene.shield_cast.impacts  # pyright: ignore[reportAttributeAccessIssue]
+    shots = [*others, *known, *volleys] or searched or panel.projectile or panel.projectiles
+    if not shots:
+        raise ShieldCastError(
+            n_("There are no shots to guard against: press Add Volley, or select your own too")
+        )
+    return shots
 
 
 def stored_in_hand(context: Context, role: Role) -> Object | None:

@@ -17,6 +17,7 @@ from ..model.migrations import FORMAT
 from ..model.options import FrameOptions, option
 from ..reading.timeline import seen_at
 from ..results.sizes import width_of
+from ..shots.guards.recipe import GuardOptions
 from ..shots.records import impact_list
 from ..shots.volleys.recipe import VolleyOptions
 from .declaring import with_options
@@ -24,7 +25,6 @@ from .options import (
     BakeOptions,
     FitOptions,
     HandOptions,
-    ImpactOptions,
     LookOptions,
     MeshOptions,
     SourceOptions,
@@ -33,6 +33,7 @@ from .options import (
     VolumeOptions,
 )
 from .selection import result_in_hand, selected_results
+from .shot_options import ImpactOptions, ShotNames
 
 
 def _jump_to_impact(settings: Any, context: Context) -> None:
@@ -91,6 +92,11 @@ class ShieldCastVolleySettings(PropertyGroup):
     pass
 
 
+@with_options(GuardOptions, ShotNames)
+class ShieldCastGuardSettings(PropertyGroup):
+    pass
+
+
 @with_options(
     HandOptions,
     SourceOptions,
@@ -119,6 +125,7 @@ class ShieldCastSettings(PropertyGroup):
     )
     bake: PointerProperty(type=ShieldCastBakeSettings)
     volley: PointerProperty(type=ShieldCastVolleySettings)
+    guard: PointerProperty(type=ShieldCastGuardSettings)
     impacts: PointerProperty(type=ShieldCastImpactSettings)
 
 
@@ -142,6 +149,7 @@ _CLASSES = (
     ShieldCastBakeSettings,
     ShieldCastImpactSettings,
     ShieldCastVolleySettings,
+    ShieldCastGuardSettings,
     ShieldCastSettings,
 )
 _register_classes, _unregister_classes = bpy.utils.register_classes_factory(_CLASSES)

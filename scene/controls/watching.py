@@ -1,5 +1,7 @@
 """What the add-on does by itself as the artist edits the scene."""
 
+import math
+
 import bpy
 from bpy.app.handlers import persistent
 from bpy.types import ID, Depsgraph, Object, Scene
@@ -7,6 +9,7 @@ from bpy.types import ID, Depsgraph, Object, Scene
 from ..actions.stored import has_changed
 from ..blender.discarding import discarding_nothing
 from ..model.stamps import STRENGTH, Role, role_of
+from ..motion.layers import lift_deleted_guards
 from ..motion.recipes import read_recipe
 from ..motion.sharing import settle
 from ..motion.slots import SLOTS
@@ -15,6 +18,7 @@ from ..results.materials import show_colour
 from ..results.shared import purpose_of
 
 _outlines: dict[int, int] = {}
+_object_counts: dict[int, int] = {}
 _outdated: dict[int, bool] = {}
 """For each recipe and each bake. Working it out reads every key, too much for each redraw."""
 
@@ -39,6 +43,12 @@ def _may_need_helpers(scene: Scene) -> bool:
     return changed
 
 
+def _has_lost_objects(scene: Scene) -> bool:
+    before = _object_counts.get(scene.session_uid, math.inf)
+    _object_counts[scene.session_uid] = len(scene.objects)
+    return _object_counts[scene.session_uid] < before
+
+
 @persistent
 def _after_edit(*_: object) -> None:
     # A change of frame takes in pending edits too. Playback has none, and must stay fast.
@@ -50,8 +60,12 @@ def _after_edit(*_: object) -> None:
 @persistent
 def _before_update(scene: Scene, *_: object) -> None:
     """Before, so that a target which was just parented to a result never makes a cycle."""
-    if scene == bpy.context.scene and _may_need_helpers(scene):
-        with discarding_nothing():
+    if scene != bpy.context.scene:
+        return
+    with discarding_nothing():
+        if _has_lost_objects(scene):
+            lift_deleted_guards()
+        if _may_need_helpers(scene):
             settle()
 
 

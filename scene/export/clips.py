@@ -16,6 +16,7 @@ from ..blender.lookup import as_list, by_name
 from ..blender.temporary import set_until
 from ..blender.unkeyed import UnkeyedValues
 from ..model.stamps import role_of
+from ..motion.layers import layers_suspended
 from ..reading.ranges import animatable_parts, frame_range
 
 SCENE, ALL = "SCENE", "ALL"
@@ -104,6 +105,9 @@ def playing(clip: Clip) -> Iterator[None]:
         undo.callback(UnkeyedValues(touched).restore)
         # Changing an action makes Blender apply it at the next update.
         undo.callback(bpy.context.view_layer.update)
+        if clip.parts:
+            # A guard is planned for the scene's clip alone.
+            undo.enter_context(layers_suspended())
         for block, part in clip.parts.items():
             if not block.animation_data:
                 block.animation_data_create()

@@ -6,7 +6,7 @@ from bpy.types import Object
 
 from ..blender.keys import animated_paths
 from ..blender.lookup import armature_of
-from ..model.stamps import is_beam, is_field, role_of
+from ..model.stamps import Role, is_beam, is_field, objects_with, role_of
 from ..reading.ranges import CLOCKED_MODIFIERS
 from ..shots.kinds.node_points import has_own_nodes
 from ..shots.outputs.base import lost
@@ -32,6 +32,8 @@ def what_cannot_travel(objects: list[Object], is_scene: bool) -> list[str]:
     losses += [loss for text, found in kinds.items() for loss in lost(text, found)]
     if not is_scene and impact_list(bpy.context.scene):
         losses.append(rpt_("the impacts, which belong to the scene's clip"))
+    if not is_scene and objects_with(Role.GUARD):
+        losses.append(rpt_("the guard, which belongs to the scene's clip"))
     return losses
 
 

@@ -33,12 +33,17 @@ class Role(StrEnum):
     LOG = "LOG"
     VOLLEY = "VOLLEY"
     GUN = "GUN"
+    GUARD = "GUARD"
+    LAYER = "LAYER"
+    """A helper that a guard pulls a shield or a bone to."""
     NODES = "NODES"
     COLLECTION = "COLLECTION"
     MATERIAL = "MATERIAL"
 
 
 VOLUME_ROLES = frozenset({Role.CYLINDER, Role.SPHERE})
+LAID_OVER = frozenset({Role.PATH, Role.LAYER, Role.GUARD})
+"""What we worked out from the artist's animation, and so is no part of it."""
 
 
 def stamp(block: ID, role: Role, **entries: object) -> None:

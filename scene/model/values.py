@@ -30,6 +30,9 @@ class Source:
     origin: Triple = (0.0, 0.0, 0.0)
     direction: Triple = (0.0, 0.0, 1.0)
     """With no object, the ray in world space."""
+    steady: bool = False
+    """A hand's RADIAL ray goes through the middle of its forearm, seen from above. That stays
+    clear of the axis when the hand crosses in front of the chest."""
 
     def __post_init__(self) -> None:
         require_choice("aim", self.aim, list(Aim))
@@ -39,7 +42,7 @@ class Source:
             convert(self, object=original_of)
         if not isinstance(self.bone, str):
             raise ShieldCastError(n_("bone must be a name, not {!r}: pass bone.name"), self.bone)
-        convert(self, turn=float, vertex=int)
+        convert(self, turn=float, vertex=int, steady=bool)
         for name in ("origin", "direction"):
             vars(self)[name] = triple(as_point(name, getattr(self, name)))
 

@@ -3,7 +3,7 @@
 from bpy.types import Object
 
 from ...errors import ShieldCastError, n_
-from ..model.stamps import Role, is_volume, role_of, whole_of
+from ..model.stamps import Role, is_volume, role_of, stamp_of, whole_of
 from ..reading.characters import barriers, character_of
 from ..targets.owners import owner_of
 from .recipes import read_recipe
@@ -42,3 +42,11 @@ def barriers_of(character: Object) -> list[Object]:
     return sorted(
         (obj for obj in wholes if character_behind(obj) == character), key=lambda obj: obj.name
     )
+
+
+def stored_character(obj: Object) -> Object:
+    """That of a volley or a guard."""
+    character = stamp_of(obj).get("character")
+    if not character or not character.users_scene:
+        raise ShieldCastError(n_('The character of "{}" was deleted: remove it'), obj.name)
+    return character

@@ -16,6 +16,7 @@ from ..results.objects import set_pose
 from ..results.shapes import Curve
 from ..results.shaping import keep_curve
 from .base import Motion, Recipe
+from .layers import keep_layers_on_top
 from .recipes import read_recipe, write_recipe
 from .sharing import settle
 from .slots import slot_of
@@ -66,6 +67,7 @@ def start(result: Object, recipe: Recipe) -> None:
         recipe = replace(recipe, motion=recipe.motion.start(result, recipe))
         if not result.override_library:
             keep_curve(result, recipe.volume, Curve(recipe.bend, recipe.target.DOMED))
+            keep_layers_on_top(result)
     write_recipe(result, recipe)
 
 

@@ -69,3 +69,9 @@ def stature_of(skeleton: Skeleton, depsgraph: Depsgraph) -> float:
     standing = np.clip(meshes, 1.1 * sides[2], 1.5 * sides[2])
     # The rig may be lying down.
     return float(max(standing, sides.max() / 2))
+
+
+def lowest_point(objects: list[Object]) -> float:
+    """Its height in the world; 0 if they have no points."""
+    with Snapshot(bpy.context.evaluated_depsgraph_get(), objects) as snapshot:
+        return min((float(points[:, 2].min()) for _, points in snapshot.points()), default=0.0)

@@ -16,7 +16,7 @@ from ..blender.arrays import read
 from ..blender.geometry_nodes import input_path, inputs_of
 from ..blender.keys import animated_paths, playing_curves, strips_of
 from ..blender.lookup import mesh_of
-from ..model.stamps import Role, role_of
+from ..model.stamps import LAID_OVER, role_of
 from .characters import is_barrier
 from .ranges import animatable_parts, with_all_that_moves
 from .visibility import may_be_seen
@@ -55,7 +55,7 @@ def _facts(obj: Object) -> Iterator[object]:
         fields = {f'["{name}"]': value for name, value in obj.items() if name[0] != "_"}
         yield [_plain(fields[path]) for path in sorted(fields.keys() - animated - _NOT_MOTION)]
     for constraint in (c for holder in [obj, *bones] for c in holder.constraints):
-        if role_of(getattr(constraint, "target", None)) != Role.PATH:
+        if role_of(getattr(constraint, "target", None)) not in LAID_OVER:
             yield constraint.type, _settings(constraint, animated)
     yield from _shape(obj, animated)
 

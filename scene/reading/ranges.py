@@ -14,7 +14,7 @@ from ..blender.drivers import drivers_of
 from ..blender.keys import strips_of
 from ..blender.lookup import node_groups_of
 from ..model.limits import MOST_FRAMES, require_frame, require_within
-from ..model.stamps import STAMP, Role, role_of
+from ..model.stamps import LAID_OVER, STAMP, Role, role_of
 
 CLOCKED_MODIFIERS = {
     "WAVE",
@@ -79,8 +79,7 @@ def with_all_that_moves(objects: Iterable[Object]) -> list[Object]:
         leaders += [getattr(constraint, "target", None) for constraint in constraints]
         for curve in drivers_of(obj):
             leaders += [end.id for variable in curve.driver.variables for end in variable.targets]
-        # A shot's helper only replays what a search found.
-        new = {o for o in leaders if isinstance(o, Object) and role_of(o) != Role.PATH} - seen
+        new = {o for o in leaders if isinstance(o, Object) and role_of(o) not in LAID_OVER} - seen
         found += new
         seen |= new
     return found

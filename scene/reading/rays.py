@@ -29,12 +29,12 @@ class Sighting(NamedTuple):
     aim: str
     bone: str = ""
     elbow: str = ""
-    """For LIMB, the bone that the line comes from."""
+    """For LIMB, the bone that the line comes from. For RADIAL, the one that steadies it."""
 
 
-def sighting_of(obj: Object | None, bone: str, aim: str) -> Sighting:
+def sighting_of(obj: Object | None, bone: str, aim: str, steady: bool = False) -> Sighting:
     if bone:
-        return _bone_sighting(obj, bone, aim)
+        return _bone_sighting(obj, bone, aim, steady)
     if aim == Aim.LIMB:
         raise _no_limb(obj.name if obj else "Point")
     if aim != Aim.AUTO:
@@ -45,7 +45,7 @@ def sighting_of(obj: Object | None, bone: str, aim: str) -> Sighting:
     return Sighting(Aim.Y if is_cone else Aim.Z)
 
 
-def _bone_sighting(rig: Object | None, name: str, aim: str) -> Sighting:
+def _bone_sighting(rig: Object | None, name: str, aim: str, steady: bool) -> Sighting:
     if rig is None or rig.type != "ARMATURE":
         raise ShieldCastError(n_('The bone "{}" needs an armature as its source object'), name)
     editing, armature = rig.mode == "EDIT", armature_of(rig)
@@ -55,9 +55,10 @@ def _bone_sighting(rig: Object | None, name: str, aim: str) -> Sighting:
         return Sighting(aim, name)
     if not (bone.use_deform or editing):
         bone = bones[Skeleton(rig).stands_for(name)]
+    elbow = _elbow(bone, "head" if editing else "head_local")
     if aim == Aim.RADIAL:
-        return Sighting(aim, bone.name)
-    if elbow := _elbow(bone, "head" if editing else "head_local"):
+        return Sighting(aim, bone.name, elbow if steady else "")
+    if elbow:
         return Sighting(Aim.LIMB, bone.name, elbow)
     if aim == Aim.LIMB:
         raise _no_limb(name)
@@ -100,7 +101,7 @@ class RayReader:
             require_posable(obj, depsgraph)
         # The rays of a fan share theirs.
         sighting = cache(sighting_of)
-        self._sightings = [sighting(s.object, s.bone, s.aim) for s in self.sources]
+        self._sightings = [sighting(s.object, s.bone, s.aim, s.steady) for s in self.sources]
         self._rigs = {s.object for s in self.sources if s.object and s.bone}
         self._surfaces = {s.object for s in self.sources if s.object and s.vertex >= 0}
         self._vertex_counts: dict[Object, int] = {}
@@ -196,6 +197,9 @@ def _bone_rays(rig: Any) -> Callable[[str, str, str], tuple[Vector, Vector]]:
             direction = column(bone.matrix, index) * sign
         else:
             direction = head - bones[elbow].head if elbow else _ZERO
-        return world @ head, turn @ direction
+        origin, direction = world @ head, turn @ direction
+        if aim == Aim.RADIAL:
+            origin.xy -= direction.xy / 2
+        return origin, direction
 
     return ray

@@ -12,7 +12,7 @@ from mathutils import Matrix
 from ...errors import ShieldCastError, n_
 from ..blender.discarding import discarding_together
 from ..blender.fields import add_field
-from ..blender.lookup import Objects, as_objects, original_of, require_local
+from ..blender.lookup import Objects, as_objects, is_linked, original_of, require_local
 from ..model.choices import Spawn
 from ..model.migrations import Entries
 from ..model.poses import Poses
@@ -49,7 +49,7 @@ def find_collection(role: Role) -> Collection | None:
     for layer in bpy.context.view_layer.layer_collection.children:
         collection = layer.collection
         ours = role_of(collection) == Role.COLLECTION and collection[STAMP].get("holds") == role
-        if ours and layer.is_visible and not (collection.library or collection.override_library):
+        if ours and layer.is_visible and not is_linked(collection):
             return collection
     return None
 

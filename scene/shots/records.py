@@ -3,14 +3,15 @@
 A record is a mesh with a vertex for each impact, as a panel can list those by the thousand.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
 import bpy
-from bpy.types import ID, Scene
+from bpy.types import ID, Object, Scene
 
 from ...errors import ShieldCastError, n_
+from ..blender.lookup import as_objects
 from ..model.packing import as_group
 from ..model.stamps import STAMP, Role, role_of, stamp_of
 from ..results.objects import find_collection
@@ -96,3 +97,10 @@ def artists_markers() -> list[int]:
     stored = [record[STAMP].get("markers", {}).values() for record in records_of(scene).values()]
     ours = {(marker["name"], marker["frame"]) for markers in stored for marker in markers}
     return sorted({m.frame for m in scene.timeline_markers if (m.name, m.frame) not in ours})
+
+
+def searches_of(shots: Iterable[Object]) -> list[Search]:
+    """The stored searches that follow any of these."""
+    records, wanted = records_of(bpy.context.scene).values(), set(shots)
+    searches = [search_in(record) for record in records if "options" in record[STAMP]]
+    return [search for search in searches if not wanted.isdisjoint(as_objects(search.projectiles))]

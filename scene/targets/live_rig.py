@@ -39,7 +39,7 @@ class LiveRig:
             self.inputs[f"c{column}"] = world_channel(volume, f"LOC_{axis}")
             for row in range(3):
                 self.inputs[f"{axis}{row}"] = value_of(volume, f"matrix_world[{column}][{row}]")
-        self._sighting = sighting_of(source.object, source.bone, source.aim)
+        self._sighting = sighting_of(source.object, source.bone, source.aim, source.steady)
         self.origin = self._origin()
         self.direction, self.direction_squared = self._direction()
         """In the world, at any length; None for Radial aim."""
@@ -82,6 +82,9 @@ class LiveRig:
             x, y, z = self.source.origin
             return f"{x:.9g}", f"{y:.9g}", f"{z:.9g}"
         self._read_position("p", self._sighting.bone)
+        if self._sighting.aim == Aim.RADIAL and self._sighting.elbow:
+            self._read_position("e", self._sighting.elbow)
+            return "(p0+e0)/2", "(p1+e1)/2", "p2"
         return "p0", "p1", "p2"
 
     def _direction(self) -> tuple[Expressions | None, str]:

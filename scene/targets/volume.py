@@ -262,6 +262,10 @@ class VolumeTarget(Target):
         local = moved(np.linalg.inv(self.matrix(depsgraph)), point)
         return bool(self.nearest(local[:, None], np.ones(3))[0] <= 0)
 
+    def unit_reach(self, ways: Array) -> Array:
+        """From the middle of the unit volume to its surface, along columns of unit vectors."""
+        return length(self.unit_bisect(0 * ways, 2 * ways, 1e-7).location.T)
+
     def guides(self, depsgraph: Depsgraph) -> Array:
         return moved(self.matrix(depsgraph), self.unit_guides())
 

@@ -78,7 +78,8 @@ def test_hands_of_public_models_from_any_part_of_them(name, nameless):
 def test_motion_capture(name):
     rig = load_asset(name)
     placed, paths = assert_looks_right(rig, "CYLINDER", height_of(rig))
-    assert bones_of(placed) == ["LeftHand", "RightHand"] and paths.jumps <= 0.02
+    assert bones_of(placed) == ["LeftHand", "RightHand"] and paths.jumps < 0.01
+    assert paths.distance <= 0.6
     assert_looks_right(rig, "SPHERE", height_of(rig))
 
 

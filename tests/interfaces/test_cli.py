@@ -40,6 +40,19 @@ def test_add_shields_and_a_sphere(demo_file):
     assert [ray["source"] for ray in report["rays"]] == ["hand.L"]
 
 
+def test_a_guard_and_clearing_it(demo_file):
+    assert (
+        command(
+            "shot.blend add-volley --character Guard --at body --count 4 --frame-end 30 -o a.blend"
+        )
+        == 0
+    )
+    assert command("a.blend guard --character Guard --fail-on-body -o b.blend --report b.json") == 0
+    assert json.loads(demo_file.with_name("b.json").read_text())["unblocked"] == []
+    assert command("b.blend guard --character Guard --top-speed 0.01 --fail-on-body") == 3
+    assert command("b.blend clear-guard --character Guard") == 0
+
+
 def test_a_miss_is_null(demo_file):
     report = report_of(demo_file, "raycast --bone head --aim Y --target Floor")
     assert report["rays"] == [{"source": "head", "hit": None}]

@@ -23,6 +23,7 @@ CASES = (
     animation.live_rays,
     animation.keyed_shots,
     fights.volleys,
+    fights.guards,
     particles.particles,
     growth.growth,
 )

@@ -6,6 +6,7 @@ from typing import Any
 import bpy
 import scenes
 from shield_cast import api
+from shield_cast.scene.blender.compat import action_curves
 
 from .animation import play
 from .measure import race, versus
@@ -47,3 +48,27 @@ def volleys() -> Iterator[str]:
 
     times = race(dict.fromkeys(("ours", "none"), lambda: play(frames)), 15, show)
     yield versus("Playing it with 1,000 shots", times, "none", within=1.2)
+
+
+def guards() -> Iterator[str]:
+    def under_fire(count: int) -> tuple[Any, Any]:
+        rig = _fighter()
+        for curve in action_curves(rig):
+            curve.modifiers.new("CYCLES")
+        shots = api.add_volley(rig, count=count, at="BODY", frame_end=5 * count).shots
+        # Guard would run the volley's own search again.
+        api.clear_impacts()
+        return rig, shots
+
+    def timed(count: int, rounds: int) -> dict[str, float]:
+        rig, shots = under_fire(count)
+        both = {
+            "ours": lambda: api.guard(rig, shots, arms=True),
+            "one search": lambda: api.find_impacts(shots, rig, look=api.Look("NONE")),
+        }
+        return race(both, rounds, lambda *_: (api.clear_impacts(), api.clear_guard(rig)))
+
+    few, many = timed(100, 3), timed(1000, 1)
+    yield versus("Guard with Arms, 100 shots over 500 frames", few, "one search", within=2.5)
+    growth = {"ours": many["ours"], "100 shots": few["ours"]}
+    yield versus("The same, 1,000 shots over 5,000 frames", growth, "100 shots", within=12)

@@ -4,7 +4,7 @@ import numpy as np
 
 from ....solvers.checks import Array
 from ....solvers.orientation import quaternions, triangle_frames
-from ....solvers.quaternions import IDENTITY, product, turned
+from ....solvers.quaternions import IDENTITY, inverted, product, turned
 from ....solvers.sweeps.impacts import IMPACT
 from ..paths import SHORTEST_GAP, Paths, in_order, keys
 from .moments import Moment
@@ -46,7 +46,7 @@ class Spots:
             corners = moment.obstacles[part].corners(own)
             there = np.isfinite(corners).all(axis=(1, 2))
             own, corners = own[there], corners[there]
-            turns = product(quaternions(triangle_frames(corners)), own["turn"] * (1, -1, -1, -1))
+            turns = product(quaternions(triangle_frames(corners)), inverted(own["turn"]))
             self._keys.append(keys(own["number"], time, spots_on(corners, own), turns))
 
     def trails(self) -> Paths:

@@ -17,6 +17,7 @@ from ...model.limits import (
     MOST_SHOT_FRAMES,
     require_within,
 )
+from ...motion.layers import all_layers
 from ...reading.changes import checksum_of
 from ...reading.ranges import animated_range, frame_range
 from ...reading.timeline import Clock, Job, blocked_drivers
@@ -42,7 +43,10 @@ class Setting(NamedTuple):
     def checksum(self) -> str:
         scene = bpy.context.scene
         return checksum_of(
-            [*self.shots, *self.targets], self.frames, scene.frame_start, scene.frame_end
+            [*self.shots, *self.targets, *all_layers()],
+            self.frames,
+            scene.frame_start,
+            scene.frame_end,
         )
 
 

@@ -17,7 +17,7 @@ from ...model.options import FrameOptions, option, optional, reference, values_o
 from ...model.packing import as_group, packed
 from ...model.stamps import Role, is_artists, restamp, role_of, stamp_of
 from ...model.values import Source, convert
-from ...motion.owners import character_behind
+from ...motion.owners import character_behind, stored_character
 from ...reading.builds import PERSON, Build
 from ...reading.characters import has_surface
 from ...reading.stored_sources import source_notes, stored_source
@@ -49,6 +49,7 @@ class VolleyOptions:
     )
     miss_share: float = _share("Misses", "The share of the shots that narrowly miss")
     body_share: float = _share("At the Body", "The share of the shots that go for the body")
+    guard: bool = option(False, "Guard", "The shields move to meet the shots that go for the body")
     turn_guns: bool = option(False, "Turn Guns", "Point each gun along its shots")
     model: Object | None = reference(
         Object, "Model", "Your own object for each shot, flying along its +Z", is_artists
@@ -82,7 +83,8 @@ class VolleyRecipe(VolleyOptions, FrameOptions):
 
     `guns` are objects or Sources. With none, guns are put where the shields face most often.
     `at` is SHIELDS or BODY, and `rhythm` is EVEN, BURSTS or MARKERS. Of the shots at the shields,
-    `miss_share` narrowly miss instead, and `body_share` go for the body.
+    `miss_share` narrowly miss instead, and `body_share` go for the body. With `guard`, the
+    shields move to meet those.
     """
 
     character: Object
@@ -135,16 +137,14 @@ def recipe_in(volley: Object) -> VolleyRecipe:
     if role_of(volley) != Role.VOLLEY:
         raise ShieldCastError(n_('"{}" is not a volley: press Add Volley first'), volley.name)
     entries = stamp_of(volley)
-    character = entries.get("character")
-    if not character or not character.users_scene:
-        raise ShieldCastError(
-            n_('The character of "{}" was deleted: remove the volley'), volley.name
-        )
     guns = [(stored_source(gun), gun["had_object"]) for gun in entries["guns"].values()]
     # A gun that was deleted fires no more.
     kept = [gun for gun, had in guns if not had or (gun.object and gun.object.users_scene)]
     return VolleyRecipe(
-        character, guns=kept, **stored_options(volley, VolleyOptions), **entries["options"]
+        stored_character(volley),
+        guns=kept,
+        **stored_options(volley, VolleyOptions),
+        **entries["options"],
     )
 
 

@@ -1,0 +1,277 @@
+"""From a guard's recipe to the moves of its shields and arms. Nothing here changes the scene."""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import bpy
+import numpy as np
+from bpy.app.translations import pgettext_rpt as rpt_
+from bpy.types import Depsgraph, Object
+
+from ....errors import ShieldCastError, n_
+from ....solvers.checks import Array
+from ....solvers.orientation import UP, facing, quaternions, rolled
+from ....solvers.planning.arms import reaching
+from ....solvers.planning.guards import Chance, Mover, Stop, assigned
+from ....solvers.planning.slides import Course, Slide, at_times, slide
+from ....solvers.quaternions import of_matrices, turned
+from ....solvers.vectors import length, unit
+from ...blender.arrays import as_array, triple
+from ...blender.lookup import (
+    as_objects,
+    frames_per_second,
+    is_linked,
+    require_finite,
+    require_local,
+)
+from ...model.stamps import STRENGTH, is_volume
+from ...motion.base import Recipe
+from ...motion.owners import barriers_of
+from ...motion.recipes import read_recipe
+from ...reading.builds import lowest_point
+from ...reading.ranges import frame_range
+from ...reading.timeline import Job, part_of, walk
+from ...reading.visibility import Visibility
+from ...results.sizes import width_of
+from ...targets.floors import lowest_on
+from ...targets.volume import VolumeTarget
+from ..kinds.base import Shot
+from ..outputs.base import lost
+from .arms import ArmBones, arm_behind
+from .recipe import GuardRecipe
+from .threats import Meeting, Threat, finding_threats, search_of
+
+_SEARCH_SHARE = 0.8
+"""Of the progress."""
+_LEAD = 0.5
+"""A shield may set off this many seconds before the first frame."""
+_UP = 0.9
+"""The Strength from which a shield is worth sending."""
+_HAND = 0.42
+"""From a wrist to its shield, in widths."""
+
+
+@dataclass(frozen=True)
+class Unblocked(Shot):
+    frame: float
+    """When it reaches the body."""
+    reason: str
+
+
+class Duty(NamedTuple):
+    """What one shield does, with a row for each of the plan's frames."""
+
+    shield: Object
+    course: Course
+    slid: Slide
+    arm: ArmBones | None
+    arm_turns: Array
+
+
+class GuardPlan(NamedTuple):
+    frames: Array
+    duties: list[Duty]
+    threats: int
+    unblocked: tuple[Unblocked, ...]
+    warnings: list[str]
+    blind_spots: tuple[str, ...]
+
+
+class _Watched:
+    """A shield, read on each frame."""
+
+    def __init__(self, shield: Object, recipe: Recipe, with_arm: bool) -> None:
+        assert isinstance(recipe.target, VolumeTarget) and recipe.volume
+        self.shield, self.volume, self._target = shield, recipe.volume, recipe.target
+        self.width = max(width_of(shield), 1e-6)
+        self.arm = arm_behind(recipe.source) if with_arm else None
+        self._visibility = Visibility([shield])
+        self._poses, self._lowest, self.is_up, self.arm_poses = [], [], [], []
+
+    def read(self, depsgraph: Depsgraph) -> None:
+        shield, volume = self.shield.evaluated_get(depsgraph), self.volume.evaluated_get(depsgraph)
+        self._poses.append(as_array([shield.matrix_world, volume.matrix_world]))
+        self._lowest.append(lowest_on(volume))
+        is_there = self._visibility.flags()[0] and shield.matrix_world.determinant()
+        self.is_up.append(bool(is_there) and shield.get(STRENGTH, 1) >= _UP)
+        if self.arm:
+            self.arm_poses.append(self.arm.read(depsgraph))
+
+    def course(self, top_speed: float, floor: float) -> Course:
+        """`floor` is for a volume that has none."""
+        poses, volumes = np.array(self._poses).transpose(1, 0, 2, 3)
+        require_finite(self.shield, poses)
+        lowest = np.where(np.isfinite(self._lowest), self._lowest, floor + self.width / 2)
+        turns = of_matrices(poses[:, :3, :3])
+        return Course(
+            volumes,
+            self._target.unit_reach,
+            poses[:, :3, 3],
+            turns,
+            lowest,
+            self.width,
+            top_speed,
+            frames_per_second(),
+        )
+
+
+def movable_shields(character: Object) -> dict[Object, Recipe]:
+    shields = [obj for obj in barriers_of(character) if not is_volume(obj)]
+    if not shields:
+        raise ShieldCastError(n_('"{}" has no shields: press Add Shields first'), character.name)
+    recipes = {shield: read_recipe(shield) for shield in shields}
+    movable = {
+        s: recipe for s, recipe in recipes.items() if isinstance(recipe.target, VolumeTarget)
+    }
+    if not movable:
+        raise ShieldCastError(
+            n_('"{}" is on a mesh, and Guard slides shields over a volume: press Add Shields'),
+            shields[0].name,
+        )
+    for shield in movable:
+        require_local(shield)
+    return movable
+
+
+def planning_guard(recipe: GuardRecipe) -> Job[GuardPlan]:
+    shields, search = movable_shields(recipe.character), search_of(recipe)
+    watched = [_Watched(shield, own, recipe.arms) for shield, own in shields.items()]
+    for rig in {each.arm.rig for each in watched if each.arm}:
+        _require_room_for_arms(rig)
+    volumes = {each.shield: each.volume for each in watched}
+    threats, found = yield from part_of(finding_threats(search, volumes), 0, _SEARCH_SHARE)
+    warnings = _remarks(recipe, watched)
+    if not threats:
+        return GuardPlan(np.empty(0), [], 0, (), warnings, found.blind_spots)
+
+    scene = bpy.context.scene
+    top_speed = recipe.top_speed / scene.unit_settings.scale_length / frames_per_second()
+    frames = _frames_around(threats, found.frames, watched, top_speed)
+
+    def visit(_: float, depsgraph: Depsgraph) -> None:
+        for each in watched:
+            each.read(depsgraph)
+
+    yield from part_of(walk(frames, visit), _SEARCH_SHARE, 1)
+    floor = lowest_point(as_objects(search.body or ()))
+    courses = [each.course(top_speed, floor) for each in watched]
+    meetings = [
+        [
+            _since(frames[0], threat.meeting(each.shield, each.volume, each.width))
+            for threat in threats
+        ]
+        for each in watched
+    ]
+    chances = _chances(watched, courses, meetings)
+    movers = [
+        Mover(c.width, c.places(np.zeros(1), c.locations[:1])[0], c.speeds.tolist())
+        for c in courses
+    ]
+    stops = assigned(chances, movers, frames_per_second())
+    duties = [_duty(*parts) for parts in zip(watched, courses, stops, meetings, strict=True)]
+    unblocked = []
+    for number, (threat, own) in enumerate(zip(threats, chances, strict=True)):
+        if not any(_blocks(duties[c.shield], meetings[c.shield][number]) for c in own):
+            impact = threat.impact
+            reason = _reason([(courses[c.shield], meetings[c.shield][number]) for c in own])
+            unblocked.append(
+                Unblocked(impact.projectile, impact.index, impact.name, impact.frame, reason)
+            )
+    return GuardPlan(
+        np.array(frames), duties, len(threats), tuple(unblocked), warnings, found.blind_spots
+    )
+
+
+def _require_room_for_arms(rig: Object) -> None:
+    if is_linked(rig):
+        raise ShieldCastError(
+            n_(
+                '"{}" is linked from another file, so its arms cannot be given a layer: turn '
+                "Arms off, or make the armature object local"
+            ),
+            rig.name,
+        )
+
+
+def _remarks(recipe: GuardRecipe, watched: list[_Watched]) -> list[str]:
+    moved = {each.shield for each in watched}
+    on_meshes = [s for s in barriers_of(recipe.character) if s not in moved and not is_volume(s)]
+    armless = [each.shield for each in watched if recipe.arms and not each.arm]
+    return [
+        *lost(rpt_("On a mesh, and so not moved: {}"), on_meshes),
+        *lost(
+            rpt_(
+                "No arm reaches for {}: it needs an upper arm and a forearm that no IK "
+                "constraint holds"
+            ),
+            armless,
+        ),
+    ]
+
+
+def _frames_around(
+    threats: list[Threat], searched: range, watched: list[_Watched], top_speed: float
+) -> range:
+    """With time to get to the first shot, and back from the last."""
+    second = frames_per_second()
+    farthest = max(max(triple(each.volume.dimensions)) for each in watched) * math.pi
+    margin = math.ceil(second + min(farthest / top_speed, len(searched) + second))
+    times = [impact.frame for t in threats for impact in (t.impact, *t.before.values())]
+    earliest = min(searched[0], bpy.context.scene.frame_start) - math.ceil(_LEAD * second)
+    first = max(earliest, math.floor(min(times)) - margin)
+    return frame_range((), first, math.ceil(max(times)) + margin)
+
+
+def _since(first: int, meeting: Meeting) -> Meeting:
+    return meeting._replace(frame=max(meeting.frame - first, 0))
+
+
+def _chances(
+    watched: list[_Watched], courses: list[Course], meetings: list[list[Meeting]]
+) -> list[list[Chance]]:
+    """For each shot, those of the shields that are up."""
+    chances: list[list[Chance]] = [[] for _ in meetings[0]]
+    for shield, (each, course, own) in enumerate(zip(watched, courses, meetings, strict=True)):
+        times, points, _, stays = map(np.array, zip(*own, strict=True))
+        places = course.places(times, points)
+        rests = course.places(times, at_times(course.locations, times))
+        is_inside = course.lifts(course.seen(times, points)) < 0.9
+        for shot, time in enumerate(times.tolist()):
+            if stays[shot] or (each.is_up[math.ceil(time)] and not is_inside[shot]):
+                chances[shot].append(Chance(shield, time, places[shot], rests[shot], stays[shot]))
+    return chances
+
+
+def _duty(each: _Watched, course: Course, stops: list[Stop], meetings: list[Meeting]) -> Duty:
+    ways = [
+        -np.sum([unit(meetings[shot].velocity) for shot in stop.shots], axis=0) for stop in stops
+    ]
+    face_on = rolled(facing(np.reshape(ways, (-1, 3))), each.shield.get("roll", 0.0))
+    slid, turns = slide(course, stops, quaternions(face_on)), np.empty(0)
+    if each.arm:
+        arm = each.arm.over_time(np.array(each.arm_poses))
+        turns = reaching(arm, slid.locations, slid.engaged, _HAND * each.width)
+    return Duty(each.shield, course, slid, each.arm, turns)
+
+
+def _blocks(duty: Duty, meeting: Meeting) -> bool:
+    """Whether the shot's line crosses the shield as it is then."""
+    time, slid = np.array([meeting.frame]), duty.slid
+    if not at_times(slid.away * 1.0, time)[0]:
+        return meeting.stays
+    normal = turned(slid.turns[round(meeting.frame)][None], UP[None])[0]
+    way, offset = unit(meeting.velocity), meeting.point - at_times(slid.locations, time)[0]
+    if abs(way @ normal) < 0.3:
+        return False
+    return bool(
+        length(offset - way * (offset @ normal) / (way @ normal)) < 0.48 * duty.course.width
+    )
+
+
+def _reason(meetings: list[tuple[Course, Meeting]]) -> str:
+    if not meetings:
+        return rpt_("no shield is up, or it starts inside the volume")
+    if all(m.point[2] < c.lowest[int(m.frame)] - 0.45 * c.width for c, m in meetings):
+        return rpt_("it comes in under the shields, along the floor")
+    return rpt_("no shield can get there in time: raise Top Speed")
