@@ -31,7 +31,7 @@ from ..results.helpers import helpers_of, hold_helpers, new_helper
 INFLUENCE = "influence"
 """The guard's slider."""
 _AWAY = "away"
-_POLAR = ("heading", "radius", "height")
+_POLAR = ("heading", "reach", "rise")
 
 
 def add_turn_layer(

@@ -27,8 +27,8 @@ class Arm(NamedTuple):
     """(F, 3) from the trunk to the shoulder."""
 
 
-def reaching(arm: Arm, points: Array, shares: Array, short_by: float) -> Array:
-    """The arm's turns when it has gone `shares` of the way to point at `points`."""
+def reaching(arm: Arm, points: Array, shares: Array) -> Array:
+    """The arm's turns when it has gone `shares` of the way to bring its wrist to `points`."""
     shoulder, elbow, wrist = arm.joints.transpose(1, 0, 2)
     upper, fore, outward = elbow - shoulder, wrist - elbow, unit(arm.outward.T).T
     now, wanted = _swing(outward, wrist - shoulder), _swing(outward, points - shoulder)
@@ -37,9 +37,7 @@ def reaching(arm: Arm, points: Array, shares: Array, short_by: float) -> Array:
     wanted *= np.minimum(_FARTHEST_ACROSS / across, 1)[:, None]
 
     a, b = length(upper.T), length(fore.T)
-    span = np.clip(
-        length((points - shoulder).T) - short_by, _MOST_BENT * (a + b), _STRAIGHTEST * (a + b)
-    )
+    span = np.clip(length((points - shoulder).T), _MOST_BENT * (a + b), _STRAIGHTEST * (a + b))
     bend = np.arccos(np.clip((span**2 - a * a - b * b) / np.maximum(2 * a * b, 1e-30), -1, 1))
     hinge = _hinge(arm, unit(upper.T).T, unit(fore.T).T)
     bent = np.arctan2(dot(np.cross(upper, fore).T, hinge.T), dot(upper.T, fore.T))

@@ -41,6 +41,7 @@ def test_add_shields_and_a_sphere(demo_file):
 
 
 def test_a_guard_and_clearing_it(demo_file):
+    assert command("shot.blend add-shields --character Guard --overwrite -o shot.blend") == 0
     assert (
         command(
             "shot.blend add-volley --character Guard --at body --count 4 --frame-end 30 -o a.blend"

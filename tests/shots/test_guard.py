@@ -20,7 +20,6 @@ from scenes import (
     refused,
     reopen,
     select,
-    the_cylinder,
     track,
     where,
     without_the_add_on,
@@ -29,6 +28,7 @@ from scenes import guard as unshielded
 from shield_cast import api
 from shield_cast.scene.actions.stored import has_changed
 from shield_cast.scene.motion.owners import barriers_of
+from shield_cast.scene.motion.recipes import read_recipe
 from shield_cast.scene.reading.builds import Build
 from shield_cast.scene.shots.guards.recipe import guard_of
 from shield_cast.solvers.vectors import unit
@@ -103,7 +103,10 @@ def test_it_comes_early_meets_the_shot_face_on_and_gives_way():
     moved = np.abs(paths(rig, range(1, 50)) - own).max(axis=(0, 2, 3)) > 1e-4
     assert moved.tolist() == [True, False], "the nearer one goes"
     radii = np.hypot(
-        *(track(impact.target, np.arange(1, 40, 0.5))[:, :2, 3] - where(the_cylinder())[:2]).T
+        *(
+            track(impact.target, np.arange(1, 40, 0.5))[:, :2, 3]
+            - where(read_recipe(impact.target).volume)[:2]
+        ).T
     )
     assert radii.min() > 0.88 * radii[0], "it goes around, never across"
 

@@ -251,7 +251,8 @@ def _duty(each: _Watched, course: Course, stops: list[Stop], meetings: list[Meet
     slid, turns = slide(course, stops, quaternions(face_on)), np.empty(0)
     if each.arm:
         arm = each.arm.over_time(np.array(each.arm_poses))
-        turns = reaching(arm, slid.locations, slid.engaged, _HAND * each.width)
+        wrists = slid.locations - turned(slid.turns, UP[None]) * _HAND * each.width
+        turns = reaching(arm, wrists, slid.engaged)
     return Duty(each.shield, course, slid, each.arm, turns)
 
 
@@ -264,9 +265,9 @@ def _blocks(duty: Duty, meeting: Meeting) -> bool:
     way, offset = unit(meeting.velocity), meeting.point - at_times(slid.locations, time)[0]
     if abs(way @ normal) < 0.3:
         return False
-    return bool(
-        length(offset - way * (offset @ normal) / (way @ normal)) < 0.48 * duty.course.width
-    )
+    ahead, width = -(offset @ normal) / (way @ normal), duty.course.width
+    # The line also crosses a shield on the far side of the body.
+    return bool(length(offset + way * ahead) < 0.48 * width and ahead < 0.5 * width)
 
 
 def _reason(meetings: list[tuple[Course, Meeting]]) -> str:
