@@ -11,6 +11,7 @@ from typing import Any, ParamSpec, TypeVar
 
 from .errors import ShieldCastError
 from .scene.actions.bake import Baked, BakeNotes, baking
+from .scene.actions.bloom import add_bloom, remove_bloom
 from .scene.actions.drop import drop_to_surface
 from .scene.actions.editing import edit
 from .scene.actions.export import exporting
@@ -18,10 +19,11 @@ from .scene.actions.fitting import add_cylinder, add_sphere
 from .scene.actions.following import clear_bake, make_live, pin
 from .scene.actions.guards import Guarded, clear_guard, guarding
 from .scene.actions.impacts import Impacts, clear_impacts, finding_impacts, updating_impacts
-from .scene.actions.looks import key_strength, show_field, upgrade_look
+from .scene.actions.looks import apply_preset, key_strength, show_field
 from .scene.actions.placing import place_on_meshes, place_shield
 from .scene.actions.shielding import adding_shields
 from .scene.actions.stored import remove, update
+from .scene.actions.upgrading import upgrade_look
 from .scene.actions.volleys import Volley, adding_volley, shooting_here
 from .scene.actions.volumes import fit_again
 from .scene.model.outcomes import Outcome, Placed
@@ -60,10 +62,12 @@ __all__ = [
     "Sphere",
     "Unblocked",
     "Volley",
+    "add_bloom",
     "add_cylinder",
     "add_shields",
     "add_sphere",
     "add_volley",
+    "apply_preset",
     "bake",
     "clear_bake",
     "clear_guard",
@@ -90,6 +94,7 @@ __all__ = [
     "raycast",
     "raycast_all",
     "remove",
+    "remove_bloom",
     "shoot_here",
     "show_field",
     "sphere_of",

@@ -38,6 +38,7 @@ def build_showcase() -> Scene:
             api.key_strength(obj, fade=fade, frames=6)
 
     api.add_volley(rig, count=16, frame_end=_DOME[1])
+    api.add_bloom()
     scene.frame_set(POSTER_FRAME)
     return scene
 

@@ -34,10 +34,10 @@ class SHIELD_CAST_OT_find_impacts(LongCommand):
         draw_response(layout, self)
         layout.prop(self, "body_response")
         layout.prop(self, "scenery_response")
-        for name in ("frame_start", "frame_end", "radius", "substeps", "duration"):
+        for name in ("frame_start", "frame_end", "radius", "substeps", "duration", "sparks"):
             layout.prop(self, name)
         draw_look(layout, self, is_flare=True)
-        draw_switches(layout, self, "own_size", "shields", "ride", "markers")
+        draw_switches(layout, self, "own_size", "shields", "ride", "markers", "lights")
 
 
 class SHIELD_CAST_OT_clear_impacts(Command):

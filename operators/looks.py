@@ -1,17 +1,24 @@
-"""Force Field, Key Strength and Upgrade Look."""
+"""The operators that change how things look."""
+
+from typing import Any
 
 from bpy.props import BoolProperty
 from bpy.types import Context
 
 from ..errors import n_
-from ..scene.actions.looks import has_strength, key_strength, show_field, upgrade_look
+from ..scene.actions.bloom import add_bloom, remove_bloom
+from ..scene.actions.looks import apply_preset, has_strength, key_strength, show_field
+from ..scene.actions.upgrading import upgrade_look
 from ..scene.controls.choosing import chosen
 from ..scene.controls.declaring import with_options
-from ..scene.controls.options import FadeOptions, FieldOptions, LookOptions
+from ..scene.controls.options import FadeOptions, FieldOptions, LookOptions, PresetOptions
 from ..scene.controls.selection import volume_in_hand
 from ..scene.controls.settings import settings_of
-from ..scene.model.choices import Spawn
+from ..scene.model.choices import Preset, Spawn
+from ..scene.model.options import values_of
 from ..scene.model.outcomes import Outcome
+from ..scene.results.styles import STYLES
+from ..scene.shots.recipe import FilmOptions
 from .base import Command, refuse
 
 
@@ -65,4 +72,45 @@ class SHIELD_CAST_OT_upgrade_look(Command):
     bl_label = "Upgrade Look"
 
     def run(self, context: Context) -> Outcome:
-        return upgrade_look()
+        outcome = upgrade_look()
+        for name in values_of(FilmOptions(), FilmOptions):
+            settings_of(context).impacts.property_unset(name)
+        return outcome
+
+
+@with_options(PresetOptions)
+class SHIELD_CAST_OT_apply_preset(Command):
+    """Give this scene's shields, force fields and volleys one look"""
+
+    bl_idname = "shield_cast.apply_preset"
+    bl_label = "Apply Preset"
+
+    @classmethod
+    def description(cls, context: Context, properties: Any) -> str:
+        return Preset.named(properties.preset, "preset").description
+
+    def run(self, context: Context) -> Outcome:
+        preset = self.chosen(PresetOptions, None).preset
+        style, panel = STYLES[preset], settings_of(context)
+        panel.colour, panel.pattern, panel.glow = style.colour, style.pattern, style.glow
+        return apply_preset(preset)
+
+
+class SHIELD_CAST_OT_add_bloom(Command):
+    """Make all that is bright glow, in renders and in the viewport"""
+
+    bl_idname = "shield_cast.add_bloom"
+    bl_label = "Add Bloom"
+
+    def run(self, context: Context) -> Outcome:
+        return add_bloom()
+
+
+class SHIELD_CAST_OT_remove_bloom(Command):
+    """Take the bloom out of the compositor"""
+
+    bl_idname = "shield_cast.remove_bloom"
+    bl_label = "Remove Bloom"
+
+    def run(self, context: Context) -> Outcome:
+        return remove_bloom()

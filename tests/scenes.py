@@ -14,6 +14,7 @@ from mathutils import Vector
 from shield_cast.demo.character import build_character
 from shield_cast.scene.blender.compat import action_curves, select_bone
 from shield_cast.scene.blender.drivers import drivers_of
+from shield_cast.scene.model.stamps import Role, role_of
 from shield_cast.scene.targets.cylinder import CylinderTarget
 from shield_cast.scene.targets.sphere import SphereTarget
 
@@ -175,11 +176,11 @@ def track(obj, frames):
 
 
 def made_by(operator, **arguments):
-    """The objects that an operator adds, less volumes."""
+    """The objects that an operator adds, less volumes and effects."""
     before = set(bpy.context.scene.objects)
     assert operator(**arguments) == {"FINISHED"}
     new = [obj for obj in bpy.context.scene.objects if obj not in before]
-    return [obj for obj in new if "radius" not in obj]
+    return [obj for obj in new if "radius" not in obj and role_of(obj) != Role.EFFECT]
 
 
 def place(**arguments):

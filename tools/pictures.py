@@ -3,11 +3,16 @@
 import tempfile
 from pathlib import Path
 
+import bpy
 import numpy as np
 from executable import ROOT, Blender
+from mathutils import Matrix, Vector
 from PIL import Image
+from shield_cast import api
+from shield_cast.demo.character import build_character
 from shield_cast.demo.showcase import build_showcase
-from shield_cast.demo.stage import render_picture
+from shield_cast.demo.stage import build_stage, render_picture
+from shield_cast.scene.model.choices import Preset
 
 IMAGES = ROOT / "docs" / "images"
 SCREENSHOTS = ("first_shield", "place_tool", "solver", "impacts")
@@ -16,9 +21,11 @@ _FRAME_STEP = 2
 
 
 def main(names: list[str]) -> int:
-    names = names or [*SCREENSHOTS, "animation"]
+    names = names or ["presets", *SCREENSHOTS, "animation"]
     IMAGES.mkdir(exist_ok=True)
     with tempfile.TemporaryDirectory() as folder:
+        if "presets" in names:
+            render_presets(Path(folder))
         if wanted := [name for name in names if name in SCREENSHOTS]:
             take_screenshots(Path(folder), wanted)
         if "animation" in names:
@@ -34,6 +41,30 @@ def take_screenshots(folder: Path, names: list[str]) -> None:
             raise SystemExit(done.stdout + done.stderr)
     for array in folder.glob("*.npy"):
         Image.fromarray(np.load(array)).save(IMAGES / f"{array.stem}.webp", quality=88)
+
+
+def render_presets(folder: Path) -> None:
+    """The pictures in the Look panel."""
+    for preset in Preset:
+        bpy.ops.wm.read_homefile(use_empty=True)
+        scene = bpy.context.scene
+        build_stage(scene).hide_render = True
+        rig = build_character(scene.collection)
+        rig.animation_data_clear()
+        rig.children[0].hide_render = True
+        (shield,) = api.add_shields(rig, hands="LEFT").results
+        api.apply_preset(preset)
+        pose = shield.matrix_world.copy()
+        gun = api.Source(origin=(pose @ Vector((5, 3, 6)))[:])
+        (impact, *_) = api.add_volley(rig, guns=gun, count=1, frame_end=30, sparks=25).impacts
+        api.add_bloom()
+        scene.frame_set(round(impact.frame) + 3)
+        scene.camera.matrix_world = pose.normalized() @ Matrix.Translation((0, 0, 1.1))
+        scene.render.resolution_x = scene.render.resolution_y = 128
+        render_picture(scene, str(folder / "preset.png"), samples=32)
+        Image.open(folder / "preset.png").convert("RGB").save(
+            ROOT / "ui" / "presets" / f"{preset.lower()}.png"
+        )
 
 
 def render_animation(folder: Path) -> None:

@@ -2,15 +2,26 @@
 
 import bpy
 
-from . import animation_panels, fight_panels, gizmos, menus, overlay, panels, selected_panel, tool
+from . import (
+    animation_panels,
+    fight_panels,
+    gizmos,
+    look_panel,
+    menus,
+    overlay,
+    panels,
+    selected_panel,
+    tool,
+)
 
 _CLASSES = (
     panels.SHIELD_CAST_PT_shields,
     fight_panels.SHIELD_CAST_PT_volley,
     fight_panels.SHIELD_CAST_PT_volley_shots,
     fight_panels.SHIELD_CAST_PT_guard,
-    panels.SHIELD_CAST_PT_look,
     panels.SHIELD_CAST_PT_volume,
+    look_panel.SHIELD_CAST_PT_style,
+    panels.SHIELD_CAST_PT_look,
     selected_panel.SHIELD_CAST_PT_selected,
     selected_panel.SHIELD_CAST_PT_selected_place,
     panels.SHIELD_CAST_PT_place,
@@ -26,7 +37,7 @@ _CLASSES = (
     menus.SHIELD_CAST_MT_object,
     gizmos.SHIELD_CAST_GGT_volume,
 )
-_PARTS = (menus, overlay, tool)
+_PARTS = (look_panel, menus, overlay, tool)
 _register_classes, _unregister_classes = bpy.utils.register_classes_factory(_CLASSES)
 
 

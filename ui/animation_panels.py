@@ -139,4 +139,5 @@ class SHIELD_CAST_PT_impact_look(FoldedPanel):
         layout, settings = form(self.layout), settings_of(context).impacts
         draw_look(layout, settings, is_flare=True)
         layout.prop(settings, "duration")
-        draw_switches(layout, settings, "ride", "markers")
+        layout.prop(settings, "sparks")
+        draw_switches(layout, settings, "lights", "ride", "markers")

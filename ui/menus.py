@@ -42,7 +42,7 @@ class SHIELD_CAST_MT_object(Menu):
             _PLACING,
             ("update", "make_live", "pin", "remove"),
             ("bake", "clear_bake", "find_impacts", "clear_impacts", "clear_guard"),
-            ("key_strength", "upgrade_look"),
+            ("key_strength", "add_bloom", "upgrade_look"),
             ["drop_to_surface"],
         )
 

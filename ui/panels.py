@@ -24,6 +24,7 @@ from ..scene.model.stamps import Role, is_field
 from ..scene.motion.layers import INFLUENCE
 from ..scene.targets.floors import CLEARANCE, DOME, FLOOR
 from ..scene.targets.kinds import volume_kind
+from ..scene.targets.swelling import SWELL
 
 CATEGORY = "Shield Cast"
 
@@ -96,7 +97,7 @@ class SHIELD_CAST_PT_place(FoldedPanel):
 
 class SHIELD_CAST_PT_look(FoldedPanel):
     bl_label = "New Results"
-    bl_parent_id = "SHIELD_CAST_PT_shields"
+    bl_parent_id = "SHIELD_CAST_PT_style"
 
     def draw(self, context: Context) -> None:
         draw_look(form(self.layout), settings_of(context))
@@ -137,10 +138,9 @@ def _draw_volume(layout: UILayout, volume: Object) -> None:
     layout.label(text=volume.name, icon=kind.ICON, translate=False)
     for dimension in kind.EXTENTS:
         layout.prop(volume, f'["{dimension}"]', text=dimension.label)
-    if FLOOR in volume:
-        layout.prop(volume, f'["{FLOOR}"]', text="Floor")
-    if CLEARANCE in volume:
-        layout.prop(volume, f'["{CLEARANCE}"]', text="Clearance")
+    for name, label in ((SWELL, "Swell"), (FLOOR, "Floor"), (CLEARANCE, "Clearance")):
+        if name in volume:
+            layout.prop(volume, f'["{name}"]', text=label)
     if triple(volume.scale) != (1, 1, 1):
         try:
             layout.label(text=iface_("Scaled: {}").format(size_text(volume)), translate=False)

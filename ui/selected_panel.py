@@ -3,7 +3,8 @@
 from bpy.types import Context, Depsgraph, Object, PropertyGroup, UILayout
 
 from ..errors import ShieldCastError
-from ..scene.actions.looks import has_strength, with_old_look
+from ..scene.actions.looks import has_strength
+from ..scene.actions.upgrading import with_old_look
 from ..scene.actions.volumes import is_left_behind
 from ..scene.controls.layouts import draw_energy, form
 from ..scene.controls.selection import result_in_hand, selected_results
@@ -38,7 +39,7 @@ class SHIELD_CAST_PT_selected(SidebarPanel):
             _draw_state(layout, result, recipe, context.evaluated_depsgraph_get())
             if has_strength(result):
                 draw_energy(layout, result)
-            elif with_old_look([result]):
+            if with_old_look([result]):
                 layout.operator("shield_cast.upgrade_look", icon="SHADING_RENDERED")
             _draw_look(layout, result, recipe, settings_of(context))
         row = layout.row(align=True)

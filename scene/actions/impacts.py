@@ -72,7 +72,7 @@ def reported(found: Found, written: Outcome) -> Impacts:
         missed=tuple(dict.fromkeys(shot.object for shot in missed if shot.object not in struck)),
         missed_shots=missed,
         blind_spots=found.blind_spots,
-    )
+    ).noted(written.summary)
 
 
 def updating_impacts(name: str = "") -> Job[Impacts]:

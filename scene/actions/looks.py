@@ -1,45 +1,43 @@
 """Force fields, keys on Strength, and moving older shields to today's look."""
 
-from collections.abc import Iterable
-
 import bpy
 from bpy.app.translations import pgettext_rpt as rpt_
 from bpy.types import Object
 
 from ...errors import ShieldCastError, n_
 from ...solvers.checks import require_whole
-from ..blender.discarding import discarding_together
 from ..blender.drivers import drivers_of
-from ..blender.fields import add_switch
+from ..blender.fields import add_switch, set_colour
 from ..blender.geometry_nodes import remove_modifier
 from ..blender.keys import own_action
 from ..blender.lookup import (
     Objects,
     as_objects,
-    is_linked,
     original_of,
     require_editable,
     require_local,
 )
-from ..blender.wording import counted, listed
-from ..model.choices import Fade, Shape
+from ..blender.wording import counted, lost
+from ..model.choices import Fade, Preset
 from ..model.limits import DEFAULT_FADE, require_frame
 from ..model.outcomes import Outcome
 from ..model.stamps import STRENGTH, Role, is_field, restamp, role_of
 from ..model.values import DEFAULT_LOOK, Look
-from ..motion.recipes import read_recipe
 from ..reading.builds import lowest_point
 from ..reading.characters import bodies
 from ..results.field_meshes import field_mesh
-from ..results.materials import flash_material, is_old_look, shield_material
-from ..results.objects import FLASH_LIFT, check_look
+from ..results.materials import show_colour
+from ..results.objects import check_look
 from ..results.ripples import remove_ripples
-from ..results.shapes import Curve, shape_of, shield_mesh, swap_mesh
-from ..results.shaping import SHAPING, give_look, keep_curve, set_drawn
+from ..results.shapes import swap_mesh
+from ..results.shaping import SHAPING, give_look, has_keyed_look, has_look, set_drawn
 from ..results.shared import modifiers_for
+from ..results.styles import STYLES
+from ..results.transparency import allow_for_layers
 from ..targets.floors import DOME, FLOOR, GROUND, set_floor
 from ..targets.kinds import volume_kind
 from ..targets.owners import owner_of
+from .upgrading import with_old_look
 
 
 def show_field(
@@ -79,7 +77,7 @@ def show_field(
         volume.pop(DOME, None)
     bpy.context.view_layer.update()
     summary = rpt_('"{}" is a force field') if visible else rpt_('"{}" is wire again')
-    return Outcome((volume,), summary.format(volume.name))
+    return Outcome((volume,), summary.format(volume.name), tuple(allow_for_layers()))
 
 
 def _floor_under(volume: Object) -> float:
@@ -128,46 +126,39 @@ def has_strength(obj: Object) -> bool:
     return STRENGTH in obj and (role_of(obj) == Role.RESULT or is_field(obj))
 
 
-def with_old_look(objects: Iterable[Object]) -> list[Object]:
-    ours = [obj for obj in objects if role_of(obj) in {Role.RESULT, Role.FLARE}]
-    return [obj for obj in ours if is_old_look(obj.active_material) and shape_of(obj)]
+def apply_preset(preset: str, objects: Objects | None = None) -> Outcome:
+    """Give shields, force fields and volleys one look: `objects`, or the whole scene's.
 
-
-def upgrade_look(objects: Objects | None = None) -> Outcome:
-    """Give shields and flares of an older release today's look: `objects`, or the whole scene's.
-
-    Their old material stays in the file.
+    `preset` is ENERGY, MAGIC or HARD_LIGHT. Flashes and sparks follow their colours.
     """
-    old = with_old_look(bpy.context.scene.objects if objects is None else as_objects(objects))
-    foreign = [obj.name for obj in old if is_linked(obj)]
-    old = [obj for obj in old if not is_linked(obj)]
-    recipes = {obj: read_recipe(obj, partial=True) for obj in old if role_of(obj) == Role.RESULT}
-    materials = {obj.active_material for obj in old if obj.active_material}
-    for material in materials:
-        material.use_fake_user = True
-    with discarding_together():
-        for obj in old:
-            shape, recipe = shape_of(obj) or Shape.DISC, recipes.get(obj)
-            obj.material_slots[0].link = "DATA"
-            if recipe:
-                curve = Curve(recipe.bend, recipe.target.DOMED)
-                swap_mesh(obj, shield_mesh(shape, curve, obj.get("roll", 0.0), [shield_material()]))
-                give_look(obj, DEFAULT_LOOK, grows=True)
-                keep_curve(obj, recipe.volume, curve)
-            else:
-                swap_mesh(obj, shield_mesh(shape, Curve(), 0, [flash_material()], FLASH_LIFT))
-    bpy.context.view_layer.update()
-    warnings = []
-    if materials:
-        warnings.append(
-            rpt_("The old material stays in the file: {}").format(
-                listed(sorted(m.name for m in materials))
-            )
-        )
-    if foreign:
-        warnings.append(
-            rpt_("Linked from another file, so upgrade them there: {}").format(listed(foreign))
-        )
-    return Outcome(
-        tuple(old), rpt_("Upgraded {}").format(counted(len(old), "object")), tuple(warnings)
+    preset = Preset.named(preset, "preset")
+    style, given = (
+        STYLES[preset],
+        bpy.context.scene.objects if objects is None else as_objects(objects),
     )
+    ours = [obj for obj in given if has_look(obj) or role_of(obj) == Role.VOLLEY]
+    changed = [obj for obj in ours if not obj.library]
+    for obj in changed:
+        set_colour(obj, style.colour if has_look(obj) else style.bolts)
+        if has_look(obj):
+            obj["pattern"], obj["glow"] = style.pattern.number, style.glow
+            show_colour(obj)
+        obj.update_tag()
+    bpy.context.view_layer.update()
+    warnings = [
+        *lost(
+            rpt_("Your own keys will change the look of {} back"), filter(has_keyed_look, changed)
+        ),
+        *lost(
+            rpt_("Linked from another file, so change them there: {}"),
+            (o for o in ours if o.library),
+        ),
+        *lost(
+            rpt_("Press Upgrade Look first for {}"),
+            (o for o in with_old_look(given) if not has_look(o)),
+        ),
+    ]
+    summary = rpt_("Gave {} the look {}").format(
+        counted(len(changed), "object"), rpt_(preset.label)
+    )
+    return Outcome(tuple(changed), summary, tuple(warnings))

@@ -33,6 +33,7 @@ from ..reading.characters import bodies, character_of
 from ..reading.meshes import Snapshot
 from ..results.objects import bend_for, check_result_look, remove_made, set_poses, spawn
 from ..results.shapes import Curve
+from ..results.transparency import allow_for_layers
 from ..targets.base import Target
 from ..targets.kinds import volume_kind, volume_kind_named
 from ..targets.meshes import MeshTarget
@@ -211,7 +212,7 @@ def _place(groups: dict[Target, list[Source]], look: Look, motion: Motion) -> Pl
     labels = [source.label for source, _ in rays]
     parts = [solution.poses for solution in solutions.values()]
     outcome = _outcome(rpt_("Placed {}"), results, labels, parts)
-    outcome = outcome.warned(*shortfalls(motion, recipes))
+    outcome = outcome.warned(*shortfalls(motion, recipes)).noted("".join(allow_for_layers()))
     return Placed(**vars(outcome), rays=tuple(rays))
 
 

@@ -21,6 +21,7 @@ from ..reading.ranges import animated_range, frame_range
 from ..reading.rays import sighting_of
 from ..reading.skeleton import Skeleton
 from ..reading.timeline import Job, walk
+from ..targets.swelling import Stretch
 from .fitting import Fit
 
 # In metres, for a person at 30 frames a second.
@@ -32,7 +33,7 @@ _SMALLEST_RADIUS = 0.5
 _SHIELD_WIDTH = 0.6
 _JUMP_ALLOWANCE = 0.1
 _FARTHEST = {Volume.CYLINDER: 0.58, Volume.SPHERE: 0.38}
-"""The usual distance from a wrist to its shield, beyond which the fingers get no more room."""
+"""The usual distance from a wrist to its shield, beyond which the volume is made smaller."""
 
 _JUMP_FACTOR = 3
 _MOST_JUMPS = 0.02
@@ -48,6 +49,7 @@ class Reach:
     rig: Object
     anchors: dict[Volume, list[str]]
     centres: dict[Volume, Array]
+    bones: list[str]
     wrists: Array
     """(F, bones, 3)"""
     elbows: Array
@@ -79,6 +81,15 @@ class Reach:
             self.rig, centre, np.array([radius, radius, (high - low) / 2]), self.anchors[volume]
         )
 
+    def stretch(self, volume: Volume) -> Stretch | None:
+        """None if the fingers have room all through the clip."""
+        wrist, fingertip = self._farthest(volume)
+        fingertip += _GAP * self.stature / PERSON
+        if (lacking := fingertip - self.fit(volume).half_sizes[0]) <= 1e-6:
+            return None
+        axes = "XYZ" if volume == Volume.SPHERE else "XY"
+        return Stretch(self.rig, self.anchors[volume], self.bones, axes, fingertip - wrist, lacking)
+
     @property
     def shield_width(self) -> float:
         return _SHIELD_WIDTH * self.stature / PERSON
@@ -101,15 +112,23 @@ class Reach:
     def _radius(self, volume: Volume) -> float:
         """Room for the fingers at full stretch, unless the shields are then too far away."""
         metre = self.stature / PERSON
-        wrist = self._distances(volume, self.wrists).max()
-        fingertip = max(self._distances(volume, self.hands).max(), wrist + _HAND_LENGTH * metre)
+        wrist, fingertip = self._farthest(volume)
         roomy = max(fingertip + _GAP * metre, _SMALLEST_RADIUS * metre)
         tight = wrist + _GAP * metre / 3
+        needed = self._distances(volume, self.wrists).max(axis=1) + fingertip - wrist
         for radius in np.linspace(roomy, tight, 24):
-            gaps = length((self._shields(volume, radius) - self.wrists).T)
+            swollen = np.maximum(radius, needed + _GAP * metre)[:, None, None]
+            gaps = length((self._shields(volume, swollen) - self.wrists).T)
             if np.median(gaps, axis=1).max() <= _FARTHEST[volume] * metre:
                 return float(radius)
         return float(tight)
+
+    def _farthest(self, volume: Volume) -> tuple[float, float]:
+        """That a wrist gets, and a fingertip."""
+        wrist, bones = (
+            self._distances(volume, points).max() for points in (self.wrists, self.hands)
+        )
+        return wrist, max(bones, wrist + _HAND_LENGTH * self.stature / PERSON)
 
     def _outward(self, volume: Volume, points: Array) -> Array:
         """To `points` from the sphere's centre, or from the cylinder's axis."""
@@ -118,7 +137,7 @@ class Reach:
     def _distances(self, volume: Volume, points: Array) -> Array:
         return np.linalg.norm(self._outward(volume, points), axis=-1)
 
-    def _shields(self, volume: Volume, radius: float) -> Array:
+    def _shields(self, volume: Volume, radius: Array | float) -> Array:
         """(F, bones, 3) where the shields would be."""
         starts = self.wrists.copy()
         if volume == Volume.CYLINDER:
@@ -172,6 +191,7 @@ def measuring_reach(rig: Object, bones: Sequence[str]) -> Job[Reach]:
         rig,
         anchors,
         centres={v: path.mean(axis=1) for v, path in zip(anchors, anchor_paths, strict=True)},
+        bones=wrists,
         wrists=wrist_path,
         elbows=elbow_path,
         hands=hand_path,

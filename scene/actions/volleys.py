@@ -14,7 +14,7 @@ from ...errors import ShieldCastError, n_
 from ...solvers.checks import as_point
 from ...solvers.orientation import UP
 from ..blender.arrays import matrix_now, moved, triple
-from ..blender.fields import add_field
+from ..blender.fields import add_field, set_colour
 from ..blender.lookup import (
     as_objects,
     evaluated,
@@ -30,13 +30,15 @@ from ..model.choices import Rhythm
 from ..model.outcomes import Outcome
 from ..model.stamps import Role, objects_with, restamp, stamp, stamp_of
 from ..motion.layers import layers_suspended
+from ..motion.owners import barriers_of
 from ..reading.builds import PERSON, Build
 from ..reading.changes import checksum_of
 from ..reading.characters import barriers, has_surface, scenery
 from ..reading.timeline import Job, finish
 from ..results.objects import put_in_scene, remove_made
 from ..results.shapes import swap_mesh
-from ..shots.bolts import BOLT_COLOUR, add_bolts
+from ..results.styles import style_of
+from ..shots.bolts import add_bolts
 from ..shots.guards.planning import movable_shields
 from ..shots.guards.recipe import TOP_SPEED, GuardRecipe, guard_of, guard_recipe, guarded_shots
 from ..shots.guards.threats import body_of
@@ -138,7 +140,8 @@ def _firing(recipe: VolleyRecipe, added: Sequence[AddedShot], volley: Object | N
     search = replace(plan.found.search, projectiles=volley, name=_search_name(volley))
     found = replace(plan.found.only(plan.tries, shots), search=search)
     unkeyed.restore()
-    outcome = reported(found, write_outputs(found))
+    written = write_outputs(found)
+    outcome = reported(found, written)
     restamp(volley, search=search.name, checksum=volley_checksum(volley))
     if is_guarded:
         guarded = finish(guarding(_guard_with(volley, guard, plan.stage.build)))
@@ -150,7 +153,7 @@ def _firing(recipe: VolleyRecipe, added: Sequence[AddedShot], volley: Object | N
     return Volley(
         **vars(replace(outcome, results=(volley,), summary=summary, warnings=warnings)),
         shots=volley,
-    )
+    ).noted(written.summary)
 
 
 def _guard_with(volley: Object, guard: Object | None, build: Build) -> GuardRecipe:
@@ -168,7 +171,8 @@ def _new_volley(build: Build) -> Object:
     volley = bpy.data.objects.new("Volley", bpy.data.meshes.new("Volley"))
     stamp(volley, Role.VOLLEY)
     lock_in_place(volley)
-    volley.color, volley.visible_shadow = (*BOLT_COLOUR, 1), False  # pyright: ignore[reportAttributeAccessIssue]
+    set_colour(volley, style_of(barriers_of(build.character)).bolts)
+    volley.visible_shadow = False
     add_field(volley, "size", size_for(build), "The radius of each shot", "DISTANCE", least=0.0)
     add_field(volley, "glow", 1, "How bright the shots are", "NONE", least=0.0)
     add_bolts(volley)

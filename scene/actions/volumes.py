@@ -56,7 +56,9 @@ def _fit_to_reach(volume: Object, reach: Reach, width: float = 0) -> None:
     clearance = width / 2 or volume.get(CLEARANCE, reach.shield_width / 2)
     set_floor(volume, reach.floor, reach.rig if reach.stays_level else None)
     set_clearance(volume, clearance)
-    apply_fit(volume, reach.fit(Volume.named(volume_kind(volume).KIND, "volume")))
+    kind = Volume.named(volume_kind(volume).KIND, "volume")
+    volume_kind(volume).drive_size(volume, reach.stretch(kind))
+    apply_fit(volume, reach.fit(kind))
 
 
 def bones_on(volume: Object, rig: Object) -> list[str]:

@@ -5,7 +5,7 @@ import typing
 from typing import Any, NamedTuple
 
 import bpy
-from bpy.types import ID, Action, FCurve, Material, NodeTree, Object, PoseBone
+from bpy.types import ID, Action, FCurve, Light, Material, NodeTree, Object, PoseBone
 
 _SLOTTED_ACTIONS = bpy.app.version >= (4, 4)
 _LEAKS_CRASH_AT_EXIT = bpy.app.version < (4, 5) and not bpy.app.binary_path
@@ -42,7 +42,7 @@ def curves_of(player: Any) -> Any:
     return ()
 
 
-def ensure_curve(obj: Object, path: str, index: int) -> FCurve:
+def ensure_curve(obj: Object | Light, path: str, index: int) -> FCurve:
     """A curve in the action that `obj` already has."""
     action: Any = obj.animation_data_create().action
     if _SLOTTED_ACTIONS:
@@ -148,3 +148,38 @@ def play_part(animation: Any, part: ActionPart) -> None:
 def is_slot_for(part: ActionPart, block: ID) -> bool:
     slot = part.action_slot
     return bool(slot) and (slot.target_id_type, slot.name_display) == (block.id_type, block.name)
+
+
+def compositor_of(scene: Any) -> NodeTree | None:
+    return scene.compositing_node_group if bpy.app.version >= (5, 0) else scene.node_tree
+
+
+def switch_compositor(scene: Any, on: bool) -> bool:
+    """Returns whether it was on. From Blender 5, a scene has nodes only while it uses them."""
+    if bpy.app.version < (5, 0):
+        was_on, scene.use_nodes = scene.use_nodes, on
+        return was_on
+    tree = scene.compositing_node_group
+    if on and not tree:
+        scene.compositing_node_group = bpy.data.node_groups.new("Compositing", "CompositorNodeTree")
+        interface = scene.compositing_node_group.interface
+        interface.new_socket("Image", in_out="OUTPUT", socket_type="NodeSocketColor")
+    elif tree and not on:
+        bpy.data.node_groups.remove(tree)
+    return bool(tree)
+
+
+COMPOSITOR_OUTPUT = "NodeGroupOutput" if bpy.app.version >= (5, 0) else "CompositorNodeComposite"
+
+
+def set_to_bloom(glare: Any, threshold: float, strength: float) -> None:
+    if "Type" in glare.inputs:
+        glare.inputs["Type"].default_value, glare.inputs["Quality"].default_value = "Bloom", "High"
+    else:
+        glare.glare_type, glare.quality = "BLOOM", "HIGH"
+    if "Strength" in glare.inputs:
+        for name, value in (("Threshold", threshold), ("Strength", strength), ("Size", 0.5)):
+            glare.inputs[name].default_value = value
+    else:
+        # There, the glare is not divided among its halvings.
+        glare.threshold, glare.mix, glare.size = threshold, strength / 7 - 1, 8

@@ -1,6 +1,7 @@
 """Custom properties that the artist can edit and key, and drivers can read with no add-on."""
 
 from collections.abc import Iterable
+from typing import Any
 
 from bpy.types import Object
 from rna_prop_ui import rna_idprop_ui_create
@@ -53,3 +54,7 @@ def add_choice(
     rna_idprop_ui_create(
         obj, name, default=number, description=description, items=with_icons, overridable=True
     )
+
+
+def set_colour(obj: Any, colour: Iterable[float]) -> None:
+    obj.color = (*colour, 1)

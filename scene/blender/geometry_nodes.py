@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Any, Self
 
 import bpy
-from bpy.types import Modifier, NodeTree, Object
+from bpy.types import Material, Modifier, NodeTree, Object
 from mathutils import Matrix
 
 from .compat import modifier_input, modifier_input_path, set_modifier_input, transform_by_matrix
@@ -96,6 +96,20 @@ class GeometryTree(Tree):
 
     def place(self, geometry: Value, position: Value) -> Value:
         return self.step("SetPosition", {"Geometry": geometry, "Position": position})
+
+    def random(self, seed: int, key: Value, low: Operand = 0.0, high: Operand = 1.0) -> Value:
+        """A number, or between two triples a vector. The same `key` always gives the same."""
+        kind = "FLOAT_VECTOR" if isinstance(low, tuple) else "FLOAT"
+        inputs = {"Min": low, "Max": high, "ID": key, "Seed": seed}
+        return self.node("FunctionNodeRandomValue", inputs, data_type=kind).first
+
+    def copies(self, points: Value, amount: Operand) -> tuple[Value, Value]:
+        """Each point `amount` times, and the number of each copy."""
+        node = self.node("GeometryNodeDuplicateElements", {"Geometry": points, "Amount": amount})
+        return node["Geometry"], node["Duplicate Index"]
+
+    def painted(self, geometry: Value, material: Material) -> Value:
+        return self.step("SetMaterial", {"Geometry": geometry, "Material": material})
 
     def count(self, geometry: Value, component: str = "MESH") -> Value:
         """Of its points."""

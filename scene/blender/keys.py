@@ -5,7 +5,7 @@ from typing import Any
 
 import bpy
 import numpy as np
-from bpy.types import ID, FCurve, Object
+from bpy.types import ID, FCurve, Light, Object
 from numpy.typing import ArrayLike
 
 from .arrays import read
@@ -23,7 +23,11 @@ MOTION_PATHS = frozenset(
 
 
 def write_keys(
-    obj: Object, path: str, frames: ArrayLike, values: ArrayLike, interpolation: ArrayLike = LINEAR
+    obj: Object | Light,
+    path: str,
+    frames: ArrayLike,
+    values: ArrayLike,
+    interpolation: ArrayLike = LINEAR,
 ) -> list[FCurve]:
     """Key every part of `path`. `values` has a row for each frame."""
     animation = own_action(obj)
@@ -42,7 +46,7 @@ def write_keys(
     return curves
 
 
-def own_action(obj: Object) -> bpy.types.AnimData:
+def own_action(obj: Object | Light) -> bpy.types.AnimData:
     """The object's animation data, with an action that nothing else uses. A duplicate shares it."""
     animation = obj.animation_data_create()
     assert animation

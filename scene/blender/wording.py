@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 import bpy
 from bpy.app.translations import pgettext_rpt as rpt_
+from bpy.types import ID
 
 from ...errors import ShieldCastError, n_
 
@@ -52,3 +53,8 @@ def length_text(length: float) -> str:
 
 def spans_text(spans: Iterable[tuple[int, int]]) -> str:
     return ", ".join(f"{first}-{last}" if first < last else str(first) for first, last in spans)
+
+
+def lost(template: str, objects: Iterable[ID]) -> list[str]:
+    names = [obj.name for obj in objects]
+    return [template.format(listed(names))] if names else []

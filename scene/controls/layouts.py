@@ -9,7 +9,7 @@ from typing import Any
 import bpy
 from bpy.types import Object, Operator, UILayout
 
-from ..model.choices import Fade, Response, Spawn, Targets
+from ..model.choices import NO_OBJECT, Fade, Response, Spawn, Targets
 from ..model.stamps import STRENGTH, Role, is_volume
 from ..shots.guards.recipe import GuardOptions
 from ..shots.volleys.recipe import VolleyOptions
@@ -46,13 +46,16 @@ def draw_look(
         layout.prop(data, "shape")
         if can_curve:
             layout.prop(data, "curved")
-        if not is_flare:
-            for name in ("colour", "pattern", "glow"):
-                layout.prop(data, name)
+        for name in ("colour", "glow") if is_flare else ("colour", "pattern", "glow"):
+            layout.prop(data, name)
+    elif data.spawn == Spawn.FLASH:
+        layout.prop(data, "colour")
+        layout.prop(data, "glow")
+        draw_size(layout, data)
     elif data.spawn == Spawn.BEAM:
         for name in ("colour", "glow", "reach"):
             layout.prop(data, name)
-    if data.spawn == Spawn.NONE:
+    if data.spawn in NO_OBJECT:
         return
     column = layout.column(align=True)
     draw_size(column, data)
@@ -129,6 +132,7 @@ def draw_guard(layout: UILayout, data: Any) -> None:
 
 
 def draw_volley_details(layout: UILayout, data: Any) -> None:
+    draw_options(layout, data, VolleyOptions, "sparks", "lights")
     draw_options(layout.column(align=True), data, VolleyOptions, "miss_share", "body_share")
     draw_options(layout, data, VolleyOptions, "model", "turn_guns", "response")
     draw_options(layout.column(align=True), data, VolleyOptions, "max_bounces", "lifetime")

@@ -20,6 +20,7 @@ from ..model.choices import (
     LandBy,
     OnMiss,
     Pattern,
+    Preset,
     Previewed,
     Shape,
     SourceType,
@@ -309,6 +310,11 @@ class ExportOptions(FrameOptions):
 class FieldOptions:
     visible: bool = option(True, "Visible", "Draw the volume as a force field, or as wire again")
     until_struck: bool = option(False, "Until Struck", "Show the field only around impacts")
+
+
+@dataclass(frozen=True)
+class PresetOptions:
+    preset: Preset = option(Preset.ENERGY, "Preset", "The look of the whole effect")
 
 
 @dataclass(frozen=True)

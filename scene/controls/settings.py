@@ -15,10 +15,12 @@ from ..actions.editing import edit
 from ..blender.compat import release_at_exit
 from ..model.migrations import FORMAT
 from ..model.options import FrameOptions, option
+from ..model.stamps import role_of
 from ..reading.timeline import seen_at
 from ..results.sizes import width_of
 from ..shots.guards.recipe import GuardOptions
-from ..shots.records import impact_list
+from ..shots.recipe import FilmOptions
+from ..shots.records import impact_list, records_of
 from ..shots.volleys.recipe import VolleyOptions
 from .declaring import with_options
 from .options import (
@@ -75,7 +77,7 @@ class ShieldCastBakeSettings(PropertyGroup):
     pass
 
 
-@with_options(ImpactOptions, TargetOptions, LookOptions, _Range, _ImpactList)
+@with_options(ImpactOptions, FilmOptions, TargetOptions, LookOptions, _Range, _ImpactList)
 class ShieldCastImpactSettings(PropertyGroup):
     pass
 
@@ -139,10 +141,23 @@ def _settings_in(scene: Any) -> Any:
 
 @persistent
 def _write_format(*_: object) -> None:
-    """Settings of every format so far mean what today's do, so the number is all that changes."""
+    """Settings are brought up to date on loading, so the number is all that changes."""
     for scene in bpy.data.scenes:
         if scene.is_editable and _settings_in(scene).format < FORMAT:
             _settings_in(scene).format = FORMAT
+
+
+@persistent
+def _keep_older_looks(*_: object) -> None:
+    """Sparks and lights are on in a new scene, and off in one that an earlier release worked on."""
+    for scene in bpy.data.scenes:
+        settings = _settings_in(scene)
+        if (
+            scene.is_editable
+            and settings.format < 3
+            and (records_of(scene) or any(map(role_of, scene.objects)))
+        ):
+            settings.impacts.sparks, settings.impacts.lights = 0, False
 
 
 _CLASSES = (
@@ -159,9 +174,11 @@ def register() -> None:
     _register_classes()
     setattr(bpy.types.Scene, "shield_cast", PointerProperty(type=ShieldCastSettings))  # noqa: B010
     bpy.app.handlers.save_pre.append(_write_format)
+    bpy.app.handlers.load_post.append(_keep_older_looks)
 
 
 def unregister() -> None:
+    bpy.app.handlers.load_post.remove(_keep_older_looks)
     bpy.app.handlers.save_pre.remove(_write_format)
     delattr(bpy.types.Scene, "shield_cast")
     _unregister_classes()

@@ -4,12 +4,12 @@ import bpy
 from bpy.app.translations import pgettext_rpt as rpt_
 from bpy.types import Object
 
-from ..blender.keys import animated_paths
 from ..blender.lookup import armature_of
+from ..blender.wording import lost
 from ..model.stamps import Role, is_beam, is_field, objects_with, role_of
 from ..reading.ranges import CLOCKED_MODIFIERS
+from ..results.shaping import has_keyed_look
 from ..shots.kinds.node_points import has_own_nodes
-from ..shots.outputs.base import lost
 from ..shots.outputs.table import OUTPUTS
 from ..shots.records import impact_list
 from ..targets.floors import DOME
@@ -20,7 +20,7 @@ _MOVING_MODIFIERS = CLOCKED_MODIFIERS | {"HOOK", "SURFACE_DEFORM", "MESH_DEFORM"
 def what_cannot_travel(objects: list[Object], is_scene: bool) -> list[str]:
     ours, artists = list(filter(role_of, objects)), [obj for obj in objects if not role_of(obj)]
     kinds = {
-        rpt_("the keys on the colour, glow or pattern of {}"): filter(_has_keyed_look, ours),
+        rpt_("the keys on the colour, glow or pattern of {}"): filter(has_keyed_look, ours),
         rpt_("the floor and Until Struck of {}"): filter(_is_partly_shown, ours),
         rpt_("the flare of {}"): filter(is_beam, ours),
         rpt_("the particles and points of {}"): (obj for obj in artists if obj.particle_systems),
@@ -35,10 +35,6 @@ def what_cannot_travel(objects: list[Object], is_scene: bool) -> list[str]:
     if not is_scene and objects_with(Role.GUARD):
         losses.append(rpt_("the guard, which belongs to the scene's clip"))
     return losses
-
-
-def _has_keyed_look(obj: Object) -> bool:
-    return bool(animated_paths(obj) & {"color", '["glow"]', '["pattern"]'})
 
 
 def _is_partly_shown(obj: Object) -> bool:

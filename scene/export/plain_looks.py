@@ -14,7 +14,7 @@ from ..blender.shader_nodes import ShaderTree
 from ..model.choices import Pattern, Shape
 from ..model.stamps import Role, is_beam, is_volume, role_of
 from ..results.energy import TILE
-from ..results.materials import is_old_look
+from ..results.materials import is_first_look
 from ..results.shapes import CELLS_ACROSS, outline, shape_of
 from ..results.shared import purpose_of
 
@@ -29,7 +29,7 @@ def use_plain_look(
 ) -> None:
     """`made` gathers the materials, which the caller removes. Their pictures go into `folder`."""
     for slot, material in enumerate(slot.material for slot in original.material_slots):
-        if not purpose_of(material) or is_old_look(material):
+        if not purpose_of(material) or is_first_look(material):
             mesh.materials[slot] = material
             continue
         kind, colour = role_of(original), triple(np.array(original.color)[:3])

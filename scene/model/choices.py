@@ -64,11 +64,20 @@ AXES: dict[str, tuple[int, int]] = {
 
 
 class Spawn(Choice):
-    SHIELD = "SHIELD", 0, "Shield", "An energy shield; for an impact, a soft flash"
+    SHIELD = (
+        "SHIELD",
+        0,
+        "Shield",
+        "An energy shield; for an impact, a flash with an object of its own",
+    )
     EMPTY = "EMPTY", 1, "Empty", "An empty, to attach other things to"
     OBJECT = "OBJECT", 2, "Object", "A linked copy of one of your objects"
     NONE = "NONE", 3, "None", "For impacts: no object for each, only the list and the ripples"
     BEAM = "BEAM", 4, "Beam", "A glowing beam from the source to the hit"
+    FLASH = "FLASH", 5, "Flash", "For impacts: a flash, and no object for each"
+
+
+NO_OBJECT = frozenset({Spawn.NONE, Spawn.FLASH})
 
 
 class Shape(Choice):
@@ -81,6 +90,12 @@ class Pattern(Choice):
     HEXAGONS = "HEXAGONS", 0, "Hexagons", "Hexagon cells"
     NOISE = "NOISE", 1, "Noise", "Flowing noise"
     PLAIN = "PLAIN", 2, "Plain", "Only the rim and the body"
+
+
+class Preset(Choice):
+    ENERGY = "ENERGY", 0, "Energy", "Blue cells, and orange bolts"
+    MAGIC = "MAGIC", 1, "Magic", "Flowing violet, and green bolts"
+    HARD_LIGHT = "HARD_LIGHT", 2, "Hard Light", "Amber glass, and ice-blue bolts"
 
 
 class Fade(Choice):

@@ -19,6 +19,10 @@ class Outcome:
     error: float = 0.0
     """The most iterations and the largest error of any bisection in the command."""
 
+    def noted(self, remark: str) -> Self:
+        """For what needs nothing of the artist."""
+        return replace(self, summary=f"{self.summary}. {remark}") if remark else self
+
     def warned(self, *warnings: str) -> Self:
         return replace(self, warnings=(*self.warnings, *warnings))
 

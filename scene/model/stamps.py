@@ -36,6 +36,8 @@ class Role(StrEnum):
     GUARD = "GUARD"
     LAYER = "LAYER"
     """A helper that a guard pulls a shield or a bone to."""
+    EFFECT = "EFFECT"
+    """The sparks, the flashes or the lights of a search."""
     NODES = "NODES"
     COLLECTION = "COLLECTION"
     MATERIAL = "MATERIAL"

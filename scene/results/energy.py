@@ -15,7 +15,7 @@ from ..blender.shader_nodes import ShaderTree
 from ..model.values import COLOUR
 from .shared import shared_group
 
-ENERGY, EDITION = "ENERGY", 1
+ENERGY, EDITION = "ENERGY", 2
 TILE, RIM = "shield_tile", "shield_rim"
 """Mesh attributes: the place in the pattern, counted in cells, and the distance from the edge."""
 WAVES = 3
@@ -66,11 +66,11 @@ def _build() -> NodeTree:
     bright = line.max(crumbling)
     calm = body + 0.5 * halo + 0.6 * glancing + marks * (0.3 + 0.5 * halo)
     calm = calm.max(bright) * tree.mix(tree.field("until_struck"), 1, stirred)
-    light = tree.mix(bright * 0.12 + cells * 0.12, colour, _WHITE) * (
-        1.0 + bright + 0.6 * marks + 1.2 * cells
+    light = tree.mix(bright * 0.04 + cells * 0.12, colour, _WHITE) * (
+        1.0 + 2.4 * bright + 1.1 * marks + 1.2 * cells
     )
     # Rings replace the light and each other, so no number of them adds up to white.
-    light = tree.mix(heat, light, tree.mix(heat**4 * 0.1, hot_colour, _WHITE) * 1.9)
+    light = tree.mix(heat, light, tree.mix(heat**4 * 0.1, hot_colour, _WHITE) * 2.4)
     # The far side of a field is fainter, so that the two patterns do not tangle.
     far_side = geometry["Backfacing"] * (tree.field("radius") > 0) * (1 - bright)
     opacity = (calm * (1 - 0.7 * far_side) + 0.9 * cells).max(heat).min(1) * left * above_floor

@@ -1,12 +1,11 @@
 """The materials of shields, flares and beams."""
 
-from functools import partial
-
 import bpy
 import numpy as np
 from bpy.types import Material, Object
 
 from ..blender.drivers import drive, drivers_of, remove_drivers, value_of
+from ..blender.lookup import mesh_of
 from ..blender.shader_nodes import ShaderTree
 from ..model.stamps import STRENGTH, Role, restamp, stamp_of
 from ..model.values import COLOUR
@@ -14,7 +13,7 @@ from .energy import energy_group
 from .shared import purpose_of, shared
 
 SHIELD, FLASH, RAY = "SHIELD", "FLASH", "RAY"
-SHIELD_EDITION = 2
+SHIELD_EDITION = 3
 PATTERN_NUMBER = "_pattern"
 """A shader cannot read a custom property that is a menu, so a driver copies it to this."""
 
@@ -29,14 +28,21 @@ def shield_material() -> Material:
 
 
 def flash_material() -> Material:
-    return shared(bpy.data.materials, Role.MATERIAL, FLASH, 1, _build_flash)
+    return shared(bpy.data.materials, Role.MATERIAL, FLASH, 2, _build_flash)
 
 
-def beam_material(flare_attribute: str) -> Material:
-    return shared(bpy.data.materials, Role.MATERIAL, RAY, 1, partial(_build_beam, flare_attribute))
+def beam_material() -> Material:
+    return shared(bpy.data.materials, Role.MATERIAL, RAY, 2, _build_beam)
 
 
-def is_old_look(material: Material | None) -> bool:
+def is_first_look(material: Material | None) -> bool:
+    """A plain material, which reads none of a shield's fields."""
+    return bool(material) and purpose_of(material) == SHIELD and stamp_of(material)["edition"] < 2
+
+
+def has_old_look(obj: Object) -> bool:
+    """By its mesh's material, as a tinted copy of that may stand in for it."""
+    material = obj.type == "MESH" and next(iter(mesh_of(obj).materials), None)
     return (
         bool(material)
         and purpose_of(material) == SHIELD
@@ -58,15 +64,23 @@ def _build_flash() -> Material:
     youth = (1 - tree.field("impact_age") / tree.field("impact_duration")).max(0).min(1)
     from_middle = (tree.node("ShaderNodeTexCoord")["UV"] - (0.5, 0.5, 0.0)).length()
     soft = from_middle.ramp(0.43, 0.0) ** 3
-    tree.show(tree.glowing(tree.mix(soft, (3.0, 1.2, 0.3), (4.0, 3.0, 1.8)), soft * youth**3))
+    colour = tree.node("ShaderNodeObjectInfo")["Color"]
+    tree.show(
+        tree.glowing(
+            tree.mix(soft * 0.6, colour, (1.0, 0.9, 0.7)) * tree.field("glow") * 3.5,
+            soft * youth**3,
+        )
+    )
     return material
 
 
-def _build_beam(flare_attribute: str) -> Material:
+def _build_beam() -> Material:
     material, tree = ShaderTree.new_material("Beam", (*COLOUR, 0.8))
     colour = tree.node("ShaderNodeObjectInfo")["Color"]
-    core = tree.facing() ** tree.mix(tree.attribute(flare_attribute)["Fac"], 2.5, 7.0)
-    light = tree.mix(core**4 * 0.45, colour, (1.0, 1.0, 1.0)) * tree.field("glow") * 2.2
+    core = tree.facing() ** 2.5
+    light = (
+        tree.mix(core**6 * 0.6, colour, (1.0, 1.0, 1.0)) * tree.field("glow") * (2.2 + 5 * core**6)
+    )
     tree.show(tree.glowing(light, core * 0.85, colour))
     return material
 
@@ -75,7 +89,7 @@ def show_colour(obj: Object) -> None:
     """Solid shading shows only a material's colour, so another colour takes its own wrapper."""
     for slot in obj.material_slots:
         material = slot.material
-        if not material or purpose_of(material) not in _WRAPPERS or is_old_look(material):
+        if not material or purpose_of(material) not in _WRAPPERS or is_first_look(material):
             continue
         leaders = {
             curve.driver.variables[0].targets[0].id

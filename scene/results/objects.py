@@ -13,7 +13,7 @@ from ...errors import ShieldCastError, n_
 from ..blender.discarding import discarding_together
 from ..blender.fields import add_field
 from ..blender.lookup import Objects, as_objects, is_linked, original_of, require_local
-from ..model.choices import Spawn
+from ..model.choices import NO_OBJECT, Spawn
 from ..model.migrations import Entries
 from ..model.poses import Poses
 from ..model.stamps import (
@@ -41,6 +41,7 @@ _COLLECTION_NAMES = {
     Role.CYLINDER: "Shield Volumes",
     Role.RESULT: "Shields",
     Role.FLARE: "Impacts",
+    Role.EFFECT: "Effects",
 }
 
 
@@ -74,8 +75,9 @@ def check_look(look: Look) -> None:
 
 def check_result_look(look: Look) -> None:
     check_look(look)
-    if look.spawn == Spawn.NONE:
-        raise ShieldCastError(n_("Type None is only for impacts: choose something to place"))
+    if look.spawn in NO_OBJECT:
+        label = Spawn.named(look.spawn, "spawn").label
+        raise ShieldCastError(n_("Type {} is only for impacts: choose something to place"), label)
 
 
 def spawn(look: Look, role: Role, labels: Sequence[str], size: float, curve: Curve) -> list[Object]:
@@ -162,6 +164,9 @@ def remove_made(objects: Objects) -> None:
     remove_markers(stamp_of(obj).get("marker") for obj in objects)
     wholes = set(objects)
     objects += [
+        light for light in objects_with(Role.EFFECT) if light[STAMP].get("follows") in wholes
+    ]
+    objects += [
         part for part in objects_with(Role.PART) if part not in wholes and whole_of(part) in wholes
     ]
     with discarding_together():
@@ -169,16 +174,18 @@ def remove_made(objects: Objects) -> None:
             hold_helpers(obj, [])
         discard_unused_helpers()
     parts: set[ID | None] = set()
+    actions: set[ID | None] = set()
     for obj in objects:
-        action = obj.animation_data and obj.animation_data.action
         tinted = [
             slot.material
             for slot in obj.material_slots
             if slot.link == "OBJECT" and role_of(slot.material)
         ]
-        parts |= {*obj.users_collection, *tinted, obj.data, action}
-    bpy.data.batch_remove(objects)
-    bpy.data.batch_remove([part for part in parts if part and _is_left_over(part)])
+        parts |= {*obj.users_collection, *tinted, obj.data}
+        actions |= {_action_of(obj), _action_of(obj.data)}
+    bpy.data.batch_remove(list(set(objects)))
+    for blocks in (parts, actions):
+        bpy.data.batch_remove([part for part in blocks if part and _is_left_over(part)])
 
 
 def remove_markers(stored: Iterable[Entries | None]) -> None:
@@ -187,6 +194,11 @@ def remove_markers(stored: Iterable[Entries | None]) -> None:
     timeline = bpy.context.scene.timeline_markers
     for marker in [m for m in timeline if (m.name, m.frame) in ours]:
         timeline.remove(marker)
+
+
+def _action_of(block: Any) -> ID | None:
+    animation = getattr(block, "animation_data", None)
+    return animation and animation.action
 
 
 def _is_left_over(part: ID) -> bool:

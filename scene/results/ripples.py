@@ -3,6 +3,8 @@
 A helper holds each impact's place and frame. Nothing is simulated, so any frame can come first.
 """
 
+import math
+
 import bpy
 import numpy as np
 from bpy.types import NodeTree, Object
@@ -25,13 +27,22 @@ MOST_AT_ONCE = 96
 _SLOTS = 128
 """A ring's score and its number share one float: the number is the remainder by this."""
 _WORST = 8000.0
+_DENT_DEPTH, _DENT_WIDTH = 0.07, 0.2
+"""No number of hits dents it deeper, as the hand is just behind."""
 
 
 RING = np.dtype(
-    [("place", float, 3), ("frame", float), ("power", float), ("duration", float), ("search", int)]
+    [
+        ("place", float, 3),
+        ("push", float, 3),
+        ("frame", float),
+        ("power", float),
+        ("duration", float),
+        ("search", int),
+    ]
 )
-"""Its place is in the object's own space."""
-_COLUMNS = ("frame", "power", "duration", "search")
+"""Its place, and the push that dents the surface there, are in the object's own space."""
+_COLUMNS = ("push", "frame", "power", "duration", "search")
 
 
 def rings_on(obj: Object) -> Array:
@@ -61,7 +72,7 @@ def set_rings(obj: Object, rings: Array) -> int:
         name, columns = f"Ripples {obj.name}", {name: rings[name][kept] for name in _COLUMNS}
         helper = new_helper(name, table_mesh(name, rings["place"][kept], columns))
         inputs = {"Impacts": helper, "Subdivide": not is_volume(obj)}
-        add_modifier(obj, "Ripples", shared_group(RIPPLES, 2, _build), inputs)
+        add_modifier(obj, "Ripples", shared_group(RIPPLES, 3, _build), inputs)
     return len(rings) - len(kept)
 
 
@@ -90,6 +101,10 @@ def _build() -> NodeTree:
     rings = tree.delete(table, (life < 0) + (life > 0.999))
     radius = 0.55 * power * (1 - (1 - life) ** 1.6)
     rings = tree.store(rings, "wave", tree.vector(radius, life, power), "FLOAT_VECTOR")
+    # It goes in at once, springs a little past its shape, and settles.
+    springing = tree.math("SINE", life**0.6 * 2.5 * math.pi) * (1 - life) ** 3
+    push = tree.attribute("push", "FLOAT_VECTOR") * (springing * power * 1.2)
+    rings = tree.store(rings, "push", push, "FLOAT_VECTOR")
     count = tree.count(rings).min(_SLOTS - 1)
     scale = abs(tree.itself["Scale"])
     aspect = scale / scale.xyz()[0]
@@ -120,4 +135,14 @@ def _build() -> NodeTree:
             wave_attributes(slot), ring(tree.math("MODULO", key, _SLOTS)), strict=True
         ):
             mesh = tree.store(mesh, name, value, "FLOAT_VECTOR", "FACE")
+
+    def dent_of(number: Value) -> Value:
+        distance = ((tree.position - ring(number)[0]) * aspect).length() / _DENT_WIDTH
+        return tree.look_up(rings, "push", number, "FLOAT_VECTOR") * tree.math(
+            "EXPONENT", distance**2 * -1
+        )
+
+    # The older rings have all but settled.
+    dents = dent_of(count - 1) + dent_of(count - 2) + dent_of(count - 3)
+    mesh = tree.place(mesh, tree.position + dents * (_DENT_DEPTH / dents.length().max(1)))
     return tree.give(tree.switch(count > 0, geometry, mesh))

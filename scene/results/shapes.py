@@ -23,6 +23,8 @@ CELLS_ACROSS = 7
 
 _ROLL = "bent_for_roll"
 _RINGS = 6
+_DEPTH = 0.035
+"""Of the rim, in widths."""
 _AROUND = 48
 
 
@@ -49,19 +51,25 @@ class Curve(NamedTuple):
 def shield_mesh(
     shape: str, curve: Curve, roll: float, materials: Iterable[Material | None], lift: float = 0
 ) -> Mesh:
-    """A shield 1 wide, facing +Z, and `lift` above its origin."""
+    """A shield 1 wide, facing +Z; or a flare, which is `lift` above its origin.
+
+    A flat shield's rim is turned back like a tray's, so that it is still there when seen edge-on.
+    """
     rim = outline(shape)
-    shares = np.arange(1, _RINGS + 1) / _RINGS
+    has_rim = not curve.bend and not lift
+    shares = np.minimum(np.arange(1, _RINGS + 1 + has_rim) / _RINGS, 1)
     flat = np.concatenate([[[0, 0]], *(rim * share for share in shares)])
-    rings = 1 + np.arange(_RINGS * _AROUND).reshape(_RINGS, _AROUND)
+    rings = 1 + np.arange(len(shares) * _AROUND).reshape(-1, _AROUND)
     after = np.roll(rings, -1, axis=1)
     faces = [(0, *pair) for pair in zip(rings[0].tolist(), after[0].tolist(), strict=True)]
     faces += quads_between(rings)[:, ::-1].tolist()
     level = np.column_stack([flat, np.zeros(len(flat))])
-    points = _bent(flat, curve, roll) if curve.bend else level
+    points = _bent(flat, curve, roll) if curve.bend else level.copy()
+    points[1 + _RINGS * _AROUND :, 2] = -_DEPTH
 
     mesh = bpy.data.meshes.new("Shield")
     mesh.from_pydata((points + np.array([0, 0, lift])).tolist(), [], faces, shade_flat=False)
+    mesh.set_sharp_from_angle(angle=1.5)
     uvs = flat[read_corner_vertices(mesh)] + 0.5
     mesh.uv_layers.new().uv.foreach_set("vector", uvs.ravel())
     mesh[_ROLL] = float(roll)

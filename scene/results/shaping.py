@@ -13,8 +13,16 @@ from ..blender.drivers import (
     value_of,
     world_channel,
 )
-from ..blender.fields import add_choice, add_field, add_share
-from ..blender.geometry_nodes import GeometryTree, add_modifier, drive_input, input_path, set_input
+from ..blender.fields import add_choice, add_field, add_share, set_colour
+from ..blender.geometry_nodes import (
+    GeometryTree,
+    add_modifier,
+    drive_input,
+    input_path,
+    remove_modifier,
+    set_input,
+)
+from ..blender.keys import animated_paths
 from ..model.choices import Pattern
 from ..model.poses import FLATTENED
 from ..model.stamps import STRENGTH, role_of
@@ -39,14 +47,22 @@ def give_look(obj: Object, look: Look, *, grows: bool) -> None:
     )
     remove_drivers(obj, {c.data_path for c in drivers_of(obj) if PATTERN_NUMBER in c.data_path})
     drive_field(obj, PATTERN_NUMBER, "pattern", {"pattern": value_of(obj, '["pattern"]')})
+    renew_shaping(obj, grows=grows)
+
+
+def renew_shaping(obj: Object, *, grows: bool) -> None:
+    for modifier in modifiers_for(obj, SHAPING):
+        remove_modifier(obj, modifier)
     modifier = add_modifier(obj, "Shield", shared_group(SHAPING, 1, _build), {"Grows": grows})
+    obj.modifiers.move(len(obj.modifiers) - 1, 0)
     drive_input(obj, modifier, "Strength", STRENGTH, {STRENGTH: value_of(obj, f'["{STRENGTH}"]')})
     _run_only_if(obj, modifier, "0", {})
     show_colour(obj)
 
 
 def add_look_fields(obj: Object, look: Look) -> None:
-    obj.color, obj.visible_shadow = (*look.colour, 1), False  # pyright: ignore[reportAttributeAccessIssue]
+    set_colour(obj, look.colour)
+    obj.visible_shadow = False
     add_share(obj, STRENGTH, 1, "Raises and lowers it. At 0 it is invisible, and blocks nothing")
     add_field(obj, "glow", look.glow, "How bright it is", "NONE", least=0.0)
 
@@ -135,3 +151,7 @@ def set_drawn(volume: Object, drawn: bool) -> None:
     # The viewport's own Cycles and EEVEE previews do not heed hide_render.
     for ray in ("camera", "diffuse", "glossy", "transmission", "volume_scatter"):
         setattr(volume, f"visible_{ray}", drawn)
+
+
+def has_keyed_look(obj: Object) -> bool:
+    return bool(animated_paths(obj) & {"color", '["glow"]', '["pattern"]'})

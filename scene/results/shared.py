@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from typing import TypeVar
 
 import bpy
-from bpy.types import ID, Modifier, NodeTree, Object
+from bpy.types import ID, NodesModifier, NodeTree, Object
 
 from ..model.migrations import FORMAT
 from ..model.stamps import STAMP, Role, role_of, stamp, stamp_of
@@ -42,6 +42,10 @@ def purpose_of(block: ID | None) -> str | None:
     return stamp_of(block).get("purpose")
 
 
-def modifiers_for(obj: Object, purpose: str) -> list[Modifier]:
+def modifiers_for(obj: Object, purpose: str) -> list[NodesModifier]:
     """Known by their node group, as the artist can rename them."""
-    return [m for m in obj.modifiers if purpose_of(getattr(m, "node_group", None)) == purpose]
+    return [
+        m
+        for m in obj.modifiers
+        if isinstance(m, NodesModifier) and purpose_of(m.node_group) == purpose
+    ]

@@ -17,8 +17,7 @@ from ..results.shared import shared, shared_group
 from .legs import FADE
 
 BOLTS = "BOLTS"
-BOLT_COLOUR = (1.0, 0.16, 0.02)
-LONGEST = 44
+LONGEST = 48
 """A bolt's length, in its radii."""
 _HALO = 3.4
 """The halo's radius, likewise."""
@@ -81,11 +80,11 @@ def _bolt(tree: GeometryTree) -> Value:
     ball = tree.step("SetShadeSmooth", [tree.store(ball, _ALONG, along)])
     around = tree.vector(x, y, 0).unit() * bolt_outline(along)
     shells = []
-    for radius, reach, material in ((0.55, 0.6, _core_material()), (_HALO, 1.0, _halo_material())):
+    for radius, reach, material in ((0.75, 0.7, _core_material()), (_HALO, 1.0, _halo_material())):
         shell = tree.place(
-            ball, around * radius + tree.vector(0, 0, along * -reach + 0.012 * (radius - 0.55))
+            ball, around * radius + tree.vector(0, 0, along * -reach + 0.012 * (radius - 0.75))
         )
-        shells.append(tree.step("SetMaterial", {"Geometry": shell, "Material": material}))
+        shells.append(tree.painted(shell, material))
     return tree.join(shells)
 
 
@@ -96,7 +95,7 @@ def _core_material() -> Material:
         material.surface_render_method = "DITHERED"
         colour = tree.node("ShaderNodeObjectInfo")["Color"]
         white = tree.attribute(_ALONG)["Fac"].ramp(0.9, 0.2)
-        light = tree.mix(white * 0.7, colour, (1.0, 1.0, 1.0)) * tree.field("glow") * 9
+        light = tree.mix(white * 0.55, colour, (1.0, 1.0, 1.0)) * tree.field("glow") * 24
         tree.show(tree.node("ShaderNodeEmission", [light, 1.0]).first)
         return material
 
@@ -105,11 +104,11 @@ def _core_material() -> Material:
 
 def _halo_material() -> Material:
     def build() -> Material:
-        material, tree = ShaderTree.new_material("Bolt Halo", (*BOLT_COLOUR, 0.35))
+        material, tree = ShaderTree.new_material("Bolt Halo", (1.0, 0.4, 0.1, 0.35))
         colour = tree.node("ShaderNodeObjectInfo")["Color"]
         fading = (1 - tree.attribute(_ALONG)["Fac"]).max(0) ** 1.3
         opacity = tree.facing() ** 3 * fading * 0.6
-        tree.show(tree.glowing(colour * tree.field("glow") * 3.5, opacity, colour))
+        tree.show(tree.glowing(colour * tree.field("glow") * 5, opacity, colour * 0.7 + 0.3))
         return material
 
     return shared(bpy.data.materials, Role.MATERIAL, "BOLT_HALO", 1, build)

@@ -12,9 +12,11 @@ from ..model.limits import (
     DEFAULT_SUBSTEPS,
     LARGEST_NUMBER,
     MOST_BOUNCINESS,
+    MOST_SPARKS,
     require_size,
 )
 from ..model.migrations import Entries
+from ..model.object_options import check_options
 from ..model.options import FrameOptions, distance, option, optional
 from ..model.packing import restored_objects, storable, unpacked
 from ..model.values import DEFAULT_LOOK, Look, convert
@@ -22,6 +24,23 @@ from ..results.objects import check_look
 
 BODY, SCENERY, SHIELD = "BODY", "SCENERY", "SHIELD"
 """Kinds of target. A volume's kind is its role."""
+
+
+def _sparks(default: int) -> int:
+    description = "How many sparks an ordinary hit throws. A harder one throws more"
+    return option(default, "Sparks", description, min=0, max=MOST_SPARKS, soft_max=200)
+
+
+def _lights(default: bool) -> bool:
+    return option(default, "Lights", "Hits, shields, bolts and guns light the scene")
+
+
+@dataclass(frozen=True, kw_only=True)
+class FilmOptions:
+    """As a volley has them, and the panel of a new scene."""
+
+    sparks: int = _sparks(45)
+    lights: bool = _lights(True)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -83,6 +102,8 @@ class SearchOptions(FrameOptions):
         step=100,
         precision=0,
     )
+    sparks: int = _sparks(0)
+    lights: bool = _lights(False)
     ride: bool = option(True, "Ride on Target", "Move with the spot that was hit")
     markers: bool = option(False, "Timeline Markers", "Add a marker at each impact")
 
@@ -111,7 +132,8 @@ class Search(SearchOptions):
     bounce keeps `bounciness` of the speed, and with `fall` the shot then drops under gravity. It
     vanishes at the impact after `max_bounces`, or `lifetime` frames after its first.
 
-    Each impact gets a ripple and a flare of the given `look`, for `duration` frames. All that an
+    Each impact gets a ripple and a flare of the given `look`, for `duration` frames, and
+    `sparks` if it is an ordinary one. With `lights`, hits and shields light the scene. All that an
     earlier search of this `name` left is replaced.
     """
 
@@ -134,6 +156,7 @@ class Search(SearchOptions):
             require_whole("max_bounces", self.max_bounces, at_least=0)
         if self.lifetime is not None:
             require_size("lifetime", self.lifetime, at_least=0)
+        check_options(self, FilmOptions)
         check_look(self.look)
         if self.look.spawn == Spawn.BEAM:
             raise ShieldCastError(

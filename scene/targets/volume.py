@@ -21,7 +21,7 @@ from ...solvers.volumes.bisection import (
 )
 from ...solvers.volumes.shield import Effort, Stands, Volumes
 from ..blender.arrays import matrix_now, moved, read, triple
-from ..blender.drivers import drive, value_of
+from ..blender.drivers import drive, remove_drivers, value_of
 from ..blender.fields import add_field
 from ..blender.lookup import mesh_of, require_posable
 from ..model.choices import Caps, Dimension, Surface
@@ -37,6 +37,7 @@ from .base import Pick, Solution, Target, Track
 from .floors import lowest_on
 from .live_rig import LiveRig
 from .owners import leaders_of
+from .swelling import Stretch, swollen_radius
 from .volume_track import VolumeTrack
 
 _EVEN = 1e-4
@@ -118,13 +119,20 @@ class VolumeTarget(Target):
         volume.location = tuple(location)
         set_drawn(volume, False)
         cls.resize(volume, half_sizes)
-        for name, extent in cls.EXTENTS.items():
-            # The fields drive the delta scale, which leaves the scale free for S and for keys.
-            inputs = {name.value: value_of(volume, f'["{name}"]')}
-            for axis in extent.axes:
-                drive(volume, "delta_scale", axis, f"{name}/{extent.per_unit}", inputs)
+        cls.drive_size(volume)
         put_in_scene([volume], Role.CYLINDER)
         return volume
+
+    @classmethod
+    def drive_size(cls, volume: Object, stretch: Stretch | None = None) -> None:
+        """The fields drive the delta scale, which leaves the scale free for S and for keys."""
+        remove_drivers(volume, {"delta_scale"})
+        for name, extent in cls.EXTENTS.items():
+            size, inputs = name.value, {name.value: value_of(volume, f'["{name}"]')}
+            if name == Dimension.RADIUS:
+                size, inputs = swollen_radius(volume, stretch)
+            for axis in extent.axes:
+                drive(volume, "delta_scale", axis, f"{size}/{extent.per_unit}", inputs)
 
     @classmethod
     def wire_mesh(cls) -> bpy.types.Mesh:

@@ -22,6 +22,7 @@ IMPACT = np.dtype(
         ("time", float),
         ("point", float, 3),
         ("local", float, 3),
+        ("local_normal", float, 3),
         ("turn", float, 4),
         ("velocity", float, 3),
         ("target_velocity", float, 3),

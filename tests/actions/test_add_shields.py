@@ -2,7 +2,9 @@ import bpy
 import numpy as np
 import pytest
 from drawn import world_triangles
+from fights import add_skin
 from mathutils import Quaternion
+from mathutils.bvhtree import BVHTree
 from oracles import close
 from rigs import STYLES, head, humanoid, play, rigify
 from scenes import (
@@ -24,6 +26,7 @@ from scenes import (
 from shield_cast import api
 from shield_cast.scene.actions.volumes import is_left_behind
 from shield_cast.scene.motion.recipes import read_recipe
+from shield_cast.scene.reading.characters import bodies
 from shield_paths import height_of, measure
 
 PUBLIC = {
@@ -253,3 +256,21 @@ def test_a_miss_in_a_room_blames_the_targets():
         "Only the character itself is a target"
         in api.place_on_meshes(api.Source(rig, "hand.L"), objects=rig).warnings[-1]
     )
+
+
+@pytest.mark.parametrize("name", ["demo", "RobotExpressive", "cmu_01_01"])
+def test_fingers_never_poke_through(name):
+    rig = guard() if name == "demo" else load_asset(name)
+    if name.startswith("cmu"):
+        add_skin(rig)
+    shields = api.add_shields(rig, look=api.Look(curved=True)).results
+    first, last = map(int, rig.animation_data.action.frame_range)
+    for frame in range(first, last, (last - first) // 40):
+        go_to(frame)
+        one, other = (
+            BVHTree.FromPolygons(
+                t.reshape(-1, 3).tolist(), np.arange(t.size // 3).reshape(-1, 3).tolist()
+            )
+            for t in (world_triangles(shields), world_triangles(bodies([rig])))
+        )
+        assert not one.overlap(other), frame

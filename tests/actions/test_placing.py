@@ -212,7 +212,8 @@ def test_shapes_have_their_area_uvs_and_one_material(shape, area):
     pointer(rotation_euler=AIM_X)
     flat, curved = (place(shape=shape, curved=c, size=0.5) for c in (False, True))
     for shield in (flat, curved):
-        close(sum(face.area for face in shield.data.polygons), area, 5e-3)
+        front = [face for face in shield.data.polygons if face.normal.z > 0.5]
+        close(sum(face.area for face in front), area, 5e-3)
         uvs = np.array([corner.vector for corner in shield.data.uv_layers[0].uv])
         close([uvs[:, 1].min(), uvs[:, 1].max()], [0, 1])
     assert flat.data.materials[:] == curved.data.materials[:] == bpy.data.materials[:]

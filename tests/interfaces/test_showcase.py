@@ -9,7 +9,9 @@ from shield_cast.scene.shots.records import impact_list
 
 def test_nothing_reaches_the_guard_and_the_dome_is_up_only_in_its_turn():
     scene = build_showcase()
-    assert impact_list(scene).reached_body == 0 and "Impact" in " ".join(scene.objects.keys())
+    assert impact_list(scene).reached_body == 0 and {"Flashes", "Sparks"} < set(
+        scene.objects.keys()
+    )
     behind, near = (0, 4, 1.2), (0, 0.6, 1.2)
     blocked = []
     for frame in (20, 50, 72):

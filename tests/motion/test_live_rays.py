@@ -200,13 +200,14 @@ def test_a_beam_runs_from_its_source_to_the_hit_or_to_its_reach():
         for on in (True, False, False)
     )
     api.bake(baked)
-    for frame, end, flare in ((2, 0, 0.24), (9, -6, 0)):
+    for frame, end, flare in ((2, 0, 0.32), (9, -6, 0)):
         go_to(frame)
         api.update(still)
         for beam in (live, still, baked):
             close(where(beam), (*where(source)[:2], end))
             heights = world_triangles([beam])[..., 2]
-            close([heights.min(), heights.max()], [end - flare, where(source)[2]], 1e-3)
+            close(heights.max(), where(source)[2], 1e-3)
+            assert 0.85 * flare - 1e-3 < end - heights.min() < 1.1 * flare + 1e-3, "it flickers"
 
 
 @pytest.mark.parametrize("live", [False, True])

@@ -57,7 +57,8 @@ def test_a_still_result_is_solved_again(objects):
 def test_impacts_are_replaced_with_their_markers(objects):
     before = sorted(objects.keys()), len(bpy.context.scene.timeline_markers)
     ops.find_impacts(markers=True)
-    assert (sorted(objects.keys()), len(bpy.context.scene.timeline_markers)) == before
+    kept = sorted(name for name in objects.keys() if "Flashes" not in name)  # noqa: SIM118
+    assert (kept, len(bpy.context.scene.timeline_markers)) == before
 
 
 def test_format_2_plays_is_solved_again_and_clears():

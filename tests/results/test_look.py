@@ -22,7 +22,7 @@ from scenes import (
     sphere,
 )
 from shield_cast import api
-from shield_cast.scene.actions.looks import with_old_look
+from shield_cast.scene.actions.upgrading import with_old_look
 from shield_cast.scene.model.values import COLOUR
 from shield_cast.scene.results.ripples import ripple_powers
 from shield_cast.scene.results.shapes import shape_of

@@ -25,6 +25,7 @@ from ...blender.lookup import (
     require_finite,
     require_local,
 )
+from ...blender.wording import lost
 from ...model.stamps import STRENGTH, is_volume
 from ...motion.base import Recipe
 from ...motion.owners import barriers_of
@@ -35,9 +36,8 @@ from ...reading.timeline import Job, part_of, walk
 from ...reading.visibility import Visibility
 from ...results.sizes import width_of
 from ...targets.floors import lowest_on
-from ...targets.volume import VolumeTarget
+from ...targets.kinds import volume_kind
 from ..kinds.base import Shot
-from ..outputs.base import lost
 from .arms import ArmBones, arm_behind
 from .recipe import GuardRecipe
 from .threats import Meeting, Threat, finding_threats, search_of
@@ -82,8 +82,9 @@ class _Watched:
     """A shield, read on each frame."""
 
     def __init__(self, shield: Object, recipe: Recipe, with_arm: bool) -> None:
-        assert isinstance(recipe.target, VolumeTarget) and recipe.volume
-        self.shield, self.volume, self._target = shield, recipe.volume, recipe.target
+        assert recipe.volume
+        self.shield, self.volume = shield, recipe.volume
+        self._target = volume_kind(recipe.volume)(recipe.volume)
         self.width = max(width_of(shield), 1e-6)
         self.arm = arm_behind(recipe.source) if with_arm else None
         self._visibility = Visibility([shield])
@@ -121,9 +122,7 @@ def movable_shields(character: Object) -> dict[Object, Recipe]:
     if not shields:
         raise ShieldCastError(n_('"{}" has no shields: press Add Shields first'), character.name)
     recipes = {shield: read_recipe(shield) for shield in shields}
-    movable = {
-        s: recipe for s, recipe in recipes.items() if isinstance(recipe.target, VolumeTarget)
-    }
+    movable = {shield: own for shield, own in recipes.items() if own.volume}
     if not movable:
         raise ShieldCastError(
             n_('"{}" is on a mesh, and Guard slides shields over a volume: press Add Shields'),

@@ -1,17 +1,19 @@
 """What every output of a search can do."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
 from contextlib import ExitStack
+from typing import ClassVar
 
 import bpy
 from bpy.app.translations import pgettext_rpt as rpt_
 from bpy.types import Object
 
-from ...blender.wording import listed
+from ...blender.temporary import set_until
 from ...model.limits import MOST_FLARES
 from ...model.outcomes import Outcome
 from ...model.stamps import Role, objects_with
+from ...results.objects import remove_made
+from ...results.shared import purpose_of
 from ..found import Found
 from ..recipe import Search
 from ..records import search_name
@@ -41,6 +43,32 @@ class Output(ABC):
         return []
 
 
+class EffectOutput(Output):
+    """One whose objects only show the impacts, and stay behind in an export."""
+
+    PURPOSE: ClassVar[str]
+    LOSS: ClassVar[str]
+
+    def made(self) -> list[Object]:
+        return [
+            obj
+            for obj in objects_with(Role.EFFECT, editable_objects())
+            if purpose_of(obj) == self.PURPOSE
+        ]
+
+    def clear(self, name: str) -> None:
+        remove_made(
+            [obj for obj in self.made() if search_name(obj) == name and not obj.override_library]
+        )
+
+    def suspend(self, undo: ExitStack) -> None:
+        for modifier in (modifier for obj in self.made() for modifier in obj.modifiers):
+            set_until(undo, modifier, "show_viewport", False)
+
+    def losses(self, exported: list[Object]) -> list[str]:
+        return [rpt_(self.LOSS)] if self.made() else []
+
+
 def editable_objects() -> list[Object]:
     return [obj for obj in bpy.context.scene.objects if not obj.library]
 
@@ -59,11 +87,6 @@ def too_many(found: Found) -> Outcome | None:
         return None
     text = rpt_(
         "With over {:,} impacts, none gets an object or a marker: "
-        "the list and the ripples have them all"
+        "the list, the flashes and the ripples have them all"
     )
     return warning(text.format(MOST_FLARES))
-
-
-def lost(template: str, objects: Iterable[Object]) -> list[str]:
-    names = [obj.name for obj in objects]
-    return [template.format(listed(names))] if names else []

@@ -7,6 +7,7 @@ import numpy as np
 from bpy.app.translations import pgettext_rpt as rpt_
 from bpy.types import Object
 
+from ...blender.wording import lost
 from ...model.outcomes import Outcome
 from ...model.packing import as_group
 from ...model.stamps import Role, restamp
@@ -17,7 +18,7 @@ from ..kinds.base import Block
 from ..kinds.gathering import KINDS_OF_SHOT
 from ..kinds.objects import ObjectShots
 from ..records import record_named, records_of, scenes_with, search_name
-from .base import Output, editable_objects, lost, made_by
+from .base import Output, editable_objects, made_by
 
 
 class BlockedShots(Output):

@@ -7,8 +7,9 @@ from bpy.types import Object
 from ....solvers.checks import Array
 from ....solvers.orientation import continuous, facing, quaternions
 from ....solvers.quaternions import IDENTITY
+from ...blender.fields import set_colour
 from ...blender.keys import CONSTANT, LINEAR, write_keys
-from ...model.choices import Spawn
+from ...model.choices import NO_OBJECT, Spawn
 from ...model.outcomes import Outcome
 from ...model.poses import Poses
 from ...model.stamps import Role, restamp, role_of, whole_of
@@ -16,6 +17,7 @@ from ...model.values import Look
 from ...results.objects import bend_for, remove_made, spawn
 from ...results.shapes import Curve
 from ...targets.kinds import kind_of
+from ..effects import colour_now, flash_tint
 from ..found import Found, Impact
 from ..paths import Paths, by_shot, keys
 from ..recipe import Search
@@ -29,11 +31,11 @@ _FULL_SIZE_SHARE = 0.5
 
 class Flares(Output):
     def trail(self, search: Search) -> float:
-        return search.duration + 1 if search.ride and search.look.spawn != Spawn.NONE else 0
+        return search.duration + 1 if search.ride and search.look.spawn not in NO_OBJECT else 0
 
     def write(self, found: Found) -> Outcome | None:
         search, impacts = found.search, found.impacts
-        if search.look.spawn == Spawn.NONE:
+        if search.look.spawn in NO_OBJECT:
             return None
         if refusal := too_many(found):
             return refusal
@@ -48,6 +50,9 @@ class Flares(Output):
                 trail = trails[number][trails[number]["time"] <= impact.frame + self.trail(search)]
             _key_motion(flare, impact, trail, up, search.look)
             _key_life(flare, impact, search.duration)
+            if search.look.spawn == Spawn.SHIELD:
+                set_colour(flare, colour_now(flash_tint(search.look, impact)))
+                flare["glow"] = float(search.look.glow)
         return Outcome(tuple(flare for flare, _ in flares), "")
 
     def clear(self, name: str) -> None:

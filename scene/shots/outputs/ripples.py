@@ -11,13 +11,14 @@ from ....solvers.vectors import length
 from ...blender.arrays import column
 from ...blender.lookup import frames_per_second
 from ...blender.temporary import set_until
-from ...blender.wording import counted
+from ...blender.wording import counted, lost
 from ...model.outcomes import Outcome
+from ...results.materials import has_old_look
 from ...results.ripples import MOST_AT_ONCE, RING, RIPPLES, rings_on, ripple_powers, set_rings
 from ...results.shaping import has_look
 from ...results.shared import modifiers_for
 from ..found import Found
-from .base import Output, editable_objects, lost, warning
+from .base import Output, editable_objects, warning
 
 
 class Ripples(Output):
@@ -33,6 +34,8 @@ class Ripples(Output):
                 rings["power"] = ripple_powers(
                     speeds * frames_per_second() / width, impacts["size"] / width
                 )
+                if not has_old_look(target):
+                    rings["push"] = -impacts["local_normal"]
                 left_out += set_rings(target, np.append(rings_on(target), rings))
         if not left_out:
             return None

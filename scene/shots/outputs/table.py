@@ -13,11 +13,25 @@ from ..recipe import Search
 from .base import Output
 from .blocked import BlockedShots
 from .flares import Flares
+from .flashes import Flashes
+from .lights import Lights
 from .listing import Listing
 from .markers import Markers
 from .ripples import Ripples
+from .see_through import SeeThrough
+from .sparks import Sparks
 
-OUTPUTS: tuple[Output, ...] = (Listing(), Flares(), Markers(), BlockedShots(), Ripples())
+OUTPUTS: tuple[Output, ...] = (
+    Listing(),
+    Flares(),
+    Markers(),
+    BlockedShots(),
+    Ripples(),
+    Flashes(),
+    Sparks(),
+    Lights(),
+    SeeThrough(),
+)
 
 
 @contextmanager
@@ -44,7 +58,7 @@ def write_outputs(found: Found) -> Outcome:
     bpy.context.view_layer.update()
     results = tuple(result for outcome in outcomes for result in outcome.results)
     warnings = dict.fromkeys(text for outcome in outcomes for text in outcome.warnings)
-    return Outcome(results, "", tuple(warnings))
+    return Outcome(results, "".join(outcome.summary for outcome in outcomes), tuple(warnings))
 
 
 def clear_outputs(name: str) -> None:

@@ -6,7 +6,7 @@ from ....solvers.checks import Array
 from ....solvers.orientation import quaternions, triangle_frames
 from ....solvers.quaternions import between, blended, product
 from ....solvers.sweeps.impacts import IMPACT, Moves, earliest
-from ....solvers.vectors import dot
+from ....solvers.vectors import dot, unit
 from ...blender.arrays import moved
 from ...model.choices import Response
 from ...model.limits import MOST_BOUNCES, MOST_BOUNCES_IN_A_STEP, MOST_FLARES
@@ -205,5 +205,6 @@ def _describe_spots(step: Step, impacts: Array) -> Array:
         own["point"], own["target_velocity"] = start + (end - start) * share, (end - start) / span
         start = moved(np.linalg.pinv(before.matrix), start)
         own["local"] = start + (moved(np.linalg.pinv(after.matrix), end) - start) * share
+        own["local_normal"] = unit(np.linalg.pinv(after.matrix[:3, :3]) @ own["normal"].T).T
         impacts[rows], sizes[rows] = own, np.ptp(after.box, axis=0).max()
     return sizes

@@ -16,7 +16,9 @@ from ....solvers.planning.volleys import launch_times, muzzles_at
 from ....solvers.vectors import run_starts
 from ...blender.lookup import frames_per_second
 from ...blender.wording import counted
-from ...model.choices import At, Response
+from ...model.choices import At, Response, Spawn
+from ...model.options import values_of
+from ...model.values import Look
 from ...motion.owners import barriers_of
 from ...reading.ranges import frame_range
 from ...reading.rays import RayReader
@@ -25,7 +27,7 @@ from ..found import Found
 from ..kinds.volleys import VolleyShots
 from ..legs import FADE, straight_legs
 from ..outputs.table import longest_trail
-from ..recipe import Search
+from ..recipe import FilmOptions, Search
 from ..search.sweeping import Setting, sweeping
 from ..search.targets import targets_of
 from .aiming import ADDED, SHIELD_SHOT, Aimer, added_tries, lands_well
@@ -64,6 +66,8 @@ def search_for(recipe: VolleyRecipe, stage: Stage, frames: range) -> Search:
         bounciness=0.55,
         max_bounces=recipe.max_bounces,
         lifetime=recipe.lifetime,
+        look=Look(Spawn.FLASH),
+        **values_of(recipe, FilmOptions),
     )
 
 

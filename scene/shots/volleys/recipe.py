@@ -21,9 +21,10 @@ from ...motion.owners import character_behind, stored_character
 from ...reading.builds import PERSON, Build
 from ...reading.characters import has_surface
 from ...reading.stored_sources import source_notes, stored_source
+from ..recipe import FilmOptions
 
 _SPEED = 20.0
-_SIZE = 0.016
+_SIZE = 0.02
 """For a person, in metres a second and in metres."""
 
 
@@ -32,7 +33,7 @@ def _share(name: str, description: str) -> float:
 
 
 @dataclass(frozen=True, kw_only=True)
-class VolleyOptions:
+class VolleyOptions(FilmOptions):
     """The volley's object keeps these as custom properties."""
 
     count: int = option(20, "Count", "How many shots", min=1, soft_max=200)

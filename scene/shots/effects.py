@@ -1,0 +1,116 @@
+"""What sparks, flashes and lights share: their size, their colours, and their object."""
+
+import itertools
+from collections.abc import Sequence
+from typing import Any
+
+import bpy
+import numpy as np
+from bpy.types import NodeTree, Object
+
+from ...solvers.checks import Array
+from ...solvers.vectors import dot
+from ..blender.arrays import Triple, column
+from ..blender.attributes import table_mesh
+from ..blender.drivers import drive, value_of
+from ..blender.geometry_nodes import GeometryTree, add_modifier
+from ..blender.lookup import frames_per_second
+from ..blender.moving import lock_in_place
+from ..blender.nodes import Value
+from ..model.stamps import Role, is_volume, objects_with, role_of, stamp
+from ..model.values import COLOUR, Look
+from ..results.helpers import hold_helpers, new_helper
+from ..results.objects import put_in_scene
+from ..results.shaping import has_look
+from ..results.shared import purpose_of
+from .found import Found, Impact
+from .kinds.gathering import shot_objects
+
+Tint = Object | Triple
+"""A colour, or the object whose colour it follows."""
+
+SPARK_COLOUR = (1.0, 0.3, 0.04)
+_SHIELD_WIDTH, _FIELD_RADIUS = 0.6, 1.2
+"""Around a person, in metres."""
+
+
+def metre_of(found: Found) -> float:
+    """A metre, as the effects take it: a giant's shield throws a giant's sparks."""
+    sizes = [
+        column(obj.matrix_world, 0).length / (_FIELD_RADIUS if is_volume(obj) else _SHIELD_WIDTH)
+        for obj in dict.fromkeys(impact.target for impact in found.impacts)
+        if has_look(obj)
+    ]
+    return min(filter(None, sizes), default=1 / bpy.context.scene.unit_settings.scale_length)
+
+
+def hardness_of(found: Found) -> Array:
+    """For each impact; about 1 for a volley's shot that lands square on."""
+    rows, metre = found.rows, metre_of(found)
+    closing = dot((rows["target_velocity"] - rows["velocity"]).T, rows["normal"].T)
+    speed = np.abs(closing) * frames_per_second() / metre
+    return np.clip((speed / 20) ** 0.5 * (0.9 + 6 * rows["size"] / metre) ** 0.5, 0.2, 2.5)
+
+
+def shot_tint(shot: Object) -> Tint:
+    return shot if role_of(shot) == Role.VOLLEY else SPARK_COLOUR
+
+
+def flash_tint(look: Look, impact: Impact) -> Tint:
+    if not np.allclose(look.colour, COLOUR):
+        return look.colour
+    return impact.target if has_look(impact.target) else shot_tint(impact.projectile)
+
+
+def colour_now(tint: Tint) -> Array:
+    return np.array(tint.color if isinstance(tint, Object) else tint, float)[:3]
+
+
+def volleys_in(found: Found) -> list[Object]:
+    return objects_with(Role.VOLLEY, shot_objects(found.search.projectiles))
+
+
+def add_effect(name: str, search: str, purpose: str, data: Any) -> Object:
+    effect = bpy.data.objects.new(name, data)
+    stamp(effect, Role.EFFECT, search=search, purpose=purpose)
+    lock_in_place(effect)
+    put_in_scene([effect], Role.EFFECT)
+    return effect
+
+
+def add_glints(
+    name: str, search: str, group: NodeTree, table: Array, tints: Sequence[Tint]
+) -> None:
+    """One object that draws every row of `table`, which has a `point`, in its tint."""
+    palette = {tint: number for number, tint in enumerate(dict.fromkeys(tints))}
+    columns = {name: table[name] for name in table.dtype.names or () if name != "point"}
+    columns["tint"] = np.array([palette[tint] for tint in tints])
+    effect = add_effect(
+        name, search, str(purpose_of(group)), table_mesh(name, table["point"], columns)
+    )
+    effect.visible_shadow = False
+    # A vertex for each colour, so that an edit or a key on a shield's needs no new search.
+    colours = table_mesh(f".{name}", np.array([colour_now(tint) for tint in palette]), {})
+    for (tint, number), part in itertools.product(palette.items(), range(3)):
+        if isinstance(tint, Object):
+            drive(
+                colours,
+                f"vertices[{number}].co",
+                part,
+                "colour",
+                {"colour": value_of(tint, f"color[{part}]")},
+            )
+    helper = new_helper(f"Colours {name}", colours)
+    hold_helpers(effect, [helper])
+    add_modifier(effect, name, group, {"Colours": helper})
+
+
+def glint_group(name: str) -> tuple[GeometryTree, Value, Value]:
+    """A group for `add_glints`, the table, and each row's colour."""
+    tree, table = GeometryTree.modifier_group(name)
+    colours = tree.object_info(tree.input("Colours", "Object", "A vertex for each"))["Geometry"]
+    return (
+        tree,
+        table,
+        tree.sample(colours, tree.position, tree.attribute("tint", "INT"), "FLOAT_VECTOR"),
+    )

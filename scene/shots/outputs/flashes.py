@@ -1,0 +1,91 @@
+"""A flash at each impact, and at a gun as it fires. One object draws them all."""
+
+import numpy as np
+from bpy.types import NodeTree
+
+from ....errors import n_
+from ....solvers.checks import Array
+from ....solvers.vectors import unit
+from ...blender.lookup import mesh_of
+from ...model.choices import Spawn
+from ...results.glints import HEAT, TINT, bursts
+from ...results.shared import shared_group
+from ..effects import Tint, add_glints, flash_tint, glint_group, metre_of, volleys_in
+from ..found import Found
+from ..legs import legs_in
+from .base import EffectOutput
+
+_FLASH = np.dtype(
+    [
+        *((name, float, 3) for name in ("point", "normal", "drift")),
+        *((name, float) for name in ("frame", "frames", "radius", "glow")),
+        ("key", int),
+    ]
+)
+_SHARE_OF_DURATION = 0.4
+_AT_A_GUN = 0.6
+"""Of the size and the time that one has at an impact."""
+
+
+class Flashes(EffectOutput):
+    PURPOSE, LOSS = "FLASHES", n_("the flashes")
+
+    def write(self, found: Found) -> None:
+        flashes, tints = flashes_of(found)
+        if len(flashes):
+            add_glints(
+                "Flashes", found.search.name, shared_group(self.PURPOSE, 1, _build), flashes, tints
+            )
+
+
+def flashes_of(found: Found) -> tuple[Array, list[Tint]]:
+    if found.search.look.spawn not in {Spawn.SHIELD, Spawn.FLASH}:
+        return np.empty(0, _FLASH), []
+    return bright_moments(found)
+
+
+def bright_moments(found: Found) -> tuple[Array, list[Tint]]:
+    """The impacts, and with Lights the guns' shots too, each with its tint."""
+    search, rows, metre = found.search, found.rows, metre_of(found)
+    frames, hits = search.duration * _SHARE_OF_DURATION, np.zeros(len(rows), _FLASH)
+    hits["point"], hits["normal"], hits["frame"] = rows["point"], rows["normal"], rows["time"]
+    hits["drift"], hits["frames"] = rows["target_velocity"] * search.ride, frames
+    usual = (0.15 * metre + 2.5 * rows["size"]) * _room_for(rows, frames)
+    hits["radius"] = search.look.size / 2 or usual
+    parts, tints = [hits], [flash_tint(search.look, impact) for impact in found.impacts]
+    for volley in volleys_in(found) if search.lights else ():
+        legs = legs_in(mesh_of(volley))
+        shots = np.zeros(len(legs), _FLASH)
+        shots["point"], shots["normal"] = legs["point"], unit(legs["velocity"].T).T
+        shots["frame"], shots["frames"] = legs["start"], frames * _AT_A_GUN
+        shots["radius"] = (0.15 * metre + 2.5 * volley["size"]) * _AT_A_GUN
+        parts.append(shots)
+        tints += [volley] * len(shots)
+    flashes = np.concatenate(parts)
+    flashes["glow"], flashes["key"] = search.look.glow, np.arange(len(flashes))
+    return flashes, tints
+
+
+def _room_for(rows: Array, frames: float) -> Array:
+    """A share of the usual size: flashes that crowd one target would burn it to white."""
+    crowds = np.ones(len(rows))
+    for part in np.unique(rows["part"]):
+        own = rows["part"] == part
+        times = rows["time"][own]
+        crowds[own] = times.searchsorted(times + frames) - times.searchsorted(times - frames)
+    return np.clip(crowds - 2, 1, 16) ** -0.5
+
+
+def _build() -> NodeTree:
+    tree, flashes, tint = glint_group("Shield Cast Flashes")
+    age = tree.frame - tree.attribute("frame")
+    life = age / tree.attribute("frames")
+    flashes = tree.delete(flashes, (life < 0) + (life > 0.999))
+    flashes = tree.store(flashes, HEAT, (1 - life**1.5) ** 2)
+    flashes = tree.store(flashes, TINT, tint * tree.attribute("glow"), "FLOAT_VECTOR")
+    flashes = tree.place(flashes, tree.position + tree.attribute("drift", "FLOAT_VECTOR") * age)
+    radius, normal = (
+        tree.attribute("radius") * (1 + 0.3 * life),
+        tree.attribute("normal", "FLOAT_VECTOR"),
+    )
+    return tree.give(bursts(tree, flashes, radius, tree.attribute("key"), normal))
