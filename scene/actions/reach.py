@@ -27,6 +27,8 @@ from .fitting import Fit
 # In metres, for a person at 30 frames a second.
 _GAP = 0.06
 """Between the farthest reach and the surface."""
+_FINGER_GAP = 0.03
+"""Less, where the volume has to swell: that takes the other hand's shield away too."""
 _HAND_LENGTH = 0.19
 """Many rigs have no bones in their fingers."""
 _SMALLEST_RADIUS = 0.5
@@ -83,12 +85,15 @@ class Reach:
 
     def stretch(self, volume: Volume) -> Stretch | None:
         """None if the fingers have room all through the clip."""
-        wrist, fingertip = self._farthest(volume)
-        fingertip += _GAP * self.stature / PERSON
-        if (lacking := fingertip - self.fit(volume).half_sizes[0]) <= 1e-6:
-            return None
-        axes = "XYZ" if volume == Volume.SPHERE else "XY"
-        return Stretch(self.rig, self.anchors[volume], self.bones, axes, fingertip - wrist, lacking)
+        radius = self.fit(volume).half_sizes[0]
+        needed, calm = self._swollen(volume, radius), max(self._jumps(volume, radius), _MOST_JUMPS)
+        # A fast arm would make the other hand's shield jump, and that is the worse fault.
+        for most in np.linspace(needed.max() - radius, 0, 12):
+            if most > 1e-6 and self._jumps(volume, needed.clip(max=radius + most)) <= calm:
+                axes = "XYZ" if volume == Volume.SPHERE else "XY"
+                anchors, fingers = self.anchors[volume], self._fingers(volume)
+                return Stretch(self.rig, anchors, self.bones, axes, fingers, most)
+        return None
 
     @property
     def shield_width(self) -> float:
@@ -102,12 +107,17 @@ class Reach:
         spine = unit((self.centres[Volume.SPHERE] - hips).T)
         if spine.any() and (spine[2] < _DOWN).mean() > _MOST_FRAMES_DOWN:
             return True
-        wrists = self.wrists[:-1]
-        shields = self._shields(Volume.CYLINDER, self.fit(Volume.CYLINDER).half_sizes[0])[:-1]
+        return self._jumps(Volume.CYLINDER, self.fit(Volume.CYLINDER).half_sizes[0]) > _MOST_JUMPS
+
+    def _jumps(self, volume: Volume, radius: Array | float) -> float:
+        """The share of frames on which a shield far outruns its hand."""
+        if len(self.wrists) < 3:
+            return 0.0
+        wrists, shields = self.wrists[:-1], self._shields(volume, radius)[:-1]
         shield_steps, hand_steps = (length(np.diff(path, axis=0).T) for path in (shields, wrists))
         allowance = _JUMP_ALLOWANCE * self.stature / PERSON * 30 / frames_per_second()
         jumps = shield_steps > _JUMP_FACTOR * hand_steps + allowance
-        return bool(jumps.mean(axis=1).max() > _MOST_JUMPS)
+        return float(jumps.mean(axis=1).max())
 
     def _radius(self, volume: Volume) -> float:
         """Room for the fingers at full stretch, unless the shields are then too far away."""
@@ -115,13 +125,21 @@ class Reach:
         wrist, fingertip = self._farthest(volume)
         roomy = max(fingertip + _GAP * metre, _SMALLEST_RADIUS * metre)
         tight = wrist + _GAP * metre / 3
-        needed = self._distances(volume, self.wrists).max(axis=1) + fingertip - wrist
         for radius in np.linspace(roomy, tight, 24):
-            swollen = np.maximum(radius, needed + _GAP * metre)[:, None, None]
-            gaps = length((self._shields(volume, swollen) - self.wrists).T)
+            gaps = length((self._shields(volume, self._swollen(volume, radius)) - self.wrists).T)
             if np.median(gaps, axis=1).max() <= _FARTHEST[volume] * metre:
                 return float(radius)
         return float(tight)
+
+    def _swollen(self, volume: Volume, radius: float) -> Array:
+        """(F, 1, 1) the radius on each frame."""
+        needed = self._distances(volume, self.wrists).max(axis=1) + self._fingers(volume)
+        return np.maximum(radius, needed)[:, None, None]
+
+    def _fingers(self, volume: Volume) -> float:
+        """The room that they need beyond the wrist."""
+        wrist, fingertip = self._farthest(volume)
+        return fingertip - wrist + _FINGER_GAP * self.stature / PERSON
 
     def _farthest(self, volume: Volume) -> tuple[float, float]:
         """That a wrist gets, and a fingertip."""

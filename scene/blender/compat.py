@@ -162,7 +162,7 @@ def switch_compositor(scene: Any, on: bool) -> bool:
     tree = scene.compositing_node_group
     if on and not tree:
         scene.compositing_node_group = bpy.data.node_groups.new("Compositing", "CompositorNodeTree")
-        interface = scene.compositing_node_group.interface
+        interface: Any = scene.compositing_node_group.interface
         interface.new_socket("Image", in_out="OUTPUT", socket_type="NodeSocketColor")
     elif tree and not on:
         bpy.data.node_groups.remove(tree)

@@ -12,7 +12,14 @@ from mathutils import Matrix
 from ...errors import ShieldCastError, n_
 from ..blender.discarding import discarding_together
 from ..blender.fields import add_field
-from ..blender.lookup import Objects, as_objects, is_linked, original_of, require_local
+from ..blender.lookup import (
+    Objects,
+    as_objects,
+    is_linked,
+    node_groups_of,
+    original_of,
+    require_local,
+)
 from ..model.choices import NO_OBJECT, Spawn
 from ..model.migrations import Entries
 from ..model.poses import Poses
@@ -181,7 +188,7 @@ def remove_made(objects: Objects) -> None:
             for slot in obj.material_slots
             if slot.link == "OBJECT" and role_of(slot.material)
         ]
-        parts |= {*obj.users_collection, *tinted, obj.data}
+        parts |= {*obj.users_collection, *tinted, obj.data, *node_groups_of(obj)}
         actions |= {_action_of(obj), _action_of(obj.data)}
     bpy.data.batch_remove(list(set(objects)))
     for blocks in (parts, actions):

@@ -30,6 +30,8 @@ Tint = Object | Triple
 """A colour, or the object whose colour it follows."""
 
 SPARK_COLOUR = (1.0, 0.3, 0.04)
+FLASH_SHARE = 0.4
+"""Of a search's Duration, for which a flash lasts."""
 _SHIELD_WIDTH, _FIELD_RADIUS = 0.6, 1.2
 """Around a person, in metres."""
 
@@ -50,6 +52,17 @@ def hardness_of(found: Found) -> Array:
     closing = dot((rows["target_velocity"] - rows["velocity"]).T, rows["normal"].T)
     speed = np.abs(closing) * frames_per_second() / metre
     return np.clip((speed / 20) ** 0.5 * (0.9 + 6 * rows["size"] / metre) ** 0.5, 0.2, 2.5)
+
+
+def room_for(found: Found) -> Array:
+    """A share of a flash's area and glow: those that crowd one target would burn it to white."""
+    rows, frames = found.rows, found.search.duration * FLASH_SHARE
+    crowds = np.ones(len(rows))
+    for part in np.unique(rows["part"]):
+        own = rows["part"] == part
+        times = rows["time"][own]
+        crowds[own] = times.searchsorted(times + frames) - times.searchsorted(times - frames)
+    return 1 / np.clip(crowds - 2, 1, 16)
 
 
 def shot_tint(shot: Object) -> Tint:

@@ -5,7 +5,7 @@ import platform
 import bpy
 import numpy as np
 
-from . import animation, fights, growth, particles, raycasts
+from . import animation, fights, growth, particles, raycasts, searches
 
 CASES = (
     raycasts.quads_and_triangles,
@@ -22,7 +22,9 @@ CASES = (
     animation.ripples,
     animation.live_rays,
     animation.keyed_shots,
+    searches.bouncing,
     fights.volleys,
+    fights.film,
     fights.guards,
     particles.particles,
     growth.growth,

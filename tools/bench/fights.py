@@ -50,6 +50,18 @@ def volleys() -> Iterator[str]:
     yield versus("Playing it with 1,000 shots", times, "none", within=1.2)
 
 
+def film() -> Iterator[str]:
+    rig, frames = _fighter(), range(1, 74)
+
+    def prepare(_: int, name: str) -> None:
+        _without_volleys()
+        api.add_volley(rig, count=100, **({} if name == "ours" else {"sparks": 0, "lights": False}))
+        play([1])
+
+    times = race(dict.fromkeys(("ours", "with them off"), lambda: play(frames)), 5, prepare)
+    yield versus("Playing 100 shots with sparks and lights", times, "with them off", within=1.5)
+
+
 def guards() -> Iterator[str]:
     def under_fire(count: int) -> tuple[Any, Any]:
         rig = _fighter()

@@ -17,7 +17,7 @@ from ...model.values import Look
 from ...results.objects import bend_for, remove_made, spawn
 from ...results.shapes import Curve
 from ...targets.kinds import kind_of
-from ..effects import colour_now, flash_tint
+from ..effects import colour_now, flash_tint, room_for
 from ..found import Found, Impact
 from ..paths import Paths, by_shot, keys
 from ..recipe import Search
@@ -41,7 +41,8 @@ class Flares(Output):
             return refusal
         flares = _spawn(found)
         trails = {int(trail["shot"][0]): trail for trail in by_shot(found.trails)}
-        for (flare, up), impact, number in zip(flares, impacts, found.rows["number"], strict=True):
+        numbers, glows = found.rows["number"], search.look.glow * room_for(found)
+        for (flare, up), impact, number, glow in zip(flares, impacts, numbers, glows, strict=True):
             restamp(
                 flare, search=search.name, marker=marker_for(impact) if search.markers else None
             )
@@ -52,7 +53,7 @@ class Flares(Output):
             _key_life(flare, impact, search.duration)
             if search.look.spawn == Spawn.SHIELD:
                 set_colour(flare, colour_now(flash_tint(search.look, impact)))
-                flare["glow"] = float(search.look.glow)
+                flare["glow"] = float(glow)
         return Outcome(tuple(flare for flare, _ in flares), "")
 
     def clear(self, name: str) -> None:

@@ -10,7 +10,16 @@ from ...blender.lookup import mesh_of
 from ...model.choices import Spawn
 from ...results.glints import HEAT, TINT, bursts
 from ...results.shared import shared_group
-from ..effects import Tint, add_glints, flash_tint, glint_group, metre_of, volleys_in
+from ..effects import (
+    FLASH_SHARE,
+    Tint,
+    add_glints,
+    flash_tint,
+    glint_group,
+    metre_of,
+    room_for,
+    volleys_in,
+)
 from ..found import Found
 from ..legs import legs_in
 from .base import EffectOutput
@@ -22,7 +31,6 @@ _FLASH = np.dtype(
         ("key", int),
     ]
 )
-_SHARE_OF_DURATION = 0.4
 _AT_A_GUN = 0.6
 """Of the size and the time that one has at an impact."""
 
@@ -47,11 +55,12 @@ def flashes_of(found: Found) -> tuple[Array, list[Tint]]:
 def bright_moments(found: Found) -> tuple[Array, list[Tint]]:
     """The impacts, and with Lights the guns' shots too, each with its tint."""
     search, rows, metre = found.search, found.rows, metre_of(found)
-    frames, hits = search.duration * _SHARE_OF_DURATION, np.zeros(len(rows), _FLASH)
+    frames, hits = search.duration * FLASH_SHARE, np.zeros(len(rows), _FLASH)
     hits["point"], hits["normal"], hits["frame"] = rows["point"], rows["normal"], rows["time"]
     hits["drift"], hits["frames"] = rows["target_velocity"] * search.ride, frames
-    usual = (0.15 * metre + 2.5 * rows["size"]) * _room_for(rows, frames)
-    hits["radius"] = search.look.size / 2 or usual
+    room = room_for(found)
+    hits["radius"] = search.look.size / 2 or (0.15 * metre + 2.5 * rows["size"]) * room**0.5
+    hits["glow"] = search.look.glow * room
     parts, tints = [hits], [flash_tint(search.look, impact) for impact in found.impacts]
     for volley in volleys_in(found) if search.lights else ():
         legs = legs_in(mesh_of(volley))
@@ -59,21 +68,12 @@ def bright_moments(found: Found) -> tuple[Array, list[Tint]]:
         shots["point"], shots["normal"] = legs["point"], unit(legs["velocity"].T).T
         shots["frame"], shots["frames"] = legs["start"], frames * _AT_A_GUN
         shots["radius"] = (0.15 * metre + 2.5 * volley["size"]) * _AT_A_GUN
+        shots["glow"] = search.look.glow
         parts.append(shots)
         tints += [volley] * len(shots)
     flashes = np.concatenate(parts)
-    flashes["glow"], flashes["key"] = search.look.glow, np.arange(len(flashes))
+    flashes["key"] = np.arange(len(flashes))
     return flashes, tints
-
-
-def _room_for(rows: Array, frames: float) -> Array:
-    """A share of the usual size: flashes that crowd one target would burn it to white."""
-    crowds = np.ones(len(rows))
-    for part in np.unique(rows["part"]):
-        own = rows["part"] == part
-        times = rows["time"][own]
-        crowds[own] = times.searchsorted(times + frames) - times.searchsorted(times - frames)
-    return np.clip(crowds - 2, 1, 16) ** -0.5
 
 
 def _build() -> NodeTree:

@@ -1,0 +1,69 @@
+"""Find Impacts against plain playback."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import bpy
+import numpy as np
+import scenes
+from shield_cast import api
+from shield_cast.scene.blender.compat import action_curves
+
+from .animation import play
+from .measure import peak_bytes, race, versus
+
+FRAMES = range(1, 151)
+
+
+def under_fire() -> tuple[Any, list[Any]]:
+    """A character of 25,000 faces with shields, and 20 keyed shots at its chest."""
+    rig, random, shots = scenes.guard(detail=12), np.random.default_rng(0), []
+    for curve in action_curves(rig):
+        curve.modifiers.new("CYCLES")
+    scenes.select(rig)
+    api.add_shields(rig)
+    for frame in np.linspace(10, 140, 20):
+        aim, way = random.normal((0, 0, 1.2), 0.1), random.normal(size=3) * (1, 1, 0.1)
+        way *= 0.6 / np.linalg.norm(way)
+        ends = {frame - 6: aim + 6 * way, frame + 4: aim - 4 * way}
+        shots.append(scenes.animate(scenes.link("Shot"), "location", ends))
+    scenes.change(bpy.context.scene, frame_end=FRAMES[-1])
+    return rig, shots
+
+
+def room() -> list[Any]:
+    """53,000 still triangles: walls, and 16 pillars."""
+    walls = scenes.cube(name="Room", location=(0, 0, 2.5), scale=(7, 7, 2.5))
+    scenes.modify(walls, "SUBSURF", subdivision_type="SIMPLE", levels=5)
+    turns = np.arange(16) * np.pi / 8
+    places = np.column_stack([5 * np.cos(turns), 5 * np.sin(turns), np.full(16, 2.5)])
+    pillars = [
+        scenes.primitive(
+            "uv_sphere", {"location": place, "scale": (0.4, 0.4, 2.5)}, segments=40, ring_count=33
+        )
+        for place in places
+    ]
+    return [walls, *pillars]
+
+
+def _over_playback(work: str, shots: list[Any], targets: list[Any], within: float) -> str:
+    found: list[api.Impacts] = []
+
+    def search() -> None:
+        found.append(
+            api.find_impacts(
+                shots, targets, response="BOUNCE", frame_start=FRAMES[0], frame_end=FRAMES[-1]
+            )
+        )
+
+    times = race(
+        {"ours": search, "playback": lambda: play(FRAMES)}, 7, lambda *_: api.clear_impacts()
+    )
+    work = f"{work} ({len(found[0].impacts)} impacts, {peak_bytes(search) / 1e6:.0f} MB)"
+    return versus(work, times, "playback", within=within)
+
+
+def bouncing() -> Iterator[str]:
+    rig, shots = under_fire()
+    yield _over_playback("20 bouncing shots at 25,000 faces, 150 frames", shots, [rig], 4)
+    yield _over_playback("The same in a room of 53,000 triangles", shots, [rig, *room()], 8)
