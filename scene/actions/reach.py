@@ -87,13 +87,18 @@ class Reach:
         """None if the fingers have room all through the clip."""
         radius = self.fit(volume).half_sizes[0]
         needed, calm = self._swollen(volume, radius), max(self._jumps(volume, radius), _MOST_JUMPS)
-        # A fast arm would make the other hand's shield jump, and that is the worse fault.
-        for most in np.linspace(needed.max() - radius, 0, 12):
-            if most > 1e-6 and self._jumps(volume, needed.clip(max=radius + most)) <= calm:
-                axes = "XYZ" if volume == Volume.SPHERE else "XY"
-                anchors, fingers = self.anchors[volume], self._fingers(volume)
-                return Stretch(self.rig, anchors, self.bones, axes, fingers, most)
-        return None
+        most = 0.0
+        # The other hand's shield may then jump, or be too far away, and those are worse faults.
+        for largest in np.linspace(needed.max(), max(radius, self._tight(volume)), 12):
+            most, radii = largest - radius, needed.clip(max=largest)
+            if self._jumps(volume, radii) <= calm and self._is_near(volume, radii):
+                break
+        if most < 1e-6:
+            return None
+        axes = "XYZ" if volume == Volume.SPHERE else "XY"
+        return Stretch(
+            self.rig, self.anchors[volume], self.bones, axes, self._fingers(volume), most
+        )
 
     @property
     def shield_width(self) -> float:
@@ -122,14 +127,20 @@ class Reach:
     def _radius(self, volume: Volume) -> float:
         """Room for the fingers at full stretch, unless the shields are then too far away."""
         metre = self.stature / PERSON
-        wrist, fingertip = self._farthest(volume)
-        roomy = max(fingertip + _GAP * metre, _SMALLEST_RADIUS * metre)
-        tight = wrist + _GAP * metre / 3
-        for radius in np.linspace(roomy, tight, 24):
-            gaps = length((self._shields(volume, self._swollen(volume, radius)) - self.wrists).T)
-            if np.median(gaps, axis=1).max() <= _FARTHEST[volume] * metre:
+        roomy = max(self._farthest(volume)[1] + _GAP * metre, _SMALLEST_RADIUS * metre)
+        tight = self._tight(volume)
+        for radius in np.linspace(roomy, tight - _GAP * metre, 30):
+            if self._is_near(volume, self._swollen(volume, radius)):
                 return float(radius)
-        return float(tight)
+        return tight
+
+    def _tight(self, volume: Volume) -> float:
+        """The radius that only just holds the wrists."""
+        return float(self._farthest(volume)[0] + _GAP / 3 * self.stature / PERSON)
+
+    def _is_near(self, volume: Volume, radii: Array) -> bool:
+        gaps = length((self._shields(volume, radii) - self.wrists).T)
+        return np.median(gaps, axis=1).max() <= _FARTHEST[volume] * self.stature / PERSON
 
     def _swollen(self, volume: Volume, radius: float) -> Array:
         """(F, 1, 1) the radius on each frame."""
