@@ -13,12 +13,12 @@ def product(second: Array, first: Array) -> Array:
     """The turn `first`, and then `second`."""
     w = second[:, 0] * first[:, 0] - (second[:, 1:] * first[:, 1:]).sum(axis=1)
     vector = second[:, :1] * first[:, 1:] + first[:, :1] * second[:, 1:]
-    return np.column_stack([w, vector + np.cross(second[:, 1:], first[:, 1:])])
+    return np.column_stack([w, vector + cross(second[:, 1:].T, first[:, 1:].T).T])
 
 
 def turned(turns: Array, vectors: Array) -> Array:
-    w, axes = turns[:, :1], turns[:, 1:]
-    return vectors + 2 * np.cross(axes, np.cross(axes, vectors) + w * vectors)
+    w, axes, columns = turns[:, 0], turns[:, 1:].T, np.atleast_2d(vectors).T
+    return vectors + 2 * cross(axes, cross(axes, columns) + w * columns).T
 
 
 def inverted(turns: Array) -> Array:

@@ -43,6 +43,11 @@ def read_corner_vertices(data: Any) -> Array:
     return read(data.attributes[".corner_vert"].data, "value", 0, np.int32)
 
 
+def read_triangles(data: Any, corner_vertices: Array) -> Array:
+    """(T, 3) vertex indices."""
+    return corner_vertices.take(read(data.loop_triangles, "loops", 3, np.uint32))
+
+
 def read_mesh(data: Any) -> Mesh:
     return Mesh(
         read_positions(data),

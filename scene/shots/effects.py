@@ -1,6 +1,7 @@
 """What sparks, flashes and lights share: their size, their colours, and their object."""
 
 import itertools
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -70,7 +71,7 @@ def shot_tint(shot: Object) -> Tint:
 
 
 def flash_tint(look: Look, impact: Impact) -> Tint:
-    if not np.allclose(look.colour, COLOUR):
+    if math.dist(look.colour, COLOUR) > 1e-6:
         return look.colour
     return impact.target if has_look(impact.target) else shot_tint(impact.projectile)
 

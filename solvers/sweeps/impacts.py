@@ -62,13 +62,6 @@ class Moves(NamedTuple):
     def at(self, fractions: Array) -> Array:
         return self.starts + (self.ends - self.starts) * fractions[:, None]
 
-    def near(self, low: Array, high: Array) -> Array:
-        """The rows whose bounds meet a box."""
-        reach = self.radii[:, None]
-        above = np.maximum(self.starts, self.ends) + reach >= low
-        below = np.minimum(self.starts, self.ends) - reach <= high
-        return np.flatnonzero((above & below).all(axis=1))
-
 
 def earliest(impacts: Array, among: str = "move") -> Array:
     """The first in the step for each move, or for each shot."""

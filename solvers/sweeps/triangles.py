@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ..checks import Array
-from ..rays.box_tree import boxes_crossed
 from ..rays.hilbert import curve_order
 from ..vectors import batches, cross, dot, frame_around, length, unit
+from .boxes import Boxes, swept
 from .impacts import IMPACT, Moves, earliest
 
 _CLUSTER = 16
@@ -46,42 +46,55 @@ class Clusters:
         self._vertices = distinct[:, : (~repeats).sum(axis=1).max()].T.copy()
 
     def boxes(self, points: Array) -> Array:
-        """(2, 3, groups)"""
-        corners = points.take(self._vertices, axis=1, mode="wrap")
-        return np.array([np.fmin.reduce(corners, axis=1), np.fmax.reduce(corners, axis=1)])
+        """(2, 3, groups) around `points`, which are columns."""
+        corners = np.ascontiguousarray(points).take(self._vertices, axis=1, mode="wrap")
+        boxes = np.array([np.fmin.reduce(corners, axis=1), np.fmax.reduce(corners, axis=1)])
+        # An infinite vertex must not take its neighbours' triangles with it.
+        is_broken = np.isinf(boxes).any()
+        return self.boxes(np.where(np.isinf(points), np.nan, points)) if is_broken else boxes
 
 
 class Pose(NamedTuple):
     points: Array
-    """Columns, in the world."""
-    boxes: Array
-    """Of the clusters."""
+    """(V, 3) in the mesh's own space."""
+    matrix: Array
+    boxes: Boxes
+    """Of the clusters, in the world."""
+
+    def world(self, vertices: Array) -> Array:
+        """(3, ...) where some vertices are."""
+        points = self.points.take(vertices.ravel(), axis=0)
+        return (self.matrix[:3, :3] @ points.T + self.matrix[:3, 3:]).reshape(3, *vertices.shape)
+
+    def since(self, before: "Pose", bulge: float = 0.0) -> Boxes:
+        """Around each cluster's way."""
+        if before is self:
+            return self.boxes
+        return Boxes(swept(before.boxes.corners, self.boxes.corners, bulge))
 
 
 def first_touches(clusters: Clusters, before: Pose, after: Pose, moves: Moves) -> Array:
     """IMPACT rows for each sphere's first touch, from either side."""
-    reach = moves.radii.max(initial=0)
-    low = np.fmin(before.boxes[0], after.boxes[0]) - reach
-    high = np.fmax(before.boxes[1], after.boxes[1]) + reach
     found = np.empty(0, IMPACT)
-    for move, cluster in boxes_crossed(np.array([low, high]), moves.starts, moves.ends):
+    for move, cluster in after.since(before).met_by(moves):
         for part in batches(len(move), _PAIRS_AT_ONCE):
             rows, triangles = move[part].repeat(_CLUSTER), clusters.members[cluster[part]].ravel()
             with np.errstate(invalid="ignore"):
-                new = _touches(
-                    clusters.triangles, before.points, after.points, moves, rows, triangles
-                )
-            found = earliest(np.concatenate([found, new]))
+                new = _touches(clusters.triangles, before, after, moves, rows, triangles)
+            found = np.concatenate([found, new]) if len(found) else new
+            found = earliest(found)
     return found
 
 
 def _touches(
-    triangles: Array, before: Array, after: Array, moves: Moves, move: Array, triangle: Array
+    triangles: Array, before: Pose, after: Pose, moves: Moves, move: Array, triangle: Array
 ) -> Array:
     # Seen from the sphere's centre, the triangle does all the moving. These are (3, corners, N).
     vertices = triangles.take(triangle, axis=0).T
-    first = before.take(vertices, axis=1) - moves.starts.T.take(move, axis=1)[:, None]
-    last = after.take(vertices, axis=1) - moves.ends.T.take(move, axis=1)[:, None]
+    last = after.world(vertices)
+    first = last if before is after else before.world(vertices)
+    first = first - moves.starts.T.take(move, axis=1)[:, None]
+    last -= moves.ends.T.take(move, axis=1)[:, None]
     near = np.flatnonzero(_may_touch(first, last, moves, move))
     move, triangle = move[near], triangle[near]
     first, motion = first[..., near], (last - first)[..., near]

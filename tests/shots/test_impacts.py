@@ -182,7 +182,7 @@ def test_one_pass_and_cancelling_keeps_the_earlier_results():
     before, job = fingerprint(), finding_impacts(Search(shots, [target]))
     next(job), next(job), job.close()
     assert fingerprint() == before
-    assert len(list(finding_impacts(Search(shots, [target], substeps=2)))) == 29 * 2 + 1
+    assert len(list(finding_impacts(Search(shots, [target], substeps=5)))) == 29 * 5 + 1
 
 
 def test_is_blocked():

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from oracles import close
+from shield_cast.solvers.sweeps.boxes import Boxes
 from shield_cast.solvers.sweeps.convex import first_touch
 from shield_cast.solvers.sweeps.impacts import Moves
 from shield_cast.solvers.sweeps.triangles import Clusters, Pose, first_touches
@@ -9,7 +10,7 @@ from shield_cast.solvers.volumes.distances import to_cylinder
 
 def sweep(before, after, triangles, starts, ends, radius=0.0):
     clusters = Clusters(triangles, before.T)
-    poses = [Pose(points.T, clusters.boxes(points.T)) for points in (before, after)]
+    poses = [Pose(at, np.eye(4), Boxes(clusters.boxes(at.T))) for at in (before, after)]
     paths = Moves(starts, ends, np.full(len(starts), radius), np.tile([0.0, 1.0], (len(starts), 1)))
     return first_touches(clusters, *poses, paths)
 

@@ -13,13 +13,12 @@ from ...model.choices import NO_OBJECT, Spawn
 from ...model.outcomes import Outcome
 from ...model.poses import Poses
 from ...model.stamps import Role, restamp, role_of, whole_of
-from ...model.values import Look
 from ...results.objects import bend_for, remove_made, spawn
 from ...results.shapes import Curve
 from ...targets.kinds import kind_of
 from ..effects import colour_now, flash_tint, room_for
 from ..found import Found, Impact
-from ..paths import Paths, by_shot, keys
+from ..paths import SHORTEST_GAP, Paths, by_shot, in_order, keys
 from ..recipe import Search
 from ..search.spots import carried
 from .base import Output, made_by, too_many
@@ -40,16 +39,15 @@ class Flares(Output):
         if refusal := too_many(found):
             return refusal
         flares = _spawn(found)
-        trails = {int(trail["shot"][0]): trail for trail in by_shot(found.trails)}
-        numbers, glows = found.rows["number"], search.look.glow * room_for(found)
-        for (flare, up), impact, number, glow in zip(flares, impacts, numbers, glows, strict=True):
+        motions, glows = (
+            _motions(found, flares, self.trail(search)),
+            search.look.glow * room_for(found),
+        )
+        for (flare, _), impact, motion, glow in zip(flares, impacts, motions, glows, strict=True):
             restamp(
                 flare, search=search.name, marker=marker_for(impact) if search.markers else None
             )
-            trail = keys(np.zeros(1), impact.frame, impact.location, IDENTITY)
-            if search.ride and number in trails:
-                trail = trails[number][trails[number]["time"] <= impact.frame + self.trail(search)]
-            _key_motion(flare, impact, trail, up, search.look)
+            _key_motion(flare, motion)
             _key_life(flare, impact, search.duration)
             if search.look.spawn == Spawn.SHIELD:
                 set_colour(flare, colour_now(flash_tint(search.look, impact)))
@@ -80,17 +78,32 @@ def _spawn(found: Found) -> list[tuple[Object, Array]]:
     return [flares[row] for row in range(len(impacts))]
 
 
-def _key_motion(flare: Object, impact: Impact, trail: Paths, up: Array, look: Look) -> None:
-    upright = Poses.of(np.zeros((1, 3)), facing(impact.normal[None], up))
+def _motions(found: Found, flares: list[tuple[Object, Array]], frames: float) -> list[Paths]:
+    """For each impact, its flare's keys over so many `frames`."""
+    rows, look = found.rows, found.search.look
+    if not len(rows):
+        return []
+    path = keys(np.arange(len(rows)), rows["time"], rows["point"], IDENTITY)
+    later = found.trails.copy()
+    later["shot"] = rows["number"].argsort()[later["shot"]]
+    since = later["time"] - path["time"][later["shot"]]
+    path = in_order([path, later[(since > SHORTEST_GAP) & (since <= frames)]])
+    rotations = facing(rows["normal"], np.array([up for _, up in flares]))
+    upright = Poses.of(np.zeros((len(rows), 3)), rotations)
     upright = upright.adjusted(look.offset, look.roll)
-    locations, rotations = carried(trail, upright.location, quaternions(upright.rotation))
-    rotations = continuous(rotations)
+    offsets, turns = upright.location[path["shot"]], quaternions(upright.rotation)[path["shot"]]
+    path["point"], path["turn"] = carried(path, offsets, turns)
+    return by_shot(path)
+
+
+def _key_motion(flare: Object, path: Paths) -> None:
+    locations, rotations = path["point"], continuous(path["turn"].astype(float))
     flare.rotation_mode = "QUATERNION"
     flare.location, flare.rotation_quaternion = locations[0], rotations[0]
     moves = np.ptp(locations, axis=0).max() > 1e-6 * (1 + np.abs(locations).max())
     if moves or np.ptp(rotations, axis=0).max() > 1e-5:
-        write_keys(flare, "location", trail["time"], locations)
-        write_keys(flare, "rotation_quaternion", trail["time"], rotations)
+        write_keys(flare, "location", path["time"], locations)
+        write_keys(flare, "rotation_quaternion", path["time"], rotations)
 
 
 def _key_life(flare: Object, impact: Impact, duration: float) -> None:

@@ -37,6 +37,10 @@ class Step(NamedTuple):
     """A flag for each shot."""
     jumped_parts: set[int]
 
+    @property
+    def span(self) -> float:
+        return self.end.time - self.start.time
+
     def pairs(self) -> Iterator[Sweep]:
         """Each part, before and after. One that is new, was rebuilt or jumped counts as still."""
         for part, after in self.end.obstacles.items():
@@ -46,14 +50,24 @@ class Step(NamedTuple):
 
 
 class Stepper:
-    def __init__(self, read_at: Callable[[float], Moment], can_jump: Array, parts: Parts) -> None:
-        self._read_at, self._can_jump, self._parts = read_at, can_jump, parts
+    def __init__(
+        self, read_at: Callable[[float, bool], Moment], can_jump: Array, parts: Parts
+    ) -> None:
+        self.read_at, self._can_jump, self._parts = read_at, can_jump, parts
         self._watched = np.flatnonzero(can_jump)
         self._velocities = np.zeros((0, 3))
+        self._skipped: Step | None = None
         self.saw_motion = False
+
+    def skip(self, step: Step) -> None:
+        """Notes a step that needed no closer look."""
+        self._skipped, self.saw_motion = step, self.saw_motion or self._has_moved(step)
 
     def steps(self, start: Moment, end: Moment, flying: Array) -> Iterator[Step]:
         """From one moment to the next. Only the shots that are `flying` are worth a closer look."""
+        if skipped := self._skipped:
+            moved_by = np.nan_to_num(self._probes(skipped.end) - self._probes(skipped.start))
+            self._velocities, self._skipped = moved_by / skipped.span, None
         before, after = self._probes(start), self._probes(end)
         new_parts = len(after) - len(self._velocities)
         self._velocities = np.pad(self._velocities, [(0, new_parts), (0, 0)])
@@ -64,8 +78,14 @@ class Stepper:
         suspects[:shots] &= flying[self._watched]
         if suspects[:shots].any():
             suspects[:shots] &= _near_targets(end, before[:shots], after[:shots], expected[:shots])
-        self.saw_motion = self.saw_motion or _has_moved(start, end, before, after)
-        yield from self._split(start, end, suspects, surprise, is_whole=True)
+        for step in self._split(start, end, suspects, surprise, is_whole=True):
+            self.saw_motion = self.saw_motion or self._has_moved(step)
+            yield step
+
+    def _has_moved(self, step: Step) -> bool:
+        start, end = step.start, step.end
+        changes = (self._probes(end) - self._probes(start), end.shots.points - start.shots.points)
+        return any(np.nan_to_num(change).any() for change in changes)
 
     def _split(
         self, start: Moment, end: Moment, suspects: Array, surprise: Array, is_whole: bool = False
@@ -77,7 +97,7 @@ class Stepper:
             suspects = suspects & (still_there >= _PERSISTS * surprise)
         if span > _SHORTEST * 1.01 and suspects.any():
             split = _likeliest(start.time, end.time, is_whole, surprise[suspects].min())
-            middle = self._read_at(split)
+            middle = self.read_at(split, False)
             steady = self._velocities
             yield from self._split(start, middle, suspects, surprise)
             # The second part is judged against the same expectation as the first.
@@ -107,7 +127,7 @@ class Stepper:
     def _slack(self, moment: Moment) -> Array:
         sizes = np.zeros(len(self._parts.owners))
         for part, obstacle in moment.obstacles.items():
-            sizes[part] = np.ptp(obstacle.box, axis=0).max()
+            sizes[part] = obstacle.size
         for_parts = _SMALL_FOR_A_TARGET * sizes.repeat(PROBES)
         return np.append(np.full(len(self._watched), 1e-4), for_parts)
 
@@ -133,8 +153,3 @@ def _likeliest(start: float, end: float, is_whole: bool, least_surprise: float) 
         if not start % 1:
             return start + _SHORTEST
     return (start + end) / 2
-
-
-def _has_moved(start: Moment, end: Moment, before: Array, after: Array) -> bool:
-    changes = (after - before, end.shots.points - start.shots.points)
-    return any(np.nan_to_num(change).any() for change in changes)

@@ -6,7 +6,7 @@ from ....solvers.checks import Array
 from ....solvers.orientation import quaternions, triangle_frames
 from ....solvers.quaternions import between, blended, product
 from ....solvers.sweeps.impacts import IMPACT, Moves, earliest
-from ....solvers.vectors import dot, unit
+from ....solvers.vectors import dot, length, unit
 from ...blender.arrays import moved
 from ...model.choices import Response
 from ...model.limits import MOST_BOUNCES, MOST_BOUNCES_IN_A_STEP, MOST_FLARES
@@ -15,7 +15,8 @@ from ..paths import KEY, Paths, gravity, in_order, keys
 from ..recipe import Search
 from .flights import Flights
 from .moments import Step
-from .obstacles import all_impacts
+from .obstacles import Sweep, all_impacts
+from .pacing import Bends, has_arrivals, needs_substeps
 from .spots import Spots, carried, spots_on
 from .targets import TargetReader
 
@@ -30,6 +31,7 @@ class Pursuit:
         self._lives, self._pull = shots.lives(), gravity() * search.fall
         self._flights, self.spots = Flights(shots.count, self._pull), Spots()
         self.flying, self._on_own_path, self._unborn = np.ones((3, shots.count), bool)
+        self._bends = Bends(shots.count)
         self._bounces = np.zeros(shots.count, int)
         self.gone = np.full(shots.count, np.inf)
         """When each vanishes."""
@@ -53,12 +55,31 @@ class Pursuit:
         riding = keys(self.impacts()["shot"][trails["shot"]], trails["time"], points, turns)
         return in_order([*self._flights.keys_until(end, self.flying), *self._ends, riding])
 
+    def takes_whole(self, frame: Step) -> bool:
+        """Advances over a whole frame in one step, unless substeps would be more exact."""
+        shots, moves = self._moves(frame)
+        pairs, bounced = list(frame.pairs()), ~self._on_own_path[shots]
+        bends = np.where(bounced, length(self._pull), self._bends.over(frame)[shots])
+        unsettled = self._on_own_path & self.flying & (self._lives[:, 0] < frame.end.time)
+        unsettled &= self._lives[:, 1] > frame.start.time
+        moving = [pair for pair in pairs if pair[1] is not pair[2]]
+        if (
+            has_arrivals(frame, unsettled)
+            or self.spots.ride_on((part for part, _, _ in moving), frame.start.time)
+            or needs_substeps(frame, pairs, moves, bends, can_fall=bool(self._pull.any()))
+        ):
+            return False
+        self._advance(frame, shots, moves, [pair for pair in pairs if pair[1] is pair[2]])
+        return True
+
     def advance(self, step: Step) -> None:
-        shots, moves = self._moves(step)
+        self._advance(step, *self._moves(step), list(step.pairs()))
+
+    def _advance(self, step: Step, shots: Array, moves: Moves, pairs: list[Sweep]) -> None:
         self._let_out_of_turrets(step, shots, moves)
-        pairs = list(step.pairs())
         for left in reversed(range(MOST_BOUNCES_IN_A_STEP)):
-            impacts = all_impacts(pairs, moves)
+            if not len(impacts := all_impacts(pairs, moves)):
+                break
             impacts["shot"] = shots[impacts["move"]]
             passed = np.isin(self._paired(impacts["shot"], impacts["part"]), self._passed)
             if not len(impacts := earliest(impacts[~passed], "shot")):
@@ -88,7 +109,7 @@ class Pursuit:
 
     def _spans(self, step: Step, shots: Array) -> Array:
         lives = np.minimum(self._lives[shots], self.gone[shots, None])
-        return np.clip((lives - step.start.time) / (step.end.time - step.start.time), 0, 1)
+        return np.clip((lives - step.start.time) / step.span, 0, 1)
 
     def _let_out_of_turrets(self, step: Step, shots: Array, moves: Moves) -> None:
         """A mesh that was not named as a target does not hold the shots that start inside it."""
@@ -112,7 +133,7 @@ class Pursuit:
         shots, times, fractions = impacts["shot"], impacts["time"], impacts["fraction"]
         centres = moves.at(fractions) + impacts["normal"] * lifts[:, None]
         rebounds = self._rebounds(impacts)
-        responses = self._responses(impacts, rebounds, step.end.time - step.start.time, is_last)
+        responses = self._responses(impacts, rebounds, step.span, is_last)
         passes, bounces = responses == Response.PASS, responses == Response.BOUNCE
         sticks, vanishes = responses == Response.STOP, responses == Response.VANISH
         self._impacts.append(impacts)
@@ -193,7 +214,7 @@ class Pursuit:
 
 def _describe_spots(step: Step, impacts: Array) -> Array:
     """Fills in what concerns the targets. Returns their sizes."""
-    span, sizes = step.end.time - step.start.time, np.zeros(len(impacts))
+    span, sizes = step.span, np.zeros(len(impacts))
     impacts["time"] = step.start.time + span * impacts["fraction"]
     struck = set(impacts["part"].tolist())
     for part, before, after in (pair for pair in step.pairs() if pair[0] in struck):
@@ -203,8 +224,8 @@ def _describe_spots(step: Step, impacts: Array) -> Array:
         start, end = spots_on(first, own), spots_on(last, own)
         own["turn"] = quaternions(triangle_frames(first + (last - first) * share[..., None]))
         own["point"], own["target_velocity"] = start + (end - start) * share, (end - start) / span
-        start = moved(np.linalg.pinv(before.matrix), start)
-        own["local"] = start + (moved(np.linalg.pinv(after.matrix), end) - start) * share
-        own["local_normal"] = unit(np.linalg.pinv(after.matrix[:3, :3]) @ own["normal"].T).T
-        impacts[rows], sizes[rows] = own, np.ptp(after.box, axis=0).max()
+        start = moved(before.inverse, start)
+        own["local"] = start + (moved(after.inverse, end) - start) * share
+        own["local_normal"] = unit(after.inverse[:3, :3] @ own["normal"].T).T
+        impacts[rows], sizes[rows] = own, after.size
     return sizes

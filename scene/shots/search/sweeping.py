@@ -13,6 +13,7 @@ from ....solvers.checks import Array
 from ...blender.lookup import frames_per_second
 from ...model.choices import Response
 from ...model.limits import (
+    DEFAULT_SUBSTEPS,
     MOST_SAMPLES,
     MOST_SHOT_FRAMES,
     require_within,
@@ -20,12 +21,13 @@ from ...model.limits import (
 from ...motion.layers import all_layers
 from ...reading.changes import checksum_of
 from ...reading.ranges import animated_range, frame_range
-from ...reading.timeline import Clock, Job, blocked_drivers
+from ...reading.timeline import Clock, Job, blocked_drivers, part_of
+from ...reading.updates import Updates
 from ..found import Found, Impact
 from ..kinds.base import Shots
 from ..kinds.gathering import ShotSet, shot_objects
 from ..recipe import Search
-from .moments import Moment, Stepper
+from .moments import Moment, Step, Stepper
 from .striking import Pursuit
 from .targets import TargetReader, targets_of
 
@@ -78,28 +80,21 @@ def sweeping(
         shown = frame_range((), min(frames[0], scene.frame_start), max(frames[-1], scene.frame_end))
     with ExitStack() as undo:
         shots = ShotSet(setting.shots, search.blocks, undo, planned)
-        targets = TargetReader(setting.targets, search.body)
+        targets = TargetReader(setting.targets, search.body, Updates(undo))
         clock = undo.enter_context(Clock(shown[-1] + 1))
         begun = yield from _rehearsing(shots, clock, shown)
         way_out = n_("use fewer shots, or a shorter range")
         require_within(shots.count * len(frames), MOST_SHOT_FRAMES, n_("frames of shots"), way_out)
 
-        def read_at(time: float) -> Moment:
+        def read_at(time: float, resplit: bool = False) -> Moment:
             depsgraph = clock.go_to(time)
-            return Moment(time, shots.read(time, depsgraph), targets.read(depsgraph))
+            return Moment(time, shots.read(time, depsgraph), targets.read(depsgraph, resplit))
 
         pursuit = Pursuit(shots, targets, search, trail)
         stepper = Stepper(read_at, shots.can_jump(), targets.parts)
-        times = (frames[0] + np.arange((shown[-1] - frames[0]) * substeps + 1) / substeps).tolist()
-        searched = (len(frames) - 1) * substeps + 1
-        moment = read_at(times[0])
-        yield begun
-        for done, time in enumerate(times[1:searched], start=2):
-            earlier, moment = moment, read_at(time)
-            for step in stepper.steps(earlier, moment, pursuit.flying):
-                pursuit.advance(step)
-            yield begun + (1 - begun) * done / searched
-        for time in filter(pursuit.spots.are_wanted, times[searched:]):
+        yield from part_of(_pursuing(pursuit, stepper, frames, substeps), begun, 1)
+        beyond = frames[-1] + np.arange(1, (shown[-1] - frames[-1]) * substeps + 1) / substeps
+        for time in filter(pursuit.spots.are_wanted, beyond.tolist()):
             pursuit.spots.follow(read_at(time))
             yield 1.0
     rows = pursuit.impacts()
@@ -119,6 +114,27 @@ def sweeping(
         tuple(pursuit.wedged),
         blind_spots,
     )
+
+
+def _pursuing(pursuit: Pursuit, stepper: Stepper, frames: range, substeps: int) -> Job[None]:
+    """Frame by frame, with substeps only where they can change the answer."""
+    end = stepper.read_at(frames[0], True)
+    yield 0.0
+    for done, frame in enumerate(frames[1:]):
+        start, end = end, stepper.read_at(frame, substeps == 1)
+        whole = Step(start, end, np.zeros(len(pursuit.flying), bool), set())
+        # Whoever asks for more than usual has motion that whole frames do not show.
+        if substeps <= DEFAULT_SUBSTEPS and pursuit.takes_whole(whole):
+            stepper.skip(whole)
+            yield (done + 1) / (len(frames) - 1)
+            continue
+        for count in range(1, substeps + 1):
+            share = count / substeps
+            moment = end if share == 1 else stepper.read_at(frame - 1 + share, count == 1)
+            for step in stepper.steps(start, moment, pursuit.flying):
+                pursuit.advance(step)
+            start = moment
+            yield (done + share) / (len(frames) - 1)
 
 
 def _rehearsing(shots: ShotSet, clock: Clock, frames: range) -> Job[float]:

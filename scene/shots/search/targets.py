@@ -13,6 +13,7 @@ from ...blender.lookup import Objects, as_objects, require_posable
 from ...model.limits import require_size
 from ...model.stamps import Role, is_volume, role_of, whole_of
 from ...reading.characters import ancestors, barriers, bodies, character_of, scenery
+from ...reading.updates import Updates
 from ...reading.visibility import Visibility
 from ...targets.floors import dome_floor
 from ...targets.kinds import volume_kind
@@ -25,17 +26,24 @@ from .volume_obstacles import VolumeObstacle
 class TargetReader:
     """Reads some targets at any moment, by the numbers of their parts."""
 
-    def __init__(self, objects: list[Object], body: Objects | None = None) -> None:
+    def __init__(
+        self, objects: list[Object], body: Objects | None = None, updates: Updates | None = None
+    ) -> None:
         self.objects, self.parts = objects, Parts()
-        self._visibility, self._meshes = Visibility(objects), MeshWatch(self.parts)
+        self._visibility, self._meshes = (
+            Visibility(objects),
+            MeshWatch(self.parts, objects, updates),
+        )
+        self._volumes = {obj: volume_kind(obj) for obj in objects if is_volume(obj)}
         self._rigged = {obj for obj in objects if character_of(obj).pose and not role_of(obj)}
         self._body = set(bodies(body)) if body is not None else self._rigged or set(objects)
 
-    def read(self, depsgraph: Depsgraph) -> dict[int, Obstacle]:
+    def read(self, depsgraph: Depsgraph, resplit: bool = True) -> dict[int, Obstacle]:
         shown = self._visibility.shown()
-        obstacles = self._meshes([obj for obj in shown if not is_volume(obj)], depsgraph)
-        for volume in filter(is_volume, shown):
-            kind, matrix = volume_kind(volume), matrix_now(volume, depsgraph)
+        meshes = [obj for obj in shown if obj not in self._volumes]
+        obstacles: dict[int, Obstacle] = dict(self._meshes(meshes, depsgraph, resplit))
+        for volume in filter(self._volumes.__contains__, shown):
+            kind, matrix = self._volumes[volume], matrix_now(volume, depsgraph)
             if kind(volume).has_size(matrix[None]).all():
                 ground = dome_floor(volume.evaluated_get(depsgraph))
                 obstacles[self.parts.number(volume)] = VolumeObstacle(matrix, kind.nearest, ground)

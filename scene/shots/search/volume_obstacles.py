@@ -10,7 +10,7 @@ from ....solvers.sweeps.convex import first_touch
 from ....solvers.sweeps.impacts import IMPACT, Moves
 from ....solvers.vectors import length, unit
 from ...blender.arrays import moved
-from .obstacles import PROBES, Obstacle
+from .obstacles import BULGE, PROBES, Obstacle
 
 Nearest = Callable[[Array, Array], tuple[Array, Array]]
 """For columns of points and half sizes: the signed distance, and the outward normal."""
@@ -26,7 +26,15 @@ class VolumeObstacle(Obstacle):
         self._axes = matrix[:3, :3] / self._half_sizes
         reach = np.abs(matrix[:3, :3]).sum(axis=1)
         self.box = np.array([matrix[:3, 3] - reach, matrix[:3, 3] + reach])
-        self.probes = moved(matrix, _UNIT_PROBES)
+
+    def _own_probes(self) -> Array:
+        return _UNIT_PROBES
+
+    def may_meet(self, earlier: Self, moves: Moves) -> bool:
+        start, end = earlier._seen(moves.starts), self._seen(moves.ends)
+        gaps = np.abs(self._nearest(end, self._half_sizes[:, None])[0]) - moves.radii
+        growth = np.abs(self._half_sizes - earlier._half_sizes).sum()
+        return bool((gaps <= (1 + BULGE) * (length(end - start) + growth)).any())
 
     def impacts(self, earlier: Self, moves: Moves) -> Array:
         impacts = self._crossings(earlier, moves)
