@@ -49,6 +49,8 @@ class RayHits:
     """(N, 2) in the active UV map; NaN without one."""
 
 
+_MOST_THREADS = 8
+"""More only wait for one another, and each holds a batch in memory."""
 _MISS = {
     "hit": np.full(1, False),
     "location": np.full((1, 3), np.nan),
@@ -123,6 +125,7 @@ def _raycast(
             max_distance,
             backfaces=backfaces,
             every_hit=every_hit,
+            threads=min(bpy.context.scene.render.threads, _MOST_THREADS),
         )
         return describe(snapshot, hits, origins, directions, smooth=smooth, every_hit=every_hit)
 

@@ -128,6 +128,16 @@ class BoxTree:
         return ray.take(pair), child, entry.take(met), leave.take(met)
 
 
+def looseness(boxes: Array) -> float:
+    """The area of some groups of neighbours in the list, over that of their members."""
+    firsts = np.arange(0, boxes.shape[2] - _WIDTH, _WIDTH * (boxes.shape[2] // 4096 + 1))
+    members = boxes.take((firsts[:, None] + np.arange(_WIDTH)).ravel(), axis=2).astype(float)
+    members[~np.isfinite(members)] = np.nan
+    groups = _grouped(members)[1]
+    inner, outer = (np.nansum(_area(high - low)) for low, high in (members, groups))
+    return float(outer / max(inner, 1e-300))
+
+
 def _extent(boxes: Array) -> tuple[Array, Array]:
     # fmin and fmax pass over NaN, so one broken vertex does not hide the rest.
     low = np.fmin.reduce(boxes[0], axis=1).astype(float)

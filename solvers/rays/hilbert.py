@@ -17,6 +17,13 @@ _STEP_BITS = 12
 _STEP_MASK = (1 << _STEP_BITS) - 1
 
 
+def order_of(points: Array) -> Array:
+    """Like `curve_order`, for columns of any size and place."""
+    points = np.nan_to_num(points.astype(float), posinf=0, neginf=0)
+    points -= points.mean(axis=1, keepdims=True)
+    return curve_order(points / max(np.abs(points).max(), 1e-30))
+
+
 def curve_order(points: Array) -> Array:
     """The order of `points`, which are columns within [-1, 1], along the curve."""
     spread, steps = _tables()

@@ -3,12 +3,14 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from threading import Lock
 
 import numpy as np
 
 from ..checks import Array
 from ..vectors import batches, cross, dot, length
 from .box_tree import BoxTree, Far
+from .patches import Faces, Patches, faces_of
 
 _BATCH = 16384
 # Costs in tests of one ray against one patch, measured with the benchmark.
@@ -16,6 +18,7 @@ _SEARCH_SETUP = 200
 _TREE_SETUP = 30_000
 _TREE_PER_PATCH = 4
 _FAR_OUT = 100
+_building = Lock()
 
 
 @dataclass(eq=False)
@@ -28,7 +31,7 @@ class Mesh:
     """(F,) the first corner of each face."""
     triangle_corners: Array
     """(T, 3) the corners of each triangle, face by face."""
-    _tree: BoxTree | None = None
+    _tree: tuple[Patches, BoxTree] | None = None
 
     @property
     def triangles(self) -> Array:
@@ -59,30 +62,24 @@ class Mesh:
         if rays * triangles <= _SEARCH_SETUP:
             yield np.divmod(np.arange(rays * triangles), triangles)
             return
-        patches, corners = self._patches.shape
-        repays_tree = (rays - _TREE_PER_PATCH) * patches > _TREE_SETUP
-        if repays_tree and not self._tree:
-            self._tree = BoxTree(self._boxes(), rays * batches_due)
-        found = _in_tree(self._tree, views, far) if self._tree else self._straddling(views)
-        for ray, patch in found:
-            if corners == 4:
-                yield np.concatenate([ray, ray]), np.concatenate([2 * patch, 2 * patch + 1])
-            else:
-                yield ray, patch
+        with _building:
+            repays_tree = (rays - _TREE_PER_PATCH) * len(self.face_starts) > _TREE_SETUP
+            if repays_tree and not self._tree:
+                self._tree = self._faces.tree(
+                    self.positions, self.triangle_corners, rays * batches_due
+                )
+            patches, tree = self._tree or (self._faces.patches(self.triangle_corners), None)
+        for ray, patch in _in_tree(tree, views, far) if tree else self._straddling(patches, views):
+            first, is_quad = patches.triangles.take(patch), patches.is_quad.take(patch)
+            yield np.concatenate([ray, ray[is_quad]]), np.concatenate([first, first[is_quad] + 1])
 
     @cached_property
-    def _patches(self) -> Array:
-        """The vertices of the units searched: the faces if all are quads, else the triangles."""
-        corners, faces = len(self.corner_vertices), len(self.face_starts)
-        if corners == 3 * faces:
-            return self.corner_vertices.reshape(-1, 3)
-        if corners == 4 * faces and (self.face_starts[1:] - self.face_starts[:-1] == 4).all():
-            return self.corner_vertices.reshape(-1, 4)
-        return self.triangles
+    def _faces(self) -> Faces:
+        return faces_of(self.corner_vertices, self.face_starts)
 
-    def _straddling(self, views: Array) -> Iterator[tuple[Array, Array]]:
+    def _straddling(self, patches: Patches, views: Array) -> Iterator[tuple[Array, Array]]:
         """With no tree: drop the patches that lie wholly left, right, above or below a ray."""
-        rays, patches = views.shape[2], len(self._patches)
+        rays, count = views.shape[2], len(patches.triangles)
         # (2 * rays, 4): the rows that give x for every ray, then those that give y.
         rows = views[:2].transpose(0, 2, 1).reshape(2 * rays, 4)
         values = self.positions.ravel()
@@ -107,25 +104,16 @@ class Mesh:
         if strays is not None:
             sides[:, strays] = 0
         # A bit that all the corners of a patch share puts the whole patch on that side.
-        shared = np.empty((rays, patches), np.uint8)
-        for part in batches(patches, _BATCH):
-            corners = sides.take(self._patches[part].T, axis=1, mode="wrap")
+        shared = np.empty((rays, count), np.uint8)
+        for part in batches(count, _BATCH):
+            corners = sides.take(patches.vertices[:, part], axis=1, mode="wrap")
             np.bitwise_and.reduce(corners, axis=1, out=shared[:, part])
         (found,) = (shared == 0).ravel().nonzero()
-        yield found // patches, found % patches
+        yield found // count, found % count
 
     def _usual_reach(self) -> float:
         sample = self.positions[:: max(len(self.positions) // 64, 1)]
         return float(np.sort(np.abs(sample).max(axis=1))[len(sample) // 2])
-
-    def _boxes(self) -> Array:
-        columns = np.ascontiguousarray(self.positions.T)
-        boxes = np.empty((2, 3, len(self._patches)), np.float32)
-        for part in batches(len(self._patches), _BATCH):
-            corners = columns.take(self._patches[part].T, axis=1, mode="wrap")
-            corners.min(axis=1, out=boxes[0, :, part])
-            corners.max(axis=1, out=boxes[1, :, part])
-        return boxes
 
 
 def _in_tree(tree: BoxTree, views: Array, far: Far) -> Iterator[tuple[Array, Array]]:

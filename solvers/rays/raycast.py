@@ -1,9 +1,12 @@
 """Rays against instances of meshes: bounds first, nearest first, then exact triangles."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import partial
 
 import numpy as np
+from bpy.types import Mesh
 
 from ..checks import Array
 from ..vectors import batches, dot, frame_around, length, run_starts
@@ -13,6 +16,7 @@ from .triangles import EDGE_SLACK, pierce
 
 _RAY_BATCH = 8192
 _TRIANGLE_BATCH = 8192
+_SCOUTS = 1024
 # Up to this many pairs of a ray and an instance, testing them all is faster than a tree.
 _FEW_PAIRS = 1000
 
@@ -37,6 +41,7 @@ def cast(
     *,
     backfaces: bool,
     every_hit: bool = False,
+    threads: int = 1,
 ) -> Iterator[Array]:
     """Batches of HIT rows, by ray and then by distance: the nearest, or with `every_hit` all.
 
@@ -46,13 +51,18 @@ def cast(
     repays_tree = (count - 1) * len(origins) > _FEW_PAIRS
     tree = BoxTree(instances.boxes, len(origins)) if repays_tree else None
     max_distance = np.full(len(origins), max_distance, float)
-    batches_due = -(-len(origins) // _RAY_BATCH)
-    for part in batches(len(origins) if count else 0, _RAY_BATCH):
-        far, found = max_distance[part], []
+    ready: dict[int, Mesh] = {}
+
+    def fetch(index: int) -> Mesh:
+        ready[index] = instances.mesh(index)
+        return ready[index]
+
+    def solve(part: slice, mesh: Callable[[int], Mesh]) -> Array:
+        far, found, due = max_distance[part].copy(), [], len(origins) // (part.stop - part.start)
         pairs = _bounds_met(instances, tree, origins[part].T, directions[part].T, far)
         for ray, instance, views in pairs:
             reach = partial(far.take, ray)
-            candidates = _candidates(instances, instance, views, reach, batches_due)
+            candidates = _candidates(instances, mesh, instance, views, reach, due)
             for new in _hits(instances, ray, instance, views, _pooled(candidates), backfaces):
                 if not every_hit:
                     np.minimum.at(far, new["ray"], new["distance"])
@@ -64,7 +74,29 @@ def cast(
         hits = hits.compress(hits["distance"] <= far[hits["ray"]])
         hits = _distinct(instances, hits) if every_hit else first_of_each_ray(hits)
         hits["ray"] += part.start
-        yield hits
+        return hits
+
+    def solve_if_ready(part: slice) -> Array | None:
+        # Only the calling thread may ask Blender for a mesh.
+        with suppress(KeyError):
+            return solve(part, ready.__getitem__)
+
+    parts = list(batches(len(origins) if count else 0, _RAY_BATCH))
+    if len(parts) < 2 or threads < 2:
+        yield from (solve(part, fetch) for part in parts)
+        return
+    # A few rays from all over find most of the meshes that the rest will need.
+    sample = slice(None, None, len(origins) // _SCOUTS)
+    scouts = origins[sample].T, directions[sample].T, max_distance[sample]
+    for _, instance, _ in _bounds_met(instances, tree, *scouts):
+        for index in set(instances.mesh_index[instance].tolist()):
+            fetch(index)
+    for wave in batches(len(parts), 4 * threads):
+        # No thread outlives its wave: Blender supports none that runs on after a call.
+        with ThreadPoolExecutor(threads) as pool:
+            answers = list(pool.map(solve_if_ready, parts[wave]))
+        for part, hits in zip(parts[wave], answers, strict=True):
+            yield solve(part, fetch) if hits is None else hits
 
 
 def joined(batches: Iterable[Array]) -> Array:
@@ -160,14 +192,19 @@ _Candidates = tuple[Array, Array, Array]
 
 
 def _candidates(
-    instances: Instances, instance: Array, views: Array, far: Far, batches_due: int
+    instances: Instances,
+    mesh_of: Callable[[int], Mesh],
+    instance: Array,
+    views: Array,
+    far: Far,
+    batches_due: int,
 ) -> Iterator[_Candidates]:
     for index, pairs in instances.by_mesh(instance):
 
         def reach(pairs: Array = pairs) -> Array:
             return far()[pairs]
 
-        mesh = instances.mesh(index)
+        mesh = mesh_of(index)
         for pair, triangle in mesh.candidates(views.take(pairs, axis=2), reach, batches_due):
             for part in batches(len(pair), _TRIANGLE_BATCH):
                 yield pairs[pair[part]], triangle[part], mesh.points_of(triangle[part])

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..checks import Array
-from ..rays.hilbert import curve_order
+from ..rays.hilbert import order_of
 from ..vectors import batches, cross, dot, frame_around, length, unit
 from .boxes import Boxes, swept
 from .impacts import IMPACT, Moves, earliest
@@ -34,9 +34,7 @@ class Clusters:
         """`points` are columns. `order` is that of earlier clusters of as many triangles."""
         self.triangles = triangles
         if order is None:
-            middles = np.nan_to_num(points.take(triangles[:, 0], axis=1), posinf=0, neginf=0)
-            middles = middles - middles.mean(axis=1, keepdims=True)
-            order = curve_order(middles / max(np.abs(middles).max(), 1e-30))
+            order = order_of(points.take(triangles[:, 0], axis=1))
         self.order = order
         self.members = np.pad(order, (0, -len(order) % _CLUSTER), "edge").reshape(-1, _CLUSTER)
         # Each vertex of a group once, and then its last again to fill the row.
@@ -96,6 +94,8 @@ def _touches(
     first = first - moves.starts.T.take(move, axis=1)[:, None]
     last -= moves.ends.T.take(move, axis=1)[:, None]
     near = np.flatnonzero(_may_touch(first, last, moves, move))
+    if not len(near):
+        return np.empty(0, IMPACT)
     move, triangle = move[near], triangle[near]
     first, motion = first[..., near], (last - first)[..., near]
     radius, (time, stop) = moves.radii[move], moves.spans[move].T

@@ -88,4 +88,4 @@ def _grown(name: str, count: int, make: Callable[[int], Work]) -> str:
         ready[:] = [make(count * 10 if entrant == "ours" else count)]
 
     times = race(dict.fromkeys(("ours", "a tenth"), lambda: ready[0]()), 1, prepare)
-    return versus(f"{name}: {count * 10:,}", times, "a tenth", within=15)
+    return versus(f"{name}: {count * 10:,}", times, "a tenth", within=12)

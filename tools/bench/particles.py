@@ -56,7 +56,7 @@ def particles() -> Iterator[str]:
         "10,000 particles at 55,000 triangles, 100 frames",
         race(entrants, 3, prepare),
         "Collision",
-        within=1,
+        within=0.6,
     )
 
     prepare(0, "Collision")

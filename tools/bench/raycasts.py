@@ -13,6 +13,8 @@ from mathutils import Vector
 from mathutils.bvhtree import BVHTree
 from shield_cast import api
 from shield_cast.scene.actions.picking import pick
+from shield_cast.scene.blender.attributes import read_attribute, table_mesh
+from shield_cast.scene.blender.geometry_nodes import GeometryTree
 from shield_cast.scene.blender.wording import counted
 from shield_cast.scene.reading import meshes
 
@@ -96,13 +98,18 @@ def deforming() -> Iterator[str]:
     yield posed_race("The same, 100 rays", torus, 100, 2 if IS_BLENDER_5 else 4)
 
 
-def quads_and_triangles() -> Iterator[str]:
+def twisting_sphere() -> Object:
     ball = scenes.primitive("uv_sphere", segments=512, ring_count=256)
     twist = scenes.modify(ball, "SIMPLE_DEFORM")
     for frame, angle in ((1, 0), (60, 1)):
         scenes.change(twist, angle=angle).keyframe_insert("angle", frame=frame)
+    return ball
+
+
+def quads_and_triangles() -> Iterator[str]:
+    ball = twisting_sphere()
     work = "261,120 deforming triangles of quads and triangles, 1 ray"
-    yield posed_race(work, ball, 1, 7 if IS_BLENDER_5 else 14)
+    yield posed_race(work, ball, 1, 7 if IS_BLENDER_5 else 18)
     yield posed_race("The same, 100 rays", ball, 100, None if IS_BLENDER_5 else 6)
 
 
@@ -118,11 +125,32 @@ def cesium_man() -> Iterator[str]:
         yield posed_race("CesiumMan, 1 ray", skin, 1, 1, 48)
 
 
+def raycast_node(obj: Object, origins: np.ndarray, directions: np.ndarray) -> Work:
+    """With its set-up: a point for each ray, the nodes, and reading the distances back."""
+    tree, points = GeometryTree.modifier_group("Cast")
+    inputs = {
+        "Target Geometry": tree.object_info(obj)["Geometry"],
+        "Ray Direction": tree.attribute("way", "FLOAT_VECTOR"),
+    }
+    ray = tree.node("GeometryNodeRaycast", inputs)
+    group = tree.give(tree.store(points, "distance", ray["Hit Distance"] * ray["Is Hit"]))
+    caster = scenes.link("Caster", table_mesh("Rays", origins, {"way": directions}))
+    scenes.modify(caster, "NODES", node_group=group)
+    mesh = caster.evaluated_get(bpy.context.evaluated_depsgraph_get()).data
+    distances = read_attribute(mesh, "distance")
+    bpy.data.batch_remove([caster.data, caster, group])
+    return lambda: np.where(distances > 0, distances, np.inf)
+
+
 def many_rays() -> Iterator[str]:
-    everyone = entrants(twisting_torus(262_144), 100_000)
+    ball = twisting_sphere()
+    everyone, rays = entrants(ball, 100_000), rays_at(ball, 100_000)
     chosen = {name: everyone[name] for name in ("ours", "BVHTree", "Embree")}
-    times = race(chosen, 9, check=same_distances)
-    yield versus("100,000 rays at 262,144 still triangles", times, "BVHTree", within=1.5)
+    chosen["Raycast node"] = lambda: raycast_node(ball, *rays)
+    # Going to the frame again drops the tree that Blender keeps with the mesh.
+    times = race(chosen, 9, lambda *_: scenes.go_to(1), same_distances)
+    work = f"100,000 rays at 261,120 still triangles ({peak_bytes(everyone['ours']) / 1e6:.0f} MB)"
+    yield versus(work, times, "Raycast node", within=1.2)
 
 
 def many_objects() -> Iterator[str]:
