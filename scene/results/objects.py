@@ -180,7 +180,9 @@ def remove_made(objects: Objects) -> None:
         for obj in objects:
             hold_helpers(obj, [])
         discard_unused_helpers()
-    parts: set[ID | None] = set()
+    # Asking each object for its collections would search them all each time.
+    ours = filter(role_of, bpy.data.collections)
+    parts: set[ID | None] = {c for c in ours if not set(c.objects).isdisjoint(objects)}
     actions: set[ID | None] = set()
     for obj in objects:
         tinted = [
@@ -188,7 +190,7 @@ def remove_made(objects: Objects) -> None:
             for slot in obj.material_slots
             if slot.link == "OBJECT" and role_of(slot.material)
         ]
-        parts |= {*obj.users_collection, *tinted, obj.data, *node_groups_of(obj)}
+        parts |= {*tinted, obj.data, *node_groups_of(obj)}
         actions |= {_action_of(obj), _action_of(obj.data)}
     bpy.data.batch_remove(list(set(objects)))
     for blocks in (parts, actions):

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterable
-from itertools import pairwise
 
 import bpy
 import numpy as np
@@ -84,10 +83,10 @@ def keys_between(key: Array, after: Array, times: Array) -> Array:
 def straightened(path: Paths) -> Paths:
     """For what runs straight between keys: a fall gets one every half frame."""
     rows = [path]
-    for key, after in pairwise(path):
-        if key["pull"].any():
-            times = np.arange(math.floor(2 * key["time"]) + 1, 2 * after["time"] - 0.1) / 2
-            rows.append(keys_between(key, after, times))
+    for place in np.flatnonzero(path["pull"][:-1].any(axis=1)):
+        key, after = path[place], path[place + 1]
+        times = np.arange(math.floor(2 * key["time"]) + 1, 2 * after["time"] - 0.1) / 2
+        rows.append(keys_between(key, after, times))
     path = in_order(rows)
     # Of two that are too near, the later stays.
     return path[np.diff(path["time"], append=np.inf) >= SHORTEST_GAP]

@@ -11,6 +11,7 @@ import bpy
 from bpy.types import ID, Object, Scene
 
 from ...errors import ShieldCastError, n_
+from ..blender.attributes import read_attribute
 from ..blender.lookup import as_objects
 from ..model.packing import as_group
 from ..model.stamps import STAMP, Role, role_of, stamp_of
@@ -71,11 +72,11 @@ class ImpactList:
 def impact_list(scene: Any, name: str = "") -> ImpactList | None:
     """That of this name, or else the last."""
     if records := records_of(scene):
-        record: Any = records.get(name, [*records.values()][-1])
-        stored, frames = record[STAMP], record.attributes.get("frame")
+        record = records.get(name, [*records.values()][-1])
+        stored, frames = record[STAMP], read_attribute(record, "frame") if record.vertices else []
 
         def entry(row: int) -> tuple[str, str, float]:
-            return stored["names"][row], stored["kinds"][row], frames.data[row].value
+            return stored["names"][row], stored["kinds"][row], float(frames[row])
 
         return ImpactList(record, "vertices", len(record.vertices), stored["reached_body"], entry)
     # Format 1 has no record, only flares.

@@ -6,12 +6,12 @@ from contextlib import suppress
 from functools import partial
 
 import numpy as np
-from bpy.types import Mesh
 
 from ..checks import Array
 from ..vectors import batches, dot, frame_around, length, run_starts
 from .box_tree import BoxTree, Far
 from .instances import Instances
+from .mesh import Mesh
 from .triangles import EDGE_SLACK, pierce
 
 _RAY_BATCH = 8192

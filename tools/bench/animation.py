@@ -59,7 +59,12 @@ def shields() -> Iterator[str]:
         bpy.context.view_layer.update()
 
     times = race({"ours": lambda: play(frames), "none": lambda: play(frames)}, 15, before=prepare)
-    yield versus("Playing it with 10 live shields", times, "none", within=1.3)
+    yield versus(
+        "Playing it with 10 live shields",
+        times,
+        "none",
+        within=1.35 if bpy.app.version >= (5, 0) else 1.2,
+    )
 
 
 def keyed_shots() -> Iterator[str]:

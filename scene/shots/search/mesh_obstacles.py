@@ -11,6 +11,7 @@ from ....solvers.checks import Array
 from ....solvers.sweeps.boxes import Boxes, placed
 from ....solvers.sweeps.impacts import Moves
 from ....solvers.sweeps.triangles import Clusters, Pose, first_touches, winding_number
+from ....solvers.vectors import length
 from ...blender.arrays import matrix_now, moved
 from ...blender.lookup import require_finite
 from ...reading.meshes import (
@@ -67,6 +68,9 @@ class MeshObstacle(Obstacle):
 
     def may_meet(self, earlier: Self, moves: Moves) -> bool:
         _, before, after = self._poses(earlier)
+        # A box looks the same after half a turn, though its ends have swung far out.
+        turned = np.abs(self.matrix - earlier.matrix)[:3, :3] @ np.ptp(self.shape.bounds, axis=0)
+        moves = moves._replace(radii=moves.radii + BULGE * length(turned) / 2)
         return any(len(move) for move, _ in after.since(before, BULGE).met_by(moves))
 
     def impacts(self, earlier: Self, moves: Moves) -> Array:
@@ -113,10 +117,11 @@ class MeshWatch:
         self, objects: list[Object], depsgraph: Depsgraph, resplit: bool
     ) -> dict[int, MeshObstacle]:
         """Faces split another way as they deform. Asking is slow, and only `resplit` does it."""
-        reshaped, shifted = self._updates.take() if self._updates else (set(objects), set())
+        reshaped, shifted = (self._updates and self._updates.take()) or (set(objects), set())
         obstacles, stale = {}, []
         for obj in objects:
-            known = obj in self._single and self._known.get(part := self._parts.number(obj))
+            part = self._parts.number(obj) if obj in self._single else -1
+            known = self._known.get(part)
             if not known or obj in reshaped:
                 stale.append(obj)
             elif obj in shifted:
