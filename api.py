@@ -12,6 +12,7 @@ from typing import Any, ParamSpec, TypeVar
 from .errors import ShieldCastError
 from .scene.actions.bake import Baked, BakeNotes, baking
 from .scene.actions.bloom import add_bloom, remove_bloom
+from .scene.actions.breaking import break_here, cancel_break
 from .scene.actions.drop import drop_to_surface
 from .scene.actions.editing import edit
 from .scene.actions.export import exporting
@@ -69,6 +70,8 @@ __all__ = [
     "add_volley",
     "apply_preset",
     "bake",
+    "break_here",
+    "cancel_break",
     "clear_bake",
     "clear_guard",
     "clear_impacts",

@@ -75,6 +75,7 @@ def _shots(found: Impacts) -> list[dict[str, Any]]:
                 "location": impact.location.tolist(),
                 "normal": impact.normal.tolist(),
                 "velocity": impact.velocity.tolist(),
+                "broke": impact.broke,
                 "result": flare and flare.name,
             },
         }

@@ -31,7 +31,7 @@ def build_stage(scene: Any, distance: float = 1) -> Object:
         return obj
 
     mesh = bpy.data.meshes.new("Floor")
-    mesh.from_pydata([(-30, -30, 0), (30, -30, 0), (30, 30, 0), (-30, 30, 0)], [], [(0, 1, 2, 3)])
+    mesh.from_pydata([(-90, -90, 0), (90, -90, 0), (90, 90, 0), (-90, 90, 0)], [], [(0, 1, 2, 3)])
     mesh.materials.append(plain_material("Floor", (0.03, 0.035, 0.05)))
 
     for name, strength, direction in (

@@ -42,6 +42,8 @@ _CLASSES = (
     drop.SHIELD_CAST_OT_drop_to_surface,
     impacts.SHIELD_CAST_OT_find_impacts,
     impacts.SHIELD_CAST_OT_clear_impacts,
+    impacts.SHIELD_CAST_OT_break_here,
+    impacts.SHIELD_CAST_OT_cancel_break,
     stored.SHIELD_CAST_OT_update_stored,
     stored.SHIELD_CAST_OT_remove_stored,
     looks.SHIELD_CAST_OT_show_field,

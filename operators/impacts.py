@@ -1,18 +1,25 @@
-"""Find Impacts and Clear Impacts."""
+"""Find Impacts, Clear Impacts and Break Here."""
 
+from dataclasses import dataclass
 from typing import Any
 
+import bpy
 from bpy.props import StringProperty
-from bpy.types import Context
+from bpy.types import Context, Object
 
+from ..errors import ShieldCastError, n_
+from ..scene.actions.breaking import break_here, cancel_break, nearest_hit
 from ..scene.actions.impacts import clear_impacts
+from ..scene.blender.lookup import by_name
 from ..scene.controls import commands
 from ..scene.controls.declaring import with_options
-from ..scene.controls.layouts import draw_look, draw_response, draw_switches, form
+from ..scene.controls.layouts import draw_look, draw_response, draw_switches, draw_wear, form
 from ..scene.controls.settings import settings_of
 from ..scene.controls.shot_options import FindImpactsOptions
+from ..scene.model.options import option
 from ..scene.model.outcomes import Outcome
 from ..scene.reading.timeline import Job
+from ..scene.results.shaping import has_look
 from .base import Command, LongCommand
 
 
@@ -36,6 +43,7 @@ class SHIELD_CAST_OT_find_impacts(LongCommand):
         layout.prop(self, "scenery_response")
         for name in ("frame_start", "frame_end", "radius", "substeps", "duration", "sparks"):
             layout.prop(self, name)
+        draw_wear(layout, self)
         draw_look(layout, self, is_flare=True)
         draw_switches(layout, self, "own_size", "shields", "ride", "markers", "lights")
 
@@ -52,3 +60,44 @@ class SHIELD_CAST_OT_clear_impacts(Command):
 
     def run(self, context: Context) -> Outcome:
         return clear_impacts(self.given().get("name"))
+
+
+@dataclass(frozen=True)
+class _ShieldName:
+    shield: str = option("", "Shield", "The shield or force field, in place of the one being hit")
+
+
+@with_options(_ShieldName)
+class SHIELD_CAST_OT_break_here(Command):
+    """Break the shield on this frame, or at the hit that it shows. Earlier hits lead up to it"""
+
+    bl_idname = "shield_cast.break_here"
+    bl_label = "Break Here"
+
+    def run(self, context: Context) -> Outcome:
+        frame, name = context.scene.frame_current_final, self.chosen(_ShieldName, None).shield
+        shields = _shields_meant(context, name)
+        if hit := nearest_hit(shields or filter(has_look, context.scene.objects), frame):
+            return break_here(*hit)
+        if not shields:
+            raise ShieldCastError(n_("No shield is hit on this frame: select the one to break"))
+        return break_here(shields[0], frame)
+
+
+@with_options(_ShieldName)
+class SHIELD_CAST_OT_cancel_break(Command):
+    """Take Break Here back, so that the shield breaks only when its charge runs out"""
+
+    bl_idname = "shield_cast.cancel_break"
+    bl_label = "Cancel Break"
+
+    def run(self, context: Context) -> Outcome:
+        if not (shields := _shields_meant(context, self.chosen(_ShieldName, None).shield)):
+            raise ShieldCastError(n_("No shield is selected: select the one that breaks"))
+        return cancel_break(shields[0])
+
+
+def _shields_meant(context: Context, name: str) -> list[Object]:
+    if name:
+        return [by_name(bpy.data.objects, name, n_("object"))]
+    return list(filter(has_look, context.selected_objects))

@@ -13,6 +13,7 @@ from ..scene.controls.layouts import (
     draw_switches,
     draw_targets,
     draw_verbs,
+    draw_wear,
     form,
 )
 from ..scene.controls.settings import settings_of
@@ -60,7 +61,8 @@ class SHIELD_CAST_UL_impacts(UIList):
         found = impact_list(context.scene, active_data.name)
         assert found
         (name, kind, frame), row = found.entry(index), layout.split(factor=0.7)
-        row.label(text=name, icon=_KIND_ICONS.get(kind, "MESH_CUBE"), translate=False)
+        icon = "MOD_EXPLODE" if index in found.breaking else _KIND_ICONS.get(kind, "MESH_CUBE")
+        row.label(text=name, icon=icon, translate=False)
         row.label(text=format(seen_at(frame), ".1f"), translate=False)
 
 
@@ -98,6 +100,7 @@ class SHIELD_CAST_PT_impacts(FoldedPanel):
         layout.template_list(
             "SHIELD_CAST_UL_impacts", "", found.holder, found.rows, settings, "shown", rows=3
         )
+        layout.operator("shield_cast.break_here", icon="MOD_EXPLODE")
         if records and is_outdated(found.holder):
             layout.label(text="Changed: find again", icon="ERROR")
         elif found.reached_body:
@@ -124,6 +127,7 @@ class SHIELD_CAST_PT_impact_search(FoldedPanel):
         radius.active = not settings.own_size
         radius.prop(settings, "radius")
         layout.prop(settings, "substeps")
+        draw_wear(layout, settings)
         draw_switches(layout, settings, "own_size", "shields", "end_ricochets")
         if settings.end_ricochets:
             layout.prop(settings, "max_bounces")

@@ -5,15 +5,16 @@ from dataclasses import dataclass
 import bpy
 import numpy as np
 from bpy.app.translations import pgettext_rpt as rpt_
-from bpy.types import Object
+from bpy.types import ID, Object
 
-from ...errors import n_
+from ...errors import ShieldCastError, n_
 from ..blender.lookup import by_name, require_editable
-from ..blender.wording import counted, listed
+from ..blender.wording import counted, listed, translated
 from ..model.limits import MOST_BOUNCES, MOST_BOUNCES_IN_A_STEP
 from ..model.outcomes import Outcome
-from ..model.stamps import Role, objects_with
-from ..reading.timeline import Job
+from ..model.stamps import Role, objects_with, stamp_of
+from ..reading.timeline import Job, finish
+from ..results.wear import BLOW, CUE, Wear
 from ..shots.found import Found, Impact
 from ..shots.kinds.base import Shot
 from ..shots.outputs.table import (
@@ -22,9 +23,13 @@ from ..shots.outputs.table import (
     outputs_suspended,
     write_outputs,
 )
+from ..shots.outputs.wear import gaps_seen_by, set_wear, with_breaks_marked, worn_shields
 from ..shots.recipe import BODY, Search, require_name
 from ..shots.records import records_of, search_in
 from ..shots.search.sweeping import setting_of, sweeping
+from ..shots.search.wearing import Wearing
+
+_MOST_ROUNDS = 32
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,7 +52,34 @@ class Impacts(Outcome):
 def finding_impacts(search: Search) -> Job[Impacts]:
     # Nothing is written until the last frame is swept, so cancelling has nothing to undo.
     found = yield from searching(search)
-    return reported(found, write_outputs(found))
+    outcome = reported(found, write_outputs(found))
+    again, warnings = settle_wear()
+    return again.get(search.name, outcome).warned(*warnings)
+
+
+def settle_wear() -> tuple[dict[str, Impacts], list[str]]:
+    """Searches that strike one shield depend on when it breaks. Each round settles a break."""
+    again: dict[str, Impacts] = {}
+    failed: dict[str, str] = {}
+    for _ in range(_MOST_ROUNDS):
+        stale = [
+            n for n, record in _records().items() if n not in failed and _saw_other_gaps(record)
+        ]
+        if not stale:
+            return again, list(failed.values())
+        try:
+            found = finish(searching(search_in(_records()[stale[0]])))
+            again[stale[0]] = reported(found, write_outputs(found))
+        except ShieldCastError as error:
+            failed[stale[0]] = rpt_("The impacts were not found again. {}").format(
+                translated(error)
+            )
+    return again, [rpt_("The searches still disagree on when a shield breaks: press Update")]
+
+
+def _saw_other_gaps(record: ID) -> bool:
+    notes = stamp_of(record)
+    return "gaps" in notes and notes["gaps"] != gaps_seen_by(notes["shields"].values())
 
 
 def searching(search: Search) -> Job[Found]:
@@ -55,7 +87,10 @@ def searching(search: Search) -> Job[Found]:
     for obj in setting.shots if search.blocks else ():
         require_editable(obj)
     with outputs_suspended():
-        return (yield from sweeping(search, setting, longest_trail(search)))
+        found = yield from sweeping(
+            search, setting, longest_trail(search), wearing=Wearing([search])
+        )
+    return with_breaks_marked(found)
 
 
 def reported(found: Found, written: Outcome) -> Impacts:
@@ -94,7 +129,11 @@ def clear_impacts(name: str | None = None) -> Outcome:
     for each in {name} if name is not None else {"", *records}:
         clear_outputs(each)
     count = count or len(flares) - len(objects_with(Role.FLARE))
-    return Outcome((), rpt_("Cleared {}").format(counted(count, "impact")))
+    for shield in () if _records() else worn_shields():
+        shield.pop(CUE, None)
+        set_wear(shield, Wear(np.empty(0, BLOW)))
+    _, warnings = settle_wear()
+    return Outcome((), rpt_("Cleared {}").format(counted(count, "impact")), tuple(warnings))
 
 
 def _records() -> dict[str, bpy.types.Mesh]:

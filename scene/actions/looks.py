@@ -1,6 +1,7 @@
 """Force fields, keys on Strength, and moving older shields to today's look."""
 
 import bpy
+import numpy as np
 from bpy.app.translations import pgettext_rpt as rpt_
 from bpy.types import Object
 
@@ -34,6 +35,8 @@ from ..results.shaping import SHAPING, give_look, has_keyed_look, has_look, set_
 from ..results.shared import modifiers_for
 from ..results.styles import STYLES
 from ..results.transparency import allow_for_layers
+from ..results.wear import BLOW, CUE, Wear
+from ..shots.outputs.wear import set_wear
 from ..targets.floors import DOME, FLOOR, GROUND, set_floor
 from ..targets.kinds import volume_kind
 from ..targets.owners import owner_of
@@ -60,6 +63,8 @@ def show_field(
     matrix = kind(volume).matrix(bpy.context.evaluated_depsgraph_get())
     floor = volume.get(GROUND) if FLOOR in volume else _floor_under(volume)
     remove_ripples(volume)
+    volume.pop(CUE, None)
+    set_wear(volume, Wear(np.empty(0, BLOW)))
     for modifier in modifiers_for(volume, SHAPING):
         remove_modifier(volume, modifier)
     swap_mesh(volume, field_mesh(kind.NAME, kind.field_patches()) if visible else kind.wire_mesh())

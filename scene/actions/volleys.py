@@ -38,6 +38,7 @@ from ..reading.timeline import Job, finish
 from ..results.objects import put_in_scene, remove_made
 from ..results.shapes import swap_mesh
 from ..results.styles import style_of
+from ..results.wear import is_worn
 from ..shots.bolts import add_bolts
 from ..shots.guards.planning import movable_shields
 from ..shots.guards.recipe import TOP_SPEED, GuardRecipe, guard_of, guard_recipe, guarded_shots
@@ -45,7 +46,7 @@ from ..shots.guards.threats import body_of
 from ..shots.kinds.gathering import ShotSet
 from ..shots.kinds.volleys import set_shots_input
 from ..shots.legs import leg_table
-from ..shots.outputs.table import clear_outputs, outputs_suspended, write_outputs
+from ..shots.outputs.table import outputs_suspended, write_outputs
 from ..shots.records import artists_markers, records_of, search_name
 from ..shots.volleys.guns import add_guns, release_guns, turn_guns
 from ..shots.volleys.planning import Plan, frames_for, planning
@@ -58,7 +59,7 @@ from ..shots.volleys.recipe import (
     store_volley,
 )
 from .guards import guarding, remove_guard
-from .impacts import Impacts, reported
+from .impacts import Impacts, clear_impacts, reported, searching, settle_wear
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -100,7 +101,7 @@ def remove_volley(volley: Object) -> Outcome:
     name = volley.name
     for search, record in records_of(bpy.context.scene).items():
         if _is_search_of(record, volley):
-            clear_outputs(search)
+            clear_impacts(search)
     guards = [g for g in objects_with(Role.GUARD) if volley in as_objects(guarded_shots(g))]
     release_guns(volley)
     remove_made([volley, *objects_with(Role.GUN, volley.children)])
@@ -140,8 +141,12 @@ def _firing(recipe: VolleyRecipe, added: Sequence[AddedShot], volley: Object | N
     search = replace(plan.found.search, projectiles=volley, name=_search_name(volley))
     found = replace(plan.found.only(plan.tries, shots), search=search)
     unkeyed.restore()
+    # The plan was tried on whole shields.
+    if search.damage or any(map(is_worn, barriers())):
+        found = finish(searching(search))
     written = write_outputs(found)
-    outcome = reported(found, written)
+    again, unsettled = settle_wear()
+    outcome = again.get(search.name, reported(found, written)).warned(*unsettled)
     restamp(volley, search=search.name, checksum=volley_checksum(volley))
     if is_guarded:
         guarded = finish(guarding(_guard_with(volley, guard, plan.stage.build)))

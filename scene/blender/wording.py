@@ -11,6 +11,7 @@ from ...errors import ShieldCastError, n_
 _NOUNS = {
     "bake": (n_("{:,} bake"), n_("{:,} bakes")),
     "clip": (n_("{:,} clip"), n_("{:,} clips")),
+    "time": (n_("{:,} time"), n_("{:,} times")),
     "impact": (n_("{:,} impact"), n_("{:,} impacts")),
     "object": (n_("{:,} object"), n_("{:,} objects")),
     "projectile": (n_("{:,} projectile"), n_("{:,} projectiles")),

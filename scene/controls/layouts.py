@@ -11,7 +11,9 @@ from bpy.types import Object, Operator, UILayout
 
 from ..model.choices import NO_OBJECT, Fade, Response, Spawn, Targets
 from ..model.stamps import STRENGTH, Role, is_volume
+from ..results.wear import CUE
 from ..shots.guards.recipe import GuardOptions
+from ..shots.recipe import WearOptions
 from ..shots.volleys.recipe import VolleyOptions
 
 
@@ -102,6 +104,11 @@ def draw_energy(layout: UILayout, obj: Object) -> None:
     column.prop(obj, '["glow"]', text="Glow")
     if "pattern" in obj:
         column.prop(obj, '["pattern"]', text="Pattern")
+        row = layout.row(align=True)
+        row.operator("shield_cast.break_here", icon="MOD_EXPLODE").shield = obj.name
+        if CUE in obj:
+            cancel = row.operator("shield_cast.cancel_break", text=f"{obj[CUE]:.0f}", icon="X")
+            cancel.shield = obj.name
 
 
 def draw_verbs(layout: UILayout, role: Role, name: str) -> None:
@@ -125,6 +132,14 @@ def draw_options(layout: UILayout, data: Any, group: Any, *names: str) -> None:
 
 def draw_volley(layout: UILayout, data: Any) -> None:
     draw_options(layout, data, VolleyOptions, "count", "at", "guard", "rhythm", "seed")
+    draw_wear(layout, data)
+
+
+def draw_wear(layout: UILayout, data: Any) -> None:
+    column = layout.column(align=True)
+    draw_options(column, data, WearOptions, "damage")
+    if data.get("damage") if isinstance(data, Object) else data.damage:
+        draw_options(column, data, WearOptions, "recharge", "recharge_delay")
 
 
 def draw_guard(layout: UILayout, data: Any) -> None:

@@ -19,6 +19,7 @@ from ..motion.recipes import read_recipe
 from ..motion.solving import Solver, is_stale
 from ..reading.timeline import Job, walk
 from ..reading.visibility import Visibility
+from ..results.wear import Wear, is_worn
 from .clips import Clip, playing
 
 _TINY = 1e-4
@@ -59,9 +60,13 @@ def _sampling_one(objects: list[Object], clip: Clip) -> Job[Samples]:
         for result, recipe in recipes.items()
     }
 
-    def visit(_: float, depsgraph: Depsgraph) -> None:
+    worn = {row: Wear.on(obj) for row, obj in enumerate(objects) if is_worn(obj)}
+
+    def visit(frame: float, depsgraph: Depsgraph) -> None:
         worlds.append(as_array(obj.evaluated_get(depsgraph).matrix_world for obj in objects))
         sizes.append(visibility.flags()[:, None] * [_size_by_strength(obj) for obj in objects])
+        for row, wear in worn.items():
+            sizes[-1][row] *= 1 - (1 - wear.formed_at(frame)) ** 2
         scales.append({result: triple(result.scale) for result in solvers})
         for rig, rows in poses.items():
             columns = read(rig.evaluated_get(depsgraph).pose.bones, "matrix", 16)

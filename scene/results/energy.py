@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from bpy.types import NodeTree
 
+from ...solvers.checks import Array
 from ..blender.arrays import Triple, triple
 from ..blender.nodes import Value
 from ..blender.shader_nodes import ShaderTree
@@ -18,6 +19,11 @@ from .shared import shared_group
 ENERGY, EDITION = "ENERGY", 2
 TILE, RIM = "shield_tile", "shield_rim"
 """Mesh attributes: the place in the pattern, counted in cells, and the distance from the edge."""
+WORN, CRACK_CENTRE, CRACK_REACH = "shield_worn", "shield_crack_centre", "shield_crack_reach"
+"""How worn, dimmed and unformed it is; and for a face, where its cracks start and end."""
+WORN_COLOUR = (1.0, 0.12, 0.03)
+RISE = 0.4
+"""The Strength that takes a field up by one radius."""
 WAVES = 3
 """How many rings can cross one face."""
 
@@ -33,6 +39,31 @@ def wave_attributes(slot: int) -> tuple[str, str]:
 
 def energy_group() -> NodeTree:
     return shared_group(ENERGY, EDITION, _build)
+
+
+def cell_middles(points: Array, tiles: Array) -> tuple[Array, Array]:
+    """For triangles as (T, 3, 3) points and tiles: where the pattern's cells have their middles.
+
+    Also, as (N, 2, 3), the ways from there that go one cell across and one cell up.
+    """
+    flat = np.stack([tiles[..., 0], tiles[..., 1] + tiles[..., 2]], axis=-1).astype(float)
+    usable = np.abs(np.linalg.det(flat[:, 1:] - flat[:, :1])) > 1e-12
+    points, flat = points[usable], flat[usable]
+    to_weights = np.linalg.inv(flat[:, 1:] - flat[:, :1])
+    ways = to_weights @ (points[:, 1:] - points[:, :1])
+    # In half rows, the middles are where both numbers are even, or both odd.
+    half = np.array(_ROW[:2]) / 2
+    low, middles, steps = np.ceil(flat.min(axis=1) / half - 1e-4), [], []
+    for shift in np.ndindex(*(np.ptp(flat, axis=1).max(axis=0, initial=0) / half + 2).astype(int)):
+        offset = ((low + shift) * half - flat[:, 0])[:, None]
+        weights = (offset @ to_weights)[:, 0]
+        inside = (weights.min(axis=1) > -1e-4) & (weights.sum(axis=1) < 1 + 1e-4)
+        inside &= (low + shift).sum(axis=1) % 2 == 0
+        middles.append((points[:, 0] + (offset @ ways)[:, 0])[inside])
+        steps.append(ways[inside])
+    # One that lies on an edge is found from both sides.
+    _, once = np.unique(np.concatenate(middles).round(3) + 0.0, axis=0, return_index=True)
+    return np.concatenate(middles)[once], np.concatenate(steps)[once]
 
 
 class _Surface(NamedTuple):
@@ -54,6 +85,11 @@ def _build() -> NodeTree:
     body = tree.input("Body", "Float", "How opaque the middle is", 0.11)
     hot_colour = tree.input("Ripple Colour", "Color", "Of rings and flashes", (1.0, 0.3, 0.05, 1))
     surface = _surface(tree)
+    worn, dimmed, unformed = tree.attribute(WORN)["Vector"].xyz()
+    shift = worn.ramp(0.15, 0.95)
+    # Half way between two hues is grey and dull, so it is brightened there.
+    colour = tree.mix(shift, colour, WORN_COLOUR) * (1 + 3.5 * shift * (1 - shift))
+    cracks = _cracks(tree, surface)
     from_edge, above_floor = _edge(tree)
 
     line, halo = from_edge.ramp(0.02, 0.008), from_edge.ramp(0.2, 0.0) ** 2
@@ -61,7 +97,7 @@ def _build() -> NodeTree:
     glancing = (1 - abs(geometry["Normal"].dot(geometry["Incoming"]))).max(0) ** 3
     marks = _pattern(tree, surface, pattern)
     heat, cells, stirred = _ripples(tree, surface, pattern)
-    left, crumbling = _dissolve(tree, surface, strength)
+    left, crumbling = _dissolve(tree, surface, strength * (1 - unformed))
 
     bright = line.max(crumbling)
     calm = body + 0.5 * halo + 0.6 * glancing + marks * (0.3 + 0.5 * halo)
@@ -71,9 +107,11 @@ def _build() -> NodeTree:
     )
     # Rings replace the light and each other, so no number of them adds up to white.
     light = tree.mix(heat, light, tree.mix(heat**4 * 0.1, hot_colour, _WHITE) * 2.4)
+    light = tree.mix(cracks, light * (1 - 0.8 * dimmed), tree.mix(0.3 * cracks, colour, _WHITE) * 5)
     # The far side of a field is fainter, so that the two patterns do not tangle.
     far_side = geometry["Backfacing"] * (tree.field("radius") > 0) * (1 - bright)
-    opacity = (calm * (1 - 0.7 * far_side) + 0.9 * cells).max(heat).min(1) * left * above_floor
+    opacity = calm * (1 - 0.7 * far_side) * (1 - 0.7 * dimmed) + 0.9 * cells
+    opacity = opacity.max(heat).max(cracks * (1 - 0.6 * far_side)).min(1) * left * above_floor
     return tree.finish({"Shader": ("Shader", tree.glowing(light * glow, opacity, colour))})
 
 
@@ -150,10 +188,22 @@ def _ring_group() -> NodeTree:
     )
 
 
+def _cracks(tree: ShaderTree, surface: _Surface) -> Value:
+    """Cells that are long in the way from the hit make lines that run outward and fork."""
+    centre, reach = tree.attribute(CRACK_CENTRE)["Vector"], tree.attribute(CRACK_REACH)["Fac"]
+    offset = surface.point - centre * surface.aspect
+    distance = offset.length()
+    inputs = {"Vector": offset.unit() * 1.5 + offset * 5 + centre * 37, "Scale": 1.0}
+    from_line = tree.node("ShaderNodeTexVoronoi", inputs, feature="DISTANCE_TO_EDGE")["Distance"]
+    left = (1 - distance / reach).max(0) * (reach > 0)
+    width = 0.011 * left**0.6 * (1.5 / distance.max(0.03) + 5)
+    return (from_line / width).ramp(0.5, 0.15) * (left > 0)
+
+
 def _dissolve(tree: ShaderTree, surface: _Surface, strength: Value) -> tuple[Value, Value]:
     """What is left at this Strength, and the bright border of that. A field rises cell by cell."""
     _, _, height = (surface.point / surface.aspect).xyz()
-    needed = (0.4 * (height + 1)).max(0).min(0.8) * (
+    needed = (RISE * (height + 1)).max(0).min(2 * RISE) * (
         tree.field("radius") > 0
     ) + 0.08 * surface.cell_luck
     margin = strength - needed

@@ -27,7 +27,7 @@ def streaks(tree: GeometryTree, points: Value, tail: Value, width: Operand) -> V
     )
     turn = tree.node("FunctionNodeAlignRotationToVector", {"Vector": tail}).first
     scale = tree.vector(width, width, tail.length())
-    return _drawn(tree, points, spindle, _streak_material(), {"Rotation": turn, "Scale": scale})
+    return drawn(tree, points, spindle, _streak_material(), {"Rotation": turn, "Scale": scale})
 
 
 def bursts(tree: GeometryTree, points: Value, radius: Value, key: Value, facing: Value) -> Value:
@@ -39,13 +39,13 @@ def bursts(tree: GeometryTree, points: Value, radius: Value, key: Value, facing:
     reach = radius * tree.random(2, own, 0.8, 2.0) * tree.attribute(HEAT)
     return tree.join(
         [
-            _drawn(tree, points, ball, _ball_material(), {"Scale": radius}),
+            drawn(tree, points, ball, _ball_material(), {"Scale": radius}),
             streaks(tree, rays, way * reach, radius * 0.03 * tree.attribute(HEAT)),
         ]
     )
 
 
-def _drawn(
+def drawn(
     tree: GeometryTree, points: Value, shape: Value, material: Material, pose: dict[str, Value]
 ) -> Value:
     instances = tree.step(

@@ -6,9 +6,11 @@ import bpy
 from bpy.types import ID, Object
 
 from ..blender.discarding import discard
-from ..blender.lookup import node_groups_of
+from ..blender.geometry_nodes import inputs_of, remove_modifier
+from ..blender.lookup import mesh_of, node_groups_of
 from ..model.packing import as_group
 from ..model.stamps import Role, restamp, role_of, stamp, stamp_of
+from .shared import modifiers_for
 
 _BORROWER = "shield_cast_pins"
 """On a mesh object: how many helpers need the rest positions that we switched on."""
@@ -68,3 +70,19 @@ def discard_unused_helpers() -> None:
     """Those that were replaced at a time when nothing could be deleted."""
     unused = [obj for obj in bpy.data.objects if not obj.users and role_of(obj) == Role.HELPER]
     discard_with_data(obj for obj in unused if not obj.library)
+
+
+def table_of(obj: Object, purpose: str, name: str) -> bpy.types.Mesh | None:
+    """The mesh of the helper that one of our modifiers has as its input `name`."""
+    helpers = [inputs_of(modifier)[name] for modifier in modifiers_for(obj, purpose)]
+    return mesh_of(helpers[0]) if helpers and helpers[0] else None
+
+
+def remove_with_table(obj: Object, purpose: str, name: str) -> None:
+    for modifier in modifiers_for(obj, purpose):
+        helper = inputs_of(modifier)[name]
+        remove_modifier(obj, modifier)
+        # A duplicate shares it. Blender 5 does not count the users of a modifier's input.
+        others = [other for obj in bpy.data.objects for other in modifiers_for(obj, purpose)]
+        if helper and all(inputs_of(other)[name] != helper for other in others):
+            discard_with_data([helper])

@@ -38,8 +38,10 @@ from .beams import BEAM_SHARE, beam_mesh, give_beam_look
 from .copies import copy_template
 from .helpers import discard_unused_helpers, hold_helpers
 from .materials import flash_material, shield_material
+from .ripples import remove_ripples
 from .shapes import Curve, shield_mesh
 from .shaping import give_look
+from .wear import remove_wear
 
 FLASH_LIFT = 0.02
 """As a share of its width. Two see-through faces in one plane flicker."""
@@ -179,7 +181,8 @@ def remove_made(objects: Objects) -> None:
     with discarding_together():
         for obj in objects:
             hold_helpers(obj, [])
-        discard_unused_helpers()
+            remove_ripples(obj)
+            remove_wear(obj)
     # Asking each object for its collections would search them all each time.
     ours = filter(role_of, bpy.data.collections)
     parts: set[ID | None] = {c for c in ours if not set(c.objects).isdisjoint(objects)}
@@ -193,6 +196,8 @@ def remove_made(objects: Objects) -> None:
         parts |= {*tinted, obj.data, *node_groups_of(obj)}
         actions |= {_action_of(obj), _action_of(obj.data)}
     bpy.data.batch_remove(list(set(objects)))
+    with discarding_together():
+        discard_unused_helpers()
     for blocks in (parts, actions):
         bpy.data.batch_remove([part for part in blocks if part and _is_left_over(part)])
 

@@ -5,19 +5,18 @@ A helper holds each impact's place and frame. Nothing is simulated, so any frame
 
 import math
 
-import bpy
 import numpy as np
 from bpy.types import NodeTree, Object
 
 from ...solvers.checks import Array
 from ..blender.attributes import read_attribute, table_mesh
-from ..blender.geometry_nodes import GeometryTree, add_modifier, inputs_of, remove_modifier
+from ..blender.geometry_nodes import GeometryTree, add_modifier, inputs_of
 from ..blender.lookup import mesh_of
 from ..blender.nodes import Value
 from ..model.stamps import is_volume
 from ..reading.meshes import read_positions
 from .energy import wave_attributes
-from .helpers import discard_with_data, new_helper
+from .helpers import new_helper, remove_with_table
 from .shared import modifiers_for, shared_group
 
 RIPPLES = "RIPPLES"
@@ -27,7 +26,7 @@ MOST_AT_ONCE = 96
 _SLOTS = 128
 """A ring's score and its number share one float: the number is the remainder by this."""
 _WORST = 8000.0
-_DENT_DEPTH, _DENT_WIDTH = 0.07, 0.2
+_DENT_DEPTH, _DENT_WIDTH = 0.045, 0.2
 """No number of hits dents it deeper, as the hand is just behind."""
 
 
@@ -77,13 +76,7 @@ def set_rings(obj: Object, rings: Array) -> int:
 
 
 def remove_ripples(obj: Object) -> None:
-    for modifier in modifiers_for(obj, RIPPLES):
-        helper = inputs_of(modifier)["Impacts"]
-        remove_modifier(obj, modifier)
-        # A duplicate shares it. Blender 5 does not count the users of a modifier's input.
-        others = [other for obj in bpy.data.objects for other in modifiers_for(obj, RIPPLES)]
-        if helper and all(inputs_of(other)["Impacts"] != helper for other in others):
-            discard_with_data([helper])
+    remove_with_table(obj, RIPPLES, "Impacts")
 
 
 def ripple_powers(speeds: Array, sizes: Array) -> Array:

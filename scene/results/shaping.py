@@ -1,5 +1,6 @@
 """What gives a shield or a force field its look: its fields, and the nodes that shape it."""
 
+import math
 from collections.abc import Mapping
 
 from bpy.types import Modifier, NodeTree, Object
@@ -25,9 +26,9 @@ from ..blender.geometry_nodes import (
 from ..blender.keys import animated_paths
 from ..model.choices import Pattern
 from ..model.poses import FLATTENED
-from ..model.stamps import STRENGTH, role_of
+from ..model.stamps import STRENGTH, is_field, role_of
 from ..model.values import Look
-from .energy import TILE
+from .energy import RISE, TILE
 from .materials import PATTERN_NUMBER, show_colour
 from .shapes import CELLS_ACROSS, Curve, mesh_roll
 from .shared import modifiers_for, shared_group
@@ -53,7 +54,7 @@ def give_look(obj: Object, look: Look, *, grows: bool) -> None:
 def renew_shaping(obj: Object, *, grows: bool) -> None:
     for modifier in modifiers_for(obj, SHAPING):
         remove_modifier(obj, modifier)
-    modifier = add_modifier(obj, "Shield", shared_group(SHAPING, 1, _build), {"Grows": grows})
+    modifier = add_modifier(obj, "Shield", shared_group(SHAPING, 2, _build), {"Grows": grows})
     obj.modifiers.move(len(obj.modifiers) - 1, 0)
     drive_input(obj, modifier, "Strength", STRENGTH, {STRENGTH: value_of(obj, f'["{STRENGTH}"]')})
     _run_only_if(obj, modifier, "0", {})
@@ -69,6 +70,12 @@ def add_look_fields(obj: Object, look: Look) -> None:
 
 def has_look(obj: Object) -> bool:
     return bool(role_of(obj)) and bool(modifiers_for(obj, SHAPING))
+
+
+def seen_up_to(volume: Object) -> float:
+    """The height in its own space above which a force field has dissolved."""
+    strength = volume.get(STRENGTH, 1) if is_field(volume) else 1
+    return strength / RISE - 1 if strength < 2 * RISE else math.inf
 
 
 def keep_curve(shield: Object, volume: Object | None, curve: Curve) -> None:
@@ -140,7 +147,11 @@ def _build() -> NodeTree:
     # A shield that lies on a cap is flattened by its delta scale.
     curved = tree.switch(depth > 2 * FLATTENED, flat, wrapped)
     shaped = tree.place(geometry, tree.switch(bend > 0, tree.position * size, curved))
-    untouched = (1 - (bend > 0)) * (size > 0.99999)
+    # What has dissolved must not stop a ray.
+    is_dissolving = (1 - grows) * (strength < 2 * RISE)
+    above = tree.position.xyz()[2] > strength / RISE - 1
+    shaped = tree.switch(is_dissolving, shaped, tree.delete(shaped, above, "FACE"))
+    untouched = (1 - (bend > 0)) * (size > 0.99999) * (1 - is_dissolving)
     return tree.give(tree.switch(strength > 0, None, tree.switch(untouched, shaped, geometry)))
 
 

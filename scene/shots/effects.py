@@ -94,7 +94,7 @@ def add_effect(name: str, search: str, purpose: str, data: Any) -> Object:
 
 def add_glints(
     name: str, search: str, group: NodeTree, table: Array, tints: Sequence[Tint]
-) -> None:
+) -> Object:
     """One object that draws every row of `table`, which has a `point`, in its tint."""
     palette = {tint: number for number, tint in enumerate(dict.fromkeys(tints))}
     columns = {name: table[name] for name in table.dtype.names or () if name != "point"}
@@ -117,6 +117,7 @@ def add_glints(
     helper = new_helper(f"Colours {name}", colours)
     hold_helpers(effect, [helper])
     add_modifier(effect, name, group, {"Colours": helper})
+    return effect
 
 
 def glint_group(name: str) -> tuple[GeometryTree, Value, Value]:

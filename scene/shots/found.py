@@ -31,6 +31,8 @@ class Impact:
     """The shot's as it arrives, in scene units a second."""
     size: float = 0.0
     """The shot's radius."""
+    broke: bool = False
+    """Whether the shield broke at this hit."""
 
 
 @dataclass(frozen=True)

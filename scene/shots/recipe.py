@@ -44,7 +44,20 @@ class FilmOptions:
 
 
 @dataclass(frozen=True, kw_only=True)
-class SearchOptions(FrameOptions):
+class WearOptions:
+    damage: float = option(
+        0.0, "Damage", "The share of a shield's charge that each hit takes", min=0, soft_max=1
+    )
+    recharge: float = option(
+        0.0, "Recharge", "The share of its charge that comes back in a second", min=0, soft_max=4
+    )
+    recharge_delay: float = option(
+        0.25, "Delay", "Seconds from a hit until the charge starts to come back", min=0
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class SearchOptions(WearOptions, FrameOptions):
     name: str = option("", "Name", "A search replaces the one of the same name, and others stay")
     shields: bool = option(True, "Shields Block", "Add visible shields and force fields as targets")
     radius: float = distance(
@@ -132,6 +145,9 @@ class Search(SearchOptions):
     bounce keeps `bounciness` of the speed, and with `fall` the shot then drops under gravity. It
     vanishes at the impact after `max_bounces`, or `lifetime` frames after its first.
 
+    Each hit takes `damage` of a shield's charge, or the shot's own property of that name. An empty
+    shield breaks. `recharge` comes back each second, from `recharge_delay` seconds after a hit.
+
     Each impact gets a ripple and a flare of the given `look`, for `duration` frames, and
     `sparks` if it is an ordinary one. With `lights`, hits and shields light the scene. All that an
     earlier search of this `name` left is replaced.
@@ -157,6 +173,7 @@ class Search(SearchOptions):
         if self.lifetime is not None:
             require_size("lifetime", self.lifetime, at_least=0)
         check_options(self, FilmOptions)
+        check_options(self, WearOptions)
         check_look(self.look)
         if self.look.spawn == Spawn.BEAM:
             raise ShieldCastError(

@@ -3,7 +3,8 @@
 A record is a mesh with a vertex for each impact, as a panel can list those by the thousand.
 """
 
-from collections.abc import Callable, Iterable
+import zlib
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -24,6 +25,11 @@ _RECORDS, _FORMAT_2_RECORD = "shield_cast_searches", "shield_cast_impacts"
 def search_name(block: ID) -> str:
     """Of the search that made it."""
     return block[STAMP].get("search", "")
+
+
+def number_for(name: str) -> int:
+    """For a table, which holds no text. The search with no name is 0."""
+    return zlib.crc32(name.encode()) >> 1
 
 
 def records_of(scene: Scene) -> dict[str, bpy.types.Mesh]:
@@ -65,6 +71,8 @@ class ImpactList:
     rows: str
     count: int
     reached_body: int
+    breaking: Sequence[int]
+    """The rows of the hits that broke a shield."""
     entry: Callable[[int], tuple[str, str, float]]
     """For a row: the shot's name, the target's kind, and the frame."""
 
@@ -78,7 +86,14 @@ def impact_list(scene: Any, name: str = "") -> ImpactList | None:
         def entry(row: int) -> tuple[str, str, float]:
             return stored["names"][row], stored["kinds"][row], float(frames[row])
 
-        return ImpactList(record, "vertices", len(record.vertices), stored["reached_body"], entry)
+        return ImpactList(
+            record,
+            "vertices",
+            len(record.vertices),
+            stored["reached_body"],
+            list(stored.get("breaking", ())),
+            entry,
+        )
     # Format 1 has no record, only flares.
     if not (collection := find_collection(Role.FLARE)):
         return None
@@ -89,7 +104,7 @@ def impact_list(scene: Any, name: str = "") -> ImpactList | None:
         return notes("impact_projectile", ""), notes("impact_kind", ""), notes("impact_frame", 0)
 
     through = sum(flare.get("impact_kind") == BODY for flare in flares)
-    return ImpactList(collection, "objects", len(flares), through, flare_entry)
+    return ImpactList(collection, "objects", len(flares), through, (), flare_entry)
 
 
 def artists_markers() -> list[int]:

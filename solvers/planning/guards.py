@@ -7,6 +7,8 @@ import itertools
 import math
 from typing import NamedTuple
 
+from ..wear import Blow, Charge
+
 Place = tuple[float, float, float]
 
 _PLANS_KEPT = 12
@@ -28,6 +30,7 @@ class Chance(NamedTuple):
     """Where the shield would be then."""
     stays: bool
     """It blocks the shot from there anyway."""
+    blow: Blow
 
 
 class Stop(NamedTuple):
@@ -63,6 +66,7 @@ class Mover(NamedTuple):
     """At time 0."""
     speeds: list[float]
     """On each frame, how fast it may slide."""
+    charge: Charge
 
 
 class _Plan(NamedTuple):
@@ -70,6 +74,7 @@ class _Plan(NamedTuple):
     cost: float
     latest: tuple[Stop | None, ...]
     """For each shield."""
+    charges: tuple[Charge, ...]
 
 
 def gap(one: Place, other: Place) -> float:
@@ -80,14 +85,18 @@ def gap(one: Place, other: Place) -> float:
 
 def assigned(shots: list[list[Chance]], movers: list[Mover], second: float) -> list[list[Stop]]:
     """Each shield's stops, for shots in order of time. It keeps the best few plans as it goes."""
-    plans = [_Plan(0, 0.0, (None,) * len(movers))]
+    plans = [_Plan(0, 0.0, (None,) * len(movers), tuple(mover.charge for mover in movers))]
     for shot, chances in enumerate(shots):
         grown = [plan._replace(missed=plan.missed + 1) for plan in plans]
         for plan, chance in itertools.product(plans, chances):
-            latest = list(plan.latest)
+            latest, charges = list(plan.latest), list(plan.charges)
+            charge = charges[chance.shield].until(chance.time)
+            if charge.is_broken(chance.time):
+                continue
+            charges[chance.shield] = charge.struck(chance.blow)
             if found := _next_stop(latest[chance.shield], shot, chance, movers, second):
                 latest[chance.shield], cost = found
-                grown.append(_Plan(plan.missed, plan.cost + cost, tuple(latest)))
+                grown.append(_Plan(plan.missed, plan.cost + cost, tuple(latest), tuple(charges)))
         # Of plans that leave the shields at the same shots, only the best has a future.
         best: dict[object, _Plan] = {}
         for plan in sorted(grown, key=lambda plan: plan[:2]):

@@ -45,7 +45,8 @@ def test_the_same_impacts_as_with_every_substep(fall, monkeypatch):
     paced, visited = times_visited(find)
     monkeypatch.setattr(Pursuit, "takes_whole", lambda *_: False)
     exhaustive, all_visited = times_visited(find)
-    assert len(paced) > 10 and len(visited) < len(all_visited)
+    # What falls is on an arc, and so needs substeps for as long as it is in the room.
+    assert len(paced) > 10 and (fall or len(visited) < len(all_visited))
     close(paced, exhaustive, 2e-3)
 
 

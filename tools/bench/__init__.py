@@ -23,6 +23,7 @@ CASES = (
     animation.live_rays,
     animation.keyed_shots,
     searches.bouncing,
+    searches.wear,
     fights.volleys,
     fights.film,
     fights.guards,

@@ -10,7 +10,7 @@ from shield_cast import api
 from shield_cast.scene.blender.compat import action_curves
 
 from .animation import play
-from .measure import peak_bytes, race, versus
+from .measure import Work, peak_bytes, race, versus
 
 FRAMES = range(1, 151)
 
@@ -67,3 +67,18 @@ def bouncing() -> Iterator[str]:
     rig, shots = under_fire()
     yield _over_playback("20 bouncing shots at 25,000 faces, 150 frames", shots, [rig], 4)
     yield _over_playback("The same in a room of 53,000 triangles", shots, [rig, *room()], 8)
+
+
+def wear() -> Iterator[str]:
+    rig, shots = under_fire()
+    api.show_field(api.add_sphere(rig, whole_clip=True))
+
+    def search(damage: float) -> Work:
+        frames = {"frame_start": FRAMES[0], "frame_end": FRAMES[-1]}
+        return lambda: api.find_impacts(shots, rig, response="VANISH", damage=damage, **frames)
+
+    # The last of the 20 breaks it, so both searches meet the same things.
+    both = {"ours": search(0.05), "no damage": search(0)}
+    assert [hit.broke for hit in both["ours"]().impacts] == [False] * 19 + [True]
+    times = race(both, 9, lambda *_: api.clear_impacts())
+    yield versus("20 shots that wear a force field out", times, "no damage", within=1.1)

@@ -17,6 +17,7 @@ from ....solvers.planning.guards import Chance, Mover, Stop, assigned
 from ....solvers.planning.slides import Course, Slide, at_times, slide
 from ....solvers.quaternions import of_matrices, turned
 from ....solvers.vectors import length, unit
+from ....solvers.wear import Blow, Charge
 from ...blender.arrays import as_array, triple
 from ...blender.lookup import (
     as_objects,
@@ -37,7 +38,11 @@ from ...reading.visibility import Visibility
 from ...results.sizes import width_of
 from ...targets.floors import lowest_on
 from ...targets.kinds import volume_kind
+from ..found import Found
 from ..kinds.base import Shot
+from ..kinds.gathering import shot_objects
+from ..records import searches_of
+from ..search.wearing import Wearing
 from .arms import ArmBones, arm_behind
 from .recipe import GuardRecipe
 from .threats import Meeting, Threat, finding_threats, search_of
@@ -162,18 +167,25 @@ def planning_guard(recipe: GuardRecipe) -> Job[GuardPlan]:
         ]
         for each in watched
     ]
-    chances = _chances(watched, courses, meetings)
+    wearing = Wearing(searches_of(shot_objects(recipe.shots)))
+    blows = [wearing.blow_of(threat.impact.projectile) for threat in threats]
+    chances = _chances(watched, courses, meetings, blows)
+    charges = [_charge(each.shield, wearing, found, threats, frames[0]) for each in watched]
     movers = [
-        Mover(c.width, c.places(np.zeros(1), c.locations[:1])[0], c.speeds.tolist())
-        for c in courses
+        Mover(c.width, c.places(np.zeros(1), c.locations[:1])[0], c.speeds.tolist(), charge)
+        for c, charge in zip(courses, charges, strict=True)
     ]
     stops = assigned(chances, movers, frames_per_second())
     duties = [_duty(*parts) for parts in zip(watched, courses, stops, meetings, strict=True)]
     unblocked = []
     for number, (threat, own) in enumerate(zip(threats, chances, strict=True)):
-        if not any(_blocks(duties[c.shield], meetings[c.shield][number]) for c in own):
+        whole = [c for c in own if not charges[c.shield].until(c.time).is_broken(c.time)]
+        if met := [c for c in whole if _blocks(duties[c.shield], meetings[c.shield][number])]:
+            first = min(met, key=lambda chance: chance.time)
+            charges[first.shield] = charges[first.shield].struck(first.blow)
+        else:
             impact = threat.impact
-            reason = _reason([(courses[c.shield], meetings[c.shield][number]) for c in own])
+            reason = _reason([(courses[c.shield], meetings[c.shield][number]) for c in whole])
             unblocked.append(
                 Unblocked(impact.projectile, impact.index, impact.name, impact.frame, reason)
             )
@@ -222,12 +234,23 @@ def _frames_around(
     return frame_range((), first, math.ceil(max(times)) + margin)
 
 
+def _charge(
+    shield: Object, wearing: Wearing, found: Found, threats: list[Threat], first: int
+) -> Charge:
+    """With the blows that it takes whatever the plan, and with frames counted from `first`."""
+    charge, planned = wearing.charge_of(shield), {threat.impact.name for threat in threats}
+    strays = [hit for hit in found.impacts if hit.target == shield and hit.name not in planned]
+    blows = [wearing.blow_of(hit.projectile)._replace(frame=hit.frame) for hit in strays]
+    coming = sorted(blow._replace(frame=blow.frame - first) for blow in [*charge.coming, *blows])
+    return Charge(cue=charge.cue - first, coming=tuple(coming))
+
+
 def _since(first: int, meeting: Meeting) -> Meeting:
     return meeting._replace(frame=max(meeting.frame - first, 0))
 
 
 def _chances(
-    watched: list[_Watched], courses: list[Course], meetings: list[list[Meeting]]
+    watched: list[_Watched], courses: list[Course], meetings: list[list[Meeting]], blows: list[Blow]
 ) -> list[list[Chance]]:
     """For each shot, those of the shields that are up."""
     chances: list[list[Chance]] = [[] for _ in meetings[0]]
@@ -238,7 +261,10 @@ def _chances(
         is_inside = course.lifts(course.seen(times, points)) < 0.9
         for shot, time in enumerate(times.tolist()):
             if stays[shot] or (each.is_up[math.ceil(time)] and not is_inside[shot]):
-                chances[shot].append(Chance(shield, time, places[shot], rests[shot], stays[shot]))
+                blow = blows[shot]._replace(frame=time)
+                chances[shot].append(
+                    Chance(shield, time, places[shot], rests[shot], stays[shot], blow)
+                )
     return chances
 
 
@@ -271,7 +297,7 @@ def _blocks(duty: Duty, meeting: Meeting) -> bool:
 
 def _reason(meetings: list[tuple[Course, Meeting]]) -> str:
     if not meetings:
-        return rpt_("no shield is up, or it starts inside the volume")
+        return rpt_("no shield is up and whole, or it starts inside the volume")
     if all(m.point[2] < c.lowest[int(m.frame)] - 0.45 * c.width for c, m in meetings):
         return rpt_("it comes in under the shields, along the floor")
     return rpt_("no shield can get there in time: raise Top Speed")

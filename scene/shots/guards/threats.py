@@ -21,6 +21,7 @@ from ..kinds.gathering import shot_objects
 from ..recipe import BODY, Search
 from ..records import searches_of
 from ..search.sweeping import setting_of, sweeping
+from ..search.wearing import Wearing
 from .recipe import GuardRecipe
 
 _STAND_OFF = 0.25
@@ -78,8 +79,10 @@ def finding_threats(
 ) -> Job[tuple[list[Threat], Found]]:
     """`shields` gives each one's volume. A shot that a field or another's shield stops is none."""
     setting = setting_of(search)
+    # These shields' wear depends on where they will be, so the plan works that out.
+    wearing = Wearing(searches_of(setting.shots), shields.keys())
     targets = dict.fromkeys([*setting.targets, *as_objects(search.body or ()), *shields.values()])
-    found = yield from sweeping(search, setting._replace(targets=list(targets)))
+    found = yield from sweeping(search, setting._replace(targets=list(targets)), wearing=wearing)
     threats, passed = [], defaultdict(dict)
     for impact, shot in zip(found.impacts, found.rows["shot"].tolist(), strict=True):
         if impact.kind != BODY:

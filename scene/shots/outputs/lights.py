@@ -1,5 +1,6 @@
 """Lamps for what glows, as emission alone lights little in EEVEE. A few are keyed to serve all."""
 
+import math
 from collections.abc import Iterator, Mapping
 
 import bpy
@@ -14,6 +15,7 @@ from ...blender.drivers import Input, constrain, drive, value_of
 from ...blender.keys import CONSTANT, LINEAR, write_keys
 from ...model.stamps import STAMP, STRENGTH, is_volume, restamp
 from ...results.shaping import has_look
+from ...results.wear import Wear
 from ..bolts import dwindled
 from ..effects import add_effect, colour_now, metre_of, volleys_in
 from ..found import Found
@@ -115,9 +117,12 @@ def _shield_lamp(shield: Object, search: str) -> Object:
     constrain(lamp, "COPY_TRANSFORMS", shield, mix_mode="BEFORE_FULL")
     constrain(lamp, "COPY_SCALE", shield, power=0)
     shown = "0" if shield.get("until_struck") else f"{_SHIELD_POWER * (width / 0.6) ** 2:.6g}"
-    _glow_like(
-        light, shield, f"{shown}*glow*{STRENGTH}", {STRENGTH: value_of(shield, f'["{STRENGTH}"]')}
-    )
+    inputs = {STRENGTH: value_of(shield, f'["{STRENGTH}"]')}
+    if edges := [edge for gap in Wear.on(shield).gaps() for edge in gap if edge < math.inf]:
+        lamp["lit"], inputs["lit"] = 1.0, value_of(lamp, '["lit"]')
+        is_lit = np.arange(len(edges) + 1) % 2 == 0
+        write_keys(lamp, '["lit"]', [edges[0] - 1, *edges], is_lit, CONSTANT)
+    _glow_like(light, shield, "*".join([shown, "glow", *inputs]), inputs)
     return lamp
 
 

@@ -2,28 +2,35 @@
 
 from ...blender.attributes import table_mesh
 from ...blender.discarding import discard
-from ...model.packing import packed
+from ...model.packing import as_group, packed
 from ...model.stamps import Role, stamp
 from ...results.helpers import discard_with_data, helpers_of
+from ...results.shaping import has_look
 from ..found import Found
 from ..recipe import BODY
 from ..records import record_named, scenes_with, set_record
 from ..search.sweeping import setting_of
 from .base import Output
+from .wear import gaps_seen_by
 
 
 class Listing(Output):
     def write(self, found: Found) -> None:
         search, impacts = found.search, found.impacts
         record = table_mesh(".Impacts", found.rows["point"], {"frame": found.rows["time"]})
+        setting = setting_of(search)
+        shields = list(filter(has_look, setting.targets))
         stamp(
             record,
             Role.LOG,
             search=search.name,
             options=packed(search),
-            checksum=setting_of(search).checksum(),
+            checksum=setting.checksum(),
             names=[impact.name for impact in impacts],
             kinds=[str(impact.kind) for impact in impacts],
+            breaking=[row for row, impact in enumerate(impacts) if impact.broke],
+            shields=as_group(shields),
+            gaps=gaps_seen_by(shields),
             reached_body=len({impact.name for impact in impacts if impact.kind == BODY}),
         )
         set_record(search.name, record)

@@ -1,6 +1,5 @@
 """A ring on the shield for each impact. All the searches that strike one shield share its table."""
 
-import zlib
 from contextlib import ExitStack
 
 import numpy as np
@@ -18,6 +17,7 @@ from ...results.ripples import MOST_AT_ONCE, RING, RIPPLES, rings_on, ripple_pow
 from ...results.shaping import has_look
 from ...results.shared import modifiers_for
 from ..found import Found
+from ..records import number_for
 from .base import Output, editable_objects, warning
 
 
@@ -30,7 +30,7 @@ class Ripples(Output):
                 speeds = length((impacts["velocity"] - impacts["target_velocity"]).T)
                 rings = np.zeros(len(impacts), RING)
                 rings["place"], rings["frame"] = impacts["local"], impacts["time"]
-                rings["duration"], rings["search"] = search.duration, _number_for(search.name)
+                rings["duration"], rings["search"] = search.duration, number_for(search.name)
                 rings["power"] = ripple_powers(
                     speeds * frames_per_second() / width, impacts["size"] / width
                 )
@@ -46,7 +46,7 @@ class Ripples(Output):
         for obj in editable_objects():
             if modifiers_for(obj, RIPPLES):
                 rings = rings_on(obj)
-                set_rings(obj, rings[rings["search"] != _number_for(name)])
+                set_rings(obj, rings[rings["search"] != number_for(name)])
 
     def suspend(self, undo: ExitStack) -> None:
         for obj in editable_objects():
@@ -55,8 +55,3 @@ class Ripples(Output):
 
     def losses(self, exported: list[Object]) -> list[str]:
         return lost(rpt_("the ripples on {}"), (o for o in exported if modifiers_for(o, RIPPLES)))
-
-
-def _number_for(name: str) -> int:
-    """A table holds no text. The search with no name is 0."""
-    return zlib.crc32(name.encode()) >> 1

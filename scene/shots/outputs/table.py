@@ -20,8 +20,10 @@ from .markers import Markers
 from .ripples import Ripples
 from .see_through import SeeThrough
 from .sparks import Sparks
+from .wear import WornShields
 
 OUTPUTS: tuple[Output, ...] = (
+    WornShields(),
     Listing(),
     Flares(),
     Markers(),
@@ -58,7 +60,9 @@ def write_outputs(found: Found) -> Outcome:
     bpy.context.view_layer.update()
     results = tuple(result for outcome in outcomes for result in outcome.results)
     warnings = dict.fromkeys(text for outcome in outcomes for text in outcome.warnings)
-    return Outcome(results, "".join(outcome.summary for outcome in outcomes), tuple(warnings))
+    return Outcome(
+        results, ". ".join(filter(None, (each.summary for each in outcomes))), tuple(warnings)
+    )
 
 
 def clear_outputs(name: str) -> None:

@@ -5,7 +5,7 @@ import numpy as np
 from ....solvers.checks import Array
 from ....solvers.orientation import quaternions, triangle_frames
 from ....solvers.quaternions import between, blended, product
-from ....solvers.sweeps.impacts import IMPACT, Moves, earliest
+from ....solvers.sweeps.impacts import IMPACT, Moves
 from ....solvers.vectors import dot, length, unit
 from ...blender.arrays import moved
 from ...model.choices import Response
@@ -19,18 +19,27 @@ from .obstacles import Sweep, all_impacts
 from .pacing import Bends, has_arrivals, needs_substeps
 from .spots import Spots, carried, spots_on
 from .targets import TargetReader
+from .wearing import Charges, Wearing
 
 _LIFT = 2e-5
 """Off the surface after a bounce, as a share of the target's size, so that its side is plain."""
 
 
 class Pursuit:
-    def __init__(self, shots: ShotSet, targets: TargetReader, search: Search, trail: float) -> None:
+    def __init__(
+        self,
+        shots: ShotSet,
+        targets: TargetReader,
+        search: Search,
+        trail: float,
+        wearing: Wearing | None,
+    ) -> None:
         """Each struck spot is followed for `trail` frames."""
         self._shots, self._targets, self._search, self._trail = shots, targets, search, trail
         self._lives, self._pull = shots.lives(), gravity() * search.fall
         self._flights, self.spots = Flights(shots.count, self._pull), Spots()
         self.flying, self._on_own_path, self._unborn = np.ones((3, shots.count), bool)
+        self._charges = Charges(wearing, shots, targets.parts)
         self._bends = Bends(shots.count)
         self._bounces = np.zeros(shots.count, int)
         self.gone = np.full(shots.count, np.inf)
@@ -82,7 +91,8 @@ class Pursuit:
                 break
             impacts["shot"] = shots[impacts["move"]]
             passed = np.isin(self._paired(impacts["shot"], impacts["part"]), self._passed)
-            if not len(impacts := earliest(impacts[~passed], "shot")):
+            impacts["time"] = step.start.time + step.span * impacts["fraction"]
+            if not len(impacts := self._charges.first_taken(impacts[~passed])):
                 break
             shots, moves = self._strike(step, impacts, moves.pick(impacts["move"]), not left)
         self.spots.follow(step.end)
@@ -215,7 +225,6 @@ class Pursuit:
 def _describe_spots(step: Step, impacts: Array) -> Array:
     """Fills in what concerns the targets. Returns their sizes."""
     span, sizes = step.span, np.zeros(len(impacts))
-    impacts["time"] = step.start.time + span * impacts["fraction"]
     struck = set(impacts["part"].tolist())
     for part, before, after in (pair for pair in step.pairs() if pair[0] in struck):
         rows = impacts["part"] == part

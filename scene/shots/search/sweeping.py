@@ -30,6 +30,7 @@ from ..recipe import Search
 from .moments import Moment, Step, Stepper
 from .striking import Pursuit
 from .targets import TargetReader, targets_of
+from .wearing import Wearing
 
 _REHEARSAL_SHARE = 0.2
 """Of the progress, where there is a rehearsal."""
@@ -67,11 +68,15 @@ def setting_of(search: Search) -> Setting:
 
 
 def sweeping(
-    search: Search, setting: Setting, trail: float = 0, planned: Shots | None = None
+    search: Search,
+    setting: Setting,
+    trail: float = 0,
+    planned: Shots | None = None,
+    wearing: Wearing | None = None,
 ) -> Job[Found]:
     """It leaves the scene as it was. Struck spots are followed for `trail` frames.
 
-    `planned` are shots that are not in the scene yet.
+    `planned` are shots that are not in the scene yet. Without `wearing`, no shield breaks.
     """
     scene, frames, substeps = bpy.context.scene, setting.frames, search.substeps
     shown = frames
@@ -90,7 +95,7 @@ def sweeping(
             depsgraph = clock.go_to(time)
             return Moment(time, shots.read(time, depsgraph), targets.read(depsgraph, resplit))
 
-        pursuit = Pursuit(shots, targets, search, trail)
+        pursuit = Pursuit(shots, targets, search, trail, wearing)
         stepper = Stepper(read_at, shots.can_jump(), targets.parts)
         yield from part_of(_pursuing(pursuit, stepper, frames, substeps), begun, 1)
         beyond = frames[-1] + np.arange(1, (shown[-1] - frames[-1]) * substeps + 1) / substeps

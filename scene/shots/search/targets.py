@@ -15,6 +15,8 @@ from ...model.stamps import Role, is_volume, role_of, whole_of
 from ...reading.characters import ancestors, barriers, bodies, character_of, scenery
 from ...reading.updates import Updates
 from ...reading.visibility import Visibility
+from ...results.shaping import seen_up_to
+from ...results.wear import is_broken_now
 from ...targets.floors import dome_floor
 from ...targets.kinds import volume_kind
 from ..recipe import BODY, SCENERY, SHIELD, Search
@@ -46,7 +48,9 @@ class TargetReader:
             kind, matrix = self._volumes[volume], matrix_now(volume, depsgraph)
             if kind(volume).has_size(matrix[None]).all():
                 ground = dome_floor(volume.evaluated_get(depsgraph))
-                obstacles[self.parts.number(volume)] = VolumeObstacle(matrix, kind.nearest, ground)
+                obstacles[self.parts.number(volume)] = VolumeObstacle(
+                    matrix, kind.nearest, ground, seen_up_to(volume)
+                )
         return obstacles
 
     def kind_of(self, part: int) -> str:
@@ -104,6 +108,7 @@ def is_blocked(
     starts, ends = as_point_pairs(starts=starts, ends=ends)
     require_size("radius", radius, at_least=0)
     targets = [*scenery(), *barriers()] if objects is None else bodies(objects)
+    targets = [obj for obj in targets if not is_broken_now(obj)]
     obstacles = TargetReader(targets).read(bpy.context.evaluated_depsgraph_get())
     moves = Moves.whole(starts, ends, radius)
     pairs = [(part, obstacle, obstacle) for part, obstacle in obstacles.items()]

@@ -19,9 +19,9 @@ _UNIT_PROBES = np.resize(np.concatenate([np.eye(3), -np.eye(3)]), (PROBES, 3))
 
 
 class VolumeObstacle(Obstacle):
-    def __init__(self, matrix: Array, nearest: Nearest, ground: float) -> None:
-        """Below `ground` it is not there."""
-        self.matrix, self._nearest, self._ground = matrix, nearest, ground
+    def __init__(self, matrix: Array, nearest: Nearest, ground: float, top: float) -> None:
+        """It is not there below `ground` in the world, nor above `top` in its own space."""
+        self.matrix, self._nearest, self._ground, self._top = matrix, nearest, ground, top
         self._half_sizes = length(matrix[:3, :3])
         self._axes = matrix[:3, :3] / self._half_sizes
         reach = np.abs(matrix[:3, :3]).sum(axis=1)
@@ -38,17 +38,20 @@ class VolumeObstacle(Obstacle):
 
     def impacts(self, earlier: Self, moves: Moves) -> Array:
         impacts = self._crossings(earlier, moves)
-        under = moved(self.matrix, impacts["local"])[:, 2] < self._ground
-        if not under.any():
+        absent = ~self._is_there(impacts)
+        if not absent.any():
             return impacts
-        # One that comes in under the floor can still leave through the dome.
-        rows = impacts["move"][under]
+        # One that comes in where nothing is seen can still leave where something is.
+        rows = impacts["move"][absent]
         onward = moves.pick(rows)
-        onward.spans[:, 0] = impacts["fraction"][under] + 1e-6
+        onward.spans[:, 0] = impacts["fraction"][absent] + 1e-6
         later = self._crossings(earlier, onward, from_inside=True)
         later["move"] = rows[later["move"]]
-        above = moved(self.matrix, later["local"])[:, 2] >= self._ground
-        return np.concatenate([impacts[~under], later[above]])
+        return np.concatenate([impacts[~absent], later[self._is_there(later)]])
+
+    def _is_there(self, impacts: Array) -> Array:
+        local = impacts["local"]
+        return (moved(self.matrix, local)[:, 2] >= self._ground) & (local[:, 2] <= self._top)
 
     def _crossings(self, earlier: Self, moves: Moves, from_inside: bool = False) -> Array:
         start = earlier._seen(moves.starts)

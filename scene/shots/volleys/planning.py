@@ -27,7 +27,7 @@ from ..found import Found
 from ..kinds.volleys import VolleyShots
 from ..legs import FADE, straight_legs
 from ..outputs.table import longest_trail
-from ..recipe import FilmOptions, Search
+from ..recipe import FilmOptions, Search, WearOptions
 from ..search.sweeping import Setting, sweeping
 from ..search.targets import targets_of
 from .aiming import ADDED, SHIELD_SHOT, Aimer, added_tries, lands_well
@@ -68,6 +68,7 @@ def search_for(recipe: VolleyRecipe, stage: Stage, frames: range) -> Search:
         lifetime=recipe.lifetime,
         look=Look(Spawn.FLASH),
         **values_of(recipe, FilmOptions),
+        **values_of(recipe, WearOptions),
     )
 
 

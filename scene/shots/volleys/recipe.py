@@ -21,7 +21,7 @@ from ...motion.owners import character_behind, stored_character
 from ...reading.builds import PERSON, Build
 from ...reading.characters import has_surface
 from ...reading.stored_sources import source_notes, stored_source
-from ..recipe import FilmOptions
+from ..recipe import FilmOptions, WearOptions
 
 _SPEED = 20.0
 _SIZE = 0.02
@@ -33,7 +33,7 @@ def _share(name: str, description: str) -> float:
 
 
 @dataclass(frozen=True, kw_only=True)
-class VolleyOptions(FilmOptions):
+class VolleyOptions(WearOptions, FilmOptions):
     """The volley's object keeps these as custom properties."""
 
     count: int = option(20, "Count", "How many shots", min=1, soft_max=200)

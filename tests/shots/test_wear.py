@@ -1,0 +1,239 @@
+"""Shields that wear down, break and come back."""
+
+import math
+
+import bpy
+import fights
+import flying
+import numpy as np
+import pytest
+from drawn import world_triangles
+from oracles import close
+from scenes import (
+    animate,
+    cube,
+    fingerprint,
+    go_to,
+    link,
+    refused,
+    select,
+    sphere,
+    without_the_add_on,
+)
+from shield_cast import api
+from shield_cast.scene.controls.watching import is_outdated
+from shield_cast.scene.shots.records import impact_list, records_of
+from shield_cast.solvers.wear import Blow, Charge
+
+RANGE = {"frame_start": 1, "frame_end": 130}
+
+
+@pytest.fixture(params=["shield", "field"])
+def barrier(request):
+    """At x = 1, before a body at the origin."""
+    cube(name="Body", scale=(0.2,) * 3)
+    ball = sphere(1)
+    if request.param == "field":
+        api.show_field(ball)
+        return ball
+    source = api.Source(origin=(0, 0, 0), direction=(1, 0, 0))
+    return api.place_shield(source, cylinder=ball, look=api.Look(size=0.8)).results[0]
+
+
+def fire(frames):
+    paths = [{at - 9: (10, 0.02, 0.01), at + 9: (-8, 0.02, 0.01)} for at in frames]
+    shots = [animate(link("Shot"), "location", path) for path in paths]
+    for shot in shots:
+        flying.into_shots(shot)
+    return shots
+
+
+def stopped(found):
+    return [hit.kind != "BODY" for hit in found.impacts]
+
+
+def is_drawn(obj, frame):
+    go_to(frame)
+    return bool(obj.evaluated_get(bpy.context.evaluated_depsgraph_get()).data.polygons)
+
+
+def shards():
+    return [obj for obj in bpy.data.objects if obj.name.startswith("Shards")]
+
+
+@pytest.mark.parametrize("response", ["PASS", "VANISH"])
+def test_three_meet_the_shield_and_three_the_body(barrier, response):
+    fire(range(10, 70, 10))
+    body = bpy.data.objects["Body"]
+    found = flying.find([body], damage=0.34, response=response)
+    assert stopped(found) == [True] * 3 + [False] * 3
+    assert [hit.broke for hit in found.impacts] == [False, False, True, False, False, False]
+    assert impact_list(bpy.context.scene).breaking == [2]
+    assert [is_drawn(barrier, frame) for frame in (50, 29, 31, 5)] == [False, True, False, True]
+    assert all(stopped(flying.find([body], damage=0.34, recharge=3)))
+    assert not shards()
+
+
+def test_it_comes_back_when_it_is_full(barrier):
+    # It breaks on frame 10, waits 6 frames, and fills in 24.
+    fire([10, 20, 39.5, 40.5])
+    found = flying.find(damage=1, recharge=1, **RANGE)
+    assert stopped(found) == [True, False, False, True]
+    assert [is_drawn(barrier, frame) for frame in (30, 38, 41)] == [False, True, False]
+    blocked = [(go_to(f), api.is_blocked((2, 0, 0), (0.5, 0, 0))[0])[1] for f in (5, 30, 40.2)]
+    assert blocked == [True, False, True]
+
+
+def test_hits_within_one_substep_are_taken_in_order(barrier):
+    fire([10.2, 10.05, 10.15, 10.1])
+    found = flying.find(damage=0.5, **RANGE)
+    close([hit.frame for hit in found.impacts if hit.target == barrier], [10.05, 10.1], 0.01)
+
+
+def test_a_shots_own_damage(barrier):
+    heavy, _ = fire([10, 20])
+    heavy["damage"] = 1
+    assert stopped(flying.find(**RANGE)) == [True, True]
+    assert stopped(flying.find(damage=0.1, **RANGE)) == [True, False]
+    heavy["damage"] = -1
+    with refused('damage of "Shot'):
+        flying.find(damage=0.1, **RANGE)
+
+
+@pytest.mark.parametrize("name", ["damage", "recharge", "recharge_delay"])
+@pytest.mark.parametrize("value", [-0.1, math.nan, math.inf])
+def test_bad_values(name, value):
+    fire([10])
+    flying.wall()
+    with refused(name):
+        flying.find(**{name: value})
+
+
+def test_wear_is_a_layer(barrier):
+    fire(range(10, 70, 10))
+    animate(barrier, '["strength"]', {1: 1, 45: 1, 46: 0, 55: 0, 56: 1})
+    go_to(35)
+    before = fingerprint()
+    runs = [flying.find(damage=0.5, recharge=8, recharge_delay=0.5, **RANGE) for _ in range(2)]
+    assert stopped(runs[0]) == stopped(runs[1]) == [True, True, False, True, False, True]
+    assert not is_outdated(records_of(bpy.context.scene)[""])
+    api.clear_impacts()
+    assert fingerprint() == before and is_drawn(barrier, 25)
+
+
+def test_two_searches_wear_one_shield(barrier):
+    early, late = fire([10, 30, 50]), fire([20, 40])
+    body = bpy.data.objects["Body"]
+    assert all(stopped(api.find_impacts(early, body, damage=0.3, name="A", **RANGE)))
+    assert stopped(api.find_impacts(late, body, damage=0.4, name="B", **RANGE)) == [True, False]
+    assert impact_list(bpy.context.scene, "A").reached_body == 1 and not is_drawn(barrier, 31)
+    api.clear_impacts("B")
+    assert impact_list(bpy.context.scene, "A").reached_body == 0 and is_drawn(barrier, 51)
+
+
+@pytest.mark.parametrize("damage", [0, 0.6])
+def test_break_here(barrier, damage):
+    fire(range(10, 70, 10))
+    flying.find(damage=damage, **RANGE)
+    api.break_here(barrier, 45)
+    assert stopped(api.update_impacts()) == [True] * 4 + [False] * 2
+    assert [is_drawn(barrier, frame) for frame in (44, 45)] == [True, False]
+    api.break_here(api.update_impacts().impacts[2])
+    assert impact_list(bpy.context.scene).breaking == [2]
+    select()
+    go_to(21)
+    bpy.ops.shield_cast.break_here()
+    assert impact_list(bpy.context.scene).breaking == [1]
+    bpy.ops.shield_cast.cancel_break(shield=barrier.name)
+    assert sum(stopped(api.update_impacts())) == (2 if damage else 6)
+    with refused("cannot break"):
+        api.break_here(bpy.data.objects["Body"], 3)
+
+
+def test_shards_start_as_the_shield_and_fly_without_the_add_on(barrier, tmp_path):
+    fire([10])
+    whole = world_triangles([barrier]).reshape(-1, 3)
+    flying.find(damage=1, **RANGE)
+
+    def points(frame):
+        go_to(frame)
+        return world_triangles(shards()).reshape(-1, 3)
+
+    later, start = points(18), points(10.02)
+    close([start.min(axis=0), start.max(axis=0)], [whole.min(axis=0), whole.max(axis=0)], 0.12)
+    assert later[:, 0].mean() < start[:, 0].mean() - 0.05
+    assert not len(points(9)) and not len(points(45))
+    name = barrier.name
+    with without_the_add_on(tmp_path):
+        close(points(18), later)
+        assert not is_drawn(bpy.data.objects[name], 18)
+
+
+def test_shards_carry_the_shields_own_motion():
+    ball = sphere(1)
+    api.show_field(ball)
+    animate(ball, "location", {1: (0, 0, 0), 11: (0, 5, 0), 12: (0, -9, 0)})
+    api.break_here(ball, 10)
+    go_to(13)
+    close(world_triangles(shards())[..., 1].mean(), 4.5 + 12 * (1 - math.exp(-2.2 / 8)) / 2.2, 0.1)
+    api.remove([ball])
+    assert not bpy.data.objects[:]
+
+
+def test_a_half_dissolved_field_blocks_only_where_it_is_seen():
+    ball = sphere(1)
+    api.show_field(ball)
+    ball["strength"] = 0.45
+    ball.update_tag()
+    starts, ends = [(2, 0, 0.6), (2, 0, -0.5)], [(-2, 0, 0.6), (-2, 0, -0.5)]
+    assert api.is_blocked(starts, ends).tolist() == [False, True]
+    assert api.raycast(starts, (-1, 0, 0), objects=[ball]).hit.tolist() == [False, True]
+    # From above, it comes in through the gap and meets the inside.
+    flying.shot((0, 0, 0), 10, (0, 0, -1))
+    (hit,) = flying.find([ball], **RANGE).impacts
+    close(hit.location, (0, 0, -1), 1e-3)
+
+
+def test_a_volley_wears_and_guard_sends_only_what_is_whole():
+    rig = fights.fighter()
+    volley = api.add_volley(rig, count=8, at="BODY", damage=0.34)
+    guarded = api.guard(rig, volley.shots)
+    found = guarded.searches["Volley"]
+    firsts = fights.firsts(found)
+    assert sum(hit.broke for hit in found.impacts) == 2
+    assert sum(hit.kind == "SHIELD" for hit in firsts) == 6
+    assert {shot.name for shot in guarded.unblocked} == {h.name for h in firsts if h.kind == "BODY"}
+    again = api.guard(rig, volley.shots).searches["Volley"]
+    close([hit.frame for hit in again.impacts], [hit.frame for hit in found.impacts])
+
+
+def test_an_export_shows_it_gone(barrier, tmp_path):
+    fire([10])
+    flying.find(damage=1, recharge=1, **RANGE)
+    name = barrier.name
+    go_to(20)
+    api.export(tmp_path / "clip.glb", frame_start=1, frame_end=50)
+    bpy.ops.wm.read_homefile(use_empty=True)
+    bpy.ops.import_scene.gltf(filepath=str(tmp_path / "clip.glb"))
+    back = bpy.data.objects[name]
+    widths = [(go_to(frame), back.dimensions.length)[1] for frame in (5, 20, 45)]
+    assert widths[0] > 0.5 and widths[1] < 1e-3 and abs(widths[2] - widths[0]) < 1e-3
+
+
+def test_charge_against_small_steps():
+    random = np.random.default_rng(0)
+    for _ in range(20):
+        frames = np.sort(random.choice(np.arange(1, 200), 15, replace=False)) + 0.005
+        damage, rate, delay = random.uniform(0.1, 0.7), random.uniform(0.01, 0.1), 5
+        charge, level, waited, is_down = Charge(), 1.0, 0.0, False
+        for tick in range(20_000):
+            waited += 0.01
+            level = min(level + rate * 0.01 * (waited > delay), 1)
+            is_down &= level < 1
+            if tick % 100 == 0 and (frame := tick / 100 + 0.005) in frames:
+                assert charge.is_broken(frame) == is_down or level > 0.995
+                if not charge.is_broken(frame):
+                    level, waited = max(level - damage, 0), 0.0
+                    is_down = not level
+                charge = charge.struck(Blow(frame, damage, rate, delay))
+                close(charge.at(frame), level, 0.02)
