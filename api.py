@@ -16,8 +16,9 @@ from .scene.actions.breaking import break_here, cancel_break
 from .scene.actions.drop import drop_to_surface
 from .scene.actions.editing import edit
 from .scene.actions.export import exporting
-from .scene.actions.fitting import add_cylinder, add_sphere
+from .scene.actions.fitting import add_cylinder, add_ellipsoid, add_hull, add_sphere
 from .scene.actions.following import clear_bake, make_live, pin
+from .scene.actions.force_fields import add_force_field
 from .scene.actions.guards import Guarded, clear_guard, guarding
 from .scene.actions.impacts import Impacts, clear_impacts, finding_impacts, updating_impacts
 from .scene.actions.looks import apply_preset, key_strength, show_field
@@ -65,6 +66,9 @@ __all__ = [
     "Volley",
     "add_bloom",
     "add_cylinder",
+    "add_ellipsoid",
+    "add_force_field",
+    "add_hull",
     "add_shields",
     "add_sphere",
     "add_volley",

@@ -48,6 +48,7 @@ def parse(program: str, argv: list[str]) -> dict[str, Any]:
         return command
 
     add_operator("add-shields", "add_shields")
+    add_operator("add-force-field", "add_force_field")
     volley = add_operator("add-volley", "add_volley", aliases=["volley"])
     for command in (add_operator("place", "place_shield"), add_operator("raycast", "raycast")):
         command.add_argument("--frame", type=int, help="go to this frame first")

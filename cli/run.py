@@ -28,6 +28,7 @@ from ..scene.controls.options import (
 from ..scene.controls.selection import character_in_hand
 from ..scene.controls.settings import settings_of
 from ..scene.controls.shot_options import AddVolleyOptions, FindImpactsOptions, GuardCommandOptions
+from ..scene.controls.volume_options import ForceFieldOptions, force_field
 from ..scene.model.limits import require_frame
 from ..scene.model.outcomes import Outcome
 from ..scene.model.stamps import Role, objects_with
@@ -105,6 +106,8 @@ def _work(command: str, given: dict[str, Any]) -> Outcome:
         _play_to(given["frame"])
     if command == "add-shields":
         return finish(commands.add_shields(context, chosen(AddShieldsOptions, given, panel)))
+    if command == "add-force-field":
+        return force_field(context, chosen(ForceFieldOptions, given, None))
     if command in {"add-volley", "volley"}:
         options = chosen(AddVolleyOptions, given, panel.volley)
         return _with_progress("Firing", commands.add_volley(context, options))

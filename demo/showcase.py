@@ -35,7 +35,7 @@ def build_showcase() -> Scene:
         curve.modifiers.new("CYCLES")
     scene.frame_set(1)
 
-    look = api.Look(shape="HEXAGON", curved=True, size=0.85)
+    look = api.Look(shape="HEXAGON", curved=True, size=0.85, offset=0.05)
     (shield,) = api.add_shields(rig, hands="LEFT", look=look).results
     dome = api.add_sphere(rig, margin=0.45, whole_clip=True, follow=False)
     api.show_field(dome, dome=True, look=api.Look(colour=(0.1, 0.9, 0.65), glow=0.7))

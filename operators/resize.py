@@ -8,6 +8,7 @@ from bpy.types import Context, Event, Operator
 from mathutils.geometry import intersect_line_line
 
 from ..errors import n_
+from ..scene.actions.fitting import renew_pattern
 from ..scene.blender.arrays import column
 from ..scene.blender.wording import length_text
 from ..scene.controls.pointer import line_of_sight
@@ -55,6 +56,8 @@ class SHIELD_CAST_OT_resize_cylinder(Operator):
         volume.update_tag()
         if cancelled or (event.type == "LEFTMOUSE" and event.value == "RELEASE"):
             context.area.header_text_set(None)
+            if not cancelled:
+                renew_pattern(volume)
             return {"CANCELLED" if cancelled else "FINISHED"}
         context.area.header_text_set(
             f"{iface_(Dimension.named(self.field, 'field').label)}: {length_text(value)}"

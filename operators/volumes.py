@@ -1,4 +1,4 @@
-"""Add Cylinder, Add Sphere and Fit Again."""
+"""Adding volumes and force fields, and Fit Again."""
 
 from typing import ClassVar
 
@@ -9,13 +9,21 @@ from ..errors import n_
 from ..scene.actions.fitting import add_around
 from ..scene.actions.volumes import fit_again, size_text
 from ..scene.controls.declaring import with_options
+from ..scene.controls.layouts import draw_options, form
 from ..scene.controls.options import FitOptions
 from ..scene.controls.selection import volume_in_hand
 from ..scene.controls.settings import settings_of
-from ..scene.model.choices import Volume
+from ..scene.controls.volume_options import (
+    EllipsoidOptions,
+    ForceFieldOptions,
+    HullOptions,
+    force_field,
+    objects_meant,
+)
+from ..scene.model.choices import FieldShape, Volume
 from ..scene.model.outcomes import Outcome
 from ..scene.model.stamps import role_of
-from ..scene.targets.kinds import volume_kind_named
+from ..scene.targets.kinds import volume_kind, volume_kind_named
 from .base import Command, refuse
 
 
@@ -53,6 +61,53 @@ class SHIELD_CAST_OT_add_sphere(_AddVolume):
     kind = Volume.SPHERE
 
 
+class _AddHugging(Command):
+    kind: ClassVar[Volume]
+    group: ClassVar[type[EllipsoidOptions]]
+
+    def run(self, context: Context) -> Outcome:
+        options = self.chosen(self.group, None)
+        given = {name: value for name, value in vars(options).items() if name != "around"}
+        given["margin"] = options.margin or None
+        made = add_around(volume_kind_named(self.kind), objects_meant(context, options), **given)
+        return Outcome((made,), rpt_('Added "{}": {}').format(made.name, size_text(made)))
+
+
+@with_options(EllipsoidOptions)
+class SHIELD_CAST_OT_add_ellipsoid(_AddHugging):
+    """Fit an ellipsoid along the selected objects and their children"""
+
+    bl_idname = "shield_cast.add_ellipsoid"
+    bl_label = "Add Ellipsoid"
+    kind, group = Volume.ELLIPSOID, EllipsoidOptions
+
+
+@with_options(HullOptions)
+class SHIELD_CAST_OT_add_hull(_AddHugging):
+    """Fit a smooth convex skin around the selected objects and their children"""
+
+    bl_idname = "shield_cast.add_hull"
+    bl_label = "Add Hull"
+    kind, group = Volume.HULL, HullOptions
+
+
+@with_options(ForceFieldOptions)
+class SHIELD_CAST_OT_add_force_field(Command):
+    """Put a force field around the selected objects, in the shape that fits them"""
+
+    bl_idname = "shield_cast.add_force_field"
+    bl_label = "Add Force Field"
+
+    def run(self, context: Context) -> Outcome:
+        return force_field(context, self.chosen(ForceFieldOptions, None))
+
+    def draw(self, context: Context) -> None:
+        layout = form(self.layout)
+        draw_options(layout, self, ForceFieldOptions, "shape", "margin")
+        if self.properties.shape in {FieldShape.AUTO, FieldShape.HULL}:  # pyright: ignore[reportAttributeAccessIssue]
+            layout.prop(self, "deform")
+
+
 @with_options(FitOptions)
 class SHIELD_CAST_OT_fit_again(Command):
     """Fit the volume to its character again. One from Add Shields fits the hands over the clip"""
@@ -67,4 +122,7 @@ class SHIELD_CAST_OT_fit_again(Command):
     def run(self, context: Context) -> Outcome:
         volume = volume_in_hand(context)
         assert volume
+        # The panel's margin is a share of a radius, which these kinds have no use for.
+        if volume_kind(volume).HUGS:
+            return fit_again(volume, **self.given())
         return fit_again(volume, **vars(self.chosen(FitOptions, settings_of(context))))

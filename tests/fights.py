@@ -1,8 +1,10 @@
 """Characters to shoot at, and rooms for them."""
 
+import math
+
 import bpy
 import numpy as np
-from scenes import change, cube, go_to, guard, load_asset, modify, select
+from scenes import change, cube, go_to, guard, load_asset, mesh, modify, primitive, select
 from shield_cast import api
 from shield_cast.demo.character import build_skin
 
@@ -68,3 +70,25 @@ def room(half=3.0, centre=(0, 0)):
 def firsts(found):
     """Each shot's first impact."""
     return list({impact.name: impact for impact in reversed(found.impacts)}.values())[::-1]
+
+
+def car():
+    """A sports car of 4.5 by 1.9 by 1.2 m: its body, and then its four wheels."""
+    outline = [
+        (-2.25, 0.25),
+        (-2.2, 0.55),
+        (-0.9, 0.8),
+        (-0.2, 1.2),
+        (0.7, 1.17),
+        (2.25, 0.85),
+        (2.2, 0.25),
+    ]
+    points = [(side * (0.92 if z < 1 else 0.6), y, z) for side in (-1, 1) for y, z in outline]
+    walls = [(n, n + 7, (n + 1) % 7 + 7, (n + 1) % 7) for n in range(7)]
+    body = mesh(points, [*walls, range(7), range(13, 6, -1)], name="Car")
+    places = [(x, y, 0.34) for x in (-0.83, 0.83) for y in (-1.35, 1.35)]
+    upright = {"rotation_euler": (0, math.pi / 2, 0), "parent": body}
+    wheels = [
+        primitive("cylinder", {"location": at, **upright}, radius=0.34, depth=0.24) for at in places
+    ]
+    return [body, *wheels]

@@ -16,6 +16,7 @@ from shield_cast.scene.blender.compat import action_curves, select_bone
 from shield_cast.scene.blender.drivers import drivers_of
 from shield_cast.scene.model.stamps import Role, role_of
 from shield_cast.scene.targets.cylinder import CylinderTarget
+from shield_cast.scene.targets.forms import Form
 from shield_cast.scene.targets.sphere import SphereTarget
 
 ASSETS = ROOT.parent / "shared" / "assets"
@@ -85,11 +86,14 @@ def scatter(obj, count, spacing):
 
 
 def cylinder(radius=1, height=2, **settings):
-    return change(CylinderTarget.new_volume((0, 0, 0), (radius, radius, height / 2)), **settings)
+    return change(
+        CylinderTarget.new_volume(Form(np.zeros(3), np.array([radius, radius, height / 2]))),
+        **settings,
+    )
 
 
 def sphere(radius=1, **settings):
-    return change(SphereTarget.new_volume((0, 0, 0), [radius] * 3), **settings)
+    return change(SphereTarget.new_volume(Form(np.zeros(3), np.full(3, radius))), **settings)
 
 
 def guard(detail=2):

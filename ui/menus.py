@@ -10,10 +10,13 @@ _PLACING = (
     "add_shields",
     "add_volley",
     "guard",
+    "add_force_field",
     "place_shield",
     "raycast",
     "add_cylinder",
     "add_sphere",
+    "add_ellipsoid",
+    "add_hull",
 )
 
 

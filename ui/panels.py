@@ -67,13 +67,14 @@ class SHIELD_CAST_PT_shields(SidebarPanel):
         hands = column.row(align=True)
         hands.active = context.mode != "POSE"
         hands.prop(settings, "hands", expand=True)
-        column.row(align=True).prop(settings, "volume", expand=True)
+        column.prop(settings, "volume", text="")
         _main_button(layout).operator("shield_cast.add_volley", icon="FORCE_WIND")
         _draw_stored(layout, stored_in_hand(context, Role.VOLLEY), Role.VOLLEY)
         _main_button(layout).operator("shield_cast.guard", icon="FAKE_USER_OFF")
         if guard := stored_in_hand(context, Role.GUARD):
             _draw_stored(layout, guard, Role.GUARD)
             layout.prop(guard, f'["{INFLUENCE}"]', text="Influence")
+        layout.operator("shield_cast.add_force_field", icon="SHADING_WIRE")
         if not any(obj.pose for obj in context.scene.objects):
             layout.operator("shield_cast.demo", icon="SCENE_DATA")
 
@@ -119,6 +120,9 @@ class SHIELD_CAST_PT_volume(FoldedPanel):
         row.operator("shield_cast.add_sphere", text="Sphere", icon="ADD")
         layout.prop(settings, "margin")
         draw_switches(layout, settings, "follow", "whole_clip")
+        row = layout.row(align=True)
+        row.operator("shield_cast.add_ellipsoid", text="Ellipsoid", icon="ADD")
+        row.operator("shield_cast.add_hull", text="Hull", icon="ADD")
 
 
 def _draw_field(layout: UILayout, volume: Object) -> None:

@@ -7,6 +7,7 @@ from bpy.types import Object
 
 from ...errors import ShieldCastError, n_
 from ...solvers.checks import require_whole
+from ..blender.arrays import moved
 from ..blender.drivers import drivers_of
 from ..blender.fields import add_switch, set_colour
 from ..blender.geometry_nodes import remove_modifier
@@ -14,6 +15,7 @@ from ..blender.keys import own_action
 from ..blender.lookup import (
     Objects,
     as_objects,
+    mesh_of,
     original_of,
     require_editable,
     require_local,
@@ -25,12 +27,11 @@ from ..model.outcomes import Outcome
 from ..model.stamps import STRENGTH, Role, is_field, restamp, role_of
 from ..model.values import DEFAULT_LOOK, Look
 from ..reading.builds import lowest_point
-from ..reading.characters import bodies
-from ..results.field_meshes import field_mesh
+from ..reading.characters import meshes_of
+from ..reading.meshes import read_positions
 from ..results.materials import show_colour
 from ..results.objects import check_look
 from ..results.ripples import remove_ripples
-from ..results.shapes import swap_mesh
 from ..results.shaping import SHAPING, give_look, has_keyed_look, has_look, set_drawn
 from ..results.shared import modifiers_for
 from ..results.styles import STYLES
@@ -51,7 +52,7 @@ def show_field(
     dome: bool | None = None,
     until_struck: bool = False,
 ) -> Outcome:
-    """Draw a cylinder or a sphere as a force field, which then blocks like a shield; or stop.
+    """Draw a volume as a force field, which then blocks like a shield; or stop.
 
     A `dome` ends at the floor. By default it is one if it reaches below its character's feet. With
     `until_struck` it shows only around impacts.
@@ -67,15 +68,15 @@ def show_field(
     set_wear(volume, Wear(np.empty(0, BLOW)))
     for modifier in modifiers_for(volume, SHAPING):
         remove_modifier(volume, modifier)
-    swap_mesh(volume, field_mesh(kind.NAME, kind.field_patches()) if visible else kind.wire_mesh())
+    kind(volume).show_mesh(drawn=visible)
     set_drawn(volume, visible)
     restamp(volume, field=True if visible else None)
     if visible:
         give_look(volume, look, grows=False)
         if FLOOR not in volume:
             set_floor(volume, floor, None)
-        bottom = matrix[2, 3] - abs(matrix[2, 2])
-        is_cut = bottom < floor < matrix[2, 3] - 0.05 * abs(matrix[2, 2])
+        bottom = moved(matrix, read_positions(mesh_of(volume)))[:, 2].min()
+        is_cut = bottom + 1e-5 < floor < matrix[2, 3] - 0.05 * (matrix[2, 3] - bottom)
         add_switch(volume, DOME, bool(is_cut if dome is None else dome), "End at the floor")
         add_switch(volume, "until_struck", bool(until_struck), "Show only around impacts")
     else:
@@ -88,7 +89,7 @@ def show_field(
 def _floor_under(volume: Object) -> float:
     """The lowest point of its character; with none, the world's ground plane."""
     owner = owner_of(volume)
-    return lowest_point(bodies([owner]) if owner and owner.users_scene else [])
+    return lowest_point(meshes_of([owner]) if owner and owner.users_scene else [])
 
 
 def key_strength(objects: Objects, *, fade: str = Fade.AUTO, frames: int = DEFAULT_FADE) -> Outcome:

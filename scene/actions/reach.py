@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import pairwise, product
 
 import bpy
 import numpy as np
@@ -21,6 +21,9 @@ from ..reading.ranges import animated_range, frame_range
 from ..reading.rays import sighting_of
 from ..reading.skeleton import Skeleton
 from ..reading.timeline import Job, walk
+from ..targets.cores import core_of
+from ..targets.forms import Cloud, Form
+from ..targets.kinds import volume_kind_named
 from ..targets.swelling import Stretch
 from .fitting import Fit
 
@@ -71,21 +74,36 @@ class Reach:
         return float(np.percentile(self.heights[:, 0], 10))
 
     def fit(self, volume: Volume) -> Fit:
+        if volume_kind_named(volume).HUGS:
+            return self._hugging(volume)
         metre, centres = self.stature / PERSON, self.centres[volume]
         radius = max(self._radius(volume), self.arm)
         if volume == Volume.SPHERE:
-            return Fit(self.rig, centres[-1], np.full(3, radius), self.anchors[volume])
+            return Fit(self.rig, Form(centres[-1], np.full(3, radius)), self.anchors[volume])
         levels = self.heights - centres[:, 2:]
         low = levels.min() - _GAP * metre
         high = max(levels.max(), self._raised_hand()) + _SHIELD_WIDTH / 2 * metre
         centre = centres[-1] + (0, 0, (low + high) / 2)
-        return Fit(
-            self.rig, centre, np.array([radius, radius, (high - low) / 2]), self.anchors[volume]
-        )
+        form = Form(centre, np.array([radius, radius, (high - low) / 2]))
+        return Fit(self.rig, form, self.anchors[volume])
+
+    def _hugging(self, volume: Volume) -> Fit:
+        """Around all the places that the hands get to, with room for the chest."""
+        metre, centres = self.stature / PERSON, self.centres[Volume.SPHERE]
+        places = (self.hands - centres[:, None]).reshape(-1, 3)
+        ball = unit(np.array([way for way in product((-1, 0, 1.0), repeat=3) if any(way)]).T).T
+        room = max(_SMALLEST_RADIUS * metre, self.arm) - _HAND_LENGTH * metre
+        # The mirror image keeps it level.
+        points = core_of(np.concatenate([places, places * (1, 1, -1), ball * room])).points
+        cloud, margin = Cloud(points + centres[-1], centres[-1]), (_HAND_LENGTH + _GAP) * metre
+        form = volume_kind_named(volume).form_around(cloud, margin)
+        return Fit(self.rig, form, self.anchors[Volume.SPHERE])
 
     def stretch(self, volume: Volume) -> Stretch | None:
         """None if the fingers have room all through the clip."""
-        radius = self.fit(volume).half_sizes[0]
+        if volume_kind_named(volume).HUGS:
+            return None
+        radius = self.fit(volume).form.half_sizes[0]
         needed, calm = self._swollen(volume, radius), max(self._jumps(volume, radius), _MOST_JUMPS)
         most = 0.0
         # The other hand's shield may then jump, or be too far away, and those are worse faults.
@@ -112,7 +130,9 @@ class Reach:
         spine = unit((self.centres[Volume.SPHERE] - hips).T)
         if spine.any() and (spine[2] < _DOWN).mean() > _MOST_FRAMES_DOWN:
             return True
-        return self._jumps(Volume.CYLINDER, self.fit(Volume.CYLINDER).half_sizes[0]) > _MOST_JUMPS
+        return (
+            self._jumps(Volume.CYLINDER, self.fit(Volume.CYLINDER).form.half_sizes[0]) > _MOST_JUMPS
+        )
 
     def _jumps(self, volume: Volume, radius: Array | float) -> float:
         """The share of frames on which a shield far outruns its hand."""

@@ -13,7 +13,6 @@ from ..blender.drivers import retarget
 from ..blender.lookup import armature_of, original_of, require_local
 from ..blender.wording import length_text
 from ..model.choices import Volume
-from ..model.limits import DEFAULT_MARGIN
 from ..model.outcomes import Outcome
 from ..model.stamps import Role, objects_with, restamp, stamp_of
 from ..motion.base import Recipe
@@ -25,7 +24,7 @@ from ..targets.floors import CLEARANCE, set_clearance, set_floor
 from ..targets.kinds import volume_kind, volume_kind_named
 from ..targets.owners import is_anothers, leaders_of, owner_of
 from ..targets.volume import VolumeTarget
-from .fitting import add_volume, apply_fit, body_fit
+from .fitting import Fit, add_volume, apply_fit, body_fit
 from .reach import Reach, measuring_reach
 
 
@@ -47,18 +46,19 @@ def volume_for_reach(reach: Reach, kind: Volume, width: float = 0) -> Object:
     """
     target = volume_kind_named(kind)
     known = [volume for volume in own_volumes(reach.rig, target) if follows_hands(volume)]
-    volume = known[0] if known else add_volume(target, reach.fit(kind), reach.rig.name)
-    _fit_to_reach(volume, reach, width)
+    fit = reach.fit(kind)
+    volume = known[0] if known else add_volume(target, fit, reach.rig.name)
+    _fit_to_reach(volume, reach, fit, width)
     return volume
 
 
-def _fit_to_reach(volume: Object, reach: Reach, width: float = 0) -> None:
+def _fit_to_reach(volume: Object, reach: Reach, fit: Fit, width: float = 0) -> None:
     clearance = width / 2 or volume.get(CLEARANCE, reach.shield_width / 2)
     set_floor(volume, reach.floor, reach.rig if reach.stays_level else None)
     set_clearance(volume, clearance)
     kind = Volume.named(volume_kind(volume).KIND, "volume")
     volume_kind(volume).drive_size(volume, reach.stretch(kind))
-    apply_fit(volume, reach.fit(kind))
+    apply_fit(volume, fit)
 
 
 def bones_on(volume: Object, rig: Object) -> list[str]:
@@ -67,11 +67,16 @@ def bones_on(volume: Object, rig: Object) -> list[str]:
 
 
 def fit_again(
-    volume: Object, *, margin: float = DEFAULT_MARGIN, follow: bool = True, whole_clip: bool = False
+    volume: Object,
+    *,
+    margin: float | None = None,
+    follow: bool | None = None,
+    whole_clip: bool | None = None,
 ) -> Outcome:
     """Fit a volume to its character as it is now.
 
     One from `add_shields` fits the reach of its shields' bones over the clip, and needs no options.
+    An ellipsoid or a hull keeps the options that are left out.
     """
     volume = original_of(volume)
     kind = volume_kind(volume)
@@ -89,12 +94,17 @@ def fit_again(
             volume.name,
         )
     if follows_hands(volume) and (bones := bones_on(volume, owner)):
-        _fit_to_reach(volume, finish(measuring_reach(owner, bones)))
+        reach = finish(measuring_reach(owner, bones))
+        _fit_to_reach(volume, reach, reach.fit(Volume.named(kind.KIND, "volume")))
     else:
-        around = stamp_of(volume).get("around") or owner
-        apply_fit(
-            volume, body_fit(kind, around, margin=margin, follow=follow, whole_clip=whole_clip)
+        notes, given = (
+            stamp_of(volume),
+            {"margin": margin, "follow": follow, "whole_clip": whole_clip},
         )
+        around = [notes.get("around") or owner, *filter(None, notes.get("also", {}).values())]
+        options = notes.get("fit", {}) | {name: v for name, v in given.items() if v is not None}
+        apply_fit(volume, body_fit(kind, around, **options))
+        restamp(volume, fit=options if kind.HUGS else None)
     return Outcome((volume,), rpt_('Fitted "{}": {}').format(volume.name, size_text(volume)))
 
 
@@ -102,7 +112,9 @@ def size_text(volume: Object) -> str:
     kind = volume_kind(volume)
     half_sizes = length(kind(volume).matrix(bpy.context.evaluated_depsgraph_get())[:3, :3])
     sizes = {name: half_sizes[e.axes[0]] * e.per_unit for name, e in kind.EXTENTS.items()}
-    return ", ".join(f"{rpt_(name.value)} {length_text(size)}" for name, size in sizes.items())
+    return ", ".join(
+        f"{rpt_(name.label.lower())} {length_text(size)}" for name, size in sizes.items()
+    )
 
 
 def is_left_behind(recipe: Recipe) -> bool:

@@ -11,6 +11,7 @@ Input = Callable[[DriverVariable], None]
 """Points a driver variable at something."""
 
 ConstraintKind = Literal[
+    "CHILD_OF",
     "COPY_LOCATION",
     "COPY_ROTATION",
     "COPY_SCALE",

@@ -107,7 +107,9 @@ def draw_energy(layout: UILayout, obj: Object) -> None:
         row = layout.row(align=True)
         row.operator("shield_cast.break_here", icon="MOD_EXPLODE").shield = obj.name
         if CUE in obj:
-            cancel = row.operator("shield_cast.cancel_break", text=f"{obj[CUE]:.0f}", icon="X")
+            cancel = row.operator(
+                "shield_cast.cancel_break", text=format(obj[CUE], ".0f"), icon="X"
+            )
             cancel.shield = obj.name
 
 

@@ -74,7 +74,7 @@ def _place_shield(context: Context) -> dict[Target, list[Source]]:
     plan: dict[Target, list[Source]] = {}
     for volume, group in by_volume.items():
         kind = volume_kind(volume) if volume else CylinderTarget
-        planned = None if volume else body_fit(kind, character_to_fit(group[0])).matrix
+        planned = None if volume else body_fit(kind, character_to_fit(group[0])).form.matrix
         plan[kind(volume, options.caps, options.tolerance, options.max_iterations, planned)] = group
     return plan
 

@@ -13,6 +13,7 @@ from ..shots.kinds.node_points import has_own_nodes
 from ..shots.outputs.table import OUTPUTS
 from ..shots.records import impact_list
 from ..targets.floors import DOME
+from ..targets.hull import is_following
 
 _MOVING_MODIFIERS = CLOCKED_MODIFIERS | {"HOOK", "SURFACE_DEFORM", "MESH_DEFORM"}
 
@@ -22,6 +23,7 @@ def what_cannot_travel(objects: list[Object], is_scene: bool) -> list[str]:
     kinds = {
         rpt_("the keys on the colour, glow or pattern of {}"): filter(has_keyed_look, ours),
         rpt_("the floor and Until Struck of {}"): filter(_is_partly_shown, ours),
+        rpt_("the changing shape of {}"): filter(is_following, ours),
         rpt_("the flare of {}"): filter(is_beam, ours),
         rpt_("the particles and points of {}"): (obj for obj in artists if obj.particle_systems),
         rpt_("any instances of {}"): filter(_may_have_instances, artists),

@@ -129,12 +129,24 @@ class Volume(Choice):
         "Sphere",
         "Shields all around the chest, for floor moves, flight and animals",
     )
+    ELLIPSOID = "ELLIPSOID", 2, "Ellipsoid", "A sphere that is stretched to fit, for long creatures"
+    HULL = "HULL", 3, "Hull", "A smooth skin that is as close as it can be"
+
+
+class FieldShape(Choice):
+    AUTO = "AUTO", 0, "Best Fit", "The shape that suits the object"
+    SPHERE = "SPHERE", 1, "Sphere", "For a person, or for anything round"
+    ELLIPSOID = "ELLIPSOID", 2, "Ellipsoid", "For a long creature"
+    HULL = "HULL", 3, "Hull", "For a vehicle, a ship or a building"
+    CYLINDER = "CYLINDER", 4, "Cylinder", "An upright column"
 
 
 class VolumeToUse(Choice):
     CYLINDER = "CYLINDER", 0, "Cylinder", "The nearest cylinder; with none, fit one"
     SPHERE = "SPHERE", 1, "Sphere", "The nearest sphere; with none, fit one"
     AUTO = "AUTO", 2, "Nearest", "The nearest volume of any kind; with none, fit a cylinder"
+    ELLIPSOID = "ELLIPSOID", 3, "Ellipsoid", "The nearest ellipsoid; with none, fit one"
+    HULL = "HULL", 4, "Hull", "The nearest hull; with none, fit one"
 
 
 class Hands(Choice):
@@ -146,6 +158,8 @@ class Hands(Choice):
 class Dimension(Choice):
     RADIUS = "radius", 0, "Radius", "The radius"
     HEIGHT = "height", 1, "Height", "The height"
+    RADIUS_Y = "radius_y", 2, "Radius Y", "The radius along its length"
+    RADIUS_Z = "radius_z", 3, "Radius Z", "The radius from its middle to its top"
 
 
 class OnMiss(Choice):

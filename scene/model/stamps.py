@@ -21,6 +21,8 @@ _NOTE = "shield_cast_override"
 class Role(StrEnum):
     CYLINDER = "CYLINDER"
     SPHERE = "SPHERE"
+    ELLIPSOID = "ELLIPSOID"
+    HULL = "HULL"
     RESULT = "RESULT"
     PART = "PART"
     """A copy of a template's child, under a result or a flare."""
@@ -43,7 +45,7 @@ class Role(StrEnum):
     MATERIAL = "MATERIAL"
 
 
-VOLUME_ROLES = frozenset({Role.CYLINDER, Role.SPHERE})
+VOLUME_ROLES = frozenset({Role.CYLINDER, Role.SPHERE, Role.ELLIPSOID, Role.HULL})
 LAID_OVER = frozenset({Role.PATH, Role.LAYER, Role.GUARD})
 """What we worked out from the artist's animation, and so is no part of it."""
 

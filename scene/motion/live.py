@@ -14,7 +14,7 @@ from ..model.choices import Aim, OnMiss
 from ..model.values import Source
 from ..reading.rays import RayReader
 from ..results.helpers import helpers_of, hold_helpers, new_helper
-from ..targets.live_rig import SCRATCH_PREFIX
+from ..targets.live_rig import SCRATCH_PREFIX, LiveRig
 from .base import Motion, Recipe, Status
 from .live_rays import RayRig, RayWish, depth_of, require_steady_vertices
 from .slots import Rig, Slot, drive_offset_and_roll, leave_helpers, scale_constraints
@@ -53,10 +53,11 @@ class Live(Motion):
         result.rotation_mode = "XYZ"
         if recipe.reach:
             result.delta_scale.z = 1
-        if recipe.target.node_scope():
-            drive_offset_and_roll(result, Euler())
+        if (add_drivers := not recipe.reach and recipe.target.closed_form()) and recipe.volume:
+            source = _for_drivers(result, recipe.source)
+            add_drivers(LiveRig(result, source, recipe.volume), recipe.bend)
         else:
-            recipe.target.add_drivers(result, _for_drivers(result, recipe.source), recipe.bend)
+            drive_offset_and_roll(result, Euler())
         if self.on_miss == OnMiss.HIDE:
             return self
         return replace(self, held_point=triple(point), held_normal=triple(normal))
@@ -85,6 +86,11 @@ class Live(Motion):
             hides = self.on_miss == OnMiss.HIDE
             wish = RayWish(source, recipe.reach, hides, self.held_point, self.held_normal)
             return RayRig(scope, depth_of(source)), Slot(result, wish)
+        has_drivers = any(name.startswith(SCRATCH_PREFIX) for name in result.keys())  # noqa: SIM118
+        if not has_drivers and (enclosure := recipe.target.enclosure()):
+            return RayRig(None, depth_of(source), enclosure), Slot(
+                result, RayWish(source, recipe.reach)
+            )
         if source.vertex < 0 or not helpers_of(result):
             return None
         along = replace(source, turn=0, aim=Aim.AUTO if source.aim == Aim.RADIAL else source.aim)

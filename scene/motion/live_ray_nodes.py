@@ -14,7 +14,9 @@ from ..model.limits import LARGEST_NUMBER
 from ..model.stamps import is_field
 from ..reading.meshes import is_one_mesh
 from ..reading.visibility import keyed_hiding
+from ..targets.base import Enclosure
 from ..targets.floors import DOME, GROUND
+from .live_volume_nodes import standing
 from .slots import VERTICES, fill_slots, slot_group
 
 TO_SECOND, FROM_SECOND, OUTWARD, ALONG_NORMAL = range(4)
@@ -84,6 +86,30 @@ def ray_group(count: int, surfaces: list[Object], cast: Cast | None, size: float
     )
     return fill_slots(
         tree, mesh, _posed(tree, rays, point, tree.switch(is_beam, normal, way * -1), scale), size
+    )
+
+
+def enclosed_ray_group(count: int, surfaces: list[Object], enclosure: Enclosure) -> NodeTree:
+    """For rays that start in a volume, and end where they leave it."""
+    tree, mesh = slot_group("Shield Cast Rays")
+
+    def wish(name: str, kind: str = "FLOAT") -> Value:
+        return tree.look_up(mesh, name, tree.index, kind)
+
+    start, way = _rays(tree, mesh, wish, surfaces, None)
+    aim = way * (abs(wish("mode") - OUTWARD) > 0.5)
+    point, normal, across = standing(tree, enclosure, start, aim, wish("turn"))
+    is_beam, beam = wish("reach") > 0, start - point
+    rays = tree.store(
+        tree.step("Points", {"Count": count}),
+        "scale",
+        tree.vector(1, 1, tree.mix(is_beam, 1, beam.length())),
+        _VECTOR,
+    )
+    normal = tree.switch(is_beam, normal, beam.unit())
+    rays = tree.store(rays, "across", tree.switch(is_beam, across, _across(tree, normal)), _VECTOR)
+    return fill_slots(
+        tree, mesh, tree.place(tree.store(rays, "normal", normal, _VECTOR), point), 1.0
     )
 
 

@@ -29,7 +29,8 @@ from ..reading.rebuilding import renders_as_shown
 from ..reading.skeleton import Skeleton
 from ..reading.stored_sources import is_held_by
 from ..reading.visibility import keyed_hiding
-from ..targets.base import Scope
+from ..targets.base import Enclosure, Scope
+from ..targets.floors import CLEARANCE
 from .live_ray_nodes import (
     ALONG_NORMAL,
     FROM_SECOND,
@@ -38,6 +39,7 @@ from .live_ray_nodes import (
     Cast,
     Filter,
     Skipped,
+    enclosed_ray_group,
     ray_group,
 )
 from .slots import VERTICES, Rig, Slot, slot_mesh, slot_of
@@ -64,6 +66,8 @@ class RayRig(Rig):
     """With none, each slot is only its source's own ray."""
     depth: int
     """How many children its sources hang from. Those at different depths cannot share a helper."""
+    enclosure: Enclosure | None = None
+    """In place of a scope."""
 
     def plan(self, children: list[Object]) -> Entries:
         members = self._members(children)
@@ -73,6 +77,9 @@ class RayRig(Rig):
             [self.scope.backfaces, self.scope.smooth, self.scope.skip_limb] if self.scope else []
         )
         everything = [*members, *(radial[:1] if radial else ())]
+        if self.enclosure:
+            everything += self.enclosure.parts()
+            switches = [CLEARANCE in everything[0]]
         return {
             "objects": as_group(everything),
             "settings": f"{switches} {zlib.crc32(groups.encode())}",
@@ -183,6 +190,9 @@ class RayRig(Rig):
                 )
         for (obj, bone), vertices in hooks.items():
             _hook(helper, obj, bone, vertices)
+        if self.enclosure:
+            add_modifier(helper, "Rays", enclosed_ray_group(len(wishes), surfaces, self.enclosure))
+            return helper
         scope, size = self.scope, max([1.0, *(max(triple(obj.dimensions)) / 10 for obj in members)])
         cast = None
         if scope:

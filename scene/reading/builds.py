@@ -10,7 +10,7 @@ from ...errors import ShieldCastError, n_
 from ...solvers.checks import Array
 from ..blender.arrays import matrix_now, moved, triple
 from ..model.stamps import role_of
-from .characters import bodies
+from .characters import bodies, meshes_of
 from .meshes import Snapshot
 from .skeleton import Skeleton
 
@@ -21,7 +21,7 @@ PERSON = 1.8
 class Build:
     def __init__(self, character: Object) -> None:
         depsgraph = bpy.context.evaluated_depsgraph_get()
-        self.character, self.body = character, [o for o in bodies([character]) if not role_of(o)]
+        self.character, self.body = character, [o for o in meshes_of([character]) if not role_of(o)]
         self._bones: list[list[str]] = []
         if character.pose and (chest := (skeleton := Skeleton(character)).chest()):
             self._bones = [[chest], skeleton.children[chest] or [chest]]

@@ -60,6 +60,13 @@ def bodies(given: Objects) -> list[Object]:
     return list(found)
 
 
+def meshes_of(objects: list[Object]) -> list[Object]:
+    """Their meshes, with those of their children."""
+    children = [child for obj in objects for child in obj.children_recursive if has_surface(child)]
+    children = [child for child in children if may_be_seen(child) and not role_of(child)]
+    return list(dict.fromkeys([*bodies(objects), *children]))
+
+
 def scenery() -> list[Object]:
     """All of the artist's surfaces that are in view, now or at some other time."""
     unseen = {obj for obj in left_out_of_view() if not obj.hide_viewport}

@@ -31,6 +31,11 @@ def renders_as_shown(obj: Object) -> bool:
     return True
 
 
+def keeps_its_vertices(obj: Object) -> bool:
+    """Whether each has one number on every frame, and in renders too."""
+    return not _rebuilders(obj) or (is_only_subdivided(obj) and renders_as_shown(obj))
+
+
 def is_only_subdivided(obj: Object) -> bool:
     """Then each point of its surface has a rest position of its own, the same at every level."""
     kinds = {modifier.type for modifier in _rebuilders(obj)}

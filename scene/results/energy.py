@@ -19,6 +19,8 @@ from .shared import shared_group
 ENERGY, EDITION = "ENERGY", 2
 TILE, RIM = "shield_tile", "shield_rim"
 """Mesh attributes: the place in the pattern, counted in cells, and the distance from the edge."""
+FIXED = "shield_tiles_fixed"
+"""Set where the cells are drawn into the mesh. Elsewhere they stay round under uneven scale."""
 WORN, CRACK_CENTRE, CRACK_REACH = "shield_worn", "shield_crack_centre", "shield_crack_reach"
 """How worn, dimmed and unformed it is; and for a face, where its cracks start and end."""
 WORN_COLOUR = (1.0, 0.12, 0.03)
@@ -61,9 +63,12 @@ def cell_middles(points: Array, tiles: Array) -> tuple[Array, Array]:
         inside &= (low + shift).sum(axis=1) % 2 == 0
         middles.append((points[:, 0] + (offset @ ways)[:, 0])[inside])
         steps.append(ways[inside])
-    # One that lies on an edge is found from both sides.
-    _, once = np.unique(np.concatenate(middles).round(3) + 0.0, axis=0, return_index=True)
-    return np.concatenate(middles)[once], np.concatenate(steps)[once]
+    # One that lies on an edge is found from both sides, and rounding may part the two.
+    middles, steps = np.concatenate(middles), np.concatenate(steps)
+    for shift in (0, 0.33, 0.67):
+        _, once = np.unique(np.floor(middles * 500 + shift), axis=0, return_index=True)
+        middles, steps = middles[once], steps[once]
+    return middles, steps
 
 
 class _Surface(NamedTuple):
@@ -128,7 +133,9 @@ def _scale_along(tree: ShaderTree, axis: Triple) -> Value:
 def _surface(tree: ShaderTree) -> _Surface:
     x, y, z = (_scale_along(tree, triple(axis)) for axis in np.eye(3))
     aspect = tree.vector(1, y / x, z / x)
-    across, up, high = (tree.attribute(TILE)["Vector"] * aspect).xyz()
+    across, up, high = (
+        tree.attribute(TILE)["Vector"] * tree.mix(tree.attribute(FIXED)["Fac"], aspect, 1.0)
+    ).xyz()
     tile = tree.vector(across, up + high, 0)
     one, other = ((tree.math("FRACTION", tile / _ROW + shift) - 0.5) * _ROW for shift in (0.0, 0.5))
     from_centre = tree.mix(one.length() > other.length(), one, other)

@@ -10,9 +10,9 @@ from ...solvers.checks import Array
 from ...solvers.orientation import UP
 from ...solvers.outlines import circle
 from ...solvers.vectors import unit
+from ...solvers.volumes.cells import Cells, Projection, quartered
 from ..blender.attributes import write_attribute
-from .energy import RIM, TILE
-from .materials import shield_material
+from .energy import FIXED, RIM, TILE
 
 _CELLS_AROUND = 30
 _CELLS_ON_AN_EDGE = 7
@@ -65,7 +65,20 @@ def bubble_patches() -> list[Patch]:
     return [Patch(unit(points.T).T, tiles, np.ones(points.shape[:2]))]
 
 
-def field_mesh(name: str, patches: list[Patch]) -> bpy.types.Mesh:
+def cell_patches(cells: Cells, project: Projection, *, fine: bool) -> list[Patch]:
+    """For any convex shape. Each side of each cell is drawn as one side of a hexagon."""
+    points, cell = cells.fans()
+    middles = np.column_stack([cell % 24, cell // 24 * math.sqrt(3), 0 * cell])
+    side = 0.5 / math.sqrt(3)
+    tiles = middles[:, None] + np.array([(0, 0, 0), (0.5, -side, 0), (0.5, side, 0)])
+    if fine:
+        points, tiles = quartered(points), quartered(tiles)
+    distinct, vertex = np.unique(points.reshape(-1, 3), axis=0, return_inverse=True)
+    return [Patch(project(distinct)[vertex.reshape(-1, 3)], tiles, np.ones(points.shape[:2]))]
+
+
+def field_mesh(name: str, patches: list[Patch], *, fixed: bool) -> bpy.types.Mesh:
+    """A `fixed` pattern stretches with the object. Any other gains cells."""
     points, faces, kept = [], [], []
     for patch in patches:
         corners = patch.points.reshape(-1, 3)
@@ -84,7 +97,8 @@ def field_mesh(name: str, patches: list[Patch]) -> bpy.types.Mesh:
         mesh, TILE, np.concatenate([patch.tiles for patch in kept]).reshape(-1, 3), "CORNER"
     )
     write_attribute(mesh, RIM, np.concatenate([patch.rims for patch in kept]).ravel(), "CORNER")
-    mesh.materials.append(shield_material())
+    if fixed:
+        write_attribute(mesh, FIXED, np.ones(len(points)))
     return mesh
 
 

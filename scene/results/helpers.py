@@ -69,7 +69,9 @@ def _give_back_rest_position(helper: Object) -> None:
 def discard_unused_helpers() -> None:
     """Those that were replaced at a time when nothing could be deleted."""
     unused = [obj for obj in bpy.data.objects if not obj.users and role_of(obj) == Role.HELPER]
-    discard_with_data(obj for obj in unused if not obj.library)
+    for helper in (obj for obj in unused if not obj.library):
+        # Its own helpers are still inputs of its nodes, but of nothing else.
+        discard_with_data([helper, *helpers_of(helper)])
 
 
 def table_of(obj: Object, purpose: str, name: str) -> bpy.types.Mesh | None:

@@ -196,10 +196,10 @@ def remove_made(objects: Objects) -> None:
         parts |= {*tinted, obj.data, *node_groups_of(obj)}
         actions |= {_action_of(obj), _action_of(obj.data)}
     bpy.data.batch_remove(list(set(objects)))
-    with discarding_together():
-        discard_unused_helpers()
     for blocks in (parts, actions):
         bpy.data.batch_remove([part for part in blocks if part and _is_left_over(part)])
+    with discarding_together():
+        discard_unused_helpers()
 
 
 def remove_markers(stored: Iterable[Entries | None]) -> None:

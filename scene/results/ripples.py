@@ -26,7 +26,7 @@ MOST_AT_ONCE = 96
 _SLOTS = 128
 """A ring's score and its number share one float: the number is the remainder by this."""
 _WORST = 8000.0
-_DENT_DEPTH, _DENT_WIDTH = 0.045, 0.2
+_DENT_DEPTH, _DENT_WIDTH = 0.07, 0.2
 """No number of hits dents it deeper, as the hand is just behind."""
 
 

@@ -34,6 +34,8 @@ from .shapes import CELLS_ACROSS, Curve, mesh_roll
 from .shared import modifiers_for, shared_group
 
 SHAPING = "SHAPING"
+SKIN = "SKIN"
+"""The nodes that make a hull follow its meshes. They come before all others."""
 
 
 def give_look(obj: Object, look: Look, *, grows: bool) -> None:
@@ -55,7 +57,7 @@ def renew_shaping(obj: Object, *, grows: bool) -> None:
     for modifier in modifiers_for(obj, SHAPING):
         remove_modifier(obj, modifier)
     modifier = add_modifier(obj, "Shield", shared_group(SHAPING, 2, _build), {"Grows": grows})
-    obj.modifiers.move(len(obj.modifiers) - 1, 0)
+    obj.modifiers.move(len(obj.modifiers) - 1, len(modifiers_for(obj, SKIN)))
     drive_input(obj, modifier, "Strength", STRENGTH, {STRENGTH: value_of(obj, f'["{STRENGTH}"]')})
     _run_only_if(obj, modifier, "0", {})
     show_colour(obj)

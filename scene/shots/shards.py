@@ -18,7 +18,7 @@ from ..model.stamps import STAMP, Role, is_volume, objects_with, restamp
 from ..model.values import COLOUR
 from ..reading.meshes import read_corner_vertices, read_positions
 from ..reading.timeline import finish, walk
-from ..results.energy import TILE, WORN_COLOUR, cell_middles
+from ..results.energy import FIXED, TILE, WORN_COLOUR, cell_middles
 from ..results.glints import HEAT, TINT, drawn
 from ..results.objects import remove_made
 from ..results.shared import purpose_of, shared, shared_group
@@ -91,7 +91,8 @@ def _pieces(
         corners if mesh.attributes[TILE].domain == "CORNER" else vertices
     ]
     own, steps = cell_middles(
-        read_positions(mesh)[vertices].astype(float), tiles * scale / scale[0]
+        read_positions(mesh)[vertices].astype(float),
+        tiles * (1 if FIXED in mesh.attributes else scale / scale[0]),
     )
     points, (across, up) = moved(matrix, own), (steps @ matrix[:3, :3].T).transpose(1, 2, 0)
     width, second = scale[0], frames_per_second()

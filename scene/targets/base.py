@@ -3,19 +3,22 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import ClassVar, Protocol, Self
+from typing import ClassVar, NamedTuple, Protocol, Self
 
 import numpy as np
 from bpy.types import Depsgraph, Object
 
 from ...errors import ShieldCastError, n_
 from ...solvers.checks import Array
+from ..blender.geometry_nodes import GeometryTree
+from ..blender.nodes import Value
 from ..model.choices import Surface
 from ..model.migrations import Entries
 from ..model.packing import unpacked
 from ..model.poses import Poses
 from ..model.values import Source
 from ..reading.rays import RayReader
+from .live_rig import LiveRig
 
 
 @dataclass(frozen=True)
@@ -51,6 +54,29 @@ class Scope(Protocol):
     def solids(self) -> list[Object]: ...
     def blockers(self) -> list[Object]: ...
     def radial_volume(self) -> tuple[Object, bool] | None: ...
+
+
+class Enclosure(Protocol):
+    """A volume that live rays leave."""
+
+    @property
+    def volume(self) -> Object | None: ...
+
+    def parts(self) -> list[Object]:
+        """The objects that its nodes read."""
+        ...
+
+    def inside_nodes(self, tree: GeometryTree) -> "Inside": ...
+
+
+class Inside(NamedTuple):
+    """The inside of a volume as nodes, in its own space."""
+
+    centre: Value | tuple[float, float, float]
+    leaving: Callable[[Value, Value], tuple[Value, Value]]
+    """For a start and a unit direction: the distance to the surface, and the normal there."""
+    share: float
+    """A source outside is brought this far in."""
 
 
 class Track(ABC):
@@ -119,11 +145,16 @@ class Target(ABC):
         return []
 
     def node_scope(self) -> Scope | None:
-        """What nodes cast a live ray at. A target that has none gives drivers instead."""
+        """What nodes cast a live ray at."""
         return None
 
-    def add_drivers(self, result: Object, source: Source, bend: float) -> None:
-        """Make a result live, from a source that is no vertex."""
+    def enclosure(self) -> Enclosure | None:
+        """What nodes find a live ray's way out of."""
+        return None
+
+    def closed_form(self) -> Callable[[LiveRig, float], None] | None:
+        """Where it has one that fits into drivers, which need no helper: what adds those."""
+        return None
 
     def skin(self, name: str) -> list[Object] | None:
         """The meshes that the result called `name` can be pinned to; None for all in sight."""

@@ -1,18 +1,18 @@
 """The target that is a capped cylinder."""
 
 import math
+from collections.abc import Callable
 
 import bpy
 import numpy as np
-from bpy.types import Object
+from bpy.types import Depsgraph, Object
 
 from ...errors import ShieldCastError, n_
 from ...solvers.checks import Array
+from ...solvers.orientation import UP
 from ...solvers.outlines import circle, loop
 from ...solvers.vectors import length
-from ...solvers.volumes.bisection import Crossings
-from ...solvers.volumes.cylinder import Cylinder, bisect_cylinder
-from ...solvers.volumes.distances import to_cylinder
+from ...solvers.volumes.cylinder import Cylinder
 from ...solvers.volumes.shield import (
     CAP_CENTRE,
     FRONT,
@@ -23,11 +23,13 @@ from ...solvers.volumes.shield import (
     Volumes,
     stand_on_cylinder,
 )
+from ...solvers.volumes.solids import DRUM, Solid
 from ..blender.lookup import original_of
 from ..model.choices import Caps, Dimension
 from ..model.poses import FLATTENED
 from ..model.stamps import Role
-from ..results.field_meshes import Patch, column_patches
+from ..results.field_meshes import column_patches, field_mesh
+from .forms import Cloud, Form
 from .live_rig import LiveRig, along, squared
 from .volume import Extent, VolumeTarget
 
@@ -44,42 +46,40 @@ class CylinderTarget(VolumeTarget):
         Dimension.HEIGHT: Extent((2,), 2, "The cylinder's height, before the object's own scale"),
     }
 
-    @staticmethod
-    def unit_mesh() -> tuple[Array, list[list[int]]]:
+    IS_ROUND = True
+
+    def solid(self, depsgraph: Depsgraph | None = None) -> Solid:
+        return DRUM
+
+    def mesh(self, drawn: bool) -> bpy.types.Mesh:
+        if drawn:
+            return field_mesh(self.NAME, column_patches(), fixed=False)
         low, high = list(range(_SIDES)), list(range(_SIDES, 2 * _SIDES))
         walls = [[low[i - 1], low[i], high[i], high[i - 1]] for i in range(_SIDES)]
-        return np.concatenate([circle(_SIDES, -1), circle(_SIDES, 1)]), [*walls, low[::-1], high]
+        points = np.concatenate([circle(_SIDES, -1), circle(_SIDES, 1)])
+        return self.wire_mesh(points, [*walls, low[::-1], high])
 
-    @staticmethod
-    def unit_guides() -> Array:
+    def unit_guides(self, depsgraph: Depsgraph) -> Array:
         low, high = circle(64, -1), circle(64, 1)
         uprights = np.stack([low, high], axis=1)[::8]
         return np.concatenate([loop(low), loop(high), uprights])
 
-    @staticmethod
-    def field_patches() -> list[Patch]:
-        return column_patches()
-
-    @staticmethod
-    def unit_bisect(start: Array, end: Array, tolerance: float) -> Crossings:
-        return bisect_cylinder(start, end, 1.0, 1.0, tolerance, 64)
-
-    @staticmethod
-    def nearest(points: Array, half_sizes: Array) -> tuple[Array, Array]:
-        return to_cylinder(points, half_sizes)
-
-    @staticmethod
-    def half_sizes_around(offsets: Array) -> Array:
-        x, y, z = offsets.T
-        radius, half_height = np.hypot(x, y).max(), np.abs(z).max()
+    @classmethod
+    def form_around(cls, cloud: Cloud, margin: float) -> Form:
+        x, y, z = (cloud.points - cloud.centre).T
+        half_height = np.ptp(z) / 2
         # A flat or needle-thin object still gets a solid.
-        radius = max(radius, half_height / 10)
-        return np.array([radius, radius, max(half_height, radius / 20)])
+        radius = max(np.hypot(x, y).max(), half_height / 10)
+        half_sizes = np.array([radius, radius, max(half_height, radius / 20)])
+        return Form(cloud.centre + UP * (z.min() + half_height), half_sizes + radius * margin)
+
+    def closed_form(self) -> Callable[[LiveRig, float], None]:
+        return self._drive
 
     def stand(self, volumes: Volumes, rays: Array, turns: Array, effort: Effort) -> Stands:
         return stand_on_cylinder(volumes, rays, turns, effort, keep_on_wall=self.caps == Caps.WALL)
 
-    def drive(self, rig: LiveRig, bend: float) -> None:
+    def _drive(self, rig: LiveRig, bend: float) -> None:
         rig.step("x", rig.start_along("X"))
         rig.step("y", rig.start_along("Y"))
         _step_slope_and_heading(rig)

@@ -5,16 +5,24 @@ from collections.abc import Sequence
 from bpy.types import Object
 
 from ...errors import ShieldCastError, n_
+from ...solvers.volumes.solids import Solid
 from ..model.choices import Volume
 from ..model.migrations import Entries
 from ..model.packing import kind_named
 from .base import Target
 from .cylinder import CylinderTarget
+from .ellipsoid import EllipsoidTarget
+from .hull import HullTarget
 from .meshes import MeshTarget
 from .sphere import SphereTarget
 from .volume import VolumeTarget
 
-VOLUMES: tuple[type[VolumeTarget], ...] = (CylinderTarget, SphereTarget)
+VOLUMES: tuple[type[VolumeTarget], ...] = (
+    CylinderTarget,
+    SphereTarget,
+    EllipsoidTarget,
+    HullTarget,
+)
 KINDS: tuple[type[Target], ...] = (MeshTarget, *VOLUMES)
 
 
@@ -33,7 +41,8 @@ def volume_kind(obj: Object) -> type[VolumeTarget]:
         if kind.claims(obj):
             return kind
     raise ShieldCastError(
-        n_('"{}" is not a Shield Cast cylinder or sphere: add one in the Volume panel'), obj.name
+        n_('"{}" is not a Shield Cast cylinder or other volume: add one in the Volume panel'),
+        obj.name,
     )
 
 
@@ -48,3 +57,8 @@ def restore_target(entries: Entries) -> Target:
         if isinstance(entry, dict) and "kind" in entry
     }
     return kind_named(entries, KINDS).restored(entries, **inner)
+
+
+def solid_of(volume: Object) -> Solid:
+    """As it was fitted."""
+    return volume_kind(volume)(volume).solid()

@@ -36,7 +36,11 @@ def nearest_volumes(sources: Sequence[Source], kind: str = VolumeToUse.AUTO) -> 
         offsets = origins - matrix[:3, 3]
         distance = length(offsets.T)
         half_sizes = length(matrix[:3, :3])
-        outside, _ = volume_kind(volume).nearest((offsets @ unit(matrix[:3, :3])).T, half_sizes)
+        outside, _ = (
+            volume_kind(volume)(volume)
+            .solid(depsgraph)
+            .nearest((offsets @ unit(matrix[:3, :3])).T, np.maximum(half_sizes, 1e-30))
+        )
         followed = leaders_of(volume)
         taken = {owner: is_anothers(volume, owner) for owner in set(owners)}
         gap = np.maximum(outside, 0)

@@ -1,33 +1,36 @@
-"""The target that is a sphere."""
+"""The target that is a sphere. Scaled unevenly, it is an ellipsoid."""
 
 import math
+from collections.abc import Callable
 
 import bpy
 import numpy as np
-from bpy.types import Object
+from bpy.types import Depsgraph, Object
 
 from ...errors import ShieldCastError, n_
 from ...solvers.checks import Array
 from ...solvers.outlines import circle, loop, quads_between
-from ...solvers.vectors import length
-from ...solvers.volumes.bisection import Crossings
-from ...solvers.volumes.distances import to_sphere
+from ...solvers.vectors import length, unit
+from ...solvers.volumes.cells import even_cells
 from ...solvers.volumes.shield import (
     CAP_CENTRE,
     FRONT,
     INSIDE,
     LEAST_DROP,
     NO_HEADING,
-    Effort,
-    Stands,
-    Volumes,
-    stand_on_sphere,
 )
-from ...solvers.volumes.sphere import Sphere, bisect_sphere
+from ...solvers.volumes.solids import BALL, Solid
+from ...solvers.volumes.sphere import Sphere
+from ..blender.arrays import read
+from ..blender.compat import action_curves
+from ..blender.geometry_nodes import GeometryTree
 from ..blender.lookup import original_of
+from ..blender.nodes import Value
 from ..model.choices import Dimension
 from ..model.stamps import Role
-from ..results.field_meshes import Patch, bubble_patches
+from ..results.field_meshes import bubble_patches, cell_patches, field_mesh
+from .base import Enclosure, Inside
+from .forms import Cloud, Form
 from .live_rig import Expressions, LiveRig, along
 from .volume import Extent, VolumeTarget
 
@@ -46,42 +49,49 @@ class SphereTarget(VolumeTarget):
         ),
     }
 
-    @staticmethod
-    def unit_mesh() -> tuple[Array, list[list[int]]]:
-        angles = np.linspace(math.pi, 0, _RINGS + 2)[1:-1]
-        rings = [circle(_AROUND) * math.sin(a) + (0, 0, math.cos(a)) for a in angles]
-        points = np.concatenate([*rings, [(0, 0, -1), (0, 0, 1)]])
-        south, north = len(points) - 2, len(points) - 1
-        grid = np.arange(south).reshape(_RINGS, _AROUND)
-        after = np.roll(grid, -1, axis=1)
-        bottom = np.column_stack([np.full(_AROUND, south), after[0], grid[0]])
-        top = np.column_stack([np.full(_AROUND, north), grid[-1], after[-1]])
-        return points, [*quads_between(grid).tolist(), *bottom.tolist(), *top.tolist()]
+    def solid(self, depsgraph: Depsgraph | None = None) -> Solid:
+        return BALL
 
-    @staticmethod
-    def unit_guides() -> Array:
+    def mesh(self, drawn: bool) -> bpy.types.Mesh:
+        if not drawn:
+            return self.wire_mesh(*_globe())
+        if _is_round(radii := self._radii()):
+            return field_mesh(self.NAME, bubble_patches(), fixed=True)
+        cells = even_cells(lambda points: points / length((points / radii).T)[:, None], radii)
+        cells = cells._replace(middles=cells.middles / radii)
+        patches = cell_patches(cells, lambda points: unit(points.T).T, fine=True)
+        return field_mesh(self.NAME, patches, fixed=True)
+
+    def unit_guides(self, depsgraph: Depsgraph) -> Array:
         return np.concatenate([loop(np.roll(circle(64), axis, axis=1)) for axis in range(3)])
 
-    @staticmethod
-    def field_patches() -> list[Patch]:
-        return bubble_patches()
+    @classmethod
+    def form_around(cls, cloud: Cloud, margin: float) -> Form:
+        radius = length((cloud.points - cloud.centre).T).max()
+        return Form(cloud.centre, np.full(3, radius * (1 + margin)))
 
-    @staticmethod
-    def unit_bisect(start: Array, end: Array, tolerance: float) -> Crossings:
-        return bisect_sphere(start, end, 1.0, tolerance, 64)
+    def enclosure(self) -> Enclosure:
+        return self
 
-    @staticmethod
-    def nearest(points: Array, half_sizes: Array) -> tuple[Array, Array]:
-        return to_sphere(points, half_sizes)
+    def parts(self) -> list[Object]:
+        return [self.volume] if self.volume else []
 
-    @staticmethod
-    def half_sizes_around(offsets: Array) -> Array:
-        return np.full(3, length(offsets.T).max())
+    def inside_nodes(self, tree: GeometryTree) -> Inside:
+        def leaving(start: Value, way: Value) -> tuple[Value, Value]:
+            ahead = start.dot(way)
+            distance = (ahead * ahead + (1 - start.dot(start)).max(0)) ** 0.5 - ahead
+            return distance, start + way * distance
 
-    def stand(self, volumes: Volumes, rays: Array, turns: Array, effort: Effort) -> Stands:
-        return stand_on_sphere(volumes, rays, turns, effort)
+        return Inside((0.0, 0.0, 0.0), leaving, BALL.INSIDE)
 
-    def drive(self, rig: LiveRig, bend: float) -> None:
+    def closed_form(self) -> Callable[[LiveRig, float], None] | None:
+        assert self.volume
+        return self._drive if _is_round(self._radii()) and not _may_stretch(self.volume) else None
+
+    def _radii(self) -> Array:
+        return length(self.matrix(bpy.context.evaluated_depsgraph_get())[:3, :3])
+
+    def _drive(self, rig: LiveRig, bend: float) -> None:
         for name, axis in zip("xyz", "XYZ", strict=True):
             rig.step(name, rig.start_along(axis))
         _step_direction(rig)
@@ -114,6 +124,29 @@ class SphereTarget(VolumeTarget):
         rig.finish(channels)
 
 
+def _is_round(radii: Array) -> bool:
+    return bool(np.ptp(radii) <= 1e-4 * radii[0])
+
+
+def _may_stretch(volume: Object) -> bool:
+    """Whether keys give its axes different scales at some time."""
+    curves = [curve for curve in action_curves(volume) if curve.data_path == "scale"]
+    keys = {read(curve.keyframe_points, "co", 2).tobytes() for curve in curves}
+    return bool(curves) and (len(curves) < 3 or len(keys) > 1)
+
+
+def _globe() -> tuple[Array, list[list[int]]]:
+    angles = np.linspace(math.pi, 0, _RINGS + 2)[1:-1]
+    rings = [circle(_AROUND) * math.sin(a) + (0, 0, math.cos(a)) for a in angles]
+    points = np.concatenate([*rings, [(0, 0, -1), (0, 0, 1)]])
+    south, north = len(points) - 2, len(points) - 1
+    grid = np.arange(south).reshape(_RINGS, _AROUND)
+    after = np.roll(grid, -1, axis=1)
+    bottom = np.column_stack([np.full(_AROUND, south), after[0], grid[0]])
+    top = np.column_stack([np.full(_AROUND, north), grid[-1], after[-1]])
+    return points, [*quads_between(grid).tolist(), *bottom.tolist(), *top.tolist()]
+
+
 def _step_direction(rig: LiveRig) -> None:
     """`u`, `v` and `w`: the ray's direction in the unit sphere, turned, at any length."""
     cos, sin = f"{math.cos(rig.source.turn):.7f}", f"{math.sin(rig.source.turn):.7f}"
@@ -137,4 +170,8 @@ def sphere_of(obj: Object) -> Sphere:
     if not SphereTarget.claims(obj):
         raise ShieldCastError(n_('"{}" is not a Shield Cast sphere: use Add Sphere'), obj.name)
     matrix = SphereTarget(obj).matrix(bpy.context.evaluated_depsgraph_get())
+    if not _is_round(length(matrix[:3, :3])):
+        raise ShieldCastError(
+            n_('"{}" has an uneven scale, so it has no one radius: give X, Y, Z the same'), obj.name
+        )
     return Sphere(matrix[:3, 3], float(length(matrix[:3, 0])))

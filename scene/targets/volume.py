@@ -1,7 +1,7 @@
 """What volumes share. A volume is a unit mesh whose world matrix says everything about it."""
 
 from abc import abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import ClassVar, Literal, NamedTuple
 
@@ -16,10 +16,10 @@ from ...solvers.vectors import length, unit
 from ...solvers.volumes.bisection import (
     DEFAULT_MAX_ITERATIONS,
     DEFAULT_TOLERANCE,
-    Crossings,
     check_limits,
 )
-from ...solvers.volumes.shield import Effort, Stands, Volumes
+from ...solvers.volumes.shield import Effort, Stands, Volumes, stand_on_solid
+from ...solvers.volumes.solids import UNIT, Solid
 from ..blender.arrays import matrix_now, moved, read, triple
 from ..blender.drivers import drive, remove_drivers, value_of
 from ..blender.fields import add_field
@@ -29,18 +29,23 @@ from ..model.poses import Poses
 from ..model.stamps import STAMP, Role, is_field, require_known_format, role_of, stamp
 from ..model.values import Source, convert
 from ..reading.rays import RayReader
-from ..results.field_meshes import Patch
+from ..results.materials import shield_material
 from ..results.objects import put_in_scene
+from ..results.shapes import swap_mesh
 from ..results.shaping import set_drawn
 from ..results.sizes import size_on_volume
 from .base import Pick, Solution, Target, Track
 from .floors import lowest_on
-from .live_rig import LiveRig
+from .forms import Cloud, Form
 from .owners import leaders_of
 from .swelling import Stretch, swollen_radius
 from .volume_track import VolumeTrack
 
 _EVEN = 1e-4
+_UNEVEN = n_(
+    '"{}" has an uneven scale, so it is not round: give X, Y the same scale, or clear it with Alt S'
+)
+_SHEARED = n_('"{}" is sheared by the uneven scale of its parent: apply that scale, or unparent it')
 
 
 class Extent(NamedTuple):
@@ -57,7 +62,11 @@ class VolumeTarget(Target):
     HOW_TO_FOLLOW = ("shield_cast.make_live",)
     ROLE: ClassVar[Role]
     NAME: ClassVar[str]
-    ICON: ClassVar[Literal["MESH_CYLINDER", "MESH_UVSPHERE"]]
+    ICON: ClassVar[Literal["MESH_CYLINDER", "MESH_UVSPHERE", "META_ELLIPSOID", "MESH_ICOSPHERE"]]
+    HUGS: ClassVar[bool] = False
+    """It turns with its owner, and its margin is a length. Else that is a share of its radius."""
+    IS_ROUND: ClassVar[bool] = False
+    """Its X and Y must have one scale."""
     EXTENTS: ClassVar[dict[Dimension, Extent]]
 
     volume: Object | None = None
@@ -74,51 +83,48 @@ class VolumeTarget(Target):
 
     # What each kind gives.
 
-    @staticmethod
     @abstractmethod
-    def unit_mesh() -> tuple[Array, list[list[int]]]:
-        """Its points and faces, at radius 1."""
+    def solid(self, depsgraph: Depsgraph | None = None) -> Solid:
+        """Its shape in that pose; with none, as it was fitted."""
 
-    @staticmethod
     @abstractmethod
-    def field_patches() -> list[Patch]:
-        """Its surface as a force field."""
+    def mesh(self, drawn: bool) -> bpy.types.Mesh:
+        """For a force field, or else for wire."""
 
-    @staticmethod
     @abstractmethod
-    def unit_guides() -> Array:
+    def unit_guides(self, depsgraph: Depsgraph) -> Array:
         """(N, 2, 3) the lines of its outline."""
 
-    @staticmethod
+    @classmethod
     @abstractmethod
-    def unit_bisect(start: Array, end: Array, tolerance: float) -> Crossings: ...
+    def form_around(cls, cloud: Cloud, margin: float) -> Form: ...
 
-    @staticmethod
-    @abstractmethod
-    def nearest(points: Array, half_sizes: Array) -> tuple[Array, Array]:
-        """For columns of points: the signed distance, and the outward normal."""
+    def show_mesh(self, drawn: bool) -> None:
+        assert self.volume
+        swap_mesh(self.volume, mesh := self.mesh(drawn))
+        if drawn and not mesh.materials:
+            mesh.materials.append(shield_material())
 
-    @staticmethod
-    @abstractmethod
-    def half_sizes_around(offsets: Array) -> Array:
-        """(3,) of the smallest that holds `offsets`, which are (N, 3) from its centre."""
+    def take_form(self, form: Form) -> None:
+        assert self.volume
+        for name, extent in self.EXTENTS.items():
+            value = form.half_sizes[extent.axes[0]] * extent.per_unit
+            add_field(
+                self.volume, name.value, float(value), extent.description, "DISTANCE", least=0.0
+            )
 
-    @abstractmethod
-    def stand(self, volumes: Volumes, rays: Array, turns: Array, effort: Effort) -> Stands: ...
-
-    @abstractmethod
-    def drive(self, rig: LiveRig, bend: float) -> None:
-        """The closed form of `stand`, as drivers."""
+    def stand(self, volumes: Volumes, rays: Array, turns: Array, effort: Effort) -> Stands:
+        return stand_on_solid(volumes, rays, turns, effort)
 
     # The volume as an object.
 
     @classmethod
-    def new_volume(cls, location: Iterable[float], half_sizes: Sequence[float]) -> Object:
-        volume = bpy.data.objects.new(cls.NAME, cls.wire_mesh())
+    def new_volume(cls, form: Form) -> Object:
+        volume = bpy.data.objects.new(cls.NAME, bpy.data.meshes.new(cls.NAME))
         stamp(volume, cls.ROLE)
-        volume.location = tuple(location)
         set_drawn(volume, False)
-        cls.resize(volume, half_sizes)
+        cls(volume).take_form(form)
+        cls(volume).show_mesh(drawn=False)
         cls.drive_size(volume)
         put_in_scene([volume], Role.CYLINDER)
         return volume
@@ -135,17 +141,10 @@ class VolumeTarget(Target):
                 drive(volume, "delta_scale", axis, f"{size}/{extent.per_unit}", inputs)
 
     @classmethod
-    def wire_mesh(cls) -> bpy.types.Mesh:
-        points, faces = cls.unit_mesh()
+    def wire_mesh(cls, points: Array, faces: list[list[int]]) -> bpy.types.Mesh:
         mesh = bpy.data.meshes.new(cls.NAME)
         mesh.from_pydata(points.tolist(), [], faces)
         return mesh
-
-    @classmethod
-    def resize(cls, volume: Object, half_sizes: Sequence[float]) -> None:
-        for name, extent in cls.EXTENTS.items():
-            value = half_sizes[extent.axes[0]] * extent.per_unit
-            add_field(volume, name.value, value, extent.description, "DISTANCE", least=0.0)
 
     def matrix(self, depsgraph: Depsgraph) -> Array:
         """(4, 4) as it stands now. One that cannot be used is refused."""
@@ -165,12 +164,8 @@ class VolumeTarget(Target):
         volume = self.volume
         assert volume
         require_posable(volume, depsgraph)
-        # A field's nodes take its mesh away at Strength 0.
-        shown = volume if is_field(volume) else volume.evaluated_get(depsgraph)
-        points = read(mesh_of(shown).vertices, "co", 3)
         require_known_format(volume, volume[STAMP]["format"])
-        off_surface, _ = self.nearest(points.T.astype(float), np.ones(3))
-        if volume.mode == "EDIT" or not len(points) or np.abs(off_surface).max() > _EVEN:
+        if volume.mode == "EDIT" or not self.has_its_mesh(depsgraph):
             raise ShieldCastError(
                 n_(
                     'The mesh of "{}" is being edited or was changed, as Apply Scale does: '
@@ -180,26 +175,23 @@ class VolumeTarget(Target):
             )
         return volume
 
+    def has_its_mesh(self, depsgraph: Depsgraph) -> bool:
+        assert self.volume
+        # A field's nodes take its mesh away at Strength 0.
+        shown = self.volume if is_field(self.volume) else self.volume.evaluated_get(depsgraph)
+        points = read(mesh_of(shown).vertices, "co", 3).T.astype(float)
+        return bool(points.size) and np.abs(self.solid().nearest(points, UNIT)[0]).max() <= _EVEN
+
     def has_size(self, matrices: Array) -> Array:
-        """Which of its matrices hold any space. One that is not round is refused."""
+        """Which of its matrices hold any space. One that is out of shape is refused."""
         columns = matrices[:, :3, :3]
         products = columns.transpose(0, 2, 1) @ columns
         sizes = np.sqrt(products.diagonal(axis1=1, axis2=2))
         sized = sizes.min(axis=1) > 0
-        # The axes that one field scales must be as long as the first of them.
-        first = [extent.axes[0] for extent in self.EXTENTS.values() for _ in extent.axes]
-        expected = sizes[sized][:, first]
+        expected = sizes[sized][:, [0, 0, 2] if self.IS_ROUND else [0, 1, 2]]
         squareness = products[sized] / (expected[:, None] * expected[..., None])
         if np.abs(squareness - np.eye(3)).max(initial=0) > _EVEN:
-            axes = ", ".join("XYZ"[axis] for axis in self.EXTENTS[Dimension.RADIUS].axes)
-            raise ShieldCastError(
-                n_(
-                    '"{}" has an uneven scale, so it is not round: '
-                    "give {} the same scale, or clear it with Alt S"
-                ),
-                self.volume.name,
-                axes,
-            )
+            raise ShieldCastError(_UNEVEN if self.IS_ROUND else _SHEARED, self.volume.name)
         return sized
 
     # The volume as a target.
@@ -211,7 +203,9 @@ class VolumeTarget(Target):
     def _repeated(self, count: int, depsgraph: Depsgraph) -> Volumes:
         lowest = lowest_on(self.volume.evaluated_get(depsgraph)) if self.volume else -np.inf
         return Volumes(
-            np.broadcast_to(self.matrix(depsgraph), (count, 4, 4)), np.full(count, lowest)
+            np.broadcast_to(self.matrix(depsgraph), (count, 4, 4)),
+            np.full(count, lowest),
+            [self.solid(depsgraph)] * count,
         )
 
     def solve_at(self, volumes: Volumes, rays: Array, turns: Array, effort: Effort) -> Solution:
@@ -248,19 +242,15 @@ class VolumeTarget(Target):
         return self.volume is not None
 
     def require_live(self, name: str, is_beam: bool, depsgraph: Depsgraph) -> None:
-        if is_beam:
+        if is_beam and not self.enclosure():
             raise ShieldCastError(
                 n_(
-                    'The beam of "{}" ends on a volume, and cannot be live: '
-                    "Bake it, or make the volume a force field and use Raycast"
+                    'The beam of "{}" ends on a cylinder, and cannot be live: '
+                    "Bake it, or make the cylinder a force field and use Raycast"
                 ),
                 name,
             )
         self.matrix(depsgraph)
-
-    def add_drivers(self, result: Object, source: Source, bend: float) -> None:
-        assert self.volume
-        self.drive(LiveRig(result, source, self.volume), bend)
 
     def changed(self, *, caps: str | None = None, volume: Target | None = None) -> Target | None:
         place = volume if isinstance(volume, VolumeTarget) else self
@@ -268,14 +258,10 @@ class VolumeTarget(Target):
 
     def encloses(self, point: Array, depsgraph: Depsgraph) -> bool:
         local = moved(np.linalg.inv(self.matrix(depsgraph)), point)
-        return bool(self.nearest(local[:, None], np.ones(3))[0] <= 0)
-
-    def unit_reach(self, ways: Array) -> Array:
-        """From the middle of the unit volume to its surface, along columns of unit vectors."""
-        return length(self.unit_bisect(0 * ways, 2 * ways, 1e-7).location.T)
+        return bool(self.solid(depsgraph).holds(local[:, None])[0])
 
     def guides(self, depsgraph: Depsgraph) -> Array:
-        return moved(self.matrix(depsgraph), self.unit_guides())
+        return moved(self.matrix(depsgraph), self.unit_guides(depsgraph))
 
     def steps(self, source: Source, depsgraph: Depsgraph) -> Array:
         reader = RayReader([source], depsgraph)
@@ -312,8 +298,9 @@ class VolumeTarget(Target):
         inverse = np.linalg.inv(matrix)
         start = moved(inverse, np.array(sight.origin))
         way = unit(inverse[:3, :3] @ sight.direction)
-        end = start + way * (length(start) + 2)
-        crossing = self.unit_bisect(start[:, None], end[:, None], 1e-7)
+        solid = self.solid(depsgraph)
+        end = start + way * (length(start) + 2 * np.abs(solid.bounds).max())
+        crossing = solid.bisect(start[:, None], end[:, None], 1e-7)
         if not crossing.hit[0]:
             return None
         normal = crossing.normal[0]

@@ -12,6 +12,17 @@ Distance = Callable[[Array], Array]
 """For a fraction of the step for each sphere, how far its centre is outside the solid."""
 
 
+def deepest_in(distance: Distance, begin: Array, stop: Array) -> Array:
+    """The fraction at which each straight path is farthest in, or least far out."""
+    low, high = begin.copy(), stop.copy()
+    for _ in range(_NARROWINGS):
+        middle, hair = (low + high) / 2, (high - low) * 1e-3
+        falling = distance(middle - hair) > distance(middle + hair)
+        low, high = np.where(falling, middle - hair, low), np.where(falling, high, middle + hair)
+    # Exactly the end where that is deepest, so that this step and the next agree about it.
+    return np.where(distance(stop) <= distance(low), stop, low)
+
+
 def first_touch(
     distance: Distance, radii: Array, spans: Array, from_inside: bool = False
 ) -> tuple[Array, Array]:
@@ -20,13 +31,7 @@ def first_touch(
     Along a straight path the distance falls and then rises, so each part holds one crossing.
     """
     begin, stop = spans.T
-    low, high = begin.copy(), stop.copy()
-    for _ in range(_NARROWINGS):
-        middle, hair = (low + high) / 2, (high - low) * 1e-3
-        falling = distance(middle - hair) > distance(middle + hair)
-        low, high = np.where(falling, middle - hair, low), np.where(falling, high, middle + hair)
-    # Exactly the end where that is deepest, so that this step and the next agree about it.
-    deepest = np.where(distance(stop) <= distance(low), stop, low)
+    deepest = deepest_in(distance, begin, stop)
     outside = (distance(begin) > 0) & (not from_inside)
     entering = outside & (deepest > begin + 1e-9) & (distance(deepest) <= radii)
     leaving = (

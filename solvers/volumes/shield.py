@@ -1,10 +1,12 @@
 """Where a shield stands on a volume, for any ray at all: it is never lost.
 
-A volume here is a matrix that places the unit sphere or the unit cylinder (caps at z = ±1), so
-every ray can have its own. The modules in scene/targets state the same rules as drivers.
+A volume here is a solid and a matrix that places it, so every ray can have its own. The modules in
+scene/targets state the same rules as drivers and as nodes.
 """
 
 import math
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -13,12 +15,11 @@ import numpy as np
 from ..checks import Array
 from ..orientation import facing
 from ..vectors import in_frame, length, rotate, unit
-from .bisection import WALL, Crossings
+from .bisection import WALL, Crossings, narrow
 from .cylinder import bisect_cylinder
-from .sphere import bisect_sphere
+from .solids import Solid
 
-INSIDE = 1 - 1e-6
-"""A source outside is brought this far in, so that rounding cannot leave it outside."""
+INSIDE = Solid.INSIDE
 NO_HEADING = 1e-5
 """A direction with a smaller level part is along the axis; a source this near is on it."""
 CAP_CENTRE = 1e-3
@@ -65,6 +66,7 @@ class Volumes(NamedTuple):
     matrices: Array
     lowest: Array
     """The least height of a shield's centre in the world, which keeps it off the floor."""
+    solids: Sequence[Solid]
 
 
 class _View:
@@ -74,7 +76,7 @@ class _View:
         columns = volumes.matrices[:, :3].T
         sizes = length(columns[:3].transpose(1, 0, 2))
         self._axes, self._centre = columns[:3] / sizes[:, None], columns[3]
-        self.radius, self.half_height = sizes[0], sizes[2]
+        self.sizes, self.radius, self.half_height = sizes, sizes[0], sizes[2]
         self.lowest = volumes.lowest - self._centre[2]
         source = in_frame(self._axes, rays[:, 0].T - self._centre)
         direction = in_frame(self._axes, unit(rays[:, 1].T))
@@ -142,24 +144,46 @@ def stand_on_cylinder(
     )
 
 
-def stand_on_sphere(volumes: Volumes, rays: Array, turns: Array, effort: Effort) -> Stands:
-    """Like `stand_on_cylinder`. Outward is from the centre."""
-    view = _View(volumes, rays, effort)
-    radius, from_centre = view.radius, length(view.source) / view.radius
-    start = view.source * INSIDE / np.maximum(from_centre, INSIDE)
-    outward = np.where(from_centre > NO_HEADING, unit(view.source), _level(np.array([FRONT])))
+def stand_on_solid(volumes: Volumes, rays: Array, turns: Array, effort: Effort) -> Stands:
+    """Like `stand_on_cylinder`, on any smooth solid. Outward is from its centre."""
+    view, rows_of = _View(volumes, rays, effort), defaultdict(list)
+    for row, solid in enumerate(volumes.solids):
+        rows_of[solid].append(row)
+    groups = [(solid, np.array(rows)) for solid, rows in rows_of.items()]
+
+    def each(ask: Callable[..., Array], *columns: Array) -> Array:
+        answers = [ask(solid, *(part[:, rows] for part in columns)) for solid, rows in groups]
+        order = np.concatenate([rows for _, rows in groups]).argsort()
+        return answers[0] if len(groups) == 1 else np.concatenate(answers, axis=-1)[..., order]
+
+    sizes, first = view.sizes, volumes.solids[0]
+    centre = each(lambda solid, own: solid.centre[:, None] * own, sizes)
+    offset = view.source - centre
+    reach = each(lambda solid, ways: solid.reach(ways), unit(offset / sizes + 1e-300))
+    from_centre = length(offset / sizes) / reach
+    start = centre + offset * first.INSIDE / np.maximum(from_centre, first.INSIDE)
+    outward = np.where(from_centre > NO_HEADING, unit(offset), _level(np.array([FRONT])))
     aimed = np.where(view.direction.any(axis=0), view.direction, outward)
     direction = rotate(aimed, _UPWARD, turns)
-    end = start + direction * 3 * radius
-    crossings = bisect_sphere(start, end, radius, effort.tolerance, effort.max_iterations)
 
-    x, y, z = crossings.location.T
+    def inside(points: Array) -> Array:
+        return each(lambda solid, own: solid.holds(own), points / sizes)
+
+    widths = each(lambda solid, own: np.ptp(solid.bounds, axis=0)[:, None] * own, sizes)
+    step, unused = direction * 1.5 * widths.max(axis=0), np.zeros(len(reach), bool)
+    hit, found = narrow(
+        inside, start, step, unused, unused, effort.tolerance, effort.max_iterations
+    )
+    facing_out = each(lambda solid, at, own: solid.nearest(at, own)[1], found.location, sizes)
+    crossings = Crossings(hit, found.location.T, facing_out.T, np.full(len(hit), WALL), *found[1:])
+
+    (x, y, z), (sideways, ahead, upward) = found.location, facing_out
     lifted = np.maximum(z, view.lowest)
     # A shield that the floor lifts goes on facing away from the hand, until it stands upright.
-    to_hand = np.maximum(view.source[2] - z, LEAST_DROP * radius)
+    to_hand = np.maximum(view.source[2] - z, LEAST_DROP * view.radius)
     upright = np.minimum((lifted - z) / to_hand, 1)
-    tilt = np.arctan2(np.hypot(x, y), z - np.minimum(z, 0) * upright)
-    around = view.around(crossings.location.T)
+    tilt = np.arctan2(np.hypot(sideways, ahead), upward - np.minimum(upward, 0) * upright)
+    around = view.around(facing_out * view.radius)
     normal = around * np.sin(tilt) + _UPWARD * np.cos(tilt)
     up = _UPWARD * np.sin(tilt) - around * np.cos(tilt)
     return Stands(

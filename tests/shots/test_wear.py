@@ -118,6 +118,7 @@ def test_wear_is_a_layer(barrier):
     assert stopped(runs[0]) == stopped(runs[1]) == [True, True, False, True, False, True]
     assert not is_outdated(records_of(bpy.context.scene)[""])
     api.clear_impacts()
+    bpy.data.orphans_purge(do_recursive=True)
     assert fingerprint() == before and is_drawn(barrier, 25)
 
 

@@ -116,7 +116,7 @@ def test_it_is_fitted_on_request_holds_the_body_and_must_stay_round():
     assert api.is_in_sphere(api.sphere_of(the_cylinder()), world_triangles()[:, 0]).all()
     change(the_cylinder(), scale=(1, 1, 2))
     with refused("uneven scale.*X, Y, Z"):
-        ops.place_shield()
+        api.sphere_of(the_cylinder())
 
 
 def test_it_stops_shots():

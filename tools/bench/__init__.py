@@ -5,7 +5,7 @@ import platform
 import bpy
 import numpy as np
 
-from . import animation, fights, growth, particles, raycasts, searches
+from . import animation, fights, growth, hulls, particles, raycasts, searches
 
 CASES = (
     raycasts.quads_and_triangles,
@@ -24,6 +24,7 @@ CASES = (
     animation.keyed_shots,
     searches.bouncing,
     searches.wear,
+    hulls.hulls,
     fights.volleys,
     fights.film,
     fights.guards,

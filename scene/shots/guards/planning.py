@@ -37,7 +37,7 @@ from ...reading.timeline import Job, part_of, walk
 from ...reading.visibility import Visibility
 from ...results.sizes import width_of
 from ...targets.floors import lowest_on
-from ...targets.kinds import volume_kind
+from ...targets.kinds import solid_of
 from ..found import Found
 from ..kinds.base import Shot
 from ..kinds.gathering import shot_objects
@@ -89,7 +89,6 @@ class _Watched:
     def __init__(self, shield: Object, recipe: Recipe, with_arm: bool) -> None:
         assert recipe.volume
         self.shield, self.volume = shield, recipe.volume
-        self._target = volume_kind(recipe.volume)(recipe.volume)
         self.width = max(width_of(shield), 1e-6)
         self.arm = arm_behind(recipe.source) if with_arm else None
         self._visibility = Visibility([shield])
@@ -112,7 +111,7 @@ class _Watched:
         turns = of_matrices(poses[:, :3, :3])
         return Course(
             volumes,
-            self._target.unit_reach,
+            solid_of(self.volume).reach,
             poses[:, :3, 3],
             turns,
             lowest,

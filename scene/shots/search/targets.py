@@ -49,7 +49,7 @@ class TargetReader:
             if kind(volume).has_size(matrix[None]).all():
                 ground = dome_floor(volume.evaluated_get(depsgraph))
                 obstacles[self.parts.number(volume)] = VolumeObstacle(
-                    matrix, kind.nearest, ground, seen_up_to(volume)
+                    matrix, kind(volume).solid(depsgraph), ground, seen_up_to(volume)
                 )
         return obstacles
 

@@ -1,42 +1,50 @@
 """Volumes in the way of shots."""
 
-from collections.abc import Callable
 from typing import Self
 
 import numpy as np
 
 from ....solvers.checks import Array
+from ....solvers.sweeps.boxes import placed
 from ....solvers.sweeps.convex import first_touch
 from ....solvers.sweeps.impacts import IMPACT, Moves
 from ....solvers.vectors import length, unit
+from ....solvers.volumes.solids import Solid
 from ...blender.arrays import moved
 from .obstacles import BULGE, PROBES, Obstacle
-
-Nearest = Callable[[Array, Array], tuple[Array, Array]]
-"""For columns of points and half sizes: the signed distance, and the outward normal."""
 
 _UNIT_PROBES = np.resize(np.concatenate([np.eye(3), -np.eye(3)]), (PROBES, 3))
 
 
 class VolumeObstacle(Obstacle):
-    def __init__(self, matrix: Array, nearest: Nearest, ground: float, top: float) -> None:
+    def __init__(self, matrix: Array, solid: Solid, ground: float, top: float) -> None:
         """It is not there below `ground` in the world, nor above `top` in its own space."""
-        self.matrix, self._nearest, self._ground, self._top = matrix, nearest, ground, top
+        self.matrix, self._solid, self._ground, self._top = matrix, solid, ground, top
         self._half_sizes = length(matrix[:3, :3])
         self._axes = matrix[:3, :3] / self._half_sizes
-        reach = np.abs(matrix[:3, :3]).sum(axis=1)
-        self.box = np.array([matrix[:3, 3] - reach, matrix[:3, 3] + reach])
+        self.box = placed(matrix, solid.bounds[..., None])[..., 0]
 
     def _own_probes(self) -> Array:
         return _UNIT_PROBES
 
     def may_meet(self, earlier: Self, moves: Moves) -> bool:
+        return bool(self._are_near(earlier, moves, 1 + BULGE).any())
+
+    def _are_near(self, earlier: Self, moves: Moves, strides: float) -> Array:
         start, end = earlier._seen(moves.starts), self._seen(moves.ends)
-        gaps = np.abs(self._nearest(end, self._half_sizes[:, None])[0]) - moves.radii
-        growth = np.abs(self._half_sizes - earlier._half_sizes).sum()
-        return bool((gaps <= (1 + BULGE) * (length(end - start) + growth)).any())
+        gaps = np.abs(self._solid.nearest(end, self._half_sizes)[0])
+        was = np.abs(earlier._solid.nearest(end, earlier._half_sizes)[0])
+        return gaps - moves.radii <= strides * (length(end - start) + 2 * np.abs(gaps - was))
 
     def impacts(self, earlier: Self, moves: Moves) -> Array:
+        near = np.flatnonzero(self._are_near(earlier, moves, 1.1))
+        if not len(near):
+            return np.empty(0, IMPACT)
+        impacts = self._where_seen(earlier, moves.pick(near))
+        impacts["move"] = near[impacts["move"]]
+        return impacts
+
+    def _where_seen(self, earlier: Self, moves: Moves) -> Array:
         impacts = self._crossings(earlier, moves)
         absent = ~self._is_there(impacts)
         if not absent.any():
@@ -60,7 +68,12 @@ class VolumeObstacle(Obstacle):
         growth = self._half_sizes[:, None] - size
 
         def nearest(fraction: Array) -> tuple[Array, Array]:
-            return self._nearest(start + step * fraction, size + growth * fraction)
+            points, sizes = start + step * fraction, size + growth * fraction
+            distance, normal = self._solid.nearest(points, sizes)
+            if earlier._solid is self._solid:
+                return distance, normal
+            was, faced = earlier._solid.nearest(points, sizes)
+            return was + (distance - was) * fraction, unit(faced + (normal - faced) * fraction)
 
         fraction, side = first_touch(
             lambda at: nearest(at)[0], moves.radii, moves.spans, from_inside

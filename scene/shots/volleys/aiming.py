@@ -20,7 +20,7 @@ from ...model.stamps import is_field, whole_of
 from ...reading.meshes import read_positions
 from ...results.shapes import shape_of
 from ...results.sizes import width_of
-from ...targets.kinds import volume_kind
+from ...targets.kinds import solid_of
 from ..found import Impact
 from ..legs import FADE
 from ..recipe import BODY, SCENERY
@@ -132,14 +132,12 @@ class Aimer:
 
     def _on_field(self, volume: Object, poses: Array, muzzles: Array, chests: Array) -> Array:
         """Where a shot at about the chest comes in, by bisection."""
-        inverses = np.linalg.inv(poses)
-        inner = each_moved(inverses, chests)
-        inner = inner * 0.3 / np.maximum(length(inner.T), 0.3)[:, None] + self._random.uniform(
-            -0.3, 0.3, inner.shape
-        )
-        return (
-            volume_kind(volume).unit_bisect(each_moved(inverses, muzzles).T, inner.T, 1e-6).location
-        )
+        inverses, solid = np.linalg.inv(poses), solid_of(volume)
+        halves = np.ptp(solid.bounds, axis=0) / 2
+        inner = each_moved(inverses, chests) / halves
+        inner = inner * 0.3 / np.maximum(length(inner.T), 0.3)[:, None]
+        inner = (inner + self._random.uniform(-0.3, 0.3, inner.shape)) * halves
+        return solid.bisect(each_moved(inverses, muzzles).T, inner.T, 1e-6).location
 
     def _in_the_chest(self, frames: Array, muzzles: Array, marks: Array) -> Array:
         bottom, top = self._stage.chests[frames].transpose(1, 0, 2)

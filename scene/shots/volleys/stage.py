@@ -20,7 +20,7 @@ from ...reading.hits import raycast
 from ...reading.rays import RayReader
 from ...reading.timeline import Job, walk
 from ...reading.visibility import Visibility
-from ...targets.kinds import volume_kind
+from ...targets.kinds import solid_of
 from ..search.targets import TargetReader
 from .recipe import AddedShot, VolleyRecipe
 
@@ -82,8 +82,8 @@ class Stage:
     def _holds(self, field: int, rows: slice, points: Array) -> Array:
         inverses = np.linalg.pinv(self.poses[rows, field])
         local = np.einsum("fij,fnj->fni", inverses[:, :3, :3], points) + inverses[:, None, :3, 3]
-        outside, _ = volume_kind(self.barriers[field]).nearest(local.reshape(-1, 3).T, np.ones(3))
-        return (outside <= 1e-3).reshape(points.shape[:2])
+        solid = solid_of(self.barriers[field])
+        return solid.holds(local.reshape(-1, 3).T / 1.001).reshape(points.shape[:2])
 
 
 def reading_stage(recipe: VolleyRecipe, frames: range, added: Sequence[AddedShot]) -> Job[Stage]:

@@ -1,0 +1,142 @@
+"""Cells of one size all over a convex surface: mostly hexagons, with no seam and no pole."""
+
+import itertools
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from ..checks import Array
+from ..vectors import cross, dot, length, unit
+
+CELLS = 440
+_SAMPLES, _SPREADINGS, _EVENINGS = 14_000, 14, 5
+
+Projection = Callable[[Array], Array]
+"""Moves (N, 3) points onto the surface, along the lines from the origin."""
+
+
+class Cells(NamedTuple):
+    middles: Array
+    triangles: Array
+    """(T, 3) middles that are neighbours. Their three cells share a corner."""
+
+    def fans(self) -> tuple[Array, Array]:
+        """(F, 3, 3) triangles from a middle to one side of its cell, and (F,) their cells."""
+        corners, ring = self.middles[self.triangles].mean(axis=1), self.triangles.tolist()
+        beside = {(face[n - 1], face[n]): row for row, face in enumerate(ring) for n in range(3)}
+        cell, before, after = np.array([(a, beside[b, a], row) for (a, b), row in beside.items()]).T
+        return np.stack([self.middles[cell], corners[before], corners[after]], axis=1), cell
+
+
+def even_cells(project: Projection, extents: Array) -> Cells:
+    """`extents` are about the surface's three radii."""
+    samples, normals, area = _samples(project, extents)
+    # Normals count too, so that no cell reaches through a thin shape to its other side.
+    features = np.hstack([samples, normals * 0.15 * math.sqrt(area / CELLS)]).astype(np.float32)
+    middles = project(_spread_out(features)[:, :3].astype(float))
+    triangles = _wrapped(unit((middles / extents).T).T)
+    for _ in range(_EVENINGS):
+        triangles = _flipped(middles, triangles)
+        for _ in range(3):
+            middles = project(_balanced(middles, triangles))
+    return Cells(middles, _flipped(middles, triangles))
+
+
+def quartered(corners: Array) -> Array:
+    """(4 F, 3, ...) each triangle split at the middles of its sides."""
+    a, b, c = corners.swapaxes(0, 1)
+    ab, bc, ca = (a + b) / 2, (b + c) / 2, (c + a) / 2
+    parts = ((a, ab, ca), (ab, b, bc), (ca, bc, c), (ab, bc, ca))
+    return np.concatenate([np.stack(part, axis=1) for part in parts])
+
+
+def _areas(corners: Array) -> Array:
+    """(3, F) normals that are twice as long as the areas."""
+    a, b, c = corners.transpose(1, 2, 0)
+    return cross(b - a, c - a)
+
+
+def _samples(project: Projection, extents: Array) -> tuple[Array, Array, float]:
+    """Points that are spread evenly, their normals, and the whole area."""
+    octants = np.array([np.diag(signs) for signs in itertools.product((1.0, -1.0), repeat=3)])
+    for _ in range(4):
+        octants = quartered(octants)
+    ways, vertex = np.unique(octants.reshape(-1, 3), axis=0, return_inverse=True)
+    corners = project(ways * extents)[vertex.reshape(-1, 3)]
+    normals = _areas(corners)
+    normals *= np.sign(dot(normals, corners[:, 0].T))
+    totals, random = np.cumsum(length(normals) / 2), np.random.default_rng(0)
+    chosen = totals.searchsorted((np.arange(_SAMPLES) + 0.5) * totals[-1] / _SAMPLES)
+    weights = random.dirichlet((1, 1, 1), _SAMPLES)
+    return np.einsum("nk,nkc->nc", weights, corners[chosen]), unit(normals).T[chosen], totals[-1]
+
+
+def _spread_out(samples: Array) -> Array:
+    """Each next one as far as can be from the others, and then each to the middle of its cell."""
+    picks, gaps, squares = [0], np.full(len(samples), np.inf, np.float32), (samples**2).sum(axis=1)
+    while len(picks) < CELLS:
+        np.minimum(
+            gaps, squares - 2 * (samples @ samples[picks[-1]]) + squares[picks[-1]], out=gaps
+        )
+        picks.append(int(gaps.argmax()))
+    middles = samples[picks]
+    for _ in range(_SPREADINGS):
+        nearness = samples @ middles.T
+        nearness -= (middles**2).sum(axis=1) / 2
+        cell = nearness.argmax(axis=1)
+        middles = _means(cell, samples, np.ones(len(cell)), middles).astype(np.float32)
+    return middles
+
+
+def _means(groups: Array, values: Array, weights: Array, otherwise: Array) -> Array:
+    sums = np.array([np.bincount(groups, part * weights, len(otherwise)) for part in values.T]).T
+    totals = np.bincount(groups, weights, len(otherwise))[:, None]
+    return np.where(totals > 0, sums / np.maximum(totals, 1e-300), otherwise)
+
+
+def _balanced(points: Array, triangles: Array) -> Array:
+    """Each point moved to the middle of the area around it, and toward the larger triangles."""
+    corners = points[triangles]
+    middles, normals = corners.mean(axis=1).repeat(3, axis=0), _areas(corners).repeat(3, axis=1)
+    shifts = (_means(triangles.ravel(), middles, length(normals) ** 2, points) - points).T
+    # Only along the surface: a point that sank in would come back out nearer to a far tip.
+    outward = unit(np.array([np.bincount(triangles.ravel(), part) for part in normals]))
+    return points + (shifts - outward * dot(shifts, outward)).T
+
+
+def _wrapped(points: Array) -> Array:
+    """The triangles around points on a sphere, by folding a plane over one edge after another."""
+    first = 1 + int((points[1:] @ points[0]).argmax())
+    waiting, done, triangles = [(0, first)], set(), []
+    while waiting:
+        a, b = waiting.pop()
+        if (a, b) not in done:
+            out, offsets = points[a] + points[b], points - points[a]
+            side = unit(cross(out, points[b] - points[a]))
+            dips = np.arctan2(-(offsets @ unit(out)), offsets @ side)
+            dips[[a, b]] = np.inf
+            c = int(np.where(dips < -math.pi / 2, np.inf, dips).argmin())
+            triangles.append((a, b, c))
+            done |= {(a, b), (b, c), (c, a)}
+            waiting += [(b, a), (c, b), (a, c)]
+    return np.array(triangles)
+
+
+def _flipped(points: Array, triangles: Array) -> Array:
+    """With each edge turned that the other diagonal would serve better."""
+    places = points.tolist()
+    apex = {(face[n - 2], face[n - 1]): face[n] for face in triangles.tolist() for n in range(3)}
+
+    def cosine(at: int, one: int, other: int) -> float:
+        a, b = math.dist(places[at], places[one]), math.dist(places[at], places[other])
+        return (a * a + b * b - math.dist(places[one], places[other]) ** 2) / (2 * a * b)
+
+    for _ in range(6):
+        for a, b in [edge for edge in apex if edge[0] < edge[1]]:
+            c, d = apex[a, b], apex[b, a]
+            if (c, d) not in apex and cosine(c, a, b) + cosine(d, a, b) < -1e-6:
+                del apex[a, b], apex[b, a]
+                apex |= {(a, d): c, (d, c): a, (c, a): d, (d, b): c, (b, c): d, (c, d): b}
+    return np.array([(a, b, c) for (a, b), c in apex.items() if a < b and a < c])
