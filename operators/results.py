@@ -21,6 +21,7 @@ from ..scene.model.outcomes import Outcome
 from ..scene.model.stamps import role_of
 from ..scene.motion.recipes import is_baked
 from ..scene.reading.timeline import Job
+from ..scene.results.hangers import noting_let_go
 from .base import LongCommand, ResultCommand, refuse
 
 
@@ -117,5 +118,8 @@ class SHIELD_CAST_OT_remove(ResultCommand):
 
     def run(self, context: Context) -> Outcome:
         objects = self.results(context)
-        remove(objects)
-        return Outcome((), rpt_("Removed {}").format(counted(len(objects), "object")))
+        with noting_let_go() as warnings:
+            remove(objects)
+        return Outcome(
+            (), rpt_("Removed {}").format(counted(len(objects), "object")), tuple(warnings)
+        )

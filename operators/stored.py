@@ -11,6 +11,7 @@ from ..scene.model.options import option
 from ..scene.model.outcomes import Outcome
 from ..scene.model.stamps import Role
 from ..scene.reading.timeline import Job
+from ..scene.results.hangers import noting_let_go
 from .base import Command, LongCommand
 
 
@@ -45,4 +46,6 @@ class SHIELD_CAST_OT_remove_stored(Command):
     def run(self, context: Context) -> Outcome:
         named = self.chosen(_Named, None)
         block = stored_named(named.role, named.name)
-        return VERBS[named.role].remove(block)
+        with noting_let_go() as warnings:
+            outcome = VERBS[named.role].remove(block)
+        return outcome.warned(*(text for text in warnings if text not in outcome.warnings))

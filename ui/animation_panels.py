@@ -18,7 +18,7 @@ from ..scene.controls.layouts import (
 )
 from ..scene.controls.settings import settings_of
 from ..scene.controls.watching import is_outdated
-from ..scene.model.stamps import Role
+from ..scene.model.stamps import Role, stamp_of
 from ..scene.reading.timeline import seen_at
 from ..scene.shots.records import impact_list, records_of
 from .panels import FoldedPanel
@@ -107,7 +107,9 @@ class SHIELD_CAST_PT_impacts(FoldedPanel):
             layout.label(text="Changed: find again", icon="ERROR")
         elif found.reached_body:
             layout.label(
-                text=iface_("{} reached the body").format(found.reached_body),
+                text=iface_("{} reached {}").format(
+                    found.reached_body, stamp_of(found.holder).get("body", iface_("the body"))
+                ),
                 icon="ERROR",
                 translate=False,
             )

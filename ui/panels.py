@@ -176,7 +176,6 @@ class SHIELD_CAST_PT_overlay(FoldedPanel):
 
 class SHIELD_CAST_PT_solver(FoldedPanel):
     bl_label = "Solver"
-    bl_parent_id = "SHIELD_CAST_PT_place"
 
     def draw(self, context: Context) -> None:
         layout, settings = self.layout, settings_of(context)

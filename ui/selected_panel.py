@@ -12,9 +12,11 @@ from ..scene.controls.settings import settings_of
 from ..scene.controls.watching import is_outdated
 from ..scene.model.choices import Aim, Caps, Choice, Volume
 from ..scene.motion.base import Recipe
+from ..scene.motion.live import Live
 from ..scene.motion.pins import looks_outdated
 from ..scene.motion.recipes import is_still_on_moving, read_recipe
 from ..scene.results.shapes import shape_of
+from ..scene.targets.meshes import is_unseen_live
 from .panels import FoldedPanel, SidebarPanel
 
 
@@ -86,6 +88,9 @@ def _draw_state(layout: UILayout, result: Object, recipe: Recipe, depsgraph: Dep
         layout.label(text="Changed since the bake", icon="ERROR")
     elif status:
         layout.label(text=status.label, icon=status.icon)
+        scope = recipe.motion.KIND == Live.KIND and recipe.target.node_scope()
+        if scope and any(map(is_unseen_live, scope.solids())):
+            layout.label(text="It sees no particles: Bake", icon="INFO")
     else:
         if is_still_on_moving(recipe):
             layout.label(text="Still: its source moves", icon="INFO")

@@ -84,7 +84,12 @@ def exporting(
         if obj.mode == "EDIT":
             obj.update_from_editmode()
 
-    layout = Layout(bool(deform_only), bool(skinned), scene.unit_settings.scale_length)
+    layout = Layout(
+        bool(deform_only),
+        bool(skinned),
+        scene.unit_settings.scale_length,
+        path.suffix.lower() == ".fbx",
+    )
     with ExitStack() as undo:
         shots = [s for volley in volleys for s in shots_as_objects(volley, chosen[0].frames, undo)]
         samples = yield from sampling([*wanted, *shots], chosen)

@@ -233,7 +233,7 @@ def points_of(around: Object, parts: list[Object], depsgraph: Depsgraph, *, loos
     if not clouds:
         raise ShieldCastError(
             n_(
-                '"{}" has no mesh, or one with no faces, to fit a volume around: '
+                '"{}" has no faces to fit a volume around, as it has no mesh or an empty one: '
                 "make the character active and use Add Cylinder"
             ),
             around.name,

@@ -1,5 +1,6 @@
 """When and where shots meet a shield, a volume or a posed mesh, and what becomes of them."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 
 import bpy
@@ -15,7 +16,7 @@ from ..model.outcomes import Outcome
 from ..model.stamps import Role, objects_with, stamp_of
 from ..reading.timeline import Job, finish
 from ..results.wear import BLOW, CUE, Wear
-from ..shots.found import Found, Impact
+from ..shots.found import Found, Impact, body_name
 from ..shots.kinds.base import Shot
 from ..shots.outputs.table import (
     clear_outputs,
@@ -100,7 +101,7 @@ def reported(found: Found, written: Outcome) -> Impacts:
     summary = rpt_("Found {} from {}")
     return Impacts(
         written.results,
-        summary.format(counted(len(found.impacts), "impact"), counted(shots.count, "projectile")),
+        summary.format(counted(len(found.impacts), "impact"), counted(shots.count, "shot")),
         (*_warnings(found), *written.warnings, *found.blind_spots),
         frames=found.frames,
         impacts=found.impacts,
@@ -126,14 +127,14 @@ def clear_impacts(name: str | None = None) -> Outcome:
         records = {name: by_name(records, name, n_("search"))} if name or name in records else {}
     count = sum(len(record.vertices) for record in records.values())
     # Format 1 has only flares, and they have no name.
-    for each in {name} if name is not None else {"", *records}:
-        clear_outputs(each)
+    names = {name} if name is not None else {"", *records}
+    let_go = [warning for each in names for warning in clear_outputs(each)]
     count = count or len(flares) - len(objects_with(Role.FLARE))
     for shield in () if _records() else worn_shields():
         shield.pop(CUE, None)
         set_wear(shield, Wear(np.empty(0, BLOW)))
     _, warnings = settle_wear()
-    return Outcome((), rpt_("Cleared {}").format(counted(count, "impact")), tuple(warnings))
+    return Outcome((), rpt_("Cleared {}").format(counted(count, "impact")), (*let_go, *warnings))
 
 
 def _records() -> dict[str, bpy.types.Mesh]:
@@ -142,8 +143,12 @@ def _records() -> dict[str, bpy.types.Mesh]:
 
 def _warnings(found: Found) -> tuple[str, ...]:
     wedged = [found.shots.shot(number).name for number in found.wedged]
-    through = list(dict.fromkeys(impact.name for impact in found.impacts if impact.kind == BODY))
-    warnings = [rpt_("Reached the body: {}").format(listed(through))] if through else []
+    reached = defaultdict(dict)
+    for impact in (impact for impact in found.impacts if impact.kind == BODY):
+        reached[body_name(found, impact)][impact.name] = None
+    warnings = [
+        rpt_("Reached {}: {}").format(name, listed(list(shots))) for name, shots in reached.items()
+    ]
     if wedged:
         warnings.append(
             rpt_(

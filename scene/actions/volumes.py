@@ -13,6 +13,7 @@ from ..blender.drivers import retarget
 from ..blender.lookup import armature_of, original_of, require_local
 from ..blender.wording import length_text
 from ..model.choices import Volume
+from ..model.limits import DEFAULT_MARGIN
 from ..model.outcomes import Outcome
 from ..model.stamps import Role, objects_with, restamp, stamp_of
 from ..motion.base import Recipe
@@ -67,16 +68,12 @@ def bones_on(volume: Object, rig: Object) -> list[str]:
 
 
 def fit_again(
-    volume: Object,
-    *,
-    margin: float | None = None,
-    follow: bool | None = None,
-    whole_clip: bool | None = None,
+    volume: Object, *, margin: float = DEFAULT_MARGIN, follow: bool = True, whole_clip: bool = False
 ) -> Outcome:
     """Fit a volume to its character as it is now.
 
     One from `add_shields` fits the reach of its shields' bones over the clip, and needs no options.
-    An ellipsoid or a hull keeps the options that are left out.
+    An ellipsoid or a hull keeps its own in place of those that are at their defaults.
     """
     volume = original_of(volume)
     kind = volume_kind(volume)
@@ -101,8 +98,9 @@ def fit_again(
             stamp_of(volume),
             {"margin": margin, "follow": follow, "whole_clip": whole_clip},
         )
+        usual = {"margin": DEFAULT_MARGIN, "follow": True, "whole_clip": False}
         around = [notes.get("around") or owner, *filter(None, notes.get("also", {}).values())]
-        options = notes.get("fit", {}) | {name: v for name, v in given.items() if v is not None}
+        options = notes.get("fit", {}) | {name: v for name, v in given.items() if v != usual[name]}
         apply_fit(volume, body_fit(kind, around, **options))
         restamp(volume, fit=options if kind.HUGS else None)
     return Outcome((volume,), rpt_('Fitted "{}": {}').format(volume.name, size_text(volume)))

@@ -14,7 +14,6 @@ _NOUNS = {
     "time": (n_("{:,} time"), n_("{:,} times")),
     "impact": (n_("{:,} impact"), n_("{:,} impacts")),
     "object": (n_("{:,} object"), n_("{:,} objects")),
-    "projectile": (n_("{:,} projectile"), n_("{:,} projectiles")),
     "ray": (n_("{:,} ray"), n_("{:,} rays")),
     "shot": (n_("{:,} shot"), n_("{:,} shots")),
     "gun": (n_("{:,} gun"), n_("{:,} guns")),

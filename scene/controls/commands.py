@@ -134,9 +134,7 @@ def bake(results: Iterable[Object], options: BakeOptions) -> Job[Baked]:
 def find_impacts(context: Context, options: FindImpactsOptions) -> Job[Impacts]:
     shots = options.projectile or options.projectiles
     if not shots:
-        raise ShieldCastError(
-            n_("No projectiles are chosen: pick an object, an emitter or a collection")
-        )
+        raise ShieldCastError(n_("No shots are chosen: pick an object, an emitter or a collection"))
     targets, shared = chosen_targets(context, options), values_of(options, SearchOptions)
     return finding_impacts(Search(shots, targets, look=options.look(), **shared))
 

@@ -17,9 +17,10 @@ _FLOAT = 5126
 _WIDTHS = {"SCALAR": 1, "VEC3": 3, "VEC4": 4}
 
 
-def cut_into_clips(path: Path, clips: list[tuple[str, Array]]) -> None:
+def cut_into_clips(path: Path, clips: list[tuple[str, Array]], extras: dict[str, Any]) -> None:
     """Each clip is a name, and the time in seconds of each of its frames."""
     document, data = _read(path)
+    document["extras"] = extras
     total = sum(len(times) for _, times in clips)
 
     def values_of(index: int) -> Array:
@@ -73,8 +74,7 @@ def cut_into_clips(path: Path, clips: list[tuple[str, Array]]) -> None:
             {"name": name, "samplers": samplers, "channels": channels}
         )
         first += len(times)
-    if curves:
-        _write(path, document, _without_unused(document, data))
+    _write(path, document, _without_unused(document, data) if curves else data)
 
 
 def _without_unused(document: dict[str, Any], data: bytearray) -> bytearray:
@@ -117,13 +117,15 @@ def _read(path: Path) -> tuple[dict[str, Any], bytearray]:
 
 
 def _write(path: Path, document: dict[str, Any], data: bytearray) -> None:
-    document["buffers"][0]["byteLength"] = len(data)
+    if data:
+        document["buffers"][0]["byteLength"] = len(data)
     text = json.dumps(document, separators=(",", ":")).encode()
     if path.suffix.lower() == ".gltf":
-        path.with_suffix(".bin").write_bytes(data)
+        if data:
+            path.with_suffix(".bin").write_bytes(data)
         path.write_bytes(text)
         return
     text += b" " * (-len(text) % 4)
     chunks = struct.pack("<I4s", len(text), b"JSON") + text
-    chunks += struct.pack("<I4s", len(data), b"BIN") + data
+    chunks += struct.pack("<I4s", len(data), b"BIN") + data if data else b""
     path.write_bytes(struct.pack("<4sII", b"glTF", 2, 12 + len(chunks)) + chunks)

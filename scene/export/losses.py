@@ -14,6 +14,7 @@ from ..shots.outputs.table import OUTPUTS
 from ..shots.records import impact_list
 from ..targets.floors import DOME
 from ..targets.hull import is_following
+from .hits import has_older_impacts
 
 _MOVING_MODIFIERS = CLOCKED_MODIFIERS | {"HOOK", "SURFACE_DEFORM", "MESH_DEFORM"}
 
@@ -34,6 +35,8 @@ def what_cannot_travel(objects: list[Object], is_scene: bool) -> list[str]:
     losses += [loss for text, found in kinds.items() for loss in lost(text, found)]
     if not is_scene and impact_list(bpy.context.scene):
         losses.append(rpt_("the impacts, which belong to the scene's clip"))
+    if is_scene and has_older_impacts():
+        losses.append(rpt_("the data of the impacts, which needs them found again"))
     if not is_scene and objects_with(Role.GUARD):
         losses.append(rpt_("the guard, which belongs to the scene's clip"))
     return losses

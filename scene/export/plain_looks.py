@@ -25,7 +25,7 @@ _HEXAGON_TILE = np.array([2, 2 * math.sqrt(3)])
 
 
 def use_plain_look(
-    original: Object, mesh: bpy.types.Mesh, folder: Path, made: dict[tuple, Material]
+    original: Object, mesh: bpy.types.Mesh, folder: Path, made: dict[tuple, Material], is_fbx: bool
 ) -> None:
     """`made` gathers the materials, which the caller removes. Their pictures go into `folder`."""
     for slot, material in enumerate(slot.material for slot in original.material_slots):
@@ -43,7 +43,7 @@ def use_plain_look(
         picture = kind, shape, original.get("pattern", 0)
         if (picture, colour) not in made:
             name = f"Shield Cast {len(made) + 1}"
-            made[picture, colour] = _material(name, colour, _opacity(*picture), folder)
+            made[picture, colour] = _material(name, colour, _opacity(*picture), folder, is_fbx)
         mesh.materials[slot] = made[picture, colour]
         if kind == "FIELD":
             across, up, high = read_attribute(mesh, TILE).T
@@ -89,7 +89,9 @@ def _marks(cells: Array, pattern: int) -> Array:
     return borders * (pattern == Pattern.HEXAGONS.number)
 
 
-def _material(name: str, colour: tuple[float, ...], opacity: Array, folder: Path) -> Material:
+def _material(
+    name: str, colour: tuple[float, ...], opacity: Array, folder: Path, is_fbx: bool
+) -> Material:
     image = bpy.data.images.new(name, _PIXELS, _PIXELS, alpha=True)
     # The pixels of an 8-bit picture are in sRGB.
     shown = np.broadcast_to(np.clip(colour, 0, 1) ** (1 / 2.2), (_PIXELS, _PIXELS, 3))
@@ -100,7 +102,8 @@ def _material(name: str, colour: tuple[float, ...], opacity: Array, folder: Path
     picture = tree.node("ShaderNodeTexImage", image=image)
     inputs = {
         "Base Color": picture["Color"],
-        "Alpha": picture["Alpha"],
+        # glTF takes it from the picture anyway, and its exporter complains of a second link.
+        "Alpha": picture["Alpha"] if is_fbx else 0.999,
         "Emission Color": (*np.clip(colour, 0, 1), 1),
         "Emission Strength": 1.0,
     }

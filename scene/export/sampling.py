@@ -19,7 +19,9 @@ from ..motion.recipes import read_recipe
 from ..motion.solving import Solver, is_stale
 from ..reading.timeline import Job, walk
 from ..reading.visibility import Visibility
+from ..results.shaping import has_look
 from ..results.wear import Wear, is_worn
+from ..shots.effects import colour_now
 from .clips import Clip, playing
 
 _TINY = 1e-4
@@ -36,6 +38,8 @@ class Samples:
     """(F, bones, 4, 4) in the armature's space."""
     shapes: dict[Object, Array]
     """(F, shape keys)"""
+    looks: dict[Object, Array]
+    """(F, 5) of each shield and force field: its colour, Strength and charge."""
 
 
 def sampling(objects: list[Object], clips: list[Clip]) -> Job[Samples]:
@@ -60,13 +64,18 @@ def _sampling_one(objects: list[Object], clip: Clip) -> Job[Samples]:
         for result, recipe in recipes.items()
     }
 
-    worn = {row: Wear.on(obj) for row, obj in enumerate(objects) if is_worn(obj)}
+    # Wear belongs to the scene's clip.
+    worn = {obj: Wear.on(obj) for obj in objects if is_worn(obj) and not clip.parts}
+    looks: dict[Object, list[Array]] = {obj: [] for obj in filter(has_look, objects)}
 
     def visit(frame: float, depsgraph: Depsgraph) -> None:
         worlds.append(as_array(obj.evaluated_get(depsgraph).matrix_world for obj in objects))
         sizes.append(visibility.flags()[:, None] * [_size_by_strength(obj) for obj in objects])
-        for row, wear in worn.items():
-            sizes[-1][row] *= 1 - (1 - wear.formed_at(frame)) ** 2
+        for obj, rows in looks.items():
+            charge = worn[obj].charge_at(frame) if obj in worn else 1
+            rows.append(np.array([*colour_now(obj), obj.get(STRENGTH, 1), charge]))
+        for obj, wear in worn.items():
+            sizes[-1][objects.index(obj)] *= 1 - (1 - wear.formed_at(frame)) ** 2
         scales.append({result: triple(result.scale) for result in solvers})
         for rig, rows in poses.items():
             columns = read(rig.evaluated_get(depsgraph).pose.bones, "matrix", 16)
@@ -90,7 +99,7 @@ def _sampling_one(objects: list[Object], clip: Clip) -> Job[Samples]:
     for obj, size in zip(objects, np.stack(sizes, axis=1), strict=True):
         require_finite(obj, tracks[obj])
         tracks[obj] = _never_zero(tracks[obj], size)
-    return Samples(tracks, _stacked(poses), _stacked(shapes))
+    return Samples(tracks, _stacked(poses), _stacked(shapes), _stacked(looks))
 
 
 def _stacked(rows: dict[Object, list[Array]]) -> dict[Object, Array]:

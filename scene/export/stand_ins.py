@@ -33,6 +33,7 @@ class Layout:
     skinned: bool
     unit: float
     """Metres in one of the scene's units."""
+    is_fbx: bool
 
 
 class StandIns:
@@ -47,6 +48,9 @@ class StandIns:
         """What each stand-in and each of its bones really does in the world, shear being lost."""
         self._folder, self._materials = folder, {}
         self._parents = {obj: self._parent_of(obj) for obj in samples.worlds}
+        self._bones = {
+            obj: _bone_for(obj) for obj in samples.worlds if self._is_skinned_shield(obj)
+        }
         for obj in samples.worlds:
             self._add(obj)
 
@@ -57,6 +61,10 @@ class StandIns:
         for obj, values in self._samples.shapes.items():
             for key, value in zip(shape_keys_of(self.copies[obj]), values[row], strict=False):
                 key.value = value
+
+    def node_of(self, obj: Object) -> tuple[str, bool]:
+        """The name of the node that carries it, and whether that is a bone."""
+        return self._bones.get(obj, self.copies[obj].name), obj in self._bones
 
     def _parent_of(self, obj: Object) -> tuple[Object, str] | None:
         """The exported object and the bone that it hangs from. A shield takes its character."""
@@ -129,7 +137,7 @@ class StandIns:
             return bpy.data.objects.new(obj.name, data)
         mesh = plain_mesh(obj, self._stage, self.losses)
         if len(mesh.materials) >= len(obj.material_slots):
-            use_plain_look(obj, mesh, self._folder, self._materials)
+            use_plain_look(obj, mesh, self._folder, self._materials, self._layout.is_fbx)
         return bpy.data.objects.new(obj.name, mesh)
 
     def _follow(self, holder: object, frame: Array, wanted: Array) -> Array:

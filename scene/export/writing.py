@@ -1,5 +1,6 @@
 """Running Blender's exporters on stand-ins, in a scene of their own."""
 
+import json
 import tempfile
 from contextlib import ExitStack
 from pathlib import Path
@@ -16,6 +17,7 @@ from ..blender.temporary import set_until
 from ..blender.unkeyed import UnkeyedValues
 from .clips import Clip
 from .gltf_clips import cut_into_clips
+from .hits import KEY, described, stored_impacts
 from .sampling import Samples
 from .stand_ins import Layout, StandIns
 
@@ -29,7 +31,8 @@ def write_clips(
     render = bpy.context.scene.render
     window = bpy.context.window or bpy.context.window_manager.windows[0]
     rate, first = (render.fps, render.fps_base), 0 if from_zero else clips[0].frames[0]
-    is_fbx = path.suffix.lower() == ".fbx"
+    is_fbx, impacts = layout.is_fbx, stored_impacts()
+    times = [(first + np.arange(len(clip.frames))) * rate[1] / rate[0] for clip in clips]
     count = sum(len(clip.frames) for clip in clips)
     with ExitStack() as undo:
         folder = Path(undo.enter_context(tempfile.TemporaryDirectory()))
@@ -61,15 +64,15 @@ def write_clips(
         bpy.app.handlers.frame_change_pre.append(show)
         undo.callback(bpy.app.handlers.frame_change_pre.remove, show)
         stage.frame_set(first)
+        hits = described(clips, times, impacts, samples.looks, stand_ins, layout)
         with replacing(path) as draft:
             if is_fbx:
                 _write_fbx(draft, stage, clips if from_zero else [])
+                draft.with_suffix(".hits.json").write_text(json.dumps(hits))
             else:
                 _write_gltf(draft)
-                seconds = rate[1] / rate[0]
-                cut_into_clips(
-                    draft, [(c.name, (first + np.arange(len(c.frames))) * seconds) for c in clips]
-                )
+                named = [(clip.name, own) for clip, own in zip(clips, times, strict=True)]
+                cut_into_clips(draft, named, {KEY: hits})
         return stand_ins.losses
 
 

@@ -7,7 +7,7 @@ from bpy.types import Collection, Object
 
 from ..blender.lookup import Objects, as_objects
 from ..model.stamps import Role, is_beam, is_field, role_of, whole_of
-from .visibility import left_out_of_view, may_be_seen
+from .visibility import layer_objects, left_out_of_view, may_be_seen
 
 SURFACE_TYPES = frozenset({"MESH", "CURVE", "SURFACE", "FONT", "META"})
 
@@ -70,7 +70,7 @@ def meshes_of(objects: list[Object]) -> list[Object]:
 def scenery() -> list[Object]:
     """All of the artist's surfaces that are in view, now or at some other time."""
     unseen = {obj for obj in left_out_of_view() if not obj.hide_viewport}
-    objects = [obj for obj in bpy.context.view_layer.objects if obj not in unseen]
+    objects = [obj for obj in layer_objects() if obj not in unseen]
     return [obj for obj in objects if not role_of(obj) and has_surface(obj) and may_be_seen(obj)]
 
 
@@ -82,4 +82,4 @@ def is_barrier(obj: Object) -> bool:
 
 def barriers() -> list[Object]:
     """Those that are visible, now or at some other time."""
-    return [obj for obj in bpy.context.view_layer.objects if is_barrier(obj) and may_be_seen(obj)]
+    return [obj for obj in layer_objects() if is_barrier(obj) and may_be_seen(obj)]

@@ -17,6 +17,13 @@ from .skeleton import Skeleton
 _SIDES = {"l": Hands.LEFT, "left": Hands.LEFT, "r": Hands.RIGHT, "right": Hands.RIGHT}
 _HAND_WORDS = ("hand", "wrist")
 _NOT_A_HAND = {"ik", "twist", "roll", "end", "nub", "tip", "target", "pole", "socket", "weapon"}
+_MMD_WORDS = {
+    "左": "Left",
+    "右": "Right",
+    "手首": "Wrist",
+    "捩": "Twist",
+    "先": "Tip",
+}
 _SHORTEST_LIMB = 0.15
 """As a share of the skeleton's size."""
 _MOST_LEAN = math.radians(50)
@@ -89,6 +96,8 @@ def pair_with(skeleton: Skeleton, pairs: list[Pair], joint: str) -> Pair | None:
 
 
 def _words(name: str) -> list[str]:
+    for japanese, english in _MMD_WORDS.items():
+        name = name.replace(japanese, english)
     words = [word.lower() for word in re.findall("[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)]
     # As in "lhand".
     joined = [word for word in words if word[1:] in _HAND_WORDS]
@@ -209,4 +218,12 @@ def _wrist(skeleton: Skeleton, arm: Chain) -> str:
     arm = [joint for joint in arm if _NOT_A_HAND.isdisjoint(_words(joint))] or arm
     lengths = [skeleton.gap(*link) for link in pairwise(arm)]
     long = [place for place, size in enumerate(lengths) if size >= 0.6 * max(lengths)]
-    return arm[long[-1] + 1] if long else arm[-1]
+    if len(long) != 1 or long[0] + 2 >= len(arm):
+        return arm[long[-1] + 1] if long else arm[-1]
+    # That is the elbow, and helper bones split the forearm. It is nearly as long as the upper arm.
+    elbow, *beyond = arm[long[0] + 1 :]
+    return min(beyond, key=lambda joint: abs(skeleton.gap(elbow, joint) - 0.9 * max(lengths)))
+
+
+def is_twist(name: str) -> bool:
+    return not {"twist", "roll"}.isdisjoint(_words(name))

@@ -17,6 +17,7 @@ from ..blender.arrays import column, read
 from ..blender.lookup import armature_of, by_name, evaluated, require_posable
 from ..model.choices import AXES, Aim
 from ..model.values import Source
+from .hands import is_twist
 from .meshes import Snapshot
 from .skeleton import Skeleton
 
@@ -79,7 +80,7 @@ def _elbow(bone: Any, head: str) -> str:
     # A twist or palm bone may start where its parent does. A control's parents are no limb.
     for parent in bone.parent_recursive[: None if bone.use_deform else 1]:
         elsewhere = (getattr(parent, head) - getattr(bone, head)).length > 1e-3 * bone.length
-        if elsewhere and not _is_later_segment(parent, bone):
+        if elsewhere and not _is_later_segment(parent, bone) and not is_twist(parent.name):
             return parent.name
     return ""
 

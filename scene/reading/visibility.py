@@ -14,6 +14,11 @@ from ..model.stamps import STRENGTH, is_field, whole_of
 HIDING = ("hide_viewport", "hide_render")
 
 
+def layer_objects() -> list[Object]:
+    """Until its next update, a view layer lists None for an object that was deleted."""
+    return list(filter(None, bpy.context.view_layer.objects))
+
+
 def may_be_seen(obj: Object) -> bool:
     """Visible now, or hidden only by its keys and so visible at some other time."""
     if obj.visible_get():
@@ -33,7 +38,7 @@ def left_out_of_view() -> set[Object]:
     space = bpy.context.space_data
     if not isinstance(space, bpy.types.SpaceView3D):
         return set()
-    return {obj for obj in bpy.context.view_layer.objects if not obj.visible_get(viewport=space)}
+    return {obj for obj in layer_objects() if not obj.visible_get(viewport=space)}
 
 
 class Visibility:

@@ -67,10 +67,10 @@ def bubble_patches() -> list[Patch]:
 
 def cell_patches(cells: Cells, project: Projection, *, fine: bool) -> list[Patch]:
     """For any convex shape. Each side of each cell is drawn as one side of a hexagon."""
-    points, cell = cells.fans()
+    points, cell, spans = cells.fans()
     middles = np.column_stack([cell % 24, cell // 24 * math.sqrt(3), 0 * cell])
-    side = 0.5 / math.sqrt(3)
-    tiles = middles[:, None] + np.array([(0, 0, 0), (0.5, -side, 0), (0.5, side, 0)])
+    tiles = middles[:, None] + np.array([(0, 0, 0), (0.5, 0, 0), (0.5, 0, 0)])
+    tiles[:, 1:, 1] += spans * 0.5 / math.sqrt(3)
     if fine:
         points, tiles = quartered(points), quartered(tiles)
     distinct, vertex = np.unique(points.reshape(-1, 3), axis=0, return_inverse=True)

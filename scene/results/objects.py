@@ -36,6 +36,7 @@ from ..model.stamps import (
 from ..model.values import Look
 from .beams import BEAM_SHARE, beam_mesh, give_beam_look
 from .copies import copy_template
+from .hangers import let_go_of
 from .helpers import discard_unused_helpers, hold_helpers
 from .materials import flash_material, shield_material
 from .ripples import remove_ripples
@@ -178,6 +179,7 @@ def remove_made(objects: Objects) -> None:
     objects += [
         part for part in objects_with(Role.PART) if part not in wholes and whole_of(part) in wholes
     ]
+    let_go_of(set(objects))
     with discarding_together():
         for obj in objects:
             hold_helpers(obj, [])

@@ -4,9 +4,12 @@ from collections import defaultdict
 from dataclasses import dataclass, field, replace
 
 import numpy as np
+from bpy.app.translations import pgettext_rpt as rpt_
 from bpy.types import Object
 
 from ...solvers.checks import Array
+from ..blender.wording import listed
+from ..reading.characters import character_of
 from .kinds.gathering import ShotSet
 from .paths import Paths, in_order
 from .recipe import Search
@@ -81,3 +84,9 @@ class Found:
         for place, impact in enumerate(self.impacts):
             places[impact.target].append(place)
         return places
+
+
+def body_name(found: Found, impact: Impact) -> str:
+    """With no rig among the targets, any mesh has the kind BODY, though it may be a wall."""
+    is_a_body = found.search.body is not None or character_of(impact.target).pose
+    return rpt_("the body") if is_a_body else listed([impact.target.name])

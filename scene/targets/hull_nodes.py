@@ -22,7 +22,7 @@ from ..results.shared import shared_group
 from .forms import Skin
 
 _VECTOR = "FLOAT_VECTOR"
-_NEWTON_STEPS = 4
+_NEWTON_STEPS = 2
 _SPACING = 0.5
 """Between the vertices that are watched, as a share of the skin's offset."""
 _SPARE = 1.3
@@ -80,8 +80,11 @@ def _wrapping(watched: dict[Object, Array | None], table: Object, offset: float)
         )
         for each in (points, rest)
     )
-    far = (tree.position / then["Range"]).unit() * (now["Range"] + 2 * offset) * 1.3
-    skin, way = tree.place(rest, now["Mean"] + far), (tree.position - now["Mean"]).unit()
+    way = (tree.position / then["Range"] * (now["Range"] + 2 * offset)).unit()
+    inputs = {"Target Geometry": core, "Source Position": now["Mean"], "Ray Direction": way}
+    # The search for a nearest point is far quicker from close by.
+    near = way * (tree.node("GeometryNodeRaycast", inputs)["Hit Distance"] + offset)
+    skin, way = tree.place(rest, now["Mean"] + near), (tree.position - now["Mean"]).unit()
     away = tree.position - tree.node("GeometryNodeProximity", [core])["Position"]
     closer = tree.position - way * ((away.length() - offset) / away.unit().dot(way))
     for _ in range(_NEWTON_STEPS):

@@ -132,11 +132,7 @@ class MeshTarget(Target):
 
     def live_warnings(self) -> list[str]:
         solids, warnings = self.solids(), []
-        if unseen := [
-            obj.name
-            for obj in solids
-            if obj.particle_systems or obj.instance_type in {"VERTS", "FACES"}
-        ]:
+        if unseen := [obj.name for obj in solids if is_unseen_live(obj)]:
             warnings.append(
                 rpt_(
                     "A live ray does not see the particles or the instanced children of {}: "
@@ -218,3 +214,8 @@ class MeshTarget(Target):
         if role_of(obj) == Role.RESULT:
             return _FLARE_ON_A_SHIELD * width_of(obj) or 1.0, np.inf, UP
         return size_on(obj, depsgraph) or 1.0, np.inf, UP
+
+
+def is_unseen_live(obj: Object) -> bool:
+    """Whether it has instances that nodes cannot read."""
+    return bool(obj.particle_systems) or obj.instance_type in {"VERTS", "FACES"}

@@ -1,22 +1,23 @@
 """A hull's skin: making one around a core, and asking what is inside it."""
 
 import math
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 from mathutils.bvhtree import BVHTree
 
 from ...solvers.checks import Array
 from ...solvers.vectors import cross, dot, length, unit
-from ...solvers.volumes.cells import even_cells
+from ...solvers.volumes.cells import CELLS, even_cells
 from ...solvers.volumes.solids import UNIT, Solid
 from ..blender.arrays import triple
 from ..results.field_meshes import Patch, cell_patches
 from .cores import SLACK, Core
 
-_LEAST_ROUNDING = 0.02
+_LEAST_ROUNDING = 0.01
 """Of its corners, as a share of its radius."""
-_NEWTON_STEPS = 6
+_NEWTON_STEPS = 10
+_HEXAGON_AREA = 1.5 * math.sqrt(3)
 
 
 class SkinSolid(Solid):
@@ -75,26 +76,35 @@ def skin_around(core: Core, margin: float, *, may_be_fine: bool) -> tuple[Patch,
     """
     tree, room = _tree_of(*core), margin + SLACK * core.radius
     offset = max(room, _LEAST_ROUNDING * core.radius)
+    a, b, c = core.points[core.triangles].transpose(1, 2, 0)
+    edges = 2 * math.pi * offset * np.ptp(core.points, axis=0).sum()
+    side = math.sqrt((length(cross(b - a, c - a)).sum() / 2 + edges) / (CELLS * _HEXAGON_AREA))
+    # Cells are laid out where the corners are round enough for them, and then drawn in.
+    wide = max(offset, 1.2 * side, core.radius / 25)
 
-    def project(points: Array) -> Array:
-        """Newton's method, from outside. `hull_nodes` does the same on every frame."""
+    def cast(points: Array) -> Array:
+        """Newton's method, from outside. Along lines from the origin."""
         ways = unit(points.T).T
-        spans = np.full(len(ways), 2 * (core.radius + offset))
+        spans = np.full(len(ways), 2 * (core.radius + wide))
         going = np.arange(len(ways))
         for _ in range(_NEWTON_STEPS):
             tips = ways[going] * spans[going, None]
             away = (tips - _feet(tree, tips)[0]).T
-            excess = length(away) - offset
+            excess = length(away) - wide
             spans[going] -= excess / dot(unit(away), ways[going].T)
-            going = going[np.abs(excess) > 0.05 * offset]
+            going = going[np.abs(excess) > 0.05 * wide]
         return ways * spans[:, None]
 
-    cells = even_cells(project, np.ptp(core.points, axis=0) / 2 + offset)
-    sides = length(np.diff(cells.middles[cells.triangles], axis=1).T) / math.sqrt(3)
-    fine = may_be_fine and sides.mean() > 0.8 * offset
+    def lift(height: float, points: Array) -> Array:
+        """Straight out. A line from the origin would graze a long shape, and crumple its ends."""
+        feet, _ = _feet(tree, points)
+        return feet + unit((points - feet).T).T * height
+
+    cells = even_cells(cast, partial(lift, wide), np.ptp(core.points, axis=0) / 2 + wide)
+    fine = may_be_fine and side > 0.6 * offset
     # Flat triangles cut the round corners short, so the skin grows until they too leave room.
     for _ in range(8):
-        (patch,) = cell_patches(cells, project, fine=fine)
+        (patch,) = cell_patches(cells, partial(lift, offset), fine=fine)
         corners = patch.points.reshape(-1, 3)
         points, triangles = np.unique(corners, axis=0, return_inverse=True)
         skin = SkinSolid(points, triangles.reshape(-1, 3))
@@ -102,7 +112,6 @@ def skin_around(core: Core, margin: float, *, may_be_fine: bool) -> tuple[Patch,
         if lack <= 0:
             break
         offset += 1.1 * lack + 1e-3 * offset
-        cells = cells._replace(middles=project(cells.middles))
     return patch, offset  # pyright: ignore[reportPossiblyUnboundVariable]
 
 

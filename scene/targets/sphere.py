@@ -12,6 +12,7 @@ from ...solvers.checks import Array
 from ...solvers.outlines import circle, loop, quads_between
 from ...solvers.vectors import length, unit
 from ...solvers.volumes.cells import even_cells
+from ...solvers.volumes.distances import to_ellipsoid
 from ...solvers.volumes.shield import (
     CAP_CENTRE,
     FRONT,
@@ -57,7 +58,12 @@ class SphereTarget(VolumeTarget):
             return self.wire_mesh(*_globe())
         if _is_round(radii := self._radii()):
             return field_mesh(self.NAME, bubble_patches(), fixed=True)
-        cells = even_cells(lambda points: points / length((points / radii).T)[:, None], radii)
+
+        def project(points: Array) -> Array:
+            heights, normals = to_ellipsoid(points.T, radii)
+            return points - (normals * heights).T
+
+        cells = even_cells(lambda ways: ways / length((ways / radii).T)[:, None], project, radii)
         cells = cells._replace(middles=cells.middles / radii)
         patches = cell_patches(cells, lambda points: unit(points.T).T, fine=True)
         return field_mesh(self.NAME, patches, fixed=True)

@@ -42,10 +42,6 @@ from .swelling import Stretch, swollen_radius
 from .volume_track import VolumeTrack
 
 _EVEN = 1e-4
-_UNEVEN = n_(
-    '"{}" has an uneven scale, so it is not round: give X, Y the same scale, or clear it with Alt S'
-)
-_SHEARED = n_('"{}" is sheared by the uneven scale of its parent: apply that scale, or unparent it')
 
 
 class Extent(NamedTuple):
@@ -190,8 +186,20 @@ class VolumeTarget(Target):
         sized = sizes.min(axis=1) > 0
         expected = sizes[sized][:, [0, 0, 2] if self.IS_ROUND else [0, 1, 2]]
         squareness = products[sized] / (expected[:, None] * expected[..., None])
-        if np.abs(squareness - np.eye(3)).max(initial=0) > _EVEN:
-            raise ShieldCastError(_UNEVEN if self.IS_ROUND else _SHEARED, self.volume.name)
+        is_askew = np.abs(squareness - np.eye(3)).max(initial=0) > _EVEN
+        if is_askew and self.IS_ROUND:
+            raise ShieldCastError(
+                n_(
+                    '"{}" has an uneven scale, so it is not round: '
+                    "give X, Y the same scale, or clear it with Alt S"
+                ),
+                self.volume.name,
+            )
+        if is_askew:
+            raise ShieldCastError(
+                n_('"{}" is sheared by the scale of its parent: apply that scale, or unparent it'),
+                self.volume.name,
+            )
         return sized
 
     # The volume as a target.

@@ -11,10 +11,11 @@ from ..checks import Array
 from ..vectors import cross, dot, length, unit
 
 CELLS = 440
-_SAMPLES, _SPREADINGS, _EVENINGS = 14_000, 14, 5
+_SAMPLES, _SPREADINGS, _EVENINGS = 14_000, 10, 8
+_MOST_PASSES = 60
 
 Projection = Callable[[Array], Array]
-"""Moves (N, 3) points onto the surface, along the lines from the origin."""
+"""Moves (N, 3) points onto the surface."""
 
 
 class Cells(NamedTuple):
@@ -22,17 +23,37 @@ class Cells(NamedTuple):
     triangles: Array
     """(T, 3) middles that are neighbours. Their three cells share a corner."""
 
-    def fans(self) -> tuple[Array, Array]:
-        """(F, 3, 3) triangles from a middle to one side of its cell, and (F,) their cells."""
+    def fans(self) -> tuple[Array, Array, Array]:
+        """(F, 3, 3) triangles from a middle to a side of its cell, and (F,) their cells.
+
+        Also (F, 2): where along that side each starts and ends, from -1 to 1.
+        """
         corners, ring = self.middles[self.triangles].mean(axis=1), self.triangles.tolist()
         beside = {(face[n - 1], face[n]): row for row, face in enumerate(ring) for n in range(3)}
-        cell, before, after = np.array([(a, beside[b, a], row) for (a, b), row in beside.items()]).T
-        return np.stack([self.middles[cell], corners[before], corners[after]], axis=1), cell
+        sides = [(a, b, beside[b, a], row) for (a, b), row in beside.items()]
+        cell, other, before, after = np.array(sides).T
+        own, theirs, start, end = *self.middles[[cell, other]], *corners[[before, after]]
+        # Around a sharp edge, a straight side may fold its cell over. One that is bent cannot.
+        bends = ~(_face_out(own, start, end) & _face_out(theirs, end, start))
+        knee = (own + theirs) / 2
+        kinds = (
+            (~bends, start, end, (-1, 1)),
+            (bends, start, knee, (-1, 0)),
+            (bends, knee, end, (0, 1)),
+        )
+        return (
+            np.concatenate([np.stack([own, a, b], axis=1)[rows] for rows, a, b, _ in kinds]),
+            np.concatenate([cell[rows] for rows, *_ in kinds]),
+            np.concatenate([np.tile(span, (rows.sum(), 1)) for rows, *_, span in kinds]),
+        )
 
 
-def even_cells(project: Projection, extents: Array) -> Cells:
-    """`extents` are about the surface's three radii."""
-    samples, normals, area = _samples(project, extents)
+def even_cells(cast: Projection, project: Projection, extents: Array) -> Cells:
+    """`cast` goes along lines from the origin, and `project` the shortest way.
+
+    `extents` are about the surface's three radii.
+    """
+    samples, normals, area = _samples(cast, extents)
     # Normals count too, so that no cell reaches through a thin shape to its other side.
     features = np.hstack([samples, normals * 0.15 * math.sqrt(area / CELLS)]).astype(np.float32)
     middles = project(_spread_out(features)[:, :3].astype(float))
@@ -40,7 +61,11 @@ def even_cells(project: Projection, extents: Array) -> Cells:
     for _ in range(_EVENINGS):
         triangles = _flipped(middles, triangles)
         for _ in range(3):
-            middles = project(_balanced(middles, triangles))
+            before, middles = middles, project(_balanced(middles, triangles))
+            while (folded := triangles[~_face_out(*middles[triangles.T])]).size:
+                if np.array_equal(middles[folded], before[folded]):
+                    break
+                middles[folded] = before[folded]
     return Cells(middles, _flipped(middles, triangles))
 
 
@@ -52,19 +77,24 @@ def quartered(corners: Array) -> Array:
     return np.concatenate([np.stack(part, axis=1) for part in parts])
 
 
+def _face_out(a: Array, b: Array, c: Array) -> Array:
+    """For triangles' corners, each (F, 3): whether they turn the right way round the origin."""
+    return dot(a.T, cross(b.T, c.T)) > 0
+
+
 def _areas(corners: Array) -> Array:
     """(3, F) normals that are twice as long as the areas."""
     a, b, c = corners.transpose(1, 2, 0)
     return cross(b - a, c - a)
 
 
-def _samples(project: Projection, extents: Array) -> tuple[Array, Array, float]:
+def _samples(cast: Projection, extents: Array) -> tuple[Array, Array, float]:
     """Points that are spread evenly, their normals, and the whole area."""
     octants = np.array([np.diag(signs) for signs in itertools.product((1.0, -1.0), repeat=3)])
     for _ in range(4):
         octants = quartered(octants)
     ways, vertex = np.unique(octants.reshape(-1, 3), axis=0, return_inverse=True)
-    corners = project(ways * extents)[vertex.reshape(-1, 3)]
+    corners = cast(ways * extents)[vertex.reshape(-1, 3)]
     normals = _areas(corners)
     normals *= np.sign(dot(normals, corners[:, 0].T))
     totals, random = np.cumsum(length(normals) / 2), np.random.default_rng(0)
@@ -97,10 +127,10 @@ def _means(groups: Array, values: Array, weights: Array, otherwise: Array) -> Ar
 
 
 def _balanced(points: Array, triangles: Array) -> Array:
-    """Each point moved to the middle of the area around it, and toward the larger triangles."""
+    """Each point moved to the middle of the area around it."""
     corners = points[triangles]
     middles, normals = corners.mean(axis=1).repeat(3, axis=0), _areas(corners).repeat(3, axis=1)
-    shifts = (_means(triangles.ravel(), middles, length(normals) ** 2, points) - points).T
+    shifts = (_means(triangles.ravel(), middles, length(normals), points) - points).T
     # Only along the surface: a point that sank in would come back out nearer to a far tip.
     outward = unit(np.array([np.bincount(triangles.ravel(), part) for part in normals]))
     return points + (shifts - outward * dot(shifts, outward)).T
@@ -133,10 +163,14 @@ def _flipped(points: Array, triangles: Array) -> Array:
         a, b = math.dist(places[at], places[one]), math.dist(places[at], places[other])
         return (a * a + b * b - math.dist(places[one], places[other]) ** 2) / (2 * a * b)
 
-    for _ in range(6):
+    for _ in range(_MOST_PASSES):
+        before = set(apex)
         for a, b in [edge for edge in apex if edge[0] < edge[1]]:
             c, d = apex[a, b], apex[b, a]
-            if (c, d) not in apex and cosine(c, a, b) + cosine(d, a, b) < -1e-6:
+            is_better = (c, d) not in apex and cosine(c, a, b) + cosine(d, a, b) < -1e-6
+            if is_better and _face_out(*points[[[a, d], [d, b], [c, c]]]).all():
                 del apex[a, b], apex[b, a]
                 apex |= {(a, d): c, (d, c): a, (c, a): d, (d, b): c, (b, c): d, (c, d): b}
+        if before == set(apex):
+            break
     return np.array([(a, b, c) for (a, b), c in apex.items() if a < b and a < c])

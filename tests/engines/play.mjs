@@ -15,16 +15,17 @@ THREE.TextureLoader.prototype.load = () => new THREE.Texture();
 const blankTextures = () => ({ name: "blank", loadTexture: async () => new THREE.Texture() });
 console.warn = () => {};
 
-let root, clips;
+let root, clips, hits;
 let errors = [];
 if (isFbx) {
   root = new FBXLoader().parse(bytes.buffer, "");
   clips = root.animations;
+  hits = JSON.parse(readFileSync(path.replace(/fbx$/, "hits.json"), "utf8"));
   root.scale.setScalar(root.userData.unitScaleFactor / 100);
 } else {
   const report = await validator.validateBytes(bytes);
   errors = report.issues.messages.filter((message) => message.severity === 0);
-  ({ scene: root, animations: clips } = await new GLTFLoader().register(blankTextures).parseAsync(bytes.buffer, ""));
+  ({ scene: root, animations: clips, userData: { shield_cast: hits } } = await new GLTFLoader().register(blankTextures).parseAsync(bytes.buffer, ""));
 }
 
 const find = (name) => root.getObjectByName(THREE.PropertyBinding.sanitizeNodeName(name));
@@ -55,9 +56,34 @@ for (const clip of clips) {
   });
   mixer.stopAllAction();
 }
+
+// For each impact: where the data puts it, its normal, and how far it is from its node's triangles.
+function placeOf({ time, node: name, place, normal }, mixer) {
+  mixer.setTime(time);
+  root.updateMatrixWorld(true);
+  const node = name === null ? new THREE.Object3D() : find(name);
+  const point = node.localToWorld(new THREE.Vector3(...place));
+  const way = new THREE.Vector3(...normal).applyNormalMatrix(new THREE.Matrix3().getNormalMatrix(node.matrixWorld));
+  let gap = null;
+  if (node.isMesh) {
+    const { index, attributes } = node.geometry;
+    const corner = (n) => node.localToWorld(node.getVertexPosition(index ? index.getX(n) : n, new THREE.Vector3()));
+    gap = Infinity;
+    for (let n = 0; n < (index ?? attributes.position).count; n += 3) {
+      const triangle = new THREE.Triangle(corner(n), corner(n + 1), corner(n + 2));
+      const distance = triangle.closestPointToPoint(point, new THREE.Vector3()).distanceTo(point);
+      if (distance < gap) gap = distance;
+    }
+  }
+  return { point: [point.x, -point.z, point.y], normal: [way.x, -way.z, way.y], gap };
+}
+
+const mixer = new THREE.AnimationMixer(root);
+mixer.clipAction(clips[0]).play();
+const places = hits.clips[0].impacts.map((impact) => placeOf(impact, mixer));
 let bones = 0;
 root.traverse((node) => (bones += node.isBone && !(node.parent.isBone && node.parent.name === node.name) ? 1 : 0));
 // A skinned mesh goes where its bones go, wherever its own node is.
 const carrierOf = (node) => (node.isSkinnedMesh ? node.skeleton.bones[0] : node);
 const isUnder = (name) => character.getObjectById(carrierOf(find(name)).id) !== undefined;
-console.log(JSON.stringify({ errors, seen, bones, under: names.every(isUnder) }));
+console.log(JSON.stringify({ errors, seen, hits, places, bones, under: names.every(isUnder) }));

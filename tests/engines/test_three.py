@@ -6,12 +6,13 @@ import subprocess
 from pathlib import Path
 
 import bpy
+import fights
 import numpy as np
 import pytest
 from checkout import ROOT
 from oracles import close
 from rigs import head, play, rigify
-from scenes import change, cube, go_to, load_asset, modify, where
+from scenes import animate, change, cube, go_to, load_asset, modify, plane, where
 from shield_cast import api
 
 CLIENT = ROOT / ".venvs" / "node"
@@ -94,3 +95,37 @@ def test_a_rigify_rig_with_deforming_bones_only(suffix, skinned, tmp_path):
         rig, actions, ["DEF-hand.L"], tmp_path / f"rig.{suffix}", deform_only=True, skinned=skinned
     )
     assert answer["bones"] == sum(bone.use_deform for bone in rig.data.bones) + 2 * skinned
+
+
+@pytest.mark.parametrize("skinned", [False, True])
+@pytest.mark.parametrize("suffix", ["glb", "fbx"])
+def test_each_impact_lies_on_its_shield(suffix, skinned, tmp_path):
+    rig = fights.fighter()
+    plane(30)
+    (field,) = api.add_force_field(rig, shape="ELLIPSOID", margin=0.7).results
+    animate(field, '["strength"]', {40: 0, 41: 1})
+    found = api.add_volley(rig, count=12, damage=0.05, body_share=0.2)
+    path = tmp_path / f"fight.{suffix}"
+    api.export(path, skinned=skinned, from_zero=True, frame_start=1, frame_end=90)
+    answer = in_three(path, rig, [], {})
+    (clip,) = answer["hits"]["clips"]
+    assert answer["hits"]["version"] == 1 and {hit.kind for hit in found.impacts} >= {
+        "SHIELD",
+        "ELLIPSOID",
+    }
+    for hit, data, seen in zip(found.impacts, clip["impacts"], answer["places"], strict=True):
+        assert (data["kind"], data["shot"]) == (hit.kind, hit.name)
+        assert (data["node"] is None) == (hit.kind == "SCENERY")
+        close(data["time"], (hit.frame - 1) / 24)
+        # An engine goes straight between frames, where Blender's shield goes round its volume.
+        close(seen["point"], hit.location, 0.01)
+        close(seen["normal"], hit.normal, 0.03)
+        assert (
+            skinned
+            or hit.kind == "SCENERY"
+            or seen["gap"] < (0.01 if hit.kind == "BODY" else 0.005)
+        )
+    (own,) = (shield for shield in clip["shields"] if shield["node"].startswith(field.name))
+    struck = sum(hit.target == field for hit in found.impacts)
+    close([own["strength"][0], own["strength"][-1], own["charge"][-1]], [0, 1, 1 - 0.05 * struck])
+    close(own["colour"], field.color[:3])

@@ -113,6 +113,8 @@ def test_wear_is_a_layer(barrier):
     fire(range(10, 70, 10))
     animate(barrier, '["strength"]', {1: 1, 45: 1, 46: 0, 55: 0, 56: 1})
     go_to(35)
+    bpy.data.collections["Shots"].use_fake_user = True
+    bpy.data.orphans_purge(do_recursive=True)
     before = fingerprint()
     runs = [flying.find(damage=0.5, recharge=8, recharge_delay=0.5, **RANGE) for _ in range(2)]
     assert stopped(runs[0]) == stopped(runs[1]) == [True, True, False, True, False, True]

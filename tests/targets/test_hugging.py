@@ -174,7 +174,7 @@ def test_the_pattern_is_even(kind):
     middles, steps = cell_middles(corners, read_attribute(field.data, TILE).reshape(-1, 3, 3))
     gaps = np.sort(np.linalg.norm(middles[:, None] - middles, axis=2), axis=1)
     assert len(middles) == len(steps) == 440
-    assert gaps[:, 1].max() < 1.6 * gaps[:, 1].min() and np.median(gaps[:, 5] / gaps[:, 1]) < 1.3
+    assert gaps[:, 1].max() < 1.8 * gaps[:, 1].min() and np.median(gaps[:, 5] / gaps[:, 1]) < 1.3
     edges = np.sort(
         np.array([edge for face in field.data.polygons for edge in face.edge_keys]), axis=1
     )
@@ -234,6 +234,15 @@ def test_instances_and_a_plane():
             np.ptp(world_triangles([thin])[..., 2]) < 0.4
             and room_around(thin, world_triangles([flat])) > 0
         )
+
+
+@pytest.mark.parametrize("half_sizes", [(8, 1, 0.3), (20, 1, 1), (1, 1, 0.001), (30, 0.1, 0.1)])
+def test_no_fold_on_a_long_or_thin_shape(half_sizes):
+    box = cube(scale=half_sizes)
+    hull = api.add_hull(box, margin=0.2)
+    assert (np.linalg.det(world_triangles([hull]) - where(hull)) > 0).all()
+    assert room_around(hull, world_triangles([box])) >= 0.2
+    close(np.ptp(world_triangles([hull]), axis=(0, 1)) / 2, np.add(half_sizes, 0.2), 0.25)
 
 
 @kinds

@@ -112,7 +112,7 @@ class ShotSet:
 def shot_objects(projectiles: Objects) -> list[Object]:
     given = [obj for obj in as_objects(projectiles) if role_of(obj) in {None, Role.VOLLEY}]
     if not given:
-        raise ShieldCastError(n_("There are no projectiles: put moving objects in the collection"))
+        raise ShieldCastError(n_("There are no shots: put moving objects in the collection"))
     require_few_enough(len(given))
     depsgraph = bpy.context.evaluated_depsgraph_get()
     for obj in given:

@@ -99,9 +99,11 @@ class ObjectShots(Shots):
         return [_Constraints(obj, helper) for helper in set(_path_constraints(obj).values())]
 
     def warnings(self) -> list[str]:
-        if not len(self._bodies):
+        if not len(self._bodies) or bpy.context.scene.rigidbody_world.point_cache.is_baked:
             return []
-        return [rpt_("Rigid bodies still need their cache: bake it before rendering out of order")]
+        return [
+            rpt_("Rigid bodies play only in order: bake their cache before rendering on a farm")
+        ]
 
 
 class _Constraints(Block):

@@ -1,12 +1,14 @@
 """The list of impacts, which is also where a search's recipe is kept."""
 
+import numpy as np
+
 from ...blender.attributes import table_mesh
 from ...blender.discarding import discard
 from ...model.packing import as_group, packed
 from ...model.stamps import Role, stamp
 from ...results.helpers import discard_with_data, helpers_of
 from ...results.shaping import has_look
-from ..found import Found
+from ..found import Found, body_name
 from ..recipe import BODY
 from ..records import record_named, scenes_with, set_record
 from ..search.sweeping import setting_of
@@ -17,7 +19,11 @@ from .wear import gaps_seen_by
 class Listing(Output):
     def write(self, found: Found) -> None:
         search, impacts = found.search, found.impacts
-        record = table_mesh(".Impacts", found.rows["point"], {"frame": found.rows["time"]})
+        rows, targets = found.rows, {obj: row for row, obj in enumerate(found.by_target())}
+        columns = {name: rows[name] for name in ("normal", "local", "local_normal")}
+        columns["target"] = np.array([targets[impact.target] for impact in impacts], int)
+        columns["frame"] = rows["time"]
+        record = table_mesh(".Impacts", found.rows["point"], columns)
         setting = setting_of(search)
         shields = list(filter(has_look, setting.targets))
         stamp(
@@ -29,8 +35,10 @@ class Listing(Output):
             names=[impact.name for impact in impacts],
             kinds=[str(impact.kind) for impact in impacts],
             breaking=[row for row, impact in enumerate(impacts) if impact.broke],
+            targets=as_group(targets),
             shields=as_group(shields),
             gaps=gaps_seen_by(shields),
+            body=next((body_name(found, hit) for hit in impacts if hit.kind == BODY), None),
             reached_body=len({impact.name for impact in impacts if impact.kind == BODY}),
         )
         set_record(search.name, record)

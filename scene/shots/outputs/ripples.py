@@ -54,4 +54,7 @@ class Ripples(Output):
                 set_until(undo, modifier, "show_viewport", False)
 
     def losses(self, exported: list[Object]) -> list[str]:
-        return lost(rpt_("the ripples on {}"), (o for o in exported if modifiers_for(o, RIPPLES)))
+        return lost(
+            rpt_("the ripples on {}, which an engine can draw from the data"),
+            (o for o in exported if modifiers_for(o, RIPPLES)),
+        )

@@ -8,6 +8,7 @@ import bpy
 from ...blender.discarding import discarding_together
 from ...blender.unkeyed import UnkeyedValues
 from ...model.outcomes import Outcome
+from ...results.hangers import noting_let_go
 from ..found import Found
 from ..recipe import Search
 from .base import Output
@@ -54,19 +55,21 @@ def longest_trail(search: Search) -> float:
 def write_outputs(found: Found) -> Outcome:
     """In place of those of the search with the same name."""
     unkeyed = UnkeyedValues()
-    clear_outputs(found.search.name)
+    let_go = clear_outputs(found.search.name)
     outcomes = [outcome for output in OUTPUTS if (outcome := output.write(found))]
     unkeyed.restore()
     bpy.context.view_layer.update()
     results = tuple(result for outcome in outcomes for result in outcome.results)
     warnings = dict.fromkeys(text for outcome in outcomes for text in outcome.warnings)
     return Outcome(
-        results, ". ".join(filter(None, (each.summary for each in outcomes))), tuple(warnings)
+        results, ". ".join(filter(None, (each.summary for each in outcomes))), (*let_go, *warnings)
     )
 
 
-def clear_outputs(name: str) -> None:
-    with discarding_together():
+def clear_outputs(name: str) -> list[str]:
+    """Returns warnings."""
+    with noting_let_go() as warnings, discarding_together():
         for output in reversed(OUTPUTS):
             output.clear(name)
     bpy.context.view_layer.update()
+    return warnings

@@ -1,5 +1,7 @@
 """Follows numbered shots from step to step, and decides what becomes of each when it strikes."""
 
+from functools import partial
+
 import numpy as np
 
 from ....solvers.checks import Array
@@ -14,10 +16,11 @@ from ..kinds.gathering import ShotSet
 from ..paths import KEY, Paths, gravity, in_order, keys
 from ..recipe import Search
 from .flights import Flights
-from .moments import Step
+from .moments import Moment, Step
 from .obstacles import Sweep, all_impacts
 from .pacing import Bends, has_arrivals, needs_substeps
 from .spots import Spots, carried, spots_on
+from .steadying import Past
 from .targets import TargetReader
 from .wearing import Charges, Wearing
 
@@ -40,6 +43,7 @@ class Pursuit:
         self._flights, self.spots = Flights(shots.count, self._pull), Spots()
         self.flying, self._on_own_path, self._unborn = np.ones((3, shots.count), bool)
         self._charges = Charges(wearing, shots, targets.parts)
+        self._past = Past()
         self._bends = Bends(shots.count)
         self._bounces = np.zeros(shots.count, int)
         self.gone = np.full(shots.count, np.inf)
@@ -85,6 +89,7 @@ class Pursuit:
         self._advance(step, *self._moves(step), list(step.pairs()))
 
     def _advance(self, step: Step, shots: Array, moves: Moves, pairs: list[Sweep]) -> None:
+        self._past.note(step.start)
         self._let_out_of_turrets(step, shots, moves)
         for left in reversed(range(MOST_BOUNCES_IN_A_STEP)):
             if not len(impacts := all_impacts(pairs, moves)):
@@ -138,7 +143,7 @@ class Pursuit:
         self, step: Step, impacts: Array, moves: Moves, is_last: bool
     ) -> tuple[Array, Moves]:
         """Notes the impacts. Returns the shots that fly on, with the rest of their step."""
-        lifts = _LIFT * _describe_spots(step, impacts)
+        lifts = _LIFT * _describe_spots(step, impacts, self._past)
         turns = self._describe_shots(step, impacts, moves)
         shots, times, fractions = impacts["shot"], impacts["time"], impacts["fraction"]
         centres = moves.at(fractions) + impacts["normal"] * lifts[:, None]
@@ -178,7 +183,10 @@ class Pursuit:
         shots, times = impacts["shot"], impacts["time"]
         impacts["number"] = sum(map(len, self._impacts)) + np.arange(len(impacts))
         impacts["size"] = np.maximum(moves.radii, end.shots.sizes[shots])
-        impacts["velocity"] = (moves.ends - moves.starts) / (end.time - start.time)
+        velocities = (moves.ends - moves.starts) / step.span
+        impacts["velocity"] = self._past.steadied(
+            velocities, step, lambda at: at.shots.points[shots]
+        )
         turns = blended(start.shots.turns(shots), end.shots.turns(shots), impacts["fraction"])
         bounced = ~self._on_own_path[shots]
         impacts["velocity"][bounced] = self._flights.velocity(shots[bounced], times[bounced])
@@ -222,7 +230,7 @@ class Pursuit:
         return Moves((centres - ends * done) / (1 - done), ends, impacts["size"], spans)
 
 
-def _describe_spots(step: Step, impacts: Array) -> Array:
+def _describe_spots(step: Step, impacts: Array, past: Past) -> Array:
     """Fills in what concerns the targets. Returns their sizes."""
     span, sizes = step.span, np.zeros(len(impacts))
     struck = set(impacts["part"].tolist())
@@ -233,8 +241,17 @@ def _describe_spots(step: Step, impacts: Array) -> Array:
         start, end = spots_on(first, own), spots_on(last, own)
         own["turn"] = quaternions(triangle_frames(first + (last - first) * share[..., None]))
         own["point"], own["target_velocity"] = start + (end - start) * share, (end - start) / span
+        own["target_velocity"] = past.steadied(
+            own["target_velocity"], step, partial(_spots_at, own)
+        )
         start = moved(before.inverse, start)
         own["local"] = start + (moved(after.inverse, end) - start) * share
         own["local_normal"] = unit(after.inverse[:3, :3] @ own["normal"].T).T
         impacts[rows], sizes[rows] = own, after.size
     return sizes
+
+
+def _spots_at(impacts: Array, moment: Moment) -> Array:
+    """For impacts on one part. NaN if it was not there."""
+    obstacle = moment.obstacles.get(int(impacts["part"][0]))
+    return spots_on(obstacle.corners(impacts), impacts) if obstacle else impacts["point"] * np.nan
