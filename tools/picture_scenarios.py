@@ -5,6 +5,7 @@ from typing import Any
 
 import bpy
 import numpy as np
+from bl_ext.user_default.shield_cast import api
 from mathutils import Euler
 
 Steps = Iterator[None]
@@ -28,15 +29,40 @@ def _save(window: Any, name: str) -> Steps:
     np.save(window.folder / name, pixels[top : top + area.height, area.x : area.x + area.width])
 
 
-def first_shield(window: Any) -> Steps:
-    yield from _demo(window, hidden=("Bolt", "Impact", "Cylinder"))
-    bpy.data.objects["Shield hand.L"].select_set(True)
-    yield from window.open_tab(unfolded=("volume",))
-    yield from _save(window, "first-shield")
+def _shaded(window: Any) -> Steps:
+    window.area.spaces.active.shading.type = "MATERIAL"
+    bpy.context.window_manager.shield_cast_overlay = False
+    yield from window.redraw()
+    # EEVEE compiles its shaders in the background.
+    while bpy.app.is_job_running("SHADER_COMPILATION"):
+        yield
+
+
+def first_fight(window: Any) -> Steps:
+    yield from _demo(window)
+    scene, ops = bpy.context.scene, bpy.ops.shield_cast
+    bpy.ops.object.mode_set(mode="OBJECT")
+    api.remove(
+        [obj for obj in scene.objects if obj.name.startswith(("Shield", "Marker", "Cylinder"))]
+    )
+    api.remove(bpy.data.objects["Volley"])
+    yield from window.open_tab()
+    ops.add_shields()
+    bpy.data.objects["Cylinder Guard"].hide_set(True)
+    for obj in scene.objects:
+        obj.select_set(obj.name == "Guard")
+    yield from _shaded(window)
+    yield from _save(window, "add-shields")
+    ops.add_volley()
+    scene.frame_set(round(api.update_impacts("Volley").impacts[6].frame) + 2)
+    yield from _shaded(window)
+    yield from _save(window, "add-volley")
 
 
 def place_tool(window: Any) -> Steps:
-    yield from _demo(window, hidden=("Bolt", "Impact", "Shield", "Cylinder"))
+    yield from _demo(
+        window, hidden=("Volley", "Gun", "Flash", "Sparks", "Bolt", "Glow", "Shield", "Cylinder")
+    )
     yield from window.open_tab(unfolded=("look",))
     bpy.ops.wm.tool_set_by_id(name="shield_cast.place")
     bpy.context.scene.shield_cast.shape = "HEXAGON"
@@ -48,7 +74,7 @@ def place_tool(window: Any) -> Steps:
 
 
 def solver(window: Any) -> Steps:
-    yield from _demo(window, hidden=("Bolt", "Impact", "Shield"))
+    yield from _demo(window, hidden=("Volley", "Gun", "Flash", "Sparks", "Bolt", "Glow", "Shield"))
     settings = bpy.context.scene.shield_cast
     settings.show_steps = True
     bpy.ops.shield_cast.place_shield(spawn="EMPTY", size=0.01)
@@ -60,17 +86,13 @@ def solver(window: Any) -> Steps:
     bpy.context.view_layer.objects.active = cylinder
     settings.source_type, settings.aim = "CURSOR", "NEG_X"
     bpy.context.scene.cursor.location = (0.6, -0.4, 1.1)
-    yield from window.open_tab(unfolded=("PT_place", "solver"))
+    yield from window.open_tab(unfolded=("solver",))
     yield from _save(window, "solver")
 
 
 def impacts(window: Any) -> Steps:
     yield from _demo(window, hidden=("Cylinder",))
     bpy.context.scene.shield_cast.impacts.shown = 3
-    window.area.spaces.active.shading.type = "MATERIAL"
     yield from window.open_tab(unfolded=("impacts",))
-    bpy.context.window_manager.shield_cast_overlay = False
-    # EEVEE compiles its shaders in the background.
-    while bpy.app.is_job_running("SHADER_COMPILATION"):
-        yield
+    yield from _shaded(window)
     yield from _save(window, "impacts")

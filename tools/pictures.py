@@ -7,6 +7,7 @@ import bpy
 import numpy as np
 from executable import ROOT, Blender
 from mathutils import Matrix, Vector
+from picture_renders import RENDERS
 from PIL import Image
 from shield_cast import api
 from shield_cast.demo.character import build_character
@@ -15,19 +16,22 @@ from shield_cast.demo.stage import build_stage, render_picture
 from shield_cast.scene.model.choices import Preset
 
 IMAGES = ROOT / "docs" / "images"
-SCREENSHOTS = ("first_shield", "place_tool", "solver", "impacts")
+SCREENSHOTS = ("first_fight", "place_tool", "solver", "impacts")
 
 _FRAME_STEP = 2
 
 
 def main(names: list[str]) -> int:
-    names = names or ["presets", *SCREENSHOTS, "animation"]
+    names = names or ["presets", *SCREENSHOTS, *RENDERS, "animation"]
     IMAGES.mkdir(exist_ok=True)
     with tempfile.TemporaryDirectory() as folder:
         if "presets" in names:
             render_presets(Path(folder))
         if wanted := [name for name in names if name in SCREENSHOTS]:
             take_screenshots(Path(folder), wanted)
+        for name in RENDERS.keys() & names:
+            stills = [*RENDERS[name](Path(folder))]
+            Image.fromarray(np.hstack(stills)).save(IMAGES / f"{name}.webp", quality=85)
         if "animation" in names:
             render_animation(Path(folder))
     return 0

@@ -17,10 +17,9 @@ _FLOAT = 5126
 _WIDTHS = {"SCALAR": 1, "VEC3": 3, "VEC4": 4}
 
 
-def cut_into_clips(path: Path, clips: list[tuple[str, Array]], extras: dict[str, Any]) -> None:
+def cut_into_clips(path: Path, clips: list[tuple[str, Array]]) -> None:
     """Each clip is a name, and the time in seconds of each of its frames."""
     document, data = _read(path)
-    document["extras"] = extras
     total = sum(len(times) for _, times in clips)
 
     def values_of(index: int) -> Array:
@@ -74,7 +73,13 @@ def cut_into_clips(path: Path, clips: list[tuple[str, Array]], extras: dict[str,
             {"name": name, "samplers": samplers, "channels": channels}
         )
         first += len(times)
-    _write(path, document, _without_unused(document, data) if curves else data)
+    if curves:
+        _write(path, document, _without_unused(document, data))
+
+
+def add_extras(path: Path, extras: dict[str, Any]) -> None:
+    document, data = _read(path)
+    _write(path, document | {"extras": extras}, data)
 
 
 def _without_unused(document: dict[str, Any], data: bytearray) -> bytearray:

@@ -16,7 +16,7 @@ from ..blender.keys import write_keys
 from ..blender.temporary import set_until
 from ..blender.unkeyed import UnkeyedValues
 from .clips import Clip
-from .gltf_clips import cut_into_clips
+from .gltf_clips import add_extras, cut_into_clips
 from .hits import KEY, described, stored_impacts
 from .sampling import Samples
 from .stand_ins import Layout, StandIns
@@ -72,7 +72,8 @@ def write_clips(
             else:
                 _write_gltf(draft)
                 named = [(clip.name, own) for clip, own in zip(clips, times, strict=True)]
-                cut_into_clips(draft, named, {KEY: hits})
+                cut_into_clips(draft, named)
+                add_extras(draft, {KEY: hits})
         return stand_ins.losses
 
 

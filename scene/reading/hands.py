@@ -218,7 +218,7 @@ def _wrist(skeleton: Skeleton, arm: Chain) -> str:
     arm = [joint for joint in arm if _NOT_A_HAND.isdisjoint(_words(joint))] or arm
     lengths = [skeleton.gap(*link) for link in pairwise(arm)]
     long = [place for place, size in enumerate(lengths) if size >= 0.6 * max(lengths)]
-    if len(long) != 1 or long[0] + 2 >= len(arm):
+    if long not in ([0], [1]) or long[0] + 2 >= len(arm):
         return arm[long[-1] + 1] if long else arm[-1]
     # That is the elbow, and helper bones split the forearm. It is nearly as long as the upper arm.
     elbow, *beyond = arm[long[0] + 1 :]

@@ -80,7 +80,7 @@ def skin_around(core: Core, margin: float, *, may_be_fine: bool) -> tuple[Patch,
     edges = 2 * math.pi * offset * np.ptp(core.points, axis=0).sum()
     side = math.sqrt((length(cross(b - a, c - a)).sum() / 2 + edges) / (CELLS * _HEXAGON_AREA))
     # Cells are laid out where the corners are round enough for them, and then drawn in.
-    wide = max(offset, 1.2 * side, core.radius / 25)
+    wide = max(offset, 1.2 * side, core.radius / 15)
 
     def cast(points: Array) -> Array:
         """Newton's method, from outside. Along lines from the origin."""

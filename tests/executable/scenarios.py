@@ -136,7 +136,7 @@ def the_tool_on_a_cylinder_and_a_posed_character(window):
     assert bpy.context.mode == "POSE"
 
 
-def the_first_minute_from_the_import_on(window):
+def _import_a_character(window):
     path = str(window.folder / "guard.fbx")
     home = bpy.context.scene
     bpy.ops.shield_cast.demo()
@@ -150,6 +150,10 @@ def the_first_minute_from_the_import_on(window):
     bpy.data.batch_remove([*bpy.data.objects, bpy.data.scenes["Shield Cast Demo"]])
     bpy.ops.import_scene.fbx(filepath=path)
     bpy.ops.ed.undo_push()
+
+
+def the_first_minute_from_the_import_on(window):
+    yield from _import_a_character(window)
     yield from window.open_tab()
     sidebar = window.region("UI")
     yield from window.click((sidebar.x + sidebar.width // 2, sidebar.y + sidebar.height - 50))
@@ -198,6 +202,52 @@ def placing_in_edit_mode_is_one_undo_step(window):
     _assert_one_at((0.2, 0, 1), 1e-4)
     yield from window.tap("Z", ctrl=True)
     assert not _results() and bpy.context.mode == "EDIT_MESH"
+
+
+def _finished(window):
+    """Until a button's job is done."""
+    yield
+    while window.window.modal_operators:
+        yield
+
+
+def a_whole_fight(window):
+    yield from _import_a_character(window)
+    scene, ops = bpy.context.scene, bpy.ops.shield_cast
+    yield from window.open_tab(unfolded=("PT_volley",))
+    scene.shield_cast.volley.at, scene.shield_cast.volley.count = "BODY", 8
+    for button in (ops.add_shields, ops.add_volley, ops.guard):
+        button("INVOKE_DEFAULT", True)
+        yield from _finished(window)
+    found = api.update_impacts("Volley")
+    assert not found.reached_body, found.warnings
+
+    hit = next(hit for hit in found.impacts[3:] if hit.kind == "SHIELD")
+    scene.frame_set(math.ceil(hit.frame))
+    yield from window.redraw()
+    ops.break_here("INVOKE_DEFAULT", True)
+    ops.add_bloom("INVOKE_DEFAULT", True)
+    assert f"Shards {hit.target.name}" in bpy.data.objects
+
+    scene.frame_set(scene.frame_current - 3)
+    view = window.region().data
+    view.view_location, view.view_distance = (0, 0, 1), 5
+    yield from window.redraw()
+    shield = min(_results(), key=lambda each: each == hit.target)
+    ops.shoot_here("INVOKE_DEFAULT", True)
+    yield from window.click(window.pixel_of(shield.matrix_world.translation))
+    yield from window.redraw()
+    assert len(bpy.data.objects["Volley"].data.vertices) == 9
+
+    scene.frame_set(math.ceil(hit.frame) + 3)
+    bpy.ops.object.camera_add(location=(0, -5, 1.2), rotation=(math.pi / 2, 0, 0))
+    scene.camera, scene.render.resolution_percentage = bpy.context.object, 30
+    scene.eevee.taa_render_samples, scene.render.use_motion_blur = 4, True
+    scene.render.filepath = str(window.folder / "fight.png")
+    bpy.ops.render.render(write_still=True)
+    assert max(bpy.data.images.load(scene.render.filepath).pixels[2::4]) > 0.6
+    ops.export(filepath=str(window.folder / "fight.glb"))
+    assert b'"broke":true' in (window.folder / "fight.glb").read_bytes()
 
 
 def every_panel_and_menu_in_every_mode(window):

@@ -4,10 +4,18 @@ import bpy
 from scenes import go_to
 from shield_cast import api
 from shield_cast.demo.showcase import build_showcase
-from shield_cast.scene.shots.records import impact_list
+from shield_cast.scene.actions.stored import has_changed
+from shield_cast.scene.model.stamps import Role, objects_with
+from shield_cast.scene.shots.records import impact_list, records_of
 
 
-def test_nothing_reaches_the_guard_and_the_dome_is_up_only_in_its_turn():
+def test_the_demo_opens_with_nothing_marked_as_changed(demo_file):
+    scene = bpy.context.scene
+    stored = [*records_of(scene).values(), *objects_with(Role.VOLLEY)]
+    assert len(stored) == 2 and not any(map(has_changed, stored))
+
+
+def test_nothing_reaches_the_guard_and_the_dome_is_up_until_it_breaks():
     scene = build_showcase()
     assert impact_list(scene).reached_body == 0 and {"Flashes", "Sparks"} < set(
         scene.objects.keys()

@@ -21,6 +21,7 @@ from shield_cast.cli import run
 RELEASES = sorted(ROOT.glob("tests/data/surface-*.json"))
 COMMANDS = {
     "add-shields": "--character Guard --hands RIGHT",
+    "add-force-field": "--around Guard --shape SPHERE",
     "add-volley": "--character Guard --count 2 --frame-end 20",
     "guard": "--character Guard --frame-end 55 --top-speed 0.01",
     "clear-guard": "--character Guard",

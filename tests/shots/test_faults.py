@@ -136,9 +136,11 @@ def test_a_whole_fight_on_a_library_override(tmp_path):
     with bpy.data.libraries.load(str(tmp_path / "kit.blend"), link=True) as (_, wanted):
         wanted.collections = ["Kit"]
     layer = bpy.context.view_layer
+    bpy.context.collection.children.link(wanted.collections[0])
     wanted.collections[0].override_hierarchy_create(
         bpy.context.scene, layer, do_fully_editable=True
     )
+    bpy.context.collection.children.unlink(wanted.collections[0])
     rig = bpy.data.objects["Guard", None]
     shields = api.add_shields(rig).results
     volley = api.add_volley(rig, count=4, at="BODY", guard=True, damage=0.1)

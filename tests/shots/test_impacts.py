@@ -197,7 +197,7 @@ def test_is_blocked():
 
 
 def test_bad_searches():
-    with refused("No projectiles are chosen"):
+    with refused("No shots are chosen"):
         ops.find_impacts()
     bpy.data.collections.new("Shots")
     with refused('nearest names are "Shots"'):
