@@ -4,7 +4,7 @@ import math
 
 import bpy
 import numpy as np
-from scenes import without_the_add_on
+from farm import without_the_add_on
 
 SIDE = 96
 """In pixels. The camera sees 1.2 units, along -X, with +Y to the right."""

@@ -65,10 +65,12 @@ def looks(folder: Path) -> Stills:
 
 
 def hull(folder: Path, shape: str = "HULL") -> Stills:
-    _stage(1.9)
-    body, *_ = fights.car()
+    _stage(2.2)
+    body, *wheels = fights.car()
     body.rotation_euler.z = -1.0
     body.data.materials.append(plain_material("Paint", (0.25, 0.02, 0.02)))
+    for wheel in wheels:
+        wheel.data.materials.append(plain_material("Tyre", (0.01, 0.01, 0.01)))
     api.add_force_field(body, shape=shape)
     yield _still(folder, _on_shields(api.add_volley(body, count=4))[1] + 3)
 

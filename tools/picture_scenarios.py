@@ -9,12 +9,15 @@ from bl_ext.user_default.shield_cast import api
 from mathutils import Euler
 
 Steps = Iterator[None]
+_TOP = ("PT_shields", "PT_style")
 
 
 def _demo(window: Any, hidden: tuple[str, ...] = ()) -> Steps:
     bpy.ops.shield_cast.demo()
     for obj in bpy.context.scene.objects:
-        obj.hide_set(obj.name.startswith(("Floor", "Camera", "Key", "Rim", "Marker", *hidden)))
+        obj.hide_set(obj.name.startswith(("Camera", "Key", "Rim", "Marker", *hidden)))
+    # Hiding it would mark the volley as changed.
+    bpy.data.objects["Floor"].display_type = "BOUNDS"
     window.window.cursor_warp(0, 0)
     view = window.region().data
     view.view_rotation = Euler((1.3, 0, 0.55)).to_quaternion()
@@ -63,7 +66,7 @@ def place_tool(window: Any) -> Steps:
     yield from _demo(
         window, hidden=("Volley", "Gun", "Flash", "Sparks", "Bolt", "Glow", "Shield", "Cylinder")
     )
-    yield from window.open_tab(unfolded=("look",))
+    yield from window.open_tab(unfolded=("look",), folded=_TOP[:1])
     bpy.ops.wm.tool_set_by_id(name="shield_cast.place")
     bpy.context.scene.shield_cast.shape = "HEXAGON"
     bpy.context.window_manager.shield_cast_overlay = False
@@ -86,13 +89,13 @@ def solver(window: Any) -> Steps:
     bpy.context.view_layer.objects.active = cylinder
     settings.source_type, settings.aim = "CURSOR", "NEG_X"
     bpy.context.scene.cursor.location = (0.6, -0.4, 1.1)
-    yield from window.open_tab(unfolded=("solver",))
+    yield from window.open_tab(unfolded=("solver",), folded=_TOP)
     yield from _save(window, "solver")
 
 
 def impacts(window: Any) -> Steps:
     yield from _demo(window, hidden=("Cylinder",))
     bpy.context.scene.shield_cast.impacts.shown = 3
-    yield from window.open_tab(unfolded=("impacts",))
+    yield from window.open_tab(unfolded=("impacts",), folded=_TOP)
     yield from _shaded(window)
     yield from _save(window, "impacts")

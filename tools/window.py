@@ -65,13 +65,15 @@ class Window:
         yield
         yield
 
-    def open_tab(self, unfolded: tuple[str, ...] = ()) -> Steps:
+    def open_tab(self, unfolded: tuple[str, ...] = (), folded: tuple[str, ...] = ()) -> Steps:
         """Shows the sidebar's tab, with the panels whose names end as in `unfolded` open."""
         names = [name for name in dir(bpy.types) if name.startswith("SHIELD_CAST_PT")]
         if unfolded:
             ui = sys.modules["bl_ext.user_default.shield_cast.ui"]
             for panel in (getattr(bpy.types, name) for name in names if name.endswith(unfolded)):
                 panel.bl_options = set()
+            for panel in (getattr(bpy.types, name) for name in names if name.endswith(folded)):
+                panel.bl_options = {"DEFAULT_CLOSED"}
             ui.unregister()
             ui.register()
         self.area.spaces.active.show_region_ui = True

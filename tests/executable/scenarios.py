@@ -245,7 +245,7 @@ def a_whole_fight(window):
     scene.eevee.taa_render_samples, scene.render.use_motion_blur = 4, True
     scene.render.filepath = str(window.folder / "fight.png")
     bpy.ops.render.render(write_still=True)
-    assert max(bpy.data.images.load(scene.render.filepath).pixels[2::4]) > 0.6
+    assert max(bpy.data.images.load(scene.render.filepath).pixels[:][2::4]) > 0.6
     ops.export(filepath=str(window.folder / "fight.glb"))
     assert b'"broke":true' in (window.folder / "fight.glb").read_bytes()
 

@@ -41,6 +41,8 @@ def plain(value):
         return f"{value:.6g}"
     if isinstance(value, tuple | list):
         return [plain(entry) for entry in value]
+    if repr(value) == "<factory>":
+        return "made anew"
     return "required" if value is inspect.Parameter.empty else value
 
 

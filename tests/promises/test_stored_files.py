@@ -3,13 +3,15 @@
 format-1.blend is the demo scene, saved by Blender 4.2, with a baked shield on the right hand and
 some settings changed. format-2.blend is the same scene with a sphere as a force field, a fading
 shield, a baked one, a live beam and bounced shots. format-2-more.blend has a copied object, a pin
-under Subdivision, a live ray, and bounced particles and node points. None is made again: a new
-format adds a file.
+under Subdivision, a live ray, and bounced particles and node points. format-3.blend has a guarded
+volley that breaks a shield, with sparks, lights and bloom, a hull that follows a second character,
+and a live shield on an ellipsoid. None is made again: a new format adds a file.
 """
 
 import re
 
 import bpy
+import numpy as np
 import pytest
 from checkout import ROOT
 from flying import drawn_shots
@@ -18,9 +20,10 @@ from scenes import go_to, ops, place, pointer, refused, reopen, track, where
 from shield_cast import api
 from shield_cast.scene.actions.stored import has_changed
 from shield_cast.scene.model.migrations import FORMAT
+from shield_cast.scene.model.stamps import Role, role_of
 from shield_cast.scene.motion.recipes import read_recipe
 from shield_cast.scene.motion.solving import is_stale
-from shield_cast.scene.shots.records import records_of
+from shield_cast.scene.shots.records import impact_list, records_of
 
 
 @pytest.fixture(params=[1])
@@ -98,6 +101,31 @@ def test_format_2_copies_pins_particles_and_points():
     assert api.clear_impacts().summary == "Cleared 19 impacts"
     assert max(least_x("Gun", "Nodes")) < 0 and not bpy.context.scene.timeline_markers
     assert not [name for name in objects.keys() if re.search("Impact|Course|Ripple|Shots", name)]  # noqa: SIM118
+
+
+def test_format_3_plays_is_worked_out_again_and_clears():
+    bpy.ops.wm.open_mainfile(filepath=str(ROOT / "tests" / "data" / "format-3.blend"))
+    objects, scene = bpy.data.objects, bpy.context.scene
+    moving = [objects[name] for name in ("Shield hand.L", "Shield hand.R", "Shield Hand")]
+    # Blender 5 has other defaults for constraints, so it takes a file from Blender 4 for edited.
+    if bpy.app.version < (5, 0):
+        assert not any(map(has_changed, [objects["Volley"], *records_of(scene).values()]))
+    assert "Shards Shield hand.L" in objects and impact_list(scene).breaking
+
+    def seen():
+        go_to(33)
+        return [*(track(obj, [9, 33]) for obj in moving)], impact_list(scene).breaking
+
+    hull = objects["Hull Other"]
+    (tracks, breaking), reach = seen(), np.array(hull.dimensions)
+    api.update([objects["Volley"], *moving])
+    close(seen()[0], tracks, 1e-3)
+    assert seen()[1] == breaking
+    close(hull.dimensions, reach)
+    api.fit_again(hull)
+    api.remove([objects["Volley"], hull])
+    api.remove_bloom()
+    assert not [obj for obj in objects if role_of(obj) in {Role.EFFECT, Role.GUARD, Role.VOLLEY}]
 
 
 def test_a_newer_format_is_refused():

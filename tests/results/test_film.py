@@ -6,6 +6,7 @@ import bpy
 import numpy as np
 from checkout import ROOT
 from drawn import world_triangles
+from farm import without_the_add_on
 from fights import fighter, firsts
 from flying import SPEED, emitter, find, shot, wall
 from oracles import close
@@ -23,7 +24,6 @@ from scenes import (
     select,
     sphere,
     where,
-    without_the_add_on,
 )
 from shield_cast import api
 from shield_cast.demo.stage import plain_material

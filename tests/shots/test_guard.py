@@ -5,6 +5,7 @@ import math
 import bpy
 import numpy as np
 import pytest
+from farm import without_the_add_on
 from fights import CLIPS, fighter, firsts
 from flying import shot
 from oracles import close
@@ -22,7 +23,6 @@ from scenes import (
     select,
     track,
     where,
-    without_the_add_on,
 )
 from scenes import guard as unshielded
 from shield_cast import api

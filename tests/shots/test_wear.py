@@ -8,6 +8,7 @@ import flying
 import numpy as np
 import pytest
 from drawn import world_triangles
+from farm import without_the_add_on
 from oracles import close
 from scenes import (
     animate,
@@ -18,7 +19,6 @@ from scenes import (
     refused,
     select,
     sphere,
-    without_the_add_on,
 )
 from shield_cast import api
 from shield_cast.scene.controls.watching import is_outdated

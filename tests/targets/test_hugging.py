@@ -8,6 +8,7 @@ import flying
 import numpy as np
 import pytest
 from drawn import world_triangles
+from farm import without_the_add_on
 from mathutils import Matrix, Vector
 from mathutils.bvhtree import BVHTree
 from oracles import brute_force, close
@@ -27,7 +28,6 @@ from scenes import (
     select,
     sphere,
     where,
-    without_the_add_on,
 )
 from shield_cast import api
 from shield_cast.scene.blender.attributes import read_attribute
