@@ -39,6 +39,9 @@ def first_touch(
     )
 
     side = np.where(outside, 1.0, -1.0)
+    if not (entering | leaving).any():
+        return np.full(len(begin), np.nan), side
+
     free, touching = np.where(outside, begin, deepest), np.where(outside, deepest, stop)
     for _ in range(_NARROWINGS):
         middle = (free + touching) / 2
