@@ -1,6 +1,7 @@
 """Everything that differs between Blender 4.2 and 5.3."""
 
 import atexit
+import sys
 import typing
 from typing import Any, NamedTuple
 
@@ -70,10 +71,18 @@ def release_python_drivers() -> None:
         bpy.app.driver_namespace.clear()
 
 
-def release_at_exit(namespace: dict[str, Any]) -> None:
-    """For a module with a property's callbacks: Blender never frees them, and they hold on."""
-    if _LEAKS_CRASH_AT_EXIT:
-        atexit.register(namespace.clear)
+def _release_modules(modules: dict[str, Any], prefix: str) -> None:
+    """Blender never frees a property's callbacks, and each holds on to its module's names.
+
+    It uses no global, as a reload registers it again and the first call clears them.
+    """
+    for name, module in list(modules.items()):
+        if name.startswith(prefix):
+            vars(module).clear()
+
+
+if _LEAKS_CRASH_AT_EXIT:
+    atexit.register(_release_modules, sys.modules, __name__.removesuffix("scene.blender.compat"))
 
 
 def node_tree_of(material: Material) -> NodeTree:

@@ -15,7 +15,6 @@ from bpy.props import (
 )
 from bpy.types import Operator
 
-from ..blender.compat import release_at_exit
 from ..model.choices import Choice
 
 _Class = TypeVar("_Class", bound=type)
@@ -58,6 +57,3 @@ def _property(part: Field[Any], by_name: bool, remembered: bool) -> object:
     if isinstance(default, Choice):
         return EnumProperty(items=default.items(), default=default.value, **settings)
     return _PROPERTIES[type(default)](default=default, **settings)
-
-
-release_at_exit(globals())

@@ -10,7 +10,6 @@ from bpy.types import Collection, Object
 
 from ...solvers.volumes.bisection import DEFAULT_MAX_ITERATIONS, DEFAULT_TOLERANCE
 from ..blender.arrays import Triple, triple
-from ..blender.compat import release_at_exit
 from ..model.choices import (
     Aim,
     Caps,
@@ -358,6 +357,3 @@ class RaycastOptions(LookOptions, MeshOptions, NamedTargets, Sources):
 @dataclass(frozen=True)
 class PlaceAtMouseOptions(LookOptions, SurfaceOptions, MouseRay):
     pass
-
-
-release_at_exit(globals())

@@ -12,7 +12,6 @@ from bpy.types import Context, PropertyGroup
 
 from ...errors import ShieldCastError
 from ..actions.editing import edit
-from ..blender.compat import release_at_exit
 from ..model.migrations import FORMAT
 from ..model.options import FrameOptions, option
 from ..model.stamps import role_of
@@ -182,6 +181,3 @@ def unregister() -> None:
     bpy.app.handlers.save_pre.remove(_write_format)
     delattr(bpy.types.Scene, "shield_cast")
     _unregister_classes()
-
-
-release_at_exit(globals())

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from bpy.types import Collection, Object
 
 from ..blender.arrays import Triple
-from ..blender.compat import release_at_exit
 from ..model.options import FrameOptions, Rules, option, reference
 from ..model.stamps import Role, is_artists, role_of
 from ..shots.guards.recipe import GuardOptions
@@ -79,6 +78,3 @@ class ShotPlace:
     volley: str = option("", "Volley", "The volley to add to, in place of the one in the panel")
     target: str = option("", "Target", "The shield or the mesh to land on")
     point: Triple = option((0.0, 0.0, 0.0), "Point", "Where to land, in the world", subtype="XYZ")
-
-
-release_at_exit(globals())

@@ -7,7 +7,6 @@ from bpy.types import Context, Object
 from ...errors import n_
 from ..actions.force_fields import add_force_field
 from ..blender.arrays import triple
-from ..blender.compat import release_at_exit
 from ..blender.lookup import by_name
 from ..model.choices import FieldShape
 from ..model.options import distance, option
@@ -63,6 +62,3 @@ def force_field(context: Context, options: ForceFieldOptions) -> Outcome:
         deform=options.deform,
         look=Look(colour=triple(panel.colour), pattern=panel.pattern, glow=panel.glow),
     )
-
-
-release_at_exit(globals())

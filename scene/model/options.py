@@ -6,8 +6,6 @@ from typing import Any, TypeVar, cast
 
 from bpy.types import Collection, Object
 
-from ..blender.compat import release_at_exit
-
 _T = TypeVar("_T")
 _Block = TypeVar("_Block", Object, Collection)
 
@@ -68,6 +66,3 @@ def values_of(options: object, group: Any) -> dict[str, Any]:
 class FrameOptions:
     frame_start: int | None = optional(1, "Start", "The first frame", "use_range")
     frame_end: int | None = optional(250, "End", "The last frame", "use_range")
-
-
-release_at_exit(globals())

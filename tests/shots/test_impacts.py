@@ -202,7 +202,7 @@ def test_bad_searches():
     bpy.data.collections.new("Shots")
     with refused('nearest names are "Shots"'):
         ops.find_impacts(projectiles="Shoots")
-    with refused("no projectiles"):
+    with refused("There are no shots"):
         ops.find_impacts(projectiles="Shots")
     projectile = shot((0, 0, 0), 5, (1, 0, 0))
     with refused("nothing to hit"):
