@@ -15,7 +15,7 @@ from ...solvers.vectors import length, unit
 from ..blender.arrays import matrix_now, moved, read, triple
 from ..blender.lookup import evaluated, frames_per_second
 from ..model.choices import Aim, Volume
-from ..reading.builds import PERSON, stature_of
+from ..reading.builds import PERSON, hand_length, stature_of
 from ..reading.hands import limb_pairs, pair_with
 from ..reading.ranges import animated_range, frame_range
 from ..reading.rays import sighting_of
@@ -32,8 +32,8 @@ _GAP = 0.06
 """Between the farthest reach and the surface."""
 _FINGER_GAP = 0.03
 """Less, where the volume has to swell: that takes the other hand's shield away too."""
-_HAND_LENGTH = 0.19
-"""Many rigs have no bones in their fingers."""
+_HAND_LENGTH, _LONGEST_HAND = 0.19, 0.35
+"""Many rigs have no bones in their fingers, so the skin is measured within these."""
 _SMALLEST_RADIUS = 0.5
 _SHIELD_WIDTH = 0.6
 _JUMP_ALLOWANCE = 0.1
@@ -60,6 +60,7 @@ class Reach:
     elbows: Array
     hands: Array
     """(F, N, 3) the wrists and all that they carry."""
+    hand_length: float
     heights: Array
     """(F, 2) of the lowest and the highest joint."""
     arm: float
@@ -92,10 +93,10 @@ class Reach:
         metre, centres = self.stature / PERSON, self.centres[Volume.SPHERE]
         places = (self.hands - centres[:, None]).reshape(-1, 3)
         ball = unit(np.array([way for way in product((-1, 0, 1.0), repeat=3) if any(way)]).T).T
-        room = max(_SMALLEST_RADIUS * metre, self.arm) - _HAND_LENGTH * metre
+        room = max(_SMALLEST_RADIUS * metre, self.arm) - self.hand_length
         # The mirror image keeps it level.
         points = core_of(np.concatenate([places, places * (1, 1, -1), ball * room])).points
-        cloud, margin = Cloud(points + centres[-1], centres[-1]), (_HAND_LENGTH + _GAP) * metre
+        cloud, margin = Cloud(points + centres[-1], centres[-1]), self.hand_length + _GAP * metre
         form = volume_kind_named(volume).form_around(cloud, margin)
         return Fit(self.rig, form, self.anchors[Volume.SPHERE])
 
@@ -177,7 +178,7 @@ class Reach:
         wrist, bones = (
             self._distances(volume, points).max() for points in (self.wrists, self.hands)
         )
-        return wrist, max(bones, wrist + _HAND_LENGTH * self.stature / PERSON)
+        return wrist, max(bones, wrist + self.hand_length)
 
     def _outward(self, volume: Volume, points: Array) -> Array:
         """To `points` from the sphere's centre, or from the cylinder's axis."""
@@ -236,6 +237,7 @@ def measuring_reach(rig: Object, bones: Sequence[str]) -> Job[Reach]:
     stature = stature_of(skeleton, depsgraph)
     if not stature > 0:
         raise ShieldCastError(n_('"{}" has no size to fit a volume to: scale it up'), rig.name)
+    limits = _HAND_LENGTH * stature / PERSON, _LONGEST_HAND * stature / PERSON
     return Reach(
         rig,
         anchors,
@@ -244,6 +246,7 @@ def measuring_reach(rig: Object, bones: Sequence[str]) -> Job[Reach]:
         wrists=wrist_path,
         elbows=elbow_path,
         hands=hand_path,
+        hand_length=max(hand_length(skeleton, _hand(skeleton, wrist), *limits) for wrist in wrists),
         heights=np.array(heights),
         arm=0.0 if clip else _arm(skeleton, hands, anchors[Volume.SPHERE], stature),
         stature=stature,

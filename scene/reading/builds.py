@@ -1,4 +1,4 @@
-"""A character's build: how tall it is, and where its trunk is."""
+"""A character's build: how tall it is, where its trunk is, and how long its hands are."""
 
 from collections.abc import Sequence
 
@@ -8,10 +8,12 @@ from bpy.types import Depsgraph, Object
 
 from ...errors import ShieldCastError, n_
 from ...solvers.checks import Array
+from ...solvers.vectors import length
 from ..blender.arrays import matrix_now, moved, triple
+from ..blender.lookup import mesh_of
 from ..model.stamps import role_of
 from .characters import bodies, meshes_of
-from .meshes import Snapshot
+from .meshes import Snapshot, read_positions
 from .skeleton import Skeleton
 
 PERSON = 1.8
@@ -69,6 +71,26 @@ def stature_of(skeleton: Skeleton, depsgraph: Depsgraph) -> float:
     standing = np.clip(meshes, 1.1 * sides[2], 1.5 * sides[2])
     # The rig may be lying down.
     return float(max(standing, sides.max() / 2))
+
+
+def hand_length(skeleton: Skeleton, hand: Sequence[str], shortest: float, longest: float) -> float:
+    """From the wrist, `hand[0]`, to the farthest skin that these bones carry, at rest.
+
+    What lies beyond `longest` is taken for something that the hand holds.
+    """
+    wrist = moved(np.array(skeleton.rig.matrix_world), skeleton.head[hand[0]])
+    found = shortest
+    for obj in bodies([skeleton.rig]):
+        own = {group.index for group in obj.vertex_groups if group.name in hand}
+        if not own or obj.type != "MESH":
+            continue
+        mesh = mesh_of(obj)
+        gaps = length((moved(np.array(obj.matrix_world), read_positions(mesh)) - wrist).T)
+        for vertex in np.flatnonzero((gaps > found) & (gaps < longest)).tolist():
+            weights = mesh.vertices[vertex].groups
+            if sum(entry.weight for entry in weights if entry.group in own) > 0.5:
+                found = max(found, float(gaps[vertex]))
+    return found
 
 
 def lowest_point(objects: list[Object]) -> float:

@@ -258,9 +258,25 @@ def test_a_miss_in_a_room_blames_the_targets():
     )
 
 
-@pytest.mark.parametrize("name", ["demo", "RobotExpressive", "cmu_01_01"])
+def enlarge_hands(rig, length=0.27):
+    skin = rig.children[0]
+    for name in ("hand.L", "hand.R"):
+        wrist, group = rig.data.bones[name].head_local, skin.vertex_groups[name].index
+        hand = [
+            vertex
+            for vertex in skin.data.vertices
+            if any(entry.group == group and entry.weight > 0.5 for entry in vertex.groups)
+        ]
+        factor = length / max((vertex.co - wrist).length for vertex in hand)
+        for vertex in hand:
+            vertex.co = wrist + (vertex.co - wrist) * factor
+
+
+@pytest.mark.parametrize("name", ["demo", "big hands", "RobotExpressive", "cmu_01_01"])
 def test_fingers_never_poke_through(name):
-    rig = guard() if name == "demo" else load_asset(name)
+    rig = guard() if name in {"demo", "big hands"} else load_asset(name)
+    if name == "big hands":
+        enlarge_hands(rig)
     if name.startswith("cmu"):
         add_skin(rig)
     shields = api.add_shields(rig, look=api.Look(curved=True)).results
