@@ -14,8 +14,7 @@ from PIL import Image
 from scenes import link
 from shield_cast import api
 
-_FLAGS = """--headless --no-sandbox --enable-unsafe-swiftshader --disable-background-networking
---window-size=800,600 --virtual-time-budget=3000"""
+CLIENT = ROOT / ".venvs" / "node"
 
 
 def test_it_draws_the_ripples(tmp_path):
@@ -24,7 +23,8 @@ def test_it_draws_the_ripples(tmp_path):
         tmp_path / "page",
         ignore=shutil.ignore_patterns("node_modules"),
     )
-    (page / "node_modules").symlink_to(ROOT / ".venvs" / "node" / "node_modules")
+    (page / "node_modules").symlink_to(CLIENT / "node_modules")
+    script = shutil.copy(ROOT / "tests" / "engines" / "browse.mjs", CLIENT)
     rig = fights.fighter()
     api.add_force_field(rig)
     first = (
@@ -36,19 +36,10 @@ def test_it_draws_the_ripples(tmp_path):
     api.export(page / "fight.glb")
 
     def look(time):
-        picture, address = (
-            tmp_path / f"{time:.2f}.png",
-            f"http://127.0.0.1:{server.server_port}/?time={time}",
-        )
-        command = [
-            "chromium",
-            *_FLAGS.split(),
-            f"--user-data-dir={tmp_path / 'profile'}",
-            f"--screenshot={picture}",
-            "--dump-dom",
-            address,
-        ]
-        shown = subprocess.run(command, capture_output=True, text=True, timeout=200).stdout
+        picture = tmp_path / f"{time:.2f}.png"
+        address = f"http://127.0.0.1:{server.server_port}/?time={time}"
+        command = ["node", script, shutil.which("chromium") or "chromium", address, picture]
+        shown = subprocess.check_output(command, text=True, timeout=200)
         red, _, blue = np.asarray(Image.open(picture).convert("RGB"), int).T
         return (
             re.findall(r"ripples: (\d+)", shown),
