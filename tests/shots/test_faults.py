@@ -8,7 +8,6 @@ import flying
 import numpy as np
 import pytest
 from oracles import close
-from PIL import Image
 from rigs import humanoid
 from scenes import animate, change, cube, go_to, guard, link, matrix, reopen, select, sphere, where
 from shield_cast import api
@@ -57,7 +56,7 @@ def test_a_shield_exports_with_its_alpha_and_no_complaint(tmp_path, capfd, caplo
     document = json.loads((tmp_path / "clip.gltf").read_text())
     assert [m["alphaMode"] for m in document["materials"] if "Shield" in m["name"]] == ["BLEND"]
     (picture,) = tmp_path.glob("*.png")
-    assert Image.open(picture).getextrema()[3][0] < 60
+    assert min(bpy.data.images.load(str(picture)).pixels[:][3::4]) < 60 / 255
 
 
 @pytest.mark.parametrize("frame", [1, 11])
