@@ -218,6 +218,7 @@ def fingerprint():
     blocks = (
         data.objects,
         data.meshes,
+        data.curves,
         data.materials,
         data.collections,
         data.actions,

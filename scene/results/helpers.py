@@ -16,7 +16,7 @@ _BORROWER = "shield_cast_pins"
 """On a mesh object: how many helpers need the rest positions that we switched on."""
 
 
-def new_helper(name: str, data: bpy.types.Mesh | None, role: Role = Role.HELPER) -> Object:
+def new_helper(name: str, data: ID | None, role: Role = Role.HELPER) -> Object:
     """An object for no collection. Blender evaluates it because others depend on it."""
     helper = bpy.data.objects.new(f".{name}", data)
     stamp(helper, role)
@@ -26,7 +26,7 @@ def new_helper(name: str, data: bpy.types.Mesh | None, role: Role = Role.HELPER)
 
 
 def discard_with_data(objects: Iterable[Object]) -> None:
-    """Helpers, with the meshes, the actions and the node groups that only they use."""
+    """Helpers, with the data, the actions and the node groups that only they use."""
     for obj in objects:
         parts = [obj.data, obj.animation_data and obj.animation_data.action, *node_groups_of(obj)]
         discard([obj, *(part for part in parts if part and part.users == 1)])

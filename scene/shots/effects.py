@@ -1,13 +1,12 @@
 """What sparks, flashes and lights share: their size, their colours, and their object."""
 
-import itertools
 import math
 from collections.abc import Sequence
 from typing import Any
 
 import bpy
 import numpy as np
-from bpy.types import NodeTree, Object
+from bpy.types import Curve, NodeTree, Object
 
 from ...solvers.checks import Array
 from ...solvers.vectors import dot
@@ -103,27 +102,35 @@ def add_glints(
         name, search, str(purpose_of(group)), table_mesh(name, table["point"], columns)
     )
     effect.visible_shadow = False
-    # A vertex for each colour, so that an edit or a key on a shield's needs no new search.
-    colours = table_mesh(f".{name}", np.array([colour_now(tint) for tint in palette]), {})
-    for (tint, number), part in itertools.product(palette.items(), range(3)):
-        if isinstance(tint, Object):
-            drive(
-                colours,
-                f"vertices[{number}].co",
-                part,
-                "colour",
-                {"colour": value_of(tint, f"color[{part}]")},
-            )
-    helper = new_helper(f"Colours {name}", colours)
+    helper = new_helper(f"Colours {name}", _palette_curve(f".{name}", list(palette)))
     hold_helpers(effect, [helper])
     add_modifier(effect, name, group, {"Colours": helper})
     return effect
 
 
+def _palette_curve(name: str, tints: Sequence[Tint]) -> Curve:
+    """A point for each colour, so that an edit or a key on a shield's needs no new search.
+
+    Not a mesh: drivers on two of its vertices race to copy the positions, and one value is lost.
+    """
+    curve = bpy.data.curves.new(name, "CURVE")
+    curve.dimensions = "3D"
+    points = curve.splines.new("POLY").points
+    points.add(len(tints) - 1)
+    for number, tint in enumerate(tints):
+        points[number].co = (*colour_now(tint), 1)
+        if not isinstance(tint, Object):
+            continue
+        for part in range(3):
+            colour = value_of(tint, f"color[{part}]")
+            drive(curve, f"splines[0].points[{number}].co", part, "colour", {"colour": colour})
+    return curve
+
+
 def glint_group(name: str) -> tuple[GeometryTree, Value, Value]:
     """A group for `add_glints`, the table, and each row's colour."""
     tree, table = GeometryTree.modifier_group(name)
-    colours = tree.object_info(tree.input("Colours", "Object", "A vertex for each"))["Geometry"]
+    colours = tree.object_info(tree.input("Colours", "Object", "A point for each"))["Geometry"]
     return (
         tree,
         table,

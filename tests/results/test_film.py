@@ -13,6 +13,7 @@ from oracles import close
 from rendering import render_apart_from_the_add_on
 from scenes import (
     AIM_X,
+    animate,
     change,
     go_to,
     link,
@@ -110,6 +111,25 @@ def test_a_flash_has_the_shields_colour_and_the_shots_size_unless_told():
     assert not find([shield], look=api.Look("FLASH")).results and len(glints("Flashes", 6)[0])
     find([shield], look=api.Look("NONE"))
     assert not effects()
+
+
+def test_each_flash_follows_its_own_keyed_colour_and_no_driver_writes_to_a_mesh():
+    curves = set(bpy.data.curves)
+    rig = fighter()
+    hits = api.add_volley(rig, count=4, lights=False).impacts
+    shields = list(dict.fromkeys(hit.target for hit in hits))
+    assert len(shields) == 2
+    for blue, shield in enumerate(shields):
+        animate(shield, "color", {0: (0, 1, blue, 1), 100: (1, 0, blue, 1)})
+    for hit in reversed(hits):
+        frame = int(hit.frame) + 2
+        tints = read_attribute(glints("Flashes", frame)[1], "glint_tint")
+        wanted = (frame / 100, 1 - frame / 100, shields.index(hit.target))
+        close(np.abs(tints - wanted).max(axis=1).min(), 0)
+    # Such drivers race on Blender's threads, too seldom for a test to see.
+    assert not any(mesh.animation_data for mesh in bpy.data.meshes)
+    api.clear_impacts()
+    assert set(bpy.data.curves) == curves
 
 
 def test_a_small_pool_of_lights_serves_every_hit_gun_and_bolt():
