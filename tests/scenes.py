@@ -218,11 +218,11 @@ def fingerprint():
     blocks = (
         data.objects,
         data.meshes,
-        data.curves,
         data.materials,
         data.collections,
         data.actions,
         data.node_groups,
+        data.curves,
     )
     scene = context.scene
     return {

@@ -173,7 +173,7 @@ def test_edits_an_added_shot_and_removing(tmp_path):
     go_to(1)
     assert ops.remove_stored(role="VOLLEY", name="Volley") == {"FINISHED"}
     now = fingerprint()
-    for part in (0, 1, 3, 4):
+    for part in (0, 1, 3, 4, 6):
         assert now["blocks"][part] == before["blocks"][part]
     assert now["rigs"] == before["rigs"] and not records_of(bpy.context.scene)
 
