@@ -10,6 +10,7 @@ import bpy
 
 ROOT = Path(__file__).resolve().parents[1]
 EXTENSION = "bl_ext.checkout.shield_cast"
+NODE_CLIENT = ROOT / ".venvs" / "node"
 
 
 @contextmanager

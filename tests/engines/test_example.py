@@ -9,12 +9,10 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import fights
 import numpy as np
-from checkout import ROOT
+from checkout import NODE_CLIENT, ROOT
 from PIL import Image
 from scenes import link
 from shield_cast import api
-
-CLIENT = ROOT / ".venvs" / "node"
 
 
 def test_it_draws_the_ripples(tmp_path):
@@ -23,8 +21,8 @@ def test_it_draws_the_ripples(tmp_path):
         tmp_path / "page",
         ignore=shutil.ignore_patterns("node_modules"),
     )
-    (page / "node_modules").symlink_to(CLIENT / "node_modules")
-    script = shutil.copy(ROOT / "tests" / "engines" / "browse.mjs", CLIENT)
+    (page / "node_modules").symlink_to(NODE_CLIENT / "node_modules")
+    script = shutil.copy(ROOT / "tests" / "engines" / "browse.mjs", NODE_CLIENT)
     rig = fights.fighter()
     api.add_force_field(rig)
     first = (

@@ -9,22 +9,24 @@ import bpy
 import fights
 import numpy as np
 import pytest
-from checkout import ROOT
+from checkout import NODE_CLIENT
 from oracles import close
 from rigs import head, play, rigify
 from scenes import animate, change, cube, go_to, load_asset, modify, plane, where
 from shield_cast import api
 
-CLIENT = ROOT / ".venvs" / "node"
-
 
 def in_three(path, rig, names, times):
-    shutil.copy(Path(__file__).with_name("play.mjs"), CLIENT)
+    shutil.copy(Path(__file__).with_name("play.mjs"), NODE_CLIENT)
     request = json.dumps(
         {"path": str(path), "names": names, "times": times, "characterName": rig.name}
     )
     done = subprocess.run(
-        ["node", CLIENT / "play.mjs"], input=request, capture_output=True, text=True, timeout=120
+        ["node", NODE_CLIENT / "play.mjs"],
+        input=request,
+        capture_output=True,
+        text=True,
+        timeout=120,
     )
     assert done.returncode == 0, done.stderr
     answer = json.loads(done.stdout)
