@@ -111,7 +111,7 @@ def add_glints(
 def _palette_curve(name: str, tints: Sequence[Tint]) -> Curve:
     """A point for each colour, so that an edit or a key on a shield's needs no new search.
 
-    Not a mesh: drivers on two of its vertices race to copy the positions, and one value is lost.
+    Not a mesh: drivers on two of its vertices race to copy its shared positions, and leak.
     """
     curve = bpy.data.curves.new(name, "CURVE")
     curve.dimensions = "3D"
