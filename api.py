@@ -10,38 +10,36 @@ from collections.abc import Callable
 from typing import Any, ParamSpec, TypeVar
 
 from .errors import ShieldCastError
-from .scene.actions.bake import Baked, BakeNotes, baking
-from .scene.actions.bloom import add_bloom, remove_bloom
-from .scene.actions.breaking import break_here, cancel_break
-from .scene.actions.drop import drop_to_surface
-from .scene.actions.editing import edit
-from .scene.actions.export import exporting
-from .scene.actions.fitting import add_cylinder, add_ellipsoid, add_hull, add_sphere
-from .scene.actions.following import clear_bake, make_live, pin
-from .scene.actions.force_fields import add_force_field
-from .scene.actions.guards import Guarded, clear_guard, guarding
-from .scene.actions.impacts import Impacts, clear_impacts, finding_impacts, updating_impacts
-from .scene.actions.looks import apply_preset, key_strength, show_field
-from .scene.actions.placing import place_on_meshes, place_shield
-from .scene.actions.shielding import adding_shields
-from .scene.actions.stored import remove, update
-from .scene.actions.upgrading import upgrade_look
-from .scene.actions.volleys import Volley, adding_volley, shooting_here
-from .scene.actions.volumes import fit_again
-from .scene.model.outcomes import Outcome, Placed
-from .scene.model.values import Look, Source
-from .scene.reading.hits import RayHits, raycast, raycast_all
-from .scene.reading.sources import cursor_source, fan, vertex_sources
-from .scene.reading.timeline import Job, finish
-from .scene.shots.found import Impact
-from .scene.shots.guards.planning import Unblocked
-from .scene.shots.guards.recipe import GuardRecipe
-from .scene.shots.kinds.base import Shot
-from .scene.shots.recipe import Search
-from .scene.shots.search.targets import is_blocked
-from .scene.shots.volleys.recipe import VolleyRecipe
-from .scene.targets.cylinder import cylinder_of
-from .scene.targets.sphere import sphere_of
+from .scene.core.timeline import Job, finish
+from .scene.core.values import Look, Outcome, Placed, Source
+from .scene.export.commands import exporting
+from .scene.fight.stored import remove, update
+from .scene.guard.commands import Guarded, clear_guard, guarding
+from .scene.guard.plan import Unblocked
+from .scene.guard.recipe import GuardRecipe
+from .scene.impacts.commands import Impacts, clear_impacts, finding_impacts, updating_impacts
+from .scene.impacts.found import Impact
+from .scene.impacts.recipe import Search
+from .scene.impacts.targets import is_blocked
+from .scene.look.bloom import add_bloom, remove_bloom
+from .scene.look.commands import apply_preset, key_strength, show_field
+from .scene.older.looks import upgrade_look
+from .scene.raycast.drop import drop_to_surface
+from .scene.raycast.hits import RayHits, raycast, raycast_all
+from .scene.rigs.sources import cursor_source, fan, vertex_sources
+from .scene.shields.bake import Baked, BakeNotes, baking
+from .scene.shields.edit import adding_shields, edit
+from .scene.shields.place import place_on_meshes, place_shield
+from .scene.shields.switching import clear_bake, make_live, pin
+from .scene.shots.base import Shot
+from .scene.volley.commands import Volley, adding_volley, shooting_here
+from .scene.volley.recipe import VolleyRecipe
+from .scene.volumes.commands import fit_again
+from .scene.volumes.cylinder import cylinder_of
+from .scene.volumes.fields import add_force_field
+from .scene.volumes.fit import add_cylinder, add_ellipsoid, add_hull, add_sphere
+from .scene.volumes.sphere import sphere_of
+from .scene.wear.commands import break_here, cancel_break
 from .solvers.volumes.bisection import Crossings
 from .solvers.volumes.cylinder import Cylinder, intersect_cylinder, is_in_cylinder
 from .solvers.volumes.sphere import Sphere, intersect_sphere, is_in_sphere

@@ -8,7 +8,8 @@ import bpy
 
 from ..errors import ShieldCastError, n_
 
-_BLEND, _REPORT = ".blend", ".json"
+_BLEND = ".blend"
+_REPORT = ".json"
 # How each kind of file begins. A .blend may be compressed, with Zstandard or with gzip.
 _BEGINNINGS = {
     _BLEND: (b"BLENDER", b"\x28\xb5\x2f\xfd", b"\x1f\x8b"),

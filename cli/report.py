@@ -9,13 +9,13 @@ from typing import Any
 
 from bpy.types import Object
 
-from ..scene.actions.bake import Baked
-from ..scene.actions.guards import Guarded
-from ..scene.actions.impacts import Impacts
 from ..scene.blender.arrays import column, triple
 from ..scene.blender.files import replacing
-from ..scene.model.outcomes import Outcome, Placed
-from ..scene.model.stamps import Role, objects_with
+from ..scene.core.stamps import Role, objects_with
+from ..scene.core.values import Outcome, Placed
+from ..scene.guard.commands import Guarded
+from ..scene.impacts.commands import Impacts
+from ..scene.shields.bake import Baked
 
 VERSION = 1
 

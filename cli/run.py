@@ -11,34 +11,35 @@ from ..demo import build_demo
 from ..demo.showcase import build_showcase
 from ..demo.stage import render_picture
 from ..errors import ShieldCastError, n_
-from ..scene.actions.guards import Guarded, clear_guard
-from ..scene.actions.impacts import Impacts
-from ..scene.blender.lookup import by_name
-from ..scene.blender.wording import listed
+from ..scene.blender.lookup import by_name, listed
 from ..scene.controls import commands
-from ..scene.controls.choosing import chosen
 from ..scene.controls.options import (
     AddShieldsOptions,
+    AddVolleyOptions,
     BakeOptions,
     CharacterName,
     ExportOptions,
+    FindImpactsOptions,
+    GuardCommandOptions,
     PlaceShieldOptions,
     RaycastOptions,
 )
 from ..scene.controls.selection import character_in_hand
-from ..scene.controls.settings import settings_of
-from ..scene.controls.shot_options import AddVolleyOptions, FindImpactsOptions, GuardCommandOptions
+from ..scene.controls.settings import chosen, settings_of
 from ..scene.controls.volume_options import ForceFieldOptions, force_field
-from ..scene.model.limits import require_frame
-from ..scene.model.outcomes import Outcome
-from ..scene.model.stamps import Role, objects_with
-from ..scene.reading.timeline import Job, T, finish, walk
-from ..scene.shots.recipe import BODY
+from ..scene.core.choices import require_frame
+from ..scene.core.stamps import Role, objects_with
+from ..scene.core.timeline import Job, T, finish, walk
+from ..scene.core.values import Outcome
+from ..scene.guard.commands import Guarded, clear_guard
+from ..scene.impacts.commands import Impacts
+from ..scene.impacts.recipe import BODY
 from .arguments import parse
 from .paths import checked_output
 from .report import write_report
 
-REFUSED, BODY_REACHED = 1, 3
+REFUSED = 1
+BODY_REACHED = 3
 
 
 def run(program: str, argv: list[str]) -> int:
@@ -98,7 +99,8 @@ def _through(outcome: Outcome) -> list[str]:
 
 
 def _work(command: str, given: dict[str, Any]) -> Outcome:
-    context, panel = bpy.context, settings_of(bpy.context)
+    context = bpy.context
+    panel = settings_of(bpy.context)
     names = given.get("results") or given.get("objects") or ()
     named = [by_name(context.scene.objects, name, n_("object")) for name in names]
     if "frame" in given:

@@ -48,7 +48,8 @@ def _add_volley(scene: Scene, rig: Object) -> None:
     """Seven shots land on the shield, and one gets through to the body."""
     volley = api.add_volley(rig, count=7, frame_end=scene.frame_end).shots
     scene.frame_set(_BODY_FRAME)
-    skin, gun = rig.children[0], np.array(volley.children[0].location)
+    skin = rig.children[0]
+    gun = np.array(volley.children[0].location)
     thigh = api.raycast(gun, np.array(rig.pose.bones["thigh.L"].center) - gun, objects=skin)
     api.shoot_here(volley, skin, thigh.location[0])
     collection = bpy.data.collections.new("Volley")

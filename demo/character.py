@@ -60,12 +60,15 @@ def _build_rig(collection: Collection, bones: dict[str, Any]) -> Object:
     armature = bpy.data.armatures.new("Guard")
     rig = bpy.data.objects.new("Guard", armature)
     collection.objects.link(rig)
-    rig.show_in_front, armature.display_type = True, "STICK"
+    rig.show_in_front = True
+    armature.display_type = "STICK"
     bpy.context.view_layer.objects.active = rig
     bpy.ops.object.mode_set(mode="EDIT")
     for name, (parent, head, tail, *_) in bones.items():
         bone = armature.edit_bones.new(name)
-        bone.head, bone.tail, bone.parent = head, tail, armature.edit_bones.get(parent)
+        bone.head = head
+        bone.tail = tail
+        bone.parent = armature.edit_bones.get(parent)
     bpy.ops.object.mode_set(mode="OBJECT")
     return rig
 

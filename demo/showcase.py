@@ -6,8 +6,8 @@ from bpy.types import Object, Scene
 from mathutils import Vector
 
 from .. import api
+from ..scene.blender.animation import write_keys
 from ..scene.blender.compat import action_curves
-from ..scene.blender.keys import write_keys
 from ..scene.blender.lookup import mesh_of
 from ..solvers.orientation import UP
 from ..solvers.vectors import rotate
@@ -18,7 +18,9 @@ POSTER_FRAME = 65
 _LAST = 100
 
 # The frames at which each starts to come up, and to go down.
-_SHIELD, _DOME, _BEAM = (1, 32), 34, (41, 54)
+_SHIELD = (1, 32)
+_DOME = 34
+_BEAM = (41, 54)
 _BARRAGE = (44, 70)
 _TURRET = (-3.6, -2.6, 2.6)
 
@@ -73,7 +75,8 @@ def _add_beam(scene: Scene, rig: Object) -> Object:
 def _direct(camera: Object | None) -> None:
     """Close on the shield, back and around for the dome, and in again as it breaks."""
     assert camera
-    frames, chest = np.arange(1, _LAST + 1), np.array([0, 0, 1.05])
+    frames = np.arange(1, _LAST + 1)
+    chest = np.array([0, 0, 1.05])
     marks = (1, _SHIELD[1], _BARRAGE[0], _BARRAGE[1], _LAST)
     turns, distances = (
         np.convolve(np.pad(np.interp(frames, marks, values), 7, "edge"), np.ones(15) / 15, "valid")

@@ -8,7 +8,8 @@ from mathutils import Vector
 
 from ..scene.blender.compat import node_tree_of
 
-_CAMERA, _LOOK_AT = Vector((3.7, -3.5, 2.6)), Vector((0.15, -0.3, 0.98))
+_CAMERA = Vector((3.7, -3.5, 2.6))
+_LOOK_AT = Vector((0.15, -0.3, 0.98))
 
 
 def plain_material(name: str, colour: tuple[float, float, float], glow: float = 0) -> Material:
@@ -40,7 +41,8 @@ def build_stage(scene: Any, distance: float = 1) -> Object:
     ):
         light = bpy.data.lights.new(name, "SUN")
         assert isinstance(light, bpy.types.SunLight)
-        light.energy, light.angle = strength, 0.3
+        light.energy = strength
+        light.angle = 0.3
         sun = add(name, light)
         sun.rotation_euler = Vector(direction).to_track_quat("-Z", "Y").to_euler()
         sun.location = Vector(direction) * -6
@@ -48,14 +50,16 @@ def build_stage(scene: Any, distance: float = 1) -> Object:
     scene.camera = add("Camera", bpy.data.cameras.new("Camera"))
     scene.camera.location = _LOOK_AT + (_CAMERA - _LOOK_AT) * distance
     scene.camera.rotation_euler = (_LOOK_AT - _CAMERA).to_track_quat("-Z", "Y").to_euler()
-    scene.render.resolution_x, scene.render.resolution_y = 960, 600
+    scene.render.resolution_x = 960
+    scene.render.resolution_y = 600
     scene.view_settings.view_transform = "Standard"
     return add("Floor", mesh)
 
 
 def render_picture(scene: Any, path: str, samples: int = 24) -> None:
     """With Cycles, which needs no GPU."""
-    scene.render.engine, scene.cycles.samples = "CYCLES", samples
+    scene.render.engine = "CYCLES"
+    scene.cycles.samples = samples
     # Not every build of Blender has a denoiser.
     scene.cycles.use_denoising = False
     scene.render.filepath = path

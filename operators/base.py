@@ -10,11 +10,11 @@ from bpy.app.translations import pgettext_rpt as rpt_
 from bpy.types import Context, Event, Object, Operator, PropertyGroup
 
 from ..errors import ShieldCastError, n_
-from ..scene.blender.wording import translated
-from ..scene.controls.choosing import Arguments, as_arguments, chosen
+from ..scene.blender.lookup import translated
 from ..scene.controls.selection import selected_results
-from ..scene.model.outcomes import Outcome
-from ..scene.reading.timeline import Job, finish
+from ..scene.controls.settings import Arguments, as_arguments, chosen
+from ..scene.core.timeline import Job, finish
+from ..scene.core.values import Outcome
 
 _T = TypeVar("_T")
 

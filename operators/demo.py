@@ -5,7 +5,7 @@ from bpy.types import Context
 
 from ..demo import build_demo
 from ..errors import n_
-from ..scene.model.outcomes import Outcome
+from ..scene.core.values import Outcome
 from .base import Command, refuse
 
 

@@ -3,10 +3,10 @@
 from bpy.types import Context
 
 from ..errors import n_
-from ..scene.actions.drop import drop_to_surface
 from ..scene.controls.declaring import with_options
 from ..scene.controls.options import DropOptions
-from ..scene.model.outcomes import Outcome
+from ..scene.core.values import Outcome
+from ..scene.raycast.drop import drop_to_surface
 from .base import Command, refuse
 
 

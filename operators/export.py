@@ -8,17 +8,17 @@ from bpy.types import Context, Event, PropertyGroup
 from bpy_extras.io_utils import ExportHelper
 
 from ..errors import ShieldCastError, n_
-from ..scene.actions.export import SUFFIXES
 from ..scene.blender.compat import RELATIVE_PATHS
 from ..scene.controls import commands
 from ..scene.controls.declaring import with_options
 from ..scene.controls.layouts import draw_switches, form
 from ..scene.controls.options import ExportOptions
 from ..scene.controls.settings import settings_of
+from ..scene.core.choices import Clips, FileFormat
+from ..scene.core.timeline import finish
+from ..scene.core.values import Outcome
 from ..scene.export.clips import actions_for
-from ..scene.model.choices import Clips, FileFormat
-from ..scene.model.outcomes import Outcome
-from ..scene.reading.timeline import finish
+from ..scene.export.commands import SUFFIXES
 from .base import Command
 
 
@@ -67,7 +67,8 @@ class SHIELD_CAST_OT_export(Command, ExportHelper):  # pyright: ignore[reportInc
         return ExportHelper.invoke(self, context, event)  # pyright: ignore[reportReturnType]
 
     def draw(self, context: Context) -> None:
-        layout, clips = form(self.layout), self.given().get("clips", Clips.SCENE)
+        layout = form(self.layout)
+        clips = self.given().get("clips", Clips.SCENE)
         layout.prop(self, "format")
         layout.prop(self, "clips")
         for action in self.actions if clips == Clips.CHOSEN else ():

@@ -4,19 +4,18 @@ from typing import Any
 
 from bpy.types import Context
 
-from ..scene.actions.guards import clear_guard
 from ..scene.controls import commands
 from ..scene.controls.declaring import with_options
 from ..scene.controls.layouts import draw_guard, form
-from ..scene.controls.options import CharacterName
+from ..scene.controls.options import CharacterName, GuardCommandOptions
 from ..scene.controls.selection import character_in_hand
 from ..scene.controls.settings import settings_of
-from ..scene.controls.shot_options import GuardCommandOptions
-from ..scene.model.object_options import stored_options
-from ..scene.model.outcomes import Outcome
-from ..scene.motion.owners import character_behind
-from ..scene.reading.timeline import Job
-from ..scene.shots.guards.recipe import GuardOptions, guard_of
+from ..scene.core.options import stored_options
+from ..scene.core.timeline import Job
+from ..scene.core.values import Outcome
+from ..scene.guard.commands import clear_guard
+from ..scene.guard.recipe import GuardOptions, guard_of
+from ..scene.shields.recipes import character_behind
 from .base import Command, LongCommand
 
 

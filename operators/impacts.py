@@ -8,18 +8,18 @@ from bpy.props import StringProperty
 from bpy.types import Context, Object
 
 from ..errors import ShieldCastError, n_
-from ..scene.actions.breaking import break_here, cancel_break, nearest_hit
-from ..scene.actions.impacts import clear_impacts
 from ..scene.blender.lookup import by_name
 from ..scene.controls import commands
 from ..scene.controls.declaring import with_options
 from ..scene.controls.layouts import draw_look, draw_response, draw_switches, draw_wear, form
+from ..scene.controls.options import FindImpactsOptions
 from ..scene.controls.settings import settings_of
-from ..scene.controls.shot_options import FindImpactsOptions
-from ..scene.model.options import option
-from ..scene.model.outcomes import Outcome
-from ..scene.reading.timeline import Job
-from ..scene.results.shaping import has_look
+from ..scene.core.options import option
+from ..scene.core.timeline import Job
+from ..scene.core.values import Outcome
+from ..scene.impacts.commands import clear_impacts
+from ..scene.look.shaping import has_look
+from ..scene.wear.commands import break_here, cancel_break, nearest_hit
 from .base import Command, LongCommand
 
 
@@ -75,7 +75,8 @@ class SHIELD_CAST_OT_break_here(Command):
     bl_label = "Break Here"
 
     def run(self, context: Context) -> Outcome:
-        frame, name = context.scene.frame_current_final, self.chosen(_ShieldName, None).shield
+        frame = context.scene.frame_current_final
+        name = self.chosen(_ShieldName, None).shield
         shields = _shields_meant(context, name)
         if hit := nearest_hit(shields or filter(has_look, context.scene.objects), frame):
             return break_here(*hit)

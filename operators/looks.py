@@ -6,19 +6,18 @@ from bpy.props import BoolProperty
 from bpy.types import Context
 
 from ..errors import n_
-from ..scene.actions.bloom import add_bloom, remove_bloom
-from ..scene.actions.looks import apply_preset, has_strength, key_strength, show_field
-from ..scene.actions.upgrading import upgrade_look
-from ..scene.controls.choosing import chosen
 from ..scene.controls.declaring import with_options
 from ..scene.controls.options import FadeOptions, FieldOptions, LookOptions, PresetOptions
 from ..scene.controls.selection import volume_in_hand
-from ..scene.controls.settings import settings_of
-from ..scene.model.choices import Preset, Spawn
-from ..scene.model.options import values_of
-from ..scene.model.outcomes import Outcome
-from ..scene.results.styles import STYLES
-from ..scene.shots.recipe import FilmOptions
+from ..scene.controls.settings import chosen, settings_of
+from ..scene.core.choices import Preset, Spawn
+from ..scene.core.options import values_of
+from ..scene.core.values import Outcome
+from ..scene.impacts.recipe import FilmOptions
+from ..scene.look.bloom import add_bloom, remove_bloom
+from ..scene.look.commands import apply_preset, has_strength, key_strength, show_field
+from ..scene.look.shaping import STYLES
+from ..scene.older.looks import upgrade_look
 from .base import Command, refuse
 
 
@@ -34,7 +33,8 @@ class SHIELD_CAST_OT_show_field(Command):
         return bool(volume_in_hand(context)) or refuse(cls, n_("Add a cylinder or a sphere first"))
 
     def run(self, context: Context) -> Outcome:
-        volume, options = volume_in_hand(context), self.chosen(FieldOptions, None)
+        volume = volume_in_hand(context)
+        options = self.chosen(FieldOptions, None)
         assert volume
         panel = chosen(LookOptions, {"spawn": Spawn.SHIELD}, settings_of(context))
         return show_field(
@@ -91,8 +91,11 @@ class SHIELD_CAST_OT_apply_preset(Command):
 
     def run(self, context: Context) -> Outcome:
         preset = self.chosen(PresetOptions, None).preset
-        style, panel = STYLES[preset], settings_of(context)
-        panel.colour, panel.pattern, panel.glow = style.colour, style.pattern, style.glow
+        style = STYLES[preset]
+        panel = settings_of(context)
+        panel.colour = style.colour
+        panel.pattern = style.pattern
+        panel.glow = style.glow
         return apply_preset(preset)
 
 

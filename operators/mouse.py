@@ -13,10 +13,10 @@ from ..scene.controls import commands
 from ..scene.controls.declaring import with_options
 from ..scene.controls.layouts import draw_look, draw_switches, form
 from ..scene.controls.options import MouseRay, PlaceAtMouseOptions
-from ..scene.controls.pointer import pick_at
 from ..scene.controls.settings import settings_of
-from ..scene.model.outcomes import Outcome
-from ..scene.model.stamps import is_volume
+from ..scene.controls.view import pick_at
+from ..scene.core.stamps import is_volume
+from ..scene.core.values import Outcome
 from .base import Command, refuse
 
 WHEEL_STEPS = {"WHEELUPMOUSE": 1, "WHEELDOWNMOUSE": -1}

@@ -5,14 +5,10 @@ from bpy.types import Context
 from ..scene.controls import commands
 from ..scene.controls.declaring import with_options
 from ..scene.controls.layouts import draw_aim, draw_look, draw_switches, draw_targets, form
-from ..scene.controls.options import (
-    AddShieldsOptions,
-    PlaceShieldOptions,
-    RaycastOptions,
-)
+from ..scene.controls.options import AddShieldsOptions, PlaceShieldOptions, RaycastOptions
 from ..scene.controls.settings import settings_of
-from ..scene.model.outcomes import Outcome
-from ..scene.reading.timeline import finish
+from ..scene.core.timeline import finish
+from ..scene.core.values import Outcome
 from .base import Command
 
 

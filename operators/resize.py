@@ -8,13 +8,13 @@ from bpy.types import Context, Event, Operator
 from mathutils.geometry import intersect_line_line
 
 from ..errors import n_
-from ..scene.actions.fitting import renew_pattern
 from ..scene.blender.arrays import column
-from ..scene.blender.wording import length_text
-from ..scene.controls.pointer import line_of_sight
-from ..scene.model.choices import Dimension
-from ..scene.model.stamps import is_volume
-from ..scene.targets.kinds import volume_kind
+from ..scene.blender.lookup import length_text
+from ..scene.controls.view import line_of_sight
+from ..scene.core.choices import Dimension
+from ..scene.core.stamps import is_volume
+from ..scene.volumes.fit import renew_pattern
+from ..scene.volumes.kinds import volume_kind
 from .base import refuse
 
 _SMALLEST_SHARE = 0.01

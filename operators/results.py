@@ -8,20 +8,20 @@ from bpy.app.translations import pgettext_tip as tip_
 from bpy.types import Context, Object
 
 from ..errors import n_
-from ..scene.actions import following
-from ..scene.actions.editing import edit
-from ..scene.actions.stored import remove, update
-from ..scene.blender.wording import counted
+from ..scene.blender.lookup import counted
 from ..scene.controls import commands
 from ..scene.controls.declaring import with_options
 from ..scene.controls.options import BakeOptions, EditOptions, MissOptions
 from ..scene.controls.selection import scene_object
 from ..scene.controls.settings import settings_of
-from ..scene.model.outcomes import Outcome
-from ..scene.model.stamps import role_of
-from ..scene.motion.recipes import is_baked
-from ..scene.reading.timeline import Job
-from ..scene.results.hangers import noting_let_go
+from ..scene.core.stamps import role_of
+from ..scene.core.timeline import Job
+from ..scene.core.values import Outcome
+from ..scene.fight.stored import remove, update
+from ..scene.shields import switching
+from ..scene.shields.edit import edit
+from ..scene.shields.objects import noting_let_go
+from ..scene.shields.recipes import is_baked
 from .base import LongCommand, ResultCommand, refuse
 
 
@@ -65,7 +65,7 @@ class SHIELD_CAST_OT_make_live(ResultCommand):
 
     def run(self, context: Context) -> Outcome:
         options = self.chosen(MissOptions, settings_of(context))
-        return following.make_live(self.results(context), on_miss=options.on_miss)
+        return switching.make_live(self.results(context), on_miss=options.on_miss)
 
 
 class SHIELD_CAST_OT_pin(ResultCommand):
@@ -75,7 +75,7 @@ class SHIELD_CAST_OT_pin(ResultCommand):
     bl_label = "Pin to Skin"
 
     def run(self, context: Context) -> Outcome:
-        return following.pin(self.results(context))
+        return switching.pin(self.results(context))
 
 
 @with_options(BakeOptions)
@@ -103,7 +103,7 @@ class SHIELD_CAST_OT_clear_bake(ResultCommand):
         return any(map(is_baked, cls.results(context))) or refuse(cls, n_("Select a baked result"))
 
     def run(self, context: Context) -> Outcome:
-        return following.clear_bake(self.results(context))
+        return switching.clear_bake(self.results(context))
 
 
 class SHIELD_CAST_OT_remove(ResultCommand):

@@ -5,13 +5,13 @@ from typing import Any
 
 from bpy.types import Context
 
-from ..scene.actions.stored import VERBS, stored_named
 from ..scene.controls.declaring import with_options
-from ..scene.model.options import option
-from ..scene.model.outcomes import Outcome
-from ..scene.model.stamps import Role
-from ..scene.reading.timeline import Job
-from ..scene.results.hangers import noting_let_go
+from ..scene.core.options import option
+from ..scene.core.stamps import Role
+from ..scene.core.timeline import Job
+from ..scene.core.values import Outcome
+from ..scene.fight.stored import VERBS, stored_named
+from ..scene.shields.objects import noting_let_go
 from .base import Command, LongCommand
 
 

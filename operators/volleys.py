@@ -8,17 +8,17 @@ from bpy.app.translations import pgettext_rpt as rpt_
 from bpy.types import Context, Event
 
 from ..errors import ShieldCastError, n_
-from ..scene.actions.volleys import shooting_here
 from ..scene.controls import commands
 from ..scene.controls.declaring import with_options
 from ..scene.controls.layouts import draw_volley, draw_volley_details, form
-from ..scene.controls.pointer import surface_at, view_under
+from ..scene.controls.options import AddVolleyOptions, ShotPlace
 from ..scene.controls.selection import scene_object, stored_in_hand
 from ..scene.controls.settings import settings_of
-from ..scene.controls.shot_options import AddVolleyOptions, ShotPlace
-from ..scene.model.outcomes import Outcome
-from ..scene.model.stamps import Role, objects_with
-from ..scene.reading.timeline import Job, finish
+from ..scene.controls.view import surface_at, view_under
+from ..scene.core.stamps import Role, objects_with
+from ..scene.core.timeline import Job, finish
+from ..scene.core.values import Outcome
+from ..scene.volley.commands import shooting_here
 from .base import Command, LongCommand, refuse
 from .mouse import NAVIGATION
 

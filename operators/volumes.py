@@ -6,8 +6,6 @@ from bpy.app.translations import pgettext_rpt as rpt_
 from bpy.types import Context
 
 from ..errors import n_
-from ..scene.actions.fitting import add_around
-from ..scene.actions.volumes import fit_again, size_text
 from ..scene.controls.declaring import with_options
 from ..scene.controls.layouts import draw_options, form
 from ..scene.controls.options import FitOptions
@@ -20,10 +18,12 @@ from ..scene.controls.volume_options import (
     force_field,
     objects_meant,
 )
-from ..scene.model.choices import FieldShape, Volume
-from ..scene.model.outcomes import Outcome
-from ..scene.model.stamps import role_of
-from ..scene.targets.kinds import volume_kind, volume_kind_named
+from ..scene.core.choices import FieldShape, Volume
+from ..scene.core.stamps import role_of
+from ..scene.core.values import Outcome
+from ..scene.volumes.commands import fit_again, size_text
+from ..scene.volumes.fit import add_around
+from ..scene.volumes.kinds import volume_kind, volume_kind_named
 from .base import Command, refuse
 
 
@@ -79,7 +79,8 @@ class SHIELD_CAST_OT_add_ellipsoid(_AddHugging):
 
     bl_idname = "shield_cast.add_ellipsoid"
     bl_label = "Add Ellipsoid"
-    kind, group = Volume.ELLIPSOID, EllipsoidOptions
+    kind = Volume.ELLIPSOID
+    group = EllipsoidOptions
 
 
 @with_options(HullOptions)
@@ -88,7 +89,8 @@ class SHIELD_CAST_OT_add_hull(_AddHugging):
 
     bl_idname = "shield_cast.add_hull"
     bl_label = "Add Hull"
-    kind, group = Volume.HULL, HullOptions
+    kind = Volume.HULL
+    group = HullOptions
 
 
 @with_options(ForceFieldOptions)

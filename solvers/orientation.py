@@ -36,7 +36,8 @@ def triangle_frames(corners: Array) -> Array:
 def rolled(rotations: Array, angles: Array | float) -> Array:
     """`rotations` turned about their own Z."""
     x, y, z = rotations.T
-    cos, sin = np.cos(angles), np.sin(angles)
+    cos = np.cos(angles)
+    sin = np.sin(angles)
     return np.array([x * cos + y * sin, y * cos - x * sin, z]).T
 
 
@@ -55,7 +56,8 @@ def without_flips(rotations: Array, up: Array = UP) -> Array:
     total = np.append(0, twists.cumsum())
     correction = np.zeros(len(rotations))
     for first, stop in runs(polar):
-        before, after = max(first - 1, 0), min(stop, len(rotations) - 1)
+        before = max(first - 1, 0)
+        after = min(stop, len(rotations) - 1)
         if np.abs(twists[before:after]).max(initial=0) <= _FLIP:
             continue
         # A stay at either end of the track has only one neighbour to agree with.

@@ -17,7 +17,9 @@ def product(second: Array, first: Array) -> Array:
 
 
 def turned(turns: Array, vectors: Array) -> Array:
-    w, axes, columns = turns[:, 0], turns[:, 1:].T, np.atleast_2d(vectors).T
+    w = turns[:, 0]
+    axes = turns[:, 1:].T
+    columns = np.atleast_2d(vectors).T
     return vectors + 2 * cross(axes, cross(axes, columns) + w * columns).T
 
 
@@ -32,7 +34,8 @@ def about(axes: Array, angles: Array) -> Array:
 
 def between(one: Array, other: Array) -> Array:
     """The shortest turns from (N, 3) vectors to others."""
-    a, b = unit(one.T), unit(other.T)
+    a = unit(one.T)
+    b = unit(other.T)
     turns = np.array([1 + dot(a, b), *cross(a, b)]).T
     opposed = turns[:, 0] < 1e-9
     turns[opposed, 1:] = frame_around(a[:, opposed])[0].T

@@ -19,7 +19,8 @@ def dot(a: Array, b: Array) -> Array:
 
 def cross(a: Array, b: Array) -> Array:
     # With the parts listed as x, y, z, x, y, three products are one.
-    a, b = a.take(_WRAPPED, axis=0), b.take(_WRAPPED, axis=0)
+    a = a.take(_WRAPPED, axis=0)
+    b = b.take(_WRAPPED, axis=0)
     return a[1:4] * b[2:] - a[2:] * b[1:4]
 
 

@@ -43,7 +43,8 @@ class Charge(NamedTuple):
     def until(self, frame: float) -> "Charge":
         """After the cue and the coming blows that lie before `frame`."""
         if self.coming and self.coming[0].frame < frame:
-            charge, due = self._replace(coming=()), bisect_left(self.coming, (frame,))
+            charge = self._replace(coming=())
+            due = bisect_left(self.coming, (frame,))
             for blow in self.coming[:due]:
                 charge = charge.struck(blow)
             return charge._replace(coming=self.coming[due:]).until(frame)
@@ -69,7 +70,8 @@ def history(blows: list[Blow], cue: float) -> list[tuple[Charge, int]]:
     The blows before a cue share the charge between them, so that they lead up to it.
     """
     leading = sum(blow.frame <= cue + _SAME_TIME for blow in blows) if cue < math.inf else 0
-    charge, states = Charge(cue=cue), []
+    charge = Charge(cue=cue)
+    states = []
     for place, blow in enumerate(blows[:leading]):
         charge = charge.struck(blow._replace(damage=(1 - _LEAST_BEFORE_A_CUE) / leading))
         states.append((charge._replace(rate=0.0), place))
@@ -80,7 +82,8 @@ def history(blows: list[Blow], cue: float) -> list[tuple[Charge, int]]:
             (charge, leading - 1 if is_on_cue else -1)
         ]
     for place in range(leading, len(blows)):
-        before, charge = charge, charge.struck(blows[place])
+        before = charge
+        charge = charge.struck(blows[place])
         if charge is not before:
             states.append((charge, place))
     return states

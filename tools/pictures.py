@@ -13,7 +13,7 @@ from shield_cast import api
 from shield_cast.demo.character import build_character
 from shield_cast.demo.showcase import build_showcase
 from shield_cast.demo.stage import build_stage, render_picture
-from shield_cast.scene.model.choices import Preset
+from shield_cast.scene.core.choices import Preset
 
 IMAGES = ROOT / "docs" / "images"
 SCREENSHOTS = ("first_fight", "place_tool", "solver", "impacts")

@@ -18,9 +18,9 @@ from ..scene.controls.layouts import (
 )
 from ..scene.controls.settings import settings_of
 from ..scene.controls.watching import is_outdated
-from ..scene.model.stamps import Role, stamp_of
-from ..scene.reading.timeline import seen_at
-from ..scene.shots.records import impact_list, records_of
+from ..scene.core.stamps import Role, stamp_of
+from ..scene.core.timeline import seen_at
+from ..scene.impacts.records import impact_list, records_of
 from .panels import FoldedPanel
 
 _KIND_ICONS = {
@@ -37,7 +37,8 @@ class SHIELD_CAST_PT_bake(FoldedPanel):
     bl_label = "Bake & Export"
 
     def draw(self, context: Context) -> None:
-        layout, settings = form(self.layout), settings_of(context).bake
+        layout = form(self.layout)
+        settings = settings_of(context).bake
         row = layout.row(align=True)
         row.operator("shield_cast.bake")
         row.operator("shield_cast.clear_bake", text="Clear")
@@ -62,7 +63,8 @@ class SHIELD_CAST_UL_impacts(UIList):
     ) -> None:
         found = impact_list(context.scene, active_data.name)
         assert found
-        (name, kind, frame), row = found.entry(index), layout.split(factor=0.7)
+        (name, kind, frame) = found.entry(index)
+        row = layout.split(factor=0.7)
         icon = "MOD_EXPLODE" if index in found.breaking else _KIND_ICONS.get(kind, "MESH_CUBE")
         row.label(text=name, icon=icon, translate=False)
         row.label(text=format(seen_at(frame), ".1f"), translate=False)
@@ -76,7 +78,8 @@ def _draw_searches(layout: UILayout, records: Mapping[str, ID], shown: ID) -> No
         pick: Any = row.operator(
             "wm.context_set_string", text=label, icon=icon, depress=record == shown, translate=False
         )
-        pick.data_path, pick.value = "scene.shield_cast.impacts.name", name
+        pick.data_path = "scene.shield_cast.impacts.name"
+        pick.value = name
         draw_verbs(row, Role.LOG, name)
 
 
@@ -84,7 +87,8 @@ class SHIELD_CAST_PT_impacts(FoldedPanel):
     bl_label = "Impacts"
 
     def draw(self, context: Context) -> None:
-        layout, settings = form(self.layout), settings_of(context).impacts
+        layout = form(self.layout)
+        settings = settings_of(context).impacts
         shots = layout.column(align=True)
         if not settings.projectile:
             shots.prop(settings, "projectiles", text="Shots", placeholder="Collection")
@@ -122,7 +126,8 @@ class SHIELD_CAST_PT_impact_search(FoldedPanel):
     bl_parent_id = "SHIELD_CAST_PT_impacts"
 
     def draw(self, context: Context) -> None:
-        layout, settings = form(self.layout), settings_of(context).impacts
+        layout = form(self.layout)
+        settings = settings_of(context).impacts
         layout.prop(settings, "name")
         draw_targets(layout, settings)
         layout.prop(settings, "body_response", text="On Body")
@@ -144,7 +149,8 @@ class SHIELD_CAST_PT_impact_look(FoldedPanel):
     bl_parent_id = "SHIELD_CAST_PT_impacts"
 
     def draw(self, context: Context) -> None:
-        layout, settings = form(self.layout), settings_of(context).impacts
+        layout = form(self.layout)
+        settings = settings_of(context).impacts
         draw_look(layout, settings, is_flare=True)
         layout.prop(settings, "duration")
         layout.prop(settings, "sparks")

@@ -9,8 +9,8 @@ import gpu
 import numpy as np
 from gpu_extras.batch import batch_for_shader
 
-from ..scene.model.poses import Poses
-from ..scene.results.shapes import outline
+from ..scene.core.values import Poses
+from ..scene.look.meshes import outline
 from ..solvers.checks import Array
 from ..solvers.outlines import loop
 
@@ -51,7 +51,8 @@ def result_shape(pose: Poses, shape: str, size: float) -> Array:
 
 def draw_result(points: Array, colour: Colour) -> None:
     """`points` is a `result_shape`, in the space being drawn in."""
-    centre, rim = points[1], loop(points[2:])
+    centre = points[1]
+    rim = loop(points[2:])
     wedges = np.insert(rim, 0, centre, axis=1)
     _draw(gpu.shader.from_builtin("UNIFORM_COLOR"), "TRIS", wedges, (*colour, 0.18))
     # The spoke to the top of the outline shows the roll.

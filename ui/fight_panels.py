@@ -12,7 +12,7 @@ from ..scene.controls.layouts import (
 )
 from ..scene.controls.selection import stored_in_hand
 from ..scene.controls.settings import settings_of
-from ..scene.model.stamps import Role
+from ..scene.core.stamps import Role
 from .panels import FoldedPanel
 
 
@@ -21,7 +21,8 @@ class SHIELD_CAST_PT_volley(FoldedPanel):
     bl_parent_id = "SHIELD_CAST_PT_shields"
 
     def draw(self, context: Context) -> None:
-        layout, settings = form(self.layout), settings_of(context).volley
+        layout = form(self.layout)
+        settings = settings_of(context).volley
         volley = stored_in_hand(context, Role.VOLLEY)
         draw_volley(layout, volley or settings)
         if volley:
@@ -39,7 +40,8 @@ class SHIELD_CAST_PT_volley_shots(FoldedPanel):
     bl_parent_id = "SHIELD_CAST_PT_volley"
 
     def draw(self, context: Context) -> None:
-        layout, volley = form(self.layout), stored_in_hand(context, Role.VOLLEY)
+        layout = form(self.layout)
+        volley = stored_in_hand(context, Role.VOLLEY)
         if volley:
             column = layout.column(align=True)
             column.prop(volley, "color", text="Colour")
@@ -53,6 +55,7 @@ class SHIELD_CAST_PT_guard(FoldedPanel):
     bl_parent_id = "SHIELD_CAST_PT_shields"
 
     def draw(self, context: Context) -> None:
-        layout, settings = form(self.layout), settings_of(context).guard
+        layout = form(self.layout)
+        settings = settings_of(context).guard
         draw_guard(layout, stored_in_hand(context, Role.GUARD) or settings)
         layout.prop(settings, "shots", placeholder="Volleys")

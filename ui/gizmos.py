@@ -6,9 +6,9 @@ from bpy.types import Context, GizmoGroup
 from mathutils import Matrix
 
 from ..scene.blender.arrays import column, triple
-from ..scene.model.choices import Dimension
-from ..scene.model.stamps import is_volume
-from ..scene.targets.kinds import volume_kind
+from ..scene.core.choices import Dimension
+from ..scene.core.stamps import is_volume
+from ..scene.volumes.kinds import volume_kind
 from .drawing import WALL
 
 
@@ -29,15 +29,20 @@ class SHIELD_CAST_GGT_volume(GizmoGroup):
     def setup(self, context: Context) -> None:
         for dimension in Dimension:
             arrow: Any = self.gizmos.new("GIZMO_GT_arrow_3d")
-            arrow.draw_style, arrow.length, arrow.scale_basis = "BOX", 0.35, 1.5
-            arrow.color, arrow.alpha = WALL, 0.8
-            arrow.color_highlight, arrow.alpha_highlight = (1, 1, 1), 1
+            arrow.draw_style = "BOX"
+            arrow.length = 0.35
+            arrow.scale_basis = 1.5
+            arrow.color = WALL
+            arrow.alpha = 0.8
+            arrow.color_highlight = (1, 1, 1)
+            arrow.alpha_highlight = 1
             arrow.target_set_operator("shield_cast.resize_cylinder").field = dimension
 
     def draw_prepare(self, context: Context) -> None:
         volume = context.active_object
         assert volume
-        matrix, extents = volume.matrix_world, volume_kind(volume).EXTENTS
+        matrix = volume.matrix_world
+        extents = volume_kind(volume).EXTENTS
         for arrow, dimension in zip(self.gizmos, Dimension, strict=True):
             arrow.hide = dimension not in extents or dimension not in volume
             if not arrow.hide:

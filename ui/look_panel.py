@@ -6,10 +6,10 @@ from typing import Any
 import bpy.utils.previews
 from bpy.types import Context
 
-from ..scene.actions.bloom import bloom_in
 from ..scene.controls.settings import settings_of
-from ..scene.model.choices import Preset
-from ..scene.results.styles import preset_with
+from ..scene.core.choices import Preset
+from ..scene.look.bloom import bloom_in
+from ..scene.look.shaping import preset_with
 from .panels import SidebarPanel
 
 _FOLDER = Path(__file__).parent / "presets"
@@ -20,7 +20,8 @@ class SHIELD_CAST_PT_style(SidebarPanel):
     bl_label = "Look"
 
     def draw(self, context: Context) -> None:
-        layout, current = self.layout, preset_with(settings_of(context).colour)
+        layout = self.layout
+        current = preset_with(settings_of(context).colour)
         assert layout
         row = layout.row(align=True)
         for preset in Preset:

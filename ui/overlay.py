@@ -10,8 +10,8 @@ from bpy.props import BoolProperty
 from bpy.types import Context, SpaceView3D
 
 from ..errors import ShieldCastError
-from ..scene.controls.preview import Preview, previews
 from ..scene.controls.settings import settings_of
+from ..scene.controls.view import Preview, previews
 from ..solvers.checks import Array
 from ..solvers.outlines import loop
 from . import drawing
@@ -51,7 +51,8 @@ def _draw_preview(preview: Preview, settings: Any) -> None:
     if len(preview.guides):
         drawing.lines(preview.guides, drawing.colour_of(poses[0]), 0.5)
     for row, (start, direction) in enumerate(zip(solution.start, solution.direction, strict=True)):
-        pose, colour = poses[row], drawing.colour_of(poses[row])
+        pose = poses[row]
+        colour = drawing.colour_of(poses[row])
         missed = start + direction * preview.size * _MISS_LENGTH
         drawing.lines([start, solution.poses.location[row] if pose.hit else missed], colour)
         if pose.hit:

@@ -4,9 +4,8 @@ from bpy.app.translations import pgettext_iface as iface_
 from bpy.types import Context, Object, Panel, UILayout
 
 from ..errors import ShieldCastError
-from ..scene.actions.volumes import size_text
 from ..scene.blender.arrays import triple
-from ..scene.blender.wording import length_text
+from ..scene.blender.lookup import length_text
 from ..scene.controls.layouts import (
     draw_aim,
     draw_energy,
@@ -19,12 +18,12 @@ from ..scene.controls.layouts import (
 from ..scene.controls.selection import stored_in_hand, volume_in_hand
 from ..scene.controls.settings import settings_of
 from ..scene.controls.watching import is_outdated
-from ..scene.model.choices import SourceType
-from ..scene.model.stamps import Role, is_field
-from ..scene.motion.layers import INFLUENCE
-from ..scene.targets.floors import CLEARANCE, DOME, FLOOR
-from ..scene.targets.kinds import volume_kind
-from ..scene.targets.swelling import SWELL
+from ..scene.core.choices import SourceType
+from ..scene.core.stamps import Role, is_field
+from ..scene.guard.layers import INFLUENCE
+from ..scene.volumes.commands import size_text
+from ..scene.volumes.forms import CLEARANCE, DOME, FLOOR, SWELL
+from ..scene.volumes.kinds import volume_kind
 
 CATEGORY = "Shield Cast"
 
@@ -60,7 +59,8 @@ class SHIELD_CAST_PT_shields(SidebarPanel):
     bl_label = "Shields"
 
     def draw(self, context: Context) -> None:
-        layout, settings = self.layout, settings_of(context)
+        layout = self.layout
+        settings = settings_of(context)
         assert layout
         column = layout.column(align=True)
         _main_button(column).operator("shield_cast.add_shields", icon="MESH_CIRCLE")
@@ -83,7 +83,8 @@ class SHIELD_CAST_PT_place(FoldedPanel):
     bl_label = "Place"
 
     def draw(self, context: Context) -> None:
-        layout, settings = form(self.layout), settings_of(context)
+        layout = form(self.layout)
+        settings = settings_of(context)
         buttons = layout.column(align=True)
         buttons.operator("shield_cast.place_shield", icon="MESH_CIRCLE")
         buttons.operator("shield_cast.raycast", icon="SNAP_NORMAL")
@@ -109,7 +110,8 @@ class SHIELD_CAST_PT_volume(FoldedPanel):
     bl_parent_id = "SHIELD_CAST_PT_shields"
 
     def draw(self, context: Context) -> None:
-        layout, settings = form(self.layout), settings_of(context)
+        layout = form(self.layout)
+        settings = settings_of(context)
         if volume := volume_in_hand(context):
             _draw_volume(layout.column(align=True), volume)
             layout.operator("shield_cast.fit_again", icon="FILE_REFRESH")
@@ -157,7 +159,8 @@ class SHIELD_CAST_PT_raycast(FoldedPanel):
     bl_parent_id = "SHIELD_CAST_PT_place"
 
     def draw(self, context: Context) -> None:
-        layout, settings = form(self.layout), settings_of(context)
+        layout = form(self.layout)
+        settings = settings_of(context)
         draw_targets(layout, settings)
         layout.prop(settings, "on_miss", text="On Miss")
         draw_switches(layout, settings, "pin", "smooth", "backfaces", "skip_limb", "shields")
@@ -178,7 +181,8 @@ class SHIELD_CAST_PT_solver(FoldedPanel):
     bl_label = "Solver"
 
     def draw(self, context: Context) -> None:
-        layout, settings = self.layout, settings_of(context)
+        layout = self.layout
+        settings = settings_of(context)
         column = layout.column(align=True)
         column.prop(settings, "tolerance")
         column.prop(settings, "max_iterations")

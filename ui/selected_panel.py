@@ -3,20 +3,20 @@
 from bpy.types import Context, Depsgraph, Object, PropertyGroup, UILayout
 
 from ..errors import ShieldCastError
-from ..scene.actions.looks import has_strength
-from ..scene.actions.upgrading import with_old_look
-from ..scene.actions.volumes import is_left_behind
 from ..scene.controls.layouts import draw_energy, form
 from ..scene.controls.selection import result_in_hand, selected_results
 from ..scene.controls.settings import settings_of
 from ..scene.controls.watching import is_outdated
-from ..scene.model.choices import Aim, Caps, Choice, Volume
-from ..scene.motion.base import Recipe
-from ..scene.motion.live import Live
-from ..scene.motion.pins import looks_outdated
-from ..scene.motion.recipes import is_still_on_moving, read_recipe
-from ..scene.results.shapes import shape_of
-from ..scene.targets.meshes import is_unseen_live
+from ..scene.core.choices import Aim, Caps, Choice, Volume
+from ..scene.look.commands import has_strength
+from ..scene.look.meshes import shape_of
+from ..scene.older.looks import with_old_look
+from ..scene.shields.live import Live
+from ..scene.shields.mesh_target import is_unseen_live
+from ..scene.shields.motion import Recipe
+from ..scene.shields.pins import looks_outdated
+from ..scene.shields.recipes import is_still_on_moving, read_recipe
+from ..scene.volumes.commands import is_left_behind
 from .panels import FoldedPanel, SidebarPanel
 
 
@@ -28,7 +28,8 @@ class SHIELD_CAST_PT_selected(SidebarPanel):
         return bool(selected_results(context))
 
     def draw(self, context: Context) -> None:
-        layout, result = form(self.layout), result_in_hand(context)
+        layout = form(self.layout)
+        result = result_in_hand(context)
         assert result
         others = len(selected_results(context)) - 1
         title = f"{result.name} (+{others})" if others else result.name
@@ -54,7 +55,8 @@ class SHIELD_CAST_PT_selected_place(FoldedPanel):
     bl_parent_id = "SHIELD_CAST_PT_selected"
 
     def draw(self, context: Context) -> None:
-        layout, result = form(self.layout), result_in_hand(context)
+        layout = form(self.layout)
+        result = result_in_hand(context)
         assert result
         try:
             recipe = read_recipe(result)
@@ -77,7 +79,8 @@ class SHIELD_CAST_PT_selected_place(FoldedPanel):
 
 
 def _draw_state(layout: UILayout, result: Object, recipe: Recipe, depsgraph: Depsgraph) -> None:
-    pin, status = recipe.motion.pin, recipe.motion.status()
+    pin = recipe.motion.pin
+    status = recipe.motion.status()
     if is_left_behind(recipe):
         layout.label(text="On the original's volume", icon="ERROR")
         layout.label(text="Update gives it its own", icon="BLANK1")

@@ -10,8 +10,8 @@ from bpy_extras.view3d_utils import location_3d_to_region_2d
 from ..errors import ShieldCastError
 from ..operators.mouse import KEY_STEPS, WHEEL_KEYS, WHEEL_STEPS
 from ..scene.controls.layouts import draw_size
-from ..scene.controls.pointer import pick_at
 from ..scene.controls.settings import settings_of
+from ..scene.controls.view import pick_at
 from . import drawing
 
 TOOL = "shield_cast.place"
@@ -65,7 +65,8 @@ class _PlaceTool:
     def draw_cursor(_context: Context, _tool: Any, xy: tuple[int, int]) -> None:
         """Blender calls this only while the mouse is in a viewport, so no preview is kept."""
         context = bpy.context
-        region, view = context.region, context.region_data
+        region = context.region
+        view = context.region_data
         if not region or not view or not hasattr(context.scene, "shield_cast"):
             return
         try:

@@ -166,7 +166,8 @@ def compositor_of(scene: Any) -> NodeTree | None:
 def switch_compositor(scene: Any, on: bool) -> bool:
     """Returns whether it was on. From Blender 5, a scene has nodes only while it uses them."""
     if bpy.app.version < (5, 0):
-        was_on, scene.use_nodes = scene.use_nodes, on
+        was_on = scene.use_nodes
+        scene.use_nodes = on
         return was_on
     tree = scene.compositing_node_group
     if on and not tree:
@@ -183,12 +184,16 @@ COMPOSITOR_OUTPUT = "NodeGroupOutput" if bpy.app.version >= (5, 0) else "Composi
 
 def set_to_bloom(glare: Any, threshold: float, strength: float) -> None:
     if "Type" in glare.inputs:
-        glare.inputs["Type"].default_value, glare.inputs["Quality"].default_value = "Bloom", "High"
+        glare.inputs["Type"].default_value = "Bloom"
+        glare.inputs["Quality"].default_value = "High"
     else:
-        glare.glare_type, glare.quality = "BLOOM", "HIGH"
+        glare.glare_type = "BLOOM"
+        glare.quality = "HIGH"
     if "Strength" in glare.inputs:
         for name, value in (("Threshold", threshold), ("Strength", strength), ("Size", 0.5)):
             glare.inputs[name].default_value = value
     else:
         # There, the glare is not divided among its halvings.
-        glare.threshold, glare.mix, glare.size = threshold, strength / 7 - 1, 8
+        glare.threshold = threshold
+        glare.mix = strength / 7 - 1
+        glare.size = 8

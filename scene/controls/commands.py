@@ -8,32 +8,32 @@ from bpy.app.translations import pgettext_rpt as rpt_
 from bpy.types import Context, Object
 
 from ...errors import ShieldCastError, n_
-from ..actions import placing
-from ..actions.bake import Baked, baking
-from ..actions.export import exporting
-from ..actions.guards import Guarded, guarding
-from ..actions.impacts import Impacts, finding_impacts
-from ..actions.shielding import adding_shields
-from ..actions.volleys import Volley, adding_volley
 from ..blender.arrays import triple
 from ..blender.lookup import Objects
-from ..model.choices import Clips
-from ..model.options import FrameOptions, values_of
-from ..model.outcomes import Outcome
-from ..model.stamps import is_volume
-from ..model.values import Source
-from ..motion.owners import character_behind
-from ..motion.recipes import is_still_on_moving, read_recipe
-from ..reading.timeline import Job
-from ..shots.guards.planning import movable_shields
-from ..shots.guards.recipe import GuardOptions, GuardRecipe
-from ..shots.recipe import Search, SearchOptions
-from ..shots.volleys.recipe import VolleyOptions, VolleyRecipe
-from .choosing import chosen
+from ..core.choices import Clips
+from ..core.options import FrameOptions, values_of
+from ..core.stamps import is_volume
+from ..core.timeline import Job
+from ..core.values import Outcome, Source
+from ..export.commands import exporting
+from ..guard.commands import Guarded, guarding
+from ..guard.plan import movable_shields
+from ..guard.recipe import GuardOptions, GuardRecipe
+from ..impacts.commands import Impacts, finding_impacts
+from ..impacts.recipe import Search, SearchOptions
+from ..shields import place as placing
+from ..shields.bake import Baked, baking
+from ..shields.edit import adding_shields
+from ..shields.recipes import character_behind, is_still_on_moving, read_recipe
+from ..volley.commands import Volley, adding_volley
+from ..volley.recipe import VolleyOptions, VolleyRecipe
 from .options import (
     AddShieldsOptions,
+    AddVolleyOptions,
     BakeOptions,
     ExportOptions,
+    FindImpactsOptions,
+    GuardCommandOptions,
     PlaceAtMouseOptions,
     PlaceShieldOptions,
     RaycastOptions,
@@ -51,8 +51,7 @@ from .selection import (
     selected_results,
     shield_sources,
 )
-from .settings import settings_of
-from .shot_options import AddVolleyOptions, FindImpactsOptions, GuardCommandOptions
+from .settings import chosen, settings_of
 
 
 def add_shields(context: Context, options: AddShieldsOptions) -> Job[Outcome]:
@@ -135,7 +134,8 @@ def find_impacts(context: Context, options: FindImpactsOptions) -> Job[Impacts]:
     shots = options.projectile or options.projectiles
     if not shots:
         raise ShieldCastError(n_("No shots are chosen: pick an object, an emitter or a collection"))
-    targets, shared = chosen_targets(context, options), values_of(options, SearchOptions)
+    targets = chosen_targets(context, options)
+    shared = values_of(options, SearchOptions)
     return finding_impacts(Search(shots, targets, look=options.look(), **shared))
 
 
@@ -168,7 +168,8 @@ def noted(context: Context, outcome: Outcome) -> Outcome:
     """Keep the bisection's figures for the Solver panel."""
     if outcome.iterations or outcome.error:
         settings = settings_of(context)
-        settings.last_iterations, settings.last_error = outcome.iterations, outcome.error
+        settings.last_iterations = outcome.iterations
+        settings.last_error = outcome.error
     return outcome
 
 

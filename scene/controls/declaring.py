@@ -15,7 +15,7 @@ from bpy.props import (
 )
 from bpy.types import Operator
 
-from ..model.choices import Choice
+from ..core.choices import Choice
 
 _Class = TypeVar("_Class", bound=type)
 

@@ -9,17 +9,18 @@ from typing import Any
 import bpy
 from bpy.types import Object, Operator, UILayout
 
-from ..model.choices import NO_OBJECT, Fade, Response, Spawn, Targets
-from ..model.stamps import STRENGTH, Role, is_volume
-from ..results.wear import CUE
-from ..shots.guards.recipe import GuardOptions
-from ..shots.recipe import WearOptions
-from ..shots.volleys.recipe import VolleyOptions
+from ..core.choices import NO_OBJECT, Fade, Response, Spawn, Targets
+from ..core.stamps import STRENGTH, Role, is_volume
+from ..guard.recipe import GuardOptions
+from ..impacts.recipe import WearOptions
+from ..volley.recipe import VolleyOptions
+from ..wear.state import CUE
 
 
 def form(layout: UILayout | None) -> UILayout:
     assert layout
-    layout.use_property_split, layout.use_property_decorate = True, False
+    layout.use_property_split = True
+    layout.use_property_decorate = False
     return layout
 
 
@@ -98,7 +99,8 @@ def draw_energy(layout: UILayout, obj: Object) -> None:
     key = row.operator(
         "shield_cast.key_strength", text="", icon="TRIA_DOWN_BAR" if is_up else "TRIA_UP_BAR"
     )
-    key.field, key.fade = is_volume(obj), Fade.DOWN if is_up else Fade.UP
+    key.field = is_volume(obj)
+    key.fade = Fade.DOWN if is_up else Fade.UP
     column = layout.column(align=True)
     column.prop(obj, "color", text="Colour")
     column.prop(obj, '["glow"]', text="Glow")
@@ -117,7 +119,8 @@ def draw_verbs(layout: UILayout, role: Role, name: str) -> None:
     """Update and Remove, for a search, a volley or a guard."""
     update = layout.operator("shield_cast.update_stored", text="", icon="FILE_REFRESH")
     for button in (update, layout.operator("shield_cast.remove_stored", text="", icon="X")):
-        button.role, button.name = role, name
+        button.role = role
+        button.name = name
 
 
 def draw_options(layout: UILayout, data: Any, group: Any, *names: str) -> None:

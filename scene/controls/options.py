@@ -10,7 +10,11 @@ from bpy.types import Collection, Object
 
 from ...solvers.volumes.bisection import DEFAULT_MAX_ITERATIONS, DEFAULT_TOLERANCE
 from ..blender.arrays import Triple, triple
-from ..model.choices import (
+from ..core.choices import (
+    DEFAULT_FADE,
+    DEFAULT_MARGIN,
+    DEFAULT_REACH,
+    MOST_SMOOTHING,
     Aim,
     Caps,
     Clips,
@@ -29,15 +33,12 @@ from ..model.choices import (
     Volume,
     VolumeToUse,
 )
-from ..model.limits import (
-    DEFAULT_FADE,
-    DEFAULT_MARGIN,
-    DEFAULT_REACH,
-    MOST_SMOOTHING,
-)
-from ..model.options import FrameOptions, Rules, distance, option, reference
-from ..model.stamps import is_artists, is_volume
-from ..model.values import COLOUR, Look
+from ..core.options import FrameOptions, Rules, distance, option, reference
+from ..core.stamps import Role, is_artists, is_volume, role_of
+from ..core.values import COLOUR, Look
+from ..guard.recipe import GuardOptions
+from ..impacts.recipe import SearchOptions
+from ..volley.recipe import VolleyOptions
 
 _FROM_SELECTION = Rules(implies=("source_type", SourceType.SELECTION))
 _NOT_THAT_OF_ADD_SHIELDS = Rules(in_panel_if=("volume", VolumeToUse.AUTO), off=VolumeToUse.AUTO)
@@ -357,3 +358,70 @@ class RaycastOptions(LookOptions, MeshOptions, NamedTargets, Sources):
 @dataclass(frozen=True)
 class PlaceAtMouseOptions(LookOptions, SurfaceOptions, MouseRay):
     pass
+
+
+def _can_fly(obj: Object) -> bool:
+    return role_of(obj) in {None, Role.VOLLEY}
+
+
+@dataclass(frozen=True)
+class ImpactOptions(SearchOptions):
+    projectiles: Collection | None = reference(
+        Collection,
+        "Shots",
+        "A collection of moving objects, emitters and node objects",
+        is_artists,
+        Rules(implies=("projectile", ""), or_object=True),
+    )
+    projectile: Object | None = reference(
+        Object,
+        "Shot",
+        "One moving object, emitter, node object or volley, in place of a collection",
+        _can_fly,
+        Rules(implies=("projectiles", "")),
+    )
+
+
+@dataclass(frozen=True)
+class GunNames:
+    guns: Collection | None = reference(
+        Collection,
+        "Guns",
+        "A gun, or a collection of them, in place of the selection",
+        is_artists,
+        Rules(or_object=True),
+    )
+    bone: str = option("", "Bone", "The bone of that gun to fire from")
+
+
+@dataclass(frozen=True)
+class ShotNames:
+    shots: Collection | None = reference(
+        Collection,
+        "Shots",
+        "A shot, an emitter or a collection of them, in place of the selection and the volleys",
+        is_artists,
+        Rules(or_object=True),
+    )
+
+
+@dataclass(frozen=True)
+class FindImpactsOptions(LookOptions, NamedTargets, ImpactOptions):
+    pass
+
+
+@dataclass(frozen=True)
+class AddVolleyOptions(FrameOptions, VolleyOptions, GunNames, CharacterName):
+    pass
+
+
+@dataclass(frozen=True)
+class GuardCommandOptions(FrameOptions, GuardOptions, ShotNames, CharacterName):
+    pass
+
+
+@dataclass(frozen=True)
+class ShotPlace:
+    volley: str = option("", "Volley", "The volley to add to, in place of the one in the panel")
+    target: str = option("", "Target", "The shield or the mesh to land on")
+    point: Triple = option((0.0, 0.0, 0.0), "Point", "Where to land, in the world", subtype="XYZ")

@@ -7,23 +7,24 @@ from bpy.types import Collection, Context, Object
 
 from ...errors import ShieldCastError, n_
 from ..blender.lookup import Objects, as_objects, by_name
-from ..model.choices import SourceType, Targets
-from ..model.stamps import STAMP, Role, is_volume, objects_with, role_of, stamp_of
-from ..model.values import Source
-from ..motion.owners import character_behind
-from ..motion.recipes import read_recipe
-from ..reading.characters import character_of, has_surface, unless_ours
-from ..reading.sources import (
-    cursor_source,
-    first_of_fan,
-    first_vertex_sources,
-    selected_bones,
+from ..core.choices import SourceType, Targets
+from ..core.stamps import STAMP, Role, is_volume, objects_with, role_of, stamp_of
+from ..core.values import Source
+from ..core.visibility import character_of, has_surface, unless_ours
+from ..guard.recipe import guard_of, guarded_shots
+from ..impacts.records import searches_of
+from ..rigs.sources import cursor_source, first_of_fan, first_vertex_sources, selected_bones
+from ..shields.recipes import character_behind, read_recipe
+from ..volumes.forms import owner_of
+from .options import (
+    CharacterName,
+    CharacterNames,
+    GunNames,
+    NamedTargets,
+    RaycastOptions,
+    ShotNames,
+    Sources,
 )
-from ..shots.guards.recipe import guard_of, guarded_shots
-from ..shots.records import searches_of
-from ..targets.owners import owner_of
-from .options import CharacterName, CharacterNames, NamedTargets, RaycastOptions, Sources
-from .shot_options import GunNames, ShotNames
 
 
 def selected_results(context: Context) -> list[Object]:
@@ -54,7 +55,8 @@ def chosen_guns(context: Context, options: GunNames, character: Object) -> list[
     """Those named, or else all that is selected and no part of the character."""
     if options.guns:
         return [Source(obj, options.bone) for obj in as_objects(options.guns)]
-    guns, own = [], character_behind(character)
+    guns = []
+    own = character_behind(character)
     for obj in context.selected_objects:
         if not role_of(obj) and character_behind(obj) != own:
             bones = selected_bones(obj) if obj.pose and obj.mode == "POSE" else []
@@ -83,7 +85,8 @@ def chosen_shots(context: Context, options: ShotNames, character: Object) -> Obj
 
 def stored_in_hand(context: Context, role: Role) -> Object | None:
     """The active volley or guard, the active character's, or the last."""
-    everyone, active = objects_with(role), context.active_object
+    everyone = objects_with(role)
+    active = context.active_object
     if active and (chosen := {active, active.parent}.intersection(everyone)):
         return chosen.pop()
     with suppress(ShieldCastError):
@@ -143,7 +146,8 @@ def _selected_objects(context: Context, most: int | None) -> list[Object]:
 
 def _named_sources(context: Context, options: Sources, most: int | None) -> list[Source] | None:
     """The cursor, vertices, bones or the named object; None leaves it to the selected objects."""
-    named, aim = scene_object(context, options.source), options.aim
+    named = scene_object(context, options.source)
+    aim = options.aim
     lead = named or context.active_object
     if options.source_type == SourceType.CURSOR:
         return [cursor_source(aim)]
@@ -213,7 +217,8 @@ def chosen_targets(context: Context, options: NamedTargets) -> list[Object] | Co
 
 def volume_in_hand(context: Context) -> Object | None:
     """The active volume, the chosen one, the selected shield's, the character's, or the first."""
-    active, result = context.active_object, result_in_hand(context)
+    active = context.active_object
+    result = result_in_hand(context)
     everyone = [obj for obj in context.scene.objects if is_volume(obj)]
     likely = [active, context.scene.shield_cast.cylinder]  # pyright: ignore[reportAttributeAccessIssue]
     with suppress(ShieldCastError):

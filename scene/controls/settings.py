@@ -1,40 +1,45 @@
 """What the sidebar stores in each scene, as `scene.shield_cast`."""
 
+import dataclasses
 import math
+from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import Field, dataclass, fields
+from typing import Any, TypeVar
 
 import bpy
 from bpy.app.handlers import persistent
 from bpy.props import FloatProperty, IntProperty, PointerProperty
-from bpy.types import Context, PropertyGroup
+from bpy.types import ID, Context, Object, PropertyGroup
 
-from ...errors import ShieldCastError
-from ..actions.editing import edit
-from ..model.migrations import FORMAT
-from ..model.options import FrameOptions, option
-from ..model.stamps import role_of
-from ..reading.timeline import seen_at
-from ..results.sizes import width_of
-from ..shots.guards.recipe import GuardOptions
-from ..shots.recipe import FilmOptions
-from ..shots.records import impact_list, records_of
-from ..shots.volleys.recipe import VolleyOptions
+from ...errors import ShieldCastError, n_
+from ..blender.lookup import by_name
+from ..core.choices import Choice
+from ..core.options import FrameOptions, Rules, option
+from ..core.stamps import require_known_format, role_of
+from ..core.timeline import seen_at
+from ..guard.recipe import GuardOptions
+from ..impacts.recipe import FilmOptions
+from ..impacts.records import impact_list, records_of
+from ..older.stamps import FORMAT
+from ..shields.copies import width_of
+from ..shields.edit import edit
+from ..volley.recipe import VolleyOptions
 from .declaring import with_options
 from .options import (
     BakeOptions,
     FitOptions,
     HandOptions,
+    ImpactOptions,
     LookOptions,
     MeshOptions,
+    ShotNames,
     SourceOptions,
     TargetOptions,
     ViewOptions,
     VolumeOptions,
 )
 from .selection import result_in_hand, selected_results
-from .shot_options import ImpactOptions, ShotNames
 
 
 def _jump_to_impact(settings: Any, context: Context) -> None:
@@ -156,7 +161,8 @@ def _keep_older_looks(*_: object) -> None:
             and settings.format < 3
             and (records_of(scene) or any(map(role_of, scene.objects)))
         ):
-            settings.impacts.sparks, settings.impacts.lights = 0, False
+            settings.impacts.sparks = 0
+            settings.impacts.lights = False
 
 
 _CLASSES = (
@@ -181,3 +187,62 @@ def unregister() -> None:
     bpy.app.handlers.save_pre.remove(_write_format)
     delattr(bpy.types.Scene, "shield_cast")
     _unregister_classes()
+
+
+_T = TypeVar("_T")
+
+Arguments = Mapping[str, Any]
+
+
+def chosen(kind: type[_T], given: Arguments, panel: PropertyGroup | None) -> _T:
+    """What `given` leaves out comes from `panel`, and failing that from the field's default."""
+    assert dataclasses.is_dataclass(kind)
+    if panel:
+        require_known_format(bpy.context.scene, settings_of(bpy.context).format)
+    implied = [_rules(part).implies for part in fields(kind) if given.get(part.name)]
+    given = dict(filter(None, implied)) | dict(given)
+    return kind(**{part.name: _value(part, given, panel) for part in fields(kind)})
+
+
+def as_arguments(options: object) -> dict[str, Any]:
+    """As an operator takes them: names in place of data, and frames only if they were chosen."""
+    values = {name: value for name, value in vars(options).items() if value is not None}
+    return {name: value.name if isinstance(value, ID) else value for name, value in values.items()}
+
+
+def _rules(part: Field[Any]) -> Rules:
+    return part.metadata["rules"]
+
+
+def _value(part: Field[Any], given: Arguments, panel: PropertyGroup | None) -> Any:
+    from_panel = _from_panel(part, given, panel)
+    value = given.get(part.name, from_panel)
+    if isinstance(part.default, Choice):
+        return part.default.named(value, part.name)
+    if "type" not in part.metadata["property"] or not isinstance(value, str):
+        return value
+    needs = _rules(part).needs
+    if not value or (needs and given.get(needs[0]) != needs[1]):
+        return None
+    # A linked and a local block can share a name, and the panel knows which was chosen.
+    return from_panel if from_panel and from_panel.name == value else _named(part, value)
+
+
+def _from_panel(part: Field[Any], given: Arguments, panel: PropertyGroup | None) -> Any:
+    if condition := _rules(part).in_panel_if:
+        other, wanted = condition
+        if given.get(other, getattr(panel, other, None)) != wanted:
+            return _rules(part).off
+    value = getattr(panel, part.name, part.default)
+    # A deleted object lives on for as long as the panel points at it.
+    poll = part.metadata["property"].get("poll")
+    return None if poll and value and not poll(panel, value) else value
+
+
+def _named(part: Field[Any], name: str) -> ID:
+    is_only_an_object = name in bpy.data.objects and name not in bpy.data.collections
+    if part.metadata["property"]["type"] is Object or (
+        _rules(part).or_object and is_only_an_object
+    ):
+        return by_name(bpy.data.objects, name, n_("object"))
+    return by_name(bpy.data.collections, name, n_("collection"))

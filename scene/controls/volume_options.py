@@ -5,14 +5,13 @@ from dataclasses import dataclass
 from bpy.types import Context, Object
 
 from ...errors import n_
-from ..actions.force_fields import add_force_field
 from ..blender.arrays import triple
 from ..blender.lookup import by_name
-from ..model.choices import FieldShape
-from ..model.options import distance, option
-from ..model.outcomes import Outcome
-from ..model.stamps import role_of
-from ..model.values import Look
+from ..core.choices import FieldShape
+from ..core.options import distance, option
+from ..core.stamps import role_of
+from ..core.values import Look, Outcome
+from ..volumes.fields import add_force_field
 from .settings import settings_of
 
 

@@ -6,16 +6,15 @@ import bpy
 from bpy.app.handlers import persistent
 from bpy.types import ID, Depsgraph, Object, Scene
 
-from ..actions.stored import has_changed
-from ..blender.discarding import discarding_nothing
-from ..model.stamps import STRENGTH, Role, role_of
-from ..motion.layers import lift_deleted_guards
-from ..motion.recipes import read_recipe
-from ..motion.sharing import settle
-from ..motion.slots import SLOTS
-from ..motion.solving import is_stale
-from ..results.materials import show_colour
-from ..results.shared import purpose_of
+from ..blender.data import discarding_nothing
+from ..core.helpers import purpose_of
+from ..core.stamps import STRENGTH, Role, role_of
+from ..fight.stored import has_changed
+from ..guard.layers import lift_deleted_guards
+from ..look.materials import show_colour
+from ..shields.recipes import read_recipe, settle
+from ..shields.slots import SLOTS
+from ..shields.solving import is_stale
 
 _outlines: dict[int, int] = {}
 _object_counts: dict[int, int] = {}

@@ -1,1 +1,1 @@
-"""Export: the scene is sampled, and plain stand-ins replay the samples for Blender's exporters."""
+"""Files for others."""

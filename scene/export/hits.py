@@ -10,11 +10,10 @@ from numpy.typing import ArrayLike
 
 from ...solvers.checks import Array
 from ...solvers.vectors import unit
-from ..blender.arrays import triple
-from ..blender.attributes import read_attribute
-from ..model.stamps import STAMP, stamp_of
-from ..reading.meshes import is_one_mesh, read_positions
-from ..shots.records import records_of
+from ..blender.arrays import read_attribute, triple
+from ..core.stamps import STAMP, stamp_of
+from ..impacts.records import records_of
+from ..raycast.meshes import is_one_mesh, read_positions
 from .clips import Clip
 from .stand_ins import Layout, StandIns
 
@@ -72,9 +71,11 @@ def described(
     layout: Layout,
 ) -> dict[str, Any]:
     """`times` has the seconds of each clip's frames."""
-    described_clips, first = [], 0
+    described_clips = []
+    first = 0
     for clip, seconds in zip(clips, times, strict=True):
-        rows, frames = slice(first, first := first + len(seconds)), clip.frames
+        rows = slice(first, first := first + len(seconds))
+        frames = clip.frames
         own = [hit for hit in impacts if not clip.parts and frames[0] <= hit.frame <= frames[-1]]
         shields = [
             {
@@ -103,7 +104,8 @@ def _placed(hit: Stored, stand_ins: StandIns, layout: Layout) -> dict[str, Any]:
         # glTF turns every object's own space to Y up. Bones and FBX keep Blender's.
         place, normal = hit.local if is_bone or layout.is_fbx else hit.local @ _Y_UP.T
     else:
-        node, (place, normal) = None, hit.world @ _Y_UP.T * [[layout.unit], [1]]
+        node = None
+        (place, normal) = hit.world @ _Y_UP.T * [[layout.unit], [1]]
     return {"node": node, "place": _plain(place), "normal": _plain(normal)}
 
 

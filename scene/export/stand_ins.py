@@ -5,23 +5,98 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import bmesh
 import bpy
 import numpy as np
+from bpy.app.translations import pgettext_rpt as rpt_
 from bpy.types import Object, Scene
 from mathutils import Matrix
 
 from ...solvers.checks import Array
 from ...solvers.quaternions import composed, decomposed
-from ..blender.arrays import as_array
+from ..blender.arrays import as_array, read
 from ..blender.lookup import armature_of, mesh_of
-from ..model.stamps import Role, is_volume, role_of
-from ..motion.recipes import read_recipe
-from ..reading.characters import SURFACE_TYPES, ancestors, character_of
-from ..reading.skeleton import Skeleton
-from ..targets.owners import owner_of
-from .plain_looks import use_plain_look
-from .plain_meshes import plain_mesh
-from .sampling import Samples, shape_keys_of
+from ..core.stamps import Role, is_beam, is_volume, role_of, stamp_of
+from ..core.visibility import SURFACE_TYPES, ancestors, character_of
+from ..look.beams import TUBE_VERTICES
+from ..rigs.skeleton import Skeleton
+from ..shields.recipes import read_recipe
+from ..volumes.forms import owner_of
+from .clips import Samples, shape_keys_of
+from .looks import use_plain_look
+
+_NOT_SHAPING = {"ARMATURE", "COLLISION", "PARTICLE_SYSTEM"}
+
+
+def plain_mesh(original: Object, stage: Scene, losses: list[str]) -> bpy.types.Mesh:
+    """At rest, for an armature to deform. `stage` must be the current scene."""
+    if role_of(original) not in {None, Role.PART} and not stamp_of(original).get("copied"):
+        return _without_flare(mesh_of(original).copy()) if is_beam(original) else _copy(original)
+    shaping = [m for m in original.modifiers if m.show_viewport and m.type not in _NOT_SHAPING]
+    if original.type == "MESH" and not shaping:
+        return _copy(original)
+    model = original.copy()
+    assert model
+    model.animation_data_clear()
+    model.hide_viewport = False
+    if original.type == "MESH":
+        model.data = _copy(original)
+    for modifier in model.modifiers[:]:
+        if modifier.name not in {m.name for m in shaping}:
+            model.modifiers.remove(modifier)
+    stage.collection.objects.link(model)
+    keys = shape_keys_of(model)
+    model.show_only_shape_key = True
+    mesh = _as_evaluated(model, 0)
+    if keys:
+        holder = bpy.data.objects.new("Holder", mesh)
+        for place, key in enumerate(keys):
+            shaped = _as_evaluated(model, place)
+            block = holder.shape_key_add(name=key.name)
+            block.slider_min = key.slider_min
+            block.slider_max = key.slider_max
+            if len(shaped.vertices) == len(mesh.vertices):
+                block.data.foreach_set("co", read(shaped.vertices, "co", 3).ravel())
+            else:
+                losses.append(
+                    rpt_('the shape key "{}" of "{}", as modifiers rebuild the mesh for it').format(
+                        key.name, original.name
+                    )
+                )
+    stage.collection.objects.unlink(model)
+    return mesh
+
+
+def _copy(original: Object) -> bpy.types.Mesh:
+    mesh = mesh_of(original).copy()
+    assert mesh
+    if mesh.shape_keys:
+        mesh.shape_keys.animation_data_clear()
+    return mesh
+
+
+def _as_evaluated(model: Object, shape_key: int) -> bpy.types.Mesh:
+    model.active_shape_key_index = shape_key
+    model.update_tag()
+    depsgraph = bpy.context.evaluated_depsgraph_get()
+    mesh = bpy.data.meshes.new_from_object(
+        model.evaluated_get(depsgraph), preserve_all_data_layers=True, depsgraph=depsgraph
+    )
+    assert mesh
+    return mesh
+
+
+def _without_flare(mesh: Any) -> bpy.types.Mesh:
+    """A beam's length would stretch it."""
+    editor = bmesh.new()
+    editor.from_mesh(mesh)
+    bmesh.ops.delete(
+        editor, geom=[vertex for vertex in editor.verts if vertex.index >= TUBE_VERTICES]
+    )
+    editor.to_mesh(mesh)
+    editor.free()
+    return mesh
+
 
 _Moves = tuple[Any, Array, Array, Array]
 """An object or a pose bone, with its location, turn and scale on each frame."""
@@ -39,14 +114,17 @@ class Layout:
 class StandIns:
     def __init__(self, samples: Samples, layout: Layout, stage: Scene, folder: Path) -> None:
         """`stage` must be the current scene. The caller removes all the data that this makes."""
-        self._samples, self._layout, self._stage = samples, layout, stage
+        self._samples = samples
+        self._layout = layout
+        self._stage = stage
         self.losses: list[str] = []
         self.copies: dict[Object, Object] = {}
         self._shelves: dict[Object, Object] = {}
         self._tracks: list[_Moves] = []
         self._frames: dict[tuple[Object, str], Array] = {}
         """What each stand-in and each of its bones really does in the world, shear being lost."""
-        self._folder, self._materials = folder, {}
+        self._folder = folder
+        self._materials = {}
         self._parents = {obj: self._parent_of(obj) for obj in samples.worlds}
         self._bones = {
             obj: _bone_for(obj) for obj in samples.worlds if self._is_skinned_shield(obj)
@@ -56,7 +134,8 @@ class StandIns:
 
     def show(self, row: int) -> None:
         for holder, locations, turns, scales in self._tracks:
-            holder.location, holder.scale = locations[row], scales[row]
+            holder.location = locations[row]
+            holder.scale = scales[row]
             holder.rotation_quaternion = turns[row]
         for obj, values in self._samples.shapes.items():
             for key, value in zip(shape_keys_of(self.copies[obj]), values[row], strict=False):
@@ -99,12 +178,14 @@ class StandIns:
         world = np.diag([*[self._layout.unit] * 3, 1]) @ self._samples.worlds[obj]
         frame = np.eye(4)
         if parent:
-            copy.parent, frame = self.copies[parent], self._frames[parent, bone]
+            copy.parent = self.copies[parent]
+            frame = self._frames[parent, bone]
         is_skinned = self._is_skinned_shield(obj)
         if parent and parent.pose and not bone and role_of(obj) and not is_skinned:
             copy.parent = self._shelf_under(self.copies[parent])
         if parent and bone:
-            copy.parent_type, copy.parent_bone = "BONE", bone
+            copy.parent_type = "BONE"
+            copy.parent_bone = bone
             # A child hangs from the bone's tail.
             to_tail = (0, armature_of(self.copies[parent]).bones[bone].length, 0)
             frame = frame @ np.array(Matrix.Translation(to_tail))
@@ -147,7 +228,8 @@ class StandIns:
         return frame @ composed(*channels)
 
     def _add_bones(self, rig: Object, copy: Object) -> None:
-        bones, parents = armature_of(rig).bones, self._bone_parents(rig)
+        bones = armature_of(rig).bones
+        parents = self._bone_parents(rig)
         shields = [
             obj
             for obj, parent in self._parents.items()
@@ -158,13 +240,15 @@ class StandIns:
         bpy.ops.object.mode_set(mode="EDIT")
         edit_bones = armature_of(copy).edit_bones
         for name, parent in [*parents.items(), *((_bone_for(shield), root) for shield in shields)]:
-            bone, source = edit_bones.new(name), bones.get(name)
+            bone = edit_bones.new(name)
+            source = bones.get(name)
             bone.tail = (0, source.length if source else 1, 0)
             bone.matrix = source.matrix_local if source else Matrix()
             bone.parent = edit_bones.get(parent or "")
         bpy.ops.object.mode_set(mode="OBJECT")
 
-        in_world, unit = self._frames[rig, ""], np.diag([*[self._layout.unit] * 3, 1])
+        in_world = self._frames[rig, ""]
+        unit = np.diag([*[self._layout.unit] * 3, 1])
         wanted = {
             name: in_world @ self._samples.poses[rig][:, rig.pose.bones.find(name)]
             for name in parents
@@ -172,7 +256,8 @@ class StandIns:
         wanted |= {_bone_for(shield): unit @ self._samples.worlds[shield] for shield in shields}
         for name, world in wanted.items():
             bone = copy.pose.bones[name]
-            bone.rotation_mode, rest = "QUATERNION", as_array([bone.bone.matrix_local])[0]
+            bone.rotation_mode = "QUATERNION"
+            rest = as_array([bone.bone.matrix_local])[0]
             if bone.parent:
                 rest = np.linalg.inv(as_array([bone.parent.bone.matrix_local])[0]) @ rest
             frame = self._frames[rig, bone.parent.name if bone.parent else ""] @ rest

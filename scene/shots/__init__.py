@@ -1,1 +1,1 @@
-"""Things that fly. They are gathered into paths, searched for impacts, and outputs are written."""
+"""What flies: a module for each kind, listed in gather.py."""

@@ -7,11 +7,10 @@ import numpy as np
 
 from ...solvers.checks import Array
 from ...solvers.vectors import run_starts
-from ..blender.attributes import table_mesh
-from ..blender.fields import LARGEST
-from ..blender.geometry_nodes import GeometryTree
-from ..blender.nodes import Operand, Value
-from .paths import Paths
+from ..blender.arrays import table_mesh
+from ..blender.data import LARGEST
+from ..blender.nodes import GeometryTree, Operand, Value
+from .base import Paths
 
 
 def path_table(name: str, paths: Paths, heads: Mapping[str, Array]) -> bpy.types.Mesh:
@@ -49,7 +48,8 @@ def follow(tree: GeometryTree, table: Value, head: Value, most: int) -> tuple[Va
     )
     ends = row, last.min(row + 1)
     start, end = (tree.look_up(table, "time", at) for at in ends)
-    elapsed, span = (tree.frame.min(end) - start).max(0), end - start
+    elapsed = (tree.frame.min(end) - start).max(0)
+    span = end - start
     share = elapsed / span
     here, there = (tree.sample(table, tree.position, at, "FLOAT_VECTOR") for at in ends)
     sag = tree.look_up(table, "pull", row, "FLOAT_VECTOR") * (elapsed * (elapsed - span) / 2)

@@ -30,13 +30,17 @@ class Arm(NamedTuple):
 def reaching(arm: Arm, points: Array, shares: Array) -> Array:
     """The arm's turns when it has gone `shares` of the way to bring its wrist to `points`."""
     shoulder, elbow, wrist = arm.joints.transpose(1, 0, 2)
-    upper, fore, outward = elbow - shoulder, wrist - elbow, unit(arm.outward.T).T
-    now, wanted = _swing(outward, wrist - shoulder), _swing(outward, points - shoulder)
+    upper = elbow - shoulder
+    fore = wrist - elbow
+    outward = unit(arm.outward.T).T
+    now = _swing(outward, wrist - shoulder)
+    wanted = _swing(outward, points - shoulder)
     across = np.maximum(length(wanted.T), 1e-9)
     shares = shares * np.clip((_OUT_OF_REACH - across) / math.radians(25), 0, 1)
     wanted *= np.minimum(_FARTHEST_ACROSS / across, 1)[:, None]
 
-    a, b = length(upper.T), length(fore.T)
+    a = length(upper.T)
+    b = length(fore.T)
     span = np.clip(length((points - shoulder).T), _MOST_BENT * (a + b), _STRAIGHTEST * (a + b))
     bend = np.arccos(np.clip((span**2 - a * a - b * b) / np.maximum(2 * a * b, 1e-30), -1, 1))
     hinge = _hinge(arm, unit(upper.T).T, unit(fore.T).T)
@@ -62,7 +66,8 @@ def _as_turn(swings: Array) -> Array:
 
 def _hinge(arm: Arm, upper: Array, fore: Array) -> Array:
     """The elbow's axis. Where the arm is nearly straight, it is the one that it mostly has."""
-    seen, own = np.cross(upper, fore), arm.turns[:, 0]
+    seen = np.cross(upper, fore)
+    own = arm.turns[:, 0]
     # An arm that is never bent lets its elbow hang.
     hanging = 1e-3 * np.cross(upper, UP + 0.1 * arm.outward)
     usual = unit(turned(inverted(own), seen + hanging).sum(axis=0))

@@ -89,7 +89,8 @@ def assigned(shots: list[list[Chance]], movers: list[Mover], second: float) -> l
     for shot, chances in enumerate(shots):
         grown = [plan._replace(missed=plan.missed + 1) for plan in plans]
         for plan, chance in itertools.product(plans, chances):
-            latest, charges = list(plan.latest), list(plan.charges)
+            latest = list(plan.latest)
+            charges = list(plan.charges)
             charge = charges[chance.shield].until(chance.time)
             if charge.is_broken(chance.time):
                 continue

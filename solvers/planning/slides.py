@@ -24,8 +24,12 @@ HEADING, ELEVATION, LIFT, ENGAGED = range(4)
 TURN = slice(4, 8)
 
 # In seconds.
-_EARLY, _HOLD, _RECOIL = 0.06, 0.14, 0.07
-_QUICKEST, _FOR_EACH_WIDTH, _SLOWEST = 0.2, 0.15, 0.55
+_EARLY = 0.06
+_HOLD = 0.14
+_RECOIL = 0.07
+_QUICKEST = 0.2
+_FOR_EACH_WIDTH = 0.15
+_SLOWEST = 0.55
 
 _GIVE = 0.11
 """How far a hit pushes it in, in widths."""
@@ -89,7 +93,8 @@ class Course:
 
     def stances(self, frames: Array, seen: Array, turns: Array) -> Array:
         x, y, z = seen.T
-        headings, lifts = np.arctan2(y, x), self.lifts(seen)
+        headings = np.arctan2(y, x)
+        lifts = self.lifts(seen)
         own = product(inverted(self._facing(frames, headings)), turns)
         return np.column_stack([headings, np.arctan2(z, np.hypot(x, y)), lifts, 0 * x, own])
 
@@ -105,7 +110,8 @@ class Course:
     def located(self, frames: Array, stances: Array) -> Array:
         heading, elevation, lift = stances[:, :3].T
         level = np.array([np.cos(heading), np.sin(heading)]) * np.cos(elevation)
-        ways, matrices = np.array([*level, np.sin(elevation)]), self.volumes[frames]
+        ways = np.array([*level, np.sin(elevation)])
+        matrices = self.volumes[frames]
         seen = (ways * self.reach(ways) * lift).T
         points = np.einsum("nij,nj->ni", matrices[:, :3, :3], seen) + matrices[:, :3, 3]
         floors = np.minimum(self.lowest[frames], self.locations[frames, 2])
@@ -151,9 +157,11 @@ def at_times(rows: Array, times: Array) -> Array:
 
 def slide(course: Course, stops: list[Stop], turns: Array) -> Slide:
     """At each stop it has one of `turns`."""
-    rests, frames = course.rests, np.arange(len(course.volumes))
+    rests = course.rests
+    frames = np.arange(len(course.volumes))
     waits = _waits(course, stops, course.stances_at(stops, turns))
-    stances, is_held = rests.copy(), np.zeros(len(frames), bool)
+    stances = rests.copy()
+    is_held = np.zeros(len(frames), bool)
     for wait, following in pairwise(waits):
         if wait.stance is not None:
             stances[wait.first : wait.last + 1] = wait.stance
@@ -191,7 +199,8 @@ def _waits(course: Course, stops: list[Stop], stances: Array) -> list[_Wait]:
             needed = _EASED_PEAK * gap(last.place, wait.place) / course.speeds[wait.first]
             spare = max(wait.first - last.last - max(needed, _QUICKEST * course.second), 0)
             share = min(spare / max(hold + early, 1), 1)
-            hold, early = int(hold * share), int(early * share)
+            hold = int(hold * share)
+            early = int(early * share)
         waits.append(last._replace(last=last.last + hold))
         if home[0] <= home[1]:
             waits.append(_Wait(*home, homes[home[0]], None))
@@ -220,7 +229,8 @@ def _move(course: Course, start: _Wait, end: _Wait) -> Array:
     other = _beside(other, one[len(one) // 2], other[len(one) // 2])
     # With no time to spare it moves evenly, which has the lowest top speed.
     room = (len(rests) - 1) * course.speeds[end.first] / max(gap(start.place, end.place), 1e-9)
-    easing, even = np.clip((room - 1) / (_EASED_PEAK - 1), 0, 1), np.linspace(0, 1, len(rests))
+    easing = np.clip((room - 1) / (_EASED_PEAK - 1), 0, 1)
+    even = np.linspace(0, 1, len(rests))
     shares = even + easing * (even * even * (3 - 2 * even) - even)
     return one + (other - one) * shares[:, None]
 
@@ -235,7 +245,8 @@ def _beside(stances: Array, near: Array, own: Array) -> Array:
 
 def _recoil(course: Course, stops: list[Stop]) -> Array:
     """For each frame, as a lift."""
-    pushes, span = np.zeros(len(course.volumes)), _RECOIL * course.second
+    pushes = np.zeros(len(course.volumes))
+    span = _RECOIL * course.second
     for time in (chance.time for stop in stops if not stop.stays for chance in stop.chances):
         frames = np.arange(math.ceil(time), min(math.ceil(time + 6 * span), len(pushes)))
         ages = (frames - time) / span
@@ -253,5 +264,6 @@ def _slow_down(course: Course, stances: Array, locations: Array, frame: int, oth
     tries = stances[frame] + (near - stances[frame]) * _SHARES[:, None]
     points = course.located(np.full(len(tries), frame), tries)
     best = np.maximum(length((points - start).T), 0.999 * course.top_speed).argmin()
-    stances[frame], locations[frame] = tries[best], points[best]
+    stances[frame] = tries[best]
+    locations[frame] = points[best]
     return True

@@ -35,7 +35,8 @@ def burst_times(
 
 def best_guns(chances: Array) -> list[int]:
     """The few that between them serve every mark, for most of the time."""
-    chosen, served = [], np.zeros((len(chances), chances.shape[2]))
+    chosen = []
+    served = np.zeros((len(chances), chances.shape[2]))
     while len(chosen) < _MOST_GUNS:
         totals = np.sqrt(np.maximum(served[:, None], chances)).sum(axis=(0, 2))
         if totals.max() <= np.sqrt(served).sum() * (1 + _WORTH_A_GUN):
@@ -55,7 +56,8 @@ def pick_landings(
     """
     frames, guns, marks = (np.zeros(size) for size in chances.shape)
     room = math.ceil(len(times) / max(np.ptp(times) + 1, 1)) + 1 if len(times) else 0
-    liking, rows = np.where(chances > 0, chances, -np.inf), []
+    liking = np.where(chances > 0, chances, -np.inf)
+    rows = []
     for shot, time in enumerate(times.tolist()):
         lateness = np.abs(np.arange(len(frames)) - time)
         costs = lateness / slack if slack else np.where(lateness < 0.5, 0, np.inf)
@@ -83,20 +85,20 @@ def launch_times(
     muzzles: Array, guns: Array, points: Array, landings: Array, speed: float
 ) -> Array:
     """When shots must leave their guns, whose `muzzles` are (frames, guns, 3), to land on time."""
-    early, late = landings - length((points - muzzles[:, guns]).T).max(axis=1) / speed, landings
+    early = landings - length((points - muzzles[:, guns]).T).max(axis=1) / speed
+    late = landings
     for _ in range(40):
         middle = (early + late) / 2
         in_time = length((points - muzzles_at(muzzles, guns, middle)).T) <= speed * (
             landings - middle
         )
-        early, late = np.where(in_time, middle, early), np.where(in_time, late, middle)
+        early = np.where(in_time, middle, early)
+        late = np.where(in_time, late, middle)
     return early
 
 
 def muzzles_at(muzzles: Array, guns: Array, times: Array) -> Array:
     times = np.clip(times, 0, len(muzzles) - 1)
-    before, after = (
-        muzzles[np.floor(times).astype(int), guns],
-        muzzles[np.ceil(times).astype(int), guns],
-    )
+    before = muzzles[np.floor(times).astype(int), guns]
+    after = muzzles[np.ceil(times).astype(int), guns]
     return before + (after - before) * (times % 1)[:, None]

@@ -54,14 +54,16 @@ class BoxTree:
         """From the leaves up: boxes as (2, 3, nodes, children), and their order if sorted."""
         unsorted = True
         while not self._levels or boxes.shape[2] > 1:
-            order, count = None, boxes.shape[2]
+            order = None
+            count = boxes.shape[2]
             children, parents = _grouped(boxes)
             # A mesh lists most faces beside their neighbours, so few rays seldom repay a sort.
             # A ray meets a box about as often as the box's share of the whole area.
             if unsorted and count > _WIDTH:
                 tests = rays * _WIDTH * np.nansum(_area(parents[1] - parents[0])) / whole
                 if tests > _SORT_COST * count:
-                    order, unsorted = curve_order((boxes[0] + boxes[1]) / 2), False
+                    order = curve_order((boxes[0] + boxes[1]) / 2)
+                    unsorted = False
                     children, parents = _grouped(boxes.take(order, axis=2))
             self._levels.append((children, order))
             boxes = parents

@@ -58,7 +58,8 @@ class Mesh:
         `views`, of shape (3, 4, N), takes the mesh's points into each ray's space, where the
         ray runs from the origin along +Z. Expecting more such batches makes a tree worth more.
         """
-        rays, triangles = views.shape[2], len(self.triangle_corners)
+        rays = views.shape[2]
+        triangles = len(self.triangle_corners)
         if rays * triangles <= _SEARCH_SETUP:
             yield np.divmod(np.arange(rays * triangles), triangles)
             return
@@ -70,7 +71,8 @@ class Mesh:
                 )
             patches, tree = self._tree or (self._faces.patches(self.triangle_corners), None)
         for ray, patch in _in_tree(tree, views, far) if tree else self._straddling(patches, views):
-            first, is_quad = patches.triangles.take(patch), patches.is_quad.take(patch)
+            first = patches.triangles.take(patch)
+            is_quad = patches.is_quad.take(patch)
             yield np.concatenate([ray, ray[is_quad]]), np.concatenate([first, first[is_quad] + 1])
 
     @cached_property
@@ -79,7 +81,8 @@ class Mesh:
 
     def _straddling(self, patches: Patches, views: Array) -> Iterator[tuple[Array, Array]]:
         """With no tree: drop the patches that lie wholly left, right, above or below a ray."""
-        rays, count = views.shape[2], len(patches.triangles)
+        rays = views.shape[2]
+        count = len(patches.triangles)
         # (2 * rays, 4): the rows that give x for every ray, then those that give y.
         rows = views[:2].transpose(0, 2, 1).reshape(2 * rays, 4)
         values = self.positions.ravel()

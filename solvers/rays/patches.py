@@ -47,16 +47,20 @@ class Faces:
     """A quad keeps its corners however it is split. An n-gon's triangles change with the pose."""
 
     def __init__(self, corner_vertices: Array, face_starts: Array) -> None:
-        self.corner_vertices, self.face_starts = corner_vertices, face_starts
+        self.corner_vertices = corner_vertices
+        self.face_starts = face_starts
         starts = face_starts.astype(np.int32)
         sizes = np.diff(starts, append=np.int32(len(corner_vertices)))
-        small, firsts = sizes <= 4, starts - 2 * np.arange(len(starts), dtype=np.int32)
+        small = sizes <= 4
+        firsts = starts - 2 * np.arange(len(starts), dtype=np.int32)
         self._in_ngons = np.flatnonzero((~small).repeat(sizes - 2))
-        starts, is_quad = starts[small], sizes[small] == 4
+        starts = starts[small]
+        is_quad = sizes[small] == 4
         corners = (starts, starts + 1, starts + 2, starts + 2 + is_quad)
         vertices = np.array([corner_vertices.take(corner) for corner in corners], np.intp)
         self._patches = Patches(vertices, firsts[small], is_quad)
-        self._has_served, self._looseness = False, 0.0
+        self._has_served = False
+        self._looseness = 0.0
         self.nbytes = sum(
             a.nbytes for a in (corner_vertices, face_starts, self._in_ngons, *self._patches)
         )
@@ -69,14 +73,17 @@ class Faces:
 
     def tree(self, positions: Array, triangle_corners: Array, rays: int) -> tuple[Patches, BoxTree]:
         """A mesh that comes a second time will come again, so then its order is worth keeping."""
-        patches, count = self.patches(triangle_corners), len(self._patches.triangles)
+        patches = self.patches(triangle_corners)
+        count = len(self._patches.triangles)
         boxes = patches.boxes(positions)
-        keeps_order, self._has_served = self._has_served and count > len(self._in_ngons), True
+        keeps_order = self._has_served and count > len(self._in_ngons)
+        self._has_served = True
         if keeps_order and not looseness(boxes[..., :count]) <= _SLACK * self._looseness:
             order = order_of(boxes[0, :, :count] / 2 + boxes[1, :, :count] / 2)
             self._patches = self._patches.pick(order)
             boxes[..., :count] = boxes.take(order, axis=2)
-            patches, self._looseness = self.patches(triangle_corners), looseness(boxes[..., :count])
+            patches = self.patches(triangle_corners)
+            self._looseness = looseness(boxes[..., :count])
         return patches, BoxTree(boxes, 0 if keeps_order else rays)
 
 

@@ -58,7 +58,9 @@ def cast(
         return ready[index]
 
     def solve(part: slice, mesh: Callable[[int], Mesh]) -> Array:
-        far, found, due = max_distance[part].copy(), [], len(origins) // (part.stop - part.start)
+        far = max_distance[part].copy()
+        found = []
+        due = len(origins) // (part.stop - part.start)
         pairs = _bounds_met(instances, tree, origins[part].T, directions[part].T, far)
         for ray, instance, views in pairs:
             reach = partial(far.take, ray)
@@ -109,7 +111,8 @@ def _bounds_met(
     instances: Instances, tree: BoxTree | None, origins: Array, directions: Array, far: Array
 ) -> Iterator[tuple[Array, Array, Array]]:
     """Batches of (ray, instance, view) where the ray meets the mesh's own box, nearest first."""
-    count, axes = len(instances.matrices), frame_around(directions)
+    count = len(instances.matrices)
+    axes = frame_around(directions)
     if tree:
         near = tree.crossed(origins, directions, 0.0, far.view)
     else:
@@ -150,7 +153,8 @@ def _nearest_first(ray: Array, entry: Array, far: Array) -> Iterator[Array]:
     The caller shortens `far` as it finds hits, and bounds that begin beyond it are dropped.
     """
     order = np.lexsort((entry, ray))
-    ray, entry = ray[order], entry[order]
+    ray = ray[order]
+    entry = entry[order]
     rank = np.arange(len(ray)) - ray.searchsorted(ray)
     first = 0
     while (waiting := (rank >= first) & (entry <= far[ray])).any():
@@ -179,9 +183,11 @@ def _hits(
         distance = dot(weights, depths)
 
         hits = np.empty(len(pair), HIT)
-        hits["ray"], hits["instance"] = ray[pair], instance[pair]
+        hits["ray"] = ray[pair]
+        hits["instance"] = instance[pair]
         hits["triangle"] = triangle[inside]
-        hits["distance"], hits["weights"] = np.maximum(distance, 0), weights.T
+        hits["distance"] = np.maximum(distance, 0)
+        hits["weights"] = weights.T
         facing = (clockwise != instances.mirrored[hits["instance"]]) | backfaces
         # A ray that starts on a surface hits it, whichever way the distance was rounded.
         ahead = distance >= -1e-13 * np.abs(depths).max(axis=0)
@@ -212,12 +218,14 @@ def _candidates(
 
 def _pooled(small_batches: Iterable[_Candidates]) -> Iterator[Iterable[Array]]:
     """Joins batches, so that a thousand small meshes share the overhead of one test."""
-    pool, size = [], 0
+    pool = []
+    size = 0
     for batch in small_batches:
         pool.append(batch)
         size += len(batch[0])
         if size >= _TRIANGLE_BATCH // 2:
             yield map(np.concatenate, zip(*pool, strict=True))
-            pool, size = [], 0
+            pool = []
+            size = 0
     if size:
         yield map(np.concatenate, zip(*pool, strict=True))

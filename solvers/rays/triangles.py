@@ -23,11 +23,13 @@ def pierce(x: Array, y: Array) -> tuple[Array, Array, Array]:
     Two triangles compute the same products for the edge that they share, and so disagree about
     its sign exactly: no ray slips between them.
     """
-    x, y = x.take(_EDGE_ENDS, axis=0), y.take(_EDGE_ENDS, axis=0)
+    x = x.take(_EDGE_ENDS, axis=0)
+    y = y.take(_EDGE_ENDS, axis=0)
     areas = x[:3] * y[1:] - y[:3] * x[1:]
     total = areas[0] + areas[1] + areas[2]
     (covered,) = (np.minimum.reduce(areas * total) >= -EDGE_SLACK * total * total).nonzero()
-    x, y = x.take(covered, axis=1), y.take(covered, axis=1)
+    x = x.take(covered, axis=1)
+    y = y.take(covered, axis=1)
     covered = covered[np.abs(total[covered]) > _EDGE_ON * np.maximum.reduce(x * x + y * y)]
     total = total[covered]
     return covered, areas.take(covered, axis=1) / total, total < 0

@@ -60,7 +60,9 @@ class Boxes:
         )
 
     def _overlapping(self, moves: Moves) -> tuple[Array, Array]:
-        (low, high), starts, ends = self.corners, moves.starts.T, moves.ends.T
+        (low, high) = self.corners
+        starts = moves.starts.T
+        ends = moves.ends.T
         within = (np.maximum(starts, ends) + moves.radii)[..., None] >= low[:, None]
         within &= (np.minimum(starts, ends) - moves.radii)[..., None] <= high[:, None]
         return np.divmod(np.flatnonzero(within[0] & within[1] & within[2]), low.shape[1])

@@ -14,11 +14,14 @@ Distance = Callable[[Array], Array]
 
 def deepest_in(distance: Distance, begin: Array, stop: Array) -> Array:
     """The fraction at which each straight path is farthest in, or least far out."""
-    low, high = begin.copy(), stop.copy()
+    low = begin.copy()
+    high = stop.copy()
     for _ in range(_NARROWINGS):
-        middle, hair = (low + high) / 2, (high - low) * 1e-3
+        middle = (low + high) / 2
+        hair = (high - low) * 1e-3
         falling = distance(middle - hair) > distance(middle + hair)
-        low, high = np.where(falling, middle - hair, low), np.where(falling, high, middle + hair)
+        low = np.where(falling, middle - hair, low)
+        high = np.where(falling, high, middle + hair)
     # Exactly the end where that is deepest, so that this step and the next agree about it.
     return np.where(distance(stop) <= distance(low), stop, low)
 
@@ -42,9 +45,11 @@ def first_touch(
     if not (entering | leaving).any():
         return np.full(len(begin), np.nan), side
 
-    free, touching = np.where(outside, begin, deepest), np.where(outside, deepest, stop)
+    free = np.where(outside, begin, deepest)
+    touching = np.where(outside, deepest, stop)
     for _ in range(_NARROWINGS):
         middle = (free + touching) / 2
         clear = side * distance(middle) > radii
-        free, touching = np.where(clear, middle, free), np.where(clear, touching, middle)
+        free = np.where(clear, middle, free)
+        touching = np.where(clear, touching, middle)
     return np.where(entering | leaving, free, np.nan), side

@@ -14,7 +14,7 @@ from ..rays.triangles import pierce
 from ..vectors import cross, dot, unit
 
 
-class Solid(NamedTuple):
+class Shell(NamedTuple):
     points: Array
     """(V, 3)"""
     triangles: Array
@@ -27,12 +27,12 @@ class Solid(NamedTuple):
         codes = np.unique(pairs[:, 0] * len(self.points) + pairs[:, 1])
         return self.points[np.column_stack(np.divmod(codes, len(self.points)))]
 
-    def part(self, kept: Array) -> "Solid":
+    def part(self, kept: Array) -> "Shell":
         """Those triangles, and only their points."""
         used, triangles = np.unique(self.triangles[kept], return_inverse=True)
-        return Solid(self.points[used], triangles.reshape(-1, 3))
+        return Shell(self.points[used], triangles.reshape(-1, 3))
 
-    def over(self, low: Array, high: Array) -> "Solid":
+    def over(self, low: Array, high: Array) -> "Shell":
         """The part whose plan meets that box."""
         corners = self.points[self.triangles][..., :2]
         return self.part(
@@ -55,7 +55,7 @@ class Touches(NamedTuple):
     """Of the ground, where that is a face; else NaN."""
 
 
-def touches(falling: Solid, ground: Solid) -> Iterator[Touches]:
+def touches(falling: Shell, ground: Shell) -> Iterator[Touches]:
     """In batches of bounded size."""
     normals = ground.normals()
     for point, triangle, height in _faces_under(falling.points, ground):
@@ -80,9 +80,9 @@ def _plans_met(corners: Array, starts: Array, ends: Array) -> Iterator[tuple[Arr
         yield from boxes_crossed(boxes, starts * plan, ends * plan)
 
 
-def _faces_under(points: Array, solid: Solid) -> Iterator[tuple[Array, Array, Array]]:
+def _faces_under(points: Array, shell: Shell) -> Iterator[tuple[Array, Array, Array]]:
     """Batches of (point, triangle, the triangle's height there)."""
-    corners = solid.points[solid.triangles]
+    corners = shell.points[shell.triangles]
     for point, triangle in _plans_met(corners, points, points):
         x, y, z = corners[triangle].T
         inside, weights, _ = pierce(x - points[point, 0], y - points[point, 1])
@@ -92,10 +92,13 @@ def _faces_under(points: Array, solid: Solid) -> Iterator[tuple[Array, Array, Ar
 def _edges_crossed(ours: Array, theirs: Array) -> Iterator[tuple[Array, Array]]:
     """Batches of the two heights, where edges cross as seen from above."""
     for one, other in _plans_met(theirs, ours[:, 0], ours[:, 1]):
-        a, b = ours[one, 0].T, theirs[other, 0].T
-        along_a, along_b = ours[one, 1].T - a, theirs[other, 1].T - b
+        a = ours[one, 0].T
+        b = theirs[other, 0].T
+        along_a = ours[one, 1].T - a
+        along_b = theirs[other, 1].T - b
         with np.errstate(all="ignore"):
             turn = cross(along_a, along_b)[2]
-            s, t = cross(b - a, along_b)[2] / turn, cross(b - a, along_a)[2] / turn
+            s = cross(b - a, along_b)[2] / turn
+            t = cross(b - a, along_a)[2] / turn
             met = (s >= 0) & (s <= 1) & (t >= 0) & (t <= 1)
             yield (a[2] + along_a[2] * s)[met], (b[2] + along_b[2] * t)[met]

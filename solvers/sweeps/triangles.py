@@ -76,7 +76,8 @@ def first_touches(clusters: Clusters, before: Pose, after: Pose, moves: Moves) -
     found = np.empty(0, IMPACT)
     for move, cluster in after.since(before).met_by(moves):
         for part in batches(len(move), _PAIRS_AT_ONCE):
-            rows, triangles = move[part].repeat(_CLUSTER), clusters.members[cluster[part]].ravel()
+            rows = move[part].repeat(_CLUSTER)
+            triangles = clusters.members[cluster[part]].ravel()
             with np.errstate(invalid="ignore"):
                 new = _touches(clusters.triangles, before, after, moves, rows, triangles)
             found = np.concatenate([found, new]) if len(found) else new
@@ -96,12 +97,15 @@ def _touches(
     near = np.flatnonzero(_may_touch(first, last, moves, move))
     if not len(near):
         return np.empty(0, IMPACT)
-    move, triangle = move[near], triangle[near]
+    move = move[near]
+    triangle = triangle[near]
     first, motion = first[..., near], (last - first)[..., near]
-    radius, (time, stop) = moves.radii[move], moves.spans[move].T
+    radius = moves.radii[move]
+    (time, stop) = moves.spans[move].T
     size = length(first[:, 1] - first[:, 0]) + length(motion[:, 0]) + radius
 
-    found, going = [np.empty(0, IMPACT)], np.arange(len(move))
+    found = [np.empty(0, IMPACT)]
+    going = np.arange(len(move))
     for advance in range(_MOST_ADVANCES):
         if not len(going):
             break
@@ -123,9 +127,11 @@ def _touches(
         # One that starts in touch and rests, or draws away as after a bounce, has not struck.
         struck = close & ((closing > 0) | (advance > 0))
         rows = np.zeros(struck.sum(), IMPACT)
-        rows["move"], rows["fraction"] = move[going[struck]], time[struck]
+        rows["move"] = move[going[struck]]
+        rows["fraction"] = time[struck]
         rows["vertices"] = triangles[triangle[going[struck]]]
-        rows["weights"], rows["normal"] = weights.T[struck], away.T[struck]
+        rows["weights"] = weights.T[struck]
+        rows["normal"] = away.T[struck]
         found.append(rows)
 
         heights = -dot(away[:, None], corners) - radius[going]
@@ -134,7 +140,8 @@ def _touches(
         # Stopping a little short keeps the side known.
         time = time + waits.min(axis=0) * (1 - _TOUCH / 4)
         more = ~close & (time <= stop[going] + 1e-9)
-        going, time = going[more], time[more]
+        going = going[more]
+        time = time[more]
     return np.concatenate(found)
 
 
@@ -142,11 +149,13 @@ def _may_touch(first: Array, last: Array, moves: Moves, move: Array) -> Array:
     """False where the triangle stays to one side of the sphere, seen along its path."""
     steps = (moves.ends - moves.starts).T
     steps[2] += ~steps.any(axis=0)
-    axes, radius = frame_around(unit(steps)).take(move, axis=2), moves.radii.take(move)
+    axes = frame_around(unit(steps)).take(move, axis=2)
+    radius = moves.radii.take(move)
     radius = radius + _GRAZE * np.abs(first[0, 0] - last[0, 1])
     possible = np.ones(len(move), bool)
     for axis in axes:
-        one, other = dot(axis[:, None], first), dot(axis[:, None], last)
+        one = dot(axis[:, None], first)
+        other = dot(axis[:, None], last)
         possible &= np.minimum(one, other).min(axis=0) <= radius
         possible &= np.maximum(one, other).max(axis=0) >= -radius
     return possible

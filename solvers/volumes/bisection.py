@@ -9,7 +9,9 @@ import numpy as np
 from ..checks import Array, require_number, require_whole
 from ..vectors import batches, length
 
-WALL, BOTTOM, TOP = 0, -1, 1
+WALL = 0
+BOTTOM = -1
+TOP = 1
 
 DEFAULT_TOLERANCE = 1e-4
 
@@ -76,7 +78,8 @@ def narrow(
     bracket = far * length(step)
     needed = np.ceil(np.log2(np.maximum(bracket, tolerance)) - np.log2(tolerance))
     iterations = np.minimum(needed, np.minimum(max_iterations, _MOST_USEFUL_ITERATIONS))
-    near, width = np.zeros_like(far), far.copy()
+    near = np.zeros_like(far)
+    width = far.copy()
     for done in range(int(iterations.max(initial=0))):
         halving = iterations > done
         width *= 1 - 0.5 * halving

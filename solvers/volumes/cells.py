@@ -11,7 +11,9 @@ from ..checks import Array
 from ..vectors import cross, dot, length, unit
 
 CELLS = 440
-_SAMPLES, _SPREADINGS, _EVENINGS = 14_000, 10, 8
+_SAMPLES = 14_000
+_SPREADINGS = 10
+_EVENINGS = 8
 _MOST_PASSES = 60
 
 Projection = Callable[[Array], Array]
@@ -28,7 +30,8 @@ class Cells(NamedTuple):
 
         Also (F, 2): where along that side each starts and ends, from -1 to 1.
         """
-        corners, ring = self.middles[self.triangles].mean(axis=1), self.triangles.tolist()
+        corners = self.middles[self.triangles].mean(axis=1)
+        ring = self.triangles.tolist()
         beside = {(face[n - 1], face[n]): row for row, face in enumerate(ring) for n in range(3)}
         sides = [(a, b, beside[b, a], row) for (a, b), row in beside.items()]
         cell, other, before, after = np.array(sides).T
@@ -61,7 +64,8 @@ def even_cells(cast: Projection, project: Projection, extents: Array) -> Cells:
     for _ in range(_EVENINGS):
         triangles = _flipped(middles, triangles)
         for _ in range(3):
-            before, middles = middles, project(_balanced(middles, triangles))
+            before = middles
+            middles = project(_balanced(middles, triangles))
             while (folded := triangles[~_face_out(*middles[triangles.T])]).size:
                 if np.array_equal(middles[folded], before[folded]):
                     break
@@ -72,7 +76,9 @@ def even_cells(cast: Projection, project: Projection, extents: Array) -> Cells:
 def quartered(corners: Array) -> Array:
     """(4 F, 3, ...) each triangle split at the middles of its sides."""
     a, b, c = corners.swapaxes(0, 1)
-    ab, bc, ca = (a + b) / 2, (b + c) / 2, (c + a) / 2
+    ab = (a + b) / 2
+    bc = (b + c) / 2
+    ca = (c + a) / 2
     parts = ((a, ab, ca), (ab, b, bc), (ca, bc, c), (ab, bc, ca))
     return np.concatenate([np.stack(part, axis=1) for part in parts])
 
@@ -97,7 +103,8 @@ def _samples(cast: Projection, extents: Array) -> tuple[Array, Array, float]:
     corners = cast(ways * extents)[vertex.reshape(-1, 3)]
     normals = _areas(corners)
     normals *= np.sign(dot(normals, corners[:, 0].T))
-    totals, random = np.cumsum(length(normals) / 2), np.random.default_rng(0)
+    totals = np.cumsum(length(normals) / 2)
+    random = np.random.default_rng(0)
     chosen = totals.searchsorted((np.arange(_SAMPLES) + 0.5) * totals[-1] / _SAMPLES)
     weights = random.dirichlet((1, 1, 1), _SAMPLES)
     return np.einsum("nk,nkc->nc", weights, corners[chosen]), unit(normals).T[chosen], totals[-1]
@@ -105,7 +112,9 @@ def _samples(cast: Projection, extents: Array) -> tuple[Array, Array, float]:
 
 def _spread_out(samples: Array) -> Array:
     """Each next one as far as can be from the others, and then each to the middle of its cell."""
-    picks, gaps, squares = [0], np.full(len(samples), np.inf, np.float32), (samples**2).sum(axis=1)
+    picks = [0]
+    gaps = np.full(len(samples), np.inf, np.float32)
+    squares = (samples**2).sum(axis=1)
     while len(picks) < CELLS:
         np.minimum(
             gaps, squares - 2 * (samples @ samples[picks[-1]]) + squares[picks[-1]], out=gaps
@@ -129,7 +138,8 @@ def _means(groups: Array, values: Array, weights: Array, otherwise: Array) -> Ar
 def _balanced(points: Array, triangles: Array) -> Array:
     """Each point moved to the middle of the area around it."""
     corners = points[triangles]
-    middles, normals = corners.mean(axis=1).repeat(3, axis=0), _areas(corners).repeat(3, axis=1)
+    middles = corners.mean(axis=1).repeat(3, axis=0)
+    normals = _areas(corners).repeat(3, axis=1)
     shifts = (_means(triangles.ravel(), middles, length(normals), points) - points).T
     # Only along the surface: a point that sank in would come back out nearer to a far tip.
     outward = unit(np.array([np.bincount(triangles.ravel(), part) for part in normals]))
@@ -139,11 +149,14 @@ def _balanced(points: Array, triangles: Array) -> Array:
 def _wrapped(points: Array) -> Array:
     """The triangles around points on a sphere, by folding a plane over one edge after another."""
     first = 1 + int((points[1:] @ points[0]).argmax())
-    waiting, done, triangles = [(0, first)], set(), []
+    waiting = [(0, first)]
+    done = set()
+    triangles = []
     while waiting:
         a, b = waiting.pop()
         if (a, b) not in done:
-            out, offsets = points[a] + points[b], points - points[a]
+            out = points[a] + points[b]
+            offsets = points - points[a]
             side = unit(cross(out, points[b] - points[a]))
             dips = np.arctan2(-(offsets @ unit(out)), offsets @ side)
             dips[[a, b]] = np.inf
@@ -160,13 +173,15 @@ def _flipped(points: Array, triangles: Array) -> Array:
     apex = {(face[n - 2], face[n - 1]): face[n] for face in triangles.tolist() for n in range(3)}
 
     def cosine(at: int, one: int, other: int) -> float:
-        a, b = math.dist(places[at], places[one]), math.dist(places[at], places[other])
+        a = math.dist(places[at], places[one])
+        b = math.dist(places[at], places[other])
         return (a * a + b * b - math.dist(places[one], places[other]) ** 2) / (2 * a * b)
 
     for _ in range(_MOST_PASSES):
         before = set(apex)
         for a, b in [edge for edge in apex if edge[0] < edge[1]]:
-            c, d = apex[a, b], apex[b, a]
+            c = apex[a, b]
+            d = apex[b, a]
             is_better = (c, d) not in apex and cosine(c, a, b) + cosine(d, a, b) < -1e-6
             if is_better and _face_out(*points[[[a, d], [d, b], [c, c]]]).all():
                 del apex[a, b], apex[b, a]

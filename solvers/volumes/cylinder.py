@@ -78,7 +78,8 @@ def intersect_cylinder(
     _require_cylinder(cylinder)
     starts, ends = as_point_pairs(starts=starts, ends=ends)
     check_limits(tolerance, max_iterations)
-    axes, centre = frame_around(cylinder.axis), cylinder.centre[:, None]
+    axes = frame_around(cylinder.axis)
+    centre = cylinder.centre[:, None]
     size = cylinder.radius, cylinder.height / 2
 
     def solve(part: slice) -> Crossings:
@@ -125,7 +126,8 @@ def _deepest_point(
     A segment with both ends outside passes through the cylinder only if this point is inside.
     """
     rise = np.where(step[2] == 0, 1e-200, step[2])
-    bottom, top = (-half_height - start[2]) / rise, (half_height - start[2]) / rise
+    bottom = (-half_height - start[2]) / rise
+    top = (half_height - start[2]) / rise
     level = (step[2] == 0) & (np.abs(start[2]) <= half_height)
     first = np.where(level, 0, np.maximum(np.minimum(bottom, top), 0))
     last = np.where(level, 1, np.minimum(np.maximum(bottom, top), 1))

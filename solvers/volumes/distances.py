@@ -11,7 +11,8 @@ _NEWTON_STEPS = 14
 def to_cylinder(points: Array, half_sizes: Array) -> tuple[Array, Array]:
     """For columns of points: the signed distance, and the outward normal at the nearest point."""
     across = np.hypot(points[0], points[1])
-    wall, cap = across - half_sizes[0], np.abs(points[2]) - half_sizes[2]
+    wall = across - half_sizes[0]
+    cap = np.abs(points[2]) - half_sizes[2]
     beyond = np.maximum([wall, cap], 0)
     distance = np.hypot(*beyond) + np.minimum(np.maximum(wall, cap), 0)
     sideways, upward = np.where(distance > 0, beyond, [wall >= cap, wall < cap])
@@ -29,7 +30,8 @@ def to_ellipsoid(points: Array, half_sizes: Array) -> tuple[Array, Array]:
         return length(points) - sizes[0], unit(points)
     # On a plane of symmetry there may be two nearest points. A nudge picks one.
     points = np.copysign(np.maximum(np.abs(points), 1e-6 * sizes), points)
-    squares, scaled = sizes**2, sizes * points
+    squares = sizes**2
+    scaled = sizes * points
     t = (np.abs(scaled) - squares).max(axis=0)
     for _ in range(_NEWTON_STEPS):
         foot = scaled / (t + squares)

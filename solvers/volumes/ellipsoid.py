@@ -39,5 +39,6 @@ def ellipsoid_around(points: Array, own_axes: Array) -> Frame:
         z = z * np.copysign(1, z[2])
         return Frame(centre, np.array([cross(y, z), y, z]).T, radii[order])
 
-    own, best = along(own_axes), along(np.linalg.eigh(spread)[1])
+    own = along(own_axes)
+    best = along(np.linalg.eigh(spread)[1])
     return own if own.radii.prod() <= _WORTH_TURNING * best.radii.prod() else best

@@ -75,8 +75,11 @@ class _View:
     def __init__(self, volumes: Volumes, rays: Array, effort: Effort) -> None:
         columns = volumes.matrices[:, :3].T
         sizes = length(columns[:3].transpose(1, 0, 2))
-        self._axes, self._centre = columns[:3] / sizes[:, None], columns[3]
-        self.sizes, self.radius, self.half_height = sizes, sizes[0], sizes[2]
+        self._axes = columns[:3] / sizes[:, None]
+        self._centre = columns[3]
+        self.sizes = sizes
+        self.radius = sizes[0]
+        self.half_height = sizes[2]
         self.lowest = volumes.lowest - self._centre[2]
         source = in_frame(self._axes, rays[:, 0].T - self._centre)
         direction = in_frame(self._axes, unit(rays[:, 1].T))
@@ -101,8 +104,10 @@ def stand_on_cylinder(
 ) -> Stands:
     """Shields for rays, (N, 2, 3), each turned about the axis. A zero direction aims outward."""
     view = _View(volumes, rays, effort)
-    source, direction = view.source, view.direction
-    radius, half_height = view.radius, view.half_height
+    source = view.source
+    direction = view.direction
+    radius = view.radius
+    half_height = view.half_height
     from_axis = np.hypot(source[0], source[1]) / radius
     start = source * INSIDE / np.maximum(from_axis, INSIDE)
     start[2] = np.clip(source[2], -INSIDE * half_height, INSIDE * half_height)
@@ -123,7 +128,8 @@ def stand_on_cylinder(
         )
 
     crossings = cross_along(direction)
-    location, cap = crossings.location.T.copy(), crossings.surface
+    location = crossings.location.T.copy()
+    cap = crossings.surface
     if keep_on_wall:
         crossings = cross_along(np.where(cap == WALL, direction, outward))
         location = crossings.location.T.copy()
@@ -146,7 +152,8 @@ def stand_on_cylinder(
 
 def stand_on_solid(volumes: Volumes, rays: Array, turns: Array, effort: Effort) -> Stands:
     """Like `stand_on_cylinder`, on any smooth solid. Outward is from its centre."""
-    view, rows_of = _View(volumes, rays, effort), defaultdict(list)
+    view = _View(volumes, rays, effort)
+    rows_of = defaultdict(list)
     for row, solid in enumerate(volumes.solids):
         rows_of[solid].append(row)
     groups = [(solid, np.array(rows)) for solid, rows in rows_of.items()]
@@ -156,7 +163,8 @@ def stand_on_solid(volumes: Volumes, rays: Array, turns: Array, effort: Effort) 
         order = np.concatenate([rows for _, rows in groups]).argsort()
         return answers[0] if len(groups) == 1 else np.concatenate(answers, axis=-1)[..., order]
 
-    sizes, first = view.sizes, volumes.solids[0]
+    sizes = view.sizes
+    first = volumes.solids[0]
     centre = each(lambda solid, own: solid.centre[:, None] * own, sizes)
     offset = view.source - centre
     reach = each(lambda solid, ways: solid.reach(ways), unit(offset / sizes + 1e-300))
@@ -170,14 +178,16 @@ def stand_on_solid(volumes: Volumes, rays: Array, turns: Array, effort: Effort) 
         return each(lambda solid, own: solid.holds(own), points / sizes)
 
     widths = each(lambda solid, own: np.ptp(solid.bounds, axis=0)[:, None] * own, sizes)
-    step, unused = direction * 1.5 * widths.max(axis=0), np.zeros(len(reach), bool)
+    step = direction * 1.5 * widths.max(axis=0)
+    unused = np.zeros(len(reach), bool)
     hit, found = narrow(
         inside, start, step, unused, unused, effort.tolerance, effort.max_iterations
     )
     facing_out = each(lambda solid, at, own: solid.nearest(at, own)[1], found.location, sizes)
     crossings = Crossings(hit, found.location.T, facing_out.T, np.full(len(hit), WALL), *found[1:])
 
-    (x, y, z), (sideways, ahead, upward) = found.location, facing_out
+    (x, y, z) = found.location
+    (sideways, ahead, upward) = facing_out
     lifted = np.maximum(z, view.lowest)
     # A shield that the floor lifts goes on facing away from the hand, until it stands upright.
     to_hand = np.maximum(view.source[2] - z, LEAST_DROP * view.radius)

@@ -32,7 +32,8 @@ class Solid(ABC):
         return self.nearest(points, UNIT)[0] <= 0
 
     def bisect(self, start: Array, end: Array, tolerance: float) -> Crossings:
-        step, count = end - start, start.shape[1]
+        step = end - start
+        count = start.shape[1]
 
         def distance(fraction: Array) -> Array:
             return self.nearest(start + step * fraction, UNIT)[0]
@@ -74,4 +75,5 @@ class Ball(Solid):
         return np.ones(ways.shape[1])
 
 
-DRUM, BALL = Drum(), Ball()
+DRUM = Drum()
+BALL = Ball()

@@ -59,7 +59,8 @@ def intersect_sphere(
     check_limits(tolerance, max_iterations)
 
     def solve(part: slice) -> Crossings:
-        start, end = (starts[part] - sphere.centre).T, (ends[part] - sphere.centre).T
+        start = (starts[part] - sphere.centre).T
+        end = (ends[part] - sphere.centre).T
         local = bisect_sphere(start, end, sphere.radius, tolerance, max_iterations)
         return replace(local, location=local.location + sphere.centre)
 

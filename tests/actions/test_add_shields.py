@@ -24,9 +24,9 @@ from scenes import (
     where,
 )
 from shield_cast import api
-from shield_cast.scene.actions.volumes import is_left_behind
-from shield_cast.scene.motion.recipes import read_recipe
-from shield_cast.scene.reading.characters import bodies
+from shield_cast.scene.core.visibility import bodies
+from shield_cast.scene.shields.recipes import read_recipe
+from shield_cast.scene.volumes.commands import is_left_behind
 from shield_paths import height_of, measure
 
 PUBLIC = {

@@ -28,10 +28,9 @@ from scenes import (
     track,
 )
 from shield_cast import api
-from shield_cast.scene.actions.bake import baking
+from shield_cast.scene.blender.animation import MOTION_PATHS, drivers_of
 from shield_cast.scene.blender.compat import action_curves
-from shield_cast.scene.blender.drivers import drivers_of
-from shield_cast.scene.blender.keys import MOTION_PATHS
+from shield_cast.scene.shields.bake import baking
 
 
 def keyed_frames(obj):

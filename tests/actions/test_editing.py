@@ -23,10 +23,10 @@ from scenes import (
 )
 from shield_cast import api
 from shield_cast.scene.controls import commands
-from shield_cast.scene.controls.choosing import chosen
 from shield_cast.scene.controls.options import PlaceShieldOptions
-from shield_cast.scene.controls.preview import previews
-from shield_cast.scene.results.shapes import shape_of
+from shield_cast.scene.controls.settings import chosen
+from shield_cast.scene.controls.view import previews
+from shield_cast.scene.look.meshes import shape_of
 
 
 @pytest.mark.parametrize("live", [False, True])

@@ -32,9 +32,9 @@ from scenes import (
     where,
 )
 from shield_cast import api
-from shield_cast.scene.export.writing import write_clips
-from shield_cast.scene.motion.recipes import read_recipe
-from shield_cast.scene.motion.solving import is_stale
+from shield_cast.scene.export.write import write_clips
+from shield_cast.scene.shields.recipes import read_recipe
+from shield_cast.scene.shields.solving import is_stale
 
 
 def hand_path(hand, frames):

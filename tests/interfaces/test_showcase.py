@@ -4,9 +4,9 @@ import bpy
 from scenes import go_to
 from shield_cast import api
 from shield_cast.demo.showcase import build_showcase
-from shield_cast.scene.actions.stored import has_changed
-from shield_cast.scene.model.stamps import Role, objects_with
-from shield_cast.scene.shots.records import impact_list, records_of
+from shield_cast.scene.core.stamps import Role, objects_with
+from shield_cast.scene.fight.stored import has_changed
+from shield_cast.scene.impacts.records import impact_list, records_of
 
 
 def test_the_demo_opens_with_nothing_marked_as_changed(demo_file):

@@ -34,7 +34,7 @@ from scenes import (
     where,
 )
 from shield_cast import api
-from shield_cast.scene.model.choices import Aim
+from shield_cast.scene.core.choices import Aim
 
 FRAMES = [30, 3, 47, 12, 21]
 

@@ -33,7 +33,7 @@ from scenes import (
     where,
 )
 from shield_cast import api
-from shield_cast.scene.model.choices import Aim
+from shield_cast.scene.core.choices import Aim
 
 TIMES = [30.5, 3, 47.25, 12, 21.8]
 

@@ -24,9 +24,9 @@ from scenes import (
     where,
 )
 from shield_cast import api
-from shield_cast.scene.model.stamps import role_of
-from shield_cast.scene.motion.pins import looks_outdated
-from shield_cast.scene.motion.recipes import read_recipe
+from shield_cast.scene.core.stamps import role_of
+from shield_cast.scene.shields.pins import looks_outdated
+from shield_cast.scene.shields.recipes import read_recipe
 
 FRAMES = [20, 2, 11, 29]
 ABOVE = api.Source(origin=(0.1, 0.1, 5), direction=DOWN)

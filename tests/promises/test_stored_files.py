@@ -18,12 +18,12 @@ from flying import drawn_shots
 from oracles import close
 from scenes import go_to, ops, place, pointer, refused, reopen, track, where
 from shield_cast import api
-from shield_cast.scene.actions.stored import has_changed
-from shield_cast.scene.model.migrations import FORMAT
-from shield_cast.scene.model.stamps import Role, role_of
-from shield_cast.scene.motion.recipes import read_recipe
-from shield_cast.scene.motion.solving import is_stale
-from shield_cast.scene.shots.records import impact_list, records_of
+from shield_cast.scene.core.stamps import Role, role_of
+from shield_cast.scene.fight.stored import has_changed
+from shield_cast.scene.impacts.records import impact_list, records_of
+from shield_cast.scene.older.stamps import FORMAT
+from shield_cast.scene.shields.recipes import read_recipe
+from shield_cast.scene.shields.solving import is_stale
 
 
 @pytest.fixture(params=[1])

@@ -8,7 +8,7 @@ from drawn import world_triangles
 from oracles import brute_force, close, rays_at
 from scenes import change, cube, primitive
 from shield_cast import api
-from shield_cast.scene.reading import meshes
+from shield_cast.scene.raycast import meshes
 from shield_cast.solvers.rays import patches
 
 

@@ -10,7 +10,7 @@ from oracles import close
 from rigs import head, rigify, shift
 from scenes import cube, cylinder, modify, where
 from shield_cast import api
-from shield_cast.scene.reading.skeleton import Skeleton
+from shield_cast.scene.rigs.skeleton import Skeleton
 
 
 def assert_on_the_line(shield, start, through):

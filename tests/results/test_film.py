@@ -28,16 +28,16 @@ from scenes import (
 )
 from shield_cast import api
 from shield_cast.demo.stage import plain_material
-from shield_cast.scene.actions.stored import has_changed
-from shield_cast.scene.actions.upgrading import with_old_look
-from shield_cast.scene.blender.attributes import read_attribute
+from shield_cast.scene.blender.arrays import read_attribute
 from shield_cast.scene.blender.compat import COMPOSITOR_OUTPUT, compositor_of
-from shield_cast.scene.model.stamps import role_of
-from shield_cast.scene.motion.owners import barriers_of
-from shield_cast.scene.reading.meshes import read_positions
-from shield_cast.scene.results.styles import STYLES
-from shield_cast.scene.shots.legs import legs_in
-from shield_cast.scene.shots.records import records_of
+from shield_cast.scene.core.stamps import role_of
+from shield_cast.scene.fight.stored import has_changed
+from shield_cast.scene.impacts.records import records_of
+from shield_cast.scene.look.shaping import STYLES
+from shield_cast.scene.older.looks import with_old_look
+from shield_cast.scene.raycast.meshes import read_positions
+from shield_cast.scene.shields.recipes import barriers_of
+from shield_cast.scene.volley.legs import legs_in
 
 
 def struck(velocity=(-SPEED, 0, 0), colour=(0, 1, 0), **options):

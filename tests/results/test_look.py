@@ -22,10 +22,10 @@ from scenes import (
     sphere,
 )
 from shield_cast import api
-from shield_cast.scene.actions.upgrading import with_old_look
-from shield_cast.scene.model.values import COLOUR
-from shield_cast.scene.results.ripples import ripple_powers
-from shield_cast.scene.results.shapes import shape_of
+from shield_cast.scene.core.values import COLOUR
+from shield_cast.scene.effects.ripple_nodes import ripple_powers
+from shield_cast.scene.look.meshes import shape_of
+from shield_cast.scene.older.looks import with_old_look
 
 
 def test_the_ripple_renders_with_the_add_on_off(tmp_path):

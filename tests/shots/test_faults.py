@@ -11,7 +11,7 @@ from oracles import close
 from rigs import humanoid
 from scenes import animate, change, cube, go_to, guard, link, matrix, reopen, select, sphere, where
 from shield_cast import api
-from shield_cast.scene.reading.rays import sighting_of
+from shield_cast.scene.rigs.sources import sighting_of
 
 
 @pytest.mark.parametrize("has_names", [True, False])

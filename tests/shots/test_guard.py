@@ -26,11 +26,10 @@ from scenes import (
 )
 from scenes import guard as unshielded
 from shield_cast import api
-from shield_cast.scene.actions.stored import has_changed
-from shield_cast.scene.motion.owners import barriers_of
-from shield_cast.scene.motion.recipes import read_recipe
-from shield_cast.scene.reading.builds import Build
-from shield_cast.scene.shots.guards.recipe import guard_of
+from shield_cast.scene.fight.stored import has_changed
+from shield_cast.scene.guard.recipe import guard_of
+from shield_cast.scene.rigs.skeleton import Build
+from shield_cast.scene.shields.recipes import barriers_of, read_recipe
 from shield_cast.solvers.vectors import unit
 
 

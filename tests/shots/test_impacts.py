@@ -27,8 +27,8 @@ from scenes import (
 )
 from shield_cast import api
 from shield_cast.demo.stage import render_picture
-from shield_cast.scene.actions.impacts import finding_impacts
-from shield_cast.scene.shots.recipe import Search
+from shield_cast.scene.impacts.commands import finding_impacts
+from shield_cast.scene.impacts.recipe import Search
 
 
 def test_fast_shots_at_a_swinging_shield():

@@ -21,7 +21,7 @@ from scenes import (
     where,
 )
 from shield_cast import api
-from shield_cast.scene.shots.records import impact_list
+from shield_cast.scene.impacts.records import impact_list
 
 
 def births(gun):

@@ -10,8 +10,8 @@ import pytest
 from oracles import close
 from scenes import animate, cube, guard
 from shield_cast import api
-from shield_cast.scene.shots.search import mesh_obstacles
-from shield_cast.scene.shots.search.striking import Pursuit
+from shield_cast.scene.impacts import obstacles
+from shield_cast.scene.impacts.responses import Sweeper
 
 
 def times_visited(work):
@@ -43,7 +43,7 @@ def test_the_same_impacts_as_with_every_substep(fall, monkeypatch):
         return np.array([(hit.frame, *hit.location) for hit in found.impacts])
 
     paced, visited = times_visited(find)
-    monkeypatch.setattr(Pursuit, "takes_whole", lambda *_: False)
+    monkeypatch.setattr(Sweeper, "takes_whole", lambda *_: False)
     exhaustive, all_visited = times_visited(find)
     # What falls is on an arc, and so needs substeps for as long as it is in the room.
     assert len(paced) > 10 and (fall or len(visited) < len(all_visited))
@@ -68,8 +68,8 @@ def test_a_blade_that_turns_half_round_in_a_frame():
 
 
 def test_still_and_rigid_meshes_are_read_once(monkeypatch):
-    reads, read = [], mesh_obstacles.read_positions
-    monkeypatch.setattr(mesh_obstacles, "read_positions", lambda d: reads.append(1) or read(d))
+    reads, read = [], obstacles.read_positions
+    monkeypatch.setattr(obstacles, "read_positions", lambda d: reads.append(1) or read(d))
     moving = animate(cube(), "location", {1: (0, 0, 0), 21: (2, 0, 0)})
     flying.shot((2, 0, 0), 11, (-1, 0, 0))
     (hit,) = flying.find([moving, cube(location=(0, 9, 0))], frame_start=1, frame_end=20).impacts

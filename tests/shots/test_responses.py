@@ -26,11 +26,11 @@ from scenes import (
     track,
 )
 from shield_cast import api
-from shield_cast.scene.actions.impacts import finding_impacts
 from shield_cast.scene.controls.watching import is_outdated
-from shield_cast.scene.model.stamps import role_of
-from shield_cast.scene.shots.recipe import Search
-from shield_cast.scene.shots.records import records_of
+from shield_cast.scene.core.stamps import role_of
+from shield_cast.scene.impacts.commands import finding_impacts
+from shield_cast.scene.impacts.recipe import Search
+from shield_cast.scene.impacts.records import records_of
 
 TIMES = np.random.default_rng(0).uniform(1, 24, 25).tolist()
 

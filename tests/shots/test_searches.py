@@ -25,8 +25,8 @@ from scenes import (
 )
 from shield_cast import api
 from shield_cast.scene.controls.watching import is_outdated
-from shield_cast.scene.results.ripples import rings_on
-from shield_cast.scene.shots.records import records_of
+from shield_cast.scene.effects.ripple_nodes import rings_on
+from shield_cast.scene.impacts.records import records_of
 
 
 def two_fights():

@@ -26,14 +26,14 @@ from scenes import (
     where,
 )
 from shield_cast import api
-from shield_cast.scene.actions.stored import has_changed
-from shield_cast.scene.actions.volleys import adding_volley
 from shield_cast.scene.controls.watching import is_outdated
-from shield_cast.scene.motion.owners import barriers_of
-from shield_cast.scene.shots.kinds.volleys import VolleyShots
-from shield_cast.scene.shots.legs import legs_in
-from shield_cast.scene.shots.records import records_of
-from shield_cast.scene.shots.volleys.recipe import VolleyRecipe
+from shield_cast.scene.fight.stored import has_changed
+from shield_cast.scene.impacts.records import records_of
+from shield_cast.scene.shields.recipes import barriers_of
+from shield_cast.scene.volley.commands import adding_volley
+from shield_cast.scene.volley.legs import legs_in
+from shield_cast.scene.volley.recipe import VolleyRecipe
+from shield_cast.scene.volley.shots import VolleyShots
 
 
 def drawn(volley):

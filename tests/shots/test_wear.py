@@ -10,19 +10,10 @@ import pytest
 from drawn import world_triangles
 from farm import without_the_add_on
 from oracles import close
-from scenes import (
-    animate,
-    cube,
-    fingerprint,
-    go_to,
-    link,
-    refused,
-    select,
-    sphere,
-)
+from scenes import animate, cube, fingerprint, go_to, link, refused, select, sphere
 from shield_cast import api
 from shield_cast.scene.controls.watching import is_outdated
-from shield_cast.scene.shots.records import impact_list, records_of
+from shield_cast.scene.impacts.records import impact_list, records_of
 from shield_cast.solvers.wear import Blow, Charge
 
 RANGE = {"frame_start": 1, "frame_end": 130}

@@ -30,8 +30,8 @@ from scenes import (
     where,
 )
 from shield_cast import api
-from shield_cast.scene.blender.attributes import read_attribute
-from shield_cast.scene.results.energy import TILE, cell_middles
+from shield_cast.scene.blender.arrays import read_attribute
+from shield_cast.scene.look.energy import TILE, cell_middles
 from shield_cast.solvers.volumes.distances import to_ellipsoid
 
 ADDERS = {"ELLIPSOID": api.add_ellipsoid, "HULL": api.add_hull}

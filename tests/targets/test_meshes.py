@@ -26,7 +26,7 @@ from scenes import (
     where,
 )
 from shield_cast import api
-from shield_cast.scene.reading.skeleton import Skeleton
+from shield_cast.scene.rigs.skeleton import Skeleton
 
 
 def above(**settings):

@@ -29,9 +29,9 @@ from scenes import (
     where,
 )
 from shield_cast import api
-from shield_cast.scene.actions.picking import pick
-from shield_cast.scene.model.choices import Aim
-from shield_cast.scene.targets.floors import set_clearance, set_floor
+from shield_cast.scene.core.choices import Aim
+from shield_cast.scene.shields.place import pick
+from shield_cast.scene.volumes.forms import set_clearance, set_floor
 
 
 def assert_agree(live, still):

@@ -12,11 +12,11 @@ from embreex.rtcore_scene import EmbreeScene
 from mathutils import Vector
 from mathutils.bvhtree import BVHTree
 from shield_cast import api
-from shield_cast.scene.actions.picking import pick
-from shield_cast.scene.blender.attributes import read_attribute, table_mesh
-from shield_cast.scene.blender.geometry_nodes import GeometryTree
-from shield_cast.scene.blender.wording import counted
-from shield_cast.scene.reading import meshes
+from shield_cast.scene.blender.arrays import read_attribute, table_mesh
+from shield_cast.scene.blender.lookup import counted
+from shield_cast.scene.blender.nodes import GeometryTree
+from shield_cast.scene.raycast import meshes
+from shield_cast.scene.shields.place import pick
 
 from .measure import Work, ms, peak_bytes, race, row, versus
 

@@ -1,0 +1,1 @@
+"""What every room uses: choices, values, stamps, options and the timeline."""

@@ -1,0 +1,1 @@
+"""What the impacts leave in the scene: a module for each output."""

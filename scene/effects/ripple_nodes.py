@@ -1,0 +1,142 @@
+"""Ripples: nodes that tell each face of a shield which rings are nearest, for its shader to draw.
+
+A helper holds each impact's place and frame. Nothing is simulated, so any frame can come first.
+"""
+
+import math
+
+import numpy as np
+from bpy.types import NodeTree, Object
+
+from ...solvers.checks import Array
+from ..blender.arrays import read_attribute, table_mesh
+from ..blender.lookup import mesh_of
+from ..blender.nodes import GeometryTree, Value, add_modifier, inputs_of
+from ..core.helpers import modifiers_for, new_helper, remove_with_table, shared_group
+from ..core.stamps import is_volume
+from ..look.energy import wave_attributes
+from ..raycast.meshes import read_positions
+
+RIPPLES = "RIPPLES"
+MOST_AT_ONCE = 96
+"""On one surface. More would only be a blur."""
+
+_SLOTS = 128
+"""A ring's score and its number share one float: the number is the remainder by this."""
+_WORST = 8000.0
+_DENT_DEPTH, _DENT_WIDTH = 0.07, 0.2
+"""No number of hits dents it deeper, as the hand is just behind."""
+
+
+RING = np.dtype(
+    [
+        ("place", float, 3),
+        ("push", float, 3),
+        ("frame", float),
+        ("power", float),
+        ("duration", float),
+        ("search", int),
+    ]
+)
+"""Its place, and the push that dents the surface there, are in the object's own space."""
+_COLUMNS = ("push", "frame", "power", "duration", "search")
+
+
+def rings_on(obj: Object) -> Array:
+    for modifier in modifiers_for(obj, RIPPLES):
+        inputs = inputs_of(modifier)
+        if helper := inputs["Impacts"]:
+            table = mesh_of(helper)
+            rings = np.zeros(len(table.vertices), RING)
+            # In format 2, the duration is the modifier's.
+            rings["place"] = read_positions(table)
+            rings["duration"] = inputs.get("Duration", 0)
+            for name in set(_COLUMNS).intersection(table.attributes.keys()):
+                rings[name] = read_attribute(table, name)
+            return rings
+    return np.empty(0, RING)
+
+
+def set_rings(obj: Object, rings: Array) -> int:
+    """Returns how many were left out."""
+    remove_ripples(obj)
+    rings = rings[rings["frame"].argsort()]
+    kept: list[int] = []
+    for row, frame in enumerate(rings["frame"].tolist()):
+        oldest = rings[kept[-MOST_AT_ONCE]] if len(kept) >= MOST_AT_ONCE else None
+        if oldest is None or frame >= oldest["frame"] + oldest["duration"]:
+            kept.append(row)
+    if kept:
+        name, columns = f"Ripples {obj.name}", {name: rings[name][kept] for name in _COLUMNS}
+        helper = new_helper(name, table_mesh(name, rings["place"][kept], columns))
+        inputs = {"Impacts": helper, "Subdivide": not is_volume(obj)}
+        add_modifier(obj, "Ripples", shared_group(RIPPLES, 3, _build), inputs)
+    return len(rings) - len(kept)
+
+
+def remove_ripples(obj: Object) -> None:
+    remove_with_table(obj, RIPPLES, "Impacts")
+
+
+def ripple_powers(speeds: Array, sizes: Array) -> Array:
+    """About 1 for a usual shot. Both are in the target's widths, and `speeds` for each second."""
+    return np.clip(0.45 + 0.1 * np.log2(1 + speeds) + 0.15 * np.log2(1 + sizes / 0.05), 0.5, 1.6)
+
+
+def _build() -> NodeTree:
+    tree, geometry = GeometryTree.modifier_group("Shield Cast Ripples")
+    impacts = tree.input("Impacts", "Object", "A vertex for each impact")
+    table = tree.object_info(impacts)["Geometry"]
+    duration = tree.attribute("duration")
+    subdivide = tree.input("Subdivide", "Bool", "Use smaller faces while there are ripples")
+
+    life = (tree.frame - tree.attribute("frame")) / duration
+    power = tree.attribute("power")
+    rings = tree.delete(table, (life < 0) + (life > 0.999))
+    radius = 0.55 * power * (1 - (1 - life) ** 1.6)
+    rings = tree.store(rings, "wave", tree.vector(radius, life, power), "FLOAT_VECTOR")
+    # It goes in at once, springs a little past its shape, and settles.
+    springing = tree.math("SINE", life**0.6 * 2.5 * math.pi) * (1 - life) ** 3
+    push = tree.attribute("push", "FLOAT_VECTOR") * (springing * power * 1.2)
+    rings = tree.store(rings, "push", push, "FLOAT_VECTOR")
+    count = tree.count(rings).min(_SLOTS - 1)
+    scale = abs(tree.itself["Scale"])
+    aspect = scale / scale.xyz()[0]
+
+    def ring(number: Value) -> tuple[Value, Value]:
+        centre = tree.sample(rings, tree.position, number, "FLOAT_VECTOR")
+        return centre, tree.look_up(rings, "wave", number, "FLOAT_VECTOR")
+
+    def keep_the_nearest(mesh: Value, number: Value) -> Value:
+        centre, wave = ring(number)
+        radius, life, _ = wave.xyz()
+        distance = ((tree.position - centre) * aspect).length()
+        # The wake behind a ring reaches further than the glow ahead of it, and old rings give way.
+        score = (distance - radius).max((radius - distance) * 0.4) + 0.03 * life
+        new = (score * 2000).min(_WORST - 1).floor() * _SLOTS + number
+        first, second, third = tree.attribute("shield_best", "FLOAT_VECTOR").xyz()
+        best = tree.vector(first.min(new), second.min(first.max(new)), third.min(second.max(new)))
+        return tree.store(mesh, "shield_best", best, "FLOAT_VECTOR", "FACE")
+
+    mesh = tree.step("SubdivideMesh", {"Mesh": geometry, "Level": subdivide})
+    # No ring has the last number, so it reads as one with no power.
+    nobody = (_WORST * _SLOTS - 1,) * 3
+    mesh = tree.repeat(
+        count, tree.store(mesh, "shield_best", nobody, "FLOAT_VECTOR", "FACE"), keep_the_nearest
+    )
+    for slot, key in enumerate(tree.attribute("shield_best", "FLOAT_VECTOR").xyz()):
+        for name, value in zip(
+            wave_attributes(slot), ring(tree.math("MODULO", key, _SLOTS)), strict=True
+        ):
+            mesh = tree.store(mesh, name, value, "FLOAT_VECTOR", "FACE")
+
+    def dent_of(number: Value) -> Value:
+        distance = ((tree.position - ring(number)[0]) * aspect).length() / _DENT_WIDTH
+        return tree.look_up(rings, "push", number, "FLOAT_VECTOR") * tree.math(
+            "EXPONENT", distance**2 * -1
+        )
+
+    # The older rings have all but settled.
+    dents = dent_of(count - 1) + dent_of(count - 2) + dent_of(count - 3)
+    mesh = tree.place(mesh, tree.position + dents * (_DENT_DEPTH / dents.length().max(1)))
+    return tree.give(tree.switch(count > 0, geometry, mesh))

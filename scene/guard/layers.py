@@ -1,0 +1,142 @@
+"""Layers: keyed helpers that pull a shield or a bone off its own motion for a while.
+
+The keys are the helper's, and a constraint follows it. Taking that off leaves no trace.
+"""
+
+import math
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+
+import bpy
+import numpy as np
+from bpy.types import Constraint, Object, PoseBone
+
+from ...solvers.checks import Array
+from ...solvers.orientation import continuous
+from ...solvers.planning.slides import Course, Slide
+from ...solvers.vectors import run_starts, widened
+from ..blender.animation import (
+    CONSTANT,
+    ConstraintKind,
+    all_constraints_to,
+    constrain,
+    drive,
+    remove_constraints_to,
+    value_of,
+    write_keys,
+)
+from ..blender.data import set_until
+from ..core.helpers import helpers_of, hold_helpers, new_helper
+from ..core.stamps import Role, objects_with, restamp, role_of
+
+INFLUENCE = "influence"
+"""The guard's slider."""
+_AWAY = "away"
+_POLAR = ("heading", "reach", "rise")
+
+
+def add_turn_layer(
+    guard: Object, holder: Object | PoseBone, frames: Array, turns: Array, away: Array
+) -> Object:
+    """On the `frames` that are `away`, the holder has these turns in the world."""
+    helper = new_helper(f"Guard {holder.name}", None, Role.LAYER)
+    restamp(helper, guard=guard)
+    helper.rotation_mode = "QUATERNION"
+    helper[_AWAY] = 0.0
+    _key(helper, "rotation_quaternion", frames, continuous(turns), widened(away))
+    # It takes over a frame sooner, while the two still agree.
+    is_on = away | np.append(away[1:], False)
+    is_on[-1] = False
+    changes = run_starts(is_on)
+    times = np.append(frames[0] - 1, frames[changes])
+    states = np.append(0, is_on[changes])
+    write_keys(helper, f'["{_AWAY}"]', times, states, CONSTANT)
+    _follow(guard, holder, helper, "COPY_ROTATION", f"{_AWAY}*{INFLUENCE}")
+    return helper
+
+
+def add_slide_layer(
+    guard: Object, shield: Object, frames: Array, course: Course, slid: Slide
+) -> Object:
+    """At part of its influence, the shield goes part of the way around the volume, not across."""
+    helper = add_turn_layer(guard, shield, frames, slid.turns, slid.away)
+    centres = course.volumes[:, :3, 3]
+    rows = widened(slid.away)
+    final, rest = (_polar(points - centres) for points in (slid.locations, course.locations))
+    shifts = final - rest
+    shifts[:, 0] = (shifts[:, 0] + math.pi) % math.tau - math.pi
+    _key(helper, "delta_location", frames, centres, rows)
+    inputs = {INFLUENCE: value_of(guard, f'["{INFLUENCE}"]')}
+    parts = []
+    for name, values, shift in zip(_POLAR, final.T, shifts.T, strict=True):
+        for field_name, column in ((name, values), (f"{name}_shift", shift)):
+            helper[field_name] = 0.0
+            _key(helper, f'["{field_name}"]', frames, column, rows)
+            inputs[field_name] = value_of(helper, f'["{field_name}"]')
+        parts.append(f"({name}-(1-{INFLUENCE})*{name}_shift)")
+    heading, radius, height = parts
+    for axis, expression in enumerate((f"{radius}*cos{heading}", f"{radius}*sin{heading}", height)):
+        drive(helper, "location", axis, expression, inputs)
+    _follow(guard, shield, helper, "COPY_LOCATION", f"{_AWAY}*({INFLUENCE}>0)")
+    return helper
+
+
+def take_layers_off(guard: Object) -> None:
+    remove_constraints_to(helpers_of(guard))
+    hold_helpers(guard, [])
+
+
+def lift_deleted_guards() -> None:
+    """Its helpers keep a guard in the file when the artist deletes it."""
+    for guard in objects_with(Role.GUARD, bpy.data.objects):
+        if not guard.users_collection and not guard.library and helpers_of(guard):
+            take_layers_off(guard)
+
+
+def keep_layers_on_top(obj: Object) -> None:
+    for constraint in list(filter(_is_layer, obj.constraints)):
+        obj.constraints.move(obj.constraints.find(constraint.name), len(obj.constraints) - 1)
+
+
+def all_layers() -> list[Object]:
+    """The scene's guards, with their helpers."""
+    return [obj for guard in objects_with(Role.GUARD) for obj in (guard, *helpers_of(guard))]
+
+
+@contextmanager
+def layers_suspended(guards: Iterable[Object] | None = None) -> Iterator[None]:
+    """Meanwhile, shields and arms move as the artist has them. None suspends every guard."""
+    guards = objects_with(Role.GUARD) if guards is None else guards
+    helpers = [helper for guard in guards for helper in helpers_of(guard)]
+    with ExitStack() as undo:
+        if helpers:
+            undo.callback(bpy.context.view_layer.update)
+        for _, constraint in all_constraints_to(helpers):
+            set_until(undo, constraint, "enabled", False)
+        yield
+
+
+def _is_layer(constraint: Constraint) -> bool:
+    return role_of(getattr(constraint, "target", None)) == Role.LAYER
+
+
+def _follow(
+    guard: Object, holder: Object | PoseBone, helper: Object, kind: ConstraintKind, influence: str
+) -> None:
+    constraint = constrain(holder, kind, helper)
+    constraint.name = f"Shield Cast Guard {kind.removeprefix('COPY_').title()}"
+    inputs = {
+        _AWAY: value_of(helper, f'["{_AWAY}"]'),
+        INFLUENCE: value_of(guard, f'["{INFLUENCE}"]'),
+    }
+    assert holder.id_data
+    drive(holder.id_data, constraint.path_from_id("influence"), -1, influence, inputs)
+
+
+def _key(helper: Object, path: str, frames: Array, values: Array, rows: Array) -> None:
+    write_keys(helper, path, frames[rows], values[rows])
+
+
+def _polar(offsets: Array) -> Array:
+    x, y, z = offsets.T
+    return np.column_stack([np.unwrap(np.arctan2(y, x)), np.hypot(x, y), z])

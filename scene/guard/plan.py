@@ -1,0 +1,369 @@
+"""From a guard's recipe to the moves of its shields and arms. Nothing here changes the scene."""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import bpy
+import numpy as np
+from bpy.app.translations import pgettext_rpt as rpt_
+from bpy.types import Depsgraph, Object, PoseBone
+
+from ...errors import ShieldCastError, n_
+from ...solvers.checks import Array
+from ...solvers.orientation import UP, facing, quaternions, rolled
+from ...solvers.planning.arms import Arm, reaching
+from ...solvers.planning.guards import Chance, Mover, Stop, assigned
+from ...solvers.planning.slides import Course, Slide, at_times, slide
+from ...solvers.quaternions import of_matrices, turned
+from ...solvers.vectors import length, unit
+from ...solvers.wear import Blow, Charge
+from ..blender.arrays import as_array, triple
+from ..blender.lookup import (
+    armature_of,
+    as_objects,
+    frames_per_second,
+    is_linked,
+    lost,
+    require_finite,
+    require_local,
+)
+from ..core.choices import Aim
+from ..core.stamps import STRENGTH, is_volume
+from ..core.timeline import Job, frame_range, part_of, walk
+from ..core.values import Source
+from ..core.visibility import Visibility
+from ..impacts.found import Found
+from ..impacts.records import searches_of
+from ..rigs.skeleton import Skeleton, lowest_point
+from ..rigs.sources import sighting_of
+from ..shields.copies import width_of
+from ..shields.motion import Recipe
+from ..shields.recipes import barriers_of, read_recipe
+from ..shots.base import Shot
+from ..shots.gather import shot_objects
+from ..volumes.forms import lowest_on
+from ..volumes.kinds import solid_of
+from ..wear.charges import Wearing
+from .recipe import GuardRecipe
+from .threats import Meeting, Threat, finding_threats, search_of
+
+
+class ArmBones(NamedTuple):
+    rig: Object
+    names: list[str]
+    """The upper arm, the forearm and the hand."""
+    trunk: str
+
+    @property
+    def bones(self) -> list[PoseBone]:
+        return [self.rig.pose.bones[name] for name in self.names]
+
+    def read(self, depsgraph: Depsgraph) -> Array:
+        """(4, 4, 4) the three bones and the trunk, in the world."""
+        posed = self.rig.evaluated_get(depsgraph)
+        names = [*self.names, self.trunk]
+        return as_array(posed.matrix_world @ posed.pose.bones[name].matrix for name in names)
+
+    def over_time(self, matrices: Array) -> Arm:
+        """From a reading for each frame."""
+        turns = np.stack([of_matrices(matrices[:, bone, :3, :3]) for bone in range(3)], axis=1)
+        bones = armature_of(self.rig).bones
+        shoulder = bones[self.names[0]].head_local
+        trunk = bones[self.trunk]
+        # Out to the side is away from the line of the spine.
+        spine = trunk.head_local - trunk.parent.head_local if trunk.parent else trunk.vector
+        side = shoulder - trunk.head_local
+        side = trunk.matrix_local.to_3x3().inverted_safe() @ (side - side.project(spine))
+        outward = matrices[:, 3, :3, :3] @ np.array(side, float)
+        return Arm(matrices[:, :3, :3, 3], turns, outward)
+
+
+def arm_behind(source: Source) -> ArmBones | None:
+    """None unless the source is a hand, with a forearm and an upper arm that can be turned."""
+    rig = source.object
+    if not rig or not source.bone:
+        return None
+    skeleton = Skeleton(rig)
+    names = [sighting_of(rig, source.bone, Aim.RADIAL).bone]
+    for _ in range(2):
+        names.insert(0, names[0] and sighting_of(rig, names[0], Aim.AUTO).elbow)
+    trunk = skeleton.chest()
+    if not names[0] or not trunk or names[0] in [trunk, *skeleton.ancestors(trunk)]:
+        return None
+    # Rigify's deforming bones follow these, in IK and in FK.
+    leaders = [name.replace("DEF-", "ORG-", 1) for name in names]
+    arm = ArmBones(rig, leaders if all(n in rig.pose.bones for n in leaders) else names, trunk)
+    # Blender solves IK after all other constraints.
+    is_solved = any(
+        c.type == "IK" and c.enabled and c.influence for bone in arm.bones for c in bone.constraints
+    )
+    return None if is_solved else arm
+
+
+_SEARCH_SHARE = 0.8
+"""Of the progress."""
+_LEAD = 0.5
+"""A shield may set off this many seconds before the first frame."""
+_UP = 0.9
+"""The Strength from which a shield is worth sending."""
+_HAND = 0.42
+"""From a wrist to its shield, in widths."""
+
+
+@dataclass(frozen=True)
+class Unblocked(Shot):
+    frame: float
+    """When it reaches the body."""
+    reason: str
+
+
+class ShieldMoves(NamedTuple):
+    """What one shield does, with a row for each of the plan's frames."""
+
+    shield: Object
+    course: Course
+    slid: Slide
+    arm: ArmBones | None
+    arm_turns: Array
+
+
+class GuardPlan(NamedTuple):
+    frames: Array
+    all_moves: list[ShieldMoves]
+    threats: int
+    unblocked: tuple[Unblocked, ...]
+    warnings: list[str]
+    blind_spots: tuple[str, ...]
+
+
+class _Watched:
+    """A shield, read on each frame."""
+
+    def __init__(self, shield: Object, recipe: Recipe, with_arm: bool) -> None:
+        assert recipe.volume
+        self.shield = shield
+        self.volume = recipe.volume
+        self.width = max(width_of(shield), 1e-6)
+        self.arm = arm_behind(recipe.source) if with_arm else None
+        self._visibility = Visibility([shield])
+        self._poses = []
+        self._lowest = []
+        self.is_up = []
+        self.arm_poses = []
+
+    def read(self, depsgraph: Depsgraph) -> None:
+        shield = self.shield.evaluated_get(depsgraph)
+        volume = self.volume.evaluated_get(depsgraph)
+        self._poses.append(as_array([shield.matrix_world, volume.matrix_world]))
+        self._lowest.append(lowest_on(volume))
+        is_there = self._visibility.flags()[0] and shield.matrix_world.determinant()
+        self.is_up.append(bool(is_there) and shield.get(STRENGTH, 1) >= _UP)
+        if self.arm:
+            self.arm_poses.append(self.arm.read(depsgraph))
+
+    def course(self, top_speed: float, floor: float) -> Course:
+        """`floor` is for a volume that has none."""
+        poses, volumes = np.array(self._poses).transpose(1, 0, 2, 3)
+        require_finite(self.shield, poses)
+        lowest = np.where(np.isfinite(self._lowest), self._lowest, floor + self.width / 2)
+        turns = of_matrices(poses[:, :3, :3])
+        return Course(
+            volumes,
+            solid_of(self.volume).reach,
+            poses[:, :3, 3],
+            turns,
+            lowest,
+            self.width,
+            top_speed,
+            frames_per_second(),
+        )
+
+
+def movable_shields(character: Object) -> dict[Object, Recipe]:
+    shields = [obj for obj in barriers_of(character) if not is_volume(obj)]
+    if not shields:
+        raise ShieldCastError(n_('"{}" has no shields: press Add Shields first'), character.name)
+    recipes = {shield: read_recipe(shield) for shield in shields}
+    movable = {shield: own for shield, own in recipes.items() if own.volume}
+    if not movable:
+        raise ShieldCastError(
+            n_('"{}" is on a mesh, and Guard slides shields over a volume: press Add Shields'),
+            shields[0].name,
+        )
+    for shield in movable:
+        require_local(shield)
+    return movable
+
+
+def planning_guard(recipe: GuardRecipe) -> Job[GuardPlan]:
+    shields = movable_shields(recipe.character)
+    search = search_of(recipe)
+    watched = [_Watched(shield, own, recipe.arms) for shield, own in shields.items()]
+    for rig in {each.arm.rig for each in watched if each.arm}:
+        _require_room_for_arms(rig)
+    volumes = {each.shield: each.volume for each in watched}
+    threats, found = yield from part_of(finding_threats(search, volumes), 0, _SEARCH_SHARE)
+    warnings = _remarks(recipe, watched)
+    if not threats:
+        return GuardPlan(np.empty(0), [], 0, (), warnings, found.blind_spots)
+
+    scene = bpy.context.scene
+    top_speed = recipe.top_speed / scene.unit_settings.scale_length / frames_per_second()
+    frames = _frames_around(threats, found.frames, watched, top_speed)
+
+    def visit(_: float, depsgraph: Depsgraph) -> None:
+        for each in watched:
+            each.read(depsgraph)
+
+    yield from part_of(walk(frames, visit), _SEARCH_SHARE, 1)
+    floor = lowest_point(as_objects(search.body or ()))
+    courses = [each.course(top_speed, floor) for each in watched]
+    meetings = [
+        [
+            _since(frames[0], threat.meeting(each.shield, each.volume, each.width))
+            for threat in threats
+        ]
+        for each in watched
+    ]
+    wearing = Wearing(searches_of(shot_objects(recipe.shots)))
+    blows = [wearing.blow_of(threat.impact.projectile) for threat in threats]
+    chances = _chances(watched, courses, meetings, blows)
+    charges = [_charge(each.shield, wearing, found, threats, frames[0]) for each in watched]
+    movers = [
+        Mover(c.width, c.places(np.zeros(1), c.locations[:1])[0], c.speeds.tolist(), charge)
+        for c, charge in zip(courses, charges, strict=True)
+    ]
+    stops = assigned(chances, movers, frames_per_second())
+    all_moves = [_moves_of(*parts) for parts in zip(watched, courses, stops, meetings, strict=True)]
+    unblocked = []
+    for number, (threat, own) in enumerate(zip(threats, chances, strict=True)):
+        whole = [c for c in own if not charges[c.shield].until(c.time).is_broken(c.time)]
+        if met := [c for c in whole if _blocks(all_moves[c.shield], meetings[c.shield][number])]:
+            first = min(met, key=lambda chance: chance.time)
+            charges[first.shield] = charges[first.shield].struck(first.blow)
+        else:
+            impact = threat.impact
+            reason = _reason([(courses[c.shield], meetings[c.shield][number]) for c in whole])
+            unblocked.append(
+                Unblocked(impact.projectile, impact.index, impact.name, impact.frame, reason)
+            )
+    return GuardPlan(
+        np.array(frames), all_moves, len(threats), tuple(unblocked), warnings, found.blind_spots
+    )
+
+
+def _require_room_for_arms(rig: Object) -> None:
+    if is_linked(rig):
+        raise ShieldCastError(
+            n_(
+                '"{}" is linked from another file, so its arms cannot be given a layer: turn '
+                "Arms off, or make the armature object local"
+            ),
+            rig.name,
+        )
+
+
+def _remarks(recipe: GuardRecipe, watched: list[_Watched]) -> list[str]:
+    moved = {each.shield for each in watched}
+    on_meshes = [s for s in barriers_of(recipe.character) if s not in moved and not is_volume(s)]
+    armless = [each.shield for each in watched if recipe.arms and not each.arm]
+    return [
+        *lost(rpt_("On a mesh, and so not moved: {}"), on_meshes),
+        *lost(
+            rpt_(
+                "No arm reaches for {}: it needs an upper arm and a forearm that no IK "
+                "constraint holds"
+            ),
+            armless,
+        ),
+    ]
+
+
+def _frames_around(
+    threats: list[Threat], searched: range, watched: list[_Watched], top_speed: float
+) -> range:
+    """With time to get to the first shot, and back from the last."""
+    second = frames_per_second()
+    farthest = max(max(triple(each.volume.dimensions)) for each in watched) * math.pi
+    margin = math.ceil(second + min(farthest / top_speed, len(searched) + second))
+    times = [impact.frame for t in threats for impact in (t.impact, *t.before.values())]
+    earliest = min(searched[0], bpy.context.scene.frame_start) - math.ceil(_LEAD * second)
+    first = max(earliest, math.floor(min(times)) - margin)
+    return frame_range((), first, math.ceil(max(times)) + margin)
+
+
+def _charge(
+    shield: Object, wearing: Wearing, found: Found, threats: list[Threat], first: int
+) -> Charge:
+    """With the blows that it takes whatever the plan, and with frames counted from `first`."""
+    charge = wearing.charge_of(shield)
+    planned = {threat.impact.name for threat in threats}
+    strays = [hit for hit in found.impacts if hit.target == shield and hit.name not in planned]
+    blows = [wearing.blow_of(hit.projectile)._replace(frame=hit.frame) for hit in strays]
+    coming = sorted(blow._replace(frame=blow.frame - first) for blow in [*charge.coming, *blows])
+    return Charge(cue=charge.cue - first, coming=tuple(coming))
+
+
+def _since(first: int, meeting: Meeting) -> Meeting:
+    return meeting._replace(frame=max(meeting.frame - first, 0))
+
+
+def _chances(
+    watched: list[_Watched], courses: list[Course], meetings: list[list[Meeting]], blows: list[Blow]
+) -> list[list[Chance]]:
+    """For each shot, those of the shields that are up."""
+    chances: list[list[Chance]] = [[] for _ in meetings[0]]
+    for shield, (each, course, own) in enumerate(zip(watched, courses, meetings, strict=True)):
+        times, points, _, stays = map(np.array, zip(*own, strict=True))
+        places = course.places(times, points)
+        rests = course.places(times, at_times(course.locations, times))
+        is_inside = course.lifts(course.seen(times, points)) < 0.9
+        for shot, time in enumerate(times.tolist()):
+            if stays[shot] or (each.is_up[math.ceil(time)] and not is_inside[shot]):
+                blow = blows[shot]._replace(frame=time)
+                chances[shot].append(
+                    Chance(shield, time, places[shot], rests[shot], stays[shot], blow)
+                )
+    return chances
+
+
+def _moves_of(
+    each: _Watched, course: Course, stops: list[Stop], meetings: list[Meeting]
+) -> ShieldMoves:
+    ways = [
+        -np.sum([unit(meetings[shot].velocity) for shot in stop.shots], axis=0) for stop in stops
+    ]
+    face_on = rolled(facing(np.reshape(ways, (-1, 3))), each.shield.get("roll", 0.0))
+    slid = slide(course, stops, quaternions(face_on))
+    turns = np.empty(0)
+    if each.arm:
+        arm = each.arm.over_time(np.array(each.arm_poses))
+        wrists = slid.locations - turned(slid.turns, UP[None]) * _HAND * each.width
+        turns = reaching(arm, wrists, slid.engaged)
+    return ShieldMoves(each.shield, course, slid, each.arm, turns)
+
+
+def _blocks(moves: ShieldMoves, meeting: Meeting) -> bool:
+    """Whether the shot's line crosses the shield as it is then."""
+    time = np.array([meeting.frame])
+    slid = moves.slid
+    if not at_times(slid.away * 1.0, time)[0]:
+        return meeting.stays
+    normal = turned(slid.turns[round(meeting.frame)][None], UP[None])[0]
+    way = unit(meeting.velocity)
+    offset = meeting.point - at_times(slid.locations, time)[0]
+    if abs(way @ normal) < 0.3:
+        return False
+    ahead = -(offset @ normal) / (way @ normal)
+    width = moves.course.width
+    # The line also crosses a shield on the far side of the body.
+    return bool(length(offset + way * ahead) < 0.48 * width and ahead < 0.5 * width)
+
+
+def _reason(meetings: list[tuple[Course, Meeting]]) -> str:
+    if not meetings:
+        return rpt_("no shield is up and whole, or it starts inside the volume")
+    if all(m.point[2] < c.lowest[int(m.frame)] - 0.45 * c.width for c, m in meetings):
+        return rpt_("it comes in under the shields, along the floor")
+    return rpt_("no shield can get there in time: raise Top Speed")

@@ -1,0 +1,201 @@
+"""A search's recipe: all that it takes to find the same impacts again."""
+
+from dataclasses import dataclass, field
+from typing import Self
+
+from ...errors import ShieldCastError, n_
+from ...solvers.checks import require_number, require_whole
+from ..blender.lookup import Objects
+from ..core.choices import (
+    DEFAULT_DURATION,
+    DEFAULT_SUBSTEPS,
+    LARGEST_NUMBER,
+    MOST_BOUNCINESS,
+    MOST_SPARKS,
+    OtherResponse,
+    Response,
+    Spawn,
+    require_size,
+)
+from ..core.options import FrameOptions, check_options, distance, option, optional
+from ..core.stamps import restored_objects, storable, unpacked
+from ..core.values import DEFAULT_LOOK, Look, convert
+from ..older.stamps import Entries
+from ..shields.objects import check_look
+
+BODY, SCENERY, SHIELD = "BODY", "SCENERY", "SHIELD"
+"""Kinds of target. A volume's kind is its role."""
+
+
+def _sparks(default: int) -> int:
+    description = "How many sparks an ordinary hit throws. A harder one throws more"
+    return option(default, "Sparks", description, min=0, max=MOST_SPARKS, soft_max=200)
+
+
+def _lights(default: bool) -> bool:
+    return option(default, "Lights", "Hits, shields, bolts and guns light the scene")
+
+
+@dataclass(frozen=True, kw_only=True)
+class FilmOptions:
+    """As a volley has them, and the panel of a new scene."""
+
+    sparks: int = _sparks(45)
+    lights: bool = _lights(True)
+
+
+@dataclass(frozen=True, kw_only=True)
+class WearOptions:
+    damage: float = option(
+        0.0, "Damage", "The share of a shield's charge that each hit takes", min=0, soft_max=1
+    )
+    recharge: float = option(
+        0.0, "Recharge", "The share of its charge that comes back in a second", min=0, soft_max=4
+    )
+    recharge_delay: float = option(
+        0.25, "Delay", "Seconds from a hit until the charge starts to come back", min=0
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class SearchOptions(WearOptions, FrameOptions):
+    name: str = option("", "Name", "A search replaces the one of the same name, and others stay")
+    shields: bool = option(True, "Shields Block", "Add visible shields and force fields as targets")
+    radius: float = distance(
+        "Radius", "The radius of each shot, for striking and for grazing", min=0
+    )
+    own_size: bool = option(
+        False, "Own Size", "Give each shot its own radius: half its width, or a point's radius"
+    )
+    response: str = option(Response.PASS, "On Impact", "What a shot does when it strikes")
+    body_response: str = option(
+        OtherResponse.SAME, "On the Body", "What a shot does when it reaches the body"
+    )
+    scenery_response: str = option(
+        OtherResponse.SAME, "On Scenery", "What a shot does when it strikes scenery"
+    )
+    bounciness: float = option(
+        1.0,
+        "Bounciness",
+        "The share of its speed that a shot keeps in a bounce",
+        min=0,
+        max=MOST_BOUNCINESS,
+        soft_max=1,
+        subtype="FACTOR",
+    )
+    fall: bool = option(False, "Fall", "After a bounce, a shot falls under the scene's gravity")
+    max_bounces: int | None = optional(
+        2,
+        "Bounces",
+        "A shot vanishes at the impact after this many bounces",
+        "end_ricochets",
+        min=0,
+    )
+    lifetime: float | None = optional(
+        12.0,
+        "Lifetime",
+        "A shot vanishes this many frames after its first bounce",
+        "end_ricochets",
+        min=0,
+        step=100,
+        precision=0,
+    )
+    substeps: int = option(
+        DEFAULT_SUBSTEPS,
+        "Substeps",
+        "Samples in each frame. More follow tight curves better",
+        min=1,
+        max=1000,
+        soft_max=16,
+    )
+    duration: float = option(
+        DEFAULT_DURATION,
+        "Duration",
+        "Frames from an impact until its flare has faded",
+        min=0.1,
+        step=100,
+        precision=0,
+    )
+    sparks: int = _sparks(0)
+    lights: bool = _lights(False)
+    ride: bool = option(True, "Ride on Target", "Move with the spot that was hit")
+    markers: bool = option(False, "Timeline Markers", "Add a marker at each impact")
+
+    def response_to(self, kind: str) -> str:
+        own = {BODY: self.body_response, SCENERY: self.scenery_response}.get(kind)
+        return self.response if own in {None, OtherResponse.SAME} else str(own)
+
+    @property
+    def responses(self) -> set[str]:
+        return set(map(self.response_to, (SHIELD, BODY, SCENERY)))
+
+    @property
+    def blocks(self) -> bool:
+        return self.responses != {Response.PASS}
+
+
+@dataclass(frozen=True)
+class Search(SearchOptions):
+    """Find when and where each shot meets `targets`, or anything visible, and block it.
+
+    `projectiles` holds objects, particle emitters and node objects. A shot is a sphere of `radius`,
+    or of its `own_size`. With `shields`, visible shields and force fields are targets too.
+    Shots pass through what is in `ignore`. The `body` is by default the rigged targets.
+
+    `response` is PASS, VANISH, STOP or BOUNCE, and the body and scenery can have their own. A
+    bounce keeps `bounciness` of the speed, and with `fall` the shot then drops under gravity. It
+    vanishes at the impact after `max_bounces`, or `lifetime` frames after its first.
+
+    Each hit takes `damage` of a shield's charge, or the shot's own property of that name. An empty
+    shield breaks. `recharge` comes back each second, from `recharge_delay` seconds after a hit.
+
+    Each impact gets a ripple and a flare of the given `look`, for `duration` frames, and
+    `sparks` if it is an ordinary one. With `lights`, hits and shields light the scene. All that an
+    earlier search of this `name` left is replaced.
+    """
+
+    projectiles: Objects
+    targets: Objects | None = None
+    look: Look = field(default=DEFAULT_LOOK, kw_only=True)
+    body: Objects | None = field(default=None, kw_only=True)
+    ignore: Objects = field(default=(), kw_only=True)
+
+    def __post_init__(self) -> None:
+        require_name(self.name)
+        require_size("radius", self.radius, at_least=0)
+        require_whole("substeps", self.substeps, at_least=1)
+        require_number("duration", self.duration, above=0, at_most=LARGEST_NUMBER)
+        require_number("bounciness", self.bounciness, at_least=0, at_most=MOST_BOUNCINESS)
+        Response.named(self.response, "response")
+        for name in ("body_response", "scenery_response"):
+            OtherResponse.named(getattr(self, name), name)
+        if self.max_bounces is not None:
+            require_whole("max_bounces", self.max_bounces, at_least=0)
+        if self.lifetime is not None:
+            require_size("lifetime", self.lifetime, at_least=0)
+        check_options(self, FilmOptions)
+        check_options(self, WearOptions)
+        check_look(self.look)
+        if self.look.spawn == Spawn.BEAM:
+            raise ShieldCastError(
+                n_("An impact has no ray for a beam: choose another Type for the flares")
+            )
+        convert(self, substeps=int, projectiles=storable, ignore=storable)
+        convert(self, shields=bool, own_size=bool, fall=bool, ride=bool, markers=bool)
+        convert(
+            self, **{name: storable for name in ("targets", "body") if vars(self)[name] is not None}
+        )
+
+    @classmethod
+    def restored(cls, entries: Entries) -> Self:
+        named = {
+            name: restored_objects(entries[name])
+            for name in ("projectiles", "targets", "body", "ignore")
+            if name in entries
+        }
+        return unpacked(cls, entries, look=unpacked(Look, entries["look"]), **named)
+
+
+def require_name(name: str) -> None:
+    if not isinstance(name, str):
+        raise ShieldCastError(n_("name must be text, not {!r}"), name)

@@ -1,0 +1,1 @@
+"""Materials, meshes and nodes: how things are drawn."""

@@ -1,0 +1,82 @@
+"""Streaks and balls of light, which nodes draw from points: sparks, flashes and a beam's end.
+
+A point's attributes say how it looks. They reach the shader through the mesh that is drawn.
+"""
+
+import bpy
+from bpy.types import Material
+
+from ..blender.nodes import GeometryTree, Operand, ShaderTree, Value
+from ..core.helpers import shared
+from ..core.stamps import Role
+
+TINT, HEAT = "glint_tint", "glint_heat"
+"""Its colour, as bright as its glow; and from 1 for white-hot to 0 for gone."""
+_WHITE = (1.0, 0.93, 0.8)
+_RAYS = 9
+
+
+def streaks(tree: GeometryTree, points: Value, tail: Value, width: Operand) -> Value:
+    """From each point back along `tail`, thickest near the point."""
+    _, _, z = tree.position.xyz()
+    spindle = tree.step("MeshUVSphere", {"Segments": 3, "Rings": 2})
+    spindle = tree.place(
+        spindle, tree.position * (1.0, 1.0, 0.0) + tree.vector(0, 0, z * (0.5 + 0.3 * z) + 0.2)
+    )
+    turn = tree.node("FunctionNodeAlignRotationToVector", {"Vector": tail}).first
+    scale = tree.vector(width, width, tail.length())
+    return drawn(tree, points, spindle, _streak_material(), {"Rotation": turn, "Scale": scale})
+
+
+def bursts(tree: GeometryTree, points: Value, radius: Value, key: Value, facing: Value) -> Value:
+    """A ball of light on each point, with rays that lie across the way that it is `facing`."""
+    ball = tree.step("SetShadeSmooth", [tree.step("MeshIcoSphere", {"Subdivisions": 3})])
+    rays, number = tree.copies(points, _RAYS)
+    own = key * _RAYS + number
+    way = facing.cross(tree.random(1, own, (-1.0,) * 3, (1.0,) * 3)).unit() + facing * 0.3
+    reach = radius * tree.random(2, own, 0.8, 2.0) * tree.attribute(HEAT)
+    return tree.join(
+        [
+            drawn(tree, points, ball, _ball_material(), {"Scale": radius}),
+            streaks(tree, rays, way * reach, radius * 0.03 * tree.attribute(HEAT)),
+        ]
+    )
+
+
+def drawn(
+    tree: GeometryTree, points: Value, shape: Value, material: Material, pose: dict[str, Value]
+) -> Value:
+    instances = tree.step(
+        "InstanceOnPoints", {"Points": points, "Instance": tree.painted(shape, material), **pose}
+    )
+    # Motion blur would pair up the vertices of different glints, unless it is given their speed.
+    return tree.store(
+        tree.step("RealizeInstances", [instances]), "velocity", (0.0, 0.0, 0.0), "FLOAT_VECTOR"
+    )
+
+
+def _streak_material() -> Material:
+    def build() -> Material:
+        material, tree = ShaderTree.new_material("Spark", (1.0, 0.7, 0.3, 1.0))
+        material.surface_render_method = "DITHERED"
+        tint = tree.attribute(TINT)["Vector"]
+        heat = tree.attribute(HEAT)["Fac"]
+        light = tree.mix(heat**4 * 0.3, tint, tint.length() * _WHITE) * (2 + 20 * heat**2)
+        tree.show(tree.node("ShaderNodeEmission", [light, 1.0]).first)
+        return material
+
+    return shared(bpy.data.materials, Role.MATERIAL, "SPARK", 1, build)
+
+
+def _ball_material() -> Material:
+    def build() -> Material:
+        material, tree = ShaderTree.new_material("Flash", (1.0, 0.9, 0.7, 0.3))
+        tint = tree.attribute(TINT)["Vector"]
+        heat = tree.attribute(HEAT)["Fac"]
+        core = tree.facing() ** 22 * heat
+        halo = tree.facing() ** 5 * heat
+        light = tint * 5 + tint.length() * _WHITE * core * 36
+        tree.show(tree.glowing(light, halo * 0.7))
+        return material
+
+    return shared(bpy.data.materials, Role.MATERIAL, "BALL", 1, build)

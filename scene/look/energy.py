@@ -1,0 +1,226 @@
+"""The node group behind every shield and force field. docs/look.md describes its inputs.
+
+Lengths are in the object's own units: a shield is 1 wide, and a field has radius 1.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from bpy.types import NodeTree
+
+from ...solvers.checks import Array
+from ..blender.arrays import Triple, triple
+from ..blender.nodes import ShaderTree, Value
+from ..core.helpers import shared_group
+from ..core.values import COLOUR
+
+ENERGY = "ENERGY"
+EDITION = 2
+TILE, RIM = "shield_tile", "shield_rim"
+"""Mesh attributes: the place in the pattern, counted in cells, and the distance from the edge."""
+FIXED = "shield_tiles_fixed"
+"""Set where the cells are drawn into the mesh. Elsewhere they stay round under uneven scale."""
+WORN, CRACK_CENTRE, CRACK_REACH = "shield_worn", "shield_crack_centre", "shield_crack_reach"
+"""How worn, dimmed and unformed it is; and for a face, where its cracks start and end."""
+WORN_COLOUR = (1.0, 0.12, 0.03)
+RISE = 0.4
+"""The Strength that takes a field up by one radius."""
+WAVES = 3
+"""How many rings can cross one face."""
+
+_ROW = (1.0, math.sqrt(3), 0.0)
+"""The hexagons' centres lie on two grids of this spacing, half a step apart."""
+_WHITE = (1.0, 1.0, 1.0)
+
+
+def wave_attributes(slot: int) -> tuple[str, str]:
+    """For a face: a ring's centre; and its radius, its share of life gone by, and its power."""
+    return f"shield_centre_{slot}", f"shield_wave_{slot}"
+
+
+def energy_group() -> NodeTree:
+    return shared_group(ENERGY, EDITION, _build)
+
+
+def cell_middles(points: Array, tiles: Array) -> tuple[Array, Array]:
+    """For triangles as (T, 3, 3) points and tiles: where the pattern's cells have their middles.
+
+    Also, as (N, 2, 3), the ways from there that go one cell across and one cell up.
+    """
+    flat = np.stack([tiles[..., 0], tiles[..., 1] + tiles[..., 2]], axis=-1).astype(float)
+    usable = np.abs(np.linalg.det(flat[:, 1:] - flat[:, :1])) > 1e-12
+    points = points[usable]
+    flat = flat[usable]
+    to_weights = np.linalg.inv(flat[:, 1:] - flat[:, :1])
+    ways = to_weights @ (points[:, 1:] - points[:, :1])
+    # In half rows, the middles are where both numbers are even, or both odd.
+    half = np.array(_ROW[:2]) / 2
+    low = np.ceil(flat.min(axis=1) / half - 1e-4)
+    middles = []
+    steps = []
+    for shift in np.ndindex(*(np.ptp(flat, axis=1).max(axis=0, initial=0) / half + 2).astype(int)):
+        offset = ((low + shift) * half - flat[:, 0])[:, None]
+        weights = (offset @ to_weights)[:, 0]
+        inside = (weights.min(axis=1) > -1e-4) & (weights.sum(axis=1) < 1 + 1e-4)
+        inside &= (low + shift).sum(axis=1) % 2 == 0
+        middles.append((points[:, 0] + (offset @ ways)[:, 0])[inside])
+        steps.append(ways[inside])
+    # One that lies on an edge is found from both sides, and rounding may part the two.
+    middles = np.concatenate(middles)
+    steps = np.concatenate(steps)
+    for shift in (0, 0.33, 0.67):
+        _, once = np.unique(np.floor(middles * 500 + shift), axis=0, return_index=True)
+        middles = middles[once]
+        steps = steps[once]
+    return middles, steps
+
+
+class _Surface(NamedTuple):
+    aspect: Value
+    """The object's scale over its X scale. It keeps cells and rings round under uneven scale."""
+    point: Value
+    in_cell: Value
+    """From 0 on a cell's border to 0.5 in its middle."""
+    cell_luck: Value
+    """A random number for each cell."""
+
+
+def _build() -> NodeTree:
+    tree = ShaderTree.group("Shield Cast Energy", "ShaderNodeTree")
+    colour = tree.input("Colour", "Color", "Of the rim, the body and the pattern", (*COLOUR, 1))
+    glow = tree.input("Glow", "Float", "How bright it is", 1.0)
+    pattern = tree.input("Pattern", "Float", "0 for hexagons, 1 for noise, 2 for plain", 0.0)
+    strength = tree.input("Strength", "Float", "It dissolves toward 0", 1.0)
+    body = tree.input("Body", "Float", "How opaque the middle is", 0.11)
+    hot_colour = tree.input("Ripple Colour", "Color", "Of rings and flashes", (1.0, 0.3, 0.05, 1))
+    surface = _surface(tree)
+    worn, dimmed, unformed = tree.attribute(WORN)["Vector"].xyz()
+    shift = worn.ramp(0.15, 0.95)
+    # Half way between two hues is grey and dull, so it is brightened there.
+    colour = tree.mix(shift, colour, WORN_COLOUR) * (1 + 3.5 * shift * (1 - shift))
+    cracks = _cracks(tree, surface)
+    from_edge, above_floor = _edge(tree)
+
+    line = from_edge.ramp(0.02, 0.008)
+    halo = from_edge.ramp(0.2, 0.0) ** 2
+    geometry = tree.node("ShaderNodeNewGeometry")
+    glancing = (1 - abs(geometry["Normal"].dot(geometry["Incoming"]))).max(0) ** 3
+    marks = _pattern(tree, surface, pattern)
+    heat, cells, stirred = _ripples(tree, surface, pattern)
+    left, crumbling = _dissolve(tree, surface, strength * (1 - unformed))
+
+    bright = line.max(crumbling)
+    calm = body + 0.5 * halo + 0.6 * glancing + marks * (0.3 + 0.5 * halo)
+    calm = calm.max(bright) * tree.mix(tree.field("until_struck"), 1, stirred)
+    light = tree.mix(bright * 0.04 + cells * 0.12, colour, _WHITE) * (
+        1.0 + 2.4 * bright + 1.1 * marks + 1.2 * cells
+    )
+    # Rings replace the light and each other, so no number of them adds up to white.
+    light = tree.mix(heat, light, tree.mix(heat**4 * 0.1, hot_colour, _WHITE) * 2.4)
+    light = tree.mix(cracks, light * (1 - 0.8 * dimmed), tree.mix(0.3 * cracks, colour, _WHITE) * 5)
+    # The far side of a field is fainter, so that the two patterns do not tangle.
+    far_side = geometry["Backfacing"] * (tree.field("radius") > 0) * (1 - bright)
+    opacity = calm * (1 - 0.7 * far_side) * (1 - 0.7 * dimmed) + 0.9 * cells
+    opacity = opacity.max(heat).max(cracks * (1 - 0.6 * far_side)).min(1) * left * above_floor
+    return tree.finish({"Shader": ("Shader", tree.glowing(light * glow, opacity, colour))})
+
+
+def _scale_along(tree: ShaderTree, axis: Triple) -> Value:
+    return tree.node(
+        "ShaderNodeVectorTransform",
+        [axis],
+        vector_type="VECTOR",
+        convert_from="OBJECT",
+        convert_to="WORLD",
+    ).first.length()
+
+
+def _surface(tree: ShaderTree) -> _Surface:
+    x, y, z = (_scale_along(tree, triple(axis)) for axis in np.eye(3))
+    aspect = tree.vector(1, y / x, z / x)
+    across, up, high = (
+        tree.attribute(TILE)["Vector"] * tree.mix(tree.attribute(FIXED)["Fac"], aspect, 1.0)
+    ).xyz()
+    tile = tree.vector(across, up + high, 0)
+    one, other = ((tree.math("FRACTION", tile / _ROW + shift) - 0.5) * _ROW for shift in (0.0, 0.5))
+    from_centre = tree.mix(one.length() > other.length(), one, other)
+    sideways = abs(from_centre)
+    in_cell = 0.5 - sideways.dot((1.0, 0.0, 0.0)).max(sideways.dot((0.5, math.sqrt(0.75), 0.0)))
+    cell = ((tile - from_centre) / _ROW * 2 + 0.5).floor()
+    luck = tree.node("ShaderNodeTexWhiteNoise", {"Vector": cell})["Value"]
+    return _Surface(aspect, tree.node("ShaderNodeTexCoord")["Object"] * aspect, in_cell, luck)
+
+
+def _edge(tree: ShaderTree) -> tuple[Value, Value]:
+    """The distance from the rim or from a dome's floor; and 0 under that floor, else 1."""
+    _, _, height = tree.node("ShaderNodeNewGeometry")["Position"].xyz()
+    over_floor = (height - tree.field("_ground")) / _scale_along(tree, (1.0, 0.0, 0.0))
+    over_floor = tree.mix(tree.field("dome"), 1, over_floor)
+    return tree.attribute(RIM)["Fac"].min(over_floor), over_floor > 0
+
+
+def _pattern(tree: ShaderTree, surface: _Surface, pattern: Value) -> Value:
+    hexagons = surface.in_cell.ramp(0.055, 0.015).max(surface.cell_luck**4 * 0.3)
+    # The scene's frame reaches a shader by itself, with no driver.
+    time = tree.attribute("frame_current", "VIEW_LAYER")["Fac"]
+    inputs = {
+        "Vector": surface.point + time * (0.0, -0.012, 0.01),
+        "Scale": 3.5,
+        "Detail": 1.0,
+        "Distortion": 0.8,
+    }
+    noise = tree.node("ShaderNodeTexNoise", inputs)["Fac"]
+    veins = abs(noise - 0.5).ramp(0.035, 0.0).max(noise.ramp(0.45, 0.8) * 0.6)
+    return hexagons * (pattern < 0.5) + veins * (abs(pattern - 1) < 0.5)
+
+
+def _ripples(tree: ShaderTree, surface: _Surface, pattern: Value) -> tuple[Value, Value, Value]:
+    """How hot the rings and flashes are, how lit the cells, and how near any ripple is."""
+    ring = _ring_group()
+    strongest = tree.vector(0, 0, 0)
+    for slot in range(WAVES):
+        centre, wave = (tree.attribute(name)["Vector"] for name in wave_attributes(slot))
+        inputs = {"Offset": surface.point - centre * surface.aspect, "Wave": wave}
+        strongest = strongest.max(tree.node("ShaderNodeGroup", inputs, node_tree=ring).first)
+    heat, wake, stirred = strongest.min(1).xyz()
+    lit = surface.in_cell.ramp(0.04, 0.12) * (0.2 + 0.8 * surface.cell_luck)
+    return heat, wake * tree.mix(pattern < 0.5, 0.4, lit), stirred
+
+
+def _ring_group() -> NodeTree:
+    tree = ShaderTree.group(".Shield Cast Ring", "ShaderNodeTree")
+    distance = tree.input("Offset", "Vector", "From the ring's centre").length()
+    radius, life, power = tree.input("Wave", "Vector", "Radius, share of life, power").xyz()
+    ahead = distance - radius
+    fading = (1 - life**2) * power
+    ring = abs(ahead).ramp(0.024, 0.002) * fading * 1.3
+    flash = (distance / power).ramp(0.11, 0.0) ** 2 * life.ramp(0.4, 0.0) * 1.3 * (power > 0)
+    wake = ahead.ramp(-0.16, -0.02) * ahead.ramp(0.02, 0.0) * fading
+    stirred = ahead.ramp(0.14, 0.0) * fading * 2
+    return tree.finish(
+        {"Heat, Wake, Stirred": ("Vector", tree.vector(ring.max(flash), wake, stirred))}
+    )
+
+
+def _cracks(tree: ShaderTree, surface: _Surface) -> Value:
+    """Cells that are long in the way from the hit make lines that run outward and fork."""
+    centre = tree.attribute(CRACK_CENTRE)["Vector"]
+    reach = tree.attribute(CRACK_REACH)["Fac"]
+    offset = surface.point - centre * surface.aspect
+    distance = offset.length()
+    inputs = {"Vector": offset.unit() * 1.5 + offset * 5 + centre * 37, "Scale": 1.0}
+    from_line = tree.node("ShaderNodeTexVoronoi", inputs, feature="DISTANCE_TO_EDGE")["Distance"]
+    left = (1 - distance / reach).max(0) * (reach > 0)
+    width = 0.011 * left**0.6 * (1.5 / distance.max(0.03) + 5)
+    return (from_line / width).ramp(0.5, 0.15) * (left > 0)
+
+
+def _dissolve(tree: ShaderTree, surface: _Surface, strength: Value) -> tuple[Value, Value]:
+    """What is left at this Strength, and the bright border of that. A field rises cell by cell."""
+    _, _, height = (surface.point / surface.aspect).xyz()
+    needed = (RISE * (height + 1)).max(0).min(2 * RISE) * (
+        tree.field("radius") > 0
+    ) + 0.08 * surface.cell_luck
+    margin = strength - needed
+    return margin.ramp(0.0, 0.02), margin.ramp(0.05, 0.0) * 0.8

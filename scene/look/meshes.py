@@ -1,0 +1,228 @@
+"""The meshes that shields and force fields are drawn with."""
+
+import math
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import bpy
+import numpy as np
+from bpy.types import Material, Mesh, Object
+
+from ...solvers.checks import Array
+from ...solvers.orientation import UP
+from ...solvers.outlines import circle, quads_between
+from ...solvers.vectors import unit
+from ...solvers.volumes.cells import Cells, Projection, quartered
+from ..blender.arrays import read, write_attribute
+from ..blender.data import discard
+from ..blender.lookup import mesh_of
+from ..core.choices import Shape
+from ..core.stamps import is_beam, stamp_of
+from ..raycast.meshes import read_corner_vertices
+from .energy import FIXED, RIM, TILE
+
+_CELLS_AROUND = 30
+_CELLS_ON_AN_EDGE = 7
+"""Of the icosahedron. A whole number makes the pattern meet itself across every edge."""
+
+
+class Patch(NamedTuple):
+    """Triangles that are shaded smooth together, as (T, 3 corners, ...) arrays."""
+
+    points: Array
+    tiles: Array
+    rims: Array
+
+
+def column_patches() -> list[Patch]:
+    turn, height = _grid(72, 20)
+    angle = turn * math.tau
+    z = 2 * height - 1
+    points = np.stack([np.cos(angle), np.sin(angle), z], axis=-1)
+    cells_per_unit = _CELLS_AROUND / math.tau
+    tiles = np.stack([turn * _CELLS_AROUND, 0 * z, z * cells_per_unit], axis=-1)
+    patches = [Patch(points, tiles, 1 - np.abs(z))]
+    turn, inward = _grid(72, 6)
+    for side in (1, -1):
+        angle = side * turn * math.tau
+        flat = np.stack([np.cos(angle), np.sin(angle), 0 * angle], axis=-1) * (
+            1 - inward[..., None]
+        )
+        patches.append(Patch(flat + np.array([0, 0, side]), flat * cells_per_unit, inward))
+    return patches
+
+
+def bubble_patches() -> list[Patch]:
+    """Each face of an icosahedron is a triangle of the hexagon grid, so cells stay round."""
+    upper = circle(10)[::2] * 2 / math.sqrt(5) + np.array([0, 0, 1 / math.sqrt(5)])
+    lower = circle(10)[1::2] * 2 / math.sqrt(5) - np.array([0, 0, 1 / math.sqrt(5)])
+    faces = []
+    for here, there in zip(range(5), [1, 2, 3, 4, 0], strict=True):
+        faces += [
+            (UP, upper[here], upper[there]),
+            (upper[here], lower[here], upper[there]),
+            (upper[there], lower[here], lower[there]),
+            (-UP, lower[there], lower[here]),
+        ]
+    u, v = _grid(16, 16)
+    inside = (u + v).max(axis=1) <= 1 + 1e-9
+    weights = np.stack([1 - u - v, u, v], axis=-1)[inside]
+    points = np.concatenate([weights @ np.array(face) for face in faces])
+    lattice = np.array([(0, 0, 0), (1, 0, 0), (0.5, math.sqrt(0.75), 0)]) * _CELLS_ON_AN_EDGE
+    tiles = np.tile(weights @ lattice, (len(faces), 1, 1))
+    return [Patch(unit(points.T).T, tiles, np.ones(points.shape[:2]))]
+
+
+def cell_patches(cells: Cells, project: Projection, *, fine: bool) -> list[Patch]:
+    """For any convex shape. Each side of each cell is drawn as one side of a hexagon."""
+    points, cell, spans = cells.fans()
+    middles = np.column_stack([cell % 24, cell // 24 * math.sqrt(3), 0 * cell])
+    tiles = middles[:, None] + np.array([(0, 0, 0), (0.5, 0, 0), (0.5, 0, 0)])
+    tiles[:, 1:, 1] += spans * 0.5 / math.sqrt(3)
+    if fine:
+        points = quartered(points)
+        tiles = quartered(tiles)
+    distinct, vertex = np.unique(points.reshape(-1, 3), axis=0, return_inverse=True)
+    return [Patch(project(distinct)[vertex.reshape(-1, 3)], tiles, np.ones(points.shape[:2]))]
+
+
+def field_mesh(name: str, patches: list[Patch], *, fixed: bool) -> bpy.types.Mesh:
+    """A `fixed` pattern stretches with the object. Any other gains cells."""
+    points = []
+    faces = []
+    kept = []
+    for patch in patches:
+        corners = patch.points.reshape(-1, 3)
+        _, first, vertex = np.unique(
+            corners.round(6) + 0.0, axis=0, return_index=True, return_inverse=True
+        )
+        triangles = vertex.reshape(-1, 3)
+        # The middle of a cap joins some corners into one.
+        whole = (triangles != np.roll(triangles, 1, axis=1)).all(axis=1)
+        faces += (triangles[whole] + len(points)).tolist()
+        points += corners[first].tolist()
+        kept.append(Patch(*(part[whole] for part in patch)))
+    mesh = bpy.data.meshes.new(name)
+    mesh.from_pydata(points, [], faces, shade_flat=False)
+    write_attribute(
+        mesh, TILE, np.concatenate([patch.tiles for patch in kept]).reshape(-1, 3), "CORNER"
+    )
+    write_attribute(mesh, RIM, np.concatenate([patch.rims for patch in kept]).ravel(), "CORNER")
+    if fixed:
+        write_attribute(mesh, FIXED, np.ones(len(points)))
+    return mesh
+
+
+def _grid(columns: int, rows: int) -> tuple[Array, Array]:
+    """The corners of the triangles that fill a unit square, as two (T, 3) arrays."""
+    x, y = np.indices((columns, rows)).reshape(2, -1, 1)
+    across = np.concatenate([x + np.array([0, 1, 0]), x + np.array([1, 1, 0])])
+    up = np.concatenate([y + np.array([0, 0, 1]), y + np.array([0, 1, 1])])
+    return across / columns, up / rows
+
+
+CELLS_ACROSS = 7
+
+_ROLL = "bent_for_roll"
+_RINGS = 6
+_DEPTH = 0.035
+"""Of the rim, in widths."""
+_AROUND = 48
+
+
+def outline(shape: str) -> Array:
+    """(48, 2) points around a shape that is 1 wide."""
+    angles = np.arange(_AROUND) * math.tau / _AROUND
+    radii = np.full(_AROUND, 0.5)
+    if shape != Shape.DISC:
+        # The middle of a side lies on +X: the rectangle stands square, the hexagon on a corner.
+        side = math.tau / (4 if shape == Shape.RECTANGLE else 6)
+        radii /= np.cos((angles + side / 2) % side - side / 2)
+        radii *= 0.5 / (radii * np.sin(angles)).max()
+    return (radii * np.array([np.cos(angles), np.sin(angles)])).T
+
+
+class Curve(NamedTuple):
+    """How a shield is bent: by `bend` radians across its width."""
+
+    bend: float = 0.0
+    domed: bool = False
+    """In every direction, and not only about the axis that the roll leaves up."""
+
+
+def shield_mesh(
+    shape: str, curve: Curve, roll: float, materials: Iterable[Material | None], lift: float = 0
+) -> Mesh:
+    """A shield 1 wide, facing +Z; or a flare, which is `lift` above its origin.
+
+    A flat shield's rim is turned back like a tray's, so that it is still there when seen edge-on.
+    """
+    rim = outline(shape)
+    has_rim = not curve.bend and not lift
+    shares = np.minimum(np.arange(1, _RINGS + 1 + has_rim) / _RINGS, 1)
+    flat = np.concatenate([[[0, 0]], *(rim * share for share in shares)])
+    rings = 1 + np.arange(len(shares) * _AROUND).reshape(-1, _AROUND)
+    after = np.roll(rings, -1, axis=1)
+    faces = [(0, *pair) for pair in zip(rings[0].tolist(), after[0].tolist(), strict=True)]
+    faces += quads_between(rings)[:, ::-1].tolist()
+    level = np.column_stack([flat, np.zeros(len(flat))])
+    points = _bent(flat, curve, roll) if curve.bend else level.copy()
+    points[1 + _RINGS * _AROUND :, 2] = -_DEPTH
+
+    mesh = bpy.data.meshes.new("Shield")
+    mesh.from_pydata((points + np.array([0, 0, lift])).tolist(), [], faces, shade_flat=False)
+    mesh.set_sharp_from_angle(angle=1.5)
+    uvs = flat[read_corner_vertices(mesh)] + 0.5
+    mesh.uv_layers.new().uv.foreach_set("vector", uvs.ravel())
+    mesh[_ROLL] = float(roll)
+    write_attribute(mesh, TILE, level * CELLS_ACROSS)
+    nearest_side = np.linalg.norm(rim, axis=1).min()
+    write_attribute(mesh, RIM, np.append(1, 1 - shares.repeat(_AROUND)) * nearest_side)
+    for material in materials:
+        mesh.materials.append(material)
+    return mesh
+
+
+def _bent(flat: Array, curve: Curve, roll: float) -> Array:
+    """(N, 2) points wrapped onto a cylinder or a sphere, with their distances kept along it."""
+    ways = np.array([[math.cos(roll), -math.sin(roll)]])
+    if curve.domed:
+        ways = flat / np.maximum(np.linalg.norm(flat, axis=1, keepdims=True), 1e-12)
+    across = (flat * ways).sum(axis=1, keepdims=True)
+    angles = across * curve.bend
+    wrapped = flat + (np.sin(angles) / curve.bend - across) * ways
+    return np.column_stack([wrapped, (np.cos(angles) - 1) / curve.bend])
+
+
+def mesh_roll(shield: Object) -> float:
+    """The roll that its mesh was bent for."""
+    return mesh_of(shield).get(_ROLL, 0.0)
+
+
+def shape_of(result: Object) -> Shape | None:
+    """The outline that a shield's UVs have. None for an empty, or for the artist's own model."""
+    layer = result.type == "MESH" and mesh_of(result).uv_layers.active
+    if not layer or is_beam(result) or stamp_of(result).get("copied") or not len(layer.uv):
+        return None
+    flat = read(layer.uv, "vector", 2) - 0.5
+    for shape in Shape:
+        if np.allclose(_extent(flat), _extent(outline(shape)), atol=1e-4):
+            return shape
+    return None
+
+
+def _extent(flat: Array) -> list[float]:
+    return [*np.abs(flat).max(axis=0), np.linalg.norm(flat, axis=1).max()]
+
+
+def reshape(shield: Object, shape: str, curve: Curve) -> None:
+    """Give one shield a new mesh, with the materials that it has."""
+    materials = mesh_of(shield).materials[:]
+    swap_mesh(shield, shield_mesh(shape, curve, shield.get("roll", 0.0), materials))
+
+
+def swap_mesh(obj: Object, mesh: Mesh) -> None:
+    old = mesh_of(obj)
+    obj.data = mesh
+    if not old.users:
+        discard([old])

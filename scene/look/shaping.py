@@ -1,0 +1,221 @@
+"""What gives a shield or a force field its look: its fields, and the nodes that shape it."""
+
+import math
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple
+
+import bpy
+import numpy as np
+from bpy.app.translations import pgettext_rpt as rpt_
+from bpy.types import Modifier, NodeTree, Object
+
+from ..blender.animation import (
+    Input,
+    animated_paths,
+    drive,
+    drive_field,
+    drivers_of,
+    remove_drivers,
+    value_of,
+    world_channel,
+)
+from ..blender.arrays import Triple
+from ..blender.data import add_choice, add_field, add_share, set_colour
+from ..blender.nodes import (
+    GeometryTree,
+    add_modifier,
+    drive_input,
+    input_path,
+    remove_modifier,
+    set_input,
+)
+from ..core.choices import Pattern, Preset
+from ..core.helpers import modifiers_for, shared_group
+from ..core.stamps import STRENGTH, is_beam, is_field, role_of
+from ..core.values import COLOUR, FLATTENED, Look
+from .energy import RISE, TILE
+from .materials import PATTERN_NUMBER, show_colour
+from .meshes import CELLS_ACROSS, Curve, mesh_roll
+
+SHAPING = "SHAPING"
+SKIN = "SKIN"
+"""The nodes that make a hull follow its meshes. They come before all others."""
+
+
+def give_look(obj: Object, look: Look, *, grows: bool) -> None:
+    """One that `grows` also shrinks as its Strength falls."""
+    add_look_fields(obj, look)
+    add_choice(
+        obj,
+        "pattern",
+        Pattern.named(look.pattern, "pattern").number,
+        "What is drawn on the surface",
+        Pattern.items(),
+    )
+    remove_drivers(obj, {c.data_path for c in drivers_of(obj) if PATTERN_NUMBER in c.data_path})
+    drive_field(obj, PATTERN_NUMBER, "pattern", {"pattern": value_of(obj, '["pattern"]')})
+    renew_shaping(obj, grows=grows)
+
+
+def renew_shaping(obj: Object, *, grows: bool) -> None:
+    for modifier in modifiers_for(obj, SHAPING):
+        remove_modifier(obj, modifier)
+    modifier = add_modifier(obj, "Shield", shared_group(SHAPING, 2, _build), {"Grows": grows})
+    obj.modifiers.move(len(obj.modifiers) - 1, len(modifiers_for(obj, SKIN)))
+    drive_input(obj, modifier, "Strength", STRENGTH, {STRENGTH: value_of(obj, f'["{STRENGTH}"]')})
+    _run_only_if(obj, modifier, "0", {})
+    show_colour(obj)
+
+
+def add_look_fields(obj: Object, look: Look) -> None:
+    set_colour(obj, look.colour)
+    obj.visible_shadow = False
+    add_share(obj, STRENGTH, 1, "Raises and lowers it. At 0 it is invisible, and blocks nothing")
+    add_field(obj, "glow", look.glow, "How bright it is", "NONE", least=0.0)
+
+
+def has_look(obj: Object) -> bool:
+    return bool(role_of(obj)) and bool(modifiers_for(obj, SHAPING))
+
+
+def seen_up_to(volume: Object) -> float:
+    """The height in its own space above which a force field has dissolved."""
+    strength = volume.get(STRENGTH, 1) if is_field(volume) else 1
+    return strength / RISE - 1 if strength < 2 * RISE else math.inf
+
+
+def keep_curve(shield: Object, volume: Object | None, curve: Curve) -> None:
+    """Have the nodes bend it to the volume, whatever its scale and its roll come to be."""
+    for modifier in modifiers_for(shield, SHAPING):
+        inputs = {
+            name: value_of(shield, path)
+            for name, path in (
+                ("width", "scale[0]"),
+                ("depth", "delta_scale[2]"),
+                ("roll", '["roll"]'),
+            )
+        }
+        expressions = {
+            "Bend": f"min(abs(width/r),2*pi) if r else {curve.bend:.7g}",
+            "Depth": "depth",
+            "Roll": "roll",
+        }
+        remove_drivers(shield, {input_path(modifier, name) for name in expressions})
+        set_input(modifier, "Bend", 0.0)
+        set_input(modifier, "Domed", curve.domed)
+        is_off_its_mesh = "0"
+        if volume and curve.bend:
+            inputs["r"] = world_channel(volume, "SCALE_X")
+            for name, expression in expressions.items():
+                drive_input(shield, modifier, name, expression, inputs)
+            is_scaled = f"abs(abs(width)-abs(r)*{curve.bend:.7g})>1e-4*abs(width)"
+            is_off_its_mesh = f"{is_scaled} or abs(roll-{mesh_roll(shield):.7g})>1e-5"
+        _run_only_if(shield, modifier, is_off_its_mesh, inputs)
+
+
+def _run_only_if(
+    obj: Object, modifier: Modifier, condition: str, inputs: Mapping[str, Input]
+) -> None:
+    """Blender would run the nodes on every frame of a live shield, mostly to change nothing."""
+    path = modifier.path_from_id("show_viewport")
+    remove_drivers(obj, {path})
+    drive(
+        obj,
+        path,
+        -1,
+        f"{STRENGTH}<1 or {condition}",
+        {**inputs, STRENGTH: value_of(obj, f'["{STRENGTH}"]')},
+    )
+
+
+def _build() -> NodeTree:
+    tree, geometry = GeometryTree.modifier_group("Shield Cast Shape")
+    strength = tree.input("Strength", "Float", "At 0 nothing is left", 1.0)
+    grows = tree.input("Grows", "Bool", "Shrink with the Strength")
+    bend = tree.input(
+        "Bend", "Float", "The width over the volume's radius; 0 leaves the mesh as it is"
+    )
+    domed = tree.input("Domed", "Bool", "Bend in every direction")
+    roll = tree.input("Roll", "Float", "It bends about the axis that this roll leaves up")
+    depth = tree.input(
+        "Depth", "Float", "The object's delta scale in Z, which is taken out again", 1.0
+    )
+
+    size = tree.mix(grows, 1, 1 - (1 - strength.min(1)) ** 2)
+    flat = tree.attribute(TILE, "FLOAT_VECTOR") * (size / CELLS_ACROSS)
+    level = tree.vector(tree.math("COSINE", roll), 0 - tree.math("SINE", roll), 0)
+    way = tree.mix(domed, level, flat.unit())
+    across = flat.dot(way)
+    drop = (tree.math("COSINE", across * bend) - 1) / bend / depth
+    wrapped = (
+        flat + way * (tree.math("SINE", across * bend) / bend - across) + tree.vector(0, 0, drop)
+    )
+    # A shield that lies on a cap is flattened by its delta scale.
+    curved = tree.switch(depth > 2 * FLATTENED, flat, wrapped)
+    shaped = tree.place(geometry, tree.switch(bend > 0, tree.position * size, curved))
+    # What has dissolved must not stop a ray.
+    is_dissolving = (1 - grows) * (strength < 2 * RISE)
+    above = tree.position.xyz()[2] > strength / RISE - 1
+    shaped = tree.switch(is_dissolving, shaped, tree.delete(shaped, above, "FACE"))
+    untouched = (1 - (bend > 0)) * (size > 0.99999) * (1 - is_dissolving)
+    return tree.give(tree.switch(strength > 0, None, tree.switch(untouched, shaped, geometry)))
+
+
+def set_drawn(volume: Object, drawn: bool) -> None:
+    """As a surface, or as wire that never renders."""
+    volume.display_type = "TEXTURED" if drawn else "WIRE"
+    volume.hide_render = not drawn
+    volume.visible_shadow = False
+    # The viewport's own Cycles and EEVEE previews do not heed hide_render.
+    for ray in ("camera", "diffuse", "glossy", "transmission", "volume_scatter"):
+        setattr(volume, f"visible_{ray}", drawn)
+
+
+def has_keyed_look(obj: Object) -> bool:
+    return bool(animated_paths(obj) & {"color", '["glow"]', '["pattern"]'})
+
+
+class Style(NamedTuple):
+    colour: Triple
+    pattern: Pattern
+    glow: float
+    bolts: Triple
+
+
+STYLES = {
+    Preset.ENERGY: Style(COLOUR, Pattern.HEXAGONS, 1.0, (1.0, 0.16, 0.02)),
+    Preset.MAGIC: Style((0.5, 0.07, 1.0), Pattern.NOISE, 1.4, (0.12, 1.0, 0.1)),
+    Preset.HARD_LIGHT: Style((1.0, 0.38, 0.03), Pattern.PLAIN, 1.3, (0.05, 0.45, 1.0)),
+}
+
+
+def preset_with(colour: Any) -> Preset | None:
+    return next(
+        (p for p, s in STYLES.items() if np.allclose(s.colour, colour[:3], atol=1e-4)), None
+    )
+
+
+def style_of(shields: Iterable[Object]) -> Style:
+    """That of the first shield which has one."""
+    presets = filter(None, (preset_with(shield.color) for shield in shields))
+    return STYLES[next(presets, Preset.ENERGY)]
+
+
+_MOST = 1024
+
+
+def allow_for_layers(more: int = 0) -> list[str]:
+    """Raise its limit for our surfaces and `more`, all in a row. Returns what to say of it."""
+    scene = bpy.context.scene
+    # A field has two sides and a shield has its rim. A beam has a tube and a ball.
+    layers = sum(2 * has_look(obj) + 4 * is_beam(obj) for obj in scene.objects) + more
+    cycles = getattr(scene, "cycles", None)
+    needed = min(8 * math.ceil(layers / 8), _MOST)
+    if not cycles or cycles.transparent_max_bounces >= needed:
+        return []
+    cycles.transparent_max_bounces = needed
+    return [
+        rpt_(
+            "Raised the transparent bounces of Cycles to {}, so that nothing renders black"
+        ).format(needed)
+    ]

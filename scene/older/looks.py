@@ -1,0 +1,81 @@
+"""Moving what an older release made to today's look."""
+
+from collections.abc import Iterable
+
+import bpy
+from bpy.app.translations import pgettext_rpt as rpt_
+from bpy.types import Object
+
+from ..blender.data import discarding_together, set_colour
+from ..blender.lookup import Objects, as_objects, counted, is_linked, lost, mesh_of
+from ..core.choices import Shape
+from ..core.helpers import purpose_of
+from ..core.stamps import Role, is_field, objects_with, role_of
+from ..core.values import DEFAULT_LOOK, Outcome
+from ..effects.base import SPARK_COLOUR
+from ..look.beams import beam_mesh, has_old_beam, renew_beam
+from ..look.materials import flash_material, has_old_look, shield_material
+from ..look.meshes import Curve, shape_of, shield_mesh, swap_mesh
+from ..look.shaping import allow_for_layers, give_look, has_look, keep_curve, renew_shaping
+from ..shields.motion import Recipe
+from ..shields.objects import FLASH_LIFT
+from ..shields.recipes import read_recipe
+
+
+def with_old_look(objects: Iterable[Object]) -> list[Object]:
+    ours = [obj for obj in objects if role_of(obj) in {Role.RESULT, Role.FLARE} or is_field(obj)]
+    return [obj for obj in ours if has_old_beam(obj) or (has_old_look(obj) and _is_our_shape(obj))]
+
+
+def upgrade_look(objects: Objects | None = None) -> Outcome:
+    """Give older shields, fields, beams and flares today's look: `objects`, or the whole scene's.
+
+    Their colours and keys are kept, and their old material stays in the file.
+    """
+    old = with_old_look(bpy.context.scene.objects if objects is None else as_objects(objects))
+    foreign = list(filter(is_linked, old))
+    old = [obj for obj in old if not is_linked(obj)]
+    recipes = {obj: read_recipe(obj, partial=True) for obj in objects_with(Role.RESULT, old)}
+    materials = {material for obj in old for material in mesh_of(obj).materials[:1] if material}
+    for material in materials:
+        material.use_fake_user = True
+    with discarding_together():
+        for obj in old:
+            obj.material_slots[0].link = "DATA"
+            _upgrade(obj, recipes.get(obj))
+    bpy.context.view_layer.update()
+    warnings = [
+        *lost(
+            rpt_("The old material stays in the file: {}"), sorted(materials, key=lambda m: m.name)
+        ),
+        *lost(rpt_("Linked from another file, so upgrade them there: {}"), foreign),
+    ]
+    summary = rpt_("Upgraded {}").format(counted(len(old), "object"))
+    return Outcome(tuple(old), summary, tuple(warnings)).noted("".join(allow_for_layers()))
+
+
+def _is_our_shape(obj: Object) -> bool:
+    is_the_artists = not purpose_of(obj.active_material)
+    return not is_the_artists and (is_field(obj) or bool(shape_of(obj)))
+
+
+def _upgrade(obj: Object, recipe: Recipe | None) -> None:
+    shape = shape_of(obj) or Shape.DISC
+    if is_field(obj):
+        mesh_of(obj).materials[0] = shield_material()
+        renew_shaping(obj, grows=False)
+    elif not recipe:
+        swap_mesh(obj, shield_mesh(shape, Curve(), 0, [flash_material()], FLASH_LIFT))
+        set_colour(obj, SPARK_COLOUR)
+        obj["glow"] = 1.0
+    elif recipe.reach:
+        swap_mesh(obj, beam_mesh())
+        renew_beam(obj, recipe.reach)
+    else:
+        curve = Curve(recipe.bend, recipe.target.DOMED)
+        swap_mesh(obj, shield_mesh(shape, curve, obj.get("roll", 0.0), [shield_material()]))
+        if has_look(obj):
+            renew_shaping(obj, grows=True)
+        else:
+            give_look(obj, DEFAULT_LOOK, grows=True)
+        keep_curve(obj, recipe.volume, curve)

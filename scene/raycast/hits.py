@@ -1,0 +1,298 @@
+"""Raycasts against the scene, and what is found at each hit."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from numbers import Real
+from typing import Any
+
+import bpy
+import numpy as np
+from bpy.types import Material, Object
+from numpy.typing import ArrayLike
+
+from ...errors import ShieldCastError, n_
+from ...solvers.checks import Array, as_point_pairs, require_number
+from ...solvers.rays.raycast import cast, first_of_each_ray, joined
+from ...solvers.vectors import cross, dot, unit
+from ..blender.arrays import read
+from ..blender.lookup import Objects, armature_of, mesh_of
+from ..core.values import Source
+from ..core.visibility import ancestors, bodies, character_of
+from ..rigs.skeleton import Skeleton
+from ..rigs.sources import is_held_by
+from .meshes import Snapshot, read_material_indices
+
+
+@dataclass(frozen=True)
+class RayHits:
+    """Arrays of one length, in world space. A miss has NaN, -1 or None, and distance inf."""
+
+    ray: Array
+    """Which ray the row answers."""
+    hit: Array
+    location: Array
+    normal: Array
+    """The triangle's front normal, even when it was hit from behind."""
+    distance: Array
+    object: Array
+    """The object whose mesh was hit."""
+    instancer: Array
+    """The object that puts that mesh in the scene; `object` itself unless it is an instance."""
+    matrix: Array
+    """(N, 4, 4) the world matrix of the instance."""
+    face: Array
+    """A face of the evaluated mesh."""
+    vertices: Array
+    barycentric: Array
+    """(N, 3) the weights of the triangle's three `vertices` at the hit."""
+    material: Array
+    material_index: Array
+    uv: Array
+    """(N, 2) in the active UV map; NaN without one."""
+
+
+_MOST_THREADS = 8
+"""More only wait for one another, and each holds a batch in memory."""
+_MISS = {
+    "hit": np.full(1, False),
+    "location": np.full((1, 3), np.nan),
+    "normal": np.full((1, 3), np.nan),
+    "distance": np.full(1, np.inf),
+    "object": np.full(1, None),
+    "instancer": np.full(1, None),
+    "matrix": np.full((1, 4, 4), np.nan),
+    "face": np.full(1, -1),
+    "vertices": np.full((1, 3), -1),
+    "barycentric": np.full((1, 3), np.nan),
+    "material": np.full(1, None),
+    "material_index": np.full(1, -1),
+    "uv": np.full((1, 2), np.nan),
+}
+
+
+def raycast(
+    origins: ArrayLike,
+    directions: ArrayLike,
+    *,
+    objects: Objects | None = None,
+    max_distance: float = math.inf,
+    backfaces: bool = False,
+    smooth: bool = False,
+) -> RayHits:
+    """Each ray's first hit on the evaluated triangles of `objects`, or of all that is visible.
+
+    An armature stands for its meshes. `smooth` gives the shading normal instead of the face's.
+    """
+    return _raycast(origins, directions, objects, max_distance, backfaces, smooth, False)
+
+
+def raycast_all(
+    origins: ArrayLike,
+    directions: ArrayLike,
+    *,
+    objects: Objects | None = None,
+    max_distance: float = math.inf,
+    backfaces: bool = False,
+    smooth: bool = False,
+) -> RayHits:
+    """Like `raycast`, with a row for every hit: ordered by `ray`, then by distance."""
+    return _raycast(origins, directions, objects, max_distance, backfaces, smooth, True)
+
+
+def _snapshot(objects: Objects | None) -> Snapshot:
+    depsgraph = bpy.context.evaluated_depsgraph_get()
+    return Snapshot(depsgraph, None if objects is None else bodies(objects))
+
+
+def _raycast(
+    origins: ArrayLike,
+    directions: ArrayLike,
+    objects: Objects | None,
+    max_distance: float,
+    backfaces: bool,
+    smooth: bool,
+    every_hit: bool,
+) -> RayHits:
+    origins, directions = as_point_pairs(origins=origins, directions=directions)
+    if not (aimed := directions.any(axis=1)).all():
+        raise ShieldCastError(n_("directions must not be zero, but row {} is"), aimed.argmin())
+    if not isinstance(max_distance, Real) or max_distance != math.inf:
+        require_number("max_distance", max_distance, at_least=0)
+    directions = unit(directions.T).T
+    with _snapshot(objects) as snapshot:
+        hits = cast(
+            snapshot.instances,
+            origins,
+            directions,
+            max_distance,
+            backfaces=backfaces,
+            every_hit=every_hit,
+            threads=min(bpy.context.scene.render.threads, _MOST_THREADS),
+        )
+        return describe(snapshot, hits, origins, directions, smooth=smooth, every_hit=every_hit)
+
+
+def describe(
+    snapshot: Snapshot,
+    batches: Iterable[Array],
+    origins: Array,
+    directions: Array,
+    *,
+    smooth: bool,
+    every_hit: bool = False,
+) -> RayHits:
+    """The solver's HIT rows spelled out: a row for each ray, or with `every_hit` each hit."""
+    batches = list(batches) if every_hit else batches
+    found = _misses(joined(batches)["ray"].copy() if every_hit else np.arange(len(origins)))
+    objects, owners = (
+        np.fromiter(column, object, len(column)) for column in (snapshot.objects, snapshot.owners)
+    )
+    done = 0
+    for hits in batches:
+        ray = hits["ray"]
+        instance = hits["instance"]
+        distance = hits["distance"]
+        rows = done + np.arange(len(hits)) if every_hit else ray
+        done += len(hits)
+        found.hit[rows] = True
+        found.distance[rows] = distance
+        found.location[rows] = origins[ray] + directions[ray] * distance[:, None]
+        found.object[rows] = objects[instance]
+        found.instancer[rows] = owners[instance]
+        found.matrix[rows] = snapshot.instances.matrices[instance]
+        _describe_surface(found, rows, snapshot, hits, smooth)
+    return found
+
+
+def _describe_surface(
+    found: RayHits, rows: Array, snapshot: Snapshot, hits: Array, smooth: bool
+) -> None:
+    instance = hits["instance"]
+    weights = hits["weights"]
+    corners = np.empty((len(hits), 3, 3), np.float32)
+    """The positions of each triangle's corners, or with `smooth` their normals."""
+    uvs = np.full((len(hits), 3, 2), np.nan, np.float32)
+    slots = np.zeros(len(hits), int)
+    for index, part in snapshot.instances.by_mesh(instance):
+        mesh = snapshot.mesh(index)
+        data = snapshot.data[index]
+        row = rows[part]
+        loops = mesh.triangle_corners.take(hits["triangle"][part], axis=0)
+        found.vertices[row] = vertices = mesh.corner_vertices.take(loops)
+        found.face[row] = faces = mesh.face_starts.searchsorted(loops[:, 0], "right") - 1
+        corners[part] = (
+            _pick(data.corner_normals, 3, loops) if smooth else mesh.positions.take(vertices, 0)
+        )
+        if (indices := read_material_indices(data)) is not None:
+            slots[part] = indices[faces]
+        if (layer := data.uv_layers.active) and not data.is_editmode:
+            uvs[part] = _pick(layer.uv, 2, loops)
+
+    a, b, c = corners = corners.astype(float).transpose(1, 2, 0)
+    normals = dot(weights.T, corners) if smooth else cross(b - a, c - a)
+    found.normal[rows] = snapshot.instances.turn_normals(instance, normals.T)
+    found.barycentric[rows] = weights
+    found.material_index[rows] = slots
+    found.uv[rows] = dot(weights.T, uvs.transpose(1, 2, 0)).T
+    # Blender's material slots are 16 bits, so one number names an instance and a slot.
+    keys = (instance << 16 | slots & 0xFFFF).tolist()
+    materials = {key: _material(snapshot, key >> 16, key & 0xFFFF) for key in set(keys)}
+    found.material[rows] = np.fromiter(map(materials.get, keys), object, len(keys))
+
+
+def _misses(ray: Array) -> RayHits:
+    return RayHits(ray, **{name: row.repeat(len(ray), axis=0) for name, row in _MISS.items()})
+
+
+def _pick(items: Any, width: int, indices: Array) -> Array:
+    """The vectors at `indices`: one by one while that is cheaper than reading them all."""
+    if indices.size * 500 > len(items):
+        return read(items, "vector", width).take(indices, axis=0)
+    vectors = [items[index].vector[:] for index in indices.ravel().tolist()]
+    return np.array(vectors).reshape(*indices.shape, width)
+
+
+def _material(snapshot: Snapshot, instance: int, index: int) -> Material | None:
+    materials = snapshot.data_of(instance).materials
+    if not (count := len(materials)):
+        return None
+    index = min(index, count - 1)
+    slots = snapshot.objects[instance].material_slots
+    if index < len(slots) and slots[index].link == "OBJECT":
+        return slots[index].material
+    return materials[index] and materials[index].original
+
+
+def first_not_own(
+    snapshot: Snapshot,
+    hits: Array,
+    sources: Sequence[Source],
+    skip_limb: bool,
+    shields: set[Object],
+) -> Array:
+    """Each ray's first hit that is not on its own object, vertex, limb or shield."""
+    is_shield_of = cache(is_held_by)
+    only_target = len(set(snapshot.owners) - shields) == 1
+
+    @cache
+    def limb(rig: Object, bone: str) -> set[str]:
+        return Skeleton(rig).limb(bone)
+
+    def is_own(source: Source, instance: int, triangle: int) -> bool:
+        owner = snapshot.owners[instance]
+        vertices = snapshot.mesh_of(instance).face_around(triangle).tolist()
+        if owner in shields:
+            return is_shield_of(owner, Source(source.object, source.bone))
+        if source.bone:
+            if not skip_limb or character_of(owner) != source.object:
+                return False
+            bones = limb(source.object, source.bone)
+            return _is_skin(bones, owner, snapshot.data_of(instance), vertices)
+        if owner != source.object:
+            return False
+        return source.vertex in vertices if source.vertex >= 0 else not only_target
+
+    answered = set()
+    kept = np.zeros(len(hits), bool)
+    for row, (ray, instance, triangle, *_) in enumerate(hits.tolist()):
+        if ray not in answered and not is_own(sources[ray], instance, triangle):
+            answered.add(ray)
+            kept[row] = True
+    return first_of_each_ray(hits[kept])
+
+
+def _is_skin(bones: set[str], obj: Object, data: Any, vertices: list[int]) -> bool:
+    """Whether `bones` carry the face: as a rigid part, or with most of its weight."""
+    if hangs_from(bones, obj):
+        return True
+    rig = character_of(obj)
+    names = [group.name for group in obj.vertex_groups]
+    weights = [
+        entry.weight if names[entry.group] in bones else -entry.weight
+        for vertex in vertices
+        for entry in data.vertices[vertex].groups
+        if entry.group < len(names) and names[entry.group] in armature_of(rig).bones
+    ]
+    return sum(weights) > 0
+
+
+def limb_groups(bones: set[str], obj: Object) -> tuple[list[str], list[str]]:
+    """The vertex groups of `bones`, and those of the other bones that share vertices with them."""
+    names = obj.vertex_groups.keys()
+    rig_bones = armature_of(character_of(obj)).bones
+    own = {index for index, name in enumerate(names) if name in bones}
+    mixed: set[int] = set()
+    for vertex in mesh_of(obj).vertices if own else ():
+        groups = {entry.group for entry in vertex.groups if entry.weight}
+        if not own.isdisjoint(groups):
+            mixed |= groups
+    others = [names[index] for index in sorted(mixed - own) if index < len(names)]
+    return [names[index] for index in sorted(own & mixed)], [
+        name for name in others if name in rig_bones
+    ]
+
+
+def hangs_from(bones: set[str], obj: Object) -> bool:
+    return any(part.parent_bone in bones for part in [obj, *ancestors(obj)])

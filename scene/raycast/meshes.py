@@ -1,0 +1,258 @@
+"""The evaluated meshes of a scene, read into arrays.
+
+A snapshot lives for one question and nothing is kept between questions, so no answer is stale.
+"""
+
+import math
+from collections.abc import Iterable, Iterator
+from typing import Any, Self
+
+import bpy
+import numpy as np
+from bpy.types import Depsgraph, Modifier, Object
+from mathutils import Matrix
+
+from ...solvers.checks import Array
+from ...solvers.rays.instances import Instances
+from ...solvers.rays.mesh import Mesh
+from ..blender.arrays import as_array, moved, read
+from ..blender.lookup import node_groups_of, original_of, require_finite, require_posable
+from ..core.stamps import STAMP, role_of
+from ..core.visibility import SURFACE_TYPES, left_out_of_view
+
+# An attribute reads ten times faster than the property it backs. But for node instances of a
+# mesh in Edit Mode, the attributes are those of the mesh being edited.
+
+
+def read_positions(data: Any) -> Array:
+    if data.is_editmode:
+        return read(data.vertices, "co", 3)
+    return read(data.attributes["position"].data, "vector", 3)
+
+
+def read_material_indices(data: Any) -> Array | None:
+    if data.is_editmode:
+        return read(data.polygons, "material_index", 0, np.int32)
+    indices = data.attributes.get("material_index")
+    return indices and read(indices.data, "value", 0, np.int32)
+
+
+def read_corner_vertices(data: Any) -> Array:
+    if data.is_editmode:
+        return read(data.loops, "vertex_index", 0, np.int32)
+    return read(data.attributes[".corner_vert"].data, "value", 0, np.int32)
+
+
+def read_triangles(data: Any, corner_vertices: Array) -> Array:
+    """(T, 3) vertex indices."""
+    return corner_vertices.take(read(data.loop_triangles, "loops", 3, np.uint32))
+
+
+def read_mesh(data: Any) -> Mesh:
+    return Mesh(
+        read_positions(data),
+        read_corner_vertices(data),
+        # These two are unsigned: read as int32 they take thirty times as long.
+        read(data.polygons, "loop_start", 0, np.uint32),
+        read(data.loop_triangles, "loops", 3, np.uint32),
+    )
+
+
+def is_one_mesh(obj: Object) -> bool:
+    """Whether it can have no instances. Our own node groups make none."""
+    if original_of(obj).type != "MESH" or obj.instance_type != "NONE" or obj.particle_systems:
+        return False
+    return all(map(role_of, node_groups_of(obj)))
+
+
+class Snapshot:
+    """Every instance of a mesh that `targets` draw, at the current pose. Use it in `with`.
+
+    With `targets` None: all that is visible, less Shield Cast's own objects.
+    """
+
+    def __init__(
+        self, depsgraph: Depsgraph, targets: Iterable[Object] | None, *, loose: bool = False
+    ) -> None:
+        """`loose` admits meshes with no faces, which can be measured but not cast against."""
+        self.objects: list[Object] = []
+        """For each instance, the object that its mesh is from."""
+        self.owners: list[Object] = []
+        """For each instance, the object that puts it in the scene: itself, or its instancer."""
+        self.data: list[Any] = []
+        """Blender's mesh, once however many instances it has."""
+        self._loose = loose
+        self._index_of: dict[Any, int] = {}
+        self._meshes: dict[int, Mesh] = {}
+        self._converted: list[Object] = []
+        self._matrices: list[Matrix] = []
+        self._mesh_index: list[int] = []
+        self._bounds: list[tuple[float, ...]] = []
+        try:
+            self._gather(depsgraph, targets)
+        except BaseException:
+            self.close()
+            raise
+        matrices = as_array(self._matrices)
+        if not math.isfinite(matrices.sum()):
+            self._set_aside_broken(matrices, are_named=targets is not None)
+        self.instances = Instances(
+            matrices,
+            np.array(self._mesh_index, np.intp),
+            np.array(self._bounds, float).reshape(-1, 2, 3),
+            self.mesh,
+        )
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        for obj in self._converted:
+            obj.to_mesh_clear()
+        # `instances` refers back to this object; without the cycle, the arrays are freed at once.
+        vars(self).clear()
+
+    def mesh(self, index: int) -> Mesh:
+        if index not in self._meshes:
+            self._meshes[index] = read_mesh(self.data[index])
+        return self._meshes[index]
+
+    def mesh_of(self, instance: int) -> Mesh:
+        return self.mesh(self._mesh_index[instance])
+
+    def data_of(self, instance: int) -> Any:
+        return self.data[self._mesh_index[instance]]
+
+    def instances_of(self, owner: Object) -> list[int]:
+        return [index for index, other in enumerate(self.owners) if other == owner]
+
+    def points(self) -> Iterator[tuple[int, Array]]:
+        """Each instance, with its vertices in the world."""
+        for index, instances in self.instances.by_mesh(np.arange(len(self.owners))):
+            positions = read_positions(self.data[index])
+            for instance in instances.tolist():
+                yield instance, moved(self.instances.matrices[instance], positions)
+
+    def _gather(self, depsgraph: Depsgraph, targets: Iterable[Object] | None) -> None:
+        wanted = None if targets is None else dict.fromkeys(targets)
+        unseen = left_out_of_view() if wanted is None else set()
+        drawn = set()
+        # The walk passes every particle and instance in the scene, so it is spared where it can be.
+        is_needed = wanted is None or not all(map(is_one_mesh, wanted))
+        for item in depsgraph.object_instances if is_needed else ():
+            obj = item.object
+            instancer = item.parent
+            assert obj
+            original = obj.original
+            owner = instancer.original if instancer else original
+            assert original and owner
+            if wanted is None:
+                if STAMP in original or STAMP in owner or (unseen and owner in unseen):
+                    continue
+            elif owner in wanted:
+                drawn.add(owner)
+            else:
+                continue
+            # Curves, text and metaballs come by twice, the second time as a mesh.
+            if obj.type == "MESH" and item.show_self:
+                real = item.instance_object if instancer else obj
+                self._add(original, owner, item.matrix_world, obj.data, obj, real)
+        # Objects hidden with the eye icon have a pose, but the walk above leaves them out.
+        for owner in (obj for obj in wanted or () if obj not in drawn):
+            require_posable(owner, depsgraph)
+            if owner.hide_viewport:
+                continue
+            obj = owner.evaluated_get(depsgraph)
+            if obj.type in SURFACE_TYPES:
+                data = obj.data if obj.type == "MESH" else self._convert(obj)
+                if data:
+                    self._add(owner, owner, obj.matrix_world, data, obj, obj)
+
+    def _add(
+        self, original: Object, owner: Object, matrix: Matrix, data: Any, obj: Object, real: Any
+    ) -> None:
+        index = self._index_of.get(data)
+        if index is None:
+            index = self._index_of[data] = self._add_mesh(data, obj, real)
+        if index >= 0:
+            self.objects.append(original)
+            self.owners.append(owner)
+            self._matrices.append(matrix.copy())
+            self._mesh_index.append(index)
+
+    def _add_mesh(self, data: Any, obj: Object, real: Object) -> int:
+        # In Edit Mode an object's own evaluated mesh is a wrapper, with no arrays to read.
+        if data.is_editmode and real.data == data:
+            data = self._convert(real)
+        if not (data.vertices if self._loose else data.polygons):
+            return -1
+        box = obj.bound_box
+        self.data.append(data)
+        bounds = *box[0][:], *box[6][:]
+        if not abs(sum(bounds)) + abs(bounds[0]) < 1e30:
+            # One infinite vertex would stretch the box over every other object's.
+            points = read_positions(data)
+            points = points[(np.abs(points) < 1e30).all(axis=1)]
+            bounds = *points.min(axis=0, initial=0), *points.max(axis=0, initial=0)
+        self._bounds.append(bounds)
+        return len(self.data) - 1
+
+    def _set_aside_broken(self, matrices: Array, are_named: bool) -> None:
+        """An object at NaN is not drawn. It is refused only where it was asked for."""
+        broken = ~np.isfinite(matrices).all(axis=(1, 2))
+        if are_named:
+            owner = self.owners[broken.argmax()]
+            self.close()
+            require_finite(owner, matrices)
+        matrices[broken] = 0
+
+    def _convert(self, obj: Object) -> Any:
+        self._converted.append(obj)
+        return obj.to_mesh()
+
+
+_KEEP_VERTICES = frozenset(
+    """ARMATURE CAST CLOTH COLLISION CORRECTIVE_SMOOTH CURVE DATA_TRANSFER DISPLACE HOOK
+    LAPLACIANDEFORM LAPLACIANSMOOTH LATTICE MESH_CACHE MESH_DEFORM NORMAL_EDIT PARTICLE_SYSTEM
+    SHRINKWRAP SIMPLE_DEFORM SMOOTH SOFT_BODY SURFACE SURFACE_DEFORM UV_PROJECT UV_WARP
+    VERTEX_WEIGHT_EDIT VERTEX_WEIGHT_MIX VERTEX_WEIGHT_PROXIMITY WARP WAVE WEIGHTED_NORMAL
+    """.split()  # noqa: SIM905 - a list literal would take thirty lines
+)
+
+_SUBDIVIDERS = {"SUBSURF", "MULTIRES"}
+
+
+def renders_as_shown(obj: Object) -> bool:
+    render = bpy.context.scene.render
+    shown, rendered = (
+        (render.simplify_subdivision, render.simplify_subdivision_render)
+        if render.use_simplify
+        else (99, 99)
+    )
+    for modifier in _rebuilders(obj):
+        levels = (
+            min(getattr(modifier, "levels", 0), shown),
+            min(getattr(modifier, "render_levels", 0), rendered),
+        )
+        if not (modifier.show_viewport and modifier.show_render) or levels[0] != levels[1]:
+            return False
+    return True
+
+
+def keeps_its_vertices(obj: Object) -> bool:
+    """Whether each has one number on every frame, and in renders too."""
+    return not _rebuilders(obj) or (is_only_subdivided(obj) and renders_as_shown(obj))
+
+
+def is_only_subdivided(obj: Object) -> bool:
+    """Then each point of its surface has a rest position of its own, the same at every level."""
+    kinds = {modifier.type for modifier in _rebuilders(obj)}
+    return bool(kinds) and kinds <= _SUBDIVIDERS
+
+
+def _rebuilders(obj: Object) -> list[Modifier]:
+    enabled = (m for m in obj.modifiers if m.show_viewport or m.show_render)
+    return [modifier for modifier in enabled if modifier.type not in _KEEP_VERTICES]

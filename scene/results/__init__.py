@@ -1,1 +1,0 @@
-"""The objects that Shield Cast makes, and their look."""

@@ -1,0 +1,1 @@
+"""Skeletons, hands, and the rays that they give."""

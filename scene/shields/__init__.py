@@ -1,0 +1,1 @@
+"""Results: placing them, and how they move."""

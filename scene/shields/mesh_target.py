@@ -1,0 +1,218 @@
+"""The target that is the real triangles of posed meshes."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import Self
+
+import numpy as np
+from bpy.app.translations import pgettext_rpt as rpt_
+from bpy.types import Collection, Depsgraph, Object
+
+from ...errors import ShieldCastError, n_
+from ...solvers.checks import Array
+from ...solvers.orientation import UP, facing
+from ...solvers.rays.raycast import cast, joined
+from ...solvers.vectors import rotate, unit
+from ..blender.compat import NODES_READ_CORNER_NORMALS
+from ..blender.lookup import listed, mesh_of
+from ..core.choices import Aim, Surface
+from ..core.stamps import Role, is_volume, restored_objects, role_of, unpacked
+from ..core.values import Poses, Source, convert
+from ..core.visibility import Visibility, bodies, has_surface, scenery
+from ..older.stamps import Entries
+from ..raycast.hits import describe, first_not_own
+from ..raycast.meshes import Snapshot
+from ..rigs.sources import RayReader, shields_that_block
+from ..volumes.forms import dome_floor
+from .copies import size_on, width_of
+from .target import FrameByFrame, Pick, Scope, Solution, Target, Track
+
+_SIZE_ON_NOTHING = 0.2
+_FLARE_ON_A_SHIELD = 0.3
+"""As a share of the shield's width."""
+
+
+@dataclass(frozen=True)
+class MeshTarget(Target):
+    KIND = "MESH"
+    SURFACE = Surface.MESH
+    HOW_TO_FOLLOW = ("shield_cast.make_live", "shield_cast.pin")
+
+    objects: tuple[Object, ...] | Collection | None = None
+    """None stands for all that is visible."""
+    backfaces: bool = False
+    smooth: bool = False
+    skip_limb: bool = True
+    radial_from: Target | None = None
+    """The volume that Radial aims out of. It is not hit."""
+    shields: bool = False
+    """Visible shields and force fields are hit too, from both sides."""
+
+    def __post_init__(self) -> None:
+        convert(self, backfaces=bool, smooth=bool, skip_limb=bool, shields=bool)
+
+    def meshes(self) -> list[Object] | None:
+        return None if self.objects is None else bodies(self.objects)
+
+    def solids(self) -> list[Object]:
+        meshes = self.meshes()
+        return scenery() if meshes is None else meshes
+
+    def blockers(self) -> list[Object]:
+        return shields_that_block() if self.shields else []
+
+    def radial_volume(self) -> tuple[Object, bool] | None:
+        members = self.radial_from.members() if self.radial_from else []
+        return (members[0], self.radial_from.DOMED) if members else None
+
+    def solve(self, reader: RayReader, rays: Array, depsgraph: Depsgraph) -> Solution:
+        shields = Visibility(self.blockers()).shown()
+        return self._solve(
+            self.solids() if shields else self.meshes(), shields, reader, rays, depsgraph
+        )
+
+    def _solve(
+        self,
+        meshes: list[Object] | None,
+        shields: list[Object],
+        reader: RayReader,
+        rays: Array,
+        depsgraph: Depsgraph,
+    ) -> Solution:
+        origins = rays[:, 0]
+        directions = self._directions(reader, rays, depsgraph)
+        aimed = np.flatnonzero(directions.any(axis=1))
+        with Snapshot(depsgraph, None if meshes is None else [*meshes, *shields]) as snapshot:
+            every_hit = bool(shields) or any(source.object for source in reader.sources)
+            cast_all = partial(
+                cast, snapshot.instances, origins[aimed], directions[aimed], every_hit=every_hit
+            )
+            hits = joined(cast_all(backfaces=self.backfaces))
+            if shields and not self.backfaces:
+                is_shield = np.array([owner in shields for owner in snapshot.owners], bool)
+                both_sides = joined(cast_all(backfaces=True))
+                hits = np.concatenate([hits, both_sides[is_shield[both_sides["instance"]]]])
+                hits = hits[np.lexsort((hits["distance"], hits["ray"]))]
+            hits["ray"] = aimed[hits["ray"]]
+            if shields:
+                floors = np.array(
+                    [
+                        dome_floor(obj.evaluated_get(depsgraph)) if is_volume(obj) else -np.inf
+                        for obj in snapshot.owners
+                    ]
+                )
+                heights = origins[hits["ray"], 2] + directions[hits["ray"], 2] * hits["distance"]
+                hits = hits[heights >= floors[hits["instance"]]]
+            hits = first_not_own(snapshot, hits, reader.sources, self.skip_limb, set(shields))
+            found = describe(snapshot, [hits], origins, directions, smooth=self.smooth)
+        rotation = facing(np.nan_to_num(found.normal))
+        poses = Poses.of(
+            found.location, rotation, hit=found.hit, start=origins, direction=directions
+        )
+        struck = next(iter(found.instancer[found.hit]), None)
+        return Solution(poses, origins, directions, struck)
+
+    def track(self, reader: RayReader, smoothing: float) -> Track:
+        meshes = Visibility(self.solids())
+        shields = Visibility(self.blockers())
+
+        def solve(depsgraph: Depsgraph) -> Poses:
+            rays = reader.read(depsgraph)
+            return self._solve(meshes.shown(), shields.shown(), reader, rays, depsgraph).poses
+
+        return FrameByFrame(solve)
+
+    def node_scope(self) -> Scope:
+        return self
+
+    def live_warnings(self) -> list[str]:
+        solids = self.solids()
+        warnings = []
+        if unseen := [obj.name for obj in solids if is_unseen_live(obj)]:
+            warnings.append(
+                rpt_(
+                    "A live ray does not see the particles or the instanced children of {}: "
+                    "Bake to hit them"
+                ).format(listed(unseen))
+            )
+        meshes = (
+            [obj for obj in solids if obj.type == "MESH"]
+            if self.smooth and not NODES_READ_CORNER_NORMALS
+            else []
+        )
+        if edited := [
+            obj.name
+            for obj in meshes
+            if mesh_of(obj).has_custom_normals or "sharp_edge" in mesh_of(obj).attributes
+        ]:
+            warnings.append(
+                rpt_(
+                    "Before Blender 4.5, a live ray does not see the custom normals or the sharp "
+                    "edges of {}: Bake to face along them"
+                ).format(listed(edited))
+            )
+        return warnings
+
+    def _directions(self, reader: RayReader, rays: Array, depsgraph: Depsgraph) -> Array:
+        directions = rays[:, 1]
+        radial = np.array([source.aim == Aim.RADIAL for source in reader.sources])
+        if radial.any():
+            if not self.radial_from:
+                raise ShieldCastError(
+                    n_(
+                        "Radial aim needs a cylinder or a sphere to aim out of: "
+                        "add one in the Volume panel"
+                    )
+                )
+            outward = self.radial_from.solve(reader.unturned(), rays, depsgraph).direction
+            directions = np.where(radial[:, None], outward, directions)
+        # A fan opens in the plane that holds its middle ray and is as level as it can be.
+        upright = facing(directions, UP)[..., 1]
+        return unit(rotate(directions.T, upright.T, reader.turns)).T
+
+    def default_size(self, source: Source, solution: Solution, depsgraph: Depsgraph) -> float:
+        rig = source.object if source.bone else None
+        character = rig if rig and bodies([rig]) else solution.struck
+        return size_on(character, depsgraph) if character else _SIZE_ON_NOTHING
+
+    def members(self) -> list[Object]:
+        return self.meshes() or []
+
+    def is_whole(self) -> bool:
+        return self.objects != ()
+
+    def skin(self, name: str) -> list[Object] | None:
+        return self.meshes()
+
+    @classmethod
+    def restored(cls, entries: Entries, **ready: object) -> Self:
+        if "objects" in entries:
+            ready["objects"] = restored_objects(entries["objects"])
+        return unpacked(cls, entries, **ready)
+
+    @classmethod
+    def claims(cls, obj: Object) -> bool:
+        return has_surface(obj) and not is_volume(obj)
+
+    @classmethod
+    def picks(
+        cls, sight: Source, objects: list[Object], smooth: bool, depsgraph: Depsgraph
+    ) -> Iterator[Pick]:
+        artists = tuple(obj for obj in objects if not role_of(obj))
+        target = cls(artists, backfaces=True, smooth=smooth)
+        solution = target.solve_now([sight], depsgraph)
+        if solution.struck:
+            size = target.default_size(sight, solution, depsgraph)
+            yield Pick(target, sight, solution.struck, solution.poses, size)
+
+    @classmethod
+    def flare_fit(cls, obj: Object, depsgraph: Depsgraph) -> tuple[float, float, Array]:
+        if role_of(obj) == Role.RESULT:
+            return _FLARE_ON_A_SHIELD * width_of(obj) or 1.0, np.inf, UP
+        return size_on(obj, depsgraph) or 1.0, np.inf, UP
+
+
+def is_unseen_live(obj: Object) -> bool:
+    """Whether it has instances that nodes cannot read."""
+    return bool(obj.particle_systems) or obj.instance_type in {"VERTS", "FACES"}

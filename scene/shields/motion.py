@@ -1,0 +1,186 @@
+"""How a result moves: what every motion can do, and the two that need no helper."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import ClassVar, Literal, NamedTuple, Self
+
+from bpy.types import Constraint, Depsgraph, Object
+
+from ...errors import ShieldCastError, n_
+from ...solvers.checks import Array
+from ..blender.animation import CONSTANT, LINEAR, checksum, is_as_written, remove_keys, write_keys
+from ..blender.compat import action_curves
+from ..core.choices import OnMiss
+from ..core.stamps import is_volume, unpacked
+from ..core.values import Pin, Source
+from ..older.stamps import Entries
+from .slots import SharedHelper, Slot
+from .target import Target
+
+
+class Status(NamedTuple):
+    label: str
+    icon: Literal["DRIVER", "PINNED", "KEYFRAME_HLT"]
+
+
+@dataclass(frozen=True)
+class Motion(ABC):
+    KIND: ClassVar[str]
+    """Its name in stored recipes."""
+
+    @abstractmethod
+    def start(self, result: Object, recipe: "Recipe") -> Self:
+        """Set a still result going. Returns the motion as it is to be stored."""
+
+    @abstractmethod
+    def stop(self, result: Object, recipe: "Recipe") -> None:
+        """Take away all that `start` added."""
+
+    @abstractmethod
+    def channels(self, result: Object, recipe: "Recipe") -> set[str]:
+        """The data paths that it drives or keys."""
+
+    @abstractmethod
+    def status(self) -> Status | None:
+        """For the panel; None if the result does not move."""
+
+    def constraints(self, result: Object, recipe: "Recipe") -> list[Constraint]:
+        """Those of the result's that it added."""
+        return []
+
+    def require_possible(self, name: str, recipe: "Recipe", depsgraph: Depsgraph) -> None:
+        """Refuses what `start` could not do for the result called `name`."""
+
+    def warnings(self, recipe: "Recipe") -> list[str]:
+        """Where it falls short of a bake."""
+        return []
+
+    def shared_helper(self, result: Object, recipe: "Recipe") -> tuple[SharedHelper, Slot] | None:
+        """The kind of helper that it shares with others, and its own part in that."""
+        return None
+
+    def require_untouched(self, result: Object, recipe: "Recipe") -> None:
+        """Refuses if stopping would lose work of the artist's."""
+
+    @property
+    def pin(self) -> Pin | None:
+        """The spot that the result keeps to, in place of its ray."""
+        return None
+
+    @property
+    def unbaked(self) -> "Motion":
+        return self
+
+    @classmethod
+    def restored(cls, entries: Entries, restore: Callable[[Entries], "Motion"]) -> Self:
+        """`restore` is for a motion that holds another."""
+        return unpacked(cls, entries)
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How a result was made: enough to solve it again."""
+
+    source: Source
+    target: Target
+    motion: Motion
+    bend: float = 0.0
+    """Width over radius for which a curved shield's mesh was made."""
+    borrowed: bool = False
+    """It was put on another character's volume on purpose."""
+    reach: float = 0.0
+    """For a beam, how long it is when it misses; else 0."""
+
+    @property
+    def is_baked(self) -> bool:
+        return self.motion.unbaked is not self.motion
+
+    @property
+    def volume(self) -> Object | None:
+        return next(filter(is_volume, self.target.members()), None)
+
+    def members(self) -> list[Object]:
+        """The objects whose animation moves the result."""
+        if pin := self.motion.pin:
+            return [pin.object] if pin.object else []
+        return [*filter(None, [self.source.object]), *self.target.members()]
+
+
+def interpolation_of(path: str, recipe: Recipe) -> int:
+    """The delta scale hides and flattens, from one frame to the next. A beam's is its length."""
+    return CONSTANT if path == "delta_scale" and not recipe.reach else LINEAR
+
+
+@dataclass(frozen=True)
+class Keyed(Motion):
+    KIND = "BAKED"
+
+    resumes: Motion
+    """What moves the result again once the keys are cleared."""
+    checksums: dict[str, str] = field(default_factory=dict)
+    """For each keyed path. They tell the bake's keys from the artist's."""
+    made_for: str = ""
+    """A checksum of the animation that it follows; empty in format 1."""
+    smoothing: float = 0.0
+    on_miss: str = OnMiss.HOLD
+    """With which an export solves it again for another clip."""
+    frames: range = field(default=range(0), metadata={"transient": True})
+    to_write: dict[str, Array] = field(default_factory=dict, metadata={"transient": True})
+
+    def start(self, result: Object, recipe: Recipe) -> Self:
+        result.rotation_mode = "QUATERNION"
+        for path, values in self.to_write.items():
+            write_keys(result, path, self.frames, values, interpolation_of(path, recipe))
+        return replace(self, checksums={path: checksum(result, path) for path in self.to_write})
+
+    def stop(self, result: Object, recipe: Recipe) -> None:
+        remove_keys(result, set(self.checksums))
+        if "delta_scale" in self.checksums:
+            result.delta_scale = (1, 1, 1)
+
+    def channels(self, result: Object, recipe: Recipe) -> set[str]:
+        return set(self.checksums)
+
+    def status(self) -> Status:
+        return Status(n_("Baked"), "KEYFRAME_HLT")
+
+    def require_untouched(self, result: Object, recipe: Recipe) -> None:
+        for path, expected in sorted(self.checksums.items()):
+            curves = [curve for curve in action_curves(result) if curve.data_path == path]
+            plain = all(is_as_written(curve, interpolation_of(path, recipe)) for curve in curves)
+            if curves and not (plain and checksum(result, path) == expected):
+                raise ShieldCastError(
+                    n_('"{}" has your own keys on {}: use Clear Bake to discard them'),
+                    result.name,
+                    path,
+                )
+
+    @property
+    def pin(self) -> Pin | None:
+        return self.resumes.pin
+
+    @property
+    def unbaked(self) -> Motion:
+        return self.resumes
+
+    @classmethod
+    def restored(cls, entries: Entries, restore: Callable[[Entries], Motion]) -> Self:
+        return unpacked(cls, entries, resumes=restore(entries["resumes"]))
+
+
+@dataclass(frozen=True)
+class Still(Motion):
+    KIND = "STILL"
+
+    def start(self, result: Object, recipe: Recipe) -> Self:
+        return self
+
+    def stop(self, result: Object, recipe: Recipe) -> None:
+        pass
+
+    def channels(self, result: Object, recipe: Recipe) -> set[str]:
+        return set()
+
+    def status(self) -> None:
+        return None

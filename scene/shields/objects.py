@@ -1,0 +1,269 @@
+"""Result objects: making them, posing them, and taking them away."""
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import bpy
+import numpy as np
+from bpy.app.translations import pgettext_rpt as rpt_
+from bpy.types import ID, Collection, Object
+from mathutils import Matrix
+
+from ...errors import ShieldCastError, n_
+from ..blender.arrays import triple
+from ..blender.compat import action_curves
+from ..blender.data import add_field, discarding_together
+from ..blender.lookup import (
+    Objects,
+    as_objects,
+    is_linked,
+    lost,
+    node_groups_of,
+    original_of,
+    require_local,
+)
+from ..core.choices import NO_OBJECT, Spawn
+from ..core.helpers import discard_unused_helpers, hold_helpers
+from ..core.stamps import (
+    LAID_OVER,
+    STAMP,
+    Role,
+    is_volume,
+    objects_with,
+    role_of,
+    stamp,
+    stamp_of,
+    whole_of,
+)
+from ..core.values import Look, Poses
+from ..effects.ripple_nodes import remove_ripples
+from ..look.beams import BEAM_SHARE, beam_mesh, give_beam_look
+from ..look.materials import flash_material, shield_material
+from ..look.meshes import Curve, shield_mesh
+from ..look.shaping import give_look
+from ..older.stamps import Entries
+from ..wear.state import remove_wear
+from .copies import copy_template
+
+
+def let_go_of(doomed: set[Object]) -> None:
+    """What hangs on them stays where it is now, and at the size that it has when it is seen."""
+    for obj, holder in _attached().items():
+        if holder in doomed and obj not in doomed:
+            world = obj.matrix_world.copy()
+            if obj.parent == holder and not holder.matrix_world.determinant():
+                world = _at_full_size(holder) @ obj.matrix_parent_inverse @ obj.matrix_basis
+            obj.parent = None if obj.parent in doomed else obj.parent
+            obj.matrix_world = world
+
+
+@contextmanager
+def noting_let_go() -> Iterator[list[str]]:
+    """Afterwards, the list has a warning if anything lost what it hung on."""
+    before = _attached()
+    warnings = []
+    yield warnings
+    text = rpt_("What {} hung on is gone, and it stays where it was: parent it again")
+    warnings += lost(text, sorted(before.keys() - _attached().keys(), key=lambda obj: obj.name))
+
+
+def _attached() -> dict[Object, Object]:
+    found = {}
+    for obj in bpy.context.scene.objects:
+        if not role_of(obj) and not is_linked(obj):
+            holders = [obj.parent, *(getattr(c, "target", None) for c in obj.constraints)]
+            ours = [each for each in holders if role_of(each) not in {None, *LAID_OVER}]
+            found |= {obj: ours[0]} if ours else {}
+    return found
+
+
+def _at_full_size(holder: Object) -> Matrix:
+    """A flare has no size before its impact, or after it."""
+    curves = [curve for curve in action_curves(holder) if curve.data_path == "scale"]
+    scale = [max(key.co.y for key in curve.keyframe_points) for curve in curves]
+    location = holder.matrix_world.translation
+    turn = holder.rotation_quaternion
+    return Matrix.LocRotScale(triple(location), turn, scale if len(scale) == 3 else None)
+
+
+FLASH_LIFT = 0.02
+"""As a share of its width. Two see-through faces in one plane flicker."""
+
+_COLLECTION_NAMES = {
+    Role.CYLINDER: "Shield Volumes",
+    Role.RESULT: "Shields",
+    Role.FLARE: "Impacts",
+    Role.EFFECT: "Effects",
+}
+
+
+def find_collection(role: Role) -> Collection | None:
+    """This scene's collection for objects of `role`, whatever the artist has renamed it to."""
+    for layer in bpy.context.view_layer.layer_collection.children:
+        collection = layer.collection
+        ours = role_of(collection) == Role.COLLECTION and collection[STAMP].get("holds") == role
+        if ours and layer.is_visible and not is_linked(collection):
+            return collection
+    return None
+
+
+def put_in_scene(objects: Sequence[Object], role: Role) -> None:
+    """In the collection for `role`."""
+    if not (collection := find_collection(role)):
+        collection = bpy.data.collections.new(_COLLECTION_NAMES[role])
+        stamp(collection, Role.COLLECTION, holds=role.value)
+        bpy.context.scene.collection.children.link(collection)
+    for obj in objects:
+        collection.objects.link(obj)
+
+
+def check_look(look: Look) -> None:
+    if not isinstance(look, Look):
+        raise ShieldCastError(n_("look must be a Look, not {!r}: pass Look(shape=...)"), look)
+    template = look.template if look.spawn == Spawn.OBJECT else None
+    if template is not None and is_volume(original_of(template)):
+        raise ShieldCastError(n_('"{}" is a volume: choose a model to copy'), template.name)
+
+
+def check_result_look(look: Look) -> None:
+    check_look(look)
+    if look.spawn in NO_OBJECT:
+        label = Spawn.named(look.spawn, "spawn").label
+        raise ShieldCastError(n_("Type {} is only for impacts: choose something to place"), label)
+
+
+def spawn(look: Look, role: Role, labels: Sequence[str], size: float, curve: Curve) -> list[Object]:
+    """An object for each label, all sharing one mesh. `size` applies if the look names none."""
+    if not labels:
+        return []
+    mesh = None
+    if look.spawn == Spawn.SHIELD and role == Role.FLARE:
+        mesh = shield_mesh(look.shape, curve, look.roll, [flash_material()], FLASH_LIFT)
+    elif look.spawn == Spawn.SHIELD:
+        mesh = shield_mesh(look.shape, curve, look.roll, [shield_material()])
+    template = look.template if look.spawn == Spawn.OBJECT else None
+    template = template and original_of(template)
+    children = [o for o in template.children_recursive if o.users_scene] if template else []
+    if look.spawn == Spawn.BEAM:
+        mesh = beam_mesh()
+    noun = {Spawn.EMPTY: "Marker", Spawn.BEAM: "Beam"}.get(
+        Spawn.named(look.spawn, "spawn"), "Shield"
+    )
+    if role == Role.FLARE:
+        noun = "Impact"
+    made = []
+    parts = []
+    for label in labels:
+        if template:
+            obj, *own_parts = copy_template(template, children, look.size)
+            obj.name = f"{noun} {label}"
+            parts += own_parts
+            stamp(obj, role, copied=True)
+        else:
+            obj = bpy.data.objects.new(f"{noun} {label}", mesh)
+            obj.scale = [look.size or size] * 3
+            obj.empty_display_type = "ARROWS"
+            obj.empty_display_size = 0.5
+            stamp(obj, role)
+        if role == Role.RESULT:
+            add_field(obj, "offset", look.offset, "Distance from the surface", "DISTANCE")
+            add_field(obj, "roll", look.roll, "Turn about the surface normal", "ANGLE")
+        if look.spawn == Spawn.BEAM:
+            give_beam_look(obj, look, look.size or size * BEAM_SHARE)
+        elif mesh and role == Role.RESULT:
+            give_look(obj, look, grows=True)
+        elif mesh:
+            obj.visible_shadow = False
+        made.append(obj)
+    for part in parts:
+        stamp(part, Role.PART)
+    put_in_scene([*made, *parts], role)
+    return made
+
+
+def bend_for(look: Look, size: float, radius: float) -> float:
+    curved = look.curved and look.spawn == Spawn.SHIELD
+    return min((look.size or size) / radius, math.tau) if curved else 0.0
+
+
+def set_poses(results: Sequence[Object], poses: Poses, bends: Iterable[float]) -> None:
+    """Stand each result on its row of `poses`, by its own offset and roll."""
+    offsets = [result.get("offset", 0.0) for result in results]
+    rolls = [result.get("roll", 0.0) for result in results]
+    poses = poses.adjusted(np.array(offsets), np.array(rolls))
+    for row, (result, bend) in enumerate(zip(results, bends, strict=True)):
+        if bend:
+            result.delta_scale.z = float(poses[row].depth(bend, result.scale.x))
+        if poses.length[row]:
+            result.delta_scale.z = poses.length[row]
+        set_pose(result, poses.location[row].tolist(), Matrix(poses.rotation[row].tolist()))
+
+
+def set_pose(obj: Object, location: Any, rotation: Matrix) -> None:
+    """Move and turn `obj` in the world, keeping its scale."""
+    scale = obj.scale.copy()
+    obj.matrix_world = Matrix.LocRotScale(location, rotation, None)
+    obj.scale = scale
+
+
+def remove_made(objects: Objects) -> None:
+    """Delete results, flares or volumes, with their helpers, keys, markers and meshes."""
+    objects = as_objects(objects)
+    for obj in objects:
+        require_local(obj)
+        if not role_of(obj):
+            raise ShieldCastError(
+                n_('"{}" was not made by Shield Cast: delete it with X'), obj.name
+            )
+    remove_markers(stamp_of(obj).get("marker") for obj in objects)
+    wholes = set(objects)
+    objects += [
+        light for light in objects_with(Role.EFFECT) if light[STAMP].get("follows") in wholes
+    ]
+    objects += [
+        part for part in objects_with(Role.PART) if part not in wholes and whole_of(part) in wholes
+    ]
+    let_go_of(set(objects))
+    with discarding_together():
+        for obj in objects:
+            hold_helpers(obj, [])
+            remove_ripples(obj)
+            remove_wear(obj)
+    # Asking each object for its collections would search them all each time.
+    ours = filter(role_of, bpy.data.collections)
+    parts: set[ID | None] = {c for c in ours if not set(c.objects).isdisjoint(objects)}
+    actions: set[ID | None] = set()
+    for obj in objects:
+        tinted = [
+            slot.material
+            for slot in obj.material_slots
+            if slot.link == "OBJECT" and role_of(slot.material)
+        ]
+        parts |= {*tinted, obj.data, *node_groups_of(obj)}
+        actions |= {_action_of(obj), _action_of(obj.data)}
+    bpy.data.batch_remove(list(set(objects)))
+    for blocks in (parts, actions):
+        bpy.data.batch_remove([part for part in blocks if part and _is_left_over(part)])
+    with discarding_together():
+        discard_unused_helpers()
+
+
+def remove_markers(stored: Iterable[Entries | None]) -> None:
+    """A marker can hold no stamp. One that the artist has renamed or moved is theirs."""
+    ours = {(marker["name"], marker["frame"]) for marker in stored if marker}
+    timeline = bpy.context.scene.timeline_markers
+    for marker in [m for m in timeline if (m.name, m.frame) in ours]:
+        timeline.remove(marker)
+
+
+def _action_of(block: Any) -> ID | None:
+    animation = getattr(block, "animation_data", None)
+    return animation and animation.action
+
+
+def _is_left_over(part: ID) -> bool:
+    if isinstance(part, Collection):
+        return bool(role_of(part)) and not part.objects and not part.children
+    return not part.users

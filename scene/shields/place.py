@@ -1,0 +1,303 @@
+"""Placing results at the current frame, and solving them again."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from itertools import compress
+
+import bpy
+import numpy as np
+from bpy.app.translations import pgettext_rpt as rpt_
+from bpy.types import Collection, Object
+
+from ...errors import ShieldCastError, n_
+from ...solvers.checks import Array
+from ...solvers.vectors import length
+from ...solvers.volumes.bisection import DEFAULT_MAX_ITERATIONS, DEFAULT_TOLERANCE
+from ..blender.animation import MOTION_PATHS
+from ..blender.arrays import triple
+from ..blender.data import discarding_together
+from ..blender.lookup import Objects, as_objects, counted, listed, original_of, require_local
+from ..core.choices import Caps, OnMiss, Surface, Volume, VolumeToUse, require_few_enough
+from ..core.stamps import Role, is_volume, role_of
+from ..core.values import DEFAULT_LOOK, Look, Outcome, Placed, Poses, Source, as_sources
+from ..core.visibility import bodies, character_of
+from ..look.meshes import Curve
+from ..look.shaping import allow_for_layers
+from ..raycast.meshes import Snapshot
+from ..volumes.base import VolumeTarget
+from ..volumes.commands import is_left_behind, with_own_volume
+from ..volumes.fit import add_around
+from ..volumes.forms import is_anothers
+from ..volumes.kinds import by_kind, nearest_volumes, volume_kind, volume_kind_named
+from . import switching
+from .live import Live
+from .mesh_target import MeshTarget
+from .motion import Motion, Recipe, Still
+from .objects import bend_for, check_result_look, remove_made, set_poses, spawn
+from .recipes import editable_recipes, settle
+from .solving import grouped
+from .switching import artists_keys, shortfalls, start, stop
+from .target import Pick, Target
+
+
+def pick(
+    origin: Array, direction: Array, visible: Iterable[Object], *, surface: str, smooth: bool
+) -> Pick | None:
+    """The nearest target. A volume is drawn as wire, so it yields to a mesh that it holds."""
+    depsgraph = bpy.context.evaluated_depsgraph_get()
+    sight = Source(origin=triple(origin), direction=triple(direction))
+    picks: list[Pick] = []
+    for kind, objects in by_kind(list(visible)).items():
+        if surface in {Surface.AUTO, kind.SURFACE}:
+            picks += kind.picks(sight, objects, smooth, depsgraph)
+    solid = [found.pose.location[0] for found in picks if not is_volume(found.object)]
+
+    def is_in_view(found: Pick) -> bool:
+        return not any(found.target.encloses(point, depsgraph) for point in solid)
+
+    def distance(found: Pick) -> float:
+        return float(length(found.pose.location[0] - origin))
+
+    return min(filter(is_in_view, picks), key=distance, default=None)
+
+
+def place_shield(
+    sources: Source | Iterable[Source],
+    *,
+    cylinder: Object | None = None,
+    volume: str = VolumeToUse.AUTO,
+    caps: str = Caps.FLAT,
+    look: Look = DEFAULT_LOOK,
+    live: bool = False,
+    tolerance: float = DEFAULT_TOLERANCE,
+    max_iterations: int = DEFAULT_MAX_ITERATIONS,
+) -> Placed:
+    """A result where each source's line leaves `cylinder`, which may be a sphere too.
+
+    With no `cylinder`, each source uses the nearest volume that is not another character's, or
+    has one fitted. `volume` limits that to a CYLINDER or a SPHERE.
+    """
+    sources = _checked(sources, look)
+    kind = kind_to_fit(volume)
+    chosen = (
+        nearest_volumes(sources, volume)
+        if cylinder is None
+        else [original_of(cylinder)] * len(sources)
+    )
+    fitted: dict[Object, Object] = {}
+    try:
+        groups = defaultdict(list)
+        for source, obj in zip(sources, chosen, strict=True):
+            if obj is None:
+                character = character_to_fit(source)
+                obj = fitted[character] = fitted.get(character) or add_around(kind, character)
+            groups[volume_kind(obj)(obj, caps, tolerance, max_iterations)].append(source)
+        return _place(groups, look, Live() if live else Still())
+    except ShieldCastError:
+        remove_made(fitted.values())
+        raise
+
+
+def place_on_meshes(
+    sources: Source | Iterable[Source],
+    *,
+    objects: Objects | None = None,
+    backfaces: bool = False,
+    smooth: bool = False,
+    skip_limb: bool = True,
+    look: Look = DEFAULT_LOOK,
+    pin: bool = False,
+    live: bool = False,
+    shields: bool = False,
+    on_miss: str = OnMiss.HIDE,
+) -> Placed:
+    """A result where each source's ray first meets `objects`, or anything visible.
+
+    With `shields`, visible shields and force fields stop it too. A result follows its ray if it is
+    `live`, with `on_miss` as for `make_live`; with `pin` it keeps to its spot instead.
+    """
+    sources = _checked(sources, look)
+    target = mesh_target(
+        sources, objects, backfaces=backfaces, smooth=smooth, skip_limb=skip_limb, shields=shields
+    )
+    live_motion = Live(OnMiss.named(on_miss, "on_miss"))
+    with Snapshot(bpy.context.evaluated_depsgraph_get(), target.meshes()) as snapshot:
+        if not (snapshot.owners or target.blockers() or look.beam_reach):
+            raise ShieldCastError(
+                n_("The targets have no faces to hit: make a mesh active, or choose other targets")
+            )
+    outcome = _place({target: sources}, look, live_motion if live and not pin else Still())
+    if len(outcome.results) < len(sources) and _is_only_the_source(target, sources):
+        outcome = outcome.warned(
+            rpt_(
+                "Only the character itself is a target: for the room around it, set Raycast > "
+                "Targets to Visible"
+            )
+        )
+    if not (pin and outcome.results):
+        return outcome
+    try:
+        return outcome.warned(*switching.pin(outcome.results).warnings)
+    except ShieldCastError:
+        remove_made(outcome.results)
+        raise
+
+
+def _is_only_the_source(target: MeshTarget, sources: Sequence[Source]) -> bool:
+    characters = {character_of(source.object) for source in sources if source.object}
+    meshes = target.meshes()
+    return bool(meshes) and all(character_of(obj) in characters for obj in meshes or ())
+
+
+def mesh_target(
+    sources: Sequence[Source],
+    objects: Objects | None,
+    **options: bool,
+) -> MeshTarget:
+    if objects is not None:
+        members = tuple(as_objects(objects))
+        if not isinstance(objects, Collection):
+            objects = members
+        elif objects.is_embedded_data:
+            # A scene's own collection cannot be stored.
+            objects = tuple(bodies(objects))
+    radial = [source for source in sources if source.aim == "RADIAL"]
+    volume = nearest_volumes(radial[:1])[0] if radial else None
+    radial_from = volume_kind(volume)(volume) if volume else None
+    return MeshTarget(objects, radial_from=radial_from, **options)
+
+
+def kind_to_fit(volume: str) -> type[VolumeTarget]:
+    is_any = VolumeToUse.named(volume, "volume") == VolumeToUse.AUTO
+    return volume_kind_named(Volume.CYLINDER if is_any else volume)
+
+
+def character_to_fit(source: Source) -> Object:
+    """The source's own character; for a bare empty or the cursor, the active object's."""
+    nearby = (source.object, source.object and source.object.parent, bpy.context.active_object)
+    for obj in nearby:
+        if obj and not role_of(obj) and ((rig := character_of(obj)).pose or bodies([rig])):
+            return rig
+    raise ShieldCastError(
+        n_(
+            'There is no cylinder, and "{}" has no character to fit one around: '
+            "make the character active and use Add Cylinder"
+        ),
+        source.label,
+    )
+
+
+def _checked(sources: Source | Iterable[Source], look: Look) -> list[Source]:
+    sources = as_sources(sources)
+    if not sources:
+        raise ShieldCastError(n_("There is no source: select a bone or an object"))
+    require_few_enough(len(sources))
+    check_result_look(look)
+    return sources
+
+
+def _place(groups: dict[Target, list[Source]], look: Look, motion: Motion) -> Placed:
+    """Everything is solved before any result is made, so a refusal leaves none behind."""
+    depsgraph = bpy.context.evaluated_depsgraph_get()
+    solutions = {}
+    sizes = {}
+    recipes = []
+    for target, sources in groups.items():
+        solution = target.solve_now(sources, depsgraph)
+        solutions[target] = replace(solution, poses=solution.poses.as_beams(look.beam_reach))
+        sizes[target] = target.default_size(sources[0], solution, depsgraph)
+        for source in {(s.object, s.bone, s.vertex >= 0): s for s in sources}.values():
+            recipes.append(Recipe(source, target, motion, reach=look.beam_reach))
+            motion.require_possible(source.label, recipes[-1], depsgraph)
+
+    rays: list[tuple[Source, Object | None]] = []
+    for target, sources in groups.items():
+        poses = solutions[target].poses
+        size = sizes[target]
+        hitting = list(compress(sources, poses.hit))
+        bend = bend_for(look, size, poses.radius[0])
+        made = spawn(
+            look, Role.RESULT, [source.label for source in hitting], size, Curve(bend, target.DOMED)
+        )
+        set_poses(made, poses[poses.hit], [bend] * len(made))
+        for result, source in zip(made, hitting, strict=True):
+            recipe = Recipe(source, target, motion, bend, reach=look.beam_reach)
+            borrowed = bool(recipe.volume and is_anothers(recipe.volume, source.object))
+            start(result, replace(recipe, borrowed=borrowed))
+        in_order = iter(made)
+        for source, hit in zip(sources, poses.hit, strict=True):
+            rays.append((source, next(in_order) if hit else None))
+    results = [result for _, result in rays if result]
+    labels = [source.label for source, _ in rays]
+    parts = [solution.poses for solution in solutions.values()]
+    outcome = _outcome(rpt_("Placed {}"), results, labels, parts)
+    outcome = outcome.warned(*shortfalls(motion, recipes)).noted("".join(allow_for_layers()))
+    return Placed(**vars(outcome), rays=tuple(rays))
+
+
+def update_results(results: Objects) -> Outcome:
+    """Solve results again at the current frame, from the sources and targets they remember."""
+    recipes = editable_recipes(results)
+    depsgraph = bpy.context.evaluated_depsgraph_get()
+    unbaked = {result: recipe for result, recipe in recipes.items() if not recipe.is_baked}
+    groups = grouped(unbaked)
+    solved = [group.poses_now(depsgraph) for group in groups]
+    for result in (r for r, recipe in unbaked.items() if is_left_behind(recipe)):
+        require_local(result)
+    # Only now that nothing can be refused any more.
+    if strays := [result for result, recipe in unbaked.items() if is_left_behind(recipe)]:
+        unbaked |= {result: with_own_volume(unbaked[result]) for result in strays}
+        groups = grouped(unbaked)
+        solved = [group.poses_now(bpy.context.evaluated_depsgraph_get()) for group in groups]
+    updated = []
+    for group, poses in zip(groups, solved, strict=True):
+        found = list(compress(group.recipes, poses.hit))
+        with discarding_together():
+            for result in found:
+                stop(result, recipes[result])
+        set_poses(found, poses[poses.hit], [recipes[result].bend for result in found])
+        for result in found:
+            start(result, unbaked[result])
+        updated += found
+    labels = [result.name for group in groups for result in group.recipes]
+    outcome = _outcome(rpt_("Updated {}"), updated, labels, solved)
+    if keyed := [r.name for r in updated if artists_keys(r, recipes[r]) & MOTION_PATHS]:
+        outcome = outcome.warned(rpt_("Your own keys will move {} back").format(listed(keyed)))
+    if baked := [result.name for result, recipe in recipes.items() if recipe.is_baked]:
+        return outcome.warned(
+            rpt_("Baked, so left alone: {}. Bake again, or Clear Bake").format(listed(baked))
+        )
+    return outcome
+
+
+def _outcome(
+    template: str, results: list[Object], labels: list[str], parts: list[Poses]
+) -> Outcome:
+    settle()
+    bpy.context.view_layer.update()
+    summary = template.format(counted(len(results), "result"))
+    if not parts:
+        return Outcome((), summary)
+    poses = Poses.joined(parts)
+
+    def named(rows: np.ndarray) -> str:
+        return listed(list(dict.fromkeys(labels[row] for row in np.flatnonzero(rows))))
+
+    warnings = []
+    if missed := int((~poses.hit).sum()):
+        warnings.append(
+            rpt_("{} missed the targets, from {}: change the aim, or allow back faces").format(
+                counted(missed, "ray"), named(~poses.hit)
+            )
+        )
+    if poses.outside.any():
+        warnings.append(
+            rpt_(
+                "Outside the cylinder or sphere, so cast from the nearest point inside: {}"
+            ).format(named(poses.outside))
+        )
+    warnings += poses.convergence_warnings()
+    iterations = int(poses.iterations.max())
+    error = float(poses.error.max())
+    return Outcome(tuple(results), summary, tuple(warnings), iterations, error)

@@ -1,0 +1,132 @@
+"""Which shots some objects stand for."""
+
+from contextlib import ExitStack
+from itertools import pairwise
+
+import bpy
+import numpy as np
+from bpy.types import Depsgraph, Object
+
+from ...errors import ShieldCastError, n_
+from ...solvers.checks import Array
+from ...solvers.sweeps.impacts import Moves
+from ..blender.lookup import Objects, as_objects, require_posable
+from ..core.choices import require_few_enough
+from ..core.stamps import Role, objects_with, role_of
+from ..core.timeline import animated_range
+from ..core.visibility import ancestors
+from ..volley.shots import VolleyShots
+from .base import Paths, Shot, Shots, State
+from .node_points import DOMAINS, NodeShots, has_own_nodes
+from .objects import ObjectShots
+from .particles import ParticleShots, emitting_systems
+
+KINDS_OF_SHOT: tuple[type[Shots], ...] = (ObjectShots, ParticleShots, NodeShots, VolleyShots)
+
+
+class ShotSet:
+    """Shots of several kinds, numbered one kind after another."""
+
+    def __init__(
+        self, given: list[Object], will_block: bool, undo: ExitStack, planned: Shots | None = None
+    ) -> None:
+        volleys = objects_with(Role.VOLLEY, given)
+        self._volleys = [*map(VolleyShots.of, volleys), *filter(None, [planned])]
+        tops = _without_parts([obj for obj in given if obj not in volleys])
+        self._candidates = {
+            obj: [NodeShots(obj, domain, undo) for domain in DOMAINS]
+            for obj in tops
+            if has_own_nodes(obj)
+        }
+        self._particles = [
+            ParticleShots(obj, place, will_block) for obj in tops for place in emitting_systems(obj)
+        ]
+        self._plain = [obj for obj in tops if not emitting_systems(obj)]
+        self._bodies = ObjectShots([obj for obj in self._plain if obj not in self._candidates])
+        self.kinds: list[Shots] = []
+        self._firsts = np.zeros(1, int)
+
+    def rehearsing(self) -> list[Shots]:
+        candidates = [shots for both in self._candidates.values() for shots in both]
+        return [
+            shots for shots in [self._bodies, *self._particles, *candidates] if shots.rehearses()
+        ]
+
+    def settle(self) -> None:
+        """After the rehearsal: a node object whose points never move is one shot itself."""
+        nodes = [shots for both in self._candidates.values() for shots in both if shots.flies]
+        shaped = [
+            obj
+            for obj in self._plain
+            if obj in self._candidates and not any(s.flies for s in self._candidates[obj])
+        ]
+        kinds = [self._bodies, ObjectShots(shaped), *self._particles, *nodes, *self._volleys]
+        self.kinds = [shots for shots in kinds if shots.count]
+        self._firsts = np.cumsum([0, *(shots.count for shots in self.kinds)])
+
+    @property
+    def count(self) -> int:
+        return int(self._firsts[-1])
+
+    def shot(self, number: int) -> Shot:
+        kind = int(self._firsts.searchsorted(number, "right")) - 1
+        return self.kinds[kind].shot(number - int(self._firsts[kind]))
+
+    def lives(self) -> Array:
+        return np.concatenate([np.empty((0, 2)), *(shots.lives() for shots in self.kinds)])
+
+    def can_jump(self) -> Array:
+        flags = np.array([shots.CAN_JUMP for shots in self.kinds], bool)
+        return flags.repeat(np.diff(self._firsts))
+
+    def read(self, time: float, depsgraph: Depsgraph) -> State:
+        states = [shots.read(time, depsgraph) for shots in self.kinds]
+        if len(states) == 1:
+            return states[0]
+
+        def turns(numbers: Array) -> Array:
+            found = np.empty((len(numbers), 4))
+            for state, (first, stop) in zip(states, pairwise(self._firsts), strict=True):
+                if (rows := (numbers >= first) & (numbers < stop)).any():
+                    found[rows] = state.turns(numbers[rows] - first)
+            return found
+
+        points = np.concatenate([np.empty((0, 3)), *(state.points for state in states)])
+        return State(points, np.concatenate([[], *(state.sizes for state in states)]), turns)
+
+    def intended(self, start: float, end: float) -> tuple[Array, Moves] | None:
+        # Only objects have such paths, and they are numbered first.
+        return self._bodies.intended(start, end)
+
+    def block(self, paths: Paths, gone: Array) -> list[Object]:
+        helpers = []
+        for shots, (first, stop) in zip(self.kinds, pairwise(self._firsts), strict=True):
+            own = paths[(paths["shot"] >= first) & (paths["shot"] < stop)]
+            own["shot"] -= first
+            if len(own):
+                helpers += shots.block(own, gone[first:stop])
+        return helpers
+
+
+def shot_objects(projectiles: Objects) -> list[Object]:
+    given = [obj for obj in as_objects(projectiles) if role_of(obj) in {None, Role.VOLLEY}]
+    if not given:
+        raise ShieldCastError(n_("There are no shots: put moving objects in the collection"))
+    require_few_enough(len(given))
+    depsgraph = bpy.context.evaluated_depsgraph_get()
+    for obj in given:
+        require_posable(obj, depsgraph)
+    return given
+
+
+def _without_parts(given: list[Object]) -> list[Object]:
+    """An object with children is one shot. An empty that never moves only holds shots together."""
+    everyone = set(given)
+    parents = {obj.parent for obj in given}
+    folders = {
+        obj
+        for obj in everyone & parents
+        if obj and obj.type == "EMPTY" and not animated_range([obj])
+    }
+    carriers = everyone - folders
+    return [obj for obj in given if obj not in folders and carriers.isdisjoint(ancestors(obj))]

@@ -1,1 +1,0 @@
-"""What flies: a module for each kind, listed in gathering.py."""

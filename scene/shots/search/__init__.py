@@ -1,1 +1,0 @@
-"""The search for impacts. It only reads the scene."""

@@ -1,1 +1,0 @@
-"""Volleys: shots that are planned backwards from where they land."""

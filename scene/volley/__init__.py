@@ -1,0 +1,1 @@
+"""Volleys: lists of shots that are aimed backwards from where they land."""

@@ -1,0 +1,160 @@
+"""A volley's recipe, and the object that stores it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from bpy.types import Collection, Object
+
+from ...errors import ShieldCastError, n_
+from ...solvers.checks import require_number
+from ..blender.arrays import Triple
+from ..blender.lookup import as_list, as_objects, original_of
+from ..core.choices import MOST_IN_A_VOLLEY, At, Response, Rhythm, require_within
+from ..core.options import (
+    FrameOptions,
+    check_options,
+    option,
+    optional,
+    reference,
+    store_options,
+    stored_options,
+    values_of,
+)
+from ..core.stamps import Role, as_group, is_artists, packed, restamp, role_of, stamp_of
+from ..core.values import Source, convert
+from ..core.visibility import has_surface
+from ..impacts.recipe import FilmOptions, WearOptions
+from ..rigs.skeleton import PERSON, Build
+from ..rigs.sources import source_notes, stored_source
+from ..shields.recipes import character_behind, stored_character
+
+_SPEED = 20.0
+_SIZE = 0.02
+"""For a person, in metres a second and in metres."""
+
+
+def _share(name: str, description: str) -> float:
+    return option(0.0, name, description, min=0, max=1, subtype="FACTOR")
+
+
+@dataclass(frozen=True, kw_only=True)
+class VolleyOptions(WearOptions, FilmOptions):
+    """The volley's object keeps these as custom properties."""
+
+    count: int = option(20, "Count", "How many shots", min=1, soft_max=200)
+    at: str = option(At.SHIELDS, "At", "What the shots are aimed at")
+    seed: int = option(0, "Seed", "The same seed gives the same volley", min=0)
+    rhythm: str = option(Rhythm.EVEN, "Rhythm", "When the shots land")
+    speed: float | None = optional(
+        _SPEED,
+        "Speed",
+        "Of the shots, in units a second. If left out, it suits the character",
+        "use_speed",
+        min=0,
+        step=100,
+    )
+    miss_share: float = _share("Misses", "The share of the shots that narrowly miss")
+    body_share: float = _share("At the Body", "The share of the shots that go for the body")
+    guard: bool = option(False, "Guard", "The shields move to meet the shots that go for the body")
+    turn_guns: bool = option(False, "Turn Guns", "Point each gun along its shots")
+    model: Object | None = reference(
+        Object, "Model", "Your own object for each shot, flying along its +Z", is_artists
+    )
+    response: str = option(Response.BOUNCE, "On a Shield", "What a shot does on a shield")
+    max_bounces: int = option(
+        2, "Bounces", "A shot vanishes at the impact after this many bounces", min=0
+    )
+    lifetime: float = option(
+        9.0,
+        "Lifetime",
+        "A shot vanishes this many frames after its first bounce",
+        min=0,
+        step=100,
+        precision=0,
+    )
+
+
+class AddedShot(NamedTuple):
+    """One that the artist placed. It lands on a point of the target's own space."""
+
+    target: Object
+    point: Triple
+    normal: Triple
+    frame: int
+
+
+@dataclass(frozen=True)
+class VolleyRecipe(VolleyOptions, FrameOptions):
+    """Fire shots that land on a character's shields and force fields, and find their impacts.
+
+    `guns` are objects or Sources. With none, guns are put where the shields face most often.
+    `at` is SHIELDS or BODY, and `rhythm` is EVEN, BURSTS or MARKERS. Of the shots at the shields,
+    `miss_share` narrowly miss instead, and `body_share` go for the body. With `guard`, the
+    shields move to meet those.
+    """
+
+    character: Object
+    guns: Any = field(default=None, kw_only=True)
+
+    def __post_init__(self) -> None:
+        require_number("count", self.count)
+        require_within(
+            self.count, MOST_IN_A_VOLLEY, n_("shots"), n_("lower the count, or add a second volley")
+        )
+        if self.speed is not None:
+            require_number("speed", self.speed, above=0)
+        check_options(self, VolleyOptions)
+        if self.miss_share + self.body_share > 1 + 1e-6:
+            raise ShieldCastError(n_("miss_share and body_share add up to more than 1: lower one"))
+        convert(self, character=original_of, guns=_as_guns)
+        convert(self, character=character_behind)
+        if self.model and not has_surface(self.model):
+            raise ShieldCastError(
+                n_('"{}" has no mesh to show as a shot: choose another model'), self.model.name
+            )
+
+    def speed_for(self, build: Build) -> float:
+        return self.speed or _SPEED * build.stature / PERSON
+
+
+def size_for(build: Build) -> float:
+    return _SIZE * build.stature / PERSON
+
+
+def _as_guns(given: Any) -> tuple[Source, ...]:
+    if given is None:
+        return ()
+    guns = as_objects(given) if type(given) is Collection else as_list(given)
+    return tuple(gun if type(gun) is Source else Source(original_of(gun)) for gun in guns)
+
+
+def store_volley(volley: Object, recipe: VolleyRecipe, added: Sequence[AddedShot]) -> None:
+    store_options(volley, recipe, VolleyOptions)
+    restamp(
+        volley,
+        character=recipe.character,
+        guns=as_group({"source": packed(gun), **source_notes(gun)} for gun in recipe.guns),
+        added=as_group(shot._asdict() for shot in added),
+        options=packed(FrameOptions(**values_of(recipe, FrameOptions))),
+    )
+
+
+def recipe_in(volley: Object) -> VolleyRecipe:
+    if role_of(volley) != Role.VOLLEY:
+        raise ShieldCastError(n_('"{}" is not a volley: press Add Volley first'), volley.name)
+    entries = stamp_of(volley)
+    guns = [(stored_source(gun), gun["had_object"]) for gun in entries["guns"].values()]
+    # A gun that was deleted fires no more.
+    kept = [gun for gun, had in guns if not had or (gun.object and gun.object.users_scene)]
+    return VolleyRecipe(
+        stored_character(volley),
+        guns=kept,
+        **stored_options(volley, VolleyOptions),
+        **entries["options"],
+    )
+
+
+def added_to(volley: Object) -> list[AddedShot]:
+    shots = [entry for entry in stamp_of(volley)["added"].values() if entry.get("target")]
+    return [AddedShot(**entry) for entry in shots if entry["target"].users_scene]

@@ -1,0 +1,1 @@
+"""The solids around characters, and force fields."""

@@ -1,0 +1,159 @@
+"""What a volume has besides its shape: its form, its floor, its owner and its swell."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from bpy.types import Object
+
+from ...solvers.checks import Array
+from ..blender.animation import (
+    Input,
+    drive_field,
+    drivers_of,
+    remove_drivers,
+    value_of,
+    world_channel,
+)
+from ..blender.data import add_field
+from ..core.stamps import stamp_of
+from ..core.visibility import character_of
+from ..look.meshes import Patch
+
+FLOOR = "floor"
+CLEARANCE = "clearance"
+DOME = "dome"
+GROUND = "_ground"
+"""The floor's height in the world."""
+
+
+def set_floor(volume: Object, height: float, base: Object | None) -> None:
+    """With a `base`, the floor rises and falls with that object's origin."""
+    inputs = {"level": value_of(volume, f'["{FLOOR}"]')}
+    if base:
+        inputs["base"] = world_channel(base, "LOC_Z")
+        height -= base.matrix_world.translation.z
+    add_field(volume, FLOOR, height, "The height of the floor", "DISTANCE")
+    remove_drivers(volume, {c.data_path for c in drivers_of(volume) if GROUND in c.data_path})
+    drive_field(volume, GROUND, "+".join(inputs), inputs)
+
+
+def set_clearance(volume: Object, clearance: float) -> None:
+    """From then on, shields on the volume stay above its floor."""
+    add_field(volume, CLEARANCE, clearance, "From the floor up to a shield's centre", "DISTANCE")
+
+
+def lowest_on(posed: Object) -> float:
+    """The least height of a shield's centre on an evaluated volume, in the world."""
+    return posed.get(GROUND, 0.0) + posed.get(CLEARANCE, -math.inf)
+
+
+def dome_floor(posed: Object) -> float:
+    """Where an evaluated force field ends; -inf if it is whole."""
+    return posed.get(GROUND, 0.0) if posed.get(DOME) else -math.inf
+
+
+class Cloud(NamedTuple):
+    points: Array
+    """(N, 3) in the world. Only the outermost matter."""
+    centre: Array
+    """The middle of the body in its present pose."""
+    axes: Array = np.eye(3)
+    """The owner's own, as columns."""
+    followed: Sequence[Object] = ()
+    """The meshes that a hull is to follow on every frame."""
+
+
+class Form(NamedTuple):
+    centre: Array
+    half_sizes: Array
+    axes: Array = np.eye(3)
+    skin: "Skin | None" = None
+
+    @property
+    def matrix(self) -> Array:
+        matrix = np.eye(4)
+        matrix[:3, :3] = self.axes * self.half_sizes
+        matrix[:3, 3] = self.centre
+        return matrix
+
+
+class Skin(NamedTuple):
+    """A hull's surface. Lengths are in its own space."""
+
+    patches: list[Patch]
+    offset: float
+    """From the convex core of its meshes."""
+    followed: Sequence[Object]
+
+
+def leaders_of(volume: Object) -> list[Object]:
+    """What the volume follows."""
+    targets = [getattr(constraint, "target", None) for constraint in volume.constraints]
+    return [target for target in targets if target]
+
+
+def owner_of(volume: Object) -> Object | None:
+    """What it follows, or was fitted to. None for one that stands free."""
+    fitted_to = stamp_of(volume).get("owner")
+    return next(iter(leaders_of(volume)), fitted_to)
+
+
+def is_anothers(volume: Object, obj: Object | None) -> bool:
+    """Whether `obj` is on one rigged character, and the volume belongs to something else."""
+    character = obj and character_of(obj)
+    owner = owner_of(volume)
+    return bool(character and character.pose and owner and character_of(owner) != character)
+
+
+SWELL = "swell"
+_NEEDED = "_needed"
+
+
+class Stretch(NamedTuple):
+    """How far from a volume's middle the fingers get."""
+
+    rig: Object
+    middle: Sequence[str]
+    wrists: Sequence[str]
+    axes: str
+    """Those of the world along which it counts."""
+    fingers: float
+    most: float
+    """Beyond the radius."""
+
+
+def swollen_radius(volume: Object, stretch: Stretch | None) -> tuple[str, dict[str, Input]]:
+    """A driver's expression and its inputs. Earlier swelling is taken off."""
+    remove_drivers(volume, {c.data_path for c in drivers_of(volume) if _NEEDED in c.data_path})
+    for name in [name for name in list(volume.keys()) if name.startswith(_NEEDED) or name == SWELL]:
+        del volume[name]
+    inputs = {"radius": value_of(volume, '["radius"]')}
+    if not stretch:
+        return "radius", inputs
+    add_field(
+        volume,
+        SWELL,
+        stretch.most,
+        "How far it grows for a hand at full stretch",
+        "DISTANCE",
+        least=0.0,
+    )
+    inputs[SWELL] = value_of(volume, f'["{SWELL}"]')
+    needed = "0"
+    for number, wrist in enumerate(stretch.wrists):
+        squares = []
+        for axis in stretch.axes:
+            bones = {
+                f"{axis}{place}": bone for place, bone in enumerate([wrist, *stretch.middle[:4]])
+            }
+            inputs |= {
+                name: world_channel(stretch.rig, f"LOC_{axis}", b) for name, b in bones.items()
+            }
+            hand, *middle = bones
+            squares.append(f"pow({hand}-({'+'.join(middle)})/{len(middle)},2)")
+        expression = f"max({needed},sqrt({'+'.join(squares)})+{stretch.fingers:.6g})"
+        inputs["needed"] = drive_field(volume, f"{_NEEDED}{number}", expression, inputs)
+        needed = "needed"
+    return f"clamp(needed,radius,radius+{SWELL})", inputs

@@ -1,0 +1,1 @@
+"""Shields that wear down, break and come back."""
