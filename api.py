@@ -22,7 +22,7 @@ from .scene.impacts.found import Impact
 from .scene.impacts.recipe import Search
 from .scene.impacts.targets import is_blocked
 from .scene.look.bloom import add_bloom, remove_bloom
-from .scene.look.commands import apply_preset, key_strength, show_field
+from .scene.look.commands import apply_preset, key_strength
 from .scene.older.looks import upgrade_look
 from .scene.raycast.drop import drop_to_surface
 from .scene.raycast.hits import RayHits, raycast, raycast_all
@@ -34,15 +34,20 @@ from .scene.shields.switching import clear_bake, make_live, pin
 from .scene.shots.base import Shot
 from .scene.volley.commands import Volley, adding_volley, shooting_here
 from .scene.volley.recipe import VolleyRecipe
-from .scene.volumes.commands import fit_again
+from .scene.volumes.commands import add_cylinder, add_ellipsoid, add_hull, add_sphere, fit_again
 from .scene.volumes.cylinder import cylinder_of
-from .scene.volumes.fields import add_force_field
-from .scene.volumes.fit import add_cylinder, add_ellipsoid, add_hull, add_sphere
+from .scene.volumes.fields import add_force_field, show_field
 from .scene.volumes.sphere import sphere_of
 from .scene.wear.commands import break_here, cancel_break
 from .solvers.volumes.bisection import Crossings
-from .solvers.volumes.cylinder import Cylinder, intersect_cylinder, is_in_cylinder
-from .solvers.volumes.sphere import Sphere, intersect_sphere, is_in_sphere
+from .solvers.volumes.segments import (
+    Cylinder,
+    Sphere,
+    intersect_cylinder,
+    intersect_sphere,
+    is_in_cylinder,
+    is_in_sphere,
+)
 
 __all__ = [
     "BakeNotes",

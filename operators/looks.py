@@ -15,9 +15,9 @@ from ..scene.core.options import values_of
 from ..scene.core.values import Outcome
 from ..scene.impacts.recipe import FilmOptions
 from ..scene.look.bloom import add_bloom, remove_bloom
-from ..scene.look.commands import apply_preset, has_strength, key_strength, show_field
-from ..scene.look.shaping import STYLES
+from ..scene.look.commands import STYLES, apply_preset, has_strength, key_strength
 from ..scene.older.looks import upgrade_look
+from ..scene.volumes.fields import show_field
 from .base import Command, refuse
 
 

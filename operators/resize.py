@@ -13,7 +13,7 @@ from ..scene.blender.lookup import length_text
 from ..scene.controls.view import line_of_sight
 from ..scene.core.choices import Dimension
 from ..scene.core.stamps import is_volume
-from ..scene.volumes.fit import renew_pattern
+from ..scene.volumes.commands import renew_pattern
 from ..scene.volumes.kinds import volume_kind
 from .base import refuse
 

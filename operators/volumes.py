@@ -21,8 +21,7 @@ from ..scene.controls.volume_options import (
 from ..scene.core.choices import FieldShape, Volume
 from ..scene.core.stamps import role_of
 from ..scene.core.values import Outcome
-from ..scene.volumes.commands import fit_again, size_text
-from ..scene.volumes.fit import add_around
+from ..scene.volumes.commands import add_around, fit_again, size_text
 from ..scene.volumes.kinds import volume_kind, volume_kind_named
 from .base import Command, refuse
 

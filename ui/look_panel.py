@@ -9,7 +9,7 @@ from bpy.types import Context
 from ..scene.controls.settings import settings_of
 from ..scene.core.choices import Preset
 from ..scene.look.bloom import bloom_in
-from ..scene.look.shaping import preset_with
+from ..scene.look.commands import preset_with
 from .panels import SidebarPanel
 
 _FOLDER = Path(__file__).parent / "presets"

@@ -22,8 +22,8 @@ from ..scene.core.choices import SourceType
 from ..scene.core.stamps import Role, is_field
 from ..scene.guard.layers import INFLUENCE
 from ..scene.volumes.commands import size_text
-from ..scene.volumes.forms import CLEARANCE, DOME, FLOOR, SWELL
 from ..scene.volumes.kinds import volume_kind
+from ..scene.volumes.traits import CLEARANCE, DOME, FLOOR, SWELL
 
 CATEGORY = "Shield Cast"
 

@@ -80,9 +80,17 @@ def drive(obj: ID, path: str, index: int, expression: str, inputs: Mapping[str, 
 def drive_field(obj: Object, name: str, expression: str, inputs: Mapping[str, Input]) -> Input:
     """Adds a driven custom property, and returns it as an input for other drivers."""
     path = f'["{name}"]'
+    remove_field(obj, name)
     obj[name] = 0.0
     drive(obj, path + _WAIT, -1, expression, inputs)
     return value_of(obj, path)
+
+
+def remove_field(obj: Object, name: str) -> None:
+    """A custom property, if it is there, with its driver."""
+    path = f'["{name}"]'
+    remove_drivers(obj, {path, path + _WAIT})
+    obj.pop(name, None)
 
 
 def drivers_of(obj: Any) -> list[FCurve]:

@@ -15,7 +15,7 @@ from ..guard.recipe import guard_of, guarded_shots
 from ..impacts.records import searches_of
 from ..rigs.sources import cursor_source, first_of_fan, first_vertex_sources, selected_bones
 from ..shields.recipes import character_behind, read_recipe
-from ..volumes.forms import owner_of
+from ..volumes.traits import owner_of
 from .options import (
     CharacterName,
     CharacterNames,

@@ -14,7 +14,7 @@ from ..blender.lookup import mesh_of
 from ..blender.nodes import GeometryTree, Value, add_modifier, inputs_of
 from ..core.helpers import modifiers_for, new_helper, remove_with_table, shared_group
 from ..core.stamps import is_volume
-from ..look.energy import wave_attributes
+from ..look.materials import wave_attributes
 from ..raycast.meshes import read_positions
 
 RIPPLES = "RIPPLES"

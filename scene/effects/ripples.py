@@ -14,8 +14,8 @@ from ..core.helpers import modifiers_for
 from ..core.values import Outcome
 from ..impacts.found import Found
 from ..impacts.records import number_for
-from ..look.materials import has_old_look
 from ..look.shaping import has_look
+from ..older.looks import has_old_look
 from .base import Output, editable_objects, warning
 from .ripple_nodes import MOST_AT_ONCE, RING, RIPPLES, rings_on, ripple_powers, set_rings
 

@@ -17,11 +17,11 @@ from ..core.values import Outcome
 from ..core.visibility import bodies, character_of, holders, may_be_seen
 from ..fight.outputs import OUTPUTS
 from ..impacts.records import impact_list
-from ..look.shaping import has_keyed_look
+from ..look.commands import has_keyed_look
 from ..shields.recipes import read_recipe
 from ..shots.node_points import has_own_nodes
-from ..volumes.forms import DOME, owner_of
 from ..volumes.hull import is_following
+from ..volumes.traits import DOME, owner_of
 from .clips import SCENE, Clip, Samples, action_clips, sampling
 from .hits import has_older_impacts
 from .looks import shots_as_objects

@@ -19,9 +19,9 @@ from ..blender.nodes import ShaderTree
 from ..core.choices import Pattern, Shape
 from ..core.helpers import purpose_of
 from ..core.stamps import Role, is_beam, is_volume, role_of
-from ..look.energy import TILE
-from ..look.materials import is_first_look
+from ..look.materials import TILE
 from ..look.meshes import CELLS_ACROSS, outline, shape_of
+from ..older.looks import is_first_look
 from ..shots.base import numbered
 from ..volley.bolts import bolt_outline, bolt_scales, dwindled
 from ..volley.legs import points_at

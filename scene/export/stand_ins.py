@@ -21,7 +21,7 @@ from ..core.visibility import SURFACE_TYPES, ancestors, character_of
 from ..look.beams import TUBE_VERTICES
 from ..rigs.skeleton import Skeleton
 from ..shields.recipes import read_recipe
-from ..volumes.forms import owner_of
+from ..volumes.traits import owner_of
 from .clips import Samples, shape_keys_of
 from .looks import use_plain_look
 

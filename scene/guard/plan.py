@@ -42,8 +42,8 @@ from ..shields.motion import Recipe
 from ..shields.recipes import barriers_of, read_recipe
 from ..shots.base import Shot
 from ..shots.gather import shot_objects
-from ..volumes.forms import lowest_on
 from ..volumes.kinds import solid_of
+from ..volumes.traits import lowest_on
 from ..wear.charges import Wearing
 from .recipe import GuardRecipe
 from .threats import Meeting, Threat, finding_threats, search_of

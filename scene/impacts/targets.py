@@ -15,8 +15,8 @@ from ..core.stamps import Role, is_volume, role_of, whole_of
 from ..core.timeline import Updates
 from ..core.visibility import Visibility, ancestors, barriers, bodies, character_of, scenery
 from ..look.shaping import seen_up_to
-from ..volumes.forms import dome_floor
 from ..volumes.kinds import volume_kind
+from ..volumes.traits import dome_floor
 from ..wear.state import is_broken_now
 from .obstacles import MeshWatch, Obstacle, Parts, VolumeObstacle, all_impacts
 from .recipe import BODY, SCENERY, SHIELD, Search

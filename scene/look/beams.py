@@ -4,19 +4,17 @@ import bpy
 import numpy as np
 from bpy.types import NodeTree, Object
 
-from ...solvers.orientation import UP
 from ...solvers.outlines import circle, quads_between
 from ..blender.animation import value_of
 from ..blender.nodes import GeometryTree, Value, add_modifier, drive_input, remove_modifier
 from ..core.helpers import modifiers_for, shared_group
-from ..core.stamps import STRENGTH, restamp, stamp_of
+from ..core.stamps import STRENGTH, restamp
 from ..core.values import Look
 from .bursts import HEAT, TINT, bursts, streaks
 from .materials import beam_material, show_colour
 from .shaping import add_look_fields
 
 BEAM = "BEAM"
-_EDITION = 2
 BEAM_SHARE = 0.25
 """A beam's default width, as a share of a shield's."""
 
@@ -31,7 +29,7 @@ _SPARK_FRAMES = 7
 
 
 def beam_mesh() -> bpy.types.Mesh:
-    points = np.concatenate([circle(_SIDES) / 2, circle(_SIDES) / 2 + UP])
+    points = np.concatenate([circle(_SIDES), circle(_SIDES, 2)]) / 2
     faces = quads_between(np.arange(len(points)).reshape(-1, _SIDES))
     mesh = bpy.data.meshes.new("Beam")
     mesh.from_pydata(points.tolist(), [], faces.tolist(), shade_flat=False)
@@ -41,22 +39,16 @@ def beam_mesh() -> bpy.types.Mesh:
 
 def give_beam_look(beam: Object, look: Look, width: float) -> None:
     restamp(beam, beam=True)
-    beam.scale, beam.lock_scale = (width, width, 1), (False, False, True)  # pyright: ignore[reportAttributeAccessIssue]
+    beam.scale = (width, width, 1)
+    beam.lock_scale = (False, False, True)  # pyright: ignore[reportAttributeAccessIssue]
     add_look_fields(beam, look)
     renew_beam(beam, look.reach)
-
-
-def has_old_beam(obj: Object) -> bool:
-    groups = filter(None, (modifier.node_group for modifier in modifiers_for(obj, BEAM)))
-    return any(stamp_of(group)["edition"] < _EDITION for group in groups)
 
 
 def renew_beam(beam: Object, reach: float) -> None:
     for modifier in modifiers_for(beam, BEAM):
         remove_modifier(beam, modifier)
-    modifier = add_modifier(
-        beam, "Beam", shared_group(BEAM, _EDITION, _build), {"Reach": float(reach)}
-    )
+    modifier = add_modifier(beam, "Beam", shared_group(BEAM, 2, _build), {"Reach": float(reach)})
     drive_input(beam, modifier, "Strength", STRENGTH, {STRENGTH: value_of(beam, f'["{STRENGTH}"]')})
     for part, name in enumerate(_PARTS):
         inputs = {"colour": value_of(beam, f"color[{part}]"), "glow": value_of(beam, '["glow"]')}
@@ -72,9 +64,8 @@ def _build() -> NodeTree:
     tint = tree.vector(*(tree.input(name, "Float", "Of the light at its end") for name in _PARTS))
     # The end stays round, however long the beam is.
     end = tree.place(_burning_end(tree, tint), tree.position * tree.vector(1, 1, width / length))
-    end = tree.place(
-        tree.switch(abs(length - reach) > 1e-4 * reach, None, end), tree.position * strength
-    )
+    has_hit = abs(length - reach) > 1e-4 * reach
+    end = tree.place(tree.switch(has_hit, None, end), tree.position * strength)
     tube = tree.place(geometry, tree.position * tree.vector(strength, strength, 1))
     return tree.give(tree.switch(strength > 0, None, tree.join([tube, end])))
 
@@ -90,8 +81,7 @@ def _burning_end(tree: GeometryTree, tint: Value) -> Value:
     lives = tree.frame / _SPARK_FRAMES + number / _SPARKS
     life = lives - lives.floor()
     key = lives.floor() * _SPARKS + number
-    way = tree.random(1, key, (-1.0, -1.0, 0.05), (1.0, 1.0, 0.7)).unit() * tree.random(
-        2, key, 7.0, 18.0
-    )
+    way = tree.random(1, key, (-1.0, -1.0, 0.05), (1.0, 1.0, 0.7)).unit()
+    way *= tree.random(2, key, 7.0, 18.0)
     sparks = tree.place(tree.store(sparks, HEAT, 1 - life), way * life**0.7)
     return tree.join([flash, streaks(tree, sparks, way * (life * -0.2).max(-0.12), 0.1)])

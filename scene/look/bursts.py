@@ -10,19 +10,20 @@ from ..blender.nodes import GeometryTree, Operand, ShaderTree, Value
 from ..core.helpers import shared
 from ..core.stamps import Role
 
-TINT, HEAT = "glint_tint", "glint_heat"
-"""Its colour, as bright as its glow; and from 1 for white-hot to 0 for gone."""
+# Stored node groups and materials hold these names.
+TINT = "glint_tint"
+"""A point's colour, as bright as its glow."""
+HEAT = "glint_heat"
+"""From 1 for white-hot to 0 for gone."""
 _WHITE = (1.0, 0.93, 0.8)
 _RAYS = 9
 
 
 def streaks(tree: GeometryTree, points: Value, tail: Value, width: Operand) -> Value:
     """From each point back along `tail`, thickest near the point."""
-    _, _, z = tree.position.xyz()
+    x, y, z = tree.position.xyz()
     spindle = tree.step("MeshUVSphere", {"Segments": 3, "Rings": 2})
-    spindle = tree.place(
-        spindle, tree.position * (1.0, 1.0, 0.0) + tree.vector(0, 0, z * (0.5 + 0.3 * z) + 0.2)
-    )
+    spindle = tree.place(spindle, tree.vector(x, y, z * (0.5 + 0.3 * z) + 0.2))
     turn = tree.node("FunctionNodeAlignRotationToVector", {"Vector": tail}).first
     scale = tree.vector(width, width, tail.length())
     return drawn(tree, points, spindle, _streak_material(), {"Rotation": turn, "Scale": scale})
@@ -34,25 +35,20 @@ def bursts(tree: GeometryTree, points: Value, radius: Value, key: Value, facing:
     rays, number = tree.copies(points, _RAYS)
     own = key * _RAYS + number
     way = facing.cross(tree.random(1, own, (-1.0,) * 3, (1.0,) * 3)).unit() + facing * 0.3
-    reach = radius * tree.random(2, own, 0.8, 2.0) * tree.attribute(HEAT)
-    return tree.join(
-        [
-            drawn(tree, points, ball, _ball_material(), {"Scale": radius}),
-            streaks(tree, rays, way * reach, radius * 0.03 * tree.attribute(HEAT)),
-        ]
-    )
+    hot_radius = radius * tree.attribute(HEAT)
+    reach = hot_radius * tree.random(2, own, 0.8, 2.0)
+    balls = drawn(tree, points, ball, _ball_material(), {"Scale": radius})
+    return tree.join([balls, streaks(tree, rays, way * reach, hot_radius * 0.03)])
 
 
 def drawn(
     tree: GeometryTree, points: Value, shape: Value, material: Material, pose: dict[str, Value]
 ) -> Value:
-    instances = tree.step(
-        "InstanceOnPoints", {"Points": points, "Instance": tree.painted(shape, material), **pose}
-    )
-    # Motion blur would pair up the vertices of different glints, unless it is given their speed.
-    return tree.store(
-        tree.step("RealizeInstances", [instances]), "velocity", (0.0, 0.0, 0.0), "FLOAT_VECTOR"
-    )
+    """One mesh, with `shape` on each point."""
+    inputs = {"Points": points, "Instance": tree.painted(shape, material), **pose}
+    mesh = tree.step("RealizeInstances", [tree.step("InstanceOnPoints", inputs)])
+    # Motion blur would pair up the vertices of different sparks, unless it is given their speed.
+    return tree.store(mesh, "velocity", 0.0, "FLOAT_VECTOR")
 
 
 def _streak_material() -> Material:

@@ -1,4 +1,7 @@
-"""Force fields, keys on Strength, and moving older shields to today's look."""
+"""Key Strength, and the presets."""
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple
 
 import bpy
 import numpy as np
@@ -7,92 +10,30 @@ from bpy.types import Object
 
 from ...errors import ShieldCastError, n_
 from ...solvers.checks import require_whole
-from ..blender.animation import drivers_of, own_action
-from ..blender.arrays import moved
-from ..blender.data import add_switch, set_colour
-from ..blender.lookup import (
-    Objects,
-    as_objects,
-    counted,
-    lost,
-    mesh_of,
-    original_of,
-    require_editable,
-    require_local,
-)
-from ..blender.nodes import remove_modifier
-from ..core.choices import DEFAULT_FADE, Fade, Preset, require_frame
-from ..core.helpers import modifiers_for
-from ..core.stamps import STRENGTH, Role, is_field, restamp, role_of
-from ..core.values import DEFAULT_LOOK, Look, Outcome
-from ..core.visibility import meshes_of
-from ..effects.ripple_nodes import remove_ripples
+from ..blender.animation import animated_paths, drivers_of, own_action
+from ..blender.arrays import Triple
+from ..blender.data import set_colour
+from ..blender.lookup import Objects, as_objects, counted, lost, require_editable
+from ..core.choices import DEFAULT_FADE, Fade, Pattern, Preset, require_frame
+from ..core.stamps import STRENGTH, Role, is_field, role_of
+from ..core.values import COLOUR, Outcome
 from ..older.looks import with_old_look
-from ..raycast.meshes import read_positions
-from ..rigs.skeleton import lowest_point
-from ..shields.objects import check_look
-from ..volumes.forms import DOME, FLOOR, GROUND, owner_of, set_floor
-from ..volumes.kinds import volume_kind
-from ..wear.output import set_wear
-from ..wear.state import BLOW, CUE, Wear
 from .materials import show_colour
-from .shaping import (
-    SHAPING,
-    STYLES,
-    allow_for_layers,
-    give_look,
-    has_keyed_look,
-    has_look,
-    set_drawn,
-)
+from .shaping import has_look
 
 
-def show_field(
-    volume: Object,
-    visible: bool = True,
-    *,
-    look: Look = DEFAULT_LOOK,
-    dome: bool | None = None,
-    until_struck: bool = False,
-) -> Outcome:
-    """Draw a volume as a force field, which then blocks like a shield; or stop.
-
-    A `dome` ends at the floor. By default it is one if it reaches below its character's feet. With
-    `until_struck` it shows only around impacts.
-    """
-    volume = original_of(volume)
-    kind = volume_kind(volume)
-    require_local(volume)
-    check_look(look)
-    matrix = kind(volume).matrix(bpy.context.evaluated_depsgraph_get())
-    floor = volume.get(GROUND) if FLOOR in volume else _floor_under(volume)
-    remove_ripples(volume)
-    volume.pop(CUE, None)
-    set_wear(volume, Wear(np.empty(0, BLOW)))
-    for modifier in modifiers_for(volume, SHAPING):
-        remove_modifier(volume, modifier)
-    kind(volume).show_mesh(drawn=visible)
-    set_drawn(volume, visible)
-    restamp(volume, field=True if visible else None)
-    if visible:
-        give_look(volume, look, grows=False)
-        if FLOOR not in volume:
-            set_floor(volume, floor, None)
-        bottom = moved(matrix, read_positions(mesh_of(volume)))[:, 2].min()
-        is_cut = bottom + 1e-5 < floor < matrix[2, 3] - 0.05 * (matrix[2, 3] - bottom)
-        add_switch(volume, DOME, bool(is_cut if dome is None else dome), "End at the floor")
-        add_switch(volume, "until_struck", bool(until_struck), "Show only around impacts")
-    else:
-        volume.pop(DOME, None)
-    bpy.context.view_layer.update()
-    summary = rpt_('"{}" is a force field') if visible else rpt_('"{}" is wire again')
-    return Outcome((volume,), summary.format(volume.name), tuple(allow_for_layers()))
+class Style(NamedTuple):
+    colour: Triple
+    pattern: Pattern
+    glow: float
+    bolts: Triple
 
 
-def _floor_under(volume: Object) -> float:
-    """The lowest point of its character; with none, the world's ground plane."""
-    owner = owner_of(volume)
-    return lowest_point(meshes_of([owner]) if owner and owner.users_scene else [])
+STYLES = {
+    Preset.ENERGY: Style(COLOUR, Pattern.HEXAGONS, 1.0, (1.0, 0.16, 0.02)),
+    Preset.MAGIC: Style((0.5, 0.07, 1.0), Pattern.NOISE, 1.4, (0.12, 1.0, 0.1)),
+    Preset.HARD_LIGHT: Style((1.0, 0.38, 0.03), Pattern.PLAIN, 1.3, (0.05, 0.45, 1.0)),
+}
 
 
 def key_strength(objects: Objects, *, fade: str = Fade.AUTO, frames: int = DEFAULT_FADE) -> Outcome:
@@ -154,20 +95,32 @@ def apply_preset(preset: str, objects: Objects | None = None) -> Outcome:
             show_colour(obj)
         obj.update_tag()
     bpy.context.view_layer.update()
+    keyed = filter(has_keyed_look, changed)
+    linked = [obj for obj in ours if obj.library]
+    old = [obj for obj in with_old_look(given) if not has_look(obj)]
     warnings = [
-        *lost(
-            rpt_("Your own keys will change the look of {} back"), filter(has_keyed_look, changed)
-        ),
-        *lost(
-            rpt_("Linked from another file, so change them there: {}"),
-            (o for o in ours if o.library),
-        ),
-        *lost(
-            rpt_("Press Upgrade Look first for {}"),
-            (o for o in with_old_look(given) if not has_look(o)),
-        ),
+        *lost(rpt_("Your own keys will change the look of {} back"), keyed),
+        *lost(rpt_("Linked from another file, so change them there: {}"), linked),
+        *lost(rpt_("Press Upgrade Look first for {}"), old),
     ]
     summary = rpt_("Gave {} the look {}").format(
         counted(len(changed), "object"), rpt_(preset.label)
     )
     return Outcome(tuple(changed), summary, tuple(warnings))
+
+
+def preset_with(colour: Any) -> Preset | None:
+    for preset, style in STYLES.items():
+        if np.allclose(style.colour, colour[:3], atol=1e-4):
+            return preset
+    return None
+
+
+def style_of(shields: Iterable[Object]) -> Style:
+    """That of the first shield which has one."""
+    presets = filter(None, (preset_with(shield.color) for shield in shields))
+    return STYLES[next(presets, Preset.ENERGY)]
+
+
+def has_keyed_look(obj: Object) -> bool:
+    return bool(animated_paths(obj) & {"color", '["glow"]', '["pattern"]'})

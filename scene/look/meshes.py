@@ -1,133 +1,37 @@
 """The meshes that shields and force fields are drawn with."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
+import bmesh
 import bpy
 import numpy as np
 from bpy.types import Material, Mesh, Object
 
 from ...solvers.checks import Array
 from ...solvers.orientation import UP
-from ...solvers.outlines import circle, quads_between
+from ...solvers.outlines import circle, loop, quads_between
 from ...solvers.vectors import unit
-from ...solvers.volumes.cells import Cells, Projection, quartered
-from ..blender.arrays import read, write_attribute
+from ...solvers.volumes.cells import Cells, Projection, quartered, welded
+from ..blender.arrays import read, triple, write_attribute
 from ..blender.data import discard
 from ..blender.lookup import mesh_of
 from ..core.choices import Shape
 from ..core.stamps import is_beam, stamp_of
 from ..raycast.meshes import read_corner_vertices
-from .energy import FIXED, RIM, TILE
-
-_CELLS_AROUND = 30
-_CELLS_ON_AN_EDGE = 7
-"""Of the icosahedron. A whole number makes the pattern meet itself across every edge."""
-
-
-class Patch(NamedTuple):
-    """Triangles that are shaded smooth together, as (T, 3 corners, ...) arrays."""
-
-    points: Array
-    tiles: Array
-    rims: Array
-
-
-def column_patches() -> list[Patch]:
-    turn, height = _grid(72, 20)
-    angle = turn * math.tau
-    z = 2 * height - 1
-    points = np.stack([np.cos(angle), np.sin(angle), z], axis=-1)
-    cells_per_unit = _CELLS_AROUND / math.tau
-    tiles = np.stack([turn * _CELLS_AROUND, 0 * z, z * cells_per_unit], axis=-1)
-    patches = [Patch(points, tiles, 1 - np.abs(z))]
-    turn, inward = _grid(72, 6)
-    for side in (1, -1):
-        angle = side * turn * math.tau
-        flat = np.stack([np.cos(angle), np.sin(angle), 0 * angle], axis=-1) * (
-            1 - inward[..., None]
-        )
-        patches.append(Patch(flat + np.array([0, 0, side]), flat * cells_per_unit, inward))
-    return patches
-
-
-def bubble_patches() -> list[Patch]:
-    """Each face of an icosahedron is a triangle of the hexagon grid, so cells stay round."""
-    upper = circle(10)[::2] * 2 / math.sqrt(5) + np.array([0, 0, 1 / math.sqrt(5)])
-    lower = circle(10)[1::2] * 2 / math.sqrt(5) - np.array([0, 0, 1 / math.sqrt(5)])
-    faces = []
-    for here, there in zip(range(5), [1, 2, 3, 4, 0], strict=True):
-        faces += [
-            (UP, upper[here], upper[there]),
-            (upper[here], lower[here], upper[there]),
-            (upper[there], lower[here], lower[there]),
-            (-UP, lower[there], lower[here]),
-        ]
-    u, v = _grid(16, 16)
-    inside = (u + v).max(axis=1) <= 1 + 1e-9
-    weights = np.stack([1 - u - v, u, v], axis=-1)[inside]
-    points = np.concatenate([weights @ np.array(face) for face in faces])
-    lattice = np.array([(0, 0, 0), (1, 0, 0), (0.5, math.sqrt(0.75), 0)]) * _CELLS_ON_AN_EDGE
-    tiles = np.tile(weights @ lattice, (len(faces), 1, 1))
-    return [Patch(unit(points.T).T, tiles, np.ones(points.shape[:2]))]
-
-
-def cell_patches(cells: Cells, project: Projection, *, fine: bool) -> list[Patch]:
-    """For any convex shape. Each side of each cell is drawn as one side of a hexagon."""
-    points, cell, spans = cells.fans()
-    middles = np.column_stack([cell % 24, cell // 24 * math.sqrt(3), 0 * cell])
-    tiles = middles[:, None] + np.array([(0, 0, 0), (0.5, 0, 0), (0.5, 0, 0)])
-    tiles[:, 1:, 1] += spans * 0.5 / math.sqrt(3)
-    if fine:
-        points = quartered(points)
-        tiles = quartered(tiles)
-    distinct, vertex = np.unique(points.reshape(-1, 3), axis=0, return_inverse=True)
-    return [Patch(project(distinct)[vertex.reshape(-1, 3)], tiles, np.ones(points.shape[:2]))]
-
-
-def field_mesh(name: str, patches: list[Patch], *, fixed: bool) -> bpy.types.Mesh:
-    """A `fixed` pattern stretches with the object. Any other gains cells."""
-    points = []
-    faces = []
-    kept = []
-    for patch in patches:
-        corners = patch.points.reshape(-1, 3)
-        _, first, vertex = np.unique(
-            corners.round(6) + 0.0, axis=0, return_index=True, return_inverse=True
-        )
-        triangles = vertex.reshape(-1, 3)
-        # The middle of a cap joins some corners into one.
-        whole = (triangles != np.roll(triangles, 1, axis=1)).all(axis=1)
-        faces += (triangles[whole] + len(points)).tolist()
-        points += corners[first].tolist()
-        kept.append(Patch(*(part[whole] for part in patch)))
-    mesh = bpy.data.meshes.new(name)
-    mesh.from_pydata(points, [], faces, shade_flat=False)
-    write_attribute(
-        mesh, TILE, np.concatenate([patch.tiles for patch in kept]).reshape(-1, 3), "CORNER"
-    )
-    write_attribute(mesh, RIM, np.concatenate([patch.rims for patch in kept]).ravel(), "CORNER")
-    if fixed:
-        write_attribute(mesh, FIXED, np.ones(len(points)))
-    return mesh
-
-
-def _grid(columns: int, rows: int) -> tuple[Array, Array]:
-    """The corners of the triangles that fill a unit square, as two (T, 3) arrays."""
-    x, y = np.indices((columns, rows)).reshape(2, -1, 1)
-    across = np.concatenate([x + np.array([0, 1, 0]), x + np.array([1, 1, 0])])
-    up = np.concatenate([y + np.array([0, 0, 1]), y + np.array([0, 1, 1])])
-    return across / columns, up / rows
-
+from .materials import CELL_GRID, FIXED, RIM, TILE
 
 CELLS_ACROSS = 7
-
 _ROLL = "bent_for_roll"
 _RINGS = 6
 _DEPTH = 0.035
 """Of the rim, in widths."""
 _AROUND = 48
+
+_CELLS_AROUND = 30
+_CELLS_ON_AN_EDGE = 7
+"""Of the icosahedron. A whole number makes the pattern meet itself across every edge."""
 
 
 def outline(shape: str) -> Array:
@@ -139,7 +43,7 @@ def outline(shape: str) -> Array:
         side = math.tau / (4 if shape == Shape.RECTANGLE else 6)
         radii /= np.cos((angles + side / 2) % side - side / 2)
         radii *= 0.5 / (radii * np.sin(angles)).max()
-    return (radii * np.array([np.cos(angles), np.sin(angles)])).T
+    return radii[:, None] * circle(_AROUND)[:, :2]
 
 
 class Curve(NamedTuple):
@@ -162,8 +66,7 @@ def shield_mesh(
     shares = np.minimum(np.arange(1, _RINGS + 1 + has_rim) / _RINGS, 1)
     flat = np.concatenate([[[0, 0]], *(rim * share for share in shares)])
     rings = 1 + np.arange(len(shares) * _AROUND).reshape(-1, _AROUND)
-    after = np.roll(rings, -1, axis=1)
-    faces = [(0, *pair) for pair in zip(rings[0].tolist(), after[0].tolist(), strict=True)]
+    faces = [(0, *edge) for edge in loop(rings[0]).tolist()]
     faces += quads_between(rings)[:, ::-1].tolist()
     level = np.column_stack([flat, np.zeros(len(flat))])
     points = _bent(flat, curve, roll) if curve.bend else level.copy()
@@ -226,3 +129,138 @@ def swap_mesh(obj: Object, mesh: Mesh) -> None:
     obj.data = mesh
     if not old.users:
         discard([old])
+
+
+class Patch(NamedTuple):
+    """Triangles that are shaded smooth together, as (T, 3 corners, ...) arrays."""
+
+    points: Array
+    tiles: Array
+    rims: Array
+
+
+def column_patches() -> list[Patch]:
+    """A cylinder's wall and its two caps."""
+    turn, height = _grid(72, 20)
+    angle = turn * math.tau
+    z = 2 * height - 1
+    points = np.dstack([np.cos(angle), np.sin(angle), z])
+    cells_per_unit = _CELLS_AROUND / math.tau
+    tiles = np.dstack([angle, 0 * z, z]) * cells_per_unit
+    patches = [Patch(points, tiles, 1 - np.abs(z))]
+    turn, inward = _grid(72, 6)
+    for side in (1, -1):
+        angle = side * turn * math.tau
+        spokes = np.dstack([np.cos(angle), np.sin(angle), 0 * angle])
+        flat = spokes * (1 - inward[..., None])
+        patches.append(Patch(flat + UP * side, flat * cells_per_unit, inward))
+    return patches
+
+
+def bubble_patch() -> Patch:
+    """Each face of an icosahedron is a triangle of the hexagon grid, so cells stay round."""
+    zigzag = circle(10) * 2
+    zigzag[:, 2] = (1, -1) * 5
+    faces = convex_hull(np.vstack([zigzag / math.sqrt(5), UP, -UP]))
+    weights = np.eye(3)[None]
+    for _ in range(4):
+        weights = quartered(weights)
+    points = np.concatenate([weights @ face for face in faces])
+    lattice = np.array([(0, 0, 0), (1, 0, 0), (0.5, math.sqrt(0.75), 0)]) * _CELLS_ON_AN_EDGE
+    tiles = np.tile(weights @ lattice, (len(faces), 1, 1))
+    return Patch(unit(points.T).T, tiles, np.ones(points.shape[:2]))
+
+
+def cell_patch(cells: Cells, project: Projection, *, fine: bool) -> Patch:
+    """For any convex shape. Each side of each cell is drawn as one side of a hexagon."""
+    points, cell, spans = cells.fans()
+    middles = np.column_stack([cell % 24, cell // 24 * math.sqrt(3), 0 * cell])
+    tiles = middles[:, None] + np.array([(0, 0, 0), (0.5, 0, 0), (0.5, 0, 0)])
+    tiles[:, 1:, 1] += spans * 0.5 / math.sqrt(3)
+    if fine:
+        points = quartered(points)
+        tiles = quartered(tiles)
+    distinct, triangles = welded(points)
+    return Patch(project(distinct)[triangles], tiles, np.ones(triangles.shape))
+
+
+def field_mesh(name: str, *patches: Patch, fixed: bool) -> Mesh:
+    """A `fixed` pattern stretches with the object. Any other gains cells."""
+    points = []
+    faces = []
+    tiles = []
+    rims = []
+    for patch in patches:
+        own, triangles = welded(patch.points.round(6) + 0.0)
+        # The middle of a cap joins some corners into one.
+        whole = (triangles != np.roll(triangles, 1, axis=1)).all(axis=1)
+        faces += (triangles[whole] + len(points)).tolist()
+        points += own.tolist()
+        tiles.extend(patch.tiles[whole])
+        rims.extend(patch.rims[whole])
+    mesh = bpy.data.meshes.new(name)
+    mesh.from_pydata(points, [], faces, shade_flat=False)
+    write_attribute(mesh, TILE, np.concatenate(tiles), "CORNER")
+    write_attribute(mesh, RIM, np.concatenate(rims), "CORNER")
+    if fixed:
+        write_attribute(mesh, FIXED, np.ones(len(points)))
+    return mesh
+
+
+def wire_mesh(name: str, create: Callable[..., object], **sizes: float) -> Mesh:
+    """`create` is one of bmesh's primitives."""
+    mesh = bpy.data.meshes.new(name)
+    editor = bmesh.new()
+    create(editor, **sizes)
+    editor.to_mesh(mesh)
+    return mesh
+
+
+def convex_hull(points: Array) -> Array:
+    """(T, 3, 3) the triangles around (N, 3) points."""
+    editor = bmesh.new()
+    vertices = map(editor.verts.new, np.unique(points, axis=0).tolist())
+    bmesh.ops.convex_hull(editor, input=[*vertices])
+    return np.array([[triple(vertex.co) for vertex in face.verts] for face in editor.faces])
+
+
+def _grid(columns: int, rows: int) -> tuple[Array, Array]:
+    """The corners of the triangles that fill a unit square, as two (T, 3) arrays."""
+    x, y = np.indices((columns, rows)).reshape(2, -1, 1)
+    across = np.concatenate([x + np.array([0, 1, 0]), x + np.array([1, 1, 0])])
+    up = np.concatenate([y + np.array([0, 0, 1]), y + np.array([0, 1, 1])])
+    return across / columns, up / rows
+
+
+def cell_middles(points: Array, tiles: Array) -> tuple[Array, Array]:
+    """For triangles as (T, 3, 3) points and tiles: where the pattern's cells have their middles.
+
+    Also, as (N, 2, 3), the ways from there that go one cell across and one cell up.
+    """
+    flat = tiles @ np.array([(1.0, 0), (0, 1), (0, 1)])
+    usable = np.abs(np.linalg.det(flat[:, 1:] - flat[:, :1])) > 1e-12
+    points = points[usable]
+    flat = flat[usable]
+    to_weights = np.linalg.inv(flat[:, 1:] - flat[:, :1])
+    ways = to_weights @ (points[:, 1:] - points[:, :1])
+    # In half rows, the middles are where both numbers are even, or both odd.
+    half = np.array(CELL_GRID[:2]) / 2
+    low = np.ceil(flat.min(axis=1) / half - 1e-4)
+    middles = []
+    steps = []
+    widest = np.ptp(flat, axis=1).max(axis=0, initial=0) / half
+    for shift in np.ndindex(*widest.astype(int) + 2):
+        offset = ((low + shift) * half - flat[:, 0])[:, None]
+        weights = (offset @ to_weights)[:, 0]
+        inside = (weights.min(axis=1) > -1e-4) & (weights.sum(axis=1) < 1 + 1e-4)
+        inside &= (low + shift).sum(axis=1) % 2 == 0
+        middles.append((points[:, 0] + (offset @ ways)[:, 0])[inside])
+        steps.append(ways[inside])
+    # One that lies on an edge is found from both sides, and rounding may part the two.
+    middles = np.concatenate(middles)
+    steps = np.concatenate(steps)
+    for shift in (0, 0.33, 0.67):
+        _, once = np.unique(np.floor(middles * 500 + shift), axis=0, return_index=True)
+        middles = middles[once]
+        steps = steps[once]
+    return middles, steps

@@ -1,25 +1,13 @@
 """What gives a shield or a force field its look: its fields, and the nodes that shape it."""
 
 import math
-from collections.abc import Iterable, Mapping
-from typing import Any, NamedTuple
+from collections.abc import Mapping
 
 import bpy
-import numpy as np
 from bpy.app.translations import pgettext_rpt as rpt_
 from bpy.types import Modifier, NodeTree, Object
 
-from ..blender.animation import (
-    Input,
-    animated_paths,
-    drive,
-    drive_field,
-    drivers_of,
-    remove_drivers,
-    value_of,
-    world_channel,
-)
-from ..blender.arrays import Triple
+from ..blender.animation import Input, drive, drive_field, remove_drivers, value_of, world_channel
 from ..blender.data import add_choice, add_field, add_share, set_colour
 from ..blender.nodes import (
     GeometryTree,
@@ -29,13 +17,14 @@ from ..blender.nodes import (
     remove_modifier,
     set_input,
 )
-from ..core.choices import Pattern, Preset
+from ..core.choices import Pattern
 from ..core.helpers import modifiers_for, shared_group
 from ..core.stamps import STRENGTH, is_beam, is_field, role_of
-from ..core.values import COLOUR, FLATTENED, Look
-from .energy import RISE, TILE
-from .materials import PATTERN_NUMBER, show_colour
+from ..core.values import FLATTENED, Look
+from .materials import PATTERN_NUMBER, RISE, TILE, show_colour
 from .meshes import CELLS_ACROSS, Curve, mesh_roll
+
+_MOST_BOUNCES = 1024
 
 SHAPING = "SHAPING"
 SKIN = "SKIN"
@@ -45,14 +34,8 @@ SKIN = "SKIN"
 def give_look(obj: Object, look: Look, *, grows: bool) -> None:
     """One that `grows` also shrinks as its Strength falls."""
     add_look_fields(obj, look)
-    add_choice(
-        obj,
-        "pattern",
-        Pattern.named(look.pattern, "pattern").number,
-        "What is drawn on the surface",
-        Pattern.items(),
-    )
-    remove_drivers(obj, {c.data_path for c in drivers_of(obj) if PATTERN_NUMBER in c.data_path})
+    pattern = Pattern.named(look.pattern, "pattern")
+    add_choice(obj, "pattern", pattern.number, "What is drawn on the surface", Pattern.items())
     drive_field(obj, PATTERN_NUMBER, "pattern", {"pattern": value_of(obj, '["pattern"]')})
     renew_shaping(obj, grows=grows)
 
@@ -88,12 +71,9 @@ def keep_curve(shield: Object, volume: Object | None, curve: Curve) -> None:
     """Have the nodes bend it to the volume, whatever its scale and its roll come to be."""
     for modifier in modifiers_for(shield, SHAPING):
         inputs = {
-            name: value_of(shield, path)
-            for name, path in (
-                ("width", "scale[0]"),
-                ("depth", "delta_scale[2]"),
-                ("roll", '["roll"]'),
-            )
+            "width": value_of(shield, "scale[0]"),
+            "depth": value_of(shield, "delta_scale[2]"),
+            "roll": value_of(shield, '["roll"]'),
         }
         expressions = {
             "Bend": f"min(abs(width/r),2*pi) if r else {curve.bend:.7g}",
@@ -119,13 +99,8 @@ def _run_only_if(
     """Blender would run the nodes on every frame of a live shield, mostly to change nothing."""
     path = modifier.path_from_id("show_viewport")
     remove_drivers(obj, {path})
-    drive(
-        obj,
-        path,
-        -1,
-        f"{STRENGTH}<1 or {condition}",
-        {**inputs, STRENGTH: value_of(obj, f'["{STRENGTH}"]')},
-    )
+    strength = value_of(obj, f'["{STRENGTH}"]')
+    drive(obj, path, -1, f"strength<1 or {condition}", {**inputs, "strength": strength})
 
 
 def _build() -> NodeTree:
@@ -147,9 +122,8 @@ def _build() -> NodeTree:
     way = tree.mix(domed, level, flat.unit())
     across = flat.dot(way)
     drop = (tree.math("COSINE", across * bend) - 1) / bend / depth
-    wrapped = (
-        flat + way * (tree.math("SINE", across * bend) / bend - across) + tree.vector(0, 0, drop)
-    )
+    drawn_in = tree.math("SINE", across * bend) / bend - across
+    wrapped = flat + way * drawn_in + tree.vector(0, 0, drop)
     # A shield that lies on a cap is flattened by its delta scale.
     curved = tree.switch(depth > 2 * FLATTENED, flat, wrapped)
     shaped = tree.place(geometry, tree.switch(bend > 0, tree.position * size, curved))
@@ -161,61 +135,15 @@ def _build() -> NodeTree:
     return tree.give(tree.switch(strength > 0, None, tree.switch(untouched, shaped, geometry)))
 
 
-def set_drawn(volume: Object, drawn: bool) -> None:
-    """As a surface, or as wire that never renders."""
-    volume.display_type = "TEXTURED" if drawn else "WIRE"
-    volume.hide_render = not drawn
-    volume.visible_shadow = False
-    # The viewport's own Cycles and EEVEE previews do not heed hide_render.
-    for ray in ("camera", "diffuse", "glossy", "transmission", "volume_scatter"):
-        setattr(volume, f"visible_{ray}", drawn)
-
-
-def has_keyed_look(obj: Object) -> bool:
-    return bool(animated_paths(obj) & {"color", '["glow"]', '["pattern"]'})
-
-
-class Style(NamedTuple):
-    colour: Triple
-    pattern: Pattern
-    glow: float
-    bolts: Triple
-
-
-STYLES = {
-    Preset.ENERGY: Style(COLOUR, Pattern.HEXAGONS, 1.0, (1.0, 0.16, 0.02)),
-    Preset.MAGIC: Style((0.5, 0.07, 1.0), Pattern.NOISE, 1.4, (0.12, 1.0, 0.1)),
-    Preset.HARD_LIGHT: Style((1.0, 0.38, 0.03), Pattern.PLAIN, 1.3, (0.05, 0.45, 1.0)),
-}
-
-
-def preset_with(colour: Any) -> Preset | None:
-    return next(
-        (p for p, s in STYLES.items() if np.allclose(s.colour, colour[:3], atol=1e-4)), None
-    )
-
-
-def style_of(shields: Iterable[Object]) -> Style:
-    """That of the first shield which has one."""
-    presets = filter(None, (preset_with(shield.color) for shield in shields))
-    return STYLES[next(presets, Preset.ENERGY)]
-
-
-_MOST = 1024
-
-
 def allow_for_layers(more: int = 0) -> list[str]:
-    """Raise its limit for our surfaces and `more`, all in a row. Returns what to say of it."""
+    """Raise Cycles' limit for our surfaces and `more`, all in a row. Returns what to say of it."""
     scene = bpy.context.scene
     # A field has two sides and a shield has its rim. A beam has a tube and a ball.
     layers = sum(2 * has_look(obj) + 4 * is_beam(obj) for obj in scene.objects) + more
     cycles = getattr(scene, "cycles", None)
-    needed = min(8 * math.ceil(layers / 8), _MOST)
+    needed = min(8 * math.ceil(layers / 8), _MOST_BOUNCES)
     if not cycles or cycles.transparent_max_bounces >= needed:
         return []
     cycles.transparent_max_bounces = needed
-    return [
-        rpt_(
-            "Raised the transparent bounces of Cycles to {}, so that nothing renders black"
-        ).format(needed)
-    ]
+    text = rpt_("Raised the transparent bounces of Cycles to {}, so that nothing renders black")
+    return [text.format(needed)]

@@ -4,17 +4,17 @@ from collections.abc import Iterable
 
 import bpy
 from bpy.app.translations import pgettext_rpt as rpt_
-from bpy.types import Object
+from bpy.types import ID, Material, Object
 
 from ..blender.data import discarding_together, set_colour
-from ..blender.lookup import Objects, as_objects, counted, is_linked, lost, mesh_of
+from ..blender.lookup import Objects, as_objects, counted, is_linked, lost, mesh_of, node_groups_of
 from ..core.choices import Shape
 from ..core.helpers import purpose_of
-from ..core.stamps import Role, is_field, objects_with, role_of
+from ..core.stamps import Role, is_field, objects_with, role_of, stamp_of
 from ..core.values import DEFAULT_LOOK, Outcome
 from ..effects.base import SPARK_COLOUR
-from ..look.beams import beam_mesh, has_old_beam, renew_beam
-from ..look.materials import flash_material, has_old_look, shield_material
+from ..look.beams import BEAM, beam_mesh, renew_beam
+from ..look.materials import SHIELD, flash_material, shield_material
 from ..look.meshes import Curve, shape_of, shield_mesh, swap_mesh
 from ..look.shaping import allow_for_layers, give_look, has_look, keep_curve, renew_shaping
 from ..shields.motion import Recipe
@@ -22,9 +22,32 @@ from ..shields.objects import FLASH_LIFT
 from ..shields.recipes import read_recipe
 
 
+def is_first_look(material: Material | None) -> bool:
+    """A plain material, which reads none of a shield's fields."""
+    return _is_before(material, SHIELD, 2)
+
+
+def has_old_look(obj: Object) -> bool:
+    """By its mesh's material, as a tinted copy of that may stand in for it."""
+    materials = mesh_of(obj).materials[:1] if obj.type == "MESH" else ()
+    return any(_is_before(material, SHIELD, 3) for material in materials)
+
+
+def _is_before(block: ID | None, purpose: str, edition: int) -> bool:
+    return bool(block) and purpose_of(block) == purpose and stamp_of(block)["edition"] < edition
+
+
 def with_old_look(objects: Iterable[Object]) -> list[Object]:
+    """Those that Upgrade Look would change."""
     ours = [obj for obj in objects if role_of(obj) in {Role.RESULT, Role.FLARE} or is_field(obj)]
-    return [obj for obj in ours if has_old_beam(obj) or (has_old_look(obj) and _is_our_shape(obj))]
+    return list(filter(_can_be_upgraded, ours))
+
+
+def _can_be_upgraded(obj: Object) -> bool:
+    if any(_is_before(group, BEAM, 2) for group in node_groups_of(obj)):
+        return True
+    has_our_material = has_old_look(obj) and purpose_of(obj.active_material)
+    return bool(has_our_material and (is_field(obj) or shape_of(obj)))
 
 
 def upgrade_look(objects: Objects | None = None) -> Outcome:
@@ -52,11 +75,6 @@ def upgrade_look(objects: Objects | None = None) -> Outcome:
     ]
     summary = rpt_("Upgraded {}").format(counted(len(old), "object"))
     return Outcome(tuple(old), summary, tuple(warnings)).noted("".join(allow_for_layers()))
-
-
-def _is_our_shape(obj: Object) -> bool:
-    is_the_artists = not purpose_of(obj.active_material)
-    return not is_the_artists and (is_field(obj) or bool(shape_of(obj)))
 
 
 def _upgrade(obj: Object, recipe: Recipe | None) -> None:

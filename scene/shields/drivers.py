@@ -16,7 +16,7 @@ from ..blender.animation import Input, constrain, drive, drive_field, value_of, 
 from ..core.choices import AXES, Aim
 from ..core.values import Source
 from ..rigs.sources import sighting_of
-from ..volumes.forms import CLEARANCE, GROUND
+from ..volumes.traits import CLEARANCE, GROUND
 
 SCRATCH_PREFIX = "_live_"
 

@@ -21,11 +21,10 @@ from ..core.values import DEFAULT_LOOK, Look, Outcome, Placed, Poses, Source
 from ..look.meshes import Curve, reshape, shape_of
 from ..rigs.hands import find_hands
 from ..rigs.skeleton import Skeleton
-from ..volumes.commands import bones_on, follows_hands, own_volumes, volume_for_reach
-from ..volumes.fit import add_around
-from ..volumes.forms import is_anothers, owner_of
+from ..volumes.commands import add_around, bones_on, follows_hands, own_volumes, volume_for_reach
 from ..volumes.kinds import VOLUMES, volume_kind, volume_kind_named
 from ..volumes.reach import measuring_reach
+from ..volumes.traits import is_anothers, owner_of
 from .copies import width_of
 from .motion import Recipe
 from .objects import bend_for, check_result_look, remove_made, set_poses

@@ -31,7 +31,7 @@ from ..raycast.hits import hangs_from, limb_groups
 from ..raycast.meshes import renders_as_shown
 from ..rigs.skeleton import Skeleton
 from ..rigs.sources import RayReader, is_held_by, sighting_of
-from ..volumes.forms import CLEARANCE
+from ..volumes.traits import CLEARANCE
 from .drivers import SCRATCH_PREFIX, LiveDrivers
 from .motion import Motion, Recipe, Status
 from .ray_nodes import (

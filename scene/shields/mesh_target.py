@@ -24,7 +24,7 @@ from ..older.stamps import Entries
 from ..raycast.hits import describe, first_not_own
 from ..raycast.meshes import Snapshot
 from ..rigs.sources import RayReader, shields_that_block
-from ..volumes.forms import dome_floor
+from ..volumes.traits import dome_floor
 from .copies import size_on, width_of
 from .target import FrameByFrame, Pick, Scope, Solution, Target, Track
 

@@ -26,10 +26,9 @@ from ..look.meshes import Curve
 from ..look.shaping import allow_for_layers
 from ..raycast.meshes import Snapshot
 from ..volumes.base import VolumeTarget
-from ..volumes.commands import is_left_behind, with_own_volume
-from ..volumes.fit import add_around
-from ..volumes.forms import is_anothers
+from ..volumes.commands import add_around, is_left_behind, with_own_volume
 from ..volumes.kinds import by_kind, nearest_volumes, volume_kind, volume_kind_named
+from ..volumes.traits import is_anothers
 from . import switching
 from .live import Live
 from .mesh_target import MeshTarget

@@ -14,7 +14,7 @@ from ..core.choices import LARGEST_NUMBER
 from ..core.stamps import is_field
 from ..core.visibility import keyed_hiding
 from ..raycast.meshes import is_one_mesh
-from ..volumes.forms import CLEARANCE, DOME, GROUND
+from ..volumes.traits import CLEARANCE, DOME, GROUND
 from .slots import VERTICES, fill_slots, slot_group
 from .target import Enclosure
 

@@ -33,8 +33,8 @@ from ..core.timeline import animated_range
 from ..core.visibility import barriers, character_of
 from ..older.stamps import Entries
 from ..rigs.sources import source_notes, stored_source
-from ..volumes.forms import owner_of
 from ..volumes.kinds import restore_target
+from ..volumes.traits import owner_of
 from .live import Live
 from .motion import Keyed, Motion, Recipe, Still
 from .pins import Pinned

@@ -40,8 +40,8 @@ from ..guard.recipe import TOP_SPEED, GuardRecipe, guard_of, guard_recipe, guard
 from ..guard.threats import body_of
 from ..impacts.commands import Impacts, clear_impacts, reported, searching, settle_wear
 from ..impacts.records import artists_markers, records_of, search_name
+from ..look.commands import style_of
 from ..look.meshes import swap_mesh
-from ..look.shaping import style_of
 from ..raycast.drop import lock_in_place
 from ..rigs.skeleton import PERSON, Build
 from ..shields.objects import put_in_scene, remove_made

@@ -1,9 +1,9 @@
 """What volumes share. A volume is a unit mesh whose world matrix says everything about it."""
 
 from abc import abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import ClassVar, Literal, NamedTuple, Protocol
+from typing import ClassVar, Literal, NamedTuple
 
 import bpy
 import numpy as np
@@ -13,6 +13,7 @@ from mathutils import Matrix
 from ...errors import ShieldCastError, n_
 from ...solvers.checks import Array, require_choice
 from ...solvers.orientation import UP
+from ...solvers.outlines import circle, loop
 from ...solvers.vectors import batches, last_true, length, unit
 from ...solvers.volumes.bisection import DEFAULT_MAX_ITERATIONS, DEFAULT_TOLERANCE, check_limits
 from ...solvers.volumes.shield import Effort, Stands, Volumes, stand_on_solid
@@ -22,72 +23,20 @@ from ..blender.arrays import as_array, matrix_now, moved, read, triple
 from ..blender.data import add_field
 from ..blender.lookup import mesh_of, require_posable
 from ..core.choices import Caps, Dimension, Surface
+from ..core.helpers import helpers_of
 from ..core.stamps import STAMP, Role, is_field, require_known_format, role_of, stamp
 from ..core.values import Poses, Source, convert
 from ..look.materials import shield_material
-from ..look.meshes import swap_mesh
-from ..look.shaping import set_drawn
+from ..look.meshes import Patch, swap_mesh
 from ..rigs.sources import RayReader
 from ..shields.copies import size_on_volume
 from ..shields.objects import put_in_scene
 from ..shields.target import Pick, Solution, Target, Track
-from .forms import Cloud, Form, Stretch, leaders_of, lowest_on, swollen_radius
-
-_RESULTS_AT_ONCE = 32
-
-
-class Tracked(Protocol):
-    def solid(self, depsgraph: Depsgraph) -> Solid: ...
-
-    def has_size(self, matrices: Array) -> Array: ...
-    def solve_at(self, volumes: Volumes, rays: Array, turns: Array, effort: Effort) -> Solution: ...
-
-
-class VolumeTrack(Track):
-    """Only reads matrices on each frame; the bisection then solves all frames at once."""
-
-    def __init__(self, target: Tracked, volume: Object, reader: RayReader, effort: Effort) -> None:
-        self._target = target
-        self._volume = volume
-        self._reader = reader
-        self._effort = effort
-        self._rays: list[Array] = []
-        self._matrices: list[Matrix] = []
-        self._lowest: list[float] = []
-        self._solids: list[Solid] = []
-
-    def sample(self, depsgraph: Depsgraph) -> None:
-        self._rays.append(self._reader.read(depsgraph))
-        posed = self._volume.evaluated_get(depsgraph)
-        self._matrices.append(posed.matrix_world.copy())
-        self._solids.append(self._target.solid(depsgraph))
-        self._lowest.append(lowest_on(posed))
-
-    def poses(self) -> Iterable[Poses]:
-        target = self._target
-        matrices = as_array(self._matrices)
-        sized = target.has_size(matrices)
-        held = last_true(sized)
-        matrices = matrices[held] if sized.any() else np.broadcast_to(np.eye(4), matrices.shape)
-        rays = np.stack(self._rays, axis=1)[:, held]  # (results, frames, 2, 3)
-        frames = len(held)
-        for part in batches(len(rays), _RESULTS_AT_ONCE):
-            count = part.stop - part.start
-            solved = target.solve_at(
-                Volumes(
-                    np.tile(matrices, (count, 1, 1)),
-                    np.tile(self._lowest, count),
-                    self._solids * count,
-                ),
-                np.concatenate(rays[part]),
-                self._reader.turns[part].repeat(frames),
-                replace(self._effort, tracks=count),
-            )
-            for rows in batches(count * frames, frames):
-                yield replace(solved.poses[rows], hit=sized)
-
+from .traits import Stretch, leaders_of, lowest_on, swollen_radius
 
 _EVEN = 1e-4
+
+_RESULTS_AT_ONCE = 32
 
 
 class Extent(NamedTuple):
@@ -98,11 +47,44 @@ class Extent(NamedTuple):
     description: str
 
 
+class Cloud(NamedTuple):
+    points: Array
+    """(N, 3) in the world. Only the outermost matter."""
+    centre: Array
+    """The middle of the body in its present pose."""
+    axes: Array = np.eye(3)
+    """The owner's own, as columns."""
+    followed: Sequence[Object] = ()
+    """The meshes that a hull is to follow on every frame."""
+
+
+class Skin(NamedTuple):
+    """A hull's surface. Lengths are in its own space."""
+
+    patch: Patch
+    offset: float
+    """From the convex core of its meshes."""
+    followed: Sequence[Object]
+
+
+class Form(NamedTuple):
+    centre: Array
+    half_sizes: Array
+    axes: Array = np.eye(3)
+    skin: Skin | None = None
+
+    @property
+    def matrix(self) -> Array:
+        matrix = np.eye(4)
+        matrix[:3, :3] = self.axes * self.half_sizes
+        matrix[:3, 3] = self.centre
+        return matrix
+
+
 @dataclass(frozen=True)
 class VolumeTarget(Target):
     SURFACE = Surface.VOLUME
     HOW_TO_FOLLOW = ("shield_cast.make_live",)
-    ROLE: ClassVar[Role]
     NAME: ClassVar[str]
     ICON: ClassVar[Literal["MESH_CYLINDER", "MESH_UVSPHERE", "META_ELLIPSOID", "MESH_ICOSPHERE"]]
     HUGS: ClassVar[bool] = False
@@ -133,9 +115,14 @@ class VolumeTarget(Target):
     def mesh(self, drawn: bool) -> bpy.types.Mesh:
         """For a force field, or else for wire."""
 
-    @abstractmethod
     def unit_guides(self, depsgraph: Depsgraph) -> Array:
-        """(N, 2, 3) the lines of its outline."""
+        """(N, 2, 3) the lines of its outline: a ring around each axis."""
+        solid = self.solid(depsgraph)
+        rings = []
+        for axis in range(3):
+            ways = unit((np.roll(circle(64), axis, axis=1) * np.ptp(solid.bounds, axis=0)).T)
+            rings.append(loop(solid.centre + (ways * solid.reach(ways)).T))
+        return np.concatenate(rings)
 
     @classmethod
     @abstractmethod
@@ -143,7 +130,8 @@ class VolumeTarget(Target):
 
     def show_mesh(self, drawn: bool) -> None:
         assert self.volume
-        swap_mesh(self.volume, mesh := self.mesh(drawn))
+        mesh = self.mesh(drawn)
+        swap_mesh(self.volume, mesh)
         if drawn and not mesh.materials:
             mesh.materials.append(shield_material())
 
@@ -151,9 +139,7 @@ class VolumeTarget(Target):
         assert self.volume
         for name, extent in self.EXTENTS.items():
             value = form.half_sizes[extent.axes[0]] * extent.per_unit
-            add_field(
-                self.volume, name.value, float(value), extent.description, "DISTANCE", least=0.0
-            )
+            add_field(self.volume, name.value, value, extent.description, "DISTANCE", least=0.0)
 
     def stand(self, volumes: Volumes, rays: Array, turns: Array, effort: Effort) -> Stands:
         return stand_on_solid(volumes, rays, turns, effort)
@@ -163,7 +149,7 @@ class VolumeTarget(Target):
     @classmethod
     def new_volume(cls, form: Form) -> Object:
         volume = bpy.data.objects.new(cls.NAME, bpy.data.meshes.new(cls.NAME))
-        stamp(volume, cls.ROLE)
+        stamp(volume, Role(cls.KIND))
         set_drawn(volume, False)
         cls(volume).take_form(form)
         cls(volume).show_mesh(drawn=False)
@@ -177,22 +163,17 @@ class VolumeTarget(Target):
         remove_drivers(volume, {"delta_scale"})
         for name, extent in cls.EXTENTS.items():
             size = name.value
-            inputs = {name.value: value_of(volume, f'["{name}"]')}
+            inputs = {size: value_of(volume, f'["{name}"]')}
             if name == Dimension.RADIUS:
                 size, inputs = swollen_radius(volume, stretch)
             for axis in extent.axes:
                 drive(volume, "delta_scale", axis, f"{size}/{extent.per_unit}", inputs)
 
-    @classmethod
-    def wire_mesh(cls, points: Array, faces: list[list[int]]) -> bpy.types.Mesh:
-        mesh = bpy.data.meshes.new(cls.NAME)
-        mesh.from_pydata(points.tolist(), [], faces)
-        return mesh
-
-    def matrix(self, depsgraph: Depsgraph) -> Array:
+    def matrix(self, depsgraph: Depsgraph | None = None) -> Array:
         """(4, 4) as it stands now. One that cannot be used is refused."""
         if self.planned is not None:
             return self.planned
+        depsgraph = depsgraph or bpy.context.evaluated_depsgraph_get()
         volume = self.checked(depsgraph)
         matrix = matrix_now(volume, depsgraph)
         if not self.has_size(matrix[None]).all():
@@ -201,6 +182,10 @@ class VolumeTarget(Target):
                 volume.name,
             )
         return matrix
+
+    def radii(self) -> Array:
+        """Along its own three axes."""
+        return length(self.matrix()[:3, :3])
 
     def checked(self, depsgraph: Depsgraph) -> Object:
         """The volume, if it has a pose and its mesh is still the unit one."""
@@ -233,8 +218,9 @@ class VolumeTarget(Target):
         sized = sizes.min(axis=1) > 0
         expected = sizes[sized][:, [0, 0, 2] if self.IS_ROUND else [0, 1, 2]]
         squareness = products[sized] / (expected[:, None] * expected[..., None])
-        is_askew = np.abs(squareness - np.eye(3)).max(initial=0) > _EVEN
-        if is_askew and self.IS_ROUND:
+        if np.abs(squareness - np.eye(3)).max(initial=0) <= _EVEN:
+            return sized
+        if self.IS_ROUND:
             raise ShieldCastError(
                 n_(
                     '"{}" has an uneven scale, so it is not round: '
@@ -242,12 +228,10 @@ class VolumeTarget(Target):
                 ),
                 self.volume.name,
             )
-        if is_askew:
-            raise ShieldCastError(
-                n_('"{}" is sheared by the scale of its parent: apply that scale, or unparent it'),
-                self.volume.name,
-            )
-        return sized
+        raise ShieldCastError(
+            n_('"{}" is sheared by the scale of its parent: apply that scale, or unparent it'),
+            self.volume.name,
+        )
 
     # The volume as a target.
 
@@ -283,12 +267,14 @@ class VolumeTarget(Target):
 
     def track(self, reader: RayReader, smoothing: float) -> Track:
         volume = self.checked(bpy.context.evaluated_depsgraph_get())
-        return VolumeTrack(
-            self, volume, reader, Effort(self.tolerance, self.max_iterations, smoothing)
-        )
+        effort = Effort(self.tolerance, self.max_iterations, smoothing)
+        return VolumeTrack(self, volume, reader, effort)
 
     def default_size(self, source: Source, solution: Solution, depsgraph: Depsgraph) -> float:
         return size_on_volume(self.matrix(depsgraph))
+
+    def parts(self) -> list[Object]:
+        return [self.volume, *helpers_of(self.volume)] if self.volume else []
 
     def members(self) -> list[Object]:
         return [self.volume, *leaders_of(self.volume)] if self.volume else []
@@ -330,7 +316,7 @@ class VolumeTarget(Target):
 
     @classmethod
     def claims(cls, obj: Object) -> bool:
-        return role_of(obj) == cls.ROLE
+        return role_of(obj) == cls.KIND
 
     @classmethod
     def picks(
@@ -368,3 +354,49 @@ class VolumeTarget(Target):
         if not np.linalg.det(matrix):
             return 1.0, np.inf, UP
         return size_on_volume(matrix) / 3, float(length(matrix[:3, 0])), unit(matrix[:3, 2])
+
+
+@dataclass
+class VolumeTrack(Track):
+    """Only reads on each frame; the bisection then solves all frames at once."""
+
+    target: VolumeTarget
+    volume: Object
+    reader: RayReader
+    effort: Effort
+    _frames: list[tuple[Array, Matrix, float, Solid]] = field(default_factory=list)
+
+    def sample(self, depsgraph: Depsgraph) -> None:
+        posed = self.volume.evaluated_get(depsgraph)
+        rays = self.reader.read(depsgraph)
+        solid = self.target.solid(depsgraph)
+        self._frames.append((rays, posed.matrix_world.copy(), lowest_on(posed), solid))
+
+    def poses(self) -> Iterable[Poses]:
+        rays, matrices, lowest, solids = zip(*self._frames, strict=True)
+        matrices = as_array(matrices)
+        sized = self.target.has_size(matrices)
+        held = last_true(sized)
+        matrices = matrices[held] if sized.any() else np.broadcast_to(np.eye(4), matrices.shape)
+        rays = np.stack(rays, axis=1)[:, held]  # (results, frames, 2, 3)
+        frames = len(held)
+        for part in batches(len(rays), _RESULTS_AT_ONCE):
+            count = part.stop - part.start
+            volumes = Volumes(
+                np.tile(matrices, (count, 1, 1)), np.array(lowest * count), solids * count
+            )
+            turns = self.reader.turns[part].repeat(frames)
+            effort = replace(self.effort, tracks=count)
+            solved = self.target.solve_at(volumes, np.concatenate(rays[part]), turns, effort)
+            for rows in batches(count * frames, frames):
+                yield replace(solved.poses[rows], hit=sized)
+
+
+def set_drawn(volume: Object, drawn: bool) -> None:
+    """As a surface, or as wire that never renders."""
+    volume.display_type = "TEXTURED" if drawn else "WIRE"
+    volume.hide_render = not drawn
+    volume.visible_shadow = False
+    # The viewport's own Cycles and EEVEE previews do not heed hide_render.
+    for ray in ("camera", "diffuse", "glossy", "transmission", "volume_scatter"):
+        setattr(volume, f"visible_{ray}", drawn)

@@ -1,29 +1,147 @@
-"""A character's own volumes: finding one, making one, and fitting it again."""
+"""Adding a volume, fitting it again, and finding a character's own."""
 
 from dataclasses import replace
+from typing import Any
 
 import bpy
 from bpy.app.translations import pgettext_rpt as rpt_
 from bpy.types import Object
+from mathutils import Matrix
 
 from ...errors import ShieldCastError, n_
-from ...solvers.vectors import length
-from ..blender.animation import retarget
+from ..blender.animation import constrain, constraints_to, remove_constraints, retarget
+from ..blender.arrays import triple
 from ..blender.compat import action_curves
-from ..blender.lookup import armature_of, length_text, original_of, require_local
+from ..blender.lookup import (
+    Objects,
+    armature_of,
+    as_objects,
+    is_linked,
+    length_text,
+    original_of,
+    require_local,
+)
 from ..core.choices import DEFAULT_MARGIN, Volume
-from ..core.stamps import Role, objects_with, restamp, stamp_of
+from ..core.stamps import Role, as_group, is_field, restamp, stamp_of
 from ..core.timeline import finish
 from ..core.values import Outcome
 from ..core.visibility import character_of
+from ..look.materials import show_colour
+from ..older.stamps import Entries
+from ..rigs.skeleton import middle_of
 from ..shields.motion import Recipe
 from ..shields.objects import put_in_scene
-from ..shields.recipes import recipes_on
+from ..shields.recipes import recipes_on, settle
 from .base import VolumeTarget
-from .fit import Fit, add_volume, apply_fit, body_fit
-from .forms import CLEARANCE, is_anothers, leaders_of, owner_of, set_clearance, set_floor
-from .kinds import volume_kind, volume_kind_named
+from .cylinder import CylinderTarget
+from .fit import Fit, body_fit
+from .hull import HullTarget
+from .kinds import target_on, volume_kind, volume_kind_named
 from .reach import Reach, measuring_reach
+from .sphere import EllipsoidTarget, SphereTarget
+from .traits import CLEARANCE, is_anothers, leaders_of, owner_of, set_clearance, set_floor
+
+
+def add_cylinder(
+    around: Object, *, margin: float = DEFAULT_MARGIN, follow: bool = True, whole_clip: bool = False
+) -> Object:
+    """An upright cylinder around an object, or around all the meshes of an armature.
+
+    `margin` is a share of the radius. With `follow` it moves with the hips, or with the object.
+    With `whole_clip` it holds the character on every frame of its animation.
+    """
+    return add_around(CylinderTarget, around, margin=margin, follow=follow, whole_clip=whole_clip)
+
+
+def add_sphere(
+    around: Object, *, margin: float = DEFAULT_MARGIN, follow: bool = True, whole_clip: bool = False
+) -> Object:
+    """Like `add_cylinder`, with a sphere."""
+    return add_around(SphereTarget, around, margin=margin, follow=follow, whole_clip=whole_clip)
+
+
+def add_ellipsoid(
+    around: Objects, *, margin: float | None = None, follow: bool = True, whole_clip: bool = False
+) -> Object:
+    """Like `add_sphere`, with three radii along the object's own axes. Children count too.
+
+    `margin` is a length, and by default suits the object's size. With `follow` it also turns.
+    """
+    return add_around(EllipsoidTarget, around, margin=margin, follow=follow, whole_clip=whole_clip)
+
+
+def add_hull(
+    around: Objects,
+    *,
+    margin: float | None = None,
+    follow: bool = True,
+    whole_clip: bool = False,
+    deform: bool = False,
+) -> Object:
+    """Like `add_ellipsoid`, with a smooth convex skin. With `deform` it fits every frame's pose."""
+    return add_around(
+        HullTarget, around, margin=margin, follow=follow, whole_clip=whole_clip, deform=deform
+    )
+
+
+def add_around(kind: type[VolumeTarget], around: Objects, **options: Any) -> Object:
+    """`options` are those of `body_fit`."""
+    objects = as_objects(around)
+    fit = body_fit(kind, objects, **options)
+    volume = _add_volume(kind, fit, objects[0])
+    restamp(volume, around=objects[0], also=as_group(objects[1:]) or None, fit=_given(options))
+    return volume
+
+
+def _given(options: Entries) -> Entries:
+    return {name: value for name, value in options.items() if value is not None}
+
+
+def _add_volume(kind: type[VolumeTarget], fit: Fit, namesake: Object) -> Object:
+    volume = kind.new_volume(fit.form)
+    volume.name = f"{kind.NAME} {namesake.name}"
+    _put_in_place(volume, fit)
+    return volume
+
+
+def _apply_fit(volume: Object, fit: Fit) -> None:
+    target_on(volume).take_form(fit.form)
+    _put_in_place(volume, fit)
+    renew_pattern(volume)
+    # Live shields read a hull's skin, and that is a new one.
+    settle()
+
+
+def renew_pattern(volume: Object) -> None:
+    """Cells are laid out for one shape, and would stretch with another."""
+    if is_field(volume) and volume_kind(volume).DOMED:
+        target_on(volume).show_mesh(drawn=True)
+        show_colour(volume)
+
+
+def _put_in_place(volume: Object, fit: Fit) -> None:
+    owner, form, anchors, turns = fit
+    remove_constraints(volume, constraints_to(volume, {"COPY_LOCATION", "CHILD_OF"}, [owner, None]))
+    volume.rotation_euler = Matrix(form.axes.tolist()).to_euler()
+    volume.scale = (1, 1, 1)
+    location = form.centre
+    bones = anchors or [""]
+    if anchors is not None and turns:
+        unscaled = dict.fromkeys(("use_scale_x", "use_scale_y", "use_scale_z"), False)
+        constrain(
+            volume, "CHILD_OF", owner, subtarget=bones[0], set_inverse_pending=True, **unscaled
+        )
+    elif anchors is not None:
+        location = location - middle_of(owner, anchors, bpy.context.evaluated_depsgraph_get())
+        # Each adds its share of the way to one bone.
+        share = 1 / len(bones)
+        for bone in bones:
+            constrain(
+                volume, "COPY_LOCATION", owner, subtarget=bone, use_offset=True, influence=share
+            )
+    volume.location = triple(location)
+    restamp(volume, owner=owner)
+    bpy.context.view_layer.update()
 
 
 def follows_hands(volume: Object) -> bool:
@@ -33,8 +151,8 @@ def follows_hands(volume: Object) -> bool:
 
 def own_volumes(character: Object, kind: type[VolumeTarget]) -> list[Object]:
     """Those that can be changed."""
-    volumes = [obj for obj in objects_with(kind.ROLE) if not (obj.library or obj.override_library)]
-    return [volume for volume in volumes if owner_of(volume) == character]
+    volumes = filter(kind.claims, bpy.context.scene.objects)
+    return [obj for obj in volumes if owner_of(obj) == character and not is_linked(obj)]
 
 
 def volume_for_reach(reach: Reach, kind: Volume, width: float = 0) -> Object:
@@ -45,7 +163,7 @@ def volume_for_reach(reach: Reach, kind: Volume, width: float = 0) -> Object:
     target = volume_kind_named(kind)
     known = [volume for volume in own_volumes(reach.rig, target) if follows_hands(volume)]
     fit = reach.fit(kind)
-    volume = known[0] if known else add_volume(target, fit, reach.rig.name)
+    volume = known[0] if known else _add_volume(target, fit, reach.rig)
     _fit_to_reach(volume, reach, fit, width)
     return volume
 
@@ -54,9 +172,9 @@ def _fit_to_reach(volume: Object, reach: Reach, fit: Fit, width: float = 0) -> N
     clearance = width / 2 or volume.get(CLEARANCE, reach.shield_width / 2)
     set_floor(volume, reach.floor, reach.rig if reach.stays_level else None)
     set_clearance(volume, clearance)
-    kind = Volume.named(volume_kind(volume).KIND, "volume")
-    volume_kind(volume).drive_size(volume, reach.stretch(kind))
-    apply_fit(volume, fit)
+    kind = volume_kind(volume)
+    kind.drive_size(volume, reach.stretch(Volume(kind.KIND)))
+    _apply_fit(volume, fit)
 
 
 def bones_on(volume: Object, rig: Object) -> list[str]:
@@ -65,12 +183,16 @@ def bones_on(volume: Object, rig: Object) -> list[str]:
 
 
 def fit_again(
-    volume: Object, *, margin: float = DEFAULT_MARGIN, follow: bool = True, whole_clip: bool = False
+    volume: Object,
+    *,
+    margin: float | None = None,
+    follow: bool | None = None,
+    whole_clip: bool | None = None,
 ) -> Outcome:
     """Fit a volume to its character as it is now.
 
     One from `add_shields` fits the reach of its shields' bones over the clip, and needs no options.
-    An ellipsoid or a hull keeps its own in place of those that are at their defaults.
+    Any other keeps the options that it was fitted with, except for those that are given.
     """
     volume = original_of(volume)
     kind = volume_kind(volume)
@@ -89,25 +211,25 @@ def fit_again(
         )
     if follows_hands(volume) and (bones := bones_on(volume, owner)):
         reach = finish(measuring_reach(owner, bones))
-        _fit_to_reach(volume, reach, reach.fit(Volume.named(kind.KIND, "volume")))
+        _fit_to_reach(volume, reach, reach.fit(Volume(kind.KIND)))
     else:
         notes = stamp_of(volume)
-        given = {"margin": margin, "follow": follow, "whole_clip": whole_clip}
-        usual = {"margin": DEFAULT_MARGIN, "follow": True, "whole_clip": False}
         around = [notes.get("around") or owner, *filter(None, notes.get("also", {}).values())]
-        options = notes.get("fit", {}) | {name: v for name, v in given.items() if v != usual[name]}
-        apply_fit(volume, body_fit(kind, around, **options))
-        restamp(volume, fit=options if kind.HUGS else None)
+        given = _given({"margin": margin, "follow": follow, "whole_clip": whole_clip})
+        options = notes.get("fit", {}) | given
+        _apply_fit(volume, body_fit(kind, around, **options))
+        restamp(volume, fit=options)
     return Outcome((volume,), rpt_('Fitted "{}": {}').format(volume.name, size_text(volume)))
 
 
 def size_text(volume: Object) -> str:
-    kind = volume_kind(volume)
-    half_sizes = length(kind(volume).matrix(bpy.context.evaluated_depsgraph_get())[:3, :3])
-    sizes = {name: half_sizes[e.axes[0]] * e.per_unit for name, e in kind.EXTENTS.items()}
-    return ", ".join(
-        f"{rpt_(name.label.lower())} {length_text(size)}" for name, size in sizes.items()
-    )
+    target = target_on(volume)
+    radii = target.radii()
+    parts = []
+    for name, extent in target.EXTENTS.items():
+        size = radii[extent.axes[0]] * extent.per_unit
+        parts.append(f"{rpt_(name.label.lower())} {length_text(size)}")
+    return ", ".join(parts)
 
 
 def is_left_behind(recipe: Recipe) -> bool:

@@ -1,8 +1,9 @@
-"""The target that is a capped cylinder."""
+"""The volume that is a capped cylinder, and the drivers of a live shield on it."""
 
 import math
 from collections.abc import Callable
 
+import bmesh
 import bpy
 import numpy as np
 from bpy.types import Depsgraph, Object
@@ -12,7 +13,7 @@ from ...solvers.checks import Array
 from ...solvers.orientation import UP
 from ...solvers.outlines import circle, loop
 from ...solvers.vectors import length
-from ...solvers.volumes.cylinder import Cylinder
+from ...solvers.volumes.segments import Cylinder
 from ...solvers.volumes.shield import (
     CAP_CENTRE,
     FRONT,
@@ -26,19 +27,14 @@ from ...solvers.volumes.shield import (
 from ...solvers.volumes.solids import DRUM, Solid
 from ..blender.lookup import original_of
 from ..core.choices import Caps, Dimension
-from ..core.stamps import Role
 from ..core.values import FLATTENED
-from ..look.meshes import column_patches, field_mesh
+from ..look.meshes import column_patches, field_mesh, wire_mesh
 from ..shields.drivers import LiveDrivers, along, squared
-from .base import Extent, VolumeTarget
-from .forms import Cloud, Form
-
-_SIDES = 32
+from .base import Cloud, Extent, Form, VolumeTarget
 
 
 class CylinderTarget(VolumeTarget):
     KIND = "CYLINDER"
-    ROLE = Role.CYLINDER
     NAME = "Cylinder"
     ICON = "MESH_CYLINDER"
     EXTENTS = {
@@ -53,12 +49,11 @@ class CylinderTarget(VolumeTarget):
 
     def mesh(self, drawn: bool) -> bpy.types.Mesh:
         if drawn:
-            return field_mesh(self.NAME, column_patches(), fixed=False)
-        low = list(range(_SIDES))
-        high = list(range(_SIDES, 2 * _SIDES))
-        walls = [[low[i - 1], low[i], high[i], high[i - 1]] for i in range(_SIDES)]
-        points = np.concatenate([circle(_SIDES, -1), circle(_SIDES, 1)])
-        return self.wire_mesh(points, [*walls, low[::-1], high])
+            return field_mesh(self.NAME, *column_patches(), fixed=False)
+        create = bmesh.ops.create_cone
+        return wire_mesh(
+            self.NAME, create, cap_ends=True, segments=32, radius1=1, radius2=1, depth=2
+        )
 
     def unit_guides(self, depsgraph: Depsgraph) -> Array:
         low = circle(64, -1)
@@ -138,7 +133,7 @@ def cylinder_of(obj: Object) -> Cylinder:
     obj = original_of(obj)
     if not CylinderTarget.claims(obj):
         raise ShieldCastError(n_('"{}" is not a Shield Cast cylinder: use Add Cylinder'), obj.name)
-    matrix = CylinderTarget(obj).matrix(bpy.context.evaluated_depsgraph_get())
+    matrix = CylinderTarget(obj).matrix()
     centre = matrix[:3, 3]
     half_axis = matrix[:3, 2]
     return Cylinder(centre - half_axis, centre + half_axis, float(length(matrix[:3, 0])))

@@ -1,4 +1,4 @@
-"""Add Force Field: a volume that suits the object, drawn."""
+"""Force fields: drawing a volume as one, and adding one in the shape that suits an object."""
 
 import math
 from dataclasses import replace
@@ -8,18 +8,29 @@ import numpy as np
 from bpy.app.translations import pgettext_rpt as rpt_
 from bpy.types import Object
 
-from ...errors import ShieldCastError, n_
 from ...solvers.volumes.ellipsoid import ellipsoid_around
-from ..blender.lookup import Objects, as_objects, listed
+from ..blender.arrays import moved
+from ..blender.data import add_switch
+from ..blender.lookup import Objects, as_objects, listed, mesh_of, original_of, require_local
+from ..blender.nodes import remove_modifier
 from ..core.choices import FieldShape, require_size
-from ..core.timeline import animatable_parts, animated_range
+from ..core.helpers import modifiers_for
+from ..core.stamps import restamp
 from ..core.values import DEFAULT_LOOK, Look, Outcome
 from ..core.visibility import character_of, meshes_of
-from ..look.commands import show_field
+from ..effects.ripple_nodes import remove_ripples
+from ..look.shaping import SHAPING, allow_for_layers, give_look
+from ..raycast.meshes import read_positions
+from ..rigs.skeleton import lowest_point
 from ..shields.objects import check_look
-from .fit import add_around, points_of, require_extent
+from ..wear.output import set_wear
+from ..wear.state import BLOW, CUE, Wear
+from .base import set_drawn
+from .commands import add_around
+from .fit import body_points
 from .hull import Core, core_of
-from .kinds import volume_kind_named
+from .kinds import target_on, volume_kind_named
+from .traits import DOME, FLOOR, GROUND, owner_of, set_floor
 
 _FILLS_AN_ELLIPSOID = 0.8
 _ROUND = 1.25
@@ -41,32 +52,20 @@ def add_force_field(
     objects = as_objects(around)
     shape = FieldShape.named(shape, "shape")
     check_look(look)
-    if not objects:
-        raise ShieldCastError(n_("There is nothing to fit a volume around: select an object"))
     if margin is not None:
         require_size("margin", margin, at_least=0)
-    objects[0] = character_of(objects[0]) if character_of(objects[0]).pose else objects[0]
-    depsgraph = bpy.context.evaluated_depsgraph_get()
-    parts = meshes_of(objects)
-    points = points_of(objects[0], parts, depsgraph, loose=False)
-    require_extent(objects[0], points)
-    core = core_of(points)
+    # A character's mesh stands for the whole character.
+    objects[:1] = map(character_of, objects[:1])
+    core = core_of(body_points(objects, hugs=True))
     if shape == FieldShape.AUTO:
         shape = FieldShape.HULL if deform else _shape_for(core, bool(objects[0].pose))
     kind = volume_kind_named(shape)
     if margin is not None and not kind.HUGS:
         margin /= core.radius
-    # What only rides on the owner needs no walk through the clip.
-    moving = [part for part in parts if animatable_parts(part) and part != objects[0]]
-    whole_clip = bool(animated_range(parts)) and bool(moving or objects[0].pose or _deforms(parts))
     deform = deform and shape == FieldShape.HULL
-    volume = add_around(kind, objects, margin=margin, whole_clip=whole_clip, deform=deform)
+    volume = add_around(kind, objects, margin=margin, whole_clip=True, deform=deform)
     shown = show_field(volume, look=look)
     return replace(shown, summary=rpt_("Added {}").format(listed([volume.name])))
-
-
-def _deforms(parts: list[Object]) -> bool:
-    return any(part.modifiers or getattr(part.data, "shape_keys", None) for part in parts)
 
 
 def _shape_for(core: Core, is_rigged: bool) -> FieldShape:
@@ -78,3 +77,51 @@ def _shape_for(core: Core, is_rigged: bool) -> FieldShape:
     if core.space < _FILLS_AN_ELLIPSOID * 4 / 3 * math.pi * radii.prod():
         return FieldShape.HULL
     return FieldShape.SPHERE if is_round else FieldShape.ELLIPSOID
+
+
+def show_field(
+    volume: Object,
+    visible: bool = True,
+    *,
+    look: Look = DEFAULT_LOOK,
+    dome: bool | None = None,
+    until_struck: bool = False,
+) -> Outcome:
+    """Draw a volume as a force field, which then blocks like a shield; or stop.
+
+    A `dome` ends at the floor. By default it is one if it reaches below its character's feet. With
+    `until_struck` it shows only around impacts.
+    """
+    volume = original_of(volume)
+    target = target_on(volume)
+    require_local(volume)
+    check_look(look)
+    matrix = target.matrix()
+    floor = volume.get(GROUND) if FLOOR in volume else _floor_under(volume)
+    remove_ripples(volume)
+    volume.pop(CUE, None)
+    set_wear(volume, Wear(np.empty(0, BLOW)))
+    for modifier in modifiers_for(volume, SHAPING):
+        remove_modifier(volume, modifier)
+    target.show_mesh(drawn=visible)
+    set_drawn(volume, visible)
+    restamp(volume, field=True if visible else None)
+    if visible:
+        give_look(volume, look, grows=False)
+        if FLOOR not in volume:
+            set_floor(volume, floor, None)
+        bottom = moved(matrix, read_positions(mesh_of(volume)))[:, 2].min()
+        is_cut = bottom + 1e-5 < floor < matrix[2, 3] - 0.05 * (matrix[2, 3] - bottom)
+        add_switch(volume, DOME, bool(is_cut if dome is None else dome), "End at the floor")
+        add_switch(volume, "until_struck", bool(until_struck), "Show only around impacts")
+    else:
+        volume.pop(DOME, None)
+    bpy.context.view_layer.update()
+    summary = rpt_('"{}" is a force field') if visible else rpt_('"{}" is wire again')
+    return Outcome((volume,), summary.format(volume.name), tuple(allow_for_layers()))
+
+
+def _floor_under(volume: Object) -> float:
+    """The lowest point of its character; with none, the world's ground plane."""
+    owner = owner_of(volume)
+    return lowest_point(meshes_of([owner]) if owner and owner.users_scene else [])

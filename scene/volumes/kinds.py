@@ -20,9 +20,9 @@ from ..shields.mesh_target import MeshTarget
 from ..shields.target import Target
 from .base import VolumeTarget
 from .cylinder import CylinderTarget
-from .forms import is_anothers, leaders_of
 from .hull import HullTarget
 from .sphere import EllipsoidTarget, SphereTarget
+from .traits import is_anothers, leaders_of
 
 VOLUMES: tuple[type[VolumeTarget], ...] = (
     CylinderTarget,
@@ -53,6 +53,10 @@ def volume_kind(obj: Object) -> type[VolumeTarget]:
     )
 
 
+def target_on(volume: Object) -> VolumeTarget:
+    return volume_kind(volume)(volume)
+
+
 def volume_kind_named(name: str) -> type[VolumeTarget]:
     return kind_named({"kind": Volume.named(name, "volume")}, VOLUMES)
 
@@ -68,7 +72,7 @@ def restore_target(entries: Entries) -> Target:
 
 def solid_of(volume: Object) -> Solid:
     """As it was fitted."""
-    return volume_kind(volume)(volume).solid()
+    return target_on(volume).solid()
 
 
 def nearest_volumes(sources: Sequence[Source], kind: str = VolumeToUse.AUTO) -> list[Object | None]:
@@ -90,19 +94,15 @@ def nearest_volumes(sources: Sequence[Source], kind: str = VolumeToUse.AUTO) -> 
     for volume in usable:
         matrix = matrix_now(volume, depsgraph)
         offsets = origins - matrix[:3, 3]
-        distance = length(offsets.T)
-        half_sizes = length(matrix[:3, :3])
-        outside, _ = (
-            volume_kind(volume)(volume)
-            .solid(depsgraph)
-            .nearest((offsets @ unit(matrix[:3, :3])).T, np.maximum(half_sizes, 1e-30))
-        )
+        half_sizes = np.maximum(length(matrix[:3, :3]), 1e-30)
+        local = offsets @ unit(matrix[:3, :3])
+        outside, _ = target_on(volume).solid(depsgraph).nearest(local.T, half_sizes)
         followed = leaders_of(volume)
         taken = {owner: is_anothers(volume, owner) for owner in set(owners)}
         gap = np.maximum(outside, 0)
         gaps.append(np.where([taken[owner] for owner in owners], np.inf, gap))
         strangers.append([owner not in followed for owner in owners])
-        distances.append(distance)
+        distances.append(length(offsets.T))
     best = np.lexsort([distances, strangers, gaps], axis=0)[0]
     free = np.isfinite(np.min(gaps, axis=0))
     return [usable[index] if found else None for index, found in zip(best, free, strict=True)]

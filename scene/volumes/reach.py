@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise, product
+from itertools import pairwise
 
 import bpy
 import numpy as np
@@ -13,23 +13,25 @@ from ...errors import ShieldCastError, n_
 from ...solvers.checks import Array
 from ...solvers.vectors import length, unit
 from ..blender.arrays import matrix_now, moved, read, triple
-from ..blender.lookup import evaluated, frames_per_second
+from ..blender.lookup import evaluated, frames_per_second, require_finite
 from ..core.choices import Aim, Volume
 from ..core.timeline import Job, animated_range, frame_range, walk
 from ..rigs.hands import limb_pairs, pair_with
 from ..rigs.skeleton import PERSON, Skeleton, hand_length, stature_of
 from ..rigs.sources import sighting_of
+from .base import Cloud, Form
 from .fit import Fit
-from .forms import Cloud, Form, Stretch
-from .hull import core_of
+from .hull import ALL_AROUND, core_of
 from .kinds import volume_kind_named
+from .traits import Stretch
 
 # In metres, for a person at 30 frames a second.
 _GAP = 0.06
 """Between the farthest reach and the surface."""
 _FINGER_GAP = 0.03
 """Less, where the volume has to swell: that takes the other hand's shield away too."""
-_HAND_LENGTH, _LONGEST_HAND = 0.19, 0.35
+_HAND_LENGTH = 0.19
+_LONGEST_HAND = 0.35
 """Many rigs have no bones in their fingers, so the skin is measured within these."""
 _SMALLEST_RADIUS = 0.5
 _SHIELD_WIDTH = 0.6
@@ -59,44 +61,43 @@ class Reach:
     """(F, N, 3) the wrists and all that they carry."""
     hand_length: float
     heights: Array
-    """(F, 2) of the lowest and the highest joint."""
+    """(F, N) of all the joints."""
     arm: float
     """With no clip, how far from the centre an outstretched hand gets; else 0."""
-    stature: float
+    metre: float
+    """What is a metre to a person, at this character's size."""
     stays_level: bool
     """The rig's origin keeps one height, so the floor can go with it."""
 
     @property
     def floor(self) -> float:
         # Not the very lowest: motion capture dips, and may start from a T-pose under the ground.
-        return float(np.percentile(self.heights[:, 0], 10))
+        return float(np.percentile(self.heights.min(axis=1), 10))
 
     def fit(self, volume: Volume) -> Fit:
         if volume_kind_named(volume).HUGS:
             return self._hugging(volume)
-        metre = self.stature / PERSON
         centres = self.centres[volume]
-        radius = max(self._radius(volume), self.arm)
+        radius = self._radius(volume)
         if volume == Volume.SPHERE:
             return Fit(self.rig, Form(centres[-1], np.full(3, radius)), self.anchors[volume])
         levels = self.heights - centres[:, 2:]
-        low = levels.min() - _GAP * metre
-        high = max(levels.max(), self._raised_hand()) + _SHIELD_WIDTH / 2 * metre
+        low = levels.min() - _GAP * self.metre
+        high = max(levels.max(), self._raised_hand()) + _SHIELD_WIDTH / 2 * self.metre
         centre = centres[-1] + (0, 0, (low + high) / 2)
         form = Form(centre, np.array([radius, radius, (high - low) / 2]))
         return Fit(self.rig, form, self.anchors[volume])
 
     def _hugging(self, volume: Volume) -> Fit:
         """Around all the places that the hands get to, with room for the chest."""
-        metre = self.stature / PERSON
         centres = self.centres[Volume.SPHERE]
         places = (self.hands - centres[:, None]).reshape(-1, 3)
-        ball = unit(np.array([way for way in product((-1, 0, 1.0), repeat=3) if any(way)]).T).T
-        room = max(_SMALLEST_RADIUS * metre, self.arm) - self.hand_length
+        ball = unit(ALL_AROUND.T.astype(float)).T
+        room = max(_SMALLEST_RADIUS * self.metre, self.arm) - self.hand_length
         # The mirror image keeps it level.
         points = core_of(np.concatenate([places, places * (1, 1, -1), ball * room])).points
         cloud = Cloud(points + centres[-1], centres[-1])
-        margin = self.hand_length + _GAP * metre
+        margin = self.hand_length + _GAP * self.metre
         form = volume_kind_named(volume).form_around(cloud, margin)
         return Fit(self.rig, form, self.anchors[Volume.SPHERE])
 
@@ -104,7 +105,7 @@ class Reach:
         """None if the fingers have room all through the clip."""
         if volume_kind_named(volume).HUGS:
             return None
-        radius = self.fit(volume).form.half_sizes[0]
+        radius = self._radius(volume)
         needed = self._swollen(volume, radius)
         calm = max(self._jumps(volume, radius), _MOST_JUMPS)
         most = 0.0
@@ -117,13 +118,12 @@ class Reach:
         if most < 1e-6:
             return None
         axes = "XYZ" if volume == Volume.SPHERE else "XY"
-        return Stretch(
-            self.rig, self.anchors[volume], self.bones, axes, self._fingers(volume), most
-        )
+        fingers = self._fingers(volume)
+        return Stretch(self.rig, self.anchors[volume], self.bones, axes, fingers, most)
 
     @property
     def shield_width(self) -> float:
-        return _SHIELD_WIDTH * self.stature / PERSON
+        return _SHIELD_WIDTH * self.metre
 
     def suits_a_sphere(self) -> bool:
         """Whether shields on the cylinder would jump about, or the character is off its feet."""
@@ -133,9 +133,7 @@ class Reach:
         spine = unit((self.centres[Volume.SPHERE] - hips).T)
         if spine.any() and (spine[2] < _DOWN).mean() > _MOST_FRAMES_DOWN:
             return True
-        return (
-            self._jumps(Volume.CYLINDER, self.fit(Volume.CYLINDER).form.half_sizes[0]) > _MOST_JUMPS
-        )
+        return self._jumps(Volume.CYLINDER, self._radius(Volume.CYLINDER)) > _MOST_JUMPS
 
     def _jumps(self, volume: Volume, radius: Array | float) -> float:
         """The share of frames on which a shield far outruns its hand."""
@@ -144,27 +142,26 @@ class Reach:
         wrists = self.wrists[:-1]
         shields = self._shields(volume, radius)[:-1]
         shield_steps, hand_steps = (length(np.diff(path, axis=0).T) for path in (shields, wrists))
-        allowance = _JUMP_ALLOWANCE * self.stature / PERSON * 30 / frames_per_second()
+        allowance = _JUMP_ALLOWANCE * self.metre * 30 / frames_per_second()
         jumps = shield_steps > _JUMP_FACTOR * hand_steps + allowance
         return float(jumps.mean(axis=1).max())
 
     def _radius(self, volume: Volume) -> float:
         """Room for the fingers at full stretch, unless the shields are then too far away."""
-        metre = self.stature / PERSON
-        roomy = max(self._farthest(volume)[1] + _GAP * metre, _SMALLEST_RADIUS * metre)
+        roomy = max(self._farthest(volume)[1] + _GAP * self.metre, _SMALLEST_RADIUS * self.metre)
         tight = self._tight(volume)
-        for radius in np.linspace(roomy, tight - _GAP * metre, 30):
+        for radius in np.linspace(roomy, tight - _GAP * self.metre, 30):
             if self._is_near(volume, self._swollen(volume, radius)):
-                return float(radius)
-        return tight
+                return max(radius, self.arm)
+        return max(tight, self.arm)
 
     def _tight(self, volume: Volume) -> float:
         """The radius that only just holds the wrists."""
-        return float(self._farthest(volume)[0] + _GAP / 3 * self.stature / PERSON)
+        return float(self._farthest(volume)[0] + _GAP / 3 * self.metre)
 
     def _is_near(self, volume: Volume, radii: Array) -> bool:
         gaps = length((self._shields(volume, radii) - self.wrists).T)
-        return np.median(gaps, axis=1).max() <= _FARTHEST[volume] * self.stature / PERSON
+        return np.median(gaps, axis=1).max() <= _FARTHEST[volume] * self.metre
 
     def _swollen(self, volume: Volume, radius: float) -> Array:
         """(F, 1, 1) the radius on each frame."""
@@ -174,13 +171,12 @@ class Reach:
     def _fingers(self, volume: Volume) -> float:
         """The room that they need beyond the wrist."""
         wrist, fingertip = self._farthest(volume)
-        return fingertip - wrist + _FINGER_GAP * self.stature / PERSON
+        return fingertip - wrist + _FINGER_GAP * self.metre
 
     def _farthest(self, volume: Volume) -> tuple[float, float]:
         """That a wrist gets, and a fingertip."""
-        wrist, bones = (
-            self._distances(volume, points).max() for points in (self.wrists, self.hands)
-        )
+        wrist = self._distances(volume, self.wrists).max()
+        bones = self._distances(volume, self.hands).max()
         return wrist, max(bones, wrist + self.hand_length)
 
     def _outward(self, volume: Volume, points: Array) -> Array:
@@ -216,22 +212,15 @@ def measuring_reach(rig: Object, bones: Sequence[str]) -> Job[Reach]:
     anchors = {Volume.CYLINDER: [hips], Volume.SPHERE: _shoulders(skeleton, wrists) or [hips]}
     # A root bone lies wherever the rig was made, not where the character stands.
     body = list(set(skeleton.joints) - set(skeleton.ancestors(hips)))
-    row_of = {name: row for row, name in enumerate(rig.pose.bones.keys())}
     elbows = [sighting_of(rig, bone, Aim.RADIAL, True).elbow or bone for bone in wrists]
-    groups = [wrists, elbows, hands, *anchors.values()]
-    rows = [[row_of[name] for name in group] for group in groups]
-    body_rows = [row_of[name] for name in body]
-    samples = []
-    heights = []
+    poses = []
     origins = []
 
     def visit(_: float, depsgraph: Depsgraph) -> None:
         matrix = matrix_now(rig, depsgraph)
         heads = moved(matrix, read(rig.evaluated_get(depsgraph).pose.bones, "head", 3))
-        if not np.isfinite(heads).all():
-            raise ShieldCastError(n_('"{}" is at NaN or infinity: repair its animation'), rig.name)
-        samples.append([heads[group] for group in rows])
-        heights.append((heads[body_rows, 2].min(), heads[body_rows, 2].max()))
+        require_finite(rig, heads)
+        poses.append(heads)
         origins.append(matrix[2, 3])
 
     clip = animated_range([rig])
@@ -239,23 +228,27 @@ def measuring_reach(rig: Object, bones: Sequence[str]) -> Job[Reach]:
         yield from walk(frame_range((), *clip), visit)
     depsgraph = bpy.context.evaluated_depsgraph_get()
     visit(0, depsgraph)
-    wrist_path, elbow_path, hand_path, *anchor_paths = map(np.array, zip(*samples, strict=True))
+
+    def paths(names: list[str]) -> Array:
+        return np.array(poses)[:, list(map(rig.pose.bones.find, names))]
+
     stature = stature_of(skeleton, depsgraph)
     if not stature > 0:
         raise ShieldCastError(n_('"{}" has no size to fit a volume to: scale it up'), rig.name)
-    limits = _HAND_LENGTH * stature / PERSON, _LONGEST_HAND * stature / PERSON
+    metre = stature / PERSON
+    limits = _HAND_LENGTH * metre, _LONGEST_HAND * metre
     return Reach(
         rig,
         anchors,
-        centres={v: path.mean(axis=1) for v, path in zip(anchors, anchor_paths, strict=True)},
+        centres={volume: paths(names).mean(axis=1) for volume, names in anchors.items()},
         bones=wrists,
-        wrists=wrist_path,
-        elbows=elbow_path,
-        hands=hand_path,
+        wrists=paths(wrists),
+        elbows=paths(elbows),
+        hands=paths(hands),
         hand_length=max(hand_length(skeleton, _hand(skeleton, wrist), *limits) for wrist in wrists),
-        heights=np.array(heights),
-        arm=0.0 if clip else _arm(skeleton, hands, anchors[Volume.SPHERE], stature),
-        stature=stature,
+        heights=paths(body)[..., 2],
+        arm=0.0 if clip else _arm(skeleton, hands, anchors[Volume.SPHERE], metre),
+        metre=metre,
         stays_level=bool(np.ptp(origins) < 1e-3 * stature),
     )
 
@@ -274,7 +267,7 @@ def _shoulders(skeleton: Skeleton, wrists: list[str]) -> list[str]:
     return sorted({chain[0] for pair in found if pair for chain in (pair.one, pair.other)})
 
 
-def _arm(skeleton: Skeleton, hands: list[str], shoulders: list[str], stature: float) -> float:
+def _arm(skeleton: Skeleton, hands: list[str], shoulders: list[str], metre: float) -> float:
     centre = np.mean([skeleton.head[name] for name in shoulders], axis=0)
     longest = 0.0
     for joint in hands:
@@ -283,4 +276,4 @@ def _arm(skeleton: Skeleton, hands: list[str], shoulders: list[str], stature: fl
         bones = sum(skeleton.gap(*link) for link in pairwise(line[: top + 1]))
         longest = max(longest, bones + math.dist(skeleton.head[line[top]], centre))
     scale = max(map(abs, triple(skeleton.rig.matrix_world.to_scale())))
-    return longest * scale + (_GAP + _HAND_LENGTH / 2) * stature / PERSON
+    return longest * scale + (_GAP + _HAND_LENGTH / 2) * metre

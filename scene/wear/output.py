@@ -17,8 +17,8 @@ from ..core.values import Outcome
 from ..effects.base import Output, editable_objects
 from ..impacts.found import Found
 from ..impacts.records import number_for
-from ..look.materials import has_old_look
 from ..look.shaping import has_look
+from ..older.looks import has_old_look
 from .charges import Wearing
 from .shards import remove_shards, shatter
 from .state import BLOW, CUE, WEAR, Wear, is_worn, remove_wear, show_wear

@@ -17,11 +17,12 @@ from ..core.timeline import finish, walk
 from ..core.values import COLOUR
 from ..effects.base import add_table_effect, table_effect_group
 from ..look.bursts import HEAT, TINT, drawn
-from ..look.energy import FIXED, TILE, WORN_COLOUR, cell_middles
+from ..look.materials import FIXED, TILE, WORN_COLOUR
+from ..look.meshes import cell_middles
 from ..raycast.meshes import read_corner_vertices, read_positions
 from ..shields.objects import remove_made
 from ..shots.base import gravity
-from ..volumes.forms import dome_floor
+from ..volumes.traits import dome_floor
 from .state import Wear
 
 _SHARDS = "SHARDS"

@@ -19,7 +19,7 @@ from ..blender.arrays import read_attribute, table_mesh
 from ..blender.nodes import GeometryTree, add_modifier
 from ..core.helpers import modifiers_for, new_helper, remove_with_table, shared_group, table_of
 from ..core.stamps import is_volume
-from ..look.energy import CRACK_CENTRE, CRACK_REACH, WORN
+from ..look.materials import CRACK_CENTRE, CRACK_REACH, WORN
 
 WEAR = "WEAR"
 CUE = "_break_frame"

@@ -35,7 +35,8 @@ class Cells(NamedTuple):
         beside = {(face[n - 1], face[n]): row for row, face in enumerate(ring) for n in range(3)}
         sides = [(a, b, beside[b, a], row) for (a, b), row in beside.items()]
         cell, other, before, after = np.array(sides).T
-        own, theirs, start, end = *self.middles[[cell, other]], *corners[[before, after]]
+        own, theirs = self.middles[[cell, other]]
+        start, end = corners[[before, after]]
         # Around a sharp edge, a straight side may fold its cell over. One that is bent cannot.
         bends = ~(_face_out(own, start, end) & _face_out(theirs, end, start))
         knee = (own + theirs) / 2
@@ -73,6 +74,18 @@ def even_cells(cast: Projection, project: Projection, extents: Array) -> Cells:
     return Cells(middles, _flipped(middles, triangles))
 
 
+def area_normals(corners: Array) -> Array:
+    """(3, F) for (F, 3, 3) triangles: normals that are as long as their areas."""
+    a, b, c = corners.transpose(1, 2, 0)
+    return cross(b - a, c - a) / 2
+
+
+def welded(corners: Array) -> tuple[Array, Array]:
+    """For (F, 3, 3) triangles: their distinct points, and (F, 3) indices of those."""
+    points, vertex = np.unique(corners.reshape(-1, 3), axis=0, return_inverse=True)
+    return points, vertex.reshape(-1, 3)
+
+
 def quartered(corners: Array) -> Array:
     """(4 F, 3, ...) each triangle split at the middles of its sides."""
     a, b, c = corners.swapaxes(0, 1)
@@ -88,22 +101,16 @@ def _face_out(a: Array, b: Array, c: Array) -> Array:
     return dot(a.T, cross(b.T, c.T)) > 0
 
 
-def _areas(corners: Array) -> Array:
-    """(3, F) normals that are twice as long as the areas."""
-    a, b, c = corners.transpose(1, 2, 0)
-    return cross(b - a, c - a)
-
-
 def _samples(cast: Projection, extents: Array) -> tuple[Array, Array, float]:
     """Points that are spread evenly, their normals, and the whole area."""
     octants = np.array([np.diag(signs) for signs in itertools.product((1.0, -1.0), repeat=3)])
     for _ in range(4):
         octants = quartered(octants)
-    ways, vertex = np.unique(octants.reshape(-1, 3), axis=0, return_inverse=True)
-    corners = cast(ways * extents)[vertex.reshape(-1, 3)]
-    normals = _areas(corners)
+    ways, triangles = welded(octants)
+    corners = cast(ways * extents)[triangles]
+    normals = area_normals(corners)
     normals *= np.sign(dot(normals, corners[:, 0].T))
-    totals = np.cumsum(length(normals) / 2)
+    totals = np.cumsum(length(normals))
     random = np.random.default_rng(0)
     chosen = totals.searchsorted((np.arange(_SAMPLES) + 0.5) * totals[-1] / _SAMPLES)
     weights = random.dirichlet((1, 1, 1), _SAMPLES)
@@ -116,9 +123,8 @@ def _spread_out(samples: Array) -> Array:
     gaps = np.full(len(samples), np.inf, np.float32)
     squares = (samples**2).sum(axis=1)
     while len(picks) < CELLS:
-        np.minimum(
-            gaps, squares - 2 * (samples @ samples[picks[-1]]) + squares[picks[-1]], out=gaps
-        )
+        last = picks[-1]
+        gaps = np.minimum(gaps, squares - 2 * (samples @ samples[last]) + squares[last])
         picks.append(int(gaps.argmax()))
     middles = samples[picks]
     for _ in range(_SPREADINGS):
@@ -139,7 +145,7 @@ def _balanced(points: Array, triangles: Array) -> Array:
     """Each point moved to the middle of the area around it."""
     corners = points[triangles]
     middles = corners.mean(axis=1).repeat(3, axis=0)
-    normals = _areas(corners).repeat(3, axis=1)
+    normals = area_normals(corners).repeat(3, axis=1)
     shifts = (_means(triangles.ravel(), middles, length(normals), points) - points).T
     # Only along the surface: a point that sank in would come back out nearer to a far tip.
     outward = unit(np.array([np.bincount(triangles.ravel(), part) for part in normals]))

@@ -1,7 +1,7 @@
 """Where a shield stands on a volume, for any ray at all: it is never lost.
 
 A volume here is a solid and a matrix that places it, so every ray can have its own. The modules in
-scene/targets state the same rules as drivers and as nodes.
+scene/volumes state the same rules as drivers and as nodes.
 """
 
 import math
@@ -15,8 +15,7 @@ import numpy as np
 from ..checks import Array
 from ..orientation import facing
 from ..vectors import in_frame, length, rotate, unit
-from .bisection import WALL, Crossings, narrow
-from .cylinder import bisect_cylinder
+from .bisection import WALL, Crossings, bisect_cylinder, narrow
 from .solids import Solid
 
 INSIDE = Solid.INSIDE
@@ -124,7 +123,7 @@ def stand_on_cylinder(
     def cross_along(way: Array) -> Crossings:
         end = start + way * 2 * (radius + half_height)
         return bisect_cylinder(
-            start, end, radius, half_height, effort.tolerance, effort.max_iterations
+            radius, half_height, start, end, effort.tolerance, effort.max_iterations
         )
 
     crossings = cross_along(direction)
@@ -157,11 +156,12 @@ def stand_on_solid(volumes: Volumes, rays: Array, turns: Array, effort: Effort) 
     for row, solid in enumerate(volumes.solids):
         rows_of[solid].append(row)
     groups = [(solid, np.array(rows)) for solid, rows in rows_of.items()]
+    order = np.concatenate([*rows_of.values()]).argsort()
 
     def each(ask: Callable[..., Array], *columns: Array) -> Array:
+        """Asks each solid about its own rays. A hull may have another on every frame."""
         answers = [ask(solid, *(part[:, rows] for part in columns)) for solid, rows in groups]
-        order = np.concatenate([rows for _, rows in groups]).argsort()
-        return answers[0] if len(groups) == 1 else np.concatenate(answers, axis=-1)[..., order]
+        return np.concatenate(answers, axis=-1)[..., order]
 
     sizes = view.sizes
     first = volumes.solids[0]
@@ -177,17 +177,17 @@ def stand_on_solid(volumes: Volumes, rays: Array, turns: Array, effort: Effort) 
     def inside(points: Array) -> Array:
         return each(lambda solid, own: solid.holds(own), points / sizes)
 
+    def normal_at(points: Array) -> Array:
+        return each(lambda solid, at, own: solid.nearest(at, own)[1], points, sizes)
+
     widths = each(lambda solid, own: np.ptp(solid.bounds, axis=0)[:, None] * own, sizes)
     step = direction * 1.5 * widths.max(axis=0)
-    unused = np.zeros(len(reach), bool)
-    hit, found = narrow(
-        inside, start, step, unused, unused, effort.tolerance, effort.max_iterations
+    crossings = narrow(
+        inside, normal_at, start, step, 1, False, effort.tolerance, effort.max_iterations
     )
-    facing_out = each(lambda solid, at, own: solid.nearest(at, own)[1], found.location, sizes)
-    crossings = Crossings(hit, found.location.T, facing_out.T, np.full(len(hit), WALL), *found[1:])
 
-    (x, y, z) = found.location
-    (sideways, ahead, upward) = facing_out
+    x, y, z = crossings.location.T
+    sideways, ahead, upward = facing_out = crossings.normal.T
     lifted = np.maximum(z, view.lowest)
     # A shield that the floor lifts goes on facing away from the hand, until it stands upright.
     to_hand = np.maximum(view.source[2] - z, LEAST_DROP * view.radius)

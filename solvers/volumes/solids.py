@@ -7,11 +7,10 @@ import numpy as np
 
 from ..checks import Array
 from ..sweeps.convex import deepest_in
-from ..vectors import dot, length
-from .bisection import WALL, Crossings, narrow
-from .cylinder import bisect_cylinder
-from .distances import to_cylinder, to_ellipsoid
-from .sphere import bisect_sphere
+from ..vectors import dot, length, unit
+from .bisection import Crossings, narrow, within_sphere
+
+_NEWTON_STEPS = 14
 
 UNIT = np.ones(3)
 
@@ -29,36 +28,37 @@ class Solid(ABC):
         """When stretched by `half_sizes`: the signed distance, and the outward normal."""
 
     def holds(self, points: Array) -> Array:
-        return self.nearest(points, UNIT)[0] <= 0
+        offsets = points - self.centre[:, None]
+        return length(offsets) <= self.reach(unit(offsets + 1e-300))
 
     def bisect(self, start: Array, end: Array, tolerance: float) -> Crossings:
         step = end - start
-        count = start.shape[1]
 
         def distance(fraction: Array) -> Array:
             return self.nearest(start + step * fraction, UNIT)[0]
 
-        # A segment with an end inside needs no search for its deepest point.
-        is_plain = (self.holds(start) | self.holds(end)).all()
-        deepest = np.ones(count)
-        deepest = deepest if is_plain else deepest_in(distance, np.zeros(count), deepest)
-        hit, found = narrow(self.holds, start, step, deepest, distance(deepest) <= 0, tolerance, 64)
-        normal = np.where(hit, self.nearest(np.nan_to_num(found.location), UNIT)[1], np.nan)
-        return Crossings(hit, found.location.T, normal.T, np.full(count, WALL), *found[1:])
+        def normal_at(points: Array) -> Array:
+            return self.nearest(points, UNIT)[1]
 
+        deepest = np.ones(start.shape[1])
+        # A segment with an end inside needs no search for its deepest point.
+        if not (self.holds(start) | self.holds(end)).all():
+            deepest = deepest_in(distance, np.zeros_like(deepest), deepest)
+        enters = distance(deepest) <= 0
+        return narrow(self.holds, normal_at, start, step, deepest, enters, tolerance, 64)
+
+    @abstractmethod
     def reach(self, ways: Array) -> Array:
         """From its centre to its surface, along unit vectors."""
-        start = self.centre[:, None] + 0 * ways
-        end = start + ways * length(self.bounds[1] - self.bounds[0])
-        return length(self.bisect(start, end, 1e-7).location.T - start)
 
 
 class Drum(Solid):
     def nearest(self, points: Array, half_sizes: Array) -> tuple[Array, Array]:
         return to_cylinder(points, half_sizes)
 
-    def bisect(self, start: Array, end: Array, tolerance: float) -> Crossings:
-        return bisect_cylinder(start, end, 1.0, 1.0, tolerance, 64)
+    def reach(self, ways: Array) -> Array:
+        x, y, z = ways
+        return 1 / np.maximum(np.hypot(x, y), np.abs(z))
 
 
 class Ball(Solid):
@@ -66,10 +66,7 @@ class Ball(Solid):
         return to_ellipsoid(points, half_sizes)
 
     def holds(self, points: Array) -> Array:
-        return dot(points, points) <= 1
-
-    def bisect(self, start: Array, end: Array, tolerance: float) -> Crossings:
-        return bisect_sphere(start, end, 1.0, tolerance, 64)
+        return within_sphere(1, points)
 
     def reach(self, ways: Array) -> Array:
         return np.ones(ways.shape[1])
@@ -77,3 +74,36 @@ class Ball(Solid):
 
 DRUM = Drum()
 BALL = Ball()
+
+
+def to_cylinder(points: Array, half_sizes: Array) -> tuple[Array, Array]:
+    """For columns of points: the signed distance, and the outward normal at the nearest point."""
+    across = np.hypot(points[0], points[1])
+    wall = across - half_sizes[0]
+    cap = np.abs(points[2]) - half_sizes[2]
+    beyond = np.maximum([wall, cap], 0)
+    distance = np.hypot(*beyond) + np.minimum(np.maximum(wall, cap), 0)
+    sideways, upward = np.where(distance > 0, beyond, [wall >= cap, wall < cap])
+    level = points[:2] / np.maximum(across, 1e-300)
+    return distance, unit(np.array([*(level * sideways), np.sign(points[2]) * upward]))
+
+
+def to_ellipsoid(points: Array, half_sizes: Array) -> tuple[Array, Array]:
+    """Like `to_cylinder`.
+
+    The nearest point lies `t` unnormalised normals back from each. Newton's method finds `t`.
+    """
+    sizes = np.broadcast_to(half_sizes.reshape(3, -1), points.shape)
+    if (np.ptp(sizes, axis=0) <= 1e-6 * sizes[0]).all():
+        return length(points) - sizes[0], unit(points)
+    # On a plane of symmetry there may be two nearest points. A nudge picks one.
+    points = np.copysign(np.maximum(np.abs(points), 1e-6 * sizes), points)
+    squares = sizes**2
+    scaled = sizes * points
+    t = (np.abs(scaled) - squares).max(axis=0)
+    for _ in range(_NEWTON_STEPS):
+        foot = scaled / (t + squares)
+        excess = dot(foot, foot)
+        t = t + excess * (np.sqrt(excess) - 1) / dot(foot, foot / (t + squares))
+    normal = points / (t + squares)
+    return t * length(normal), unit(normal)

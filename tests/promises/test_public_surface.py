@@ -19,6 +19,8 @@ from shield_cast import api
 from shield_cast.cli import run
 
 RELEASES = sorted(ROOT.glob("tests/data/surface-*.json"))
+ANNOUNCED = r"/api/fit_again/\w+/default: .* became None"
+"""What has changed on purpose, with a step in CHANGELOG.md."""
 COMMANDS = {
     "add-shields": "--character Guard --hands RIGHT",
     "add-force-field": "--around Guard --shape SPHERE",
@@ -125,7 +127,8 @@ def test_every_release_is_kept(demo_file):
     now = surface()
     assert RELEASES
     for release in RELEASES:
-        assert not broken(json.loads(release.read_text()), now)
+        changes = broken(json.loads(release.read_text()), now)
+        assert not [line for line in changes if not re.match(ANNOUNCED, line)]
 
 
 @pytest.mark.parametrize("now", [{"aim": {"X": 4, "Y": 3}}, {"aim": {"X": 3}}, {"aim": 3}, {}])

@@ -33,7 +33,7 @@ from shield_cast.scene.blender.compat import COMPOSITOR_OUTPUT, compositor_of
 from shield_cast.scene.core.stamps import role_of
 from shield_cast.scene.fight.stored import has_changed
 from shield_cast.scene.impacts.records import records_of
-from shield_cast.scene.look.shaping import STYLES
+from shield_cast.scene.look.commands import STYLES
 from shield_cast.scene.older.looks import with_old_look
 from shield_cast.scene.raycast.meshes import read_positions
 from shield_cast.scene.shields.recipes import barriers_of

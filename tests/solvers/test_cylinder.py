@@ -3,7 +3,7 @@ import itertools
 import numpy as np
 import pytest
 from oracles import close, closed_form
-from shield_cast.solvers.volumes.cylinder import Cylinder, intersect_cylinder, is_in_cylinder
+from shield_cast.solvers.volumes.segments import Cylinder, intersect_cylinder, is_in_cylinder
 
 CYL = Cylinder((0, 0, -1), (0, 0, 1), 1)
 

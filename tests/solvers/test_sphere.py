@@ -3,7 +3,7 @@ import itertools
 import numpy as np
 import pytest
 from oracles import close
-from shield_cast.solvers.volumes.sphere import Sphere, intersect_sphere, is_in_sphere
+from shield_cast.solvers.volumes.segments import Sphere, intersect_sphere, is_in_sphere
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ from shield_cast.solvers.sweeps.boxes import Boxes
 from shield_cast.solvers.sweeps.convex import first_touch
 from shield_cast.solvers.sweeps.impacts import Moves
 from shield_cast.solvers.sweeps.triangles import Clusters, Pose, first_touches
-from shield_cast.solvers.volumes.distances import to_cylinder
+from shield_cast.solvers.volumes.solids import to_cylinder
 
 
 def sweep(before, after, triangles, starts, ends, radius=0.0):

@@ -31,8 +31,9 @@ from scenes import (
 )
 from shield_cast import api
 from shield_cast.scene.blender.arrays import read_attribute
-from shield_cast.scene.look.energy import TILE, cell_middles
-from shield_cast.solvers.volumes.distances import to_ellipsoid
+from shield_cast.scene.look.materials import TILE
+from shield_cast.scene.look.meshes import cell_middles
+from shield_cast.solvers.volumes.solids import to_ellipsoid
 
 ADDERS = {"ELLIPSOID": api.add_ellipsoid, "HULL": api.add_hull}
 kinds = pytest.mark.parametrize("kind", ADDERS)
@@ -273,3 +274,16 @@ def test_one_click_picks_the_shape_and_remove_leaves_nothing(make, name):
     assert field.name.startswith(name) and not field.hide_render
     api.remove([field])
     assert set(bpy.data.objects) == before
+
+
+@pytest.mark.parametrize("add", [api.add_sphere, api.add_ellipsoid])
+def test_fit_again_keeps_the_options_that_are_not_given(add):
+    box = cube()
+    volume = add(box, margin=0.5, follow=False)
+    wide = matrix(volume)
+    api.fit_again(volume)
+    close(matrix(volume), wide)
+    assert not volume.constraints
+    api.fit_again(volume, margin=0.1, follow=True)
+    close(matrix(volume), matrix(add(box, margin=0.1)))
+    assert volume.constraints

@@ -15,6 +15,7 @@ from scenes import (
     axis,
     change,
     cube,
+    go_to,
     guard,
     link,
     made_by,
@@ -31,7 +32,7 @@ from scenes import (
 from shield_cast import api
 from shield_cast.scene.core.choices import Aim
 from shield_cast.scene.shields.place import pick
-from shield_cast.scene.volumes.forms import set_clearance, set_floor
+from shield_cast.scene.volumes.traits import set_clearance, set_floor
 
 
 def assert_agree(live, still):
@@ -76,6 +77,20 @@ def test_live_agrees_with_bisection_over_seeded_poses(aim, floor):
         for bone in rig.pose.bones:
             bone.rotation_quaternion = Quaternion(random.normal(size=3))
         change(around, rotation_euler=random.normal(size=3), scale=[random.uniform(0.4, 2)] * 3)
+        assert_agree(live, still)
+
+
+@pytest.mark.parametrize("aim", ["NEG_Y", "LIMB", "RADIAL"])
+def test_a_live_shield_is_right_at_once_on_a_sphere_made_uneven(aim):
+    rig = guard()
+    around = api.add_sphere(rig)
+    set_floor(around, 0.7, None), set_clearance(around, 0.3)
+    options = {"aim": aim, "offset": 0.03, "count": 3, "spread": 1, "tolerance": 1e-6}
+    live, still = (made_by(ops.place_shield, live=on, **options)[-1] for on in (True, False))
+    random = np.random.default_rng(0)
+    for frame in range(1, 60, 6):
+        go_to(frame)
+        change(around, rotation_euler=random.normal(size=3), scale=random.uniform(0.4, 2, 3))
         assert_agree(live, still)
 
 

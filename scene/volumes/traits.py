@@ -1,31 +1,23 @@
-"""What a volume has besides its shape: its form, its floor, its owner and its swell."""
+"""What a volume has besides its shape: its floor, its owner, and its swell for a far hand."""
 
 import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-import numpy as np
 from bpy.types import Object
 
-from ...solvers.checks import Array
-from ..blender.animation import (
-    Input,
-    drive_field,
-    drivers_of,
-    remove_drivers,
-    value_of,
-    world_channel,
-)
+from ..blender.animation import Input, drive_field, remove_field, value_of, world_channel
 from ..blender.data import add_field
 from ..core.stamps import stamp_of
 from ..core.visibility import character_of
-from ..look.meshes import Patch
 
 FLOOR = "floor"
 CLEARANCE = "clearance"
 DOME = "dome"
 GROUND = "_ground"
 """The floor's height in the world."""
+SWELL = "swell"
+_NEEDED = "_needed"
 
 
 def set_floor(volume: Object, height: float, base: Object | None) -> None:
@@ -35,7 +27,6 @@ def set_floor(volume: Object, height: float, base: Object | None) -> None:
         inputs["base"] = world_channel(base, "LOC_Z")
         height -= base.matrix_world.translation.z
     add_field(volume, FLOOR, height, "The height of the floor", "DISTANCE")
-    remove_drivers(volume, {c.data_path for c in drivers_of(volume) if GROUND in c.data_path})
     drive_field(volume, GROUND, "+".join(inputs), inputs)
 
 
@@ -52,40 +43,6 @@ def lowest_on(posed: Object) -> float:
 def dome_floor(posed: Object) -> float:
     """Where an evaluated force field ends; -inf if it is whole."""
     return posed.get(GROUND, 0.0) if posed.get(DOME) else -math.inf
-
-
-class Cloud(NamedTuple):
-    points: Array
-    """(N, 3) in the world. Only the outermost matter."""
-    centre: Array
-    """The middle of the body in its present pose."""
-    axes: Array = np.eye(3)
-    """The owner's own, as columns."""
-    followed: Sequence[Object] = ()
-    """The meshes that a hull is to follow on every frame."""
-
-
-class Form(NamedTuple):
-    centre: Array
-    half_sizes: Array
-    axes: Array = np.eye(3)
-    skin: "Skin | None" = None
-
-    @property
-    def matrix(self) -> Array:
-        matrix = np.eye(4)
-        matrix[:3, :3] = self.axes * self.half_sizes
-        matrix[:3, 3] = self.centre
-        return matrix
-
-
-class Skin(NamedTuple):
-    """A hull's surface. Lengths are in its own space."""
-
-    patches: list[Patch]
-    offset: float
-    """From the convex core of its meshes."""
-    followed: Sequence[Object]
 
 
 def leaders_of(volume: Object) -> list[Object]:
@@ -107,10 +64,6 @@ def is_anothers(volume: Object, obj: Object | None) -> bool:
     return bool(character and character.pose and owner and character_of(owner) != character)
 
 
-SWELL = "swell"
-_NEEDED = "_needed"
-
-
 class Stretch(NamedTuple):
     """How far from a volume's middle the fingers get."""
 
@@ -126,32 +79,25 @@ class Stretch(NamedTuple):
 
 def swollen_radius(volume: Object, stretch: Stretch | None) -> tuple[str, dict[str, Input]]:
     """A driver's expression and its inputs. Earlier swelling is taken off."""
-    remove_drivers(volume, {c.data_path for c in drivers_of(volume) if _NEEDED in c.data_path})
-    for name in [name for name in list(volume.keys()) if name.startswith(_NEEDED) or name == SWELL]:
-        del volume[name]
+    for name in (SWELL, *(name for name in list(volume.keys()) if name.startswith(_NEEDED))):
+        remove_field(volume, name)
     inputs = {"radius": value_of(volume, '["radius"]')}
     if not stretch:
         return "radius", inputs
-    add_field(
-        volume,
-        SWELL,
-        stretch.most,
-        "How far it grows for a hand at full stretch",
-        "DISTANCE",
-        least=0.0,
-    )
+    description = "How far it grows for a hand at full stretch"
+    add_field(volume, SWELL, stretch.most, description, "DISTANCE", least=0.0)
     inputs[SWELL] = value_of(volume, f'["{SWELL}"]')
     needed = "0"
     for number, wrist in enumerate(stretch.wrists):
+        bones = [wrist, *stretch.middle[:4]]
         squares = []
         for axis in stretch.axes:
-            bones = {
-                f"{axis}{place}": bone for place, bone in enumerate([wrist, *stretch.middle[:4]])
+            places = {
+                f"{axis}{place}": world_channel(stretch.rig, f"LOC_{axis}", bone)
+                for place, bone in enumerate(bones)
             }
-            inputs |= {
-                name: world_channel(stretch.rig, f"LOC_{axis}", b) for name, b in bones.items()
-            }
-            hand, *middle = bones
+            inputs |= places
+            hand, *middle = places
             squares.append(f"pow({hand}-({'+'.join(middle)})/{len(middle)},2)")
         expression = f"max({needed},sqrt({'+'.join(squares)})+{stretch.fingers:.6g})"
         inputs["needed"] = drive_field(volume, f"{_NEEDED}{number}", expression, inputs)
