@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 import subprocess
 import sys
 from contextlib import contextmanager
@@ -262,3 +263,13 @@ def run_apart(script):
     command = [*blender, "--python-expr"] if bpy.app.binary_path else [sys.executable, "-c"]
     done = subprocess.run([*command, script], capture_output=True, text=True, timeout=120)
     assert done.returncode == 0 and "Traceback" not in done.stderr, done.stderr
+
+
+def node_name(name):
+    """What an export calls the object of this name."""
+    return re.sub(r"\W+", "_", name)
+
+
+def node(name):
+    """The imported object that was exported from one of this name."""
+    return bpy.data.objects[node_name(name)]

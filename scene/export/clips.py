@@ -2,10 +2,11 @@
 
 import math
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import bpy
 import numpy as np
@@ -14,13 +15,13 @@ from bpy.types import Action, Depsgraph, Object
 from ...errors import ShieldCastError, n_
 from ...solvers.checks import Array
 from ...solvers.quaternions import composed
-from ...solvers.vectors import last_true, length
+from ...solvers.vectors import last_true
 from ..blender.animation import UnkeyedValues
-from ..blender.arrays import as_array, read, triple
+from ..blender.arrays import matrix_now, read, triple
 from ..blender.compat import ActionPart, curves_of, is_slot_for, part_played_by, parts_of, play_part
 from ..blender.data import set_until
-from ..blender.lookup import as_list, by_name, mesh_of, require_finite
-from ..core.stamps import STRENGTH, Role, is_beam, objects_with, role_of, whole_of
+from ..blender.lookup import as_list, by_name, frames_per_second, mesh_of, require_finite
+from ..core.stamps import STRENGTH, Role, is_artists, is_beam, objects_with, role_of
 from ..core.timeline import Job, animatable_parts, frame_range, walk
 from ..core.visibility import Visibility
 from ..effects.base import colour_now
@@ -29,7 +30,7 @@ from ..look.shaping import has_look
 from ..shields.motion import Recipe
 from ..shields.recipes import read_recipe
 from ..shields.solving import Solver, is_stale
-from ..wear.state import Wear, is_worn
+from ..wear.state import BLOW, Wear
 
 SCENE = "SCENE"
 ALL = "ALL"
@@ -43,18 +44,34 @@ class Clip:
     """What each object or shape key plays. For the scene's clip, all play what they do now."""
 
 
+class Span(NamedTuple):
+    """Where a clip lies among the samples, and the seconds of its frames in the file."""
+
+    clip: Clip
+    rows: slice
+    times: Array
+
+
+def spans_of(clips: list[Clip], first_frame: int) -> list[Span]:
+    spans = []
+    start = 0
+    for clip in clips:
+        count = len(clip.frames)
+        times = (first_frame + np.arange(count)) / frames_per_second()
+        spans.append(Span(clip, slice(start, start + count), times))
+        start += count
+    return spans
+
+
 def action_clips(wanted: str | Iterable[str], objects: list[Object]) -> list[Clip]:
+    """A clip for ALL the actions that pose these objects, or for those that are named."""
     fitting = actions_for([obj for obj in objects if obj.pose])
     if not fitting:
         raise ShieldCastError(
             n_("No action animates an exported armature: export the scene's clip instead")
         )
-    if wanted == ALL:
-        actions = list(fitting.values())
-    else:
-        actions = [
-            by_name(fitting, str(name), n_("action of this character")) for name in as_list(wanted)
-        ]
+    names = fitting if wanted == ALL else as_list(wanted)
+    actions = [by_name(fitting, str(name), n_("action of this character")) for name in names]
     if not actions:
         raise ShieldCastError(n_("No clip is chosen: name at least one action"))
     return [_clip(action, objects) for action in dict.fromkeys(actions)]
@@ -66,14 +83,14 @@ def actions_for(rigs: list[Object]) -> dict[str, Action]:
 
 def _part_for(action: Action, rig: Object) -> ActionPart | None:
     """The part that poses most of this rig's bones, if it is made for this rig at all."""
-    scored = []
+    scores = {}
     for part in parts_of(action):
         paths = (re.match(r'pose\.bones\["(.*?)"\]', curve.data_path) for curve in curves_of(part))
         bones = {bpy.utils.unescape_identifier(found[1]) for found in paths if found}
         known = len(bones.intersection(rig.pose.bones.keys()))
         if known > len(bones) / 2:
-            scored.append((is_slot_for(part, rig), known, part))
-    return max(scored, key=lambda entry: entry[:2])[2] if scored else None
+            scores[part] = (is_slot_for(part, rig), known)
+    return max(scores, key=scores.__getitem__, default=None)
 
 
 def _clip(action: Action, objects: list[Object]) -> Clip:
@@ -84,16 +101,20 @@ def _clip(action: Action, objects: list[Object]) -> Clip:
     tracks = {
         track.name
         for rig in parts
-        for track in (rig.animation_data.nla_tracks if rig.animation_data else ())
+        if rig.animation_data
+        for track in rig.animation_data.nla_tracks
         if any(strip.action == action for strip in track.strips)
     }
-    for block in (block for obj in objects if not role_of(obj) for block in animatable_parts(obj)):
+    blocks: list[Any] = [
+        part for obj in filter(is_artists, objects) for part in animatable_parts(obj)
+    ]
+    for block in blocks:
         own = [part for part in parts_of(action) if is_slot_for(part, block)]
-        for track in getattr(block, "animation_data").nla_tracks:  # noqa: B009
+        for track in block.animation_data.nla_tracks:
             if track.name in tracks:
                 own += [part_played_by(strip) for strip in track.strips if strip.action]
-        if own and block not in parts:
-            parts[block] = own[0]
+        if own:
+            parts.setdefault(block, own[0])
     for block in parts:
         if block.library or (block.animation_data and block.animation_data.use_tweak_mode):
             raise ShieldCastError(
@@ -103,14 +124,13 @@ def _clip(action: Action, objects: list[Object]) -> Clip:
                 ),
                 block.name,
             )
-    start, end = action.frame_range[:]
-    first = math.floor(start + 1e-3)
-    last = max(math.ceil(end - 1e-3), first + 1)
+    first = math.floor(action.frame_range[0] + 1e-3)
+    last = max(math.ceil(action.frame_range[1] - 1e-3), first + 1)
     return Clip(action.name, frame_range((), first, last), parts)
 
 
 @contextmanager
-def playing(clip: Clip) -> Iterator[None]:
+def _playing(clip: Clip) -> Iterator[None]:
     """Afterwards, every value that the clip animated is as it was."""
     touched = [(block, c.data_path) for block, part in clip.parts.items() for c in curves_of(part)]
     with ExitStack() as undo:
@@ -133,12 +153,11 @@ def playing(clip: Clip) -> Iterator[None]:
         yield
 
 
-_TINY = 1e-4
+TINY = 1e-4
 """The scale of what is hidden. Some engines refuse a zero."""
 
 
-@dataclass
-class Samples:
+class Samples(NamedTuple):
     """A row for each frame, clip after clip."""
 
     worlds: dict[Object, Array]
@@ -152,70 +171,59 @@ class Samples:
 
 
 def sampling(objects: list[Object], clips: list[Clip]) -> Job[Samples]:
-    parts = []
+    """Plays each clip, and notes what the objects do."""
+    samples = Samples({}, {}, {}, {})
     for clip in clips:
-        with playing(clip):
-            parts.append((yield from _sampling_one(objects, clip)))
-    joined = [
-        {obj: np.concatenate([vars(part)[name][obj] for part in parts]) for obj in kind}
-        for name, kind in vars(parts[0]).items()
-    ]
-    return Samples(*joined)
+        with _playing(clip):
+            sampled = yield from _sampling_one(objects, clip)
+        for joined, own in zip(samples, sampled, strict=True):
+            for obj, rows in own.items():
+                joined[obj] = np.array([*joined.get(obj, ()), *rows], float)
+    return samples
 
 
-def _sampling_one(objects: list[Object], clip: Clip) -> Job[Samples]:
-    worlds = []
-    sizes = []
-    scales = []
-    poses: dict[Object, list[Array]] = {obj: [] for obj in objects if obj.pose}
-    shapes: dict[Object, list[Array]] = {obj: [] for obj in objects if shape_keys_of(obj)}
-    recipes = _baked_for_another_clip(objects, clip)
+def _sampling_one(objects: list[Object], clip: Clip) -> Job[tuple[dict[Object, Any], ...]]:
+    """The parts of `Samples`, for the clip that is playing."""
+    worlds, sizes, scales, poses, shapes, looks = (defaultdict[Object, Any](list) for _ in range(6))
     visibility = Visibility(objects)
-    solvers = {
-        result: Solver({result: recipe}, vars(recipe.motion)["smoothing"])
-        for result, recipe in recipes.items()
-    }
-
+    motions = {}
+    solvers = {}
+    for result, recipe in _baked_for_another_clip(objects, clip):
+        motions[result] = recipe.motion
+        solvers[result] = Solver({result: recipe}, motions[result].smoothing)
     # Wear belongs to the scene's clip.
-    worn = {obj: Wear.on(obj) for obj in objects if is_worn(obj) and not clip.parts}
-    looks: dict[Object, list[Array]] = {obj: [] for obj in filter(has_look, objects)}
+    wears = {obj: Wear(np.empty(0, BLOW)) if clip.parts else Wear.on(obj) for obj in objects}
 
     def visit(frame: float, depsgraph: Depsgraph) -> None:
-        worlds.append(as_array(obj.evaluated_get(depsgraph).matrix_world for obj in objects))
-        sizes.append(visibility.flags()[:, None] * [_size_by_strength(obj) for obj in objects])
-        for obj, rows in looks.items():
-            charge = worn[obj].charge_at(frame) if obj in worn else 1
-            rows.append(np.array([*colour_now(obj), obj.get(STRENGTH, 1), charge]))
-        for obj, wear in worn.items():
-            sizes[-1][objects.index(obj)] *= 1 - (1 - wear.formed_at(frame)) ** 2
-        scales.append({result: triple(result.scale) for result in solvers})
-        for rig, rows in poses.items():
-            columns = read(rig.evaluated_get(depsgraph).pose.bones, "matrix", 16)
-            rows.append(columns.reshape(-1, 4, 4).transpose(0, 2, 1))
-        for obj, rows in shapes.items():
-            rows.append(read(shape_keys_of(obj), "value"))
-        for solver in solvers.values():
+        for obj, is_shown in zip(objects, visibility.flags(), strict=True):
+            wear = wears[obj]
+            worlds[obj].append(matrix_now(obj, depsgraph))
+            sizes[obj].append(_size_by_strength(obj) * _grown(wear.formed_at(frame)) * is_shown)
+            if obj.pose:
+                columns = read(obj.evaluated_get(depsgraph).pose.bones, "matrix", 16)
+                poses[obj].append(columns.reshape(-1, 4, 4).transpose(0, 2, 1))
+            if keys := shape_keys_of(obj):
+                shapes[obj].append(read(keys, "value"))
+            if has_look(obj):
+                looks[obj].append([*colour_now(obj), obj.get(STRENGTH, 1), wear.charge_at(frame)])
+        for result, solver in solvers.items():
             solver.sample(depsgraph)
+            scales[result].append(triple(result.scale))
 
     yield from walk(clip.frames, visit)
 
-    tracks = dict(zip(objects, np.stack(worlds, axis=1), strict=True))
     for result, solver in solvers.items():
         if (solved := solver.poses()[result]).hit.any():
-            channels = solver.channels(result, solved, vars(recipes[result].motion)["on_miss"])
-            scale = np.array([row[result] for row in scales]) * channels.get("delta_scale", 1)
+            channels = solver.channels(result, solved, motions[result].on_miss)
+            scale = np.multiply(scales[result], channels.get("delta_scale", 1))
             anew = composed(channels["location"], channels["rotation_quaternion"], scale)
-            for part in (obj for obj in objects if obj != result and whole_of(obj) == result):
-                tracks[part] = anew @ np.linalg.pinv(tracks[result]) @ tracks[part]
-            tracks[result] = anew
-    for obj, size in zip(objects, np.stack(sizes, axis=1), strict=True):
-        require_finite(obj, tracks[obj])
-        tracks[obj] = _never_zero(tracks[obj], size)
-    return Samples(tracks, _stacked(poses), _stacked(shapes), _stacked(looks))
-
-
-def _stacked(rows: dict[Object, list[Array]]) -> dict[Object, Array]:
-    return {obj: np.array(own, float) for obj, own in rows.items()}
+            for part in worlds.keys() & result.children_recursive:
+                worlds[part] = anew @ np.linalg.pinv(worlds[result]) @ worlds[part]
+            worlds[result] = anew
+    for obj in objects:
+        require_finite(obj, worlds[obj])
+        worlds[obj] = _never_zero(np.array(worlds[obj]), np.array(sizes[obj]))
+    return worlds, poses, shapes, looks
 
 
 def shape_keys_of(obj: Object) -> Any:
@@ -223,26 +231,33 @@ def shape_keys_of(obj: Object) -> Any:
     return keys.key_blocks if keys else ()
 
 
-def _baked_for_another_clip(objects: list[Object], clip: Clip) -> dict[Object, Recipe]:
-    found = {}
+def _baked_for_another_clip(objects: list[Object], clip: Clip) -> Iterator[tuple[Object, Recipe]]:
+    """Their keys do not suit this clip, so they are solved again."""
     for result in objects_with(Role.RESULT, objects):
         # One whose source is gone has only its keys.
         with suppress(ShieldCastError):
             recipe = read_recipe(result)
             if recipe.is_baked and (clip.parts or is_stale(recipe)):
-                found[result] = recipe
-    return found
+                yield result, recipe
 
 
 def _size_by_strength(obj: Object) -> Array:
     """Along each axis. A beam only thins."""
     strength = min(max(obj.get(STRENGTH, 1.0), 0), 1) if role_of(obj) else 1
-    return np.array([strength, strength, 1] if is_beam(obj) else [1 - (1 - strength) ** 2] * 3)
+    return np.array([strength, strength, 1] if is_beam(obj) else [_grown(strength)] * 3)
+
+
+def _grown(share: float) -> float:
+    """Quickly at first, as a shield does when it appears."""
+    return 1 - (1 - share) ** 2
 
 
 def _never_zero(worlds: Array, sizes: Array) -> Array:
-    """A frame with no size takes the turn of one that has some, so nothing spins as it appears."""
-    sized = length(worlds[:, :3, :3].transpose(1, 0, 2)).min(axis=1) > 0
+    """Scales each frame's axes by `sizes`.
+
+    A frame with no size takes the turn of one that has some, so nothing spins as it appears.
+    """
+    sized = np.linalg.norm(worlds[:, :3, :3], axis=1).all(axis=1)
     axes = worlds[last_true(sized), :3, :3] if sized.any() else np.eye(3)
-    worlds[:, :3, :3] = axes * np.maximum(sizes * sized[:, None], _TINY)[:, None]
+    worlds[:, :3, :3] = axes * np.maximum(sizes * sized[:, None], TINY)[:, None]
     return worlds

@@ -1,7 +1,6 @@
 """Export for Engine: characters and their shields, as clips in glTF or FBX."""
 
 from collections.abc import Iterable
-from contextlib import ExitStack
 from pathlib import Path
 
 import bpy
@@ -11,7 +10,7 @@ from bpy.types import Object
 from ...errors import ShieldCastError, n_
 from ..blender.lookup import Objects, armature_of, as_objects, counted, lost, mesh_of
 from ..core.choices import MOST_EXPORTED_POSES, require_within
-from ..core.stamps import Role, is_beam, is_field, objects_with, role_of, whole_of
+from ..core.stamps import Role, is_artists, is_beam, is_field, objects_with, role_of, whole_of
 from ..core.timeline import CLOCKED_MODIFIERS, Job, blocked_drivers, frame_range
 from ..core.values import Outcome
 from ..core.visibility import bodies, character_of, holders, may_be_seen
@@ -22,18 +21,20 @@ from ..shields.recipes import read_recipe
 from ..shots.node_points import has_own_nodes
 from ..volumes.hull import is_following
 from ..volumes.traits import DOME, owner_of
-from .clips import SCENE, Clip, Samples, action_clips, sampling
+from .clips import SCENE, Clip, action_clips, sampling, spans_of
 from .hits import has_older_impacts
 from .looks import shots_as_objects
 from .stand_ins import Layout
-from .write import write_clips
+from .write import leaving_no_trace, write_clips
 
+SUFFIXES = (".glb", ".gltf", ".fbx")
 _MOVING_MODIFIERS = CLOCKED_MODIFIERS | {"HOOK", "SURFACE_DEFORM", "MESH_DEFORM"}
 
 
 def what_cannot_travel(objects: list[Object], is_scene: bool) -> list[str]:
+    """Phrases for the warning: what plays in Blender, and will not in the file."""
     ours = list(filter(role_of, objects))
-    artists = [obj for obj in objects if not role_of(obj)]
+    artists = list(filter(is_artists, objects))
     kinds = {
         rpt_("the keys on the colour, glow or pattern of {}"): filter(has_keyed_look, ours),
         rpt_("the floor and Until Struck of {}"): filter(_is_partly_shown, ours),
@@ -46,12 +47,10 @@ def what_cannot_travel(objects: list[Object], is_scene: bool) -> list[str]:
     }
     losses = [loss for output in OUTPUTS for loss in output.losses(objects)]
     losses += [loss for text, found in kinds.items() for loss in lost(text, found)]
-    if not is_scene and impact_list(bpy.context.scene):
-        losses.append(rpt_("the impacts, which belong to the scene's clip"))
     if is_scene and has_older_impacts():
         losses.append(rpt_("the data of the impacts, which needs them found again"))
-    if not is_scene and objects_with(Role.GUARD):
-        losses.append(rpt_("the guard, which belongs to the scene's clip"))
+    if not is_scene and (impact_list(bpy.context.scene) or objects_with(Role.GUARD)):
+        losses.append(rpt_("the impacts and the guard, which belong to the scene's clip"))
     return losses
 
 
@@ -70,9 +69,6 @@ def _is_moved_by_modifiers(obj: Object) -> bool:
 def _has_bendy_bones(obj: Object) -> bool:
     bones = armature_of(obj).bones if obj.pose else ()
     return any(bone.use_deform and bone.bbone_segments > 1 for bone in bones)
-
-
-SUFFIXES = (".glb", ".gltf", ".fbx")
 
 
 def exporting(
@@ -102,14 +98,13 @@ def exporting(
     scene = bpy.context.scene
     is_scene = clips == SCENE
     wanted = _exported(objects, with_impacts=is_scene)
-    chosen = (
-        [Clip(scene.name, frame_range(wanted, frame_start, frame_end))]
-        if is_scene
-        else action_clips(clips, wanted)
-    )
-    first = chosen[0].frames[0]
-    from_zero = from_zero or not is_scene
-    if first < 0 and not from_zero:
+    if is_scene:
+        chosen = [Clip(scene.name, frame_range(wanted, frame_start, frame_end))]
+    else:
+        chosen = action_clips(clips, wanted)
+    frames = chosen[0].frames
+    first = frames[0] if is_scene and not from_zero else 0
+    if first < 0:
         raise ShieldCastError(
             n_(
                 "The clip starts at frame {}, and Blender exports from frame 0 on: "
@@ -118,7 +113,7 @@ def exporting(
             first,
         )
     volleys = [obj for obj in objects_with(Role.VOLLEY) if is_scene and may_be_seen(obj)]
-    nodes = sum(1 + (len(obj.pose.bones) if obj.pose else 0) for obj in wanted)
+    nodes = len(wanted) + sum(len(obj.pose.bones) for obj in wanted if obj.pose)
     nodes += sum(len(mesh_of(volley).vertices) for volley in volleys)
     require_within(
         nodes * sum(len(clip.frames) for clip in chosen),
@@ -127,75 +122,45 @@ def exporting(
         n_("export fewer clips or frames at a time"),
     )
     for obj in wanted:
-        if obj.mode == "EDIT":
-            obj.update_from_editmode()
+        obj.update_from_editmode()
 
     layout = Layout(
-        bool(deform_only),
-        bool(skinned),
-        scene.unit_settings.scale_length,
-        path.suffix.lower() == ".fbx",
+        deform_only, skinned, scene.unit_settings.scale_length, path.suffix.lower() == ".fbx"
     )
-    with ExitStack() as undo:
-        shots = [s for volley in volleys for s in shots_as_objects(volley, chosen[0].frames, undo)]
-        samples = yield from sampling([*wanted, *shots], chosen)
-        losses = _written(path, samples, chosen, layout, from_zero)
+    samples = yield from sampling(wanted, chosen)
+    with leaving_no_trace() as undo:
+        for volley in volleys:
+            samples.worlds.update(shots_as_objects(volley, frames))
+        losses = write_clips(path, samples, spans_of(chosen, first), layout, undo)
     wanted += volleys
+    losses += what_cannot_travel(wanted, is_scene)
     warnings = blocked_drivers()
-    if losses := [*losses, *what_cannot_travel(wanted, is_scene)]:
+    if losses:
         warnings.append(rpt_("Left out: {}").format("; ".join(losses)))
-    if first > 1 and not from_zero:
-        warnings.append(
-            rpt_("The clip waits until frame {}: choose Start at Zero for a game").format(first)
-        )
-    count = counted(len(wanted), "object")
-    if is_scene:
-        summary = rpt_('Exported {}, frames {}-{}, to "{}"').format(
-            count, first, chosen[0].frames[-1], path
-        )
-    else:
-        summary = rpt_('Exported {} and {} to "{}"').format(
-            count, counted(len(chosen), "clip"), path
-        )
+    content = (
+        rpt_("frames {}-{}").format(frames[0], frames[-1])
+        if is_scene
+        else counted(len(chosen), "clip")
+    )
+    summary = rpt_('Exported {}, {}, to "{}"').format(counted(len(wanted), "object"), content, path)
     return Outcome(tuple(wanted), summary, tuple(warnings))
 
 
-def _written(
-    path: Path, samples: Samples, clips: list[Clip], layout: Layout, from_zero: bool
-) -> list[str]:
-    try:
-        return write_clips(path, samples, clips, layout, from_zero)
-    except (AttributeError, OSError, RuntimeError) as error:
-        lines = [
-            line for line in str(error).strip().splitlines() if not line.startswith("Location:")
-        ]
-        raise ShieldCastError(
-            n_(
-                "Blender's exporter failed ({}): check that the file is writable and the exporter "
-                "is enabled in Preferences > Add-ons"
-            ),
-            lines[-1],
-        ) from error
-
-
 def _exported(extras: Objects, with_impacts: bool) -> list[Object]:
+    """What we made and is visible, the objects that lead it, and all that carries either."""
     everything = bpy.context.scene.objects
     written = [obj for output in OUTPUTS if with_impacts for obj in output.exported()]
     ours = [obj for obj in everything if role_of(whole_of(obj)) == Role.RESULT or is_field(obj)]
     ours = list(filter(may_be_seen, [*ours, *filter(role_of, written)]))
-    leads = [obj for obj in [*as_objects(extras), *written] if not role_of(obj)]
-    leads += filter(None, [owner_of(obj) for obj in ours if is_field(obj)])
+    leads = list(filter(is_artists, [*as_objects(extras), *written]))
+    leads += filter(None, map(owner_of, filter(is_field, ours)))
     for result in objects_with(Role.RESULT, ours):
         recipe = read_recipe(result, partial=True)
-        leads += [
-            *filter(None, [recipe.source.object]),
-            *recipe.members(),
-            *recipe.target.members(),
-        ]
-    characters = {character_of(obj) for obj in leads}
-    wanted = {*characters, *bodies(characters), *leads}
+        leads += filter(None, [recipe.source.object, *recipe.members(), *recipe.target.members()])
+    characters = set(map(character_of, leads))
+    wanted = {*bodies(characters), *leads}
     wanted |= {holder for obj in [*wanted, *ours] for holder in holders(obj)}
-    wanted = {obj for obj in wanted if not role_of(obj)}.union(ours)
+    wanted = {*filter(is_artists, wanted), *ours}
     if not (found := [obj for obj in everything if obj in wanted]):
         raise ShieldCastError(
             n_("There is nothing to export: place a shield, or select a character")

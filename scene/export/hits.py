@@ -1,25 +1,22 @@
 """The impacts and the shields' state, as data for an engine. docs/export.md has the layout."""
 
-from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import bpy
 import numpy as np
 from bpy.types import Object
-from numpy.typing import ArrayLike
 
 from ...solvers.checks import Array
 from ...solvers.vectors import unit
-from ..blender.arrays import read_attribute, triple
+from ..blender.arrays import moved, read_attribute, triple
 from ..core.stamps import STAMP, stamp_of
 from ..impacts.records import records_of
 from ..raycast.meshes import is_one_mesh, read_positions
-from .clips import Clip
-from .stand_ins import Layout, StandIns
+from .clips import Span
+from .gltf import Y_UP
+from .stand_ins import StandIns
 
 VERSION = 1
-KEY = "shield_cast"
-_Y_UP = np.array([[1, 0, 0], [0, 0, 1], [0, -1, 0]])
 
 
 class Stored(NamedTuple):
@@ -62,52 +59,44 @@ def has_older_impacts() -> bool:
     return any("targets" not in record[STAMP] and record.vertices for record in records)
 
 
-def described(
-    clips: list[Clip],
-    times: list[Array],
-    impacts: list[Stored],
-    looks: Mapping[Object, Array],
-    stand_ins: StandIns,
-    layout: Layout,
-) -> dict[str, Any]:
-    """`times` has the seconds of each clip's frames."""
-    described_clips = []
-    first = 0
-    for clip, seconds in zip(clips, times, strict=True):
-        rows = slice(first, first := first + len(seconds))
+def described(spans: list[Span], impacts: list[Stored], stand_ins: StandIns) -> dict[str, Any]:
+    clips = []
+    for clip, rows, times in spans:
         frames = clip.frames
-        own = [hit for hit in impacts if not clip.parts and frames[0] <= hit.frame <= frames[-1]]
+        hits = [
+            {"time": _plain(np.interp(hit.frame, frames, times))}
+            | _placed(hit, stand_ins)
+            | hit.facts
+            for hit in impacts
+            if not clip.parts and frames[0] <= hit.frame <= frames[-1]
+        ]
         shields = [
             {
-                "node": stand_ins.node_of(obj)[0],
+                "node": stand_ins.node_of(obj),
                 "colour": _plain(values[rows, :3]),
                 "strength": _plain(values[rows, 3]),
                 "charge": _plain(values[rows, 4]),
             }
-            for obj, values in looks.items()
+            for obj, values in stand_ins.samples.looks.items()
         ]
-        hits = [
-            {"time": _plain(np.interp(hit.frame, frames, seconds))}
-            | _placed(hit, stand_ins, layout)
-            | hit.facts
-            for hit in own
-        ]
-        described_clips.append(
-            {"name": clip.name, "times": _plain(seconds), "impacts": hits, "shields": shields}
+        clips.append(
+            {"name": clip.name, "times": _plain(times), "impacts": hits, "shields": shields}
         )
-    return {"version": VERSION, "clips": described_clips}
+    return {"version": VERSION, "clips": clips}
 
 
-def _placed(hit: Stored, stand_ins: StandIns, layout: Layout) -> dict[str, Any]:
-    if hit.target and hit.target in stand_ins.copies and is_one_mesh(hit.target):
-        node, is_bone = stand_ins.node_of(hit.target)
+def _placed(hit: Stored, stand_ins: StandIns) -> dict[str, Any]:
+    """In the space of the target's node, or in the world if it has none."""
+    if hit.target in stand_ins.copies and is_one_mesh(hit.target):
+        node = stand_ins.node_of(hit.target)
         # glTF turns every object's own space to Y up. Bones and FBX keep Blender's.
-        place, normal = hit.local if is_bone or layout.is_fbx else hit.local @ _Y_UP.T
+        is_turned = not (stand_ins.layout.is_fbx or hit.target in stand_ins.shield_bones)
+        place, normal = moved(Y_UP, hit.local) if is_turned else hit.local
     else:
         node = None
-        (place, normal) = hit.world @ _Y_UP.T * [[layout.unit], [1]]
+        place, normal = moved(Y_UP, hit.world) * [[stand_ins.layout.unit], [1]]
     return {"node": node, "place": _plain(place), "normal": _plain(normal)}
 
 
-def _plain(values: ArrayLike) -> Any:
-    return np.round(np.asarray(values, float), 6).tolist()
+def _plain(values: Any) -> Any:
+    return values.round(6).tolist()

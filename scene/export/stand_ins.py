@@ -1,20 +1,23 @@
 """Plain copies of what is exported, with no drivers, constraints or keys: they replay samples."""
 
-from collections.abc import Container
-from dataclasses import dataclass
+import re
+from contextlib import ExitStack
+from functools import cache
+from itertools import count
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import bmesh
 import bpy
 import numpy as np
 from bpy.app.translations import pgettext_rpt as rpt_
-from bpy.types import Object, Scene
+from bpy.types import Object
 from mathutils import Matrix
 
 from ...solvers.checks import Array
 from ...solvers.quaternions import composed, decomposed
-from ..blender.arrays import as_array, read
+from ..blender.arrays import read
+from ..blender.data import set_until
 from ..blender.lookup import armature_of, mesh_of
 from ..core.stamps import Role, is_beam, is_volume, role_of, stamp_of
 from ..core.visibility import SURFACE_TYPES, ancestors, character_of
@@ -23,16 +26,18 @@ from ..rigs.skeleton import Skeleton
 from ..shields.recipes import read_recipe
 from ..volumes.traits import owner_of
 from .clips import Samples, shape_keys_of
-from .looks import use_plain_look
+from .looks import PlainLooks
 
 _NOT_SHAPING = {"ARMATURE", "COLLISION", "PARTICLE_SYSTEM"}
+_LONGEST_STEM = 50
+"""In bytes. Blender keeps 63 of a name, and an ending may follow."""
 
 
-def plain_mesh(original: Object, stage: Scene, losses: list[str]) -> bpy.types.Mesh:
-    """At rest, for an armature to deform. `stage` must be the current scene."""
+def _plain_mesh(original: Object, losses: list[str]) -> bpy.types.Mesh:
+    """At rest, for an armature to deform, and with its other modifiers applied."""
     if role_of(original) not in {None, Role.PART} and not stamp_of(original).get("copied"):
-        return _without_flare(mesh_of(original).copy()) if is_beam(original) else _copy(original)
-    shaping = [m for m in original.modifiers if m.show_viewport and m.type not in _NOT_SHAPING]
+        return _without_flare(_copy(original)) if is_beam(original) else _copy(original)
+    shaping = [m.name for m in original.modifiers if m.show_viewport and m.type not in _NOT_SHAPING]
     if original.type == "MESH" and not shaping:
         return _copy(original)
     model = original.copy()
@@ -42,9 +47,10 @@ def plain_mesh(original: Object, stage: Scene, losses: list[str]) -> bpy.types.M
     if original.type == "MESH":
         model.data = _copy(original)
     for modifier in model.modifiers[:]:
-        if modifier.name not in {m.name for m in shaping}:
+        if modifier.name not in shaping:
             model.modifiers.remove(modifier)
-    stage.collection.objects.link(model)
+    on_stage = bpy.context.scene.collection.objects
+    on_stage.link(model)
     keys = shape_keys_of(model)
     model.show_only_shape_key = True
     mesh = _as_evaluated(model, 0)
@@ -63,7 +69,7 @@ def plain_mesh(original: Object, stage: Scene, losses: list[str]) -> bpy.types.M
                         key.name, original.name
                     )
                 )
-    stage.collection.objects.unlink(model)
+    on_stage.unlink(model)
     return mesh
 
 
@@ -75,35 +81,28 @@ def _copy(original: Object) -> bpy.types.Mesh:
     return mesh
 
 
-def _as_evaluated(model: Object, shape_key: int) -> bpy.types.Mesh:
+def _as_evaluated(model: Object, shape_key: int) -> Any:
     model.active_shape_key_index = shape_key
     model.update_tag()
     depsgraph = bpy.context.evaluated_depsgraph_get()
-    mesh = bpy.data.meshes.new_from_object(
+    return bpy.data.meshes.new_from_object(
         model.evaluated_get(depsgraph), preserve_all_data_layers=True, depsgraph=depsgraph
     )
-    assert mesh
-    return mesh
 
 
 def _without_flare(mesh: Any) -> bpy.types.Mesh:
     """A beam's length would stretch it."""
     editor = bmesh.new()
     editor.from_mesh(mesh)
-    bmesh.ops.delete(
-        editor, geom=[vertex for vertex in editor.verts if vertex.index >= TUBE_VERTICES]
-    )
+    bmesh.ops.delete(editor, geom=[*editor.verts[TUBE_VERTICES:]])
     editor.to_mesh(mesh)
     editor.free()
     return mesh
 
 
-_Moves = tuple[Any, Array, Array, Array]
-"""An object or a pose bone, with its location, turn and scale on each frame."""
+class Layout(NamedTuple):
+    """How the file is to be built."""
 
-
-@dataclass(frozen=True)
-class Layout:
     deform_only: bool
     skinned: bool
     unit: float
@@ -112,45 +111,67 @@ class Layout:
 
 
 class StandIns:
-    def __init__(self, samples: Samples, layout: Layout, stage: Scene, folder: Path) -> None:
-        """`stage` must be the current scene. The caller removes all the data that this makes."""
-        self._samples = samples
-        self._layout = layout
-        self._stage = stage
+    """Fills the current scene. The caller removes all the data that this makes."""
+
+    def __init__(self, samples: Samples, layout: Layout, folder: Path, undo: ExitStack) -> None:
+        """Pictures go into `folder`. `undo` gives other objects their names back."""
+        self.layout = layout
         self.losses: list[str] = []
         self.copies: dict[Object, Object] = {}
-        self._shelves: dict[Object, Object] = {}
-        self._tracks: list[_Moves] = []
-        self._frames: dict[tuple[Object, str], Array] = {}
-        """What each stand-in and each of its bones really does in the world, shear being lost."""
-        self._folder = folder
-        self._materials = {}
+        self.worlds: dict[tuple[str, str], Array] = {}
+        """By a stand-in's name and a bone's: what it really does in the world, shear being lost."""
+        self.weights: dict[tuple[str, str], Array] = {}
+        """By a stand-in's name and a shape key's."""
+        self.shield_bones: dict[Object, str] = {}
+        """With Skin to Bones."""
+        self.samples = samples
+        self._undo = undo
+        self._looks = PlainLooks(folder, layout.is_fbx)
+        self._in_metres = np.diag([*[layout.unit] * 3, 1])
+        self._taken = {_letters(bone.name) for rig in samples.poses for bone in rig.pose.bones}
+        self._shelf_under = cache(self._new_shelf)
+        self._tracks: list[tuple[Any, str, Array]] = []
         self._parents = {obj: self._parent_of(obj) for obj in samples.worlds}
-        self._bones = {
-            obj: _bone_for(obj) for obj in samples.worlds if self._is_skinned_shield(obj)
-        }
+        for obj, (parent, _) in self._parents.items():
+            is_shield = obj.type == "MESH" and (role_of(obj) == Role.RESULT or is_volume(obj))
+            if layout.skinned and is_shield and parent and parent.pose:
+                self.shield_bones[obj] = self._free_name(obj.name, "_bone")
         for obj in samples.worlds:
             self._add(obj)
+        self.show(0)
 
     def show(self, row: int) -> None:
-        for holder, locations, turns, scales in self._tracks:
-            holder.location = locations[row]
-            holder.scale = scales[row]
-            holder.rotation_quaternion = turns[row]
-        for obj, values in self._samples.shapes.items():
-            for key, value in zip(shape_keys_of(self.copies[obj]), values[row], strict=False):
-                key.value = value
+        """Pose them all as in this row of the samples."""
+        for holder, name, values in self._tracks:
+            setattr(holder, name, values[row])
 
-    def node_of(self, obj: Object) -> tuple[str, bool]:
-        """The name of the node that carries it, and whether that is a bone."""
-        return self._bones.get(obj, self.copies[obj].name), obj in self._bones
+    def node_of(self, obj: Object) -> str:
+        """The name of the node or the bone that carries it."""
+        return self.shield_bones.get(obj, self.copies[obj].name)
 
-    def _parent_of(self, obj: Object) -> tuple[Object, str] | None:
+    def _free_name(self, wanted: str, ending: str = "") -> str:
+        """One that every importer keeps, and confuses with no other node or bone."""
+        stem = re.sub(r"\W+", "_", wanted).encode()[:_LONGEST_STEM].decode(errors="ignore") + ending
+        name = stem
+        numbers = count(2)
+        while _letters(name) in self._taken:
+            name = f"{stem}_{next(numbers)}"
+        self._taken.add(_letters(name))
+        return name
+
+    def _new_object(self, wanted: str, data: Any) -> Object:
+        name = self._free_name(wanted)
+        borrow_name(bpy.data.objects, name, self._undo)
+        obj = bpy.data.objects.new(name, data)
+        bpy.context.scene.collection.objects.link(obj)
+        return obj
+
+    def _parent_of(self, obj: Object) -> tuple[Object | None, str]:
         """The exported object and the bone that it hangs from. A shield takes its character."""
-        exported = self._samples.worlds
-        if rig := _deformer_of(obj, exported):
+        exported = self.samples.worlds
+        if rig := self._deformer_of(obj):
             return rig, ""
-        if obj.parent in exported and obj.parent:
+        if obj.parent and obj.parent in exported:
             is_on_a_bone = obj.parent_type == "BONE" and obj.parent.pose
             return obj.parent, obj.parent_bone if is_on_a_bone else ""
         leaders = [owner_of(obj)] if is_volume(obj) else []
@@ -159,136 +180,131 @@ class StandIns:
             leaders = [*recipe.members(), recipe.volume and owner_of(recipe.volume)]
         characters = [character_of(leader) for leader in leaders if leader and not role_of(leader)]
         characters = [c for c in characters if c in exported and obj not in ancestors(c)]
-        return (max(characters, key=lambda c: bool(c.pose)), "") if characters else None
+        return max(characters, key=lambda c: bool(c.pose), default=None), ""
 
-    def _is_skinned_shield(self, obj: Object) -> bool:
-        parent = self._parents[obj]
-        is_shield = obj.type == "MESH" and (role_of(obj) == Role.RESULT or is_volume(obj))
-        return self._layout.skinned and is_shield and bool(parent and parent[0].pose)
-
-    def _add(self, obj: Object) -> None:
+    def _add(self, obj: Object) -> Object:
+        """Its stand-in, which is made after its parent's."""
         if obj in self.copies:
-            return
-        parent, bone = self._parents[obj] or (None, "")
+            return self.copies[obj]
+        copy = self.copies[obj] = self._new_object(obj.name, self._data_for(obj))
+        parent, bone = self._parents[obj]
+        above = np.eye(4)
         if parent:
-            self._add(parent)
-        copy = self.copies[obj] = self._copy(obj)
-        copy.rotation_mode = "QUATERNION"
-        self._stage.collection.objects.link(copy)
-        world = np.diag([*[self._layout.unit] * 3, 1]) @ self._samples.worlds[obj]
-        frame = np.eye(4)
-        if parent:
-            copy.parent = self.copies[parent]
-            frame = self._frames[parent, bone]
-        is_skinned = self._is_skinned_shield(obj)
-        if parent and parent.pose and not bone and role_of(obj) and not is_skinned:
-            copy.parent = self._shelf_under(self.copies[parent])
-        if parent and bone:
-            copy.parent_type = "BONE"
-            copy.parent_bone = bone
-            # A child hangs from the bone's tail.
-            to_tail = (0, armature_of(self.copies[parent]).bones[bone].length, 0)
-            frame = frame @ np.array(Matrix.Translation(to_tail))
-        if is_skinned:
+            holder = copy.parent = self._add(parent)
+            above = self.worlds[holder.name, bone]
+            if bone:
+                copy.parent_type = "BONE"
+                copy.parent_bone = bone
+                # A child hangs from the bone's tail.
+                to_tail = (0, armature_of(holder).bones[bone].length, 0)
+                above = above @ np.array(Matrix.Translation(to_tail))
+            elif parent.pose and role_of(obj) and obj not in self.shield_bones:
+                copy.parent = self._shelf_under(holder)
+        if obj in self.shield_bones:
             every_vertex = range(len(mesh_of(copy).vertices))
-            copy.vertex_groups.new(name=_bone_for(obj)).add(every_vertex, 1, "REPLACE")
-            self._frames[obj, ""] = frame
+            copy.vertex_groups.new(name=self.shield_bones[obj]).add(every_vertex, 1, "REPLACE")
+            self.worlds[copy.name, ""] = above
         else:
-            self._frames[obj, ""] = self._follow(copy, frame, world)
-        if is_skinned or _deformer_of(obj, self._samples.worlds):
+            world = self._in_metres @ self.samples.worlds[obj]
+            self.worlds[copy.name, ""] = self._follow(copy, above, world)
+        if obj in self.shield_bones or self._deformer_of(obj):
             modifier = copy.modifiers.new("Armature", "ARMATURE")
             assert isinstance(modifier, bpy.types.ArmatureModifier)
             modifier.object = copy.parent
+        for place, key in enumerate(shape_keys_of(copy)):
+            values = self.weights[copy.name, key.name] = self.samples.shapes[obj][:, place]
+            self._tracks.append((key, "value", values))
         if obj.pose:
             self._add_bones(obj, copy)
+        return copy
 
-    def _shelf_under(self, rig: Object) -> Object:
+    def _new_shelf(self, rig: Object) -> Object:
         """Blender's FBX importer drops the motion of a mesh that is an armature's own child."""
-        if rig not in self._shelves:
-            shelf = self._shelves[rig] = bpy.data.objects.new("Shields", None)
-            shelf.parent = rig
-            self._stage.collection.objects.link(shelf)
-        return self._shelves[rig]
+        shelf = self._new_object("Shields", None)
+        shelf.parent = rig
+        return shelf
 
-    def _copy(self, obj: Object) -> Object:
+    def _data_for(self, obj: Object) -> Any:
         if obj.pose:
-            return bpy.data.objects.new(obj.name, bpy.data.armatures.new(obj.name))
+            return bpy.data.armatures.new(obj.name)
         if obj.type not in SURFACE_TYPES:
-            data = obj.data if obj.type in {"CAMERA", "LIGHT"} else None
-            return bpy.data.objects.new(obj.name, data)
-        mesh = plain_mesh(obj, self._stage, self.losses)
+            return obj.data if obj.type in {"CAMERA", "LIGHT"} else None
+        mesh = _plain_mesh(obj, self.losses)
         if len(mesh.materials) >= len(obj.material_slots):
-            use_plain_look(obj, mesh, self._folder, self._materials, self._layout.is_fbx)
-        return bpy.data.objects.new(obj.name, mesh)
+            self._looks.dress(mesh, obj)
+        return mesh
 
-    def _follow(self, holder: object, frame: Array, wanted: Array) -> Array:
-        """Have it be at `wanted` under a parent that is at `frame`. Returns where it really is."""
-        channels = decomposed(np.linalg.pinv(frame) @ wanted)
-        self._tracks.append((holder, *channels))
-        return frame @ composed(*channels)
+    def _follow(self, holder: Any, above: Array, wanted: Array) -> Array:
+        """Have it be at `wanted` under a parent that is at `above`. Returns where it really is."""
+        holder.rotation_mode = "QUATERNION"
+        channels = decomposed(np.linalg.pinv(above) @ wanted)
+        for name, values in zip(
+            ("location", "rotation_quaternion", "scale"), channels, strict=True
+        ):
+            self._tracks.append((holder, name, values))
+        return above @ composed(*channels)
 
     def _add_bones(self, rig: Object, copy: Object) -> None:
-        bones = armature_of(rig).bones
         parents = self._bone_parents(rig)
-        shields = [
-            obj
-            for obj, parent in self._parents.items()
-            if parent and parent[0] == rig and self._is_skinned_shield(obj)
-        ]
-        root = next(iter(parents), None)
+        poses = self.samples.poses[rig]
+        wanted = {
+            name: self.worlds[copy.name, ""] @ poses[:, rig.pose.bones.find(name)]
+            for name in parents
+        }
+        for shield, name in self.shield_bones.items():
+            if self._parents[shield][0] == rig:
+                parents[name] = next(iter(parents), "")
+                wanted[name] = self._in_metres @ self.samples.worlds[shield]
+
         bpy.context.view_layer.objects.active = copy
         bpy.ops.object.mode_set(mode="EDIT")
         edit_bones = armature_of(copy).edit_bones
-        for name, parent in [*parents.items(), *((_bone_for(shield), root) for shield in shields)]:
+        rests = {"": np.eye(4)}
+        for name, parent in parents.items():
             bone = edit_bones.new(name)
-            source = bones.get(name)
+            source = armature_of(rig).bones.get(name)
             bone.tail = (0, source.length if source else 1, 0)
             bone.matrix = source.matrix_local if source else Matrix()
-            bone.parent = edit_bones.get(parent or "")
+            bone.parent = edit_bones.get(parent)
+            rests[name] = np.array(bone.matrix, float)
         bpy.ops.object.mode_set(mode="OBJECT")
 
-        in_world = self._frames[rig, ""]
-        unit = np.diag([*[self._layout.unit] * 3, 1])
-        wanted = {
-            name: in_world @ self._samples.poses[rig][:, rig.pose.bones.find(name)]
-            for name in parents
-        }
-        wanted |= {_bone_for(shield): unit @ self._samples.worlds[shield] for shield in shields}
-        for name, world in wanted.items():
-            bone = copy.pose.bones[name]
-            bone.rotation_mode = "QUATERNION"
-            rest = as_array([bone.bone.matrix_local])[0]
-            if bone.parent:
-                rest = np.linalg.inv(as_array([bone.parent.bone.matrix_local])[0]) @ rest
-            frame = self._frames[rig, bone.parent.name if bone.parent else ""] @ rest
-            self._frames[rig, name] = self._follow(bone, frame, world)
+        for name, parent in parents.items():
+            above = self.worlds[copy.name, parent] @ np.linalg.inv(rests[parent]) @ rests[name]
+            self.worlds[copy.name, name] = self._follow(copy.pose.bones[name], above, wanted[name])
 
-    def _bone_parents(self, rig: Object) -> dict[str, str | None]:
-        """The bones to export, each after its parent."""
-        bones = armature_of(rig).bones
-        if not self._layout.deform_only:
-            return {
-                bone.name: bone.parent.name if bone.parent else None
-                for bone in sorted(bones, key=lambda bone: len(bone.parent_recursive))
-            }
+    def _bone_parents(self, rig: Object) -> dict[str, str]:
+        """The bones to export, each after its parent. A root has an empty one."""
+        if not self.layout.deform_only:
+            bones = sorted(rig.pose.bones, key=lambda bone: len(bone.parent_recursive))
+            return {bone.name: bone.parent.name if bone.parent else "" for bone in bones}
         skeleton = Skeleton(rig)
         tops = sorted(skeleton.children[None], key=lambda top: -len(skeleton.branch(top)))
-        parents = {joint: skeleton.parent[joint] for top in tops for joint in skeleton.branch(top)}
-        carrying = {
-            parent[1]
-            for parent in self._parents.values()
-            if parent and parent[0] == rig and parent[1]
-        }
-        return parents | dict.fromkeys(sorted(carrying - parents.keys()), next(iter(parents), None))
+        joints = [joint for top in tops for joint in skeleton.branch(top)]
+        parents = {joint: skeleton.parent[joint] or "" for joint in joints}
+        # A control bone stays if something hangs from it.
+        for holder, bone in self._parents.values():
+            if holder == rig and bone:
+                parents.setdefault(bone, next(iter(parents), ""))
+        return parents
+
+    def _deformer_of(self, obj: Any) -> Object | None:
+        for modifier in obj.modifiers:
+            if (
+                modifier.type == "ARMATURE"
+                and modifier.show_viewport
+                and modifier.object in self.samples.worlds
+            ):
+                return modifier.object
+        return obj.parent if obj.parent_type == "ARMATURE" else None
 
 
-def _deformer_of(obj: Object, exported: Container[Object]) -> Object | None:
-    for modifier in obj.modifiers:
-        is_on = isinstance(modifier, bpy.types.ArmatureModifier) and modifier.show_viewport
-        if is_on and (rig := getattr(modifier, "object", None)) and rig in exported:
-            return rig
-    return obj.parent if obj.parent_type == "ARMATURE" else None
+def _letters(name: str) -> str:
+    """What is left of a name by the most careless importer."""
+    return re.sub(r"[\W_]", "", name).casefold()
 
 
-def _bone_for(shield: Object) -> str:
-    return f"{shield.name[:50]} bone"
+def borrow_name(blocks: Any, name: str, undo: ExitStack) -> None:
+    """Whichever of `blocks` has that name goes by another, until `undo` closes."""
+    if holder := blocks.get((name, None)):
+        set_until(undo, holder, "name", f".{holder.session_uid}")

@@ -23,6 +23,7 @@ from scenes import (
     load_asset,
     made_by,
     modify,
+    node,
     ops,
     place,
     pointer,
@@ -68,7 +69,7 @@ def test_round_trip(name, suffix, tmp_path):
     assert not [obj for obj in bpy.data.objects if "Cylinder" in obj.name or "Pin" in obj.name]
     close(hand_path(hand, frames), expected_hand, 1e-3)
     for result, matrices in expected.items():
-        found = track(bpy.data.objects[result], frames)
+        found = track(node(result), frames)
         close(found[..., 3], matrices[..., 3], 1e-3)
         close(found, matrices, 1e-3 * max(np.abs(matrices[0, :3, :3]).max(), 1))
 
@@ -121,7 +122,8 @@ def test_the_clip_lasts_as_long_as_it_plays_and_can_start_at_zero(fps, base, sec
     api.add_shields(guard())
     change(bpy.context.scene.render, fps=fps, fps_base=base)
     late = {"frame_start": 1001, "frame_end": 1061}
-    assert "Start at Zero" in api.export(tmp_path / "clip.glb", **late).warnings[-1]
+    api.export(tmp_path / "clip.glb", from_zero=False, **late)
+    close(spans_of(tmp_path / "clip.glb")["Scene"][0], 1001 * base / fps, 1e-5)
     assert not api.export(tmp_path / "clip.glb", from_zero=True, **late).warnings
     close(spans_of(tmp_path / "clip.glb")["Scene"], (0, seconds), 1e-5)
 
@@ -139,12 +141,12 @@ def test_units_shape_keys_under_subdivision_and_the_look(suffix, tmp_path):
     api.place_shield(api.Source(body, aim="X"), look=api.Look(colour=(1, 0, 0)))
     api.export(tmp_path / f"clip.{suffix}", frame_end=2)
     objects = imported(tmp_path / f"clip.{suffix}")
-    close(where(objects["Shield Body"]), (1, 0, 0))
+    close(where(node("Shield Body")), (1, 0, 0))
     assert (
         len(objects["Body"].data.polygons) >= 24
         and "Smile" in objects["Body"].data.shape_keys.key_blocks
     )
-    assert objects["Shield Body"].parent == objects["Body"]
+    assert node("Shield Body").parent == objects["Body"]
     pixels = np.reshape(bpy.data.images[0].pixels[:], (-1, 4))
     close(pixels[:, :3], (1, 0, 0), 0.01)
     assert pixels[:, 3].min() < 0.2 and len(np.unique(pixels[:, 3])) > 20
@@ -167,10 +169,10 @@ def test_strength_visibility_flares_and_stopped_shots_become_plain_motion(tmp_pa
         in api.export(tmp_path / "clip.glb", frame_start=1, frame_end=9).warnings[0]
     )
     objects = imported(tmp_path / "clip.glb")
-    sizes = [np.linalg.norm(track(objects[name], [2, 8])[:, :3, 0], axis=1) for name in names]
+    sizes = [np.linalg.norm(track(node(name), [2, 8])[:, :3, 0], axis=1) for name in names]
     close(sizes, [(1, 1e-4), (1e-4, 1)], 1e-5)
     close(track(objects["Shot"], [3, 9])[:, 0, 3], [2, 1], 1e-3)
-    close([go_to(time) or axis(objects["Impact Shot"]) for time in (2, 3.5, 4, 5)], (1, 0, 0), 1e-3)
+    close([go_to(time) or axis(node("Impact Shot")) for time in (2, 3.5, 4, 5)], (1, 0, 0), 1e-3)
 
 
 def test_all_actions_leave_the_scene_as_it_was_and_a_bake_knows_its_action(tmp_path):
@@ -197,11 +199,11 @@ def test_a_failure_names_its_cause_and_leaves_the_earlier_file(tmp_path, monkeyp
     path = tmp_path / "clip.glb"
     path.write_text("earlier")
 
-    def full_disk(draft, _):
+    def full_disk(draft, *_):
         draft.write_text("half")
         raise OSError("No space left on device")
 
-    monkeypatch.setitem(write_clips.__globals__, "cut_into_clips", full_disk)
+    monkeypatch.setitem(write_clips.__globals__, "add_clips", full_disk)
     with refused("No space left on device"):
         api.export(path, bpy.context.object, frame_end=2)
     assert path.read_text() == "earlier" and list(tmp_path.iterdir()) == [path]

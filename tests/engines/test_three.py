@@ -12,14 +12,14 @@ import pytest
 from checkout import NODE_CLIENT
 from oracles import close
 from rigs import head, play, rigify
-from scenes import animate, change, cube, go_to, load_asset, modify, plane, where
+from scenes import animate, change, cube, go_to, load_asset, modify, node_name, plane, where
 from shield_cast import api
 
 
 def in_three(path, rig, names, times):
     shutil.copy(Path(__file__).with_name("play.mjs"), NODE_CLIENT)
     request = json.dumps(
-        {"path": str(path), "names": names, "times": times, "characterName": rig.name}
+        {"path": str(path), "names": names, "times": times, "characterName": node_name(rig.name)}
     )
     done = subprocess.run(
         ["node", NODE_CLIENT / "play.mjs"],
@@ -51,7 +51,7 @@ def assert_every_clip_plays(rig, actions, bones, path, **options):
                 for frame in frames
             ]
         )
-    answer = in_three(path, rig, [live.name, baked.name, *bones], times)
+    answer = in_three(path, rig, [node_name(live.name), node_name(baked.name), *bones], times)
     assert answer["seen"].keys() == expected.keys()
     for name, wanted in expected.items():
         seen = np.array(answer["seen"][name])
@@ -127,7 +127,9 @@ def test_each_impact_lies_on_its_shield(suffix, skinned, tmp_path):
             or hit.kind == "SCENERY"
             or seen["gap"] < (0.01 if hit.kind == "BODY" else 0.005)
         )
-    (own,) = (shield for shield in clip["shields"] if shield["node"].startswith(field.name))
+    (own,) = (
+        shield for shield in clip["shields"] if shield["node"].startswith(node_name(field.name))
+    )
     struck = sum(hit.target == field for hit in found.impacts)
     close([own["strength"][0], own["strength"][-1], own["charge"][-1]], [0, 1, 1 - 0.05 * struck])
     close(own["colour"], field.color[:3])

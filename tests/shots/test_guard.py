@@ -17,6 +17,7 @@ from scenes import (
     go_to,
     matrix,
     modify,
+    node,
     ops,
     refused,
     reopen,
@@ -188,10 +189,7 @@ def test_baked_shields_guard_too_and_an_export_carries_it(order, tmp_path):
     bpy.ops.import_scene.gltf(filepath=str(tmp_path / "clip.glb"))
     objects = bpy.data.objects
     close(
-        [
-            go_to(frame) or (where(objects[name]), head(objects["Mixamo"], wrist))
-            for frame in frames
-        ],
+        [go_to(frame) or (where(node(name)), head(objects["Mixamo"], wrist)) for frame in frames],
         played,
         1e-3,
     )

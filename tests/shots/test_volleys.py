@@ -219,7 +219,7 @@ def test_an_export_has_each_shot(suffix, own, tmp_path):
     for frame, shots in zip(frames, played, strict=True):
         go_to(frame + (suffix == "fbx"))
         for number in range(3):
-            pose = matrix(bpy.data.objects[f"Volley #{number}"])
+            pose = matrix(bpy.data.objects[f"Volley_{number}"])
             if number in shots:
                 close(pose[:3, 3], shots[number][:3, 3], 1e-3)
                 close(np.linalg.det(pose), np.linalg.det(shots[number]), 1e-5)

@@ -10,7 +10,7 @@ import pytest
 from drawn import world_triangles
 from farm import without_the_add_on
 from oracles import close
-from scenes import animate, cube, fingerprint, go_to, link, refused, select, sphere
+from scenes import animate, cube, fingerprint, go_to, link, node, refused, select, sphere
 from shield_cast import api
 from shield_cast.scene.controls.watching import is_outdated
 from shield_cast.scene.impacts.records import impact_list, records_of
@@ -209,7 +209,7 @@ def test_an_export_shows_it_gone(barrier, tmp_path):
     api.export(tmp_path / "clip.glb", frame_start=1, frame_end=50)
     bpy.ops.wm.read_homefile(use_empty=True)
     bpy.ops.import_scene.gltf(filepath=str(tmp_path / "clip.glb"))
-    back = bpy.data.objects[name]
+    back = node(name)
     widths = [(go_to(frame), back.dimensions.length)[1] for frame in (5, 20, 45)]
     assert widths[0] > 0.5 and widths[1] < 1e-3 and abs(widths[2] - widths[0]) < 1e-3
 
