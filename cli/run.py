@@ -7,9 +7,7 @@ from typing import Any
 
 import bpy
 
-from ..demo import build_demo
-from ..demo.showcase import build_showcase
-from ..demo.stage import render_picture
+from ..demo import build_demo, build_showcase, render_picture
 from ..errors import ShieldCastError, n_
 from ..scene.blender.lookup import by_name, listed
 from ..scene.controls import commands

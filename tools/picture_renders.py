@@ -9,9 +9,8 @@ import fights
 import numpy as np
 from PIL import Image
 from shield_cast import api
+from shield_cast.demo import build_showcase, build_stage, plain_material, render_picture
 from shield_cast.demo.character import build_character
-from shield_cast.demo.showcase import build_showcase
-from shield_cast.demo.stage import build_stage, plain_material, render_picture
 
 Stills = Iterator[np.ndarray]
 

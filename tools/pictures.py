@@ -10,9 +10,8 @@ from mathutils import Matrix, Vector
 from picture_renders import RENDERS
 from PIL import Image
 from shield_cast import api
+from shield_cast.demo import build_showcase, build_stage, render_picture
 from shield_cast.demo.character import build_character
-from shield_cast.demo.showcase import build_showcase
-from shield_cast.demo.stage import build_stage, render_picture
 from shield_cast.scene.core.choices import Preset
 
 IMAGES = ROOT / "docs" / "images"

@@ -11,8 +11,7 @@ from ..scene.core.choices import Aim, Caps, Choice, Volume
 from ..scene.look.commands import has_strength
 from ..scene.look.meshes import shape_of
 from ..scene.older.looks import with_old_look
-from ..scene.shields.live import Live
-from ..scene.shields.mesh_target import is_unseen_live
+from ..scene.shields.live import Live, is_unseen_live
 from ..scene.shields.motion import Recipe
 from ..scene.shields.pins import looks_outdated
 from ..scene.shields.recipes import is_still_on_moving, read_recipe

@@ -29,6 +29,15 @@ ConstraintKind = Literal[
     "TRANSFORM",
 ]
 
+CONSTANT = 0
+LINEAR = 1
+MOTION_PATHS = frozenset(
+    f"{delta}{channel}"
+    for delta in ("", "delta_")
+    for channel in ("location", "rotation_euler", "rotation_quaternion", "rotation_axis_angle")
+)
+_CUSTOM_PROPERTY = re.compile(r'(.*)\["((?:[^"\\]|\\.)*)"\]')
+
 _CONSTRAINT_PREFIX = "Shield Cast "
 _LONGEST_EXPRESSION = 255
 
@@ -38,6 +47,9 @@ _LONGEST_EXPRESSION = 255
 _WAIT = "."
 
 
+# Drivers.
+
+
 def value_of(obj: Object, path: str) -> Input:
     def connect(variable: DriverVariable) -> None:
         variable.type = "SINGLE_PROP"
@@ -45,6 +57,11 @@ def value_of(obj: Object, path: str) -> Input:
         variable.targets[0].data_path = path
 
     return connect
+
+
+def fields_of(obj: Object, *names: str) -> dict[str, Input]:
+    """Its custom properties, as inputs under their own names. No variable starts with _."""
+    return {name.lstrip("_"): value_of(obj, f'["{name}"]') for name in names}
 
 
 def world_channel(obj: Object, channel: str, bone: str = "", euler_order: str = "AUTO") -> Input:
@@ -101,6 +118,9 @@ def remove_drivers(obj: Any, paths: set[str]) -> None:
     for curve in drivers_of(obj):
         if curve.data_path in paths:
             obj.animation_data.drivers.remove(curve)
+
+
+# Constraints.
 
 
 def constrain(
@@ -162,14 +182,7 @@ def retarget(obj: Object, swaps: Mapping[Object, Object]) -> None:
                     setattr(holder, prop.identifier, swaps[target])
 
 
-CONSTANT = 0
-LINEAR = 1
-
-MOTION_PATHS = frozenset(
-    f"{delta}{channel}"
-    for delta in ("", "delta_")
-    for channel in ("location", "rotation_euler", "rotation_quaternion", "rotation_axis_angle")
-)
+# Keys.
 
 
 def write_keys(
@@ -208,12 +221,11 @@ def own_action(obj: Object | Light) -> bpy.types.AnimData:
 
 def remove_keys(obj: Object, paths: set[str]) -> None:
     """An action that is left empty goes too."""
-    if not any(curve.data_path in paths for curve in action_curves(obj)):
+    if not curves_on(obj, *paths):
         return
     action = own_action(obj).action
-    curves = action_curves(obj)
-    for curve in [curve for curve in curves if curve.data_path in paths]:
-        curves.remove(curve)
+    for curve in curves_on(obj, *paths):
+        action_curves(obj).remove(curve)
     if action and is_action_empty(action):
         obj.animation_data.action = None
         discard([action])
@@ -228,6 +240,11 @@ def strips_of(block: Any) -> list[bpy.types.NlaStrip]:
 def playing_curves(block: ID) -> list[FCurve]:
     """Those of the block's action and of its NLA strips."""
     return [*action_curves(block), *(c for strip in strips_of(block) for c in curves_of(strip))]
+
+
+def curves_on(obj: Object, *paths: str) -> list[FCurve]:
+    """Those of its action."""
+    return [curve for curve in action_curves(obj) if curve.data_path in paths]
 
 
 def animated_paths(block: ID) -> set[str]:
@@ -245,13 +262,9 @@ def is_as_written(curve: FCurve, interpolation: int) -> bool:
 
 def checksum(obj: Object, path: str) -> str:
     """Changes when the keys on `path` do."""
-    curves = [curve for curve in action_curves(obj) if curve.data_path == path]
-    curves.sort(key=lambda curve: curve.array_index)
+    curves = sorted(curves_on(obj, path), key=lambda curve: curve.array_index)
     keys = b"".join(read(curve.keyframe_points, "co", 2).tobytes() for curve in curves)
     return f"{zlib.crc32(keys):08x}"
-
-
-_CUSTOM_PROPERTY = re.compile(r'(.*)\["((?:[^"\\]|\\.)*)"\]')
 
 
 def animated_blocks() -> list[ID]:
@@ -263,6 +276,8 @@ def animated_blocks() -> list[ID]:
 
 
 class UnkeyedValues:
+    """What the artist has changed and not keyed yet. A change of frame would lose it."""
+
     def __init__(self, also: Iterable[tuple[ID, str]] = ()) -> None:
         """`also` names values that other actions are about to animate."""
         self._values: list[tuple[ID, str, Any]] = []

@@ -74,9 +74,8 @@ def table_mesh(name: str, points: Array, columns: Mapping[str, Array]) -> bpy.ty
 
 def write_attribute(mesh: Any, name: str, values: Array, domain: str = "POINT") -> None:
     kind, field_name, dtype = _ATTRIBUTE_KINDS[values.dtype.kind, math.prod(values.shape[1:])]
-    mesh.attributes.new(name, kind, domain).data.foreach_set(
-        field_name, values.astype(dtype).ravel()
-    )
+    attribute = mesh.attributes.new(name, kind, domain)
+    attribute.data.foreach_set(field_name, values.astype(dtype).ravel())
 
 
 def read_attribute(mesh: Any, name: str) -> Array:

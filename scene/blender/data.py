@@ -92,6 +92,12 @@ def set_colour(obj: Any, colour: Iterable[float]) -> None:
     obj.color = (*colour, 1)
 
 
+def lock_in_place(obj: Object) -> None:
+    """For an object whose nodes work in the world's space."""
+    for lock in ("lock_location", "lock_rotation", "lock_scale"):
+        setattr(obj, lock, (True, True, True))
+
+
 def set_until(undo: ExitStack, holder: object, name: str, value: object) -> None:
     """Set a property, and have `undo` put it back."""
     undo.callback(set_if_changed, holder, name, getattr(holder, name))

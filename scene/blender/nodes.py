@@ -24,9 +24,19 @@ from .compat import (
 
 Operand = Any
 """A `Value`, or a constant for an input."""
+Inputs = Mapping[str, Operand] | Sequence[Operand]
+VECTOR = "FLOAT_VECTOR"
 
 _COLUMN = 220
 _ROW = 190
+
+
+def _math(operation: str) -> Callable[..., "Value"]:
+    return lambda value, *others: value.tree.math(operation, value, *others)
+
+
+def _function(name: str) -> Callable[..., "Value"]:
+    return lambda value, *others: value.tree.node(f"FunctionNode{name}", [value, *others]).first
 
 
 class Value:
@@ -36,60 +46,31 @@ class Value:
         self.tree = tree
         self.socket = socket
 
-    def __add__(self, other: Operand) -> "Value":
-        return self.tree.math("ADD", self, other)
-
-    def __sub__(self, other: Operand) -> "Value":
-        return self.tree.math("SUBTRACT", self, other)
+    __add__ = __radd__ = _math("ADD")
+    __sub__ = _math("SUBTRACT")
+    __mul__ = __rmul__ = _math("MULTIPLY")
+    __truediv__ = _math("DIVIDE")  # In nodes, a division by zero gives zero.
+    __pow__ = _math("POWER")
+    __lt__ = _math("LESS_THAN")
+    __gt__ = _math("GREATER_THAN")
+    __abs__ = _math("ABSOLUTE")
+    min = _math("MINIMUM")
+    max = _math("MAXIMUM")
+    floor = _math("FLOOR")
+    dot = _math("DOT_PRODUCT")
+    cross = _math("CROSS_PRODUCT")
+    length = _math("LENGTH")
+    unit = _math("NORMALIZE")
+    moved = _function("TransformPoint")
+    turned = _function("TransformDirection")
+    inverse = _function("InvertMatrix")
+    transposed = _function("TransposeMatrix")
 
     def __rsub__(self, other: Operand) -> "Value":
         return self.tree.math("SUBTRACT", other, self)
 
-    def __mul__(self, other: Operand) -> "Value":
-        return self.tree.math("MULTIPLY", self, other)
-
-    def __truediv__(self, other: Operand) -> "Value":
-        """In nodes, a division by zero gives zero."""
-        return self.tree.math("DIVIDE", self, other)
-
     def __rtruediv__(self, other: Operand) -> "Value":
         return self.tree.math("DIVIDE", other, self)
-
-    def __pow__(self, other: Operand) -> "Value":
-        return self.tree.math("POWER", self, other)
-
-    def __lt__(self, other: Operand) -> "Value":
-        return self.tree.math("LESS_THAN", self, other)
-
-    def __gt__(self, other: Operand) -> "Value":
-        return self.tree.math("GREATER_THAN", self, other)
-
-    def __abs__(self) -> "Value":
-        return self.tree.math("ABSOLUTE", self)
-
-    __radd__ = __add__
-    __rmul__ = __mul__
-
-    def min(self, other: Operand) -> "Value":
-        return self.tree.math("MINIMUM", self, other)
-
-    def max(self, other: Operand) -> "Value":
-        return self.tree.math("MAXIMUM", self, other)
-
-    def floor(self) -> "Value":
-        return self.tree.math("FLOOR", self)
-
-    def dot(self, other: Operand) -> "Value":
-        return self.tree.math("DOT_PRODUCT", self, other)
-
-    def cross(self, other: Operand) -> "Value":
-        return self.tree.math("CROSS_PRODUCT", self, other)
-
-    def length(self) -> "Value":
-        return self.tree.math("LENGTH", self)
-
-    def unit(self) -> "Value":
-        return self.tree.math("NORMALIZE", self)
 
     def xyz(self) -> tuple["Value", "Value", "Value"]:
         parts = self.tree.node("ShaderNodeSeparateXYZ", {"Vector": self})
@@ -115,14 +96,19 @@ class Built:
     def first(self) -> Value:
         return Value(self.tree, _usable(self.node.outputs)[0])
 
-    def feed(self, inputs: Mapping[str, Operand] | Sequence[Operand]) -> Self:
+    def feed(self, inputs: Inputs) -> Self:
         """By name, or in order for nodes such as Math, whose inputs share one name."""
+        sockets = _usable(self.node.inputs)
         if isinstance(inputs, Mapping):
-            pairs = [(_socket(self.node.inputs, name), value) for name, value in inputs.items()]
-        else:
-            pairs = list(zip(_usable(self.node.inputs), inputs, strict=False))
-        for socket, value in pairs:
-            self.tree.connect(value, socket)
+            sockets = [_socket(sockets, name) for name in inputs]
+            inputs = list(inputs.values())
+        for socket, value in zip(sockets, inputs, strict=False):
+            if isinstance(value, Value):
+                self.tree.tree.links.new(value.socket, socket)
+            elif socket.type == "VECTOR" and isinstance(value, int | float):
+                socket.default_value = (value, value, value)
+            elif value is not None:
+                socket.default_value = value
         return self
 
 
@@ -152,9 +138,7 @@ class Tree:
         self.arrange(last)
         return self.tree
 
-    def node(
-        self, kind: str, inputs: Mapping[str, Operand] | Sequence[Operand] = (), **settings: object
-    ) -> Built:
+    def node(self, kind: str, inputs: Inputs = (), **settings: object) -> Built:
         node = self.tree.nodes.new(kind)
         for name, value in settings.items():
             setattr(node, name, value)
@@ -170,14 +154,6 @@ class Tree:
     def mix(self, share: Value, at_zero: Operand, at_one: Operand) -> Value:
         kind = "VECTOR" if _is_vector(at_zero) or _is_vector(at_one) else "FLOAT"
         return self.node("ShaderNodeMix", [share, at_zero, at_one], data_type=kind).first
-
-    def connect(self, value: Operand, socket: Any) -> None:
-        if isinstance(value, Value):
-            self.tree.links.new(value.socket, socket)
-        elif socket.type == "VECTOR" and isinstance(value, int | float):
-            socket.default_value = (value, value, value)
-        else:
-            socket.default_value = value
 
     def arrange(self, last: Built) -> None:
         """Columns from left to right, each node ahead of all that it feeds."""
@@ -205,24 +181,6 @@ class Tree:
         return interface.new_socket(name, in_out=way, socket_type=f"NodeSocket{kind}")
 
 
-def _is_vector(operand: Operand) -> bool:
-    if isinstance(operand, Value):
-        return operand.socket.type in {"VECTOR", "RGBA"}
-    return isinstance(operand, tuple)
-
-
-def _usable(sockets: Any) -> list[Any]:
-    return [socket for socket in sockets if socket.enabled]
-
-
-def _socket(sockets: Any, name: str) -> Any:
-    names = {name, RENAMED_SOCKETS.get(name)}
-    return next(socket for socket in _usable(sockets) if socket.name in names)
-
-
-_SWITCH_KINDS = {"VALUE": "FLOAT", "VECTOR": "VECTOR", "GEOMETRY": "GEOMETRY", "INT": "INT"}
-
-
 class GeometryTree(Tree):
     @classmethod
     def modifier_group(cls, name: str) -> tuple[Self, Value]:
@@ -233,9 +191,7 @@ class GeometryTree(Tree):
     def give(self, geometry: Value) -> NodeTree:
         return self.finish({"Geometry": ("Geometry", geometry)})
 
-    def step(
-        self, name: str, inputs: Mapping[str, Operand] | Sequence[Operand] = (), **settings: object
-    ) -> Value:
+    def step(self, name: str, inputs: Inputs = (), **settings: object) -> Value:
         """The first output of the node GeometryNode<name>."""
         return self.node(f"GeometryNode{name}", inputs, **settings).first
 
@@ -271,22 +227,24 @@ class GeometryTree(Tree):
         return self.step("InputNamedAttribute", {"Name": name}, data_type=kind)
 
     def store(
-        self, geometry: Value, name: str, value: Operand, kind: str = "FLOAT", domain: str = "POINT"
+        self, geometry: Value, name: str, value: Operand, kind: str = "", domain: str = "POINT"
     ) -> Value:
         inputs = {"Geometry": geometry, "Name": name, "Value": value}
+        kind = kind or _kind_of(value)
         return self.step("StoreNamedAttribute", inputs, data_type=kind, domain=domain)
 
+    def stored(self, geometry: Value, **values: Operand) -> Value:
+        """Stores them on its points in turn, so each can read those before it."""
+        for name, value in values.items():
+            geometry = self.store(geometry, name, value)
+        return geometry
+
     def sample(
-        self,
-        geometry: Value,
-        value: Value,
-        index: Operand,
-        kind: str = "FLOAT",
-        domain: str = "POINT",
+        self, geometry: Value, value: Value, index: Operand, kind: str = "", domain: str = "POINT"
     ) -> Value:
         """`value` as it is on another element, or on another geometry."""
         inputs = {"Geometry": geometry, "Value": value, "Index": index}
-        return self.step("SampleIndex", inputs, data_type=kind, domain=domain)
+        return self.step("SampleIndex", inputs, data_type=kind or _kind_of(value), domain=domain)
 
     def look_up(self, geometry: Value, name: str, index: Operand, kind: str = "FLOAT") -> Value:
         return self.sample(geometry, self.attribute(name, kind), index, kind)
@@ -294,8 +252,7 @@ class GeometryTree(Tree):
     def switch(self, condition: Value, if_false: Operand, if_true: Value) -> Value:
         """With a single condition, the branch that is not taken does not run."""
         inputs = {"Switch": condition, "False": if_false, "True": if_true}
-        given = {name: value for name, value in inputs.items() if value is not None}
-        return self.step("Switch", given, input_type=_SWITCH_KINDS[if_true.socket.type])
+        return self.step("Switch", inputs, input_type=if_true.socket.type.replace("VALUE", "FLOAT"))
 
     def delete(self, geometry: Value, selection: Value, domain: str = "POINT") -> Value:
         return self.step(
@@ -307,9 +264,8 @@ class GeometryTree(Tree):
 
     def random(self, seed: int, key: Value, low: Operand = 0.0, high: Operand = 1.0) -> Value:
         """A number, or between two triples a vector. The same `key` always gives the same."""
-        kind = "FLOAT_VECTOR" if isinstance(low, tuple) else "FLOAT"
         inputs = {"Min": low, "Max": high, "ID": key, "Seed": seed}
-        return self.node("FunctionNodeRandomValue", inputs, data_type=kind).first
+        return self.node("FunctionNodeRandomValue", inputs, data_type=_kind_of(low)).first
 
     def copies(self, points: Value, amount: Operand) -> tuple[Value, Value]:
         """Each point `amount` times, and the number of each copy."""
@@ -325,8 +281,6 @@ class GeometryTree(Tree):
         return size["Point Count"]
 
     def join(self, parts: Sequence[Value]) -> Value:
-        if len(parts) == 1:
-            return parts[0]
         joiner = self.node("GeometryNodeJoinGeometry")
         for part in reversed(parts):
             joiner.feed([part])
@@ -354,55 +308,6 @@ class GeometryTree(Tree):
         start.feed({"Iterations": times, "State": geometry})
         end.feed({"State": body(start["State"], start["Round"]), "Round": start["Round"] + 1})
         return end["State"]
-
-
-def add_modifier(
-    obj: Object, name: str, group: NodeTree, inputs: Mapping[str, object] = {}
-) -> Modifier:
-    modifier = obj.modifiers.new(name, "NODES")
-    assert isinstance(modifier, bpy.types.NodesModifier)
-    modifier.node_group = group
-    modifier.show_expanded = False
-    for input_name, value in inputs.items():
-        set_input(modifier, input_name, value)
-    return modifier
-
-
-def set_input(modifier: Any, name: str, value: object) -> None:
-    set_modifier_input(modifier, _identifier(modifier.node_group, name), value)
-    modifier.id_data.update_tag()
-
-
-def inputs_of(modifier: Any) -> dict[str, Any]:
-    return {
-        item.name: modifier_input(modifier, item.identifier)
-        for item in _inputs(modifier.node_group)
-    }
-
-
-def input_path(modifier: Any, name: str) -> str:
-    return modifier_input_path(modifier, _identifier(modifier.node_group, name))
-
-
-def drive_input(
-    obj: Object, modifier: Any, name: str, expression: str, inputs: Mapping[str, Input]
-) -> None:
-    drive(obj, input_path(modifier, name), -1, expression, inputs)
-
-
-def remove_modifier(obj: Object, modifier: Modifier) -> None:
-    """With the drivers on its inputs."""
-    prefix = modifier.path_from_id()
-    remove_drivers(obj, {c.data_path for c in drivers_of(obj) if c.data_path.startswith(prefix)})
-    obj.modifiers.remove(modifier)
-
-
-def _inputs(group: Any) -> list[Any]:
-    return [item for item in group.interface.items_tree if getattr(item, "in_out", "") == "INPUT"]
-
-
-def _identifier(group: Any, name: str) -> str:
-    return next(item.identifier for item in _inputs(group) if item.name == name)
 
 
 class ShaderTree(Tree):
@@ -443,3 +348,69 @@ class ShaderTree(Tree):
         clear = self.node("ShaderNodeBsdfTransparent", [glass.min(1)]).first
         lit = self.node("ShaderNodeEmission", [light, 1.0]).first
         return self.node("ShaderNodeMixShader", [opacity, clear, lit]).first
+
+
+def _is_vector(operand: Operand) -> bool:
+    if isinstance(operand, Value):
+        return operand.socket.type in {"VECTOR", "RGBA"}
+    return isinstance(operand, tuple)
+
+
+def _kind_of(operand: Operand) -> str:
+    return VECTOR if _is_vector(operand) else "FLOAT"
+
+
+def _usable(sockets: Any) -> list[Any]:
+    return [socket for socket in sockets if socket.enabled]
+
+
+def _socket(sockets: Any, name: str) -> Any:
+    names = {name, RENAMED_SOCKETS.get(name)}
+    return next(socket for socket in _usable(sockets) if socket.name in names)
+
+
+# A modifier and its inputs.
+
+
+def add_modifier(
+    obj: Object, name: str, group: NodeTree, inputs: Mapping[str, object] = {}
+) -> Modifier:
+    modifier = obj.modifiers.new(name, "NODES")
+    assert isinstance(modifier, bpy.types.NodesModifier)
+    modifier.node_group = group
+    modifier.show_expanded = False
+    for input_name, value in inputs.items():
+        set_input(modifier, input_name, value)
+    return modifier
+
+
+def set_input(modifier: Any, name: str, value: object) -> None:
+    set_modifier_input(modifier, _identifiers(modifier)[name], value)
+    modifier.id_data.update_tag()
+
+
+def inputs_of(modifier: Any) -> dict[str, Any]:
+    return {name: modifier_input(modifier, key) for name, key in _identifiers(modifier).items()}
+
+
+def input_path(modifier: Any, name: str) -> str:
+    return modifier_input_path(modifier, _identifiers(modifier)[name])
+
+
+def drive_input(
+    obj: Object, modifier: Any, name: str, expression: str, inputs: Mapping[str, Input]
+) -> None:
+    drive(obj, input_path(modifier, name), -1, expression, inputs)
+
+
+def remove_modifier(obj: Object, modifier: Modifier) -> None:
+    """With the drivers on its inputs."""
+    prefix = modifier.path_from_id()
+    remove_drivers(obj, {c.data_path for c in drivers_of(obj) if c.data_path.startswith(prefix)})
+    obj.modifiers.remove(modifier)
+
+
+def _identifiers(modifier: Any) -> dict[str, str]:
+    """Of its inputs, by name."""
+    items = modifier.node_group.interface.items_tree
+    return {item.name: item.identifier for item in items if getattr(item, "in_out", "") == "INPUT"}

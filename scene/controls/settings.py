@@ -22,8 +22,8 @@ from ..guard.recipe import GuardOptions
 from ..impacts.recipe import FilmOptions
 from ..impacts.records import impact_list, records_of
 from ..older.stamps import FORMAT
-from ..shields.copies import width_of
 from ..shields.edit import edit
+from ..shields.objects import width_of
 from ..volley.recipe import VolleyOptions
 from .declaring import with_options
 from .options import (

@@ -12,9 +12,9 @@ from ..core.stamps import STRENGTH, Role, role_of
 from ..fight.stored import has_changed
 from ..guard.layers import lift_deleted_guards
 from ..look.materials import show_colour
+from ..shields.bake import is_stale
 from ..shields.recipes import read_recipe, settle
 from ..shields.slots import SLOTS
-from ..shields.solving import is_stale
 
 _outlines: dict[int, int] = {}
 _object_counts: dict[int, int] = {}

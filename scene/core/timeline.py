@@ -12,12 +12,16 @@ from bpy.app.translations import pgettext_rpt as rpt_
 from bpy.types import ID, Depsgraph, FCurve, NodeTree, Object, Scene
 
 from ...errors import ShieldCastError, n_
-from ...solvers.checks import Array
-from ...solvers.vectors import runs
-from ..blender.animation import UnkeyedValues, animated_blocks, drivers_of, strips_of
+from ..blender.animation import (
+    UnkeyedValues,
+    animated_blocks,
+    constraint_holders,
+    drivers_of,
+    strips_of,
+)
 from ..blender.compat import action_curves
 from ..blender.data import set_if_changed, set_until
-from ..blender.lookup import listed, node_groups_of
+from ..blender.lookup import lost, node_groups_of
 from .choices import MOST_FRAMES, require_frame, require_within
 from .stamps import LAID_OVER, STAMP, Role, role_of
 
@@ -31,23 +35,24 @@ CLOCKED_MODIFIERS = {
 }
 
 
+# Which frames matter.
+
+
 def frame_range(objects: Iterable[Object], start: int | None, end: int | None) -> range:
     """The frames from `start` to `end`. Either defaults to the animation of `objects`."""
     scene = bpy.context.scene
     # An imported clip leaves the scene at 1-250, so the scene's range is only the last resort.
     first, last = animated_range(objects) or (scene.frame_start, scene.frame_end)
-    return _checked(first if start is None else start, last if end is None else end)
-
-
-def _checked(start: int, end: int) -> range:
-    require_frame("frame_start", start)
-    require_frame("frame_end", end)
-    if end < start:
+    first = first if start is None else start
+    last = last if end is None else end
+    require_frame("frame_start", first)
+    require_frame("frame_end", last)
+    if last < first:
         raise ShieldCastError(
-            n_("The range ends at frame {}, before its start {}: swap them"), end, start
+            n_("The range ends at frame {}, before its start {}: swap them"), last, first
         )
-    require_within(end - start + 1, MOST_FRAMES, n_("frames"), n_("set a shorter range"))
-    return range(int(start), int(end) + 1)
+    require_within(last - first + 1, MOST_FRAMES, n_("frames"), n_("set a shorter range"))
+    return range(int(first), int(last) + 1)
 
 
 def animated_range(objects: Iterable[Object]) -> tuple[int, int] | None:
@@ -78,9 +83,7 @@ def with_all_that_moves(objects: Iterable[Object]) -> list[Object]:
     found = list(dict.fromkeys(objects))
     seen = set(found)
     for obj in found:
-        constraints = [*obj.constraints]
-        for bone in obj.pose.bones if obj.pose else ():
-            constraints += bone.constraints
+        constraints = [each for holder in constraint_holders(obj) for each in holder.constraints]
         leaders = [obj.parent, *(getattr(modifier, "object", None) for modifier in obj.modifiers)]
         leaders += [getattr(constraint, "target", None) for constraint in constraints]
         for curve in drivers_of(obj):
@@ -132,22 +135,25 @@ def _reads_the_time(tree: NodeTree) -> bool:
     return any(_reads_the_time(group) for group in groups if group)
 
 
+# Simulations.
+
+
 class Simulation(NamedTuple):
     owner: ID
     first: int
     last: int
 
 
-def unbaked_simulations() -> list[Simulation]:
+def _unbaked_simulations() -> list[Simulation]:
     scene = bpy.context.scene
-    found = [simulation for obj in scene.objects for simulation in simulations_of(obj)]
+    found = [simulation for obj in scene.objects for simulation in _simulations_of(obj)]
     world = scene.rigidbody_world
     if world and world.enabled and not world.point_cache.is_baked:
         found.append(Simulation(scene, world.point_cache.frame_start, world.point_cache.frame_end))
     return found
 
 
-def simulations_of(obj: Object) -> Iterator[Simulation]:
+def _simulations_of(obj: Object) -> Iterator[Simulation]:
     """Those of its modifiers that are not baked."""
     scene = bpy.context.scene
     for modifier in (modifier for modifier in obj.modifiers if modifier.show_viewport):
@@ -158,9 +164,8 @@ def simulations_of(obj: Object) -> Iterator[Simulation]:
             system = modifier.particle_system
             if system.settings.type == "EMITTER" and not system.point_cache.is_baked:
                 first = min(scene.frame_start, math.floor(system.settings.frame_start))
-                yield Simulation(
-                    obj, first, math.ceil(system.settings.frame_end + system.settings.lifetime) + 1
-                )
+                last = math.ceil(system.settings.frame_end + system.settings.lifetime) + 1
+                yield Simulation(obj, first, last)
         for zone in simulation_zones(modifier):
             if zone.use_custom_simulation_frame_range:
                 yield Simulation(obj, zone.frame_start, zone.frame_end)
@@ -185,7 +190,7 @@ def _point_caches(modifier: Any) -> list[bpy.types.PointCache]:
     return []
 
 
-def forget(simulation: Simulation) -> None:
+def _forget(simulation: Simulation) -> None:
     """Empty its cache. A jump of the playhead leaves wrong frames there, which nothing marks."""
     if isinstance(simulation.owner, Scene):
         cache = simulation.owner.rigidbody_world.point_cache
@@ -193,6 +198,8 @@ def forget(simulation: Simulation) -> None:
     else:
         simulation.owner.update_tag()
 
+
+# Walking the frames.
 
 T = TypeVar("T")
 Job = Generator[float, None, T]
@@ -227,9 +234,10 @@ class Clock:
     """
 
     def __init__(self, last: float) -> None:
-        self._scene = scene = bpy.context.scene
+        scene = bpy.context.scene
+        self._scene = scene
         self._now = scene.frame_current + scene.frame_subframe
-        self._simulations = unbaked_simulations()
+        self._simulations = _unbaked_simulations()
         # They must get as far as the playhead too, or going back to it would be a jump.
         stop = math.ceil(max(last, scene.frame_current_final)) + 1
         spans = {range(sim.first, min(sim.last + 1, stop)) for sim in self._simulations}
@@ -253,7 +261,7 @@ class Clock:
         for simulation in self._simulations:
             if getattr(simulation.owner, "use_simulation_cache", True) is False:
                 set_until(undo, simulation.owner, "use_simulation_cache", True)
-            forget(simulation)
+            _forget(simulation)
         undo.callback(self._jump, self._now)
         undo.callback(set_if_changed, scene.render, "frame_map_new", scene.render.frame_map_new)
         undo.callback(self._simulate_to, scene.frame_current_final)
@@ -303,33 +311,24 @@ def seen_at(frame: float) -> float:
 
 def blocked_drivers() -> list[str]:
     """A warning if Blender would not run some Python drivers, so that their motion is missing."""
-    owners = [
-        block.name
+    owners = {
+        block
         for block in (animated_blocks() if bpy.app.autoexec_fail else ())
-        if any(
-            not curve.driver.is_simple_expression and not curve.driver.is_valid
-            for curve in drivers_of(block)
-        )
-    ]
-    if not owners:
-        return []
-    return [
-        rpt_("The Python drivers of {} did not run: allow scripts in this file").format(
-            listed(sorted(owners))
-        )
-    ]
-
-
-def spans(frames: Sequence[int], chosen: Array) -> list[tuple[int, int]]:
-    """The first and last frame of each run of chosen frames."""
-    return [(frames[first], frames[stop - 1]) for first, stop in runs(chosen)]
+        for curve in drivers_of(block)
+        if not (curve.driver.is_simple_expression or curve.driver.is_valid)
+    }
+    text = rpt_("The Python drivers of {} did not run: allow scripts in this file")
+    return lost(text, sorted(owners, key=lambda block: block.name))
 
 
 _OURS = __name__.removesuffix("core.timeline")
 
 
 class Updates:
-    """It holds only while nothing but the frame changes, so it must not outlive its job."""
+    """Which objects Blender evaluates anew as the frame changes.
+
+    It holds only while nothing but the frame changes, so it must not outlive its job.
+    """
 
     def __init__(self, undo: ExitStack) -> None:
         self._reshaped: set[Object] = set()

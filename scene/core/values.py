@@ -1,6 +1,6 @@
 """The values that commands take and return: sources, looks, pins, poses and outcomes."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -11,9 +11,8 @@ from bpy.types import Object
 from ...errors import ShieldCastError, n_
 from ...solvers.checks import Array, as_point, require_choice, require_number, require_whole
 from ...solvers.orientation import UP, facing, rolled
-from ...solvers.vectors import last_true
 from ..blender.arrays import Triple, triple
-from ..blender.lookup import as_list, length_text, original_of
+from ..blender.lookup import as_list, counted, length_text, original_of
 from .choices import DEFAULT_REACH, LARGEST_NUMBER, Aim, Pattern, Shape, Spawn, require_size
 
 COLOUR = (0.05, 0.42, 1.0)
@@ -111,6 +110,11 @@ class Pin:
     rotation: Triple
     """The result's XYZ Euler angles in the triangle's frame."""
     topology: str
+    """The mesh's count of vertices, the object's count of meshes, and a checksum of the faces."""
+
+    @property
+    def vertex_count(self) -> int:
+        return int(self.topology.split()[0])
 
 
 def as_sources(given: Source | Iterable[Source]) -> list[Source]:
@@ -137,6 +141,12 @@ class Outcome:
     iterations: int = 0
     error: float = 0.0
     """The most iterations and the largest error of any bisection in the command."""
+
+    @classmethod
+    def of(cls, summary: str, results: Iterable[Object], noun: str = "result") -> Self:
+        """`summary` has a place for their number."""
+        results = tuple(results)
+        return cls(results, summary.format(counted(len(results), noun)))
 
     def noted(self, remark: str) -> Self:
         """For what needs nothing of the artist."""
@@ -172,6 +182,8 @@ _ON_A_MESH = {
 
 @dataclass(frozen=True)
 class Poses:
+    """Where results stand, and how that was found: a row for each result, or for each frame."""
+
     location: Array
     rotation: Array
     hit: Array
@@ -199,7 +211,8 @@ class Poses:
         return cls(location, rotation, **known, **rest)
 
     @classmethod
-    def joined(cls, parts: Sequence["Poses"]) -> "Poses":
+    def joined(cls, parts: Iterable["Poses"]) -> "Poses":
+        parts = list(parts) or [cls.of(np.empty((0, 3)), np.empty((0, 3, 3)))]
         columns = zip(*(vars(part).values() for part in parts), strict=True)
         return cls(*map(np.concatenate, columns))
 
@@ -220,10 +233,6 @@ class Poses:
             hit=self.hit | beams,
             length=np.where(beams, np.linalg.norm(location - self.start, axis=1), 0),
         )
-
-    def held(self) -> "Poses":
-        """Frames that missed take the pose of the last hit."""
-        return self[last_true(self.hit)]
 
     def adjusted(self, offset: Array | float, roll: Array | float) -> "Poses":
         """Lifted along the normal and turned about it."""

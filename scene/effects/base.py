@@ -15,7 +15,7 @@ from ...solvers.checks import Array
 from ...solvers.vectors import dot
 from ..blender.animation import drive, value_of
 from ..blender.arrays import Triple, column, table_mesh
-from ..blender.data import set_until
+from ..blender.data import lock_in_place, set_until
 from ..blender.lookup import frames_per_second
 from ..blender.nodes import GeometryTree, Value, add_modifier
 from ..core.choices import MOST_FLARES
@@ -26,7 +26,6 @@ from ..impacts.found import Found, Impact
 from ..impacts.recipe import Search
 from ..impacts.records import search_name
 from ..look.shaping import has_look
-from ..raycast.drop import lock_in_place
 from ..shields.objects import put_in_scene, remove_made
 from ..shots.gather import shot_objects
 

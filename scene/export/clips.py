@@ -27,9 +27,9 @@ from ..core.visibility import Visibility
 from ..effects.base import colour_now
 from ..guard.layers import layers_suspended
 from ..look.shaping import has_look
+from ..shields.bake import Solver, is_stale
 from ..shields.motion import Recipe
 from ..shields.recipes import read_recipe
-from ..shields.solving import Solver, is_stale
 from ..wear.state import BLOW, Wear
 
 SCENE = "SCENE"

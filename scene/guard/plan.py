@@ -37,8 +37,8 @@ from ..impacts.found import Found
 from ..impacts.records import searches_of
 from ..rigs.skeleton import Skeleton, lowest_point
 from ..rigs.sources import sighting_of
-from ..shields.copies import width_of
 from ..shields.motion import Recipe
+from ..shields.objects import width_of
 from ..shields.recipes import barriers_of, read_recipe
 from ..shots.base import Shot
 from ..shots.gather import shot_objects

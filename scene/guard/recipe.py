@@ -6,7 +6,7 @@ import bpy
 from bpy.types import Collection, Object
 
 from ...solvers.checks import require_number
-from ..blender.data import add_share
+from ..blender.data import add_share, lock_in_place
 from ..blender.lookup import Objects, original_of
 from ..core.options import (
     FrameOptions,
@@ -29,7 +29,6 @@ from ..core.stamps import (
     storable,
 )
 from ..core.values import convert
-from ..raycast.drop import lock_in_place
 from ..shields.objects import put_in_scene
 from ..shields.recipes import character_behind, stored_character
 from .layers import INFLUENCE

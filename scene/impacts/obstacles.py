@@ -11,9 +11,8 @@ import numpy as np
 from bpy.types import Depsgraph, Object
 
 from ...solvers.checks import Array
-from ...solvers.sweeps.boxes import Boxes, grown, placed, swept
 from ...solvers.sweeps.convex import first_touch
-from ...solvers.sweeps.impacts import IMPACT, Moves
+from ...solvers.sweeps.impacts import IMPACT, Boxes, Moves, grown, placed, swept
 from ...solvers.sweeps.triangles import Clusters, Pose, first_touches, winding_number
 from ...solvers.vectors import length, unit
 from ...solvers.volumes.solids import Solid

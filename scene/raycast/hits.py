@@ -14,10 +14,10 @@ from numpy.typing import ArrayLike
 
 from ...errors import ShieldCastError, n_
 from ...solvers.checks import Array, as_point_pairs, require_number
-from ...solvers.rays.raycast import cast, first_of_each_ray, joined
+from ...solvers.rays.raycast import cast, joined
 from ...solvers.vectors import cross, dot, unit
 from ..blender.arrays import read
-from ..blender.lookup import Objects, armature_of, mesh_of
+from ..blender.lookup import Objects, armature_of
 from ..core.values import Source
 from ..core.visibility import ancestors, bodies, character_of
 from ..rigs.skeleton import Skeleton
@@ -56,19 +56,19 @@ class RayHits:
 _MOST_THREADS = 8
 """More only wait for one another, and each holds a batch in memory."""
 _MISS = {
-    "hit": np.full(1, False),
-    "location": np.full((1, 3), np.nan),
-    "normal": np.full((1, 3), np.nan),
-    "distance": np.full(1, np.inf),
-    "object": np.full(1, None),
-    "instancer": np.full(1, None),
-    "matrix": np.full((1, 4, 4), np.nan),
-    "face": np.full(1, -1),
-    "vertices": np.full((1, 3), -1),
-    "barycentric": np.full((1, 3), np.nan),
-    "material": np.full(1, None),
-    "material_index": np.full(1, -1),
-    "uv": np.full((1, 2), np.nan),
+    "hit": False,
+    "location": [np.nan] * 3,
+    "normal": [np.nan] * 3,
+    "distance": np.inf,
+    "object": None,
+    "instancer": None,
+    "matrix": [[np.nan] * 4] * 4,
+    "face": -1,
+    "vertices": [-1] * 3,
+    "barycentric": [np.nan] * 3,
+    "material": None,
+    "material_index": -1,
+    "uv": [np.nan] * 2,
 }
 
 
@@ -101,11 +101,6 @@ def raycast_all(
     return _raycast(origins, directions, objects, max_distance, backfaces, smooth, True)
 
 
-def _snapshot(objects: Objects | None) -> Snapshot:
-    depsgraph = bpy.context.evaluated_depsgraph_get()
-    return Snapshot(depsgraph, None if objects is None else bodies(objects))
-
-
 def _raycast(
     origins: ArrayLike,
     directions: ArrayLike,
@@ -121,7 +116,8 @@ def _raycast(
     if not isinstance(max_distance, Real) or max_distance != math.inf:
         require_number("max_distance", max_distance, at_least=0)
     directions = unit(directions.T).T
-    with _snapshot(objects) as snapshot:
+    targets = None if objects is None else bodies(objects)
+    with Snapshot(bpy.context.evaluated_depsgraph_get(), targets) as snapshot:
         hits = cast(
             snapshot.instances,
             origins,
@@ -145,10 +141,11 @@ def describe(
 ) -> RayHits:
     """The solver's HIT rows spelled out: a row for each ray, or with `every_hit` each hit."""
     batches = list(batches) if every_hit else batches
-    found = _misses(joined(batches)["ray"].copy() if every_hit else np.arange(len(origins)))
-    objects, owners = (
-        np.fromiter(column, object, len(column)) for column in (snapshot.objects, snapshot.owners)
-    )
+    rays = joined(batches)["ray"].copy() if every_hit else np.arange(len(origins))
+    misses = {name: np.array([row]).repeat(len(rays), axis=0) for name, row in _MISS.items()}
+    found = RayHits(rays, **misses)
+    objects = np.fromiter(snapshot.objects, object)
+    owners = np.fromiter(snapshot.owners, object)
     done = 0
     for hits in batches:
         ray = hits["ray"]
@@ -171,8 +168,8 @@ def _describe_surface(
 ) -> None:
     instance = hits["instance"]
     weights = hits["weights"]
+    # The positions of each triangle's corners, or with `smooth` their normals.
     corners = np.empty((len(hits), 3, 3), np.float32)
-    """The positions of each triangle's corners, or with `smooth` their normals."""
     uvs = np.full((len(hits), 3, 2), np.nan, np.float32)
     slots = np.zeros(len(hits), int)
     for index, part in snapshot.instances.by_mesh(instance):
@@ -190,7 +187,8 @@ def _describe_surface(
         if (layer := data.uv_layers.active) and not data.is_editmode:
             uvs[part] = _pick(layer.uv, 2, loops)
 
-    a, b, c = corners = corners.astype(float).transpose(1, 2, 0)
+    corners = corners.astype(float).transpose(1, 2, 0)
+    a, b, c = corners
     normals = dot(weights.T, corners) if smooth else cross(b - a, c - a)
     found.normal[rows] = snapshot.instances.turn_normals(instance, normals.T)
     found.barycentric[rows] = weights
@@ -199,11 +197,7 @@ def _describe_surface(
     # Blender's material slots are 16 bits, so one number names an instance and a slot.
     keys = (instance << 16 | slots & 0xFFFF).tolist()
     materials = {key: _material(snapshot, key >> 16, key & 0xFFFF) for key in set(keys)}
-    found.material[rows] = np.fromiter(map(materials.get, keys), object, len(keys))
-
-
-def _misses(ray: Array) -> RayHits:
-    return RayHits(ray, **{name: row.repeat(len(ray), axis=0) for name, row in _MISS.items()})
+    found.material[rows] = np.fromiter(map(materials.get, keys), object)
 
 
 def _pick(items: Any, width: int, indices: Array) -> Array:
@@ -236,9 +230,7 @@ def first_not_own(
     is_shield_of = cache(is_held_by)
     only_target = len(set(snapshot.owners) - shields) == 1
 
-    @cache
-    def limb(rig: Object, bone: str) -> set[str]:
-        return Skeleton(rig).limb(bone)
+    limb = cache(lambda rig, bone: Skeleton(rig).limb(bone))
 
     def is_own(source: Source, instance: int, triangle: int) -> bool:
         owner = snapshot.owners[instance]
@@ -249,49 +241,28 @@ def first_not_own(
             if not skip_limb or character_of(owner) != source.object:
                 return False
             bones = limb(source.object, source.bone)
-            return _is_skin(bones, owner, snapshot.data_of(instance), vertices)
+            # They carry the face as a rigid part, or with most of its weight.
+            votes = limb_votes(bones, owner)
+            skin = snapshot.data_of(instance).vertices
+            weights = [entry for vertex in vertices for entry in skin[vertex].groups]
+            balance = sum(entry.weight * votes.get(entry.group, 0) for entry in weights)
+            return balance > 0 or hangs_from(bones, owner)
         if owner != source.object:
             return False
         return source.vertex in vertices if source.vertex >= 0 else not only_target
 
-    answered = set()
-    kept = np.zeros(len(hits), bool)
+    firsts = {}
     for row, (ray, instance, triangle, *_) in enumerate(hits.tolist()):
-        if ray not in answered and not is_own(sources[ray], instance, triangle):
-            answered.add(ray)
-            kept[row] = True
-    return first_of_each_ray(hits[kept])
+        if ray not in firsts and not is_own(sources[ray], instance, triangle):
+            firsts[ray] = row
+    return hits[list(firsts.values())]
 
 
-def _is_skin(bones: set[str], obj: Object, data: Any, vertices: list[int]) -> bool:
-    """Whether `bones` carry the face: as a rigid part, or with most of its weight."""
-    if hangs_from(bones, obj):
-        return True
-    rig = character_of(obj)
-    names = [group.name for group in obj.vertex_groups]
-    weights = [
-        entry.weight if names[entry.group] in bones else -entry.weight
-        for vertex in vertices
-        for entry in data.vertices[vertex].groups
-        if entry.group < len(names) and names[entry.group] in armature_of(rig).bones
-    ]
-    return sum(weights) > 0
-
-
-def limb_groups(bones: set[str], obj: Object) -> tuple[list[str], list[str]]:
-    """The vertex groups of `bones`, and those of the other bones that share vertices with them."""
-    names = obj.vertex_groups.keys()
-    rig_bones = armature_of(character_of(obj)).bones
-    own = {index for index, name in enumerate(names) if name in bones}
-    mixed: set[int] = set()
-    for vertex in mesh_of(obj).vertices if own else ():
-        groups = {entry.group for entry in vertex.groups if entry.weight}
-        if not own.isdisjoint(groups):
-            mixed |= groups
-    others = [names[index] for index in sorted(mixed - own) if index < len(names)]
-    return [names[index] for index in sorted(own & mixed)], [
-        name for name in others if name in rig_bones
-    ]
+def limb_votes(limb: set[str], skin: Object) -> dict[int, int]:
+    """For each vertex group of a bone: 1 if that is in the limb, and else -1."""
+    bones = armature_of(character_of(skin)).bones
+    groups = (group for group in skin.vertex_groups if group.name in bones)
+    return {group.index: 1 if group.name in limb else -1 for group in groups}
 
 
 def hangs_from(bones: set[str], obj: Object) -> bool:

@@ -1,10 +1,11 @@
-"""The evaluated meshes of a scene, read into arrays.
+"""The evaluated meshes of a scene, read into arrays; and whether their vertices can be followed.
 
 A snapshot lives for one question and nothing is kept between questions, so no answer is stale.
 """
 
 import math
 from collections.abc import Iterable, Iterator
+from functools import cache
 from typing import Any, Self
 
 import bpy
@@ -83,19 +84,23 @@ class Snapshot:
         """Blender's mesh, once however many instances it has."""
         self._loose = loose
         self._index_of: dict[Any, int] = {}
-        self._meshes: dict[int, Mesh] = {}
+        self.mesh = cache(lambda index: read_mesh(self.data[index]))
         self._converted: list[Object] = []
         self._matrices: list[Matrix] = []
         self._mesh_index: list[int] = []
         self._bounds: list[tuple[float, ...]] = []
         try:
             self._gather(depsgraph, targets)
+            matrices = as_array(self._matrices)
+            # An object at NaN is not drawn. It is refused only where it was asked for.
+            if not math.isfinite(matrices.sum()):
+                broken = ~np.isfinite(matrices).all(axis=(1, 2))
+                if targets is not None:
+                    require_finite(self.owners[broken.argmax()], matrices)
+                matrices[broken] = 0
         except BaseException:
             self.close()
             raise
-        matrices = as_array(self._matrices)
-        if not math.isfinite(matrices.sum()):
-            self._set_aside_broken(matrices, are_named=targets is not None)
         self.instances = Instances(
             matrices,
             np.array(self._mesh_index, np.intp),
@@ -114,11 +119,6 @@ class Snapshot:
             obj.to_mesh_clear()
         # `instances` refers back to this object; without the cycle, the arrays are freed at once.
         vars(self).clear()
-
-    def mesh(self, index: int) -> Mesh:
-        if index not in self._meshes:
-            self._meshes[index] = read_mesh(self.data[index])
-        return self._meshes[index]
 
     def mesh_of(self, instance: int) -> Mesh:
         return self.mesh(self._mesh_index[instance])
@@ -200,15 +200,6 @@ class Snapshot:
         self._bounds.append(bounds)
         return len(self.data) - 1
 
-    def _set_aside_broken(self, matrices: Array, are_named: bool) -> None:
-        """An object at NaN is not drawn. It is refused only where it was asked for."""
-        broken = ~np.isfinite(matrices).all(axis=(1, 2))
-        if are_named:
-            owner = self.owners[broken.argmax()]
-            self.close()
-            require_finite(owner, matrices)
-        matrices[broken] = 0
-
     def _convert(self, obj: Object) -> Any:
         self._converted.append(obj)
         return obj.to_mesh()
@@ -222,22 +213,16 @@ _KEEP_VERTICES = frozenset(
     """.split()  # noqa: SIM905 - a list literal would take thirty lines
 )
 
-_SUBDIVIDERS = {"SUBSURF", "MULTIRES"}
-
 
 def renders_as_shown(obj: Object) -> bool:
     render = bpy.context.scene.render
-    shown, rendered = (
-        (render.simplify_subdivision, render.simplify_subdivision_render)
-        if render.use_simplify
-        else (99, 99)
-    )
     for modifier in _rebuilders(obj):
-        levels = (
-            min(getattr(modifier, "levels", 0), shown),
-            min(getattr(modifier, "render_levels", 0), rendered),
-        )
-        if not (modifier.show_viewport and modifier.show_render) or levels[0] != levels[1]:
+        shown = getattr(modifier, "levels", 0)
+        rendered = getattr(modifier, "render_levels", 0)
+        if render.use_simplify:
+            shown = min(shown, render.simplify_subdivision)
+            rendered = min(rendered, render.simplify_subdivision_render)
+        if not (modifier.show_viewport and modifier.show_render) or shown != rendered:
             return False
     return True
 
@@ -250,7 +235,7 @@ def keeps_its_vertices(obj: Object) -> bool:
 def is_only_subdivided(obj: Object) -> bool:
     """Then each point of its surface has a rest position of its own, the same at every level."""
     kinds = {modifier.type for modifier in _rebuilders(obj)}
-    return bool(kinds) and kinds <= _SUBDIVIDERS
+    return bool(kinds) and kinds <= {"SUBSURF", "MULTIRES"}
 
 
 def _rebuilders(obj: Object) -> list[Modifier]:

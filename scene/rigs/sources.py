@@ -1,4 +1,4 @@
-"""Sources: gathering them, storing them, and reading the rays that they give."""
+"""Sources: gathering them, reading the rays that they give, and storing them."""
 
 import copy
 import math
@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, Self
 import bpy
 import numpy as np
 from bpy.types import Bone, Depsgraph, Object
-from mathutils import Vector
+from mathutils import Matrix, Vector
 
 from ...errors import ShieldCastError, n_
 from ...solvers.checks import Array, require_number, require_whole
@@ -29,6 +29,75 @@ from .hands import is_twist
 from .skeleton import Skeleton
 
 _ZERO = Vector((0, 0, 0))
+
+
+# Gathering.
+
+
+def selected_bones(rig: Any) -> list[str]:
+    if rig.mode == "EDIT":
+        return [bone.name for bone in rig.data.edit_bones if bone.select and not bone.hide]
+    return [bone.name for bone in rig.pose.bones if is_bone_selected(bone) and _is_shown(bone.bone)]
+
+
+def _is_shown(bone: Any) -> bool:
+    return not bone.collections or any(group.is_visible_effectively for group in bone.collections)
+
+
+def cursor_source(aim: str = Aim.AUTO) -> Source:
+    """The 3D cursor as it is now. The ray stays there when the cursor moves on."""
+    matrix = bpy.context.scene.cursor.matrix
+    return Source(
+        aim=aim, origin=triple(matrix.translation), direction=triple(axis_of(matrix, aim))
+    )
+
+
+def vertex_sources(obj: Object, group: str, aim: str = Aim.AUTO) -> list[Source]:
+    """A source for each vertex of the evaluated mesh that has weight in `group`."""
+    return first_vertex_sources(obj, group, aim, None)
+
+
+def first_vertex_sources(obj: Object, group: str, aim: str, most: int | None) -> list[Source]:
+    depsgraph = bpy.context.evaluated_depsgraph_get()
+    index = by_name(evaluated(obj, depsgraph).vertex_groups, group, n_("vertex group")).index
+    with Snapshot(depsgraph, [obj], loose=True) as snapshot:
+        weighted = (
+            vertex.index
+            for data in snapshot.data[:1]
+            for vertex in data.vertices
+            if any(entry.group == index and entry.weight > 0 for entry in vertex.groups)
+        )
+        members = list(islice(weighted, most))
+    if not members:
+        raise ShieldCastError(
+            n_('The vertex group "{}" is empty: assign some vertices to it'), group
+        )
+    require_few_enough(len(members))
+    return [Source(obj, aim=aim, vertex=vertex) for vertex in members]
+
+
+def fan(sources: Source | Iterable[Source], count: int, spread: float) -> list[Source]:
+    """`count` rays for each source, across `spread` radians. A full turn makes an even ring."""
+    return first_of_fan(as_sources(sources), count, spread, None)
+
+
+def first_of_fan(
+    sources: list[Source], count: int, spread: float, most: int | None
+) -> list[Source]:
+    require_whole("count", count, at_least=1)
+    require_number("spread", spread, at_least=0)
+    require_few_enough(count * len(sources))
+    if count == 1:
+        return sources[:most]
+    if spread > math.tau - 1e-4:
+        turns = np.arange(count) * math.tau / count
+    else:
+        turns = np.linspace(-spread / 2, spread / 2, int(count))
+    rays = (replace(source, turn=source.turn + turn) for source in sources for turn in turns)
+    return list(islice(rays, most))
+
+
+# Reading.
 
 
 class Sighting(NamedTuple):
@@ -113,12 +182,8 @@ class RayReader:
         self._sightings = [sighting(s.object, s.bone, s.aim, s.steady) for s in self.sources]
         self._rigs = {s.object for s in self.sources if s.object and s.bone}
         self._surfaces = {s.object for s in self.sources if s.object and s.vertex >= 0}
-        self._vertex_counts: dict[Object, int] = {}
+        self._counts: dict[Object, int] = {}
         self.turns = np.array([source.turn for source in self.sources])
-
-    def are_posed(self) -> list[bool]:
-        """For each source. Blender does not move an object while keys hide it in viewports."""
-        return [not (source.object and source.object.hide_viewport) for source in self.sources]
 
     def unturned(self) -> Self:
         """The same rays, each as if it were the middle of its fan."""
@@ -138,13 +203,17 @@ class RayReader:
                 origin = source.origin
                 direction = source.direction
             elif source.vertex >= 0:
-                origin, direction = surfaces[obj](source.vertex)
+                points, normals = surfaces[obj]
+                origin = points[source.vertex]
+                direction = normals[source.vertex]
                 if source.aim in AXES:
-                    direction = _object_ray(posed[obj], aim)[1]
+                    direction = axis_of(posed[obj].matrix_world, aim)
             elif source.bone:
                 origin, direction = rigs[obj](bone, aim, elbow)
             else:
-                origin, direction = _object_ray(posed[obj], aim)
+                matrix = posed[obj].matrix_world
+                origin = matrix.translation
+                direction = axis_of(matrix, aim)
             if aim == Aim.RADIAL:
                 direction = _ZERO
             # Slicing a Vector is several times faster than iterating over it.
@@ -173,24 +242,23 @@ class RayReader:
                 )
         return rays
 
-    def _surface(self, obj: Object, depsgraph: Depsgraph) -> Callable[[int], Any]:
+    def _surface(self, obj: Object, depsgraph: Depsgraph) -> tuple[Array, Array]:
+        """The places and the normals of its vertices."""
         with Snapshot(depsgraph, [obj], loose=True) as snapshot:
             _, points = next(snapshot.points(), (0, np.empty((0, 3))))
             highest = max(source.vertex for source in self.sources if source.object == obj)
-            if len(points) <= highest or self._vertex_counts.get(obj, len(points)) != len(points):
+            if len(points) <= highest or self._counts.setdefault(obj, len(points)) != len(points):
                 raise ShieldCastError(
                     n_('The topology of "{}" changed: place from its vertex group again'), obj.name
                 )
-            self._vertex_counts[obj] = len(points)
             normals = read(snapshot.data[0].vertex_normals, "vector", 3)
-            normals = snapshot.instances.turn_normals(np.zeros(1, int), normals)
-        return lambda vertex: (points[vertex], normals[vertex])
+            return points, snapshot.instances.turn_normals(np.zeros(1, int), normals)
 
 
-def _object_ray(posed: Any, aim: str) -> tuple[Vector, Vector]:
-    matrix = posed.matrix_world
+def axis_of(matrix: Matrix, aim: str) -> Vector:
+    """At its own length. Z for an aim that is no axis."""
     index, sign = AXES.get(aim, AXES[Aim.Z])
-    return matrix.translation, column(matrix, index) * sign
+    return column(matrix, index) * sign
 
 
 def _bone_rays(rig: Any) -> Callable[[str, str, str], tuple[Vector, Vector]]:
@@ -203,8 +271,7 @@ def _bone_rays(rig: Any) -> Callable[[str, str, str], tuple[Vector, Vector]]:
         bone = bones[name]
         head = bone.head
         if aim in AXES:
-            index, sign = AXES[aim]
-            direction = column(bone.matrix, index) * sign
+            direction = axis_of(bone.matrix, aim)
         else:
             direction = head - bones[elbow].head if elbow else _ZERO
         origin = world @ head
@@ -216,67 +283,7 @@ def _bone_rays(rig: Any) -> Callable[[str, str, str], tuple[Vector, Vector]]:
     return ray
 
 
-def selected_bones(rig: Any) -> list[str]:
-    if rig.mode == "EDIT":
-        return [bone.name for bone in rig.data.edit_bones if bone.select and not bone.hide]
-    return [bone.name for bone in rig.pose.bones if is_bone_selected(bone) and _is_shown(bone.bone)]
-
-
-def _is_shown(bone: Any) -> bool:
-    return not bone.collections or any(group.is_visible_effectively for group in bone.collections)
-
-
-def cursor_source(aim: str = Aim.AUTO) -> Source:
-    """The 3D cursor as it is now. The ray stays there when the cursor moves on."""
-    matrix = bpy.context.scene.cursor.matrix
-    index, sign = AXES.get(aim, AXES[Aim.Z])
-    direction = column(matrix, index) * sign
-    return Source(aim=aim, origin=triple(matrix.translation), direction=triple(direction))
-
-
-def vertex_sources(obj: Object, group: str, aim: str = Aim.AUTO) -> list[Source]:
-    """A source for each vertex of the evaluated mesh that has weight in `group`."""
-    return first_vertex_sources(obj, group, aim, None)
-
-
-def first_vertex_sources(obj: Object, group: str, aim: str, most: int | None) -> list[Source]:
-    depsgraph = bpy.context.evaluated_depsgraph_get()
-    index = by_name(evaluated(obj, depsgraph).vertex_groups, group, n_("vertex group")).index
-    with Snapshot(depsgraph, [obj], loose=True) as snapshot:
-        weighted = (
-            vertex.index
-            for data in snapshot.data[:1]
-            for vertex in data.vertices
-            if any(entry.group == index and entry.weight > 0 for entry in vertex.groups)
-        )
-        members = list(islice(weighted, most))
-    if not members:
-        raise ShieldCastError(
-            n_('The vertex group "{}" is empty: assign some vertices to it'), group
-        )
-    require_few_enough(len(members))
-    return [Source(obj, aim=aim, vertex=vertex) for vertex in members]
-
-
-def fan(sources: Source | Iterable[Source], count: int, spread: float) -> list[Source]:
-    """`count` rays for each source, across `spread` radians. A full turn makes an even ring."""
-    return first_of_fan(as_sources(sources), count, spread, None)
-
-
-def first_of_fan(
-    sources: list[Source], count: int, spread: float, most: int | None
-) -> list[Source]:
-    require_whole("count", count, at_least=1)
-    require_number("spread", spread, at_least=0)
-    require_few_enough(count * len(sources))
-    if count == 1:
-        return sources[:most]
-    if spread > math.tau - 1e-4:
-        turns = np.arange(count) * math.tau / count
-    else:
-        turns = np.linspace(-spread / 2, spread / 2, int(count))
-    rays = (replace(source, turn=source.turn + turn) for source in sources for turn in turns)
-    return list(islice(rays, most))
+# Storing.
 
 
 def source_notes(source: Source) -> Entries:
@@ -294,28 +301,6 @@ def stored_source(recipe: Entries) -> Source:
     if source.object and source.bone:
         return replace(source, bone=_bone_now(source.object, source.bone, recipe))
     return source
-
-
-def shields_that_block() -> list[Object]:
-    """For rays. A result whose own ray shields block is left out, or it would block itself."""
-    return [obj for obj in barriers() if not _recipe_of(obj).get("target", {}).get("shields")]
-
-
-def is_held_by(shield: Object, source: Source) -> bool:
-    """Whether it is the shield of the very hand, or object, that `source` is."""
-    if not source.object or not (recipe := _recipe_of(shield)):
-        return False
-    own = stored_source(recipe)
-    if own.object != source.object or not (own.bone and source.bone):
-        return (own.object, own.bone) == (source.object, source.bone)
-    skeleton = Skeleton(source.object)
-    return own.bone in skeleton.head and skeleton.stands_for(own.bone) == skeleton.stands_for(
-        source.bone
-    )
-
-
-def _recipe_of(obj: Object) -> Entries:
-    return stamp_of(whole_of(obj)).get("recipe", {})
 
 
 def _rest_of(rig: Object, name: str) -> list[float]:
@@ -337,3 +322,24 @@ def _bone_now(rig: Object, name: str, entries: Entries) -> str:
             return candidate
     twins = [bone.name for bone in bones if _rest_of(rig, bone.name) == rest]
     return twins[0] if len(twins) == 1 else name
+
+
+def shields_that_block() -> list[Object]:
+    """For rays. A result whose own ray shields block is left out, or it would block itself."""
+    return [obj for obj in barriers() if not _recipe_of(obj).get("target", {}).get("shields")]
+
+
+def is_held_by(shield: Object, source: Source) -> bool:
+    """Whether it is the shield of the very hand, or object, that `source` is."""
+    if not source.object or not (recipe := _recipe_of(shield)):
+        return False
+    own = stored_source(recipe)
+    if own.object != source.object or not (own.bone and source.bone):
+        return (own.object, own.bone) == (source.object, source.bone)
+    skeleton = Skeleton(source.object)
+    stands_for = skeleton.stands_for
+    return own.bone in skeleton.head and stands_for(own.bone) == stands_for(source.bone)
+
+
+def _recipe_of(obj: Object) -> Entries:
+    return stamp_of(whole_of(obj)).get("recipe", {})

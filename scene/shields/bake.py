@@ -1,27 +1,36 @@
 """Baking results to keys, all of them in one pass over the timeline."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cache, partial
 
 import bpy
+import numpy as np
 from bpy.app.translations import pgettext_rpt as rpt_
-from bpy.types import Object
+from bpy.types import Depsgraph, Object
 
 from ...errors import ShieldCastError, n_
-from ...solvers.checks import require_choice, require_number
-from ..blender.animation import MOTION_PATHS
+from ...solvers.checks import Array, require_choice, require_number
+from ...solvers.orientation import quaternions, without_flips
+from ...solvers.vectors import last_true, runs
+from ..blender.animation import MOTION_PATHS, animated_paths
 from ..blender.data import discarding_together
 from ..blender.lookup import Objects, counted, spans_text
 from ..core.changes import checksum_of
 from ..core.choices import MOST_BAKED_POSES, MOST_SMOOTHING, OnMiss, require_within
-from ..core.timeline import Job, blocked_drivers, frame_range, spans, walk
+from ..core.timeline import Job, blocked_drivers, frame_range, walk
 from ..core.values import Outcome, Poses
 from ..guard.layers import layers_suspended
-from .motion import Keyed
-from .recipes import editable_recipes
-from .solving import Solver
+from ..older.results import checksum_like
+from ..rigs.sources import RayReader
+from .motion import Keyed, Recipe
+from .pins import pin_poses
+from .recipes import by_target, editable_recipes
 from .switching import require_free_to_move, switch
+from .target import FrameByFrame
 
 Spans = list[tuple[int, int]]
+_FIELD_PATHS = {'["offset"]', '["roll"]', "scale"}
 
 
 @dataclass(frozen=True)
@@ -80,40 +89,117 @@ def baking(
         raise ShieldCastError(
             n_("Nothing was hit on any frame from {} to {}: check the aim"), frames[0], frames[-1]
         )
-    checksums: dict[tuple[Object, ...], str] = {}
+    checksum_for = cache(checksum_of)
     with discarding_together():
-        for result in (result for result, poses in solved.items() if poses.hit.any()):
-            recipe = recipes[result]
-            channels = solver.channels(result, solved[result], on_miss)
-            members = tuple(recipe.members())
-            checksums[members] = checksums.get(members) or checksum_of(members)
-            keyed = Keyed(
-                recipe.motion.unbaked,
-                {},
-                checksums[members],
-                float(smoothing),
-                on_miss,
-                frames,
-                channels,
-            )
-            switch(result, recipe, keyed)
+        for result, poses in solved.items():
+            if poses.hit.any():
+                recipe = recipes[result]
+                keyed = Keyed(
+                    recipe.motion.unbaked,
+                    made_for=checksum_for(tuple(recipe.members())),
+                    smoothing=float(smoothing),
+                    on_miss=on_miss,
+                    frames=frames,
+                    to_write=solver.channels(result, poses, on_miss),
+                )
+                switch(result, recipe, keyed)
     bpy.context.view_layer.update()
     return _report(solved, frames)
 
 
+def is_stale(recipe: Recipe) -> bool:
+    """Whether what it follows was edited since it was baked."""
+    made_for = getattr(recipe.motion, "made_for", "")
+    return made_for != checksum_like(made_for, recipe.members())
+
+
+class Solver:
+    """Call `sample` on each frame. Then it has every result's poses, and the channels for them."""
+
+    def __init__(self, recipes: Mapping[Object, Recipe], smoothing: float) -> None:
+        depsgraph = bpy.context.evaluated_depsgraph_get()
+        self._recipes = recipes
+        self._tracks = {}
+        for target, group in by_target(recipes).items():
+            wanted = list(group.values())
+            self._tracks[tuple(group)] = (
+                target.track(RayReader(wanted, depsgraph), smoothing)
+                if target
+                else FrameByFrame(partial(pin_poses, wanted))
+            )
+        # Blender does not move a source while keys hide it in viewports, so its rays miss then.
+        self._posed = {recipe.source.object: [] for recipe in recipes.values()}
+        # Offset, roll and width may be keyed, and then the poses must follow them.
+        self._keyed = {result: [] for result in recipes if animated_paths(result) & _FIELD_PATHS}
+
+    def sample(self, depsgraph: Depsgraph) -> None:
+        for track in self._tracks.values():
+            track.sample(depsgraph)
+        for source, flags in self._posed.items():
+            flags.append(not (source and source.hide_viewport))
+        for result, samples in self._keyed.items():
+            samples.append(_fields(result.evaluated_get(depsgraph)))
+
+    def poses(self) -> dict[Object, Poses]:
+        solved = {}
+        for results, track in self._tracks.items():
+            for result, poses in zip(results, track.poses(), strict=True):
+                recipe = self._recipes[result]
+                if not recipe.motion.pin:
+                    poses = poses.as_beams(recipe.reach)
+                    poses = replace(poses, hit=poses.hit & self._posed[recipe.source.object])
+                solved[result] = poses
+        return solved
+
+    def channels(self, result: Object, poses: Poses, on_miss: str) -> dict[str, Array]:
+        recipe = self._recipes[result]
+        offset, roll, width = np.transpose(self._keyed.get(result) or [_fields(result)])
+        # Frames that missed take the pose of the last hit.
+        held = poses[last_true(poses.hit)]
+        if not recipe.motion.pin:
+            held = replace(held, rotation=without_flips(held.rotation, held.up))
+        held = held.adjusted(offset, roll)
+        channels = {"location": held.location, "rotation_quaternion": quaternions(held.rotation)}
+
+        # The delta scale hides and flattens, which leaves the scale to the artist.
+        scale = np.ones_like(held.location)
+        if recipe.bend:
+            scale[:, 2] = held.depth(recipe.bend, width)
+        if recipe.reach:
+            scale[:, 2] = held.length
+        if on_miss == OnMiss.HIDE:
+            scale[~poses.hit] = 0
+        if recipe.reach or (scale != 1).any():
+            channels["delta_scale"] = scale
+        return channels
+
+
+def _fields(result: Object) -> tuple[float, float, float]:
+    return result.get("offset", 0.0), result.get("roll", 0.0), result.scale.x
+
+
 def _report(solved: dict[Object, Poses], frames: range) -> Baked:
+    templates = (
+        rpt_("missed on frames {}"),
+        rpt_("touched a cap on frames {}"),
+        rpt_("had its source outside the volume on frames {}"),
+    )
     notes = []
     warnings = []
     for result, poses in solved.items():
-        note = BakeNotes(
-            missed=spans(frames, ~poses.hit),
-            on_cap=spans(frames, poses.on_cap),
-            outside=spans(frames, poses.outside),
-        )
-        notes.append(note)
-        if remarks := _remarks(note):
-            warnings.append(f'"{result.name}" {remarks}')
-    everything = Poses.joined(list(solved.values()))
+        found = [
+            [(frames[first], frames[stop - 1]) for first, stop in runs(flags)]
+            for flags in (~poses.hit, poses.on_cap, poses.outside)
+        ]
+        notes.append(BakeNotes(*found))
+        remarks = [
+            template.format(spans_text(spans))
+            for template, spans in zip(templates, found, strict=True)
+            if spans
+        ]
+        if remarks:
+            warnings.append(f'"{result.name}" {"; ".join(remarks)}')
+    everything = Poses.joined(solved.values())
     written = sum(bool(poses.hit.any()) for poses in solved.values())
     return Baked(
         tuple(solved),
@@ -126,12 +212,3 @@ def _report(solved: dict[Object, Poses], frames: range) -> Baked:
         frames=frames,
         notes=tuple(notes),
     )
-
-
-def _remarks(note: BakeNotes) -> str:
-    templates = (
-        (rpt_("missed on frames {}"), note.missed),
-        (rpt_("touched a cap on frames {}"), note.on_cap),
-        (rpt_("had its source outside the volume on frames {}"), note.outside),
-    )
-    return "; ".join(template.format(spans_text(spans)) for template, spans in templates if spans)

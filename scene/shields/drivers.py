@@ -12,7 +12,7 @@ import numpy as np
 from bpy.types import Object
 
 from ...solvers.vectors import unit
-from ..blender.animation import Input, constrain, drive, drive_field, value_of, world_channel
+from ..blender.animation import constrain, drive, drive_field, fields_of, value_of, world_channel
 from ..core.choices import AXES, Aim
 from ..core.values import Source
 from ..rigs.sources import sighting_of
@@ -31,9 +31,7 @@ class LiveDrivers:
         self.shield = shield
         self.source = source
         self.volume = volume
-        self.inputs: dict[str, Input] = {
-            "offset": value_of(shield, '["offset"]'),
-            "roll": value_of(shield, '["roll"]'),
+        self.inputs = fields_of(shield, "offset", "roll") | {
             "r": world_channel(volume, "SCALE_X"),
             "h": world_channel(volume, "SCALE_Z"),
         }
@@ -70,9 +68,8 @@ class LiveDrivers:
         """The least height of a shield in the unit volume; None if the volume has no floor."""
         if CLEARANCE not in self.volume:
             return None
-        self.inputs["ground"] = value_of(self.volume, f'["{GROUND}"]')
-        self.inputs["gap"] = value_of(self.volume, f'["{CLEARANCE}"]')
-        return "(ground+gap-c2)/max(abs(h),1e-15)"
+        self.inputs |= fields_of(self.volume, GROUND, CLEARANCE)
+        return "(ground+clearance-c2)/max(abs(h),1e-15)"
 
     def depth(self, bend: float) -> str:
         """The Z scale that keeps a curved shield on the surface."""

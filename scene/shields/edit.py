@@ -1,19 +1,28 @@
-"""Add Shields, and changing what was chosen for results that are already placed."""
+"""Changing what was chosen for placed results; and Add Shields, which places or changes them."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 
 import bpy
-import numpy as np
 from bpy.app.translations import pgettext_rpt as rpt_
 from bpy.types import Object
+from mathutils import Matrix
 
 from ...errors import ShieldCastError, n_
 from ...solvers.checks import require_number
-from ..blender.arrays import Triple, triple
+from ..blender.arrays import triple
 from ..blender.compat import action_curves
-from ..blender.lookup import Objects, as_list, counted, listed, original_of, require_local
+from ..blender.lookup import (
+    Objects,
+    as_list,
+    counted,
+    is_linked,
+    listed,
+    lost,
+    original_of,
+    require_local,
+)
 from ..core.choices import AXES, LARGEST_NUMBER, Aim, Caps, Hands, Shape, Spawn, Volume
 from ..core.stamps import is_beam, is_field
 from ..core.timeline import Job, finish
@@ -21,16 +30,15 @@ from ..core.values import DEFAULT_LOOK, Look, Outcome, Placed, Poses, Source
 from ..look.meshes import Curve, reshape, shape_of
 from ..rigs.hands import find_hands
 from ..rigs.skeleton import Skeleton
+from ..rigs.sources import axis_of
 from ..volumes.commands import add_around, bones_on, follows_hands, own_volumes, volume_for_reach
 from ..volumes.kinds import VOLUMES, volume_kind, volume_kind_named
 from ..volumes.reach import measuring_reach
 from ..volumes.traits import is_anothers, owner_of
-from .copies import width_of
 from .motion import Recipe
-from .objects import bend_for, check_result_look, remove_made, set_poses
+from .objects import bend_for, check_result_look, remove_made, set_poses, width_of
 from .place import place_shield
-from .recipes import editable_recipes, read_recipe, recipes_on, rig_of, settle
-from .solving import grouped
+from .recipes import editable_recipes, poses_now, read_recipe, recipes_on, rig_of, settle
 from .switching import start, stop
 
 
@@ -59,30 +67,19 @@ def edit(
         if moves or shape or recipe.bend:
             require_local(result)
         if moves or (size is not None and recipe.bend):
-            require_solvable_again(result, recipe)
+            _require_unbaked(result, recipe)
 
-    warnings = []
-    on_meshes = [result.name for result, recipe in recipes.items() if not recipe.volume]
-    if on_meshes and (curved or caps or volume):
-        warnings.append(
-            rpt_("Curve, caps and volume do not apply on a mesh: {}").format(listed(on_meshes))
-        )
-    models = [result.name for result in recipes if not shape_of(result)]
-    if models and (shape or curved):
-        warnings.append(
-            rpt_("Shape and curve do not apply to empties and your own models: {}").format(
-                listed(models)
-            )
-        )
-    pinned = [result.name for result, recipe in recipes.items() if recipe.motion.pin]
-    if pinned and aim:
-        warnings.append(rpt_("Aim does not apply to what is pinned: {}").format(listed(pinned)))
+    on_meshes = [
+        r for r, recipe in recipes.items() if (curved or caps or volume) and not recipe.volume
+    ]
+    models = [result for result in recipes if (shape or curved) and not shape_of(result)]
+    pinned = [result for result, recipe in recipes.items() if aim and recipe.motion.pin]
 
     before = set(bpy.context.scene.objects)
     try:
         volumes = _volumes_for(recipes, volume) if volume is not None else {}
         changed = {r: _changed(recipe, aim, caps, volumes.get(r)) for r, recipe in recipes.items()}
-        solved = _solved(changed) if moves or size is not None else {}
+        solved = poses_now(changed) if moves or size is not None else {}
     except ShieldCastError:
         remove_made(set(bpy.context.scene.objects) - before)
         raise
@@ -93,27 +90,20 @@ def edit(
     settle()
     _remove_unused([recipe.volume for recipe in recipes.values()] if volumes else [])
     bpy.context.view_layer.update()
-    if missed := [result.name for result, pose in solved.items() if not pose.hit.all()]:
-        warnings.append(rpt_("Missed the targets, so left where it was: {}").format(listed(missed)))
-    return Outcome(
-        tuple(recipes), rpt_("Changed {}").format(counted(len(recipes), "result")), tuple(warnings)
+    missed = [result for result, pose in solved.items() if not pose.hit.all()]
+    return Outcome.of(rpt_("Changed {}"), recipes).warned(
+        *lost(rpt_("Curve, caps and volume do not apply on a mesh: {}"), on_meshes),
+        *lost(rpt_("Shape and curve do not apply to empties and your own models: {}"), models),
+        *lost(rpt_("Aim does not apply to what is pinned: {}"), pinned),
+        *lost(rpt_("Missed the targets, so left where it was: {}"), missed),
     )
 
 
-def require_solvable_again(result: Object, recipe: Recipe) -> None:
+def _require_unbaked(result: Object, recipe: Recipe) -> None:
     if recipe.is_baked:
         raise ShieldCastError(
             n_('"{}" is baked: use Clear Bake, change it, and bake again'), result.name
         )
-
-
-def move_to_volume(recipes: Mapping[Object, Recipe], volumes: Mapping[Object, Object]) -> None:
-    changed = {r: _changed(recipe, None, None, volumes[r]) for r, recipe in recipes.items()}
-    for result, pose in _solved(changed).items():
-        _rebuild(result, recipes[result], changed[result], pose, None, None)
-    settle()
-    _remove_unused([recipe.volume for recipe in recipes.values()])
-    bpy.context.view_layer.update()
 
 
 def _resize(result: Object, size: float) -> None:
@@ -149,8 +139,9 @@ def _volumes_for(recipes: Mapping[Object, Recipe], wanted: Object | str) -> dict
 def _changed(recipe: Recipe, aim: str | None, caps: str | None, volume: Object | None) -> Recipe:
     source = recipe.source
     if aim is not None and not recipe.motion.pin:
-        if not source.object and aim != Aim.RADIAL:
-            source = replace(source, direction=_fixed_direction(source, aim))
+        if not source.object and aim in AXES and aim != source.aim:
+            # A ray from the cursor or the mouse has no axes of its own, so it takes the world's.
+            source = replace(source, direction=triple(axis_of(Matrix(), aim)))
         source = replace(source, aim=aim)
     place = volume_kind(volume)(volume) if volume else None
     if place and type(place) is not type(recipe.target) and source.bone:
@@ -158,23 +149,6 @@ def _changed(recipe: Recipe, aim: str | None, caps: str | None, volume: Object |
     target = recipe.target.changed(caps=caps, volume=place) or recipe.target
     borrowed = is_anothers(volume, source.object) if volume else recipe.borrowed
     return replace(recipe, source=source, target=target, borrowed=borrowed)
-
-
-def _fixed_direction(source: Source, aim: str) -> Triple:
-    """A ray from the cursor or the mouse has no axes of its own, so it takes the world's."""
-    if aim not in AXES or aim == source.aim:
-        return source.direction
-    index, sign = AXES[aim]
-    return triple(np.eye(3)[index] * sign)
-
-
-def _solved(recipes: Mapping[Object, Recipe]) -> dict[Object, Poses]:
-    depsgraph = bpy.context.evaluated_depsgraph_get()
-    solved = {}
-    for group in grouped({r: recipe for r, recipe in recipes.items() if not recipe.is_baked}):
-        poses = group.poses_now(depsgraph)
-        solved |= {result: poses[row : row + 1] for row, result in enumerate(group.recipes)}
-    return solved
 
 
 def _rebuild(
@@ -185,18 +159,18 @@ def _rebuild(
     shape: str | None,
     curved: bool | None,
 ) -> None:
-    """Give the result the mesh and the motion of its `new` recipe."""
-    if pose is not None:
+    """Give the result the mesh of its `new` recipe, and with a `pose` its motion too."""
+    outline = shape_of(result)
+    if pose:
         stop(result, old)
-    if outline := shape_of(result):
-        if pose is not None:
-            look = Look(curved=bool(old.bend) if curved is None else curved)
-            new = replace(new, bend=bend_for(look, abs(result.scale.x), pose.radius[0]))
-            if old.bend:
-                result.delta_scale.z = 1
-        if shape or old.bend or new.bend:
-            reshape(result, shape or outline, Curve(new.bend, new.target.DOMED))
-    if pose is not None:
+    if pose and outline:
+        look = Look(curved=bool(old.bend) if curved is None else curved)
+        new = replace(new, bend=bend_for(look, abs(result.scale.x), pose.radius[0]))
+        if old.bend:
+            result.delta_scale.z = 1
+    if outline and (shape or old.bend or new.bend):
+        reshape(result, shape or outline, Curve(new.bend, new.target.DOMED))
+    if pose:
         if pose.hit.all():
             set_poses([result], pose, [new.bend])
         start(result, new)
@@ -233,23 +207,28 @@ def adding_shields(
     bones = [Source(rig, bone).bone for bone in as_list(bones)] or _hands(rig, side)
     earlier = _earlier_shields(rig)
     kept = {bone: earlier[bone] for bone in bones if bone in earlier}
-    recipes = {shield: read_recipe(shield) for shield in kept.values()}
-    for shield, recipe in recipes.items():
-        require_solvable_again(shield, recipe)
+    for shield in kept.values():
+        recipe = read_recipe(shield)
+        _require_unbaked(shield, recipe)
+        if kind != recipe.target.KIND:
+            require_local(shield)
 
     reach = yield from measuring_reach(rig, list(dict.fromkeys([*bones, *earlier])))
 
     fitted = volume_for_reach(reach, kind, look.size)
-    move_to_volume(recipes, dict.fromkeys(recipes, fitted))
+    if local := [shield for shield in kept.values() if not is_linked(shield)]:
+        edit(local, volume=fitted)
     if look.spawn != Spawn.OBJECT and not look.size:
         look = replace(look, size=reach.shield_width)
-    sources = {
-        bone: Source(rig, bone, Aim.RADIAL, steady=kind == Volume.CYLINDER) for bone in bones
-    }
+    sources = [
+        Source(rig, bone, Aim.RADIAL, steady=kind == Volume.CYLINDER)
+        for bone in dict.fromkeys(bones)
+    ]
     shields = dict(kept)
-    if new := [source for bone, source in sources.items() if bone not in kept]:
+    if new := [source for source in sources if source.bone not in kept]:
         placed = place_shield(new, cylinder=fitted, caps=Caps.WALL, look=look, live=True)
         shields |= {source.bone: shield for source, shield in placed.rays if shield}
+    results = tuple(shields[source.bone] for source in sources)
 
     warnings = []
     if kept:
@@ -264,10 +243,10 @@ def adding_shields(
             )
         )
     return Placed(
-        tuple(shields[bone] for bone in sources),
+        results,
         rpt_("Added {} to {}").format(counted(len(new), "shield"), listed([rig.name])),
         tuple(warnings),
-        rays=tuple((source, shields[bone]) for bone, source in sources.items()),
+        rays=tuple(zip(sources, results, strict=True)),
     )
 
 

@@ -2,11 +2,9 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
 from typing import Self
 
 import numpy as np
-from bpy.app.translations import pgettext_rpt as rpt_
 from bpy.types import Collection, Depsgraph, Object
 
 from ...errors import ShieldCastError, n_
@@ -14,8 +12,6 @@ from ...solvers.checks import Array
 from ...solvers.orientation import UP, facing
 from ...solvers.rays.raycast import cast, joined
 from ...solvers.vectors import rotate, unit
-from ..blender.compat import NODES_READ_CORNER_NORMALS
-from ..blender.lookup import listed, mesh_of
 from ..core.choices import Aim, Surface
 from ..core.stamps import Role, is_volume, restored_objects, role_of, unpacked
 from ..core.values import Poses, Source, convert
@@ -25,8 +21,8 @@ from ..raycast.hits import describe, first_not_own
 from ..raycast.meshes import Snapshot
 from ..rigs.sources import RayReader, shields_that_block
 from ..volumes.traits import dome_floor
-from .copies import size_on, width_of
-from .target import FrameByFrame, Pick, Scope, Solution, Target, Track
+from .objects import size_on, width_of
+from .target import FrameByFrame, Pick, Solution, Target, Track
 
 _SIZE_ON_NOTHING = 0.2
 _FLARE_ON_A_SHIELD = 0.3
@@ -62,15 +58,10 @@ class MeshTarget(Target):
     def blockers(self) -> list[Object]:
         return shields_that_block() if self.shields else []
 
-    def radial_volume(self) -> tuple[Object, bool] | None:
-        members = self.radial_from.members() if self.radial_from else []
-        return (members[0], self.radial_from.DOMED) if members else None
-
     def solve(self, reader: RayReader, rays: Array, depsgraph: Depsgraph) -> Solution:
         shields = Visibility(self.blockers()).shown()
-        return self._solve(
-            self.solids() if shields else self.meshes(), shields, reader, rays, depsgraph
-        )
+        meshes = self.solids() if shields else self.meshes()
+        return self._solve(meshes, shields, reader, rays, depsgraph)
 
     def _solve(
         self,
@@ -85,25 +76,23 @@ class MeshTarget(Target):
         aimed = np.flatnonzero(directions.any(axis=1))
         with Snapshot(depsgraph, None if meshes is None else [*meshes, *shields]) as snapshot:
             every_hit = bool(shields) or any(source.object for source in reader.sources)
-            cast_all = partial(
-                cast, snapshot.instances, origins[aimed], directions[aimed], every_hit=every_hit
+            two_sided = [self.backfaces or owner in shields for owner in snapshot.owners]
+            batches = cast(
+                snapshot.instances,
+                origins[aimed],
+                directions[aimed],
+                backfaces=two_sided,
+                every_hit=every_hit,
             )
-            hits = joined(cast_all(backfaces=self.backfaces))
-            if shields and not self.backfaces:
-                is_shield = np.array([owner in shields for owner in snapshot.owners], bool)
-                both_sides = joined(cast_all(backfaces=True))
-                hits = np.concatenate([hits, both_sides[is_shield[both_sides["instance"]]]])
-                hits = hits[np.lexsort((hits["distance"], hits["ray"]))]
+            hits = joined(batches)
             hits["ray"] = aimed[hits["ray"]]
             if shields:
-                floors = np.array(
-                    [
-                        dome_floor(obj.evaluated_get(depsgraph)) if is_volume(obj) else -np.inf
-                        for obj in snapshot.owners
-                    ]
-                )
+                floors = [
+                    dome_floor(obj.evaluated_get(depsgraph)) if is_volume(obj) else -np.inf
+                    for obj in snapshot.owners
+                ]
                 heights = origins[hits["ray"], 2] + directions[hits["ray"], 2] * hits["distance"]
-                hits = hits[heights >= floors[hits["instance"]]]
+                hits = hits[heights >= np.take(floors, hits["instance"])]
             hits = first_not_own(snapshot, hits, reader.sources, self.skip_limb, set(shields))
             found = describe(snapshot, [hits], origins, directions, smooth=self.smooth)
         rotation = facing(np.nan_to_num(found.normal))
@@ -123,36 +112,8 @@ class MeshTarget(Target):
 
         return FrameByFrame(solve)
 
-    def node_scope(self) -> Scope:
+    def node_scope(self) -> Self:
         return self
-
-    def live_warnings(self) -> list[str]:
-        solids = self.solids()
-        warnings = []
-        if unseen := [obj.name for obj in solids if is_unseen_live(obj)]:
-            warnings.append(
-                rpt_(
-                    "A live ray does not see the particles or the instanced children of {}: "
-                    "Bake to hit them"
-                ).format(listed(unseen))
-            )
-        meshes = (
-            [obj for obj in solids if obj.type == "MESH"]
-            if self.smooth and not NODES_READ_CORNER_NORMALS
-            else []
-        )
-        if edited := [
-            obj.name
-            for obj in meshes
-            if mesh_of(obj).has_custom_normals or "sharp_edge" in mesh_of(obj).attributes
-        ]:
-            warnings.append(
-                rpt_(
-                    "Before Blender 4.5, a live ray does not see the custom normals or the sharp "
-                    "edges of {}: Bake to face along them"
-                ).format(listed(edited))
-            )
-        return warnings
 
     def _directions(self, reader: RayReader, rays: Array, depsgraph: Depsgraph) -> Array:
         directions = rays[:, 1]
@@ -211,8 +172,3 @@ class MeshTarget(Target):
         if role_of(obj) == Role.RESULT:
             return _FLARE_ON_A_SHIELD * width_of(obj) or 1.0, np.inf, UP
         return size_on(obj, depsgraph) or 1.0, np.inf, UP
-
-
-def is_unseen_live(obj: Object) -> bool:
-    """Whether it has instances that nodes cannot read."""
-    return bool(obj.particle_systems) or obj.instance_type in {"VERTS", "FACES"}

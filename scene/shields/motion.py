@@ -1,7 +1,5 @@
-"""How a result moves: what every motion can do, and the two that need no helper."""
+"""How a result moves: its recipe, standing still, and baked keys. See also live.py and pins.py."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import ClassVar, Literal, NamedTuple, Self
 
@@ -9,14 +7,26 @@ from bpy.types import Constraint, Depsgraph, Object
 
 from ...errors import ShieldCastError, n_
 from ...solvers.checks import Array
-from ..blender.animation import CONSTANT, LINEAR, checksum, is_as_written, remove_keys, write_keys
-from ..blender.compat import action_curves
+from ..blender.animation import (
+    CONSTANT,
+    LINEAR,
+    checksum,
+    curves_on,
+    is_as_written,
+    remove_constraints,
+    remove_drivers,
+    remove_keys,
+    write_keys,
+)
 from ..core.choices import OnMiss
-from ..core.stamps import is_volume, unpacked
+from ..core.helpers import hold_helpers
+from ..core.stamps import is_volume
 from ..core.values import Pin, Source
-from ..older.stamps import Entries
-from .slots import SharedHelper, Slot
+from .slots import Sharing, slot_of
 from .target import Target
+
+DRIVEN = {"location", "rotation_euler", "delta_rotation_euler"}
+"""The channels of a result that follows by itself."""
 
 
 class Status(NamedTuple):
@@ -25,23 +35,28 @@ class Status(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Motion(ABC):
-    KIND: ClassVar[str]
+class Motion:
+    """As it is, it does not move. Each other motion overrides what it needs."""
+
+    KIND: ClassVar[str] = "STILL"
     """Its name in stored recipes."""
 
-    @abstractmethod
     def start(self, result: Object, recipe: "Recipe") -> Self:
         """Set a still result going. Returns the motion as it is to be stored."""
+        return self
 
-    @abstractmethod
     def stop(self, result: Object, recipe: "Recipe") -> None:
         """Take away all that `start` added."""
+        remove_drivers(result, self.channels(result, recipe))
+        remove_constraints(result, self.constraints(result, recipe))
+        if slot_of(result):
+            result.parent = None
+        hold_helpers(result, [])
 
-    @abstractmethod
     def channels(self, result: Object, recipe: "Recipe") -> set[str]:
         """The data paths that it drives or keys."""
+        return set()
 
-    @abstractmethod
     def status(self) -> Status | None:
         """For the panel; None if the result does not move."""
 
@@ -56,9 +71,8 @@ class Motion(ABC):
         """Where it falls short of a bake."""
         return []
 
-    def shared_helper(self, result: Object, recipe: "Recipe") -> tuple[SharedHelper, Slot] | None:
+    def shared_helper(self, result: Object, recipe: "Recipe") -> Sharing | None:
         """The kind of helper that it shares with others, and its own part in that."""
-        return None
 
     def require_untouched(self, result: Object, recipe: "Recipe") -> None:
         """Refuses if stopping would lose work of the artist's."""
@@ -66,16 +80,10 @@ class Motion(ABC):
     @property
     def pin(self) -> Pin | None:
         """The spot that the result keeps to, in place of its ray."""
-        return None
 
     @property
     def unbaked(self) -> "Motion":
         return self
-
-    @classmethod
-    def restored(cls, entries: Entries, restore: Callable[[Entries], "Motion"]) -> Self:
-        """`restore` is for a motion that holds another."""
-        return unpacked(cls, entries)
 
 
 @dataclass(frozen=True)
@@ -107,7 +115,7 @@ class Recipe:
         return [*filter(None, [self.source.object]), *self.target.members()]
 
 
-def interpolation_of(path: str, recipe: Recipe) -> int:
+def _interpolation_of(path: str, recipe: Recipe) -> int:
     """The delta scale hides and flattens, from one frame to the next. A beam's is its length."""
     return CONSTANT if path == "delta_scale" and not recipe.reach else LINEAR
 
@@ -121,7 +129,7 @@ class Keyed(Motion):
     checksums: dict[str, str] = field(default_factory=dict)
     """For each keyed path. They tell the bake's keys from the artist's."""
     made_for: str = ""
-    """A checksum of the animation that it follows; empty in format 1."""
+    """A checksum of the animation that it follows."""
     smoothing: float = 0.0
     on_miss: str = OnMiss.HOLD
     """With which an export solves it again for another clip."""
@@ -131,7 +139,7 @@ class Keyed(Motion):
     def start(self, result: Object, recipe: Recipe) -> Self:
         result.rotation_mode = "QUATERNION"
         for path, values in self.to_write.items():
-            write_keys(result, path, self.frames, values, interpolation_of(path, recipe))
+            write_keys(result, path, self.frames, values, _interpolation_of(path, recipe))
         return replace(self, checksums={path: checksum(result, path) for path in self.to_write})
 
     def stop(self, result: Object, recipe: Recipe) -> None:
@@ -147,8 +155,8 @@ class Keyed(Motion):
 
     def require_untouched(self, result: Object, recipe: Recipe) -> None:
         for path, expected in sorted(self.checksums.items()):
-            curves = [curve for curve in action_curves(result) if curve.data_path == path]
-            plain = all(is_as_written(curve, interpolation_of(path, recipe)) for curve in curves)
+            curves = curves_on(result, path)
+            plain = all(is_as_written(curve, _interpolation_of(path, recipe)) for curve in curves)
             if curves and not (plain and checksum(result, path) == expected):
                 raise ShieldCastError(
                     n_('"{}" has your own keys on {}: use Clear Bake to discard them'),
@@ -163,24 +171,3 @@ class Keyed(Motion):
     @property
     def unbaked(self) -> Motion:
         return self.resumes
-
-    @classmethod
-    def restored(cls, entries: Entries, restore: Callable[[Entries], Motion]) -> Self:
-        return unpacked(cls, entries, resumes=restore(entries["resumes"]))
-
-
-@dataclass(frozen=True)
-class Still(Motion):
-    KIND = "STILL"
-
-    def start(self, result: Object, recipe: Recipe) -> Self:
-        return self
-
-    def stop(self, result: Object, recipe: Recipe) -> None:
-        pass
-
-    def channels(self, result: Object, recipe: Recipe) -> set[str]:
-        return set()
-
-    def status(self) -> None:
-        return None

@@ -1,17 +1,19 @@
-"""Result objects: making them, posing them, and taking them away."""
+"""Result objects: making, sizing and posing them, and taking them away."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 import bpy
 import numpy as np
 from bpy.app.translations import pgettext_rpt as rpt_
-from bpy.types import ID, Collection, Object
-from mathutils import Matrix
+from bpy.types import ID, Collection, Depsgraph, Object
+from mathutils import Matrix, Vector
 
 from ...errors import ShieldCastError, n_
+from ...solvers.checks import Array
+from ..blender.animation import curves_on, drivers_of, remove_drivers, remove_keys, retarget
 from ..blender.arrays import triple
 from ..blender.compat import action_curves
 from ..blender.data import add_field, discarding_together
@@ -38,58 +40,20 @@ from ..core.stamps import (
     whole_of,
 )
 from ..core.values import Look, Poses
+from ..core.visibility import bodies, character_of, has_surface
 from ..effects.ripple_nodes import remove_ripples
 from ..look.beams import BEAM_SHARE, beam_mesh, give_beam_look
 from ..look.materials import flash_material, shield_material
 from ..look.meshes import Curve, shield_mesh
 from ..look.shaping import give_look
 from ..older.stamps import Entries
+from ..raycast.meshes import Snapshot
 from ..wear.state import remove_wear
-from .copies import copy_template
-
-
-def let_go_of(doomed: set[Object]) -> None:
-    """What hangs on them stays where it is now, and at the size that it has when it is seen."""
-    for obj, holder in _attached().items():
-        if holder in doomed and obj not in doomed:
-            world = obj.matrix_world.copy()
-            if obj.parent == holder and not holder.matrix_world.determinant():
-                world = _at_full_size(holder) @ obj.matrix_parent_inverse @ obj.matrix_basis
-            obj.parent = None if obj.parent in doomed else obj.parent
-            obj.matrix_world = world
-
-
-@contextmanager
-def noting_let_go() -> Iterator[list[str]]:
-    """Afterwards, the list has a warning if anything lost what it hung on."""
-    before = _attached()
-    warnings = []
-    yield warnings
-    text = rpt_("What {} hung on is gone, and it stays where it was: parent it again")
-    warnings += lost(text, sorted(before.keys() - _attached().keys(), key=lambda obj: obj.name))
-
-
-def _attached() -> dict[Object, Object]:
-    found = {}
-    for obj in bpy.context.scene.objects:
-        if not role_of(obj) and not is_linked(obj):
-            holders = [obj.parent, *(getattr(c, "target", None) for c in obj.constraints)]
-            ours = [each for each in holders if role_of(each) not in {None, *LAID_OVER}]
-            found |= {obj: ours[0]} if ours else {}
-    return found
-
-
-def _at_full_size(holder: Object) -> Matrix:
-    """A flare has no size before its impact, or after it."""
-    curves = [curve for curve in action_curves(holder) if curve.data_path == "scale"]
-    scale = [max(key.co.y for key in curve.keyframe_points) for curve in curves]
-    location = holder.matrix_world.translation
-    turn = holder.rotation_quaternion
-    return Matrix.LocRotScale(triple(location), turn, scale if len(scale) == 3 else None)
-
 
 FLASH_LIFT = 0.02
 """As a share of its width. Two see-through faces in one plane flicker."""
+
+_PLACE_PATHS = {"location", "delta_location"}
 
 _COLLECTION_NAMES = {
     Role.CYLINDER: "Shield Volumes",
@@ -188,6 +152,97 @@ def bend_for(look: Look, size: float, radius: float) -> float:
     return min((look.size or size) / radius, math.tau) if curved else 0.0
 
 
+def copy_template(template: Object, children: Sequence[Object], size: float) -> list[Object]:
+    """The object that stands at the hit, and then its parts.
+
+    That object's channels belong to its motion. So a template that turns or changes by itself
+    becomes a part too, under an empty.
+    """
+    copies = {obj: _copy(obj) for obj in [template, *children]}
+    top = copies[template]
+    for copy in copies.values():
+        _point_at_copies(copy, copies)
+    top.parent = None
+    top.constraints.clear()
+    top.hide_viewport = top.hide_render = top.hide_select = False
+    top.location = top.delta_location = (0, 0, 0)
+    widest = _family_width(template, children)
+    factor = size / widest if size and widest else 1.0
+    if _is_animated_in_place(template):
+        remove_keys(top, _PLACE_PATHS)
+        remove_drivers(top, _PLACE_PATHS)
+        holder = bpy.data.objects.new(template.name, None)
+        holder.empty_display_size = 0.1 * widest
+        holder.scale = [factor] * 3
+        top.parent = holder
+        top.matrix_parent_inverse.identity()
+        return [holder, *copies.values()]
+    top.animation_data_clear()
+    top.delta_rotation_euler = (0, 0, 0)
+    top.delta_scale = (1, 1, 1)
+    top.scale = (template.matrix_world.to_scale() if template.parent else template.scale) * factor
+    top.rotation_mode = "XYZ"
+    return list(copies.values())
+
+
+def _copy(obj: Object) -> Object:
+    copy = obj.copy()
+    assert copy
+    for world in (scene.rigidbody_world for scene in bpy.data.scenes):
+        if world and world.collection in copy.users_collection:
+            world.collection.objects.unlink(copy)
+    return copy
+
+
+def _point_at_copies(copy: Object, copies: Mapping[Object, Object]) -> None:
+    if copy.parent and copy.parent in copies:
+        # Setting a parent resets how the child hangs from it.
+        kind = copy.parent_type
+        inverse = copy.matrix_parent_inverse.copy()
+        copy.parent = copies[copy.parent]
+        copy.parent_type = kind
+        copy.matrix_parent_inverse = inverse
+    retarget(copy, copies)
+
+
+def _is_animated_in_place(template: Object) -> bool:
+    paths = {curve.data_path for curve in [*action_curves(template), *drivers_of(template)]}
+    has_strips = template.animation_data and template.animation_data.nla_tracks
+    return bool(paths - _PLACE_PATHS or has_strips)
+
+
+def _family_width(template: Object, children: Sequence[Object]) -> float:
+    """The longest side of the box around the family, along the template's own axes."""
+    parts = [obj for obj in children if has_surface(obj)]
+    if not parts:
+        return max(triple(template.dimensions))
+    to_template = template.matrix_world.normalized().inverted_safe()
+    corners = [
+        triple(to_template @ obj.matrix_world @ Vector(triple(corner)))
+        for obj in filter(has_surface, [template, *parts])
+        for corner in obj.bound_box
+    ]
+    return float(np.ptp(corners, axis=0).max())
+
+
+def size_on_volume(matrix: Array) -> float:
+    radius, _, half_height = np.linalg.norm(matrix[:3, :3], axis=0)
+    return float(min(radius, 0.6 * half_height))
+
+
+def size_on(obj: Object, depsgraph: Depsgraph) -> float:
+    with Snapshot(depsgraph, bodies([character_of(obj)]) or [obj]) as snapshot:
+        low, high = snapshot.instances.boxes
+    return 0.12 * float((high.max(axis=1) - low.min(axis=1)).max()) if low.size else 1.0
+
+
+def width_of(result: Object) -> float:
+    """As Size counts it: a shield's or an empty's scale, and the longest side of a model."""
+    if not stamp_of(result).get("copied"):
+        return abs(result.scale.x)
+    return _family_width(result, result.children_recursive) or abs(result.scale.x)
+
+
 def set_poses(results: Sequence[Object], poses: Poses, bends: Iterable[float]) -> None:
     """Stand each result on its row of `poses`, by its own offset and roll."""
     offsets = [result.get("offset", 0.0) for result in results]
@@ -267,3 +322,43 @@ def _is_left_over(part: ID) -> bool:
     if isinstance(part, Collection):
         return bool(role_of(part)) and not part.objects and not part.children
     return not part.users
+
+
+def let_go_of(doomed: set[Object]) -> None:
+    """What hangs on them stays where it is now, and at the size that it has when it is seen."""
+    for obj, holder in _attached().items():
+        if holder in doomed and obj not in doomed:
+            world = obj.matrix_world.copy()
+            if obj.parent == holder and not holder.matrix_world.determinant():
+                world = _at_full_size(holder) @ obj.matrix_parent_inverse @ obj.matrix_basis
+            obj.parent = None if obj.parent in doomed else obj.parent
+            obj.matrix_world = world
+
+
+@contextmanager
+def noting_let_go() -> Iterator[list[str]]:
+    """Afterwards, the list has a warning if anything lost what it hung on."""
+    before = _attached()
+    warnings = []
+    yield warnings
+    text = rpt_("What {} hung on is gone, and it stays where it was: parent it again")
+    warnings += lost(text, sorted(before.keys() - _attached().keys(), key=lambda obj: obj.name))
+
+
+def _attached() -> dict[Object, Object]:
+    found = {}
+    for obj in bpy.context.scene.objects:
+        if not role_of(obj) and not is_linked(obj):
+            holders = [obj.parent, *(getattr(c, "target", None) for c in obj.constraints)]
+            ours = [each for each in holders if role_of(each) not in {None, *LAID_OVER}]
+            found |= {obj: ours[0]} if ours else {}
+    return found
+
+
+def _at_full_size(holder: Object) -> Matrix:
+    """A flare has no size before its impact, or after it."""
+    curves = curves_on(holder, "scale")
+    scale = [max(key.co.y for key in curve.keyframe_points) for curve in curves]
+    location = holder.matrix_world.translation
+    turn = holder.rotation_quaternion
+    return Matrix.LocRotScale(triple(location), turn, scale if len(scale) == 3 else None)

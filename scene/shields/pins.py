@@ -1,11 +1,11 @@
-"""Pins: spots of a deforming surface, found under results and followed over time."""
+"""Pins: spots of a deforming surface, the motion that follows them, and its helper."""
 
 import zlib
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cache, partial
-from typing import Self
+from typing import Any, Self
 
 import bpy
 import numpy as np
@@ -16,29 +16,17 @@ from ...errors import ShieldCastError, n_
 from ...solvers.checks import Array
 from ...solvers.orientation import rolled, triangle_frames
 from ...solvers.rays.raycast import cast, joined
-from ..blender.animation import constraints_to, remove_constraints, remove_drivers
-from ..blender.arrays import as_array, read_attribute, triple
+from ..blender.arrays import as_array, moved, read_attribute, triple
 from ..blender.data import set_until
 from ..blender.lookup import mesh_of
-from ..blender.nodes import Value, add_modifier
-from ..core.helpers import borrow_rest_position, helpers_of
-from ..core.stamps import unpacked
-from ..core.timeline import with_all_that_moves
+from ..blender.nodes import VECTOR, Value, add_modifier
+from ..core.helpers import borrow_rest_position
 from ..core.values import Pin, Poses
+from ..older.results import constraints_to_empties, has_own_empties
 from ..older.stamps import Entries
 from ..raycast.meshes import Snapshot, is_only_subdivided, renders_as_shown
-from .live import DRIVEN
-from .motion import Motion, Recipe, Status
-from .slots import (
-    VERTICES,
-    SharedHelper,
-    Slot,
-    drive_offset_and_roll,
-    fill_slots,
-    leave_helpers,
-    slot_group,
-    slot_mesh,
-)
+from .motion import DRIVEN, Motion, Recipe, Status
+from .slots import VERTICES, SharedHelper, Sharing, Slot, SlotTree, drive_offset_and_roll, slot_mesh
 
 
 def find_pins(
@@ -72,7 +60,7 @@ def find_pins(
             # The heaviest corner comes first, and the first edge gives the frame its X.
             order = (np.arange(3) + hit["weights"].argmax()) % 3
             vertices = snapshot.mesh_of(instance).vertices_of(hit["triangle"])[order]
-            frame = triangle_frames(_corners(snapshot, instance, vertices))[0]
+            frame = triangle_frames(_corners(snapshot, instance, vertices)[None])[0]
             angles = Matrix((frame.T @ rotations[row]).tolist()).to_euler()
             pin = Pin(
                 owner,
@@ -105,16 +93,17 @@ def pin_poses(pins: Sequence[Pin], depsgraph: Depsgraph) -> Poses:
                         depsgraph.scene.frame_current,
                     )
                 checked[key] = found[0]
-            corners.append(_corners(snapshot, checked[key], np.array(pin.vertices)))
-    corners = np.concatenate(corners)
+            corners.append(_corners(snapshot, checked[key], pin.vertices))
+    corners = np.array(corners)
     location = np.einsum("nk,nkc->nc", [pin.weights for pin in pins], corners)
     turns = np.array([Euler(pin.rotation).to_matrix() for pin in pins], float)
     return Poses.of(location, triangle_frames(corners) @ turns)
 
 
-def _corners(snapshot: Snapshot, instance: int, vertices: Array) -> Array:
-    points = snapshot.mesh_of(instance).positions[vertices]
-    return snapshot.instances.to_world(np.array([instance]), points[None])
+def _corners(snapshot: Snapshot, instance: int, vertices: Any) -> Array:
+    """(3, 3) in the world."""
+    points = snapshot.mesh_of(instance).positions.take(vertices, axis=0)
+    return moved(snapshot.instances.matrices[instance], points)
 
 
 def _topology(snapshot: Snapshot, instance: int) -> str:
@@ -125,95 +114,14 @@ def _topology(snapshot: Snapshot, instance: int) -> str:
 
 def looks_outdated(pin: Pin, depsgraph: Depsgraph) -> bool:
     """A check cheap enough for a panel: the vertex count alone."""
-    obj = pin.object.evaluated_get(depsgraph)
-    if obj.type != "MESH" or obj.mode == "EDIT" or pin.topology.split()[1] != "1":
-        return False
-    return len(mesh_of(obj).vertices) not in {0, vertex_count(pin)}
+    is_only_mesh = pin.topology.split()[1] == "1"
+    return is_only_mesh and _vertices_now(pin.object, depsgraph) not in {0, pin.vertex_count}
 
 
-def vertex_count(pin: Pin) -> int:
-    return int(pin.topology.split()[0])
-
-
-_VECTOR = "FLOAT_VECTOR"
-
-
-@dataclass(frozen=True)
-class PinHelper(SharedHelper):
-    skin: Object
-
-    def plan(self, children: list[Object]) -> Entries:
-        return {"skin": self.skin}
-
-    def build(self, slots: list[Slot]) -> list[tuple[Object, list[Slot]]]:
-        spots = [slot.wish.spot for slot in slots]
-        rests = np.array([slot.wish.rest or [0.0] * 9 for slot in slots]).reshape(-1, 3, 3)
-        columns = {
-            "weights": np.array([spot.weights for spot in spots]),
-            # Zero says that the pin has no rest positions to fall back on.
-            "count": np.array(
-                [vertex_count(slot.wish.spot) * bool(slot.wish.rest) for slot in slots]
-            ),
-        }
-        for corner in range(3):
-            columns[f"vertex {corner}"] = np.array([spot.vertices[corner] for spot in spots])
-            columns[f"rest {corner}"] = rests[:, corner]
-        helper = slot_mesh(f"Pins {self.skin.name}", np.zeros((len(slots) * VERTICES, 3)), columns)
-        if columns["count"].any():
-            borrow_rest_position(helper, self.skin)
-        add_modifier(helper, "Pins", self._group(len(slots), set(columns["count"].tolist()) - {0}))
-        return [(helper, slots)]
-
-    def _group(self, count: int, vertex_counts: set[int]) -> NodeTree:
-        tree, mesh = slot_group("Shield Cast Pins")
-        info = tree.object_info(self.skin)
-        skin = info["Geometry"]
-
-        def wish(name: str, kind: str) -> Value:
-            return tree.look_up(mesh, name, tree.index, kind)
-
-        def between(corners: list[Value]) -> Value:
-            a, b, c = wish("weights", _VECTOR).xyz()
-            return corners[0] * a + corners[1] * b + corners[2] * c
-
-        def poses(point: Value, corners: list[Value]) -> Value:
-            point, a, b, c = (
-                tree.function("TransformPoint", p, info["Transform"]).first
-                for p in (point, *corners)
-            )
-            points = tree.step("Points", {"Count": count, "Position": point})
-            points = tree.store(points, "across", (b - a).unit(), _VECTOR)
-            return tree.store(
-                points, "normal", (b - a).unit().cross((c - a).unit()).unit(), _VECTOR
-            )
-
-        corners = [
-            tree.sample(skin, tree.position, wish(f"vertex {n}", "INT"), _VECTOR) for n in range(3)
-        ]
-        found = poses(between(corners), corners)
-        if vertex_counts:
-            # At another level of Subdivision, as in a render, the spot is found by where it rests.
-            at_rest = tree.place(
-                tree.store(skin, "posed", tree.position, _VECTOR),
-                tree.attribute("rest_position", _VECTOR),
-            )
-
-            def posed(rest: Value) -> Value:
-                inputs = {
-                    "Mesh": at_rest,
-                    "Value": tree.attribute("posed", _VECTOR),
-                    "Sample Position": rest,
-                }
-                return tree.step("SampleNearestSurface", inputs, data_type=_VECTOR)
-
-            rests = [wish(f"rest {n}", _VECTOR) for n in range(3)]
-            is_as_pinned = (abs(tree.count(skin) - max(vertex_counts)) < 0.5) * float(
-                len(vertex_counts) == 1
-            )
-            found = tree.switch(
-                is_as_pinned, poses(posed(between(rests)), list(map(posed, rests))), found
-            )
-        return fill_slots(tree, mesh, found, max(1.0, max(triple(self.skin.dimensions)) / 10))
+def _vertices_now(obj: Object, depsgraph: Depsgraph) -> int:
+    """0 where that cannot be told at a glance."""
+    is_plain = obj.type == "MESH" and obj.mode != "EDIT"
+    return len(mesh_of(obj.evaluated_get(depsgraph)).vertices) if is_plain else 0
 
 
 @dataclass(frozen=True)
@@ -232,20 +140,14 @@ class Pinned(Motion):
             drive_offset_and_roll(result, Euler(self.spot.rotation))
         return self
 
-    def stop(self, result: Object, recipe: Recipe) -> None:
-        remove_drivers(result, self.channels(result, recipe))
-        remove_constraints(result, self.constraints(result, recipe))
-        leave_helpers(result)
-
     def constraints(self, result: Object, recipe: Recipe) -> list[Constraint]:
-        """In format 1, a pin copies the transform of the first of three empties."""
-        return constraints_to(result, {"COPY_TRANSFORMS"}, [*helpers_of(result), None])
+        return constraints_to_empties(result)
 
     def channels(self, result: Object, recipe: Recipe) -> set[str]:
-        return set(DRIVEN) if self.follows else set()
+        return DRIVEN if self.follows else set()
 
-    def shared_helper(self, result: Object, recipe: Recipe) -> tuple[SharedHelper, Slot] | None:
-        if not self.follows or self._has_own_empties(result):
+    def shared_helper(self, result: Object, recipe: Recipe) -> Sharing | None:
+        if not self.follows or has_own_empties(result, self.spot.object):
             return None
         return PinHelper(self.spot.object), Slot(result, self)
 
@@ -256,17 +158,6 @@ class Pinned(Motion):
     def pin(self) -> Pin:
         return self.spot
 
-    @classmethod
-    def restored(cls, entries: Entries, restore: Callable[[Entries], Motion]) -> Self:
-        return unpacked(
-            cls, entries, spot=unpacked(Pin, entries["spot"]), follows=bool(entries["follows"])
-        )
-
-    def _has_own_empties(self, result: Object) -> bool:
-        """Those of format 1, unless they are on the mesh that this one was duplicated from."""
-        empties = [helper for helper in helpers_of(result) if helper.type == "EMPTY"]
-        return bool(empties) and self.spot.object in with_all_that_moves(empties)
-
 
 def pinned_to(spots: Sequence[Pin]) -> list[Pinned]:
     """The motions, live wherever Blender can follow the vertices in viewports and in renders."""
@@ -275,11 +166,8 @@ def pinned_to(spots: Sequence[Pin]) -> list[Pinned]:
     motions = []
     for spot in spots:
         obj = spot.object
-        rest = rests[spot.object]
-        is_plain = obj.type == "MESH" and obj.mode != "EDIT" and not spot.instance
-        is_plain = is_plain and len(mesh_of(obj.evaluated_get(depsgraph)).vertices) == vertex_count(
-            spot
-        )
+        rest = rests[obj]
+        is_plain = not spot.instance and _vertices_now(obj, depsgraph) == spot.vertex_count
         if is_plain and rest is not None:
             motions.append(Pinned(spot, True, tuple(rest[list(spot.vertices)].ravel().tolist())))
         else:
@@ -292,6 +180,65 @@ def _rest_positions(obj: Object) -> Array | None:
         return None
     with ExitStack() as undo:
         set_until(undo, obj, "add_rest_position_attribute", True)
-        return read_attribute(
-            obj.evaluated_get(bpy.context.evaluated_depsgraph_get()).data, "rest_position"
-        )
+        posed = obj.evaluated_get(bpy.context.evaluated_depsgraph_get())
+        return read_attribute(posed.data, "rest_position")
+
+
+@dataclass(frozen=True)
+class PinHelper(SharedHelper):
+    skin: Object
+
+    def plan(self, children: list[Object]) -> Entries:
+        return {"skin": self.skin}
+
+    def build(self, slots: list[Slot]) -> dict[Object, list[Slot]]:
+        rows = []
+        for slot in slots:
+            spot = slot.wish.spot
+            rests = np.reshape(slot.wish.rest or [0.0] * 9, (3, 3))
+            row = {"weights": spot.weights}
+            for corner in range(3):
+                row |= {f"vertex {corner}": spot.vertices[corner], f"rest {corner}": rests[corner]}
+            rows.append(row)
+        helper = slot_mesh(f"Pins {self.skin.name}", np.zeros((len(slots), VERTICES, 3)), rows)
+        vertex_counts = {slot.wish.spot.vertex_count for slot in slots if slot.wish.rest}
+        if vertex_counts:
+            borrow_rest_position(helper, self.skin)
+        add_modifier(helper, "Pins", self._group(SlotTree("Pins", len(slots)), vertex_counts))
+        return {helper: slots}
+
+    def _group(self, tree: SlotTree, vertex_counts: set[int]) -> NodeTree:
+        """`vertex_counts` are those at which pins were made that know where their corners rest."""
+        info = tree.object_info(self.skin)
+        skin = info["Geometry"]
+
+        def poses(corners: list[Value], find: Callable[[Value], Value]) -> Value:
+            """`find` takes the corners, and the point between them, to the posed skin."""
+            u, v, w = tree.wish("weights", VECTOR).xyz()
+            between = corners[0] * u + corners[1] * v + corners[2] * w
+            point, a, b, c = (find(each).moved(info["Transform"]) for each in [between, *corners])
+            across = (b - a).unit()
+            normal = across.cross((c - a).unit()).unit()
+            return tree.place(tree.stored(tree.points, across=across, normal=normal), point)
+
+        vertices = [tree.wish(f"vertex {corner}", "INT") for corner in range(3)]
+        corners = [tree.sample(skin, tree.position, vertex) for vertex in vertices]
+        found = poses(corners, lambda point: point)
+        if vertex_counts:
+            # At another level of Subdivision, as in a render, the spot is found by where it rests.
+            at_rest = tree.stored(skin, posed=tree.position)
+            at_rest = tree.place(at_rest, tree.attribute("rest_position", VECTOR))
+
+            def posed(rest: Value) -> Value:
+                inputs = {
+                    "Mesh": at_rest,
+                    "Value": tree.attribute("posed", VECTOR),
+                    "Sample Position": rest,
+                }
+                return tree.step("SampleNearestSurface", inputs, data_type=VECTOR)
+
+            rests = [tree.wish(f"rest {corner}", VECTOR) for corner in range(3)]
+            pinned_at = max(vertex_counts) if len(vertex_counts) == 1 else -1
+            is_as_pinned = abs(tree.count(skin) - pinned_at) < 0.5
+            found = tree.switch(is_as_pinned, poses(rests, posed), found)
+        return tree.fill(found, [self.skin])

@@ -1,4 +1,4 @@
-"""Placing results at the current frame, and solving them again."""
+"""Placing results at the current frame, solving them again, and picking a spot for one."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -8,7 +8,7 @@ from itertools import compress
 import bpy
 import numpy as np
 from bpy.app.translations import pgettext_rpt as rpt_
-from bpy.types import Collection, Object
+from bpy.types import Object
 
 from ...errors import ShieldCastError, n_
 from ...solvers.checks import Array
@@ -17,48 +17,25 @@ from ...solvers.volumes.bisection import DEFAULT_MAX_ITERATIONS, DEFAULT_TOLERAN
 from ..blender.animation import MOTION_PATHS
 from ..blender.arrays import triple
 from ..blender.data import discarding_together
-from ..blender.lookup import Objects, as_objects, counted, listed, original_of, require_local
+from ..blender.lookup import Objects, counted, listed, lost, original_of, require_local
 from ..core.choices import Caps, OnMiss, Surface, Volume, VolumeToUse, require_few_enough
-from ..core.stamps import Role, is_volume, role_of
+from ..core.stamps import Role, is_volume, role_of, storable
 from ..core.values import DEFAULT_LOOK, Look, Outcome, Placed, Poses, Source, as_sources
 from ..core.visibility import bodies, character_of
 from ..look.meshes import Curve
 from ..look.shaping import allow_for_layers
 from ..raycast.meshes import Snapshot
-from ..volumes.base import VolumeTarget
 from ..volumes.commands import add_around, is_left_behind, with_own_volume
 from ..volumes.kinds import by_kind, nearest_volumes, volume_kind, volume_kind_named
 from ..volumes.traits import is_anothers
 from . import switching
 from .live import Live
 from .mesh_target import MeshTarget
-from .motion import Motion, Recipe, Still
+from .motion import Motion, Recipe
 from .objects import bend_for, check_result_look, remove_made, set_poses, spawn
-from .recipes import editable_recipes, settle
-from .solving import grouped
+from .recipes import editable_recipes, poses_now, settle
 from .switching import artists_keys, shortfalls, start, stop
 from .target import Pick, Target
-
-
-def pick(
-    origin: Array, direction: Array, visible: Iterable[Object], *, surface: str, smooth: bool
-) -> Pick | None:
-    """The nearest target. A volume is drawn as wire, so it yields to a mesh that it holds."""
-    depsgraph = bpy.context.evaluated_depsgraph_get()
-    sight = Source(origin=triple(origin), direction=triple(direction))
-    picks: list[Pick] = []
-    for kind, objects in by_kind(list(visible)).items():
-        if surface in {Surface.AUTO, kind.SURFACE}:
-            picks += kind.picks(sight, objects, smooth, depsgraph)
-    solid = [found.pose.location[0] for found in picks if not is_volume(found.object)]
-
-    def is_in_view(found: Pick) -> bool:
-        return not any(found.target.encloses(point, depsgraph) for point in solid)
-
-    def distance(found: Pick) -> float:
-        return float(length(found.pose.location[0] - origin))
-
-    return min(filter(is_in_view, picks), key=distance, default=None)
 
 
 def place_shield(
@@ -78,7 +55,8 @@ def place_shield(
     has one fitted. `volume` limits that to a CYLINDER or a SPHERE.
     """
     sources = _checked(sources, look)
-    kind = kind_to_fit(volume)
+    is_any = VolumeToUse.named(volume, "volume") == VolumeToUse.AUTO
+    kind = volume_kind_named(Volume.CYLINDER if is_any else volume)
     chosen = (
         nearest_volumes(sources, volume)
         if cylinder is None
@@ -92,7 +70,7 @@ def place_shield(
                 character = character_to_fit(source)
                 obj = fitted[character] = fitted.get(character) or add_around(kind, character)
             groups[volume_kind(obj)(obj, caps, tolerance, max_iterations)].append(source)
-        return _place(groups, look, Live() if live else Still())
+        return _place(groups, look, Live() if live else Motion())
     except ShieldCastError:
         remove_made(fitted.values())
         raise
@@ -126,7 +104,7 @@ def place_on_meshes(
             raise ShieldCastError(
                 n_("The targets have no faces to hit: make a mesh active, or choose other targets")
             )
-    outcome = _place({target: sources}, look, live_motion if live and not pin else Still())
+    outcome = _place({target: sources}, look, live_motion if live and not pin else Motion())
     if len(outcome.results) < len(sources) and _is_only_the_source(target, sources):
         outcome = outcome.warned(
             rpt_(
@@ -154,22 +132,12 @@ def mesh_target(
     objects: Objects | None,
     **options: bool,
 ) -> MeshTarget:
-    if objects is not None:
-        members = tuple(as_objects(objects))
-        if not isinstance(objects, Collection):
-            objects = members
-        elif objects.is_embedded_data:
-            # A scene's own collection cannot be stored.
-            objects = tuple(bodies(objects))
     radial = [source for source in sources if source.aim == "RADIAL"]
     volume = nearest_volumes(radial[:1])[0] if radial else None
     radial_from = volume_kind(volume)(volume) if volume else None
-    return MeshTarget(objects, radial_from=radial_from, **options)
-
-
-def kind_to_fit(volume: str) -> type[VolumeTarget]:
-    is_any = VolumeToUse.named(volume, "volume") == VolumeToUse.AUTO
-    return volume_kind_named(Volume.CYLINDER if is_any else volume)
+    return MeshTarget(
+        None if objects is None else storable(objects), radial_from=radial_from, **options
+    )
 
 
 def character_to_fit(source: Source) -> Object:
@@ -199,86 +167,69 @@ def _checked(sources: Source | Iterable[Source], look: Look) -> list[Source]:
 def _place(groups: dict[Target, list[Source]], look: Look, motion: Motion) -> Placed:
     """Everything is solved before any result is made, so a refusal leaves none behind."""
     depsgraph = bpy.context.evaluated_depsgraph_get()
-    solutions = {}
+    solved = {}
     sizes = {}
-    recipes = []
+    examples = []
     for target, sources in groups.items():
         solution = target.solve_now(sources, depsgraph)
-        solutions[target] = replace(solution, poses=solution.poses.as_beams(look.beam_reach))
+        solved[target] = solution.poses.as_beams(look.beam_reach)
         sizes[target] = target.default_size(sources[0], solution, depsgraph)
         for source in {(s.object, s.bone, s.vertex >= 0): s for s in sources}.values():
-            recipes.append(Recipe(source, target, motion, reach=look.beam_reach))
-            motion.require_possible(source.label, recipes[-1], depsgraph)
+            examples.append(Recipe(source, target, motion, reach=look.beam_reach))
+            motion.require_possible(source.label, examples[-1], depsgraph)
 
-    rays: list[tuple[Source, Object | None]] = []
-    for target, sources in groups.items():
-        poses = solutions[target].poses
-        size = sizes[target]
-        hitting = list(compress(sources, poses.hit))
-        bend = bend_for(look, size, poses.radius[0])
-        made = spawn(
-            look, Role.RESULT, [source.label for source in hitting], size, Curve(bend, target.DOMED)
-        )
+    rays = []
+    for target, poses in solved.items():
+        labels = [source.label for source in compress(groups[target], poses.hit)]
+        bend = bend_for(look, sizes[target], poses.radius[0])
+        made = spawn(look, Role.RESULT, labels, sizes[target], Curve(bend, target.DOMED))
         set_poses(made, poses[poses.hit], [bend] * len(made))
-        for result, source in zip(made, hitting, strict=True):
-            recipe = Recipe(source, target, motion, bend, reach=look.beam_reach)
-            borrowed = bool(recipe.volume and is_anothers(recipe.volume, source.object))
-            start(result, replace(recipe, borrowed=borrowed))
-        in_order = iter(made)
-        for source, hit in zip(sources, poses.hit, strict=True):
-            rays.append((source, next(in_order) if hit else None))
+        volume = next(filter(is_volume, target.members()), None)
+        for source, hit in zip(groups[target], poses.hit, strict=True):
+            result = made.pop(0) if hit else None
+            rays.append((source, result))
+            if result:
+                borrowed = bool(volume and is_anothers(volume, source.object))
+                start(result, Recipe(source, target, motion, bend, borrowed, look.beam_reach))
+
     results = [result for _, result in rays if result]
     labels = [source.label for source, _ in rays]
-    parts = [solution.poses for solution in solutions.values()]
-    outcome = _outcome(rpt_("Placed {}"), results, labels, parts)
-    outcome = outcome.warned(*shortfalls(motion, recipes)).noted("".join(allow_for_layers()))
+    outcome = _outcome(rpt_("Placed {}"), results, labels, Poses.joined(solved.values()))
+    outcome = outcome.warned(*shortfalls(motion, examples)).noted("".join(allow_for_layers()))
     return Placed(**vars(outcome), rays=tuple(rays))
 
 
 def update_results(results: Objects) -> Outcome:
     """Solve results again at the current frame, from the sources and targets they remember."""
     recipes = editable_recipes(results)
-    depsgraph = bpy.context.evaluated_depsgraph_get()
-    unbaked = {result: recipe for result, recipe in recipes.items() if not recipe.is_baked}
-    groups = grouped(unbaked)
-    solved = [group.poses_now(depsgraph) for group in groups]
-    for result in (r for r, recipe in unbaked.items() if is_left_behind(recipe)):
+    solved = poses_now(recipes)
+    strays = [result for result in solved if is_left_behind(recipes[result])]
+    for result in strays:
         require_local(result)
     # Only now that nothing can be refused any more.
-    if strays := [result for result, recipe in unbaked.items() if is_left_behind(recipe)]:
-        unbaked |= {result: with_own_volume(unbaked[result]) for result in strays}
-        groups = grouped(unbaked)
-        solved = [group.poses_now(bpy.context.evaluated_depsgraph_get()) for group in groups]
-    updated = []
-    for group, poses in zip(groups, solved, strict=True):
-        found = list(compress(group.recipes, poses.hit))
-        with discarding_together():
-            for result in found:
-                stop(result, recipes[result])
-        set_poses(found, poses[poses.hit], [recipes[result].bend for result in found])
-        for result in found:
-            start(result, unbaked[result])
-        updated += found
-    labels = [result.name for group in groups for result in group.recipes]
-    outcome = _outcome(rpt_("Updated {}"), updated, labels, solved)
-    if keyed := [r.name for r in updated if artists_keys(r, recipes[r]) & MOTION_PATHS]:
-        outcome = outcome.warned(rpt_("Your own keys will move {} back").format(listed(keyed)))
-    if baked := [result.name for result, recipe in recipes.items() if recipe.is_baked]:
-        return outcome.warned(
-            rpt_("Baked, so left alone: {}. Bake again, or Clear Bake").format(listed(baked))
-        )
-    return outcome
+    rehomed = {result: with_own_volume(recipes[result]) for result in strays}
+    solved |= poses_now(rehomed)
+
+    updated = [result for result, pose in solved.items() if pose.hit.all()]
+    poses = Poses.joined(solved.values())
+    with discarding_together():
+        for result in updated:
+            stop(result, recipes[result])
+    set_poses(updated, poses[poses.hit], [recipes[result].bend for result in updated])
+    for result in updated:
+        start(result, rehomed.get(result, recipes[result]))
+
+    keyed = [result for result in updated if artists_keys(result, recipes[result]) & MOTION_PATHS]
+    baked = [result for result in recipes if result not in solved]
+    return _outcome(rpt_("Updated {}"), updated, [result.name for result in solved], poses).warned(
+        *lost(rpt_("Your own keys will move {} back"), keyed),
+        *lost(rpt_("Baked, so left alone: {}. Bake again, or Clear Bake"), baked),
+    )
 
 
-def _outcome(
-    template: str, results: list[Object], labels: list[str], parts: list[Poses]
-) -> Outcome:
+def _outcome(template: str, results: list[Object], labels: list[str], poses: Poses) -> Outcome:
     settle()
     bpy.context.view_layer.update()
-    summary = template.format(counted(len(results), "result"))
-    if not parts:
-        return Outcome((), summary)
-    poses = Poses.joined(parts)
 
     def named(rows: np.ndarray) -> str:
         return listed(list(dict.fromkeys(labels[row] for row in np.flatnonzero(rows))))
@@ -297,6 +248,29 @@ def _outcome(
             ).format(named(poses.outside))
         )
     warnings += poses.convergence_warnings()
-    iterations = int(poses.iterations.max())
-    error = float(poses.error.max())
-    return Outcome(tuple(results), summary, tuple(warnings), iterations, error)
+    return replace(
+        Outcome.of(template, results).warned(*warnings),
+        iterations=int(poses.iterations.max(initial=0)),
+        error=float(poses.error.max(initial=0)),
+    )
+
+
+def pick(
+    origin: Array, direction: Array, visible: Iterable[Object], *, surface: str, smooth: bool
+) -> Pick | None:
+    """The nearest target. A volume is drawn as wire, so it yields to a mesh that it holds."""
+    depsgraph = bpy.context.evaluated_depsgraph_get()
+    sight = Source(origin=triple(origin), direction=triple(direction))
+    picks: list[Pick] = []
+    for kind, objects in by_kind(list(visible)).items():
+        if surface in {Surface.AUTO, kind.SURFACE}:
+            picks += kind.picks(sight, objects, smooth, depsgraph)
+    solid = [found.pose.location[0] for found in picks if not is_volume(found.object)]
+
+    def is_in_view(found: Pick) -> bool:
+        return not any(found.target.encloses(point, depsgraph) for point in solid)
+
+    def distance(found: Pick) -> float:
+        return float(length(found.pose.location[0] - origin))
+
+    return min(filter(is_in_view, picks), key=distance, default=None)

@@ -1,20 +1,19 @@
-"""A result's recipe in its stamp, and what follows from it: its character and its helpers.
-
-A helper is in no collection, so duplicating a character leaves it behind. Settling again gives the
-copies their own.
-"""
+"""A result's recipe in its stamp, and what follows from it: its pose, character and helpers."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 from contextlib import suppress
 from functools import cache
 from typing import Any
 
+import bpy
+import numpy as np
 from bpy.types import Object
 
 from ...errors import ShieldCastError, n_
 from ..blender.animation import drivers_of
 from ..blender.data import discarding_together
-from ..blender.lookup import Objects, as_objects, require_editable
+from ..blender.lookup import Objects, as_objects, is_linked, require_editable
 from ..core.helpers import discard_unused_helpers, helpers_of
 from ..core.stamps import (
     STAMP,
@@ -27,20 +26,23 @@ from ..core.stamps import (
     restamp,
     role_of,
     stamp_of,
+    unpacked,
     whole_of,
 )
 from ..core.timeline import animated_range
+from ..core.values import Pin, Poses
 from ..core.visibility import barriers, character_of
 from ..older.stamps import Entries
 from ..rigs.sources import source_notes, stored_source
 from ..volumes.kinds import restore_target
 from ..volumes.traits import owner_of
 from .live import Live
-from .motion import Keyed, Motion, Recipe, Still
-from .pins import Pinned
+from .motion import Keyed, Motion, Recipe
+from .pins import Pinned, pin_poses
 from .slots import SharedHelper, Slot, attach, slot_of
+from .target import Target
 
-MOTIONS: tuple[type[Motion], ...] = (Still, Live, Pinned, Keyed)
+MOTIONS = (Motion, Live, Pinned, Keyed)
 
 
 def write_recipe(result: Object, recipe: Recipe) -> None:
@@ -62,14 +64,7 @@ def read_recipe(result: Object, *, partial: bool = False) -> Recipe:
             n_('The source or the target of "{}" was deleted: remove it and place it again'),
             result.name,
         )
-    return Recipe(
-        source,
-        target,
-        motion,
-        entries["bend"],
-        bool(entries.get("borrowed")),
-        entries.get("reach", 0.0),
-    )
+    return unpacked(Recipe, entries, source=source, target=target, motion=motion)
 
 
 def is_baked(result: Object) -> bool:
@@ -105,13 +100,45 @@ def editable_recipes(results: Objects) -> dict[Object, Recipe]:
 
 
 def _restore_motion(entries: Entries) -> Motion:
-    return kind_named(entries, MOTIONS).restored(entries, _restore_motion)
+    inner = {}
+    if "resumes" in entries:
+        inner["resumes"] = _restore_motion(entries["resumes"])
+    if "spot" in entries:
+        inner["spot"] = unpacked(Pin, entries["spot"])
+    return unpacked(kind_named(entries, MOTIONS), entries, **inner)
+
+
+def by_target(recipes: Mapping[Object, Recipe]) -> dict[Target | None, dict[Object, Any]]:
+    """Each result's source, under its target. The pinned cast no rays: None has their pins."""
+    groups = defaultdict(dict)
+    for result, recipe in recipes.items():
+        pin = recipe.motion.pin
+        groups[None if pin else recipe.target][result] = pin or recipe.source
+    return groups
+
+
+def poses_now(recipes: Mapping[Object, Recipe]) -> dict[Object, Poses]:
+    """A row for each result that is not baked."""
+    depsgraph = bpy.context.evaluated_depsgraph_get()
+    unbaked = {result: recipe for result, recipe in recipes.items() if not recipe.is_baked}
+    solved = {}
+    for target, group in by_target(unbaked).items():
+        wanted = list(group.values())
+        poses = (
+            target.solve_now(wanted, depsgraph).poses if target else pin_poses(wanted, depsgraph)
+        )
+        poses = poses.as_beams(np.array([recipes[result].reach for result in group]))
+        solved |= {result: poses[row : row + 1] for row, result in enumerate(group)}
+    return solved
 
 
 def is_still_on_moving(recipe: Recipe) -> bool:
     """Whether it stays put while what it was cast from is animated."""
     source = recipe.source.object
     return bool(not recipe.motion.status() and source and animated_range([source]))
+
+
+# Characters.
 
 
 def character_behind(obj: Object) -> Object:
@@ -158,15 +185,19 @@ def stored_character(obj: Object) -> Object:
     return character
 
 
+# Helpers. They are in no collection, so duplicating a character leaves them behind.
+
+
 def settle() -> None:
     """Build the helpers that the scene's results lack, or that no longer match them."""
-    groups: dict[SharedHelper, dict[Object, tuple[Recipe, Slot]]] = defaultdict(dict)
+    groups = defaultdict(dict)
     for result in objects_with(Role.RESULT):
         if _is_running(result):
             with suppress(ShieldCastError):
                 recipe = read_recipe(result)
-                if found := recipe.motion.shared_helper(result, recipe):
-                    groups[found[0]][result] = recipe, found[1]
+                if sharing := recipe.motion.shared_helper(result, recipe):
+                    kind, slot = sharing
+                    groups[kind][result] = recipe, slot
     with discarding_together():
         for kind, members in groups.items():
             # A source that is gone leaves its helper as it is. Update says what is wrong.
@@ -177,7 +208,7 @@ def settle() -> None:
 
 def _is_running(result: Object) -> bool:
     """Ours to change, and started: every live motion drives the roll."""
-    if result.library or result.override_library or "recipe" not in result[STAMP]:
+    if is_linked(result) or "recipe" not in result[STAMP]:
         return False
     return any(curve.data_path == "rotation_euler" for curve in drivers_of(result))
 
@@ -189,23 +220,22 @@ def _settle(kind: SharedHelper, members: dict[Object, tuple[Recipe, Slot]]) -> N
     def is_attached(slot: Slot) -> bool:
         if not (place := slot_of(slot.child)):
             return False
-        stored = stamps(place[0])
-        return stored.get("plan") == plan and stored["wishes"].get(str(place[1])) == _stored(
-            slot.wish
+        helper, number = place
+        stored = stamps(helper)
+        return (
+            stored.get("plan") == plan
+            and stored["wishes"].get(str(number)) == _as_read_back(packed(slot.wish))
+            and stored["helpers_built"] >= len(helpers)
         )
 
-    helpers = {place[0] for _, slot in members.values() if (place := slot_of(slot.child))}
-    if (
-        all(is_attached(slot) for _, slot in members.values())
-        and len(helpers) <= stamps(next(iter(helpers)))["helpers_built"]
-    ):
+    helpers = {slot.child.parent for _, slot in members.values()}
+    if all(is_attached(slot) for _, slot in members.values()):
         return
-    slots = [_own_slot(result, *member) for result, member in members.items()]
-    built = kind.build(slots)
-    for helper, own in built:
-        wishes = as_group(_stored(slot.wish) for slot in own)
+    built = kind.build([_own_slot(result, *member) for result, member in members.items()])
+    for helper, slots in built.items():
+        wishes = as_group(_as_read_back(packed(slot.wish)) for slot in slots)
         restamp(helper, plan=plan, wishes=wishes, helpers_built=len(built))
-        for number, slot in enumerate(own):
+        for number, slot in enumerate(slots):
             attach(slot.child, helper, number)
 
 
@@ -220,12 +250,8 @@ def _own_slot(result: Object, recipe: Recipe, slot: Slot) -> Slot:
     return found[1]
 
 
-def _stored(wish: object) -> Entries:
-    """As it reads back from a stamp."""
-
-    def plain(value: Any) -> Any:
-        if isinstance(value, dict):
-            return {name: plain(entry) for name, entry in value.items()}
-        return list(value) if isinstance(value, tuple) else value
-
-    return plain(packed(wish))
+def _as_read_back(entry: Any) -> Any:
+    """A stamp gives lists for tuples."""
+    if isinstance(entry, dict):
+        return {name: _as_read_back(inner) for name, inner in entry.items()}
+    return list(entry) if isinstance(entry, tuple) else entry

@@ -4,7 +4,6 @@ Three make a triangle, to which the result is parented. The fourth is its scale.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,9 +11,9 @@ from bpy.types import Constraint, NodeTree, Object
 from mathutils import Euler
 
 from ...solvers.checks import Array
-from ..blender.animation import constrain, constraints_to, drive, remove_constraints, value_of
+from ..blender.animation import constrain, constraints_to, drive, fields_of, remove_constraints
 from ..blender.arrays import column, table_mesh, triple
-from ..blender.nodes import GeometryTree, Value
+from ..blender.nodes import VECTOR, GeometryTree, Tree, Value
 from ..core.helpers import helpers_of, hold_helpers, new_helper
 from ..core.stamps import Role, role_of, stamp
 from ..older.stamps import Entries
@@ -41,35 +40,51 @@ class SharedHelper(ABC):
         """What the helper rests on, beside its slots. When this changes, it is built again."""
 
     @abstractmethod
-    def build(self, slots: list[Slot]) -> list[tuple[Object, list[Slot]]]:
+    def build(self, slots: list[Slot]) -> dict[Object, list[Slot]]:
         """The helpers, each with its slots in order."""
 
 
-def slot_mesh(name: str, points: Array, columns: Mapping[str, Array]) -> Object:
-    """A helper whose first vertices also hold `columns`, a row for each slot."""
-    return new_helper(name, table_mesh(name, points, columns))
+Sharing = tuple[SharedHelper, Slot]
 
 
-def slot_group(name: str) -> tuple[GeometryTree, Value]:
-    tree, geometry = GeometryTree.modifier_group(name)
-    stamp(tree.tree, Role.NODES, purpose=SLOTS, edition=1)
-    return tree, geometry
+def slot_mesh(name: str, points: Array, rows: list[dict[str, Any]]) -> Object:
+    """A helper whose first vertices also hold `rows`, one for each slot."""
+    columns = {title: np.array([row[title] for row in rows]) for title in rows[0]}
+    return new_helper(name, table_mesh(name, points.reshape(-1, 3), columns))
 
 
-def fill_slots(tree: GeometryTree, mesh: Value, poses: Value, size: float) -> NodeTree:
-    """Ends the group. `poses` has a point for each slot, with "across", "normal" and "scale"."""
-    slot = (tree.index / VERTICES).floor()
-    corner = tree.math("MODULO", tree.index, VERTICES)
-    centre = tree.sample(poses, tree.position, slot, "FLOAT_VECTOR")
-    x, z, scale = (
-        tree.look_up(poses, name, slot, "FLOAT_VECTOR") for name in ("across", "normal", "scale")
-    )
-    # Blender puts the child in the middle of the triangle, with X along its first edge.
-    is_tip = corner > 1.5
-    along_x = (2 * corner - 1) * (1 - is_tip)
-    along_y = 3 * is_tip - 1
-    triangle = centre + (x * along_x + z.cross(x) * along_y) * size
-    return tree.give(tree.place(mesh, tree.switch(corner > 2.5, triangle, scale)))
+class SlotTree(GeometryTree):
+    """A helper's nodes. They work on a point for each slot, and then move the slots there."""
+
+    def __init__(self, name: str, slots: int) -> None:
+        super().__init__(Tree.group(f"Shield Cast {name}", "GeometryNodeTree").tree)
+        stamp(self.tree, Role.NODES, purpose=SLOTS, edition=1)
+        self.mesh = self.input("Geometry", "Geometry")
+        self.points = self.step("Points", {"Count": slots})
+
+    def wish(self, title: str, kind: str = "FLOAT") -> Value:
+        """From each slot's row."""
+        return self.look_up(self.mesh, title, self.index, kind)
+
+    def fill(self, poses: Value, beside: list[Object]) -> NodeTree:
+        """Ends the group. `poses` are its points, with "across", "normal" and "scale"."""
+        slot = (self.index / VERTICES).floor()
+        corner = self.math("MODULO", self.index, VERTICES)
+        centre = self.sample(poses, self.position, slot)
+        x = self.look_up(poses, "across", slot, VECTOR)
+        z = self.look_up(poses, "normal", slot, VECTOR)
+        scale = self.look_up(poses, "scale", slot, VECTOR)
+        # Blender puts the child in the middle of the triangle, with X along its first edge.
+        is_tip = corner > 1.5
+        along_x = (2 * corner - 1) * (1 - is_tip)
+        along_y = 3 * is_tip - 1
+        triangle = centre + (x * along_x + z.cross(x) * along_y) * size_beside(beside)
+        return self.give(self.place(self.mesh, self.switch(corner > 2.5, triangle, scale)))
+
+
+def size_beside(objects: list[Object]) -> float:
+    """A length that 32-bit floats still resolve well on those objects."""
+    return max([1.0, *(max(triple(obj.dimensions)) / 10 for obj in objects)])
 
 
 def attach(child: Object, helper: Object, number: int) -> None:
@@ -79,12 +94,9 @@ def attach(child: Object, helper: Object, number: int) -> None:
     child.parent_type = "VERTEX_3"
     child.parent_vertices = (first, first + 1, first + 2)  # pyright: ignore[reportAttributeAccessIssue]
     if group := helper.vertex_groups.get(str(number)):
-        limits = {
-            f"{side}_max_{axis}{kind}": 1
-            for axis in "xyz"
-            for side, kind in (("from", ""), ("to", "_scale"))
-        }
-        limits |= {f"to_min_{axis}_scale": 0 for axis in "xyz"}
+        limits = {}
+        for axis in "xyz":
+            limits |= {f"from_max_{axis}": 1, f"to_min_{axis}_scale": 0, f"to_max_{axis}_scale": 1}
         constrain(
             child,
             "TRANSFORM",
@@ -112,16 +124,9 @@ def drive_offset_and_roll(result: Object, turn: Euler) -> None:
     """For a child, which is turned by `turn` on its slot."""
     result.rotation_euler = (0, 0, 0)
     result.delta_rotation_euler = turn
-    inputs = {name: value_of(result, f'["{name}"]') for name in ("offset", "roll")}
+    inputs = fields_of(result, "offset", "roll")
     result.location = (0, 0, 0)
     for index, part in enumerate(triple(column(turn.to_matrix(), 2))):
         if part:
             drive(result, "location", index, f"offset*{part:.8f}", inputs)
     drive(result, "rotation_euler", 2, "roll", inputs)
-
-
-def leave_helpers(result: Object) -> None:
-    remove_constraints(result, scale_constraints(result))
-    if slot_of(result):
-        result.parent = None
-    hold_helpers(result, [])

@@ -1,4 +1,4 @@
-"""Changing a result's motion: Make Live, Pin to Skin and Clear Bake."""
+"""Starting and stopping a result's motion, and so Make Live, Pin to Skin and Clear Bake."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
@@ -12,7 +12,7 @@ from ...errors import ShieldCastError, n_
 from ..blender.animation import MOTION_PATHS, drivers_of, strips_of
 from ..blender.compat import action_curves, curves_of
 from ..blender.data import discarding_together
-from ..blender.lookup import Objects, counted, listed, require_local
+from ..blender.lookup import Objects, lost, require_local
 from ..core.choices import OnMiss
 from ..core.values import Outcome
 from ..guard.layers import keep_layers_on_top
@@ -21,10 +21,9 @@ from ..look.shaping import keep_curve
 from .live import Live
 from .motion import Motion, Recipe
 from .objects import set_pose
-from .pins import Pinned, find_pins, pinned_to
+from .pins import find_pins, pinned_to
 from .recipes import editable_recipes, read_recipe, settle, write_recipe
 from .slots import slot_of
-from .target import Target
 
 
 def require_free_to_move(
@@ -43,9 +42,8 @@ def require_free_to_move(
             min(keyed),
         )
     ours = set() if recipe.is_baked else recipe.motion.channels(result, recipe)
-    if driven := {curve.data_path for curve in drivers_of(result) if not curve.mute} & (
-        paths - ours
-    ):
+    driven = {curve.data_path for curve in drivers_of(result) if not curve.mute}
+    if driven := (driven & paths) - ours:
         raise ShieldCastError(
             n_('"{}" has your own driver on {}: delete it first'), result.name, min(driven)
         )
@@ -100,7 +98,7 @@ def switch(result: Object, recipe: Recipe, motion: Motion) -> None:
     start(result, replace(recipe, motion=motion))
 
 
-def switch_all(recipes: Mapping[Object, Recipe], motions: Mapping[Object, Motion]) -> None:
+def _switch_all(recipes: Mapping[Object, Recipe], motions: Mapping[Object, Motion]) -> None:
     """All are checked before any is changed."""
     depsgraph = bpy.context.evaluated_depsgraph_get()
     for result, motion in motions.items():
@@ -113,6 +111,57 @@ def switch_all(recipes: Mapping[Object, Recipe], motions: Mapping[Object, Motion
             switch(result, recipes[result], motion)
     settle()
     bpy.context.view_layer.update()
+
+
+def make_live(results: Objects, *, on_miss: str = OnMiss.HIDE) -> Outcome:
+    """Make results follow their sources and their targets, with no Python running per frame.
+
+    While its ray misses the meshes, a result vanishes (HIDE) or waits where it is now (HOLD).
+    """
+    recipes = editable_recipes(results)
+    live = Live(OnMiss.named(on_miss, "on_miss"))
+    for result, recipe in recipes.items():
+        require_free_to_move(result, recipe)
+    _switch_all(recipes, dict.fromkeys(recipes, live))
+    return Outcome.of(rpt_("Made {} live"), recipes).warned(*shortfalls(live, recipes.values()))
+
+
+def shortfalls(motion: Motion, recipes: Iterable[Recipe]) -> tuple[str, ...]:
+    alike = {(recipe.target, bool(recipe.reach)): recipe for recipe in recipes}.values()
+    return tuple(dict.fromkeys(warning for recipe in alike for warning in motion.warnings(recipe)))
+
+
+def pin(results: Objects) -> Outcome:
+    """Keep results on the spot of the mesh where they stand. Those not live need a bake."""
+    recipes = editable_recipes(results)
+    depsgraph = bpy.context.evaluated_depsgraph_get()
+    by_target = defaultdict(list)
+    for result, recipe in recipes.items():
+        require_local(result)
+        if recipe.reach:
+            raise ShieldCastError(
+                n_('"{}" is a beam, which follows its ray: use Make Live'), result.name
+            )
+        require_free_to_move(result, recipe)
+        by_target[recipe.target].append(result)
+    motions = {}
+    for target, group in by_target.items():
+        spots = find_pins(group, target.skin(group[0].name), depsgraph)
+        motions.update(zip(group, pinned_to(spots), strict=True))
+    _switch_all(recipes, motions)
+    warning = rpt_(
+        "Blender cannot follow that mesh live, as modifiers or instances rebuild it: "
+        "Bake {} to follow it"
+    )
+    waiting = [result for result, motion in motions.items() if not motion.follows]
+    return Outcome.of(rpt_("Pinned {}"), recipes).warned(*lost(warning, waiting))
+
+
+def clear_bake(results: Objects) -> Outcome:
+    """Remove baked keys. A result that was live is live again; others stay where they are."""
+    recipes = {obj: recipe for obj, recipe in editable_recipes(results).items() if recipe.is_baked}
+    _switch_all(recipes, {result: recipe.motion.unbaked for result, recipe in recipes.items()})
+    return Outcome.of(rpt_("Cleared {}"), recipes, "bake")
 
 
 def _is_the_librarys(result: Object, recipe: Recipe) -> bool:
@@ -136,60 +185,3 @@ def _enable(result: Object, recipe: Recipe, enabled: bool) -> None:
     if enabled and channels:
         result.rotation_euler = (0, 0, 0)
         result.delta_rotation_euler = _in_library(result).delta_rotation_euler
-
-
-def make_live(results: Objects, *, on_miss: str = OnMiss.HIDE) -> Outcome:
-    """Make results follow their sources and their targets, with no Python running per frame.
-
-    While its ray misses the meshes, a result vanishes (HIDE) or waits where it is now (HOLD).
-    """
-    recipes = editable_recipes(results)
-    live = Live(OnMiss.named(on_miss, "on_miss"))
-    for result, recipe in recipes.items():
-        require_free_to_move(result, recipe)
-    switch_all(recipes, dict.fromkeys(recipes, live))
-    summary = rpt_("Made {} live").format(counted(len(recipes), "result"))
-    return Outcome(tuple(recipes), summary, shortfalls(live, recipes.values()))
-
-
-def shortfalls(motion: Motion, recipes: Iterable[Recipe]) -> tuple[str, ...]:
-    alike = {(recipe.target, bool(recipe.reach)): recipe for recipe in recipes}.values()
-    return tuple(dict.fromkeys(warning for recipe in alike for warning in motion.warnings(recipe)))
-
-
-def pin(results: Objects) -> Outcome:
-    """Keep results on the spot of the mesh where they stand. Those not live need a bake."""
-    recipes = editable_recipes(results)
-    depsgraph = bpy.context.evaluated_depsgraph_get()
-    by_target: dict[Target, list[Object]] = defaultdict(list)
-    for result, recipe in recipes.items():
-        require_local(result)
-        if recipe.reach:
-            raise ShieldCastError(
-                n_('"{}" is a beam, which follows its ray: use Make Live'), result.name
-            )
-        require_free_to_move(result, recipe)
-        by_target[recipe.target].append(result)
-    motions: dict[Object, Pinned] = {}
-    for target, group in by_target.items():
-        spots = find_pins(group, target.skin(group[0].name), depsgraph)
-        motions.update(zip(group, pinned_to(spots), strict=True))
-    switch_all(recipes, motions)
-    warnings = []
-    if waiting := [result.name for result, motion in motions.items() if not motion.follows]:
-        warnings.append(
-            rpt_(
-                "Blender cannot follow that mesh live, as modifiers or instances rebuild it: "
-                "Bake {} to follow it"
-            ).format(listed(waiting))
-        )
-    return Outcome(
-        tuple(recipes), rpt_("Pinned {}").format(counted(len(recipes), "result")), tuple(warnings)
-    )
-
-
-def clear_bake(results: Objects) -> Outcome:
-    """Remove baked keys. A result that was live is live again; others stay where they are."""
-    recipes = {obj: recipe for obj, recipe in editable_recipes(results).items() if recipe.is_baked}
-    switch_all(recipes, {result: recipe.motion.unbaked for result, recipe in recipes.items()})
-    return Outcome(tuple(recipes), rpt_("Cleared {}").format(counted(len(recipes), "bake")))

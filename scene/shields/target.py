@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import ClassVar, NamedTuple, Protocol, Self
+from typing import Any, ClassVar, NamedTuple, Protocol, Self
 
 import numpy as np
 from bpy.types import Depsgraph, Object
@@ -38,20 +38,6 @@ class Pick:
     object: Object
     pose: Poses
     size: float
-
-
-class Scope(Protocol):
-    """What live rays are cast at."""
-
-    @property
-    def backfaces(self) -> bool: ...
-    @property
-    def smooth(self) -> bool: ...
-    @property
-    def skip_limb(self) -> bool: ...
-    def solids(self) -> list[Object]: ...
-    def blockers(self) -> list[Object]: ...
-    def radial_volume(self) -> tuple[Object, bool] | None: ...
 
 
 class Enclosure(Protocol):
@@ -140,20 +126,14 @@ class Target(ABC):
     def require_live(self, name: str, is_beam: bool, depsgraph: Depsgraph) -> None:
         """Refuses what a live motion cannot do for the result called `name`."""
 
-    def live_warnings(self) -> list[str]:
-        return []
-
-    def node_scope(self) -> Scope | None:
-        """What nodes cast a live ray at."""
-        return None
+    def node_scope(self) -> Any:
+        """The `MeshTarget` that nodes cast a live ray at, if it is one."""
 
     def enclosure(self) -> Enclosure | None:
         """What nodes find a live ray's way out of."""
-        return None
 
     def closed_form(self) -> Callable[[LiveDrivers, float], None] | None:
         """Where it has one that fits into drivers, which need no helper: what adds those."""
-        return None
 
     def skin(self, name: str) -> list[Object] | None:
         """The meshes that the result called `name` can be pinned to; None for all in sight."""
@@ -163,7 +143,6 @@ class Target(ABC):
         self, *, caps: str | None = None, volume: "Target | None" = None
     ) -> "Target | None":
         """With other caps, or on another volume. None if it has no such settings."""
-        return None
 
     def encloses(self, point: Array, depsgraph: Depsgraph) -> bool:
         """Whether it is drawn as wire around `point`, which is then in plain sight."""

@@ -18,13 +18,12 @@ from ...errors import ShieldCastError, n_
 from ...solvers.checks import Array
 from ..blender.animation import drive, value_of
 from ..blender.arrays import read, triple
-from ..blender.data import set_until
+from ..blender.data import lock_in_place, set_until
 from ..blender.lookup import original_of
 from ..blender.nodes import GeometryTree, Value, add_modifier
 from ..core.choices import MOST_SHOTS, require_within
 from ..core.stamps import Role, role_of, stamp, stamp_of
 from ..core.visibility import HIDING, Visibility, keyed_hiding
-from ..raycast.drop import lock_in_place
 from .base import (
     KEY,
     Block,

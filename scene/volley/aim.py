@@ -30,7 +30,7 @@ from ..raycast.hits import raycast
 from ..raycast.meshes import read_positions
 from ..rigs.skeleton import Build
 from ..rigs.sources import RayReader
-from ..shields.copies import width_of
+from ..shields.objects import width_of
 from ..shields.recipes import barriers_of
 from ..volumes.kinds import solid_of
 from .legs import FADE

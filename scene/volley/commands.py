@@ -15,7 +15,7 @@ from ...solvers.checks import as_point
 from ...solvers.orientation import UP
 from ..blender.animation import UnkeyedValues
 from ..blender.arrays import matrix_now, moved, triple
-from ..blender.data import add_field, set_colour
+from ..blender.data import add_field, lock_in_place, set_colour
 from ..blender.lookup import (
     as_objects,
     counted,
@@ -42,7 +42,6 @@ from ..impacts.commands import Impacts, clear_impacts, reported, searching, sett
 from ..impacts.records import artists_markers, records_of, search_name
 from ..look.commands import style_of
 from ..look.meshes import swap_mesh
-from ..raycast.drop import lock_in_place
 from ..rigs.skeleton import PERSON, Build
 from ..shields.objects import put_in_scene, remove_made
 from ..shields.recipes import barriers_of

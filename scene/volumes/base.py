@@ -29,8 +29,7 @@ from ..core.values import Poses, Source, convert
 from ..look.materials import shield_material
 from ..look.meshes import Patch, swap_mesh
 from ..rigs.sources import RayReader
-from ..shields.copies import size_on_volume
-from ..shields.objects import put_in_scene
+from ..shields.objects import put_in_scene, size_on_volume
 from ..shields.target import Pick, Solution, Target, Track
 from .traits import Stretch, leaders_of, lowest_on, swollen_radius
 

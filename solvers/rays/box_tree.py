@@ -10,7 +10,7 @@ from functools import reduce
 import numpy as np
 
 from ..checks import Array
-from ..vectors import dot, length, unit
+from ..vectors import dot
 from .hilbert import curve_order
 
 _WIDTH = 8
@@ -140,13 +140,10 @@ def looseness(boxes: Array) -> float:
     return float(outer / max(inner, 1e-300))
 
 
-def _extent(boxes: Array) -> tuple[Array, Array]:
+def _extent(boxes: Array) -> Array:
     # fmin and fmax pass over NaN, so one broken vertex does not hide the rest.
-    low = np.fmin.reduce(boxes[0], axis=1).astype(float)
-    high = np.fmax.reduce(boxes[1], axis=1).astype(float)
-    return np.nan_to_num(low, posinf=1e38, neginf=-1e38), np.nan_to_num(
-        high, posinf=1e38, neginf=-1e38
-    )
+    corners = [np.fmin.reduce(boxes[0], axis=1), np.fmax.reduce(boxes[1], axis=1)]
+    return np.nan_to_num(np.array(corners, float), posinf=1e38, neginf=-1e38)
 
 
 def _strays(boxes: Array, low: Array, high: Array) -> Array:
@@ -193,11 +190,3 @@ def _slabs(boxes: Array, rays: Array) -> tuple[Array, Array]:
     for plane in np.maximum(boxes[0], boxes[1], out=rays[:3]):
         np.minimum(leave, plane, out=leave)
     return entry, leave
-
-
-def boxes_crossed(boxes: Array, starts: Array, ends: Array) -> Iterator[tuple[Array, Array]]:
-    """Batches of (path, box) that meet. `boxes` is (2, 3, N); `starts` and `ends` are (P, 3)."""
-    steps = (ends - starts).T
-    directions = unit(steps)
-    directions[2] += ~directions.any(axis=0)
-    yield from BoxTree(boxes, len(starts)).crossed(starts.T, directions, 0.0, lambda: length(steps))

@@ -75,11 +75,6 @@ class Instances:
         beside = np.logical_or.reduce(np.abs(x * up - y * across) > widths)
         return np.where(beside | (depth < -thickness), np.nan, (depth - thickness) / 2)
 
-    def to_world(self, instance: Array, points: Array) -> Array:
-        """`points`, of shape (N, K, 3), each moved by the matrix of its instance."""
-        columns = self.matrices[instance, :3].T[:, :, None]
-        return (dot(columns, points.T) + columns[3]).T
-
     def turn_normals(self, instance: Array, normals: Array) -> Array:
         """(N, 3) normals, from the mesh's space into the world."""
         turned = unit(dot(self._cofactors.take(instance, axis=2), normals.T))

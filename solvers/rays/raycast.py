@@ -12,7 +12,6 @@ from ..vectors import batches, dot, frame_around, length, run_starts
 from .box_tree import BoxTree, Far
 from .instances import Instances
 from .mesh import Mesh
-from .triangles import EDGE_SLACK, pierce
 
 _RAY_BATCH = 8192
 _TRIANGLE_BATCH = 8192
@@ -20,6 +19,15 @@ _SCOUTS = 1024
 # Up to this many pairs of a ray and an instance, testing them all is faster than a tree.
 _FEW_PAIRS = 1000
 
+
+_EDGE_SLACK = 1e-8
+"""How far outside a triangle still counts, in barycentric weight: an open edge can be aimed at."""
+
+# Relative to the triangle's size squared. A triangle seen thinner than this is rounding noise,
+# and the slack of its neighbours covers it.
+_EDGE_ON = 1e-14
+# Each pair in a row is the edge that lies opposite corner 0, 1 and 2.
+_EDGE_ENDS = np.array([1, 2, 0, 1])
 
 HIT = np.dtype(
     [
@@ -39,18 +47,20 @@ def cast(
     directions: Array,
     max_distance: Array | float = np.inf,
     *,
-    backfaces: bool,
+    backfaces: bool | list[bool],
     every_hit: bool = False,
     threads: int = 1,
 ) -> Iterator[Array]:
     """Batches of HIT rows, by ray and then by distance: the nearest, or with `every_hit` all.
 
     `origins` and the unit `directions` are (N, 3). `max_distance` is one number, or one a ray.
+    `backfaces` is one flag, or one an instance.
     """
     count = len(instances.matrices)
     repays_tree = (count - 1) * len(origins) > _FEW_PAIRS
     tree = BoxTree(instances.boxes, len(origins)) if repays_tree else None
     max_distance = np.full(len(origins), max_distance, float)
+    two_sided = np.full(count, backfaces, bool)
     ready: dict[int, Mesh] = {}
 
     def fetch(index: int) -> Mesh:
@@ -65,16 +75,16 @@ def cast(
         for ray, instance, views in pairs:
             reach = partial(far.take, ray)
             candidates = _candidates(instances, mesh, instance, views, reach, due)
-            for new in _hits(instances, ray, instance, views, _pooled(candidates), backfaces):
+            for new in _hits(instances, ray, instance, views, candidates, two_sided):
                 if not every_hit:
                     np.minimum.at(far, new["ray"], new["distance"])
                 found.append(new)
                 # Coincident triangles tie by the million.
                 if not every_hit and sum(map(len, found)) > 2 * _RAY_BATCH:
-                    found = [first_of_each_ray(joined(found))]
+                    found = [_first_of_each_ray(joined(found))]
         hits = joined(found)
         hits = hits.compress(hits["distance"] <= far[hits["ray"]])
-        hits = _distinct(instances, hits) if every_hit else first_of_each_ray(hits)
+        hits = _distinct(instances, hits) if every_hit else _first_of_each_ray(hits)
         hits["ray"] += part.start
         return hits
 
@@ -125,7 +135,7 @@ def _bounds_met(
             yield ray[now], instance[now], views.take(now, axis=2)
 
 
-def first_of_each_ray(hits: Array) -> Array:
+def _first_of_each_ray(hits: Array) -> Array:
     """Ties go to the lowest index, so that the order of the search does not matter."""
     if len(hits) < 2:
         return hits
@@ -142,8 +152,8 @@ def _distinct(instances: Instances, hits: Array) -> Array:
     hits = _sorted(hits, "ray", "instance", "distance", "triangle")
     size = length(instances.boxes[1] - instances.boxes[0])[hits["instance"]]
     repeated = ~(run_starts(hits["ray"]) | run_starts(hits["instance"]))
-    repeated &= hits["weights"].min(axis=1) <= 100 * EDGE_SLACK
-    repeated[1:] &= np.diff(hits["distance"]) <= 10 * EDGE_SLACK * size[1:]
+    repeated &= hits["weights"].min(axis=1) <= 100 * _EDGE_SLACK
+    repeated[1:] &= np.diff(hits["distance"]) <= 10 * _EDGE_SLACK * size[1:]
     return _sorted(hits[~repeated], "ray", "distance", "instance")
 
 
@@ -168,7 +178,7 @@ def _hits(
     instance: Array,
     views: Array,
     candidates: Iterable[Iterable[Array]],
-    backfaces: bool,
+    two_sided: Array,
 ) -> Iterator[Array]:
     """Batches of HIT rows for pairs of a ray and an instance."""
     for pair, triangle, points in candidates:
@@ -188,13 +198,10 @@ def _hits(
         hits["triangle"] = triangle[inside]
         hits["distance"] = np.maximum(distance, 0)
         hits["weights"] = weights.T
-        facing = (clockwise != instances.mirrored[hits["instance"]]) | backfaces
+        facing = (clockwise != instances.mirrored[hits["instance"]]) | two_sided[hits["instance"]]
         # A ray that starts on a surface hits it, whichever way the distance was rounded.
         ahead = distance >= -1e-13 * np.abs(depths).max(axis=0)
         yield hits.compress(facing & ahead)
-
-
-_Candidates = tuple[Array, Array, Array]
 
 
 def _candidates(
@@ -204,28 +211,42 @@ def _candidates(
     views: Array,
     far: Far,
     batches_due: int,
-) -> Iterator[_Candidates]:
-    for index, pairs in instances.by_mesh(instance):
-
-        def reach(pairs: Array = pairs) -> Array:
-            return far()[pairs]
-
-        mesh = mesh_of(index)
-        for pair, triangle in mesh.candidates(views.take(pairs, axis=2), reach, batches_due):
-            for part in batches(len(pair), _TRIANGLE_BATCH):
-                yield pairs[pair[part]], triangle[part], mesh.points_of(triangle[part])
-
-
-def _pooled(small_batches: Iterable[_Candidates]) -> Iterator[Iterable[Array]]:
-    """Joins batches, so that a thousand small meshes share the overhead of one test."""
+) -> Iterator[Iterable[Array]]:
+    """Batches of (pair, triangle, its points). A thousand small meshes share one."""
     pool = []
     size = 0
-    for batch in small_batches:
-        pool.append(batch)
-        size += len(batch[0])
-        if size >= _TRIANGLE_BATCH // 2:
-            yield map(np.concatenate, zip(*pool, strict=True))
-            pool = []
-            size = 0
-    if size:
+    for index, pairs in instances.by_mesh(instance):
+        mesh = mesh_of(index)
+        own_views = views.take(pairs, axis=2)
+        for pair, triangle in mesh.candidates(own_views, lambda p=pairs: far()[p], batches_due):
+            for part in batches(len(pair), _TRIANGLE_BATCH):
+                points = mesh.positions.take(mesh.vertices_of(triangle[part]), axis=0)
+                pool.append((pairs[pair[part]], triangle[part], points))
+                size += len(points)
+                if size >= _TRIANGLE_BATCH // 2:
+                    yield map(np.concatenate, zip(*pool, strict=True))
+                    pool = []
+                    size = 0
+    if pool:
         yield map(np.concatenate, zip(*pool, strict=True))
+
+
+def pierce(x: Array, y: Array) -> tuple[Array, Array, Array]:
+    """Which triangles cover the point (0, 0), given their corners' x and y, each of shape (3, N).
+
+    Returns their indices, their barycentric weights (3, M), and whether each winds clockwise,
+    which is how a front face looks to a ray that runs along +Z.
+
+    Two triangles compute the same products for the edge that they share, and so disagree about
+    its sign exactly: no ray slips between them.
+    """
+    x = x.take(_EDGE_ENDS, axis=0)
+    y = y.take(_EDGE_ENDS, axis=0)
+    areas = x[:3] * y[1:] - y[:3] * x[1:]
+    total = areas[0] + areas[1] + areas[2]
+    (covered,) = (np.minimum.reduce(areas * total) >= -_EDGE_SLACK * total * total).nonzero()
+    x = x.take(covered, axis=1)
+    y = y.take(covered, axis=1)
+    covered = covered[np.abs(total[covered]) > _EDGE_ON * np.maximum.reduce(x * x + y * y)]
+    total = total[covered]
+    return covered, areas.take(covered, axis=1) / total, total < 0

@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ..checks import Array
-from ..rays.box_tree import boxes_crossed
-from ..rays.triangles import pierce
-from ..vectors import cross, dot, unit
+from ..rays.box_tree import BoxTree
+from ..rays.raycast import pierce
+from ..vectors import cross, dot, length, unit
 
 
 class Shell(NamedTuple):
@@ -35,9 +35,8 @@ class Shell(NamedTuple):
     def over(self, low: Array, high: Array) -> "Shell":
         """The part whose plan meets that box."""
         corners = self.points[self.triangles][..., :2]
-        return self.part(
-            ((corners.max(axis=1) >= low[:2]) & (corners.min(axis=1) <= high[:2])).all(axis=1)
-        )
+        meets = (corners.max(axis=1) >= low[:2]) & (corners.min(axis=1) <= high[:2])
+        return self.part(meets.all(axis=1))
 
     def normals(self) -> Array:
         a, b, c = self.points[self.triangles].transpose(1, 2, 0)
@@ -51,8 +50,8 @@ class Touches(NamedTuple):
     """Negative where the ground is the higher."""
     heights: Array
     """Of the ground."""
-    normals: Array
-    """Of the ground, where that is a face; else NaN."""
+    normals: Array | None = None
+    """Of the ground, where that is a face."""
 
 
 def touches(falling: Shell, ground: Shell) -> Iterator[Touches]:
@@ -61,23 +60,21 @@ def touches(falling: Shell, ground: Shell) -> Iterator[Touches]:
     for point, triangle, height in _faces_under(falling.points, ground):
         yield Touches(falling.points[point, 2] - height, height, normals[triangle])
     for point, _, height in _faces_under(ground.points, falling):
-        yield _without_normals(height, ground.points[point, 2])
+        yield Touches(height - ground.points[point, 2], ground.points[point, 2])
     for upper, lower in _edges_crossed(falling.edges, ground.edges):
-        yield _without_normals(upper, lower)
-
-
-def _without_normals(falling: Array, ground: Array) -> Touches:
-    return Touches(falling - ground, ground, np.full((len(ground), 3), np.nan))
+        yield Touches(upper - lower, lower)
 
 
 def _plans_met(corners: Array, starts: Array, ends: Array) -> Iterator[tuple[Array, Array]]:
     """Batches of (segment, shape) whose bounds meet, seen from above."""
     if len(corners) and len(starts):
-        plan = np.array([1, 1, 0])
-        boxes = np.array([corners.min(axis=1) * plan, corners.max(axis=1) * plan]).transpose(
-            0, 2, 1
-        )
-        yield from boxes_crossed(boxes, starts * plan, ends * plan)
+        plan = np.array([[1], [1], [0]])
+        boxes = np.array([corners.min(axis=1).T, corners.max(axis=1).T]) * plan
+        steps = (ends - starts).T * plan
+        directions = unit(steps)
+        directions[2] += ~directions.any(axis=0)
+        tree = BoxTree(boxes, len(starts))
+        yield from tree.crossed(starts.T * plan, directions, 0.0, lambda: length(steps))
 
 
 def _faces_under(points: Array, shell: Shell) -> Iterator[tuple[Array, Array, Array]]:

@@ -12,8 +12,7 @@ import numpy as np
 from ..checks import Array
 from ..rays.hilbert import order_of
 from ..vectors import batches, cross, dot, frame_around, length, unit
-from .boxes import Boxes, swept
-from .impacts import IMPACT, Moves, earliest
+from .impacts import IMPACT, Boxes, Moves, earliest, swept
 
 _CLUSTER = 16
 _MOST_ADVANCES = 48
@@ -99,9 +98,10 @@ def _touches(
         return np.empty(0, IMPACT)
     move = move[near]
     triangle = triangle[near]
-    first, motion = first[..., near], (last - first)[..., near]
+    motion = (last - first)[..., near]
+    first = first[..., near]
     radius = moves.radii[move]
-    (time, stop) = moves.spans[move].T
+    time, stop = moves.spans[move].T
     size = length(first[:, 1] - first[:, 0]) + length(motion[:, 0]) + radius
 
     found = [np.empty(0, IMPACT)]

@@ -23,7 +23,7 @@ from scenes import (
     track,
 )
 from shield_cast import api
-from shield_cast.demo.stage import plain_material
+from shield_cast.demo import plain_material
 from shield_cast.scene.blender.compat import action_curves
 
 

@@ -34,8 +34,8 @@ from scenes import (
 )
 from shield_cast import api
 from shield_cast.scene.export.write import write_clips
+from shield_cast.scene.shields.bake import is_stale
 from shield_cast.scene.shields.recipes import read_recipe
-from shield_cast.scene.shields.solving import is_stale
 
 
 def hand_path(hand, frames):

@@ -3,7 +3,7 @@
 import bpy
 from scenes import go_to
 from shield_cast import api
-from shield_cast.demo.showcase import build_showcase
+from shield_cast.demo import build_showcase
 from shield_cast.scene.core.stamps import Role, objects_with
 from shield_cast.scene.fight.stored import has_changed
 from shield_cast.scene.impacts.records import impact_list, records_of

@@ -22,8 +22,8 @@ from shield_cast.scene.core.stamps import Role, role_of
 from shield_cast.scene.fight.stored import has_changed
 from shield_cast.scene.impacts.records import impact_list, records_of
 from shield_cast.scene.older.stamps import FORMAT
+from shield_cast.scene.shields.bake import is_stale
 from shield_cast.scene.shields.recipes import read_recipe
-from shield_cast.scene.shields.solving import is_stale
 
 
 @pytest.fixture(params=[1])

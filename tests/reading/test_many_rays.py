@@ -9,7 +9,7 @@ from oracles import brute_force, close, rays_at
 from scenes import change, cube, primitive
 from shield_cast import api
 from shield_cast.scene.raycast import meshes
-from shield_cast.solvers.rays import patches
+from shield_cast.solvers.rays import mesh as mesh_solver
 
 
 def test_any_number_of_threads_and_only_one_in_blender(monkeypatch):
@@ -50,8 +50,8 @@ def test_a_kept_order_after_the_mesh_has_changed():
 
 
 def test_kept_orders_are_bounded(monkeypatch):
-    monkeypatch.setattr(patches, "MOST_BYTES_KEPT", 500_000)
+    monkeypatch.setattr(mesh_solver, "MOST_BYTES_KEPT", 500_000)
     for segments in range(64, 72):
         ball = primitive("uv_sphere", segments=segments, ring_count=40)
         assert api.raycast((0, 0.1, 3), (0, 0, -1), objects=[ball]).hit.all()
-        assert 0 < patches.kept_bytes() <= 500_000
+        assert 0 < mesh_solver.kept_bytes() <= 500_000

@@ -27,7 +27,7 @@ from scenes import (
     where,
 )
 from shield_cast import api
-from shield_cast.demo.stage import plain_material
+from shield_cast.demo import plain_material
 from shield_cast.scene.blender.arrays import read_attribute
 from shield_cast.scene.blender.compat import COMPOSITOR_OUTPUT, compositor_of
 from shield_cast.scene.core.stamps import role_of

@@ -26,7 +26,7 @@ from scenes import (
     where,
 )
 from shield_cast import api
-from shield_cast.demo.stage import render_picture
+from shield_cast.demo import render_picture
 from shield_cast.scene.impacts.commands import finding_impacts
 from shield_cast.scene.impacts.recipe import Search
 

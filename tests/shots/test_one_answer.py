@@ -25,8 +25,8 @@ from shield_cast import api
 from shield_cast.scene.blender.compat import action_curves
 from shield_cast.scene.fight.stored import has_changed
 from shield_cast.scene.impacts.records import records_of
+from shield_cast.scene.shields.bake import is_stale
 from shield_cast.scene.shields.recipes import read_recipe
-from shield_cast.scene.shields.solving import is_stale
 
 
 @pytest.mark.parametrize(

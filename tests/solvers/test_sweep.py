@@ -1,9 +1,8 @@
 import numpy as np
 import pytest
 from oracles import close
-from shield_cast.solvers.sweeps.boxes import Boxes
 from shield_cast.solvers.sweeps.convex import first_touch
-from shield_cast.solvers.sweeps.impacts import Moves
+from shield_cast.solvers.sweeps.impacts import Boxes, Moves
 from shield_cast.solvers.sweeps.triangles import Clusters, Pose, first_touches
 from shield_cast.solvers.volumes.solids import to_cylinder
 
