@@ -1,15 +1,32 @@
 """`blender scene.blend -c shield_cast COMMAND`, and `shield-cast` on the bpy module."""
 
 import importlib
+import io
 import sys
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import bpy
 
+from ..demo import build_demo, build_showcase, render_picture
+from ..errors import ShieldCastError, n_
 from ..scene.blender.compat import release_python_drivers
-from .run import run
+from ..scene.blender.lookup import by_name, listed
+from ..scene.controls.declaring import Command
+from ..scene.core.choices import require_frame
+from ..scene.core.stamps import Role, objects_with
+from ..scene.core.timeline import Job, T, finish, walk
+from ..scene.core.values import Outcome
+from ..scene.guard.commands import Guarded
+from ..scene.impacts.commands import Impacts
+from ..scene.impacts.recipe import BODY
+from .arguments import parse
+from .paths import checked_output
+from .report import write_report
 
+REFUSED = 1
+BODY_REACHED = 3
 _handles: list[Any] = []
 
 
@@ -32,3 +49,117 @@ def main() -> int:
         # Classes left registered at exit crash or hang bpy 4.2 and 4.5.
         extension.unregister()
         release_python_drivers()
+
+
+def run(program: str, argv: list[str]) -> int:
+    """Returns the exit status."""
+    # A name that the console cannot show must not stop the work.
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        given = parse(program, argv)
+    except SystemExit as stop:
+        return int(stop.code or 0)
+    try:
+        if "blend" in given:
+            bpy.ops.wm.open_mainfile(filepath=str(Path(given["blend"]).absolute()))
+        # `blender -c` gives no window, and with none there is no selection and no active object.
+        with bpy.context.temp_override(window=bpy.context.window_manager.windows[0]):
+            return _demo(given) if given["command"] == "demo" else _run(given)
+    # Blender's operators raise RuntimeError for a file that they cannot read or write.
+    except (ShieldCastError, OSError, RuntimeError) as error:
+        _say(f"Error: {' '.join(str(error).split()).removeprefix('Error: ')}")
+        return REFUSED
+
+
+def _run(given: dict[str, Any]) -> int:
+    command = given["command"]
+    if not bpy.data.filepath:
+        raise ShieldCastError(n_("No file is open: name a .blend before the command"))
+    output = checked_output(given)
+    outcome = _work(given["declaration"], given)
+    through = _through(outcome) if given.get("fail_on_body") else []
+    print(outcome.summary)
+    for warning in outcome.warnings:
+        _say(f"Warning: {warning}")
+    if output and command != "export":
+        bpy.ops.wm.save_as_mainfile(filepath=str(output), copy=True)
+    if "report" in given:
+        write_report(given["report"], command, outcome)
+    elif not output:
+        _say("Nothing was saved: add --output or --report to keep the result")
+    if through:
+        _say(f"Error: The shot is not blocked: {listed(through)} reached the body")
+        return BODY_REACHED
+    return 0
+
+
+def _through(outcome: Outcome) -> list[str]:
+    """The shots that reach the body. It refuses to answer "none" for a search that saw nothing."""
+    assert isinstance(outcome, Impacts | Guarded)
+    if isinstance(outcome, Guarded):
+        names = [shot.name for shot in outcome.unblocked]
+    else:
+        names = [impact.name for impact in outcome.impacts if impact.kind == BODY]
+    if outcome.blind_spots and not names:
+        raise ShieldCastError(n_("Nothing was checked. {}"), outcome.blind_spots[0])
+    return names
+
+
+def _work(command: Command, given: dict[str, Any]) -> Outcome:
+    scene = bpy.context.scene
+    names = given.get("results") or given.get("objects") or ()
+    objects = [by_name(scene.objects, name, n_("object")) for name in names]
+    ready = {}
+    if "results" in command.picks:
+        ready = {"results": objects or objects_with(Role.RESULT)}
+    if command.name == "export":
+        ready = {
+            "objects": objects,
+            "filepath": given["output"].absolute(),
+            "actions": given.get("actions", ()),
+        }
+    if "frame" in given:
+        require_frame("frame", given["frame"])
+        # A jump would leave simulations wrong.
+        finish(walk([given["frame"]], lambda *_: None))
+        scene.frame_set(given["frame"])
+    return _with_progress(command.label, command.running(command.completed(given), **ready))
+
+
+def _with_progress(label: str, job: Job[T]) -> T:
+    shown = set()
+
+    def show(progress: float) -> None:
+        # Whole lines, a tenth at a time, so that a CI log stays readable.
+        if (tenths := int(progress * 10)) and tenths not in shown:
+            shown.add(tenths)
+            _say(f"{label}: {tenths * 10}%")
+
+    return finish(job, show)
+
+
+def _demo(given: dict[str, Any]) -> int:
+    folder = given.get("output", Path()).absolute()
+    builders = {
+        folder / "shield_cast_demo.blend": build_demo,
+        folder / "shield_cast_showcase.blend": build_showcase,
+    }
+    if Path(bpy.data.filepath) in builders:
+        raise ShieldCastError(n_("The demo would replace the input file: name another --output"))
+    folder.mkdir(parents=True, exist_ok=True)
+    for blend, build in builders.items():
+        scene = build()
+        bpy.data.batch_remove([other for other in bpy.data.scenes if other != scene])
+        bpy.data.orphans_purge(do_recursive=True)
+        bpy.ops.wm.save_as_mainfile(filepath=str(blend), copy=True)
+        print(f"Wrote {blend}")
+    picture = folder / "shield_cast_demo.png"
+    render_picture(bpy.context.scene, str(picture))
+    print(f"Wrote {picture}")
+    return 0
+
+
+def _say(line: str) -> None:
+    print(line, file=sys.stderr, flush=True)

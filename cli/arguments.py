@@ -1,19 +1,17 @@
-"""The command line's flags, generated from the operators' own properties."""
+"""The command line's commands and flags, made from the same table as the operators."""
 
 import argparse
 import math
-from dataclasses import fields
-from operator import attrgetter
 from pathlib import Path
 from typing import Any, NoReturn
 
-import bpy
-
-from ..scene.controls.options import ExportOptions
+from ..scene.controls.commands import COMMANDS
+from ..scene.controls.declaring import Command
+from ..scene.core.choices import Choice
+from ..scene.core.options import Option
 
 USAGE_ERROR = 2
-
-_TYPES = {"INT": int, "FLOAT": float, "STRING": str}
+_CHECKS_THE_BODY = {"add_volley", "guard", "find_impacts", "update_fight"}
 
 
 class _Parser(argparse.ArgumentParser):
@@ -24,50 +22,18 @@ class _Parser(argparse.ArgumentParser):
 def parse(program: str, argv: list[str]) -> dict[str, Any]:
     """Only what was given: the rest comes from the file's panel and selection."""
     parser = _Parser(prog=program, description="Shields, raycasts and impacts, without a window.")
-    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    parsers = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
-    def add(name: str, summary: str, output: str, **settings: Any) -> argparse.ArgumentParser:
-        command = commands.add_parser(
-            name, help=summary, description=summary, argument_default=argparse.SUPPRESS, **settings
+    def add(name: str, summary: str) -> argparse.ArgumentParser:
+        return parsers.add_parser(
+            name, help=summary, description=summary, argument_default=argparse.SUPPRESS
         )
-        required = name in {"export", "demo"}
-        command.add_argument("-o", "--output", type=Path, required=name == "export", help=output)
-        if name != "demo":
-            command.add_argument("blend", nargs="?", help="the file, unless Blender has it open")
-            command.add_argument("--report", type=Path, help="write a JSON report here")
-        if not required:
-            command.add_argument("--overwrite", action="store_true", help="save over the input")
-        return command
 
-    def add_operator(name: str, operator: str, **settings: Any) -> argparse.ArgumentParser:
-        rna = attrgetter(f"shield_cast.{operator}")(bpy.ops).get_rna_type()
-        command = add(name, rna.description, "save the result as this .blend", **settings)
-        command.epilog = "An option that is left out comes from the file's panel and selection."
-        for prop in rna.properties[1:]:
-            _add_flag(command, prop)
-        return command
-
-    add_operator("add-shields", "add_shields")
-    add_operator("add-force-field", "add_force_field")
-    volley = add_operator("add-volley", "add_volley", aliases=["volley"])
-    for command in (add_operator("place", "place_shield"), add_operator("raycast", "raycast")):
-        command.add_argument("--frame", type=int, help="go to this frame first")
-    add_operator("clear-guard", "clear_guard")
-    bake = add_operator("bake", "bake")
-    bake.add_argument("--results", nargs="+", metavar="NAME", help="these, not all in the scene")
-    impacts = add_operator("impacts", "find_impacts", aliases=["find-impacts"])
-    for command in (impacts, volley, add_operator("guard", "guard")):
-        command.add_argument(
-            "--fail-on-body", action="store_true", help="exit with 3 if a shot reaches the body"
-        )
-    export = add("export", "Export characters and shields as clips", "a .glb, .gltf or .fbx")
-    export.add_argument("--objects", nargs="+", metavar="NAME", help="export these as well")
-    export.add_argument("--actions", nargs="+", metavar="NAME", help="a clip for each of these")
-    for part in fields(ExportOptions):
-        _add_flag(
-            export, attrgetter("shield_cast.export")(bpy.ops).get_rna_type().properties[part.name]
-        )
-    add("demo", "Build the demo and the showcase, and render a picture", "the folder for them")
+    for command in COMMANDS.values():
+        if command.cli is not None:
+            _add_flags(add(command.cli or command.name.replace("_", "-"), command.tooltip), command)
+    demo = add("demo", "Build the demo and the showcase, and render a picture")
+    demo.add_argument("-o", "--output", type=Path, help="the folder for them")
 
     # Blender takes the file before the command, and so can this.
     if argv and argv[0].lower().endswith(".blend"):
@@ -75,20 +41,43 @@ def parse(program: str, argv: list[str]) -> dict[str, Any]:
     return vars(parser.parse_args(argv))
 
 
-def _add_flag(command: argparse.ArgumentParser, prop: Any) -> None:
-    settings: dict[str, Any] = {"help": prop.description}
-    if prop.type == "BOOLEAN":
-        settings["action"] = argparse.BooleanOptionalAction
-    elif prop.type == "ENUM":
-        settings |= {"type": str.upper, "choices": prop.enum_items.keys()}
-    elif getattr(prop, "is_array", False):
-        settings |= {"type": float, "nargs": prop.array_length, "metavar": "N"}
-    elif prop.subtype == "ANGLE":
-        settings |= {"type": degrees, "metavar": "DEGREES"}
+def _add_flags(parser: argparse.ArgumentParser, command: Command) -> None:
+    parser.epilog = "An option that is left out comes from the file's panel and selection."
+    parser.set_defaults(declaration=command)
+    add = parser.add_argument
+    add("blend", nargs="?", help="the file, unless Blender has it open")
+    add("--report", type=Path, help="write a JSON report here")
+    add("--frame", type=int, help="go to this frame first")
+    if command.name == "export":
+        add("-o", "--output", type=Path, required=True, help="a .glb, .gltf or .fbx")
+        add("--objects", nargs="+", metavar="NAME", help="export these as well")
+        add("--actions", nargs="+", metavar="NAME", help="a clip for each of these")
     else:
-        metavar = "NAME" if prop.type == "STRING" else "N"
-        settings |= {"type": _TYPES[prop.type], "metavar": metavar}
-    command.add_argument(f"--{prop.identifier.replace('_', '-')}", **settings)
+        add("-o", "--output", type=Path, help="save the result as this .blend")
+        add("--overwrite", action="store_true", help="save over the input")
+    if "results" in command.picks:
+        add("--results", nargs="+", metavar="NAME", help="these, not all in the scene")
+    if command.name in _CHECKS_THE_BODY:
+        add("--fail-on-body", action="store_true", help="exit with 3 if a shot reaches the body")
+    for name, part in command.options.items():
+        add(f"--{name.replace('_', '-')}", help=part.settings["description"], **_reading(part))
+
+
+def _reading(part: Option) -> dict[str, Any]:
+    shown = part.shown
+    if isinstance(shown, bool):
+        return {"action": argparse.BooleanOptionalAction}
+    if isinstance(shown, Choice):
+        return {"type": str.upper, "choices": list(map(str, type(shown)))}
+    if isinstance(shown, tuple):
+        return {"type": float, "nargs": len(shown), "metavar": "N"}
+    if part.settings.get("subtype") == "ANGLE":
+        return {"type": degrees, "metavar": "DEGREES"}
+    return (
+        {"type": type(shown), "metavar": "N"}
+        if isinstance(shown, int | float)
+        else {"metavar": "NAME"}
+    )
 
 
 def degrees(text: str) -> float:

@@ -12,7 +12,7 @@ from ..scene.blender.animation import write_keys
 from ..scene.blender.arrays import Triple, triple
 from ..scene.blender.compat import action_curves, node_tree_of, select_bone
 from ..scene.blender.lookup import mesh_of
-from ..scene.controls.settings import settings_of
+from ..scene.controls.declaring import panel_settings
 from ..solvers.orientation import UP
 from ..solvers.vectors import rotate
 from .character import LAST_FRAME, build_character
@@ -70,7 +70,7 @@ def _add_volley(scene: Scene, rig: Object) -> None:
     for obj in (volley, *volley.children):
         obj.users_collection[0].objects.unlink(obj)
         collection.objects.link(obj)
-    settings_of(bpy.context).impacts.projectiles = collection
+    panel_settings("impacts").projectiles = collection
 
 
 def build_showcase() -> Scene:

@@ -1,63 +1,100 @@
-"""Operators. Each reads its properties, makes one call, and reports."""
+"""An operator for each command, and the few that only the viewport needs."""
+
+from typing import Any
 
 import bpy
+from bpy.app.translations import pgettext_rpt as rpt_
+from bpy.app.translations import pgettext_tip as tip_
+from bpy.types import Context
 
-from . import (
-    demo,
-    drop,
-    export,
-    guards,
-    impacts,
-    looks,
-    mouse,
-    place,
-    resize,
-    results,
-    stored,
-    volleys,
-    volumes,
+from ..demo import build_demo
+from ..errors import ShieldCastError, n_
+from ..scene.controls.commands import COMMANDS
+from ..scene.controls.declaring import Command, as_property
+from ..scene.controls.layouts import draw_options, form
+from ..scene.core.choices import Preset
+from ..scene.core.values import Outcome
+from .base import CommandOperator
+from .export import Export, ShieldCastClipChoice
+from .mouse import PlaceAtMouse, SHIELD_CAST_OT_adjust_tool, ShootHere
+from .resize import SHIELD_CAST_OT_resize_cylinder
+
+
+def _add_demo() -> Outcome:
+    return Outcome(
+        (), rpt_('Added the scene "{}": press Space to play it').format(build_demo().name)
+    )
+
+
+def _require_no_editing() -> None:
+    if bpy.context.mode not in {"OBJECT", "POSE"}:
+        raise ShieldCastError(n_("Switch to Object Mode first"))
+
+
+_DEMO = Command(
+    "demo",
+    "Add Demo Scene",
+    "Add a scene with an animated character, a live shield and a volley",
+    _add_demo,
+    poll=_require_no_editing,
 )
 
-_CLASSES = (
-    place.SHIELD_CAST_OT_add_shields,
-    volleys.SHIELD_CAST_OT_add_volley,
-    volleys.SHIELD_CAST_OT_shoot_here,
-    guards.SHIELD_CAST_OT_guard,
-    guards.SHIELD_CAST_OT_clear_guard,
-    volumes.SHIELD_CAST_OT_add_cylinder,
-    volumes.SHIELD_CAST_OT_add_sphere,
-    volumes.SHIELD_CAST_OT_add_ellipsoid,
-    volumes.SHIELD_CAST_OT_add_hull,
-    volumes.SHIELD_CAST_OT_add_force_field,
-    volumes.SHIELD_CAST_OT_fit_again,
-    results.SHIELD_CAST_OT_edit,
-    place.SHIELD_CAST_OT_place_shield,
-    place.SHIELD_CAST_OT_raycast,
-    results.SHIELD_CAST_OT_update,
-    results.SHIELD_CAST_OT_make_live,
-    results.SHIELD_CAST_OT_pin,
-    results.SHIELD_CAST_OT_bake,
-    results.SHIELD_CAST_OT_clear_bake,
-    results.SHIELD_CAST_OT_remove,
-    mouse.SHIELD_CAST_OT_place_at_mouse,
-    mouse.SHIELD_CAST_OT_adjust_tool,
-    resize.SHIELD_CAST_OT_resize_cylinder,
-    drop.SHIELD_CAST_OT_drop_to_surface,
-    impacts.SHIELD_CAST_OT_find_impacts,
-    impacts.SHIELD_CAST_OT_clear_impacts,
-    impacts.SHIELD_CAST_OT_break_here,
-    impacts.SHIELD_CAST_OT_cancel_break,
-    stored.SHIELD_CAST_OT_update_stored,
-    stored.SHIELD_CAST_OT_remove_stored,
-    looks.SHIELD_CAST_OT_show_field,
-    looks.SHIELD_CAST_OT_key_strength,
-    looks.SHIELD_CAST_OT_upgrade_look,
-    looks.SHIELD_CAST_OT_apply_preset,
-    looks.SHIELD_CAST_OT_add_bloom,
-    looks.SHIELD_CAST_OT_remove_bloom,
-    export.ShieldCastClipChoice,
-    export.SHIELD_CAST_OT_export,
-    demo.SHIELD_CAST_OT_demo,
-)
 
-register, unregister = bpy.utils.register_classes_factory(_CLASSES)
+class _Edit(CommandOperator):
+    # A redo panel would show defaults for all that was left as it is.
+    bl_options = {"UNDO"}
+
+    @classmethod
+    def description(cls, context: Context, properties: Any) -> str:
+        is_toggle = properties.is_property_set("curved")
+        return tip_(cls.declared["curved"].settings["description"]) if is_toggle else ""
+
+
+class _ApplyPreset(CommandOperator):
+    @classmethod
+    def description(cls, context: Context, properties: Any) -> str:
+        return Preset.named(properties.preset, "preset").description
+
+
+_BASES = {
+    "edit": _Edit,
+    "apply_preset": _ApplyPreset,
+    "export": Export,
+    "place_at_mouse": PlaceAtMouse,
+    "shoot_here": ShootHere,
+}
+
+
+def _operator(command: Command) -> type:
+    base = _BASES.get(command.name, CommandOperator)
+    # Drop to Surface has no panel to keep its options, so Blender keeps them from run to run.
+    flags = set() if command.name == "drop_to_surface" else {"SKIP_SAVE"}
+    drawn = [
+        name
+        for name, part in command.options.items()
+        if name not in command.hidden and not part.is_name
+    ]
+    members = {
+        "bl_idname": f"shield_cast.{command.name}",
+        "bl_label": command.label,
+        "bl_description": command.tooltip,
+        "command": command,
+        "declared": command.options,
+        "__annotations__": {
+            name: as_property(part, options=flags if name in drawn else {*flags, "HIDDEN"})
+            for name, part in command.options.items()
+        },
+    }
+    if drawn and "draw" not in vars(base):
+        members["draw"] = lambda self, _: draw_options(form(self.layout), self, *drawn)
+    return type(f"SHIELD_CAST_OT_{command.name}", (base,), members)
+
+
+register, unregister = bpy.utils.register_classes_factory(
+    [
+        ShieldCastClipChoice,
+        SHIELD_CAST_OT_adjust_tool,
+        SHIELD_CAST_OT_resize_cylinder,
+        *map(_operator, [*COMMANDS.values(), _DEMO]),
+    ]
+)

@@ -1,22 +1,20 @@
-"""What the operators share: options from the panel, reports, and long jobs."""
+"""The operator that runs a command: its arguments, its progress and its report."""
 
 import inspect
 import time
-from typing import Any, TypeVar
+from typing import Any, ClassVar
 
 import bpy
 from bpy.app.translations import pgettext_iface as iface_
 from bpy.app.translations import pgettext_rpt as rpt_
-from bpy.types import Context, Event, Object, Operator, PropertyGroup
+from bpy.types import ID, Context, Event, Operator
 
 from ..errors import ShieldCastError, n_
 from ..scene.blender.lookup import translated
-from ..scene.controls.selection import selected_results
-from ..scene.controls.settings import Arguments, as_arguments, chosen
+from ..scene.controls.declaring import Command, Options
+from ..scene.core.options import Arguments
 from ..scene.core.timeline import Job, finish
 from ..scene.core.values import Outcome
-
-_T = TypeVar("_T")
 
 _SECONDS_BETWEEN_EVENTS = 0.05
 _BEFORE_DATA_IS_FREED = (
@@ -32,31 +30,42 @@ def refuse(operator: Any, reason: str) -> bool:
     return False
 
 
-class Command(Operator):
-    """Runs, and reports the outcome or the refusal. One undo step."""
+class CommandOperator(Operator):
+    """One undo step. From a button, a long one shows its progress and Esc cancels it."""
 
     bl_options = {"REGISTER", "UNDO"}
+    command: ClassVar[Command]
+    declared: ClassVar[Options]
 
     @classmethod
     def poll(cls, context: Context) -> bool:
-        return context.scene.is_editable or refuse(
-            cls, n_("This scene is linked from another file")
-        )
-
-    def run(self, context: Context) -> Outcome:
-        raise NotImplementedError
-
-    def execute(self, context: Context) -> set[Any]:
         try:
-            if self.options.is_invoke or self.options.is_repeat:
-                self.require_undoable(context)
-            return self.conclude(self.run(context))
+            cls.command.poll()
         except ShieldCastError as error:
-            return self.fail(error)
+            return refuse(cls, error.template)
+        return True
 
-    def require_undoable(self, context: Context) -> None:
+    def show(self, arguments: Arguments) -> None:
+        for name, value in arguments.items():
+            if value is not None:
+                setattr(self, name, value.name if isinstance(value, ID) else value)
+
+    def running(self, **ready: object) -> Job[Outcome]:
+        """What the caller left out is written back, for the redo panel to show."""
+        if self.options.is_invoke or self.options.is_repeat:
+            self._require_undoable()
+        given = {
+            name: getattr(self, name)
+            for name in self.declared
+            if self.properties.is_property_set(name)
+        }
+        values = self.command.completed(given)
+        self.show({name: value for name, value in values.items() if name not in given})
+        return (yield from self.command.running(values, **ready))
+
+    def _require_undoable(self) -> None:
         """Edit and Sculpt Mode undo only their own mesh, so a redo would place a second result."""
-        if "UNDO" in self.bl_options and context.mode not in {"OBJECT", "POSE", "PAINT_WEIGHT"}:
+        if "UNDO" in self.bl_options and bpy.context.mode not in {"OBJECT", "POSE", "PAINT_WEIGHT"}:
             raise ShieldCastError(
                 n_(
                     "Blender cannot undo this in Edit, Sculpt or a paint mode: "
@@ -64,68 +73,32 @@ class Command(Operator):
                 )
             )
 
+    def execute(self, context: Context) -> set[Any]:
+        try:
+            return self._conclude(finish(self.running()))
+        except ShieldCastError as error:
+            return self.fail(error)
+
     def fail(self, error: ShieldCastError) -> set[Any]:
         self.report({"ERROR"}, translated(error))
         return {"CANCELLED"}
 
-    def conclude(self, outcome: Outcome) -> set[Any]:
+    def _conclude(self, outcome: Outcome) -> set[Any]:
+        if self.command.found:
+            self.show(self.command.found(outcome))
         self.report({"INFO"}, outcome.summary)
         for warning in outcome.warnings:
             self.report({"WARNING"}, warning)
         return {"FINISHED"}
 
-    def given(self) -> dict[str, Any]:
-        """The arguments that the caller set."""
-        names = [prop.identifier for prop in self.properties.bl_rna.properties[1:]]
-        return {
-            name: getattr(self, name) for name in names if self.properties.is_property_set(name)
-        }
-
-    def chosen(self, kind: type[_T], panel: PropertyGroup | None) -> _T:
-        """The arguments, completed from the panel and written back for the redo panel to show."""
-        given = self.given()
-        options = chosen(kind, given, panel)
-        self.show(
-            {name: value for name, value in as_arguments(options).items() if name not in given}
-        )
-        return options
-
-    def show(self, arguments: Arguments) -> None:
-        for name, value in arguments.items():
-            setattr(self, name, value)
-
-
-class ResultCommand(Command):
-    @classmethod
-    def poll(cls, context: Context) -> bool:
-        return bool(cls.results(context)) or refuse(cls, n_("Select a shield or a marker first"))
-
-    @staticmethod
-    def results(context: Context) -> list[Object]:
-        return selected_results(context)
-
-
-class LongCommand(Command):
-    """From a button it shows progress and Esc cancels; from a script it runs to the end."""
-
-    _job: Job[Any]
-    _timer: bpy.types.Timer
-
-    def start(self, context: Context) -> Job[Any]:
-        raise NotImplementedError
-
-    def show_frames(self, frames: range) -> None:
-        self.show({"frame_start": frames[0], "frame_end": frames[-1]})
-
-    def run(self, context: Context) -> Outcome:
-        return finish(self.start(context))
-
     def invoke(self, context: Context, event: Event) -> set[Any]:
+        job = self._job = self.running()
         try:
-            self.require_undoable(context)
+            next(job)
+        except StopIteration as done:
+            return self._conclude(done.value)
         except ShieldCastError as error:
             return self.fail(error)
-        job = self._job = self.start(context)
 
         def stop(*_: object) -> None:
             job.close()
@@ -152,7 +125,7 @@ class LongCommand(Command):
                 progress = next(self._job)
         except StopIteration as done:
             self.cancel(context)
-            return self.conclude(done.value)
+            return self._conclude(done.value)
         except ShieldCastError as error:
             self.cancel(context)
             return self.fail(error)

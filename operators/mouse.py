@@ -1,23 +1,22 @@
-"""The Place tool's operators: click or drag to place, and the wheel for size and roll."""
+"""The operators that take a click: the Place tool, with its wheel, and Shoot Here."""
 
 import math
 from typing import Any
 
 import bpy
 from bpy.app.translations import pgettext_iface as iface_
+from bpy.app.translations import pgettext_rpt as rpt_
 from bpy.props import BoolProperty, IntProperty
 from bpy.types import Context, Event, Operator
 
 from ..errors import ShieldCastError, n_
-from ..scene.controls import commands
-from ..scene.controls.declaring import with_options
-from ..scene.controls.layouts import draw_look, draw_switches, form
-from ..scene.controls.options import MouseRay, PlaceAtMouseOptions
-from ..scene.controls.settings import settings_of
-from ..scene.controls.view import pick_at
+from ..scene.controls.declaring import panel_settings
+from ..scene.controls.layouts import draw_options, form
+from ..scene.controls.view import pick_at, surface_at, view_under
+from ..scene.core.options import options_in
 from ..scene.core.stamps import is_volume
-from ..scene.core.values import Outcome
-from .base import Command, refuse
+from ..scene.core.values import Look
+from .base import CommandOperator, refuse
 
 WHEEL_STEPS = {"WHEELUPMOUSE": 1, "WHEELDOWNMOUSE": -1}
 KEY_STEPS = {"RIGHT_BRACKET": 1, "LEFT_BRACKET": -1}
@@ -26,12 +25,12 @@ WHEEL_KEYS = n_("Ctrl Wheel or [ ]: Size    Shift Wheel or Shift [ ]: Roll")
 
 _SIZE_STEP = 1.1
 _ROLL_STEP = math.radians(15)
-NAVIGATION = ("MIDDLEMOUSE", "WHEEL", "TRACKPAD", "NDOF", "NUMPAD")
+_NAVIGATION = ("MIDDLEMOUSE", "WHEEL", "TRACKPAD", "NDOF", "NUMPAD")
 _KEYS = n_("Release: Place    Esc, Right Click: Cancel")
 
 
 def _turn_wheel(context: Context, event: Event, steps: int, roll: bool) -> None:
-    settings = settings_of(context)
+    settings = panel_settings()
     if roll:
         settings.roll = math.remainder(settings.roll + steps * _ROLL_STEP, math.tau)
     elif settings.size:
@@ -39,10 +38,6 @@ def _turn_wheel(context: Context, event: Event, steps: int, roll: bool) -> None:
     elif found := pick_at(context, event.mouse_x, event.mouse_y):
         settings.size = found.size * _SIZE_STEP**steps
     context.area.tag_redraw()
-
-
-def _in_viewport(operator: Any, context: Context) -> bool:
-    return bool(context.region_data) or refuse(operator, n_("Use this in a 3D viewport"))
 
 
 class SHIELD_CAST_OT_adjust_tool(Operator):
@@ -61,25 +56,19 @@ class SHIELD_CAST_OT_adjust_tool(Operator):
 
     @classmethod
     def poll(cls, context: Context) -> bool:
-        return _in_viewport(cls, context)
+        return bool(context.region_data) or refuse(cls, n_("Use this in a 3D viewport"))
 
     def invoke(self, context: Context, event: Event) -> set[Any]:
         _turn_wheel(context, event, self.steps, self.roll)
         return {"FINISHED"}
 
 
-@with_options(PlaceAtMouseOptions)
-class SHIELD_CAST_OT_place_at_mouse(Command):
-    """Place a result on the mesh or the volume under the mouse"""
-
-    bl_idname = "shield_cast.place_at_mouse"
-    bl_label = "Place"
-
+class PlaceAtMouse(CommandOperator):
     def invoke(self, context: Context, event: Event) -> set[Any]:
         """Only the tool's preview slides during a drag, so cancelling has nothing to clean up."""
         if not context.region_data:
             return self.fail(ShieldCastError(n_("Use the Place tool in a 3D viewport")))
-        settings = settings_of(context)
+        settings = panel_settings()
         self._before = settings.size, settings.roll
         context.workspace.status_text_set(f"{iface_(WHEEL_KEYS)}    {iface_(_KEYS)}")
         context.window_manager.modal_handler_add(self)
@@ -90,7 +79,7 @@ class SHIELD_CAST_OT_place_at_mouse(Command):
             _turn_wheel(context, event, WHEEL_STEPS[event.type], roll=event.shift)
         elif event.type in KEY_STEPS and event.value == "PRESS":
             _turn_wheel(context, event, KEY_STEPS[event.type], roll=event.shift)
-        elif event.type.startswith(NAVIGATION):
+        elif event.type.startswith(_NAVIGATION):
             return {"PASS_THROUGH"}
         elif event.type in {"ESC", "RIGHTMOUSE"} or not context.region_data:
             self.cancel(context)
@@ -100,7 +89,7 @@ class SHIELD_CAST_OT_place_at_mouse(Command):
         return {"RUNNING_MODAL"}
 
     def cancel(self, context: Context) -> None:
-        settings = settings_of(context)
+        settings = panel_settings()
         settings.size, settings.roll = self._before
         if context.workspace:
             context.workspace.status_text_set(None)
@@ -111,16 +100,42 @@ class SHIELD_CAST_OT_place_at_mouse(Command):
         if not found:
             self.report({"WARNING"}, "Nothing is under the mouse: click a mesh or a volume")
             return {"CANCELLED"}
-        self.show(vars(MouseRay(found.source.origin, found.source.direction, found.object.name)))
+        ray = found.source
+        self.show({"origin": ray.origin, "direction": ray.direction, "target": found.object})
         return self.execute(context)
 
-    def run(self, context: Context) -> Outcome:
-        options = self.chosen(PlaceAtMouseOptions, settings_of(context))
-        return commands.place_at_mouse(context, options)
-
     def draw(self, context: Context) -> None:
-        layout = form(self.layout)
         on_volume = is_volume(bpy.data.objects.get(str(self.properties.path_resolve("target"))))
-        draw_look(layout, self, can_curve=on_volume)
-        if not on_volume:
-            draw_switches(layout, self, "pin", "smooth")
+        names = [*options_in(Look), "pin", "smooth"]
+        idle = {"pin", "smooth"} if on_volume else {"curved"}
+        draw_options(form(self.layout), self, *(name for name in names if name not in idle))
+
+
+class ShootHere(CommandOperator):
+    def invoke(self, context: Context, event: Event) -> set[Any]:
+        if not context.area or context.area.type != "VIEW_3D":
+            return self.fail(ShieldCastError(n_("Use Shoot Here in a 3D viewport")))
+        context.workspace.status_text_set(iface_("Click: Land a shot there    Esc: Cancel"))
+        context.window.cursor_modal_set("CROSSHAIR")
+        context.window_manager.modal_handler_add(self)
+        return {"RUNNING_MODAL"}
+
+    def modal(self, context: Context, event: Event) -> set[Any]:
+        if event.type in {"ESC", "RIGHTMOUSE"}:
+            self.cancel(context)
+            return {"CANCELLED"}
+        if event.type != "LEFTMOUSE" or event.value != "PRESS":
+            return {"PASS_THROUGH" if event.type.startswith(_NAVIGATION) else "RUNNING_MODAL"}
+        self.cancel(context)
+        # The button is in the sidebar, and the click is in the view beside it.
+        with context.temp_override(region=view_under(context, event.mouse_x, event.mouse_y)):
+            found = surface_at(bpy.context, event.mouse_x, event.mouse_y)
+        if not found:
+            self.report({"WARNING"}, rpt_("Nothing is under the mouse: click a shield or a mesh"))
+            return {"CANCELLED"}
+        self.show({"target": found[0], "point": found[1]})
+        return self.execute(context)
+
+    def cancel(self, context: Context) -> None:
+        context.window.cursor_modal_restore()
+        context.workspace.status_text_set(None)

@@ -1,43 +1,66 @@
 """Panels, menus, the tool, the overlay and the gizmos. They draw, and change no data."""
 
-import bpy
+from collections.abc import Callable
+from typing import Any
 
-from . import (
-    animation_panels,
-    fight_panels,
-    gizmos,
-    look_panel,
-    menus,
-    overlay,
-    panels,
-    selected_panel,
-    tool,
-)
+import bpy
+from bpy.types import Panel, UILayout
+
+from ..scene.controls.declaring import panel_settings
+from ..scene.controls.layouts import form
+from ..scene.controls.selection import selected_results
+from . import fight_panels, gizmos, menus, overlay, panels, selected_panel, tool
+
+Draw = Callable[[UILayout, Any], None]
+
+
+def _panel(draw: Draw, label: str, parent: Draw | None = None, **members: object) -> type:
+    """It is folded at first. `draw` takes its layout and the scene's settings."""
+    usual = {
+        "bl_space_type": "VIEW_3D",
+        "bl_region_type": "UI",
+        "bl_category": overlay.CATEGORY,
+        "bl_label": label,
+        "bl_parent_id": _name_of(parent) if parent else "",
+        "bl_options": {"DEFAULT_CLOSED"},
+        "draw": lambda self, _: draw(form(self.layout), panel_settings()),
+    }
+    return type(_name_of(draw), (Panel,), usual | members)
+
+
+def _name_of(draw: Draw) -> str:
+    return f"SHIELD_CAST_PT_{draw.__name__}"
+
 
 _CLASSES = (
-    panels.SHIELD_CAST_PT_shields,
-    fight_panels.SHIELD_CAST_PT_volley,
-    fight_panels.SHIELD_CAST_PT_volley_shots,
-    fight_panels.SHIELD_CAST_PT_guard,
-    panels.SHIELD_CAST_PT_volume,
-    look_panel.SHIELD_CAST_PT_style,
-    panels.SHIELD_CAST_PT_look,
-    selected_panel.SHIELD_CAST_PT_selected,
-    selected_panel.SHIELD_CAST_PT_selected_place,
-    panels.SHIELD_CAST_PT_place,
-    panels.SHIELD_CAST_PT_raycast,
-    panels.SHIELD_CAST_PT_overlay,
-    animation_panels.SHIELD_CAST_PT_bake,
-    animation_panels.SHIELD_CAST_UL_impacts,
-    animation_panels.SHIELD_CAST_PT_impacts,
-    animation_panels.SHIELD_CAST_PT_impact_search,
-    animation_panels.SHIELD_CAST_PT_impact_look,
-    panels.SHIELD_CAST_PT_solver,
+    _panel(fight_panels.shields, "Shields", bl_options=set()),
+    _panel(fight_panels.volley, "Volley", fight_panels.shields),
+    _panel(fight_panels.volley_shots, "Shots", fight_panels.volley),
+    _panel(fight_panels.guard, "Guard", fight_panels.shields),
+    _panel(panels.volume, "Volume", fight_panels.shields),
+    _panel(panels.style, "Look", bl_options=set()),
+    _panel(panels.look, "New Results", panels.style),
+    _panel(
+        selected_panel.selected,
+        "Selected Result",
+        bl_options=set(),
+        poll=classmethod(lambda _, context: bool(selected_results())),
+    ),
+    _panel(selected_panel.selected_place, "Placement", selected_panel.selected),
+    _panel(panels.place, "Place"),
+    _panel(panels.raycast, "Raycast", panels.place),
+    _panel(panels.overlay, "Preview", panels.place, draw_header=panels.preview_switch),
+    _panel(panels.bake, "Bake & Export"),
+    _panel(fight_panels.impacts, "Impacts"),
+    _panel(fight_panels.impact_search, "Search", fight_panels.impacts),
+    _panel(fight_panels.impact_look, "Flares", fight_panels.impacts),
+    _panel(panels.solver, "Solver"),
+    fight_panels.SHIELD_CAST_UL_impacts,
     menus.SHIELD_CAST_MT_add,
     menus.SHIELD_CAST_MT_object,
     gizmos.SHIELD_CAST_GGT_volume,
 )
-_PARTS = (look_panel, menus, overlay, tool)
+_PARTS = (panels, menus, overlay, tool)
 _register_classes, _unregister_classes = bpy.utils.register_classes_factory(_CLASSES)
 
 

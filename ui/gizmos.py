@@ -9,7 +9,7 @@ from ..scene.blender.arrays import column, triple
 from ..scene.core.choices import Dimension
 from ..scene.core.stamps import is_volume
 from ..scene.volumes.kinds import volume_kind
-from .drawing import WALL
+from .overlay import WALL
 
 
 class SHIELD_CAST_GGT_volume(GizmoGroup):

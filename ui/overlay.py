@@ -1,26 +1,82 @@
 """The viewport overlay: the ray, its hit and the volume, before anything is placed."""
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import pairwise
-from typing import Any
+from typing import Any, Literal
 
 import bpy
+import gpu
 import numpy as np
 from bpy.props import BoolProperty
 from bpy.types import Context, SpaceView3D
+from gpu_extras.batch import batch_for_shader
 
 from ..errors import ShieldCastError
-from ..scene.controls.settings import settings_of
+from ..scene.controls.declaring import panel_settings
 from ..scene.controls.view import Preview, previews
+from ..scene.core.values import Poses
+from ..scene.look.meshes import outline
 from ..solvers.checks import Array
 from ..solvers.outlines import loop
-from . import drawing
-from .panels import CATEGORY
 
+CATEGORY = "Shield Cast"
+Colour = tuple[float, float, float]
+
+WALL: Colour = (0.45, 0.78, 1.0)
+CAP: Colour = (1.0, 0.78, 0.4)
+MISS: Colour = (0.95, 0.45, 0.45)
+NEUTRAL: Colour = (0.9, 0.9, 0.9)
 _MISS_LENGTH = 12
 """How far a ray that hits nothing is drawn, in result widths."""
 
 _handlers: list[Any] = []
+
+
+@contextmanager
+def blended() -> Iterator[None]:
+    gpu.state.blend_set("ALPHA")
+    try:
+        yield
+    finally:
+        gpu.state.blend_set("NONE")
+
+
+def colour_of(pose: Poses) -> Colour:
+    return MISS if not pose.hit else CAP if pose.on_cap else WALL
+
+
+def lines(ends: Any, colour: Colour, alpha: float = 0.9, width: float = 1.5) -> None:
+    """`ends` holds two points for each line."""
+    shader = gpu.shader.from_builtin("POLYLINE_UNIFORM_COLOR")
+    shader.uniform_float("viewportSize", gpu.state.viewport_get()[2:])
+    shader.uniform_float("lineWidth", width * bpy.context.preferences.system.pixel_size)
+    _send(shader, "LINES", ends, (*colour, alpha))
+
+
+def result_shape(pose: Poses, shape: str, size: float) -> Array:
+    """The tip of the normal, the centre, and then the outline of a result."""
+    x, y, z = pose.rotation.T * size
+    return pose.location + np.array([z / 2, 0 * z, *(outline(shape) @ [x, y])])
+
+
+def draw_result(points: Array, colour: Colour) -> None:
+    """`points` is a `result_shape`, in the space being drawn in."""
+    centre = points[1]
+    rim = loop(points[2:])
+    wedges = np.insert(rim, 0, centre, axis=1)
+    _send(gpu.shader.from_builtin("UNIFORM_COLOR"), "TRIS", wedges, (*colour, 0.18))
+    # The spoke to the top of the outline shows the roll.
+    lines([*rim, points[:2], (centre, rim[len(rim) // 4, 0])], colour)
+
+
+def _send(
+    shader: Any, kind: Literal["LINES", "TRIS"], points: Any, colour: tuple[float, ...]
+) -> None:
+    shader.uniform_float("color", colour)
+    positions: Any = np.array(points, np.float32, order="C").reshape(-1, 3)
+    batch_for_shader(shader, kind, {"pos": positions}).draw(shader)
 
 
 def _draw() -> None:
@@ -28,12 +84,12 @@ def _draw() -> None:
     if not _is_wanted(context):
         return
     try:
-        found = previews(context)
+        found = previews()
     except ShieldCastError:
         return  # There is no outcome to show, and the button will say why.
-    with drawing.blended():
+    with blended():
         for preview in found:
-            _draw_preview(preview, settings_of(context))
+            _draw_preview(preview, panel_settings())
 
 
 def _is_wanted(context: Context) -> bool:
@@ -49,14 +105,14 @@ def _draw_preview(preview: Preview, settings: Any) -> None:
     solution = preview.solution
     poses = solution.poses.adjusted(settings.offset, settings.roll)
     if len(preview.guides):
-        drawing.lines(preview.guides, drawing.colour_of(poses[0]), 0.5)
+        lines(preview.guides, colour_of(poses[0]), 0.5)
     for row, (start, direction) in enumerate(zip(solution.start, solution.direction, strict=True)):
         pose = poses[row]
-        colour = drawing.colour_of(poses[row])
+        colour = colour_of(poses[row])
         missed = start + direction * preview.size * _MISS_LENGTH
-        drawing.lines([start, solution.poses.location[row] if pose.hit else missed], colour)
+        lines([start, solution.poses.location[row] if pose.hit else missed], colour)
         if pose.hit:
-            drawing.draw_result(drawing.result_shape(pose, settings.shape, preview.size), colour)
+            draw_result(result_shape(pose, settings.shape, preview.size), colour)
     if len(preview.steps):
         _draw_steps(preview.steps, poses.up[0] * preview.size)
 
@@ -67,8 +123,8 @@ def _draw_steps(steps: Array, up: Array) -> None:
     for here, there in pairwise(steps):
         rise = up / np.linalg.norm(up) * np.linalg.norm(there - here) * 0.3
         arc = here + (there - here) * along + rise * np.sin(along * math.pi)
-        drawing.lines(loop(arc)[:-1], drawing.NEUTRAL, 0.8, 1)
-    drawing.lines(np.stack([steps - up / 16, steps + up / 16], axis=1), drawing.NEUTRAL, 0.8, 1)
+        lines(loop(arc)[:-1], NEUTRAL, 0.8, 1)
+    lines(np.stack([steps - up / 16, steps + up / 16], axis=1), NEUTRAL, 0.8, 1)
 
 
 def _switch(_: Any, on: bool) -> None:

@@ -1,13 +1,16 @@
 """The sidebar's panel for the selected results."""
 
-from bpy.types import Context, Depsgraph, Object, PropertyGroup, UILayout
+from typing import Any
+
+import bpy
+from bpy.types import Object, PropertyGroup, UILayout
 
 from ..errors import ShieldCastError
-from ..scene.controls.layouts import draw_energy, form
+from ..scene.controls.layouts import draw_button, draw_fields
 from ..scene.controls.selection import result_in_hand, selected_results
-from ..scene.controls.settings import settings_of
 from ..scene.controls.watching import is_outdated
-from ..scene.core.choices import Aim, Caps, Choice, Volume
+from ..scene.core.choices import Aim, Caps, Choice, Fade, Volume
+from ..scene.core.stamps import STRENGTH, is_volume
 from ..scene.look.commands import has_strength
 from ..scene.look.meshes import shape_of
 from ..scene.older.looks import with_old_look
@@ -16,74 +19,76 @@ from ..scene.shields.motion import Recipe
 from ..scene.shields.pins import looks_outdated
 from ..scene.shields.recipes import is_still_on_moving, read_recipe
 from ..scene.volumes.commands import is_left_behind
-from .panels import FoldedPanel, SidebarPanel
+from ..scene.wear.state import CUE
 
 
-class SHIELD_CAST_PT_selected(SidebarPanel):
-    bl_label = "Selected Result"
+def selected(layout: UILayout, settings: Any) -> None:
+    result = result_in_hand()
+    assert result
+    others = len(selected_results()) - 1
+    title = f"{result.name} (+{others})" if others else result.name
+    layout.label(text=title, icon="OBJECT_DATA", translate=False)
+    try:
+        recipe = read_recipe(result)
+    except ShieldCastError:
+        layout.label(text="Cannot be solved again", icon="ERROR")
+    else:
+        _draw_state(layout, result, recipe)
+        if has_strength(result):
+            draw_energy(layout, result)
+        if with_old_look([result]):
+            layout.operator("shield_cast.upgrade_look", icon="SHADING_RENDERED")
+        _draw_look(layout, result, recipe, settings)
+    row = layout.row(align=True)
+    row.operator("shield_cast.update")
+    row.operator("shield_cast.remove")
 
-    @classmethod
-    def poll(cls, context: Context) -> bool:
-        return bool(selected_results(context))
 
-    def draw(self, context: Context) -> None:
-        layout = form(self.layout)
-        result = result_in_hand(context)
-        assert result
-        others = len(selected_results(context)) - 1
-        title = f"{result.name} (+{others})" if others else result.name
-        layout.label(text=title, icon="OBJECT_DATA", translate=False)
-        try:
-            recipe = read_recipe(result)
-        except ShieldCastError:
-            layout.label(text="Cannot be solved again", icon="ERROR")
-        else:
-            _draw_state(layout, result, recipe, context.evaluated_depsgraph_get())
-            if has_strength(result):
-                draw_energy(layout, result)
-            if with_old_look([result]):
-                layout.operator("shield_cast.upgrade_look", icon="SHADING_RENDERED")
-            _draw_look(layout, result, recipe, settings_of(context))
+def selected_place(layout: UILayout, settings: Any) -> None:
+    result = result_in_hand()
+    assert result
+    try:
+        recipe = read_recipe(result)
+    except ShieldCastError:
+        return
+    choices = layout.column()
+    choices.enabled = not recipe.is_baked
+    if not recipe.motion.pin:
+        _draw_choice(choices, "aim", "Aim", Aim.named(recipe.source.aim, "aim"))
+    if recipe.volume:
+        _draw_choice(choices, "volume", "Volume", Volume.named(recipe.target.KIND, "volume"))
+        if not recipe.target.DOMED:
+            _draw_choice(choices, "caps", "Caps", Caps.named(vars(recipe.target)["caps"], "caps"))
+    column = layout.column(align=True)
+    column.use_property_decorate = True
+    draw_fields(column, result, {"offset": "Offset", "roll": "Roll"})
+
+
+def draw_energy(layout: UILayout, obj: Object) -> None:
+    """The keyable look of one shield, force field or beam."""
+    row = layout.row(align=True)
+    draw_fields(row, obj, {STRENGTH: "Strength"})
+    is_up = obj[STRENGTH] >= 0.5
+    key = {"field": is_volume(obj), "fade": Fade.DOWN if is_up else Fade.UP}
+    draw_button(row, "key_strength", key, text="", icon="TRIA_DOWN_BAR" if is_up else "TRIA_UP_BAR")
+    column = layout.column(align=True)
+    column.prop(obj, "color", text="Colour")
+    draw_fields(column, obj, {"glow": "Glow", "pattern": "Pattern"})
+    if "pattern" in obj:
         row = layout.row(align=True)
-        row.operator("shield_cast.update")
-        row.operator("shield_cast.remove")
+        shield = {"shield": obj.name}
+        draw_button(row, "break_here", shield, icon="MOD_EXPLODE")
+        if CUE in obj:
+            draw_button(row, "cancel_break", shield, text=format(obj[CUE], ".0f"), icon="X")
 
 
-class SHIELD_CAST_PT_selected_place(FoldedPanel):
-    bl_label = "Placement"
-    bl_parent_id = "SHIELD_CAST_PT_selected"
-
-    def draw(self, context: Context) -> None:
-        layout = form(self.layout)
-        result = result_in_hand(context)
-        assert result
-        try:
-            recipe = read_recipe(result)
-        except ShieldCastError:
-            return
-        choices = layout.column()
-        choices.enabled = not recipe.is_baked
-        if not recipe.motion.pin:
-            _draw_choice(choices, "aim", "Aim", Aim.named(recipe.source.aim, "aim"))
-        if recipe.volume:
-            _draw_choice(choices, "volume", "Volume", Volume.named(recipe.target.KIND, "volume"))
-            if not recipe.target.DOMED:
-                _draw_choice(
-                    choices, "caps", "Caps", Caps.named(vars(recipe.target)["caps"], "caps")
-                )
-        column = layout.column(align=True)
-        column.use_property_decorate = True
-        column.prop(result, '["offset"]', text="Offset")
-        column.prop(result, '["roll"]', text="Roll")
-
-
-def _draw_state(layout: UILayout, result: Object, recipe: Recipe, depsgraph: Depsgraph) -> None:
+def _draw_state(layout: UILayout, result: Object, recipe: Recipe) -> None:
     pin = recipe.motion.pin
     status = recipe.motion.status()
     if is_left_behind(recipe):
         layout.label(text="On the original's volume", icon="ERROR")
         layout.label(text="Update gives it its own", icon="BLANK1")
-    elif pin and looks_outdated(pin, depsgraph):
+    elif pin and looks_outdated(pin, bpy.context.evaluated_depsgraph_get()):
         layout.label(text="The topology changed", icon="ERROR")
         layout.operator("shield_cast.pin", text="Pin Again", icon="PINNED")
     elif is_outdated(result):

@@ -9,10 +9,10 @@ from bpy_extras.view3d_utils import location_3d_to_region_2d
 
 from ..errors import ShieldCastError
 from ..operators.mouse import KEY_STEPS, WHEEL_KEYS, WHEEL_STEPS
-from ..scene.controls.layouts import draw_size
-from ..scene.controls.settings import settings_of
+from ..scene.controls.declaring import panel_settings
+from ..scene.controls.layouts import draw_options
 from ..scene.controls.view import pick_at
-from . import drawing
+from .overlay import blended, colour_of, draw_result, result_shape
 
 TOOL = "shield_cast.place"
 
@@ -54,12 +54,7 @@ class _PlaceTool:
 
     @staticmethod
     def draw_settings(context: Context, layout: UILayout, _tool: Any) -> None:
-        settings = settings_of(context)
-        layout.prop(settings, "surface")
-        layout.prop(settings, "spawn")
-        draw_size(layout, settings)
-        layout.prop(settings, "roll")
-        layout.prop(settings, "pin")
+        draw_options(layout, panel_settings(), "surface", "spawn", "size", "roll", "pin")
 
     @staticmethod
     def draw_cursor(_context: Context, _tool: Any, xy: tuple[int, int]) -> None:
@@ -75,15 +70,15 @@ class _PlaceTool:
             return  # A click will say why.
         if not found:
             return
-        settings = settings_of(context)
+        settings = panel_settings()
         pose = found.pose.adjusted(settings.offset, settings.roll)[0]
-        points = drawing.result_shape(pose, settings.shape, settings.size or found.size)
+        points = result_shape(pose, settings.shape, settings.size or found.size)
         pixels = [location_3d_to_region_2d(region, view, point) for point in points.tolist()]
         if None not in pixels:
             # A cursor is drawn in the window's pixels, not the region's.
             flat = np.array([(region.x + pixel.x, region.y + pixel.y, 0) for pixel in pixels])
-            with drawing.blended():
-                drawing.draw_result(flat, drawing.colour_of(pose))
+            with blended():
+                draw_result(flat, colour_of(pose))
 
 
 class ObjectPlaceTool(_PlaceTool, WorkSpaceTool):

@@ -1,189 +1,489 @@
-"""Options and the selection, turned into calls. The operators and the command line share these."""
+"""Every command, declared once. The operators and the command line are made from this table."""
 
-from collections.abc import Iterable, Sequence
-from pathlib import Path
+from collections.abc import Sequence
 
 import bpy
 from bpy.app.translations import pgettext_rpt as rpt_
-from bpy.types import Context, Object
+from bpy.types import Object
 
 from ...errors import ShieldCastError, n_
-from ..blender.arrays import triple
-from ..blender.lookup import Objects
-from ..core.choices import Clips
-from ..core.options import FrameOptions, values_of
-from ..core.stamps import is_volume
-from ..core.timeline import Job
-from ..core.values import Outcome, Source
-from ..export.commands import exporting
-from ..guard.commands import Guarded, guarding
-from ..guard.plan import movable_shields
-from ..guard.recipe import GuardOptions, GuardRecipe
-from ..impacts.commands import Impacts, finding_impacts
-from ..impacts.recipe import Search, SearchOptions
-from ..shields import place as placing
-from ..shields.bake import Baked, baking
-from ..shields.edit import adding_shields
-from ..shields.recipes import character_behind, is_still_on_moving, read_recipe
-from ..volley.commands import Volley, adding_volley
-from ..volley.recipe import VolleyOptions, VolleyRecipe
-from .options import (
-    AddShieldsOptions,
-    AddVolleyOptions,
-    BakeOptions,
-    ExportOptions,
-    FindImpactsOptions,
-    GuardCommandOptions,
-    PlaceAtMouseOptions,
-    PlaceShieldOptions,
-    RaycastOptions,
-    SolverOptions,
+from ..blender.arrays import Triple
+from ..blender.lookup import counted
+from ..core.choices import Clips, Preset
+from ..core.options import (
+    Arguments,
+    named,
+    option,
+    options_in,
+    reference,
+    stored_options,
+    with_options,
 )
+from ..core.stamps import Role, is_volume, objects_with, role_of
+from ..core.timeline import Job
+from ..core.values import Look, Outcome, Source
+from ..export.commands import exporting
+from ..fight.stored import VERBS, remove, update
+from ..guard.commands import clear_guard, guarding
+from ..guard.recipe import GuardOptions, guard_of
+from ..impacts.commands import Impacts, clear_impacts, finding_impacts, updating_impacts
+from ..impacts.recipe import FilmOptions
+from ..look.bloom import add_bloom, remove_bloom
+from ..look.commands import STYLES, apply_preset, key_strength
+from ..look.shaping import has_look
+from ..older.looks import upgrade_look
+from ..raycast.drop import drop_to_surface
+from ..shields.bake import Baked, baking
+from ..shields.edit import adding_shields, edit
+from ..shields.objects import noting_let_go
+from ..shields.place import PIN, SMOOTH, is_usable_volume, place_on_meshes, place_shield
+from ..shields.recipes import character_behind, is_baked, is_still_on_moving, read_recipe
+from ..shields.switching import clear_bake, make_live, pin
+from ..volley.commands import adding_volley, shooting_here
+from ..volumes.commands import (
+    add_cylinder,
+    add_ellipsoid,
+    add_hull,
+    add_sphere,
+    fit_again,
+    size_text,
+)
+from ..volumes.fields import add_force_field, show_field
+from ..wear.commands import break_here, cancel_break, nearest_hit
+from .declaring import Command, panel_settings
 from .selection import (
-    character_and_bones,
+    body_to_fit,
+    bones_to_shield,
     character_in_hand,
     chosen_guns,
-    chosen_shots,
     chosen_targets,
+    meshes_to_hit,
+    objects_to_drop,
+    objects_to_fit,
+    objects_to_key,
+    ours_in_hand,
     raycast_sources,
-    raycast_targets,
-    scene_object,
+    results_to_change,
     selected_results,
     shield_sources,
+    shields_in_hand,
+    shots_to_find,
+    shots_to_guard,
+    volley_in_hand,
+    volume_to_change,
 )
-from .settings import chosen, settings_of
 
 
-def add_shields(context: Context, options: AddShieldsOptions) -> Job[Outcome]:
-    character, bones = character_and_bones(context, options)
-    outcome = yield from adding_shields(
-        character, hands=options.hands, volume=options.volume, look=options.look(), bones=bones
-    )
-    return placed(bpy.context, outcome)
+def _selected(outcome: Outcome) -> Outcome:
+    """Select the new results in place of older ones, ready for Bake. Nothing else is deselected."""
+    for result in selected_results() if outcome.results else ():
+        result.select_set(False)
+    for result in outcome.results:
+        result.select_set(True)
+    return outcome
 
 
-def place_shield(context: Context, options: PlaceShieldOptions) -> Outcome:
-    outcome = placing.place_shield(
-        shield_sources(context, options),
-        cylinder=options.cylinder,
-        volume=options.volume,
-        caps=options.caps,
-        look=options.look(),
-        live=options.live,
-        tolerance=options.tolerance,
-        max_iterations=options.max_iterations,
-    )
+def _placed(outcome: Outcome) -> Outcome:
     if any(map(is_still_on_moving, map(read_recipe, outcome.results[:1]))):
         outcome = outcome.warned(
             rpt_("Its source is animated, but it is still: tick Live, or Bake")
         )
-    return placed(context, outcome)
+    return _selected(outcome)
 
 
-def raycast(context: Context, options: RaycastOptions) -> Outcome:
-    outcome = placing.place_on_meshes(
-        raycast_sources(context, options),
-        objects=raycast_targets(context, options),
-        backfaces=options.backfaces,
-        smooth=options.smooth,
-        skip_limb=options.skip_limb,
-        look=options.look(),
-        pin=options.pin,
-        live=options.live,
-        shields=options.shields,
-        on_miss=options.on_miss,
-    )
-    return placed(context, outcome)
+def _added(volume: Object) -> Outcome:
+    return Outcome((volume,), rpt_('Added "{}": {}').format(volume.name, size_text(volume)))
 
 
-def place_at_mouse(context: Context, options: PlaceAtMouseOptions) -> Outcome:
-    source = Source(origin=triple(options.origin), direction=triple(options.direction))
-    target = scene_object(context, options.target)
-    if is_volume(target):
-        solver = chosen(SolverOptions, {}, settings_of(context))
-        outcome = placing.place_shield(
-            source,
-            cylinder=target,
-            look=options.look(),
-            tolerance=solver.tolerance,
-            max_iterations=solver.max_iterations,
+def _frames(outcome: Baked | Impacts) -> Arguments:
+    return {"frame_start": outcome.frames[0], "frame_end": outcome.frames[-1]}
+
+
+def _next_seed(seed: int) -> Arguments:
+    """A second volley would otherwise lie exactly on the first."""
+    return {"seed": seed + len(objects_with(Role.VOLLEY))}
+
+
+def _as_guarded(character: Object | None) -> Arguments:
+    """Once there is a guard, the panel shows its settings."""
+    guard = guard_of(character_behind(character_in_hand(character)))
+    return stored_options(guard, GuardOptions) if guard else {}
+
+
+def _field_look() -> Look:
+    panel = panel_settings()
+    return Look(colour=panel.colour, pattern=panel.pattern, glow=panel.glow)
+
+
+def _require_baked() -> None:
+    if not any(map(is_baked, selected_results())):
+        raise ShieldCastError(n_("Select a baked result"))
+
+
+@with_options
+def _volume_to_use(
+    volume: str | None,
+    cylinder: Object | None = reference(Object, "Use", "A volume to stand on", is_usable_volume),
+) -> Object | str | None:
+    return cylinder or volume
+
+
+@with_options
+def _place_at_mouse(
+    look: Look,
+    target: Object | None = named("Target", "The mesh or the volume to place on"),
+    origin: Triple = option((0.0, 0.0, 0.0), "Origin", "Where the ray starts"),
+    direction: Triple = option((0.0, 0.0, -1.0), "Direction", "The way it points"),
+    smooth: bool = SMOOTH,
+    pin: bool = PIN,
+) -> Outcome:
+    source = Source(origin=origin, direction=direction)
+    if not is_volume(target):
+        return place_on_meshes(
+            source, objects=target, backfaces=True, smooth=smooth, look=look, pin=pin
         )
-    else:
-        outcome = placing.place_on_meshes(
-            source,
-            objects=target,
-            backfaces=True,
-            smooth=options.smooth,
-            look=options.look(),
-            pin=options.pin,
-        )
-    return placed(context, outcome)
-
-
-def bake(results: Iterable[Object], options: BakeOptions) -> Job[Baked]:
-    return baking(
-        results,
-        frame_start=options.frame_start,
-        frame_end=options.frame_end,
-        smoothing=options.smoothing,
-        on_miss=options.on_miss,
+    panel = panel_settings()
+    return place_shield(
+        source,
+        cylinder=target,
+        look=look,
+        tolerance=panel.tolerance,
+        max_iterations=panel.max_iterations,
     )
 
 
-def find_impacts(context: Context, options: FindImpactsOptions) -> Job[Impacts]:
-    shots = options.projectile or options.projectiles
-    if not shots:
-        raise ShieldCastError(n_("No shots are chosen: pick an object, an emitter or a collection"))
-    targets = chosen_targets(context, options)
-    shared = values_of(options, SearchOptions)
-    return finding_impacts(Search(shots, targets, look=options.look(), **shared))
-
-
-def add_volley(context: Context, options: AddVolleyOptions) -> Job[Volley]:
-    character = character_in_hand(context, options)
-    shared = values_of(options, VolleyOptions) | values_of(options, FrameOptions)
-    return adding_volley(
-        VolleyRecipe(character, guns=chosen_guns(context, options, character), **shared)
-    )
-
-
-def guard(context: Context, options: GuardCommandOptions) -> Job[Guarded]:
-    character = character_in_hand(context, options)
-    movable_shields(character_behind(character))
-    shared = values_of(options, GuardOptions) | values_of(options, FrameOptions)
-    return guarding(GuardRecipe(character, chosen_shots(context, options, character), **shared))
-
-
-def placed(context: Context, outcome: Outcome) -> Outcome:
-    """Select the new results in place of older ones, ready for Bake. Nothing else is deselected."""
-    if outcome.results:
-        for result in selected_results(context):
-            result.select_set(False)
-    for result in outcome.results:
-        result.select_set(True)
-    return noted(context, outcome)
-
-
-def noted(context: Context, outcome: Outcome) -> Outcome:
-    """Keep the bisection's figures for the Solver panel."""
-    if outcome.iterations or outcome.error:
-        settings = settings_of(context)
-        settings.last_iterations = outcome.iterations
-        settings.last_error = outcome.error
-    return outcome
-
-
-def export(
-    path: str | Path, objects: Objects, options: ExportOptions, actions: Sequence[str]
+@with_options
+def _shoot_here(
+    volley: Object,
+    target: Object | None = named("Target", "The shield or the mesh to land on"),
+    point: Triple = option((0.0, 0.0, 0.0), "Point", "Where to land, in the world", subtype="XYZ"),
 ) -> Job[Outcome]:
+    if not target:
+        raise ShieldCastError(n_("There is no target: name a shield or a mesh"))
+    return shooting_here(volley, target, point)
+
+
+def _break_here(shields: list[Object]) -> Outcome:
+    scene = bpy.context.scene
+    if hit := nearest_hit(shields or filter(has_look, scene.objects), scene.frame_current_final):
+        return break_here(*hit)
+    if not shields:
+        raise ShieldCastError(n_("No shield is hit on this frame: select the one to break"))
+    return break_here(shields[0])
+
+
+def _cancel_break(shields: list[Object]) -> Outcome:
+    if not shields:
+        raise ShieldCastError(n_("No shield is selected: select the one that breaks"))
+    return cancel_break(shields[0])
+
+
+def _updating(objects: list[Object]) -> Job[Outcome]:
+    if len(objects) == 1 and role_of(objects[0]) in VERBS:
+        return (yield from VERBS[role_of(objects[0])].updating(objects[0]))
+    return update([obj for obj in objects if role_of(obj) in {Role.RESULT, *VERBS}])
+
+
+def _remove(objects: list[Object]) -> Outcome:
+    with noting_let_go() as warnings:
+        remove(objects)
+    return Outcome((), rpt_("Removed {}").format(counted(len(objects), "object")), tuple(warnings))
+
+
+@with_options
+def _apply_preset(
+    preset: Preset = option(Preset.ENERGY, "Preset", "The look of the whole effect"),
+) -> Outcome:
+    for name in ("colour", "pattern", "glow"):
+        setattr(panel_settings(), name, getattr(STYLES[preset], name))
+    return apply_preset(preset)
+
+
+def _upgrade_look() -> Outcome:
+    for name in options_in(FilmOptions):
+        panel_settings("impacts").property_unset(name)
+    return upgrade_look()
+
+
+def _clips(clips: str, actions: Sequence[str] = ()) -> str | list[str]:
     """Naming `actions` is enough to choose them."""
-    return exporting(
-        path,
-        objects,
-        frame_start=options.frame_start,
-        frame_end=options.frame_end,
-        clips=list(actions) if actions or options.clips == Clips.CHOSEN else options.clips,
-        from_zero=options.from_zero,
-        deform_only=options.deform_only,
-        skinned=options.skinned,
-    )
+    return list(actions) if actions or clips == Clips.CHOSEN else clips
+
+
+_CHARACTER = {"character": character_in_hand}
+_RESULTS = {"results": results_to_change}
+_AROUND = {"around": objects_to_fit}
+_SOURCE = ("source_type", "vertex_group")
+
+_COMMANDS = (
+    Command(
+        "add_shields",
+        "Add Shields",
+        "Give the character a live shield for each hand, or in Pose Mode for each selected bone",
+        adding_shields,
+        {"bones": bones_to_shield, **_CHARACTER},
+        panel="",
+        then=_selected,
+    ),
+    Command(
+        "add_volley",
+        "Add Volley",
+        "Fire shots that land on the character's shields. Other selected objects are the guns",
+        adding_volley,
+        {**_CHARACTER, "guns": chosen_guns},
+        panel="volley",
+        usual=_next_seed,
+        found=lambda volley: {"speed": volley.shots["speed"]},
+    ),
+    Command(
+        "shoot_here",
+        "Shoot Here",
+        "Click a shield or any surface, and one more shot lands there on the current frame",
+        _shoot_here,
+        {"volley": volley_in_hand},
+        poll=volley_in_hand,
+    ),
+    Command(
+        "guard",
+        "Guard",
+        "Move the shields to meet the shots that would reach the body",
+        guarding,
+        {**_CHARACTER, "shots": shots_to_guard},
+        panel="guard",
+        usual=_as_guarded,
+    ),
+    Command(
+        "clear_guard",
+        "Clear Guard",
+        "Give the character's shields and arms their own motion back",
+        clear_guard,
+        _CHARACTER,
+    ),
+    Command(
+        "find_impacts",
+        "Find Impacts",
+        "Find when and where each shot meets a shield, a volume or a posed mesh, and block it",
+        finding_impacts,
+        {"projectiles": shots_to_find, "targets": chosen_targets},
+        panel="impacts",
+        found=_frames,
+        hidden=("projectiles", "projectile", "name", "pattern"),
+        cli="impacts",
+    ),
+    Command(
+        "update_impacts",
+        "Update",
+        "Find these impacts again, in the scene as it is now",
+        updating_impacts,
+    ),
+    Command(
+        "clear_impacts",
+        "Clear Impacts",
+        "Put the shots back on their own paths, and remove the flares, the ripples and the list",
+        clear_impacts,
+    ),
+    Command(
+        "break_here",
+        "Break Here",
+        "Break the shield on this frame, or at the hit that it shows. Earlier hits lead up to it",
+        _break_here,
+        {"shields": shields_in_hand},
+    ),
+    Command(
+        "cancel_break",
+        "Cancel Break",
+        "Take Break Here back, so that the shield breaks only when its charge runs out",
+        _cancel_break,
+        {"shields": shields_in_hand},
+    ),
+    Command(
+        "update",
+        "Update",
+        "Work it out again, for the scene as it is now",
+        _updating,
+        {"objects": ours_in_hand},
+    ),
+    Command(
+        "remove",
+        "Remove",
+        "Remove it, with all that it added to the scene",
+        _remove,
+        {"objects": ours_in_hand},
+    ),
+    Command(
+        "add_cylinder",
+        "Add Cylinder",
+        "Fit an upright cylinder around the active object, or around all meshes of an armature",
+        add_cylinder,
+        {"around": body_to_fit},
+        panel="",
+        then=_added,
+        poll=body_to_fit,
+    ),
+    Command(
+        "add_sphere",
+        "Add Sphere",
+        "Fit a sphere around the active object, or around all meshes of an armature",
+        add_sphere,
+        {"around": body_to_fit},
+        panel="",
+        then=_added,
+        poll=body_to_fit,
+    ),
+    Command(
+        "add_ellipsoid",
+        "Add Ellipsoid",
+        "Fit an ellipsoid along the selected objects and their children",
+        add_ellipsoid,
+        _AROUND,
+        then=_added,
+    ),
+    Command(
+        "add_hull",
+        "Add Hull",
+        "Fit a smooth convex skin around the selected objects and their children",
+        add_hull,
+        _AROUND,
+        then=_added,
+    ),
+    Command(
+        "add_force_field",
+        "Add Force Field",
+        "Put a force field around the selected objects, in the shape that fits them",
+        add_force_field,
+        {**_AROUND, "look": _field_look},
+    ),
+    Command(
+        "show_field",
+        "Force Field",
+        "Draw the volume as a force field, which blocks shots and beams like a shield",
+        show_field,
+        {"volume": volume_to_change, "look": _field_look},
+        poll=volume_to_change,
+    ),
+    Command(
+        "fit_again",
+        "Fit Again",
+        "Fit the volume to its character again. One from Add Shields fits the hands over the clip",
+        fit_again,
+        {"volume": volume_to_change},
+        poll=volume_to_change,
+    ),
+    Command(
+        "place_shield",
+        "Place Shield",
+        "Place a shield where the line from each selected bone or object leaves its volume",
+        place_shield,
+        {"sources": shield_sources},
+        panel="",
+        then=_placed,
+        hidden=(*_SOURCE, "cylinder"),
+        cli="place",
+    ),
+    Command(
+        "raycast",
+        "Raycast",
+        "Place a result where the ray from each selected bone or object meets a posed mesh",
+        place_on_meshes,
+        {"sources": raycast_sources, "aimed_at": chosen_targets, "objects": meshes_to_hit},
+        panel="",
+        then=_selected,
+        hidden=(*_SOURCE, "curved"),
+    ),
+    Command(
+        "place_at_mouse",
+        "Place",
+        "Place a result on the mesh or the volume under the mouse",
+        _place_at_mouse,
+        panel="",
+        then=_selected,
+        cli=None,
+    ),
+    Command(
+        "drop_to_surface",
+        "Drop to Surface",
+        "Move the selected objects onto the meshes below them",
+        drop_to_surface,
+        {"objects": objects_to_drop},
+        poll=objects_to_drop,
+    ),
+    Command(
+        "edit",
+        "Edit Results",
+        "Change this for all the selected results",
+        edit,
+        {**_RESULTS, "volume": _volume_to_use},
+        poll=results_to_change,
+    ),
+    Command(
+        "make_live",
+        "Make Live",
+        "Make the selected results follow their sources, even in a file opened without the add-on",
+        make_live,
+        _RESULTS,
+        panel="",
+        poll=results_to_change,
+    ),
+    Command(
+        "pin",
+        "Pin to Skin",
+        "Keep the selected results on their spot of the surface as it deforms",
+        pin,
+        _RESULTS,
+        poll=results_to_change,
+    ),
+    Command(
+        "bake",
+        "Bake",
+        "Solve the selected results on every frame, and write the motion as keys",
+        baking,
+        _RESULTS,
+        panel="bake",
+        found=_frames,
+        poll=results_to_change,
+    ),
+    Command(
+        "clear_bake",
+        "Clear Bake",
+        "Remove the baked keys of the selected results. Those that were live are live again",
+        clear_bake,
+        _RESULTS,
+        poll=_require_baked,
+    ),
+    Command(
+        "key_strength",
+        "Key Strength",
+        "Key the Strength from this frame on: down if it is up now, else up",
+        key_strength,
+        {"objects": objects_to_key},
+        hidden=["field"],
+    ),
+    Command(
+        "apply_preset",
+        "Apply Preset",
+        "Give this scene's shields, force fields and volleys one look",
+        _apply_preset,
+    ),
+    Command(
+        "upgrade_look",
+        "Upgrade Look",
+        "Give this scene's older shields today's look. Their old material stays in the file",
+        _upgrade_look,
+    ),
+    Command(
+        "add_bloom",
+        "Add Bloom",
+        "Make all that is bright glow, in renders and in the viewport",
+        add_bloom,
+    ),
+    Command("remove_bloom", "Remove Bloom", "Take the bloom out of the compositor", remove_bloom),
+    Command(
+        "export",
+        "Export for Engine",
+        "Export the characters, their shields and the selection as clips, in glTF or FBX",
+        exporting,
+        {"objects": lambda: bpy.context.selected_objects, "clips": _clips},
+        panel="bake",
+    ),
+)
+COMMANDS = {command.name: command for command in _COMMANDS}

@@ -1,92 +1,170 @@
-"""Sources and targets, from the options and what is selected."""
+"""What a command acts on: that which is named, or else what is selected."""
 
+import math
 from contextlib import suppress
+from dataclasses import dataclass
 from itertools import islice
+from typing import Any
 
-from bpy.types import Collection, Context, Object
+import bpy
+from bpy.types import Collection, Object
 
 from ...errors import ShieldCastError, n_
-from ..blender.lookup import Objects, as_objects, by_name
-from ..core.choices import SourceType, Targets
-from ..core.stamps import STAMP, Role, is_volume, objects_with, role_of, stamp_of
+from ..blender.lookup import Objects, as_objects
+from ..core.choices import Aim, SourceType, Targets
+from ..core.options import Rules, named, option, reference, with_options
+from ..core.stamps import STAMP, Role, is_artists, is_volume, objects_with, role_of, stamp_of
 from ..core.values import Source
 from ..core.visibility import character_of, has_surface, unless_ours
+from ..guard.plan import movable_shields
 from ..guard.recipe import guard_of, guarded_shots
 from ..impacts.records import searches_of
+from ..look.commands import has_strength
+from ..look.shaping import has_look
 from ..rigs.sources import cursor_source, first_of_fan, first_vertex_sources, selected_bones
 from ..shields.recipes import character_behind, read_recipe
 from ..volumes.traits import owner_of
-from .options import (
-    CharacterName,
-    CharacterNames,
-    GunNames,
-    NamedTargets,
-    RaycastOptions,
-    ShotNames,
-    Sources,
-)
+from .declaring import panel_settings, require_editable_scene
+
+_FROM_SELECTION = ("source_type", SourceType.SELECTION)
+_FROM_GROUP = ("source_type", SourceType.VERTEX_GROUP)
+_IN_COLLECTION = ("targets", Targets.COLLECTION)
+_CHARACTER = named("Character", "The character, in place of the active one")
 
 
-def selected_results(context: Context) -> list[Object]:
-    return objects_with(Role.RESULT, context.selected_objects)
+def selected_results() -> list[Object]:
+    return objects_with(Role.RESULT, bpy.context.selected_objects)
 
 
-def scene_object(context: Context, name: str) -> Object | None:
-    return by_name(context.scene.objects, name, n_("object")) if name else None
+def results_to_change() -> list[Object]:
+    if not (results := selected_results()):
+        raise ShieldCastError(n_("Select a shield or a marker first"))
+    return results
 
 
-def result_in_hand(context: Context) -> Object | None:
+def result_in_hand() -> Object | None:
     """The selected result that the panel shows."""
-    results = selected_results(context)
-    return context.active_object if context.active_object in results else next(iter(results), None)
+    results = selected_results()
+    active = bpy.context.active_object
+    return active if active in results else next(iter(results), None)
 
 
-def character_in_hand(context: Context, options: CharacterName) -> Object:
-    character = scene_object(context, options.character) or context.active_object
+@with_options
+def ours_in_hand(
+    name: Object | None = named("Name", "What to act on, in place of the selection"),
+) -> list[Object]:
+    objects = [name] if name else list(filter(role_of, bpy.context.selected_objects))
+    if not objects:
+        raise ShieldCastError(n_("Select a shield, a volume, a volley or a guard first"))
+    return objects
+
+
+@with_options
+def character_in_hand(character: Object | None = _CHARACTER) -> Object:
+    character = character or bpy.context.active_object
     # A volley, a gun or a guard stands for the character that it was made for.
     while character and role_of(character) in {Role.GUN, Role.VOLLEY, Role.GUARD}:
         character = character.parent or stamp_of(character).get("character")
-    if not (character := character or _only_rig(context)):
+    if not (character := character or _only_rig()):
         raise ShieldCastError(n_("No character is active: click one"))
     return character
 
 
-def chosen_guns(context: Context, options: GunNames, character: Object) -> list[Source]:
-    """Those named, or else all that is selected and no part of the character."""
-    if options.guns:
-        return [Source(obj, options.bone) for obj in as_objects(options.guns)]
-    guns = []
+@with_options
+def bones_to_shield(
+    character: Object | None,
+    bone: str = option(
+        "", "Bone", "A bone to shield, in place of the hands", Rules(in_panel=False)
+    ),
+) -> list[str]:
+    """With none, Add Shields finds the hands."""
+    if bone:
+        return [bone]
+    return [] if character else _posed_bones(character_in_hand())
+
+
+def _posed_bones(obj: Object) -> list[str]:
+    return selected_bones(obj) if obj.mode == "POSE" else []
+
+
+def _others_selected(character: Object) -> list[Object]:
     own = character_behind(character)
-    for obj in context.selected_objects:
-        if not role_of(obj) and character_behind(obj) != own:
-            bones = selected_bones(obj) if obj.pose and obj.mode == "POSE" else []
-            guns += [Source(obj, bone) for bone in bones or [""]]
-    return guns
+    return [obj for obj in _selected_objects() if character_behind(obj) != own]
 
 
-def chosen_shots(context: Context, options: ShotNames, character: Object) -> Objects:
+def _selected_objects(most: int | None = None) -> list[Object]:
+    return list(islice(filter(is_artists, bpy.context.selected_objects), most))
+
+
+def _objects_option(name: str, description: str, **rules: Any) -> Collection | None:
+    return reference(Collection, name, description, is_artists, Rules(or_object=True, **rules))
+
+
+@with_options
+def chosen_guns(
+    character: Object,
+    guns: Collection | None = _objects_option(
+        "Guns", "A gun, or a collection of them, in place of the selection", in_panel=False
+    ),
+    bone: str = option("", "Bone", "The bone of that gun to fire from", Rules(in_panel=False)),
+) -> list[Source]:
+    if guns:
+        return [Source(obj, bone) for obj in as_objects(guns)]
+    return [
+        Source(obj, name)
+        for obj in _others_selected(character)
+        for name in _posed_bones(obj) or [""]
+    ]
+
+
+@with_options
+def shots_to_guard(
+    character: Object,
+    shots: Objects | None = _objects_option(
+        "Shots",
+        "A shot, an emitter or a collection of them, in place of the selection and the volleys",
+    ),
+) -> Objects:
     """Those named or selected; else those that are guarded against, fired, or searched already."""
-    if options.shots:
-        return options.shots
     own = character_behind(character)
-    others = [o for o in context.selected_objects if not role_of(o) and character_behind(o) != own]
+    movable_shields(own)
     volleys = [obj for obj in objects_with(Role.VOLLEY) if obj[STAMP].get("character") == own]
     known = as_objects(guarded_shots(guard)) if (guard := guard_of(own)) else []
-    searches = searches_of(context.scene.objects)
+    searches = searches_of(bpy.context.scene.objects)
     searched = [obj for search in searches for obj in as_objects(search.projectiles)]
-    panel = context.scene.shield_cast.impacts  # pyright: ignore[reportAttributeAccessIssue]
-    shots = [*others, *known, *volleys] or searched or panel.projectile or panel.projectiles
-    if not shots:
+    panel = panel_settings("impacts")
+    shots = shots or [*_others_selected(own), *known, *volleys] or searched
+    if not (shots := shots or panel.projectile or panel.projectiles):
         raise ShieldCastError(
             n_("There are no shots to guard against: press Add Volley, or select your own too")
         )
     return shots
 
 
-def stored_in_hand(context: Context, role: Role) -> Object | None:
+@with_options
+def shots_to_find(
+    projectiles: Collection | None = _objects_option(
+        "Shots",
+        "A collection of moving objects, emitters and node objects",
+        implies=("projectile", ""),
+    ),
+    projectile: Object | None = reference(
+        Object,
+        "Shot",
+        "One moving object, emitter, node object or volley, in place of a collection",
+        lambda obj: role_of(obj) in {None, Role.VOLLEY},
+        Rules(implies=("projectiles", "")),
+    ),
+) -> Objects:
+    if not (shots := projectile or projectiles):
+        raise ShieldCastError(n_("No shots are chosen: pick an object, an emitter or a collection"))
+    return shots
+
+
+def stored_in_hand(role: Role) -> Object | None:
     """The active volley or guard, the active character's, or the last."""
     everyone = objects_with(role)
-    active = context.active_object
+    active = bpy.context.active_object
     if active and (chosen := {active, active.parent}.intersection(everyone)):
         return chosen.pop()
     with suppress(ShieldCastError):
@@ -95,19 +173,46 @@ def stored_in_hand(context: Context, role: Role) -> Object | None:
     return everyone[-1] if everyone else None
 
 
-def character_and_bones(context: Context, options: CharacterNames) -> tuple[Object, list[str]]:
-    """For Add Shields. With no bones, it finds the hands."""
-    character = character_in_hand(context, options)
-    if options.bone:
-        return character, [options.bone]
-    is_posing = character.mode == "POSE" and not options.character
-    return character, selected_bones(character) if is_posing else []
+@with_options
+def volley_in_hand(
+    volley: Object | None = named("Volley", "The volley, in place of the one in the panel"),
+) -> Object:
+    if not (volley := volley or stored_in_hand(Role.VOLLEY)):
+        raise ShieldCastError(n_("Add a volley first"))
+    return volley
 
 
-def shield_sources(context: Context, options: Sources, most: int | None = None) -> list[Source]:
-    sources = _named_sources(context, options, most)
+@dataclass(frozen=True)
+class Sources:
+    source: Object | None = named("Source", "The object or armature to cast from", _FROM_SELECTION)
+    bone: str = option("", "Bone", "The bone to cast from", Rules(_FROM_SELECTION, in_panel=False))
+    source_type: SourceType = option(SourceType.SELECTION, "From", "Where the rays start")
+    vertex_group: str = option(
+        "",
+        "Group",
+        "The vertex group to cast from; if empty, the active one",
+        Rules(_FROM_GROUP, shown=lambda source_type: source_type == SourceType.VERTEX_GROUP),
+    )
+    aim: Aim = option(Aim.AUTO, "Aim", "Which way the ray points")
+    count: int = option(1, "Count", "Rays from each source", min=1, soft_max=64)
+    spread: float = option(
+        math.tau,
+        "Spread",
+        "The angle that the rays fan out over. A full turn makes a ring",
+        Rules(shown=lambda count: count > 1),
+        min=0,
+        max=math.tau,
+        step=100,
+        subtype="ANGLE",
+    )
+    most: int | None = None
+    """A preview needs only the first few."""
+
+
+def shield_sources(chosen: Sources) -> list[Source]:
+    sources = _named_sources(chosen)
     if sources is None:
-        objects = _selected_objects(context, most)
+        objects = _selected_objects(chosen.most)
         if rig := next(filter(_is_a_body, objects), None):
             raise ShieldCastError(
                 n_(
@@ -116,8 +221,8 @@ def shield_sources(context: Context, options: Sources, most: int | None = None) 
                 ),
                 rig.name,
             )
-        sources = [Source(obj, aim=options.aim) for obj in objects]
-    return first_of_fan(sources, options.count, options.spread, most)
+        sources = [Source(obj, aim=chosen.aim) for obj in objects]
+    return first_of_fan(sources, chosen.count, chosen.spread, chosen.most)
 
 
 def _is_a_body(obj: Object) -> bool:
@@ -125,105 +230,155 @@ def _is_a_body(obj: Object) -> bool:
     return bool(obj.pose) or any(modifier.type == "ARMATURE" for modifier in obj.modifiers)
 
 
-def raycast_sources(
-    context: Context, options: RaycastOptions, most: int | None = None
-) -> list[Source]:
+def raycast_sources(chosen: Sources, targets: Targets, target: Object | None) -> list[Source]:
     """Objects that are selected as targets do not cast. With no others, the cursor does."""
-    sources = _named_sources(context, options, most)
+    sources = _named_sources(chosen)
     if sources is None:
-        objects = _selected_objects(context, most)
-        if options.targets == Targets.SELECTED:
+        objects = _selected_objects(chosen.most)
+        if targets == Targets.SELECTED:
             objects = [obj for obj in objects if not has_surface(obj) and not obj.pose]
-        elif options.targets == Targets.ACTIVE and not options.target:
-            objects = [obj for obj in objects if obj != context.active_object]
-        sources = [Source(obj, aim=options.aim) for obj in objects] or [cursor_source(options.aim)]
-    return first_of_fan(sources, options.count, options.spread, most)
+        elif targets == Targets.ACTIVE and not target:
+            objects = [obj for obj in objects if obj != bpy.context.active_object]
+        sources = [Source(obj, aim=chosen.aim) for obj in objects] or [cursor_source(chosen.aim)]
+    return first_of_fan(sources, chosen.count, chosen.spread, chosen.most)
 
 
-def _selected_objects(context: Context, most: int | None) -> list[Object]:
-    return list(islice((obj for obj in context.selected_objects if not role_of(obj)), most))
-
-
-def _named_sources(context: Context, options: Sources, most: int | None) -> list[Source] | None:
+def _named_sources(chosen: Sources) -> list[Source] | None:
     """The cursor, vertices, bones or the named object; None leaves it to the selected objects."""
-    named = scene_object(context, options.source)
-    aim = options.aim
-    lead = named or context.active_object
-    if options.source_type == SourceType.CURSOR:
+    aim = chosen.aim
+    lead = chosen.source or bpy.context.active_object
+    if chosen.source_type == SourceType.CURSOR:
         return [cursor_source(aim)]
-    if options.source_type == SourceType.VERTEX_GROUP:
+    if chosen.source_type == SourceType.VERTEX_GROUP:
         if not lead or not lead.vertex_groups:
             raise ShieldCastError(n_("There is no vertex group: make a mesh that has one active"))
-        group = options.vertex_group or lead.vertex_groups.active.name
-        return first_vertex_sources(lead, group, aim, most)
-    if options.bone:
-        return [Source(_rig_for(context, lead, named is not None), options.bone, aim)]
-    rigs = _rigs_in_hand(context, named)
+        group = chosen.vertex_group or lead.vertex_groups.active.name
+        return first_vertex_sources(lead, group, aim, chosen.most)
+    if chosen.bone:
+        has_rig = lead and (chosen.source or character_of(lead).pose)
+        return [Source(character_of(lead) if lead and has_rig else _only_rig(), chosen.bone, aim)]
+    rigs = _rigs_in_hand(chosen.source)
     if bones := [Source(rig, bone, aim) for rig in rigs for bone in selected_bones(rig)]:
         return bones
-    if named:
-        return [Source(named, aim=aim)]
+    if chosen.source:
+        return [Source(chosen.source, aim=aim)]
     if rigs:
         raise ShieldCastError(n_("No bone is selected: select the hand"))
     return None
 
 
-def _rigs_in_hand(context: Context, named: Object | None) -> list[Object]:
+def _rigs_in_hand(given: Object | None) -> list[Object]:
     """The armatures whose bones are being selected."""
-    lead = named or context.active_object
-    if not named and context.mode == "PAINT_WEIGHT":
+    context = bpy.context
+    lead = given or context.active_object
+    if not given and context.mode == "PAINT_WEIGHT":
         lead = context.pose_object or lead
     if not lead or lead.type != "ARMATURE" or lead.mode == "OBJECT":
         return []
-    if named:
-        return [named]
+    if given:
+        return [given]
     return [obj for obj in context.objects_in_mode or () if obj.pose] or [lead]
 
 
-def _rig_for(context: Context, lead: Object | None, named: bool) -> Object | None:
-    """The armature that a bone's name is meant for: the lead's own, or the scene's only one."""
-    if lead and (named or character_of(lead).pose):
-        return character_of(lead)
-    return _only_rig(context)
-
-
-def _only_rig(context: Context) -> Object | None:
-    rigs = [obj for obj in context.scene.objects if obj.pose]
+def _only_rig() -> Object | None:
+    rigs = [obj for obj in bpy.context.scene.objects if obj.pose]
     return rigs[0] if len(rigs) == 1 else None
 
 
-def raycast_targets(context: Context, options: NamedTargets) -> list[Object] | Collection | None:
-    targets = chosen_targets(context, options)
-    if not isinstance(targets, list):
-        return targets
-    if not targets:
-        raise ShieldCastError(n_("There is no target: select a mesh, or choose other targets"))
-    return unless_ours(targets)
-
-
-def chosen_targets(context: Context, options: NamedTargets) -> list[Object] | Collection | None:
+@with_options
+def chosen_targets(
+    target: Object | None = named(
+        "Target", "An object to hit, in place of the active one", ("targets", Targets.ACTIVE)
+    ),
+    targets: Targets = option(Targets.ACTIVE, "Targets", "What can be hit"),
+    collection: Collection | None = reference(
+        Collection,
+        "Collection",
+        "The collection of targets",
+        is_artists,
+        Rules(_IN_COLLECTION, _IN_COLLECTION, lambda targets: targets == Targets.COLLECTION),
+    ),
+) -> Objects | None:
     """None stands for all that is visible."""
-    if options.targets == Targets.VISIBLE:
+    if targets == Targets.VISIBLE:
         return None
-    if options.targets == Targets.SELECTED:
-        return list(context.selected_objects)
-    if options.targets == Targets.ACTIVE:
-        target = scene_object(context, options.target) or context.active_object
-        return [target] if target else []
-    if not options.collection:
+    if targets == Targets.SELECTED:
+        return list(bpy.context.selected_objects)
+    if targets == Targets.ACTIVE:
+        return list(filter(None, [target or bpy.context.active_object]))
+    if not collection:
         raise ShieldCastError(n_("No collection of targets is chosen: pick one, or other targets"))
-    return options.collection
+    return collection
 
 
-def volume_in_hand(context: Context) -> Object | None:
+def meshes_to_hit(aimed_at: Objects | None) -> Objects | None:
+    if aimed_at == []:
+        raise ShieldCastError(n_("There is no target: select a mesh, or choose other targets"))
+    return unless_ours(aimed_at) if isinstance(aimed_at, list) else aimed_at
+
+
+def volume_in_hand() -> Object | None:
     """The active volume, the chosen one, the selected shield's, the character's, or the first."""
-    active = context.active_object
-    result = result_in_hand(context)
-    everyone = [obj for obj in context.scene.objects if is_volume(obj)]
-    likely = [active, context.scene.shield_cast.cylinder]  # pyright: ignore[reportAttributeAccessIssue]
+    active = bpy.context.active_object
+    result = result_in_hand()
+    everyone = list(filter(is_volume, bpy.context.scene.objects))
+    likely = [active, panel_settings().cylinder]
     with suppress(ShieldCastError):
         likely.append(result and read_recipe(result).volume)
         likely += [
             volume for volume in everyone if active and owner_of(volume) == character_of(active)
         ]
     return next((obj for obj in [*likely, *everyone] if obj in everyone), None)
+
+
+def volume_to_change() -> Object:
+    if not (volume := volume_in_hand()):
+        raise ShieldCastError(n_("There is no volume: add shields, or a force field"))
+    return volume
+
+
+def body_to_fit() -> Object:
+    require_editable_scene()
+    active = bpy.context.active_object
+    if not active or role_of(active):
+        raise ShieldCastError(n_("Make a character or a mesh active first"))
+    return active
+
+
+@with_options
+def objects_to_fit(
+    around: Object | None = named("Object", "What to put it around, in place of the selection"),
+) -> list[Object]:
+    """The one that leads comes first."""
+    if around:
+        return [around]
+    chosen = dict.fromkeys([bpy.context.active_object, *bpy.context.selected_objects])
+    return [
+        obj for obj in chosen if obj and not role_of(obj) and obj.type not in {"LIGHT", "CAMERA"}
+    ]
+
+
+def objects_to_drop() -> list[Object]:
+    if bpy.context.mode != "OBJECT":
+        raise ShieldCastError(n_("Switch to Object Mode first"))
+    if not bpy.context.selected_objects:
+        raise ShieldCastError(n_("Select the objects to drop"))
+    return list(bpy.context.selected_objects)
+
+
+@with_options
+def objects_to_key(
+    field: bool = option(False, "Force Field", "Key the force field in hand, not the selection"),
+) -> list[Object]:
+    return (
+        [volume_to_change()] if field else list(filter(has_strength, bpy.context.selected_objects))
+    )
+
+
+@with_options
+def shields_in_hand(
+    shield: Object | None = named(
+        "Shield", "The shield or force field, in place of the one being hit"
+    ),
+) -> list[Object]:
+    return [shield] if shield else list(filter(has_look, bpy.context.selected_objects))

@@ -10,6 +10,7 @@ from bpy_extras.view3d_utils import region_2d_to_origin_3d, region_2d_to_vector_
 from mathutils import Vector
 
 from ...solvers.checks import Array
+from ..blender.lookup import Objects
 from ..core.choices import Previewed
 from ..core.stamps import STAMP, Role, objects_with
 from ..core.values import Source
@@ -20,9 +21,8 @@ from ..shields.target import Pick, Solution, Target
 from ..volumes.cylinder import CylinderTarget
 from ..volumes.fit import body_fit
 from ..volumes.kinds import nearest_volumes, volume_kind
-from .options import LookOptions, PlaceShieldOptions, RaycastOptions, ViewOptions
-from .selection import raycast_sources, raycast_targets, shield_sources
-from .settings import chosen, settings_of
+from .commands import COMMANDS
+from .declaring import call, panel_settings
 
 
 def line_of_sight(context: Context, x: float, y: float) -> tuple[Vector, Vector]:
@@ -59,7 +59,7 @@ def surface_at(context: Context, x: float, y: float) -> tuple[Object, Array] | N
 
 def pick_at(context: Context, x: float, y: float) -> Pick | None:
     (start, direction) = _sight_ray(context, x, y)
-    settings = settings_of(context)
+    settings = panel_settings()
     return pick(
         start, direction, context.visible_objects, surface=settings.surface, smooth=settings.smooth
     )
@@ -78,42 +78,45 @@ class Preview:
     """(N, 3) the midpoints that the bisection tries for the first ray."""
 
 
-def previews(context: Context) -> list[Preview]:
-    panel = settings_of(context)
-    depsgraph = context.evaluated_depsgraph_get()
-    view = chosen(ViewOptions, {}, panel)
-    look = chosen(LookOptions, {}, panel)
-    plan = _raycast if view.preview == Previewed.RAYCAST else _place_shield
+def previews() -> list[Preview]:
+    panel = panel_settings()
+    depsgraph = bpy.context.evaluated_depsgraph_get()
+    is_raycast = panel.preview == Previewed.RAYCAST
+    command = COMMANDS["raycast" if is_raycast else "place_shield"]
+    values = command.picked(command.completed({}), most=_MOST_RAYS)
+    values["sources"] = _without_results(values["sources"])
     found = []
-    for target, sources in plan(context).items():
+    for target, sources in call(_on_meshes if is_raycast else _on_volumes, values).items():
         solution = target.solve_now(sources, depsgraph)
-        size = look.size or target.default_size(sources[0], solution, depsgraph)
-        steps = target.steps(sources[0], depsgraph) if view.show_steps else np.empty((0, 3))
+        size = panel.size or target.default_size(sources[0], solution, depsgraph)
+        steps = target.steps(sources[0], depsgraph) if panel.show_steps else np.empty((0, 3))
         found.append(Preview(solution, size, target.guides(depsgraph), steps))
     return found
 
 
-def _raycast(context: Context) -> dict[Target, list[Source]]:
-    options = chosen(RaycastOptions, {}, settings_of(context))
-    sources = raycast_sources(context, options, _MOST_RAYS)
-    if not (sources := _without_results(sources)):
-        return {}
+def _on_meshes(
+    sources: list[Source],
+    objects: Objects | None,
+    backfaces: bool,
+    smooth: bool,
+    skip_limb: bool,
+    shields: bool | None,
+) -> dict[Target, list[Source]]:
     target = mesh_target(
         sources,
-        raycast_targets(context, options),
-        backfaces=options.backfaces,
-        smooth=options.smooth,
-        skip_limb=options.skip_limb,
-        shields=options.shields,
+        objects,
+        backfaces=backfaces,
+        smooth=smooth,
+        skip_limb=skip_limb,
+        shields=bool(shields),
     )
-    return {target: sources}
+    return {target: sources} if sources else {}
 
 
-def _place_shield(context: Context) -> dict[Target, list[Source]]:
-    options = chosen(PlaceShieldOptions, {}, settings_of(context))
-    sources = shield_sources(context, options, _MOST_RAYS)
-    sources = _without_results(sources)
-    volumes = [options.cylinder] * len(sources) if options.cylinder else nearest_volumes(sources)
+def _on_volumes(
+    sources: list[Source], cylinder: Object | None, caps: str, tolerance: float, max_iterations: int
+) -> dict[Target, list[Source]]:
+    volumes = [cylinder] * len(sources) if cylinder else nearest_volumes(sources)
     by_volume = defaultdict(list)
     for source, volume in zip(sources, volumes, strict=True):
         by_volume[volume].append(source)
@@ -121,7 +124,7 @@ def _place_shield(context: Context) -> dict[Target, list[Source]]:
     for volume, group in by_volume.items():
         kind = volume_kind(volume) if volume else CylinderTarget
         planned = None if volume else body_fit(kind, character_to_fit(group[0])).form.matrix
-        plan[kind(volume, options.caps, options.tolerance, options.max_iterations, planned)] = group
+        plan[kind(volume, caps, tolerance, max_iterations, planned)] = group
     return plan
 
 

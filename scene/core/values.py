@@ -9,11 +9,13 @@ from bpy.app.translations import pgettext_rpt as rpt_
 from bpy.types import Object
 
 from ...errors import ShieldCastError, n_
-from ...solvers.checks import Array, as_point, require_choice, require_number, require_whole
+from ...solvers.checks import Array, as_point, require_choice, require_whole
 from ...solvers.orientation import UP, facing, rolled
 from ..blender.arrays import Triple, triple
 from ..blender.lookup import as_list, counted, length_text, original_of
-from .choices import DEFAULT_REACH, LARGEST_NUMBER, Aim, Pattern, Shape, Spawn, require_size
+from .choices import DEFAULT_REACH, NO_OBJECT, Aim, Pattern, Shape, Spawn, require_size
+from .options import Rules, check_options, distance, option, reference
+from .stamps import is_artists
 
 COLOUR = (0.05, 0.42, 1.0)
 
@@ -55,37 +57,52 @@ class Source:
         return self.bone or "Point"
 
 
+def _for(*kinds: Spawn) -> Rules:
+    return Rules(shown=lambda spawn: spawn in kinds)
+
+
+_SHIELDS = _for(Spawn.SHIELD)
+_GLOWING = _for(Spawn.SHIELD, Spawn.BEAM, Spawn.FLASH)
+_OBJECTS = _for(*set(Spawn) - NO_OBJECT)
+_COPIES = ("spawn", Spawn.OBJECT)
+
+
 @dataclass(frozen=True)
 class Look:
     """What appears at a hit."""
 
-    spawn: str = Spawn.SHIELD
-    shape: str = Shape.DISC
-    curved: bool = False
-    template: Object | None = None
-    """The object to copy when `spawn` is OBJECT."""
-    size: float = 0.0
-    """The width. Zero suits the character, or keeps the template's own size."""
-    offset: float = 0.0
-    roll: float = 0.0
-    colour: Triple = COLOUR
-    pattern: str = Pattern.HEXAGONS
-    glow: float = 1.0
-    reach: float = DEFAULT_REACH
-    """How long a beam is when it misses."""
+    spawn: str = option(Spawn.SHIELD, "Type", "What appears at each hit")
+    shape: str = option(Shape.DISC, "Shape", "The outline of the shield", _SHIELDS)
+    curved: bool = option(False, "Curved", "Bend the shield to the surface of the volume", _SHIELDS)
+    template: Object | None = reference(
+        Object,
+        "Object",
+        "The object to make linked copies of",
+        is_artists,
+        Rules(_COPIES, _COPIES, _for(Spawn.OBJECT).shown),
+    )
+    size: float = distance(
+        "Size", "The width of the result. Zero picks one to suit the character", min=0
+    )
+    offset: float = distance("Offset", "Lift the result off the surface", rules=_OBJECTS)
+    roll: float = option(
+        0.0, "Roll", "Turn the result about the normal", _OBJECTS, step=100, subtype="ANGLE"
+    )
+    colour: Triple = option(
+        COLOUR, "Colour", "The colour of the shield", _GLOWING, subtype="COLOR", min=0, soft_max=1
+    )
+    pattern: str = option(Pattern.HEXAGONS, "Pattern", "What is drawn on the shield", _SHIELDS)
+    glow: float = option(1.0, "Glow", "How bright the shield is", _GLOWING, min=0, soft_max=5)
+    reach: float = distance(
+        "Reach",
+        "How long a beam is when it misses",
+        DEFAULT_REACH,
+        rules=_for(Spawn.BEAM),
+        min=1e-3,
+    )
 
     def __post_init__(self) -> None:
-        require_choice("spawn", self.spawn, list(Spawn))
-        require_choice("shape", self.shape, list(Shape))
-        require_size("size", self.size, at_least=0)
-        require_choice("pattern", self.pattern, list(Pattern))
-        require_size("glow", self.glow, at_least=0)
-        vars(self)["colour"] = triple(as_point("colour", self.colour))
-        for part in self.colour:
-            require_size("colour", part, at_least=0)
-        require_number("reach", self.reach, above=0, at_most=LARGEST_NUMBER)
-        require_size("offset", self.offset)
-        require_size("roll", self.roll)
+        check_options(self, Look)
         if self.spawn == Spawn.OBJECT and self.template is None:
             raise ShieldCastError(n_("No object to copy: choose one under New Results (template)"))
 

@@ -9,7 +9,8 @@ from bpy.types import Object
 
 from ...errors import ShieldCastError, n_
 from ..blender.lookup import Objects, armature_of, as_objects, counted, lost, mesh_of
-from ..core.choices import MOST_EXPORTED_POSES, require_within
+from ..core.choices import MOST_EXPORTED_POSES, Clips, require_within
+from ..core.options import FRAME_END, FRAME_START, Rules, option, with_options
 from ..core.stamps import Role, is_artists, is_beam, is_field, objects_with, role_of, whole_of
 from ..core.timeline import CLOCKED_MODIFIERS, Job, blocked_drivers, frame_range
 from ..core.values import Outcome
@@ -71,16 +72,28 @@ def _has_bendy_bones(obj: Object) -> bool:
     return any(bone.use_deform and bone.bbone_segments > 1 for bone in bones)
 
 
+@with_options
 def exporting(
     filepath: str | Path,
     objects: Objects = (),
     *,
-    frame_start: int | None = None,
-    frame_end: int | None = None,
-    clips: str | Iterable[str] = SCENE,
-    from_zero: bool = False,
-    deform_only: bool = False,
-    skinned: bool = False,
+    frame_start: int | None = FRAME_START,
+    frame_end: int | None = FRAME_END,
+    clips: str | Iterable[str] = option(Clips.SCENE, "Clips", "Which animations to write"),
+    from_zero: bool = option(
+        True,
+        "Start at Zero",
+        "Start the scene's clip at time 0, as actions always do",
+        Rules(shown=lambda clips: clips == Clips.SCENE),
+    ),
+    deform_only: bool = option(
+        True, "Deforming Bones Only", "Leave out control bones. The pose stays the same"
+    ),
+    skinned: bool = option(
+        False,
+        "Skin to Bones",
+        "Give each shield a bone in the skeleton, as Unreal's skeletal import needs",
+    ),
 ) -> Job[Outcome]:
     """Write the visible results, their characters and `objects`. The suffix picks the format.
 

@@ -11,6 +11,7 @@ from bpy.types import ID, Object
 from ...errors import ShieldCastError, n_
 from ..blender.lookup import by_name, counted, listed, require_editable, translated
 from ..core.choices import MOST_BOUNCES, MOST_BOUNCES_IN_A_STEP
+from ..core.options import option, optional, with_options
 from ..core.stamps import Role, objects_with, stamp_of
 from ..core.timeline import Job, finish
 from ..core.values import Outcome
@@ -106,12 +107,16 @@ def reported(found: Found, written: Outcome) -> Impacts:
     ).noted(written.summary)
 
 
-def updating_impacts(name: str = "") -> Job[Impacts]:
+@with_options
+def updating_impacts(name: str = option("", "Name", "The search to run again")) -> Job[Impacts]:
     """Run the stored search of this name again."""
     return (yield from finding_impacts(search_in(by_name(_records(), name, n_("search")))))
 
 
-def clear_impacts(name: str | None = None) -> Outcome:
+@with_options
+def clear_impacts(
+    name: str | None = optional("", "Name", "The search to clear; if left out, all"),
+) -> Outcome:
     """Put the shots back on their own paths, and remove all that the search of this name left.
 
     None clears every search.

@@ -4,20 +4,17 @@ from dataclasses import dataclass, field
 from typing import Self
 
 from ...errors import ShieldCastError, n_
-from ...solvers.checks import require_number, require_whole
 from ..blender.lookup import Objects
 from ..core.choices import (
     DEFAULT_DURATION,
     DEFAULT_SUBSTEPS,
-    LARGEST_NUMBER,
     MOST_BOUNCINESS,
     MOST_SPARKS,
     OtherResponse,
     Response,
     Spawn,
-    require_size,
 )
-from ..core.options import FrameOptions, check_options, distance, option, optional
+from ..core.options import FrameOptions, Rules, check_options, distance, option, optional
 from ..core.stamps import restored_objects, storable, unpacked
 from ..core.values import DEFAULT_LOOK, Look, convert
 from ..older.stamps import Entries
@@ -27,21 +24,25 @@ BODY, SCENERY, SHIELD = "BODY", "SCENERY", "SHIELD"
 """Kinds of target. A volume's kind is its role."""
 
 
-def _sparks(default: int) -> int:
-    description = "How many sparks an ordinary hit throws. A harder one throws more"
-    return option(default, "Sparks", description, min=0, max=MOST_SPARKS, soft_max=200)
-
-
-def _lights(default: bool) -> bool:
-    return option(default, "Lights", "Hits, shields, bolts and guns light the scene")
+_ON_WEAR = Rules(shown=lambda damage: damage)
+_ON_BOUNCE = Rules(
+    shown=lambda response, body_response, scenery_response: (
+        Response.BOUNCE in {response, body_response, scenery_response}
+    )
+)
 
 
 @dataclass(frozen=True, kw_only=True)
 class FilmOptions:
-    """As a volley has them, and the panel of a new scene."""
-
-    sparks: int = _sparks(45)
-    lights: bool = _lights(True)
+    sparks: int = option(
+        45,
+        "Sparks",
+        "How many sparks an ordinary hit throws. A harder one throws more",
+        min=0,
+        max=MOST_SPARKS,
+        soft_max=200,
+    )
+    lights: bool = option(True, "Lights", "Hits, shields, bolts and guns light the scene")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,19 +51,27 @@ class WearOptions:
         0.0, "Damage", "The share of a shield's charge that each hit takes", min=0, soft_max=1
     )
     recharge: float = option(
-        0.0, "Recharge", "The share of its charge that comes back in a second", min=0, soft_max=4
+        0.0,
+        "Recharge",
+        "The share of its charge that comes back in a second",
+        _ON_WEAR,
+        min=0,
+        soft_max=4,
     )
     recharge_delay: float = option(
-        0.25, "Delay", "Seconds from a hit until the charge starts to come back", min=0
+        0.25, "Delay", "Seconds from a hit until the charge starts to come back", _ON_WEAR, min=0
     )
 
 
 @dataclass(frozen=True, kw_only=True)
-class SearchOptions(WearOptions, FrameOptions):
+class SearchOptions(WearOptions, FilmOptions, FrameOptions):
     name: str = option("", "Name", "A search replaces the one of the same name, and others stay")
     shields: bool = option(True, "Shields Block", "Add visible shields and force fields as targets")
     radius: float = distance(
-        "Radius", "The radius of each shot, for striking and for grazing", min=0
+        "Radius",
+        "The radius of each shot, for striking and for grazing",
+        rules=Rules(shown=lambda own_size: not own_size),
+        min=0,
     )
     own_size: bool = option(
         False, "Own Size", "Give each shot its own radius: half its width, or a point's radius"
@@ -78,12 +87,15 @@ class SearchOptions(WearOptions, FrameOptions):
         1.0,
         "Bounciness",
         "The share of its speed that a shot keeps in a bounce",
+        _ON_BOUNCE,
         min=0,
         max=MOST_BOUNCINESS,
         soft_max=1,
         subtype="FACTOR",
     )
-    fall: bool = option(False, "Fall", "After a bounce, a shot falls under the scene's gravity")
+    fall: bool = option(
+        False, "Fall", "After a bounce, a shot falls under the scene's gravity", _ON_BOUNCE
+    )
     max_bounces: int | None = optional(
         2,
         "Bounces",
@@ -116,8 +128,6 @@ class SearchOptions(WearOptions, FrameOptions):
         step=100,
         precision=0,
     )
-    sparks: int = _sparks(0)
-    lights: bool = _lights(False)
     ride: bool = option(True, "Ride on Target", "Move with the spot that was hit")
     markers: bool = option(False, "Timeline Markers", "Add a marker at each impact")
 
@@ -161,27 +171,13 @@ class Search(SearchOptions):
     ignore: Objects = field(default=(), kw_only=True)
 
     def __post_init__(self) -> None:
-        require_name(self.name)
-        require_size("radius", self.radius, at_least=0)
-        require_whole("substeps", self.substeps, at_least=1)
-        require_number("duration", self.duration, above=0, at_most=LARGEST_NUMBER)
-        require_number("bounciness", self.bounciness, at_least=0, at_most=MOST_BOUNCINESS)
-        Response.named(self.response, "response")
-        for name in ("body_response", "scenery_response"):
-            OtherResponse.named(getattr(self, name), name)
-        if self.max_bounces is not None:
-            require_whole("max_bounces", self.max_bounces, at_least=0)
-        if self.lifetime is not None:
-            require_size("lifetime", self.lifetime, at_least=0)
-        check_options(self, FilmOptions)
-        check_options(self, WearOptions)
+        check_options(self, SearchOptions)
         check_look(self.look)
         if self.look.spawn == Spawn.BEAM:
             raise ShieldCastError(
                 n_("An impact has no ray for a beam: choose another Type for the flares")
             )
-        convert(self, substeps=int, projectiles=storable, ignore=storable)
-        convert(self, shields=bool, own_size=bool, fall=bool, ride=bool, markers=bool)
+        convert(self, projectiles=storable, ignore=storable)
         convert(
             self, **{name: storable for name in ("targets", "body") if vars(self)[name] is not None}
         )

@@ -15,6 +15,7 @@ from ..blender.arrays import Triple
 from ..blender.data import set_colour
 from ..blender.lookup import Objects, as_objects, counted, lost, require_editable
 from ..core.choices import DEFAULT_FADE, Fade, Pattern, Preset, require_frame
+from ..core.options import option, with_options
 from ..core.stamps import STRENGTH, Role, is_field, role_of
 from ..core.values import COLOUR, Outcome
 from ..older.looks import with_old_look
@@ -36,7 +37,13 @@ STYLES = {
 }
 
 
-def key_strength(objects: Objects, *, fade: str = Fade.AUTO, frames: int = DEFAULT_FADE) -> Outcome:
+@with_options
+def key_strength(
+    objects: Objects,
+    *,
+    fade: str = option(Fade.AUTO, "Fade", "Which way the Strength goes"),
+    frames: int = option(DEFAULT_FADE, "Frames", "How long it takes", min=1, soft_max=48),
+) -> Outcome:
     """Key the Strength of shields, fields or beams UP or DOWN, over `frames` from now."""
     way = Fade.named(fade, "fade")
     objects = as_objects(objects)

@@ -28,6 +28,7 @@ from ..blender.lookup import (
     require_finite,
 )
 from ..core.choices import LandBy, require_size
+from ..core.options import distance, option, with_options
 from ..core.stamps import role_of
 from ..core.values import Outcome
 from ..core.visibility import holders
@@ -42,13 +43,14 @@ _TRIAL = np.array([0.3, 0.5, 0.7])
 """A move that shows whether constraints hold an object."""
 
 
+@with_options
 def drop_to_surface(
     objects: Objects,
     *,
-    direction: ArrayLike = (0, 0, -1),
-    by: str = LandBy.LOWEST,
-    offset: float = 0.0,
-    align: bool = False,
+    direction: ArrayLike = option((0, 0, -1), "Direction", "The way to move", subtype="XYZ"),
+    by: str = option(LandBy.LOWEST, "Land By", "The part of each object that touches the surface"),
+    offset: float = distance("Offset", "Stop this far above the surface"),
+    align: bool = option(False, "Align to Normal", "Turn each object's Z to the normal"),
 ) -> Outcome:
     """Move each object along `direction` until its shape, or its ORIGIN, touches a surface.
 

@@ -18,6 +18,7 @@ from ..blender.data import discarding_together
 from ..blender.lookup import Objects, counted, spans_text
 from ..core.changes import checksum_of
 from ..core.choices import MOST_BAKED_POSES, MOST_SMOOTHING, OnMiss, require_within
+from ..core.options import FRAME_END, FRAME_START, option, with_options
 from ..core.timeline import Job, blocked_drivers, frame_range, walk
 from ..core.values import Outcome, Poses
 from ..guard.layers import layers_suspended
@@ -49,13 +50,23 @@ class Baked(Outcome):
     """One for each of `results`."""
 
 
+@with_options
 def baking(
     results: Objects,
     *,
-    frame_start: int | None = None,
-    frame_end: int | None = None,
-    smoothing: float = 0,
-    on_miss: str = OnMiss.HOLD,
+    frame_start: int | None = FRAME_START,
+    frame_end: int | None = FRAME_END,
+    smoothing: float = option(
+        0,
+        "Smoothing",
+        "Steady shields on a volume over this many frames to each side",
+        min=0,
+        max=MOST_SMOOTHING,
+        soft_max=24,
+    ),
+    on_miss: str = option(
+        OnMiss.HOLD, "On a Miss", "What a result does on frames where its ray hits nothing"
+    ),
 ) -> Job[Baked]:
     """Solve results on every frame, and write their motion as keys.
 

@@ -24,6 +24,7 @@ from ..blender.lookup import (
     require_local,
 )
 from ..core.choices import AXES, LARGEST_NUMBER, Aim, Caps, Hands, Shape, Spawn, Volume
+from ..core.options import option, optional, with_options
 from ..core.stamps import is_beam, is_field
 from ..core.timeline import Job, finish
 from ..core.values import DEFAULT_LOOK, Look, Outcome, Placed, Poses, Source
@@ -42,15 +43,22 @@ from .recipes import editable_recipes, poses_now, read_recipe, recipes_on, rig_o
 from .switching import start, stop
 
 
+@with_options
 def edit(
     results: Objects,
     *,
-    size: float | None = None,
-    shape: str | None = None,
-    curved: bool | None = None,
-    aim: str | None = None,
-    caps: str | None = None,
-    volume: Object | str | None = None,
+    size: float | None = optional(
+        0.0, "Size", "The width of the results", min=0, subtype="DISTANCE"
+    ),
+    shape: str | None = optional(Shape.DISC, "Shape", "The outline of the shields"),
+    curved: bool | None = optional(
+        False, "Curved", "Bend the shields to the surface of their volume"
+    ),
+    aim: str | None = optional(Aim.AUTO, "Aim", "Which way the rays point"),
+    caps: str | None = optional(Caps.FLAT, "Caps", "What the shields do at the top and the bottom"),
+    volume: Object | str | None = optional(
+        Volume.CYLINDER, "Volume", "The character's volume to stand on"
+    ),
 ) -> Outcome:
     """Change some choices of results, and solve them again. What is left out stays.
 
@@ -182,11 +190,12 @@ def _remove_unused(volumes: Iterable[Object | None]) -> None:
     remove_made([volume for volume in ours if not recipes_on(volume) and not action_curves(volume)])
 
 
+@with_options
 def adding_shields(
     character: Object,
     *,
-    hands: str = Hands.BOTH,
-    volume: str = Volume.CYLINDER,
+    hands: str = option(Hands.BOTH, "Hands", "Which hands get a shield"),
+    volume: str = option(Volume.CYLINDER, "Volume", "What the shields move on"),
     look: Look = DEFAULT_LOOK,
     bones: Sequence[str] = (),
 ) -> Job[Placed]:

@@ -18,7 +18,8 @@ from ..blender.animation import MOTION_PATHS
 from ..blender.arrays import triple
 from ..blender.data import discarding_together
 from ..blender.lookup import Objects, counted, listed, lost, original_of, require_local
-from ..core.choices import Caps, OnMiss, Surface, Volume, VolumeToUse, require_few_enough
+from ..core.choices import Caps, OnMiss, Spawn, Surface, Volume, VolumeToUse, require_few_enough
+from ..core.options import Rules, distance, option, optional, reference, with_options
 from ..core.stamps import Role, is_volume, role_of, storable
 from ..core.values import DEFAULT_LOOK, Look, Outcome, Placed, Poses, Source, as_sources
 from ..core.visibility import bodies, character_of
@@ -34,20 +35,53 @@ from .mesh_target import MeshTarget
 from .motion import Motion, Recipe
 from .objects import bend_for, check_result_look, remove_made, set_poses, spawn
 from .recipes import editable_recipes, poses_now, settle
-from .switching import artists_keys, shortfalls, start, stop
+from .switching import ON_MISS, artists_keys, shortfalls, start, stop
 from .target import Pick, Target
 
+_LIVE = option(False, "Live", "Follow the source as it is posed and animated")
+SMOOTH = option(False, "Smooth Normal", "Face along the shading normal, not the face's")
+PIN = option(False, "Pin to Skin", "Stay on that spot as the surface deforms")
 
+
+def is_usable_volume(obj: Object) -> bool:
+    return is_volume(obj) and bool(obj.users_scene)
+
+
+@with_options
 def place_shield(
     sources: Source | Iterable[Source],
     *,
-    cylinder: Object | None = None,
-    volume: str = VolumeToUse.AUTO,
-    caps: str = Caps.FLAT,
+    cylinder: Object | None = reference(
+        Object, "Volume", "The volume to use; if empty, the nearest", is_usable_volume
+    ),
+    volume: str = option(
+        VolumeToUse.AUTO,
+        "Volume",
+        "The kind of volume to use, if none is named",
+        Rules(in_panel=False),
+    ),
+    caps: str = option(
+        Caps.FLAT, "Caps", "What a shield does when the ray leaves through the top or the bottom"
+    ),
     look: Look = DEFAULT_LOOK,
-    live: bool = False,
-    tolerance: float = DEFAULT_TOLERANCE,
-    max_iterations: int = DEFAULT_MAX_ITERATIONS,
+    live: bool = _LIVE,
+    tolerance: float = distance(
+        "Tolerance",
+        "How near to the true crossing the solver must come",
+        DEFAULT_TOLERANCE,
+        min=1e-12,
+        soft_min=1e-6,
+        soft_max=1,
+        precision=5,
+        step=0.01,
+    ),
+    max_iterations: int = option(
+        DEFAULT_MAX_ITERATIONS,
+        "Iteration Cap",
+        "Stop after this many halvings, even short of the tolerance",
+        min=0,
+        soft_max=64,
+    ),
 ) -> Placed:
     """A result where each source's line leaves `cylinder`, which may be a sphere too.
 
@@ -76,25 +110,33 @@ def place_shield(
         raise
 
 
+@with_options
 def place_on_meshes(
     sources: Source | Iterable[Source],
     *,
     objects: Objects | None = None,
-    backfaces: bool = False,
-    smooth: bool = False,
-    skip_limb: bool = True,
+    backfaces: bool = option(False, "Back Faces", "Hit faces from behind as well"),
+    smooth: bool = SMOOTH,
+    skip_limb: bool = option(True, "Skip Own Limb", "Pass through the skin of the bone's limb"),
     look: Look = DEFAULT_LOOK,
-    pin: bool = False,
-    live: bool = False,
-    shields: bool = False,
-    on_miss: str = OnMiss.HIDE,
+    pin: bool = PIN,
+    live: bool = _LIVE,
+    shields: bool | None = optional(
+        True,
+        "Shields Block",
+        "Visible shields and force fields stop the ray. By default, only a beam's",
+        rules=Rules(needs=("spawn", Spawn.BEAM)),
+    ),
+    on_miss: str = ON_MISS,
 ) -> Placed:
     """A result where each source's ray first meets `objects`, or anything visible.
 
-    With `shields`, visible shields and force fields stop it too. A result follows its ray if it is
-    `live`, with `on_miss` as for `make_live`; with `pin` it keeps to its spot instead.
+    With `shields`, visible shields and force fields stop it too, as they do a beam by default. A
+    result follows its ray if it is `live`, with `on_miss` as for `make_live`; with `pin` it keeps
+    to its spot instead.
     """
     sources = _checked(sources, look)
+    shields = bool(look.beam_reach) if shields is None else shields
     target = mesh_target(
         sources, objects, backfaces=backfaces, smooth=smooth, skip_limb=skip_limb, shields=shields
     )

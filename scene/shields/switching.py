@@ -14,6 +14,7 @@ from ..blender.compat import action_curves, curves_of
 from ..blender.data import discarding_together
 from ..blender.lookup import Objects, lost, require_local
 from ..core.choices import OnMiss
+from ..core.options import option, with_options
 from ..core.values import Outcome
 from ..guard.layers import keep_layers_on_top
 from ..look.meshes import Curve
@@ -113,7 +114,11 @@ def _switch_all(recipes: Mapping[Object, Recipe], motions: Mapping[Object, Motio
     bpy.context.view_layer.update()
 
 
-def make_live(results: Objects, *, on_miss: str = OnMiss.HIDE) -> Outcome:
+ON_MISS = option(OnMiss.HIDE, "On a Miss", "What a live result does while its ray hits nothing")
+
+
+@with_options
+def make_live(results: Objects, *, on_miss: str = ON_MISS) -> Outcome:
     """Make results follow their sources and their targets, with no Python running per frame.
 
     While its ray misses the meshes, a result vanishes (HIDE) or waits where it is now (HOLD).

@@ -21,7 +21,8 @@ from ..blender.lookup import (
     original_of,
     require_local,
 )
-from ..core.choices import DEFAULT_MARGIN, Volume
+from ..core.choices import DEFAULT_MARGIN, FieldShape, Volume
+from ..core.options import Rules, option, optional, with_options
 from ..core.stamps import Role, as_group, is_field, restamp, stamp_of
 from ..core.timeline import finish
 from ..core.values import Outcome
@@ -41,9 +42,38 @@ from .reach import Reach, measuring_reach
 from .sphere import EllipsoidTarget, SphereTarget
 from .traits import CLEARANCE, is_anothers, leaders_of, owner_of, set_clearance, set_floor
 
+_SHARE = option(
+    DEFAULT_MARGIN,
+    "Margin",
+    "Room around the character, as a share of its radius",
+    min=0,
+    soft_max=1,
+    subtype="FACTOR",
+)
+MARGIN = optional(
+    0.0,
+    "Margin",
+    "The room around the object. If left out, it suits its size",
+    min=0,
+    subtype="DISTANCE",
+)
+_FOLLOW = option(True, "Follow", "Move with the hips, or with the object")
+_WHOLE_CLIP = option(False, "Whole Clip", "Fit every frame of the animation")
+DEFORM = option(
+    False,
+    "Every Frame",
+    "The hull follows the mesh as it deforms",
+    Rules(shown=lambda shape=FieldShape.HULL: shape in {FieldShape.AUTO, FieldShape.HULL}),
+)
 
+
+@with_options
 def add_cylinder(
-    around: Object, *, margin: float = DEFAULT_MARGIN, follow: bool = True, whole_clip: bool = False
+    around: Object,
+    *,
+    margin: float = _SHARE,
+    follow: bool = _FOLLOW,
+    whole_clip: bool = _WHOLE_CLIP,
 ) -> Object:
     """An upright cylinder around an object, or around all the meshes of an armature.
 
@@ -53,15 +83,25 @@ def add_cylinder(
     return add_around(CylinderTarget, around, margin=margin, follow=follow, whole_clip=whole_clip)
 
 
+@with_options
 def add_sphere(
-    around: Object, *, margin: float = DEFAULT_MARGIN, follow: bool = True, whole_clip: bool = False
+    around: Object,
+    *,
+    margin: float = _SHARE,
+    follow: bool = _FOLLOW,
+    whole_clip: bool = _WHOLE_CLIP,
 ) -> Object:
     """Like `add_cylinder`, with a sphere."""
     return add_around(SphereTarget, around, margin=margin, follow=follow, whole_clip=whole_clip)
 
 
+@with_options
 def add_ellipsoid(
-    around: Objects, *, margin: float | None = None, follow: bool = True, whole_clip: bool = False
+    around: Objects,
+    *,
+    margin: float | None = MARGIN,
+    follow: bool = _FOLLOW,
+    whole_clip: bool = _WHOLE_CLIP,
 ) -> Object:
     """Like `add_sphere`, with three radii along the object's own axes. Children count too.
 
@@ -70,13 +110,14 @@ def add_ellipsoid(
     return add_around(EllipsoidTarget, around, margin=margin, follow=follow, whole_clip=whole_clip)
 
 
+@with_options
 def add_hull(
     around: Objects,
     *,
-    margin: float | None = None,
-    follow: bool = True,
-    whole_clip: bool = False,
-    deform: bool = False,
+    margin: float | None = MARGIN,
+    follow: bool = _FOLLOW,
+    whole_clip: bool = _WHOLE_CLIP,
+    deform: bool = DEFORM,
 ) -> Object:
     """Like `add_ellipsoid`, with a smooth convex skin. With `deform` it fits every frame's pose."""
     return add_around(
@@ -182,12 +223,18 @@ def bones_on(volume: Object, rig: Object) -> list[str]:
     return list(dict.fromkeys(s.bone for s in sources if s.bone and s.object == rig))
 
 
+@with_options
 def fit_again(
     volume: Object,
     *,
-    margin: float | None = None,
-    follow: bool | None = None,
-    whole_clip: bool | None = None,
+    margin: float | None = optional(
+        DEFAULT_MARGIN,
+        "Margin",
+        "Room around it: a share of the radius, or for an ellipsoid or a hull a length",
+        min=0,
+    ),
+    follow: bool | None = optional(True, "Follow", "Move with the hips, or with the object"),
+    whole_clip: bool | None = optional(False, "Whole Clip", "Fit every frame of the animation"),
 ) -> Outcome:
     """Fit a volume to its character as it is now.
 

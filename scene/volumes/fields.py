@@ -15,6 +15,7 @@ from ..blender.lookup import Objects, as_objects, listed, mesh_of, original_of, 
 from ..blender.nodes import remove_modifier
 from ..core.choices import FieldShape, require_size
 from ..core.helpers import modifiers_for
+from ..core.options import option, with_options
 from ..core.stamps import restamp
 from ..core.values import DEFAULT_LOOK, Look, Outcome
 from ..core.visibility import character_of, meshes_of
@@ -26,7 +27,7 @@ from ..shields.objects import check_look
 from ..wear.output import set_wear
 from ..wear.state import BLOW, CUE, Wear
 from .base import set_drawn
-from .commands import add_around
+from .commands import DEFORM, MARGIN, add_around
 from .fit import body_points
 from .hull import Core, core_of
 from .kinds import target_on, volume_kind_named
@@ -36,12 +37,13 @@ _FILLS_AN_ELLIPSOID = 0.8
 _ROUND = 1.25
 
 
+@with_options
 def add_force_field(
     around: Objects,
     *,
-    shape: str = FieldShape.AUTO,
-    margin: float | None = None,
-    deform: bool = False,
+    shape: str = option(FieldShape.AUTO, "Shape", "The shape of the force field"),
+    margin: float | None = MARGIN,
+    deform: bool = DEFORM,
     look: Look = DEFAULT_LOOK,
 ) -> Outcome:
     """A force field around any objects, which holds them all through their animation.
@@ -79,13 +81,14 @@ def _shape_for(core: Core, is_rigged: bool) -> FieldShape:
     return FieldShape.SPHERE if is_round else FieldShape.ELLIPSOID
 
 
+@with_options
 def show_field(
     volume: Object,
-    visible: bool = True,
+    visible: bool = option(True, "Visible", "Draw the volume as a force field, or as wire again"),
     *,
     look: Look = DEFAULT_LOOK,
     dome: bool | None = None,
-    until_struck: bool = False,
+    until_struck: bool = option(False, "Until Struck", "Show the field only around impacts"),
 ) -> Outcome:
     """Draw a volume as a force field, which then blocks like a shield; or stop.
 

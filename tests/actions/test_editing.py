@@ -1,7 +1,5 @@
 """Selected Result changes a result into what placing it anew would give."""
 
-from dataclasses import replace
-
 import bpy
 import numpy as np
 import pytest
@@ -22,10 +20,9 @@ from scenes import (
     where,
 )
 from shield_cast import api
-from shield_cast.scene.controls import commands
-from shield_cast.scene.controls.options import PlaceShieldOptions
-from shield_cast.scene.controls.settings import chosen
+from shield_cast.scene.controls.commands import COMMANDS
 from shield_cast.scene.controls.view import previews
+from shield_cast.scene.core.timeline import finish
 from shield_cast.scene.look.meshes import shape_of
 
 
@@ -90,11 +87,12 @@ def test_what_does_not_apply_is_said_and_a_refusal_leaves_no_volume():
 
 def test_a_still_shield_on_an_animated_source_says_so_and_has_no_preview():
     guard()
-    assert len(previews(bpy.context)) == 1
-    options = chosen(PlaceShieldOptions, {}, bpy.context.scene.shield_cast)
-    assert "it is still" in commands.place_shield(bpy.context, options).warnings[-1]
-    assert not previews(bpy.context)
-    assert not commands.place_shield(bpy.context, replace(options, live=True)).warnings
+    assert len(previews()) == 1
+    command = COMMANDS["place_shield"]
+    options = command.completed({})
+    assert "it is still" in finish(command.running(options)).warnings[-1]
+    assert not previews()
+    assert not finish(command.running(options | {"live": True})).warnings
 
 
 def test_the_preview_makes_only_the_rays_that_it_shows(monkeypatch):
@@ -102,7 +100,7 @@ def test_the_preview_makes_only_the_rays_that_it_shows(monkeypatch):
     made, check = [], api.Source.__post_init__
     monkeypatch.setattr(api.Source, "__post_init__", lambda self: made.append(check(self)))
     bpy.context.scene.shield_cast.count = 10_000
-    (preview,) = previews(bpy.context)
+    (preview,) = previews()
     assert len(preview.solution.start) == 256 and len(made) < 260
 
 

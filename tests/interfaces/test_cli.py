@@ -62,7 +62,7 @@ def test_a_miss_is_null(demo_file):
 def test_bake_shows_progress(demo_file, capfd):
     report = report_of(demo_file, "bake --frame-end 30")
     assert report["frames"] == [1, 30] and len(report["results"]) == 3
-    assert "Baking: 50%" in capfd.readouterr().err
+    assert "Bake: 50%" in capfd.readouterr().err
 
 
 def test_impacts_can_fail_the_run(demo_file, capfd):
@@ -70,7 +70,7 @@ def test_impacts_can_fail_the_run(demo_file, capfd):
     kinds = [projectile["impact"]["kind"] for projectile in report["projectiles"]]
     assert sorted(kinds) == ["BODY"] + ["SHIELD"] * 7
     assert "reached the body" in capfd.readouterr().err.splitlines()[-1]
-    early = report_of(demo_file, "find-impacts --fail-on-body --frame-end 25")
+    early = report_of(demo_file, "impacts --fail-on-body --frame-end 25")
     assert [projectile["impact"] for projectile in early["projectiles"]].count(None) == 6
 
 

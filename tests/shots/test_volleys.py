@@ -171,7 +171,7 @@ def test_edits_an_added_shot_and_removing(tmp_path):
     (added,) = (impact for impact in again.impacts if math.dist(impact.location, spot) < 0.005)
     close(added.frame, 40, 0.02)
     go_to(1)
-    assert ops.remove_stored(role="VOLLEY", name="Volley") == {"FINISHED"}
+    assert ops.remove(name="Volley") == {"FINISHED"}
     now = fingerprint()
     for part in (0, 1, 3, 4, 6):
         assert now["blocks"][part] == before["blocks"][part]

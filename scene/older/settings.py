@@ -1,0 +1,35 @@
+"""The sidebar's settings in older files, which leave out each one that was at its default."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import bpy
+from bpy.app.handlers import persistent
+from bpy.types import Scene
+
+from ..core.stamps import role_of
+from ..impacts.records import records_of
+from .stamps import FORMAT
+
+
+def _older_scenes() -> Iterator[tuple[Scene, Any]]:
+    for scene in bpy.data.scenes:
+        settings: Any = scene.path_resolve("shield_cast")
+        if scene.is_editable and settings.format < FORMAT:
+            yield scene, settings
+
+
+@persistent
+def keep_older_defaults(*_: object) -> None:
+    """A scene that an earlier release worked on keeps the defaults that it had."""
+    for scene, settings in _older_scenes():
+        if settings.format < 3 and (records_of(scene) or any(map(role_of, scene.objects))):
+            settings.impacts.sparks = 0
+            settings.impacts.lights = False
+
+
+@persistent
+def write_format(*_path: object) -> None:
+    """Settings are brought up to date on loading, so the number is all that changes."""
+    for _, settings in _older_scenes():
+        settings.format = FORMAT
