@@ -95,7 +95,7 @@ def test_the_scenes_own_collection_as_targets():
         (lambda rig: api.intersect_cylinder(rig, DOWN, DOWN), "cylinder_of"),
         (lambda rig: api.find_impacts(link, rig), "Expected a Blender object"),
         (lambda rig: api.export("clip.glb", rig, frame_end=2e6), "at most 1,048,574"),
-        (lambda rig: api.export("clip.glb", rig, frame_start=-5), "from frame 0"),
+        (lambda rig: api.export("clip.glb", rig, frame_start=-5, from_zero=False), "from frame 0"),
     ],
 )
 def test_a_wrong_argument_is_named(call, cause):

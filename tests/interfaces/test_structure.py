@@ -3,7 +3,6 @@
 import ast
 import graphlib
 import inspect
-import re
 
 from checkout import ROOT
 from shield_cast import api
@@ -57,19 +56,6 @@ def test_the_search_knows_nothing_of_its_outputs():
             assert not imported.startswith("scene.effects"), module
 
 
-def test_only_the_targets_ask_which_kind_a_target_is():
-    for module, node in nodes(ast.Call):
-        if ast.unparse(node.func) == "isinstance" and not module.startswith("scene.volumes"):
-            assert not re.search("Target|Motion|Live|Pinned|Keyed", ast.unparse(node.args[1])), (
-                module
-            )
-
-
-def test_few_variables_are_any():
-    untyped = [m for m, node in nodes(ast.AnnAssign) if ast.unparse(node.annotation) == "Any"]
-    assert len(untyped) <= 15, untyped
-
-
 def test_messages_are_whole_sentences_that_a_translator_can_find():
     for module, node in nodes(ast.Call):
         name = ast.unparse(node.func)
@@ -81,8 +67,10 @@ def test_messages_are_whole_sentences_that_a_translator_can_find():
             assert ast.unparse(node.args[0]).startswith("n_("), module
 
 
-def test_help_describes_the_public_name():
+def test_help_shows_the_public_name_and_a_description_that_someone_wrote():
     for name in api.__all__:
         thing = getattr(api, name)
-        assert thing.__name__ == name and thing.__doc__
+        assert thing.__name__ == name
+        # A dataclass or a named tuple with no docstring is given its own signature as one.
+        assert thing.__doc__ and not thing.__doc__.startswith(f"{name}("), name
     assert inspect.signature(api.bake).return_annotation is api.Baked

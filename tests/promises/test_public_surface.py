@@ -19,8 +19,25 @@ from shield_cast import api
 from shield_cast.cli import run
 
 RELEASES = sorted(ROOT.glob("tests/data/surface-*.json"))
-ANNOUNCED = r"/api/fit_again/\w+/default: .* became None"
-"""What has changed on purpose, with a step in CHANGELOG.md."""
+ANNOUNCED = {
+    *(f"/api/export/{name}/default: False became True" for name in ("from_zero", "deform_only")),
+    *(f"/operators/export/{n}/default: False became True" for n in ("from_zero", "deform_only")),
+    "/api/find_impacts/sparks/default: 0 became 45",
+    "/api/find_impacts/lights/default: False became True",
+    "/operators/find_impacts/sparks/default: 0 became 45",
+    "/operators/find_impacts/lights/default: False became True",
+    "/api/guard/arms/default: False became True",
+    "/operators/guard/arms/default: False became True",
+    "/settings/guard/to/arms/default: False became True",
+    "/api/place_on_meshes/shields/default: False became None",
+    "/api/fit_again/margin/default: '0.1' became None",
+    "/api/fit_again/follow/default: True became None",
+    "/api/fit_again/whole_clip/default: False became None",
+    "/operators/update_stored: gone",
+    "/operators/remove_stored: gone",
+    "/flags/find-impacts: gone",
+}
+"""Each change that was made on purpose. CHANGELOG.md has the step for a user to take."""
 COMMANDS = {
     "add-shields": "--character Guard --hands RIGHT",
     "add-force-field": "--around Guard --shape SPHERE",
@@ -107,7 +124,7 @@ def surface():
             name: properties(getattr(operators, name).get_rna_type()) for name in dir(operators)
         },
         "settings": properties(bpy.context.scene.shield_cast.bl_rna),
-        "flags": {command: flags(command) for command in [*COMMANDS, "find-impacts", "demo"]},
+        "flags": {command: flags(command) for command in [*COMMANDS, "demo"]},
         "reports": {command: report(command) for command in COMMANDS},
     }
 
@@ -119,16 +136,16 @@ def broken(promised, now, path=""):
     return [
         line
         for key, entry in promised.items()
-        for line in broken(entry, now.get(key, "missing"), f"{path}/{key}")
+        for line in (
+            broken(entry, now[key], f"{path}/{key}") if key in now else [f"{path}/{key}: gone"]
+        )
     ]
 
 
 def test_every_release_is_kept(demo_file):
     now = surface()
-    assert RELEASES
-    for release in RELEASES:
-        changes = broken(json.loads(release.read_text()), now)
-        assert not [line for line in changes if not re.match(ANNOUNCED, line)]
+    changes = {line for file in RELEASES for line in broken(json.loads(file.read_text()), now)}
+    assert changes == ANNOUNCED
 
 
 @pytest.mark.parametrize("now", [{"aim": {"X": 4, "Y": 3}}, {"aim": {"X": 3}}, {"aim": 3}, {}])
