@@ -58,7 +58,7 @@ def test_round_trip(name, suffix, tmp_path):
     expected_hand, before = hand_path(hand, frames), fingerprint()
 
     path = str(tmp_path / f"clip.{suffix}")
-    ops.export(filepath=path, frame_start=1, frame_end=24)
+    ops.export(filepath=path, frame_start=1, frame_end=24, from_zero=False)
     assert fingerprint() == before
 
     bpy.ops.wm.read_homefile(use_empty=True)
@@ -124,7 +124,7 @@ def test_the_clip_lasts_as_long_as_it_plays_and_can_start_at_zero(fps, base, sec
     late = {"frame_start": 1001, "frame_end": 1061}
     api.export(tmp_path / "clip.glb", from_zero=False, **late)
     close(spans_of(tmp_path / "clip.glb")["Scene"][0], 1001 * base / fps, 1e-5)
-    assert not api.export(tmp_path / "clip.glb", from_zero=True, **late).warnings
+    assert not api.export(tmp_path / "clip.glb", **late).warnings
     close(spans_of(tmp_path / "clip.glb")["Scene"], (0, seconds), 1e-5)
 
 
@@ -166,7 +166,9 @@ def test_strength_visibility_flares_and_stopped_shots_become_plain_motion(tmp_pa
     names = [obj.name for obj in (weak, hidden)]
     assert (
         "the ripples on"
-        in api.export(tmp_path / "clip.glb", frame_start=1, frame_end=9).warnings[0]
+        in api.export(tmp_path / "clip.glb", frame_start=1, frame_end=9, from_zero=False).warnings[
+            0
+        ]
     )
     objects = imported(tmp_path / "clip.glb")
     sizes = [np.linalg.norm(track(node(name), [2, 8])[:, :3, 0], axis=1) for name in names]

@@ -34,10 +34,10 @@ def in_three(path, rig, names, times):
     return answer
 
 
-def assert_every_clip_plays(rig, actions, bones, path, **options):
+def assert_every_clip_plays(rig, actions, bones, path, deform_only=False, **options):
     live, baked = api.add_shields(rig).results
     api.bake(baked)
-    api.export(path, clips="ALL", **options)
+    api.export(path, clips="ALL", deform_only=deform_only, **options)
     api.clear_bake(baked)
     fps, expected, times = bpy.context.scene.render.fps, {}, {}
     for action in actions:

@@ -73,7 +73,7 @@ def test_export_and_fitting_see_them_too(tmp_path):
     bpy.context.scene.frame_end = 30
     go_to(12)
     close(api.cylinder_of(api.add_cylinder(sheet, whole_clip=True, margin=0)).low[2], -3)
-    api.export(tmp_path / "clip.glb", sheet, frame_start=20, frame_end=22)
+    api.export(tmp_path / "clip.glb", sheet, frame_start=20, frame_end=22, from_zero=False)
     close(heights(sheet, [12, 21]), [-1.2, -2.1])
 
 

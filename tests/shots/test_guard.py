@@ -182,7 +182,7 @@ def test_baked_shields_guard_too_and_an_export_carries_it(order, tmp_path):
     assert not body_hits(flying, rig)
     name, wrist = shields[0].name, "mixamorig:LeftHand"
     played = [go_to(frame) or (where(shields[0]), head(rig, wrist)) for frame in frames]
-    api.export(tmp_path / "clip.glb", frame_start=1, frame_end=40)
+    api.export(tmp_path / "clip.glb", frame_start=1, frame_end=40, from_zero=False)
     api.clear_guard(rig)
     close(paths(rig, frames), own, 1e-4)
     bpy.ops.wm.read_homefile(use_empty=True)

@@ -210,7 +210,10 @@ def test_an_export_has_each_shot(suffix, own, tmp_path):
     frames = [round(impact.frame) + step for impact in firsts(volley) for step in (-2, 1)]
     played = [go_to(frame) or drawn(volley.shots) for frame in frames]
     before, path = fingerprint(), tmp_path / f"fight.{suffix}"
-    assert volley.shots in api.export(path, frame_end=32).results and fingerprint() == before
+    assert (
+        volley.shots in api.export(path, frame_end=32, from_zero=False).results
+        and fingerprint() == before
+    )
     bpy.ops.wm.read_homefile(use_empty=True)
     if suffix == "glb":
         bpy.ops.import_scene.gltf(filepath=str(path))

@@ -206,7 +206,7 @@ def test_an_export_shows_it_gone(barrier, tmp_path):
     flying.find(damage=1, recharge=1, **RANGE)
     name = barrier.name
     go_to(20)
-    api.export(tmp_path / "clip.glb", frame_start=1, frame_end=50)
+    api.export(tmp_path / "clip.glb", frame_start=1, frame_end=50, from_zero=False)
     bpy.ops.wm.read_homefile(use_empty=True)
     bpy.ops.import_scene.gltf(filepath=str(tmp_path / "clip.glb"))
     back = node(name)
