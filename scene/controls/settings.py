@@ -16,7 +16,7 @@ from ..core.choices import Previewed, Surface
 from ..core.options import Option, declared_in, distance, option
 from ..core.timeline import seen_at
 from ..guard.recipe import GuardOptions
-from ..impacts.recipe import Search
+from ..impacts.recipe import FilmOptions, Search
 from ..impacts.records import impact_list
 from ..older.settings import keep_older_defaults, write_format
 from ..shields.bake import baking
@@ -85,6 +85,7 @@ _GROUPS = {
     "impacts": _group(
         "ShieldCastImpactSettings",
         Search,
+        FilmOptions,
         shots_to_find,
         chosen_targets,
         use_range=_USE_RANGE,

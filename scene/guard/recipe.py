@@ -43,7 +43,7 @@ class GuardOptions:
     top_speed: float = option(
         TOP_SPEED, "Top Speed", "No shield moves faster, in metres a second", min=0, step=100
     )
-    arms: bool = option(True, "Arms", "Each arm reaches toward its shield for a block")
+    arms: bool = option(False, "Arms", "Each arm reaches toward its shield for a block")
     radius: float = distance("Shot Radius", "Also block what would pass this near the body", min=0)
 
 

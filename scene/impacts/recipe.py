@@ -128,6 +128,10 @@ class SearchOptions(WearOptions, FilmOptions, FrameOptions):
         step=100,
         precision=0,
     )
+    sparks: int = option(
+        0, "Sparks", "How many sparks an ordinary hit throws", min=0, max=MOST_SPARKS
+    )
+    lights: bool = option(False, "Lights", "Hits, shields, bolts and guns light the scene")
     ride: bool = option(True, "Ride on Target", "Move with the spot that was hit")
     markers: bool = option(False, "Timeline Markers", "Add a marker at each impact")
 
