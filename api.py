@@ -13,11 +13,14 @@ from .errors import ShieldCastError
 from .scene.core.timeline import Job, finish
 from .scene.core.values import Look, Outcome, Placed, Source
 from .scene.export.commands import exporting
-from .scene.fight.stored import remove, update
-from .scene.guard.commands import Guarded, clear_guard, guarding
+from .scene.fight.freshness import is_out_of_date
+from .scene.fight.reports import Guarded, Impacts, Volley
+from .scene.fight.solve import updating_fight
+from .scene.fight.stored import impacts, remove, updating
+from .scene.guard.commands import clear_guard, guarding
 from .scene.guard.plan import Unblocked
 from .scene.guard.recipe import GuardRecipe
-from .scene.impacts.commands import Impacts, clear_impacts, finding_impacts, updating_impacts
+from .scene.impacts.commands import clear_impacts, finding_impacts, updating_impacts
 from .scene.impacts.found import Impact
 from .scene.impacts.recipe import Search
 from .scene.impacts.targets import is_blocked
@@ -32,7 +35,7 @@ from .scene.shields.edit import adding_shields, edit
 from .scene.shields.place import place_on_meshes, place_shield
 from .scene.shields.switching import clear_bake, make_live, pin
 from .scene.shots.base import Shot
-from .scene.volley.commands import Volley, adding_volley, shooting_here
+from .scene.volley.commands import adding_volley, shooting_here
 from .scene.volley.recipe import VolleyRecipe
 from .scene.volumes.commands import add_cylinder, add_ellipsoid, add_hull, add_sphere, fit_again
 from .scene.volumes.cylinder import cylinder_of
@@ -91,11 +94,13 @@ __all__ = [
     "find_impacts",
     "fit_again",
     "guard",
+    "impacts",
     "intersect_cylinder",
     "intersect_sphere",
     "is_blocked",
     "is_in_cylinder",
     "is_in_sphere",
+    "is_out_of_date",
     "key_strength",
     "make_live",
     "pin",
@@ -109,6 +114,7 @@ __all__ = [
     "show_field",
     "sphere_of",
     "update",
+    "update_fight",
     "update_impacts",
     "upgrade_look",
     "vertex_sources",
@@ -155,4 +161,6 @@ shoot_here = _to_the_end(shooting_here, "shoot_here")
 bake = _to_the_end(baking, "bake")
 export = _to_the_end(exporting, "export")
 find_impacts = _from_recipe(Search, finding_impacts, "find_impacts")
+update = _to_the_end(updating, "update")
+update_fight = _to_the_end(updating_fight, "update_fight")
 update_impacts = _to_the_end(updating_impacts, "update_impacts")

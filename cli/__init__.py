@@ -18,8 +18,7 @@ from ..scene.core.choices import require_frame
 from ..scene.core.stamps import Role, objects_with
 from ..scene.core.timeline import Job, T, finish, walk
 from ..scene.core.values import Outcome
-from ..scene.guard.commands import Guarded
-from ..scene.impacts.commands import Impacts
+from ..scene.fight.reports import Guarded, Impacts
 from ..scene.impacts.recipe import BODY
 from .arguments import parse
 from .paths import checked_output

@@ -13,8 +13,7 @@ from ..scene.blender.arrays import column, triple
 from ..scene.blender.files import replacing
 from ..scene.core.stamps import Role, objects_with
 from ..scene.core.values import Outcome, Placed
-from ..scene.guard.commands import Guarded
-from ..scene.impacts.commands import Impacts
+from ..scene.fight.reports import Guarded, Impacts
 from ..scene.shields.bake import Baked
 
 VERSION = 1

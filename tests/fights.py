@@ -4,9 +4,24 @@ import math
 
 import bpy
 import numpy as np
-from scenes import change, cube, go_to, guard, load_asset, mesh, modify, primitive, select
+from scenes import (
+    change,
+    cube,
+    fingerprint,
+    go_to,
+    guard,
+    load_asset,
+    matrix,
+    mesh,
+    modify,
+    primitive,
+    select,
+)
 from shield_cast import api
 from shield_cast.demo.character import build_skin
+from shield_cast.scene.look.shaping import has_look
+from shield_cast.scene.volley.bolts import shown_arcs
+from shield_cast.solvers.vectors import run_starts
 
 CLIPS = ["demo", "CesiumMan", "RiggedFigure", "RobotExpressive", "cmu_01_01", "cmu_01_03"]
 
@@ -92,3 +107,61 @@ def car():
         primitive("cylinder", {"location": at, **upright}, radius=0.34, depth=0.24) for at in places
     ]
     return [body, *wheels]
+
+
+def short_fighter():
+    """The demo's character with shields, in a scene of 40 frames."""
+    rig = fighter()
+    bpy.context.scene.frame_end = 40
+    return select(rig) or rig
+
+
+def drawn(volley):
+    """The world matrix of each shot that is drawn now, by its id."""
+    items = bpy.context.evaluated_depsgraph_get().object_instances
+    own = ((item, item.parent) for item in items)
+    return {
+        item.persistent_id[1]: np.array(item.matrix_world, float)
+        for item, parent in own
+        if parent and parent.original == volley
+    }
+
+
+def assert_plays_as_listed():
+    """In plain playback, each impact lies on its target, and its shot is there."""
+    for hit in api.impacts():
+        go_to(hit.frame - 1e-3)
+        own = np.linalg.solve(matrix(hit.target), [*hit.location, 1])[:3]
+        posed = hit.target.evaluated_get(bpy.context.evaluated_depsgraph_get())
+        nearest = matrix(hit.target) @ [*posed.closest_point_on_mesh(own)[1], 1]
+        # An earlier hit may still dent a shield.
+        assert math.dist(nearest[:3], hit.location) < (0.05 if has_look(hit.target) else 0.005), hit
+        assert hit.kind != "SHIELD" or math.dist(own, hit.local) < 0.01
+        is_bolt = hit.index is not None
+        pose = drawn(hit.projectile)[hit.index] if is_bolt else matrix(hit.projectile)
+        assert math.dist(pose[:3, 3], hit.location) < 0.005
+
+
+def assert_nothing_left(before):
+    """Since that fingerprint. Materials and node groups stay in a file, for the next use."""
+    now = fingerprint()
+    for part in (0, 1, 3, 4, 6):
+        assert now["blocks"][part] == before["blocks"][part], set(now["blocks"][part]) ^ set(
+            before["blocks"][part]
+        )
+    assert now["rigs"] == before["rigs"] and not api.impacts() and not bpy.data.lights
+
+
+def departures(volley):
+    """Each shot's first arc."""
+    arcs = shown_arcs(volley)
+    return arcs[run_starts(arcs["id"])]
+
+
+def breaking():
+    """The places of the hits that broke a shield."""
+    return [place for place, hit in enumerate(api.impacts()) if hit.broke]
+
+
+def body_hits_listed():
+    return [hit.name for hit in api.impacts() if hit.kind == "BODY"]

@@ -49,7 +49,7 @@ def struck_shield(api):
     for frame in (1, 9):
         shot.location = (6 - frame, 0.2, -0.1)
         shot.keyframe_insert("location", frame=frame)
-    api.find_impacts(shot, shield, look=api.Look("NONE"))
+    api.find_impacts(shot, shield, look=api.Look("NONE"), sparks=0, lights=False)
     bpy.context.scene.frame_set(22)
     api.key_strength(shield)
 

@@ -31,6 +31,7 @@ DOWN = (0, 0, -1)
 AIM_X = (0, math.pi / 2, 0)
 """The rotation that points an empty's Z along world X."""
 
+_NO_RESULTS = {Role.EFFECT, Role.FIGHT, Role.SEARCH}
 ops = bpy.ops.shield_cast
 
 
@@ -185,7 +186,7 @@ def made_by(operator, **arguments):
     before = set(bpy.context.scene.objects)
     assert operator(**arguments) == {"FINISHED"}
     new = [obj for obj in bpy.context.scene.objects if obj not in before]
-    return [obj for obj in new if "radius" not in obj and role_of(obj) != Role.EFFECT]
+    return [obj for obj in new if "radius" not in obj and role_of(obj) not in _NO_RESULTS]
 
 
 def place(**arguments):

@@ -1,23 +1,22 @@
 """The sidebar's panels for a fight. Each shows the volley or guard in hand, or else the next."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import bpy
 from bpy.app.translations import pgettext_iface as iface_
-from bpy.types import ID, Object, UILayout, UIList
+from bpy.types import Object, UILayout, UIList
 
 from ..scene.controls.layouts import draw_button, draw_fields, draw_options
 from ..scene.controls.selection import stored_in_hand
 from ..scene.controls.watching import is_outdated
 from ..scene.core.options import options_in
-from ..scene.core.stamps import Role, stamp_of
+from ..scene.core.stamps import STAMP, Role, local_objects
 from ..scene.core.timeline import seen_at
 from ..scene.core.values import Look
 from ..scene.guard.layers import INFLUENCE
 from ..scene.guard.recipe import GuardOptions
 from ..scene.impacts.recipe import WearOptions
-from ..scene.impacts.records import impact_list, records_of
+from ..scene.impacts.records import IMPACTS, fight_object, kept_table, stored_impacts
 
 _KIND_ICONS = {
     "SHIELD": "MESH_CIRCLE",
@@ -41,7 +40,7 @@ def _main_button(layout: UILayout) -> UILayout:
 
 def _draw_stored(layout: UILayout, obj: Object) -> None:
     row = layout.row(align=True)
-    if is_outdated(obj):
+    if is_outdated():
         row.label(text=iface_("{}: changed").format(obj.name), icon="ERROR", translate=False)
     else:
         row.label(text=obj.name, icon="CHECKMARK", translate=False)
@@ -82,7 +81,7 @@ def volley_shots(layout: UILayout, settings: Any) -> None:
         column = layout.column(align=True)
         column.prop(stored, "color", text="Colour")
         draw_fields(column, stored, {"glow": "Glow", "size": "Size"})
-    names = ("sparks", "lights", "miss_share", "body_share", "model", "turn_guns")
+    names = ("sparks", "lights", "miss_share", "body_share", "model", "turn_guns", "markers")
     draw_options(
         layout, settings.volley, *names, "response", "max_bounces", "lifetime", stored=stored
     )
@@ -108,27 +107,13 @@ class SHIELD_CAST_UL_impacts(UIList):
         index: Any = 0,
         flt_flag: Any = 0,
     ) -> None:
-        found = impact_list(context.scene, active_data.name)
-        assert found
-        (name, kind, frame) = found.entry(index)
+        fight = fight_object()
+        assert fight
+        (hit,) = stored_impacts(fight, slice(index, index + 1))
         row = layout.split(factor=0.7)
-        icon = "MOD_EXPLODE" if index in found.breaking else _KIND_ICONS.get(kind, "MESH_CUBE")
-        row.label(text=name, icon=icon, translate=False)
-        row.label(text=format(seen_at(frame), ".1f"), translate=False)
-
-
-def _draw_searches(layout: UILayout, records: Mapping[str, ID], shown: ID) -> None:
-    for name, record in records.items():
-        row = layout.row(align=True)
-        icon = "ERROR" if is_outdated(record) else "NONE"
-        label = name or iface_("Unnamed")
-        pick: Any = row.operator(
-            "wm.context_set_string", text=label, icon=icon, depress=record == shown, translate=False
-        )
-        pick.data_path = "scene.shield_cast.impacts.name"
-        pick.value = name
-        draw_button(row, "update_impacts", {"name": name}, text="", icon="FILE_REFRESH")
-        draw_button(row, "clear_impacts", {"name": name}, text="", icon="X")
+        icon = "MOD_EXPLODE" if hit.broke else _KIND_ICONS.get(hit.kind, "MESH_CUBE")
+        row.label(text=hit.name, icon=icon, translate=False)
+        row.label(text=format(seen_at(hit.frame), ".1f"), translate=False)
 
 
 def impacts(layout: UILayout, settings: Any) -> None:
@@ -139,28 +124,25 @@ def impacts(layout: UILayout, settings: Any) -> None:
     if settings.projectile or not settings.projectiles:
         shots.prop(settings, "projectile", text="Shots" if settings.projectile else "Or One")
     draw_options(layout, settings, "response", "bounciness", "fall")
-    row = layout.row(align=True)
-    row.operator("shield_cast.find_impacts", icon="FORCE_FORCE")
-    if not (found := impact_list(bpy.context.scene, settings.name)):
+    layout.operator("shield_cast.find_impacts", icon="FORCE_FORCE")
+    for search in local_objects(Role.SEARCH):
+        _draw_stored(layout, search)
+    if not (fight := fight_object()):
         return
-    if len(records := records_of(bpy.context.scene)) > 1:
-        _draw_searches(layout.column(align=True), records, found.holder)
-    else:
-        row.operator("shield_cast.clear_impacts", text="", icon="X")
+    entries = fight[STAMP]
     layout.template_list(
-        "SHIELD_CAST_UL_impacts", "", found.holder, found.rows, settings, "shown", rows=3
+        "SHIELD_CAST_UL_impacts",
+        "",
+        kept_table(fight, IMPACTS),
+        "vertices",
+        settings,
+        "shown",
+        rows=3,
     )
     layout.operator("shield_cast.break_here", icon="MOD_EXPLODE")
-    if records and is_outdated(found.holder):
-        layout.label(text="Changed: find again", icon="ERROR")
-    elif found.reached_body:
-        layout.label(
-            text=iface_("{} reached {}").format(
-                found.reached_body, stamp_of(found.holder).get("body", iface_("the body"))
-            ),
-            icon="ERROR",
-            translate=False,
-        )
+    if entries["reached_body"]:
+        text = iface_("{} reached {}").format(entries["reached_body"], entries["body"])
+        layout.label(text=text, icon="ERROR", translate=False)
     else:
         layout.label(text="None reached the body", icon="CHECKMARK")
 

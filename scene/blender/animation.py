@@ -278,10 +278,11 @@ def animated_blocks() -> list[ID]:
 class UnkeyedValues:
     """What the artist has changed and not keyed yet. A change of frame would lose it."""
 
-    def __init__(self, also: Iterable[tuple[ID, str]] = ()) -> None:
-        """`also` names values that other actions are about to animate."""
+    def __init__(self, also: Iterable[tuple[ID, str]] = (), but: Iterable[ID] = ()) -> None:
+        """`also` names values that other actions will animate. The keys of `but` will change."""
         self._values: list[tuple[ID, str, Any]] = []
-        playing = {(b, curve.data_path) for b in animated_blocks() for curve in playing_curves(b)}
+        blocks = set(animated_blocks()).difference(but)
+        playing = {(b, curve.data_path) for b in blocks for curve in playing_curves(b)}
         for block, path in playing.union(also):
             # A curve may name a bone or a property that is gone.
             with suppress(ValueError):

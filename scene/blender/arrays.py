@@ -84,3 +84,19 @@ def read_attribute(mesh: Any, name: str) -> Array:
         if kind == attribute.data_type:
             return read(attribute.data, field_name, width if width > 1 else 0, dtype)
     raise TypeError(attribute.data_type)
+
+
+def rows_mesh(name: str, rows: Array, position: str = "point") -> bpy.types.Mesh:
+    """A table with a column for each field of `rows`."""
+    columns = {title: rows[title] for title in rows.dtype.names or () if title != position}
+    return table_mesh(name, rows[position], columns)
+
+
+def read_rows(mesh: Any, dtype: np.dtype, position: str = "point") -> Array:
+    """What `rows_mesh` stored. No mesh has no rows, and a column that it lacks is zeros."""
+    rows = np.zeros(len(mesh.vertices) if mesh else 0, dtype)
+    if len(rows):
+        rows[position] = read(mesh.vertices, "co", 3)
+        for title in set(dtype.names or ()).intersection(mesh.attributes.keys()):
+            rows[title] = read_attribute(mesh, title)
+    return rows

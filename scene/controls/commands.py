@@ -8,7 +8,6 @@ from bpy.types import Object
 
 from ...errors import ShieldCastError, n_
 from ..blender.arrays import Triple
-from ..blender.lookup import counted
 from ..core.choices import Clips, Preset
 from ..core.options import (
     Arguments,
@@ -23,10 +22,13 @@ from ..core.stamps import Role, is_volume, objects_with, role_of
 from ..core.timeline import Job
 from ..core.values import Look, Outcome, Source
 from ..export.commands import exporting
-from ..fight.stored import VERBS, remove, update
+from ..fight.decided import HOLDERS
+from ..fight.reports import Impacts
+from ..fight.solve import updating_fight
+from ..fight.stored import remove, updating
 from ..guard.commands import clear_guard, guarding
 from ..guard.recipe import GuardOptions, guard_of
-from ..impacts.commands import Impacts, clear_impacts, finding_impacts, updating_impacts
+from ..impacts.commands import clear_impacts, finding_impacts, updating_impacts
 from ..impacts.recipe import FilmOptions
 from ..look.bloom import add_bloom, remove_bloom
 from ..look.commands import STYLES, apply_preset, key_strength
@@ -35,7 +37,6 @@ from ..older.looks import upgrade_look
 from ..raycast.drop import drop_to_surface
 from ..shields.bake import Baked, baking
 from ..shields.edit import adding_shields, edit
-from ..shields.objects import noting_let_go
 from ..shields.place import PIN, SMOOTH, is_usable_volume, place_on_meshes, place_shield
 from ..shields.recipes import character_behind, is_baked, is_still_on_moving, read_recipe
 from ..shields.switching import clear_bake, make_live, pin
@@ -179,15 +180,7 @@ def _cancel_break(shields: list[Object]) -> Outcome:
 
 
 def _updating(objects: list[Object]) -> Job[Outcome]:
-    if len(objects) == 1 and role_of(objects[0]) in VERBS:
-        return (yield from VERBS[role_of(objects[0])].updating(objects[0]))
-    return update([obj for obj in objects if role_of(obj) in {Role.RESULT, *VERBS}])
-
-
-def _remove(objects: list[Object]) -> Outcome:
-    with noting_let_go() as warnings:
-        remove(objects)
-    return Outcome((), rpt_("Removed {}").format(counted(len(objects), "object")), tuple(warnings))
+    return updating([obj for obj in objects if role_of(obj) in {Role.RESULT, Role.FIGHT, *HOLDERS}])
 
 
 @with_options
@@ -271,6 +264,12 @@ _COMMANDS = (
         cli="impacts",
     ),
     Command(
+        "update_fight",
+        "Update",
+        "Solve the fight again, for the scene as it is now",
+        updating_fight,
+    ),
+    Command(
         "update_impacts",
         "Update",
         "Find these impacts again, in the scene as it is now",
@@ -307,7 +306,7 @@ _COMMANDS = (
         "remove",
         "Remove",
         "Remove it, with all that it added to the scene",
-        _remove,
+        remove,
         {"objects": ours_in_hand},
     ),
     Command(

@@ -13,12 +13,21 @@ from ...errors import ShieldCastError, n_
 from ..blender.lookup import Objects, as_objects
 from ..core.choices import Aim, SourceType, Targets
 from ..core.options import Rules, named, option, reference, with_options
-from ..core.stamps import STAMP, Role, is_artists, is_volume, objects_with, role_of, stamp_of
+from ..core.stamps import (
+    STAMP,
+    Role,
+    is_artists,
+    is_volume,
+    local_objects,
+    objects_with,
+    role_of,
+    stamp_of,
+)
 from ..core.values import Source
 from ..core.visibility import character_of, has_surface, unless_ours
 from ..guard.plan import movable_shields
 from ..guard.recipe import guard_of, guarded_shots
-from ..impacts.records import searches_of
+from ..impacts.recipe import search_in
 from ..look.commands import has_strength
 from ..look.shaping import has_look
 from ..rigs.sources import cursor_source, first_of_fan, first_vertex_sources, selected_bones
@@ -130,7 +139,7 @@ def shots_to_guard(
     movable_shields(own)
     volleys = [obj for obj in objects_with(Role.VOLLEY) if obj[STAMP].get("character") == own]
     known = as_objects(guarded_shots(guard)) if (guard := guard_of(own)) else []
-    searches = searches_of(bpy.context.scene.objects)
+    searches = map(search_in, local_objects(Role.SEARCH))
     searched = [obj for search in searches for obj in as_objects(search.projectiles)]
     panel = panel_settings("impacts")
     shots = shots or [*_others_selected(own), *known, *volleys] or searched

@@ -16,8 +16,8 @@ from ..core.choices import Previewed, Surface
 from ..core.options import Option, declared_in, distance, option
 from ..core.timeline import seen_at
 from ..guard.recipe import GuardOptions
-from ..impacts.recipe import FilmOptions, Search
-from ..impacts.records import impact_list
+from ..impacts.recipe import Search
+from ..impacts.records import fight_object, stored_impacts
 from ..older.settings import keep_older_defaults, write_format
 from ..shields.bake import baking
 from ..shields.edit import adding_shields, edit
@@ -53,11 +53,10 @@ def _setting(part: Option) -> object:
 
 
 def _jump_to_impact(settings: Any, context: Context) -> None:
-    listed_impacts = impact_list(context.scene, settings.name)
-    if listed_impacts and 0 <= settings.shown < listed_impacts.count:
-        # The first whole frame on which it can be seen.
-        *_, frame = listed_impacts.entry(settings.shown)
-        context.scene.frame_set(math.ceil(seen_at(frame)))
+    if (fight := fight_object()) and settings.shown >= 0:
+        for hit in stored_impacts(fight, slice(settings.shown, settings.shown + 1)):
+            # The first whole frame on which it can be seen.
+            context.scene.frame_set(math.ceil(seen_at(hit.frame)))
 
 
 def _selected_size(_: PropertyGroup) -> float:
@@ -85,7 +84,6 @@ _GROUPS = {
     "impacts": _group(
         "ShieldCastImpactSettings",
         Search,
-        FilmOptions,
         shots_to_find,
         chosen_targets,
         use_range=_USE_RANGE,

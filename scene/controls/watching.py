@@ -1,15 +1,17 @@
 """What the add-on does by itself as the artist edits the scene."""
 
 import math
+from contextlib import suppress
 
 import bpy
 from bpy.app.handlers import persistent
-from bpy.types import ID, Depsgraph, Object, Scene
+from bpy.types import Depsgraph, Object, Scene
 
+from ...errors import ShieldCastError
 from ..blender.data import discarding_nothing
 from ..core.helpers import purpose_of
-from ..core.stamps import STRENGTH, Role, role_of
-from ..fight.stored import has_changed
+from ..core.stamps import STRENGTH, role_of
+from ..fight.freshness import looks_out_of_date, upgrade_fight
 from ..guard.layers import lift_deleted_guards
 from ..look.materials import show_colour
 from ..shields.bake import is_stale
@@ -19,17 +21,15 @@ from ..shields.slots import SLOTS
 _outlines: dict[int, int] = {}
 _object_counts: dict[int, int] = {}
 _outdated: dict[int, bool] = {}
-"""For each recipe and each bake. Working it out reads every key, too much for each redraw."""
+"""For each fight and each bake. Working it out reads every key, too much for each redraw."""
 
 
-def is_outdated(block: ID) -> bool:
-    """For a stored search, or a baked result."""
-    if block.session_uid not in _outdated:
-        if isinstance(block, Object) and role_of(block) == Role.RESULT:
-            _outdated[block.session_uid] = is_stale(read_recipe(block))
-        else:
-            _outdated[block.session_uid] = has_changed(block)
-    return _outdated[block.session_uid]
+def is_outdated(baked: Object | None = None) -> bool:
+    """For a baked result, or else for the scene's fight."""
+    key = (baked or bpy.context.scene).session_uid
+    if key not in _outdated:
+        _outdated[key] = is_stale(read_recipe(baked)) if baked else looks_out_of_date()
+    return _outdated[key]
 
 
 def _may_need_helpers(scene: Scene) -> bool:
@@ -75,7 +75,16 @@ def _after_update(_: Scene, depsgraph: Depsgraph) -> None:
             show_colour(obj)
 
 
+@persistent
+def _after_load(*_: object) -> None:
+    _outdated.clear()
+    # Update names whatever is wrong with it.
+    with suppress(ShieldCastError):
+        upgrade_fight()
+
+
 _HANDLERS = (
+    (bpy.app.handlers.load_post, _after_load),
     (bpy.app.handlers.depsgraph_update_pre, _before_update),
     (bpy.app.handlers.depsgraph_update_post, _after_update),
     (bpy.app.handlers.depsgraph_update_post, _after_edit),

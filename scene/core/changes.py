@@ -27,11 +27,21 @@ _NOT_SETTINGS = {*ID.bl_rna.properties.keys(), "trail_count"}
 """Blender changes the last as it opens a file."""
 
 
-def checksum_of(objects: Iterable[Object], *also: object) -> str:
-    """Of the objects and all that moves them, in any order."""
+def checksum_of(objects: Iterable[Object], *also: object, portable: bool = False) -> str:
+    """Of the objects and all that moves them, in any order.
+
+    A `portable` one leaves out the settings whose defaults differ between versions of Blender.
+    """
     scene = bpy.context.scene
-    digests = sorted(_digest(_facts(obj)) for obj in with_all_that_moves(objects))
+    digests = sorted(
+        _digest(fact for fact in _facts(obj) if not (portable and isinstance(fact, _Settings)))
+        for obj in with_all_that_moves(objects)
+    )
     return _digest([*digests, *also, scene.render.fps])
+
+
+class _Settings(tuple[object, ...]):
+    """Of a constraint, a modifier or a particle system."""
 
 
 def _digest(facts: Iterable[object]) -> str:
@@ -55,7 +65,7 @@ def _facts(obj: Object) -> Iterator[object]:
         yield [_plain(fields[path]) for path in sorted(fields.keys() - animated - _NOT_MOTION)]
     for constraint in (c for holder in [obj, *bones] for c in holder.constraints):
         if role_of(getattr(constraint, "target", None)) not in LAID_OVER:
-            yield constraint.type, _settings(constraint, animated)
+            yield _Settings((constraint.type, _settings(constraint, animated)))
     yield from _shape(obj, animated)
 
 
@@ -68,21 +78,24 @@ def _keys(block: ID) -> Iterator[object]:
             yield curve.mute, curve.extrapolation, len(curve.modifiers)
     for strip in strips_of(block):
         yield strip.frame_start, strip.frame_end, strip.action_frame_start, strip.repeat
+        yield from ["reversed"] * strip.use_reverse
 
 
 def _shape(obj: Object, animated: set[str]) -> Iterator[object]:
     if obj.type == "MESH":
         yield read(mesh_of(obj).vertices, "co", 3)
     for system in obj.particle_systems:
-        yield system.seed, _settings(system.settings, animated_paths(system.settings))
+        yield _Settings((system.seed, _settings(system.settings, animated_paths(system.settings))))
     for modifier in obj.modifiers:
         group = getattr(modifier, "node_group", None)
         if role_of(group) or modifier.type == "PARTICLE_SYSTEM":
             continue
-        yield modifier.type, _settings(modifier, animated)
+        yield _Settings((modifier.type, _settings(modifier, animated)))
         if group and not group.animation_data:
             sockets = [socket for node in group.nodes for socket in node.inputs]
-            yield len(group.links), [_plain(getattr(s, "default_value", 0)) for s in sockets]
+            yield _Settings(
+                (len(group.links), [_plain(getattr(s, "default_value", 0)) for s in sockets])
+            )
             for name, value in inputs_of(modifier).items():
                 yield input_path(modifier, name) in animated or _plain(value)
 

@@ -1,6 +1,6 @@
 """What works behind the scenes: hidden helpers, and the materials and node groups of a file."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from typing import TypeVar
 
 import bpy
@@ -8,7 +8,7 @@ from bpy.types import ID, NodesModifier, NodeTree, Object
 
 from ..blender.data import discard
 from ..blender.lookup import mesh_of, node_groups_of
-from ..blender.nodes import inputs_of, remove_modifier
+from ..blender.nodes import inputs_of, remove_modifier, set_input
 from ..older.stamps import FORMAT
 from .stamps import STAMP, Role, as_group, restamp, role_of, stamp, stamp_of
 
@@ -110,9 +110,9 @@ def _give_back_rest_position(helper: Object) -> None:
             skin.add_rest_position_attribute = False
 
 
-def discard_unused_helpers() -> None:
-    """Those that were replaced at a time when nothing could be deleted."""
-    unused = [obj for obj in bpy.data.objects if not obj.users and role_of(obj) == Role.HELPER]
+def discard_unused_helpers(roles: Container[object] = (Role.HELPER,)) -> None:
+    """Those that were replaced at a time when nothing could be deleted, or lost their holder."""
+    unused = [obj for obj in bpy.data.objects if not obj.users and role_of(obj) in roles]
     for helper in (obj for obj in unused if not obj.library):
         # Its own helpers are still inputs of its nodes, but of nothing else.
         discard_with_data([helper, *helpers_of(helper)])
@@ -132,3 +132,12 @@ def remove_with_table(obj: Object, purpose: str, name: str) -> None:
         others = [other for obj in bpy.data.objects for other in modifiers_for(obj, purpose)]
         if helper and all(inputs_of(other)[name] != helper for other in others):
             discard_with_data([helper])
+
+
+def release_inputs(obj: Object) -> None:
+    """Our modifiers let go of the helpers that they read, which Blender 4 counts as a use."""
+    for modifier in obj.modifiers:
+        if role_of(getattr(modifier, "node_group", None)):
+            for name, value in inputs_of(modifier).items():
+                if isinstance(value, Object):
+                    set_input(modifier, name, None)

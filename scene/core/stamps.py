@@ -14,7 +14,7 @@ import numpy as np
 from bpy.types import ID, Collection, Object
 
 from ...errors import ShieldCastError, n_
-from ..blender.lookup import Objects, as_objects
+from ..blender.lookup import Objects, as_objects, is_linked
 from ..older.stamps import FORMAT, Entries, migrated
 
 STAMP = "shield_cast"
@@ -36,14 +36,16 @@ class Role(StrEnum):
     """Where a blocked shot goes after its impact."""
     REPLAY = "REPLAY"
     """Stands in for a particle system whose shots are blocked."""
-    LOG = "LOG"
+    FIGHT = "FIGHT"
+    """Holds what the last solve found, and all the helpers that it made."""
+    SEARCH = "SEARCH"
     VOLLEY = "VOLLEY"
     GUN = "GUN"
     GUARD = "GUARD"
     LAYER = "LAYER"
-    """A helper that a guard pulls a shield or a bone to."""
+    """A helper that pulls a shield, a bone or a gun off its own motion."""
     EFFECT = "EFFECT"
-    """The sparks, the flashes or the lights of a search."""
+    """The sparks, the flashes or the lights of the fight."""
     NODES = "NODES"
     COLLECTION = "COLLECTION"
     MATERIAL = "MATERIAL"
@@ -182,3 +184,14 @@ def kind_named(entries: Entries, kinds: Iterable[type[_T]]) -> type[_T]:
     raise ShieldCastError(
         n_('This Shield Cast does not know the kind "{}": update the add-on'), entries["kind"]
     )
+
+
+def local_objects(*roles: Role) -> list[Object]:
+    """The scene's own of these roles, which a solve may rewrite. The order is always the same."""
+    found = [obj for obj in bpy.context.scene.objects if role_of(obj) in roles]
+    return sorted((obj for obj in found if not is_linked(obj)), key=lambda obj: obj.name)
+
+
+def if_in_scene(obj: Object | None) -> Object | None:
+    """A deleted object lives on for as long as a stamp points at it."""
+    return obj if obj and bpy.context.scene in obj.users_scene else None

@@ -23,7 +23,7 @@ from ..blender.compat import action_curves
 from ..blender.data import set_if_changed, set_until
 from ..blender.lookup import lost, node_groups_of
 from .choices import MOST_FRAMES, require_frame, require_within
-from .stamps import LAID_OVER, STAMP, Role, role_of
+from .stamps import LAID_OVER, Role, role_of
 
 CLOCKED_MODIFIERS = {
     "WAVE",
@@ -60,8 +60,6 @@ def animated_range(objects: Iterable[Object]) -> tuple[int, int] | None:
     scene = bpy.context.scene
     ends = []
     for obj in with_all_that_moves(objects):
-        if role_of(obj) == Role.VOLLEY:
-            ends += obj[STAMP].get("flying", ())
         if _runs_by_itself(obj):
             ends += [scene.frame_start, scene.frame_end]
         for block in animatable_parts(obj):
@@ -144,7 +142,7 @@ class Simulation(NamedTuple):
     last: int
 
 
-def _unbaked_simulations() -> list[Simulation]:
+def unbaked_simulations() -> list[Simulation]:
     scene = bpy.context.scene
     found = [simulation for obj in scene.objects for simulation in _simulations_of(obj)]
     world = scene.rigidbody_world
@@ -237,7 +235,7 @@ class Clock:
         scene = bpy.context.scene
         self._scene = scene
         self._now = scene.frame_current + scene.frame_subframe
-        self._simulations = _unbaked_simulations()
+        self._simulations = unbaked_simulations()
         # They must get as far as the playhead too, or going back to it would be a jump.
         stop = math.ceil(max(last, scene.frame_current_final)) + 1
         spans = {range(sim.first, min(sim.last + 1, stop)) for sim in self._simulations}
@@ -354,3 +352,20 @@ class Updates:
         # Opening a file has emptied the list already.
         if self._note in bpy.app.handlers.frame_change_post:
             bpy.app.handlers.frame_change_post.remove(self._note)
+
+
+def shared_range(objects: Iterable[Object], start: int | None, end: int | None) -> range:
+    """As `frame_range`, but by default only the part of their animation that the scene shows."""
+    scene = frame_range((), None, None)
+    clip = animated_range(objects) or (scene[0], scene[-1])
+    shared = range(max(scene[0], clip[0]), min(scene[-1], clip[1]) + 1) or scene
+    first = shared[0] if start is None else start
+    # A start that is given beyond the scene asks for the rest of the clip.
+    last = shared[-1] if first <= shared[-1] else clip[1]
+    return frame_range((), first, last if end is None else end)
+
+
+def spanning(times: Iterable[float]) -> range:
+    """The whole frames from the first of these times to the last."""
+    in_order = sorted(times)
+    return frame_range((), math.floor(in_order[0]), math.ceil(in_order[-1]))

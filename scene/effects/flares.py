@@ -1,5 +1,7 @@
 """Flares, the objects that mark impacts: they pop in, ride on the target, and fade."""
 
+from functools import cache
+
 import bpy
 import numpy as np
 from bpy.types import Object
@@ -8,95 +10,70 @@ from ...solvers.checks import Array
 from ...solvers.orientation import continuous, facing, quaternions
 from ...solvers.quaternions import IDENTITY
 from ..blender.animation import CONSTANT, LINEAR, write_keys
-from ..blender.data import set_colour
-from ..core.choices import NO_OBJECT, Spawn
-from ..core.stamps import Role, restamp, role_of, whole_of
-from ..core.values import Outcome, Poses
+from ..core.choices import Spawn
+from ..core.stamps import STAMP, Role, restamp, role_of, whole_of
+from ..core.values import Look, Poses
 from ..impacts.found import Found, Impact
 from ..impacts.onward import carried
 from ..impacts.recipe import Search
 from ..look.meshes import Curve
-from ..shields.objects import bend_for, remove_made, spawn
+from ..shields.objects import spawn
 from ..shots.base import SHORTEST_GAP, Paths, by_shot, in_order, keys
 from ..volumes.kinds import kind_of
-from .base import Output, colour_now, flash_tint, made_by, room_for, too_many
-from .markers import marker_for
+from .base import Output, Stock, few_enough
 
 _FULL_SIZE_SHARE = 0.5
 """The part of its life for which a flare is at full size."""
 
 
 class Flares(Output):
-    def trail(self, search: Search) -> float:
-        return search.duration + 1 if search.ride and search.look.spawn not in NO_OBJECT else 0
-
-    def write(self, found: Found) -> Outcome | None:
-        search = found.search
-        impacts = found.impacts
-        if search.look.spawn in NO_OBJECT:
-            return None
-        if refusal := too_many(found):
-            return refusal
-        flares = _spawn(found)
-        motions = _motions(found, flares, self.trail(search))
-        glows = search.look.glow * room_for(found)
-        for (flare, _), impact, motion, glow in zip(flares, impacts, motions, glows, strict=True):
-            restamp(
-                flare, search=search.name, marker=marker_for(impact) if search.markers else None
+    def write(self, found: Found, stock: Stock) -> list[str]:
+        asked = found.asked_for("has_flares")
+        places, warnings = few_enough(asked)
+        depsgraph = bpy.context.evaluated_depsgraph_get()
+        fit_of = cache(lambda target: kind_of(target).flare_fit(target, depsgraph))
+        trails = {int(trail["shot"][0]): trail for trail in by_shot(found.trails)}
+        for place in places:
+            impact = found.impacts[place]
+            search = found.groups[asked[place].argmax()].search
+            size, up = fit_of(impact.target)
+            flare = stock.flares[place] = _flare(
+                stock, search.look, found.labels[place], impact, size
             )
-            _key_motion(flare, motion)
+            row = found.rows[place : place + 1]
+            trail = trails.get(int(row["number"][0]), in_order([]))
+            _key_motion(flare, _motion(row, trail, search, up))
             _key_life(flare, impact, search.duration)
-            if search.look.spawn == Spawn.SHIELD:
-                set_colour(flare, colour_now(flash_tint(search.look, impact)))
-                flare["glow"] = float(glow)
-        return Outcome(tuple(flare for flare, _ in flares), "")
-
-    def clear(self, name: str) -> None:
-        remove_made([flare for flare in made_by(name, Role.FLARE) if not flare.override_library])
+        return warnings
 
     def exported(self) -> list[Object]:
         return [obj for obj in bpy.context.scene.objects if role_of(whole_of(obj)) == Role.FLARE]
 
 
-def _spawn(found: Found) -> list[tuple[Object, Array]]:
-    """For each impact: its flare, and the way that is up on its target."""
-    look = found.search.look
-    impacts = found.impacts
-    flares = {}
-    depsgraph = bpy.context.evaluated_depsgraph_get()
-    by_target = found.by_target()
-    fits = {target: kind_of(target).flare_fit(target, depsgraph) for target in by_target}
-    for target, rows in by_target.items():
-        (size, radius, up) = fits[target]
-        domed = kind_of(target).DOMED
-        # A cylinder's caps are flat.
-        is_curved = {row: domed or abs(impacts[row].normal @ up) < 0.5 for row in rows}
-        for curved in (True, False):
-            group = [row for row in rows if is_curved[row] == curved]
-            curve = Curve(bend_for(look, size, radius) * curved, domed)
-            made = spawn(look, Role.FLARE, [impacts[row].name for row in group], size, curve)
-            flares |= {row: (flare, up) for row, flare in zip(group, made, strict=True)}
-    return [flares[row] for row in range(len(impacts))]
+def _flare(stock: Stock, look: Look, label: str, impact: Impact, size: float) -> Object:
+    """The flash is drawn by nodes, so by default a flare is an empty."""
+    if look.spawn != Spawn.OBJECT:
+        look = Look(Spawn.EMPTY, size=look.size)
+    purpose = f"{label} {look.template and look.template.name} {look.size}"
+    if flare := stock.used_again(purpose):
+        flare.parent = None
+        flare.scale = flare[STAMP]["scale"] if look.template else [look.size or size] * 3
+        return flare
+    (flare,) = spawn(look, Role.FLARE, [impact.name], size, Curve())
+    stock.names[flare] = f"Impact {impact.name}"
+    restamp(flare, purpose=purpose, scale=flare.scale[:])
+    return flare
 
 
-def _motions(found: Found, flares: list[tuple[Object, Array]], frames: float) -> list[Paths]:
-    """For each impact, its flare's keys over so many `frames`."""
-    rows = found.rows
-    look = found.search.look
-    if not len(rows):
-        return []
-    path = keys(np.arange(len(rows)), rows["time"], rows["point"], IDENTITY)
-    later = found.trails.copy()
-    later["shot"] = rows["number"].argsort()[later["shot"]]
-    since = later["time"] - path["time"][later["shot"]]
-    path = in_order([path, later[(since > SHORTEST_GAP) & (since <= frames)]])
-    rotations = facing(rows["normal"], np.array([up for _, up in flares]))
-    upright = Poses.of(np.zeros((len(rows), 3)), rotations)
-    upright = upright.adjusted(look.offset, look.roll)
-    offsets = upright.location[path["shot"]]
-    turns = quaternions(upright.rotation)[path["shot"]]
-    path["point"], path["turn"] = carried(path, offsets, turns)
-    return by_shot(path)
+def _motion(row: Array, trail: Paths, search: Search, up: Array) -> Paths:
+    """The keys of the flare of one IMPACT row, whose spot goes along `trail`."""
+    since = trail["time"] - row["time"]
+    start = keys(row["number"], row["time"], row["point"], IDENTITY)
+    path = np.append(start, trail[(since > SHORTEST_GAP) & (since <= search.trail)])
+    upright = Poses.of(np.zeros((1, 3)), facing(row["normal"], up[None]))
+    upright = upright.adjusted(search.look.offset, search.look.roll)
+    path["point"], path["turn"] = carried(path, upright.location, quaternions(upright.rotation))
+    return path
 
 
 def _key_motion(flare: Object, path: Paths) -> None:

@@ -1,32 +1,33 @@
 """A flash at each impact, and at a gun as it fires. One object draws them all."""
 
+import math
+from collections.abc import Callable
+
 import numpy as np
 from bpy.types import NodeTree
 
 from ...errors import n_
 from ...solvers.checks import Array
 from ...solvers.planning.pools import most_at_once
-from ...solvers.vectors import unit
-from ..blender.lookup import mesh_of
+from ...solvers.vectors import run_starts, unit
 from ..core.choices import Spawn
 from ..core.helpers import shared_group
-from ..core.values import Outcome
-from ..impacts.found import Found
+from ..core.stamps import Role, local_objects, role_of
+from ..core.values import COLOUR, Look
+from ..impacts.found import Found, Impact
+from ..impacts.recipe import Search
 from ..look.bursts import HEAT, TINT, bursts
-from ..look.shaping import allow_for_layers
-from ..volley.legs import legs_in
-from ..volley.shots import shown_legs
-from .base import (
+from ..look.shaping import has_look
+from ..volley.bolts import shown_arcs
+from .base import EffectOutput, Stock
+from .tables import (
     FLASH_SHARE,
-    EffectOutput,
-    Output,
     Tint,
-    add_table_effect,
-    flash_tint,
-    metre_of,
-    room_for,
+    metres_of,
+    seeds_of,
+    shot_tint,
+    show_table,
     table_effect_group,
-    volleys_in,
 )
 
 _FLASH = np.dtype(
@@ -36,6 +37,7 @@ _FLASH = np.dtype(
         ("key", int),
     ]
 )
+_FLASHING = {Spawn.SHIELD, Spawn.FLASH}
 _AT_A_GUN = 0.6
 """Of the size and the time that one has at an impact."""
 
@@ -44,51 +46,78 @@ class Flashes(EffectOutput):
     PURPOSE = "FLASHES"
     LOSS = n_("the flashes")
 
-    def write(self, found: Found) -> None:
-        flashes, tints = flashes_of(found)
+    def write(self, found: Found, stock: Stock) -> None:
+        flashes, tints = flashes_of(found, lambda search: search.look.spawn in _FLASHING)
         if len(flashes):
-            add_table_effect(
-                "Flashes", found.search.name, shared_group(self.PURPOSE, 1, _build), flashes, tints
-            )
+            show_table(stock, "Flashes", shared_group(self.PURPOSE, 1, _build), flashes, tints)
 
 
-def flashes_of(found: Found) -> tuple[Array, list[Tint]]:
-    if found.search.look.spawn not in {Spawn.SHIELD, Spawn.FLASH}:
-        return np.empty(0, _FLASH), []
-    return bright_moments(found)
-
-
-def bright_moments(found: Found) -> tuple[Array, list[Tint]]:
-    """The impacts, and with Lights the guns' shots too, each with its tint."""
-    search = found.search
+def flashes_of(found: Found, is_wanted: Callable[[Search], bool]) -> tuple[Array, list[Tint]]:
+    """Those of the wanted groups' impacts, and with Lights of their guns, each with its tint."""
     rows = found.rows
-    metre = metre_of(found)
-    frames = search.duration * FLASH_SHARE
+    metres = metres_of(found)
     hits = np.zeros(len(rows), _FLASH)
     hits["point"] = rows["point"]
     hits["normal"] = rows["normal"]
     hits["frame"] = rows["time"]
-    hits["drift"] = rows["target_velocity"] * search.ride
-    hits["frames"] = frames
-    room = room_for(found)
-    hits["radius"] = search.look.size / 2 or (0.15 * metre + 2.5 * rows["size"]) * room**0.5
-    hits["glow"] = search.look.glow * room
-    parts = [hits]
-    tints = [flash_tint(search.look, impact) for impact in found.impacts]
-    for volley in volleys_in(found) if search.lights else ():
-        legs = legs_in(mesh_of(volley))
-        shots = np.zeros(len(legs), _FLASH)
-        shots["point"] = legs["point"]
-        shots["normal"] = unit(legs["velocity"].T).T
-        shots["frame"] = legs["start"]
-        shots["frames"] = frames * _AT_A_GUN
-        shots["radius"] = (0.15 * metre + 2.5 * volley["size"]) * _AT_A_GUN
-        shots["glow"] = search.look.glow
-        parts.append(shots)
-        tints += [volley] * len(shots)
-    flashes = np.concatenate(parts)
-    flashes["key"] = np.arange(len(flashes))
-    return flashes, tints
+    hits["frames"] = found.setting("duration") * FLASH_SHARE
+    hits["drift"] = rows["target_velocity"] * found.setting("ride")[:, None]
+    hits["key"] = seeds_of(found.labels)
+    room = _room_for(rows["part"], hits)
+    sizes = found.setting("look.size")
+    usual = _radius(metres[rows["group"]], rows["size"]) * room**0.5
+    hits["radius"] = np.where(sizes > 0, sizes / 2, usual)
+    hits["glow"] = found.setting("look.glow") * room
+    searches = [group.search for group in found.groups]
+    places = np.flatnonzero(np.array([*map(is_wanted, searches)], bool)[rows["group"]])
+    parts = [hits[places]]
+    tints = [_tint(searches[rows["group"][at]].look, found.impacts[at]) for at in places]
+    for group, metre in zip(found.groups, metres, strict=True):
+        volley = group.holder
+        if volley and role_of(volley) == Role.VOLLEY and group.search.lights:
+            arcs = shown_arcs(volley)
+            arcs = arcs[run_starts(arcs["id"])]
+            shots = np.zeros(len(arcs), _FLASH)
+            shots["point"] = arcs["point"]
+            shots["normal"] = unit(arcs["velocity"].T).T
+            shots["frame"] = arcs["start"]
+            shots["frames"] = group.search.duration * FLASH_SHARE * _AT_A_GUN
+            shots["radius"] = _radius(metre, volley["size"]) * _AT_A_GUN
+            shots["glow"] = 1
+            shots["key"] = arcs["id"]
+            parts.append(shots)
+            tints += [volley] * len(shots)
+    return np.concatenate(parts), tints
+
+
+def _radius(metre: Array, size: Array) -> Array:
+    return 0.15 * metre + 2.5 * size
+
+
+def _room_for(parts: Array, flashes: Array) -> Array:
+    """A share of a flash's area and glow: those that crowd one target would burn it to white."""
+    crowds = np.ones(len(parts))
+    for part in np.unique(parts):
+        own = parts == part
+        times = flashes["frame"][own]
+        frames = flashes["frames"][own]
+        crowds[own] = times.searchsorted(times + frames) - times.searchsorted(times - frames)
+    return 1 / np.clip(crowds - 2, 1, 16)
+
+
+def _tint(look: Look, impact: Impact) -> Tint:
+    if math.dist(look.colour, COLOUR) > 1e-6:
+        return look.colour
+    return impact.target if has_look(impact.target) else shot_tint(impact)
+
+
+def layers_at_once(found: Found) -> int:
+    """The most see-through surfaces that flashes and bolts put in a row."""
+    flashes, _ = flashes_of(found, lambda search: search.look.spawn in _FLASHING)
+    count = most_at_once(flashes["frame"], flashes["frame"] + flashes["frames"])
+    for arcs in map(shown_arcs, local_objects(Role.VOLLEY)):
+        count += most_at_once(arcs["start"], arcs["end"])
+    return 2 * count
 
 
 def _build() -> NodeTree:
@@ -102,15 +131,3 @@ def _build() -> NodeTree:
     radius = tree.attribute("radius") * (1 + 0.3 * life)
     normal = tree.attribute("normal", "FLOAT_VECTOR")
     return tree.give(bursts(tree, flashes, radius, tree.attribute("key"), normal))
-
-
-class SeeThrough(Output):
-    def write(self, found: Found) -> Outcome:
-        flashes, _ = flashes_of(found)
-        count = most_at_once(flashes["frame"], flashes["frame"] + flashes["frames"])
-        for legs in map(shown_legs, volleys_in(found)):
-            count += most_at_once(legs["start"], legs["end"])
-        return Outcome((), "".join(allow_for_layers(2 * count)))
-
-    def clear(self, name: str) -> None:
-        pass

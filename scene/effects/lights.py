@@ -1,147 +1,162 @@
 """Lamps for what glows, as emission alone lights little in EEVEE. A few are keyed to serve all."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import compress
+from typing import Any
 
 import bpy
 import numpy as np
-from bpy.types import Light, Object, PointLight
+from bpy.types import Object
 
 from ...errors import n_
 from ...solvers.checks import Array
 from ...solvers.planning.pools import shared_out
 from ..blender.animation import CONSTANT, LINEAR, Input, constrain, drive, value_of, write_keys
-from ..blender.arrays import column
-from ..core.stamps import STAMP, STRENGTH, is_volume, restamp
+from ..blender.arrays import Triple, column
+from ..core.stamps import STRENGTH, Role, is_volume, role_of
 from ..impacts.found import Found
 from ..look.shaping import has_look
-from ..volley.bolts import dwindled
-from ..volley.legs import points_at
-from ..volley.shots import shown_legs
+from ..volley.bolts import ARC, dwindled, points_at, shown_arcs
 from ..wear.state import Wear
-from .base import EffectOutput, add_effect, colour_now, metre_of, volleys_in
-from .flashes import bright_moments
+from .base import EffectOutput, Stock
+from .flashes import flashes_of
+from .tables import Tint, colour_now, metres_of
 
-_FOR_FLASHES, _FOR_BOLTS, _FOR_SHIELDS = 3, 3, 8
+_FOR_FLASHES = 3
+_FOR_BOLTS = 3
+_FOR_SHIELDS = 8
 """The most lamps."""
-_FLASH_POWER, _BOLT_POWER, _SHIELD_POWER = 110.0, 16.0, 10.0
+_FLASH_POWER = 110.0
+_BOLT_POWER = 16.0
+_SHIELD_POWER = 10.0
 """In watts, around a person."""
 _GAP = 0.05
 """In frames: a lamp is dark for so long while it changes place."""
 _DECAY = np.array([0, 0.3, 0.6, 1])
+_MOST_FOLLOWED = 10
+"""The objects whose colours one lamp follows. A driver's expression has no room for more."""
 
 
 class Lights(EffectOutput):
-    PURPOSE = "LIGHTS"
+    PURPOSE = "LIGHT"
     LOSS = n_("the lights")
 
-    def write(self, found: Found) -> None:
-        if not found.search.lights:
-            return
-        name = found.search.name
-        metre = metre_of(found)
-        lit = {lamp[STAMP].get("follows") for lamp in self.made()}
-        shields = [obj for obj in found.by_target() if has_look(obj) and obj not in lit]
-        lamps = [
-            *_flash_lamps(found, metre),
-            *(lamp for volley in volleys_in(found) for lamp in _bolt_lamps(volley, name, metre)),
-            *(_shield_lamp(shield, name) for shield in shields[:_FOR_SHIELDS]),
+    def write(self, found: Found, stock: Stock) -> None:
+        lit = [
+            (g, metre)
+            for g, metre in zip(found.groups, metres_of(found), strict=True)
+            if g.search.lights
         ]
-        if lamps:
-            holder = add_effect("Lights", name, self.PURPOSE, None)
-            holder.empty_display_size = 0
-            for lamp in lamps:
-                lamp.parent = holder
-
-
-def _add_lamp(name: str, search: str, radius: float) -> tuple[Object, PointLight]:
-    light = bpy.data.lights.new(name, "POINT")
-    assert isinstance(light, PointLight)
-    light.shadow_soft_size = radius
-    light.use_shadow = False
-    lamp = add_effect(name, search, Lights.PURPOSE, light)
-    lamp.visible_camera = False
-    return lamp, light
-
-
-def _flash_lamps(found: Found, metre: float) -> Iterator[Object]:
-    flashes, tints = bright_moments(found)
-    starts = flashes["frame"]
-    for rows, ends in shared_out(starts, starts + flashes["frames"], _FOR_FLASHES):
-        seen = ends - starts[rows] > 4 * _GAP
-        own = flashes[rows[seen]]
-        ends = ends[seen] - _GAP
-        if not len(own):
-            continue
-        lamp, light = _add_lamp("Flash Light", found.search.name, 0.08 * metre)
-        light.use_shadow = True
-        places = own["point"] + own["normal"] * own["radius"][:, None]
-        colours = np.array([colour_now(tints[row]) for row in rows[seen]])
-        write_keys(lamp, "location", own["frame"] - _GAP / 2, places, CONSTANT)
-        write_keys(
-            light, "color", own["frame"] - _GAP / 2, 0.55 * colours + (0.45, 0.35, 0.25), CONSTANT
+        if not lit:
+            return
+        _light_flashes(found, stock, lit[0][1])
+        _light_bolts(
+            {g.holder: metre for g, metre in lit if role_of(g.holder) == Role.VOLLEY}, stock
         )
-        times = own["frame"][:, None] + np.outer(ends - own["frame"], _DECAY)
-        powers = _FLASH_POWER * own["glow"] * (own["radius"] / 0.19) ** 2
-        _key_power(light, "energy", times, np.outer(powers, (1 - _DECAY) ** 2))
-        yield lamp
-
-
-def _bolt_lamps(volley: Object, search: str, metre: float) -> Iterator[Object]:
-    legs = shown_legs(volley)
-    for rows, ends in shared_out(legs["start"], legs["end"], _FOR_BOLTS):
-        seen = ends - legs["start"][rows] > 4 * _GAP
-        own = legs[rows[seen]]
-        ends = ends[seen] - _GAP
-        if not len(own):
-            continue
-        lamp, light = _add_lamp("Bolt Light", search, 0.15 * metre)
-        times = own["start"][:, None] + np.outer(ends - own["start"], _DECAY)
-        places = np.stack([own["point"], points_at(own, ends)], axis=1)
-        write_keys(lamp, "location", times[:, [0, -1]].ravel(), places)
-        # It fades in and out, as the lamp may leave a bolt in mid-flight.
-        lamp["lit"] = 0.0
-        _key_power(lamp, '["lit"]', times, np.outer(dwindled(own, times[:, 2]), [0.5, 1, 1, 0]))
-        _glow_like(
-            light,
-            volley,
-            f"{_BOLT_POWER * metre**2:.6g}*glow*lit",
-            {"lit": value_of(lamp, '["lit"]')},
+        struck = dict.fromkeys(
+            hit.target for hit in compress(found.impacts, found.setting("lights"))
         )
-        yield lamp
+        for shield in list(filter(has_look, struck))[:_FOR_SHIELDS]:
+            _light_shield(shield, stock)
 
 
-def _shield_lamp(shield: Object, search: str) -> Object:
-    width = column(shield.matrix_world, 0).length
-    lamp, light = _add_lamp(f"Glow {shield.name}", search, 0.4 * width)
-    restamp(lamp, follows=shield)
-    # Over the head in a field, and ahead of a shield, clear of the hand.
-    lamp.location.z = 0.75 if is_volume(shield) else 0.3
-    constrain(lamp, "COPY_TRANSFORMS", shield, mix_mode="BEFORE_FULL")
-    constrain(lamp, "COPY_SCALE", shield, power=0)
-    shown = "0" if shield.get("until_struck") else f"{_SHIELD_POWER * (width / 0.6) ** 2:.6g}"
-    inputs = {STRENGTH: value_of(shield, f'["{STRENGTH}"]')}
-    if edges := [edge for gap in Wear.on(shield).gaps() for edge in gap if edge < math.inf]:
-        lamp["lit"], inputs["lit"] = 1.0, value_of(lamp, '["lit"]')
-        is_lit = np.arange(len(edges) + 1) % 2 == 0
-        write_keys(lamp, '["lit"]', [edges[0] - 1, *edges], is_lit, CONSTANT)
-    _glow_like(light, shield, "*".join([shown, "glow", *inputs]), inputs)
+def _lamp(stock: Stock, name: str, radius: float, follows: Object | None = None) -> Object:
+    def new_light() -> Any:
+        light: Any = bpy.data.lights.new(name, "POINT")
+        light.shadow_soft_size = radius
+        light.use_shadow = name == "Flash Light"
+        return light
+
+    lamp = stock.effect(name, f"{Lights.PURPOSE} {'' if follows else name}", new_light, follows)
+    lamp["lit"] = 1.0
     return lamp
 
 
-def _key_power(block: Object | Light, path: str, times: Array, powers: Array) -> None:
+def _turns(starts: Array, ends: Array, most: int) -> Iterator[tuple[Array, Array]]:
+    """For each lamp: the rows that it serves, and for each the times of its four keys."""
+    for rows, handovers in shared_out(starts, ends, most):
+        spans = handovers - _GAP - starts[rows]
+        if (seen := spans > 3 * _GAP).any():
+            yield rows[seen], starts[rows[seen], None] + np.outer(spans[seen], _DECAY)
+
+
+def _light_flashes(found: Found, stock: Stock, metre: float) -> None:
+    flashes, tints = flashes_of(found, lambda search: search.lights)
+    for rows, times in _turns(flashes["frame"], flashes["frame"] + flashes["frames"], _FOR_FLASHES):
+        own = flashes[rows]
+        lamp = _lamp(stock, "Flash Light", 0.08 * metre)
+        places = own["point"] + own["normal"] * own["radius"][:, None]
+        write_keys(lamp, "location", times[:, 0] - _GAP / 2, places, CONSTANT)
+        powers = _FLASH_POWER * own["glow"] * (own["radius"] / 0.19) ** 2
+        _key_power(lamp, times, np.outer(powers, (1 - _DECAY) ** 2))
+        _shine(lamp, times[:, 0], [tints[row] for row in rows], paleness=(0.45, 0.35, 0.25))
+
+
+def _light_bolts(metres: Mapping[Any, float], stock: Stock) -> None:
+    """`metres` has one for each volley."""
+    tables = {volley: shown_arcs(volley) for volley in metres}
+    arcs = np.concatenate([np.empty(0, ARC), *tables.values()])
+    volleys = [volley for volley, own in tables.items() for _ in own]
+    for rows, times in _turns(arcs["start"], arcs["end"], _FOR_BOLTS):
+        own = arcs[rows]
+        lamp = _lamp(stock, "Bolt Light", 0.15 * min(metres.values()))
+        places = np.stack([points_at(own, column) for column in times.T], axis=1)
+        write_keys(lamp, "location", times.ravel(), places)
+        powers = _BOLT_POWER * np.array([metres[volleys[row]] for row in rows]) ** 2
+        # It fades in and out, as the lamp may leave a bolt in mid-flight.
+        _key_power(lamp, times, np.outer(powers * dwindled(own, times[:, 2]), [0.5, 1, 1, 0]))
+        _shine(lamp, times[:, 0], [volleys[row] for row in rows], power="lit*{glow}")
+
+
+def _light_shield(shield: Object, stock: Stock) -> None:
+    width = column(shield.matrix_world, 0).length
+    lamp = _lamp(stock, f"Glow {shield.name}", 0.4 * width, shield)
+    # Over the head in a field, and ahead of a shield, clear of the hand.
+    lamp.location.z = 0.75 if is_volume(shield) else 0.3
+    if not lamp.constraints:
+        constrain(lamp, "COPY_TRANSFORMS", shield, mix_mode="BEFORE_FULL")
+        constrain(lamp, "COPY_SCALE", shield, power=0)
+    if edges := [edge for gap in Wear.on(shield).gaps() for edge in gap if edge < math.inf]:
+        is_lit = np.arange(len(edges) + 1) % 2 == 0
+        write_keys(lamp, '["lit"]', [edges[0] - 1, *edges], is_lit, CONSTANT)
+    watts = 0 if shield.get("until_struck") else _SHIELD_POWER * (width / 0.6) ** 2
+    strength = {STRENGTH: value_of(shield, f'["{STRENGTH}"]')}
+    _shine(lamp, np.zeros(1), [shield], power=f"{watts:.6g}*lit*{STRENGTH}*{{glow}}", also=strength)
+
+
+def _key_power(lamp: Object, times: Array, powers: Array) -> None:
     """A row for each turn of the lamp. Each ends dark, and holds that until the next."""
     kinds = np.broadcast_to([LINEAR, LINEAR, LINEAR, CONSTANT], times.shape)
-    write_keys(
-        block,
-        path,
-        np.append(times[0, 0] - 1, times),
-        np.append(0, powers),
-        np.append(CONSTANT, kinds),
-    )
+    times = np.append(times[0, 0] - 1, times)
+    write_keys(lamp, '["lit"]', times, np.append(0, powers), np.append(CONSTANT, kinds))
 
 
-def _glow_like(light: Light, obj: Object, power: str, inputs: Mapping[str, Input]) -> None:
-    drive(light, "energy", -1, power, {**inputs, "glow": value_of(obj, '["glow"]')})
-    for part in range(3):
-        drive(light, "color", part, "colour", {"colour": value_of(obj, f"color[{part}]")})
+def _shine(
+    lamp: Object,
+    starts: Array,
+    tints: Sequence[Tint],
+    power: str = "lit",
+    paleness: Triple = (0, 0, 0),
+    also: Mapping[str, Input] = {},
+) -> None:
+    """From each start it has that tint. It follows an object's colour and glow with no Update."""
+    followed = [tint for tint in dict.fromkeys(tints) if isinstance(tint, Object)][:_MOST_FOLLOWED]
+    lamp["tint"] = 0.0
+    places = [followed.index(tint) if tint in followed else -1 for tint in tints]
+    write_keys(lamp, '["tint"]', starts - _GAP / 2, places, CONSTANT)
+    own = {"lit": value_of(lamp, '["lit"]'), "t": value_of(lamp, '["tint"]'), **also}
+    choice = "".join(f"v{place} if t=={place} else " for place in range(len(followed)))
+
+    def follow(path: str, index: int, expression: str, source: str) -> None:
+        inputs = {f"v{place}": value_of(obj, source) for place, obj in enumerate(followed)}
+        assert lamp.data
+        drive(lamp.data, path, index, expression, own | inputs)
+
+    follow("energy", -1, power.format(glow=f"({choice}1)"), '["glow"]')
+    colours = np.array([*map(colour_now, tints)])
+    for part, (name, pale) in enumerate(zip("rgb", paleness, strict=True)):
+        lamp[name] = 0.0
+        write_keys(lamp, f'["{name}"]', starts - _GAP / 2, colours[:, part], CONSTANT)
+        own[name] = value_of(lamp, f'["{name}"]')
+        follow("color", part, f"{pale}+{1 - paleness[0]:g}*({choice}{name})", f"color[{part}]")

@@ -2,35 +2,31 @@
 
 import bpy
 
-from ..core.stamps import as_group, restamp, stamp_of
+from ..core.stamps import as_group, restamp
 from ..core.timeline import seen_at
-from ..core.values import Outcome
 from ..impacts.found import Found, Impact
-from ..impacts.records import record_named
+from ..impacts.records import markers_of_impacts
 from ..older.stamps import Entries
-from ..shields.objects import remove_markers
-from .base import Output, too_many
+from .base import Output, Stock, few_enough
 
 
 class Markers(Output):
-    def write(self, found: Found) -> Outcome | None:
-        record = record_named(found.search.name)
-        if not found.search.markers or not record:
-            return None
-        if refusal := too_many(found):
-            return refusal
-        markers = list(map(marker_for, found.impacts))
+    def write(self, found: Found, stock: Stock) -> list[str]:
+        places, warnings = few_enough(found.asked_for("markers"))
+        markers = [_marker_for(found.impacts[place]) for place in places]
         for marker in markers:
             bpy.context.scene.timeline_markers.new(marker["name"], frame=marker["frame"])
-        restamp(record, markers=as_group(markers))
-        return None
+        restamp(stock.fight, markers=as_group(markers))
+        return warnings
 
-    def clear(self, name: str) -> None:
-        if record := record_named(name):
-            remove_markers(stamp_of(record).get("markers", {}).values())
+    def clear(self) -> None:
+        """A marker can hold no stamp. One that the artist has renamed or moved is theirs."""
+        timeline = bpy.context.scene.timeline_markers
+        for marker in markers_of_impacts():
+            timeline.remove(marker)
 
 
-def marker_for(impact: Impact) -> Entries:
+def _marker_for(impact: Impact) -> Entries:
     # Blender keeps 63 bytes of a marker's name.
     name = f"{impact.name} > {impact.target.name}".encode()[:63].decode(errors="ignore")
     return {"name": name, "frame": round(seen_at(impact.frame))}

@@ -9,13 +9,11 @@ import numpy as np
 from bpy.types import NodeTree, Object
 
 from ...solvers.checks import Array
-from ..blender.arrays import read_attribute, table_mesh
-from ..blender.lookup import mesh_of
-from ..blender.nodes import GeometryTree, Value, add_modifier, inputs_of
-from ..core.helpers import modifiers_for, new_helper, remove_with_table, shared_group
+from ..blender.arrays import rows_mesh
+from ..blender.nodes import GeometryTree, Value, add_modifier
+from ..core.helpers import new_helper, remove_with_table, shared_group
 from ..core.stamps import is_volume
 from ..look.materials import wave_attributes
-from ..raycast.meshes import read_positions
 
 RIPPLES = "RIPPLES"
 MOST_AT_ONCE = 96
@@ -35,42 +33,22 @@ RING = np.dtype(
         ("frame", float),
         ("power", float),
         ("duration", float),
-        ("search", int),
     ]
 )
 """Its place, and the push that dents the surface there, are in the object's own space."""
-_COLUMNS = ("push", "frame", "power", "duration", "search")
 
 
-def rings_on(obj: Object) -> Array:
-    for modifier in modifiers_for(obj, RIPPLES):
-        inputs = inputs_of(modifier)
-        if helper := inputs["Impacts"]:
-            table = mesh_of(helper)
-            rings = np.zeros(len(table.vertices), RING)
-            # In format 2, the duration is the modifier's.
-            rings["place"] = read_positions(table)
-            rings["duration"] = inputs.get("Duration", 0)
-            for name in set(_COLUMNS).intersection(table.attributes.keys()):
-                rings[name] = read_attribute(table, name)
-            return rings
-    return np.empty(0, RING)
-
-
-def set_rings(obj: Object, rings: Array) -> int:
-    """Returns how many were left out."""
-    remove_ripples(obj)
-    rings = rings[rings["frame"].argsort()]
+def show_rings(obj: Object, rings: Array) -> int:
+    """They are in order of time. Returns how many were left out."""
     kept: list[int] = []
     for row, frame in enumerate(rings["frame"].tolist()):
         oldest = rings[kept[-MOST_AT_ONCE]] if len(kept) >= MOST_AT_ONCE else None
         if oldest is None or frame >= oldest["frame"] + oldest["duration"]:
             kept.append(row)
-    if kept:
-        name, columns = f"Ripples {obj.name}", {name: rings[name][kept] for name in _COLUMNS}
-        helper = new_helper(name, table_mesh(name, rings["place"][kept], columns))
-        inputs = {"Impacts": helper, "Subdivide": not is_volume(obj)}
-        add_modifier(obj, "Ripples", shared_group(RIPPLES, 3, _build), inputs)
+    name = f"Ripples {obj.name}"
+    helper = new_helper(name, rows_mesh(name, rings[kept], "place"))
+    inputs = {"Impacts": helper, "Subdivide": not is_volume(obj)}
+    add_modifier(obj, "Ripples", shared_group(RIPPLES, 3, _build), inputs)
     return len(rings) - len(kept)
 
 

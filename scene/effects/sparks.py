@@ -1,5 +1,7 @@
 """Sparks: streaks that leave each impact, slow, fall and cool. They depend on the frame alone."""
 
+from itertools import compress
+
 import numpy as np
 from bpy.types import NodeTree
 
@@ -11,14 +13,8 @@ from ..core.helpers import shared_group
 from ..impacts.found import Found
 from ..look.bursts import HEAT, TINT, streaks
 from ..shots.base import gravity
-from .base import (
-    EffectOutput,
-    add_table_effect,
-    hardness_of,
-    metre_of,
-    shot_tint,
-    table_effect_group,
-)
+from .base import EffectOutput, Stock
+from .tables import metres_of, seeds_of, shot_tint, show_table, table_effect_group
 
 _SPRAY = np.dtype(
     [
@@ -38,29 +34,32 @@ class Sparks(EffectOutput):
     PURPOSE = "SPARKS"
     LOSS = n_("the sparks")
 
-    def write(self, found: Found) -> None:
-        rows = found.rows
-        search = found.search
-        if not search.sparks or not len(rows):
+    def write(self, found: Found, stock: Stock) -> None:
+        amounts = found.setting("sparks")
+        if not amounts.any():
             return
-        sprays = np.zeros(len(rows), _SPRAY)
-        metre = metre_of(found)
-        hardness = hardness_of(found)
-        way = unit((rows["velocity"] - rows["target_velocity"]).T)
+        rows = found.rows
+        metres = metres_of(found)[rows["group"]]
+        velocity = (rows["velocity"] - rows["target_velocity"]).T
         normal = rows["normal"].T
+        speeds = np.abs(dot(velocity, normal)) * frames_per_second() / metres
+        # About 1 for a volley's shot that lands square on.
+        hardness = np.clip(np.sqrt(speeds / 20 * (0.9 + 6 * rows["size"] / metres)), 0.2, 2.5)
+        way = unit(velocity)
+        sprays = np.zeros(len(rows), _SPRAY)
         sprays["point"] = rows["point"]
         sprays["normal"] = rows["normal"]
         sprays["frame"] = rows["time"]
         sprays["glance"] = (way - normal * dot(way, normal)).T
         sprays["second"] = frames_per_second()
-        sprays["width"] = 0.005 * metre
+        sprays["width"] = 0.005 * metres
         sprays["pull"] = gravity() * frames_per_second() ** 2
-        sprays["speed"] = 9 * metre * hardness**0.5
-        sprays["amount"] = np.ceil(search.sparks * hardness)
-        sprays["first"] = (np.cumsum(sprays["amount"]) - sprays["amount"]) % 2**23
-        tints = [shot_tint(impact.projectile) for impact in found.impacts]
-        add_table_effect(
-            "Sparks", search.name, shared_group(self.PURPOSE, 1, _build), sprays, tints
+        sprays["speed"] = 9 * metres * hardness**0.5
+        sprays["amount"] = np.ceil(amounts * hardness)
+        sprays["first"] = seeds_of(found.labels) * 8
+        tints = list(map(shot_tint, compress(found.impacts, amounts)))
+        show_table(
+            stock, "Sparks", shared_group(self.PURPOSE, 1, _build), sprays[amounts > 0], tints
         )
 
 

@@ -24,7 +24,7 @@ from ..blender.lookup import as_list, by_name, frames_per_second, mesh_of, requi
 from ..core.stamps import STRENGTH, Role, is_artists, is_beam, objects_with, role_of
 from ..core.timeline import Job, animatable_parts, frame_range, walk
 from ..core.visibility import Visibility
-from ..effects.base import colour_now
+from ..effects.tables import colour_now
 from ..guard.layers import layers_suspended
 from ..look.shaping import has_look
 from ..shields.bake import Solver, is_stale

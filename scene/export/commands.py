@@ -16,14 +16,13 @@ from ..core.timeline import CLOCKED_MODIFIERS, Job, blocked_drivers, frame_range
 from ..core.values import Outcome
 from ..core.visibility import bodies, character_of, holders, may_be_seen
 from ..fight.outputs import OUTPUTS
-from ..impacts.records import impact_list
+from ..fight.stored import solving_if_stale
 from ..look.commands import has_keyed_look
 from ..shields.recipes import read_recipe
 from ..shots.node_points import has_own_nodes
 from ..volumes.hull import is_following
 from ..volumes.traits import DOME, owner_of
 from .clips import SCENE, Clip, action_clips, sampling, spans_of
-from .hits import has_older_impacts
 from .looks import shots_as_objects
 from .stand_ins import Layout
 from .write import leaving_no_trace, write_clips
@@ -48,9 +47,7 @@ def what_cannot_travel(objects: list[Object], is_scene: bool) -> list[str]:
     }
     losses = [loss for output in OUTPUTS for loss in output.losses(objects)]
     losses += [loss for text, found in kinds.items() for loss in lost(text, found)]
-    if is_scene and has_older_impacts():
-        losses.append(rpt_("the data of the impacts, which needs them found again"))
-    if not is_scene and (impact_list(bpy.context.scene) or objects_with(Role.GUARD)):
+    if not is_scene and objects_with(Role.FIGHT):
         losses.append(rpt_("the impacts and the guard, which belong to the scene's clip"))
     return losses
 
@@ -110,6 +107,7 @@ def exporting(
         raise ShieldCastError(n_('The folder "{}" does not exist: create it first'), path.parent)
     scene = bpy.context.scene
     is_scene = clips == SCENE
+    solved = (yield from solving_if_stale()) if is_scene else None
     wanted = _exported(objects, with_impacts=is_scene)
     if is_scene:
         chosen = [Clip(scene.name, frame_range(wanted, frame_start, frame_end))]
@@ -156,7 +154,10 @@ def exporting(
         else counted(len(chosen), "clip")
     )
     summary = rpt_('Exported {}, {}, to "{}"').format(counted(len(wanted), "object"), content, path)
-    return Outcome(tuple(wanted), summary, tuple(warnings))
+    outcome = Outcome(tuple(wanted), summary, tuple(warnings))
+    if solved:
+        outcome = outcome.noted(rpt_("The fight was out of date, and was solved first"))
+    return outcome.warned(*solved.warnings if solved else ())
 
 
 def _exported(extras: Objects, with_impacts: bool) -> list[Object]:

@@ -18,14 +18,20 @@ from ..blender.nodes import ShaderTree
 from ..core.choices import Pattern, Shape
 from ..core.helpers import purpose_of
 from ..core.stamps import Role, is_beam, is_volume, role_of
-from ..effects.base import colour_now
+from ..effects.tables import colour_now
 from ..look.materials import TILE
 from ..look.meshes import CELLS_ACROSS, outline, shape_of
 from ..older.looks import is_first_look
 from ..shots.base import numbered
-from ..volley.bolts import bolt_outline, bolt_scales, dwindled
-from ..volley.legs import points_at
-from ..volley.shots import shown_legs
+from ..volley.bolts import (
+    bolt_inputs,
+    bolt_outline,
+    bolt_scales,
+    dwindled,
+    points_at,
+    shown_arcs,
+    turns_at,
+)
 from .clips import TINY
 
 _PIXELS = 256
@@ -134,8 +140,8 @@ _WIDTH = 1.6
 
 def shots_as_objects(volley: Object, frames: range) -> dict[Object, Array]:
     """An object for each shot that flies, with its (F, 4, 4) matrices. The caller removes them."""
-    legs = shown_legs(volley)
-    model = volley.get("model")
+    arcs = shown_arcs(volley)
+    model = bolt_inputs(volley).get("Model")
     if model:
         depsgraph = bpy.context.evaluated_depsgraph_get()
         mesh = bpy.data.meshes.new_from_object(model.evaluated_get(depsgraph))
@@ -143,7 +149,7 @@ def shots_as_objects(volley: Object, frames: range) -> dict[Object, Array]:
         mesh = _bolt_mesh(volley)
     shots = {}
     times = np.array(frames, float)
-    for own in np.split(legs, np.flatnonzero(run_starts(legs["id"])))[1:]:
+    for own in np.split(arcs, np.flatnonzero(run_starts(arcs["id"])))[1:]:
         now = own[np.maximum(own["start"].searchsorted(times, "right") - 1, 0)]
         is_there = (now["start"] <= times) & (times < now["end"])
         if not is_there.any():
@@ -152,8 +158,12 @@ def shots_as_objects(volley: Object, frames: range) -> dict[Object, Array]:
         scales = bolt_scales(now, times, volley["size"])
         if model:
             scales = np.outer(dwindled(now, times), model.matrix_world.to_scale())
-        places = points_at(now, np.clip(times, now["start"], now["end"]))
-        shots[shot] = composed(places, now["turn"], np.maximum(scales * is_there[:, None], TINY))
+        flown = np.clip(times, now["start"], now["end"])
+        shots[shot] = composed(
+            points_at(now, flown),
+            turns_at(now, flown),
+            np.maximum(scales * is_there[:, None], TINY),
+        )
     return shots
 
 

@@ -15,9 +15,10 @@ from ..blender.compat import release_gltf_exporter
 from ..blender.data import discard, set_until
 from ..blender.files import replacing
 from ..blender.lookup import frames_per_second
+from ..fight.stored import impacts
 from .clips import Samples, Span
 from .gltf import add_clips
-from .hits import described, stored_impacts
+from .hits import described
 from .stand_ins import Layout, StandIns, borrow_name
 
 
@@ -39,11 +40,11 @@ def write_clips(
     path: Path, samples: Samples, spans: list[Span], layout: Layout, undo: ExitStack
 ) -> list[str]:
     """Call it within `leaving_no_trace`. Returns what was lost on the way."""
-    impacts = stored_impacts()
+    found = impacts()
     try:
         with _on_a_stage(undo), TemporaryDirectory() as folder, replacing(path) as draft:
             stand_ins = StandIns(samples, layout, Path(folder), undo)
-            hits = described(spans, impacts, stand_ins)
+            hits = described(spans, found, stand_ins)
             if layout.is_fbx:
                 _write_fbx(draft, stand_ins, spans)
                 draft.with_suffix(".hits.json").write_text(json.dumps(hits))

@@ -1,30 +1,34 @@
-"""The outputs of a search. They are written in this order, and cleared in the opposite one."""
+"""The outputs of the fight, in the order in which they are written."""
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
 import bpy
 
-from ..blender.animation import UnkeyedValues
-from ..blender.data import discarding_together
-from ..core.values import Outcome
-from ..effects.base import Output
-from ..effects.blocked import BlockedShots
+from ..blender.animation import UnkeyedValues, remove_constraints_to
+from ..blender.data import discard, discarding_together, set_until
+from ..core.helpers import discard_unused_helpers, hold_helpers, modifiers_for, release_inputs
+from ..core.stamps import Role, local_objects, objects_with, restamp, role_of, stamp_of
+from ..effects.base import Output, Stock, editable_objects, stand_at_origin
+from ..effects.blocked import BlockedShots, blocks
 from ..effects.flares import Flares
-from ..effects.flashes import Flashes, SeeThrough
+from ..effects.flashes import Flashes
 from ..effects.lights import Lights
-from ..effects.listing import Listing
 from ..effects.markers import Markers
+from ..effects.ripple_nodes import RIPPLES
 from ..effects.ripples import Ripples
 from ..effects.sparks import Sparks
+from ..guard.layers import layers_in_scene
 from ..impacts.found import Found
-from ..impacts.recipe import Search
-from ..shields.objects import noting_let_go
+from ..impacts.records import add_holder, store_impacts
+from ..shields.objects import remove_made
+from ..volley.shots import restored_guns
 from ..wear.output import WornShields
+from ..wear.state import CUE, WEAR
+from .decided import HOLDERS, Fight
 
 OUTPUTS: tuple[Output, ...] = (
     WornShields(),
-    Listing(),
     Flares(),
     Markers(),
     BlockedShots(),
@@ -32,43 +36,63 @@ OUTPUTS: tuple[Output, ...] = (
     Flashes(),
     Sparks(),
     Lights(),
-    SeeThrough(),
 )
 
 
 @contextmanager
 def outputs_suspended() -> Iterator[None]:
-    """Meanwhile, every shot is on its own path and every shield is as the artist left it."""
+    """Meanwhile, every shot is on its own path and every shield is whole."""
     with ExitStack() as undo:
         undo.callback(bpy.context.view_layer.update)
         undo.callback(UnkeyedValues().restore)
-        for output in OUTPUTS:
-            output.suspend(undo)
+        for block in blocks():
+            block.suspend(undo)
+        for obj in editable_objects():
+            is_drawing = role_of(obj) in {Role.EFFECT, Role.REPLAY, Role.VOLLEY}
+            on_a_shield = [*modifiers_for(obj, WEAR), *modifiers_for(obj, RIPPLES)]
+            for modifier in obj.modifiers if is_drawing else on_a_shield:
+                set_until(undo, modifier, "show_viewport", False)
         yield
 
 
-def longest_trail(search: Search) -> float:
-    return max(output.trail(search) for output in OUTPUTS)
+def clear_outputs() -> Stock:
+    """All that the last solve wrote, but for the objects that may be used again."""
+    fights = local_objects(Role.FIGHT) or [add_holder("Fight", Role.FIGHT)]
+    remove_constraints_to(layers_in_scene())
+    # What the artist deleted lives on while the last solve points at it, and holds helpers.
+    for volley in objects_with(Role.VOLLEY, bpy.data.objects):
+        if not volley.users_collection and not volley.library:
+            release_inputs(volley)
+    for output in OUTPUTS:
+        output.clear()
+    with discarding_together():
+        for fight in fights:
+            restamp(fight, objects=None)
+            hold_helpers(fight, [])
+    remove_made([*fights[1:], *local_objects(Role.REPLAY)])
+    stand_at_origin(fights[0])
+    return Stock(fights[0])
 
 
-def write_outputs(found: Found) -> Outcome:
-    """In place of those of the search with the same name."""
-    unkeyed = UnkeyedValues()
-    let_go = clear_outputs(found.search.name)
-    outcomes = [outcome for output in OUTPUTS if (outcome := output.write(found))]
-    unkeyed.restore()
-    bpy.context.view_layer.update()
-    results = tuple(result for outcome in outcomes for result in outcome.results)
-    warnings = dict.fromkeys(text for outcome in outcomes for text in outcome.warnings)
-    return Outcome(
-        results, ". ".join(filter(None, (each.summary for each in outcomes))), (*let_go, *warnings)
-    )
-
-
-def clear_outputs(name: str) -> list[str]:
+def write_outputs(found: Found, stock: Stock) -> list[str]:
     """Returns warnings."""
-    with noting_let_go() as warnings, discarding_together():
-        for output in reversed(OUTPUTS):
-            output.clear(name)
-    bpy.context.view_layer.update()
-    return warnings
+    warnings = [text for output in OUTPUTS for text in output.write(found, stock) or ()]
+    hold_helpers(stock.fight, stock.helpers)
+    store_impacts(stock.fight, found.impacts)
+    return list(dict.fromkeys(warnings))
+
+
+def tidy_up(fight: Fight, stock: Stock) -> None:
+    """Removes what was dropped, and all that nothing needs any more."""
+    volleys = [obj for obj in objects_with(Role.VOLLEY) if obj not in fight.dropped]
+    stored = (stamp_of(obj).get(key, {}) for obj in volleys for key in ("guns", "fired_by"))
+    in_use = {gun.object for guns in stored for gun in restored_guns(guns) if gun}
+    guns = [gun for gun in local_objects(Role.GUN) if gun not in in_use]
+    remove_made([*fight.dropped, *guns, *stock.leftovers()])
+    for obj, name in stock.names.items():
+        obj.name = name
+    if not local_objects(*HOLDERS) and not any(CUE in obj for obj in editable_objects()):
+        remove_made(stock.fight)
+    # What the artist deleted, and only the last solve still pointed at.
+    discard_unused_helpers({*HOLDERS, Role.GUN, Role.REPLAY, Role.PATH, Role.LAYER, Role.HELPER})
+    discard(group for group in bpy.data.node_groups if role_of(group) and not group.users)

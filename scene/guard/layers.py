@@ -4,7 +4,7 @@ The keys are the helper's, and a constraint follows it. Taking that off leaves n
 """
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
 import bpy
@@ -20,14 +20,15 @@ from ..blender.animation import (
     ConstraintKind,
     all_constraints_to,
     constrain,
+    constraint_holders,
     drive,
     remove_constraints_to,
     value_of,
     write_keys,
 )
 from ..blender.data import set_until
-from ..core.helpers import helpers_of, hold_helpers, new_helper
-from ..core.stamps import Role, objects_with, restamp, role_of
+from ..core.helpers import discard_with_data, helpers_of, new_helper
+from ..core.stamps import STAMP, Role, local_objects, restamp, role_of
 
 INFLUENCE = "influence"
 """The guard's slider."""
@@ -81,16 +82,29 @@ def add_slide_layer(
     return helper
 
 
-def take_layers_off(guard: Object) -> None:
-    remove_constraints_to(helpers_of(guard))
-    hold_helpers(guard, [])
+def layers_in_scene() -> list[Object]:
+    """The helpers that pull the scene's shields, bones and guns."""
+    holders = (
+        h for obj in bpy.context.scene.objects if not obj.library for h in constraint_holders(obj)
+    )
+    targets = (getattr(c, "target", None) for holder in holders for c in holder.constraints)
+    return [
+        obj
+        for obj in dict.fromkeys(targets)
+        if obj and role_of(obj) == Role.LAYER and not obj.library
+    ]
+
+
+def take_off(layers: list[Object]) -> None:
+    remove_constraints_to(layers)
+    discard_with_data(layers)
 
 
 def lift_deleted_guards() -> None:
-    """Its helpers keep a guard in the file when the artist deletes it."""
-    for guard in objects_with(Role.GUARD, bpy.data.objects):
-        if not guard.users_collection and not guard.library and helpers_of(guard):
-            take_layers_off(guard)
+    """A guard that the artist deletes lets go at once, and not only at the next Update."""
+    held = (helper for fight in local_objects(Role.FIGHT) for helper in helpers_of(fight))
+    guards = {helper: helper[STAMP]["guard"] for helper in held if "guard" in helper[STAMP]}
+    remove_constraints_to(h for h, guard in guards.items() if not (guard and guard.users_scene))
 
 
 def keep_layers_on_top(obj: Object) -> None:
@@ -98,20 +112,13 @@ def keep_layers_on_top(obj: Object) -> None:
         obj.constraints.move(obj.constraints.find(constraint.name), len(obj.constraints) - 1)
 
 
-def all_layers() -> list[Object]:
-    """The scene's guards, with their helpers."""
-    return [obj for guard in objects_with(Role.GUARD) for obj in (guard, *helpers_of(guard))]
-
-
 @contextmanager
-def layers_suspended(guards: Iterable[Object] | None = None) -> Iterator[None]:
-    """Meanwhile, shields and arms move as the artist has them. None suspends every guard."""
-    guards = objects_with(Role.GUARD) if guards is None else guards
-    helpers = [helper for guard in guards for helper in helpers_of(guard)]
+def layers_suspended() -> Iterator[None]:
+    """Meanwhile, shields, arms and guns move as the artist has them."""
     with ExitStack() as undo:
-        if helpers:
+        if layers := layers_in_scene():
             undo.callback(bpy.context.view_layer.update)
-        for _, constraint in all_constraints_to(helpers):
+        for _, constraint in all_constraints_to(layers):
             set_until(undo, constraint, "enabled", False)
         yield
 

@@ -1,13 +1,14 @@
 """From a guard's recipe to the moves of its shields and arms. Nothing here changes the scene."""
 
 import math
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import bpy
 import numpy as np
 from bpy.app.translations import pgettext_rpt as rpt_
-from bpy.types import Depsgraph, Object, PoseBone
+from bpy.types import Object, PoseBone
 
 from ...errors import ShieldCastError, n_
 from ...solvers.checks import Array
@@ -18,35 +19,26 @@ from ...solvers.planning.slides import Course, Slide, at_times, slide
 from ...solvers.quaternions import of_matrices, turned
 from ...solvers.vectors import length, unit
 from ...solvers.wear import Blow, Charge
-from ..blender.arrays import as_array, triple
-from ..blender.lookup import (
-    armature_of,
-    as_objects,
-    frames_per_second,
-    is_linked,
-    lost,
-    require_finite,
-    require_local,
-)
+from ..blender.arrays import triple
+from ..blender.lookup import armature_of, frames_per_second, is_linked, lost, require_local
 from ..core.choices import Aim
-from ..core.stamps import STRENGTH, is_volume
-from ..core.timeline import Job, frame_range, part_of, walk
+from ..core.stamps import is_volume
+from ..core.timeline import Job, spanning
 from ..core.values import Source
-from ..core.visibility import Visibility
 from ..impacts.found import Found
-from ..impacts.records import searches_of
+from ..impacts.groups import Group
 from ..rigs.skeleton import Skeleton, lowest_point
 from ..rigs.sources import sighting_of
 from ..shields.motion import Recipe
 from ..shields.objects import width_of
 from ..shields.recipes import barriers_of, read_recipe
-from ..shots.base import Shot
-from ..shots.gather import shot_objects
+from ..shots.base import Shot, Shots
+from ..shots.take import Take
 from ..volumes.kinds import solid_of
-from ..volumes.traits import lowest_on
-from ..wear.charges import Wearing
-from .recipe import GuardRecipe
-from .threats import Meeting, Threat, finding_threats, search_of
+from ..wear.state import cue_of
+from .layers import add_slide_layer, add_turn_layer
+from .recipe import GuardRecipe, MetBy
+from .threats import Meeting, Threat, body_of, finding_threats, probe_for
 
 
 class ArmBones(NamedTuple):
@@ -59,14 +51,9 @@ class ArmBones(NamedTuple):
     def bones(self) -> list[PoseBone]:
         return [self.rig.pose.bones[name] for name in self.names]
 
-    def read(self, depsgraph: Depsgraph) -> Array:
-        """(4, 4, 4) the three bones and the trunk, in the world."""
-        posed = self.rig.evaluated_get(depsgraph)
-        names = [*self.names, self.trunk]
-        return as_array(posed.matrix_world @ posed.pose.bones[name].matrix for name in names)
-
-    def over_time(self, matrices: Array) -> Arm:
-        """From a reading for each frame."""
+    def over_time(self, every_bone: Array) -> Arm:
+        """From the take's matrices."""
+        matrices = every_bone[:, [*map(self.rig.pose.bones.find, [*self.names, self.trunk])]]
         turns = np.stack([of_matrices(matrices[:, bone, :3, :3]) for bone in range(3)], axis=1)
         bones = armature_of(self.rig).bones
         shoulder = bones[self.names[0]].head_local
@@ -101,12 +88,10 @@ def arm_behind(source: Source) -> ArmBones | None:
     return None if is_solved else arm
 
 
-_SEARCH_SHARE = 0.8
-"""Of the progress."""
 _LEAD = 0.5
 """A shield may set off this many seconds before the first frame."""
-_UP = 0.9
-"""The Strength from which a shield is worth sending."""
+_CUE_SLACK = 0.5
+"""In frames. A hit comes a little off the time at which it was planned."""
 _HAND = 0.42
 """From a wrist to its shield, in widths."""
 
@@ -135,45 +120,32 @@ class GuardPlan(NamedTuple):
     unblocked: tuple[Unblocked, ...]
     warnings: list[str]
     blind_spots: tuple[str, ...]
+    met: MetBy
 
 
 class _Watched:
-    """A shield, read on each frame."""
+    """A shield, as the take has it."""
 
-    def __init__(self, shield: Object, recipe: Recipe, with_arm: bool) -> None:
+    def __init__(self, shield: Object, recipe: Recipe, with_arm: bool, take: Take) -> None:
         assert recipe.volume
         self.shield = shield
         self.volume = recipe.volume
         self.width = max(width_of(shield), 1e-6)
         self.arm = arm_behind(recipe.source) if with_arm else None
-        self._visibility = Visibility([shield])
-        self._poses = []
-        self._lowest = []
-        self.is_up = []
-        self.arm_poses = []
-
-    def read(self, depsgraph: Depsgraph) -> None:
-        shield = self.shield.evaluated_get(depsgraph)
-        volume = self.volume.evaluated_get(depsgraph)
-        self._poses.append(as_array([shield.matrix_world, volume.matrix_world]))
-        self._lowest.append(lowest_on(volume))
-        is_there = self._visibility.flags()[0] and shield.matrix_world.determinant()
-        self.is_up.append(bool(is_there) and shield.get(STRENGTH, 1) >= _UP)
-        if self.arm:
-            self.arm_poses.append(self.arm.read(depsgraph))
+        self.is_up = take.are_up[shield]
+        self.bones = take.bones[self.arm.rig] if self.arm else np.empty(0)
+        self._poses = take.poses[shield]
+        self._volumes = take.poses[self.volume]
+        self._lowest = take.lowest[self.volume]
 
     def course(self, top_speed: float, floor: float) -> Course:
         """`floor` is for a volume that has none."""
-        poses, volumes = np.array(self._poses).transpose(1, 0, 2, 3)
-        require_finite(self.shield, poses)
-        lowest = np.where(np.isfinite(self._lowest), self._lowest, floor + self.width / 2)
-        turns = of_matrices(poses[:, :3, :3])
         return Course(
-            volumes,
+            self._volumes,
             solid_of(self.volume).reach,
-            poses[:, :3, 3],
-            turns,
-            lowest,
+            self._poses[:, :3, 3],
+            of_matrices(self._poses[:, :3, :3]),
+            np.where(np.isfinite(self._lowest), self._lowest, floor + self.width / 2),
             self.width,
             top_speed,
             frames_per_second(),
@@ -196,28 +168,49 @@ def movable_shields(character: Object) -> dict[Object, Recipe]:
     return movable
 
 
-def planning_guard(recipe: GuardRecipe) -> Job[GuardPlan]:
+def needs_of(recipe: GuardRecipe) -> list[Object]:
+    """What the take must hold for it. A guard that cannot be planned is refused."""
     shields = movable_shields(recipe.character)
-    search = search_of(recipe)
-    watched = [_Watched(shield, own, recipe.arms) for shield, own in shields.items()]
-    for rig in {each.arm.rig for each in watched if each.arm}:
+    body_of(recipe.character)
+    arms = [arm_behind(own.source) for own in shields.values() if recipe.arms]
+    rigs = [arm.rig for arm in arms if arm]
+    for rig in rigs:
         _require_room_for_arms(rig)
+    return [*shields, *filter(None, (own.volume for own in shields.values())), *rigs]
+
+
+def frames_around(recipe: GuardRecipe, shots: range) -> range:
+    """With time to get to the first shot, and back from the last."""
+    second = frames_per_second()
+    volumes = filter(is_volume, needs_of(recipe))
+    farthest = max(max(triple(volume.dimensions)) for volume in volumes) * math.pi
+    back = second + min(farthest / _top_speed(recipe), len(shots) + second)
+    first = min(shots[0], bpy.context.scene.frame_start) - _LEAD * second
+    return spanning([first, shots[-1] + back])
+
+
+def _top_speed(recipe: GuardRecipe) -> float:
+    """In units a frame."""
+    return recipe.top_speed / bpy.context.scene.unit_settings.scale_length / frames_per_second()
+
+
+def planning_guard(
+    recipe: GuardRecipe, met: MetBy, take: Take, groups: Sequence[Group], flights: Iterable[Shots]
+) -> Job[GuardPlan]:
+    probe = probe_for(recipe, groups)
+    frames = take.frames
+    watched = [
+        _Watched(shield, own, recipe.arms, take)
+        for shield, own in movable_shields(recipe.character).items()
+    ]
     volumes = {each.shield: each.volume for each in watched}
-    threats, found = yield from part_of(finding_threats(search, volumes), 0, _SEARCH_SHARE)
+    threats, found = yield from finding_threats(probe, groups, flights, volumes)
+    threats = [threat for threat in threats if threat.impact.frame < frames[-1]]
     warnings = _remarks(recipe, watched)
     if not threats:
-        return GuardPlan(np.empty(0), [], 0, (), warnings, found.blind_spots)
-
-    scene = bpy.context.scene
-    top_speed = recipe.top_speed / scene.unit_settings.scale_length / frames_per_second()
-    frames = _frames_around(threats, found.frames, watched, top_speed)
-
-    def visit(_: float, depsgraph: Depsgraph) -> None:
-        for each in watched:
-            each.read(depsgraph)
-
-    yield from part_of(walk(frames, visit), _SEARCH_SHARE, 1)
-    floor = lowest_point(as_objects(search.body or ()))
+        return GuardPlan(np.empty(0), [], 0, (), warnings, found.blind_spots(probe.frames), {})
+    top_speed = _top_speed(recipe)
+    floor = lowest_point(body_of(recipe.character))
     courses = [each.course(top_speed, floor) for each in watched]
     meetings = [
         [
@@ -226,21 +219,28 @@ def planning_guard(recipe: GuardRecipe) -> Job[GuardPlan]:
         ]
         for each in watched
     ]
-    wearing = Wearing(searches_of(shot_objects(recipe.shots)))
-    blows = [wearing.blow_of(threat.impact.projectile) for threat in threats]
-    chances = _chances(watched, courses, meetings, blows)
-    charges = [_charge(each.shield, wearing, found, threats, frames[0]) for each in watched]
+    kept = [met.get(threat.key) for threat in threats]
+    chances = _chances(watched, courses, meetings, threats, kept)
+    charges = [_charge(each.shield, found, threats, frames[0]) for each in watched]
     movers = [
         Mover(c.width, c.places(np.zeros(1), c.locations[:1])[0], c.speeds.tolist(), charge)
         for c, charge in zip(courses, charges, strict=True)
     ]
     stops = assigned(chances, movers, frames_per_second())
     all_moves = [_moves_of(*parts) for parts in zip(watched, courses, stops, meetings, strict=True)]
+    chosen = {
+        threats[shot].key: each.shield
+        for each, own in zip(watched, stops, strict=True)
+        for stop in own
+        for shot in stop.shots
+    }
     unblocked = []
     for number, (threat, own) in enumerate(zip(threats, chances, strict=True)):
         whole = [c for c in own if not charges[c.shield].until(c.time).is_broken(c.time)]
-        if met := [c for c in whole if _blocks(all_moves[c.shield], meetings[c.shield][number])]:
-            first = min(met, key=lambda chance: chance.time)
+        if blocking := [
+            c for c in whole if _blocks(all_moves[c.shield], meetings[c.shield][number])
+        ]:
+            first = min(blocking, key=lambda chance: chance.time)
             charges[first.shield] = charges[first.shield].struck(first.blow)
         else:
             impact = threat.impact
@@ -249,7 +249,13 @@ def planning_guard(recipe: GuardRecipe) -> Job[GuardPlan]:
                 Unblocked(impact.projectile, impact.index, impact.name, impact.frame, reason)
             )
     return GuardPlan(
-        np.array(frames), all_moves, len(threats), tuple(unblocked), warnings, found.blind_spots
+        np.array(frames),
+        all_moves,
+        len(threats),
+        tuple(unblocked),
+        warnings,
+        found.blind_spots(probe.frames),
+        chosen,
     )
 
 
@@ -280,29 +286,15 @@ def _remarks(recipe: GuardRecipe, watched: list[_Watched]) -> list[str]:
     ]
 
 
-def _frames_around(
-    threats: list[Threat], searched: range, watched: list[_Watched], top_speed: float
-) -> range:
-    """With time to get to the first shot, and back from the last."""
-    second = frames_per_second()
-    farthest = max(max(triple(each.volume.dimensions)) for each in watched) * math.pi
-    margin = math.ceil(second + min(farthest / top_speed, len(searched) + second))
-    times = [impact.frame for t in threats for impact in (t.impact, *t.before.values())]
-    earliest = min(searched[0], bpy.context.scene.frame_start) - math.ceil(_LEAD * second)
-    first = max(earliest, math.floor(min(times)) - margin)
-    return frame_range((), first, math.ceil(max(times)) + margin)
-
-
-def _charge(
-    shield: Object, wearing: Wearing, found: Found, threats: list[Threat], first: int
-) -> Charge:
+def _charge(shield: Object, found: Found, threats: list[Threat], first: int) -> Charge:
     """With the blows that it takes whatever the plan, and with frames counted from `first`."""
-    charge = wearing.charge_of(shield)
     planned = {threat.impact.name for threat in threats}
-    strays = [hit for hit in found.impacts if hit.target == shield and hit.name not in planned]
-    blows = [wearing.blow_of(hit.projectile)._replace(frame=hit.frame) for hit in strays]
-    coming = sorted(blow._replace(frame=blow.frame - first) for blow in [*charge.coming, *blows])
-    return Charge(cue=charge.cue - first, coming=tuple(coming))
+    coming = [
+        Blow(hit.frame - first, *found.blows[shot, 1:])
+        for hit, shot in zip(found.impacts, found.rows["shot"], strict=True)
+        if hit.target == shield and hit.name not in planned
+    ]
+    return Charge(cue=cue_of(shield) - first + _CUE_SLACK, coming=tuple(coming))
 
 
 def _since(first: int, meeting: Meeting) -> Meeting:
@@ -310,7 +302,11 @@ def _since(first: int, meeting: Meeting) -> Meeting:
 
 
 def _chances(
-    watched: list[_Watched], courses: list[Course], meetings: list[list[Meeting]], blows: list[Blow]
+    watched: list[_Watched],
+    courses: list[Course],
+    meetings: list[list[Meeting]],
+    threats: list[Threat],
+    kept: list[Object | None],
 ) -> list[list[Chance]]:
     """For each shot, those of the shields that are up."""
     chances: list[list[Chance]] = [[] for _ in meetings[0]]
@@ -321,9 +317,17 @@ def _chances(
         is_inside = course.lifts(course.seen(times, points)) < 0.9
         for shot, time in enumerate(times.tolist()):
             if stays[shot] or (each.is_up[math.ceil(time)] and not is_inside[shot]):
-                blow = blows[shot]._replace(frame=time)
+                blow = threats[shot].blow._replace(frame=time)
                 chances[shot].append(
-                    Chance(shield, time, places[shot], rests[shot], stays[shot], blow)
+                    Chance(
+                        shield,
+                        time,
+                        places[shot],
+                        rests[shot],
+                        stays[shot],
+                        blow,
+                        kept[shot] == each.shield,
+                    )
                 )
     return chances
 
@@ -338,7 +342,7 @@ def _moves_of(
     slid = slide(course, stops, quaternions(face_on))
     turns = np.empty(0)
     if each.arm:
-        arm = each.arm.over_time(np.array(each.arm_poses))
+        arm = each.arm.over_time(each.bones)
         wrists = slid.locations - turned(slid.turns, UP[None]) * _HAND * each.width
         turns = reaching(arm, wrists, slid.engaged)
     return ShieldMoves(each.shield, course, slid, each.arm, turns)
@@ -367,3 +371,14 @@ def _reason(meetings: list[tuple[Course, Meeting]]) -> str:
     if all(m.point[2] < c.lowest[int(m.frame)] - 0.45 * c.width for c, m in meetings):
         return rpt_("it comes in under the shields, along the floor")
     return rpt_("no shield can get there in time: raise Top Speed")
+
+
+def lay_guard(guard: Object, plan: GuardPlan) -> list[Object]:
+    """Returns the helpers."""
+    helpers = []
+    for moves in (moves for moves in plan.all_moves if moves.slid.away.any()):
+        helpers.append(add_slide_layer(guard, moves.shield, plan.frames, moves.course, moves.slid))
+        for place, bone in enumerate(moves.arm.bones if moves.arm else ()):
+            turns = moves.arm_turns[:, place]
+            helpers.append(add_turn_layer(guard, bone, plan.frames, turns, moves.slid.engaged > 0))
+    return helpers

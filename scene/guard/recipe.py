@@ -1,13 +1,14 @@
 """A guard's recipe, and the object that stores it."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 
 import bpy
 from bpy.types import Collection, Object
 
 from ...solvers.checks import require_number
-from ..blender.data import add_share, lock_in_place
-from ..blender.lookup import Objects, original_of
+from ..blender.data import add_share
+from ..blender.lookup import Objects, is_linked, original_of
 from ..core.options import (
     FrameOptions,
     check_options,
@@ -20,20 +21,23 @@ from ..core.options import (
 from ..core.stamps import (
     STAMP,
     Role,
+    as_group,
     objects_with,
     packed,
     restamp,
     restored_objects,
-    stamp,
     stamp_of,
     storable,
 )
 from ..core.values import convert
-from ..shields.objects import put_in_scene
+from ..impacts.records import add_holder
+from ..rigs.skeleton import PERSON, Build
 from ..shields.recipes import character_behind, stored_character
 from .layers import INFLUENCE
 
 TOP_SPEED = 12.0
+MetBy = dict[tuple[Object, int], Object]
+"""The shield that each shot went to, by the shot's object and index. It keeps that if it can."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,7 +47,7 @@ class GuardOptions:
     top_speed: float = option(
         TOP_SPEED, "Top Speed", "No shield moves faster, in metres a second", min=0, step=100
     )
-    arms: bool = option(False, "Arms", "Each arm reaches toward its shield for a block")
+    arms: bool = option(True, "Arms", "Each arm reaches toward its shield for a block")
     radius: float = distance("Shot Radius", "Also block what would pass this near the body", min=0)
 
 
@@ -52,8 +56,7 @@ class GuardRecipe(GuardOptions, FrameOptions):
     """Move a character's shields to meet the `shots` that would reach its body.
 
     `shots` are what `find_impacts` takes. No shield passes `top_speed`, in metres a second. With
-    `arms`, each arm reaches toward its shield. It replaces the character's earlier guard, and runs
-    the stored searches of these shots again.
+    `arms`, each arm reaches toward its shield. It replaces the character's earlier guard.
     """
 
     character: Object
@@ -71,22 +74,6 @@ def guard_of(character: Object) -> Object | None:
     return next((guard for guard in guards if guard[STAMP].get("character") == character), None)
 
 
-def store_guard(recipe: GuardRecipe) -> Object:
-    """An earlier guard keeps its object, and so the keys on its slider."""
-    if not (guard := guard_of(recipe.character)):
-        guard = bpy.data.objects.new("Guard", None)
-        stamp(guard, Role.GUARD)
-        lock_in_place(guard)
-        guard.empty_display_size = 0
-        add_share(guard, INFLUENCE, 1, "Fades the guard in and out")
-        put_in_scene([guard], Role.RESULT)
-    store_options(guard, recipe, GuardOptions)
-    entries = packed(recipe)
-    frames = packed(FrameOptions(**values_of(recipe, FrameOptions)))
-    restamp(guard, character=recipe.character, shots=entries["shots"], options=frames)
-    return guard
-
-
 def guard_recipe(guard: Object) -> GuardRecipe:
     entries = stamp_of(guard)
     options = stored_options(guard, GuardOptions) | entries["options"]
@@ -96,3 +83,38 @@ def guard_recipe(guard: Object) -> GuardRecipe:
 def guarded_shots(guard: Object) -> Objects:
     shots = restored_objects(stamp_of(guard).get("shots"))
     return shots if isinstance(shots, Collection) else [obj for obj in shots if obj.users_scene]
+
+
+def add_guard_object() -> Object:
+    guard = add_holder("Guard", Role.GUARD)
+    add_share(guard, INFLUENCE, 1, "Fades the guard in and out")
+    return guard
+
+
+def usual_guard(character: Object, shots: Objects) -> GuardRecipe:
+    """It suits the character's size."""
+    metres = Build(character).stature * bpy.context.scene.unit_settings.scale_length
+    top_speed = TOP_SPEED * max(metres / PERSON, 1)
+    return GuardRecipe(character, shots, top_speed=top_speed, arms=not is_linked(character))
+
+
+def store_guard(guard: Object, recipe: GuardRecipe, met: MetBy) -> None:
+    store_options(guard, recipe, GuardOptions)
+    indices = defaultdict(list)
+    for (shot, index), shield in met.items():
+        indices[shot, shield].append(index)
+    restamp(
+        guard,
+        character=recipe.character,
+        shots=packed(recipe)["shots"],
+        options=packed(FrameOptions(**values_of(recipe, FrameOptions))),
+        met=as_group(
+            {"shot": shot, "shield": shield, "indices": own}
+            for (shot, shield), own in indices.items()
+        ),
+    )
+
+
+def met_by(guard: Object) -> MetBy:
+    stored = stamp_of(guard).get("met", {}).values()
+    return {(own["shot"], index): own["shield"] for own in stored for index in own["indices"]}

@@ -1,7 +1,9 @@
 """The shots that would reach a character's body, and where each could be met on its way."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from itertools import compress
 from typing import NamedTuple
 
 from bpy.types import Object
@@ -9,19 +11,19 @@ from bpy.types import Object
 from ...errors import ShieldCastError, n_
 from ...solvers.checks import Array
 from ...solvers.vectors import length
+from ...solvers.wear import Blow
 from ..blender.lookup import as_objects, frames_per_second
 from ..core.choices import Response
 from ..core.options import FrameOptions, values_of
-from ..core.stamps import whole_of
-from ..core.timeline import Job
+from ..core.stamps import is_artists, whole_of
+from ..core.timeline import Job, frame_range, shared_range
 from ..core.visibility import is_barrier
 from ..impacts.found import Found, Impact
+from ..impacts.groups import Group, group_of
 from ..impacts.recipe import BODY, Search
-from ..impacts.records import searches_of
-from ..impacts.search import setting_of, sweeping
+from ..impacts.search import sweeping
 from ..rigs.skeleton import Build
-from ..shots.gather import shot_objects
-from ..wear.charges import Wearing
+from ..shots.base import Shots
 from .recipe import GuardRecipe
 
 _STAND_OFF = 0.25
@@ -41,6 +43,11 @@ class Threat(NamedTuple):
     """On the body."""
     before: dict[Object, Impact]
     """What it passes on its way there."""
+    blow: Blow
+
+    @property
+    def key(self) -> tuple[Object, int]:
+        return self.impact.projectile, self.impact.index or 0
 
     def meeting(self, shield: Object, volume: Object, width: float) -> Meeting:
         """Where the shield is in its way already, or else where it enters the volume."""
@@ -61,38 +68,57 @@ def body_of(character: Object) -> list[Object]:
     return body
 
 
-def search_of(recipe: GuardRecipe) -> Search:
+def probe_for(recipe: GuardRecipe, groups: Sequence[Group]) -> Group:
     """Shields and volumes only note a shot, and it flies on to the body or the scenery."""
-    return Search(
+    shots = set(as_objects(recipe.shots))
+    own = [group for group in groups if shots.intersection(group.shots)]
+    search = Search(
         recipe.shots,
         body=body_of(recipe.character),
         radius=recipe.radius,
         body_response=Response.VANISH,
         scenery_response=Response.VANISH,
-        ignore=_guns_of(shot_objects(recipe.shots)),
+        ignore=[obj for group in own for obj in as_objects(group.search.ignore)],
         **values_of(recipe, FrameOptions),
     )
+    spans = {group.holder: group.frames for group in groups if group.holder}
+    return replace(group_of(search, None, spans), frames=guarded_frames(recipe, spans))
+
+
+def guarded_frames(recipe: GuardRecipe, volleys: Mapping[Object, range]) -> range:
+    """By default all of its volleys, and as much of the artist's shots as the scene shows."""
+    shots = as_objects(recipe.shots)
+    ranges = [volleys[obj] for obj in shots if obj in volleys]
+    if len(ranges) < len(shots):
+        ranges.append(shared_range(filter(is_artists, shots), recipe.frame_start, None))
+    first = min(own[0] for own in ranges) if recipe.frame_start is None else recipe.frame_start
+    last = max(own[-1] for own in ranges) if recipe.frame_end is None else recipe.frame_end
+    return frame_range((), first, last)
 
 
 def finding_threats(
-    search: Search, shields: Mapping[Object, Object]
+    probe: Group,
+    groups: Sequence[Group],
+    flights: Iterable[Shots],
+    shields: Mapping[Object, Object],
 ) -> Job[tuple[list[Threat], Found]]:
     """`shields` gives each one's volume. A shot that a field or another's shield stops is none."""
-    setting = setting_of(search)
+    body = as_objects(probe.search.body or ())
+    probe = replace(probe, targets=list(dict.fromkeys([*probe.targets, *body, *shields.values()])))
+    # Other shots matter only if they can break something.
+    if not any(obj.get("damage", g.search.damage) for g in groups for obj in g.shots):
+        groups = []
+    wanted = {obj for group in [probe, *groups] for obj in group.shots}
+    planned = [shots for shots in flights if shots.count and shots.objects()[0] in wanted]
     # These shields' wear depends on where they will be, so the plan works that out.
-    wearing = Wearing(searches_of(setting.shots), shields.keys())
-    targets = dict.fromkeys([*setting.targets, *as_objects(search.body or ()), *shields.values()])
-    found = yield from sweeping(search, setting._replace(targets=list(targets)), wearing=wearing)
+    found = yield from sweeping([probe, *groups], planned, spared=shields)
     threats = []
     passed = defaultdict(dict)
-    for impact, shot in zip(found.impacts, found.rows["shot"].tolist(), strict=True):
+    for impact, shot in compress(
+        zip(found.impacts, found.rows["shot"].tolist(), strict=True), found.covers[:, 0]
+    ):
         if impact.kind != BODY:
             passed[shot][impact.target] = impact
         elif not any(is_barrier(obj) and whole_of(obj) not in shields for obj in passed[shot]):
-            threats.append(Threat(impact, passed[shot]))
+            threats.append(Threat(impact, passed[shot], Blow(*found.blows[shot])))
     return threats, found
-
-
-def _guns_of(shots: list[Object]) -> list[Object]:
-    """What the searches of these shots pass through."""
-    return [obj for search in searches_of(shots) for obj in as_objects(search.ignore)]

@@ -15,8 +15,9 @@ from .steps import Moment
 class Flights:
     """Each keeps turned along its path."""
 
-    def __init__(self, count: int, pull: Array) -> None:
-        self._pull = pull
+    def __init__(self, pulls: Array) -> None:
+        count = len(pulls)
+        self._pulls = pulls
         self._keys = []
         self._launched = np.full(count, np.nan)
         self._points, self._velocities = np.zeros((2, count, 3))
@@ -29,14 +30,20 @@ class Flights:
         self._points[shots] = points
         self._velocities[shots] = velocities
         self._turns[shots] = turns
-        self._keys.append(keys(shots, times, points, turns, self._pull))
+        self._keys.append(keys(shots, times, points, turns, self._pulls[shots]))
 
     def at(self, shots: Array, time: Array | float) -> Array:
         elapsed = (time - self._launched[shots])[:, None]
-        return self._points[shots] + self._velocities[shots] * elapsed + self._pull * elapsed**2 / 2
+        return (
+            self._points[shots]
+            + self._velocities[shots] * elapsed
+            + self._pulls[shots] * elapsed**2 / 2
+        )
 
     def velocity(self, shots: Array, time: Array | float) -> Array:
-        return self._velocities[shots] + self._pull * (time - self._launched[shots])[:, None]
+        return (
+            self._velocities[shots] + self._pulls[shots] * (time - self._launched[shots])[:, None]
+        )
 
     def turn(self, shots: Array, time: Array | float) -> Array:
         since_launch = between(self._velocities[shots], self.velocity(shots, time))
@@ -55,12 +62,12 @@ class Flights:
 
     def _fly(self, shots: Array, ends: Array) -> None:
         # A falling shot turns unevenly, most of all early on, so its arc gets keys on the way.
-        shares = (np.arange(1, 17) / 16) ** 2 if self._pull.any() else [1.0]
+        shares = (np.arange(1, 17) / 16) ** 2 if self._pulls[shots].any() else [1.0]
         for share in shares:
             times = self._launched[shots] + (ends - self._launched[shots]) * share
             points = self.at(shots, times)
             turns = self.turn(shots, times)
-            self._keys.append(keys(shots, times, points, turns, self._pull))
+            self._keys.append(keys(shots, times, points, turns, self._pulls[shots]))
 
 
 def spots_on(corners: Array, impacts: Array) -> Array:

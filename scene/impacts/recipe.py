@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Self
 
+from bpy.types import Object
+
 from ...errors import ShieldCastError, n_
 from ..blender.lookup import Objects
 from ..core.choices import (
@@ -10,12 +12,23 @@ from ..core.choices import (
     DEFAULT_SUBSTEPS,
     MOST_BOUNCINESS,
     MOST_SPARKS,
+    NO_OBJECT,
     OtherResponse,
     Response,
     Spawn,
 )
 from ..core.options import FrameOptions, Rules, check_options, distance, option, optional
-from ..core.stamps import restored_objects, storable, unpacked
+from ..core.stamps import (
+    STAMP,
+    Role,
+    as_group,
+    if_in_scene,
+    local_objects,
+    restored_objects,
+    stamp_of,
+    storable,
+    unpacked,
+)
 from ..core.values import DEFAULT_LOOK, Look, convert
 from ..older.stamps import Entries
 from ..shields.objects import check_look
@@ -128,10 +141,6 @@ class SearchOptions(WearOptions, FilmOptions, FrameOptions):
         step=100,
         precision=0,
     )
-    sparks: int = option(
-        0, "Sparks", "How many sparks an ordinary hit throws", min=0, max=MOST_SPARKS
-    )
-    lights: bool = option(False, "Lights", "Hits, shields, bolts and guns light the scene")
     ride: bool = option(True, "Ride on Target", "Move with the spot that was hit")
     markers: bool = option(False, "Timeline Markers", "Add a marker at each impact")
 
@@ -186,6 +195,19 @@ class Search(SearchOptions):
             self, **{name: storable for name in ("targets", "body") if vars(self)[name] is not None}
         )
 
+    @property
+    def hits_all_in_sight(self) -> bool:
+        return self.targets is None
+
+    @property
+    def has_flares(self) -> bool:
+        return self.look.spawn not in NO_OBJECT
+
+    @property
+    def trail(self) -> float:
+        """For how many frames a flare needs each struck spot followed."""
+        return self.duration + 1 if self.ride and self.has_flares else 0
+
     @classmethod
     def restored(cls, entries: Entries) -> Self:
         named = {
@@ -199,3 +221,16 @@ class Search(SearchOptions):
 def require_name(name: str) -> None:
     if not isinstance(name, str):
         raise ShieldCastError(n_("name must be text, not {!r}"), name)
+
+
+def searches_by_name() -> dict[str, Object]:
+    """The objects that keep the scene's searches."""
+    return {obj[STAMP]["options"]["name"]: obj for obj in local_objects(Role.SEARCH)}
+
+
+def search_in(holder: Object) -> Search:
+    entries = stamp_of(holder)["options"]
+    for name in ("projectiles", "targets", "body", "ignore"):
+        if isinstance(entries.get(name), dict):
+            entries[name] = as_group(filter(if_in_scene, entries[name].values()))
+    return Search.restored(entries)

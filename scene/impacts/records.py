@@ -1,124 +1,126 @@
-"""Records: each search's recipe and its list of impacts, as the scene stores them.
+"""The fight's own object, and the list of impacts that it keeps.
 
-A record is a mesh with a vertex for each impact, as a panel can list those by the thousand.
+The list is a mesh with a vertex for each impact, as a panel can show those by the thousand.
 """
 
-import zlib
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Sequence
 
 import bpy
-from bpy.types import ID, Object, Scene
+import numpy as np
+from bpy.types import Object, TimelineMarker
 
-from ...errors import ShieldCastError, n_
-from ..blender.arrays import read_attribute
-from ..blender.lookup import as_objects
-from ..core.stamps import STAMP, Role, as_group, role_of, stamp_of
-from ..shields.objects import find_collection
-from .recipe import BODY, Search
+from ...solvers.checks import Array
+from ..blender.arrays import read_rows, rows_mesh
+from ..blender.data import lock_in_place
+from ..blender.lookup import mesh_of
+from ..core.helpers import helpers_of, hold_helpers, new_helper
+from ..core.stamps import (
+    STAMP,
+    Role,
+    as_group,
+    local_objects,
+    objects_with,
+    restamp,
+    role_of,
+    stamp,
+)
+from ..shields.objects import put_in_scene
+from ..shots.base import numbered
+from .found import Impact, body_name
+from .recipe import BODY
 
-_RECORDS = "shield_cast_searches"
-_FORMAT_2_RECORD = "shield_cast_impacts"
-
-
-def search_name(block: ID) -> str:
-    """Of the search that made it."""
-    return block[STAMP].get("search", "")
-
-
-def number_for(name: str) -> int:
-    """For a table, which holds no text. The search with no name is 0."""
-    return zlib.crc32(name.encode()) >> 1
-
-
-def records_of(scene: Scene) -> dict[str, bpy.types.Mesh]:
-    records = [scene.get(_FORMAT_2_RECORD), *scene.get(_RECORDS, {}).values()]
-    return {search_name(record): record for record in records if role_of(record) == Role.LOG}
-
-
-def record_named(name: str) -> bpy.types.Mesh | None:
-    return records_of(bpy.context.scene).get(name)
-
-
-def set_record(name: str, record: bpy.types.Mesh | None) -> None:
-    scene = bpy.context.scene
-    records = records_of(scene) | {name: record}
-    for key in (_FORMAT_2_RECORD, _RECORDS):
-        scene.pop(key, None)
-    if kept := as_group(filter(None, records.values())):
-        scene[_RECORDS] = kept
+IMPACTS = "Impacts"
+_VECTORS = ("location", "normal", "velocity", "local", "local_normal")
+ROW = np.dtype(
+    [
+        *((name, float, 3) for name in _VECTORS),
+        *((name, float) for name in ("frame", "size")),
+        *((name, int) for name in ("projectile", "target", "index", "broke")),
+    ]
+)
+"""`projectile` and `target` are places in the stamp's `objects`."""
+_NO_INDEX = -(2**31)
 
 
-def scenes_with(record: ID) -> list[Scene]:
-    """A copy of a scene has the same records. Blender 5 counts stale users in older files."""
-    return [scene for scene in bpy.data.scenes if record in records_of(scene).values()]
+def fight_object() -> Object | None:
+    """The scene's own, or else one that was linked with its characters."""
+    return next(iter(local_objects(Role.FIGHT) or objects_with(Role.FIGHT)), None)
 
 
-def search_in(record: ID) -> Search:
-    if not (entries := stamp_of(record).get("options")):
-        raise ShieldCastError(
-            n_("These impacts are from a release that stored no search: press Find Impacts")
+def add_holder(name: str, role: Role) -> Object:
+    """An object that only keeps data, so that copying and appending take that along."""
+    holder = bpy.data.objects.new(name, None)
+    stamp(holder, role)
+    lock_in_place(holder)
+    holder.empty_display_size = 0
+    put_in_scene([holder], Role.RESULT)
+    return holder
+
+
+def keep_table(fight: Object, name: str, rows: Array, position: str) -> None:
+    """On a helper, as appending a mesh that no object has would put it in the scene."""
+    helper = new_helper(name, rows_mesh(name, rows, position))
+    restamp(helper, table=name)
+    hold_helpers(fight, [*helpers_of(fight), helper])
+
+
+def kept_table(fight: Object, name: str) -> bpy.types.Mesh | None:
+    helpers = filter(None, fight[STAMP].get("helpers", {}).values())
+    return next((mesh_of(helper) for helper in helpers if helper[STAMP].get("table") == name), None)
+
+
+def store_impacts(fight: Object, hits: Sequence[Impact]) -> None:
+    objects = dict.fromkeys(obj for hit in hits for obj in (hit.projectile, hit.target))
+    places = {obj: place for place, obj in enumerate(objects)}
+    rows = np.zeros(len(hits), ROW)
+    for name in (*_VECTORS, "frame", "size", "broke") if hits else ():
+        rows[name] = [getattr(hit, name) for hit in hits]
+    rows["projectile"] = [places[hit.projectile] for hit in hits]
+    rows["target"] = [places[hit.target] for hit in hits]
+    rows["index"] = [_NO_INDEX if hit.index is None else hit.index for hit in hits]
+    keep_table(fight, IMPACTS, rows, "location")
+    restamp(
+        fight,
+        objects=as_group(objects),
+        names=[hit.name for hit in hits],
+        kinds=[str(hit.kind) for hit in hits],
+        reached_body=len({hit.name for hit in hits if hit.kind == BODY}),
+        body=next((body_name(hit) for hit in hits if hit.kind == BODY), None),
+    )
+
+
+def stored_impacts(fight: Object, wanted: slice = slice(None)) -> list[Impact]:
+    entries = fight[STAMP]
+    rows = read_rows(kept_table(fight, IMPACTS), ROW, "location")[wanted]
+    hits = []
+    for row, name, kind in zip(
+        rows, entries["names"][wanted], entries["kinds"][wanted], strict=True
+    ):
+        shot, target = (entries["objects"].get(str(row[key])) for key in ("projectile", "target"))
+        index = None if row["index"] == _NO_INDEX else int(row["index"])
+        hit = Impact(
+            shot,
+            target,
+            kind,
+            float(row["frame"]),
+            index=index,
+            # A copied or renamed volley's shots go by its name.
+            name=numbered(shot.name, int(row["index"])) if role_of(shot) else name,
+            size=float(row["size"]),
+            broke=bool(row["broke"]),
+            **{vector: row[vector] for vector in _VECTORS},
         )
-    return Search.restored(entries)
+        hits.append(hit)
+    return hits
 
 
-@dataclass(frozen=True)
-class ImpactList:
-    """What the panel lists: the collection property `rows` of `holder`."""
-
-    holder: ID
-    rows: str
-    count: int
-    reached_body: int
-    breaking: Sequence[int]
-    """The rows of the hits that broke a shield."""
-    entry: Callable[[int], tuple[str, str, float]]
-    """For a row: the shot's name, the target's kind, and the frame."""
-
-
-def impact_list(scene: Any, name: str = "") -> ImpactList | None:
-    """That of this name, or else the last."""
-    if records := records_of(scene):
-        record = records.get(name, [*records.values()][-1])
-        stored = record[STAMP]
-        frames = read_attribute(record, "frame") if record.vertices else []
-
-        def entry(row: int) -> tuple[str, str, float]:
-            return stored["names"][row], stored["kinds"][row], float(frames[row])
-
-        return ImpactList(
-            record,
-            "vertices",
-            len(record.vertices),
-            stored["reached_body"],
-            list(stored.get("breaking", ())),
-            entry,
-        )
-    # Format 1 has no record, only flares.
-    if not (collection := find_collection(Role.FLARE)):
-        return None
-    flares = collection.objects
-
-    def flare_entry(row: int) -> tuple[str, str, float]:
-        notes = flares[row].get
-        return notes("impact_projectile", ""), notes("impact_kind", ""), notes("impact_frame", 0)
-
-    through = sum(flare.get("impact_kind") == BODY for flare in flares)
-    return ImpactList(collection, "objects", len(flares), through, (), flare_entry)
+def markers_of_impacts() -> list[TimelineMarker]:
+    stored = [fight[STAMP].get("markers", {}).values() for fight in objects_with(Role.FIGHT)]
+    ours = {(marker["name"], marker["frame"]) for markers in stored for marker in markers}
+    return [m for m in bpy.context.scene.timeline_markers if (m.name, m.frame) in ours]
 
 
 def artists_markers() -> list[int]:
-    """The frames of the timeline markers that no search added."""
-    scene = bpy.context.scene
-    stored = [record[STAMP].get("markers", {}).values() for record in records_of(scene).values()]
-    ours = {(marker["name"], marker["frame"]) for markers in stored for marker in markers}
-    return sorted({m.frame for m in scene.timeline_markers if (m.name, m.frame) not in ours})
-
-
-def searches_of(shots: Iterable[Object]) -> list[Search]:
-    """The stored searches that follow any of these."""
-    records = records_of(bpy.context.scene).values()
-    wanted = set(shots)
-    searches = [search_in(record) for record in records if "options" in record[STAMP]]
-    return [search for search in searches if not wanted.isdisjoint(as_objects(search.projectiles))]
+    """Their frames. One that cuts to a camera is no beat."""
+    others = set(bpy.context.scene.timeline_markers).difference(markers_of_impacts())
+    return sorted({marker.frame for marker in others if not marker.camera})

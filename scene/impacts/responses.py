@@ -13,10 +13,10 @@ from ..blender.arrays import moved
 from ..core.choices import MOST_BOUNCES, MOST_BOUNCES_IN_A_STEP, MOST_FLARES, Response
 from ..shots.base import KEY, Paths, gravity, in_order, keys
 from ..shots.gather import ShotSet
-from ..wear.charges import Charges, Wearing
+from ..wear.charges import Charges
+from .groups import Rules
 from .obstacles import Sweep, all_impacts
 from .onward import Flights, Spots, carried, spots_on
-from .recipe import Search
 from .steps import Bends, Moment, Past, Step, has_arrivals, needs_substeps
 from .targets import TargetReader
 
@@ -26,24 +26,21 @@ _LIFT = 2e-5
 
 class Sweeper:
     def __init__(
-        self,
-        shots: ShotSet,
-        targets: TargetReader,
-        search: Search,
-        trail: float,
-        wearing: Wearing | None,
+        self, shots: ShotSet, targets: TargetReader, rules: Rules, charges: Charges
     ) -> None:
-        """Each struck spot is followed for `trail` frames."""
         self._shots = shots
         self._targets = targets
-        self._search = search
-        self._trail = trail
+        self._rules = rules
+        self._charges = charges
         self._lives = shots.lives()
-        self._pull = gravity() * search.fall
-        self._flights = Flights(shots.count, self._pull)
+        self._followed = np.clip(self._lives, *rules.spans().T[..., None])
+        self._radii = np.where(rules.of_shots("own_size"), np.nan, rules.of_shots("radius"))
+        self._pulls = np.outer(rules.of_shots("fall"), gravity())
+        self._flights = Flights(self._pulls)
         self.spots = Spots()
-        self.flying, self._on_own_path, self._unborn = np.ones((3, shots.count), bool)
-        self._charges = Charges(wearing, shots, targets.parts)
+        self.flying, self._on_own_path = np.ones((2, shots.count), bool)
+        self._unborn = rules.of_shots("hits_all_in_sight")
+        """Those that may yet turn out to start inside a turret."""
         self._past = Past()
         self._bends = Bends(shots.count)
         self._bounces = np.zeros(shots.count, int)
@@ -53,6 +50,7 @@ class Sweeper:
         self._passed = np.empty(0, int)
         """Each is a shot and a part that does not stop it, as one number."""
         self._impacts = [np.empty(0, IMPACT)]
+        self.covers = [np.empty((0, len(rules.groups)), bool)]
         self._ends = []
         self._stuck = [np.empty(0, KEY)]
         """By the impact's number: the shot's offset from its spot, and its turn."""
@@ -76,14 +74,14 @@ class Sweeper:
         shots, moves = self._moves(frame)
         pairs = list(frame.pairs())
         bounced = ~self._on_own_path[shots]
-        bends = np.where(bounced, length(self._pull), self._bends.over(frame)[shots])
-        unsettled = self._on_own_path & self.flying & (self._lives[:, 0] < frame.end.time)
-        unsettled &= self._lives[:, 1] > frame.start.time
+        bends = np.where(bounced, length(self._pulls[shots].T), self._bends.over(frame)[shots])
+        unsettled = self._on_own_path & self.flying & (self._followed[:, 0] < frame.end.time)
+        unsettled &= self._followed[:, 1] > frame.start.time
         moving = [pair for pair in pairs if pair[1] is not pair[2]]
         if (
             has_arrivals(frame, unsettled)
             or self.spots.ride_on((part for part, _, _ in moving), frame.start.time)
-            or needs_substeps(frame, pairs, moves, bends, can_fall=bool(self._pull.any()))
+            or needs_substeps(frame, pairs, moves, bends, can_fall=bool(self._pulls[shots].any()))
         ):
             return False
         self._advance(frame, shots, moves, [pair for pair in pairs if pair[1] is pair[2]])
@@ -101,7 +99,8 @@ class Sweeper:
             impacts["shot"] = shots[impacts["move"]]
             passed = np.isin(self._paired(impacts["shot"], impacts["part"]), self._passed)
             impacts["time"] = step.start.time + step.span * impacts["fraction"]
-            if not len(impacts := self._charges.first_taken(impacts[~passed])):
+            counts = ~passed & self._rules.covers(impacts).any(axis=1)
+            if not len(impacts := self._charges.first_taken(impacts[counts])):
                 break
             shots, moves = self._strike(step, impacts, moves.pick(impacts["move"]), not left)
         self.spots.follow(step.end)
@@ -112,7 +111,6 @@ class Sweeper:
     def _moves(self, step: Step) -> tuple[Array, Moves]:
         start = step.start
         end = step.end
-        search = self._search
         present = np.isfinite(start.shots.points[:, 0] + end.shots.points[:, 0])
         shots = np.flatnonzero(self.flying & present & ~(step.jumped_shots & self._on_own_path))
         starts = start.shots.points[shots]
@@ -120,8 +118,8 @@ class Sweeper:
         if (bounced := ~self._on_own_path[shots]).any():
             starts[bounced] = self._flights.at(shots[bounced], start.time)
             ends[bounced] = self._flights.at(shots[bounced], end.time)
-        radii = end.shots.sizes[shots] if search.own_size else np.full(len(shots), search.radius)
-        moves = Moves(starts, ends, radii.astype(float), self._spans(step, shots))
+        radii = np.where(np.isnan(self._radii[shots]), end.shots.sizes[shots], self._radii[shots])
+        moves = Moves(starts, ends, radii, self._spans(step, shots))
         if intended := self._shots.intended(start.time, end.time):
             others, more = intended
             rows = self._on_own_path[others] & self.flying[others]
@@ -131,7 +129,7 @@ class Sweeper:
         return shots[alive], moves.pick(alive)
 
     def _spans(self, step: Step, shots: Array) -> Array:
-        lives = np.minimum(self._lives[shots], self.gone[shots, None])
+        lives = np.minimum(self._followed[shots], self.gone[shots, None])
         return np.clip((lives - step.start.time) / step.span, 0, 1)
 
     def _let_out_of_turrets(self, step: Step, shots: Array, moves: Moves) -> None:
@@ -139,7 +137,7 @@ class Sweeper:
         new = np.flatnonzero(self._unborn[shots])
         obstacles = step.start.obstacles
         self._unborn[shots] = False
-        if self._search.targets is not None or not len(new):
+        if not len(new):
             return
         births = moves.pick(new).at(moves.spans[new, 0])
         for part, obstacle in obstacles.items():
@@ -152,6 +150,8 @@ class Sweeper:
         self, step: Step, impacts: Array, moves: Moves, is_last: bool
     ) -> tuple[Array, Moves]:
         """Notes the impacts. Returns the shots that fly on, with the rest of their step."""
+        covers = self._rules.covers(impacts)
+        impacts["group"] = covers.argmax(axis=1)
         lifts = _LIFT * _describe_spots(step, impacts, self._past)
         turns = self._describe_shots(step, impacts, moves)
         shots = impacts["shot"]
@@ -165,13 +165,13 @@ class Sweeper:
         sticks = responses == Response.STOP
         vanishes = responses == Response.VANISH
         self._impacts.append(impacts)
+        self.covers.append(covers)
 
         landed = ~passes & ~self._on_own_path[shots]
         self._flights.arrive(shots[landed], times[landed])
         self._on_own_path[shots[~passes]] = False
         self._passed = np.append(self._passed, self._paired(shots, impacts["part"])[passes])
-        # Where nothing blocks, a shot's first impact is all that is asked for.
-        self.flying[shots] = bounces | (passes & self._search.blocks)
+        self.flying[shots] = bounces | (passes & self._rules.are_followed(shots, covers))
 
         self.gone[shots[vanishes]] = times[vanishes]
         self._ends.append(keys(shots, times, centres, turns)[vanishes])
@@ -179,8 +179,9 @@ class Sweeper:
             keys(impacts["number"], times, centres - impacts["point"], turns)[sticks]
         )
         self.spots.add(impacts[sticks], self._lives[shots[sticks], 1] + 1, closely=True)
-        if self._trail and impacts["number"][0] <= MOST_FLARES:
-            self.spots.add(impacts[~sticks], times[~sticks] + self._trail, closely=False)
+        trails = (covers * self._rules.of_groups("trail")).max(axis=1)
+        ridden = ~sticks & (trails > 0) & (impacts["number"] <= MOST_FLARES)
+        self.spots.add(impacts[ridden], (times + trails)[ridden], closely=False)
 
         moves.spans[:, 0] = fractions
         rest = self._bounce(
@@ -208,25 +209,29 @@ class Sweeper:
         turns[bounced] = self._flights.turn(shots[bounced], times[bounced])
         return turns
 
+    def _setting(self, name: str, impacts: Array) -> Array:
+        return self._rules.of_groups(name)[impacts["group"]]
+
     def _rebounds(self, impacts: Array) -> Array:
         """The velocities that bounces would give, against the surface."""
         relative = impacts["velocity"] - impacts["target_velocity"]
         normals = impacts["normal"]
         inward = np.minimum(dot(relative.T, normals.T), 0)[:, None]
-        return self._search.bounciness * (relative - 2 * inward * normals)
+        return self._setting("bounciness", impacts)[:, None] * (relative - 2 * inward * normals)
 
     def _responses(self, impacts: Array, rebounds: Array, span: float, is_last: bool) -> Array:
         """What becomes of each shot, by what it met and by how it has fared so far."""
-        search = self._search
         shots = impacts["shot"]
         normals = impacts["normal"]
-        kinds = map(self._targets.kind_of, impacts["part"].tolist())
-        responses = np.array([str(search.response_to(kind)) for kind in kinds], object)
+        responses = self._rules.responses(impacts)
         bounces = responses == Response.BOUNCE
         before = self._bounces[shots]
-        spent = bounces & (before >= (np.inf if search.max_bounces is None else search.max_bounces))
+        spent = bounces & (before >= self._setting("max_bounces", impacts))
         # One that cannot get clear of the surface within a step has come to rest on it.
-        at_rest = dot(rebounds.T, normals.T) <= np.maximum(-normals @ self._pull, 0) * span
+        at_rest = (
+            dot(rebounds.T, normals.T)
+            <= np.maximum(-dot(normals.T, self._pulls[shots].T), 0) * span
+        )
         wedged = bounces & ~spent & ~at_rest & ((before >= MOST_BOUNCES) | is_last)
         self.wedged += shots[wedged].tolist()
         responses[wedged | (bounces & at_rest)] = Response.STOP
@@ -239,8 +244,8 @@ class Sweeper:
         shots = impacts["shot"]
         velocities = impacts["target_velocity"] + rebounds
         self._bounces[shots] += 1
-        if self._search.lifetime is not None:
-            self.gone[shots] = np.minimum(self.gone[shots], impacts["time"] + self._search.lifetime)
+        ends = impacts["time"] + self._setting("lifetime", impacts)
+        self.gone[shots] = np.minimum(self.gone[shots], ends)
         turns = product(between(impacts["velocity"], velocities), turns)
         self._flights.launch(shots, impacts["time"], centres, velocities, turns)
         # The rest of the step, drawn as a whole one that begins part of the way along.

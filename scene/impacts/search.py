@@ -1,99 +1,59 @@
 """One pass over the timeline, in which shots and targets are read and swept against each other."""
 
+from collections.abc import Callable, Container, Iterable, Sequence
 from contextlib import ExitStack
-from typing import NamedTuple
+from functools import partial
+from typing import Any
 
 import bpy
 import numpy as np
-from bpy.app.translations import pgettext_rpt as rpt_
-from bpy.types import Object
+from bpy.types import Depsgraph, Object
 
 from ...errors import n_
-from ...solvers.checks import Array
+from ...solvers.checks import require_number
+from ...solvers.wear import Blow
 from ..blender.lookup import frames_per_second
-from ..core.changes import checksum_of
-from ..core.choices import (
-    DEFAULT_SUBSTEPS,
-    MOST_SAMPLES,
-    MOST_SHOT_FRAMES,
-    Response,
-    require_within,
-)
-from ..core.timeline import (
-    Clock,
-    Job,
-    Updates,
-    animated_range,
-    blocked_drivers,
-    frame_range,
-    part_of,
-)
-from ..guard.layers import all_layers
+from ..core.choices import DEFAULT_SUBSTEPS, MOST_SHOT_FRAMES, require_within
+from ..core.stamps import is_artists
+from ..core.timeline import Clock, Job, Updates, part_of, spanning
 from ..shots.base import Shots
-from ..shots.gather import ShotSet, shot_objects
-from ..wear.charges import Wearing
+from ..shots.gather import ShotSet
+from ..wear.charges import Charges
 from .found import Found, Impact
-from .recipe import Search
+from .groups import Group, Rules
+from .obstacles import Obstacle
 from .responses import Sweeper
 from .steps import Moment, Step, Stepper
-from .targets import TargetReader, targets_of
+from .targets import TargetReader
 
 _REHEARSAL_SHARE = 0.2
 """Of the progress, where there is a rehearsal."""
 
 
-class Setting(NamedTuple):
-    """What a search takes in, as the scene is now."""
-
-    shots: list[Object]
-    targets: list[Object]
-    frames: range
-
-    def checksum(self) -> str:
-        scene = bpy.context.scene
-        return checksum_of(
-            [*self.shots, *self.targets, *all_layers()],
-            self.frames,
-            scene.frame_start,
-            scene.frame_end,
-        )
-
-
-def setting_of(search: Search) -> Setting:
-    shots = shot_objects(search.projectiles)
-    targets = targets_of(search, shots)
-    # The shots' animation if all have one; else the scene's range.
-    moving = all(animated_range([obj]) for obj in shots if obj.parent not in shots)
-    frames = frame_range(shots if moving else (), search.frame_start, search.frame_end)
-    if search.frame_end is None and Response.BOUNCE in search.responses:
-        # A shot flies on after its own keys end.
-        frames = frame_range((), frames[0], max(frames[-1], bpy.context.scene.frame_end))
-    way_out = n_("use fewer substeps, or a shorter range")
-    require_within(len(frames) * search.substeps, MOST_SAMPLES, n_("samples"), way_out)
-    return Setting(shots, targets, frames)
-
-
 def sweeping(
-    search: Search,
-    setting: Setting,
-    trail: float = 0,
-    planned: Shots | None = None,
-    wearing: Wearing | None = None,
+    groups: Sequence[Group],
+    planned: Iterable[Shots] = (),
+    spared: Container[Object] = (),
+    watch: Callable[[float, Depsgraph, list[Obstacle]], None] = lambda *_: None,
 ) -> Job[Found]:
-    """It leaves the scene as it was. Struck spots are followed for `trail` frames.
+    """All the groups' shots together, in time order. It leaves the scene as it was.
 
-    `planned` are shots that are not in the scene yet. Without `wearing`, no shield breaks.
+    `planned` are the volleys' shots. Shields that are `spared` never break. `watch` is called on
+    each whole frame, with the artist's meshes as they were read.
     """
     scene = bpy.context.scene
-    frames = setting.frames
-    substeps = search.substeps
-    shown = frames
-    if search.blocks:
-        # Beyond the search, a replay must still show its particles, and what stuck must ride on.
-        shown = frame_range((), min(frames[0], scene.frame_start), max(frames[-1], scene.frame_end))
+    frames = shown = spanning(
+        end for group in groups for end in (group.frames[0], group.frames[-1])
+    )
+    substeps = max(group.search.substeps for group in groups)
+    given = list(dict.fromkeys(obj for group in groups for obj in group.shots))
+    if blocked := {obj for group in groups if group.search.blocks for obj in group.shots}:
+        # Beyond the sweep, a replay must still show its particles, and what stuck must ride on.
+        shown = spanning([frames[0], frames[-1], scene.frame_start, scene.frame_end])
     with ExitStack() as undo:
-        shots = ShotSet(setting.shots, search.blocks, undo, planned)
-        targets = TargetReader(setting.targets, search.body, Updates(undo))
+        shots = ShotSet(given, blocked, planned, undo)
+        everything = dict.fromkeys(obj for group in groups for obj in group.targets)
+        targets = TargetReader(list(everything), Updates(undo))
         clock = undo.enter_context(Clock(shown[-1] + 1))
         begun = yield from _rehearsing(shots, clock, shown)
         way_out = n_("use fewer shots, or a shorter range")
@@ -101,9 +61,15 @@ def sweeping(
 
         def read_at(time: float, resplit: bool = False) -> Moment:
             depsgraph = clock.go_to(time)
-            return Moment(time, shots.read(time, depsgraph), targets.read(depsgraph, resplit))
+            obstacles = targets.read(depsgraph, resplit)
+            if not time % 1 and time <= frames[-1]:
+                owners = targets.parts.owners
+                watch(time, depsgraph, [o for p, o in obstacles.items() if is_artists(owners[p])])
+            return Moment(time, shots.read(time, depsgraph), obstacles)
 
-        sweeper = Sweeper(shots, targets, search, trail, wearing)
+        rules = Rules(groups, shots, targets.parts)
+        blows = shots.for_each(partial(_blow_of, groups))
+        sweeper = Sweeper(shots, targets, rules, Charges(blows, targets.parts.owners, spared))
         stepper = Stepper(read_at, shots.can_jump(), targets.parts)
         yield from part_of(_sweeping_frames(sweeper, stepper, frames, substeps), begun, 1)
         beyond = frames[-1] + np.arange(1, (shown[-1] - frames[-1]) * substeps + 1) / substeps
@@ -112,21 +78,31 @@ def sweeping(
             yield 1.0
     rows = sweeper.impacts()
     rows = rows[np.lexsort((rows["shot"], rows["time"]))]
-    impacts = tuple(_public(row, shots, targets) for row in rows)
-    paths = sweeper.paths(shown[-1] + 1)
-    blind_spots = _blind_spots(frames, bool(shots.count) and stepper.saw_motion)
     return Found(
-        search,
-        frames,
-        shots,
-        rows,
-        impacts,
-        sweeper.spots.trails(),
-        paths,
-        sweeper.gone,
-        tuple(sweeper.wedged),
-        blind_spots,
+        groups=groups,
+        frames=frames,
+        shots=shots,
+        members=rules.members,
+        blows=blows,
+        rows=rows,
+        covers=np.concatenate(sweeper.covers)[rows["number"]],
+        impacts=tuple(_public(row, shots, groups, targets.parts.owners) for row in rows),
+        trails=sweeper.spots.trails(),
+        paths=sweeper.paths(shown[-1] + 1),
+        gone=sweeper.gone,
+        wedged=tuple(sweeper.wedged),
+        saw_motion=stepper.saw_motion and shots.count > 0,
     )
+
+
+def _blow_of(groups: Sequence[Group], shot: Object) -> Blow:
+    """At frame 0. It is that of the shot's first group that does damage."""
+    own = [group.search for group in groups if shot in group.shots]
+    search = next((search for search in own if search.damage), own[0])
+    damage = shot.get("damage", search.damage)
+    require_number(f'damage of "{shot.name}"', damage, at_least=0)
+    second = frames_per_second()
+    return Blow(0.0, damage, search.recharge / second, search.recharge_delay * second)
 
 
 def _sweeping_frames(sweeper: Sweeper, stepper: Stepper, frames: range, substeps: int) -> Job[None]:
@@ -168,13 +144,13 @@ def _rehearsing(shots: ShotSet, clock: Clock, frames: range) -> Job[float]:
     return _REHEARSAL_SHARE if everything else 0.0
 
 
-def _public(row: Array, shots: ShotSet, targets: TargetReader) -> Impact:
+def _public(row: Any, shots: ShotSet, groups: Sequence[Group], owners: list[Object]) -> Impact:
     shot = shots.shot(int(row["shot"]))
-    part = int(row["part"])
+    target = owners[row["part"]]
     return Impact(
         shot.object,
-        targets.parts.owners[part],
-        targets.kind_of(part),
+        target,
+        groups[row["group"]].kinds[target],
         float(row["time"]),
         row["point"].copy(),
         row["normal"].copy(),
@@ -182,11 +158,6 @@ def _public(row: Array, shots: ShotSet, targets: TargetReader) -> Impact:
         shot.name,
         row["velocity"] * frames_per_second(),
         float(row["size"]),
+        local=row["local"].copy(),
+        local_normal=row["local_normal"].copy(),
     )
-
-
-def _blind_spots(frames: range, saw_motion: bool) -> tuple[str, ...]:
-    if len(frames) == 1:
-        return (rpt_("One frame holds no motion: search a range of frames"),)
-    still = rpt_("Nothing moved on frames {}-{}: check the shots and the range")
-    return (*([] if saw_motion else [still.format(frames[0], frames[-1])]), *blocked_drivers())

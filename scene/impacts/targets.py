@@ -19,22 +19,17 @@ from ..volumes.kinds import volume_kind
 from ..volumes.traits import dome_floor
 from ..wear.state import is_broken_now
 from .obstacles import MeshWatch, Obstacle, Parts, VolumeObstacle, all_impacts
-from .recipe import BODY, SCENERY, SHIELD, Search
+from .recipe import Search
 
 
 class TargetReader:
     """Reads some targets at any moment, by the numbers of their parts."""
 
-    def __init__(
-        self, objects: list[Object], body: Objects | None = None, updates: Updates | None = None
-    ) -> None:
-        self.objects = objects
+    def __init__(self, objects: list[Object], updates: Updates | None = None) -> None:
         self.parts = Parts()
         self._visibility = Visibility(objects)
         self._meshes = MeshWatch(self.parts, objects, updates)
         self._volumes = {obj: volume_kind(obj) for obj in objects if is_volume(obj)}
-        self._rigged = {obj for obj in objects if character_of(obj).pose and not role_of(obj)}
-        self._body = set(bodies(body)) if body is not None else self._rigged or set(objects)
 
     def read(self, depsgraph: Depsgraph, resplit: bool = True) -> dict[int, Obstacle]:
         shown = self._visibility.shown()
@@ -50,17 +45,10 @@ class TargetReader:
                 )
         return obstacles
 
-    def kind_of(self, part: int) -> str:
-        """Where some targets are rigged, they are the body and the other meshes are scenery."""
-        target = self.parts.owners[part]
-        if role := role_of(target):
-            return role if is_volume(target) else SHIELD
-        return BODY if target in self._body else SCENERY
-
     def is_turret(self, part: int, obstacles: dict[int, Obstacle]) -> bool:
         """Whether it is an unrigged mesh, and not a room around what the shots are aimed at."""
         owners = self.parts.owners
-        defended = {p for p in obstacles if role_of(owners[p]) or owners[p] in self._rigged}
+        defended = {p for p in obstacles if role_of(owners[p]) or is_rigged(owners[p])}
         others = [
             obstacles[other].box.mean(axis=0) for other in defended or obstacles.keys() - {part}
         ]
@@ -69,6 +57,10 @@ class TargetReader:
             and bool(others)
             and not obstacles[part].holds(np.array(others)).any()
         )
+
+
+def is_rigged(obj: Object) -> bool:
+    return bool(character_of(obj).pose) and not role_of(obj)
 
 
 def targets_of(search: Search, shots: list[Object]) -> list[Object]:

@@ -18,7 +18,6 @@ from ..core.stamps import STRENGTH, Role, restamp
 from ..core.values import COLOUR
 
 SHIELD = "SHIELD"
-FLASH = "FLASH"
 RAY = "RAY"
 PATTERN_NUMBER = "_pattern"
 """A shader cannot read a custom property that is a menu, so a driver copies it to this."""
@@ -55,10 +54,6 @@ def shield_material() -> Material:
     return shared(bpy.data.materials, Role.MATERIAL, SHIELD, 3, _build_shield)
 
 
-def flash_material() -> Material:
-    return shared(bpy.data.materials, Role.MATERIAL, FLASH, 2, _build_flash)
-
-
 def beam_material() -> Material:
     return shared(bpy.data.materials, Role.MATERIAL, RAY, 2, _build_beam)
 
@@ -70,21 +65,6 @@ def _build_shield() -> Material:
     inputs["Colour"] = tree.node("ShaderNodeObjectInfo")["Color"]
     energy = shared_group("ENERGY", 2, _build_energy)
     tree.show(tree.node("ShaderNodeGroup", inputs, node_tree=energy).first)
-    return material
-
-
-def _build_flash() -> Material:
-    material, tree = ShaderTree.new_material("Impact Flash", (1.0, 0.7, 0.3, 0.4))
-    youth = (1 - tree.field("impact_age") / tree.field("impact_duration")).max(0).min(1)
-    from_middle = (tree.node("ShaderNodeTexCoord")["UV"] - (0.5, 0.5, 0.0)).length()
-    soft = from_middle.ramp(0.43, 0.0) ** 3
-    colour = tree.node("ShaderNodeObjectInfo")["Color"]
-    tree.show(
-        tree.glowing(
-            tree.mix(soft * 0.6, colour, (1.0, 0.9, 0.7)) * tree.field("glow") * 3.5,
-            soft * youth**3,
-        )
-    )
     return material
 
 

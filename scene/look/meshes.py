@@ -55,14 +55,14 @@ class Curve(NamedTuple):
 
 
 def shield_mesh(
-    shape: str, curve: Curve, roll: float, materials: Iterable[Material | None], lift: float = 0
+    shape: str, curve: Curve, roll: float, materials: Iterable[Material | None]
 ) -> Mesh:
-    """A shield 1 wide, facing +Z; or a flare, which is `lift` above its origin.
+    """A shield 1 wide, facing +Z.
 
     A flat shield's rim is turned back like a tray's, so that it is still there when seen edge-on.
     """
     rim = outline(shape)
-    has_rim = not curve.bend and not lift
+    has_rim = not curve.bend
     shares = np.minimum(np.arange(1, _RINGS + 1 + has_rim) / _RINGS, 1)
     flat = np.concatenate([[[0, 0]], *(rim * share for share in shares)])
     rings = 1 + np.arange(len(shares) * _AROUND).reshape(-1, _AROUND)
@@ -73,7 +73,7 @@ def shield_mesh(
     points[1 + _RINGS * _AROUND :, 2] = -_DEPTH
 
     mesh = bpy.data.meshes.new("Shield")
-    mesh.from_pydata((points + np.array([0, 0, lift])).tolist(), [], faces, shade_flat=False)
+    mesh.from_pydata(points.tolist(), [], faces, shade_flat=False)
     mesh.set_sharp_from_angle(angle=1.5)
     uvs = flat[read_corner_vertices(mesh)] + 0.5
     mesh.uv_layers.new().uv.foreach_set("vector", uvs.ravel())

@@ -6,19 +6,17 @@ import bpy
 from bpy.app.translations import pgettext_rpt as rpt_
 from bpy.types import ID, Material, Object
 
-from ..blender.data import discarding_together, set_colour
+from ..blender.data import discarding_together
 from ..blender.lookup import Objects, as_objects, counted, is_linked, lost, mesh_of, node_groups_of
 from ..core.choices import Shape
 from ..core.helpers import purpose_of
 from ..core.stamps import Role, is_field, objects_with, role_of, stamp_of
 from ..core.values import DEFAULT_LOOK, Outcome
-from ..effects.base import SPARK_COLOUR
 from ..look.beams import BEAM, beam_mesh, renew_beam
-from ..look.materials import SHIELD, flash_material, shield_material
+from ..look.materials import SHIELD, shield_material
 from ..look.meshes import Curve, shape_of, shield_mesh, swap_mesh
 from ..look.shaping import allow_for_layers, give_look, has_look, keep_curve, renew_shaping
 from ..shields.motion import Recipe
-from ..shields.objects import FLASH_LIFT
 from ..shields.recipes import read_recipe
 
 
@@ -39,7 +37,7 @@ def _is_before(block: ID | None, purpose: str, edition: int) -> bool:
 
 def with_old_look(objects: Iterable[Object]) -> list[Object]:
     """Those that Upgrade Look would change."""
-    ours = [obj for obj in objects if role_of(obj) in {Role.RESULT, Role.FLARE} or is_field(obj)]
+    ours = [obj for obj in objects if role_of(obj) == Role.RESULT or is_field(obj)]
     return list(filter(_can_be_upgraded, ours))
 
 
@@ -51,7 +49,7 @@ def _can_be_upgraded(obj: Object) -> bool:
 
 
 def upgrade_look(objects: Objects | None = None) -> Outcome:
-    """Give older shields, fields, beams and flares today's look: `objects`, or the whole scene's.
+    """Give older shields, fields and beams today's look: `objects`, or the whole scene's.
 
     Their colours and keys are kept, and their old material stays in the file.
     """
@@ -82,14 +80,10 @@ def _upgrade(obj: Object, recipe: Recipe | None) -> None:
     if is_field(obj):
         mesh_of(obj).materials[0] = shield_material()
         renew_shaping(obj, grows=False)
-    elif not recipe:
-        swap_mesh(obj, shield_mesh(shape, Curve(), 0, [flash_material()], FLASH_LIFT))
-        set_colour(obj, SPARK_COLOUR)
-        obj["glow"] = 1.0
-    elif recipe.reach:
+    elif recipe and recipe.reach:
         swap_mesh(obj, beam_mesh())
         renew_beam(obj, recipe.reach)
-    else:
+    elif recipe:
         curve = Curve(recipe.bend, recipe.target.DOMED)
         swap_mesh(obj, shield_mesh(shape, curve, obj.get("roll", 0.0), [shield_material()]))
         if has_look(obj):

@@ -8,7 +8,6 @@ from bpy.app.handlers import persistent
 from bpy.types import Scene
 
 from ..core.stamps import role_of
-from ..impacts.records import records_of
 from .stamps import FORMAT
 
 
@@ -23,7 +22,9 @@ def _older_scenes() -> Iterator[tuple[Scene, Any]]:
 def keep_older_defaults(*_: object) -> None:
     """A scene that an earlier release worked on keeps the defaults that it had."""
     for scene, settings in _older_scenes():
-        if settings.format < 3 and (records_of(scene) or any(map(role_of, scene.objects))):
+        if settings.format < 3 and (
+            "shield_cast_impacts" in scene or any(map(role_of, scene.objects))
+        ):
             settings.impacts.sparks = 0
             settings.impacts.lights = False
 

@@ -7,7 +7,7 @@ it must not follow later changes to the code.
 from collections.abc import Callable
 from typing import Any
 
-FORMAT = 3
+FORMAT = 4
 
 Entries = dict[str, Any]
 
@@ -54,4 +54,8 @@ def _from_2(entries: Entries) -> None:
         motion["made_for"] = f"keys {motion['made_for']}"
 
 
-_STEPS: dict[int, Callable[[Entries], None]] = {1: _from_1, 2: _from_2}
+def _from_3(entries: Entries) -> None:
+    """A fight spans many objects, so fights.py brings it up to date."""
+
+
+_STEPS: dict[int, Callable[[Entries], None]] = {1: _from_1, 2: _from_2, 3: _from_3}

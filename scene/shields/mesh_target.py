@@ -168,7 +168,7 @@ class MeshTarget(Target):
             yield Pick(target, sight, solution.struck, solution.poses, size)
 
     @classmethod
-    def flare_fit(cls, obj: Object, depsgraph: Depsgraph) -> tuple[float, float, Array]:
+    def flare_fit(cls, obj: Object, depsgraph: Depsgraph) -> tuple[float, Array]:
         if role_of(obj) == Role.RESULT:
-            return _FLARE_ON_A_SHIELD * width_of(obj) or 1.0, np.inf, UP
-        return size_on(obj, depsgraph) or 1.0, np.inf, UP
+            return _FLARE_ON_A_SHIELD * width_of(obj) or 1.0, UP
+        return size_on(obj, depsgraph) or 1.0, UP

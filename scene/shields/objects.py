@@ -43,15 +43,11 @@ from ..core.values import Look, Poses
 from ..core.visibility import bodies, character_of, has_surface
 from ..effects.ripple_nodes import remove_ripples
 from ..look.beams import BEAM_SHARE, beam_mesh, give_beam_look
-from ..look.materials import flash_material, shield_material
+from ..look.materials import shield_material
 from ..look.meshes import Curve, shield_mesh
 from ..look.shaping import give_look
-from ..older.stamps import Entries
 from ..raycast.meshes import Snapshot
 from ..wear.state import remove_wear
-
-FLASH_LIFT = 0.02
-"""As a share of its width. Two see-through faces in one plane flicker."""
 
 _PLACE_PATHS = {"location", "delta_location"}
 
@@ -103,9 +99,7 @@ def spawn(look: Look, role: Role, labels: Sequence[str], size: float, curve: Cur
     if not labels:
         return []
     mesh = None
-    if look.spawn == Spawn.SHIELD and role == Role.FLARE:
-        mesh = shield_mesh(look.shape, curve, look.roll, [flash_material()], FLASH_LIFT)
-    elif look.spawn == Spawn.SHIELD:
+    if look.spawn == Spawn.SHIELD:
         mesh = shield_mesh(look.shape, curve, look.roll, [shield_material()])
     template = look.template if look.spawn == Spawn.OBJECT else None
     template = template and original_of(template)
@@ -136,10 +130,8 @@ def spawn(look: Look, role: Role, labels: Sequence[str], size: float, curve: Cur
             add_field(obj, "roll", look.roll, "Turn about the surface normal", "ANGLE")
         if look.spawn == Spawn.BEAM:
             give_beam_look(obj, look, look.size or size * BEAM_SHARE)
-        elif mesh and role == Role.RESULT:
-            give_look(obj, look, grows=True)
         elif mesh:
-            obj.visible_shadow = False
+            give_look(obj, look, grows=True)
         made.append(obj)
     for part in parts:
         stamp(part, Role.PART)
@@ -264,7 +256,7 @@ def set_pose(obj: Object, location: Any, rotation: Matrix) -> None:
 
 
 def remove_made(objects: Objects) -> None:
-    """Delete results, flares or volumes, with their helpers, keys, markers and meshes."""
+    """Delete results, flares or volumes, with their helpers, keys and meshes."""
     objects = as_objects(objects)
     for obj in objects:
         require_local(obj)
@@ -272,7 +264,6 @@ def remove_made(objects: Objects) -> None:
             raise ShieldCastError(
                 n_('"{}" was not made by Shield Cast: delete it with X'), obj.name
             )
-    remove_markers(stamp_of(obj).get("marker") for obj in objects)
     wholes = set(objects)
     objects += [
         light for light in objects_with(Role.EFFECT) if light[STAMP].get("follows") in wholes
@@ -303,14 +294,6 @@ def remove_made(objects: Objects) -> None:
         bpy.data.batch_remove([part for part in blocks if part and _is_left_over(part)])
     with discarding_together():
         discard_unused_helpers()
-
-
-def remove_markers(stored: Iterable[Entries | None]) -> None:
-    """A marker can hold no stamp. One that the artist has renamed or moved is theirs."""
-    ours = {(marker["name"], marker["frame"]) for marker in stored if marker}
-    timeline = bpy.context.scene.timeline_markers
-    for marker in [m for m in timeline if (m.name, m.frame) in ours]:
-        timeline.remove(marker)
 
 
 def _action_of(block: Any) -> ID | None:

@@ -174,5 +174,5 @@ class Target(ABC):
 
     @classmethod
     @abstractmethod
-    def flare_fit(cls, obj: Object, depsgraph: Depsgraph) -> tuple[float, float, Array]:
-        """A flare's default size on `obj`, the radius to curve it to, and the way that is up."""
+    def flare_fit(cls, obj: Object, depsgraph: Depsgraph) -> tuple[float, Array]:
+        """A flare's default size on `obj`, and the way that is up."""

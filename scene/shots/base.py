@@ -148,9 +148,8 @@ class State(NamedTuple):
 class Block(ABC):
     """What keeps the shots of one object on their new paths."""
 
-    def __init__(self, owner: Object, helper: Object) -> None:
+    def __init__(self, owner: Object) -> None:
         self.owner = owner
-        self.helper = helper
 
     @abstractmethod
     def suspend(self, undo: ExitStack) -> None:
@@ -164,6 +163,8 @@ class Shots(ABC):
     """Things of one kind that fly. Each keeps its number from birth to death."""
 
     CAN_JUMP: ClassVar[bool] = True
+    NEEDS_PATHS: ClassVar[bool] = False
+    """They are drawn only through `block`, even if none has a new path."""
     count: int
 
     @abstractmethod
@@ -179,6 +180,10 @@ class Shots(ABC):
     @staticmethod
     @abstractmethod
     def blocks_on(obj: Object) -> list[Block]: ...
+
+    def objects(self) -> list[Object]:
+        """One for each shot, or the one that they all come from."""
+        return [self.shot(0).object]
 
     def rehearses(self) -> bool:
         """Whether it needs to see every whole frame before the search."""

@@ -1,7 +1,9 @@
 """Which shots some objects stand for."""
 
+from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from itertools import pairwise
+from typing import Any
 
 import bpy
 import numpy as np
@@ -12,34 +14,33 @@ from ...solvers.checks import Array
 from ...solvers.sweeps.impacts import Moves
 from ..blender.lookup import Objects, as_objects, require_posable
 from ..core.choices import require_few_enough
-from ..core.stamps import Role, objects_with, role_of
+from ..core.stamps import Role, is_artists, role_of
 from ..core.timeline import animated_range
 from ..core.visibility import ancestors
-from ..volley.shots import VolleyShots
 from .base import Paths, Shot, Shots, State
 from .node_points import DOMAINS, NodeShots, has_own_nodes
 from .objects import ObjectShots
 from .particles import ParticleShots, emitting_systems
-
-KINDS_OF_SHOT: tuple[type[Shots], ...] = (ObjectShots, ParticleShots, NodeShots, VolleyShots)
 
 
 class ShotSet:
     """Shots of several kinds, numbered one kind after another."""
 
     def __init__(
-        self, given: list[Object], will_block: bool, undo: ExitStack, planned: Shots | None = None
+        self, given: list[Object], blocked: set[Object], planned: Iterable[Shots], undo: ExitStack
     ) -> None:
-        volleys = objects_with(Role.VOLLEY, given)
-        self._volleys = [*map(VolleyShots.of, volleys), *filter(None, [planned])]
-        tops = _without_parts([obj for obj in given if obj not in volleys])
+        """`planned` are those of volleys, which are worked out and not read from the scene."""
+        self._planned = list(planned)
+        tops = list(filter(is_artists, given))
         self._candidates = {
             obj: [NodeShots(obj, domain, undo) for domain in DOMAINS]
             for obj in tops
             if has_own_nodes(obj)
         }
         self._particles = [
-            ParticleShots(obj, place, will_block) for obj in tops for place in emitting_systems(obj)
+            ParticleShots(obj, place, obj in blocked)
+            for obj in tops
+            for place in emitting_systems(obj)
         ]
         self._plain = [obj for obj in tops if not emitting_systems(obj)]
         self._bodies = ObjectShots([obj for obj in self._plain if obj not in self._candidates])
@@ -60,7 +61,7 @@ class ShotSet:
             for obj in self._plain
             if obj in self._candidates and not any(s.flies for s in self._candidates[obj])
         ]
-        kinds = [self._bodies, ObjectShots(shaped), *self._particles, *nodes, *self._volleys]
+        kinds = [self._bodies, ObjectShots(shaped), *self._particles, *nodes, *self._planned]
         self.kinds = [shots for shots in kinds if shots.count]
         self._firsts = np.cumsum([0, *(shots.count for shots in self.kinds)])
 
@@ -71,6 +72,14 @@ class ShotSet:
     def shot(self, number: int) -> Shot:
         kind = int(self._firsts.searchsorted(number, "right")) - 1
         return self.kinds[kind].shot(number - int(self._firsts[kind]))
+
+    def for_each(self, value_of: Callable[[Object], Any]) -> Array:
+        """A row for each shot: the value for the object that it is, or comes from."""
+        rows = [
+            np.repeat([*map(value_of, kind.objects())], kind.count // len(kind.objects()), axis=0)
+            for kind in self.kinds
+        ]
+        return np.concatenate(rows) if rows else np.empty(0)
 
     def lives(self) -> Array:
         return np.concatenate([np.empty((0, 2)), *(shots.lives() for shots in self.kinds)])
@@ -103,7 +112,7 @@ class ShotSet:
         for shots, (first, stop) in zip(self.kinds, pairwise(self._firsts), strict=True):
             own = paths[(paths["shot"] >= first) & (paths["shot"] < stop)]
             own["shot"] -= first
-            if len(own):
+            if len(own) or shots.NEEDS_PATHS:
                 helpers += shots.block(own, gone[first:stop])
         return helpers
 
@@ -114,12 +123,12 @@ def shot_objects(projectiles: Objects) -> list[Object]:
         raise ShieldCastError(n_("There are no shots: put moving objects in the collection"))
     require_few_enough(len(given))
     depsgraph = bpy.context.evaluated_depsgraph_get()
-    for obj in given:
+    for obj in filter(is_artists, given):
         require_posable(obj, depsgraph)
     return given
 
 
-def _without_parts(given: list[Object]) -> list[Object]:
+def without_parts(given: list[Object]) -> list[Object]:
     """An object with children is one shot. An empty that never moves only holds shots together."""
     everyone = set(given)
     parents = {obj.parent for obj in given}

@@ -21,7 +21,7 @@ from ..blender.lookup import mesh_of
 from ..blender.nodes import GeometryTree, Value, add_modifier, remove_modifier
 from ..core.choices import MOST_SHOTS, require_within
 from ..core.helpers import discard_with_data, modifiers_for, new_helper
-from ..core.stamps import Role, role_of, stamp, stamp_of
+from ..core.stamps import Role, role_of, stamp
 from ..core.timeline import simulation_zones
 from ..core.visibility import Visibility
 from ..raycast.meshes import read_positions
@@ -130,7 +130,7 @@ class NodeShots(Shots):
 
 class ModifierBlock(Block):
     def __init__(self, owner: Object, modifier: Any) -> None:
-        super().__init__(owner, stamp_of(modifier.node_group)["course"])
+        super().__init__(owner)
         self._modifier = modifier
 
     def suspend(self, undo: ExitStack) -> None:
@@ -193,7 +193,7 @@ def _remove_probe(probe: Object) -> None:
 
 def _path_group(helper: Object, paths: Paths, count: int, domain: str) -> NodeTree:
     tree, geometry = GeometryTree.modifier_group("Shield Cast Impacts")
-    stamp(tree.tree, Role.NODES, purpose=PATHS, edition=1, course=helper)
+    stamp(tree.tree, Role.NODES, purpose=PATHS, edition=1)
     table = tree.object_info(helper)["Geometry"]
     own_id = tree.step("InputID")
     shots, rest = _component(tree, geometry, domain)

@@ -53,6 +53,9 @@ class ObjectShots(Shots):
     def shot(self, number: int) -> Shot:
         return Shot(self._objects[number], None, self._objects[number].name)
 
+    def objects(self) -> list[Object]:
+        return self._objects
+
     def read(self, time: float, depsgraph: Depsgraph) -> State:
         # Blender copies evaluated matrices back to the originals, where one call reads them all.
         columns = read(bpy.context.scene.objects, "matrix_world", 16)[self._rows].reshape(-1, 4, 4)
@@ -108,6 +111,10 @@ class ObjectShots(Shots):
 
 
 class _Constraints(Block):
+    def __init__(self, owner: Object, helper: Object) -> None:
+        super().__init__(owner)
+        self.helper = helper
+
     def suspend(self, undo: ExitStack) -> None:
         for constraint in _path_constraints(self.owner):
             set_until(undo, constraint, "enabled", False)

@@ -22,7 +22,7 @@ from ..blender.data import lock_in_place, set_until
 from ..blender.lookup import original_of
 from ..blender.nodes import GeometryTree, Value, add_modifier
 from ..core.choices import MOST_SHOTS, require_within
-from ..core.stamps import Role, role_of, stamp, stamp_of
+from ..core.stamps import Role, stamp
 from ..core.visibility import HIDING, Visibility, keyed_hiding
 from .base import (
     KEY,
@@ -41,6 +41,8 @@ from .base import (
 from .objects import half_sides
 from .path_nodes import living_shots, most_keys, path_table
 
+REPLAYED = "shield_cast_replayed"
+"""On an emitter: the systems that a replay stands in for, and whether each was rendered."""
 Model = tuple[Object, Matrix]
 """An object that a particle shows, and where it sits on the particle."""
 
@@ -117,13 +119,11 @@ def add_replay(
     heads = {"birth": birth, "death": death, "size": sizes[shots], "variant": looks.numbers(shots)}
     name = f"{emitter.name} Shots"
     replay = bpy.data.objects.new(name, path_table(name, flights, heads))
-    stamp(
-        replay,
-        Role.REPLAY,
-        emitter=emitter,
-        modifier=modifier.persistent_uid,
-        rendered=modifier.show_render,
-    )
+    stamp(replay, Role.REPLAY)
+    emitter[REPLAYED] = {
+        **emitter.get(REPLAYED, {}),
+        str(modifier.persistent_uid): modifier.show_render,
+    }
     lock_in_place(replay)
     group = _replay_group(name, flights, len(shots), looks)
     add_modifier(replay, "Replay", group).show_render = modifier.show_render
@@ -170,23 +170,23 @@ def _instance_of(tree: GeometryTree, obj: Object) -> Value:
     return tree.object_info(obj).feed({"As Instance": True})["Geometry"]
 
 
-class Replay(Block):
-    def __init__(self, replay: Object) -> None:
-        self._notes = stamp_of(replay)
-        super().__init__(self._notes.get("emitter") or replay, replay)
-        own = self._notes["modifier"]
-        self._systems = [m for m in self.owner.modifiers if m.persistent_uid == own]
+class Replayed(Block):
+    """The emitter itself notes what was switched off, as the artist may delete the replay."""
+
+    def _systems(self) -> list[tuple[Modifier, bool]]:
+        rendered = self.owner[REPLAYED]
+        systems = [m for m in self.owner.modifiers if str(m.persistent_uid) in rendered]
+        return [(m, bool(rendered[str(m.persistent_uid)])) for m in systems]
 
     def suspend(self, undo: ExitStack) -> None:
-        for modifier in self._systems:
+        for modifier, _ in self._systems():
             set_until(undo, modifier, "show_viewport", True)
-        for modifier in self.helper.modifiers:
-            set_until(undo, modifier, "show_viewport", False)
 
     def release(self) -> None:
-        for modifier in self._systems:
+        for modifier, rendered in self._systems():
             modifier.show_viewport = True
-            modifier.show_render = bool(self._notes["rendered"])
+            modifier.show_render = rendered
+        del self.owner[REPLAYED]
 
 
 _UNBORN = 2
@@ -294,7 +294,7 @@ class ParticleShots(Shots):
 
     @staticmethod
     def blocks_on(obj: Object) -> list[Block]:
-        return [Replay(obj)] if role_of(obj) == Role.REPLAY else []
+        return [Replayed(obj)] if REPLAYED in obj else []
 
     def _arcs_into(self, frame: int) -> tuple[Array, Array]:
         """For `frame`, with those of the next frame that are about to be born."""

@@ -7,12 +7,24 @@ import numpy as np
 from bpy.types import Material, NodeTree, Object
 
 from ...solvers.checks import Array
+from ...solvers.quaternions import between, product
 from ...solvers.vectors import length
-from ..blender.animation import value_of
-from ..blender.nodes import GeometryTree, ShaderTree, Value, add_modifier, drive_input
-from ..core.helpers import shared, shared_group
-from ..core.stamps import Role
-from .legs import FADE
+from ..blender.animation import constrain, value_of
+from ..blender.arrays import read_rows, rows_mesh
+from ..blender.lookup import frames_per_second, mesh_of
+from ..blender.nodes import (
+    GeometryTree,
+    ShaderTree,
+    Value,
+    add_modifier,
+    drive_input,
+    inputs_of,
+    remove_modifier,
+    set_input,
+)
+from ..core.helpers import modifiers_for, new_helper, shared, shared_group
+from ..core.stamps import Role, role_of, stamp
+from ..core.visibility import meshes_of
 
 BOLTS = "BOLTS"
 LONGEST = 48
@@ -23,19 +35,71 @@ _ALONG = "bolt_along"
 """From 0 at the head to 1 at the end of the tail."""
 
 
-def add_bolts(volley: Object) -> None:
-    modifier = add_modifier(volley, "Shots", shared_group(BOLTS, 1, _build))
-    drive_input(volley, modifier, "Size", "size", {"size": value_of(volley, '["size"]')})
+ARC = np.dtype(
+    [
+        *((name, float, 3) for name in ("point", "velocity", "pull")),
+        *((name, float) for name in ("start", "end", "fades")),
+        ("turn", float, 4),
+        ("id", np.int32),
+    ]
+)
+"""A shot's path from one key to the next. It leaves `point` at `start`, with +Z along its flight,
+and it dwindles before the time `fades`."""
 
 
-def dwindled(legs: Array, time: Array) -> Array:
-    return np.clip((legs["fades"] - time) / FADE, 0, 1)
+def fade_frames() -> float:
+    return frames_per_second() / 6
 
 
-def bolt_scales(legs: Array, time: Array, size: float) -> Array:
+def show_bolts(volley: Object, arcs: Array, model: Object | None) -> list[Object]:
+    """Returns the helpers that its nodes read."""
+    group = shared_group(BOLTS, 2, _build)
+    modifier = next(iter(modifiers_for(volley, BOLTS)), None)
+    if not modifier or "Paths" not in inputs_of(modifier):
+        if modifier:
+            remove_modifier(volley, modifier)
+        modifier = add_modifier(volley, "Shots", group)
+        drive_input(volley, modifier, "Size", "size", {"size": value_of(volley, '["size"]')})
+    name = f"Paths {volley.name}"
+    helpers = [new_helper(name, rows_mesh(name, arcs), Role.PATH)]
+    if model and model.children:
+        helpers.append(model := _joined(model))
+    inputs = {"Paths": helpers[0], "Model": model, "Use Model": bool(model), "Fade": fade_frames()}
+    for input_name, value in inputs.items():
+        set_input(modifier, input_name, value)
+    return helpers
+
+
+def bolt_inputs(volley: Object) -> dict[str, Any]:
+    return next(map(inputs_of, modifiers_for(volley, BOLTS)), {})
+
+
+def shown_arcs(volley: Object) -> Array:
+    """As playback has them, by shot and then by time."""
+    tables = (
+        v for v in bolt_inputs(volley).values() if isinstance(v, Object) and role_of(v) == Role.PATH
+    )
+    return read_rows(next(map(mesh_of, tables), None), ARC)
+
+
+def points_at(arcs: Array, time: Array | float) -> Array:
+    ages = (time - arcs["start"])[:, None]
+    return arcs["point"] + (arcs["velocity"] + arcs["pull"] * ages / 2) * ages
+
+
+def turns_at(arcs: Array, time: Array | float) -> Array:
+    onward = arcs["velocity"] + arcs["pull"] * (time - arcs["start"])[:, None]
+    return product(between(arcs["velocity"], onward), arcs["turn"])
+
+
+def dwindled(arcs: Array, time: Array) -> Array:
+    return np.clip((arcs["fades"] - time) / fade_frames(), 0, 1)
+
+
+def bolt_scales(arcs: Array, time: Array, size: float) -> Array:
     """(N, 3) as the nodes have them. The tail never reaches back through a gun or a shield."""
-    width = size * dwindled(legs, time)
-    flown = length(legs["velocity"].T) * (time - legs["start"])
+    width = size * dwindled(arcs, time)
+    flown = length((points_at(arcs, time) - arcs["point"]).T)
     return np.column_stack([width, width, np.clip(flown, 2 * width, LONGEST * width)])
 
 
@@ -44,30 +108,48 @@ def bolt_outline(along: Any) -> Any:
     return along**0.5 * (1 - along) ** 1.2 * 2.8
 
 
+def _joined(model: Object) -> Object:
+    """A helper that shows the model and its children as one mesh, at the model's scale."""
+    tree, _ = GeometryTree.modifier_group("Shield Cast Model")
+    stamp(tree.tree, Role.NODES)
+    to_own = tree.function("InvertMatrix", tree.object_info(model)["Transform"]).first
+    infos = map(tree.object_info, meshes_of([model]))
+    parts = [tree.transform(info["Geometry"], info["Transform"]) for info in infos]
+    helper = new_helper(f"Model {model.name}", bpy.data.meshes.new("Model"))
+    add_modifier(helper, "Model", tree.give(tree.transform(tree.join(parts), to_own)))
+    constrain(helper, "COPY_SCALE", model)
+    return helper
+
+
 def _build() -> NodeTree:
-    tree, own = GeometryTree.modifier_group("Shield Cast Shots")
+    tree, _ = GeometryTree.modifier_group("Shield Cast Shots")
     size = tree.input("Size", "Float", "A bolt's radius")
+    fade = tree.input("Fade", "Float", "The frames in which a shot dwindles")
     model = tree.object_info(tree.input("Model", "Object", "Your own object, in place of a bolt"))
     has_model = tree.input("Use Model", "Bool")
-    blocked = tree.object_info(tree.input("Blocked", "Object", "The legs that a search found"))[
-        "Geometry"
-    ]
-    legs = tree.switch(tree.count(blocked) > 0, own, blocked)
-
+    arcs = tree.object_info(tree.input("Paths", "Object", "A vertex for each arc"))["Geometry"]
     age = tree.frame - tree.attribute("start")
-    legs = tree.delete(legs, 1 - (1 - (age < 0)) * (tree.attribute("end") > tree.frame))
-    flown = tree.attribute("velocity", "FLOAT_VECTOR") * age
-    left = ((tree.attribute("fades") - tree.frame) / FADE).min(1)
+    arcs = tree.delete(arcs, 1 - (1 - (age < 0)) * (tree.attribute("end") > tree.frame))
+    velocity, pull = (tree.attribute(name, "FLOAT_VECTOR") for name in ("velocity", "pull"))
+    flown = (velocity + pull * (age / 2)) * age
+    left = ((tree.attribute("fades") - tree.frame) / fade).min(1)
     width = size * left
     stretched = tree.vector(width, width, flown.length().max(2 * width).min(LONGEST * width))
-    inputs = {
-        # Motion blur pairs instances by the legs' ids.
-        "Points": tree.place(legs, tree.position + flown),
-        "Instance": tree.switch(has_model, _bolt(tree), model["Geometry"]),
+    along = {
         "Rotation": tree.attribute("turn", "QUATERNION"),
+        "Factor": pull.length() > 0,
+        "Vector": velocity + pull * age,
+    }
+    inputs = {
+        # Motion blur pairs instances by the arcs' ids.
+        "Points": tree.place(arcs, tree.position + flown),
+        "Instance": tree.switch(has_model, _bolt(tree), model["Geometry"]),
+        "Rotation": tree.node("FunctionNodeAlignRotationToVector", along).first,
         "Scale": tree.switch(has_model, stretched, model["Scale"] * left),
     }
-    return tree.give(tree.step("InstanceOnPoints", inputs))
+    # The paths are in the world, wherever the artist has put the volley.
+    to_own = tree.function("InvertMatrix", tree.itself["Transform"]).first
+    return tree.give(tree.transform(tree.step("InstanceOnPoints", inputs), to_own))
 
 
 def _bolt(tree: GeometryTree) -> Value:

@@ -1,37 +1,51 @@
 """Guns: placing our own, and turning the artist's."""
 
 import math
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable
 
 import bpy
 import numpy as np
 from bpy.types import Object
+from mathutils import Vector
 
+from ...errors import ShieldCastError, n_
 from ...solvers.checks import Array
 from ...solvers.outlines import circle
 from ...solvers.planning.volleys import best_guns
 from ...solvers.vectors import length
 from ...solvers.volumes.shield import FRONT
-from ..blender.animation import constrain, remove_constraints_to, write_keys
-from ..blender.arrays import triple
+from ..blender.animation import constrain, write_keys
+from ..blender.arrays import Triple, triple
 from ..core.choices import AXES
-from ..core.helpers import helpers_of, hold_helpers, new_helper
+from ..core.helpers import new_helper
 from ..core.stamps import Role, stamp
 from ..core.values import Source
 from ..rigs.sources import sighting_of
 from ..shots.base import SHORTEST_GAP
-from .aim import Stage
-from .legs import points_at
+from .aim import Aims
+from .stage import Stage
 
 _HEADINGS = 24
 _DISTANCE = 3.0
 _HEIGHTS = (0.1, 0.45, 0.25)
 """In statures: from the character's path, and above its chest."""
-_SAMPLES = 48
 _TRACK_AXES = {aim: f"TRACK_{aim.replace('NEG', 'NEGATIVE')}" for aim in AXES}
 
 
-def gun_places(stage: Stage, at_shields: bool, speed: float) -> Array:
+def placed_guns(stage: Stage, at_shields: bool, speed: float) -> tuple[Source, ...]:
+    if not len(places := _gun_places(stage, at_shields, speed)):
+        raise ShieldCastError(
+            n_(
+                'No place can be found from which to hit the shields of "{}": '
+                "raise their Strength, or clear the way"
+            ),
+            stage.recipe.character.name,
+        )
+    return tuple(Source(origin=triple(place)) for place in places.astype(np.float32))
+
+
+def _gun_places(stage: Stage, at_shields: bool, speed: float) -> Array:
     """(N, 3) around the character and inside its room, where the shields face most often."""
     stature = stage.build.stature
     chests = stage.chests.mean(axis=1)
@@ -40,9 +54,11 @@ def gun_places(stage: Stage, at_shields: bool, speed: float) -> Array:
     gap = np.clip(speed * len(stage.frames) / 6, 1.5 * stature, _DISTANCE * stature)
     ring = circle(_HEADINGS) * (length((chests - centre).T).max() + gap)
     ring[:, 2] = np.resize(_HEIGHTS, _HEADINGS) * stature
-    room = stage.clearances(centre, centre + ring)
+    rows = slice(None, None, stage.stride)
+    lines = np.broadcast_to(centre + ring, (len(chests[rows]), *ring.shape))
+    # What is in the way only for a moment is no wall.
+    room = np.median(stage.clearances(centre, lines, rows), axis=0)
     places = centre + ring * np.where(room < 1, 0.9 * room, 1)[:, None]
-    rows = slice(None, None, math.ceil(len(stage.frames) / _SAMPLES))
     muzzles = np.broadcast_to(places, (len(chests[rows]), *places.shape))
     if at_shields:
         return places[best_guns(stage.shield_chances(muzzles, rows))]
@@ -56,38 +72,36 @@ def gun_places(stage: Stage, at_shields: bool, speed: float) -> Array:
     ]
 
 
-def add_guns(volley: Object, places: Array, size: float) -> list[Source]:
-    guns = []
-    for place in places:
-        gun = bpy.data.objects.new("Gun", None)
-        stamp(gun, Role.GUN)
-        gun.parent = volley
-        gun.location = triple(place)
-        gun.empty_display_type = "SPHERE"
-        gun.empty_display_size = size
-        for collection in volley.users_collection:
-            collection.objects.link(gun)
-        guns.append(Source(gun))
-    return guns
+def add_gun(volley: Object, place: Triple, size: float) -> Source:
+    gun = bpy.data.objects.new("Gun", None)
+    stamp(gun, Role.GUN)
+    gun.parent = volley
+    gun.location = volley.matrix_world.inverted_safe() @ Vector(place)
+    gun.empty_display_type = "SPHERE"
+    gun.empty_display_size = size
+    for collection in volley.users_collection:
+        collection.objects.link(gun)
+    return Source(gun)
 
 
-def turn_guns(volley: Object, guns: Sequence[Source], legs: Array, fired_by: Array) -> None:
+def turn_guns(volleys: Iterable[Aims]) -> list[Object]:
     """Each tracks a helper, which is keyed on the line of each shot as that leaves."""
+    fired = defaultdict(list)
+    for aims in (aims for aims in volleys if aims.recipe.turn_guns):
+        guns = {shot.number: shot.gun for shot in aims.shots}
+        for arc in aims.flights().arcs:
+            fired[guns[arc["id"]]].append(arc)
     helpers = []
-    for number, gun in enumerate(guns):
-        own = np.sort(legs[fired_by == number], order="start")
-        if not gun.object or gun.vertex >= 0 or not len(own):
+    for gun, arcs in fired.items():
+        if not gun.object or gun.vertex >= 0:
             continue
+        own = np.sort(np.array(arcs), order="start")
         own = own[np.diff(own["start"], append=np.inf) >= SHORTEST_GAP]
-        helper = new_helper(f"Aim {gun.label}", None)
-        write_keys(helper, "location", own["start"], points_at(own, own["end"]))
+        helper = new_helper(f"Aim {gun.label}", None, Role.LAYER)
+        ahead = own["velocity"] * (own["end"] - own["start"])[:, None]
+        write_keys(helper, "location", own["start"], own["point"] + ahead)
         aim = sighting_of(gun.object, gun.bone, gun.aim).aim
         holder = gun.object.pose.bones[gun.bone] if gun.bone else gun.object
         constrain(holder, "DAMPED_TRACK", helper, track_axis=_TRACK_AXES.get(aim, "TRACK_Y"))
         helpers.append(helper)
-    hold_helpers(volley, helpers)
-
-
-def release_guns(volley: Object) -> None:
-    remove_constraints_to(helpers_of(volley))
-    hold_helpers(volley, [])
+    return helpers

@@ -1,33 +1,21 @@
-"""A volley's recipe, and the object that stores it."""
+"""A volley's recipe: the settings that the artist gives it."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
 from bpy.types import Collection, Object
 
 from ...errors import ShieldCastError, n_
 from ...solvers.checks import require_number
-from ..blender.arrays import Triple
 from ..blender.lookup import as_list, as_objects, original_of
 from ..core.choices import MOST_IN_A_VOLLEY, At, Response, Rhythm, require_within
-from ..core.options import (
-    FrameOptions,
-    check_options,
-    option,
-    optional,
-    reference,
-    store_options,
-    stored_options,
-    values_of,
-)
-from ..core.stamps import Role, as_group, is_artists, packed, restamp, role_of, stamp_of
+from ..core.options import FrameOptions, check_options, option, optional, reference
+from ..core.stamps import is_artists
 from ..core.values import Source, convert
-from ..core.visibility import has_surface
+from ..core.visibility import meshes_of
 from ..impacts.recipe import FilmOptions, WearOptions
 from ..rigs.skeleton import PERSON, Build
-from ..rigs.sources import source_notes, stored_source
-from ..shields.recipes import character_behind, stored_character
+from ..shields.recipes import character_behind
 
 _SPEED = 20.0
 _SIZE = 0.02
@@ -58,6 +46,7 @@ class VolleyOptions(WearOptions, FilmOptions):
     body_share: float = _share("At the Body", "The share of the shots that go for the body")
     guard: bool = option(False, "Guard", "The shields move to meet the shots that go for the body")
     turn_guns: bool = option(False, "Turn Guns", "Point each gun along its shots")
+    markers: bool = option(False, "Timeline Markers", "Add a marker at each impact")
     model: Object | None = reference(
         Object, "Model", "Your own object for each shot, flying along its +Z", is_artists
     )
@@ -73,15 +62,6 @@ class VolleyOptions(WearOptions, FilmOptions):
         step=100,
         precision=0,
     )
-
-
-class AddedShot(NamedTuple):
-    """One that the artist placed. It lands on a point of the target's own space."""
-
-    target: Object
-    point: Triple
-    normal: Triple
-    frame: int
 
 
 @dataclass(frozen=True)
@@ -109,7 +89,7 @@ class VolleyRecipe(VolleyOptions, FrameOptions):
             raise ShieldCastError(n_("miss_share and body_share add up to more than 1: lower one"))
         convert(self, character=original_of, guns=_as_guns)
         convert(self, character=character_behind)
-        if self.model and not has_surface(self.model):
+        if self.model and not meshes_of([self.model]):
             raise ShieldCastError(
                 n_('"{}" has no mesh to show as a shot: choose another model'), self.model.name
             )
@@ -127,34 +107,3 @@ def _as_guns(given: Any) -> tuple[Source, ...]:
         return ()
     guns = as_objects(given) if type(given) is Collection else as_list(given)
     return tuple(gun if type(gun) is Source else Source(original_of(gun)) for gun in guns)
-
-
-def store_volley(volley: Object, recipe: VolleyRecipe, added: Sequence[AddedShot]) -> None:
-    store_options(volley, recipe, VolleyOptions)
-    restamp(
-        volley,
-        character=recipe.character,
-        guns=as_group({"source": packed(gun), **source_notes(gun)} for gun in recipe.guns),
-        added=as_group(shot._asdict() for shot in added),
-        options=packed(FrameOptions(**values_of(recipe, FrameOptions))),
-    )
-
-
-def recipe_in(volley: Object) -> VolleyRecipe:
-    if role_of(volley) != Role.VOLLEY:
-        raise ShieldCastError(n_('"{}" is not a volley: press Add Volley first'), volley.name)
-    entries = stamp_of(volley)
-    guns = [(stored_source(gun), gun["had_object"]) for gun in entries["guns"].values()]
-    # A gun that was deleted fires no more.
-    kept = [gun for gun, had in guns if not had or (gun.object and gun.object.users_scene)]
-    return VolleyRecipe(
-        stored_character(volley),
-        guns=kept,
-        **stored_options(volley, VolleyOptions),
-        **entries["options"],
-    )
-
-
-def added_to(volley: Object) -> list[AddedShot]:
-    shots = [entry for entry in stamp_of(volley)["added"].values() if entry.get("target")]
-    return [AddedShot(**entry) for entry in shots if entry["target"].users_scene]

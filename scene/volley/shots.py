@@ -1,74 +1,77 @@
-"""The shots of a volley. They fly straight, so their places are worked out and not read."""
+"""A volley's list of shots. Its own mesh keeps that, with a vertex for each."""
 
-from contextlib import ExitStack
-from typing import Self
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 
 import numpy as np
-from bpy.types import Depsgraph, Object
+from bpy.types import Object
 
-from ...solvers.checks import Array
-from ..blender.data import set_until
+from ..blender.arrays import Triple, read_rows, rows_mesh, triple
 from ..blender.lookup import mesh_of
-from ..blender.nodes import inputs_of, set_input
-from ..core.helpers import modifiers_for, new_helper
-from ..core.stamps import Role
-from ..shots.base import Block, Paths, Shot, Shots, State, numbered, thinned
-from .bolts import BOLTS
-from .legs import blocked_legs, leg_table, legs_in, points_at
+from ..core.stamps import as_group, if_in_scene, packed, restamp, stamp_of
+from ..core.values import Source
+from ..look.meshes import swap_mesh
+from ..older.stamps import Entries
+from ..rigs.sources import source_notes, stored_source
+
+AT_A_SHIELD, AT_THE_BODY, A_MISS, BY_HAND = range(4)
+"""What a shot is for."""
+_ROW = np.dtype(
+    [
+        ("spot", float, 3),
+        ("frame", float),
+        *((name, int) for name in ("number", "goal", "gun", "target")),
+    ]
+)
+"""`gun` and `target` are places in the stamp's `fired_by` and `aimed_at`."""
 
 
-class VolleyShots(Shots):
-    CAN_JUMP = False
+@dataclass(frozen=True)
+class ListedShot:
+    """One shot of a volley. A gun or a target that was deleted is None."""
 
-    def __init__(self, volley: Object, legs: Array, size: float) -> None:
-        self._volley = volley
-        self._legs = legs
-        self.count = len(legs)
-        self._sizes = np.full(self.count, size)
-
-    @classmethod
-    def of(cls, volley: Object) -> Self:
-        return cls(volley, legs_in(mesh_of(volley)), volley["size"])
-
-    def shot(self, number: int) -> Shot:
-        return Shot(self._volley, number, numbered(self._volley.name, number))
-
-    def lives(self) -> Array:
-        return np.column_stack([self._legs["start"], self._legs["end"]])
-
-    def read(self, time: float, depsgraph: Depsgraph) -> State:
-        return State(points_at(self._legs, time), self._sizes, self._legs["turn"].__getitem__)
-
-    def block(self, paths: Paths, gone: Array) -> list[Object]:
-        name = f"Legs {self._volley.name}"
-        helper = new_helper(
-            name, leg_table(name, blocked_legs(self._legs, thinned(paths), gone)), Role.PATH
-        )
-        set_shots_input(self._volley, "Blocked", helper)
-        return [helper]
-
-    @staticmethod
-    def blocks_on(obj: Object) -> list[Block]:
-        tables = [inputs_of(modifier)["Blocked"] for modifier in modifiers_for(obj, BOLTS)]
-        return [_BlockedLegs(obj, table) for table in tables if table]
+    number: int
+    frame: float
+    """On which it lands."""
+    gun: Source | None
+    target: Object | None
+    spot: Triple
+    """In the target's own space; on a character, in that of its chest."""
+    goal: int
 
 
-class _BlockedLegs(Block):
-    def suspend(self, undo: ExitStack) -> None:
-        # Nothing reads what it draws, so the search need not wait for that.
-        for modifier in modifiers_for(self.owner, BOLTS):
-            set_until(undo, modifier, "show_viewport", False)
-
-    def release(self) -> None:
-        set_shots_input(self.owner, "Blocked", None)
-
-
-def set_shots_input(volley: Object, name: str, value: object) -> None:
-    for modifier in modifiers_for(volley, BOLTS):
-        set_input(modifier, name, value)
+def shots_in(volley: Object) -> list[ListedShot]:
+    entries = stamp_of(volley)
+    guns = restored_guns(entries["fired_by"])
+    targets = {int(place): if_in_scene(obj) for place, obj in entries["aimed_at"].items()}
+    return [
+        ListedShot(number, frame, guns[gun], targets.get(target), triple(spot), goal)
+        for spot, frame, number, goal, gun, target in read_rows(
+            mesh_of(volley), _ROW, "spot"
+        ).tolist()
+    ]
 
 
-def shown_legs(volley: Object) -> Array:
-    """As playback has them, blocked or not."""
-    tables = [block.helper for block in VolleyShots.blocks_on(volley)]
-    return legs_in(mesh_of(tables[0] if tables else volley))
+def store_shots(volley: Object, shots: Sequence[ListedShot]) -> None:
+    guns = list(dict.fromkeys(shot.gun for shot in shots))
+    targets = list(dict.fromkeys(shot.target for shot in shots))
+    rows = [
+        (s.spot, s.frame, s.number, s.goal, guns.index(s.gun), targets.index(s.target))
+        for s in shots
+    ]
+    swap_mesh(volley, mesh := rows_mesh(volley.name, np.array(rows, _ROW), "spot"))
+    mesh.name = volley.name
+    restamp(volley, fired_by=stored_guns(guns), aimed_at=as_group(targets))
+
+
+def stored_guns(guns: Iterable[Source | None]) -> Entries:
+    return as_group({"source": packed(gun), **source_notes(gun)} if gun else {} for gun in guns)
+
+
+def restored_guns(stored: Entries) -> list[Source | None]:
+    """None for each that was deleted."""
+    guns = []
+    for entries in stored.values():
+        gun = stored_source(entries) if entries else None
+        guns.append(gun if gun and (if_in_scene(gun.object) or not entries["had_object"]) else None)
+    return guns

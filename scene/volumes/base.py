@@ -348,11 +348,11 @@ class VolumeTarget(Target):
         return Source(origin=triple(inside), direction=triple(unit(matrix[:3, :3] @ normal)))
 
     @classmethod
-    def flare_fit(cls, obj: Object, depsgraph: Depsgraph) -> tuple[float, float, Array]:
+    def flare_fit(cls, obj: Object, depsgraph: Depsgraph) -> tuple[float, Array]:
         matrix = matrix_now(obj, depsgraph)
         if not np.linalg.det(matrix):
-            return 1.0, np.inf, UP
-        return size_on_volume(matrix) / 3, float(length(matrix[:3, 0])), unit(matrix[:3, 2])
+            return 1.0, UP
+        return size_on_volume(matrix) / 3, unit(matrix[:3, 2])
 
 
 @dataclass

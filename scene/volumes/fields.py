@@ -24,8 +24,7 @@ from ..look.shaping import SHAPING, allow_for_layers, give_look
 from ..raycast.meshes import read_positions
 from ..rigs.skeleton import lowest_point
 from ..shields.objects import check_look
-from ..wear.output import set_wear
-from ..wear.state import BLOW, CUE, Wear
+from ..wear.state import CUE, remove_wear
 from .base import set_drawn
 from .commands import DEFORM, MARGIN, add_around
 from .fit import body_points
@@ -103,7 +102,7 @@ def show_field(
     floor = volume.get(GROUND) if FLOOR in volume else _floor_under(volume)
     remove_ripples(volume)
     volume.pop(CUE, None)
-    set_wear(volume, Wear(np.empty(0, BLOW)))
+    remove_wear(volume)
     for modifier in modifiers_for(volume, SHAPING):
         remove_modifier(volume, modifier)
     target.show_mesh(drawn=visible)

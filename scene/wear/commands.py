@@ -8,17 +8,15 @@ from bpy.types import Object
 
 from ...errors import ShieldCastError, n_
 from ...solvers.checks import require_number
-from ..blender.animation import UnkeyedValues
 from ..blender.lookup import listed, original_of, require_local
 from ..core.choices import LAST_FRAME
 from ..core.stamps import Role, role_of
+from ..core.timeline import finish
 from ..core.values import Outcome
-from ..effects.ripple_nodes import rings_on
-from ..impacts.commands import settle_wear
+from ..fight.solve import solving, stored_fight
+from ..fight.stored import impacts
 from ..impacts.found import Impact
 from ..look.shaping import has_look
-from .output import set_wear
-from .state import CUE, Wear
 
 
 def break_here(shield: Object | Impact, frame: float | None = None) -> Outcome:
@@ -31,22 +29,21 @@ def break_here(shield: Object | Impact, frame: float | None = None) -> Outcome:
     frame = float(bpy.context.scene.frame_current_final) if frame is None else frame
     require_number("frame", frame, at_least=-LAST_FRAME, at_most=LAST_FRAME)
     shield = _breakable(shield)
-    shield[CUE] = float(frame)
     summary = rpt_("{} breaks on frame {:.1f}").format(listed([shield.name]), frame)
-    return Outcome((shield,), summary, _follow_the_cue(shield))
+    return Outcome((shield,), summary, _follow_the_cue(shield, float(frame)))
 
 
 def cancel_break(shield: Object) -> Outcome:
     """Take Break Here back. The shield then breaks only when its charge runs out."""
     shield = _breakable(shield)
-    shield.pop(CUE, None)
     summary = rpt_("{} no longer breaks on cue").format(listed([shield.name]))
-    return Outcome((shield,), summary, _follow_the_cue(shield))
+    return Outcome((shield,), summary, _follow_the_cue(shield, None))
 
 
 def nearest_hit(shields: Iterable[Object], frame: float) -> tuple[Object, float] | None:
     """The shield and the time of a hit that this frame shows, or is just about to."""
-    hits = [(shield, time) for shield in shields for time in rings_on(shield)["frame"].tolist()]
+    wanted = set(shields)
+    hits = [(hit.target, hit.frame) for hit in impacts() if hit.target in wanted]
     near = [hit for hit in hits if abs(hit[1] - frame) <= 1]
     return min(near, key=lambda hit: (hit[1] > frame, abs(hit[1] - frame)), default=None)
 
@@ -61,9 +58,7 @@ def _breakable(shield: Object) -> Object:
     return shield
 
 
-def _follow_the_cue(shield: Object) -> tuple[str, ...]:
-    unkeyed = UnkeyedValues()
-    set_wear(shield, Wear.on(shield))
-    unkeyed.restore()
-    bpy.context.view_layer.update()
-    return tuple(settle_wear()[1])
+def _follow_the_cue(shield: Object, frame: float | None) -> tuple[str, ...]:
+    fight = stored_fight()
+    fight.set_break(shield, frame)
+    return tuple(finish(solving(fight)).warnings)

@@ -11,16 +11,16 @@ from ...solvers.vectors import cross, length, unit
 from ..blender.arrays import matrix_now, moved, read, read_attribute
 from ..blender.lookup import frames_per_second, mesh_of
 from ..blender.nodes import GeometryTree, ShaderTree, Value
-from ..core.helpers import purpose_of, shared, shared_group
-from ..core.stamps import STAMP, Role, is_volume, objects_with, restamp
+from ..core.helpers import shared, shared_group
+from ..core.stamps import Role, is_volume
 from ..core.timeline import finish, walk
 from ..core.values import COLOUR
-from ..effects.base import add_table_effect, table_effect_group
+from ..effects.base import Stock
+from ..effects.tables import show_table, table_effect_group
 from ..look.bursts import HEAT, TINT, drawn
 from ..look.materials import FIXED, TILE, WORN_COLOUR
 from ..look.meshes import cell_middles
 from ..raycast.meshes import read_corner_vertices, read_positions
-from ..shields.objects import remove_made
 from ..shots.base import gravity
 from ..volumes.traits import dome_floor
 from .state import Wear
@@ -45,7 +45,7 @@ _GLANCE = 0.25
 _EDGE = "shard_edge"
 
 
-def shatter(shield: Object, wear: Wear) -> None:
+def shatter(shield: Object, wear: Wear, stock: Stock) -> None:
     """Call it while the shield shows no wear, so that it is whole when it is looked at."""
     pieces = []
     earlier = {}
@@ -67,14 +67,7 @@ def shatter(shield: Object, wear: Wear) -> None:
     table["key"] = np.arange(len(table))
     if len(table):
         group = shared_group(_SHARDS, 1, _build)
-        effect = add_table_effect(f"Shards {shield.name}", "", group, table, [shield] * len(table))
-        restamp(effect, follows=shield)
-
-
-def remove_shards(shield: Object) -> None:
-    effects = [obj for obj in objects_with(Role.EFFECT) if purpose_of(obj) == _SHARDS]
-    if own := [obj for obj in effects if obj[STAMP].get("follows") == shield]:
-        remove_made(own)
+        show_table(stock, f"Shards {shield.name}", group, table, [shield] * len(table), shield)
 
 
 def _pieces(

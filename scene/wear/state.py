@@ -1,7 +1,7 @@
 """Wear: a layer of nodes that cracks a shield, and takes it away while it is broken.
 
-One helper holds the blows of every search, and the charge that they leave. The shield's own
-fields and keys are never touched.
+One helper holds the blows, and the charge that they leave. The shield's own fields and keys are
+never touched.
 """
 
 import math
@@ -15,11 +15,12 @@ from bpy.types import NodeTree, Object
 
 from ...solvers.checks import Array
 from ...solvers.wear import Blow, Charge, history
-from ..blender.arrays import read_attribute, table_mesh
+from ..blender.arrays import read_rows, table_mesh
 from ..blender.nodes import GeometryTree, add_modifier
 from ..core.helpers import modifiers_for, new_helper, remove_with_table, shared_group, table_of
 from ..core.stamps import is_volume
 from ..look.materials import CRACK_CENTRE, CRACK_REACH, WORN
+from ..look.shaping import has_look
 
 WEAR = "WEAR"
 CUE = "_break_frame"
@@ -28,7 +29,6 @@ BLOW = np.dtype(
     [
         *((name, float, 3) for name in ("place", "velocity")),
         *((name, float) for name in Blow._fields),
-        ("search", int),
     ]
 )
 """Its place is in the shield's own space. The shot's velocity is in the world, for each frame."""
@@ -46,12 +46,7 @@ class Wear:
 
     @classmethod
     def on(cls, obj: Object) -> Self:
-        table = table_of(obj, WEAR, "Blows")
-        blows = np.zeros(len(table.vertices) if table else 0, BLOW)
-        if table and len(blows):
-            for name in BLOW.names or ():
-                blows[name] = read_attribute(table, name)
-        return cls(blows[blows["search"] >= 0], obj.get(CUE, math.inf))
+        return cls(read_rows(table_of(obj, WEAR, "Blows"), BLOW, "place")[:-1], cue_of(obj))
 
     def plain_blows(self) -> list[Blow]:
         return [Blow(*row) for row in self.blows[list(Blow._fields)].tolist()]
@@ -83,6 +78,20 @@ class Wear:
         return self.states[done - 1][0] if done else Charge()
 
 
+def cue_of(obj: Object) -> float:
+    return obj.get(CUE, math.inf)
+
+
+def set_cue(obj: Object, frame: float | None) -> None:
+    obj.pop(CUE, None)
+    if frame is not None:
+        obj[CUE] = frame
+
+
+def can_wear(obj: Object) -> bool:
+    return has_look(obj) and not obj.library
+
+
 def is_worn(obj: Object) -> bool:
     return bool(modifiers_for(obj, WEAR))
 
@@ -96,7 +105,7 @@ def show_wear(obj: Object, wear: Wear) -> None:
     if not wear.states:
         return
     # A row for each blow, and one more for a cue. Those that changed nothing are never shown.
-    rows = np.append(wear.blows, np.array([((0,) * 3, (0,) * 3, 0, 0, 0, 0, -1)], BLOW))
+    rows = np.append(wear.blows, np.zeros(1, BLOW))
     shown = np.full((len(rows), 7), _NEVER)
     healed = _NEVER
     for order, (charge, place) in reversed(list(enumerate(wear.states))):

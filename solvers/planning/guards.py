@@ -31,6 +31,8 @@ class Chance(NamedTuple):
     stays: bool
     """It blocks the shot from there anyway."""
     blow: Blow
+    is_kept: bool = False
+    """The last plan chose it."""
 
 
 class Stop(NamedTuple):
@@ -71,6 +73,7 @@ class Mover(NamedTuple):
 
 class _Plan(NamedTuple):
     missed: int
+    changed: int
     cost: float
     latest: tuple[Stop | None, ...]
     """For each shield."""
@@ -85,22 +88,28 @@ def gap(one: Place, other: Place) -> float:
 
 def assigned(shots: list[list[Chance]], movers: list[Mover], second: float) -> list[list[Stop]]:
     """Each shield's stops, for shots in order of time. It keeps the best few plans as it goes."""
-    plans = [_Plan(0, 0.0, (None,) * len(movers), tuple(mover.charge for mover in movers))]
+    plans = [_Plan(0, 0, 0.0, (None,) * len(movers), tuple(mover.charge for mover in movers))]
     for shot, chances in enumerate(shots):
         grown = [plan._replace(missed=plan.missed + 1) for plan in plans]
         for plan, chance in itertools.product(plans, chances):
             latest = list(plan.latest)
             charges = list(plan.charges)
             charge = charges[chance.shield].until(chance.time)
-            if charge.is_broken(chance.time):
+            is_broken = charge.is_broken(chance.time)
+            if is_broken and not chance.is_kept:
                 continue
             charges[chance.shield] = charge.struck(chance.blow)
             if found := _next_stop(latest[chance.shield], shot, chance, movers, second):
                 latest[chance.shield], cost = found
-                grown.append(_Plan(plan.missed, plan.cost + cost, tuple(latest), tuple(charges)))
+                # A break in the middle of a block leaves that block as it was.
+                if not is_broken or len(found[0].shots) > 1:
+                    changed = plan.changed + (not chance.is_kept)
+                    grown.append(
+                        _Plan(plan.missed, changed, plan.cost + cost, tuple(latest), tuple(charges))
+                    )
         # Of plans that leave the shields at the same shots, only the best has a future.
         best: dict[object, _Plan] = {}
-        for plan in sorted(grown, key=lambda plan: plan[:2]):
+        for plan in sorted(grown, key=lambda plan: plan[:3]):
             best.setdefault(tuple(stop and stop.shots for stop in plan.latest), plan)
         plans = list(best.values())[:_PLANS_KEPT]
     return [_in_order(stop) for stop in plans[0].latest]

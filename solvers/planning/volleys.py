@@ -81,24 +81,17 @@ def pick_landings(
     return np.array(rows, int).reshape(-1, 4)
 
 
-def launch_times(
-    muzzles: Array, guns: Array, points: Array, landings: Array, speed: float
-) -> Array:
-    """When shots must leave their guns, whose `muzzles` are (frames, guns, 3), to land on time."""
-    early = landings - length((points - muzzles[:, guns]).T).max(axis=1) / speed
+def launch_times(muzzles: Array, points: Array, landings: Array, speed: float) -> Array:
+    """When shots must leave a gun, whose `muzzles` are (frames, 3), to land on time."""
+    early = landings - length((points - muzzles[:, None]).T).max(axis=1) / speed
     late = landings
     for _ in range(40):
         middle = (early + late) / 2
-        in_time = length((points - muzzles_at(muzzles, guns, middle)).T) <= speed * (
-            landings - middle
-        )
+        in_time = length((points - muzzles_at(muzzles, middle)).T) <= speed * (landings - middle)
         early = np.where(in_time, middle, early)
         late = np.where(in_time, late, middle)
     return early
 
 
-def muzzles_at(muzzles: Array, guns: Array, times: Array) -> Array:
-    times = np.clip(times, 0, len(muzzles) - 1)
-    before = muzzles[np.floor(times).astype(int), guns]
-    after = muzzles[np.ceil(times).astype(int), guns]
-    return before + (after - before) * (times % 1)[:, None]
+def muzzles_at(muzzles: Array, times: Array) -> Array:
+    return np.column_stack([np.interp(times, np.arange(len(part)), part) for part in muzzles.T])

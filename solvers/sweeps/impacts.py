@@ -26,6 +26,7 @@ IMPACT = np.dtype(
         ("number", np.intp),
         ("shot", np.intp),
         ("part", np.intp),
+        ("group", np.intp),
         ("time", float),
         ("point", float, 3),
         ("local", float, 3),

@@ -1,25 +1,19 @@
 """The shot that the README shows."""
 
 import bpy
+from fights import body_hits_listed
 from scenes import go_to
 from shield_cast import api
 from shield_cast.demo import build_showcase
-from shield_cast.scene.core.stamps import Role, objects_with
-from shield_cast.scene.fight.stored import has_changed
-from shield_cast.scene.impacts.records import impact_list, records_of
 
 
 def test_the_demo_opens_with_nothing_marked_as_changed(demo_file):
-    scene = bpy.context.scene
-    stored = [*records_of(scene).values(), *objects_with(Role.VOLLEY)]
-    assert len(stored) == 2 and not any(map(has_changed, stored))
+    assert len(api.impacts()) >= 8 and not api.is_out_of_date()
 
 
 def test_nothing_reaches_the_guard_and_the_dome_is_up_until_it_breaks():
     scene = build_showcase()
-    assert impact_list(scene).reached_body == 0 and {"Flashes", "Sparks"} < set(
-        scene.objects.keys()
-    )
+    assert not body_hits_listed() and {"Flashes", "Sparks"} < set(scene.objects.keys())
     behind, near = (0, 4, 1.2), (0, 0.6, 1.2)
     blocked = []
     for frame in (20, 50, 72):

@@ -22,6 +22,13 @@ RELEASES = sorted(ROOT.glob("tests/data/surface-*.json"))
 ANNOUNCED = {
     *(f"/api/export/{name}/default: False became True" for name in ("from_zero", "deform_only")),
     *(f"/operators/export/{n}/default: False became True" for n in ("from_zero", "deform_only")),
+    "/api/find_impacts/sparks/default: 0 became 45",
+    "/api/find_impacts/lights/default: False became True",
+    "/operators/find_impacts/sparks/default: 0 became 45",
+    "/operators/find_impacts/lights/default: False became True",
+    "/api/guard/arms/default: False became True",
+    "/operators/guard/arms/default: False became True",
+    "/settings/guard/to/arms/default: False became True",
     "/api/place_on_meshes/shields/default: False became None",
     "/api/fit_again/margin/default: '0.1' became None",
     "/api/fit_again/follow/default: True became None",

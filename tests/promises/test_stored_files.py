@@ -5,7 +5,9 @@ some settings changed. format-2.blend is the same scene with a sphere as a force
 shield, a baked one, a live beam and bounced shots. format-2-more.blend has a copied object, a pin
 under Subdivision, a live ray, and bounced particles and node points. format-3.blend has a guarded
 volley that breaks a shield, with sparks, lights and bloom, a hull that follows a second character,
-and a live shield on an ellipsoid. None is made again: a new format adds a file.
+and a live shield on an ellipsoid. format-3-more.blend has a guarded and wearing volley, a second
+one with a turning gun and a shot from Shoot Here, and two named searches that break a hull on cue.
+None is made again: a new format adds a file.
 """
 
 import re
@@ -14,16 +16,17 @@ import bpy
 import numpy as np
 import pytest
 from checkout import ROOT
+from fights import assert_plays_as_listed, breaking
 from flying import drawn_shots
 from oracles import close
 from scenes import go_to, ops, place, pointer, refused, reopen, track, where
 from shield_cast import api
-from shield_cast.scene.core.stamps import Role, role_of
-from shield_cast.scene.fight.stored import has_changed
-from shield_cast.scene.impacts.records import impact_list, records_of
+from shield_cast.scene.core.stamps import Role, objects_with, role_of
+from shield_cast.scene.impacts.recipe import searches_by_name
 from shield_cast.scene.older.stamps import FORMAT
 from shield_cast.scene.shields.bake import is_stale
 from shield_cast.scene.shields.recipes import read_recipe
+from shield_cast.scene.volley.shots import shots_in
 
 
 @pytest.fixture(params=[1])
@@ -60,7 +63,8 @@ def test_a_still_result_is_solved_again(objects):
 def test_impacts_are_replaced_with_their_markers(objects):
     before = sorted(objects.keys()), len(bpy.context.scene.timeline_markers)
     ops.find_impacts(markers=True)
-    kept = sorted(name for name in objects.keys() if "Flashes" not in name)  # noqa: SIM118
+    kept = sorted(set(before[0]).intersection(objects.keys()))
+    assert len(objects_with(Role.FLARE)) == 8
     assert (kept, len(bpy.context.scene.timeline_markers)) == before
 
 
@@ -83,7 +87,7 @@ def test_format_2_copies_pins_particles_and_points():
     bpy.ops.wm.open_mainfile(filepath=str(ROOT / "tests/data/format-2-more.blend"))
     objects, frames = bpy.data.objects, range(10, 20)
     assert not is_stale(read_recipe(objects["Shield head"]))
-    assert not has_changed(records_of(bpy.context.scene)[""])
+    assert not api.is_out_of_date()
     for name in ("Shield hand.R", "Shield head", "Shield Point", "Marker shin.L"):
         stored = track(objects[name], frames)
         api.bake(objects[name], frame_end=24)
@@ -105,27 +109,52 @@ def test_format_2_copies_pins_particles_and_points():
 
 def test_format_3_plays_is_worked_out_again_and_clears():
     bpy.ops.wm.open_mainfile(filepath=str(ROOT / "tests" / "data" / "format-3.blend"))
-    objects, scene = bpy.data.objects, bpy.context.scene
+    objects = bpy.data.objects
     moving = [objects[name] for name in ("Shield hand.L", "Shield hand.R", "Shield Hand")]
-    # Blender 5 has other defaults for constraints, so it takes a file from Blender 4 for edited.
-    if bpy.app.version < (5, 0):
-        assert not any(map(has_changed, [objects["Volley"], *records_of(scene).values()]))
-    assert "Shards Shield hand.L" in objects and impact_list(scene).breaking
+    assert not api.is_out_of_date()
+    assert "Shards Shield hand.L" in objects and breaking()
 
     def seen():
         go_to(33)
-        return [*(track(obj, [9, 33]) for obj in moving)], impact_list(scene).breaking
+        return [*(track(obj, [9, 33]) for obj in moving)], breaking()
 
     hull = objects["Hull Other"]
-    (tracks, breaking), reach = seen(), np.array(hull.dimensions)
+    (tracks, breaks), reach = seen(), np.array(hull.dimensions)
     api.update([objects["Volley"], *moving])
     close(seen()[0], tracks, 1e-3)
-    assert seen()[1] == breaking
+    assert seen()[1] == breaks
     close(hull.dimensions, reach)
     api.fit_again(hull)
     api.remove([objects["Volley"], hull])
     api.remove_bloom()
     assert not [obj for obj in objects if role_of(obj) in {Role.EFFECT, Role.GUARD, Role.VOLLEY}]
+
+
+def test_format_3_becomes_one_fight_with_the_same_shots():
+    bpy.ops.wm.open_mainfile(filepath=str(ROOT / "tests/data/format-3-more.blend"))
+    objects, stored = bpy.data.objects, api.impacts()
+    assert len(stored) == 17 and not api.is_out_of_date()
+    assert sorted(searches_by_name()) == ["North", "South"]
+    assert [len(shots_in(objects[name])) for name in ("Volley", "Volley.001")] == [8, 4]
+    assert_plays_as_listed()
+    again = api.update_fight().impacts
+    assert [(h.name, h.target, h.broke) for h in again] == [
+        (h.name, h.target, h.broke) for h in stored
+    ]
+    close([hit.frame for hit in again], [hit.frame for hit in stored], 0.25)
+    assert_plays_as_listed()
+    assert len(bpy.context.scene.timeline_markers) == 2 and len(objects["Turret"].constraints) == 1
+    api.cancel_break(objects["Hull Crate"])
+    api.remove(objects["Fight"])
+    left = {role_of(obj) for obj in objects}
+    assert left == {None, Role.RESULT, Role.CYLINDER, Role.HULL, Role.HELPER}
+    assert not bpy.context.scene.timeline_markers and not bpy.data.lights
+
+
+def test_an_older_fight_that_was_saved_out_of_date_says_so():
+    bpy.ops.wm.open_mainfile(filepath=str(ROOT / "tests/data/format-3-more.blend"))
+    bpy.data.objects["Crate"].driver_add("delta_location", 2).driver.expression = "0.2"
+    assert api.is_out_of_date()
 
 
 def test_a_newer_format_is_refused():

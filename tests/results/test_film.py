@@ -7,7 +7,7 @@ import numpy as np
 from checkout import ROOT
 from drawn import world_triangles
 from farm import without_the_add_on
-from fights import fighter, firsts
+from fights import departures, fighter, firsts
 from flying import SPEED, emitter, find, shot, wall
 from oracles import close
 from rendering import render_apart_from_the_add_on
@@ -31,13 +31,10 @@ from shield_cast.demo import plain_material
 from shield_cast.scene.blender.arrays import read_attribute
 from shield_cast.scene.blender.compat import COMPOSITOR_OUTPUT, compositor_of
 from shield_cast.scene.core.stamps import role_of
-from shield_cast.scene.fight.stored import has_changed
-from shield_cast.scene.impacts.records import records_of
 from shield_cast.scene.look.commands import STYLES
 from shield_cast.scene.older.looks import with_old_look
 from shield_cast.scene.raycast.meshes import read_positions
 from shield_cast.scene.shields.recipes import barriers_of
-from shield_cast.scene.volley.legs import legs_in
 
 
 def struck(velocity=(-SPEED, 0, 0), colour=(0, 1, 0), **options):
@@ -107,9 +104,10 @@ def test_a_flash_has_the_shields_colour_and_the_shots_size_unless_told():
     find([shield], radius=0.1)
     assert flash()[0] > 1.5 * small
     (flare,) = find([shield], look=api.Look(colour=(1, 0, 0), glow=3)).results
-    close(flash()[1], (3, 0, 0)), close(flare.color, (1, 0, 0, 1))
+    close(flash()[1], (3, 0, 0))
+    assert flare.type == "EMPTY", "the hit draws one flash"
     assert not find([shield], look=api.Look("FLASH")).results and len(glints("Flashes", 6)[0])
-    find([shield], look=api.Look("NONE"))
+    find([shield], look=api.Look("NONE"), sparks=0, lights=False)
     assert not effects()
 
 
@@ -128,7 +126,7 @@ def test_each_flash_follows_its_own_keyed_colour_and_no_driver_writes_to_a_mesh(
         close(np.abs(tints - wanted).max(axis=1).min(), 0)
     # Such drivers race on Blender's threads, too seldom for a test to see.
     assert not any(mesh.animation_data for mesh in bpy.data.meshes)
-    api.clear_impacts()
+    api.remove(hits[0].projectile)
     assert set(bpy.data.curves) == curves
 
 
@@ -144,7 +142,7 @@ def test_a_small_pool_of_lights_serves_every_hit_gun_and_bolt():
         lit = [o for o in lamps if kind in o.name and o.evaluated_get(depsgraph).data.energy > 0]
         return any(math.dist(where(lamp), point) < 0.3 for lamp in lit)
 
-    for impact, leg in zip(firsts(volley), legs_in(volley.shots.data), strict=True):
+    for impact, leg in zip(firsts(volley), departures(volley.shots), strict=True):
         assert lit_near("Flash", impact.location, impact.frame + 0.1)
         assert lit_near("Flash", leg["point"], leg["start"] + 0.02)
         assert lit_near("Bolt", leg["point"], leg["start"] + 0.02)
@@ -216,7 +214,7 @@ def test_bloom_joins_the_artists_nodes_and_comes_out_again():
 
 
 def test_bloom_spreads_a_flash_in_a_render(tmp_path):
-    struck(look=api.Look("FLASH", size=0.2)).hide_render = True
+    struck(look=api.Look("FLASH", size=0.2), sparks=0, lights=False).hide_render = True
     (plain,) = render_apart_from_the_add_on(tmp_path, [6])
     api.add_bloom()
     (bloomed,) = render_apart_from_the_add_on(tmp_path, [6])
@@ -228,7 +226,7 @@ def test_a_preset_sets_the_whole_effect_and_what_comes_next():
     volley = api.add_volley(rig, count=2, frame_end=20).shots
     ops.apply_preset(preset="MAGIC")
     style = STYLES["MAGIC"]
-    assert not has_changed(volley) and not has_changed(records_of(bpy.context.scene)["Volley"])
+    assert not api.is_out_of_date()
     select(rig)
     for shield in [*barriers_of(rig), place(source="Guard", bone="head")]:
         close(shield.color[:3], style.colour), close(shield["pattern"], 1)

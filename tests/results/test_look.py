@@ -38,7 +38,7 @@ def test_twenty_rings_do_not_burn_to_white_and_the_patterns_differ(tmp_path):
     shield, random = place(size=1), np.random.default_rng(0)
     for _ in range(20):
         shot((1, *random.uniform(-0.3, 0.3, 2)), random.uniform(3, 10), (-1, 0, 0))
-    find([shield])
+    find([shield], sparks=0, lights=False)
     for frame, number in ((30, 0), (31, 1), (33, 2)):
         shield["pattern"] = number
         shield.keyframe_insert('["pattern"]', frame=frame)

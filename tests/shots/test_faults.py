@@ -68,8 +68,9 @@ def test_what_hangs_on_a_flare_keeps_its_place(frame):
     follower.constraints.new("COPY_LOCATION").target = flare
     go_to(11)
     before = [matrix(lamp), matrix(follower)]
+    assert flying.find([wall]).results == (flare,) and lamp.parent == flare
     go_to(frame)
-    again = flying.find([wall])
+    again = api.clear_impacts()
     close([matrix(lamp), matrix(follower)], before)
     assert any('"Follower", "Lamp" hung on' in warning for warning in again.warnings)
 

@@ -27,7 +27,6 @@ from scenes import (
 )
 from scenes import guard as unshielded
 from shield_cast import api
-from shield_cast.scene.fight.stored import has_changed
 from shield_cast.scene.guard.recipe import guard_of
 from shield_cast.scene.rigs.skeleton import Build
 from shield_cast.scene.shields.recipes import barriers_of, read_recipe
@@ -141,7 +140,7 @@ def test_it_is_a_layer(tmp_path):
     (guard,) = api.guard(rig, shots, arms=True).results
     assert fingerprint()["keys"][rig.name] == before["keys"][rig.name]
     once = paths(rig, frames)
-    assert api.guard(rig, shots, arms=True).results == (guard,) and not has_changed(guard)
+    assert api.guard(rig, shots, arms=True).results == (guard,) and not api.is_out_of_date()
     close(paths(rig, frames), once, 1e-5)
     animate(guard, '["influence"]', {1: 0})
     close(paths(rig, frames), own, 1e-5)
@@ -160,9 +159,11 @@ def test_update_plans_again_and_deleting_the_guard_lifts_it():
     own = paths(rig, range(1, 40))
     (guard,) = api.guard(rig, flying, arms=True).results
     animate(flying, "location", {1: (0, 15.2, 1.3), 30: (0, -8, 1.3)})
-    assert has_changed(guard) and body_hits(flying, rig)
+    assert api.is_out_of_date()
+    stale = paths(rig, range(1, 40))
     api.update(guard)
-    assert not has_changed(guard) and not body_hits(flying, rig)
+    assert np.abs(paths(rig, range(1, 40)) - stale).max() > 0.05
+    assert not api.is_out_of_date() and not body_hits(flying, rig)
     select(guard), bpy.ops.object.delete(), bpy.context.view_layer.update()
     close(paths(rig, range(1, 40)), own, 1e-6)
     assert not any(bone.constraints for bone in rig.pose.bones)
@@ -232,7 +233,7 @@ def test_a_volley_at_the_body_takes_guard_as_one_tick():
     before = fingerprint()
     ops.add_volley(at="BODY", guard=True, count=6, frame_end=40)
     volley = bpy.data.objects["Volley"]
-    assert not body_hits(volley, rig) and not has_changed(volley) and not has_changed(guard_of(rig))
+    assert not body_hits(volley, rig) and not api.is_out_of_date()
     volley["seed"] = 2
     assert not api.update(volley).reached_body
     api.remove(volley)
@@ -264,4 +265,4 @@ def test_bad_guards(tmp_path):
     api.add_shields(rig)
     with refused("linked from another file.*turn Arms off"):
         api.guard(rig, flying, arms=True)
-    assert not api.guard(rig, flying).unblocked and not body_hits(flying, rig)
+    assert not api.guard(rig, flying, arms=False).unblocked and not body_hits(flying, rig)

@@ -27,6 +27,7 @@ from scenes import (
 )
 from shield_cast import api
 from shield_cast.demo import render_picture
+from shield_cast.scene.core.stamps import Role, objects_with
 from shield_cast.scene.impacts.commands import finding_impacts
 from shield_cast.scene.impacts.recipe import Search
 
@@ -164,7 +165,8 @@ def test_shields_block_the_body_and_running_again_replaces():
     own_marker = bpy.context.scene.timeline_markers.new("Mine", frame=10)
     counts = []
     for _ in range(2):
-        flares = made_by(ops.find_impacts, projectiles="Shots", markers=True)
+        ops.find_impacts(projectiles="Shots", markers=True)
+        flares = sorted(objects_with(Role.FLARE), key=lambda flare: flare["impact_frame"])
         counts.append([len(group) for group in fingerprint()["blocks"]])
     kinds = {flare["impact_projectile"]: flare["impact_kind"] for flare in flares}
     assert kinds == {"Blocked": "SHIELD", "Sneaky": "BODY"} and counts[0] == counts[1]

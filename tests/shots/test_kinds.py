@@ -21,7 +21,6 @@ from scenes import (
     where,
 )
 from shield_cast import api
-from shield_cast.scene.impacts.records import impact_list
 
 
 def births(gun):
@@ -150,7 +149,7 @@ def test_rigid_balls_that_blender_bounces_are_found():
 
 def test_thousands_get_no_objects_and_it_is_said():
     found = api.find_impacts(emitter(1500), wall(), markers=True)
-    assert len(found.impacts) == impact_list(bpy.context.scene).count == 1500
+    assert len(found.impacts) == len(api.impacts()) == 1500
     assert (
         not found.results
         and not bpy.context.scene.timeline_markers

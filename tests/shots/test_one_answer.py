@@ -23,8 +23,6 @@ from scenes import (
 )
 from shield_cast import api
 from shield_cast.scene.blender.compat import action_curves
-from shield_cast.scene.fight.stored import has_changed
-from shield_cast.scene.impacts.records import records_of
 from shield_cast.scene.shields.bake import is_stale
 from shield_cast.scene.shields.recipes import read_recipe
 
@@ -84,9 +82,9 @@ def test_an_edit_is_noticed_and_playback_or_saving_is_not(edit, tmp_path):
     go_to(17.5)
     reopen(tmp_path / "shot.blend")
     scene = bpy.context.scene
-    assert not has_changed(records_of(scene)[""])
+    assert not api.is_out_of_date()
     EDITS[edit](scene)
-    assert has_changed(records_of(scene)[""])
+    assert api.is_out_of_date()
 
 
 def test_equal_changes_to_a_bakes_source_do_not_cancel():

@@ -30,7 +30,6 @@ from shield_cast.scene.controls.watching import is_outdated
 from shield_cast.scene.core.stamps import role_of
 from shield_cast.scene.impacts.commands import finding_impacts
 from shield_cast.scene.impacts.recipe import Search
-from shield_cast.scene.impacts.records import records_of
 
 TIMES = np.random.default_rng(0).uniform(1, 24, 25).tolist()
 
@@ -197,7 +196,7 @@ def test_running_again_starts_from_the_original_paths_and_clear_puts_all_back():
 
 def test_the_panel_can_tell_that_something_changed():
     pointer(rotation_euler=AIM_X)
-    shield, arrow, scene = place(live=True), shot((1, 0, 0), 10, (-SPEED, 0, 0)), bpy.context.scene
+    shield, arrow = place(live=True), shot((1, 0, 0), 10, (-SPEED, 0, 0))
     for edit in (
         lambda: animate(arrow, "location", {30: (-9, 0.1, 0)}),
         lambda: change(shield, scale=(2, 2, 2)),
@@ -205,6 +204,6 @@ def test_the_panel_can_tell_that_something_changed():
     ):
         find([shield], response="STOP")
         go_to(17), change(arrow, name="Renamed")
-        assert not is_outdated(records_of(scene)[""])
+        assert not is_outdated()
         edit(), bpy.context.view_layer.update()
-        assert is_outdated(records_of(scene)[""])
+        assert is_outdated()

@@ -24,9 +24,15 @@ from scenes import (
     track,
 )
 from shield_cast import api
+from shield_cast.scene.blender.arrays import read_rows
 from shield_cast.scene.controls.watching import is_outdated
-from shield_cast.scene.effects.ripple_nodes import rings_on
-from shield_cast.scene.impacts.records import records_of
+from shield_cast.scene.core.helpers import table_of
+from shield_cast.scene.effects.ripple_nodes import RING, RIPPLES
+from shield_cast.scene.impacts.recipe import searches_by_name
+
+
+def rings_on(shield):
+    return read_rows(table_of(shield, RIPPLES, "Impacts"), RING, "place")
 
 
 def two_fights():
@@ -44,9 +50,9 @@ def test_each_search_is_updated_and_cleared_alone(tmp_path):
     objects = reopen(tmp_path / "fights.blend")
     scene = bpy.context.scene
     change(objects["Plane"], location=(2, 0, 0))
-    assert [is_outdated(record) for record in records_of(scene).values()] == [True, False]
+    assert is_outdated()
     assert ops.update_impacts(name="North") == {"FINISHED"}
-    assert not any(map(is_outdated, records_of(scene).values()))
+    assert not is_outdated()
     close([track(objects[name], [20])[0, 0, 3] for name in ("North", "South")], [2, 0], 1e-3)
     assert api.clear_impacts("North").summary == "Cleared 1 impact"
     close([track(objects[name], [20])[0, 0, 3] for name in ("North", "South")], [-10, 0], 1e-3)
@@ -55,7 +61,7 @@ def test_each_search_is_updated_and_cleared_alone(tmp_path):
     with refused('no search named "Nort"'):
         api.update_impacts("Nort")
     ops.clear_impacts()
-    assert not records_of(scene) and not objects["South"].constraints
+    assert not api.impacts() and not objects["South"].constraints
 
 
 def test_a_search_with_no_name_leaves_the_named_ones():
@@ -63,7 +69,7 @@ def test_a_search_with_no_name_leaves_the_named_ones():
     arrow = shot((0, 0.5, 0), 4, (-1, 0, 0))
     for _ in range(2):
         api.find_impacts(arrow, bpy.data.objects["Plane"])
-    assert sorted(records_of(bpy.context.scene)) == ["", "North", "South"]
+    assert sorted(searches_by_name()) == ["", "North", "South"]
 
 
 def test_two_searches_ripple_one_shield(tmp_path):
@@ -79,12 +85,14 @@ def test_two_searches_ripple_one_shield(tmp_path):
     assert len(shield.modifiers) == 1 and not [o for o in bpy.data.objects if "Ripple" in o.name]
 
 
-def test_a_shot_is_blocked_by_one_search_and_it_is_said():
+@pytest.mark.parametrize(("x", "stop"), [(-3, 0), (3, 3)])
+def test_a_shot_in_two_searches_stops_at_the_nearer_target(x, stop):
     arrow, _ = two_fights()["North"]
-    found = api.find_impacts(arrow, wall(location=(-3, 0, 0)), name="Late", response="STOP")
-    assert "taken over" in found.warnings[-1] and len(arrow.constraints) == 2
+    api.find_impacts(arrow, wall(location=(x, 0, 0)), name="Late", response="STOP")
+    close(track(arrow, [20])[0, 0, 3], stop, 1e-3)
+    assert len(arrow.constraints) == 2 and len(api.impacts()) == 2
     api.clear_impacts("North")
-    close(track(arrow, [20])[0, 0, 3], -3, 1e-3)
+    close(track(arrow, [20])[0, 0, 3], x, 1e-3)
 
 
 def test_an_impact_has_the_shots_velocity_and_size():

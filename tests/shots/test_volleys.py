@@ -6,7 +6,7 @@ from collections import Counter
 import bpy
 import numpy as np
 import pytest
-from fights import CLIPS, fighter, firsts, room
+from fights import CLIPS, departures, drawn, fighter, firsts, room
 from oracles import close
 from rigs import humanoid
 from scenes import (
@@ -27,24 +27,10 @@ from scenes import (
 )
 from shield_cast import api
 from shield_cast.scene.controls.watching import is_outdated
-from shield_cast.scene.fight.stored import has_changed
-from shield_cast.scene.impacts.records import records_of
 from shield_cast.scene.shields.recipes import barriers_of
 from shield_cast.scene.volley.commands import adding_volley
-from shield_cast.scene.volley.legs import legs_in
 from shield_cast.scene.volley.recipe import VolleyRecipe
-from shield_cast.scene.volley.shots import VolleyShots
-
-
-def drawn(volley):
-    """The world matrix of each shot that is drawn now, by its id."""
-    items = bpy.context.evaluated_depsgraph_get().object_instances
-    own = ((item, item.parent) for item in items)
-    return {
-        item.persistent_id[1]: np.array(item.matrix_world, float)
-        for item, parent in own
-        if parent and parent.original == volley
-    }
+from shield_cast.scene.volley.shots import shots_in
 
 
 def assert_lands_on_the_fronts(volley):
@@ -102,7 +88,7 @@ def test_a_shot_leaves_a_moving_gun_and_the_gun_turns(kind):
     holder = body.pose.bones[bone] if bone else body
     volley = api.add_volley(rig, guns=api.Source(body, bone), count=8, speed=30, turn_guns=True)
     assert len(firsts(volley)) == 8 and body not in {impact.target for impact in volley.impacts}
-    for impact, leg in zip(firsts(volley), legs_in(volley.shots.data), strict=True):
+    for impact, leg in zip(firsts(volley), departures(volley.shots), strict=True):
         go_to(leg["start"] + 1e-4)
         muzzle = matrix(body) @ (np.array(holder.matrix) if bone else np.eye(4))
         close(drawn(volley.shots)[impact.index][:3, 3], muzzle[:3, 3], 1e-3)
@@ -154,20 +140,18 @@ def test_edits_an_added_shot_and_removing(tmp_path):
     rig = fighter()
     before = fingerprint()
     volley = api.add_volley(rig, count=6).shots
-    assert not is_outdated(volley) and not any(
-        map(is_outdated, records_of(bpy.context.scene).values())
-    )
+    assert not is_outdated()
     go_to(40)
     shield = bpy.data.objects["Shield hand.L"]
     spot = (matrix(shield) @ (0.2, -0.1, 0, 1))[:3]
     ops.shoot_here(target=shield.name, point=spot)
     volley = reopen(tmp_path / "fight.blend")["Volley"]
-    assert not has_changed(volley)
+    assert not api.is_out_of_date()
     volley["count"] = 3
     volley.children[0].location.z += 0.5
-    assert has_changed(volley)
+    assert api.is_out_of_date()
     again = api.update(volley)
-    assert len(firsts(again)) == 4 and not has_changed(volley)
+    assert len(firsts(again)) == 4 and not api.is_out_of_date()
     (added,) = (impact for impact in again.impacts if math.dist(impact.location, spot) < 0.005)
     close(added.frame, 40, 0.02)
     go_to(1)
@@ -175,16 +159,18 @@ def test_edits_an_added_shot_and_removing(tmp_path):
     now = fingerprint()
     for part in (0, 1, 3, 4, 6):
         assert now["blocks"][part] == before["blocks"][part]
-    assert now["rigs"] == before["rigs"] and not records_of(bpy.context.scene)
+    assert now["rigs"] == before["rigs"] and not api.impacts()
 
 
-def test_a_duplicate_gets_its_own_search():
+def test_a_duplicate_gets_its_own_shots():
     volley = api.add_volley(fighter(), count=3).shots
+    before = shots_in(volley)
     twin = volley.copy()
     bpy.context.scene.collection.objects.link(twin)
     twin["seed"] = 5
     api.update(twin)
-    assert len(records_of(bpy.context.scene)) == 2 and VolleyShots.blocks_on(volley)
+    assert shots_in(volley) == before != shots_in(twin)
+    assert Counter(hit.projectile for hit in api.impacts()) == {volley: 3, twin: 3}
 
 
 def test_a_bolt_points_along_its_flight_and_ends():

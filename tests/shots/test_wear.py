@@ -9,11 +9,11 @@ import numpy as np
 import pytest
 from drawn import world_triangles
 from farm import without_the_add_on
+from fights import body_hits_listed, breaking
 from oracles import close
 from scenes import animate, cube, fingerprint, go_to, link, node, refused, select, sphere
 from shield_cast import api
 from shield_cast.scene.controls.watching import is_outdated
-from shield_cast.scene.impacts.records import impact_list, records_of
 from shield_cast.solvers.wear import Blow, Charge
 
 RANGE = {"frame_start": 1, "frame_end": 130}
@@ -59,7 +59,7 @@ def test_three_meet_the_shield_and_three_the_body(barrier, response):
     found = flying.find([body], damage=0.34, response=response)
     assert stopped(found) == [True] * 3 + [False] * 3
     assert [hit.broke for hit in found.impacts] == [False, False, True, False, False, False]
-    assert impact_list(bpy.context.scene).breaking == [2]
+    assert breaking() == [2]
     assert [is_drawn(barrier, frame) for frame in (50, 29, 31, 5)] == [False, True, False, True]
     assert all(stopped(flying.find([body], damage=0.34, recharge=3)))
     assert not shards()
@@ -84,7 +84,7 @@ def test_hits_within_one_substep_are_taken_in_order(barrier):
 def test_a_shots_own_damage(barrier):
     heavy, _ = fire([10, 20])
     heavy["damage"] = 1
-    assert stopped(flying.find(**RANGE)) == [True, True]
+    assert stopped(flying.find(**RANGE)) == [True, False]
     assert stopped(flying.find(damage=0.1, **RANGE)) == [True, False]
     heavy["damage"] = -1
     with refused('damage of "Shot'):
@@ -109,7 +109,7 @@ def test_wear_is_a_layer(barrier):
     before = fingerprint()
     runs = [flying.find(damage=0.5, recharge=8, recharge_delay=0.5, **RANGE) for _ in range(2)]
     assert stopped(runs[0]) == stopped(runs[1]) == [True, True, False, True, False, True]
-    assert not is_outdated(records_of(bpy.context.scene)[""])
+    assert not is_outdated()
     api.clear_impacts()
     bpy.data.orphans_purge(do_recursive=True)
     assert fingerprint() == before and is_drawn(barrier, 25)
@@ -120,9 +120,9 @@ def test_two_searches_wear_one_shield(barrier):
     body = bpy.data.objects["Body"]
     assert all(stopped(api.find_impacts(early, body, damage=0.3, name="A", **RANGE)))
     assert stopped(api.find_impacts(late, body, damage=0.4, name="B", **RANGE)) == [True, False]
-    assert impact_list(bpy.context.scene, "A").reached_body == 1 and not is_drawn(barrier, 31)
+    assert len(body_hits_listed()) == 2 and not is_drawn(barrier, 31)
     api.clear_impacts("B")
-    assert impact_list(bpy.context.scene, "A").reached_body == 0 and is_drawn(barrier, 51)
+    assert not body_hits_listed() and is_drawn(barrier, 51)
 
 
 @pytest.mark.parametrize("damage", [0, 0.6])
@@ -133,11 +133,11 @@ def test_break_here(barrier, damage):
     assert stopped(api.update_impacts()) == [True] * 4 + [False] * 2
     assert [is_drawn(barrier, frame) for frame in (44, 45)] == [True, False]
     api.break_here(api.update_impacts().impacts[2])
-    assert impact_list(bpy.context.scene).breaking == [2]
+    assert breaking() == [2]
     select()
     go_to(21)
     bpy.ops.shield_cast.break_here()
-    assert impact_list(bpy.context.scene).breaking == [1]
+    assert breaking() == [1]
     bpy.ops.shield_cast.cancel_break(shield=barrier.name)
     assert sum(stopped(api.update_impacts())) == (2 if damage else 6)
     with refused("cannot break"):

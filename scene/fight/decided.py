@@ -1,0 +1,169 @@
+"""What the artist has decided: the volleys, searches and guards, read from their objects."""
+
+from collections.abc import Mapping
+from contextlib import ExitStack
+from dataclasses import dataclass, field, replace
+
+import bpy
+from bpy.app.translations import pgettext_rpt as rpt_
+from bpy.types import Collection, Object
+
+from ...errors import ShieldCastError
+from ..blender.lookup import as_objects, require_editable, require_posable, translated
+from ..core.stamps import STAMP, Role, if_in_scene, local_objects, packed, restamp, role_of
+from ..effects.base import editable_objects
+from ..guard.plan import needs_of
+from ..guard.recipe import (
+    GuardRecipe,
+    MetBy,
+    add_guard_object,
+    guard_of,
+    guard_recipe,
+    guarded_shots,
+    met_by,
+    store_guard,
+    usual_guard,
+)
+from ..impacts.groups import group_of
+from ..impacts.recipe import Search, search_in
+from ..rigs.sources import RayReader
+from ..shields.objects import remove_made
+from ..shots.gather import shot_objects
+from ..volley.recipe import VolleyRecipe
+from ..volley.stored import ListedVolley, store_volley, stored_volley
+from ..wear.state import CUE, set_cue
+
+HOLDERS = (Role.VOLLEY, Role.SEARCH, Role.GUARD)
+
+
+@dataclass
+class Fight:
+    """A command changes this value and has it solved. Only a solve that succeeds stores it."""
+
+    volleys: dict[Object, ListedVolley] = field(default_factory=dict)
+    searches: dict[Object, Search] = field(default_factory=dict)
+    guards: dict[Object, GuardRecipe] = field(default_factory=dict)
+    met: dict[Object, MetBy] = field(default_factory=dict)
+    dropped: list[Object] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    if_given_up: ExitStack = field(default_factory=ExitStack)
+    """Takes back what a command had to put into the scene ahead of the solve."""
+
+    def new_holder(self, holder: Object) -> Object:
+        self.if_given_up.callback(remove_made, holder)
+        return holder
+
+    def drop(self, holder: Object) -> None:
+        """A search or a guard that is left with no shots goes too."""
+        self.dropped.append(holder)
+        for kind in (self.volleys, self.searches, self.guards):
+            kind.pop(holder, None)
+        for search, own in list(self.searches.items()):
+            if as_objects(own.projectiles) == [holder]:
+                self.drop(search)
+        for guard in list(self.guards):
+            self._set_guarded(guard, holder, False)
+
+    def set_guard(self, guard: Object, recipe: GuardRecipe) -> None:
+        """It is planned afresh, and its character's volleys get their ticks from it."""
+        self.guards[guard] = recipe
+        self.met[guard] = {}
+        for volley, own in self.volleys.items():
+            if own.recipe.character == recipe.character:
+                ticked = replace(own.recipe, guard=volley in as_objects(recipe.shots))
+                self.volleys[volley] = replace(own, recipe=ticked)
+
+    def follow_ticks(self) -> None:
+        """A volley's Guard tick puts it on its character's guard, or takes it off."""
+        for volley, own in list(self.volleys.items()):
+            character = own.recipe.character
+            guard = next((g for g, r in self.guards.items() if r.character == character), None)
+            was_guarded = volley[STAMP].get("guarded", False)
+            # A guard that was deleted stays so, and one that cannot be planned is left alone.
+            if not guard and own.recipe.guard and not was_guarded and not guard_of(character):
+                needs_of(recipe := usual_guard(character, volley))
+                self.guards[self.new_holder(add_guard_object())] = recipe
+            elif guard and (own.recipe.guard or was_guarded):
+                self._set_guarded(guard, volley, own.recipe.guard)
+
+    def drop_idle_breaks(self) -> None:
+        """When the last shots go, the breaks that were set for them go too."""
+        had_impacts = any(record[STAMP]["names"] for record in local_objects(Role.FIGHT))
+        has_shots = set(local_objects(Role.VOLLEY, Role.SEARCH)).difference(self.dropped)
+        for shield in editable_objects() if had_impacts and not has_shots else ():
+            if CUE in shield:
+                self.set_break(shield, None)
+
+    def set_break(self, shield: Object, frame: float | None) -> None:
+        self.if_given_up.callback(set_cue, shield, shield.get(CUE))
+        set_cue(shield, frame)
+
+    def is_guarded(self, volley: Object) -> bool:
+        return any(volley in as_objects(recipe.shots) for recipe in self.guards.values())
+
+    def store(self, met: Mapping[Object, MetBy]) -> None:
+        for volley, own in self.volleys.items():
+            is_guarded = self.is_guarded(volley)
+            store_volley(volley, replace(own, recipe=replace(own.recipe, guard=is_guarded)))
+            restamp(volley, guarded=is_guarded)
+        for order, (holder, search) in enumerate(self.searches.items()):
+            restamp(holder, options=packed(search), order=order)
+        for guard, recipe in self.guards.items():
+            store_guard(guard, recipe, met[guard])
+
+    def _set_guarded(self, guard: Object, shot: Object, is_guarded: bool) -> None:
+        shots = as_objects(self.guards[guard].shots) if guard in self.guards else []
+        if is_guarded == (shot in shots) or guard not in self.guards:
+            return
+        if shots := [*shots, shot] if is_guarded else [obj for obj in shots if obj != shot]:
+            self.guards[guard] = replace(self.guards[guard], shots=shots)
+        else:
+            self.drop(guard)
+
+
+def read_fight(about: Object | None = None) -> Fight:
+    """What cannot be solved is left out and named, unless it is what the command is `about`."""
+    fight = Fight()
+    for holder in sorted(local_objects(*HOLDERS), key=lambda obj: obj[STAMP].get("order", 0)):
+        try:
+            _read(fight, holder)
+        except ShieldCastError as error:
+            if holder == about:
+                raise
+            fight.warnings.append(
+                rpt_('"{}" is left out. {}').format(holder.name, translated(error))
+            )
+    return fight
+
+
+def require_fireable(recipe: VolleyRecipe) -> None:
+    depsgraph = bpy.context.evaluated_depsgraph_get()
+    require_posable(recipe.character, depsgraph)
+    RayReader(recipe.guns, depsgraph)
+    for gun in recipe.guns if recipe.turn_guns else ():
+        require_editable(gun.object or recipe.character)
+
+
+def require_searchable(search: Search) -> None:
+    shots = group_of(search).shots
+    for obj in shots if search.blocks else ():
+        require_editable(obj)
+
+
+def _read(fight: Fight, holder: Object) -> None:
+    if role_of(holder) == Role.VOLLEY:
+        require_fireable((own := stored_volley(holder)).recipe)
+        fight.volleys[holder] = own
+        return
+    is_search = role_of(holder) == Role.SEARCH
+    shots = search_in(holder).projectiles if is_search else guarded_shots(holder)
+    if not any(map(if_in_scene, as_objects(shots))) and not isinstance(shots, Collection):
+        fight.dropped.append(holder)
+    elif is_search:
+        require_searchable(search := search_in(holder))
+        fight.searches[holder] = search
+    else:
+        needs_of(recipe := guard_recipe(holder))
+        shot_objects(recipe.shots)
+        fight.guards[holder] = recipe
+        fight.met[holder] = met_by(holder)

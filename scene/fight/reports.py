@@ -1,0 +1,177 @@
+"""What a solve tells the artist and the script: of the whole fight, or of one part of it."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import bpy
+import numpy as np
+from bpy.app.translations import pgettext_rpt as rpt_
+from bpy.types import Object
+
+from ...solvers.checks import Array
+from ..blender.lookup import as_objects, counted, listed
+from ..core.choices import MOST_BOUNCES, MOST_BOUNCES_IN_A_STEP
+from ..core.values import Outcome
+from ..guard.plan import GuardPlan, Unblocked
+from ..impacts.found import Found, Impact, body_name
+from ..impacts.recipe import BODY
+from ..shots.base import Shot, numbered
+from ..volley.aim import Aims, remarks_on
+from .decided import Fight
+
+
+@dataclass(frozen=True, kw_only=True)
+class Impacts(Outcome):
+    frames: range
+    impacts: tuple[Impact, ...]
+    """In order of time. If there are flares, `results` has one for each."""
+    missed: tuple[Object, ...]
+    """The objects that met nothing, and the emitters of which no shot did."""
+    missed_shots: tuple[Shot, ...] = ()
+    """Every shot that met nothing, particles and points too."""
+    blind_spots: tuple[str, ...] = ()
+    """The warnings which say that the search could not see the motion."""
+
+    @property
+    def reached_body(self) -> list[Object]:
+        return [impact.projectile for impact in self.impacts if impact.kind == "BODY"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Volley(Impacts):
+    """Its `results` hold the volley's own object."""
+
+    shots: Object
+    """That object, as `find_impacts`, `guard`, `update` and `remove` take it."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Guarded(Outcome):
+    """Its `results` hold the guard's own object, which has the slider."""
+
+    unblocked: tuple[Unblocked, ...]
+    """The shots that still reach the body, each with its `frame` and the `reason`."""
+    searches: dict[str, Impacts]
+    """What the volleys and searches of these shots now find, by their names."""
+    blind_spots: tuple[str, ...]
+    """The warnings which say that the motion could not be seen."""
+
+
+@dataclass(frozen=True)
+class Solved:
+    fight: Fight
+    aims: list[Aims]
+    plans: Mapping[Object, GuardPlan]
+    found: Found
+    flares: Mapping[int, Object]
+    written: list[str]
+    """Warnings from the outputs."""
+    remark: str
+
+    @cached_property
+    def warnings(self) -> list[str]:
+        """Those that any command gives, as it may have changed any part of the fight."""
+        warnings = list(self.fight.warnings)
+        impacts = self.found.by_shot()
+        for aims in self.aims:
+            reasons = {
+                numbered(aims.volley.name, n): why for n, why in remarks_on(aims, impacts).items()
+            }
+            warnings += _by_reason(rpt_("Not on its spot: {}, as {}"), reasons)
+        for plan in self.plans.values():
+            reasons = {shot.name: shot.reason for shot in plan.unblocked}
+            warnings += [*_by_reason(rpt_("Not blocked: {}, as {}"), reasons), *plan.warnings]
+        if wedged := [self.found.shots.shot(number).name for number in self.found.wedged]:
+            text = rpt_(
+                "{} stuck at the limit of {:,} bounces, or {} in one substep: "
+                "end ricochets sooner, or raise Substeps"
+            )
+            warnings.append(text.format(listed(wedged), MOST_BOUNCES, MOST_BOUNCES_IN_A_STEP))
+        return [*warnings, *self.written]
+
+    def of(self, holder: Object) -> Outcome:
+        if holder in self.fight.volleys:
+            return self.of_volley(holder)
+        if holder in self.fight.searches:
+            return self.of_group(holder)
+        return self.of_guard(holder) if holder in self.plans else self.whole()
+
+    def whole(self) -> Impacts:
+        return self._of(np.ones(len(self.found.groups), bool), self.found.frames)
+
+    def of_group(self, holder: Object) -> Impacts:
+        chosen = np.array([group.holder == holder for group in self.found.groups])
+        return self._of(chosen, self.found.groups[int(chosen.argmax())].frames)
+
+    def of_volley(self, volley: Object) -> Volley:
+        own = self.fight.volleys[volley]
+        outcome = self.of_group(volley)
+        fired = len({hit.name for hit in outcome.impacts}) + len(outcome.missed_shots)
+        summary = rpt_("Fired {} from {}").format(
+            counted(fired, "shot"), counted(len(own.guns), "gun")
+        )
+        outcome = replace(outcome, results=(volley,), summary=summary)
+        last = bpy.context.scene.frame_end
+        if late := [shot for shot in own.shots if shot.frame > last + 1]:
+            text = rpt_("{} land after the scene ends at frame {}: lengthen it to see them")
+            outcome = outcome.warned(text.format(counted(len(late), "shot"), last))
+        return Volley(**vars(self._noted(outcome)), shots=volley)
+
+    def of_guard(self, guard: Object) -> Guarded:
+        plan = self.plans[guard]
+        shots = set(as_objects(self.fight.guards[guard].shots))
+        groups = [g for g in self.found.groups if shots.intersection(g.shots)]
+        summary = rpt_("Guarded against {:,} of {} at the body")
+        return Guarded(
+            (guard,),
+            summary.format(plan.threats - len(plan.unblocked), counted(plan.threats, "shot")),
+            (*self.warnings, *plan.blind_spots),
+            unblocked=plan.unblocked,
+            searches={g.search.name: self.of_group(g.holder) for g in groups if g.holder},
+            blind_spots=plan.blind_spots,
+        )
+
+    def _of(self, groups: Array, frames: range) -> Impacts:
+        found = self.found
+        places = np.flatnonzero(found.covers[:, groups].any(axis=1)).tolist()
+        impacts = tuple(found.impacts[place] for place in places)
+        shots = np.flatnonzero(found.members[:, groups].any(axis=1))
+        missed = tuple(
+            map(found.shots.shot, np.setdiff1d(shots, found.rows["shot"][places]).tolist())
+        )
+        blind_spots = found.blind_spots(frames)
+        struck = {impact.projectile for impact in impacts}
+        reached = defaultdict(dict)
+        for impact in (impact for impact in impacts if impact.kind == BODY):
+            reached[body_name(impact)][impact.name] = None
+        warnings = [
+            rpt_("Reached {}: {}").format(name, listed(list(own))) for name, own in reached.items()
+        ]
+        summary = rpt_("Found {} from {}")
+        outcome = Impacts(
+            tuple(self.flares[place] for place in places if place in self.flares),
+            summary.format(counted(len(impacts), "impact"), counted(len(shots), "shot")),
+            (*warnings, *self.warnings, *blind_spots),
+            frames=frames,
+            impacts=impacts,
+            missed=tuple(
+                dict.fromkeys(shot.object for shot in missed if shot.object not in struck)
+            ),
+            missed_shots=missed,
+            blind_spots=blind_spots,
+        )
+        return self._noted(outcome)
+
+    def _noted(self, outcome: Impacts) -> Impacts:
+        if breaks := sum(impact.broke for impact in outcome.impacts):
+            outcome = outcome.noted(rpt_("Shields broke {}").format(counted(breaks, "time")))
+        return outcome.noted(self.remark)
+
+
+def _by_reason(template: str, reasons: Mapping[str, str]) -> list[str]:
+    names = defaultdict(list)
+    for name, reason in reasons.items():
+        names[reason].append(name)
+    return [template.format(listed(own), reason) for reason, own in names.items()]

@@ -1,0 +1,165 @@
+"""The one solve. What was decided goes in, and all else is worked out from it, in one order."""
+
+from collections.abc import Mapping
+from contextlib import ExitStack, nullcontext
+
+import bpy
+from bpy.types import Object
+
+from ..blender.animation import UnkeyedValues
+from ..blender.lookup import require_local
+from ..core.stamps import Role, local_objects
+from ..core.timeline import Job, part_of, spanning
+from ..effects.flashes import layers_at_once
+from ..guard.layers import layers_suspended, take_off
+from ..guard.plan import GuardPlan, frames_around, lay_guard, needs_of, planning_guard
+from ..guard.threats import guarded_frames
+from ..impacts.found import Found
+from ..impacts.groups import Group, group_of
+from ..impacts.search import sweeping
+from ..look.shaping import allow_for_layers
+from ..older.fights import anchored
+from ..shields.objects import noting_let_go
+from ..shots.take import Take
+from ..volley.aim import Aims, reading_ends
+from ..volley.deal import dealing
+from ..volley.flights import VolleyShots
+from ..volley.guns import turn_guns
+from ..volley.stage import turrets_of
+from ..volley.stored import dealing_key
+from ..wear.output import with_breaks_marked
+from .decided import Fight, read_fight
+from .freshness import Footprints, frames_without_shots, note_as_solved, upgrade_fight, watched_by
+from .outputs import clear_outputs, outputs_suspended, tidy_up, write_outputs
+from .reports import Impacts, Solved
+
+
+def updating_fight() -> Job[Impacts]:
+    """Solve the scene's fight again: its volleys, searches, guards and breaks together."""
+    return (yield from solving(stored_fight())).whole()
+
+
+def stored_fight(about: Object | None = None) -> Fight:
+    upgrade_fight()
+    if about:
+        require_local(about)
+    return read_fight(about)
+
+
+def solving(fight: Fight) -> Job[Solved]:
+    """Nothing is kept until the last step, so a refusal or Esc leaves the scene as it was."""
+    with fight.if_given_up:
+        fight.follow_ticks()
+        fight.drop_idle_breaks()
+        with outputs_suspended():
+            yield from part_of(_dealing(fight), 0, 0.25)
+            with layers_suspended():
+                take = yield from part_of(_reading_take(fight), 0.25, 0.35)
+                aims = _aimed(fight, take)
+                plans = yield from part_of(_guarding(fight, take, aims), 0.35, 0.6)
+                found, footprints = yield from part_of(_sweeping(fight, aims, plans), 0.6, 1)
+        fight.if_given_up.pop_all()
+    return _written(fight, aims, plans, found, footprints)
+
+
+def _dealing(fight: Fight) -> Job[None]:
+    """A list is dealt only when a setting asks for another."""
+    for volley, own in fight.volleys.items():
+        if own.dealt != dealing_key(own.recipe):
+            # Its shots go to the shields as they are seen, unless the guard is to follow them.
+            with layers_suspended() if fight.is_guarded(volley) else nullcontext():
+                fight.volleys[volley], warnings = yield from dealing(volley, own)
+            fight.warnings += warnings
+            for guard, met in fight.met.items():
+                fight.met[guard] = {key: shield for key, shield in met.items() if key[0] != volley}
+
+
+def _reading_take(fight: Fight) -> Job[Take]:
+    spans = {volley: own.span for volley, own in fight.volleys.items()}
+    ranges = list(spans.values())
+    objects = [
+        obj for own in fight.volleys.values() for obj in [own.recipe.character, *own.targets]
+    ]
+    for recipe in fight.guards.values():
+        objects += needs_of(recipe)
+        ranges.append(frames_around(recipe, guarded_frames(recipe, spans)))
+    frames = spanning(end for own in ranges for end in (own[0], own[-1])) if ranges else range(0)
+    take = Take(frames, objects, (gun for own in fight.volleys.values() for gun in own.guns))
+    yield from take.reading()
+    for volley, own in fight.volleys.items():
+        fight.volleys[volley] = anchored(volley, own, take)
+    return take
+
+
+def _aimed(fight: Fight, take: Take) -> list[Aims]:
+    return [Aims(volley, own.recipe, own.shots, take) for volley, own in fight.volleys.items()]
+
+
+def _guarding(fight: Fight, take: Take, aims: list[Aims]) -> Job[dict[Object, GuardPlan]]:
+    flights = [own.flights() for own in aims]
+    groups = _groups(fight, flights) if fight.guards else []
+    plans = {}
+    for guard, recipe in fight.guards.items():
+        plans[guard] = yield from planning_guard(
+            recipe, fight.met.get(guard, {}), take, groups, flights
+        )
+    return plans
+
+
+def _sweeping(
+    fight: Fight, aims: list[Aims], plans: Mapping[Object, GuardPlan]
+) -> Job[tuple[Found, Footprints]]:
+    """With the new layers on for as long as it takes, so that it sees what playback will show."""
+    with ExitStack() as undo:
+        undo.callback(take_off, _lay_guards(plans))
+        guarded = {obj for recipe in fight.guards.values() for obj in needs_of(recipe)}
+        yield from part_of(reading_ends(aims, guarded), 0, 0.1)
+        undo.callback(take_off, turn_guns(aims))
+        flights = [own.flights() for own in aims]
+        groups = _groups(fight, flights)
+        swept = {obj for group in groups for obj in group.targets}
+        footprints = Footprints(watched_by(fight), undo, swept)
+        if not groups:
+            yield from footprints.reading(frames_without_shots(fight))
+            return Found.nothing(), footprints
+        found = yield from part_of(sweeping(groups, flights, watch=footprints.read), 0.1, 1)
+    return with_breaks_marked(found), footprints
+
+
+def _written(
+    fight: Fight,
+    aims: list[Aims],
+    plans: Mapping[Object, GuardPlan],
+    found: Found,
+    footprints: Footprints,
+) -> Solved:
+    unkeyed = UnkeyedValues(but=local_objects(Role.EFFECT, Role.FLARE))
+    with noting_let_go() as let_go:
+        stock = clear_outputs()
+        fight.store({guard: plan.met for guard, plan in plans.items()})
+        stock.helpers += [*_lay_guards(plans), *turn_guns(aims)]
+        warnings = write_outputs(found, stock)
+        tidy_up(fight, stock)
+    # Without a change of frame, a driver that was made again can keep a stale value.
+    scene = bpy.context.scene
+    scene.frame_set(scene.frame_current, subframe=scene.frame_subframe)
+    unkeyed.restore()
+    bpy.context.view_layer.update()
+    note_as_solved(footprints)
+    remark = "".join(allow_for_layers(layers_at_once(found)))
+    return Solved(fight, aims, plans, found, stock.flares, [*let_go, *warnings], remark)
+
+
+def _lay_guards(plans: Mapping[Object, GuardPlan]) -> list[Object]:
+    return [helper for guard, plan in plans.items() for helper in lay_guard(guard, plan)]
+
+
+def _groups(fight: Fight, flights: list[VolleyShots]) -> list[Group]:
+    """In the order in which they have the say: searches that block, volleys, and other searches."""
+    volleys = []
+    for shots, (volley, own) in zip(flights, fight.volleys.items(), strict=True):
+        turrets = turrets_of(own.guns, own.recipe.character)
+        volleys.append(own.group(volley, shots.frames(own.span), turrets))
+    spans = {group.holder: group.frames for group in volleys if group.holder}
+    searches = [group_of(search, holder, spans) for holder, search in fight.searches.items()]
+    return sorted([*searches, *volleys], key=lambda group: not group.search.blocks)

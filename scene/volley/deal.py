@@ -1,0 +1,127 @@
+"""Dealing a volley's list. Each shot gets a spare, and a sweep shows which of them land well."""
+
+import itertools
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from bpy.app.translations import pgettext_rpt as rpt_
+from bpy.types import Object
+
+from ...errors import ShieldCastError, n_
+from ...solvers.checks import Array
+from ...solvers.vectors import run_starts, unit
+from ..blender.arrays import moved, triple
+from ..blender.lookup import counted, frames_per_second
+from ..core.choices import At
+from ..core.stamps import is_field, whole_of
+from ..core.timeline import Job, part_of
+from ..core.values import Source
+from ..core.visibility import barriers
+from ..impacts.found import Impact
+from ..impacts.recipe import BODY, SCENERY
+from ..impacts.search import sweeping
+from ..shots.base import numbered
+from .aim import LEAD, Aims
+from .guns import placed_guns
+from .shots import A_MISS, AT_A_SHIELD, AT_THE_BODY, BY_HAND, ListedShot
+from .stage import Stage, turrets_of
+from .stored import ListedVolley, dealing_key
+from .tries import Dealer
+
+_STAGE_SHARE = 0.3
+"""Of the progress."""
+
+
+def dealing(volley: Object, own: ListedVolley) -> Job[tuple[ListedVolley, list[str]]]:
+    """With a new list, which keeps the shots that were placed by hand; and warnings."""
+    recipe = own.recipe
+    at_shields = recipe.at == At.SHIELDS and recipe.miss_share + recipe.body_share < 1
+    stage = Stage(recipe, own.frames)
+    if at_shields and not stage.barriers:
+        raise ShieldCastError(
+            n_('"{}" has no shield or force field: press Add Shields first, or aim at the body'),
+            recipe.character.name,
+        )
+    yield from part_of(stage.reading(), 0, _STAGE_SHARE)
+    speed = recipe.speed_for(stage.build)
+    step = speed / frames_per_second()
+    new_guns = () if recipe.guns else placed_guns(stage, at_shields, step)
+    recipe = replace(recipe, speed=speed, guns=recipe.guns or new_guns)
+    dealer = Dealer(recipe, stage, stage.muzzles(recipe.guns), step)
+    tries = dealer.tries()
+    shots = [_as_shot(number, each, recipe.guns, stage) for number, each in enumerate(tries)]
+    flights = Aims(volley, recipe, shots, stage.take).flights()
+    turrets = turrets_of(recipe.guns, recipe.character)
+    group = ListedVolley(recipe).group(volley, flights.frames(stage.frames), turrets)
+    # Whole shields, as wear depends on which of the tries are kept.
+    found = yield from part_of(sweeping([group], [flights], barriers()), _STAGE_SHARE, 1)
+    impacts = found.by_shot()
+    good = [_lands_well(shot, impacts[numbered(volley.name, shot.number)], stage) for shot in shots]
+    chosen = [shots[row] for row in _chosen(tries, np.array(good, bool))]
+    warnings = _shortfalls(recipe.count, len(dealer.times), len(set(tries["shot"])), len(chosen))
+    kept = [shot for shot in own.shots if shot.goal == BY_HAND]
+    taken = {shot.number for shot in kept}
+    numbers = (number for number in itertools.count() if number not in taken)
+    dealt = [replace(shot, number=number) for shot, number in zip(chosen, numbers, strict=False)]
+    return ListedVolley(recipe, (*dealt, *kept), dealing_key(recipe), new_guns), warnings
+
+
+def _as_shot(number: int, own: Any, guns: Sequence[Source], stage: Stage) -> ListedShot:
+    goal = int(own["goal"])
+    target = stage.barriers[own["mark"]] if goal == AT_A_SHIELD else stage.recipe.character
+    spot = moved(np.linalg.pinv(stage.take.anchors(target)[own["row"]]), own["point"])
+    # As it will be stored, so that the next solve gives the very same flight.
+    spot = triple(spot.astype(np.float32))
+    return ListedShot(number, stage.frames[own["row"]], guns[own["gun"]], target, spot, goal)
+
+
+def _lands_well(shot: ListedShot, impacts: Sequence[Impact], stage: Stage) -> bool:
+    """Whether a try did what it was for, going by all of its impacts."""
+    first = next(iter(impacts), None)
+    is_cut_short = first is not None and first.kind == SCENERY and first.frame < shot.frame - LEAD
+    if shot.goal == AT_THE_BODY:
+        return not is_cut_short
+    if shot.goal == A_MISS:
+        return not is_cut_short and all(impact.kind == SCENERY for impact in impacts)
+    if (
+        not first
+        or whole_of(first.target) != shot.target
+        or any(hit.kind == BODY for hit in impacts)
+    ):
+        return False
+    assert shot.target
+    pose = stage.take.poses[shot.target][stage.take.row(first.frame)]
+    outward = first.location - pose[:3, 3] if is_field(shot.target) else pose[:3, 2]
+    return abs(first.frame - shot.frame) < 0.5 and bool(first.normal @ unit(outward) > 0.3)
+
+
+def _chosen(tries: Array, good: Array) -> list[int]:
+    """Each shot's best try that lands well, in order of landing."""
+    ranked = np.lexsort((~good, tries["shot"]))
+    best = ranked[run_starts(tries["shot"][ranked])]
+    kept = best[good[best]].tolist()
+    # Another shot's spare stands in for one that has none left.
+    for failed in tries[best[~good[best]]]:
+        is_free = ~np.isin(tries["row"], tries["row"][kept])
+        spares = np.flatnonzero(good & is_free & (tries["goal"] == failed["goal"]))
+        if len(spares):
+            kept.append(spares[np.abs(tries["row"][spares] - failed["row"]).argmin()])
+    return sorted(kept, key=lambda row: tries["row"][row])
+
+
+def _shortfalls(count: int, timed: int, aimed: int, fired: int) -> list[str]:
+    reasons = {
+        rpt_("{} had no timeline marker"): count - timed,
+        rpt_("{} had no moment at which a gun had a clear line to its mark"): timed - aimed,
+        rpt_("{} met something else first, or would have bounced into the body"): aimed - fired,
+    }
+    why = "; ".join(text.format(counted(n, "shot")) for text, n in reasons.items() if n)
+    if count and not fired:
+        raise ShieldCastError(
+            n_("No shot is possible, as {}: move the guns in front of the shields"), why
+        )
+    return (
+        [rpt_("Only {:,} of {:,} shots are possible: {}").format(fired, count, why)] if why else []
+    )
