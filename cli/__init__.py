@@ -20,8 +20,7 @@ from ..scene.core.timeline import Job, T, finish, walk
 from ..scene.core.values import Outcome
 from ..scene.fight.reports import Guarded, Impacts
 from ..scene.impacts.recipe import BODY
-from .arguments import parse
-from .paths import checked_output
+from .arguments import checked_output, parse
 from .report import write_report
 
 REFUSED = 1

@@ -16,8 +16,12 @@ from ..scene.core.choices import Preset
 from ..scene.core.values import Outcome
 from .base import CommandOperator
 from .export import Export, ShieldCastClipChoice
-from .mouse import PlaceAtMouse, SHIELD_CAST_OT_adjust_tool, ShootHere
-from .resize import SHIELD_CAST_OT_resize_cylinder
+from .mouse import (
+    PlaceAtMouse,
+    SHIELD_CAST_OT_adjust_tool,
+    SHIELD_CAST_OT_resize_cylinder,
+    ShootHere,
+)
 
 
 def _add_demo() -> Outcome:

@@ -62,6 +62,10 @@ def result_in_hand() -> Object | None:
 def ours_in_hand(
     name: Object | None = named("Name", "What to act on, in place of the selection"),
 ) -> list[Object]:
+    if name and is_artists(name):
+        raise ShieldCastError(
+            n_('"{}" was not made by Shield Cast: name a shield or a volley'), name.name
+        )
     objects = [name] if name else list(filter(role_of, bpy.context.selected_objects))
     if not objects:
         raise ShieldCastError(n_("Select a shield, a volume, a volley or a guard first"))
