@@ -13,18 +13,21 @@ from ..demo import build_demo, build_showcase, render_picture
 from ..errors import ShieldCastError, n_
 from ..scene.blender.compat import release_python_drivers
 from ..scene.blender.lookup import by_name, listed
+from ..scene.controls.commands import Freshness
 from ..scene.controls.declaring import Command
 from ..scene.core.choices import require_frame
 from ..scene.core.stamps import Role, objects_with
 from ..scene.core.timeline import Job, T, finish, walk
 from ..scene.core.values import Outcome
 from ..scene.fight.reports import Guarded, Impacts
+from ..scene.fight.stored import solving_if_stale
 from ..scene.impacts.recipe import BODY
 from .arguments import checked_output, parse
 from .report import write_report
 
 REFUSED = 1
 BODY_REACHED = 3
+OUT_OF_DATE = 4
 _handles: list[Any] = []
 
 
@@ -90,7 +93,7 @@ def _run(given: dict[str, Any]) -> int:
     if through:
         _say(f"Error: The shot is not blocked: {listed(through)} reached the body")
         return BODY_REACHED
-    return 0
+    return OUT_OF_DATE if isinstance(outcome, Freshness) and outcome.out_of_date else 0
 
 
 def _through(outcome: Outcome) -> list[str]:
@@ -118,12 +121,23 @@ def _work(command: Command, given: dict[str, Any]) -> Outcome:
             "filepath": given["output"].absolute(),
             "actions": given.get("actions", ()),
         }
+    values = command.completed(given)
+    require_frame("frame", given.get("frame", 0))
+    remarks = () if command.name in {"update_fight", "is_out_of_date"} else _solve_if_stale()
     if "frame" in given:
-        require_frame("frame", given["frame"])
         # A jump would leave simulations wrong.
         finish(walk([given["frame"]], lambda *_: None))
         scene.frame_set(given["frame"])
-    return _with_progress(command.label, command.running(command.completed(given), **ready))
+    return _with_progress(command.label, command.running(values, **ready)).warned(*remarks)
+
+
+def _solve_if_stale() -> list[str]:
+    """A fight that cannot be solved stops nothing here, as the command may be what mends it."""
+    try:
+        solved = _with_progress("Update", solving_if_stale())
+    except ShieldCastError as error:
+        return [f"The fight is out of date, and cannot be solved. {error}"]
+    return ["The fight was out of date, so it was solved first", *solved.warnings] if solved else []
 
 
 def _with_progress(label: str, job: Job[T]) -> T:

@@ -11,6 +11,7 @@ from bpy.types import Object
 
 from ..scene.blender.arrays import column, triple
 from ..scene.blender.files import replacing
+from ..scene.controls.commands import Freshness
 from ..scene.core.stamps import Role, objects_with
 from ..scene.core.values import Outcome, Placed
 from ..scene.fight.reports import Guarded, Impacts
@@ -45,6 +46,8 @@ def _details(outcome: Outcome) -> dict[str, Any]:
         return {"frames": [outcome.frames[0], outcome.frames[-1]], "results": results, **solver}
     if isinstance(outcome, Impacts):
         return {"frames": [outcome.frames[0], outcome.frames[-1]], "projectiles": _shots(outcome)}
+    if isinstance(outcome, Freshness):
+        return {"out_of_date": outcome.out_of_date}
     if isinstance(outcome, Guarded):
         shots = [vars(shot) | {"object": shot.object.name} for shot in outcome.unblocked]
         return {"unblocked": shots}

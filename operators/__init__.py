@@ -60,7 +60,13 @@ class _ApplyPreset(CommandOperator):
         return Preset.named(properties.preset, "preset").description
 
 
+class _Question(CommandOperator):
+    bl_options = set()
+
+
 _BASES = {
+    "impacts": _Question,
+    "is_out_of_date": _Question,
     "edit": _Edit,
     "apply_preset": _ApplyPreset,
     "export": Export,

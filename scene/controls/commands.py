@@ -1,6 +1,7 @@
 """Every command, declared once. The operators and the command line are made from this table."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import bpy
 from bpy.app.translations import pgettext_rpt as rpt_
@@ -8,6 +9,7 @@ from bpy.types import Object
 
 from ...errors import ShieldCastError, n_
 from ..blender.arrays import Triple
+from ..blender.lookup import counted
 from ..core.choices import Clips, Preset
 from ..core.options import (
     Arguments,
@@ -23,12 +25,13 @@ from ..core.timeline import Job
 from ..core.values import Look, Outcome, Source
 from ..export.commands import exporting
 from ..fight.decided import HOLDERS
+from ..fight.freshness import is_out_of_date
 from ..fight.reports import Impacts
 from ..fight.solve import updating_fight
-from ..fight.stored import remove, updating
+from ..fight.stored import impacts, remove, updating
 from ..guard.commands import clear_guard, guarding
 from ..guard.recipe import GuardOptions, guard_of
-from ..impacts.commands import clear_impacts, finding_impacts, updating_impacts
+from ..impacts.commands import clear_impacts, finding_impacts
 from ..impacts.recipe import FilmOptions
 from ..look.bloom import add_bloom, remove_bloom
 from ..look.commands import STYLES, apply_preset, key_strength
@@ -179,6 +182,25 @@ def _cancel_break(shields: list[Object]) -> Outcome:
     return cancel_break(shields[0])
 
 
+@dataclass(frozen=True, kw_only=True)
+class Freshness(Outcome):
+    out_of_date: bool
+
+
+def _freshness() -> Freshness:
+    if is_out_of_date():
+        return Freshness((), rpt_("The fight is out of date: update it"), out_of_date=True)
+    return Freshness((), rpt_("Nothing is out of date"), out_of_date=False)
+
+
+def _impacts() -> Impacts:
+    hits = impacts()
+    scene = bpy.context.scene
+    summary = rpt_("The fight has {}").format(counted(len(hits), "impact"))
+    frames = range(scene.frame_start, scene.frame_end + 1)
+    return Impacts((), summary, frames=frames, impacts=hits, missed=())
+
+
 def _updating(objects: list[Object]) -> Job[Outcome]:
     return updating([obj for obj in objects if role_of(obj) in {Role.RESULT, Role.FIGHT, *HOLDERS}])
 
@@ -270,10 +292,17 @@ _COMMANDS = (
         updating_fight,
     ),
     Command(
-        "update_impacts",
-        "Update",
-        "Find these impacts again, in the scene as it is now",
-        updating_impacts,
+        "impacts",
+        "List Impacts",
+        "Report the impacts of the fight as it was last solved",
+        _impacts,
+        cli="list-impacts",
+    ),
+    Command(
+        "is_out_of_date",
+        "Check Fight",
+        "Play the fight, and report whether anything has changed since it was solved",
+        _freshness,
     ),
     Command(
         "clear_impacts",

@@ -22,11 +22,14 @@ def _older_scenes() -> Iterator[tuple[Scene, Any]]:
 def keep_older_defaults(*_: object) -> None:
     """A scene that an earlier release worked on keeps the defaults that it had."""
     for scene, settings in _older_scenes():
-        if settings.format < 3 and (
-            "shield_cast_impacts" in scene or any(map(role_of, scene.objects))
-        ):
+        if "shield_cast_impacts" not in scene and not any(map(role_of, scene.objects)):
+            continue
+        if settings.format < 3:
             settings.impacts.sparks = 0
             settings.impacts.lights = False
+        # Guard came with format 3.
+        if settings.format == 3 and not settings.guard.is_property_set("arms"):
+            settings.guard.arms = False
 
 
 @persistent

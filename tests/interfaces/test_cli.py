@@ -9,6 +9,7 @@ from checkout import ROOT
 from flying import into_shots, shot, wall
 from oracles import close
 from scenes import link, where
+from shield_cast import api
 from shield_cast.cli import run
 
 
@@ -159,3 +160,19 @@ def test_a_blocked_python_driver_and_a_name_that_the_console_cannot_show(tmp_pat
     assert status("shot.blend impacts --projectiles Shots --target Plane --fail-on-body") == 1
     assert status("shot.blend export --objects Plane --frame-end 2 -o 盾.glb") == 0
     assert (tmp_path / "盾.glb").exists()
+
+
+def test_a_stale_fight_is_solved_first_and_only_a_question_leaves_it(demo_file):
+    assert report_of(demo_file, "is-out-of-date")["out_of_date"] is False
+    before = report_of(demo_file, "list-impacts")
+    assert not before["warnings"]
+    bpy.data.objects["Guard"].location.x += 0.05
+    bpy.ops.wm.save_mainfile()
+    assert report_of(demo_file, "is-out-of-date", status=4)["out_of_date"] is True
+    after = report_of(demo_file, "list-impacts")
+    assert "solved first" in after["warnings"][0]
+    places = [
+        [shot["impact"]["location"] for shot in each["projectiles"]] for each in (before, after)
+    ]
+    assert places[0] != places[1]
+    close(places[1], [hit.location for hit in api.update_fight().impacts], 1e-4)

@@ -71,5 +71,6 @@ def test_help_shows_the_public_name_and_a_description_that_someone_wrote():
     for name in api.__all__:
         thing = getattr(api, name)
         assert thing.__name__ == name
-        assert thing.__doc__
+        # A dataclass or a named tuple with no docstring is given its own signature as one.
+        assert thing.__doc__ and not thing.__doc__.startswith(f"{name}("), name
     assert inspect.signature(api.bake).return_annotation is api.Baked
