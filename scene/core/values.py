@@ -175,6 +175,8 @@ class Outcome:
 
 @dataclass(frozen=True, kw_only=True)
 class Placed(Outcome):
+    """What was placed, ray by ray."""
+
     rays: tuple[tuple[Source, Object | None], ...]
     """Each source, with its result or None for a miss."""
 

@@ -24,6 +24,8 @@ from .decided import Fight
 
 @dataclass(frozen=True, kw_only=True)
 class Impacts(Outcome):
+    """What became of some shots."""
+
     frames: range
     impacts: tuple[Impact, ...]
     """In order of time. If there are flares, `results` has one for each."""

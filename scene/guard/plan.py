@@ -98,6 +98,8 @@ _HAND = 0.42
 
 @dataclass(frozen=True)
 class Unblocked(Shot):
+    """A shot that a guard could not meet."""
+
     frame: float
     """When it reaches the body."""
     reason: str

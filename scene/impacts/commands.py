@@ -4,7 +4,7 @@ from bpy.app.translations import pgettext_rpt as rpt_
 
 from ...errors import n_
 from ..blender.lookup import by_name, counted
-from ..core.options import option, optional, with_options
+from ..core.options import optional, with_options
 from ..core.stamps import Role, local_objects
 from ..core.timeline import Job
 from ..core.values import Outcome
@@ -27,8 +27,7 @@ def finding_impacts(search: Search) -> Job[Impacts]:
     return (yield from solving(fight)).of_group(holder)
 
 
-@with_options
-def updating_impacts(name: str = option("", "Name", "The search to run again")) -> Job[Impacts]:
+def updating_impacts(name: str = "") -> Job[Impacts]:
     """Solve the fight again, and give the impacts of the search of this name."""
     upgrade_fight()
     volleys = {volley.name: volley for volley in local_objects(Role.VOLLEY)}

@@ -25,6 +25,8 @@ from .targets import is_rigged
 
 @dataclass(frozen=True)
 class Impact:
+    """When and where a shot meets a target."""
+
     projectile: Object
     """The shot, or the emitter or node object that it comes from."""
     target: Object

@@ -45,6 +45,8 @@ class BakeNotes:
 
 @dataclass(frozen=True, kw_only=True)
 class Baked(Outcome):
+    """What a bake wrote."""
+
     frames: range
     notes: tuple[BakeNotes, ...]
     """One for each of `results`."""

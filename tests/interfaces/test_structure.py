@@ -7,12 +7,22 @@ import inspect
 from checkout import ROOT
 from shield_cast import api
 
-LAYERS = ["errors", "solvers", "scene.blender", "scene", "api", "demo", "operators", "cli", "ui"]
-ROOMS = {name.replace(".", "/") for name in LAYERS}
+LAYERS = ["errors", "solvers", "scene", "api", "demo", "operators", "cli", "ui"]
+ROOMS = [
+    *("blender", "core", "raycast", "rigs", "look", "volumes shields"),
+    *("shots", "impacts", "guard", "volley", "effects wear", "fight", "export", "controls"),
+]
+MARKS = {
+    "scene.effects.ripple_nodes",
+    "scene.guard.layers",
+    "scene.wear.charges",
+    "scene.wear.state",
+}
+"""What a fight leaves on a shield, which any room may read or take off."""
 SOURCES = {
     ".".join(path.relative_to(ROOT).with_suffix("").parts): ast.parse(path.read_text())
-    for room in ROOMS
-    for path in [*ROOT.glob(f"{room}.py"), *ROOT.glob(f"{room}/**/*.py")]
+    for layer in LAYERS
+    for path in [*ROOT.glob(f"{layer}.py"), *ROOT.glob(f"{layer}/**/*.py")]
 }
 
 
@@ -50,10 +60,17 @@ def test_no_modules_import_each_other():
     assert set(sorter.static_order()) >= {"api", "errors"}
 
 
-def test_the_search_knows_nothing_of_its_outputs():
+def test_a_room_builds_only_on_those_before_it():
+    place = {room: n for n, rooms in enumerate(ROOMS) for room in rooms.split()}
+    assert {path.parent.name for path in ROOT.glob("scene/*/__init__.py")} == {*place, "older"}
     for module, imported in imports():
-        if module.startswith(("scene.shots", "scene.impacts.search")):
-            assert not imported.startswith("scene.effects"), module
+        if not module.startswith("scene.") or not imported.startswith("scene."):
+            continue
+        room, other = module.split(".")[1], imported.split(".")[1]
+        asks_for_a_solve = module.endswith(".commands") and other == "fight"
+        if other != "older" and imported not in MARKS and not asks_for_a_solve:
+            # A migration may need any room that stores something.
+            assert place[other] <= place.get(room, place["fight"]), f"{module} imports {imported}"
 
 
 def test_messages_are_whole_sentences_that_a_translator_can_find():

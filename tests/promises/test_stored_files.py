@@ -212,3 +212,11 @@ def test_a_material_of_another_age_is_left_as_it_is(entries):
     old.roughness = 0.125
     new = place().data.materials[0]
     assert new != old and old.roughness == 0.125 and place().data.materials[0] == new
+
+
+def test_a_saved_panel_keeps_arms_off_and_a_new_one_has_them(tmp_path):
+    assert bpy.context.scene.shield_cast.guard.arms
+    bpy.ops.wm.open_mainfile(filepath=str(ROOT / "tests/data/format-3.blend"))
+    assert not bpy.context.scene.shield_cast.guard.arms
+    reopen(tmp_path / "again.blend")
+    assert not bpy.context.scene.shield_cast.guard.arms
