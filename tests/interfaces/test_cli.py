@@ -8,7 +8,7 @@ import pytest
 from checkout import ROOT
 from flying import into_shots, shot, wall
 from oracles import close
-from scenes import link, where
+from scenes import animate, link, plane, where
 from shield_cast import api
 from shield_cast.cli import run
 
@@ -162,17 +162,18 @@ def test_a_blocked_python_driver_and_a_name_that_the_console_cannot_show(tmp_pat
     assert (tmp_path / "盾.glb").exists()
 
 
-def test_a_stale_fight_is_solved_first_and_only_a_question_leaves_it(demo_file):
-    assert report_of(demo_file, "is-out-of-date")["out_of_date"] is False
-    before = report_of(demo_file, "list-impacts")
-    assert not before["warnings"]
-    bpy.data.objects["Guard"].location.x += 0.05
+def test_a_stale_fight_is_solved_first_and_only_a_question_leaves_it(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    path = tmp_path / "shot.blend"
+    floor = plane(name="Floor")
+    api.find_impacts(animate(link("Shot"), "location", {1: (0, 0, 2), 5: (0, 0, -2)}), floor)
+    bpy.ops.wm.save_as_mainfile(filepath=str(path))
+    assert report_of(path, "is-out-of-date")["out_of_date"] is False
+    assert not report_of(path, "list-impacts")["warnings"]
+    bpy.data.objects["Floor"].location.z = 1
     bpy.ops.wm.save_mainfile()
-    assert report_of(demo_file, "is-out-of-date", status=4)["out_of_date"] is True
-    after = report_of(demo_file, "list-impacts")
-    assert "solved first" in after["warnings"][0]
-    places = [
-        [shot["impact"]["location"] for shot in each["projectiles"]] for each in (before, after)
-    ]
-    assert places[0] != places[1]
-    close(places[1], [hit.location for hit in api.update_fight().impacts], 1e-4)
+    assert report_of(path, "is-out-of-date", status=4)["out_of_date"] is True
+    for line, says_so in (("list-impacts", True), ("update-fight", False)):
+        report = report_of(path, line)
+        assert any("solved first" in warning for warning in report["warnings"]) == says_so
+        close([shot["impact"]["frame"] for shot in report["projectiles"]], [2], 1e-4)
