@@ -9,7 +9,7 @@ from shield_cast import api
 
 LAYERS = ["errors", "solvers", "scene", "api", "demo", "operators", "cli", "ui"]
 ROOMS = [
-    *("blender", "core", "raycast", "rigs", "look", "volumes shields"),
+    *("blender", "core", "raycast rigs", "look", "volumes shields"),
     *("shots", "impacts", "guard", "volley", "effects wear", "fight", "export", "controls"),
 ]
 MARKS = {
