@@ -66,7 +66,7 @@ def place_tool(window: Any) -> Steps:
     yield from _demo(
         window, hidden=("Volley", "Gun", "Flash", "Sparks", "Bolt", "Glow", "Shield", "Cylinder")
     )
-    yield from window.open_tab(unfolded=("look",), folded=_TOP[:1])
+    yield from window.open_tab(unfolded=("PT_look",), folded=_TOP[:1])
     bpy.ops.wm.tool_set_by_id(name="shield_cast.place")
     bpy.context.scene.shield_cast.shape = "HEXAGON"
     bpy.context.window_manager.shield_cast_overlay = False

@@ -9,7 +9,7 @@ from bpy.types import Object, UILayout, UIList
 from ..scene.controls.layouts import draw_button, draw_fields, draw_options
 from ..scene.controls.selection import stored_in_hand
 from ..scene.controls.watching import is_outdated
-from ..scene.core.options import options_in
+from ..scene.core.options import Arguments, options_in
 from ..scene.core.stamps import STAMP, Role, local_objects
 from ..scene.core.timeline import seen_at
 from ..scene.core.values import Look
@@ -17,6 +17,7 @@ from ..scene.guard.layers import INFLUENCE
 from ..scene.guard.recipe import GuardOptions
 from ..scene.impacts.recipe import WearOptions
 from ..scene.impacts.records import IMPACTS, fight_object, kept_table, stored_impacts
+from ..scene.wear.state import CUE
 
 _KIND_ICONS = {
     "SHIELD": "MESH_CIRCLE",
@@ -38,31 +39,41 @@ def _main_button(layout: UILayout) -> UILayout:
     return row
 
 
-def _draw_stored(layout: UILayout, obj: Object) -> None:
+def _draw_removable(layout: UILayout, text: str, command: str, arguments: Arguments) -> None:
     row = layout.row(align=True)
+    row.label(text=text, translate=False)
+    draw_button(row, command, arguments, text="", icon="X", emboss=False)
+
+
+def _draw_stored(layout: UILayout, obj: Object) -> None:
+    _draw_removable(layout, obj.name, "remove", {"name": obj.name})
+
+
+def draw_if_out_of_date(layout: UILayout) -> bool:
     if is_outdated():
-        row.label(text=iface_("{}: changed").format(obj.name), icon="ERROR", translate=False)
-    else:
-        row.label(text=obj.name, icon="CHECKMARK", translate=False)
-    draw_button(row, "update", {"name": obj.name}, text="", icon="FILE_REFRESH")
-    draw_button(row, "remove", {"name": obj.name}, text="", icon="X")
+        row = layout.row()
+        row.alert = True
+        row.operator(
+            "shield_cast.update_fight", text="Out of Date: Update Fight", icon="FILE_REFRESH"
+        )
+    return is_outdated()
 
 
 def shields(layout: UILayout, settings: Any) -> None:
-    layout.use_property_split = False
-    column = layout.column(align=True)
-    _main_button(column).operator("shield_cast.add_shields", icon="MESH_CIRCLE")
-    hands = column.row(align=True)
+    _main_button(layout).operator("shield_cast.add_shields", icon="MESH_CIRCLE")
+    hands = layout.row()
     hands.active = bpy.context.mode != "POSE"
     hands.prop(settings, "hands", expand=True)
-    column.prop(settings, "volume", text="")
+    layout.prop(settings, "volume")
     _main_button(layout).operator("shield_cast.add_volley", icon="FORCE_WIND")
     if stored := stored_in_hand(Role.VOLLEY):
         _draw_stored(layout, stored)
     _main_button(layout).operator("shield_cast.guard", icon="FAKE_USER_OFF")
     if stored := stored_in_hand(Role.GUARD):
         _draw_stored(layout, stored)
-        layout.prop(stored, f'["{INFLUENCE}"]', text="Influence")
+        draw_fields(layout, stored, {INFLUENCE: "Influence"})
+    if not draw_if_out_of_date(layout) and fight_object():
+        layout.operator("shield_cast.update_fight", icon="FILE_REFRESH")
     layout.operator("shield_cast.add_force_field", icon="SHADING_WIRE")
     if not any(obj.pose for obj in bpy.context.scene.objects):
         layout.operator("shield_cast.demo", icon="SCENE_DATA")
@@ -70,21 +81,19 @@ def shields(layout: UILayout, settings: Any) -> None:
 
 def volley(layout: UILayout, settings: Any) -> None:
     stored = stored_in_hand(Role.VOLLEY)
-    names = ("count", "at", "guard", "rhythm", "seed", *_WEAR, "use_speed", "speed", *_RANGE)
-    draw_options(layout, settings.volley, *names, stored=stored)
+    aim = ("at", "miss_share", "body_share", "guard")
+    timing = ("rhythm", "seed", "use_speed", "speed", *_RANGE)
+    draw_options(layout, settings.volley, "count", *aim, *timing, *_WEAR, stored=stored)
     if stored:
         layout.operator("shield_cast.shoot_here", icon="PIVOT_CURSOR")
 
 
 def volley_shots(layout: UILayout, settings: Any) -> None:
     if stored := stored_in_hand(Role.VOLLEY):
-        column = layout.column(align=True)
-        column.prop(stored, "color", text="Colour")
-        draw_fields(column, stored, {"glow": "Glow", "size": "Size"})
-    names = ("sparks", "lights", "miss_share", "body_share", "model", "turn_guns", "markers")
-    draw_options(
-        layout, settings.volley, *names, "response", "max_bounces", "lifetime", stored=stored
-    )
+        draw_fields(layout, stored, {"size": "Size"})
+    flight = ("model", "response", "max_bounces", "lifetime")
+    shown = ("sparks", "lights", "turn_guns", "markers")
+    draw_options(layout, settings.volley, *flight, *shown, stored=stored)
 
 
 def guard(layout: UILayout, settings: Any) -> None:
@@ -117,6 +126,23 @@ class SHIELD_CAST_UL_impacts(UIList):
 
 
 def impacts(layout: UILayout, settings: Any) -> None:
+    if fight := fight_object():
+        table = kept_table(fight, IMPACTS)
+        layout.template_list(
+            "SHIELD_CAST_UL_impacts", "", table, "vertices", settings.impacts, "shown", rows=3
+        )
+        if reached := fight[STAMP]["reached_body"]:
+            text = iface_("{} reached {}").format(reached, fight[STAMP]["body"])
+            layout.label(text=text, icon="ERROR", translate=False)
+        else:
+            layout.label(text="None reached the body", icon="CHECKMARK")
+    layout.operator("shield_cast.break_here", icon="MOD_EXPLODE")
+    for shield in (obj for obj in bpy.context.scene.objects if CUE in obj):
+        text = iface_("{} breaks on {:.0f}").format(shield.name, shield[CUE])
+        _draw_removable(layout, text, "cancel_break", {"shield": shield.name})
+
+
+def own_shots(layout: UILayout, settings: Any) -> None:
     settings = settings.impacts
     shots = layout.column(align=True)
     if not settings.projectile:
@@ -127,24 +153,6 @@ def impacts(layout: UILayout, settings: Any) -> None:
     layout.operator("shield_cast.find_impacts", icon="FORCE_FORCE")
     for search in local_objects(Role.SEARCH):
         _draw_stored(layout, search)
-    if not (fight := fight_object()):
-        return
-    entries = fight[STAMP]
-    layout.template_list(
-        "SHIELD_CAST_UL_impacts",
-        "",
-        kept_table(fight, IMPACTS),
-        "vertices",
-        settings,
-        "shown",
-        rows=3,
-    )
-    layout.operator("shield_cast.break_here", icon="MOD_EXPLODE")
-    if entries["reached_body"]:
-        text = iface_("{} reached {}").format(entries["reached_body"], entries["body"])
-        layout.label(text=text, icon="ERROR", translate=False)
-    else:
-        layout.label(text="None reached the body", icon="CHECKMARK")
 
 
 def impact_search(layout: UILayout, settings: Any) -> None:

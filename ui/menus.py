@@ -1,10 +1,12 @@
-"""Entries in Blender's Add, Object, Pose and Export menus."""
+"""Entries in Blender's Add, Object, Pose and Export menus, and the viewport's own Update."""
 
 from collections.abc import Iterable
 from typing import Any
 
 import bpy
 from bpy.types import Context, Menu, UILayout
+
+from .fight_panels import draw_if_out_of_date
 
 _PLACING = (
     "add_shields",
@@ -44,7 +46,7 @@ class SHIELD_CAST_MT_object(Menu):
             self.layout,
             _PLACING,
             ("update", "make_live", "pin", "remove"),
-            ("bake", "clear_bake", "find_impacts", "clear_impacts", "clear_guard"),
+            ("bake", "clear_bake", "find_impacts", "update_fight", "clear_impacts", "clear_guard"),
             ("key_strength", "add_bloom", "upgrade_look"),
             ["drop_to_surface"],
         )
@@ -63,7 +65,13 @@ def _export_entry(menu: Menu, _: Context) -> None:
     menu.layout.operator("shield_cast.export", text="Shield Cast Clip (.glb/.fbx)")
 
 
+def _header_entry(menu: Menu, _: Context) -> None:
+    assert menu.layout
+    draw_if_out_of_date(menu.layout)
+
+
 _ENTRIES: tuple[tuple[Any, Any], ...] = (
+    (bpy.types.VIEW3D_MT_editor_menus, _header_entry),
     (bpy.types.VIEW3D_MT_add, _add_entry),
     (bpy.types.VIEW3D_MT_object, _object_entry),
     (bpy.types.VIEW3D_MT_pose, _object_entry),

@@ -11,28 +11,32 @@ from ..errors import ShieldCastError
 from ..scene.blender.arrays import triple
 from ..scene.blender.lookup import length_text
 from ..scene.controls.layouts import draw_button, draw_fields, draw_options
-from ..scene.controls.selection import volume_in_hand
-from ..scene.core.choices import Preset, SourceType, Volume
+from ..scene.controls.selection import glowing_in_hand, volume_in_hand
+from ..scene.core.choices import Fade, Preset, SourceType, Volume
 from ..scene.core.options import options_in
-from ..scene.core.stamps import is_field
+from ..scene.core.stamps import STRENGTH, is_field, is_volume
 from ..scene.core.values import Look
 from ..scene.look.bloom import bloom_in
-from ..scene.look.commands import preset_with
+from ..scene.look.commands import has_strength, preset_with
 from ..scene.volumes.commands import add_cylinder, size_text
 from ..scene.volumes.kinds import volume_kind
 from ..scene.volumes.traits import CLEARANCE, DOME, FLOOR, SWELL
-from .selected_panel import draw_energy
 
 _PICTURES = Path(__file__).parent / "presets"
+_ENERGY = ("colour", "glow", "pattern")
 _previews: list[Any] = []
 
 
 def volume(layout: UILayout, settings: Any) -> None:
-    if in_hand := volume_in_hand():
-        _draw_volume(layout.column(align=True), in_hand)
-        layout.operator("shield_cast.fit_again", icon="FILE_REFRESH")
-        _draw_field(layout, in_hand)
-        layout.separator()
+    if not (in_hand := volume_in_hand()):
+        layout.label(text="Add shields, or a force field")
+        return
+    _draw_volume(layout.column(align=True), in_hand)
+    layout.operator("shield_cast.fit_again", icon="FILE_REFRESH")
+    _draw_field(layout, in_hand)
+
+
+def new_volume(layout: UILayout, settings: Any) -> None:
     grid = layout.grid_flow(columns=2, row_major=True, align=True)
     for kind in Volume:
         grid.operator(f"shield_cast.add_{kind.lower()}", text=kind.label, icon="ADD")
@@ -44,7 +48,6 @@ def _draw_field(layout: UILayout, volume: Object) -> None:
     icon = "CHECKBOX_HLT" if shown else "CHECKBOX_DEHLT"
     layout.operator("shield_cast.show_field", icon=icon, depress=shown).visible = not shown
     if shown:
-        draw_energy(layout, volume)
         draw_fields(layout, volume, {DOME: "End at Floor", "until_struck": "Until Struck"})
 
 
@@ -70,14 +73,34 @@ def style(layout: UILayout, settings: Any) -> None:
         draw_button(
             column, "apply_preset", {"preset": preset}, text=preset.label, depress=preset == current
         )
+    if in_hand := glowing_in_hand():
+        _draw_energy(layout, in_hand)
+    else:
+        layout.label(text="The next shield")
+        draw_options(layout, settings, *_ENERGY)
     if bloom_in(bpy.context.scene):
         layout.operator("shield_cast.remove_bloom", icon="X")
     else:
         layout.operator("shield_cast.add_bloom", icon="LIGHT_SUN")
 
 
+def _draw_energy(layout: UILayout, obj: Object) -> None:
+    """The keyable look of one shield, force field, beam or volley."""
+    layout.label(text=obj.name, translate=False)
+    column = layout.column(align=True)
+    column.prop(obj, "color", text="Colour")
+    draw_fields(column, obj, {"glow": "Glow", "pattern": "Pattern"})
+    if has_strength(obj):
+        row = layout.row(align=True)
+        draw_fields(row, obj, {STRENGTH: "Strength"})
+        is_up = obj[STRENGTH] >= 0.5
+        key = {"field": is_volume(obj), "fade": Fade.DOWN if is_up else Fade.UP}
+        icon = "TRIA_DOWN_BAR" if is_up else "TRIA_UP_BAR"
+        draw_button(row, "key_strength", key, text="", icon=icon)
+
+
 def look(layout: UILayout, settings: Any) -> None:
-    draw_options(layout, settings, *options_in(Look))
+    draw_options(layout, settings, *(name for name in options_in(Look) if name not in _ENERGY))
 
 
 def place(layout: UILayout, settings: Any) -> None:

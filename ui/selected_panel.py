@@ -6,12 +6,10 @@ import bpy
 from bpy.types import Object, PropertyGroup, UILayout
 
 from ..errors import ShieldCastError
-from ..scene.controls.layouts import draw_button, draw_fields
+from ..scene.controls.layouts import draw_fields
 from ..scene.controls.selection import result_in_hand, selected_results
 from ..scene.controls.watching import is_outdated
-from ..scene.core.choices import Aim, Caps, Choice, Fade, Volume
-from ..scene.core.stamps import STRENGTH, is_volume
-from ..scene.look.commands import has_strength
+from ..scene.core.choices import Aim, Caps, Choice, Volume
 from ..scene.look.meshes import shape_of
 from ..scene.older.looks import with_old_look
 from ..scene.shields.live import Live, is_unseen_live
@@ -19,7 +17,6 @@ from ..scene.shields.motion import Recipe
 from ..scene.shields.pins import looks_outdated
 from ..scene.shields.recipes import is_still_on_moving, read_recipe
 from ..scene.volumes.commands import is_left_behind
-from ..scene.wear.state import CUE
 
 
 def selected(layout: UILayout, settings: Any) -> None:
@@ -34,8 +31,6 @@ def selected(layout: UILayout, settings: Any) -> None:
         layout.label(text="Cannot be solved again", icon="ERROR")
     else:
         _draw_state(layout, result, recipe)
-        if has_strength(result):
-            draw_energy(layout, result)
         if with_old_look([result]):
             layout.operator("shield_cast.upgrade_look", icon="SHADING_RENDERED")
         _draw_look(layout, result, recipe, settings)
@@ -62,24 +57,6 @@ def selected_place(layout: UILayout, settings: Any) -> None:
     column = layout.column(align=True)
     column.use_property_decorate = True
     draw_fields(column, result, {"offset": "Offset", "roll": "Roll"})
-
-
-def draw_energy(layout: UILayout, obj: Object) -> None:
-    """The keyable look of one shield, force field or beam."""
-    row = layout.row(align=True)
-    draw_fields(row, obj, {STRENGTH: "Strength"})
-    is_up = obj[STRENGTH] >= 0.5
-    key = {"field": is_volume(obj), "fade": Fade.DOWN if is_up else Fade.UP}
-    draw_button(row, "key_strength", key, text="", icon="TRIA_DOWN_BAR" if is_up else "TRIA_UP_BAR")
-    column = layout.column(align=True)
-    column.prop(obj, "color", text="Colour")
-    draw_fields(column, obj, {"glow": "Glow", "pattern": "Pattern"})
-    if "pattern" in obj:
-        row = layout.row(align=True)
-        shield = {"shield": obj.name}
-        draw_button(row, "break_here", shield, icon="MOD_EXPLODE")
-        if CUE in obj:
-            draw_button(row, "cancel_break", shield, text=format(obj[CUE], ".0f"), icon="X")
 
 
 def _draw_state(layout: UILayout, result: Object, recipe: Recipe) -> None:

@@ -287,7 +287,7 @@ _COMMANDS = (
     ),
     Command(
         "update_fight",
-        "Update",
+        "Update Fight",
         "Solve the fight again, for the scene as it is now",
         updating_fight,
     ),
@@ -437,7 +437,7 @@ _COMMANDS = (
     ),
     Command(
         "edit",
-        "Edit Results",
+        "Edit",
         "Change this for all the selected results",
         edit,
         {**_RESULTS, "volume": _volume_to_use},

@@ -4,9 +4,10 @@ from collections.abc import Mapping
 from typing import Any
 
 import bpy
+from bpy.app.translations import pgettext_iface as iface_
 from bpy.types import Object, Operator, UILayout
 
-from ..core.options import Arguments, Option
+from ..core.options import Arguments, Option, stored_value
 from .declaring import call
 
 
@@ -20,11 +21,14 @@ def form(layout: UILayout | None) -> UILayout:
 def draw_options(layout: UILayout, data: Any, *names: str, stored: Object | None = None) -> None:
     """`data` is an operator or a group of settings. A `stored` volley or guard shows its own."""
     declared = data.declared
-    values = {name: getattr(data, name) for name in declared}
-    values.update(stored.items() if stored else ())
+    values = {
+        name: stored_value(stored, name, part.default) if stored else getattr(data, name)
+        for name, part in declared.items()
+    }
     for name in names:
         part = declared[name]
-        if part.rules.shown and not call(part.rules.shown, values):
+        is_there = name in stored if stored else _is_in_use(data, name, part)
+        if not is_there or (part.rules.shown and not call(part.rules.shown, values)):
             continue
         row = layout.row()
         # Beside a label column, the sidebar would cut a checkbox's text off.
@@ -32,8 +36,17 @@ def draw_options(layout: UILayout, data: Any, *names: str, stored: Object | None
             row.use_property_split = False
         if stored:
             draw_fields(row, stored, {name: part.settings["name"]})
-        elif _is_in_use(data, name, part):
+        else:
             _draw_option(row, data, name, part)
+        if part.rules.unit:
+            _draw_unit(row, part.rules.unit)
+
+
+def _draw_unit(layout: UILayout, unit: str) -> None:
+    is_metres = bpy.context.scene.unit_settings.scale_length == 1
+    row = layout.row()
+    row.alignment = "RIGHT"
+    row.label(text=iface_(unit).format("m" if is_metres else iface_("units")), translate=False)
 
 
 def _is_in_use(data: Any, name: str, part: Option) -> bool:

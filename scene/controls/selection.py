@@ -38,7 +38,6 @@ from .declaring import panel_settings, require_editable_scene
 _FROM_SELECTION = ("source_type", SourceType.SELECTION)
 _FROM_GROUP = ("source_type", SourceType.VERTEX_GROUP)
 _IN_COLLECTION = ("targets", Targets.COLLECTION)
-_CHARACTER = named("Character", "The character, in place of the active one")
 
 
 def selected_results() -> list[Object]:
@@ -51,11 +50,20 @@ def results_to_change() -> list[Object]:
     return results
 
 
+def _active_or_first(objects: list[Object]) -> Object | None:
+    active = bpy.context.active_object
+    return active if active in objects else next(iter(objects), None)
+
+
 def result_in_hand() -> Object | None:
     """The selected result that the panel shows."""
-    results = selected_results()
-    active = bpy.context.active_object
-    return active if active in results else next(iter(results), None)
+    return _active_or_first(selected_results())
+
+
+def glowing_in_hand() -> Object | None:
+    """The selected shield, force field, beam or volley whose look the panel shows."""
+    selected = bpy.context.selected_objects
+    return _active_or_first([o for o in selected if has_strength(o) or role_of(o) == Role.VOLLEY])
 
 
 @with_options
@@ -73,7 +81,9 @@ def ours_in_hand(
 
 
 @with_options
-def character_in_hand(character: Object | None = _CHARACTER) -> Object:
+def character_in_hand(
+    character: Object | None = named("Character", "The character, in place of the active one"),
+) -> Object:
     character = character or bpy.context.active_object
     # A volley, a gun or a guard stands for the character that it was made for.
     while character and role_of(character) in {Role.GUN, Role.VOLLEY, Role.GUARD}:

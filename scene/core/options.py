@@ -33,6 +33,8 @@ class Rules(NamedTuple):
     """Otherwise the panel's setting is idle."""
     shown: Callable[..., object] | None = None
     """Whether it is drawn. It takes the options that it names."""
+    unit: str = ""
+    """Drawn after the value, where Blender has no unit for a custom property."""
     in_panel: bool = True
     or_object: bool = False
     """Its name may be an object's as well as a collection's."""
@@ -66,7 +68,7 @@ def optional(
 ) -> _T | None:
     """None, unless a caller gives it or the panel's `switch` is on."""
     if switch:
-        settings["rules"] = Rules(needs=(switch, True))
+        settings["rules"] = settings.get("rules", Rules())._replace(needs=(switch, True))
     return option(None, name, description, shown=shown, **settings)
 
 
@@ -174,14 +176,16 @@ def store_options(obj: Object, options: object, group: Any) -> None:
 
 
 def stored_options(obj: Object, group: Any) -> dict[str, Any]:
-    values = {}
-    for name, (default, *_) in options_in(group).items():
-        value = obj.get(name, default)
-        choices = type(default) if isinstance(default, Choice) else ()
-        values[name] = next((choice for choice in choices if choice.number == value), value)
-    return values
+    return {name: stored_value(obj, name, part.default) for name, part in options_in(group).items()}
 
 
+def stored_value(obj: Object, name: str, default: object) -> Any:
+    value = obj.get(name, default)
+    choices = type(default) if isinstance(default, Choice) else ()
+    return next((choice for choice in choices if choice.number == value), value)
+
+
+IN_FRAMES = Rules(unit=n_("frames"))
 FRAME_START = optional(1, "Start", "The first frame", "use_range")
 FRAME_END = optional(250, "End", "The last frame", "use_range")
 

@@ -104,7 +104,7 @@ class Look:
     def __post_init__(self) -> None:
         check_options(self, Look)
         if self.spawn == Spawn.OBJECT and self.template is None:
-            raise ShieldCastError(n_("No object to copy: choose one under New Results (template)"))
+            raise ShieldCastError(n_("No object to copy: choose one under New Shields (template)"))
 
     @property
     def beam_reach(self) -> float:

@@ -11,6 +11,7 @@ from ..blender.data import add_share
 from ..blender.lookup import Objects, is_linked, original_of
 from ..core.options import (
     FrameOptions,
+    Rules,
     check_options,
     distance,
     option,
@@ -45,7 +46,12 @@ class GuardOptions:
     """The guard's object keeps these as custom properties."""
 
     top_speed: float = option(
-        TOP_SPEED, "Top Speed", "No shield moves faster, in metres a second", min=0, step=100
+        TOP_SPEED,
+        "Top Speed",
+        "No shield moves faster, in metres a second",
+        Rules(unit="m/s"),
+        min=0,
+        step=100,
     )
     arms: bool = option(True, "Arms", "Each arm reaches toward its shield for a block")
     radius: float = distance("Shot Radius", "Also block what would pass this near the body", min=0)

@@ -17,7 +17,7 @@ from ..core.choices import (
     Response,
     Spawn,
 )
-from ..core.options import FrameOptions, Rules, check_options, distance, option, optional
+from ..core.options import IN_FRAMES, FrameOptions, Rules, check_options, distance, option, optional
 from ..core.stamps import (
     STAMP,
     Role,
@@ -67,12 +67,16 @@ class WearOptions:
         0.0,
         "Recharge",
         "The share of its charge that comes back in a second",
-        _ON_WEAR,
+        _ON_WEAR._replace(unit="/s"),
         min=0,
         soft_max=4,
     )
     recharge_delay: float = option(
-        0.25, "Delay", "Seconds from a hit until the charge starts to come back", _ON_WEAR, min=0
+        0.25,
+        "Delay",
+        "Seconds from a hit until the charge starts to come back",
+        _ON_WEAR._replace(unit="s"),
+        min=0,
     )
 
 
@@ -121,6 +125,7 @@ class SearchOptions(WearOptions, FilmOptions, FrameOptions):
         "Lifetime",
         "A shot vanishes this many frames after its first bounce",
         "end_ricochets",
+        rules=IN_FRAMES,
         min=0,
         step=100,
         precision=0,
@@ -136,7 +141,8 @@ class SearchOptions(WearOptions, FilmOptions, FrameOptions):
     duration: float = option(
         DEFAULT_DURATION,
         "Duration",
-        "Frames from an impact until its flare has faded",
+        "How long a hit shows",
+        IN_FRAMES,
         min=0.1,
         step=100,
         precision=0,
@@ -188,7 +194,7 @@ class Search(SearchOptions):
         check_look(self.look)
         if self.look.spawn == Spawn.BEAM:
             raise ShieldCastError(
-                n_("An impact has no ray for a beam: choose another Type for the flares")
+                n_("An impact has no ray for a beam: choose another Type under At Each Hit")
             )
         convert(self, projectiles=storable, ignore=storable)
         convert(

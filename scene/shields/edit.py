@@ -195,7 +195,7 @@ def adding_shields(
     character: Object,
     *,
     hands: str = option(Hands.BOTH, "Hands", "Which hands get a shield"),
-    volume: str = option(Volume.CYLINDER, "Volume", "What the shields move on"),
+    volume: str = option(Volume.CYLINDER, "Slide On", "The volume that the shields move on"),
     look: Look = DEFAULT_LOOK,
     bones: Sequence[str] = (),
 ) -> Job[Placed]:

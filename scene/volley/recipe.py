@@ -9,7 +9,15 @@ from ...errors import ShieldCastError, n_
 from ...solvers.checks import require_number
 from ..blender.lookup import as_list, as_objects, original_of
 from ..core.choices import MOST_IN_A_VOLLEY, At, Response, Rhythm, require_within
-from ..core.options import FrameOptions, check_options, option, optional, reference
+from ..core.options import (
+    IN_FRAMES,
+    FrameOptions,
+    Rules,
+    check_options,
+    option,
+    optional,
+    reference,
+)
 from ..core.stamps import is_artists
 from ..core.values import Source, convert
 from ..core.visibility import meshes_of
@@ -23,7 +31,8 @@ _SIZE = 0.02
 
 
 def _share(name: str, description: str) -> float:
-    return option(0.0, name, description, min=0, max=1, subtype="FACTOR")
+    rules = Rules(shown=lambda at: at == At.SHIELDS)
+    return option(0.0, name, description, rules, min=0, max=1, subtype="FACTOR")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,7 +40,7 @@ class VolleyOptions(WearOptions, FilmOptions):
     """The volley's object keeps these as custom properties."""
 
     count: int = option(20, "Count", "How many shots", min=1, soft_max=200)
-    at: str = option(At.SHIELDS, "At", "What the shots are aimed at")
+    at: str = option(At.SHIELDS, "Aim At", "What the shots are aimed at")
     seed: int = option(0, "Seed", "The same seed gives the same volley", min=0)
     rhythm: str = option(Rhythm.EVEN, "Rhythm", "When the shots land")
     speed: float | None = optional(
@@ -39,12 +48,17 @@ class VolleyOptions(WearOptions, FilmOptions):
         "Speed",
         "Of the shots, in units a second. If left out, it suits the character",
         "use_speed",
+        rules=Rules(unit="{}/s"),
         min=0,
         step=100,
     )
-    miss_share: float = _share("Misses", "The share of the shots that narrowly miss")
-    body_share: float = _share("At the Body", "The share of the shots that go for the body")
-    guard: bool = option(False, "Guard", "The shields move to meet the shots that go for the body")
+    miss_share: float = _share("Near Misses", "The share of the shots that narrowly miss")
+    body_share: float = _share("Body Shots", "The share of the shots that go for the body instead")
+    guard: bool = option(
+        False,
+        "Block These Shots",
+        "Put this volley on the guard, which meets what goes for the body",
+    )
     turn_guns: bool = option(False, "Turn Guns", "Point each gun along its shots")
     markers: bool = option(False, "Timeline Markers", "Add a marker at each impact")
     model: Object | None = reference(
@@ -58,6 +72,7 @@ class VolleyOptions(WearOptions, FilmOptions):
         9.0,
         "Lifetime",
         "A shot vanishes this many frames after its first bounce",
+        IN_FRAMES,
         min=0,
         step=100,
         precision=0,
