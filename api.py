@@ -14,6 +14,7 @@ from .scene.core.timeline import Job, finish
 from .scene.core.values import Look, Outcome, Placed, Source
 from .scene.export.commands import exporting
 from .scene.fight.freshness import is_out_of_date
+from .scene.fight.notes import editing_shot, removing_shot, shooting_here
 from .scene.fight.reports import Guarded, Impacts, Volley
 from .scene.fight.solve import updating_fight
 from .scene.fight.stored import impacts, remove, updating
@@ -35,7 +36,8 @@ from .scene.shields.edit import adding_shields, edit
 from .scene.shields.place import place_on_meshes, place_shield
 from .scene.shields.switching import clear_bake, make_live, pin
 from .scene.shots.base import Shot
-from .scene.volley.commands import adding_volley, shooting_here
+from .scene.volley.commands import adding_volley, dealing_again, shots_of
+from .scene.volley.listing import ListedShot
 from .scene.volley.recipe import VolleyRecipe
 from .scene.volumes.commands import add_cylinder, add_ellipsoid, add_hull, add_sphere, fit_again
 from .scene.volumes.cylinder import cylinder_of
@@ -60,6 +62,7 @@ __all__ = [
     "Guarded",
     "Impact",
     "Impacts",
+    "ListedShot",
     "Look",
     "Outcome",
     "Placed",
@@ -87,8 +90,10 @@ __all__ = [
     "clear_impacts",
     "cursor_source",
     "cylinder_of",
+    "deal_again",
     "drop_to_surface",
     "edit",
+    "edit_shot",
     "export",
     "fan",
     "find_impacts",
@@ -110,7 +115,9 @@ __all__ = [
     "raycast_all",
     "remove",
     "remove_bloom",
+    "remove_shot",
     "shoot_here",
+    "shots_of",
     "show_field",
     "sphere_of",
     "update",
@@ -158,6 +165,9 @@ add_shields = _to_the_end(adding_shields, "add_shields")
 add_volley = _from_recipe(VolleyRecipe, adding_volley, "add_volley")
 guard = _from_recipe(GuardRecipe, guarding, "guard")
 shoot_here = _to_the_end(shooting_here, "shoot_here")
+edit_shot = _to_the_end(editing_shot, "edit_shot")
+remove_shot = _to_the_end(removing_shot, "remove_shot")
+deal_again = _to_the_end(dealing_again, "deal_again")
 bake = _to_the_end(baking, "bake")
 export = _to_the_end(exporting, "export")
 find_impacts = _from_recipe(Search, finding_impacts, "find_impacts")

@@ -5,13 +5,14 @@ from typing import Any
 import bpy
 from bpy.app.translations import pgettext_rpt as rpt_
 from bpy.app.translations import pgettext_tip as tip_
-from bpy.types import Context
+from bpy.types import Context, Event
 
 from ..demo import build_demo
 from ..errors import ShieldCastError, n_
 from ..scene.controls.commands import COMMANDS
 from ..scene.controls.declaring import Command, as_property
 from ..scene.controls.layouts import draw_options, form
+from ..scene.controls.shot_in_hand import settings_of_shot
 from ..scene.core.choices import Preset
 from ..scene.core.values import Outcome
 from .base import CommandOperator
@@ -19,6 +20,7 @@ from .export import Export, ShieldCastClipChoice
 from .mouse import (
     PlaceAtMouse,
     SHIELD_CAST_OT_adjust_tool,
+    SHIELD_CAST_OT_find_shot,
     SHIELD_CAST_OT_resize_cylinder,
     ShootHere,
 )
@@ -54,6 +56,23 @@ class _Edit(CommandOperator):
         return tip_(cls.declared["curved"].settings["description"]) if is_toggle else ""
 
 
+class _EditShot(CommandOperator):
+    def invoke(self, context: Context, event: Event) -> set[Any]:
+        """The arrows give a frame, and act at once. The other button asks what to change."""
+        if self.properties.is_property_set("frame"):
+            return super().invoke(context, event)
+        try:
+            self.show(settings_of_shot(None, ""))
+        except ShieldCastError as error:
+            return self.fail(error)
+        return context.window_manager.invoke_props_dialog(self)
+
+    def cancel(self, context: Context) -> None:
+        """Closing the dialog ends no job."""
+        if hasattr(self, "_job"):
+            super().cancel(context)
+
+
 class _ApplyPreset(CommandOperator):
     @classmethod
     def description(cls, context: Context, properties: Any) -> str:
@@ -68,6 +87,7 @@ _BASES = {
     "impacts": _Question,
     "is_out_of_date": _Question,
     "edit": _Edit,
+    "edit_shot": _EditShot,
     "apply_preset": _ApplyPreset,
     "export": Export,
     "place_at_mouse": PlaceAtMouse,
@@ -104,6 +124,7 @@ register, unregister = bpy.utils.register_classes_factory(
     [
         ShieldCastClipChoice,
         SHIELD_CAST_OT_adjust_tool,
+        SHIELD_CAST_OT_find_shot,
         SHIELD_CAST_OT_resize_cylinder,
         *map(_operator, [*COMMANDS.values(), _DEMO]),
     ]

@@ -15,6 +15,7 @@ from ..scene.blender.arrays import column
 from ..scene.blender.lookup import length_text
 from ..scene.controls.declaring import panel_settings
 from ..scene.controls.layouts import draw_options, form
+from ..scene.controls.shot_in_hand import choose_shot_at
 from ..scene.controls.view import line_of_sight, pick_at, surface_at, view_under
 from ..scene.core.choices import Dimension
 from ..scene.core.options import options_in
@@ -131,7 +132,9 @@ class ShootHere(CommandOperator):
         if event.type in {"ESC", "RIGHTMOUSE"}:
             self.cancel(context)
             return {"CANCELLED"}
-        if event.type != "LEFTMOUSE" or event.value != "PRESS":
+        # A shot's mark is dragged, and a new shot is clicked.
+        ends_on = "RELEASE" if self.properties.is_property_set("name") else "PRESS"
+        if event.type != "LEFTMOUSE" or event.value != ends_on:
             return {"PASS_THROUGH" if event.type.startswith(_NAVIGATION) else "RUNNING_MODAL"}
         self.cancel(context)
         # The button is in the sidebar, and the click is in the view beside it.
@@ -146,6 +149,20 @@ class ShootHere(CommandOperator):
     def cancel(self, context: Context) -> None:
         context.window.cursor_modal_restore()
         context.workspace.status_text_set(None)
+
+
+class SHIELD_CAST_OT_find_shot(Operator):
+    """Choose the row of the bolt or the hit under the mouse"""
+
+    bl_idname = "shield_cast.find_shot"
+    bl_label = "Find Shot"
+    bl_options = {"INTERNAL"}
+
+    def invoke(self, context: Context, event: Event) -> set[Any]:
+        if context.region_data and choose_shot_at(event.mouse_region_x, event.mouse_region_y):
+            context.area.tag_redraw()
+        # The click goes on to select, as it always does.
+        return {"PASS_THROUGH"}
 
 
 class SHIELD_CAST_OT_resize_cylinder(Operator):

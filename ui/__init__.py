@@ -9,7 +9,7 @@ from bpy.types import Panel, UILayout
 from ..scene.controls.declaring import panel_settings
 from ..scene.controls.layouts import form
 from ..scene.controls.selection import selected_results
-from . import fight_panels, gizmos, menus, overlay, panels, selected_panel, tool
+from . import fight_panels, gizmos, menus, overlay, panels, selected_panel, shot_list, tool
 
 Draw = Callable[[UILayout, Any], None]
 
@@ -61,8 +61,10 @@ _CLASSES = (
     menus.SHIELD_CAST_MT_add,
     menus.SHIELD_CAST_MT_object,
     gizmos.SHIELD_CAST_GGT_volume,
+    shot_list.SHIELD_CAST_UL_shots,
+    shot_list.SHIELD_CAST_GGT_shot,
 )
-_PARTS = (panels, menus, overlay, tool)
+_PARTS = (panels, menus, overlay, shot_list, tool)
 _register_classes, _unregister_classes = bpy.utils.register_classes_factory(_CLASSES)
 
 

@@ -18,6 +18,7 @@ from ..scene.guard.recipe import GuardOptions
 from ..scene.impacts.recipe import WearOptions
 from ..scene.impacts.records import IMPACTS, fight_object, kept_table, stored_impacts
 from ..scene.wear.state import CUE
+from .shot_list import draw_shot_list
 
 _KIND_ICONS = {
     "SHIELD": "MESH_CIRCLE",
@@ -68,6 +69,7 @@ def shields(layout: UILayout, settings: Any) -> None:
     _main_button(layout).operator("shield_cast.add_volley", icon="FORCE_WIND")
     if stored := stored_in_hand(Role.VOLLEY):
         _draw_stored(layout, stored)
+        draw_shot_list(layout, stored, settings)
     _main_button(layout).operator("shield_cast.guard", icon="FAKE_USER_OFF")
     if stored := stored_in_hand(Role.GUARD):
         _draw_stored(layout, stored)
@@ -84,14 +86,12 @@ def volley(layout: UILayout, settings: Any) -> None:
     aim = ("at", "miss_share", "body_share", "guard")
     timing = ("rhythm", "seed", "use_speed", "speed", *_RANGE)
     draw_options(layout, settings.volley, "count", *aim, *timing, *_WEAR, stored=stored)
-    if stored:
-        layout.operator("shield_cast.shoot_here", icon="PIVOT_CURSOR")
 
 
 def volley_shots(layout: UILayout, settings: Any) -> None:
     if stored := stored_in_hand(Role.VOLLEY):
         draw_fields(layout, stored, {"size": "Size"})
-    flight = ("model", "response", "max_bounces", "lifetime")
+    flight = ("arc", "swerve", "model", "response", "max_bounces", "lifetime")
     shown = ("sparks", "lights", "turn_guns", "markers")
     draw_options(layout, settings.volley, *flight, *shown, stored=stored)
 

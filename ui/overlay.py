@@ -81,7 +81,7 @@ def _send(
 
 def _draw() -> None:
     context = bpy.context
-    if not _is_wanted(context):
+    if not is_wanted(context):
         return
     try:
         found = previews()
@@ -92,7 +92,7 @@ def _draw() -> None:
             _draw_preview(preview, panel_settings())
 
 
-def _is_wanted(context: Context) -> bool:
+def is_wanted(context: Context) -> bool:
     """Only beside the open tab: in all other work, a ray from every selection is clutter."""
     space = context.space_data
     assert isinstance(space, SpaceView3D)

@@ -191,6 +191,7 @@ def write_keys(
     frames: ArrayLike,
     values: ArrayLike,
     interpolation: ArrayLike = LINEAR,
+    first_part: int = 0,
 ) -> list[FCurve]:
     """Key every part of `path`. `values` has a row for each frame."""
     animation = own_action(obj)
@@ -198,7 +199,7 @@ def write_keys(
         animation.action = bpy.data.actions.new(obj.name)
     frames = np.asarray(frames)
     curves = []
-    for index, column in enumerate(np.reshape(values, (len(frames), -1)).T):
+    for index, column in enumerate(np.reshape(values, (len(frames), -1)).T, first_part):
         curve = ensure_curve(obj, path, index)
         points = curve.keyframe_points
         points.add(len(frames))
@@ -290,8 +291,8 @@ class UnkeyedValues:
 
     def restore(self) -> None:
         for block, path, before in self._values:
-            # In a second window, the artist may have deleted it meanwhile.
-            with suppress(ValueError, ReferenceError):
+            # In a second window, the artist may have deleted it meanwhile. An array may be resized.
+            with suppress(ValueError, ReferenceError, TypeError):
                 if _value(block, path) != before:
                     _set(block, path, before)
 

@@ -14,7 +14,10 @@ _gathered: list[list[ID]] = []
 def discard(blocks: Iterable[ID]) -> None:
     """Delete them now, or at the end of `discarding_together`."""
     if _gathered:
-        _gathered[0].extend(blocks)
+        for block in blocks:
+            # What replaces it can have its name at once.
+            block.name = f".{block.session_uid}"
+            _gathered[0].append(block)
     elif doomed := list(set(blocks)):
         bpy.data.batch_remove(doomed)
 

@@ -26,6 +26,7 @@ from ..core.values import Look, Outcome, Source
 from ..export.commands import exporting
 from ..fight.decided import HOLDERS
 from ..fight.freshness import is_out_of_date
+from ..fight.notes import editing_shot, removing_shot, shooting_here
 from ..fight.reports import Impacts
 from ..fight.solve import updating_fight
 from ..fight.stored import impacts, remove, updating
@@ -43,7 +44,7 @@ from ..shields.edit import adding_shields, edit
 from ..shields.place import PIN, SMOOTH, is_usable_volume, place_on_meshes, place_shield
 from ..shields.recipes import character_behind, is_baked, is_still_on_moving, read_recipe
 from ..shields.switching import clear_bake, make_live, pin
-from ..volley.commands import adding_volley, shooting_here
+from ..volley.commands import adding_volley, dealing_again
 from ..volumes.commands import (
     add_cylinder,
     add_ellipsoid,
@@ -76,6 +77,7 @@ from .selection import (
     volley_in_hand,
     volume_to_change,
 )
+from .shot_in_hand import settings_of_shot, shot_in_hand
 
 
 def _selected(outcome: Outcome) -> Outcome:
@@ -161,10 +163,11 @@ def _shoot_here(
     volley: Object,
     target: Object | None = named("Target", "The shield or the mesh to land on"),
     point: Triple = option((0.0, 0.0, 0.0), "Point", "Where to land, in the world", subtype="XYZ"),
+    name: str = option("", "Shot", "A shot to land there, in place of a new one"),
 ) -> Job[Outcome]:
     if not target:
         raise ShieldCastError(n_("There is no target: name a shield or a mesh"))
-    return shooting_here(volley, target, point)
+    return shooting_here(volley, target, point, name)
 
 
 def _break_here(shields: list[Object]) -> Outcome:
@@ -226,6 +229,7 @@ def _clips(clips: str, actions: Sequence[str] = ()) -> str | list[str]:
 
 
 _CHARACTER = {"character": character_in_hand}
+_SHOT = {"volley": volley_in_hand, "name": shot_in_hand}
 _RESULTS = {"results": results_to_change}
 _AROUND = {"around": objects_to_fit}
 _SOURCE = ("source_type", "vertex_group")
@@ -256,6 +260,35 @@ _COMMANDS = (
         "Click a shield or any surface, and one more shot lands there on the current frame",
         _shoot_here,
         {"volley": volley_in_hand},
+        poll=volley_in_hand,
+        hidden=["name"],
+    ),
+    Command(
+        "edit_shot",
+        "Edit Shot",
+        "Change this shot, and no other",
+        editing_shot,
+        _SHOT,
+        usual=settings_of_shot,
+        poll=volley_in_hand,
+        hidden=["name"],
+    ),
+    Command(
+        "remove_shot",
+        "Remove Shot",
+        "Take this shot out of its volley",
+        removing_shot,
+        _SHOT,
+        poll=volley_in_hand,
+        hidden=["name"],
+    ),
+    Command(
+        "deal_again",
+        "Deal Again",
+        "Deal other shots. Those that you edited or placed stay",
+        dealing_again,
+        {"volley": volley_in_hand},
+        found=lambda volley: {"seed": volley.shots["seed"]},
         poll=volley_in_hand,
     ),
     Command(

@@ -14,6 +14,7 @@ from bpy.types import Context, PropertyGroup
 from ...errors import ShieldCastError
 from ..core.choices import Previewed, Surface
 from ..core.options import Option, declared_in, distance, option
+from ..core.stamps import Role
 from ..core.timeline import seen_at
 from ..guard.recipe import GuardOptions
 from ..impacts.recipe import Search
@@ -33,7 +34,9 @@ from .selection import (
     selected_results,
     shots_to_find,
     shots_to_guard,
+    stored_in_hand,
 )
+from .shot_in_hand import choose_row, chosen_row
 
 _USE_RANGE = option(False, "Custom Range", "Use these frames, not the whole animation")
 
@@ -79,6 +82,13 @@ _GROUPS = {
         "ShieldCastVolleySettings",
         VolleyRecipe,
         use_range=_USE_RANGE,
+        shot=option(
+            -1,
+            "Shot",
+            "Click to go to its frame",
+            get=lambda _: chosen_row(stored_in_hand(Role.VOLLEY)),
+            set=lambda _, row: choose_row(row),
+        ),
         use_speed=option(False, "Custom Speed", "Use this speed, not one that suits the character"),
     ),
     "impacts": _group(

@@ -18,7 +18,7 @@ from ..impacts.found import Found, Impact
 from ..impacts.recipe import Search
 from ..look.bursts import HEAT, TINT, bursts
 from ..look.shaping import has_look
-from ..volley.bolts import shown_arcs
+from ..volley.bolts import shown_arcs, sizes_of, tints_of
 from .base import EffectOutput, Stock
 from .tables import (
     FLASH_SHARE,
@@ -71,7 +71,10 @@ def flashes_of(found: Found, is_wanted: Callable[[Search], bool]) -> tuple[Array
     searches = [group.search for group in found.groups]
     places = np.flatnonzero(np.array([*map(is_wanted, searches)], bool)[rows["group"]])
     parts = [hits[places]]
-    tints = [_tint(searches[rows["group"][at]].look, found.impacts[at]) for at in places]
+    tints = [
+        found.colours[at] or _tint(searches[rows["group"][at]].look, found.impacts[at])
+        for at in places
+    ]
     for group, metre in zip(found.groups, metres, strict=True):
         volley = group.holder
         if volley and role_of(volley) == Role.VOLLEY and group.search.lights:
@@ -82,11 +85,11 @@ def flashes_of(found: Found, is_wanted: Callable[[Search], bool]) -> tuple[Array
             shots["normal"] = unit(arcs["velocity"].T).T
             shots["frame"] = arcs["start"]
             shots["frames"] = group.search.duration * FLASH_SHARE * _AT_A_GUN
-            shots["radius"] = _radius(metre, volley["size"]) * _AT_A_GUN
+            shots["radius"] = _radius(metre, sizes_of(volley, arcs)) * _AT_A_GUN
             shots["glow"] = 1
             shots["key"] = arcs["id"]
             parts.append(shots)
-            tints += [volley] * len(shots)
+            tints += tints_of(volley, arcs)
     return np.concatenate(parts), tints
 
 

@@ -17,7 +17,7 @@ from ..blender.arrays import Triple, column
 from ..core.stamps import STRENGTH, Role, is_volume, role_of
 from ..impacts.found import Found
 from ..look.shaping import has_look
-from ..volley.bolts import ARC, dwindled, points_at, shown_arcs
+from ..volley.bolts import ARC, dwindled, points_at, shown_arcs, sizes_of, tints_of
 from ..wear.state import Wear
 from .base import EffectOutput, Stock
 from .flashes import flashes_of
@@ -97,16 +97,21 @@ def _light_bolts(metres: Mapping[Any, float], stock: Stock) -> None:
     """`metres` has one for each volley."""
     tables = {volley: shown_arcs(volley) for volley in metres}
     arcs = np.concatenate([np.empty(0, ARC), *tables.values()])
-    volleys = [volley for volley, own in tables.items() for _ in own]
+    tints = [tint for volley, own in tables.items() for tint in tints_of(volley, own)]
+    areas = [
+        metres[v] ** 2 * size / (v["size"] or 1)
+        for v, own in tables.items()
+        for size in sizes_of(v, own)
+    ]
     for rows, times in _turns(arcs["start"], arcs["end"], _FOR_BOLTS):
         own = arcs[rows]
         lamp = _lamp(stock, "Bolt Light", 0.15 * min(metres.values()))
         places = np.stack([points_at(own, column) for column in times.T], axis=1)
         write_keys(lamp, "location", times.ravel(), places)
-        powers = _BOLT_POWER * np.array([metres[volleys[row]] for row in rows]) ** 2
+        powers = _BOLT_POWER * np.take(areas, rows)
         # It fades in and out, as the lamp may leave a bolt in mid-flight.
         _key_power(lamp, times, np.outer(powers * dwindled(own, times[:, 2]), [0.5, 1, 1, 0]))
-        _shine(lamp, times[:, 0], [volleys[row] for row in rows], power="lit*{glow}")
+        _shine(lamp, times[:, 0], [tints[row] for row in rows], power="lit*{glow}")
 
 
 def _light_shield(shield: Object, stock: Stock) -> None:

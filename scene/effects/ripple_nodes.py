@@ -30,6 +30,7 @@ RING = np.dtype(
     [
         ("place", float, 3),
         ("push", float, 3),
+        ("colour", float, 3),
         ("frame", float),
         ("power", float),
         ("duration", float),

@@ -32,6 +32,7 @@ class Ripples(Output):
                 rings["power"] = ripple_powers(
                     speeds * frames_per_second() / width, impacts["size"] / width
                 )
+                rings["colour"] = [found.colours[at] or (0, 0, 0) for at in places]
                 if not has_old_look(target):
                     rings["push"] = -impacts["local_normal"]
                 left_out += show_rings(target, rings)

@@ -1,7 +1,5 @@
 """Sparks: streaks that leave each impact, slow, fall and cool. They depend on the frame alone."""
 
-from itertools import compress
-
 import numpy as np
 from bpy.types import NodeTree
 
@@ -57,7 +55,9 @@ class Sparks(EffectOutput):
         sprays["speed"] = 9 * metres * hardness**0.5
         sprays["amount"] = np.ceil(amounts * hardness)
         sprays["first"] = seeds_of(found.labels) * 8
-        tints = list(map(shot_tint, compress(found.impacts, amounts)))
+        tints = [
+            found.colours[at] or shot_tint(found.impacts[at]) for at in np.flatnonzero(amounts)
+        ]
         show_table(
             stock, "Sparks", shared_group(self.PURPOSE, 1, _build), sprays[amounts > 0], tints
         )

@@ -30,6 +30,7 @@ from ..volley.bolts import (
     dwindled,
     points_at,
     shown_arcs,
+    sizes_of,
     turns_at,
 )
 from .clips import TINY
@@ -155,9 +156,12 @@ def shots_as_objects(volley: Object, frames: range) -> dict[Object, Array]:
         if not is_there.any():
             continue
         shot = bpy.data.objects.new(numbered(volley.name, int(own["id"][0])), mesh)
-        scales = bolt_scales(now, times, volley["size"])
+        scales = bolt_scales(now, times, sizes_of(volley, now))
         if model:
-            scales = np.outer(dwindled(now, times), model.matrix_world.to_scale())
+            scales = np.outer(
+                dwindled(now, times) * sizes_of(volley, now) / (volley["size"] or 1),
+                model.matrix_world.to_scale(),
+            )
         flown = np.clip(times, now["start"], now["end"])
         shots[shot] = composed(
             points_at(now, flown),

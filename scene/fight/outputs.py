@@ -55,7 +55,17 @@ def outputs_suspended() -> Iterator[None]:
         yield
 
 
-def clear_outputs() -> Stock:
+@contextmanager
+def rewriting(fight: Fight) -> Iterator[Stock]:
+    """What is written meanwhile replaces all that the last solve wrote."""
+    remove_made(local_objects(Role.REPLAY))
+    # Undo crashes on a block that points at a new one in the very memory of the one it replaced.
+    with discarding_together():
+        yield (stock := _cleared())
+    _tidy_up(fight, stock)
+
+
+def _cleared() -> Stock:
     """All that the last solve wrote, but for the objects that may be used again."""
     fights = local_objects(Role.FIGHT) or [add_holder("Fight", Role.FIGHT)]
     remove_constraints_to(layers_in_scene())
@@ -65,11 +75,9 @@ def clear_outputs() -> Stock:
             release_inputs(volley)
     for output in OUTPUTS:
         output.clear()
-    with discarding_together():
-        for fight in fights:
-            restamp(fight, objects=None)
-            hold_helpers(fight, [])
-    remove_made([*fights[1:], *local_objects(Role.REPLAY)])
+    for fight in fights:
+        restamp(fight, objects=None)
+        hold_helpers(fight, [])
     stand_at_origin(fights[0])
     return Stock(fights[0])
 
@@ -82,13 +90,14 @@ def write_outputs(found: Found, stock: Stock) -> list[str]:
     return list(dict.fromkeys(warnings))
 
 
-def tidy_up(fight: Fight, stock: Stock) -> None:
+def _tidy_up(fight: Fight, stock: Stock) -> None:
     """Removes what was dropped, and all that nothing needs any more."""
     volleys = [obj for obj in objects_with(Role.VOLLEY) if obj not in fight.dropped]
     stored = (stamp_of(obj).get(key, {}) for obj in volleys for key in ("guns", "fired_by"))
     in_use = {gun.object for guns in stored for gun in restored_guns(guns) if gun}
     guns = [gun for gun in local_objects(Role.GUN) if gun not in in_use]
-    remove_made([*fight.dropped, *guns, *stock.leftovers()])
+    twins = [obj for obj in local_objects(Role.FIGHT) if obj != stock.fight]
+    remove_made([*fight.dropped, *twins, *guns, *stock.leftovers()])
     for obj, name in stock.names.items():
         obj.name = name
     if not local_objects(*HOLDERS) and not any(CUE in obj for obj in editable_objects()):

@@ -85,6 +85,11 @@ class Solved:
         for plan in self.plans.values():
             reasons = {shot.name: shot.reason for shot in plan.unblocked}
             warnings += [*_by_reason(rpt_("Not blocked: {}, as {}"), reasons), *plan.warnings]
+        if away := [
+            self.found.shots.shot(number).name for number in sorted(self.found.turned_away)
+        ]:
+            text = rpt_("Not deflected: {}, as what it is sent at is behind its shield")
+            warnings.append(text.format(listed(away)))
         if wedged := [self.found.shots.shot(number).name for number in self.found.wedged]:
             text = rpt_(
                 "{} stuck at the limit of {:,} bounces, or {} in one substep: "

@@ -1,6 +1,6 @@
 """The one solve. What was decided goes in, and all else is worked out from it, in one order."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack, nullcontext
 
 import bpy
@@ -25,12 +25,13 @@ from ..volley.aim import Aims, reading_ends
 from ..volley.deal import dealing
 from ..volley.flights import VolleyShots
 from ..volley.guns import turn_guns
+from ..volley.listing import note_fates
 from ..volley.stage import turrets_of
 from ..volley.stored import dealing_key
 from ..wear.output import with_breaks_marked
 from .decided import Fight, read_fight
 from .freshness import Footprints, frames_without_shots, note_as_solved, upgrade_fight, watched_by
-from .outputs import clear_outputs, outputs_suspended, tidy_up, write_outputs
+from .outputs import outputs_suspended, rewriting, write_outputs
 from .reports import Impacts, Solved
 
 
@@ -46,8 +47,13 @@ def stored_fight(about: Object | None = None) -> Fight:
     return read_fight(about)
 
 
-def solving(fight: Fight) -> Job[Solved]:
-    """Nothing is kept until the last step, so a refusal or Esc leaves the scene as it was."""
+def solving(
+    fight: Fight, check: Callable[[list[Aims], Found], None] = lambda *_: None
+) -> Job[Solved]:
+    """Nothing is kept until the last step, so a refusal or Esc leaves the scene as it was.
+
+    `check` may refuse what was found.
+    """
     with fight.if_given_up:
         fight.follow_ticks()
         fight.drop_idle_breaks()
@@ -58,6 +64,7 @@ def solving(fight: Fight) -> Job[Solved]:
                 aims = _aimed(fight, take)
                 plans = yield from part_of(_guarding(fight, take, aims), 0.35, 0.6)
                 found, footprints = yield from part_of(_sweeping(fight, aims, plans), 0.6, 1)
+        check(aims, found)
         fight.if_given_up.pop_all()
     return _written(fight, aims, plans, found, footprints)
 
@@ -134,12 +141,12 @@ def _written(
     footprints: Footprints,
 ) -> Solved:
     unkeyed = UnkeyedValues(but=local_objects(Role.EFFECT, Role.FLARE))
-    with noting_let_go() as let_go:
-        stock = clear_outputs()
+    with noting_let_go() as let_go, rewriting(fight) as stock:
         fight.store({guard: plan.met for guard, plan in plans.items()})
+        for own in aims:
+            note_fates(own.volley, found.impacts, own.impossible())
         stock.helpers += [*_lay_guards(plans), *turn_guns(aims)]
         warnings = write_outputs(found, stock)
-        tidy_up(fight, stock)
     # Without a change of frame, a driver that was made again can keep a stale value.
     scene = bpy.context.scene
     scene.frame_set(scene.frame_current, subframe=scene.frame_subframe)

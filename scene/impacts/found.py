@@ -14,6 +14,7 @@ from bpy.types import Object
 
 from ...solvers.checks import Array
 from ...solvers.sweeps.impacts import IMPACT
+from ..blender.arrays import Triple, triple
 from ..blender.lookup import listed
 from ..core.stamps import role_of
 from ..core.timeline import blocked_drivers
@@ -73,6 +74,8 @@ class Found:
     wedged: tuple[int, ...]
     """The shots that stuck at the limit of bounces."""
     saw_motion: bool
+    turned_away: frozenset[int] = frozenset()
+    """The shots that were to be deflected to something behind their shield."""
 
     @classmethod
     def nothing(cls) -> Self:
@@ -101,6 +104,12 @@ class Found:
     def asked_for(self, name: str) -> Array:
         """(impacts, groups) which of each impact's groups have this switch on."""
         return self.covers & np.array([getattr(g.search, name) for g in self.groups], bool)
+
+    @cached_property
+    def colours(self) -> list[Triple | None]:
+        """For each impact, that of its shot if it has its own."""
+        colours = self.shots.colours()[self.rows["shot"]]
+        return [None if np.isnan(colour[0]) else triple(colour) for colour in colours]
 
     def by_target(self) -> dict[Object, list[int]]:
         """The places of each target's impacts."""

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
+from itertools import starmap
 
 import bpy
 import numpy as np
@@ -30,6 +31,8 @@ class Group:
     """The objects that are shots, or that shots come from."""
     targets: list[Object]
     frames: range
+    on_return: Sequence[Object] = ()
+    """The targets that its shots pass through until they are deflected: their guns."""
 
     @cached_property
     def kinds(self) -> dict[Object, str]:
@@ -80,6 +83,8 @@ class Rules:
         self.members = members.reshape(shots.count, len(groups)).astype(bool)
         """(shots, groups)"""
         self._following = self.members.copy()
+        self._sees = cache(self._groups_that_see)
+        self.deflected = np.zeros(shots.count, bool)
         self._spans = np.array([(group.frames[0], group.frames[-1]) for group in groups], float)
 
     def of_groups(self, name: str) -> Array:
@@ -99,14 +104,11 @@ class Rules:
 
     def covers(self, impacts: Array) -> Array:
         """(impacts, groups) the groups that each is an impact of."""
-        parts, places = np.unique(impacts["part"], return_inverse=True)
-        owners = [self._parts.owners[part] for part in parts]
-        sees = np.array([[obj in group.kinds for group in self.groups] for obj in owners], bool)
+        pairs = zip(impacts["part"].tolist(), self.deflected[impacts["shot"]].tolist(), strict=True)
+        sees = np.reshape([*starmap(self._sees, pairs)], (-1, len(self.groups))) > 0
         times = impacts["time"][:, None]
         in_time = (self._spans[:, 0] <= times) & (times <= self._spans[:, 1])
-        return (
-            self._following[impacts["shot"]] & sees.reshape(-1, len(self.groups))[places] & in_time
-        )
+        return self._following[impacts["shot"]] & sees & in_time
 
     def responses(self, impacts: Array) -> Array:
         pairs = impacts[["group", "part"]].tolist()
@@ -117,6 +119,10 @@ class Rules:
         """After impacts with these `covers`. A group that blocks nothing wants only the first."""
         self._following[shots] &= ~covers | self.of_groups("blocks")
         return np.count_nonzero(self._following[shots], axis=1) > 0
+
+    def _groups_that_see(self, part: int, is_deflected: bool) -> list[bool]:
+        obj = self._parts.owners[part]
+        return [obj in g.kinds and (is_deflected or obj not in g.on_return) for g in self.groups]
 
     def _response_to(self, number: int, part: int) -> str:
         group = self.groups[number]

@@ -11,6 +11,7 @@ from ...solvers.sweeps.impacts import IMPACT, Moves
 from ...solvers.vectors import dot, length, unit
 from ..blender.arrays import moved
 from ..core.choices import MOST_BOUNCES, MOST_BOUNCES_IN_A_STEP, MOST_FLARES, Response
+from ..core.stamps import role_of
 from ..shots.base import KEY, Paths, gravity, in_order, keys
 from ..shots.gather import ShotSet
 from ..wear.charges import Charges
@@ -47,6 +48,8 @@ class Sweeper:
         self.gone = np.full(shots.count, np.inf)
         """When each vanishes."""
         self.wedged: list[int] = []
+        self._quarries = shots.quarries()
+        self.turned_away: list[int] = []
         self._passed = np.empty(0, int)
         """Each is a shot and a part that does not stop it, as one number."""
         self._impacts = [np.empty(0, IMPACT)]
@@ -160,6 +163,7 @@ class Sweeper:
         centres = moves.at(fractions) + impacts["normal"] * lifts[:, None]
         rebounds = self._rebounds(impacts)
         responses = self._responses(impacts, rebounds, step.span, is_last)
+        self._deflect(impacts, rebounds, responses)
         passes = responses == Response.PASS
         bounces = responses == Response.BOUNCE
         sticks = responses == Response.STOP
@@ -238,6 +242,24 @@ class Sweeper:
         responses[spent] = Response.VANISH
         return responses
 
+    def _deflect(self, impacts: Array, rebounds: Array, responses: Array) -> None:
+        """At its first shield, a shot that has a quarry leaves for it at the speed that it came."""
+        for row in np.flatnonzero(np.isin(impacts["shot"], list(self._quarries))):
+            hit = impacts[row]
+            shot = int(hit["shot"])
+            if not role_of(self._targets.parts.owners[hit["part"]]):
+                continue
+            quarry = self._quarries.pop(shot)
+            arrival = quarry.met_from(hit["point"], hit["time"], length(hit["velocity"]))
+            velocity = (quarry.at(arrival) - hit["point"]) / max(arrival - hit["time"], 1e-9)
+            if (velocity - hit["target_velocity"]) @ hit["normal"] <= 0:
+                self.turned_away.append(shot)
+                continue
+            rebounds[row] = velocity - hit["target_velocity"]
+            responses[row] = Response.BOUNCE
+            self._rules.deflected[shot] = True
+            self._passed = self._passed[self._passed % self._shots.count != shot]
+
     def _bounce(
         self, step: Step, impacts: Array, centres: Array, rebounds: Array, turns: Array
     ) -> Moves:
@@ -245,6 +267,7 @@ class Sweeper:
         velocities = impacts["target_velocity"] + rebounds
         self._bounces[shots] += 1
         ends = impacts["time"] + self._setting("lifetime", impacts)
+        ends[self._rules.deflected[shots]] = np.inf
         self.gone[shots] = np.minimum(self.gone[shots], ends)
         turns = product(between(impacts["velocity"], velocities), turns)
         self._flights.launch(shots, impacts["time"], centres, velocities, turns)

@@ -68,7 +68,8 @@ def sweeping(
             return Moment(time, shots.read(time, depsgraph), obstacles)
 
         rules = Rules(groups, shots, targets.parts)
-        blows = shots.for_each(partial(_blow_of, groups))
+        blows = shots.for_each(partial(_blow_of, groups)).reshape(-1, 4)
+        blows[:, 1] = np.where(np.isnan(own := shots.damages()), blows[:, 1], own)
         sweeper = Sweeper(shots, targets, rules, Charges(blows, targets.parts.owners, spared))
         stepper = Stepper(read_at, shots.can_jump(), targets.parts)
         yield from part_of(_sweeping_frames(sweeper, stepper, frames, substeps), begun, 1)
@@ -90,6 +91,7 @@ def sweeping(
         trails=sweeper.spots.trails(),
         paths=sweeper.paths(shown[-1] + 1),
         gone=sweeper.gone,
+        turned_away=frozenset(sweeper.turned_away),
         wedged=tuple(sweeper.wedged),
         saw_motion=stepper.saw_motion and shots.count > 0,
     )

@@ -45,7 +45,18 @@ from ..shots.particles import REPLAYED
 from ..shots.take import Take
 from ..volley.aim import LEAD
 from ..volley.bolts import ARC, points_at, show_bolts, shown_arcs
-from ..volley.shots import AT_A_SHIELD, AT_THE_BODY, BY_HAND, ListedShot, restored_guns, store_shots
+from ..volley.keys import key_shots
+from ..volley.listing import note_fates
+from ..volley.shots import (
+    ADDED,
+    AT_A_SHIELD,
+    AT_THE_BODY,
+    BY_HAND,
+    DEALT,
+    StoredShot,
+    restored_guns,
+    store_shots,
+)
 from ..volley.stored import ListedVolley, dealing_key, recipe_in
 
 _RECORD_KEYS = ("shield_cast_impacts", "shield_cast_searches")
@@ -249,8 +260,11 @@ def _list_shots(volley: Object, hits: list[Impact]) -> list[Object]:
             place = first.target, triple(first.local), AT_A_SHIELD
         else:
             place = volley, triple(point), AT_THE_BODY
-        shots.append(ListedShot(number, frame, guns[0] if guns else None, *place))
+        origin = ADDED if place[2] == BY_HAND else DEALT
+        shots.append(StoredShot(number, frame, guns[0] if guns else None, *place, origin))
     store_shots(volley, shots)
+    key_shots(volley, shots)
+    note_fates(volley, hits, {})
     departures = np.column_stack([legs["start"], legs["point"]]).ravel().tolist()
     with suppress(ShieldCastError):
         restamp(volley, dealt=dealing_key(recipe_in(volley)))

@@ -12,6 +12,7 @@ import numpy as np
 from bpy.types import Depsgraph, Object
 
 from ...solvers.checks import Array
+from ...solvers.planning.volleys import Quarry
 from ...solvers.quaternions import blended
 from ...solvers.sweeps.impacts import Moves
 from ...solvers.vectors import length, run_starts
@@ -184,6 +185,18 @@ class Shots(ABC):
     def objects(self) -> list[Object]:
         """One for each shot, or the one that they all come from."""
         return [self.shot(0).object]
+
+    def colours(self) -> Array:
+        """(S, 3) NaN for each that has no colour of its own."""
+        return np.full((self.count, 3), np.nan)
+
+    def damages(self) -> Array:
+        """NaN for each that does the damage of its object, or of its group."""
+        return np.full(self.count, np.nan)
+
+    def quarries(self) -> dict[int, Quarry]:
+        """By their numbers, what some shots are deflected to."""
+        return {}
 
     def rehearses(self) -> bool:
         """Whether it needs to see every whole frame before the search."""

@@ -11,6 +11,7 @@ from bpy.types import Depsgraph, Object
 
 from ...errors import ShieldCastError, n_
 from ...solvers.checks import Array
+from ...solvers.planning.volleys import Quarry
 from ...solvers.sweeps.impacts import Moves
 from ..blender.lookup import Objects, as_objects, require_posable
 from ..core.choices import require_few_enough
@@ -83,6 +84,16 @@ class ShotSet:
 
     def lives(self) -> Array:
         return np.concatenate([np.empty((0, 2)), *(shots.lives() for shots in self.kinds)])
+
+    def colours(self) -> Array:
+        return np.concatenate([np.empty((0, 3)), *(shots.colours() for shots in self.kinds)])
+
+    def damages(self) -> Array:
+        return np.concatenate([[], *(shots.damages() for shots in self.kinds)])
+
+    def quarries(self) -> dict[int, Quarry]:
+        kinds = zip(self.kinds, self._firsts.tolist(), strict=False)
+        return {first + n: own for shots, first in kinds for n, own in shots.quarries().items()}
 
     def can_jump(self) -> Array:
         flags = np.array([shots.CAN_JUMP for shots in self.kinds], bool)

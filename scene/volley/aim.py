@@ -11,16 +11,16 @@ from bpy.app.translations import pgettext_rpt as rpt_
 from bpy.types import Depsgraph, Object
 
 from ...solvers.checks import Array
-from ...solvers.orientation import facing, quaternions
-from ...solvers.planning.volleys import launch_times, muzzles_at
-from ...solvers.vectors import dot, unit
+from ...solvers.orientation import UP, facing, quaternions
+from ...solvers.planning.volleys import Quarry, launch_times, muzzles_at
+from ...solvers.vectors import dot, length, unit
 from ..blender.arrays import each_moved, matrix_now
 from ..blender.lookup import frames_per_second
 from ..core.choices import Response
 from ..core.stamps import is_volume, whole_of
 from ..core.timeline import Job, walk
 from ..core.values import Source
-from ..core.visibility import character_of, may_be_seen
+from ..core.visibility import character_of, has_surface, may_be_seen
 from ..impacts.found import Impact
 from ..impacts.recipe import SCENERY
 from ..rigs.sources import RayReader
@@ -29,7 +29,7 @@ from ..shots.take import Take
 from .bolts import ARC, fade_frames
 from .flights import VolleyShots
 from .recipe import VolleyRecipe
-from .shots import A_MISS, AT_A_SHIELD, AT_THE_BODY, ListedShot
+from .shots import A_MISS, AT_A_SHIELD, AT_THE_BODY, StoredShot
 
 LEAD = 0.005
 """A shot lands this much before its frame, so that the frame shows the hit."""
@@ -41,7 +41,7 @@ class Aims:
     """The ends of the flights of a volley's shots: those that have a gun and a target."""
 
     def __init__(
-        self, volley: Object, recipe: VolleyRecipe, shots: Sequence[ListedShot], take: Take
+        self, volley: Object, recipe: VolleyRecipe, shots: Sequence[StoredShot], take: Take
     ) -> None:
         self.volley = volley
         self.recipe = recipe
@@ -57,6 +57,9 @@ class Aims:
         self._are_up = [take.are_up[obj][row] for obj, row in rows]
         self.starts = np.empty(len(rows))
         self.muzzles = np.empty((len(rows), 3))
+        middles = cache(partial(_middles, take))
+        self.returns = {s.number: middles(s.deflect_to) for s in self.shots if s.deflect_to}
+        """For each shot that is deflected, the track of what it is sent at."""
         self.moving_guns: set[Source] = set()
         for gun in set(self.guns):
             self._launch(gun, take)
@@ -68,7 +71,8 @@ class Aims:
     def impossible(self) -> dict[int, str]:
         """By their numbers, the shots that are not fired, each with the reason."""
         reasons = {shot.number: rpt_("its gun or its target was deleted") for shot in self._lost}
-        facings = dot(unit((self.muzzles - self.points).T), unit(self.poses[:, :3, 2].T))
+        arrivals = self.points - self.muzzles - 4 * self._bulges()
+        facings = -dot(unit(arrivals.T), unit(self.poses[:, :3, 2].T))
         for shot, target, is_up, cosine in zip(
             self.shots, self.targets, self._are_up, facings, strict=True
         ):
@@ -93,12 +97,33 @@ class Aims:
         arcs = np.zeros(len(fired), ARC)
         arcs["id"] = [shot.number for shot in self.shots]
         arcs["start"] = self.starts
-        arcs["end"] = arcs["fades"] = ends
         arcs["point"] = self.muzzles
         spans = np.maximum(self.landings - self.starts, 1e-9)[:, None]
-        arcs["velocity"] = (self.points - self.muzzles) / spans
+        arcs["velocity"] = (self.points - self.muzzles + 4 * self._bulges()) / spans
+        arcs["pull"] = -8 * self._bulges() / spans**2
+        for row, shot in enumerate(self.shots):
+            if track := self.returns.get(shot.number):
+                speed = length(arcs["velocity"][row] + arcs["pull"][row] * spans[row])
+                arrival = track.met_from(self.points[row], self.landings[row], speed)
+                ends[row] = max(ends[row], arrival + 2 * fade_frames())
+        arcs["end"] = arcs["fades"] = ends
+        arcs["size"] = self._own("size", 0)
+        arcs["tinted"] = [shot.colour is not None for shot in self.shots]
+        arcs["colour"] = np.reshape(self._own("colour", (0, 0, 0)), (-1, 3))
         arcs["turn"] = quaternions(facing(arcs["velocity"]))
-        return VolleyShots(self.volley, arcs[fired], recipe.model)
+        return VolleyShots(
+            self.volley, arcs[fired], recipe.model, self._own("damage", np.nan)[fired], self.returns
+        )
+
+    def _own(self, name: str, usual: object) -> Array:
+        values = (getattr(shot, name) for shot in self.shots)
+        return np.array([usual if value is None else value for value in values], float)
+
+    def _bulges(self) -> Array:
+        """From the middle of each straight line to the middle of the flight."""
+        right = unit(np.cross(self.points - self.muzzles, UP).T).T
+        arcs = self._own("arc", self.recipe.arc)
+        return np.outer(arcs, UP) + right * self._own("swerve", self.recipe.swerve)[:, None]
 
     def _launch(self, gun: Source, take: Take) -> None:
         own = np.array([each == gun for each in self.guns])
@@ -110,6 +135,13 @@ class Aims:
         self.muzzles[own] = muzzles_at(track, times)
         if np.ptp(track, axis=0).any():
             self.moving_guns.add(gun)
+
+
+def _middles(take: Take, obj: Object) -> Quarry:
+    """Of a character's chest, or of an object's bounds."""
+    middle = np.mean(obj.bound_box, axis=0) if has_surface(obj) else np.zeros(3)
+    anchors = take.anchors(obj)
+    return Quarry(take.frames[0], anchors[:, :3, :3] @ middle + anchors[:, :3, 3])
 
 
 def reading_ends(volleys: Iterable[Aims], guarded: Container[Object]) -> Job[None]:

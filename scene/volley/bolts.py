@@ -10,7 +10,7 @@ from ...solvers.checks import Array
 from ...solvers.quaternions import between, product
 from ...solvers.vectors import length
 from ..blender.animation import constrain, value_of
-from ..blender.arrays import read_rows, rows_mesh
+from ..blender.arrays import Triple, read_rows, rows_mesh, triple
 from ..blender.lookup import frames_per_second, mesh_of
 from ..blender.nodes import (
     GeometryTree,
@@ -37,14 +37,15 @@ _ALONG = "bolt_along"
 
 ARC = np.dtype(
     [
-        *((name, float, 3) for name in ("point", "velocity", "pull")),
-        *((name, float) for name in ("start", "end", "fades")),
+        *((name, float, 3) for name in ("point", "velocity", "pull", "colour")),
+        *((name, float) for name in ("start", "end", "fades", "size", "tinted")),
         ("turn", float, 4),
         ("id", np.int32),
     ]
 )
 """A shot's path from one key to the next. It leaves `point` at `start`, with +Z along its flight,
-and it dwindles before the time `fades`."""
+and it dwindles before the time `fades`.
+Unless it is `tinted` and has a `size`, those are the volley's."""
 
 
 def fade_frames() -> float:
@@ -92,11 +93,19 @@ def turns_at(arcs: Array, time: Array | float) -> Array:
     return product(between(arcs["velocity"], onward), arcs["turn"])
 
 
+def sizes_of(volley: Object, arcs: Array) -> Array:
+    return np.where(arcs["size"] > 0, arcs["size"], volley["size"])
+
+
+def tints_of(volley: Object, arcs: Array) -> list[Object | Triple]:
+    return [triple(arc["colour"]) if arc["tinted"] else volley for arc in arcs]
+
+
 def dwindled(arcs: Array, time: Array) -> Array:
     return np.clip((arcs["fades"] - time) / fade_frames(), 0, 1)
 
 
-def bolt_scales(arcs: Array, time: Array, size: float) -> Array:
+def bolt_scales(arcs: Array, time: Array, size: Array) -> Array:
     """(N, 3) as the nodes have them. The tail never reaches back through a gun or a shield."""
     width = size * dwindled(arcs, time)
     flown = length((points_at(arcs, time) - arcs["point"]).T)
@@ -133,7 +142,8 @@ def _build() -> NodeTree:
     velocity, pull = (tree.attribute(name, "FLOAT_VECTOR") for name in ("velocity", "pull"))
     flown = (velocity + pull * (age / 2)) * age
     left = ((tree.attribute("fades") - tree.frame) / fade).min(1)
-    width = size * left
+    grown = tree.switch(tree.attribute("size") > 0, 1.0, tree.attribute("size") / size)
+    width = size * grown * left
     stretched = tree.vector(width, width, flown.length().max(2 * width).min(LONGEST * width))
     along = {
         "Rotation": tree.attribute("turn", "QUATERNION"),
@@ -145,7 +155,7 @@ def _build() -> NodeTree:
         "Points": tree.place(arcs, tree.position + flown),
         "Instance": tree.switch(has_model, _bolt(tree), model["Geometry"]),
         "Rotation": tree.node("FunctionNodeAlignRotationToVector", along).first,
-        "Scale": tree.switch(has_model, stretched, model["Scale"] * left),
+        "Scale": tree.switch(has_model, stretched, model["Scale"] * (grown * left)),
     }
     # The paths are in the world, wherever the artist has put the volley.
     to_own = tree.function("InvertMatrix", tree.itself["Transform"]).first
@@ -168,27 +178,35 @@ def _bolt(tree: GeometryTree) -> Value:
     return tree.join(shells)
 
 
+def _colour(tree: ShaderTree) -> Value:
+    """The shot's own, or else the volley's. A bolt that was made real has it on its mesh."""
+    kinds = ("INSTANCER", "GEOMETRY")
+    tinted, on_mesh = (tree.attribute("tinted", kind)["Fac"] for kind in kinds)
+    colour, real = (tree.attribute("colour", kind)["Vector"] for kind in kinds)
+    return tree.mix(tinted + on_mesh, tree.node("ShaderNodeObjectInfo")["Color"], colour + real)
+
+
 def _core_material() -> Material:
     def build() -> Material:
         material, tree = ShaderTree.new_material("Bolt Core", (1.0, 0.9, 0.7, 1.0))
         # Opaque, so that EEVEE blurs it.
         material.surface_render_method = "DITHERED"
-        colour = tree.node("ShaderNodeObjectInfo")["Color"]
+        colour = _colour(tree)
         white = tree.attribute(_ALONG)["Fac"].ramp(0.9, 0.2)
         light = tree.mix(white * 0.55, colour, (1.0, 1.0, 1.0)) * tree.field("glow") * 24
         tree.show(tree.node("ShaderNodeEmission", [light, 1.0]).first)
         return material
 
-    return shared(bpy.data.materials, Role.MATERIAL, "BOLT_CORE", 1, build)
+    return shared(bpy.data.materials, Role.MATERIAL, "BOLT_CORE", 2, build)
 
 
 def _halo_material() -> Material:
     def build() -> Material:
         material, tree = ShaderTree.new_material("Bolt Halo", (1.0, 0.4, 0.1, 0.35))
-        colour = tree.node("ShaderNodeObjectInfo")["Color"]
+        colour = _colour(tree)
         fading = (1 - tree.attribute(_ALONG)["Fac"]).max(0) ** 1.3
         opacity = tree.facing() ** 3 * fading * 0.6
         tree.show(tree.glowing(colour * tree.field("glow") * 5, opacity, colour * 0.7 + 0.3))
         return material
 
-    return shared(bpy.data.materials, Role.MATERIAL, "BOLT_HALO", 1, build)
+    return shared(bpy.data.materials, Role.MATERIAL, "BOLT_HALO", 2, build)

@@ -25,7 +25,8 @@ from ..impacts.search import sweeping
 from ..shots.base import numbered
 from .aim import LEAD, Aims
 from .guns import placed_guns
-from .shots import A_MISS, AT_A_SHIELD, AT_THE_BODY, BY_HAND, ListedShot
+from .recipe import VolleyRecipe
+from .shots import A_MISS, ADDED, AT_A_SHIELD, AT_THE_BODY, DEALT, StoredShot, in_time_order
 from .stage import Stage, turrets_of
 from .stored import ListedVolley, dealing_key
 from .tries import Dealer
@@ -35,7 +36,7 @@ _STAGE_SHARE = 0.3
 
 
 def dealing(volley: Object, own: ListedVolley) -> Job[tuple[ListedVolley, list[str]]]:
-    """With a new list, which keeps the shots that were placed by hand; and warnings."""
+    """With a new list, which keeps the shots that were edited or added; and warnings."""
     recipe = own.recipe
     at_shields = recipe.at == At.SHIELDS and recipe.miss_share + recipe.body_share < 1
     stage = Stage(recipe, own.frames)
@@ -49,6 +50,22 @@ def dealing(volley: Object, own: ListedVolley) -> Job[tuple[ListedVolley, list[s
     step = speed / frames_per_second()
     new_guns = () if recipe.guns else placed_guns(stage, at_shields, step)
     recipe = replace(recipe, speed=speed, guns=recipe.guns or new_guns)
+    chosen, warnings = yield from _drawing(volley, recipe, stage, step)
+    kept = [shot for shot in own.shots if shot.origin != DEALT]
+    added = {shot.number for shot in kept if shot.origin == ADDED}
+    numbers = (number for number in itertools.count() if number not in added)
+    dealt = {n: replace(shot, number=n) for shot, n in zip(chosen, numbers, strict=False)}
+    # An edited shot takes the place of the new one of its name, so the count stays right.
+    shots = in_time_order((dealt | {shot.number: shot for shot in kept}).values())
+    return ListedVolley(recipe, tuple(shots), dealing_key(recipe), new_guns), warnings
+
+
+def _drawing(
+    volley: Object, recipe: VolleyRecipe, stage: Stage, step: float
+) -> Job[tuple[list[StoredShot], list[str]]]:
+    """The tries that land well, in order of time; and warnings."""
+    if not recipe.count:
+        return [], []
     dealer = Dealer(recipe, stage, stage.muzzles(recipe.guns), step)
     tries = dealer.tries()
     shots = [_as_shot(number, each, recipe.guns, stage) for number, each in enumerate(tries)]
@@ -60,24 +77,21 @@ def dealing(volley: Object, own: ListedVolley) -> Job[tuple[ListedVolley, list[s
     impacts = found.by_shot()
     good = [_lands_well(shot, impacts[numbered(volley.name, shot.number)], stage) for shot in shots]
     chosen = [shots[row] for row in _chosen(tries, np.array(good, bool))]
-    warnings = _shortfalls(recipe.count, len(dealer.times), len(set(tries["shot"])), len(chosen))
-    kept = [shot for shot in own.shots if shot.goal == BY_HAND]
-    taken = {shot.number for shot in kept}
-    numbers = (number for number in itertools.count() if number not in taken)
-    dealt = [replace(shot, number=number) for shot, number in zip(chosen, numbers, strict=False)]
-    return ListedVolley(recipe, (*dealt, *kept), dealing_key(recipe), new_guns), warnings
+    return chosen, _shortfalls(
+        recipe.count, len(dealer.times), len(set(tries["shot"])), len(chosen)
+    )
 
 
-def _as_shot(number: int, own: Any, guns: Sequence[Source], stage: Stage) -> ListedShot:
+def _as_shot(number: int, own: Any, guns: Sequence[Source], stage: Stage) -> StoredShot:
     goal = int(own["goal"])
     target = stage.barriers[own["mark"]] if goal == AT_A_SHIELD else stage.recipe.character
     spot = moved(np.linalg.pinv(stage.take.anchors(target)[own["row"]]), own["point"])
     # As it will be stored, so that the next solve gives the very same flight.
     spot = triple(spot.astype(np.float32))
-    return ListedShot(number, stage.frames[own["row"]], guns[own["gun"]], target, spot, goal)
+    return StoredShot(number, stage.frames[own["row"]], guns[own["gun"]], target, spot, goal)
 
 
-def _lands_well(shot: ListedShot, impacts: Sequence[Impact], stage: Stage) -> bool:
+def _lands_well(shot: StoredShot, impacts: Sequence[Impact], stage: Stage) -> bool:
     """Whether a try did what it was for, going by all of its impacts."""
     first = next(iter(impacts), None)
     is_cut_short = first is not None and first.kind == SCENERY and first.frame < shot.frame - LEAD
@@ -118,7 +132,7 @@ def _shortfalls(count: int, timed: int, aimed: int, fired: int) -> list[str]:
         rpt_("{} met something else first, or would have bounced into the body"): aimed - fired,
     }
     why = "; ".join(text.format(counted(n, "shot")) for text, n in reasons.items() if n)
-    if count and not fired:
+    if not fired:
         raise ShieldCastError(
             n_("No shot is possible, as {}: move the guns in front of the shields"), why
         )

@@ -1,5 +1,6 @@
 """The flights of a volley's shots. They are worked out, and not read from the scene."""
 
+from collections.abc import Mapping
 from contextlib import ExitStack
 
 import bpy
@@ -7,26 +8,46 @@ import numpy as np
 from bpy.types import Depsgraph, Object
 
 from ...solvers.checks import Array
+from ...solvers.planning.volleys import Quarry
 from ...solvers.vectors import run_starts
 from ..blender.lookup import is_linked
 from ..core.helpers import release_inputs
 from ..core.stamps import Role, role_of
 from ..core.timeline import spanning
 from ..shots.base import Block, Paths, Shot, Shots, State, numbered, thinned
-from .bolts import fade_frames, points_at, show_bolts, turns_at
+from .bolts import fade_frames, points_at, show_bolts, sizes_of, turns_at
 
 
 class VolleyShots(Shots):
     CAN_JUMP = False
     NEEDS_PATHS = True
 
-    def __init__(self, volley: Object, arcs: Array, model: Object | None) -> None:
+    def __init__(
+        self,
+        volley: Object,
+        arcs: Array,
+        model: Object | None,
+        damages: Array,
+        returns: Mapping[int, Quarry],
+    ) -> None:
         """`arcs` has one for each shot: its path if nothing is in the way."""
         self.volley = volley
         self.arcs = arcs
         self.count = len(arcs)
         self._model = model
-        self._sizes = np.full(self.count, volley["size"])
+        self._sizes = sizes_of(volley, arcs)
+        self._damages = damages
+        self._returns = returns
+
+    def colours(self) -> Array:
+        return np.where(self.arcs["tinted"][:, None], self.arcs["colour"], np.nan)
+
+    def damages(self) -> Array:
+        return self._damages
+
+    def quarries(self) -> dict[int, Quarry]:
+        ids = enumerate(self.arcs["id"].tolist())
+        return {row: self._returns[own] for row, own in ids if own in self._returns}
 
     def frames(self, at_least: range) -> range:
         """Those on which any is in the air, but not for long after the scene has ended."""

@@ -14,6 +14,7 @@ from ..core.options import (
     FrameOptions,
     Rules,
     check_options,
+    distance,
     option,
     optional,
     reference,
@@ -39,7 +40,7 @@ def _share(name: str, description: str) -> float:
 class VolleyOptions(WearOptions, FilmOptions):
     """The volley's object keeps these as custom properties."""
 
-    count: int = option(20, "Count", "How many shots", min=1, soft_max=200)
+    count: int = option(20, "Count", "How many shots to deal", min=0, soft_max=200)
     at: str = option(At.SHIELDS, "Aim At", "What the shots are aimed at")
     seed: int = option(0, "Seed", "The same seed gives the same volley", min=0)
     rhythm: str = option(Rhythm.EVEN, "Rhythm", "When the shots land")
@@ -52,6 +53,8 @@ class VolleyOptions(WearOptions, FilmOptions):
         min=0,
         step=100,
     )
+    arc: float = distance("Arc", "Lob the shots this high above the straight line", step=10)
+    swerve: float = distance("Swerve", "Bend the shots this far to their right", step=10)
     miss_share: float = _share("Near Misses", "The share of the shots that narrowly miss")
     body_share: float = _share("Body Shots", "The share of the shots that go for the body instead")
     guard: bool = option(

@@ -1,14 +1,17 @@
 """A volley's list of shots. Its own mesh keeps that, with a vertex for each."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+import itertools
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from bpy.types import Object
 
 from ..blender.arrays import Triple, read_rows, rows_mesh, triple
 from ..blender.lookup import mesh_of
-from ..core.stamps import as_group, if_in_scene, packed, restamp, stamp_of
+from ..core.stamps import STAMP, as_group, if_in_scene, packed, restamp
 from ..core.values import Source
 from ..look.meshes import swap_mesh
 from ..older.stamps import Entries
@@ -16,52 +19,81 @@ from ..rigs.sources import source_notes, stored_source
 
 AT_A_SHIELD, AT_THE_BODY, A_MISS, BY_HAND = range(4)
 """What a shot is for."""
+DEALT, EDITED, ADDED = range(3)
+"""Where a shot comes from. Dealing again replaces only the first kind."""
+_OWN = ("size", "damage", "arc", "swerve")
+_OBJECTS = ("target", "deflect_to")
 _ROW = np.dtype(
     [
-        ("spot", float, 3),
-        ("frame", float),
-        *((name, int) for name in ("number", "goal", "gun", "target")),
+        *((name, float, 3) for name in ("spot", "colour")),
+        *((name, float) for name in _OWN),
+        *((name, int) for name in ("number", "frame", "goal", "origin", "gun", *_OBJECTS)),
     ]
 )
-"""`gun` and `target` are places in the stamp's `fired_by` and `aimed_at`."""
+"""NaN stands for None. Guns are places in the stamp's `fired_by`, and objects in `aimed_at`."""
 
 
 @dataclass(frozen=True)
-class ListedShot:
+class StoredShot:
     """One shot of a volley. A gun or a target that was deleted is None."""
 
     number: int
-    frame: float
+    frame: int
     """On which it lands."""
     gun: Source | None
     target: Object | None
     spot: Triple
     """In the target's own space; on a character, in that of its chest."""
     goal: int
+    origin: int = DEALT
+    size: float | None = None
+    colour: Triple | None = None
+    damage: float | None = None
+    arc: float | None = None
+    swerve: float | None = None
+    """With None, it has the volley's."""
+    deflect_to: Object | None = None
+
+    def edited(self, **changes: Any) -> "StoredShot":
+        return replace(self, origin=max(self.origin, EDITED), **changes)
 
 
-def shots_in(volley: Object) -> list[ListedShot]:
-    entries = stamp_of(volley)
-    guns = restored_guns(entries["fired_by"])
-    targets = {int(place): if_in_scene(obj) for place, obj in entries["aimed_at"].items()}
-    return [
-        ListedShot(number, frame, guns[gun], targets.get(target), triple(spot), goal)
-        for spot, frame, number, goal, gun, target in read_rows(
-            mesh_of(volley), _ROW, "spot"
-        ).tolist()
-    ]
+def shots_in(volley: Object, rows: slice = slice(None)) -> list[StoredShot]:
+    entries = volley[STAMP]
+    guns = restored_guns(entries["fired_by"].to_dict())
+    objects = {int(place): if_in_scene(obj) for place, obj in entries["aimed_at"].items()}
+    shots = []
+    for row in read_rows(mesh_of(volley), _ROW, "spot")[rows].tolist():
+        own = dict(zip(_ROW.names or (), row, strict=True))
+        own |= {name: objects.get(own[name]) for name in _OBJECTS}
+        own |= {name: None for name in _OWN if math.isnan(own[name])}
+        own["colour"] = None if math.isnan(own["colour"][0]) else triple(own["colour"])
+        own["spot"] = triple(own["spot"])
+        own["gun"] = guns[own["gun"]]
+        shots.append(StoredShot(**own))
+    return shots
 
 
-def store_shots(volley: Object, shots: Sequence[ListedShot]) -> None:
+def store_shots(volley: Object, shots: Iterable[StoredShot]) -> None:
+    shots = in_time_order(shots)
     guns = list(dict.fromkeys(shot.gun for shot in shots))
-    targets = list(dict.fromkeys(shot.target for shot in shots))
-    rows = [
-        (s.spot, s.frame, s.number, s.goal, guns.index(s.gun), targets.index(s.target))
-        for s in shots
-    ]
-    swap_mesh(volley, mesh := rows_mesh(volley.name, np.array(rows, _ROW), "spot"))
+    objects = list(dict.fromkeys(getattr(shot, name) for shot in shots for name in _OBJECTS))
+    rows = np.zeros(len(shots), _ROW)
+    for row, shot in enumerate(shots):
+        own = vars(shot) | {name: objects.index(getattr(shot, name)) for name in _OBJECTS}
+        own["gun"] = guns.index(shot.gun)
+        rows[row] = tuple(np.nan if own[name] is None else own[name] for name in _ROW.names or ())
+    swap_mesh(volley, mesh := rows_mesh(volley.name, rows, "spot"))
     mesh.name = volley.name
-    restamp(volley, fired_by=stored_guns(guns), aimed_at=as_group(targets))
+    restamp(volley, fired_by=stored_guns(guns), aimed_at=as_group(objects))
+
+
+def in_time_order(shots: Iterable[StoredShot]) -> list[StoredShot]:
+    return sorted(shots, key=lambda shot: (shot.frame, shot.number))
+
+
+def free_numbers(shots: Iterable[StoredShot]) -> Iterator[int]:
+    return itertools.count(max((shot.number for shot in shots), default=-1) + 1)
 
 
 def stored_guns(guns: Iterable[Source | None]) -> Entries:

@@ -115,17 +115,22 @@ class Stage:
             chances[..., place] *= ~self._holds(place, rows, muzzles)
             covered = self._holds(place, rows, poses[:, :, :3, 3]) & is_up & ~fields
             chances *= ~covered[:, None]
-        return chances * (self.clearances(centres, muzzles[:, :, None], rows) == 1)
+        return chances * self._are_clear(centres, muzzles[:, :, None], rows)
 
     def body_chances(self, muzzles: Array, rows: slice = slice(None)) -> Array:
         """(frames, guns, 1)"""
-        return (self.clearances(self.chests[rows, 1:], muzzles, rows) == 1)[..., None] * 1.0
+        return self._are_clear(self.chests[rows, 1:], muzzles, rows)[..., None] * 1.0
 
     def _holds(self, field: int, rows: slice, points: Array) -> Array:
         inverses = np.linalg.pinv(self.poses[rows, field])
         local = np.einsum("fij,fnj->fni", inverses[:, :3, :3], points) + inverses[:, None, :3, 3]
         solid = solid_of(self.barriers[field])
         return solid.holds(local.reshape(-1, 3).T / 1.001).reshape(points.shape[:2])
+
+    def _are_clear(self, starts: Array, ends: Array, rows: slice) -> Array:
+        """A curved flight may go over or around what is on the line, as its try will show."""
+        is_curved = bool(self.recipe.arc or self.recipe.swerve)
+        return (self.clearances(starts, ends, rows) == 1) | is_curved
 
     def _is_turret(self, obstacle: Obstacle, muzzles: Array, row: int) -> bool:
         return bool(obstacle.holds(muzzles).any() and not obstacle.holds(self.chests[row]).any())

@@ -23,9 +23,12 @@ from ..rigs.skeleton import Build
 from ..shields.objects import put_in_scene
 from ..shields.recipes import barriers_of, stored_character
 from .guns import add_gun
+from .keys import key_shots, keyed_shots
 from .recipe import VolleyOptions, VolleyRecipe, size_for
-from .shots import ListedShot, restored_guns, shots_in, store_shots, stored_guns
+from .shots import StoredShot, restored_guns, shots_in, store_shots, stored_guns
 
+_RETURN = 2
+"""In seconds: for how long a deflected shot follows what it is sent at."""
 _DURATION = 0.5
 """In seconds, of a hit's ring."""
 
@@ -33,7 +36,7 @@ _DURATION = 0.5
 @dataclass(frozen=True)
 class ListedVolley:
     recipe: VolleyRecipe
-    shots: tuple[ListedShot, ...] = ()
+    shots: tuple[StoredShot, ...] = ()
     dealt: str = ""
     """The `dealing_key` that the list was dealt with."""
     new_guns: tuple[Source, ...] = ()
@@ -48,9 +51,12 @@ class ListedVolley:
 
     @property
     def span(self) -> range:
-        """Those, and all on which its shots land."""
+        """Those, and all on which its shots land or fly back."""
         frames = self.frames
-        return spanning([frames[0], frames[-1], *(shot.frame for shot in self.shots)])
+        returns = [
+            shot.frame + _RETURN * frames_per_second() for shot in self.shots if shot.deflect_to
+        ]
+        return spanning([frames[0], frames[-1], *returns, *(shot.frame for shot in self.shots)])
 
     @property
     def guns(self) -> list[Source]:
@@ -58,7 +64,11 @@ class ListedVolley:
 
     @property
     def targets(self) -> list[Object]:
-        return list(dict.fromkeys(filter(None, (shot.target for shot in self.shots))))
+        return list(
+            dict.fromkeys(
+                filter(None, (obj for s in self.shots for obj in (s.target, s.deflect_to)))
+            )
+        )
 
     def group(self, volley: Object, frames: range, turrets: list[Object]) -> Group:
         recipe = self.recipe
@@ -79,7 +89,10 @@ class ListedVolley:
             **values_of(recipe, FilmOptions),
             **values_of(recipe, WearOptions),
         )
-        return Group(volley, search, [volley], targets_of(search, []), frames)
+        on_return = turrets if any(shot.deflect_to for shot in self.shots) else []
+        return Group(
+            volley, search, [volley], [*targets_of(search, []), *on_return], frames, on_return
+        )
 
 
 def dealing_key(recipe: VolleyRecipe) -> str:
@@ -106,6 +119,7 @@ def store_volley(volley: Object, own: ListedVolley) -> None:
     recipe = own.recipe
     store_options(volley, recipe, VolleyOptions)
     store_shots(volley, [replace(s, gun=made[s.gun]) if s.gun in made else s for s in own.shots])
+    key_shots(volley, own.shots)
     restamp(
         volley,
         character=recipe.character,
@@ -130,5 +144,7 @@ def recipe_in(volley: Object) -> VolleyRecipe:
 
 def stored_volley(volley: Object) -> ListedVolley:
     return ListedVolley(
-        recipe_in(volley), tuple(shots_in(volley)), stamp_of(volley).get("dealt", "")
+        recipe_in(volley),
+        tuple(keyed_shots(volley, shots_in(volley))),
+        stamp_of(volley).get("dealt", ""),
     )

@@ -5,6 +5,7 @@ land on that mark then, from 0 for not at all to 1.
 """
 
 import math
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -95,3 +96,20 @@ def launch_times(muzzles: Array, points: Array, landings: Array, speed: float) -
 
 def muzzles_at(muzzles: Array, times: Array) -> Array:
     return np.column_stack([np.interp(times, np.arange(len(part)), part) for part in muzzles.T])
+
+
+class Quarry(NamedTuple):
+    """A point that a ricochet is sent at, on each frame from `first` on."""
+
+    first: int
+    points: Array
+
+    def at(self, time: float) -> Array:
+        return muzzles_at(self.points, np.array([time - self.first]))[0]
+
+    def met_from(self, point: Array, start: float, speed: Any) -> float:
+        """When a shot that leaves `point` then gets there: a launch, with time in reverse."""
+        last = self.first + len(self.points) - 1
+        return (
+            last - launch_times(self.points[::-1], point[None], np.array([last - start]), speed)[0]
+        )

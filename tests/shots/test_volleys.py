@@ -228,7 +228,7 @@ def test_bad_volleys():
         ({"speed": 0}, "speed must be greater than 0"),
         ({"frame_start": 5, "frame_end": 6}, "too few for a flight"),
         ({"count": 5001}, "the limit is 5,000"),
-        ({"count": 0}, "count must be at least 1"),
+        ({"count": -1}, "count must be at least 0"),
         ({"miss_share": 0.7, "body_share": 0.7}, "more than 1"),
         ({"rhythm": "MARKERS"}, "no timeline marker"),
         ({"at": "FEET"}, "at must be one of"),
