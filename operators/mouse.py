@@ -21,7 +21,6 @@ from ..scene.core.choices import Dimension
 from ..scene.core.options import options_in
 from ..scene.core.stamps import is_volume
 from ..scene.core.values import Look
-from ..scene.volumes.commands import renew_pattern
 from ..scene.volumes.kinds import volume_kind
 from .base import CommandOperator, refuse
 
@@ -202,8 +201,6 @@ class SHIELD_CAST_OT_resize_cylinder(Operator):
         volume.update_tag()
         if cancelled or (event.type == "LEFTMOUSE" and event.value == "RELEASE"):
             context.area.header_text_set(None)
-            if not cancelled:
-                renew_pattern(volume)
             return {"CANCELLED" if cancelled else "FINISHED"}
         context.area.header_text_set(
             f"{iface_(Dimension.named(self.field, 'field').label)}: {length_text(value)}"

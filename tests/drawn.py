@@ -1,7 +1,11 @@
 """The triangles that Blender draws, read without the product's code."""
 
+import math
+
 import bpy
 import numpy as np
+from mathutils import Vector
+from mathutils.bvhtree import BVHTree
 
 
 def world_triangles(objects=None):
@@ -18,3 +22,17 @@ def world_triangles(objects=None):
             found.append(triangles[:, ::-1] if np.linalg.det(matrix) < 0 else triangles)
             item.object.to_mesh_clear()
     return np.concatenate(found)
+
+
+def room_around(volume, points):
+    """The least distance to its surface; negative if a point is outside."""
+    a, b, c = world_triangles([volume]).transpose(1, 0, 2)
+    tree = BVHTree.FromPolygons(
+        np.concatenate([a, b, c]).tolist(), np.arange(3 * len(a)).reshape(3, -1).T.tolist()
+    )
+    found = [
+        (tree.find_nearest(point), point) for point in np.unique(points.reshape(-1, 3), axis=0)
+    ]
+    return min(
+        math.copysign(gap, normal.dot(foot - Vector(p))) for (foot, normal, _, gap), p in found
+    )

@@ -16,11 +16,11 @@ from ..scene.core.choices import Fade, Preset, SourceType, Volume
 from ..scene.core.options import options_in
 from ..scene.core.stamps import STRENGTH, is_field, is_volume
 from ..scene.core.values import Look
-from ..scene.look.bloom import bloom_in
+from ..scene.look.bloom import has_bloom
 from ..scene.look.commands import has_strength, preset_with
 from ..scene.volumes.commands import add_cylinder, size_text
 from ..scene.volumes.kinds import volume_kind
-from ..scene.volumes.traits import CLEARANCE, DOME, FLOOR, SWELL
+from ..scene.volumes.traits import CELL_SIZE, CLEARANCE, DOME, FLOOR, SWELL
 
 _PICTURES = Path(__file__).parent / "presets"
 _ENERGY = ("colour", "glow", "pattern")
@@ -48,7 +48,8 @@ def _draw_field(layout: UILayout, volume: Object) -> None:
     icon = "CHECKBOX_HLT" if shown else "CHECKBOX_DEHLT"
     layout.operator("shield_cast.show_field", icon=icon, depress=shown).visible = not shown
     if shown:
-        draw_fields(layout, volume, {DOME: "End at Floor", "until_struck": "Until Struck"})
+        labels = {CELL_SIZE: "Cell Size", DOME: "End at Floor", "until_struck": "Until Struck"}
+        draw_fields(layout, volume, labels)
 
 
 def _draw_volume(layout: UILayout, volume: Object) -> None:
@@ -78,7 +79,7 @@ def style(layout: UILayout, settings: Any) -> None:
     else:
         layout.label(text="The next shield")
         draw_options(layout, settings, *_ENERGY)
-    if bloom_in(bpy.context.scene):
+    if has_bloom(bpy.context.scene):
         layout.operator("shield_cast.remove_bloom", icon="X")
     else:
         layout.operator("shield_cast.add_bloom", icon="LIGHT_SUN")

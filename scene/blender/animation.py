@@ -50,9 +50,10 @@ _WAIT = "."
 # Drivers.
 
 
-def value_of(obj: Object, path: str) -> Input:
+def value_of(obj: ID, path: str) -> Input:
     def connect(variable: DriverVariable) -> None:
         variable.type = "SINGLE_PROP"
+        variable.targets[0].id_type = obj.id_type
         variable.targets[0].id = obj
         variable.targets[0].data_path = path
 

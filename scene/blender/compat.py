@@ -159,27 +159,46 @@ def is_slot_for(part: ActionPart, block: ID) -> bool:
     return bool(slot) and (slot.target_id_type, slot.name_display) == (block.id_type, block.name)
 
 
-def compositor_of(scene: Any) -> NodeTree | None:
-    return scene.compositing_node_group if bpy.app.version >= (5, 0) else scene.node_tree
+def compositors_of(scene: Any, *, running: bool = False) -> list[NodeTree]:
+    """Its node trees in their order; or only those that are switched on."""
+    if bpy.app.version >= (5, 3):
+        trees = [
+            e.node_group for e in scene.compositor_effects if e.enable_for_render or not running
+        ]
+    elif bpy.app.version >= (5, 0):
+        trees = [scene.compositing_node_group]
+    else:
+        trees = [scene.node_tree] if scene.use_nodes or not running else []
+    return list(filter(None, trees))
 
 
-def switch_compositor(scene: Any, on: bool) -> bool:
-    """Returns whether it was on. From Blender 5, a scene has nodes only while it uses them."""
+def start_compositor(scene: Any) -> None:
+    """For a scene where none is running. From Blender 5, that takes a new tree."""
     if bpy.app.version < (5, 0):
-        was_on = scene.use_nodes
-        scene.use_nodes = on
-        return was_on
-    tree = scene.compositing_node_group
-    if on and not tree:
-        scene.compositing_node_group = bpy.data.node_groups.new("Compositing", "CompositorNodeTree")
-        interface: Any = scene.compositing_node_group.interface
-        interface.new_socket("Image", in_out="OUTPUT", socket_type="NodeSocketColor")
-    elif tree and not on:
-        bpy.data.node_groups.remove(tree)
-    return bool(tree)
+        scene.use_nodes = True
+        return
+    tree: Any = bpy.data.node_groups.new("Compositing", "CompositorNodeTree")
+    tree.interface.new_socket("Image", in_out="OUTPUT", socket_type="NodeSocketColor")
+    if bpy.app.version >= (5, 3):
+        scene.compositor_effects.new(tree.name).node_group = tree
+    else:
+        scene.compositing_node_group = tree
+
+
+def stop_compositor(scene: Any, tree: NodeTree) -> None:
+    if bpy.app.version < (5, 0):
+        scene.use_nodes = False
+        return
+    for effect in list(getattr(scene, "compositor_effects", ())):
+        if effect.node_group == tree:
+            scene.compositor_effects.remove(effect)
+    bpy.data.node_groups.remove(tree)
 
 
 COMPOSITOR_OUTPUT = "NodeGroupOutput" if bpy.app.version >= (5, 0) else "CompositorNodeComposite"
+
+
+COMPOSITOR_MATH = "ShaderNodeMath" if bpy.app.version >= (5, 0) else "CompositorNodeMath"
 
 
 def set_to_bloom(glare: Any, threshold: float, strength: float) -> None:

@@ -117,7 +117,9 @@ class Tree:
         self.tree = tree
 
     @classmethod
-    def group(cls, name: str, kind: Literal["GeometryNodeTree", "ShaderNodeTree"]) -> Self:
+    def group(
+        cls, name: str, kind: Literal["GeometryNodeTree", "ShaderNodeTree", "CompositorNodeTree"]
+    ) -> Self:
         tree = bpy.data.node_groups.new(name, kind)
         assert tree
         return cls(tree)
@@ -279,6 +281,11 @@ class GeometryTree(Tree):
         """Of its points."""
         size = self.node("GeometryNodeAttributeDomainSize", [geometry], component=component)
         return size["Point Count"]
+
+    def spread(self, geometry: Value) -> Built:
+        """The Mean and the Range of its points."""
+        inputs = {"Geometry": geometry, "Attribute": self.position}
+        return self.node("GeometryNodeAttributeStatistic", inputs, data_type="FLOAT_VECTOR")
 
     def join(self, parts: Sequence[Value]) -> Value:
         joiner = self.node("GeometryNodeJoinGeometry")

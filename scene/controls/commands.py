@@ -20,7 +20,7 @@ from ..core.options import (
     stored_options,
     with_options,
 )
-from ..core.stamps import Role, is_volume, objects_with, role_of
+from ..core.stamps import STRENGTH, Role, is_volume, objects_with, role_of
 from ..core.timeline import Job
 from ..core.values import Look, Outcome, Source
 from ..export.commands import exporting
@@ -114,6 +114,11 @@ def _as_guarded(character: Object | None) -> Arguments:
     """Once there is a guard, the panel shows its settings."""
     guard = guard_of(character_behind(character_in_hand(character)))
     return stored_options(guard, GuardOptions) if guard else {}
+
+
+def _look_if_new() -> Look | None:
+    """One that was a field before keeps its own."""
+    return None if STRENGTH in volume_to_change() else _field_look()
 
 
 def _field_look() -> Look:
@@ -419,7 +424,7 @@ _COMMANDS = (
         "Force Field",
         "Draw the volume as a force field, which blocks shots and beams like a shield",
         show_field,
-        {"volume": volume_to_change, "look": _field_look},
+        {"volume": volume_to_change, "look": _look_if_new},
         poll=volume_to_change,
     ),
     Command(

@@ -1,6 +1,8 @@
 """What the add-on does by itself as the artist edits the scene."""
 
 import math
+import threading
+from collections.abc import Callable
 from contextlib import suppress
 
 import bpy
@@ -9,6 +11,7 @@ from bpy.types import Depsgraph, Object, Scene
 
 from ...errors import ShieldCastError
 from ..blender.data import discarding_nothing
+from ..blender.lookup import is_linked
 from ..core.helpers import purpose_of
 from ..core.stamps import STRENGTH, role_of
 from ..fight.freshness import looks_out_of_date, upgrade_fight
@@ -17,6 +20,7 @@ from ..look.materials import show_colour
 from ..shields.bake import is_stale
 from ..shields.recipes import read_recipe, settle
 from ..shields.slots import SLOTS
+from ..volumes.fields import renew_pattern
 
 _outlines: dict[int, int] = {}
 _object_counts: dict[int, int] = {}
@@ -56,23 +60,37 @@ def _after_edit(*_: object) -> None:
         _outdated.clear()
 
 
-@persistent
+def _in_own_scene(handler: Callable[..., None]) -> Callable[..., None]:
+    """For one that writes. Previews and renders run handlers too, on copies and on other threads."""
+
+    @persistent
+    def guarded(scene: Scene, depsgraph: Depsgraph) -> None:
+        if threading.current_thread() is threading.main_thread() and scene == bpy.context.scene:
+            # What is refused here is refused again, with its message, by the next command.
+            with suppress(ShieldCastError), discarding_nothing():
+                handler(scene, depsgraph)
+
+    return guarded
+
+
+@_in_own_scene
 def _before_update(scene: Scene, *_: object) -> None:
     """Before, so that a target which was just parented to a result never makes a cycle."""
-    if scene != bpy.context.scene:
-        return
-    with discarding_nothing():
-        if _has_lost_objects(scene):
-            lift_deleted_guards()
-        if _may_need_helpers(scene):
-            settle()
+    if _has_lost_objects(scene):
+        lift_deleted_guards()
+    if _may_need_helpers(scene):
+        settle()
 
 
-@persistent
+@_in_own_scene
 def _after_update(_: Scene, depsgraph: Depsgraph) -> None:
+    window = bpy.context.window
+    is_dragging = window and any("BLOCKING" in op.bl_options for op in window.modal_operators)
     for obj in [update.id.original for update in depsgraph.updates]:
         if isinstance(obj, Object) and STRENGTH in obj and role_of(obj) and not obj.library:
             show_colour(obj)
+            if not (is_dragging or is_linked(obj)):
+                renew_pattern(obj)
 
 
 @persistent

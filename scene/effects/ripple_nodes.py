@@ -22,6 +22,8 @@ MOST_AT_ONCE = 96
 _SLOTS = 128
 """A ring's score and its number share one float: the number is the remainder by this."""
 _WORST = 8000.0
+_NOBODY = _WORST * _SLOTS - 1
+"""No ring has the last number, so it reads as one with no power."""
 _DENT_DEPTH, _DENT_WIDTH = 0.07, 0.2
 """No number of hits dents it deeper, as the hand is just behind."""
 
@@ -49,7 +51,7 @@ def show_rings(obj: Object, rings: Array) -> int:
     name = f"Ripples {obj.name}"
     helper = new_helper(name, rows_mesh(name, rings[kept], "place"))
     inputs = {"Impacts": helper, "Subdivide": not is_volume(obj)}
-    add_modifier(obj, "Ripples", shared_group(RIPPLES, 3, _build), inputs)
+    add_modifier(obj, "Ripples", shared_group(RIPPLES, 4, _build), inputs)
     return len(rings) - len(kept)
 
 
@@ -74,10 +76,13 @@ def _build() -> NodeTree:
     rings = tree.delete(table, (life < 0) + (life > 0.999))
     radius = 0.55 * power * (1 - (1 - life) ** 1.6)
     rings = tree.store(rings, "wave", tree.vector(radius, life, power), "FLOAT_VECTOR")
+    # A field lies around its middle, which tells its outside whichever side the shot came from.
+    push = tree.attribute("push", "FLOAT_VECTOR")
+    middle = tree.spread(geometry)["Mean"]
+    rings = tree.store(rings, "outward", push * push.dot(tree.position - middle))
     # It goes in at once, springs a little past its shape, and settles.
     springing = tree.math("SINE", life**0.6 * 2.5 * math.pi) * (1 - life) ** 3
-    push = tree.attribute("push", "FLOAT_VECTOR") * (springing * power * 1.2)
-    rings = tree.store(rings, "push", push, "FLOAT_VECTOR")
+    rings = tree.store(rings, "push", push * (springing * power * 1.2), "FLOAT_VECTOR")
     count = tree.count(rings).min(_SLOTS - 1)
     scale = abs(tree.itself["Scale"])
     aspect = scale / scale.xyz()[0]
@@ -86,6 +91,12 @@ def _build() -> NodeTree:
         centre = tree.sample(rings, tree.position, number, "FLOAT_VECTOR")
         return centre, tree.look_up(rings, "wave", number, "FLOAT_VECTOR")
 
+    def is_on_the_far_side(number: Value) -> Value:
+        """Of a field, which may be thin. A shield is one sheet."""
+        outward = tree.look_up(rings, "outward", number, "FLOAT_VECTOR") * aspect
+        normal = tree.step("InputNormal") / aspect
+        return (normal.unit().dot(outward.unit()) < -0.3) * (1 - subdivide)
+
     def keep_the_nearest(mesh: Value, number: Value) -> Value:
         centre, wave = ring(number)
         radius, life, _ = wave.xyz()
@@ -93,15 +104,14 @@ def _build() -> NodeTree:
         # The wake behind a ring reaches further than the glow ahead of it, and old rings give way.
         score = (distance - radius).max((radius - distance) * 0.4) + 0.03 * life
         new = (score * 2000).min(_WORST - 1).floor() * _SLOTS + number
+        new = tree.mix(is_on_the_far_side(number), new, _NOBODY)
         first, second, third = tree.attribute("shield_best", "FLOAT_VECTOR").xyz()
         best = tree.vector(first.min(new), second.min(first.max(new)), third.min(second.max(new)))
         return tree.store(mesh, "shield_best", best, "FLOAT_VECTOR", "FACE")
 
     mesh = tree.step("SubdivideMesh", {"Mesh": geometry, "Level": subdivide})
-    # No ring has the last number, so it reads as one with no power.
-    nobody = (_WORST * _SLOTS - 1,) * 3
     mesh = tree.repeat(
-        count, tree.store(mesh, "shield_best", nobody, "FLOAT_VECTOR", "FACE"), keep_the_nearest
+        count, tree.store(mesh, "shield_best", _NOBODY, "FLOAT_VECTOR", "FACE"), keep_the_nearest
     )
     for slot, key in enumerate(tree.attribute("shield_best", "FLOAT_VECTOR").xyz()):
         for name, value in zip(
@@ -111,9 +121,8 @@ def _build() -> NodeTree:
 
     def dent_of(number: Value) -> Value:
         distance = ((tree.position - ring(number)[0]) * aspect).length() / _DENT_WIDTH
-        return tree.look_up(rings, "push", number, "FLOAT_VECTOR") * tree.math(
-            "EXPONENT", distance**2 * -1
-        )
+        share = tree.math("EXPONENT", distance**2 * -1) * (1 - is_on_the_far_side(number))
+        return tree.look_up(rings, "push", number, "FLOAT_VECTOR") * share
 
     # The older rings have all but settled.
     dents = dent_of(count - 1) + dent_of(count - 2) + dent_of(count - 3)

@@ -5,7 +5,7 @@ import numpy as np
 from bpy.types import NodeTree, Object
 
 from ...solvers.outlines import circle, quads_between
-from ..blender.animation import value_of
+from ..blender.animation import fields_of, value_of
 from ..blender.nodes import GeometryTree, Value, add_modifier, drive_input, remove_modifier
 from ..core.helpers import modifiers_for, shared_group
 from ..core.stamps import STRENGTH, restamp
@@ -49,7 +49,7 @@ def renew_beam(beam: Object, reach: float) -> None:
     for modifier in modifiers_for(beam, BEAM):
         remove_modifier(beam, modifier)
     modifier = add_modifier(beam, "Beam", shared_group(BEAM, 2, _build), {"Reach": float(reach)})
-    drive_input(beam, modifier, "Strength", STRENGTH, {STRENGTH: value_of(beam, f'["{STRENGTH}"]')})
+    drive_input(beam, modifier, "Strength", STRENGTH, fields_of(beam, STRENGTH))
     for part, name in enumerate(_PARTS):
         inputs = {"colour": value_of(beam, f"color[{part}]"), "glow": value_of(beam, '["glow"]')}
         drive_input(beam, modifier, name, "colour*glow", inputs)
@@ -73,7 +73,7 @@ def _build() -> NodeTree:
 def _burning_end(tree: GeometryTree, tint: Value) -> Value:
     """A flash that flickers, and sparks that stream over what it strikes."""
     beat = tree.frame.floor()
-    spot = tree.store(tree.step("Points", {"Count": 1}), TINT, tint, "FLOAT_VECTOR")
+    spot = tree.store(tree.step("Points", {"Count": 1}), TINT, tint)
     radius = tree.random(0, beat, 0.85, 1.1) * _FLARE_RADIUS
     flash = bursts(tree, tree.store(spot, HEAT, 1.0), radius, beat, tree.vector(0, 0, 1))
 

@@ -18,7 +18,7 @@ from ..core.choices import DEFAULT_FADE, Fade, Pattern, Preset, require_frame
 from ..core.options import option, with_options
 from ..core.stamps import STRENGTH, Role, is_field, role_of
 from ..core.values import COLOUR, Outcome
-from ..older.looks import with_old_look
+from ..older.looks import is_first_look, upgrade_look, with_old_look
 from .materials import show_colour
 from .shaping import has_look
 
@@ -92,6 +92,9 @@ def apply_preset(preset: str, objects: Objects | None = None) -> Outcome:
     preset = Preset.named(preset, "preset")
     style = STYLES[preset]
     given = bpy.context.scene.objects if objects is None else as_objects(objects)
+    # The first release's shields have nothing for a preset to set.
+    plain = [obj for obj in with_old_look(given) if is_first_look(obj.active_material)]
+    upgraded = upgrade_look(plain).warnings if plain else ()
     ours = [obj for obj in given if has_look(obj) or role_of(obj) == Role.VOLLEY]
     changed = [obj for obj in ours if not obj.library]
     for obj in changed:
@@ -104,11 +107,10 @@ def apply_preset(preset: str, objects: Objects | None = None) -> Outcome:
     bpy.context.view_layer.update()
     keyed = filter(has_keyed_look, changed)
     linked = [obj for obj in ours if obj.library]
-    old = [obj for obj in with_old_look(given) if not has_look(obj)]
     warnings = [
         *lost(rpt_("Your own keys will change the look of {} back"), keyed),
         *lost(rpt_("Linked from another file, so change them there: {}"), linked),
-        *lost(rpt_("Press Upgrade Look first for {}"), old),
+        *upgraded,
     ]
     summary = rpt_("Gave {} the look {}").format(
         counted(len(changed), "object"), rpt_(preset.label)

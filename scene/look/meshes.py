@@ -22,6 +22,9 @@ from ..core.stamps import is_beam, stamp_of
 from ..raycast.meshes import read_corner_vertices
 from .materials import CELL_GRID, FIXED, RIM, TILE
 
+FINEST_QUARTERED = 0.8
+"""Smaller cells have faces enough without being split."""
+
 CELLS_ACROSS = 7
 _ROLL = "bent_for_roll"
 _RINGS = 6
@@ -120,12 +123,14 @@ def _extent(flat: Array) -> list[float]:
 
 def reshape(shield: Object, shape: str, curve: Curve) -> None:
     """Give one shield a new mesh, with the materials that it has."""
-    materials = mesh_of(shield).materials[:]
-    swap_mesh(shield, shield_mesh(shape, curve, shield.get("roll", 0.0), materials))
+    swap_mesh(shield, shield_mesh(shape, curve, shield.get("roll", 0.0), ()))
 
 
 def swap_mesh(obj: Object, mesh: Mesh) -> None:
+    """One with no materials takes those of the old, which may be the artist's."""
     old = mesh_of(obj)
+    for material in () if mesh.materials else old.materials:
+        mesh.materials.append(material)
     obj.data = mesh
     if not old.users:
         discard([old])
@@ -139,13 +144,13 @@ class Patch(NamedTuple):
     rims: Array
 
 
-def column_patches() -> list[Patch]:
+def column_patches(size: float) -> list[Patch]:
     """A cylinder's wall and its two caps."""
     turn, height = _grid(72, 20)
     angle = turn * math.tau
     z = 2 * height - 1
     points = np.dstack([np.cos(angle), np.sin(angle), z])
-    cells_per_unit = _CELLS_AROUND / math.tau
+    cells_per_unit = round(_CELLS_AROUND / size) / math.tau
     tiles = np.dstack([angle, 0 * z, z]) * cells_per_unit
     patches = [Patch(points, tiles, 1 - np.abs(z))]
     turn, inward = _grid(72, 6)
@@ -157,7 +162,7 @@ def column_patches() -> list[Patch]:
     return patches
 
 
-def bubble_patch() -> Patch:
+def bubble_patch(size: float) -> Patch:
     """Each face of an icosahedron is a triangle of the hexagon grid, so cells stay round."""
     zigzag = circle(10) * 2
     zigzag[:, 2] = (1, -1) * 5
@@ -166,7 +171,8 @@ def bubble_patch() -> Patch:
     for _ in range(4):
         weights = quartered(weights)
     points = np.concatenate([weights @ face for face in faces])
-    lattice = np.array([(0, 0, 0), (1, 0, 0), (0.5, math.sqrt(0.75), 0)]) * _CELLS_ON_AN_EDGE
+    lattice = np.array([(0, 0, 0), (1, 0, 0), (0.5, math.sqrt(0.75), 0)])
+    lattice *= round(_CELLS_ON_AN_EDGE / size)
     tiles = np.tile(weights @ lattice, (len(faces), 1, 1))
     return Patch(unit(points.T).T, tiles, np.ones(points.shape[:2]))
 

@@ -7,7 +7,15 @@ import bpy
 from bpy.app.translations import pgettext_rpt as rpt_
 from bpy.types import Modifier, NodeTree, Object
 
-from ..blender.animation import Input, drive, drive_field, remove_drivers, value_of, world_channel
+from ..blender.animation import (
+    Input,
+    drive,
+    drive_field,
+    fields_of,
+    remove_drivers,
+    value_of,
+    world_channel,
+)
 from ..blender.data import add_choice, add_field, add_share, set_colour
 from ..blender.nodes import (
     GeometryTree,
@@ -36,16 +44,16 @@ def give_look(obj: Object, look: Look, *, grows: bool) -> None:
     add_look_fields(obj, look)
     pattern = Pattern.named(look.pattern, "pattern")
     add_choice(obj, "pattern", pattern.number, "What is drawn on the surface", Pattern.items())
-    drive_field(obj, PATTERN_NUMBER, "pattern", {"pattern": value_of(obj, '["pattern"]')})
+    drive_field(obj, PATTERN_NUMBER, "pattern", fields_of(obj, "pattern"))
     renew_shaping(obj, grows=grows)
 
 
 def renew_shaping(obj: Object, *, grows: bool) -> None:
     for modifier in modifiers_for(obj, SHAPING):
         remove_modifier(obj, modifier)
-    modifier = add_modifier(obj, "Shield", shared_group(SHAPING, 2, _build), {"Grows": grows})
+    modifier = add_modifier(obj, "Shield", shared_group(SHAPING, 3, _build), {"Grows": grows})
     obj.modifiers.move(len(obj.modifiers) - 1, len(modifiers_for(obj, SKIN)))
-    drive_input(obj, modifier, "Strength", STRENGTH, {STRENGTH: value_of(obj, f'["{STRENGTH}"]')})
+    drive_input(obj, modifier, "Strength", STRENGTH, fields_of(obj, STRENGTH))
     _run_only_if(obj, modifier, "0", {})
     show_colour(obj)
 
@@ -72,6 +80,8 @@ def keep_curve(shield: Object, volume: Object | None, curve: Curve) -> None:
     for modifier in modifiers_for(shield, SHAPING):
         inputs = {
             "width": value_of(shield, "scale[0]"),
+            "height": value_of(shield, "scale[1]"),
+            "thickness": value_of(shield, "scale[2]"),
             "depth": value_of(shield, "delta_scale[2]"),
             "roll": value_of(shield, '["roll"]'),
         }
@@ -88,7 +98,9 @@ def keep_curve(shield: Object, volume: Object | None, curve: Curve) -> None:
             inputs["r"] = world_channel(volume, "SCALE_X")
             for name, expression in expressions.items():
                 drive_input(shield, modifier, name, expression, inputs)
-            is_scaled = f"abs(abs(width)-abs(r)*{curve.bend:.7g})>1e-4*abs(width)"
+            # The mesh is right only while all three sizes are the one that it was bent for.
+            sizes = f"abs(width),abs(height),abs(thickness*depth),abs(r)*{curve.bend:.7g}"
+            is_scaled = f"max({sizes})>1.0001*min({sizes})"
             is_off_its_mesh = f"{is_scaled} or abs(roll-{mesh_roll(shield):.7g})>1e-5"
         _run_only_if(shield, modifier, is_off_its_mesh, inputs)
 
@@ -99,8 +111,7 @@ def _run_only_if(
     """Blender would run the nodes on every frame of a live shield, mostly to change nothing."""
     path = modifier.path_from_id("show_viewport")
     remove_drivers(obj, {path})
-    strength = value_of(obj, f'["{STRENGTH}"]')
-    drive(obj, path, -1, f"strength<1 or {condition}", {**inputs, "strength": strength})
+    drive(obj, path, -1, f"strength<1 or {condition}", {**inputs, **fields_of(obj, STRENGTH)})
 
 
 def _build() -> NodeTree:
@@ -112,20 +123,21 @@ def _build() -> NodeTree:
     )
     domed = tree.input("Domed", "Bool", "Bend in every direction")
     roll = tree.input("Roll", "Float", "It bends about the axis that this roll leaves up")
-    depth = tree.input(
-        "Depth", "Float", "The object's delta scale in Z, which is taken out again", 1.0
-    )
+    depth = tree.input("Depth", "Float", "The object's delta scale in Z", 1.0)
 
     size = tree.mix(grows, 1, 1 - (1 - strength.min(1)) ** 2)
-    flat = tree.attribute(TILE, "FLOAT_VECTOR") * (size / CELLS_ACROSS)
+    # It is bent as the world sees it, whatever its three scales are.
+    scale = abs(tree.itself["Scale"])
+    aspect = scale / scale.xyz()[0]
+    flat = tree.attribute(TILE, "FLOAT_VECTOR") * aspect * (size / CELLS_ACROSS)
     level = tree.vector(tree.math("COSINE", roll), 0 - tree.math("SINE", roll), 0)
     way = tree.mix(domed, level, flat.unit())
     across = flat.dot(way)
-    drop = (tree.math("COSINE", across * bend) - 1) / bend / depth
+    drop = (tree.math("COSINE", across * bend) - 1) / bend
     drawn_in = tree.math("SINE", across * bend) / bend - across
     wrapped = flat + way * drawn_in + tree.vector(0, 0, drop)
     # A shield that lies on a cap is flattened by its delta scale.
-    curved = tree.switch(depth > 2 * FLATTENED, flat, wrapped)
+    curved = tree.switch(depth > 2 * FLATTENED, flat, wrapped) / aspect
     shaped = tree.place(geometry, tree.switch(bend > 0, tree.position * size, curved))
     # What has dissolved must not stop a ray.
     is_dissolving = (1 - grows) * (strength < 2 * RISE)

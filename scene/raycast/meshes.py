@@ -49,6 +49,11 @@ def read_triangles(data: Any, corner_vertices: Array) -> Array:
     return corner_vertices.take(read(data.loop_triangles, "loops", 3, np.uint32))
 
 
+def face_vertices(data: Any) -> Array:
+    """The numbers of those that belong to a face."""
+    return np.bincount(read_corner_vertices(data)).nonzero()[0]
+
+
 def read_mesh(data: Any) -> Mesh:
     return Mesh(
         read_positions(data),
@@ -130,9 +135,11 @@ class Snapshot:
         return [index for index, other in enumerate(self.owners) if other == owner]
 
     def points(self) -> Iterator[tuple[int, Array]]:
-        """Each instance, with its vertices in the world."""
+        """Each instance, with its vertices in the world. Those of no face count only if `loose`."""
         for index, instances in self.instances.by_mesh(np.arange(len(self.owners))):
             positions = read_positions(self.data[index])
+            if not self._loose:
+                positions = positions[face_vertices(self.data[index])]
             for instance in instances.tolist():
                 yield instance, moved(self.instances.matrices[instance], positions)
 

@@ -15,6 +15,7 @@ from ..core.values import Source
 from ..core.visibility import Visibility
 from ..rigs.skeleton import Skeleton
 from ..rigs.sources import RayReader
+from ..volumes.kinds import solid_of
 from ..volumes.traits import lowest_on
 
 _UP = 0.9
@@ -34,6 +35,8 @@ class Take:
         self.are_up = {obj: np.empty(count, bool) for obj in self._objects}
         self.lowest = {obj: np.empty(count) for obj in self._objects if is_volume(obj)}
         """The height that shields on a volume stay above."""
+        self.solids = {obj: np.empty(count, object) for obj in self.lowest}
+        """A volume's shape, which for a hull may be another on each frame."""
         rigs = [obj for obj in self._objects if obj.pose]
         self.bones = {rig: np.empty((count, len(rig.pose.bones), 4, 4)) for rig in rigs}
         self.muzzles = {gun: np.empty((count, 3)) for gun in self._guns.sources}
@@ -69,6 +72,7 @@ class Take:
             self.are_up[obj][row] = is_shown and has_size and obj.get(STRENGTH, 1) >= _UP
             if obj in self.lowest:
                 self.lowest[obj][row] = lowest_on(posed)
+                self.solids[obj][row] = solid_of(obj, depsgraph)
             if obj in self.bones:
                 columns = read(posed.pose.bones, "matrix", 16).reshape(-1, 4, 4)
                 self.bones[obj][row] = pose @ columns.transpose(0, 2, 1)

@@ -13,6 +13,7 @@ from ...errors import ShieldCastError, n_
 from ...solvers.checks import Array
 from ...solvers.sweeps.impacts import Moves
 from ...solvers.vectors import length, unit
+from ...solvers.volumes.solids import by_column
 from ..blender.lookup import require_finite
 from ..core.stamps import is_field
 from ..core.timeline import Job, Updates
@@ -24,7 +25,6 @@ from ..rigs.skeleton import Build
 from ..rigs.sources import RayReader
 from ..shields.recipes import barriers_of
 from ..shots.take import Take
-from ..volumes.kinds import solid_of
 from .recipe import VolleyRecipe
 
 _LEAST_FACING = 0.35
@@ -124,7 +124,7 @@ class Stage:
     def _holds(self, field: int, rows: slice, points: Array) -> Array:
         inverses = np.linalg.pinv(self.poses[rows, field])
         local = np.einsum("fij,fnj->fni", inverses[:, :3, :3], points) + inverses[:, None, :3, 3]
-        solid = solid_of(self.barriers[field])
+        solid = by_column(self.take.solids[self.barriers[field]][rows].repeat(points.shape[1]))
         return solid.holds(local.reshape(-1, 3).T / 1.001).reshape(points.shape[:2])
 
     def _are_clear(self, starts: Array, ends: Array, rows: slice) -> Array:

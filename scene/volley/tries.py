@@ -11,6 +11,7 @@ from ...solvers.orientation import facing
 from ...solvers.outlines import circle
 from ...solvers.planning.volleys import burst_times, even_times, pick_landings
 from ...solvers.vectors import length
+from ...solvers.volumes.solids import Solid, by_column
 from ..blender.arrays import each_moved
 from ..blender.lookup import frames_per_second, mesh_of
 from ..core.choices import At, Rhythm
@@ -19,7 +20,6 @@ from ..impacts.records import artists_markers
 from ..look.meshes import shape_of
 from ..raycast.meshes import read_positions
 from ..shields.objects import width_of
-from ..volumes.kinds import solid_of
 from .aim import LEAD
 from .bolts import fade_frames
 from .recipe import VolleyRecipe
@@ -125,20 +125,21 @@ class Dealer:
             rows = marks == mark
             poses = stage.poses[frames[rows], mark]
             if is_field(barrier):
-                local = self._on_field(barrier, poses, muzzles[rows], stage.chests[frames[rows], 1])
+                solid = by_column(stage.take.solids[barrier][frames[rows]])
+                local = self._on_field(solid, poses, muzzles[rows], stage.chests[frames[rows], 1])
             else:
                 local = self._random.choice(_spots_of(barrier), rows.sum())
             points[rows] = each_moved(poses, local)
         return points
 
-    def _on_field(self, volume: Object, poses: Array, muzzles: Array, chests: Array) -> Array:
+    def _on_field(self, solid: Solid, poses: Array, muzzles: Array, chests: Array) -> Array:
         """Where a shot at about the chest comes in, by bisection."""
         inverses = np.linalg.inv(poses)
-        solid = solid_of(volume)
-        halves = np.ptp(solid.bounds, axis=0) / 2
-        inner = each_moved(inverses, chests) / halves
+        centres = solid.centre.T
+        halves = np.ptp(solid.bounds, axis=0).T / 2
+        inner = (each_moved(inverses, chests) - centres) / halves
         inner = inner * 0.3 / np.maximum(length(inner.T), 0.3)[:, None]
-        inner = (inner + self._random.uniform(-0.3, 0.3, inner.shape)) * halves
+        inner = centres + (inner + self._random.uniform(-0.3, 0.3, inner.shape)) * halves
         return solid.bisect(each_moved(inverses, muzzles).T, inner.T, 1e-6).location
 
     def _in_the_chest(self, frames: Array, muzzles: Array, marks: Array) -> Array:

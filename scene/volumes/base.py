@@ -18,7 +18,7 @@ from ...solvers.vectors import batches, last_true, length, unit
 from ...solvers.volumes.bisection import DEFAULT_MAX_ITERATIONS, DEFAULT_TOLERANCE, check_limits
 from ...solvers.volumes.shield import Effort, Stands, Volumes, stand_on_solid
 from ...solvers.volumes.solids import UNIT, Solid
-from ..blender.animation import drive, remove_drivers, value_of
+from ..blender.animation import drive, fields_of, remove_drivers
 from ..blender.arrays import as_array, matrix_now, moved, read, triple
 from ..blender.data import add_field
 from ..blender.lookup import mesh_of, require_posable
@@ -31,7 +31,7 @@ from ..look.meshes import Patch, swap_mesh
 from ..rigs.sources import RayReader
 from ..shields.objects import put_in_scene, size_on_volume
 from ..shields.target import Pick, Solution, Target, Track
-from .traits import Stretch, leaders_of, lowest_on, swollen_radius
+from .traits import CELL_SIZE, CELL_SIZES, Stretch, leaders_of, lowest_on, swollen_radius
 
 _EVEN = 1e-4
 
@@ -130,9 +130,19 @@ class VolumeTarget(Target):
     def show_mesh(self, drawn: bool) -> None:
         assert self.volume
         mesh = self.mesh(drawn)
+        mesh[CELL_SIZE] = self.cell_size
         swap_mesh(self.volume, mesh)
         if drawn and not mesh.materials:
             mesh.materials.append(shield_material())
+
+    @property
+    def cell_size(self) -> float:
+        assert self.volume
+        return float(np.clip(self.volume.get(CELL_SIZE, 1), *CELL_SIZES))
+
+    def needs_new_cells(self) -> bool:
+        assert self.volume
+        return mesh_of(self.volume).get(CELL_SIZE, 1) != self.cell_size
 
     def take_form(self, form: Form) -> None:
         assert self.volume
@@ -162,7 +172,7 @@ class VolumeTarget(Target):
         remove_drivers(volume, {"delta_scale"})
         for name, extent in cls.EXTENTS.items():
             size = name.value
-            inputs = {size: value_of(volume, f'["{name}"]')}
+            inputs = fields_of(volume, size)
             if name == Dimension.RADIUS:
                 size, inputs = swollen_radius(volume, stretch)
             for axis in extent.axes:
@@ -196,7 +206,7 @@ class VolumeTarget(Target):
             raise ShieldCastError(
                 n_(
                     'The mesh of "{}" is being edited or was changed, as Apply Scale does: '
-                    "leave Edit Mode, undo, or add a new volume"
+                    "leave Edit Mode, undo, or press Fit Again"
                 ),
                 volume.name,
             )

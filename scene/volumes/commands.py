@@ -27,7 +27,6 @@ from ..core.stamps import Role, as_group, is_field, restamp, stamp_of
 from ..core.timeline import finish
 from ..core.values import Outcome
 from ..core.visibility import character_of
-from ..look.materials import show_colour
 from ..older.stamps import Entries
 from ..rigs.skeleton import middle_of
 from ..shields.motion import Recipe
@@ -146,18 +145,14 @@ def _add_volume(kind: type[VolumeTarget], fit: Fit, namesake: Object) -> Object:
 
 
 def _apply_fit(volume: Object, fit: Fit) -> None:
-    target_on(volume).take_form(fit.form)
+    target = target_on(volume)
+    target.take_form(fit.form)
+    # A new mesh, as Apply Scale or an edit may have spoilt the old one.
+    target.show_mesh(drawn=False)
     _put_in_place(volume, fit)
-    renew_pattern(volume)
+    target.show_mesh(drawn=is_field(volume))
     # Live shields read a hull's skin, and that is a new one.
     settle()
-
-
-def renew_pattern(volume: Object) -> None:
-    """Cells are laid out for one shape, and would stretch with another."""
-    if is_field(volume) and volume_kind(volume).DOMED:
-        target_on(volume).show_mesh(drawn=True)
-        show_colour(volume)
 
 
 def _put_in_place(volume: Object, fit: Fit) -> None:

@@ -49,7 +49,7 @@ class CylinderTarget(VolumeTarget):
 
     def mesh(self, drawn: bool) -> bpy.types.Mesh:
         if drawn:
-            return field_mesh(self.NAME, *column_patches(), fixed=False)
+            return field_mesh(self.NAME, *column_patches(self.cell_size), fixed=False)
         create = bmesh.ops.create_cone
         return wire_mesh(
             self.NAME, create, cap_ends=True, segments=32, radius1=1, radius2=1, depth=2

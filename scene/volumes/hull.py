@@ -25,15 +25,22 @@ from ...solvers.volumes.solids import BALL, UNIT, Solid
 from ..blender.animation import constrain
 from ..blender.arrays import matrix_now, moved, table_mesh, triple
 from ..blender.lookup import mesh_of
-from ..blender.nodes import Built, GeometryTree, Value, add_modifier, remove_modifier
+from ..blender.nodes import GeometryTree, Value, add_modifier, remove_modifier
 from ..core.choices import Dimension
 from ..core.helpers import helpers_of, hold_helpers, modifiers_for, new_helper, shared_group
 from ..core.stamps import Role, stamp
-from ..look.meshes import Patch, cell_patch, convex_hull, field_mesh, swap_mesh
+from ..look.meshes import FINEST_QUARTERED, Patch, cell_patch, convex_hull, field_mesh, swap_mesh
 from ..look.shaping import SKIN
-from ..raycast.meshes import is_one_mesh, keeps_its_vertices, read_corner_vertices, read_positions
+from ..raycast.meshes import (
+    face_vertices,
+    is_one_mesh,
+    keeps_its_vertices,
+    read_corner_vertices,
+    read_positions,
+)
 from ..shields.target import Enclosure, Inside
 from .base import Cloud, Extent, Form, Skin, VolumeTarget
+from .traits import CELL_SIZE
 
 SLACK = 0.003
 """How far a point may lie outside the core, as a share of its radius."""
@@ -42,6 +49,7 @@ _ROUNDS = 12
 _BATCH = 2048
 ALL_AROUND = np.array([way for way in product((-1, 0, 1), repeat=3) if any(way)], np.float32)
 """To a cube's corners, edges and faces."""
+_FIRST_SKIN = "first_skin"
 _VECTOR = "FLOAT_VECTOR"
 _NEWTON_STEPS = 2
 _SPACING = 0.5
@@ -74,7 +82,19 @@ class HullTarget(VolumeTarget):
         return _solid_of(read_positions(mesh).tobytes(), read_corner_vertices(mesh).tobytes())
 
     def mesh(self, drawn: bool) -> bpy.types.Mesh:
-        return mesh_of(self._helper)
+        """Its cells are its faces, so another size takes another skin."""
+        helper = self._helper
+        old = mesh_of(helper)
+        if old.get(CELL_SIZE, 1) == self.cell_size:
+            return old
+        # Always around the first skin, or it would grow each time.
+        first = old.get(_FIRST_SKIN) or core_of(read_positions(old)).points.ravel().tolist()
+        core = core_of(np.reshape(first, (-1, 3)))
+        patch, _ = _skin_around(core, 0, self.cell_size, may_be_fine=not helper.modifiers)
+        mesh = field_mesh(self.NAME, patch, fixed=True)
+        mesh[_FIRST_SKIN] = first
+        swap_mesh(helper, mesh)
+        return mesh
 
     def has_its_mesh(self, depsgraph: Depsgraph) -> bool:
         assert self.volume
@@ -89,7 +109,7 @@ class HullTarget(VolumeTarget):
         _, axes, _ = ellipsoid_around(cloud.points, cloud.axes)
         middle = cloud.points.mean(axis=0)
         core = core_of((cloud.points - middle) @ axes)
-        patch, offset = _skin_around(core, margin, may_be_fine=not cloud.followed)
+        patch, offset = _skin_around(core, margin, 1, may_be_fine=not cloud.followed)
         radius = math.sqrt(length(area_normals(patch.points)).sum() / (4 * math.pi))
         centre = welded(patch.points)[0].mean(axis=0)
         patch = patch._replace(points=(patch.points - centre) / radius)
@@ -127,7 +147,7 @@ class HullTarget(VolumeTarget):
             found = tree.node("GeometryNodeRaycast", inputs, data_type=_VECTOR)
             return found["Hit Distance"], found["Attribute"]
 
-        return Inside(_spread(tree, skin)["Mean"], leaving, SkinSolid.INSIDE)
+        return Inside(tree.spread(skin)["Mean"], leaving, SkinSolid.INSIDE)
 
     @property
     def _helper(self) -> Object:
@@ -257,7 +277,9 @@ class SkinSolid(Solid):
         return unit(np.einsum("kn,nkc->cn", weights, self._normals[vertices])).T
 
 
-def _skin_around(core: Core, margin: float, *, may_be_fine: bool) -> tuple[Patch, float]:
+def _skin_around(
+    core: Core, margin: float, cell_size: float, *, may_be_fine: bool
+) -> tuple[Patch, float]:
     """A skin with at least `margin` of room all over, and its offset from the core.
 
     The origin must be inside the core.
@@ -267,7 +289,7 @@ def _skin_around(core: Core, margin: float, *, may_be_fine: bool) -> tuple[Patch
     offset = max(room, _LEAST_ROUNDING * core.radius)
     faces = length(area_normals(core.corners())).sum()
     edges = 2 * math.pi * offset * np.ptp(core.points, axis=0).sum()
-    side = math.sqrt((faces + edges) / (CELLS * _HEXAGON_AREA))
+    side = cell_size * math.sqrt((faces + edges) / (CELLS * _HEXAGON_AREA))
     # Cells are laid out where the corners are round enough for them, and then drawn in.
     wide = max(offset, 1.2 * side, core.radius / 15)
 
@@ -289,8 +311,8 @@ def _skin_around(core: Core, margin: float, *, may_be_fine: bool) -> tuple[Patch
         feet, _ = _feet(tree, points)
         return feet + unit((points - feet).T).T * height
 
-    cells = even_cells(cast, partial(lift, wide), np.ptp(core.points, axis=0) / 2 + wide)
-    fine = may_be_fine and side > 0.6 * offset
+    cells = even_cells(cast, partial(lift, wide), np.ptp(core.points, axis=0) / 2 + wide, cell_size)
+    fine = may_be_fine and cell_size > FINEST_QUARTERED and side > 0.6 * offset
     # Flat triangles cut the round corners short, so the skin grows until they too leave room.
     for _ in range(8):
         patch = cell_patch(cells, partial(lift, offset), fine=fine)
@@ -344,8 +366,10 @@ def _watched(obj: Object, spacing: float, depsgraph: Depsgraph) -> Array | None:
     """One vertex from each small box; None for all, where their numbers may change."""
     if not (is_one_mesh(obj) and keeps_its_vertices(obj)):
         return None
-    points = moved(matrix_now(obj, depsgraph), read_positions(obj.evaluated_get(depsgraph).data))
-    return np.unique(np.floor(points / spacing), axis=0, return_index=True)[1]
+    mesh = obj.evaluated_get(depsgraph).data
+    vertices = face_vertices(mesh)
+    points = moved(matrix_now(obj, depsgraph), read_positions(mesh)[vertices])
+    return vertices[np.unique(np.floor(points / spacing), axis=0, return_index=True)[1]]
 
 
 def _wrapping(watched: dict[Object, Array | None], table: Object, offset: float) -> NodeTree:
@@ -357,17 +381,18 @@ def _wrapping(watched: dict[Object, Array | None], table: Object, offset: float)
     for obj, own in watched.items():
         cloud = tree.object_info(obj, "RELATIVE")["Geometry"]
         if own is None:
-            cloud = tree.step("MeshToPoints", [tree.step("RealizeInstances", [cloud])])
+            faces = tree.node("GeometryNodeInputMeshVertexNeighbors")["Face Count"]
+            cloud = tree.step("MeshToPoints", [tree.step("RealizeInstances", [cloud]), faces])
         else:
             vertex = tree.look_up(numbers, "vertex", tree.index + first, "INT")
-            place = tree.sample(cloud, tree.position, vertex, _VECTOR)
+            place = tree.sample(cloud, tree.position, vertex)
             cloud = tree.step("Points", {"Count": len(own), "Position": place})
             first += len(own)
         clouds.append(cloud)
     points = tree.join(clouds)
     core = tree.step("ConvexHull", [points])
-    now = _spread(tree, points)
-    then = _spread(tree, rest)
+    now = tree.spread(points)
+    then = tree.spread(rest)
     way = (tree.position / then["Range"] * (now["Range"] + 2 * offset)).unit()
     inputs = {"Target Geometry": core, "Source Position": now["Mean"], "Ray Direction": way}
     # The search for a nearest point is far quicker from close by.
@@ -379,12 +404,6 @@ def _wrapping(watched: dict[Object, Array | None], table: Object, offset: float)
     for _ in range(_NEWTON_STEPS):
         skin = tree.place(skin, closer)
     return tree.give(tree.switch(tree.count(core) > 2, rest, skin))
-
-
-def _spread(tree: GeometryTree, geometry: Value) -> Built:
-    """The Mean and the Range of its points."""
-    inputs = {"Geometry": geometry, "Attribute": tree.position}
-    return tree.node("GeometryNodeAttributeStatistic", inputs, data_type=_VECTOR)
 
 
 def _showing() -> NodeTree:

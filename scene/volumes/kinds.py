@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import bpy
 import numpy as np
-from bpy.types import Object
+from bpy.types import Depsgraph, Object
 
 from ...errors import ShieldCastError, n_
 from ...solvers.vectors import length, unit
@@ -70,9 +70,9 @@ def restore_target(entries: Entries) -> Target:
     return kind_named(entries, KINDS).restored(entries, **inner)
 
 
-def solid_of(volume: Object) -> Solid:
-    """As it was fitted."""
-    return target_on(volume).solid()
+def solid_of(volume: Object, depsgraph: Depsgraph | None = None) -> Solid:
+    """Its shape in that pose; with none, as it was fitted."""
+    return target_on(volume).solid(depsgraph)
 
 
 def nearest_volumes(sources: Sequence[Source], kind: str = VolumeToUse.AUTO) -> list[Object | None]:
@@ -96,7 +96,7 @@ def nearest_volumes(sources: Sequence[Source], kind: str = VolumeToUse.AUTO) -> 
         offsets = origins - matrix[:3, 3]
         half_sizes = np.maximum(length(matrix[:3, :3]), 1e-30)
         local = offsets @ unit(matrix[:3, :3])
-        outside, _ = target_on(volume).solid(depsgraph).nearest(local.T, half_sizes)
+        outside, _ = solid_of(volume, depsgraph).nearest(local.T, half_sizes)
         followed = leaders_of(volume)
         taken = {owner: is_anothers(volume, owner) for owner in set(owners)}
         gap = np.maximum(outside, 0)

@@ -15,15 +15,18 @@ from ...solvers.volumes.cells import even_cells
 from ...solvers.volumes.ellipsoid import ellipsoid_around
 from ...solvers.volumes.segments import Sphere
 from ...solvers.volumes.shield import CAP_CENTRE, FRONT, INSIDE, LEAST_DROP, NO_HEADING
-from ...solvers.volumes.solids import BALL, Solid, to_ellipsoid
-from ..blender.animation import world_channel
-from ..blender.lookup import original_of
+from ...solvers.volumes.solids import BALL, Solid
+from ..blender.animation import animated_paths, world_channel
+from ..blender.lookup import mesh_of, original_of
 from ..blender.nodes import GeometryTree, Value
 from ..core.choices import Dimension
-from ..look.meshes import bubble_patch, cell_patch, field_mesh, wire_mesh
+from ..look.meshes import FINEST_QUARTERED, bubble_patch, cell_patch, field_mesh, wire_mesh
 from ..shields.drivers import Expressions, LiveDrivers, along
 from ..shields.target import Enclosure, Inside
 from .base import Cloud, Extent, Form, VolumeTarget
+
+_LAID_OUT_FOR = "radii"
+"""On a field's mesh. One without it is for a round sphere."""
 
 
 class SphereTarget(VolumeTarget):
@@ -46,16 +49,32 @@ class SphereTarget(VolumeTarget):
                 self.NAME, bmesh.ops.create_uvsphere, u_segments=24, v_segments=12, radius=1
             )
         if _is_round(radii := self.radii()):
-            return field_mesh(self.NAME, bubble_patch(), fixed=True)
+            return field_mesh(self.NAME, bubble_patch(self.cell_size), fixed=True)
 
         def project(points: Array) -> Array:
-            heights, normals = to_ellipsoid(points.T, radii)
+            heights, normals = BALL.nearest(points.T, radii)
             return points - (normals * heights).T
 
-        cells = even_cells(lambda ways: ways / length((ways / radii).T)[:, None], project, radii)
+        cells = even_cells(
+            lambda ways: ways / length((ways / radii).T)[:, None], project, radii, self.cell_size
+        )
         cells = cells._replace(middles=cells.middles / radii)
-        patch = cell_patch(cells, lambda points: unit(points.T).T, fine=True)
-        return field_mesh(self.NAME, patch, fixed=True)
+        patch = cell_patch(
+            cells, lambda points: unit(points.T).T, fine=self.cell_size > FINEST_QUARTERED
+        )
+        mesh = field_mesh(self.NAME, patch, fixed=True)
+        mesh[_LAID_OUT_FOR] = radii.tolist()
+        return mesh
+
+    def needs_new_cells(self) -> bool:
+        assert self.volume
+        stretch = self.radii() / mesh_of(self.volume).get(_LAID_OUT_FOR, 1)
+        # With keys, the cells would be those of whichever frame was edited last.
+        is_keyed = animated_paths(self.volume) & {
+            "scale",
+            *(f'["{name}"]' for name in self.EXTENTS),
+        }
+        return super().needs_new_cells() or (stretch.max() > 1.05 * stretch.min() and not is_keyed)
 
     @classmethod
     def form_around(cls, cloud: Cloud, margin: float) -> Form:
@@ -95,7 +114,7 @@ class EllipsoidTarget(SphereTarget):
         points = ((cloud.points - centre) @ axes).T
         # Longer radii alone leave less than the margin at the shoulders of a long shape.
         for _ in range(8):
-            radii = radii + max(margin + to_ellipsoid(points, radii)[0].max(), 0)
+            radii = radii + max(margin + BALL.nearest(points, radii)[0].max(), 0)
         return Form(centre, radii, axes)
 
 

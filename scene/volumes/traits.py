@@ -6,16 +6,19 @@ from typing import NamedTuple
 
 from bpy.types import Object
 
-from ..blender.animation import Input, drive_field, remove_field, value_of, world_channel
+from ..blender.animation import Input, drive_field, fields_of, remove_field, value_of, world_channel
 from ..blender.data import add_field
-from ..core.stamps import stamp_of
+from ..core.stamps import is_field, stamp_of
 from ..core.visibility import character_of
 
 FLOOR = "floor"
 CLEARANCE = "clearance"
 DOME = "dome"
+CELL_SIZE = "cell_size"
+"""A share of the usual size. A field's mesh holds the one that it was made for."""
 GROUND = "_ground"
 """The floor's height in the world."""
+CELL_SIZES = (0.3, 2.0)
 SWELL = "swell"
 _NEEDED = "_needed"
 
@@ -42,7 +45,7 @@ def lowest_on(posed: Object) -> float:
 
 def dome_floor(posed: Object) -> float:
     """Where an evaluated force field ends; -inf if it is whole."""
-    return posed.get(GROUND, 0.0) if posed.get(DOME) else -math.inf
+    return posed.get(GROUND, 0.0) if is_field(posed) and posed.get(DOME) else -math.inf
 
 
 def leaders_of(volume: Object) -> list[Object]:
@@ -81,12 +84,11 @@ def swollen_radius(volume: Object, stretch: Stretch | None) -> tuple[str, dict[s
     """A driver's expression and its inputs. Earlier swelling is taken off."""
     for name in (SWELL, *(name for name in list(volume.keys()) if name.startswith(_NEEDED))):
         remove_field(volume, name)
-    inputs = {"radius": value_of(volume, '["radius"]')}
+    inputs = fields_of(volume, "radius", SWELL)
     if not stretch:
         return "radius", inputs
     description = "How far it grows for a hand at full stretch"
     add_field(volume, SWELL, stretch.most, description, "DISTANCE", least=0.0)
-    inputs[SWELL] = value_of(volume, f'["{SWELL}"]')
     needed = "0"
     for number, wrist in enumerate(stretch.wrists):
         bones = [wrist, *stretch.middle[:4]]

@@ -11,6 +11,7 @@ from ..checks import Array
 from ..vectors import cross, dot, length, unit
 
 CELLS = 440
+"""At the usual size."""
 _SAMPLES = 14_000
 _SPREADINGS = 10
 _EVENINGS = 8
@@ -52,17 +53,23 @@ class Cells(NamedTuple):
         )
 
 
-def even_cells(cast: Projection, project: Projection, extents: Array) -> Cells:
+def even_cells(cast: Projection, project: Projection, extents: Array, size: float) -> Cells:
     """`cast` goes along lines from the origin, and `project` the shortest way.
 
-    `extents` are about the surface's three radii.
+    `extents` are about the surface's three radii, and `size` is a share of the usual cell's.
     """
+    # Evening out is slow, so small cells come from halving larger ones.
+    halvings = max(round(-math.log2(size)), 0)
+    count = round(CELLS / (size * 2**halvings) ** 2)
     samples, normals, area = _samples(cast, extents)
     # Normals count too, so that no cell reaches through a thin shape to its other side.
-    features = np.hstack([samples, normals * 0.15 * math.sqrt(area / CELLS)]).astype(np.float32)
-    middles = project(_spread_out(features)[:, :3].astype(float))
+    features = np.hstack([samples, normals * 0.15 * math.sqrt(area / count)]).astype(np.float32)
+    middles = project(_spread_out(features, count)[:, :3].astype(float))
     triangles = _wrapped(unit((middles / extents).T).T)
-    for _ in range(_EVENINGS):
+    for evening in range(_EVENINGS + halvings):
+        if evening >= _EVENINGS:
+            middles, triangles = welded(quartered(middles[triangles]))
+            middles = project(middles)
         triangles = _flipped(middles, triangles)
         for _ in range(3):
             before = middles
@@ -117,12 +124,12 @@ def _samples(cast: Projection, extents: Array) -> tuple[Array, Array, float]:
     return np.einsum("nk,nkc->nc", weights, corners[chosen]), unit(normals).T[chosen], totals[-1]
 
 
-def _spread_out(samples: Array) -> Array:
+def _spread_out(samples: Array, count: int) -> Array:
     """Each next one as far as can be from the others, and then each to the middle of its cell."""
     picks = [0]
     gaps = np.full(len(samples), np.inf, np.float32)
     squares = (samples**2).sum(axis=1)
-    while len(picks) < CELLS:
+    while len(picks) < count:
         last = picks[-1]
         gaps = np.minimum(gaps, squares - 2 * (samples @ samples[last]) + squares[last])
         picks.append(int(gaps.argmax()))

@@ -5,8 +5,7 @@ scene/volumes state the same rules as drivers and as nodes.
 """
 
 import math
-from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -16,7 +15,7 @@ from ..checks import Array
 from ..orientation import facing
 from ..vectors import in_frame, length, rotate, unit
 from .bisection import WALL, Crossings, bisect_cylinder, narrow
-from .solids import Solid
+from .solids import Solid, by_column
 
 INSIDE = Solid.INSIDE
 NO_HEADING = 1e-5
@@ -152,35 +151,24 @@ def stand_on_cylinder(
 def stand_on_solid(volumes: Volumes, rays: Array, turns: Array, effort: Effort) -> Stands:
     """Like `stand_on_cylinder`, on any smooth solid. Outward is from its centre."""
     view = _View(volumes, rays, effort)
-    rows_of = defaultdict(list)
-    for row, solid in enumerate(volumes.solids):
-        rows_of[solid].append(row)
-    groups = [(solid, np.array(rows)) for solid, rows in rows_of.items()]
-    order = np.concatenate([*rows_of.values()]).argsort()
-
-    def each(ask: Callable[..., Array], *columns: Array) -> Array:
-        """Asks each solid about its own rays. A hull may have another on every frame."""
-        answers = [ask(solid, *(part[:, rows] for part in columns)) for solid, rows in groups]
-        return np.concatenate(answers, axis=-1)[..., order]
-
+    solid = by_column(volumes.solids)
     sizes = view.sizes
-    first = volumes.solids[0]
-    centre = each(lambda solid, own: solid.centre[:, None] * own, sizes)
+    centre = solid.centre.reshape(3, -1) * sizes
     offset = view.source - centre
-    reach = each(lambda solid, ways: solid.reach(ways), unit(offset / sizes + 1e-300))
+    reach = solid.reach(unit(offset / sizes + 1e-300))
     from_centre = length(offset / sizes) / reach
-    start = centre + offset * first.INSIDE / np.maximum(from_centre, first.INSIDE)
+    start = centre + offset * solid.INSIDE / np.maximum(from_centre, solid.INSIDE)
     outward = np.where(from_centre > NO_HEADING, unit(offset), _level(np.array([FRONT])))
     aimed = np.where(view.direction.any(axis=0), view.direction, outward)
     direction = rotate(aimed, _UPWARD, turns)
 
     def inside(points: Array) -> Array:
-        return each(lambda solid, own: solid.holds(own), points / sizes)
+        return solid.holds(points / sizes)
 
     def normal_at(points: Array) -> Array:
-        return each(lambda solid, at, own: solid.nearest(at, own)[1], points, sizes)
+        return solid.nearest(points, sizes)[1]
 
-    widths = each(lambda solid, own: np.ptp(solid.bounds, axis=0)[:, None] * own, sizes)
+    widths = np.ptp(solid.bounds, axis=0).reshape(3, -1) * sizes
     step = direction * 1.5 * widths.max(axis=0)
     crossings = narrow(
         inside, normal_at, start, step, 1, False, effort.tolerance, effort.max_iterations

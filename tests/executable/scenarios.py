@@ -349,6 +349,42 @@ def the_gizmo_resizes_a_sphere(window):
     assert abs(api.sphere_of(sphere).radius - before - 1) < 0.05
 
 
+def a_field_gets_new_cells_after_a_drag_and_can_be_an_asset(window):
+    look = api.Look(colour=(1, 0, 0))
+    (field,) = api.add_force_field(bpy.context.object, shape="ELLIPSOID", look=look).results
+    bpy.context.object.select_set(False)
+    field.select_set(True)
+    bpy.context.view_layer.objects.active = field
+    bpy.ops.view3d.view_axis(type="FRONT")
+    yield from window.redraw()
+
+    before, grip = field.data, np.array([38, 0])
+    yield from window.move(tuple(window.pixel_of((0, 0, field["radius_z"])) + grip[::-1]))
+    yield from window.send("LEFTMOUSE")
+    yield from window.move(tuple(window.pixel_of((0, 0, field["radius_z"] + 1)) + grip[::-1]))
+    assert field.data == before
+    yield from window.send("LEFTMOUSE", "RELEASE")
+    yield from window.redraw()
+    assert field.data != before
+
+    before = field.data
+    yield from window.move(window.pixel_of((1, 0, 0)))
+    yield from window.tap("S")
+    yield from window.tap("X")
+    yield from window.move(window.pixel_of((2, 0, 0)))
+    assert field.data == before
+    yield from window.tap("RET")
+    yield from window.redraw()
+    assert field.data != before
+
+    material, count = field.active_material, len(bpy.data.materials)
+    field.asset_mark()
+    field.asset_generate_preview()
+    while bpy.app.is_job_running("RENDER_PREVIEW"):
+        yield
+    assert field.active_material == material and len(bpy.data.materials) == count
+
+
 def long_jobs_finish_or_cancel_with_escape(window):
     bpy.ops.shield_cast.demo()
     name, frame = "Shield hand.L", bpy.context.scene.frame_current

@@ -33,6 +33,10 @@ ANNOUNCED = {
     "/api/fit_again/margin/default: '0.1' became None",
     "/api/fit_again/follow/default: True became None",
     "/api/fit_again/whole_clip/default: False became None",
+    "/api/show_field/look/default: {'colour': ['0.05', '0.42', '1'], 'curved': False, 'glow': '1', "
+    "'offset': '0', 'pattern': 'HEXAGONS', 'reach': '20', 'roll': '0', 'shape': 'DISC', "
+    "'size': '0', 'spawn': 'SHIELD', 'template': None} became None",
+    "/api/show_field/until_struck/default: False became None",
     "/operators/update_stored: gone",
     "/operators/remove_stored: gone",
     "/flags/find-impacts: gone",

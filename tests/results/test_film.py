@@ -29,7 +29,6 @@ from scenes import (
 from shield_cast import api
 from shield_cast.demo import plain_material
 from shield_cast.scene.blender.arrays import read_attribute
-from shield_cast.scene.blender.compat import COMPOSITOR_OUTPUT, compositor_of
 from shield_cast.scene.core.stamps import role_of
 from shield_cast.scene.look.commands import STYLES
 from shield_cast.scene.older.looks import with_old_look
@@ -188,29 +187,6 @@ def test_unseen_fields_in_a_row_leave_the_sky(tmp_path):
     assert cycles.transparent_max_bounces == 17
     (picture,) = render_apart_from_the_add_on(tmp_path, [1])
     assert picture[..., :3].min() > 0.6
-
-
-def test_bloom_joins_the_artists_nodes_and_comes_out_again():
-    scene = bpy.context.scene
-    api.add_bloom()
-    tree = compositor_of(scene)
-    blur = tree.nodes.new("CompositorNodeBlur")
-    api.remove_bloom()
-    (link_,) = (each for each in tree.links if each.to_node.bl_idname == COMPOSITOR_OUTPUT)
-    source, end = link_.from_socket, link_.to_socket
-    tree.links.new(source, blur.inputs[0]), tree.links.new(blur.outputs[0], end)
-
-    def wiring():
-        return {(each.from_node.name, each.to_node.name) for each in tree.links}
-
-    before, count = wiring(), len(tree.nodes)
-    assert not api.add_bloom().warnings and ops.add_bloom() == {"FINISHED"}
-    assert wiring() - before == {
-        (blur.name, "Shield Cast Bloom"),
-        ("Shield Cast Bloom", end.node.name),
-    }
-    ops.remove_bloom()
-    assert wiring() == before and len(tree.nodes) == count
 
 
 def test_bloom_spreads_a_flash_in_a_render(tmp_path):

@@ -81,6 +81,27 @@ def test_a_curved_shield_keeps_its_bend_as_it_is_scaled_and_rolled(volume, live)
     close(np.linalg.norm(points[:, : 3 if volume is sphere else 2], axis=1), 1, 3e-4)
 
 
+@pytest.mark.parametrize("volume", [cylinder, sphere])
+@pytest.mark.parametrize(
+    "scale", [(0.8, 0.8, 0.8), (0.8, 0.4, 0.4), (0.4, 0.9, 0.4), (0.4, 0.4, 2)]
+)
+def test_a_curved_live_shield_lies_on_its_volume_at_any_scale(volume, scale):
+    around = volume()
+    select(link("Pointer", rotation_euler=AIM_X))
+    shield = change(place(curved=True, size=0.4, live=True, roll=0.5), scale=scale)
+    for radius in (1, 2):
+        change(around, scale=[radius] * 3)
+        points = world_triangles([shield]).reshape(-1, 3)
+        close(np.linalg.norm(points[:, : 3 if volume is sphere else 2], axis=1), radius, 3e-4)
+
+
+def test_a_preset_reaches_the_shields_of_the_first_release():
+    bpy.ops.wm.open_mainfile(filepath=str(ROOT / "tests/data/format-1.blend"))
+    api.apply_preset("MAGIC")
+    shield = bpy.data.objects["Shield hand.L"]
+    close(shield.active_material.diffuse_color[:3], (0.5, 0.07, 1))
+
+
 def test_solid_mode_shows_each_shields_own_colour():
     pointer()
     plain, red = place(), place(colour=(1, 0, 0))
@@ -103,7 +124,11 @@ def test_a_dome_ends_at_the_floor_and_turns_back_into_wire():
     shot((0, 0, -0.2), 10, (-SPEED, 0, 0)), shot((0, 0, 0.2), 10, (-SPEED, 0, 0))
     assert len(find([field]).impacts) == 1
     ops.show_field(visible=False)
-    assert field.hide_render and not field.modifiers and api.sphere_of(field)
+    assert (
+        field.hide_render
+        and not any(m.show_viewport for m in field.modifiers)
+        and api.sphere_of(field)
+    )
 
 
 def test_old_shields_render_as_they_did_until_they_are_upgraded():

@@ -4,7 +4,7 @@ from oracles import close
 from shield_cast.solvers.sweeps.convex import first_touch
 from shield_cast.solvers.sweeps.impacts import Boxes, Moves
 from shield_cast.solvers.sweeps.triangles import Clusters, Pose, first_touches
-from shield_cast.solvers.volumes.solids import to_cylinder
+from shield_cast.solvers.volumes.solids import DRUM
 
 
 def sweep(before, after, triangles, starts, ends, radius=0.0):
@@ -82,7 +82,7 @@ def test_spheres_against_a_cylinder_from_both_sides_and_at_the_rim():
     ends = np.array([(-3, 0, 0), (0, 0, 2), (1.06, 0, -1), (1.2, 0, -3), (3, 0, 0)], float).T
 
     def distance(at):
-        return to_cylinder(starts + (ends - starts) * at, np.ones((3, 1)))[0]
+        return DRUM.nearest(starts + (ends - starts) * at, np.ones((3, 1)))[0]
 
     fraction, side = first_touch(distance, np.full(5, 0.1), np.tile([0.0, 1.0], (5, 1)))
     close(fraction, [1.9 / 6, 0.45, 1.92 / 4, np.nan, np.nan], 1e-8)

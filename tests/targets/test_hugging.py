@@ -7,10 +7,9 @@ import fights
 import flying
 import numpy as np
 import pytest
-from drawn import world_triangles
+from drawn import room_around, world_triangles
 from farm import without_the_add_on
-from mathutils import Matrix, Vector
-from mathutils.bvhtree import BVHTree
+from mathutils import Matrix
 from oracles import brute_force, close
 from scenes import (
     axis,
@@ -33,7 +32,7 @@ from shield_cast import api
 from shield_cast.scene.blender.arrays import read_attribute
 from shield_cast.scene.look.materials import TILE
 from shield_cast.scene.look.meshes import cell_middles
-from shield_cast.solvers.volumes.solids import to_ellipsoid
+from shield_cast.solvers.volumes.solids import BALL
 
 ADDERS = {"ELLIPSOID": api.add_ellipsoid, "HULL": api.add_hull}
 kinds = pytest.mark.parametrize("kind", ADDERS)
@@ -41,20 +40,6 @@ kinds = pytest.mark.parametrize("kind", ADDERS)
 
 def space_in(obj):
     return np.linalg.det(world_triangles([obj]) - where(obj)).sum() / 6
-
-
-def room_around(volume, points):
-    """The least distance to its surface; negative if a point is outside."""
-    a, b, c = world_triangles([volume]).transpose(1, 0, 2)
-    tree = BVHTree.FromPolygons(
-        np.concatenate([a, b, c]).tolist(), np.arange(3 * len(a)).reshape(3, -1).T.tolist()
-    )
-    found = [
-        (tree.find_nearest(point), point) for point in np.unique(points.reshape(-1, 3), axis=0)
-    ]
-    return min(
-        math.copysign(gap, normal.dot(foot - Vector(p))) for (foot, normal, _, gap), p in found
-    )
 
 
 def test_around_a_car():
@@ -90,10 +75,10 @@ def test_distances_to_an_ellipsoid():
     normals /= np.linalg.norm(normals, axis=0)
     feet = radii[:, None] ** 2 * normals / np.linalg.norm(radii[:, None] * normals, axis=0)
     heights = random.uniform(-0.02, 9, 400) * random.choice([1, 0.01], 400)
-    distances, outward = to_ellipsoid(feet + normals * heights, radii)
+    distances, outward = BALL.nearest(feet + normals * heights, radii)
     close(distances, heights, 1e-5)
     close(outward, normals, 1e-4)
-    close(to_ellipsoid(np.zeros((3, 1)), radii)[0], -0.3)
+    close(BALL.nearest(np.zeros((3, 1)), radii)[0], -0.3)
 
 
 @pytest.mark.parametrize("live", [False, True])
