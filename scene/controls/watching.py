@@ -61,7 +61,7 @@ def _after_edit(*_: object) -> None:
 
 
 def _in_own_scene(handler: Callable[..., None]) -> Callable[..., None]:
-    """For one that writes. Previews and renders run handlers too, on copies and on other threads."""
+    """For one that writes. Previews and renders run handlers too, on copies and other threads."""
 
     @persistent
     def guarded(scene: Scene, depsgraph: Depsgraph) -> None:

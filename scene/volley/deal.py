@@ -12,6 +12,7 @@ from bpy.types import Object
 from ...errors import ShieldCastError, n_
 from ...solvers.checks import Array
 from ...solvers.vectors import run_starts, unit
+from ...solvers.volumes.solids import UNIT
 from ..blender.arrays import moved, triple
 from ..blender.lookup import counted, frames_per_second
 from ..core.choices import At
@@ -106,8 +107,14 @@ def _lands_well(shot: StoredShot, impacts: Sequence[Impact], stage: Stage) -> bo
     ):
         return False
     assert shot.target
-    pose = stage.take.poses[shot.target][stage.take.row(first.frame)]
-    outward = first.location - pose[:3, 3] if is_field(shot.target) else pose[:3, 2]
+    row = stage.take.row(first.frame)
+    pose = stage.take.poses[shot.target][row]
+    outward = pose[:3, 2]
+    if is_field(shot.target):
+        _, normal = stage.take.solids[shot.target][row].nearest(
+            np.reshape(first.local, (3, 1)), UNIT
+        )
+        outward = normal[:, 0] @ np.linalg.inv(pose[:3, :3])
     return abs(first.frame - shot.frame) < 0.5 and bool(first.normal @ unit(outward) > 0.3)
 
 
