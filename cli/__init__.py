@@ -122,12 +122,12 @@ def _work(command: Command, given: dict[str, Any]) -> Outcome:
             "actions": given.get("actions", ()),
         }
     values = command.completed(given)
-    require_frame("frame", given.get("frame", 0))
+    require_frame("frame", given.get("go_to", 0))
     remarks = () if command.name in {"update_fight", "is_out_of_date"} else _solve_if_stale()
-    if "frame" in given:
+    if "go_to" in given:
         # A jump would leave simulations wrong.
-        finish(walk([given["frame"]], lambda *_: None))
-        scene.frame_set(given["frame"])
+        finish(walk([given["go_to"]], lambda *_: None))
+        scene.frame_set(given["go_to"])
     return _with_progress(command.label, command.running(values, **ready)).warned(*remarks)
 
 

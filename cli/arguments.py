@@ -61,7 +61,8 @@ def _add_flags(parser: argparse.ArgumentParser, command: Command) -> None:
     add = parser.add_argument
     add("blend", nargs="?", help="the file, unless Blender has it open")
     add("--report", type=Path, help="write a JSON report here")
-    add("--frame", type=int, help="go to this frame first")
+    if "frame" not in command.options:
+        add("--frame", dest="go_to", type=int, metavar="FRAME", help="go to this frame first")
     if command.name == "export":
         add("-o", "--output", type=Path, required=True, help="a .glb, .gltf or .fbx")
         add("--objects", nargs="+", metavar="NAME", help="export these as well")
