@@ -21,15 +21,18 @@ from ..blender.arrays import matrix_now, read, triple
 from ..blender.compat import ActionPart, curves_of, is_slot_for, part_played_by, parts_of, play_part
 from ..blender.data import set_until
 from ..blender.lookup import as_list, by_name, frames_per_second, mesh_of, require_finite
+from ..core.helpers import helpers_of
 from ..core.stamps import STRENGTH, Role, is_artists, is_beam, objects_with, role_of
-from ..core.timeline import Job, animatable_parts, frame_range, walk
+from ..core.timeline import Job, animatable_parts, frame_range, seen_at, walk
 from ..core.visibility import Visibility
 from ..effects.tables import colour_now
 from ..guard.layers import layers_suspended
 from ..look.shaping import has_look
+from ..raycast.meshes import read_positions
 from ..shields.bake import Solver, is_stale
 from ..shields.motion import Recipe
 from ..shields.recipes import read_recipe
+from ..volumes.hull import is_following
 from ..wear.state import BLOW, Wear
 
 SCENE = "SCENE"
@@ -57,7 +60,7 @@ def spans_of(clips: list[Clip], first_frame: int) -> list[Span]:
     start = 0
     for clip in clips:
         count = len(clip.frames)
-        times = (first_frame + np.arange(count)) / frames_per_second()
+        times = (first_frame + np.arange(count)) * seen_at(1) / frames_per_second()
         spans.append(Span(clip, slice(start, start + count), times))
         start += count
     return spans
@@ -168,11 +171,13 @@ class Samples(NamedTuple):
     """(F, shape keys)"""
     looks: dict[Object, Array]
     """(F, 5) of each shield and force field: its colour, Strength and charge."""
+    skins: dict[Object, Array]
+    """(F, vertices, 3) of each hull that fits every frame."""
 
 
 def sampling(objects: list[Object], clips: list[Clip]) -> Job[Samples]:
     """Plays each clip, and notes what the objects do."""
-    samples = Samples({}, {}, {}, {})
+    samples = Samples({}, {}, {}, {}, {})
     for clip in clips:
         with _playing(clip):
             sampled = yield from _sampling_one(objects, clip)
@@ -184,7 +189,9 @@ def sampling(objects: list[Object], clips: list[Clip]) -> Job[Samples]:
 
 def _sampling_one(objects: list[Object], clip: Clip) -> Job[tuple[dict[Object, Any], ...]]:
     """The parts of `Samples`, for the clip that is playing."""
-    worlds, sizes, scales, poses, shapes, looks = (defaultdict[Object, Any](list) for _ in range(6))
+    worlds, sizes, scales, poses, shapes, looks, skins = (
+        defaultdict[Object, Any](list) for _ in range(7)
+    )
     visibility = Visibility(objects)
     motions = {}
     solvers = {}
@@ -206,6 +213,8 @@ def _sampling_one(objects: list[Object], clip: Clip) -> Job[tuple[dict[Object, A
                 shapes[obj].append(read(keys, "value"))
             if has_look(obj):
                 looks[obj].append([*colour_now(obj), obj.get(STRENGTH, 1), wear.charge_at(frame)])
+            if is_following(obj):
+                skins[obj].append(read_positions(helpers_of(obj)[0].evaluated_get(depsgraph).data))
         for result, solver in solvers.items():
             solver.sample(depsgraph)
             scales[result].append(triple(result.scale))
@@ -223,7 +232,7 @@ def _sampling_one(objects: list[Object], clip: Clip) -> Job[tuple[dict[Object, A
     for obj in objects:
         require_finite(obj, worlds[obj])
         worlds[obj] = _never_zero(np.array(worlds[obj]), np.array(sizes[obj]))
-    return worlds, poses, shapes, looks
+    return worlds, poses, shapes, looks, skins
 
 
 def shape_keys_of(obj: Object) -> Any:

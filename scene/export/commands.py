@@ -8,6 +8,7 @@ from bpy.app.translations import pgettext_rpt as rpt_
 from bpy.types import Object
 
 from ...errors import ShieldCastError, n_
+from ..blender.files import replacing
 from ..blender.lookup import Objects, armature_of, as_objects, counted, lost, mesh_of
 from ..core.choices import MOST_EXPORTED_POSES, Clips, require_within
 from ..core.options import FRAME_END, FRAME_START, Rules, option, with_options
@@ -20,7 +21,6 @@ from ..fight.stored import solving_if_stale
 from ..look.commands import has_keyed_look
 from ..shields.recipes import read_recipe
 from ..shots.node_points import has_own_nodes
-from ..volumes.hull import is_following
 from ..volumes.traits import DOME, owner_of
 from .clips import SCENE, Clip, action_clips, sampling, spans_of
 from .looks import shots_as_objects
@@ -37,13 +37,15 @@ def what_cannot_travel(objects: list[Object], is_scene: bool) -> list[str]:
     artists = list(filter(is_artists, objects))
     kinds = {
         rpt_("the keys on the colour, glow or pattern of {}"): filter(has_keyed_look, ours),
-        rpt_("the floor and Until Struck of {}"): filter(_is_partly_shown, ours),
-        rpt_("the changing shape of {}"): filter(is_following, ours),
+        rpt_("the cut at the floor of {}"): (
+            obj for obj in ours if is_field(obj) and obj.get(DOME)
+        ),
         rpt_("the flare of {}"): filter(is_beam, ours),
         rpt_("the particles and points of {}"): (obj for obj in artists if obj.particle_systems),
         rpt_("any instances of {}"): filter(_may_have_instances, artists),
         rpt_("the motion that modifiers give {}"): filter(_is_moved_by_modifiers, artists),
         rpt_("the curves of the Bendy Bones of {}"): filter(_has_bendy_bones, artists),
+        rpt_("Preserve Volume on {}"): filter(_preserves_volume, artists),
     }
     losses = [loss for output in OUTPUTS for loss in output.losses(objects)]
     losses += [loss for text, found in kinds.items() for loss in lost(text, found)]
@@ -52,8 +54,8 @@ def what_cannot_travel(objects: list[Object], is_scene: bool) -> list[str]:
     return losses
 
 
-def _is_partly_shown(obj: Object) -> bool:
-    return is_field(obj) and bool(obj.get(DOME) or obj.get("until_struck"))
+def _preserves_volume(obj: Object) -> bool:
+    return any(getattr(modifier, "use_deform_preserve_volume", False) for modifier in obj.modifiers)
 
 
 def _may_have_instances(obj: Object) -> bool:
@@ -103,8 +105,6 @@ def exporting(
         raise ShieldCastError(
             n_('Cannot export "{}": end it in {}'), path.name, ", ".join(SUFFIXES)
         )
-    if not path.parent.is_dir():
-        raise ShieldCastError(n_('The folder "{}" does not exist: create it first'), path.parent)
     scene = bpy.context.scene
     is_scene = clips == SCENE
     solved = (yield from solving_if_stale()) if is_scene else None
@@ -138,11 +138,12 @@ def exporting(
     layout = Layout(
         deform_only, skinned, scene.unit_settings.scale_length, path.suffix.lower() == ".fbx"
     )
-    samples = yield from sampling(wanted, chosen)
-    with leaving_no_trace() as undo:
-        for volley in volleys:
-            samples.worlds.update(shots_as_objects(volley, frames))
-        losses = write_clips(path, samples, spans_of(chosen, first), layout, undo)
+    with replacing(path) as draft:
+        samples = yield from sampling(wanted, chosen)
+        with leaving_no_trace() as undo:
+            for volley in volleys:
+                samples.worlds.update(shots_as_objects(volley, frames))
+            losses = write_clips(draft, samples, spans_of(chosen, first), layout, undo)
     wanted += volleys
     losses += what_cannot_travel(wanted, is_scene)
     warnings = blocked_drivers()

@@ -43,16 +43,23 @@ def add_clips(path: Path, spans: list[Span], stand_ins: StandIns, hits: dict[str
     document["animations"] = []
     for clip, rows, times in spans:
         ends = times.astype(np.float32).tolist()
-        timing = add(times, "SCALAR", min=ends[:1], max=ends[-1:])
         samplers = []
         channels = []
         for node, channel, values in curves:
             channels.append({"sampler": len(samplers), "target": {"node": node, "path": channel}})
-            samplers.append({"input": timing, "output": add(values[rows], _KINDS[channel])})
+            kept = _needed(values[rows])
+            timing = add(times[kept], "SCALAR", min=ends[:1], max=ends[-1:])
+            samplers.append({"input": timing, "output": add(values[rows][kept], _KINDS[channel])})
         document["animations"].append(
             {"name": clip.name, "samplers": samplers, "channels": channels}
         )
     _write(path, document | {"extras": {STAMP: hits}}, data)
+
+
+def _needed(rows: Array) -> Array:
+    """All but those within a stretch that does not change."""
+    changes = np.diff(rows, axis=0, prepend=np.inf, append=np.inf).round(9).any(axis=1)
+    return changes[:-1] | changes[1:]
 
 
 def _curves(

@@ -70,6 +70,8 @@ class PlainLooks:
         )
         colour = _FLARE_COLOUR if kind == Role.FLARE else triple(colour_now(original).clip(0, 1))
         shape = shape_of(original) if kind == Role.RESULT else None
+        if original.get("until_struck"):
+            kind = "UNSEEN"
         return self._material(colour, kind, shape, original.get("pattern", 0))
 
     def _new_material(
@@ -106,6 +108,8 @@ def _opacity(kind: str | None, shape: Shape | None, pattern: int) -> Array:
     v, u = (np.indices((_PIXELS, _PIXELS)) + 0.5) / _PIXELS - 0.5
     flat = np.dstack([u, v])
     from_middle = np.hypot(u, v)
+    if kind == "UNSEEN":
+        return np.zeros_like(u)
     if kind == "BEAM":
         return np.full_like(u, 0.8)
     if kind == Role.FLARE:

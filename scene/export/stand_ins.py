@@ -1,5 +1,6 @@
 """Plain copies of what is exported, with no drivers, constraints or keys: they replay samples."""
 
+import math
 import re
 from contextlib import ExitStack
 from functools import cache
@@ -98,6 +99,26 @@ def _without_flare(mesh: Any) -> bpy.types.Mesh:
     editor.to_mesh(mesh)
     editor.free()
     return mesh
+
+
+def _as_spot(area: Any) -> bpy.types.Light:
+    """glTF has no area lights. Ahead of itself, one is four times as bright as a spot."""
+    spot = area.copy()
+    spot.type = "SPOT"
+    spot = spot.type_recast()
+    spot.spot_size = math.pi
+    spot.spot_blend = 1
+    spot.energy *= 4
+    return spot
+
+
+def _add_shapes(copy: Object, skins: Array) -> Array:
+    """A shape key for each frame that differs from the one before. Returns their values."""
+    changes = np.diff(skins, axis=0, prepend=np.inf).any(axis=(1, 2))
+    mesh_of(copy).vertices.foreach_set("co", skins[0].ravel())
+    for number, points in enumerate(skins[changes]):
+        copy.shape_key_add(name=f"Shape_{number}").points.foreach_set("co", points.ravel())
+    return np.eye(changes.sum())[changes.cumsum() - 1]
 
 
 class Layout(NamedTuple):
@@ -211,6 +232,8 @@ class StandIns:
             modifier = copy.modifiers.new("Armature", "ARMATURE")
             assert isinstance(modifier, bpy.types.ArmatureModifier)
             modifier.object = copy.parent
+        if obj in self.samples.skins:
+            self.samples.shapes[obj] = _add_shapes(copy, self.samples.skins[obj])
         for place, key in enumerate(shape_keys_of(copy)):
             values = self.weights[copy.name, key.name] = self.samples.shapes[obj][:, place]
             self._tracks.append((key, "value", values))
@@ -227,6 +250,8 @@ class StandIns:
     def _data_for(self, obj: Object) -> Any:
         if obj.pose:
             return bpy.data.armatures.new(obj.name)
+        if isinstance(obj.data, bpy.types.AreaLight) and not self.layout.is_fbx:
+            return _as_spot(obj.data)
         if obj.type not in SURFACE_TYPES:
             return obj.data if obj.type in {"CAMERA", "LIGHT"} else None
         mesh = _plain_mesh(obj, self.losses)

@@ -13,9 +13,8 @@ from ...errors import ShieldCastError, n_
 from ..blender.animation import UnkeyedValues, write_keys
 from ..blender.compat import release_gltf_exporter
 from ..blender.data import discard, set_until
-from ..blender.files import replacing
 from ..blender.lookup import frames_per_second
-from ..fight.stored import impacts
+from ..core.timeline import seen_at
 from .clips import Samples, Span
 from .gltf import add_clips
 from .hits import described
@@ -42,21 +41,18 @@ def write_clips(
     """Call it within `leaving_no_trace`. Returns what was lost on the way."""
     found = impacts()
     try:
-        with _on_a_stage(undo), TemporaryDirectory() as folder, replacing(path) as draft:
+        with _on_a_stage(undo), TemporaryDirectory() as folder:
             stand_ins = StandIns(samples, layout, Path(folder), undo)
-            hits = described(spans, found, stand_ins)
+            hits = {"file": path.name} | described(spans, found, stand_ins)
             if layout.is_fbx:
-                _write_fbx(draft, stand_ins, spans)
-                draft.with_suffix(".hits.json").write_text(json.dumps(hits))
+                _write_fbx(path, stand_ins, spans)
             else:
-                _write_gltf(draft)
-                add_clips(draft, spans, stand_ins, hits)
-    except (AttributeError, OSError, RuntimeError) as error:
+                _write_gltf(path)
+                add_clips(path, spans, stand_ins, hits)
+        path.with_suffix(".hits.json").write_text(json.dumps(hits))
+    except (AttributeError, RuntimeError) as error:
         raise ShieldCastError(
-            n_(
-                "Blender's exporter failed ({}): check that the file is writable and the exporter "
-                "is enabled in Preferences > Add-ons"
-            ),
+            n_("Blender's exporter failed ({}): check that it is enabled in Preferences > Add-ons"),
             str(error).split("Location:")[0].strip().splitlines()[-1],
         ) from error
     return stand_ins.losses
@@ -72,7 +68,7 @@ def _on_a_stage(undo: ExitStack) -> Iterator[None]:
     borrow_name(bpy.data.scenes, name, undo)
     stage = bpy.data.scenes.new(name)
     stage.render.fps = render.fps
-    stage.render.fps_base = render.fps_base
+    stage.render.fps_base = render.fps_base * seen_at(1)
     with bpy.context.temp_override(window=window), ExitStack() as back:
         set_until(back, window, "scene", stage)
         yield
@@ -85,6 +81,10 @@ def _write_gltf(path: Path) -> None:
         use_active_scene=True,
         export_animations=False,
         export_current_frame=True,
+        export_cameras=True,
+        export_lights=True,
+        # Two exports into one folder may have pictures of the same name.
+        export_texture_dir=f"{path.stem}_textures",
     )
 
 
@@ -110,7 +110,8 @@ def _write_fbx(path: Path, stand_ins: StandIns, spans: list[Span]) -> None:
             add_leaf_bones=False,
             bake_anim_use_all_actions=False,
             bake_anim_use_nla_strips=has_takes,
-            bake_anim_simplify_factor=0,
+            # It drops only the keys within a stretch that does not change.
+            bake_anim_simplify_factor=1e-4,
             path_mode="COPY",
             embed_textures=True,
         )

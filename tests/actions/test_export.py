@@ -1,6 +1,9 @@
 """Export for Engine, checked by importing the file again."""
 
 import json
+import os
+import re
+from pathlib import Path
 
 import bpy
 import numpy as np
@@ -8,7 +11,7 @@ import pytest
 from drawn import world_triangles
 from flying import find, shot
 from oracles import close, rays_at
-from rigs import play
+from rigs import head, play
 from scenes import (
     AIM_X,
     HANDS,
@@ -20,6 +23,7 @@ from scenes import (
     fingerprint,
     go_to,
     guard,
+    link,
     load_asset,
     made_by,
     modify,
@@ -33,6 +37,8 @@ from scenes import (
     where,
 )
 from shield_cast import api
+from shield_cast.scene.blender.lookup import frames_per_second
+from shield_cast.scene.core.visibility import barriers
 from shield_cast.scene.export.write import write_clips
 from shield_cast.scene.shields.bake import is_stale
 from shield_cast.scene.shields.recipes import read_recipe
@@ -209,3 +215,137 @@ def test_a_failure_names_its_cause_and_leaves_the_earlier_file(tmp_path, monkeyp
     with refused("No space left on device"):
         api.export(path, bpy.context.object, frame_end=2)
     assert path.read_text() == "earlier" and list(tmp_path.iterdir()) == [path]
+
+
+@pytest.mark.parametrize("blocked", ["clip.gltf", "clip.hits.json"])
+def test_a_file_that_cannot_be_replaced_leaves_all_the_earlier_ones(blocked, tmp_path):
+    api.add_shields(guard())
+    (tmp_path / "clip.bin").write_text("earlier")
+    (tmp_path / blocked).mkdir()
+    with refused("Cannot write"):
+        api.export(tmp_path / "clip.gltf", frame_end=2)
+    assert [file.read_text() for file in tmp_path.rglob("*") if file.is_file()] == ["earlier"]
+
+
+def test_no_file_comes_from_a_folder_that_is_its_owners_alone(tmp_path, monkeypatch):
+    """On Windows, Python gives a folder of mode 0o700 an ACL, which its files take with them."""
+    modes = []
+    make_folder = os.mkdir
+
+    def watched(path, mode=0o777):
+        if tmp_path in Path(path).parents:
+            modes.append(mode)
+        make_folder(path, mode)
+
+    api.add_shields(guard())
+    monkeypatch.setattr(os, "mkdir", watched)
+    api.export(tmp_path / "clip.gltf", frame_end=2)
+    assert set(modes) == {0o777}
+
+
+def test_two_exports_in_one_folder_keep_their_own_pictures(tmp_path):
+    api.add_shields(guard())
+    colours = {"hero": (0, 1, 0), "ёж 100%": (1, 0, 0)}
+    for name, colour in colours.items():
+        for shield in barriers():
+            shield.color = (*colour, 1)
+        api.export(tmp_path / f"{name}.gltf", frame_end=2)
+    for name, colour in colours.items():
+        imported(tmp_path / f"{name}.gltf")
+        (picture,) = bpy.data.images
+        close(picture.pixels[:3], colour, 0.01)
+
+
+@pytest.mark.parametrize("suffix", ["glb", "fbx"])
+def test_under_time_stretching_the_clip_lasts_as_long_as_it_plays(suffix, tmp_path):
+    mover = animate(cube(name="Mover"), "location", {1: (0, 0, 0), 60: (1, 0, 0)})
+    change(bpy.context.scene.render, fps=60, frame_map_old=100, frame_map_new=200)
+    api.export(tmp_path / f"clip.{suffix}", mover, from_zero=True)
+    close(data_beside(tmp_path)["times"][-1], 59 * 2 / 60, 1e-5)
+    action = imported(tmp_path / f"clip.{suffix}")["Mover"].animation_data.action
+    close(action.frame_range[1] / frames_per_second(), 59 * 2 / 60, 1e-3)
+
+
+def data_beside(folder):
+    return json.loads((folder / "clip.hits.json").read_text())["clips"][0]
+
+
+@pytest.mark.parametrize("skinned", [False, True])
+@pytest.mark.parametrize("suffix", ["glb", "fbx"])
+def test_each_shield_has_a_name_of_its_own_that_the_importer_keeps(suffix, skinned, tmp_path):
+    rig = guard()
+    names = [
+        "Щ" * 31,
+        "x" * 50 + "a",
+        "x" * 50 + "b",
+        "hand.L",
+        "A mixamorig:Left",
+        "A_mixamorig.Left",
+    ]
+    shields = [
+        change(
+            api.place_shield(api.Source(rig, "hand.L"), look=api.Look(offset=n / 9)).results[0],
+            name=name,
+        )
+        for n, name in enumerate(names)
+    ]
+    link("A_mixamorig_Left")
+    places = sorted(where(shield).tolist() for shield in shields)
+    before = fingerprint()
+    api.export(tmp_path / f"clip.{suffix}", frame_end=2, from_zero=False, skinned=skinned)
+    assert fingerprint() == before
+    objects = imported(tmp_path / f"clip.{suffix}")
+    nodes = [shield["node"] for shield in data_beside(tmp_path)["shields"]]
+    assert all(re.fullmatch(r"\w+", name) for name in nodes)
+    go_to(1)
+    found = [head(objects["Guard"], name) if skinned else where(objects[name]) for name in nodes]
+    close(sorted(np.array(found).tolist()), places, 1e-3)
+
+
+@pytest.mark.parametrize("suffix", ["glb", "fbx"])
+def test_a_hull_that_fits_every_frame_has_the_shape_of_each(suffix, tmp_path):
+    (hull,) = api.add_force_field(guard(), deform=True).results
+    name = hull.name
+    played = {frame: go_to(frame) or world_triangles([hull]) for frame in (18, 21, 25)}
+    api.export(tmp_path / f"clip.{suffix}", frame_start=18, frame_end=25, from_zero=False)
+    imported(tmp_path / f"clip.{suffix}")
+    assert np.abs(played[18] - played[25]).max() > 0.05
+    for frame, triangles in played.items():
+        go_to(frame)
+        close(world_triangles([node(name)]).mean(axis=1), triangles.mean(axis=1), 1e-4)
+
+
+@pytest.mark.parametrize("suffix", ["glb", "fbx"])
+def test_cameras_and_lights_go_along_and_point_the_same_way(suffix, tmp_path):
+    rig = guard()
+    things = [link("Camera", bpy.data.cameras.new("Camera"))]
+    things += [link(kind, bpy.data.lights.new(kind, kind)) for kind in ("SUN", "SPOT", "AREA")]
+    for thing in things:
+        animate(change(thing, parent=rig), "rotation_euler", {1: (1, 0, 0), 5: (1, 0.5, 2)})
+    played = {thing.name: (thing.type, track(thing, [1, 3, 5])) for thing in things}
+    api.export(tmp_path / f"clip.{suffix}", things, frame_end=5, from_zero=False)
+    objects = imported(tmp_path / f"clip.{suffix}")
+    for name, (kind, matrices) in played.items():
+        assert objects[name].type == kind
+        close(track(objects[name], [1, 3, 5]), matrices, 1e-3)
+
+
+def test_an_fbx_take_has_the_name_that_the_data_gives(tmp_path):
+    api.export(tmp_path / "clip.fbx", guard(), frame_start=3, frame_end=5, from_zero=False)
+    assert data_beside(tmp_path)["name"] == bpy.context.scene.name == "Scene"
+    assert b"Scene\0\1AnimStack" in (tmp_path / "clip.fbx").read_bytes()
+
+
+def test_preserve_volume_is_named_as_lost(tmp_path):
+    rig = guard()
+    bpy.data.objects["Guard Body"].modifiers[0].use_deform_preserve_volume = True
+    (warning,) = api.export(tmp_path / "clip.glb", rig, frame_end=2).warnings
+    assert 'Preserve Volume on "Guard Body"' in warning
+
+
+def test_a_field_that_waits_until_struck_is_not_seen(tmp_path):
+    (field,) = api.add_force_field(guard()).results
+    field["until_struck"] = True
+    api.export(tmp_path / "clip.glb", frame_end=2)
+    imported(tmp_path / "clip.glb")
+    assert max(bpy.data.images[0].pixels[:][3::4]) == 0

@@ -55,7 +55,7 @@ def test_a_shield_exports_with_its_alpha_and_no_complaint(tmp_path, capfd, caplo
     assert "More than one" not in "".join(capfd.readouterr()) + caplog.text
     document = json.loads((tmp_path / "clip.gltf").read_text())
     assert [m["alphaMode"] for m in document["materials"] if "Shield" in m["name"]] == ["BLEND"]
-    (picture,) = tmp_path.glob("*.png")
+    (picture,) = tmp_path.glob("clip_textures/*.png")
     assert min(bpy.data.images.load(str(picture)).pixels[:][3::4]) < 60 / 255
 
 
