@@ -19,7 +19,7 @@ env := .venvs/bpy-$(BPY)
 lint := .venvs/lint
 zip := build/shield_cast.zip
 
-.PHONY: demo test build lint bench pictures test-solvers test-engines test-install test-executable test-in-blender clean
+.PHONY: demo test build lint bench pictures test-solvers test-engines test-godot test-install test-executable test-in-blender clean
 
 demo: $(env)/ready
 	$(env)/bin/python tools/launch.py demo --output build
@@ -47,7 +47,10 @@ test-solvers: .venvs/solvers/ready
 	.venvs/solvers/bin/python -m pytest tests/solvers
 
 test-engines: $(env)/ready .venvs/node/ready
-	$(env)/bin/python -m pytest tests/engines
+	$(env)/bin/python -m pytest tests/engines --ignore tests/engines/test_godot.py
+
+test-godot: $(env)/ready
+	$(env)/bin/python -m pytest tests/engines/test_godot.py
 
 test-install: $(env)/ready
 	$(env)/bin/python -m pytest tests/install

@@ -158,6 +158,9 @@ def _playing(clip: Clip) -> Iterator[None]:
 
 TINY = 1e-4
 """The scale of what is hidden. Some engines refuse a zero."""
+_LINGERING = 0.1
+"""Seconds for which a broken shield stays, so that its last hit has a node to lie on. Godot 3
+resamples at 15 keys a second."""
 
 
 class Samples(NamedTuple):
@@ -201,11 +204,14 @@ def _sampling_one(objects: list[Object], clip: Clip) -> Job[tuple[dict[Object, A
     # Wear belongs to the scene's clip.
     wears = {obj: Wear(np.empty(0, BLOW)) if clip.parts else Wear.on(obj) for obj in objects}
 
+    lingering = _LINGERING * frames_per_second()
+
     def visit(frame: float, depsgraph: Depsgraph) -> None:
         for obj, is_shown in zip(objects, visibility.flags(), strict=True):
             wear = wears[obj]
+            formed = max(wear.formed_at(frame), wear.formed_at(frame - lingering))
             worlds[obj].append(matrix_now(obj, depsgraph))
-            sizes[obj].append(_size_by_strength(obj) * _grown(wear.formed_at(frame)) * is_shown)
+            sizes[obj].append(_size_by_strength(obj) * _grown(formed) * is_shown)
             if obj.pose:
                 columns = read(obj.evaluated_get(depsgraph).pose.bones, "matrix", 16)
                 poses[obj].append(columns.reshape(-1, 4, 4).transpose(0, 2, 1))
