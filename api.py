@@ -12,7 +12,9 @@ from typing import Any, ParamSpec, TypeVar
 from .errors import ShieldCastError
 from .scene.core.timeline import Job, finish
 from .scene.core.values import Look, Outcome, Placed, Source
-from .scene.export.commands import exporting
+from .scene.effects.cues import set_sounds
+from .scene.effects.layers import add_effect_layer, remove_effect_layer
+from .scene.export.commands import exporting, writing_cues
 from .scene.fight.freshness import is_out_of_date
 from .scene.fight.notes import editing_shot, removing_shot, shooting_here
 from .scene.fight.reports import Guarded, Impacts, Volley
@@ -75,6 +77,7 @@ __all__ = [
     "Volley",
     "add_bloom",
     "add_cylinder",
+    "add_effect_layer",
     "add_ellipsoid",
     "add_force_field",
     "add_hull",
@@ -115,7 +118,9 @@ __all__ = [
     "raycast_all",
     "remove",
     "remove_bloom",
+    "remove_effect_layer",
     "remove_shot",
+    "set_sounds",
     "shoot_here",
     "shots_of",
     "show_field",
@@ -125,6 +130,7 @@ __all__ = [
     "update_impacts",
     "upgrade_look",
     "vertex_sources",
+    "write_cues",
 ]
 
 _P = ParamSpec("_P")
@@ -170,6 +176,7 @@ remove_shot = _to_the_end(removing_shot, "remove_shot")
 deal_again = _to_the_end(dealing_again, "deal_again")
 bake = _to_the_end(baking, "bake")
 export = _to_the_end(exporting, "export")
+write_cues = _to_the_end(writing_cues, "write_cues")
 find_impacts = _from_recipe(Search, finding_impacts, "find_impacts")
 update = _to_the_end(updating, "update")
 update_fight = _to_the_end(updating_fight, "update_fight")

@@ -84,7 +84,7 @@ def _run(given: dict[str, Any]) -> int:
     print(outcome.summary)
     for warning in outcome.warnings:
         _say(f"Warning: {warning}")
-    if output and command != "export":
+    if output and not given["declaration"].writes:
         bpy.ops.wm.save_as_mainfile(filepath=str(output), copy=True)
     if "report" in given:
         write_report(given["report"], command, outcome)
@@ -112,15 +112,13 @@ def _work(command: Command, given: dict[str, Any]) -> Outcome:
     scene = bpy.context.scene
     names = given.get("results") or given.get("objects") or ()
     objects = [by_name(scene.objects, name, n_("object")) for name in names]
-    ready = {}
+    ready: dict[str, object] = {}
     if "results" in command.picks:
         ready = {"results": objects or objects_with(Role.RESULT)}
     if command.name == "export":
-        ready = {
-            "objects": objects,
-            "filepath": given["output"].absolute(),
-            "actions": given.get("actions", ()),
-        }
+        ready = {"objects": objects, "actions": given.get("actions", ())}
+    if command.writes:
+        ready["filepath"] = given["output"].absolute()
     values = command.completed(given)
     require_frame("frame", given.get("go_to", 0))
     remarks = () if command.name in {"update_fight", "is_out_of_date"} else _solve_if_stale()

@@ -64,9 +64,10 @@ def _add_flags(parser: argparse.ArgumentParser, command: Command) -> None:
     if "frame" not in command.options:
         add("--frame", dest="go_to", type=int, metavar="FRAME", help="go to this frame first")
     if command.name == "export":
-        add("-o", "--output", type=Path, required=True, help="a .glb, .gltf or .fbx")
         add("--objects", nargs="+", metavar="NAME", help="export these as well")
         add("--actions", nargs="+", metavar="NAME", help="a clip for each of these")
+    if command.writes:
+        add("-o", "--output", type=Path, required=True, help=command.writes)
     else:
         add("-o", "--output", type=Path, help="save the result as this .blend")
         add("--overwrite", action="store_true", help="save over the input")
@@ -111,7 +112,7 @@ def checked_output(given: Mapping[str, Any]) -> Path | None:
             raise ShieldCastError(
                 n_("--output is the input file: name another, or add --overwrite")
             )
-        _check("output", output, output.suffix.lower() if given["command"] == "export" else _BLEND)
+        _check("output", output, output.suffix.lower() if given["declaration"].writes else _BLEND)
     if report:
         if report.exists() and report.samefile(source):
             raise ShieldCastError(n_("--report is the input file: name another"))

@@ -16,7 +16,7 @@ from ..scene.controls.shot_in_hand import settings_of_shot
 from ..scene.core.choices import Preset
 from ..scene.core.values import Outcome
 from .base import CommandOperator
-from .export import Export, ShieldCastClipChoice
+from .export import Export, FileDialog, ShieldCastClipChoice
 from .mouse import (
     PlaceAtMouse,
     SHIELD_CAST_OT_adjust_tool,
@@ -90,6 +90,7 @@ _BASES = {
     "edit_shot": _EditShot,
     "apply_preset": _ApplyPreset,
     "export": Export,
+    "write_cues": FileDialog,
     "place_at_mouse": PlaceAtMouse,
     "shoot_here": ShootHere,
 }

@@ -1,4 +1,4 @@
-"""The file dialog of Export for Engine."""
+"""The file dialogs of Export for Engine and Write Cues."""
 
 from pathlib import Path
 from typing import Any
@@ -22,8 +22,8 @@ class ShieldCastClipChoice(PropertyGroup):
     use: BoolProperty(name="Export", description="Write this action as a clip", default=True)
 
 
-class Export(CommandOperator, ExportHelper):  # pyright: ignore[reportIncompatibleMethodOverride]
-    # The scene is left as it was, so there is nothing to undo.
+class FileDialog(CommandOperator, ExportHelper):  # pyright: ignore[reportIncompatibleMethodOverride]
+    # A file cannot be undone.
     bl_options = set()
 
     filepath: StringProperty(
@@ -32,6 +32,22 @@ class Export(CommandOperator, ExportHelper):  # pyright: ignore[reportIncompatib
         subtype="FILE_PATH",
         options=RELATIVE_PATHS,
     )
+    filename_ext = ".csv"
+
+    def invoke(self, context: Context, event: Event) -> set[Any]:
+        return ExportHelper.invoke(self, context, event)  # pyright: ignore[reportReturnType]
+
+    def running(self, **ready: object) -> Job[Outcome]:
+        if not self.filepath:
+            raise ShieldCastError(
+                n_("No file is named: give a path that ends in {}"), self.filename_ext
+            )
+        if not Path(self.filepath).suffix:
+            self.filepath += self.filename_ext
+        return super().running(filepath=self.filepath, **ready)
+
+
+class Export(FileDialog):
     filter_glob: StringProperty(default=";".join(f"*{s}" for s in SUFFIXES), options={"HIDDEN"})
     format: EnumProperty(
         name="Format",
@@ -46,14 +62,14 @@ class Export(CommandOperator, ExportHelper):  # pyright: ignore[reportIncompatib
     )
 
     @property
-    def filename_ext(self) -> str:
+    def filename_ext(self) -> str:  # pyright: ignore[reportIncompatibleVariableOverride]
         return f".{self.format.lower()}"
 
     def invoke(self, context: Context, event: Event) -> set[Any]:
         if not self.actions:
             for name in actions_for([obj for obj in context.scene.objects if obj.pose]):
                 self.actions.add().name = name
-        return ExportHelper.invoke(self, context, event)  # pyright: ignore[reportReturnType]
+        return super().invoke(context, event)
 
     def _offered(self) -> Any:
         return self.actions if self.properties.path_resolve("clips") == Clips.CHOSEN else ()
@@ -64,12 +80,7 @@ class Export(CommandOperator, ExportHelper):  # pyright: ignore[reportIncompatib
         layout.prop(self, "clips")
         for action in self._offered():
             layout.prop(action, "use", text=action.name, translate=False)
-        draw_options(layout, self, "from_zero", "deform_only", "skinned")
+        draw_options(layout, self, "from_zero", "deform_only", "skinned", "effects")
 
     def running(self, **ready: object) -> Job[Outcome]:
-        if not self.filepath:
-            raise ShieldCastError(n_("No file is named: give a path that ends in .glb or .fbx"))
-        if not Path(self.filepath).suffix:
-            self.filepath += self.filename_ext
-        actions = [action.name for action in self._offered() if action.use]
-        return super().running(filepath=self.filepath, actions=actions)
+        return super().running(actions=[action.name for action in self._offered() if action.use])

@@ -52,6 +52,7 @@ _CLASSES = (
     ),
     _panel(selected_panel.selected_place, "Placement", selected_panel.selected),
     _panel(panels.bake, "Bake & Export"),
+    _panel(panels.sound, "Sound", panels.bake),
     _panel(panels.place, "Place & Raycast"),
     _panel(panels.raycast, "Raycast", panels.place),
     _panel(panels.new_volume, "New Volume", panels.place),

@@ -16,6 +16,8 @@ from ..scene.core.choices import Fade, Preset, SourceType, Volume
 from ..scene.core.options import options_in
 from ..scene.core.stamps import STRENGTH, is_field, is_volume
 from ..scene.core.values import Look
+from ..scene.effects.cues import set_sounds
+from ..scene.effects.layers import effect_layers
 from ..scene.look.bloom import has_bloom
 from ..scene.look.commands import has_strength, preset_with
 from ..scene.volumes.commands import add_cylinder, size_text
@@ -136,6 +138,16 @@ def bake(layout: UILayout, settings: Any) -> None:
         layout, settings.bake, "smoothing", "on_miss", "use_range", "frame_start", "frame_end"
     )
     layout.operator("shield_cast.export", icon="EXPORT")
+    row = layout.row(align=True)
+    row.operator("shield_cast.add_effect_layer", icon="RENDERLAYERS")
+    if effect_layers():
+        row.operator("shield_cast.remove_effect_layer", text="", icon="X")
+
+
+def sound(layout: UILayout, settings: Any) -> None:
+    draw_options(layout, settings.sounds, *options_in(set_sounds))
+    layout.operator("shield_cast.set_sounds", icon="SOUND")
+    layout.operator("shield_cast.write_cues", icon="SPREADSHEET")
 
 
 def solver(layout: UILayout, settings: Any) -> None:

@@ -1,4 +1,5 @@
 // Plays ?file=fight.glb in a loop, or holds it at ?time=1.5 seconds.
+// With ?draw=off it draws nothing of its own, and shows the file as any viewer would.
 import * as THREE from "three";
 import { OrbitControls } from "three/addons/controls/OrbitControls.js";
 import { GLTFLoader } from "three/addons/loaders/GLTFLoader.js";
@@ -15,7 +16,8 @@ const gltf = await new GLTFLoader().loadAsync(file).catch((error) => {
 const [clip] = gltf.animations;
 const mixer = new THREE.AnimationMixer(gltf.scene);
 mixer.clipAction(clip).play();
-const effects = new ShieldEffects(gltf.scene, gltf.userData.shield_cast, clip.name);
+const data = gltf.userData.shield_cast;
+const effects = options.get("draw") === "off" ? null : new ShieldEffects(gltf.scene, data, clip.name);
 
 const scene = new THREE.Scene();
 const sun = new THREE.DirectionalLight(0xffffff, 2);
@@ -28,7 +30,7 @@ mixer.setTime(0);
 gltf.scene.updateMatrixWorld(true);
 const bounds = new THREE.Box3();
 gltf.scene.traverse((node) => node.isSkinnedMesh && bounds.expandByObject(node));
-effects.shields.forEach(({ node }) => bounds.expandByObject(node));
+data.clips[0].shields.forEach(({ node }) => bounds.expandByObject(gltf.scene.getObjectByName(node)));
 const { center, radius } = bounds.getBoundingSphere(new THREE.Sphere());
 const camera = new THREE.PerspectiveCamera(40, 1, radius / 50, radius * 50);
 camera.position.set(0.9, 0.5, 2.2).multiplyScalar(radius).add(center);
@@ -47,7 +49,7 @@ function resize() {
 
 function show(time) {
   mixer.setTime(time);
-  const ripples = effects.update(time);
+  const ripples = effects?.update(time) ?? 0;
   renderer.render(scene, camera);
   status.textContent = `${time.toFixed(2)} s, ripples: ${ripples}`;
 }

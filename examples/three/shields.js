@@ -42,11 +42,13 @@ export class ShieldEffects {
     if (data?.version !== 1) throw new Error("This needs version 1 of Shield Cast's data");
     const clip = data.clips.find(({ name }) => name === clipName);
     this.times = clip.times;
+    // These ripples take the place of the file's own rings.
+    root.traverse((node) => (node.visible &&= node.material?.name !== "Ring"));
     this.shields = clip.shields
       .map((shield) => ({
         ...shield,
         impacts: clip.impacts.filter(({ node }) => node === shield.node),
-        node: root.getObjectByName(THREE.PropertyBinding.sanitizeNodeName(shield.node)),
+        node: root.getObjectByName(shield.node),
       }))
       .filter(({ node }) => node.isMesh)
       .map((shield) => ({ ...shield, ...addRings(shield.node) }));

@@ -216,3 +216,9 @@ def set_to_bloom(glare: Any, threshold: float, strength: float) -> None:
         glare.threshold = threshold
         glare.mix = strength / 7 - 1
         glare.size = 8
+
+
+def strips_in(scene: Any) -> Any:
+    """Those of its Sequencer."""
+    editor = scene.sequence_editor_create()
+    return editor.strips if bpy.app.version >= (4, 4) else editor.sequences

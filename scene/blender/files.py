@@ -12,8 +12,6 @@ from ...errors import ShieldCastError, n_
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """A path to write to instead. It, and all that is written beside it, then moves into place."""
-    if not path.parent.is_dir():
-        raise ShieldCastError(n_('The folder "{}" does not exist: create it first'), path.parent)
     # Not from tempfile: on Windows its folders are the owner's alone, and so is all made in them.
     folder = path.with_name(f".shield_cast_{uuid4().hex}")
     try:
@@ -21,8 +19,11 @@ def replacing(path: Path) -> Iterator[Path]:
         yield folder / path.name
         _move_out(folder, path.name)
     except OSError as error:
-        text = n_('Cannot write "{}" ({}): close it elsewhere, or choose another place')
-        raise ShieldCastError(text, path, error.strerror or error) from error
+        raise ShieldCastError(
+            n_('Cannot write "{}" ({}): close it elsewhere, or choose another place'),
+            path,
+            error.strerror or error,
+        ) from error
     finally:
         shutil.rmtree(folder, ignore_errors=True)
 

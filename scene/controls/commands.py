@@ -23,7 +23,9 @@ from ..core.options import (
 from ..core.stamps import STRENGTH, Role, is_volume, objects_with, role_of
 from ..core.timeline import Job
 from ..core.values import Look, Outcome, Source
-from ..export.commands import exporting
+from ..effects.cues import set_sounds
+from ..effects.layers import add_effect_layer, remove_effect_layer
+from ..export.commands import exporting, writing_cues
 from ..fight.decided import HOLDERS
 from ..fight.freshness import is_out_of_date
 from ..fight.notes import editing_shot, removing_shot, shooting_here
@@ -550,6 +552,33 @@ _COMMANDS = (
         exporting,
         {"objects": lambda: bpy.context.selected_objects, "clips": _clips},
         panel="bake",
+        writes="a .glb, .gltf or .fbx",
+    ),
+    Command(
+        "add_effect_layer",
+        "Add Effect Layer",
+        "Add a view layer with the effect alone over transparent film, for compositing",
+        add_effect_layer,
+    ),
+    Command(
+        "remove_effect_layer",
+        "Remove Effect Layer",
+        "Take the effect's view layers and its light group out",
+        remove_effect_layer,
+    ),
+    Command(
+        "write_cues",
+        "Write Cues",
+        "Write each firing, hit, ricochet and break to a spreadsheet, for a sound editor",
+        writing_cues,
+        writes="a .csv",
+    ),
+    Command(
+        "set_sounds",
+        "Set Sounds",
+        "Put these sounds into the Sequencer at each such event, now and after every Update",
+        set_sounds,
+        panel="sounds",
     ),
 )
 COMMANDS = {command.name: command for command in _COMMANDS}

@@ -96,6 +96,8 @@ class Command:
     """The options that the redo panel leaves out."""
     cli: str | None = ""
     """Its name on the command line, if that is not its own. With None it is not offered there."""
+    writes: str = ""
+    """The kind of file, if the function takes a `filepath`. That is then `--output`."""
 
     @cached_property
     def options(self) -> Options:

@@ -16,6 +16,7 @@ from ..core.choices import Previewed, Surface
 from ..core.options import Option, declared_in, distance, option
 from ..core.stamps import Role
 from ..core.timeline import seen_at
+from ..effects.cues import set_sounds
 from ..guard.recipe import GuardOptions
 from ..impacts.recipe import Search
 from ..impacts.records import fight_object, stored_impacts
@@ -77,6 +78,7 @@ def _resize_selected(_: PropertyGroup, size: float) -> None:
 
 _GROUPS = {
     "bake": _group("ShieldCastBakeSettings", baking, use_range=_USE_RANGE),
+    "sounds": _group("ShieldCastSoundSettings", set_sounds),
     "guard": _group("ShieldCastGuardSettings", GuardOptions, shots_to_guard),
     "volley": _group(
         "ShieldCastVolleySettings",

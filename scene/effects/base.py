@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from typing import Any, ClassVar
+from typing import Any
 
 import bpy
 import numpy as np
@@ -16,7 +16,7 @@ from ..blender.animation import remove_drivers, remove_keys
 from ..blender.data import lock_in_place
 from ..core.choices import MOST_FLARES
 from ..core.helpers import hold_helpers, purpose_of, release_inputs
-from ..core.stamps import STAMP, Role, local_objects, objects_with, stamp
+from ..core.stamps import STAMP, Role, local_objects, stamp
 from ..impacts.found import Found
 from ..shields.objects import put_in_scene
 
@@ -90,17 +90,6 @@ class Output(ABC):
     def losses(self, exported: list[Object]) -> list[str]:
         """What of it an export cannot carry."""
         return []
-
-
-class EffectOutput(Output):
-    """One whose objects only show the impacts, and stay behind in an export."""
-
-    PURPOSE: ClassVar[str]
-    LOSS: ClassVar[str]
-
-    def losses(self, exported: list[Object]) -> list[str]:
-        purposes = map(purpose_of, objects_with(Role.EFFECT))
-        return [rpt_(self.LOSS)] if any(str(p).startswith(self.PURPOSE) for p in purposes) else []
 
 
 def stand_at_origin(obj: Object, parent: Object | None = None) -> None:

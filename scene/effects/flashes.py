@@ -6,7 +6,6 @@ from collections.abc import Callable
 import numpy as np
 from bpy.types import NodeTree
 
-from ...errors import n_
 from ...solvers.checks import Array
 from ...solvers.planning.pools import most_at_once
 from ...solvers.vectors import run_starts, unit
@@ -19,7 +18,7 @@ from ..impacts.recipe import Search
 from ..look.bursts import HEAT, TINT, bursts
 from ..look.shaping import has_look
 from ..volley.bolts import shown_arcs, sizes_of, tints_of
-from .base import EffectOutput, Stock
+from .base import Output, Stock
 from .tables import (
     FLASH_SHARE,
     Tint,
@@ -42,9 +41,8 @@ _AT_A_GUN = 0.6
 """Of the size and the time that one has at an impact."""
 
 
-class Flashes(EffectOutput):
+class Flashes(Output):
     PURPOSE = "FLASHES"
-    LOSS = n_("the flashes")
 
     def write(self, found: Found, stock: Stock) -> None:
         flashes, tints = flashes_of(found, lambda search: search.look.spawn in _FLASHING)

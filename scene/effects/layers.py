@@ -7,16 +7,23 @@ from bpy.app.translations import pgettext_rpt as rpt_
 from bpy.types import LayerCollection, Object, ViewLayer
 
 from ...errors import ShieldCastError, n_
+from ..core.options import option, with_options
 from ..core.stamps import STAMP, Role, is_artists, role_of, stamp
 from ..core.values import Outcome
 from ..core.visibility import has_surface
+from ..impacts.found import Found
+from .base import Output, Stock
 
 _EFFECT = "Shield Cast Effect"
 _PLATE = "Shield Cast Plate"
 _LIGHT_GROUP = "Shield_Cast"
 
 
-def add_effect_layer(plate: bool = False) -> Outcome:
+@with_options
+def add_effect_layer(
+    *,
+    plate: bool = option(False, "Plate", "Add a second view layer, with all but the effect"),
+) -> Outcome:
     """A view layer with the effect alone, over transparent film. All else is a holdout there.
 
     With `plate`, a second one has all but the effect, for the first to go over.
@@ -31,7 +38,7 @@ def add_effect_layer(plate: bool = False) -> Outcome:
             layer[STAMP] = notes | {"purpose": purpose}
             layer.use_pass_environment = purpose == _PLATE
     scene.render.film_transparent = True
-    sort_into_layers()
+    _sort_into_layers()
     return Outcome((), rpt_("The effect has a view layer of its own, and the film is transparent"))
 
 
@@ -48,7 +55,10 @@ def remove_effect_layer() -> Outcome:
     _move_light(_LIGHT_GROUP, "")
     for layer in scene.view_layers:
         if _LIGHT_GROUP in layer.lightgroups:
-            layer.lightgroups.remove(layer.lightgroups[_LIGHT_GROUP])
+            # Blender 4.2 has no other way to remove one.
+            layer.active_lightgroup_index = layer.lightgroups.find(_LIGHT_GROUP)
+            with bpy.context.temp_override(view_layer=layer):
+                bpy.ops.scene.view_layer_remove_lightgroup()
     return Outcome((), rpt_("Removed the effect layer"))
 
 
@@ -58,7 +68,7 @@ def effect_layers() -> dict[str, ViewLayer]:
     return {layer[STAMP]["purpose"]: layer for layer in layers if STAMP in layer}
 
 
-def sort_into_layers() -> None:
+def _sort_into_layers() -> None:
     """Gives each object that is in the scene now its part in them."""
     scene = bpy.context.scene
     if not (ours := effect_layers()):
@@ -128,3 +138,8 @@ def _move_light(old: str, new: str) -> None:
     for obj in bpy.context.scene.objects:
         if role_of(obj) and obj.is_editable and obj.lightgroup == old:
             obj.lightgroup = new
+
+
+class EffectLayers(Output):
+    def write(self, found: Found, stock: Stock) -> None:
+        _sort_into_layers()

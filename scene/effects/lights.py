@@ -9,7 +9,6 @@ import bpy
 import numpy as np
 from bpy.types import Object
 
-from ...errors import n_
 from ...solvers.checks import Array
 from ...solvers.planning.pools import shared_out
 from ..blender.animation import CONSTANT, LINEAR, Input, constrain, drive, value_of, write_keys
@@ -19,7 +18,7 @@ from ..impacts.found import Found
 from ..look.shaping import has_look
 from ..volley.bolts import ARC, dwindled, points_at, shown_arcs, sizes_of, tints_of
 from ..wear.state import Wear
-from .base import EffectOutput, Stock
+from .base import Output, Stock
 from .flashes import flashes_of
 from .tables import Tint, colour_now, metres_of
 
@@ -38,9 +37,8 @@ _MOST_FOLLOWED = 10
 """The objects whose colours one lamp follows. A driver's expression has no room for more."""
 
 
-class Lights(EffectOutput):
+class Lights(Output):
     PURPOSE = "LIGHT"
-    LOSS = n_("the lights")
 
     def write(self, found: Found, stock: Stock) -> None:
         lit = [

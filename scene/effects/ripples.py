@@ -4,17 +4,15 @@ from collections.abc import Iterator
 
 import numpy as np
 from bpy.app.translations import pgettext_rpt as rpt_
-from bpy.types import Object
 
 from ...solvers.vectors import length
 from ..blender.arrays import column
-from ..blender.lookup import counted, frames_per_second, lost
-from ..core.helpers import modifiers_for
+from ..blender.lookup import counted, frames_per_second
 from ..impacts.found import Found
 from ..older.looks import has_old_look
 from ..wear.state import can_wear
 from .base import Output, Stock, editable_objects
-from .ripple_nodes import MOST_AT_ONCE, RING, RIPPLES, remove_ripples, ripple_powers, show_rings
+from .ripple_nodes import MOST_AT_ONCE, RING, remove_ripples, ripple_powers, show_rings
 
 
 class Ripples(Output):
@@ -43,9 +41,3 @@ class Ripples(Output):
     def clear(self) -> None:
         for obj in editable_objects():
             remove_ripples(obj)
-
-    def losses(self, exported: list[Object]) -> list[str]:
-        return lost(
-            rpt_("the ripples on {}, which an engine can draw from the data"),
-            (o for o in exported if modifiers_for(o, RIPPLES)),
-        )

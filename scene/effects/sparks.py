@@ -3,7 +3,6 @@
 import numpy as np
 from bpy.types import NodeTree
 
-from ...errors import n_
 from ...solvers.vectors import dot, unit
 from ..blender.lookup import frames_per_second
 from ..blender.nodes import Value
@@ -11,7 +10,7 @@ from ..core.helpers import shared_group
 from ..impacts.found import Found
 from ..look.bursts import HEAT, TINT, streaks
 from ..shots.base import gravity
-from .base import EffectOutput, Stock
+from .base import Output, Stock
 from .tables import metres_of, seeds_of, shot_tint, show_table, table_effect_group
 
 _SPRAY = np.dtype(
@@ -28,9 +27,8 @@ _SHORTEST, _LONGEST, _EXPOSURE = 0.16, 0.8, 0.04
 """In seconds: a spark's life, and how much of its path is seen at once."""
 
 
-class Sparks(EffectOutput):
+class Sparks(Output):
     PURPOSE = "SPARKS"
-    LOSS = n_("the sparks")
 
     def write(self, found: Found, stock: Stock) -> None:
         amounts = found.setting("sparks")

@@ -10,9 +10,9 @@ from bpy.types import NodeTree, Object
 
 from ...solvers.checks import Array
 from ..blender.animation import drive, value_of
-from ..blender.arrays import Triple, column, rows_mesh, write_attribute
+from ..blender.arrays import Triple, column, rows_mesh, triple, write_attribute
 from ..blender.nodes import GeometryTree, Value, add_modifier, set_input
-from ..core.helpers import hold_helpers, modifiers_for, new_helper, purpose_of
+from ..core.helpers import helpers_of, hold_helpers, modifiers_for, new_helper, purpose_of
 from ..core.stamps import Role, is_volume, role_of
 from ..impacts.found import Found, Impact
 from ..look.meshes import swap_mesh
@@ -71,6 +71,14 @@ def show_table(
 
 def colour_now(tint: Tint) -> Array:
     return np.array(tint.color if isinstance(tint, Object) else tint, float)[:3]
+
+
+def palette_of(effect: Object) -> list[Triple]:
+    """The colours that its table's `tint` numbers."""
+    curves = [
+        helper.data for helper in helpers_of(effect) if isinstance(helper.data, bpy.types.Curve)
+    ]
+    return [triple(point.co.xyz) for curve in curves for point in curve.splines[0].points]
 
 
 def _palette_curve(name: str, tints: Sequence[Tint]) -> bpy.types.Curve:

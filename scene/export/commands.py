@@ -1,6 +1,6 @@
 """Export for Engine: characters and their shields, as clips in glTF or FBX."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import bpy
@@ -16,14 +16,18 @@ from ..core.stamps import Role, is_artists, is_beam, is_field, objects_with, rol
 from ..core.timeline import CLOCKED_MODIFIERS, Job, blocked_drivers, frame_range
 from ..core.values import Outcome
 from ..core.visibility import bodies, character_of, holders, may_be_seen
+from ..effects.cues import cues
 from ..fight.outputs import OUTPUTS
-from ..fight.stored import solving_if_stale
+from ..fight.stored import impacts, solving_if_stale
 from ..look.commands import has_keyed_look
 from ..shields.recipes import read_recipe
 from ..shots.node_points import has_own_nodes
 from ..volumes.traits import DOME, owner_of
+from ..wear.state import is_worn
 from .clips import SCENE, Clip, action_clips, sampling, spans_of
+from .hits import write_cue_sheet
 from .looks import shots_as_objects
+from .props import effects_as_objects
 from .stand_ins import Layout
 from .write import leaving_no_trace, write_clips
 
@@ -40,6 +44,7 @@ def what_cannot_travel(objects: list[Object], is_scene: bool) -> list[str]:
         rpt_("the cut at the floor of {}"): (
             obj for obj in ours if is_field(obj) and obj.get(DOME)
         ),
+        rpt_("the cracks in {}"): filter(is_worn, ours),
         rpt_("the flare of {}"): filter(is_beam, ours),
         rpt_("the particles and points of {}"): (obj for obj in artists if obj.particle_systems),
         rpt_("any instances of {}"): filter(_may_have_instances, artists),
@@ -49,6 +54,8 @@ def what_cannot_travel(objects: list[Object], is_scene: bool) -> list[str]:
     }
     losses = [loss for output in OUTPUTS for loss in output.losses(objects)]
     losses += [loss for text, found in kinds.items() for loss in lost(text, found)]
+    if is_scene and any(obj.type == "LIGHT" for obj in objects_with(Role.EFFECT)):
+        losses.append(rpt_("the lights that the effects cast"))
     if not is_scene and objects_with(Role.FIGHT):
         losses.append(rpt_("the impacts and the guard, which belong to the scene's clip"))
     return losses
@@ -93,18 +100,21 @@ def exporting(
         "Skin to Bones",
         "Give each shield a bone in the skeleton, as Unreal's skeletal import needs",
     ),
+    effects: bool = option(
+        True,
+        "Effects",
+        "Add flashes, rings, sparks and shards as meshes. A game may draw its own from the data",
+        Rules(shown=lambda clips: clips == Clips.SCENE),
+    ),
 ) -> Job[Outcome]:
     """Write the visible results, their characters and `objects`. The suffix picks the format.
 
     `clips` is SCENE, ALL of the character's actions, or a list of their names. Actions start at
     time 0, and so does the scene's clip with `from_zero`. `deform_only` leaves control bones out.
     With `skinned`, each shield is skinned to a bone of its own in its character's skeleton.
+    Without `effects`, the file has the shots and the data, but nothing shows at a hit.
     """
-    path = Path(bpy.path.abspath(str(filepath))).absolute()
-    if path.suffix.lower() not in SUFFIXES:
-        raise ShieldCastError(
-            n_('Cannot export "{}": end it in {}'), path.name, ", ".join(SUFFIXES)
-        )
+    path = _checked_path(filepath, SUFFIXES)
     scene = bpy.context.scene
     is_scene = clips == SCENE
     solved = (yield from solving_if_stale()) if is_scene else None
@@ -141,6 +151,8 @@ def exporting(
     with replacing(path) as draft:
         samples = yield from sampling(wanted, chosen)
         with leaving_no_trace() as undo:
+            if effects and is_scene:
+                samples.worlds.update(effects_as_objects(samples.worlds, frames))
             for volley in volleys:
                 samples.worlds.update(shots_as_objects(volley, frames))
             losses = write_clips(draft, samples, spans_of(chosen, first), layout, undo)
@@ -155,10 +167,36 @@ def exporting(
         else counted(len(chosen), "clip")
     )
     summary = rpt_('Exported {}, {}, to "{}"').format(counted(len(wanted), "object"), content, path)
-    outcome = Outcome(tuple(wanted), summary, tuple(warnings))
-    if solved:
-        outcome = outcome.noted(rpt_("The fight was out of date, and was solved first"))
-    return outcome.warned(*solved.warnings if solved else ())
+    return _after(solved, Outcome(tuple(wanted), summary, tuple(warnings)))
+
+
+def writing_cues(filepath: str | Path) -> Job[Outcome]:
+    """A CSV for a sound editor: each firing, hit, ricochet and break, at its time in the film."""
+    path = _checked_path(filepath, [".csv"])
+    solved = yield from solving_if_stale()
+    if not (rows := cues(impacts())):
+        raise ShieldCastError(n_("The scene has no fight: add a volley, or find impacts"))
+    with replacing(path) as draft:
+        write_cue_sheet(draft, rows)
+    return _after(solved, Outcome((), rpt_('Wrote {:,} cues to "{}"').format(len(rows), path)))
+
+
+def _checked_path(filepath: str | Path, suffixes: Sequence[str]) -> Path:
+    path = Path(bpy.path.abspath(str(filepath))).absolute()
+    if path.suffix.lower() not in suffixes:
+        raise ShieldCastError(
+            n_('Cannot export "{}": end it in {}'), path.name, ", ".join(suffixes)
+        )
+    if not path.parent.is_dir():
+        raise ShieldCastError(n_('The folder "{}" does not exist: create it first'), path.parent)
+    return path
+
+
+def _after(solved: Outcome | None, outcome: Outcome) -> Outcome:
+    if not solved:
+        return outcome
+    outcome = outcome.noted(rpt_("The fight was out of date, and was solved first"))
+    return outcome.warned(*solved.warnings)
 
 
 def _exported(extras: Objects, with_impacts: bool) -> list[Object]:

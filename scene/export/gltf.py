@@ -58,8 +58,8 @@ def add_clips(path: Path, spans: list[Span], stand_ins: StandIns, hits: dict[str
 
 def _needed(rows: Array) -> Array:
     """All but those within a stretch that does not change."""
-    changes = np.diff(rows, axis=0, prepend=np.inf, append=np.inf).round(9).any(axis=1)
-    return changes[:-1] | changes[1:]
+    steps = np.diff(rows, axis=0, prepend=np.inf, append=np.inf).round(9)
+    return np.logical_or(steps[:-1], steps[1:]).sum(axis=1) > 0
 
 
 def _curves(

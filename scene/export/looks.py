@@ -3,6 +3,7 @@
 import math
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import bpy
 import numpy as np
@@ -18,7 +19,7 @@ from ..blender.nodes import ShaderTree
 from ..core.choices import Pattern, Shape
 from ..core.helpers import purpose_of
 from ..core.stamps import Role, is_beam, is_volume, role_of
-from ..effects.tables import colour_now
+from ..effects.tables import Tint, colour_now
 from ..look.materials import TILE
 from ..look.meshes import CELLS_ACROSS, outline, shape_of
 from ..older.looks import is_first_look
@@ -31,6 +32,7 @@ from ..volley.bolts import (
     points_at,
     shown_arcs,
     sizes_of,
+    tints_of,
     turns_at,
 )
 from .clips import TINY
@@ -147,11 +149,14 @@ def shots_as_objects(volley: Object, frames: range) -> dict[Object, Array]:
     """An object for each shot that flies, with its (F, 4, 4) matrices. The caller removes them."""
     arcs = shown_arcs(volley)
     model = bolt_inputs(volley).get("Model")
-    if model:
-        depsgraph = bpy.context.evaluated_depsgraph_get()
-        mesh = bpy.data.meshes.new_from_object(model.evaluated_get(depsgraph))
-    else:
-        mesh = _bolt_mesh(volley)
+
+    @cache
+    def mesh_in(tint: Tint) -> bpy.types.Mesh | None:
+        if model:
+            depsgraph = bpy.context.evaluated_depsgraph_get()
+            return bpy.data.meshes.new_from_object(model.evaluated_get(depsgraph))
+        return _bolt_mesh(triple(colour_now(tint)), volley["glow"])
+
     shots = {}
     times = np.array(frames, float)
     for own in np.split(arcs, np.flatnonzero(run_starts(arcs["id"])))[1:]:
@@ -159,7 +164,8 @@ def shots_as_objects(volley: Object, frames: range) -> dict[Object, Array]:
         is_there = (now["start"] <= times) & (times < now["end"])
         if not is_there.any():
             continue
-        shot = bpy.data.objects.new(numbered(volley.name, int(own["id"][0])), mesh)
+        (tint,) = tints_of(volley, own[:1])
+        shot = bpy.data.objects.new(numbered(volley.name, int(own["id"][0])), mesh_in(tint))
         scales = bolt_scales(now, times, sizes_of(volley, now))
         if model:
             scales = np.outer(
@@ -175,21 +181,36 @@ def shots_as_objects(volley: Object, frames: range) -> dict[Object, Array]:
     return shots
 
 
-def _bolt_mesh(volley: Object) -> bpy.types.Mesh:
+def _bolt_mesh(colour: Triple, glow: float) -> bpy.types.Mesh:
     alongs = np.linspace(1, 0, _RINGS) ** 2
-    points = np.concatenate(
-        [circle(_SIDES) * bolt_outline(along) * _WIDTH - UP * along for along in alongs]
-    )
-    mesh = bpy.data.meshes.new("Bolt")
-    faces = quads_between(np.arange(len(points)).reshape(_RINGS, _SIDES))
-    mesh.from_pydata(points.tolist(), [], faces.tolist(), shade_flat=False)
-    colour = (*colour_now(volley).clip(0, 1), 1)
-    material, tree = ShaderTree.new_material("Bolt", colour)
-    material.surface_render_method = "DITHERED"
+    tube = lathed(_SIDES, np.column_stack([bolt_outline(alongs) * _WIDTH, -alongs]))
+    return glowing_mesh("Bolt", [tube], colour, 1, glow)
+
+
+def lathed(sides: int, outline: Any) -> Array:
+    """A tube, (rings, sides, 3), from a radius and a height for each ring."""
+    return np.array([circle(sides) * radius + UP * height for radius, height in outline])
+
+
+def glowing_mesh(
+    name: str, tubes: list[Array], colour: Triple, opacity: float, glow: float
+) -> bpy.types.Mesh:
+    points = []
+    faces = []
+    for tube in tubes:
+        faces += (
+            quads_between(np.arange(tube.size // 3).reshape(len(tube), -1)) + len(points)
+        ).tolist()
+        points += tube.reshape(-1, 3).tolist()
+    mesh = bpy.data.meshes.new(name)
+    mesh.from_pydata(points, [], faces, shade_flat=False)
+    shown = (*np.clip(colour, 0, 1), 1)
+    material, tree = ShaderTree.new_material(name, shown)
     inputs = {
-        "Base Color": colour,
-        "Emission Color": colour,
-        "Emission Strength": 4 * volley["glow"],
+        "Base Color": shown,
+        "Alpha": opacity,
+        "Emission Color": shown,
+        "Emission Strength": 2 * glow,
     }
     tree.show(tree.node("ShaderNodeBsdfPrincipled", inputs).first)
     mesh.materials.append(material)

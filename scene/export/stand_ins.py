@@ -20,9 +20,12 @@ from ...solvers.quaternions import composed, decomposed
 from ..blender.arrays import read
 from ..blender.data import set_until
 from ..blender.lookup import armature_of, mesh_of
+from ..blender.nodes import set_input
+from ..core.helpers import modifiers_for
 from ..core.stamps import Role, is_beam, is_volume, role_of, stamp_of
 from ..core.visibility import SURFACE_TYPES, ancestors, character_of
 from ..look.beams import TUBE_VERTICES
+from ..look.shaping import SHAPING
 from ..rigs.skeleton import Skeleton
 from ..shields.recipes import read_recipe
 from ..volumes.traits import owner_of
@@ -36,9 +39,13 @@ _LONGEST_STEM = 50
 
 def _plain_mesh(original: Object, losses: list[str]) -> bpy.types.Mesh:
     """At rest, for an armature to deform, and with its other modifiers applied."""
+    if is_beam(original):
+        return _without_flare(_copy(original))
+    modifiers = original.modifiers
     if role_of(original) not in {None, Role.PART} and not stamp_of(original).get("copied"):
-        return _without_flare(_copy(original)) if is_beam(original) else _copy(original)
-    shaping = [m.name for m in original.modifiers if m.show_viewport and m.type not in _NOT_SHAPING]
+        # Nodes bend a curved shield that was scaled.
+        modifiers = [] if is_volume(original) else modifiers_for(original, SHAPING)
+    shaping = [m.name for m in modifiers if m.show_viewport and m.type not in _NOT_SHAPING]
     if original.type == "MESH" and not shaping:
         return _copy(original)
     model = original.copy()
@@ -50,6 +57,8 @@ def _plain_mesh(original: Object, losses: list[str]) -> bpy.types.Mesh:
     for modifier in model.modifiers[:]:
         if modifier.name not in shaping:
             model.modifiers.remove(modifier)
+    for modifier in modifiers_for(model, SHAPING):
+        set_input(modifier, "Strength", 1.0)
     on_stage = bpy.context.scene.collection.objects
     on_stage.link(model)
     keys = shape_keys_of(model)
@@ -254,6 +263,9 @@ class StandIns:
             return _as_spot(obj.data)
         if obj.type not in SURFACE_TYPES:
             return obj.data if obj.type in {"CAMERA", "LIGHT"} else None
+        # Bolts and props were made for this export, and share their meshes.
+        if not obj.users_collection:
+            return obj.data
         mesh = _plain_mesh(obj, self.losses)
         if len(mesh.materials) >= len(obj.material_slots):
             self._looks.dress(mesh, obj)

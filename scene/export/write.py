@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, redirect_stdout
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -15,6 +15,8 @@ from ..blender.compat import release_gltf_exporter
 from ..blender.data import discard, set_until
 from ..blender.lookup import frames_per_second
 from ..core.timeline import seen_at
+from ..effects.cues import firings
+from ..fight.stored import impacts
 from .clips import Samples, Span
 from .gltf import add_clips
 from .hits import described
@@ -40,10 +42,11 @@ def write_clips(
 ) -> list[str]:
     """Call it within `leaving_no_trace`. Returns what was lost on the way."""
     found = impacts()
+    shots = list(firings())
     try:
         with _on_a_stage(undo), TemporaryDirectory() as folder:
             stand_ins = StandIns(samples, layout, Path(folder), undo)
-            hits = {"file": path.name} | described(spans, found, stand_ins)
+            hits = {"file": path.name} | described(spans, found, shots, stand_ins)
             if layout.is_fbx:
                 _write_fbx(path, stand_ins, spans)
             else:
@@ -104,7 +107,10 @@ def _write_fbx(path: Path, stand_ins: StandIns, spans: list[Span]) -> None:
         stand_ins.show(min(max(stage.frame_current - first, 0), last_row))
 
     bpy.app.handlers.frame_change_pre.append(show)
-    try:
+    with ExitStack() as undo:
+        undo.callback(bpy.app.handlers.frame_change_pre.remove, show)
+        # It prints a false warning for each object that shares a mesh.
+        undo.enter_context(redirect_stdout(None))
         bpy.ops.export_scene.fbx(
             filepath=str(path),
             add_leaf_bones=False,
@@ -115,8 +121,6 @@ def _write_fbx(path: Path, stand_ins: StandIns, spans: list[Span]) -> None:
             path_mode="COPY",
             embed_textures=True,
         )
-    finally:
-        bpy.app.handlers.frame_change_pre.remove(show)
 
 
 def _add_take(bearer: Object, span: Span) -> None:

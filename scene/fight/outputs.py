@@ -11,8 +11,10 @@ from ..core.helpers import discard_unused_helpers, hold_helpers, modifiers_for, 
 from ..core.stamps import Role, local_objects, objects_with, restamp, role_of, stamp_of
 from ..effects.base import Output, Stock, editable_objects, stand_at_origin
 from ..effects.blocked import BlockedShots, blocks
+from ..effects.cues import SoundStrips
 from ..effects.flares import Flares
 from ..effects.flashes import Flashes
+from ..effects.layers import EffectLayers
 from ..effects.lights import Lights
 from ..effects.markers import Markers
 from ..effects.ripple_nodes import RIPPLES
@@ -36,6 +38,8 @@ OUTPUTS: tuple[Output, ...] = (
     Flashes(),
     Sparks(),
     Lights(),
+    SoundStrips(),
+    EffectLayers(),
 )
 
 

@@ -15,7 +15,7 @@ from ..impacts.found import Found
 from ..look.shaping import has_look
 from ..older.looks import has_old_look
 from .shards import shatter
-from .state import BLOW, CUE, Wear, can_wear, cue_of, is_worn, remove_wear, show_wear
+from .state import BLOW, CUE, Wear, can_wear, cue_of, remove_wear, show_wear
 
 
 class WornShields(Output):
@@ -38,9 +38,6 @@ class WornShields(Output):
     def clear(self) -> None:
         for shield in editable_objects():
             remove_wear(shield)
-
-    def losses(self, exported: list[Object]) -> list[str]:
-        return lost(rpt_("the cracks and shards of {}"), filter(is_worn, exported))
 
 
 def wear_of(found: Found) -> dict[Object, tuple[Wear, list[int]]]:

@@ -170,12 +170,7 @@ def test_strength_visibility_flares_and_stopped_shots_become_plain_motion(tmp_pa
     )
     go_to(1)
     names = [obj.name for obj in (weak, hidden)]
-    assert (
-        "the ripples on"
-        in api.export(tmp_path / "clip.glb", frame_start=1, frame_end=9, from_zero=False).warnings[
-            0
-        ]
-    )
+    api.export(tmp_path / "clip.glb", frame_start=1, frame_end=9, from_zero=False)
     objects = imported(tmp_path / "clip.glb")
     sizes = [np.linalg.norm(track(node(name), [2, 8])[:, :3, 0], axis=1) for name in names]
     close(sizes, [(1, 1e-4), (1e-4, 1)], 1e-5)
@@ -349,3 +344,16 @@ def test_a_field_that_waits_until_struck_is_not_seen(tmp_path):
     api.export(tmp_path / "clip.glb", frame_end=2)
     imported(tmp_path / "clip.glb")
     assert max(bpy.data.images[0].pixels[:][3::4]) == 0
+
+
+def test_a_curved_shield_that_was_scaled_keeps_its_curve(tmp_path):
+    (shield, _) = api.add_shields(guard(), look=api.Look(curved=True)).results
+    shield.scale *= 2
+    go_to(1)
+    name = shield.name
+    played = world_triangles([shield]).reshape(-1, 3)
+    api.export(tmp_path / "clip.glb", frame_end=2)
+    imported(tmp_path / "clip.glb")
+    go_to(0)
+    points = world_triangles([node(name)]).reshape(-1, 3)
+    close([points.min(axis=0), points.max(axis=0)], [played.min(axis=0), played.max(axis=0)], 1e-3)

@@ -61,7 +61,7 @@ for (const clip of clips) {
 function placeOf({ time, node: name, place, normal }, mixer) {
   mixer.setTime(time);
   root.updateMatrixWorld(true);
-  const node = name === null ? new THREE.Object3D() : find(name);
+  const node = name === null ? new THREE.Object3D() : root.getObjectByName(name);
   const point = node.localToWorld(new THREE.Vector3(...place));
   const way = new THREE.Vector3(...normal).applyNormalMatrix(new THREE.Matrix3().getNormalMatrix(node.matrixWorld));
   let gap = null;

@@ -104,6 +104,9 @@ def test_a_rigify_rig_with_deforming_bones_only(suffix, skinned, tmp_path):
 def test_each_impact_lies_on_its_shield(suffix, skinned, tmp_path):
     rig = fights.fighter()
     plane(30)
+    # In glTF, a skinned mesh loses its own place and takes its rig's.
+    body = change(bpy.data.objects["Guard Body"], location=(0, 0, 1), rotation_euler=(0, 0, 1))
+    body.data.transform(body.matrix_basis.inverted())
     (field,) = api.add_force_field(rig, shape="ELLIPSOID", margin=0.7).results
     animate(field, '["strength"]', {40: 0, 41: 1})
     found = api.add_volley(rig, count=12, damage=0.05, body_share=0.2)

@@ -232,4 +232,4 @@ def test_an_older_file_keeps_its_look_until_it_is_upgraded():
 def test_an_export_names_what_it_leaves(tmp_path):
     struck(sparks=5, lights=True)
     (warning,) = api.export(tmp_path / "clip.glb", frame_end=3).warnings
-    assert all(f"the {name}" in warning for name in ("sparks", "flashes", "lights"))
+    assert warning == "Left out: the lights that the effects cast"
