@@ -53,7 +53,8 @@ def _tables() -> tuple[Array, Array]:
     The state is how the curve lies in a cube: the corner it enters by and the axis it leaves
     along, as in Hamilton's "Compact Hilbert Indices".
     """
-    bits = np.arange(_AXIS_BITS)
+    # Spread bits go beyond the 32 of NumPy 1's default integer on Windows.
+    bits = np.arange(_AXIS_BITS, dtype=np.int64)
     digits = (np.arange(_CELLS)[:, None] >> bits) & 1
     spread = (digits << (3 * bits)).sum(axis=1)
 
@@ -70,7 +71,7 @@ def _tables() -> tuple[Array, Array]:
         places = (places << 3) | place
     state = entry * 3 + axis
     steps = (state << _STEP_BITS) | places
-    return spread.astype(np.int64), steps.astype(np.int64)
+    return spread, steps.astype(np.int64)
 
 
 def _roll(three_bits: Array, left: Array) -> Array:
