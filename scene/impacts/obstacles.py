@@ -29,6 +29,8 @@ from ..raycast.meshes import (
 
 PROBES = 12
 """Points of each part that are watched for a jump."""
+_SAMPLES = 256
+
 BULGE = 0.5
 """How far an arc of up to half a turn strays from its chord, as a share of that."""
 
@@ -66,6 +68,10 @@ class Obstacle(ABC):
     def probes(self) -> Array:
         """(PROBES, 3) in the world."""
         return moved(self.matrix, self._own_probes())
+
+    def samples(self) -> Array:
+        """(N, 3) in the world: enough points that a small piece of it has some."""
+        return self.probes
 
     @abstractmethod
     def _own_probes(self) -> Array: ...
@@ -190,6 +196,10 @@ class MeshObstacle(Obstacle):
         corners = moved(self.matrix, positions.take(vertices, axis=0, mode="clip"))
         corners[vertices.max(axis=1) >= len(positions)] = np.nan
         return corners
+
+    def samples(self) -> Array:
+        positions = self.shape.positions
+        return moved(self.matrix, positions[:: len(positions) // _SAMPLES + 1])
 
     def _own_probes(self) -> Array:
         positions = self.shape.positions

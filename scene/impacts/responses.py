@@ -74,7 +74,7 @@ class Sweeper:
 
     def takes_whole(self, frame: Step) -> bool:
         """Advances over a whole frame in one step, unless substeps would be more exact."""
-        shots, moves = self._moves(frame)
+        shots, moves = self.moves(frame)
         pairs = list(frame.pairs())
         bounced = ~self._on_own_path[shots]
         bends = np.where(bounced, length(self._pulls[shots].T), self._bends.over(frame)[shots])
@@ -91,7 +91,7 @@ class Sweeper:
         return True
 
     def advance(self, step: Step) -> None:
-        self._advance(step, *self._moves(step), list(step.pairs()))
+        self._advance(step, *self.moves(step), list(step.pairs()))
 
     def _advance(self, step: Step, shots: Array, moves: Moves, pairs: list[Sweep]) -> None:
         self._past.note(step.start)
@@ -111,7 +111,7 @@ class Sweeper:
     def _paired(self, shots: Array, parts: Array | int) -> Array:
         return parts * self._shots.count + shots
 
-    def _moves(self, step: Step) -> tuple[Array, Moves]:
+    def moves(self, step: Step) -> tuple[Array, Moves]:
         start = step.start
         end = step.end
         present = np.isfinite(start.shots.points[:, 0] + end.shots.points[:, 0])

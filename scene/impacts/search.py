@@ -23,7 +23,7 @@ from .found import Found, Impact
 from .groups import Group, Rules
 from .obstacles import Obstacle
 from .responses import Sweeper
-from .steps import Moment, Step, Stepper
+from .steps import Moment, Step, Stepper, Whirls
 from .targets import TargetReader
 
 _REHEARSAL_SHARE = 0.2
@@ -110,19 +110,22 @@ def _blow_of(groups: Sequence[Group], shot: Object) -> Blow:
 def _sweeping_frames(sweeper: Sweeper, stepper: Stepper, frames: range, substeps: int) -> Job[None]:
     """Frame by frame, with substeps only where they can change the answer."""
     end = stepper.read_at(frames[0], True)
+    whirls = Whirls(stepper.read_at)
     yield 0.0
     for done, frame in enumerate(frames[1:]):
         start = end
         end = stepper.read_at(frame, substeps == 1)
         whole = Step(start, end, np.zeros(len(sweeper.flying), bool), set())
-        # Whoever asks for more than usual has motion that whole frames do not show.
-        if substeps <= DEFAULT_SUBSTEPS and sweeper.takes_whole(whole):
+        needed = whirls.substeps(whole, sweeper.moves) if substeps > 1 else 0
+        # Whoever asks for more than usual gets them on every frame.
+        if not needed and substeps <= DEFAULT_SUBSTEPS and sweeper.takes_whole(whole):
             stepper.skip(whole)
             yield (done + 1) / (len(frames) - 1)
             continue
-        for count in range(1, substeps + 1):
-            share = count / substeps
-            moment = end if share == 1 else stepper.read_at(frame - 1 + share, count == 1)
+        count = max(needed, substeps)
+        for number in range(1, count + 1):
+            share = number / count
+            moment = end if share == 1 else stepper.read_at(frame - 1 + share, number == 1)
             for step in stepper.steps(start, moment, sweeper.flying):
                 sweeper.advance(step)
             start = moment

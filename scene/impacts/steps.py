@@ -4,15 +4,18 @@ A jump, as by a constant key, is no path. Where a step looks like one, it is spl
 is found or ruled out. That needs no knowledge of what causes it: keys, cycles, drivers or strips.
 """
 
+import math
 from collections import deque
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
+import bpy
 import numpy as np
 
 from ...solvers.checks import Array
-from ...solvers.sweeps.impacts import Moves
+from ...solvers.sweeps.impacts import Boxes, Moves, grown
 from ...solvers.vectors import length
+from ..blender.arrays import read
 from ..shots.base import State
 from .obstacles import BULGE, PROBES, Obstacle, Parts, Sweep, near_parts
 
@@ -166,6 +169,65 @@ def _likeliest(start: float, end: float, is_whole: bool, least_surprise: float) 
         if not start % 1:
             return start + _SHORTEST
     return (start + end) / 2
+
+
+_INSTANT = 1 / 37
+"""In frames. No round number of turns a frame brings a thing back in this time."""
+_PATROL = 12
+"""With no sign of a whirl, one frame in so many is looked into."""
+_FAST_TURN = 2
+"""In radians a frame. An Euler angle counts whole turns, which a matrix does not."""
+
+_WHIRLS = 1 / 8
+"""A part whirls if it leaves its straight way faster than this share of its size in a frame."""
+
+_STEPS_PER_SIZE = 16
+_MOST_SUBSTEPS = 128
+
+
+class Whirls:
+    """Finds motion that whole frames do not show, such as a propeller's, whatever causes it.
+
+    It looks at the scene an instant after a frame. That costs a pose, so it is done sparingly.
+    """
+
+    def __init__(self, read_at: Callable[[float, bool], Moment]) -> None:
+        objects = bpy.context.scene.objects
+        self._turning = [objects, *(obj.pose.bones for obj in objects if obj.pose)]
+        self._angles = self._read_angles()
+        self._read_at = read_at
+        self._next_look = -np.inf
+
+    def substeps(self, frame: Step, moves_in: Callable[[Step], tuple[Array, Moves]]) -> int:
+        """How many it takes to follow what whirls near a shot. Ask as each frame's end is read."""
+        time = frame.start.time
+        angles = self._read_angles()
+        turns_fast = (np.abs(angles - self._angles) > _FAST_TURN).any()
+        self._angles = angles
+        if time < self._next_look and not turns_fast:
+            return 0
+        shots, moves = moves_in(frame)
+        if not len(shots):
+            return 0
+        self._next_look = time + _PATROL
+        early = self._read_at(time + _INSTANT, False).obstacles
+        needed = 0
+        for part, before, after in frame.pairs():
+            soon = early.get(part)
+            if not soon or soon is before or not soon.continues(before):
+                continue
+            start = before.samples()
+            astray = (soon.samples() - start) / _INSTANT - (after.samples() - start)
+            speed = np.fmax.reduce(length(astray.T))
+            if speed > _WHIRLS * after.size > 0:
+                self._next_look = time
+                reach = Boxes(grown(after.box[..., None], speed / 2))
+                if any(len(met) for met, _ in reach.met_by(moves)):
+                    needed = max(needed, speed / after.size * _STEPS_PER_SIZE)
+        return math.ceil(min(needed, _MOST_SUBSTEPS))
+
+    def _read_angles(self) -> Array:
+        return np.concatenate([read(each, "rotation_euler", 3) for each in self._turning])
 
 
 _STRAIGHT = 1e-5
