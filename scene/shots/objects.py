@@ -6,28 +6,27 @@ from contextlib import ExitStack
 import bpy
 import numpy as np
 from bpy.app.translations import pgettext_rpt as rpt_
-from bpy.types import Constraint, Depsgraph, Object
+from bpy.types import Constraint, Depsgraph, FCurve, Object
 
 from ...errors import ShieldCastError, n_
 from ...solvers.checks import Array
 from ...solvers.orientation import continuous
 from ...solvers.quaternions import of_matrices
 from ...solvers.sweeps.impacts import Moves
-from ...solvers.vectors import length, runs
+from ...solvers.vectors import length
 from ..blender.animation import (
     CONSTANT,
     constrain,
     drive,
     drivers_of,
+    fields_of,
     remove_constraints,
     remove_drivers,
     value_of,
     write_keys,
 )
 from ..blender.arrays import as_array, moved, read, triple
-from ..blender.compat import action_curves
 from ..blender.data import set_until
-from ..core.choices import LAST_FRAME
 from ..core.helpers import new_helper
 from ..core.stamps import Role, restamp, role_of, stamp_of
 from ..core.timeline import is_our_switch
@@ -49,6 +48,8 @@ class ObjectShots(Shots):
         self._unit_sizes = np.array([half_sides(obj) for obj in objects])
         self._bodies = np.flatnonzero([_is_simulated(obj) for obj in objects])
         self._frames: dict[int, State] = {}
+        self._animated = {objects[body]: {} for body in self._bodies}
+        """Each rigid body's Animated switch, by frame."""
 
     def shot(self, number: int) -> Shot:
         return Shot(self._objects[number], None, self._objects[number].name)
@@ -73,6 +74,8 @@ class ObjectShots(Shots):
         return bool(len(self._bodies))
 
     def rehearse(self, frame: int, depsgraph: Depsgraph) -> None:
+        for body, switch in self._animated.items():
+            switch[frame] = body.rigid_body.kinematic
         state = self.read(frame, depsgraph)
         self._frames[frame] = state._replace(
             points=state.points[self._bodies], sizes=state.sizes[self._bodies]
@@ -94,7 +97,7 @@ class ObjectShots(Shots):
     def block(self, paths: Paths, gone: Array) -> list[Object]:
         shots = np.unique(paths["shot"]).tolist()
         return [
-            _take_over(self._objects[shot], path, float(gone[shot]))
+            _take_over(self._objects[shot], path, float(gone[shot]), self._animated)
             for shot, path in zip(shots, by_shot(paths), strict=True)
         ]
 
@@ -121,6 +124,8 @@ class _Constraints(Block):
         if "kinematic" in (notes := stamp_of(self.helper)):
             for curve in filter(is_our_switch, drivers_of(self.owner)):
                 set_until(undo, curve, "mute", True)
+            if notes.get("muted") and (own := _own_switch(self.owner)):
+                set_until(undo, own, "mute", False)
             set_until(undo, self.owner.rigid_body, "kinematic", bool(notes["kinematic"]))
 
     def release(self) -> None:
@@ -130,6 +135,8 @@ class _Constraints(Block):
         remove_constraints(obj, _path_constraints(obj))
         if "kinematic" in notes and obj.rigid_body:
             obj.rigid_body.kinematic = bool(notes["kinematic"])
+        if notes.get("muted") and (own := _own_switch(obj)):
+            own.mute = False
         animation = obj.animation_data
         is_bare = animation and not (animation.action or animation.drivers or animation.nla_tracks)
         if is_bare and not notes["had_animation"]:
@@ -151,7 +158,9 @@ def _is_simulated(obj: Object) -> bool:
     return bool(obj.rigid_body and obj.rigid_body.type == "ACTIVE")
 
 
-def _take_over(shot: Object, path: Paths, gone: float) -> Object:
+def _take_over(
+    shot: Object, path: Paths, gone: float, animated: dict[Object, dict[int, bool]]
+) -> Object:
     helper = new_helper(f"Path {shot.name}", None, Role.PATH)
     helper["impact_frame"] = float(path["time"][0])
     helper.rotation_mode = "QUATERNION"
@@ -167,20 +176,23 @@ def _take_over(shot: Object, path: Paths, gone: float) -> Object:
     if np.isfinite(gone):
         write_keys(helper, "scale", [gone - 1, gone], [[1] * 3, [0] * 3], CONSTANT)
         constrain(shot, "COPY_SCALE", helper, use_offset=True)
-    if _is_simulated(shot) and _KINEMATIC not in {curve.data_path for curve in drivers_of(shot)}:
-        restamp(helper, kinematic=shot.rigid_body.kinematic)
-        drive(shot, _KINEMATIC, -1, " or ".join(["frame>=impact", *_kinematic_spans(shot)]), inputs)
+    if switch := animated.get(shot):
+        # Our driver overrides whatever sets Animated, so the helper replays that.
+        helper["animated"] = 0.0
+        write_keys(helper, '["animated"]', list(switch), list(switch.values()), CONSTANT)
+        own = _own_switch(shot)
+        restamp(helper, kinematic=shot.rigid_body.kinematic, muted=bool(own and not own.mute))
+        if own:
+            own.mute = True
+        # With a closing dot it names the same property, and can stand beside the artist's driver.
+        inputs |= fields_of(helper, "animated")
+        drive(shot, f"{_KINEMATIC}.", -1, "frame>=impact or animated", inputs)
     return helper
 
 
-def _kinematic_spans(shot: Object) -> list[str]:
-    """When the artist's own keys animate the body, which our driver would override."""
-    curves = [curve for curve in action_curves(shot) if curve.data_path == _KINEMATIC]
-    if not curves:
-        return ["1"] if shot.rigid_body.kinematic else []
-    frames, values = read(curves[0].keyframe_points, "co", 2).T
-    edges = [-LAST_FRAME, *frames[1:].tolist(), LAST_FRAME]
-    return [f"{edges[first]:.10g}<=frame<{edges[stop]:.10g}" for first, stop in runs(values > 0.5)]
+def _own_switch(shot: Object) -> FCurve | None:
+    """The artist's driver on Animated."""
+    return next((curve for curve in drivers_of(shot) if curve.data_path == _KINEMATIC), None)
 
 
 def _path_constraints(obj: Object) -> dict[Constraint, Object]:

@@ -109,6 +109,36 @@ def test_a_rigid_body_stops_and_clear_gives_it_back():
     close(track(ball, range(1, 31)), falling)
 
 
+@pytest.mark.parametrize("how", ["keys", "strip", "driver"])
+def test_a_rigid_body_that_is_animated_now_and_then_stops(how):
+    ball = into_shots(cube(location=(0, 0, 3), scale=[0.1] * 3))
+    bpy.ops.rigidbody.object_add()
+    bpy.context.scene.frame_end = 90
+    if how == "driver":
+        ball.driver_add("rigid_body.kinematic").driver.expression = "frame<40"
+    else:
+        for frame in range(1, 49, 2):
+            change(ball.rigid_body, kinematic=frame % 4 == 1)
+            ball.rigid_body.keyframe_insert("kinematic", frame=frame)
+    if how == "strip":
+        animation = ball.animation_data
+        animation.nla_tracks.new().strips.new("Holds", 9, animation.action)
+        animation.action = None
+
+    def switches():
+        """Not its places: now and then, Blender steps a body before it reads such a key."""
+        return [go_to(frame) or ball.rigid_body.kinematic for frame in range(1, 91)]
+
+    floor, free = plane(), switches()
+    for _ in range(2):
+        (hit,) = find([floor], response="STOP", frame_start=1, frame_end=90).impacts
+    before = math.ceil(hit.frame) - 1
+    assert before > 45 and switches() == free[:before] + [True] * (90 - before)
+    close(track(ball, range(1, 91))[before:, 2, 3], 0, 1e-3)
+    api.clear_impacts()
+    assert switches() == free and not ball.constraints
+
+
 @pytest.mark.parametrize("response", ["VANISH", "STOP", "BOUNCE"])
 def test_particles_are_replayed_as_they_were_until_they_strike(response, tmp_path):
     model = primitive("cone", {"location": (0, 9, 0), "scale": (1, 2, 3)})
