@@ -176,11 +176,17 @@ def retarget(obj: Object, swaps: Mapping[Object, Object]) -> None:
     variables = [variable for curve in drivers_of(obj) for variable in curve.driver.variables]
     ends = [end for variable in variables for end in variable.targets]
     for holder in [*obj.constraints, *obj.modifiers, *ends]:
-        for prop in holder.bl_rna.properties:
-            if prop.type == "POINTER" and not prop.is_readonly:
-                target = getattr(holder, prop.identifier)
-                if target in swaps:
-                    setattr(holder, prop.identifier, swaps[target])
+        for name in pointer_names(holder):
+            if (target := getattr(holder, name)) in swaps:
+                setattr(holder, name, swaps[target])
+
+
+def pointer_names(holder: Any) -> list[str]:
+    """Of the pointers that can be set."""
+    properties = holder.bl_rna.properties
+    return [
+        prop.identifier for prop in properties if prop.type == "POINTER" and not prop.is_readonly
+    ]
 
 
 # Keys.

@@ -12,14 +12,12 @@ from bpy.types import Depsgraph, Object, Scene
 from ...errors import ShieldCastError
 from ..blender.data import discarding_nothing
 from ..blender.lookup import is_linked
-from ..core.helpers import purpose_of
 from ..core.stamps import STRENGTH, role_of
 from ..fight.freshness import looks_out_of_date, upgrade_fight
 from ..guard.layers import lift_deleted_guards
 from ..look.materials import show_colour
 from ..shields.bake import is_stale
 from ..shields.recipes import read_recipe, settle
-from ..shields.slots import SLOTS
 from ..volumes.fields import renew_pattern
 
 _outlines: dict[int, int] = {}
@@ -38,7 +36,7 @@ def is_outdated(baked: Object | None = None) -> bool:
 
 def _may_need_helpers(scene: Scene) -> bool:
     """Whether objects came, went, got other parents or had vertex groups renamed."""
-    if not any(purpose_of(group) == SLOTS for group in bpy.data.node_groups):
+    if not any(map(role_of, [*bpy.data.collections, *bpy.data.node_groups])):
         return False
     outline = hash(tuple((obj, obj.parent, *obj.vertex_groups.keys()) for obj in scene.objects))
     changed = _outlines.get(scene.session_uid) != outline

@@ -14,7 +14,7 @@ import numpy as np
 from bpy.types import ID, Collection, Object
 
 from ...errors import ShieldCastError, n_
-from ..blender.lookup import Objects, as_objects, is_linked
+from ..blender.lookup import is_linked
 from ..older.stamps import FORMAT, Entries, migrated
 
 STAMP = "shield_cast"
@@ -152,16 +152,6 @@ def _packed_field(value: Any) -> Any:
     if isinstance(value, tuple) and all(isinstance(item, ID) for item in value):
         return as_group(value)
     return value.item() if isinstance(value, np.generic) else value
-
-
-def storable(objects: Objects) -> tuple[Object, ...] | Collection:
-    """A collection stays one, so what joins it later counts. A scene's own cannot be stored."""
-    members = tuple(as_objects(objects))
-    if not isinstance(objects, Collection):
-        return members
-    if objects.is_embedded_data:
-        return tuple(obj for obj in members if obj.visible_get() and not role_of(obj))
-    return objects
 
 
 def restored_objects(entry: Entries | Collection | None) -> tuple[Object, ...] | Collection:

@@ -5,11 +5,12 @@ import re
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing
+from functools import partial
 from typing import Any, NamedTuple, Self, TypeVar
 
 import bpy
 from bpy.app.translations import pgettext_rpt as rpt_
-from bpy.types import ID, Depsgraph, FCurve, NodeTree, Object, Scene
+from bpy.types import ID, Collection, Depsgraph, FCurve, NodeTree, Object, Scene
 
 from ...errors import ShieldCastError, n_
 from ..blender.animation import (
@@ -17,13 +18,16 @@ from ..blender.animation import (
     animated_blocks,
     constraint_holders,
     drivers_of,
+    pointer_names,
     strips_of,
 )
+from ..blender.arrays import as_array, read
 from ..blender.compat import action_curves
 from ..blender.data import set_if_changed, set_until
-from ..blender.lookup import lost, node_groups_of
+from ..blender.lookup import lost, mesh_of, node_groups_of
+from ..blender.nodes import inputs_of
 from .choices import MOST_FRAMES, require_frame, require_within
-from .stamps import LAID_OVER, Role, role_of
+from .stamps import LAID_OVER, Role, is_artists, role_of
 
 CLOCKED_MODIFIERS = {
     "WAVE",
@@ -55,8 +59,31 @@ def frame_range(objects: Iterable[Object], start: int | None, end: int | None) -
     return range(int(first), int(last) + 1)
 
 
+def moving_range(objects: list[Object], start: int | None, end: int | None) -> range:
+    """`frame_range`, out to the scene's ends where they are seen to move beyond their keys."""
+    scene = bpy.context.scene
+    frames = frame_range(objects, start, end)
+    pose = partial(_pose_of, list(filter(is_artists, with_all_that_moves(objects))))
+    earlier = start is None and changes_between(scene.frame_start, frames[0], pose)
+    later = end is None and changes_between(frames[-1], scene.frame_end, pose)
+    return frame_range(
+        (), scene.frame_start if earlier else frames[0], scene.frame_end if later else frames[-1]
+    )
+
+
+def _pose_of(objects: list[Object], depsgraph: Depsgraph) -> bytes:
+    parts = []
+    for obj in (obj.evaluated_get(depsgraph) for obj in objects):
+        parts.append(as_array([obj.matrix_world]))
+        if obj.pose:
+            parts.append(read(obj.pose.bones, "matrix", 16))
+        elif obj.type == "MESH":
+            parts.append(read(mesh_of(obj).vertices, "co", 3))
+    return b"".join(part.tobytes() for part in parts)
+
+
 def animated_range(objects: Iterable[Object]) -> tuple[int, int] | None:
-    """The first and the last frame on which anything moves them; None if nothing does."""
+    """The first and the last frame on which a known cause moves them; None if there is none."""
     scene = bpy.context.scene
     ends = []
     for obj in with_all_that_moves(objects):
@@ -77,19 +104,35 @@ def animatable_parts(obj: Object) -> list[ID]:
 
 
 def with_all_that_moves(objects: Iterable[Object]) -> list[Object]:
-    """The objects, with their parents and all that their constraints and drivers read."""
+    """The objects, with their parents, what they instance, and all that they read."""
     found = list(dict.fromkeys(objects))
     seen = set(found)
     for obj in found:
-        constraints = [each for holder in constraint_holders(obj) for each in holder.constraints]
-        leaders = [obj.parent, *(getattr(modifier, "object", None) for modifier in obj.modifiers)]
-        leaders += [getattr(constraint, "target", None) for constraint in constraints]
-        for curve in drivers_of(obj):
-            leaders += [end.id for variable in curve.driver.variables for end in variable.targets]
+        leaders = _read_by(obj)
+        leaders += [o for each in leaders if isinstance(each, Collection) for o in each.all_objects]
         new = {o for o in leaders if isinstance(o, Object) and role_of(o) not in LAID_OVER} - seen
         found += new
         seen |= new
     return found
+
+
+def _read_by(obj: Object) -> list[Any]:
+    constraints = [each for holder in constraint_holders(obj) for each in holder.constraints]
+    ends = [end for each in constraints for end in getattr(each, "targets", ())]
+    values = [obj.parent, obj.instance_collection]
+    for holder in [*constraints, *ends, *obj.modifiers]:
+        values += [getattr(holder, name) for name in pointer_names(holder)]
+        if (group := getattr(holder, "node_group", None)) and is_artists(group):
+            values += inputs_of(holder).values()
+            values += [
+                s.default_value
+                for node in group.nodes
+                for s in node.inputs
+                if s.type in {"OBJECT", "COLLECTION"}
+            ]
+    for curve in (curve for block in animatable_parts(obj) for curve in drivers_of(block)):
+        values += [end.id for variable in curve.driver.variables for end in variable.targets]
+    return values
 
 
 def _ends_of_keys(block: Any) -> list[float]:
@@ -299,6 +342,15 @@ def walk(frames: Sequence[float], visit: Callable[[float, Depsgraph], Any]) -> J
             if done >= len(run_up):
                 visit(frame, depsgraph)
             yield (done + 1) / (len(run_up) + len(frames))
+
+
+def changes_between(first: int, last: int, look: Callable[[Depsgraph], bytes]) -> bool:
+    """Whether `look` gives different answers on a few frames. Uneven gaps fall in with no cycle."""
+    seen = set()
+    if first < last:
+        frames = sorted({round(first + (last - first) * (step / 7) ** 2) for step in range(8)})
+        finish(walk(frames, lambda _, depsgraph: seen.add(look(depsgraph))))
+    return len(seen) > 1
 
 
 def seen_at(frame: float) -> float:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import compress
+from typing import Any
 
 import bpy
 import numpy as np
@@ -10,7 +11,7 @@ from bpy.types import Collection, Object
 from ...solvers.checks import Array
 from ..blender.animation import animated_paths
 from ..blender.lookup import Objects, as_objects
-from .stamps import STRENGTH, Role, is_beam, is_field, role_of, whole_of
+from .stamps import STRENGTH, Role, is_artists, is_beam, is_field, role_of, whole_of
 
 HIDING = ("hide_viewport", "hide_render")
 
@@ -93,6 +94,27 @@ def has_surface(obj: Object) -> bool:
     return obj.type in SURFACE_TYPES or obj.instance_type != "NONE" or bool(obj.modifiers)
 
 
+def is_fog(obj: Object) -> bool:
+    """Whether its materials only fill it. Rays and shots pass, unless it is named as a target."""
+    # Nodes that set a material leave an empty slot before it.
+    materials = [slot.material for slot in obj.material_slots if slot.material]
+    return bool(materials) and all(map(is_only_volume, materials))
+
+
+def is_only_volume(material: Any) -> bool:
+    tree = material.node_tree
+    output = tree and (tree.get_output_node("CYCLES") or tree.get_output_node("EEVEE"))
+    if not (output and output.inputs["Volume"].is_linked):
+        return False
+    return all(link.from_node.type == "BSDF_TRANSPARENT" for link in output.inputs["Surface"].links)
+
+
+def without_fog(objects: Iterable[Object]) -> list[Object]:
+    # Nodes can set materials. This evaluates nothing, as a depsgraph handler may be asking.
+    depsgraph = bpy.context.view_layer.depsgraph
+    return [o for o in objects if not is_fog(o.evaluated_get(depsgraph) if o.modifiers else o)]
+
+
 def unless_ours(objects: Sequence[Object]) -> list[Object]:
     """A selection or a collection names volumes and results only if it holds nothing else."""
     return [obj for obj in objects if not role_of(obj)] or list(objects)
@@ -105,7 +127,7 @@ def bodies(given: Objects) -> list[Object]:
     """
     objects = as_objects(given)
     if isinstance(given, Collection):
-        objects = unless_ours([obj for obj in objects if may_be_seen(obj)])
+        objects = unless_ours(without_fog(filter(may_be_seen, objects)))
     found = dict.fromkeys(filter(has_surface, objects))
     if carriers := {obj for obj in objects if not has_surface(obj)}:
         shapes = {b.custom_shape for rig in carriers if rig.pose for b in rig.pose.bones}
@@ -116,22 +138,32 @@ def bodies(given: Objects) -> list[Object]:
             if obj not in shapes and not role_of(obj)
         ]
         # Hidden parts are spare outfits and proxies, unless there is nothing else.
-        found |= dict.fromkeys([obj for obj in carried if may_be_seen(obj)] or carried)
+        found |= dict.fromkeys(without_fog(filter(may_be_seen, carried)) or carried)
     return list(found)
+
+
+def storable(objects: Objects) -> tuple[Object, ...] | Collection:
+    """A collection stays one, so what joins it later counts. A scene's own cannot be stored."""
+    members = as_objects(objects)
+    if not isinstance(objects, Collection):
+        return tuple(members)
+    if objects.is_embedded_data:
+        return tuple(without_fog(obj for obj in members if may_be_seen(obj) and is_artists(obj)))
+    return objects
 
 
 def meshes_of(objects: list[Object]) -> list[Object]:
     """Their meshes, with those of their children."""
     children = [child for obj in objects for child in obj.children_recursive if has_surface(child)]
     children = [child for child in children if may_be_seen(child) and not role_of(child)]
-    return list(dict.fromkeys([*bodies(objects), *children]))
+    return list(dict.fromkeys([*bodies(objects), *without_fog(children)]))
 
 
 def scenery() -> list[Object]:
     """All of the artist's surfaces that are in view, now or at some other time."""
     unseen = {obj for obj in left_out_of_view() if not obj.hide_viewport}
     objects = [obj for obj in layer_objects() if obj not in unseen]
-    return [obj for obj in objects if not role_of(obj) and has_surface(obj) and may_be_seen(obj)]
+    return without_fog(o for o in objects if not role_of(o) and has_surface(o) and may_be_seen(o))
 
 
 def is_barrier(obj: Object) -> bool:

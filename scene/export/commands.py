@@ -13,7 +13,7 @@ from ..blender.lookup import Objects, armature_of, as_objects, counted, lost, me
 from ..core.choices import MOST_EXPORTED_POSES, Clips, require_within
 from ..core.options import FRAME_END, FRAME_START, Rules, option, with_options
 from ..core.stamps import Role, is_artists, is_beam, is_field, objects_with, role_of, whole_of
-from ..core.timeline import CLOCKED_MODIFIERS, Job, blocked_drivers, frame_range
+from ..core.timeline import CLOCKED_MODIFIERS, Job, blocked_drivers, moving_range
 from ..core.values import Outcome
 from ..core.visibility import bodies, character_of, holders, may_be_seen
 from ..effects.cues import cues
@@ -120,7 +120,7 @@ def exporting(
     solved = (yield from solving_if_stale()) if is_scene else None
     wanted = _exported(objects, with_impacts=is_scene)
     if is_scene:
-        chosen = [Clip(scene.name, frame_range(wanted, frame_start, frame_end))]
+        chosen = [Clip(scene.name, moving_range(wanted, frame_start, frame_end))]
     else:
         chosen = action_clips(clips, wanted)
     frames = chosen[0].frames

@@ -28,9 +28,9 @@ from ..core.stamps import (
     restamp,
     restored_objects,
     stamp_of,
-    storable,
 )
 from ..core.values import convert
+from ..core.visibility import storable
 from ..impacts.records import add_holder
 from ..rigs.skeleton import PERSON, Build
 from ..shields.recipes import character_behind, stored_character

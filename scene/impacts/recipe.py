@@ -26,10 +26,10 @@ from ..core.stamps import (
     local_objects,
     restored_objects,
     stamp_of,
-    storable,
     unpacked,
 )
 from ..core.values import DEFAULT_LOOK, Look, convert
+from ..core.visibility import storable
 from ..older.stamps import Entries
 from ..shields.objects import check_look
 

@@ -5,6 +5,7 @@ A snapshot lives for one question and nothing is kept between questions, so no a
 
 import math
 from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
 from functools import cache
 from typing import Any, Self
 
@@ -13,13 +14,15 @@ import numpy as np
 from bpy.types import Depsgraph, Modifier, Object
 from mathutils import Matrix
 
+from ...errors import ShieldCastError, n_
 from ...solvers.checks import Array
 from ...solvers.rays.instances import Instances
 from ...solvers.rays.mesh import Mesh
 from ..blender.arrays import as_array, moved, read
 from ..blender.lookup import node_groups_of, original_of, require_finite, require_posable
 from ..core.stamps import STAMP, role_of
-from ..core.visibility import SURFACE_TYPES, left_out_of_view
+from ..core.timeline import changes_between
+from ..core.visibility import SURFACE_TYPES, is_fog, is_only_volume, left_out_of_view
 
 # An attribute reads ten times faster than the property it backs. But for node instances of a
 # mesh in Edit Mode, the attributes are those of the mesh being edited.
@@ -90,7 +93,7 @@ class Snapshot:
         self._loose = loose
         self._index_of: dict[Any, int] = {}
         self.mesh = cache(lambda index: read_mesh(self.data[index]))
-        self._converted: list[Object] = []
+        self._undo = ExitStack()
         self._matrices: list[Matrix] = []
         self._mesh_index: list[int] = []
         self._bounds: list[tuple[float, ...]] = []
@@ -120,8 +123,7 @@ class Snapshot:
         self.close()
 
     def close(self) -> None:
-        for obj in self._converted:
-            obj.to_mesh_clear()
+        self._undo.close()
         # `instances` refers back to this object; without the cycle, the arrays are freed at once.
         vars(self).clear()
 
@@ -149,6 +151,7 @@ class Snapshot:
         drawn = set()
         # The walk passes every particle and instance in the scene, so it is spared where it can be.
         is_needed = wanted is None or not all(map(is_one_mesh, wanted))
+        has_fog = is_needed and any(map(is_only_volume, bpy.data.materials))
         for item in depsgraph.object_instances if is_needed else ():
             obj = item.object
             instancer = item.parent
@@ -163,8 +166,9 @@ class Snapshot:
                 drawn.add(owner)
             else:
                 continue
+            is_passed = has_fog and (wanted is None or original != owner) and is_fog(obj)
             # Curves, text and metaballs come by twice, the second time as a mesh.
-            if obj.type == "MESH" and item.show_self:
+            if obj.type == "MESH" and item.show_self and not is_passed:
                 real = item.instance_object if instancer else obj
                 self._add(original, owner, item.matrix_world, obj.data, obj, real)
         # Objects hidden with the eye icon have a pose, but the walk above leaves them out.
@@ -194,6 +198,10 @@ class Snapshot:
         # In Edit Mode an object's own evaluated mesh is a wrapper, with no arrays to read.
         if data.is_editmode and real.data == data:
             data = self._convert(real)
+        if obj.mode == "SCULPT" and any(getattr(m, "sculpt_levels", 0) for m in obj.modifiers):
+            raise ShieldCastError(
+                n_('Blender hides the Multires levels of "{}" in Sculpt Mode: leave it'), obj.name
+            )
         if not (data.vertices if self._loose else data.polygons):
             return -1
         box = obj.bound_box
@@ -208,7 +216,7 @@ class Snapshot:
         return len(self.data) - 1
 
     def _convert(self, obj: Object) -> Any:
-        self._converted.append(obj)
+        self._undo.callback(obj.to_mesh_clear)
         return obj.to_mesh()
 
 
@@ -221,7 +229,7 @@ _KEEP_VERTICES = frozenset(
 )
 
 
-def renders_as_shown(obj: Object) -> bool:
+def _renders_as_shown(obj: Object) -> bool:
     render = bpy.context.scene.render
     for modifier in _rebuilders(obj):
         shown = getattr(modifier, "levels", 0)
@@ -235,14 +243,26 @@ def renders_as_shown(obj: Object) -> bool:
 
 
 def keeps_its_vertices(obj: Object) -> bool:
-    """Whether each has one number on every frame, and in renders too."""
-    return not _rebuilders(obj) or (is_only_subdivided(obj) and renders_as_shown(obj))
+    """Whether each has one number on every frame, and in renders too, whatever the pose."""
+    return is_only_deformed(obj) and _renders_as_shown(obj)
 
 
-def is_only_subdivided(obj: Object) -> bool:
-    """Then each point of its surface has a rest position of its own, the same at every level."""
-    kinds = {modifier.type for modifier in _rebuilders(obj)}
-    return bool(kinds) and kinds <= {"SUBSURF", "MULTIRES"}
+def can_be_followed(obj: Object) -> bool:
+    """The same, as far as the scene's frames show."""
+    scene = bpy.context.scene
+
+    def faces(depsgraph: Depsgraph) -> bytes:
+        with Snapshot(depsgraph, [obj], loose=True) as snapshot:
+            return b"".join(read_corner_vertices(data).tobytes() for data in snapshot.data[:1])
+
+    return _renders_as_shown(obj) and (
+        is_only_deformed(obj) or not changes_between(scene.frame_start, scene.frame_end, faces)
+    )
+
+
+def is_only_deformed(obj: Object) -> bool:
+    """Or subdivided. Then each point of its surface has a rest position of its own."""
+    return {modifier.type for modifier in _rebuilders(obj)} <= {"SUBSURF", "MULTIRES"}
 
 
 def _rebuilders(obj: Object) -> list[Modifier]:

@@ -19,7 +19,7 @@ from ..blender.lookup import Objects, counted, spans_text
 from ..core.changes import checksum_of
 from ..core.choices import MOST_BAKED_POSES, MOST_SMOOTHING, OnMiss, require_within
 from ..core.options import FRAME_END, FRAME_START, option, with_options
-from ..core.timeline import Job, blocked_drivers, frame_range, walk
+from ..core.timeline import Job, blocked_drivers, moving_range, walk
 from ..core.values import Outcome, Poses
 from ..guard.layers import layers_suspended
 from ..older.results import checksum_like
@@ -80,7 +80,7 @@ def baking(
     require_number("smoothing", smoothing, at_least=0, at_most=MOST_SMOOTHING)
     require_choice("on_miss", on_miss, list(OnMiss))
     movers = [obj for recipe in recipes.values() for obj in recipe.members()]
-    frames = frame_range(movers, frame_start, frame_end)
+    frames = moving_range(movers, frame_start, frame_end)
     require_within(
         len(recipes) * len(frames),
         MOST_BAKED_POSES,

@@ -31,7 +31,7 @@ from ..core.values import Source
 from ..core.visibility import character_of, keyed_hiding
 from ..older.stamps import Entries
 from ..raycast.hits import hangs_from, limb_votes
-from ..raycast.meshes import renders_as_shown
+from ..raycast.meshes import can_be_followed
 from ..rigs.skeleton import Skeleton
 from ..rigs.sources import RayReader, is_held_by, sighting_of
 from ..volumes.traits import CLEARANCE
@@ -83,11 +83,12 @@ class Live(Motion):
     def require_possible(self, name: str, recipe: Recipe, depsgraph: Depsgraph) -> None:
         source = recipe.source
         RayReader([source], depsgraph)
-        if source.object and source.vertex >= 0 and not renders_as_shown(source.object):
+        if source.object and source.vertex >= 0 and not can_be_followed(source.object):
             raise ShieldCastError(
                 n_(
-                    '"{}" has other vertices in renders than in the viewport, so its vertex group '
-                    "cannot be live: give its modifiers the same levels in both, or Bake"
+                    '"{}" has other vertices in renders than in the viewport, or on other frames, '
+                    "so its vertex group cannot be live: give its modifiers the same levels in "
+                    "both, or Bake"
                 ),
                 source.object.name,
             )

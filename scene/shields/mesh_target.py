@@ -13,9 +13,9 @@ from ...solvers.orientation import UP, facing
 from ...solvers.rays.raycast import cast, joined
 from ...solvers.vectors import rotate, unit
 from ..core.choices import Aim, Surface
-from ..core.stamps import Role, is_volume, restored_objects, role_of, unpacked
+from ..core.stamps import Role, is_artists, is_volume, restored_objects, role_of, unpacked
 from ..core.values import Poses, Source, convert
-from ..core.visibility import Visibility, bodies, has_surface, scenery
+from ..core.visibility import Visibility, bodies, has_surface, scenery, without_fog
 from ..older.stamps import Entries
 from ..raycast.hits import describe, first_not_own
 from ..raycast.meshes import Snapshot
@@ -160,7 +160,7 @@ class MeshTarget(Target):
     def picks(
         cls, sight: Source, objects: list[Object], smooth: bool, depsgraph: Depsgraph
     ) -> Iterator[Pick]:
-        artists = tuple(obj for obj in objects if not role_of(obj))
+        artists = tuple(without_fog(filter(is_artists, objects)))
         target = cls(artists, backfaces=True, smooth=smooth)
         solution = target.solve_now([sight], depsgraph)
         if solution.struck:

@@ -24,7 +24,7 @@ from ..core.helpers import borrow_rest_position
 from ..core.values import Pin, Poses
 from ..older.results import constraints_to_empties, has_own_empties
 from ..older.stamps import Entries
-from ..raycast.meshes import Snapshot, is_only_subdivided, renders_as_shown
+from ..raycast.meshes import Snapshot, can_be_followed, is_only_deformed
 from .motion import DRIVEN, Motion, Recipe, Status
 from .slots import VERTICES, SharedHelper, Sharing, Slot, SlotTree, drive_offset_and_roll, slot_mesh
 
@@ -132,7 +132,7 @@ class Pinned(Motion):
     follows: bool
     """Whether Blender follows the spot by itself. If not, it takes a bake."""
     rest: tuple[float, ...] | None = None
-    """Under Subdivision, the rest positions of the spot's corners."""
+    """The rest positions of the spot's corners. They find it again among other vertices."""
 
     def start(self, result: Object, recipe: Recipe) -> Self:
         if self.follows:
@@ -163,6 +163,7 @@ def pinned_to(spots: Sequence[Pin]) -> list[Pinned]:
     """The motions, live wherever Blender can follow the vertices in viewports and in renders."""
     rests = {obj: _rest_positions(obj) for obj in {spot.object for spot in spots}}
     depsgraph = bpy.context.evaluated_depsgraph_get()
+    can_follow = cache(can_be_followed)
     motions = []
     for spot in spots:
         obj = spot.object
@@ -171,12 +172,12 @@ def pinned_to(spots: Sequence[Pin]) -> list[Pinned]:
         if is_plain and rest is not None:
             motions.append(Pinned(spot, True, tuple(rest[list(spot.vertices)].ravel().tolist())))
         else:
-            motions.append(Pinned(spot, is_plain and renders_as_shown(obj)))
+            motions.append(Pinned(spot, is_plain and can_follow(obj)))
     return motions
 
 
 def _rest_positions(obj: Object) -> Array | None:
-    if obj.type != "MESH" or obj.mode == "EDIT" or obj.library or not is_only_subdivided(obj):
+    if obj.type != "MESH" or obj.mode == "EDIT" or obj.library or not is_only_deformed(obj):
         return None
     with ExitStack() as undo:
         set_until(undo, obj, "add_rest_position_attribute", True)
@@ -225,7 +226,7 @@ class PinHelper(SharedHelper):
         corners = [tree.sample(skin, tree.position, vertex) for vertex in vertices]
         found = poses(corners, lambda point: point)
         if vertex_counts:
-            # At another level of Subdivision, as in a render, the spot is found by where it rests.
+            # After an edit, or at another level of Subdivision, the spot is found where it rests.
             at_rest = tree.stored(skin, posed=tree.position)
             at_rest = tree.place(at_rest, tree.attribute("rest_position", VECTOR))
 

@@ -20,9 +20,9 @@ from ..blender.data import discarding_together
 from ..blender.lookup import Objects, counted, listed, lost, original_of, require_local
 from ..core.choices import Caps, OnMiss, Spawn, Surface, Volume, VolumeToUse, require_few_enough
 from ..core.options import Rules, distance, option, optional, reference, with_options
-from ..core.stamps import Role, is_volume, role_of, storable
+from ..core.stamps import Role, is_volume, role_of
 from ..core.values import DEFAULT_LOOK, Look, Outcome, Placed, Poses, Source, as_sources
-from ..core.visibility import bodies, character_of
+from ..core.visibility import bodies, character_of, storable
 from ..look.meshes import Curve
 from ..look.shaping import allow_for_layers
 from ..raycast.meshes import Snapshot

@@ -3,6 +3,7 @@
 `starting`, `leaving` and `hitting` each give the poses of a helper's slots.
 """
 
+import bpy
 from bpy.types import Object
 
 from ...solvers.orientation import PARALLEL
@@ -12,7 +13,7 @@ from ..blender.compat import NODES_READ_CORNER_NORMALS
 from ..blender.nodes import VECTOR, Built, Operand, Value
 from ..core.choices import LARGEST_NUMBER
 from ..core.stamps import is_field
-from ..core.visibility import keyed_hiding
+from ..core.visibility import is_only_volume, keyed_hiding, without_fog
 from ..raycast.meshes import is_one_mesh
 from ..volumes.traits import CLEARANCE, DOME, GROUND
 from .mesh_target import MeshTarget
@@ -21,8 +22,8 @@ from .target import Enclosure, Target
 
 TO_SECOND, FROM_SECOND, OUTWARD, ALONG_NORMAL = range(4)
 """How a ray's direction comes from its two vertices, its volume or its surface."""
-MOST_LAYERS = 24
-"""A ray that has passed through this many back faces and own faces has missed."""
+_ROUNDS = 8
+"""Of each of three nested loops, so a ray passes up to 512 back faces and own faces."""
 
 _STEP = 2e-5
 """Past a face that does not count, as a share of the helper's size."""
@@ -176,6 +177,8 @@ def _target(
             flipped = _is_mirror(tree.step("InputInstanceScale"))
             geometry = tree.store(geometry, "mirrored", flipped, domain="INSTANCE")
             geometry = tree.step("RealizeInstances", [geometry])
+            for fog in filter(is_only_volume, bpy.data.materials if without_fog([obj]) else ()):
+                geometry = tree.delete(geometry, tree.step("MaterialSelection", [fog]), "FACE")
             # An instance's scale has the object's in it already.
             own = tree.node("GeometryNodeInputNamedAttribute", {"Name": "mirrored"})
             mirrored = tree.mix(own["Exists"], mirrored, own.first)
@@ -225,7 +228,7 @@ def _cast(tree: SlotTree, rays: Value, target: Value, scope: MeshTarget, step: f
         }
         return tree.node("GeometryNodeRaycast", inputs, data_type=VECTOR)
 
-    def cast_once(rays: Value, _: Value) -> Value:
+    def cast_once(rays: Value) -> Value:
         found = raycast(tree.position, tree.attribute("shield_facts", VECTOR), pending * 1e12)
         sides, floor, owners = found["Attribute"].xyz()
         winding = tree.math("SIGN", sides)
@@ -248,18 +251,25 @@ def _cast(tree: SlotTree, rays: Value, target: Value, scope: MeshTarget, step: f
             "SetPosition",
             {"Geometry": capture["Geometry"], "Selection": met, "Position": capture["Place"]},
         )
-        onward = tree.stored(
+        return tree.stored(
             onward,
             normal=tree.switch(hit, tree.attribute("normal", VECTOR), capture["Facing"]),
             hit=tree.attribute("hit").max(hit),
             pending=met - hit,
         )
-        waiting = tree.node(
-            "GeometryNodeAttributeStatistic", {"Geometry": rays, "Attribute": pending}
-        )
-        return tree.switch(waiting["Max"] > 0.5, rays, onward)
 
-    rays = tree.repeat(MOST_LAYERS, rays, cast_once)
+    def while_pending(rays: Value, depth: int) -> Value:
+        """Nodes cannot leave a loop early, but they can skip a whole inner one."""
+
+        def one_round(rays: Value, _: Value) -> Value:
+            inputs = {"Geometry": rays, "Attribute": pending}
+            waiting = tree.node("GeometryNodeAttributeStatistic", inputs)["Max"]
+            onward = while_pending(rays, depth - 1) if depth else cast_once(rays)
+            return tree.switch(waiting > 0.5, rays, onward)
+
+        return tree.repeat(_ROUNDS, rays, one_round)
+
+    rays = while_pending(rays, 2)
     if not scope.smooth:
         return rays
     found = raycast(tree.position - way * step, _shading_normal(tree), 1e12)

@@ -11,7 +11,7 @@ import numpy as np
 from bpy.types import Object
 
 from ...errors import ShieldCastError, n_
-from ..blender.animation import drivers_of
+from ..blender.animation import constraints_to, drivers_of
 from ..blender.data import discarding_together
 from ..blender.lookup import Objects, as_objects, is_linked, require_editable
 from ..core.helpers import discard_unused_helpers, helpers_of
@@ -189,12 +189,21 @@ def stored_character(obj: Object) -> Object:
 
 
 def settle() -> None:
-    """Build the helpers that the scene's results lack, or that no longer match them."""
+    """Build the helpers that results lack or that no longer match, and undo harmful parenting."""
     groups = defaultdict(dict)
+    # What follows by itself would move twice if a parent carried it too.
+    for obj in bpy.context.scene.objects:
+        is_carried = obj.parent and is_volume(obj) and not is_linked(obj)
+        if is_carried and constraints_to(obj, {"COPY_LOCATION", "CHILD_OF"}, [owner_of(obj)]):
+            obj.parent = None
     for result in objects_with(Role.RESULT):
         if _is_running(result):
             with suppress(ShieldCastError):
                 recipe = read_recipe(result)
+                if result.parent and not slot_of(result) and recipe.motion.channels(result, recipe):
+                    result.parent = None
+                    # Keep Transform has written to the channels that are not driven.
+                    result.location = result.rotation_euler = (0, 0, 0)
                 if sharing := recipe.motion.shared_helper(result, recipe):
                     kind, slot = sharing
                     groups[kind][result] = recipe, slot

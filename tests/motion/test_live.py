@@ -35,6 +35,7 @@ from scenes import (
 )
 from shield_cast import api
 from shield_cast.scene.core.choices import Aim
+from shield_cast.scene.shields.recipes import read_recipe
 
 FRAMES = [30, 3, 47, 12, 21]
 
@@ -244,3 +245,39 @@ def test_make_live():
         api.Source(origin=(0, 0, 9), direction=(0, 0, -1)), objects=[plane()]
     )
     assert api.make_live(marker.results).results[0].parent
+
+
+@pytest.mark.parametrize("kind", ["CYLINDER", "SPHERE", "HULL", "ray", "pin"])
+def test_parenting_everything_to_an_empty_moves_each_thing_once(kind):
+    rig = guard()
+    if kind.isupper():
+        results = api.add_shields(rig, hands="LEFT", volume=kind).results
+    else:
+        gun = link("Gun", location=(0, -2, 1.3))
+        source = api.Source(gun, aim="Y")
+        results = api.place_on_meshes(source, objects=[rig], live=True, pin=kind == "pin").results
+    before = track(results[0], [20, 3])
+    select(*bpy.context.scene.objects)
+    root = link("Root", location=(1, 2, 0))
+    bpy.context.view_layer.objects.active = root
+    bpy.ops.object.parent_set()
+    change(root, location=(6, 2, 1))
+    before[:, :3, 3] += (5, 0, 1)
+    close(track(results[0], [20, 3]), before, 1e-3)
+
+
+@pytest.mark.parametrize("kind", ["CYLINDER", "SPHERE"])
+def test_the_longest_drivers_fit_blenders_limit(kind):
+    """Long numbers, on a volume with a floor."""
+    rig = guard()
+    volume = read_recipe(api.add_shields(rig, hands="LEFT", volume=kind).results[0]).volume
+    fixed = {"origin": (-1.23456789e-5,) * 3, "direction": (-1, -1.1, -1.2)}
+    sources = [api.Source(**fixed, aim=aim, turn=-1.234567) for aim in ("AUTO", "RADIAL")]
+    for aim in ("LIMB", "NEG_X", "NEG_Y", "NEG_Z", "RADIAL"):
+        sources.append(api.Source(rig, "hand.R", aim, turn=-1.234567, steady=True))
+    look = api.Look(curved=True, size=1.23456789e-2, roll=-1.234567e-5)
+    live, solved = (
+        api.place_shield(sources, cylinder=volume, look=look, live=live).results
+        for live in (True, False)
+    )
+    close([where(shield) for shield in live], [where(shield) for shield in solved], 1e-3)

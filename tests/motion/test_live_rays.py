@@ -20,6 +20,7 @@ from scenes import (
     link,
     made_by,
     matrix,
+    modify,
     ops,
     place,
     plane,
@@ -229,3 +230,13 @@ def test_shields_and_fields_stop_a_beam_but_not_its_own_or_one_that_is_down(live
         bpy.context.view_layer.update() if live else api.update(beam)
         stops.append(where(beam)[0])
     close(stops, [4, 9 - math.sqrt(0.99), 20], 2e-3)
+
+
+def test_it_passes_through_hundreds_of_back_faces():
+    sheets = plane()
+    modify(sheets, "ARRAY", count=300, relative_offset_displace=(0, 0, 0), use_constant_offset=True)
+    sheets.modifiers[0].constant_offset_displace = (0, 0, 0.01)
+    cube(location=(0, 0, 6))
+    upward = api.Source(origin=(0.1, 0.2, -1), direction=(0, 0, 1))
+    (result,) = api.place_on_meshes(upward, live=True).results
+    close(where(result), (0.1, 0.2, 5), 1e-3)

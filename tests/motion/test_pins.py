@@ -1,3 +1,4 @@
+import bmesh
 import bpy
 import numpy as np
 import pytest
@@ -150,6 +151,30 @@ def test_a_change_of_topology_is_reported():
     assert looks_outdated(read_recipe(result).motion.pin, bpy.context.evaluated_depsgraph_get())
     with refused("topology"):
         api.update([result])
+
+
+def test_a_live_pin_keeps_its_spot_when_the_mesh_is_edited():
+    skin = guard().children[0]
+    results, _ = pin_all_over()
+    before = [track(result, FRAMES)[:, :3, 3] for result in results]
+    edited = bmesh.new()
+    edited.from_mesh(skin.data)
+    edited.verts.new((0, 0, 0))
+    edited.verts.index_update()
+    edited.verts.sort(key=lambda vertex: -vertex.index)
+    edited.to_mesh(skin.data)
+    skin.data.update()
+    close([track(result, FRAMES)[:, :3, 3] for result in results], before, 2e-3)
+
+
+@pytest.mark.parametrize(("kind", "is_live"), [("TRIANGULATE", True), ("BUILD", False)])
+def test_it_is_live_only_on_a_mesh_whose_faces_stay_from_frame_to_frame(kind, is_live):
+    box = cube()
+    modify(box, kind)
+    go_to(120)
+    (result,) = api.place_on_meshes(ABOVE, pin=True).results
+    assert read_recipe(result).motion.follows == is_live
+    assert bpy.context.scene.frame_current == 120
 
 
 def test_a_result_off_the_surface_is_refused():

@@ -261,3 +261,13 @@ def test_never_stale_through_a_seeded_sequence_of_changes(tmp_path):
     for step, index in enumerate(random.permutation(len(changes) * 5)):
         changes[index % len(changes)]()
         assert_matches_brute_force(8 if step % 2 else 150, step)
+
+
+def test_multires_in_sculpt_mode_is_refused_rather_than_hit_at_its_base():
+    box = cube()
+    select(box)
+    modify(box, "MULTIRES")
+    bpy.ops.object.multires_subdivide(modifier="MULTIRES")
+    bpy.ops.object.mode_set(mode="SCULPT")
+    with refused("Sculpt Mode"):
+        api.raycast((0, 0, 5), (0, 0, -1))

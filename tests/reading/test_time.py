@@ -1,12 +1,26 @@
 """Every pass over the timeline sees what plain playback shows, and leaves it so."""
 
 import bpy
+import flying
 import numpy as np
 import pytest
 from drawn import world_triangles
 from flying import SPEED, emitter, find, into_shots, node_object, shot, simulated, wall
 from oracles import close
-from scenes import AIM_X, DOWN, animate, cube, go_to, link, modify, place, pointer, primitive, track
+from scenes import (
+    AIM_X,
+    DOWN,
+    animate,
+    change,
+    cube,
+    go_to,
+    link,
+    modify,
+    place,
+    pointer,
+    primitive,
+    track,
+)
 from shield_cast import api
 from shield_cast.scene.blender.compat import action_curves
 
@@ -166,3 +180,43 @@ def test_under_time_stretching_the_list_and_the_marker_go_to_the_frame_that_show
     find([wall()], markers=True)
     scene.shield_cast.impacts.shown = 0
     assert (scene.frame_current, scene.timeline_markers[0].frame) == (21, 20)
+
+
+def mover_in_an_instance():
+    collection = bpy.data.collections.new("Set")
+    box = animate(cube(), "location", {1: (0, 0, 0), 41: (0, 0, 2)})
+    box.users_collection[0].objects.unlink(box)
+    collection.objects.link(box)
+    return link("Set", instance_type="COLLECTION", instance_collection=collection)
+
+
+def mover_that_nodes_read():
+    leader = animate(link("Leader"), "location", {1: (0, 0, 0), 41: (0, 0, 2)})
+    return flying.node_object(
+        lambda tree, _: tree.transform(
+            tree.step("MeshCube", {"Size": 2}), tree.object_info(leader)["Transform"]
+        )
+    )
+
+
+def mover_driven_by_the_scene():
+    scene = bpy.context.scene
+    scene.frame_end = 41
+    animate(scene, '["lift"]', {1: 0, 41: 2})
+    box = cube()
+    driver = box.driver_add("location", 2).driver
+    driver.type = "SUM"
+    change(driver.variables.new().targets[0], id_type="SCENE", id=scene, data_path='["lift"]')
+    return box
+
+
+@pytest.mark.parametrize(
+    "mover", [mover_in_an_instance, mover_that_nodes_read, mover_driven_by_the_scene]
+)
+def test_a_bake_lasts_as_long_as_its_target_moves_whatever_moves_it(mover):
+    """The source's own keys end on frame 5."""
+    target = mover()
+    source = animate(link("Source"), "location", {1: (0, 0, 9), 5: (0.2, 0, 9)})
+    results = api.place_on_meshes(api.Source(source, aim="NEG_Z"), objects=[target]).results
+    assert api.bake(results).frames == range(1, 42)
+    close(track(results[0], [41])[0, :3, 3], (0.2, 0, 3))

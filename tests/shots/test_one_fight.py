@@ -11,7 +11,7 @@ from flying import shot
 from oracles import close
 from scenes import change, fingerprint, go_to, link, select, track
 from shield_cast import api
-from shield_cast.scene.core.stamps import Role, is_volume, objects_with, role_of
+from shield_cast.scene.core.stamps import Role, objects_with
 from shield_cast.scene.fight.freshness import looks_out_of_date
 from shield_cast.scene.volley.shots import shots_in
 
@@ -118,7 +118,7 @@ def test_everything_parented_and_moved():
     before = api.add_volley(short_fighter(), count=4).impacts
     root = link("Root")
     for obj in bpy.context.scene.objects:
-        if not (obj.parent or obj == root or role_of(obj) == Role.RESULT or is_volume(obj)):
+        if not (obj.parent or obj == root):
             obj.parent = root
     change(root, location=(5, 0, 0))
     assert api.is_out_of_date()
