@@ -219,6 +219,9 @@ def a_whole_fight(window):
     for button in (ops.add_shields, ops.add_volley, ops.guard):
         button("INVOKE_DEFAULT", True)
         yield from _finished(window)
+        yield from window.move(window.pixel_of((0, 0, 1)))
+        yield from window.tap("F9")
+        yield from window.tap("ESC")
     found = api.update_impacts("Volley")
     assert not found.reached_body, found.warnings
 
@@ -248,6 +251,37 @@ def a_whole_fight(window):
     assert max(bpy.data.images.load(scene.render.filepath).pixels[:][2::4]) > 0.6
     ops.export(filepath=str(window.folder / "fight.glb"))
     assert b'"broke":true' in (window.folder / "fight.glb").read_bytes()
+
+
+def _red_in_the_header(window):
+    header = window.region("HEADER")
+    row = window.screenshot()[::-1][header.y + 6].astype(int)
+    return np.flatnonzero(row[:, 0] - row[:, 2] > 60), header.y + 6
+
+
+def the_header_offers_an_update_while_the_fight_is_out_of_date(window):
+    cube = bpy.context.object
+    shot = bpy.data.objects.new("Shot", None)
+    bpy.context.scene.collection.objects.link(shot)
+    for frame, height in ((1, 4), (5, 0)):
+        shot.location.z = height
+        shot.keyframe_insert("location", frame=frame)
+    api.find_impacts(shot, cube, sparks=0, lights=False)
+    yield from window.redraw()
+    assert not len(_red_in_the_header(window)[0])
+
+    yield from window.move(window.pixel_of(TOP))
+    yield from window.tap("G")
+    yield from window.tap("Z")
+    yield from window.send("ONE", unicode="1")
+    yield from window.tap("RET")
+    yield from window.move(window.pixel_of(SIDE))
+    columns, row = _red_in_the_header(window)
+    yield from window.click((int(columns.mean()), row))
+    yield from _finished(window)
+    yield from window.move(window.pixel_of(SIDE))
+    assert np.allclose([hit.location for hit in api.impacts()], [(0, 0, 2)], atol=1e-4)
+    assert not len(_red_in_the_header(window)[0])
 
 
 def every_panel_and_menu_in_every_mode(window):
