@@ -4,6 +4,7 @@ import math
 import threading
 from collections.abc import Callable
 from contextlib import suppress
+from threading import current_thread, main_thread
 
 import bpy
 from bpy.app.handlers import persistent
@@ -20,6 +21,7 @@ from ..shields.bake import is_stale
 from ..shields.recipes import read_recipe, settle
 from ..volumes.fields import renew_pattern
 
+_SECONDS_TO_REST = 0.2
 _outlines: dict[int, int] = {}
 _object_counts: dict[int, int] = {}
 _outdated: dict[int, bool] = {}
@@ -52,10 +54,25 @@ def _has_lost_objects(scene: Scene) -> bool:
 
 @persistent
 def _after_edit(*_: object) -> None:
-    # A change of frame takes in pending edits too. Playback has none, and must stay fast.
-    screen = bpy.context.screen
-    if not (screen and screen.is_animation_playing):
+    """A change of frame takes in pending edits too. A render calls this on a thread of its own."""
+    if bpy.app.background:
         _outdated.clear()
+    elif current_thread() is main_thread() and not bpy.app.timers.is_registered(_once_at_rest):
+        bpy.app.timers.register(_once_at_rest, first_interval=_SECONDS_TO_REST)
+
+
+def _once_at_rest() -> float | None:
+    """Playback, a drag and a solve must stay fast. After them, no header redraws by itself."""
+    windows = bpy.context.window_manager.windows
+    running = [operator.bl_idname for window in windows for operator in window.modal_operators]
+    is_playing = any(window.screen.is_animation_playing for window in windows)
+    if is_playing or any(name.startswith(("TRANSFORM", "SHIELD_CAST")) for name in running):
+        return _SECONDS_TO_REST
+    _outdated.clear()
+    for area in (area for window in windows for area in window.screen.areas):
+        if area.type == "VIEW_3D":
+            area.tag_redraw()
+    return None
 
 
 def _in_own_scene(handler: Callable[..., None]) -> Callable[..., None]:
@@ -118,3 +135,5 @@ def register() -> None:
 def unregister() -> None:
     for event, handler in _HANDLERS:
         event.remove(handler)
+    if bpy.app.timers.is_registered(_once_at_rest):
+        bpy.app.timers.unregister(_once_at_rest)

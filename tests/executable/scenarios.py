@@ -1,6 +1,7 @@
 """What an artist does with the mouse and the keys. These run inside Blender; see test_window.py."""
 
 import math
+import sys
 
 import bpy
 import numpy as np
@@ -254,9 +255,16 @@ def a_whole_fight(window):
 
 
 def _red_in_the_header(window):
-    header = window.region("HEADER")
-    row = window.screenshot()[::-1][header.y + 6].astype(int)
-    return np.flatnonzero(row[:, 0] - row[:, 2] > 60), header.y + 6
+    """Its pixels, once Blender has drawn all that it will of its own accord."""
+    watching = sys.modules[f"{EXTENSION}.scene.controls.watching"]
+    yield
+    while bpy.app.timers.is_registered(watching._once_at_rest):
+        yield
+    yield
+    yield
+    y = window.region("HEADER").y + 6
+    row = window.screenshot()[::-1][y].astype(int)
+    return [(int(x), y) for x in np.flatnonzero(row[:, 0] - row[:, 2] > 60)]
 
 
 def the_header_offers_an_update_while_the_fight_is_out_of_date(window):
@@ -268,7 +276,7 @@ def the_header_offers_an_update_while_the_fight_is_out_of_date(window):
         shot.keyframe_insert("location", frame=frame)
     api.find_impacts(shot, cube, sparks=0, lights=False)
     yield from window.redraw()
-    assert not len(_red_in_the_header(window)[0])
+    assert not (yield from _red_in_the_header(window))
 
     yield from window.move(window.pixel_of(TOP))
     yield from window.tap("G")
@@ -276,12 +284,12 @@ def the_header_offers_an_update_while_the_fight_is_out_of_date(window):
     yield from window.send("ONE", unicode="1")
     yield from window.tap("RET")
     yield from window.move(window.pixel_of(SIDE))
-    columns, row = _red_in_the_header(window)
-    yield from window.click((int(columns.mean()), row))
+    red = yield from _red_in_the_header(window)
+    yield from window.click(red[len(red) // 2])
     yield from _finished(window)
     yield from window.move(window.pixel_of(SIDE))
     assert np.allclose([hit.location for hit in api.impacts()], [(0, 0, 2)], atol=1e-4)
-    assert not len(_red_in_the_header(window)[0])
+    assert not (yield from _red_in_the_header(window))
 
 
 def every_panel_and_menu_in_every_mode(window):
