@@ -36,6 +36,7 @@ class CommandOperator(Operator):
     bl_options = {"REGISTER", "UNDO"}
     command: ClassVar[Command]
     declared: ClassVar[Options]
+    _timer = None
 
     @classmethod
     def poll(cls, context: Context) -> bool:
@@ -143,6 +144,9 @@ class CommandOperator(Operator):
         return {"CANCELLED"}
 
     def cancel(self, context: Context) -> None:
+        # A file dialog is cancelled before any job has begun.
+        if not self._timer:
+            return
         self._job.close()
         for handlers in _BEFORE_DATA_IS_FREED:
             if self._stop in handlers:

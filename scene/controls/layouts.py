@@ -31,8 +31,8 @@ def draw_options(layout: UILayout, data: Any, *names: str, stored: Object | None
         if not is_there or (part.rules.shown and not call(part.rules.shown, values)):
             continue
         row = layout.row()
-        # Beside a label column, the sidebar would cut a checkbox's text off.
-        if isinstance(part.shown, bool) and not isinstance(data, Operator):
+        # Beside a label column, a narrow region would cut a checkbox's text off.
+        if isinstance(part.shown, bool):
             row.use_property_split = False
         if stored:
             draw_fields(row, stored, {name: part.settings["name"]})

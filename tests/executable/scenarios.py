@@ -332,6 +332,9 @@ def every_panel_and_menu_in_every_mode(window):
     for menu in ("SHIELD_CAST_MT_add", "SHIELD_CAST_MT_object", "TOPBAR_MT_file_export"):
         bpy.ops.wm.call_menu(name=menu)
         yield from window.tap("ESC")
+    # Quitting cancels the dialog.
+    bpy.ops.shield_cast.export("INVOKE_DEFAULT", clips="CHOSEN")
+    yield from window.redraw()
 
 
 def the_overlay_draws_switches_off_and_changes_nothing(window):
