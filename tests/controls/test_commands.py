@@ -12,6 +12,7 @@ from shield_cast.cli import run
 from shield_cast.scene.controls.commands import COMMANDS
 from shield_cast.scene.controls.declaring import panel_settings
 from shield_cast.scene.core.stamps import Role, objects_with
+from shield_cast.scene.fight.notes import KEEP
 
 
 def from_the_command_line(line, path):
@@ -43,7 +44,7 @@ def test_an_option_has_one_default():
         operator = getattr(ops, name).get_rna_type().properties
         panel = {} if command.panel is None else panel_settings(command.panel).bl_rna.properties
         for key, parameter in inspect.signature(function).parameters.items() if function else ():
-            if isinstance(parameter.default, int | float | str):
+            if isinstance(parameter.default, int | float | str) and parameter.default is not KEEP:
                 assert operator[key].default == pytest.approx(parameter.default), (name, key)
                 if key in panel and command.options[key].rules.in_panel:
                     assert panel[key].default == operator[key].default, (name, key)
