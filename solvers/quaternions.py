@@ -4,7 +4,7 @@ import numpy as np
 
 from .checks import Array
 from .orientation import quaternions
-from .vectors import cross, dot, frame_around, unit
+from .vectors import cross, dot, frame_around, length, unit
 
 IDENTITY = np.array([1.0, 0, 0, 0])
 
@@ -32,10 +32,19 @@ def about(axes: Array, angles: Array) -> Array:
     return np.column_stack([np.cos(angles / 2), axes * np.sin(angles / 2)[:, None]])
 
 
+def of_vectors(vectors: Array) -> Array:
+    """From rotation vectors: an axis times an angle."""
+    return about(unit(vectors.T).T, length(vectors.T))
+
+
+def as_vectors(turns: Array) -> Array:
+    axes = turns[:, 1:].T
+    return (unit(axes) * 2 * np.arctan2(length(axes), turns[:, 0])).T
+
+
 def between(one: Array, other: Array) -> Array:
     """The shortest turns from (N, 3) vectors to others."""
-    a = unit(one.T)
-    b = unit(other.T)
+    a, b = np.broadcast_arrays(unit(one.T), unit(other.T))
     turns = np.array([1 + dot(a, b), *cross(a, b)]).T
     opposed = turns[:, 0] < 1e-9
     turns[opposed, 1:] = frame_around(a[:, opposed])[0].T

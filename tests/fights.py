@@ -4,6 +4,9 @@ import math
 
 import bpy
 import numpy as np
+from bodies import add_fingers
+from flying import shot
+from rigs import humanoid
 from scenes import (
     change,
     cube,
@@ -20,16 +23,19 @@ from scenes import (
 from shield_cast import api
 from shield_cast.demo.character import build_skin
 from shield_cast.scene.look.shaping import has_look
+from shield_cast.scene.rigs.skeleton import Skeleton
 from shield_cast.scene.volley.bolts import shown_arcs
 from shield_cast.solvers.vectors import run_starts
 
 CLIPS = ["demo", "CesiumMan", "RiggedFigure", "RobotExpressive", "cmu_01_01", "cmu_01_03"]
 
 
-def fighter(name="demo", last=None, **options):
+def fighter(name="demo", last=None, fingers=False, **options):
     """A character with shields, at rest on its first frame. Motion capture gets a skin."""
     rig = guard() if name == "demo" else load_asset(name)
     if name.startswith("cmu"):
+        if fingers:
+            add_fingers(rig)
         add_skin(rig)
         crop(rig, 2, last or 150)
     select(rig)
@@ -49,6 +55,8 @@ def add_skin(rig, detail=2):
 
     def radius(name):
         for word, size in (
+            ("Finger", 0.01 if name[-1].isdigit() else 0.04),
+            ("Palm", 0.016),
             ("Back", 0.13),
             ("Spine", 0.14),
             ("Hip", 0.1),
@@ -165,3 +173,24 @@ def breaking():
 
 def body_hits_listed():
     return [hit.name for hit in api.impacts() if hit.kind == "BODY"]
+
+
+def post(prepare=lambda rig: None):
+    """A still character, which faces -Y."""
+    rig, _ = humanoid("Mixamo")
+    chest = cube(name="Chest", location=(0, 0, 1.2), scale=(0.16, 0.11, 0.35), parent=rig)
+    prepare(rig)
+    chest.vertex_groups.new(name=Skeleton(rig).chest()).add(range(8), 1, "REPLACE")
+    modify(chest, "ARMATURE", object=rig)
+    api.add_shields(rig)
+    return rig
+
+
+def at_the_chest(frame, heading, height=1.3):
+    velocity = -0.8 * np.array([math.sin(heading), -math.cos(heading), 0])
+    return shot((0, 0, height), frame, velocity)
+
+
+def impacts_of(shots, rig):
+    """Each shot's first, by a search of its own."""
+    return firsts(api.find_impacts(shots, rig, look=api.Look("NONE"), name="Check"))

@@ -42,11 +42,6 @@ def column(matrix: Any, index: int) -> Vector:
     return matrix.col[index].xyz
 
 
-def each_moved(matrices: Array, points: Array) -> Array:
-    """(N, 3) points, each taken through its own 4x4 matrix."""
-    return np.einsum("nij,nj->ni", matrices[:, :3, :3], points) + matrices[:, :3, 3]
-
-
 def moved(matrix: Array, points: Array) -> Array:
     """`points`, of shape (..., 3), taken through a 4x4 matrix."""
     return points @ matrix[:3, :3].T + matrix[:3, 3]

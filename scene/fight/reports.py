@@ -83,8 +83,7 @@ class Solved:
             }
             warnings += _by_reason(rpt_("Not on its spot: {}, as {}"), reasons)
         for plan in self.plans.values():
-            reasons = {shot.name: shot.reason for shot in plan.unblocked}
-            warnings += [*_by_reason(rpt_("Not blocked: {}, as {}"), reasons), *plan.warnings]
+            warnings += plan.warnings
         if away := [
             self.found.shots.shot(number).name for number in sorted(self.found.turned_away)
         ]:

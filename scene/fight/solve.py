@@ -16,7 +16,7 @@ from ..guard.plan import GuardPlan, frames_around, lay_guard, needs_of, planning
 from ..guard.threats import guarded_frames
 from ..impacts.found import Found
 from ..impacts.groups import Group, group_of
-from ..impacts.search import sweeping
+from ..impacts.search import blow_of, sweeping
 from ..look.shaping import allow_for_layers
 from ..older.fights import anchored
 from ..shields.objects import noting_let_go
@@ -105,10 +105,11 @@ def _aimed(fight: Fight, take: Take) -> list[Aims]:
 def _guarding(fight: Fight, take: Take, aims: list[Aims]) -> Job[dict[Object, GuardPlan]]:
     flights = [own.flights() for own in aims]
     groups = _groups(fight, flights) if fight.guards else []
+    aimed = [hit for own in aims if groups for hit in own.expected(blow_of(groups, own.volley))]
     plans = {}
     for guard, recipe in fight.guards.items():
         plans[guard] = yield from planning_guard(
-            recipe, fight.met.get(guard, {}), take, groups, flights
+            recipe, fight.met.get(guard, {}), take, groups, flights, aimed
         )
     return plans
 

@@ -6,6 +6,7 @@ The keys are the helper's, and a constraint follows it. Taking that off leaves n
 import math
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from typing import Any, NamedTuple
 
 import bpy
 import numpy as np
@@ -13,8 +14,10 @@ from bpy.types import Constraint, Object, PoseBone
 
 from ...solvers.checks import Array
 from ...solvers.orientation import continuous
-from ...solvers.planning.slides import Course, Slide
-from ...solvers.vectors import run_starts, widened
+from ...solvers.planning.blocks import Shield
+from ...solvers.planning.figures import Rigid
+from ...solvers.quaternions import decomposed
+from ...solvers.vectors import length, run_starts, widened
 from ..blender.animation import (
     CONSTANT,
     ConstraintKind,
@@ -22,6 +25,7 @@ from ..blender.animation import (
     constrain,
     constraint_holders,
     drive,
+    drivers_of,
     remove_constraints_to,
     value_of,
     write_keys,
@@ -29,6 +33,7 @@ from ..blender.animation import (
 from ..blender.data import set_until
 from ..core.helpers import discard_with_data, helpers_of, new_helper
 from ..core.stamps import STAMP, Role, local_objects, restamp, role_of
+from .bones import BoneLayer
 
 INFLUENCE = "influence"
 """The guard's slider."""
@@ -36,34 +41,34 @@ _AWAY = "away"
 _POLAR = ("heading", "reach", "rise")
 
 
-def add_turn_layer(
-    guard: Object, holder: Object | PoseBone, frames: Array, turns: Array, away: Array
-) -> Object:
-    """On the `frames` that are `away`, the holder has these turns in the world."""
-    helper = new_helper(f"Guard {holder.name}", None, Role.LAYER)
-    restamp(helper, guard=guard)
-    helper.rotation_mode = "QUATERNION"
-    helper[_AWAY] = 0.0
-    _key(helper, "rotation_quaternion", frames, continuous(turns), widened(away))
-    # It takes over a frame sooner, while the two still agree.
-    is_on = away | np.append(away[1:], False)
-    is_on[-1] = False
-    changes = run_starts(is_on)
-    times = np.append(frames[0] - 1, frames[changes])
-    states = np.append(0, is_on[changes])
-    write_keys(helper, f'["{_AWAY}"]', times, states, CONSTANT)
-    _follow(guard, holder, helper, "COPY_ROTATION", f"{_AWAY}*{INFLUENCE}")
+class Slide(NamedTuple):
+    shield: Object
+    own: Shield
+    guarded: Rigid
+
+
+def add_bone_layer(guard: Object, frames: Array, layer: BoneLayer) -> Object:
+    locations, turns, scales = decomposed(layer.matrices)
+    helper = _new_layer(guard, layer.holder, frames, turns, layer.away)
+    for path, values, plain in (("location", locations, 0), ("scale", scales, 1)):
+        if np.abs(values - plain).max() > 1e-5:
+            _key(helper, path, frames, values, widened(layer.away))
+    influence = f"{_AWAY}*{INFLUENCE}"
+    _follow(guard, layer.holder, helper, "COPY_TRANSFORMS", influence, **layer.settings)
     return helper
 
 
-def add_slide_layer(
-    guard: Object, shield: Object, frames: Array, course: Course, slid: Slide
-) -> Object:
+def add_slide_layer(guard: Object, frames: Array, slide: Slide) -> Object | None:
     """At part of its influence, the shield goes part of the way around the volume, not across."""
-    helper = add_turn_layer(guard, shield, frames, slid.turns, slid.away)
-    centres = course.volumes[:, :3, 3]
-    rows = widened(slid.away)
-    final, rest = (_polar(points - centres) for points in (slid.locations, course.locations))
+    shield, own, guarded = slide
+    away = length((guarded.origin - own.pose.origin).T) > 1e-5 * own.width
+    if not away.any():
+        return None
+    helper = _new_layer(guard, shield, frames, guarded.turn, away)
+    _follow(guard, shield, helper, "COPY_ROTATION", f"{_AWAY}*{INFLUENCE}")
+    centres = own.volume.origin
+    rows = widened(away)
+    final, rest = (_polar(pose.origin - centres) for pose in (guarded, own.pose))
     shifts = final - rest
     shifts[:, 0] = (shifts[:, 0] + math.pi) % math.tau - math.pi
     _key(helper, "delta_location", frames, centres, rows)
@@ -127,17 +132,49 @@ def _is_layer(constraint: Constraint) -> bool:
     return role_of(getattr(constraint, "target", None)) == Role.LAYER
 
 
+def _new_layer(
+    guard: Object, holder: Object | PoseBone, frames: Array, turns: Array, away: Array
+) -> Object:
+    """A helper that has these turns on the `frames` that are `away`."""
+    helper = new_helper(f"Guard {holder.name}", None, Role.LAYER)
+    restamp(helper, guard=guard)
+    helper.rotation_mode = "QUATERNION"
+    helper[_AWAY] = 0.0
+    _key(helper, "rotation_quaternion", frames, continuous(turns), widened(away))
+    # It takes over a frame sooner, while the two still agree.
+    is_on = away | np.append(away[1:], False)
+    is_on[-1] = False
+    changes = run_starts(is_on)
+    times = np.append(frames[0] - 1, frames[changes])
+    states = np.append(0, is_on[changes])
+    write_keys(helper, f'["{_AWAY}"]', times, states, CONSTANT)
+    return helper
+
+
 def _follow(
-    guard: Object, holder: Object | PoseBone, helper: Object, kind: ConstraintKind, influence: str
+    guard: Object,
+    holder: Object | PoseBone,
+    helper: Object,
+    kind: ConstraintKind,
+    influence: str,
+    **settings: Any,
 ) -> None:
-    constraint = constrain(holder, kind, helper)
+    constraint = constrain(holder, kind, helper, **settings)
     constraint.name = f"Shield Cast Guard {kind.removeprefix('COPY_').title()}"
     inputs = {
         _AWAY: value_of(helper, f'["{_AWAY}"]'),
         INFLUENCE: value_of(guard, f'["{INFLUENCE}"]'),
     }
-    assert holder.id_data
-    drive(holder.id_data, constraint.path_from_id("influence"), -1, influence, inputs)
+    owner = holder.id_data
+    assert owner
+    path = constraint.path_from_id("influence")
+    if not owner.override_library:
+        drive(owner, path, -1, influence, inputs)
+        return
+    # An override keeps a new constraint but no new driver, so the helper holds that.
+    helper["owner"] = owner
+    drive(helper, "empty_display_size", -1, influence, inputs)
+    drivers_of(helper)[-1].data_path = f'["owner"].{path}'
 
 
 def _key(helper: Object, path: str, frames: Array, values: Array, rows: Array) -> None:

@@ -8,7 +8,7 @@ from bpy.types import Collection, Object
 
 from ...solvers.checks import require_number
 from ..blender.data import add_share
-from ..blender.lookup import Objects, is_linked, original_of
+from ..blender.lookup import Objects, original_of
 from ..core.options import (
     FrameOptions,
     Rules,
@@ -53,7 +53,10 @@ class GuardOptions:
         min=0,
         step=100,
     )
-    arms: bool = option(True, "Arms", "Each arm reaches toward its shield for a block")
+    arms: bool = option(True, "Arms", "The arms, the spine and the head take part in each block")
+    recoil: float = option(
+        1.0, "Recoil", "How hard a hit pushes the shield, the arm and the chest", min=0, soft_max=3
+    )
     radius: float = distance("Shot Radius", "Also block what would pass this near the body", min=0)
 
 
@@ -62,7 +65,8 @@ class GuardRecipe(GuardOptions, FrameOptions):
     """Move a character's shields to meet the `shots` that would reach its body.
 
     `shots` are what `find_impacts` takes. No shield passes `top_speed`, in metres a second. With
-    `arms`, each arm reaches toward its shield. It replaces the character's earlier guard.
+    `arms`, the body holds them. `recoil` scales the push of each hit. It replaces the character's
+    earlier guard.
     """
 
     character: Object
@@ -101,7 +105,7 @@ def usual_guard(character: Object, shots: Objects) -> GuardRecipe:
     """It suits the character's size."""
     metres = Build(character).stature * bpy.context.scene.unit_settings.scale_length
     top_speed = TOP_SPEED * max(metres / PERSON, 1)
-    return GuardRecipe(character, shots, top_speed=top_speed, arms=not is_linked(character))
+    return GuardRecipe(character, shots, top_speed=top_speed)
 
 
 def store_guard(guard: Object, recipe: GuardRecipe, met: MetBy) -> None:

@@ -1,17 +1,21 @@
 """The shots that would reach a character's body, and where each could be met on its way."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import compress
 from typing import NamedTuple
 
+import numpy as np
 from bpy.types import Object
 
 from ...errors import ShieldCastError, n_
-from ...solvers.checks import Array
-from ...solvers.vectors import length
+from ...solvers.planning.blocks import Incoming, Meeting
+from ...solvers.planning.volleys import Quarry
+from ...solvers.vectors import length, unit
 from ...solvers.wear import Blow
+from ..blender.arrays import moved
 from ..blender.lookup import as_objects, frames_per_second
 from ..core.choices import Response
 from ..core.options import FrameOptions, values_of
@@ -23,41 +27,66 @@ from ..impacts.groups import Group, group_of
 from ..impacts.recipe import BODY, Search
 from ..impacts.search import sweeping
 from ..rigs.skeleton import Build
+from ..shields.objects import width_of
 from ..shots.base import Shots
+from ..shots.take import Take
 from .recipe import GuardRecipe
 
 _STAND_OFF = 0.25
 """How far ahead of a limb that sticks out of the volume a shot is met, in widths."""
-
-
-class Meeting(NamedTuple):
-    frame: float
-    point: Array
-    velocity: Array
-    """For each frame."""
-    stays: bool
+_FLATTEST = 0.4
+"""The cosine of the angle at which a shield meets a shot that it deflects."""
 
 
 class Threat(NamedTuple):
     impact: Impact
-    """On the body."""
+    """On the body, or on the shield that it is aimed at."""
     before: dict[Object, Impact]
     """What it passes on its way there."""
     blow: Blow
+    quarry: Quarry | None
+    """What it is to be deflected at."""
 
     @property
     def key(self) -> tuple[Object, int]:
         return self.impact.projectile, self.impact.index or 0
 
-    def meeting(self, shield: Object, volume: Object, width: float) -> Meeting:
+    def incoming(
+        self, meetings: Mapping[int, Meeting], end: Meeting | None, kept: int | None
+    ) -> Incoming:
+        hit = self.impact
+        normal = None
+        if self.quarry:
+            speed = float(length(hit.velocity)) / frames_per_second()
+            arrival = self.quarry.met_from(hit.location, hit.frame, speed)
+            back = -unit(hit.velocity)
+            start = next(iter(meetings.values())).point if meetings else hit.location
+            normal = unit(unit(self.quarry.at(arrival) - start) + back)
+            # Any flatter, and the shield would no longer cover the body.
+            normal = unit(normal + back * max(_FLATTEST - normal @ back, 0))
+        return Incoming(meetings, end, self.blow, hit.size, kept, normal)
+
+    def meeting(self, shield: Object, volume: Object, take: Take) -> Meeting | None:
         """Where the shield is in its way already, or else where it enters the volume."""
-        own = next((self.before[obj] for obj in self.before if whole_of(obj) == shield), None)
-        impact = own or self.before.get(volume) or self.impact
-        velocity = impact.velocity / frames_per_second()
-        if impact is not self.impact:
-            return Meeting(impact.frame, impact.location, velocity, own is not None)
-        sooner = min(_STAND_OFF * width / max(float(length(velocity)), 1e-9), 2)
-        return Meeting(impact.frame - sooner, impact.location - velocity * sooner, velocity, False)
+        if own := next((self.before[obj] for obj in self.before if whole_of(obj) == shield), None):
+            return meeting_at(own, take)._replace(stays=True)
+        meeting = meeting_at(self.before.get(volume) or self.impact, take)
+        if volume not in self.before:
+            stand_off = _STAND_OFF * width_of(shield)
+            sooner = min(stand_off / max(float(length(meeting.velocity)), 1e-9), 2)
+            point = meeting.point - meeting.velocity * sooner
+            meeting = meeting._replace(frame=max(meeting.frame - sooner, 0), point=point)
+        row = math.ceil(meeting.frame)
+        local = moved(np.linalg.pinv(take.poses[volume][row]), meeting.point)
+        is_inside = (
+            volume not in self.before and take.solids[volume][row].holds(local[:, None] / 0.9)[0]
+        )
+        return meeting if take.are_up[shield][row] and not is_inside else None
+
+
+def meeting_at(impact: Impact, take: Take) -> Meeting:
+    velocity = impact.velocity / frames_per_second()
+    return Meeting(max(impact.frame - take.frames[0], 0), impact.location, velocity, False)
 
 
 def body_of(character: Object) -> list[Object]:
@@ -113,6 +142,7 @@ def finding_threats(
     # These shields' wear depends on where they will be, so the plan works that out.
     found = yield from sweeping([probe, *groups], planned, spared=shields)
     threats = []
+    quarries = found.shots.quarries()
     passed = defaultdict(dict)
     for impact, shot in compress(
         zip(found.impacts, found.rows["shot"].tolist(), strict=True), found.covers[:, 0]
@@ -120,5 +150,7 @@ def finding_threats(
         if impact.kind != BODY:
             passed[shot][impact.target] = impact
         elif not any(is_barrier(obj) and whole_of(obj) not in shields for obj in passed[shot]):
-            threats.append(Threat(impact, passed[shot], Blow(*found.blows[shot])))
+            threats.append(
+                Threat(impact, passed[shot], Blow(*found.blows[shot]), quarries.get(shot))
+            )
     return threats, found

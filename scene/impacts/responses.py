@@ -247,7 +247,10 @@ class Sweeper:
         for row in np.flatnonzero(np.isin(impacts["shot"], list(self._quarries))):
             hit = impacts[row]
             shot = int(hit["shot"])
-            if not role_of(self._targets.parts.owners[hit["part"]]):
+            # A guard's trial lets every shot pass, to see where it would go.
+            if responses[row] == Response.PASS or not role_of(
+                self._targets.parts.owners[hit["part"]]
+            ):
                 continue
             quarry = self._quarries.pop(shot)
             arrival = quarry.met_from(hit["point"], hit["time"], length(hit["velocity"]))

@@ -68,7 +68,7 @@ def sweeping(
             return Moment(time, shots.read(time, depsgraph), obstacles)
 
         rules = Rules(groups, shots, targets.parts)
-        blows = shots.for_each(partial(_blow_of, groups)).reshape(-1, 4)
+        blows = shots.for_each(partial(blow_of, groups)).reshape(-1, 4)
         blows[:, 1] = np.where(np.isnan(own := shots.damages()), blows[:, 1], own)
         sweeper = Sweeper(shots, targets, rules, Charges(blows, targets.parts.owners, spared))
         stepper = Stepper(read_at, shots.can_jump(), targets.parts)
@@ -97,7 +97,7 @@ def sweeping(
     )
 
 
-def _blow_of(groups: Sequence[Group], shot: Object) -> Blow:
+def blow_of(groups: Sequence[Group], shot: Object) -> Blow:
     """At frame 0. It is that of the shot's first group that does damage."""
     own = [group.search for group in groups if shot in group.shots]
     search = next((search for search in own if search.damage), own[0])

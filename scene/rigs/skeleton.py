@@ -27,6 +27,9 @@ from ..raycast.meshes import Snapshot, read_positions
 _SAME_PLACE = 2e-3
 _SMALL_BRANCH = 0.15
 
+_MOST_POINTS = 10_000
+"""That are looked at in one mesh, as Blender gives weights one at a time."""
+
 
 class Skeleton:
     def __init__(self, rig: Object) -> None:
@@ -81,6 +84,10 @@ class Skeleton:
         """Up the spine from the hips, the joint that carries the arms and the neck."""
         joint = hips = self.hips()
         while joint and self.children[joint] and (joint == hips or len(self.children[joint]) < 3):
+            *lighter, most = sorted(len(self.branch(child)) for child in self.children[joint])
+            # With no spine or no head, the heaviest branch is one of the two arms.
+            if most in lighter and (joint != hips or len(lighter) != 2):
+                break
             joint = self._heaviest(self.children[joint])
         return joint if joint and self.children[joint] else hips
 
@@ -104,7 +111,7 @@ class Skeleton:
             bone.name
             for bone in self._bones
             if bone.name not in self.parent
-            and not joints.isdisjoint([self._twin(bone.name), *self._carriers(bone.name)[:1]])
+            and not joints.isdisjoint([self.twin(bone.name), *self._carriers(bone.name)[:1]])
         }
         return {name, *joints, *carried}
 
@@ -112,7 +119,7 @@ class Skeleton:
         """The joint that a control moves. Any other bone stands for itself."""
         if name in self.parent:
             return name
-        driven = [joint for joint in self._driven_by(name) if joint in self.parent]
+        driven = [joint for joint in self.driven_by(name) if joint in self.parent]
         if not driven:
             return name
         nearest = min(driven, key=partial(self.gap, name))
@@ -144,10 +151,10 @@ class Skeleton:
     def _carriers(self, name: str) -> list[str]:
         """The joints among a bone's parents, or their twins. Nearest first."""
         parents = (bone.name for bone in self._bones[name].parent_recursive)
-        return [twin for twin in map(self._twin, parents) if twin]
+        return [twin for twin in map(self.twin, parents) if twin]
 
     @cached_property
-    def _twin(self) -> Callable[[str], str | None]:
+    def twin(self) -> Callable[[str], str | None]:
         """The joint that lies where a bone does, and points the same way."""
 
         @cache
@@ -164,7 +171,7 @@ class Skeleton:
         first, second = (column(self._bones[name].matrix_local, 1) for name in (one, other))
         return first.dot(second)
 
-    def _driven_by(self, name: str) -> list[str]:
+    def driven_by(self, name: str) -> list[str]:
         """The bones that move when this one does, as children or through constraints."""
         moves = defaultdict(list)
         for bone in self.rig.pose.bones:
@@ -259,19 +266,32 @@ def hand_length(skeleton: Skeleton, hand: Sequence[str], shortest: float, longes
 
     What lies beyond `longest` is taken for something that the hand holds.
     """
-    wrist = moved(np.array(skeleton.rig.matrix_world), skeleton.head[hand[0]])
-    found = shortest
-    for obj in bodies([skeleton.rig]):
-        own = {group.index for group in obj.vertex_groups if group.name in hand}
-        if not own or obj.type != "MESH":
-            continue
+    gaps = (skin_of(skeleton, [hand])[0] - skeleton.head[hand[0]]).T
+    gaps = length(np.array(skeleton.rig.matrix_world)[:3, :3] @ gaps)
+    return float(gaps[gaps < longest].max(initial=shortest))
+
+
+def skin_of(skeleton: Skeleton, parts: Sequence[Sequence[str]]) -> list[Array]:
+    """For each set of bones, the points that it mostly carries: at rest, in the rig's space."""
+    rig = skeleton.rig
+    clouds = [[np.empty((0, 3))] for _ in parts]
+    for obj in (obj for obj in bodies([rig]) if obj.type == "MESH"):
         mesh = mesh_of(obj)
-        gaps = length((moved(np.array(obj.matrix_world), read_positions(mesh)) - wrist).T)
-        for vertex in np.flatnonzero((gaps > found) & (gaps < longest)).tolist():
-            weights = mesh.vertices[vertex].groups
-            if sum(entry.weight for entry in weights if entry.group in own) > 0.5:
-                found = max(found, float(gaps[vertex]))
-    return found
+        to_rig = rig.matrix_world.inverted_safe() @ obj.matrix_world
+        if holder := rig.pose.bones.get(obj.parent_bone):
+            to_rig = holder.bone.matrix_local @ holder.matrix.inverted_safe() @ to_rig
+        step = len(mesh.vertices) // _MOST_POINTS + 1
+        points = moved(np.array(to_rig), read_positions(mesh)[::step])
+        groups = obj.vertex_groups.keys()
+        weights = [
+            {groups[entry.group]: entry.weight for entry in mesh.vertices[vertex].groups}
+            or {obj.parent_bone: 1}
+            for vertex in range(0, len(mesh.vertices), step)
+        ]
+        for cloud, part in zip(clouds, parts, strict=True):
+            shares = [sum(own[name] for name in own if name in part) for own in weights]
+            cloud.append(points[np.greater(shares, 0.5)])
+    return [np.concatenate(cloud) for cloud in clouds]
 
 
 def lowest_point(objects: list[Object]) -> float:

@@ -1,7 +1,7 @@
 """Aiming: each listed shot is planned backwards, from where it lands to when it leaves its gun."""
 
 from collections import defaultdict
-from collections.abc import Callable, Container, Iterable, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from functools import cache, partial
 from typing import Any
 
@@ -13,14 +13,16 @@ from bpy.types import Depsgraph, Object
 from ...solvers.checks import Array
 from ...solvers.orientation import UP, facing, quaternions
 from ...solvers.planning.volleys import Quarry, launch_times, muzzles_at
-from ...solvers.vectors import dot, length, unit
-from ..blender.arrays import each_moved, matrix_now
+from ...solvers.vectors import dot, each_moved, length, unit
+from ...solvers.wear import Blow
+from ..blender.arrays import matrix_now
 from ..blender.lookup import frames_per_second
 from ..core.choices import Response
 from ..core.stamps import is_volume, whole_of
 from ..core.timeline import Job, walk
 from ..core.values import Source
 from ..core.visibility import character_of, has_surface, may_be_seen
+from ..guard.threats import Threat
 from ..impacts.found import Impact
 from ..impacts.recipe import SCENERY
 from ..rigs.sources import RayReader
@@ -71,8 +73,7 @@ class Aims:
     def impossible(self) -> dict[int, str]:
         """By their numbers, the shots that are not fired, each with the reason."""
         reasons = {shot.number: rpt_("its gun or its target was deleted") for shot in self._lost}
-        arrivals = self.points - self.muzzles - 4 * self._bulges()
-        facings = -dot(unit(arrivals.T), unit(self.poses[:, :3, 2].T))
+        facings = -dot(unit(self._arrivals().T), unit(self.poses[:, :3, 2].T))
         for shot, target, is_up, cosine in zip(
             self.shots, self.targets, self._are_up, facings, strict=True
         ):
@@ -83,6 +84,21 @@ class Aims:
             elif cosine < _LEAST_FACING and not is_volume(target):
                 reasons[shot.number] = rpt_("its shield faces away from its gun")
         return reasons
+
+    def expected(self, blow: Blow) -> Iterator[Threat]:
+        """The hit of each shot that is fired, if nothing comes between. `blow` is the volley's."""
+        impossible = self.impossible()
+        seconds = (self.landings - self.starts).clip(1e-9) / frames_per_second()
+        velocities = self._arrivals() / seconds[:, None]
+        rows = zip(self.shots, self.targets, self.landings, self.points, velocities, strict=True)
+        for shot, target, frame, point, velocity in rows:
+            if shot.number not in impossible:
+                size = shot.size or self.volley["size"]
+                hit = Impact(
+                    self.volley, target, "", frame, point, UP, shot.number, "", velocity, size
+                )
+                own = blow if shot.damage is None else blow._replace(damage=shot.damage)
+                yield Threat(hit, {}, own, self.returns.get(shot.number))
 
     def flights(self) -> VolleyShots:
         """Each goes on past its spot for a while, so that it can miss."""
@@ -118,6 +134,10 @@ class Aims:
     def _own(self, name: str, usual: object) -> Array:
         values = (getattr(shot, name) for shot in self.shots)
         return np.array([usual if value is None else value for value in values], float)
+
+    def _arrivals(self) -> Array:
+        """Each one's velocity as it lands, times the length of its flight."""
+        return self.points - self.muzzles - 4 * self._bulges()
 
     def _bulges(self) -> Array:
         """From the middle of each straight line to the middle of the flight."""

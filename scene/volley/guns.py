@@ -1,6 +1,5 @@
 """Guns: placing our own, and turning the artist's."""
 
-import math
 from collections import defaultdict
 from collections.abc import Iterable
 
@@ -14,7 +13,6 @@ from ...solvers.checks import Array
 from ...solvers.outlines import circle
 from ...solvers.planning.volleys import best_guns
 from ...solvers.vectors import length
-from ...solvers.volumes.shield import FRONT
 from ..blender.animation import constrain, write_keys
 from ..blender.arrays import Triple, triple
 from ..core.choices import AXES
@@ -46,7 +44,7 @@ def placed_guns(stage: Stage, at_shields: bool, speed: float) -> tuple[Source, .
 
 
 def _gun_places(stage: Stage, at_shields: bool, speed: float) -> Array:
-    """(N, 3) around the character and inside its room, where the shields face most often."""
+    """(N, 3) around the character and inside its room, where it or its shields face most often."""
     stature = stage.build.stature
     chests = stage.chests.mean(axis=1)
     centre = chests.mean(axis=0)
@@ -60,16 +58,8 @@ def _gun_places(stage: Stage, at_shields: bool, speed: float) -> Array:
     room = np.median(stage.clearances(centre, lines, rows), axis=0)
     places = centre + ring * np.where(room < 1, 0.9 * room, 1)[:, None]
     muzzles = np.broadcast_to(places, (len(chests[rows]), *places.shape))
-    if at_shields:
-        return places[best_guns(stage.shield_chances(muzzles, rows))]
-    # Two to the sides of the way that the shields face, or of Blender's front.
-    ahead = stage.poses[:, ~stage.are_fields, :2, 2].sum(axis=(0, 1))
-    front = math.atan2(ahead[1], ahead[0]) if ahead.any() else FRONT
-    headings = np.arctan2(ring[:, 1], ring[:, 0])
-    seen = stage.body_chances(muzzles, rows).mean(axis=(0, 2))
-    return places[
-        list({int((3 * seen + np.cos(headings - front - side)).argmax()) for side in (-0.8, 0.8)})
-    ]
+    chances = stage.shield_chances if at_shields else stage.body_chances
+    return places[best_guns(chances(muzzles, rows))]
 
 
 def add_gun(volley: Object, place: Triple, size: float) -> Source:

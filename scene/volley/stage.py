@@ -11,6 +11,9 @@ from bpy.types import Depsgraph, Object
 
 from ...errors import ShieldCastError, n_
 from ...solvers.checks import Array
+from ...solvers.orientation import UP, facing
+from ...solvers.planning.arms import easiest
+from ...solvers.planning.figures import BACK
 from ...solvers.sweeps.impacts import Moves
 from ...solvers.vectors import length, unit
 from ...solvers.volumes.solids import by_column
@@ -21,6 +24,7 @@ from ..core.values import Source
 from ..core.visibility import bodies, character_of, meshes_of, scenery
 from ..impacts.obstacles import Obstacle, all_impacts
 from ..impacts.targets import TargetReader
+from ..rigs.anatomy import anatomy_of
 from ..rigs.skeleton import Build
 from ..rigs.sources import RayReader
 from ..shields.recipes import barriers_of
@@ -118,8 +122,24 @@ class Stage:
         return chances * self._are_clear(centres, muzzles[:, :, None], rows)
 
     def body_chances(self, muzzles: Array, rows: slice = slice(None)) -> Array:
-        """(frames, guns, 1)"""
-        return self._are_clear(self.chests[rows, 1:], muzzles, rows)[..., None] * 1.0
+        """(frames, guns, 2) for each arm: best ahead and to its side, and not at close quarters."""
+        chests = self.chests[rows, 1:]
+        to_guns = muzzles - chests
+        ease = (unit(to_guns.T).T @ self._easiest[rows]).clip(0) ** 2
+        room = (length(to_guns.T).T / self.build.stature - 0.6).clip(0, 1)
+        is_clear = self._are_clear(chests, muzzles, rows)
+        return (ease * room[..., None]).clip(0.01) * is_clear[..., None]
+
+    @cached_property
+    def _easiest(self) -> Array:
+        """(frames, 3, 2) the ways that the arms point. With none, it faces as its shields do."""
+        character = self.recipe.character
+        ahead = self.poses[:, ~self.are_fields, :3, 2].sum(axis=1)
+        axes = facing(np.tile(UP, (len(ahead), 1)), 1e-3 * BACK - ahead)
+        if anatomy := anatomy_of(character):
+            axes = anatomy.chest_axes(self.take.bones[character])
+        ways = axes @ np.concatenate([easiest(1), easiest(-1)]).T
+        return ways / np.linalg.norm(ways, axis=1, keepdims=True).clip(1e-30)
 
     def _holds(self, field: int, rows: slice, points: Array) -> Array:
         inverses = np.linalg.pinv(self.poses[rows, field])

@@ -10,9 +10,8 @@ from ...solvers.checks import Array
 from ...solvers.orientation import facing
 from ...solvers.outlines import circle
 from ...solvers.planning.volleys import burst_times, even_times, pick_landings
-from ...solvers.vectors import length
+from ...solvers.vectors import each_moved, length
 from ...solvers.volumes.solids import Solid, by_column
-from ..blender.arrays import each_moved
 from ..blender.lookup import frames_per_second, mesh_of
 from ..core.choices import At, Rhythm
 from ..core.stamps import is_field

@@ -34,7 +34,7 @@ _HAND_LENGTH = 0.19
 _LONGEST_HAND = 0.35
 """Many rigs have no bones in their fingers, so the skin is measured within these."""
 _SMALLEST_RADIUS = 0.5
-_SHIELD_WIDTH = 0.6
+SHIELD_WIDTH = 0.6
 _JUMP_ALLOWANCE = 0.1
 _FARTHEST = {Volume.CYLINDER: 0.58, Volume.SPHERE: 0.38}
 """The usual distance from a wrist to its shield, beyond which the volume is made smaller."""
@@ -83,7 +83,7 @@ class Reach:
             return Fit(self.rig, Form(centres[-1], np.full(3, radius)), self.anchors[volume])
         levels = self.heights - centres[:, 2:]
         low = levels.min() - _GAP * self.metre
-        high = max(levels.max(), self._raised_hand()) + _SHIELD_WIDTH / 2 * self.metre
+        high = max(levels.max(), self._raised_hand()) + SHIELD_WIDTH / 2 * self.metre
         centre = centres[-1] + (0, 0, (low + high) / 2)
         form = Form(centre, np.array([radius, radius, (high - low) / 2]))
         return Fit(self.rig, form, self.anchors[volume])
@@ -123,7 +123,7 @@ class Reach:
 
     @property
     def shield_width(self) -> float:
-        return _SHIELD_WIDTH * self.metre
+        return SHIELD_WIDTH * self.metre
 
     def suits_a_sphere(self) -> bool:
         """Whether shields on the cylinder would jump about, or the character is off its feet."""

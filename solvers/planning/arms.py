@@ -1,4 +1,8 @@
-"""Turning an arm of two bones to reach for a point. Bones only turn, so nothing stretches."""
+"""How an arm brings its palm to a place. Bones only turn, so nothing stretches.
+
+All is as the chest sees it. An arm moves by its swing from the way that it points most easily,
+so a hand goes around the body in an arc, and the elbow never spins.
+"""
 
 import math
 from typing import NamedTuple
@@ -6,70 +10,159 @@ from typing import NamedTuple
 import numpy as np
 
 from ..checks import Array
-from ..orientation import UP
-from ..quaternions import about, inverted, product, turned
+from ..orientation import UP, facing, quaternions
+from ..quaternions import about, as_vectors, between, blended, inverted, of_vectors, product, turned
 from ..vectors import dot, length, unit
+from .figures import LEFT, Arm, Rigid
+from .timing import softened
 
-_STRAIGHTEST, _MOST_BENT = 0.96, 0.55
-"""From the shoulder to the wrist, over the length of the arm."""
-_FARTHEST_ACROSS, _OUT_OF_REACH = math.radians(118), math.radians(165)
-"""From straight out to the side."""
-
-
-class Arm(NamedTuple):
-    """A row for each frame, in the world."""
-
-    joints: Array
-    """(F, 3, 3) the shoulder, the elbow and the wrist."""
-    turns: Array
-    """(F, 3, 4) of the upper arm, the forearm and the hand."""
-    outward: Array
-    """(F, 3) from the trunk to the shoulder."""
+_ELBOW_OUT = math.radians(20)
+"""From straight down."""
+_WRIST_BACK = math.radians(68)
+_WRIST_TWIST = math.radians(115)
+_WRIST_PLAY = math.radians(18)
+"""Beyond those, in any direction."""
+_SHRUG = 0.16
+"""The share of the wrist's move that the shoulder makes."""
+_THICKNESS = 0.05
+_ALONG = np.array([0, 0.35, 0.7, 1, 1.3])[:, None, None]
+"""The places that are kept out of the body, from the elbow to the knuckles."""
 
 
-def reaching(arm: Arm, points: Array, shares: Array) -> Array:
-    """The arm's turns when it has gone `shares` of the way to bring its wrist to `points`."""
-    shoulder, elbow, wrist = arm.joints.transpose(1, 0, 2)
-    upper = elbow - shoulder
-    fore = wrist - elbow
-    outward = unit(arm.outward.T).T
-    now = _swing(outward, wrist - shoulder)
-    wanted = _swing(outward, points - shoulder)
-    across = np.maximum(length(wanted.T), 1e-9)
-    shares = shares * np.clip((_OUT_OF_REACH - across) / math.radians(25), 0, 1)
-    wanted *= np.minimum(_FARTHEST_ACROSS / across, 1)[:, None]
+class Capsule(NamedTuple):
+    start: Array
+    end: Array
+    radius: float
 
-    a = length(upper.T)
-    b = length(fore.T)
-    span = np.clip(length((points - shoulder).T), _MOST_BENT * (a + b), _STRAIGHTEST * (a + b))
-    bend = np.arccos(np.clip((span**2 - a * a - b * b) / np.maximum(2 * a * b, 1e-30), -1, 1))
-    hinge = _hinge(arm, unit(upper.T).T, unit(fore.T).T)
-    bent = np.arctan2(dot(np.cross(upper, fore).T, hinge.T), dot(upper.T, fore.T))
-    fold = about(hinge, (bend - bent) * shares)
-
-    # Swings are taken from the side, where a shoulder is at ease, so the elbow never spins.
-    back = inverted(_as_turn(_swing(outward, upper + turned(fold, fore))))
-    swing = product(_as_turn(now + (wanted - now) * shares[:, None]), back)
-    changes = (swing, product(swing, fold), product(swing, fold))
-    return np.stack([product(change, arm.turns[:, n]) for n, change in enumerate(changes)], axis=1)
+    def offsets(self, points: Array) -> Array:
+        """From its axis."""
+        axis = self.end - self.start
+        along = ((points - self.start) * axis).sum(axis=-1) / (dot(axis.T, axis.T) + 1e-12)
+        return points - self.start - axis * along.clip(0, 1)[..., None]
 
 
-def _swing(outward: Array, ways: Array) -> Array:
-    """From `outward` to `ways`, as an axis times an angle."""
-    axes = np.cross(outward, ways)
-    return (unit(axes.T) * np.arctan2(length(axes.T), dot(outward.T, ways.T))).T
+def easiest(side: int) -> Array:
+    """(1, 3) the way that an arm points with the least strain."""
+    return np.array([[0.6 * side, -0.8, 0]])
 
 
-def _as_turn(swings: Array) -> Array:
-    return about(unit(swings.T).T, length(swings.T))
+def as_swings(arm: Arm, reaches: Array) -> Array:
+    """From the shoulder to the wrist, as a rotation vector and a length."""
+    swings = as_vectors(between(easiest(arm.side), reaches))
+    return np.column_stack([swings, length(reaches.T)])
 
 
-def _hinge(arm: Arm, upper: Array, fore: Array) -> Array:
-    """The elbow's axis. Where the arm is nearly straight, it is the one that it mostly has."""
-    seen = np.cross(upper, fore)
-    own = arm.turns[:, 0]
-    # An arm that is never bent lets its elbow hang.
-    hanging = 1e-3 * np.cross(upper, UP + 0.1 * arm.outward)
-    usual = unit(turned(inverted(own), seen + hanging).sum(axis=0))
-    hinge = seen + 0.2 * turned(own, usual[None])
-    return unit((hinge - upper * dot(hinge.T, upper.T)[:, None]).T).T
+def as_reaches(arm: Arm, swings: Array) -> Array:
+    return turned(of_vectors(swings[:, :3]), easiest(arm.side)) * swings[:, 3:]
+
+
+def reaching(
+    arm: Arm, wrists: Array, normals: Array, engaged: Array, body: list[list[Capsule]]
+) -> list[Rigid]:
+    """The moves of the collar bone, the upper arm, the forearm and the hand.
+
+    As far as it is `engaged`, the elbow is down and the palm faces along `normals`. `body` has
+    each part to keep out of, as it is animated and as it is now.
+    """
+    collar_bone = arm.shoulder - arm.collar
+    shrug = softened((wrists - arm.wrist) * _SHRUG, 0.05)
+    turn = between(collar_bone, collar_bone + shrug * _dots(collar_bone, collar_bone) / 0.03)
+    collar = Rigid(turn, arm.collar - turned(turn, arm.collar))
+    shoulder = collar.placed(arm.shoulder)
+
+    own_tip = _elbow_tip(arm)
+    own = _limb(arm, arm.shoulder, arm.wrist, own_tip)
+    swivel = _swivel(arm, arm.wrist - arm.shoulder, own_tip)
+    swivel += (arm.side * _ELBOW_OUT - swivel) * engaged
+    way = unit((wrists - shoulder).T).T
+    tip = turned(about(way, swivel), _downward(arm, way))
+    for _ in range(8):
+        limb = _limb(arm, shoulder, wrists, tip)
+        pushes = sum(_pushes(own, limb, engaged, *part) for part in body)
+        wrists = limb.wrist + (pushes * _ALONG).sum(axis=0) / 2.5
+        tip = tip + (pushes * (1 - _ALONG).clip(0)).sum(axis=0) * 3
+    limb = _limb(arm, shoulder, wrists, tip)
+
+    upper = collar.swung(arm.shoulder, product(limb.upper, inverted(own.upper)))
+    carried = product(limb.fore, inverted(own.fore))
+    twist, palm = _facing(arm, limb, product(carried, arm.hand), normals)
+    along = turned(carried, unit((arm.wrist - arm.elbow).T).T)
+    # The forearm takes half of the twist, which spares the skin of the wrist.
+    fore = upper.swung(arm.elbow, product(about(along, twist * engaged / 2), carried))
+    twisted = product(about(along, twist * engaged), carried)
+    hand = blended(twisted, product(palm, inverted(arm.hand)), engaged**2)
+    return [collar, upper, fore, fore.swung(arm.wrist, hand)]
+
+
+class _Limb(NamedTuple):
+    elbow: Array
+    wrist: Array
+    upper: Array
+    fore: Array
+    """Turns with Z along the bone, and Y on the elbow's hinge."""
+
+
+def _limb(arm: Arm, shoulder: Array, wrist: Array, tip: Array) -> _Limb:
+    upper, fore = arm.bones
+    way = unit((wrist - shoulder).T).T
+    span = length((wrist - shoulder).T).clip(abs(upper - fore) + 1e-6, upper + fore)
+    along = (upper**2 - fore**2 + span**2) / (2 * span)
+    aside = np.sqrt((upper**2 - along**2).clip(0))
+    hinge = unit(np.cross(tip, way).T).T
+    elbow = shoulder + way * along[:, None] + np.cross(way, hinge) * aside[:, None]
+    wrist = shoulder + way * span[:, None]
+    turns = (quaternions(facing(bone, hinge)) for bone in (elbow - shoulder, wrist - elbow))
+    return _Limb(elbow, wrist, *turns)
+
+
+def _elbow_tip(arm: Arm) -> Array:
+    """A straight arm does not show which way its elbow points."""
+    way = unit((arm.wrist - arm.shoulder).T).T
+    upper = arm.elbow - arm.shoulder
+    aside = upper - way * _dots(upper, way)
+    return aside + arm.elbow_tip * (0.06 - length(aside.T) / 2).clip(0)[:, None]
+
+
+def _swivel(arm: Arm, reaches: Array, tips: Array) -> Array:
+    way = unit(reaches.T).T
+    return _angles(_downward(arm, way), tips, way)
+
+
+def _downward(arm: Arm, ways: Array) -> Array:
+    return turned(between(easiest(arm.side), ways), -UP)
+
+
+def _pushes(own: _Limb, limb: _Limb, engaged: Array, was: Capsule, now: Capsule) -> Array:
+    """Out of the capsule. A resting arm may be as deep in it as the artist has it."""
+    room = now.radius + _THICKNESS
+    own_gaps = length(was.offsets(own.elbow + (own.wrist - own.elbow) * _ALONG).T).T
+    wanted = room - (room - own_gaps).clip(0) * (1 - engaged)
+    offsets = now.offsets(limb.elbow + (limb.wrist - limb.elbow) * _ALONG)
+    return unit(offsets.T).T * (wanted - length(offsets.T).T).clip(0)[..., None]
+
+
+def _facing(arm: Arm, limb: _Limb, hand: Array, normals: Array) -> tuple[Array, Array]:
+    """The twist about the forearm that turns `hand` to `normals`, and the hand's turn then."""
+    along = turned(limb.fore, UP)
+    # With the forearm straight at the shot, the fingers go up and a little inward.
+    across = np.cross(along + 0.7 * UP - 0.15 * arm.side * LEFT, normals)
+    # At ease, the thumb is on the inside of the elbow.
+    easy = turned(limb.fore, LEFT) * -arm.side
+    wanted = _angles(easy, across, along).clip(-_WRIST_TWIST, _WRIST_TWIST)
+    across = turned(about(along, wanted), easy)
+    flat = np.cross(across, along)
+    back = _angles(flat, normals, across).clip(-_WRIST_BACK, _WRIST_BACK / 3)
+    flexed = about(across, back)
+    play = of_vectors(softened(as_vectors(between(turned(flexed, flat), normals)), _WRIST_PLAY))
+    flexed = product(play, flexed)
+    palm = quaternions(facing(turned(flexed, flat), turned(flexed, along)))
+    return wanted - _angles(easy, turned(hand, LEFT), along), palm
+
+
+def _angles(starts: Array, ends: Array, axes: Array) -> Array:
+    """About the unit `axes`, to which `starts` are square."""
+    return np.arctan2(dot(np.cross(starts, ends).T, axes.T), dot(starts.T, ends.T))
+
+
+def _dots(one: Array, other: Array) -> Array:
+    return dot(one.T, other.T)[:, None]

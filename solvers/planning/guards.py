@@ -1,51 +1,46 @@
-"""Which shield takes which shot, so that most are blocked and the shields travel least.
+"""Which shield takes which shot, so that most are blocked, and with the least strain.
 
 Times count frames. A place is a heading, a distance from the volume's axis, and a height.
 """
 
 import itertools
 import math
-from typing import NamedTuple
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 from ..wear import Blow, Charge
 
 Place = tuple[float, float, float]
 
 _PLANS_KEPT = 12
-_FAITHFUL = 0.75
-"""What each unit between a shield and its own hand costs, beside the travel."""
-_COVER = 0.33
+COVER = 0.33
 """How far from its middle a shield safely stops a shot, in widths."""
-_TOGETHER, _LINGER = 0.3, 0.7
-"""In seconds: close shots share one block, and a shield goes straight on to its next."""
+_TOGETHER = 0.3
+"""In seconds: shots this close may share a block, and two arms get in each other's way."""
+_MOST_HURRY = 6.0
+"""As a cost."""
 
 
 class Chance(NamedTuple):
     """Where and when one shield could meet one shot."""
 
     shield: int
+    shot: int
     time: float
-    place: Place
-    rest: Place
-    """Where the shield would be then."""
-    stays: bool
-    """It blocks the shot from there anyway."""
+    place: Place | None
+    """None if it takes the shot wherever it is."""
+    cost: float
+    twist: float
+    """Of the spine."""
     blow: Blow
-    is_kept: bool = False
-    """The last plan chose it."""
 
 
 class Stop(NamedTuple):
-    """A shield stands in one place for some shots."""
+    """A shield stands at the place of the first of some shots."""
 
-    shots: tuple[int, ...]
     chances: tuple[Chance, ...]
     place: Place
     before: "Stop | None"
-
-    @property
-    def stays(self) -> bool:
-        return self.chances[0].stays
 
     @property
     def first(self) -> int:
@@ -55,10 +50,6 @@ class Stop(NamedTuple):
     def last(self) -> int:
         return math.ceil(max(chance.time for chance in self.chances))
 
-    @property
-    def stray(self) -> float:
-        return gap(self.place, self.chances[0].rest)
-
 
 class Mover(NamedTuple):
     """A shield."""
@@ -67,94 +58,91 @@ class Mover(NamedTuple):
     home: Place
     """At time 0."""
     speeds: list[float]
-    """On each frame, how fast it may slide."""
+    """On each frame, how fast it may move."""
+    pace: float
+    """How fast it may move and keep its hand."""
     charge: Charge
 
 
 class _Plan(NamedTuple):
-    missed: int
-    changed: int
+    missed: float
     cost: float
     latest: tuple[Stop | None, ...]
     """For each shield."""
     charges: tuple[Charge, ...]
+    taken: Any
+    """The last chance, and those before it in the same form."""
 
 
 def gap(one: Place, other: Place) -> float:
-    """About the length of the way over the volume."""
+    """About the length of the way around the body."""
     around = math.remainder(other[0] - one[0], math.tau) * (one[1] + other[1]) / 2
     return math.hypot(around, other[1] - one[1], other[2] - one[2])
 
 
-def assigned(shots: list[list[Chance]], movers: list[Mover], second: float) -> list[list[Stop]]:
-    """Each shield's stops, for shots in order of time. It keeps the best few plans as it goes."""
-    plans = [_Plan(0, 0, 0.0, (None,) * len(movers), tuple(mover.charge for mover in movers))]
-    for shot, chances in enumerate(shots):
-        grown = [plan._replace(missed=plan.missed + 1) for plan in plans]
+def assigned(
+    shots: list[list[Chance]], movers: list[Mover], second: float
+) -> tuple[list[Chance], list[list[Stop]]]:
+    """The chances to take and each shield's stops, for shots in order of time."""
+    plans = [_Plan(0, 0.0, (None,) * len(movers), tuple(mover.charge for mover in movers), None)]
+    for number, chances in enumerate(shots, 2):
+        # An early miss is a little worse, so no shot is let through to spare a shield.
+        grown = [plan._replace(missed=plan.missed + 1 + 0.1 / number) for plan in plans]
         for plan, chance in itertools.product(plans, chances):
-            latest = list(plan.latest)
-            charges = list(plan.charges)
-            charge = charges[chance.shield].until(chance.time)
-            is_broken = charge.is_broken(chance.time)
-            if is_broken and not chance.is_kept:
-                continue
-            charges[chance.shield] = charge.struck(chance.blow)
-            if found := _next_stop(latest[chance.shield], shot, chance, movers, second):
-                latest[chance.shield], cost = found
-                # A break in the middle of a block leaves that block as it was.
-                if not is_broken or len(found[0].shots) > 1:
-                    changed = plan.changed + (not chance.is_kept)
-                    grown.append(
-                        _Plan(plan.missed, changed, plan.cost + cost, tuple(latest), tuple(charges))
-                    )
+            grown += _taking(plan, chance, movers[chance.shield], second)
         # Of plans that leave the shields at the same shots, only the best has a future.
         best: dict[object, _Plan] = {}
-        for plan in sorted(grown, key=lambda plan: plan[:3]):
-            best.setdefault(tuple(stop and stop.shots for stop in plan.latest), plan)
+        for plan in sorted(grown, key=lambda plan: plan[:2]):
+            best.setdefault(tuple(stop and stop.chances for stop in plan.latest), plan)
         plans = list(best.values())[:_PLANS_KEPT]
-    return [_in_order(stop) for stop in plans[0].latest]
+    taken = [link[0] for link in _in_order(plans[0].taken)]
+    return taken, [_in_order(stop) for stop in plans[0].latest]
 
 
-def _next_stop(
-    last: Stop | None, shot: int, chance: Chance, movers: list[Mover], second: float
-) -> tuple[Stop, float] | None:
-    """With its cost. None if the shield cannot be there in time."""
-    mover = movers[chance.shield]
-    if last and not last.stays and chance.time - last.first <= _TOGETHER * second:
-        chances = (*last.chances, chance)
-        middle = _middle([each.place for each in chances])
-        shared = Stop((*last.shots, shot), chances, middle, last.before)
-        is_covered = all(gap(middle, each.place) <= _COVER * mover.width for each in chances)
-        if is_covered and _is_in_time(shared, mover):
-            return shared, gap(last.place, middle)
-    stop = Stop((shot,), (chance,), chance.rest if chance.stays else chance.place, last)
-    if stop.stays and (not last or last.stays):
-        return stop, 0.0
-    if not _is_in_time(stop, mover):
-        return None
-    travel = 2 * stop.stray
-    if last and chance.time - last.last < _LINGER * second:
-        travel = gap(last.place, stop.place) + stop.stray - last.stray
-    # A shield that blocks a shot anyway is never worth another's move.
-    return stop, travel + _FAITHFUL * stop.stray + mover.width * (not stop.stays)
+def _taking(plan: _Plan, chance: Chance, mover: Mover, second: float) -> Iterator[_Plan]:
+    """Nothing if the shield is broken, or cannot be there in time."""
+    charges = list(plan.charges)
+    charge = charges[chance.shield].until(chance.blow.frame)
+    if charge.is_broken(chance.blow.frame):
+        return
+    charges[chance.shield] = charge.struck(chance.blow)
+    latest = list(plan.latest)
+    cost = plan.cost + chance.cost
+    if place := chance.place:
+        last = latest[chance.shield]
+        stop = Stop((chance,), place, last)
+        is_soon = last and chance.time - last.first <= _TOGETHER * second
+        if last and is_soon and not _is_in_time(stop, mover):
+            if gap(last.place, place) > COVER * mover.width:
+                return
+            stop = last._replace(chances=(*last.chances, chance))
+        if not _is_in_time(stop, mover):
+            return
+        latest[chance.shield] = stop
+        cost += sum(_hurry(other, chance, place, mover, second) for other in plan.latest if other)
+    yield _Plan(plan.missed, cost, tuple(latest), tuple(charges), (chance, plan.taken))
 
 
 def _is_in_time(stop: Stop, mover: Mover) -> bool:
     start, place = (stop.before.last, stop.before.place) if stop.before else (0, mover.home)
-    return gap(place, stop.place) <= sum(mover.speeds[start : stop.first])
+    return gap(place, stop.place) < sum(mover.speeds[start : stop.first])
 
 
-def _middle(places: list[Place]) -> Place:
-    first = places[0][0]
-    headings = [first + math.remainder(place[0] - first, math.tau) for place in places]
-    _, radii, heights = zip(*places, strict=True)
-    heading, radius, height = ((min(part) + max(part)) / 2 for part in (headings, radii, heights))
-    return heading, radius, height
+def _hurry(stop: Stop, chance: Chance, place: Place, mover: Mover, second: float) -> float:
+    """What it costs to take a chance so soon after a stop, of either shield."""
+    earlier = stop.chances[-1]
+    frames = max(chance.time - earlier.time, 1)
+    overlap = max(1 - frames / _TOGETHER / second, 0)
+    cost = abs(chance.twist - earlier.twist) * overlap
+    if earlier.shield == chance.shield:
+        return cost + min(2 * (gap(stop.place, place) / frames / mover.pace) ** 2, _MOST_HURRY)
+    return cost + max(1 - gap(stop.place, place) / mover.width, 0) * math.ceil(overlap)
 
 
-def _in_order(stop: Stop | None) -> list[Stop]:
-    stops = []
-    while stop:
-        stops.append(stop)
-        stop = stop.before
-    return stops[::-1]
+def _in_order(link: Any) -> list[Any]:
+    """Each link ends with the one before it."""
+    links = []
+    while link:
+        links.append(link)
+        link = link[-1]
+    return links[::-1]

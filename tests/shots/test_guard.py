@@ -5,18 +5,17 @@ import math
 import bpy
 import numpy as np
 import pytest
+from bodies import figures, joints_of, played
 from farm import without_the_add_on
-from fights import CLIPS, fighter, firsts
-from flying import shot
+from fights import CLIPS, at_the_chest, fighter, firsts, post
 from oracles import close
-from rigs import head, humanoid, rigify
+from rigs import head
 from scenes import (
     animate,
     cube,
     fingerprint,
     go_to,
     matrix,
-    modify,
     node,
     ops,
     refused,
@@ -30,7 +29,6 @@ from shield_cast import api
 from shield_cast.scene.guard.recipe import guard_of
 from shield_cast.scene.rigs.skeleton import Build
 from shield_cast.scene.shields.recipes import barriers_of, read_recipe
-from shield_cast.solvers.vectors import unit
 
 
 def under_fire(name="demo", last=60, **options):
@@ -39,21 +37,6 @@ def under_fire(name="demo", last=60, **options):
     first, end = map(round, rig.animation_data.action.frame_range)
     count = max((min(end, last) - first - 12) // 5, 4)
     return rig, api.add_volley(rig, at="BODY", count=count, frame_end=min(end, last)).shots
-
-
-def post():
-    """A still character, which faces -Y."""
-    rig, _ = humanoid("Mixamo")
-    chest = cube(name="Chest", location=(0, 0, 1.2), scale=(0.2, 0.12, 0.4), parent=rig)
-    chest.vertex_groups.new(name="trunk2").add(range(8), 1, "REPLACE")
-    modify(chest, "ARMATURE", object=rig)
-    api.add_shields(rig)
-    return rig
-
-
-def at_the_chest(frame, heading, height=1.3):
-    velocity = -0.8 * np.array([math.sin(heading), -math.cos(heading), 0])
-    return shot((0, 0, height), frame, velocity)
 
 
 def paths(rig, frames):
@@ -71,12 +54,13 @@ def body_hits(shots, rig):
 @pytest.mark.parametrize(
     ("name", "volume"), [*((name, "CYLINDER") for name in CLIPS), ("demo", "SPHERE")]
 )
-def test_no_shot_reaches_the_body(name, volume):
-    rig, shots = under_fire(name, volume=volume)
+def test_no_shot_reaches_the_body_and_the_arms_move_as_a_persons(name, volume):
+    rig, shots = under_fire(name, volume=volume, fingers=True)
     rate, frames = bpy.context.scene.render.fps, range(2, 93)
     top_speed = 12 * max(Build(rig).stature / 1.8, 1)
     own = paths(rig, frames)[..., :3, 3]
-    guarded = api.guard(rig, shots, top_speed=top_speed, arms=True)
+    animated = played(rig, joints_of(name), frames)
+    guarded = api.guard(rig, shots, top_speed=top_speed)
     (found,) = guarded.searches.values()
     assert not guarded.unblocked and {impact.kind for impact in firsts(found)} == {"SHIELD"}
     now = paths(rig, frames)[..., :3, 3]
@@ -85,13 +69,17 @@ def test_no_shot_reaches_the_body(name, volume):
     speeds = np.linalg.norm(np.diff(now, axis=0), axis=-1) * rate
     assert speeds[away[1:] | away[:-1]].max() <= top_speed * 1.001
     assert now[..., 2].min() >= min(own[..., 2].min(), 0.1)
+    body = figures(rig, name, animated, frames, firsts(found))
+    assert not guarded.warnings and not body.in_torso and body.wrist_to_shield <= 0.4, body
+    assert body.palm_off <= 35 and body.added_speed <= 6 and body.elbow_bend > 25, body
 
 
 def test_it_comes_early_meets_the_shot_face_on_and_gives_way():
     rig, flying = post(), at_the_chest(20, 0.3)
     own = paths(rig, range(1, 50))
     assert body_hits(flying, rig) == 1
-    api.guard(rig, flying)
+    api.guard(rig, flying, arms=False)
+    assert not any(bone.constraints for bone in rig.pose.bones)
     (impact,) = api.find_impacts(flying, rig).impacts
     assert impact.normal @ impact.velocity / np.linalg.norm(impact.velocity) < -0.999
     before, at, after = track(impact.target, math.floor(impact.frame) + np.array([-1, 0, 3]))[
@@ -114,7 +102,7 @@ def test_it_stays_for_a_miss_and_for_a_shot_that_it_blocks_anyway():
     rig = post()
     own = paths(rig, range(1, 40))
     at_the_chest(12, 0, height=1.9), at_the_chest(20, math.pi / 2, height=1.4)
-    assert not api.guard(rig, bpy.data.collections["Shots"]).unblocked
+    assert not api.guard(rig, bpy.data.collections["Shots"], recoil=0).unblocked
     close(paths(rig, range(1, 40)), own, 1e-6)
 
 
@@ -129,7 +117,7 @@ def test_one_shield_covers_close_shots_and_a_late_one_is_listed():
     (through,) = guarded.unblocked
     assert through.object in (late, shots.objects[3]) and body_hits(shots, rig) == 1
     close(through.frame, 20.4, 0.2)
-    assert "Top Speed" in through.reason and through.name in guarded.warnings[0]
+    assert "Top Speed" in through.reason and f'{through.name}", on frame 20' in guarded.warnings[-1]
 
 
 def test_it_is_a_layer(tmp_path):
@@ -137,10 +125,10 @@ def test_it_is_a_layer(tmp_path):
     frames, _ = range(1, 60, 2), api.clear_impacts()
     own = paths(rig, frames)
     before = go_to(1) or fingerprint()
-    (guard,) = api.guard(rig, shots, arms=True).results
+    (guard,) = api.guard(rig, shots).results
     assert fingerprint()["keys"][rig.name] == before["keys"][rig.name]
     once = paths(rig, frames)
-    assert api.guard(rig, shots, arms=True).results == (guard,) and not api.is_out_of_date()
+    assert api.guard(rig, shots).results == (guard,) and not api.is_out_of_date()
     close(paths(rig, frames), once, 1e-5)
     animate(guard, '["influence"]', {1: 0})
     close(paths(rig, frames), own, 1e-5)
@@ -157,7 +145,7 @@ def test_it_is_a_layer(tmp_path):
 def test_update_plans_again_and_deleting_the_guard_lifts_it():
     rig, flying = post(), at_the_chest(20, 0.3)
     own = paths(rig, range(1, 40))
-    (guard,) = api.guard(rig, flying, arms=True).results
+    (guard,) = api.guard(rig, flying).results
     animate(flying, "location", {1: (0, 15.2, 1.3), 30: (0, -8, 1.3)})
     assert api.is_out_of_date()
     stale = paths(rig, range(1, 40))
@@ -176,7 +164,7 @@ def test_baked_shields_guard_too_and_an_export_carries_it(order, tmp_path):
     own = paths(rig, frames)
     steps = [
         lambda: api.bake(shields, frame_start=1, frame_end=40),
-        lambda: api.guard(rig, flying, arms=True),
+        lambda: api.guard(rig, flying),
     ]
     for step in steps if order == "bake first" else steps[::-1]:
         step()
@@ -198,34 +186,10 @@ def test_baked_shields_guard_too_and_an_export_carries_it(order, tmp_path):
 
 def test_it_plays_without_the_add_on_in_any_order(tmp_path):
     rig, flying = post(), at_the_chest(20, 0.3)
-    api.guard(rig, flying, arms=True)
+    api.guard(rig, flying)
     played, frames = paths(rig, range(1, 40)), [30, 12, 19, 3, 22]
     with without_the_add_on(tmp_path):
         close(paths(bpy.data.objects["Mixamo"], frames), played[np.subtract(frames, 1)], 1e-5)
-
-
-@pytest.mark.parametrize("style", ["plain", "IK", "FK"])
-def test_the_arm_reaches_with_no_stretch_and_no_flip(style):
-    if style == "plain":
-        rig, bones = post(), [f"mixamorig:Left{part}" for part in ("Arm", "ForeArm", "Hand")]
-    else:
-        rig, bones = rigify("human"), [f"DEF-{part}.L" for part in ("upper_arm", "forearm", "hand")]
-        rig.pose.bones["upper_arm_parent.L"]["IK_FK"] = float(style == "FK")
-        chest = cube(location=(0, 0, 1.3), scale=(0.2, 0.12, 0.4), parent=rig)
-        modify(chest, "ARMATURE", object=rig), rig.update_tag(), api.add_shields(rig)
-    at_the_chest(15, 0.3, 1.5), at_the_chest(27, 2.6, 1.1)
-    shots = bpy.data.collections["Shots"]
-    assert not api.guard(rig, shots, arms=True).warnings
-    joints = np.array(
-        [go_to(frame) or [head(rig, bone) for bone in bones] for frame in range(-5, 55)]
-    )
-    lengths = np.linalg.norm(np.diff(joints, axis=1), axis=-1)
-    close(lengths / lengths[0], 1, 2e-3)
-    close(joints[-1], joints[0], 1e-4)
-    assert np.linalg.norm(np.diff(joints[:, 1], axis=0), axis=-1).max() < 0.15
-    for impact in api.find_impacts(shots, rig).impacts:
-        shoulder, _, wrist = joints[round(impact.frame) + 5]
-        assert unit(wrist - shoulder) @ unit(impact.location - shoulder) > 0.97
 
 
 def test_a_volley_at_the_body_takes_guard_as_one_tick():
@@ -263,6 +227,6 @@ def test_bad_guards(tmp_path):
         bpy.context.collection.objects.link(obj)
     rig, flying = wanted.objects[0], at_the_chest(20, 0)
     api.add_shields(rig)
-    with refused("linked from another file.*turn Arms off"):
-        api.guard(rig, flying, arms=True)
-    assert not api.guard(rig, flying, arms=False).unblocked and not body_hits(flying, rig)
+    guarded = api.guard(rig, flying)
+    assert "editable override" in guarded.warnings[0]
+    assert not guarded.unblocked and not body_hits(flying, rig)
