@@ -13,7 +13,7 @@ from ..blender.arrays import rows_mesh
 from ..blender.nodes import GeometryTree, Value, add_modifier
 from ..core.helpers import new_helper, remove_with_table, shared_group
 from ..core.stamps import is_volume
-from ..look.materials import wave_attributes
+from ..look.materials import RING_COLOUR, wave_attributes
 
 RIPPLES = "RIPPLES"
 MOST_AT_ONCE = 96
@@ -118,6 +118,10 @@ def _build() -> NodeTree:
             wave_attributes(slot), ring(tree.math("MODULO", key, _SLOTS)), strict=True
         ):
             mesh = tree.store(mesh, name, value, "FLOAT_VECTOR", "FACE")
+
+    nearest, _, _ = tree.attribute("shield_best", "FLOAT_VECTOR").xyz()
+    colour = tree.look_up(rings, "colour", tree.math("MODULO", nearest, _SLOTS), "FLOAT_VECTOR")
+    mesh = tree.store(mesh, RING_COLOUR, colour, domain="FACE")
 
     def dent_of(number: Value) -> Value:
         distance = ((tree.position - ring(number)[0]) * aspect).length() / _DENT_WIDTH

@@ -33,6 +33,8 @@ RIM = "shield_rim"
 """The distance from the edge."""
 FIXED = "shield_tiles_fixed"
 """Set where the cells are drawn into the mesh. Elsewhere they stay round under uneven scale."""
+RING_COLOUR = "shield_ring_colour"
+"""For a face: that of its nearest ring; black where the shot has none of its own."""
 WORN = "shield_worn"
 """How worn, how dimmed and how unformed it is."""
 CRACK_CENTRE = "shield_crack_centre"
@@ -51,7 +53,7 @@ _WHITE = (1.0, 1.0, 1.0)
 
 def shield_material() -> Material:
     """The one that shields and force fields share. It hands each object's fields to the group."""
-    return shared(bpy.data.materials, Role.MATERIAL, SHIELD, 3, _build_shield)
+    return shared(bpy.data.materials, Role.MATERIAL, SHIELD, 4, _build_shield)
 
 
 def beam_material() -> Material:
@@ -63,7 +65,7 @@ def _build_shield() -> Material:
     inputs = {name.title(): tree.field(name) for name in ("glow", STRENGTH)}
     inputs["Pattern"] = tree.field(PATTERN_NUMBER)
     inputs["Colour"] = tree.node("ShaderNodeObjectInfo")["Color"]
-    energy = shared_group("ENERGY", 2, _build_energy)
+    energy = shared_group("ENERGY", 3, _build_energy)
     tree.show(tree.node("ShaderNodeGroup", inputs, node_tree=energy).first)
     return material
 
@@ -150,6 +152,8 @@ def _build_energy() -> NodeTree:
     calm = calm.max(bright) * tree.mix(tree.field("until_struck"), 1, stirred)
     light = tree.mix(bright * 0.04 + cells * 0.12, colour, _WHITE)
     light *= 1.0 + 2.4 * bright + 1.1 * marks + 1.2 * cells
+    own_colour = tree.attribute(RING_COLOUR)["Vector"]
+    hot_colour = tree.mix(own_colour.length() > 0, hot_colour, own_colour)
     # Rings replace the light and each other, so no number of them adds up to white.
     light = tree.mix(heat, light, tree.mix(heat**4 * 0.1, hot_colour, _WHITE) * 2.4)
     light = tree.mix(cracks, light * (1 - 0.8 * dimmed), tree.mix(0.3 * cracks, colour, _WHITE) * 5)

@@ -25,10 +25,13 @@ def is_first_look(material: Material | None) -> bool:
     return _is_before(material, SHIELD, 2)
 
 
-def has_old_look(obj: Object) -> bool:
-    """By its mesh's material, as a tinted copy of that may stand in for it."""
+def has_old_look(obj: Object, edition: int = 3) -> bool:
+    """By its mesh's material, as a tinted copy of that may stand in for it.
+
+    Edition 3 brought cracks and dents, and 4 the rings in a shot's own colour.
+    """
     materials = mesh_of(obj).materials[:1] if obj.type == "MESH" else ()
-    return any(_is_before(material, SHIELD, 3) for material in materials)
+    return any(_is_before(material, SHIELD, edition) for material in materials)
 
 
 def _is_before(block: ID | None, purpose: str, edition: int) -> bool:
@@ -44,7 +47,7 @@ def with_old_look(objects: Iterable[Object]) -> list[Object]:
 def _can_be_upgraded(obj: Object) -> bool:
     if any(_is_before(group, BEAM, 2) for group in node_groups_of(obj)):
         return True
-    has_our_material = has_old_look(obj) and purpose_of(obj.active_material)
+    has_our_material = has_old_look(obj, 4) and purpose_of(obj.active_material)
     return bool(has_our_material and (is_field(obj) or shape_of(obj)))
 
 

@@ -23,7 +23,7 @@ from scenes import (
 )
 from shield_cast import api
 from shield_cast.scene.core.values import COLOUR
-from shield_cast.scene.effects.ripple_nodes import ripple_powers
+from shield_cast.scene.effects.ripple_nodes import RING, ripple_powers, show_rings
 from shield_cast.scene.look.meshes import shape_of
 from shield_cast.scene.older.looks import with_old_look
 
@@ -49,6 +49,21 @@ def test_twenty_rings_do_not_burn_to_white_and_the_patterns_differ(tmp_path):
     middle = [picture[34:62, 34:62, 2] for picture in (hexagons, noise, flowed, plain)]
     assert min(middle[0].std(), middle[1].std()) > 2 * middle[3].std()
     assert np.abs(middle[1] - middle[2]).mean() > 0.01
+
+
+def test_a_ring_has_the_colour_of_its_own_shot(tmp_path):
+    pointer(rotation_euler=AIM_X)
+    shield = place(size=1)
+    rings = np.zeros(2, RING)
+    rings["place"][:, 0], rings["colour"][0] = (-0.25, 0.25), (0, 1, 0)
+    rings["power"], rings["duration"] = 1, 12
+    show_rings(shield, rings)
+    (picture,) = render_apart_from_the_add_on(tmp_path, [2])
+    red, green, blue = picture[..., :3].transpose(2, 0, 1)
+    _, own = np.nonzero(green > np.maximum(red, blue) + 0.1)
+    _, usual = np.nonzero(red > np.maximum(green, blue) + 0.1)
+    assert min(len(own), len(usual)) > 30
+    assert own.max() < usual.min() or usual.max() < own.min()
 
 
 def test_a_faster_or_larger_shot_makes_a_stronger_ripple():
@@ -147,3 +162,13 @@ def test_old_shields_render_as_they_did_until_they_are_upgraded():
         np.sort(expected.reshape(-1, 3), axis=0)[[0, -1]],
     )
     assert old.use_fake_user and old.roughness == 0.125 and not with_old_look(bpy.data.objects)
+
+
+def test_the_shields_and_fields_of_format_3_can_be_upgraded_where_they_stand():
+    bpy.ops.wm.open_mainfile(filepath=str(ROOT / "tests/data/format-3.blend"))
+    old = with_old_look(bpy.data.objects)
+    before = [world_triangles([obj]) for obj in old]
+    assert set(api.upgrade_look().results) == set(old) and len(old) > 2
+    assert not with_old_look(bpy.data.objects)
+    for obj, corners in zip(old, before, strict=True):
+        close(world_triangles([obj]).sum(axis=(0, 1)), corners.sum(axis=(0, 1)), 0.05)
