@@ -149,8 +149,11 @@ def _is_endless(block: ID) -> bool:
     curves = [curve for curve in action_curves(block) if not curve.mute]
     if any(curve.modifiers or curve.extrapolation != "CONSTANT" for curve in curves):
         return True
-    expressions = [c.driver.expression for c in drivers_of(block) if not is_our_switch(c)]
-    return any(re.search(r"\bframe\b", expression) for expression in expressions)
+    drivers = [curve.driver for curve in drivers_of(block) if not is_our_switch(curve)]
+    variables = [variable for driver in drivers for variable in driver.variables]
+    if any(v.type == "CONTEXT_PROP" or isinstance(v.targets[0].id, Scene) for v in variables):
+        return True
+    return any(re.search(r"\bframe\b", driver.expression) for driver in drivers)
 
 
 def is_our_switch(curve: FCurve) -> bool:

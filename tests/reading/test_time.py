@@ -17,6 +17,7 @@ from scenes import (
     link,
     modify,
     place,
+    plane,
     pointer,
     primitive,
     track,
@@ -220,3 +221,27 @@ def test_a_bake_lasts_as_long_as_its_target_moves_whatever_moves_it(mover):
     results = api.place_on_meshes(api.Source(source, aim="NEG_Z"), objects=[target]).results
     assert api.bake(results).frames == range(1, 42)
     close(track(results[0], [41])[0, :3, 3], (0.2, 0, 3))
+
+
+def test_a_bake_lasts_as_long_as_a_script_moves_its_target():
+    box = cube()
+    bpy.context.scene.frame_end = 41
+
+    def lift(scene, _):
+        box.location.z = scene.frame_current / 41
+
+    source = animate(link("Source"), "location", {1: (0, 0, 9), 5: (0.2, 0, 9)})
+    results = api.place_on_meshes(api.Source(source, aim="NEG_Z"), objects=[box]).results
+    assert api.bake(results).frames == range(1, 6)
+    bpy.app.handlers.frame_change_pre.append(lift)
+    try:
+        assert api.bake(results).frames == range(1, 42)
+    finally:
+        bpy.app.handlers.frame_change_pre.remove(lift)
+    close(track(results[0], [41])[0, :3, 3], (0.2, 0, 2))
+
+
+def test_a_shot_that_the_scene_drives_is_followed_beyond_its_keys():
+    shot = animate(mover_driven_by_the_scene(), "rotation_euler", {1: (0, 0, 0), 5: (0, 0, 1)})
+    (hit,) = api.find_impacts(shot, plane(location=(0, 0, 1.5))).impacts
+    close(hit.frame, 31)
