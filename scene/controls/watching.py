@@ -32,7 +32,10 @@ def is_outdated(baked: Object | None = None) -> bool:
     """For a baked result, or else for the scene's fight."""
     key = (baked or bpy.context.scene).session_uid
     if key not in _outdated:
-        _outdated[key] = is_stale(read_recipe(baked)) if baked else looks_out_of_date()
+        # What cannot be read counts, so that a click can say why.
+        _outdated[key] = True
+        with suppress(ShieldCastError):
+            _outdated[key] = is_stale(read_recipe(baked)) if baked else looks_out_of_date()
     return _outdated[key]
 
 

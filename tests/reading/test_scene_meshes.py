@@ -9,6 +9,7 @@ from oracles import brute_force, close, rays_at
 from scenes import (
     DOWN,
     HANDS,
+    animate,
     change,
     cube,
     cylinder,
@@ -28,6 +29,7 @@ from scenes import (
     select,
 )
 from shield_cast import api
+from shield_cast.scene.controls.watching import is_outdated
 
 
 def height_at(x=0, y=0, **options):
@@ -268,6 +270,9 @@ def test_multires_in_sculpt_mode_is_refused_rather_than_hit_at_its_base():
     select(box)
     modify(box, "MULTIRES")
     bpy.ops.object.multires_subdivide(modifier="MULTIRES")
+    api.find_impacts(animate(link("Shot"), "location", {1: (0, 0, 5), 3: (0, 0, 0)}), box)
+    select(box)
     bpy.ops.object.mode_set(mode="SCULPT")
     with refused("Sculpt Mode"):
         api.raycast((0, 0, 5), (0, 0, -1))
+    assert is_outdated(), "A panel asks this, and must not raise"
