@@ -255,3 +255,12 @@ def test_an_update_while_it_is_off_keeps_its_break():
     assert api.sphere_of(field)
     api.show_field(field), api.update_fight()
     assert [(hit.target, round(hit.frame, 2), hit.broke) for hit in api.impacts()] == before
+
+
+def test_a_guard_blocks_with_shields_on_a_following_hull():
+    rig = guard()
+    fights.crop(rig, 1, 40)
+    hull = api.add_hull(rig, deform=True, margin=0.3)
+    api.place_shield([api.Source(rig, f"hand.{side}") for side in "LR"], cylinder=hull, live=True)
+    found = api.add_volley(rig, count=4, at="BODY", guard=True, lights=False)
+    assert [hit.kind for hit in fights.firsts(found)] == ["SHIELD"] * 4
