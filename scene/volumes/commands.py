@@ -9,9 +9,15 @@ from bpy.types import Object
 from mathutils import Matrix
 
 from ...errors import ShieldCastError, n_
-from ..blender.animation import constrain, constraints_to, remove_constraints, retarget
+from ..blender.animation import (
+    MOTION_PATHS,
+    constrain,
+    constraints_to,
+    playing_curves,
+    remove_constraints,
+    retarget,
+)
 from ..blender.arrays import triple
-from ..blender.compat import action_curves
 from ..blender.lookup import (
     Objects,
     armature_of,
@@ -244,7 +250,8 @@ def fit_again(
         raise ShieldCastError(
             n_('"{}" belongs to no character: add a new volume around one'), volume.name
         )
-    if volume.parent or action_curves(volume):
+    fitted = {*MOTION_PATHS, "scale", *(f'["{name}"]' for name in kind.EXTENTS)}
+    if volume.parent or any(curve.data_path in fitted for curve in playing_curves(volume)):
         raise ShieldCastError(
             n_(
                 '"{}" has your own keys or a parent, which a new fit would upset: remove them first'

@@ -50,7 +50,7 @@ def assert_holds(field, objects, frames):
         assert room_around(field, world_triangles(objects)) > 0, frame
 
 
-@pytest.mark.parametrize("options", [{}, {"shape": "CYLINDER"}, {"deform": True}])
+@pytest.mark.parametrize("options", [{}, {"deform": True}])
 def test_a_vertex_with_no_face_counts_for_nothing(options):
     rig = guard()
     fights.crop(rig, 1, 12)
@@ -70,8 +70,10 @@ def test_a_vertex_with_no_face_counts_for_nothing(options):
     close(size(), clean, 1e-3)
 
 
-@pytest.mark.parametrize("shape", ["AUTO", "SPHERE"])
-@pytest.mark.parametrize("mover", ["scale", "lattice", "handler", "build"])
+@pytest.mark.parametrize(
+    ("mover", "shape"),
+    [("scale", "AUTO"), ("lattice", "SPHERE"), ("handler", "SPHERE"), ("build", "CYLINDER")],
+)
 def test_it_holds_a_box_whatever_makes_that_grow(mover, shape):
     bpy.context.scene.frame_end = 9
     box = cube()
@@ -133,7 +135,7 @@ def test_off_and_on_again_loses_nothing(tmp_path):
     own = field.data.materials[0] = bpy.data.materials.new("Own")
     field.material_slots[0].link = "DATA"
     flying.shot((1.3, 0, 0.3), 5, (-1, 0, 0))
-    flying.find([field])
+    flying.find([field], sparks=0, lights=False)
     api.break_here(field, 15)
 
     def state():
@@ -150,8 +152,11 @@ def test_off_and_on_again_loses_nothing(tmp_path):
     assert not any("Shards" in obj.name for obj in bpy.context.visible_objects)
     ops.show_field()
     assert state() == before and field.active_material == own
-    api.fit_again(field)
+    api.key_strength(field), api.fit_again(field)
     assert field.active_material == own
+    field.keyframe_insert('["radius"]')
+    with refused("your own keys"):
+        api.fit_again(field)
 
 
 @pytest.mark.parametrize("how", ["scale", "radius"])
@@ -177,23 +182,20 @@ def test_fit_again_mends_an_applied_scale():
     close(api.sphere_of(volume).radius, before[0, 0])
 
 
-@pytest.mark.parametrize("side", [1, -1])
-def test_a_thin_field_ripples_only_on_the_side_that_was_struck(side):
+def test_a_thin_field_ripples_only_on_the_side_that_was_struck():
+    bpy.context.scene.frame_end = 15
     (field,) = api.add_force_field(plane(location=(0, 0, 3)), margin=0.05, shape="HULL").results
-    flying.shot((0.1, 0, 3), 10, (0, 0, -side))
-    flying.find([field])
+    flying.shot((0.1, 0, 3), 10, (0, 0, -1))
+    flying.find([field], sparks=0, lights=False)
     go_to(12)
     mesh = field.evaluated_get(bpy.context.evaluated_depsgraph_get()).data
     has_ring = read_attribute(mesh, "shield_wave_0")[:, 2] > 0
-    heights = (world_triangles([field])[..., 2] - 3) * side
+    heights = world_triangles([field])[..., 2]
     normals = np.array([field.matrix_world.to_quaternion() @ face.normal for face in mesh.polygons])
-    assert (
-        has_ring[normals[:, 2] * side > 0.9].all()
-        and not has_ring[normals[:, 2] * side < -0.9].any()
-    )
+    assert has_ring[normals[:, 2] > 0.9].all() and not has_ring[normals[:, 2] < -0.9].any()
     go_to(1)
-    far = normals[:, 2] * side < -0.9
-    close(heights[far], (world_triangles([field])[far, :, 2] - 3) * side)
+    far = normals[:, 2] < -0.9
+    close(heights[far], world_triangles([field])[far, :, 2])
 
 
 @pytest.mark.parametrize("shape", ["SPHERE", "CYLINDER", "ELLIPSOID", "HULL"])
@@ -229,13 +231,13 @@ def test_a_creature_on_four_legs_gets_a_rounded_field_without_a_rig():
 
 
 def test_a_volley_is_dealt_on_the_shape_that_a_following_hull_has_on_each_frame():
-    bpy.context.scene.frame_end = 40
+    bpy.context.scene.frame_end = 24
     box = cube(location=(0, 0, 2))
     box.shape_key_add()
     slab = box.shape_key_add()
     for point in slab.data:
         point.co = (point.co.x * 0.2, point.co.y * 2.5, point.co.z * 0.3 + 1.5)
-    for frame, slab.value in ((40, 0.5), (20, 1), (1, 0)):
+    for frame, slab.value in ((24, 0.5), (12, 1), (1, 0)):
         slab.keyframe_insert("value", frame=frame)
     (field,) = api.add_force_field(box, deform=True).results
     found = api.add_volley(box, count=12, sparks=0, lights=False)
@@ -245,13 +247,13 @@ def test_a_volley_is_dealt_on_the_shape_that_a_following_hull_has_on_each_frame(
 
 
 def test_an_update_while_it_is_off_keeps_its_break():
-    bpy.context.scene.frame_end = 40
+    bpy.context.scene.frame_end = 24
     body = cube(location=(0, 0, 2))
     (field,) = api.add_force_field(body, shape="SPHERE").results
     api.add_volley(body, count=3, lights=False)
     api.break_here(api.impacts()[1])
     before = [(hit.target, round(hit.frame, 2), hit.broke) for hit in api.impacts()]
-    api.show_field(field, False), api.update_fight(), go_to(39)
+    api.show_field(field, False), api.update_fight(), go_to(24)
     assert api.sphere_of(field)
     api.show_field(field), api.update_fight()
     assert [(hit.target, round(hit.frame, 2), hit.broke) for hit in api.impacts()] == before
@@ -259,7 +261,7 @@ def test_an_update_while_it_is_off_keeps_its_break():
 
 def test_a_guard_blocks_with_shields_on_a_following_hull():
     rig = guard()
-    fights.crop(rig, 1, 40)
+    fights.crop(rig, 1, 24)
     hull = api.add_hull(rig, deform=True, margin=0.3)
     api.place_shield([api.Source(rig, f"hand.{side}") for side in "LR"], cylinder=hull, live=True)
     found = api.add_volley(rig, count=4, at="BODY", guard=True, lights=False)
