@@ -16,7 +16,7 @@ from ..scene.controls.shot_in_hand import settings_of_shot
 from ..scene.core.choices import Preset
 from ..scene.core.values import Outcome
 from .base import CommandOperator
-from .export import Export, FileDialog, ShieldCastClipChoice
+from .export import Export, FileDialog
 from .mouse import (
     PlaceAtMouse,
     SHIELD_CAST_OT_adjust_tool,
@@ -24,6 +24,7 @@ from .mouse import (
     SHIELD_CAST_OT_resize_cylinder,
     ShootHere,
 )
+from .ticks import AddVolley, ShieldCastTick
 
 
 def _add_demo() -> Outcome:
@@ -86,6 +87,7 @@ class _Question(CommandOperator):
 _BASES = {
     "impacts": _Question,
     "is_out_of_date": _Question,
+    "add_volley": AddVolley,
     "edit": _Edit,
     "edit_shot": _EditShot,
     "apply_preset": _ApplyPreset,
@@ -111,6 +113,7 @@ def _operator(command: Command) -> type:
         "bl_description": command.tooltip,
         "command": command,
         "declared": command.options,
+        "drawn": drawn,
         "__annotations__": {
             name: as_property(part, options=flags if name in drawn else {*flags, "HIDDEN"})
             for name, part in command.options.items()
@@ -123,7 +126,7 @@ def _operator(command: Command) -> type:
 
 register, unregister = bpy.utils.register_classes_factory(
     [
-        ShieldCastClipChoice,
+        ShieldCastTick,
         SHIELD_CAST_OT_adjust_tool,
         SHIELD_CAST_OT_find_shot,
         SHIELD_CAST_OT_resize_cylinder,

@@ -36,6 +36,7 @@ class CommandOperator(Operator):
     bl_options = {"REGISTER", "UNDO"}
     command: ClassVar[Command]
     declared: ClassVar[Options]
+    drawn: ClassVar[list[str]]
     _timer = None
 
     @classmethod

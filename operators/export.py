@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import Any
 
-from bpy.props import BoolProperty, CollectionProperty, EnumProperty, StringProperty
-from bpy.types import Context, Event, PropertyGroup
+from bpy.props import EnumProperty, StringProperty
+from bpy.types import Context, Event
 from bpy_extras.io_utils import ExportHelper
 
 from ..errors import ShieldCastError, n_
@@ -16,10 +16,7 @@ from ..scene.core.values import Outcome
 from ..scene.export.clips import actions_for
 from ..scene.export.commands import SUFFIXES
 from .base import CommandOperator
-
-
-class ShieldCastClipChoice(PropertyGroup):
-    use: BoolProperty(name="Export", description="Write this action as a clip", default=True)
+from .ticks import ticks
 
 
 class FileDialog(CommandOperator, ExportHelper):  # pyright: ignore[reportIncompatibleMethodOverride]
@@ -54,12 +51,7 @@ class Export(FileDialog):
         description="The format, for a file name that does not end in one",
         items=FileFormat.items(),
     )
-    actions: CollectionProperty(
-        name="Actions",
-        description="The actions to choose from",
-        type=ShieldCastClipChoice,
-        options={"SKIP_SAVE"},
-    )
+    actions: ticks("Actions", "The actions to choose from")
 
     @property
     def filename_ext(self) -> str:  # pyright: ignore[reportIncompatibleVariableOverride]

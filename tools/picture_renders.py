@@ -7,6 +7,8 @@ from typing import Any
 import bpy
 import fights
 import numpy as np
+import scenes
+from mathutils import Vector
 from PIL import Image
 from shield_cast import api
 from shield_cast.demo import build_showcase, build_stage, plain_material, render_picture
@@ -22,12 +24,24 @@ def _stage(distance: float = 1) -> None:
     api.add_bloom()
 
 
-def _fighter() -> Any:
-    _stage()
+def _character(x: float = 0, y: float = 0, heading: float = 0) -> Any:
     rig = build_character(bpy.context.scene.collection)
     rig.children[0].data.materials.append(plain_material("Guard", (0.6, 0.55, 0.48)))
+    rig.parent = scenes.link("Place", location=(x, y, 0), rotation_euler=(0, 0, heading))
     api.add_shields(rig)
     return rig
+
+
+def _fighter() -> Any:
+    _stage()
+    return _character()
+
+
+def _look_from(place: tuple[float, ...], at: tuple[float, ...], lens: float) -> None:
+    camera = bpy.context.scene.camera
+    camera.location = place
+    camera.rotation_euler = (Vector(at) - Vector(place)).to_track_quat("-Z", "Y").to_euler()
+    camera.data.lens = lens
 
 
 def _still(folder: Path, frame: float, width: int = 480) -> np.ndarray:
@@ -54,6 +68,28 @@ def fight(folder: Path) -> Stills:
 def guard(folder: Path) -> Stills:
     volley = api.add_volley(_fighter(), count=6, at="BODY", guard=True)
     yield _still(folder, _on_shields(volley)[2] + 2, 720)
+
+
+def squad(folder: Path) -> Stills:
+    _stage()
+    rigs = [_character(1.2 * place, 0.9 * abs(place)) for place in range(-2, 3)]
+    for place, size in (((-3.7, 0), (0.1, 9)), ((3.7, 0), (0.1, 9)), ((0, 4), (4, 0.1))):
+        wall = scenes.cube(location=(*place, 1.4), scale=(*size, 1.4))
+        wall.data.materials.append(plain_material("Wall", (0.35, 0.35, 0.38)))
+    _look_from((2.9, -5.5, 1.7), (-0.3, 0.8, 1.2), 32)
+    turret = scenes.cube(location=(-1, -7, 1.4), scale=(0.2, 0.4, 0.2))
+    volley = api.add_volley(rigs, guns=turret, miss_share=0.3, body_share=0.7, guard=True)
+    yield _still(folder, _on_shields(volley)[-3] + 1, 720)
+
+
+def duel(folder: Path) -> Stills:
+    _stage()
+    rigs = [_character(-2.2, 0, np.pi / 2), _character(2.2, 0, -np.pi / 2)]
+    _look_from((0.6, -7, 1.6), (0, 0, 1.1), 38)
+    api.apply_preset("MAGIC", api.add_shields(rigs[0]).results)
+    for seed, (own, other) in enumerate((rigs, rigs[::-1])):
+        volley = api.add_volley(other, guns=own, count=8, at="BODY", guard=True, seed=seed)
+    yield _still(folder, _on_shields(volley)[3] + 1, 720)
 
 
 def looks(folder: Path) -> Stills:
@@ -95,5 +131,5 @@ def wear(folder: Path) -> Stills:
 
 RENDERS = {
     each.__name__: each
-    for each in (shields, fight, guard, looks, hull, fields, beam, shatter, wear)
+    for each in (shields, fight, guard, squad, duel, looks, hull, fields, beam, shatter, wear)
 }

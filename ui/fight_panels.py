@@ -92,7 +92,7 @@ def volley_shots(layout: UILayout, settings: Any) -> None:
     if stored := stored_in_hand(Role.VOLLEY):
         draw_fields(layout, stored, {"size": "Size"})
     flight = ("arc", "swerve", "model", "response", "max_bounces", "lifetime")
-    shown = ("sparks", "lights", "turn_guns", "markers")
+    shown = ("sparks", "lights", "scorch", "turn_guns", "markers")
     draw_options(layout, settings.volley, *flight, *shown, stored=stored)
 
 
@@ -167,4 +167,6 @@ def impact_search(layout: UILayout, settings: Any) -> None:
 
 def impact_look(layout: UILayout, settings: Any) -> None:
     look = [name for name in options_in(Look) if name != "pattern"]
-    draw_options(layout, settings.impacts, *look, "duration", "sparks", "lights", "ride", "markers")
+    draw_options(
+        layout, settings.impacts, *look, "duration", "sparks", "lights", "scorch", "ride", "markers"
+    )

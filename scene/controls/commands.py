@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import wraps
+from typing import Any
 
 import bpy
 from bpy.app.translations import pgettext_rpt as rpt_
@@ -9,10 +11,11 @@ from bpy.types import Object
 
 from ...errors import ShieldCastError, n_
 from ..blender.arrays import Triple
-from ..blender.lookup import counted
+from ..blender.lookup import Objects, counted
 from ..core.choices import Clips, Preset
 from ..core.options import (
     Arguments,
+    FrameOptions,
     named,
     option,
     options_in,
@@ -21,8 +24,9 @@ from ..core.options import (
     with_options,
 )
 from ..core.stamps import STRENGTH, Role, is_volume, objects_with, role_of
-from ..core.timeline import Job
+from ..core.timeline import Job, for_each
 from ..core.values import Look, Outcome, Source
+from ..core.visibility import ancestors, character_of
 from ..effects.cues import set_sounds
 from ..effects.layers import add_effect_layer, remove_effect_layer
 from ..export.commands import exporting, writing_cues
@@ -32,8 +36,8 @@ from ..fight.notes import editing_shot, removing_shot, shooting_here
 from ..fight.reports import Impacts
 from ..fight.solve import updating_fight
 from ..fight.stored import impacts, remove, updating
-from ..guard.commands import clear_guard, guarding
-from ..guard.recipe import GuardOptions, guard_of
+from ..guard.commands import clear_guard, guarding_all, plannable
+from ..guard.recipe import GuardOptions, GuardRecipe, guard_of
 from ..impacts.commands import clear_impacts, finding_impacts
 from ..impacts.recipe import FilmOptions
 from ..look.bloom import add_bloom, remove_bloom
@@ -59,15 +63,19 @@ from ..volumes.fields import add_force_field, show_field
 from ..wear.commands import break_here, cancel_break, nearest_hit
 from .declaring import Command, panel_settings
 from .selection import (
+    SHOTS,
     body_to_fit,
     bones_to_shield,
     character_in_hand,
+    characters_to_shield,
+    characters_with_shields,
     chosen_guns,
     chosen_targets,
     meshes_to_hit,
     objects_to_drop,
     objects_to_fit,
     objects_to_key,
+    objects_to_restyle,
     ours_in_hand,
     raycast_sources,
     results_to_change,
@@ -186,6 +194,32 @@ def _break_here(shields: list[Object]) -> Outcome:
     return break_here(shields[0])
 
 
+@wraps(add_force_field)
+def _add_force_fields(around: list[Object], **options: Any) -> Job[Outcome]:
+    """One for each character, and for each object with what hangs on it."""
+    leads = {
+        obj: character_of([obj, *(o for o in ancestors(obj) if o in around)][-1]) for obj in around
+    }
+
+    def add(lead: Object) -> Outcome:
+        return add_force_field([obj for obj in around if leads[obj] == lead], **options)
+
+    done, refusals = yield from for_each(list(dict.fromkeys(leads.values())), add)
+    return Outcome.joined(done).warned(*refusals)
+
+
+@with_options
+def _guard(
+    squad: list[Object], options: GuardOptions, frames: FrameOptions, shots: Objects | None = SHOTS
+) -> Job[Outcome]:
+    def recipe_for(own: Object) -> GuardRecipe:
+        against = shots_to_guard(own, squad, shots)
+        return plannable(GuardRecipe(own, against, **vars(options), **vars(frames)))
+
+    recipes, refusals = yield from for_each(squad, recipe_for)
+    return Outcome.joined((yield from guarding_all(recipes))).warned(*refusals)
+
+
 def _cancel_break(shields: list[Object]) -> Outcome:
     if not shields:
         raise ShieldCastError(n_("No shield is selected: select the one that breaks"))
@@ -221,7 +255,7 @@ def _apply_preset(
 ) -> Outcome:
     for name in ("colour", "pattern", "glow"):
         setattr(panel_settings(), name, getattr(STYLES[preset], name))
-    return apply_preset(preset)
+    return apply_preset(preset, objects_to_restyle())
 
 
 def _upgrade_look() -> Outcome:
@@ -247,16 +281,16 @@ _COMMANDS = (
         "Add Shields",
         "Give the character a live shield for each hand, or in Pose Mode for each selected bone",
         adding_shields,
-        {"bones": bones_to_shield, **_CHARACTER},
+        {"bones": bones_to_shield, "character": characters_to_shield},
         panel="",
         then=_selected,
     ),
     Command(
         "add_volley",
         "Add Volley",
-        "Fire shots that land on the character's shields. Other selected objects are the guns",
+        "Fire at all that is selected and has a shield. The other selected objects are the guns",
         adding_volley,
-        {**_CHARACTER, "guns": chosen_guns},
+        {"character": characters_with_shields, "guns": chosen_guns},
         panel="volley",
         usual=_next_seed,
         found=lambda volley: {"speed": volley.shots["speed"]},
@@ -302,8 +336,8 @@ _COMMANDS = (
         "guard",
         "Guard",
         "Move the shields to meet the shots that would reach the body",
-        guarding,
-        {**_CHARACTER, "shots": shots_to_guard},
+        _guard,
+        {"squad": characters_with_shields},
         panel="guard",
         usual=_as_guarded,
     ),
@@ -418,7 +452,7 @@ _COMMANDS = (
         "add_force_field",
         "Add Force Field",
         "Put a force field around the selected objects, in the shape that fits them",
-        add_force_field,
+        _add_force_fields,
         {**_AROUND, "look": _field_look},
     ),
     Command(
@@ -529,7 +563,7 @@ _COMMANDS = (
     Command(
         "apply_preset",
         "Apply Preset",
-        "Give this scene's shields, force fields and volleys one look",
+        "Give one look to the shields and shots of what is selected, or else of the whole scene",
         _apply_preset,
     ),
     Command(

@@ -14,7 +14,6 @@ from ..blender.lookup import Objects, as_objects
 from ..core.choices import Aim, SourceType, Targets
 from ..core.options import Rules, named, option, reference, with_options
 from ..core.stamps import (
-    STAMP,
     Role,
     is_artists,
     is_volume,
@@ -24,20 +23,24 @@ from ..core.stamps import (
     stamp_of,
 )
 from ..core.values import Source
-from ..core.visibility import character_of, has_surface, unless_ours
+from ..core.visibility import character_of, has_surface, is_a_body, unless_ours
 from ..guard.plan import movable_shields
 from ..guard.recipe import guard_of, guarded_shots
 from ..impacts.recipe import search_in
 from ..look.commands import has_strength
 from ..look.shaping import has_look
 from ..rigs.sources import cursor_source, first_of_fan, first_vertex_sources, selected_bones
-from ..shields.recipes import character_behind, read_recipe
+from ..shields.recipes import barriers_of, character_behind, read_recipe
+from ..volley.stored import characters_of, recipe_in
 from ..volumes.traits import owner_of
 from .declaring import panel_settings, require_editable_scene
 
 _FROM_SELECTION = ("source_type", SourceType.SELECTION)
 _FROM_GROUP = ("source_type", SourceType.VERTEX_GROUP)
 _IN_COLLECTION = ("targets", Targets.COLLECTION)
+
+
+_CHARACTER = named("Character", "The character, in place of the active one")
 
 
 def selected_results() -> list[Object]:
@@ -81,9 +84,7 @@ def ours_in_hand(
 
 
 @with_options
-def character_in_hand(
-    character: Object | None = named("Character", "The character, in place of the active one"),
-) -> Object:
+def character_in_hand(character: Object | None = _CHARACTER) -> Object:
     character = character or bpy.context.active_object
     # A volley, a gun or a guard stands for the character that it was made for.
     while character and role_of(character) in {Role.GUN, Role.VOLLEY, Role.GUARD}:
@@ -91,6 +92,44 @@ def character_in_hand(
     if not (character := character or _only_rig()):
         raise ShieldCastError(n_("No character is active: click one"))
     return character
+
+
+def characters_in_hand(character: Object | None) -> list[Object]:
+    """The one that is named; or else the active one, and then all others that are selected."""
+    lead = character_in_hand(character)
+    others = [] if character or lead.mode == "POSE" else _others_selected(lead)
+    return list(dict.fromkeys(map(character_behind, [lead, *others])))
+
+
+@with_options
+def characters_to_shield(character: Object | None = _CHARACTER) -> list[Object]:
+    everyone = characters_in_hand(character)
+    return [obj for obj in everyone if obj.type not in {"LIGHT", "CAMERA"}] or everyone
+
+
+@with_options
+def characters_with_shields(character: Object | None = _CHARACTER) -> list[Object]:
+    """A prop in a hand does not stand for its holder. With no shield anywhere, the active one."""
+    everyone = characters_in_hand(character)
+    whole = {character_behind(obj) for obj in bpy.context.selected_objects if not _is_held(obj)}
+    shielded = list(filter(barriers_of, everyone))
+    return [obj for obj in shielded if obj in whole or character] or shielded or everyone[:1]
+
+
+def _is_held(obj: Object) -> bool:
+    return is_artists(obj) and not is_a_body(obj) and bool(character_of(obj).pose)
+
+
+def objects_to_restyle() -> list[Object] | None:
+    """What is selected, with its shields and volleys. With none of those it is the whole scene."""
+    selected = bpy.context.selected_objects
+    sides = set(map(character_behind, _selected_objects()))
+    chosen = [obj for obj in selected if has_look(obj) or role_of(obj) == Role.VOLLEY]
+    chosen += [shield for side in sides for shield in barriers_of(side)]
+    for volley in objects_with(Role.VOLLEY):
+        with suppress(ShieldCastError):
+            chosen += [volley] if recipe_in(volley).side in sides else []
+    return chosen or None
 
 
 @with_options
@@ -110,9 +149,9 @@ def _posed_bones(obj: Object) -> list[str]:
     return selected_bones(obj) if obj.mode == "POSE" else []
 
 
-def _others_selected(character: Object) -> list[Object]:
-    own = character_behind(character)
-    return [obj for obj in _selected_objects() if character_behind(obj) != own]
+def _others_selected(characters: Objects) -> list[Object]:
+    own = set(map(character_behind, as_objects(characters)))
+    return [obj for obj in _selected_objects() if character_behind(obj) not in own]
 
 
 def _selected_objects(most: int | None = None) -> list[Object]:
@@ -125,7 +164,7 @@ def _objects_option(name: str, description: str, **rules: Any) -> Collection | N
 
 @with_options
 def chosen_guns(
-    character: Object,
+    character: list[Object],
     guns: Collection | None = _objects_option(
         "Guns", "A gun, or a collection of them, in place of the selection", in_panel=False
     ),
@@ -140,23 +179,21 @@ def chosen_guns(
     ]
 
 
+SHOTS = _objects_option(
+    "Shots", "A shot, an emitter or a collection of them, in place of the selection and the volleys"
+)
+
+
 @with_options
-def shots_to_guard(
-    character: Object,
-    shots: Objects | None = _objects_option(
-        "Shots",
-        "A shot, an emitter or a collection of them, in place of the selection and the volleys",
-    ),
-) -> Objects:
+def shots_to_guard(own: Object, squad: list[Object], shots: Objects | None = SHOTS) -> Objects:
     """Those named or selected; else those that are guarded against, fired, or searched already."""
-    own = character_behind(character)
     movable_shields(own)
-    volleys = [obj for obj in objects_with(Role.VOLLEY) if obj[STAMP].get("character") == own]
+    volleys = [obj for obj in objects_with(Role.VOLLEY) if own in characters_of(obj)]
     known = as_objects(guarded_shots(guard)) if (guard := guard_of(own)) else []
     searches = map(search_in, local_objects(Role.SEARCH))
     searched = [obj for search in searches for obj in as_objects(search.projectiles)]
     panel = panel_settings("impacts")
-    shots = shots or [*_others_selected(own), *known, *volleys] or searched
+    shots = shots or [*_others_selected(squad), *known, *volleys] or searched
     if not (shots := shots or panel.projectile or panel.projectiles):
         raise ShieldCastError(
             n_("There are no shots to guard against: press Add Volley, or select your own too")
@@ -192,7 +229,7 @@ def stored_in_hand(role: Role) -> Object | None:
         return chosen.pop()
     with suppress(ShieldCastError):
         character = active and character_behind(active)
-        everyone = [obj for obj in everyone if obj[STAMP].get("character") == character] or everyone
+        everyone = [obj for obj in everyone if character in characters_of(obj)] or everyone
     return everyone[-1] if everyone else None
 
 
@@ -236,7 +273,7 @@ def shield_sources(chosen: Sources) -> list[Source]:
     sources = _named_sources(chosen)
     if sources is None:
         objects = _selected_objects(chosen.most)
-        if rig := next(filter(_is_a_body, objects), None):
+        if rig := next(filter(is_a_body, objects), None):
             raise ShieldCastError(
                 n_(
                     '"{}" is a character, and no bone is selected: '
@@ -246,11 +283,6 @@ def shield_sources(chosen: Sources) -> list[Source]:
             )
         sources = [Source(obj, aim=chosen.aim) for obj in objects]
     return first_of_fan(sources, chosen.count, chosen.spread, chosen.most)
-
-
-def _is_a_body(obj: Object) -> bool:
-    """An armature, or a mesh that one deforms. A prop in its hand is a source like any other."""
-    return bool(obj.pose) or any(modifier.type == "ARMATURE" for modifier in obj.modifiers)
 
 
 def raycast_sources(chosen: Sources, targets: Targets, target: Object | None) -> list[Source]:

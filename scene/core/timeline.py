@@ -24,7 +24,7 @@ from ..blender.animation import (
 from ..blender.arrays import as_array, read
 from ..blender.compat import action_curves
 from ..blender.data import set_if_changed, set_until
-from ..blender.lookup import lost, mesh_of, node_groups_of
+from ..blender.lookup import lost, mesh_of, node_groups_of, translated
 from ..blender.nodes import inputs_of
 from .choices import MOST_FRAMES, require_frame, require_within
 from .stamps import LAID_OVER, Role, is_artists, role_of
@@ -424,3 +424,23 @@ def spanning(times: Iterable[float]) -> range:
     """The whole frames from the first of these times to the last."""
     in_order = sorted(times)
     return frame_range((), math.floor(in_order[0]), math.ceil(in_order[-1]))
+
+
+def for_each(
+    objects: list[Object], step: Callable[[Object], Any]
+) -> Job[tuple[list[Any], list[str]]]:
+    """What each step or job gave, and a warning for each refusal. It refuses only if all do."""
+    done = []
+    errors = []
+    for place, obj in enumerate(objects):
+        try:
+            if isinstance(result := step(obj), Generator):
+                result = yield from part_of(
+                    result, place / len(objects), (place + 1) / len(objects)
+                )
+            done.append(result)
+        except ShieldCastError as error:
+            errors.append(error)
+    if not done:
+        raise errors[0] if errors else ShieldCastError(n_("Nothing is selected: click a character"))
+    return done, list(map(translated, errors))

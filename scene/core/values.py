@@ -1,6 +1,6 @@
 """The values that commands take and return: sources, looks, pins, poses and outcomes."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -164,6 +164,17 @@ class Outcome:
         """`summary` has a place for their number."""
         results = tuple(results)
         return cls(results, summary.format(counted(len(results), noun)))
+
+    @classmethod
+    def joined(cls, outcomes: Sequence[Self]) -> Self:
+        """Of one command on several things."""
+        lists = {
+            name: sum((vars(outcome)[name] for outcome in outcomes), ())
+            for name, value in vars(outcomes[0]).items()
+            if isinstance(value, tuple)
+        }
+        lists["warnings"] = tuple(dict.fromkeys(lists["warnings"]))
+        return replace(outcomes[0], summary="; ".join(own.summary for own in outcomes), **lists)
 
     def noted(self, remark: str) -> Self:
         """For what needs nothing of the artist."""

@@ -175,3 +175,8 @@ def is_barrier(obj: Object) -> bool:
 def barriers() -> list[Object]:
     """Those that are visible, now or at some other time."""
     return [obj for obj in layer_objects() if is_barrier(obj) and may_be_seen(obj)]
+
+
+def is_a_body(obj: Object) -> bool:
+    """An armature, or a mesh that one deforms. A prop in its hand is a source like any other."""
+    return bool(obj.pose) or any(modifier.type == "ARMATURE" for modifier in obj.modifiers)

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import bpy
 from bpy.app.translations import pgettext_rpt as rpt_
@@ -11,6 +12,7 @@ from bpy.types import Collection, Object
 from ...errors import ShieldCastError
 from ..blender.lookup import as_objects, require_editable, require_posable, translated
 from ..core.stamps import STAMP, Role, if_in_scene, local_objects, packed, restamp, role_of
+from ..core.timeline import finish, for_each
 from ..effects.base import editable_objects
 from ..guard.plan import needs_of
 from ..guard.recipe import (
@@ -65,26 +67,28 @@ class Fight:
             self._set_guarded(guard, holder, False)
 
     def set_guard(self, guard: Object, recipe: GuardRecipe) -> None:
-        """It is planned afresh, and its character's volleys get their ticks from it."""
+        """It is planned afresh, and has the say over ticks that were changed."""
         self.guards[guard] = recipe
         self.met[guard] = {}
         for volley, own in self.volleys.items():
-            if own.recipe.character == recipe.character:
-                ticked = replace(own.recipe, guard=volley in as_objects(recipe.shots))
-                self.volleys[volley] = replace(own, recipe=ticked)
+            if recipe.character in own.recipe.characters:
+                as_it_was = replace(own.recipe, guard=_was_guarded(volley))
+                self.volleys[volley] = replace(own, recipe=as_it_was)
 
     def follow_ticks(self) -> None:
-        """A volley's Guard tick puts it on its character's guard, or takes it off."""
+        """A change of a volley's Guard tick puts it on its characters' guards, or takes it off."""
         for volley, own in list(self.volleys.items()):
-            character = own.recipe.character
-            guard = next((g for g, r in self.guards.items() if r.character == character), None)
-            was_guarded = volley[STAMP].get("guarded", False)
-            # A guard that was deleted stays so, and one that cannot be planned is left alone.
-            if not guard and own.recipe.guard and not was_guarded and not guard_of(character):
-                needs_of(recipe := usual_guard(character, volley))
-                self.guards[self.new_holder(add_guard_object())] = recipe
-            elif guard and (own.recipe.guard or was_guarded):
-                self._set_guarded(guard, volley, own.recipe.guard)
+            if own.recipe.guard != _was_guarded(volley):
+                follow = partial(self._follow_tick, volley, own.recipe.guard)
+                self.warnings += finish(for_each(own.recipe.characters, follow))[1]
+
+    def _follow_tick(self, volley: Object, is_ticked: bool, character: Object) -> None:
+        """A guard that cannot be planned is left alone."""
+        if guard := next((g for g, r in self.guards.items() if r.character == character), None):
+            self._set_guarded(guard, volley, is_ticked)
+        elif is_ticked and not guard_of(character):
+            needs_of(recipe := usual_guard(character, volley))
+            self.guards[self.new_holder(add_guard_object())] = recipe
 
     def drop_idle_breaks(self) -> None:
         """When the last shots go, the breaks that were set for them go too."""
@@ -121,6 +125,10 @@ class Fight:
             self.drop(guard)
 
 
+def _was_guarded(volley: Object) -> bool:
+    return bool(volley[STAMP].get("guarded"))
+
+
 def read_fight(about: Object | None = None) -> Fight:
     """What cannot be solved is left out and named, unless it is what the command is `about`."""
     fight = Fight()
@@ -138,10 +146,11 @@ def read_fight(about: Object | None = None) -> Fight:
 
 def require_fireable(recipe: VolleyRecipe) -> None:
     depsgraph = bpy.context.evaluated_depsgraph_get()
-    require_posable(recipe.character, depsgraph)
+    for character in recipe.characters:
+        require_posable(character, depsgraph)
     RayReader(recipe.guns, depsgraph)
     for gun in recipe.guns if recipe.turn_guns else ():
-        require_editable(gun.object or recipe.character)
+        require_editable(gun.object or recipe.characters[0])
 
 
 def require_searchable(search: Search) -> None:

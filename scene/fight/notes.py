@@ -38,6 +38,7 @@ from ..shots.base import numbered
 from ..volley.aim import Aims
 from ..volley.commands import fight_of
 from ..volley.listing import listing
+from ..volley.recipe import as_gun
 from ..volley.shots import (
     ADDED,
     AT_A_SHIELD,
@@ -248,7 +249,7 @@ def _best_gun(own: ListedVolley, target: Object, place: Array, depsgraph: Depsgr
     facings = (
         unit(ways.T).T @ matrix_now(target, depsgraph)[:3, :3] @ triple(normal if is_found else UP)
     )
-    turrets = turrets_of(guns, own.recipe.character)
+    turrets = turrets_of(guns, own.recipe.characters)
     solids = [obj for obj in [*scenery(), *barriers()] if obj not in turrets]
     is_hidden = is_blocked(place + ways, place + ways * 0.002, objects=solids)
     return guns[np.lexsort((-facings, is_hidden))[0]]
@@ -257,10 +258,6 @@ def _best_gun(own: ListedVolley, target: Object, place: Array, depsgraph: Depsgr
 def _frame(name: str, value: float) -> int:
     require_frame(name, value)
     return round(value)
-
-
-def _gun(_: str, gun: Any) -> Source:
-    return gun if type(gun) is Source else Source(original_of(gun))
 
 
 def _object(_: str, obj: Object) -> Object:
@@ -279,7 +276,7 @@ def _number(name: str, value: float, **limits: float) -> float:
 
 _CHECKS: dict[str, Callable[[str, Any], Any]] = {
     "frame": _frame,
-    "gun": _gun,
+    "gun": lambda _, gun: as_gun(gun),
     "target": _object,
     "deflect_to": _or_none(lambda name, obj: character_of(_object(name, obj))),
     "size": _or_none(partial(_number, above=0)),

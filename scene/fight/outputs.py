@@ -19,6 +19,7 @@ from ..effects.lights import Lights
 from ..effects.markers import Markers
 from ..effects.ripple_nodes import RIPPLES
 from ..effects.ripples import Ripples
+from ..effects.scorches import Scorches
 from ..effects.sparks import Sparks
 from ..guard.layers import layers_in_scene
 from ..impacts.found import Found
@@ -37,6 +38,7 @@ OUTPUTS: tuple[Output, ...] = (
     Ripples(),
     Flashes(),
     Sparks(),
+    Scorches(),
     Lights(),
     SoundStrips(),
     EffectLayers(),

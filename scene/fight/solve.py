@@ -85,7 +85,7 @@ def _reading_take(fight: Fight) -> Job[Take]:
     spans = {volley: own.span for volley, own in fight.volleys.items()}
     ranges = list(spans.values())
     objects = [
-        obj for own in fight.volleys.values() for obj in [own.recipe.character, *own.targets]
+        obj for own in fight.volleys.values() for obj in [*own.recipe.characters, *own.targets]
     ]
     for recipe in fight.guards.values():
         objects += needs_of(recipe)
@@ -166,7 +166,7 @@ def _groups(fight: Fight, flights: list[VolleyShots]) -> list[Group]:
     """In the order in which they have the say: searches that block, volleys, and other searches."""
     volleys = []
     for shots, (volley, own) in zip(flights, fight.volleys.items(), strict=True):
-        turrets = turrets_of(own.guns, own.recipe.character)
+        turrets = turrets_of(own.guns, own.recipe.characters)
         volleys.append(own.group(volley, shots.frames(own.span), turrets))
     spans = {group.holder: group.frames for group in volleys if group.holder}
     searches = [group_of(search, holder, spans) for holder, search in fight.searches.items()]

@@ -39,13 +39,7 @@ def updating(results: Objects) -> Job[Outcome]:
     if fight:
         solved = yield from solving(fight)
         outcomes += [solved.of(holder) for holder in holders]
-    if len(outcomes) == 1:
-        return outcomes[0]
-    return Outcome(
-        tuple(result for outcome in outcomes for result in outcome.results),
-        "; ".join(outcome.summary for outcome in outcomes),
-        tuple(dict.fromkeys(warning for outcome in outcomes for warning in outcome.warnings)),
-    )
+    return outcomes[0] if len(outcomes) == 1 else Outcome.joined(outcomes)
 
 
 def remove(objects: Objects) -> Outcome:

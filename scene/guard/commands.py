@@ -16,15 +16,24 @@ from .recipe import GuardRecipe, add_guard_object, guard_of
 
 
 def guarding(recipe: GuardRecipe) -> Job[Guarded]:
+    return (yield from guarding_all([plannable(recipe)]))[0]
+
+
+def plannable(recipe: GuardRecipe) -> GuardRecipe:
     needs_of(recipe)
     shot_objects(recipe.shots)
-    fight = stored_fight()
-    # An earlier guard keeps its object, and so the keys on its slider.
     if guard := guard_of(recipe.character):
         require_local(guard)
-    guard = guard or fight.new_holder(add_guard_object())
-    fight.set_guard(guard, recipe)
-    return (yield from solving(fight)).of_guard(guard)
+    return recipe
+
+
+def guarding_all(recipes: list[GuardRecipe]) -> Job[list[Guarded]]:
+    fight = stored_fight()
+    # An earlier guard keeps its object, and so the keys on its slider.
+    guards = [guard_of(own.character) or fight.new_holder(add_guard_object()) for own in recipes]
+    for guard, recipe in zip(guards, recipes, strict=True):
+        fight.set_guard(guard, recipe)
+    return list(map((yield from solving(fight)).of_guard, guards))
 
 
 def clear_guard(character: Object) -> Outcome:

@@ -32,7 +32,7 @@ class Group:
     targets: list[Object]
     frames: range
     on_return: Sequence[Object] = ()
-    """The targets that its shots pass through until they are deflected: their guns."""
+    """The targets that its shots pass through until they bounce: their guns."""
 
     @cached_property
     def kinds(self) -> dict[Object, str]:
@@ -84,7 +84,7 @@ class Rules:
         """(shots, groups)"""
         self._following = self.members.copy()
         self._sees = cache(self._groups_that_see)
-        self.deflected = np.zeros(shots.count, bool)
+        self._returning = np.zeros(shots.count, bool)
         self._spans = np.array([(group.frames[0], group.frames[-1]) for group in groups], float)
 
     def of_groups(self, name: str) -> Array:
@@ -104,11 +104,20 @@ class Rules:
 
     def covers(self, impacts: Array) -> Array:
         """(impacts, groups) the groups that each is an impact of."""
-        pairs = zip(impacts["part"].tolist(), self.deflected[impacts["shot"]].tolist(), strict=True)
+        pairs = zip(
+            impacts["part"].tolist(), self._returning[impacts["shot"]].tolist(), strict=True
+        )
         sees = np.reshape([*starmap(self._sees, pairs)], (-1, len(self.groups))) > 0
         times = impacts["time"][:, None]
         in_time = (self._spans[:, 0] <= times) & (times <= self._spans[:, 1])
         return self._following[impacts["shot"]] & sees & in_time
+
+    def turn_back(self, shots: Array) -> Array:
+        """Of shots that bounce, those that can strike their guns from now on."""
+        has_guns = (self.members[shots] & [bool(g.on_return) for g in self.groups]).any(axis=1)
+        turned = shots[has_guns & ~self._returning[shots]]
+        self._returning[turned] = True
+        return turned
 
     def responses(self, impacts: Array) -> Array:
         pairs = impacts[["group", "part"]].tolist()
@@ -120,9 +129,9 @@ class Rules:
         self._following[shots] &= ~covers | self.of_groups("blocks")
         return np.count_nonzero(self._following[shots], axis=1) > 0
 
-    def _groups_that_see(self, part: int, is_deflected: bool) -> list[bool]:
+    def _groups_that_see(self, part: int, is_returning: bool) -> list[bool]:
         obj = self._parts.owners[part]
-        return [obj in g.kinds and (is_deflected or obj not in g.on_return) for g in self.groups]
+        return [obj in g.kinds and (is_returning or obj not in g.on_return) for g in self.groups]
 
     def _response_to(self, number: int, part: int) -> str:
         group = self.groups[number]

@@ -148,6 +148,7 @@ class SearchOptions(WearOptions, FilmOptions, FrameOptions):
         precision=0,
     )
     ride: bool = option(True, "Ride on Target", "Move with the spot that was hit")
+    scorch: bool = option(False, "Scorch Marks", "A hit on the set leaves a mark")
     markers: bool = option(False, "Timeline Markers", "Add a marker at each impact")
 
     def response_to(self, kind: str) -> str:

@@ -49,6 +49,7 @@ class Sweeper:
         """When each vanishes."""
         self.wedged: list[int] = []
         self._quarries = shots.quarries()
+        self._deflected: list[int] = []
         self.turned_away: list[int] = []
         self._passed = np.empty(0, int)
         """Each is a shot and a part that does not stop it, as one number."""
@@ -260,8 +261,7 @@ class Sweeper:
                 continue
             rebounds[row] = velocity - hit["target_velocity"]
             responses[row] = Response.BOUNCE
-            self._rules.deflected[shot] = True
-            self._passed = self._passed[self._passed % self._shots.count != shot]
+            self._deflected.append(shot)
 
     def _bounce(
         self, step: Step, impacts: Array, centres: Array, rebounds: Array, turns: Array
@@ -269,8 +269,10 @@ class Sweeper:
         shots = impacts["shot"]
         velocities = impacts["target_velocity"] + rebounds
         self._bounces[shots] += 1
+        returning = self._rules.turn_back(shots)
+        self._passed = self._passed[~np.isin(self._passed % self._shots.count, returning)]
         ends = impacts["time"] + self._setting("lifetime", impacts)
-        ends[self._rules.deflected[shots]] = np.inf
+        ends[np.isin(shots, self._deflected)] = np.inf
         self.gone[shots] = np.minimum(self.gone[shots], ends)
         turns = product(between(impacts["velocity"], velocities), turns)
         self._flights.launch(shots, impacts["time"], centres, velocities, turns)

@@ -135,9 +135,9 @@ def anchored(volley: Object, own: ListedVolley, take: Take) -> ListedVolley:
             ]
             shot = replace(shot, gun=own.recipe.guns[np.argmin(gaps)])
         if shot.target == volley:
-            to_own = np.linalg.pinv(take.anchors(own.recipe.character)[take.row(shot.frame)])
+            to_own = np.linalg.pinv(take.anchors(own.recipe.characters[0])[take.row(shot.frame)])
             spot = triple(moved(to_own, np.array(shot.spot)).astype(np.float32))
-            shot = replace(shot, target=own.recipe.character, spot=spot)
+            shot = replace(shot, target=own.recipe.characters[0], spot=spot)
         shots.append(shot)
     return replace(own, shots=tuple(shots))
 
@@ -239,6 +239,7 @@ def _search_of(record: ID | None, hits: list[Impact]) -> Search | None:
 def _list_shots(volley: Object, hits: list[Impact]) -> list[Object]:
     """Its mesh held a straight leg for each shot. Returns the helpers of its new nodes."""
     notes = stamp_of(volley)
+    volley["scorch"] = False
     legs = read_rows(mesh_of(volley), ARC)
     shown = shown_arcs(volley)
     firsts = {hit.index: hit for hit in reversed(hits) if hit.projectile == volley}

@@ -16,6 +16,7 @@ from ..blender.compat import action_curves
 from ..blender.lookup import (
     Objects,
     as_list,
+    as_objects,
     counted,
     is_linked,
     listed,
@@ -26,7 +27,7 @@ from ..blender.lookup import (
 from ..core.choices import AXES, LARGEST_NUMBER, Aim, Caps, Hands, Shape, Spawn, Volume
 from ..core.options import option, optional, with_options
 from ..core.stamps import is_beam, is_field
-from ..core.timeline import Job, finish
+from ..core.timeline import Job, finish, for_each
 from ..core.values import DEFAULT_LOOK, Look, Outcome, Placed, Poses, Source
 from ..look.meshes import Curve, reshape, shape_of
 from ..rigs.hands import find_hands
@@ -39,7 +40,15 @@ from ..volumes.traits import is_anothers, owner_of
 from .motion import Recipe
 from .objects import bend_for, check_result_look, remove_made, set_poses, width_of
 from .place import place_shield
-from .recipes import editable_recipes, poses_now, read_recipe, recipes_on, rig_of, settle
+from .recipes import (
+    character_behind,
+    editable_recipes,
+    poses_now,
+    read_recipe,
+    recipes_on,
+    rig_of,
+    settle,
+)
 from .switching import start, stop
 
 
@@ -192,7 +201,7 @@ def _remove_unused(volumes: Iterable[Object | None]) -> None:
 
 @with_options
 def adding_shields(
-    character: Object,
+    character: Objects,
     *,
     hands: str = option(Hands.BOTH, "Hands", "Which hands get a shield"),
     volume: str = option(Volume.CYLINDER, "Slide On", "The volume that the shields move on"),
@@ -201,19 +210,29 @@ def adding_shields(
 ) -> Job[Placed]:
     """Give a character a live shield for each hand, on a volume fitted to their reach.
 
-    `character` is an armature, or anything that it carries. `hands` is BOTH, LEFT or RIGHT, unless
-    `bones` names the bones to use. `volume` is CYLINDER or SPHERE. A hand that has such a shield
-    already keeps it, and the volume is fitted again.
+    `character` is an armature, or anything that it carries; or several, which each get a fit of
+    their own. `hands` is BOTH, LEFT or RIGHT, unless `bones` names the bones to use. A hand that
+    has such a shield already keeps it, and the volume is fitted again.
     """
     side = Hands.named(hands, "hands")
     kind = Volume.named(volume, "volume")
     check_result_look(look)
-    rig = rig_of(original_of(character))
+    everyone = list(dict.fromkeys(map(character_behind, as_objects(character))))
+    done, refusals = yield from for_each(
+        everyone, lambda obj: _shielding(obj, side, kind, look, bones)
+    )
+    return Placed.joined(done).warned(*refusals)
+
+
+def _shielding(
+    character: Object, side: Hands, kind: Volume, look: Look, bones: Sequence[str]
+) -> Job[Placed]:
+    rig = rig_of(character)
     if rig.mode == "EDIT":
         raise ShieldCastError(
             n_('"{}" is in Edit Mode, so it has no pose: leave Edit Mode'), rig.name
         )
-    bones = [Source(rig, bone).bone for bone in as_list(bones)] or _hands(rig, side)
+    bones = [Source(rig, bone).bone for bone in as_list(bones)] or hands_of(rig, side)
     earlier = _earlier_shields(rig)
     kept = {bone: earlier[bone] for bone in bones if bone in earlier}
     for shield in kept.values():
@@ -259,7 +278,7 @@ def adding_shields(
     )
 
 
-def _hands(rig: Object, side: Hands) -> list[str]:
+def hands_of(rig: Object, side: Hands) -> list[str]:
     found = find_hands(Skeleton(rig))
     wanted = [Hands.LEFT, Hands.RIGHT] if side == Hands.BOTH else [side]
     if not found.keys() >= set(wanted):

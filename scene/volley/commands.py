@@ -11,7 +11,6 @@ from ..fight.decided import Fight, require_fireable
 from ..fight.freshness import upgrade_fight
 from ..fight.reports import Volley
 from ..fight.solve import solving, stored_fight
-from ..rigs.skeleton import Build
 from .listing import ListedShot, listing
 from .recipe import VolleyRecipe
 from .stored import ListedVolley, add_volley_object, recipe_in, stored_volley
@@ -20,8 +19,7 @@ from .stored import ListedVolley, add_volley_object, recipe_in, stored_volley
 def adding_volley(recipe: VolleyRecipe) -> Job[Volley]:
     fight = stored_fight()
     require_fireable(recipe)
-    build = Build(recipe.character)
-    volley = fight.new_holder(add_volley_object(recipe.character, build))
+    volley = fight.new_holder(add_volley_object(recipe))
     fight.volleys[volley] = ListedVolley(recipe)
     return (yield from solving(fight)).of_volley(volley)
 

@@ -11,7 +11,7 @@ from bpy.types import Object
 
 from ...errors import ShieldCastError, n_
 from ...solvers.checks import Array
-from ...solvers.vectors import run_starts, unit
+from ...solvers.vectors import unit
 from ...solvers.volumes.solids import UNIT
 from ..blender.arrays import moved, triple
 from ..blender.lookup import counted, frames_per_second
@@ -23,8 +23,10 @@ from ..core.visibility import barriers
 from ..impacts.found import Impact
 from ..impacts.recipe import BODY, SCENERY
 from ..impacts.search import sweeping
+from ..shields.recipes import character_behind
 from ..shots.base import numbered
 from .aim import LEAD, Aims
+from .chances import ARMS
 from .guns import placed_guns
 from .recipe import VolleyRecipe
 from .shots import A_MISS, ADDED, AT_A_SHIELD, AT_THE_BODY, DEALT, StoredShot, in_time_order
@@ -44,10 +46,10 @@ def dealing(volley: Object, own: ListedVolley) -> Job[tuple[ListedVolley, list[s
     if at_shields and not stage.barriers:
         raise ShieldCastError(
             n_('"{}" has no shield or force field: press Add Shields first, or aim at the body'),
-            recipe.character.name,
+            stage.characters[0].name,
         )
     yield from part_of(stage.reading(), 0, _STAGE_SHARE)
-    speed = recipe.speed_for(stage.build)
+    speed = recipe.speed_for(stage.builds[0])
     step = speed / frames_per_second()
     new_guns = () if recipe.guns else placed_guns(stage, at_shields, step)
     recipe = replace(recipe, speed=speed, guns=recipe.guns or new_guns)
@@ -71,7 +73,7 @@ def _drawing(
     tries = dealer.tries()
     shots = [_as_shot(number, each, recipe.guns, stage) for number, each in enumerate(tries)]
     flights = Aims(volley, recipe, shots, stage.take).flights()
-    turrets = turrets_of(recipe.guns, recipe.character)
+    turrets = turrets_of(recipe.guns, stage.characters)
     group = ListedVolley(recipe).group(volley, flights.frames(stage.frames), turrets)
     # Whole shields, as wear depends on which of the tries are kept.
     found = yield from part_of(sweeping([group], [flights], barriers()), _STAGE_SHARE, 1)
@@ -85,7 +87,8 @@ def _drawing(
 
 def _as_shot(number: int, own: Any, guns: Sequence[Source], stage: Stage) -> StoredShot:
     goal = int(own["goal"])
-    target = stage.barriers[own["mark"]] if goal == AT_A_SHIELD else stage.recipe.character
+    mark = own["mark"]
+    target = stage.barriers[mark] if goal == AT_A_SHIELD else stage.characters[mark // ARMS]
     spot = moved(np.linalg.pinv(stage.take.anchors(target)[own["row"]]), own["point"])
     # As it will be stored, so that the next solve gives the very same flight.
     spot = triple(spot.astype(np.float32))
@@ -97,7 +100,9 @@ def _lands_well(shot: StoredShot, impacts: Sequence[Impact], stage: Stage) -> bo
     first = next(iter(impacts), None)
     is_cut_short = first is not None and first.kind == SCENERY and first.frame < shot.frame - LEAD
     if shot.goal == AT_THE_BODY:
-        return not is_cut_short
+        struck = next((hit.target for hit in impacts if hit.kind != SCENERY), None)
+        is_friend = struck and character_behind(struck) in {*stage.characters} - {shot.target}
+        return not is_cut_short and not is_friend
     if shot.goal == A_MISS:
         return not is_cut_short and all(impact.kind == SCENERY for impact in impacts)
     if (
@@ -119,17 +124,25 @@ def _lands_well(shot: StoredShot, impacts: Sequence[Impact], stage: Stage) -> bo
 
 
 def _chosen(tries: Array, good: Array) -> list[int]:
-    """Each shot's best try that lands well, in order of landing."""
+    """Each shot's best try that lands well, alone on its frame if it can be; by landing."""
     ranked = np.lexsort((~good, tries["shot"]))
-    best = ranked[run_starts(tries["shot"][ranked])]
-    kept = best[good[best]].tolist()
+    rows = tries["row"].tolist()
+    kept = []
+    taken = set()
+    failed = []
+    for own in np.split(ranked, np.flatnonzero(np.diff(tries["shot"][ranked])) + 1):
+        if len(own[good[own]]):
+            kept.append(min(own[good[own]], key=lambda each: rows[each] in taken))
+            taken.add(rows[kept[-1]])
+        else:
+            failed.extend(tries[own[:1]])
     # Another shot's spare stands in for one that has none left.
-    for failed in tries[best[~good[best]]]:
+    for lost in failed:
         is_free = ~np.isin(tries["row"], tries["row"][kept])
-        spares = np.flatnonzero(good & is_free & (tries["goal"] == failed["goal"]))
+        spares = np.flatnonzero(good & is_free & (tries["goal"] == lost["goal"]))
         if len(spares):
-            kept.append(spares[np.abs(tries["row"][spares] - failed["row"]).argmin()])
-    return sorted(kept, key=lambda row: tries["row"][row])
+            kept.append(spares[np.abs(tries["row"][spares] - lost["row"]).argmin()])
+    return sorted(kept, key=rows.__getitem__)
 
 
 def _shortfalls(count: int, timed: int, aimed: int, fired: int) -> list[str]:

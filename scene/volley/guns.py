@@ -22,9 +22,11 @@ from ..core.values import Source
 from ..rigs.sources import sighting_of
 from ..shots.base import SHORTEST_GAP
 from .aim import Aims
+from .chances import body_chances, shield_chances
 from .stage import Stage
 
 _HEADINGS = 24
+_SIDES = 6
 _DISTANCE = 3.0
 _HEIGHTS = (0.1, 0.45, 0.25)
 """In statures: from the character's path, and above its chest."""
@@ -38,16 +40,16 @@ def placed_guns(stage: Stage, at_shields: bool, speed: float) -> tuple[Source, .
                 'No place can be found from which to hit the shields of "{}": '
                 "raise their Strength, or clear the way"
             ),
-            stage.recipe.character.name,
+            stage.characters[0].name,
         )
     return tuple(Source(origin=triple(place)) for place in places.astype(np.float32))
 
 
 def _gun_places(stage: Stage, at_shields: bool, speed: float) -> Array:
     """(N, 3) around the character and inside its room, where it or its shields face most often."""
-    stature = stage.build.stature
-    chests = stage.chests.mean(axis=1)
-    centre = chests.mean(axis=0)
+    stature = stage.statures.max()
+    chests = stage.chests.mean(axis=2)
+    centre = chests.mean(axis=(0, 1))
     # In a short clip they stand nearer, so that the first shots are not late.
     gap = np.clip(speed * len(stage.frames) / 6, 1.5 * stature, _DISTANCE * stature)
     ring = circle(_HEADINGS) * (length((chests - centre).T).max() + gap)
@@ -58,8 +60,14 @@ def _gun_places(stage: Stage, at_shields: bool, speed: float) -> Array:
     room = np.median(stage.clearances(centre, lines, rows), axis=0)
     places = centre + ring * np.where(room < 1, 0.9 * room, 1)[:, None]
     muzzles = np.broadcast_to(places, (len(chests[rows]), *places.shape))
-    chances = stage.shield_chances if at_shields else stage.body_chances
-    return places[best_guns(chances(muzzles, rows))]
+    if not at_shields:
+        return places[best_guns(body_chances(stage, muzzles, rows))]
+    chances = shield_chances(stage, muzzles, rows)
+    # A force field faces every way, so each of its sides is a mark.
+    sides = (circle(_HEADINGS) @ circle(_SIDES).T).clip(0) ** 2
+    on_fields = chances[..., stage.are_fields, None] * sides[:, None]
+    marks = [chances[..., ~stage.are_fields], on_fields.reshape(*chances.shape[:2], -1)]
+    return places[best_guns(np.concatenate(marks, axis=2))]
 
 
 def add_gun(volley: Object, place: Triple, size: float) -> Source:

@@ -7,8 +7,8 @@ from bpy.types import Collection, Object
 
 from ...errors import ShieldCastError, n_
 from ...solvers.checks import require_number
-from ..blender.lookup import as_list, as_objects, original_of
-from ..core.choices import MOST_IN_A_VOLLEY, At, Response, Rhythm, require_within
+from ..blender.lookup import Objects, as_list, as_objects, original_of
+from ..core.choices import MOST_IN_A_VOLLEY, At, Hands, Response, Rhythm, require_within
 from ..core.options import (
     IN_FRAMES,
     FrameOptions,
@@ -21,10 +21,12 @@ from ..core.options import (
 )
 from ..core.stamps import is_artists
 from ..core.values import Source, convert
-from ..core.visibility import meshes_of
+from ..core.visibility import character_of, is_a_body, meshes_of
 from ..impacts.recipe import FilmOptions, WearOptions
-from ..rigs.skeleton import PERSON, Build
-from ..shields.recipes import character_behind
+from ..rigs.anatomy import anatomy_of
+from ..rigs.hands import find_hands
+from ..rigs.skeleton import PERSON, Build, Skeleton
+from ..shields.recipes import barriers_of, character_behind
 
 _SPEED = 20.0
 _SIZE = 0.02
@@ -63,6 +65,7 @@ class VolleyOptions(WearOptions, FilmOptions):
         "Put this volley on the guard, which meets what goes for the body",
     )
     turn_guns: bool = option(False, "Turn Guns", "Point each gun along its shots")
+    scorch: bool = option(True, "Scorch Marks", "A miss or a ricochet leaves a mark on the set")
     markers: bool = option(False, "Timeline Markers", "Add a marker at each impact")
     model: Object | None = reference(
         Object, "Model", "Your own object for each shot, flying along its +Z", is_artists
@@ -84,7 +87,7 @@ class VolleyOptions(WearOptions, FilmOptions):
 
 @dataclass(frozen=True)
 class VolleyRecipe(VolleyOptions, FrameOptions):
-    """Fire shots that land on a character's shields and force fields, and find their impacts.
+    """Fire shots that land on the shields and force fields of one character or of several.
 
     `guns` are objects or Sources. With none, guns are put where the shields face most often.
     `at` is SHIELDS or BODY, and `rhythm` is EVEN, BURSTS or MARKERS. Of the shots at the shields,
@@ -92,7 +95,7 @@ class VolleyRecipe(VolleyOptions, FrameOptions):
     shields move to meet those.
     """
 
-    character: Object
+    character: Objects
     guns: Any = field(default=None, kw_only=True)
 
     def __post_init__(self) -> None:
@@ -105,12 +108,28 @@ class VolleyRecipe(VolleyOptions, FrameOptions):
         check_options(self, VolleyOptions)
         if self.miss_share + self.body_share > 1 + 1e-6:
             raise ShieldCastError(n_("miss_share and body_share add up to more than 1: lower one"))
-        convert(self, character=original_of, guns=_as_guns)
-        convert(self, character=character_behind)
+        convert(self, character=_as_characters, guns=_as_guns)
+        if not self.characters:
+            raise ShieldCastError(n_("There is no target: name a character"))
+        for gun in self.guns:
+            if gun.object in self.characters:
+                raise ShieldCastError(
+                    n_('"{}" cannot be a gun and its own target: choose another gun'), gun.label
+                )
         if self.model and not meshes_of([self.model]):
             raise ShieldCastError(
                 n_('"{}" has no mesh to show as a shot: choose another model'), self.model.name
             )
+
+    @property
+    def characters(self) -> list[Object]:
+        return as_objects(self.character)
+
+    @property
+    def side(self) -> Object:
+        """Whose colours its bolts have: a shooter's who has shields, or else its target's."""
+        shooters = (character_behind(gun.object) for gun in self.guns if gun.object)
+        return next(filter(barriers_of, shooters), self.characters[0])
 
     def speed_for(self, build: Build) -> float:
         return self.speed or _SPEED * build.stature / PERSON
@@ -124,4 +143,18 @@ def _as_guns(given: Any) -> tuple[Source, ...]:
     if given is None:
         return ()
     guns = as_objects(given) if type(given) is Collection else as_list(given)
-    return tuple(gun if type(gun) is Source else Source(original_of(gun)) for gun in guns)
+    return tuple(dict.fromkeys(map(as_gun, guns)))
+
+
+def as_gun(given: Object | Source) -> Source:
+    """A character fires from its right hand."""
+    gun = given if isinstance(given, Source) else Source(original_of(given))
+    is_whole = gun.object and is_a_body(gun.object) and not gun.bone and gun.vertex < 0
+    if gun.object and is_whole and anatomy_of(rig := character_of(gun.object)):
+        hands = find_hands(Skeleton(rig))
+        return Source(rig, hands.get(Hands.RIGHT) or hands[Hands.LEFT])
+    return gun
+
+
+def _as_characters(given: Objects) -> list[Object]:
+    return list(dict.fromkeys(map(character_behind, as_objects(given))))

@@ -10,7 +10,7 @@ from ..blender.data import add_field, lock_in_place, set_colour
 from ..blender.lookup import frames_per_second
 from ..core.choices import Response, Rhythm, Spawn
 from ..core.options import FrameOptions, store_options, stored_options, values_of
-from ..core.stamps import Role, packed, restamp, role_of, stamp, stamp_of
+from ..core.stamps import STAMP, Role, as_group, packed, restamp, role_of, stamp, stamp_of
 from ..core.timeline import shared_range, spanning
 from ..core.values import Look, Source
 from ..core.visibility import meshes_of
@@ -46,7 +46,7 @@ class ListedVolley:
     def frames(self) -> range:
         """Those over which its shots are dealt."""
         recipe = self.recipe
-        movers = [recipe.character, *barriers_of(recipe.character)]
+        movers = [obj for own in recipe.characters for obj in [own, *barriers_of(own)]]
         return shared_range(movers, recipe.frame_start, recipe.frame_end)
 
     @property
@@ -75,7 +75,7 @@ class ListedVolley:
         search = Search(
             volley,
             name=volley.name,
-            body=meshes_of([recipe.character]),
+            body=meshes_of(recipe.characters),
             ignore=turrets,
             response=recipe.response,
             body_response=Response.VANISH,
@@ -85,14 +85,12 @@ class ListedVolley:
             lifetime=recipe.lifetime,
             duration=_DURATION * frames_per_second(),
             markers=recipe.markers,
+            scorch=recipe.scorch,
             look=Look(Spawn.FLASH),
             **values_of(recipe, FilmOptions),
             **values_of(recipe, WearOptions),
         )
-        on_return = turrets if any(shot.deflect_to for shot in self.shots) else []
-        return Group(
-            volley, search, [volley], [*targets_of(search, []), *on_return], frames, on_return
-        )
+        return Group(volley, search, [volley], [*targets_of(search, []), *turrets], frames, turrets)
 
 
 def dealing_key(recipe: VolleyRecipe) -> str:
@@ -102,13 +100,14 @@ def dealing_key(recipe: VolleyRecipe) -> str:
     return f"{recipe.count} {recipe.seed} {recipe.rhythm} {markers} {recipe.at} {shares}"
 
 
-def add_volley_object(character: Object, build: Build) -> Object:
+def add_volley_object(recipe: VolleyRecipe) -> Object:
     volley = bpy.data.objects.new("Volley", bpy.data.meshes.new("Volley"))
     stamp(volley, Role.VOLLEY)
     lock_in_place(volley)
-    set_colour(volley, style_of(barriers_of(character)).bolts)
+    set_colour(volley, style_of(barriers_of(recipe.side)).bolts)
     volley.visible_shadow = False
-    add_field(volley, "size", size_for(build), "The radius of each shot", "DISTANCE", least=0.0)
+    size = size_for(Build(recipe.characters[0]))
+    add_field(volley, "size", size, "The radius of each shot", "DISTANCE", least=0.0)
     add_field(volley, "glow", 1, "How bright the shots are", "NONE", least=0.0)
     put_in_scene([volley], Role.RESULT)
     return volley
@@ -122,7 +121,8 @@ def store_volley(volley: Object, own: ListedVolley) -> None:
     key_shots(volley, own.shots)
     restamp(
         volley,
-        character=recipe.character,
+        character=recipe.characters[0],
+        others=as_group(recipe.characters[1:]),
         guns=stored_guns(made.get(gun, gun) for gun in recipe.guns),
         dealt=own.dealt,
         departures=None,
@@ -130,12 +130,19 @@ def store_volley(volley: Object, own: ListedVolley) -> None:
     )
 
 
+def characters_of(holder: Object) -> list[Object]:
+    """Those of a volley or a guard that were not deleted."""
+    entries = holder[STAMP]
+    stored = [entries.get("character"), *entries.get("others", {}).values()]
+    return [obj for obj in stored if obj and obj.users_scene]
+
+
 def recipe_in(volley: Object) -> VolleyRecipe:
     if role_of(volley) != Role.VOLLEY:
         raise ShieldCastError(n_('"{}" is not a volley: press Add Volley first'), volley.name)
     entries = stamp_of(volley)
     return VolleyRecipe(
-        stored_character(volley),
+        characters_of(volley) or stored_character(volley),
         guns=list(filter(None, restored_guns(entries["guns"]))),
         **stored_options(volley, VolleyOptions),
         **entries["options"],

@@ -21,6 +21,7 @@ from ..raycast.meshes import read_positions
 from ..shields.objects import width_of
 from .aim import LEAD
 from .bolts import fade_frames
+from .chances import ARMS, body_chances, shield_chances
 from .recipe import VolleyRecipe
 from .shots import A_MISS, AT_A_SHIELD, AT_THE_BODY
 from .stage import Stage
@@ -28,7 +29,7 @@ from .stage import Stage
 TRY = np.dtype(
     [*((name, int) for name in ("shot", "goal", "gun", "row", "mark")), ("point", float, 3)]
 )
-"""The tries of a shot are in a row, the best first. `mark` is the place of its shield."""
+"""The tries of a shot are in a row, the best first. `mark` is as in the chances."""
 _TRIES = 2
 _MIDDLE = 0.3
 """Shots land this near the middle of a shield, as a share of its width."""
@@ -43,8 +44,9 @@ class Dealer:
         self._stage = stage
         self._muzzles = muzzles
         self._random = np.random.default_rng(recipe.seed)
-        flights = length((self._muzzles - stage.chests[:, 1:]).T).T / speed
-        self._in_time = (flights + LEAD <= np.arange(len(stage.frames))[:, None])[..., None]
+        flights = length((muzzles[:, :, None] - stage.chests[:, None, :, 1]).T).T / speed
+        self._in_time = flights + LEAD <= np.arange(len(stage.frames))[:, None, None]
+        """(frames, guns, characters)"""
         if not self._in_time.any():
             raise ShieldCastError(
                 n_(
@@ -55,12 +57,13 @@ class Dealer:
                 stage.frames[-1],
                 math.ceil(flights.min()),
             )
+        self._at_bodies = body_chances(stage, muzzles) * self._in_time.repeat(ARMS, axis=2)
+        self._at_shields = shield_chances(stage, muzzles) * self._in_time[..., stage.owners]
         self.times = self._times()
         """In frames from the first."""
 
     def tries(self) -> Array:
         recipe = self._recipe
-        stage = self._stage
         count = len(self.times)
         misses, at_body = (round(count * share) for share in (recipe.miss_share, recipe.body_share))
         if recipe.at == At.BODY:
@@ -75,15 +78,14 @@ class Dealer:
         )
         found = [np.empty(0, TRY)]
         for goal, chances, points in (
-            (AT_A_SHIELD, stage.shield_chances, self._on_barriers),
-            (AT_THE_BODY, stage.body_chances, self._in_the_chest),
-            (A_MISS, stage.body_chances, self._beside_the_body),
+            (AT_A_SHIELD, self._at_shields, self._on_barriers),
+            (AT_THE_BODY, self._at_bodies, self._in_the_chest),
+            (A_MISS, self._at_bodies, self._beside_the_body),
         ):
             if len(shots := np.flatnonzero(goals == goal)):
-                possible = chances(self._muzzles) * self._in_time
                 tries = _TRIES * (1 + 2 * (goal == A_MISS))
                 shot, frame, gun, mark = pick_landings(
-                    possible, self.times[shots], slack, tries, self._random
+                    chances, self.times[shots], slack, tries, self._random
                 ).T
                 own = np.zeros(len(shot), TRY)
                 own["shot"] = shots[shot]
@@ -98,14 +100,19 @@ class Dealer:
     def _times(self) -> Array:
         count = self._recipe.count
         frames = self._stage.frames
-        first = int(self._in_time.any(axis=(1, 2)).argmax())
-        last = len(frames) - 1
+        chances = self._at_bodies if self._recipe.at == At.BODY else self._at_shields
+        usable = np.flatnonzero(chances.any(axis=(1, 2)))
+        if len(usable) < count:
+            usable = np.flatnonzero(self._in_time.any(axis=(1, 2)))
         # The last hit gets time to be seen.
-        last -= min(round(fade_frames()), (last - first) // 8)
+        ending = min(round(fade_frames()), (len(frames) - 1 - usable[0]) // 8)
+        usable = usable[usable < max(len(frames) - ending, usable[0] + 1)]
+        places = np.arange(len(usable))
         if self._recipe.rhythm == Rhythm.EVEN:
-            return even_times(count, first, last, self._random)
+            return np.interp(even_times(count, 0, places[-1], self._random), places, usable)
         if self._recipe.rhythm == Rhythm.BURSTS:
-            return burst_times(count, first, last, _BURST_GAP * frames_per_second(), self._random)
+            gap = _BURST_GAP * frames_per_second()
+            return np.interp(burst_times(count, 0, places[-1], gap, self._random), places, usable)
         if not (marked := [frame for frame in artists_markers() if frame in frames]):
             raise ShieldCastError(
                 n_(
@@ -125,7 +132,8 @@ class Dealer:
             poses = stage.poses[frames[rows], mark]
             if is_field(barrier):
                 solid = by_column(stage.take.solids[barrier][frames[rows]])
-                local = self._on_field(solid, poses, muzzles[rows], stage.chests[frames[rows], 1])
+                chests = stage.chests[frames[rows], stage.owners[mark], 1]
+                local = self._on_field(solid, poses, muzzles[rows], chests)
             else:
                 local = self._random.choice(_spots_of(barrier), rows.sum())
             points[rows] = each_moved(poses, local)
@@ -142,14 +150,19 @@ class Dealer:
         return solid.bisect(each_moved(inverses, muzzles).T, inner.T, 1e-6).location
 
     def _in_the_chest(self, frames: Array, muzzles: Array, marks: Array) -> Array:
-        bottom, top = self._stage.chests[frames].transpose(1, 0, 2)
+        bottom, top = self._stage.chests[frames, marks // ARMS].transpose(1, 0, 2)
         points = bottom + (top - bottom) * self._random.uniform(0.1, 0.8, (len(frames), 1))
-        return points + self._random.uniform(-0.02, 0.02, points.shape) * self._stage.build.stature
+        return (
+            points
+            + self._random.uniform(-0.02, 0.02, points.shape)
+            * self._stage.statures[marks // ARMS, None]
+        )
 
     def _beside_the_body(self, frames: Array, muzzles: Array, marks: Array) -> Array:
         stage = self._stage
         count = len(frames)
-        chests = stage.chests[frames, 1]
+        members = marks // ARMS
+        chests = stage.chests[frames, members, 1]
         across, up, _ = facing(chests - muzzles).transpose(2, 0, 1)
         angles = self._random.uniform(0, math.pi, (count, 1))
         # Clear of the head, or of a force field that is up.
@@ -157,7 +170,8 @@ class Dealer:
             np.linalg.norm(stage.poses[frames][:, :, :3, :3], axis=2).max(axis=2)
             * stage.are_up[frames]
         )
-        gaps = np.max(1.3 * radii[:, stage.are_fields], axis=1, initial=0.25 * stage.build.stature)
+        radii *= stage.are_fields & (stage.owners == members[:, None])
+        gaps = np.maximum(1.3 * radii.max(axis=1, initial=0), 0.25 * stage.statures[members])
         gaps = gaps[:, None] * self._random.uniform(1, 1.5, (count, 1))
         return chests + (across * np.cos(angles) + up * np.sin(angles)) * gaps
 

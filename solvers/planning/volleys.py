@@ -58,11 +58,13 @@ def pick_landings(
     frames, guns, marks = (np.zeros(size) for size in chances.shape)
     room = math.ceil(len(times) / max(np.ptp(times) + 1, 1)) + 1 if len(times) else 0
     liking = np.where(chances > 0, chances, -np.inf)
+    # A mark that cannot be struck takes no turn.
+    marks[~chances.any(axis=(0, 1))] = len(times)
     rows = []
     for shot, time in enumerate(times.tolist()):
         lateness = np.abs(np.arange(len(frames)) - time)
         costs = lateness / slack if slack else np.where(lateness < 0.5, 0, np.inf)
-        costs = np.where(frames < room, costs + 0.6 * frames / (room - 1), np.inf)
+        costs = np.where(frames < room, costs + 2 * frames / (room - 1), np.inf)
         scores = liking - costs[:, None, None] + random.uniform(0, 0.2, chances.shape[1:])
         scores -= (
             np.minimum(0.35 * (marks - marks.min()), 1)

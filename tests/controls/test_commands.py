@@ -56,7 +56,7 @@ def test_every_command_refuses_or_works_in_an_empty_file(tmp_path, capfd):
     path = tmp_path / "empty.blend"
     bpy.ops.wm.save_as_mainfile(filepath=str(path))
     for command in COMMANDS.values():
-        if command.cli is not None and command.name != "export":
+        if command.cli is not None and not command.writes:
             status = run("shield-cast", [str(path), command.cli or command.name.replace("_", "-")])
             lines = capfd.readouterr().err.splitlines()
             assert status == 0 or (status == 1 and len(lines) == 1), command.name
