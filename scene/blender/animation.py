@@ -65,6 +65,16 @@ def fields_of(obj: Object, *names: str) -> dict[str, Input]:
     return {name.lstrip("_"): value_of(obj, f'["{name}"]') for name in names}
 
 
+def render_setting(name: str) -> Input:
+    """Of whichever scene is current, so that appending brings no scene along."""
+
+    def connect(variable: DriverVariable) -> None:
+        variable.type = "CONTEXT_PROP"
+        variable.targets[0].data_path = f"render.{name}"
+
+    return connect
+
+
 def world_channel(obj: Object, channel: str, bone: str = "", euler_order: str = "AUTO") -> Input:
     """A channel such as LOC_X or SCALE_Z, in world space."""
 

@@ -274,6 +274,14 @@ class GeometryTree(Tree):
         node = self.node("GeometryNodeDuplicateElements", {"Geometry": points, "Amount": amount})
         return node["Geometry"], node["Duplicate Index"]
 
+    def never_empty(self, geometry: Value) -> Value:
+        """For a mesh that nodes made. Outside the viewport, a lone vertex stands in for none.
+
+        Blender 5 would write it to Alembic and USD as two objects, and at the wrong times.
+        """
+        is_seen = self.count(geometry) + self.step("IsViewport") > 0
+        return self.switch(is_seen, self.step("MeshLine", {"Count": 1}), geometry)
+
     def painted(self, geometry: Value, material: Material) -> Value:
         return self.step("SetMaterial", {"Geometry": geometry, "Material": material})
 

@@ -57,7 +57,7 @@ class Sparks(Output):
             found.colours[at] or shot_tint(found.impacts[at]) for at in np.flatnonzero(amounts)
         ]
         show_table(
-            stock, "Sparks", shared_group(self.PURPOSE, 1, _build), sprays[amounts > 0], tints
+            stock, "Sparks", shared_group(self.PURPOSE, 2, _build), sprays[amounts > 0], tints
         )
 
 

@@ -48,7 +48,7 @@ def drawn(
     inputs = {"Points": points, "Instance": tree.painted(shape, material), **pose}
     mesh = tree.step("RealizeInstances", [tree.step("InstanceOnPoints", inputs)])
     # Motion blur would pair up the vertices of different sparks, unless it is given their speed.
-    return tree.store(mesh, "velocity", 0.0, "FLOAT_VECTOR")
+    return tree.store(tree.never_empty(mesh), "velocity", 0.0, "FLOAT_VECTOR")
 
 
 def _streak_material() -> Material:

@@ -8,9 +8,9 @@ from bpy.types import Material, NodeTree, Object
 
 from ...solvers.checks import Array
 from ...solvers.quaternions import between, product
-from ...solvers.vectors import length
-from ..blender.animation import constrain, value_of
-from ..blender.arrays import Triple, read_rows, rows_mesh, triple
+from ...solvers.vectors import length, run_starts
+from ..blender.animation import constrain, render_setting, value_of
+from ..blender.arrays import Triple, read_rows, rows_mesh, triple, write_attribute
 from ..blender.lookup import frames_per_second, mesh_of
 from ..blender.nodes import (
     GeometryTree,
@@ -22,6 +22,7 @@ from ..blender.nodes import (
     remove_modifier,
     set_input,
 )
+from ..core.choices import LAST_FRAME
 from ..core.helpers import modifiers_for, new_helper, shared, shared_group
 from ..core.stamps import Role, role_of, stamp
 from ..core.visibility import meshes_of
@@ -33,6 +34,7 @@ _HALO = 3.4
 """The halo's radius, likewise."""
 _ALONG = "bolt_along"
 """From 0 at the head to 1 at the end of the tail."""
+_RATES = ("fps", "fps_base", "frame_map_old", "frame_map_new")
 
 
 ARC = np.dtype(
@@ -54,21 +56,36 @@ def fade_frames() -> float:
 
 def show_bolts(volley: Object, arcs: Array, model: Object | None) -> list[Object]:
     """Returns the helpers that its nodes read."""
-    group = shared_group(BOLTS, 2, _build)
+    group = shared_group(BOLTS, 3, _build)
     modifier = next(iter(modifiers_for(volley, BOLTS)), None)
     if not modifier or "Paths" not in inputs_of(modifier):
         if modifier:
             remove_modifier(volley, modifier)
         modifier = add_modifier(volley, "Shots", group)
         drive_input(volley, modifier, "Size", "size", {"size": value_of(volley, '["size"]')})
+        rates = {name: render_setting(name) for name in _RATES}
+        drive_input(volley, modifier, "Rate", "fps/fps_base*frame_map_old/frame_map_new", rates)
     name = f"Paths {volley.name}"
     helpers = [new_helper(name, rows_mesh(name, arcs), Role.PATH)]
+    _write_holds(mesh_of(helpers[0]), arcs)
     if model and model.children:
         helpers.append(model := _joined(model))
     inputs = {"Paths": helpers[0], "Model": model, "Use Model": bool(model), "Fade": fade_frames()}
     for input_name, value in inputs.items():
         set_input(modifier, input_name, value)
     return helpers
+
+
+def _write_holds(table: bpy.types.Mesh, arcs: Array) -> None:
+    """EEVEE blurs no mesh whose vertices come or go while the shutter is open.
+
+    So a shot that starts or ends near a whole frame is there for all of it, if with no size.
+    """
+    is_first = run_starts(arcs["id"])
+    for name, is_outer, way in (("start", is_first, -0.5), ("end", np.roll(is_first, -1), 0.5)):
+        times = arcs[name].clip(-LAST_FRAME, LAST_FRAME)
+        is_held = is_outer & (np.abs(times - times.round()) < 0.3)
+        write_attribute(table, f"held_{name}", np.where(is_held, times.round() + way, times))
 
 
 def bolt_inputs(volley: Object) -> dict[str, Any]:
@@ -137,18 +154,28 @@ def _build() -> NodeTree:
     model = tree.object_info(tree.input("Model", "Object", "Your own object, in place of a bolt"))
     has_model = tree.input("Use Model", "Bool")
     arcs = tree.object_info(tree.input("Paths", "Object", "A vertex for each arc"))["Geometry"]
-    age = tree.frame - tree.attribute("start")
-    arcs = tree.delete(arcs, 1 - (1 - (age < 0)) * (tree.attribute("end") > tree.frame))
+    rate = tree.input("Rate", "Float", "The frames of the keys in a second of film")
+    is_viewport = tree.step("IsViewport")
+
+    def is_within(first: str, last: str) -> Value:
+        return (1 - (tree.attribute(first) > tree.frame)) * (tree.attribute(last) > tree.frame)
+
+    is_flying = is_within("start", "end")
+    arcs = tree.delete(
+        arcs, 1 - tree.switch(is_viewport, is_within("held_start", "held_end"), is_flying)
+    )
+    age = tree.frame.min(tree.attribute("end")) - tree.attribute("start")
     velocity, pull = (tree.attribute(name, "FLOAT_VECTOR") for name in ("velocity", "pull"))
     flown = (velocity + pull * (age / 2)) * age
-    left = ((tree.attribute("fades") - tree.frame) / fade).min(1)
+    onward = velocity + pull * age
+    left = ((tree.attribute("fades") - tree.frame) / fade).min(1) * is_flying
     grown = tree.switch(tree.attribute("size") > 0, 1.0, tree.attribute("size") / size)
     width = size * grown * left
     stretched = tree.vector(width, width, flown.length().max(2 * width).min(LONGEST * width))
     along = {
         "Rotation": tree.attribute("turn", "QUATERNION"),
         "Factor": pull.length() > 0,
-        "Vector": velocity + pull * age,
+        "Vector": onward,
     }
     inputs = {
         # Motion blur pairs instances by the arcs' ids.
@@ -159,7 +186,15 @@ def _build() -> NodeTree:
     }
     # The paths are in the world, wherever the artist has put the volley.
     to_own = tree.function("InvertMatrix", tree.itself["Transform"]).first
-    return tree.give(tree.transform(tree.step("InstanceOnPoints", inputs), to_own))
+    shots = tree.transform(tree.step("InstanceOnPoints", inputs), to_own)
+    # Alembic and USD lose instances that come and go. Cycles blurs a mesh by its velocity, which
+    # must not carry it through a shield.
+    share = (age.min(tree.attribute("end") - tree.frame) * 4).max(0).min(1)
+    moving = tree.store(
+        shots, "velocity", onward.turned(to_own) * (rate * share), domain="INSTANCE"
+    )
+    mesh = tree.never_empty(tree.step("RealizeInstances", [moving]))
+    return tree.give(tree.switch(is_viewport, mesh, shots))
 
 
 def _bolt(tree: GeometryTree) -> Value:

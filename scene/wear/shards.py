@@ -66,7 +66,7 @@ def shatter(shield: Object, wear: Wear, stock: Stock) -> None:
     table = np.concatenate(pieces)
     table["key"] = np.arange(len(table))
     if len(table):
-        group = shared_group(_SHARDS, 1, _build)
+        group = shared_group(_SHARDS, 2, _build)
         show_table(stock, f"Shards {shield.name}", group, table, [shield] * len(table), shield)
 
 

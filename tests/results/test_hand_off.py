@@ -10,7 +10,19 @@ import pytest
 from drawn import world_triangles
 from fights import fighter, room
 from oracles import close
-from scenes import change, cube, fingerprint, go_to, guard, link, ops, plane, refused, where
+from scenes import (
+    animate,
+    change,
+    cube,
+    fingerprint,
+    go_to,
+    guard,
+    link,
+    ops,
+    plane,
+    refused,
+    where,
+)
 from shield_cast import api
 from shield_cast.cli import run
 from shield_cast.scene.blender.compat import strips_in
@@ -252,3 +264,78 @@ def test_a_shot_keeps_its_own_colour_and_size_in_an_export(tmp_path):
     close(document["materials"][material]["emissiveFactor"], (0, 1, 0))
     radii = [fired["radius"] for fired in document["extras"]["shield_cast"]["clips"][0]["firings"]]
     close(radii, [shots["size"], 0.05])
+
+
+def drawn_by_name():
+    """The corners of all triangles that have a size, for each kind of our objects."""
+    # Blender 5 names an object from USD after its mesh.
+    names = {obj: obj.name for obj in bpy.data.objects}
+    for obj in bpy.data.objects:
+        names |= {
+            obj: m.object_path.split("/")[-2]
+            for m in obj.modifiers
+            if m.type == "MESH_SEQUENCE_CACHE"
+        }
+    found = {}
+    for kind in ("Volley", "Flashes", "Sparks", "Shards", "Shield"):
+        triangles = world_triangles([obj for obj in names if names[obj].startswith(kind)])
+        found[kind] = triangles[np.ptp(triangles, axis=1).max(axis=1) > 1e-6].reshape(-1, 3)
+    return found
+
+
+def test_the_whole_effect_comes_back_from_alembic_and_usd(tmp_path):
+    rig = fighter()
+    animate(bpy.data.objects["Shield hand.L"], '["strength"]', {2: 0, 4: 1})
+    hits = volley(rig, damage=0.6, lights=False).impacts
+    bpy.context.scene.frame_end = 25
+    frames = [round(hits[0].frame) - 1, round(hits[1].frame) + 1, round(hits[2].frame) + 2]
+    played = [go_to(frame) or drawn_by_name() for frame in frames]
+    assert all(any(len(kinds[kind]) for kinds in played) for kind in played[0])
+    formats = {"alembic": "abc", "usd": "usdc"}
+    paths = {
+        name: str(tmp_path / f"fight.{suffix}")
+        for name, suffix in formats.items()
+        if getattr(bpy.app.build_options, name)
+    }
+    for name, path in paths.items():
+        options = {"export_animation": True} if name == "usd" else {"as_background_job": False}
+        getattr(bpy.ops.wm, f"{name}_export")(filepath=path, **options)
+    for name, path in paths.items():
+        bpy.ops.wm.read_homefile(use_empty=True)
+        getattr(bpy.ops.wm, f"{name}_import")(filepath=path)
+        for frame, kinds in zip(frames, played, strict=True):
+            go_to(frame)
+            for kind, points in drawn_by_name().items():
+                assert len(points) == len(kinds[kind]), (name, frame, kind)
+                if len(points):
+                    close(np.sort(points, axis=0), np.sort(kinds[kind], axis=0), 1e-3)
+
+
+@pytest.mark.parametrize("stretch", [1, 2])
+def test_a_bolt_is_blurred_along_its_flight_and_no_further(stretch, tmp_path):
+    scene = bpy.context.scene
+    rig = fighter()
+    found = volley(rig, guns=link("Gun", location=(9, 0, 1.3)), count=1, lights=False)
+    (hit,) = found.impacts
+    frame = round(hit.frame) - 3
+    go_to(frame)
+    bolt = points_of([found.shots])
+    lens = change(bpy.data.cameras.new("Camera"), type="ORTHO", ortho_scale=3)
+    scene.camera = link("Camera", lens, location=np.add(bolt.mean(axis=0), (0, 0, 5)))
+    change(scene.render, engine="CYCLES", resolution_x=48, resolution_y=48, film_transparent=True)
+    change(scene.render, motion_blur_shutter=1, frame_map_new=100 * stretch)
+    change(scene.render.image_settings, file_format="OPEN_EXR", color_mode="RGBA")
+    change(scene.cycles, samples=64, use_denoising=False)
+    go_to(frame * stretch)
+
+    def spread(is_blurred):
+        """The mean and the variance of its light along X, in metres."""
+        scene.render.use_motion_blur = is_blurred
+        light = picture(tmp_path, scene.view_layers[0])[..., 0].sum(axis=0)
+        places = np.arange(48) * 3 / 48
+        return np.average(places, weights=light), np.cov(places, aweights=light, ddof=0)
+
+    sharp, blurred = spread(False), spread(True)
+    close(blurred[0], sharp[0], 0.03)
+    # An even smear of length L adds L² / 12 to the variance.
+    close(np.sqrt(12 * (blurred[1] - sharp[1])), abs(hit.velocity[0]) / 24 / stretch, 0.06)
