@@ -9,10 +9,10 @@ from bpy.types import Material, NodeTree, Object
 from ...solvers.checks import Array
 from ...solvers.orientation import UP, facing
 from ...solvers.outlines import circle, quads_between
-from ...solvers.vectors import length, unit
+from ...solvers.vectors import cross, length, unit
 from ..blender.animation import constrain, remove_constraints
-from ..blender.arrays import matrix_now, moved, write_attribute
-from ..blender.lookup import frames_per_second
+from ..blender.arrays import matrix_now, moved, read_rows, write_attribute
+from ..blender.lookup import frames_per_second, mesh_of
 from ..blender.nodes import GeometryTree, ShaderTree, add_modifier
 from ..core.choices import MOST_FLARES
 from ..core.helpers import shared, shared_group
@@ -86,6 +86,18 @@ def _marks(target: Object, hits: Array, radii: Array) -> bpy.types.Mesh:
     write_attribute(mesh, "frame", hits["time"].repeat(len(disc)))
     write_attribute(mesh, "frames", np.full(len(points), _COOLING * frames_per_second()))
     return mesh
+
+
+def discs_of(marks: Object, dtype: np.dtype) -> Array:
+    """For each mark: its `frame`, and in the world `point`, `normal` and `radius`."""
+    rows = read_rows(mesh_of(marks), dtype).reshape(-1, len(_RINGS), _SIDES)
+    points = moved(np.array(marks.matrix_world), rows["point"])
+    across, along = (points[:, -1, :2] - points[:, 0, :2]).transpose(1, 2, 0)
+    discs = rows[:, 0, 0]
+    discs["point"] = points[:, 0, 0]
+    discs["normal"] = cross(across, along).T
+    discs["radius"] = length(across)
+    return discs
 
 
 def _build() -> NodeTree:

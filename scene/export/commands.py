@@ -103,7 +103,7 @@ def exporting(
     effects: bool = option(
         True,
         "Effects",
-        "Add flashes, rings, sparks and shards as meshes. A game may draw its own from the data",
+        "Add flashes, rings, sparks, marks and shards as meshes. A game may draw its own",
         Rules(shown=lambda clips: clips == Clips.SCENE),
     ),
 ) -> Job[Outcome]:

@@ -20,9 +20,10 @@ from ...solvers.quaternions import composed
 from ..blender.arrays import Triple, read_rows
 from ..blender.lookup import frames_per_second, mesh_of
 from ..core.helpers import purpose_of, table_of
-from ..core.stamps import Role, objects_with
+from ..core.stamps import STAMP, Role, objects_with
 from ..core.visibility import may_be_seen
 from ..effects.ripple_nodes import RIPPLES
+from ..effects.scorches import discs_of
 from ..effects.tables import palette_of
 from .clips import TINY
 from .looks import glowing_mesh, lathed
@@ -38,6 +39,7 @@ _MOST_PROPS = 70
 _REST = 3
 """In frames, between two parts, so that a prop changes its place unseen."""
 _RING_COLOUR = (1.0, 0.25, 0.02)
+_SOOT = (0.02, 0.015, 0.01)
 
 Poses = tuple[Array, Array, Array]
 """For each frame: a place, the way that +Z points, and a size."""
@@ -64,6 +66,10 @@ def _shard(rows: Array, life: Array, seconds: Array) -> Poses:
 
 def _ring(rows: Array, life: Array, seconds: Array) -> Poses:
     return rows["point"], -rows["push"], 0.35 * rows["power"] * (1 - (1 - life) ** 1.6)
+
+
+def _scorch(rows: Array, life: Array, seconds: Array) -> Poses:
+    return rows["point"], rows["normal"], rows["radius"]
 
 
 def _slowed(seconds: Array, drag: float) -> Array:
@@ -97,6 +103,7 @@ _KINDS = {
     "FLASHES": _Kind("Flash", [_BALL, *_streaks(6, 0, 0.05)], 0.8, 3, 0, _flash),
     "SPARKS": _Kind("Sparks", _streaks(12, 0.8, 0.007), 1, 0.7, 0.3, _sparks),
     "SHARDS": _Kind("Shard", [lathed(6, [(0, -0.05), (1, 0), (0, 0.05)])], 0.6, 0.3, 0.9, _shard),
+    "SCORCHES": _Kind("Scorch", [lathed(9, [(0.6, 0.02), (0, 0.02)])], 0.8, 0, 1e6, _scorch),
     RIPPLES: _Kind(
         "Ring", [lathed(16, [(1, 0.05), (0.9, 0), (1.1, 0), (1, 0.05)])], 0.9, 0.4, 0, _ring
     ),
@@ -127,6 +134,15 @@ def _tables(worlds: dict[Object, Array]) -> Iterator[tuple[str, Array, Triple, A
     for effect in filter(may_be_seen, objects_with(Role.EFFECT)):
         purpose = str(purpose_of(effect))
         if purpose not in _KINDS or effect.hide_render:
+            continue
+        if purpose == "SCORCHES":
+            target = effect[STAMP].get("follows")
+            moves = (
+                worlds[target] @ np.linalg.pinv(target.matrix_world)
+                if target in worlds
+                else np.eye(4)
+            )
+            yield purpose, discs_of(effect, _ROW), _SOOT, moves
             continue
         rows = read_rows(mesh_of(effect), _ROW)
         if purpose == "SHARDS":

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from drawn import world_triangles
 from fights import fighter, room
+from flying import shot
 from oracles import close
 from scenes import (
     animate,
@@ -271,11 +272,9 @@ def drawn_by_name():
     # Blender 5 names an object from USD after its mesh.
     names = {obj: obj.name for obj in bpy.data.objects}
     for obj in bpy.data.objects:
-        names |= {
-            obj: m.object_path.split("/")[-2]
-            for m in obj.modifiers
-            if m.type == "MESH_SEQUENCE_CACHE"
-        }
+        for modifier in obj.modifiers:
+            if modifier.type == "MESH_SEQUENCE_CACHE":
+                names[obj] = modifier.object_path.split("/")[-2]
     found = {}
     for kind in ("Volley", "Flashes", "Sparks", "Shards", "Shield"):
         triangles = world_triangles([obj for obj in names if names[obj].startswith(kind)])
@@ -339,3 +338,18 @@ def test_a_bolt_is_blurred_along_its_flight_and_no_further(stretch, tmp_path):
     close(blurred[0], sharp[0], 0.03)
     # An even smear of length L adds L² / 12 to the variance.
     close(np.sqrt(12 * (blurred[1] - sharp[1])), abs(hit.velocity[0]) / 24 / stretch, 0.06)
+
+
+def test_a_scorch_mark_appears_at_its_hit_and_stays_on_what_it_struck(tmp_path):
+    wall = cube(name="Wall", scale=(0.1, 2, 3))
+    animate(wall, "location", {6: (0, 0, 0), 9: (0, 1, 0)})
+    (hit,) = api.find_impacts(shot((0.1, 0.3, 0.2), 4, (-1, 0, 0)), wall, scorch=True).impacts
+    api.export(tmp_path / "fight.glb", wall, from_zero=False, frame_start=1, frame_end=9)
+    bpy.ops.wm.read_homefile(use_empty=True)
+    bpy.ops.import_scene.gltf(filepath=str(tmp_path / "fight.glb"))
+    go_to(3)
+    assert not shown("Scorch")
+    go_to(9)
+    points = points_of(shown("Scorch"))
+    close(points[:, 0], 0.1, 0.005)
+    close((points.max(axis=0) + points.min(axis=0)) / 2, np.add(hit.location, (0, 1, 0)), 0.01)
