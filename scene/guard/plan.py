@@ -54,7 +54,7 @@ from .layers import Slide, add_bone_layer, add_slide_layer
 from .recipe import GuardRecipe, MetBy
 from .threats import Threat, body_of, finding_threats, meeting_at, probe_for
 
-_LEAD = 0.5
+_LEAD = 0.85
 """A guard may begin this many seconds before the first frame."""
 _CUE_SLACK = 0.5
 """In frames. A hit comes a little off the time at which it was planned."""
@@ -140,13 +140,10 @@ def planning_guard(
     threats, found = yield from finding_threats(probe, groups, flights, volumes)
     threats = {t.key: t for t in threats if t.impact.frame < take.frames[-1]}
     by_key = {key: _incoming(t, volumes, met.get(key), take) for key, t in threats.items()}
-    second = frames_per_second()
     for shot in aimed:
         hit = shot.impact
-        if (
-            hit.target in volumes
-            and probe.frames[0] - second < hit.frame < probe.frames[-1] + second
-        ):
+        outside = max(probe.frames[0] - hit.frame, hit.frame - probe.frames[-1])
+        if hit.target in volumes and outside < frames_per_second():
             number = shields.index(hit.target)
             meetings, end, *_ = by_key.get(shot.key, ({}, None))
             meeting = meeting_at(hit, take)._replace(stays=True, is_aimed=True)

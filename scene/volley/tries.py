@@ -57,7 +57,10 @@ class Dealer:
                 stage.frames[-1],
                 math.ceil(flights.min()),
             )
-        self._at_bodies = body_chances(stage, muzzles) * self._in_time.repeat(ARMS, axis=2)
+        at_bodies = body_chances(stage, muzzles)
+        # Every gun fires, each at its own best moments.
+        at_bodies /= at_bodies.max(axis=0).max(axis=1, keepdims=True).clip(1e-9)
+        self._at_bodies = at_bodies * self._in_time.repeat(ARMS, axis=2)
         self._at_shields = shield_chances(stage, muzzles) * self._in_time[..., stage.owners]
         self.times = self._times()
         """In frames from the first."""

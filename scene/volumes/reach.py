@@ -40,7 +40,9 @@ _FARTHEST = {Volume.CYLINDER: 0.58, Volume.SPHERE: 0.38}
 """The usual distance from a wrist to its shield, beyond which the volume is made smaller."""
 
 _JUMP_FACTOR = 3
+_FEW_JUMPS = 0.006
 _MOST_JUMPS = 0.02
+"""Shares of the frames: that a fit aims for, and beyond which a sphere is advised."""
 _MOST_FRAMES_DOWN = 0.15
 _DOWN = math.cos(math.radians(60))
 """A spine that leans further than this is no longer upright."""
@@ -107,7 +109,7 @@ class Reach:
             return None
         radius = self._radius(volume)
         needed = self._swollen(volume, radius)
-        calm = max(self._jumps(volume, radius), _MOST_JUMPS)
+        calm = max(self._jumps(volume, radius), _FEW_JUMPS)
         most = 0.0
         # The other hand's shield may then jump, or be too far away, and those are worse faults.
         for largest in np.linspace(needed.max(), max(radius, self._tight(volume)), 12):
@@ -142,18 +144,18 @@ class Reach:
         wrists = self.wrists[:-1]
         shields = self._shields(volume, radius)[:-1]
         shield_steps, hand_steps = (length(np.diff(path, axis=0).T) for path in (shields, wrists))
-        allowance = _JUMP_ALLOWANCE * self.metre * 30 / frames_per_second()
+        allowance = _JUMP_ALLOWANCE * self.metre * min(30 / frames_per_second(), 1)
         jumps = shield_steps > _JUMP_FACTOR * hand_steps + allowance
         return float(jumps.mean(axis=1).max())
 
     def _radius(self, volume: Volume) -> float:
-        """Room for the fingers at full stretch, unless the shields are then too far away."""
+        """Room for the fingers at full stretch, unless shields are then far away, or jump."""
         roomy = max(self._farthest(volume)[1] + _GAP * self.metre, _SMALLEST_RADIUS * self.metre)
         tight = self._tight(volume)
-        for radius in np.linspace(roomy, tight - _GAP * self.metre, 30):
-            if self._is_near(volume, self._swollen(volume, radius)):
-                return max(radius, self.arm)
-        return max(tight, self.arm)
+        radii = np.linspace(roomy, tight - _GAP * self.metre, 30).tolist()
+        near = [radius for radius in radii if self._is_near(volume, self._swollen(volume, radius))]
+        calm = (radius for radius in near if self._jumps(volume, radius) <= _FEW_JUMPS)
+        return max(next(calm, near[0] if near else tight), self.arm)
 
     def _tight(self, volume: Volume) -> float:
         """The radius that only just holds the wrists."""

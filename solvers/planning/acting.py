@@ -19,7 +19,8 @@ from .timing import Schedule, at_times, heeded, rung, scheduled, slowed, softene
 # In seconds, before a shot and after it. The head leads and the arm comes last.
 _GLANCE = (0.85, 0.9)
 _TURN = (0.5, 0.7)
-_MAKE_WAY = (0.35, 0.5)
+_MAKE_WAY = (0.45, 0.5)
+_STAND_FIRM = (0.22, 0.25)
 
 # What an ordinary hit does: how far, and for how many seconds.
 _GIVE = (0.075, 0.55)
@@ -33,7 +34,7 @@ _THROW = 4.0
 _ORDINARY_SIZE = 0.02
 
 _APART = math.radians(55)
-"""An idle hand makes way, until its shield is this far around from the one that blocks."""
+"""A hand makes way, until its shield is this far around from the one that blocks."""
 
 
 class Acting(NamedTuple):
@@ -103,7 +104,8 @@ def acted(defender: Defender, shots: list[Incoming], blocks: Blocks, recoil: flo
 
 
 def _hits(defender: Defender, shots: list[Incoming], blocks: Blocks, recoil: float) -> _Hits:
-    rows = []
+    # A row that pushes nothing gives the arrays their shapes.
+    rows = [(0.0, 0 * UP, 0 * UP, -1, False)]
     for number, shot in enumerate(shots):
         heft = (1 + shot.size / defender.metre / _ORDINARY_SIZE) / 2
         force = recoil * math.sqrt(heft) * (1 + 1.5 * min(shot.blow.damage, 1))
@@ -186,7 +188,7 @@ def _making_way(defender: Defender, figure: Figure, duties: dict[Any, _Duty]) ->
         return np.zeros((2, count))
     frames = np.arange(count)
     apart = np.zeros(count)
-    needs = np.zeros((2, count))
+    claims, firmness = np.zeros((2, 2, count))
     for shield in defender.shields:
         if shield.arm is None:
             continue
@@ -195,8 +197,9 @@ def _making_way(defender: Defender, figure: Figure, duties: dict[Any, _Duty]) ->
         places = figure.chest.at(duty.times).seen(defender.seen(duty.times, _rows(duty, "centre")))
         x, y, _ = duty.schedule.mixed(own, places).T
         apart += np.arctan2(figure.arms[shield.arm].side * x + y.clip(0), np.abs(y))
-        needs[shield.arm] = heeded(count, duty.times, places, _MAKE_WAY, defender.second)[1]
-    return (_APART - apart).clip(0, _APART) * needs[::-1] * (1 - needs)
+        for shares, span in ((claims, _MAKE_WAY), (firmness, _STAND_FIRM)):
+            shares[shield.arm] = heeded(count, duty.times, places, span, defender.second)[1]
+    return (_APART - apart).clip(0, _APART) * claims[::-1] * (1 - firmness)
 
 
 def _arm(

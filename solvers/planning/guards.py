@@ -136,7 +136,9 @@ def _hurry(stop: Stop, chance: Chance, place: Place, mover: Mover, second: float
     cost = abs(chance.twist - earlier.twist) * overlap
     if earlier.shield == chance.shield:
         return cost + min(2 * (gap(stop.place, place) / frames / mover.pace) ** 2, _MOST_HURRY)
-    return cost + max(1 - gap(stop.place, place) / mover.width, 0) * math.ceil(overlap)
+    # The hand that is there already should see a burst out.
+    crowding = max(1 - gap(stop.place, place) / mover.width, 0)
+    return cost + _MOST_HURRY * crowding * max(1 - frames / _TOGETHER / second / 2, 0)
 
 
 def _in_order(link: Any) -> list[Any]:

@@ -9,7 +9,15 @@ import numpy as np
 import pytest
 from bodies import block_at, degrees_between, figures, joints_of, played
 from farm import without_the_add_on
-from fights import assert_plays_as_listed, at_the_chest, firsts, impacts_of, post, short_fighter
+from fights import (
+    assert_plays_as_listed,
+    at_the_chest,
+    fighter,
+    firsts,
+    impacts_of,
+    post,
+    short_fighter,
+)
 from flying import shot
 from mathutils import Euler
 from oracles import close
@@ -32,7 +40,7 @@ from shield_cast import api
 from shield_cast.scene.rigs.skeleton import Skeleton
 from shield_cast.scene.shields.recipes import barriers_of
 
-FRAMES = range(-8, 60)
+FRAMES = range(-8, 56)
 LEFT_ARM = joints_of("Mixamo")[:3]
 
 
@@ -199,6 +207,17 @@ def test_the_head_holds_through_a_burst():
     close(heading_of(played(rig, ["trunk4"], range(12, 30))), math.degrees(0.9), 3)
 
 
+def test_every_given_gun_fires_and_one_hand_sees_a_burst_out():
+    rig = post(hanging)
+    guns = [link("Gun", location=at) for at in ((0.4, -6, 1.4), (-0.4, -6, 1.4), (5, 4, 1.4))]
+    volley = api.add_volley(rig, guns=guns, at="BODY", count=9, frame_end=60, lights=False).shots
+    assert len({shot.gun for shot in api.shots_of(volley)}) == 3
+    api.remove(volley)
+    burst = [at_the_chest(18 + 2.5 * n, 0.15 * (-1) ** n) for n in range(4)]
+    api.guard(rig, burst)
+    assert len({hit.target for hit in impacts_of(burst, rig)}) == 1
+
+
 def test_a_shot_out_of_reach_is_met_by_the_shield_alone_and_named():
     rig = post(hanging)
     cube(name="Legs", location=(0, 0, 0.45), scale=(0.15, 0.1, 0.45), parent=rig)
@@ -266,9 +285,12 @@ def test_an_override_keeps_its_layers_and_their_slider(tmp_path):
     bpy.ops.wm.read_homefile(use_empty=True)
     with bpy.data.libraries.load(str(tmp_path / "library.blend"), link=True) as (_, wanted):
         wanted.collections = ["Cast"]
+    bpy.context.scene.collection.children.link(wanted.collections[0])
     place = bpy.context.scene, bpy.context.view_layer
     wanted.collections[0].override_hierarchy_create(*place, do_fully_editable=True)
-    rig = bpy.data.objects["Guard", None]
+    for linked in [own for own in place[0].collection.children if own.library]:
+        place[0].collection.children.unlink(linked)
+    (rig,) = (obj for obj in bpy.context.scene.objects if obj.pose and not obj.library)
     api.add_shields(rig)
     joints, frames = joints_of("demo"), [22, 3, 19, 40]
     own = played(rig, joints, frames)
@@ -276,7 +298,7 @@ def test_an_override_keeps_its_layers_and_their_slider(tmp_path):
     moved, slider = played(rig, joints, frames), guarded.results[0].name
     assert not guarded.warnings and np.abs(moved - own).max() > 0.2
     with without_the_add_on(tmp_path):
-        rig = bpy.data.objects["Guard", None]
+        (rig,) = (obj for obj in bpy.context.scene.objects if obj.pose and not obj.library)
         close(played(rig, joints, frames), moved, 1e-5)
         animate(bpy.data.objects[slider], '["influence"]', {1: 0})
         close(played(rig, joints, frames), own, 1e-5)
@@ -300,3 +322,14 @@ def test_a_shield_is_angled_to_deflect():
     assert landing.target == goal and block_at(rig, "Mixamo", block).palm_off < 35
     ways = -block.velocity, landing.location - block.location
     close(*(degrees_between(way, axis(block.target)) for way in ways), 5)
+
+
+def test_a_change_to_one_shot_moves_nothing_that_is_far_from_it():
+    rig, frames = fighter(), range(1, 74, 2)
+    volley = api.add_volley(rig, at="BODY", guard=True, count=9, frame_end=73, lights=False)
+    before, blocks = played(rig, joints_of("demo"), frames), firsts(volley)
+    first = api.shots_of(volley.shots)[0]
+    after = firsts(api.edit_shot(volley.shots, first.name, frame=first.frame + 2))
+    close([hit.location for hit in after[3:]], [hit.location for hit in blocks[3:]], 0.005)
+    far = np.array(frames) > first.frame + 30
+    close(played(rig, joints_of("demo"), frames)[far, :, :3, 3], before[far, :, :3, 3], 0.005)
