@@ -43,7 +43,7 @@ export class ShieldEffects {
     const clip = data.clips.find(({ name }) => name === clipName);
     this.times = clip.times;
     // These ripples take the place of the file's own rings.
-    root.traverse((node) => (node.visible &&= node.material?.name !== "Ring"));
+    root.traverse((node) => (node.visible &&= !node.material?.name?.startsWith("Ring ")));
     this.shields = clip.shields
       .map((shield) => ({
         ...shield,

@@ -1,6 +1,7 @@
 """Plain materials and bolts in place of ours, whose nodes no engine can read."""
 
 import math
+import zlib
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -79,11 +80,11 @@ class PlainLooks:
     def _new_material(
         self, colour: Triple, kind: str | None, shape: Shape | None, pattern: int
     ) -> Material:
-        image = bpy.data.images.new("Shield Cast", _PIXELS, _PIXELS, alpha=True)
         pixels = np.empty((_PIXELS, _PIXELS, 4), np.float32)
         # Those of an 8-bit picture are in sRGB.
         pixels[..., :3] = np.power(colour, 1 / 2.2)
         pixels[..., 3] = _opacity(kind, shape, pattern)
+        image = bpy.data.images.new(_named("Shield Cast", pixels), _PIXELS, _PIXELS, alpha=True)
         image.pixels.foreach_set(pixels.ravel().tolist())
         image.filepath_raw = str(self._folder / f"{image.name}.png")
         image.save()
@@ -98,6 +99,11 @@ class PlainLooks:
         }
         tree.show(tree.node("ShaderNodeBsdfPrincipled", inputs).first)
         return material
+
+
+def _named(name: str, look: Array) -> str:
+    """Godot 3 shares a material among all the files of a folder that have its name."""
+    return f"{name} {zlib.crc32(look.tobytes()):08x}"
 
 
 def _tallness(volume: Object) -> float:
@@ -205,7 +211,7 @@ def glowing_mesh(
     mesh = bpy.data.meshes.new(name)
     mesh.from_pydata(points, [], faces, shade_flat=False)
     shown = (*np.clip(colour, 0, 1), 1)
-    material, tree = ShaderTree.new_material(name, shown)
+    material, tree = ShaderTree.new_material(_named(name, np.append(shown, glow)), shown)
     inputs = {
         "Base Color": shown,
         "Alpha": opacity,

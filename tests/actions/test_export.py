@@ -245,10 +245,13 @@ def test_two_exports_in_one_folder_keep_their_own_pictures(tmp_path):
         for shield in barriers():
             shield.color = (*colour, 1)
         api.export(tmp_path / f"{name}.gltf", frame_end=2)
+    materials = set()
     for name, colour in colours.items():
         imported(tmp_path / f"{name}.gltf")
         (picture,) = bpy.data.images
         close(picture.pixels[:3], colour, 0.01)
+        materials.add(node("Shield hand.L").active_material.name)
+    assert len(materials) == 2
 
 
 @pytest.mark.parametrize("suffix", ["glb", "fbx"])

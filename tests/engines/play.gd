@@ -15,7 +15,8 @@ func _ready():
 		answer.open(file + ".seen.json", File.WRITE)
 		answer.store_string(to_json(play(file)))
 		answer.close()
-	get_tree().quit()
+	# Asked to quit while it still counts as importing, the editor can hang.
+	OS.kill(OS.get_process_id())
 
 
 func play(file):

@@ -29,9 +29,7 @@ def test_each_hit_lies_on_the_node_that_the_data_names(tmp_path):
     shutil.copy(Path(__file__).with_name("play.gd"), tmp_path)
     godot = os.environ.get("GODOT", "godot3")
     quietly = ["--no-window", "--audio-driver", "Dummy", "--video-driver", "GLES2"]
-    subprocess.run(
-        ["xvfb-run", "-a", godot, "--path", tmp_path, "--editor", *quietly], check=True, timeout=200
-    )
+    subprocess.run(["xvfb-run", "-a", godot, "--path", tmp_path, "--editor", *quietly], timeout=200)
 
     plain, skinned = (
         json.loads((tmp_path / f"{name}.seen.json").read_text()) for name in ("plain", "skinned")
