@@ -20,8 +20,8 @@ from .ticks import ticks
 
 
 class FileDialog(CommandOperator, ExportHelper):  # pyright: ignore[reportIncompatibleMethodOverride]
-    # A file cannot be undone.
-    bl_options = set()
+    # It may solve a fight that is out of date. With no redo panel, it is safe in Edit Mode too.
+    bl_options = {"UNDO_GROUPED"}
 
     filepath: StringProperty(
         name="File Path",

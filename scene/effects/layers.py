@@ -68,6 +68,12 @@ def effect_layers() -> dict[str, ViewLayer]:
     return {layer[STAMP]["purpose"]: layer for layer in layers if STAMP in layer}
 
 
+def require_effect_in_view() -> None:
+    """A solve sees what the view layer does, and on the plate would find no shields."""
+    if bpy.context.view_layer == effect_layers().get(_PLATE):
+        raise ShieldCastError(n_("The plate has no fight: switch to another view layer"))
+
+
 def _sort_into_layers() -> None:
     """Gives each object that is in the scene now its part in them."""
     scene = bpy.context.scene

@@ -11,6 +11,7 @@ from ..blender.lookup import require_local
 from ..core.stamps import Role, local_objects
 from ..core.timeline import Job, part_of, spanning
 from ..effects.flashes import layers_at_once
+from ..effects.layers import require_effect_in_view
 from ..guard.layers import layers_suspended, take_off
 from ..guard.plan import GuardPlan, frames_around, lay_guard, needs_of, planning_guard
 from ..guard.threats import guarded_frames
@@ -41,6 +42,7 @@ def updating_fight() -> Job[Impacts]:
 
 
 def stored_fight(about: Object | None = None) -> Fight:
+    require_effect_in_view()
     upgrade_fight()
     if about:
         require_local(about)

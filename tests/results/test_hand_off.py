@@ -164,6 +164,8 @@ def test_removing_the_layers_leaves_the_scene_as_it_was():
     api.add_effect_layer()
     api.add_effect_layer(plate=True)
     assert not any("Stand-In" in layer.objects for layer in scene.view_layers)
+    with bpy.context.temp_override(view_layer=scene.view_layers[2]), refused("another view layer"):
+        api.update_fight()
     scene.view_layers[1].name = "FX"
     ops.remove_effect_layer()
     assert fingerprint() == before and not scene.render.film_transparent
