@@ -36,3 +36,37 @@ def room_around(volume, points):
     return min(
         math.copysign(gap, normal.dot(foot - Vector(p))) for (foot, normal, _, gap), p in found
     )
+
+
+def cell_middles(points, tiles):
+    """For triangles as (T, 3, 3) points and tiles: where the pattern's cells have their middles.
+
+    Also, as (N, 2, 3), the ways from there that go one cell across and one cell up.
+    """
+    flat = tiles @ np.array([(1.0, 0), (0, 1), (0, 1)])
+    usable = np.abs(np.linalg.det(flat[:, 1:] - flat[:, :1])) > 1e-12
+    points = points[usable]
+    flat = flat[usable]
+    to_weights = np.linalg.inv(flat[:, 1:] - flat[:, :1])
+    ways = to_weights @ (points[:, 1:] - points[:, :1])
+    # In half rows, the middles are where both numbers are even, or both odd.
+    half = np.array([1, math.sqrt(3)]) / 2
+    low = np.ceil(flat.min(axis=1) / half - 1e-4)
+    middles = []
+    steps = []
+    widest = np.ptp(flat, axis=1).max(axis=0, initial=0) / half
+    for shift in np.ndindex(*widest.astype(int) + 2):
+        offset = ((low + shift) * half - flat[:, 0])[:, None]
+        weights = (offset @ to_weights)[:, 0]
+        inside = (weights.min(axis=1) > -1e-4) & (weights.sum(axis=1) < 1 + 1e-4)
+        inside &= (low + shift).sum(axis=1) % 2 == 0
+        middles.append((points[:, 0] + (offset @ ways)[:, 0])[inside])
+        steps.append(ways[inside])
+    # One that lies on an edge is found from both sides, and rounding may part the two.
+    middles = np.concatenate(middles)
+    steps = np.concatenate(steps)
+    for shift in (0, 0.33, 0.67):
+        _, once = np.unique(np.floor(middles * 500 + shift), axis=0, return_index=True)
+        middles = middles[once]
+        steps = steps[once]
+    return middles, steps

@@ -18,6 +18,7 @@ from ..impacts.recipe import Search
 from ..look.bursts import HEAT, TINT, bursts
 from ..look.shaping import has_look
 from ..volley.bolts import shown_arcs, sizes_of, tints_of
+from ..wear.state import MOMENT, Wear
 from .base import Output, Stock
 from .tables import (
     FLASH_SHARE,
@@ -37,6 +38,8 @@ _FLASH = np.dtype(
     ]
 )
 _FLASHING = {Spawn.SHIELD, Spawn.FLASH}
+_AFTER_A_BREAK = 1.5
+"""In frames, so that the hit which breaks a shield is still seen."""
 _AT_A_GUN = 0.6
 """Of the size and the time that one has at an impact."""
 
@@ -66,6 +69,12 @@ def flashes_of(found: Found, is_wanted: Callable[[Search], bool]) -> tuple[Array
     usual = _radius(metres[rows["group"]], rows["size"]) * room**0.5
     hits["radius"] = np.where(sizes > 0, sizes / 2, usual)
     hits["glow"] = found.setting("look.glow") * room
+    for target, places in found.by_target().items():
+        # A flash goes with the shield that it lies on.
+        breaks = np.array([*(frame for frame, _ in Wear.on(target).gaps()), math.inf])
+        times = hits["frame"][places]
+        left = breaks[breaks.searchsorted(times - MOMENT)] - times
+        hits["frames"][places] = np.minimum(hits["frames"][places], left + _AFTER_A_BREAK)
     searches = [group.search for group in found.groups]
     places = np.flatnonzero(np.array([*map(is_wanted, searches)], bool)[rows["group"]])
     parts = [hits[places]]

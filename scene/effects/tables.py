@@ -3,6 +3,7 @@
 import zlib
 from collections.abc import Iterable, Sequence
 from functools import partial
+from typing import Any
 
 import bpy
 import numpy as np
@@ -55,18 +56,24 @@ def show_table(
     table: Array,
     tints: Sequence[Tint],
     follows: Object | None = None,
+    **helpers: Object,
 ) -> None:
-    """One object draws every row of `table`, which has a `point`, in its tint."""
+    """One object draws every row of `table`, which has a `point`, in its tint.
+
+    `helpers` are the group's further inputs.
+    """
     purpose = str(purpose_of(group))
     effect = stock.effect(name, purpose, partial(bpy.data.meshes.new, name), follows)
     palette = {tint: number for number, tint in enumerate(dict.fromkeys(tints))}
     swap_mesh(effect, mesh := rows_mesh(name, table))
     mesh.name = name
     write_attribute(mesh, "tint", np.array([palette[tint] for tint in tints]))
-    helper = new_helper(f"Colours {name}", _palette_curve(f".{name}", list(palette)))
-    hold_helpers(effect, [helper])
-    modifiers = modifiers_for(effect, purpose) or [add_modifier(effect, name, group)]
-    set_input(modifiers[0], "Colours", helper)
+    helpers["Colours"] = new_helper(f"Colours {name}", _palette_curve(f".{name}", list(palette)))
+    hold_helpers(effect, list(helpers.values()))
+    modifier: Any = (modifiers_for(effect, purpose) or [add_modifier(effect, name, group)])[0]
+    modifier.node_group = group
+    for title, helper in helpers.items():
+        set_input(modifier, title, helper)
 
 
 def colour_now(tint: Tint) -> Array:

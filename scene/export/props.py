@@ -29,7 +29,7 @@ from .clips import TINY
 from .looks import glowing_mesh, lathed
 
 _VECTORS = ("point", "normal", "drift", "glance", "kick", "pull", "push")
-_NUMBERS = ("frame", "frames", "duration", "radius", "power", "speed", "wait")
+_NUMBERS = ("frame", "frames", "duration", "radius", "power", "speed", "wait", "second")
 _ROW = np.dtype(
     [*((name, float, 3) for name in _VECTORS), *((name, float) for name in _NUMBERS), ("tint", int)]
 )
@@ -57,7 +57,9 @@ def _sparks(rows: Array, life: Array, seconds: Array) -> Poses:
 
 
 def _shard(rows: Array, life: Array, seconds: Array) -> Poses:
-    loose = np.maximum(seconds - rows["wait"][:, None], 0)
+    loose = np.maximum(
+        seconds * (frames_per_second() / rows["second"][:, None]) - rows["wait"][:, None], 0
+    )
     flown = (rows["kick"] + rows["drift"]) * _slowed(loose, 2.2) + rows["pull"] * loose**2 / 3
     # Its place serves as a seed.
     tumbling = np.sin(rows["point"] * 1000 + loose * 8) * loose * 4
@@ -163,7 +165,7 @@ def _fewer(shards: Array) -> Array:
 def _playing(kind: _Kind, rows: Array, times: Array) -> Iterator[Array]:
     """The (F, 4, 4) matrices of each prop that it takes to play these rows."""
     rate = frames_per_second()
-    spans = rows["frames"] + rows["duration"] + kind.seconds * rate
+    spans = rows["frames"] + rows["duration"] + kind.seconds * rows["second"]
     # A hit that is a hair after a frame is seen on it.
     starts = rows["frame"] - 0.02
     for parts, _ in shared_out(starts, starts + spans + _REST, _MOST_PROPS):

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Self
 
+import bpy
 from bpy.types import Object
 
 from ...errors import ShieldCastError, n_
@@ -32,6 +33,7 @@ from ..core.values import DEFAULT_LOOK, Look, convert
 from ..core.visibility import storable
 from ..older.stamps import Entries
 from ..shields.objects import check_look
+from ..wear.state import CUE
 
 BODY, SCENERY, SHIELD = "BODY", "SCENERY", "SHIELD"
 """Kinds of target. A volume's kind is its role."""
@@ -77,6 +79,14 @@ class WearOptions:
         "Seconds from a hit until the charge starts to come back",
         _ON_WEAR._replace(unit="s"),
         min=0,
+    )
+    shard_speed: float = option(
+        1.0,
+        "Shard Speed",
+        "How fast the pieces of a broken shield fly and fade. At 0.5 they take twice as long",
+        Rules(shown=lambda damage: damage or any(CUE in obj for obj in bpy.context.scene.objects)),
+        min=0.01,
+        soft_max=4,
     )
 
 
@@ -178,6 +188,7 @@ class Search(SearchOptions):
 
     Each hit takes `damage` of a shield's charge, or the shot's own property of that name. An empty
     shield breaks. `recharge` comes back each second, from `recharge_delay` seconds after a hit.
+    Its pieces fly and fade at `shard_speed` times the usual.
 
     Each impact gets a ripple and a flare of the given `look`, for `duration` frames, and
     `sparks` if it is an ordinary one. With `lights`, hits and shields light the scene. All that an

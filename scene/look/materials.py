@@ -12,7 +12,7 @@ from bpy.types import Material, NodeTree, Object
 
 from ..blender.animation import drive, drivers_of, remove_drivers, value_of
 from ..blender.arrays import Triple, triple
-from ..blender.nodes import ShaderTree, Value
+from ..blender.nodes import Built, ShaderTree, Tree, Value
 from ..core.helpers import purpose_of, shared, shared_group
 from ..core.stamps import STRENGTH, Role, restamp
 from ..core.values import COLOUR
@@ -40,7 +40,6 @@ WORN = "shield_worn"
 CRACK_CENTRE = "shield_crack_centre"
 CRACK_REACH = "shield_crack_reach"
 """For a face: where its cracks start, and how far they go."""
-WORN_COLOUR = (1.0, 0.12, 0.03)
 RISE = 0.4
 """The Strength that takes a field up by one radius."""
 WAVES = 3
@@ -48,6 +47,7 @@ WAVES = 3
 
 CELL_GRID = (1.0, math.sqrt(3), 0.0)
 """The hexagons' centres lie on two grids of this spacing, half a step apart."""
+_WORN_COLOUR = (1.0, 0.12, 0.03)
 _WHITE = (1.0, 1.0, 1.0)
 
 
@@ -133,9 +133,7 @@ def _build_energy() -> NodeTree:
     hot_colour = tree.input("Ripple Colour", "Color", "Of rings and flashes", (1.0, 0.3, 0.05, 1))
     surface = _surface(tree)
     worn, dimmed, unformed = tree.attribute(WORN)["Vector"].xyz()
-    shift = worn.ramp(0.15, 0.95)
-    # Half way between two hues is grey and dull, so it is brightened there.
-    colour = tree.mix(shift, colour, WORN_COLOUR) * (1 + 3.5 * shift * (1 - shift))
+    colour = worn_colour(tree, colour, worn)
     cracks = _cracks(tree, surface)
     from_edge, above_floor = _edge(tree)
 
@@ -236,14 +234,24 @@ def _ring_group() -> NodeTree:
     return tree.finish({"Heat, Wake, Stirred": ("Vector", together)})
 
 
+def worn_colour(tree: Tree, colour: Value, worn: Value) -> Value:
+    shift = worn.ramp(0.15, 0.95)
+    # Half way between two hues is grey and dull, so it is brightened there.
+    return tree.mix(shift, colour, _WORN_COLOUR) * (1 + 3.5 * shift * (1 - shift))
+
+
+def crack_cells(tree: Tree, offset: Value, centre: Value, feature: str) -> Built:
+    """They are long in the way from the hit, so their borders run outward and fork."""
+    inputs = {"Vector": offset.unit() * 1.5 + offset * 5 + centre * 37, "Scale": 1.0}
+    return tree.node("ShaderNodeTexVoronoi", inputs, feature=feature)
+
+
 def _cracks(tree: ShaderTree, surface: _Surface) -> Value:
-    """Cells that are long in the way from the hit make lines that run outward and fork."""
     centre = tree.attribute(CRACK_CENTRE)["Vector"]
     reach = tree.attribute(CRACK_REACH)["Fac"]
     offset = surface.point - centre * surface.aspect
     distance = offset.length()
-    inputs = {"Vector": offset.unit() * 1.5 + offset * 5 + centre * 37, "Scale": 1.0}
-    from_line = tree.node("ShaderNodeTexVoronoi", inputs, feature="DISTANCE_TO_EDGE")["Distance"]
+    from_line = crack_cells(tree, offset, centre, "DISTANCE_TO_EDGE")["Distance"]
     left = (1 - distance / reach).max(0) * (reach > 0)
     width = 0.011 * left**0.6 * (1.5 / distance.max(0.03) + 5)
     return (from_line / width).ramp(0.5, 0.15) * (left > 0)

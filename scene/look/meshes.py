@@ -20,7 +20,7 @@ from ..blender.lookup import mesh_of
 from ..core.choices import Shape
 from ..core.stamps import is_beam, stamp_of
 from ..raycast.meshes import read_corner_vertices
-from .materials import CELL_GRID, FIXED, RIM, TILE
+from .materials import FIXED, RIM, TILE
 
 FINEST_QUARTERED = 0.8
 """Smaller cells have faces enough without being split."""
@@ -236,37 +236,3 @@ def _grid(columns: int, rows: int) -> tuple[Array, Array]:
     across = np.concatenate([x + np.array([0, 1, 0]), x + np.array([1, 1, 0])])
     up = np.concatenate([y + np.array([0, 0, 1]), y + np.array([0, 1, 1])])
     return across / columns, up / rows
-
-
-def cell_middles(points: Array, tiles: Array) -> tuple[Array, Array]:
-    """For triangles as (T, 3, 3) points and tiles: where the pattern's cells have their middles.
-
-    Also, as (N, 2, 3), the ways from there that go one cell across and one cell up.
-    """
-    flat = tiles @ np.array([(1.0, 0), (0, 1), (0, 1)])
-    usable = np.abs(np.linalg.det(flat[:, 1:] - flat[:, :1])) > 1e-12
-    points = points[usable]
-    flat = flat[usable]
-    to_weights = np.linalg.inv(flat[:, 1:] - flat[:, :1])
-    ways = to_weights @ (points[:, 1:] - points[:, :1])
-    # In half rows, the middles are where both numbers are even, or both odd.
-    half = np.array(CELL_GRID[:2]) / 2
-    low = np.ceil(flat.min(axis=1) / half - 1e-4)
-    middles = []
-    steps = []
-    widest = np.ptp(flat, axis=1).max(axis=0, initial=0) / half
-    for shift in np.ndindex(*widest.astype(int) + 2):
-        offset = ((low + shift) * half - flat[:, 0])[:, None]
-        weights = (offset @ to_weights)[:, 0]
-        inside = (weights.min(axis=1) > -1e-4) & (weights.sum(axis=1) < 1 + 1e-4)
-        inside &= (low + shift).sum(axis=1) % 2 == 0
-        middles.append((points[:, 0] + (offset @ ways)[:, 0])[inside])
-        steps.append(ways[inside])
-    # One that lies on an edge is found from both sides, and rounding may part the two.
-    middles = np.concatenate(middles)
-    steps = np.concatenate(steps)
-    for shift in (0, 0.33, 0.67):
-        _, once = np.unique(np.floor(middles * 500 + shift), axis=0, return_index=True)
-        middles = middles[once]
-        steps = steps[once]
-    return middles, steps

@@ -53,6 +53,7 @@ def wear_of(found: Found) -> dict[Object, tuple[Wear, list[int]]]:
         blows["frame"] = rows["time"]
         blows["place"] = rows["local"]
         blows["velocity"] = rows["velocity"]
+        blows["shard_speed"] = found.setting("shard_speed")[places]
         if blows["damage"].any() or CUE in shield:
             worn[shield] = Wear(blows, cue_of(shield)), places
     return worn

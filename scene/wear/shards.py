@@ -1,42 +1,39 @@
 """The pieces of a shield that breaks. Each is a function of the frame, so none needs a cache."""
 
-import math
-
 import bpy
 import numpy as np
 from bpy.types import Depsgraph, Material, NodeTree, Object
 
 from ...solvers.checks import Array
-from ...solvers.vectors import cross, length, unit
-from ..blender.arrays import matrix_now, moved, read, read_attribute
+from ...solvers.vectors import length, unit
+from ...solvers.volumes.cells import quartered, welded
+from ..blender.arrays import matrix_now, moved, read, write_attribute
 from ..blender.lookup import frames_per_second, mesh_of
-from ..blender.nodes import GeometryTree, ShaderTree, Value
-from ..core.helpers import shared, shared_group
+from ..blender.nodes import VECTOR, GeometryTree, Operand, ShaderTree, Value, add_modifier
+from ..core.helpers import new_helper, shared, shared_group
 from ..core.stamps import Role, is_volume
 from ..core.timeline import finish, walk
 from ..core.values import COLOUR
 from ..effects.base import Stock
 from ..effects.tables import show_table, table_effect_group
-from ..look.bursts import HEAT, TINT, drawn
-from ..look.materials import FIXED, TILE, WORN_COLOUR
-from ..look.meshes import cell_middles
-from ..raycast.meshes import read_corner_vertices, read_positions
+from ..look.bursts import HEAT, TINT
+from ..look.materials import CRACK_CENTRE, crack_cells, worn_colour
+from ..raycast.meshes import read_positions
 from ..shots.base import gravity
 from ..volumes.traits import dome_floor
-from .state import Wear
+from .state import MOMENT, Wear
 
 _SHARDS = "SHARDS"
-_SHARD = np.dtype(
+_POINT = np.dtype(
     [
-        *((name, float, 3) for name in ("point", "normal", "across", "drift", "kick", "pull")),
-        *(
-            (name, float)
-            for name in ("frame", "wait", "second", "radius", "glow", "ragged", "worn")
-        ),
-        ("key", int),
+        *((name, float, 3) for name in ("point", "normal", "drift", "kick", "pull")),
+        *((name, float) for name in ("frame", "wait", "second", "radius", "glow", "worn")),
     ]
 )
-"""Velocities are for each second. It rests for `wait` seconds, until the break has got to it."""
+"""Of the surface as it breaks. It rests for `wait` seconds, until the break has got to it.
+
+Velocities are for each `second`, which is fewer frames for pieces that go faster.
+"""
 _SPREAD, _SHORTEST, _LONGEST = 0.2, 0.5, 1.2
 """In seconds: for the break to cross a field, and a piece's life."""
 _DRAG = 2.2
@@ -47,131 +44,158 @@ _EDGE = "shard_edge"
 
 def shatter(shield: Object, wear: Wear, stock: Stock) -> None:
     """Call it while the shield shows no wear, so that it is whole when it is looked at."""
-    pieces = []
-    earlier = {}
-    breaks = {charge.since: place for charge, place in wear.breaks}
-    if not breaks:
-        return
+    matrices = {}
+    surfaces = {}
+    breaks = [frame for frame, _ in wear.gaps()]
 
     def visit(frame: float, depsgraph: Depsgraph) -> None:
-        matrix = matrix_now(shield, depsgraph)
-        earlier[frame] = matrix
+        matrices[frame] = matrix_now(shield, depsgraph)
         if frame in breaks:
-            before = wear.blows[wear.blows["frame"] <= frame + 0.01]
-            blow = before[-1] if len(before) else None
             posed = shield.evaluated_get(depsgraph)
-            pieces.append(_pieces(posed, matrix, earlier[frame - _GLANCE], blow, frame))
+            surfaces[frame] = _triangles(posed, matrices[frame])
 
-    finish(walk(sorted({*breaks, *(frame - _GLANCE for frame in breaks)}), visit))
-    table = np.concatenate(pieces)
-    table["key"] = np.arange(len(table))
-    if len(table):
-        group = shared_group(_SHARDS, 2, _build)
-        show_table(stock, f"Shards {shield.name}", group, table, [shield] * len(table), shield)
+    if breaks:
+        finish(walk(sorted({*breaks, *(frame - _GLANCE for frame in breaks)}), visit))
+    for frame, triangles in surfaces.items():
+        if len(triangles):
+            own, faces = welded(triangles)
+            matrix = matrices[frame]
+            points = _points(shield, wear, frame, moved(matrix, own), matrix)
+            points["drift"] = points["point"] - moved(matrices[frame - _GLANCE], own)
+            points["drift"] *= points["second"][:, None] / _GLANCE
+            name = f"Shards {shield.name}"
+            mesh = bpy.data.meshes.new(name)
+            mesh.from_pydata(points["point"].tolist(), [], faces.tolist())
+            for column in ("drift", "kick", "wait"):
+                write_attribute(mesh, column, points[column])
+            # The pattern is read just as the shield's shader read it.
+            scale = length(matrix[:3, :3])
+            centres = wear.crack_centres(frame, triangles.mean(axis=1))
+            write_attribute(mesh, CRACK_CENTRE, centres, "FACE")
+            write_attribute(
+                mesh,
+                "offset",
+                (triangles - centres[:, None]).reshape(-1, 3) * scale / scale[0],
+                "CORNER",
+            )
+            # Its nodes do not read the frame, so Blender runs them only once.
+            pieces = new_helper(name, mesh)
+            pieces.hide_viewport = True
+            add_modifier(pieces, "Pieces", shared_group("PIECES", 1, _build_pieces))
+            group = shared_group(_SHARDS, 2, _build)
+            show_table(stock, name, group, points, [shield] * len(points), shield, Pieces=pieces)
 
 
-def _pieces(
-    shield: Object, matrix: Array, earlier: Array, blow: Array | None, frame: float
-) -> Array:
-    """One for each cell of the pattern."""
+def _triangles(shield: Object, matrix: Array) -> Array:
+    """(T, 3, 3) all that is seen of it, in its own space."""
     mesh = mesh_of(shield)
-    scale = length(matrix[:3, :3])
-    if not mesh.polygons or TILE not in mesh.attributes or not scale.all():
-        return np.empty(0, _SHARD)
-    corners = read(mesh.loop_triangles, "loops", 3, np.uint32)
-    vertices = read_corner_vertices(mesh)[corners]
-    tiles = read_attribute(mesh, TILE)[
-        corners if mesh.attributes[TILE].domain == "CORNER" else vertices
-    ]
-    own, steps = cell_middles(
-        read_positions(mesh)[vertices].astype(float),
-        tiles * (1 if FIXED in mesh.attributes else scale / scale[0]),
-    )
-    points = moved(matrix, own)
-    (across, up) = (steps @ matrix[:3, :3].T).transpose(1, 2, 0)
-    width = scale[0]
-    second = frames_per_second()
-    struck = moved(matrix, blow["place"] if blow is not None else np.zeros(3))
-    away = (points - struck).T
-    normal = unit(cross(across, up))
-    # A field bursts outward. A shield has no inside, so its pieces go with the shot.
-    outward = unit((points - matrix[:3, 3]).T) * is_volume(shield)
-    push = unit(blow["velocity"]) if blow is not None else np.zeros(3)
-    nearness = 1 / (1 + (length(away) / (0.6 * width)) ** 2)
-    kick = unit(away) * 1.0 + outward * 1.7 + push[:, None] * (0.4 + 2.2 * nearness)
+    triangles = read_positions(mesh)[read(mesh.loop_triangles, "vertices", 3, np.uint32)]
+    if not is_volume(shield):
+        triangles = quartered(triangles)
+    is_seen = moved(matrix, triangles.mean(axis=1))[:, 2] >= dome_floor(shield)
+    return triangles[is_seen & length(matrix[:3, :3]).all()]
 
-    pieces = np.zeros(len(points), _SHARD)
-    pieces["point"] = points
-    pieces["normal"] = normal.T
-    pieces["across"] = unit(across).T
-    pieces["drift"] = (points - moved(earlier, own)) * second / _GLANCE
-    pieces["kick"] = kick.T * width * (1 if is_volume(shield) else 2)
-    pieces["pull"] = 0.5 * gravity() * second**2
-    pieces["radius"] = length(across) / math.sqrt(3)
-    pieces["frame"] = frame
-    pieces["second"] = second
-    pieces["wait"] = _SPREAD * length(away) / (2 * width)
-    pieces["glow"] = shield.get("glow", 1.0)
-    pieces["ragged"] = shield.get("pattern", 0) != 0
-    pieces["worn"] = blow is not None
-    return pieces[points[:, 2] >= dome_floor(shield)]
+
+def _points(shield: Object, wear: Wear, frame: float, places: Array, matrix: Array) -> Array:
+    blow = wear.last_blow(frame)
+    width = length(matrix[:3, 0])
+    away = (places - moved(matrix, blow["place"])).T
+    outward = unit((places - matrix[:3, 3]).T)
+    nearness = 1 / (1 + (length(away) / (0.6 * width)) ** 2)
+    kick = unit(away) + unit(blow["velocity"])[:, None] * (0.4 + 2.2 * nearness)
+    # A field bursts outward. A shield has no inside, so its pieces go with the shot.
+    kick += outward * 1.7 if is_volume(shield) else kick
+
+    points = np.zeros(len(places), _POINT)
+    points["point"] = places
+    points["normal"] = outward.T if is_volume(shield) else unit(matrix[:3, 2])
+    points["kick"] = kick.T * width
+    points["pull"] = 0.5 * gravity() * frames_per_second() ** 2
+    points["radius"] = 0.035 * width
+    points["frame"] = frame
+    points["second"] = frames_per_second() / (blow["shard_speed"] or 1)
+    points["wait"] = _SPREAD * length(away) / (2 * width)
+    points["glow"] = shield.get("glow", 1.0)
+    points["worn"] = 1 - wear.charge_at(frame - MOMENT)
+    return points
+
+
+def _build_pieces() -> NodeTree:
+    """Cuts a surface along its cracks, and gives each piece one motion."""
+    tree, mesh = GeometryTree.modifier_group("Shield Cast Pieces")
+    offset, centre, kick, drift = (
+        tree.attribute(name, VECTOR) for name in ("offset", CRACK_CENTRE, "kick", "drift")
+    )
+    cell, _, _ = crack_cells(tree, offset, centre, "F1")["Color"].xyz()
+    mesh = tree.store(tree.step("SubdivideMesh", [mesh]), "cell", cell * 2**24, "INT", "FACE")
+    is_crack = tree.step("MeshFaceSetBoundaries", [tree.attribute("cell", "INT")])
+
+    def blurred(value: Value) -> Value:
+        return tree.step("BlurAttribute", [value, 2], data_type=VECTOR)
+
+    # The cut follows the mesh's edges in steps, until it is drawn straight.
+    straight = blurred(tree.position * is_crack) / blurred(is_crack)
+    mesh = tree.place(mesh, tree.mix(is_crack, tree.position, straight))
+    mesh = tree.step("SplitEdges", [mesh, is_crack])
+    piece = tree.step("InputMeshIsland")
+    around = tree.node("GeometryNodeInputMeshVertexNeighbors")
+    mesh = tree.store(mesh, _EDGE, around["Vertex Count"] > around["Face Count"])
+
+    def total(value: Operand) -> Value:
+        return tree.node("GeometryNodeAccumulateField", [value, piece], data_type=VECTOR)["Total"]
+
+    size = total(1)
+    kick = total(kick) / size
+    scatter = tree.random(1, piece, (-0.35,) * 3, (0.35,) * 3) * kick.length()
+    mesh = tree.stored(
+        mesh,
+        middle=total(tree.position) / size,
+        drift=total(drift) / size,
+        wait=(total(tree.attribute("wait")) / size).xyz()[0],
+        kick=kick * tree.random(2, piece, 0.6, 1.3) + scatter,
+        spin=tree.random(3, piece, (-11.0,) * 3, (11.0,) * 3),
+        life=tree.random(0, piece, _SHORTEST, _LONGEST),
+        # Motion blur would pair up the vertices of different pieces, unless it is given this.
+        velocity=(0.0, 0.0, 0.0),
+    )
+    return tree.give(tree.painted(mesh, _material()))
 
 
 def _build() -> NodeTree:
-    tree, pieces, tint = table_effect_group("Shield Cast Shards")
-    normal, across, drift, kick, pull = (
-        tree.attribute(name, "FLOAT_VECTOR")
-        for name in ("normal", "across", "drift", "kick", "pull")
+    tree, table, tint = table_effect_group("Shield Cast Shards")
+    pieces = tree.object_info(tree.input("Pieces", "Object", "The surface, cut up"))["Geometry"]
+    frame, second, glow, worn = (
+        tree.look_up(table, name, 0) for name in ("frame", "second", "glow", "worn")
     )
-    key = tree.attribute("key", "INT")
-    ragged = tree.attribute("ragged")
-    age = (tree.frame - tree.attribute("frame")) / tree.attribute("second")
+    middle, drift, kick, spin = (
+        tree.attribute(name, VECTOR) for name in ("middle", "drift", "kick", "spin")
+    )
+    age = (tree.frame - frame) / second
     loose = (age - tree.attribute("wait")).max(0)
-    left = 1 - loose / tree.random(0, key, _SHORTEST, _LONGEST)
-    pieces = tree.delete(pieces, (age < 0) + (left < 0))
-    pieces = tree.store(pieces, HEAT, left)
-    # They start as hot as the worn shield was, and cool to its own colour.
-    tint = tree.mix(left.ramp(0.6, 1.0) * tree.attribute("worn"), tint, WORN_COLOUR)
-    pieces = tree.store(pieces, TINT, tint * tree.attribute("glow"), "FLOAT_VECTOR")
+    left = 1 - loose / tree.attribute("life")
+    pieces = tree.store(tree.delete(pieces, left < 0), HEAT, left)
+    pieces = tree.store(pieces, TINT, worn_colour(tree, tree.sample(table, tint, 0), worn) * glow)
 
     def slowed(time: Value) -> Value:
         return (1 - tree.math("EXPONENT", time * -_DRAG)) / _DRAG
 
-    scatter = tree.random(1, key, (-0.35,) * 3, (0.35,) * 3) * kick.length()
-    flown = (kick * tree.random(2, key, 0.6, 1.3) + scatter) * slowed(loose) + drift * slowed(age)
-    fallen = pull * ((loose - slowed(loose)) / _DRAG)
-    at_rest = tree.node("FunctionNodeAxesToRotation", [normal, across]).first
-    spin = tree.random(3, key, (-11.0,) * 3, (11.0,) * 3) * loose
-    spin += tree.vector(0, 0, ragged * tree.random(4, key, 0.0, math.tau))
-    sides = tree.mix(ragged, (1.0, 1.0, 1.0), tree.random(5, key, (0.5,) * 3, (1.6,) * 3))
-    pose = {
-        "Rotation": tree.node(
-            "FunctionNodeRotateRotation", [at_rest, spin], rotation_space="LOCAL"
-        ).first,
-        "Scale": sides * tree.attribute("radius") * (0.94 * left**0.45),
-    }
-    pieces = tree.place(pieces, tree.position + flown + fallen)
-    splinters = tree.sample(pieces, ragged, 0) > 0.5
-    return tree.give(drawn(tree, pieces, _outline(tree, 6 - 3 * splinters), _material(), pose))
-
-
-def _outline(tree: GeometryTree, corners: Value) -> Value:
-    """With a corner up, as the pattern's hexagons have."""
-    fan = tree.step("MeshCircle", {"Vertices": corners}, fill_type="TRIANGLE_FAN")
-    x, y, _ = tree.position.xyz()
-    fan = tree.store(fan, _EDGE, tree.position.length())
-    return tree.place(fan, tree.vector(y, x, 0))
+    flown = kick * slowed(loose) + drift * slowed(age)
+    fallen = tree.look_up(table, "pull", 0, VECTOR) * ((loose - slowed(loose)) / _DRAG)
+    turned = tree.function("RotateVector", tree.position - middle, spin * loose).first
+    pieces = tree.place(pieces, middle + flown + fallen + turned * left**0.3)
+    is_flying = (1 - (age < 0)) * (age < 2 * _SPREAD + _LONGEST)
+    return tree.give(tree.never_empty(tree.switch(is_flying, None, pieces)))
 
 
 def _material() -> Material:
     def build() -> Material:
         material, tree = ShaderTree.new_material("Shard", (*COLOUR, 0.6))
-        tint = tree.attribute(TINT)["Vector"]
-        left = tree.attribute(HEAT)["Fac"]
-        rim = tree.attribute(_EDGE)["Fac"].ramp(0.8, 0.94)
-        fresh = left.ramp(0.97, 0.85) * left.ramp(0.55, 0.85)
-        light = tree.mix(0.15 * fresh * rim, tint, tint.length()) * (1.2 + 2 * rim + 2.5 * fresh)
-        tree.show(tree.glowing(light, (0.1 + 0.12 * fresh + 0.7 * rim) * (left * 2.5).min(1)))
+        rim = tree.attribute(_EDGE)["Fac"].ramp(0.7, 0.98)
+        light = tree.attribute(TINT)["Vector"] * (1.2 + 2.5 * rim)
+        left = tree.attribute(HEAT)["Fac"].ramp(0.0, 0.7)
+        # The far side of a field is fainter, as it was while it stood.
+        near = 1 - 0.6 * tree.node("ShaderNodeNewGeometry")["Backfacing"]
+        tree.show(tree.glowing(light, (0.14 + 0.76 * rim) * left * near))
         return material
 
-    return shared(bpy.data.materials, Role.MATERIAL, _SHARDS, 1, build)
+    return shared(bpy.data.materials, Role.MATERIAL, _SHARDS, 2, build)

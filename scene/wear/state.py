@@ -14,6 +14,7 @@ import numpy as np
 from bpy.types import NodeTree, Object
 
 from ...solvers.checks import Array
+from ...solvers.vectors import length
 from ...solvers.wear import Blow, Charge, history
 from ..blender.arrays import read_rows, table_mesh
 from ..blender.nodes import GeometryTree, add_modifier
@@ -28,10 +29,16 @@ CUE = "_break_frame"
 BLOW = np.dtype(
     [
         *((name, float, 3) for name in ("place", "velocity")),
-        *((name, float) for name in Blow._fields),
+        *((name, float) for name in (*Blow._fields, "shard_speed")),
     ]
 )
 """Its place is in the shield's own space. The shot's velocity is in the world, for each frame."""
+MOMENT = 0.01
+"""In frames: times that are nearer than this count as one."""
+_SPAN = np.dtype(
+    [(name, float) for name in ("since", "level", "gain", "wait", "back", "healed", "until")]
+)
+"""The charge from one blow until the next, and when that blow's cracks are gone."""
 _FORMING = 7
 """The frames in which a shield forms again. It blocks once it is whole."""
 _NEVER = 1e9
@@ -58,6 +65,38 @@ class Wear:
     @property
     def breaks(self) -> list[tuple[Charge, int]]:
         return [(charge, place) for charge, place in self.states if not charge.level]
+
+    @cached_property
+    def spans(self) -> Array:
+        """One for each blow, and one more for a cue. Those that changed nothing never come."""
+        spans = np.full(len(self.blows) + 1, _NEVER, _SPAN)
+        healed = until = _NEVER
+        for charge, place in reversed(self.states):
+            back = min(charge.full_again, _NEVER)
+            healed = charge.since if not charge.level else back if back < until else healed
+            spans[place] = (
+                charge.since,
+                charge.level,
+                charge.rate,
+                charge.delay,
+                back,
+                healed,
+                until,
+            )
+            until = charge.since
+        return spans
+
+    def last_blow(self, frame: float) -> Array:
+        """Zeros if there has been none."""
+        return np.append(np.zeros(1, BLOW), self.blows[self.blows["frame"] < frame + MOMENT])[-1]
+
+    def crack_centres(self, frame: float, points: Array) -> Array:
+        """For each point, the nearest hit whose cracks show as it breaks; or the last hit."""
+        spans = self.spans[:-1]
+        hits = self.blows["place"][(spans["since"] < frame) & (spans["healed"] >= frame)]
+        if not len(hits):
+            hits = self.last_blow(frame)["place"][None]
+        return hits[length((points - hits[:, None]).T).argmin(axis=1)]
 
     def charge_at(self, frame: float) -> float:
         return self._state_at(frame).at(frame)
@@ -104,27 +143,8 @@ def show_wear(obj: Object, wear: Wear) -> None:
     """On a shield that has none."""
     if not wear.states:
         return
-    # A row for each blow, and one more for a cue. Those that changed nothing are never shown.
     rows = np.append(wear.blows, np.zeros(1, BLOW))
-    shown = np.full((len(rows), 7), _NEVER)
-    healed = _NEVER
-    for order, (charge, place) in reversed(list(enumerate(wear.states))):
-        back = min(charge.full_again, _NEVER)
-        following = wear.states[order + 1][0].since if order + 1 < len(wear.states) else _NEVER
-        healed = charge.since if not charge.level else back if back < following else healed
-        shown[place] = (
-            charge.since,
-            charge.level,
-            charge.rate,
-            charge.delay,
-            back,
-            healed,
-            following,
-        )
-    names = ("since", "level", "gain", "wait", "back", "healed", "until")
-    columns = {name: rows[name] for name in BLOW.names or ()} | dict(
-        zip(names, shown.T, strict=True)
-    )
+    columns = {name: own[name] for own in (rows, wear.spans) for name in own.dtype.names or ()}
     name = f"Wear {obj.name}"
     helper = new_helper(name, table_mesh(name, rows["place"], columns))
     inputs = {"Blows": helper, "Is a Field": is_volume(obj)}

@@ -11,6 +11,7 @@ from drawn import world_triangles
 from farm import without_the_add_on
 from fights import body_hits_listed, breaking
 from oracles import close
+from rendering import SIDE, render_apart_from_the_add_on
 from scenes import animate, cube, fingerprint, go_to, link, node, refused, select, sphere
 from shield_cast import api
 from shield_cast.scene.controls.watching import is_outdated
@@ -31,8 +32,8 @@ def barrier(request):
     return api.place_shield(source, cylinder=ball, look=api.Look(size=0.8)).results[0]
 
 
-def fire(frames):
-    paths = [{at - 9: (10, 0.02, 0.01), at + 9: (-8, 0.02, 0.01)} for at in frames]
+def fire(frames, y=0.02, z=0.01):
+    paths = [{at - 9: (10, y, z), at + 9: (-8, y, z)} for at in frames]
     shots = [animate(link("Shot"), "location", path) for path in paths]
     for shot in shots:
         flying.into_shots(shot)
@@ -91,7 +92,7 @@ def test_a_shots_own_damage(barrier):
         flying.find(damage=0.1, **RANGE)
 
 
-@pytest.mark.parametrize("name", ["damage", "recharge", "recharge_delay"])
+@pytest.mark.parametrize("name", ["damage", "recharge", "recharge_delay", "shard_speed"])
 @pytest.mark.parametrize("value", [-0.1, math.nan, math.inf])
 def test_bad_values(name, value):
     fire([10])
@@ -161,6 +162,77 @@ def test_shards_start_as_the_shield_and_fly_without_the_add_on(barrier, tmp_path
     with without_the_add_on(tmp_path):
         close(points(18), later)
         assert not is_drawn(bpy.data.objects[name], 18)
+
+
+def test_it_breaks_along_the_cracks_that_it_shows(barrier, tmp_path):
+    barrier["pattern"], barrier["glow"] = 2, 0.2
+    barrier.scale.y *= 1.2
+    fire([5], 0.12, 0.1), fire([10], -0.12, -0.1), fire([30])
+    flying.find([barrier], damage=0.34, response="VANISH", sparks=0, lights=False)
+    go_to(api.impacts()[-1].frame + 0.01)
+    (effect,) = shards()
+    mesh = effect.evaluated_get(bpy.context.evaluated_depsgraph_get()).data
+    points = np.array([vertex.co for vertex in mesh.vertices])
+    uses = np.bincount([loop.edge_index for loop in mesh.loops])
+    borders = points[np.array([edge.vertices for edge in mesh.edges])[uses == 1]].mean(axis=1)
+    borders = borders[(borders[:, 0] > 0) & (np.hypot(*borders[:, 1:].T) < 0.3)]
+    bpy.data.objects["Body"].hide_render = True
+    (picture,) = render_apart_from_the_add_on(tmp_path, [29])
+    columns, rows = ((borders[:, 1:] / 1.2 + 0.5) * SIDE).astype(int).T
+    is_crack = picture[..., 1] > np.quantile(picture[28:68, 28:68, 1], 0.6)
+    assert is_crack[rows, columns].mean() > 0.68 and is_crack[rows + 3, columns + 3].mean() < 0.55
+
+
+@pytest.mark.parametrize("hits", [1, 3])
+def test_the_pieces_keep_the_colour_that_it_had(barrier, hits, tmp_path):
+    barrier.color, barrier["glow"] = (0.05, 1, 0.05, 1), 0.15
+    fire([30, 5, 10][:hits])
+    flying.find([barrier], damage=1 / hits, look=api.Look("NONE"), sparks=0, lights=False)
+    bpy.data.objects["Body"].hide_render = True
+    pictures = render_apart_from_the_add_on(tmp_path, [29, 31, 35, 39])
+    sums = np.array([(picture[..., :3] ** 2.2).sum(axis=(0, 1)) for picture in pictures])
+    whole, *pieces = sums / sums.sum(axis=1, keepdims=True)
+    close(pieces, [pieces[0]] * 3, 0.04)
+    close(pieces[0], whole, 0.13)
+
+
+def test_shard_speed_is_how_fast_they_fly_and_fade(barrier):
+    fire([10])
+
+    def pieces(speed, age):
+        (hit,) = flying.find([barrier], damage=1, shard_speed=speed, response="VANISH").impacts
+        go_to(hit.frame + age)
+        return world_triangles(shards())
+
+    usual = pieces(1, 12)
+    assert len(usual) and not len(pieces(4, 12))
+    close(pieces(0.25, 48), usual, 1e-3)
+    with refused("shard_speed"):
+        pieces(0, 1)
+
+
+@pytest.mark.parametrize("damage", [0, 1])
+def test_no_flash_hangs_where_it_was(barrier, damage):
+    fire([10])
+    flying.find([barrier], damage=damage, response="VANISH", duration=40)
+    if not damage:
+        api.break_here(barrier, 14)
+    broke = 10 if damage else 14
+    for frame, is_lit in ((broke + 0.5, True), (broke + 2, False)):
+        go_to(frame)
+        assert bool(len(world_triangles([bpy.data.objects["Flashes"]]))) == is_lit
+        assert (bpy.data.objects["Flash Light"]["lit"] > 0) == is_lit
+
+
+def test_each_break_has_its_own_pieces_and_none_is_left_over(barrier):
+    fire([10, 70])
+    counts = []
+    for _ in range(2):
+        flying.find([barrier], damage=1, recharge=1, response="VANISH", **RANGE)
+        counts.append([len(bpy.data.objects), len(bpy.data.meshes), len(bpy.data.node_groups)])
+    assert counts[0] == counts[1]
+    seen = [go_to(frame) or bool(len(world_triangles(shards()))) for frame in (75, 9, 60, 15)]
+    assert seen == [True, False, False, True]
 
 
 def test_shards_carry_the_shields_own_motion():

@@ -5,7 +5,7 @@ import fights
 import flying
 import numpy as np
 import pytest
-from drawn import room_around, world_triangles
+from drawn import cell_middles, room_around, world_triangles
 from oracles import close
 from scenes import (
     animate,
@@ -28,7 +28,6 @@ from scenes import (
 from shield_cast import api
 from shield_cast.scene.blender.arrays import read_attribute
 from shield_cast.scene.look.materials import TILE
-from shield_cast.scene.look.meshes import cell_middles
 from shield_cast.scene.volumes import fit
 
 

@@ -7,7 +7,7 @@ import fights
 import flying
 import numpy as np
 import pytest
-from drawn import room_around, world_triangles
+from drawn import cell_middles, room_around, world_triangles
 from farm import without_the_add_on
 from mathutils import Matrix
 from oracles import brute_force, close
@@ -31,7 +31,6 @@ from scenes import (
 from shield_cast import api
 from shield_cast.scene.blender.arrays import read_attribute
 from shield_cast.scene.look.materials import TILE
-from shield_cast.scene.look.meshes import cell_middles
 from shield_cast.solvers.volumes.solids import BALL
 
 ADDERS = {"ELLIPSOID": api.add_ellipsoid, "HULL": api.add_hull}
