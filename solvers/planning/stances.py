@@ -19,8 +19,8 @@ from .timing import at_times, softened
 HELD = 0.38
 """Farther than this from its wrist, a shield is on its own."""
 
-_STAND_OFF = (0.15, 0.23)
-"""From the palm to the shield. Within these it stays on its volume."""
+_STAND_OFF = (0.21, 0.25)
+"""From the palm to the shield: room for curled fingers. Within these it stays on its volume."""
 _PALM = 0.07
 """Above the wrist."""
 _BENT, _STRAIGHTEST = 0.86, 0.93
