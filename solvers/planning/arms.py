@@ -76,10 +76,13 @@ def reaching(
     swivel += (arm.side * _ELBOW_OUT - swivel) * engaged
     way = unit((wrists - shoulder).T).T
     tip = turned(about(way, swivel), _downward(arm, way))
+    # A push moves the arm aside, and never locks its elbow.
+    longest = np.maximum(length((wrists - shoulder).T), 0.96 * np.add(*arm.bones))
     for _ in range(8):
         limb = _limb(arm, shoulder, wrists, tip)
         pushes = sum(_pushes(own, limb, engaged, *part) for part in body)
-        wrists = limb.wrist + (pushes * _ALONG).sum(axis=0) / 2.5
+        reach = limb.wrist - shoulder + (pushes * _ALONG).sum(axis=0) / 2.5
+        wrists = shoulder + reach / np.maximum(length(reach.T) / longest, 1)[:, None]
         tip = tip + (pushes * (1 - _ALONG).clip(0)).sum(axis=0) * 3
     limb = _limb(arm, shoulder, wrists, tip)
 
