@@ -52,8 +52,8 @@ class Anatomy:
         self._middle = np.mean([head[top] for top in (collars if collars[1:] else tops)], axis=0)
         self._up = unit(self._middle - head[self.hips])
         self.limbs = [self._limb(1 if s == Hands.LEFT else -1, line) for s, line in lines.items()]
-        self._foot = min(skeleton.branch(self.hips), key=self._height)
-        still = {j for end in (self._foot, self.hips) for j in (end, *skeleton.ancestors(end))}
+        foot = min(skeleton.branch(self.hips), key=self._height)
+        still = {j for end in (foot, self.hips) for j in (end, *skeleton.ancestors(end))}
         line = [*reversed(skeleton.ancestors(self.chest)), self.chest]
         self.spine = [joint for joint in line if joint not in still]
         self.neck = self._neck([top for top in tops if top not in collars])
@@ -90,10 +90,12 @@ class Anatomy:
         top = (self.neck or [self.chest])[-1]
         trunk = [self.hips, self.chest, *self.spine]
         torso, skull = skin_of(skeleton, [trunk, skeleton.branch(top) if self.neck else ()])
-        tall = self._height(top) - self._height(self._foot)
+        # Some rigs hang the feet from the root, which itself may lie anywhere.
+        sole = min(map(self._height, set(skeleton.joints) - set(skeleton.ancestors(self.hips))))
+        tall = self._height(top) - sole
         if not len(skull):
             skull = head[top] + np.outer((0, tall / 8 * bool(self.neck)), self._up)
-        crown = (skull @ self._up).max() - self._height(self._foot)
+        crown = (skull @ self._up).max() - sole
         scale = float(np.clip(crown, 1.1 * tall, 1.5 * tall)) / PERSON
 
         def pose(joint: str, point: Array, axes: Array = self._axes) -> Rigid:

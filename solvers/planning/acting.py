@@ -33,6 +33,7 @@ _THROW = 4.0
 """Times an ordinary hit: one on the body, and a break."""
 _ORDINARY_SIZE = 0.02
 
+_ARM_SPAN = 1.5
 _APART = math.radians(55)
 """A hand makes way, until its shield is this far around from the one that blocks."""
 
@@ -129,10 +130,11 @@ def _duty(defender: Defender, blocks: Blocks, hits: _Hits, number: int) -> _Duty
         first = math.floor(min(block.time for block in stop))
         last = math.ceil(max(block.time for block in stop))
         is_holding[first : last + 1] = True
-        speed = defender.top_speed
-        if defender.arm_of(shield):
-            speed = min(speed, HAND_SPEED * defender.metre / defender.second)
-        holds.append((first, last, math.dist(stop[0].centre, shield.pose.origin[first]) / speed))
+        distance = math.dist(stop[0].centre, shield.pose.origin[first])
+        # A hand has at most an arm's span to go, however far out its shield is.
+        by_hand = min(distance / defender.metre, _ARM_SPAN) * defender.second / HAND_SPEED
+        travel = max(distance / defender.top_speed, by_hand * (shield.arm is not None))
+        holds.append((first, last, travel))
     own = hits.shields == number
     give = rung(count, hits.times[own], hits.pushes[own] * _GIVE[0], _GIVE[1] * defender.second)
     return _Duty(
