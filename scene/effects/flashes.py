@@ -50,7 +50,7 @@ class Flashes(Output):
     def write(self, found: Found, stock: Stock) -> None:
         flashes, tints = flashes_of(found, lambda search: search.look.spawn in _FLASHING)
         if len(flashes):
-            show_table(stock, "Flashes", shared_group(self.PURPOSE, 2, _build), flashes, tints)
+            show_table(stock, "Flashes", shared_group(self.PURPOSE, 3, _build), flashes, tints)
 
 
 def flashes_of(found: Found, is_wanted: Callable[[Search], bool]) -> tuple[Array, list[Tint]]:

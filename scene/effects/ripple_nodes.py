@@ -13,7 +13,7 @@ from ..blender.arrays import rows_mesh
 from ..blender.nodes import GeometryTree, Value, add_modifier
 from ..core.helpers import new_helper, remove_with_table, shared_group
 from ..core.stamps import is_volume
-from ..look.materials import RING_COLOUR, wave_attributes
+from ..look.materials import RING_COLOUR, WAVES, wave_attributes
 
 RIPPLES = "RIPPLES"
 MOST_AT_ONCE = 96
@@ -69,7 +69,7 @@ def _build() -> NodeTree:
     impacts = tree.input("Impacts", "Object", "A vertex for each impact")
     table = tree.object_info(impacts)["Geometry"]
     duration = tree.attribute("duration")
-    subdivide = tree.input("Subdivide", "Bool", "Use smaller faces while there are ripples")
+    subdivide = tree.input("Subdivide", "Bool", "Use smaller faces while ripples crowd it")
 
     life = (tree.frame - tree.attribute("frame")) / duration
     power = tree.attribute("power")
@@ -109,7 +109,8 @@ def _build() -> NodeTree:
         best = tree.vector(first.min(new), second.min(first.max(new)), third.min(second.max(new)))
         return tree.store(mesh, "shield_best", best, "FLOAT_VECTOR", "FACE")
 
-    mesh = tree.step("SubdivideMesh", {"Mesh": geometry, "Level": subdivide})
+    # Subdividing costs more than all the rest, and a face has room for a few rings as it is.
+    mesh = tree.step("SubdivideMesh", {"Mesh": geometry, "Level": subdivide * (count > WAVES)})
     mesh = tree.repeat(
         count, tree.store(mesh, "shield_best", _NOBODY, "FLOAT_VECTOR", "FACE"), keep_the_nearest
     )

@@ -31,7 +31,7 @@ def streaks(tree: GeometryTree, points: Value, tail: Value, width: Operand) -> V
 
 def bursts(tree: GeometryTree, points: Value, radius: Value, key: Value, facing: Value) -> Value:
     """A ball of light on each point, with rays that lie across the way that it is `facing`."""
-    ball = tree.step("SetShadeSmooth", [tree.step("MeshIcoSphere", {"Subdivisions": 3})])
+    ball = tree.step("SetShadeSmooth", [tree.step("MeshUVSphere", {"Segments": 20, "Rings": 10})])
     rays, number = tree.copies(points, _RAYS)
     own = key * _RAYS + number
     way = facing.cross(tree.random(1, own, (-1.0,) * 3, (1.0,) * 3)).unit() + facing * 0.3

@@ -56,7 +56,7 @@ def shatter(shield: Object, wear: Wear, stock: Stock) -> None:
 
     if breaks:
         finish(walk(sorted({*breaks, *(frame - _GLANCE for frame in breaks)}), visit))
-    for frame, triangles in surfaces.items():
+    for frame, (triangles, middles) in surfaces.items():
         if len(triangles):
             own, faces = welded(triangles)
             matrix = matrices[frame]
@@ -70,7 +70,7 @@ def shatter(shield: Object, wear: Wear, stock: Stock) -> None:
                 write_attribute(mesh, column, points[column])
             # The pattern is read just as the shield's shader read it.
             scale = length(matrix[:3, :3])
-            centres = wear.crack_centres(frame, triangles.mean(axis=1))
+            centres = wear.crack_centres(frame, middles)
             write_attribute(mesh, CRACK_CENTRE, centres, "FACE")
             write_attribute(
                 mesh,
@@ -82,18 +82,21 @@ def shatter(shield: Object, wear: Wear, stock: Stock) -> None:
             pieces = new_helper(name, mesh)
             pieces.hide_viewport = True
             add_modifier(pieces, "Pieces", shared_group("PIECES", 1, _build_pieces))
-            group = shared_group(_SHARDS, 2, _build)
+            group = shared_group(_SHARDS, 3, _build)
             show_table(stock, name, group, points, [shield] * len(points), shield, Pieces=pieces)
 
 
-def _triangles(shield: Object, matrix: Array) -> Array:
-    """(T, 3, 3) all that is seen of it, in its own space."""
+def _triangles(shield: Object, matrix: Array) -> tuple[Array, Array]:
+    """(T, 3, 3) all that is seen of it, in its own space; and the middle of each one's face."""
     mesh = mesh_of(shield)
     triangles = read_positions(mesh)[read(mesh.loop_triangles, "vertices", 3, np.uint32)]
+    faces = read(mesh.loop_triangles, "polygon_index", 0, np.uint32)
+    middles = read(mesh.polygons, "center", 3)[faces]
     if not is_volume(shield):
         triangles = quartered(triangles)
-    is_seen = moved(matrix, triangles.mean(axis=1))[:, 2] >= dome_floor(shield)
-    return triangles[is_seen & length(matrix[:3, :3]).all()]
+        middles = np.tile(middles, (4, 1))
+    is_seen = (moved(matrix, middles)[:, 2] >= dome_floor(shield)) & length(matrix[:3, :3]).all()
+    return triangles[is_seen], middles[is_seen]
 
 
 def _points(shield: Object, wear: Wear, frame: float, places: Array, matrix: Array) -> Array:
@@ -158,6 +161,8 @@ def _build_pieces() -> NodeTree:
         # Motion blur would pair up the vertices of different pieces, unless it is given this.
         velocity=(0.0, 0.0, 0.0),
     )
+    # Alembic and USD need the name of `never_empty`'s mesh, and a join takes that of its first.
+    mesh = tree.delete(tree.join([tree.step("MeshLine", {"Count": 1}), mesh]), tree.index < 1)
     return tree.give(tree.painted(mesh, _material()))
 
 

@@ -148,7 +148,7 @@ def show_wear(obj: Object, wear: Wear) -> None:
     name = f"Wear {obj.name}"
     helper = new_helper(name, table_mesh(name, rows["place"], columns))
     inputs = {"Blows": helper, "Is a Field": is_volume(obj)}
-    add_modifier(obj, "Wear", shared_group(WEAR, 1, _build), inputs)
+    add_modifier(obj, "Wear", shared_group(WEAR, 2, _build), inputs)
 
 
 def remove_wear(obj: Object) -> None:
@@ -179,9 +179,8 @@ def _build() -> NodeTree:
     nearest = tree.step("SampleNearest", {"Geometry": cracked})
     spread = ((tree.frame - tree.look_up(cracked, "since", nearest) + 0.7) / 4).min(1) ** 0.5
     reach = (0.1 + 0.6 * worn) * (1 + 0.7 * is_field) * spread * (worn * 8).min(1)
-    mesh = tree.step("SubdivideMesh", {"Mesh": geometry, "Level": 1 - is_field})
     centre = tree.sample(cracked, tree.position, nearest, "FLOAT_VECTOR")
-    mesh = tree.store(mesh, CRACK_CENTRE, centre, "FLOAT_VECTOR", "FACE")
+    mesh = tree.store(geometry, CRACK_CENTRE, centre, "FLOAT_VECTOR", "FACE")
     mesh = tree.store(mesh, CRACK_REACH, reach * (tree.count(cracked) > 0), domain="FACE")
     looks = tree.vector(worn * (1 - is_broken), flicker, unformed * is_field)
     mesh = tree.store(mesh, WORN, looks, "FLOAT_VECTOR")
