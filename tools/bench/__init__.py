@@ -8,6 +8,9 @@ import numpy as np
 from . import animation, fights, growth, hulls, particles, raycasts, searches
 
 CASES = (
+    fights.waiting,
+    fights.fuller_fights,
+    fights.film,
     raycasts.quads_and_triangles,
     raycasts.deforming,
     raycasts.mixed_faces,
@@ -25,9 +28,6 @@ CASES = (
     searches.bouncing,
     searches.wear,
     hulls.hulls,
-    fights.volleys,
-    fights.film,
-    fights.guards,
     particles.particles,
     growth.growth,
 )

@@ -1,86 +1,98 @@
-"""A volley and a guard, against one search and against plain playback."""
+"""What an artist waits for: Update, a note and playback, against the bare character's playback."""
 
-from collections.abc import Iterator
+import itertools
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import bpy
 import scenes
 from shield_cast import api
+from shield_cast.demo.character import build_character
 from shield_cast.scene.blender.compat import action_curves
 
 from .animation import play
 from .measure import race, versus
 
 
-def _fighter(detail: int = 8) -> Any:
-    bpy.ops.wm.read_homefile(use_empty=True)
-    rig = scenes.guard(detail)
+def _character(frames: int, place: int = 0) -> Any:
+    """Of 25,000 faces, whose clip repeats."""
+    rig = build_character(bpy.context.scene.collection, 12)
     scenes.select(rig)
-    api.add_shields(rig)
+    rig.parent = scenes.link("Place", location=(1.5 * place, 0, 0))
+    for curve in action_curves(rig):
+        curve.modifiers.new("CYCLES")
+    bpy.context.scene.frame_end = frames
     return rig
 
 
-def _without_volleys() -> None:
-    api.remove([obj for obj in bpy.data.objects if obj.name.startswith("Volley") and "seed" in obj])
+def _fight(count: int = 20, frames: int = 120, characters: int = 1, **options: Any) -> Any:
+    """A guarded volley that does damage, on a floor."""
+    bpy.ops.wm.read_homefile(use_empty=True)
+    scenes.plane(20)
+    rigs = [_character(frames, place) for place in range(characters)]
+    api.add_shields(rigs)
+    options = {"at": "BODY", "guard": True, "damage": 0.05} | options
+    return api.add_volley(rigs, count=count, frame_end=frames, **options).shots
 
 
-def volleys() -> Iterator[str]:
-    rig, frames = _fighter(), range(1, 74)
+def _in_a_scene_of_its_own(frames: int) -> Callable[[], None]:
+    """Returns what plays a bare character."""
+    bare = bpy.data.scenes.new("Bare")
+    rig = _character(frames)
+    for obj in (rig, rig.parent, *rig.children):
+        bpy.context.scene.collection.objects.unlink(obj)
+        bare.collection.objects.link(obj)
+    bare.view_layers[0].update()
 
-    def prepare(_: int, name: str) -> None:
-        _without_volleys()
-        if name != "ours":
-            api.add_volley(rig)
+    def play_bare() -> None:
+        for frame in range(1, frames + 1):
+            bare.frame_set(frame)
 
-    both = {"ours": lambda: api.add_volley(rig), "its search": lambda: api.update_impacts("Volley")}
-    yield versus(
-        "Add Volley, 20 shots at 23,000 triangles", race(both, 5, prepare), "its search", within=1.5
-    )
+    return play_bare
 
-    _without_volleys()
-    volley = api.add_volley(rig, count=1000).shots
-    # The shots alone, without what their impacts draw.
-    api.clear_impacts()
 
-    def show(_: int, name: str) -> None:
-        volley.modifiers[0].show_viewport = name == "ours"
-        play([1])
+def _places() -> list[tuple[str, float]]:
+    return [(hit.name, round(hit.frame, 3)) for hit in api.impacts()]
 
-    times = race(dict.fromkeys(("ours", "none"), lambda: play(frames)), 15, show)
-    yield versus("Playing it with 1,000 shots", times, "none", within=1.2)
+
+def waiting() -> Iterator[str]:
+    volley = _fight()
+    bare = _in_a_scene_of_its_own(120)
+    before = _places()
+    times = race({"ours": api.update_fight, "playback": bare}, 5)
+    assert _places() == before
+    yield versus("Update, 20 guarded shots, 120 frames", times, "playback", within=15)
+
+    shot = api.shots_of(volley)[10]
+    frames = itertools.cycle([shot.frame + 1, shot.frame])
+    both = {"ours": lambda: api.edit_shot(volley, shot.name, frame=next(frames)), "playback": bare}
+    yield versus("One shot moved by a frame", race(both, 4), "playback", within=5)
+    assert _places() == before
+
+    times = race({"ours": lambda: play(range(1, 121)), "playback": bare}, 7)
+    yield versus("Playing the fight", times, "playback", within=5)
+
+
+def fuller_fights() -> Iterator[str]:
+    def update(**size: int) -> float:
+        _fight(**size)
+        return race({"ours": api.update_fight}, 2)["ours"]
+
+    one = update()
+    for work, size, within in (
+        ("200 shots", {"count": 200}, 11),
+        ("1,200 frames", {"frames": 1200}, 11),
+        ("5 characters", {"characters": 5}, 5),
+        ("10 characters", {"characters": 10}, 11),
+    ):
+        times = {"ours": update(**size), "that fight": one}
+        yield versus(f"Update with {work}", times, "that fight", within=within)
 
 
 def film() -> Iterator[str]:
-    rig, frames = _fighter(), range(1, 74)
+    def playing(**options: Any) -> float:
+        _fight(100, at="SHIELDS", guard=False, damage=0, **options)
+        return race({"ours": lambda: play(range(1, 121))}, 5)["ours"]
 
-    def prepare(_: int, name: str) -> None:
-        _without_volleys()
-        api.add_volley(rig, count=100, **({} if name == "ours" else {"sparks": 0, "lights": False}))
-        play([1])
-
-    times = race(dict.fromkeys(("ours", "with them off"), lambda: play(frames)), 5, prepare)
+    times = {"ours": playing(), "with them off": playing(sparks=0, lights=False)}
     yield versus("Playing 100 shots with sparks and lights", times, "with them off", within=1.5)
-
-
-def guards() -> Iterator[str]:
-    def under_fire(count: int) -> tuple[Any, Any]:
-        rig = _fighter()
-        for curve in action_curves(rig):
-            curve.modifiers.new("CYCLES")
-        shots = api.add_volley(rig, count=count, at="BODY", frame_end=5 * count).shots
-        # Guard would run the volley's own search again.
-        api.clear_impacts()
-        return rig, shots
-
-    def timed(count: int, rounds: int) -> dict[str, float]:
-        rig, shots = under_fire(count)
-        both = {
-            "ours": lambda: api.guard(rig, shots, arms=True),
-            "one search": lambda: api.find_impacts(shots, rig, look=api.Look("NONE")),
-        }
-        return race(both, rounds, lambda *_: (api.clear_impacts(), api.clear_guard(rig)))
-
-    few, many = timed(100, 3), timed(1000, 1)
-    yield versus("Guard with Arms, 100 shots over 500 frames", few, "one search", within=2.5)
-    growth = {"ours": many["ours"], "100 shots": few["ours"]}
-    yield versus("The same, 1,000 shots over 5,000 frames", growth, "100 shots", within=12)
