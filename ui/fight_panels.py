@@ -91,7 +91,7 @@ def volley(layout: UILayout, settings: Any) -> None:
 def volley_shots(layout: UILayout, settings: Any) -> None:
     if stored := stored_in_hand(Role.VOLLEY):
         draw_fields(layout, stored, {"size": "Size"})
-    flight = ("arc", "swerve", "model", "response", "max_bounces", "lifetime")
+    flight = ("arc", "swerve", "model", "response", "max_bounces", "use_lifetime", "lifetime")
     shown = ("sparks", "lights", "scorch", "turn_guns", "markers")
     draw_options(layout, settings.volley, *flight, *shown, stored=stored)
 

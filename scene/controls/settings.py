@@ -91,6 +91,7 @@ _GROUPS = {
             get=lambda _: chosen_row(stored_in_hand(Role.VOLLEY)),
             set=lambda _, row: choose_row(row),
         ),
+        use_lifetime=option(False, "Custom Lifetime", "Use these frames, not 3/8 second"),
         use_speed=option(False, "Custom Speed", "Use this speed, not one that suits the character"),
     ),
     "impacts": _group(

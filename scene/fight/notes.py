@@ -178,7 +178,8 @@ def _noting(
         other for other in others if not _is_same(before.get(other), after.get(other))
     ]:
         outcome = outcome.warned(rpt_("That also changed {}").format(listed(changed_too)))
-    summary = rpt_('Changed "{}"') if shot else rpt_('Removed "{}"')
+    summary = rpt_('Changed "{}"') if len(shots) < len(own.shots) else rpt_('Added "{}"')
+    summary = summary if shot else rpt_('Removed "{}"')
     return replace(outcome, summary=summary.format(name))
 
 

@@ -107,7 +107,7 @@ class Aims:
         fired = np.array([shot.number not in impossible for shot in self.shots], bool)
         goals = np.array([shot.goal for shot in self.shots], int)
         lives = np.where(goals == AT_A_SHIELD, 1, 2 * fade_frames())
-        ends = self.landings + np.maximum(recipe.lifetime, lives)
+        ends = self.landings + np.maximum(recipe.lifetime or 0, lives)
         if recipe.response == Response.STOP:
             ends = np.maximum(ends, bpy.context.scene.frame_end + fade_frames() + 1)
         arcs = np.zeros(len(fired), ARC)

@@ -7,7 +7,7 @@ from bpy.types import Collection, Object
 
 from ...errors import ShieldCastError, n_
 from ...solvers.checks import require_number
-from ..blender.lookup import Objects, as_list, as_objects, original_of
+from ..blender.lookup import Objects, as_list, as_objects, frames_per_second, original_of
 from ..core.choices import MOST_IN_A_VOLLEY, At, Hands, Response, Rhythm, require_within
 from ..core.options import (
     IN_FRAMES,
@@ -31,6 +31,8 @@ from ..shields.recipes import barriers_of, character_behind
 _SPEED = 20.0
 _SIZE = 0.02
 """For a person, in metres a second and in metres."""
+_LIFETIME = 0.375
+"""In seconds."""
 
 
 def _share(name: str, description: str) -> float:
@@ -74,11 +76,12 @@ class VolleyOptions(WearOptions, FilmOptions):
     max_bounces: int = option(
         2, "Bounces", "A shot vanishes at the impact after this many bounces", min=0
     )
-    lifetime: float = option(
+    lifetime: float | None = optional(
         9.0,
         "Lifetime",
-        "A shot vanishes this many frames after its first bounce",
-        IN_FRAMES,
+        "A shot vanishes this many frames after its first bounce. If left out, after 3/8 second",
+        "use_lifetime",
+        rules=IN_FRAMES,
         min=0,
         step=100,
         precision=0,
@@ -109,6 +112,8 @@ class VolleyRecipe(VolleyOptions, FrameOptions):
         if self.miss_share + self.body_share > 1 + 1e-6:
             raise ShieldCastError(n_("miss_share and body_share add up to more than 1: lower one"))
         convert(self, character=_as_characters, guns=_as_guns)
+        if self.lifetime is None:
+            convert(self, lifetime=lambda _: _LIFETIME * frames_per_second())
         if not self.characters:
             raise ShieldCastError(n_("There is no target: name a character"))
         for gun in self.guns:

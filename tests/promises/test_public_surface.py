@@ -27,6 +27,7 @@ ANNOUNCED = {
     "/operators/find_impacts/sparks/default: 0 became 45",
     "/operators/find_impacts/lights/default: False became True",
     "/api/guard/arms/default: False became True",
+    "/api/add_volley/lifetime/default: '9' became None",
     "/operators/guard/arms/default: False became True",
     "/settings/guard/to/arms/default: False became True",
     "/api/place_on_meshes/shields/default: False became None",
