@@ -126,6 +126,14 @@ def _as_guarded(character: Object | None) -> Arguments:
     return stored_options(guard, GuardOptions) if guard else {}
 
 
+def _fit_in_panel() -> Arguments:
+    """What the artist has set there for a cylinder or a sphere. The rest stays as it was fitted."""
+    panel = panel_settings()
+    is_round = role_of(volume_to_change()) in {Role.CYLINDER, Role.SPHERE}
+    names = filter(panel.is_property_set, ("margin", "follow", "whole_clip") if is_round else ())
+    return {name: getattr(panel, name) for name in names}
+
+
 def _look_if_new() -> Look | None:
     """One that was a field before keeps its own."""
     return None if STRENGTH in volume_to_change() else _field_look()
@@ -469,6 +477,7 @@ _COMMANDS = (
         "Fit the volume to its character again. One from Add Shields fits the hands over the clip",
         fit_again,
         {"volume": volume_to_change},
+        usual=_fit_in_panel,
         poll=volume_to_change,
     ),
     Command(

@@ -72,7 +72,9 @@ def new_helper(name: str, data: ID | None, role: Role = Role.HELPER) -> Object:
 def discard_with_data(objects: Iterable[Object]) -> None:
     """Helpers, with the data, the actions and the node groups that only they use."""
     for obj in objects:
-        parts = [obj.data, obj.animation_data and obj.animation_data.action, *node_groups_of(obj)]
+        # A shared group may be handed out again before it is gone.
+        groups = [group for group in node_groups_of(obj) if not purpose_of(group)]
+        parts = [obj.data, obj.animation_data and obj.animation_data.action, *groups]
         discard([obj, *(part for part in parts if part and part.users == 1)])
 
 

@@ -169,7 +169,7 @@ class Outcome:
     def joined(cls, outcomes: Sequence[Self]) -> Self:
         """Of one command on several things."""
         lists = {
-            name: sum((vars(outcome)[name] for outcome in outcomes), ())
+            name: sum((vars(outcome).get(name, ()) for outcome in outcomes), ())
             for name, value in vars(outcomes[0]).items()
             if isinstance(value, tuple)
         }

@@ -44,6 +44,9 @@ class Stock:
         self._unused: defaultdict[object, list[Object]] = defaultdict(list)
         for obj in local_objects(Role.EFFECT, Role.FLARE):
             self._unused[purpose_of(obj), obj[STAMP].get("follows")].append(obj)
+            # At once, so that the new helpers get their names.
+            release_inputs(obj)
+            hold_helpers(obj, [])
 
     def used_again(self, purpose: str, follows: Object | None = None) -> Object | None:
         if not (earlier := self._unused[purpose, follows]):
@@ -53,8 +56,6 @@ class Stock:
         for block in blocks:
             remove_drivers(block, _WRITTEN)
             remove_keys(block, _WRITTEN)
-        release_inputs(obj)
-        hold_helpers(obj, [])
         return obj
 
     def effect(

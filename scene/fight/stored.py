@@ -3,10 +3,11 @@
 from bpy.app.translations import pgettext_rpt as rpt_
 
 from ..blender.lookup import Objects, as_objects, listed, require_local
-from ..core.stamps import Role, local_objects, objects_with, role_of
+from ..core.stamps import Role, is_artists, local_objects, objects_with, role_of
 from ..core.timeline import Job, finish
 from ..core.values import Outcome
 from ..core.visibility import is_barrier
+from ..effects.blocked import blocks
 from ..impacts.found import Impact
 from ..impacts.records import stored_impacts
 from ..shields.objects import noting_let_go, remove_made
@@ -39,7 +40,7 @@ def updating(results: Objects) -> Job[Outcome]:
     if fight:
         solved = yield from solving(fight)
         outcomes += [solved.of(holder) for holder in holders]
-    return outcomes[0] if len(outcomes) == 1 else Outcome.joined(outcomes)
+    return Outcome.joined(outcomes)
 
 
 def remove(objects: Objects) -> Outcome:
@@ -61,3 +62,9 @@ def remove(objects: Objects) -> Outcome:
             fight.drop(holder)
         warnings += finish(solving(fight)).warnings
     return Outcome((), summary, tuple(warnings))
+
+
+def release_shots() -> tuple[str, ...]:
+    """Those that are still blocked, though the artist has deleted their search's object."""
+    is_needed = any(is_artists(block.owner) for block in blocks())
+    return finish(updating_fight()).warnings if is_needed else ()

@@ -5,15 +5,14 @@ from bpy.app.translations import pgettext_rpt as rpt_
 from ...errors import n_
 from ..blender.lookup import by_name, counted
 from ..core.options import optional, with_options
-from ..core.stamps import Role, is_artists, local_objects
-from ..core.timeline import Job, finish
+from ..core.stamps import Role, local_objects
+from ..core.timeline import Job
 from ..core.values import Outcome
-from ..effects.blocked import blocks
 from ..fight.decided import require_searchable
 from ..fight.freshness import upgrade_fight
 from ..fight.reports import Impacts
-from ..fight.solve import solving, stored_fight, updating_fight
-from ..fight.stored import impacts, remove
+from ..fight.solve import solving, stored_fight
+from ..fight.stored import impacts, release_shots, remove
 from .recipe import Search, searches_by_name
 from .records import add_holder
 
@@ -50,8 +49,7 @@ def clear_impacts(
         searches = searches_by_name()
         holders = [by_name(searches, name, n_("search"))] if name or name in searches else []
     warnings = remove(holders).warnings if holders else ()
-    # The artist may have deleted a search's object, whose shots are then still blocked.
-    if name is None and not holders and any(is_artists(block.owner) for block in blocks()):
-        warnings = finish(updating_fight()).warnings
+    if name is None and not holders:
+        warnings = release_shots()
     cleared = counted(max(before - len(impacts()), 0), "impact")
     return Outcome((), rpt_("Cleared {}").format(cleared), warnings)

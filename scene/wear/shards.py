@@ -64,7 +64,7 @@ def shatter(shield: Object, wear: Wear, stock: Stock) -> None:
             points["drift"] = points["point"] - moved(matrices[frame - _GLANCE], own)
             points["drift"] *= points["second"][:, None] / _GLANCE
             name = f"Shards {shield.name}"
-            mesh = bpy.data.meshes.new(name)
+            mesh = bpy.data.meshes.new(f"Pieces {shield.name}")
             mesh.from_pydata(points["point"].tolist(), [], faces.tolist())
             for column in ("drift", "kick", "wait"):
                 write_attribute(mesh, column, points[column])
@@ -79,7 +79,7 @@ def shatter(shield: Object, wear: Wear, stock: Stock) -> None:
                 "CORNER",
             )
             # Its nodes do not read the frame, so Blender runs them only once.
-            pieces = new_helper(name, mesh)
+            pieces = new_helper(mesh.name, mesh)
             pieces.hide_viewport = True
             add_modifier(pieces, "Pieces", shared_group("PIECES", 1, _build_pieces))
             group = shared_group(_SHARDS, 3, _build)

@@ -72,7 +72,9 @@ def test_impacts_can_fail_the_run(demo_file, capfd):
     assert sorted(kinds) == ["BODY"] + ["SHIELD"] * 7
     assert "reached the body" in capfd.readouterr().err.splitlines()[-1]
     early = report_of(demo_file, "impacts --fail-on-body --frame-end 25")
-    assert [projectile["impact"] for projectile in early["projectiles"]].count(None) == 6
+    late = [projectile["impact"]["frame"] > 25 for projectile in report["projectiles"]]
+    missed = [projectile["impact"] for projectile in early["projectiles"]].count(None)
+    assert 0 < missed == sum(late) < 8
 
 
 def test_export(demo_file):

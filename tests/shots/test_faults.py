@@ -145,8 +145,8 @@ def test_a_whole_fight_on_a_library_override(tmp_path):
     shields = api.add_shields(rig).results
     volley = api.add_volley(rig, count=4, at="BODY", guard=True, damage=0.1)
     assert [hit.kind for hit in fights.firsts(volley)] == ["SHIELD"] * 4
-    with pytest.raises(ValueError, match="linked from another file"):
-        api.guard(rig, volley.shots, arms=True)
+    assert not api.guard(rig, volley.shots, arms=True).unblocked
+    assert any(bone.constraints for bone in rig.pose.bones)
     api.break_here(shields[0], 60)
     (field,) = api.add_force_field(rig, deform=True).results
     chest = api.Source(origin=(0, -2, 1.3), direction=(0, 1, 0))

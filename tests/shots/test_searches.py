@@ -51,7 +51,7 @@ def test_each_search_is_updated_and_cleared_alone(tmp_path):
     scene = bpy.context.scene
     change(objects["Plane"], location=(2, 0, 0))
     assert is_outdated()
-    assert ops.update_impacts(name="North") == {"FINISHED"}
+    assert ops.update(name="Search North") == {"FINISHED"}
     assert not is_outdated()
     close([track(objects[name], [20])[0, 0, 3] for name in ("North", "South")], [2, 0], 1e-3)
     assert api.clear_impacts("North").summary == "Cleared 1 impact"
