@@ -13,7 +13,7 @@ from ..core.timeline import Job, part_of, spanning
 from ..effects.flashes import layers_at_once
 from ..effects.layers import require_effect_in_view
 from ..guard.layers import layers_suspended, take_off
-from ..guard.plan import GuardPlan, frames_around, lay_guard, needs_of, planning_guard
+from ..guard.plan import GuardPlan, frames_around, lay_guard, needs_of, planning_guards
 from ..guard.threats import guarded_frames
 from ..impacts.found import Found
 from ..impacts.groups import Group, group_of
@@ -105,15 +105,12 @@ def _aimed(fight: Fight, take: Take) -> list[Aims]:
 
 
 def _guarding(fight: Fight, take: Take, aims: list[Aims]) -> Job[dict[Object, GuardPlan]]:
+    if not fight.guards:
+        return {}
     flights = [own.flights() for own in aims]
-    groups = _groups(fight, flights) if fight.guards else []
-    aimed = [hit for own in aims if groups for hit in own.expected(blow_of(groups, own.volley))]
-    plans = {}
-    for guard, recipe in fight.guards.items():
-        plans[guard] = yield from planning_guard(
-            recipe, fight.met.get(guard, {}), take, groups, flights, aimed
-        )
-    return plans
+    groups = _groups(fight, flights)
+    aimed = [hit for own in aims for hit in own.expected(blow_of(groups, own.volley))]
+    return (yield from planning_guards(fight.guards, fight.met, take, groups, flights, aimed))
 
 
 def _sweeping(

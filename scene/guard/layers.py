@@ -5,7 +5,7 @@ The keys are the helper's, and a constraint follows it. Taking that off leaves n
 
 import math
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import bpy
@@ -30,7 +30,6 @@ from ..blender.animation import (
     value_of,
     write_keys,
 )
-from ..blender.data import set_until
 from ..core.helpers import discard_with_data, helpers_of, new_helper
 from ..core.stamps import STAMP, Role, local_objects, restamp, role_of
 from .bones import BoneLayer
@@ -120,12 +119,18 @@ def keep_layers_on_top(obj: Object) -> None:
 @contextmanager
 def layers_suspended() -> Iterator[None]:
     """Meanwhile, shields, arms and guns move as the artist has them."""
-    with ExitStack() as undo:
-        if layers := layers_in_scene():
-            undo.callback(bpy.context.view_layer.update)
-        for _, constraint in all_constraints_to(layers):
-            set_until(undo, constraint, "enabled", False)
+    layers = layers_in_scene()
+    enabled = {constraint for _, constraint in all_constraints_to(layers) if constraint.enabled}
+    for constraint in enabled:
+        constraint.enabled = False
+    try:
         yield
+    finally:
+        # They are looked up again: a handler may have removed one, and using that would crash.
+        for _, constraint in all_constraints_to(layers_in_scene()):
+            if constraint in enabled:
+                constraint.enabled = True
+        bpy.context.view_layer.update()
 
 
 def _is_layer(constraint: Constraint) -> bool:

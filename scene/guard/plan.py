@@ -52,7 +52,7 @@ from ..wear.state import cue_of
 from .bones import BoneLayer, bone_layers, handles_of
 from .layers import Slide, add_bone_layer, add_slide_layer
 from .recipe import GuardRecipe, MetBy
-from .threats import Threat, body_of, finding_threats, meeting_at, probe_for
+from .threats import Threat, body_of, meeting_at, probe_for, threats_in, trying_unguarded
 
 _LEAD = 0.85
 """A guard may begin this many seconds before the first frame."""
@@ -101,9 +101,9 @@ def movable_shields(character: Object) -> dict[Object, Recipe]:
 
 def needs_of(recipe: GuardRecipe) -> list[Object]:
     """What the take must hold for it. A guard that cannot be planned is refused."""
-    shields = movable_shields(recipe.character)
+    volumes = _volumes_of(recipe.character)
     body_of(recipe.character)
-    needs = [*shields, *filter(None, (own.volume for own in shields.values()))]
+    needs = [*volumes, *volumes.values()]
     if anatomy := _anatomy(recipe):
         needs += [anatomy.rig, *(handle.owner for handle in handles_of(anatomy))]
     return needs
@@ -124,20 +124,37 @@ def _top_speed(recipe: GuardRecipe) -> float:
     return recipe.top_speed / bpy.context.scene.unit_settings.scale_length / frames_per_second()
 
 
-def planning_guard(
-    recipe: GuardRecipe,
-    met: MetBy,
+def planning_guards(
+    guards: Mapping[Object, GuardRecipe],
+    met: Mapping[Object, MetBy],
     take: Take,
     groups: Sequence[Group],
     flights: Iterable[Shots],
     aimed: Iterable[Threat],
-) -> Job[GuardPlan]:
+) -> Job[dict[Object, GuardPlan]]:
     """`aimed` has the hits that volleys have listed, as they would be with no guard."""
-    probe = probe_for(recipe, groups)
-    recipes = movable_shields(recipe.character)
-    volumes = {shield: own.volume for shield, own in recipes.items() if own.volume}
+    volumes = {guard: _volumes_of(recipe.character) for guard, recipe in guards.items()}
+    probes = [probe_for(guards[guard], groups, own.values()) for guard, own in volumes.items()]
+    shields = set[Object]().union(*volumes.values())
+    trial = yield from trying_unguarded(probes, groups, flights, shields)
+    plans = {}
+    for (guard, recipe), probe in zip(guards.items(), probes, strict=True):
+        plans[guard] = _plan(recipe, met.get(guard, {}), take, trial, probe, aimed)
+        yield 1.0
+    return plans
+
+
+def _volumes_of(character: Object) -> dict[Object, Object]:
+    """By their shields."""
+    return {shield: own.volume for shield, own in movable_shields(character).items() if own.volume}
+
+
+def _plan(
+    recipe: GuardRecipe, met: MetBy, take: Take, found: Found, probe: Group, aimed: Iterable[Threat]
+) -> GuardPlan:
+    volumes = _volumes_of(recipe.character)
     shields = list(volumes)
-    threats, found = yield from finding_threats(probe, groups, flights, volumes)
+    threats = threats_in(found, probe, volumes)
     threats = {t.key: t for t in threats if t.impact.frame < take.frames[-1]}
     by_key = {key: _incoming(t, volumes, met.get(key), take) for key, t in threats.items()}
     for shot in aimed:
@@ -149,7 +166,7 @@ def planning_guard(
             meeting = meeting_at(hit, take)._replace(stays=True, is_aimed=True)
             by_key[shot.key] = shot.incoming({**meetings, number: meeting}, end, number)
     anatomy = _anatomy(recipe)
-    arms = _arms_of(anatomy, recipes)
+    arms = _arms_of(anatomy, movable_shields(recipe.character))
     blind_spots = found.blind_spots(probe.frames)
     plan = GuardPlan(np.array(take.frames), len(threats), _remarks(recipe, arms), blind_spots)
     if not by_key:

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import compress
 from typing import NamedTuple
@@ -97,13 +97,14 @@ def body_of(character: Object) -> list[Object]:
     return body
 
 
-def probe_for(recipe: GuardRecipe, groups: Sequence[Group]) -> Group:
+def probe_for(recipe: GuardRecipe, groups: Sequence[Group], volumes: Iterable[Object]) -> Group:
     """Shields and volumes only note a shot, and it flies on to the body or the scenery."""
     shots = set(as_objects(recipe.shots))
     own = [group for group in groups if shots.intersection(group.shots)]
+    body = body_of(recipe.character)
     search = Search(
         recipe.shots,
-        body=body_of(recipe.character),
+        body=body,
         radius=recipe.radius,
         body_response=Response.VANISH,
         scenery_response=Response.VANISH,
@@ -111,7 +112,9 @@ def probe_for(recipe: GuardRecipe, groups: Sequence[Group]) -> Group:
         **values_of(recipe, FrameOptions),
     )
     spans = {group.holder: group.frames for group in groups if group.holder}
-    return replace(group_of(search, None, spans), frames=guarded_frames(recipe, spans))
+    probe = group_of(search, None, spans)
+    targets = list(dict.fromkeys([*probe.targets, *body, *volumes]))
+    return replace(probe, targets=targets, frames=guarded_frames(recipe, spans))
 
 
 def guarded_frames(recipe: GuardRecipe, volleys: Mapping[Object, range]) -> range:
@@ -125,32 +128,29 @@ def guarded_frames(recipe: GuardRecipe, volleys: Mapping[Object, range]) -> rang
     return frame_range((), first, last)
 
 
-def finding_threats(
-    probe: Group,
+def trying_unguarded(
+    probes: Sequence[Group],
     groups: Sequence[Group],
     flights: Iterable[Shots],
-    shields: Mapping[Object, Object],
-) -> Job[tuple[list[Threat], Found]]:
-    """`shields` gives each one's volume. A shot that a field or another's shield stops is none."""
-    body = as_objects(probe.search.body or ())
-    probe = replace(probe, targets=list(dict.fromkeys([*probe.targets, *body, *shields.values()])))
+    shields: Container[Object],
+) -> Job[Found]:
+    """One sweep for all guards. `shields` are those that they move."""
     # Other shots matter only if they can break something.
     if not any(obj.get("damage", g.search.damage) for g in groups for obj in g.shots):
         groups = []
-    wanted = {obj for group in [probe, *groups] for obj in group.shots}
+    wanted = {obj for group in [*probes, *groups] for obj in group.shots}
     planned = [shots for shots in flights if shots.count and shots.objects()[0] in wanted]
-    # These shields' wear depends on where they will be, so the plan works that out.
-    found = yield from sweeping([probe, *groups], planned, spared=shields)
-    threats = []
-    quarries = found.shots.quarries()
+    # These shields' wear depends on where they will be, so the plans work that out.
+    return sweeping([*probes, *groups], planned, shields, roughly=not any(map(is_artists, wanted)))
+
+
+def threats_in(trial: Found, probe: Group, shields: Container[Object]) -> Iterator[Threat]:
+    """A shot that a field or another's shield stops is none."""
+    quarries = trial.shots.quarries()
     passed = defaultdict(dict)
-    for impact, shot in compress(
-        zip(found.impacts, found.rows["shot"].tolist(), strict=True), found.covers[:, 0]
-    ):
-        if impact.kind != BODY:
+    hits = zip(trial.impacts, trial.rows["shot"].tolist(), strict=True)
+    for impact, shot in compress(hits, trial.covers[:, trial.groups.index(probe)]):
+        if probe.kinds[impact.target] != BODY:
             passed[shot][impact.target] = impact
         elif not any(is_barrier(obj) and whole_of(obj) not in shields for obj in passed[shot]):
-            threats.append(
-                Threat(impact, passed[shot], Blow(*found.blows[shot]), quarries.get(shot))
-            )
-    return threats, found
+            yield Threat(impact, passed[shot], Blow(*trial.blows[shot]), quarries.get(shot))

@@ -352,7 +352,8 @@ class VolumeObstacle(Obstacle):
         growth = self._half_sizes[:, None] - size
 
         def nearest(fraction: Array) -> tuple[Array, Array]:
-            points = start + step * fraction
+            points = (start[:, None] + step[:, None] * fraction).reshape(3, -1)
+            fraction = fraction.ravel()
             sizes = size + growth * fraction
             distance, normal = self._solid.nearest(points, sizes)
             if earlier._solid is self._solid:
@@ -361,7 +362,7 @@ class VolumeObstacle(Obstacle):
             return was + (distance - was) * fraction, unit(faced + (normal - faced) * fraction)
 
         fraction, side = first_touch(
-            lambda at: nearest(at)[0], moves.radii, moves.spans, from_inside
+            lambda at: nearest(at)[0].reshape(at.shape), moves.radii, moves.spans, from_inside
         )
         touched = np.isfinite(fraction)
         fraction = np.nan_to_num(fraction)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Container, Iterable, Sequence
 from contextlib import ExitStack
 from functools import partial
+from itertools import pairwise
 from typing import Any
 
 import bpy
@@ -35,11 +36,13 @@ def sweeping(
     planned: Iterable[Shots] = (),
     spared: Container[Object] = (),
     watch: Callable[[float, Depsgraph, list[Obstacle]], None] = lambda *_: None,
+    roughly: bool = False,
 ) -> Job[Found]:
     """All the groups' shots together, in time order. It leaves the scene as it was.
 
     `planned` are the volleys' shots. Shields that are `spared` never break. `watch` is called on
-    each whole frame, with the artist's meshes as they were read.
+    each whole frame, with the artist's meshes as they were read. `roughly` is enough for a plan:
+    all moves straight from frame to frame.
     """
     scene = bpy.context.scene
     frames = shown = spanning(
@@ -72,7 +75,8 @@ def sweeping(
         blows[:, 1] = np.where(np.isnan(own := shots.damages()), blows[:, 1], own)
         sweeper = Sweeper(shots, targets, rules, Charges(blows, targets.parts.owners, spared))
         stepper = Stepper(read_at, shots.can_jump(), targets.parts)
-        yield from part_of(_sweeping_frames(sweeper, stepper, frames, substeps), begun, 1)
+        exactly = _sweeping_frames(sweeper, stepper, frames, substeps)
+        yield from part_of(_skimming(sweeper, stepper, frames) if roughly else exactly, begun, 1)
         beyond = frames[-1] + np.arange(1, (shown[-1] - frames[-1]) * substeps + 1) / substeps
         for time in filter(sweeper.spots.are_wanted, beyond.tolist()):
             sweeper.spots.follow(read_at(time))
@@ -130,6 +134,14 @@ def _sweeping_frames(sweeper: Sweeper, stepper: Stepper, frames: range, substeps
                 sweeper.advance(step)
             start = moment
             yield (done + share) / (len(frames) - 1)
+
+
+def _skimming(sweeper: Sweeper, stepper: Stepper, frames: range) -> Job[None]:
+    moments = (stepper.read_at(frame, False) for frame in frames)
+    for done, (start, end) in enumerate(pairwise(moments)):
+        for step in stepper.steps(start, end, sweeper.flying):
+            sweeper.advance(step)
+        yield done / len(frames)
 
 
 def _rehearsing(shots: ShotSet, clock: Clock, frames: range) -> Job[float]:

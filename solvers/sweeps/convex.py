@@ -1,29 +1,41 @@
 """Moving spheres against a convex solid that is known by its signed distance."""
 
+import math
 from collections.abc import Callable
 
 import numpy as np
 
 from ..checks import Array
 
-_NARROWINGS = 40
+_HALVINGS = 40
+_CHEAP = 128
+"""So many points cost little more than one."""
 
 Distance = Callable[[Array], Array]
-"""For a fraction of the step for each sphere, how far its centre is outside the solid."""
+"""For (K, N) fractions of the step of N spheres, how far each centre is outside the solid."""
+
+
+def _last(holds: Callable[[Array, Array], Array], low: Array, high: Array, doubt: float) -> Array:
+    """Where something stops holding. It is asked at (K, N) fractions, each give or take a hair.
+
+    That is `doubt` times the gap between them.
+    """
+    parts = max(_CHEAP // max(len(low), 1), 2)
+    for _ in range(math.ceil(_HALVINGS / math.log2(parts))):
+        gap = (high - low) / parts
+        hair = gap * doubt
+        last = low + gap * holds(low + np.arange(1, parts)[:, None] * gap, hair).sum(axis=0)
+        low = np.maximum(last - hair, low)
+        high = np.minimum(last + gap + hair, high)
+    return low
 
 
 def deepest_in(distance: Distance, begin: Array, stop: Array) -> Array:
     """The fraction at which each straight path is farthest in, or least far out."""
-    low = begin.copy()
-    high = stop.copy()
-    for _ in range(_NARROWINGS):
-        middle = (low + high) / 2
-        hair = (high - low) * 1e-3
-        falling = distance(middle - hair) > distance(middle + hair)
-        low = np.where(falling, middle - hair, low)
-        high = np.where(falling, high, middle + hair)
+    low = _last(lambda at, hair: distance(at - hair) > distance(at + hair), begin, stop, 2e-3)
     # Exactly the end where that is deepest, so that this step and the next agree about it.
-    return np.where(distance(stop) <= distance(low), stop, low)
+    at_stop, at_low = distance(np.array([stop, low]))
+    return np.where(at_stop <= at_low, stop, low)
 
 
 def first_touch(
@@ -35,11 +47,10 @@ def first_touch(
     """
     begin, stop = spans.T
     deepest = deepest_in(distance, begin, stop)
-    outside = (distance(begin) > 0) & (not from_inside)
-    entering = outside & (deepest > begin + 1e-9) & (distance(deepest) <= radii)
-    leaving = (
-        ~outside & (distance(deepest) <= 0) & (deepest < stop - 1e-9) & (distance(stop) >= -radii)
-    )
+    at_begin, least, at_stop = distance(np.array([begin, deepest, stop]))
+    outside = (at_begin > 0) & (not from_inside)
+    entering = outside & (deepest > begin + 1e-9) & (least <= radii)
+    leaving = ~outside & (least <= 0) & (deepest < stop - 1e-9) & (at_stop >= -radii)
 
     side = np.where(outside, 1.0, -1.0)
     if not (entering | leaving).any():
@@ -47,9 +58,5 @@ def first_touch(
 
     free = np.where(outside, begin, deepest)
     touching = np.where(outside, deepest, stop)
-    for _ in range(_NARROWINGS):
-        middle = (free + touching) / 2
-        clear = side * distance(middle) > radii
-        free = np.where(clear, middle, free)
-        touching = np.where(clear, touching, middle)
+    free = _last(lambda at, _: side * distance(at) > radii, free, touching, 0)
     return np.where(entering | leaving, free, np.nan), side

@@ -34,8 +34,9 @@ class Solid(ABC):
     def bisect(self, start: Array, end: Array, tolerance: float) -> Crossings:
         step = end - start
 
-        def distance(fraction: Array) -> Array:
-            return self.nearest(start + step * fraction, UNIT)[0]
+        def distance(fractions: Array) -> Array:
+            points = (start[:, None] + step[:, None] * fractions).reshape(3, -1)
+            return self.nearest(points, UNIT)[0].reshape(fractions.shape)
 
         def normal_at(points: Array) -> Array:
             return self.nearest(points, UNIT)[1]
@@ -44,7 +45,7 @@ class Solid(ABC):
         # A segment with an end inside needs no search for its deepest point.
         if not (self.holds(start) | self.holds(end)).all():
             deepest = deepest_in(distance, np.zeros_like(deepest), deepest)
-        enters = distance(deepest) <= 0
+        enters = distance(deepest[None])[0] <= 0
         return narrow(self.holds, normal_at, start, step, deepest, enters, tolerance, 64)
 
     @abstractmethod
@@ -110,7 +111,8 @@ class _Shapes(Solid):
         sizes = np.broadcast_to(half_sizes.reshape(3, -1), points.shape)
         distances = np.empty(points.shape[1])
         normals = np.empty_like(points)
-        for solid, own in self._columns_of.items():
+        for solid, columns in self._columns_of.items():
+            own = np.resize(columns, len(distances))
             distances[own], normals[:, own] = solid.nearest(points[:, own], sizes[:, own])
         return distances, normals
 

@@ -82,7 +82,8 @@ def test_spheres_against_a_cylinder_from_both_sides_and_at_the_rim():
     ends = np.array([(-3, 0, 0), (0, 0, 2), (1.06, 0, -1), (1.2, 0, -3), (3, 0, 0)], float).T
 
     def distance(at):
-        return DRUM.nearest(starts + (ends - starts) * at, np.ones((3, 1)))[0]
+        points = (starts + (ends - starts) * row for row in at)
+        return np.array([DRUM.nearest(each, np.ones((3, 1)))[0] for each in points])
 
     fraction, side = first_touch(distance, np.full(5, 0.1), np.tile([0.0, 1.0], (5, 1)))
     close(fraction, [1.9 / 6, 0.45, 1.92 / 4, np.nan, np.nan], 1e-8)

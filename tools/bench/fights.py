@@ -7,20 +7,15 @@ from typing import Any
 import bpy
 import scenes
 from shield_cast import api
-from shield_cast.demo.character import build_character
-from shield_cast.scene.blender.compat import action_curves
 
 from .animation import play
 from .measure import race, versus
+from .searches import looping_character
 
 
 def _character(frames: int, place: int = 0) -> Any:
-    """Of 25,000 faces, whose clip repeats."""
-    rig = build_character(bpy.context.scene.collection, 12)
-    scenes.select(rig)
+    rig = looping_character()
     rig.parent = scenes.link("Place", location=(1.5 * place, 0, 0))
-    for curve in action_curves(rig):
-        curve.modifiers.new("CYCLES")
     bpy.context.scene.frame_end = frames
     return rig
 
@@ -68,6 +63,9 @@ def waiting() -> Iterator[str]:
     both = {"ours": lambda: api.edit_shot(volley, shot.name, frame=next(frames)), "playback": bare}
     yield versus("One shot moved by a frame", race(both, 4), "playback", within=5)
     assert _places() == before
+
+    times = race({"ours": api.is_out_of_date, "playback": bare}, 5)
+    yield versus("Asking the scene whether it is out of date", times, "playback")
 
     times = race({"ours": lambda: play(range(1, 121)), "playback": bare}, 7)
     yield versus("Playing the fight", times, "playback", within=5)

@@ -7,6 +7,7 @@ import bpy
 import numpy as np
 import scenes
 from shield_cast import api
+from shield_cast.demo.character import build_character
 from shield_cast.scene.blender.compat import action_curves
 
 from .animation import play
@@ -15,12 +16,19 @@ from .measure import Work, peak_bytes, race, versus
 FRAMES = range(1, 151)
 
 
-def under_fire() -> tuple[Any, list[Any]]:
-    """A character of 25,000 faces with shields, and 20 keyed shots at its chest."""
-    rig, random, shots = scenes.guard(detail=12), np.random.default_rng(0), []
+def looping_character() -> Any:
+    """Of 25,000 faces, whose clip repeats."""
+    rig = build_character(bpy.context.scene.collection, 12)
     for curve in action_curves(rig):
         curve.modifiers.new("CYCLES")
+    rig.animation_data.action.update_tag()
     scenes.select(rig)
+    return rig
+
+
+def under_fire() -> tuple[Any, list[Any]]:
+    """That character with shields, and 20 keyed shots at its chest."""
+    rig, random, shots = looping_character(), np.random.default_rng(0), []
     api.add_shields(rig)
     for frame in np.linspace(10, 140, 20):
         aim, way = random.normal((0, 0, 1.2), 0.1), random.normal(size=3) * (1, 1, 0.1)
@@ -66,7 +74,7 @@ def _over_playback(work: str, shots: list[Any], targets: list[Any], within: floa
 def bouncing() -> Iterator[str]:
     rig, shots = under_fire()
     yield _over_playback("20 bouncing shots at 25,000 faces, 150 frames", shots, [rig], 4)
-    yield _over_playback("The same in a room of 53,000 triangles", shots, [rig, *room()], 8)
+    yield _over_playback("The same in a room of 53,000 triangles", shots, [rig, *room()], 6)
 
 
 def wear() -> Iterator[str]:
