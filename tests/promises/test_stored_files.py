@@ -7,7 +7,9 @@ under Subdivision, a live ray, and bounced particles and node points. format-3.b
 volley that breaks a shield, with sparks, lights and bloom, a hull that follows a second character,
 and a live shield on an ellipsoid. format-3-more.blend has a guarded and wearing volley, a second
 one with a turning gun and a shot from Shoot Here, and two named searches that break a hull on cue.
-None is made again: a new format adds a file.
+format-4.blend has a guarded volley at two characters, with a lobbed, a deflected and a red shot, a
+break and scorch marks, and a volley that one of them fires. None is made again: a new format
+adds a file.
 """
 
 import re
@@ -120,8 +122,12 @@ def test_format_3_plays_is_worked_out_again_and_clears():
 
     hull = objects["Hull Other"]
     (tracks, breaks), reach = seen(), np.array(hull.dimensions)
+    struck = [(hit.name, hit.target) for hit in api.impacts()]
     api.update([objects["Volley"], *moving])
-    close(seen()[0], tracks, 1e-3)
+    # Today's guard meets the same shots with the same shields, nearer to the hands.
+    assert [(hit.name, hit.target) for hit in api.impacts()] == struck
+    assert_plays_as_listed()
+    close(seen()[0][2], tracks[2], 1e-3)
     assert seen()[1] == breaks
     close(hull.dimensions, reach)
     api.fit_again(hull)
@@ -141,7 +147,10 @@ def test_format_3_becomes_one_fight_with_the_same_shots():
     assert [(h.name, h.target, h.broke) for h in again] == [
         (h.name, h.target, h.broke) for h in stored
     ]
-    close([hit.frame for hit in again], [hit.frame for hit in stored], 0.25)
+    for old, new in zip(stored, again, strict=True):
+        # Today's guard holds a shield nearer to the hand, so its shots fly a little longer.
+        is_guarded = new.projectile.name == "Volley"
+        close(new.frame - old.frame, 0.2 * is_guarded, 0.15 if is_guarded else 0.01)
     assert_plays_as_listed()
     assert len(bpy.context.scene.timeline_markers) == 2 and len(objects["Turret"].constraints) == 1
     api.cancel_break(objects["Hull Crate"])
@@ -149,6 +158,19 @@ def test_format_3_becomes_one_fight_with_the_same_shots():
     left = {role_of(obj) for obj in objects}
     assert left == {None, Role.RESULT, Role.CYLINDER, Role.HULL, Role.HELPER}
     assert not bpy.context.scene.timeline_markers and not bpy.data.lights
+
+
+@pytest.mark.parametrize("objects", [4], indirect=True)
+def test_format_4_plays_and_is_solved_again_to_the_same(objects):
+    stored = api.impacts()
+    shots = api.shots_of(objects["Volley"])
+    assert_plays_as_listed()
+    assert not api.is_out_of_date() and len(breaking()) == 1
+    assert [(shot.arc, shot.size) for shot in shots[:2]] == [(0.5, None), (None, 0.0625)]
+    assert shots[2].deflect_to == objects["Turret"] and "Scorches Wall" in objects
+    again = api.update_fight().impacts
+    assert [(hit.name, hit.target) for hit in again] == [(hit.name, hit.target) for hit in stored]
+    close([hit.location for hit in again], [hit.location for hit in stored], 5e-3)
 
 
 def test_an_older_fight_that_was_saved_out_of_date_says_so():
