@@ -8,28 +8,29 @@ from bpy.types import Material, Object, Scene
 from mathutils import Vector
 
 from .. import api
-from ..scene.blender.animation import write_keys
+from ..scene.blender.animation import BEZIER, write_keys
 from ..scene.blender.arrays import Triple, triple
 from ..scene.blender.compat import action_curves, node_tree_of, select_bone
 from ..scene.blender.lookup import mesh_of
 from ..scene.controls.declaring import panel_settings
-from ..solvers.orientation import UP
-from ..solvers.vectors import rotate
 from .character import LAST_FRAME, build_character
 
 _DEMO_FRAME = 22
 _BODY_FRAME = 50
 
 
-_SHOWCASE_FRAME = 65
-_LAST = 100
-
-# The frames at which each starts to come up, and to go down.
-_SHIELD = (1, 32)
-_DOME = 34
-_BEAM = (41, 54)
-_BARRAGE = (44, 70)
-_TURRET = (-3.6, -2.6, 2.6)
+_LAST = 96
+_GUNS = {"Drone": (2.15, -1.3, 1.9), "Sniper": (-5.5, -4.0, 1.5)}
+_LANDINGS = (17, 27, 34, 46, 62, 76)
+_MOVES = {
+    1: (0.3, -2.6, 1.35, 0.0, 1.3),
+    34: (0.1, -2.8, 1.3, 0.1, 1.35),
+    45: (0.7, -5.0, 1.2, 1.0, 1.35),
+    55: (0.6, -5.0, 1.2, 1.0, 1.35),
+    72: (-0.1, -3.0, 1.1, 0.2, 1.4),
+    _LAST: (-0.3, -3.3, 1.0, 0.1, 1.3),
+}
+"""By frame: the camera's place, and the X and the Z of what it looks at."""
 _CAMERA = Vector((3.55, -3.2, 1.62))
 """From the point that it looks at."""
 _LOOK_AT = Vector((0.15, -0.3, 0.98))
@@ -37,7 +38,7 @@ _LOOK_AT = Vector((0.15, -0.3, 0.98))
 
 def build_demo() -> Scene:
     """A character, a live shield, markers and a volley."""
-    scene, floor, rig = _new_scene("Demo", LAST_FRAME - 1, distance=1)
+    scene, floor, rig = _new_scene("Demo", LAST_FRAME - 1)
     api.add_cylinder(rig, whole_clip=True, margin=0.25)
     look = api.Look(shape="HEXAGON", curved=True, size=0.75)
     api.place_shield(api.Source(rig, "hand.L"), look=look, live=True)
@@ -74,66 +75,50 @@ def _add_volley(scene: Scene, rig: Object) -> None:
 
 
 def build_showcase() -> Scene:
-    """A shield comes up and turns a volley. Then a dome holds, and breaks."""
-    scene, _, rig = _new_scene("Showcase", _LAST, distance=1.3)
+    """A guard blocks a volley, and sends one shot back at its gun. The last breaks a shield."""
+    scene, _, rig = _new_scene("Showcase", _LAST)
+    rig.name = "Fighter"
     for curve in action_curves(rig):
         curve.modifiers.new("CYCLES")
-
-    look = api.Look(shape="HEXAGON", curved=True, size=0.85, offset=0.05)
-    (shield,) = api.add_shields(rig, hands="LEFT", look=look).results
-    dome = api.add_sphere(rig, margin=0.45, whole_clip=True, follow=False)
-    api.show_field(dome, dome=True, look=api.Look(colour=(0.1, 0.9, 0.65), glow=0.7))
-    beam = _add_beam(rig)
-    scene.frame_set(_DOME)
-    api.key_strength(dome, fade="UP", frames=6)
-    for obj, (up, down) in ((shield, _SHIELD), (beam, _BEAM)):
-        for frame, fade in ((up, "UP"), (down, "DOWN")):
-            scene.frame_set(frame)
-            api.key_strength(obj, fade=fade, frames=6)
-    api.add_volley(rig, count=8, frame_start=1, frame_end=_SHIELD[1])
-    barrage = api.add_volley(rig, count=9, seed=3, frame_start=_BARRAGE[0], frame_end=_BARRAGE[1])
-    api.break_here([hit for hit in barrage.impacts if hit.target == dome][-1])
     _direct(scene.camera)
+    api.add_shields(rig)
+    drone, sniper = guns = [_add_gun(*gun) for gun in _GUNS.items()]
+    volley = api.add_volley(rig, guns=guns, count=len(_LANDINGS), at="BODY", speed=12).shots
+    notes = {3: {"deflect_to": drone}, 5: {"size": 0.05, "colour": (1, 0.02, 0.05), "arc": 0.2}}
+    for place, shot in enumerate(api.shots_of(volley)):
+        gun = drone if place % 2 else sniper
+        api.edit_shot(volley, shot.name, frame=_LANDINGS[place], gun=gun, **notes.get(place, {}))
+    api.guard(rig, volley, recoil=1.5)
+    api.break_here([hit for hit in api.impacts() if hit.kind == "SHIELD"][-1])
     api.add_bloom()
-    scene.frame_set(_SHOWCASE_FRAME)
+    scene.frame_set(_LANDINGS[3] + 2)
     return scene
 
 
-def _add_beam(rig: Object) -> Object:
-    turret = _add("Turret", None)
-    turret.location = _TURRET
-    turns = [_aim(Vector((0, 0, height)) - turret.location) for height in (0.9, 1.6)]
-    write_keys(turret, "rotation_euler", [_BEAM[0], LAST_FRAME], turns)
-    bpy.context.view_layer.update()
-    look = api.Look(spawn="BEAM", colour=(1.0, 0.08, 0.1))
-    placed = api.place_on_meshes(
-        api.Source(turret), objects=[rig], look=look, live=True, shields=True
-    )
-    return placed.results[0]
+def _add_gun(name: str, place: Triple) -> Object:
+    bpy.ops.mesh.primitive_ico_sphere_add(radius=0.16, location=place)
+    gun = bpy.context.object
+    assert gun
+    gun.name = name
+    mesh_of(gun).materials.append(plain_material(name, (0.3, 0.3, 0.34)))
+    return gun
 
 
-def _direct(camera: Object | None) -> None:
-    """Close on the shield, back and around for the dome, and in again as it breaks."""
-    assert camera
-    frames = np.arange(1, _LAST + 1)
-    chest = np.array([0, 0, 1.05])
-    marks = (1, _SHIELD[1], _BARRAGE[0], _BARRAGE[1], _LAST)
-    turns, distances = (
-        np.convolve(np.pad(np.interp(frames, marks, values), 7, "edge"), np.ones(15) / 15, "valid")
-        for values in ((0.15, 0.0, -0.1, -0.3, -0.45), (0.8, 0.72, 1.0, 0.95, 1.05))
-    )
-    away = rotate((np.array(camera.location) - chest)[:, None], UP[:, None], turns) * distances
-    aims = list(map(_aim, away.T))
-    write_keys(camera, "location", frames, chest + away.T)
-    write_keys(camera, "rotation_euler", frames, np.unwrap(aims, axis=0))
+def _direct(camera: Any) -> None:
+    """Close for the first blocks, wide for the deflection, and in again for the break."""
+    camera.data.lens = 40
+    x, y, z, across, height = np.transpose([*_MOVES.values()])
+    aims = map(_aim, zip(x - across, y + 0.5, z - height, strict=True))
+    write_keys(camera, "location", [*_MOVES], np.column_stack([x, y, z]), BEZIER)
+    write_keys(camera, "rotation_euler", [*_MOVES], [*aims], BEZIER)
 
 
-def _new_scene(name: str, last_frame: int, distance: float) -> tuple[Scene, Object, Object]:
+def _new_scene(name: str, last_frame: int) -> tuple[Scene, Object, Object]:
     """With its floor and its character. It switches there, and touches no scene of the artist's."""
     scene = bpy.data.scenes.new(f"Shield Cast {name}")
     bpy.context.window.scene = scene
     scene.frame_end = last_frame
-    floor = build_stage(scene, distance)
+    floor = build_stage(scene)
     rig = build_character(scene.collection)
     mesh_of(rig.children[0]).materials.append(plain_material("Guard", (0.6, 0.55, 0.48)))
     scene.frame_set(1)
@@ -151,14 +136,13 @@ def _aim(way: Any) -> Triple:
     return triple(Vector(way).to_track_quat("Z", "Y").to_euler())
 
 
-def plain_material(name: str, colour: tuple[float, float, float], glow: float = 0) -> Material:
+def plain_material(name: str, colour: tuple[float, float, float]) -> Material:
     material: Any = bpy.data.materials.new(name)
     material.diffuse_color = (*colour, 1)
     shader: Any = next(n for n in node_tree_of(material).nodes if n.type == "BSDF_PRINCIPLED")
     shader.inputs["Base Color"].default_value = (*colour, 1)
-    shader.inputs["Emission Color"].default_value = (*colour, 1)
-    shader.inputs["Emission Strength"].default_value = glow
     shader.inputs["Roughness"].default_value = 0.7
+    shader.inputs["Specular IOR Level"].default_value = 0.1
     return material
 
 

@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 _EMPTY = 1e-6
 _SAME_TIME = 2e-3
+_CUE_SLACK = 0.5
+"""The hit that a cue was set on comes a little sooner or later once a guard recoils from it."""
 _LEAST_BEFORE_A_CUE = 0.1
 
 
@@ -28,6 +30,8 @@ class Charge(NamedTuple):
     """The frame on which it is to break, and not before."""
     coming: tuple[Blow, ...] = ()
     """Blows that are known beforehand, in order."""
+    slack: float = _CUE_SLACK
+    """For how long the cue waits for its blow."""
 
     @property
     def full_again(self) -> float:
@@ -48,20 +52,22 @@ class Charge(NamedTuple):
             for blow in self.coming[:due]:
                 charge = charge.struck(blow)
             return charge._replace(coming=self.coming[due:]).until(frame)
-        if frame > self.cue + _SAME_TIME:
+        if frame > self.cue + self.slack:
             return self._replace(level=0.0, since=self.cue, cue=math.inf)
         return self
 
     def struck(self, blow: Blow) -> "Charge":
         """A blow passes a broken shield by."""
         charge = self.until(blow.frame)
+        if blow.frame >= charge.cue - _SAME_TIME and charge.slack > _SAME_TIME:
+            charge = charge._replace(cue=max(charge.cue, blow.frame), slack=_SAME_TIME)
         if charge.is_broken(blow.frame) or not blow.damage:
             return charge
         level = charge.at(blow.frame) - blow.damage
         if charge.cue < math.inf:
             level = max(charge.level - blow.damage, _LEAST_BEFORE_A_CUE)
         level = level if level > _EMPTY else 0.0
-        return Charge(level, blow.frame, blow.rate, blow.delay, charge.cue, charge.coming)
+        return charge._replace(level=level, since=blow.frame, rate=blow.rate, delay=blow.delay)
 
 
 def history(blows: list[Blow], cue: float) -> list[tuple[Charge, int]]:
@@ -69,6 +75,8 @@ def history(blows: list[Blow], cue: float) -> list[tuple[Charge, int]]:
 
     The blows before a cue share the charge between them, so that they lead up to it.
     """
+    on_cue = (blow.frame for blow in blows if -_SAME_TIME <= blow.frame - cue <= _CUE_SLACK)
+    cue = max(cue, next(on_cue, cue))
     leading = sum(blow.frame <= cue + _SAME_TIME for blow in blows) if cue < math.inf else 0
     charge = Charge(cue=cue)
     states = []
@@ -76,7 +84,7 @@ def history(blows: list[Blow], cue: float) -> list[tuple[Charge, int]]:
         charge = charge.struck(blow._replace(damage=(1 - _LEAST_BEFORE_A_CUE) / leading))
         states.append((charge._replace(rate=0.0), place))
     if cue < math.inf:
-        is_on_cue = leading and blows[leading - 1].frame >= cue - _SAME_TIME
+        is_on_cue = leading and blows[leading - 1].frame >= cue - _CUE_SLACK
         charge = charge.until(math.inf)
         states[leading - 1 if is_on_cue else leading :] = [
             (charge, leading - 1 if is_on_cue else -1)

@@ -8,7 +8,8 @@ from bpy.types import Panel, UILayout
 
 from ..scene.controls.declaring import panel_settings
 from ..scene.controls.layouts import form
-from ..scene.controls.selection import selected_results
+from ..scene.controls.selection import selected_results, stored_in_hand
+from ..scene.core.stamps import Role
 from . import fight_panels, gizmos, menus, overlay, panels, selected_panel, shot_list, tool
 
 Draw = Callable[[UILayout, Any], None]
@@ -34,10 +35,15 @@ def _name_of(draw: Draw) -> str:
 
 _CLASSES = (
     _panel(fight_panels.shields, "Fight", bl_options=set()),
-    _panel(panels.volume, "Volume", fight_panels.shields),
     _panel(fight_panels.volley, "Volley Settings", fight_panels.shields),
     _panel(fight_panels.volley_shots, "Each Shot", fight_panels.volley),
-    _panel(fight_panels.guard, "Guard Settings", fight_panels.shields),
+    _panel(
+        fight_panels.guard,
+        "Blocking",
+        fight_panels.shields,
+        poll=classmethod(lambda _, context: bool(stored_in_hand(Role.GUARD))),
+    ),
+    _panel(panels.volume, "Volume", fight_panels.shields),
     _panel(fight_panels.impacts, "Impacts"),
     _panel(fight_panels.own_shots, "Your Own Shots", fight_panels.impacts),
     _panel(fight_panels.impact_search, "What They Hit", fight_panels.own_shots),

@@ -67,13 +67,10 @@ def shields(layout: UILayout, settings: Any) -> None:
     hands.prop(settings, "hands", expand=True)
     layout.prop(settings, "volume")
     _main_button(layout).operator("shield_cast.add_volley", icon="FORCE_WIND")
+    _main_button(layout).operator("shield_cast.guard", icon="FAKE_USER_OFF")
     if stored := stored_in_hand(Role.VOLLEY):
         _draw_stored(layout, stored)
         draw_shot_list(layout, stored, settings)
-    _main_button(layout).operator("shield_cast.guard", icon="FAKE_USER_OFF")
-    if stored := stored_in_hand(Role.GUARD):
-        _draw_stored(layout, stored)
-        draw_fields(layout, stored, {INFLUENCE: "Influence"})
     if not draw_if_out_of_date(layout) and fight_object():
         layout.operator("shield_cast.update_fight", icon="FILE_REFRESH")
     layout.operator("shield_cast.add_force_field", icon="SHADING_WIRE")
@@ -83,7 +80,9 @@ def shields(layout: UILayout, settings: Any) -> None:
 
 def volley(layout: UILayout, settings: Any) -> None:
     stored = stored_in_hand(Role.VOLLEY)
-    aim = ("at", "miss_share", "body_share", "guard")
+    aim = ["at", "miss_share", "body_share"]
+    # Until there is a guard to leave a volley out of, the Guard button is the one way to get one.
+    aim += ["guard"] if local_objects(Role.GUARD) or settings.volley.guard else []
     timing = ("rhythm", "seed", "use_speed", "speed", *_RANGE)
     draw_options(layout, settings.volley, "count", *aim, *timing, *_WEAR, stored=stored)
 
@@ -97,9 +96,11 @@ def volley_shots(layout: UILayout, settings: Any) -> None:
 
 
 def guard(layout: UILayout, settings: Any) -> None:
-    draw_options(
-        layout, settings.guard, *options_in(GuardOptions), stored=stored_in_hand(Role.GUARD)
-    )
+    stored = stored_in_hand(Role.GUARD)
+    assert stored
+    _draw_stored(layout, stored)
+    draw_fields(layout, stored, {INFLUENCE: "Influence"})
+    draw_options(layout, settings.guard, *options_in(GuardOptions), stored=stored)
     layout.prop(settings.guard, "shots", placeholder="Volleys")
 
 
@@ -166,7 +167,8 @@ def impact_search(layout: UILayout, settings: Any) -> None:
 
 
 def impact_look(layout: UILayout, settings: Any) -> None:
-    look = [name for name in options_in(Look) if name != "pattern"]
+    look = [name for name in options_in(Look) if name not in {"pattern", "colour"}]
+    layout.prop(settings.impacts, "colour", text="Flash")
     draw_options(
         layout, settings.impacts, *look, "duration", "sparks", "lights", "scorch", "ride", "markers"
     )

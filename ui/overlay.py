@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import pairwise
 from typing import Any, Literal
 
@@ -16,8 +16,10 @@ from gpu_extras.batch import batch_for_shader
 from ..errors import ShieldCastError
 from ..scene.controls.declaring import panel_settings
 from ..scene.controls.view import Preview, previews
+from ..scene.core.stamps import is_volume
 from ..scene.core.values import Poses
 from ..scene.look.meshes import outline
+from ..scene.volumes.kinds import target_on
 from ..solvers.checks import Array
 from ..solvers.outlines import loop
 
@@ -83,12 +85,11 @@ def _draw() -> None:
     context = bpy.context
     if not is_wanted(context):
         return
-    try:
-        found = previews()
-    except ShieldCastError:
-        return  # There is no outcome to show, and the button will say why.
-    with blended():
-        for preview in found:
+    # After a refusal there is no outcome to show, and the button will say why.
+    with blended(), suppress(ShieldCastError):
+        for volume in filter(is_volume, context.selected_objects):
+            lines(target_on(volume).guides(context.evaluated_depsgraph_get()), WALL, 0.5)
+        for preview in previews():
             _draw_preview(preview, panel_settings())
 
 

@@ -31,6 +31,7 @@ ConstraintKind = Literal[
 
 CONSTANT = 0
 LINEAR = 1
+BEZIER = 2
 MOTION_PATHS = frozenset(
     f"{delta}{channel}"
     for delta in ("", "delta_")

@@ -68,7 +68,9 @@ class Stock:
             lock_in_place(effect)
             effect.visible_shadow = False
             effect.visible_camera = effect.type != "LIGHT"
-            put_in_scene([effect], Role.EFFECT)
+            put_in_scene(effect)
+            # A lamp's outline would cover the character. Renders take no notice of this.
+            effect.hide_set(effect.type == "LIGHT")
         stand_at_origin(effect, self.fight)
         return effect
 

@@ -40,6 +40,7 @@ class Flares(Output):
             flare = stock.flares[place] = _flare(
                 stock, search.look, found.labels[place], impact, size
             )
+            flare.parent = stock.fight
             row = found.rows[place : place + 1]
             trail = trails.get(int(row["number"][0]), in_order([]))
             _key_motion(flare, _motion(row, trail, search, up))
@@ -56,7 +57,6 @@ def _flare(stock: Stock, look: Look, label: str, impact: Impact, size: float) ->
         look = Look(Spawn.EMPTY, size=look.size)
     purpose = f"{label} {look.template and look.template.name} {look.size}"
     if flare := stock.used_again(purpose):
-        flare.parent = None
         flare.scale = flare[STAMP]["scale"] if look.template else [look.size or size] * 3
         return flare
     (flare,) = spawn(look, Role.FLARE, [impact.name], size, Curve())

@@ -28,12 +28,14 @@ from ..guard.recipe import (
 )
 from ..impacts.groups import group_of
 from ..impacts.recipe import Search, search_in
+from ..impacts.records import stored_impacts
 from ..rigs.sources import RayReader
 from ..shields.objects import remove_made
 from ..shots.gather import shot_objects
 from ..volley.recipe import VolleyRecipe
+from ..volley.shots import shots_in
 from ..volley.stored import ListedVolley, store_volley, stored_volley
-from ..wear.state import CUE, set_cue
+from ..wear.state import CUE, cue_of, set_cue
 
 HOLDERS = (Role.VOLLEY, Role.SEARCH, Role.GUARD)
 
@@ -88,7 +90,7 @@ class Fight:
             self._set_guarded(guard, volley, is_ticked)
         elif is_ticked and not guard_of(character):
             needs_of(recipe := usual_guard(character, volley))
-            self.guards[self.new_holder(add_guard_object())] = recipe
+            self.guards[self.new_holder(add_guard_object(character))] = recipe
 
     def drop_idle_breaks(self) -> None:
         """When the last shots go, the breaks that were set for them go too."""
@@ -97,6 +99,18 @@ class Fight:
         for shield in editable_objects() if had_impacts and not has_shots else ():
             if CUE in shield:
                 self.set_break(shield, None)
+
+    def move_breaks(self) -> None:
+        """A break that was set on a shot goes with it to another frame."""
+        for hit in (hit for record in local_objects(Role.FIGHT) for hit in stored_impacts(record)):
+            own = self.volleys.get(hit.projectile)
+            if own and hit.broke and hit.target and abs(cue_of(hit.target) - hit.frame) < 1:
+                before, after = (
+                    [shot.frame for shot in shots if shot.number == hit.index]
+                    for shots in (shots_in(hit.projectile), own.shots)
+                )
+                if before and after and before != after:
+                    self.set_break(hit.target, hit.frame + after[0] - before[0])
 
     def set_break(self, shield: Object, frame: float | None) -> None:
         self.if_given_up.callback(set_cue, shield, shield.get(CUE))

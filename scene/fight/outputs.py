@@ -6,7 +6,7 @@ from contextlib import ExitStack, contextmanager
 import bpy
 
 from ..blender.animation import UnkeyedValues, remove_constraints_to
-from ..blender.data import discarding_together, set_until
+from ..blender.data import discard, discarding_together, set_until
 from ..core.helpers import discard_unused_helpers, hold_helpers, modifiers_for, release_inputs
 from ..core.stamps import Role, local_objects, objects_with, restamp, role_of, stamp_of
 from ..effects.base import Output, Stock, editable_objects, stand_at_origin
@@ -110,3 +110,4 @@ def _tidy_up(fight: Fight, stock: Stock) -> None:
         remove_made(stock.fight)
     # What the artist deleted, and only the last solve still pointed at.
     discard_unused_helpers({*HOLDERS, Role.GUN, Role.REPLAY, Role.PATH, Role.LAYER, Role.HELPER})
+    discard(group for group in bpy.data.node_groups if role_of(group) and not group.users)

@@ -59,6 +59,7 @@ def solving(
     with fight.if_given_up:
         fight.follow_ticks()
         fight.drop_idle_breaks()
+        fight.move_breaks()
         with outputs_suspended():
             yield from part_of(_dealing(fight), 0, 0.25)
             with layers_suspended():

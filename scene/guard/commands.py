@@ -30,7 +30,10 @@ def plannable(recipe: GuardRecipe) -> GuardRecipe:
 def guarding_all(recipes: list[GuardRecipe]) -> Job[list[Guarded]]:
     fight = stored_fight()
     # An earlier guard keeps its object, and so the keys on its slider.
-    guards = [guard_of(own.character) or fight.new_holder(add_guard_object()) for own in recipes]
+    guards = [
+        guard_of(own.character) or fight.new_holder(add_guard_object(own.character))
+        for own in recipes
+    ]
     for guard, recipe in zip(guards, recipes, strict=True):
         fight.set_guard(guard, recipe)
     return list(map((yield from solving(fight)).of_guard, guards))

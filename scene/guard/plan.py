@@ -56,8 +56,6 @@ from .threats import Threat, body_of, meeting_at, probe_for, threats_in, trying_
 
 _LEAD = 0.85
 """A guard may begin this many seconds before the first frame."""
-_CUE_SLACK = 0.5
-"""In frames. A hit comes a little off the time at which it was planned."""
 
 Key = tuple[Object, int]
 """A shot's object and index."""
@@ -113,7 +111,7 @@ def frames_around(recipe: GuardRecipe, shots: range) -> range:
     """With time to get to the first shot, and back from the last."""
     second = frames_per_second()
     volumes = filter(is_volume, needs_of(recipe))
-    farthest = max(max(triple(volume.dimensions)) for volume in volumes) * math.pi
+    farthest = max(max(triple(volume.matrix_world.to_scale())) for volume in volumes) * math.tau
     back = 2 * second + min(farthest / _top_speed(recipe), len(shots) + second)
     first = min(shots[0], bpy.context.scene.frame_start) - _LEAD * second
     return spanning([first, shots[-1] + back])
@@ -263,7 +261,7 @@ def _shield(
         np.where(np.isfinite(take.lowest[volume]), take.lowest[volume], floor),
         max(width_of(shield), 1e-6),
         shield.get("roll", 0.0),
-        Charge(cue=cue_of(shield) - first + _CUE_SLACK, coming=tuple(coming)),
+        Charge(cue=cue_of(shield) - first, coming=tuple(coming)),
         arm,
     )
 

@@ -95,8 +95,8 @@ def guarded_shots(guard: Object) -> Objects:
     return shots if isinstance(shots, Collection) else [obj for obj in shots if obj.users_scene]
 
 
-def add_guard_object() -> Object:
-    guard = add_holder("Guard", Role.GUARD)
+def add_guard_object(character: Object) -> Object:
+    guard = add_holder(f"Guard {character.name}", Role.GUARD)
     add_share(guard, INFLUENCE, 1, "Fades the guard in and out")
     return guard
 

@@ -53,7 +53,7 @@ def add_holder(name: str, role: Role) -> Object:
     stamp(holder, role)
     lock_in_place(holder)
     holder.empty_display_size = 0
-    put_in_scene([holder], Role.RESULT)
+    put_in_scene(holder)
     return holder
 
 

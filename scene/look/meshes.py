@@ -8,6 +8,7 @@ import bmesh
 import bpy
 import numpy as np
 from bpy.types import Material, Mesh, Object
+from mathutils import Matrix
 
 from ...solvers.checks import Array
 from ...solvers.orientation import UP
@@ -213,13 +214,18 @@ def field_mesh(name: str, *patches: Patch, fixed: bool) -> Mesh:
     return mesh
 
 
-def wire_mesh(name: str, create: Callable[..., object], **sizes: float) -> Mesh:
+def wire_mesh(name: str, create: Callable[..., object], **sizes: object) -> Mesh:
     """`create` is one of bmesh's primitives."""
     mesh = bpy.data.meshes.new(name)
     editor = bmesh.new()
     create(editor, **sizes)
     editor.to_mesh(mesh)
     return mesh
+
+
+def ring_mesh(name: str, radius: float, height: float) -> Mesh:
+    at = Matrix.Translation((0, 0, height))
+    return wire_mesh(name, bmesh.ops.create_circle, segments=48, radius=radius, matrix=at)
 
 
 def convex_hull(points: Array) -> Array:

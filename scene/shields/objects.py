@@ -51,29 +51,17 @@ from ..wear.state import remove_wear
 
 _PLACE_PATHS = {"location", "delta_location"}
 
-_COLLECTION_NAMES = {
-    Role.CYLINDER: "Shield Volumes",
-    Role.RESULT: "Shields",
-    Role.FLARE: "Impacts",
-    Role.EFFECT: "Effects",
-}
 
-
-def find_collection(role: Role) -> Collection | None:
-    """This scene's collection for objects of `role`, whatever the artist has renamed it to."""
+def put_in_scene(*objects: Object) -> None:
+    """In the scene's one collection of ours, whatever the artist has renamed it to."""
     for layer in bpy.context.view_layer.layer_collection.children:
         collection = layer.collection
-        ours = role_of(collection) == Role.COLLECTION and collection[STAMP].get("holds") == role
-        if ours and layer.is_visible and not is_linked(collection):
-            return collection
-    return None
-
-
-def put_in_scene(objects: Sequence[Object], role: Role) -> None:
-    """In the collection for `role`."""
-    if not (collection := find_collection(role)):
-        collection = bpy.data.collections.new(_COLLECTION_NAMES[role])
-        stamp(collection, Role.COLLECTION, holds=role.value)
+        is_ours = role_of(collection) and collection[STAMP].get("holds") == Role.RESULT
+        if is_ours and layer.is_visible and not is_linked(collection):
+            break
+    else:
+        collection = bpy.data.collections.new("Shields")
+        stamp(collection, Role.COLLECTION, holds=Role.RESULT.value)
         bpy.context.scene.collection.children.link(collection)
     for obj in objects:
         collection.objects.link(obj)
@@ -135,7 +123,7 @@ def spawn(look: Look, role: Role, labels: Sequence[str], size: float, curve: Cur
         made.append(obj)
     for part in parts:
         stamp(part, Role.PART)
-    put_in_scene([*made, *parts], role)
+    put_in_scene(*made, *parts)
     return made
 
 

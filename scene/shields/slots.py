@@ -18,8 +18,6 @@ from ..core.helpers import helpers_of, hold_helpers, new_helper
 from ..core.stamps import Role, role_of, stamp
 from ..older.stamps import Entries
 
-_SLOTS = "SEATS"
-"""The purpose of such a helper's node group, as files store it."""
 VERTICES = 4
 
 
@@ -58,7 +56,7 @@ class SlotTree(GeometryTree):
 
     def __init__(self, name: str, slots: int) -> None:
         super().__init__(Tree.group(f"Shield Cast {name}", "GeometryNodeTree").tree)
-        stamp(self.tree, Role.NODES, purpose=_SLOTS, edition=1)
+        stamp(self.tree, Role.NODES)
         self.mesh = self.input("Geometry", "Geometry")
         self.points = self.step("Points", {"Count": slots})
 

@@ -109,7 +109,7 @@ def add_volley_object(recipe: VolleyRecipe) -> Object:
     size = size_for(Build(recipe.characters[0]))
     add_field(volley, "size", size, "The radius of each shot", "DISTANCE", least=0.0)
     add_field(volley, "glow", 1, "How bright the shots are", "NONE", least=0.0)
-    put_in_scene([volley], Role.RESULT)
+    put_in_scene(volley)
     return volley
 
 

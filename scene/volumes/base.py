@@ -27,11 +27,11 @@ from ..core.helpers import helpers_of
 from ..core.stamps import STAMP, Role, is_field, require_known_format, role_of, stamp
 from ..core.values import Poses, Source, convert
 from ..look.materials import shield_material
-from ..look.meshes import Patch, swap_mesh
+from ..look.meshes import Patch, ring_mesh, swap_mesh
 from ..rigs.sources import RayReader
 from ..shields.objects import put_in_scene, size_on_volume
 from ..shields.target import Pick, Solution, Target, Track
-from .traits import CELL_SIZE, CELL_SIZES, Stretch, leaders_of, lowest_on, swollen_radius
+from .traits import CELL_SIZE, CELL_SIZES, CLEARANCE, Stretch, leaders_of, lowest_on, swollen_radius
 
 _EVEN = 1e-4
 
@@ -90,6 +90,8 @@ class VolumeTarget(Target):
     """It turns with its owner, and its margin is a length. Else that is a share of its radius."""
     IS_ROUND: ClassVar[bool] = False
     """Its X and Y must have one scale."""
+    RING: ClassVar[tuple[float, ...]] = ()
+    """The radius and the height of a circle on it that is clear of the body."""
     EXTENTS: ClassVar[dict[Dimension, Extent]]
 
     volume: Object | None = None
@@ -129,7 +131,9 @@ class VolumeTarget(Target):
 
     def show_mesh(self, drawn: bool) -> None:
         assert self.volume
-        mesh = self.mesh(drawn)
+        # One that only carries shields must not hide the character behind a cage.
+        is_quiet = self.RING and CLEARANCE in self.volume and not drawn
+        mesh = ring_mesh(self.NAME, *self.RING) if is_quiet else self.mesh(drawn)
         mesh[CELL_SIZE] = self.cell_size
         swap_mesh(self.volume, mesh)
         if drawn and not mesh.materials:
@@ -163,7 +167,7 @@ class VolumeTarget(Target):
         cls(volume).take_form(form)
         cls(volume).show_mesh(drawn=False)
         cls.drive_size(volume)
-        put_in_scene([volume], Role.CYLINDER)
+        put_in_scene(volume)
         return volume
 
     @classmethod

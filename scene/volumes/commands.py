@@ -29,7 +29,7 @@ from ..blender.lookup import (
 )
 from ..core.choices import DEFAULT_MARGIN, FieldShape, Volume
 from ..core.options import Rules, option, optional, with_options
-from ..core.stamps import Role, as_group, is_field, restamp, stamp_of
+from ..core.stamps import as_group, is_field, restamp, stamp_of
 from ..core.timeline import finish
 from ..core.values import Outcome
 from ..core.visibility import character_of
@@ -315,6 +315,6 @@ def _copy_for(rig: Object, shared: Object) -> Object:
     if not leaders_of(volume):
         volume.location += rig.matrix_world.translation - original.matrix_world.translation
     restamp(volume, owner=rig, around=None)
-    put_in_scene([volume], Role.CYLINDER)
+    put_in_scene(volume)
     bpy.context.view_layer.update()
     return volume

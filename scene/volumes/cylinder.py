@@ -43,6 +43,7 @@ class CylinderTarget(VolumeTarget):
     }
 
     IS_ROUND = True
+    RING = 1, -1
 
     def solid(self, depsgraph: Depsgraph | None = None) -> Solid:
         return DRUM

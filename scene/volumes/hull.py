@@ -374,7 +374,7 @@ def _watched(obj: Object, spacing: float, depsgraph: Depsgraph) -> Array | None:
 
 def _wrapping(watched: dict[Object, Array | None], table: Object, offset: float) -> NodeTree:
     tree, rest = GeometryTree.modifier_group("Shield Cast Hull")
-    stamp(tree.tree, Role.NODES, purpose="HULL", edition=1)
+    stamp(tree.tree, Role.NODES)
     numbers = tree.object_info(table)["Geometry"]
     clouds = []
     first = 1

@@ -34,6 +34,7 @@ class SphereTarget(VolumeTarget):
     NAME = "Sphere"
     ICON = "MESH_UVSPHERE"
     DOMED = True
+    RING = 0.28, 0.96
     EXTENTS = {
         Dimension.RADIUS: Extent(
             (0, 1, 2), 1, "The sphere's radius, before the object's own scale"

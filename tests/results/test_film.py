@@ -179,9 +179,9 @@ def test_unseen_fields_in_a_row_leave_the_sky(tmp_path):
         field = sphere(0.4, location=(3 - place_, 0, 0))
         said += api.show_field(field, dome=False, until_struck=True).warnings
     assert "transparent bounces" in said[0]
-    plane(location=(-4, 0, 0), rotation_euler=AIM_X).data.materials.append(
-        plain_material("Sky", (1, 1, 1), 0.5)
-    )
+    sky = plain_material("Sky", (1, 1, 1))
+    sky.node_tree.nodes["Principled BSDF"].inputs["Emission Strength"].default_value = 0.5
+    plane(location=(-4, 0, 0), rotation_euler=AIM_X).data.materials.append(sky)
     cycles.transparent_max_bounces += 1
     api.show_field(field, dome=False, until_struck=True)
     assert cycles.transparent_max_bounces == 17

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from drawn import world_triangles
 from farm import without_the_add_on
-from fights import body_hits_listed, breaking
+from fights import body_hits_listed, breaking, fighter
 from oracles import close
 from rendering import SIDE, render_apart_from_the_add_on
 from scenes import animate, cube, fingerprint, go_to, link, node, refused, select, sphere
@@ -303,3 +303,14 @@ def test_charge_against_small_steps():
                     is_down = not level
                 charge = charge.struck(Blow(frame, damage, rate, delay))
                 close(charge.at(frame), level, 0.02)
+
+
+def test_a_break_stays_on_its_shot_as_a_guard_recoils_and_a_note_moves_it():
+    rig = fighter()
+    volley = api.add_volley(rig, count=4, at="BODY", guard=True, frame_end=50).shots
+    hit = [hit for hit in api.impacts() if hit.kind == "SHIELD"][-1]
+    api.break_here(hit)
+    for note in ({"size": 0.05}, {"frame": api.shots_of(volley)[-1].frame + 3}):
+        api.edit_shot(volley, hit.name, **note)
+        assert [own.name for own in api.impacts() if own.broke] == [hit.name]
+        assert not body_hits_listed() and not api.is_out_of_date()
