@@ -19,13 +19,18 @@ env := .venvs/bpy-$(BPY)
 lint := .venvs/lint
 zip := build/shield_cast.zip
 
-.PHONY: demo test build lint bench pictures test-solvers test-engines test-godot test-install test-executable test-in-blender clean
+.PHONY: demo test test-slow build lint bench pictures test-solvers test-engines test-godot test-install test-executable test-in-blender clean
 
 demo: $(env)/ready
 	$(env)/bin/python tools/launch.py demo --output build
 
+on_every_core = $(env)/bin/python -m pytest --numprocesses auto --maxprocesses 8 --dist worksteal
+
 test: $(env)/ready
-	$(env)/bin/python -m pytest --numprocesses auto --maxprocesses 8 --dist worksteal
+	$(on_every_core) -m "not slow"
+
+test-slow: $(env)/ready
+	$(on_every_core) -m slow
 
 build: $(env)/ready
 	mkdir -p build
@@ -59,7 +64,7 @@ test-executable: build
 	$(env)/bin/python -m pytest tests/executable
 
 test-in-blender: .venvs/pytest/ready
-	$(BLENDER) -b --factory-startup --python-exit-code 1 --python tools/pytest_in_blender.py
+	$(BLENDER) -b --factory-startup --python-exit-code 1 --python tools/pytest_in_blender.py -- -m "not slow"
 
 clean:
 	rm -rf build .venvs

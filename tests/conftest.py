@@ -35,6 +35,34 @@ def pytest_configure(config):
         sys.modules["shield_cast"] = importlib.util.module_from_spec(spec)
 
 
+@pytest.fixture(scope="session", autouse=True)
+def nodes_built_once(tmp_path_factory):
+    """Building these groups is half of a short test. Later files get a copy of the first."""
+    helpers = importlib.import_module("shield_cast.scene.core.helpers")
+    folder = tmp_path_factory.mktemp("nodes")
+    shared = helpers.shared
+
+    def built_once(blocks, role, purpose, edition, build):
+        path = folder / f"{purpose}.blend"
+
+        def load():
+            if not path.exists():
+                group = build()
+                bpy.data.libraries.write(str(path), {group})
+                return group
+            with bpy.data.libraries.load(str(path)) as (stored, wanted):
+                wanted.node_groups = [name for name in stored.node_groups if name[0] != "."]
+            bpy.data.libraries.remove(bpy.data.libraries[path.name])
+            return wanted.node_groups[0]
+
+        is_heavy = purpose in {"ENERGY", "RIPPLES", "SHAPING", "WEAR"}
+        return shared(blocks, role, purpose, edition, load if is_heavy else build)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(helpers, "shared", built_once)
+        yield
+
+
 @pytest.fixture(autouse=True)
 def empty_scene(capfd):
     bpy.ops.wm.read_homefile(use_empty=True)

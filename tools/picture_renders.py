@@ -11,7 +11,7 @@ import scenes
 from mathutils import Vector
 from PIL import Image
 from shield_cast import api
-from shield_cast.demo import build_showcase, build_stage, plain_material, render_picture
+from shield_cast.demo import build_stage, plain_material, render_picture
 from shield_cast.demo.character import build_character
 
 Stills = Iterator[np.ndarray]
@@ -62,12 +62,19 @@ def shields(folder: Path) -> Stills:
 
 
 def fight(folder: Path) -> Stills:
-    yield _still(folder, _on_shields(api.add_volley(_fighter()))[6] + 2, 900)
+    yield _still(folder, _on_shields(api.add_volley(_fighter()))[6] + 2)
 
 
 def guard(folder: Path) -> Stills:
     volley = api.add_volley(_fighter(), count=6, at="BODY", guard=True)
     yield _still(folder, _on_shields(volley)[2] + 2, 720)
+
+
+def note(folder: Path) -> Stills:
+    volley = api.add_volley(_fighter(), count=6, at="BODY", guard=True)
+    shot = api.shots_of(volley.shots)[2]
+    api.edit_shot(volley.shots, shot.name, size=0.05, colour=(1, 0.02, 0.05))
+    yield _still(folder, shot.frame + 1, 900)
 
 
 def squad(folder: Path) -> Stills:
@@ -115,21 +122,34 @@ def fields(folder: Path) -> Stills:
         yield from hull(folder, shape)
 
 
+def _dome() -> Any:
+    """It holds until the last shot."""
+    _stage(1.3)
+    rig = build_character(bpy.context.scene.collection)
+    rig.children[0].data.materials.append(plain_material("Guard", (0.6, 0.55, 0.48)))
+    dome = api.add_sphere(rig, margin=0.45, whole_clip=True, follow=False)
+    api.show_field(dome, dome=True, look=api.Look(colour=(0.1, 0.9, 0.65), glow=0.7))
+    return rig
+
+
 def beam(folder: Path) -> Stills:
-    build_showcase()
-    yield _still(folder, 47)
+    source = api.Source(origin=(-3.6, -2.6, 2.6), direction=(3.6, 2.6, -1.4))
+    look = api.Look(spawn="BEAM", colour=(1.0, 0.08, 0.1))
+    api.place_on_meshes(source, objects=[_dome()], look=look)
+    yield _still(folder, 10)
 
 
-def shatter(folder: Path, frames: tuple[int, ...] = (72,)) -> Stills:
-    build_showcase()
-    yield from (_still(folder, frame) for frame in frames)
+def shatter(folder: Path, offsets: tuple[int, ...] = (4,)) -> Stills:
+    frames = _on_shields(volley := api.add_volley(_dome(), count=9, seed=3, frame_end=50))
+    api.break_here(next(hit for hit in volley.impacts if hit.frame == frames[-1]))
+    yield from (_still(folder, frames[-1] + offset) for offset in offsets)
 
 
 def wear(folder: Path) -> Stills:
-    return shatter(folder, (58, 65, 72))
+    return shatter(folder, (-25, -4, 4))
 
 
 RENDERS = {
     each.__name__: each
-    for each in (shields, fight, guard, squad, duel, looks, hull, fields, beam, shatter, wear)
+    for each in (shields, fight, guard, note, squad, duel, looks, hull, fields, beam, shatter, wear)
 }

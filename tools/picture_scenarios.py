@@ -10,12 +10,13 @@ from mathutils import Euler
 
 Steps = Iterator[None]
 _TOP = ("PT_shields", "PT_style")
+_PRACTICE = ("Shield", "Marker", "Cylinder", "Volley")
 
 
 def _demo(window: Any, hidden: tuple[str, ...] = ()) -> Steps:
     bpy.ops.shield_cast.demo()
     for obj in bpy.context.scene.objects:
-        obj.hide_set(obj.name.startswith(("Camera", "Key", "Rim", "Marker", *hidden)))
+        obj.hide_set(obj.hide_get() or obj.name.startswith(("Camera", "Key", "Rim", *hidden)))
     # Hiding it would mark the volley as changed.
     bpy.data.objects["Floor"].display_type = "BOUNDS"
     window.window.cursor_warp(0, 0)
@@ -45,21 +46,27 @@ def first_fight(window: Any) -> Steps:
     yield from _demo(window)
     scene, ops = bpy.context.scene, bpy.ops.shield_cast
     bpy.ops.object.mode_set(mode="OBJECT")
-    api.remove(
-        [obj for obj in scene.objects if obj.name.startswith(("Shield", "Marker", "Cylinder"))]
-    )
-    api.remove(bpy.data.objects["Volley"])
+    api.remove([obj for obj in scene.objects if obj.name.startswith(_PRACTICE)])
+    bpy.data.objects["Guard"].name = "Fighter"
+    bpy.data.objects["Fighter"].data.display_type = "WIRE"
+    bpy.data.objects["Fighter"].show_in_front = False
     yield from window.open_tab()
     ops.add_shields()
-    bpy.data.objects["Cylinder Guard"].hide_set(True)
     for obj in scene.objects:
-        obj.select_set(obj.name == "Guard")
+        obj.select_set(obj.name == "Fighter")
     yield from _shaded(window)
     yield from _save(window, "add-shields")
-    ops.add_volley()
-    scene.frame_set(round(api.update_impacts("Volley").impacts[6].frame) + 2)
-    yield from _shaded(window)
-    yield from _save(window, "add-volley")
+    ops.add_volley(at="BODY", count=6)
+    name = next(hit.name for hit in api.impacts()[2:] if hit.kind == "BODY")
+    scene.shield_cast.volley.shot = int(name.rpartition("#")[2])
+    for picture, step in (
+        ("add-volley", lambda: None),
+        ("add-guard", ops.guard),
+        ("edit-shot", lambda: ops.edit_shot(size=0.05, colour=(1, 0.02, 0.05))),
+    ):
+        step()
+        yield from _shaded(window)
+        yield from _save(window, picture)
 
 
 def place_tool(window: Any) -> Steps:

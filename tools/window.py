@@ -65,6 +65,12 @@ class Window:
         yield
         yield
 
+    def finished(self) -> Steps:
+        """Until a button's job is done."""
+        yield
+        while self.window.modal_operators:
+            yield
+
     def open_tab(self, unfolded: tuple[str, ...] = (), folded: tuple[str, ...] = ()) -> Steps:
         """Shows the sidebar's tab, with the panels whose names end as in `unfolded` open."""
         names = [name for name in dir(bpy.types) if name.startswith("SHIELD_CAST_PT")]
@@ -91,6 +97,7 @@ class Window:
 
 def play(script: str, scenario: str, folder: str) -> None:
     window = Window(Path(folder))
+    sys.path.append(str(Path(script).parent))
     steps = runpy.run_path(script)[scenario](window)
 
     def advance() -> float | None:

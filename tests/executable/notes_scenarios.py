@@ -8,12 +8,6 @@ from bl_ext.user_default.shield_cast.demo.character import build_character
 from mathutils import Vector
 
 
-def _finished(window):
-    yield
-    while window.window.modal_operators:
-        yield
-
-
 def _landing(name):
     return next(hit for hit in api.impacts() if hit.name == name)
 
@@ -41,11 +35,11 @@ def find_a_shot_drag_its_mark_and_nudge_it(window):
     yield from window.move(window.pixel_of(spot.lerp(Vector(hit.location), 0.5)))
     yield from window.move(window.pixel_of(spot))
     yield from window.send("LEFTMOUSE", "RELEASE")
-    yield from _finished(window)
+    yield from window.finished()
     assert math.dist(_landing(shot.name).location, spot) < 0.02 and len(api.impacts()) == 4
 
     bpy.ops.shield_cast.edit_shot("INVOKE_DEFAULT", True, frame=shot.frame + 1)
-    yield from _finished(window)
+    yield from window.finished()
     assert round(_landing(shot.name).frame) == shot.frame + 1
     yield from window.tap("Z", ctrl=True)
     assert round(_landing(shot.name).frame) == shot.frame
