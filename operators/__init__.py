@@ -3,12 +3,12 @@
 from typing import Any
 
 import bpy
-from bpy.app.translations import pgettext_rpt as rpt_
 from bpy.app.translations import pgettext_tip as tip_
 from bpy.types import Context, Event
 
 from ..demo import build_demo
 from ..errors import ShieldCastError, n_
+from ..scene.blender.lookup import rpt_
 from ..scene.controls.commands import COMMANDS
 from ..scene.controls.declaring import Command, as_property
 from ..scene.controls.layouts import draw_options, form

@@ -6,11 +6,10 @@ from typing import Any, ClassVar
 
 import bpy
 from bpy.app.translations import pgettext_iface as iface_
-from bpy.app.translations import pgettext_rpt as rpt_
 from bpy.types import ID, Context, Event, Operator
 
 from ..errors import ShieldCastError, n_
-from ..scene.blender.lookup import translated
+from ..scene.blender.lookup import rpt_, translated
 from ..scene.controls.declaring import Command, Options
 from ..scene.core.options import Arguments
 from ..scene.core.timeline import Job, finish

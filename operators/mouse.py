@@ -5,14 +5,13 @@ from typing import Any
 
 import bpy
 from bpy.app.translations import pgettext_iface as iface_
-from bpy.app.translations import pgettext_rpt as rpt_
 from bpy.props import BoolProperty, EnumProperty, IntProperty
 from bpy.types import Context, Event, Operator
 from mathutils.geometry import intersect_line_line
 
 from ..errors import ShieldCastError, n_
 from ..scene.blender.arrays import column
-from ..scene.blender.lookup import length_text
+from ..scene.blender.lookup import length_text, rpt_
 from ..scene.controls.declaring import panel_settings
 from ..scene.controls.layouts import draw_options, form
 from ..scene.controls.shot_in_hand import choose_shot_at

@@ -6,6 +6,7 @@ import bpy
 import numpy as np
 from bodies import add_fingers
 from flying import shot
+from mathutils.bvhtree import BVHTree
 from rigs import humanoid
 from scenes import (
     change,
@@ -140,8 +141,8 @@ def assert_plays_as_listed():
     for hit in api.impacts():
         go_to(hit.frame - 1e-3)
         own = np.linalg.solve(matrix(hit.target), [*hit.location, 1])[:3]
-        posed = hit.target.evaluated_get(bpy.context.evaluated_depsgraph_get())
-        nearest = matrix(hit.target) @ [*posed.closest_point_on_mesh(own)[1], 1]
+        tree = BVHTree.FromObject(hit.target, bpy.context.evaluated_depsgraph_get())
+        nearest = matrix(hit.target) @ [*tree.find_nearest(own)[0], 1]
         # An earlier hit may still dent a shield.
         assert math.dist(nearest[:3], hit.location) < (0.05 if has_look(hit.target) else 0.005), hit
         assert hit.kind != "SHIELD" or math.dist(own, hit.local) < 0.01

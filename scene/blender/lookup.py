@@ -2,7 +2,7 @@
 
 import difflib
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, TypeVar
 
 import bpy
 import numpy as np
@@ -13,6 +13,7 @@ from ...errors import ShieldCastError, n_
 from ...solvers.checks import Array
 from .animation import animated_paths
 
+_T = TypeVar("_T")
 _NOUNS = {
     "bake": (n_("{:,} bake"), n_("{:,} bakes")),
     "clip": (n_("{:,} clip"), n_("{:,} clips")),
@@ -83,6 +84,11 @@ def by_name(items: Any, name: str, noun: str) -> Any:
     )
 
 
+def distinct(items: Iterable[_T]) -> list[_T]:
+    """Each once, in their order."""
+    return list(dict.fromkeys(items))
+
+
 def as_list(given: Any) -> list[Any]:
     """One thing, or many."""
     # By its type: a deleted object raises at any question put to it, isinstance included.
@@ -96,7 +102,7 @@ def as_objects(given: Objects) -> list[Object]:
         objects = as_list(given.all_objects if type(given) is Collection else given)
     except ReferenceError:
         raise ShieldCastError(n_("A collection was deleted: choose one that exists")) from None
-    return list(dict.fromkeys(map(original_of, objects)))
+    return distinct(map(original_of, objects))
 
 
 def original_of(obj: Object) -> Object:
@@ -198,3 +204,7 @@ def node_groups_of(obj: Object) -> list[NodeTree]:
 def frames_per_second() -> float:
     render = bpy.context.scene.render
     return render.fps / render.fps_base
+
+
+def metres_per_unit() -> float:
+    return bpy.context.scene.unit_settings.scale_length

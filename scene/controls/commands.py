@@ -6,12 +6,11 @@ from functools import wraps
 from typing import Any
 
 import bpy
-from bpy.app.translations import pgettext_rpt as rpt_
 from bpy.types import Object
 
 from ...errors import ShieldCastError, n_
 from ..blender.arrays import Triple
-from ..blender.lookup import Objects, counted
+from ..blender.lookup import Objects, counted, distinct, rpt_
 from ..core.choices import Clips, Preset
 from ..core.options import (
     Arguments,
@@ -212,7 +211,7 @@ def _add_force_fields(around: list[Object], **options: Any) -> Job[Outcome]:
     def add(lead: Object) -> Outcome:
         return add_force_field([obj for obj in around if leads[obj] == lead], **options)
 
-    done, refusals = yield from for_each(list(dict.fromkeys(leads.values())), add)
+    done, refusals = yield from for_each(distinct(leads.values()), add)
     return Outcome.joined(done).warned(*refusals)
 
 

@@ -7,6 +7,7 @@ import bpy
 from bpy.app.translations import pgettext_iface as iface_
 from bpy.types import Object, Operator, UILayout
 
+from ..blender.lookup import metres_per_unit
 from ..core.options import Arguments, Option, stored_value
 from .declaring import call
 
@@ -43,7 +44,7 @@ def draw_options(layout: UILayout, data: Any, *names: str, stored: Object | None
 
 
 def _draw_unit(layout: UILayout, unit: str) -> None:
-    is_metres = bpy.context.scene.unit_settings.scale_length == 1
+    is_metres = metres_per_unit() == 1
     row = layout.row()
     row.alignment = "RIGHT"
     row.label(text=iface_(unit).format("m" if is_metres else iface_("units")), translate=False)

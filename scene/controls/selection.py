@@ -10,7 +10,7 @@ import bpy
 from bpy.types import Collection, Object
 
 from ...errors import ShieldCastError, n_
-from ..blender.lookup import Objects, as_objects
+from ..blender.lookup import Objects, as_objects, distinct
 from ..core.choices import Aim, SourceType, Targets
 from ..core.options import Rules, named, option, reference, with_options
 from ..core.stamps import (
@@ -98,7 +98,7 @@ def characters_in_hand(character: Object | None) -> list[Object]:
     """The one that is named; or else the active one, and then all others that are selected."""
     lead = character_in_hand(character)
     others = [] if character or lead.mode == "POSE" else _others_selected(lead)
-    return list(dict.fromkeys(map(character_behind, [lead, *others])))
+    return distinct(map(character_behind, [lead, *others]))
 
 
 @with_options

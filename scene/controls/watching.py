@@ -1,7 +1,6 @@
 """What the add-on does by itself as the artist edits the scene."""
 
 import math
-import threading
 from collections.abc import Callable
 from contextlib import suppress
 from threading import current_thread, main_thread
@@ -83,7 +82,7 @@ def _in_own_scene(handler: Callable[..., None]) -> Callable[..., None]:
 
     @persistent
     def guarded(scene: Scene, depsgraph: Depsgraph) -> None:
-        if threading.current_thread() is threading.main_thread() and scene == bpy.context.scene:
+        if current_thread() is main_thread() and scene == bpy.context.scene:
             # What is refused here is refused again, with its message, by the next command.
             with suppress(ShieldCastError), discarding_nothing():
                 handler(scene, depsgraph)

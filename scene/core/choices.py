@@ -6,10 +6,9 @@ The numbers are stored in .blend files: add new ones, and never change one.
 from enum import StrEnum
 from typing import Self
 
-from bpy.app.translations import pgettext_rpt as rpt_
-
 from ...errors import ShieldCastError, n_
 from ...solvers.checks import require_choice, require_number
+from ..blender.lookup import rpt_
 
 
 class Choice(StrEnum):

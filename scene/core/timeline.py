@@ -9,7 +9,6 @@ from functools import partial
 from typing import Any, NamedTuple, Self, TypeVar
 
 import bpy
-from bpy.app.translations import pgettext_rpt as rpt_
 from bpy.types import ID, Collection, Depsgraph, FCurve, NodeTree, Object, Scene
 
 from ...errors import ShieldCastError, n_
@@ -24,7 +23,7 @@ from ..blender.animation import (
 from ..blender.arrays import as_array, read
 from ..blender.compat import action_curves
 from ..blender.data import set_if_changed, set_until
-from ..blender.lookup import lost, mesh_of, node_groups_of, translated
+from ..blender.lookup import distinct, lost, mesh_of, node_groups_of, rpt_, translated
 from ..blender.nodes import inputs_of
 from .choices import MOST_FRAMES, require_frame, require_within
 from .stamps import LAID_OVER, Role, is_artists, role_of
@@ -105,7 +104,7 @@ def animatable_parts(obj: Object) -> list[ID]:
 
 def with_all_that_moves(objects: Iterable[Object]) -> list[Object]:
     """The objects, with their parents, what they instance, and all that they read."""
-    found = list(dict.fromkeys(objects))
+    found = distinct(objects)
     seen = set(found)
     for obj in found:
         leaders = _read_by(obj)
@@ -162,8 +161,12 @@ def is_our_switch(curve: FCurve) -> bool:
     return any(role_of(variable.targets[0].id) == Role.PATH for variable in variables)
 
 
+def is_simulated(obj: Object) -> bool:
+    return bool(obj.rigid_body and obj.rigid_body.type == "ACTIVE")
+
+
 def _runs_by_itself(obj: Object) -> bool:
-    if obj.rigid_body and obj.rigid_body.type == "ACTIVE":
+    if is_simulated(obj):
         return True
     if any(system.settings.type == "EMITTER" for system in obj.particle_systems):
         return True

@@ -5,14 +5,13 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
-from bpy.app.translations import pgettext_rpt as rpt_
 from bpy.types import Object
 
 from ...errors import ShieldCastError, n_
 from ...solvers.checks import Array, as_point, require_choice, require_whole
 from ...solvers.orientation import UP, facing, rolled
 from ..blender.arrays import Triple, triple
-from ..blender.lookup import as_list, counted, length_text, original_of
+from ..blender.lookup import as_list, counted, length_text, original_of, rpt_
 from .choices import DEFAULT_REACH, NO_OBJECT, Aim, Pattern, Shape, Spawn, require_size
 from .options import Rules, check_options, distance, option, reference
 from .stamps import is_artists

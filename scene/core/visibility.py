@@ -10,7 +10,7 @@ from bpy.types import Collection, Object
 
 from ...solvers.checks import Array
 from ..blender.animation import animated_paths
-from ..blender.lookup import Objects, as_objects
+from ..blender.lookup import Objects, as_objects, distinct
 from .stamps import STRENGTH, Role, is_artists, is_beam, is_field, role_of, whole_of
 
 HIDING = ("hide_viewport", "hide_render")
@@ -156,7 +156,7 @@ def meshes_of(objects: list[Object]) -> list[Object]:
     """Their meshes, with those of their children."""
     children = [child for obj in objects for child in obj.children_recursive if has_surface(child)]
     children = [child for child in children if may_be_seen(child) and not role_of(child)]
-    return list(dict.fromkeys([*bodies(objects), *without_fog(children)]))
+    return distinct([*bodies(objects), *without_fog(children)])
 
 
 def scenery() -> list[Object]:

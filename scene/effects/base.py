@@ -7,13 +7,13 @@ from typing import Any
 
 import bpy
 import numpy as np
-from bpy.app.translations import pgettext_rpt as rpt_
 from bpy.types import Object
 from mathutils import Matrix
 
 from ...solvers.checks import Array
 from ..blender.animation import remove_drivers, remove_keys
 from ..blender.data import lock_in_place
+from ..blender.lookup import rpt_
 from ..core.choices import MOST_FLARES
 from ..core.helpers import hold_helpers, purpose_of, release_inputs
 from ..core.stamps import STAMP, Role, local_objects, stamp

@@ -1,9 +1,8 @@
 """Blocked shots. Each kind of shot has its own way to follow a new path."""
 
-from bpy.app.translations import pgettext_rpt as rpt_
 from bpy.types import Object
 
-from ..blender.lookup import lost
+from ..blender.lookup import lost, rpt_
 from ..core.visibility import ancestors
 from ..impacts.found import Found
 from ..shots.base import Block, Shots

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import bpy
-from bpy.app.translations import pgettext_rpt as rpt_
 from bpy.types import Sound
 
 from ...errors import ShieldCastError, n_
@@ -14,7 +13,7 @@ from ...solvers.vectors import run_starts
 from ..blender.arrays import column
 from ..blender.compat import RELATIVE_PATHS, strips_in
 from ..blender.data import discard
-from ..blender.lookup import translated
+from ..blender.lookup import rpt_, translated
 from ..core.options import option, with_options
 from ..core.stamps import STAMP, Role, objects_with
 from ..core.timeline import seen_at

@@ -9,6 +9,7 @@ from bpy.types import NodeTree
 from ...solvers.checks import Array
 from ...solvers.planning.pools import most_at_once
 from ...solvers.vectors import run_starts, unit
+from ..blender.nodes import VECTOR
 from ..core.choices import Spawn
 from ..core.helpers import shared_group
 from ..core.stamps import Role, local_objects, role_of
@@ -136,8 +137,8 @@ def _build() -> NodeTree:
     life = age / tree.attribute("frames")
     flashes = tree.delete(flashes, (life < 0) + (life > 0.999))
     flashes = tree.store(flashes, HEAT, (1 - life**1.5) ** 2)
-    flashes = tree.store(flashes, TINT, tint * tree.attribute("glow"), "FLOAT_VECTOR")
-    flashes = tree.place(flashes, tree.position + tree.attribute("drift", "FLOAT_VECTOR") * age)
+    flashes = tree.store(flashes, TINT, tint * tree.attribute("glow"), VECTOR)
+    flashes = tree.place(flashes, tree.position + tree.attribute("drift", VECTOR) * age)
     radius = tree.attribute("radius") * (1 + 0.3 * life)
-    normal = tree.attribute("normal", "FLOAT_VECTOR")
+    normal = tree.attribute("normal", VECTOR)
     return tree.give(bursts(tree, flashes, radius, tree.attribute("key"), normal))

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 import bpy
-from bpy.app.translations import pgettext_rpt as rpt_
 from bpy.types import LayerCollection, Object, ViewLayer
 
 from ...errors import ShieldCastError, n_
+from ..blender.lookup import rpt_
 from ..core.options import option, with_options
 from ..core.stamps import STAMP, Role, is_artists, role_of, stamp
 from ..core.values import Outcome

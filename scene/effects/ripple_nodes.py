@@ -10,7 +10,7 @@ from bpy.types import NodeTree, Object
 
 from ...solvers.checks import Array
 from ..blender.arrays import rows_mesh
-from ..blender.nodes import GeometryTree, Value, add_modifier
+from ..blender.nodes import VECTOR, GeometryTree, Value, add_modifier
 from ..core.helpers import new_helper, remove_with_table, shared_group
 from ..core.stamps import is_volume
 from ..look.materials import RING_COLOUR, WAVES, wave_attributes
@@ -75,25 +75,25 @@ def _build() -> NodeTree:
     power = tree.attribute("power")
     rings = tree.delete(table, (life < 0) + (life > 0.999))
     radius = 0.55 * power * (1 - (1 - life) ** 1.6)
-    rings = tree.store(rings, "wave", tree.vector(radius, life, power), "FLOAT_VECTOR")
+    rings = tree.store(rings, "wave", tree.vector(radius, life, power), VECTOR)
     # A field lies around its middle, which tells its outside whichever side the shot came from.
-    push = tree.attribute("push", "FLOAT_VECTOR")
+    push = tree.attribute("push", VECTOR)
     middle = tree.spread(geometry)["Mean"]
     rings = tree.store(rings, "outward", push * push.dot(tree.position - middle))
     # It goes in at once, springs a little past its shape, and settles.
     springing = tree.math("SINE", life**0.6 * 2.5 * math.pi) * (1 - life) ** 3
-    rings = tree.store(rings, "push", push * (springing * power * 1.2), "FLOAT_VECTOR")
+    rings = tree.store(rings, "push", push * (springing * power * 1.2), VECTOR)
     count = tree.count(rings).min(_SLOTS - 1)
     scale = abs(tree.itself["Scale"])
     aspect = scale / scale.xyz()[0]
 
     def ring(number: Value) -> tuple[Value, Value]:
-        centre = tree.sample(rings, tree.position, number, "FLOAT_VECTOR")
-        return centre, tree.look_up(rings, "wave", number, "FLOAT_VECTOR")
+        centre = tree.sample(rings, tree.position, number)
+        return centre, tree.look_up(rings, "wave", number, VECTOR)
 
     def is_on_the_far_side(number: Value) -> Value:
         """Of a field, which may be thin. A shield is one sheet."""
-        outward = tree.look_up(rings, "outward", number, "FLOAT_VECTOR") * aspect
+        outward = tree.look_up(rings, "outward", number, VECTOR) * aspect
         normal = tree.step("InputNormal") / aspect
         return (normal.unit().dot(outward.unit()) < -0.3) * (1 - subdivide)
 
@@ -105,29 +105,29 @@ def _build() -> NodeTree:
         score = (distance - radius).max((radius - distance) * 0.4) + 0.03 * life
         new = (score * 2000).min(_WORST - 1).floor() * _SLOTS + number
         new = tree.mix(is_on_the_far_side(number), new, _NOBODY)
-        first, second, third = tree.attribute("shield_best", "FLOAT_VECTOR").xyz()
+        first, second, third = tree.attribute("shield_best", VECTOR).xyz()
         best = tree.vector(first.min(new), second.min(first.max(new)), third.min(second.max(new)))
-        return tree.store(mesh, "shield_best", best, "FLOAT_VECTOR", "FACE")
+        return tree.store(mesh, "shield_best", best, VECTOR, "FACE")
 
     # Subdividing costs more than all the rest, and a face has room for a few rings as it is.
     mesh = tree.step("SubdivideMesh", {"Mesh": geometry, "Level": subdivide * (count > WAVES)})
     mesh = tree.repeat(
-        count, tree.store(mesh, "shield_best", _NOBODY, "FLOAT_VECTOR", "FACE"), keep_the_nearest
+        count, tree.store(mesh, "shield_best", _NOBODY, VECTOR, "FACE"), keep_the_nearest
     )
-    for slot, key in enumerate(tree.attribute("shield_best", "FLOAT_VECTOR").xyz()):
+    for slot, key in enumerate(tree.attribute("shield_best", VECTOR).xyz()):
         for name, value in zip(
             wave_attributes(slot), ring(tree.math("MODULO", key, _SLOTS)), strict=True
         ):
-            mesh = tree.store(mesh, name, value, "FLOAT_VECTOR", "FACE")
+            mesh = tree.store(mesh, name, value, VECTOR, "FACE")
 
-    nearest, _, _ = tree.attribute("shield_best", "FLOAT_VECTOR").xyz()
-    colour = tree.look_up(rings, "colour", tree.math("MODULO", nearest, _SLOTS), "FLOAT_VECTOR")
+    nearest, _, _ = tree.attribute("shield_best", VECTOR).xyz()
+    colour = tree.look_up(rings, "colour", tree.math("MODULO", nearest, _SLOTS), VECTOR)
     mesh = tree.store(mesh, RING_COLOUR, colour, domain="FACE")
 
     def dent_of(number: Value) -> Value:
         distance = ((tree.position - ring(number)[0]) * aspect).length() / _DENT_WIDTH
         share = tree.math("EXPONENT", distance**2 * -1) * (1 - is_on_the_far_side(number))
-        return tree.look_up(rings, "push", number, "FLOAT_VECTOR") * share
+        return tree.look_up(rings, "push", number, VECTOR) * share
 
     # The older rings have all but settled.
     dents = dent_of(count - 1) + dent_of(count - 2) + dent_of(count - 3)

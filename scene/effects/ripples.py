@@ -3,11 +3,10 @@
 from collections.abc import Iterator
 
 import numpy as np
-from bpy.app.translations import pgettext_rpt as rpt_
 
 from ...solvers.vectors import length
 from ..blender.arrays import column
-from ..blender.lookup import counted, frames_per_second
+from ..blender.lookup import counted, frames_per_second, rpt_
 from ..impacts.found import Found
 from ..older.looks import has_old_look
 from ..wear.state import can_wear

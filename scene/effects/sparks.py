@@ -5,7 +5,7 @@ from bpy.types import NodeTree
 
 from ...solvers.vectors import dot, unit
 from ..blender.lookup import frames_per_second
-from ..blender.nodes import Value
+from ..blender.nodes import VECTOR, Value
 from ..core.helpers import shared_group
 from ..impacts.found import Found
 from ..look.bursts import HEAT, TINT, streaks
@@ -63,9 +63,7 @@ class Sparks(Output):
 
 def _build() -> NodeTree:
     tree, sprays, tint = table_effect_group("Shield Cast Sparks")
-    normal, glance, pull = (
-        tree.attribute(name, "FLOAT_VECTOR") for name in ("normal", "glance", "pull")
-    )
+    normal, glance, pull = (tree.attribute(name, VECTOR) for name in ("normal", "glance", "pull"))
     age = (tree.frame - tree.attribute("frame")) / tree.attribute("second")
     sparks, number = tree.copies(
         tree.delete(sprays, (age < 0) + (age > _LONGEST)), tree.attribute("amount")
@@ -92,7 +90,7 @@ def _build() -> NodeTree:
     sparks = tree.store(tree.delete(sparks, heat < 0), HEAT, heat)
     # As an ember does, a spark starts paler than its shot, and deepens as it cools.
     tint = tree.vector(*(part ** (1 - 0.5 * heat) for part in tint.xyz()))
-    sparks = tree.store(sparks, TINT, tint, "FLOAT_VECTOR")
+    sparks = tree.store(sparks, TINT, tint, VECTOR)
     width = tree.attribute("width") * (0.35 + 0.65 * heat) * tree.random(3, key, 0.6, 1.2)
     tail = flown((age - _EXPOSURE / 2).max(0)) - head
     return tree.give(streaks(tree, tree.place(sparks, tree.position + head), tail, width))

@@ -12,6 +12,7 @@ from bpy.types import NodeTree, Object
 from ...solvers.checks import Array
 from ..blender.animation import drive, value_of
 from ..blender.arrays import Triple, column, rows_mesh, triple, write_attribute
+from ..blender.lookup import metres_per_unit
 from ..blender.nodes import GeometryTree, Value, add_modifier, set_input
 from ..core.helpers import helpers_of, hold_helpers, modifiers_for, new_helper, purpose_of
 from ..core.stamps import Role, is_volume, role_of
@@ -37,7 +38,7 @@ def metres_of(found: Found) -> Array:
         if has_look(obj) and (width := column(obj.matrix_world, 0).length):
             usual = _FIELD_RADIUS if is_volume(obj) else _SHIELD_WIDTH
             np.minimum.at(metres, found.rows["group"][places], width / usual)
-    return np.where(metres < np.inf, metres, 1 / bpy.context.scene.unit_settings.scale_length)
+    return np.where(metres < np.inf, metres, 1 / metres_per_unit())
 
 
 def seeds_of(labels: Iterable[str]) -> Array:
@@ -114,5 +115,5 @@ def table_effect_group(name: str) -> tuple[GeometryTree, Value, Value]:
     return (
         tree,
         table,
-        tree.sample(colours, tree.position, tree.attribute("tint", "INT"), "FLOAT_VECTOR"),
+        tree.sample(colours, tree.position, tree.attribute("tint", "INT")),
     )

@@ -21,6 +21,7 @@ from ..blender.arrays import matrix_now, read, triple
 from ..blender.compat import ActionPart, curves_of, is_slot_for, part_played_by, parts_of, play_part
 from ..blender.data import set_until
 from ..blender.lookup import as_list, by_name, frames_per_second, mesh_of, require_finite
+from ..core.choices import Clips
 from ..core.helpers import helpers_of
 from ..core.stamps import STRENGTH, Role, is_artists, is_beam, objects_with, role_of
 from ..core.timeline import Job, animatable_parts, frame_range, seen_at, walk
@@ -34,9 +35,6 @@ from ..shields.motion import Recipe
 from ..shields.recipes import read_recipe
 from ..volumes.hull import is_following
 from ..wear.state import BLOW, Wear
-
-SCENE = "SCENE"
-ALL = "ALL"
 
 
 @dataclass(frozen=True)
@@ -73,7 +71,7 @@ def action_clips(wanted: str | Iterable[str], objects: list[Object]) -> list[Cli
         raise ShieldCastError(
             n_("No action animates an exported armature: export the scene's clip instead")
         )
-    names = fitting if wanted == ALL else as_list(wanted)
+    names = fitting if wanted == Clips.ALL else as_list(wanted)
     actions = [by_name(fitting, str(name), n_("action of this character")) for name in names]
     if not actions:
         raise ShieldCastError(n_("No clip is chosen: name at least one action"))

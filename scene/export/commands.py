@@ -4,12 +4,11 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import bpy
-from bpy.app.translations import pgettext_rpt as rpt_
 from bpy.types import Object
 
 from ...errors import ShieldCastError, n_
 from ..blender.files import replacing
-from ..blender.lookup import Objects, armature_of, as_objects, counted, lost, mesh_of
+from ..blender.lookup import Objects, armature_of, as_objects, counted, lost, mesh_of, rpt_
 from ..core.choices import MOST_EXPORTED_POSES, Clips, require_within
 from ..core.options import FRAME_END, FRAME_START, Rules, option, with_options
 from ..core.stamps import Role, is_artists, is_beam, is_field, objects_with, role_of, whole_of
@@ -24,7 +23,7 @@ from ..shields.recipes import read_recipe
 from ..shots.node_points import has_own_nodes
 from ..volumes.traits import DOME, owner_of
 from ..wear.state import is_worn
-from .clips import SCENE, Clip, action_clips, sampling, spans_of
+from .clips import Clip, action_clips, sampling, spans_of
 from .hits import write_cue_sheet
 from .looks import shots_as_objects
 from .props import effects_as_objects
@@ -116,7 +115,7 @@ def exporting(
     """
     path = _checked_path(filepath, SUFFIXES)
     scene = bpy.context.scene
-    is_scene = clips == SCENE
+    is_scene = clips == Clips.SCENE
     solved = (yield from solving_if_stale()) if is_scene else None
     wanted = _exported(objects, with_impacts=is_scene)
     if is_scene:

@@ -11,7 +11,6 @@ from typing import Any, NamedTuple
 import bmesh
 import bpy
 import numpy as np
-from bpy.app.translations import pgettext_rpt as rpt_
 from bpy.types import Object
 from mathutils import Matrix
 
@@ -19,7 +18,7 @@ from ...solvers.checks import Array
 from ...solvers.quaternions import composed, decomposed
 from ..blender.arrays import read
 from ..blender.data import set_until
-from ..blender.lookup import armature_of, mesh_of
+from ..blender.lookup import armature_of, mesh_of, rpt_
 from ..blender.nodes import set_input
 from ..core.helpers import modifiers_for
 from ..core.stamps import Role, is_beam, is_volume, role_of, stamp_of

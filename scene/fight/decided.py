@@ -6,11 +6,10 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 import bpy
-from bpy.app.translations import pgettext_rpt as rpt_
 from bpy.types import Collection, Object
 
 from ...errors import ShieldCastError
-from ..blender.lookup import as_objects, require_editable, require_posable, translated
+from ..blender.lookup import as_objects, require_editable, require_posable, rpt_, translated
 from ..core.stamps import STAMP, Role, if_in_scene, local_objects, packed, restamp, role_of
 from ..core.timeline import finish, for_each
 from ..effects.base import editable_objects

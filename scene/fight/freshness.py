@@ -13,7 +13,7 @@ from bpy.types import Depsgraph, Object
 
 from ...solvers.checks import Array
 from ..blender.arrays import matrix_now, read_rows
-from ..blender.lookup import as_objects
+from ..blender.lookup import as_objects, distinct
 from ..core.changes import checksum_of
 from ..core.stamps import STAMP, STRENGTH, Role, is_artists, local_objects, restamp, role_of
 from ..core.timeline import Job, Updates, unbaked_simulations, walk
@@ -101,7 +101,7 @@ def watched_by(fight: Fight) -> list[Object]:
     objects = [obj for obj in objects if role_of(obj) != Role.GUN]
     if fight.volleys or fight.guards:
         objects += [*scenery(), *barriers()]
-    return list(dict.fromkeys([*objects, *(obj for obj in editable_objects() if CUE in obj)]))
+    return distinct([*objects, *(obj for obj in editable_objects() if CUE in obj)])
 
 
 def frames_without_shots(fight: Fight) -> list[int]:

@@ -9,8 +9,8 @@ from typing import Any
 
 import bpy
 import numpy as np
-from bpy.app.translations import pgettext_rpt as rpt_
 from bpy.types import Depsgraph, Object
+from mathutils.bvhtree import BVHTree
 from numpy.typing import ArrayLike
 
 from ...errors import ShieldCastError, n_
@@ -18,7 +18,15 @@ from ...solvers.checks import Array, as_point, require_number
 from ...solvers.orientation import UP
 from ...solvers.vectors import unit
 from ..blender.arrays import Triple, matrix_now, moved, triple
-from ..blender.lookup import by_name, evaluated, listed, original_of, require_posable
+from ..blender.lookup import (
+    by_name,
+    evaluated,
+    listed,
+    metres_per_unit,
+    original_of,
+    require_posable,
+    rpt_,
+)
 from ..core.choices import LARGEST_NUMBER, require_frame
 from ..core.options import option, with_options
 from ..core.stamps import Role, role_of, whole_of
@@ -199,7 +207,7 @@ def _landings(hits: Sequence[Impact]) -> dict[str, Impact]:
 def _is_same(one: Impact | None, other: Impact | None) -> bool:
     if not one or not other:
         return False
-    gap = math.dist(one.location, other.location) * bpy.context.scene.unit_settings.scale_length
+    gap = math.dist(one.location, other.location) * metres_per_unit()
     return (one.target, one.broke) == (other.target, other.broke) and gap <= _UNMOVED
 
 
@@ -241,15 +249,12 @@ def _best_gun(own: ListedVolley, target: Object, place: Array, depsgraph: Depsgr
         raise ShieldCastError(
             n_("The volley's guns were deleted: press Deal Again to get new ones")
         )
-    posed = target.evaluated_get(depsgraph)
     spot = _spot_on(target, place, depsgraph)
-    is_found, _, normal, _ = (
-        posed.closest_point_on_mesh(spot) if target.type == "MESH" else [None] * 4
-    )
+    # A tree of its own: in Blender 5.3, the one that a mesh keeps can outlive its vertices.
+    tree = BVHTree.FromObject(target, depsgraph) if target.type == "MESH" else None
+    normal = tree and tree.find_nearest(spot)[1]
     ways = RayReader(guns, depsgraph).read(depsgraph)[:, 0] - place
-    facings = (
-        unit(ways.T).T @ matrix_now(target, depsgraph)[:3, :3] @ triple(normal if is_found else UP)
-    )
+    facings = unit(ways.T).T @ matrix_now(target, depsgraph)[:3, :3] @ triple(normal or UP)
     turrets = turrets_of(guns, own.recipe.characters)
     solids = [obj for obj in [*scenery(), *barriers()] if obj not in turrets]
     is_hidden = is_blocked(place + ways, place + ways * 0.002, objects=solids)

@@ -7,6 +7,7 @@ import bpy
 
 from ..blender.animation import UnkeyedValues, remove_constraints_to
 from ..blender.data import discard, discarding_together, set_until
+from ..blender.lookup import distinct
 from ..core.helpers import discard_unused_helpers, hold_helpers, modifiers_for, release_inputs
 from ..core.stamps import Role, local_objects, objects_with, restamp, role_of, stamp_of
 from ..effects.base import Output, Stock, editable_objects, stand_at_origin
@@ -93,7 +94,7 @@ def write_outputs(found: Found, stock: Stock) -> list[str]:
     warnings = [text for output in OUTPUTS for text in output.write(found, stock) or ()]
     hold_helpers(stock.fight, stock.helpers)
     store_impacts(stock.fight, found.impacts)
-    return list(dict.fromkeys(warnings))
+    return distinct(warnings)
 
 
 def _tidy_up(fight: Fight, stock: Stock) -> None:

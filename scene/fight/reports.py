@@ -7,11 +7,10 @@ from functools import cached_property
 
 import bpy
 import numpy as np
-from bpy.app.translations import pgettext_rpt as rpt_
 from bpy.types import Object
 
 from ...solvers.checks import Array
-from ..blender.lookup import as_objects, counted, listed
+from ..blender.lookup import as_objects, counted, listed, rpt_
 from ..core.choices import MOST_BOUNCES, MOST_BOUNCES_IN_A_STEP
 from ..core.values import Outcome
 from ..guard.plan import GuardPlan, Unblocked

@@ -1,8 +1,6 @@
 """Update and Remove, for all that Shield Cast has stored in the scene."""
 
-from bpy.app.translations import pgettext_rpt as rpt_
-
-from ..blender.lookup import Objects, as_objects, listed, require_local
+from ..blender.lookup import Objects, as_objects, listed, require_local, rpt_
 from ..core.stamps import Role, is_artists, local_objects, objects_with, role_of
 from ..core.timeline import Job, finish
 from ..core.values import Outcome

@@ -1,9 +1,8 @@
 """Guard, and Clear Guard."""
 
-from bpy.app.translations import pgettext_rpt as rpt_
 from bpy.types import Object
 
-from ..blender.lookup import original_of, require_local
+from ..blender.lookup import original_of, require_local, rpt_
 from ..core.timeline import Job
 from ..core.values import Outcome
 from ..fight.reports import Guarded

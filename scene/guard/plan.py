@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 import bpy
 import numpy as np
-from bpy.app.translations import pgettext_rpt as rpt_
 from bpy.types import Object
 
 from ...errors import ShieldCastError, n_
@@ -34,8 +33,10 @@ from ..blender.lookup import (
     is_linked,
     listed,
     lost,
+    metres_per_unit,
     require_editable,
     require_local,
+    rpt_,
 )
 from ..core.stamps import is_volume
 from ..core.timeline import Job, spanning
@@ -119,7 +120,7 @@ def frames_around(recipe: GuardRecipe, shots: range) -> range:
 
 def _top_speed(recipe: GuardRecipe) -> float:
     """In units a frame."""
-    return recipe.top_speed / bpy.context.scene.unit_settings.scale_length / frames_per_second()
+    return recipe.top_speed / metres_per_unit() / frames_per_second()
 
 
 def planning_guards(

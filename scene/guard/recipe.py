@@ -3,12 +3,11 @@
 from collections import defaultdict
 from dataclasses import dataclass
 
-import bpy
 from bpy.types import Collection, Object
 
 from ...solvers.checks import require_number
 from ..blender.data import add_share
-from ..blender.lookup import Objects, original_of
+from ..blender.lookup import Objects, metres_per_unit, original_of
 from ..core.options import (
     FrameOptions,
     Rules,
@@ -103,7 +102,7 @@ def add_guard_object(character: Object) -> Object:
 
 def usual_guard(character: Object, shots: Objects) -> GuardRecipe:
     """It suits the character's size."""
-    metres = Build(character).stature * bpy.context.scene.unit_settings.scale_length
+    metres = Build(character).stature * metres_per_unit()
     top_speed = TOP_SPEED * max(metres / PERSON, 1)
     return GuardRecipe(character, shots, top_speed=top_speed)
 

@@ -16,7 +16,7 @@ from ...solvers.planning.volleys import Quarry
 from ...solvers.vectors import length, unit
 from ...solvers.wear import Blow
 from ..blender.arrays import moved
-from ..blender.lookup import as_objects, frames_per_second
+from ..blender.lookup import as_objects, distinct, frames_per_second
 from ..core.choices import Response
 from ..core.options import FrameOptions, values_of
 from ..core.stamps import is_artists, whole_of
@@ -113,7 +113,7 @@ def probe_for(recipe: GuardRecipe, groups: Sequence[Group], volumes: Iterable[Ob
     )
     spans = {group.holder: group.frames for group in groups if group.holder}
     probe = group_of(search, None, spans)
-    targets = list(dict.fromkeys([*probe.targets, *body, *volumes]))
+    targets = distinct([*probe.targets, *body, *volumes])
     return replace(probe, targets=targets, frames=guarded_frames(recipe, spans))
 
 

@@ -1,9 +1,7 @@
 """Find Impacts and Clear Impacts: the named searches of the artist's own shots."""
 
-from bpy.app.translations import pgettext_rpt as rpt_
-
 from ...errors import n_
-from ..blender.lookup import by_name, counted
+from ..blender.lookup import by_name, counted, rpt_
 from ..core.options import optional, with_options
 from ..core.stamps import Role, local_objects
 from ..core.timeline import Job

@@ -9,13 +9,12 @@ from operator import attrgetter
 from typing import Self
 
 import numpy as np
-from bpy.app.translations import pgettext_rpt as rpt_
 from bpy.types import Object
 
 from ...solvers.checks import Array
 from ...solvers.sweeps.impacts import IMPACT
 from ..blender.arrays import Triple, triple
-from ..blender.lookup import listed
+from ..blender.lookup import listed, rpt_
 from ..core.stamps import role_of
 from ..core.timeline import blocked_drivers
 from ..shots.base import Paths, in_order

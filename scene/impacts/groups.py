@@ -68,7 +68,7 @@ def group_of(
     return Group(holder, search, shots, targets_of(search, given), frames)
 
 
-class Rules:
+class Precedence:
     """A shot has one flight, however many groups it is in. It meets the targets of them all.
 
     Its size and its fall are those of its first group. At an impact, the settings that hold are

@@ -236,11 +236,6 @@ class Search(SearchOptions):
         return unpacked(cls, entries, look=unpacked(Look, entries["look"]), **named)
 
 
-def require_name(name: str) -> None:
-    if not isinstance(name, str):
-        raise ShieldCastError(n_("name must be text, not {!r}"), name)
-
-
 def searches_by_name() -> dict[str, Object]:
     """The objects that keep the scene's searches."""
     return {obj[STAMP]["options"]["name"]: obj for obj in local_objects(Role.SEARCH)}

@@ -15,7 +15,7 @@ from ..core.stamps import role_of
 from ..shots.base import KEY, Paths, gravity, in_order, keys
 from ..shots.gather import ShotSet
 from ..wear.charges import Charges
-from .groups import Rules
+from .groups import Precedence
 from .obstacles import Sweep, all_impacts
 from .onward import Flights, Spots, carried, spots_on
 from .steps import Bends, Moment, Past, Step, has_arrivals, needs_substeps
@@ -27,7 +27,7 @@ _LIFT = 2e-5
 
 class Sweeper:
     def __init__(
-        self, shots: ShotSet, targets: TargetReader, rules: Rules, charges: Charges
+        self, shots: ShotSet, targets: TargetReader, rules: Precedence, charges: Charges
     ) -> None:
         self._shots = shots
         self._targets = targets

@@ -13,7 +13,7 @@ from bpy.types import Depsgraph, Object
 from ...errors import n_
 from ...solvers.checks import require_number
 from ...solvers.wear import Blow
-from ..blender.lookup import frames_per_second
+from ..blender.lookup import distinct, frames_per_second
 from ..core.choices import DEFAULT_SUBSTEPS, MOST_SHOT_FRAMES, require_within
 from ..core.stamps import is_artists
 from ..core.timeline import Clock, Job, Updates, part_of, spanning
@@ -21,7 +21,7 @@ from ..shots.base import Shots
 from ..shots.gather import ShotSet
 from ..wear.charges import Charges
 from .found import Found, Impact
-from .groups import Group, Rules
+from .groups import Group, Precedence
 from .obstacles import Obstacle
 from .responses import Sweeper
 from .steps import Moment, Step, Stepper, Whirls
@@ -49,7 +49,7 @@ def sweeping(
         end for group in groups for end in (group.frames[0], group.frames[-1])
     )
     substeps = max(group.search.substeps for group in groups)
-    given = list(dict.fromkeys(obj for group in groups for obj in group.shots))
+    given = distinct(obj for group in groups for obj in group.shots)
     if blocked := {obj for group in groups if group.search.blocks for obj in group.shots}:
         # Beyond the sweep, a replay must still show its particles, and what stuck must ride on.
         shown = spanning([frames[0], frames[-1], scene.frame_start, scene.frame_end])
@@ -70,7 +70,7 @@ def sweeping(
                 watch(time, depsgraph, [o for p, o in obstacles.items() if is_artists(owners[p])])
             return Moment(time, shots.read(time, depsgraph), obstacles)
 
-        rules = Rules(groups, shots, targets.parts)
+        rules = Precedence(groups, shots, targets.parts)
         blows = shots.for_each(partial(blow_of, groups)).reshape(-1, 4)
         blows[:, 1] = np.where(np.isnan(own := shots.damages()), blows[:, 1], own)
         sweeper = Sweeper(shots, targets, rules, Charges(blows, targets.parts.owners, spared))

@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from typing import Any
 
 import bpy
-from bpy.app.translations import pgettext_rpt as rpt_
 from bpy.types import CompositorNodeOutputFile, Node, NodeTree, Scene
 from mathutils import Vector
 
@@ -19,6 +18,7 @@ from ..blender.compat import (
     start_compositor,
     stop_compositor,
 )
+from ..blender.lookup import rpt_
 from ..blender.nodes import Operand, Tree, Value
 from ..core.helpers import shared_group
 from ..core.stamps import STAMP

@@ -6,7 +6,7 @@ A point's attributes say how it looks. They reach the shader through the mesh th
 import bpy
 from bpy.types import Material
 
-from ..blender.nodes import GeometryTree, Operand, ShaderTree, Value
+from ..blender.nodes import VECTOR, GeometryTree, Operand, ShaderTree, Value
 from ..core.helpers import shared
 from ..core.stamps import Role
 
@@ -48,7 +48,7 @@ def drawn(
     inputs = {"Points": points, "Instance": tree.painted(shape, material), **pose}
     mesh = tree.step("RealizeInstances", [tree.step("InstanceOnPoints", inputs)])
     # Motion blur would pair up the vertices of different sparks, unless it is given their speed.
-    return tree.store(tree.never_empty(mesh), "velocity", 0.0, "FLOAT_VECTOR")
+    return tree.store(tree.never_empty(mesh), "velocity", 0.0, VECTOR)
 
 
 def _streak_material() -> Material:

@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 
 import bpy
 import numpy as np
-from bpy.app.translations import pgettext_rpt as rpt_
 from bpy.types import Object
 
 from ...errors import ShieldCastError, n_
@@ -13,7 +12,7 @@ from ...solvers.checks import require_whole
 from ..blender.animation import animated_paths, drivers_of, own_action
 from ..blender.arrays import Triple
 from ..blender.data import set_colour
-from ..blender.lookup import Objects, as_objects, counted, lost, require_editable
+from ..blender.lookup import Objects, as_objects, counted, lost, require_editable, rpt_
 from ..core.choices import DEFAULT_FADE, Fade, Pattern, Preset, require_frame
 from ..core.options import option, with_options
 from ..core.stamps import STRENGTH, Role, is_field, role_of

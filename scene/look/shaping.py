@@ -4,7 +4,6 @@ import math
 from collections.abc import Mapping
 
 import bpy
-from bpy.app.translations import pgettext_rpt as rpt_
 from bpy.types import Modifier, NodeTree, Object
 
 from ..blender.animation import (
@@ -17,7 +16,9 @@ from ..blender.animation import (
     world_channel,
 )
 from ..blender.data import add_choice, add_field, add_share, set_colour
+from ..blender.lookup import rpt_
 from ..blender.nodes import (
+    VECTOR,
     GeometryTree,
     add_modifier,
     drive_input,
@@ -129,7 +130,7 @@ def _build() -> NodeTree:
     # It is bent as the world sees it, whatever its three scales are.
     scale = abs(tree.itself["Scale"])
     aspect = scale / scale.xyz()[0]
-    flat = tree.attribute(TILE, "FLOAT_VECTOR") * aspect * (size / CELLS_ACROSS)
+    flat = tree.attribute(TILE, VECTOR) * aspect * (size / CELLS_ACROSS)
     level = tree.vector(tree.math("COSINE", roll), 0 - tree.math("SINE", roll), 0)
     way = tree.mix(domed, level, flat.unit())
     across = flat.dot(way)

@@ -17,7 +17,7 @@ from mathutils import Vector
 from ...errors import ShieldCastError
 from ..blender.arrays import matrix_now, moved, read_rows, triple
 from ..blender.data import discard
-from ..blender.lookup import as_objects, mesh_of
+from ..blender.lookup import as_objects, mesh_of, metres_per_unit
 from ..core.choices import At
 from ..core.helpers import helpers_of
 from ..core.stamps import (
@@ -156,7 +156,7 @@ def have_old_impacts_moved(fight: Object) -> bool:
 
     if hits:
         finish(walk(sorted(hits), visit))
-    return max(gaps) > 0.02 / bpy.context.scene.unit_settings.scale_length
+    return max(gaps) > 0.02 / metres_per_unit()
 
 
 def _unconverted(role: Role) -> list[Object]:

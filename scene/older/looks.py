@@ -3,11 +3,19 @@
 from collections.abc import Iterable
 
 import bpy
-from bpy.app.translations import pgettext_rpt as rpt_
 from bpy.types import ID, Material, Object
 
 from ..blender.data import discarding_together
-from ..blender.lookup import Objects, as_objects, counted, is_linked, lost, mesh_of, node_groups_of
+from ..blender.lookup import (
+    Objects,
+    as_objects,
+    counted,
+    is_linked,
+    lost,
+    mesh_of,
+    node_groups_of,
+    rpt_,
+)
 from ..core.choices import Shape
 from ..core.helpers import purpose_of
 from ..core.stamps import Role, is_field, objects_with, role_of, stamp_of

@@ -5,7 +5,6 @@ from itertools import compress
 
 import bpy
 import numpy as np
-from bpy.app.translations import pgettext_rpt as rpt_
 from bpy.types import Object
 from mathutils import Matrix, Vector
 from mathutils.bvhtree import BVHTree
@@ -22,10 +21,12 @@ from ..blender.arrays import as_array, column, moved, triple
 from ..blender.lookup import (
     Objects,
     as_objects,
+    distinct,
     evaluated,
     listed,
     require_editable,
     require_finite,
+    rpt_,
 )
 from ..core.choices import LandBy, require_size
 from ..core.options import distance, option, with_options
@@ -62,7 +63,7 @@ def drop_to_surface(
     if not down.any():
         raise ShieldCastError(n_("direction must not be zero"))
     mover_of = _families(objects)
-    held = _held_in_place(list(dict.fromkeys(mover_of.values())))
+    held = _held_in_place(distinct(mover_of.values()))
     mover_of = {part: mover for part, mover in mover_of.items() if mover not in held}
     to_fall = np.eye(4)
     to_fall[:3, :3] = frame_around(-down)

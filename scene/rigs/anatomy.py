@@ -13,7 +13,7 @@ from ...solvers.orientation import facing, quaternions
 from ...solvers.planning.figures import BACK, Arm, Figure, Rigid
 from ...solvers.quaternions import of_matrices, product, turned
 from ...solvers.vectors import length, unit
-from ..blender.lookup import armature_of
+from ..blender.lookup import armature_of, distinct
 from ..core.choices import Hands
 from .hands import find_hands, is_twist
 from .skeleton import PERSON, Skeleton, skin_of
@@ -143,7 +143,7 @@ class Anatomy:
         # Some rigs hang each bone of the palm from the forearm.
         near = (out[-1] - out[elbow]) / 5
         palm = [j for j in skeleton.children[line[-2]] if skeleton.gap(j, line[-1]) < near]
-        hand = list(dict.fromkeys([line[-1], *(joint for joint in palm if not is_twist(joint))]))
+        hand = distinct([line[-1], *(joint for joint in palm if not is_twist(joint))])
         fingers = [joint for root in hand for joint in skeleton.branch(root)[1:]]
         return Limb(side, [line[:shoulder], line[shoulder:elbow], line[elbow:-1], hand], fingers)
 

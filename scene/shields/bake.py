@@ -6,7 +6,6 @@ from functools import cache, partial
 
 import bpy
 import numpy as np
-from bpy.app.translations import pgettext_rpt as rpt_
 from bpy.types import Depsgraph, Object
 
 from ...errors import ShieldCastError, n_
@@ -15,7 +14,7 @@ from ...solvers.orientation import quaternions, without_flips
 from ...solvers.vectors import last_true, runs
 from ..blender.animation import MOTION_PATHS, animated_paths
 from ..blender.data import discarding_together
-from ..blender.lookup import Objects, counted, spans_text
+from ..blender.lookup import Objects, counted, rpt_, spans_text
 from ..core.changes import checksum_of
 from ..core.choices import MOST_BAKED_POSES, MOST_SMOOTHING, OnMiss, require_within
 from ..core.options import FRAME_END, FRAME_START, option, with_options

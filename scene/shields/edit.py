@@ -5,7 +5,6 @@ from dataclasses import replace
 from functools import cache
 
 import bpy
-from bpy.app.translations import pgettext_rpt as rpt_
 from bpy.types import Object
 from mathutils import Matrix
 
@@ -18,11 +17,13 @@ from ..blender.lookup import (
     as_list,
     as_objects,
     counted,
+    distinct,
     is_linked,
     listed,
     lost,
     original_of,
     require_local,
+    rpt_,
 )
 from ..core.choices import AXES, LARGEST_NUMBER, Aim, Caps, Hands, Shape, Spawn, Volume
 from ..core.options import option, optional, with_options
@@ -217,7 +218,7 @@ def adding_shields(
     side = Hands.named(hands, "hands")
     kind = Volume.named(volume, "volume")
     check_result_look(look)
-    everyone = list(dict.fromkeys(map(character_behind, as_objects(character))))
+    everyone = distinct(map(character_behind, as_objects(character)))
     done, refusals = yield from for_each(
         everyone, lambda obj: _shielding(obj, side, kind, look, bones)
     )
@@ -241,7 +242,7 @@ def _shielding(
         if kind != recipe.target.KIND:
             require_local(shield)
 
-    reach = yield from measuring_reach(rig, list(dict.fromkeys([*bones, *earlier])))
+    reach = yield from measuring_reach(rig, distinct([*bones, *earlier]))
 
     fitted = volume_for_reach(reach, kind, look.size)
     if local := [shield for shield in kept.values() if not is_linked(shield)]:

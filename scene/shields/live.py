@@ -12,7 +12,6 @@ from typing import Self
 
 import bpy
 import numpy as np
-from bpy.app.translations import pgettext_rpt as rpt_
 from bpy.types import Constraint, Depsgraph, Object
 from mathutils import Euler, Matrix
 
@@ -21,7 +20,7 @@ from ...solvers.vectors import batches, unit
 from ..blender.animation import constraints_to, drivers_of
 from ..blender.arrays import Triple, column, triple
 from ..blender.compat import NODES_READ_CORNER_NORMALS
-from ..blender.lookup import lost, mesh_of
+from ..blender.lookup import distinct, lost, mesh_of, rpt_
 from ..blender.nodes import add_modifier
 from ..core.choices import AXES, Aim, OnMiss
 from ..core.helpers import helpers_of, hold_helpers, new_helper
@@ -282,7 +281,7 @@ class RayHelper(SharedHelper):
         self, wishes: list[RayWish], bits: list[float], filters: list[Filter], members: list[Object]
     ) -> Object:
         sources = [wish.source for wish in wishes]
-        surfaces = list(dict.fromkeys(s.object for s in sources if s.object and s.vertex >= 0))
+        surfaces = distinct(s.object for s in sources if s.object and s.vertex >= 0)
         helper = _hooked_mesh(wishes, bits, surfaces)
         tree = SlotTree("Rays", len(wishes))
         start, way = source_rays(tree, surfaces, self.scope.radial_from if self.scope else None)

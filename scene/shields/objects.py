@@ -7,7 +7,6 @@ from typing import Any
 
 import bpy
 import numpy as np
-from bpy.app.translations import pgettext_rpt as rpt_
 from bpy.types import ID, Collection, Depsgraph, Object
 from mathutils import Matrix, Vector
 
@@ -25,6 +24,7 @@ from ..blender.lookup import (
     node_groups_of,
     original_of,
     require_local,
+    rpt_,
 )
 from ..core.choices import NO_OBJECT, Spawn
 from ..core.helpers import discard_unused_helpers, hold_helpers

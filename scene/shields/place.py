@@ -7,7 +7,6 @@ from itertools import compress
 
 import bpy
 import numpy as np
-from bpy.app.translations import pgettext_rpt as rpt_
 from bpy.types import Object
 
 from ...errors import ShieldCastError, n_
@@ -17,7 +16,16 @@ from ...solvers.volumes.bisection import DEFAULT_MAX_ITERATIONS, DEFAULT_TOLERAN
 from ..blender.animation import MOTION_PATHS
 from ..blender.arrays import triple
 from ..blender.data import discarding_together
-from ..blender.lookup import Objects, counted, listed, lost, original_of, require_local
+from ..blender.lookup import (
+    Objects,
+    counted,
+    distinct,
+    listed,
+    lost,
+    original_of,
+    require_local,
+    rpt_,
+)
 from ..core.choices import Caps, OnMiss, Spawn, Surface, Volume, VolumeToUse, require_few_enough
 from ..core.options import Rules, distance, option, optional, reference, with_options
 from ..core.stamps import Role, is_volume, role_of
@@ -274,7 +282,7 @@ def _outcome(template: str, results: list[Object], labels: list[str], poses: Pos
     bpy.context.view_layer.update()
 
     def named(rows: np.ndarray) -> str:
-        return listed(list(dict.fromkeys(labels[row] for row in np.flatnonzero(rows))))
+        return listed(distinct(labels[row] for row in np.flatnonzero(rows)))
 
     warnings = []
     if missed := int((~poses.hit).sum()):

@@ -5,14 +5,13 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 import bpy
-from bpy.app.translations import pgettext_rpt as rpt_
 from bpy.types import Object
 
 from ...errors import ShieldCastError, n_
 from ..blender.animation import MOTION_PATHS, drivers_of, strips_of
 from ..blender.compat import action_curves, curves_of
 from ..blender.data import discarding_together
-from ..blender.lookup import Objects, lost, require_local
+from ..blender.lookup import Objects, lost, require_local, rpt_
 from ..core.choices import OnMiss
 from ..core.options import option, with_options
 from ..core.values import Outcome

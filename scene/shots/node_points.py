@@ -9,7 +9,6 @@ from typing import Any
 
 import bpy
 import numpy as np
-from bpy.app.translations import pgettext_rpt as rpt_
 from bpy.types import Depsgraph, NodeTree, Object
 
 from ...errors import ShieldCastError, n_
@@ -17,8 +16,8 @@ from ...solvers.checks import Array
 from ...solvers.quaternions import IDENTITY
 from ..blender.arrays import read_attribute, triple
 from ..blender.data import discard, discarding_together, set_until
-from ..blender.lookup import mesh_of
-from ..blender.nodes import GeometryTree, Value, add_modifier, remove_modifier
+from ..blender.lookup import mesh_of, rpt_
+from ..blender.nodes import VECTOR, GeometryTree, Value, add_modifier, remove_modifier
 from ..core.choices import MOST_SHOTS, require_within
 from ..core.helpers import discard_with_data, modifiers_for, new_helper
 from ..core.stamps import Role, role_of, stamp
@@ -172,7 +171,7 @@ def _add_probe(obj: Object, domain: str) -> Object:
     for name, value, kind in (
         ("shot", tree.step("InputID"), "INT"),
         ("has_id", own_id["Exists"], "INT"),
-        ("local", tree.position, "FLOAT_VECTOR"),
+        ("local", tree.position, VECTOR),
         ("turn", pose["Rotation"], "QUATERNION"),
         ("size", size if domain == "INSTANCE" else size * tree.step("InputRadius"), "FLOAT"),
     ):

@@ -5,7 +5,6 @@ from contextlib import ExitStack
 
 import bpy
 import numpy as np
-from bpy.app.translations import pgettext_rpt as rpt_
 from bpy.types import Constraint, Depsgraph, FCurve, Object
 
 from ...errors import ShieldCastError, n_
@@ -27,9 +26,10 @@ from ..blender.animation import (
 )
 from ..blender.arrays import as_array, moved, read, triple
 from ..blender.data import set_until
+from ..blender.lookup import rpt_
 from ..core.helpers import new_helper
 from ..core.stamps import Role, restamp, role_of, stamp_of
-from ..core.timeline import is_our_switch
+from ..core.timeline import is_our_switch, is_simulated
 from ..core.visibility import Visibility, has_surface
 from .base import Block, Paths, Shot, Shots, State, by_shot, gravity, straightened
 
@@ -46,7 +46,7 @@ class ObjectShots(Shots):
         rows = {obj: row for row, obj in enumerate(bpy.context.scene.objects)}
         self._rows = [rows[obj] for obj in objects]
         self._unit_sizes = np.array([half_sides(obj) for obj in objects])
-        self._bodies = np.flatnonzero([_is_simulated(obj) for obj in objects])
+        self._bodies = np.flatnonzero([is_simulated(obj) for obj in objects])
         self._frames: dict[int, State] = {}
         self._animated = {objects[body]: {} for body in self._bodies}
         """Each rigid body's Animated switch, by frame."""
@@ -152,10 +152,6 @@ def half_sides(obj: Object) -> Array:
             matrix = as_array([inverse @ child.matrix_world])[0]
             corners += moved(matrix, np.array(child.bound_box)).tolist()
     return np.ptp(corners, axis=0) / 2 if corners else np.zeros(3)
-
-
-def _is_simulated(obj: Object) -> bool:
-    return bool(obj.rigid_body and obj.rigid_body.type == "ACTIVE")
 
 
 def _take_over(

@@ -9,7 +9,7 @@ from ...solvers.checks import Array
 from ...solvers.vectors import run_starts
 from ..blender.arrays import table_mesh
 from ..blender.data import LARGEST
-from ..blender.nodes import GeometryTree, Operand, Value
+from ..blender.nodes import VECTOR, GeometryTree, Operand, Value
 from .base import Paths
 
 
@@ -51,8 +51,8 @@ def follow(tree: GeometryTree, table: Value, head: Value, most: int) -> tuple[Va
     elapsed = (tree.frame.min(end) - start).max(0)
     span = end - start
     share = elapsed / span
-    here, there = (tree.sample(table, tree.position, at, "FLOAT_VECTOR") for at in ends)
-    sag = tree.look_up(table, "pull", row, "FLOAT_VECTOR") * (elapsed * (elapsed - span) / 2)
+    here, there = (tree.sample(table, tree.position, at) for at in ends)
+    sag = tree.look_up(table, "pull", row, VECTOR) * (elapsed * (elapsed - span) / 2)
     turns = [tree.look_up(table, "turn", at, "QUATERNION") for at in ends]
     rotation = tree.node("ShaderNodeMix", [share, *turns], data_type="ROTATION").first
     return here + (there - here) * share + sag, rotation

@@ -8,7 +8,7 @@ from bpy.types import Depsgraph, Object
 
 from ...solvers.checks import Array
 from ..blender.arrays import matrix_now, read
-from ..blender.lookup import require_finite
+from ..blender.lookup import distinct, require_finite
 from ..core.stamps import STRENGTH, is_volume
 from ..core.timeline import Job, walk
 from ..core.values import Source
@@ -27,7 +27,7 @@ class Take:
 
     def __init__(self, frames: range, objects: Iterable[Object], guns: Iterable[Source]) -> None:
         self.frames = frames
-        self._objects = list(dict.fromkeys(objects))
+        self._objects = distinct(objects)
         self._guns = RayReader(dict.fromkeys(guns), bpy.context.evaluated_depsgraph_get())
         self._visibility = Visibility(self._objects)
         count = len(frames)

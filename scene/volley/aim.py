@@ -7,7 +7,6 @@ from typing import Any
 
 import bpy
 import numpy as np
-from bpy.app.translations import pgettext_rpt as rpt_
 from bpy.types import Depsgraph, Object
 
 from ...solvers.checks import Array
@@ -16,7 +15,7 @@ from ...solvers.planning.volleys import Quarry, launch_times, muzzles_at
 from ...solvers.vectors import dot, each_moved, length, unit
 from ...solvers.wear import Blow
 from ..blender.arrays import matrix_now
-from ..blender.lookup import frames_per_second
+from ..blender.lookup import frames_per_second, rpt_
 from ..core.choices import Response
 from ..core.stamps import is_volume, whole_of
 from ..core.timeline import Job, walk

@@ -13,6 +13,7 @@ from ..blender.animation import constrain, render_setting, value_of
 from ..blender.arrays import Triple, read_rows, rows_mesh, triple, write_attribute
 from ..blender.lookup import frames_per_second, mesh_of
 from ..blender.nodes import (
+    VECTOR,
     GeometryTree,
     ShaderTree,
     Value,
@@ -165,7 +166,7 @@ def _build() -> NodeTree:
         arcs, 1 - tree.switch(is_viewport, is_within("held_start", "held_end"), is_flying)
     )
     age = tree.frame.min(tree.attribute("end")) - tree.attribute("start")
-    velocity, pull = (tree.attribute(name, "FLOAT_VECTOR") for name in ("velocity", "pull"))
+    velocity, pull = (tree.attribute(name, VECTOR) for name in ("velocity", "pull"))
     flown = (velocity + pull * (age / 2)) * age
     onward = velocity + pull * age
     left = ((tree.attribute("fades") - tree.frame) / fade).min(1) * is_flying

@@ -6,7 +6,6 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from bpy.app.translations import pgettext_rpt as rpt_
 from bpy.types import Object
 
 from ...errors import ShieldCastError, n_
@@ -14,7 +13,7 @@ from ...solvers.checks import Array
 from ...solvers.vectors import unit
 from ...solvers.volumes.solids import UNIT
 from ..blender.arrays import moved, triple
-from ..blender.lookup import counted, frames_per_second
+from ..blender.lookup import counted, frames_per_second, rpt_
 from ..core.choices import At
 from ..core.stamps import is_field, whole_of
 from ..core.timeline import Job, part_of

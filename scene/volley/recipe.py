@@ -7,7 +7,7 @@ from bpy.types import Collection, Object
 
 from ...errors import ShieldCastError, n_
 from ...solvers.checks import require_number
-from ..blender.lookup import Objects, as_list, as_objects, frames_per_second, original_of
+from ..blender.lookup import Objects, as_list, as_objects, distinct, frames_per_second, original_of
 from ..core.choices import MOST_IN_A_VOLLEY, At, Hands, Response, Rhythm, require_within
 from ..core.options import (
     IN_FRAMES,
@@ -162,4 +162,4 @@ def as_gun(given: Object | Source) -> Source:
 
 
 def _as_characters(given: Objects) -> list[Object]:
-    return list(dict.fromkeys(map(character_behind, as_objects(given))))
+    return distinct(map(character_behind, as_objects(given)))

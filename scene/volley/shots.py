@@ -10,7 +10,7 @@ import numpy as np
 from bpy.types import Object
 
 from ..blender.arrays import Triple, read_rows, rows_mesh, triple
-from ..blender.lookup import mesh_of
+from ..blender.lookup import distinct, mesh_of
 from ..core.stamps import STAMP, as_group, if_in_scene, packed, restamp
 from ..core.values import Source
 from ..look.meshes import swap_mesh
@@ -76,8 +76,8 @@ def shots_in(volley: Object, rows: slice = slice(None)) -> list[StoredShot]:
 
 def store_shots(volley: Object, shots: Iterable[StoredShot]) -> None:
     shots = in_time_order(shots)
-    guns = list(dict.fromkeys(shot.gun for shot in shots))
-    objects = list(dict.fromkeys(getattr(shot, name) for shot in shots for name in _OBJECTS))
+    guns = distinct(shot.gun for shot in shots)
+    objects = distinct(getattr(shot, name) for shot in shots for name in _OBJECTS)
     rows = np.zeros(len(shots), _ROW)
     for row, shot in enumerate(shots):
         own = vars(shot) | {name: objects.index(getattr(shot, name)) for name in _OBJECTS}

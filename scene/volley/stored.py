@@ -7,7 +7,7 @@ from bpy.types import Object
 
 from ...errors import ShieldCastError, n_
 from ..blender.data import add_field, lock_in_place, set_colour
-from ..blender.lookup import frames_per_second
+from ..blender.lookup import distinct, frames_per_second
 from ..core.choices import Response, Rhythm, Spawn
 from ..core.options import FrameOptions, store_options, stored_options, values_of
 from ..core.stamps import STAMP, Role, as_group, packed, restamp, role_of, stamp, stamp_of
@@ -60,15 +60,11 @@ class ListedVolley:
 
     @property
     def guns(self) -> list[Source]:
-        return list(dict.fromkeys([*self.recipe.guns, *filter(None, (s.gun for s in self.shots))]))
+        return distinct([*self.recipe.guns, *filter(None, (s.gun for s in self.shots))])
 
     @property
     def targets(self) -> list[Object]:
-        return list(
-            dict.fromkeys(
-                filter(None, (obj for s in self.shots for obj in (s.target, s.deflect_to)))
-            )
-        )
+        return distinct(filter(None, (obj for s in self.shots for obj in (s.target, s.deflect_to))))
 
     def group(self, volley: Object, frames: range, turrets: list[Object]) -> Group:
         recipe = self.recipe

@@ -4,7 +4,6 @@ from dataclasses import replace
 from typing import Any
 
 import bpy
-from bpy.app.translations import pgettext_rpt as rpt_
 from bpy.types import Object
 from mathutils import Matrix
 
@@ -22,10 +21,12 @@ from ..blender.lookup import (
     Objects,
     armature_of,
     as_objects,
+    distinct,
     is_linked,
     length_text,
     original_of,
     require_local,
+    rpt_,
 )
 from ..core.choices import DEFAULT_MARGIN, FieldShape, Volume
 from ..core.options import Rules, option, optional, with_options
@@ -221,7 +222,7 @@ def _fit_to_reach(volume: Object, reach: Reach, fit: Fit, width: float = 0) -> N
 
 def bones_on(volume: Object, rig: Object) -> list[str]:
     sources = [recipe.source for recipe in recipes_on(volume).values()]
-    return list(dict.fromkeys(s.bone for s in sources if s.bone and s.object == rig))
+    return distinct(s.bone for s in sources if s.bone and s.object == rig)
 
 
 @with_options

@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import bpy
 import numpy as np
-from bpy.app.translations import pgettext_rpt as rpt_
 from bpy.types import Object
 
 from ...solvers.checks import Array
@@ -13,7 +12,16 @@ from ...solvers.volumes.cells import area_normals
 from ...solvers.volumes.ellipsoid import ellipsoid_around
 from ..blender.arrays import moved
 from ..blender.data import add_share, add_switch
-from ..blender.lookup import Objects, as_objects, listed, mesh_of, original_of, require_local
+from ..blender.lookup import (
+    Objects,
+    as_objects,
+    listed,
+    mesh_of,
+    metres_per_unit,
+    original_of,
+    require_local,
+    rpt_,
+)
 from ..blender.nodes import remove_modifier
 from ..core.choices import FieldShape, require_size
 from ..core.helpers import modifiers_for, purpose_of
@@ -71,7 +79,7 @@ def add_force_field(
     deform = deform and shape == FieldShape.HULL
     volume = add_around(kind, objects, margin=margin, whole_clip=True, deform=deform, children=True)
     if not objects[0].pose:
-        metres = core.radius * bpy.context.scene.unit_settings.scale_length
+        metres = core.radius * metres_per_unit()
         volume[CELL_SIZE] = min(math.sqrt(_VAN / metres), 1.0)
     shown = show_field(volume, look=look)
     return replace(shown, summary=rpt_("Added {}").format(listed([volume.name])))

@@ -25,7 +25,7 @@ from ...solvers.volumes.solids import BALL, UNIT, Solid
 from ..blender.animation import constrain
 from ..blender.arrays import matrix_now, moved, table_mesh, triple
 from ..blender.lookup import mesh_of
-from ..blender.nodes import GeometryTree, Value, add_modifier, remove_modifier
+from ..blender.nodes import VECTOR, GeometryTree, Value, add_modifier, remove_modifier
 from ..core.choices import Dimension
 from ..core.helpers import helpers_of, hold_helpers, modifiers_for, new_helper, shared_group
 from ..core.stamps import Role, stamp
@@ -50,7 +50,6 @@ _BATCH = 2048
 ALL_AROUND = np.array([way for way in product((-1, 0, 1), repeat=3) if any(way)], np.float32)
 """To a cube's corners, edges and faces."""
 _FIRST_SKIN = "first_skin"
-_VECTOR = "FLOAT_VECTOR"
 _NEWTON_STEPS = 2
 _SPACING = 0.5
 """Between the vertices that are watched, as a share of the skin's offset."""
@@ -135,7 +134,7 @@ class HullTarget(VolumeTarget):
 
     def inside_nodes(self, tree: GeometryTree) -> Inside:
         skin = tree.object_info(self._helper)["Geometry"]
-        normal = tree.step("FieldOnDomain", [tree.step("InputNormal")], data_type=_VECTOR)
+        normal = tree.step("FieldOnDomain", [tree.step("InputNormal")], data_type=VECTOR)
 
         def leaving(start: Value, way: Value) -> tuple[Value, Value]:
             inputs = {
@@ -144,7 +143,7 @@ class HullTarget(VolumeTarget):
                 "Source Position": start,
                 "Ray Direction": way,
             }
-            found = tree.node("GeometryNodeRaycast", inputs, data_type=_VECTOR)
+            found = tree.node("GeometryNodeRaycast", inputs, data_type=VECTOR)
             return found["Hit Distance"], found["Attribute"]
 
         return Inside(tree.spread(skin)["Mean"], leaving, SkinSolid.INSIDE)

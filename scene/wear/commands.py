@@ -3,12 +3,11 @@
 from collections.abc import Iterable
 
 import bpy
-from bpy.app.translations import pgettext_rpt as rpt_
 from bpy.types import Object
 
 from ...errors import ShieldCastError, n_
 from ...solvers.checks import require_number
-from ..blender.lookup import listed, original_of, require_local
+from ..blender.lookup import listed, original_of, require_local, rpt_
 from ..core.choices import LAST_FRAME
 from ..core.stamps import Role, role_of
 from ..core.timeline import finish

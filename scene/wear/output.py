@@ -5,11 +5,10 @@ from dataclasses import replace
 
 import bpy
 import numpy as np
-from bpy.app.translations import pgettext_rpt as rpt_
 from bpy.types import Object
 
 from ...solvers.wear import Blow
-from ..blender.lookup import lost
+from ..blender.lookup import lost, rpt_
 from ..effects.base import Output, Stock, editable_objects
 from ..impacts.found import Found
 from ..look.shaping import has_look

@@ -17,7 +17,7 @@ from ...solvers.checks import Array
 from ...solvers.vectors import length
 from ...solvers.wear import Blow, Charge, history
 from ..blender.arrays import read_rows, table_mesh
-from ..blender.nodes import GeometryTree, add_modifier
+from ..blender.nodes import VECTOR, GeometryTree, add_modifier
 from ..core.helpers import modifiers_for, new_helper, remove_with_table, shared_group, table_of
 from ..core.stamps import is_volume
 from ..look.materials import CRACK_CENTRE, CRACK_REACH, WORN
@@ -179,11 +179,11 @@ def _build() -> NodeTree:
     nearest = tree.step("SampleNearest", {"Geometry": cracked})
     spread = ((tree.frame - tree.look_up(cracked, "since", nearest) + 0.7) / 4).min(1) ** 0.5
     reach = (0.1 + 0.6 * worn) * (1 + 0.7 * is_field) * spread * (worn * 8).min(1)
-    centre = tree.sample(cracked, tree.position, nearest, "FLOAT_VECTOR")
-    mesh = tree.store(geometry, CRACK_CENTRE, centre, "FLOAT_VECTOR", "FACE")
+    centre = tree.sample(cracked, tree.position, nearest)
+    mesh = tree.store(geometry, CRACK_CENTRE, centre, VECTOR, "FACE")
     mesh = tree.store(mesh, CRACK_REACH, reach * (tree.count(cracked) > 0), domain="FACE")
     looks = tree.vector(worn * (1 - is_broken), flicker, unformed * is_field)
-    mesh = tree.store(mesh, WORN, looks, "FLOAT_VECTOR")
+    mesh = tree.store(mesh, WORN, looks, VECTOR)
     mesh = tree.place(mesh, tree.position * (1 - unformed**2 * (1 - is_field)))
     shown = tree.switch(unformed < 1, None, mesh)
     return tree.give(tree.switch(tree.count(latest) * (worn + is_broken) > 0, geometry, shown))
