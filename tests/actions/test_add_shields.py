@@ -65,6 +65,7 @@ def test_hands_are_found_in_every_style(style):
     assert bones_of(api.add_shields(rig)) == hands
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("nameless", [False, True])
 @pytest.mark.parametrize("name", PUBLIC)
 def test_hands_of_public_models_from_any_part_of_them(name, nameless):
@@ -77,6 +78,7 @@ def test_hands_of_public_models_from_any_part_of_them(name, nameless):
         assert bones_of(api.add_shields(given)) == [hand.name for hand in hands]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["cmu_01_01", "cmu_01_03"])
 def test_motion_capture(name):
     rig = load_asset(name)
@@ -86,6 +88,7 @@ def test_motion_capture(name):
     assert_looks_right(rig, "SPHERE", height_of(rig))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("volume", FARTHEST)
 def test_every_clip_of_the_robot(volume):
     rig = load_asset("RobotExpressive")
@@ -153,6 +156,7 @@ def test_the_floor_goes_with_a_character_that_is_moved():
     close(where(shield), before + np.array([1, 2, -30]))
 
 
+@pytest.mark.slow
 def test_what_is_unclear_says_what_to_select():
     for make, cause in (
         (lambda: load_asset("Fox"), "four legs.*select the paws"),
@@ -272,6 +276,7 @@ def enlarge_hands(rig, length=0.27):
             vertex.co = wrist + (vertex.co - wrist) * factor
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["demo", "big hands", "RobotExpressive", "cmu_01_01"])
 def test_fingers_never_poke_through(name):
     rig = guard() if name in {"demo", "big hands"} else load_asset(name)

@@ -183,6 +183,7 @@ def test_an_editable_override_bakes_and_clears_across_reloads(live, tmp_path):
         api.remove(bpy.data.objects[name])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(6))
 def test_random_commands_among_random_edits(seed, tmp_path):
     dice = random.Random(seed)

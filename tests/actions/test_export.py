@@ -49,6 +49,7 @@ def hand_path(hand, frames):
     return [go_to(frame) or (rig.matrix_world @ rig.pose.bones[hand].head)[:] for frame in frames]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("suffix", ["glb", "fbx"])
 @pytest.mark.parametrize("name", ["guard", *HANDS])
 def test_round_trip(name, suffix, tmp_path):

@@ -20,6 +20,7 @@ def from_the_command_line(line, path):
     assert run("shield-cast", [str(path), *line.split(), "--overwrite"]) == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("is_operator", [True, False], ids=["operator", "command line"])
 def test_a_second_volley_has_the_next_seed_and_a_guard_keeps_its_settings(is_operator, tmp_path):
     rig = fighter(last=20)

@@ -4,12 +4,14 @@ import threading
 import types
 
 import bpy
+import pytest
 from oracles import close
 from scenes import change, cube, guard, place, pointer, reopen, sphere
 from shield_cast import api
 from shield_cast.scene.controls import watching
 
 
+@pytest.mark.slow
 def test_a_shield_that_is_marked_as_an_asset_keeps_its_material(tmp_path):
     pointer()
     shield = place(colour=(1, 0, 0))

@@ -36,6 +36,7 @@ def test_vectors_and_numpy_numbers_are_stored(vector):
     close([where(shield), where(marker)], [(0, 1, 0.5), (0.25, 0, -0.5)])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "given", [lambda obj: obj, lambda obj: iter([obj, obj]), in_a_collection, evaluated]
 )

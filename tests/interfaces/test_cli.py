@@ -24,6 +24,7 @@ def report_of(demo_file, line, status=0):
     return report
 
 
+@pytest.mark.slow
 def test_place_saves_a_new_file_and_leaves_the_input(demo_file):
     before = demo_file.read_bytes()
     report = report_of(
@@ -41,6 +42,7 @@ def test_add_shields_and_a_sphere(demo_file):
     assert [ray["source"] for ray in report["rays"]] == ["hand.L"]
 
 
+@pytest.mark.slow
 def test_a_guard_and_clearing_it(demo_file):
     assert command("shot.blend add-shields --character Guard --overwrite -o shot.blend") == 0
     assert (
@@ -66,6 +68,7 @@ def test_bake_shows_progress(demo_file, capfd):
     assert "Bake: 50%" in capfd.readouterr().err
 
 
+@pytest.mark.slow
 def test_impacts_can_fail_the_run(demo_file, capfd):
     report = report_of(demo_file, "impacts --fail-on-body", status=3)
     kinds = [projectile["impact"]["kind"] for projectile in report["projectiles"]]
@@ -88,6 +91,7 @@ def test_overwriting_must_be_asked_for(demo_file):
     assert command("shot.blend place --overwrite") == 0 and demo_file.read_bytes() != before
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("line", "status", "cause"),
     [
@@ -138,6 +142,7 @@ def test_a_check_over_one_frame_does_not_pass(demo_file, capfd):
     assert "Nothing was checked" in capfd.readouterr().err
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(bool(bpy.app.binary_path), reason="this is about the bpy module")
 def test_a_blocked_python_driver_and_a_name_that_the_console_cannot_show(tmp_path):
     wall(), shot((0, 5, 0), 5, (1, 0, 0))

@@ -16,11 +16,13 @@ def blocks(page, language):
     return "".join(found)
 
 
+@pytest.mark.slow
 def test_the_scripts_run(demo_file):
     exec(blocks("scripting.md", "python"), {})
     assert demo_file.with_name("clip.glb").exists() and "Marker shin.L" in bpy.data.objects
 
 
+@pytest.mark.slow
 def test_the_commands_succeed(demo_file, capfd):
     for line in blocks("command-line.md", "sh").splitlines():
         _, *arguments = line.replace(" -c shield_cast", "").split()

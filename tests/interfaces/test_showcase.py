@@ -1,6 +1,7 @@
 """The shot that the README shows."""
 
 import bpy
+import pytest
 from fights import body_hits_listed, short_fighter
 from shield_cast import api
 from shield_cast.demo import build_showcase
@@ -10,6 +11,7 @@ def test_the_demo_opens_with_nothing_marked_as_changed(demo_file):
     assert len(api.impacts()) >= 8 and not api.is_out_of_date()
 
 
+@pytest.mark.slow
 def test_all_is_blocked_one_shot_goes_back_to_its_gun_and_the_last_breaks_a_shield():
     build_showcase()
     fates = [shot.fate for shot in api.shots_of(bpy.data.objects["Volley"])]

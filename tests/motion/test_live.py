@@ -52,6 +52,7 @@ def assert_agree(live, still, within=1e-4):
     assert all(c.is_valid and c.driver.is_valid for c in live.animation_data.drivers)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("aim", "caps"), list(itertools.product(Aim, ["FLAT", "WALL"])))
 def test_agrees_with_bisection_over_seeded_poses(aim, caps):
     rig = guard()
@@ -112,6 +113,7 @@ def test_fixed_rays_of_any_length_and_along_a_tilted_axis(caps):
         assert_agree(*live.results, *still.results)
 
 
+@pytest.mark.slow
 def test_no_frame_is_stale_whatever_the_threads_do():
     """Unless the drivers wait (see live.py), Blender 4.5 and 5 get some ten of these wrong."""
     cylinder()
@@ -247,6 +249,7 @@ def test_make_live():
     assert api.make_live(marker.results).results[0].parent
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["CYLINDER", "SPHERE", "HULL", "ray", "pin"])
 def test_parenting_everything_to_an_empty_moves_each_thing_once(kind):
     rig = guard()

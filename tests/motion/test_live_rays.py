@@ -61,6 +61,7 @@ def room():
     return walls
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("backfaces", [False, True])
 @pytest.mark.parametrize("aim", Aim)
 def test_every_aim_of_a_bone_in_a_fan(aim, backfaces):
@@ -149,6 +150,7 @@ def test_what_rides_on_a_result_is_no_target_and_can_cast_again():
     assert_agree(*twins(api.Source(first), objects=walls))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("way", ["rename", "duplicate", "scene", "append", "link", "override"])
 def test_it_survives(way, tmp_path):
     rig = guard()

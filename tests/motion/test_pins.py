@@ -63,6 +63,7 @@ def assert_stay_on(results, spots, within=1e-4):
             close(axis(result), normal, 2e-3)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["guard", *HANDS, "AnimatedMorphCube"])
 def test_live_and_baked_pins_do_not_drift(name):
     guard() if name == "guard" else load_asset(name)
@@ -76,6 +77,7 @@ def test_live_and_baked_pins_do_not_drift(name):
     assert not [obj for obj in bpy.data.objects if not obj.users_scene and "Pin" in obj.name]
 
 
+@pytest.mark.slow
 def test_under_subdivision_it_is_live_and_stays_within_a_millimetre_at_another_level():
     skin = guard(detail=4).children[0]
     detail = modify(skin, "SUBSURF", levels=2, render_levels=3)

@@ -147,6 +147,7 @@ def broken(promised, now, path=""):
     ]
 
 
+@pytest.mark.slow
 def test_every_release_is_kept(demo_file):
     now = surface()
     changes = {line for file in RELEASES for line in broken(json.loads(file.read_text()), now)}

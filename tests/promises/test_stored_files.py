@@ -70,6 +70,7 @@ def test_impacts_are_replaced_with_their_markers(objects):
     assert (kept, len(bpy.context.scene.timeline_markers)) == before
 
 
+@pytest.mark.slow
 def test_format_2_plays_is_solved_again_and_clears():
     bpy.ops.wm.open_mainfile(filepath=str(ROOT / "tests/data/format-2.blend"))
     objects, frames = bpy.data.objects, range(10, 25)
@@ -85,6 +86,7 @@ def test_format_2_plays_is_solved_again_and_clears():
     assert "Impact Bolt 1" not in objects and not bpy.context.scene.timeline_markers
 
 
+@pytest.mark.slow
 def test_format_2_copies_pins_particles_and_points():
     bpy.ops.wm.open_mainfile(filepath=str(ROOT / "tests/data/format-2-more.blend"))
     objects, frames = bpy.data.objects, range(10, 20)
@@ -109,6 +111,7 @@ def test_format_2_copies_pins_particles_and_points():
     assert not [name for name in objects.keys() if re.search("Impact|Course|Ripple|Shots", name)]  # noqa: SIM118
 
 
+@pytest.mark.slow
 def test_format_3_plays_is_worked_out_again_and_clears():
     bpy.ops.wm.open_mainfile(filepath=str(ROOT / "tests" / "data" / "format-3.blend"))
     objects = bpy.data.objects
@@ -136,6 +139,7 @@ def test_format_3_plays_is_worked_out_again_and_clears():
     assert not [obj for obj in objects if role_of(obj) in {Role.EFFECT, Role.GUARD, Role.VOLLEY}]
 
 
+@pytest.mark.slow
 def test_format_3_becomes_one_fight_with_the_same_shots():
     bpy.ops.wm.open_mainfile(filepath=str(ROOT / "tests/data/format-3-more.blend"))
     objects, stored = bpy.data.objects, api.impacts()
@@ -166,7 +170,7 @@ def test_format_4_plays_and_is_solved_again_to_the_same(objects):
     shots = api.shots_of(objects["Volley"])
     assert_plays_as_listed()
     assert not api.is_out_of_date() and len(breaking()) == 1
-    assert [(shot.arc, shot.size) for shot in shots[:2]] == [(0.5, None), (None, 0.0625)]
+    assert (shots[0].arc, shots[1].size, shots[1].colour) == (0.5, 0.0625, (1, 0, 0))
     assert shots[2].deflect_to == objects["Turret"] and "Scorches Wall" in objects
     again = api.update_fight().impacts
     assert [(hit.name, hit.target) for hit in again] == [(hit.name, hit.target) for hit in stored]

@@ -48,6 +48,7 @@ def fog_on_the_walls_own_mesh():
     change(box.material_slots[0], link="OBJECT", material=fog_material())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "fog",
     [

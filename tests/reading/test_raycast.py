@@ -75,6 +75,7 @@ def test_a_ray_in_the_plane_of_a_face_misses_it():
     assert not api.raycast(starts @ turn.T, turn[:, 0], backfaces=True).hit.any()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("backfaces", [False, True])
 @pytest.mark.parametrize("kind", ["monkey", "torus", "cylinder", "ico_sphere"])
 @pytest.mark.parametrize(

@@ -18,6 +18,7 @@ def assert_on_the_line(shield, start, through):
     close(reach / np.linalg.norm(reach), way / np.linalg.norm(way), 2e-3)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("forward", [0.0, 1.0], ids=["IK", "FK"])
 def test_a_hand_control_aims_from_the_elbow_through_the_wrist(forward):
     rig = rigify("human")
@@ -34,6 +35,7 @@ def test_a_hand_control_aims_from_the_elbow_through_the_wrist(forward):
         assert_on_the_line(shield, head(rig, "DEF-forearm.L"), head(rig, "DEF-hand.L"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("forward", [0.0, 1.0], ids=["IK", "FK"])
 def test_a_paw_control_aims_down_its_leg(forward):
     rig = rigify("wolf")

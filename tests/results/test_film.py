@@ -4,6 +4,7 @@ import math
 
 import bpy
 import numpy as np
+import pytest
 from checkout import ROOT
 from drawn import world_triangles
 from farm import without_the_add_on
@@ -80,6 +81,7 @@ def test_a_harder_hit_throws_more_sparks():
     assert counts[0] < 25 < counts[1] < 45 < counts[2]
 
 
+@pytest.mark.slow
 def test_ten_thousand_impacts_each_get_a_flash_and_sparks():
     gun, target = emitter(10_000), wall()
     found = api.find_impacts(gun, target, sparks=2, lights=True, response="VANISH")
@@ -129,6 +131,7 @@ def test_each_flash_follows_its_own_keyed_colour_and_no_driver_writes_to_a_mesh(
     assert set(bpy.data.curves) == curves
 
 
+@pytest.mark.slow
 def test_a_small_pool_of_lights_serves_every_hit_gun_and_bolt():
     rig = fighter()
     volley = api.add_volley(rig, count=30)
@@ -173,6 +176,7 @@ def test_a_beam_burns_where_it_ends():
     assert np.ptp(world_triangles([beam])[..., 1]) < 0.041
 
 
+@pytest.mark.slow
 def test_unseen_fields_in_a_row_leave_the_sky(tmp_path):
     cycles, said = bpy.context.scene.cycles, []
     for place_ in range(6):

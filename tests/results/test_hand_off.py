@@ -45,6 +45,7 @@ def shown(kind):
     return [obj for obj in props if obj.dimensions.length > 0.01]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("suffix", ["glb", "fbx"])
 def test_an_export_shows_each_hit_and_break_with_plain_meshes(suffix, tmp_path):
     rig = guard()
@@ -83,6 +84,7 @@ def test_an_export_shows_each_hit_and_break_with_plain_meshes(suffix, tmp_path):
         assert not [obj for kind in ("Flash", "Sparks", "Ring", "Shard") for obj in shown(kind)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("suffix", ["glb", "fbx"])
 def test_a_hit_costs_at_most_25_kb_however_long_the_clip(suffix, tmp_path):
     hits = volley(fighter(), count=6).impacts
@@ -213,6 +215,7 @@ def test_bad_cue_sheets(tmp_path):
     assert [file.name for file in tmp_path.iterdir()] == ["taken.csv"]
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:'SoundStrip.frame_final")
 @pytest.mark.skipif(not bpy.app.build_options.audaspace, reason="This Blender has no audio")
 def test_sound_strips_follow_the_fight(tmp_path):

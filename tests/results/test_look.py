@@ -33,6 +33,7 @@ def test_the_ripple_renders_with_the_add_on_off(tmp_path):
     assert_the_ripple_is_right(tmp_path, "CYCLES")
 
 
+@pytest.mark.slow
 def test_twenty_rings_do_not_burn_to_white_and_the_patterns_differ(tmp_path):
     pointer(rotation_euler=AIM_X)
     shield, random = place(size=1), np.random.default_rng(0)

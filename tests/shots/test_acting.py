@@ -131,6 +131,7 @@ def lengths(poses, one, other):
     return np.linalg.norm((poses[one] - poses[other])[:, :3, 3], axis=-1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", [*RIGS, "Rigify IK", "Rigify FK"])
 def test_any_rig_blocks_with_its_palms_and_keeps_its_shape(kind):
     rig = post(RIGS[kind]) if kind in RIGS else rigified("FK" in kind)
@@ -177,6 +178,7 @@ def hanging(rig):
         rig.pose.bones[f"mixamorig:{side}Arm"].rotation_quaternion = turn
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("degrees", [135, -160, 5])
 def test_the_head_leads_the_chest_turns_and_the_near_arm_keeps_its_shield(degrees):
     rig, flying = post(hanging), at_the_chest(22, math.radians(degrees))
@@ -238,6 +240,7 @@ def pushed(rig, shots, bones, **options):
     return paths[1] - paths[0]
 
 
+@pytest.mark.slow
 def test_a_hit_has_weight():
     rig, flying = post(hanging), at_the_chest(15, 0.4)
     bones = [LEFT_ARM[2], "trunk3"]
@@ -264,6 +267,7 @@ def test_a_hit_on_the_body_flinches_away_from_its_spot():
     assert left > 0.04 and left > 1.5 * right
 
 
+@pytest.mark.slow
 def test_shots_land_on_their_spots_on_recoiling_shields():
     rig = short_fighter()
     neck = played(rig, ["neck"], range(1, 41))
@@ -324,6 +328,7 @@ def test_a_shield_is_angled_to_deflect():
     close(*(degrees_between(way, axis(block.target)) for way in ways), 5)
 
 
+@pytest.mark.slow
 def test_a_change_to_one_shot_moves_nothing_that_is_far_from_it():
     rig, frames = fighter(), range(1, 74, 2)
     volley = api.add_volley(rig, at="BODY", guard=True, count=9, frame_end=73, lights=False)

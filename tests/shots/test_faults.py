@@ -126,6 +126,7 @@ def test_a_simulation_needs_no_cache_first(kind):
     close([hit.frame for hit in cold.impacts], [hit.frame for hit in warm.impacts])
 
 
+@pytest.mark.slow
 def test_a_whole_fight_on_a_library_override(tmp_path):
     guard()
     kit = bpy.data.collections.new("Kit")

@@ -51,6 +51,7 @@ def body_hits(shots, rig):
     return len(found.reached_body)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "volume"), [*((name, "CYLINDER") for name in CLIPS), ("demo", "SPHERE")]
 )
@@ -106,6 +107,7 @@ def test_it_stays_for_a_miss_and_for_a_shot_that_it_blocks_anyway():
     close(paths(rig, range(1, 40)), own, 1e-6)
 
 
+@pytest.mark.slow
 def test_one_shield_covers_close_shots_and_a_late_one_is_listed():
     rig = post()
     at_the_chest(20, 0.1), at_the_chest(20.5, 0.2, 1.35), at_the_chest(21, 0.15, 1.2)
@@ -120,6 +122,7 @@ def test_one_shield_covers_close_shots_and_a_late_one_is_listed():
     assert "Top Speed" in through.reason and f'{through.name}", on frame 20' in guarded.warnings[-1]
 
 
+@pytest.mark.slow
 def test_it_is_a_layer(tmp_path):
     rig, shots = under_fire(last=40)
     frames, _ = range(1, 60, 2), api.clear_impacts()
@@ -157,6 +160,7 @@ def test_update_plans_again_and_deleting_the_guard_lifts_it():
     assert not any(bone.constraints for bone in rig.pose.bones)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("order", ["bake first", "guard first"])
 def test_baked_shields_guard_too_and_an_export_carries_it(order, tmp_path):
     rig, flying = post(), at_the_chest(20, 0.3)
@@ -192,6 +196,7 @@ def test_it_plays_without_the_add_on_in_any_order(tmp_path):
         close(paths(bpy.data.objects["Mixamo"], frames), played[np.subtract(frames, 1)], 1e-5)
 
 
+@pytest.mark.slow
 def test_a_volley_at_the_body_takes_guard_as_one_tick():
     rig = fighter()
     before = fingerprint()

@@ -32,6 +32,7 @@ from shield_cast.scene.impacts.commands import finding_impacts
 from shield_cast.scene.impacts.recipe import Search
 
 
+@pytest.mark.slow
 def test_fast_shots_at_a_swinging_shield():
     cylinder(0.8)
     arm = animate(link("Arm"), "rotation_euler", {1: AIM_X, 30: (0, math.pi / 2, 5)})

@@ -67,6 +67,7 @@ def test_falling_particles_land_where_the_parabola_does():
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("instances", [False, True])
 @pytest.mark.parametrize("kind", ["stateless", "simulated"])
 @pytest.mark.parametrize("gap", [3, 0.2, 9.9])

@@ -52,6 +52,7 @@ def frames_of(volley):
     return frames
 
 
+@pytest.mark.slow
 def test_two_frames_later_lose_that_one_and_make_it_big_and_red(volley):
     shots = api.shots_of(volley)
     assert [shot.name for shot in shots] == [hit.name for hit in api.impacts()]
@@ -89,6 +90,7 @@ def test_a_heavy_shot_breaks_its_shield_and_names_what_that_changes(volley):
     assert all((f'"{shot.name}"' in warning) == (shot.target == first.target) for shot in others)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("arc", "swerve"), [(0.8, 0), (0, -0.5)])
 def test_a_curved_flight(volley, arc, swerve):
     shot = api.shots_of(volley)[2]
@@ -119,6 +121,7 @@ def test_a_volley_lobs_over_a_wall_and_a_guard_meets_it_from_above():
     assert len(hits) == 2
 
 
+@pytest.mark.slow
 def test_send_it_back_at_the_turret():
     rig, turret = short_fighter(), cube(name="Turret", scale=[0.3] * 3)
     animate(turret, "location", {1: (4, -4, 1.3), 60: (2, -6, 1.3)})
@@ -137,6 +140,7 @@ def test_send_it_back_at_the_turret():
     assert turret not in {hit.target for hit in api.impacts()}
 
 
+@pytest.mark.slow
 def test_another_gun_target_and_spot(volley):
     rig, (one, two, three, *_) = bpy.data.objects["Guard"], api.shots_of(volley)
     crate, gun = cube(location=(0, -3, 4), scale=[0.4] * 3), link("Own", location=(0, -6, 4))
@@ -171,6 +175,7 @@ def test_keys_move_delete_duplicate_and_scale_the_shots(volley):
     assert frames_of(volley) == [round(20 + (frame - 20) * 0.77) for frame in before]
 
 
+@pytest.mark.slow
 def test_dealing_again_keeps_what_was_edited_or_placed(volley):
     edited = api.shots_of(volley)[2]
     api.edit_shot(volley, edited.name, size=0.05)

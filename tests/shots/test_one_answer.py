@@ -27,6 +27,7 @@ from shield_cast.scene.shields.bake import is_stale
 from shield_cast.scene.shields.recipes import read_recipe
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("start", "end", "stop"),
     [
@@ -73,6 +74,7 @@ EDITS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("edit", EDITS)
 def test_an_edit_is_noticed_and_playback_or_saving_is_not(edit, tmp_path):
     rig = guard()

@@ -46,6 +46,7 @@ def duplicate(obj):
     return bpy.context.object
 
 
+@pytest.mark.slow
 def test_a_guarded_volley_leaves_no_earlier_shot_in_the_air():
     rig = short_fighter()
     first = api.add_volley(rig, count=6).shots
@@ -59,6 +60,7 @@ def test_a_guarded_volley_leaves_no_earlier_shot_in_the_air():
     assert len(bpy.data.lights) <= 8
 
 
+@pytest.mark.slow
 def test_a_break_on_a_guarded_hit_stays_on_that_hit():
     volley = api.add_volley(short_fighter(), count=6, at="BODY", guard=True)
     hits = firsts(volley)
@@ -75,6 +77,7 @@ def test_a_break_on_a_guarded_hit_stays_on_that_hit():
     assert listed() == listed(broken)
 
 
+@pytest.mark.slow
 def test_removing_one_of_two_wearing_volleys():
     rig = short_fighter()
     api.add_volley(rig, count=4, damage=0.34)
@@ -85,6 +88,7 @@ def test_removing_one_of_two_wearing_volleys():
     assert listed() == alone and not api.is_out_of_date()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("way", ["copy", "append"])
 def test_a_copied_or_appended_fight_is_the_same(way, tmp_path):
     rig = short_fighter()
@@ -134,6 +138,7 @@ def test_everything_parented_and_moved():
     assert np.linalg.norm(flash - after[0].location, axis=1).min() < 0.05
 
 
+@pytest.mark.slow
 def test_a_search_of_a_volley_adds_only_its_markers():
     rig, markers = short_fighter(), bpy.context.scene.timeline_markers
     volley = api.add_volley(rig, count=4)
@@ -178,6 +183,7 @@ def drive_for_a_moment(rig):
     rig.driver_add("location", 0).driver.expression = "0.1 if frame==17 else 0"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("edit", [reverse_the_strip, fade_the_strip, drive_for_a_moment])
 def test_any_edit_that_moves_a_target_is_noticed(edit):
     rig = short_fighter()
@@ -227,6 +233,7 @@ def test_what_the_artist_did_to_the_effects_outlives_an_update():
     assert lamp.data.shadow_soft_size == 0.5 and lamp.animation_data.action
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(3))
 def test_random_commands_and_edits(seed):
     chance, rig = random.Random(seed), short_fighter()

@@ -27,6 +27,7 @@ def times_visited(work):
         bpy.app.handlers.frame_change_pre.remove(note)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fall", [0, 1])
 def test_the_same_impacts_as_with_every_substep(fall, monkeypatch):
     rig, random = guard(), np.random.default_rng(3)
@@ -118,6 +119,7 @@ def blade_of_nodes(turns):
     return flying.node_object(build)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("blade", "turns"),
     [

@@ -74,6 +74,7 @@ def test_a_bounce_reflects_the_speed_relative_to_the_surface(bounciness):
     close(axis(arrow, 0), velocity / np.linalg.norm(velocity), 1e-3)
 
 
+@pytest.mark.slow
 def test_it_strikes_again_and_never_leaves_a_closed_room():
     bpy.context.scene.frame_end = 40
     room, random = cube(), np.random.default_rng(1)
@@ -190,6 +191,7 @@ def test_particles_keep_the_models_that_they_picked():
     assert picks(*replays()) == before and {name for _, name in before} == {"Cone", "Cube"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("instances", [False, True])
 @pytest.mark.parametrize("response", ["VANISH", "STOP", "BOUNCE"])
 def test_node_shots(response, instances):

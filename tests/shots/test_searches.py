@@ -85,6 +85,7 @@ def test_two_searches_ripple_one_shield(tmp_path):
     assert len(shield.modifiers) == 1 and not [o for o in bpy.data.objects if "Ripple" in o.name]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("x", "stop"), [(-3, 0), (3, 3)])
 def test_a_shot_in_two_searches_stops_at_the_nearer_target(x, stop):
     arrow, _ = two_fights()["North"]
@@ -101,6 +102,7 @@ def test_an_impact_has_the_shots_velocity_and_size():
     close([*impact.velocity, impact.size], [-30, 2.4, 0, 0.2], 1e-3)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "make",
     [lambda: shot((0, 0, 0), 3.4, (-SPEED, 0, 0)), emitter, lambda: node_volley("stateless")],

@@ -55,6 +55,7 @@ def camera_at(*place):
     return camera
 
 
+@pytest.mark.slow
 def test_one_turret_fires_at_five_who_all_guard():
     squad = line_up(*((1.5 * n, abs(n) * 0.6, 0) for n in range(-2, 3)))
     turret = cube(name="Turret", location=(0, -7, 1.4), scale=(0.2, 0.4, 0.2))
@@ -79,6 +80,7 @@ def test_no_friend_is_in_the_line_of_fire():
     assert {shot.target for shot in api.shots_of(volley.shots)} == {front, beside}
 
 
+@pytest.mark.slow
 def test_commands_act_on_what_is_selected_and_only_on_that():
     *chosen, other = line_up((-2, 0, 0), (0, 0, 0), (2, 0, 0))
     crate = cube(name="Crate", location=(6, 0, 0))
@@ -98,6 +100,7 @@ def test_commands_act_on_what_is_selected_and_only_on_that():
     assert len(api.shots_of(volley)) == 6
 
 
+@pytest.mark.slow
 def test_each_selected_thing_gets_a_field_of_its_own():
     parts = car()
     crate = cube(name="Crate", location=(6, 0, 0))
@@ -109,6 +112,7 @@ def test_each_selected_thing_gets_a_field_of_its_own():
     assert len(ways) == 3 and min(ways[n].angle(ways[n - 1]) for n in range(3)) > 1
 
 
+@pytest.mark.slow
 def test_a_duel_leaves_through_the_shooters_own_shields():
     rigs = duellists()
     api.apply_preset("MAGIC", barriers_of(rigs[0]))
@@ -147,6 +151,7 @@ def test_a_gun_that_is_its_own_target_is_refused():
     assert fingerprint() == before
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("has_field", [False, True])
 def test_hits_are_seen_by_the_camera_of_their_moment(has_field):
     rig = short_fighter()

@@ -45,6 +45,7 @@ def assert_lands_on_the_fronts(volley):
     assert not volley.reached_body
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", CLIPS)
 def test_every_shot_lands_on_the_front_of_a_shield(name):
     rig = fighter(name, last=90)
@@ -56,6 +57,7 @@ def test_every_shot_lands_on_the_front_of_a_shield(name):
     assert np.diff(frames).max() < 0.3 * len(volley.frames)
 
 
+@pytest.mark.slow
 def test_in_a_room_the_guns_are_inside_and_the_way_is_clear():
     rig, walls = fighter(), room()
     volley = api.add_volley(rig)
@@ -79,6 +81,7 @@ def test_a_force_field_is_a_shield_too():
     assert len(found) == 20
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["object", "bone"])
 def test_a_shot_leaves_a_moving_gun_and_the_gun_turns(kind):
     rig = fighter()
@@ -99,6 +102,7 @@ def test_a_shot_leaves_a_moving_gun_and_the_gun_turns(kind):
     assert not holder.constraints and not [obj for obj in bpy.data.objects if "Aim" in obj.name]
 
 
+@pytest.mark.slow
 def test_the_seed_the_rhythm_and_the_shares():
     rig = fighter()
 
@@ -136,6 +140,7 @@ def test_it_says_when_the_shields_are_up_too_briefly():
     )
 
 
+@pytest.mark.slow
 def test_edits_an_added_shot_and_removing(tmp_path):
     rig = fighter()
     before = fingerprint()
@@ -188,6 +193,7 @@ def test_a_bolt_points_along_its_flight_and_ends():
         assert impact.index not in drawn(volley.shots)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("own", [False, True])
 @pytest.mark.parametrize("suffix", ["glb", "fbx"])
 def test_an_export_has_each_shot(suffix, own, tmp_path):

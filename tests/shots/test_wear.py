@@ -53,6 +53,7 @@ def shards():
     return [obj for obj in bpy.data.objects if obj.name.startswith("Shards")]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("response", ["PASS", "VANISH"])
 def test_three_meet_the_shield_and_three_the_body(barrier, response):
     fire(range(10, 70, 10))
@@ -66,6 +67,7 @@ def test_three_meet_the_shield_and_three_the_body(barrier, response):
     assert not shards()
 
 
+@pytest.mark.slow
 def test_it_comes_back_when_it_is_full(barrier):
     # It breaks on frame 10, waits 6 frames, and fills in 24.
     fire([10, 20, 39.5, 40.5])
@@ -101,6 +103,7 @@ def test_bad_values(name, value):
         flying.find(**{name: value})
 
 
+@pytest.mark.slow
 def test_wear_is_a_layer(barrier):
     fire(range(10, 70, 10))
     animate(barrier, '["strength"]', {1: 1, 45: 1, 46: 0, 55: 0, 56: 1})
@@ -116,6 +119,7 @@ def test_wear_is_a_layer(barrier):
     assert fingerprint() == before and is_drawn(barrier, 25)
 
 
+@pytest.mark.slow
 def test_two_searches_wear_one_shield(barrier):
     early, late = fire([10, 30, 50]), fire([20, 40])
     body = bpy.data.objects["Body"]
@@ -126,6 +130,7 @@ def test_two_searches_wear_one_shield(barrier):
     assert not body_hits_listed() and is_drawn(barrier, 51)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("damage", [0, 0.6])
 def test_break_here(barrier, damage):
     fire(range(10, 70, 10))
@@ -164,6 +169,7 @@ def test_shards_start_as_the_shield_and_fly_without_the_add_on(barrier, tmp_path
         assert not is_drawn(bpy.data.objects[name], 18)
 
 
+@pytest.mark.slow
 def test_it_breaks_along_the_cracks_that_it_shows(barrier, tmp_path):
     barrier["pattern"], barrier["glow"] = 2, 0.2
     barrier.scale.y *= 1.2
@@ -183,6 +189,7 @@ def test_it_breaks_along_the_cracks_that_it_shows(barrier, tmp_path):
     assert is_crack[rows, columns].mean() > 0.68 and is_crack[rows + 3, columns + 3].mean() < 0.55
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("hits", [1, 3])
 def test_the_pieces_keep_the_colour_that_it_had(barrier, hits, tmp_path):
     barrier.color, barrier["glow"] = (0.05, 1, 0.05, 1), 0.15
@@ -211,6 +218,7 @@ def test_shard_speed_is_how_fast_they_fly_and_fade(barrier):
         pieces(0, 1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("damage", [0, 1])
 def test_no_flash_hangs_where_it_was(barrier, damage):
     fire([10])
@@ -224,6 +232,7 @@ def test_no_flash_hangs_where_it_was(barrier, damage):
         assert (bpy.data.objects["Flash Light"]["lit"] > 0) == is_lit
 
 
+@pytest.mark.slow
 def test_each_break_has_its_own_pieces_and_none_is_left_over(barrier):
     fire([10, 70])
     counts = []
@@ -260,6 +269,7 @@ def test_a_half_dissolved_field_blocks_only_where_it_is_seen():
     close(hit.location, (0, 0, -1), 1e-3)
 
 
+@pytest.mark.slow
 def test_a_volley_wears_and_guard_sends_only_what_is_whole():
     rig = fights.fighter()
     volley = api.add_volley(rig, count=8, at="BODY", damage=0.34)
@@ -273,6 +283,7 @@ def test_a_volley_wears_and_guard_sends_only_what_is_whole():
     close([hit.frame for hit in again.impacts], [hit.frame for hit in found.impacts])
 
 
+@pytest.mark.slow
 def test_an_export_shows_it_gone(barrier, tmp_path):
     fire([10])
     flying.find(damage=1, recharge=1, **RANGE)
@@ -305,6 +316,7 @@ def test_charge_against_small_steps():
                 close(charge.at(frame), level, 0.02)
 
 
+@pytest.mark.slow
 def test_a_break_stays_on_its_shot_as_a_guard_recoils_and_a_note_moves_it():
     rig = fighter()
     volley = api.add_volley(rig, count=4, at="BODY", guard=True, frame_end=50).shots

@@ -100,6 +100,7 @@ def test_it_holds_a_box_whatever_makes_that_grow(mover, shape):
         handlers.remove(grow)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("deform", [False, True])
 def test_it_holds_a_linked_instance_that_walks(deform, tmp_path):
     rig = animate(guard(), "location", {1: (0, 0, 0), 12: (3, 0, 0)})
@@ -197,6 +198,7 @@ def test_a_thin_field_ripples_only_on_the_side_that_was_struck():
     close(heights[far], world_triangles([field])[far, :, 2])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shape", ["SPHERE", "CYLINDER", "ELLIPSOID", "HULL"])
 def test_cells_of_half_the_size_are_four_times_as_many(shape):
     bpy.context.scene.frame_end = 2
@@ -229,6 +231,7 @@ def test_a_creature_on_four_legs_gets_a_rounded_field_without_a_rig():
     assert api.add_force_field(statue).results[0].name.startswith("Ellipsoid")
 
 
+@pytest.mark.slow
 def test_a_volley_is_dealt_on_the_shape_that_a_following_hull_has_on_each_frame():
     bpy.context.scene.frame_end = 24
     box = cube(location=(0, 0, 2))
@@ -258,6 +261,7 @@ def test_an_update_while_it_is_off_keeps_its_break():
     assert [(hit.target, round(hit.frame, 2), hit.broke) for hit in api.impacts()] == before
 
 
+@pytest.mark.slow
 def test_a_guard_blocks_with_shields_on_a_following_hull():
     rig = guard()
     fights.crop(rig, 1, 24)

@@ -80,6 +80,7 @@ def test_distances_to_an_ellipsoid():
     close(BALL.nearest(np.zeros((3, 1)), radii)[0], -0.3)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("live", [False, True])
 @pytest.mark.parametrize("kind", ["ELLIPSOID", "SPHERE", "HULL"])
 def test_crossings(kind, live):
@@ -107,6 +108,7 @@ def test_crossings(kind, live):
     assert 1e-3 < np.linalg.norm(where(rough) - where(shields[0])) < 2
 
 
+@pytest.mark.slow
 @kinds
 def test_hand_shields_are_the_same_live_and_baked(kind, tmp_path):
     rig = guard()
@@ -128,6 +130,7 @@ def test_hand_shields_are_the_same_live_and_baked(kind, tmp_path):
         close(poses(), live, 2e-3)
 
 
+@pytest.mark.slow
 @kinds
 def test_guard_on_it(kind):
     rig = fights.fighter(volume=kind)
@@ -135,6 +138,7 @@ def test_guard_on_it(kind):
     assert [hit.kind for hit in fights.firsts(found)] == ["SHIELD"] * 8
 
 
+@pytest.mark.slow
 @kinds
 def test_a_volley_lands_on_its_field_and_breaks_it(kind):
     body = fights.car()[0]
@@ -166,6 +170,7 @@ def test_the_pattern_is_even(kind):
     assert set(np.unique(edges, axis=0, return_counts=True)[1]) == {2}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["demo", "Fox"])
 @pytest.mark.parametrize("options", [{"deform": True}, {"whole_clip": True}])
 def test_no_vertex_pokes_out_on_any_frame(name, options):
@@ -186,6 +191,7 @@ def test_no_vertex_pokes_out_on_any_frame(name, options):
         assert moves[0] < 3 * moves[1] + 1e-4 * size
 
 
+@pytest.mark.slow
 def test_shields_shots_and_beams_on_a_following_hull():
     rig = guard()
     (hull,) = api.add_force_field(rig, deform=True).results
@@ -208,6 +214,7 @@ def test_shields_shots_and_beams_on_a_following_hull():
     close(room_around(hull, hit.location), 0, 5e-3)
 
 
+@pytest.mark.slow
 def test_instances_and_a_plane():
     row = cube()
     scatter(row, 3, 4)
@@ -221,6 +228,7 @@ def test_instances_and_a_plane():
         )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("half_sizes", [(8, 1, 0.3), (20, 1, 1), (1, 1, 0.001), (30, 0.1, 0.1)])
 def test_no_fold_on_a_long_or_thin_shape(half_sizes):
     box = cube(scale=half_sizes)
@@ -241,6 +249,7 @@ def test_bad_input(kind):
             api.add_force_field(obj, shape=kind, margin=margin)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("make", "name"),
     [

@@ -54,6 +54,7 @@ def test_aims(aim, location):
     close([where(shield), axis(shield)], location)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("floor", [None, 0.7])
 @pytest.mark.parametrize("aim", Aim)
 def test_live_agrees_with_bisection_over_seeded_poses(aim, floor):
