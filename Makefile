@@ -24,7 +24,7 @@ zip := build/shield_cast.zip
 demo: $(env)/ready
 	$(env)/bin/python tools/launch.py demo --output build
 
-on_every_core = $(env)/bin/python -m pytest --numprocesses auto --maxprocesses 8 --dist worksteal
+on_every_core = $(env)/bin/python -m pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
 test: $(env)/ready
 	$(on_every_core) -m "not slow"
@@ -61,7 +61,7 @@ test-install: $(env)/ready
 	$(env)/bin/python -m pytest tests/install
 
 test-executable: build
-	$(env)/bin/python -m pytest tests/executable
+	$(on_every_core) tests/executable
 
 test-in-blender: .venvs/pytest/ready
 	$(BLENDER) -b --factory-startup --python-exit-code 1 --python tools/pytest_in_blender.py -- -m "not slow"

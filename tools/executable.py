@@ -43,5 +43,6 @@ class Blender:
         return self.run(
             *("-p", 0, 0, width, height, "--enable-event-simulate"),
             *("--python", ROOT / "tools" / "window.py", "--", script, scenario, self.folder),
-            before=("xvfb-run", "-a", "-s", screen),
+            # Two that start at once would pick the same free number.
+            before=("xvfb-run", "-n", str(os.getpid()), "-a", "-s", screen),
         )

@@ -70,9 +70,8 @@ def first_fight(window: Any) -> Steps:
 
 
 def place_tool(window: Any) -> Steps:
-    yield from _demo(
-        window, hidden=("Volley", "Gun", "Flash", "Sparks", "Bolt", "Glow", "Shield", "Cylinder")
-    )
+    yield from _demo(window, hidden=("Shield", "Cylinder"))
+    api.remove(bpy.data.objects["Volley"])
     yield from window.open_tab(unfolded=("PT_look",), folded=_TOP[:1])
     bpy.ops.wm.tool_set_by_id(name="shield_cast.place")
     bpy.context.scene.shield_cast.shape = "HEXAGON"
@@ -84,7 +83,8 @@ def place_tool(window: Any) -> Steps:
 
 
 def solver(window: Any) -> Steps:
-    yield from _demo(window, hidden=("Volley", "Gun", "Flash", "Sparks", "Bolt", "Glow", "Shield"))
+    yield from _demo(window, hidden=("Shield",))
+    api.remove(bpy.data.objects["Volley"])
     settings = bpy.context.scene.shield_cast
     settings.show_steps = True
     bpy.ops.shield_cast.place_shield(spawn="EMPTY", size=0.01)

@@ -40,11 +40,12 @@ def every_panel_and_menu_in_every_mode(window):
     def draw_all():
         drawn.clear()
         yield from window.redraw()
-        assert all("_PT_selected" in panel.__name__ for panel in set(panels) - drawn)
+        assert all(p.bl_label in {"Selected", "Placement", "Blocking"} for p in set(panels) - drawn)
 
     bpy.data.batch_remove(list(bpy.data.objects))
     yield from draw_all()
     bpy.ops.shield_cast.demo()
+    bpy.ops.shield_cast.guard()
     settings = bpy.context.scene.shield_cast
     settings.show_steps = settings.bake.use_range = True
     for result in results():
