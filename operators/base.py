@@ -16,6 +16,7 @@ from ..scene.core.timeline import Job, finish
 from ..scene.core.values import Outcome
 
 _SECONDS_BETWEEN_EVENTS = 0.05
+_LONGEST_WAIT = 0.5
 _BEFORE_DATA_IS_FREED = (
     bpy.app.handlers.undo_pre,
     bpy.app.handlers.redo_pre,
@@ -106,6 +107,7 @@ class CommandOperator(Operator):
 
         # Another window can still undo or load, which frees the data that the job holds.
         self._stop = stop
+        self._paused = time.monotonic()
         for handlers in _BEFORE_DATA_IS_FREED:
             handlers.append(stop)
         manager = context.window_manager
@@ -120,7 +122,9 @@ class CommandOperator(Operator):
         if event.type != "TIMER":
             return {"RUNNING_MODAL"}
         try:
-            deadline = time.monotonic() + _SECONDS_BETWEEN_EVENTS
+            # A heavy viewport would otherwise spend most of the wait on drawing.
+            drawing = time.monotonic() - self._paused
+            deadline = time.monotonic() + min(_SECONDS_BETWEEN_EVENTS + 4 * drawing, _LONGEST_WAIT)
             progress = next(self._job)
             while time.monotonic() < deadline:
                 progress = next(self._job)
@@ -133,6 +137,7 @@ class CommandOperator(Operator):
         except ReferenceError:
             # Something that it needs was deleted in another window.
             return self._give_up(context)
+        self._paused = time.monotonic()
         context.workspace.status_text_set(
             iface_("{}: {:.0%}    Esc: Cancel").format(iface_(self.bl_label), progress)
         )

@@ -168,11 +168,14 @@ class Tree:
             for feeder in feeders[node]:
                 depth[feeder] = max(depth.get(feeder, 0), depth.get(node, 0) + 1)
         rows = Counter[int]()
+        places = []
         for node in self.tree.nodes:
-            place = depth.get(node, 0)
-            node.location = (-place * _COLUMN, -rows[place] * _ROW)
+            column = depth.get(node, 0)
+            places += -column * _COLUMN, -rows[column] * _ROW
+            rows[column] += 1
             node.select = False
-            rows[place] += 1
+        # All at once, as each would have Blender go over the whole tree.
+        self.tree.nodes.foreach_set("location", places)
 
     @cached_property
     def _inputs(self) -> Built:

@@ -55,6 +55,9 @@ def outputs_suspended() -> Iterator[None]:
         for block in blocks():
             block.suspend(undo)
         for obj in editable_objects():
+            # Blender passes over what is disabled, but would deselect it too.
+            if role_of(obj) in {Role.EFFECT, Role.FLARE} and not obj.select_get():
+                set_until(undo, obj, "hide_viewport", True)
             is_drawing = role_of(obj) in {Role.EFFECT, Role.REPLAY, Role.VOLLEY}
             on_a_shield = [*modifiers_for(obj, WEAR), *modifiers_for(obj, RIPPLES)]
             for modifier in obj.modifiers if is_drawing else on_a_shield:

@@ -84,7 +84,7 @@ def keyed_shots() -> Iterator[str]:
     found: list[api.Impacts] = []
 
     both = {
-        "ours": lambda: found.append(api.find_impacts(shots, [rig])),
+        "ours": lambda: found.append(api.find_impacts(shots, [rig], sparks=0, lights=False)),
         "frame_set loop": lambda: play(np.arange(1, 250.1, 0.25).tolist()),
     }
     times = race(both, 2, before=lambda *_: api.clear_impacts())

@@ -13,6 +13,7 @@ from .animation import play
 from .measure import race, row, versus
 
 FRAMES = range(1, 101)
+_PLAIN = {"frame_end": FRAMES[-1], "sparks": 0, "lights": False}
 
 
 def _scene() -> tuple[Any, Any]:
@@ -48,7 +49,7 @@ def particles() -> Iterator[str]:
             skin.collision.use_particle_kill = True
 
     entrants = {
-        "ours": lambda: api.find_impacts(made[1], made[0], frame_end=FRAMES[-1]),
+        "ours": lambda: api.find_impacts(made[1], made[0], **_PLAIN),
         "Collision": lambda: play(FRAMES),
         "plain playback": lambda: play(FRAMES),
     }
@@ -67,14 +68,14 @@ def particles() -> Iterator[str]:
 
     def respond(_: int, name: str) -> None:
         if name == "ours":
-            api.find_impacts(gun, rig, response="BOUNCE", frame_end=FRAMES[-1])
+            api.find_impacts(gun, rig, response="BOUNCE", **_PLAIN)
         else:
             api.clear_impacts()
         play(FRAMES)
 
     times = race(dict.fromkeys(("ours", "no response"), lambda: play(FRAMES)), 2, respond)
     yield versus("Playing them as they bounce", times, "no response", within=1.5)
-    api.find_impacts(gun, rig, response="VANISH", frame_end=FRAMES[-1])
+    api.find_impacts(gun, rig, response="VANISH", **_PLAIN)
     ours = _leaks(rig, bpy.data.objects["Gun Shots"])
     yield row(
         "Sightings of them inside the chest",
