@@ -27,17 +27,24 @@ _NOT_SETTINGS = {*ID.bl_rna.properties.keys(), "trail_count"}
 """Blender changes the last as it opens a file."""
 
 
-def checksum_of(objects: Iterable[Object], *also: object, portable: bool = False) -> str:
+def checksum_of(objects: Iterable[Object]) -> str:
+    return checksums_of(objects)[0]
+
+
+def checksums_of(objects: Iterable[Object], *also: object) -> list[str]:
     """Of the objects and all that moves them, in any order.
 
-    A `portable` one leaves out the settings whose defaults differ between versions of Blender.
+    The second leaves out the settings, whose defaults differ between versions of Blender.
     """
-    scene = bpy.context.scene
-    digests = sorted(
-        _digest(fact for fact in _facts(obj) if not (portable and isinstance(fact, _Settings)))
-        for obj in with_all_that_moves(objects)
-    )
-    return _digest([*digests, *also, scene.render.fps])
+    whole = []
+    portable = []
+    for obj in with_all_that_moves(objects):
+        facts = list(_facts(obj))
+        plain = [fact for fact in facts if not isinstance(fact, _Settings)]
+        whole.append(_digest(facts))
+        portable.append(whole[-1] if len(plain) == len(facts) else _digest(plain))
+    fps = bpy.context.scene.render.fps
+    return [_digest([*sorted(digests), *also, fps]) for digests in (whole, portable)]
 
 
 class _Settings(tuple[object, ...]):

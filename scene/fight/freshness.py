@@ -14,7 +14,7 @@ from bpy.types import Depsgraph, Object
 from ...solvers.checks import Array
 from ..blender.arrays import matrix_now, read_rows
 from ..blender.lookup import as_objects, distinct
-from ..core.changes import checksum_of
+from ..core.changes import checksums_of
 from ..core.stamps import STAMP, STRENGTH, Role, is_artists, local_objects, restamp, role_of
 from ..core.timeline import Job, Updates, unbaked_simulations, walk
 from ..core.visibility import Visibility, barriers, has_surface, scenery
@@ -48,7 +48,7 @@ class Footprints:
         meshes = [
             obj for obj in objects if is_artists(obj) and has_surface(obj) and obj not in swept
         ]
-        self._meshes = TargetReader(meshes, undo and Updates(undo))
+        self._meshes = TargetReader(meshes, Updates(undo) if undo and meshes else None)
         # Ripples and wear reshape ours, and Turn Guns turns the empties.
         self._ours = Visibility(obj for obj in objects if role_of(obj) and has_surface(obj))
         self._empties = [obj for obj in objects if not has_surface(obj)]
@@ -189,7 +189,6 @@ def _checksums(fight: Fight) -> dict[str, str]:
         [len(local_objects(role)) for role in (Role.EFFECT, Role.FLARE, Role.REPLAY)],
         (scene.frame_start, scene.frame_end, gravity().round(6).tolist(), len(fight.warnings)),
     )
-    return {
-        "portable": checksum_of(objects, *also, portable=True),
-        bpy.app.version_string: checksum_of(objects, *also),
-    }
+    return dict(
+        zip((bpy.app.version_string, "portable"), checksums_of(objects, *also), strict=True)
+    )
