@@ -116,8 +116,8 @@ def _write_fbx(path: Path, stand_ins: StandIns, spans: list[Span]) -> None:
             add_leaf_bones=False,
             bake_anim_use_all_actions=False,
             bake_anim_use_nla_strips=has_takes,
-            # It drops only the keys within a stretch that does not change.
-            bake_anim_simplify_factor=1e-4,
+            # Idle props need no keys. With several takes, three.js misplays a file without them.
+            bake_anim_simplify_factor=0 if has_takes else 1e-4,
             path_mode="COPY",
             embed_textures=True,
         )
