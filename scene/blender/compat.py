@@ -58,6 +58,14 @@ def is_action_empty(action: Any) -> bool:
     return not any(bag.fcurves for strip in strips for bag in strip.channelbags)
 
 
+def is_unused(block: ID) -> bool:
+    """Blender 4.3 counts a user too many for the action of a duplicate."""
+    is_doubtful = bpy.app.version[:2] == (4, 3) and isinstance(block, Action)
+    if block.users and is_doubtful and not block.use_fake_user:
+        return not bpy.data.user_map(subset=[block])[block]
+    return not block.users
+
+
 def release_gltf_exporter() -> None:
     """Its annotations stay in typing's caches."""
     if _LEAKS_CRASH_AT_EXIT:
