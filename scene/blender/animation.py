@@ -12,7 +12,7 @@ from bpy.types import ID, Constraint, DriverVariable, FCurve, Light, Object, Pos
 from numpy.typing import ArrayLike
 
 from .arrays import read
-from .compat import action_curves, curves_of, ensure_curve, is_action_empty
+from .compat import action_curves, curves_of, ensure_curve, has_users, is_action_empty
 from .data import discard
 
 Input = Callable[[DriverVariable], None]
@@ -233,7 +233,7 @@ def own_action(obj: Object | Light) -> bpy.types.AnimData:
     animation = obj.animation_data_create()
     assert animation
     action = animation.action
-    if action and (action.users > 1 or action.library):
+    if action and (has_users(action, beyond=1) or action.library):
         animation.action = action.copy()
     return animation
 

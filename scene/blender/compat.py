@@ -58,12 +58,11 @@ def is_action_empty(action: Any) -> bool:
     return not any(bag.fcurves for strip in strips for bag in strip.channelbags)
 
 
-def is_unused(block: ID) -> bool:
-    """Blender 4.3 counts a user too many for the action of a duplicate."""
-    is_doubtful = bpy.app.version[:2] == (4, 3) and isinstance(block, Action)
-    if block.users and is_doubtful and not block.use_fake_user:
-        return not bpy.data.user_map(subset=[block])[block]
-    return not block.users
+def has_users(block: ID, beyond: int = 0) -> bool:
+    """Blender 4.3 counts one too many for the action of a duplicate."""
+    if block.users == beyond + 1 and bpy.app.version[:2] == (4, 3) and isinstance(block, Action):
+        return len(bpy.data.user_map(subset=[block])[block]) + block.use_fake_user > beyond
+    return block.users > beyond
 
 
 def release_gltf_exporter() -> None:

@@ -6,6 +6,7 @@ from typing import TypeVar
 import bpy
 from bpy.types import ID, NodesModifier, NodeTree, Object
 
+from ..blender.compat import has_users
 from ..blender.data import discard
 from ..blender.lookup import mesh_of, node_groups_of
 from ..blender.nodes import inputs_of, remove_modifier, set_input
@@ -75,7 +76,7 @@ def discard_with_data(objects: Iterable[Object]) -> None:
         # A shared group may be handed out again before it is gone.
         groups = [group for group in node_groups_of(obj) if not purpose_of(group)]
         parts = [obj.data, obj.animation_data and obj.animation_data.action, *groups]
-        discard([obj, *(part for part in parts if part and part.users == 1)])
+        discard([obj, *(part for part in parts if part and not has_users(part, beyond=1))])
 
 
 def helpers_of(obj: ID) -> list[Object]:

@@ -14,7 +14,7 @@ from ...errors import ShieldCastError, n_
 from ...solvers.checks import Array
 from ..blender.animation import curves_on, drivers_of, remove_drivers, remove_keys, retarget
 from ..blender.arrays import triple
-from ..blender.compat import action_curves, is_unused
+from ..blender.compat import action_curves, has_users
 from ..blender.data import add_field, discarding_together
 from ..blender.lookup import (
     Objects,
@@ -292,7 +292,7 @@ def _action_of(block: Any) -> ID | None:
 def _is_left_over(part: ID) -> bool:
     if isinstance(part, Collection):
         return bool(role_of(part)) and not part.objects and not part.children
-    return is_unused(part)
+    return not has_users(part)
 
 
 def let_go_of(doomed: set[Object]) -> None:
