@@ -23,6 +23,7 @@ from ..blender.nodes import (
     add_modifier,
     drive_input,
     input_path,
+    inputs_of,
     remove_modifier,
     set_input,
 )
@@ -52,7 +53,7 @@ def give_look(obj: Object, look: Look, *, grows: bool) -> None:
 def renew_shaping(obj: Object, *, grows: bool) -> None:
     for modifier in modifiers_for(obj, SHAPING):
         remove_modifier(obj, modifier)
-    modifier = add_modifier(obj, "Shield", shared_group(SHAPING, 3, _build), {"Grows": grows})
+    modifier = add_modifier(obj, "Shield", shared_group(SHAPING, 4, _build), {"Grows": grows})
     obj.modifiers.move(len(obj.modifiers) - 1, len(modifiers_for(obj, SKIN)))
     drive_input(obj, modifier, "Strength", STRENGTH, fields_of(obj, STRENGTH))
     _run_only_if(obj, modifier, "0", {})
@@ -90,6 +91,12 @@ def keep_curve(shield: Object, volume: Object | None, curve: Curve) -> None:
             "Bend": f"min(abs(width/r),2*pi) if r else {curve.bend:.7g}",
             "Depth": "depth",
             "Roll": "roll",
+            "Height": "abs(height)/max(abs(width),1e-15)",
+            "Thickness": "abs(thickness*depth)/max(abs(width),1e-15)",
+        }
+        # Earlier editions have fewer inputs.
+        expressions = {
+            name: expressions[name] for name in inputs_of(modifier) if name in expressions
         }
         remove_drivers(shield, {input_path(modifier, name) for name in expressions})
         set_input(modifier, "Bend", 0.0)
@@ -127,9 +134,11 @@ def _build() -> NodeTree:
     depth = tree.input("Depth", "Float", "The object's delta scale in Z", 1.0)
 
     size = tree.mix(grows, 1, 1 - (1 - strength.min(1)) ** 2)
-    # It is bent as the world sees it, whatever its three scales are.
-    scale = abs(tree.itself["Scale"])
-    aspect = scale / scale.xyz()[0]
+    # It is bent as the world sees it. Asking the object would run this whenever that moves.
+    height, thickness = (
+        tree.input(n, "Float", "Over the width", 1.0) for n in ("Height", "Thickness")
+    )
+    aspect = tree.vector(1, height, thickness)
     flat = tree.attribute(TILE, VECTOR) * aspect * (size / CELLS_ACROSS)
     level = tree.vector(tree.math("COSINE", roll), 0 - tree.math("SINE", roll), 0)
     way = tree.mix(domed, level, flat.unit())

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from contextlib import ExitStack
 
 import bpy
 import numpy as np
@@ -35,6 +36,7 @@ from scenes import (
 )
 from shield_cast import api
 from shield_cast.scene.core.choices import Aim
+from shield_cast.scene.core.timeline import Updates
 from shield_cast.scene.shields.recipes import read_recipe
 
 FRAMES = [30, 3, 47, 12, 21]
@@ -284,3 +286,13 @@ def test_the_longest_drivers_fit_blenders_limit(kind):
         for live in (True, False)
     )
     close([where(shield) for shield in live], [where(shield) for shield in solved], 1e-3)
+
+
+def test_a_flat_shield_that_only_moves_is_not_shaped_again():
+    (shield,) = api.add_shields(guard(), hands="LEFT").results
+    go_to(2)
+    with ExitStack() as undo:
+        updates = Updates(undo)
+        go_to(3)
+        reshaped, moved = updates.take()
+    assert shield in moved - reshaped
