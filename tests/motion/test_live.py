@@ -288,6 +288,7 @@ def test_the_longest_drivers_fit_blenders_limit(kind):
     close([where(shield) for shield in live], [where(shield) for shield in solved], 1e-3)
 
 
+@pytest.mark.skipif(bpy.app.version >= (5, 3), reason="It shapes all that has nodes and moves")
 def test_a_flat_shield_that_only_moves_is_not_shaped_again():
     (shield,) = api.add_shields(guard(), hands="LEFT").results
     go_to(2)
