@@ -24,7 +24,7 @@ zip := build/shield_cast.zip
 demo: $(env)/ready
 	$(env)/bin/python tools/launch.py demo --output build
 
-on_every_core = $(env)/bin/python -m pytest --numprocesses auto --maxprocesses 4 --dist worksteal
+on_every_core = $(env)/bin/python -m pytest --numprocesses auto --maxprocesses 8 --dist worksteal
 
 test: $(env)/ready
 	$(on_every_core) -m "not slow"

@@ -13,7 +13,7 @@ from ..demo import build_demo, build_showcase, render_picture
 from ..errors import ShieldCastError, n_
 from ..scene.blender.compat import release_python_drivers
 from ..scene.blender.lookup import by_name, listed
-from ..scene.controls.commands import Freshness
+from ..scene.controls.adapters import Freshness
 from ..scene.controls.declaring import Command
 from ..scene.core.choices import require_frame
 from ..scene.core.stamps import Role, objects_with

@@ -11,7 +11,7 @@ from bpy.types import Object
 
 from ..scene.blender.arrays import column, triple
 from ..scene.blender.files import replacing
-from ..scene.controls.commands import Freshness
+from ..scene.controls.adapters import Freshness
 from ..scene.core.stamps import Role, objects_with
 from ..scene.core.values import Outcome, Placed
 from ..scene.fight.reports import Guarded, Impacts

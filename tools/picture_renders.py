@@ -24,9 +24,14 @@ def _stage(distance: float = 1) -> None:
     api.add_bloom()
 
 
-def _character(x: float = 0, y: float = 0, heading: float = 0) -> Any:
+def _mannequin() -> Any:
     rig = build_character(bpy.context.scene.collection)
     rig.children[0].data.materials.append(plain_material("Guard", (0.6, 0.55, 0.48)))
+    return rig
+
+
+def _character(x: float = 0, y: float = 0, heading: float = 0) -> Any:
+    rig = _mannequin()
     rig.parent = scenes.link("Place", location=(x, y, 0), rotation_euler=(0, 0, heading))
     api.add_shields(rig)
     return rig
@@ -125,8 +130,7 @@ def fields(folder: Path) -> Stills:
 def _dome() -> Any:
     """It holds until the last shot."""
     _stage(1.3)
-    rig = build_character(bpy.context.scene.collection)
-    rig.children[0].data.materials.append(plain_material("Guard", (0.6, 0.55, 0.48)))
+    rig = _mannequin()
     dome = api.add_sphere(rig, margin=0.45, whole_clip=True, follow=False)
     api.show_field(dome, dome=True, look=api.Look(colour=(0.1, 0.9, 0.65), glow=0.7))
     return rig

@@ -57,8 +57,7 @@ def first_fight(window: Any) -> Steps:
     yield from _shaded(window)
     yield from _save(window, "add-shields")
     ops.add_volley(at="BODY", count=6)
-    name = next(hit.name for hit in api.impacts()[2:] if hit.kind == "BODY")
-    scene.shield_cast.volley.shot = int(name.rpartition("#")[2])
+    scene.shield_cast.volley.shot = next(h.index for h in api.impacts()[2:] if h.kind == "BODY")
     for picture, step in (
         ("add-volley", lambda: None),
         ("add-guard", ops.guard),

@@ -8,7 +8,16 @@ from bpy.types import Object
 
 from ...errors import ShieldCastError, n_
 from ..blender.files import replacing
-from ..blender.lookup import Objects, armature_of, as_objects, counted, lost, mesh_of, rpt_
+from ..blender.lookup import (
+    Objects,
+    armature_of,
+    as_objects,
+    counted,
+    lost,
+    mesh_of,
+    metres_per_unit,
+    rpt_,
+)
 from ..core.choices import MOST_EXPORTED_POSES, Clips, require_within
 from ..core.options import FRAME_END, FRAME_START, Rules, option, with_options
 from ..core.stamps import Role, is_artists, is_beam, is_field, objects_with, role_of, whole_of
@@ -144,9 +153,7 @@ def exporting(
     for obj in wanted:
         obj.update_from_editmode()
 
-    layout = Layout(
-        deform_only, skinned, scene.unit_settings.scale_length, path.suffix.lower() == ".fbx"
-    )
+    layout = Layout(deform_only, skinned, metres_per_unit(), path.suffix.lower() == ".fbx")
     with replacing(path) as draft:
         samples = yield from sampling(wanted, chosen)
         with leaving_no_trace() as undo:

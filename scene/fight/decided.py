@@ -101,7 +101,8 @@ class Fight:
 
     def move_breaks(self) -> None:
         """A break that was set on a shot goes with it to another frame."""
-        for hit in (hit for record in local_objects(Role.FIGHT) for hit in stored_impacts(record)):
+        records = local_objects(Role.FIGHT) if self.volleys else []
+        for hit in (hit for record in records for hit in stored_impacts(record)):
             own = self.volleys.get(hit.projectile)
             if own and hit.broke and hit.target and abs(cue_of(hit.target) - hit.frame) < 1:
                 before, after = (

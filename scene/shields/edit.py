@@ -34,10 +34,10 @@ from ..look.meshes import Curve, reshape, shape_of
 from ..rigs.hands import find_hands
 from ..rigs.skeleton import Skeleton
 from ..rigs.sources import axis_of
-from ..volumes.commands import add_around, bones_on, follows_hands, own_volumes, volume_for_reach
+from ..volumes.commands import add_around, bones_on, own_volumes, volume_for_reach
 from ..volumes.kinds import VOLUMES, volume_kind, volume_kind_named
 from ..volumes.reach import measuring_reach
-from ..volumes.traits import is_anothers, owner_of
+from ..volumes.traits import follows_hands, is_anothers, owner_of
 from .motion import Recipe
 from .objects import bend_for, check_result_look, remove_made, set_poses, width_of
 from .place import place_shield

@@ -31,7 +31,15 @@ from ..look.meshes import Patch, ring_mesh, swap_mesh
 from ..rigs.sources import RayReader
 from ..shields.objects import put_in_scene, size_on_volume
 from ..shields.target import Pick, Solution, Target, Track
-from .traits import CELL_SIZE, CELL_SIZES, CLEARANCE, Stretch, leaders_of, lowest_on, swollen_radius
+from .traits import (
+    CELL_SIZE,
+    CELL_SIZES,
+    Stretch,
+    follows_hands,
+    leaders_of,
+    lowest_on,
+    swollen_radius,
+)
 
 _EVEN = 1e-4
 
@@ -132,7 +140,7 @@ class VolumeTarget(Target):
     def show_mesh(self, drawn: bool) -> None:
         assert self.volume
         # One that only carries shields must not hide the character behind a cage.
-        is_quiet = self.RING and CLEARANCE in self.volume and not drawn
+        is_quiet = self.RING and follows_hands(self.volume) and not drawn
         mesh = ring_mesh(self.NAME, *self.RING) if is_quiet else self.mesh(drawn)
         mesh[CELL_SIZE] = self.cell_size
         swap_mesh(self.volume, mesh)

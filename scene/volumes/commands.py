@@ -46,7 +46,15 @@ from .hull import HullTarget
 from .kinds import target_on, volume_kind, volume_kind_named
 from .reach import Reach, measuring_reach
 from .sphere import EllipsoidTarget, SphereTarget
-from .traits import CLEARANCE, is_anothers, leaders_of, owner_of, set_clearance, set_floor
+from .traits import (
+    CLEARANCE,
+    follows_hands,
+    is_anothers,
+    leaders_of,
+    owner_of,
+    set_clearance,
+    set_floor,
+)
 
 _SHARE = option(
     DEFAULT_MARGIN,
@@ -185,11 +193,6 @@ def _put_in_place(volume: Object, fit: Fit) -> None:
     volume.location = triple(location)
     restamp(volume, owner=owner)
     bpy.context.view_layer.update()
-
-
-def follows_hands(volume: Object) -> bool:
-    """Whether it was fitted to a reach, and not around a body."""
-    return CLEARANCE in volume
 
 
 def own_volumes(character: Object, kind: type[VolumeTarget]) -> list[Object]:

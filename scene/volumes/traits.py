@@ -38,6 +38,11 @@ def set_clearance(volume: Object, clearance: float) -> None:
     add_field(volume, CLEARANCE, clearance, "From the floor up to a shield's centre", "DISTANCE")
 
 
+def follows_hands(volume: Object) -> bool:
+    """Whether it was fitted to a reach, and not around a body."""
+    return CLEARANCE in volume
+
+
 def lowest_on(posed: Object) -> float:
     """The least height of a shield's centre on an evaluated volume, in the world."""
     return posed.get(GROUND, 0.0) + posed.get(CLEARANCE, -math.inf)

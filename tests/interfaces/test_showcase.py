@@ -13,7 +13,8 @@ def test_the_demo_opens_with_nothing_marked_as_changed(demo_file):
 
 @pytest.mark.slow
 def test_all_is_blocked_one_shot_goes_back_to_its_gun_and_the_last_breaks_a_shield():
-    build_showcase()
+    scene = build_showcase()
+    assert bpy.context.scene == scene and {"Flashes", "Sparks"} < set(scene.objects.keys())
     fates = [shot.fate for shot in api.shots_of(bpy.data.objects["Volley"])]
     assert fates == ["BLOCKED"] * 5 + ["BROKE"] and not body_hits_listed()
     assert ("Volley #3", "Drone") in [(hit.name, hit.target.name) for hit in api.impacts()]
