@@ -4,7 +4,7 @@ import importlib
 import sys
 from types import ModuleType
 
-_PARTS = ("scene.controls.settings", "scene.controls.watching", "operators", "ui", "cli")
+_PARTS = ("operators.settings", "operators.watching", "operators", "ui", "cli")
 
 # Reload Scripts reads only this file again. Python lists each module after those that it imports,
 # which is the order in which to reload them.

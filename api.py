@@ -10,42 +10,48 @@ from collections.abc import Callable
 from typing import Any, ParamSpec, TypeVar
 
 from .errors import ShieldCastError
-from .scene.core.timeline import Job, finish
-from .scene.core.values import Look, Outcome, Placed, Source
-from .scene.effects.cues import set_sounds
-from .scene.effects.layers import add_effect_layer, remove_effect_layer
+from .scene.common.timeline import Job, finish
+from .scene.common.values import Look, Outcome, Placed, Source
 from .scene.export.commands import exporting, writing_cues
+from .scene.fight.commands.breaks import break_here, cancel_break
+from .scene.fight.commands.guards import clear_guard, guarding
+from .scene.fight.commands.notes import editing_shot, removing_shot, shooting_here
+from .scene.fight.commands.searches import clear_impacts, finding_impacts, updating_impacts
+from .scene.fight.commands.update import impacts, remove, updating
+from .scene.fight.commands.volleys import adding_volley, dealing_again, shots_of
 from .scene.fight.freshness import is_out_of_date
-from .scene.fight.notes import editing_shot, removing_shot, shooting_here
+from .scene.fight.guard.plan import Unblocked
+from .scene.fight.guard.recipe import GuardRecipe
+from .scene.fight.impacts.found import Impact
+from .scene.fight.impacts.recipe import Search
+from .scene.fight.impacts.targets import is_blocked
+from .scene.fight.outputs.cues import set_sounds
+from .scene.fight.outputs.layers import add_effect_layer, remove_effect_layer
+from .scene.fight.projectiles.base import Shot
 from .scene.fight.reports import Guarded, Impacts, Volley
 from .scene.fight.solve import updating_fight
-from .scene.fight.stored import impacts, remove, updating
-from .scene.guard.commands import clear_guard, guarding
-from .scene.guard.plan import Unblocked
-from .scene.guard.recipe import GuardRecipe
-from .scene.impacts.commands import clear_impacts, finding_impacts, updating_impacts
-from .scene.impacts.found import Impact
-from .scene.impacts.recipe import Search
-from .scene.impacts.targets import is_blocked
-from .scene.look.bloom import add_bloom, remove_bloom
-from .scene.look.commands import apply_preset, key_strength
-from .scene.older.looks import upgrade_look
+from .scene.fight.volley.listing import ListedShot
+from .scene.fight.volley.recipe import VolleyRecipe
 from .scene.raycast.drop import drop_to_surface
 from .scene.raycast.hits import RayHits, raycast, raycast_all
 from .scene.rigs.sources import cursor_source, fan, vertex_sources
 from .scene.shields.bake import Baked, BakeNotes, baking
 from .scene.shields.edit import adding_shields, edit
+from .scene.shields.look.bloom import add_bloom, remove_bloom
+from .scene.shields.look.commands import apply_preset, key_strength
 from .scene.shields.place import place_on_meshes, place_shield
 from .scene.shields.switching import clear_bake, make_live, pin
-from .scene.shots.base import Shot
-from .scene.volley.commands import adding_volley, dealing_again, shots_of
-from .scene.volley.listing import ListedShot
-from .scene.volley.recipe import VolleyRecipe
-from .scene.volumes.commands import add_cylinder, add_ellipsoid, add_hull, add_sphere, fit_again
-from .scene.volumes.cylinder import cylinder_of
-from .scene.volumes.fields import add_force_field, show_field
-from .scene.volumes.sphere import sphere_of
-from .scene.wear.commands import break_here, cancel_break
+from .scene.shields.upgrade_look import upgrade_look
+from .scene.shields.volumes.commands import (
+    add_cylinder,
+    add_ellipsoid,
+    add_hull,
+    add_sphere,
+    fit_again,
+)
+from .scene.shields.volumes.cylinder import cylinder_of
+from .scene.shields.volumes.fields import add_force_field, show_field
+from .scene.shields.volumes.sphere import sphere_of
 from .solvers.volumes.bisection import Crossings
 from .solvers.volumes.segments import (
     Cylinder,

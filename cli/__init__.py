@@ -11,17 +11,17 @@ import bpy
 
 from ..demo import build_demo, build_showcase, render_picture
 from ..errors import ShieldCastError, n_
-from ..scene.blender.compat import release_python_drivers
-from ..scene.blender.lookup import by_name, listed
-from ..scene.controls.adapters import Freshness
-from ..scene.controls.declaring import Command
-from ..scene.core.choices import require_frame
-from ..scene.core.stamps import Role, objects_with
-from ..scene.core.timeline import Job, T, finish, walk
-from ..scene.core.values import Outcome
+from ..operators.adapters import Freshness
+from ..operators.declaring import Command
+from ..scene.common.choices import require_frame
+from ..scene.common.compat import release_python_drivers
+from ..scene.common.lookup import by_name, listed
+from ..scene.common.metadata import Role, objects_with
+from ..scene.common.timeline import Job, T, finish, walk
+from ..scene.common.values import Outcome
+from ..scene.fight.commands.update import solving_if_stale
+from ..scene.fight.impacts.recipe import BODY
 from ..scene.fight.reports import Guarded, Impacts
-from ..scene.fight.stored import solving_if_stale
-from ..scene.impacts.recipe import BODY
 from .arguments import checked_output, parse
 from .report import write_report
 

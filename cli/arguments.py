@@ -9,10 +9,10 @@ from typing import Any, NoReturn
 import bpy
 
 from ..errors import ShieldCastError, n_
-from ..scene.controls.commands import COMMANDS
-from ..scene.controls.declaring import Command
-from ..scene.core.choices import Choice
-from ..scene.core.options import Option
+from ..operators.commands import COMMANDS
+from ..operators.declaring import Command
+from ..scene.common.choices import Choice
+from ..scene.common.options import Option
 
 USAGE_ERROR = 2
 _CHECKS_THE_BODY = {"add_volley", "guard", "find_impacts", "update_fight"}

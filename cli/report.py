@@ -9,11 +9,11 @@ from typing import Any
 
 from bpy.types import Object
 
-from ..scene.blender.arrays import column, triple
-from ..scene.blender.files import replacing
-from ..scene.controls.adapters import Freshness
-from ..scene.core.stamps import Role, objects_with
-from ..scene.core.values import Outcome, Placed
+from ..operators.adapters import Freshness
+from ..scene.common.arrays import column, triple
+from ..scene.common.files import replacing
+from ..scene.common.metadata import Role, objects_with
+from ..scene.common.values import Outcome, Placed
 from ..scene.fight.reports import Guarded, Impacts
 from ..scene.shields.bake import Baked
 

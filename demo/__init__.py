@@ -8,11 +8,11 @@ from bpy.types import Material, Object, Scene
 from mathutils import Vector
 
 from .. import api
-from ..scene.blender.animation import BEZIER, write_keys
-from ..scene.blender.arrays import Triple, triple
-from ..scene.blender.compat import action_curves, node_tree_of, select_bone
-from ..scene.blender.lookup import mesh_of
-from ..scene.controls.declaring import panel_settings
+from ..operators.declaring import panel_settings
+from ..scene.common.animation import BEZIER, write_keys
+from ..scene.common.arrays import Triple, triple
+from ..scene.common.compat import action_curves, node_tree_of, select_bone
+from ..scene.common.lookup import mesh_of
 from .character import LAST_FRAME, build_character
 
 _DEMO_FRAME = 22

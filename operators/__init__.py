@@ -8,15 +8,14 @@ from bpy.types import Context, Event
 
 from ..demo import build_demo
 from ..errors import ShieldCastError, n_
-from ..scene.blender.lookup import rpt_
-from ..scene.controls.commands import COMMANDS
-from ..scene.controls.declaring import Command, as_property
-from ..scene.controls.layouts import draw_options, form
-from ..scene.controls.shot_in_hand import settings_of_shot
-from ..scene.core.choices import Preset
-from ..scene.core.values import Outcome
+from ..scene.common.choices import Preset
+from ..scene.common.lookup import rpt_
+from ..scene.common.values import Outcome
 from .base import CommandOperator
+from .commands import COMMANDS
+from .declaring import Command, as_property
 from .export import Export, FileDialog
+from .layouts import draw_options, form
 from .mouse import (
     PlaceAtMouse,
     SHIELD_CAST_OT_adjust_tool,
@@ -24,6 +23,7 @@ from .mouse import (
     SHIELD_CAST_OT_resize_cylinder,
     ShootHere,
 )
+from .shot_in_hand import settings_of_shot
 from .ticks import AddVolley, ShieldCastTick
 
 

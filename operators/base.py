@@ -9,11 +9,11 @@ from bpy.app.translations import pgettext_iface as iface_
 from bpy.types import ID, Context, Event, Operator
 
 from ..errors import ShieldCastError, n_
-from ..scene.blender.lookup import rpt_, translated
-from ..scene.controls.declaring import Command, Options
-from ..scene.core.options import Arguments
-from ..scene.core.timeline import Job, finish
-from ..scene.core.values import Outcome
+from ..scene.common.lookup import rpt_, translated
+from ..scene.common.options import Arguments
+from ..scene.common.timeline import Job, finish
+from ..scene.common.values import Outcome
+from .declaring import Command, Options
 
 _SECONDS_BETWEEN_EVENTS = 0.05
 _LONGEST_WAIT = 0.5

@@ -8,14 +8,14 @@ from bpy.types import Context, Event
 from bpy_extras.io_utils import ExportHelper
 
 from ..errors import ShieldCastError, n_
-from ..scene.blender.compat import RELATIVE_PATHS
-from ..scene.controls.layouts import draw_options, form
-from ..scene.core.choices import Clips, FileFormat
-from ..scene.core.timeline import Job
-from ..scene.core.values import Outcome
+from ..scene.common.choices import Clips, FileFormat
+from ..scene.common.compat import RELATIVE_PATHS
+from ..scene.common.timeline import Job
+from ..scene.common.values import Outcome
 from ..scene.export.clips import actions_for
 from ..scene.export.commands import SUFFIXES
 from .base import CommandOperator
+from .layouts import draw_options, form
 from .ticks import ticks
 
 

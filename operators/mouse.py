@@ -10,18 +10,18 @@ from bpy.types import Context, Event, Operator
 from mathutils.geometry import intersect_line_line
 
 from ..errors import ShieldCastError, n_
-from ..scene.blender.arrays import column
-from ..scene.blender.lookup import length_text, rpt_
-from ..scene.controls.declaring import panel_settings
-from ..scene.controls.layouts import draw_options, form
-from ..scene.controls.shot_in_hand import choose_shot_at
-from ..scene.controls.view import line_of_sight, pick_at, surface_at, view_under
-from ..scene.core.choices import Dimension
-from ..scene.core.options import options_in
-from ..scene.core.stamps import is_volume
-from ..scene.core.values import Look
-from ..scene.volumes.kinds import volume_kind
+from ..scene.common.arrays import column
+from ..scene.common.choices import Dimension
+from ..scene.common.lookup import length_text, rpt_
+from ..scene.common.metadata import is_volume
+from ..scene.common.options import options_in
+from ..scene.common.values import Look
+from ..scene.shields.volumes.kinds import volume_kind
 from .base import CommandOperator, refuse
+from .declaring import panel_settings
+from .layouts import draw_options, form
+from .shot_in_hand import choose_shot_at
+from .view import line_of_sight, pick_at, surface_at, view_under
 
 WHEEL_STEPS = {"WHEELUPMOUSE": 1, "WHEELDOWNMOUSE": -1}
 KEY_STEPS = {"RIGHT_BRACKET": 1, "LEFT_BRACKET": -1}

@@ -7,12 +7,12 @@ from bpy.props import BoolProperty, CollectionProperty
 from bpy.types import Context, PropertyGroup
 
 from ..errors import ShieldCastError, n_
-from ..scene.blender.lookup import by_name
-from ..scene.controls.layouts import draw_options, form
-from ..scene.controls.selection import characters_with_shields, chosen_guns
-from ..scene.core.timeline import Job
-from ..scene.core.values import Outcome
+from ..scene.common.lookup import by_name
+from ..scene.common.timeline import Job
+from ..scene.common.values import Outcome
 from .base import CommandOperator
+from .layouts import draw_options, form
+from .selection import characters_with_shields, chosen_guns
 
 
 class ShieldCastTick(PropertyGroup):

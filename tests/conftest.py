@@ -38,7 +38,7 @@ def pytest_configure(config):
 @pytest.fixture(scope="session", autouse=True)
 def nodes_built_once(tmp_path_factory):
     """Building these groups is half of a short test. Later files get a copy of the first."""
-    helpers = importlib.import_module("shield_cast.scene.core.helpers")
+    helpers = importlib.import_module("shield_cast.scene.common.helpers")
     folder = tmp_path_factory.mktemp("nodes")
     shared = helpers.shared
 

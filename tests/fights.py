@@ -23,9 +23,9 @@ from scenes import (
 )
 from shield_cast import api
 from shield_cast.demo.character import build_skin
-from shield_cast.scene.look.shaping import has_look
+from shield_cast.scene.fight.volley.bolts import shown_arcs
 from shield_cast.scene.rigs.skeleton import Skeleton
-from shield_cast.scene.volley.bolts import shown_arcs
+from shield_cast.scene.shields.look.shaping import has_look
 from shield_cast.solvers.vectors import run_starts
 
 CLIPS = ["demo", "CesiumMan", "RiggedFigure", "RobotExpressive", "cmu_01_01", "cmu_01_03"]

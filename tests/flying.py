@@ -7,7 +7,7 @@ import numpy as np
 from mathutils import Matrix
 from scenes import AIM_X, animate, change, link, modify, plane
 from shield_cast import api
-from shield_cast.scene.blender.nodes import GeometryTree
+from shield_cast.scene.common.nodes import GeometryTree
 
 SPEED = 30 / 24
 """30 m/s, in metres a frame."""

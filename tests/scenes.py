@@ -13,12 +13,12 @@ import pytest
 from checkout import ROOT
 from mathutils import Vector
 from shield_cast.demo.character import build_character
-from shield_cast.scene.blender.animation import drivers_of
-from shield_cast.scene.blender.compat import action_curves, select_bone
-from shield_cast.scene.core.stamps import Role, role_of
-from shield_cast.scene.volumes.base import Form
-from shield_cast.scene.volumes.cylinder import CylinderTarget
-from shield_cast.scene.volumes.sphere import SphereTarget
+from shield_cast.scene.common.animation import drivers_of
+from shield_cast.scene.common.compat import action_curves, select_bone
+from shield_cast.scene.common.metadata import Role, role_of
+from shield_cast.scene.shields.volumes.base import Form
+from shield_cast.scene.shields.volumes.cylinder import CylinderTarget
+from shield_cast.scene.shields.volumes.sphere import SphereTarget
 
 ASSETS = ROOT.parent / "shared" / "assets"
 HANDS = {

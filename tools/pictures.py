@@ -12,7 +12,7 @@ from PIL import Image
 from shield_cast import api
 from shield_cast.demo import build_showcase, build_stage, render_picture
 from shield_cast.demo.character import build_character
-from shield_cast.scene.core.choices import Preset
+from shield_cast.scene.common.choices import Preset
 
 IMAGES = ROOT / "docs" / "images"
 SCREENSHOTS = ("first_fight", "place_tool", "solver", "impacts")

@@ -6,10 +6,10 @@ from typing import Any
 import bpy
 from bpy.types import Panel, UILayout
 
-from ..scene.controls.declaring import panel_settings
-from ..scene.controls.layouts import form
-from ..scene.controls.selection import selected_results, stored_in_hand
-from ..scene.core.stamps import Role
+from ..operators.declaring import panel_settings
+from ..operators.layouts import form
+from ..operators.selection import selected_results, stored_in_hand
+from ..scene.common.metadata import Role
 from . import fight_panels, gizmos, menus, overlay, panels, selected_panel, shot_list, tool
 
 Draw = Callable[[UILayout, Any], None]

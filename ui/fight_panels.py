@@ -6,18 +6,18 @@ import bpy
 from bpy.app.translations import pgettext_iface as iface_
 from bpy.types import Object, UILayout, UIList
 
-from ..scene.controls.layouts import draw_button, draw_fields, draw_options
-from ..scene.controls.selection import stored_in_hand
-from ..scene.controls.watching import is_outdated
-from ..scene.core.options import Arguments, options_in
-from ..scene.core.stamps import STAMP, Role, local_objects
-from ..scene.core.timeline import seen_at
-from ..scene.core.values import Look
-from ..scene.guard.layers import INFLUENCE
-from ..scene.guard.recipe import GuardOptions
-from ..scene.impacts.recipe import WearOptions
-from ..scene.impacts.records import IMPACTS, fight_object, kept_table, stored_impacts
-from ..scene.wear.state import CUE
+from ..operators.layouts import draw_button, draw_fields, draw_options
+from ..operators.selection import stored_in_hand
+from ..operators.watching import is_outdated
+from ..scene.common.metadata import STAMP, Role, local_objects
+from ..scene.common.options import Arguments, options_in
+from ..scene.common.timeline import seen_at
+from ..scene.common.values import Look
+from ..scene.fight.guard.layers import INFLUENCE
+from ..scene.fight.guard.recipe import GuardOptions
+from ..scene.fight.impacts.recipe import WearOptions
+from ..scene.fight.impacts.records import IMPACTS, fight_object, kept_table, stored_impacts
+from ..scene.shields.look.wear import CUE
 from .shot_list import draw_shot_list
 
 _KIND_ICONS = {

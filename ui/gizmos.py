@@ -5,10 +5,10 @@ from typing import Any
 from bpy.types import Context, GizmoGroup
 from mathutils import Matrix
 
-from ..scene.blender.arrays import column, triple
-from ..scene.core.choices import Dimension
-from ..scene.core.stamps import is_volume
-from ..scene.volumes.kinds import volume_kind
+from ..scene.common.arrays import column, triple
+from ..scene.common.choices import Dimension
+from ..scene.common.metadata import is_volume
+from ..scene.shields.volumes.kinds import volume_kind
 from .overlay import WALL
 
 

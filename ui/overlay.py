@@ -14,12 +14,12 @@ from bpy.types import Context, SpaceView3D
 from gpu_extras.batch import batch_for_shader
 
 from ..errors import ShieldCastError
-from ..scene.controls.declaring import panel_settings
-from ..scene.controls.view import Preview, previews
-from ..scene.core.stamps import is_volume
-from ..scene.core.values import Poses
-from ..scene.look.meshes import outline
-from ..scene.volumes.kinds import target_on
+from ..operators.declaring import panel_settings
+from ..operators.view import Preview, previews
+from ..scene.common.metadata import is_volume
+from ..scene.common.values import Poses
+from ..scene.shields.look.meshes import outline
+from ..scene.shields.volumes.kinds import target_on
 from ..solvers.checks import Array
 from ..solvers.outlines import loop
 

@@ -8,21 +8,21 @@ from bpy.app.translations import pgettext_iface as iface_
 from bpy.types import Context, Object, Panel, UILayout
 
 from ..errors import ShieldCastError
-from ..scene.blender.arrays import triple
-from ..scene.blender.lookup import length_text
-from ..scene.controls.layouts import draw_button, draw_fields, draw_options
-from ..scene.controls.selection import glowing_in_hand, volume_in_hand
-from ..scene.core.choices import Fade, Preset, SourceType, Volume
-from ..scene.core.options import options_in
-from ..scene.core.stamps import STRENGTH, is_field, is_volume
-from ..scene.core.values import Look
-from ..scene.effects.cues import set_sounds
-from ..scene.effects.layers import effect_layers
-from ..scene.look.bloom import has_bloom
-from ..scene.look.commands import has_strength, preset_with
-from ..scene.volumes.commands import add_cylinder, size_text
-from ..scene.volumes.kinds import volume_kind
-from ..scene.volumes.traits import CELL_SIZE, CLEARANCE, DOME, FLOOR, SWELL
+from ..operators.layouts import draw_button, draw_fields, draw_options
+from ..operators.selection import glowing_in_hand, volume_in_hand
+from ..scene.common.arrays import triple
+from ..scene.common.choices import Fade, Preset, SourceType, Volume
+from ..scene.common.lookup import length_text
+from ..scene.common.metadata import STRENGTH, is_field, is_volume
+from ..scene.common.options import options_in
+from ..scene.common.values import Look
+from ..scene.fight.outputs.cues import set_sounds
+from ..scene.fight.outputs.layers import effect_layers
+from ..scene.shields.look.bloom import has_bloom
+from ..scene.shields.look.commands import has_strength, preset_with
+from ..scene.shields.volumes.commands import add_cylinder, size_text
+from ..scene.shields.volumes.kinds import volume_kind
+from ..scene.shields.volumes.traits import CELL_SIZE, CLEARANCE, DOME, FLOOR, SWELL
 
 _PICTURES = Path(__file__).parent / "presets"
 _ENERGY = ("colour", "glow", "pattern")

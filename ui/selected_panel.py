@@ -6,17 +6,17 @@ import bpy
 from bpy.types import Object, PropertyGroup, UILayout
 
 from ..errors import ShieldCastError
-from ..scene.controls.layouts import draw_fields
-from ..scene.controls.selection import result_in_hand, selected_results
-from ..scene.controls.watching import is_outdated
-from ..scene.core.choices import Aim, Caps, Choice, Volume
-from ..scene.look.meshes import shape_of
-from ..scene.older.looks import with_old_look
+from ..operators.layouts import draw_fields
+from ..operators.selection import result_in_hand, selected_results
+from ..operators.watching import is_outdated
+from ..scene.common.choices import Aim, Caps, Choice, Volume
 from ..scene.shields.live import Live, is_unseen_live
+from ..scene.shields.look.meshes import shape_of
 from ..scene.shields.motion import Recipe
 from ..scene.shields.pins import looks_outdated
 from ..scene.shields.recipes import is_still_on_moving, read_recipe
-from ..scene.volumes.commands import is_left_behind
+from ..scene.shields.upgrade_look import with_old_look
+from ..scene.shields.volumes.commands import is_left_behind
 
 
 def selected(layout: UILayout, settings: Any) -> None:

@@ -8,15 +8,15 @@ from bpy.app.translations import pgettext_iface as iface_
 from bpy.types import Context, GizmoGroup, Object, SpaceView3D, UILayout, UIList
 from mathutils import Matrix
 
-from ..scene.blender.arrays import triple
-from ..scene.controls.layouts import draw_button
-from ..scene.controls.selection import stored_in_hand
-from ..scene.controls.shot_in_hand import chosen_flight, chosen_row, shot_in_row
-from ..scene.core.stamps import STAMP, Role
-from ..scene.core.timeline import seen_at
-from ..scene.core.values import Source
-from ..scene.volley.bolts import points_at
-from ..scene.volley.listing import Fate
+from ..operators.layouts import draw_button
+from ..operators.selection import stored_in_hand
+from ..operators.shot_in_hand import chosen_flight, chosen_row, shot_in_row
+from ..scene.common.arrays import triple
+from ..scene.common.metadata import STAMP, Role
+from ..scene.common.timeline import seen_at
+from ..scene.common.values import Source
+from ..scene.fight.volley.bolts import points_at
+from ..scene.fight.volley.listing import Fate
 from ..solvers.outlines import loop
 from .overlay import CAP, blended, is_wanted, lines
 

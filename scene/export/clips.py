@@ -16,25 +16,25 @@ from ...errors import ShieldCastError, n_
 from ...solvers.checks import Array
 from ...solvers.quaternions import composed
 from ...solvers.vectors import last_true
-from ..blender.animation import UnkeyedValues
-from ..blender.arrays import matrix_now, read, triple
-from ..blender.compat import ActionPart, curves_of, is_slot_for, part_played_by, parts_of, play_part
-from ..blender.data import set_until
-from ..blender.lookup import as_list, by_name, frames_per_second, mesh_of, require_finite
-from ..core.choices import Clips
-from ..core.helpers import helpers_of
-from ..core.stamps import STRENGTH, Role, is_artists, is_beam, objects_with, role_of
-from ..core.timeline import Job, animatable_parts, frame_range, seen_at, walk
-from ..core.visibility import Visibility
-from ..effects.tables import colour_now
-from ..guard.layers import layers_suspended
-from ..look.shaping import has_look
+from ..common.animation import UnkeyedValues
+from ..common.arrays import matrix_now, read, triple
+from ..common.choices import Clips
+from ..common.compat import ActionPart, curves_of, is_slot_for, part_played_by, parts_of, play_part
+from ..common.data import set_until
+from ..common.helpers import helpers_of
+from ..common.lookup import as_list, by_name, frames_per_second, mesh_of, require_finite
+from ..common.metadata import STRENGTH, Role, is_artists, is_beam, objects_with, role_of
+from ..common.timeline import Job, animatable_parts, frame_range, seen_at, walk
+from ..common.visibility import Visibility
+from ..fight.guard.layers import layers_suspended
+from ..fight.outputs.tables import colour_now
 from ..raycast.meshes import read_positions
 from ..shields.bake import Solver, is_stale
+from ..shields.look.shaping import has_look
+from ..shields.look.wear import BLOW, Wear
 from ..shields.motion import Recipe
 from ..shields.recipes import read_recipe
-from ..volumes.hull import is_following
-from ..wear.state import BLOW, Wear
+from ..shields.volumes.hull import is_following
 
 
 @dataclass(frozen=True)

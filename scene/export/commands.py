@@ -7,8 +7,9 @@ import bpy
 from bpy.types import Object
 
 from ...errors import ShieldCastError, n_
-from ..blender.files import replacing
-from ..blender.lookup import (
+from ..common.choices import MOST_EXPORTED_POSES, Clips, require_within
+from ..common.files import replacing
+from ..common.lookup import (
     Objects,
     armature_of,
     as_objects,
@@ -18,20 +19,19 @@ from ..blender.lookup import (
     metres_per_unit,
     rpt_,
 )
-from ..core.choices import MOST_EXPORTED_POSES, Clips, require_within
-from ..core.options import FRAME_END, FRAME_START, Rules, option, with_options
-from ..core.stamps import Role, is_artists, is_beam, is_field, objects_with, role_of, whole_of
-from ..core.timeline import CLOCKED_MODIFIERS, Job, blocked_drivers, moving_range
-from ..core.values import Outcome
-from ..core.visibility import bodies, character_of, holders, may_be_seen
-from ..effects.cues import cues
-from ..fight.outputs import OUTPUTS
-from ..fight.stored import impacts, solving_if_stale
-from ..look.commands import has_keyed_look
+from ..common.metadata import Role, is_artists, is_beam, is_field, objects_with, role_of, whole_of
+from ..common.options import FRAME_END, FRAME_START, Rules, option, with_options
+from ..common.timeline import CLOCKED_MODIFIERS, Job, blocked_drivers, moving_range
+from ..common.values import Outcome
+from ..common.visibility import bodies, character_of, holders, may_be_seen
+from ..fight.commands.update import impacts, solving_if_stale
+from ..fight.outputs.cues import cues
+from ..fight.outputs.writing import OUTPUTS
+from ..fight.projectiles.node_points import has_own_nodes
+from ..shields.look.commands import has_keyed_look
+from ..shields.look.wear import is_worn
 from ..shields.recipes import read_recipe
-from ..shots.node_points import has_own_nodes
-from ..volumes.traits import DOME, owner_of
-from ..wear.state import is_worn
+from ..shields.volumes.traits import DOME, owner_of
 from .clips import Clip, action_clips, sampling, spans_of
 from .hits import write_cue_sheet
 from .looks import shots_as_objects

@@ -15,7 +15,7 @@ import numpy as np
 
 from ...solvers.checks import Array
 from ...solvers.quaternions import decomposed
-from ..core.stamps import STAMP
+from ..common.metadata import STAMP
 from .clips import Span
 from .stand_ins import StandIns
 

@@ -9,11 +9,11 @@ import bpy
 import numpy as np
 
 from ...solvers.vectors import unit
-from ..blender.arrays import moved, triple
-from ..blender.lookup import frames_per_second
-from ..core.timeline import seen_at
-from ..effects.cues import Cue, Firing
-from ..impacts.found import Impact
+from ..common.arrays import moved, triple
+from ..common.lookup import frames_per_second
+from ..common.timeline import seen_at
+from ..fight.impacts.found import Impact
+from ..fight.outputs.cues import Cue, Firing
 from ..raycast.meshes import is_one_mesh
 from .clips import Span
 from .gltf import Y_UP

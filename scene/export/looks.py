@@ -15,17 +15,14 @@ from ...solvers.orientation import UP
 from ...solvers.outlines import circle, quads_between
 from ...solvers.quaternions import composed
 from ...solvers.vectors import run_starts
-from ..blender.arrays import Triple, read_attribute, triple
-from ..blender.nodes import ShaderTree
-from ..core.choices import Pattern, Shape
-from ..core.helpers import purpose_of
-from ..core.stamps import Role, is_beam, is_volume, role_of
-from ..effects.tables import Tint, colour_now
-from ..look.materials import TILE
-from ..look.meshes import CELLS_ACROSS, outline, shape_of
-from ..older.looks import is_first_look
-from ..shots.base import numbered
-from ..volley.bolts import (
+from ..common.arrays import Triple, read_attribute, triple
+from ..common.choices import Pattern, Shape
+from ..common.helpers import purpose_of
+from ..common.metadata import Role, is_beam, is_volume, role_of
+from ..common.nodes import ShaderTree
+from ..fight.outputs.tables import Tint, colour_now
+from ..fight.projectiles.base import numbered
+from ..fight.volley.bolts import (
     bolt_inputs,
     bolt_outline,
     bolt_scales,
@@ -36,6 +33,9 @@ from ..volley.bolts import (
     tints_of,
     turns_at,
 )
+from ..shields.look.materials import TILE
+from ..shields.look.meshes import CELLS_ACROSS, outline, shape_of
+from ..shields.upgrade_look import is_first_look
 from .clips import TINY
 
 _PIXELS = 256

@@ -15,16 +15,16 @@ from bpy.types import Object
 from ...solvers.checks import Array
 from ...solvers.orientation import UP, facing, quaternions, rolled
 from ...solvers.outlines import circle
-from ...solvers.planning.pools import shared_out
+from ...solvers.pools import shared_out
 from ...solvers.quaternions import composed
-from ..blender.arrays import Triple, read_rows
-from ..blender.lookup import frames_per_second, mesh_of
-from ..core.helpers import purpose_of, table_of
-from ..core.stamps import STAMP, Role, objects_with
-from ..core.visibility import may_be_seen
-from ..effects.ripple_nodes import RIPPLES
-from ..effects.scorches import discs_of
-from ..effects.tables import palette_of
+from ..common.arrays import Triple, read_rows
+from ..common.helpers import purpose_of, table_of
+from ..common.lookup import frames_per_second, mesh_of
+from ..common.metadata import STAMP, Role, objects_with
+from ..common.visibility import may_be_seen
+from ..fight.outputs.scorches import discs_of
+from ..fight.outputs.tables import palette_of
+from ..shields.look.ripples import RIPPLES
 from .clips import TINY
 from .looks import glowing_mesh, lathed
 

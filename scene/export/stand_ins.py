@@ -16,18 +16,18 @@ from mathutils import Matrix
 
 from ...solvers.checks import Array
 from ...solvers.quaternions import composed, decomposed
-from ..blender.arrays import read
-from ..blender.data import set_until
-from ..blender.lookup import armature_of, mesh_of, rpt_
-from ..blender.nodes import set_input
-from ..core.helpers import modifiers_for
-from ..core.stamps import Role, is_beam, is_volume, role_of, stamp_of
-from ..core.visibility import SURFACE_TYPES, ancestors, character_of
-from ..look.beams import TUBE_VERTICES
-from ..look.shaping import SHAPING
+from ..common.arrays import read
+from ..common.data import set_until
+from ..common.helpers import modifiers_for
+from ..common.lookup import armature_of, mesh_of, rpt_
+from ..common.metadata import Role, is_beam, is_volume, role_of, stamp_of
+from ..common.nodes import set_input
+from ..common.visibility import SURFACE_TYPES, ancestors, character_of
 from ..rigs.skeleton import Skeleton
+from ..shields.look.beams import TUBE_VERTICES
+from ..shields.look.shaping import SHAPING
 from ..shields.recipes import read_recipe
-from ..volumes.traits import owner_of
+from ..shields.volumes.traits import owner_of
 from .clips import Samples, shape_keys_of
 from .looks import PlainLooks
 

@@ -10,13 +10,13 @@ import bpy
 from bpy.types import Object
 
 from ...errors import ShieldCastError, n_
-from ..blender.animation import UnkeyedValues, write_keys
-from ..blender.compat import release_gltf_exporter
-from ..blender.data import discard, set_until
-from ..blender.lookup import frames_per_second
-from ..core.timeline import seen_at
-from ..effects.cues import firings
-from ..fight.stored import impacts
+from ..common.animation import UnkeyedValues, write_keys
+from ..common.compat import release_gltf_exporter
+from ..common.data import discard, set_until
+from ..common.lookup import frames_per_second
+from ..common.timeline import seen_at
+from ..fight.commands.update import impacts
+from ..fight.outputs.cues import firings
 from .clips import Samples, Span
 from .gltf import add_clips
 from .hits import described

@@ -9,12 +9,14 @@ import bpy
 from bpy.types import Collection, Object
 
 from ...errors import ShieldCastError
-from ..blender.lookup import as_objects, require_editable, require_posable, rpt_, translated
-from ..core.stamps import STAMP, Role, if_in_scene, local_objects, packed, restamp, role_of
-from ..core.timeline import finish, for_each
-from ..effects.base import editable_objects
-from ..guard.plan import needs_of
-from ..guard.recipe import (
+from ..common.lookup import as_objects, require_editable, require_posable, rpt_, translated
+from ..common.metadata import STAMP, Role, if_in_scene, local_objects, packed, restamp, role_of
+from ..common.timeline import finish, for_each
+from ..rigs.sources import RayReader
+from ..shields.look.wear import CUE, cue_of, set_cue
+from ..shields.objects import remove_made
+from .guard.plan import needs_of
+from .guard.recipe import (
     GuardRecipe,
     MetBy,
     add_guard_object,
@@ -25,16 +27,14 @@ from ..guard.recipe import (
     store_guard,
     usual_guard,
 )
-from ..impacts.groups import group_of
-from ..impacts.recipe import Search, search_in
-from ..impacts.records import stored_impacts
-from ..rigs.sources import RayReader
-from ..shields.objects import remove_made
-from ..shots.gather import shot_objects
-from ..volley.recipe import VolleyRecipe
-from ..volley.shots import shots_in
-from ..volley.stored import ListedVolley, store_volley, stored_volley
-from ..wear.state import CUE, cue_of, set_cue
+from .impacts.groups import group_of
+from .impacts.recipe import Search, search_in
+from .impacts.records import stored_impacts
+from .outputs.base import editable_objects
+from .projectiles.gather import shot_objects
+from .volley.recipe import VolleyRecipe
+from .volley.shots import shots_in
+from .volley.stored import ListedVolley, store_volley, stored_volley
 
 HOLDERS = (Role.VOLLEY, Role.SEARCH, Role.GUARD)
 

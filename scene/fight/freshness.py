@@ -12,24 +12,24 @@ import numpy as np
 from bpy.types import Depsgraph, Object
 
 from ...solvers.checks import Array
-from ..blender.arrays import matrix_now, read_rows
-from ..blender.lookup import as_objects, distinct
-from ..core.changes import checksums_of
-from ..core.stamps import STAMP, STRENGTH, Role, is_artists, local_objects, restamp, role_of
-from ..core.timeline import Job, Updates, unbaked_simulations, walk
-from ..core.visibility import Visibility, barriers, has_surface, scenery
-from ..effects.base import editable_objects
-from ..guard.threats import guarded_frames
-from ..impacts.groups import group_of
-from ..impacts.obstacles import Obstacle
-from ..impacts.records import keep_table, kept_table
-from ..impacts.targets import TargetReader
-from ..older.fights import convert_fight, have_old_impacts_moved, is_older_fight
-from ..shots.base import gravity
-from ..volley.stored import dealing_key
-from ..wear.state import CUE
+from ..common.arrays import matrix_now, read_rows
+from ..common.changes import checksums_of
+from ..common.lookup import as_objects, distinct
+from ..common.metadata import STAMP, STRENGTH, Role, is_artists, local_objects, restamp, role_of
+from ..common.timeline import Job, Updates, unbaked_simulations, walk
+from ..common.visibility import Visibility, barriers, has_surface, scenery
+from ..shields.look.wear import CUE
+from ..versioning.fights import convert_fight, have_old_impacts_moved, is_older_fight
 from .decided import HOLDERS, Fight, read_fight
-from .outputs import outputs_suspended
+from .guard.threats import guarded_frames
+from .impacts.groups import group_of
+from .impacts.obstacles import Obstacle
+from .impacts.records import keep_table, kept_table
+from .impacts.targets import TargetReader
+from .outputs.base import editable_objects
+from .outputs.writing import outputs_suspended
+from .projectiles.base import gravity
+from .volley.stored import dealing_key
 
 _TABLE = "Footprints"
 _FOOTPRINT = np.dtype([("sines", float, 3), ("cosines", float, 3), ("frame", int)])

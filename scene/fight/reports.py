@@ -10,15 +10,15 @@ import numpy as np
 from bpy.types import Object
 
 from ...solvers.checks import Array
-from ..blender.lookup import as_objects, counted, listed, rpt_
-from ..core.choices import MOST_BOUNCES, MOST_BOUNCES_IN_A_STEP
-from ..core.values import Outcome
-from ..guard.plan import GuardPlan, Unblocked
-from ..impacts.found import Found, Impact, body_name
-from ..impacts.recipe import BODY
-from ..shots.base import Shot, numbered
-from ..volley.aim import Aims, remarks_on
+from ..common.choices import MOST_BOUNCES, MOST_BOUNCES_IN_A_STEP
+from ..common.lookup import as_objects, counted, listed, rpt_
+from ..common.values import Outcome
 from .decided import Fight
+from .guard.plan import GuardPlan, Unblocked
+from .impacts.found import Found, Impact, body_name
+from .impacts.recipe import BODY
+from .projectiles.base import Shot, numbered
+from .volley.aim import Aims, remarks_on
 
 
 @dataclass(frozen=True, kw_only=True)

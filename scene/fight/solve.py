@@ -6,34 +6,34 @@ from contextlib import ExitStack, nullcontext
 import bpy
 from bpy.types import Object
 
-from ..blender.animation import UnkeyedValues
-from ..blender.lookup import require_local
-from ..core.stamps import Role, local_objects
-from ..core.timeline import Job, part_of, spanning
-from ..effects.flashes import layers_at_once
-from ..effects.layers import require_effect_in_view
-from ..guard.layers import layers_suspended, take_off
-from ..guard.plan import GuardPlan, frames_around, lay_guard, needs_of, planning_guards
-from ..guard.threats import guarded_frames
-from ..impacts.found import Found
-from ..impacts.groups import Group, group_of
-from ..impacts.search import blow_of, sweeping
-from ..look.shaping import allow_for_layers
-from ..older.fights import anchored
+from ..common.animation import UnkeyedValues
+from ..common.lookup import require_local
+from ..common.metadata import Role, local_objects
+from ..common.timeline import Job, part_of, spanning
+from ..shields.look.shaping import allow_for_layers
 from ..shields.objects import noting_let_go
-from ..shots.take import Take
-from ..volley.aim import Aims, reading_ends
-from ..volley.deal import dealing
-from ..volley.flights import VolleyShots
-from ..volley.guns import turn_guns
-from ..volley.listing import note_fates
-from ..volley.stage import turrets_of
-from ..volley.stored import dealing_key
-from ..wear.output import with_breaks_marked
+from ..versioning.fights import anchored
 from .decided import Fight, read_fight
 from .freshness import Footprints, frames_without_shots, note_as_solved, upgrade_fight, watched_by
-from .outputs import outputs_suspended, rewriting, write_outputs
+from .guard.layers import layers_suspended, take_off
+from .guard.plan import GuardPlan, frames_around, lay_guard, needs_of, planning_guards
+from .guard.threats import guarded_frames
+from .impacts.found import Found
+from .impacts.groups import Group, group_of
+from .impacts.search import blow_of, sweeping
+from .outputs.flashes import layers_at_once
+from .outputs.layers import require_effect_in_view
+from .outputs.wear import with_breaks_marked
+from .outputs.writing import outputs_suspended, rewriting, write_outputs
 from .reports import Impacts, Solved
+from .sampling.take import Take
+from .volley.aim import Aims, reading_ends
+from .volley.deal import dealing
+from .volley.flights import VolleyShots
+from .volley.guns import turn_guns
+from .volley.listing import note_fates
+from .volley.stage import turrets_of
+from .volley.stored import dealing_key
 
 
 def updating_fight() -> Job[Impacts]:

@@ -13,12 +13,13 @@ from numpy.typing import ArrayLike
 from ...errors import ShieldCastError, n_
 from ...solvers.checks import Array, as_point, require_choice
 from ...solvers.orientation import UP
-from ...solvers.sweeps.impacts import placed
-from ...solvers.sweeps.landing import Shell, touches
+from ...solvers.sweep.impacts import placed
+from ...solvers.sweep.landing import Shell, touches
 from ...solvers.vectors import frame_around, unit
-from ..blender.animation import animated_paths
-from ..blender.arrays import as_array, column, moved, triple
-from ..blender.lookup import (
+from ..common.animation import animated_paths
+from ..common.arrays import as_array, column, moved, triple
+from ..common.choices import LandBy, require_size
+from ..common.lookup import (
     Objects,
     as_objects,
     distinct,
@@ -28,11 +29,10 @@ from ..blender.lookup import (
     require_finite,
     rpt_,
 )
-from ..core.choices import LandBy, require_size
-from ..core.options import distance, option, with_options
-from ..core.stamps import role_of
-from ..core.values import Outcome
-from ..core.visibility import holders
+from ..common.metadata import role_of
+from ..common.options import distance, option, with_options
+from ..common.values import Outcome
+from ..common.visibility import holders
 from .meshes import Snapshot, read_positions
 
 # As shares of a shape's size.

@@ -16,10 +16,10 @@ from ...errors import ShieldCastError, n_
 from ...solvers.checks import Array, as_point_pairs, require_number
 from ...solvers.rays.raycast import cast, joined
 from ...solvers.vectors import cross, dot, unit
-from ..blender.arrays import read
-from ..blender.lookup import Objects, armature_of
-from ..core.values import Source
-from ..core.visibility import ancestors, bodies, character_of
+from ..common.arrays import read
+from ..common.lookup import Objects, armature_of
+from ..common.values import Source
+from ..common.visibility import ancestors, bodies, character_of
 from ..rigs.skeleton import Skeleton
 from ..rigs.sources import is_held_by
 from .meshes import Snapshot, read_material_indices

@@ -18,11 +18,11 @@ from ...errors import ShieldCastError, n_
 from ...solvers.checks import Array
 from ...solvers.rays.instances import Instances
 from ...solvers.rays.mesh import Mesh
-from ..blender.arrays import as_array, moved, read
-from ..blender.lookup import node_groups_of, original_of, require_finite, require_posable
-from ..core.stamps import STAMP, role_of
-from ..core.timeline import changes_between
-from ..core.visibility import SURFACE_TYPES, is_fog, is_only_volume, left_out_of_view
+from ..common.arrays import as_array, moved, read
+from ..common.lookup import node_groups_of, original_of, require_finite, require_posable
+from ..common.metadata import STAMP, role_of
+from ..common.timeline import changes_between
+from ..common.visibility import SURFACE_TYPES, is_fog, is_only_volume, left_out_of_view
 
 # An attribute reads ten times faster than the property it backs. But for node instances of a
 # mesh in Edit Mode, the attributes are those of the mesh being edited.

@@ -9,12 +9,12 @@ from bpy.types import Object
 
 from ...errors import ShieldCastError, n_
 from ...solvers.checks import Array
+from ...solvers.guard.figures import BACK, Arm, Figure, Rigid
 from ...solvers.orientation import facing, quaternions
-from ...solvers.planning.figures import BACK, Arm, Figure, Rigid
 from ...solvers.quaternions import of_matrices, product, turned
 from ...solvers.vectors import length, unit
-from ..blender.lookup import armature_of, distinct
-from ..core.choices import Hands
+from ..common.choices import Hands
+from ..common.lookup import armature_of, distinct
 from .hands import find_hands, is_twist
 from .skeleton import PERSON, Skeleton, skin_of
 

@@ -11,7 +11,7 @@ import numpy as np
 from ...errors import ShieldCastError, n_
 from ...solvers.checks import Array
 from ...solvers.vectors import unit
-from ..core.choices import Hands
+from ..common.choices import Hands
 from .skeleton import Skeleton
 
 _SIDES = {"l": Hands.LEFT, "left": Hands.LEFT, "r": Hands.RIGHT, "right": Hands.RIGHT}

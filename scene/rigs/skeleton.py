@@ -17,10 +17,10 @@ from bpy.types import Depsgraph, Object
 from ...errors import ShieldCastError, n_
 from ...solvers.checks import Array
 from ...solvers.vectors import length
-from ..blender.arrays import column, matrix_now, moved, read, triple
-from ..blender.lookup import armature_of, mesh_of
-from ..core.stamps import role_of
-from ..core.visibility import bodies, meshes_of
+from ..common.arrays import column, matrix_now, moved, read, triple
+from ..common.lookup import armature_of, mesh_of
+from ..common.metadata import role_of
+from ..common.visibility import bodies, meshes_of
 from ..raycast.meshes import Snapshot, read_positions
 
 # As shares of the skeleton's size.

@@ -16,14 +16,14 @@ from mathutils import Matrix, Vector
 
 from ...errors import ShieldCastError, n_
 from ...solvers.checks import Array, require_number, require_whole
-from ..blender.arrays import column, read, triple
-from ..blender.compat import is_bone_selected
-from ..blender.lookup import armature_of, by_name, evaluated, require_posable
-from ..core.choices import AXES, Aim, require_few_enough
-from ..core.stamps import stamp_of, unpacked, whole_of
-from ..core.values import Source, as_sources
-from ..core.visibility import barriers
-from ..older.stamps import Entries
+from ..common.arrays import column, read, triple
+from ..common.choices import AXES, Aim, require_few_enough
+from ..common.compat import is_bone_selected
+from ..common.formats import Entries
+from ..common.lookup import armature_of, by_name, evaluated, require_posable
+from ..common.metadata import stamp_of, unpacked, whole_of
+from ..common.values import Source, as_sources
+from ..common.visibility import barriers
 from ..raycast.meshes import Snapshot
 from .hands import is_twist
 from .skeleton import Skeleton

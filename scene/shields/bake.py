@@ -12,18 +12,18 @@ from ...errors import ShieldCastError, n_
 from ...solvers.checks import Array, require_choice, require_number
 from ...solvers.orientation import quaternions, without_flips
 from ...solvers.vectors import last_true, runs
-from ..blender.animation import MOTION_PATHS, animated_paths
-from ..blender.data import discarding_together
-from ..blender.lookup import Objects, counted, rpt_, spans_text
-from ..core.changes import checksum_of
-from ..core.choices import MOST_BAKED_POSES, MOST_SMOOTHING, OnMiss, require_within
-from ..core.options import FRAME_END, FRAME_START, option, with_options
-from ..core.timeline import Job, blocked_drivers, moving_range, walk
-from ..core.values import Outcome, Poses
-from ..guard.layers import layers_suspended
-from ..older.results import checksum_like
+from ..common.animation import MOTION_PATHS, animated_paths
+from ..common.changes import checksum_of
+from ..common.choices import MOST_BAKED_POSES, MOST_SMOOTHING, OnMiss, require_within
+from ..common.data import discarding_together
+from ..common.lookup import Objects, counted, rpt_, spans_text
+from ..common.options import FRAME_END, FRAME_START, option, with_options
+from ..common.timeline import Job, blocked_drivers, moving_range, walk
+from ..common.values import Outcome, Poses
+from ..fight.guard.layers import layers_suspended
 from ..rigs.sources import RayReader
 from .motion import Keyed, Recipe
+from .older_results import checksum_like
 from .pins import pin_poses
 from .recipes import by_target, editable_recipes
 from .switching import require_free_to_move, switch

@@ -12,11 +12,11 @@ import numpy as np
 from bpy.types import Object
 
 from ...solvers.vectors import unit
-from ..blender.animation import constrain, drive, drive_field, fields_of, value_of, world_channel
-from ..core.choices import AXES, Aim
-from ..core.values import Source
+from ..common.animation import constrain, drive, drive_field, fields_of, value_of, world_channel
+from ..common.choices import AXES, Aim
+from ..common.values import Source
 from ..rigs.sources import sighting_of
-from ..volumes.traits import CLEARANCE, GROUND
+from .volumes.traits import CLEARANCE, GROUND
 
 SCRATCH_PREFIX = "_live_"
 

@@ -10,9 +10,10 @@ from mathutils import Matrix
 
 from ...errors import ShieldCastError, n_
 from ...solvers.checks import require_number
-from ..blender.arrays import triple
-from ..blender.compat import action_curves
-from ..blender.lookup import (
+from ..common.arrays import triple
+from ..common.choices import AXES, LARGEST_NUMBER, Aim, Caps, Hands, Shape, Spawn, Volume
+from ..common.compat import action_curves
+from ..common.lookup import (
     Objects,
     as_list,
     as_objects,
@@ -25,19 +26,14 @@ from ..blender.lookup import (
     require_local,
     rpt_,
 )
-from ..core.choices import AXES, LARGEST_NUMBER, Aim, Caps, Hands, Shape, Spawn, Volume
-from ..core.options import option, optional, with_options
-from ..core.stamps import is_beam, is_field
-from ..core.timeline import Job, finish, for_each
-from ..core.values import DEFAULT_LOOK, Look, Outcome, Placed, Poses, Source
-from ..look.meshes import Curve, reshape, shape_of
+from ..common.metadata import is_beam, is_field
+from ..common.options import option, optional, with_options
+from ..common.timeline import Job, finish, for_each
+from ..common.values import DEFAULT_LOOK, Look, Outcome, Placed, Poses, Source
 from ..rigs.hands import find_hands
 from ..rigs.skeleton import Skeleton
 from ..rigs.sources import axis_of
-from ..volumes.commands import add_around, bones_on, own_volumes, volume_for_reach
-from ..volumes.kinds import VOLUMES, volume_kind, volume_kind_named
-from ..volumes.reach import measuring_reach
-from ..volumes.traits import follows_hands, is_anothers, owner_of
+from .look.meshes import Curve, reshape, shape_of
 from .motion import Recipe
 from .objects import bend_for, check_result_look, remove_made, set_poses, width_of
 from .place import place_shield
@@ -51,6 +47,10 @@ from .recipes import (
     settle,
 )
 from .switching import start, stop
+from .volumes.commands import add_around, bones_on, own_volumes, volume_for_reach
+from .volumes.kinds import VOLUMES, volume_kind, volume_kind_named
+from .volumes.reach import measuring_reach
+from .volumes.traits import follows_hands, is_anothers, owner_of
 
 
 @with_options

@@ -17,23 +17,22 @@ from mathutils import Euler, Matrix
 
 from ...errors import ShieldCastError, n_
 from ...solvers.vectors import batches, unit
-from ..blender.animation import constraints_to, drivers_of
-from ..blender.arrays import Triple, column, triple
-from ..blender.compat import NODES_READ_CORNER_NORMALS
-from ..blender.lookup import distinct, lost, mesh_of, rpt_
-from ..blender.nodes import add_modifier
-from ..core.choices import AXES, Aim, OnMiss
-from ..core.helpers import helpers_of, hold_helpers, new_helper
-from ..core.stamps import as_group
-from ..core.timeline import with_all_that_moves
-from ..core.values import Source
-from ..core.visibility import character_of, keyed_hiding
-from ..older.stamps import Entries
+from ..common.animation import constraints_to, drivers_of
+from ..common.arrays import Triple, column, triple
+from ..common.choices import AXES, Aim, OnMiss
+from ..common.compat import NODES_READ_CORNER_NORMALS
+from ..common.formats import Entries
+from ..common.helpers import helpers_of, hold_helpers, new_helper
+from ..common.lookup import distinct, lost, mesh_of, rpt_
+from ..common.metadata import as_group
+from ..common.nodes import add_modifier
+from ..common.timeline import with_all_that_moves
+from ..common.values import Source
+from ..common.visibility import character_of, keyed_hiding
 from ..raycast.hits import hangs_from, limb_votes
 from ..raycast.meshes import can_be_followed
 from ..rigs.skeleton import Skeleton
 from ..rigs.sources import RayReader, is_held_by, sighting_of
-from ..volumes.traits import CLEARANCE
 from .drivers import SCRATCH_PREFIX, LiveDrivers
 from .mesh_target import MeshTarget
 from .motion import DRIVEN, Motion, Recipe, Status
@@ -61,6 +60,7 @@ from .slots import (
     slot_of,
 )
 from .target import Enclosure
+from .volumes.traits import CLEARANCE
 
 _MOST_FILTERS = 16
 """In one helper. Each is a bit of a float."""

@@ -12,17 +12,17 @@ from ...solvers.checks import Array
 from ...solvers.orientation import UP, facing
 from ...solvers.rays.raycast import cast, joined
 from ...solvers.vectors import rotate, unit
-from ..core.choices import Aim, Surface
-from ..core.stamps import Role, is_artists, is_volume, restored_objects, role_of, unpacked
-from ..core.values import Poses, Source, convert
-from ..core.visibility import Visibility, bodies, has_surface, scenery, without_fog
-from ..older.stamps import Entries
+from ..common.choices import Aim, Surface
+from ..common.formats import Entries
+from ..common.metadata import Role, is_artists, is_volume, restored_objects, role_of, unpacked
+from ..common.values import Poses, Source, convert
+from ..common.visibility import Visibility, bodies, has_surface, scenery, without_fog
 from ..raycast.hits import describe, first_not_own
 from ..raycast.meshes import Snapshot
 from ..rigs.sources import RayReader, shields_that_block
-from ..volumes.traits import dome_floor
 from .objects import size_on, width_of
 from .target import FrameByFrame, Pick, Solution, Target, Track
+from .volumes.traits import dome_floor
 
 _SIZE_ON_NOTHING = 0.2
 _FLARE_ON_A_SHIELD = 0.3

@@ -7,7 +7,7 @@ from bpy.types import Constraint, Depsgraph, Object
 
 from ...errors import ShieldCastError, n_
 from ...solvers.checks import Array
-from ..blender.animation import (
+from ..common.animation import (
     CONSTANT,
     LINEAR,
     checksum,
@@ -18,10 +18,10 @@ from ..blender.animation import (
     remove_keys,
     write_keys,
 )
-from ..core.choices import OnMiss
-from ..core.helpers import hold_helpers
-from ..core.stamps import is_volume
-from ..core.values import Pin, Source
+from ..common.choices import OnMiss
+from ..common.helpers import hold_helpers
+from ..common.metadata import is_volume
+from ..common.values import Pin, Source
 from .slots import Sharing, slot_of
 from .target import Target
 

@@ -12,11 +12,13 @@ from mathutils import Matrix, Vector
 
 from ...errors import ShieldCastError, n_
 from ...solvers.checks import Array
-from ..blender.animation import curves_on, drivers_of, remove_drivers, remove_keys, retarget
-from ..blender.arrays import triple
-from ..blender.compat import action_curves, has_users
-from ..blender.data import add_field, discarding_together
-from ..blender.lookup import (
+from ..common.animation import curves_on, drivers_of, remove_drivers, remove_keys, retarget
+from ..common.arrays import triple
+from ..common.choices import NO_OBJECT, Spawn
+from ..common.compat import action_curves, has_users
+from ..common.data import add_field, discarding_together
+from ..common.helpers import discard_unused_helpers, hold_helpers
+from ..common.lookup import (
     Objects,
     as_objects,
     is_linked,
@@ -26,9 +28,7 @@ from ..blender.lookup import (
     require_local,
     rpt_,
 )
-from ..core.choices import NO_OBJECT, Spawn
-from ..core.helpers import discard_unused_helpers, hold_helpers
-from ..core.stamps import (
+from ..common.metadata import (
     LAID_OVER,
     STAMP,
     Role,
@@ -39,15 +39,15 @@ from ..core.stamps import (
     stamp_of,
     whole_of,
 )
-from ..core.values import Look, Poses
-from ..core.visibility import bodies, character_of, has_surface
-from ..effects.ripple_nodes import remove_ripples
-from ..look.beams import BEAM_SHARE, beam_mesh, give_beam_look
-from ..look.materials import shield_material
-from ..look.meshes import Curve, shield_mesh
-from ..look.shaping import give_look
+from ..common.values import Look, Poses
+from ..common.visibility import bodies, character_of, has_surface
 from ..raycast.meshes import Snapshot
-from ..wear.state import remove_wear
+from .look.beams import BEAM_SHARE, beam_mesh, give_beam_look
+from .look.materials import shield_material
+from .look.meshes import Curve, shield_mesh
+from .look.ripples import remove_ripples
+from .look.shaping import give_look
+from .look.wear import remove_wear
 
 _PLACE_PATHS = {"location", "delta_location"}
 

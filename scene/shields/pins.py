@@ -16,16 +16,16 @@ from ...errors import ShieldCastError, n_
 from ...solvers.checks import Array
 from ...solvers.orientation import rolled, triangle_frames
 from ...solvers.rays.raycast import cast, joined
-from ..blender.arrays import as_array, moved, read_attribute, triple
-from ..blender.data import set_until
-from ..blender.lookup import mesh_of
-from ..blender.nodes import VECTOR, Value, add_modifier
-from ..core.helpers import borrow_rest_position
-from ..core.values import Pin, Poses
-from ..older.results import constraints_to_empties, has_own_empties
-from ..older.stamps import Entries
+from ..common.arrays import as_array, moved, read_attribute, triple
+from ..common.data import set_until
+from ..common.formats import Entries
+from ..common.helpers import borrow_rest_position
+from ..common.lookup import mesh_of
+from ..common.nodes import VECTOR, Value, add_modifier
+from ..common.values import Pin, Poses
 from ..raycast.meshes import Snapshot, can_be_followed, is_only_deformed
 from .motion import DRIVEN, Motion, Recipe, Status
+from .older_results import constraints_to_empties, has_own_empties
 from .slots import VERTICES, SharedHelper, Sharing, Slot, SlotTree, drive_offset_and_roll, slot_mesh
 
 

@@ -13,10 +13,11 @@ from ...errors import ShieldCastError, n_
 from ...solvers.checks import Array
 from ...solvers.vectors import length
 from ...solvers.volumes.bisection import DEFAULT_MAX_ITERATIONS, DEFAULT_TOLERANCE
-from ..blender.animation import MOTION_PATHS
-from ..blender.arrays import triple
-from ..blender.data import discarding_together
-from ..blender.lookup import (
+from ..common.animation import MOTION_PATHS
+from ..common.arrays import triple
+from ..common.choices import Caps, OnMiss, Spawn, Surface, Volume, VolumeToUse, require_few_enough
+from ..common.data import discarding_together
+from ..common.lookup import (
     Objects,
     counted,
     distinct,
@@ -26,25 +27,24 @@ from ..blender.lookup import (
     require_local,
     rpt_,
 )
-from ..core.choices import Caps, OnMiss, Spawn, Surface, Volume, VolumeToUse, require_few_enough
-from ..core.options import Rules, distance, option, optional, reference, with_options
-from ..core.stamps import Role, is_volume, role_of
-from ..core.values import DEFAULT_LOOK, Look, Outcome, Placed, Poses, Source, as_sources
-from ..core.visibility import bodies, character_of, storable
-from ..look.meshes import Curve
-from ..look.shaping import allow_for_layers
+from ..common.metadata import Role, is_volume, role_of
+from ..common.options import Rules, distance, option, optional, reference, with_options
+from ..common.values import DEFAULT_LOOK, Look, Outcome, Placed, Poses, Source, as_sources
+from ..common.visibility import bodies, character_of, storable
 from ..raycast.meshes import Snapshot
-from ..volumes.commands import add_around, is_left_behind, with_own_volume
-from ..volumes.kinds import by_kind, nearest_volumes, volume_kind, volume_kind_named
-from ..volumes.traits import is_anothers
 from . import switching
 from .live import Live
+from .look.meshes import Curve
+from .look.shaping import allow_for_layers
 from .mesh_target import MeshTarget
 from .motion import Motion, Recipe
 from .objects import bend_for, check_result_look, remove_made, set_poses, spawn
 from .recipes import editable_recipes, poses_now, settle
 from .switching import ON_MISS, artists_keys, shortfalls, start, stop
 from .target import Pick, Target
+from .volumes.commands import add_around, is_left_behind, with_own_volume
+from .volumes.kinds import by_kind, nearest_volumes, volume_kind, volume_kind_named
+from .volumes.traits import is_anothers
 
 _LIVE = option(False, "Live", "Follow the source as it is posed and animated")
 SMOOTH = option(False, "Smooth Normal", "Face along the shading normal, not the face's")

@@ -8,17 +8,17 @@ from bpy.types import Object
 
 from ...solvers.orientation import PARALLEL
 from ...solvers.volumes.shield import CAP_CENTRE, LEAST_DROP, NO_HEADING
-from ..blender.animation import fields_of, value_of
-from ..blender.compat import NODES_READ_CORNER_NORMALS
-from ..blender.nodes import VECTOR, Built, Operand, Value
-from ..core.choices import LARGEST_NUMBER
-from ..core.stamps import is_field
-from ..core.visibility import is_only_volume, keyed_hiding, without_fog
+from ..common.animation import fields_of, value_of
+from ..common.choices import LARGEST_NUMBER
+from ..common.compat import NODES_READ_CORNER_NORMALS
+from ..common.metadata import is_field
+from ..common.nodes import VECTOR, Built, Operand, Value
+from ..common.visibility import is_only_volume, keyed_hiding, without_fog
 from ..raycast.meshes import is_one_mesh
-from ..volumes.traits import CLEARANCE, DOME, GROUND
 from .mesh_target import MeshTarget
 from .slots import VERTICES, SlotTree, size_beside
 from .target import Enclosure, Target
+from .volumes.traits import CLEARANCE, DOME, GROUND
 
 TO_SECOND, FROM_SECOND, OUTWARD, ALONG_NORMAL = range(4)
 """How a ray's direction comes from its two vertices, its volume or its surface."""

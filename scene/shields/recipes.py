@@ -11,11 +11,12 @@ import numpy as np
 from bpy.types import Object
 
 from ...errors import ShieldCastError, n_
-from ..blender.animation import constraints_to, drivers_of
-from ..blender.data import discarding_together
-from ..blender.lookup import Objects, as_objects, is_linked, require_editable
-from ..core.helpers import discard_unused_helpers, helpers_of
-from ..core.stamps import (
+from ..common.animation import constraints_to, drivers_of
+from ..common.data import discarding_together
+from ..common.formats import Entries
+from ..common.helpers import discard_unused_helpers, helpers_of
+from ..common.lookup import Objects, as_objects, is_linked, require_editable
+from ..common.metadata import (
     STAMP,
     Role,
     as_group,
@@ -29,18 +30,17 @@ from ..core.stamps import (
     unpacked,
     whole_of,
 )
-from ..core.timeline import animated_range
-from ..core.values import Pin, Poses
-from ..core.visibility import barriers, character_of
-from ..older.stamps import Entries
+from ..common.timeline import animated_range
+from ..common.values import Pin, Poses
+from ..common.visibility import barriers, character_of
 from ..rigs.sources import source_notes, stored_source
-from ..volumes.kinds import restore_target
-from ..volumes.traits import owner_of
 from .live import Live
 from .motion import Keyed, Motion, Recipe
 from .pins import Pinned, pin_poses
 from .slots import SharedHelper, Slot, attach, slot_of
 from .target import Target
+from .volumes.kinds import restore_target
+from .volumes.traits import owner_of
 
 MOTIONS = (Motion, Live, Pinned, Keyed)
 

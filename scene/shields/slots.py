@@ -11,12 +11,12 @@ from bpy.types import Constraint, NodeTree, Object
 from mathutils import Euler
 
 from ...solvers.checks import Array
-from ..blender.animation import constrain, constraints_to, drive, fields_of, remove_constraints
-from ..blender.arrays import column, table_mesh, triple
-from ..blender.nodes import VECTOR, GeometryTree, Tree, Value
-from ..core.helpers import helpers_of, hold_helpers, new_helper
-from ..core.stamps import Role, role_of, stamp
-from ..older.stamps import Entries
+from ..common.animation import constrain, constraints_to, drive, fields_of, remove_constraints
+from ..common.arrays import column, table_mesh, triple
+from ..common.formats import Entries
+from ..common.helpers import helpers_of, hold_helpers, new_helper
+from ..common.metadata import Role, role_of, stamp
+from ..common.nodes import VECTOR, GeometryTree, Tree, Value
 
 VERTICES = 4
 

@@ -8,17 +8,17 @@ import bpy
 from bpy.types import Object
 
 from ...errors import ShieldCastError, n_
-from ..blender.animation import MOTION_PATHS, drivers_of, strips_of
-from ..blender.compat import action_curves, curves_of
-from ..blender.data import discarding_together
-from ..blender.lookup import Objects, lost, require_local, rpt_
-from ..core.choices import OnMiss
-from ..core.options import option, with_options
-from ..core.values import Outcome
-from ..guard.layers import keep_layers_on_top
-from ..look.meshes import Curve
-from ..look.shaping import keep_curve
+from ..common.animation import MOTION_PATHS, drivers_of, strips_of
+from ..common.choices import OnMiss
+from ..common.compat import action_curves, curves_of
+from ..common.data import discarding_together
+from ..common.lookup import Objects, lost, require_local, rpt_
+from ..common.options import option, with_options
+from ..common.values import Outcome
+from ..fight.guard.layers import keep_layers_on_top
 from .live import Live
+from .look.meshes import Curve
+from .look.shaping import keep_curve
 from .motion import Motion, Recipe
 from .objects import set_pose
 from .pins import find_pins, pinned_to

@@ -10,11 +10,11 @@ from bpy.types import Depsgraph, Object
 
 from ...errors import ShieldCastError, n_
 from ...solvers.checks import Array
-from ..blender.nodes import GeometryTree, Value
-from ..core.choices import Surface
-from ..core.stamps import unpacked
-from ..core.values import Poses, Source
-from ..older.stamps import Entries
+from ..common.choices import Surface
+from ..common.formats import Entries
+from ..common.metadata import unpacked
+from ..common.nodes import GeometryTree, Value
+from ..common.values import Poses, Source
 from ..rigs.sources import RayReader
 from .drivers import LiveDrivers
 

@@ -1,7 +1,7 @@
 """Where a shield stands on a volume, for any ray at all: it is never lost.
 
 A volume here is a solid and a matrix that places it, so every ray can have its own. The modules in
-scene/volumes state the same rules as drivers and as nodes.
+scene/shields/volumes state the same rules as drivers and as nodes.
 """
 
 import math

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..checks import Array
-from ..sweeps.convex import deepest_in
+from ..sweep.convex import deepest_in
 from ..vectors import dot, length, unit
 from .bisection import Crossings, narrow, within_sphere
 

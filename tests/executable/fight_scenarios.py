@@ -95,7 +95,7 @@ def a_whole_fight(window):
 
 def _red_in_the_header(window):
     """Its pixels, once Blender has drawn all that it will of its own accord."""
-    watching = sys.modules[f"{EXTENSION}.scene.controls.watching"]
+    watching = sys.modules[f"{EXTENSION}.operators.watching"]
     yield
     while bpy.app.timers.is_registered(watching._once_at_rest):
         yield

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import bpy
 import scenes
 from shield_cast import api
-from shield_cast.scene.blender.nodes import GeometryTree, add_modifier
+from shield_cast.scene.common.nodes import GeometryTree, add_modifier
 
 from .animation import play
 from .measure import race, versus

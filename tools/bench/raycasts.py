@@ -12,9 +12,9 @@ from embreex.rtcore_scene import EmbreeScene
 from mathutils import Vector
 from mathutils.bvhtree import BVHTree
 from shield_cast import api
-from shield_cast.scene.blender.arrays import read_attribute, table_mesh
-from shield_cast.scene.blender.lookup import counted
-from shield_cast.scene.blender.nodes import GeometryTree
+from shield_cast.scene.common.arrays import read_attribute, table_mesh
+from shield_cast.scene.common.lookup import counted
+from shield_cast.scene.common.nodes import GeometryTree
 from shield_cast.scene.raycast import meshes
 from shield_cast.scene.shields.place import pick
 

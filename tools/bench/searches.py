@@ -8,7 +8,7 @@ import numpy as np
 import scenes
 from shield_cast import api
 from shield_cast.demo.character import build_character
-from shield_cast.scene.blender.compat import action_curves
+from shield_cast.scene.common.compat import action_curves
 
 from .animation import play
 from .measure import Work, peak_bytes, race, versus

@@ -1,0 +1,141 @@
+"""What the add-on does by itself as the artist edits the scene."""
+
+import math
+from collections.abc import Callable
+from contextlib import suppress
+from threading import current_thread, main_thread
+
+import bpy
+from bpy.app.handlers import persistent
+from bpy.types import Depsgraph, Object, Scene
+
+from ..errors import ShieldCastError
+from ..scene.common.data import discarding_nothing
+from ..scene.common.lookup import is_linked
+from ..scene.common.metadata import STRENGTH, role_of
+from ..scene.fight.freshness import looks_out_of_date, upgrade_fight
+from ..scene.fight.guard.layers import lift_deleted_guards
+from ..scene.shields.bake import is_stale
+from ..scene.shields.look.materials import show_colour
+from ..scene.shields.recipes import read_recipe, settle
+from ..scene.shields.volumes.fields import renew_pattern
+
+_SECONDS_TO_REST = 0.2
+_outlines: dict[int, int] = {}
+_object_counts: dict[int, int] = {}
+_outdated: dict[int, bool] = {}
+"""For each fight and each bake. Working it out reads every key, too much for each redraw."""
+
+
+def is_outdated(baked: Object | None = None) -> bool:
+    """For a baked result, or else for the scene's fight."""
+    key = (baked or bpy.context.scene).session_uid
+    if key not in _outdated:
+        # What cannot be read counts, so that a click can say why.
+        _outdated[key] = True
+        with suppress(ShieldCastError):
+            _outdated[key] = is_stale(read_recipe(baked)) if baked else looks_out_of_date()
+    return _outdated[key]
+
+
+def _may_need_helpers(scene: Scene) -> bool:
+    """Whether objects came, went, got other parents or had vertex groups renamed."""
+    if not any(map(role_of, [*bpy.data.collections, *bpy.data.node_groups])):
+        return False
+    outline = hash(tuple((obj, obj.parent, *obj.vertex_groups.keys()) for obj in scene.objects))
+    changed = _outlines.get(scene.session_uid) != outline
+    _outlines[scene.session_uid] = outline
+    return changed
+
+
+def _has_lost_objects(scene: Scene) -> bool:
+    before = _object_counts.get(scene.session_uid, math.inf)
+    _object_counts[scene.session_uid] = len(scene.objects)
+    return _object_counts[scene.session_uid] < before
+
+
+@persistent
+def _after_edit(*_: object) -> None:
+    """A change of frame takes in pending edits too. A render calls this on a thread of its own."""
+    if bpy.app.background:
+        _outdated.clear()
+    elif current_thread() is main_thread() and not bpy.app.timers.is_registered(_once_at_rest):
+        bpy.app.timers.register(_once_at_rest, first_interval=_SECONDS_TO_REST)
+
+
+def _once_at_rest() -> float | None:
+    """Playback, a drag and a solve must stay fast. After them, no header redraws by itself."""
+    windows = bpy.context.window_manager.windows
+    running = [operator.bl_idname for window in windows for operator in window.modal_operators]
+    is_playing = any(window.screen.is_animation_playing for window in windows)
+    if is_playing or any(name.startswith(("TRANSFORM", "SHIELD_CAST")) for name in running):
+        return _SECONDS_TO_REST
+    _outdated.clear()
+    for area in (area for window in windows for area in window.screen.areas):
+        if area.type == "VIEW_3D":
+            area.tag_redraw()
+    return None
+
+
+def _in_own_scene(handler: Callable[..., None]) -> Callable[..., None]:
+    """For one that writes. Previews and renders run handlers too, on copies and other threads."""
+
+    @persistent
+    def guarded(scene: Scene, depsgraph: Depsgraph) -> None:
+        if current_thread() is main_thread() and scene == bpy.context.scene:
+            # What is refused here is refused again, with its message, by the next command.
+            with suppress(ShieldCastError), discarding_nothing():
+                handler(scene, depsgraph)
+
+    return guarded
+
+
+@_in_own_scene
+def _before_update(scene: Scene, *_: object) -> None:
+    """Before, so that a target which was just parented to a result never makes a cycle."""
+    if _has_lost_objects(scene):
+        lift_deleted_guards()
+    if _may_need_helpers(scene):
+        settle()
+
+
+@_in_own_scene
+def _after_update(_: Scene, depsgraph: Depsgraph) -> None:
+    window = bpy.context.window
+    is_dragging = window and any("BLOCKING" in op.bl_options for op in window.modal_operators)
+    for obj in [update.id.original for update in depsgraph.updates]:
+        if isinstance(obj, Object) and STRENGTH in obj and role_of(obj) and not obj.library:
+            show_colour(obj)
+            if not (is_dragging or is_linked(obj)):
+                renew_pattern(obj)
+
+
+@persistent
+def _after_load(*_: object) -> None:
+    _outdated.clear()
+    # Update names whatever is wrong with it.
+    with suppress(ShieldCastError):
+        upgrade_fight()
+
+
+_HANDLERS = (
+    (bpy.app.handlers.load_post, _after_load),
+    (bpy.app.handlers.depsgraph_update_pre, _before_update),
+    (bpy.app.handlers.depsgraph_update_post, _after_update),
+    (bpy.app.handlers.depsgraph_update_post, _after_edit),
+    (bpy.app.handlers.frame_change_post, _after_edit),
+    (bpy.app.handlers.undo_post, _after_edit),
+    (bpy.app.handlers.redo_post, _after_edit),
+)
+
+
+def register() -> None:
+    for event, handler in _HANDLERS:
+        event.append(handler)
+
+
+def unregister() -> None:
+    for event, handler in _HANDLERS:
+        event.remove(handler)
+    if bpy.app.timers.is_registered(_once_at_rest):
+        bpy.app.timers.unregister(_once_at_rest)

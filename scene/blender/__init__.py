@@ -1,1 +1,0 @@
-"""Plumbing around bpy that knows nothing of shields."""

@@ -1,1 +1,0 @@
-"""From the panel and the selection to a call."""

@@ -1,0 +1,46 @@
+"""Guard, and Clear Guard."""
+
+from bpy.types import Object
+
+from ...common.lookup import original_of, require_local, rpt_
+from ...common.timeline import Job
+from ...common.values import Outcome
+from ...shields.recipes import character_behind
+from ..guard.plan import needs_of
+from ..guard.recipe import GuardRecipe, add_guard_object, guard_of
+from ..projectiles.gather import shot_objects
+from ..reports import Guarded
+from ..solve import solving, stored_fight
+from .update import remove
+
+
+def guarding(recipe: GuardRecipe) -> Job[Guarded]:
+    return (yield from guarding_all([plannable(recipe)]))[0]
+
+
+def plannable(recipe: GuardRecipe) -> GuardRecipe:
+    needs_of(recipe)
+    shot_objects(recipe.shots)
+    if guard := guard_of(recipe.character):
+        require_local(guard)
+    return recipe
+
+
+def guarding_all(recipes: list[GuardRecipe]) -> Job[list[Guarded]]:
+    fight = stored_fight()
+    # An earlier guard keeps its object, and so the keys on its slider.
+    guards = [
+        guard_of(own.character) or fight.new_holder(add_guard_object(own.character))
+        for own in recipes
+    ]
+    for guard, recipe in zip(guards, recipes, strict=True):
+        fight.set_guard(guard, recipe)
+    return list(map((yield from solving(fight)).of_guard, guards))
+
+
+def clear_guard(character: Object) -> Outcome:
+    """Give the character's shields and arms their own motion back."""
+    character = character_behind(original_of(character))
+    if guard := guard_of(character):
+        return remove(guard)
+    return Outcome((), rpt_('"{}" has no guard').format(character.name))

@@ -1,0 +1,53 @@
+"""Find Impacts and Clear Impacts: the named searches of the artist's own shots."""
+
+from ....errors import n_
+from ...common.lookup import by_name, counted, rpt_
+from ...common.metadata import Role, local_objects
+from ...common.options import optional, with_options
+from ...common.timeline import Job
+from ...common.values import Outcome
+from ..decided import require_searchable
+from ..freshness import upgrade_fight
+from ..impacts.recipe import Search, searches_by_name
+from ..impacts.records import add_holder
+from ..reports import Impacts
+from ..solve import solving, stored_fight
+from .update import impacts, release_shots, remove
+
+
+def finding_impacts(search: Search) -> Job[Impacts]:
+    require_searchable(search)
+    fight = stored_fight()
+    name = f"Search {search.name}".strip()
+    holder = searches_by_name().get(search.name) or fight.new_holder(add_holder(name, Role.SEARCH))
+    # The newest comes first, and so has the say where two disagree.
+    fight.searches = {holder: search} | fight.searches | {holder: search}
+    return (yield from solving(fight)).of_group(holder)
+
+
+def updating_impacts(name: str = "") -> Job[Impacts]:
+    """Solve the fight again, and give the impacts of the search of this name."""
+    upgrade_fight()
+    volleys = {volley.name: volley for volley in local_objects(Role.VOLLEY)}
+    holder = by_name(volleys | searches_by_name(), name, n_("search"))
+    return (yield from solving(stored_fight(about=holder))).of_group(holder)
+
+
+@with_options
+def clear_impacts(
+    name: str | None = optional("", "Name", "The search to clear; if left out, all"),
+) -> Outcome:
+    """Put the shots back on their own paths, and remove all that the search of this name left.
+
+    None clears every search.
+    """
+    before = len(impacts())
+    holders = local_objects(Role.SEARCH)
+    if name is not None:
+        searches = searches_by_name()
+        holders = [by_name(searches, name, n_("search"))] if name or name in searches else []
+    warnings = remove(holders).warnings if holders else ()
+    if name is None and not holders:
+        warnings = release_shots()
+    cleared = counted(max(before - len(impacts()), 0), "impact")
+    return Outcome((), rpt_("Cleared {}").format(cleared), warnings)

@@ -1,0 +1,48 @@
+"""Add Volley, and dealing it again."""
+
+from dataclasses import replace
+
+from bpy.types import Object
+
+from ...common.lookup import original_of
+from ...common.options import optional, with_options
+from ...common.timeline import Job
+from ..decided import Fight, require_fireable
+from ..freshness import upgrade_fight
+from ..reports import Volley
+from ..solve import solving, stored_fight
+from ..volley.listing import ListedShot, listing
+from ..volley.recipe import VolleyRecipe
+from ..volley.stored import ListedVolley, add_volley_object, recipe_in, stored_volley
+
+
+def adding_volley(recipe: VolleyRecipe) -> Job[Volley]:
+    fight = stored_fight()
+    require_fireable(recipe)
+    volley = fight.new_holder(add_volley_object(recipe))
+    fight.volleys[volley] = ListedVolley(recipe)
+    return (yield from solving(fight)).of_volley(volley)
+
+
+@with_options
+def dealing_again(
+    volley: Object, seed: int | None = optional(0, "Seed", "If left out, the next one", min=0)
+) -> Job[Volley]:
+    """Deal a volley's list again. Shots that were edited or placed by hand stay."""
+    fight, volley = fight_of(volley)
+    own = fight.volleys[volley]
+    recipe = replace(own.recipe, seed=own.recipe.seed + 1 if seed is None else seed)
+    fight.volleys[volley] = replace(own, recipe=recipe, dealt="")
+    return (yield from solving(fight)).of_volley(volley)
+
+
+def fight_of(volley: Object) -> tuple[Fight, Object]:
+    """With the caller's volley, checked."""
+    recipe_in(volley := original_of(volley))
+    return stored_fight(about=volley), volley
+
+
+def shots_of(volley: Object) -> tuple[ListedShot, ...]:
+    """A volley's shots, in order of time."""
+    upgrade_fight()
+    return listing(volley := original_of(volley), stored_volley(volley).shots)

@@ -1,0 +1,304 @@
+"""From a guard's recipe to the moves of its shields and bones. Nothing here changes the scene."""
+
+import math
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import bpy
+import numpy as np
+from bpy.types import Object
+
+from ....errors import ShieldCastError, n_
+from ....solvers.checks import Array
+from ....solvers.guard.acting import acted
+from ....solvers.guard.blocks import (
+    NO_SHIELD,
+    TOO_LATE,
+    TOO_LOW,
+    Defender,
+    Incoming,
+    Shield,
+    planned_blocks,
+    why_unblocked,
+)
+from ....solvers.guard.figures import Rigid
+from ....solvers.quaternions import of_matrices
+from ....solvers.vectors import length
+from ....solvers.wear import Blow, Charge
+from ...common.arrays import triple
+from ...common.lookup import (
+    frames_per_second,
+    is_linked,
+    listed,
+    lost,
+    metres_per_unit,
+    require_editable,
+    require_local,
+    rpt_,
+)
+from ...common.metadata import is_volume
+from ...common.timeline import Job, spanning
+from ...rigs.anatomy import Anatomy, anatomy_of
+from ...shields.look.wear import cue_of
+from ...shields.motion import Recipe
+from ...shields.objects import width_of
+from ...shields.recipes import barriers_of, read_recipe
+from ...shields.volumes.reach import SHIELD_WIDTH
+from ..impacts.found import Found, Impact
+from ..impacts.groups import Group
+from ..projectiles.base import Shot, Shots
+from ..sampling.take import Take
+from .bones import BoneLayer, bone_layers, handles_of
+from .layers import Slide, add_bone_layer, add_slide_layer
+from .recipe import GuardRecipe, MetBy
+from .threats import Threat, body_of, meeting_at, probe_for, threats_in, trying_unguarded
+
+_LEAD = 0.85
+"""A guard may begin this many seconds before the first frame."""
+
+Key = tuple[Object, int]
+"""A shot's object and index."""
+
+
+@dataclass(frozen=True)
+class Unblocked(Shot):
+    """A shot that a guard could not meet."""
+
+    frame: float
+    """When it reaches the body."""
+    reason: str
+
+
+class GuardPlan(NamedTuple):
+    frames: Array
+    threats: int
+    warnings: list[str]
+    blind_spots: tuple[str, ...]
+    unblocked: tuple[Unblocked, ...] = ()
+    met: MetBy = {}
+    slides: Sequence[Slide] = ()
+    bones: Sequence[BoneLayer] = ()
+
+
+def movable_shields(character: Object) -> dict[Object, Recipe]:
+    shields = [obj for obj in barriers_of(character) if not is_volume(obj)]
+    if not shields:
+        raise ShieldCastError(n_('"{}" has no shields: press Add Shields first'), character.name)
+    recipes = {shield: read_recipe(shield) for shield in shields}
+    movable = {shield: own for shield, own in recipes.items() if own.volume}
+    if not movable:
+        raise ShieldCastError(
+            n_('"{}" is on a mesh, and Guard slides shields over a volume: press Add Shields'),
+            shields[0].name,
+        )
+    for shield in movable:
+        require_local(shield)
+    return movable
+
+
+def needs_of(recipe: GuardRecipe) -> list[Object]:
+    """What the take must hold for it. A guard that cannot be planned is refused."""
+    volumes = _volumes_of(recipe.character)
+    body_of(recipe.character)
+    needs = [*volumes, *volumes.values()]
+    if anatomy := _anatomy(recipe):
+        needs += [anatomy.rig, *(handle.owner for handle in handles_of(anatomy))]
+    return needs
+
+
+def frames_around(recipe: GuardRecipe, shots: range) -> range:
+    """With time to get to the first shot, and back from the last."""
+    second = frames_per_second()
+    volumes = filter(is_volume, needs_of(recipe))
+    farthest = max(max(triple(volume.matrix_world.to_scale())) for volume in volumes) * math.tau
+    back = 2 * second + min(farthest / _top_speed(recipe), len(shots) + second)
+    first = min(shots[0], bpy.context.scene.frame_start) - _LEAD * second
+    return spanning([first, shots[-1] + back])
+
+
+def _top_speed(recipe: GuardRecipe) -> float:
+    """In units a frame."""
+    return recipe.top_speed / metres_per_unit() / frames_per_second()
+
+
+def planning_guards(
+    guards: Mapping[Object, GuardRecipe],
+    met: Mapping[Object, MetBy],
+    take: Take,
+    groups: Sequence[Group],
+    flights: Iterable[Shots],
+    aimed: Iterable[Threat],
+) -> Job[dict[Object, GuardPlan]]:
+    """`aimed` has the hits that volleys have listed, as they would be with no guard."""
+    volumes = {guard: _volumes_of(recipe.character) for guard, recipe in guards.items()}
+    probes = [probe_for(guards[guard], groups, own.values()) for guard, own in volumes.items()]
+    shields = set[Object]().union(*volumes.values())
+    trial = yield from trying_unguarded(probes, groups, flights, shields)
+    plans = {}
+    for (guard, recipe), probe in zip(guards.items(), probes, strict=True):
+        plans[guard] = _plan(recipe, met.get(guard, {}), take, trial, probe, aimed)
+        yield 1.0
+    return plans
+
+
+def _volumes_of(character: Object) -> dict[Object, Object]:
+    """By their shields."""
+    return {shield: own.volume for shield, own in movable_shields(character).items() if own.volume}
+
+
+def _plan(
+    recipe: GuardRecipe, met: MetBy, take: Take, found: Found, probe: Group, aimed: Iterable[Threat]
+) -> GuardPlan:
+    volumes = _volumes_of(recipe.character)
+    shields = list(volumes)
+    threats = threats_in(found, probe, volumes)
+    threats = {t.key: t for t in threats if t.impact.frame < take.frames[-1]}
+    by_key = {key: _incoming(t, volumes, met.get(key), take) for key, t in threats.items()}
+    for shot in aimed:
+        hit = shot.impact
+        outside = max(probe.frames[0] - hit.frame, hit.frame - probe.frames[-1])
+        if hit.target in volumes and outside < frames_per_second():
+            number = shields.index(hit.target)
+            meetings, end, *_ = by_key.get(shot.key, ({}, None))
+            meeting = meeting_at(hit, take)._replace(stays=True, is_aimed=True)
+            by_key[shot.key] = shot.incoming({**meetings, number: meeting}, end, number)
+    anatomy = _anatomy(recipe)
+    arms = _arms_of(anatomy, movable_shields(recipe.character))
+    blind_spots = found.blind_spots(probe.frames)
+    plan = GuardPlan(np.array(take.frames), len(threats), _remarks(recipe, arms), blind_spots)
+    if not by_key:
+        return plan
+
+    keys = sorted(by_key, key=lambda key: by_key[key].time)
+    shots = [by_key[key] for key in keys]
+    own = [_shield(obj, volumes[obj], arms[obj], take, found, by_key) for obj in shields]
+    defender, scale = _defender(recipe, own, anatomy, take)
+    blocks = planned_blocks(defender, shots)
+    acting = acted(defender, shots, blocks, recipe.recoil)
+
+    impacts = {shot: threats[key].impact for shot, key in enumerate(keys) if key in threats}
+    unblocked = [
+        _unblocked(hit, reason)
+        for shot, hit in impacts.items()
+        if (reason := why_unblocked(defender, shots[shot], blocks.whole[shot], acting.shields))
+    ]
+    alone = [impacts[block.shot] for block in acting.alone if block.shot in impacts]
+    return plan._replace(
+        warnings=[*plan.warnings, *_shortfalls(unblocked, alone)],
+        unblocked=tuple(unblocked),
+        met={keys[shot]: shields[block.shield] for shot, block in blocks.met.items()},
+        slides=list(map(Slide, shields, own, acting.shields)),
+        bones=bone_layers(anatomy, take, acting, scale) if anatomy else (),
+    )
+
+
+def lay_guard(guard: Object, plan: GuardPlan) -> list[Object]:
+    """Returns the helpers."""
+    slides = (add_slide_layer(guard, plan.frames, slide) for slide in plan.slides)
+    return [*filter(None, slides), *(add_bone_layer(guard, plan.frames, b) for b in plan.bones)]
+
+
+def _anatomy(recipe: GuardRecipe) -> Anatomy | None:
+    """Only of a rig that can keep a new constraint."""
+    with suppress(ShieldCastError):
+        require_editable(recipe.character)
+        return anatomy_of(recipe.character) if recipe.arms else None
+
+
+def _arms_of(anatomy: Anatomy | None, recipes: Mapping[Object, Recipe]) -> dict[Object, int | None]:
+    """An arm holds only its first shield."""
+    arms = {}
+    for shield, own in recipes.items():
+        is_own = anatomy and own.source.object == anatomy.rig
+        arm = anatomy.limb_with(own.source.bone) if anatomy and is_own else None
+        arms[shield] = None if arm in arms.values() else arm
+    return arms
+
+
+def _remarks(recipe: GuardRecipe, arms: Mapping[Object, int | None]) -> list[str]:
+    character = recipe.character
+    on_meshes = [s for s in barriers_of(character) if s not in arms and not is_volume(s)]
+    armless = [shield for shield, arm in arms.items() if arm is None and recipe.arms]
+    text = rpt_("No arm holds {}: that takes a hand with an upper arm and a forearm")
+    if is_linked(character):
+        text = rpt_("No arm holds {}: make the linked armature an editable override")
+    return [*lost(rpt_("On a mesh, and so not moved: {}"), on_meshes), *lost(text, armless)]
+
+
+def _incoming(
+    threat: Threat, volumes: Mapping[Object, Object], kept: Object | None, take: Take
+) -> Incoming:
+    meetings = enumerate(threat.meeting(shield, volume, take) for shield, volume in volumes.items())
+    return threat.incoming(
+        {number: meeting for number, meeting in meetings if meeting},
+        meeting_at(threat.impact, take),
+        list(volumes).index(kept) if kept and kept in volumes else None,
+    )
+
+
+def _shield(
+    shield: Object,
+    volume: Object,
+    arm: int | None,
+    take: Take,
+    found: Found,
+    planned: Container[Key],
+) -> Shield:
+    first = take.frames[0]
+    # These blows come whatever the plan.
+    coming = [
+        Blow(hit.frame - first, *found.blows[shot, 1:])
+        for hit, shot in zip(found.impacts, found.rows["shot"], strict=True)
+        if hit.target == shield and (hit.projectile, hit.index or 0) not in planned
+    ]
+    own, around = (take.poses[obj] for obj in (shield, volume))
+    # A volume with no floor ends where it does.
+    floor = around[:, 2, 3] - length(around[:, 2, :3].T) + width_of(shield) / 2
+    return Shield(
+        Rigid(of_matrices(own[:, :3, :3]), own[:, :3, 3]),
+        Rigid(of_matrices(around[:, :3, :3]), around[:, :3, 3]),
+        np.where(np.isfinite(take.lowest[volume]), take.lowest[volume], floor),
+        max(width_of(shield), 1e-6),
+        shield.get("roll", 0.0),
+        Charge(cue=cue_of(shield) - first, coming=tuple(coming)),
+        arm,
+    )
+
+
+def _defender(
+    recipe: GuardRecipe, shields: list[Shield], anatomy: Anatomy | None, take: Take
+) -> tuple[Defender, float]:
+    """With the figure's scale. With no body to go by, the shields' size is taken for a person's."""
+    figure = None
+    space = np.tile(np.eye(4), (len(take.frames), 1, 1))
+    scale = shields[0].width / SHIELD_WIDTH
+    if anatomy:
+        space = take.poses[anatomy.rig]
+        figure, scale = anatomy.figure(np.linalg.pinv(space)[:, None] @ take.bones[anatomy.rig])
+    metre = scale * float(np.median(np.abs(np.linalg.det(space)))) ** (1 / 3)
+    space = space * (scale, scale, scale, 1)
+    return Defender(shields, figure, space, metre, _top_speed(recipe), frames_per_second()), scale
+
+
+def _unblocked(impact: Impact, reason: int) -> Unblocked:
+    texts = {
+        NO_SHIELD: rpt_("no shield is up and whole, or it starts inside the volume"),
+        TOO_LOW: rpt_("it comes in under the shields, along the floor"),
+        TOO_LATE: rpt_("no shield can get there in time: raise Top Speed"),
+    }
+    return Unblocked(impact.projectile, impact.index, impact.name, impact.frame, texts[reason])
+
+
+def _shortfalls(unblocked: list[Unblocked], alone: list[Impact]) -> Iterator[str]:
+    def named(shots: Sequence[Unblocked | Impact]) -> tuple[str, str]:
+        frames = ", ".join(str(round(shot.frame)) for shot in shots[:5])
+        return listed([shot.name for shot in shots]), frames
+
+    if alone:
+        text = rpt_("Met by a shield alone: {}, on frame {}, as no arm can get there")
+        yield text.format(*named(alone))
+    for reason in dict.fromkeys(shot.reason for shot in unblocked):
+        own = [shot for shot in unblocked if shot.reason == reason]
+        yield rpt_("Not blocked: {}, on frame {}, as {}").format(*named(own), reason)

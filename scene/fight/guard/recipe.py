@@ -1,0 +1,129 @@
+"""A guard's recipe, and the object that stores it."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+from bpy.types import Collection, Object
+
+from ....solvers.checks import require_number
+from ...common.data import add_share
+from ...common.lookup import Objects, metres_per_unit, original_of
+from ...common.metadata import (
+    STAMP,
+    Role,
+    as_group,
+    objects_with,
+    packed,
+    restamp,
+    restored_objects,
+    stamp_of,
+)
+from ...common.options import (
+    FrameOptions,
+    Rules,
+    check_options,
+    distance,
+    option,
+    store_options,
+    stored_options,
+    values_of,
+)
+from ...common.values import convert
+from ...common.visibility import storable
+from ...rigs.skeleton import PERSON, Build
+from ...shields.recipes import character_behind, stored_character
+from ..impacts.records import add_holder
+from .layers import INFLUENCE
+
+TOP_SPEED = 12.0
+MetBy = dict[tuple[Object, int], Object]
+"""The shield that each shot went to, by the shot's object and index. It keeps that if it can."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class GuardOptions:
+    """The guard's object keeps these as custom properties."""
+
+    top_speed: float = option(
+        TOP_SPEED,
+        "Top Speed",
+        "No shield moves faster, in metres a second",
+        Rules(unit="m/s"),
+        min=0,
+        step=100,
+    )
+    arms: bool = option(True, "Arms", "The arms, the spine and the head take part in each block")
+    recoil: float = option(
+        1.0, "Recoil", "How hard a hit pushes the shield, the arm and the chest", min=0, soft_max=3
+    )
+    radius: float = distance("Shot Radius", "Also block what would pass this near the body", min=0)
+
+
+@dataclass(frozen=True)
+class GuardRecipe(GuardOptions, FrameOptions):
+    """Move a character's shields to meet the `shots` that would reach its body.
+
+    `shots` are what `find_impacts` takes. No shield passes `top_speed`, in metres a second. With
+    `arms`, the body holds them. `recoil` scales the push of each hit. It replaces the character's
+    earlier guard.
+    """
+
+    character: Object
+    shots: Objects
+
+    def __post_init__(self) -> None:
+        require_number("top_speed", self.top_speed, above=0)
+        check_options(self, GuardOptions)
+        convert(self, character=original_of, shots=storable)
+        convert(self, character=character_behind)
+
+
+def guard_of(character: Object) -> Object | None:
+    guards = objects_with(Role.GUARD)
+    return next((guard for guard in guards if guard[STAMP].get("character") == character), None)
+
+
+def guard_recipe(guard: Object) -> GuardRecipe:
+    entries = stamp_of(guard)
+    options = stored_options(guard, GuardOptions) | entries["options"]
+    return GuardRecipe(stored_character(guard), guarded_shots(guard), **options)
+
+
+def guarded_shots(guard: Object) -> Objects:
+    shots = restored_objects(stamp_of(guard).get("shots"))
+    return shots if isinstance(shots, Collection) else [obj for obj in shots if obj.users_scene]
+
+
+def add_guard_object(character: Object) -> Object:
+    guard = add_holder(f"Guard {character.name}", Role.GUARD)
+    add_share(guard, INFLUENCE, 1, "Fades the guard in and out")
+    return guard
+
+
+def usual_guard(character: Object, shots: Objects) -> GuardRecipe:
+    """It suits the character's size."""
+    metres = Build(character).stature * metres_per_unit()
+    top_speed = TOP_SPEED * max(metres / PERSON, 1)
+    return GuardRecipe(character, shots, top_speed=top_speed)
+
+
+def store_guard(guard: Object, recipe: GuardRecipe, met: MetBy) -> None:
+    store_options(guard, recipe, GuardOptions)
+    indices = defaultdict(list)
+    for (shot, index), shield in met.items():
+        indices[shot, shield].append(index)
+    restamp(
+        guard,
+        character=recipe.character,
+        shots=packed(recipe)["shots"],
+        options=packed(FrameOptions(**values_of(recipe, FrameOptions))),
+        met=as_group(
+            {"shot": shot, "shield": shield, "indices": own}
+            for (shot, shield), own in indices.items()
+        ),
+    )
+
+
+def met_by(guard: Object) -> MetBy:
+    stored = stamp_of(guard).get("met", {}).values()
+    return {(own["shot"], index): own["shield"] for own in stored for index in own["indices"]}

@@ -1,0 +1,156 @@
+"""The shots that would reach a character's body, and where each could be met on its way."""
+
+import math
+from collections import defaultdict
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import compress
+from typing import NamedTuple
+
+import numpy as np
+from bpy.types import Object
+
+from ....errors import ShieldCastError, n_
+from ....solvers.guard.blocks import Incoming, Meeting
+from ....solvers.vectors import length, unit
+from ....solvers.volley.planning import Quarry
+from ....solvers.wear import Blow
+from ...common.arrays import moved
+from ...common.choices import Response
+from ...common.lookup import as_objects, distinct, frames_per_second
+from ...common.metadata import is_artists, whole_of
+from ...common.options import FrameOptions, values_of
+from ...common.timeline import Job, frame_range, shared_range
+from ...common.visibility import is_barrier
+from ...rigs.skeleton import Build
+from ...shields.objects import width_of
+from ..impacts.found import Found, Impact
+from ..impacts.groups import Group, group_of
+from ..impacts.recipe import BODY, Search
+from ..impacts.search import sweeping
+from ..projectiles.base import Shots
+from ..sampling.take import Take
+from .recipe import GuardRecipe
+
+_STAND_OFF = 0.25
+"""How far ahead of a limb that sticks out of the volume a shot is met, in widths."""
+_FLATTEST = 0.4
+"""The cosine of the angle at which a shield meets a shot that it deflects."""
+
+
+class Threat(NamedTuple):
+    impact: Impact
+    """On the body, or on the shield that it is aimed at."""
+    before: dict[Object, Impact]
+    """What it passes on its way there."""
+    blow: Blow
+    quarry: Quarry | None
+    """What it is to be deflected at."""
+
+    @property
+    def key(self) -> tuple[Object, int]:
+        return self.impact.projectile, self.impact.index or 0
+
+    def incoming(
+        self, meetings: Mapping[int, Meeting], end: Meeting | None, kept: int | None
+    ) -> Incoming:
+        hit = self.impact
+        normal = None
+        if self.quarry:
+            speed = float(length(hit.velocity)) / frames_per_second()
+            arrival = self.quarry.met_from(hit.location, hit.frame, speed)
+            back = -unit(hit.velocity)
+            start = next(iter(meetings.values())).point if meetings else hit.location
+            normal = unit(unit(self.quarry.at(arrival) - start) + back)
+            # Any flatter, and the shield would no longer cover the body.
+            normal = unit(normal + back * max(_FLATTEST - normal @ back, 0))
+        return Incoming(meetings, end, self.blow, hit.size, kept, normal)
+
+    def meeting(self, shield: Object, volume: Object, take: Take) -> Meeting | None:
+        """Where the shield is in its way already, or else where it enters the volume."""
+        if own := next((self.before[obj] for obj in self.before if whole_of(obj) == shield), None):
+            return meeting_at(own, take)._replace(stays=True)
+        meeting = meeting_at(self.before.get(volume) or self.impact, take)
+        if volume not in self.before:
+            stand_off = _STAND_OFF * width_of(shield)
+            sooner = min(stand_off / max(float(length(meeting.velocity)), 1e-9), 2)
+            point = meeting.point - meeting.velocity * sooner
+            meeting = meeting._replace(frame=max(meeting.frame - sooner, 0), point=point)
+        row = math.ceil(meeting.frame)
+        local = moved(np.linalg.pinv(take.poses[volume][row]), meeting.point)
+        is_inside = (
+            volume not in self.before and take.solids[volume][row].holds(local[:, None] / 0.9)[0]
+        )
+        return meeting if take.are_up[shield][row] and not is_inside else None
+
+
+def meeting_at(impact: Impact, take: Take) -> Meeting:
+    velocity = impact.velocity / frames_per_second()
+    return Meeting(max(impact.frame - take.frames[0], 0), impact.location, velocity, False)
+
+
+def body_of(character: Object) -> list[Object]:
+    if not (body := Build(character).body):
+        raise ShieldCastError(
+            n_('"{}" has no mesh for a shot to reach: give it a skin'), character.name
+        )
+    return body
+
+
+def probe_for(recipe: GuardRecipe, groups: Sequence[Group], volumes: Iterable[Object]) -> Group:
+    """Shields and volumes only note a shot, and it flies on to the body or the scenery."""
+    shots = set(as_objects(recipe.shots))
+    own = [group for group in groups if shots.intersection(group.shots)]
+    body = body_of(recipe.character)
+    search = Search(
+        recipe.shots,
+        body=body,
+        radius=recipe.radius,
+        body_response=Response.VANISH,
+        scenery_response=Response.VANISH,
+        ignore=[obj for group in own for obj in as_objects(group.search.ignore)],
+        **values_of(recipe, FrameOptions),
+    )
+    spans = {group.holder: group.frames for group in groups if group.holder}
+    probe = group_of(search, None, spans)
+    targets = distinct([*probe.targets, *body, *volumes])
+    return replace(probe, targets=targets, frames=guarded_frames(recipe, spans))
+
+
+def guarded_frames(recipe: GuardRecipe, volleys: Mapping[Object, range]) -> range:
+    """By default all of its volleys, and as much of the artist's shots as the scene shows."""
+    shots = as_objects(recipe.shots)
+    ranges = [volleys[obj] for obj in shots if obj in volleys]
+    if len(ranges) < len(shots):
+        ranges.append(shared_range(filter(is_artists, shots), recipe.frame_start, None))
+    first = min(own[0] for own in ranges) if recipe.frame_start is None else recipe.frame_start
+    last = max(own[-1] for own in ranges) if recipe.frame_end is None else recipe.frame_end
+    return frame_range((), first, last)
+
+
+def trying_unguarded(
+    probes: Sequence[Group],
+    groups: Sequence[Group],
+    flights: Iterable[Shots],
+    shields: Container[Object],
+) -> Job[Found]:
+    """One sweep for all guards. `shields` are those that they move."""
+    # Other shots matter only if they can break something.
+    if not any(obj.get("damage", g.search.damage) for g in groups for obj in g.shots):
+        groups = []
+    wanted = {obj for group in [*probes, *groups] for obj in group.shots}
+    planned = [shots for shots in flights if shots.count and shots.objects()[0] in wanted]
+    # These shields' wear depends on where they will be, so the plans work that out.
+    return sweeping([*probes, *groups], planned, shields, roughly=not any(map(is_artists, wanted)))
+
+
+def threats_in(trial: Found, probe: Group, shields: Container[Object]) -> Iterator[Threat]:
+    """A shot that a field or another's shield stops is none."""
+    quarries = trial.shots.quarries()
+    passed = defaultdict(dict)
+    hits = zip(trial.impacts, trial.rows["shot"].tolist(), strict=True)
+    for impact, shot in compress(hits, trial.covers[:, trial.groups.index(probe)]):
+        if probe.kinds[impact.target] != BODY:
+            passed[shot][impact.target] = impact
+        elif not any(is_barrier(obj) and whole_of(obj) not in shields for obj in passed[shot]):
+            yield Threat(impact, passed[shot], Blow(*trial.blows[shot]), quarries.get(shot))

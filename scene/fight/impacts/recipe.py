@@ -1,0 +1,257 @@
+"""A search's recipe: all that it takes to find the same impacts again."""
+
+from dataclasses import dataclass, field
+from typing import Self
+
+import bpy
+from bpy.types import Object
+
+from ....errors import ShieldCastError, n_
+from ...common.choices import (
+    DEFAULT_DURATION,
+    DEFAULT_SUBSTEPS,
+    MOST_BOUNCINESS,
+    MOST_SPARKS,
+    NO_OBJECT,
+    OtherResponse,
+    Response,
+    Spawn,
+)
+from ...common.formats import Entries
+from ...common.lookup import Objects
+from ...common.metadata import (
+    STAMP,
+    Role,
+    as_group,
+    if_in_scene,
+    local_objects,
+    restored_objects,
+    stamp_of,
+    unpacked,
+)
+from ...common.options import (
+    IN_FRAMES,
+    FrameOptions,
+    Rules,
+    check_options,
+    distance,
+    option,
+    optional,
+)
+from ...common.values import DEFAULT_LOOK, Look, convert
+from ...common.visibility import storable
+from ...shields.look.wear import CUE
+from ...shields.objects import check_look
+
+BODY, SCENERY, SHIELD = "BODY", "SCENERY", "SHIELD"
+"""Kinds of target. A volume's kind is its role."""
+
+
+_ON_WEAR = Rules(shown=lambda damage: damage)
+_ON_BOUNCE = Rules(
+    shown=lambda response, body_response, scenery_response: (
+        Response.BOUNCE in {response, body_response, scenery_response}
+    )
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class FilmOptions:
+    sparks: int = option(
+        45,
+        "Sparks",
+        "How many sparks an ordinary hit throws. A harder one throws more",
+        min=0,
+        max=MOST_SPARKS,
+        soft_max=200,
+    )
+    lights: bool = option(True, "Lights", "Hits, shields, bolts and guns light the scene")
+
+
+@dataclass(frozen=True, kw_only=True)
+class WearOptions:
+    damage: float = option(
+        0.0, "Damage", "The share of a shield's charge that each hit takes", min=0, soft_max=1
+    )
+    recharge: float = option(
+        0.0,
+        "Recharge",
+        "The share of its charge that comes back in a second",
+        _ON_WEAR._replace(unit="/s"),
+        min=0,
+        soft_max=4,
+    )
+    recharge_delay: float = option(
+        0.25,
+        "Delay",
+        "Seconds from a hit until the charge starts to come back",
+        _ON_WEAR._replace(unit="s"),
+        min=0,
+    )
+    shard_speed: float = option(
+        1.0,
+        "Shard Speed",
+        "How fast the pieces of a broken shield fly and fade. At 0.5 they take twice as long",
+        Rules(shown=lambda damage: damage or any(CUE in obj for obj in bpy.context.scene.objects)),
+        min=0.01,
+        soft_max=4,
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class SearchOptions(WearOptions, FilmOptions, FrameOptions):
+    name: str = option("", "Name", "A search replaces the one of the same name, and others stay")
+    shields: bool = option(True, "Shields Block", "Add visible shields and force fields as targets")
+    radius: float = distance(
+        "Radius",
+        "The radius of each shot, for striking and for grazing",
+        rules=Rules(shown=lambda own_size: not own_size),
+        min=0,
+    )
+    own_size: bool = option(
+        False, "Own Size", "Give each shot its own radius: half its width, or a point's radius"
+    )
+    response: str = option(Response.PASS, "On Impact", "What a shot does when it strikes")
+    body_response: str = option(
+        OtherResponse.SAME, "On the Body", "What a shot does when it reaches the body"
+    )
+    scenery_response: str = option(
+        OtherResponse.SAME, "On Scenery", "What a shot does when it strikes scenery"
+    )
+    bounciness: float = option(
+        1.0,
+        "Bounciness",
+        "The share of its speed that a shot keeps in a bounce",
+        _ON_BOUNCE,
+        min=0,
+        max=MOST_BOUNCINESS,
+        soft_max=1,
+        subtype="FACTOR",
+    )
+    fall: bool = option(
+        False, "Fall", "After a bounce, a shot falls under the scene's gravity", _ON_BOUNCE
+    )
+    max_bounces: int | None = optional(
+        2,
+        "Bounces",
+        "A shot vanishes at the impact after this many bounces",
+        "end_ricochets",
+        min=0,
+    )
+    lifetime: float | None = optional(
+        12.0,
+        "Lifetime",
+        "A shot vanishes this many frames after its first bounce",
+        "end_ricochets",
+        rules=IN_FRAMES,
+        min=0,
+        step=100,
+        precision=0,
+    )
+    substeps: int = option(
+        DEFAULT_SUBSTEPS,
+        "Substeps",
+        "Samples in each frame. More follow tight curves better",
+        min=1,
+        max=1000,
+        soft_max=16,
+    )
+    duration: float = option(
+        DEFAULT_DURATION,
+        "Duration",
+        "How long a hit shows",
+        IN_FRAMES,
+        min=0.1,
+        step=100,
+        precision=0,
+    )
+    ride: bool = option(True, "Ride on Target", "Move with the spot that was hit")
+    scorch: bool = option(False, "Scorch Marks", "A hit on the set leaves a mark")
+    markers: bool = option(False, "Timeline Markers", "Add a marker at each impact")
+
+    def response_to(self, kind: str) -> str:
+        own = {BODY: self.body_response, SCENERY: self.scenery_response}.get(kind)
+        return self.response if own in {None, OtherResponse.SAME} else str(own)
+
+    @property
+    def responses(self) -> set[str]:
+        return set(map(self.response_to, (SHIELD, BODY, SCENERY)))
+
+    @property
+    def blocks(self) -> bool:
+        return self.responses != {Response.PASS}
+
+
+@dataclass(frozen=True)
+class Search(SearchOptions):
+    """Find when and where each shot meets `targets`, or anything visible, and block it.
+
+    `projectiles` holds objects, particle emitters and node objects. A shot is a sphere of `radius`,
+    or of its `own_size`. With `shields`, visible shields and force fields are targets too.
+    Shots pass through what is in `ignore`. The `body` is by default the rigged targets.
+
+    `response` is PASS, VANISH, STOP or BOUNCE, and the body and scenery can have their own. A
+    bounce keeps `bounciness` of the speed, and with `fall` the shot then drops under gravity. It
+    vanishes at the impact after `max_bounces`, or `lifetime` frames after its first.
+
+    Each hit takes `damage` of a shield's charge, or the shot's own property of that name. An empty
+    shield breaks. `recharge` comes back each second, from `recharge_delay` seconds after a hit.
+    Its pieces fly and fade at `shard_speed` times the usual.
+
+    Each impact gets a ripple and a flare of the given `look`, for `duration` frames, and
+    `sparks` if it is an ordinary one. With `lights`, hits and shields light the scene. All that an
+    earlier search of this `name` left is replaced.
+    """
+
+    projectiles: Objects
+    targets: Objects | None = None
+    look: Look = field(default=DEFAULT_LOOK, kw_only=True)
+    body: Objects | None = field(default=None, kw_only=True)
+    ignore: Objects = field(default=(), kw_only=True)
+
+    def __post_init__(self) -> None:
+        check_options(self, SearchOptions)
+        check_look(self.look)
+        if self.look.spawn == Spawn.BEAM:
+            raise ShieldCastError(
+                n_("An impact has no ray for a beam: choose another Type under At Each Hit")
+            )
+        convert(self, projectiles=storable, ignore=storable)
+        convert(
+            self, **{name: storable for name in ("targets", "body") if vars(self)[name] is not None}
+        )
+
+    @property
+    def hits_all_in_sight(self) -> bool:
+        return self.targets is None
+
+    @property
+    def has_flares(self) -> bool:
+        return self.look.spawn not in NO_OBJECT
+
+    @property
+    def trail(self) -> float:
+        """For how many frames a flare needs each struck spot followed."""
+        return self.duration + 1 if self.ride and self.has_flares else 0
+
+    @classmethod
+    def restored(cls, entries: Entries) -> Self:
+        named = {
+            name: restored_objects(entries[name])
+            for name in ("projectiles", "targets", "body", "ignore")
+            if name in entries
+        }
+        return unpacked(cls, entries, look=unpacked(Look, entries["look"]), **named)
+
+
+def searches_by_name() -> dict[str, Object]:
+    """The objects that keep the scene's searches."""
+    return {obj[STAMP]["options"]["name"]: obj for obj in local_objects(Role.SEARCH)}
+
+
+def search_in(holder: Object) -> Search:
+    entries = stamp_of(holder)["options"]
+    for name in ("projectiles", "targets", "body", "ignore"):
+        if isinstance(entries.get(name), dict):
+            entries[name] = as_group(filter(if_in_scene, entries[name].values()))
+    return Search.restored(entries)

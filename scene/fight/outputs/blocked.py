@@ -1,0 +1,38 @@
+"""Blocked shots. Each kind of shot has its own way to follow a new path."""
+
+from bpy.types import Object
+
+from ...common.lookup import lost, rpt_
+from ...common.visibility import ancestors
+from ..impacts.found import Found
+from ..projectiles.base import Block, Shots
+from ..projectiles.node_points import NodeShots
+from ..projectiles.objects import ObjectShots
+from ..projectiles.particles import ParticleShots
+from ..volley.flights import VolleyShots
+from .base import Output, Stock, editable_objects
+
+KINDS_OF_SHOT: tuple[type[Shots], ...] = (ObjectShots, ParticleShots, NodeShots, VolleyShots)
+
+
+class BlockedShots(Output):
+    def write(self, found: Found, stock: Stock) -> list[str]:
+        stock.helpers += found.shots.block(found.paths, found.gone)
+        return [text for kind in found.shots.kinds if len(found.paths) for text in kind.warnings()]
+
+    def clear(self) -> None:
+        for block in blocks():
+            block.release()
+
+    def exported(self) -> list[Object]:
+        blocked = set(filter(ObjectShots.blocks_on, editable_objects()))
+        return [obj for obj in editable_objects() if not blocked.isdisjoint([obj, *ancestors(obj)])]
+
+    def losses(self, exported: list[Object]) -> list[str]:
+        swarms = {block.owner: None for block in blocks() if block.owner not in exported}
+        return lost(rpt_("the particles and points of {}"), swarms)
+
+
+def blocks() -> list[Block]:
+    objects = editable_objects()
+    return [block for obj in objects for kind in KINDS_OF_SHOT for block in kind.blocks_on(obj)]

@@ -1,0 +1,66 @@
+"""The wear of the shields that the fight strikes, or that break on cue."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import bpy
+import numpy as np
+from bpy.types import Object
+
+from ....solvers.wear import Blow
+from ...common.lookup import lost, rpt_
+from ...shields.look.shaping import has_look
+from ...shields.look.wear import BLOW, CUE, Wear, can_wear, cue_of, remove_wear, show_wear
+from ...shields.upgrade_look import has_old_look
+from ..impacts.found import Found
+from .base import Output, Stock, editable_objects
+from .shards import shatter
+
+
+class WornShields(Output):
+    def write(self, found: Found, stock: Stock) -> Iterator[str]:
+        worn = wear_of(found)
+        for shield, (wear, _) in worn.items():
+            shatter(shield, wear, stock)
+            show_wear(shield, wear)
+        yield from lost(
+            rpt_("No cracks show on {}: press Upgrade Look"), filter(has_old_look, worn)
+        )
+        damaged = {
+            hit.target
+            for hit, row in zip(found.impacts, found.rows, strict=True)
+            if found.blows[row["shot"], 1]
+        }
+        linked = (obj for obj in damaged if obj.library and has_look(obj))
+        yield from lost(rpt_("{} is linked, and shows no wear: make it local"), linked)
+
+    def clear(self) -> None:
+        for shield in editable_objects():
+            remove_wear(shield)
+
+
+def wear_of(found: Found) -> dict[Object, tuple[Wear, list[int]]]:
+    """For each shield that wears: that, and the places of its impacts."""
+    worn = {}
+    by_target = found.by_target()
+    for shield in filter(can_wear, bpy.context.scene.objects):
+        places = by_target.get(shield, [])
+        rows = found.rows[places]
+        blows = np.zeros(len(places), BLOW)
+        for name, values in zip(Blow._fields, found.blows[rows["shot"]].T, strict=False):
+            blows[name] = values
+        blows["frame"] = rows["time"]
+        blows["place"] = rows["local"]
+        blows["velocity"] = rows["velocity"]
+        blows["shard_speed"] = found.setting("shard_speed")[places]
+        if blows["damage"].any() or CUE in shield:
+            worn[shield] = Wear(blows, cue_of(shield)), places
+    return worn
+
+
+def with_breaks_marked(found: Found) -> Found:
+    impacts = list(found.impacts)
+    for wear, places in wear_of(found).values():
+        for place in (places[blow] for _, blow in wear.breaks if blow >= 0):
+            impacts[place] = replace(impacts[place], broke=True)
+    return replace(found, impacts=tuple(impacts))

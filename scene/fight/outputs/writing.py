@@ -1,0 +1,117 @@
+"""The outputs of the fight, in the order in which they are written."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+
+import bpy
+
+from ...common.animation import UnkeyedValues, remove_constraints_to
+from ...common.data import discard, discarding_together, set_until
+from ...common.helpers import discard_unused_helpers, hold_helpers, modifiers_for, release_inputs
+from ...common.lookup import distinct
+from ...common.metadata import Role, local_objects, objects_with, restamp, role_of, stamp_of
+from ...shields.look.ripples import RIPPLES
+from ...shields.look.wear import CUE, WEAR
+from ...shields.objects import remove_made
+from ..decided import HOLDERS, Fight
+from ..guard.layers import layers_in_scene
+from ..impacts.found import Found
+from ..impacts.records import add_holder, store_impacts
+from ..volley.shots import restored_guns
+from .base import Output, Stock, editable_objects, stand_at_origin
+from .blocked import BlockedShots, blocks
+from .cues import SoundStrips
+from .flares import Flares
+from .flashes import Flashes
+from .layers import EffectLayers
+from .lights import Lights
+from .markers import Markers
+from .ripples import Ripples
+from .scorches import Scorches
+from .sparks import Sparks
+from .wear import WornShields
+
+OUTPUTS: tuple[Output, ...] = (
+    WornShields(),
+    Flares(),
+    Markers(),
+    BlockedShots(),
+    Ripples(),
+    Flashes(),
+    Sparks(),
+    Scorches(),
+    Lights(),
+    SoundStrips(),
+    EffectLayers(),
+)
+
+
+@contextmanager
+def outputs_suspended() -> Iterator[None]:
+    """Meanwhile, every shot is on its own path and every shield is whole."""
+    with ExitStack() as undo:
+        undo.callback(bpy.context.view_layer.update)
+        undo.callback(UnkeyedValues().restore)
+        for block in blocks():
+            block.suspend(undo)
+        for obj in editable_objects():
+            # Blender passes over what is disabled, but would deselect it too.
+            if role_of(obj) in {Role.EFFECT, Role.FLARE} and not obj.select_get():
+                set_until(undo, obj, "hide_viewport", True)
+            is_drawing = role_of(obj) in {Role.EFFECT, Role.REPLAY, Role.VOLLEY}
+            on_a_shield = [*modifiers_for(obj, WEAR), *modifiers_for(obj, RIPPLES)]
+            for modifier in obj.modifiers if is_drawing else on_a_shield:
+                set_until(undo, modifier, "show_viewport", False)
+        yield
+
+
+@contextmanager
+def rewriting(fight: Fight) -> Iterator[Stock]:
+    """What is written meanwhile replaces all that the last solve wrote."""
+    remove_made(local_objects(Role.REPLAY))
+    # Undo crashes on a block that points at a new one in the very memory of the one it replaced.
+    with discarding_together():
+        yield (stock := _cleared())
+    _tidy_up(fight, stock)
+
+
+def _cleared() -> Stock:
+    """All that the last solve wrote, but for the objects that may be used again."""
+    fights = local_objects(Role.FIGHT) or [add_holder("Fight", Role.FIGHT)]
+    remove_constraints_to(layers_in_scene())
+    # What the artist deleted lives on while the last solve points at it, and holds helpers.
+    for volley in objects_with(Role.VOLLEY, bpy.data.objects):
+        if not volley.users_collection and not volley.library:
+            release_inputs(volley)
+    for output in OUTPUTS:
+        output.clear()
+    for fight in fights:
+        restamp(fight, objects=None)
+        hold_helpers(fight, [])
+    stand_at_origin(fights[0])
+    return Stock(fights[0])
+
+
+def write_outputs(found: Found, stock: Stock) -> list[str]:
+    """Returns warnings."""
+    warnings = [text for output in OUTPUTS for text in output.write(found, stock) or ()]
+    hold_helpers(stock.fight, stock.helpers)
+    store_impacts(stock.fight, found.impacts)
+    return distinct(warnings)
+
+
+def _tidy_up(fight: Fight, stock: Stock) -> None:
+    """Removes what was dropped, and all that nothing needs any more."""
+    volleys = [obj for obj in objects_with(Role.VOLLEY) if obj not in fight.dropped]
+    stored = (stamp_of(obj).get(key, {}) for obj in volleys for key in ("guns", "fired_by"))
+    in_use = {gun.object for guns in stored for gun in restored_guns(guns) if gun}
+    guns = [gun for gun in local_objects(Role.GUN) if gun not in in_use]
+    twins = [obj for obj in local_objects(Role.FIGHT) if obj != stock.fight]
+    remove_made([*fight.dropped, *twins, *guns, *stock.leftovers()])
+    for obj, name in stock.names.items():
+        obj.name = name
+    if not local_objects(*HOLDERS) and not any(CUE in obj for obj in editable_objects()):
+        remove_made(stock.fight)
+    # What the artist deleted, and only the last solve still pointed at.
+    discard_unused_helpers({*HOLDERS, Role.GUN, Role.REPLAY, Role.PATH, Role.LAYER, Role.HELPER})
+    discard(group for group in bpy.data.node_groups if role_of(group) and not group.users)

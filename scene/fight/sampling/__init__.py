@@ -1,0 +1,1 @@
+"""Reading the scene over time into arrays, for the solvers."""

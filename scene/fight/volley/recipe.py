@@ -1,0 +1,165 @@
+"""A volley's recipe: the settings that the artist gives it."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from bpy.types import Collection, Object
+
+from ....errors import ShieldCastError, n_
+from ....solvers.checks import require_number
+from ...common.choices import MOST_IN_A_VOLLEY, At, Hands, Response, Rhythm, require_within
+from ...common.lookup import Objects, as_list, as_objects, distinct, frames_per_second, original_of
+from ...common.metadata import is_artists
+from ...common.options import (
+    IN_FRAMES,
+    FrameOptions,
+    Rules,
+    check_options,
+    distance,
+    option,
+    optional,
+    reference,
+)
+from ...common.values import Source, convert
+from ...common.visibility import character_of, is_a_body, meshes_of
+from ...rigs.anatomy import anatomy_of
+from ...rigs.hands import find_hands
+from ...rigs.skeleton import PERSON, Build, Skeleton
+from ...shields.recipes import barriers_of, character_behind
+from ..impacts.recipe import FilmOptions, WearOptions
+
+_SPEED = 20.0
+_SIZE = 0.02
+"""For a person, in metres a second and in metres."""
+_LIFETIME = 0.375
+"""In seconds."""
+
+
+def _share(name: str, description: str) -> float:
+    rules = Rules(shown=lambda at: at == At.SHIELDS)
+    return option(0.0, name, description, rules, min=0, max=1, subtype="FACTOR")
+
+
+@dataclass(frozen=True, kw_only=True)
+class VolleyOptions(WearOptions, FilmOptions):
+    """The volley's object keeps these as custom properties."""
+
+    count: int = option(20, "Count", "How many shots to deal", min=0, soft_max=200)
+    at: str = option(At.SHIELDS, "Aim At", "What the shots are aimed at")
+    seed: int = option(0, "Seed", "The same seed gives the same volley", min=0)
+    rhythm: str = option(Rhythm.EVEN, "Rhythm", "When the shots land")
+    speed: float | None = optional(
+        _SPEED,
+        "Speed",
+        "Of the shots, in units a second. If left out, it suits the character",
+        "use_speed",
+        rules=Rules(unit="{}/s"),
+        min=0,
+        step=100,
+    )
+    arc: float = distance("Arc", "Lob the shots this high above the straight line", step=10)
+    swerve: float = distance("Swerve", "Bend the shots this far to their right", step=10)
+    miss_share: float = _share("Near Misses", "The share of the shots that narrowly miss")
+    body_share: float = _share("Body Shots", "The share of the shots that go for the body instead")
+    guard: bool = option(
+        False,
+        "Block These Shots",
+        "Put this volley on the guard, which meets what goes for the body",
+    )
+    turn_guns: bool = option(False, "Turn Guns", "Point each gun along its shots")
+    scorch: bool = option(True, "Scorch Marks", "A miss or a ricochet leaves a mark on the set")
+    markers: bool = option(False, "Timeline Markers", "Add a marker at each impact")
+    model: Object | None = reference(
+        Object, "Model", "Your own object for each shot, flying along its +Z", is_artists
+    )
+    response: str = option(Response.BOUNCE, "On a Shield", "What a shot does on a shield")
+    max_bounces: int = option(
+        2, "Bounces", "A shot vanishes at the impact after this many bounces", min=0
+    )
+    lifetime: float | None = optional(
+        9.0,
+        "Lifetime",
+        "A shot vanishes this many frames after its first bounce. If left out, after 3/8 second",
+        "use_lifetime",
+        rules=IN_FRAMES,
+        min=0,
+        step=100,
+        precision=0,
+    )
+
+
+@dataclass(frozen=True)
+class VolleyRecipe(VolleyOptions, FrameOptions):
+    """Fire shots that land on the shields and force fields of one character or of several.
+
+    `guns` are objects or Sources. With none, guns are put where the shields face most often.
+    `at` is SHIELDS or BODY, and `rhythm` is EVEN, BURSTS or MARKERS. Of the shots at the shields,
+    `miss_share` narrowly miss instead, and `body_share` go for the body. With `guard`, the
+    shields move to meet those.
+    """
+
+    character: Objects
+    guns: Any = field(default=None, kw_only=True)
+
+    def __post_init__(self) -> None:
+        require_number("count", self.count)
+        require_within(
+            self.count, MOST_IN_A_VOLLEY, n_("shots"), n_("lower the count, or add a second volley")
+        )
+        if self.speed is not None:
+            require_number("speed", self.speed, above=0)
+        check_options(self, VolleyOptions)
+        if self.miss_share + self.body_share > 1 + 1e-6:
+            raise ShieldCastError(n_("miss_share and body_share add up to more than 1: lower one"))
+        convert(self, character=_as_characters, guns=_as_guns)
+        if self.lifetime is None:
+            convert(self, lifetime=lambda _: _LIFETIME * frames_per_second())
+        if not self.characters:
+            raise ShieldCastError(n_("There is no target: name a character"))
+        for gun in self.guns:
+            if gun.object in self.characters:
+                raise ShieldCastError(
+                    n_('"{}" cannot be a gun and its own target: choose another gun'), gun.label
+                )
+        if self.model and not meshes_of([self.model]):
+            raise ShieldCastError(
+                n_('"{}" has no mesh to show as a shot: choose another model'), self.model.name
+            )
+
+    @property
+    def characters(self) -> list[Object]:
+        return as_objects(self.character)
+
+    @property
+    def side(self) -> Object:
+        """Whose colours its bolts have: a shooter's who has shields, or else its target's."""
+        shooters = (character_behind(gun.object) for gun in self.guns if gun.object)
+        return next(filter(barriers_of, shooters), self.characters[0])
+
+    def speed_for(self, build: Build) -> float:
+        return self.speed or _SPEED * build.stature / PERSON
+
+
+def size_for(build: Build) -> float:
+    return _SIZE * build.stature / PERSON
+
+
+def _as_guns(given: Any) -> tuple[Source, ...]:
+    if given is None:
+        return ()
+    guns = as_objects(given) if type(given) is Collection else as_list(given)
+    return tuple(dict.fromkeys(map(as_gun, guns)))
+
+
+def as_gun(given: Object | Source) -> Source:
+    """A character fires from its right hand."""
+    gun = given if isinstance(given, Source) else Source(original_of(given))
+    is_whole = gun.object and is_a_body(gun.object) and not gun.bone and gun.vertex < 0
+    if gun.object and is_whole and anatomy_of(rig := character_of(gun.object)):
+        hands = find_hands(Skeleton(rig))
+        return Source(rig, hands.get(Hands.RIGHT) or hands[Hands.LEFT])
+    return gun
+
+
+def _as_characters(given: Objects) -> list[Object]:
+    return distinct(map(character_behind, as_objects(given)))

@@ -1,0 +1,109 @@
+"""A volley's list of shots. Its own mesh keeps that, with a vertex for each."""
+
+import itertools
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from bpy.types import Object
+
+from ...common.arrays import Triple, read_rows, rows_mesh, triple
+from ...common.formats import Entries
+from ...common.lookup import distinct, mesh_of
+from ...common.metadata import STAMP, as_group, if_in_scene, packed, restamp
+from ...common.values import Source
+from ...rigs.sources import source_notes, stored_source
+from ...shields.look.meshes import swap_mesh
+
+AT_A_SHIELD, AT_THE_BODY, A_MISS, BY_HAND = range(4)
+"""What a shot is for."""
+DEALT, EDITED, ADDED = range(3)
+"""Where a shot comes from. Dealing again replaces only the first kind."""
+_OWN = ("size", "damage", "arc", "swerve")
+_OBJECTS = ("target", "deflect_to")
+_ROW = np.dtype(
+    [
+        *((name, float, 3) for name in ("spot", "colour")),
+        *((name, float) for name in _OWN),
+        *((name, int) for name in ("number", "frame", "goal", "origin", "gun", *_OBJECTS)),
+    ]
+)
+"""NaN stands for None. Guns are places in the stamp's `fired_by`, and objects in `aimed_at`."""
+
+
+@dataclass(frozen=True)
+class StoredShot:
+    """One shot of a volley. A gun or a target that was deleted is None."""
+
+    number: int
+    frame: int
+    """On which it lands."""
+    gun: Source | None
+    target: Object | None
+    spot: Triple
+    """In the target's own space; on a character, in that of its chest."""
+    goal: int
+    origin: int = DEALT
+    size: float | None = None
+    colour: Triple | None = None
+    damage: float | None = None
+    arc: float | None = None
+    swerve: float | None = None
+    """With None, it has the volley's."""
+    deflect_to: Object | None = None
+
+    def edited(self, **changes: Any) -> "StoredShot":
+        return replace(self, origin=max(self.origin, EDITED), **changes)
+
+
+def shots_in(volley: Object, rows: slice = slice(None)) -> list[StoredShot]:
+    entries = volley[STAMP]
+    guns = restored_guns(entries["fired_by"].to_dict())
+    objects = {int(place): if_in_scene(obj) for place, obj in entries["aimed_at"].items()}
+    shots = []
+    for row in read_rows(mesh_of(volley), _ROW, "spot")[rows].tolist():
+        own = dict(zip(_ROW.names or (), row, strict=True))
+        own |= {name: objects.get(own[name]) for name in _OBJECTS}
+        own |= {name: None for name in _OWN if math.isnan(own[name])}
+        own["colour"] = None if math.isnan(own["colour"][0]) else triple(own["colour"])
+        own["spot"] = triple(own["spot"])
+        own["gun"] = guns[own["gun"]]
+        shots.append(StoredShot(**own))
+    return shots
+
+
+def store_shots(volley: Object, shots: Iterable[StoredShot]) -> None:
+    shots = in_time_order(shots)
+    guns = distinct(shot.gun for shot in shots)
+    objects = distinct(getattr(shot, name) for shot in shots for name in _OBJECTS)
+    rows = np.zeros(len(shots), _ROW)
+    for row, shot in enumerate(shots):
+        own = vars(shot) | {name: objects.index(getattr(shot, name)) for name in _OBJECTS}
+        own["gun"] = guns.index(shot.gun)
+        rows[row] = tuple(np.nan if own[name] is None else own[name] for name in _ROW.names or ())
+    swap_mesh(volley, mesh := rows_mesh(volley.name, rows, "spot"))
+    mesh.name = volley.name
+    restamp(volley, fired_by=stored_guns(guns), aimed_at=as_group(objects))
+
+
+def in_time_order(shots: Iterable[StoredShot]) -> list[StoredShot]:
+    return sorted(shots, key=lambda shot: (shot.frame, shot.number))
+
+
+def free_numbers(shots: Iterable[StoredShot]) -> Iterator[int]:
+    return itertools.count(max((shot.number for shot in shots), default=-1) + 1)
+
+
+def stored_guns(guns: Iterable[Source | None]) -> Entries:
+    return as_group({"source": packed(gun), **source_notes(gun)} if gun else {} for gun in guns)
+
+
+def restored_guns(stored: Entries) -> list[Source | None]:
+    """None for each that was deleted."""
+    guns = []
+    for entries in stored.values():
+        gun = stored_source(entries) if entries else None
+        guns.append(gun if gun and (if_in_scene(gun.object) or not entries["had_object"]) else None)
+    return guns

@@ -1,0 +1,153 @@
+"""A volley as it was decided, and the object that keeps it."""
+
+from dataclasses import dataclass, replace
+
+import bpy
+from bpy.types import Object
+
+from ....errors import ShieldCastError, n_
+from ...common.choices import Response, Rhythm, Spawn
+from ...common.data import add_field, lock_in_place, set_colour
+from ...common.lookup import distinct, frames_per_second
+from ...common.metadata import STAMP, Role, as_group, packed, restamp, role_of, stamp, stamp_of
+from ...common.options import FrameOptions, store_options, stored_options, values_of
+from ...common.timeline import shared_range, spanning
+from ...common.values import Look, Source
+from ...common.visibility import meshes_of
+from ...rigs.skeleton import Build
+from ...shields.look.commands import style_of
+from ...shields.objects import put_in_scene
+from ...shields.recipes import barriers_of, stored_character
+from ..impacts.groups import Group
+from ..impacts.recipe import FilmOptions, Search, WearOptions
+from ..impacts.records import artists_markers
+from ..impacts.targets import targets_of
+from .guns import add_gun
+from .keys import key_shots, keyed_shots
+from .recipe import VolleyOptions, VolleyRecipe, size_for
+from .shots import StoredShot, restored_guns, shots_in, store_shots, stored_guns
+
+_RETURN = 2
+"""In seconds: for how long a deflected shot follows what it is sent at."""
+_DURATION = 0.5
+"""In seconds, of a hit's ring."""
+
+
+@dataclass(frozen=True)
+class ListedVolley:
+    recipe: VolleyRecipe
+    shots: tuple[StoredShot, ...] = ()
+    dealt: str = ""
+    """The `dealing_key` that the list was dealt with."""
+    new_guns: tuple[Source, ...] = ()
+    """Fixed points among its guns, which become objects when it is stored."""
+
+    @property
+    def frames(self) -> range:
+        """Those over which its shots are dealt."""
+        recipe = self.recipe
+        movers = [obj for own in recipe.characters for obj in [own, *barriers_of(own)]]
+        return shared_range(movers, recipe.frame_start, recipe.frame_end)
+
+    @property
+    def span(self) -> range:
+        """Those, and all on which its shots land or fly back."""
+        frames = self.frames
+        returns = [
+            shot.frame + _RETURN * frames_per_second() for shot in self.shots if shot.deflect_to
+        ]
+        return spanning([frames[0], frames[-1], *returns, *(shot.frame for shot in self.shots)])
+
+    @property
+    def guns(self) -> list[Source]:
+        return distinct([*self.recipe.guns, *filter(None, (s.gun for s in self.shots))])
+
+    @property
+    def targets(self) -> list[Object]:
+        return distinct(filter(None, (obj for s in self.shots for obj in (s.target, s.deflect_to))))
+
+    def group(self, volley: Object, frames: range, turrets: list[Object]) -> Group:
+        recipe = self.recipe
+        search = Search(
+            volley,
+            name=volley.name,
+            body=meshes_of(recipe.characters),
+            ignore=turrets,
+            response=recipe.response,
+            body_response=Response.VANISH,
+            scenery_response=Response.VANISH,
+            bounciness=0.55,
+            max_bounces=recipe.max_bounces,
+            lifetime=recipe.lifetime,
+            duration=_DURATION * frames_per_second(),
+            markers=recipe.markers,
+            scorch=recipe.scorch,
+            look=Look(Spawn.FLASH),
+            **values_of(recipe, FilmOptions),
+            **values_of(recipe, WearOptions),
+        )
+        return Group(volley, search, [volley], [*targets_of(search, []), *turrets], frames, turrets)
+
+
+def dealing_key(recipe: VolleyRecipe) -> str:
+    """It changes with the settings that deal the list, and with no others."""
+    markers = artists_markers() if recipe.rhythm == Rhythm.MARKERS else []
+    shares = [round(share, 5) for share in (recipe.miss_share, recipe.body_share)]
+    return f"{recipe.count} {recipe.seed} {recipe.rhythm} {markers} {recipe.at} {shares}"
+
+
+def add_volley_object(recipe: VolleyRecipe) -> Object:
+    volley = bpy.data.objects.new("Volley", bpy.data.meshes.new("Volley"))
+    stamp(volley, Role.VOLLEY)
+    lock_in_place(volley)
+    set_colour(volley, style_of(barriers_of(recipe.side)).bolts)
+    volley.visible_shadow = False
+    size = size_for(Build(recipe.characters[0]))
+    add_field(volley, "size", size, "The radius of each shot", "DISTANCE", least=0.0)
+    add_field(volley, "glow", 1, "How bright the shots are", "NONE", least=0.0)
+    put_in_scene(volley)
+    return volley
+
+
+def store_volley(volley: Object, own: ListedVolley) -> None:
+    made = {gun: add_gun(volley, gun.origin, 4.5 * volley["size"]) for gun in own.new_guns}
+    recipe = own.recipe
+    store_options(volley, recipe, VolleyOptions)
+    store_shots(volley, [replace(s, gun=made[s.gun]) if s.gun in made else s for s in own.shots])
+    key_shots(volley, own.shots)
+    restamp(
+        volley,
+        character=recipe.characters[0],
+        others=as_group(recipe.characters[1:]),
+        guns=stored_guns(made.get(gun, gun) for gun in recipe.guns),
+        dealt=own.dealt,
+        departures=None,
+        options=packed(FrameOptions(**values_of(recipe, FrameOptions))),
+    )
+
+
+def characters_of(holder: Object) -> list[Object]:
+    """Those of a volley or a guard that were not deleted."""
+    entries = holder[STAMP]
+    stored = [entries.get("character"), *entries.get("others", {}).values()]
+    return [obj for obj in stored if obj and obj.users_scene]
+
+
+def recipe_in(volley: Object) -> VolleyRecipe:
+    if role_of(volley) != Role.VOLLEY:
+        raise ShieldCastError(n_('"{}" is not a volley: press Add Volley first'), volley.name)
+    entries = stamp_of(volley)
+    return VolleyRecipe(
+        characters_of(volley) or stored_character(volley),
+        guns=list(filter(None, restored_guns(entries["guns"]))),
+        **stored_options(volley, VolleyOptions),
+        **entries["options"],
+    )
+
+
+def stored_volley(volley: Object) -> ListedVolley:
+    return ListedVolley(
+        recipe_in(volley),
+        tuple(keyed_shots(volley, shots_in(volley))),
+        stamp_of(volley).get("dealt", ""),
+    )

@@ -1,0 +1,78 @@
+"""Streaks and balls of light, which nodes draw from points: sparks, flashes and a beam's end.
+
+A point's attributes say how it looks. They reach the shader through the mesh that is drawn.
+"""
+
+import bpy
+from bpy.types import Material
+
+from ...common.helpers import shared
+from ...common.metadata import Role
+from ...common.nodes import VECTOR, GeometryTree, Operand, ShaderTree, Value
+
+# Stored node groups and materials hold these names.
+TINT = "glint_tint"
+"""A point's colour, as bright as its glow."""
+HEAT = "glint_heat"
+"""From 1 for white-hot to 0 for gone."""
+_WHITE = (1.0, 0.93, 0.8)
+_RAYS = 9
+
+
+def streaks(tree: GeometryTree, points: Value, tail: Value, width: Operand) -> Value:
+    """From each point back along `tail`, thickest near the point."""
+    x, y, z = tree.position.xyz()
+    spindle = tree.step("MeshUVSphere", {"Segments": 3, "Rings": 2})
+    spindle = tree.place(spindle, tree.vector(x, y, z * (0.5 + 0.3 * z) + 0.2))
+    turn = tree.node("FunctionNodeAlignRotationToVector", {"Vector": tail}).first
+    scale = tree.vector(width, width, tail.length())
+    return drawn(tree, points, spindle, _streak_material(), {"Rotation": turn, "Scale": scale})
+
+
+def bursts(tree: GeometryTree, points: Value, radius: Value, key: Value, facing: Value) -> Value:
+    """A ball of light on each point, with rays that lie across the way that it is `facing`."""
+    ball = tree.step("SetShadeSmooth", [tree.step("MeshUVSphere", {"Segments": 20, "Rings": 10})])
+    rays, number = tree.copies(points, _RAYS)
+    own = key * _RAYS + number
+    way = facing.cross(tree.random(1, own, (-1.0,) * 3, (1.0,) * 3)).unit() + facing * 0.3
+    hot_radius = radius * tree.attribute(HEAT)
+    reach = hot_radius * tree.random(2, own, 0.8, 2.0)
+    balls = drawn(tree, points, ball, _ball_material(), {"Scale": radius})
+    return tree.join([balls, streaks(tree, rays, way * reach, hot_radius * 0.03)])
+
+
+def drawn(
+    tree: GeometryTree, points: Value, shape: Value, material: Material, pose: dict[str, Value]
+) -> Value:
+    """One mesh, with `shape` on each point."""
+    inputs = {"Points": points, "Instance": tree.painted(shape, material), **pose}
+    mesh = tree.step("RealizeInstances", [tree.step("InstanceOnPoints", inputs)])
+    # Motion blur would pair up the vertices of different sparks, unless it is given their speed.
+    return tree.store(tree.never_empty(mesh), "velocity", 0.0, VECTOR)
+
+
+def _streak_material() -> Material:
+    def build() -> Material:
+        material, tree = ShaderTree.new_material("Spark", (1.0, 0.7, 0.3, 1.0))
+        material.surface_render_method = "DITHERED"
+        tint = tree.attribute(TINT)["Vector"]
+        heat = tree.attribute(HEAT)["Fac"]
+        light = tree.mix(heat**4 * 0.3, tint, tint.length() * _WHITE) * (2 + 20 * heat**2)
+        tree.show(tree.node("ShaderNodeEmission", [light, 1.0]).first)
+        return material
+
+    return shared(bpy.data.materials, Role.MATERIAL, "SPARK", 1, build)
+
+
+def _ball_material() -> Material:
+    def build() -> Material:
+        material, tree = ShaderTree.new_material("Flash", (1.0, 0.9, 0.7, 0.3))
+        tint = tree.attribute(TINT)["Vector"]
+        heat = tree.attribute(HEAT)["Fac"]
+        core = tree.facing() ** 22 * heat
+        halo = tree.facing() ** 5 * heat
+        light = tint * 5 + tint.length() * _WHITE * core * 36
+        tree.show(tree.glowing(light, halo * 0.7))
+        return material
+
+    return shared(bpy.data.materials, Role.MATERIAL, "BALL", 1, build)

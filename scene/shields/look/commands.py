@@ -1,0 +1,134 @@
+"""Key Strength, and the presets."""
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import bpy
+import numpy as np
+from bpy.types import Object
+
+from ....errors import ShieldCastError, n_
+from ....solvers.checks import require_whole
+from ...common.animation import animated_paths, drivers_of, own_action
+from ...common.arrays import Triple
+from ...common.choices import DEFAULT_FADE, Fade, Pattern, Preset, require_frame
+from ...common.data import set_colour
+from ...common.lookup import Objects, as_objects, counted, lost, require_editable, rpt_
+from ...common.metadata import STRENGTH, Role, is_field, role_of
+from ...common.options import option, with_options
+from ...common.values import COLOUR, Outcome
+from ..upgrade_look import is_first_look, upgrade_look, with_old_look
+from .materials import show_colour
+from .shaping import has_look
+
+
+class Style(NamedTuple):
+    colour: Triple
+    pattern: Pattern
+    glow: float
+    bolts: Triple
+
+
+STYLES = {
+    Preset.ENERGY: Style(COLOUR, Pattern.HEXAGONS, 1.0, (1.0, 0.16, 0.02)),
+    Preset.MAGIC: Style((0.5, 0.07, 1.0), Pattern.NOISE, 1.4, (0.12, 1.0, 0.1)),
+    Preset.HARD_LIGHT: Style((1.0, 0.38, 0.03), Pattern.PLAIN, 1.3, (0.05, 0.45, 1.0)),
+}
+
+
+@with_options
+def key_strength(
+    objects: Objects,
+    *,
+    fade: str = option(Fade.AUTO, "Fade", "Which way the Strength goes"),
+    frames: int = option(DEFAULT_FADE, "Frames", "How long it takes", min=1, soft_max=48),
+) -> Outcome:
+    """Key the Strength of shields, fields or beams UP or DOWN, over `frames` from now."""
+    way = Fade.named(fade, "fade")
+    objects = as_objects(objects)
+    require_whole("frames", frames, at_least=1)
+    now = bpy.context.scene.frame_current_final
+    require_frame("frames", now + frames)
+    if not objects:
+        raise ShieldCastError(
+            n_("Nothing with a Strength is selected: select a shield, a force field or a beam")
+        )
+    path = f'["{STRENGTH}"]'
+    for obj in objects:
+        require_editable(obj)
+        if not has_strength(obj):
+            raise ShieldCastError(
+                n_('"{}" has no Strength: select a shield, a force field or a beam'), obj.name
+            )
+        if path in {curve.data_path for curve in drivers_of(obj)}:
+            raise ShieldCastError(
+                n_('"{}" has your own driver on its Strength: delete it first'), obj.name
+            )
+    is_up = way == Fade.UP or (way == Fade.AUTO and objects[0][STRENGTH] < 0.5)
+    end = float(is_up)
+    for obj in objects:
+        start = 1 - end if obj[STRENGTH] == end else obj[STRENGTH]
+        if obj.animation_data:
+            own_action(obj)
+        for frame, value in ((now + frames, end), (now, start)):
+            obj[STRENGTH] = value
+            obj.keyframe_insert(path, frame=frame)
+        obj.update_tag()
+    bpy.context.view_layer.update()
+    summary = rpt_("Keyed {} up") if is_up else rpt_("Keyed {} down")
+    return Outcome(tuple(objects), summary.format(counted(len(objects), "object")))
+
+
+def has_strength(obj: Object) -> bool:
+    return STRENGTH in obj and (role_of(obj) == Role.RESULT or is_field(obj))
+
+
+def apply_preset(preset: str, objects: Objects | None = None) -> Outcome:
+    """Give shields, force fields and volleys one look: `objects`, or the whole scene's.
+
+    `preset` is ENERGY, MAGIC or HARD_LIGHT. Flashes and sparks follow their colours.
+    """
+    preset = Preset.named(preset, "preset")
+    style = STYLES[preset]
+    given = bpy.context.scene.objects if objects is None else as_objects(objects)
+    # The first release's shields have nothing for a preset to set.
+    plain = [obj for obj in with_old_look(given) if is_first_look(obj.active_material)]
+    upgraded = upgrade_look(plain).warnings if plain else ()
+    ours = [obj for obj in given if has_look(obj) or role_of(obj) == Role.VOLLEY]
+    changed = [obj for obj in ours if not obj.library]
+    for obj in changed:
+        set_colour(obj, style.colour if has_look(obj) else style.bolts)
+        if has_look(obj):
+            obj["pattern"] = style.pattern.number
+            obj["glow"] = style.glow
+            show_colour(obj)
+        obj.update_tag()
+    bpy.context.view_layer.update()
+    keyed = filter(has_keyed_look, changed)
+    linked = [obj for obj in ours if obj.library]
+    warnings = [
+        *lost(rpt_("Your own keys will change the look of {} back"), keyed),
+        *lost(rpt_("Linked from another file, so change them there: {}"), linked),
+        *upgraded,
+    ]
+    summary = rpt_("Gave {} the look {}").format(
+        counted(len(changed), "object"), rpt_(preset.label)
+    )
+    return Outcome(tuple(changed), summary, tuple(warnings))
+
+
+def preset_with(colour: Any) -> Preset | None:
+    for preset, style in STYLES.items():
+        if np.allclose(style.colour, colour[:3], atol=1e-4):
+            return preset
+    return None
+
+
+def style_of(shields: Iterable[Object]) -> Style:
+    """That of the first shield which has one."""
+    presets = filter(None, (preset_with(shield.color) for shield in shields))
+    return STYLES[next(presets, Preset.ENERGY)]
+
+
+def has_keyed_look(obj: Object) -> bool:
+    return bool(animated_paths(obj) & {"color", '["glow"]', '["pattern"]'})

@@ -1,0 +1,140 @@
+"""The volume that is a capped cylinder, and the drivers of a live shield on it."""
+
+import math
+from collections.abc import Callable
+
+import bmesh
+import bpy
+import numpy as np
+from bpy.types import Depsgraph, Object
+
+from ....errors import ShieldCastError, n_
+from ....solvers.checks import Array
+from ....solvers.orientation import UP
+from ....solvers.outlines import circle, loop
+from ....solvers.vectors import length
+from ....solvers.volumes.segments import Cylinder
+from ....solvers.volumes.shield import (
+    CAP_CENTRE,
+    FRONT,
+    INSIDE,
+    NO_HEADING,
+    Effort,
+    Stands,
+    Volumes,
+    stand_on_cylinder,
+)
+from ....solvers.volumes.solids import DRUM, Solid
+from ...common.choices import Caps, Dimension
+from ...common.lookup import original_of
+from ...common.values import FLATTENED
+from ..drivers import LiveDrivers, along, squared
+from ..look.meshes import column_patches, field_mesh, wire_mesh
+from .base import Cloud, Extent, Form, VolumeTarget
+
+
+class CylinderTarget(VolumeTarget):
+    KIND = "CYLINDER"
+    NAME = "Cylinder"
+    ICON = "MESH_CYLINDER"
+    EXTENTS = {
+        Dimension.RADIUS: Extent((0, 1), 1, "The cylinder's radius, before the object's own scale"),
+        Dimension.HEIGHT: Extent((2,), 2, "The cylinder's height, before the object's own scale"),
+    }
+
+    IS_ROUND = True
+    RING = 1, -1
+
+    def solid(self, depsgraph: Depsgraph | None = None) -> Solid:
+        return DRUM
+
+    def mesh(self, drawn: bool) -> bpy.types.Mesh:
+        if drawn:
+            return field_mesh(self.NAME, *column_patches(self.cell_size), fixed=False)
+        create = bmesh.ops.create_cone
+        return wire_mesh(
+            self.NAME, create, cap_ends=True, segments=32, radius1=1, radius2=1, depth=2
+        )
+
+    def unit_guides(self, depsgraph: Depsgraph) -> Array:
+        low = circle(64, -1)
+        high = circle(64, 1)
+        uprights = np.stack([low, high], axis=1)[::8]
+        return np.concatenate([loop(low), loop(high), uprights])
+
+    @classmethod
+    def form_around(cls, cloud: Cloud, margin: float) -> Form:
+        x, y, z = (cloud.points - cloud.centre).T
+        half_height = np.ptp(z) / 2
+        # A flat or needle-thin object still gets a solid.
+        radius = max(np.hypot(x, y).max(), half_height / 10)
+        half_sizes = np.array([radius, radius, max(half_height, radius / 20)])
+        return Form(cloud.centre + UP * (z.min() + half_height), half_sizes + radius * margin)
+
+    def closed_form(self) -> Callable[[LiveDrivers, float], None]:
+        return self._drive
+
+    def stand(self, volumes: Volumes, rays: Array, turns: Array, effort: Effort) -> Stands:
+        return stand_on_cylinder(volumes, rays, turns, effort, keep_on_wall=self.caps == Caps.WALL)
+
+    def _drive(self, drivers: LiveDrivers, bend: float) -> None:
+        drivers.step("x", drivers.start_along("X"))
+        drivers.step("y", drivers.start_along("Y"))
+        _step_slope_and_heading(drivers)
+
+        # Seen from above, the ray runs `aside` of the axis. It starts `ahead` of the point nearest
+        # the axis, once brought inside, and is at the height `rise` when it gets to the `wall`.
+        shrink = f"{INSIDE}/max(sqrt(x*x+y*y),{INSIDE})"
+        drivers.step("aside", f"(x*sin(heading)-y*cos(heading))*{shrink}")
+        ahead = f"(x*cos(heading)+y*sin(heading))*{shrink}"
+        wall = "sqrt(max(1-aside*aside,0))"
+        start_height = f"clamp({drivers.start_along('Z')},-{INSIDE},{INSIDE})"
+        drivers.step("rise", f"{start_height}+slope*({wall}-{ahead})")
+
+        # `cap` is -1, 0 or 1, and `end` is how far past the axis the ray leaves.
+        cap = "0"
+        end = wall
+        if self.caps == Caps.FLAT:
+            cap = "((rise>1)-(rise<-1))"
+            end = f"({wall}-((rise-clamp(rise,-1,1))/slope if slope else 0))"
+        lift = f"(1 if {cap} else 1+offset/max(abs(r),1e-15))"
+        off_centre = f"pow({end},2)+aside*aside>{CAP_CENTRE**2:g}"
+        around = f"heading-atan2(aside,{end}) if {off_centre} else {FRONT:.8f}"
+        height = "clamp(rise,-1,1)"
+        if lowest := drivers.lowest():
+            height = f"max({height},{lowest})"
+        channels = {
+            ("location", 0): f"({end}*cos(heading)+aside*sin(heading))*{lift}",
+            ("location", 1): f"({end}*sin(heading)-aside*cos(heading))*{lift}",
+            ("location", 2): f"{height}+{cap}*offset/max(abs(h),1e-15)",
+            ("delta_rotation_euler", 0): f"(1-{cap})*pi/2",
+            ("delta_rotation_euler", 2): f"({around})+pi/2",
+        }
+        if bend:
+            channels["delta_scale", 2] = f"{FLATTENED} if {cap} else {drivers.depth(bend)}"
+        drivers.finish(channels)
+
+
+def _step_slope_and_heading(drivers: LiveDrivers) -> None:
+    slope = "0"
+    heading = f"atan2(y,x) if x*x+y*y>{NO_HEADING**2:g} else {FRONT:.8f}"
+    if drivers.direction:
+        u, v, w = (along(axis, drivers.direction) for axis in "XYZ")
+        sine = f"{w}/max(sqrt({squared('Z')}*{drivers.direction_squared}),1e-30)"
+        # In the unit cylinder, a slope is steeper by the radius over the half height.
+        slope = f"tan(asin(clamp({sine},-1,1)))*abs(r)/max(sqrt{squared('Z')},1e-15)"
+        has_heading = f"{drivers.direction_squared} and abs(slope)<{1 / NO_HEADING:g}"
+        heading = f"atan2({v},{u}) if {has_heading} else {heading}"
+    drivers.step("slope", slope)
+    drivers.step("heading", f"({heading})+{drivers.source.turn % math.tau:.7f}")
+
+
+def cylinder_of(obj: Object) -> Cylinder:
+    """A scene cylinder as it stands at the current frame."""
+    obj = original_of(obj)
+    if not CylinderTarget.claims(obj):
+        raise ShieldCastError(n_('"{}" is not a Shield Cast cylinder: use Add Cylinder'), obj.name)
+    matrix = CylinderTarget(obj).matrix()
+    centre = matrix[:3, 3]
+    half_axis = matrix[:3, 2]
+    return Cylinder(centre - half_axis, centre + half_axis, float(length(matrix[:3, 0])))

@@ -1,1 +1,0 @@
-"""Shields that wear down, break and come back."""

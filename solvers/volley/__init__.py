@@ -1,0 +1,1 @@
+"""Generating and aiming the shots of a volley."""

@@ -1,0 +1,98 @@
+"""The function, the operator, the panel and the command line are one command."""
+
+import inspect
+
+import bpy
+import pytest
+from fights import fighter
+from oracles import close
+from scenes import link, made_by, ops, place, plane, pointer, refused, select, where
+from shield_cast import api
+from shield_cast.cli import run
+from shield_cast.operators.commands import COMMANDS
+from shield_cast.operators.declaring import panel_settings
+from shield_cast.scene.common.metadata import Role, objects_with
+from shield_cast.scene.fight.commands.notes import KEEP
+
+
+def from_the_command_line(line, path):
+    bpy.ops.wm.save_as_mainfile(filepath=str(path))
+    assert run("shield-cast", [str(path), *line.split(), "--overwrite"]) == 0
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("is_operator", [True, False], ids=["operator", "command line"])
+def test_a_second_volley_has_the_next_seed_and_a_guard_keeps_its_settings(is_operator, tmp_path):
+    rig = fighter(last=20)
+    first = api.add_volley(rig, count=1, at="BODY").shots
+    api.guard(rig, first, top_speed=30, arms=False)
+    select(rig)
+    if is_operator:
+        ops.add_volley(count=1)
+        ops.guard()
+    else:
+        from_the_command_line("add-volley --count 1", tmp_path / "fight.blend")
+        from_the_command_line("guard", tmp_path / "fight.blend")
+    (guarded,) = objects_with(Role.GUARD)
+    assert (guarded["top_speed"], guarded["arms"]) == (30, False)
+    assert sorted(volley["seed"] for volley in objects_with(Role.VOLLEY)) == [0, 1]
+
+
+def test_an_option_has_one_default():
+    compared = 0
+    for name, command in COMMANDS.items():
+        function = getattr(api, {"raycast": "place_on_meshes"}.get(name, name), None)
+        operator = getattr(ops, name).get_rna_type().properties
+        panel = {} if command.panel is None else panel_settings(command.panel).bl_rna.properties
+        for key, parameter in inspect.signature(function).parameters.items() if function else ():
+            if isinstance(parameter.default, int | float | str) and parameter.default is not KEEP:
+                assert operator[key].default == pytest.approx(parameter.default), (name, key)
+                if key in panel and command.options[key].rules.in_panel:
+                    assert panel[key].default == operator[key].default, (name, key)
+                compared += 1
+    assert compared > 70
+
+
+def test_every_command_refuses_or_works_in_an_empty_file(tmp_path, capfd):
+    path = tmp_path / "empty.blend"
+    bpy.ops.wm.save_as_mainfile(filepath=str(path))
+    for command in COMMANDS.values():
+        if command.cli is not None and not command.writes:
+            status = run("shield-cast", [str(path), command.cli or command.name.replace("_", "-")])
+            lines = capfd.readouterr().err.splitlines()
+            assert status == 0 or (status == 1 and len(lines) == 1), command.name
+
+
+def test_update_and_remove_take_a_name_or_the_selection():
+    source = pointer(rotation_euler=(0, 0, 0))
+    named, selected = place(), place()
+    before = where(named)
+    source.rotation_euler.x = 1.2
+    ops.update(name=named.name)
+    close(where(selected), before)
+    ops.update()
+    close(where(selected), where(named))
+    assert abs(where(named) - before).max() > 0.1
+    for operator in (ops.update, ops.remove):
+        with refused("Pointer"):
+            operator(name="Pointer")
+    ops.remove(name=named.name)
+    assert objects_with(Role.RESULT) == [selected]
+    ops.remove()
+    assert not objects_with(Role.RESULT)
+
+
+@pytest.mark.parametrize(
+    ("spawn", "given", "height"),
+    [("BEAM", {}, 1), ("EMPTY", {}, -3), ("EMPTY", {"shields": True}, 1)],
+)
+def test_by_default_shields_stop_only_a_beam(spawn, given, height):
+    pointer(location=(0, 0, 0), rotation_euler=(0, 0, 0))
+    place(aim="Z")
+    floor = plane(location=(0, 0, -3))
+    source = api.Source(link("Above", location=(0, 0, 5)), aim="NEG_Z")
+    (placed,) = api.place_on_meshes(source, objects=floor, look=api.Look(spawn), **given).results
+    (cast,) = made_by(
+        ops.raycast, source="Above", aim="NEG_Z", target=floor.name, spawn=spawn, **given
+    )
+    close([where(placed)[2], where(cast)[2]], height, 0.02)

@@ -1,0 +1,241 @@
+"""Blocked shots, as plain playback shows them: on subframes, in any order."""
+
+import math
+
+import bpy
+import numpy as np
+import pytest
+from flying import SPEED, drawn_shots, emitter, find, into_shots, node_volley, shot, wall
+from oracles import close
+from scenes import (
+    AIM_X,
+    animate,
+    axis,
+    change,
+    cube,
+    cylinder,
+    fingerprint,
+    go_to,
+    link,
+    ops,
+    place,
+    plane,
+    pointer,
+    primitive,
+    reopen,
+    track,
+)
+from shield_cast import api
+from shield_cast.operators.watching import is_outdated
+from shield_cast.scene.common.metadata import role_of
+from shield_cast.scene.fight.commands.searches import finding_impacts
+from shield_cast.scene.fight.impacts.recipe import Search
+
+TIMES = np.random.default_rng(0).uniform(1, 24, 25).tolist()
+
+
+def replays():
+    return [obj for obj in bpy.context.scene.objects if role_of(obj) == "REPLAY"]
+
+
+def by_place(matrices):
+    return matrices[np.lexsort(matrices[:, 1:3, 3].round(4).T)]
+
+
+def test_vanish():
+    arrow = shot((0, 0, 0), 10.3, (-SPEED, 0, 0))
+    find([wall()], response="VANISH")
+    close(track(arrow, [10.29, 10.31, 20, 2])[:, 0, 0], [1, 0, 0, 1])
+
+
+def test_stop_rides_on_the_target_to_the_end_of_the_scene():
+    bpy.context.scene.frame_end = 50
+    cylinder()
+    arm = animate(link("Arm"), "rotation_euler", {1: AIM_X, 50: (0, math.pi / 2, 5)})
+    (shield,) = api.place_shield(api.Source(arm), live=True).results
+    (pose,) = track(shield, [10.3])
+    arrow = shot((pose @ (0.2, 0.1, 0, 1))[:3], 10.3, -pose[:3, 2] * SPEED)
+    early = track(arrow, [3, 9.7])
+    find([shield], response="STOP", radius=0.02)
+    close(track(arrow, [3, 9.7]), early, 0)
+    times = [44.4, 10.6, 27.13, 49.9]
+    held = np.linalg.inv(track(shield, times)) @ track(arrow, times)
+    close(held, held[0], 2e-3)
+    close(held[:, 2, 3] * shield.scale.x, 0.02, 1e-3)
+
+
+@pytest.mark.parametrize("bounciness", [1, 0.5])
+def test_a_bounce_reflects_the_speed_relative_to_the_surface(bounciness):
+    bat = animate(wall(half=5), "location", {1: (-0.9, 0, 0), 30: (2, 0, 0)})
+    arrow = change(shot((0, 0, 0), 10, (-1, 0.2, 0)), rotation_euler=(0, 0, math.atan2(0.2, -1)))
+    find([bat], response="BOUNCE", bounciness=bounciness)
+    velocity = np.array([0.1 + 1.1 * bounciness, 0.2 * bounciness, 0])
+    close(track(arrow, [14.5])[0, :3, 3], velocity * 4.5, 1e-3)
+    close(axis(arrow, 0), velocity / np.linalg.norm(velocity), 1e-3)
+
+
+@pytest.mark.slow
+def test_it_strikes_again_and_never_leaves_a_closed_room():
+    bpy.context.scene.frame_end = 40
+    room, random = cube(), np.random.default_rng(1)
+    balls = [shot((0, 0, 0), 1, random.normal(size=3) * 2) for _ in range(5)] + [
+        shot((0, 0, 0), 1, (2, 2, 2))
+    ]
+    found = find([room], response="BOUNCE", radius=0.1, frame_end=10, look=api.Look("NONE"))
+    assert len(found.impacts) > 60
+    for ball in balls:
+        assert np.abs(track(ball, random.uniform(1, 10, 60))[:, :3, 3]).max() <= 0.901
+
+
+def test_it_falls_if_asked_and_comes_to_rest():
+    bpy.context.scene.frame_end = 120
+    ball, floor = shot((0, 0, 0), 5, (0, 0, -0.2)), plane(9)
+    found = find([floor], response="BOUNCE", bounciness=0.5, fall=True)
+    pull = 9.81 / 24**2
+    close(found.impacts[1].frame, 5 + 2 * 0.1 / pull, 0.02)
+    close(track(ball, [8.25])[0, 2, 3], 0.1 * 3.25 - pull * 3.25**2 / 2, 1e-3)
+    heights = track(ball, np.arange(1, 120, 0.37))[:, 2, 3]
+    assert heights.min() >= 0 and heights[-1] < 1e-3
+
+
+def test_a_rigid_body_stops_and_clear_gives_it_back():
+    ball = into_shots(cube(location=(0, 0, 3), scale=[0.1] * 3))
+    bpy.ops.rigidbody.object_add()
+    bpy.context.scene.frame_end = 30
+    floor, falling = plane(), track(ball, range(1, 31))
+    for _ in range(2):
+        assert len(find([floor], response="STOP").impacts) == 1
+    close(track(ball, range(1, 31))[-5:, 2, 3], 0, 1e-3)
+    api.clear_impacts()
+    close(track(ball, range(1, 31)), falling)
+
+
+@pytest.mark.parametrize("how", ["keys", "strip", "driver"])
+def test_a_rigid_body_that_is_animated_now_and_then_stops(how):
+    ball = into_shots(cube(location=(0, 0, 3), scale=[0.1] * 3))
+    bpy.ops.rigidbody.object_add()
+    bpy.context.scene.frame_end = 90
+    if how == "driver":
+        ball.driver_add("rigid_body.kinematic").driver.expression = "frame<40"
+    else:
+        for frame in range(1, 49, 2):
+            change(ball.rigid_body, kinematic=frame % 4 == 1)
+            ball.rigid_body.keyframe_insert("kinematic", frame=frame)
+    if how == "strip":
+        animation = ball.animation_data
+        animation.nla_tracks.new().strips.new("Holds", 9, animation.action)
+        animation.action = None
+
+    def switches():
+        """Not its places: now and then, Blender steps a body before it reads such a key."""
+        return [go_to(frame) or ball.rigid_body.kinematic for frame in range(1, 91)]
+
+    floor, free = plane(), switches()
+    for _ in range(2):
+        (hit,) = find([floor], response="STOP", frame_start=1, frame_end=90).impacts
+    before = math.ceil(hit.frame) - 1
+    assert before > 45 and switches() == free[:before] + [True] * (90 - before)
+    close(track(ball, range(1, 91))[before:, 2, 3], 0, 1e-3)
+    api.clear_impacts()
+    assert switches() == free and not ball.constraints
+
+
+@pytest.mark.parametrize("response", ["VANISH", "STOP", "BOUNCE"])
+def test_particles_are_replayed_as_they_were_until_they_strike(response, tmp_path):
+    model = primitive("cone", {"location": (0, 9, 0), "scale": (1, 2, 3)})
+    gun = emitter(model=model, size_random=0.5, use_rotations=True, rotation_factor_random=1)
+    half = wall(location=(0, 1, 0))
+    played = {frame: go_to(frame) or drawn_shots(gun) for frame in range(1, 25)}
+    api.find_impacts(gun, half, response=response, look=api.Look("NONE"))
+    reopen(tmp_path / "farm.blend")
+    for frame in (17, 3, 22, 9):
+        go_to(frame)
+        now, before = drawn_shots(*replays()), played[frame]
+        untouched = (before[:, 1, 3] < 0) | (before[:, 0, 3] > 0)
+        assert not len(drawn_shots(bpy.data.objects["Gun"]))
+        if response == "VANISH":
+            close(by_place(now), by_place(before[untouched]), 1e-3)
+            continue
+        expected = by_place(before)
+        blocked = (expected[:, 1, 3] > 0) & (expected[:, 0, 3] < 0)
+        close(by_place(now)[~blocked], expected[~blocked], 1e-3)
+        close(
+            by_place(now)[:, 0, 3],
+            np.where(blocked, -expected[:, 0, 3] * (response == "BOUNCE"), expected[:, 0, 3]),
+            2e-3,
+        )
+    for time in TIMES:
+        go_to(time)
+        x, y, _ = drawn_shots(*replays())[:, :3, 3].T
+        assert not ((y > 0) & (x < -1e-5)).any()
+
+
+def test_particles_keep_the_models_that_they_picked():
+    kit = bpy.data.collections.new("Kit")
+    for kind in ("cone", "cube"):
+        kit.objects.link(primitive(kind, location=(0, 9, 0)))
+    gun = emitter(
+        render_type="COLLECTION", instance_collection=kit, use_collection_pick_random=True
+    )
+
+    def picks(owner):
+        items = bpy.context.evaluated_depsgraph_get().object_instances
+        return sorted(
+            (round(i.matrix_world[1][3], 4), i.object.original.name)
+            for i in items
+            if i.parent and i.parent.original == owner
+        )
+
+    before = [go_to(frame) or picks(gun) for frame in range(1, 13)][-1]
+    api.find_impacts(gun, wall(), response="STOP")
+    assert picks(*replays()) == before and {name for _, name in before} == {"Cone", "Cube"}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("instances", [False, True])
+@pytest.mark.parametrize("response", ["VANISH", "STOP", "BOUNCE"])
+def test_node_shots(response, instances):
+    volley = change(node_volley("stateless", instances), location=(1, 0, 0))
+    api.find_impacts(volley, wall(location=(1, 1.275, 0)), response=response)
+    for time in (7.5, 12.25, 2.5, 9.1):
+        go_to(time)
+        born = np.array([i for i in range(1, 11) if 0 <= time - i <= 8])
+        x = 3 - (time - born) * SPEED
+        blocked = (born > 5) & (x < 0)
+        x = np.where(blocked, {"VANISH": np.nan, "STOP": 0, "BOUNCE": -x}[response], x)
+        close(by_place(drawn_shots(volley))[:, 0, 3] - 1, x[~np.isnan(x)], 1e-3)
+
+
+def test_running_again_starts_from_the_original_paths_and_clear_puts_all_back():
+    target, arrow = wall(), shot((0, 0, 0), 10, (-SPEED, 0, 0))
+    into_shots(emitter(5)), into_shots(node_volley("stateless"))
+    before = fingerprint()
+    counts = [
+        len(find([target], response=response, markers=True).impacts)
+        for response in ("BOUNCE", "STOP", "VANISH", "STOP")
+    ]
+    assert counts == [16] * 4 and len(arrow.constraints) == 2
+    arrow.constraints[0].name = "Mine"
+    stopped, job = fingerprint(), finding_impacts(Search(bpy.data.collections["Shots"], [target]))
+    next(job), next(job), job.close()
+    assert fingerprint() == stopped
+    ops.clear_impacts()
+    bpy.data.batch_remove(
+        [*bpy.data.materials, *(g for g in bpy.data.node_groups if g.type == "SHADER")]
+    )
+    assert fingerprint() == before
+
+
+def test_the_panel_can_tell_that_something_changed():
+    pointer(rotation_euler=AIM_X)
+    shield, arrow = place(live=True), shot((1, 0, 0), 10, (-SPEED, 0, 0))
+    for edit in (
+        lambda: animate(arrow, "location", {30: (-9, 0.1, 0)}),
+        lambda: change(shield, scale=(2, 2, 2)),
+        lambda: change(bpy.data.objects["Pointer"], location=(0, 0.1, 0)),
+    ):
+        find([shield], response="STOP")
+        go_to(17), change(arrow, name="Renamed")
+        assert not is_outdated()
+        edit(), bpy.context.view_layer.update()
+        assert is_outdated()
