@@ -4,6 +4,7 @@ Points are (N, 3) array-likes or one vector. Answers are arrays of length N, in 
 float64. Input that cannot be used raises ShieldCastError, a ValueError, and changes nothing.
 """
 
+import functools
 import inspect
 import typing
 from collections.abc import Callable
@@ -52,6 +53,7 @@ from .scene.shields.volumes.commands import (
 from .scene.shields.volumes.cylinder import cylinder_of
 from .scene.shields.volumes.fields import add_force_field, show_field
 from .scene.shields.volumes.sphere import sphere_of
+from .scene.versioning.fights import upgrade_fight
 from .solvers.volumes.bisection import Crossings
 from .solvers.volumes.segments import (
     Cylinder,
@@ -157,6 +159,7 @@ def _public(
 
 def _to_the_end(job: Callable[_P, Job[_T]], name: str) -> Callable[_P, _T]:
     def run(*args: _P.args, **kwargs: _P.kwargs) -> _T:
+        upgrade_fight()
         return finish(job(*args, **kwargs))
 
     return _public(run, name, job, job)
@@ -168,11 +171,31 @@ def _from_recipe(
     """For a job that takes one value. The function takes that value's fields."""
 
     def run(*args: _P.args, **kwargs: _P.kwargs) -> _T:
+        upgrade_fight()
         return finish(job(recipe(*args, **kwargs)))
 
     return _public(run, name, recipe, job)
 
 
+def _after_upgrade(command: Callable[_P, _T]) -> Callable[_P, _T]:
+    """Wrap a command so that it finds the fight in today's format."""
+
+    @functools.wraps(command)
+    def run(*args: _P.args, **kwargs: _P.kwargs) -> _T:
+        upgrade_fight()
+        return command(*args, **kwargs)
+
+    return run
+
+
+break_here = _after_upgrade(break_here)
+cancel_break = _after_upgrade(cancel_break)
+clear_guard = _after_upgrade(clear_guard)
+clear_impacts = _after_upgrade(clear_impacts)
+impacts = _after_upgrade(impacts)
+is_out_of_date = _after_upgrade(is_out_of_date)
+remove = _after_upgrade(remove)
+shots_of = _after_upgrade(shots_of)
 add_shields = _to_the_end(adding_shields, "add_shields")
 add_volley = _from_recipe(VolleyRecipe, adding_volley, "add_volley")
 guard = _from_recipe(GuardRecipe, guarding, "guard")

@@ -22,6 +22,7 @@ from ..scene.common.values import Outcome
 from ..scene.fight.commands.update import solving_if_stale
 from ..scene.fight.impacts.recipe import BODY
 from ..scene.fight.reports import Guarded, Impacts
+from ..scene.versioning.fights import upgrade_fight
 from .arguments import checked_output, parse
 from .report import write_report
 
@@ -121,6 +122,7 @@ def _work(command: Command, given: dict[str, Any]) -> Outcome:
         ready["filepath"] = given["output"].absolute()
     values = command.completed(given)
     require_frame("frame", given.get("go_to", 0))
+    upgrade_fight()
     remarks = () if command.name in {"update_fight", "is_out_of_date"} else _solve_if_stale()
     if "go_to" in given:
         # A jump would leave simulations wrong.

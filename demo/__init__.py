@@ -8,7 +8,6 @@ from bpy.types import Material, Object, Scene
 from mathutils import Vector
 
 from .. import api
-from ..operators.declaring import panel_settings
 from ..scene.common.animation import BEZIER, write_keys
 from ..scene.common.arrays import Triple, triple
 from ..scene.common.compat import action_curves, node_tree_of, select_bone
@@ -71,7 +70,8 @@ def _add_volley(scene: Scene, rig: Object) -> None:
     for obj in (volley, *volley.children):
         obj.users_collection[0].objects.unlink(obj)
         collection.objects.link(obj)
-    panel_settings("impacts").projectiles = collection
+    panel: Any = bpy.context.scene.path_resolve("shield_cast.impacts")
+    panel.projectiles = collection
 
 
 def build_showcase() -> Scene:

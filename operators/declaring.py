@@ -24,6 +24,7 @@ from ..scene.common.metadata import require_known_format
 from ..scene.common.options import Arguments, Option, options_in
 from ..scene.common.timeline import Job
 from ..scene.common.values import Outcome
+from ..scene.versioning.fights import upgrade_fight
 
 Function = Callable[..., Any]
 Options = dict[str, Option]
@@ -124,6 +125,7 @@ class Command:
         return values
 
     def running(self, values: Arguments, **ready: object) -> Job[Outcome]:
+        upgrade_fight()
         outcome = call(self.function, self.picked(values, **ready))
         if isinstance(outcome, Generator):
             outcome = yield from outcome

@@ -17,10 +17,10 @@ from ..scene.common.timeline import seen_at
 from ..scene.common.values import Source
 from ..scene.fight.commands.notes import editing_shot
 from ..scene.fight.commands.volleys import shots_of
-from ..scene.fight.freshness import upgrade_fight
 from ..scene.fight.volley.bolts import ARC, fade_frames, points_at, shown_arcs
 from ..scene.fight.volley.listing import ListedShot, listing
 from ..scene.fight.volley.shots import shots_in
+from ..scene.versioning.fights import upgrade_fight
 from ..solvers.checks import Array
 from .selection import stored_in_hand, volley_in_hand
 

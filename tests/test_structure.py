@@ -8,17 +8,7 @@ from checkout import ROOT
 from shield_cast import api
 
 LAYERS = ["errors", "solvers", "scene", "api", "demo", "operators", "cli", "ui"]
-ROOMS = [
-    *("blender", "core", "raycast rigs", "look", "volumes shields"),
-    *("shots", "impacts", "guard", "volley", "effects wear", "fight", "export", "controls"),
-]
-MARKS = {
-    "scene.effects.ripple_nodes",
-    "scene.guard.layers",
-    "scene.wear.charges",
-    "scene.wear.state",
-}
-"""What a fight leaves on a shield, which any room may read or take off."""
+SCENE_FOLDERS = ["common", "raycast", "rigs", "shields", "fight", "versioning", "export"]
 SOURCES = {
     ".".join(path.relative_to(ROOT).with_suffix("").parts): ast.parse(path.read_text())
     for layer in LAYERS
@@ -34,10 +24,6 @@ def nodes(kind):
     found = [(m, n) for m, tree in SOURCES.items() for n in ast.walk(tree) if isinstance(n, kind)]
     assert found
     return found
-
-
-def test_every_module_is_in_a_room():
-    assert [path.name for path in ROOT.glob("scene/*.py")] == ["__init__.py"]
 
 
 def imports():
@@ -60,17 +46,13 @@ def test_no_modules_import_each_other():
     assert set(sorter.static_order()) >= {"api", "errors"}
 
 
-def test_a_room_builds_only_on_those_before_it():
-    place = {room: n for n, rooms in enumerate(ROOMS) for room in rooms.split()}
-    assert {path.parent.name for path in ROOT.glob("scene/*/__init__.py")} == {*place, "older"}
+def test_each_folder_of_scene_builds_only_on_those_before_it():
+    assert [path.name for path in ROOT.glob("scene/*.py")] == ["__init__.py"]
+    assert {path.parent.name for path in ROOT.glob("scene/*/__init__.py")} == set(SCENE_FOLDERS)
     for module, imported in imports():
-        if not module.startswith("scene.") or not imported.startswith("scene."):
-            continue
-        room, other = module.split(".")[1], imported.split(".")[1]
-        asks_for_a_solve = module.endswith(".commands") and other == "fight"
-        if other != "older" and imported not in MARKS and not asks_for_a_solve:
-            # A migration may need any room that stores something.
-            assert place[other] <= place.get(room, place["fight"]), f"{module} imports {imported}"
+        if module.startswith("scene.") and imported.startswith("scene."):
+            own, other = (SCENE_FOLDERS.index(name.split(".")[1]) for name in (module, imported))
+            assert other <= own, f"{module} imports {imported}"
 
 
 def test_messages_are_whole_sentences_that_a_translator_can_find():

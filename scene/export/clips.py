@@ -21,12 +21,12 @@ from ..common.arrays import matrix_now, read, triple
 from ..common.choices import Clips
 from ..common.compat import ActionPart, curves_of, is_slot_for, part_played_by, parts_of, play_part
 from ..common.data import set_until
+from ..common.guard_constraints import layers_suspended
 from ..common.helpers import helpers_of
 from ..common.lookup import as_list, by_name, frames_per_second, mesh_of, require_finite
 from ..common.metadata import STRENGTH, Role, is_artists, is_beam, objects_with, role_of
 from ..common.timeline import Job, animatable_parts, frame_range, seen_at, walk
 from ..common.visibility import Visibility
-from ..fight.guard.layers import layers_suspended
 from ..fight.outputs.tables import colour_now
 from ..raycast.meshes import read_positions
 from ..shields.bake import Solver, is_stale

@@ -12,19 +12,19 @@ import numpy as np
 from bpy.types import Depsgraph, Object
 
 from ...solvers.checks import Array
-from ..common.arrays import matrix_now, read_rows
+from ..common.arrays import matrix_now, moved, read_rows
 from ..common.changes import checksums_of
-from ..common.lookup import as_objects, distinct
+from ..common.lookup import as_objects, distinct, metres_per_unit
 from ..common.metadata import STAMP, STRENGTH, Role, is_artists, local_objects, restamp, role_of
-from ..common.timeline import Job, Updates, unbaked_simulations, walk
+from ..common.timeline import Job, Updates, finish, unbaked_simulations, walk
 from ..common.visibility import Visibility, barriers, has_surface, scenery
+from ..raycast.meshes import is_one_mesh
 from ..shields.look.wear import CUE
-from ..versioning.fights import convert_fight, have_old_impacts_moved, is_older_fight
 from .decided import HOLDERS, Fight, read_fight
 from .guard.threats import guarded_frames
 from .impacts.groups import group_of
 from .impacts.obstacles import Obstacle
-from .impacts.records import keep_table, kept_table
+from .impacts.records import keep_table, kept_table, stored_impacts
 from .impacts.targets import TargetReader
 from .outputs.base import editable_objects
 from .outputs.writing import outputs_suspended
@@ -118,16 +118,8 @@ def note_as_solved(footprints: Footprints | None) -> None:
         restamp(record, checksums=_checksums(read_fight()))
 
 
-def upgrade_fight() -> None:
-    """Every command starts here, as a fight of an earlier format can be appended at any time."""
-    if is_older_fight():
-        convert_fight()
-        note_as_solved(None)
-
-
 def is_out_of_date() -> bool:
     """Whether anything that the fight rests on has changed since it was solved."""
-    upgrade_fight()
     if looks_out_of_date():
         return True
     if not (records := local_objects(Role.FIGHT)):
@@ -148,7 +140,7 @@ def is_out_of_date() -> bool:
 def looks_out_of_date() -> bool:
     """The same, as far as it shows without leaving the current frame. It changes nothing."""
     records = local_objects(Role.FIGHT)
-    if len(records) != 1 or is_older_fight():
+    if len(records) != 1:
         return bool(records or local_objects(*HOLDERS, Role.EFFECT, Role.GUN))
     fight = read_fight()
     before = records[0][STAMP]["checksums"]
@@ -192,3 +184,20 @@ def _checksums(fight: Fight) -> dict[str, str]:
     return dict(
         zip((bpy.app.version_string, "portable"), checksums_of(objects, *also), strict=True)
     )
+
+
+def have_old_impacts_moved(fight: Object) -> bool:
+    """A converted fight has no footprints, but it has the place of each hit on its target."""
+    hits = {hit.frame: hit for hit in stored_impacts(fight) if hit.target and hit.local.any()}
+    gaps = [0.0]
+
+    def visit(frame: float, depsgraph: Depsgraph) -> None:
+        hit = hits[frame]
+        if is_one_mesh(hit.target) or role_of(hit.target):
+            gaps.append(
+                math.dist(moved(matrix_now(hit.target, depsgraph), hit.local), hit.location)
+            )
+
+    if hits:
+        finish(walk(sorted(hits), visit))
+    return max(gaps) > 0.02 / metres_per_unit()

@@ -7,15 +7,15 @@ import bpy
 from bpy.types import Object
 
 from ..common.animation import UnkeyedValues
+from ..common.guard_constraints import layers_suspended
 from ..common.lookup import require_local
 from ..common.metadata import Role, local_objects
 from ..common.timeline import Job, part_of, spanning
 from ..shields.look.shaping import allow_for_layers
 from ..shields.objects import noting_let_go
-from ..versioning.fights import anchored
 from .decided import Fight, read_fight
-from .freshness import Footprints, frames_without_shots, note_as_solved, upgrade_fight, watched_by
-from .guard.layers import layers_suspended, take_off
+from .freshness import Footprints, frames_without_shots, note_as_solved, watched_by
+from .guard.layers import take_off
 from .guard.plan import GuardPlan, frames_around, lay_guard, needs_of, planning_guards
 from .guard.threats import guarded_frames
 from .impacts.found import Found
@@ -28,6 +28,7 @@ from .outputs.writing import outputs_suspended, rewriting, write_outputs
 from .reports import Impacts, Solved
 from .sampling.take import Take
 from .volley.aim import Aims, reading_ends
+from .volley.anchoring import anchored
 from .volley.deal import dealing
 from .volley.flights import VolleyShots
 from .volley.guns import turn_guns
@@ -43,7 +44,6 @@ def updating_fight() -> Job[Impacts]:
 
 def stored_fight(about: Object | None = None) -> Fight:
     require_effect_in_view()
-    upgrade_fight()
     if about:
         require_local(about)
     return read_fight(about)

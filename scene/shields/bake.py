@@ -16,11 +16,11 @@ from ..common.animation import MOTION_PATHS, animated_paths
 from ..common.changes import checksum_of
 from ..common.choices import MOST_BAKED_POSES, MOST_SMOOTHING, OnMiss, require_within
 from ..common.data import discarding_together
+from ..common.guard_constraints import layers_suspended
 from ..common.lookup import Objects, counted, rpt_, spans_text
 from ..common.options import FRAME_END, FRAME_START, option, with_options
 from ..common.timeline import Job, blocked_drivers, moving_range, walk
 from ..common.values import Outcome, Poses
-from ..fight.guard.layers import layers_suspended
 from ..rigs.sources import RayReader
 from .motion import Keyed, Recipe
 from .older_results import checksum_like

@@ -12,10 +12,10 @@ from ..common.animation import MOTION_PATHS, drivers_of, strips_of
 from ..common.choices import OnMiss
 from ..common.compat import action_curves, curves_of
 from ..common.data import discarding_together
+from ..common.guard_constraints import keep_layers_on_top
 from ..common.lookup import Objects, lost, require_local, rpt_
 from ..common.options import option, with_options
 from ..common.values import Outcome
-from ..fight.guard.layers import keep_layers_on_top
 from .live import Live
 from .look.meshes import Curve
 from .look.shaping import keep_curve

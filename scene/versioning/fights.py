@@ -3,23 +3,21 @@
 They become one fight with the same impacts. What plays is left as it is until the next solve.
 """
 
-import math
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import replace
 from typing import Any
 
 import bpy
 import numpy as np
-from bpy.types import ID, Depsgraph, Object
+from bpy.types import ID, Object
 from mathutils import Vector
 
 from ...errors import ShieldCastError
-from ..common.arrays import matrix_now, moved, read_rows, triple
+from ..common.arrays import read_rows, triple
 from ..common.choices import At
 from ..common.data import discard
 from ..common.helpers import helpers_of
-from ..common.lookup import as_objects, mesh_of, metres_per_unit
+from ..common.lookup import as_objects, mesh_of
 from ..common.metadata import (
     STAMP,
     Role,
@@ -34,14 +32,13 @@ from ..common.metadata import (
     role_of,
     stamp_of,
 )
-from ..common.timeline import finish, walk
 from ..common.visibility import has_surface, is_barrier
+from ..fight.freshness import note_as_solved
 from ..fight.guard.recipe import guard_recipe, store_guard
 from ..fight.impacts.found import Impact
 from ..fight.impacts.recipe import Search
-from ..fight.impacts.records import ROW, add_holder, store_impacts, stored_impacts
+from ..fight.impacts.records import ROW, add_holder, store_impacts
 from ..fight.projectiles.particles import REPLAYED
-from ..fight.sampling.take import Take
 from ..fight.volley.aim import LEAD
 from ..fight.volley.bolts import ARC, points_at, show_bolts, shown_arcs
 from ..fight.volley.keys import key_shots
@@ -56,8 +53,7 @@ from ..fight.volley.shots import (
     restored_guns,
     store_shots,
 )
-from ..fight.volley.stored import ListedVolley, dealing_key, recipe_in
-from ..raycast.meshes import is_one_mesh
+from ..fight.volley.stored import dealing_key, recipe_in
 
 _RECORD_KEYS = ("shield_cast_impacts", "shield_cast_searches")
 _FROM_THE_PANEL = (
@@ -70,6 +66,16 @@ _FROM_THE_PANEL = (
     "duration",
     "ride",
 )
+
+
+def upgrade_fight() -> None:
+    """Convert the scene's fight if an earlier release stored it.
+
+    This runs before every command, as such a fight can be appended at any time.
+    """
+    if is_older_fight():
+        convert_fight()
+        note_as_solved(None)
 
 
 def is_older_fight() -> bool:
@@ -119,44 +125,6 @@ def convert_fight() -> None:
     others = [other for other in bpy.data.scenes if any(key in other for key in _RECORD_KEYS)]
     # A copy of the scene has the same records.
     discard([] if others else records)
-
-
-def anchored(volley: Object, own: ListedVolley, take: Take) -> ListedVolley:
-    """A converted list needs the take to fix its spots to the chest, and to tell its guns apart."""
-    if "departures" not in volley[STAMP]:
-        return own
-    departures = np.reshape(volley[STAMP]["departures"], (-1, 4))
-    shots = []
-    for shot in own.shots:
-        if shot.number < len(departures) and own.recipe.guns:
-            start, *muzzle = departures[shot.number]
-            gaps = [
-                math.dist(take.muzzles_of(gun)[take.row(start)], muzzle) for gun in own.recipe.guns
-            ]
-            shot = replace(shot, gun=own.recipe.guns[np.argmin(gaps)])
-        if shot.target == volley:
-            to_own = np.linalg.pinv(take.anchors(own.recipe.characters[0])[take.row(shot.frame)])
-            spot = triple(moved(to_own, np.array(shot.spot)).astype(np.float32))
-            shot = replace(shot, target=own.recipe.characters[0], spot=spot)
-        shots.append(shot)
-    return replace(own, shots=tuple(shots))
-
-
-def have_old_impacts_moved(fight: Object) -> bool:
-    """A converted fight has no footprints, but it has the place of each hit on its target."""
-    hits = {hit.frame: hit for hit in stored_impacts(fight) if hit.target and hit.local.any()}
-    gaps = [0.0]
-
-    def visit(frame: float, depsgraph: Depsgraph) -> None:
-        hit = hits[frame]
-        if is_one_mesh(hit.target) or role_of(hit.target):
-            gaps.append(
-                math.dist(moved(matrix_now(hit.target, depsgraph), hit.local), hit.location)
-            )
-
-    if hits:
-        finish(walk(sorted(hits), visit))
-    return max(gaps) > 0.02 / metres_per_unit()
 
 
 def _unconverted(role: Role) -> list[Object]:

@@ -7,7 +7,6 @@ from ...common.options import optional, with_options
 from ...common.timeline import Job
 from ...common.values import Outcome
 from ..decided import require_searchable
-from ..freshness import upgrade_fight
 from ..impacts.recipe import Search, searches_by_name
 from ..impacts.records import add_holder
 from ..reports import Impacts
@@ -27,7 +26,6 @@ def finding_impacts(search: Search) -> Job[Impacts]:
 
 def updating_impacts(name: str = "") -> Job[Impacts]:
     """Solve the fight again, and give the impacts of the search of this name."""
-    upgrade_fight()
     volleys = {volley.name: volley for volley in local_objects(Role.VOLLEY)}
     holder = by_name(volleys | searches_by_name(), name, n_("search"))
     return (yield from solving(stored_fight(about=holder))).of_group(holder)

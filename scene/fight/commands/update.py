@@ -8,7 +8,7 @@ from ...common.visibility import is_barrier
 from ...shields.objects import noting_let_go, remove_made
 from ...shields.place import update_results
 from ..decided import HOLDERS
-from ..freshness import is_out_of_date, upgrade_fight
+from ..freshness import is_out_of_date
 from ..impacts.found import Impact
 from ..impacts.records import stored_impacts
 from ..outputs.blocked import blocks
@@ -18,7 +18,6 @@ from ..solve import solving, stored_fight, updating_fight
 
 def impacts() -> tuple[Impact, ...]:
     """The impacts of the scene's fight as it was last solved, in order of time."""
-    upgrade_fight()
     hits = [hit for fight in objects_with(Role.FIGHT) for hit in stored_impacts(fight)]
     return tuple(sorted(hits, key=lambda hit: hit.frame))
 
@@ -44,7 +43,6 @@ def updating(results: Objects) -> Job[Outcome]:
 def remove(objects: Objects) -> Outcome:
     """Delete results, volumes, volleys, searches or guards, with all that they added."""
     objects = as_objects(objects)
-    upgrade_fight()
     if objects_with(Role.FIGHT, objects):
         objects = [obj for obj in objects if role_of(obj) != Role.FIGHT] + local_objects(*HOLDERS)
     holders = [obj for obj in dict.fromkeys(objects) if role_of(obj) in HOLDERS]

@@ -8,7 +8,6 @@ from ...common.lookup import original_of
 from ...common.options import optional, with_options
 from ...common.timeline import Job
 from ..decided import Fight, require_fireable
-from ..freshness import upgrade_fight
 from ..reports import Volley
 from ..solve import solving, stored_fight
 from ..volley.listing import ListedShot, listing
@@ -44,5 +43,4 @@ def fight_of(volley: Object) -> tuple[Fight, Object]:
 
 def shots_of(volley: Object) -> tuple[ListedShot, ...]:
     """A volley's shots, in order of time."""
-    upgrade_fight()
     return listing(volley := original_of(volley), stored_volley(volley).shots)

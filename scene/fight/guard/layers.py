@@ -4,13 +4,10 @@ The keys are the helper's, and a constraint follows it. Taking that off leaves n
 """
 
 import math
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any, NamedTuple
 
-import bpy
 import numpy as np
-from bpy.types import Constraint, Object, PoseBone
+from bpy.types import Object, PoseBone
 
 from ....solvers.checks import Array
 from ....solvers.guard.blocks import Shield
@@ -21,9 +18,7 @@ from ....solvers.vectors import length, run_starts, widened
 from ...common.animation import (
     CONSTANT,
     ConstraintKind,
-    all_constraints_to,
     constrain,
-    constraint_holders,
     drive,
     drivers_of,
     remove_constraints_to,
@@ -31,7 +26,7 @@ from ...common.animation import (
     write_keys,
 )
 from ...common.helpers import discard_with_data, helpers_of, new_helper
-from ...common.metadata import STAMP, Role, local_objects, restamp, role_of
+from ...common.metadata import STAMP, Role, local_objects, restamp
 from .bones import BoneLayer
 
 INFLUENCE = "influence"
@@ -86,19 +81,6 @@ def add_slide_layer(guard: Object, frames: Array, slide: Slide) -> Object | None
     return helper
 
 
-def layers_in_scene() -> list[Object]:
-    """The helpers that pull the scene's shields, bones and guns."""
-    holders = (
-        h for obj in bpy.context.scene.objects if not obj.library for h in constraint_holders(obj)
-    )
-    targets = (getattr(c, "target", None) for holder in holders for c in holder.constraints)
-    return [
-        obj
-        for obj in dict.fromkeys(targets)
-        if obj and role_of(obj) == Role.LAYER and not obj.library
-    ]
-
-
 def take_off(layers: list[Object]) -> None:
     remove_constraints_to(layers)
     discard_with_data(layers)
@@ -109,32 +91,6 @@ def lift_deleted_guards() -> None:
     held = (helper for fight in local_objects(Role.FIGHT) for helper in helpers_of(fight))
     guards = {helper: helper[STAMP]["guard"] for helper in held if "guard" in helper[STAMP]}
     remove_constraints_to(h for h, guard in guards.items() if not (guard and guard.users_scene))
-
-
-def keep_layers_on_top(obj: Object) -> None:
-    for constraint in list(filter(_is_layer, obj.constraints)):
-        obj.constraints.move(obj.constraints.find(constraint.name), len(obj.constraints) - 1)
-
-
-@contextmanager
-def layers_suspended() -> Iterator[None]:
-    """Meanwhile, shields, arms and guns move as the artist has them."""
-    layers = layers_in_scene()
-    enabled = {constraint for _, constraint in all_constraints_to(layers) if constraint.enabled}
-    for constraint in enabled:
-        constraint.enabled = False
-    try:
-        yield
-    finally:
-        # They are looked up again: a handler may have removed one, and using that would crash.
-        for _, constraint in all_constraints_to(layers_in_scene()):
-            if constraint in enabled:
-                constraint.enabled = True
-        bpy.context.view_layer.update()
-
-
-def _is_layer(constraint: Constraint) -> bool:
-    return role_of(getattr(constraint, "target", None)) == Role.LAYER
 
 
 def _new_layer(

@@ -7,6 +7,7 @@ import bpy
 
 from ...common.animation import UnkeyedValues, remove_constraints_to
 from ...common.data import discard, discarding_together, set_until
+from ...common.guard_constraints import layers_in_scene
 from ...common.helpers import discard_unused_helpers, hold_helpers, modifiers_for, release_inputs
 from ...common.lookup import distinct
 from ...common.metadata import Role, local_objects, objects_with, restamp, role_of, stamp_of
@@ -14,7 +15,6 @@ from ...shields.look.ripples import RIPPLES
 from ...shields.look.wear import CUE, WEAR
 from ...shields.objects import remove_made
 from ..decided import HOLDERS, Fight
-from ..guard.layers import layers_in_scene
 from ..impacts.found import Found
 from ..impacts.records import add_holder, store_impacts
 from ..volley.shots import restored_guns

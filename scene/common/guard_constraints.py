@@ -1,0 +1,52 @@
+"""The constraints that a fight lays over the artist's shields, bones and guns.
+
+Whatever reads or bakes the artist's own motion switches them off first.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import bpy
+from bpy.types import Constraint, Object
+
+from .animation import all_constraints_to, constraint_holders
+from .metadata import Role, role_of
+
+
+def layers_in_scene() -> list[Object]:
+    """The helpers that pull the scene's shields, bones and guns."""
+    holders = (
+        h for obj in bpy.context.scene.objects if not obj.library for h in constraint_holders(obj)
+    )
+    targets = (getattr(c, "target", None) for holder in holders for c in holder.constraints)
+    return [
+        obj
+        for obj in dict.fromkeys(targets)
+        if obj and role_of(obj) == Role.LAYER and not obj.library
+    ]
+
+
+def keep_layers_on_top(obj: Object) -> None:
+    for constraint in list(filter(_is_layer, obj.constraints)):
+        obj.constraints.move(obj.constraints.find(constraint.name), len(obj.constraints) - 1)
+
+
+@contextmanager
+def layers_suspended() -> Iterator[None]:
+    """Meanwhile, shields, arms and guns move as the artist has them."""
+    layers = layers_in_scene()
+    enabled = {constraint for _, constraint in all_constraints_to(layers) if constraint.enabled}
+    for constraint in enabled:
+        constraint.enabled = False
+    try:
+        yield
+    finally:
+        # They are looked up again: a handler may have removed one, and using that would crash.
+        for _, constraint in all_constraints_to(layers_in_scene()):
+            if constraint in enabled:
+                constraint.enabled = True
+        bpy.context.view_layer.update()
+
+
+def _is_layer(constraint: Constraint) -> bool:
+    return role_of(getattr(constraint, "target", None)) == Role.LAYER
