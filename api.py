@@ -11,33 +11,33 @@ from collections.abc import Callable
 from typing import Any, ParamSpec, TypeVar
 
 from .errors import ShieldCastError
-from .scene.common.timeline import Job, finish
+from .scene.common.timeline import Job, run_job
 from .scene.common.values import Look, Outcome, Placed, Source
-from .scene.export.commands import exporting, writing_cues
+from .scene.export.commands import export_job, write_cues_job
 from .scene.fight.commands.breaks import break_here, cancel_break
-from .scene.fight.commands.guards import clear_guard, guarding
-from .scene.fight.commands.notes import editing_shot, removing_shot, shooting_here
-from .scene.fight.commands.searches import clear_impacts, finding_impacts, updating_impacts
-from .scene.fight.commands.update import impacts, remove, updating
-from .scene.fight.commands.volleys import adding_volley, dealing_again, shots_of
+from .scene.fight.commands.guards import clear_guard, guard_job
+from .scene.fight.commands.notes import edit_shot_job, remove_shot_job, shoot_here_job
+from .scene.fight.commands.searches import clear_impacts, find_impacts_job, update_impacts_job
+from .scene.fight.commands.update import impacts, remove, update_job
+from .scene.fight.commands.volleys import add_volley_job, deal_again_job, shots_of
 from .scene.fight.freshness import is_out_of_date
 from .scene.fight.guard.plan import Unblocked
-from .scene.fight.guard.recipe import GuardRecipe
+from .scene.fight.guard.settings import GuardSettings
 from .scene.fight.impacts.found import Impact
-from .scene.fight.impacts.recipe import Search
+from .scene.fight.impacts.settings import Search
 from .scene.fight.impacts.targets import is_blocked
 from .scene.fight.outputs.cues import set_sounds
 from .scene.fight.outputs.layers import add_effect_layer, remove_effect_layer
 from .scene.fight.projectiles.base import Shot
 from .scene.fight.reports import Guarded, Impacts, Volley
-from .scene.fight.solve import updating_fight
+from .scene.fight.solve import update_fight_job
 from .scene.fight.volley.listing import ListedShot
-from .scene.fight.volley.recipe import VolleyRecipe
+from .scene.fight.volley.settings import VolleySettings
 from .scene.raycast.drop import drop_to_surface
 from .scene.raycast.hits import RayHits, raycast, raycast_all
 from .scene.rigs.sources import cursor_source, fan, vertex_sources
-from .scene.shields.bake import Baked, BakeNotes, baking
-from .scene.shields.edit import adding_shields, edit
+from .scene.shields.bake import Baked, BakeNotes, bake_job
+from .scene.shields.edit import add_shields_job, edit
 from .scene.shields.look.bloom import add_bloom, remove_bloom
 from .scene.shields.look.commands import apply_preset, key_strength
 from .scene.shields.place import place_on_meshes, place_shield
@@ -160,7 +160,7 @@ def _public(
 def _to_the_end(job: Callable[_P, Job[_T]], name: str) -> Callable[_P, _T]:
     def run(*args: _P.args, **kwargs: _P.kwargs) -> _T:
         upgrade_fight()
-        return finish(job(*args, **kwargs))
+        return run_job(job(*args, **kwargs))
 
     return _public(run, name, job, job)
 
@@ -172,7 +172,7 @@ def _from_recipe(
 
     def run(*args: _P.args, **kwargs: _P.kwargs) -> _T:
         upgrade_fight()
-        return finish(job(recipe(*args, **kwargs)))
+        return run_job(job(recipe(*args, **kwargs)))
 
     return _public(run, name, recipe, job)
 
@@ -196,17 +196,17 @@ impacts = _after_upgrade(impacts)
 is_out_of_date = _after_upgrade(is_out_of_date)
 remove = _after_upgrade(remove)
 shots_of = _after_upgrade(shots_of)
-add_shields = _to_the_end(adding_shields, "add_shields")
-add_volley = _from_recipe(VolleyRecipe, adding_volley, "add_volley")
-guard = _from_recipe(GuardRecipe, guarding, "guard")
-shoot_here = _to_the_end(shooting_here, "shoot_here")
-edit_shot = _to_the_end(editing_shot, "edit_shot")
-remove_shot = _to_the_end(removing_shot, "remove_shot")
-deal_again = _to_the_end(dealing_again, "deal_again")
-bake = _to_the_end(baking, "bake")
-export = _to_the_end(exporting, "export")
-write_cues = _to_the_end(writing_cues, "write_cues")
-find_impacts = _from_recipe(Search, finding_impacts, "find_impacts")
-update = _to_the_end(updating, "update")
-update_fight = _to_the_end(updating_fight, "update_fight")
-update_impacts = _to_the_end(updating_impacts, "update_impacts")
+add_shields = _to_the_end(add_shields_job, "add_shields")
+add_volley = _from_recipe(VolleySettings, add_volley_job, "add_volley")
+guard = _from_recipe(GuardSettings, guard_job, "guard")
+shoot_here = _to_the_end(shoot_here_job, "shoot_here")
+edit_shot = _to_the_end(edit_shot_job, "edit_shot")
+remove_shot = _to_the_end(remove_shot_job, "remove_shot")
+deal_again = _to_the_end(deal_again_job, "deal_again")
+bake = _to_the_end(bake_job, "bake")
+export = _to_the_end(export_job, "export")
+write_cues = _to_the_end(write_cues_job, "write_cues")
+find_impacts = _from_recipe(Search, find_impacts_job, "find_impacts")
+update = _to_the_end(update_job, "update")
+update_fight = _to_the_end(update_fight_job, "update_fight")
+update_impacts = _to_the_end(update_impacts_job, "update_impacts")

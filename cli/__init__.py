@@ -15,12 +15,12 @@ from ..operators.adapters import Freshness
 from ..operators.declaring import Command
 from ..scene.common.choices import require_frame
 from ..scene.common.compat import release_python_drivers
-from ..scene.common.lookup import by_name, listed
+from ..scene.common.lookup import find_by_name, format_names
 from ..scene.common.metadata import Role, objects_with
-from ..scene.common.timeline import Job, T, finish, walk
+from ..scene.common.timeline import Job, T, run_job, walk_frames
 from ..scene.common.values import Outcome
-from ..scene.fight.commands.update import solving_if_stale
-from ..scene.fight.impacts.recipe import BODY
+from ..scene.fight.commands.update import update_if_stale_job
+from ..scene.fight.impacts.settings import BODY
 from ..scene.fight.reports import Guarded, Impacts
 from ..scene.versioning.fights import upgrade_fight
 from .arguments import checked_output, parse
@@ -92,7 +92,7 @@ def _run(given: dict[str, Any]) -> int:
     elif not output:
         _say("Nothing was saved: add --output or --report to keep the result")
     if through:
-        _say(f"Error: The shot is not blocked: {listed(through)} reached the body")
+        _say(f"Error: The shot is not blocked: {format_names(through)} reached the body")
         return BODY_REACHED
     return OUT_OF_DATE if isinstance(outcome, Freshness) and outcome.out_of_date else 0
 
@@ -112,7 +112,7 @@ def _through(outcome: Outcome) -> list[str]:
 def _work(command: Command, given: dict[str, Any]) -> Outcome:
     scene = bpy.context.scene
     names = given.get("results") or given.get("objects") or ()
-    objects = [by_name(scene.objects, name, n_("object")) for name in names]
+    objects = [find_by_name(scene.objects, name, n_("object")) for name in names]
     ready: dict[str, object] = {}
     if "results" in command.picks:
         ready = {"results": objects or objects_with(Role.RESULT)}
@@ -126,7 +126,7 @@ def _work(command: Command, given: dict[str, Any]) -> Outcome:
     remarks = () if command.name in {"update_fight", "is_out_of_date"} else _solve_if_stale()
     if "go_to" in given:
         # A jump would leave simulations wrong.
-        finish(walk([given["go_to"]], lambda *_: None))
+        run_job(walk_frames([given["go_to"]], lambda *_: None))
         scene.frame_set(given["go_to"])
     return _with_progress(command.label, command.running(values, **ready)).warned(*remarks)
 
@@ -134,7 +134,7 @@ def _work(command: Command, given: dict[str, Any]) -> Outcome:
 def _solve_if_stale() -> list[str]:
     """A fight that cannot be solved stops nothing here, as the command may be what mends it."""
     try:
-        solved = _with_progress("Update", solving_if_stale())
+        solved = _with_progress("Update", update_if_stale_job())
     except ShieldCastError as error:
         return [f"The fight is out of date, and cannot be solved. {error}"]
     return ["The fight was out of date, so it was solved first", *solved.warnings] if solved else []
@@ -149,7 +149,7 @@ def _with_progress(label: str, job: Job[T]) -> T:
             shown.add(tenths)
             _say(f"{label}: {tenths * 10}%")
 
-    return finish(job, show)
+    return run_job(job, show)
 
 
 def _demo(given: dict[str, Any]) -> int:

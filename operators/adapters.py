@@ -11,7 +11,7 @@ from bpy.types import Object
 from ..errors import ShieldCastError, n_
 from ..scene.common.arrays import Triple
 from ..scene.common.choices import Clips, Preset
-from ..scene.common.lookup import Objects, counted, distinct, rpt_
+from ..scene.common.lookup import Objects, deduplicate, format_count, rpt_
 from ..scene.common.metadata import STRENGTH, Role, is_volume, objects_with, role_of
 from ..scene.common.options import (
     Arguments,
@@ -27,19 +27,19 @@ from ..scene.common.timeline import Job, for_each
 from ..scene.common.values import Look, Outcome, Source
 from ..scene.common.visibility import ancestors, character_of
 from ..scene.fight.commands.breaks import break_here, cancel_break, nearest_hit
-from ..scene.fight.commands.guards import guarding_all, plannable
-from ..scene.fight.commands.notes import shooting_here
-from ..scene.fight.commands.update import impacts, updating
-from ..scene.fight.decided import HOLDERS
+from ..scene.fight.commands.guards import guard_all_job, require_plannable
+from ..scene.fight.commands.notes import shoot_here_job
+from ..scene.fight.commands.update import impacts, update_job
 from ..scene.fight.freshness import is_out_of_date
-from ..scene.fight.guard.recipe import GuardOptions, GuardRecipe, guard_of
-from ..scene.fight.impacts.recipe import FilmOptions
+from ..scene.fight.guard.settings import GuardOptions, GuardSettings, guard_of
+from ..scene.fight.impacts.settings import FilmOptions
 from ..scene.fight.reports import Impacts
+from ..scene.fight.settings import HOLDERS
 from ..scene.shields.bake import Baked
 from ..scene.shields.look.commands import STYLES, apply_preset
 from ..scene.shields.look.shaping import has_look
 from ..scene.shields.place import PIN, SMOOTH, is_usable_volume, place_on_meshes, place_shield
-from ..scene.shields.recipes import character_behind, is_baked, is_still_on_moving, read_recipe
+from ..scene.shields.settings import character_behind, is_baked, is_still_on_moving, read_settings
 from ..scene.shields.upgrade_look import upgrade_look
 from ..scene.shields.volumes.commands import size_text
 from ..scene.shields.volumes.fields import add_force_field
@@ -64,7 +64,7 @@ def with_results_selected(outcome: Outcome) -> Outcome:
 
 
 def as_placed(outcome: Outcome) -> Outcome:
-    if any(map(is_still_on_moving, map(read_recipe, outcome.results[:1]))):
+    if any(map(is_still_on_moving, map(read_settings, outcome.results[:1]))):
         outcome = outcome.warned(
             rpt_("Its source is animated, but it is still: tick Live, or Bake")
         )
@@ -154,7 +154,7 @@ def shooting_at(
 ) -> Job[Outcome]:
     if not target:
         raise ShieldCastError(n_("There is no target: name a shield or a mesh"))
-    return shooting_here(volley, target, point, name)
+    return shoot_here_job(volley, target, point, name)
 
 
 def break_nearest(shields: list[Object]) -> Outcome:
@@ -176,7 +176,7 @@ def adding_force_fields(around: list[Object], **options: Any) -> Job[Outcome]:
     def add(lead: Object) -> Outcome:
         return add_force_field([obj for obj in around if leads[obj] == lead], **options)
 
-    done, refusals = yield from for_each(distinct(leads.values()), add)
+    done, refusals = yield from for_each(deduplicate(leads.values()), add)
     return Outcome.joined(done).warned(*refusals)
 
 
@@ -184,12 +184,12 @@ def adding_force_fields(around: list[Object], **options: Any) -> Job[Outcome]:
 def guarding_squad(
     squad: list[Object], options: GuardOptions, frames: FrameOptions, shots: Objects | None = SHOTS
 ) -> Job[Outcome]:
-    def recipe_for(own: Object) -> GuardRecipe:
+    def recipe_for(own: Object) -> GuardSettings:
         against = shots_to_guard(own, squad, shots)
-        return plannable(GuardRecipe(own, against, **vars(options), **vars(frames)))
+        return require_plannable(GuardSettings(own, against, **vars(options), **vars(frames)))
 
     recipes, refusals = yield from for_each(squad, recipe_for)
-    return Outcome.joined((yield from guarding_all(recipes))).warned(*refusals)
+    return Outcome.joined((yield from guard_all_job(recipes))).warned(*refusals)
 
 
 def cancel_first_break(shields: list[Object]) -> Outcome:
@@ -212,13 +212,15 @@ def freshness() -> Freshness:
 def listed_impacts() -> Impacts:
     hits = impacts()
     scene = bpy.context.scene
-    summary = rpt_("The fight has {}").format(counted(len(hits), "impact"))
+    summary = rpt_("The fight has {}").format(format_count(len(hits), "impact"))
     frames = range(scene.frame_start, scene.frame_end + 1)
     return Impacts((), summary, frames=frames, impacts=hits, missed=())
 
 
 def updating_chosen(objects: list[Object]) -> Job[Outcome]:
-    return updating([obj for obj in objects if role_of(obj) in {Role.RESULT, Role.FIGHT, *HOLDERS}])
+    return update_job(
+        [obj for obj in objects if role_of(obj) in {Role.RESULT, Role.FIGHT, *HOLDERS}]
+    )
 
 
 @with_options

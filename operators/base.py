@@ -9,9 +9,9 @@ from bpy.app.translations import pgettext_iface as iface_
 from bpy.types import ID, Context, Event, Operator
 
 from ..errors import ShieldCastError, n_
-from ..scene.common.lookup import rpt_, translated
+from ..scene.common.lookup import rpt_, translate_error
 from ..scene.common.options import Arguments
-from ..scene.common.timeline import Job, finish
+from ..scene.common.timeline import Job, run_job
 from ..scene.common.values import Outcome
 from .declaring import Command, Options
 
@@ -77,12 +77,12 @@ class CommandOperator(Operator):
 
     def execute(self, context: Context) -> set[Any]:
         try:
-            return self._conclude(finish(self.running()))
+            return self._conclude(run_job(self.running()))
         except ShieldCastError as error:
             return self.fail(error)
 
     def fail(self, error: ShieldCastError) -> set[Any]:
-        self.report({"ERROR"}, translated(error))
+        self.report({"ERROR"}, translate_error(error))
         return {"CANCELLED"}
 
     def _conclude(self, outcome: Outcome) -> set[Any]:

@@ -2,18 +2,18 @@
 
 import bpy
 
-from ..scene.export.commands import exporting, writing_cues
+from ..scene.export.commands import export_job, write_cues_job
 from ..scene.fight.commands.guards import clear_guard
-from ..scene.fight.commands.notes import editing_shot, removing_shot
-from ..scene.fight.commands.searches import clear_impacts, finding_impacts
+from ..scene.fight.commands.notes import edit_shot_job, remove_shot_job
+from ..scene.fight.commands.searches import clear_impacts, find_impacts_job
 from ..scene.fight.commands.update import remove
-from ..scene.fight.commands.volleys import adding_volley, dealing_again
+from ..scene.fight.commands.volleys import add_volley_job, deal_again_job
 from ..scene.fight.outputs.cues import set_sounds
 from ..scene.fight.outputs.layers import add_effect_layer, remove_effect_layer
-from ..scene.fight.solve import updating_fight
+from ..scene.fight.solve import update_fight_job
 from ..scene.raycast.drop import drop_to_surface
-from ..scene.shields.bake import baking
-from ..scene.shields.edit import adding_shields, edit
+from ..scene.shields.bake import bake_job
+from ..scene.shields.edit import add_shields_job, edit
 from ..scene.shields.look.bloom import add_bloom, remove_bloom
 from ..scene.shields.look.commands import key_strength
 from ..scene.shields.place import place_on_meshes, place_shield
@@ -86,7 +86,7 @@ _COMMANDS = (
         "add_shields",
         "Add Shields",
         "Give the character a live shield for each hand, or in Pose Mode for each selected bone",
-        adding_shields,
+        add_shields_job,
         {"bones": bones_to_shield, "character": characters_to_shield},
         panel="",
         then=with_results_selected,
@@ -95,7 +95,7 @@ _COMMANDS = (
         "add_volley",
         "Add Volley",
         "Fire at all that is selected and has a shield. The other selected objects are the guns",
-        adding_volley,
+        add_volley_job,
         {"character": characters_with_shields, "guns": chosen_guns},
         panel="volley",
         usual=next_seed,
@@ -114,7 +114,7 @@ _COMMANDS = (
         "edit_shot",
         "Edit Shot",
         "Change this shot, and no other",
-        editing_shot,
+        edit_shot_job,
         _SHOT,
         usual=settings_of_shot,
         poll=volley_in_hand,
@@ -124,7 +124,7 @@ _COMMANDS = (
         "remove_shot",
         "Remove Shot",
         "Take this shot out of its volley",
-        removing_shot,
+        remove_shot_job,
         _SHOT,
         poll=volley_in_hand,
         hidden=["name"],
@@ -133,7 +133,7 @@ _COMMANDS = (
         "deal_again",
         "Deal Again",
         "Deal other shots. Those that you edited or placed stay",
-        dealing_again,
+        deal_again_job,
         {"volley": volley_in_hand},
         found=lambda volley: {"seed": volley.shots["seed"]},
         poll=volley_in_hand,
@@ -158,7 +158,7 @@ _COMMANDS = (
         "find_impacts",
         "Find Impacts",
         "Find when and where each shot meets a shield, a volume or a posed mesh, and block it",
-        finding_impacts,
+        find_impacts_job,
         {"projectiles": shots_to_find, "targets": chosen_targets},
         panel="impacts",
         found=frames_of,
@@ -169,7 +169,7 @@ _COMMANDS = (
         "update_fight",
         "Update Fight",
         "Solve the fight again, for the scene as it is now",
-        updating_fight,
+        update_fight_job,
     ),
     Command(
         "impacts",
@@ -345,7 +345,7 @@ _COMMANDS = (
         "bake",
         "Bake",
         "Solve the selected results on every frame, and write the motion as keys",
-        baking,
+        bake_job,
         _RESULTS,
         panel="bake",
         found=frames_of,
@@ -390,7 +390,7 @@ _COMMANDS = (
         "export",
         "Export for Engine",
         "Export the characters, their shields and the selection as clips, in glTF or FBX",
-        exporting,
+        export_job,
         {"objects": lambda: bpy.context.selected_objects, "clips": chosen_clips},
         panel="bake",
         writes="a .glb, .gltf or .fbx",
@@ -411,7 +411,7 @@ _COMMANDS = (
         "write_cues",
         "Write Cues",
         "Write each firing, hit, ricochet and break to a spreadsheet, for a sound editor",
-        writing_cues,
+        write_cues_job,
         writes="a .csv",
     ),
     Command(

@@ -19,7 +19,7 @@ from bpy.types import ID, Object
 
 from ..errors import ShieldCastError, n_
 from ..scene.common.choices import Choice
-from ..scene.common.lookup import by_name
+from ..scene.common.lookup import find_by_name
 from ..scene.common.metadata import require_known_format
 from ..scene.common.options import Arguments, Option, options_in
 from ..scene.common.timeline import Job
@@ -158,8 +158,8 @@ def _named(name: str, part: Option) -> ID:
     objects = bpy.data.objects if part.rules.in_panel else bpy.context.scene.objects
     is_only_an_object = name in objects and name not in bpy.data.collections
     if part.settings["type"] is Object or (part.rules.or_object and is_only_an_object):
-        return by_name(objects, name, n_("object"))
-    return by_name(bpy.data.collections, name, n_("collection"))
+        return find_by_name(objects, name, n_("object"))
+    return find_by_name(bpy.data.collections, name, n_("collection"))
 
 
 def as_property(part: Option, **settings: Any) -> object:

@@ -12,7 +12,7 @@ from mathutils.geometry import intersect_line_line
 from ..errors import ShieldCastError, n_
 from ..scene.common.arrays import column
 from ..scene.common.choices import Dimension
-from ..scene.common.lookup import length_text, rpt_
+from ..scene.common.lookup import format_length, rpt_
 from ..scene.common.metadata import is_volume
 from ..scene.common.options import options_in
 from ..scene.common.values import Look
@@ -202,7 +202,7 @@ class SHIELD_CAST_OT_resize_cylinder(Operator):
             context.area.header_text_set(None)
             return {"CANCELLED" if cancelled else "FINISHED"}
         context.area.header_text_set(
-            f"{iface_(Dimension.named(self.field, 'field').label)}: {length_text(value)}"
+            f"{iface_(Dimension.named(self.field, 'field').label)}: {format_length(value)}"
         )
         return {"RUNNING_MODAL"}
 

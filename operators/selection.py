@@ -11,27 +11,27 @@ from bpy.types import Collection, Object
 
 from ..errors import ShieldCastError, n_
 from ..scene.common.choices import Aim, SourceType, Targets
-from ..scene.common.lookup import Objects, as_objects, distinct
+from ..scene.common.lookup import Objects, as_objects, deduplicate
 from ..scene.common.metadata import (
     Role,
     is_artists,
     is_volume,
     local_objects,
     objects_with,
+    read_metadata,
     role_of,
-    stamp_of,
 )
 from ..scene.common.options import Rules, named, option, reference, with_options
 from ..scene.common.values import Source
 from ..scene.common.visibility import character_of, has_surface, is_a_body, unless_ours
 from ..scene.fight.guard.plan import movable_shields
-from ..scene.fight.guard.recipe import guard_of, guarded_shots
-from ..scene.fight.impacts.recipe import search_in
-from ..scene.fight.volley.stored import characters_of, recipe_in
+from ..scene.fight.guard.settings import guard_of, guarded_shots
+from ..scene.fight.impacts.settings import read_search
+from ..scene.fight.volley.stored import characters_of, read_volley_settings
 from ..scene.rigs.sources import cursor_source, first_of_fan, first_vertex_sources, selected_bones
 from ..scene.shields.look.commands import has_strength
 from ..scene.shields.look.shaping import has_look
-from ..scene.shields.recipes import barriers_of, character_behind, read_recipe
+from ..scene.shields.settings import barriers_of, character_behind, read_settings
 from ..scene.shields.volumes.traits import owner_of
 from .declaring import panel_settings, require_editable_scene
 
@@ -88,7 +88,7 @@ def character_in_hand(character: Object | None = _CHARACTER) -> Object:
     character = character or bpy.context.active_object
     # A volley, a gun or a guard stands for the character that it was made for.
     while character and role_of(character) in {Role.GUN, Role.VOLLEY, Role.GUARD}:
-        character = character.parent or stamp_of(character).get("character")
+        character = character.parent or read_metadata(character).get("character")
     if not (character := character or _only_rig()):
         raise ShieldCastError(n_("No character is active: click one"))
     return character
@@ -98,7 +98,7 @@ def characters_in_hand(character: Object | None) -> list[Object]:
     """The one that is named; or else the active one, and then all others that are selected."""
     lead = character_in_hand(character)
     others = [] if character or lead.mode == "POSE" else _others_selected(lead)
-    return distinct(map(character_behind, [lead, *others]))
+    return deduplicate(map(character_behind, [lead, *others]))
 
 
 @with_options
@@ -128,7 +128,7 @@ def objects_to_restyle() -> list[Object] | None:
     chosen += [shield for side in sides for shield in barriers_of(side)]
     for volley in objects_with(Role.VOLLEY):
         with suppress(ShieldCastError):
-            chosen += [volley] if recipe_in(volley).side in sides else []
+            chosen += [volley] if read_volley_settings(volley).side in sides else []
     return chosen or None
 
 
@@ -190,7 +190,7 @@ def shots_to_guard(own: Object, squad: list[Object], shots: Objects | None = SHO
     movable_shields(own)
     volleys = [obj for obj in objects_with(Role.VOLLEY) if own in characters_of(obj)]
     known = as_objects(guarded_shots(guard)) if (guard := guard_of(own)) else []
-    searches = map(search_in, local_objects(Role.SEARCH))
+    searches = map(read_search, local_objects(Role.SEARCH))
     searched = [obj for search in searches for obj in as_objects(search.projectiles)]
     panel = panel_settings("impacts")
     shots = shots or [*_others_selected(squad), *known, *volleys] or searched
@@ -379,7 +379,7 @@ def volume_in_hand() -> Object | None:
     everyone = list(filter(is_volume, bpy.context.scene.objects))
     likely = [active, panel_settings().cylinder]
     with suppress(ShieldCastError):
-        likely.append(result and read_recipe(result).volume)
+        likely.append(result and read_settings(result).volume)
         likely += [
             volume for volume in everyone if active and owner_of(volume) == character_of(active)
         ]

@@ -16,13 +16,13 @@ from ..scene.common.choices import Previewed, Surface
 from ..scene.common.metadata import Role
 from ..scene.common.options import Option, declared_in, distance, option
 from ..scene.common.timeline import seen_at
-from ..scene.fight.guard.recipe import GuardOptions
-from ..scene.fight.impacts.recipe import Search
+from ..scene.fight.guard.settings import GuardOptions
 from ..scene.fight.impacts.records import fight_object, stored_impacts
+from ..scene.fight.impacts.settings import Search
 from ..scene.fight.outputs.cues import set_sounds
-from ..scene.fight.volley.recipe import VolleyRecipe
-from ..scene.shields.bake import baking
-from ..scene.shields.edit import adding_shields, edit
+from ..scene.fight.volley.settings import VolleySettings
+from ..scene.shields.bake import bake_job
+from ..scene.shields.edit import add_shields_job, edit
 from ..scene.shields.objects import width_of
 from ..scene.shields.place import place_on_meshes, place_shield
 from ..scene.shields.volumes.commands import add_cylinder
@@ -77,12 +77,12 @@ def _resize_selected(_: PropertyGroup, size: float) -> None:
 
 
 _GROUPS = {
-    "bake": _group("ShieldCastBakeSettings", baking, use_range=_USE_RANGE),
+    "bake": _group("ShieldCastBakeSettings", bake_job, use_range=_USE_RANGE),
     "sounds": _group("ShieldCastSoundSettings", set_sounds),
     "guard": _group("ShieldCastGuardSettings", GuardOptions, shots_to_guard),
     "volley": _group(
         "ShieldCastVolleySettings",
-        VolleyRecipe,
+        VolleySettings,
         use_range=_USE_RANGE,
         shot=option(
             -1,
@@ -113,7 +113,7 @@ _SETTINGS = _group(
     Sources,
     chosen_targets,
     add_cylinder,
-    adding_shields,
+    add_shields_job,
     surface=option(Surface.AUTO, "Surface", "What the Place tool puts results on"),
     preview=option(Previewed.SHIELD, "Preview", "Which outcome the overlay shows"),
     show_steps=option(False, "Show Steps", "Draw each halving of the solver in the overlay"),

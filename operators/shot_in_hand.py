@@ -10,12 +10,12 @@ from mathutils import Vector
 
 from ..errors import ShieldCastError, n_
 from ..scene.common.arrays import read_attribute
-from ..scene.common.lookup import by_name, mesh_of
-from ..scene.common.metadata import STAMP, Role, local_objects
+from ..scene.common.lookup import find_by_name, mesh_of
+from ..scene.common.metadata import METADATA_KEY, Role, local_objects
 from ..scene.common.options import Arguments, option, options_in, with_options
 from ..scene.common.timeline import seen_at
 from ..scene.common.values import Source
-from ..scene.fight.commands.notes import editing_shot
+from ..scene.fight.commands.notes import edit_shot_job
 from ..scene.fight.commands.volleys import shots_of
 from ..scene.fight.volley.bolts import ARC, fade_frames, points_at, shown_arcs
 from ..scene.fight.volley.listing import ListedShot, listing
@@ -31,7 +31,7 @@ _NEAR = 30
 
 def chosen_row(volley: Object | None) -> int:
     """-1 for none."""
-    if not volley or "fired_by" not in volley[STAMP] or not mesh_of(volley).vertices:
+    if not volley or "fired_by" not in volley[METADATA_KEY] or not mesh_of(volley).vertices:
         return -1
     rows = np.flatnonzero(read_attribute(mesh_of(volley), "number") == volley.get(_CHOSEN, -1))
     return int(rows[0]) if len(rows) else -1
@@ -68,9 +68,9 @@ def settings_of_shot(volley: Object | None, name: str) -> Arguments:
     """For the options of Edit Shot to start from."""
     volley = volley_in_hand(volley)
     shots = {shot.name: shot for shot in shots_of(volley)}
-    shot = by_name(shots, shot_in_hand(volley, name), n_("shot"))
+    shot = find_by_name(shots, shot_in_hand(volley, name), n_("shot"))
     gun = shot.gun.object if isinstance(shot.gun, Source) else shot.gun
-    return {key: getattr(shot, key) for key in ["name", *options_in(editing_shot)]} | {"gun": gun}
+    return {key: getattr(shot, key) for key in ["name", *options_in(edit_shot_job)]} | {"gun": gun}
 
 
 def chosen_flight(volley: Object | None) -> Array:

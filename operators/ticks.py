@@ -7,7 +7,7 @@ from bpy.props import BoolProperty, CollectionProperty
 from bpy.types import Context, PropertyGroup
 
 from ..errors import ShieldCastError, n_
-from ..scene.common.lookup import by_name
+from ..scene.common.lookup import find_by_name
 from ..scene.common.timeline import Job
 from ..scene.common.values import Outcome
 from .base import CommandOperator
@@ -31,7 +31,9 @@ class AddVolley(CommandOperator):
     def running(self, **ready: object) -> Job[Outcome]:
         objects = bpy.context.scene.objects
         if self.sides:
-            chosen = [by_name(objects, side.name, n_("object")) for side in self.sides if side.use]
+            chosen = [
+                find_by_name(objects, side.name, n_("object")) for side in self.sides if side.use
+            ]
             if not chosen:
                 raise ShieldCastError(n_("All are guns: make one of them a target"))
             ready["character"] = chosen

@@ -11,9 +11,9 @@ from mathutils import Vector
 
 from ..scene.common.choices import Previewed
 from ..scene.common.lookup import Objects
-from ..scene.common.metadata import STAMP, Role, objects_with
+from ..scene.common.metadata import METADATA_KEY, Role, objects_with
 from ..scene.common.values import Source
-from ..scene.common.visibility import Visibility, barriers, scenery
+from ..scene.common.visibility import Visibility, gather_barriers, gather_scenery
 from ..scene.raycast.hits import raycast
 from ..scene.shields.place import character_to_fit, mesh_target, pick
 from ..scene.shields.target import Pick, Solution, Target
@@ -52,7 +52,7 @@ def _sight_ray(context: Context, x: float, y: float) -> tuple[Array, Array]:
 
 def surface_at(context: Context, x: float, y: float) -> tuple[Object, Array] | None:
     """The nearest shield, force field or mesh, and the point on it."""
-    solids = [*scenery(), *barriers()]
+    solids = [*gather_scenery(), *gather_barriers()]
     hits = raycast(*_sight_ray(context, x, y), objects=Visibility(solids).shown(), backfaces=True)
     return (hits.instancer[0], hits.location[0]) if hits.hit[0] else None
 
@@ -132,6 +132,6 @@ def _without_results(sources: list[Source]) -> list[Source]:
     """A source that has its result needs no preview, which would hide that the result is still."""
     served = set()
     for result in objects_with(Role.RESULT):
-        stored = result[STAMP].get("recipe", {}).get("source", {})
+        stored = result[METADATA_KEY].get("recipe", {}).get("source", {})
         served.add((stored.get("object"), stored.get("bone"), stored.get("aim")))
     return [s for s in sources if not s.object or (s.object, s.bone, s.aim) not in served]

@@ -14,10 +14,10 @@ from ..scene.common.data import discarding_nothing
 from ..scene.common.lookup import is_linked
 from ..scene.common.metadata import STRENGTH, role_of
 from ..scene.fight.freshness import looks_out_of_date
-from ..scene.fight.guard.layers import lift_deleted_guards
+from ..scene.fight.guard.constraints import lift_deleted_guards
 from ..scene.shields.bake import is_stale
 from ..scene.shields.look.materials import show_colour
-from ..scene.shields.recipes import read_recipe, settle
+from ..scene.shields.settings import read_settings, settle
 from ..scene.shields.volumes.fields import renew_pattern
 from ..scene.versioning.fights import is_older_fight, upgrade_fight
 
@@ -35,7 +35,7 @@ def is_outdated(baked: Object | None = None) -> bool:
         # What cannot be read counts, so that a click can say why.
         _outdated[key] = True
         with suppress(ShieldCastError):
-            _outdated[key] = is_stale(read_recipe(baked)) if baked else _fight_looks_out_of_date()
+            _outdated[key] = is_stale(read_settings(baked)) if baked else _fight_looks_out_of_date()
     return _outdated[key]
 
 

@@ -80,11 +80,11 @@ def runs(flags: Array) -> list[list[int]]:
     return edges.reshape(-1, 2).tolist()
 
 
-def widened(flags: Array) -> Array:
+def widen_flags(flags: Array) -> Array:
     """With the neighbours of each set flag set too."""
     return np.convolve(flags, np.ones(3))[1:-1] > 0
 
 
-def each_moved(matrices: Array, points: Array) -> Array:
+def transform_each(matrices: Array, points: Array) -> Array:
     """(N, 3) points, each taken through its own 4x4 matrix."""
     return np.einsum("nij,nj->ni", matrices[:, :3, :3], points) + matrices[:, :3, 3]

@@ -11,7 +11,7 @@ _CUE_SLACK = 0.5
 _LEAST_BEFORE_A_CUE = 0.1
 
 
-class Blow(NamedTuple):
+class DamageEvent(NamedTuple):
     frame: float
     damage: float
     rate: float
@@ -28,7 +28,7 @@ class Charge(NamedTuple):
     delay: float = 0.0
     cue: float = math.inf
     """The frame on which it is to break, and not before."""
-    coming: tuple[Blow, ...] = ()
+    coming: tuple[DamageEvent, ...] = ()
     """Blows that are known beforehand, in order."""
     slack: float = _CUE_SLACK
     """For how long the cue waits for its blow."""
@@ -56,7 +56,7 @@ class Charge(NamedTuple):
             return self._replace(level=0.0, since=self.cue, cue=math.inf)
         return self
 
-    def struck(self, blow: Blow) -> "Charge":
+    def struck(self, blow: DamageEvent) -> "Charge":
         """A blow passes a broken shield by."""
         charge = self.until(blow.frame)
         if blow.frame >= charge.cue - _SAME_TIME and charge.slack > _SAME_TIME:
@@ -70,7 +70,7 @@ class Charge(NamedTuple):
         return charge._replace(level=level, since=blow.frame, rate=blow.rate, delay=blow.delay)
 
 
-def history(blows: list[Blow], cue: float) -> list[tuple[Charge, int]]:
+def replay_damage(blows: list[DamageEvent], cue: float) -> list[tuple[Charge, int]]:
     """Each new charge, with the place of the blow that led to it; -1 for a cue that none did.
 
     The blows before a cue share the charge between them, so that they lead up to it.

@@ -8,7 +8,7 @@ import numpy as np
 from mathutils import Euler, Vector
 from scenes import axis, go_to, select, where
 from shield_cast.scene.rigs.skeleton import Build
-from shield_cast.scene.shields.recipes import read_recipe
+from shield_cast.scene.shields.settings import read_settings
 
 # The shoulder, the elbow and the wrist, with the side to fill in; then the hips and the neck.
 JOINTS = {
@@ -139,7 +139,7 @@ class Block:
 
 def block_at(rig, name, impact):
     joints = joints_of(name)
-    side = joints.index(read_recipe(impact.target).source.bone) // 3
+    side = joints.index(read_settings(impact.target).source.bone) // 3
     bones = joints[3 * side : 3 * side + 3]
     (arm,) = played(rig, bones, [impact.frame])
     shoulder, elbow, wrist = arm[:, :3, 3]

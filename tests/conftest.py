@@ -40,7 +40,7 @@ def nodes_built_once(tmp_path_factory):
     """Building these groups is half of a short test. Later files get a copy of the first."""
     helpers = importlib.import_module("shield_cast.scene.common.helpers")
     folder = tmp_path_factory.mktemp("nodes")
-    shared = helpers.shared
+    shared = helpers.ensure_shared
 
     def built_once(blocks, role, purpose, edition, build):
         path = folder / f"{purpose}.blend"
@@ -59,7 +59,7 @@ def nodes_built_once(tmp_path_factory):
         return shared(blocks, role, purpose, edition, load if is_heavy else build)
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(helpers, "shared", built_once)
+        patch.setattr(helpers, "ensure_shared", built_once)
         yield
 
 

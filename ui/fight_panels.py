@@ -9,14 +9,14 @@ from bpy.types import Object, UILayout, UIList
 from ..operators.layouts import draw_button, draw_fields, draw_options
 from ..operators.selection import stored_in_hand
 from ..operators.watching import is_outdated
-from ..scene.common.metadata import STAMP, Role, local_objects
+from ..scene.common.metadata import METADATA_KEY, Role, local_objects
 from ..scene.common.options import Arguments, options_in
 from ..scene.common.timeline import seen_at
 from ..scene.common.values import Look
-from ..scene.fight.guard.layers import INFLUENCE
-from ..scene.fight.guard.recipe import GuardOptions
-from ..scene.fight.impacts.recipe import WearOptions
+from ..scene.fight.guard.constraints import INFLUENCE
+from ..scene.fight.guard.settings import GuardOptions
 from ..scene.fight.impacts.records import IMPACTS, fight_object, kept_table, stored_impacts
+from ..scene.fight.impacts.settings import WearOptions
 from ..scene.shields.look.wear import CUE
 from .shot_list import draw_shot_list
 
@@ -132,8 +132,8 @@ def impacts(layout: UILayout, settings: Any) -> None:
         layout.template_list(
             "SHIELD_CAST_UL_impacts", "", table, "vertices", settings.impacts, "shown", rows=3
         )
-        if reached := fight[STAMP]["reached_body"]:
-            text = iface_("{} reached {}").format(reached, fight[STAMP]["body"])
+        if reached := fight[METADATA_KEY]["reached_body"]:
+            text = iface_("{} reached {}").format(reached, fight[METADATA_KEY]["body"])
             layout.label(text=text, icon="ERROR", translate=False)
         else:
             layout.label(text="None reached the body", icon="CHECKMARK")

@@ -12,7 +12,7 @@ from ..operators.layouts import draw_button, draw_fields, draw_options
 from ..operators.selection import glowing_in_hand, volume_in_hand
 from ..scene.common.arrays import triple
 from ..scene.common.choices import Fade, Preset, SourceType, Volume
-from ..scene.common.lookup import length_text
+from ..scene.common.lookup import format_length
 from ..scene.common.metadata import STRENGTH, is_field, is_volume
 from ..scene.common.options import options_in
 from ..scene.common.values import Look
@@ -156,7 +156,7 @@ def solver(layout: UILayout, settings: Any) -> None:
     if settings.last_iterations >= 0:
         column = layout.box().column(align=True)
         column.label(text=iface_("Iterations: {}").format(settings.last_iterations))
-        column.label(text=iface_("Error: up to {}").format(length_text(settings.last_error)))
+        column.label(text=iface_("Error: up to {}").format(format_length(settings.last_error)))
 
 
 def register() -> None:

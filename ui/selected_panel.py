@@ -12,9 +12,9 @@ from ..operators.watching import is_outdated
 from ..scene.common.choices import Aim, Caps, Choice, Volume
 from ..scene.shields.live import Live, is_unseen_live
 from ..scene.shields.look.meshes import shape_of
-from ..scene.shields.motion import Recipe
+from ..scene.shields.motion import ResultSettings
 from ..scene.shields.pins import looks_outdated
-from ..scene.shields.recipes import is_still_on_moving, read_recipe
+from ..scene.shields.settings import is_still_on_moving, read_settings
 from ..scene.shields.upgrade_look import with_old_look
 from ..scene.shields.volumes.commands import is_left_behind
 
@@ -26,7 +26,7 @@ def selected(layout: UILayout, settings: Any) -> None:
     title = f"{result.name} (+{others})" if others else result.name
     layout.label(text=title, icon="OBJECT_DATA", translate=False)
     try:
-        recipe = read_recipe(result)
+        recipe = read_settings(result)
     except ShieldCastError:
         layout.label(text="Cannot be solved again", icon="ERROR")
     else:
@@ -43,7 +43,7 @@ def selected_place(layout: UILayout, settings: Any) -> None:
     result = result_in_hand()
     assert result
     try:
-        recipe = read_recipe(result)
+        recipe = read_settings(result)
     except ShieldCastError:
         return
     choices = layout.column()
@@ -59,7 +59,7 @@ def selected_place(layout: UILayout, settings: Any) -> None:
     draw_fields(column, result, {"offset": "Offset", "roll": "Roll"})
 
 
-def _draw_state(layout: UILayout, result: Object, recipe: Recipe) -> None:
+def _draw_state(layout: UILayout, result: Object, recipe: ResultSettings) -> None:
     pin = recipe.motion.pin
     status = recipe.motion.status()
     if is_left_behind(recipe):
@@ -83,7 +83,9 @@ def _draw_state(layout: UILayout, result: Object, recipe: Recipe) -> None:
             row.operator(operator)
 
 
-def _draw_look(layout: UILayout, result: Object, recipe: Recipe, settings: PropertyGroup) -> None:
+def _draw_look(
+    layout: UILayout, result: Object, recipe: ResultSettings, settings: PropertyGroup
+) -> None:
     size = layout.row()
     size.enabled = not (recipe.is_baked and recipe.bend)
     size.prop(settings, "selected_size")

@@ -12,7 +12,7 @@ from ..operators.layouts import draw_button
 from ..operators.selection import stored_in_hand
 from ..operators.shot_in_hand import chosen_flight, chosen_row, shot_in_row
 from ..scene.common.arrays import triple
-from ..scene.common.metadata import STAMP, Role
+from ..scene.common.metadata import METADATA_KEY, Role
 from ..scene.common.timeline import seen_at
 from ..scene.common.values import Source
 from ..scene.fight.volley.bolts import points_at
@@ -56,7 +56,7 @@ class SHIELD_CAST_UL_shots(UIList):
 
 
 def draw_shot_list(layout: UILayout, volley: Object, settings: Any) -> None:
-    if "fired_by" not in volley[STAMP]:
+    if "fired_by" not in volley[METADATA_KEY]:
         return
     layout.template_list(
         "SHIELD_CAST_UL_shots", "", volley.data, "vertices", settings.volley, "shot", rows=4

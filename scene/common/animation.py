@@ -11,7 +11,7 @@ import numpy as np
 from bpy.types import ID, Constraint, DriverVariable, FCurve, Light, Object, PoseBone
 from numpy.typing import ArrayLike
 
-from .arrays import read
+from .arrays import read_property
 from .compat import action_curves, curves_of, ensure_curve, has_users, is_action_empty
 from .data import discard
 
@@ -274,7 +274,7 @@ def animated_paths(block: ID) -> set[str]:
 
 def is_as_written(curve: FCurve, interpolation: int) -> bool:
     """Whether the artist left alone all that `checksum` does not see."""
-    kinds = read(curve.keyframe_points, "interpolation", 0, np.int32)
+    kinds = read_property(curve.keyframe_points, "interpolation", 0, np.int32)
     plain = not curve.modifiers and not curve.mute and curve.extrapolation == "CONSTANT"
     return plain and bool((kinds == interpolation).all())
 
@@ -282,7 +282,7 @@ def is_as_written(curve: FCurve, interpolation: int) -> bool:
 def checksum(obj: Object, path: str) -> str:
     """Changes when the keys on `path` do."""
     curves = sorted(curves_on(obj, path), key=lambda curve: curve.array_index)
-    keys = b"".join(read(curve.keyframe_points, "co", 2).tobytes() for curve in curves)
+    keys = b"".join(read_property(curve.keyframe_points, "co", 2).tobytes() for curve in curves)
     return f"{zlib.crc32(keys):08x}"
 
 

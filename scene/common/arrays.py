@@ -14,7 +14,7 @@ from ...solvers.checks import Array
 Triple = tuple[float, float, float]
 
 
-def read(items: Any, name: str, width: int = 0, dtype: Any = np.float32) -> Array:
+def read_property(items: Any, name: str, width: int = 0, dtype: Any = np.float32) -> Array:
     """One property of every item. Only the exact dtype takes Blender's fast path."""
     values = np.empty((len(items), width) if width else len(items), dtype)
     items.foreach_get(name, values.ravel())
@@ -27,7 +27,7 @@ def as_array(matrices: Iterable[Matrix]) -> Array:
     return np.array(rows, float).reshape(-1, 4, 4)
 
 
-def matrix_now(obj: Object, depsgraph: Depsgraph) -> Array:
+def read_world_matrix(obj: Object, depsgraph: Depsgraph) -> Array:
     """(4, 4) the evaluated world matrix."""
     return as_array([obj.evaluated_get(depsgraph).matrix_world])[0]
 
@@ -42,7 +42,7 @@ def column(matrix: Any, index: int) -> Vector:
     return matrix.col[index].xyz
 
 
-def moved(matrix: Array, points: Array) -> Array:
+def transform_points(matrix: Array, points: Array) -> Array:
     """`points`, of shape (..., 3), taken through a 4x4 matrix."""
     return points @ matrix[:3, :3].T + matrix[:3, 3]
 
@@ -77,7 +77,7 @@ def read_attribute(mesh: Any, name: str) -> Array:
     attribute = mesh.attributes[name]
     for (_, width), (kind, field_name, dtype) in _ATTRIBUTE_KINDS.items():
         if kind == attribute.data_type:
-            return read(attribute.data, field_name, width if width > 1 else 0, dtype)
+            return read_property(attribute.data, field_name, width if width > 1 else 0, dtype)
     raise TypeError(attribute.data_type)
 
 
@@ -91,7 +91,7 @@ def read_rows(mesh: Any, dtype: np.dtype, position: str = "point") -> Array:
     """What `rows_mesh` stored. No mesh has no rows, and a column that it lacks is zeros."""
     rows = np.zeros(len(mesh.vertices) if mesh else 0, dtype)
     if len(rows):
-        rows[position] = read(mesh.vertices, "co", 3)
+        rows[position] = read_property(mesh.vertices, "co", 3)
         for title in set(dtype.names or ()).intersection(mesh.attributes.keys()):
             rows[title] = read_attribute(mesh, title)
     return rows

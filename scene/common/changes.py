@@ -13,11 +13,11 @@ import numpy as np
 from bpy.types import ID, Object
 
 from .animation import animated_paths, playing_curves, strips_of
-from .arrays import read
+from .arrays import read_property
 from .lookup import mesh_of
-from .metadata import LAID_OVER, role_of
+from .metadata import OVERLAY_ROLES, role_of
 from .nodes import input_path, inputs_of
-from .timeline import animatable_parts, with_all_that_moves
+from .timeline import animatable_parts, gather_dependencies
 from .visibility import is_barrier, may_be_seen
 
 _POSE = ("location", "rotation_euler", "rotation_quaternion", "rotation_axis_angle", "scale")
@@ -38,7 +38,7 @@ def checksums_of(objects: Iterable[Object], *also: object) -> list[str]:
     """
     whole = []
     portable = []
-    for obj in with_all_that_moves(objects):
+    for obj in gather_dependencies(objects):
         facts = list(_facts(obj))
         plain = [fact for fact in facts if not isinstance(fact, _Settings)]
         whole.append(_digest(facts))
@@ -71,7 +71,7 @@ def _facts(obj: Object) -> Iterator[object]:
         fields = {f'["{name}"]': value for name, value in obj.items() if name[0] != "_"}
         yield [_plain(fields[path]) for path in sorted(fields.keys() - animated - _NOT_MOTION)]
     for constraint in (c for holder in [obj, *bones] for c in holder.constraints):
-        if role_of(getattr(constraint, "target", None)) not in LAID_OVER:
+        if role_of(getattr(constraint, "target", None)) not in OVERLAY_ROLES:
             yield _Settings((constraint.type, _settings(constraint, animated)))
     yield from _shape(obj, animated)
 
@@ -80,8 +80,10 @@ def _keys(block: ID) -> Iterator[object]:
     for curve in playing_curves(block):
         if curve.data_path not in _NOT_MOTION:
             points = curve.keyframe_points
-            yield from (read(points, name, 2) for name in ("co", "handle_left", "handle_right"))
-            yield read(points, "interpolation", 0, np.int32)
+            yield from (
+                read_property(points, name, 2) for name in ("co", "handle_left", "handle_right")
+            )
+            yield read_property(points, "interpolation", 0, np.int32)
             yield curve.mute, curve.extrapolation, len(curve.modifiers)
     for strip in strips_of(block):
         yield strip.frame_start, strip.frame_end, strip.action_frame_start, strip.repeat
@@ -90,7 +92,7 @@ def _keys(block: ID) -> Iterator[object]:
 
 def _shape(obj: Object, animated: set[str]) -> Iterator[object]:
     if obj.type == "MESH":
-        yield read(mesh_of(obj).vertices, "co", 3)
+        yield read_property(mesh_of(obj).vertices, "co", 3)
     for system in obj.particle_systems:
         yield _Settings((system.seed, _settings(system.settings, animated_paths(system.settings))))
     for modifier in obj.modifiers:

@@ -13,7 +13,7 @@ from .animation import all_constraints_to, constraint_holders
 from .metadata import Role, role_of
 
 
-def layers_in_scene() -> list[Object]:
+def gather_guard_helpers() -> list[Object]:
     """The helpers that pull the scene's shields, bones and guns."""
     holders = (
         h for obj in bpy.context.scene.objects if not obj.library for h in constraint_holders(obj)
@@ -26,15 +26,15 @@ def layers_in_scene() -> list[Object]:
     ]
 
 
-def keep_layers_on_top(obj: Object) -> None:
+def keep_guard_constraints_last(obj: Object) -> None:
     for constraint in list(filter(_is_layer, obj.constraints)):
         obj.constraints.move(obj.constraints.find(constraint.name), len(obj.constraints) - 1)
 
 
 @contextmanager
-def layers_suspended() -> Iterator[None]:
+def suspend_guard_constraints() -> Iterator[None]:
     """Meanwhile, shields, arms and guns move as the artist has them."""
-    layers = layers_in_scene()
+    layers = gather_guard_helpers()
     enabled = {constraint for _, constraint in all_constraints_to(layers) if constraint.enabled}
     for constraint in enabled:
         constraint.enabled = False
@@ -42,7 +42,7 @@ def layers_suspended() -> Iterator[None]:
         yield
     finally:
         # They are looked up again: a handler may have removed one, and using that would crash.
-        for _, constraint in all_constraints_to(layers_in_scene()):
+        for _, constraint in all_constraints_to(gather_guard_helpers()):
             if constraint in enabled:
                 constraint.enabled = True
         bpy.context.view_layer.update()

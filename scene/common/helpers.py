@@ -10,13 +10,21 @@ from .compat import has_users
 from .data import discard
 from .formats import FORMAT
 from .lookup import mesh_of, node_groups_of
-from .metadata import STAMP, Role, as_group, restamp, role_of, stamp, stamp_of
+from .metadata import (
+    METADATA_KEY,
+    Role,
+    as_group,
+    read_metadata,
+    role_of,
+    update_metadata,
+    write_metadata,
+)
 from .nodes import inputs_of, remove_modifier, set_input
 
 _Block = TypeVar("_Block", bound=ID)
 
 
-def shared(
+def ensure_shared(
     blocks: Iterable[_Block], role: Role, purpose: str, edition: int, build: Callable[[], _Block]
 ) -> _Block:
     """The file's own for `purpose`, or a new one. Raise `edition` when `build` changes.
@@ -27,23 +35,23 @@ def shared(
         if (
             not block.library
             and purpose_of(block) == purpose
-            and stamp_of(block)["edition"] == edition
+            and read_metadata(block)["edition"] == edition
         ):
             return block
     block = build()
-    stamp(block, role, purpose=purpose, edition=edition)
+    write_metadata(block, role, purpose=purpose, edition=edition)
     return block
 
 
-def shared_group(purpose: str, edition: int, build: Callable[[], NodeTree]) -> NodeTree:
-    return shared(bpy.data.node_groups, Role.NODES, purpose, edition, build)
+def ensure_node_group(purpose: str, edition: int, build: Callable[[], NodeTree]) -> NodeTree:
+    return ensure_shared(bpy.data.node_groups, Role.NODES, purpose, edition, build)
 
 
 def purpose_of(block: ID | None) -> str | None:
     """None for the artist's own, and for what a newer release made."""
-    if not block or not role_of(block) or block[STAMP]["format"] > FORMAT:
+    if not block or not role_of(block) or block[METADATA_KEY]["format"] > FORMAT:
         return None
-    return stamp_of(block).get("purpose")
+    return read_metadata(block).get("purpose")
 
 
 def modifiers_for(obj: Object, purpose: str) -> list[NodesModifier]:
@@ -62,7 +70,7 @@ _BORROWER = "shield_cast_pins"
 def new_helper(name: str, data: ID | None, role: Role = Role.HELPER) -> Object:
     """An object for no collection. Blender evaluates it because others depend on it."""
     helper = bpy.data.objects.new(f".{name}", data)
-    stamp(helper, role)
+    write_metadata(helper, role)
     # Appending links it into the scene; even then it draws nothing.
     helper.empty_display_size = 0
     helper.hide_select = True
@@ -80,14 +88,14 @@ def discard_with_data(objects: Iterable[Object]) -> None:
 
 
 def helpers_of(obj: ID) -> list[Object]:
-    return [helper for helper in stamp_of(obj).get("helpers", {}).values() if helper]
+    return [helper for helper in read_metadata(obj).get("helpers", {}).values() if helper]
 
 
 def hold_helpers(obj: Object, helpers: Sequence[Object]) -> None:
     """A helper lasts for as long as some stamp points at it. Those that it replaces may go."""
     earlier = helpers_of(obj)
     if earlier or helpers:
-        restamp(obj, helpers=as_group(helpers) or None)
+        update_metadata(obj, helpers=as_group(helpers) or None)
     for helper in earlier:
         # Appending puts a helper into a collection, which then counts as a user.
         if not helper.users or (helper.users == 1 and helper.users_collection):
@@ -101,11 +109,11 @@ def borrow_rest_position(helper: Object, skin: Object) -> None:
     if not skin.add_rest_position_attribute or _BORROWER in skin:
         skin.add_rest_position_attribute = True
         skin[_BORROWER] = skin.get(_BORROWER, 0) + 1
-        restamp(helper, borrowed_from=skin)
+        update_metadata(helper, borrowed_from=skin)
 
 
 def _give_back_rest_position(helper: Object) -> None:
-    skin = stamp_of(helper).get("borrowed_from")
+    skin = read_metadata(helper).get("borrowed_from")
     if skin and _BORROWER in skin:
         skin[_BORROWER] -= 1
         if skin[_BORROWER] <= 0:

@@ -28,18 +28,18 @@ _NOUNS = {
 }
 
 
-def translated(error: ShieldCastError) -> str:
+def translate_error(error: ShieldCastError) -> str:
     """The error's message in the artist's language."""
     template = rpt_(error.template)
     return template.format(*error.values) if error.values else template
 
 
-def counted(number: int, noun: str) -> str:
+def format_count(number: int, noun: str) -> str:
     one, many = _NOUNS[noun]
     return rpt_(one if number == 1 else many).format(number)
 
 
-def listed(names: list[str], most: int = 5) -> str:
+def format_names(names: list[str], most: int = 5) -> str:
     """Names for a message, with a long list cut short."""
     shown = ", ".join(f'"{name}"' for name in names[:most])
     if len(names) <= most:
@@ -47,7 +47,7 @@ def listed(names: list[str], most: int = 5) -> str:
     return rpt_("{} and {:,} more").format(shown, len(names) - most)
 
 
-def length_text(length: float) -> str:
+def format_length(length: float) -> str:
     """A length in the scene's units."""
     units = bpy.context.scene.unit_settings
     if units.system == "NONE":
@@ -57,19 +57,19 @@ def length_text(length: float) -> str:
     )
 
 
-def spans_text(spans: Iterable[tuple[int, int]]) -> str:
+def format_spans(spans: Iterable[tuple[int, int]]) -> str:
     return ", ".join(f"{first}-{last}" if first < last else str(first) for first, last in spans)
 
 
-def lost(template: str, objects: Iterable[ID]) -> list[str]:
+def warn_about(template: str, objects: Iterable[ID]) -> list[str]:
     names = [obj.name for obj in objects]
-    return [template.format(listed(names))] if names else []
+    return [template.format(format_names(names))] if names else []
 
 
 Objects = Object | Collection | Iterable[Object]
 
 
-def by_name(items: Any, name: str, noun: str) -> Any:
+def find_by_name(items: Any, name: str, noun: str) -> Any:
     """`items[name]`, or an error that offers the nearest names."""
     if (found := items.get(name)) is not None:
         return found
@@ -80,11 +80,14 @@ def by_name(items: Any, name: str, noun: str) -> Any:
             n_('There is no {} named "{}": choose one that exists'), rpt_(noun), name
         )
     raise ShieldCastError(
-        n_('There is no {} named "{}": the nearest names are {}'), rpt_(noun), name, listed(nearest)
+        n_('There is no {} named "{}": the nearest names are {}'),
+        rpt_(noun),
+        name,
+        format_names(nearest),
     )
 
 
-def distinct(items: Iterable[_T]) -> list[_T]:
+def deduplicate(items: Iterable[_T]) -> list[_T]:
     """Each once, in their order."""
     return list(dict.fromkeys(items))
 
@@ -102,7 +105,7 @@ def as_objects(given: Objects) -> list[Object]:
         objects = as_list(given.all_objects if type(given) is Collection else given)
     except ReferenceError:
         raise ShieldCastError(n_("A collection was deleted: choose one that exists")) from None
-    return distinct(map(original_of, objects))
+    return deduplicate(map(original_of, objects))
 
 
 def original_of(obj: Object) -> Object:
@@ -115,7 +118,7 @@ def original_of(obj: Object) -> Object:
         raise ShieldCastError(n_("An object was deleted: choose one that exists")) from None
 
 
-def evaluated(obj: Object, depsgraph: Depsgraph) -> Object:
+def get_evaluated(obj: Object, depsgraph: Depsgraph) -> Object:
     """`obj` in its current pose. One that Blender has not evaluated would give its rest pose."""
     obj = original_of(obj)
     posed = obj.evaluated_get(depsgraph)
@@ -141,7 +144,7 @@ def evaluated(obj: Object, depsgraph: Depsgraph) -> Object:
 def require_posable(obj: Object, depsgraph: Depsgraph) -> None:
     """`evaluated` for a pass over time, where keys may hide the object for a while."""
     if not (obj.hide_viewport and "hide_viewport" in animated_paths(obj) and obj.users_scene):
-        evaluated(obj, depsgraph)
+        get_evaluated(obj, depsgraph)
 
 
 def is_linked(block: ID) -> bool:

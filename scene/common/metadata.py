@@ -17,7 +17,7 @@ from ...errors import ShieldCastError, n_
 from .formats import FORMAT, Entries, migrated
 from .lookup import is_linked
 
-STAMP = "shield_cast"
+METADATA_KEY = "shield_cast"
 STRENGTH = "strength"
 _NOTE = "shield_cast_override"
 
@@ -52,17 +52,17 @@ class Role(StrEnum):
 
 
 VOLUME_ROLES = frozenset({Role.CYLINDER, Role.SPHERE, Role.ELLIPSOID, Role.HULL})
-LAID_OVER = frozenset({Role.PATH, Role.LAYER, Role.GUARD})
+OVERLAY_ROLES = frozenset({Role.PATH, Role.LAYER, Role.GUARD})
 """What we worked out from the artist's animation, and so is no part of it."""
 
 
-def stamp(block: ID, role: Role, **entries: object) -> None:
-    block[STAMP] = {"format": FORMAT, "role": role.value, **entries}
+def write_metadata(block: ID, role: Role, **entries: object) -> None:
+    block[METADATA_KEY] = {"format": FORMAT, "role": role.value, **entries}
 
 
 def role_of(block: ID | None) -> str | None:
     """None for everything that is the artist's own."""
-    stored = block.get(STAMP) if block else None
+    stored = block.get(METADATA_KEY) if block else None
     return stored.get("role") if stored is not None and hasattr(stored, "to_dict") else None
 
 
@@ -76,11 +76,11 @@ def is_volume(obj: Object | None) -> bool:
 
 def is_field(obj: Object) -> bool:
     """A volume that is drawn as a force field."""
-    return is_volume(obj) and bool(obj[STAMP].get("field"))
+    return is_volume(obj) and bool(obj[METADATA_KEY].get("field"))
 
 
 def is_beam(obj: Object) -> bool:
-    return role_of(obj) == Role.RESULT and bool(obj[STAMP].get("beam"))
+    return role_of(obj) == Role.RESULT and bool(obj[METADATA_KEY].get("beam"))
 
 
 def whole_of(obj: Object) -> Object:
@@ -96,20 +96,20 @@ def objects_with(role: Role, objects: Iterable[Object] | None = None) -> list[Ob
     return [obj for obj in among if role_of(obj) == role]
 
 
-def stamp_of(block: ID) -> Entries:
+def read_metadata(block: ID) -> Entries:
     """A copy, in today's format. Reading writes nothing, so linked data of any age works."""
     notes = _notes_of(block)
-    entries = (notes[_NOTE] if notes and _NOTE in notes else block[STAMP]).to_dict()
+    entries = (notes[_NOTE] if notes and _NOTE in notes else block[METADATA_KEY]).to_dict()
     require_known_format(block, entries["format"])
     return migrated(entries)
 
 
-def restamp(block: ID, **changes: object) -> None:
+def update_metadata(block: ID, **changes: object) -> None:
     """Change some entries, and store the whole in today's format. None removes an entry."""
-    entries = stamp_of(block) | changes
-    block[STAMP] = {name: entry for name, entry in entries.items() if entry is not None}
+    entries = read_metadata(block) | changes
+    block[METADATA_KEY] = {name: entry for name, entry in entries.items() if entry is not None}
     if notes := _notes_of(block):
-        notes[_NOTE] = block[STAMP].to_dict()
+        notes[_NOTE] = block[METADATA_KEY].to_dict()
 
 
 def _notes_of(block: ID) -> ID | None:
@@ -131,7 +131,7 @@ def require_known_format(block: ID, version: int) -> None:
 _T = TypeVar("_T")
 
 
-def packed(value: object) -> Entries:
+def pack(value: object) -> Entries:
     """A dataclass's fields, less those marked transient, with its KIND if it has one."""
     assert is_dataclass(value)
     entries = {"kind": getattr(value, "KIND", None)}
@@ -148,18 +148,18 @@ def as_group(items: Iterable[object]) -> Entries:
 
 def _packed_field(value: Any) -> Any:
     if is_dataclass(value):
-        return packed(value)
+        return pack(value)
     if isinstance(value, tuple) and all(isinstance(item, ID) for item in value):
         return as_group(value)
     return value.item() if isinstance(value, np.generic) else value
 
 
-def restored_objects(entry: Entries | Collection | None) -> tuple[Object, ...] | Collection:
+def unpack_objects(entry: Entries | Collection | None) -> tuple[Object, ...] | Collection:
     """What was deleted reads as None: one of the objects, or the whole collection."""
     return entry if isinstance(entry, Collection) else tuple(filter(None, (entry or {}).values()))
 
 
-def unpacked(kind: type[_T], entries: Entries, **ready: object) -> _T:
+def unpack(kind: type[_T], entries: Entries, **ready: object) -> _T:
     """`ready` gives the fields that the caller has unpacked itself."""
     assert is_dataclass(kind)
     known = {part.name: entries[part.name] for part in fields(kind) if part.name in entries}

@@ -20,12 +20,12 @@ from .animation import (
     pointer_names,
     strips_of,
 )
-from .arrays import as_array, read
+from .arrays import as_array, read_property
 from .choices import MOST_FRAMES, require_frame, require_within
 from .compat import action_curves
 from .data import set_if_changed, set_until
-from .lookup import distinct, lost, mesh_of, node_groups_of, rpt_, translated
-from .metadata import LAID_OVER, Role, is_artists, role_of
+from .lookup import deduplicate, mesh_of, node_groups_of, rpt_, translate_error, warn_about
+from .metadata import OVERLAY_ROLES, Role, is_artists, role_of
 from .nodes import inputs_of
 
 CLOCKED_MODIFIERS = {
@@ -62,7 +62,7 @@ def moving_range(objects: list[Object], start: int | None, end: int | None) -> r
     """`frame_range`, out to the scene's ends where they are seen to move beyond their keys."""
     scene = bpy.context.scene
     frames = frame_range(objects, start, end)
-    pose = partial(_pose_of, list(filter(is_artists, with_all_that_moves(objects))))
+    pose = partial(_pose_of, list(filter(is_artists, gather_dependencies(objects))))
     earlier = start is None and changes_between(scene.frame_start, frames[0], pose)
     later = end is None and changes_between(frames[-1], scene.frame_end, pose)
     return frame_range(
@@ -75,9 +75,9 @@ def _pose_of(objects: list[Object], depsgraph: Depsgraph) -> bytes:
     for obj in (obj.evaluated_get(depsgraph) for obj in objects):
         parts.append(as_array([obj.matrix_world]))
         if obj.pose:
-            parts.append(read(obj.pose.bones, "matrix", 16))
+            parts.append(read_property(obj.pose.bones, "matrix", 16))
         elif obj.type == "MESH":
-            parts.append(read(mesh_of(obj).vertices, "co", 3))
+            parts.append(read_property(mesh_of(obj).vertices, "co", 3))
     return b"".join(part.tobytes() for part in parts)
 
 
@@ -85,7 +85,7 @@ def animated_range(objects: Iterable[Object]) -> tuple[int, int] | None:
     """The first and the last frame on which a known cause moves them; None if there is none."""
     scene = bpy.context.scene
     ends = []
-    for obj in with_all_that_moves(objects):
+    for obj in gather_dependencies(objects):
         if _runs_by_itself(obj):
             ends += [scene.frame_start, scene.frame_end]
         for block in animatable_parts(obj):
@@ -102,14 +102,16 @@ def animatable_parts(obj: Object) -> list[ID]:
     return [part for part in parts if getattr(part, "animation_data", None)]
 
 
-def with_all_that_moves(objects: Iterable[Object]) -> list[Object]:
+def gather_dependencies(objects: Iterable[Object]) -> list[Object]:
     """The objects, with their parents, what they instance, and all that they read."""
-    found = distinct(objects)
+    found = deduplicate(objects)
     seen = set(found)
     for obj in found:
         leaders = _read_by(obj)
         leaders += [o for each in leaders if isinstance(each, Collection) for o in each.all_objects]
-        new = {o for o in leaders if isinstance(o, Object) and role_of(o) not in LAID_OVER} - seen
+        new = {
+            o for o in leaders if isinstance(o, Object) and role_of(o) not in OVERLAY_ROLES
+        } - seen
         found += new
         seen |= new
     return found
@@ -253,7 +255,7 @@ Job = Generator[float, None, T]
 """Yields its progress from 0 to 1 and returns its result. Closing it early changes nothing."""
 
 
-def finish(job: Job[T], on_progress: Callable[[float], Any] = bool) -> T:
+def run_job(job: Job[T], on_progress: Callable[[float], Any] = bool) -> T:
     try:
         while True:
             on_progress(next(job))
@@ -263,7 +265,7 @@ def finish(job: Job[T], on_progress: Callable[[float], Any] = bool) -> T:
         job.close()
 
 
-def part_of(job: Job[T], start: float, end: float) -> Job[T]:
+def scale_progress(job: Job[T], start: float, end: float) -> Job[T]:
     """The job, with its progress running from `start` to `end`."""
     with closing(job):
         try:
@@ -339,7 +341,7 @@ class Clock:
         self._scene.frame_set(math.floor(time), subframe=time % 1)
 
 
-def walk(frames: Sequence[float], visit: Callable[[float, Depsgraph], Any]) -> Job[None]:
+def walk_frames(frames: Sequence[float], visit: Callable[[float, Depsgraph], Any]) -> Job[None]:
     """Calls `visit` on each frame, in rising order, with a `Clock`."""
     with Clock(frames[-1]) as clock:
         run_up = clock.run_up(frames[0])
@@ -355,7 +357,7 @@ def changes_between(first: int, last: int, look: Callable[[Depsgraph], bytes]) -
     seen = set()
     if first < last:
         frames = sorted({round(first + (last - first) * (step / 7) ** 2) for step in range(8)})
-        finish(walk(frames, lambda _, depsgraph: seen.add(look(depsgraph))))
+        run_job(walk_frames(frames, lambda _, depsgraph: seen.add(look(depsgraph))))
     return len(seen) > 1
 
 
@@ -374,7 +376,7 @@ def blocked_drivers() -> list[str]:
         if not (curve.driver.is_simple_expression or curve.driver.is_valid)
     }
     text = rpt_("The Python drivers of {} did not run: allow scripts in this file")
-    return lost(text, sorted(owners, key=lambda block: block.name))
+    return warn_about(text, sorted(owners, key=lambda block: block.name))
 
 
 _OURS = __name__.removesuffix("scene.common.timeline")
@@ -423,7 +425,7 @@ def shared_range(objects: Iterable[Object], start: int | None, end: int | None) 
     return frame_range((), first, last if end is None else end)
 
 
-def spanning(times: Iterable[float]) -> range:
+def frames_spanning(times: Iterable[float]) -> range:
     """The whole frames from the first of these times to the last."""
     in_order = sorted(times)
     return frame_range((), math.floor(in_order[0]), math.ceil(in_order[-1]))
@@ -438,7 +440,7 @@ def for_each(
     for place, obj in enumerate(objects):
         try:
             if isinstance(result := step(obj), Generator):
-                result = yield from part_of(
+                result = yield from scale_progress(
                     result, place / len(objects), (place + 1) / len(objects)
                 )
             done.append(result)
@@ -446,4 +448,4 @@ def for_each(
             errors.append(error)
     if not done:
         raise errors[0] if errors else ShieldCastError(n_("Nothing is selected: click a character"))
-    return done, list(map(translated, errors))
+    return done, list(map(translate_error, errors))

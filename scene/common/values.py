@@ -12,7 +12,7 @@ from ...solvers.checks import Array, as_point, require_choice, require_whole
 from ...solvers.orientation import UP, facing, rolled
 from .arrays import Triple, triple
 from .choices import DEFAULT_REACH, NO_OBJECT, Aim, Pattern, Shape, Spawn, require_size
-from .lookup import as_list, counted, length_text, original_of, rpt_
+from .lookup import as_list, format_count, format_length, original_of, rpt_
 from .metadata import is_artists
 from .options import Rules, check_options, distance, option, reference
 
@@ -162,7 +162,7 @@ class Outcome:
     def of(cls, summary: str, results: Iterable[Object], noun: str = "result") -> Self:
         """`summary` has a place for their number."""
         results = tuple(results)
-        return cls(results, summary.format(counted(len(results), noun)))
+        return cls(results, summary.format(format_count(len(results), noun)))
 
     @classmethod
     def joined(cls, outcomes: Sequence[Self]) -> Self:
@@ -275,7 +275,7 @@ class Poses:
     def convergence_warnings(self) -> list[str]:
         if self.converged.all():
             return []
-        error = length_text(self.error.max())
+        error = format_length(self.error.max())
         return [
             rpt_(
                 "The iteration cap stopped the solver with an error of up to {}: "

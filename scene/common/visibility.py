@@ -10,7 +10,7 @@ from bpy.types import Collection, Object
 
 from ...solvers.checks import Array
 from .animation import animated_paths
-from .lookup import Objects, as_objects, distinct
+from .lookup import Objects, as_objects, deduplicate
 from .metadata import STRENGTH, Role, is_artists, is_beam, is_field, role_of, whole_of
 
 HIDING = ("hide_viewport", "hide_render")
@@ -120,7 +120,7 @@ def unless_ours(objects: Sequence[Object]) -> list[Object]:
     return [obj for obj in objects if not role_of(obj)] or list(objects)
 
 
-def bodies(given: Objects) -> list[Object]:
+def gather_meshes(given: Objects) -> list[Object]:
     """The objects, with each armature or parent empty replaced by the meshes that it carries.
 
     A collection stands for what is visible in it.
@@ -156,10 +156,10 @@ def meshes_of(objects: list[Object]) -> list[Object]:
     """Their meshes, with those of their children."""
     children = [child for obj in objects for child in obj.children_recursive if has_surface(child)]
     children = [child for child in children if may_be_seen(child) and not role_of(child)]
-    return distinct([*bodies(objects), *without_fog(children)])
+    return deduplicate([*gather_meshes(objects), *without_fog(children)])
 
 
-def scenery() -> list[Object]:
+def gather_scenery() -> list[Object]:
     """All of the artist's surfaces that are in view, now or at some other time."""
     unseen = {obj for obj in left_out_of_view() if not obj.hide_viewport}
     objects = [obj for obj in layer_objects() if obj not in unseen]
@@ -172,7 +172,7 @@ def is_barrier(obj: Object) -> bool:
     return is_shield or is_field(obj)
 
 
-def barriers() -> list[Object]:
+def gather_barriers() -> list[Object]:
     """Those that are visible, now or at some other time."""
     return [obj for obj in layer_objects() if is_barrier(obj) and may_be_seen(obj)]
 

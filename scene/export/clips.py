@@ -14,26 +14,26 @@ from bpy.types import Action, Depsgraph, Object
 
 from ...errors import ShieldCastError, n_
 from ...solvers.checks import Array
-from ...solvers.quaternions import composed
+from ...solvers.quaternions import compose
 from ...solvers.vectors import last_true
 from ..common.animation import UnkeyedValues
-from ..common.arrays import matrix_now, read, triple
+from ..common.arrays import read_property, read_world_matrix, triple
 from ..common.choices import Clips
 from ..common.compat import ActionPart, curves_of, is_slot_for, part_played_by, parts_of, play_part
 from ..common.data import set_until
-from ..common.guard_constraints import layers_suspended
+from ..common.guard_constraints import suspend_guard_constraints
 from ..common.helpers import helpers_of
-from ..common.lookup import as_list, by_name, frames_per_second, mesh_of, require_finite
+from ..common.lookup import as_list, find_by_name, frames_per_second, mesh_of, require_finite
 from ..common.metadata import STRENGTH, Role, is_artists, is_beam, objects_with, role_of
-from ..common.timeline import Job, animatable_parts, frame_range, seen_at, walk
+from ..common.timeline import Job, animatable_parts, frame_range, seen_at, walk_frames
 from ..common.visibility import Visibility
 from ..fight.outputs.tables import colour_now
 from ..raycast.meshes import read_positions
 from ..shields.bake import Solver, is_stale
 from ..shields.look.shaping import has_look
 from ..shields.look.wear import BLOW, Wear
-from ..shields.motion import Recipe
-from ..shields.recipes import read_recipe
+from ..shields.motion import ResultSettings
+from ..shields.settings import read_settings
 from ..shields.volumes.hull import is_following
 
 
@@ -72,7 +72,7 @@ def action_clips(wanted: str | Iterable[str], objects: list[Object]) -> list[Cli
             n_("No action animates an exported armature: export the scene's clip instead")
         )
     names = fitting if wanted == Clips.ALL else as_list(wanted)
-    actions = [by_name(fitting, str(name), n_("action of this character")) for name in names]
+    actions = [find_by_name(fitting, str(name), n_("action of this character")) for name in names]
     if not actions:
         raise ShieldCastError(n_("No clip is chosen: name at least one action"))
     return [_clip(action, objects) for action in dict.fromkeys(actions)]
@@ -141,7 +141,7 @@ def _playing(clip: Clip) -> Iterator[None]:
         undo.callback(bpy.context.view_layer.update)
         if clip.parts:
             # A guard is planned for the scene's clip alone.
-            undo.enter_context(layers_suspended())
+            undo.enter_context(suspend_guard_constraints())
         for block, part in clip.parts.items():
             if not block.animation_data:
                 block.animation_data_create()
@@ -208,13 +208,13 @@ def _sampling_one(objects: list[Object], clip: Clip) -> Job[tuple[dict[Object, A
         for obj, is_shown in zip(objects, visibility.flags(), strict=True):
             wear = wears[obj]
             formed = max(wear.formed_at(frame), wear.formed_at(frame - lingering))
-            worlds[obj].append(matrix_now(obj, depsgraph))
+            worlds[obj].append(read_world_matrix(obj, depsgraph))
             sizes[obj].append(_size_by_strength(obj) * _grown(formed) * is_shown)
             if obj.pose:
-                columns = read(obj.evaluated_get(depsgraph).pose.bones, "matrix", 16)
+                columns = read_property(obj.evaluated_get(depsgraph).pose.bones, "matrix", 16)
                 poses[obj].append(columns.reshape(-1, 4, 4).transpose(0, 2, 1))
             if keys := shape_keys_of(obj):
-                shapes[obj].append(read(keys, "value"))
+                shapes[obj].append(read_property(keys, "value"))
             if has_look(obj):
                 looks[obj].append([*colour_now(obj), obj.get(STRENGTH, 1), wear.charge_at(frame)])
             if is_following(obj):
@@ -223,13 +223,13 @@ def _sampling_one(objects: list[Object], clip: Clip) -> Job[tuple[dict[Object, A
             solver.sample(depsgraph)
             scales[result].append(triple(result.scale))
 
-    yield from walk(clip.frames, visit)
+    yield from walk_frames(clip.frames, visit)
 
     for result, solver in solvers.items():
         if (solved := solver.poses()[result]).hit.any():
             channels = solver.channels(result, solved, motions[result].on_miss)
             scale = np.multiply(scales[result], channels.get("delta_scale", 1))
-            anew = composed(channels["location"], channels["rotation_quaternion"], scale)
+            anew = compose(channels["location"], channels["rotation_quaternion"], scale)
             for part in worlds.keys() & result.children_recursive:
                 worlds[part] = anew @ np.linalg.pinv(worlds[result]) @ worlds[part]
             worlds[result] = anew
@@ -244,12 +244,14 @@ def shape_keys_of(obj: Object) -> Any:
     return keys.key_blocks if keys else ()
 
 
-def _baked_for_another_clip(objects: list[Object], clip: Clip) -> Iterator[tuple[Object, Recipe]]:
+def _baked_for_another_clip(
+    objects: list[Object], clip: Clip
+) -> Iterator[tuple[Object, ResultSettings]]:
     """Their keys do not suit this clip, so they are solved again."""
     for result in objects_with(Role.RESULT, objects):
         # One whose source is gone has only its keys.
         with suppress(ShieldCastError):
-            recipe = read_recipe(result)
+            recipe = read_settings(result)
             if recipe.is_baked and (clip.parts or is_stale(recipe)):
                 yield result, recipe
 

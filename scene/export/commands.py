@@ -13,24 +13,24 @@ from ..common.lookup import (
     Objects,
     armature_of,
     as_objects,
-    counted,
-    lost,
+    format_count,
     mesh_of,
     metres_per_unit,
     rpt_,
+    warn_about,
 )
 from ..common.metadata import Role, is_artists, is_beam, is_field, objects_with, role_of, whole_of
 from ..common.options import FRAME_END, FRAME_START, Rules, option, with_options
 from ..common.timeline import CLOCKED_MODIFIERS, Job, blocked_drivers, moving_range
 from ..common.values import Outcome
-from ..common.visibility import bodies, character_of, holders, may_be_seen
-from ..fight.commands.update import impacts, solving_if_stale
+from ..common.visibility import character_of, gather_meshes, holders, may_be_seen
+from ..fight.commands.update import impacts, update_if_stale_job
 from ..fight.outputs.cues import cues
 from ..fight.outputs.writing import OUTPUTS
 from ..fight.projectiles.node_points import has_own_nodes
 from ..shields.look.commands import has_keyed_look
 from ..shields.look.wear import is_worn
-from ..shields.recipes import read_recipe
+from ..shields.settings import read_settings
 from ..shields.volumes.traits import DOME, owner_of
 from .clips import Clip, action_clips, sampling, spans_of
 from .hits import write_cue_sheet
@@ -61,7 +61,7 @@ def what_cannot_travel(objects: list[Object], is_scene: bool) -> list[str]:
         rpt_("Preserve Volume on {}"): filter(_preserves_volume, artists),
     }
     losses = [loss for output in OUTPUTS for loss in output.losses(objects)]
-    losses += [loss for text, found in kinds.items() for loss in lost(text, found)]
+    losses += [loss for text, found in kinds.items() for loss in warn_about(text, found)]
     if is_scene and any(obj.type == "LIGHT" for obj in objects_with(Role.EFFECT)):
         losses.append(rpt_("the lights that the effects cast"))
     if not is_scene and objects_with(Role.FIGHT):
@@ -87,7 +87,7 @@ def _has_bendy_bones(obj: Object) -> bool:
 
 
 @with_options
-def exporting(
+def export_job(
     filepath: str | Path,
     objects: Objects = (),
     *,
@@ -125,7 +125,7 @@ def exporting(
     path = _checked_path(filepath, SUFFIXES)
     scene = bpy.context.scene
     is_scene = clips == Clips.SCENE
-    solved = (yield from solving_if_stale()) if is_scene else None
+    solved = (yield from update_if_stale_job()) if is_scene else None
     wanted = _exported(objects, with_impacts=is_scene)
     if is_scene:
         chosen = [Clip(scene.name, moving_range(wanted, frame_start, frame_end))]
@@ -170,16 +170,18 @@ def exporting(
     content = (
         rpt_("frames {}-{}").format(frames[0], frames[-1])
         if is_scene
-        else counted(len(chosen), "clip")
+        else format_count(len(chosen), "clip")
     )
-    summary = rpt_('Exported {}, {}, to "{}"').format(counted(len(wanted), "object"), content, path)
+    summary = rpt_('Exported {}, {}, to "{}"').format(
+        format_count(len(wanted), "object"), content, path
+    )
     return _after(solved, Outcome(tuple(wanted), summary, tuple(warnings)))
 
 
-def writing_cues(filepath: str | Path) -> Job[Outcome]:
+def write_cues_job(filepath: str | Path) -> Job[Outcome]:
     """A CSV for a sound editor: each firing, hit, ricochet and break, at its time in the film."""
     path = _checked_path(filepath, [".csv"])
-    solved = yield from solving_if_stale()
+    solved = yield from update_if_stale_job()
     if not (rows := cues(impacts())):
         raise ShieldCastError(n_("The scene has no fight: add a volley, or find impacts"))
     with replacing(path) as draft:
@@ -214,10 +216,10 @@ def _exported(extras: Objects, with_impacts: bool) -> list[Object]:
     leads = list(filter(is_artists, [*as_objects(extras), *written]))
     leads += filter(None, map(owner_of, filter(is_field, ours)))
     for result in objects_with(Role.RESULT, ours):
-        recipe = read_recipe(result, partial=True)
+        recipe = read_settings(result, partial=True)
         leads += filter(None, [recipe.source.object, *recipe.members(), *recipe.target.members()])
     characters = set(map(character_of, leads))
-    wanted = {*bodies(characters), *leads}
+    wanted = {*gather_meshes(characters), *leads}
     wanted |= {holder for obj in [*wanted, *ours] for holder in holders(obj)}
     wanted = {*filter(is_artists, wanted), *ours}
     if not (found := [obj for obj in everything if obj in wanted]):

@@ -14,8 +14,8 @@ from urllib.parse import quote
 import numpy as np
 
 from ...solvers.checks import Array
-from ...solvers.quaternions import decomposed
-from ..common.metadata import STAMP
+from ...solvers.quaternions import decompose
+from ..common.metadata import METADATA_KEY
 from .clips import Span
 from .stand_ins import StandIns
 
@@ -53,7 +53,7 @@ def add_clips(path: Path, spans: list[Span], stand_ins: StandIns, hits: dict[str
         document["animations"].append(
             {"name": clip.name, "samplers": samplers, "channels": channels}
         )
-    _write(path, document | {"extras": {STAMP: hits}}, data)
+    _write(path, document | {"extras": {METADATA_KEY: hits}}, data)
 
 
 def _needed(rows: Array) -> Array:
@@ -78,7 +78,7 @@ def _curves(
             # Bones, cameras and lights keep their own axes.
             if not (is_bone or "camera" in node or "extensions" in node):
                 world = world @ Y_UP.T
-            locations, turns, scales = decomposed(np.linalg.pinv(above) @ world)
+            locations, turns, scales = decompose(np.linalg.pinv(above) @ world)
             yield number, "translation", locations
             yield number, "rotation", np.roll(turns, -1, axis=1)
             yield number, "scale", scales

@@ -9,7 +9,7 @@ import bpy
 import numpy as np
 
 from ...solvers.vectors import unit
-from ..common.arrays import moved, triple
+from ..common.arrays import transform_points, triple
 from ..common.lookup import frames_per_second
 from ..common.timeline import seen_at
 from ..fight.impacts.found import Impact
@@ -35,8 +35,8 @@ def described(
             {
                 "time": _plain(times[0] + (arc["start"] - frames[0]) / rate),
                 "shot": name,
-                "place": _plain(moved(to_engine, arc["point"])),
-                "velocity": _plain(moved(to_engine, arc["velocity"]) * rate),
+                "place": _plain(transform_points(to_engine, arc["point"])),
+                "velocity": _plain(transform_points(to_engine, arc["velocity"]) * rate),
                 "radius": size * stand_ins.layout.unit,
             }
             for name, arc, size in shots
@@ -74,8 +74,12 @@ def _placed(hit: Impact, stand_ins: StandIns) -> dict[str, Any]:
     """In the space of the target's node, or in the world if it has none."""
     target = hit.target
     if target not in stand_ins.copies or not is_one_mesh(target):
-        place = moved(Y_UP, hit.location) * stand_ins.layout.unit
-        return {"node": None, "place": _plain(place), "normal": _plain(moved(Y_UP, hit.normal))}
+        place = transform_points(Y_UP, hit.location) * stand_ins.layout.unit
+        return {
+            "node": None,
+            "place": _plain(place),
+            "normal": _plain(transform_points(Y_UP, hit.normal)),
+        }
     space = np.eye(4)
     # glTF turns every object's own space to Y up. Bones and FBX keep Blender's.
     if not (stand_ins.layout.is_fbx or target in stand_ins.shield_bones):
@@ -86,7 +90,7 @@ def _placed(hit: Impact, stand_ins: StandIns) -> dict[str, Any]:
     normal = hit.local_normal * (np.square(triple(target.matrix_world.to_scale())) + 1e-30)
     return {
         "node": stand_ins.node_of(target),
-        "place": _plain(moved(space, hit.local)),
+        "place": _plain(transform_points(space, hit.local)),
         "normal": _plain(unit(normal @ np.linalg.pinv(space[:3, :3]))),
     }
 

@@ -13,7 +13,7 @@ from bpy.types import Material, Object
 from ...solvers.checks import Array
 from ...solvers.orientation import UP
 from ...solvers.outlines import circle, quads_between
-from ...solvers.quaternions import composed
+from ...solvers.quaternions import compose
 from ...solvers.vectors import run_starts
 from ..common.arrays import Triple, read_attribute, triple
 from ..common.choices import Pattern, Shape
@@ -179,7 +179,7 @@ def shots_as_objects(volley: Object, frames: range) -> dict[Object, Array]:
                 model.matrix_world.to_scale(),
             )
         flown = np.clip(times, now["start"], now["end"])
-        shots[shot] = composed(
+        shots[shot] = compose(
             points_at(now, flown),
             turns_at(now, flown),
             np.maximum(scales * is_there[:, None], TINY),

@@ -16,11 +16,11 @@ from ...solvers.checks import Array
 from ...solvers.orientation import UP, facing, quaternions, rolled
 from ...solvers.outlines import circle
 from ...solvers.pools import shared_out
-from ...solvers.quaternions import composed
+from ...solvers.quaternions import compose
 from ..common.arrays import Triple, read_rows
 from ..common.helpers import purpose_of, table_of
 from ..common.lookup import frames_per_second, mesh_of
-from ..common.metadata import STAMP, Role, objects_with
+from ..common.metadata import METADATA_KEY, Role, objects_with
 from ..common.visibility import may_be_seen
 from ..fight.outputs.scorches import discs_of
 from ..fight.outputs.tables import palette_of
@@ -138,7 +138,7 @@ def _tables(worlds: dict[Object, Array]) -> Iterator[tuple[str, Array, Triple, A
         if purpose not in _KINDS or effect.hide_render:
             continue
         if purpose == "SCORCHES":
-            target = effect[STAMP].get("follows")
+            target = effect[METADATA_KEY].get("follows")
             moves = (
                 worlds[target] @ np.linalg.pinv(target.matrix_world)
                 if target in worlds
@@ -176,4 +176,4 @@ def _playing(kind: _Kind, rows: Array, times: Array) -> Iterator[Array]:
             life = life.clip(0, 1)
             places, ways, sizes = kind.poses(rows[now], life, (life * spans[now] / rate)[:, None])
             scales = np.outer(np.maximum(sizes * is_there, TINY), np.ones(3))
-            yield composed(places, quaternions(rolled(facing(ways), now)), scales)
+            yield compose(places, quaternions(rolled(facing(ways), now)), scales)

@@ -15,18 +15,18 @@ from bpy.types import Object
 from mathutils import Matrix
 
 from ...solvers.checks import Array
-from ...solvers.quaternions import composed, decomposed
-from ..common.arrays import read
+from ...solvers.quaternions import compose, decompose
+from ..common.arrays import read_property
 from ..common.data import set_until
 from ..common.helpers import modifiers_for
 from ..common.lookup import armature_of, mesh_of, rpt_
-from ..common.metadata import Role, is_beam, is_volume, role_of, stamp_of
+from ..common.metadata import Role, is_beam, is_volume, read_metadata, role_of
 from ..common.nodes import set_input
 from ..common.visibility import SURFACE_TYPES, ancestors, character_of
 from ..rigs.skeleton import Skeleton
 from ..shields.look.beams import TUBE_VERTICES
 from ..shields.look.shaping import SHAPING
-from ..shields.recipes import read_recipe
+from ..shields.settings import read_settings
 from ..shields.volumes.traits import owner_of
 from .clips import Samples, shape_keys_of
 from .looks import PlainLooks
@@ -41,7 +41,7 @@ def _plain_mesh(original: Object, losses: list[str]) -> bpy.types.Mesh:
     if is_beam(original):
         return _without_flare(_copy(original))
     modifiers = original.modifiers
-    if role_of(original) not in {None, Role.PART} and not stamp_of(original).get("copied"):
+    if role_of(original) not in {None, Role.PART} and not read_metadata(original).get("copied"):
         # Nodes bend a curved shield that was scaled.
         modifiers = [] if is_volume(original) else modifiers_for(original, SHAPING)
     shaping = [m.name for m in modifiers if m.show_viewport and m.type not in _NOT_SHAPING]
@@ -71,7 +71,7 @@ def _plain_mesh(original: Object, losses: list[str]) -> bpy.types.Mesh:
             block.slider_min = key.slider_min
             block.slider_max = key.slider_max
             if len(shaped.vertices) == len(mesh.vertices):
-                block.data.foreach_set("co", read(shaped.vertices, "co", 3).ravel())
+                block.data.foreach_set("co", read_property(shaped.vertices, "co", 3).ravel())
             else:
                 losses.append(
                     rpt_('the shape key "{}" of "{}", as modifiers rebuild the mesh for it').format(
@@ -205,7 +205,7 @@ class StandIns:
             return obj.parent, obj.parent_bone if is_on_a_bone else ""
         leaders = [owner_of(obj)] if is_volume(obj) else []
         if role_of(obj) == Role.RESULT:
-            recipe = read_recipe(obj, partial=True)
+            recipe = read_settings(obj, partial=True)
             leaders = [*recipe.members(), recipe.volume and owner_of(recipe.volume)]
         characters = [character_of(leader) for leader in leaders if leader and not role_of(leader)]
         characters = [c for c in characters if c in exported and obj not in ancestors(c)]
@@ -273,12 +273,12 @@ class StandIns:
     def _follow(self, holder: Any, above: Array, wanted: Array) -> Array:
         """Have it be at `wanted` under a parent that is at `above`. Returns where it really is."""
         holder.rotation_mode = "QUATERNION"
-        channels = decomposed(np.linalg.pinv(above) @ wanted)
+        channels = decompose(np.linalg.pinv(above) @ wanted)
         for name, values in zip(
             ("location", "rotation_quaternion", "scale"), channels, strict=True
         ):
             self._tracks.append((holder, name, values))
-        return above @ composed(*channels)
+        return above @ compose(*channels)
 
     def _add_bones(self, rig: Object, copy: Object) -> None:
         parents = self._bone_parents(rig)

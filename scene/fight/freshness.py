@@ -12,15 +12,22 @@ import numpy as np
 from bpy.types import Depsgraph, Object
 
 from ...solvers.checks import Array
-from ..common.arrays import matrix_now, moved, read_rows
+from ..common.arrays import read_rows, read_world_matrix, transform_points
 from ..common.changes import checksums_of
-from ..common.lookup import as_objects, distinct, metres_per_unit
-from ..common.metadata import STAMP, STRENGTH, Role, is_artists, local_objects, restamp, role_of
-from ..common.timeline import Job, Updates, finish, unbaked_simulations, walk
-from ..common.visibility import Visibility, barriers, has_surface, scenery
+from ..common.lookup import as_objects, deduplicate, metres_per_unit
+from ..common.metadata import (
+    METADATA_KEY,
+    STRENGTH,
+    Role,
+    is_artists,
+    local_objects,
+    role_of,
+    update_metadata,
+)
+from ..common.timeline import Job, Updates, run_job, unbaked_simulations, walk_frames
+from ..common.visibility import Visibility, gather_barriers, gather_scenery, has_surface
 from ..raycast.meshes import is_one_mesh
 from ..shields.look.wear import CUE
-from .decided import HOLDERS, Fight, read_fight
 from .guard.threats import guarded_frames
 from .impacts.groups import group_of
 from .impacts.obstacles import Obstacle
@@ -29,7 +36,8 @@ from .impacts.targets import TargetReader
 from .outputs.base import editable_objects
 from .outputs.writing import outputs_suspended
 from .projectiles.base import gravity
-from .volley.stored import dealing_key
+from .settings import HOLDERS, Fight, read_fight
+from .volley.stored import generation_key
 
 _TABLE = "Footprints"
 _FOOTPRINT = np.dtype([("sines", float, 3), ("cosines", float, 3), ("frame", int)])
@@ -58,7 +66,7 @@ class Footprints:
 
     def reading(self, frames: Sequence[float]) -> Job[None]:
         if frames:
-            yield from walk(frames, self.read)
+            yield from walk_frames(frames, self.read)
 
     def read(self, frame: float, depsgraph: Depsgraph, swept: Iterable[Obstacle] = ()) -> None:
         obstacles: Any = [*swept, *self._meshes.read(depsgraph).values()]
@@ -66,8 +74,8 @@ class Footprints:
             (each.matrix, self._sum_of(each.shape), len(each.shape.positions)) for each in obstacles
         ]
         for obj in self._ours.shown():
-            marks.append((matrix_now(obj, depsgraph), _MARK * (1 + obj.get(STRENGTH, 1)), 1))
-        marks += [(matrix_now(obj, depsgraph), _MARK, 1) for obj in self._empties]
+            marks.append((read_world_matrix(obj, depsgraph), _MARK * (1 + obj.get(STRENGTH, 1)), 1))
+        marks += [(read_world_matrix(obj, depsgraph), _MARK, 1) for obj in self._empties]
         places = np.reshape([matrix[:3] @ mark for matrix, mark, _ in marks], (-1, 3))
         spread = sum(count * (1 + matrix[:3, 3] @ matrix[:3, 3]) for matrix, _, count in marks)
         self.slack = 1e-4 + _ROUNDING * math.sqrt(spread)
@@ -100,8 +108,8 @@ def watched_by(fight: Fight) -> list[Object]:
     objects += [gun.object for own in fight.volleys.values() for gun in own.guns if gun.object]
     objects = [obj for obj in objects if role_of(obj) != Role.GUN]
     if fight.volleys or fight.guards:
-        objects += [*scenery(), *barriers()]
-    return distinct([*objects, *(obj for obj in editable_objects() if CUE in obj)])
+        objects += [*gather_scenery(), *gather_barriers()]
+    return deduplicate([*objects, *(obj for obj in editable_objects() if CUE in obj)])
 
 
 def frames_without_shots(fight: Fight) -> list[int]:
@@ -115,7 +123,7 @@ def note_as_solved(footprints: Footprints | None) -> None:
         rows = footprints.rows.items() if footprints else ()
         table = np.array([(*np.split(row, 2), frame) for frame, row in rows], _FOOTPRINT)
         keep_table(record, _TABLE, table, "sines")
-        restamp(record, checksums=_checksums(read_fight()))
+        update_metadata(record, checksums=_checksums(read_fight()))
 
 
 def is_out_of_date() -> bool:
@@ -130,7 +138,7 @@ def is_out_of_date() -> bool:
     changes = []
     with outputs_suspended(), ExitStack() as undo:
         now = Footprints(watched_by(read_fight()), undo)
-        walking = walk(
+        walking = walk_frames(
             sorted(stored), lambda frame, graph: changes.append(now.differs(stored[frame], graph))
         )
         with closing(walking):
@@ -143,7 +151,7 @@ def looks_out_of_date() -> bool:
     if len(records) != 1:
         return bool(records or local_objects(*HOLDERS, Role.EFFECT, Role.GUN))
     fight = read_fight()
-    before = records[0][STAMP]["checksums"]
+    before = records[0][METADATA_KEY]["checksums"]
     if any(before.get(name, now) != now for name, now in _checksums(fight).items()):
         return True
     stored = _stored_footprints(records[0])
@@ -175,7 +183,7 @@ def _checksums(fight: Fight) -> dict[str, str]:
     also = (
         sorted(obj[CUE] for obj in watched if CUE in obj),
         [
-            (own.dealt == dealing_key(own.recipe), bool(own.recipe.model))
+            (own.dealt == generation_key(own.recipe), bool(own.recipe.model))
             for own in fight.volleys.values()
         ],
         [len(local_objects(role)) for role in (Role.EFFECT, Role.FLARE, Role.REPLAY)],
@@ -195,9 +203,12 @@ def have_old_impacts_moved(fight: Object) -> bool:
         hit = hits[frame]
         if is_one_mesh(hit.target) or role_of(hit.target):
             gaps.append(
-                math.dist(moved(matrix_now(hit.target, depsgraph), hit.local), hit.location)
+                math.dist(
+                    transform_points(read_world_matrix(hit.target, depsgraph), hit.local),
+                    hit.location,
+                )
             )
 
     if hits:
-        finish(walk(sorted(hits), visit))
+        run_job(walk_frames(sorted(hits), visit))
     return max(gaps) > 0.02 / metres_per_unit()

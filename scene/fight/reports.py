@@ -11,13 +11,13 @@ from bpy.types import Object
 
 from ...solvers.checks import Array
 from ..common.choices import MOST_BOUNCES, MOST_BOUNCES_IN_A_STEP
-from ..common.lookup import as_objects, counted, listed, rpt_
+from ..common.lookup import as_objects, format_count, format_names, rpt_
 from ..common.values import Outcome
-from .decided import Fight
 from .guard.plan import GuardPlan, Unblocked
 from .impacts.found import Found, Impact, body_name
-from .impacts.recipe import BODY
+from .impacts.settings import BODY
 from .projectiles.base import Shot, numbered
+from .settings import Fight
 from .volley.aim import Aims, remarks_on
 
 
@@ -87,13 +87,13 @@ class Solved:
             self.found.shots.shot(number).name for number in sorted(self.found.turned_away)
         ]:
             text = rpt_("Not deflected: {}, as what it is sent at is behind its shield")
-            warnings.append(text.format(listed(away)))
+            warnings.append(text.format(format_names(away)))
         if wedged := [self.found.shots.shot(number).name for number in self.found.wedged]:
             text = rpt_(
                 "{} stuck at the limit of {:,} bounces, or {} in one substep: "
                 "end ricochets sooner, or raise Substeps"
             )
-            warnings.append(text.format(listed(wedged), MOST_BOUNCES, MOST_BOUNCES_IN_A_STEP))
+            warnings.append(text.format(format_names(wedged), MOST_BOUNCES, MOST_BOUNCES_IN_A_STEP))
         return [*warnings, *self.written]
 
     def of(self, holder: Object) -> Outcome:
@@ -115,13 +115,13 @@ class Solved:
         outcome = self.of_group(volley)
         fired = len({hit.name for hit in outcome.impacts}) + len(outcome.missed_shots)
         summary = rpt_("Fired {} from {}").format(
-            counted(fired, "shot"), counted(len(own.guns), "gun")
+            format_count(fired, "shot"), format_count(len(own.guns), "gun")
         )
         outcome = replace(outcome, results=(volley,), summary=summary)
         last = bpy.context.scene.frame_end
         if late := [shot for shot in own.shots if shot.frame > last + 1]:
             text = rpt_("{} land after the scene ends at frame {}: lengthen it to see them")
-            outcome = outcome.warned(text.format(counted(len(late), "shot"), last))
+            outcome = outcome.warned(text.format(format_count(len(late), "shot"), last))
         return Volley(**vars(self._noted(outcome)), shots=volley)
 
     def of_guard(self, guard: Object) -> Guarded:
@@ -131,7 +131,7 @@ class Solved:
         summary = rpt_("Guarded against {:,} of {} at the body")
         return Guarded(
             (guard,),
-            summary.format(plan.threats - len(plan.unblocked), counted(plan.threats, "shot")),
+            summary.format(plan.threats - len(plan.unblocked), format_count(plan.threats, "shot")),
             (*self.warnings, *plan.blind_spots),
             unblocked=plan.unblocked,
             searches={g.search.name: self.of_group(g.holder) for g in groups if g.holder},
@@ -152,12 +152,13 @@ class Solved:
         for impact in (impact for impact in impacts if impact.kind == BODY):
             reached[body_name(impact)][impact.name] = None
         warnings = [
-            rpt_("Reached {}: {}").format(name, listed(list(own))) for name, own in reached.items()
+            rpt_("Reached {}: {}").format(name, format_names(list(own)))
+            for name, own in reached.items()
         ]
         summary = rpt_("Found {} from {}")
         outcome = Impacts(
             tuple(self.flares[place] for place in places if place in self.flares),
-            summary.format(counted(len(impacts), "impact"), counted(len(shots), "shot")),
+            summary.format(format_count(len(impacts), "impact"), format_count(len(shots), "shot")),
             (*warnings, *self.warnings, *blind_spots),
             frames=frames,
             impacts=impacts,
@@ -171,7 +172,7 @@ class Solved:
 
     def _noted(self, outcome: Impacts) -> Impacts:
         if breaks := sum(impact.broke for impact in outcome.impacts):
-            outcome = outcome.noted(rpt_("Shields broke {}").format(counted(breaks, "time")))
+            outcome = outcome.noted(rpt_("Shields broke {}").format(format_count(breaks, "time")))
         return outcome.noted(self.remark)
 
 
@@ -179,4 +180,4 @@ def _by_reason(template: str, reasons: Mapping[str, str]) -> list[str]:
     names = defaultdict(list)
     for name, reason in reasons.items():
         names[reason].append(name)
-    return [template.format(listed(own), reason) for reason, own in names.items()]
+    return [template.format(format_names(own), reason) for reason, own in names.items()]

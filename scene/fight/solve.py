@@ -7,15 +7,14 @@ import bpy
 from bpy.types import Object
 
 from ..common.animation import UnkeyedValues
-from ..common.guard_constraints import layers_suspended
+from ..common.guard_constraints import suspend_guard_constraints
 from ..common.lookup import require_local
 from ..common.metadata import Role, local_objects
-from ..common.timeline import Job, part_of, spanning
+from ..common.timeline import Job, frames_spanning, scale_progress
 from ..shields.look.shaping import allow_for_layers
 from ..shields.objects import noting_let_go
-from .decided import Fight, read_fight
 from .freshness import Footprints, frames_without_shots, note_as_solved, watched_by
-from .guard.layers import take_off
+from .guard.constraints import take_off
 from .guard.plan import GuardPlan, frames_around, lay_guard, needs_of, planning_guards
 from .guard.threats import guarded_frames
 from .impacts.found import Found
@@ -27,6 +26,7 @@ from .outputs.wear import with_breaks_marked
 from .outputs.writing import outputs_suspended, rewriting, write_outputs
 from .reports import Impacts, Solved
 from .sampling.take import Take
+from .settings import Fight, read_fight
 from .volley.aim import Aims, reading_ends
 from .volley.anchoring import anchored
 from .volley.deal import dealing
@@ -34,22 +34,22 @@ from .volley.flights import VolleyShots
 from .volley.guns import turn_guns
 from .volley.listing import note_fates
 from .volley.stage import turrets_of
-from .volley.stored import dealing_key
+from .volley.stored import generation_key
 
 
-def updating_fight() -> Job[Impacts]:
+def update_fight_job() -> Job[Impacts]:
     """Solve the scene's fight again: its volleys, searches, guards and breaks together."""
-    return (yield from solving(stored_fight())).whole()
+    return (yield from solve(load_fight())).whole()
 
 
-def stored_fight(about: Object | None = None) -> Fight:
+def load_fight(about: Object | None = None) -> Fight:
     require_effect_in_view()
     if about:
         require_local(about)
     return read_fight(about)
 
 
-def solving(
+def solve(
     fight: Fight, check: Callable[[list[Aims], Found], None] = lambda *_: None
 ) -> Job[Solved]:
     """Nothing is kept until the last step, so a refusal or Esc leaves the scene as it was.
@@ -61,12 +61,12 @@ def solving(
         fight.drop_idle_breaks()
         fight.move_breaks()
         with outputs_suspended():
-            yield from part_of(_dealing(fight), 0, 0.25)
-            with layers_suspended():
-                take = yield from part_of(_reading_take(fight), 0.25, 0.35)
+            yield from scale_progress(_dealing(fight), 0, 0.25)
+            with suspend_guard_constraints():
+                take = yield from scale_progress(_reading_take(fight), 0.25, 0.35)
                 aims = _aimed(fight, take)
-                plans = yield from part_of(_guarding(fight, take, aims), 0.35, 0.6)
-                found, footprints = yield from part_of(_sweeping(fight, aims, plans), 0.6, 1)
+                plans = yield from scale_progress(_guarding(fight, take, aims), 0.35, 0.6)
+                found, footprints = yield from scale_progress(_sweeping(fight, aims, plans), 0.6, 1)
         check(aims, found)
         fight.if_given_up.pop_all()
     return _written(fight, aims, plans, found, footprints)
@@ -75,9 +75,9 @@ def solving(
 def _dealing(fight: Fight) -> Job[None]:
     """A list is dealt only when a setting asks for another."""
     for volley, own in fight.volleys.items():
-        if own.dealt != dealing_key(own.recipe):
+        if own.dealt != generation_key(own.recipe):
             # Its shots go to the shields as they are seen, unless the guard is to follow them.
-            with layers_suspended() if fight.is_guarded(volley) else nullcontext():
+            with suspend_guard_constraints() if fight.is_guarded(volley) else nullcontext():
                 fight.volleys[volley], warnings = yield from dealing(volley, own)
             fight.warnings += warnings
             for guard, met in fight.met.items():
@@ -93,7 +93,9 @@ def _reading_take(fight: Fight) -> Job[Take]:
     for recipe in fight.guards.values():
         objects += needs_of(recipe)
         ranges.append(frames_around(recipe, guarded_frames(recipe, spans)))
-    frames = spanning(end for own in ranges for end in (own[0], own[-1])) if ranges else range(0)
+    frames = (
+        frames_spanning(end for own in ranges for end in (own[0], own[-1])) if ranges else range(0)
+    )
     take = Take(frames, objects, (gun for own in fight.volleys.values() for gun in own.guns))
     yield from take.reading()
     for volley, own in fight.volleys.items():
@@ -121,7 +123,7 @@ def _sweeping(
     with ExitStack() as undo:
         undo.callback(take_off, _lay_guards(plans))
         guarded = {obj for recipe in fight.guards.values() for obj in needs_of(recipe)}
-        yield from part_of(reading_ends(aims, guarded), 0, 0.1)
+        yield from scale_progress(reading_ends(aims, guarded), 0, 0.1)
         undo.callback(take_off, turn_guns(aims))
         flights = [own.flights() for own in aims]
         groups = _groups(fight, flights)
@@ -130,7 +132,7 @@ def _sweeping(
         if not groups:
             yield from footprints.reading(frames_without_shots(fight))
             return Found.nothing(), footprints
-        found = yield from part_of(sweeping(groups, flights, watch=footprints.read), 0.1, 1)
+        found = yield from scale_progress(sweeping(groups, flights, watch=footprints.read), 0.1, 1)
     return with_breaks_marked(found), footprints
 
 

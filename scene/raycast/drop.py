@@ -17,14 +17,14 @@ from ...solvers.sweep.impacts import placed
 from ...solvers.sweep.landing import Shell, touches
 from ...solvers.vectors import frame_around, unit
 from ..common.animation import animated_paths
-from ..common.arrays import as_array, column, moved, triple
+from ..common.arrays import as_array, column, transform_points, triple
 from ..common.choices import LandBy, require_size
 from ..common.lookup import (
     Objects,
     as_objects,
-    distinct,
-    evaluated,
-    listed,
+    deduplicate,
+    format_names,
+    get_evaluated,
     require_editable,
     require_finite,
     rpt_,
@@ -63,7 +63,7 @@ def drop_to_surface(
     if not down.any():
         raise ShieldCastError(n_("direction must not be zero"))
     mover_of = _families(objects)
-    held = _held_in_place(distinct(mover_of.values()))
+    held = _held_in_place(deduplicate(mover_of.values()))
     mover_of = {part: mover for part, mover in mover_of.items() if mover not in held}
     to_fall = np.eye(4)
     to_fall[:3, :3] = frame_around(-down)
@@ -80,7 +80,9 @@ def drop_to_surface(
                 stranded.append(obj.name)
             else:
                 moves[obj] = move
-                shapes[obj] = Shell(moved(move, shapes[obj].points), shapes[obj].triangles)
+                shapes[obj] = Shell(
+                    transform_points(move, shapes[obj].points), shapes[obj].triangles
+                )
             if not role_of(obj):
                 ground.add(shapes[obj])
     for obj, move in moves.items():
@@ -95,7 +97,7 @@ def drop_to_surface(
             sorted(ground.broken),
         ),
     )
-    warnings = (template.format(listed(names, 20)) for template, names in remarks if names)
+    warnings = (template.format(format_names(names, 20)) for template, names in remarks if names)
     return Outcome.of(rpt_("Dropped {}"), moves, "object").warned(*warnings)
 
 
@@ -107,7 +109,7 @@ def _families(objects: Objects) -> dict[Object, Object]:
     depsgraph = bpy.context.evaluated_depsgraph_get()
     for obj in chosen:
         require_editable(obj)
-        require_finite(obj, as_array([evaluated(obj, depsgraph).matrix_world]))
+        require_finite(obj, as_array([get_evaluated(obj, depsgraph).matrix_world]))
     movers = {obj: obj for obj in chosen if chosen.keys().isdisjoint(holders(obj))}
     mover_of = dict(movers)
     for obj in bpy.context.scene.objects:
@@ -132,7 +134,9 @@ def _shell_of(snapshot: Snapshot, instance: int, to_fall: Array) -> Shell:
     data = snapshot.data_of(instance)
     triangles = snapshot.mesh_of(instance).triangles if data.polygons else np.empty((0, 3), int)
     with np.errstate(invalid="ignore"):
-        points = moved(to_fall @ snapshot.instances.matrices[instance], read_positions(data))
+        points = transform_points(
+            to_fall @ snapshot.instances.matrices[instance], read_positions(data)
+        )
     return Shell(points, triangles)
 
 
@@ -143,7 +147,9 @@ def _joined(shells: list[Shell]) -> Shell:
 
 
 def _origin(obj: Object, to_fall: Array) -> Shell:
-    return Shell(moved(to_fall, np.array([obj.matrix_world.translation])), np.empty((0, 3), int))
+    return Shell(
+        transform_points(to_fall, np.array([obj.matrix_world.translation])), np.empty((0, 3), int)
+    )
 
 
 class _Ground:
@@ -230,7 +236,7 @@ def _landing(
         move[:3, :3] = np.array(own_up.rotation_difference(triple(away)).to_matrix())
         pivot = _origin(obj, to_fall).points[0]
         move[:3, 3] = pivot - move[:3, :3] @ pivot
-        turned = Shell(moved(move, shape.points), shape.triangles)
+        turned = Shell(transform_points(move, shape.points), shape.triangles)
         fall, _ = ground.fall_of(turned, sunk)
     if not np.isfinite(fall):
         return None

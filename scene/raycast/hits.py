@@ -16,10 +16,10 @@ from ...errors import ShieldCastError, n_
 from ...solvers.checks import Array, as_point_pairs, require_number
 from ...solvers.rays.raycast import cast, joined
 from ...solvers.vectors import cross, dot, unit
-from ..common.arrays import read
+from ..common.arrays import read_property
 from ..common.lookup import Objects, armature_of
 from ..common.values import Source
-from ..common.visibility import ancestors, bodies, character_of
+from ..common.visibility import ancestors, character_of, gather_meshes
 from ..rigs.skeleton import Skeleton
 from ..rigs.sources import is_held_by
 from .meshes import Snapshot, read_material_indices
@@ -116,7 +116,7 @@ def _raycast(
     if not isinstance(max_distance, Real) or max_distance != math.inf:
         require_number("max_distance", max_distance, at_least=0)
     directions = unit(directions.T).T
-    targets = None if objects is None else bodies(objects)
+    targets = None if objects is None else gather_meshes(objects)
     with Snapshot(bpy.context.evaluated_depsgraph_get(), targets) as snapshot:
         hits = cast(
             snapshot.instances,
@@ -203,7 +203,7 @@ def _describe_surface(
 def _pick(items: Any, width: int, indices: Array) -> Array:
     """The vectors at `indices`: one by one while that is cheaper than reading them all."""
     if indices.size * 500 > len(items):
-        return read(items, "vector", width).take(indices, axis=0)
+        return read_property(items, "vector", width).take(indices, axis=0)
     vectors = [items[index].vector[:] for index in indices.ravel().tolist()]
     return np.array(vectors).reshape(*indices.shape, width)
 

@@ -18,9 +18,9 @@ from ...errors import ShieldCastError, n_
 from ...solvers.checks import Array
 from ...solvers.rays.instances import Instances
 from ...solvers.rays.mesh import Mesh
-from ..common.arrays import as_array, moved, read
+from ..common.arrays import as_array, read_property, transform_points
 from ..common.lookup import node_groups_of, original_of, require_finite, require_posable
-from ..common.metadata import STAMP, role_of
+from ..common.metadata import METADATA_KEY, role_of
 from ..common.timeline import changes_between
 from ..common.visibility import SURFACE_TYPES, is_fog, is_only_volume, left_out_of_view
 
@@ -30,26 +30,26 @@ from ..common.visibility import SURFACE_TYPES, is_fog, is_only_volume, left_out_
 
 def read_positions(data: Any) -> Array:
     if data.is_editmode:
-        return read(data.vertices, "co", 3)
-    return read(data.attributes["position"].data, "vector", 3)
+        return read_property(data.vertices, "co", 3)
+    return read_property(data.attributes["position"].data, "vector", 3)
 
 
 def read_material_indices(data: Any) -> Array | None:
     if data.is_editmode:
-        return read(data.polygons, "material_index", 0, np.int32)
+        return read_property(data.polygons, "material_index", 0, np.int32)
     indices = data.attributes.get("material_index")
-    return indices and read(indices.data, "value", 0, np.int32)
+    return indices and read_property(indices.data, "value", 0, np.int32)
 
 
 def read_corner_vertices(data: Any) -> Array:
     if data.is_editmode:
-        return read(data.loops, "vertex_index", 0, np.int32)
-    return read(data.attributes[".corner_vert"].data, "value", 0, np.int32)
+        return read_property(data.loops, "vertex_index", 0, np.int32)
+    return read_property(data.attributes[".corner_vert"].data, "value", 0, np.int32)
 
 
 def read_triangles(data: Any, corner_vertices: Array) -> Array:
     """(T, 3) vertex indices."""
-    return corner_vertices.take(read(data.loop_triangles, "loops", 3, np.uint32))
+    return corner_vertices.take(read_property(data.loop_triangles, "loops", 3, np.uint32))
 
 
 def face_vertices(data: Any) -> Array:
@@ -62,8 +62,8 @@ def read_mesh(data: Any) -> Mesh:
         read_positions(data),
         read_corner_vertices(data),
         # These two are unsigned: read as int32 they take thirty times as long.
-        read(data.polygons, "loop_start", 0, np.uint32),
-        read(data.loop_triangles, "loops", 3, np.uint32),
+        read_property(data.polygons, "loop_start", 0, np.uint32),
+        read_property(data.loop_triangles, "loops", 3, np.uint32),
     )
 
 
@@ -143,7 +143,7 @@ class Snapshot:
             if not self._loose:
                 positions = positions[face_vertices(self.data[index])]
             for instance in instances.tolist():
-                yield instance, moved(self.instances.matrices[instance], positions)
+                yield instance, transform_points(self.instances.matrices[instance], positions)
 
     def _gather(self, depsgraph: Depsgraph, targets: Iterable[Object] | None) -> None:
         wanted = None if targets is None else dict.fromkeys(targets)
@@ -160,7 +160,11 @@ class Snapshot:
             owner = instancer.original if instancer else original
             assert original and owner
             if wanted is None:
-                if STAMP in original or STAMP in owner or (unseen and owner in unseen):
+                if (
+                    METADATA_KEY in original
+                    or METADATA_KEY in owner
+                    or (unseen and owner in unseen)
+                ):
                     continue
             elif owner in wanted:
                 drawn.add(owner)

@@ -11,10 +11,10 @@ from ...errors import ShieldCastError, n_
 from ...solvers.checks import Array
 from ...solvers.guard.figures import BACK, Arm, Figure, Rigid
 from ...solvers.orientation import facing, quaternions
-from ...solvers.quaternions import of_matrices, product, turned
+from ...solvers.quaternions import from_matrices, multiply, rotate_vectors
 from ...solvers.vectors import length, unit
 from ..common.choices import Hands
-from ..common.lookup import armature_of, distinct
+from ..common.lookup import armature_of, deduplicate
 from .hands import find_hands, is_twist
 from .skeleton import PERSON, Skeleton, skin_of
 
@@ -100,7 +100,7 @@ class Anatomy:
 
         def pose(joint: str, point: Array, axes: Array = self._axes) -> Rigid:
             moves = self.moves(bones, joint)
-            turns = product(of_matrices(moves[:, :3, :3]), quaternions(axes[None]))
+            turns = multiply(from_matrices(moves[:, :3, :3]), quaternions(axes[None]))
             return Rigid(turns, (moves[:, :3, :3] @ point + moves[:, :3, 3]) / scale)
 
         def path(joint: str) -> Array:
@@ -110,7 +110,9 @@ class Anatomy:
         for limb in self.limbs:
             joints = [(part or limb.parts[1])[0] for part in limb.parts]
             _, upper, fore, hand = joints
-            tip = turned(pose(upper, head[upper], self._elbow(upper, fore, hand)).turn, BACK)
+            tip = rotate_vectors(
+                pose(upper, head[upper], self._elbow(upper, fore, hand)).turn, BACK
+            )
             palm = pose(hand, head[hand], self._palm(limb)).turn
             arms.append(Arm(limb.side, *map(path, joints), elbow_tip=tip, hand=palm))
         girths = length(np.cross(torso - self._centre, self._up).T) / scale
@@ -143,7 +145,7 @@ class Anatomy:
         # Some rigs hang each bone of the palm from the forearm.
         near = (out[-1] - out[elbow]) / 5
         palm = [j for j in skeleton.children[line[-2]] if skeleton.gap(j, line[-1]) < near]
-        hand = distinct([line[-1], *(joint for joint in palm if not is_twist(joint))])
+        hand = deduplicate([line[-1], *(joint for joint in palm if not is_twist(joint))])
         fingers = [joint for root in hand for joint in skeleton.branch(root)[1:]]
         return Limb(side, [line[:shoulder], line[shoulder:elbow], line[elbow:-1], hand], fingers)
 

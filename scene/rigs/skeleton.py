@@ -17,10 +17,10 @@ from bpy.types import Depsgraph, Object
 from ...errors import ShieldCastError, n_
 from ...solvers.checks import Array
 from ...solvers.vectors import length
-from ..common.arrays import column, matrix_now, moved, read, triple
+from ..common.arrays import column, read_property, read_world_matrix, transform_points, triple
 from ..common.lookup import armature_of, mesh_of
 from ..common.metadata import role_of
-from ..common.visibility import bodies, meshes_of
+from ..common.visibility import gather_meshes, meshes_of
 from ..raycast.meshes import Snapshot, read_positions
 
 # As shares of the skeleton's size.
@@ -38,7 +38,7 @@ class Skeleton:
         self.joints = [bone.name for bone in self._bones if bone.use_deform] or self._bones.keys()
         """The names of the deforming bones."""
         names = self._bones.keys()
-        rest = read(self._bones, "head_local", 3).astype(float)
+        rest = read_property(self._bones, "head_local", 3).astype(float)
         self.head = dict(zip(names, rest, strict=True))
         """Of every bone, at rest, in the armature's space."""
         self._heads = np.array([self.head[name] for name in self.joints]).reshape(-1, 3)
@@ -69,7 +69,7 @@ class Skeleton:
         """Up the trunk from the root, the first joint that is well off the floor."""
         if not self.joints:
             return None
-        heights = moved(np.array(self.rig.matrix_world, float), self._heads)[:, 2]
+        heights = transform_points(np.array(self.rig.matrix_world, float), self._heads)[:, 2]
         height = dict(zip(self.joints, heights, strict=True))
         knee = heights.min() + 0.25 * np.ptp(heights)
         root = joint = self._heaviest(self.children[None])
@@ -221,8 +221,10 @@ class Build:
             low = low.min(axis=1, initial=np.inf)
             high = high.max(axis=1, initial=-np.inf)
             self.stature = float((high - low).max())
-            to_own = np.linalg.pinv(matrix_now(character, depsgraph))
-            self._middle = moved(to_own, (low + high) / 2) if self.stature > 0 else np.zeros(3)
+            to_own = np.linalg.pinv(read_world_matrix(character, depsgraph))
+            self._middle = (
+                transform_points(to_own, (low + high) / 2) if self.stature > 0 else np.zeros(3)
+            )
         if not self.stature > 0:
             raise ShieldCastError(
                 n_('"{}" has no body to aim at: choose a rigged character, or a mesh'),
@@ -232,7 +234,9 @@ class Build:
     def chest(self, depsgraph: Depsgraph) -> Array:
         """(2, 3) its bottom and its top. Of an object with no rig, both are its middle."""
         if not self._bones:
-            return moved(matrix_now(self.character, depsgraph), np.array([self._middle] * 2))
+            return transform_points(
+                read_world_matrix(self.character, depsgraph), np.array([self._middle] * 2)
+            )
         return np.array([middle_of(self.character, bones, depsgraph) for bones in self._bones])
 
 
@@ -240,15 +244,15 @@ def middle_of(owner: Object, bones: Sequence[str], depsgraph: Depsgraph) -> Arra
     """Of the bones' heads in the world; with no bones, the object's origin."""
     posed = owner.evaluated_get(depsgraph)
     heads = [triple(posed.pose.bones[bone].head) for bone in bones] or [(0, 0, 0)]
-    return moved(matrix_now(owner, depsgraph), np.mean(heads, axis=0))
+    return transform_points(read_world_matrix(owner, depsgraph), np.mean(heads, axis=0))
 
 
 def stature_of(skeleton: Skeleton, depsgraph: Depsgraph) -> float:
     """The character's height: of its skeleton at rest, or of its meshes if they are taller."""
-    matrix = matrix_now(skeleton.rig, depsgraph)
-    rest = moved(matrix, np.array([skeleton.head[joint] for joint in skeleton.joints]))
+    matrix = read_world_matrix(skeleton.rig, depsgraph)
+    rest = transform_points(matrix, np.array([skeleton.head[joint] for joint in skeleton.joints]))
     sides = np.ptp(rest, axis=0)
-    with Snapshot(depsgraph, bodies([skeleton.rig])) as snapshot:
+    with Snapshot(depsgraph, gather_meshes([skeleton.rig])) as snapshot:
         ends = [
             end
             for _, points in snapshot.points()
@@ -275,13 +279,13 @@ def skin_of(skeleton: Skeleton, parts: Sequence[Sequence[str]]) -> list[Array]:
     """For each set of bones, the points that it mostly carries: at rest, in the rig's space."""
     rig = skeleton.rig
     clouds = [[np.empty((0, 3))] for _ in parts]
-    for obj in (obj for obj in bodies([rig]) if obj.type == "MESH"):
+    for obj in (obj for obj in gather_meshes([rig]) if obj.type == "MESH"):
         mesh = mesh_of(obj)
         to_rig = rig.matrix_world.inverted_safe() @ obj.matrix_world
         if holder := rig.pose.bones.get(obj.parent_bone):
             to_rig = holder.bone.matrix_local @ holder.matrix.inverted_safe() @ to_rig
         step = len(mesh.vertices) // _MOST_POINTS + 1
-        points = moved(np.array(to_rig), read_positions(mesh)[::step])
+        points = transform_points(np.array(to_rig), read_positions(mesh)[::step])
         groups = obj.vertex_groups.keys()
         weights = [
             {groups[entry.group]: entry.weight for entry in mesh.vertices[vertex].groups}

@@ -16,14 +16,14 @@ from mathutils import Matrix, Vector
 
 from ...errors import ShieldCastError, n_
 from ...solvers.checks import Array, require_number, require_whole
-from ..common.arrays import column, read, triple
+from ..common.arrays import column, read_property, triple
 from ..common.choices import AXES, Aim, require_few_enough
 from ..common.compat import is_bone_selected
 from ..common.formats import Entries
-from ..common.lookup import armature_of, by_name, evaluated, require_posable
-from ..common.metadata import stamp_of, unpacked, whole_of
+from ..common.lookup import armature_of, find_by_name, get_evaluated, require_posable
+from ..common.metadata import read_metadata, unpack, whole_of
 from ..common.values import Source, as_sources
-from ..common.visibility import barriers
+from ..common.visibility import gather_barriers
 from ..raycast.meshes import Snapshot
 from .hands import is_twist
 from .skeleton import Skeleton
@@ -59,7 +59,9 @@ def vertex_sources(obj: Object, group: str, aim: str = Aim.AUTO) -> list[Source]
 
 def first_vertex_sources(obj: Object, group: str, aim: str, most: int | None) -> list[Source]:
     depsgraph = bpy.context.evaluated_depsgraph_get()
-    index = by_name(evaluated(obj, depsgraph).vertex_groups, group, n_("vertex group")).index
+    index = find_by_name(
+        get_evaluated(obj, depsgraph).vertex_groups, group, n_("vertex group")
+    ).index
     with Snapshot(depsgraph, [obj], loose=True) as snapshot:
         weighted = (
             vertex.index
@@ -128,7 +130,7 @@ def _bone_sighting(rig: Object | None, name: str, aim: str, steady: bool) -> Sig
     editing = rig.mode == "EDIT"
     armature = armature_of(rig)
     bones = armature.edit_bones if editing else armature.bones
-    bone = by_name(bones, name, n_("bone"))
+    bone = find_by_name(bones, name, n_("bone"))
     if aim in AXES:
         return Sighting(aim, name)
     if not (bone.use_deform or editing):
@@ -229,7 +231,7 @@ class RayReader:
     def read_aimed(self, depsgraph: Depsgraph) -> Array:
         """`read`, refusing a source that points nowhere."""
         for obj in self._objects:
-            evaluated(obj, depsgraph)
+            get_evaluated(obj, depsgraph)
         rays = self.read(depsgraph)
         for source, (_, direction) in zip(self.sources, rays, strict=True):
             if source.aim != Aim.RADIAL and not direction.any():
@@ -251,7 +253,7 @@ class RayReader:
                 raise ShieldCastError(
                     n_('The topology of "{}" changed: place from its vertex group again'), obj.name
                 )
-            normals = read(snapshot.data[0].vertex_normals, "vector", 3)
+            normals = read_property(snapshot.data[0].vertex_normals, "vector", 3)
             return points, snapshot.instances.turn_normals(np.zeros(1, int), normals)
 
 
@@ -297,7 +299,7 @@ def source_notes(source: Source) -> Entries:
 
 
 def stored_source(recipe: Entries) -> Source:
-    source = unpacked(Source, recipe["source"])
+    source = unpack(Source, recipe["source"])
     if source.object and source.bone:
         return replace(source, bone=_bone_now(source.object, source.bone, recipe))
     return source
@@ -326,7 +328,9 @@ def _bone_now(rig: Object, name: str, entries: Entries) -> str:
 
 def shields_that_block() -> list[Object]:
     """For rays. A result whose own ray shields block is left out, or it would block itself."""
-    return [obj for obj in barriers() if not _recipe_of(obj).get("target", {}).get("shields")]
+    return [
+        obj for obj in gather_barriers() if not _recipe_of(obj).get("target", {}).get("shields")
+    ]
 
 
 def is_held_by(shield: Object, source: Source) -> bool:
@@ -342,4 +346,4 @@ def is_held_by(shield: Object, source: Source) -> bool:
 
 
 def _recipe_of(obj: Object) -> Entries:
-    return stamp_of(whole_of(obj)).get("recipe", {})
+    return read_metadata(whole_of(obj)).get("recipe", {})

@@ -16,16 +16,16 @@ from ..common.animation import MOTION_PATHS, animated_paths
 from ..common.changes import checksum_of
 from ..common.choices import MOST_BAKED_POSES, MOST_SMOOTHING, OnMiss, require_within
 from ..common.data import discarding_together
-from ..common.guard_constraints import layers_suspended
-from ..common.lookup import Objects, counted, rpt_, spans_text
+from ..common.guard_constraints import suspend_guard_constraints
+from ..common.lookup import Objects, format_count, format_spans, rpt_
 from ..common.options import FRAME_END, FRAME_START, option, with_options
-from ..common.timeline import Job, blocked_drivers, moving_range, walk
+from ..common.timeline import Job, blocked_drivers, moving_range, walk_frames
 from ..common.values import Outcome, Poses
 from ..rigs.sources import RayReader
-from .motion import Keyed, Recipe
+from .motion import Keyed, ResultSettings
 from .older_results import checksum_like
 from .pins import pin_poses
-from .recipes import by_target, editable_recipes
+from .settings import by_target, editable_recipes
 from .switching import require_free_to_move, switch
 from .target import FrameByFrame
 
@@ -52,7 +52,7 @@ class Baked(Outcome):
 
 
 @with_options
-def baking(
+def bake_job(
     results: Objects,
     *,
     frame_start: int | None = FRAME_START,
@@ -93,8 +93,8 @@ def baking(
 
     # Nothing is written until every frame is solved, so cancelling has nothing to undo.
     # A guard stays a layer over the keys.
-    with layers_suspended():
-        yield from walk(frames, lambda _, depsgraph: solver.sample(depsgraph))
+    with suspend_guard_constraints():
+        yield from walk_frames(frames, lambda _, depsgraph: solver.sample(depsgraph))
 
     solved = solver.poses()
     if not any(poses.hit.any() for poses in solved.values()):
@@ -119,7 +119,7 @@ def baking(
     return _report(solved, frames)
 
 
-def is_stale(recipe: Recipe) -> bool:
+def is_stale(recipe: ResultSettings) -> bool:
     """Whether what it follows was edited since it was baked."""
     made_for = getattr(recipe.motion, "made_for", "")
     return made_for != checksum_like(made_for, recipe.members())
@@ -128,7 +128,7 @@ def is_stale(recipe: Recipe) -> bool:
 class Solver:
     """Call `sample` on each frame. Then it has every result's poses, and the channels for them."""
 
-    def __init__(self, recipes: Mapping[Object, Recipe], smoothing: float) -> None:
+    def __init__(self, recipes: Mapping[Object, ResultSettings], smoothing: float) -> None:
         depsgraph = bpy.context.evaluated_depsgraph_get()
         self._recipes = recipes
         self._tracks = {}
@@ -205,7 +205,7 @@ def _report(solved: dict[Object, Poses], frames: range) -> Baked:
         ]
         notes.append(BakeNotes(*found))
         remarks = [
-            template.format(spans_text(spans))
+            template.format(format_spans(spans))
             for template, spans in zip(templates, found, strict=True)
             if spans
         ]
@@ -216,7 +216,7 @@ def _report(solved: dict[Object, Poses], frames: range) -> Baked:
     return Baked(
         tuple(solved),
         rpt_("Baked {} over frames {}-{}").format(
-            counted(written, "result"), frames[0], frames[-1]
+            format_count(written, "result"), frames[0], frames[-1]
         ),
         (*warnings, *everything.convergence_warnings(), *blocked_drivers()),
         int(everything.iterations.max()),

@@ -17,31 +17,31 @@ from ..common.lookup import (
     Objects,
     as_list,
     as_objects,
-    counted,
-    distinct,
+    deduplicate,
+    format_count,
+    format_names,
     is_linked,
-    listed,
-    lost,
     original_of,
     require_local,
     rpt_,
+    warn_about,
 )
 from ..common.metadata import is_beam, is_field
 from ..common.options import option, optional, with_options
-from ..common.timeline import Job, finish, for_each
+from ..common.timeline import Job, for_each, run_job
 from ..common.values import DEFAULT_LOOK, Look, Outcome, Placed, Poses, Source
 from ..rigs.hands import find_hands
 from ..rigs.skeleton import Skeleton
 from ..rigs.sources import axis_of
 from .look.meshes import Curve, reshape, shape_of
-from .motion import Recipe
+from .motion import ResultSettings
 from .objects import bend_for, check_result_look, remove_made, set_poses, width_of
 from .place import place_shield
-from .recipes import (
+from .settings import (
     character_behind,
     editable_recipes,
     poses_now,
-    read_recipe,
+    read_settings,
     recipes_on,
     rig_of,
     settle,
@@ -110,14 +110,16 @@ def edit(
     bpy.context.view_layer.update()
     missed = [result for result, pose in solved.items() if not pose.hit.all()]
     return Outcome.of(rpt_("Changed {}"), recipes).warned(
-        *lost(rpt_("Curve, caps and volume do not apply on a mesh: {}"), on_meshes),
-        *lost(rpt_("Shape and curve do not apply to empties and your own models: {}"), models),
-        *lost(rpt_("Aim does not apply to what is pinned: {}"), pinned),
-        *lost(rpt_("Missed the targets, so left where it was: {}"), missed),
+        *warn_about(rpt_("Curve, caps and volume do not apply on a mesh: {}"), on_meshes),
+        *warn_about(
+            rpt_("Shape and curve do not apply to empties and your own models: {}"), models
+        ),
+        *warn_about(rpt_("Aim does not apply to what is pinned: {}"), pinned),
+        *warn_about(rpt_("Missed the targets, so left where it was: {}"), missed),
     )
 
 
-def _require_unbaked(result: Object, recipe: Recipe) -> None:
+def _require_unbaked(result: Object, recipe: ResultSettings) -> None:
     if recipe.is_baked:
         raise ShieldCastError(
             n_('"{}" is baked: use Clear Bake, change it, and bake again'), result.name
@@ -131,7 +133,9 @@ def _resize(result: Object, size: float) -> None:
         result.scale.z = 1
 
 
-def _volumes_for(recipes: Mapping[Object, Recipe], wanted: Object | str) -> dict[Object, Object]:
+def _volumes_for(
+    recipes: Mapping[Object, ResultSettings], wanted: Object | str
+) -> dict[Object, Object]:
     if not isinstance(wanted, str):
         return dict.fromkeys(recipes, original_of(wanted))
     kind = volume_kind_named(wanted)
@@ -147,14 +151,16 @@ def _volumes_for(recipes: Mapping[Object, Recipe], wanted: Object | str) -> dict
                 volume.name,
             )
         if follows_hands(volume) and (bones := bones_on(volume, owner)):
-            reach = finish(measuring_reach(owner, bones))
+            reach = run_job(measuring_reach(owner, bones))
             return volume_for_reach(reach, Volume.named(wanted, "volume"))
         return next(iter(own_volumes(owner, kind)), None) or add_around(kind, owner)
 
     return {result: in_place_of(r.volume) for result, r in recipes.items() if r.volume}
 
 
-def _changed(recipe: Recipe, aim: str | None, caps: str | None, volume: Object | None) -> Recipe:
+def _changed(
+    recipe: ResultSettings, aim: str | None, caps: str | None, volume: Object | None
+) -> ResultSettings:
     source = recipe.source
     if aim is not None and not recipe.motion.pin:
         if not source.object and aim in AXES and aim != source.aim:
@@ -171,8 +177,8 @@ def _changed(recipe: Recipe, aim: str | None, caps: str | None, volume: Object |
 
 def _rebuild(
     result: Object,
-    old: Recipe,
-    new: Recipe,
+    old: ResultSettings,
+    new: ResultSettings,
     pose: Poses | None,
     shape: str | None,
     curved: bool | None,
@@ -201,7 +207,7 @@ def _remove_unused(volumes: Iterable[Object | None]) -> None:
 
 
 @with_options
-def adding_shields(
+def add_shields_job(
     character: Objects,
     *,
     hands: str = option(Hands.BOTH, "Hands", "Which hands get a shield"),
@@ -218,7 +224,7 @@ def adding_shields(
     side = Hands.named(hands, "hands")
     kind = Volume.named(volume, "volume")
     check_result_look(look)
-    everyone = distinct(map(character_behind, as_objects(character)))
+    everyone = deduplicate(map(character_behind, as_objects(character)))
     done, refusals = yield from for_each(
         everyone, lambda obj: _shielding(obj, side, kind, look, bones)
     )
@@ -237,12 +243,12 @@ def _shielding(
     earlier = _earlier_shields(rig)
     kept = {bone: earlier[bone] for bone in bones if bone in earlier}
     for shield in kept.values():
-        recipe = read_recipe(shield)
+        recipe = read_settings(shield)
         _require_unbaked(shield, recipe)
         if kind != recipe.target.KIND:
             require_local(shield)
 
-    reach = yield from measuring_reach(rig, distinct([*bones, *earlier]))
+    reach = yield from measuring_reach(rig, deduplicate([*bones, *earlier]))
 
     fitted = volume_for_reach(reach, kind, look.size)
     if local := [shield for shield in kept.values() if not is_linked(shield)]:
@@ -262,7 +268,9 @@ def _shielding(
     warnings = []
     if kept:
         warnings.append(
-            rpt_("Kept the shields of {}, and fitted their volume again").format(listed(list(kept)))
+            rpt_("Kept the shields of {}, and fitted their volume again").format(
+                format_names(list(kept))
+            )
         )
     if kind == Volume.CYLINDER and reach.suits_a_sphere():
         warnings.append(
@@ -273,7 +281,7 @@ def _shielding(
         )
     return Placed(
         results,
-        rpt_("Added {} to {}").format(counted(len(new), "shield"), listed([rig.name])),
+        rpt_("Added {} to {}").format(format_count(len(new), "shield"), format_names([rig.name])),
         tuple(warnings),
         rays=tuple(zip(sources, results, strict=True)),
     )
@@ -289,7 +297,7 @@ def hands_of(rig: Object, side: Hands) -> list[str]:
                 "in Pose Mode, select the bones to use"
             ),
             rig.name,
-            listed(list(found.values())),
+            format_names(list(found.values())),
         )
     return [found[hand] for hand in wanted]
 

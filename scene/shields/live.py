@@ -23,10 +23,10 @@ from ..common.choices import AXES, Aim, OnMiss
 from ..common.compat import NODES_READ_CORNER_NORMALS
 from ..common.formats import Entries
 from ..common.helpers import helpers_of, hold_helpers, new_helper
-from ..common.lookup import distinct, lost, mesh_of, rpt_
+from ..common.lookup import deduplicate, mesh_of, rpt_, warn_about
 from ..common.metadata import as_group
 from ..common.nodes import add_modifier
-from ..common.timeline import with_all_that_moves
+from ..common.timeline import gather_dependencies
 from ..common.values import Source
 from ..common.visibility import character_of, keyed_hiding
 from ..raycast.hits import hangs_from, limb_votes
@@ -35,7 +35,7 @@ from ..rigs.skeleton import Skeleton
 from ..rigs.sources import RayReader, is_held_by, sighting_of
 from .drivers import SCRATCH_PREFIX, LiveDrivers
 from .mesh_target import MeshTarget
-from .motion import DRIVEN, Motion, Recipe, Status
+from .motion import DRIVEN, Motion, ResultSettings, Status
 from .ray_nodes import (
     ALONG_NORMAL,
     FROM_SECOND,
@@ -79,7 +79,7 @@ class Live(Motion):
     held_normal: Triple = (0.0, 0.0, 1.0)
     """Where it was started. With HOLD it waits there during a miss."""
 
-    def require_possible(self, name: str, recipe: Recipe, depsgraph: Depsgraph) -> None:
+    def require_possible(self, name: str, recipe: ResultSettings, depsgraph: Depsgraph) -> None:
         source = recipe.source
         RayReader([source], depsgraph)
         if source.object and source.vertex >= 0 and not can_be_followed(source.object):
@@ -93,20 +93,20 @@ class Live(Motion):
             )
         recipe.target.require_live(name, bool(recipe.reach), depsgraph)
 
-    def warnings(self, recipe: Recipe) -> list[str]:
+    def warnings(self, recipe: ResultSettings) -> list[str]:
         if not (scope := recipe.target.node_scope()):
             return []
         unseen = rpt_(
             "A live ray does not see the particles or the instanced children of {}: "
             "Bake to hit them"
         )
-        warnings = lost(unseen, filter(is_unseen_live, scope.solids()))
+        warnings = warn_about(unseen, filter(is_unseen_live, scope.solids()))
         if scope.smooth and not NODES_READ_CORNER_NORMALS:
             edited = rpt_(
                 "Before Blender 4.5, a live ray does not see the custom normals or the sharp "
                 "edges of {}: Bake to face along them"
             )
-            warnings += lost(edited, filter(_has_edited_normals, scope.solids()))
+            warnings += warn_about(edited, filter(_has_edited_normals, scope.solids()))
         if self.on_miss == OnMiss.HOLD and not recipe.reach:
             warnings.append(
                 rpt_(
@@ -116,7 +116,7 @@ class Live(Motion):
             )
         return warnings
 
-    def start(self, result: Object, recipe: Recipe) -> Self:
+    def start(self, result: Object, recipe: ResultSettings) -> Self:
         normal = column(result.matrix_world, 2).normalized()
         point = result.matrix_world.translation - normal * result.get("offset", 0.0)
         result.rotation_mode = "XYZ"
@@ -131,22 +131,22 @@ class Live(Motion):
             return self
         return replace(self, held_point=triple(point), held_normal=triple(normal))
 
-    def stop(self, result: Object, recipe: Recipe) -> None:
+    def stop(self, result: Object, recipe: ResultSettings) -> None:
         super().stop(result, recipe)
         for name in _scratch_of(result):
             del result[name]
 
-    def constraints(self, result: Object, recipe: Recipe) -> list[Constraint]:
+    def constraints(self, result: Object, recipe: ResultSettings) -> list[Constraint]:
         kinds = {"COPY_TRANSFORMS", "COPY_SCALE"}
         return constraints_to(result, kinds, [recipe.volume, None]) + scale_constraints(result)
 
-    def channels(self, result: Object, recipe: Recipe) -> set[str]:
+    def channels(self, result: Object, recipe: ResultSettings) -> set[str]:
         driven = {curve.data_path for curve in drivers_of(result)}
         scratch = {path for path in driven if path.startswith(f'["{SCRATCH_PREFIX}')}
         depth = {"delta_scale"} if recipe.bend else set()
         return DRIVEN | scratch | depth
 
-    def shared_helper(self, result: Object, recipe: Recipe) -> Sharing | None:
+    def shared_helper(self, result: Object, recipe: ResultSettings) -> Sharing | None:
         source = recipe.source
         if scope := recipe.target.node_scope():
             hides = self.on_miss == OnMiss.HIDE
@@ -189,7 +189,7 @@ def _for_drivers(result: Object, source: Source) -> Source:
 
 
 def _depth_of(source: Source) -> int:
-    return sum(bool(slot_of(obj)) for obj in with_all_that_moves(filter(None, [source.object])))
+    return sum(bool(slot_of(obj)) for obj in gather_dependencies(filter(None, [source.object])))
 
 
 @dataclass(frozen=True)
@@ -250,7 +250,7 @@ class RayHelper(SharedHelper):
         return [
             obj
             for obj in dict.fromkeys(targets)
-            if obj.users_collection and ours.isdisjoint(with_all_that_moves([obj]))
+            if obj.users_collection and ours.isdisjoint(gather_dependencies([obj]))
         ]
 
     def _filter(
@@ -281,7 +281,7 @@ class RayHelper(SharedHelper):
         self, wishes: list[RayWish], bits: list[float], filters: list[Filter], members: list[Object]
     ) -> Object:
         sources = [wish.source for wish in wishes]
-        surfaces = distinct(s.object for s in sources if s.object and s.vertex >= 0)
+        surfaces = deduplicate(s.object for s in sources if s.object and s.vertex >= 0)
         helper = _hooked_mesh(wishes, bits, surfaces)
         tree = SlotTree("Rays", len(wishes))
         start, way = source_rays(tree, surfaces, self.scope.radial_from if self.scope else None)

@@ -14,9 +14,9 @@ from ...solvers.rays.raycast import cast, joined
 from ...solvers.vectors import rotate, unit
 from ..common.choices import Aim, Surface
 from ..common.formats import Entries
-from ..common.metadata import Role, is_artists, is_volume, restored_objects, role_of, unpacked
+from ..common.metadata import Role, is_artists, is_volume, role_of, unpack, unpack_objects
 from ..common.values import Poses, Source, convert
-from ..common.visibility import Visibility, bodies, has_surface, scenery, without_fog
+from ..common.visibility import Visibility, gather_meshes, gather_scenery, has_surface, without_fog
 from ..raycast.hits import describe, first_not_own
 from ..raycast.meshes import Snapshot
 from ..rigs.sources import RayReader, shields_that_block
@@ -49,11 +49,11 @@ class MeshTarget(Target):
         convert(self, backfaces=bool, smooth=bool, skip_limb=bool, shields=bool)
 
     def meshes(self) -> list[Object] | None:
-        return None if self.objects is None else bodies(self.objects)
+        return None if self.objects is None else gather_meshes(self.objects)
 
     def solids(self) -> list[Object]:
         meshes = self.meshes()
-        return scenery() if meshes is None else meshes
+        return gather_scenery() if meshes is None else meshes
 
     def blockers(self) -> list[Object]:
         return shields_that_block() if self.shields else []
@@ -134,7 +134,7 @@ class MeshTarget(Target):
 
     def default_size(self, source: Source, solution: Solution, depsgraph: Depsgraph) -> float:
         rig = source.object if source.bone else None
-        character = rig if rig and bodies([rig]) else solution.struck
+        character = rig if rig and gather_meshes([rig]) else solution.struck
         return size_on(character, depsgraph) if character else _SIZE_ON_NOTHING
 
     def members(self) -> list[Object]:
@@ -149,8 +149,8 @@ class MeshTarget(Target):
     @classmethod
     def restored(cls, entries: Entries, **ready: object) -> Self:
         if "objects" in entries:
-            ready["objects"] = restored_objects(entries["objects"])
-        return unpacked(cls, entries, **ready)
+            ready["objects"] = unpack_objects(entries["objects"])
+        return unpack(cls, entries, **ready)
 
     @classmethod
     def claims(cls, obj: Object) -> bool:

@@ -41,11 +41,11 @@ class Motion:
     KIND: ClassVar[str] = "STILL"
     """Its name in stored recipes."""
 
-    def start(self, result: Object, recipe: "Recipe") -> Self:
+    def start(self, result: Object, recipe: "ResultSettings") -> Self:
         """Set a still result going. Returns the motion as it is to be stored."""
         return self
 
-    def stop(self, result: Object, recipe: "Recipe") -> None:
+    def stop(self, result: Object, recipe: "ResultSettings") -> None:
         """Take away all that `start` added."""
         remove_drivers(result, self.channels(result, recipe))
         remove_constraints(result, self.constraints(result, recipe))
@@ -53,28 +53,28 @@ class Motion:
             result.parent = None
         hold_helpers(result, [])
 
-    def channels(self, result: Object, recipe: "Recipe") -> set[str]:
+    def channels(self, result: Object, recipe: "ResultSettings") -> set[str]:
         """The data paths that it drives or keys."""
         return set()
 
     def status(self) -> Status | None:
         """For the panel; None if the result does not move."""
 
-    def constraints(self, result: Object, recipe: "Recipe") -> list[Constraint]:
+    def constraints(self, result: Object, recipe: "ResultSettings") -> list[Constraint]:
         """Those of the result's that it added."""
         return []
 
-    def require_possible(self, name: str, recipe: "Recipe", depsgraph: Depsgraph) -> None:
+    def require_possible(self, name: str, recipe: "ResultSettings", depsgraph: Depsgraph) -> None:
         """Refuses what `start` could not do for the result called `name`."""
 
-    def warnings(self, recipe: "Recipe") -> list[str]:
+    def warnings(self, recipe: "ResultSettings") -> list[str]:
         """Where it falls short of a bake."""
         return []
 
-    def shared_helper(self, result: Object, recipe: "Recipe") -> Sharing | None:
+    def shared_helper(self, result: Object, recipe: "ResultSettings") -> Sharing | None:
         """The kind of helper that it shares with others, and its own part in that."""
 
-    def require_untouched(self, result: Object, recipe: "Recipe") -> None:
+    def require_untouched(self, result: Object, recipe: "ResultSettings") -> None:
         """Refuses if stopping would lose work of the artist's."""
 
     @property
@@ -87,7 +87,7 @@ class Motion:
 
 
 @dataclass(frozen=True)
-class Recipe:
+class ResultSettings:
     """How a result was made: enough to solve it again."""
 
     source: Source
@@ -115,7 +115,7 @@ class Recipe:
         return [*filter(None, [self.source.object]), *self.target.members()]
 
 
-def _interpolation_of(path: str, recipe: Recipe) -> int:
+def _interpolation_of(path: str, recipe: ResultSettings) -> int:
     """The delta scale hides and flattens, from one frame to the next. A beam's is its length."""
     return CONSTANT if path == "delta_scale" and not recipe.reach else LINEAR
 
@@ -136,24 +136,24 @@ class Keyed(Motion):
     frames: range = field(default=range(0), metadata={"transient": True})
     to_write: dict[str, Array] = field(default_factory=dict, metadata={"transient": True})
 
-    def start(self, result: Object, recipe: Recipe) -> Self:
+    def start(self, result: Object, recipe: ResultSettings) -> Self:
         result.rotation_mode = "QUATERNION"
         for path, values in self.to_write.items():
             write_keys(result, path, self.frames, values, _interpolation_of(path, recipe))
         return replace(self, checksums={path: checksum(result, path) for path in self.to_write})
 
-    def stop(self, result: Object, recipe: Recipe) -> None:
+    def stop(self, result: Object, recipe: ResultSettings) -> None:
         remove_keys(result, set(self.checksums))
         if "delta_scale" in self.checksums:
             result.delta_scale = (1, 1, 1)
 
-    def channels(self, result: Object, recipe: Recipe) -> set[str]:
+    def channels(self, result: Object, recipe: ResultSettings) -> set[str]:
         return set(self.checksums)
 
     def status(self) -> Status:
         return Status(n_("Baked"), "KEYFRAME_HLT")
 
-    def require_untouched(self, result: Object, recipe: Recipe) -> None:
+    def require_untouched(self, result: Object, recipe: ResultSettings) -> None:
         for path, expected in sorted(self.checksums.items()):
             curves = curves_on(result, path)
             plain = all(is_as_written(curve, _interpolation_of(path, recipe)) for curve in curves)

@@ -22,25 +22,25 @@ from ..common.lookup import (
     Objects,
     as_objects,
     is_linked,
-    lost,
     node_groups_of,
     original_of,
     require_local,
     rpt_,
+    warn_about,
 )
 from ..common.metadata import (
-    LAID_OVER,
-    STAMP,
+    METADATA_KEY,
+    OVERLAY_ROLES,
     Role,
     is_volume,
     objects_with,
+    read_metadata,
     role_of,
-    stamp,
-    stamp_of,
     whole_of,
+    write_metadata,
 )
 from ..common.values import Look, Poses
-from ..common.visibility import bodies, character_of, has_surface
+from ..common.visibility import character_of, gather_meshes, has_surface
 from ..raycast.meshes import Snapshot
 from .look.beams import BEAM_SHARE, beam_mesh, give_beam_look
 from .look.materials import shield_material
@@ -56,12 +56,12 @@ def put_in_scene(*objects: Object) -> None:
     """In the scene's one collection of ours, whatever the artist has renamed it to."""
     for layer in bpy.context.view_layer.layer_collection.children:
         collection = layer.collection
-        is_ours = role_of(collection) and collection[STAMP].get("holds") == Role.RESULT
+        is_ours = role_of(collection) and collection[METADATA_KEY].get("holds") == Role.RESULT
         if is_ours and layer.is_visible and not is_linked(collection):
             break
     else:
         collection = bpy.data.collections.new("Shields")
-        stamp(collection, Role.COLLECTION, holds=Role.RESULT.value)
+        write_metadata(collection, Role.COLLECTION, holds=Role.RESULT.value)
         bpy.context.scene.collection.children.link(collection)
     for obj in objects:
         collection.objects.link(obj)
@@ -106,13 +106,13 @@ def spawn(look: Look, role: Role, labels: Sequence[str], size: float, curve: Cur
             obj, *own_parts = copy_template(template, children, look.size)
             obj.name = f"{noun} {label}"
             parts += own_parts
-            stamp(obj, role, copied=True)
+            write_metadata(obj, role, copied=True)
         else:
             obj = bpy.data.objects.new(f"{noun} {label}", mesh)
             obj.scale = [look.size or size] * 3
             obj.empty_display_type = "ARROWS"
             obj.empty_display_size = 0.5
-            stamp(obj, role)
+            write_metadata(obj, role)
         if role == Role.RESULT:
             add_field(obj, "offset", look.offset, "Distance from the surface", "DISTANCE")
             add_field(obj, "roll", look.roll, "Turn about the surface normal", "ANGLE")
@@ -122,7 +122,7 @@ def spawn(look: Look, role: Role, labels: Sequence[str], size: float, curve: Cur
             give_look(obj, look, grows=True)
         made.append(obj)
     for part in parts:
-        stamp(part, Role.PART)
+        write_metadata(part, Role.PART)
     put_in_scene(*made, *parts)
     return made
 
@@ -211,14 +211,14 @@ def size_on_volume(matrix: Array) -> float:
 
 
 def size_on(obj: Object, depsgraph: Depsgraph) -> float:
-    with Snapshot(depsgraph, bodies([character_of(obj)]) or [obj]) as snapshot:
+    with Snapshot(depsgraph, gather_meshes([character_of(obj)]) or [obj]) as snapshot:
         low, high = snapshot.instances.boxes
     return 0.12 * float((high.max(axis=1) - low.min(axis=1)).max()) if low.size else 1.0
 
 
 def width_of(result: Object) -> float:
     """As Size counts it: a shield's or an empty's scale, and the longest side of a model."""
-    if not stamp_of(result).get("copied"):
+    if not read_metadata(result).get("copied"):
         return abs(result.scale.x)
     return _family_width(result, result.children_recursive) or abs(result.scale.x)
 
@@ -254,7 +254,7 @@ def remove_made(objects: Objects) -> None:
             )
     wholes = set(objects)
     objects += [
-        light for light in objects_with(Role.EFFECT) if light[STAMP].get("follows") in wholes
+        light for light in objects_with(Role.EFFECT) if light[METADATA_KEY].get("follows") in wholes
     ]
     objects += [
         part for part in objects_with(Role.PART) if part not in wholes and whole_of(part) in wholes
@@ -313,7 +313,9 @@ def noting_let_go() -> Iterator[list[str]]:
     warnings = []
     yield warnings
     text = rpt_("What {} hung on is gone, and it stays where it was: parent it again")
-    warnings += lost(text, sorted(before.keys() - _attached().keys(), key=lambda obj: obj.name))
+    warnings += warn_about(
+        text, sorted(before.keys() - _attached().keys(), key=lambda obj: obj.name)
+    )
 
 
 def _attached() -> dict[Object, Object]:
@@ -321,7 +323,7 @@ def _attached() -> dict[Object, Object]:
     for obj in bpy.context.scene.objects:
         if not role_of(obj) and not is_linked(obj):
             holders = [obj.parent, *(getattr(c, "target", None) for c in obj.constraints)]
-            ours = [each for each in holders if role_of(each) not in {None, *LAID_OVER}]
+            ours = [each for each in holders if role_of(each) not in {None, *OVERLAY_ROLES}]
             found |= {obj: ours[0]} if ours else {}
     return found
 

@@ -16,7 +16,7 @@ from ...errors import ShieldCastError, n_
 from ...solvers.checks import Array
 from ...solvers.orientation import rolled, triangle_frames
 from ...solvers.rays.raycast import cast, joined
-from ..common.arrays import as_array, moved, read_attribute, triple
+from ..common.arrays import as_array, read_attribute, transform_points, triple
 from ..common.data import set_until
 from ..common.formats import Entries
 from ..common.helpers import borrow_rest_position
@@ -24,7 +24,7 @@ from ..common.lookup import mesh_of
 from ..common.nodes import VECTOR, Value, add_modifier
 from ..common.values import Pin, Poses
 from ..raycast.meshes import Snapshot, can_be_followed, is_only_deformed
-from .motion import DRIVEN, Motion, Recipe, Status
+from .motion import DRIVEN, Motion, ResultSettings, Status
 from .older_results import constraints_to_empties, has_own_empties
 from .slots import VERTICES, SharedHelper, Sharing, Slot, SlotTree, drive_offset_and_roll, slot_mesh
 
@@ -103,7 +103,7 @@ def pin_poses(pins: Sequence[Pin], depsgraph: Depsgraph) -> Poses:
 def _corners(snapshot: Snapshot, instance: int, vertices: Any) -> Array:
     """(3, 3) in the world."""
     points = snapshot.mesh_of(instance).positions.take(vertices, axis=0)
-    return moved(snapshot.instances.matrices[instance], points)
+    return transform_points(snapshot.instances.matrices[instance], points)
 
 
 def _topology(snapshot: Snapshot, instance: int) -> str:
@@ -134,19 +134,19 @@ class Pinned(Motion):
     rest: tuple[float, ...] | None = None
     """The rest positions of the spot's corners. They find it again among other vertices."""
 
-    def start(self, result: Object, recipe: Recipe) -> Self:
+    def start(self, result: Object, recipe: ResultSettings) -> Self:
         if self.follows:
             result.rotation_mode = "XYZ"
             drive_offset_and_roll(result, Euler(self.spot.rotation))
         return self
 
-    def constraints(self, result: Object, recipe: Recipe) -> list[Constraint]:
+    def constraints(self, result: Object, recipe: ResultSettings) -> list[Constraint]:
         return constraints_to_empties(result)
 
-    def channels(self, result: Object, recipe: Recipe) -> set[str]:
+    def channels(self, result: Object, recipe: ResultSettings) -> set[str]:
         return DRIVEN if self.follows else set()
 
-    def shared_helper(self, result: Object, recipe: Recipe) -> Sharing | None:
+    def shared_helper(self, result: Object, recipe: ResultSettings) -> Sharing | None:
         if not self.follows or has_own_empties(result, self.spot.object):
             return None
         return PinHelper(self.spot.object), Slot(result, self)

@@ -19,27 +19,27 @@ from ..common.choices import Caps, OnMiss, Spawn, Surface, Volume, VolumeToUse, 
 from ..common.data import discarding_together
 from ..common.lookup import (
     Objects,
-    counted,
-    distinct,
-    listed,
-    lost,
+    deduplicate,
+    format_count,
+    format_names,
     original_of,
     require_local,
     rpt_,
+    warn_about,
 )
 from ..common.metadata import Role, is_volume, role_of
 from ..common.options import Rules, distance, option, optional, reference, with_options
 from ..common.values import DEFAULT_LOOK, Look, Outcome, Placed, Poses, Source, as_sources
-from ..common.visibility import bodies, character_of, storable
+from ..common.visibility import character_of, gather_meshes, storable
 from ..raycast.meshes import Snapshot
 from . import switching
 from .live import Live
 from .look.meshes import Curve
 from .look.shaping import allow_for_layers
 from .mesh_target import MeshTarget
-from .motion import Motion, Recipe
+from .motion import Motion, ResultSettings
 from .objects import bend_for, check_result_look, remove_made, set_poses, spawn
-from .recipes import editable_recipes, poses_now, settle
+from .settings import editable_recipes, poses_now, settle
 from .switching import ON_MISS, artists_keys, shortfalls, start, stop
 from .target import Pick, Target
 from .volumes.commands import add_around, is_left_behind, with_own_volume
@@ -194,7 +194,7 @@ def character_to_fit(source: Source) -> Object:
     """The source's own character; for a bare empty or the cursor, the active object's."""
     nearby = (source.object, source.object and source.object.parent, bpy.context.active_object)
     for obj in nearby:
-        if obj and not role_of(obj) and ((rig := character_of(obj)).pose or bodies([rig])):
+        if obj and not role_of(obj) and ((rig := character_of(obj)).pose or gather_meshes([rig])):
             return rig
     raise ShieldCastError(
         n_(
@@ -225,7 +225,7 @@ def _place(groups: dict[Target, list[Source]], look: Look, motion: Motion) -> Pl
         solved[target] = solution.poses.as_beams(look.beam_reach)
         sizes[target] = target.default_size(sources[0], solution, depsgraph)
         for source in {(s.object, s.bone, s.vertex >= 0): s for s in sources}.values():
-            examples.append(Recipe(source, target, motion, reach=look.beam_reach))
+            examples.append(ResultSettings(source, target, motion, reach=look.beam_reach))
             motion.require_possible(source.label, examples[-1], depsgraph)
 
     rays = []
@@ -240,7 +240,9 @@ def _place(groups: dict[Target, list[Source]], look: Look, motion: Motion) -> Pl
             rays.append((source, result))
             if result:
                 borrowed = bool(volume and is_anothers(volume, source.object))
-                start(result, Recipe(source, target, motion, bend, borrowed, look.beam_reach))
+                start(
+                    result, ResultSettings(source, target, motion, bend, borrowed, look.beam_reach)
+                )
 
     results = [result for _, result in rays if result]
     labels = [source.label for source, _ in rays]
@@ -272,8 +274,8 @@ def update_results(results: Objects) -> Outcome:
     keyed = [result for result in updated if artists_keys(result, recipes[result]) & MOTION_PATHS]
     baked = [result for result in recipes if result not in solved]
     return _outcome(rpt_("Updated {}"), updated, [result.name for result in solved], poses).warned(
-        *lost(rpt_("Your own keys will move {} back"), keyed),
-        *lost(rpt_("Baked, so left alone: {}. Bake again, or Clear Bake"), baked),
+        *warn_about(rpt_("Your own keys will move {} back"), keyed),
+        *warn_about(rpt_("Baked, so left alone: {}. Bake again, or Clear Bake"), baked),
     )
 
 
@@ -282,13 +284,13 @@ def _outcome(template: str, results: list[Object], labels: list[str], poses: Pos
     bpy.context.view_layer.update()
 
     def named(rows: np.ndarray) -> str:
-        return listed(distinct(labels[row] for row in np.flatnonzero(rows)))
+        return format_names(deduplicate(labels[row] for row in np.flatnonzero(rows)))
 
     warnings = []
     if missed := int((~poses.hit).sum()):
         warnings.append(
             rpt_("{} missed the targets, from {}: change the aim, or allow back faces").format(
-                counted(missed, "ray"), named(~poses.hit)
+                format_count(missed, "ray"), named(~poses.hit)
             )
         )
     if poses.outside.any():

@@ -15,7 +15,7 @@ from ..common.animation import constrain, constraints_to, drive, fields_of, remo
 from ..common.arrays import column, table_mesh, triple
 from ..common.formats import Entries
 from ..common.helpers import helpers_of, hold_helpers, new_helper
-from ..common.metadata import Role, role_of, stamp
+from ..common.metadata import Role, role_of, write_metadata
 from ..common.nodes import VECTOR, GeometryTree, Tree, Value
 
 VERTICES = 4
@@ -56,7 +56,7 @@ class SlotTree(GeometryTree):
 
     def __init__(self, name: str, slots: int) -> None:
         super().__init__(Tree.group(f"Shield Cast {name}", "GeometryNodeTree").tree)
-        stamp(self.tree, Role.NODES)
+        write_metadata(self.tree, Role.NODES)
         self.mesh = self.input("Geometry", "Geometry")
         self.points = self.step("Points", {"Count": slots})
 

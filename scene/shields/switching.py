@@ -12,22 +12,22 @@ from ..common.animation import MOTION_PATHS, drivers_of, strips_of
 from ..common.choices import OnMiss
 from ..common.compat import action_curves, curves_of
 from ..common.data import discarding_together
-from ..common.guard_constraints import keep_layers_on_top
-from ..common.lookup import Objects, lost, require_local, rpt_
+from ..common.guard_constraints import keep_guard_constraints_last
+from ..common.lookup import Objects, require_local, rpt_, warn_about
 from ..common.options import option, with_options
 from ..common.values import Outcome
 from .live import Live
 from .look.meshes import Curve
 from .look.shaping import keep_curve
-from .motion import Motion, Recipe
+from .motion import Motion, ResultSettings
 from .objects import set_pose
 from .pins import find_pins, pinned_to
-from .recipes import editable_recipes, read_recipe, settle, write_recipe
+from .settings import editable_recipes, read_settings, settle, write_settings
 from .slots import slot_of
 
 
 def require_free_to_move(
-    result: Object, recipe: Recipe, paths: frozenset[str] = MOTION_PATHS
+    result: Object, recipe: ResultSettings, paths: frozenset[str] = MOTION_PATHS
 ) -> None:
     """Refuse a result whose motion, on any of `paths`, the artist has taken over."""
     if result.parent and not slot_of(result):
@@ -55,14 +55,14 @@ def require_free_to_move(
         )
 
 
-def artists_keys(result: Object, recipe: Recipe) -> set[str]:
+def artists_keys(result: Object, recipe: ResultSettings) -> set[str]:
     """The paths that have keys other than a bake's."""
     ours = recipe.motion.channels(result, recipe) if recipe.is_baked else set()
     in_strips = {curve.data_path for strip in strips_of(result) for curve in curves_of(strip)}
     return ({curve.data_path for curve in action_curves(result)} - ours) | in_strips
 
 
-def start(result: Object, recipe: Recipe) -> None:
+def start(result: Object, recipe: ResultSettings) -> None:
     """Set a still result going, and store its recipe."""
     if _is_the_librarys(result, recipe):
         _enable(result, recipe, True)
@@ -70,11 +70,11 @@ def start(result: Object, recipe: Recipe) -> None:
         recipe = replace(recipe, motion=recipe.motion.start(result, recipe))
         if not result.override_library:
             keep_curve(result, recipe.volume, Curve(recipe.bend, recipe.target.DOMED))
-            keep_layers_on_top(result)
-    write_recipe(result, recipe)
+            keep_guard_constraints_last(result)
+    write_settings(result, recipe)
 
 
-def stop(result: Object, recipe: Recipe) -> None:
+def stop(result: Object, recipe: ResultSettings) -> None:
     """Take away what moves the result now, and leave it where it is."""
     if not recipe.motion.channels(result, recipe):
         return
@@ -93,17 +93,20 @@ def stop(result: Object, recipe: Recipe) -> None:
     set_pose(result, location, rotation.to_matrix())
 
 
-def switch(result: Object, recipe: Recipe, motion: Motion) -> None:
+def switch(result: Object, recipe: ResultSettings, motion: Motion) -> None:
     stop(result, recipe)
     start(result, replace(recipe, motion=motion))
 
 
-def _switch_all(recipes: Mapping[Object, Recipe], motions: Mapping[Object, Motion]) -> None:
+def _switch_all(recipes: Mapping[Object, ResultSettings], motions: Mapping[Object, Motion]) -> None:
     """All are checked before any is changed."""
     depsgraph = bpy.context.evaluated_depsgraph_get()
     for result, motion in motions.items():
         recipe = recipes[result]
-        if result.override_library and motion.KIND != read_recipe(_in_library(result)).motion.KIND:
+        if (
+            result.override_library
+            and motion.KIND != read_settings(_in_library(result)).motion.KIND
+        ):
             require_local(result)
         motion.require_possible(result.name, recipe, depsgraph)
     with discarding_together():
@@ -130,7 +133,7 @@ def make_live(results: Objects, *, on_miss: str = ON_MISS) -> Outcome:
     return Outcome.of(rpt_("Made {} live"), recipes).warned(*shortfalls(live, recipes.values()))
 
 
-def shortfalls(motion: Motion, recipes: Iterable[Recipe]) -> tuple[str, ...]:
+def shortfalls(motion: Motion, recipes: Iterable[ResultSettings]) -> tuple[str, ...]:
     alike = {(recipe.target, bool(recipe.reach)): recipe for recipe in recipes}.values()
     return tuple(dict.fromkeys(warning for recipe in alike for warning in motion.warnings(recipe)))
 
@@ -158,7 +161,7 @@ def pin(results: Objects) -> Outcome:
         "Bake {} to follow it"
     )
     waiting = [result for result, motion in motions.items() if not motion.follows]
-    return Outcome.of(rpt_("Pinned {}"), recipes).warned(*lost(warning, waiting))
+    return Outcome.of(rpt_("Pinned {}"), recipes).warned(*warn_about(warning, waiting))
 
 
 def clear_bake(results: Objects) -> Outcome:
@@ -168,7 +171,7 @@ def clear_bake(results: Objects) -> Outcome:
     return Outcome.of(rpt_("Cleared {}"), recipes, "bake")
 
 
-def _is_the_librarys(result: Object, recipe: Recipe) -> bool:
+def _is_the_librarys(result: Object, recipe: ResultSettings) -> bool:
     """An override cannot lose its drivers and constraints, only switch them off."""
     return bool(result.override_library) and not recipe.is_baked
 
@@ -179,7 +182,7 @@ def _in_library(override: Object) -> Object:
     return reference
 
 
-def _enable(result: Object, recipe: Recipe, enabled: bool) -> None:
+def _enable(result: Object, recipe: ResultSettings, enabled: bool) -> None:
     channels = recipe.motion.channels(result, recipe)
     for curve in drivers_of(result):
         if curve.data_path in channels:

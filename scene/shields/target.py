@@ -12,7 +12,7 @@ from ...errors import ShieldCastError, n_
 from ...solvers.checks import Array
 from ..common.choices import Surface
 from ..common.formats import Entries
-from ..common.metadata import unpacked
+from ..common.metadata import unpack
 from ..common.nodes import GeometryTree, Value
 from ..common.values import Poses, Source
 from ..rigs.sources import RayReader
@@ -158,7 +158,7 @@ class Target(ABC):
 
     @classmethod
     def restored(cls, entries: Entries, **ready: object) -> Self:
-        return unpacked(cls, entries, **ready)
+        return unpack(cls, entries, **ready)
 
     @classmethod
     @abstractmethod

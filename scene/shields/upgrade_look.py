@@ -11,21 +11,21 @@ from ..common.helpers import purpose_of
 from ..common.lookup import (
     Objects,
     as_objects,
-    counted,
+    format_count,
     is_linked,
-    lost,
     mesh_of,
     node_groups_of,
     rpt_,
+    warn_about,
 )
-from ..common.metadata import Role, is_field, objects_with, role_of, stamp_of
+from ..common.metadata import Role, is_field, objects_with, read_metadata, role_of
 from ..common.values import DEFAULT_LOOK, Outcome
 from .look.beams import BEAM, beam_mesh, renew_beam
 from .look.materials import SHIELD, shield_material
 from .look.meshes import Curve, shape_of, shield_mesh, swap_mesh
 from .look.shaping import allow_for_layers, give_look, has_look, keep_curve, renew_shaping
-from .motion import Recipe
-from .recipes import read_recipe
+from .motion import ResultSettings
+from .settings import read_settings
 
 
 def is_first_look(material: Material | None) -> bool:
@@ -43,7 +43,9 @@ def has_old_look(obj: Object, edition: int = 3) -> bool:
 
 
 def _is_before(block: ID | None, purpose: str, edition: int) -> bool:
-    return bool(block) and purpose_of(block) == purpose and stamp_of(block)["edition"] < edition
+    return (
+        bool(block) and purpose_of(block) == purpose and read_metadata(block)["edition"] < edition
+    )
 
 
 def with_old_look(objects: Iterable[Object]) -> list[Object]:
@@ -67,7 +69,7 @@ def upgrade_look(objects: Objects | None = None) -> Outcome:
     old = with_old_look(bpy.context.scene.objects if objects is None else as_objects(objects))
     foreign = list(filter(is_linked, old))
     old = [obj for obj in old if not is_linked(obj)]
-    recipes = {obj: read_recipe(obj, partial=True) for obj in objects_with(Role.RESULT, old)}
+    recipes = {obj: read_settings(obj, partial=True) for obj in objects_with(Role.RESULT, old)}
     materials = {material for obj in old for material in mesh_of(obj).materials[:1] if material}
     for material in materials:
         material.use_fake_user = True
@@ -77,16 +79,16 @@ def upgrade_look(objects: Objects | None = None) -> Outcome:
             _upgrade(obj, recipes.get(obj))
     bpy.context.view_layer.update()
     warnings = [
-        *lost(
+        *warn_about(
             rpt_("The old material stays in the file: {}"), sorted(materials, key=lambda m: m.name)
         ),
-        *lost(rpt_("Linked from another file, so upgrade them there: {}"), foreign),
+        *warn_about(rpt_("Linked from another file, so upgrade them there: {}"), foreign),
     ]
-    summary = rpt_("Upgraded {}").format(counted(len(old), "object"))
+    summary = rpt_("Upgraded {}").format(format_count(len(old), "object"))
     return Outcome(tuple(old), summary, tuple(warnings)).noted("".join(allow_for_layers()))
 
 
-def _upgrade(obj: Object, recipe: Recipe | None) -> None:
+def _upgrade(obj: Object, recipe: ResultSettings | None) -> None:
     shape = shape_of(obj) or Shape.DISC
     if is_field(obj):
         mesh_of(obj).materials[0] = shield_material()

@@ -19,25 +19,25 @@ from ..common.data import discard
 from ..common.helpers import helpers_of
 from ..common.lookup import as_objects, mesh_of
 from ..common.metadata import (
-    STAMP,
+    METADATA_KEY,
     Role,
     as_group,
     if_in_scene,
     is_artists,
     local_objects,
     objects_with,
-    packed,
-    restamp,
-    restored_objects,
+    pack,
+    read_metadata,
     role_of,
-    stamp_of,
+    unpack_objects,
+    update_metadata,
 )
 from ..common.visibility import has_surface, is_barrier
 from ..fight.freshness import note_as_solved
-from ..fight.guard.recipe import guard_recipe, store_guard
+from ..fight.guard.settings import read_guard_settings, store_guard
 from ..fight.impacts.found import Impact
-from ..fight.impacts.recipe import Search
 from ..fight.impacts.records import ROW, add_holder, store_impacts
+from ..fight.impacts.settings import Search
 from ..fight.projectiles.particles import REPLAYED
 from ..fight.volley.aim import LEAD
 from ..fight.volley.bolts import ARC, points_at, show_bolts, shown_arcs
@@ -53,7 +53,7 @@ from ..fight.volley.shots import (
     restored_guns,
     store_shots,
 )
-from ..fight.volley.stored import dealing_key, recipe_in
+from ..fight.volley.stored import generation_key, read_volley_settings
 
 _RECORD_KEYS = ("shield_cast_impacts", "shield_cast_searches")
 _FROM_THE_PANEL = (
@@ -81,7 +81,7 @@ def upgrade_fight() -> None:
 def is_older_fight() -> bool:
     scene = bpy.context.scene
     parts = local_objects(Role.VOLLEY, Role.GUARD, Role.FLARE)
-    is_unconverted = any(obj[STAMP]["format"] < 4 for obj in parts)
+    is_unconverted = any(obj[METADATA_KEY]["format"] < 4 for obj in parts)
     return scene.is_editable and (is_unconverted or any(key in scene for key in _RECORD_KEYS))
 
 
@@ -97,7 +97,7 @@ def convert_fight() -> None:
     if flares and not records:
         found = {None: sorted(map(_impact_of, flares), key=lambda hit: hit.frame)}
     hits = sorted(_once_each(found.values()), key=lambda hit: hit.frame)
-    notes = [stamp_of(block) for block in [*records, *flares]]
+    notes = [read_metadata(block) for block in [*records, *flares]]
     markers = [
         m for own in notes for m in [own.get("marker"), *own.get("markers", {}).values()] if m
     ]
@@ -105,22 +105,22 @@ def convert_fight() -> None:
     for record, own in found.items():
         if search := _search_of(record, own):
             holder = add_holder(f"Search {search.name}".strip(), Role.SEARCH)
-            restamp(holder, options=packed(search))
+            update_metadata(holder, options=pack(search))
     for obj in [*flares, *volleys, *guards]:
         for layer in helpers_of(obj):
-            restamp(layer, role=Role.LAYER.value)
-        restamp(obj, helpers=None, marker=None, checksum=None, search=None, flying=None)
+            update_metadata(layer, role=Role.LAYER.value)
+        update_metadata(obj, helpers=None, marker=None, checksum=None, search=None, flying=None)
     for volley in volleys:
         helpers += _list_shots(volley, hits)
     for guard in guards:
         met = {(h.projectile, h.index or 0): h.target for h in reversed(hits) if h.kind == "SHIELD"}
         with suppress(ShieldCastError):
-            store_guard(guard, guard_recipe(guard), met)
+            store_guard(guard, read_guard_settings(guard), met)
     for replay in local_objects(Role.REPLAY) + objects_with(Role.REPLAY, helpers):
-        if emitter := (own := stamp_of(replay)).get("emitter"):
+        if emitter := (own := read_metadata(replay)).get("emitter"):
             emitter[REPLAYED] = {**emitter.get(REPLAYED, {}), str(own["modifier"]): own["rendered"]}
     fight = add_holder("Fight", Role.FIGHT)
-    restamp(fight, markers=as_group(markers), helpers=as_group(filter(None, helpers)))
+    update_metadata(fight, markers=as_group(markers), helpers=as_group(filter(None, helpers)))
     store_impacts(fight, hits)
     others = [other for other in bpy.data.scenes if any(key in other for key in _RECORD_KEYS)]
     # A copy of the scene has the same records.
@@ -128,7 +128,7 @@ def convert_fight() -> None:
 
 
 def _unconverted(role: Role) -> list[Object]:
-    return [obj for obj in local_objects(role) if obj[STAMP]["format"] < 4]
+    return [obj for obj in local_objects(role) if obj[METADATA_KEY]["format"] < 4]
 
 
 def _shot_named(name: str) -> tuple[Any, int | None]:
@@ -141,8 +141,8 @@ def _shot_named(name: str) -> tuple[Any, int | None]:
 
 
 def _impacts_in(record: Any) -> list[Impact]:
-    notes = stamp_of(record)
-    shots = as_objects(restored_objects(notes.get("options", {}).get("projectiles")))
+    notes = read_metadata(record)
+    shots = as_objects(unpack_objects(notes.get("options", {}).get("projectiles")))
     hits = []
     for place, row in enumerate(read_rows(record, ROW, "location")):
         name = notes["names"][place]
@@ -178,11 +178,11 @@ def _once_each(lists: Iterable[list[Impact]]) -> Iterable[Impact]:
 
 def _search_of(record: ID | None, hits: list[Impact]) -> Search | None:
     """None for a volley's own. Before format 3 none was stored, so the panel stands in."""
-    notes = stamp_of(record) if record else {}
+    notes = read_metadata(record) if record else {}
     if "options" in notes:
         search = Search.restored(notes["options"])
         names = [
-            obj[STAMP].get("search")
+            obj[METADATA_KEY].get("search")
             for obj in objects_with(Role.VOLLEY, as_objects(search.projectiles))
         ]
         return None if search.name in names else search
@@ -206,7 +206,7 @@ def _search_of(record: ID | None, hits: list[Impact]) -> Search | None:
 
 def _list_shots(volley: Object, hits: list[Impact]) -> list[Object]:
     """Its mesh held a straight leg for each shot. Returns the helpers of its new nodes."""
-    notes = stamp_of(volley)
+    notes = read_metadata(volley)
     volley["scorch"] = False
     legs = read_rows(mesh_of(volley), ARC)
     shown = shown_arcs(volley)
@@ -236,6 +236,6 @@ def _list_shots(volley: Object, hits: list[Impact]) -> list[Object]:
     note_fates(volley, hits, {})
     departures = np.column_stack([legs["start"], legs["point"]]).ravel().tolist()
     with suppress(ShieldCastError):
-        restamp(volley, dealt=dealing_key(recipe_in(volley)))
-    restamp(volley, departures=departures, added=None)
+        update_metadata(volley, dealt=generation_key(read_volley_settings(volley)))
+    update_metadata(volley, departures=departures, added=None)
     return show_bolts(volley, shown if len(shown) else legs, volley.get("model"))

@@ -8,13 +8,21 @@ import numpy as np
 
 from ..checks import Array
 from ..orientation import UP, facing, quaternions, rolled
-from ..quaternions import about, of_matrices, product, turned
+from ..quaternions import from_axis_angle, from_matrices, multiply, rotate_vectors
 from ..vectors import length, unit
 from .arms import Capsule, as_reaches, as_swings, reaching
-from .blocks import HAND_SPEED, Block, Blocks, Defender, Incoming, Shield
 from .figures import BACK, LEFT, Arm, Figure, Rigid, bent, looking, unmoved
+from .parries import HAND_SPEED, Defender, Incoming, Parries, Parry, Shield
 from .stances import HELD, within_reach
-from .timing import Schedule, at_times, heeded, rung, scheduled, slowed, softened
+from .timing import (
+    Schedule,
+    at_times,
+    blend_toward_events,
+    damped_spring,
+    limit_speed,
+    make_schedule,
+    soft_clamp,
+)
 
 # In seconds, before a shot and after it. The head leads and the arm comes last.
 _GLANCE = (0.85, 0.9)
@@ -45,7 +53,7 @@ class Acting(NamedTuple):
     """Of each joint of the spine and the neck, and then of the four parts of each arm."""
     openings: list[Array]
     """For each arm, how far its hand is opened."""
-    alone: list[Block]
+    alone: list[Parry]
     """Those that no hand holds."""
 
 
@@ -64,7 +72,7 @@ class _Hits(NamedTuple):
 class _Duty(NamedTuple):
     """What one shield has to do."""
 
-    blocks: list[Block]
+    blocks: list[Parry]
     """The first of each of its stops."""
     times: Array
     schedule: Schedule
@@ -74,7 +82,9 @@ class _Duty(NamedTuple):
     breaks: Array
 
 
-def acted(defender: Defender, shots: list[Incoming], blocks: Blocks, recoil: float) -> Acting:
+def animate_guard(
+    defender: Defender, shots: list[Incoming], blocks: Parries, recoil: float
+) -> Acting:
     hits = _hits(defender, shots, blocks, recoil)
     acting = Acting([], [], [], [])
     duties = [_duty(defender, blocks, hits, number) for number in range(len(defender.shields))]
@@ -104,7 +114,7 @@ def acted(defender: Defender, shots: list[Incoming], blocks: Blocks, recoil: flo
     return acting
 
 
-def _hits(defender: Defender, shots: list[Incoming], blocks: Blocks, recoil: float) -> _Hits:
+def _hits(defender: Defender, shots: list[Incoming], blocks: Parries, recoil: float) -> _Hits:
     # A row that pushes nothing gives the arrays their shapes.
     rows = [(0.0, 0 * UP, 0 * UP, -1, False)]
     for number, shot in enumerate(shots):
@@ -120,7 +130,7 @@ def _hits(defender: Defender, shots: list[Incoming], blocks: Blocks, recoil: flo
     return hits._replace(times=np.ceil(hits.times))
 
 
-def _duty(defender: Defender, blocks: Blocks, hits: _Hits, number: int) -> _Duty:
+def _duty(defender: Defender, blocks: Parries, hits: _Hits, number: int) -> _Duty:
     count = len(defender.space)
     is_holding = np.zeros(count, bool)
     stops = blocks.stops[number] if number >= 0 else []
@@ -136,36 +146,42 @@ def _duty(defender: Defender, blocks: Blocks, hits: _Hits, number: int) -> _Duty
         travel = max(distance / defender.top_speed, by_hand * (shield.arm is not None))
         holds.append((first, last, travel))
     own = hits.shields == number
-    give = rung(count, hits.times[own], hits.pushes[own] * _GIVE[0], _GIVE[1] * defender.second)
+    give = damped_spring(
+        count, hits.times[own], hits.pushes[own] * _GIVE[0], _GIVE[1] * defender.second
+    )
     return _Duty(
         [stop[0] for stop in stops],
         np.array([stop[0].time for stop in stops]),
-        scheduled(holds, count, defender.second),
+        make_schedule(holds, count, defender.second),
         is_holding,
-        softened(give, 0.2) * defender.metre,
+        soft_clamp(give, 0.2) * defender.metre,
         hits.times[own & hits.are_breaks],
     )
 
 
-def _trunk(defender: Defender, figure: Figure, blocks: Blocks, hits: _Hits) -> list[Rigid]:
+def _trunk(defender: Defender, figure: Figure, blocks: Parries, hits: _Hits) -> list[Rigid]:
     """The moves of the hips, which are none, and of each joint of the spine and the neck."""
     count = len(defender.space)
     second = defender.second
     moving = [block for own in blocks.stops for block, *_ in own]
     times = np.array([block.time for block in moving])
     wishes = np.array([block.bend for block in moving])
-    bends, shares = heeded(count, times, wishes, _TURN, second)
+    bends, shares = blend_toward_events(count, times, wishes, _TURN, second)
 
     chests = figure.chest.at(hits.times)
     pushes = defender.seen_way(hits.times, hits.pushes) * length(hits.pushes.T)[:, None]
     pushes = chests.seen_way(pushes)
     # Each hit turns the chest away from where it lands.
-    levers = softened(chests.seen(defender.seen(hits.times, hits.points)), 0.4) * (3, 3, 1) + UP
+    levers = soft_clamp(chests.seen(defender.seen(hits.times, hits.points)), 0.4) * (3, 3, 1) + UP
     forces = np.select([hits.shields < 0, hits.are_breaks], [_FLINCH, _THROW / 2], 1)
     torques = np.cross(levers, pushes) * forces[:, None]
-    rock = rung(count, hits.times + _FOLLOW * second, torques * _ROCK[0], _ROCK[1] * second)
-    nod = rung(count, hits.times + 2 * _FOLLOW * second, torques * _NOD[0], _NOD[1] * second)
-    bend = turned(figure.chest.turn, bends * shares[:, None] + softened(rock, 0.4))
+    rock = damped_spring(
+        count, hits.times + _FOLLOW * second, torques * _ROCK[0], _ROCK[1] * second
+    )
+    nod = damped_spring(
+        count, hits.times + 2 * _FOLLOW * second, torques * _NOD[0], _NOD[1] * second
+    )
+    bend = rotate_vectors(figure.chest.turn, bends * shares[:, None] + soft_clamp(rock, 0.4))
     spine = bent(unmoved(count), figure.spine, bend)
 
     seen = list(blocks.met.values())
@@ -174,12 +190,12 @@ def _trunk(defender: Defender, figure: Figure, blocks: Blocks, hits: _Hits) -> l
     # It looks over the shoulder that it turns to, at what is behind it.
     chests = figure.chest.at(times)
     behind = chests.seen_way(sights)[:, 1].clip(0) * [np.sign(block.bend[2]) for block in seen]
-    sights += turned(chests.turn, np.outer(behind, LEFT))
-    sights, shares = heeded(count, times, sights, _GLANCE, second)
+    sights += rotate_vectors(chests.turn, np.outer(behind, LEFT))
+    sights, shares = blend_toward_events(count, times, sights, _GLANCE, second)
     chest = spine[-1].carrying(figure.chest)
     shares *= np.minimum(2 * length(sights.T), 1)
     look = looking(chest, spine[-1].carrying(figure.head), sights, shares)
-    neck = bent(spine[-1], figure.neck, look + turned(chest.turn, softened(nod, 0.3)))
+    neck = bent(spine[-1], figure.neck, look + rotate_vectors(chest.turn, soft_clamp(nod, 0.3)))
     return [*spine, *neck[1:]]
 
 
@@ -200,7 +216,9 @@ def _making_way(defender: Defender, figure: Figure, duties: dict[Any, _Duty]) ->
         x, y, _ = duty.schedule.mixed(own, places).T
         apart += np.arctan2(figure.arms[shield.arm].side * x + y.clip(0), np.abs(y))
         for shares, span in ((claims, _MAKE_WAY), (firmness, _STAND_FIRM)):
-            shares[shield.arm] = heeded(count, duty.times, places, span, defender.second)[1]
+            shares[shield.arm] = blend_toward_events(
+                count, duty.times, places, span, defender.second
+            )[1]
     return (_APART - apart).clip(0, _APART) * claims[::-1] * (1 - firmness)
 
 
@@ -223,13 +241,13 @@ def _arm(
     shoulders = at_times(own.shoulder, duty.times)
     wrists = within_reach(own, shoulders, wrists, own.length_at(duty.times))
     swings = (as_swings(own, way) for way in (own.wrist - own.shoulder, wrists - shoulders))
-    outward = about(UP[None], aside * arm.side)
-    wrists = turned(outward, own.shoulder + as_reaches(own, duty.schedule.mixed(*swings)))
+    outward = from_axis_angle(UP[None], aside * arm.side)
+    wrists = rotate_vectors(outward, own.shoulder + as_reaches(own, duty.schedule.mixed(*swings)))
     throws = np.tile((0.7 * arm.side, 0.6, 0.5), (len(duty.breaks), 1)) * min(recoil, 2)
-    wrists += rung(len(frames), duty.breaks, throws * _THROW * _GIVE[0], defender.second)
+    wrists += damped_spring(len(frames), duty.breaks, throws * _THROW * _GIVE[0], defender.second)
     wrists = chest.placed(wrists) + defender.seen_step(frames, duty.give)
     steps = np.full(len(frames), HAND_SPEED / defender.second)
-    wrists = arm.wrist + slowed(wrists - arm.wrist, steps, duty.is_holding)
+    wrists = arm.wrist + limit_speed(wrists - arm.wrist, steps, duty.is_holding)
 
     normals = then.seen_way(defender.seen_way(duty.times, _rows(duty, "normal")))
     # On its way to or from a block, the palm faces away from the body.
@@ -240,11 +258,13 @@ def _arm(
         [Capsule(pose.seen(figure.hips.origin), top, figure.girth) for pose in (was, chest)],
         [Capsule(skull, skull, figure.skull) for skull in skulls],
     ]
-    moves = reaching(own, chest.seen(wrists), turned(outward, normals), duty.schedule.engaged, body)
+    moves = reaching(
+        own, chest.seen(wrists), rotate_vectors(outward, normals), duty.schedule.engaged, body
+    )
     moves = [chest.carrying(move).carrying(was.undone()) for move in moves]
-    space = of_matrices(defender.space[:, :3, :3])
-    before = Rigid(product(space, was.turn), defender.placed(frames, arm.wrist))
-    turn = product(space, product(chest.turn, outward))
+    space = from_matrices(defender.space[:, :3, :3])
+    before = Rigid(multiply(space, was.turn), defender.placed(frames, arm.wrist))
+    turn = multiply(space, multiply(chest.turn, outward))
     return moves, (before, Rigid(turn, defender.placed(frames, moves[-1].placed(arm.wrist))))
 
 
@@ -254,16 +274,16 @@ def _shield(defender: Defender, shield: Shield, duty: _Duty, own: Rigid, carrier
     turns = quaternions(rolled(facing(_rows(duty, "normal")), shield.roll))
     blocks = Rigid(turns, _rows(duty, "centre") + at_times(duty.give, duty.times))
     seen = own.undone().carrying(shield.pose), then.undone().carrying(blocks)
-    turn = product(carrier.turn, duty.schedule.turning(*(pose.turn for pose in seen)))
+    turn = multiply(carrier.turn, duty.schedule.turning(*(pose.turn for pose in seen)))
     offsets = duty.schedule.mixed(*(pose.seen_way(pose.origin) for pose in seen))
-    centres = carrier.origin + turned(turn, offsets)
+    centres = carrier.origin + rotate_vectors(turn, offsets)
     centres[:, 2] = centres[:, 2].clip(np.minimum(shield.lowest, shield.pose.origin[:, 2]))
     # What a fast volume adds, as on a moving train, is not the shield's doing.
     drift = np.diff(shield.volume.origin, axis=0, prepend=shield.volume.origin[:1])
     drift = unit(drift.T) * (length(drift.T) - defender.top_speed / 2).clip(0)
     drift = drift.T.cumsum(axis=0)
     steps = length(np.diff(shield.pose.origin - drift, axis=0).T).clip(0.999 * defender.top_speed)
-    return Rigid(turn, slowed(centres - drift, steps, duty.is_holding) + drift)
+    return Rigid(turn, limit_speed(centres - drift, steps, duty.is_holding) + drift)
 
 
 def _rows(duty: _Duty, name: str) -> Array:

@@ -11,10 +11,19 @@ import numpy as np
 
 from ..checks import Array
 from ..orientation import UP, facing, quaternions
-from ..quaternions import about, as_vectors, between, blended, inverted, of_vectors, product, turned
+from ..quaternions import (
+    blend,
+    from_axis_angle,
+    from_rotation_vectors,
+    invert,
+    multiply,
+    rotate_vectors,
+    rotation_between,
+    to_rotation_vectors,
+)
 from ..vectors import dot, length, unit
 from .figures import LEFT, Arm, Rigid
-from .timing import softened
+from .timing import soft_clamp
 
 _ELBOW_OUT = math.radians(20)
 """From straight down."""
@@ -48,12 +57,12 @@ def easiest(side: int) -> Array:
 
 def as_swings(arm: Arm, reaches: Array) -> Array:
     """From the shoulder to the wrist, as a rotation vector and a length."""
-    swings = as_vectors(between(easiest(arm.side), reaches))
+    swings = to_rotation_vectors(rotation_between(easiest(arm.side), reaches))
     return np.column_stack([swings, length(reaches.T)])
 
 
 def as_reaches(arm: Arm, swings: Array) -> Array:
-    return turned(of_vectors(swings[:, :3]), easiest(arm.side)) * swings[:, 3:]
+    return rotate_vectors(from_rotation_vectors(swings[:, :3]), easiest(arm.side)) * swings[:, 3:]
 
 
 def reaching(
@@ -65,9 +74,11 @@ def reaching(
     each part to keep out of, as it is animated and as it is now.
     """
     collar_bone = arm.shoulder - arm.collar
-    shrug = softened((wrists - arm.wrist) * _SHRUG, 0.05)
-    turn = between(collar_bone, collar_bone + shrug * _dots(collar_bone, collar_bone) / 0.03)
-    collar = Rigid(turn, arm.collar - turned(turn, arm.collar))
+    shrug = soft_clamp((wrists - arm.wrist) * _SHRUG, 0.05)
+    turn = rotation_between(
+        collar_bone, collar_bone + shrug * _dots(collar_bone, collar_bone) / 0.03
+    )
+    collar = Rigid(turn, arm.collar - rotate_vectors(turn, arm.collar))
     shoulder = collar.placed(arm.shoulder)
 
     own_tip = _elbow_tip(arm)
@@ -75,7 +86,7 @@ def reaching(
     swivel = _swivel(arm, arm.wrist - arm.shoulder, own_tip)
     swivel += (arm.side * _ELBOW_OUT - swivel) * engaged
     way = unit((wrists - shoulder).T).T
-    tip = turned(about(way, swivel), _downward(arm, way))
+    tip = rotate_vectors(from_axis_angle(way, swivel), _downward(arm, way))
     # A push moves the arm aside, and never locks its elbow.
     longest = np.maximum(length((wrists - shoulder).T), 0.96 * np.add(*arm.bones))
     for _ in range(8):
@@ -86,14 +97,14 @@ def reaching(
         tip = tip + (pushes * (1 - _ALONG).clip(0)).sum(axis=0) * 3
     limb = _limb(arm, shoulder, wrists, tip)
 
-    upper = collar.swung(arm.shoulder, product(limb.upper, inverted(own.upper)))
-    carried = product(limb.fore, inverted(own.fore))
-    twist, palm = _facing(arm, limb, product(carried, arm.hand), normals)
-    along = turned(carried, unit((arm.wrist - arm.elbow).T).T)
+    upper = collar.swung(arm.shoulder, multiply(limb.upper, invert(own.upper)))
+    carried = multiply(limb.fore, invert(own.fore))
+    twist, palm = _facing(arm, limb, multiply(carried, arm.hand), normals)
+    along = rotate_vectors(carried, unit((arm.wrist - arm.elbow).T).T)
     # The forearm takes half of the twist, which spares the skin of the wrist.
-    fore = upper.swung(arm.elbow, product(about(along, twist * engaged / 2), carried))
-    twisted = product(about(along, twist * engaged), carried)
-    hand = blended(twisted, product(palm, inverted(arm.hand)), engaged**2)
+    fore = upper.swung(arm.elbow, multiply(from_axis_angle(along, twist * engaged / 2), carried))
+    twisted = multiply(from_axis_angle(along, twist * engaged), carried)
+    hand = blend(twisted, multiply(palm, invert(arm.hand)), engaged**2)
     return [collar, upper, fore, fore.swung(arm.wrist, hand)]
 
 
@@ -132,7 +143,7 @@ def _swivel(arm: Arm, reaches: Array, tips: Array) -> Array:
 
 
 def _downward(arm: Arm, ways: Array) -> Array:
-    return turned(between(easiest(arm.side), ways), -UP)
+    return rotate_vectors(rotation_between(easiest(arm.side), ways), -UP)
 
 
 def _pushes(own: _Limb, limb: _Limb, engaged: Array, was: Capsule, now: Capsule) -> Array:
@@ -146,20 +157,25 @@ def _pushes(own: _Limb, limb: _Limb, engaged: Array, was: Capsule, now: Capsule)
 
 def _facing(arm: Arm, limb: _Limb, hand: Array, normals: Array) -> tuple[Array, Array]:
     """The twist about the forearm that turns `hand` to `normals`, and the hand's turn then."""
-    along = turned(limb.fore, UP)
+    along = rotate_vectors(limb.fore, UP)
     # With the forearm straight at the shot, the fingers go up and a little inward.
     across = np.cross(along + 0.7 * UP - 0.15 * arm.side * LEFT, normals)
     # At ease, the thumb is on the inside of the elbow.
-    easy = turned(limb.fore, LEFT) * -arm.side
+    easy = rotate_vectors(limb.fore, LEFT) * -arm.side
     wanted = _angles(easy, across, along).clip(-_WRIST_TWIST, _WRIST_TWIST)
-    across = turned(about(along, wanted), easy)
+    across = rotate_vectors(from_axis_angle(along, wanted), easy)
     flat = np.cross(across, along)
     back = _angles(flat, normals, across).clip(-_WRIST_BACK, _WRIST_BACK / 3)
-    flexed = about(across, back)
-    play = of_vectors(softened(as_vectors(between(turned(flexed, flat), normals)), _WRIST_PLAY))
-    flexed = product(play, flexed)
-    palm = quaternions(facing(turned(flexed, flat), turned(flexed, along)))
-    return wanted - _angles(easy, turned(hand, LEFT), along), palm
+    flexed = from_axis_angle(across, back)
+    play = from_rotation_vectors(
+        soft_clamp(
+            to_rotation_vectors(rotation_between(rotate_vectors(flexed, flat), normals)),
+            _WRIST_PLAY,
+        )
+    )
+    flexed = multiply(play, flexed)
+    palm = quaternions(facing(rotate_vectors(flexed, flat), rotate_vectors(flexed, along)))
+    return wanted - _angles(easy, rotate_vectors(hand, LEFT), along), palm
 
 
 def _angles(starts: Array, ends: Array, axes: Array) -> Array:

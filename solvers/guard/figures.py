@@ -11,7 +11,15 @@ import numpy as np
 
 from ..checks import Array
 from ..orientation import UP
-from ..quaternions import IDENTITY, about, inverted, normalized, of_vectors, product, turned
+from ..quaternions import (
+    IDENTITY,
+    from_axis_angle,
+    from_rotation_vectors,
+    invert,
+    multiply,
+    normalize,
+    rotate_vectors,
+)
 from ..vectors import length
 from .timing import at_times
 
@@ -30,26 +38,26 @@ class Rigid(NamedTuple):
     origin: Array
 
     def placed(self, points: Array) -> Array:
-        return turned(self.turn, points) + self.origin
+        return rotate_vectors(self.turn, points) + self.origin
 
     def seen(self, points: Array) -> Array:
         return self.seen_way(points - self.origin)
 
     def seen_way(self, ways: Array) -> Array:
-        return turned(inverted(self.turn), ways)
+        return rotate_vectors(invert(self.turn), ways)
 
     def at(self, times: Array) -> "Rigid":
-        return Rigid(normalized(at_times(self.turn, times)), at_times(self.origin, times))
+        return Rigid(normalize(at_times(self.turn, times)), at_times(self.origin, times))
 
     def undone(self) -> "Rigid":
-        return Rigid(inverted(self.turn), self.seen_way(-self.origin))
+        return Rigid(invert(self.turn), self.seen_way(-self.origin))
 
     def carrying(self, other: "Rigid") -> "Rigid":
-        return Rigid(product(self.turn, other.turn), self.placed(other.origin))
+        return Rigid(multiply(self.turn, other.turn), self.placed(other.origin))
 
     def swung(self, joint: Array, turn: Array) -> "Rigid":
         """The move of a part that hangs from this one at `joint`, and has `turn` in all."""
-        return Rigid(turn, self.placed(joint) - turned(turn, joint))
+        return Rigid(turn, self.placed(joint) - rotate_vectors(turn, joint))
 
 
 class Arm(NamedTuple):
@@ -66,7 +74,7 @@ class Arm(NamedTuple):
 
     def seen_from(self, pose: Rigid) -> "Arm":
         joints = map(pose.seen, (self.collar, self.shoulder, self.elbow, self.wrist))
-        hand = product(inverted(pose.turn), self.hand)
+        hand = multiply(invert(pose.turn), self.hand)
         return Arm(self.side, *joints, elbow_tip=pose.seen_way(self.elbow_tip), hand=hand)
 
     @property
@@ -105,19 +113,19 @@ def bent(root: Rigid, joints: list[Array], bend: Array) -> list[Rigid]:
     """The moves of `root` and of a chain on it, whose joints share a rotation vector."""
     moves = [root]
     for place, joint in enumerate(joints, 1):
-        turn = product(of_vectors(bend * place / len(joints)), root.turn)
+        turn = multiply(from_rotation_vectors(bend * place / len(joints)), root.turn)
         moves.append(moves[-1].swung(joint, turn))
     return moves
 
 
 def looking(chest: Rigid, head: Rigid, sights: Array, shares: Array) -> Array:
     """The rotation vector that turns the face `shares` of the way to look along `sights`."""
-    own = chest.seen_way(turned(head.turn, -BACK))
+    own = chest.seen_way(rotate_vectors(head.turn, -BACK))
     wanted = chest.seen_way(sights)
     turn = headings(wanted).clip(-_NECK_TURN, _NECK_TURN) - headings(own)
     nod = _rise(own) - _rise(wanted).clip(-_NECK_NOD, _NECK_NOD)
-    ears = turned(about(UP[None], headings(own) + turn * shares / 2), LEFT)
-    return turned(chest.turn, (UP * turn[:, None] + ears * nod[:, None]) * shares[:, None])
+    ears = rotate_vectors(from_axis_angle(UP[None], headings(own) + turn * shares / 2), LEFT)
+    return rotate_vectors(chest.turn, (UP * turn[:, None] + ears * nod[:, None]) * shares[:, None])
 
 
 def _rise(ways: Array) -> Array:

@@ -8,7 +8,7 @@ import math
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from ..wear import Blow, Charge
+from ..wear import Charge, DamageEvent
 
 Place = tuple[float, float, float]
 
@@ -32,7 +32,7 @@ class Chance(NamedTuple):
     cost: float
     twist: float
     """Of the spine."""
-    blow: Blow
+    blow: DamageEvent
 
 
 class Stop(NamedTuple):

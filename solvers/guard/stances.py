@@ -10,11 +10,11 @@ import numpy as np
 
 from ..checks import Array
 from ..orientation import UP
-from ..quaternions import about, turned
+from ..quaternions import from_axis_angle, rotate_vectors
 from ..vectors import dot, length, unit
 from .arms import Capsule
 from .figures import BACK, Arm, Figure, bent, headings, unmoved
-from .timing import at_times, softened
+from .timing import at_times, soft_clamp
 
 HELD = 0.38
 """Farther than this from its wrist, a shield is on its own."""
@@ -65,7 +65,7 @@ def stances(
 
     places = entries + outward * out_to(0 * entries, 1.2 * full)[:, None]
     heading = headings(places, arm.side)
-    twisted = headings(figure.hips.at(times).seen_way(turned(chest.turn, -BACK))) * arm.side
+    twisted = headings(figure.hips.at(times).seen_way(rotate_vectors(chest.turn, -BACK))) * arm.side
     least = (-_TWIST - twisted).clip(-_TWIST, 0)
     most = (_TWIST - twisted).clip(0, _TWIST)
     twist = (0.55 * (heading - _EASIEST)).clip(least, most) * bool(figure.spine)
@@ -88,9 +88,9 @@ def stances(
     palms = np.maximum(palms, out - _STAND_OFF[1])
     wanted = leaning.seen(entries + outward * palms[:, None]) - UP * _PALM
     wrists = within_reach(arm, shoulders, wanted, full)
-    short = turned(leaning.turn, wrists - wanted)
+    short = rotate_vectors(leaning.turn, wrists - wanted)
     short -= outward * dot(short.T, outward.T)[:, None]
-    centres = entries + outward * out[:, None] + softened(short, _OFF_CENTRE * width)
+    centres = entries + outward * out[:, None] + soft_clamp(short, _OFF_CENTRE * width)
     across = (_EASIEST - heading + twist).clip(0)
     strains = twist**2 + across**2 + 5 * length(short.T)
     return Stances(chest.placed(centres), chest.placed(leaning.placed(wrists)), bends, strains)
@@ -99,7 +99,7 @@ def stances(
 def within_reach(arm: Arm, shoulders: Array, wrists: Array, full: Array) -> Array:
     """The nearest places that the arm can take, as the chest sees them."""
     heading = headings(wrists, arm.side)
-    back = about(UP[None], (heading.clip(_ACROSS, _BEHIND) - heading) * arm.side)
-    reaches = turned(back, wrists) - shoulders
+    back = from_axis_angle(UP[None], (heading.clip(_ACROSS, _BEHIND) - heading) * arm.side)
+    reaches = rotate_vectors(back, wrists) - shoulders
     spans = length(reaches.T).clip(full / 2, _STRAIGHTEST * full)
     return shoulders + unit(reaches.T).T * spans[:, None]

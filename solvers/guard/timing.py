@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..checks import Array
-from ..quaternions import blended
+from ..quaternions import blend
 from ..vectors import length, unit
 
 # In seconds.
@@ -43,7 +43,7 @@ class Schedule(NamedTuple):
 
     def turning(self, own: Array, blocks: Array) -> Array:
         one, other = self._ends(own, blocks)
-        return blended(one, other, self.shares)
+        return blend(one, other, self.shares)
 
     def _ends(self, own: Array, blocks: Array) -> list[Array]:
         rows = np.concatenate([blocks, own])
@@ -51,7 +51,7 @@ class Schedule(NamedTuple):
         return [rows[np.where(end == _REST, resting, end)] for end in (self.before, self.after)]
 
 
-def scheduled(holds: list[tuple[int, int, float]], count: int, second: float) -> Schedule:
+def make_schedule(holds: list[tuple[int, int, float]], count: int, second: float) -> Schedule:
     """Each hold is its first and last frame, and the frames from rest to there at top speed."""
     knots = [(-1.0, _REST)]
     for block, (first, last, travel) in enumerate(holds):
@@ -77,7 +77,7 @@ def scheduled(holds: list[tuple[int, int, float]], count: int, second: float) ->
     return Schedule(blocks[before], blocks[before + 1], _eased(places - before))
 
 
-def heeded(
+def blend_toward_events(
     count: int, times: Array, wishes: Array, span: tuple[float, float], second: float
 ) -> tuple[Array, Array]:
     """On each frame, the mean wish of the shots near it, and how fully it is followed.
@@ -101,7 +101,7 @@ def heeded(
     return sums / weights[:, None], shares
 
 
-def rung(count: int, times: Array, pushes: Array, span: float) -> Array:
+def damped_spring(count: int, times: Array, pushes: Array, span: float) -> Array:
     """The sum of what `pushes` do to a damped spring, which is still again after `span`."""
     sums = np.zeros((count, 3))
     for time, push in zip(times.tolist(), pushes, strict=True):
@@ -112,12 +112,12 @@ def rung(count: int, times: Array, pushes: Array, span: float) -> Array:
     return sums
 
 
-def softened(vectors: Array, most: float) -> Array:
+def soft_clamp(vectors: Array, most: float) -> Array:
     """Short ones as they are, and none longer than `most`."""
     return unit(vectors.T).T * most * np.tanh(length(vectors.T) / most)[:, None]
 
 
-def slowed(points: Array, steps: Array, is_held: Array) -> Array:
+def limit_speed(points: Array, steps: Array, is_held: Array) -> Array:
     """No longer than `steps` from frame to frame: a move starts sooner, or else ends later."""
     points = points.copy()
     frames = np.arange(len(points))

@@ -100,7 +100,7 @@ def muzzles_at(muzzles: Array, times: Array) -> Array:
     return np.column_stack([np.interp(times, np.arange(len(part)), part) for part in muzzles.T])
 
 
-class Quarry(NamedTuple):
+class DeflectTarget(NamedTuple):
     """A point that a ricochet is sent at, on each frame from `first` on."""
 
     first: int

@@ -13,7 +13,7 @@ from mathutils import Vector
 from mathutils.bvhtree import BVHTree
 from shield_cast import api
 from shield_cast.scene.common.arrays import read_attribute, table_mesh
-from shield_cast.scene.common.lookup import counted
+from shield_cast.scene.common.lookup import format_count
 from shield_cast.scene.common.nodes import GeometryTree
 from shield_cast.scene.raycast import meshes
 from shield_cast.scene.shields.place import pick
@@ -223,7 +223,9 @@ def scaling() -> Iterator[str]:
     small, large = twisting_torus(102_400), twisting_torus(1_024_000)
     for count in (1, 1000):
         times = race({"ours": caster(large, count), "a tenth": caster(small, count)}, 9)
-        yield versus(f"1,016,064 triangles, {counted(count, 'ray')}", times, "a tenth", within=12)
+        yield versus(
+            f"1,016,064 triangles, {format_count(count, 'ray')}", times, "a tenth", within=12
+        )
     times = race({"ours": caster(small, 200_000), "a tenth": caster(small, 20_000)}, 3)
     yield versus("200,000 rays at 102,400 triangles", times, "a tenth", within=12)
 

@@ -8,13 +8,13 @@ from bpy.types import Object
 from ....errors import ShieldCastError, n_
 from ....solvers.checks import require_number
 from ...common.choices import LAST_FRAME
-from ...common.lookup import listed, original_of, require_local, rpt_
+from ...common.lookup import format_names, original_of, require_local, rpt_
 from ...common.metadata import Role, role_of
-from ...common.timeline import finish
+from ...common.timeline import run_job
 from ...common.values import Outcome
 from ...shields.look.shaping import has_look
 from ..impacts.found import Impact
-from ..solve import solving, stored_fight
+from ..solve import load_fight, solve
 from .update import impacts
 
 
@@ -28,14 +28,14 @@ def break_here(shield: Object | Impact, frame: float | None = None) -> Outcome:
     frame = float(bpy.context.scene.frame_current_final) if frame is None else frame
     require_number("frame", frame, at_least=-LAST_FRAME, at_most=LAST_FRAME)
     shield = _breakable(shield)
-    summary = rpt_("{} breaks on frame {:.1f}").format(listed([shield.name]), frame)
+    summary = rpt_("{} breaks on frame {:.1f}").format(format_names([shield.name]), frame)
     return Outcome((shield,), summary, _follow_the_cue(shield, float(frame)))
 
 
 def cancel_break(shield: Object) -> Outcome:
     """Take Break Here back. The shield then breaks only when its charge runs out."""
     shield = _breakable(shield)
-    summary = rpt_("{} no longer breaks on cue").format(listed([shield.name]))
+    summary = rpt_("{} no longer breaks on cue").format(format_names([shield.name]))
     return Outcome((shield,), summary, _follow_the_cue(shield, None))
 
 
@@ -58,6 +58,6 @@ def _breakable(shield: Object) -> Object:
 
 
 def _follow_the_cue(shield: Object, frame: float | None) -> tuple[str, ...]:
-    fight = stored_fight()
+    fight = load_fight()
     fight.set_break(shield, frame)
-    return tuple(finish(solving(fight)).warnings)
+    return tuple(run_job(solve(fight)).warnings)

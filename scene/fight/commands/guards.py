@@ -5,20 +5,20 @@ from bpy.types import Object
 from ...common.lookup import original_of, require_local, rpt_
 from ...common.timeline import Job
 from ...common.values import Outcome
-from ...shields.recipes import character_behind
+from ...shields.settings import character_behind
 from ..guard.plan import needs_of
-from ..guard.recipe import GuardRecipe, add_guard_object, guard_of
+from ..guard.settings import GuardSettings, add_guard_object, guard_of
 from ..projectiles.gather import shot_objects
 from ..reports import Guarded
-from ..solve import solving, stored_fight
+from ..solve import load_fight, solve
 from .update import remove
 
 
-def guarding(recipe: GuardRecipe) -> Job[Guarded]:
-    return (yield from guarding_all([plannable(recipe)]))[0]
+def guard_job(recipe: GuardSettings) -> Job[Guarded]:
+    return (yield from guard_all_job([require_plannable(recipe)]))[0]
 
 
-def plannable(recipe: GuardRecipe) -> GuardRecipe:
+def require_plannable(recipe: GuardSettings) -> GuardSettings:
     needs_of(recipe)
     shot_objects(recipe.shots)
     if guard := guard_of(recipe.character):
@@ -26,8 +26,8 @@ def plannable(recipe: GuardRecipe) -> GuardRecipe:
     return recipe
 
 
-def guarding_all(recipes: list[GuardRecipe]) -> Job[list[Guarded]]:
-    fight = stored_fight()
+def guard_all_job(recipes: list[GuardSettings]) -> Job[list[Guarded]]:
+    fight = load_fight()
     # An earlier guard keeps its object, and so the keys on its slider.
     guards = [
         guard_of(own.character) or fight.new_holder(add_guard_object(own.character))
@@ -35,7 +35,7 @@ def guarding_all(recipes: list[GuardRecipe]) -> Job[list[Guarded]]:
     ]
     for guard, recipe in zip(guards, recipes, strict=True):
         fight.set_guard(guard, recipe)
-    return list(map((yield from solving(fight)).of_guard, guards))
+    return list(map((yield from solve(fight)).of_guard, guards))
 
 
 def clear_guard(character: Object) -> Outcome:

@@ -17,12 +17,12 @@ from ....errors import ShieldCastError, n_
 from ....solvers.checks import Array, as_point, require_number
 from ....solvers.orientation import UP
 from ....solvers.vectors import unit
-from ...common.arrays import Triple, matrix_now, moved, triple
+from ...common.arrays import Triple, read_world_matrix, transform_points, triple
 from ...common.choices import LARGEST_NUMBER, require_frame
 from ...common.lookup import (
-    by_name,
-    evaluated,
-    listed,
+    find_by_name,
+    format_names,
+    get_evaluated,
     metres_per_unit,
     original_of,
     require_posable,
@@ -30,22 +30,22 @@ from ...common.lookup import (
 )
 from ...common.metadata import Role, role_of, whole_of
 from ...common.options import option, with_options
-from ...common.timeline import Job, finish, walk
+from ...common.timeline import Job, run_job, walk_frames
 from ...common.values import Source
-from ...common.visibility import barriers, character_of, has_surface, scenery
+from ...common.visibility import character_of, gather_barriers, gather_scenery, has_surface
 from ...raycast.hits import raycast
 from ...rigs.sources import RayReader
 from ...shields.look.wear import is_broken_now
-from ..decided import Fight, require_fireable
 from ..impacts.found import Found, Impact
 from ..impacts.targets import is_blocked
 from ..outputs.writing import outputs_suspended
 from ..projectiles.base import numbered
 from ..reports import Volley
-from ..solve import solving
+from ..settings import Fight, require_fireable
+from ..solve import solve
 from ..volley.aim import Aims
 from ..volley.listing import listing
-from ..volley.recipe import as_gun
+from ..volley.settings import as_gun
 from ..volley.shots import (
     ADDED,
     AT_A_SHIELD,
@@ -74,7 +74,7 @@ def _note(label: str, description: str, shown: object = None, **settings: Any) -
 
 
 @with_options
-def editing_shot(
+def edit_shot_job(
     volley: Object,
     name: str,
     *,
@@ -114,13 +114,13 @@ def editing_shot(
     return (yield from _noting(fight, volley, shot.number, shot, changes))
 
 
-def removing_shot(volley: Object, name: str) -> Job[Volley]:
+def remove_shot_job(volley: Object, name: str) -> Job[Volley]:
     """Take one shot out of its volley."""
     fight, volley = fight_of(volley)
     return (yield from _noting(fight, volley, _named(fight, volley, name).number, None))
 
 
-def shooting_here(volley: Object, target: Object, point: ArrayLike, name: str = "") -> Job[Volley]:
+def shoot_here_job(volley: Object, target: Object, point: ArrayLike, name: str = "") -> Job[Volley]:
     """Add a shot to a volley, which lands on the current frame at `point` on `target`.
 
     With a `name`, that shot lands there instead, on its own frame.
@@ -130,7 +130,7 @@ def shooting_here(volley: Object, target: Object, point: ArrayLike, name: str = 
     fight, volley = fight_of(volley)
     own = fight.volleys[volley]
     depsgraph = bpy.context.evaluated_depsgraph_get()
-    evaluated(target, depsgraph)
+    get_evaluated(target, depsgraph)
     if not has_surface(target):
         raise ShieldCastError(
             n_('"{}" has no surface to land on: click a shield or a mesh'), target.name
@@ -178,14 +178,14 @@ def _noting(
             )
 
     before = _landings(impacts())
-    solved = yield from solving(fight, check)
+    solved = yield from solve(fight, check)
     after = _landings(solved.found.impacts)
     others = [other for other in dict.fromkeys([*before, *after]) if other != name]
     outcome = solved.of_volley(volley)
     if changed_too := [
         other for other in others if not _is_same(before.get(other), after.get(other))
     ]:
-        outcome = outcome.warned(rpt_("That also changed {}").format(listed(changed_too)))
+        outcome = outcome.warned(rpt_("That also changed {}").format(format_names(changed_too)))
     summary = rpt_('Changed "{}"') if len(shots) < len(own.shots) else rpt_('Added "{}"')
     summary = summary if shot else rpt_('Removed "{}"')
     return replace(outcome, summary=summary.format(name))
@@ -213,12 +213,16 @@ def _is_same(one: Impact | None, other: Impact | None) -> bool:
 
 def _named(fight: Fight, volley: Object, name: str) -> StoredShot:
     shots = {numbered(volley.name, shot.number): shot for shot in fight.volleys[volley].shots}
-    return by_name(shots, str(name), n_("shot"))
+    return find_by_name(shots, str(name), n_("shot"))
 
 
 def _spot_on(target: Object, place: Array, depsgraph: Depsgraph) -> Triple:
     """As it will be stored, so that the next solve gives the very same flight."""
-    return triple(moved(np.linalg.pinv(matrix_now(target, depsgraph)), place).astype(np.float32))
+    return triple(
+        transform_points(np.linalg.pinv(read_world_matrix(target, depsgraph)), place).astype(
+            np.float32
+        )
+    )
 
 
 def _onto_target(shot: StoredShot, before: StoredShot) -> StoredShot:
@@ -233,13 +237,13 @@ def _onto_target(shot: StoredShot, before: StoredShot) -> StoredShot:
     spots = [triple(np.mean(target.bound_box, axis=0))]
 
     def find_surface(_: float, depsgraph: Depsgraph) -> None:
-        middle = moved(matrix_now(target, depsgraph), np.array(spots[0]))
+        middle = transform_points(read_world_matrix(target, depsgraph), np.array(spots[0]))
         for muzzle, _ in RayReader(filter(None, [shot.gun]), depsgraph).read(depsgraph):
             hits = raycast(muzzle, middle - muzzle, objects=[target])
             spots.extend(_spot_on(target, place, depsgraph) for place in hits.location[hits.hit])
 
     with outputs_suspended():
-        finish(walk([shot.frame], find_surface))
+        run_job(walk_frames([shot.frame], find_surface))
     return replace(shot, spot=spots[-1], goal=BY_HAND)
 
 
@@ -254,9 +258,9 @@ def _best_gun(own: ListedVolley, target: Object, place: Array, depsgraph: Depsgr
     tree = BVHTree.FromObject(target, depsgraph) if target.type == "MESH" else None
     normal = tree and tree.find_nearest(spot)[1]
     ways = RayReader(guns, depsgraph).read(depsgraph)[:, 0] - place
-    facings = unit(ways.T).T @ matrix_now(target, depsgraph)[:3, :3] @ triple(normal or UP)
+    facings = unit(ways.T).T @ read_world_matrix(target, depsgraph)[:3, :3] @ triple(normal or UP)
     turrets = turrets_of(guns, own.recipe.characters)
-    solids = [obj for obj in [*scenery(), *barriers()] if obj not in turrets]
+    solids = [obj for obj in [*gather_scenery(), *gather_barriers()] if obj not in turrets]
     is_hidden = is_blocked(place + ways, place + ways * 0.002, objects=solids)
     return guns[np.lexsort((-facings, is_hidden))[0]]
 

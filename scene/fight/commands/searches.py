@@ -1,34 +1,34 @@
 """Find Impacts and Clear Impacts: the named searches of the artist's own shots."""
 
 from ....errors import n_
-from ...common.lookup import by_name, counted, rpt_
+from ...common.lookup import find_by_name, format_count, rpt_
 from ...common.metadata import Role, local_objects
 from ...common.options import optional, with_options
 from ...common.timeline import Job
 from ...common.values import Outcome
-from ..decided import require_searchable
-from ..impacts.recipe import Search, searches_by_name
 from ..impacts.records import add_holder
+from ..impacts.settings import Search, searches_by_name
 from ..reports import Impacts
-from ..solve import solving, stored_fight
+from ..settings import require_searchable
+from ..solve import load_fight, solve
 from .update import impacts, release_shots, remove
 
 
-def finding_impacts(search: Search) -> Job[Impacts]:
+def find_impacts_job(search: Search) -> Job[Impacts]:
     require_searchable(search)
-    fight = stored_fight()
+    fight = load_fight()
     name = f"Search {search.name}".strip()
     holder = searches_by_name().get(search.name) or fight.new_holder(add_holder(name, Role.SEARCH))
     # The newest comes first, and so has the say where two disagree.
     fight.searches = {holder: search} | fight.searches | {holder: search}
-    return (yield from solving(fight)).of_group(holder)
+    return (yield from solve(fight)).of_group(holder)
 
 
-def updating_impacts(name: str = "") -> Job[Impacts]:
+def update_impacts_job(name: str = "") -> Job[Impacts]:
     """Solve the fight again, and give the impacts of the search of this name."""
     volleys = {volley.name: volley for volley in local_objects(Role.VOLLEY)}
-    holder = by_name(volleys | searches_by_name(), name, n_("search"))
-    return (yield from solving(stored_fight(about=holder))).of_group(holder)
+    holder = find_by_name(volleys | searches_by_name(), name, n_("search"))
+    return (yield from solve(load_fight(about=holder))).of_group(holder)
 
 
 @with_options
@@ -43,9 +43,9 @@ def clear_impacts(
     holders = local_objects(Role.SEARCH)
     if name is not None:
         searches = searches_by_name()
-        holders = [by_name(searches, name, n_("search"))] if name or name in searches else []
+        holders = [find_by_name(searches, name, n_("search"))] if name or name in searches else []
     warnings = remove(holders).warnings if holders else ()
     if name is None and not holders:
         warnings = release_shots()
-    cleared = counted(max(before - len(impacts()), 0), "impact")
+    cleared = format_count(max(before - len(impacts()), 0), "impact")
     return Outcome((), rpt_("Cleared {}").format(cleared), warnings)

@@ -1,19 +1,19 @@
 """Update and Remove, for all that Shield Cast has stored in the scene."""
 
-from ...common.lookup import Objects, as_objects, listed, require_local, rpt_
+from ...common.lookup import Objects, as_objects, format_names, require_local, rpt_
 from ...common.metadata import Role, is_artists, local_objects, objects_with, role_of
-from ...common.timeline import Job, finish
+from ...common.timeline import Job, run_job
 from ...common.values import Outcome
 from ...common.visibility import is_barrier
 from ...shields.objects import noting_let_go, remove_made
 from ...shields.place import update_results
-from ..decided import HOLDERS
 from ..freshness import is_out_of_date
 from ..impacts.found import Impact
 from ..impacts.records import stored_impacts
 from ..outputs.blocked import blocks
 from ..reports import Impacts
-from ..solve import solving, stored_fight, updating_fight
+from ..settings import HOLDERS
+from ..solve import load_fight, solve, update_fight_job
 
 
 def impacts() -> tuple[Impact, ...]:
@@ -22,20 +22,20 @@ def impacts() -> tuple[Impact, ...]:
     return tuple(sorted(hits, key=lambda hit: hit.frame))
 
 
-def solving_if_stale() -> Job[Impacts | None]:
+def update_if_stale_job() -> Job[Impacts | None]:
     """For what hands the fight on, and so must not hand on an old one."""
-    return (yield from updating_fight()) if is_out_of_date() else None
+    return (yield from update_fight_job()) if is_out_of_date() else None
 
 
-def updating(results: Objects) -> Job[Outcome]:
+def update_job(results: Objects) -> Job[Outcome]:
     """Solve results again at the current frame. A volley, a guard or a search solves the fight."""
     objects = as_objects(results)
     holders = [obj for obj in objects if role_of(obj) in {*HOLDERS, Role.FIGHT}]
     plain = [obj for obj in objects if obj not in holders]
-    fight = stored_fight(about=holders[0]) if holders else None
+    fight = load_fight(about=holders[0]) if holders else None
     outcomes = [update_results(plain)] if plain or not objects else []
     if fight:
-        solved = yield from solving(fight)
+        solved = yield from solve(fight)
         outcomes += [solved.of(holder) for holder in holders]
     return Outcome.joined(outcomes)
 
@@ -48,19 +48,19 @@ def remove(objects: Objects) -> Outcome:
     holders = [obj for obj in dict.fromkeys(objects) if role_of(obj) in HOLDERS]
     for obj in holders:
         require_local(obj)
-    summary = rpt_("Removed {}").format(listed([obj.name for obj in objects]))
+    summary = rpt_("Removed {}").format(format_names([obj.name for obj in objects]))
     could_be_hit = any(map(is_barrier, objects)) and local_objects(Role.FIGHT)
     with noting_let_go() as warnings:
         remove_made([obj for obj in objects if obj not in holders])
     if holders or could_be_hit:
-        fight = stored_fight()
+        fight = load_fight()
         for holder in holders:
             fight.drop(holder)
-        warnings += finish(solving(fight)).warnings
+        warnings += run_job(solve(fight)).warnings
     return Outcome((), summary, tuple(warnings))
 
 
 def release_shots() -> tuple[str, ...]:
     """Those that are still blocked, though the artist has deleted their search's object."""
     is_needed = any(is_artists(block.owner) for block in blocks())
-    return finish(updating_fight()).warnings if is_needed else ()
+    return run_job(update_fight_job()).warnings if is_needed else ()

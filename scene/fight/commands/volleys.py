@@ -7,24 +7,24 @@ from bpy.types import Object
 from ...common.lookup import original_of
 from ...common.options import optional, with_options
 from ...common.timeline import Job
-from ..decided import Fight, require_fireable
 from ..reports import Volley
-from ..solve import solving, stored_fight
+from ..settings import Fight, require_fireable
+from ..solve import load_fight, solve
 from ..volley.listing import ListedShot, listing
-from ..volley.recipe import VolleyRecipe
-from ..volley.stored import ListedVolley, add_volley_object, recipe_in, stored_volley
+from ..volley.settings import VolleySettings
+from ..volley.stored import ListedVolley, add_volley_object, read_volley, read_volley_settings
 
 
-def adding_volley(recipe: VolleyRecipe) -> Job[Volley]:
-    fight = stored_fight()
+def add_volley_job(recipe: VolleySettings) -> Job[Volley]:
+    fight = load_fight()
     require_fireable(recipe)
     volley = fight.new_holder(add_volley_object(recipe))
     fight.volleys[volley] = ListedVolley(recipe)
-    return (yield from solving(fight)).of_volley(volley)
+    return (yield from solve(fight)).of_volley(volley)
 
 
 @with_options
-def dealing_again(
+def deal_again_job(
     volley: Object, seed: int | None = optional(0, "Seed", "If left out, the next one", min=0)
 ) -> Job[Volley]:
     """Deal a volley's list again. Shots that were edited or placed by hand stay."""
@@ -32,15 +32,15 @@ def dealing_again(
     own = fight.volleys[volley]
     recipe = replace(own.recipe, seed=own.recipe.seed + 1 if seed is None else seed)
     fight.volleys[volley] = replace(own, recipe=recipe, dealt="")
-    return (yield from solving(fight)).of_volley(volley)
+    return (yield from solve(fight)).of_volley(volley)
 
 
 def fight_of(volley: Object) -> tuple[Fight, Object]:
     """With the caller's volley, checked."""
-    recipe_in(volley := original_of(volley))
-    return stored_fight(about=volley), volley
+    read_volley_settings(volley := original_of(volley))
+    return load_fight(about=volley), volley
 
 
 def shots_of(volley: Object) -> tuple[ListedShot, ...]:
     """A volley's shots, in order of time."""
-    return listing(volley := original_of(volley), stored_volley(volley).shots)
+    return listing(volley := original_of(volley), read_volley(volley).shots)

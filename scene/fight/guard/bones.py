@@ -13,7 +13,7 @@ from mathutils import Matrix
 
 from ....solvers.checks import Array
 from ....solvers.guard.acting import Acting
-from ....solvers.quaternions import blended, composed, decomposed
+from ....solvers.quaternions import blend, compose, decompose
 from ...common.metadata import Role, role_of
 from ...rigs.anatomy import Anatomy
 from ..sampling.take import Take
@@ -59,7 +59,7 @@ def bone_layers(anatomy: Anatomy, take: Take, acting: Acting, scale: float) -> l
     to_rig = np.linalg.pinv(world)
     ones = np.ones((len(world), 3))
     moves = {
-        joint: composed(move.origin * scale, move.turn, ones)
+        joint: compose(move.origin * scale, move.turn, ones)
         for part, move in zip(anatomy.parts, acting.moves, strict=True)
         for joint in part
     }
@@ -155,9 +155,9 @@ def _straightened(bone: PoseBone, poses: Array, shares: Array) -> Array:
     """Poses on its parent, turned toward its rest."""
     parent = bone.bone.parent
     rest = parent.matrix_local.inverted_safe() @ bone.bone.matrix_local if parent else Matrix()
-    locations, turns, scales = decomposed(poses)
-    straight = blended(turns, np.array([rest.to_quaternion()]), shares * _OPEN)
-    return np.where(shares[:, None, None] > 0, composed(locations, straight, scales), poses)
+    locations, turns, scales = decompose(poses)
+    straight = blend(turns, np.array([rest.to_quaternion()]), shares * _OPEN)
+    return np.where(shares[:, None, None] > 0, compose(locations, straight, scales), poses)
 
 
 def _differs(changes: Array) -> Array:

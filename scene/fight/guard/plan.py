@@ -12,47 +12,47 @@ from bpy.types import Object
 
 from ....errors import ShieldCastError, n_
 from ....solvers.checks import Array
-from ....solvers.guard.acting import acted
-from ....solvers.guard.blocks import (
+from ....solvers.guard.acting import animate_guard
+from ....solvers.guard.figures import Rigid
+from ....solvers.guard.parries import (
     NO_SHIELD,
     TOO_LATE,
     TOO_LOW,
     Defender,
     Incoming,
     Shield,
-    planned_blocks,
+    plan_parries,
     why_unblocked,
 )
-from ....solvers.guard.figures import Rigid
-from ....solvers.quaternions import of_matrices
+from ....solvers.quaternions import from_matrices
 from ....solvers.vectors import length
-from ....solvers.wear import Blow, Charge
+from ....solvers.wear import Charge, DamageEvent
 from ...common.arrays import triple
 from ...common.lookup import (
+    format_names,
     frames_per_second,
     is_linked,
-    listed,
-    lost,
     metres_per_unit,
     require_editable,
     require_local,
     rpt_,
+    warn_about,
 )
 from ...common.metadata import is_volume
-from ...common.timeline import Job, spanning
+from ...common.timeline import Job, frames_spanning
 from ...rigs.anatomy import Anatomy, anatomy_of
 from ...shields.look.wear import cue_of
-from ...shields.motion import Recipe
+from ...shields.motion import ResultSettings
 from ...shields.objects import width_of
-from ...shields.recipes import barriers_of, read_recipe
+from ...shields.settings import barriers_of, read_settings
 from ...shields.volumes.reach import SHIELD_WIDTH
 from ..impacts.found import Found, Impact
 from ..impacts.groups import Group
 from ..projectiles.base import Shot, Shots
 from ..sampling.take import Take
 from .bones import BoneLayer, bone_layers, handles_of
-from .layers import Slide, add_bone_layer, add_slide_layer
-from .recipe import GuardRecipe, MetBy
+from .constraints import Slide, add_bone_layer, add_slide_layer
+from .settings import GuardSettings, MetBy
 from .threats import Threat, body_of, meeting_at, probe_for, threats_in, trying_unguarded
 
 _LEAD = 0.85
@@ -82,11 +82,11 @@ class GuardPlan(NamedTuple):
     bones: Sequence[BoneLayer] = ()
 
 
-def movable_shields(character: Object) -> dict[Object, Recipe]:
+def movable_shields(character: Object) -> dict[Object, ResultSettings]:
     shields = [obj for obj in barriers_of(character) if not is_volume(obj)]
     if not shields:
         raise ShieldCastError(n_('"{}" has no shields: press Add Shields first'), character.name)
-    recipes = {shield: read_recipe(shield) for shield in shields}
+    recipes = {shield: read_settings(shield) for shield in shields}
     movable = {shield: own for shield, own in recipes.items() if own.volume}
     if not movable:
         raise ShieldCastError(
@@ -98,7 +98,7 @@ def movable_shields(character: Object) -> dict[Object, Recipe]:
     return movable
 
 
-def needs_of(recipe: GuardRecipe) -> list[Object]:
+def needs_of(recipe: GuardSettings) -> list[Object]:
     """What the take must hold for it. A guard that cannot be planned is refused."""
     volumes = _volumes_of(recipe.character)
     body_of(recipe.character)
@@ -108,23 +108,23 @@ def needs_of(recipe: GuardRecipe) -> list[Object]:
     return needs
 
 
-def frames_around(recipe: GuardRecipe, shots: range) -> range:
+def frames_around(recipe: GuardSettings, shots: range) -> range:
     """With time to get to the first shot, and back from the last."""
     second = frames_per_second()
     volumes = filter(is_volume, needs_of(recipe))
     farthest = max(max(triple(volume.matrix_world.to_scale())) for volume in volumes) * math.tau
     back = 2 * second + min(farthest / _top_speed(recipe), len(shots) + second)
     first = min(shots[0], bpy.context.scene.frame_start) - _LEAD * second
-    return spanning([first, shots[-1] + back])
+    return frames_spanning([first, shots[-1] + back])
 
 
-def _top_speed(recipe: GuardRecipe) -> float:
+def _top_speed(recipe: GuardSettings) -> float:
     """In units a frame."""
     return recipe.top_speed / metres_per_unit() / frames_per_second()
 
 
 def planning_guards(
-    guards: Mapping[Object, GuardRecipe],
+    guards: Mapping[Object, GuardSettings],
     met: Mapping[Object, MetBy],
     take: Take,
     groups: Sequence[Group],
@@ -149,7 +149,12 @@ def _volumes_of(character: Object) -> dict[Object, Object]:
 
 
 def _plan(
-    recipe: GuardRecipe, met: MetBy, take: Take, found: Found, probe: Group, aimed: Iterable[Threat]
+    recipe: GuardSettings,
+    met: MetBy,
+    take: Take,
+    found: Found,
+    probe: Group,
+    aimed: Iterable[Threat],
 ) -> GuardPlan:
     volumes = _volumes_of(recipe.character)
     shields = list(volumes)
@@ -175,8 +180,8 @@ def _plan(
     shots = [by_key[key] for key in keys]
     own = [_shield(obj, volumes[obj], arms[obj], take, found, by_key) for obj in shields]
     defender, scale = _defender(recipe, own, anatomy, take)
-    blocks = planned_blocks(defender, shots)
-    acting = acted(defender, shots, blocks, recipe.recoil)
+    blocks = plan_parries(defender, shots)
+    acting = animate_guard(defender, shots, blocks, recipe.recoil)
 
     impacts = {shot: threats[key].impact for shot, key in enumerate(keys) if key in threats}
     unblocked = [
@@ -200,14 +205,16 @@ def lay_guard(guard: Object, plan: GuardPlan) -> list[Object]:
     return [*filter(None, slides), *(add_bone_layer(guard, plan.frames, b) for b in plan.bones)]
 
 
-def _anatomy(recipe: GuardRecipe) -> Anatomy | None:
+def _anatomy(recipe: GuardSettings) -> Anatomy | None:
     """Only of a rig that can keep a new constraint."""
     with suppress(ShieldCastError):
         require_editable(recipe.character)
         return anatomy_of(recipe.character) if recipe.arms else None
 
 
-def _arms_of(anatomy: Anatomy | None, recipes: Mapping[Object, Recipe]) -> dict[Object, int | None]:
+def _arms_of(
+    anatomy: Anatomy | None, recipes: Mapping[Object, ResultSettings]
+) -> dict[Object, int | None]:
     """An arm holds only its first shield."""
     arms = {}
     for shield, own in recipes.items():
@@ -217,14 +224,17 @@ def _arms_of(anatomy: Anatomy | None, recipes: Mapping[Object, Recipe]) -> dict[
     return arms
 
 
-def _remarks(recipe: GuardRecipe, arms: Mapping[Object, int | None]) -> list[str]:
+def _remarks(recipe: GuardSettings, arms: Mapping[Object, int | None]) -> list[str]:
     character = recipe.character
     on_meshes = [s for s in barriers_of(character) if s not in arms and not is_volume(s)]
     armless = [shield for shield, arm in arms.items() if arm is None and recipe.arms]
     text = rpt_("No arm holds {}: that takes a hand with an upper arm and a forearm")
     if is_linked(character):
         text = rpt_("No arm holds {}: make the linked armature an editable override")
-    return [*lost(rpt_("On a mesh, and so not moved: {}"), on_meshes), *lost(text, armless)]
+    return [
+        *warn_about(rpt_("On a mesh, and so not moved: {}"), on_meshes),
+        *warn_about(text, armless),
+    ]
 
 
 def _incoming(
@@ -249,7 +259,7 @@ def _shield(
     first = take.frames[0]
     # These blows come whatever the plan.
     coming = [
-        Blow(hit.frame - first, *found.blows[shot, 1:])
+        DamageEvent(hit.frame - first, *found.blows[shot, 1:])
         for hit, shot in zip(found.impacts, found.rows["shot"], strict=True)
         if hit.target == shield and (hit.projectile, hit.index or 0) not in planned
     ]
@@ -257,8 +267,8 @@ def _shield(
     # A volume with no floor ends where it does.
     floor = around[:, 2, 3] - length(around[:, 2, :3].T) + width_of(shield) / 2
     return Shield(
-        Rigid(of_matrices(own[:, :3, :3]), own[:, :3, 3]),
-        Rigid(of_matrices(around[:, :3, :3]), around[:, :3, 3]),
+        Rigid(from_matrices(own[:, :3, :3]), own[:, :3, 3]),
+        Rigid(from_matrices(around[:, :3, :3]), around[:, :3, 3]),
         np.where(np.isfinite(take.lowest[volume]), take.lowest[volume], floor),
         max(width_of(shield), 1e-6),
         shield.get("roll", 0.0),
@@ -268,7 +278,7 @@ def _shield(
 
 
 def _defender(
-    recipe: GuardRecipe, shields: list[Shield], anatomy: Anatomy | None, take: Take
+    recipe: GuardSettings, shields: list[Shield], anatomy: Anatomy | None, take: Take
 ) -> tuple[Defender, float]:
     """With the figure's scale. With no body to go by, the shields' size is taken for a person's."""
     figure = None
@@ -294,7 +304,7 @@ def _unblocked(impact: Impact, reason: int) -> Unblocked:
 def _shortfalls(unblocked: list[Unblocked], alone: list[Impact]) -> Iterator[str]:
     def named(shots: Sequence[Unblocked | Impact]) -> tuple[str, str]:
         frames = ", ".join(str(round(shot.frame)) for shot in shots[:5])
-        return listed([shot.name for shot in shots]), frames
+        return format_names([shot.name for shot in shots]), frames
 
     if alone:
         text = rpt_("Met by a shield alone: {}, on frame {}, as no arm can get there")

@@ -11,13 +11,13 @@ import numpy as np
 from bpy.types import Object
 
 from ....errors import ShieldCastError, n_
-from ....solvers.guard.blocks import Incoming, Meeting
+from ....solvers.guard.parries import Incoming, Meeting
 from ....solvers.vectors import length, unit
-from ....solvers.volley.planning import Quarry
-from ....solvers.wear import Blow
-from ...common.arrays import moved
+from ....solvers.volley.planning import DeflectTarget
+from ....solvers.wear import DamageEvent
+from ...common.arrays import transform_points
 from ...common.choices import Response
-from ...common.lookup import as_objects, distinct, frames_per_second
+from ...common.lookup import as_objects, deduplicate, frames_per_second
 from ...common.metadata import is_artists, whole_of
 from ...common.options import FrameOptions, values_of
 from ...common.timeline import Job, frame_range, shared_range
@@ -26,11 +26,11 @@ from ...rigs.skeleton import Build
 from ...shields.objects import width_of
 from ..impacts.found import Found, Impact
 from ..impacts.groups import Group, group_of
-from ..impacts.recipe import BODY, Search
 from ..impacts.search import sweeping
+from ..impacts.settings import BODY, Search
 from ..projectiles.base import Shots
 from ..sampling.take import Take
-from .recipe import GuardRecipe
+from .settings import GuardSettings
 
 _STAND_OFF = 0.25
 """How far ahead of a limb that sticks out of the volume a shot is met, in widths."""
@@ -43,8 +43,8 @@ class Threat(NamedTuple):
     """On the body, or on the shield that it is aimed at."""
     before: dict[Object, Impact]
     """What it passes on its way there."""
-    blow: Blow
-    quarry: Quarry | None
+    blow: DamageEvent
+    quarry: DeflectTarget | None
     """What it is to be deflected at."""
 
     @property
@@ -77,7 +77,7 @@ class Threat(NamedTuple):
             point = meeting.point - meeting.velocity * sooner
             meeting = meeting._replace(frame=max(meeting.frame - sooner, 0), point=point)
         row = math.ceil(meeting.frame)
-        local = moved(np.linalg.pinv(take.poses[volume][row]), meeting.point)
+        local = transform_points(np.linalg.pinv(take.poses[volume][row]), meeting.point)
         is_inside = (
             volume not in self.before and take.solids[volume][row].holds(local[:, None] / 0.9)[0]
         )
@@ -97,7 +97,7 @@ def body_of(character: Object) -> list[Object]:
     return body
 
 
-def probe_for(recipe: GuardRecipe, groups: Sequence[Group], volumes: Iterable[Object]) -> Group:
+def probe_for(recipe: GuardSettings, groups: Sequence[Group], volumes: Iterable[Object]) -> Group:
     """Shields and volumes only note a shot, and it flies on to the body or the scenery."""
     shots = set(as_objects(recipe.shots))
     own = [group for group in groups if shots.intersection(group.shots)]
@@ -113,11 +113,11 @@ def probe_for(recipe: GuardRecipe, groups: Sequence[Group], volumes: Iterable[Ob
     )
     spans = {group.holder: group.frames for group in groups if group.holder}
     probe = group_of(search, None, spans)
-    targets = distinct([*probe.targets, *body, *volumes])
+    targets = deduplicate([*probe.targets, *body, *volumes])
     return replace(probe, targets=targets, frames=guarded_frames(recipe, spans))
 
 
-def guarded_frames(recipe: GuardRecipe, volleys: Mapping[Object, range]) -> range:
+def guarded_frames(recipe: GuardSettings, volleys: Mapping[Object, range]) -> range:
     """By default all of its volleys, and as much of the artist's shots as the scene shows."""
     shots = as_objects(recipe.shots)
     ranges = [volleys[obj] for obj in shots if obj in volleys]
@@ -153,4 +153,4 @@ def threats_in(trial: Found, probe: Group, shields: Container[Object]) -> Iterat
         if probe.kinds[impact.target] != BODY:
             passed[shot][impact.target] = impact
         elif not any(is_barrier(obj) and whole_of(obj) not in shields for obj in passed[shot]):
-            yield Threat(impact, passed[shot], Blow(*trial.blows[shot]), quarries.get(shot))
+            yield Threat(impact, passed[shot], DamageEvent(*trial.blows[shot]), quarries.get(shot))

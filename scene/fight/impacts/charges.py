@@ -7,7 +7,7 @@ from bpy.types import Object
 
 from ....solvers.checks import Array
 from ....solvers.sweep.impacts import earliest
-from ....solvers.wear import Blow, Charge
+from ....solvers.wear import Charge, DamageEvent
 from ...shields.look.wear import CUE, can_wear, cue_of
 
 
@@ -43,5 +43,5 @@ class Charges:
                 charge = charges[shield].until(time)
                 if charge.is_broken(time):
                     passing.add((shot, part))
-                charges[shield] = charge.struck(Blow(time, *self._blows[shot, 1:]))
+                charges[shield] = charge.struck(DamageEvent(time, *self._blows[shot, 1:]))
         return charges, passing

@@ -14,7 +14,7 @@ from bpy.types import Object
 from ....solvers.checks import Array
 from ....solvers.sweep.impacts import IMPACT
 from ...common.arrays import Triple, triple
-from ...common.lookup import listed, rpt_
+from ...common.lookup import format_names, rpt_
 from ...common.metadata import role_of
 from ...common.timeline import blocked_drivers
 from ..projectiles.base import Paths, in_order
@@ -137,4 +137,4 @@ class Found:
 def body_name(impact: Impact) -> str:
     """With no rig among the targets, any mesh has the kind BODY, though it may be a wall."""
     is_a_body = role_of(impact.projectile) or not impact.target or is_rigged(impact.target)
-    return rpt_("the body") if is_a_body else listed([impact.target.name])
+    return rpt_("the body") if is_a_body else format_names([impact.target.name])

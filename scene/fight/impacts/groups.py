@@ -14,10 +14,10 @@ from ....solvers.checks import Array
 from ...common.choices import MOST_SAMPLES, Response, require_within
 from ...common.metadata import Role, is_artists, is_volume, objects_with, role_of
 from ...common.timeline import animated_range, frame_range
-from ...common.visibility import bodies
+from ...common.visibility import gather_meshes
 from ..projectiles.gather import ShotSet, shot_objects, without_parts
 from .obstacles import Parts
-from .recipe import BODY, SCENERY, SHIELD, Search
+from .settings import BODY, SCENERY, SHIELD, Search
 from .targets import is_rigged, targets_of
 
 
@@ -39,7 +39,7 @@ class Group:
         """Where some targets are rigged, they are the body and the other meshes are scenery."""
         body = set(filter(is_rigged, self.targets)) or set(self.targets)
         if self.search.body is not None:
-            body = set(bodies(self.search.body))
+            body = set(gather_meshes(self.search.body))
         meshes = {obj: BODY if obj in body else SCENERY for obj in self.targets}
         ours = filter(role_of, self.targets)
         return meshes | {obj: str(role_of(obj)) if is_volume(obj) else SHIELD for obj in ours}

@@ -16,7 +16,7 @@ from ....solvers.sweep.impacts import IMPACT, Boxes, Moves, grown, placed, swept
 from ....solvers.sweep.triangles import Clusters, Pose, first_touches, winding_number
 from ....solvers.vectors import length, unit
 from ....solvers.volumes.solids import Solid
-from ...common.arrays import matrix_now, moved
+from ...common.arrays import read_world_matrix, transform_points
 from ...common.lookup import require_finite
 from ...common.timeline import Updates
 from ...raycast.meshes import (
@@ -67,7 +67,7 @@ class Obstacle(ABC):
     @cached_property
     def probes(self) -> Array:
         """(PROBES, 3) in the world."""
-        return moved(self.matrix, self._own_probes())
+        return transform_points(self.matrix, self._own_probes())
 
     def samples(self) -> Array:
         """(N, 3) in the world: enough points that a small piece of it has some."""
@@ -186,20 +186,22 @@ class MeshObstacle(Obstacle):
     def holds(self, points: Array) -> Array:
         inside = ((self.box[0] < points) & (points < self.box[1])).all(axis=1)
         if inside.any():
-            corners = moved(self.matrix, self.shape.positions)[self.shape.topology.triangles]
+            corners = transform_points(self.matrix, self.shape.positions)[
+                self.shape.topology.triangles
+            ]
             inside[inside] = [abs(winding_number(corners, at)) > 0.6 for at in points[inside]]
         return inside
 
     def corners(self, impacts: Array) -> Array:
         vertices = impacts["vertices"]
         positions = self.shape.positions
-        corners = moved(self.matrix, positions.take(vertices, axis=0, mode="clip"))
+        corners = transform_points(self.matrix, positions.take(vertices, axis=0, mode="clip"))
         corners[vertices.max(axis=1) >= len(positions)] = np.nan
         return corners
 
     def samples(self) -> Array:
         positions = self.shape.positions
-        return moved(self.matrix, positions[:: len(positions) // _SAMPLES + 1])
+        return transform_points(self.matrix, positions[:: len(positions) // _SAMPLES + 1])
 
     def _own_probes(self) -> Array:
         positions = self.shape.positions
@@ -239,7 +241,7 @@ class MeshWatch:
             if not known or obj in reshaped:
                 stale.append(obj)
             elif obj in shifted:
-                matrix = matrix_now(obj, depsgraph)
+                matrix = read_world_matrix(obj, depsgraph)
                 require_finite(obj, matrix)
                 obstacles[part] = _unless_same(known, known.shape, matrix)
             else:
@@ -343,7 +345,9 @@ class VolumeObstacle(Obstacle):
 
     def _is_there(self, impacts: Array) -> Array:
         local = impacts["local"]
-        return (moved(self.matrix, local)[:, 2] >= self._ground) & (local[:, 2] <= self._top)
+        return (transform_points(self.matrix, local)[:, 2] >= self._ground) & (
+            local[:, 2] <= self._top
+        )
 
     def _crossings(self, earlier: Self, moves: Moves, from_inside: bool = False) -> Array:
         start = earlier._seen(moves.starts)
@@ -378,7 +382,7 @@ class VolumeObstacle(Obstacle):
         return impacts[touched]
 
     def corners(self, impacts: Array) -> Array:
-        spots = moved(self.matrix, impacts["local"])
+        spots = transform_points(self.matrix, impacts["local"])
         return spots[:, None] + np.array([np.zeros(3), self._axes[:, 0], self._axes[:, 1]])
 
     def _seen(self, points: Array) -> Array:

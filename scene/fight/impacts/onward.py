@@ -6,7 +6,7 @@ import numpy as np
 
 from ....solvers.checks import Array
 from ....solvers.orientation import quaternions, triangle_frames
-from ....solvers.quaternions import IDENTITY, between, inverted, product, turned
+from ....solvers.quaternions import IDENTITY, invert, multiply, rotate_vectors, rotation_between
 from ....solvers.sweep.impacts import IMPACT
 from ..projectiles.base import SHORTEST_GAP, Paths, in_order, keys
 from .steps import Moment
@@ -46,8 +46,8 @@ class Flights:
         )
 
     def turn(self, shots: Array, time: Array | float) -> Array:
-        since_launch = between(self._velocities[shots], self.velocity(shots, time))
-        return product(since_launch, self._turns[shots])
+        since_launch = rotation_between(self._velocities[shots], self.velocity(shots, time))
+        return multiply(since_launch, self._turns[shots])
 
     def arrive(self, shots: Array, times: Array) -> None:
         """Ends flights just short of their next impact, so that they turn there and not before."""
@@ -77,7 +77,7 @@ def spots_on(corners: Array, impacts: Array) -> Array:
 
 def carried(trail: Paths, offset: Array, turn: Array) -> tuple[Array, Array]:
     """The points and turns of a thing that is fixed to a spot, `offset` from it when struck."""
-    return trail["point"] + turned(trail["turn"], offset), product(trail["turn"], turn)
+    return trail["point"] + rotate_vectors(trail["turn"], offset), multiply(trail["turn"], turn)
 
 
 class Spots:
@@ -133,5 +133,5 @@ class Spots:
         own = self._impacts[rows[there]]
         corners = corners[there]
         self._seen = []
-        turns = product(quaternions(triangle_frames(corners)), inverted(own["turn"]))
+        turns = multiply(quaternions(triangle_frames(corners)), invert(own["turn"]))
         self._keys.append(keys(own["number"], times[there], spots_on(corners, own), turns))

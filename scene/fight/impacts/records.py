@@ -15,19 +15,19 @@ from ...common.data import lock_in_place
 from ...common.helpers import helpers_of, hold_helpers, new_helper
 from ...common.lookup import mesh_of
 from ...common.metadata import (
-    STAMP,
+    METADATA_KEY,
     Role,
     as_group,
     local_objects,
     objects_with,
-    restamp,
     role_of,
-    stamp,
+    update_metadata,
+    write_metadata,
 )
 from ...shields.objects import put_in_scene
 from ..projectiles.base import numbered
 from .found import Impact, body_name
-from .recipe import BODY
+from .settings import BODY
 
 IMPACTS = "Impacts"
 _VECTORS = ("location", "normal", "velocity", "local", "local_normal")
@@ -50,7 +50,7 @@ def fight_object() -> Object | None:
 def add_holder(name: str, role: Role) -> Object:
     """An object that only keeps data, so that copying and appending take that along."""
     holder = bpy.data.objects.new(name, None)
-    stamp(holder, role)
+    write_metadata(holder, role)
     lock_in_place(holder)
     holder.empty_display_size = 0
     put_in_scene(holder)
@@ -60,13 +60,15 @@ def add_holder(name: str, role: Role) -> Object:
 def keep_table(fight: Object, name: str, rows: Array, position: str) -> None:
     """On a helper, as appending a mesh that no object has would put it in the scene."""
     helper = new_helper(name, rows_mesh(name, rows, position))
-    restamp(helper, table=name)
+    update_metadata(helper, table=name)
     hold_helpers(fight, [*helpers_of(fight), helper])
 
 
 def kept_table(fight: Object, name: str) -> bpy.types.Mesh | None:
-    helpers = filter(None, fight[STAMP].get("helpers", {}).values())
-    return next((mesh_of(helper) for helper in helpers if helper[STAMP].get("table") == name), None)
+    helpers = filter(None, fight[METADATA_KEY].get("helpers", {}).values())
+    return next(
+        (mesh_of(helper) for helper in helpers if helper[METADATA_KEY].get("table") == name), None
+    )
 
 
 def store_impacts(fight: Object, hits: Sequence[Impact]) -> None:
@@ -79,7 +81,7 @@ def store_impacts(fight: Object, hits: Sequence[Impact]) -> None:
     rows["target"] = [places[hit.target] for hit in hits]
     rows["index"] = [_NO_INDEX if hit.index is None else hit.index for hit in hits]
     keep_table(fight, IMPACTS, rows, "location")
-    restamp(
+    update_metadata(
         fight,
         objects=as_group(objects),
         names=[hit.name for hit in hits],
@@ -90,7 +92,7 @@ def store_impacts(fight: Object, hits: Sequence[Impact]) -> None:
 
 
 def stored_impacts(fight: Object, wanted: slice = slice(None)) -> list[Impact]:
-    entries = fight[STAMP]
+    entries = fight[METADATA_KEY]
     rows = read_rows(kept_table(fight, IMPACTS), ROW, "location")[wanted]
     hits = []
     for row, name, kind in zip(
@@ -115,7 +117,7 @@ def stored_impacts(fight: Object, wanted: slice = slice(None)) -> list[Impact]:
 
 
 def markers_of_impacts() -> list[TimelineMarker]:
-    stored = [fight[STAMP].get("markers", {}).values() for fight in objects_with(Role.FIGHT)]
+    stored = [fight[METADATA_KEY].get("markers", {}).values() for fight in objects_with(Role.FIGHT)]
     ours = {(marker["name"], marker["frame"]) for markers in stored for marker in markers}
     return [m for m in bpy.context.scene.timeline_markers if (m.name, m.frame) in ours]
 

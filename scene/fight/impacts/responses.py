@@ -6,10 +6,10 @@ import numpy as np
 
 from ....solvers.checks import Array
 from ....solvers.orientation import quaternions, triangle_frames
-from ....solvers.quaternions import between, blended, product
+from ....solvers.quaternions import blend, multiply, rotation_between
 from ....solvers.sweep.impacts import IMPACT, Moves
 from ....solvers.vectors import dot, length, unit
-from ...common.arrays import moved
+from ...common.arrays import transform_points
 from ...common.choices import MOST_BOUNCES, MOST_BOUNCES_IN_A_STEP, MOST_FLARES, Response
 from ...common.metadata import role_of
 from ..projectiles.base import KEY, Paths, gravity, in_order, keys
@@ -208,7 +208,7 @@ class Sweeper:
         impacts["velocity"] = self._past.steadied(
             velocities, step, lambda at: at.shots.points[shots]
         )
-        turns = blended(start.shots.turns(shots), end.shots.turns(shots), impacts["fraction"])
+        turns = blend(start.shots.turns(shots), end.shots.turns(shots), impacts["fraction"])
         bounced = ~self._on_own_path[shots]
         impacts["velocity"][bounced] = self._flights.velocity(shots[bounced], times[bounced])
         turns[bounced] = self._flights.turn(shots[bounced], times[bounced])
@@ -274,7 +274,7 @@ class Sweeper:
         ends = impacts["time"] + self._setting("lifetime", impacts)
         ends[np.isin(shots, self._deflected)] = np.inf
         self.gone[shots] = np.minimum(self.gone[shots], ends)
-        turns = product(between(impacts["velocity"], velocities), turns)
+        turns = multiply(rotation_between(impacts["velocity"], velocities), turns)
         self._flights.launch(shots, impacts["time"], centres, velocities, turns)
         # The rest of the step, drawn as a whole one that begins part of the way along.
         ends = self._flights.at(shots, step.end.time)
@@ -302,8 +302,8 @@ def _describe_spots(step: Step, impacts: Array, past: Past) -> Array:
         own["target_velocity"] = past.steadied(
             own["target_velocity"], step, partial(_spots_at, own)
         )
-        start = moved(before.inverse, start)
-        own["local"] = start + (moved(after.inverse, end) - start) * share
+        start = transform_points(before.inverse, start)
+        own["local"] = start + (transform_points(after.inverse, end) - start) * share
         own["local_normal"] = unit(after.inverse[:3, :3] @ own["normal"].T).T
         impacts[rows] = own
         sizes[rows] = after.size

@@ -12,11 +12,11 @@ from bpy.types import Depsgraph, Object
 
 from ....errors import n_
 from ....solvers.checks import require_number
-from ....solvers.wear import Blow
+from ....solvers.wear import DamageEvent
 from ...common.choices import DEFAULT_SUBSTEPS, MOST_SHOT_FRAMES, require_within
-from ...common.lookup import distinct, frames_per_second
+from ...common.lookup import deduplicate, frames_per_second
 from ...common.metadata import is_artists
-from ...common.timeline import Clock, Job, Updates, part_of, spanning
+from ...common.timeline import Clock, Job, Updates, frames_spanning, scale_progress
 from ..projectiles.base import Shots
 from ..projectiles.gather import ShotSet
 from .charges import Charges
@@ -45,14 +45,14 @@ def sweeping(
     all moves straight from frame to frame.
     """
     scene = bpy.context.scene
-    frames = shown = spanning(
+    frames = shown = frames_spanning(
         end for group in groups for end in (group.frames[0], group.frames[-1])
     )
     substeps = max(group.search.substeps for group in groups)
-    given = distinct(obj for group in groups for obj in group.shots)
+    given = deduplicate(obj for group in groups for obj in group.shots)
     if blocked := {obj for group in groups if group.search.blocks for obj in group.shots}:
         # Beyond the sweep, a replay must still show its particles, and what stuck must ride on.
-        shown = spanning([frames[0], frames[-1], scene.frame_start, scene.frame_end])
+        shown = frames_spanning([frames[0], frames[-1], scene.frame_start, scene.frame_end])
     with ExitStack() as undo:
         shots = ShotSet(given, blocked, planned, undo)
         everything = dict.fromkeys(obj for group in groups for obj in group.targets)
@@ -76,7 +76,9 @@ def sweeping(
         sweeper = Sweeper(shots, targets, rules, Charges(blows, targets.parts.owners, spared))
         stepper = Stepper(read_at, shots.can_jump(), targets.parts)
         exactly = _sweeping_frames(sweeper, stepper, frames, substeps)
-        yield from part_of(_skimming(sweeper, stepper, frames) if roughly else exactly, begun, 1)
+        yield from scale_progress(
+            _skimming(sweeper, stepper, frames) if roughly else exactly, begun, 1
+        )
         beyond = frames[-1] + np.arange(1, (shown[-1] - frames[-1]) * substeps + 1) / substeps
         for time in filter(sweeper.spots.are_wanted, beyond.tolist()):
             sweeper.spots.follow(read_at(time))
@@ -101,14 +103,14 @@ def sweeping(
     )
 
 
-def blow_of(groups: Sequence[Group], shot: Object) -> Blow:
+def blow_of(groups: Sequence[Group], shot: Object) -> DamageEvent:
     """At frame 0. It is that of the shot's first group that does damage."""
     own = [group.search for group in groups if shot in group.shots]
     search = next((search for search in own if search.damage), own[0])
     damage = shot.get("damage", search.damage)
     require_number(f'damage of "{shot.name}"', damage, at_least=0)
     second = frames_per_second()
-    return Blow(0.0, damage, search.recharge / second, search.recharge_delay * second)
+    return DamageEvent(0.0, damage, search.recharge / second, search.recharge_delay * second)
 
 
 def _sweeping_frames(sweeper: Sweeper, stepper: Stepper, frames: range, substeps: int) -> Job[None]:

@@ -15,7 +15,7 @@ import numpy as np
 from ....solvers.checks import Array
 from ....solvers.sweep.impacts import Boxes, Moves, grown
 from ....solvers.vectors import length
-from ...common.arrays import read
+from ...common.arrays import read_property
 from ..projectiles.base import State
 from .obstacles import BULGE, PROBES, Obstacle, Parts, Sweep, near_parts
 
@@ -227,7 +227,7 @@ class Whirls:
         return math.ceil(min(needed, _MOST_SUBSTEPS))
 
     def _read_angles(self) -> Array:
-        return np.concatenate([read(each, "rotation_euler", 3) for each in self._turning])
+        return np.concatenate([read_property(each, "rotation_euler", 3) for each in self._turning])
 
 
 _STRAIGHT = 1e-5

@@ -8,18 +8,25 @@ from numpy.typing import ArrayLike
 from ....errors import ShieldCastError, n_
 from ....solvers.checks import Array, as_point_pairs
 from ....solvers.sweep.impacts import Moves
-from ...common.arrays import matrix_now
+from ...common.arrays import read_world_matrix
 from ...common.choices import require_size
 from ...common.lookup import Objects, as_objects, require_posable
 from ...common.metadata import Role, is_volume, role_of, whole_of
 from ...common.timeline import Updates
-from ...common.visibility import Visibility, ancestors, barriers, bodies, character_of, scenery
+from ...common.visibility import (
+    Visibility,
+    ancestors,
+    character_of,
+    gather_barriers,
+    gather_meshes,
+    gather_scenery,
+)
 from ...shields.look.shaping import seen_up_to
 from ...shields.look.wear import is_broken_now
 from ...shields.volumes.kinds import volume_kind
 from ...shields.volumes.traits import dome_floor
 from .obstacles import MeshWatch, Obstacle, Parts, VolumeObstacle, all_impacts
-from .recipe import Search
+from .settings import Search
 
 
 class TargetReader:
@@ -37,7 +44,7 @@ class TargetReader:
         obstacles: dict[int, Obstacle] = dict(self._meshes(meshes, depsgraph, resplit))
         for volume in filter(self._volumes.__contains__, shown):
             kind = self._volumes[volume]
-            matrix = matrix_now(volume, depsgraph)
+            matrix = read_world_matrix(volume, depsgraph)
             if kind(volume).has_size(matrix[None]).all():
                 ground = dome_floor(volume.evaluated_get(depsgraph))
                 obstacles[self.parts.number(volume)] = VolumeObstacle(
@@ -64,9 +71,9 @@ def is_rigged(obj: Object) -> bool:
 
 
 def targets_of(search: Search, shots: list[Object]) -> list[Object]:
-    targets = bodies(scenery() if search.targets is None else search.targets)
+    targets = gather_meshes(gather_scenery() if search.targets is None else search.targets)
     if search.shields:
-        targets += barriers()
+        targets += gather_barriers()
     flying = set(shots)
     ignored = set(as_objects(search.ignore))
     targets = [
@@ -97,7 +104,7 @@ def is_blocked(
     """
     starts, ends = as_point_pairs(starts=starts, ends=ends)
     require_size("radius", radius, at_least=0)
-    targets = [*scenery(), *barriers()] if objects is None else bodies(objects)
+    targets = [*gather_scenery(), *gather_barriers()] if objects is None else gather_meshes(objects)
     targets = [obj for obj in targets if not is_broken_now(obj)]
     obstacles = TargetReader(targets).read(bpy.context.evaluated_depsgraph_get())
     moves = Moves.whole(starts, ends, radius)

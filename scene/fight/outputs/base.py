@@ -16,7 +16,7 @@ from ...common.choices import MOST_FLARES
 from ...common.data import lock_in_place
 from ...common.helpers import hold_helpers, purpose_of, release_inputs
 from ...common.lookup import rpt_
-from ...common.metadata import STAMP, Role, local_objects, stamp
+from ...common.metadata import METADATA_KEY, Role, local_objects, write_metadata
 from ...shields.objects import put_in_scene
 from ..impacts.found import Found
 
@@ -27,7 +27,7 @@ _WRITTEN = {
 """All that outputs key or drive on those objects."""
 
 
-class Stock:
+class ObjectPool:
     """The objects that the last solve left.
 
     Each is used again if it is still needed, so that what the artist did to it stays.
@@ -43,7 +43,7 @@ class Stock:
         """Of new objects. One that is left over may have that name until it is removed."""
         self._unused: defaultdict[object, list[Object]] = defaultdict(list)
         for obj in local_objects(Role.EFFECT, Role.FLARE):
-            self._unused[purpose_of(obj), obj[STAMP].get("follows")].append(obj)
+            self._unused[purpose_of(obj), obj[METADATA_KEY].get("follows")].append(obj)
             # At once, so that the new helpers get their names.
             release_inputs(obj)
             hold_helpers(obj, [])
@@ -63,7 +63,7 @@ class Stock:
     ) -> Object:
         if not (effect := self.used_again(purpose, follows)):
             effect = bpy.data.objects.new(name, new_data())
-            stamp(effect, Role.EFFECT, purpose=purpose, follows=follows)
+            write_metadata(effect, Role.EFFECT, purpose=purpose, follows=follows)
             self.names[effect] = name
             lock_in_place(effect)
             effect.visible_shadow = False
@@ -80,7 +80,7 @@ class Stock:
 
 class Output(ABC):
     @abstractmethod
-    def write(self, found: Found, stock: Stock) -> Iterable[str] | None:
+    def write(self, found: Found, stock: ObjectPool) -> Iterable[str] | None:
         """Gives warnings."""
 
     def clear(self) -> None:

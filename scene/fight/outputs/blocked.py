@@ -2,21 +2,21 @@
 
 from bpy.types import Object
 
-from ...common.lookup import lost, rpt_
+from ...common.lookup import rpt_, warn_about
 from ...common.visibility import ancestors
 from ..impacts.found import Found
-from ..projectiles.base import Block, Shots
+from ..projectiles.base import PathOverride, Shots
 from ..projectiles.node_points import NodeShots
 from ..projectiles.objects import ObjectShots
 from ..projectiles.particles import ParticleShots
 from ..volley.flights import VolleyShots
-from .base import Output, Stock, editable_objects
+from .base import ObjectPool, Output, editable_objects
 
 KINDS_OF_SHOT: tuple[type[Shots], ...] = (ObjectShots, ParticleShots, NodeShots, VolleyShots)
 
 
 class BlockedShots(Output):
-    def write(self, found: Found, stock: Stock) -> list[str]:
+    def write(self, found: Found, stock: ObjectPool) -> list[str]:
         stock.helpers += found.shots.block(found.paths, found.gone)
         return [text for kind in found.shots.kinds if len(found.paths) for text in kind.warnings()]
 
@@ -30,9 +30,9 @@ class BlockedShots(Output):
 
     def losses(self, exported: list[Object]) -> list[str]:
         swarms = {block.owner: None for block in blocks() if block.owner not in exported}
-        return lost(rpt_("the particles and points of {}"), swarms)
+        return warn_about(rpt_("the particles and points of {}"), swarms)
 
 
-def blocks() -> list[Block]:
+def blocks() -> list[PathOverride]:
     objects = editable_objects()
     return [block for obj in objects for kind in KINDS_OF_SHOT for block in kind.blocks_on(obj)]

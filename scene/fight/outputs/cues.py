@@ -13,8 +13,8 @@ from ....solvers.vectors import run_starts
 from ...common.arrays import column
 from ...common.compat import RELATIVE_PATHS, strips_in
 from ...common.data import discard
-from ...common.lookup import rpt_, translated
-from ...common.metadata import STAMP, Role, objects_with
+from ...common.lookup import rpt_, translate_error
+from ...common.metadata import METADATA_KEY, Role, objects_with
 from ...common.options import option, with_options
 from ...common.timeline import seen_at
 from ...common.values import Outcome
@@ -23,7 +23,7 @@ from ..impacts.found import Found, Impact
 from ..impacts.records import fight_object, stored_impacts
 from ..projectiles.base import numbered
 from ..volley.bolts import shown_arcs, sizes_of
-from .base import Output, Stock
+from .base import ObjectPool, Output
 
 _SOUNDS = "shield_cast_sounds"
 """On the scene: the sound for each kind of event."""
@@ -101,14 +101,14 @@ def set_sounds(
 
 
 class SoundStrips(Output):
-    def write(self, found: Found, stock: Stock) -> Iterator[str]:
+    def write(self, found: Found, stock: ObjectPool) -> Iterator[str]:
         try:
             if sounds := bpy.context.scene.get(_SOUNDS):
                 _lay_strips(
                     {event: sound for event, sound in sounds.items() if sound}, found.impacts
                 )
         except ShieldCastError as error:
-            yield translated(error)
+            yield translate_error(error)
 
 
 def _lay_strips(sounds: Mapping[str, Sound], hits: Iterable[Impact]) -> int:
@@ -128,12 +128,12 @@ def _lay_strips(sounds: Mapping[str, Sound], hits: Iterable[Impact]) -> int:
             wanted[f"{cue.event.title()} {frame}", sound] = frame
     count = len(wanted)
     strips = strips_in(bpy.context.scene)
-    for strip in [strip for strip in strips if STAMP in strip]:
-        if wanted.pop((strip[STAMP], strip.sound), None) is None:
+    for strip in [strip for strip in strips if METADATA_KEY in strip]:
+        if wanted.pop((strip[METADATA_KEY], strip.sound), None) is None:
             strips.remove(strip)
     for (name, sound), frame in wanted.items():
         strip = strips.new_sound(name, sound.filepath, 1, frame)
-        strip[STAMP] = name
+        strip[METADATA_KEY] = name
         # Blender 4 loads the file again for each strip.
         loaded = strip.sound
         strip.sound = sound

@@ -11,23 +11,23 @@ from ....solvers.orientation import continuous, facing, quaternions
 from ....solvers.quaternions import IDENTITY
 from ...common.animation import CONSTANT, LINEAR, write_keys
 from ...common.choices import Spawn
-from ...common.metadata import STAMP, Role, restamp, role_of, whole_of
+from ...common.metadata import METADATA_KEY, Role, role_of, update_metadata, whole_of
 from ...common.values import Look, Poses
 from ...shields.look.meshes import Curve
 from ...shields.objects import spawn
 from ...shields.volumes.kinds import kind_of
 from ..impacts.found import Found, Impact
 from ..impacts.onward import carried
-from ..impacts.recipe import Search
+from ..impacts.settings import Search
 from ..projectiles.base import SHORTEST_GAP, Paths, by_shot, in_order, keys
-from .base import Output, Stock, few_enough
+from .base import ObjectPool, Output, few_enough
 
 _FULL_SIZE_SHARE = 0.5
 """The part of its life for which a flare is at full size."""
 
 
 class Flares(Output):
-    def write(self, found: Found, stock: Stock) -> list[str]:
+    def write(self, found: Found, stock: ObjectPool) -> list[str]:
         asked = found.asked_for("has_flares")
         places, warnings = few_enough(asked)
         depsgraph = bpy.context.evaluated_depsgraph_get()
@@ -51,17 +51,17 @@ class Flares(Output):
         return [obj for obj in bpy.context.scene.objects if role_of(whole_of(obj)) == Role.FLARE]
 
 
-def _flare(stock: Stock, look: Look, label: str, impact: Impact, size: float) -> Object:
+def _flare(stock: ObjectPool, look: Look, label: str, impact: Impact, size: float) -> Object:
     """The flash is drawn by nodes, so by default a flare is an empty."""
     if look.spawn != Spawn.OBJECT:
         look = Look(Spawn.EMPTY, size=look.size)
     purpose = f"{label} {look.template and look.template.name} {look.size}"
     if flare := stock.used_again(purpose):
-        flare.scale = flare[STAMP]["scale"] if look.template else [look.size or size] * 3
+        flare.scale = flare[METADATA_KEY]["scale"] if look.template else [look.size or size] * 3
         return flare
     (flare,) = spawn(look, Role.FLARE, [impact.name], size, Curve())
     stock.names[flare] = f"Impact {impact.name}"
-    restamp(flare, purpose=purpose, scale=flare.scale[:])
+    update_metadata(flare, purpose=purpose, scale=flare.scale[:])
     return flare
 
 

@@ -10,7 +10,7 @@ from ....solvers.checks import Array
 from ....solvers.pools import most_at_once
 from ....solvers.vectors import run_starts, unit
 from ...common.choices import Spawn
-from ...common.helpers import shared_group
+from ...common.helpers import ensure_node_group
 from ...common.metadata import Role, local_objects, role_of
 from ...common.nodes import VECTOR
 from ...common.values import COLOUR, Look
@@ -18,9 +18,9 @@ from ...shields.look.bursts import HEAT, TINT, bursts
 from ...shields.look.shaping import has_look
 from ...shields.look.wear import MOMENT, Wear
 from ..impacts.found import Found, Impact
-from ..impacts.recipe import Search
+from ..impacts.settings import Search
 from ..volley.bolts import shown_arcs, sizes_of, tints_of
-from .base import Output, Stock
+from .base import ObjectPool, Output
 from .tables import (
     FLASH_SHARE,
     Tint,
@@ -48,10 +48,10 @@ _AT_A_GUN = 0.6
 class Flashes(Output):
     PURPOSE = "FLASHES"
 
-    def write(self, found: Found, stock: Stock) -> None:
+    def write(self, found: Found, stock: ObjectPool) -> None:
         flashes, tints = flashes_of(found, lambda search: search.look.spawn in _FLASHING)
         if len(flashes):
-            show_table(stock, "Flashes", shared_group(self.PURPOSE, 3, _build), flashes, tints)
+            show_table(stock, "Flashes", ensure_node_group(self.PURPOSE, 3, _build), flashes, tints)
 
 
 def flashes_of(found: Found, is_wanted: Callable[[Search], bool]) -> tuple[Array, list[Tint]]:

@@ -7,12 +7,12 @@ from bpy.types import LayerCollection, Object, ViewLayer
 
 from ....errors import ShieldCastError, n_
 from ...common.lookup import rpt_
-from ...common.metadata import STAMP, Role, is_artists, role_of, stamp
+from ...common.metadata import METADATA_KEY, Role, is_artists, role_of, write_metadata
 from ...common.options import option, with_options
 from ...common.values import Outcome
 from ...common.visibility import has_surface
 from ..impacts.found import Found
-from .base import Output, Stock
+from .base import ObjectPool, Output
 
 _EFFECT = "Shield Cast Effect"
 _PLATE = "Shield Cast Plate"
@@ -30,12 +30,12 @@ def add_effect_layer(
     """
     scene = bpy.context.scene
     ours = effect_layers()
-    was_transparent = [layer[STAMP]["was_transparent"] for layer in ours.values()]
+    was_transparent = [layer[METADATA_KEY]["was_transparent"] for layer in ours.values()]
     notes = {"was_transparent": all(was_transparent) and scene.render.film_transparent}
     for purpose in [_EFFECT, _PLATE] if plate else [_EFFECT]:
         if purpose not in ours:
             layer = scene.view_layers.new(purpose)
-            layer[STAMP] = notes | {"purpose": purpose}
+            layer[METADATA_KEY] = notes | {"purpose": purpose}
             layer.use_pass_environment = purpose == _PLATE
     scene.render.film_transparent = True
     _sort_into_layers()
@@ -50,7 +50,7 @@ def remove_effect_layer() -> Outcome:
     _artists_layer()
     _remove_strays()
     for layer in ours.values():
-        scene.render.film_transparent = bool(layer[STAMP]["was_transparent"])
+        scene.render.film_transparent = bool(layer[METADATA_KEY]["was_transparent"])
         scene.view_layers.remove(layer)
     _move_light(_LIGHT_GROUP, "")
     for layer in scene.view_layers:
@@ -65,7 +65,7 @@ def remove_effect_layer() -> Outcome:
 def effect_layers() -> dict[str, ViewLayer]:
     """By their purpose, whatever the artist has renamed them to."""
     layers = bpy.context.scene.view_layers
-    return {layer[STAMP]["purpose"]: layer for layer in layers if STAMP in layer}
+    return {layer[METADATA_KEY]["purpose"]: layer for layer in layers if METADATA_KEY in layer}
 
 
 def require_effect_in_view() -> None:
@@ -84,7 +84,7 @@ def _sort_into_layers() -> None:
     for purpose, layer in ours.items():
         strays = set(_set_aside(layer.layer_collection, model, purpose == _EFFECT))
         collection = bpy.data.collections.new(purpose)
-        stamp(collection, Role.COLLECTION, holds=_LIGHT_GROUP)
+        write_metadata(collection, Role.COLLECTION, holds=_LIGHT_GROUP)
         for obj in strays:
             collection.objects.link(obj)
         scene.collection.children.link(collection)
@@ -123,7 +123,7 @@ def _set_aside(own: LayerCollection, model: LayerCollection, is_effect: bool) ->
 
 def _artists_layer() -> ViewLayer:
     for layer in bpy.context.scene.view_layers:
-        if STAMP not in layer:
+        if METADATA_KEY not in layer:
             return layer
     raise ShieldCastError(n_("The scene has only Shield Cast's view layers: add one of your own"))
 
@@ -132,7 +132,7 @@ def _remove_strays() -> None:
     """Their collections only. What the artist put into one stays in the scene."""
     top = bpy.context.scene.collection
     for collection in top.children[:]:
-        if role_of(collection) and collection[STAMP].get("holds") == _LIGHT_GROUP:
+        if role_of(collection) and collection[METADATA_KEY].get("holds") == _LIGHT_GROUP:
             for obj in collection.objects:
                 if len(obj.users_collection) == 1:
                     top.objects.link(obj)
@@ -147,5 +147,5 @@ def _move_light(old: str, new: str) -> None:
 
 
 class EffectLayers(Output):
-    def write(self, found: Found, stock: Stock) -> None:
+    def write(self, found: Found, stock: ObjectPool) -> None:
         _sort_into_layers()

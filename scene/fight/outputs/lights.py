@@ -18,7 +18,7 @@ from ...shields.look.shaping import has_look
 from ...shields.look.wear import Wear
 from ..impacts.found import Found
 from ..volley.bolts import ARC, dwindled, points_at, shown_arcs, sizes_of, tints_of
-from .base import Output, Stock
+from .base import ObjectPool, Output
 from .flashes import flashes_of
 from .tables import Tint, colour_now, metres_of
 
@@ -40,7 +40,7 @@ _MOST_FOLLOWED = 10
 class Lights(Output):
     PURPOSE = "LIGHT"
 
-    def write(self, found: Found, stock: Stock) -> None:
+    def write(self, found: Found, stock: ObjectPool) -> None:
         lit = [
             (g, metre)
             for g, metre in zip(found.groups, metres_of(found), strict=True)
@@ -59,7 +59,7 @@ class Lights(Output):
             _light_shield(shield, stock)
 
 
-def _lamp(stock: Stock, name: str, radius: float, follows: Object | None = None) -> Object:
+def _lamp(stock: ObjectPool, name: str, radius: float, follows: Object | None = None) -> Object:
     def new_light() -> Any:
         light: Any = bpy.data.lights.new(name, "POINT")
         light.shadow_soft_size = radius
@@ -79,7 +79,7 @@ def _turns(starts: Array, ends: Array, most: int) -> Iterator[tuple[Array, Array
             yield rows[seen], starts[rows[seen], None] + np.outer(spans[seen], _DECAY)
 
 
-def _light_flashes(found: Found, stock: Stock, metre: float) -> None:
+def _light_flashes(found: Found, stock: ObjectPool, metre: float) -> None:
     flashes, tints = flashes_of(found, lambda search: search.lights)
     for rows, times in _turns(flashes["frame"], flashes["frame"] + flashes["frames"], _FOR_FLASHES):
         own = flashes[rows]
@@ -91,7 +91,7 @@ def _light_flashes(found: Found, stock: Stock, metre: float) -> None:
         _shine(lamp, times[:, 0], [tints[row] for row in rows], paleness=(0.45, 0.35, 0.25))
 
 
-def _light_bolts(metres: Mapping[Any, float], stock: Stock) -> None:
+def _light_bolts(metres: Mapping[Any, float], stock: ObjectPool) -> None:
     """`metres` has one for each volley."""
     tables = {volley: shown_arcs(volley) for volley in metres}
     arcs = np.concatenate([np.empty(0, ARC), *tables.values()])
@@ -112,7 +112,7 @@ def _light_bolts(metres: Mapping[Any, float], stock: Stock) -> None:
         _shine(lamp, times[:, 0], [tints[row] for row in rows], power="lit*{glow}")
 
 
-def _light_shield(shield: Object, stock: Stock) -> None:
+def _light_shield(shield: Object, stock: ObjectPool) -> None:
     width = column(shield.matrix_world, 0).length
     lamp = _lamp(stock, f"Glow {shield.name}", 0.4 * width, shield)
     # Over the head in a field, and ahead of a shield, clear of the hand.

@@ -3,20 +3,20 @@
 import bpy
 
 from ...common.formats import Entries
-from ...common.metadata import as_group, restamp
+from ...common.metadata import as_group, update_metadata
 from ...common.timeline import seen_at
 from ..impacts.found import Found, Impact
 from ..impacts.records import markers_of_impacts
-from .base import Output, Stock, few_enough
+from .base import ObjectPool, Output, few_enough
 
 
 class Markers(Output):
-    def write(self, found: Found, stock: Stock) -> list[str]:
+    def write(self, found: Found, stock: ObjectPool) -> list[str]:
         places, warnings = few_enough(found.asked_for("markers"))
         markers = [_marker_for(found.impacts[place]) for place in places]
         for marker in markers:
             bpy.context.scene.timeline_markers.new(marker["name"], frame=marker["frame"])
-        restamp(stock.fight, markers=as_group(markers))
+        update_metadata(stock.fight, markers=as_group(markers))
         return warnings
 
     def clear(self) -> None:

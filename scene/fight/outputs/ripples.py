@@ -6,16 +6,16 @@ import numpy as np
 
 from ....solvers.vectors import length
 from ...common.arrays import column
-from ...common.lookup import counted, frames_per_second, rpt_
+from ...common.lookup import format_count, frames_per_second, rpt_
 from ...shields.look.ripples import MOST_AT_ONCE, RING, remove_ripples, ripple_powers, show_rings
 from ...shields.look.wear import can_wear
 from ...shields.upgrade_look import has_old_look
 from ..impacts.found import Found
-from .base import Output, Stock, editable_objects
+from .base import ObjectPool, Output, editable_objects
 
 
 class Ripples(Output):
-    def write(self, found: Found, stock: Stock) -> Iterator[str]:
+    def write(self, found: Found, stock: ObjectPool) -> Iterator[str]:
         left_out = 0
         for target, places in found.by_target().items():
             if can_wear(target):
@@ -35,7 +35,7 @@ class Ripples(Output):
                 left_out += show_rings(target, rings)
         if left_out:
             text = rpt_("{} got no ripple, as one surface shows at most {} at once")
-            yield text.format(counted(left_out, "impact"), MOST_AT_ONCE)
+            yield text.format(format_count(left_out, "impact"), MOST_AT_ONCE)
 
     def clear(self) -> None:
         for obj in editable_objects():

@@ -11,9 +11,9 @@ from ....solvers.orientation import UP, facing
 from ....solvers.outlines import circle, quads_between
 from ....solvers.vectors import cross, length, unit
 from ...common.animation import constrain, remove_constraints
-from ...common.arrays import matrix_now, moved, read_rows, write_attribute
+from ...common.arrays import read_rows, read_world_matrix, transform_points, write_attribute
 from ...common.choices import MOST_FLARES
-from ...common.helpers import shared, shared_group
+from ...common.helpers import ensure_node_group, ensure_shared
 from ...common.lookup import frames_per_second, mesh_of
 from ...common.metadata import Role, role_of
 from ...common.nodes import GeometryTree, ShaderTree, add_modifier
@@ -23,7 +23,7 @@ from ...shields.look.bursts import HEAT
 from ...shields.look.meshes import swap_mesh
 from ..impacts.found import Found
 from ..impacts.targets import is_rigged
-from .base import Output, Stock
+from .base import ObjectPool, Output
 from .tables import metres_of
 
 _RINGS = np.linspace(0, 1, 6)
@@ -35,7 +35,7 @@ _LIFT = 0.01
 
 
 class Scorches(Output):
-    def write(self, found: Found, stock: Stock) -> None:
+    def write(self, found: Found, stock: ObjectPool) -> None:
         wanted = found.setting("scorch")
         metres = metres_of(found)[found.rows["group"]]
         radii = 0.09 * metres + 2.5 * found.rows["size"]
@@ -48,7 +48,7 @@ class Scorches(Output):
             swap_mesh(marks, mesh := _marks(target, found.rows[places], radii[places]))
             mesh.name = name
             if not marks.modifiers:
-                add_modifier(marks, "Scorches", shared_group("SCORCHES", 1, _build))
+                add_modifier(marks, "Scorches", ensure_node_group("SCORCHES", 1, _build))
             remove_constraints(marks, list(marks.constraints))
             # The spots on an instance are in its own space, which no constraint can follow.
             if is_one_mesh(target):
@@ -61,8 +61,8 @@ def _marks(target: Object, hits: Array, radii: Array) -> bpy.types.Mesh:
     centres = hits["point"]
     normals = hits["normal"]
     if is_one_mesh(target):
-        matrix = matrix_now(target, bpy.context.evaluated_depsgraph_get())
-        centres = moved(matrix, hits["local"])
+        matrix = read_world_matrix(target, bpy.context.evaluated_depsgraph_get())
+        centres = transform_points(matrix, hits["local"])
         normals = unit(matrix[:3, :3] @ hits["local_normal"].T).T
     disc = np.concatenate([circle(_SIDES) * ring for ring in _RINGS])
     offsets = (facing(normals) @ disc.T).transpose(0, 2, 1) * radii[:, None, None]
@@ -79,7 +79,9 @@ def _marks(target: Object, hits: Array, radii: Array) -> bpy.types.Mesh:
     is_on |= ~is_on[:: len(disc)].repeat(len(disc))
     mesh = bpy.data.meshes.new("Scorches")
     mesh.from_pydata(
-        moved(np.linalg.pinv(matrix), points).tolist(), [], faces[is_on[faces].all(axis=1)].tolist()
+        transform_points(np.linalg.pinv(matrix), points).tolist(),
+        [],
+        faces[is_on[faces].all(axis=1)].tolist(),
     )
     seeds = np.outer(hits["time"].repeat(len(disc)), UP)
     write_attribute(mesh, "across", np.tile(disc, (len(hits), 1)) + seeds)
@@ -91,7 +93,7 @@ def _marks(target: Object, hits: Array, radii: Array) -> bpy.types.Mesh:
 def discs_of(marks: Object, dtype: np.dtype) -> Array:
     """For each mark: its `frame`, and in the world `point`, `normal` and `radius`."""
     rows = read_rows(mesh_of(marks), dtype).reshape(-1, len(_RINGS), _SIDES)
-    points = moved(np.array(marks.matrix_world), rows["point"])
+    points = transform_points(np.array(marks.matrix_world), rows["point"])
     across, along = (points[:, -1, :2] - points[:, 0, :2]).transpose(1, 2, 0)
     discs = rows[:, 0, 0]
     discs["point"] = points[:, 0, 0]
@@ -105,7 +107,9 @@ def _build() -> NodeTree:
     age = (tree.frame - tree.attribute("frame")) / tree.attribute("frames")
     marks = tree.store(tree.delete(marks, age < 0), HEAT, (1 - age).max(0))
     return tree.give(
-        tree.painted(marks, shared(bpy.data.materials, Role.MATERIAL, "SCORCH", 1, _material))
+        tree.painted(
+            marks, ensure_shared(bpy.data.materials, Role.MATERIAL, "SCORCH", 1, _material)
+        )
     )
 
 

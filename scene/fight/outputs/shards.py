@@ -7,12 +7,12 @@ from bpy.types import Depsgraph, Material, NodeTree, Object
 from ....solvers.checks import Array
 from ....solvers.vectors import length, unit
 from ....solvers.volumes.cells import quartered, welded
-from ...common.arrays import matrix_now, moved, read, write_attribute
-from ...common.helpers import new_helper, shared, shared_group
+from ...common.arrays import read_property, read_world_matrix, transform_points, write_attribute
+from ...common.helpers import ensure_node_group, ensure_shared, new_helper
 from ...common.lookup import frames_per_second, mesh_of
 from ...common.metadata import Role, is_volume
 from ...common.nodes import VECTOR, GeometryTree, Operand, ShaderTree, Value, add_modifier
-from ...common.timeline import finish, walk
+from ...common.timeline import run_job, walk_frames
 from ...common.values import COLOUR
 from ...raycast.meshes import read_positions
 from ...shields.look.bursts import HEAT, TINT
@@ -20,7 +20,7 @@ from ...shields.look.materials import CRACK_CENTRE, crack_cells, worn_colour
 from ...shields.look.wear import MOMENT, Wear
 from ...shields.volumes.traits import dome_floor
 from ..projectiles.base import gravity
-from .base import Stock
+from .base import ObjectPool
 from .tables import show_table, table_effect_group
 
 _SHARDS = "SHARDS"
@@ -42,26 +42,26 @@ _GLANCE = 0.25
 _EDGE = "shard_edge"
 
 
-def shatter(shield: Object, wear: Wear, stock: Stock) -> None:
+def shatter(shield: Object, wear: Wear, stock: ObjectPool) -> None:
     """Call it while the shield shows no wear, so that it is whole when it is looked at."""
     matrices = {}
     surfaces = {}
     breaks = [frame for frame, _ in wear.gaps()]
 
     def visit(frame: float, depsgraph: Depsgraph) -> None:
-        matrices[frame] = matrix_now(shield, depsgraph)
+        matrices[frame] = read_world_matrix(shield, depsgraph)
         if frame in breaks:
             posed = shield.evaluated_get(depsgraph)
             surfaces[frame] = _triangles(posed, matrices[frame])
 
     if breaks:
-        finish(walk(sorted({*breaks, *(frame - _GLANCE for frame in breaks)}), visit))
+        run_job(walk_frames(sorted({*breaks, *(frame - _GLANCE for frame in breaks)}), visit))
     for frame, (triangles, middles) in surfaces.items():
         if len(triangles):
             own, faces = welded(triangles)
             matrix = matrices[frame]
-            points = _points(shield, wear, frame, moved(matrix, own), matrix)
-            points["drift"] = points["point"] - moved(matrices[frame - _GLANCE], own)
+            points = _points(shield, wear, frame, transform_points(matrix, own), matrix)
+            points["drift"] = points["point"] - transform_points(matrices[frame - _GLANCE], own)
             points["drift"] *= points["second"][:, None] / _GLANCE
             name = f"Shards {shield.name}"
             mesh = bpy.data.meshes.new(f"Pieces {shield.name}")
@@ -81,28 +81,30 @@ def shatter(shield: Object, wear: Wear, stock: Stock) -> None:
             # Its nodes do not read the frame, so Blender runs them only once.
             pieces = new_helper(mesh.name, mesh)
             pieces.hide_viewport = True
-            add_modifier(pieces, "Pieces", shared_group("PIECES", 1, _build_pieces))
-            group = shared_group(_SHARDS, 3, _build)
+            add_modifier(pieces, "Pieces", ensure_node_group("PIECES", 1, _build_pieces))
+            group = ensure_node_group(_SHARDS, 3, _build)
             show_table(stock, name, group, points, [shield] * len(points), shield, Pieces=pieces)
 
 
 def _triangles(shield: Object, matrix: Array) -> tuple[Array, Array]:
     """(T, 3, 3) all that is seen of it, in its own space; and the middle of each one's face."""
     mesh = mesh_of(shield)
-    triangles = read_positions(mesh)[read(mesh.loop_triangles, "vertices", 3, np.uint32)]
-    faces = read(mesh.loop_triangles, "polygon_index", 0, np.uint32)
-    middles = read(mesh.polygons, "center", 3)[faces]
+    triangles = read_positions(mesh)[read_property(mesh.loop_triangles, "vertices", 3, np.uint32)]
+    faces = read_property(mesh.loop_triangles, "polygon_index", 0, np.uint32)
+    middles = read_property(mesh.polygons, "center", 3)[faces]
     if not is_volume(shield):
         triangles = quartered(triangles)
         middles = np.tile(middles, (4, 1))
-    is_seen = (moved(matrix, middles)[:, 2] >= dome_floor(shield)) & length(matrix[:3, :3]).all()
+    is_seen = (transform_points(matrix, middles)[:, 2] >= dome_floor(shield)) & length(
+        matrix[:3, :3]
+    ).all()
     return triangles[is_seen], middles[is_seen]
 
 
 def _points(shield: Object, wear: Wear, frame: float, places: Array, matrix: Array) -> Array:
     blow = wear.last_blow(frame)
     width = length(matrix[:3, 0])
-    away = (places - moved(matrix, blow["place"])).T
+    away = (places - transform_points(matrix, blow["place"])).T
     outward = unit((places - matrix[:3, 3]).T)
     nearness = 1 / (1 + (length(away) / (0.6 * width)) ** 2)
     kick = unit(away) + unit(blow["velocity"])[:, None] * (0.4 + 2.2 * nearness)
@@ -203,4 +205,4 @@ def _material() -> Material:
         tree.show(tree.glowing(light, (0.14 + 0.76 * rim) * left * near))
         return material
 
-    return shared(bpy.data.materials, Role.MATERIAL, _SHARDS, 2, build)
+    return ensure_shared(bpy.data.materials, Role.MATERIAL, _SHARDS, 2, build)

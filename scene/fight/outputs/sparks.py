@@ -4,13 +4,13 @@ import numpy as np
 from bpy.types import NodeTree
 
 from ....solvers.vectors import dot, unit
-from ...common.helpers import shared_group
+from ...common.helpers import ensure_node_group
 from ...common.lookup import frames_per_second
 from ...common.nodes import VECTOR, Value
 from ...shields.look.bursts import HEAT, TINT, streaks
 from ..impacts.found import Found
 from ..projectiles.base import gravity
-from .base import Output, Stock
+from .base import ObjectPool, Output
 from .tables import metres_of, seeds_of, shot_tint, show_table, table_effect_group
 
 _SPRAY = np.dtype(
@@ -30,7 +30,7 @@ _SHORTEST, _LONGEST, _EXPOSURE = 0.16, 0.8, 0.04
 class Sparks(Output):
     PURPOSE = "SPARKS"
 
-    def write(self, found: Found, stock: Stock) -> None:
+    def write(self, found: Found, stock: ObjectPool) -> None:
         amounts = found.setting("sparks")
         if not amounts.any():
             return
@@ -57,7 +57,7 @@ class Sparks(Output):
             found.colours[at] or shot_tint(found.impacts[at]) for at in np.flatnonzero(amounts)
         ]
         show_table(
-            stock, "Sparks", shared_group(self.PURPOSE, 2, _build), sprays[amounts > 0], tints
+            stock, "Sparks", ensure_node_group(self.PURPOSE, 2, _build), sprays[amounts > 0], tints
         )
 
 

@@ -19,7 +19,7 @@ from ...common.nodes import GeometryTree, Value, add_modifier, set_input
 from ...shields.look.meshes import swap_mesh
 from ...shields.look.shaping import has_look
 from ..impacts.found import Found, Impact
-from .base import Stock
+from .base import ObjectPool
 
 Tint = Object | Triple
 """A colour, or the object whose colour it follows."""
@@ -51,7 +51,7 @@ def shot_tint(impact: Impact) -> Tint:
 
 
 def show_table(
-    stock: Stock,
+    stock: ObjectPool,
     name: str,
     group: NodeTree,
     table: Array,

@@ -7,23 +7,23 @@ import bpy
 import numpy as np
 from bpy.types import Object
 
-from ....solvers.wear import Blow
-from ...common.lookup import lost, rpt_
+from ....solvers.wear import DamageEvent
+from ...common.lookup import rpt_, warn_about
 from ...shields.look.shaping import has_look
 from ...shields.look.wear import BLOW, CUE, Wear, can_wear, cue_of, remove_wear, show_wear
 from ...shields.upgrade_look import has_old_look
 from ..impacts.found import Found
-from .base import Output, Stock, editable_objects
+from .base import ObjectPool, Output, editable_objects
 from .shards import shatter
 
 
 class WornShields(Output):
-    def write(self, found: Found, stock: Stock) -> Iterator[str]:
+    def write(self, found: Found, stock: ObjectPool) -> Iterator[str]:
         worn = wear_of(found)
         for shield, (wear, _) in worn.items():
             shatter(shield, wear, stock)
             show_wear(shield, wear)
-        yield from lost(
+        yield from warn_about(
             rpt_("No cracks show on {}: press Upgrade Look"), filter(has_old_look, worn)
         )
         damaged = {
@@ -32,7 +32,7 @@ class WornShields(Output):
             if found.blows[row["shot"], 1]
         }
         linked = (obj for obj in damaged if obj.library and has_look(obj))
-        yield from lost(rpt_("{} is linked, and shows no wear: make it local"), linked)
+        yield from warn_about(rpt_("{} is linked, and shows no wear: make it local"), linked)
 
     def clear(self) -> None:
         for shield in editable_objects():
@@ -47,7 +47,7 @@ def wear_of(found: Found) -> dict[Object, tuple[Wear, list[int]]]:
         places = by_target.get(shield, [])
         rows = found.rows[places]
         blows = np.zeros(len(places), BLOW)
-        for name, values in zip(Blow._fields, found.blows[rows["shot"]].T, strict=False):
+        for name, values in zip(DamageEvent._fields, found.blows[rows["shot"]].T, strict=False):
             blows[name] = values
         blows["frame"] = rows["time"]
         blows["place"] = rows["local"]

@@ -7,18 +7,25 @@ import bpy
 
 from ...common.animation import UnkeyedValues, remove_constraints_to
 from ...common.data import discard, discarding_together, set_until
-from ...common.guard_constraints import layers_in_scene
+from ...common.guard_constraints import gather_guard_helpers
 from ...common.helpers import discard_unused_helpers, hold_helpers, modifiers_for, release_inputs
-from ...common.lookup import distinct
-from ...common.metadata import Role, local_objects, objects_with, restamp, role_of, stamp_of
+from ...common.lookup import deduplicate
+from ...common.metadata import (
+    Role,
+    local_objects,
+    objects_with,
+    read_metadata,
+    role_of,
+    update_metadata,
+)
 from ...shields.look.ripples import RIPPLES
 from ...shields.look.wear import CUE, WEAR
 from ...shields.objects import remove_made
-from ..decided import HOLDERS, Fight
 from ..impacts.found import Found
 from ..impacts.records import add_holder, store_impacts
+from ..settings import HOLDERS, Fight
 from ..volley.shots import restored_guns
-from .base import Output, Stock, editable_objects, stand_at_origin
+from .base import ObjectPool, Output, editable_objects, stand_at_origin
 from .blocked import BlockedShots, blocks
 from .cues import SoundStrips
 from .flares import Flares
@@ -66,7 +73,7 @@ def outputs_suspended() -> Iterator[None]:
 
 
 @contextmanager
-def rewriting(fight: Fight) -> Iterator[Stock]:
+def rewriting(fight: Fight) -> Iterator[ObjectPool]:
     """What is written meanwhile replaces all that the last solve wrote."""
     remove_made(local_objects(Role.REPLAY))
     # Undo crashes on a block that points at a new one in the very memory of the one it replaced.
@@ -75,10 +82,10 @@ def rewriting(fight: Fight) -> Iterator[Stock]:
     _tidy_up(fight, stock)
 
 
-def _cleared() -> Stock:
+def _cleared() -> ObjectPool:
     """All that the last solve wrote, but for the objects that may be used again."""
     fights = local_objects(Role.FIGHT) or [add_holder("Fight", Role.FIGHT)]
-    remove_constraints_to(layers_in_scene())
+    remove_constraints_to(gather_guard_helpers())
     # What the artist deleted lives on while the last solve points at it, and holds helpers.
     for volley in objects_with(Role.VOLLEY, bpy.data.objects):
         if not volley.users_collection and not volley.library:
@@ -86,24 +93,24 @@ def _cleared() -> Stock:
     for output in OUTPUTS:
         output.clear()
     for fight in fights:
-        restamp(fight, objects=None)
+        update_metadata(fight, objects=None)
         hold_helpers(fight, [])
     stand_at_origin(fights[0])
-    return Stock(fights[0])
+    return ObjectPool(fights[0])
 
 
-def write_outputs(found: Found, stock: Stock) -> list[str]:
+def write_outputs(found: Found, stock: ObjectPool) -> list[str]:
     """Returns warnings."""
     warnings = [text for output in OUTPUTS for text in output.write(found, stock) or ()]
     hold_helpers(stock.fight, stock.helpers)
     store_impacts(stock.fight, found.impacts)
-    return distinct(warnings)
+    return deduplicate(warnings)
 
 
-def _tidy_up(fight: Fight, stock: Stock) -> None:
+def _tidy_up(fight: Fight, stock: ObjectPool) -> None:
     """Removes what was dropped, and all that nothing needs any more."""
     volleys = [obj for obj in objects_with(Role.VOLLEY) if obj not in fight.dropped]
-    stored = (stamp_of(obj).get(key, {}) for obj in volleys for key in ("guns", "fired_by"))
+    stored = (read_metadata(obj).get(key, {}) for obj in volleys for key in ("guns", "fired_by"))
     in_use = {gun.object for guns in stored for gun in restored_guns(guns) if gun}
     guns = [gun for gun in local_objects(Role.GUN) if gun not in in_use]
     twins = [obj for obj in local_objects(Role.FIGHT) if obj != stock.fight]

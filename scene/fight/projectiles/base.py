@@ -12,10 +12,10 @@ import numpy as np
 from bpy.types import Depsgraph, Object
 
 from ....solvers.checks import Array
-from ....solvers.quaternions import blended
+from ....solvers.quaternions import blend
 from ....solvers.sweep.impacts import Moves
 from ....solvers.vectors import length, run_starts
-from ....solvers.volley.planning import Quarry
+from ....solvers.volley.planning import DeflectTarget
 from ...common.arrays import triple
 from ...common.lookup import frames_per_second
 
@@ -114,7 +114,7 @@ def on_arcs(
     points = before["point"] + (after["point"] - before["point"]) * share[:, None] + sag
     if not with_turns:
         return points, before["turn"]
-    return points, blended(before["turn"], after["turn"], np.clip(share, 0, 1))
+    return points, blend(before["turn"], after["turn"], np.clip(share, 0, 1))
 
 
 def gravity(seconds: float | None = None) -> Array:
@@ -146,7 +146,7 @@ class State(NamedTuple):
     """The quaternions of some of them."""
 
 
-class Block(ABC):
+class PathOverride(ABC):
     """What keeps the shots of one object on their new paths."""
 
     def __init__(self, owner: Object) -> None:
@@ -180,7 +180,7 @@ class Shots(ABC):
 
     @staticmethod
     @abstractmethod
-    def blocks_on(obj: Object) -> list[Block]: ...
+    def blocks_on(obj: Object) -> list[PathOverride]: ...
 
     def objects(self) -> list[Object]:
         """One for each shot, or the one that they all come from."""
@@ -194,7 +194,7 @@ class Shots(ABC):
         """NaN for each that does the damage of its object, or of its group."""
         return np.full(self.count, np.nan)
 
-    def quarries(self) -> dict[int, Quarry]:
+    def quarries(self) -> dict[int, DeflectTarget]:
         """By their numbers, what some shots are deflected to."""
         return {}
 

@@ -12,7 +12,7 @@ from bpy.types import Depsgraph, Object
 from ....errors import ShieldCastError, n_
 from ....solvers.checks import Array
 from ....solvers.sweep.impacts import Moves
-from ....solvers.volley.planning import Quarry
+from ....solvers.volley.planning import DeflectTarget
 from ...common.choices import require_few_enough
 from ...common.lookup import Objects, as_objects, require_posable
 from ...common.metadata import Role, is_artists, role_of
@@ -91,7 +91,7 @@ class ShotSet:
     def damages(self) -> Array:
         return np.concatenate([[], *(shots.damages() for shots in self.kinds)])
 
-    def quarries(self) -> dict[int, Quarry]:
+    def quarries(self) -> dict[int, DeflectTarget]:
         kinds = zip(self.kinds, self._firsts.tolist(), strict=False)
         return {first + n: own for shots, first in kinds for n, own in shots.quarries().items()}
 

@@ -19,12 +19,12 @@ from ...common.choices import MOST_SHOTS, require_within
 from ...common.data import discard, discarding_together, set_until
 from ...common.helpers import discard_with_data, modifiers_for, new_helper
 from ...common.lookup import mesh_of, rpt_
-from ...common.metadata import Role, role_of, stamp
+from ...common.metadata import Role, role_of, write_metadata
 from ...common.nodes import VECTOR, GeometryTree, Value, add_modifier, remove_modifier
 from ...common.timeline import simulation_zones
 from ...common.visibility import Visibility
 from ...raycast.meshes import read_positions
-from .base import Block, Paths, Shot, Shots, State, numbered, thinned
+from .base import PathOverride, Paths, Shot, Shots, State, numbered, thinned
 from .path_nodes import follow, last_at_most, most_keys, path_table
 
 PATHS = "COURSES"
@@ -106,7 +106,7 @@ class NodeShots(Shots):
         return [helper]
 
     @staticmethod
-    def blocks_on(obj: Object) -> list[Block]:
+    def blocks_on(obj: Object) -> list[PathOverride]:
         return [ModifierBlock(obj, modifier) for modifier in modifiers_for(obj, PATHS)]
 
     def warnings(self) -> list[str]:
@@ -127,7 +127,7 @@ class NodeShots(Shots):
         return 1e-9
 
 
-class ModifierBlock(Block):
+class ModifierBlock(PathOverride):
     def __init__(self, owner: Object, modifier: Any) -> None:
         super().__init__(owner)
         self._modifier = modifier
@@ -192,7 +192,7 @@ def _remove_probe(probe: Object) -> None:
 
 def _path_group(helper: Object, paths: Paths, count: int, domain: str) -> NodeTree:
     tree, geometry = GeometryTree.modifier_group("Shield Cast Impacts")
-    stamp(tree.tree, Role.NODES, purpose=PATHS, edition=1)
+    write_metadata(tree.tree, Role.NODES, purpose=PATHS, edition=1)
     table = tree.object_info(helper)["Geometry"]
     own_id = tree.step("InputID")
     shots, rest = _component(tree, geometry, domain)

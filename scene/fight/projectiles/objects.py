@@ -10,7 +10,7 @@ from bpy.types import Constraint, Depsgraph, FCurve, Object
 from ....errors import ShieldCastError, n_
 from ....solvers.checks import Array
 from ....solvers.orientation import continuous
-from ....solvers.quaternions import of_matrices
+from ....solvers.quaternions import from_matrices
 from ....solvers.sweep.impacts import Moves
 from ....solvers.vectors import length
 from ...common.animation import (
@@ -24,14 +24,14 @@ from ...common.animation import (
     value_of,
     write_keys,
 )
-from ...common.arrays import as_array, moved, read, triple
+from ...common.arrays import as_array, read_property, transform_points, triple
 from ...common.data import set_until
 from ...common.helpers import new_helper
 from ...common.lookup import rpt_
-from ...common.metadata import Role, restamp, role_of, stamp_of
+from ...common.metadata import Role, read_metadata, role_of, update_metadata
 from ...common.timeline import is_our_switch, is_simulated
 from ...common.visibility import Visibility, has_surface
-from .base import Block, Paths, Shot, Shots, State, by_shot, gravity, straightened
+from .base import PathOverride, Paths, Shot, Shots, State, by_shot, gravity, straightened
 
 _KINEMATIC = "rigid_body.kinematic"
 _TURNED_ASIDE = 0.1
@@ -59,7 +59,9 @@ class ObjectShots(Shots):
 
     def read(self, time: float, depsgraph: Depsgraph) -> State:
         # Blender copies evaluated matrices back to the originals, where one call reads them all.
-        columns = read(bpy.context.scene.objects, "matrix_world", 16)[self._rows].reshape(-1, 4, 4)
+        columns = read_property(bpy.context.scene.objects, "matrix_world", 16)[self._rows].reshape(
+            -1, 4, 4
+        )
         shown = self._visibility.flags()
         points = columns[:, 3, :3].astype(float)
         if (broken := shown & ~np.isfinite(points).all(axis=1)).any():
@@ -68,7 +70,7 @@ class ObjectShots(Shots):
         points[~shown] = np.nan
         axes = columns[:, :3, :3].transpose(0, 2, 1)
         sizes = np.sort(self._unit_sizes * length(axes.transpose(1, 0, 2)), axis=1)[:, 1]
-        return State(points, sizes, lambda numbers: of_matrices(axes[numbers].astype(float)))
+        return State(points, sizes, lambda numbers: from_matrices(axes[numbers].astype(float)))
 
     def rehearses(self) -> bool:
         return bool(len(self._bodies))
@@ -102,7 +104,7 @@ class ObjectShots(Shots):
         ]
 
     @staticmethod
-    def blocks_on(obj: Object) -> list[Block]:
+    def blocks_on(obj: Object) -> list[PathOverride]:
         return [_Constraints(obj, helper) for helper in set(_path_constraints(obj).values())]
 
     def warnings(self) -> list[str]:
@@ -113,7 +115,7 @@ class ObjectShots(Shots):
         ]
 
 
-class _Constraints(Block):
+class _Constraints(PathOverride):
     def __init__(self, owner: Object, helper: Object) -> None:
         super().__init__(owner)
         self.helper = helper
@@ -121,7 +123,7 @@ class _Constraints(Block):
     def suspend(self, undo: ExitStack) -> None:
         for constraint in _path_constraints(self.owner):
             set_until(undo, constraint, "enabled", False)
-        if "kinematic" in (notes := stamp_of(self.helper)):
+        if "kinematic" in (notes := read_metadata(self.helper)):
             for curve in filter(is_our_switch, drivers_of(self.owner)):
                 set_until(undo, curve, "mute", True)
             if notes.get("muted") and (own := _own_switch(self.owner)):
@@ -130,7 +132,7 @@ class _Constraints(Block):
 
     def release(self) -> None:
         obj = self.owner
-        notes = stamp_of(self.helper)
+        notes = read_metadata(self.helper)
         remove_drivers(obj, {curve.data_path for curve in drivers_of(obj) if is_our_switch(curve)})
         remove_constraints(obj, _path_constraints(obj))
         if "kinematic" in notes and obj.rigid_body:
@@ -150,7 +152,7 @@ def half_sides(obj: Object) -> Array:
         inverse = obj.matrix_world.inverted_safe()
         for child in filter(has_surface, obj.children_recursive):
             matrix = as_array([inverse @ child.matrix_world])[0]
-            corners += moved(matrix, np.array(child.bound_box)).tolist()
+            corners += transform_points(matrix, np.array(child.bound_box)).tolist()
     return np.ptp(corners, axis=0) / 2 if corners else np.zeros(3)
 
 
@@ -163,7 +165,7 @@ def _take_over(
     path = straightened(path)
     write_keys(helper, "location", path["time"], path["point"])
     write_keys(helper, "rotation_quaternion", path["time"], continuous(path["turn"].astype(float)))
-    restamp(helper, had_animation=bool(shot.animation_data))
+    update_metadata(helper, had_animation=bool(shot.animation_data))
     # Keys on the influence would go into the artist's action.
     inputs = {"impact": value_of(helper, '["impact_frame"]')}
     for kind in ("COPY_LOCATION", "COPY_ROTATION"):
@@ -177,7 +179,9 @@ def _take_over(
         helper["animated"] = 0.0
         write_keys(helper, '["animated"]', list(switch), list(switch.values()), CONSTANT)
         own = _own_switch(shot)
-        restamp(helper, kinematic=shot.rigid_body.kinematic, muted=bool(own and not own.mute))
+        update_metadata(
+            helper, kinematic=shot.rigid_body.kinematic, muted=bool(own and not own.mute)
+        )
         if own:
             own.mute = True
         # With a closing dot it names the same property, and can stand beside the artist's driver.

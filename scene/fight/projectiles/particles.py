@@ -17,16 +17,16 @@ from mathutils import Matrix, Quaternion
 from ....errors import ShieldCastError, n_
 from ....solvers.checks import Array
 from ...common.animation import drive, value_of
-from ...common.arrays import read, triple
+from ...common.arrays import read_property, triple
 from ...common.choices import MOST_SHOTS, require_within
 from ...common.data import lock_in_place, set_until
 from ...common.lookup import original_of
-from ...common.metadata import Role, stamp
+from ...common.metadata import Role, write_metadata
 from ...common.nodes import GeometryTree, Value, add_modifier
 from ...common.visibility import HIDING, Visibility, keyed_hiding
 from .base import (
     KEY,
-    Block,
+    PathOverride,
     Paths,
     Shot,
     Shots,
@@ -119,7 +119,7 @@ def add_replay(
     heads = {"birth": birth, "death": death, "size": sizes[shots], "variant": looks.numbers(shots)}
     name = f"{emitter.name} Shots"
     replay = bpy.data.objects.new(name, path_table(name, flights, heads))
-    stamp(replay, Role.REPLAY)
+    write_metadata(replay, Role.REPLAY)
     emitter[REPLAYED] = {
         **emitter.get(REPLAYED, {}),
         str(modifier.persistent_uid): modifier.show_render,
@@ -143,7 +143,7 @@ def add_replay(
 
 def _replay_group(name: str, flights: Paths, count: int, looks: ParticleLooks) -> NodeTree:
     tree, table = GeometryTree.modifier_group(name)
-    stamp(tree.tree, Role.NODES)
+    write_metadata(tree.tree, Role.NODES)
     points, head, rotation = living_shots(tree, table, count, most_keys(flights))
     size = tree.look_up(table, "size", head)
     if not looks.variants:
@@ -170,7 +170,7 @@ def _instance_of(tree: GeometryTree, obj: Object) -> Value:
     return tree.object_info(obj).feed({"As Instance": True})["Geometry"]
 
 
-class Replayed(Block):
+class Replayed(PathOverride):
     """The emitter itself notes what was switched off, as the artist may delete the replay."""
 
     def _systems(self) -> list[tuple[Modifier, bool]]:
@@ -241,19 +241,21 @@ class ParticleShots(Shots):
         if len(particles) != self.count:
             self.count = len(particles)
             self._frames.clear()
-        birth, death = (read(particles, name).astype(float) for name in ("birth_time", "die_time"))
+        birth, death = (
+            read_property(particles, name).astype(float) for name in ("birth_time", "die_time")
+        )
         self._lives = np.column_stack([birth, death])
-        self._sizes = read(particles, "size")
-        exists = read(particles, "is_exist", 0, bool) & (
-            read(particles, "alive_state", 0, np.int32) != _UNBORN
+        self._sizes = read_property(particles, "size")
+        exists = read_property(particles, "is_exist", 0, bool) & (
+            read_property(particles, "alive_state", 0, np.int32) != _UNBORN
         )
         numbers = np.flatnonzero(exists & (birth <= frame) & (death > frame - 1))
         seen = self._frames[frame] = _Frame(
             numbers,
             np.minimum(death[numbers], frame),
-            read(particles, "location", 3)[numbers],
-            read(particles, "velocity", 3)[numbers] * self._seconds,
-            read(particles, "rotation", 4)[numbers],
+            read_property(particles, "location", 3)[numbers],
+            read_property(particles, "velocity", 3)[numbers] * self._seconds,
+            read_property(particles, "rotation", 4)[numbers],
         )
         if self._will_replay:
             # At the very moment of its birth, Blender may draw a particle a frame ahead.
@@ -293,7 +295,7 @@ class ParticleShots(Shots):
         return [add_replay(self._emitter, self._place, flights, lives, self._sizes, self._looks)]
 
     @staticmethod
-    def blocks_on(obj: Object) -> list[Block]:
+    def blocks_on(obj: Object) -> list[PathOverride]:
         return [Replayed(obj)] if REPLAYED in obj else []
 
     def _arcs_into(self, frame: int) -> tuple[Array, Array]:

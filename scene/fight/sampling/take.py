@@ -7,10 +7,10 @@ import numpy as np
 from bpy.types import Depsgraph, Object
 
 from ....solvers.checks import Array
-from ...common.arrays import matrix_now, read
-from ...common.lookup import distinct, require_finite
+from ...common.arrays import read_property, read_world_matrix
+from ...common.lookup import deduplicate, require_finite
 from ...common.metadata import STRENGTH, is_volume
-from ...common.timeline import Job, walk
+from ...common.timeline import Job, walk_frames
 from ...common.values import Source
 from ...common.visibility import Visibility
 from ...rigs.skeleton import Skeleton
@@ -27,7 +27,7 @@ class Take:
 
     def __init__(self, frames: range, objects: Iterable[Object], guns: Iterable[Source]) -> None:
         self.frames = frames
-        self._objects = distinct(objects)
+        self._objects = deduplicate(objects)
         self._guns = RayReader(dict.fromkeys(guns), bpy.context.evaluated_depsgraph_get())
         self._visibility = Visibility(self._objects)
         count = len(frames)
@@ -50,7 +50,7 @@ class Take:
             also(self.row(frame), depsgraph)
 
         if self._objects:
-            yield from walk(self.frames, visit)
+            yield from walk_frames(self.frames, visit)
 
     def row(self, frame: float) -> int:
         return int(np.clip(round(frame) - self.frames[0], 0, len(self.frames) - 1))
@@ -66,7 +66,7 @@ class Take:
     def _read(self, row: int, depsgraph: Depsgraph) -> None:
         for obj, is_shown in zip(self._objects, self._visibility.flags(), strict=True):
             posed = obj.evaluated_get(depsgraph)
-            pose = self.poses[obj][row] = matrix_now(obj, depsgraph)
+            pose = self.poses[obj][row] = read_world_matrix(obj, depsgraph)
             require_finite(obj, pose)
             has_size = posed.matrix_world.determinant()
             self.are_up[obj][row] = is_shown and has_size and obj.get(STRENGTH, 1) >= _UP
@@ -74,7 +74,7 @@ class Take:
                 self.lowest[obj][row] = lowest_on(posed)
                 self.solids[obj][row] = solid_of(obj, depsgraph)
             if obj in self.bones:
-                columns = read(posed.pose.bones, "matrix", 16).reshape(-1, 4, 4)
+                columns = read_property(posed.pose.bones, "matrix", 16).reshape(-1, 4, 4)
                 self.bones[obj][row] = pose @ columns.transpose(0, 2, 1)
         for muzzles, ray in zip(self.muzzles.values(), self._guns.read(depsgraph), strict=True):
             muzzles[row] = ray[0]

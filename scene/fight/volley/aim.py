@@ -11,25 +11,25 @@ from bpy.types import Depsgraph, Object
 
 from ....solvers.checks import Array
 from ....solvers.orientation import UP, facing, quaternions
-from ....solvers.vectors import dot, each_moved, length, unit
-from ....solvers.volley.planning import Quarry, launch_times, muzzles_at
-from ....solvers.wear import Blow
-from ...common.arrays import matrix_now
+from ....solvers.vectors import dot, length, transform_each, unit
+from ....solvers.volley.planning import DeflectTarget, launch_times, muzzles_at
+from ....solvers.wear import DamageEvent
+from ...common.arrays import read_world_matrix
 from ...common.choices import Response
 from ...common.lookup import frames_per_second, rpt_
 from ...common.metadata import is_volume, whole_of
-from ...common.timeline import Job, walk
+from ...common.timeline import Job, walk_frames
 from ...common.values import Source
 from ...common.visibility import character_of, has_surface, may_be_seen
 from ...rigs.sources import RayReader
 from ..guard.threats import Threat
 from ..impacts.found import Impact
-from ..impacts.recipe import SCENERY
+from ..impacts.settings import SCENERY
 from ..projectiles.base import numbered
 from ..sampling.take import Take
 from .bolts import ARC, fade_frames
 from .flights import VolleyShots
-from .recipe import VolleyRecipe
+from .settings import VolleySettings
 from .shots import A_MISS, AT_A_SHIELD, AT_THE_BODY, StoredShot
 
 LEAD = 0.005
@@ -42,7 +42,7 @@ class Aims:
     """The ends of the flights of a volley's shots: those that have a gun and a target."""
 
     def __init__(
-        self, volley: Object, recipe: VolleyRecipe, shots: Sequence[StoredShot], take: Take
+        self, volley: Object, recipe: VolleySettings, shots: Sequence[StoredShot], take: Take
     ) -> None:
         self.volley = volley
         self.recipe = recipe
@@ -67,7 +67,7 @@ class Aims:
 
     @property
     def points(self) -> Array:
-        return each_moved(self.poses, np.reshape([shot.spot for shot in self.shots], (-1, 3)))
+        return transform_each(self.poses, np.reshape([shot.spot for shot in self.shots], (-1, 3)))
 
     def impossible(self) -> dict[int, str]:
         """By their numbers, the shots that are not fired, each with the reason."""
@@ -84,7 +84,7 @@ class Aims:
                 reasons[shot.number] = rpt_("its shield faces away from its gun")
         return reasons
 
-    def expected(self, blow: Blow) -> Iterator[Threat]:
+    def expected(self, blow: DamageEvent) -> Iterator[Threat]:
         """The hit of each shot that is fired, if nothing comes between. `blow` is the volley's."""
         impossible = self.impossible()
         seconds = (self.landings - self.starts).clip(1e-9) / frames_per_second()
@@ -156,11 +156,11 @@ class Aims:
             self.moving_guns.add(gun)
 
 
-def _middles(take: Take, obj: Object) -> Quarry:
+def _middles(take: Take, obj: Object) -> DeflectTarget:
     """Of a character's chest, or of an object's bounds."""
     middle = np.mean(obj.bound_box, axis=0) if has_surface(obj) else np.zeros(3)
     anchors = take.anchors(obj)
-    return Quarry(take.frames[0], anchors[:, :3, :3] @ middle + anchors[:, :3, 3])
+    return DeflectTarget(take.frames[0], anchors[:, :3, :3] @ middle + anchors[:, :3, 3])
 
 
 def reading_ends(volleys: Iterable[Aims], guarded: Container[Object]) -> Job[None]:
@@ -175,7 +175,7 @@ def reading_ends(volleys: Iterable[Aims], guarded: Container[Object]) -> Job[Non
         aims.muzzles[row] = reader_of(aims.guns[row]).read(depsgraph)[0, 0]
 
     def read_pose(aims: Aims, row: int, depsgraph: Depsgraph) -> None:
-        aims.poses[row] = matrix_now(aims.targets[row], depsgraph)
+        aims.poses[row] = read_world_matrix(aims.targets[row], depsgraph)
 
     for aims in volleys:
         for row, (gun, target) in enumerate(zip(aims.guns, aims.targets, strict=True)):
@@ -184,7 +184,9 @@ def reading_ends(volleys: Iterable[Aims], guarded: Container[Object]) -> Job[Non
             if target in guarded and not target.pose:
                 wanted[aims.frames[row]].append(partial(read_pose, aims, row))
     if wanted:
-        yield from walk(sorted(wanted), lambda time, graph: [read(graph) for read in wanted[time]])
+        yield from walk_frames(
+            sorted(wanted), lambda time, graph: [read(graph) for read in wanted[time]]
+        )
 
 
 def remarks_on(aims: Aims, impacts: Mapping[str, list[Impact]]) -> dict[int, str]:

@@ -6,17 +6,17 @@ from dataclasses import replace
 import numpy as np
 from bpy.types import Object
 
-from ...common.arrays import moved, triple
-from ...common.metadata import STAMP
+from ...common.arrays import transform_points, triple
+from ...common.metadata import METADATA_KEY
 from ..sampling.take import Take
 from .stored import ListedVolley
 
 
 def anchored(volley: Object, own: ListedVolley, take: Take) -> ListedVolley:
     """A converted list needs the take to fix its spots to the chest, and to tell its guns apart."""
-    if "departures" not in volley[STAMP]:
+    if "departures" not in volley[METADATA_KEY]:
         return own
-    departures = np.reshape(volley[STAMP]["departures"], (-1, 4))
+    departures = np.reshape(volley[METADATA_KEY]["departures"], (-1, 4))
     shots = []
     for shot in own.shots:
         if shot.number < len(departures) and own.recipe.guns:
@@ -27,7 +27,7 @@ def anchored(volley: Object, own: ListedVolley, take: Take) -> ListedVolley:
             shot = replace(shot, gun=own.recipe.guns[np.argmin(gaps)])
         if shot.target == volley:
             to_own = np.linalg.pinv(take.anchors(own.recipe.characters[0])[take.row(shot.frame)])
-            spot = triple(moved(to_own, np.array(shot.spot)).astype(np.float32))
+            spot = triple(transform_points(to_own, np.array(shot.spot)).astype(np.float32))
             shot = replace(shot, target=own.recipe.characters[0], spot=spot)
         shots.append(shot)
     return replace(own, shots=tuple(shots))

@@ -7,14 +7,14 @@ import numpy as np
 from bpy.types import Material, NodeTree, Object
 
 from ....solvers.checks import Array
-from ....solvers.quaternions import between, product
+from ....solvers.quaternions import multiply, rotation_between
 from ....solvers.vectors import length, run_starts
 from ...common.animation import constrain, render_setting, value_of
 from ...common.arrays import Triple, read_rows, rows_mesh, triple, write_attribute
 from ...common.choices import LAST_FRAME
-from ...common.helpers import modifiers_for, new_helper, shared, shared_group
+from ...common.helpers import ensure_node_group, ensure_shared, modifiers_for, new_helper
 from ...common.lookup import frames_per_second, mesh_of
-from ...common.metadata import Role, role_of, stamp
+from ...common.metadata import Role, role_of, write_metadata
 from ...common.nodes import (
     VECTOR,
     GeometryTree,
@@ -57,7 +57,7 @@ def fade_frames() -> float:
 
 def show_bolts(volley: Object, arcs: Array, model: Object | None) -> list[Object]:
     """Returns the helpers that its nodes read."""
-    group = shared_group(BOLTS, 3, _build)
+    group = ensure_node_group(BOLTS, 3, _build)
     modifier = next(iter(modifiers_for(volley, BOLTS)), None)
     if not modifier or "Paths" not in inputs_of(modifier):
         if modifier:
@@ -108,7 +108,7 @@ def points_at(arcs: Array, time: Array | float) -> Array:
 
 def turns_at(arcs: Array, time: Array | float) -> Array:
     onward = arcs["velocity"] + arcs["pull"] * (time - arcs["start"])[:, None]
-    return product(between(arcs["velocity"], onward), arcs["turn"])
+    return multiply(rotation_between(arcs["velocity"], onward), arcs["turn"])
 
 
 def sizes_of(volley: Object, arcs: Array) -> Array:
@@ -138,7 +138,7 @@ def bolt_outline(along: Any) -> Any:
 def _joined(model: Object) -> Object:
     """A helper that shows the model and its children as one mesh, at the model's scale."""
     tree, _ = GeometryTree.modifier_group("Shield Cast Model")
-    stamp(tree.tree, Role.NODES)
+    write_metadata(tree.tree, Role.NODES)
     to_own = tree.function("InvertMatrix", tree.object_info(model)["Transform"]).first
     infos = map(tree.object_info, meshes_of([model]))
     parts = [tree.transform(info["Geometry"], info["Transform"]) for info in infos]
@@ -233,7 +233,7 @@ def _core_material() -> Material:
         tree.show(tree.node("ShaderNodeEmission", [light, 1.0]).first)
         return material
 
-    return shared(bpy.data.materials, Role.MATERIAL, "BOLT_CORE", 2, build)
+    return ensure_shared(bpy.data.materials, Role.MATERIAL, "BOLT_CORE", 2, build)
 
 
 def _halo_material() -> Material:
@@ -245,4 +245,4 @@ def _halo_material() -> Material:
         tree.show(tree.glowing(colour * tree.field("glow") * 5, opacity, colour * 0.7 + 0.3))
         return material
 
-    return shared(bpy.data.materials, Role.MATERIAL, "BOLT_HALO", 2, build)
+    return ensure_shared(bpy.data.materials, Role.MATERIAL, "BOLT_HALO", 2, build)

@@ -12,25 +12,25 @@ from ....errors import ShieldCastError, n_
 from ....solvers.checks import Array
 from ....solvers.vectors import unit
 from ....solvers.volumes.solids import UNIT
-from ...common.arrays import moved, triple
+from ...common.arrays import transform_points, triple
 from ...common.choices import At
-from ...common.lookup import counted, frames_per_second, rpt_
+from ...common.lookup import format_count, frames_per_second, rpt_
 from ...common.metadata import is_field, whole_of
-from ...common.timeline import Job, part_of
+from ...common.timeline import Job, scale_progress
 from ...common.values import Source
-from ...common.visibility import barriers
-from ...shields.recipes import character_behind
+from ...common.visibility import gather_barriers
+from ...shields.settings import character_behind
 from ..impacts.found import Impact
-from ..impacts.recipe import BODY, SCENERY
 from ..impacts.search import sweeping
+from ..impacts.settings import BODY, SCENERY
 from ..projectiles.base import numbered
 from .aim import LEAD, Aims
 from .chances import ARMS
 from .guns import placed_guns
-from .recipe import VolleyRecipe
+from .settings import VolleySettings
 from .shots import A_MISS, ADDED, AT_A_SHIELD, AT_THE_BODY, DEALT, StoredShot, in_time_order
 from .stage import Stage, turrets_of
-from .stored import ListedVolley, dealing_key
+from .stored import ListedVolley, generation_key
 from .tries import Dealer
 
 _STAGE_SHARE = 0.3
@@ -47,7 +47,7 @@ def dealing(volley: Object, own: ListedVolley) -> Job[tuple[ListedVolley, list[s
             n_('"{}" has no shield or force field: press Add Shields first, or aim at the body'),
             stage.characters[0].name,
         )
-    yield from part_of(stage.reading(), 0, _STAGE_SHARE)
+    yield from scale_progress(stage.reading(), 0, _STAGE_SHARE)
     speed = recipe.speed_for(stage.builds[0])
     step = speed / frames_per_second()
     new_guns = () if recipe.guns else placed_guns(stage, at_shields, step)
@@ -59,11 +59,11 @@ def dealing(volley: Object, own: ListedVolley) -> Job[tuple[ListedVolley, list[s
     dealt = {n: replace(shot, number=n) for shot, n in zip(chosen, numbers, strict=False)}
     # An edited shot takes the place of the new one of its name, so the count stays right.
     shots = in_time_order((dealt | {shot.number: shot for shot in kept}).values())
-    return ListedVolley(recipe, tuple(shots), dealing_key(recipe), new_guns), warnings
+    return ListedVolley(recipe, tuple(shots), generation_key(recipe), new_guns), warnings
 
 
 def _drawing(
-    volley: Object, recipe: VolleyRecipe, stage: Stage, step: float
+    volley: Object, recipe: VolleySettings, stage: Stage, step: float
 ) -> Job[tuple[list[StoredShot], list[str]]]:
     """The tries that land well, in order of time; and warnings."""
     if not recipe.count:
@@ -75,7 +75,9 @@ def _drawing(
     turrets = turrets_of(recipe.guns, stage.characters)
     group = ListedVolley(recipe).group(volley, flights.frames(stage.frames), turrets)
     # Whole shields, as wear depends on which of the tries are kept.
-    found = yield from part_of(sweeping([group], [flights], barriers()), _STAGE_SHARE, 1)
+    found = yield from scale_progress(
+        sweeping([group], [flights], gather_barriers()), _STAGE_SHARE, 1
+    )
     impacts = found.by_shot()
     good = [_lands_well(shot, impacts[numbered(volley.name, shot.number)], stage) for shot in shots]
     chosen = [shots[row] for row in _chosen(tries, np.array(good, bool))]
@@ -88,7 +90,7 @@ def _as_shot(number: int, own: Any, guns: Sequence[Source], stage: Stage) -> Sto
     goal = int(own["goal"])
     mark = own["mark"]
     target = stage.barriers[mark] if goal == AT_A_SHIELD else stage.characters[mark // ARMS]
-    spot = moved(np.linalg.pinv(stage.take.anchors(target)[own["row"]]), own["point"])
+    spot = transform_points(np.linalg.pinv(stage.take.anchors(target)[own["row"]]), own["point"])
     # As it will be stored, so that the next solve gives the very same flight.
     spot = triple(spot.astype(np.float32))
     return StoredShot(number, stage.frames[own["row"]], guns[own["gun"]], target, spot, goal)
@@ -150,7 +152,7 @@ def _shortfalls(count: int, timed: int, aimed: int, fired: int) -> list[str]:
         rpt_("{} had no moment at which a gun had a clear line to its mark"): timed - aimed,
         rpt_("{} met something else first, or would have bounced into the body"): aimed - fired,
     }
-    why = "; ".join(text.format(counted(n, "shot")) for text, n in reasons.items() if n)
+    why = "; ".join(text.format(format_count(n, "shot")) for text, n in reasons.items() if n)
     if not fired:
         raise ShieldCastError(
             n_("No shot is possible, as {}: move the guns in front of the shields"), why

@@ -9,12 +9,12 @@ from bpy.types import Depsgraph, Object
 
 from ....solvers.checks import Array
 from ....solvers.vectors import run_starts
-from ....solvers.volley.planning import Quarry
+from ....solvers.volley.planning import DeflectTarget
 from ...common.helpers import release_inputs
 from ...common.lookup import is_linked
 from ...common.metadata import Role, role_of
-from ...common.timeline import spanning
-from ..projectiles.base import Block, Paths, Shot, Shots, State, numbered, thinned
+from ...common.timeline import frames_spanning
+from ..projectiles.base import PathOverride, Paths, Shot, Shots, State, numbered, thinned
 from .bolts import fade_frames, points_at, show_bolts, sizes_of, turns_at
 
 
@@ -28,7 +28,7 @@ class VolleyShots(Shots):
         arcs: Array,
         model: Object | None,
         damages: Array,
-        returns: Mapping[int, Quarry],
+        returns: Mapping[int, DeflectTarget],
     ) -> None:
         """`arcs` has one for each shot: its path if nothing is in the way."""
         self.volley = volley
@@ -45,7 +45,7 @@ class VolleyShots(Shots):
     def damages(self) -> Array:
         return self._damages
 
-    def quarries(self) -> dict[int, Quarry]:
+    def quarries(self) -> dict[int, DeflectTarget]:
         ids = enumerate(self.arcs["id"].tolist())
         return {row: self._returns[own] for row, own in ids if own in self._returns}
 
@@ -53,7 +53,7 @@ class VolleyShots(Shots):
         """Those on which any is in the air, but not for long after the scene has ended."""
         last = max(bpy.context.scene.frame_end, at_least[-1]) + 2 * fade_frames()
         times = [*self.arcs["start"], *np.minimum(self.arcs["end"], last)]
-        return spanning([at_least[0], at_least[-1], *times])
+        return frames_spanning([at_least[0], at_least[-1], *times])
 
     def shot(self, number: int) -> Shot:
         index = int(self.arcs["id"][number])
@@ -86,11 +86,11 @@ class VolleyShots(Shots):
         return show_bolts(self.volley, arcs[np.lexsort((arcs["start"], arcs["id"]))], self._model)
 
     @staticmethod
-    def blocks_on(obj: Object) -> list[Block]:
+    def blocks_on(obj: Object) -> list[PathOverride]:
         return [_Bolts(obj)] if role_of(obj) == Role.VOLLEY and not is_linked(obj) else []
 
 
-class _Bolts(Block):
+class _Bolts(PathOverride):
     def suspend(self, undo: ExitStack) -> None:
         """Nothing reads what they draw."""
 

@@ -17,7 +17,7 @@ from ...common.animation import constrain, write_keys
 from ...common.arrays import Triple, triple
 from ...common.choices import AXES
 from ...common.helpers import new_helper
-from ...common.metadata import Role, stamp
+from ...common.metadata import Role, write_metadata
 from ...common.values import Source
 from ...rigs.sources import sighting_of
 from ..projectiles.base import SHORTEST_GAP
@@ -72,7 +72,7 @@ def _gun_places(stage: Stage, at_shields: bool, speed: float) -> Array:
 
 def add_gun(volley: Object, place: Triple, size: float) -> Source:
     gun = bpy.data.objects.new("Gun", None)
-    stamp(gun, Role.GUN)
+    write_metadata(gun, Role.GUN)
     gun.parent = volley
     gun.location = volley.matrix_world.inverted_safe() @ Vector(place)
     gun.empty_display_type = "SPHERE"

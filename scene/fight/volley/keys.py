@@ -8,7 +8,7 @@ import numpy as np
 from bpy.types import Object
 
 from ...common.animation import CONSTANT, curves_on, remove_keys, strips_of, write_keys
-from ...common.arrays import read
+from ...common.arrays import read_property
 from ...common.compat import curves_of
 from .shots import ADDED, StoredShot, free_numbers, in_time_order
 
@@ -55,7 +55,11 @@ def key_shots(volley: Object, shots: Iterable[StoredShot]) -> None:
 
 def _points(volley: Object) -> list[list[float]]:
     curves = curves_on(volley, _PATH)
-    return [point for curve in curves for point in read(curve.keyframe_points, "co", 2).tolist()]
+    return [
+        point
+        for curve in curves
+        for point in read_property(curve.keyframe_points, "co", 2).tolist()
+    ]
 
 
 def _keys(volley: Object) -> list[tuple[int, int]]:

@@ -8,10 +8,10 @@ from bpy.types import Object
 
 from ...common.arrays import Triple, triple
 from ...common.choices import Choice
-from ...common.metadata import STAMP, restamp
+from ...common.metadata import METADATA_KEY, update_metadata
 from ...common.values import Source
 from ..impacts.found import Impact
-from ..impacts.recipe import BODY, SCENERY
+from ..impacts.settings import BODY, SCENERY
 from ..projectiles.base import numbered
 from .shots import StoredShot
 
@@ -47,8 +47,8 @@ class ListedShot:
 
 
 def listing(volley: Object, shots: Iterable[StoredShot]) -> tuple[ListedShot, ...]:
-    reasons = volley[STAMP].get("impossible", {})
-    fates = volley[STAMP].get("fates", {})
+    reasons = volley[METADATA_KEY].get("impossible", {})
+    fates = volley[METADATA_KEY].get("fates", {})
     usual = {name: volley.get(name, 0.0) for name in ("size", "damage", "arc", "swerve")}
     usual["colour"] = triple(np.array(volley.color)[:3])
     return tuple(
@@ -70,7 +70,7 @@ def listing(volley: Object, shots: Iterable[StoredShot]) -> tuple[ListedShot, ..
 def note_fates(volley: Object, hits: Sequence[Impact], impossible: Mapping[int, str]) -> None:
     fates = {hit.index: _fate(hit) for hit in reversed(hits) if hit.projectile == volley}
     fates |= dict.fromkeys(impossible, Fate.IMPOSSIBLE)
-    restamp(
+    update_metadata(
         volley,
         fates={str(number): fate.value for number, fate in fates.items()},
         impossible={str(number): reason for number, reason in impossible.items()},

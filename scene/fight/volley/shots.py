@@ -11,8 +11,8 @@ from bpy.types import Object
 
 from ...common.arrays import Triple, read_rows, rows_mesh, triple
 from ...common.formats import Entries
-from ...common.lookup import distinct, mesh_of
-from ...common.metadata import STAMP, as_group, if_in_scene, packed, restamp
+from ...common.lookup import deduplicate, mesh_of
+from ...common.metadata import METADATA_KEY, as_group, if_in_scene, pack, update_metadata
 from ...common.values import Source
 from ...rigs.sources import source_notes, stored_source
 from ...shields.look.meshes import swap_mesh
@@ -59,7 +59,7 @@ class StoredShot:
 
 
 def shots_in(volley: Object, rows: slice = slice(None)) -> list[StoredShot]:
-    entries = volley[STAMP]
+    entries = volley[METADATA_KEY]
     guns = restored_guns(entries["fired_by"].to_dict())
     objects = {int(place): if_in_scene(obj) for place, obj in entries["aimed_at"].items()}
     shots = []
@@ -76,8 +76,8 @@ def shots_in(volley: Object, rows: slice = slice(None)) -> list[StoredShot]:
 
 def store_shots(volley: Object, shots: Iterable[StoredShot]) -> None:
     shots = in_time_order(shots)
-    guns = distinct(shot.gun for shot in shots)
-    objects = distinct(getattr(shot, name) for shot in shots for name in _OBJECTS)
+    guns = deduplicate(shot.gun for shot in shots)
+    objects = deduplicate(getattr(shot, name) for shot in shots for name in _OBJECTS)
     rows = np.zeros(len(shots), _ROW)
     for row, shot in enumerate(shots):
         own = vars(shot) | {name: objects.index(getattr(shot, name)) for name in _OBJECTS}
@@ -85,7 +85,7 @@ def store_shots(volley: Object, shots: Iterable[StoredShot]) -> None:
         rows[row] = tuple(np.nan if own[name] is None else own[name] for name in _ROW.names or ())
     swap_mesh(volley, mesh := rows_mesh(volley.name, rows, "spot"))
     mesh.name = volley.name
-    restamp(volley, fired_by=stored_guns(guns), aimed_at=as_group(objects))
+    update_metadata(volley, fired_by=stored_guns(guns), aimed_at=as_group(objects))
 
 
 def in_time_order(shots: Iterable[StoredShot]) -> list[StoredShot]:
@@ -97,7 +97,7 @@ def free_numbers(shots: Iterable[StoredShot]) -> Iterator[int]:
 
 
 def stored_guns(guns: Iterable[Source | None]) -> Entries:
-    return as_group({"source": packed(gun), **source_notes(gun)} if gun else {} for gun in guns)
+    return as_group({"source": pack(gun), **source_notes(gun)} if gun else {} for gun in guns)
 
 
 def restored_guns(stored: Entries) -> list[Source | None]:

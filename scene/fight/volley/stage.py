@@ -17,15 +17,21 @@ from ...common.lookup import require_finite
 from ...common.metadata import is_artists, is_field
 from ...common.timeline import Job, Updates
 from ...common.values import Source
-from ...common.visibility import barriers, bodies, character_of, meshes_of, scenery
+from ...common.visibility import (
+    character_of,
+    gather_barriers,
+    gather_meshes,
+    gather_scenery,
+    meshes_of,
+)
 from ...rigs.skeleton import Build
 from ...rigs.sources import RayReader
-from ...shields.recipes import barriers_of, character_behind
+from ...shields.settings import barriers_of, character_behind
 from ..impacts.obstacles import Obstacle, all_impacts
 from ..impacts.targets import TargetReader
 from ..sampling.take import Take
 from .camera import View
-from .recipe import VolleyRecipe
+from .settings import VolleySettings
 
 _SAMPLES = 48
 """The most frames on which the set is read."""
@@ -34,7 +40,7 @@ _SAMPLES = 48
 class Stage:
     """Its arrays have a row for each frame of the take."""
 
-    def __init__(self, recipe: VolleyRecipe, frames: range) -> None:
+    def __init__(self, recipe: VolleySettings, frames: range) -> None:
         self.recipe = recipe
         self.frames = frames
         self.characters = recipe.characters
@@ -68,7 +74,9 @@ class Stage:
                 self._sets.append([o for o in obstacles if not self._is_turret(o, muzzles, row)])
 
         with ExitStack() as undo:
-            reader = TargetReader([obj for obj in scenery() if obj not in apart], Updates(undo))
+            reader = TargetReader(
+                [obj for obj in gather_scenery() if obj not in apart], Updates(undo)
+            )
             yield from self.take.reading(visit)
         for member, character in enumerate(self.characters):
             require_finite(character, self.chests[:, member])
@@ -121,15 +129,15 @@ class Stage:
 def turrets_of(guns: Sequence[Source], characters: Sequence[Object]) -> list[Object]:
     """What the guns are, carry or stand behind. Their shots leave through these."""
     objects = [gun.object for gun in guns if gun.object and is_artists(gun.object)]
-    own = {*meshes_of(objects), *bodies(map(character_of, objects))}
+    own = {*meshes_of(objects), *gather_meshes(map(character_of, objects))}
     shooters = set(map(character_behind, objects)).difference(characters)
     return [
-        *(obj for obj in scenery() if obj in own and character_of(obj) not in characters),
-        *(obj for obj in barriers() if character_behind(obj) in shooters),
+        *(obj for obj in gather_scenery() if obj in own and character_of(obj) not in characters),
+        *(obj for obj in gather_barriers() if character_behind(obj) in shooters),
     ]
 
 
-def _require_outside(recipe: VolleyRecipe, build: Build, depsgraph: Depsgraph) -> None:
+def _require_outside(recipe: VolleySettings, build: Build, depsgraph: Depsgraph) -> None:
     muzzles = RayReader(recipe.guns, depsgraph).read(depsgraph)[:, 0]
     in_body = length((muzzles - build.chest(depsgraph).mean(axis=0)).T) < 0.06 * build.stature
     for obstacle in TargetReader(build.body if recipe.guns else []).read(depsgraph).values():

@@ -8,23 +8,32 @@ from bpy.types import Object
 from ....errors import ShieldCastError, n_
 from ...common.choices import Response, Rhythm, Spawn
 from ...common.data import add_field, lock_in_place, set_colour
-from ...common.lookup import distinct, frames_per_second
-from ...common.metadata import STAMP, Role, as_group, packed, restamp, role_of, stamp, stamp_of
+from ...common.lookup import deduplicate, frames_per_second
+from ...common.metadata import (
+    METADATA_KEY,
+    Role,
+    as_group,
+    pack,
+    read_metadata,
+    role_of,
+    update_metadata,
+    write_metadata,
+)
 from ...common.options import FrameOptions, store_options, stored_options, values_of
-from ...common.timeline import shared_range, spanning
+from ...common.timeline import frames_spanning, shared_range
 from ...common.values import Look, Source
 from ...common.visibility import meshes_of
 from ...rigs.skeleton import Build
 from ...shields.look.commands import style_of
 from ...shields.objects import put_in_scene
-from ...shields.recipes import barriers_of, stored_character
+from ...shields.settings import barriers_of, stored_character
 from ..impacts.groups import Group
-from ..impacts.recipe import FilmOptions, Search, WearOptions
 from ..impacts.records import artists_markers
+from ..impacts.settings import FilmOptions, Search, WearOptions
 from ..impacts.targets import targets_of
 from .guns import add_gun
 from .keys import key_shots, keyed_shots
-from .recipe import VolleyOptions, VolleyRecipe, size_for
+from .settings import VolleyOptions, VolleySettings, size_for
 from .shots import StoredShot, restored_guns, shots_in, store_shots, stored_guns
 
 _RETURN = 2
@@ -35,10 +44,10 @@ _DURATION = 0.5
 
 @dataclass(frozen=True)
 class ListedVolley:
-    recipe: VolleyRecipe
+    recipe: VolleySettings
     shots: tuple[StoredShot, ...] = ()
     dealt: str = ""
-    """The `dealing_key` that the list was dealt with."""
+    """The `generation_key` that the list was dealt with."""
     new_guns: tuple[Source, ...] = ()
     """Fixed points among its guns, which become objects when it is stored."""
 
@@ -56,15 +65,19 @@ class ListedVolley:
         returns = [
             shot.frame + _RETURN * frames_per_second() for shot in self.shots if shot.deflect_to
         ]
-        return spanning([frames[0], frames[-1], *returns, *(shot.frame for shot in self.shots)])
+        return frames_spanning(
+            [frames[0], frames[-1], *returns, *(shot.frame for shot in self.shots)]
+        )
 
     @property
     def guns(self) -> list[Source]:
-        return distinct([*self.recipe.guns, *filter(None, (s.gun for s in self.shots))])
+        return deduplicate([*self.recipe.guns, *filter(None, (s.gun for s in self.shots))])
 
     @property
     def targets(self) -> list[Object]:
-        return distinct(filter(None, (obj for s in self.shots for obj in (s.target, s.deflect_to))))
+        return deduplicate(
+            filter(None, (obj for s in self.shots for obj in (s.target, s.deflect_to)))
+        )
 
     def group(self, volley: Object, frames: range, turrets: list[Object]) -> Group:
         recipe = self.recipe
@@ -89,16 +102,16 @@ class ListedVolley:
         return Group(volley, search, [volley], [*targets_of(search, []), *turrets], frames, turrets)
 
 
-def dealing_key(recipe: VolleyRecipe) -> str:
+def generation_key(recipe: VolleySettings) -> str:
     """It changes with the settings that deal the list, and with no others."""
     markers = artists_markers() if recipe.rhythm == Rhythm.MARKERS else []
     shares = [round(share, 5) for share in (recipe.miss_share, recipe.body_share)]
     return f"{recipe.count} {recipe.seed} {recipe.rhythm} {markers} {recipe.at} {shares}"
 
 
-def add_volley_object(recipe: VolleyRecipe) -> Object:
+def add_volley_object(recipe: VolleySettings) -> Object:
     volley = bpy.data.objects.new("Volley", bpy.data.meshes.new("Volley"))
-    stamp(volley, Role.VOLLEY)
+    write_metadata(volley, Role.VOLLEY)
     lock_in_place(volley)
     set_colour(volley, style_of(barriers_of(recipe.side)).bolts)
     volley.visible_shadow = False
@@ -115,29 +128,29 @@ def store_volley(volley: Object, own: ListedVolley) -> None:
     store_options(volley, recipe, VolleyOptions)
     store_shots(volley, [replace(s, gun=made[s.gun]) if s.gun in made else s for s in own.shots])
     key_shots(volley, own.shots)
-    restamp(
+    update_metadata(
         volley,
         character=recipe.characters[0],
         others=as_group(recipe.characters[1:]),
         guns=stored_guns(made.get(gun, gun) for gun in recipe.guns),
         dealt=own.dealt,
         departures=None,
-        options=packed(FrameOptions(**values_of(recipe, FrameOptions))),
+        options=pack(FrameOptions(**values_of(recipe, FrameOptions))),
     )
 
 
 def characters_of(holder: Object) -> list[Object]:
     """Those of a volley or a guard that were not deleted."""
-    entries = holder[STAMP]
+    entries = holder[METADATA_KEY]
     stored = [entries.get("character"), *entries.get("others", {}).values()]
     return [obj for obj in stored if obj and obj.users_scene]
 
 
-def recipe_in(volley: Object) -> VolleyRecipe:
+def read_volley_settings(volley: Object) -> VolleySettings:
     if role_of(volley) != Role.VOLLEY:
         raise ShieldCastError(n_('"{}" is not a volley: press Add Volley first'), volley.name)
-    entries = stamp_of(volley)
-    return VolleyRecipe(
+    entries = read_metadata(volley)
+    return VolleySettings(
         characters_of(volley) or stored_character(volley),
         guns=list(filter(None, restored_guns(entries["guns"]))),
         **stored_options(volley, VolleyOptions),
@@ -145,9 +158,9 @@ def recipe_in(volley: Object) -> VolleyRecipe:
     )
 
 
-def stored_volley(volley: Object) -> ListedVolley:
+def read_volley(volley: Object) -> ListedVolley:
     return ListedVolley(
-        recipe_in(volley),
+        read_volley_settings(volley),
         tuple(keyed_shots(volley, shots_in(volley))),
-        stamp_of(volley).get("dealt", ""),
+        read_metadata(volley).get("dealt", ""),
     )

@@ -9,7 +9,7 @@ from ....errors import ShieldCastError, n_
 from ....solvers.checks import Array
 from ....solvers.orientation import facing
 from ....solvers.outlines import circle
-from ....solvers.vectors import each_moved, length
+from ....solvers.vectors import length, transform_each
 from ....solvers.volley.planning import burst_times, even_times, pick_landings
 from ....solvers.volumes.solids import Solid, by_column
 from ...common.choices import At, Rhythm
@@ -22,7 +22,7 @@ from ..impacts.records import artists_markers
 from .aim import LEAD
 from .bolts import fade_frames
 from .chances import ARMS, body_chances, shield_chances
-from .recipe import VolleyRecipe
+from .settings import VolleySettings
 from .shots import A_MISS, AT_A_SHIELD, AT_THE_BODY
 from .stage import Stage
 
@@ -38,7 +38,7 @@ _BURST_GAP = 0.1
 
 
 class Dealer:
-    def __init__(self, recipe: VolleyRecipe, stage: Stage, muzzles: Array, speed: float) -> None:
+    def __init__(self, recipe: VolleySettings, stage: Stage, muzzles: Array, speed: float) -> None:
         """`speed` is in units a frame."""
         self._recipe = recipe
         self._stage = stage
@@ -139,7 +139,7 @@ class Dealer:
                 local = self._on_field(solid, poses, muzzles[rows], chests)
             else:
                 local = self._random.choice(_spots_of(barrier), rows.sum())
-            points[rows] = each_moved(poses, local)
+            points[rows] = transform_each(poses, local)
         return points
 
     def _on_field(self, solid: Solid, poses: Array, muzzles: Array, chests: Array) -> Array:
@@ -147,10 +147,10 @@ class Dealer:
         inverses = np.linalg.inv(poses)
         centres = solid.centre.T
         halves = np.ptp(solid.bounds, axis=0).T / 2
-        inner = (each_moved(inverses, chests) - centres) / halves
+        inner = (transform_each(inverses, chests) - centres) / halves
         inner = inner * 0.3 / np.maximum(length(inner.T), 0.3)[:, None]
         inner = centres + (inner + self._random.uniform(-0.3, 0.3, inner.shape)) * halves
-        return solid.bisect(each_moved(inverses, muzzles).T, inner.T, 1e-6).location
+        return solid.bisect(transform_each(inverses, muzzles).T, inner.T, 1e-6).location
 
     def _in_the_chest(self, frames: Array, muzzles: Array, marks: Array) -> Array:
         bottom, top = self._stage.chests[frames, marks // ARMS].transpose(1, 0, 2)

@@ -6,8 +6,8 @@ from bpy.types import NodeTree, Object
 
 from ....solvers.outlines import circle, quads_between
 from ...common.animation import fields_of, value_of
-from ...common.helpers import modifiers_for, shared_group
-from ...common.metadata import STRENGTH, restamp
+from ...common.helpers import ensure_node_group, modifiers_for
+from ...common.metadata import STRENGTH, update_metadata
 from ...common.nodes import GeometryTree, Value, add_modifier, drive_input, remove_modifier
 from ...common.values import Look
 from .bursts import HEAT, TINT, bursts, streaks
@@ -38,7 +38,7 @@ def beam_mesh() -> bpy.types.Mesh:
 
 
 def give_beam_look(beam: Object, look: Look, width: float) -> None:
-    restamp(beam, beam=True)
+    update_metadata(beam, beam=True)
     beam.scale = (width, width, 1)
     beam.lock_scale = (False, False, True)  # pyright: ignore[reportAttributeAccessIssue]
     add_look_fields(beam, look)
@@ -48,7 +48,9 @@ def give_beam_look(beam: Object, look: Look, width: float) -> None:
 def renew_beam(beam: Object, reach: float) -> None:
     for modifier in modifiers_for(beam, BEAM):
         remove_modifier(beam, modifier)
-    modifier = add_modifier(beam, "Beam", shared_group(BEAM, 2, _build), {"Reach": float(reach)})
+    modifier = add_modifier(
+        beam, "Beam", ensure_node_group(BEAM, 2, _build), {"Reach": float(reach)}
+    )
     drive_input(beam, modifier, "Strength", STRENGTH, fields_of(beam, STRENGTH))
     for part, name in enumerate(_PARTS):
         inputs = {"colour": value_of(beam, f"color[{part}]"), "glow": value_of(beam, '["glow"]')}

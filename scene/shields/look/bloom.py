@@ -19,9 +19,9 @@ from ...common.compat import (
     stop_compositor,
 )
 from ...common.formats import FORMAT, Entries
-from ...common.helpers import shared_group
+from ...common.helpers import ensure_node_group
 from ...common.lookup import rpt_
-from ...common.metadata import STAMP
+from ...common.metadata import METADATA_KEY
 from ...common.nodes import Operand, Tree, Value
 from ...common.values import Outcome
 
@@ -79,7 +79,7 @@ def remove_bloom() -> Outcome:
     if not blooms:
         return Outcome((), rpt_("The scene has no bloom"))
     _require_editable(bloom.id_data for bloom in blooms)
-    before = blooms[0][STAMP].to_dict()
+    before = blooms[0][METADATA_KEY].to_dict()
     tree = blooms[0].id_data
     for bloom in blooms:
         for into, out in itertools.product(bloom.inputs[0].links, bloom.outputs[0].links):
@@ -97,7 +97,7 @@ def remove_bloom() -> Outcome:
 
 
 def _blooms_in(trees: list[NodeTree]) -> list[Any]:
-    return [node for tree in dict.fromkeys(trees) for node in tree.nodes if STAMP in node]
+    return [node for tree in dict.fromkeys(trees) for node in tree.nodes if METADATA_KEY in node]
 
 
 def _require_editable(trees: Iterable[NodeTree]) -> None:
@@ -124,10 +124,10 @@ def _insert(end: Any, settings: Any, before: Entries) -> None:
     """`settings` are those of the file that `end` is saved to."""
     tree = end.id_data
     bloom = tree.nodes.new("CompositorNodeGroup")
-    bloom.node_tree = shared_group("BLOOM", 1, _build)
+    bloom.node_tree = ensure_node_group("BLOOM", 1, _build)
     bloom.name = bloom.label = "Shield Cast Bloom"
     bloom.location = end.node.location - Vector((100, 200))
-    bloom[STAMP] = before
+    bloom[METADATA_KEY] = before
     tree.links.new(end.links[0].from_socket, bloom.inputs[0])
     tree.links.new(bloom.outputs[0], end)
     # An EXR holds light that has no alpha. Any other file with an alpha would lose the halo.

@@ -6,7 +6,7 @@ A point's attributes say how it looks. They reach the shader through the mesh th
 import bpy
 from bpy.types import Material
 
-from ...common.helpers import shared
+from ...common.helpers import ensure_shared
 from ...common.metadata import Role
 from ...common.nodes import VECTOR, GeometryTree, Operand, ShaderTree, Value
 
@@ -61,7 +61,7 @@ def _streak_material() -> Material:
         tree.show(tree.node("ShaderNodeEmission", [light, 1.0]).first)
         return material
 
-    return shared(bpy.data.materials, Role.MATERIAL, "SPARK", 1, build)
+    return ensure_shared(bpy.data.materials, Role.MATERIAL, "SPARK", 1, build)
 
 
 def _ball_material() -> Material:
@@ -75,4 +75,4 @@ def _ball_material() -> Material:
         tree.show(tree.glowing(light, halo * 0.7))
         return material
 
-    return shared(bpy.data.materials, Role.MATERIAL, "BALL", 1, build)
+    return ensure_shared(bpy.data.materials, Role.MATERIAL, "BALL", 1, build)

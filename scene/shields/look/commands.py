@@ -13,7 +13,7 @@ from ...common.animation import animated_paths, drivers_of, own_action
 from ...common.arrays import Triple
 from ...common.choices import DEFAULT_FADE, Fade, Pattern, Preset, require_frame
 from ...common.data import set_colour
-from ...common.lookup import Objects, as_objects, counted, lost, require_editable, rpt_
+from ...common.lookup import Objects, as_objects, format_count, require_editable, rpt_, warn_about
 from ...common.metadata import STRENGTH, Role, is_field, role_of
 from ...common.options import option, with_options
 from ...common.values import COLOUR, Outcome
@@ -76,7 +76,7 @@ def key_strength(
         obj.update_tag()
     bpy.context.view_layer.update()
     summary = rpt_("Keyed {} up") if is_up else rpt_("Keyed {} down")
-    return Outcome(tuple(objects), summary.format(counted(len(objects), "object")))
+    return Outcome(tuple(objects), summary.format(format_count(len(objects), "object")))
 
 
 def has_strength(obj: Object) -> bool:
@@ -107,12 +107,12 @@ def apply_preset(preset: str, objects: Objects | None = None) -> Outcome:
     keyed = filter(has_keyed_look, changed)
     linked = [obj for obj in ours if obj.library]
     warnings = [
-        *lost(rpt_("Your own keys will change the look of {} back"), keyed),
-        *lost(rpt_("Linked from another file, so change them there: {}"), linked),
+        *warn_about(rpt_("Your own keys will change the look of {} back"), keyed),
+        *warn_about(rpt_("Linked from another file, so change them there: {}"), linked),
         *upgraded,
     ]
     summary = rpt_("Gave {} the look {}").format(
-        counted(len(changed), "object"), rpt_(preset.label)
+        format_count(len(changed), "object"), rpt_(preset.label)
     )
     return Outcome(tuple(changed), summary, tuple(warnings))
 

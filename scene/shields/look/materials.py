@@ -12,8 +12,8 @@ from bpy.types import Material, NodeTree, Object
 
 from ...common.animation import drive, drivers_of, remove_drivers, value_of
 from ...common.arrays import Triple, triple
-from ...common.helpers import purpose_of, shared, shared_group
-from ...common.metadata import STRENGTH, Role, restamp
+from ...common.helpers import ensure_node_group, ensure_shared, purpose_of
+from ...common.metadata import STRENGTH, Role, update_metadata
 from ...common.nodes import Built, ShaderTree, Tree, Value
 from ...common.values import COLOUR
 
@@ -53,11 +53,11 @@ _WHITE = (1.0, 1.0, 1.0)
 
 def shield_material() -> Material:
     """The one that shields and force fields share. It hands each object's fields to the group."""
-    return shared(bpy.data.materials, Role.MATERIAL, SHIELD, 4, _build_shield)
+    return ensure_shared(bpy.data.materials, Role.MATERIAL, SHIELD, 4, _build_shield)
 
 
 def beam_material() -> Material:
-    return shared(bpy.data.materials, Role.MATERIAL, RAY, 2, _build_beam)
+    return ensure_shared(bpy.data.materials, Role.MATERIAL, RAY, 2, _build_beam)
 
 
 def _build_shield() -> Material:
@@ -65,7 +65,7 @@ def _build_shield() -> Material:
     inputs = {name.title(): tree.field(name) for name in ("glow", STRENGTH)}
     inputs["Pattern"] = tree.field(PATTERN_NUMBER)
     inputs["Colour"] = tree.node("ShaderNodeObjectInfo")["Color"]
-    energy = shared_group("ENERGY", 3, _build_energy)
+    energy = ensure_node_group("ENERGY", 3, _build_energy)
     tree.show(tree.node("ShaderNodeGroup", inputs, node_tree=energy).first)
     return material
 
@@ -96,7 +96,7 @@ def show_colour(obj: Object) -> None:
         own = material.copy()
         assert own
         own.name = obj.name
-        restamp(own, purpose=_TINTED)
+        update_metadata(own, purpose=_TINTED)
         remove_drivers(own, {"diffuse_color"})
         for index in range(3):
             colour = value_of(obj, f"color[{index}]")

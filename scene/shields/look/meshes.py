@@ -15,11 +15,11 @@ from ....solvers.orientation import UP
 from ....solvers.outlines import circle, loop, quads_between
 from ....solvers.vectors import unit
 from ....solvers.volumes.cells import Cells, Projection, quartered, welded
-from ...common.arrays import read, triple, write_attribute
+from ...common.arrays import read_property, triple, write_attribute
 from ...common.choices import Shape
 from ...common.data import discard
 from ...common.lookup import mesh_of
-from ...common.metadata import is_beam, stamp_of
+from ...common.metadata import is_beam, read_metadata
 from ...raycast.meshes import read_corner_vertices
 from .materials import FIXED, RIM, TILE
 
@@ -109,9 +109,9 @@ def mesh_roll(shield: Object) -> float:
 def shape_of(result: Object) -> Shape | None:
     """The outline that a shield's UVs have. None for an empty, or for the artist's own model."""
     layer = result.type == "MESH" and mesh_of(result).uv_layers.active
-    if not layer or is_beam(result) or stamp_of(result).get("copied") or not len(layer.uv):
+    if not layer or is_beam(result) or read_metadata(result).get("copied") or not len(layer.uv):
         return None
-    flat = read(layer.uv, "vector", 2) - 0.5
+    flat = read_property(layer.uv, "vector", 2) - 0.5
     for shape in Shape:
         if np.allclose(_extent(flat), _extent(outline(shape)), atol=1e-4):
             return shape

@@ -10,7 +10,7 @@ from bpy.types import NodeTree, Object
 
 from ....solvers.checks import Array
 from ...common.arrays import rows_mesh
-from ...common.helpers import new_helper, remove_with_table, shared_group
+from ...common.helpers import ensure_node_group, new_helper, remove_with_table
 from ...common.metadata import is_volume
 from ...common.nodes import VECTOR, GeometryTree, Value, add_modifier
 from .materials import RING_COLOUR, WAVES, wave_attributes
@@ -51,7 +51,7 @@ def show_rings(obj: Object, rings: Array) -> int:
     name = f"Ripples {obj.name}"
     helper = new_helper(name, rows_mesh(name, rings[kept], "place"))
     inputs = {"Impacts": helper, "Subdivide": not is_volume(obj)}
-    add_modifier(obj, "Ripples", shared_group(RIPPLES, 4, _build), inputs)
+    add_modifier(obj, "Ripples", ensure_node_group(RIPPLES, 4, _build), inputs)
     return len(rings) - len(kept)
 
 

@@ -17,7 +17,7 @@ from ...common.animation import (
 )
 from ...common.choices import Pattern
 from ...common.data import add_choice, add_field, add_share, set_colour
-from ...common.helpers import modifiers_for, shared_group
+from ...common.helpers import ensure_node_group, modifiers_for
 from ...common.lookup import rpt_
 from ...common.metadata import STRENGTH, is_beam, is_field, role_of
 from ...common.nodes import (
@@ -53,7 +53,7 @@ def give_look(obj: Object, look: Look, *, grows: bool) -> None:
 def renew_shaping(obj: Object, *, grows: bool) -> None:
     for modifier in modifiers_for(obj, SHAPING):
         remove_modifier(obj, modifier)
-    modifier = add_modifier(obj, "Shield", shared_group(SHAPING, 4, _build), {"Grows": grows})
+    modifier = add_modifier(obj, "Shield", ensure_node_group(SHAPING, 4, _build), {"Grows": grows})
     obj.modifiers.move(len(obj.modifiers) - 1, len(modifiers_for(obj, SKIN)))
     drive_input(obj, modifier, "Strength", STRENGTH, fields_of(obj, STRENGTH))
     _run_only_if(obj, modifier, "0", {})

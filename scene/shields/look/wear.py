@@ -15,9 +15,15 @@ from bpy.types import NodeTree, Object
 
 from ....solvers.checks import Array
 from ....solvers.vectors import length
-from ....solvers.wear import Blow, Charge, history
+from ....solvers.wear import Charge, DamageEvent, replay_damage
 from ...common.arrays import read_rows, table_mesh
-from ...common.helpers import modifiers_for, new_helper, remove_with_table, shared_group, table_of
+from ...common.helpers import (
+    ensure_node_group,
+    modifiers_for,
+    new_helper,
+    remove_with_table,
+    table_of,
+)
 from ...common.metadata import is_volume
 from ...common.nodes import VECTOR, GeometryTree, add_modifier
 from .materials import CRACK_CENTRE, CRACK_REACH, WORN
@@ -29,7 +35,7 @@ CUE = "_break_frame"
 BLOW = np.dtype(
     [
         *((name, float, 3) for name in ("place", "velocity")),
-        *((name, float) for name in (*Blow._fields, "shard_speed")),
+        *((name, float) for name in (*DamageEvent._fields, "shard_speed")),
     ]
 )
 """Its place is in the shield's own space. The shot's velocity is in the world, for each frame."""
@@ -55,12 +61,12 @@ class Wear:
     def on(cls, obj: Object) -> Self:
         return cls(read_rows(table_of(obj, WEAR, "Blows"), BLOW, "place")[:-1], cue_of(obj))
 
-    def plain_blows(self) -> list[Blow]:
-        return [Blow(*row) for row in self.blows[list(Blow._fields)].tolist()]
+    def plain_blows(self) -> list[DamageEvent]:
+        return [DamageEvent(*row) for row in self.blows[list(DamageEvent._fields)].tolist()]
 
     @cached_property
     def states(self) -> list[tuple[Charge, int]]:
-        return history(self.plain_blows(), self.cue)
+        return replay_damage(self.plain_blows(), self.cue)
 
     @property
     def breaks(self) -> list[tuple[Charge, int]]:
@@ -148,7 +154,7 @@ def show_wear(obj: Object, wear: Wear) -> None:
     name = f"Wear {obj.name}"
     helper = new_helper(name, table_mesh(name, rows["place"], columns))
     inputs = {"Blows": helper, "Is a Field": is_volume(obj)}
-    add_modifier(obj, "Wear", shared_group(WEAR, 2, _build), inputs)
+    add_modifier(obj, "Wear", ensure_node_group(WEAR, 2, _build), inputs)
 
 
 def remove_wear(obj: Object) -> None:

@@ -19,12 +19,19 @@ from ....solvers.volumes.bisection import DEFAULT_MAX_ITERATIONS, DEFAULT_TOLERA
 from ....solvers.volumes.shield import Effort, Stands, Volumes, stand_on_solid
 from ....solvers.volumes.solids import UNIT, Solid
 from ...common.animation import drive, fields_of, remove_drivers
-from ...common.arrays import as_array, matrix_now, moved, read, triple
+from ...common.arrays import as_array, read_property, read_world_matrix, transform_points, triple
 from ...common.choices import Caps, Dimension, Surface
 from ...common.data import add_field
 from ...common.helpers import helpers_of
 from ...common.lookup import mesh_of, require_posable
-from ...common.metadata import STAMP, Role, is_field, require_known_format, role_of, stamp
+from ...common.metadata import (
+    METADATA_KEY,
+    Role,
+    is_field,
+    require_known_format,
+    role_of,
+    write_metadata,
+)
 from ...common.values import Poses, Source, convert
 from ...rigs.sources import RayReader
 from ..look.materials import shield_material
@@ -170,7 +177,7 @@ class VolumeTarget(Target):
     @classmethod
     def new_volume(cls, form: Form) -> Object:
         volume = bpy.data.objects.new(cls.NAME, bpy.data.meshes.new(cls.NAME))
-        stamp(volume, Role(cls.KIND))
+        write_metadata(volume, Role(cls.KIND))
         set_drawn(volume, False)
         cls(volume).take_form(form)
         cls(volume).show_mesh(drawn=False)
@@ -196,7 +203,7 @@ class VolumeTarget(Target):
             return self.planned
         depsgraph = depsgraph or bpy.context.evaluated_depsgraph_get()
         volume = self.checked(depsgraph)
-        matrix = matrix_now(volume, depsgraph)
+        matrix = read_world_matrix(volume, depsgraph)
         if not self.has_size(matrix[None]).all():
             raise ShieldCastError(
                 n_('"{}" has a zero radius or height: raise it, or clear the scale with Alt S'),
@@ -213,7 +220,7 @@ class VolumeTarget(Target):
         volume = self.volume
         assert volume
         require_posable(volume, depsgraph)
-        require_known_format(volume, volume[STAMP]["format"])
+        require_known_format(volume, volume[METADATA_KEY]["format"])
         if volume.mode == "EDIT" or not self.has_its_mesh(depsgraph):
             raise ShieldCastError(
                 n_(
@@ -228,7 +235,7 @@ class VolumeTarget(Target):
         assert self.volume
         # A field's nodes take its mesh away at Strength 0.
         shown = self.volume if is_field(self.volume) else self.volume.evaluated_get(depsgraph)
-        points = read(mesh_of(shown).vertices, "co", 3).T.astype(float)
+        points = read_property(mesh_of(shown).vertices, "co", 3).T.astype(float)
         return bool(points.size) and np.abs(self.solid().nearest(points, UNIT)[0]).max() <= _EVEN
 
     def has_size(self, matrices: Array) -> Array:
@@ -319,11 +326,11 @@ class VolumeTarget(Target):
         return type(place)(place.volume, caps or self.caps, self.tolerance, self.max_iterations)
 
     def encloses(self, point: Array, depsgraph: Depsgraph) -> bool:
-        local = moved(np.linalg.inv(self.matrix(depsgraph)), point)
+        local = transform_points(np.linalg.inv(self.matrix(depsgraph)), point)
         return bool(self.solid(depsgraph).holds(local[:, None])[0])
 
     def guides(self, depsgraph: Depsgraph) -> Array:
-        return moved(self.matrix(depsgraph), self.unit_guides(depsgraph))
+        return transform_points(self.matrix(depsgraph), self.unit_guides(depsgraph))
 
     def steps(self, source: Source, depsgraph: Depsgraph) -> Array:
         reader = RayReader([source], depsgraph)
@@ -358,7 +365,7 @@ class VolumeTarget(Target):
         """A ray from just inside the surface, out through the spot that `sight` meets."""
         matrix = self.matrix(depsgraph)
         inverse = np.linalg.inv(matrix)
-        start = moved(inverse, np.array(sight.origin))
+        start = transform_points(inverse, np.array(sight.origin))
         way = unit(inverse[:3, :3] @ sight.direction)
         solid = self.solid(depsgraph)
         end = start + way * (length(start) + 2 * np.abs(solid.bounds).max())
@@ -366,12 +373,12 @@ class VolumeTarget(Target):
         if not crossing.hit[0]:
             return None
         normal = crossing.normal[0]
-        inside = moved(matrix, crossing.location[0] - 0.01 * normal)
+        inside = transform_points(matrix, crossing.location[0] - 0.01 * normal)
         return Source(origin=triple(inside), direction=triple(unit(matrix[:3, :3] @ normal)))
 
     @classmethod
     def flare_fit(cls, obj: Object, depsgraph: Depsgraph) -> tuple[float, Array]:
-        matrix = matrix_now(obj, depsgraph)
+        matrix = read_world_matrix(obj, depsgraph)
         if not np.linalg.det(matrix):
             return 1.0, UP
         return size_on_volume(matrix) / 3, unit(matrix[:3, 2])

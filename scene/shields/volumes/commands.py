@@ -23,22 +23,22 @@ from ...common.lookup import (
     Objects,
     armature_of,
     as_objects,
-    distinct,
+    deduplicate,
+    format_length,
     is_linked,
-    length_text,
     original_of,
     require_local,
     rpt_,
 )
-from ...common.metadata import as_group, is_field, restamp, stamp_of
+from ...common.metadata import as_group, is_field, read_metadata, update_metadata
 from ...common.options import Rules, option, optional, with_options
-from ...common.timeline import finish
+from ...common.timeline import run_job
 from ...common.values import Outcome
 from ...common.visibility import character_of
 from ...rigs.skeleton import middle_of
-from ..motion import Recipe
+from ..motion import ResultSettings
 from ..objects import put_in_scene
-from ..recipes import recipes_on, settle
+from ..settings import recipes_on, settle
 from .base import VolumeTarget
 from .cylinder import CylinderTarget
 from .fit import Fit, body_fit
@@ -144,7 +144,9 @@ def add_around(kind: type[VolumeTarget], around: Objects, **options: Any) -> Obj
     objects = as_objects(around)
     fit = body_fit(kind, objects, **options)
     volume = _add_volume(kind, fit, objects[0])
-    restamp(volume, around=objects[0], also=as_group(objects[1:]) or None, fit=_given(options))
+    update_metadata(
+        volume, around=objects[0], also=as_group(objects[1:]) or None, fit=_given(options)
+    )
     return volume
 
 
@@ -191,7 +193,7 @@ def _put_in_place(volume: Object, fit: Fit) -> None:
                 volume, "COPY_LOCATION", owner, subtarget=bone, use_offset=True, influence=share
             )
     volume.location = triple(location)
-    restamp(volume, owner=owner)
+    update_metadata(volume, owner=owner)
     bpy.context.view_layer.update()
 
 
@@ -225,7 +227,7 @@ def _fit_to_reach(volume: Object, reach: Reach, fit: Fit, width: float = 0) -> N
 
 def bones_on(volume: Object, rig: Object) -> list[str]:
     sources = [recipe.source for recipe in recipes_on(volume).values()]
-    return distinct(s.bone for s in sources if s.bone and s.object == rig)
+    return deduplicate(s.bone for s in sources if s.bone and s.object == rig)
 
 
 @with_options
@@ -263,15 +265,15 @@ def fit_again(
             volume.name,
         )
     if follows_hands(volume) and (bones := bones_on(volume, owner)):
-        reach = finish(measuring_reach(owner, bones))
+        reach = run_job(measuring_reach(owner, bones))
         _fit_to_reach(volume, reach, reach.fit(Volume(kind.KIND)))
     else:
-        notes = stamp_of(volume)
+        notes = read_metadata(volume)
         around = [notes.get("around") or owner, *filter(None, notes.get("also", {}).values())]
         given = _given({"margin": margin, "follow": follow, "whole_clip": whole_clip})
         options = notes.get("fit", {}) | given
         _apply_fit(volume, body_fit(kind, around, **options))
-        restamp(volume, fit=options)
+        update_metadata(volume, fit=options)
     return Outcome((volume,), rpt_('Fitted "{}": {}').format(volume.name, size_text(volume)))
 
 
@@ -281,11 +283,11 @@ def size_text(volume: Object) -> str:
     parts = []
     for name, extent in target.EXTENTS.items():
         size = radii[extent.axes[0]] * extent.per_unit
-        parts.append(f"{rpt_(name.label.lower())} {length_text(size)}")
+        parts.append(f"{rpt_(name.label.lower())} {format_length(size)}")
     return ", ".join(parts)
 
 
-def is_left_behind(recipe: Recipe) -> bool:
+def is_left_behind(recipe: ResultSettings) -> bool:
     """Whether a result was duplicated with its rig, but stands on the original's volume."""
     volume = recipe.volume
     source = recipe.source
@@ -298,7 +300,7 @@ def is_left_behind(recipe: Recipe) -> bool:
     return armature_of(rig).bones.keys() == armature_of(original).bones.keys()
 
 
-def with_own_volume(recipe: Recipe) -> Recipe:
+def with_own_volume(recipe: ResultSettings) -> ResultSettings:
     """For a result that was left behind: on its character's volume, or on a copy of the other."""
     shared = recipe.volume
     source = recipe.source.object
@@ -318,7 +320,7 @@ def _copy_for(rig: Object, shared: Object) -> Object:
     retarget(volume, {original: rig, shared: volume})
     if not leaders_of(volume):
         volume.location += rig.matrix_world.translation - original.matrix_world.translation
-    restamp(volume, owner=rig, around=None)
+    update_metadata(volume, owner=rig, around=None)
     put_in_scene(volume)
     bpy.context.view_layer.update()
     return volume

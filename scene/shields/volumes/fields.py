@@ -10,21 +10,21 @@ from bpy.types import Object
 from ....solvers.checks import Array
 from ....solvers.volumes.cells import area_normals
 from ....solvers.volumes.ellipsoid import ellipsoid_around
-from ...common.arrays import moved
+from ...common.arrays import transform_points
 from ...common.choices import FieldShape, require_size
 from ...common.data import add_share, add_switch
 from ...common.helpers import modifiers_for, purpose_of
 from ...common.lookup import (
     Objects,
     as_objects,
-    listed,
+    format_names,
     mesh_of,
     metres_per_unit,
     original_of,
     require_local,
     rpt_,
 )
-from ...common.metadata import STAMP, STRENGTH, Role, is_field, objects_with, restamp
+from ...common.metadata import METADATA_KEY, STRENGTH, Role, is_field, objects_with, update_metadata
 from ...common.nodes import remove_modifier
 from ...common.options import option, optional, with_options
 from ...common.values import DEFAULT_LOOK, Look, Outcome
@@ -82,7 +82,7 @@ def add_force_field(
         metres = core.radius * metres_per_unit()
         volume[CELL_SIZE] = min(math.sqrt(_VAN / metres), 1.0)
     shown = show_field(volume, look=look)
-    return replace(shown, summary=rpt_("Added {}").format(listed([volume.name])))
+    return replace(shown, summary=rpt_("Added {}").format(format_names([volume.name])))
 
 
 def _shape_for(objects: list[Object], core: Core) -> FieldShape:
@@ -132,7 +132,7 @@ def show_field(
     matrix = target.matrix()
     for modifier in modifiers_for(volume, SHAPING):
         remove_modifier(volume, modifier)
-    restamp(volume, field=visible or None)
+    update_metadata(volume, field=visible or None)
     _show_wear(volume, visible)
     target.show_mesh(drawn=visible)
     set_drawn(volume, visible)
@@ -161,7 +161,7 @@ def _show_wear(volume: Object, visible: bool) -> None:
         if purpose_of(getattr(modifier, "node_group", None)) not in {None, SKIN}:
             modifier.show_viewport = modifier.show_render = visible
     for effect in objects_with(Role.EFFECT):
-        if effect[STAMP].get("follows") == volume:
+        if effect[METADATA_KEY].get("follows") == volume:
             effect.hide_viewport = effect.hide_render = not visible
 
 
@@ -172,7 +172,7 @@ def _reaches_under_the_floor(volume: Object, matrix: Array) -> bool:
         owner = owner_of(volume)
         floor = lowest_point(meshes_of([owner]) if owner and owner.users_scene else [])
         set_floor(volume, floor, None)
-    bottom = moved(matrix, read_positions(mesh_of(volume)))[:, 2].min()
+    bottom = transform_points(matrix, read_positions(mesh_of(volume)))[:, 2].min()
     return bottom + 1e-5 < floor < 0.95 * matrix[2, 3] + 0.05 * bottom
 
 

@@ -11,11 +11,11 @@ from bpy.types import Depsgraph, Object
 from ....errors import ShieldCastError, n_
 from ....solvers.checks import Array
 from ....solvers.vectors import length
-from ...common.arrays import as_array, moved
+from ...common.arrays import as_array, transform_points
 from ...common.choices import DEFAULT_MARGIN, require_size
-from ...common.lookup import Objects, as_objects, evaluated, require_finite
-from ...common.timeline import Updates, finish, frame_range, walk
-from ...common.visibility import Visibility, bodies, character_of, meshes_of
+from ...common.lookup import Objects, as_objects, get_evaluated, require_finite
+from ...common.timeline import Updates, frame_range, run_job, walk_frames
+from ...common.visibility import Visibility, character_of, gather_meshes, meshes_of
 from ...raycast.meshes import Snapshot, is_one_mesh
 from ...rigs.skeleton import Skeleton, middle_of
 from .base import Cloud, Form, VolumeTarget
@@ -48,7 +48,7 @@ def body_fit(
     if margin is not None:
         require_size("margin", margin, at_least=0)
     objects = as_objects(around)
-    parts = meshes_of(objects) if kind.HUGS or children else bodies(objects)
+    parts = meshes_of(objects) if kind.HUGS or children else gather_meshes(objects)
     points = body_points(objects, parts, kind.HUGS)
     owner, anchors = _leader(objects[0])
     centre = (points.min(axis=0) + points.max(axis=0)) / 2
@@ -61,7 +61,7 @@ def body_fit(
 
     def measure() -> None:
         nonlocal core
-        points = moved(way_back(), _points_of(objects[0], parts, kind.HUGS))
+        points = transform_points(way_back(), _points_of(objects[0], parts, kind.HUGS))
         # It may be yet to appear, as with a Build modifier.
         if len(points):
             core = core and core_of(points, core)
@@ -82,7 +82,7 @@ def body_points(objects: list[Object], parts: list[Object], hugs: bool) -> Array
     if not objects:
         raise ShieldCastError(n_("There is nothing to fit a volume around: select an object"))
     for obj in objects:
-        evaluated(obj, bpy.context.evaluated_depsgraph_get())
+        get_evaluated(obj, bpy.context.evaluated_depsgraph_get())
     points = _points_of(objects[0], parts, hugs)
     if not len(points):
         raise ShieldCastError(
@@ -125,7 +125,7 @@ def _on_each_change(
 
     with ExitStack() as undo:
         updates = Updates(undo)
-        finish(walk(sorted(frames), visit))
+        run_job(walk_frames(sorted(frames), visit))
 
 
 def _farthest(points: Array, centre: Array) -> Array:

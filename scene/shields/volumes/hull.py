@@ -23,11 +23,11 @@ from ....solvers.volumes.cells import CELLS, area_normals, even_cells, welded
 from ....solvers.volumes.ellipsoid import ellipsoid_around
 from ....solvers.volumes.solids import BALL, UNIT, Solid
 from ...common.animation import constrain
-from ...common.arrays import matrix_now, moved, table_mesh, triple
+from ...common.arrays import read_world_matrix, table_mesh, transform_points, triple
 from ...common.choices import Dimension
-from ...common.helpers import helpers_of, hold_helpers, modifiers_for, new_helper, shared_group
+from ...common.helpers import ensure_node_group, helpers_of, hold_helpers, modifiers_for, new_helper
 from ...common.lookup import mesh_of
-from ...common.metadata import Role, stamp
+from ...common.metadata import Role, write_metadata
 from ...common.nodes import VECTOR, GeometryTree, Value, add_modifier, remove_modifier
 from ...raycast.meshes import (
     face_vertices,
@@ -357,7 +357,7 @@ def _follow_meshes(volume: Object, helper: Object, skin: Skin, radius: float) ->
     hold_helpers(helper, [table])
     constrain(helper, "COPY_TRANSFORMS", volume)
     add_modifier(helper, "Hull", _wrapping(watched, table, skin.offset * _SPARE))
-    add_modifier(volume, "Skin", shared_group(SKIN, 1, _showing), {"Skin": helper})
+    add_modifier(volume, "Skin", ensure_node_group(SKIN, 1, _showing), {"Skin": helper})
     volume.modifiers.move(len(volume.modifiers) - 1, 0)
 
 
@@ -367,13 +367,13 @@ def _watched(obj: Object, spacing: float, depsgraph: Depsgraph) -> Array | None:
         return None
     mesh = obj.evaluated_get(depsgraph).data
     vertices = face_vertices(mesh)
-    points = moved(matrix_now(obj, depsgraph), read_positions(mesh)[vertices])
+    points = transform_points(read_world_matrix(obj, depsgraph), read_positions(mesh)[vertices])
     return vertices[np.unique(np.floor(points / spacing), axis=0, return_index=True)[1]]
 
 
 def _wrapping(watched: dict[Object, Array | None], table: Object, offset: float) -> NodeTree:
     tree, rest = GeometryTree.modifier_group("Shield Cast Hull")
-    stamp(tree.tree, Role.NODES)
+    write_metadata(tree.tree, Role.NODES)
     numbers = tree.object_info(table)["Geometry"]
     clouds = []
     first = 1

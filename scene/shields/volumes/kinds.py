@@ -9,7 +9,7 @@ from bpy.types import Depsgraph, Object
 from ....errors import ShieldCastError, n_
 from ....solvers.vectors import length, unit
 from ....solvers.volumes.solids import Solid
-from ...common.arrays import matrix_now
+from ...common.arrays import read_world_matrix
 from ...common.choices import Volume, VolumeToUse
 from ...common.formats import Entries
 from ...common.metadata import is_volume, kind_named, role_of
@@ -92,7 +92,7 @@ def nearest_volumes(sources: Sequence[Source], kind: str = VolumeToUse.AUTO) -> 
     strangers = []
     distances = []
     for volume in usable:
-        matrix = matrix_now(volume, depsgraph)
+        matrix = read_world_matrix(volume, depsgraph)
         offsets = origins - matrix[:3, 3]
         half_sizes = np.maximum(length(matrix[:3, :3]), 1e-30)
         local = offsets @ unit(matrix[:3, :3])

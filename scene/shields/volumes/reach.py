@@ -12,10 +12,10 @@ from bpy.types import Depsgraph, Object
 from ....errors import ShieldCastError, n_
 from ....solvers.checks import Array
 from ....solvers.vectors import length, unit
-from ...common.arrays import matrix_now, moved, read, triple
+from ...common.arrays import read_property, read_world_matrix, transform_points, triple
 from ...common.choices import Aim, Volume
-from ...common.lookup import evaluated, frames_per_second, require_finite
-from ...common.timeline import Job, animated_range, frame_range, walk
+from ...common.lookup import frames_per_second, get_evaluated, require_finite
+from ...common.timeline import Job, animated_range, frame_range, walk_frames
 from ...rigs.hands import limb_pairs, pair_with
 from ...rigs.skeleton import PERSON, Skeleton, hand_length, stature_of
 from ...rigs.sources import sighting_of
@@ -207,7 +207,7 @@ class Reach:
 def measuring_reach(rig: Object, bones: Sequence[str]) -> Job[Reach]:
     depsgraph = bpy.context.evaluated_depsgraph_get()
     skeleton = Skeleton(rig)
-    evaluated(rig, depsgraph)
+    get_evaluated(rig, depsgraph)
     wrists = [sighting_of(rig, bone, Aim.RADIAL).bone for bone in bones]
     hands = [joint for wrist in wrists for joint in _hand(skeleton, wrist)]
     hips = skeleton.hips() or wrists[0]
@@ -219,15 +219,17 @@ def measuring_reach(rig: Object, bones: Sequence[str]) -> Job[Reach]:
     origins = []
 
     def visit(_: float, depsgraph: Depsgraph) -> None:
-        matrix = matrix_now(rig, depsgraph)
-        heads = moved(matrix, read(rig.evaluated_get(depsgraph).pose.bones, "head", 3))
+        matrix = read_world_matrix(rig, depsgraph)
+        heads = transform_points(
+            matrix, read_property(rig.evaluated_get(depsgraph).pose.bones, "head", 3)
+        )
         require_finite(rig, heads)
         poses.append(heads)
         origins.append(matrix[2, 3])
 
     clip = animated_range([rig])
     if clip:
-        yield from walk(frame_range((), *clip), visit)
+        yield from walk_frames(frame_range((), *clip), visit)
     depsgraph = bpy.context.evaluated_depsgraph_get()
     visit(0, depsgraph)
 

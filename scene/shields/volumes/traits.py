@@ -8,7 +8,7 @@ from bpy.types import Object
 
 from ...common.animation import Input, drive_field, fields_of, remove_field, value_of, world_channel
 from ...common.data import add_field
-from ...common.metadata import is_field, stamp_of
+from ...common.metadata import is_field, read_metadata
 from ...common.visibility import character_of
 
 FLOOR = "floor"
@@ -61,7 +61,7 @@ def leaders_of(volume: Object) -> list[Object]:
 
 def owner_of(volume: Object) -> Object | None:
     """What it follows, or was fitted to. None for one that stands free."""
-    fitted_to = stamp_of(volume).get("owner")
+    fitted_to = read_metadata(volume).get("owner")
     return next(iter(leaders_of(volume)), fitted_to)
 
 

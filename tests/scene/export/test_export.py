@@ -38,10 +38,10 @@ from scenes import (
 )
 from shield_cast import api
 from shield_cast.scene.common.lookup import frames_per_second
-from shield_cast.scene.common.visibility import barriers
+from shield_cast.scene.common.visibility import gather_barriers
 from shield_cast.scene.export.write import write_clips
 from shield_cast.scene.shields.bake import is_stale
-from shield_cast.scene.shields.recipes import read_recipe
+from shield_cast.scene.shields.settings import read_settings
 
 
 def hand_path(hand, frames):
@@ -188,12 +188,12 @@ def test_all_actions_leave_the_scene_as_it_was_and_a_bake_knows_its_action(tmp_p
     assert (
         fingerprint() == before
         and rig.animation_data.action == playing
-        and not is_stale(read_recipe(shield))
+        and not is_stale(read_settings(shield))
     )
     spans = spans_of(tmp_path / "clip.glb")
     assert len(spans) == 3 and {start for start, _ in spans.values()} == {0}
     play(rig, next(bpy.data.actions[name] for name in spans if name != playing.name))
-    assert is_stale(read_recipe(shield))
+    assert is_stale(read_settings(shield))
     with refused("no action of this character named"):
         api.export(tmp_path / "clip.glb", clips=["Fly"])
 
@@ -243,7 +243,7 @@ def test_two_exports_in_one_folder_keep_their_own_pictures(tmp_path):
     api.add_shields(guard())
     colours = {"hero": (0, 1, 0), "ёж 100%": (1, 0, 0)}
     for name, colour in colours.items():
-        for shield in barriers():
+        for shield in gather_barriers():
             shield.color = (*colour, 1)
         api.export(tmp_path / f"{name}.gltf", frame_end=2)
     materials = set()

@@ -26,9 +26,9 @@ from scenes import (
 )
 from scenes import guard as unshielded
 from shield_cast import api
-from shield_cast.scene.fight.guard.recipe import guard_of
+from shield_cast.scene.fight.guard.settings import guard_of
 from shield_cast.scene.rigs.skeleton import Build
-from shield_cast.scene.shields.recipes import barriers_of, read_recipe
+from shield_cast.scene.shields.settings import barriers_of, read_settings
 
 
 def under_fire(name="demo", last=60, **options):
@@ -93,7 +93,7 @@ def test_it_comes_early_meets_the_shot_face_on_and_gives_way():
     radii = np.hypot(
         *(
             track(impact.target, np.arange(1, 40, 0.5))[:, :2, 3]
-            - where(read_recipe(impact.target).volume)[:2]
+            - where(read_settings(impact.target).volume)[:2]
         ).T
     )
     assert radii.min() > 0.88 * radii[0], "it goes around, never across"

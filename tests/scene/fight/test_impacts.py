@@ -28,8 +28,8 @@ from scenes import (
 from shield_cast import api
 from shield_cast.demo import render_picture
 from shield_cast.scene.common.metadata import Role, objects_with
-from shield_cast.scene.fight.commands.searches import finding_impacts
-from shield_cast.scene.fight.impacts.recipe import Search
+from shield_cast.scene.fight.commands.searches import find_impacts_job
+from shield_cast.scene.fight.impacts.settings import Search
 
 
 @pytest.mark.slow
@@ -182,10 +182,10 @@ def test_one_pass_and_cancelling_keeps_the_earlier_results():
         shot((0, 0, 0), frame, (-SPEED, 0, 0))
     find([target])
     shots = bpy.data.collections["Shots"]
-    before, job = fingerprint(), finding_impacts(Search(shots, [target]))
+    before, job = fingerprint(), find_impacts_job(Search(shots, [target]))
     next(job), next(job), job.close()
     assert fingerprint() == before
-    assert len(list(finding_impacts(Search(shots, [target], substeps=5)))) == 29 * 5 + 1
+    assert len(list(find_impacts_job(Search(shots, [target], substeps=5)))) == 29 * 5 + 1
 
 
 def test_is_blocked():

@@ -13,7 +13,7 @@ from shield_cast import api
 from shield_cast.scene.common.arrays import read_attribute
 from shield_cast.scene.common.compat import action_curves
 from shield_cast.scene.fight.freshness import looks_out_of_date
-from shield_cast.scene.shields.recipes import barriers_of
+from shield_cast.scene.shields.settings import barriers_of
 from shield_cast.solvers.vectors import unit
 
 

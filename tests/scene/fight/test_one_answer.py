@@ -24,7 +24,7 @@ from scenes import (
 from shield_cast import api
 from shield_cast.scene.common.compat import action_curves
 from shield_cast.scene.shields.bake import is_stale
-from shield_cast.scene.shields.recipes import read_recipe
+from shield_cast.scene.shields.settings import read_settings
 
 
 @pytest.mark.slow
@@ -92,12 +92,12 @@ def test_an_edit_is_noticed_and_playback_or_saving_is_not(edit, tmp_path):
 def test_equal_changes_to_a_bakes_source_do_not_cancel():
     source = animate(pointer(), "location", {1: (0, 0, 0), 9: (0.2, 0.2, 0)})
     (shield,) = api.bake(place()).results
-    assert not is_stale(read_recipe(shield))
+    assert not is_stale(read_settings(shield))
     animate(source, "location", {9: (0.9, 0.9, 0)})
-    assert is_stale(read_recipe(shield))
+    assert is_stale(read_settings(shield))
 
 
 def test_a_point_takes_the_volume_that_holds_it():
     tall, _ = cylinder(1, 8), sphere(1, location=(0.9, 0, 3.9))
     (shield,) = (placed := api.place_shield(api.Source(origin=(0, 0, 3)))).results
-    assert read_recipe(shield).volume == tall and not placed.warnings
+    assert read_settings(shield).volume == tall and not placed.warnings

@@ -28,8 +28,8 @@ from scenes import (
 from shield_cast import api
 from shield_cast.operators.watching import is_outdated
 from shield_cast.scene.common.metadata import role_of
-from shield_cast.scene.fight.commands.searches import finding_impacts
-from shield_cast.scene.fight.impacts.recipe import Search
+from shield_cast.scene.fight.commands.searches import find_impacts_job
+from shield_cast.scene.fight.impacts.settings import Search
 
 TIMES = np.random.default_rng(0).uniform(1, 24, 25).tolist()
 
@@ -216,7 +216,7 @@ def test_running_again_starts_from_the_original_paths_and_clear_puts_all_back():
     ]
     assert counts == [16] * 4 and len(arrow.constraints) == 2
     arrow.constraints[0].name = "Mine"
-    stopped, job = fingerprint(), finding_impacts(Search(bpy.data.collections["Shots"], [target]))
+    stopped, job = fingerprint(), find_impacts_job(Search(bpy.data.collections["Shots"], [target]))
     next(job), next(job), job.close()
     assert fingerprint() == stopped
     ops.clear_impacts()

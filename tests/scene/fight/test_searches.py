@@ -27,7 +27,7 @@ from shield_cast import api
 from shield_cast.operators.watching import is_outdated
 from shield_cast.scene.common.arrays import read_rows
 from shield_cast.scene.common.helpers import table_of
-from shield_cast.scene.fight.impacts.recipe import searches_by_name
+from shield_cast.scene.fight.impacts.settings import searches_by_name
 from shield_cast.scene.shields.look.ripples import RING, RIPPLES
 
 

@@ -27,10 +27,10 @@ from scenes import (
 )
 from shield_cast import api
 from shield_cast.operators.watching import is_outdated
-from shield_cast.scene.fight.commands.volleys import adding_volley
-from shield_cast.scene.fight.volley.recipe import VolleyRecipe
+from shield_cast.scene.fight.commands.volleys import add_volley_job
+from shield_cast.scene.fight.volley.settings import VolleySettings
 from shield_cast.scene.fight.volley.shots import shots_in
-from shield_cast.scene.shields.recipes import barriers_of
+from shield_cast.scene.shields.settings import barriers_of
 
 
 def assert_lands_on_the_fronts(volley):
@@ -241,7 +241,7 @@ def test_bad_volleys():
     ):
         with refused(cause):
             api.add_volley(rig, **options)
-    before, job = fingerprint(), adding_volley(VolleyRecipe(rig))
+    before, job = fingerprint(), add_volley_job(VolleySettings(rig))
     assert [next(job) for _ in range(90)][-1] < 1
     job.close()
     assert fingerprint() == before

@@ -15,7 +15,7 @@ from rendering import SIDE, render_apart_from_the_add_on
 from scenes import animate, cube, fingerprint, go_to, link, node, refused, select, sphere
 from shield_cast import api
 from shield_cast.operators.watching import is_outdated
-from shield_cast.solvers.wear import Blow, Charge
+from shield_cast.solvers.wear import Charge, DamageEvent
 
 RANGE = {"frame_start": 1, "frame_end": 130}
 
@@ -312,7 +312,7 @@ def test_charge_against_small_steps():
                 if not charge.is_broken(frame):
                     level, waited = max(level - damage, 0), 0.0
                     is_down = not level
-                charge = charge.struck(Blow(frame, damage, rate, delay))
+                charge = charge.struck(DamageEvent(frame, damage, rate, delay))
                 close(charge.at(frame), level, 0.02)
 
 

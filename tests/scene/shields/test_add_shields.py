@@ -24,8 +24,8 @@ from scenes import (
     where,
 )
 from shield_cast import api
-from shield_cast.scene.common.visibility import bodies
-from shield_cast.scene.shields.recipes import read_recipe
+from shield_cast.scene.common.visibility import gather_meshes
+from shield_cast.scene.shields.settings import read_settings
 from shield_cast.scene.shields.volumes.commands import is_left_behind
 from shield_paths import height_of, measure
 
@@ -225,12 +225,12 @@ def test_a_duplicate_without_its_volume_is_given_its_own():
     bpy.ops.object.duplicate()
     change(bpy.data.objects["Guard.001"], location=(5, 0, 0))
     copy = bpy.data.objects["Shield hand.L.001"]
-    assert is_left_behind(read_recipe(copy)) and not is_left_behind(read_recipe(shield))
+    assert is_left_behind(read_settings(copy)) and not is_left_behind(read_settings(shield))
     ops.update()
     close(track(shield, [5, 30]), expected)
     expected[:, 0, 3] += 5
     close(track(copy, [5, 30]), expected)
-    assert len(volumes()) == 2 and not is_left_behind(read_recipe(copy))
+    assert len(volumes()) == 2 and not is_left_behind(read_settings(copy))
 
 
 def test_a_volume_that_was_borrowed_on_purpose_is_kept():
@@ -292,6 +292,6 @@ def test_fingers_never_poke_through(name):
             BVHTree.FromPolygons(
                 t.reshape(-1, 3).tolist(), np.arange(t.size // 3).reshape(-1, 3).tolist()
             )
-            for t in (world_triangles(shields), world_triangles(bodies([rig])))
+            for t in (world_triangles(shields), world_triangles(gather_meshes([rig])))
         )
         assert not one.overlap(other), frame

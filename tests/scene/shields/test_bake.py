@@ -30,7 +30,7 @@ from scenes import (
 from shield_cast import api
 from shield_cast.scene.common.animation import MOTION_PATHS, drivers_of
 from shield_cast.scene.common.compat import action_curves
-from shield_cast.scene.shields.bake import baking
+from shield_cast.scene.shields.bake import bake_job
 
 
 def keyed_frames(obj):
@@ -137,7 +137,7 @@ def test_cancelling_changes_nothing_not_even_unkeyed_posing():
     rig = guard()
     shields = made_by(ops.place_shield, live=True)
     rig.pose.bones["forearm.L"].rotation_quaternion = (1, 0, 0, 0)
-    before, job = fingerprint(), baking(shields)
+    before, job = fingerprint(), bake_job(shields)
     assert 0 < next(job) < next(job) < 1
     job.close()
     assert fingerprint() == before

@@ -22,7 +22,7 @@ from scenes import (
 from shield_cast import api
 from shield_cast.operators.commands import COMMANDS
 from shield_cast.operators.view import previews
-from shield_cast.scene.common.timeline import finish
+from shield_cast.scene.common.timeline import run_job
 from shield_cast.scene.shields.look.meshes import shape_of
 
 
@@ -90,9 +90,9 @@ def test_a_still_shield_on_an_animated_source_says_so_and_has_no_preview():
     assert len(previews()) == 1
     command = COMMANDS["place_shield"]
     options = command.completed({})
-    assert "it is still" in finish(command.running(options)).warnings[-1]
+    assert "it is still" in run_job(command.running(options)).warnings[-1]
     assert not previews()
-    assert not finish(command.running(options | {"live": True})).warnings
+    assert not run_job(command.running(options | {"live": True})).warnings
 
 
 def test_the_preview_makes_only_the_rays_that_it_shows(monkeypatch):

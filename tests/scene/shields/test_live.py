@@ -37,7 +37,7 @@ from scenes import (
 from shield_cast import api
 from shield_cast.scene.common.choices import Aim
 from shield_cast.scene.common.timeline import Updates
-from shield_cast.scene.shields.recipes import read_recipe
+from shield_cast.scene.shields.settings import read_settings
 
 FRAMES = [30, 3, 47, 12, 21]
 
@@ -275,7 +275,7 @@ def test_parenting_everything_to_an_empty_moves_each_thing_once(kind):
 def test_the_longest_drivers_fit_blenders_limit(kind):
     """Long numbers, on a volume with a floor."""
     rig = guard()
-    volume = read_recipe(api.add_shields(rig, hands="LEFT", volume=kind).results[0]).volume
+    volume = read_settings(api.add_shields(rig, hands="LEFT", volume=kind).results[0]).volume
     fixed = {"origin": (-1.23456789e-5,) * 3, "direction": (-1, -1.1, -1.2)}
     sources = [api.Source(**fixed, aim=aim, turn=-1.234567) for aim in ("AUTO", "RADIAL")]
     for aim in ("LIMB", "NEG_X", "NEG_Y", "NEG_Z", "RADIAL"):

@@ -27,7 +27,7 @@ from scenes import (
 from shield_cast import api
 from shield_cast.scene.common.metadata import role_of
 from shield_cast.scene.shields.pins import looks_outdated
-from shield_cast.scene.shields.recipes import read_recipe
+from shield_cast.scene.shields.settings import read_settings
 
 FRAMES = [20, 2, 11, 29]
 ABOVE = api.Source(origin=(0.1, 0.1, 5), direction=DOWN)
@@ -102,8 +102,8 @@ def test_a_copy_follows_the_copy(whole_scene):
         obj
         for obj in bpy.context.scene.objects
         if role_of(obj)
-        and read_recipe(obj).motion.pin.object != rig.children[0]
-        and read_recipe(obj).source == read_recipe(result).source
+        and read_settings(obj).motion.pin.object != rig.children[0]
+        and read_settings(obj).source == read_settings(result).source
     )
     expected[:, 0, 3] += 5
     close(track(copy, FRAMES), expected, 1e-3)
@@ -150,7 +150,7 @@ def test_a_change_of_topology_is_reported():
     with refused('topology of "Cube" at frame 4'):
         api.bake([result], frame_start=1, frame_end=6)
     go_to(5)
-    assert looks_outdated(read_recipe(result).motion.pin, bpy.context.evaluated_depsgraph_get())
+    assert looks_outdated(read_settings(result).motion.pin, bpy.context.evaluated_depsgraph_get())
     with refused("topology"):
         api.update([result])
 
@@ -175,7 +175,7 @@ def test_it_is_live_only_on_a_mesh_whose_faces_stay_from_frame_to_frame(kind, is
     modify(box, kind)
     go_to(120)
     (result,) = api.place_on_meshes(ABOVE, pin=True).results
-    assert read_recipe(result).motion.follows == is_live
+    assert read_settings(result).motion.follows == is_live
     assert bpy.context.scene.frame_current == 120
 
 

@@ -25,10 +25,10 @@ from scenes import go_to, ops, place, pointer, refused, reopen, track, where
 from shield_cast import api
 from shield_cast.scene.common.formats import FORMAT
 from shield_cast.scene.common.metadata import Role, objects_with, role_of
-from shield_cast.scene.fight.impacts.recipe import searches_by_name
+from shield_cast.scene.fight.impacts.settings import searches_by_name
 from shield_cast.scene.fight.volley.shots import shots_in
 from shield_cast.scene.shields.bake import is_stale
-from shield_cast.scene.shields.recipes import read_recipe
+from shield_cast.scene.shields.settings import read_settings
 
 
 @pytest.fixture(params=[1])
@@ -75,7 +75,7 @@ def test_format_2_plays_is_solved_again_and_clears():
     bpy.ops.wm.open_mainfile(filepath=str(ROOT / "tests/data/format-2.blend"))
     objects, frames = bpy.data.objects, range(10, 25)
     assert objects["Shield hand.R"]["strength"] == 0
-    assert read_recipe(objects["Shield head"]).is_baked
+    assert read_settings(objects["Shield head"]).is_baked
     for name in ("Shield hand.L", "Shield hand.R", "Shield head", "Shield Point", "Beam hand.R"):
         stored = track(objects[name], frames)
         api.bake(objects[name])
@@ -90,7 +90,7 @@ def test_format_2_plays_is_solved_again_and_clears():
 def test_format_2_copies_pins_particles_and_points():
     bpy.ops.wm.open_mainfile(filepath=str(ROOT / "tests/data/format-2-more.blend"))
     objects, frames = bpy.data.objects, range(10, 20)
-    assert not is_stale(read_recipe(objects["Shield head"]))
+    assert not is_stale(read_settings(objects["Shield head"]))
     assert not api.is_out_of_date()
     for name in ("Shield hand.R", "Shield head", "Shield Point", "Marker shin.L"):
         stored = track(objects[name], frames)
@@ -199,9 +199,9 @@ def test_an_unknown_kind_is_refused_not_read_as_all_meshes():
 
 def test_a_change_stores_todays_format_and_reading_stores_nothing(objects):
     shield = objects["Shield hand.R"]
-    assert read_recipe(shield).is_baked and shield["shield_cast"]["format"] == 1
+    assert read_settings(shield).is_baked and shield["shield_cast"]["format"] == 1
     api.clear_bake(shield)
-    assert shield["shield_cast"]["format"] == FORMAT and not read_recipe(shield).is_baked
+    assert shield["shield_cast"]["format"] == FORMAT and not read_settings(shield).is_baked
 
 
 def test_saving_writes_the_settings_format_but_never_lowers_it(objects, tmp_path):

@@ -9,14 +9,14 @@ from ....solvers.checks import require_number
 from ...common.data import add_share
 from ...common.lookup import Objects, metres_per_unit, original_of
 from ...common.metadata import (
-    STAMP,
+    METADATA_KEY,
     Role,
     as_group,
     objects_with,
-    packed,
-    restamp,
-    restored_objects,
-    stamp_of,
+    pack,
+    read_metadata,
+    unpack_objects,
+    update_metadata,
 )
 from ...common.options import (
     FrameOptions,
@@ -31,9 +31,9 @@ from ...common.options import (
 from ...common.values import convert
 from ...common.visibility import storable
 from ...rigs.skeleton import PERSON, Build
-from ...shields.recipes import character_behind, stored_character
+from ...shields.settings import character_behind, stored_character
 from ..impacts.records import add_holder
-from .layers import INFLUENCE
+from .constraints import INFLUENCE
 
 TOP_SPEED = 12.0
 MetBy = dict[tuple[Object, int], Object]
@@ -60,7 +60,7 @@ class GuardOptions:
 
 
 @dataclass(frozen=True)
-class GuardRecipe(GuardOptions, FrameOptions):
+class GuardSettings(GuardOptions, FrameOptions):
     """Move a character's shields to meet the `shots` that would reach its body.
 
     `shots` are what `find_impacts` takes. No shield passes `top_speed`, in metres a second. With
@@ -80,17 +80,19 @@ class GuardRecipe(GuardOptions, FrameOptions):
 
 def guard_of(character: Object) -> Object | None:
     guards = objects_with(Role.GUARD)
-    return next((guard for guard in guards if guard[STAMP].get("character") == character), None)
+    return next(
+        (guard for guard in guards if guard[METADATA_KEY].get("character") == character), None
+    )
 
 
-def guard_recipe(guard: Object) -> GuardRecipe:
-    entries = stamp_of(guard)
+def read_guard_settings(guard: Object) -> GuardSettings:
+    entries = read_metadata(guard)
     options = stored_options(guard, GuardOptions) | entries["options"]
-    return GuardRecipe(stored_character(guard), guarded_shots(guard), **options)
+    return GuardSettings(stored_character(guard), guarded_shots(guard), **options)
 
 
 def guarded_shots(guard: Object) -> Objects:
-    shots = restored_objects(stamp_of(guard).get("shots"))
+    shots = unpack_objects(read_metadata(guard).get("shots"))
     return shots if isinstance(shots, Collection) else [obj for obj in shots if obj.users_scene]
 
 
@@ -100,23 +102,23 @@ def add_guard_object(character: Object) -> Object:
     return guard
 
 
-def usual_guard(character: Object, shots: Objects) -> GuardRecipe:
+def usual_guard(character: Object, shots: Objects) -> GuardSettings:
     """It suits the character's size."""
     metres = Build(character).stature * metres_per_unit()
     top_speed = TOP_SPEED * max(metres / PERSON, 1)
-    return GuardRecipe(character, shots, top_speed=top_speed)
+    return GuardSettings(character, shots, top_speed=top_speed)
 
 
-def store_guard(guard: Object, recipe: GuardRecipe, met: MetBy) -> None:
+def store_guard(guard: Object, recipe: GuardSettings, met: MetBy) -> None:
     store_options(guard, recipe, GuardOptions)
     indices = defaultdict(list)
     for (shot, index), shield in met.items():
         indices[shot, shield].append(index)
-    restamp(
+    update_metadata(
         guard,
         character=recipe.character,
-        shots=packed(recipe)["shots"],
-        options=packed(FrameOptions(**values_of(recipe, FrameOptions))),
+        shots=pack(recipe)["shots"],
+        options=pack(FrameOptions(**values_of(recipe, FrameOptions))),
         met=as_group(
             {"shot": shot, "shield": shield, "indices": own}
             for (shot, shield), own in indices.items()
@@ -125,5 +127,5 @@ def store_guard(guard: Object, recipe: GuardRecipe, met: MetBy) -> None:
 
 
 def met_by(guard: Object) -> MetBy:
-    stored = stamp_of(guard).get("met", {}).values()
+    stored = read_metadata(guard).get("met", {}).values()
     return {(own["shot"], index): own["shield"] for own in stored for index in own["indices"]}

@@ -17,25 +17,25 @@ from ..common.formats import Entries
 from ..common.helpers import discard_unused_helpers, helpers_of
 from ..common.lookup import Objects, as_objects, is_linked, require_editable
 from ..common.metadata import (
-    STAMP,
+    METADATA_KEY,
     Role,
     as_group,
     is_volume,
     kind_named,
     objects_with,
-    packed,
-    restamp,
+    pack,
+    read_metadata,
     role_of,
-    stamp_of,
-    unpacked,
+    unpack,
+    update_metadata,
     whole_of,
 )
 from ..common.timeline import animated_range
 from ..common.values import Pin, Poses
-from ..common.visibility import barriers, character_of
+from ..common.visibility import character_of, gather_barriers
 from ..rigs.sources import source_notes, stored_source
 from .live import Live
-from .motion import Keyed, Motion, Recipe
+from .motion import Keyed, Motion, ResultSettings
 from .pins import Pinned, pin_poses
 from .slots import SharedHelper, Slot, attach, slot_of
 from .target import Target
@@ -45,15 +45,15 @@ from .volumes.traits import owner_of
 MOTIONS = (Motion, Live, Pinned, Keyed)
 
 
-def write_recipe(result: Object, recipe: Recipe) -> None:
-    restamp(result, recipe=packed(recipe) | source_notes(recipe.source))
+def write_settings(result: Object, recipe: ResultSettings) -> None:
+    update_metadata(result, recipe=pack(recipe) | source_notes(recipe.source))
 
 
-def read_recipe(result: Object, *, partial: bool = False) -> Recipe:
+def read_settings(result: Object, *, partial: bool = False) -> ResultSettings:
     """With `partial`, an object that was deleted reads as None and is no cause to refuse."""
     if role_of(result) != Role.RESULT:
         raise ShieldCastError(n_('"{}" is not a Shield Cast result: select a shield'), result.name)
-    entries = stamp_of(result)["recipe"]
+    entries = read_metadata(result)["recipe"]
     source = stored_source(entries)
     target = restore_target(entries["target"])
     motion = _restore_motion(entries["motion"])
@@ -64,29 +64,29 @@ def read_recipe(result: Object, *, partial: bool = False) -> Recipe:
             n_('The source or the target of "{}" was deleted: remove it and place it again'),
             result.name,
         )
-    return unpacked(Recipe, entries, source=source, target=target, motion=motion)
+    return unpack(ResultSettings, entries, source=source, target=target, motion=motion)
 
 
 def is_baked(result: Object) -> bool:
     """For buttons: a result that cannot be read counts, so that a click can say why."""
     try:
-        return read_recipe(result, partial=True).is_baked
+        return read_settings(result, partial=True).is_baked
     except ShieldCastError:
         return True
 
 
-def recipes_on(volume: Object) -> dict[Object, Recipe]:
+def recipes_on(volume: Object) -> dict[Object, ResultSettings]:
     """Those of the scene's results that stand on `volume`, and can still be solved."""
     found = {}
     for result in objects_with(Role.RESULT):
         with suppress(ShieldCastError):
-            recipe = read_recipe(result)
+            recipe = read_settings(result)
             if volume in recipe.target.members():
                 found[result] = recipe
     return found
 
 
-def editable_recipes(results: Objects) -> dict[Object, Recipe]:
+def editable_recipes(results: Objects) -> dict[Object, ResultSettings]:
     results = as_objects(results)
     if not results:
         raise ShieldCastError(n_("No results are selected: select a shield or a marker"))
@@ -96,7 +96,7 @@ def editable_recipes(results: Objects) -> dict[Object, Recipe]:
             raise ShieldCastError(
                 n_('"{}" is in NLA tweak mode: press Tab in the NLA editor'), result.name
             )
-    return {result: read_recipe(result) for result in results}
+    return {result: read_settings(result) for result in results}
 
 
 def _restore_motion(entries: Entries) -> Motion:
@@ -104,11 +104,11 @@ def _restore_motion(entries: Entries) -> Motion:
     if "resumes" in entries:
         inner["resumes"] = _restore_motion(entries["resumes"])
     if "spot" in entries:
-        inner["spot"] = unpacked(Pin, entries["spot"])
-    return unpacked(kind_named(entries, MOTIONS), entries, **inner)
+        inner["spot"] = unpack(Pin, entries["spot"])
+    return unpack(kind_named(entries, MOTIONS), entries, **inner)
 
 
-def by_target(recipes: Mapping[Object, Recipe]) -> dict[Target | None, dict[Object, Any]]:
+def by_target(recipes: Mapping[Object, ResultSettings]) -> dict[Target | None, dict[Object, Any]]:
     """Each result's source, under its target. The pinned cast no rays: None has their pins."""
     groups = defaultdict(dict)
     for result, recipe in recipes.items():
@@ -117,7 +117,7 @@ def by_target(recipes: Mapping[Object, Recipe]) -> dict[Target | None, dict[Obje
     return groups
 
 
-def poses_now(recipes: Mapping[Object, Recipe]) -> dict[Object, Poses]:
+def poses_now(recipes: Mapping[Object, ResultSettings]) -> dict[Object, Poses]:
     """A row for each result that is not baked."""
     depsgraph = bpy.context.evaluated_depsgraph_get()
     unbaked = {result: recipe for result, recipe in recipes.items() if not recipe.is_baked}
@@ -132,7 +132,7 @@ def poses_now(recipes: Mapping[Object, Recipe]) -> dict[Object, Poses]:
     return solved
 
 
-def is_still_on_moving(recipe: Recipe) -> bool:
+def is_still_on_moving(recipe: ResultSettings) -> bool:
     """Whether it stays put while what it was cast from is animated."""
     source = recipe.source.object
     return bool(not recipe.motion.status() and source and animated_range([source]))
@@ -147,7 +147,7 @@ def character_behind(obj: Object) -> Object:
     if is_volume(whole):
         obj = owner_of(whole) or obj
     elif role_of(whole) == Role.RESULT:
-        recipe = read_recipe(whole, partial=True)
+        recipe = read_settings(whole, partial=True)
         source = recipe.source.object
         owner = recipe.volume and owner_of(recipe.volume)
         obj = source if source and character_of(source).pose else owner or source or obj
@@ -171,7 +171,7 @@ def rig_of(obj: Object) -> Object:
 
 def barriers_of(character: Object) -> list[Object]:
     """Its shields and force fields. A shield that has parts is named once."""
-    wholes = dict.fromkeys(map(whole_of, barriers()))
+    wholes = dict.fromkeys(map(whole_of, gather_barriers()))
     return sorted(
         (obj for obj in wholes if character_behind(obj) == character), key=lambda obj: obj.name
     )
@@ -179,7 +179,7 @@ def barriers_of(character: Object) -> list[Object]:
 
 def stored_character(obj: Object) -> Object:
     """That of a volley or a guard."""
-    character = stamp_of(obj).get("character")
+    character = read_metadata(obj).get("character")
     if not character or not character.users_scene:
         raise ShieldCastError(n_('The character of "{}" was deleted: remove it'), obj.name)
     return character
@@ -199,7 +199,7 @@ def settle() -> None:
     for result in objects_with(Role.RESULT):
         if _is_running(result):
             with suppress(ShieldCastError):
-                recipe = read_recipe(result)
+                recipe = read_settings(result)
                 if result.parent and not slot_of(result) and recipe.motion.channels(result, recipe):
                     result.parent = None
                     # Keep Transform has written to the channels that are not driven.
@@ -217,14 +217,14 @@ def settle() -> None:
 
 def _is_running(result: Object) -> bool:
     """Ours to change, and started: every live motion drives the roll."""
-    if is_linked(result) or "recipe" not in result[STAMP]:
+    if is_linked(result) or "recipe" not in result[METADATA_KEY]:
         return False
     return any(curve.data_path == "rotation_euler" for curve in drivers_of(result))
 
 
-def _settle(kind: SharedHelper, members: dict[Object, tuple[Recipe, Slot]]) -> None:
+def _settle(kind: SharedHelper, members: dict[Object, tuple[ResultSettings, Slot]]) -> None:
     plan = kind.plan(list(members))
-    stamps = cache(stamp_of)
+    stamps = cache(read_metadata)
 
     def is_attached(slot: Slot) -> bool:
         if not (place := slot_of(slot.child)):
@@ -233,7 +233,7 @@ def _settle(kind: SharedHelper, members: dict[Object, tuple[Recipe, Slot]]) -> N
         stored = stamps(helper)
         return (
             stored.get("plan") == plan
-            and stored["wishes"].get(str(number)) == _as_read_back(packed(slot.wish))
+            and stored["wishes"].get(str(number)) == _as_read_back(pack(slot.wish))
             and stored["helpers_built"] >= len(helpers)
         )
 
@@ -242,13 +242,13 @@ def _settle(kind: SharedHelper, members: dict[Object, tuple[Recipe, Slot]]) -> N
         return
     built = kind.build([_own_slot(result, *member) for result, member in members.items()])
     for helper, slots in built.items():
-        wishes = as_group(_as_read_back(packed(slot.wish)) for slot in slots)
-        restamp(helper, plan=plan, wishes=wishes, helpers_built=len(built))
+        wishes = as_group(_as_read_back(pack(slot.wish)) for slot in slots)
+        update_metadata(helper, plan=plan, wishes=wishes, helpers_built=len(built))
         for number, slot in enumerate(slots):
             attach(slot.child, helper, number)
 
 
-def _own_slot(result: Object, recipe: Recipe, slot: Slot) -> Slot:
+def _own_slot(result: Object, recipe: ResultSettings, slot: Slot) -> Slot:
     """A duplicate that shares empties with its original is started afresh."""
     if not any(helper.type == "EMPTY" and helper.users > 1 for helper in helpers_of(result)):
         return slot

@@ -9,32 +9,40 @@ import bpy
 from bpy.types import Collection, Object
 
 from ...errors import ShieldCastError
-from ..common.lookup import as_objects, require_editable, require_posable, rpt_, translated
-from ..common.metadata import STAMP, Role, if_in_scene, local_objects, packed, restamp, role_of
-from ..common.timeline import finish, for_each
+from ..common.lookup import as_objects, require_editable, require_posable, rpt_, translate_error
+from ..common.metadata import (
+    METADATA_KEY,
+    Role,
+    if_in_scene,
+    local_objects,
+    pack,
+    role_of,
+    update_metadata,
+)
+from ..common.timeline import for_each, run_job
 from ..rigs.sources import RayReader
 from ..shields.look.wear import CUE, cue_of, set_cue
 from ..shields.objects import remove_made
 from .guard.plan import needs_of
-from .guard.recipe import (
-    GuardRecipe,
+from .guard.settings import (
+    GuardSettings,
     MetBy,
     add_guard_object,
     guard_of,
-    guard_recipe,
     guarded_shots,
     met_by,
+    read_guard_settings,
     store_guard,
     usual_guard,
 )
 from .impacts.groups import group_of
-from .impacts.recipe import Search, search_in
 from .impacts.records import stored_impacts
+from .impacts.settings import Search, read_search
 from .outputs.base import editable_objects
 from .projectiles.gather import shot_objects
-from .volley.recipe import VolleyRecipe
+from .volley.settings import VolleySettings
 from .volley.shots import shots_in
-from .volley.stored import ListedVolley, store_volley, stored_volley
+from .volley.stored import ListedVolley, read_volley, store_volley
 
 HOLDERS = (Role.VOLLEY, Role.SEARCH, Role.GUARD)
 
@@ -45,7 +53,7 @@ class Fight:
 
     volleys: dict[Object, ListedVolley] = field(default_factory=dict)
     searches: dict[Object, Search] = field(default_factory=dict)
-    guards: dict[Object, GuardRecipe] = field(default_factory=dict)
+    guards: dict[Object, GuardSettings] = field(default_factory=dict)
     met: dict[Object, MetBy] = field(default_factory=dict)
     dropped: list[Object] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
@@ -67,7 +75,7 @@ class Fight:
         for guard in list(self.guards):
             self._set_guarded(guard, holder, False)
 
-    def set_guard(self, guard: Object, recipe: GuardRecipe) -> None:
+    def set_guard(self, guard: Object, recipe: GuardSettings) -> None:
         """It is planned afresh, and has the say over ticks that were changed."""
         self.guards[guard] = recipe
         self.met[guard] = {}
@@ -81,7 +89,7 @@ class Fight:
         for volley, own in list(self.volleys.items()):
             if own.recipe.guard != _was_guarded(volley):
                 follow = partial(self._follow_tick, volley, own.recipe.guard)
-                self.warnings += finish(for_each(own.recipe.characters, follow))[1]
+                self.warnings += run_job(for_each(own.recipe.characters, follow))[1]
 
     def _follow_tick(self, volley: Object, is_ticked: bool, character: Object) -> None:
         """A guard that cannot be planned is left alone."""
@@ -93,7 +101,7 @@ class Fight:
 
     def drop_idle_breaks(self) -> None:
         """When the last shots go, the breaks that were set for them go too."""
-        had_impacts = any(record[STAMP]["names"] for record in local_objects(Role.FIGHT))
+        had_impacts = any(record[METADATA_KEY]["names"] for record in local_objects(Role.FIGHT))
         has_shots = set(local_objects(Role.VOLLEY, Role.SEARCH)).difference(self.dropped)
         for shield in editable_objects() if had_impacts and not has_shots else ():
             if CUE in shield:
@@ -123,9 +131,9 @@ class Fight:
         for volley, own in self.volleys.items():
             is_guarded = self.is_guarded(volley)
             store_volley(volley, replace(own, recipe=replace(own.recipe, guard=is_guarded)))
-            restamp(volley, guarded=is_guarded)
+            update_metadata(volley, guarded=is_guarded)
         for order, (holder, search) in enumerate(self.searches.items()):
-            restamp(holder, options=packed(search), order=order)
+            update_metadata(holder, options=pack(search), order=order)
         for guard, recipe in self.guards.items():
             store_guard(guard, recipe, met[guard])
 
@@ -140,25 +148,27 @@ class Fight:
 
 
 def _was_guarded(volley: Object) -> bool:
-    return bool(volley[STAMP].get("guarded"))
+    return bool(volley[METADATA_KEY].get("guarded"))
 
 
 def read_fight(about: Object | None = None) -> Fight:
     """What cannot be solved is left out and named, unless it is what the command is `about`."""
     fight = Fight()
-    for holder in sorted(local_objects(*HOLDERS), key=lambda obj: obj[STAMP].get("order", 0)):
+    for holder in sorted(
+        local_objects(*HOLDERS), key=lambda obj: obj[METADATA_KEY].get("order", 0)
+    ):
         try:
             _read(fight, holder)
         except ShieldCastError as error:
             if holder == about:
                 raise
             fight.warnings.append(
-                rpt_('"{}" is left out. {}').format(holder.name, translated(error))
+                rpt_('"{}" is left out. {}').format(holder.name, translate_error(error))
             )
     return fight
 
 
-def require_fireable(recipe: VolleyRecipe) -> None:
+def require_fireable(recipe: VolleySettings) -> None:
     depsgraph = bpy.context.evaluated_depsgraph_get()
     for character in recipe.characters:
         require_posable(character, depsgraph)
@@ -175,18 +185,18 @@ def require_searchable(search: Search) -> None:
 
 def _read(fight: Fight, holder: Object) -> None:
     if role_of(holder) == Role.VOLLEY:
-        require_fireable((own := stored_volley(holder)).recipe)
+        require_fireable((own := read_volley(holder)).recipe)
         fight.volleys[holder] = own
         return
     is_search = role_of(holder) == Role.SEARCH
-    shots = search_in(holder).projectiles if is_search else guarded_shots(holder)
+    shots = read_search(holder).projectiles if is_search else guarded_shots(holder)
     if not any(map(if_in_scene, as_objects(shots))) and not isinstance(shots, Collection):
         fight.dropped.append(holder)
     elif is_search:
-        require_searchable(search := search_in(holder))
+        require_searchable(search := read_search(holder))
         fight.searches[holder] = search
     else:
-        needs_of(recipe := guard_recipe(holder))
+        needs_of(recipe := read_guard_settings(holder))
         shot_objects(recipe.shots)
         fight.guards[holder] = recipe
         fight.met[holder] = met_by(holder)

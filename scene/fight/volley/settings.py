@@ -8,7 +8,14 @@ from bpy.types import Collection, Object
 from ....errors import ShieldCastError, n_
 from ....solvers.checks import require_number
 from ...common.choices import MOST_IN_A_VOLLEY, At, Hands, Response, Rhythm, require_within
-from ...common.lookup import Objects, as_list, as_objects, distinct, frames_per_second, original_of
+from ...common.lookup import (
+    Objects,
+    as_list,
+    as_objects,
+    deduplicate,
+    frames_per_second,
+    original_of,
+)
 from ...common.metadata import is_artists
 from ...common.options import (
     IN_FRAMES,
@@ -25,8 +32,8 @@ from ...common.visibility import character_of, is_a_body, meshes_of
 from ...rigs.anatomy import anatomy_of
 from ...rigs.hands import find_hands
 from ...rigs.skeleton import PERSON, Build, Skeleton
-from ...shields.recipes import barriers_of, character_behind
-from ..impacts.recipe import FilmOptions, WearOptions
+from ...shields.settings import barriers_of, character_behind
+from ..impacts.settings import FilmOptions, WearOptions
 
 _SPEED = 20.0
 _SIZE = 0.02
@@ -89,7 +96,7 @@ class VolleyOptions(WearOptions, FilmOptions):
 
 
 @dataclass(frozen=True)
-class VolleyRecipe(VolleyOptions, FrameOptions):
+class VolleySettings(VolleyOptions, FrameOptions):
     """Fire shots that land on the shields and force fields of one character or of several.
 
     `guns` are objects or Sources. With none, guns are put where the shields face most often.
@@ -162,4 +169,4 @@ def as_gun(given: Object | Source) -> Source:
 
 
 def _as_characters(given: Objects) -> list[Object]:
-    return distinct(map(character_behind, as_objects(given)))
+    return deduplicate(map(character_behind, as_objects(given)))

@@ -20,14 +20,14 @@ from ...common.choices import (
 from ...common.formats import Entries
 from ...common.lookup import Objects
 from ...common.metadata import (
-    STAMP,
+    METADATA_KEY,
     Role,
     as_group,
     if_in_scene,
     local_objects,
-    restored_objects,
-    stamp_of,
-    unpacked,
+    read_metadata,
+    unpack,
+    unpack_objects,
 )
 from ...common.options import (
     IN_FRAMES,
@@ -237,20 +237,20 @@ class Search(SearchOptions):
     @classmethod
     def restored(cls, entries: Entries) -> Self:
         named = {
-            name: restored_objects(entries[name])
+            name: unpack_objects(entries[name])
             for name in ("projectiles", "targets", "body", "ignore")
             if name in entries
         }
-        return unpacked(cls, entries, look=unpacked(Look, entries["look"]), **named)
+        return unpack(cls, entries, look=unpack(Look, entries["look"]), **named)
 
 
 def searches_by_name() -> dict[str, Object]:
     """The objects that keep the scene's searches."""
-    return {obj[STAMP]["options"]["name"]: obj for obj in local_objects(Role.SEARCH)}
+    return {obj[METADATA_KEY]["options"]["name"]: obj for obj in local_objects(Role.SEARCH)}
 
 
-def search_in(holder: Object) -> Search:
-    entries = stamp_of(holder)["options"]
+def read_search(holder: Object) -> Search:
+    entries = read_metadata(holder)["options"]
     for name in ("projectiles", "targets", "body", "ignore"):
         if isinstance(entries.get(name), dict):
             entries[name] = as_group(filter(if_in_scene, entries[name].values()))

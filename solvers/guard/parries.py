@@ -8,8 +8,8 @@ import numpy as np
 
 from ..checks import Array
 from ..orientation import UP
-from ..vectors import each_moved, length, unit
-from ..wear import Blow, Charge
+from ..vectors import length, transform_each, unit
+from ..wear import Charge, DamageEvent
 from .figures import Arm, Figure, Rigid
 from .guards import COVER, Chance, Mover, Place, assigned
 from .stances import HELD, stances
@@ -49,7 +49,7 @@ class Incoming(NamedTuple):
     """By shield, for those that are up and could get in its way."""
     end: Meeting | None
     """On the body, if it would get there."""
-    blow: Blow
+    blow: DamageEvent
     size: float
     """Its radius."""
     kept: int | None = None
@@ -88,10 +88,10 @@ class Defender(NamedTuple):
     second: float
 
     def placed(self, times: Array, points: Array) -> Array:
-        return each_moved(at_times(self.space, times), points)
+        return transform_each(at_times(self.space, times), points)
 
     def seen(self, times: Array, points: Array) -> Array:
-        return each_moved(np.linalg.pinv(at_times(self.space, times)), points)
+        return transform_each(np.linalg.pinv(at_times(self.space, times)), points)
 
     def seen_step(self, times: Array, steps: Array) -> Array:
         return self.seen(times, steps) - self.seen(times, 0 * steps)
@@ -108,7 +108,7 @@ class Defender(NamedTuple):
         return 0.9 * np.maximum(self.top_speed - drift, self.top_speed / 2)
 
 
-class Block(NamedTuple):
+class Parry(NamedTuple):
     """One shield at one shot, in the world."""
 
     shield: int
@@ -123,10 +123,10 @@ class Block(NamedTuple):
     is_held: bool
 
 
-class Blocks(NamedTuple):
-    stops: list[list[list[Block]]]
+class Parries(NamedTuple):
+    stops: list[list[list[Parry]]]
     """For each shield, each place that it goes to, with the shots that it stops there."""
-    met: dict[int, Block]
+    met: dict[int, Parry]
     """By shot, in order. Those that land on a shield wherever it is are here too."""
     breaking: set[int]
     """The shots that break their shields."""
@@ -134,7 +134,7 @@ class Blocks(NamedTuple):
     """For each shot, the shields that are up and whole as it comes."""
 
 
-def planned_blocks(defender: Defender, shots: list[Incoming]) -> Blocks:
+def plan_parries(defender: Defender, shots: list[Incoming]) -> Parries:
     """`shots` are in order of time."""
     numbers = range(len(defender.shields))
     blocks = {(b.shot, n): b for n in numbers for b in _blocks_of(defender, n, shots)}
@@ -149,7 +149,7 @@ def planned_blocks(defender: Defender, shots: list[Incoming]) -> Blocks:
 
     met = {c.shot: blocks[c.shot, c.shield]._replace(time=c.time) for c in taken}
     stops = [[[met[c.shot] for c in stop.chances] for stop in own] for own in stops]
-    plan = Blocks(stops, met, set(), [])
+    plan = Parries(stops, met, set(), [])
     charges = [mover.charge for mover in movers]
     blows = {chance.shot: chance.blow for chance in taken}
     for number, shot in enumerate(shots):
@@ -188,7 +188,7 @@ def _is_broken(charge: Charge, time: float) -> bool:
     return charge.until(time).is_broken(time)
 
 
-def _blocks_of(defender: Defender, number: int, shots: list[Incoming]) -> Iterator[Block]:
+def _blocks_of(defender: Defender, number: int, shots: list[Incoming]) -> Iterator[Parry]:
     """What one shield would do for each shot that it can get in the way of."""
     shield = defender.shields[number]
     own = [place for place, shot in enumerate(shots) if number in shot.meetings]
@@ -224,7 +224,7 @@ def _blocks_of(defender: Defender, number: int, shots: list[Incoming]) -> Iterat
             continue
         velocity = velocities[row]
         later = (centres[row] - entries[row]) @ velocity / max(velocity @ velocity, 1e-18)
-        yield Block(
+        yield Parry(
             number,
             place,
             max(times[row] + later * (not meetings[row].is_aimed), 0),
@@ -257,7 +257,7 @@ def _in_the_way(defender: Defender, shot: Incoming) -> int | None:
 
 
 def _chances(
-    defender: Defender, shot: Incoming, blocks: list[Block], in_the_way: int | None, busy: Array
+    defender: Defender, shot: Incoming, blocks: list[Parry], in_the_way: int | None, busy: Array
 ) -> Iterator[Chance]:
     """`busy` has the times of the shots that a shield must move for."""
     kept = next((block for block in blocks if block.shield == shot.kept), None)

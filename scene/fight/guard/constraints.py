@@ -10,11 +10,11 @@ import numpy as np
 from bpy.types import Object, PoseBone
 
 from ....solvers.checks import Array
-from ....solvers.guard.blocks import Shield
 from ....solvers.guard.figures import Rigid
+from ....solvers.guard.parries import Shield
 from ....solvers.orientation import continuous
-from ....solvers.quaternions import decomposed
-from ....solvers.vectors import length, run_starts, widened
+from ....solvers.quaternions import decompose
+from ....solvers.vectors import length, run_starts, widen_flags
 from ...common.animation import (
     CONSTANT,
     ConstraintKind,
@@ -26,7 +26,7 @@ from ...common.animation import (
     write_keys,
 )
 from ...common.helpers import discard_with_data, helpers_of, new_helper
-from ...common.metadata import STAMP, Role, local_objects, restamp
+from ...common.metadata import METADATA_KEY, Role, local_objects, update_metadata
 from .bones import BoneLayer
 
 INFLUENCE = "influence"
@@ -42,11 +42,11 @@ class Slide(NamedTuple):
 
 
 def add_bone_layer(guard: Object, frames: Array, layer: BoneLayer) -> Object:
-    locations, turns, scales = decomposed(layer.matrices)
+    locations, turns, scales = decompose(layer.matrices)
     helper = _new_layer(guard, layer.holder, frames, turns, layer.away)
     for path, values, plain in (("location", locations, 0), ("scale", scales, 1)):
         if np.abs(values - plain).max() > 1e-5:
-            _key(helper, path, frames, values, widened(layer.away))
+            _key(helper, path, frames, values, widen_flags(layer.away))
     influence = f"{_AWAY}*{INFLUENCE}"
     _follow(guard, layer.holder, helper, "COPY_TRANSFORMS", influence, **layer.settings)
     return helper
@@ -61,7 +61,7 @@ def add_slide_layer(guard: Object, frames: Array, slide: Slide) -> Object | None
     helper = _new_layer(guard, shield, frames, guarded.turn, away)
     _follow(guard, shield, helper, "COPY_ROTATION", f"{_AWAY}*{INFLUENCE}")
     centres = own.volume.origin
-    rows = widened(away)
+    rows = widen_flags(away)
     final, rest = (_polar(pose.origin - centres) for pose in (guarded, own.pose))
     shifts = final - rest
     shifts[:, 0] = (shifts[:, 0] + math.pi) % math.tau - math.pi
@@ -89,7 +89,9 @@ def take_off(layers: list[Object]) -> None:
 def lift_deleted_guards() -> None:
     """A guard that the artist deletes lets go at once, and not only at the next Update."""
     held = (helper for fight in local_objects(Role.FIGHT) for helper in helpers_of(fight))
-    guards = {helper: helper[STAMP]["guard"] for helper in held if "guard" in helper[STAMP]}
+    guards = {
+        helper: helper[METADATA_KEY]["guard"] for helper in held if "guard" in helper[METADATA_KEY]
+    }
     remove_constraints_to(h for h, guard in guards.items() if not (guard and guard.users_scene))
 
 
@@ -98,10 +100,10 @@ def _new_layer(
 ) -> Object:
     """A helper that has these turns on the `frames` that are `away`."""
     helper = new_helper(f"Guard {holder.name}", None, Role.LAYER)
-    restamp(helper, guard=guard)
+    update_metadata(helper, guard=guard)
     helper.rotation_mode = "QUATERNION"
     helper[_AWAY] = 0.0
-    _key(helper, "rotation_quaternion", frames, continuous(turns), widened(away))
+    _key(helper, "rotation_quaternion", frames, continuous(turns), widen_flags(away))
     # It takes over a frame sooner, while the two still agree.
     is_on = away | np.append(away[1:], False)
     is_on[-1] = False
