@@ -33,6 +33,20 @@ class Limb(NamedTuple):
     fingers: list[str]
 
 
+class Proportions(NamedTuple):
+    """What the skin shows of a body, as plain numbers that can be stored."""
+
+    scale: float
+    """The length of a person's metre in the rig's space."""
+    torso_radius: float
+    skull_radius: float
+    """Both are in metres for a person."""
+    skull_x: float
+    skull_y: float
+    skull_z: float
+    """The middle of the skull at rest, in the rig's space."""
+
+
 class Anatomy:
     """A rig with hands, from the hips up. At rest, in its own space."""
 
@@ -83,8 +97,8 @@ class Anatomy:
     def chest_axes(self, bones: Array) -> Array:
         return self.moves(bones, self.chest)[:, :3, :3] @ self._axes
 
-    def figure(self, bones: Array) -> tuple[Figure, float]:
-        """From matrices in the rig's space; and how long a person's metre is there."""
+    def measure_proportions(self) -> Proportions:
+        """Measure the skin at rest. This reads vertex weights, which is slow."""
         skeleton = self.skeleton
         head = skeleton.head
         top = (self.neck or [self.chest])[-1]
@@ -97,6 +111,20 @@ class Anatomy:
             skull = head[top] + np.outer((0, tall / 8 * bool(self.neck)), self._up)
         crown = (skull @ self._up).max() - sole
         scale = float(np.clip(crown, 1.1 * tall, 1.5 * tall)) / PERSON
+        girths = length(np.cross(torso - self._centre, self._up).T) / scale
+        middle = (skull.min(axis=0) + skull.max(axis=0)) / 2
+        return Proportions(
+            scale,
+            float(np.percentile(girths, 75)) if len(girths) else _GIRTH,
+            float(np.percentile(length((skull - middle).T), 75)) / scale,
+            *middle.tolist(),
+        )
+
+    def build_figure(self, bones: Array, proportions: Proportions) -> Figure:
+        """Build the animated figure from (frames, bones, 4, 4) matrices in the rig's space."""
+        head = self.skeleton.head
+        top = (self.neck or [self.chest])[-1]
+        scale, torso_radius, skull_radius, *skull_centre = proportions
 
         def pose(joint: str, point: Array, axes: Array = self._axes) -> Rigid:
             moves = self.moves(bones, joint)
@@ -115,18 +143,16 @@ class Anatomy:
             )
             palm = pose(hand, head[hand], self._palm(limb)).turn
             arms.append(Arm(limb.side, *map(path, joints), elbow_tip=tip, hand=palm))
-        girths = length(np.cross(torso - self._centre, self._up).T) / scale
-        middle = (skull.min(axis=0) + skull.max(axis=0)) / 2
         return Figure(
             pose(self.hips, head[self.hips]),
             pose(self.chest, self._centre),
-            pose(top, middle),
+            pose(top, np.array(skull_centre)),
             list(map(path, self.spine)),
             list(map(path, self.neck)),
             arms,
-            float(np.percentile(girths, 75)) if len(girths) else _GIRTH,
-            float(np.percentile(length((skull - middle).T), 75)) / scale,
-        ), scale
+            torso_radius,
+            skull_radius,
+        )
 
     def _line(self, joint: str) -> list[str]:
         """From beyond the chest to the joint; empty if that does not hang from the chest."""

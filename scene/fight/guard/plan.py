@@ -286,7 +286,10 @@ def _defender(
     scale = shields[0].width / SHIELD_WIDTH
     if anatomy:
         space = take.poses[anatomy.rig]
-        figure, scale = anatomy.figure(np.linalg.pinv(space)[:, None] @ take.bones[anatomy.rig])
+        proportions = anatomy.measure_proportions()
+        scale = proportions.scale
+        bones = np.linalg.pinv(space)[:, None] @ take.bones[anatomy.rig]
+        figure = anatomy.build_figure(bones, proportions)
     metre = scale * float(np.median(np.abs(np.linalg.det(space)))) ** (1 / 3)
     space = space * (scale, scale, scale, 1)
     return Defender(shields, figure, space, metre, _top_speed(recipe), frames_per_second()), scale
