@@ -24,7 +24,7 @@ from ..scene.common.metadata import (
 from ..scene.common.options import Rules, named, option, reference, with_options
 from ..scene.common.values import Source
 from ..scene.common.visibility import character_of, has_surface, is_a_body, unless_ours
-from ..scene.fight.guard.plan import movable_shields
+from ..scene.fight.guard.character import movable_shields
 from ..scene.fight.guard.settings import guard_of, guarded_shots
 from ..scene.fight.impacts.settings import read_search
 from ..scene.fight.volley.stored import characters_of, read_volley_settings

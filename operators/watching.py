@@ -1,6 +1,7 @@
 """What the add-on does by itself as the artist edits the scene."""
 
 import math
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from threading import current_thread, main_thread
@@ -13,7 +14,8 @@ from ..errors import ShieldCastError
 from ..scene.common.data import discarding_nothing
 from ..scene.common.lookup import is_linked
 from ..scene.common.metadata import STRENGTH, role_of
-from ..scene.fight.freshness import looks_out_of_date
+from ..scene.common.timeline import Job, run_job
+from ..scene.fight.freshness import glance_job
 from ..scene.fight.guard.constraints import lift_deleted_guards
 from ..scene.shields.bake import is_stale
 from ..scene.shields.look.materials import show_colour
@@ -24,23 +26,41 @@ from ..scene.versioning.fights import is_older_fight, upgrade_fight
 _SECONDS_TO_REST = 0.2
 _outlines: dict[int, int] = {}
 _object_counts: dict[int, int] = {}
+_SECONDS_FOR_A_STEP = 0.004
+"""A check works for so long at a time, and then lets Blender draw."""
 _outdated: dict[int, bool] = {}
 """For each fight and each bake. Working it out reads every key, too much for each redraw."""
+_was_outdated: dict[int, bool] = {}
+"""For each fight, the answer before the last edit. It is shown until there is a new one."""
+_checks: dict[int, Job[bool]] = {}
+"""By scene, the check of its fight that is under way."""
+_edited: set[bool] = set()
+"""Not empty from an edit until the artist rests. The answers stay in view for so long."""
 
 
 def is_outdated(baked: Object | None = None) -> bool:
-    """For a baked result, or else for the scene's fight."""
+    """Return whether a baked result, or else the scene's fight, looks out of date.
+
+    In a window this never waits for a fight. It starts a check, which redraws when it is done.
+    """
     key = (baked or bpy.context.scene).session_uid
-    if key not in _outdated:
+    if key in _outdated:
+        return _outdated[key]
+    if baked or bpy.app.background:
+        _outdated[key] = run_job(_check_job(baked))
+        return _outdated[key]
+    _ask_at_rest()
+    return _was_outdated.get(key, False)
+
+
+def _check_job(baked: Object | None) -> Job[bool]:
+    try:
+        if baked:
+            return is_stale(read_settings(baked))
+        return is_older_fight() or (yield from glance_job())
+    except ShieldCastError:
         # What cannot be read counts, so that a click can say why.
-        _outdated[key] = True
-        with suppress(ShieldCastError):
-            _outdated[key] = is_stale(read_settings(baked)) if baked else _fight_looks_out_of_date()
-    return _outdated[key]
-
-
-def _fight_looks_out_of_date() -> bool:
-    return is_older_fight() or looks_out_of_date()
+        return True
 
 
 def _may_need_helpers(scene: Scene) -> bool:
@@ -64,22 +84,52 @@ def _after_edit(*_: object) -> None:
     """A change of frame takes in pending edits too. A render calls this on a thread of its own."""
     if bpy.app.background:
         _outdated.clear()
-    elif current_thread() is main_thread() and not bpy.app.timers.is_registered(_once_at_rest):
+    elif current_thread() is main_thread():
+        _checks.clear()
+        _edited.add(True)
+        _ask_at_rest()
+
+
+def _ask_at_rest() -> None:
+    if not bpy.app.timers.is_registered(_once_at_rest):
         bpy.app.timers.register(_once_at_rest, first_interval=_SECONDS_TO_REST)
 
 
 def _once_at_rest() -> float | None:
-    """Playback, a drag and a solve must stay fast. After them, no header redraws by itself."""
+    """Check the fight a few milliseconds at a time, but not during playback, a drag or a solve."""
     windows = bpy.context.window_manager.windows
     running = [operator.bl_idname for window in windows for operator in window.modal_operators]
     is_playing = any(window.screen.is_animation_playing for window in windows)
     if is_playing or any(name.startswith(("TRANSFORM", "SHIELD_CAST")) for name in running):
         return _SECONDS_TO_REST
-    _outdated.clear()
-    for area in (area for window in windows for area in window.screen.areas):
-        if area.type == "VIEW_3D":
-            area.tag_redraw()
+    if _edited:
+        _edited.clear()
+        _outdated.clear()
+    for window in windows:
+        if window.scene.session_uid not in _outdated:
+            with bpy.context.temp_override(window=window):
+                _advance_check(window.scene.session_uid)
+            return 0.0
+    # No header redraws by itself.
+    for window in windows:
+        for area in window.screen.areas:
+            if area.type == "VIEW_3D":
+                area.tag_redraw()
     return None
+
+
+def _advance_check(key: int) -> None:
+    check = _checks.setdefault(key, _check_job(None))
+    deadline = time.perf_counter() + _SECONDS_FOR_A_STEP
+    try:
+        while time.perf_counter() < deadline:
+            next(check)
+    except StopIteration as done:
+        _outdated[key] = _was_outdated[key] = done.value
+        _checks.pop(key, None)
+    except ReferenceError:
+        # A script has deleted something since the last step.
+        _checks.pop(key, None)
 
 
 def _in_own_scene(handler: Callable[..., None]) -> Callable[..., None]:
@@ -117,10 +167,11 @@ def _after_update(_: Scene, depsgraph: Depsgraph) -> None:
 
 @persistent
 def _after_load(*_: object) -> None:
-    _outdated.clear()
+    for answers in (_outdated, _was_outdated, _checks):
+        answers.clear()
     # Update names whatever is wrong with it.
     with suppress(ShieldCastError):
-        upgrade_fight()
+        upgrade_fight(may_sample=False)
 
 
 _HANDLERS = (

@@ -23,6 +23,8 @@ from scenes import (
 )
 from shield_cast import api
 from shield_cast.demo.character import build_skin
+from shield_cast.scene.common.timeline import run_job
+from shield_cast.scene.fight.freshness import glance_job
 from shield_cast.scene.fight.volley.bolts import shown_arcs
 from shield_cast.scene.rigs.skeleton import Skeleton
 from shield_cast.scene.shields.look.shaping import has_look
@@ -195,3 +197,8 @@ def at_the_chest(frame, heading, height=1.3):
 def impacts_of(shots, rig):
     """Each shot's first, by a search of its own."""
     return firsts(api.find_impacts(shots, rig, look=api.Look("NONE"), name="Check"))
+
+
+def looks_out_of_date():
+    """As the panel sees it, from the current frame."""
+    return run_job(glance_job())

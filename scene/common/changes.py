@@ -5,7 +5,9 @@ leaves out names, and all that a search wrote.
 """
 
 import hashlib
+import zlib
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 from typing import Any
 
 import bpy
@@ -17,10 +19,16 @@ from .arrays import read_property
 from .lookup import mesh_of
 from .metadata import OVERLAY_ROLES, role_of
 from .nodes import input_path, inputs_of
-from .timeline import animatable_parts, gather_dependencies
+from .timeline import Job, animatable_parts, gather_dependencies
 from .visibility import is_barrier, may_be_seen
 
 _POSE = ("location", "rotation_euler", "rotation_quaternion", "rotation_axis_angle", "scale")
+_CHANNELS = {
+    **dict.fromkeys(("location", "rotation_euler", "scale"), 3),
+    **dict.fromkeys(("delta_location", "delta_rotation_euler", "delta_scale"), 3),
+    **dict.fromkeys(("rotation_quaternion", "delta_rotation_quaternion", "rotation_axis_angle"), 4),
+    "matrix_parent_inverse": 16,
+}
 _NOT_MOTION = {"color", '["size"]', '["glow"]', '["pattern"]', '["until_struck"]'}
 _ONLY_INTERFACE = ("active", "is_active", "is_override", "show_expanded", "show_in_", "show_on_")
 _NOT_SETTINGS = {*ID.bl_rna.properties.keys(), "trail_count"}
@@ -28,23 +36,105 @@ _NOT_SETTINGS = {*ID.bl_rna.properties.keys(), "trail_count"}
 
 
 def checksum_of(objects: Iterable[Object]) -> str:
-    return checksums_of(objects)[0]
+    """Return a checksum of the objects and all that moves them, in any order."""
+    digests = [digest_object(obj)[0] for obj in gather_dependencies(objects)]
+    return combine_digests(digests)
 
 
-def checksums_of(objects: Iterable[Object], *also: object) -> list[str]:
-    """Of the objects and all that moves them, in any order.
+def checksums_job(objects: Iterable[Object], *also: object) -> Job[tuple[str, str]]:
+    """Work out two checksums of the objects, all that moves them and `also`, in short steps.
 
     The second leaves out the settings, whose defaults differ between versions of Blender.
     """
-    whole = []
-    portable = []
-    for obj in gather_dependencies(objects):
-        facts = list(_facts(obj))
-        plain = [fact for fact in facts if not isinstance(fact, _Settings)]
-        whole.append(_digest(facts))
-        portable.append(whole[-1] if len(plain) == len(facts) else _digest(plain))
-    fps = bpy.context.scene.render.fps
-    return [_digest([*sorted(digests), *also, fps]) for digests in (whole, portable)]
+    plain = _PlainDigests()
+    others = []
+    plain_digests = []
+    for obj in dict.fromkeys(objects):
+        if is_plain(obj):
+            plain_digests.append(plain.digest(obj))
+        else:
+            others.append(obj)
+        yield 0.0
+    whole = list(plain_digests)
+    portable = list(plain_digests)
+    for obj in gather_dependencies(others):
+        with_settings, without_settings = digest_object(obj)
+        whole.append(with_settings)
+        portable.append(without_settings)
+        yield 1.0
+    return combine_digests(whole, *also), combine_digests(portable, *also)
+
+
+def digest_object(obj: Object) -> tuple[str, str]:
+    """Return the digests of one object, with its settings and without."""
+    facts = list(_facts(obj))
+    portable_facts = [fact for fact in facts if not isinstance(fact, _Settings)]
+    whole = _digest(facts)
+    return whole, whole if len(portable_facts) == len(facts) else _digest(portable_facts)
+
+
+def combine_digests(digests: Iterable[str], *also: object) -> str:
+    """Return one checksum of digests in any order, of `also` and of the frame rate."""
+    return _digest([*sorted(digests), *also, bpy.context.scene.render.fps])
+
+
+def is_plain(obj: Object) -> bool:
+    """Return whether its transform, its mesh and those of its parents say all about its shape."""
+    if obj.modifiers or obj.rigid_body or obj.instance_type != "NONE" or role_of(obj):
+        return False
+    # What a fight lays over an object comes and goes, and must not change the answer.
+    for constraint in obj.constraints:
+        if role_of(getattr(constraint, "target", None)) not in OVERLAY_ROLES:
+            return False
+    if obj.animation_data and _has_artists_animation(obj):
+        return False
+    if obj.type == "MESH":
+        mesh = mesh_of(obj)
+        if mesh.shape_keys or mesh.animation_data or obj.mode != "OBJECT":
+            return False
+    elif obj.type != "EMPTY":
+        return False
+    return not obj.parent or (obj.parent_type == "OBJECT" and is_plain(obj.parent))
+
+
+def _has_artists_animation(obj: Object) -> bool:
+    animation = obj.animation_data
+    if animation.action or animation.nla_tracks:
+        return True
+    return not all(curve.data_path.startswith("constraints[") for curve in animation.drivers)
+
+
+class _PlainDigests:
+    """Digests plain objects. A set has thousands, so their channels are read all at once."""
+
+    def __init__(self) -> None:
+        self._meshes: dict[ID, str] = {}
+        self._digests: dict[Object, str] = {}
+
+    def digest(self, obj: Object) -> str:
+        if obj not in self._digests:
+            channels = self._channels.get(obj, b"")
+            mesh = self._digest_mesh(mesh_of(obj)) if obj.type == "MESH" else ""
+            parent = self.digest(obj.parent) if obj.parent else ""
+            text = f"{obj.rotation_mode} {mesh} {parent}".encode()
+            self._digests[obj] = hashlib.blake2b(channels + text, digest_size=8).hexdigest()
+        return self._digests[obj]
+
+    @cached_property
+    def _channels(self) -> dict[Object, bytes]:
+        objects = bpy.context.scene.objects
+        columns = [read_property(objects, name, width) for name, width in _CHANNELS.items()]
+        return dict(zip(objects, map(bytes, np.hstack(columns)), strict=True))
+
+    def _digest_mesh(self, mesh: Any) -> str:
+        if mesh not in self._meshes:
+            checksum = 0
+            if mesh.vertices:
+                checksum = zlib.crc32(
+                    read_property(mesh.attributes["position"].data, "vector", 3).data
+                )
+            self._meshes[mesh] = f"{checksum} {len(mesh.polygons)}"
+        return self._meshes[mesh]
 
 
 class _Settings(tuple[object, ...]):

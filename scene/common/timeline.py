@@ -2,7 +2,6 @@
 
 import math
 import re
-from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing
 from functools import partial
@@ -287,17 +286,9 @@ class Clock:
         self._scene = scene
         self._now = scene.frame_current + scene.frame_subframe
         self._simulations = unbaked_simulations()
+        self._simulated_until = -math.inf
         # They must get as far as the playhead too, or going back to it would be a jump.
-        stop = math.ceil(max(last, scene.frame_current_final)) + 1
-        spans = {range(sim.first, min(sim.last + 1, stop)) for sim in self._simulations}
-        require_within(
-            max(map(len, spans), default=0),
-            MOST_FRAMES,
-            n_("frames of simulation"),
-            n_("bake the simulations, or start them later"),
-        )
-        self.to_simulate = deque(sorted(set().union(*spans)))
-        """The frames that simulations have not been stepped to yet."""
+        self.run_up(math.ceil(max(last, scene.frame_current_final)) + 1)
         self._undo = ExitStack()
 
     def __enter__(self) -> Self:
@@ -327,18 +318,38 @@ class Clock:
 
     def run_up(self, before: float) -> list[int]:
         """The frames to simulate before that time. Going to each in turn lets a job be watched."""
-        return [frame for frame in self.to_simulate if frame < before]
+        frames = set[int]()
+        for simulation in self._simulations:
+            first = max(simulation.first, self._simulated_until + 1)
+            span = range(int(first), min(simulation.last + 1, math.ceil(before)))
+            way_out = n_("bake the simulations, or start them later")
+            require_within(len(span), MOST_FRAMES, n_("frames of simulation"), way_out)
+            frames.update(span)
+        return sorted(frames)
 
     def _simulate_to(self, time: float) -> int | None:
         """Returns the last frame that it stepped to."""
         frame = None
-        while self.to_simulate and self.to_simulate[0] <= math.ceil(time):
-            frame = self.to_simulate.popleft()
+        for frame in self.run_up(math.ceil(time) + 1):
+            self._simulated_until = frame
             self._jump(frame)
         return frame
 
     def _jump(self, time: float) -> None:
-        self._scene.frame_set(math.floor(time), subframe=time % 1)
+        set_time(self._scene, time)
+
+
+def set_time(scene: Scene, time: float) -> None:
+    """Have Blender evaluate a scene at any time. No other code changes the frame to sample it."""
+    scene.frame_set(math.floor(time), subframe=time % 1)
+
+
+def refresh_frame() -> None:
+    """Evaluate the current frame again, as a change of frame would, with the same camera."""
+    scene = bpy.context.scene
+    camera = scene.camera
+    set_time(scene, scene.frame_current + scene.frame_subframe)
+    set_if_changed(scene, "camera", camera)
 
 
 def walk_frames(frames: Sequence[float], visit: Callable[[float, Depsgraph], Any]) -> Job[None]:
@@ -379,39 +390,54 @@ def blocked_drivers() -> list[str]:
     return warn_about(text, sorted(owners, key=lambda block: block.name))
 
 
-_OURS = __name__.removesuffix("scene.common.timeline")
+_OUR_PACKAGE = __name__.removesuffix("scene.common.timeline")
+
+
+def has_foreign_handlers(*events: list[Any]) -> bool:
+    """Return whether a script or another add-on runs on one of these lists of handlers."""
+    modules = [str(getattr(handler, "__module__", "")) for event in events for handler in event]
+    return not all(module.startswith(_OUR_PACKAGE) for module in modules)
 
 
 class Updates:
-    """Which objects Blender evaluates anew as the frame changes.
-
-    It holds only while nothing but the frame changes, so it must not outlive its job.
-    """
+    """Notes which objects Blender evaluates anew, after an edit or a change of frame."""
 
     def __init__(self, undo: ExitStack) -> None:
+        """`undo` ends it."""
         self._reshaped: set[Object] = set()
         self._moved: set[Object] = set()
-        bpy.app.handlers.frame_change_post.append(self._note)
-        undo.callback(self._stop)
+        handlers = bpy.app.handlers
+        for event, handler in (
+            (handlers.frame_change_post, self._note_frame),
+            (handlers.depsgraph_update_post, self._note),
+        ):
+            event.append(handler)
+            undo.callback(_remove_handler, event, handler)
 
-    def take(self) -> tuple[set[Object], set[Object]] | None:
-        """Those reshaped and those moved since it was last asked; None if that can't be known."""
-        found = self._reshaped, self._moved
+    def take(self) -> tuple[set[Object], set[Object]]:
+        """Return the objects that were reshaped, and those that were moved, since the last call."""
+        updated = self._reshaped, self._moved
         self._reshaped = set()
         self._moved = set()
-        # What another handler changes is evaluated in a second pass, which Blender tells no one of.
-        owners = (getattr(each, "__module__", "") for each in bpy.app.handlers.frame_change_post)
-        return found if all(str(owner).startswith(_OURS) for owner in owners) else None
+        return updated
+
+    def _note_frame(self, scene: Scene, depsgraph: Depsgraph | None = None) -> None:
+        self._note(scene, depsgraph)
+        # Blender would evaluate what another handler has changed, and tell no one of it.
+        if depsgraph and has_foreign_handlers(bpy.app.handlers.frame_change_post):
+            depsgraph.update()
 
     def _note(self, _: Scene, depsgraph: Depsgraph | None = None) -> None:
         for update in depsgraph.updates if depsgraph else ():
-            if isinstance(obj := update.id.original, Object):
+            obj = update.id.original
+            if isinstance(obj, Object):
                 (self._reshaped if update.is_updated_geometry else self._moved).add(obj)
 
-    def _stop(self) -> None:
-        # Opening a file has emptied the list already.
-        if self._note in bpy.app.handlers.frame_change_post:
-            bpy.app.handlers.frame_change_post.remove(self._note)
+
+def _remove_handler(event: list[Any], handler: Any) -> None:
+    # Opening a file has emptied the list already.
+    if handler in event:
+        event.remove(handler)
 
 
 def shared_range(objects: Iterable[Object], start: int | None, end: int | None) -> range:

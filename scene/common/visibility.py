@@ -6,7 +6,7 @@ from typing import Any
 
 import bpy
 import numpy as np
-from bpy.types import Collection, Object
+from bpy.types import Collection, Depsgraph, Object
 
 from ...solvers.checks import Array
 from .animation import animated_paths
@@ -57,16 +57,19 @@ class Visibility:
             for holder in {obj, whole_of(obj)}:
                 self._keyed += [(index, holder, path) for path in keyed_hiding(holder)]
 
-    def flags(self) -> Array:
+    def flags(self, depsgraph: Depsgraph | None = None) -> Array:
+        """Return whether each is there. Give the `depsgraph` unless it is the context's."""
         shown = np.ones(len(self.objects), bool)
         for index, obj, path in self._keyed:
             if getattr(obj, path):
                 shown[index] = False
         for index, volume in self._fields:
-            shown[index] &= volume.get(STRENGTH, 1) > 0
+            posed = volume.evaluated_get(depsgraph) if depsgraph else volume
+            shown[index] &= posed.get(STRENGTH, 1) > 0
         return shown
 
     def shown(self) -> list[Object]:
+        """Return those that are there."""
         return list(compress(self.objects, self.flags()))
 
 

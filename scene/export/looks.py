@@ -14,6 +14,7 @@ from ...solvers.checks import Array
 from ...solvers.orientation import UP
 from ...solvers.outlines import circle, quads_between
 from ...solvers.quaternions import compose
+from ...solvers.sweep.flights import turns_at
 from ...solvers.vectors import run_starts
 from ..common.arrays import Triple, read_attribute, triple
 from ..common.choices import Pattern, Shape
@@ -31,7 +32,6 @@ from ..fight.volley.bolts import (
     shown_arcs,
     sizes_of,
     tints_of,
-    turns_at,
 )
 from ..shields.look.materials import TILE
 from ..shields.look.meshes import CELLS_ACROSS, outline, shape_of

@@ -1,214 +1,246 @@
-"""Whether the fight is out of date. The scene itself is asked where its targets and guns are."""
+"""Whether the fight is out of date: whether the scene is still the one that it was solved in.
+
+A solve stores a fingerprint of what it rested on. That has checksums of keys and settings, which
+need no change of frame, and the pose hash of each frame, which notices any other cause.
+"""
 
 import math
-from collections.abc import Container, Iterable, Sequence
-from contextlib import ExitStack, closing
-from functools import lru_cache
-from typing import Any
-from weakref import WeakKeyDictionary
+from collections.abc import Iterable
+from contextlib import ExitStack
 
 import bpy
 import numpy as np
 from bpy.types import Depsgraph, Object
 
 from ...solvers.checks import Array
+from ...solvers.pose_hash import are_different
+from ..common.animation import all_constraints_to, constraint_holders
 from ..common.arrays import read_rows, read_world_matrix, transform_points
-from ..common.changes import checksums_of
+from ..common.changes import checksums_job, is_plain
+from ..common.guard_constraints import gather_guard_helpers, suspend_guard_constraints
 from ..common.lookup import as_objects, deduplicate, metres_per_unit
 from ..common.metadata import (
     METADATA_KEY,
-    STRENGTH,
+    OVERLAY_ROLES,
     Role,
-    is_artists,
     local_objects,
     role_of,
     update_metadata,
 )
-from ..common.timeline import Job, Updates, run_job, unbaked_simulations, walk_frames
-from ..common.visibility import Visibility, gather_barriers, gather_scenery, has_surface
+from ..common.timeline import (
+    Job,
+    frames_spanning,
+    gather_dependencies,
+    run_job,
+    unbaked_simulations,
+    walk_frames,
+)
+from ..common.visibility import gather_barriers, gather_scenery
 from ..raycast.meshes import is_one_mesh
 from ..shields.look.wear import CUE
-from .guard.threats import guarded_frames
 from .impacts.groups import group_of
-from .impacts.obstacles import Obstacle
-from .impacts.records import keep_table, kept_table, stored_impacts
-from .impacts.targets import TargetReader
+from .impacts.records import POSE_TABLE, keep_table, kept_table, stored_impacts
 from .outputs.base import editable_objects
 from .outputs.writing import outputs_suspended
 from .projectiles.base import gravity
+from .sampling.sampler import Sampler
 from .settings import HOLDERS, Fight, read_fight
 from .volley.stored import generation_key
 
-_TABLE = "Footprints"
-_FOOTPRINT = np.dtype([("sines", float, 3), ("cosines", float, 3), ("frame", int)])
-_ROUNDING = 5e-6
-"""Of a point's place, as a share of its distance: versions of Blender round differently."""
-_MARK = np.array([0.37, 0.59, 0.83, 1.0])
+_POSE_ROW = np.dtype(
+    [
+        *((name, float, 3) for name in ("sines", "cosines", "free_sines", "free_cosines")),
+        ("frame", int),
+    ]
+)
+"""The hash of one frame: of all that is watched, and of the part that the fight does not move."""
+_SETTINGS = "settings"
+_PORTABLE = "portable"
+_OBJECTS_AT_ONCE = 20
+_MOST_DRIFT = 0.02
+"""In metres, of an old fight's hit from its target."""
 
 
-class Footprints:
-    """For each frame, a few numbers that change when any point of some objects does."""
-
-    def __init__(
-        self, objects: list[Object], undo: ExitStack | None = None, swept: Container[Object] = ()
-    ) -> None:
-        """Meshes that are `swept` are not read a second time: the sweep hands them over."""
-        meshes = [
-            obj for obj in objects if is_artists(obj) and has_surface(obj) and obj not in swept
-        ]
-        self._meshes = TargetReader(meshes, Updates(undo) if undo and meshes else None)
-        # Ripples and wear reshape ours, and Turn Guns turns the empties.
-        self._ours = Visibility(obj for obj in objects if role_of(obj) and has_surface(obj))
-        self._empties = [obj for obj in objects if not has_surface(obj)]
-        self._sums: WeakKeyDictionary[object, Array] = WeakKeyDictionary()
-        self.rows: dict[float, Array] = {}
-        self.slack = 0.0
-
-    def reading(self, frames: Sequence[float]) -> Job[None]:
-        if frames:
-            yield from walk_frames(frames, self.read)
-
-    def read(self, frame: float, depsgraph: Depsgraph, swept: Iterable[Obstacle] = ()) -> None:
-        obstacles: Any = [*swept, *self._meshes.read(depsgraph).values()]
-        marks = [
-            (each.matrix, self._sum_of(each.shape), len(each.shape.positions)) for each in obstacles
-        ]
-        for obj in self._ours.shown():
-            marks.append((read_world_matrix(obj, depsgraph), _MARK * (1 + obj.get(STRENGTH, 1)), 1))
-        marks += [(read_world_matrix(obj, depsgraph), _MARK, 1) for obj in self._empties]
-        places = np.reshape([matrix[:3] @ mark for matrix, mark, _ in marks], (-1, 3))
-        spread = sum(count * (1 + matrix[:3, 3] @ matrix[:3, 3]) for matrix, _, count in marks)
-        self.slack = 1e-4 + _ROUNDING * math.sqrt(spread)
-        # Plain sums would not notice two like things that move apart.
-        self.rows[frame] = np.append(np.sin(places).sum(axis=0), np.cos(places).sum(axis=0))
-
-    def differs(self, stored: Any, depsgraph: Depsgraph) -> bool:
-        """From one stored row, whose frame is current."""
-        self.read(stored["frame"], depsgraph)
-        before = np.append(stored["sines"], stored["cosines"])
-        return bool(np.abs(self.rows[stored["frame"]] - before).max() > self.slack)
-
-    def _sum_of(self, shape: Any) -> Array:
-        """Of its points, each with a weight of its own. A rigid mesh is summed only once."""
-        if shape not in self._sums:
-            weights = _weights(len(shape.positions))
-            self._sums[shape] = np.append(weights @ shape.positions, weights.sum()) + _MARK
-        return self._sums[shape]
-
-
-@lru_cache(maxsize=16)
-def _weights(count: int) -> Array:
-    weights = np.random.RandomState(0).choice([-1.0, 1.0], count)
-    return weights - weights.mean()
-
-
-def watched_by(fight: Fight) -> list[Object]:
-    """All that the fight's shots can meet, and the guns."""
-    objects = [obj for own in fight.searches.values() for obj in group_of(own).targets]
-    objects += [gun.object for own in fight.volleys.values() for gun in own.guns if gun.object]
-    objects = [obj for obj in objects if role_of(obj) != Role.GUN]
+def gather_watched(fight: Fight) -> list[Object]:
+    """Return all that the fight's shots can meet, the artist's guns, and the guarded rigs."""
+    objects = [obj for search in fight.searches.values() for obj in group_of(search).targets]
+    objects += [obj for obj in _gather_guns(fight) if role_of(obj) != Role.GUN]
     if fight.volleys or fight.guards:
         objects += [*gather_scenery(), *gather_barriers()]
-    return deduplicate([*objects, *(obj for obj in editable_objects() if CUE in obj)])
+    objects += [guard.character for guard in fight.guards.values()]
+    return deduplicate([*objects, *_gather_cued()])
 
 
-def frames_without_shots(fight: Fight) -> list[int]:
-    """Those that matter to a fight that is only guards and breaks."""
-    frames = {frame for recipe in fight.guards.values() for frame in guarded_frames(recipe, {})}
-    return sorted(frames | {round(obj[CUE]) for obj in editable_objects() if CUE in obj})
+def gather_hashed(watched: Iterable[Object]) -> list[Object]:
+    """Return those that could change with no sign of it in their checksums."""
+    return [obj for obj in watched if not is_plain(obj)]
 
 
-def note_as_solved(footprints: Footprints | None) -> None:
-    for record in local_objects(Role.FIGHT):
-        rows = footprints.rows.items() if footprints else ()
-        table = np.array([(*np.split(row, 2), frame) for frame, row in rows], _FOOTPRINT)
-        keep_table(record, _TABLE, table, "sines")
-        update_metadata(record, checksums=_checksums(read_fight()))
+def store_pose_hashes(
+    holder: Object, sampler: Sampler, frames: range, hashed: list[Object]
+) -> None:
+    """Keep what the sampler has hashed on the fight's object. Call it after the outputs."""
+    whole = sampler.sum_hashes(frames, sampler.number_objects(hashed))
+    free = sampler.sum_hashes(frames, sampler.number_objects(_keep_free(hashed)))
+    table = np.zeros(len(frames), _POSE_ROW)
+    table["frame"] = frames
+    table["sines"], table["cosines"] = whole[:, :3], whole[:, 3:6]
+    table["free_sines"], table["free_cosines"] = free[:, :3], free[:, 3:6]
+    keep_table(holder, POSE_TABLE, table, "sines")
+
+
+def store_checksums(holder: Object, fight: Fight) -> None:
+    """Note that the fight was solved in the scene as it is now."""
+    of_scene = run_job(_checksum_scene_job(fight, gather_watched(fight)))
+    update_metadata(holder, checksums={_SETTINGS: _checksum_settings(fight), **of_scene})
+
+
+def store_settings_checksum(holder: Object, fight: Fight) -> None:
+    """Note that a note has changed the fight's settings. What else was out of date, stays so."""
+    checksums = holder[METADATA_KEY]["checksums"].to_dict()
+    update_metadata(holder, checksums=checksums | {_SETTINGS: _checksum_settings(fight)})
+
+
+def are_settings_as_solved(fight: Fight) -> bool:
+    """Return whether the volleys, guards, searches and breaks in the scene are as last solved."""
+    holders = local_objects(Role.FIGHT)
+    if len(holders) != 1:
+        return False
+    return holders[0][METADATA_KEY]["checksums"].get(_SETTINGS) == _checksum_settings(fight)
 
 
 def is_out_of_date() -> bool:
     """Whether anything that the fight rests on has changed since it was solved."""
-    if looks_out_of_date():
+    if run_job(glance_job()):
         return True
-    if not (records := local_objects(Role.FIGHT)):
+    holders = local_objects(Role.FIGHT)
+    if not holders:
         return False
-    stored = {row["frame"]: row for row in _stored_footprints(records[0])}
-    if not stored:
-        return have_old_impacts_moved(records[0])
-    changes = []
-    with outputs_suspended(), ExitStack() as undo:
-        now = Footprints(watched_by(read_fight()), undo)
-        walking = walk_frames(
-            sorted(stored), lambda frame, graph: changes.append(now.differs(stored[frame], graph))
-        )
-        with closing(walking):
-            return any(changes and changes[-1] for _ in walking)
+    if not kept_table(holders[0], POSE_TABLE):
+        return _have_impacts_moved(holders[0])
+    table = _read_pose_table(holders[0])
+    if not len(table):
+        return False
+    frames = frames_spanning(table["frame"].tolist())
+    hashed = gather_hashed(gather_watched(read_fight()))
+    with outputs_suspended(), suspend_guard_constraints(), ExitStack() as undo:
+        sampler = Sampler.over_time(hashed, undo, trusts_still=False)
+        targets = sampler.number_objects(hashed)
+        sampler.start_hashing()
+        for _ in sampler.hash_job(frames, targets):
+            pass
+    stored = np.column_stack([table["sines"], table["cosines"]])
+    return are_different(sampler.sum_hashes(frames, targets), stored)
 
 
-def looks_out_of_date() -> bool:
-    """The same, as far as it shows without leaving the current frame. It changes nothing."""
-    records = local_objects(Role.FIGHT)
-    if len(records) != 1:
-        return bool(records or local_objects(*HOLDERS, Role.EFFECT, Role.GUN))
+def glance_job() -> Job[bool]:
+    """Tell the same as far as it shows on the current frame, in short steps. It changes nothing."""
+    holders = local_objects(Role.FIGHT)
+    if len(holders) != 1:
+        return bool(holders or local_objects(*HOLDERS, Role.EFFECT, Role.GUN))
+    yield 0.0
     fight = read_fight()
-    before = records[0][METADATA_KEY]["checksums"]
-    if any(before.get(name, now) != now for name, now in _checksums(fight).items()):
+    yield 0.0
+    if not are_settings_as_solved(fight):
         return True
-    stored = _stored_footprints(records[0])
-    current = stored[stored["frame"] == bpy.context.scene.frame_current_final]
-    depsgraph = bpy.context.evaluated_depsgraph_get()
+    yield 0.0
+    watched = gather_watched(fight)
+    stored = holders[0][METADATA_KEY]["checksums"].to_dict()
+    checksums = yield from _checksum_scene_job(fight, watched)
+    if any(stored.get(name, checksum) != checksum for name, checksum in checksums.items()):
+        return True
+    table = _read_pose_table(holders[0])
+    current = table[table["frame"] == bpy.context.scene.frame_current_final]
     # After a jump of the playhead, a simulation shows what playback never would.
-    if unbaked_simulations():
+    if not len(current) or unbaked_simulations():
         return False
-    return any(Footprints(watched_by(fight)).differs(row, depsgraph) for row in current)
+    yield 1.0
+    free = _keep_free(gather_hashed(watched))
+    sampler = Sampler.frozen(free)
+    targets = sampler.number_objects(free)
+    for first in range(0, len(free), _OBJECTS_AT_ONCE):
+        yield 1.0
+        sampler.start_hashing()
+        yield from sampler.hash_job(range(0), targets[first : first + _OBJECTS_AT_ONCE])
+    stored_hash = np.column_stack([current["free_sines"], current["free_cosines"]])
+    return are_different(sampler.sum_hashes(range(1), targets), stored_hash)
 
 
-def _stored_footprints(record: Object) -> Array:
-    return read_rows(kept_table(record, _TABLE), _FOOTPRINT, "sines")
+def _read_pose_table(holder: Object) -> Array:
+    return read_rows(kept_table(holder, POSE_TABLE), _POSE_ROW, "sines")
 
 
-def _checksums(fight: Fight) -> dict[str, str]:
-    """Of the settings and the keys, which also speak for the frames that are not in view."""
-    scene = bpy.context.scene
-    watched = watched_by(fight)
-    shots = [own.projectiles for own in fight.searches.values()]
-    shots += [own.shots for own in fight.guards.values()]
-    guns = [gun.object for own in fight.volleys.values() for gun in own.guns if gun.object]
-    objects = [
-        *watched,
-        *guns,
-        *local_objects(*HOLDERS),
-        *(obj for own in shots for obj in as_objects(own)),
-    ]
+def _gather_guns(fight: Fight) -> list[Object]:
+    return [gun.object for volley in fight.volleys.values() for gun in volley.guns if gun.object]
+
+
+def _gather_cued() -> list[Object]:
+    return [obj for obj in editable_objects() if CUE in obj]
+
+
+def _keep_free(objects: list[Object]) -> list[Object]:
+    """Return those whose hash is the same whether the fight's constraints are on or off."""
+    moved = set()
+    for obj in editable_objects():
+        constraints = [each for holder in constraint_holders(obj) for each in holder.constraints]
+        if any(role_of(getattr(each, "target", None)) in OVERLAY_ROLES for each in constraints):
+            moved.add(obj)
+    if not moved:
+        return objects
+    free = []
+    for obj in objects:
+        leaders = gather_dependencies([obj])
+        if obj.pose and not any(obj.constraints):
+            # A rig is hashed by its channels, which no constraint on a bone changes.
+            leaders.remove(obj)
+        # One of ours may follow anything, through nodes that `gather_dependencies` passes over.
+        if moved.isdisjoint(leaders) and not any(map(role_of, leaders)):
+            free.append(obj)
+    return free
+
+
+def _checksum_settings(fight: Fight) -> str:
+    """Of the fight's own objects, and of whether all that it wrote is still there."""
+    holders = local_objects(*HOLDERS)
+    constraints = all_constraints_to(gather_guard_helpers())
     also = (
-        sorted(obj[CUE] for obj in watched if CUE in obj),
-        [
-            (own.dealt == generation_key(own.recipe), bool(own.recipe.model))
-            for own in fight.volleys.values()
-        ],
+        sorted(obj[CUE] for obj in _gather_cued()),
+        sorted(
+            (volley.dealt == generation_key(volley.recipe), bool(volley.recipe.model))
+            for volley in fight.volleys.values()
+        ),
         [len(local_objects(role)) for role in (Role.EFFECT, Role.FLARE, Role.REPLAY)],
-        (scene.frame_start, scene.frame_end, gravity().round(6).tolist(), len(fight.warnings)),
+        sum(constraint.enabled for _, constraint in constraints),
+        # Those that cannot be solved are left out of the fight.
+        len(holders) - len(fight.volleys) - len(fight.searches) - len(fight.guards),
     )
-    return dict(
-        zip((bpy.app.version_string, "portable"), checksums_of(objects, *also), strict=True)
-    )
+    _, portable = run_job(checksums_job(holders, *also))
+    return portable
 
 
-def have_old_impacts_moved(fight: Object) -> bool:
-    """A converted fight has no footprints, but it has the place of each hit on its target."""
-    hits = {hit.frame: hit for hit in stored_impacts(fight) if hit.target and hit.local.any()}
-    gaps = [0.0]
+def _checksum_scene_job(fight: Fight, watched: list[Object]) -> Job[dict[str, str]]:
+    """Of keys and settings, which also speak for the frames that are not in view."""
+    scene = bpy.context.scene
+    shots = [search.projectiles for search in fight.searches.values()]
+    shots += [guard.shots for guard in fight.guards.values()]
+    objects = [*watched, *_gather_guns(fight)]
+    objects += [obj for each in shots for obj in as_objects(each) if role_of(obj) not in HOLDERS]
+    also = scene.frame_start, scene.frame_end, gravity().round(6).tolist()
+    whole, portable = yield from checksums_job(objects, *also)
+    return {bpy.app.version_string: whole, _PORTABLE: portable}
 
-    def visit(frame: float, depsgraph: Depsgraph) -> None:
+
+def _have_impacts_moved(holder: Object) -> bool:
+    """An older fight has no pose hashes, but it has each hit's place on its target."""
+    hits = {hit.frame: hit for hit in stored_impacts(holder) if hit.target and hit.local.any()}
+    drifts = [0.0]
+
+    def measure_drift(frame: float, depsgraph: Depsgraph) -> None:
         hit = hits[frame]
         if is_one_mesh(hit.target) or role_of(hit.target):
-            gaps.append(
-                math.dist(
-                    transform_points(read_world_matrix(hit.target, depsgraph), hit.local),
-                    hit.location,
-                )
-            )
+            place = transform_points(read_world_matrix(hit.target, depsgraph), hit.local)
+            drifts.append(math.dist(place, hit.location))
 
     if hits:
-        run_job(walk_frames(sorted(hits), visit))
-    return max(gaps) > 0.02 / metres_per_unit()
+        run_job(walk_frames(sorted(hits), measure_drift))
+    return max(drifts) > _MOST_DRIFT / metres_per_unit()

@@ -1,16 +1,15 @@
 """What a solve tells the artist and the script: of the whole fight, or of one part of it."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import bpy
 import numpy as np
 from bpy.types import Object
 
 from ...solvers.checks import Array
-from ..common.choices import MOST_BOUNCES, MOST_BOUNCES_IN_A_STEP
+from ...solvers.sweep.rules import MOST_BOUNCES, MOST_BOUNCES_IN_A_STEP
 from ..common.lookup import as_objects, format_count, format_names, rpt_
 from ..common.values import Outcome
 from .guard.plan import GuardPlan, Unblocked
@@ -60,41 +59,43 @@ class Guarded(Outcome):
     """The warnings which say that the motion could not be seen."""
 
 
+def gather_warnings(
+    all_aims: Iterable[Aims], plans: Mapping[Object, GuardPlan], found: Found
+) -> list[str]:
+    """Return the warnings about shots that did not go as they were meant to."""
+    warnings = []
+    impacts = found.by_shot()
+    for aims in all_aims:
+        remarks = remarks_on(aims, impacts)
+        reasons = {numbered(aims.volley.name, number): why for number, why in remarks.items()}
+        warnings += _by_reason(rpt_("Not on its spot: {}, as {}"), reasons)
+    for plan in plans.values():
+        warnings += plan.warnings
+    turned_away = [found.shots.shot(number).name for number in found.turned_away]
+    if turned_away:
+        text = rpt_("Not deflected: {}, as what it is sent at is behind its shield")
+        warnings.append(text.format(format_names(turned_away)))
+    wedged = [found.shots.shot(number).name for number in found.wedged]
+    if wedged:
+        text = rpt_(
+            "{} stuck at the limit of {:,} bounces, or {} in one substep: "
+            "end ricochets sooner, or raise Substeps"
+        )
+        warnings.append(text.format(format_names(wedged), MOST_BOUNCES, MOST_BOUNCES_IN_A_STEP))
+    return warnings
+
+
 @dataclass(frozen=True)
 class Solved:
+    """A fight that was solved and stored, from which each command takes its own report."""
+
     fight: Fight
-    aims: list[Aims]
     plans: Mapping[Object, GuardPlan]
     found: Found
     flares: Mapping[int, Object]
-    written: list[str]
-    """Warnings from the outputs."""
+    warnings: list[str]
+    """Those that any command gives, as it may have changed any part of the fight."""
     remark: str
-
-    @cached_property
-    def warnings(self) -> list[str]:
-        """Those that any command gives, as it may have changed any part of the fight."""
-        warnings = list(self.fight.warnings)
-        impacts = self.found.by_shot()
-        for aims in self.aims:
-            reasons = {
-                numbered(aims.volley.name, n): why for n, why in remarks_on(aims, impacts).items()
-            }
-            warnings += _by_reason(rpt_("Not on its spot: {}, as {}"), reasons)
-        for plan in self.plans.values():
-            warnings += plan.warnings
-        if away := [
-            self.found.shots.shot(number).name for number in sorted(self.found.turned_away)
-        ]:
-            text = rpt_("Not deflected: {}, as what it is sent at is behind its shield")
-            warnings.append(text.format(format_names(away)))
-        if wedged := [self.found.shots.shot(number).name for number in self.found.wedged]:
-            text = rpt_(
-                "{} stuck at the limit of {:,} bounces, or {} in one substep: "
-                "end ricochets sooner, or raise Substeps"
-            )
-            warnings.append(text.format(format_names(wedged), MOST_BOUNCES, MOST_BOUNCES_IN_A_STEP))
-        return [*warnings, *self.written]
 
     def of(self, holder: Object) -> Outcome:
         if holder in self.fight.volleys:

@@ -23,7 +23,7 @@ from ..common.timeline import for_each, run_job
 from ..rigs.sources import RayReader
 from ..shields.look.wear import CUE, cue_of, set_cue
 from ..shields.objects import remove_made
-from .guard.plan import needs_of
+from .guard.character import GuardedCharacter
 from .guard.settings import (
     GuardSettings,
     MetBy,
@@ -35,13 +35,14 @@ from .guard.settings import (
     store_guard,
     usual_guard,
 )
-from .impacts.groups import group_of
+from .impacts.groups import Group, group_of
 from .impacts.records import stored_impacts
 from .impacts.settings import Search, read_search
 from .outputs.base import editable_objects
 from .projectiles.gather import shot_objects
 from .volley.settings import VolleySettings
 from .volley.shots import shots_in
+from .volley.stage import turrets_of
 from .volley.stored import ListedVolley, read_volley, store_volley
 
 HOLDERS = (Role.VOLLEY, Role.SEARCH, Role.GUARD)
@@ -96,7 +97,7 @@ class Fight:
         if guard := next((g for g, r in self.guards.items() if r.character == character), None):
             self._set_guarded(guard, volley, is_ticked)
         elif is_ticked and not guard_of(character):
-            needs_of(recipe := usual_guard(character, volley))
+            GuardedCharacter(recipe := usual_guard(character, volley))
             self.guards[self.new_holder(add_guard_object(character))] = recipe
 
     def drop_idle_breaks(self) -> None:
@@ -126,6 +127,18 @@ class Fight:
 
     def is_guarded(self, volley: Object) -> bool:
         return any(volley in as_objects(recipe.shots) for recipe in self.guards.values())
+
+    def build_groups(self, spans: Mapping[Object, range]) -> list[Group]:
+        """Return the groups in the order in which they have the say.
+
+        That is searches that block, then volleys, then other searches. `spans` has the frames on
+        which each volley's shots fly.
+        """
+        groups = [group_of(search, holder, spans) for holder, search in self.searches.items()]
+        for volley, listed in self.volleys.items():
+            turrets = turrets_of(listed.guns, listed.recipe.characters)
+            groups.append(listed.group(volley, spans[volley], turrets))
+        return sorted(groups, key=lambda group: not group.search.blocks)
 
     def store(self, met: Mapping[Object, MetBy]) -> None:
         for volley, own in self.volleys.items():
@@ -196,7 +209,7 @@ def _read(fight: Fight, holder: Object) -> None:
         require_searchable(search := read_search(holder))
         fight.searches[holder] = search
     else:
-        needs_of(recipe := read_guard_settings(holder))
+        GuardedCharacter(recipe := read_guard_settings(holder))
         shot_objects(recipe.shots)
         fight.guards[holder] = recipe
         fight.met[holder] = met_by(holder)

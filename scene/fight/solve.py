@@ -1,175 +1,313 @@
-"""The one solve. What was decided goes in, and all else is worked out from it, in one order."""
+"""The one solve. The fight's settings go in, and all else is worked out from them, in one order:
 
-from collections.abc import Callable, Mapping
-from contextlib import ExitStack, nullcontext
+    sample -> generate and aim -> guard -> sweep -> write
 
-import bpy
+Update runs it on everything. A note runs it with the record of the last solve, and so sweeps only
+the shots that it can affect. Nothing is kept until the last step, so a refusal or Esc leaves the
+scene as it was.
+"""
+
+from collections.abc import Callable
+from contextlib import ExitStack
+
+import numpy as np
 from bpy.types import Object
 
-from ..common.animation import UnkeyedValues
+from ...solvers.checks import Array
 from ..common.guard_constraints import suspend_guard_constraints
 from ..common.lookup import require_local
-from ..common.metadata import Role, local_objects
 from ..common.timeline import Job, frames_spanning, scale_progress
-from ..shields.look.shaping import allow_for_layers
-from ..shields.objects import noting_let_go
-from .freshness import Footprints, frames_without_shots, note_as_solved, watched_by
+from ..common.visibility import meshes_of
+from ..shields.look.wear import CUE
+from .commit import Solution, commit
+from .freshness import are_settings_as_solved, gather_hashed, gather_watched
+from .guard.character import GuardedCharacter
 from .guard.constraints import take_off
-from .guard.plan import GuardPlan, frames_around, lay_guard, needs_of, planning_guards
-from .guard.threats import guarded_frames
+from .guard.plan import GuardPlan, lay_guard, plan_guard, trace_plan
+from .guard.threats import guarded_frames, probe_for, try_unguarded_job
 from .impacts.found import Found
-from .impacts.groups import Group, group_of
-from .impacts.search import blow_of, sweeping
-from .outputs.flashes import layers_at_once
+from .impacts.groups import Group, span_groups
+from .impacts.rules import find_damage
+from .impacts.search import Earlier, pack_found, recall_found, sweep_job
 from .outputs.layers import require_effect_in_view
 from .outputs.wear import with_breaks_marked
-from .outputs.writing import outputs_suspended, rewriting, write_outputs
-from .reports import Impacts, Solved
+from .outputs.writing import outputs_suspended
+from .record import Arrays, Record, read_record
+from .reports import Impacts, Solved, gather_warnings
+from .sampling.sampler import Sampler, StillObjectMovedError
 from .sampling.take import Take
 from .settings import Fight, read_fight
-from .volley.aim import Aims, reading_ends
-from .volley.anchoring import anchored
+from .volley.aim import Aims, read_ends_job
+from .volley.bolts import fade_frames
 from .volley.deal import dealing
 from .volley.flights import VolleyShots
-from .volley.guns import turn_guns
-from .volley.listing import note_fates
-from .volley.stage import turrets_of
+from .volley.guns import trace_guns, turn_guns
 from .volley.stored import generation_key
+
+Check = Callable[[list[Aims], Found], None]
+"""May refuse what a solve has found, before any of it is kept."""
+
+_SAME_POSE = 1e-7
 
 
 def update_fight_job() -> Job[Impacts]:
     """Solve the scene's fight again: its volleys, searches, guards and breaks together."""
-    return (yield from solve(load_fight())).whole()
+    solved = yield from solve(load_fight())
+    return solved.whole()
 
 
 def load_fight(about: Object | None = None) -> Fight:
+    """Return the scene's fight, for a command to change. It refuses if `about` cannot be solved."""
     require_effect_in_view()
     if about:
         require_local(about)
     return read_fight(about)
 
 
-def solve(
-    fight: Fight, check: Callable[[list[Aims], Found], None] = lambda *_: None
-) -> Job[Solved]:
-    """Nothing is kept until the last step, so a refusal or Esc leaves the scene as it was.
-
-    `check` may refuse what was found.
-    """
+def solve(fight: Fight, check: Check | None = None, *, is_note: bool = False) -> Job[Solved]:
+    """Solve a fight and store it. With `is_note`, only its shot lists have changed."""
     with fight.if_given_up:
+        record = _read_record_to_build_on(fight) if is_note else None
         fight.follow_ticks()
         fight.drop_idle_breaks()
         fight.move_breaks()
-        with outputs_suspended():
-            yield from scale_progress(_dealing(fight), 0, 0.25)
-            with suspend_guard_constraints():
-                take = yield from scale_progress(_reading_take(fight), 0.25, 0.35)
-                aims = _aimed(fight, take)
-                plans = yield from scale_progress(_guarding(fight, take, aims), 0.35, 0.6)
-                found, footprints = yield from scale_progress(_sweeping(fight, aims, plans), 0.6, 1)
-        check(aims, found)
+        volleys = dict(fight.volleys)
+        try:
+            solution = yield from _Solve(fight, record).run_job(trusts_still=True)
+        except StillObjectMovedError:
+            fight.volleys = volleys
+            solution = yield from _Solve(fight, record).run_job(trusts_still=False)
+        if check:
+            check(solution.aims, solution.found)
         fight.if_given_up.pop_all()
-    return _written(fight, aims, plans, found, footprints)
+    return commit(fight, solution)
 
 
-def _dealing(fight: Fight) -> Job[None]:
-    """A list is dealt only when a setting asks for another."""
-    for volley, own in fight.volleys.items():
-        if own.dealt != generation_key(own.recipe):
-            # Its shots go to the shields as they are seen, unless the guard is to follow them.
-            with suspend_guard_constraints() if fight.is_guarded(volley) else nullcontext():
-                fight.volleys[volley], warnings = yield from dealing(volley, own)
+def recolour_job(fight: Fight) -> Job[Solved]:
+    """Store a fight in which only the colours of shots have changed. That needs no sampling."""
+    record = _read_record_to_build_on(fight)
+    if not record:
+        return (yield from solve(fight, is_note=True))
+    flights = []
+    spans = {}
+    for number, (volley, listed) in enumerate(fight.volleys.items()):
+        arrays = record[f"volley {number}"]
+        flights.append(VolleyShots.unpack(volley, listed.recipe.model, arrays, listed.shots))
+        spans[volley] = frames_spanning(arrays["frames"].tolist())
+    found = recall_found(record["sweep"], fight.build_groups(spans), flights)
+    if not found:
+        return (yield from solve(fight, is_note=True))
+    warnings = record["report"]["warnings"].tolist()
+    return commit(fight, Solution(with_breaks_marked(found), warnings, record, is_note=True))
+
+
+def _read_record_to_build_on(fight: Fight) -> Record | None:
+    """A setting that the artist has changed by hand may affect every shot."""
+    return read_record(fight) if are_settings_as_solved(fight) else None
+
+
+class _Solve:
+    """The steps of one solve, up to the writing."""
+
+    def __init__(self, fight: Fight, earlier: Record | None) -> None:
+        self._fight = fight
+        self._earlier = earlier
+        self._record: dict[str, Arrays] = {}
+        self._guarded = {guard: GuardedCharacter(each) for guard, each in fight.guards.items()}
+        self._watched = gather_watched(fight)
+
+    def run_job(self, trusts_still: bool) -> Job[Solution]:
+        fight = self._fight
+        with outputs_suspended(), ExitStack() as undo:
+            sampler = self._sampler = self._start_sampler(undo, trusts_still)
+            yield from scale_progress(self._generate_job(are_guarded=False), 0, 0.1)
+            with suspend_guard_constraints():
+                if any(not fight.is_guarded(volley) for volley in self._generated):
+                    sampler.forget_followers()
+                yield from scale_progress(self._generate_job(are_guarded=True), 0.1, 0.25)
+                take = yield from scale_progress(self._sample_job(), 0.25, 0.3)
+                aims = [
+                    Aims(volley, listed.recipe, listed.shots, take)
+                    for volley, listed in fight.volleys.items()
+                ]
+                flights = [each.flights() for each in aims]
+                groups = self._build_groups(flights)
+                hashed, frames = yield from scale_progress(self._hash_job(groups), 0.3, 0.5)
+                planning = self._plan_guards_job(take, aims, flights, groups)
+                plans = yield from scale_progress(planning, 0.5, 0.65)
+                sweeping = self._sweep_job(take, aims, plans, groups)
+                found, changed = yield from scale_progress(sweeping, 0.65, 1)
+        warnings = gather_warnings(aims, plans, found)
+        self._record["report"] = {"warnings": np.array(warnings, str)}
+        self._record["set"] = sampler.pack_set()
+        solution = Solution(
+            found, warnings, self._record, bool(self._earlier), aims, plans, changed
+        )
+        return solution._replace(sampler=sampler, hashed=hashed, hashed_frames=frames)
+
+    def _start_sampler(self, undo: ExitStack, trusts_still: bool) -> Sampler:
+        fight = self._fight
+        objects = list(self._watched)
+        leaders = []
+        characters = []
+        for guarded in self._guarded.values():
+            objects += [*guarded.body, *guarded.volumes.values()]
+            leaders += guarded.moved_objects
+            characters.append(guarded.settings.character)
+        for listed in fight.volleys.values():
+            characters += listed.recipe.characters
+            if listed.recipe.turn_guns:
+                leaders += [gun.object for gun in listed.guns if gun.object]
+        fighters = meshes_of(list(set(characters)))
+        sampler = Sampler.over_time(
+            [*objects, *fighters],
+            undo,
+            leaders=leaders,
+            fighters=fighters,
+            trusts_still=trusts_still,
+        )
+        if self._earlier:
+            sampler.unpack_set(self._earlier["set"])
+        else:
+            sampler.start_hashing()
+        self._generated: list[Object] = []
+        return sampler
+
+    def _generate_job(self, are_guarded: bool) -> Job[None]:
+        """Generate the lists whose settings ask for new ones.
+
+        Shots go to the shields as they are seen, unless the guard is to follow the shots.
+        """
+        fight = self._fight
+        for volley, listed in fight.volleys.items():
+            is_due = listed.dealt != generation_key(listed.recipe)
+            if not is_due or fight.is_guarded(volley) != are_guarded:
+                continue
+            fight.volleys[volley], warnings = yield from dealing(volley, listed, self._sampler)
             fight.warnings += warnings
+            self._generated.append(volley)
             for guard, met in fight.met.items():
                 fight.met[guard] = {key: shield for key, shield in met.items() if key[0] != volley}
 
+    def _sample_job(self) -> Job[Take]:
+        """Read the rigs, shields and guns on every frame that a shot or a guard may need."""
+        volleys = self._fight.volleys
+        self._spans = {volley: listed.span for volley, listed in volleys.items()}
+        ranges = list(self._spans.values())
+        objects = []
+        guns = []
+        for listed in volleys.values():
+            objects += [*listed.recipe.characters, *listed.targets]
+            guns += listed.guns
+        for guarded in self._guarded.values():
+            objects += [*guarded.moved_objects, *guarded.volumes.values()]
+            ranges.append(guarded.widen_frames(guarded_frames(guarded.settings, self._spans)))
+        ends = [end for frames in ranges for end in (frames[0], frames[-1])]
+        take = Take(frames_spanning(ends) if ends else range(0), objects, guns)
+        yield from take.read_job(self._sampler.posers)
+        return take
 
-def _reading_take(fight: Fight) -> Job[Take]:
-    spans = {volley: own.span for volley, own in fight.volleys.items()}
-    ranges = list(spans.values())
-    objects = [
-        obj for own in fight.volleys.values() for obj in [*own.recipe.characters, *own.targets]
-    ]
-    for recipe in fight.guards.values():
-        objects += needs_of(recipe)
-        ranges.append(frames_around(recipe, guarded_frames(recipe, spans)))
-    frames = (
-        frames_spanning(end for own in ranges for end in (own[0], own[-1])) if ranges else range(0)
-    )
-    take = Take(frames, objects, (gun for own in fight.volleys.values() for gun in own.guns))
-    yield from take.reading()
-    for volley, own in fight.volleys.items():
-        fight.volleys[volley] = anchored(volley, own, take)
-    return take
+    def _build_groups(self, flights: list[VolleyShots]) -> list[Group]:
+        spans = {shots.volley: shots.frames(self._spans[shots.volley]) for shots in flights}
+        groups = self._fight.build_groups(spans)
+        self._sampler.patrols_every_frame = any(group.search.is_thorough for group in groups)
+        return groups
 
+    def _hash_job(self, groups: list[Group]) -> Job[tuple[list[Object], range]]:
+        """Hash the poses that this solve rests on. A note leaves those of the last solve."""
+        if self._earlier:
+            return [], range(0)
+        times = [obj[CUE] for obj in self._watched if CUE in obj]
+        ranges = [span_groups(groups)] if groups else []
+        ranges += [guarded_frames(guard, self._spans) for guard in self._fight.guards.values()]
+        times += [end for frames in ranges for end in (frames[0], frames[-1])]
+        # A note may move a shot to any of these, and must find the set surveyed there.
+        times += [span[-1] + 2 * fade_frames() for span in self._spans.values()]
+        frames = frames_spanning(times) if times else range(0)
+        hashed = gather_hashed(self._watched)
+        yield from self._sampler.hash_job(frames, self._sampler.number_objects(hashed))
+        self._sampler.posers.rest()
+        return hashed, frames
 
-def _aimed(fight: Fight, take: Take) -> list[Aims]:
-    return [Aims(volley, own.recipe, own.shots, take) for volley, own in fight.volleys.items()]
+    def _plan_guards_job(
+        self, take: Take, aims: list[Aims], flights: list[VolleyShots], groups: list[Group]
+    ) -> Job[dict[Object, GuardPlan]]:
+        """Plan all guards on one rough sweep of the unguarded characters."""
+        if not self._guarded:
+            return {}
+        probes = [probe_for(guarded, groups) for guarded in self._guarded.values()]
+        shields = {shield for guarded in self._guarded.values() for shield in guarded.volumes}
+        earlier = Earlier(self._earlier["trial"]) if self._earlier else None
+        trial = yield from try_unguarded_job(
+            self._sampler, probes, groups, flights, shields, earlier
+        )
+        self._record["trial"] = pack_found(trial) if flights else {}
+        aimed = [hit for each in aims for hit in each.expected(find_damage(groups, each.volley))]
+        plans = {}
+        for number, (guard, guarded) in enumerate(self._guarded.items()):
+            section = f"guard {number}"
+            measured = self._earlier[section]["proportions"].tolist() if self._earlier else ()
+            met = self._fight.met.get(guard, {})
+            plans[guard] = plan_guard(guarded, met, take, trial, probes[number], aimed, measured)
+            self._record[section] = {"proportions": np.array(plans[guard].proportions, float)}
+            yield 1.0
+        return plans
 
+    def _sweep_job(
+        self, take: Take, aims: list[Aims], plans: dict[Object, GuardPlan], groups: list[Group]
+    ) -> Job[tuple[Found, dict[Object, Array]]]:
+        """Sweep with the new constraints on, so that it sees what playback will show.
 
-def _guarding(fight: Fight, take: Take, aims: list[Aims]) -> Job[dict[Object, GuardPlan]]:
-    if not fight.guards:
-        return {}
-    flights = [own.flights() for own in aims]
-    groups = _groups(fight, flights)
-    aimed = [hit for own in aims for hit in own.expected(blow_of(groups, own.volley))]
-    return (yield from planning_guards(fight.guards, fight.met, take, groups, flights, aimed))
+        Also returns the frames on which each guard and each volley moves something differently.
+        """
+        sampler = self._sampler
+        with ExitStack() as undo:
+            helpers = [helper for guard, plan in plans.items() for helper in lay_guard(guard, plan)]
+            undo.callback(take_off, helpers)
+            undo.callback(sampler.posers.rest)
+            moved = {obj for guarded in self._guarded.values() for obj in guarded.moved_objects}
+            yield from scale_progress(read_ends_job(aims, moved, sampler.posers), 0, 0.1)
+            gun_helpers = turn_guns(aims)
+            undo.callback(take_off, gun_helpers)
+            undo.callback(sampler.posers.rest)
+            if helpers or gun_helpers:
+                sampler.forget_followers()
 
+            traces = {guard: trace_plan(plan) for guard, plan in plans.items()}
+            traces |= {each.volley: trace_guns(each, take.frames) for each in aims}
+            changed = self._find_changed_frames(traces, take.frames)
+            if not groups:
+                return Found.nothing(), changed
+            flights = [each.flights() for each in aims]
+            groups = self._follow_flights(groups, flights)
+            all_changed = np.unique(np.concatenate([np.empty(0, int), *changed.values()]))
+            earlier = Earlier(self._earlier["sweep"], all_changed) if self._earlier else None
+            sweeping = sweep_job(sampler, groups, flights, earlier=earlier)
+            found = yield from scale_progress(sweeping, 0.1, 1)
+        self._record["sweep"] = pack_found(found) if flights else {}
+        return with_breaks_marked(found), changed
 
-def _sweeping(
-    fight: Fight, aims: list[Aims], plans: Mapping[Object, GuardPlan]
-) -> Job[tuple[Found, Footprints]]:
-    """With the new layers on for as long as it takes, so that it sees what playback will show."""
-    with ExitStack() as undo:
-        undo.callback(take_off, _lay_guards(plans))
-        guarded = {obj for recipe in fight.guards.values() for obj in needs_of(recipe)}
-        yield from scale_progress(reading_ends(aims, guarded), 0, 0.1)
-        undo.callback(take_off, turn_guns(aims))
-        flights = [own.flights() for own in aims]
-        groups = _groups(fight, flights)
-        swept = {obj for group in groups for obj in group.targets}
-        footprints = Footprints(watched_by(fight), undo, swept)
-        if not groups:
-            yield from footprints.reading(frames_without_shots(fight))
-            return Found.nothing(), footprints
-        found = yield from scale_progress(sweeping(groups, flights, watch=footprints.read), 0.1, 1)
-    return with_breaks_marked(found), footprints
+    def _follow_flights(self, groups: list[Group], flights: list[VolleyShots]) -> list[Group]:
+        """Return the groups for the final flights, and keep those in the record."""
+        spans = {shots.volley: shots.frames(self._spans[shots.volley]) for shots in flights}
+        for number, shots in enumerate(flights):
+            frames = spans[shots.volley]
+            ends = np.array([frames[0], frames[-1]])
+            self._record[f"volley {number}"] = {**shots.pack(), "frames": ends}
+        of_volleys = {group.holder: group.frames for group in groups if group.holder in spans}
+        if of_volleys == spans:
+            return groups
+        return self._fight.build_groups(spans)
 
-
-def _written(
-    fight: Fight,
-    aims: list[Aims],
-    plans: Mapping[Object, GuardPlan],
-    found: Found,
-    footprints: Footprints,
-) -> Solved:
-    unkeyed = UnkeyedValues(but=local_objects(Role.EFFECT, Role.FLARE))
-    with noting_let_go() as let_go, rewriting(fight) as stock:
-        fight.store({guard: plan.met for guard, plan in plans.items()})
-        for own in aims:
-            note_fates(own.volley, found.impacts, own.impossible())
-        stock.helpers += [*_lay_guards(plans), *turn_guns(aims)]
-        warnings = write_outputs(found, stock)
-    # Without a change of frame, a driver that was made again can keep a stale value.
-    scene = bpy.context.scene
-    scene.frame_set(scene.frame_current, subframe=scene.frame_subframe)
-    unkeyed.restore()
-    bpy.context.view_layer.update()
-    note_as_solved(footprints)
-    remark = "".join(allow_for_layers(layers_at_once(found)))
-    return Solved(fight, aims, plans, found, stock.flares, [*let_go, *warnings], remark)
-
-
-def _lay_guards(plans: Mapping[Object, GuardPlan]) -> list[Object]:
-    return [helper for guard, plan in plans.items() for helper in lay_guard(guard, plan)]
-
-
-def _groups(fight: Fight, flights: list[VolleyShots]) -> list[Group]:
-    """In the order in which they have the say: searches that block, volleys, and other searches."""
-    volleys = []
-    for shots, (volley, own) in zip(flights, fight.volleys.items(), strict=True):
-        turrets = turrets_of(own.guns, own.recipe.characters)
-        volleys.append(own.group(volley, shots.frames(own.span), turrets))
-    spans = {group.holder: group.frames for group in volleys if group.holder}
-    searches = [group_of(search, holder, spans) for holder, search in fight.searches.items()]
-    return sorted([*searches, *volleys], key=lambda group: not group.search.blocks)
+    def _find_changed_frames(
+        self, traces: dict[Object, Array], frames: range
+    ) -> dict[Object, Array]:
+        """Compare a number for each frame of each guard and volley with the last solve's."""
+        table = np.reshape(list(traces.values()), (len(traces), len(frames)))
+        self._record["motion"] = {"traces": table, "frames": np.array(frames, int)}
+        differs = np.ones(table.shape, bool)
+        if self._earlier and np.array_equal(self._earlier["motion"]["frames"], frames):
+            differs = np.abs(table - self._earlier["motion"]["traces"]) > _SAME_POSE
+        return {
+            holder: np.array(frames, int)[row] for holder, row in zip(traces, differs, strict=True)
+        }

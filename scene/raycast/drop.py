@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from ...errors import ShieldCastError, n_
 from ...solvers.checks import Array, as_point, require_choice
 from ...solvers.orientation import UP
-from ...solvers.sweep.impacts import placed
+from ...solvers.sweep.boxes import transform_boxes
 from ...solvers.sweep.landing import Shell, touches
 from ...solvers.vectors import frame_around, unit
 from ..common.animation import animated_paths
@@ -162,7 +162,7 @@ class _Ground:
         self._shells: dict[int, Shell] = {}
         self.broken: set[str] = set()
         self._boxes = np.full((len(scenery) + movers, 2, 3), np.nan)
-        boxes = placed(to_fall, snapshot.instances.boxes[..., scenery])
+        boxes = transform_boxes(to_fall, snapshot.instances.boxes[..., scenery])
         self._boxes[: len(scenery)] = boxes.transpose(2, 0, 1)
         self._count = len(scenery)
 

@@ -33,12 +33,13 @@ from ..common.metadata import (
     update_metadata,
 )
 from ..common.visibility import has_surface, is_barrier
-from ..fight.freshness import note_as_solved
+from ..fight.freshness import store_checksums
 from ..fight.guard.settings import read_guard_settings, store_guard
 from ..fight.impacts.found import Impact
 from ..fight.impacts.records import ROW, add_holder, store_impacts
 from ..fight.impacts.settings import Search
 from ..fight.projectiles.particles import REPLAYED
+from ..fight.settings import read_fight
 from ..fight.volley.aim import LEAD
 from ..fight.volley.bolts import ARC, points_at, show_bolts, shown_arcs
 from ..fight.volley.keys import key_shots
@@ -54,6 +55,8 @@ from ..fight.volley.shots import (
     store_shots,
 )
 from ..fight.volley.stored import generation_key, read_volley_settings
+from .anchoring import anchor_shots
+from .checksums import upgrade_checksums
 
 _RECORD_KEYS = ("shield_cast_impacts", "shield_cast_searches")
 _FROM_THE_PANEL = (
@@ -68,14 +71,19 @@ _FROM_THE_PANEL = (
 )
 
 
-def upgrade_fight() -> None:
+def upgrade_fight(*, may_sample: bool = True) -> None:
     """Convert the scene's fight if an earlier release stored it.
 
-    This runs before every command, as such a fight can be appended at any time.
+    This runs as a file opens, and before every command, as such a fight can be appended at any
+    time. A step that has to pose the scene waits until it `may_sample`.
     """
     if is_older_fight():
         convert_fight()
-        note_as_solved(None)
+        for holder in local_objects(Role.FIGHT):
+            store_checksums(holder, read_fight())
+    upgrade_checksums()
+    if may_sample:
+        anchor_shots()
 
 
 def is_older_fight() -> bool:

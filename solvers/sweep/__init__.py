@@ -1,1 +1,4 @@
-"""The first contact of things that move."""
+"""Finding where moving shots first touch moving targets, and what becomes of them.
+
+`sweep.py` drives it. Times count frames, lengths are in scene units, and all is in world space.
+"""

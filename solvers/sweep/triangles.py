@@ -11,12 +11,11 @@ import numpy as np
 
 from ..checks import Array
 from ..rays.hilbert import order_of
-from ..vectors import batches, cross, dot, frame_around, length, unit
-from .impacts import IMPACT, Boxes, Moves, earliest, swept
+from ..vectors import cross, dot, frame_around, length, unit
+from .boxes import Moves
 
 _CLUSTER = 16
 _MOST_ADVANCES = 48
-_PAIRS_AT_ONCE = 4096
 # As shares of the size of the triangle and the step.
 _TOUCH = 1e-7
 _GRAZE = 1e-4
@@ -30,7 +29,7 @@ class Clusters:
     """
 
     def __init__(self, triangles: Array, points: Array, order: Array | None = None) -> None:
-        """`points` are columns. `order` is that of earlier clusters of as many triangles."""
+        """Group (T, 3) triangles by their (3, V) `points`, or in the `order` of earlier groups."""
         self.triangles = triangles
         if order is None:
             order = order_of(points.take(triangles[:, 0], axis=1))
@@ -43,7 +42,7 @@ class Clusters:
         self._vertices = distinct[:, : (~repeats).sum(axis=1).max()].T.copy()
 
     def boxes(self, points: Array) -> Array:
-        """(2, 3, groups) around `points`, which are columns."""
+        """Return the (2, 3, groups) boxes of the groups, for (3, V) `points`."""
         corners = np.ascontiguousarray(points).take(self._vertices, axis=1, mode="wrap")
         boxes = np.array([np.fmin.reduce(corners, axis=1), np.fmax.reduce(corners, axis=1)])
         # An infinite vertex must not take its neighbours' triangles with it.
@@ -51,108 +50,81 @@ class Clusters:
         return self.boxes(np.where(np.isinf(points), np.nan, points)) if is_broken else boxes
 
 
-class Pose(NamedTuple):
-    points: Array
-    """(V, 3) in the mesh's own space."""
-    matrix: Array
-    boxes: Boxes
-    """Of the clusters, in the world."""
+class Touches(NamedTuple):
+    """Where spheres touch triangles."""
 
-    def world(self, vertices: Array) -> Array:
-        """(3, ...) where some vertices are."""
-        points = self.points.take(vertices.ravel(), axis=0)
-        return (self.matrix[:3, :3] @ points.T + self.matrix[:3, 3:]).reshape(3, *vertices.shape)
-
-    def since(self, before: "Pose", bulge: float = 0.0) -> Boxes:
-        """Around each cluster's way."""
-        if before is self:
-            return self.boxes
-        return Boxes(swept(before.boxes.corners, self.boxes.corners, bulge))
+    columns: Array
+    """(N,) which of the given triangles each touch is on."""
+    fractions: Array
+    """(N,) how far through the step."""
+    weights: Array
+    """(N, 3) of the triangle's corners, for the spot."""
+    normals: Array
+    """(N, 3) from the spot to the sphere's centre."""
 
 
-def first_touches(clusters: Clusters, before: Pose, after: Pose, moves: Moves) -> Array:
-    """IMPACT rows for each sphere's first touch, from either side."""
-    found = np.empty(0, IMPACT)
-    for move, cluster in after.since(before).met_by(moves):
-        for part in batches(len(move), _PAIRS_AT_ONCE):
-            rows = move[part].repeat(_CLUSTER)
-            triangles = clusters.members[cluster[part]].ravel()
-            with np.errstate(invalid="ignore"):
-                new = _touches(clusters.triangles, before, after, moves, rows, triangles)
-            found = np.concatenate([found, new]) if len(found) else new
-            found = earliest(found)
-    return found
+def touch_triangles(before: Array, after: Array, moves: Moves, rows: Array) -> Touches:
+    """Find the first touch of each triangle by its sphere, from either side.
 
-
-def _touches(
-    triangles: Array, before: Pose, after: Pose, moves: Moves, move: Array, triangle: Array
-) -> Array:
-    # Seen from the sphere's centre, the triangle does all the moving. These are (3, corners, N).
-    vertices = triangles.take(triangle, axis=0).T
-    last = after.world(vertices)
-    first = last if before is after else before.world(vertices)
-    first = first - moves.starts.T.take(move, axis=1)[:, None]
-    last -= moves.ends.T.take(move, axis=1)[:, None]
-    near = np.flatnonzero(_may_touch(first, last, moves, move))
-    if not len(near):
-        return np.empty(0, IMPACT)
-    move = move[near]
-    triangle = triangle[near]
-    motion = (last - first)[..., near]
+    `before` and `after` are the corners at both ends of the step, as (3, corners, N). `rows` has
+    the row of `moves` that each triangle is tested against.
+    """
+    # Seen from the sphere's centre, the triangle does all the moving.
+    first = before - moves.starts.T.take(rows, axis=1)[:, None]
+    last = after - moves.ends.T.take(rows, axis=1)[:, None]
+    near = np.flatnonzero(_may_touch(first, last, moves, rows))
     first = first[..., near]
-    radius = moves.radii[move]
-    time, stop = moves.spans[move].T
-    size = length(first[:, 1] - first[:, 0]) + length(motion[:, 0]) + radius
+    motion = last[..., near] - first
+    radii = moves.radii[rows[near]]
+    fractions, stops = moves.spans[rows[near]].T
+    sizes = length(first[:, 1] - first[:, 0]) + length(motion[:, 0]) + radii
 
-    found = [np.empty(0, IMPACT)]
-    going = np.arange(len(move))
+    touches = [Touches(near[:0], np.empty(0), np.empty((0, 3)), np.empty((0, 3)))]
+    going = np.arange(len(near))
     for advance in range(_MOST_ADVANCES):
         if not len(going):
             break
         moving = motion[..., going]
-        corners = first[..., going] + moving * time
+        corners = first[..., going] + moving * fractions
         weights, away = nearest_points(corners)
-        gap = length((corners * weights).sum(axis=1)) - radius[going]
-        close = gap <= size[going] * (_TOUCH if advance < _MOST_ADVANCES - 1 else _GRAZE)
-        velocity = (moving * weights).sum(axis=1)
-        closing = dot(away, velocity)
-        # A point that lies in the surface has no way from it: it takes the side that it came from.
-        in_plane = close & (gap + radius[going] <= size[going] * _TOUCH)
-        if in_plane.any():
-            a, b, c = corners.transpose(1, 0, 2)
-            normal = unit(cross(b - a, c - a))
-            across = dot(normal, velocity)
-            away = np.where(in_plane, normal * np.copysign(1, across), away)
-            closing = np.where(in_plane, np.abs(across), closing)
-        # One that starts in touch and rests, or draws away as after a bounce, has not struck.
-        struck = close & ((closing > 0) | (advance > 0))
-        rows = np.zeros(struck.sum(), IMPACT)
-        rows["move"] = move[going[struck]]
-        rows["fraction"] = time[struck]
-        rows["vertices"] = triangles[triangle[going[struck]]]
-        rows["weights"] = weights.T[struck]
-        rows["normal"] = away.T[struck]
-        found.append(rows)
+        gaps = length((corners * weights).sum(axis=1)) - radii[going]
+        close = gaps <= sizes[going] * (_TOUCH if advance < _MOST_ADVANCES - 1 else _GRAZE)
+        if close.any():
+            velocities = (moving * weights).sum(axis=1)
+            closing = dot(away, velocities)
+            # A point in the surface has no direction from it, and takes the side it came from.
+            in_plane = close & (gaps + radii[going] <= sizes[going] * _TOUCH)
+            if in_plane.any():
+                a, b, c = corners.transpose(1, 0, 2)
+                normals = unit(cross(b - a, c - a))
+                across = dot(normals, velocities)
+                away = np.where(in_plane, normals * np.copysign(1, across), away)
+                closing = np.where(in_plane, np.abs(across), closing)
+            # One that starts in touch and rests, or draws away as after a bounce, has not struck.
+            struck = close & ((closing > 0) | (advance > 0))
+            touches.append(
+                Touches(near[going[struck]], fractions[struck], weights.T[struck], away.T[struck])
+            )
 
-        heights = -dot(away[:, None], corners) - radius[going]
+        heights = -dot(away[:, None], corners) - radii[going]
         speeds = dot(away[:, None], moving)
         waits = np.where(speeds > 0, np.maximum(heights, 0) / np.maximum(speeds, 1e-300), np.inf)
         # Stopping a little short keeps the side known.
-        time = time + waits.min(axis=0) * (1 - _TOUCH / 4)
-        more = ~close & (time <= stop[going] + 1e-9)
-        going = going[more]
-        time = time[more]
-    return np.concatenate(found)
+        fractions = fractions + waits.min(axis=0) * (1 - _TOUCH / 4)
+        goes_on = ~close & (fractions <= stops[going] + 1e-9)
+        going = going[goes_on]
+        fractions = fractions[goes_on]
+    return Touches(*map(np.concatenate, zip(*touches, strict=True)))
 
 
-def _may_touch(first: Array, last: Array, moves: Moves, move: Array) -> Array:
-    """False where the triangle stays to one side of the sphere, seen along its path."""
+def _may_touch(first: Array, last: Array, moves: Moves, rows: Array) -> Array:
+    """Return False where the triangle stays to one side of the sphere, seen along its path."""
     steps = (moves.ends - moves.starts).T
     steps[2] += ~steps.any(axis=0)
-    axes = frame_around(unit(steps)).take(move, axis=2)
-    radius = moves.radii.take(move)
+    axes = frame_around(unit(steps)).take(rows, axis=2)
+    radius = moves.radii.take(rows)
     radius = radius + _GRAZE * np.abs(first[0, 0] - last[0, 1])
-    possible = np.ones(len(move), bool)
+    possible = np.ones(len(rows), bool)
     for axis in axes:
         one = dot(axis[:, None], first)
         other = dot(axis[:, None], last)
@@ -162,8 +134,9 @@ def _may_touch(first: Array, last: Array, moves: Moves, move: Array) -> Array:
 
 
 def nearest_points(corners: Array) -> tuple[Array, Array]:
-    """For triangles as (3, corners, N): the weights of the point nearest the origin, as (3, N),
-    and the unit direction from there to the origin.
+    """Find the point nearest the origin on each of (3, corners, N) triangles.
+
+    Returns its weights, and the unit direction from there to the origin, both as (3, N).
     """
     following = corners.take([1, 2, 0], axis=1)
     edges = following - corners
@@ -187,7 +160,7 @@ def nearest_points(corners: Array) -> tuple[Array, Array]:
 
 
 def winding_number(corners: Array, point: Array) -> float:
-    """How far (T, 3, 3) triangles wrap a point: ±1 inside a closed mesh, and 0 outside it."""
+    """Return how far (T, 3, 3) triangles wrap a point: ±1 inside a closed mesh, and 0 outside."""
     a, b, c = unit((corners - point).T).transpose(1, 0, 2)
     angles = np.arctan2(dot(a, cross(b, c)), 1 + dot(a, b) + dot(b, c) + dot(c, a))
     return float(np.nansum(angles) / math.tau)

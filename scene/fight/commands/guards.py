@@ -6,7 +6,7 @@ from ...common.lookup import original_of, require_local, rpt_
 from ...common.timeline import Job
 from ...common.values import Outcome
 from ...shields.settings import character_behind
-from ..guard.plan import needs_of
+from ..guard.character import GuardedCharacter
 from ..guard.settings import GuardSettings, add_guard_object, guard_of
 from ..projectiles.gather import shot_objects
 from ..reports import Guarded
@@ -19,7 +19,7 @@ def guard_job(recipe: GuardSettings) -> Job[Guarded]:
 
 
 def require_plannable(recipe: GuardSettings) -> GuardSettings:
-    needs_of(recipe)
+    GuardedCharacter(recipe)
     shot_objects(recipe.shots)
     if guard := guard_of(recipe.character):
         require_local(guard)

@@ -1,7 +1,7 @@
 """The director's notes: each changes one shot of a volley, and names any other that it moved."""
 
 import math
-from collections.abc import Callable, Container, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -42,7 +42,7 @@ from ..outputs.writing import outputs_suspended
 from ..projectiles.base import numbered
 from ..reports import Volley
 from ..settings import Fight, require_fireable
-from ..solve import solve
+from ..solve import recolour_job, solve
 from ..volley.aim import Aims
 from ..volley.listing import listing
 from ..volley.settings import as_gun
@@ -150,7 +150,11 @@ def shoot_here_job(volley: Object, target: Object, point: ArrayLike, name: str =
 
 
 def _noting(
-    fight: Fight, volley: Object, number: int, shot: StoredShot | None, changed: Container[str] = ()
+    fight: Fight,
+    volley: Object,
+    number: int,
+    shot: StoredShot | None,
+    changed: Collection[str] | None = None,
 ) -> Job[Volley]:
     """Puts `shot` in place of that of this number."""
     own = fight.volleys[volley]
@@ -164,13 +168,13 @@ def _noting(
         (aims,) = (aims for aims in all_aims if aims.volley == volley)
         first = min(own.frames[0], bpy.context.scene.frame_start)
         for each, start in zip(aims.shots, aims.starts, strict=True):
-            if each.number == number and "frame" in changed and start < first:
+            if each.number == number and "frame" in (changed or ()) and start < first:
                 raise ShieldCastError(
                     n_('"{}" would have no time to fly: choose frame {} or later'),
                     name,
                     math.ceil(each.frame + first - start),
                 )
-        if "deflect_to" in changed and name in (
+        if "deflect_to" in (changed or ()) and name in (
             found.shots.shot(n).name for n in found.turned_away
         ):
             raise ShieldCastError(
@@ -178,7 +182,10 @@ def _noting(
             )
 
     before = _landings(impacts())
-    solved = yield from solve(fight, check)
+    if changed is not None and set(changed) <= {"colour"}:
+        solved = yield from recolour_job(fight)
+    else:
+        solved = yield from solve(fight, check, is_note=True)
     after = _landings(solved.found.impacts)
     others = [other for other in dict.fromkeys([*before, *after]) if other != name]
     outcome = solved.of_volley(volley)

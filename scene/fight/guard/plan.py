@@ -1,16 +1,12 @@
 """From a guard's recipe to the moves of its shields and bones. Nothing here changes the scene."""
 
-import math
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
 
-import bpy
 import numpy as np
 from bpy.types import Object
 
-from ....errors import ShieldCastError, n_
 from ....solvers.checks import Array
 from ....solvers.guard.acting import animate_guard
 from ....solvers.guard.figures import Rigid
@@ -24,39 +20,34 @@ from ....solvers.guard.parries import (
     plan_parries,
     why_unblocked,
 )
-from ....solvers.quaternions import from_matrices
+from ....solvers.quaternions import compose, from_matrices
 from ....solvers.vectors import length
 from ....solvers.wear import Charge, DamageEvent
-from ...common.arrays import triple
 from ...common.lookup import (
     format_names,
     frames_per_second,
     is_linked,
-    metres_per_unit,
-    require_editable,
-    require_local,
     rpt_,
     warn_about,
 )
 from ...common.metadata import is_volume
-from ...common.timeline import Job, frames_spanning
-from ...rigs.anatomy import Anatomy, anatomy_of
+from ...rigs.anatomy import Anatomy, Proportions
 from ...shields.look.wear import cue_of
 from ...shields.motion import ResultSettings
 from ...shields.objects import width_of
-from ...shields.settings import barriers_of, read_settings
+from ...shields.settings import barriers_of
 from ...shields.volumes.reach import SHIELD_WIDTH
 from ..impacts.found import Found, Impact
 from ..impacts.groups import Group
-from ..projectiles.base import Shot, Shots
+from ..projectiles.base import Shot
 from ..sampling.take import Take
-from .bones import BoneLayer, bone_layers, handles_of
+from .bones import BoneLayer, bone_layers
+from .character import GuardedCharacter
 from .constraints import Slide, add_bone_layer, add_slide_layer
 from .settings import GuardSettings, MetBy
-from .threats import Threat, body_of, meeting_at, probe_for, threats_in, trying_unguarded
+from .threats import Threat, meeting_at, threats_in
 
-_LEAD = 0.85
-"""A guard may begin this many seconds before the first frame."""
+_TRACE_WEIGHTS = 1 + np.sin(np.arange(16)) / 2
 
 Key = tuple[Object, int]
 """A shot's object and index."""
@@ -80,83 +71,26 @@ class GuardPlan(NamedTuple):
     met: MetBy = {}
     slides: Sequence[Slide] = ()
     bones: Sequence[BoneLayer] = ()
+    proportions: Sequence[float] = ()
+    """Of its body, if they were measured."""
 
 
-def movable_shields(character: Object) -> dict[Object, ResultSettings]:
-    shields = [obj for obj in barriers_of(character) if not is_volume(obj)]
-    if not shields:
-        raise ShieldCastError(n_('"{}" has no shields: press Add Shields first'), character.name)
-    recipes = {shield: read_settings(shield) for shield in shields}
-    movable = {shield: own for shield, own in recipes.items() if own.volume}
-    if not movable:
-        raise ShieldCastError(
-            n_('"{}" is on a mesh, and Guard slides shields over a volume: press Add Shields'),
-            shields[0].name,
-        )
-    for shield in movable:
-        require_local(shield)
-    return movable
-
-
-def needs_of(recipe: GuardSettings) -> list[Object]:
-    """What the take must hold for it. A guard that cannot be planned is refused."""
-    volumes = _volumes_of(recipe.character)
-    body_of(recipe.character)
-    needs = [*volumes, *volumes.values()]
-    if anatomy := _anatomy(recipe):
-        needs += [anatomy.rig, *(handle.owner for handle in handles_of(anatomy))]
-    return needs
-
-
-def frames_around(recipe: GuardSettings, shots: range) -> range:
-    """With time to get to the first shot, and back from the last."""
-    second = frames_per_second()
-    volumes = filter(is_volume, needs_of(recipe))
-    farthest = max(max(triple(volume.matrix_world.to_scale())) for volume in volumes) * math.tau
-    back = 2 * second + min(farthest / _top_speed(recipe), len(shots) + second)
-    first = min(shots[0], bpy.context.scene.frame_start) - _LEAD * second
-    return frames_spanning([first, shots[-1] + back])
-
-
-def _top_speed(recipe: GuardSettings) -> float:
-    """In units a frame."""
-    return recipe.top_speed / metres_per_unit() / frames_per_second()
-
-
-def planning_guards(
-    guards: Mapping[Object, GuardSettings],
-    met: Mapping[Object, MetBy],
-    take: Take,
-    groups: Sequence[Group],
-    flights: Iterable[Shots],
-    aimed: Iterable[Threat],
-) -> Job[dict[Object, GuardPlan]]:
-    """`aimed` has the hits that volleys have listed, as they would be with no guard."""
-    volumes = {guard: _volumes_of(recipe.character) for guard, recipe in guards.items()}
-    probes = [probe_for(guards[guard], groups, own.values()) for guard, own in volumes.items()]
-    shields = set[Object]().union(*volumes.values())
-    trial = yield from trying_unguarded(probes, groups, flights, shields)
-    plans = {}
-    for (guard, recipe), probe in zip(guards.items(), probes, strict=True):
-        plans[guard] = _plan(recipe, met.get(guard, {}), take, trial, probe, aimed)
-        yield 1.0
-    return plans
-
-
-def _volumes_of(character: Object) -> dict[Object, Object]:
-    """By their shields."""
-    return {shield: own.volume for shield, own in movable_shields(character).items() if own.volume}
-
-
-def _plan(
-    recipe: GuardSettings,
+def plan_guard(
+    guarded: GuardedCharacter,
     met: MetBy,
     take: Take,
     found: Found,
     probe: Group,
     aimed: Iterable[Threat],
+    measured: Sequence[float],
 ) -> GuardPlan:
-    volumes = _volumes_of(recipe.character)
+    """Plan one guard against the threats that the trial sweep `found` for its `probe`.
+
+    `aimed` has the hits that volleys have listed, as they would be with no guard. `measured` are
+    the body's proportions from an earlier plan, or nothing.
+    """
+    recipe = guarded.settings
+    volumes = guarded.volumes
     shields = list(volumes)
     threats = threats_in(found, probe, volumes)
     threats = {t.key: t for t in threats if t.impact.frame < take.frames[-1]}
@@ -169,8 +103,8 @@ def _plan(
             meetings, end, *_ = by_key.get(shot.key, ({}, None))
             meeting = meeting_at(hit, take)._replace(stays=True, is_aimed=True)
             by_key[shot.key] = shot.incoming({**meetings, number: meeting}, end, number)
-    anatomy = _anatomy(recipe)
-    arms = _arms_of(anatomy, movable_shields(recipe.character))
+    anatomy = guarded.anatomy
+    arms = _arms_of(anatomy, guarded.shields)
     blind_spots = found.blind_spots(probe.frames)
     plan = GuardPlan(np.array(take.frames), len(threats), _remarks(recipe, arms), blind_spots)
     if not by_key:
@@ -179,7 +113,10 @@ def _plan(
     keys = sorted(by_key, key=lambda key: by_key[key].time)
     shots = [by_key[key] for key in keys]
     own = [_shield(obj, volumes[obj], arms[obj], take, found, by_key) for obj in shields]
-    defender, scale = _defender(recipe, own, anatomy, take)
+    proportions = anatomy and (
+        Proportions(*measured) if measured else anatomy.measure_proportions()
+    )
+    defender, scale = _defender(guarded, own, proportions, take)
     blocks = plan_parries(defender, shots)
     acting = animate_guard(defender, shots, blocks, recipe.recoil)
 
@@ -196,20 +133,25 @@ def _plan(
         met={keys[shot]: shields[block.shield] for shot, block in blocks.met.items()},
         slides=list(map(Slide, shields, own, acting.shields)),
         bones=bone_layers(anatomy, take, acting, scale) if anatomy else (),
+        proportions=proportions or (),
     )
+
+
+def trace_plan(plan: GuardPlan) -> Array:
+    """Return a number for each frame, which changes when what the guard does on it changes."""
+    trace = np.zeros(len(plan.frames))
+    for number, slide in enumerate(plan.slides):
+        matrices = compose(slide.guarded.origin, slide.guarded.turn, np.ones((len(trace), 3)))
+        trace += np.sin(matrices.reshape(-1, 16) + number) @ _TRACE_WEIGHTS
+    for layer in plan.bones:
+        trace += np.sin(layer.matrices.reshape(-1, 16)) @ _TRACE_WEIGHTS * layer.away
+    return trace
 
 
 def lay_guard(guard: Object, plan: GuardPlan) -> list[Object]:
     """Returns the helpers."""
     slides = (add_slide_layer(guard, plan.frames, slide) for slide in plan.slides)
     return [*filter(None, slides), *(add_bone_layer(guard, plan.frames, b) for b in plan.bones)]
-
-
-def _anatomy(recipe: GuardSettings) -> Anatomy | None:
-    """Only of a rig that can keep a new constraint."""
-    with suppress(ShieldCastError):
-        require_editable(recipe.character)
-        return anatomy_of(recipe.character) if recipe.arms else None
 
 
 def _arms_of(
@@ -278,21 +220,21 @@ def _shield(
 
 
 def _defender(
-    recipe: GuardSettings, shields: list[Shield], anatomy: Anatomy | None, take: Take
+    guarded: GuardedCharacter, shields: list[Shield], proportions: Proportions | None, take: Take
 ) -> tuple[Defender, float]:
     """With the figure's scale. With no body to go by, the shields' size is taken for a person's."""
     figure = None
     space = np.tile(np.eye(4), (len(take.frames), 1, 1))
     scale = shields[0].width / SHIELD_WIDTH
-    if anatomy:
+    anatomy = guarded.anatomy
+    if anatomy and proportions:
         space = take.poses[anatomy.rig]
-        proportions = anatomy.measure_proportions()
         scale = proportions.scale
         bones = np.linalg.pinv(space)[:, None] @ take.bones[anatomy.rig]
         figure = anatomy.build_figure(bones, proportions)
     metre = scale * float(np.median(np.abs(np.linalg.det(space)))) ** (1 / 3)
     space = space * (scale, scale, scale, 1)
-    return Defender(shields, figure, space, metre, _top_speed(recipe), frames_per_second()), scale
+    return Defender(shields, figure, space, metre, guarded.top_speed, frames_per_second()), scale
 
 
 def _unblocked(impact: Impact, reason: int) -> Unblocked:

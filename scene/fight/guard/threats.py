@@ -10,7 +10,6 @@ from typing import NamedTuple
 import numpy as np
 from bpy.types import Object
 
-from ....errors import ShieldCastError, n_
 from ....solvers.guard.parries import Incoming, Meeting
 from ....solvers.vectors import length, unit
 from ....solvers.volley.planning import DeflectTarget
@@ -22,14 +21,15 @@ from ...common.metadata import is_artists, whole_of
 from ...common.options import FrameOptions, values_of
 from ...common.timeline import Job, frame_range, shared_range
 from ...common.visibility import is_barrier
-from ...rigs.skeleton import Build
 from ...shields.objects import width_of
 from ..impacts.found import Found, Impact
 from ..impacts.groups import Group, group_of
-from ..impacts.search import sweeping
+from ..impacts.search import Earlier, sweep_job
 from ..impacts.settings import BODY, Search
 from ..projectiles.base import Shots
+from ..sampling.sampler import Sampler
 from ..sampling.take import Take
+from .character import GuardedCharacter
 from .settings import GuardSettings
 
 _STAND_OFF = 0.25
@@ -89,19 +89,12 @@ def meeting_at(impact: Impact, take: Take) -> Meeting:
     return Meeting(max(impact.frame - take.frames[0], 0), impact.location, velocity, False)
 
 
-def body_of(character: Object) -> list[Object]:
-    if not (body := Build(character).body):
-        raise ShieldCastError(
-            n_('"{}" has no mesh for a shot to reach: give it a skin'), character.name
-        )
-    return body
-
-
-def probe_for(recipe: GuardSettings, groups: Sequence[Group], volumes: Iterable[Object]) -> Group:
+def probe_for(guarded: GuardedCharacter, groups: Sequence[Group]) -> Group:
     """Shields and volumes only note a shot, and it flies on to the body or the scenery."""
+    recipe = guarded.settings
     shots = set(as_objects(recipe.shots))
     own = [group for group in groups if shots.intersection(group.shots)]
-    body = body_of(recipe.character)
+    body = guarded.body
     search = Search(
         recipe.shots,
         body=body,
@@ -113,7 +106,7 @@ def probe_for(recipe: GuardSettings, groups: Sequence[Group], volumes: Iterable[
     )
     spans = {group.holder: group.frames for group in groups if group.holder}
     probe = group_of(search, None, spans)
-    targets = deduplicate([*probe.targets, *body, *volumes])
+    targets = deduplicate([*probe.targets, *body, *guarded.volumes.values()])
     return replace(probe, targets=targets, frames=guarded_frames(recipe, spans))
 
 
@@ -128,11 +121,13 @@ def guarded_frames(recipe: GuardSettings, volleys: Mapping[Object, range]) -> ra
     return frame_range((), first, last)
 
 
-def trying_unguarded(
+def try_unguarded_job(
+    sampler: Sampler,
     probes: Sequence[Group],
     groups: Sequence[Group],
     flights: Iterable[Shots],
     shields: Container[Object],
+    earlier: Earlier | None,
 ) -> Job[Found]:
     """One sweep for all guards. `shields` are those that they move."""
     # Other shots matter only if they can break something.
@@ -141,7 +136,10 @@ def trying_unguarded(
     wanted = {obj for group in [*probes, *groups] for obj in group.shots}
     planned = [shots for shots in flights if shots.count and shots.objects()[0] in wanted]
     # These shields' wear depends on where they will be, so the plans work that out.
-    return sweeping([*probes, *groups], planned, shields, roughly=not any(map(is_artists, wanted)))
+    is_rough = not any(map(is_artists, wanted))
+    return sweep_job(
+        sampler, [*probes, *groups], planned, spared=shields, is_rough=is_rough, earlier=earlier
+    )
 
 
 def threats_in(trial: Found, probe: Group, shields: Container[Object]) -> Iterator[Threat]:

@@ -12,14 +12,15 @@ import numpy as np
 from bpy.types import Object
 
 from ....solvers.checks import Array
-from ....solvers.sweep.impacts import IMPACT
+from ....solvers.sweep.impacts import Swept, impact_dtype
+from ....solvers.sweep.paths import Paths, in_order, trace_paths
+from ....solvers.sweep.rules import ShotTable
 from ...common.arrays import Triple, triple
-from ...common.lookup import format_names, rpt_
+from ...common.lookup import format_names, frames_per_second, rpt_
 from ...common.metadata import role_of
 from ...common.timeline import blocked_drivers
-from ..projectiles.base import Paths, in_order
 from ..projectiles.gather import ShotSet
-from .groups import Group
+from .groups import Group, span_groups
 from .targets import is_rigged
 
 
@@ -53,38 +54,51 @@ class Impact:
 
 @dataclass(frozen=True)
 class Found:
+    """The result of one sweep, with the objects that its numbers stand for."""
+
     groups: Sequence[Group]
     frames: range
     shots: ShotSet
+    targets: Sequence[Object]
+    swept: Swept
+    described: Array
+    """What each shot's sweep rests on, as `describe_shots` gives it."""
     members: Array
     """(shots, groups) the groups that each shot is in."""
     blows: Array
-    """(shots, 4) what each does to a shield, as a `Blow`."""
+    """(shots, 4) what each does to a shield, as a `DamageEvent`."""
     rows: Array
     impacts: tuple[Impact, ...]
-    """The same, in order of time: as IMPACT rows, and for scripts."""
-    covers: Array
-    """(impacts, groups) the groups that each is an impact of."""
-    trails: Paths
-    """Where the struck spots went, by the numbers of their impacts."""
+    """The same, in order of time: as impact rows, and for scripts."""
     paths: Paths
-    gone: Array
-    """Where the blocked shots go, and when each shot vanishes."""
-    wedged: tuple[int, ...]
-    """The shots that stuck at the limit of bounces."""
+    """Where the blocked shots go."""
     saw_motion: bool
-    turned_away: frozenset[int] = frozenset()
-    """The shots that were to be deflected to something behind their shield."""
 
     @classmethod
     def nothing(cls) -> Self:
+        """Return what a fight with no shots finds."""
         empty = np.empty((0, 0), bool)
         shots = ShotSet([], set(), [], ExitStack())
-        rows = np.empty(0, IMPACT)
-        paths = in_order([])
+        rows = np.empty(0, impact_dtype(0))
+        swept = Swept(rows, np.empty(0), in_order([]))
         return cls(
-            [], range(0), shots, empty, empty, rows, (), empty, paths, paths, empty, (), True
+            [], range(0), shots, [], swept, empty, empty, empty, rows, (), in_order([]), True
         )
+
+    @property
+    def covers(self) -> Array:
+        """(impacts, groups) the groups that each is an impact of."""
+        return self.rows["covers"]
+
+    @property
+    def wedged(self) -> list[int]:
+        """The shots that stuck at the limit of bounces."""
+        return self.rows["shot"][self.rows["is_wedged"]].tolist()
+
+    @property
+    def turned_away(self) -> list[int]:
+        """The shots that were to be deflected to something behind their shield."""
+        return sorted(self.rows["shot"][self.rows["is_turned_away"]].tolist())
 
     def blind_spots(self, frames: range) -> tuple[str, ...]:
         """The warnings which say that the motion on some of its frames could not be seen."""
@@ -132,6 +146,54 @@ class Found:
             counts[impact.name] += 1
             labels.append(f"{impact.name} {counts[impact.name]}")
         return labels
+
+
+def build_found(
+    groups: Sequence[Group],
+    shots: ShotSet,
+    table: ShotTable,
+    swept: Swept,
+    targets: Sequence[Object],
+    end: float,
+    saw_motion: bool,
+    described: Array,
+) -> Found:
+    """Name the impacts of a sweep, and trace the blocked shots' paths until the frame `end`."""
+    rows = swept.list_impacts()
+    second = frames_per_second()
+    impacts = []
+    for row in rows:
+        shot = shots.shot(int(row["shot"]))
+        target = targets[row["target"]]
+        impact = Impact(
+            shot.object,
+            target,
+            groups[row["group"]].kinds[target],
+            float(row["time"]),
+            row["point"].copy(),
+            row["normal"].copy(),
+            shot.index,
+            shot.name,
+            row["velocity"] * second,
+            float(row["size"]),
+            local=row["local"].copy(),
+            local_normal=row["local_normal"].copy(),
+        )
+        impacts.append(impact)
+    return Found(
+        groups=groups,
+        frames=span_groups(groups),
+        shots=shots,
+        targets=targets,
+        swept=swept,
+        described=described,
+        members=table.members,
+        blows=table.damage,
+        rows=rows,
+        impacts=tuple(impacts),
+        paths=trace_paths(swept, end),
+        saw_motion=saw_motion and shots.count > 0,
+    )
 
 
 def body_name(impact: Impact) -> str:

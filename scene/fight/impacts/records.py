@@ -30,6 +30,7 @@ from .found import Impact, body_name
 from .settings import BODY
 
 IMPACTS = "Impacts"
+POSE_TABLE = "Poses"
 _VECTORS = ("location", "normal", "velocity", "local", "local_normal")
 ROW = np.dtype(
     [

@@ -1,182 +1,188 @@
-"""One pass over the timeline, in which shots and targets are read and swept against each other."""
+"""Running the sweep for some groups: gathering their shots, and naming what was found."""
 
-from collections.abc import Callable, Container, Iterable, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from contextlib import ExitStack
-from functools import partial
-from itertools import pairwise
-from typing import Any
+from typing import NamedTuple
 
 import bpy
 import numpy as np
-from bpy.types import Depsgraph, Object
+from bpy.types import Object
 
 from ....errors import n_
-from ....solvers.checks import require_number
-from ....solvers.wear import DamageEvent
-from ...common.choices import DEFAULT_SUBSTEPS, MOST_SHOT_FRAMES, require_within
-from ...common.lookup import deduplicate, frames_per_second
+from ....solvers.checks import Array
+from ....solvers.sweep.changes import describe_shots, find_untouched, renumber
+from ....solvers.sweep.impacts import Swept
+from ....solvers.sweep.rules import ShotTable
+from ....solvers.sweep.sweep import SceneShotsNeededError, Sweep
+from ...common.choices import MOST_SHOT_FRAMES, require_within
+from ...common.lookup import deduplicate
 from ...common.metadata import is_artists
-from ...common.timeline import Clock, Job, Updates, frames_spanning, scale_progress
-from ..projectiles.base import Shots
+from ...common.timeline import Job, frames_spanning, scale_progress
+from ..projectiles.base import Shot, Shots
 from ..projectiles.gather import ShotSet
-from .charges import Charges
-from .found import Found, Impact
-from .groups import Group, Precedence
-from .obstacles import Obstacle
-from .responses import Sweeper
-from .steps import Moment, Step, Stepper, Whirls
-from .targets import TargetReader
+from ..projectiles.remembered import RememberedShots
+from ..sampling.sampler import Sampler
+from .found import Found, build_found
+from .groups import Group, span_groups
+from .rules import tabulate_rules, tabulate_shots
 
 _REHEARSAL_SHARE = 0.2
 """Of the progress, where there is a rehearsal."""
+_NO_INDEX = -(2**31)
 
 
-def sweeping(
+class Earlier(NamedTuple):
+    """What the same sweep found in the last solve, for a note to keep where it can."""
+
+    arrays: Mapping[str, Array]
+    """As `pack_found` gave them."""
+    changed_frames: Array = np.empty(0, int)
+    """In rising order, those on which a target has moved since."""
+
+
+def sweep_job(
+    sampler: Sampler,
     groups: Sequence[Group],
     planned: Iterable[Shots] = (),
+    *,
     spared: Container[Object] = (),
-    watch: Callable[[float, Depsgraph, list[Obstacle]], None] = lambda *_: None,
-    roughly: bool = False,
+    is_rough: bool = False,
+    earlier: Earlier | None = None,
 ) -> Job[Found]:
-    """All the groups' shots together, in time order. It leaves the scene as it was.
+    """Sweep all the groups' shots together. It leaves the scene as it was.
 
-    `planned` are the volleys' shots. Shields that are `spared` never break. `watch` is called on
-    each whole frame, with the artist's meshes as they were read. `roughly` is enough for a plan:
-    all moves straight from frame to frame.
+    `planned` are the volleys' shots. Shields that are `spared` never break. In a rough sweep all
+    moves straight from frame to frame, which is enough for a plan.
     """
-    scene = bpy.context.scene
-    frames = shown = frames_spanning(
-        end for group in groups for end in (group.frames[0], group.frames[-1])
-    )
-    substeps = max(group.search.substeps for group in groups)
+    planned = list(planned)
     given = deduplicate(obj for group in groups for obj in group.shots)
-    if blocked := {obj for group in groups if group.search.blocks for obj in group.shots}:
-        # Beyond the sweep, a replay must still show its particles, and what stuck must ride on.
-        shown = frames_spanning([frames[0], frames[-1], scene.frame_start, scene.frame_end])
-    with ExitStack() as undo:
-        shots = ShotSet(given, blocked, planned, undo)
-        everything = dict.fromkeys(obj for group in groups for obj in group.targets)
-        targets = TargetReader(list(everything), Updates(undo))
-        clock = undo.enter_context(Clock(shown[-1] + 1))
-        begun = yield from _rehearsing(shots, clock, shown)
+    blocked = {obj for group in groups if group.search.blocks for obj in group.shots}
+    shown = _list_shown_frames(groups)
+
+    def sweep_shots_job(shots: ShotSet) -> Job[Found]:
+        table = tabulate_shots(groups, shots)
+        rules = tabulate_rules(groups, sampler, bool(table.damage[:, 1].any()), spared)
+        rules = rules._replace(is_rough=is_rough)
+        count = shots.count * len(span_groups(groups))
         way_out = n_("use fewer shots, or a shorter range")
-        require_within(shots.count * len(frames), MOST_SHOT_FRAMES, n_("frames of shots"), way_out)
-
-        def read_at(time: float, resplit: bool = False) -> Moment:
-            depsgraph = clock.go_to(time)
-            obstacles = targets.read(depsgraph, resplit)
-            if not time % 1 and time <= frames[-1]:
-                owners = targets.parts.owners
-                watch(time, depsgraph, [o for p, o in obstacles.items() if is_artists(owners[p])])
-            return Moment(time, shots.read(time, depsgraph), obstacles)
-
-        rules = Precedence(groups, shots, targets.parts)
-        blows = shots.for_each(partial(blow_of, groups)).reshape(-1, 4)
-        blows[:, 1] = np.where(np.isnan(own := shots.damages()), blows[:, 1], own)
-        sweeper = Sweeper(shots, targets, rules, Charges(blows, targets.parts.owners, spared))
-        stepper = Stepper(read_at, shots.can_jump(), targets.parts)
-        exactly = _sweeping_frames(sweeper, stepper, frames, substeps)
-        yield from scale_progress(
-            _skimming(sweeper, stepper, frames) if roughly else exactly, begun, 1
+        require_within(count, MOST_SHOT_FRAMES, n_("frames of shots"), way_out)
+        sampler.follow_shots(shots)
+        sweep = Sweep(sampler, sampler if shots.scene_count else None, table, rules)
+        described = describe_shots(table, rules)
+        saw_motion = False
+        if earlier:
+            swept, is_known, before = _recall_sweep(earlier.arrays, shots, sampler.objects)
+            is_kept = find_untouched(described, before, swept.gone, earlier.changed_frames)
+            is_kept[: shots.scene_count] = False
+            sweep.keep(swept, is_kept & is_known)
+            saw_motion = bool(earlier.arrays["saw_motion"])
+        swept = yield from sweep.run_job(shown[-1])
+        sampler.posers.rest()
+        saw_motion = saw_motion or sweep.saw_motion or sampler.has_seen_motion()
+        return build_found(
+            groups, shots, table, swept, sampler.objects, shown[-1] + 1, saw_motion, described
         )
-        beyond = frames[-1] + np.arange(1, (shown[-1] - frames[-1]) * substeps + 1) / substeps
-        for time in filter(sweeper.spots.are_wanted, beyond.tolist()):
-            sweeper.spots.follow(read_at(time))
-            yield 1.0
-    rows = sweeper.impacts()
-    rows = rows[np.lexsort((rows["shot"], rows["time"]))]
-    return Found(
-        groups=groups,
-        frames=frames,
-        shots=shots,
-        members=rules.members,
-        blows=blows,
-        rows=rows,
-        covers=np.concatenate(sweeper.covers)[rows["number"]],
-        impacts=tuple(_public(row, shots, groups, targets.parts.owners) for row in rows),
-        trails=sweeper.spots.trails(),
-        paths=sweeper.paths(shown[-1] + 1),
-        gone=sweeper.gone,
-        turned_away=frozenset(sweeper.turned_away),
-        wedged=tuple(sweeper.wedged),
-        saw_motion=stepper.saw_motion and shots.count > 0,
-    )
+
+    with ExitStack() as undo:
+        remembered = _recall_shots(earlier.arrays, planned) if earlier else None
+        if remembered:
+            try:
+                return (yield from sweep_shots_job(remembered))
+            except SceneShotsNeededError:
+                # The note reaches one of the artist's own shots, so those are read after all.
+                pass
+        shots = ShotSet(given, blocked, planned, undo)
+        undo.callback(sampler.posers.rest)
+        begun = yield from _rehearse_job(shots, sampler, shown)
+        return (yield from scale_progress(sweep_shots_job(shots), begun, 1))
 
 
-def blow_of(groups: Sequence[Group], shot: Object) -> DamageEvent:
-    """At frame 0. It is that of the shot's first group that does damage."""
-    own = [group.search for group in groups if shot in group.shots]
-    search = next((search for search in own if search.damage), own[0])
-    damage = shot.get("damage", search.damage)
-    require_number(f'damage of "{shot.name}"', damage, at_least=0)
-    second = frames_per_second()
-    return DamageEvent(0.0, damage, search.recharge / second, search.recharge_delay * second)
+def pack_found(found: Found) -> dict[str, Array]:
+    """Return what a sweep found as plain arrays, which know objects only by their names."""
+    shots = [found.shots.shot(number) for number in range(found.shots.count)]
+    return {
+        **found.swept._asdict(),
+        "described": found.described,
+        "saw_motion": np.array(found.saw_motion),
+        "targets": np.array([obj.name for obj in found.targets], str),
+        "owners": np.array([shot.object.name for shot in shots], str),
+        "indices": np.array([_NO_INDEX if s.index is None else s.index for s in shots], np.int64),
+        "names": np.array([shot.name for shot in shots], str),
+        "lives": found.shots.lives(),
+    }
 
 
-def _sweeping_frames(sweeper: Sweeper, stepper: Stepper, frames: range, substeps: int) -> Job[None]:
-    """Frame by frame, with substeps only where they can change the answer."""
-    end = stepper.read_at(frames[0], True)
-    whirls = Whirls(stepper.read_at)
-    yield 0.0
-    for done, frame in enumerate(frames[1:]):
-        start = end
-        end = stepper.read_at(frame, substeps == 1)
-        whole = Step(start, end, np.zeros(len(sweeper.flying), bool), set())
-        needed = whirls.substeps(whole, sweeper.moves) if substeps > 1 else 0
-        # Whoever asks for more than usual gets them on every frame.
-        if not needed and substeps <= DEFAULT_SUBSTEPS and sweeper.takes_whole(whole):
-            stepper.skip(whole)
-            yield (done + 1) / (len(frames) - 1)
-            continue
-        count = max(needed, substeps)
-        for number in range(1, count + 1):
-            share = number / count
-            moment = end if share == 1 else stepper.read_at(frame - 1 + share, number == 1)
-            for step in stepper.steps(start, moment, sweeper.flying):
-                sweeper.advance(step)
-            start = moment
-            yield (done + share) / (len(frames) - 1)
+def recall_found(
+    arrays: Mapping[str, Array], groups: Sequence[Group], planned: Sequence[Shots]
+) -> Found | None:
+    """Return what `pack_found` stored, with no sweep; or None if one of its objects is gone."""
+    shots = _recall_shots(arrays, planned)
+    if not shots:
+        return None
+    targets = deduplicate(obj for group in groups for obj in group.targets)
+    swept, is_known, described = _recall_sweep(arrays, shots, targets)
+    if not is_known.all():
+        return None
+    table: ShotTable = tabulate_shots(groups, shots)
+    end = _list_shown_frames(groups)[-1] + 1
+    saw_motion = bool(arrays["saw_motion"])
+    return build_found(groups, shots, table, swept, targets, end, saw_motion, described)
 
 
-def _skimming(sweeper: Sweeper, stepper: Stepper, frames: range) -> Job[None]:
-    moments = (stepper.read_at(frame, False) for frame in frames)
-    for done, (start, end) in enumerate(pairwise(moments)):
-        for step in stepper.steps(start, end, sweeper.flying):
-            sweeper.advance(step)
-        yield done / len(frames)
+def _list_shown_frames(groups: Sequence[Group]) -> range:
+    """Beyond the sweep, a replay must still show its particles, and what stuck must ride on."""
+    frames = span_groups(groups)
+    scene = bpy.context.scene
+    if not any(group.search.blocks for group in groups):
+        return frames
+    return frames_spanning([frames[0], frames[-1], scene.frame_start, scene.frame_end])
 
 
-def _rehearsing(shots: ShotSet, clock: Clock, frames: range) -> Job[float]:
-    """Plays the whole frames first, as simulations give subframes only from their caches.
-
-    Returns the progress so far.
-    """
-    kinds = shots.rehearsing()
-    wanted = range(frames[0] - 1, frames[-1] + 2) if kinds else range(0)
-    everything = sorted({*clock.run_up(frames[-1] + 2), *wanted})
-    for done, frame in enumerate(everything, start=1):
-        depsgraph = clock.go_to(frame)
-        for kind in kinds if frame in wanted else ():
-            kind.rehearse(frame, depsgraph)
-        yield _REHEARSAL_SHARE * done / len(everything)
+def _recall_shots(arrays: Mapping[str, Array], planned: Sequence[Shots]) -> ShotSet | None:
+    """Return the `planned` shots, after the artist's own as they were; None if one is gone."""
+    objects = bpy.context.scene.objects
+    owners = {name: objects.get(name) for name in set(arrays["owners"].tolist())}
+    if not all(owners.values()):
+        return None
+    rows = []
+    own_shots = []
+    columns = [arrays[key].tolist() for key in ("owners", "indices", "names")]
+    for row, (owner_name, index, name) in enumerate(zip(*columns, strict=True)):
+        owner = owners[owner_name]
+        if owner and is_artists(owner):
+            rows.append(row)
+            own_shots.append(Shot(owner, None if index == _NO_INDEX else index, name))
+    remembered = RememberedShots(own_shots, arrays["lives"][rows])
+    shots = ShotSet([], set(), [remembered, *planned], ExitStack())
     shots.settle()
-    return _REHEARSAL_SHARE if everything else 0.0
+    return shots
 
 
-def _public(row: Any, shots: ShotSet, groups: Sequence[Group], owners: list[Object]) -> Impact:
-    shot = shots.shot(int(row["shot"]))
-    target = owners[row["part"]]
-    return Impact(
-        shot.object,
-        target,
-        groups[row["group"]].kinds[target],
-        float(row["time"]),
-        row["point"].copy(),
-        row["normal"].copy(),
-        shot.index,
-        shot.name,
-        row["velocity"] * frames_per_second(),
-        float(row["size"]),
-        local=row["local"].copy(),
-        local_normal=row["local_normal"].copy(),
-    )
+def _recall_sweep(
+    arrays: Mapping[str, Array], shots: ShotSet, targets: Sequence[Object]
+) -> tuple[Swept, Array, Array]:
+    """Return the earlier sweep in today's numbers, the shots that it has, and their description."""
+    shot_rows = {name: row for row, name in enumerate(arrays["names"].tolist())}
+    names = [shots.shot(number).name for number in range(shots.count)]
+    sources = np.array([shot_rows.get(name, -1) for name in names], int)
+    numbers = {obj.name: number for number, obj in enumerate(targets)}
+    today = np.array([numbers.get(name, -1) for name in arrays["targets"].tolist()], int)
+    swept, is_known = renumber(Swept(*[arrays[key] for key in Swept._fields]), sources, today)
+    # The row of zeros is for shots that are new.
+    return swept, is_known, np.pad(arrays["described"], [(0, 1), (0, 0)])[sources]
+
+
+def _rehearse_job(shots: ShotSet, sampler: Sampler, frames: range) -> Job[float]:
+    """Play the whole frames for the kinds of shot that need that. Returns the progress so far."""
+    kinds = shots.rehearsing()
+    poser = sampler.posers.real
+    rehearsed = range(frames[0] - 1, frames[-1] + 2) if kinds else range(0)
+    for done, frame in enumerate(rehearsed, start=1):
+        for _ in poser.run_up_job(frame):
+            yield _REHEARSAL_SHARE * (done - 1) / len(rehearsed)
+        depsgraph = poser.go_to(frame)
+        for kind in kinds:
+            kind.rehearse(frame, depsgraph)
+        yield _REHEARSAL_SHARE * done / len(rehearsed)
+    shots.settle()
+    return _REHEARSAL_SHARE if kinds else 0.0

@@ -178,6 +178,11 @@ class SearchOptions(WearOptions, FilmOptions, FrameOptions):
         return set(map(self.response_to, (SHIELD, BODY, SCENERY)))
 
     @property
+    def is_thorough(self) -> bool:
+        """Whether it asks for more substeps than usual, and so wants every frame looked into."""
+        return self.substeps > DEFAULT_SUBSTEPS
+
+    @property
     def blocks(self) -> bool:
         return self.responses != {Response.PASS}
 

@@ -2,8 +2,8 @@
 
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Callable, Iterable
-from typing import Any
+from collections.abc import Callable, Container, Iterable
+from typing import Any, NamedTuple
 
 import bpy
 import numpy as np
@@ -20,11 +20,30 @@ from ...common.metadata import METADATA_KEY, Role, local_objects, write_metadata
 from ...shields.objects import put_in_scene
 from ..impacts.found import Found
 
+SHARDS = "SHARDS"
+"""The purpose of the effect that shows the pieces of a broken shield."""
+
 _WRITTEN = {
     *("location", "rotation_quaternion", "scale", "color", "energy"),
     *(f'["{name}"]' for name in ("lit", "tint", *"rgb", "impact_age")),
 }
 """All that outputs key or drive on those objects."""
+
+
+class Kept(NamedTuple):
+    """What the last solve wrote that a note has not changed, and that so stays as it is."""
+
+    constraints: Container[Object]
+    """The guards whose constraints and helpers stay."""
+    turned_guns: bool
+    wear: Container[Object]
+    """The shields whose cracks and pieces stay."""
+    own_shots: bool
+    """Whether the path overrides of the artist's own shots stay."""
+    pose_hashes: bool
+
+
+NOTHING_KEPT = Kept((), False, (), False, False)
 
 
 class ObjectPool:
@@ -33,8 +52,9 @@ class ObjectPool:
     Each is used again if it is still needed, so that what the artist did to it stays.
     """
 
-    def __init__(self, fight: Object) -> None:
+    def __init__(self, fight: Object, kept: Kept) -> None:
         self.fight = fight
+        self.kept = kept
         self.helpers: list[Object] = []
         """For the fight to hold. They are in no collection, and would be lost on saving."""
         self.flares: dict[int, Object] = {}
@@ -43,7 +63,11 @@ class ObjectPool:
         """Of new objects. One that is left over may have that name until it is removed."""
         self._unused: defaultdict[object, list[Object]] = defaultdict(list)
         for obj in local_objects(Role.EFFECT, Role.FLARE):
-            self._unused[purpose_of(obj), obj[METADATA_KEY].get("follows")].append(obj)
+            purpose = purpose_of(obj)
+            follows = obj[METADATA_KEY].get("follows")
+            if purpose == SHARDS and follows in kept.wear:
+                continue
+            self._unused[purpose, follows].append(obj)
             # At once, so that the new helpers get their names.
             release_inputs(obj)
             hold_helpers(obj, [])

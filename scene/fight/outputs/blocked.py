@@ -3,6 +3,7 @@
 from bpy.types import Object
 
 from ...common.lookup import rpt_, warn_about
+from ...common.metadata import is_artists
 from ...common.visibility import ancestors
 from ..impacts.found import Found
 from ..projectiles.base import PathOverride, Shots
@@ -10,19 +11,15 @@ from ..projectiles.node_points import NodeShots
 from ..projectiles.objects import ObjectShots
 from ..projectiles.particles import ParticleShots
 from ..volley.flights import VolleyShots
-from .base import ObjectPool, Output, editable_objects
+from .base import Kept, ObjectPool, Output, editable_objects
 
 KINDS_OF_SHOT: tuple[type[Shots], ...] = (ObjectShots, ParticleShots, NodeShots, VolleyShots)
 
 
 class BlockedShots(Output):
     def write(self, found: Found, stock: ObjectPool) -> list[str]:
-        stock.helpers += found.shots.block(found.paths, found.gone)
+        stock.helpers += found.shots.block(found.paths, found.swept.gone)
         return [text for kind in found.shots.kinds if len(found.paths) for text in kind.warnings()]
-
-    def clear(self) -> None:
-        for block in blocks():
-            block.release()
 
     def exported(self) -> list[Object]:
         blocked = set(filter(ObjectShots.blocks_on, editable_objects()))
@@ -36,3 +33,10 @@ class BlockedShots(Output):
 def blocks() -> list[PathOverride]:
     objects = editable_objects()
     return [block for obj in objects for kind in KINDS_OF_SHOT for block in kind.blocks_on(obj)]
+
+
+def release_overrides(kept: Kept) -> None:
+    """Put the shots back on their own paths, but for the artist's if those are kept."""
+    for override in blocks():
+        if not (kept.own_shots and is_artists(override.owner)):
+            override.release()

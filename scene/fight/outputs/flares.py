@@ -9,6 +9,7 @@ from bpy.types import Object
 from ....solvers.checks import Array
 from ....solvers.orientation import continuous, facing, quaternions
 from ....solvers.quaternions import IDENTITY
+from ....solvers.sweep.paths import SHORTEST_GAP, Paths, by_shot, carried, in_order, keys
 from ...common.animation import CONSTANT, LINEAR, write_keys
 from ...common.choices import Spawn
 from ...common.metadata import METADATA_KEY, Role, role_of, update_metadata, whole_of
@@ -17,9 +18,7 @@ from ...shields.look.meshes import Curve
 from ...shields.objects import spawn
 from ...shields.volumes.kinds import kind_of
 from ..impacts.found import Found, Impact
-from ..impacts.onward import carried
 from ..impacts.settings import Search
-from ..projectiles.base import SHORTEST_GAP, Paths, by_shot, in_order, keys
 from .base import ObjectPool, Output, few_enough
 
 _FULL_SIZE_SHARE = 0.5
@@ -32,7 +31,7 @@ class Flares(Output):
         places, warnings = few_enough(asked)
         depsgraph = bpy.context.evaluated_depsgraph_get()
         fit_of = cache(lambda target: kind_of(target).flare_fit(target, depsgraph))
-        trails = {int(trail["shot"][0]): trail for trail in by_shot(found.trails)}
+        trails = {int(trail["shot"][0]): trail for trail in by_shot(in_order([found.swept.trails]))}
         for place in places:
             impact = found.impacts[place]
             search = found.groups[asked[place].argmax()].search

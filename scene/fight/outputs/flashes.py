@@ -65,7 +65,7 @@ def flashes_of(found: Found, is_wanted: Callable[[Search], bool]) -> tuple[Array
     hits["frames"] = found.setting("duration") * FLASH_SHARE
     hits["drift"] = rows["target_velocity"] * found.setting("ride")[:, None]
     hits["key"] = seeds_of(found.labels)
-    room = _room_for(rows["part"], hits)
+    room = _room_for(rows["target"], hits)
     sizes = found.setting("look.size")
     usual = _radius(metres[rows["group"]], rows["size"]) * room**0.5
     hits["radius"] = np.where(sizes > 0, sizes / 2, usual)

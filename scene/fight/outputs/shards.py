@@ -1,8 +1,10 @@
 """The pieces of a shield that breaks. Each is a function of the frame, so none needs a cache."""
 
+from contextlib import ExitStack
+
 import bpy
 import numpy as np
-from bpy.types import Depsgraph, Material, NodeTree, Object
+from bpy.types import Material, NodeTree, Object
 
 from ....solvers.checks import Array
 from ....solvers.vectors import length, unit
@@ -12,7 +14,6 @@ from ...common.helpers import ensure_node_group, ensure_shared, new_helper
 from ...common.lookup import frames_per_second, mesh_of
 from ...common.metadata import Role, is_volume
 from ...common.nodes import VECTOR, GeometryTree, Operand, ShaderTree, Value, add_modifier
-from ...common.timeline import run_job, walk_frames
 from ...common.values import COLOUR
 from ...raycast.meshes import read_positions
 from ...shields.look.bursts import HEAT, TINT
@@ -20,10 +21,11 @@ from ...shields.look.materials import CRACK_CENTRE, crack_cells, worn_colour
 from ...shields.look.wear import MOMENT, Wear
 from ...shields.volumes.traits import dome_floor
 from ..projectiles.base import gravity
-from .base import ObjectPool
+from ..sampling.posing import Posers
+from ..sampling.sampler import RIGS
+from .base import SHARDS, ObjectPool
 from .tables import show_table, table_effect_group
 
-_SHARDS = "SHARDS"
 _POINT = np.dtype(
     [
         *((name, float, 3) for name in ("point", "normal", "drift", "kick", "pull")),
@@ -48,14 +50,15 @@ def shatter(shield: Object, wear: Wear, stock: ObjectPool) -> None:
     surfaces = {}
     breaks = [frame for frame, _ in wear.gaps()]
 
-    def visit(frame: float, depsgraph: Depsgraph) -> None:
-        matrices[frame] = read_world_matrix(shield, depsgraph)
-        if frame in breaks:
-            posed = shield.evaluated_get(depsgraph)
-            surfaces[frame] = _triangles(posed, matrices[frame])
-
-    if breaks:
-        run_job(walk_frames(sorted({*breaks, *(frame - _GLANCE for frame in breaks)}), visit))
+    if not breaks:
+        return
+    with ExitStack() as undo:
+        poser = Posers(undo).choose(RIGS, [shield])
+        for frame in sorted({*breaks, *(frame - _GLANCE for frame in breaks)}):
+            depsgraph = poser.go_to(frame)
+            matrices[frame] = read_world_matrix(shield, depsgraph)
+            if frame in breaks:
+                surfaces[frame] = _triangles(shield.evaluated_get(depsgraph), matrices[frame])
     for frame, (triangles, middles) in surfaces.items():
         if len(triangles):
             own, faces = welded(triangles)
@@ -82,7 +85,7 @@ def shatter(shield: Object, wear: Wear, stock: ObjectPool) -> None:
             pieces = new_helper(mesh.name, mesh)
             pieces.hide_viewport = True
             add_modifier(pieces, "Pieces", ensure_node_group("PIECES", 1, _build_pieces))
-            group = ensure_node_group(_SHARDS, 3, _build)
+            group = ensure_node_group(SHARDS, 3, _build)
             show_table(stock, name, group, points, [shield] * len(points), shield, Pieces=pieces)
 
 
@@ -205,4 +208,4 @@ def _material() -> Material:
         tree.show(tree.glowing(light, (0.14 + 0.76 * rim) * left * near))
         return material
 
-    return ensure_shared(bpy.data.materials, Role.MATERIAL, _SHARDS, 2, build)
+    return ensure_shared(bpy.data.materials, Role.MATERIAL, SHARDS, 2, build)

@@ -7,13 +7,15 @@ import bpy
 import numpy as np
 from bpy.types import Object
 
+from ....solvers.checks import Array
 from ....solvers.wear import DamageEvent
 from ...common.lookup import rpt_, warn_about
+from ...common.metadata import role_of
 from ...shields.look.shaping import has_look
-from ...shields.look.wear import BLOW, CUE, Wear, can_wear, cue_of, remove_wear, show_wear
+from ...shields.look.wear import BLOW, CUE, Wear, can_wear, cue_of, is_worn, remove_wear, show_wear
 from ...shields.upgrade_look import has_old_look
 from ..impacts.found import Found
-from .base import ObjectPool, Output, editable_objects
+from .base import Kept, ObjectPool, Output, editable_objects
 from .shards import shatter
 
 
@@ -21,8 +23,9 @@ class WornShields(Output):
     def write(self, found: Found, stock: ObjectPool) -> Iterator[str]:
         worn = wear_of(found)
         for shield, (wear, _) in worn.items():
-            shatter(shield, wear, stock)
-            show_wear(shield, wear)
+            if shield not in stock.kept.wear:
+                shatter(shield, wear, stock)
+                show_wear(shield, wear)
         yield from warn_about(
             rpt_("No cracks show on {}: press Upgrade Look"), filter(has_old_look, worn)
         )
@@ -34,9 +37,30 @@ class WornShields(Output):
         linked = (obj for obj in damaged if obj.library and has_look(obj))
         yield from warn_about(rpt_("{} is linked, and shows no wear: make it local"), linked)
 
-    def clear(self) -> None:
-        for shield in editable_objects():
+
+def clear_wear(kept: Kept) -> None:
+    """Take the wear off every shield whose wear is not kept."""
+    for shield in filter(role_of, editable_objects()):
+        if shield not in kept.wear:
             remove_wear(shield)
+
+
+def find_unchanged_wear(found: Found, changed_frames: Array) -> set[Object]:
+    """Return the shields that show this very wear already, and break on no changed frame."""
+    unchanged = set()
+    for shield, (wear, _) in wear_of(found).items():
+        shown = Wear.on(shield)
+        if not is_worn(shield) or len(shown.blows) != len(wear.blows):
+            continue
+        # The table keeps 32 bits of each number.
+        columns = BLOW.names or ()
+        is_same = all(
+            (shown.blows[name] == wear.blows[name].astype("f4")).all() for name in columns
+        )
+        breaks = np.array([frame for frame, _ in wear.gaps()])
+        if is_same and not (np.abs(changed_frames - breaks[:, None]) < 2).any():
+            unchanged.add(shield)
+    return unchanged
 
 
 def wear_of(found: Found) -> dict[Object, tuple[Wear, list[int]]]:

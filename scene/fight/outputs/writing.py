@@ -4,13 +4,21 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
 import bpy
+from bpy.types import Object
 
 from ...common.animation import UnkeyedValues, remove_constraints_to
 from ...common.data import discard, discarding_together, set_until
 from ...common.guard_constraints import gather_guard_helpers
-from ...common.helpers import discard_unused_helpers, hold_helpers, modifiers_for, release_inputs
+from ...common.helpers import (
+    discard_unused_helpers,
+    helpers_of,
+    hold_helpers,
+    modifiers_for,
+    release_inputs,
+)
 from ...common.lookup import deduplicate
 from ...common.metadata import (
+    METADATA_KEY,
     Role,
     local_objects,
     objects_with,
@@ -22,11 +30,12 @@ from ...shields.look.ripples import RIPPLES
 from ...shields.look.wear import CUE, WEAR
 from ...shields.objects import remove_made
 from ..impacts.found import Found
-from ..impacts.records import add_holder, store_impacts
+from ..impacts.records import POSE_TABLE, add_holder, store_impacts
 from ..settings import HOLDERS, Fight
+from ..volley.bolts import bolt_inputs
 from ..volley.shots import restored_guns
-from .base import ObjectPool, Output, editable_objects, stand_at_origin
-from .blocked import BlockedShots, blocks
+from .base import Kept, ObjectPool, Output, editable_objects, stand_at_origin
+from .blocked import BlockedShots, blocks, release_overrides
 from .cues import SoundStrips
 from .flares import Flares
 from .flashes import Flashes
@@ -36,7 +45,7 @@ from .markers import Markers
 from .ripples import Ripples
 from .scorches import Scorches
 from .sparks import Sparks
-from .wear import WornShields
+from .wear import WornShields, clear_wear
 
 OUTPUTS: tuple[Output, ...] = (
     WornShields(),
@@ -73,30 +82,55 @@ def outputs_suspended() -> Iterator[None]:
 
 
 @contextmanager
-def rewriting(fight: Fight) -> Iterator[ObjectPool]:
-    """What is written meanwhile replaces all that the last solve wrote."""
-    remove_made(local_objects(Role.REPLAY))
+def rewriting(fight: Fight, kept: Kept) -> Iterator[ObjectPool]:
+    """What is written meanwhile replaces all that the last solve wrote, but for what is `kept`."""
+    if not kept.own_shots:
+        remove_made(local_objects(Role.REPLAY))
     # Undo crashes on a block that points at a new one in the very memory of the one it replaced.
     with discarding_together():
-        yield (stock := _cleared())
-    _tidy_up(fight, stock)
+        pool = _clear(kept)
+        yield pool
+    _tidy_up(fight, pool)
 
 
-def _cleared() -> ObjectPool:
-    """All that the last solve wrote, but for the objects that may be used again."""
+def _clear(kept: Kept) -> ObjectPool:
+    """Remove what the last solve wrote, but for the objects that may be used again."""
     fights = local_objects(Role.FIGHT) or [add_holder("Fight", Role.FIGHT)]
-    remove_constraints_to(gather_guard_helpers())
+    kept_helpers = _find_kept_helpers(fights[0], kept)
+    remove_constraints_to(set(gather_guard_helpers()).difference(kept_helpers))
     # What the artist deleted lives on while the last solve points at it, and holds helpers.
     for volley in objects_with(Role.VOLLEY, bpy.data.objects):
         if not volley.users_collection and not volley.library:
             release_inputs(volley)
+    clear_wear(kept)
+    release_overrides(kept)
     for output in OUTPUTS:
         output.clear()
     for fight in fights:
         update_metadata(fight, objects=None)
-        hold_helpers(fight, [])
+        hold_helpers(fight, kept_helpers if fight == fights[0] else [])
     stand_at_origin(fights[0])
-    return ObjectPool(fights[0])
+    pool = ObjectPool(fights[0], kept)
+    pool.helpers += kept_helpers
+    return pool
+
+
+def _find_kept_helpers(fight: Object, kept: Kept) -> list[Object]:
+    of_volleys = [each for obj in local_objects(Role.VOLLEY) for each in bolt_inputs(obj).values()]
+    helpers = []
+    for helper in helpers_of(fight):
+        metadata = helper[METADATA_KEY]
+        if role_of(helper) == Role.LAYER:
+            is_kept = (
+                metadata["guard"] in kept.constraints if "guard" in metadata else kept.turned_guns
+            )
+        elif role_of(helper) in {Role.PATH, Role.REPLAY}:
+            is_kept = kept.own_shots and helper not in of_volleys
+        else:
+            is_kept = kept.pose_hashes and metadata.get("table") == POSE_TABLE
+        if is_kept:
+            helpers.append(helper)
+    return helpers
 
 
 def write_outputs(found: Found, stock: ObjectPool) -> list[str]:

@@ -11,14 +11,17 @@ from bpy.types import Depsgraph, Object
 
 from ....errors import ShieldCastError, n_
 from ....solvers.checks import Array
-from ....solvers.sweep.impacts import Moves
+from ....solvers.sweep.boxes import Moves
+from ....solvers.sweep.flights import FLIGHT
+from ....solvers.sweep.paths import Paths
+from ....solvers.sweep.rules import ShotStates
 from ....solvers.volley.planning import DeflectTarget
 from ...common.choices import require_few_enough
 from ...common.lookup import Objects, as_objects, require_posable
 from ...common.metadata import Role, is_artists, role_of
 from ...common.timeline import animated_range
 from ...common.visibility import ancestors
-from .base import Paths, Shot, Shots, State
+from .base import Shot, Shots
 from .node_points import DOMAINS, NodeShots, has_own_nodes
 from .objects import ObjectShots
 from .particles import ParticleShots, emitting_systems
@@ -30,7 +33,7 @@ class ShotSet:
     def __init__(
         self, given: list[Object], blocked: set[Object], planned: Iterable[Shots], undo: ExitStack
     ) -> None:
-        """`planned` are those of volleys, which are worked out and not read from the scene."""
+        """`planned` shots are known already, as a volley's are. They are numbered last."""
         self._planned = list(planned)
         tops = list(filter(is_artists, given))
         self._candidates = {
@@ -46,6 +49,7 @@ class ShotSet:
         self._plain = [obj for obj in tops if not emitting_systems(obj)]
         self._bodies = ObjectShots([obj for obj in self._plain if obj not in self._candidates])
         self.kinds: list[Shots] = []
+        self._in_scene: list[Shots] = []
         self._firsts = np.zeros(1, int)
 
     def rehearsing(self) -> list[Shots]:
@@ -64,11 +68,28 @@ class ShotSet:
         ]
         kinds = [self._bodies, ObjectShots(shaped), *self._particles, *nodes, *self._planned]
         self.kinds = [shots for shots in kinds if shots.count]
+        self._in_scene = [shots for shots in self.kinds if shots not in self._planned]
         self._firsts = np.cumsum([0, *(shots.count for shots in self.kinds)])
 
     @property
     def count(self) -> int:
         return int(self._firsts[-1])
+
+    @property
+    def scene_count(self) -> int:
+        """How many are read from the scene."""
+        return sum(shots.count for shots in self._in_scene)
+
+    @property
+    def needs_poses(self) -> bool:
+        """Whether the scene must be at a time to show where they are then."""
+        return any(shots.NEEDS_POSES for shots in self._in_scene)
+
+    def flights(self) -> tuple[Array, Array]:
+        """Return a FLIGHT row and a radius for each shot."""
+        of_kinds = [(np.empty(0, FLIGHT), np.empty(0)), *[shots.flights() for shots in self.kinds]]
+        flights, sizes = zip(*of_kinds, strict=True)
+        return np.concatenate(flights), np.concatenate(sizes)
 
     def shot(self, number: int) -> Shot:
         kind = int(self._firsts.searchsorted(number, "right")) - 1
@@ -99,24 +120,24 @@ class ShotSet:
         flags = np.array([shots.CAN_JUMP for shots in self.kinds], bool)
         return flags.repeat(np.diff(self._firsts))
 
-    def read(self, time: float, depsgraph: Depsgraph) -> State:
-        states = [shots.read(time, depsgraph) for shots in self.kinds]
+    def read(self, time: float, depsgraph: Depsgraph) -> ShotStates:
+        states = [shots.read(time, depsgraph) for shots in self._in_scene]
         if len(states) == 1:
             return states[0]
 
         def turns(numbers: Array) -> Array:
             found = np.empty((len(numbers), 4))
-            for state, (first, stop) in zip(states, pairwise(self._firsts), strict=True):
+            for state, (first, stop) in zip(states, pairwise(self._firsts), strict=False):
                 if (rows := (numbers >= first) & (numbers < stop)).any():
                     found[rows] = state.turns(numbers[rows] - first)
             return found
 
         points = np.concatenate([np.empty((0, 3)), *(state.points for state in states)])
-        return State(points, np.concatenate([[], *(state.sizes for state in states)]), turns)
+        return ShotStates(points, np.concatenate([[], *(state.sizes for state in states)]), turns)
 
-    def intended(self, start: float, end: float) -> tuple[Array, Moves] | None:
+    def intended(self, frame: int) -> tuple[Array, Moves] | None:
         # Only objects have such paths, and they are numbered first.
-        return self._bodies.intended(start, end)
+        return self._bodies.intended(frame)
 
     def block(self, paths: Paths, gone: Array) -> list[Object]:
         helpers = []

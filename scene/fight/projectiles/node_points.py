@@ -14,6 +14,8 @@ from bpy.types import Depsgraph, NodeTree, Object
 from ....errors import ShieldCastError, n_
 from ....solvers.checks import Array
 from ....solvers.quaternions import IDENTITY
+from ....solvers.sweep.paths import Paths, thinned
+from ....solvers.sweep.rules import ShotStates
 from ...common.arrays import read_attribute, triple
 from ...common.choices import MOST_SHOTS, require_within
 from ...common.data import discard, discarding_together, set_until
@@ -24,7 +26,7 @@ from ...common.nodes import VECTOR, GeometryTree, Value, add_modifier, remove_mo
 from ...common.timeline import simulation_zones
 from ...common.visibility import Visibility
 from ...raycast.meshes import read_positions
-from .base import PathOverride, Paths, Shot, Shots, State, numbered, thinned
+from .base import PathOverride, Shot, Shots, numbered
 from .path_nodes import follow, last_at_most, most_keys, path_table
 
 PATHS = "COURSES"
@@ -79,7 +81,7 @@ class NodeShots(Shots):
         self.count = len(self._ids)
         require_within(self.count, MOST_SHOTS, n_("shots"), n_("make fewer points"))
 
-    def read(self, time: float, depsgraph: Depsgraph) -> State:
+    def read(self, time: float, depsgraph: Depsgraph) -> ShotStates:
         points = np.full((self.count, 3), np.nan)
         sizes = np.zeros(self.count)
         turns = np.tile(IDENTITY, (self.count, 1))
@@ -93,7 +95,7 @@ class NodeShots(Shots):
             points[numbers] = read_positions(mesh)[known]
             sizes[numbers] = read_attribute(mesh, "size")[known] * self._unit_size
             turns[numbers] = read_attribute(mesh, "turn")[known]
-        return State(points, sizes, turns.__getitem__)
+        return ShotStates(points, sizes, turns.__getitem__)
 
     def block(self, paths: Paths, gone: Array) -> list[Object]:
         paths = thinned(paths)

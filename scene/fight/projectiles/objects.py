@@ -1,6 +1,5 @@
 """Shots that are objects. Each is blocked by constraints that take over at its impact."""
 
-import math
 from contextlib import ExitStack
 
 import bpy
@@ -11,7 +10,9 @@ from ....errors import ShieldCastError, n_
 from ....solvers.checks import Array
 from ....solvers.orientation import continuous
 from ....solvers.quaternions import from_matrices
-from ....solvers.sweep.impacts import Moves
+from ....solvers.sweep.boxes import Moves
+from ....solvers.sweep.paths import Paths, by_shot, straightened
+from ....solvers.sweep.rules import ShotStates
 from ....solvers.vectors import length
 from ...common.animation import (
     CONSTANT,
@@ -31,7 +32,7 @@ from ...common.lookup import rpt_
 from ...common.metadata import Role, read_metadata, role_of, update_metadata
 from ...common.timeline import is_our_switch, is_simulated
 from ...common.visibility import Visibility, has_surface
-from .base import PathOverride, Paths, Shot, Shots, State, by_shot, gravity, straightened
+from .base import PathOverride, Shot, Shots, gravity
 
 _KINEMATIC = "rigid_body.kinematic"
 _TURNED_ASIDE = 0.1
@@ -47,7 +48,7 @@ class ObjectShots(Shots):
         self._rows = [rows[obj] for obj in objects]
         self._unit_sizes = np.array([half_sides(obj) for obj in objects])
         self._bodies = np.flatnonzero([is_simulated(obj) for obj in objects])
-        self._frames: dict[int, State] = {}
+        self._frames: dict[int, ShotStates] = {}
         self._animated = {objects[body]: {} for body in self._bodies}
         """Each rigid body's Animated switch, by frame."""
 
@@ -57,7 +58,7 @@ class ObjectShots(Shots):
     def objects(self) -> list[Object]:
         return self._objects
 
-    def read(self, time: float, depsgraph: Depsgraph) -> State:
+    def read(self, time: float, depsgraph: Depsgraph) -> ShotStates:
         # Blender copies evaluated matrices back to the originals, where one call reads them all.
         columns = read_property(bpy.context.scene.objects, "matrix_world", 16)[self._rows].reshape(
             -1, 4, 4
@@ -70,7 +71,7 @@ class ObjectShots(Shots):
         points[~shown] = np.nan
         axes = columns[:, :3, :3].transpose(0, 2, 1)
         sizes = np.sort(self._unit_sizes * length(axes.transpose(1, 0, 2)), axis=1)[:, 1]
-        return State(points, sizes, lambda numbers: from_matrices(axes[numbers].astype(float)))
+        return ShotStates(points, sizes, lambda numbers: from_matrices(axes[numbers].astype(float)))
 
     def rehearses(self) -> bool:
         return bool(len(self._bodies))
@@ -83,18 +84,19 @@ class ObjectShots(Shots):
             points=state.points[self._bodies], sizes=state.sizes[self._bodies]
         )
 
-    def intended(self, start: float, end: float) -> tuple[Array, Moves] | None:
-        """Blender bounces a rigid body between two frames, so no frame shows it touching."""
-        frame = math.floor(start)
+    def intended(self, frame: int) -> tuple[Array, Moves] | None:
+        """Return the rigid bodies that are turned aside after `frame`, and their intended moves.
+
+        Blender bounces a rigid body between two frames, so no frame shows it touching.
+        """
         if not all(frame + step in self._frames for step in (-1, 0, 1)):
             return None
         before, now, after = (self._frames[frame + step].points for step in (-1, 0, 1))
         step = now - before + gravity()
         turned = length((after - now - step).T) > _TURNED_ASIDE * length(step.T)
-        starts, ends = (now + step * (time - frame) for time in (start, end))
         margins = [self._objects[body].rigid_body.collision_margin for body in self._bodies[turned]]
         radii = self._frames[frame].sizes[turned] + margins
-        return self._bodies[turned], Moves.whole(starts[turned], ends[turned], radii)
+        return self._bodies[turned], Moves.whole(now[turned], (now + step)[turned], radii)
 
     def block(self, paths: Paths, gone: Array) -> list[Object]:
         shots = np.unique(paths["shot"]).tolist()

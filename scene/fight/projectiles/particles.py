@@ -16,6 +16,8 @@ from mathutils import Matrix, Quaternion
 
 from ....errors import ShieldCastError, n_
 from ....solvers.checks import Array
+from ....solvers.sweep.paths import KEY, Paths, in_order, keys, on_arcs, thinned
+from ....solvers.sweep.rules import ShotStates
 from ...common.animation import drive, value_of
 from ...common.arrays import read_property, triple
 from ...common.choices import MOST_SHOTS, require_within
@@ -24,20 +26,7 @@ from ...common.lookup import original_of
 from ...common.metadata import Role, write_metadata
 from ...common.nodes import GeometryTree, Value, add_modifier
 from ...common.visibility import HIDING, Visibility, keyed_hiding
-from .base import (
-    KEY,
-    PathOverride,
-    Paths,
-    Shot,
-    Shots,
-    State,
-    gravity,
-    in_order,
-    keys,
-    numbered,
-    on_arcs,
-    thinned,
-)
+from .base import PathOverride, Shot, Shots, gravity, numbered
 from .objects import half_sides
 from .path_nodes import living_shots, most_keys, path_table
 
@@ -206,6 +195,7 @@ class _Frame(NamedTuple):
 
 class ParticleShots(Shots):
     CAN_JUMP = False
+    NEEDS_POSES = False
 
     def __init__(self, emitter: Object, place: int, will_replay: bool) -> None:
         self._emitter = emitter
@@ -221,6 +211,7 @@ class ParticleShots(Shots):
         self._pull = gravity(self._seconds) * weights.gravity * weights.all
         self._frames: dict[int, _Frame] = {}
         self._visibility = Visibility([emitter])
+        self._hidden_frames: set[int] = set()
         self._lives = np.zeros((self.count, 2))
         self._sizes = np.zeros(self.count)
         self._looks = ParticleLooks(emitter, place)
@@ -238,6 +229,8 @@ class ParticleShots(Shots):
 
     def rehearse(self, frame: int, depsgraph: Depsgraph) -> None:
         particles = self._emitter.evaluated_get(depsgraph).particle_systems[self._place].particles
+        if not self._visibility.flags()[0]:
+            self._hidden_frames.add(frame)
         if len(particles) != self.count:
             self.count = len(particles)
             self._frames.clear()
@@ -264,17 +257,18 @@ class ParticleShots(Shots):
                 depsgraph, numbers[alive], seen.points[alive], seen.turns[alive], self._sizes
             )
 
-    def read(self, time: float, depsgraph: Depsgraph) -> State:
+    def read(self, time: float, depsgraph: Depsgraph) -> ShotStates:
         before, after = self._arcs_into(math.ceil(time))
         points = np.full((self.count, 3), np.nan)
-        if self._visibility.flags()[0]:
+        # A shot must be there at both ends of a frame to be followed through it.
+        if not self._hidden_frames.issuperset({math.ceil(time) - 1, math.floor(time)}):
             points[after["shot"]], _ = on_arcs(before, after, time, with_turns=False)
 
         def turns(numbers: Array) -> Array:
             rows = np.minimum(after["shot"].searchsorted(numbers), len(after) - 1)
             return on_arcs(before[rows], after[rows], time)[1]
 
-        return State(points, self._sizes * self._looks.radius, turns)
+        return ShotStates(points, self._sizes * self._looks.radius, turns)
 
     def block(self, paths: Paths, gone: Array) -> list[Object]:
         """Each flies as it did until its impact, and lives as long as it did."""

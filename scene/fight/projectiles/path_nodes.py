@@ -6,11 +6,11 @@ import bpy
 import numpy as np
 
 from ....solvers.checks import Array
+from ....solvers.sweep.paths import Paths
 from ....solvers.vectors import run_starts
 from ...common.arrays import table_mesh
 from ...common.data import LARGEST
 from ...common.nodes import VECTOR, GeometryTree, Operand, Value
-from .base import Paths
 
 
 def path_table(name: str, paths: Paths, heads: Mapping[str, Array]) -> bpy.types.Mesh:

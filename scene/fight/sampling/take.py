@@ -1,4 +1,4 @@
-"""The take: where things are on each frame, read once, so that planning needs no timeline."""
+"""Where rigs, shields and guns are on each frame, read once, so that planning needs no timeline."""
 
 from collections.abc import Callable, Iterable
 
@@ -7,74 +7,108 @@ import numpy as np
 from bpy.types import Depsgraph, Object
 
 from ....solvers.checks import Array
-from ...common.arrays import read_property, read_world_matrix
 from ...common.lookup import deduplicate, require_finite
 from ...common.metadata import STRENGTH, is_volume
-from ...common.timeline import Job, walk_frames
+from ...common.timeline import Job
 from ...common.values import Source
 from ...common.visibility import Visibility
 from ...rigs.skeleton import Skeleton
 from ...rigs.sources import RayReader
-from ...shields.volumes.kinds import solid_of
+from ...shields.volumes.kinds import target_on
 from ...shields.volumes.traits import lowest_on
+from .posing import Posers
+from .sampler import RIGS
 
 _UP = 0.9
 """The Strength from which a shield is worth aiming at, or sending."""
 
 
 class Take:
-    """Each array has a row for each of `frames`, and is in the world."""
+    """Some objects and guns. Each array has a row for each of `frames`, and is in the world."""
 
     def __init__(self, frames: range, objects: Iterable[Object], guns: Iterable[Source]) -> None:
+        """The arrays are filled by `read_job`."""
         self.frames = frames
         self._objects = deduplicate(objects)
-        self._guns = RayReader(dict.fromkeys(guns), bpy.context.evaluated_depsgraph_get())
-        self._visibility = Visibility(self._objects)
-        count = len(frames)
-        self.poses = {obj: np.empty((count, 4, 4)) for obj in self._objects}
-        self.are_up = {obj: np.empty(count, bool) for obj in self._objects}
-        self.lowest = {obj: np.empty(count) for obj in self._objects if is_volume(obj)}
+        self._guns = RayReader(deduplicate(guns), bpy.context.evaluated_depsgraph_get())
+        self.poses: dict[Object, Array] = {}
+        """(frames, 4, 4)"""
+        self.are_up: dict[Object, Array] = {}
+        """Whether it is there, and strong enough to block."""
+        self.bones: dict[Object, Array] = {}
+        """(frames, bones, 4, 4) for each rig."""
+        self.muzzles: dict[Source, Array] = {}
+        """(frames, 3) for each gun."""
+        volumes = list(filter(is_volume, self._objects))
+        self.lowest = {volume: np.empty(len(frames)) for volume in volumes}
         """The height that shields on a volume stay above."""
-        self.solids = {obj: np.empty(count, object) for obj in self.lowest}
+        self.solids = {volume: np.empty(len(frames), object) for volume in volumes}
         """A volume's shape, which for a hull may be another on each frame."""
         rigs = [obj for obj in self._objects if obj.pose]
-        self.bones = {rig: np.empty((count, len(rig.pose.bones), 4, 4)) for rig in rigs}
-        self.muzzles = {gun: np.empty((count, 3)) for gun in self._guns.sources}
         self._chests = {rig: rig.pose.bones.find(Skeleton(rig).chest() or "") for rig in rigs}
 
-    def reading(self, also: Callable[[int, Depsgraph], None] = lambda *_: None) -> Job[None]:
-        """`also` is called with each row, while its frame is current."""
+    def read_job(
+        self,
+        posers: Posers,
+        also_posed: Iterable[Object] = (),
+        also_read: Callable[[int, Depsgraph], None] | None = None,
+    ) -> Job[None]:
+        """Sample every frame. `also_read` is called with each row, while `also_posed` are posed."""
+        if not self._objects:
+            return
+        count = len(self.frames)
+        guns = [gun.object for gun in self._guns.sources if gun.object]
+        poser = posers.choose(RIGS, [*self._objects, *guns, *also_posed])
+        visibility = Visibility(self._objects)
+        volumes = {volume: target_on(volume) for volume in self.solids}
+        # Blender lists a matrix column by column.
+        columns = {rig: np.empty((count, len(rig.pose.bones) * 16), "f4") for rig in self._chests}
+        matrices = []
+        strengths = []
+        shown = []
+        muzzles = []
+        for _ in poser.run_up_job(self.frames[0]):
+            yield 0.0
+        for row, frame in enumerate(self.frames):
+            depsgraph = poser.go_to(frame)
+            for obj in self._objects:
+                posed = obj.evaluated_get(depsgraph)
+                matrix = posed.matrix_world
+                matrices += matrix[0][:], matrix[1][:], matrix[2][:], matrix[3][:]
+                strengths.append(posed.get(STRENGTH, 1) >= _UP)
+                if obj in volumes:
+                    self.lowest[obj][row] = lowest_on(posed)
+                    self.solids[obj][row] = volumes[obj].solid(depsgraph)
+                if obj in columns:
+                    posed.pose.bones.foreach_get("matrix", columns[obj][row])
+            shown.append(visibility.flags(depsgraph))
+            muzzles.append(self._guns.read(depsgraph)[:, 0])
+            if also_read:
+                also_read(row, depsgraph)
+            yield (row + 1) / count
+        posers.rest()
 
-        def visit(frame: float, depsgraph: Depsgraph) -> None:
-            self._read(self.row(frame), depsgraph)
-            also(self.row(frame), depsgraph)
-
-        if self._objects:
-            yield from walk_frames(self.frames, visit)
+        poses = np.array(matrices, float).reshape(count, -1, 4, 4).swapaxes(0, 1)
+        are_strong = np.reshape(strengths, (count, -1)) & shown
+        for obj, pose, is_strong in zip(self._objects, poses, are_strong.T, strict=True):
+            require_finite(obj, pose)
+            self.poses[obj] = pose
+            self.are_up[obj] = is_strong & (np.linalg.det(pose) != 0)
+        for rig, bones in columns.items():
+            self.bones[rig] = self.poses[rig][:, None] @ bones.reshape(count, -1, 4, 4).swapaxes(
+                2, 3
+            )
+        self.muzzles = dict(zip(self._guns.sources, np.swapaxes(muzzles, 0, 1), strict=True))
 
     def row(self, frame: float) -> int:
-        return int(np.clip(round(frame) - self.frames[0], 0, len(self.frames) - 1))
+        """Return the row of the nearest frame that was read."""
+        return min(max(round(frame) - self.frames[0], 0), len(self.frames) - 1)
 
     def muzzles_of(self, gun: Source) -> Array:
+        """Return the (frames, 3) places of a gun, which may be a fixed point."""
         return self.muzzles[gun] if gun.object else np.tile(gun.origin, (len(self.frames), 1))
 
     def anchors(self, obj: Object) -> Array:
-        """What a spot on it is fixed to: a character's chest, or else the object."""
+        """Return the matrices that a spot on it is fixed to: a character's chest's, or its own."""
         chest = self._chests.get(obj, -1)
         return self.bones[obj][:, chest] if chest >= 0 else self.poses[obj]
-
-    def _read(self, row: int, depsgraph: Depsgraph) -> None:
-        for obj, is_shown in zip(self._objects, self._visibility.flags(), strict=True):
-            posed = obj.evaluated_get(depsgraph)
-            pose = self.poses[obj][row] = read_world_matrix(obj, depsgraph)
-            require_finite(obj, pose)
-            has_size = posed.matrix_world.determinant()
-            self.are_up[obj][row] = is_shown and has_size and obj.get(STRENGTH, 1) >= _UP
-            if obj in self.lowest:
-                self.lowest[obj][row] = lowest_on(posed)
-                self.solids[obj][row] = solid_of(obj, depsgraph)
-            if obj in self.bones:
-                columns = read_property(posed.pose.bones, "matrix", 16).reshape(-1, 4, 4)
-                self.bones[obj][row] = pose @ columns.transpose(0, 2, 1)
-        for muzzles, ray in zip(self.muzzles.values(), self._guns.read(depsgraph), strict=True):
-            muzzles[row] = ray[0]

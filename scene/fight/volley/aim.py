@@ -18,7 +18,7 @@ from ...common.arrays import read_world_matrix
 from ...common.choices import Response
 from ...common.lookup import frames_per_second, rpt_
 from ...common.metadata import is_volume, whole_of
-from ...common.timeline import Job, walk_frames
+from ...common.timeline import Job
 from ...common.values import Source
 from ...common.visibility import character_of, has_surface, may_be_seen
 from ...rigs.sources import RayReader
@@ -26,6 +26,8 @@ from ..guard.threats import Threat
 from ..impacts.found import Impact
 from ..impacts.settings import SCENERY
 from ..projectiles.base import numbered
+from ..sampling.posing import Posers
+from ..sampling.sampler import RIGS
 from ..sampling.take import Take
 from .bolts import ARC, fade_frames
 from .flights import VolleyShots
@@ -163,7 +165,7 @@ def _middles(take: Take, obj: Object) -> DeflectTarget:
     return DeflectTarget(take.frames[0], anchors[:, :3, :3] @ middle + anchors[:, :3, 3])
 
 
-def reading_ends(volleys: Iterable[Aims], guarded: Container[Object]) -> Job[None]:
+def read_ends_job(volleys: Iterable[Aims], guarded: Container[Object], posers: Posers) -> Job[None]:
     """Ends each flight where its gun and its shield are in the scene, with the guards on.
 
     A gun does not move straight from one frame to the next, and a guard moves shields and arms.
@@ -183,10 +185,18 @@ def reading_ends(volleys: Iterable[Aims], guarded: Container[Object]) -> Job[Non
                 wanted[aims.starts[row]].append(partial(read_muzzle, aims, row))
             if target in guarded and not target.pose:
                 wanted[aims.frames[row]].append(partial(read_pose, aims, row))
-    if wanted:
-        yield from walk_frames(
-            sorted(wanted), lambda time, graph: [read(graph) for read in wanted[time]]
-        )
+    if not wanted:
+        return
+    # The take has put them all on this poser already.
+    posers.rest()
+    poser = posers.choose(RIGS, [])
+    for done, time in enumerate(sorted(wanted)):
+        for _ in poser.run_up_job(time):
+            yield done / len(wanted)
+        for read in wanted[time]:
+            read(poser.go_to(time))
+        yield done / len(wanted)
+    posers.rest()
 
 
 def remarks_on(aims: Aims, impacts: Mapping[str, list[Impact]]) -> dict[int, str]:

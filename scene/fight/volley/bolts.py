@@ -7,7 +7,7 @@ import numpy as np
 from bpy.types import Material, NodeTree, Object
 
 from ....solvers.checks import Array
-from ....solvers.quaternions import multiply, rotation_between
+from ....solvers.sweep.flights import points_at
 from ....solvers.vectors import length, run_starts
 from ...common.animation import constrain, render_setting, value_of
 from ...common.arrays import Triple, read_rows, rows_mesh, triple, write_attribute
@@ -99,16 +99,6 @@ def shown_arcs(volley: Object) -> Array:
         v for v in bolt_inputs(volley).values() if isinstance(v, Object) and role_of(v) == Role.PATH
     )
     return read_rows(next(map(mesh_of, tables), None), ARC)
-
-
-def points_at(arcs: Array, time: Array | float) -> Array:
-    ages = (time - arcs["start"])[:, None]
-    return arcs["point"] + (arcs["velocity"] + arcs["pull"] * ages / 2) * ages
-
-
-def turns_at(arcs: Array, time: Array | float) -> Array:
-    onward = arcs["velocity"] + arcs["pull"] * (time - arcs["start"])[:, None]
-    return multiply(rotation_between(arcs["velocity"], onward), arcs["turn"])
 
 
 def sizes_of(volley: Object, arcs: Array) -> Array:

@@ -21,9 +21,10 @@ from ...common.values import Source
 from ...common.visibility import gather_barriers
 from ...shields.settings import character_behind
 from ..impacts.found import Impact
-from ..impacts.search import sweeping
+from ..impacts.search import sweep_job
 from ..impacts.settings import BODY, SCENERY
 from ..projectiles.base import numbered
+from ..sampling.sampler import Sampler
 from .aim import LEAD, Aims
 from .chances import ARMS
 from .guns import placed_guns
@@ -37,11 +38,13 @@ _STAGE_SHARE = 0.3
 """Of the progress."""
 
 
-def dealing(volley: Object, own: ListedVolley) -> Job[tuple[ListedVolley, list[str]]]:
+def dealing(
+    volley: Object, own: ListedVolley, sampler: Sampler
+) -> Job[tuple[ListedVolley, list[str]]]:
     """With a new list, which keeps the shots that were edited or added; and warnings."""
     recipe = own.recipe
     at_shields = recipe.at == At.SHIELDS and recipe.miss_share + recipe.body_share < 1
-    stage = Stage(recipe, own.frames)
+    stage = Stage(recipe, own.frames, sampler)
     if at_shields and not stage.barriers:
         raise ShieldCastError(
             n_('"{}" has no shield or force field: press Add Shields first, or aim at the body'),
@@ -52,7 +55,7 @@ def dealing(volley: Object, own: ListedVolley) -> Job[tuple[ListedVolley, list[s
     step = speed / frames_per_second()
     new_guns = () if recipe.guns else placed_guns(stage, at_shields, step)
     recipe = replace(recipe, speed=speed, guns=recipe.guns or new_guns)
-    chosen, warnings = yield from _drawing(volley, recipe, stage, step)
+    chosen, warnings = yield from _drawing(volley, recipe, stage, step, sampler)
     kept = [shot for shot in own.shots if shot.origin != DEALT]
     added = {shot.number for shot in kept if shot.origin == ADDED}
     numbers = (number for number in itertools.count() if number not in added)
@@ -63,7 +66,7 @@ def dealing(volley: Object, own: ListedVolley) -> Job[tuple[ListedVolley, list[s
 
 
 def _drawing(
-    volley: Object, recipe: VolleySettings, stage: Stage, step: float
+    volley: Object, recipe: VolleySettings, stage: Stage, step: float, sampler: Sampler
 ) -> Job[tuple[list[StoredShot], list[str]]]:
     """The tries that land well, in order of time; and warnings."""
     if not recipe.count:
@@ -75,9 +78,10 @@ def _drawing(
     turrets = turrets_of(recipe.guns, stage.characters)
     group = ListedVolley(recipe).group(volley, flights.frames(stage.frames), turrets)
     # Whole shields, as wear depends on which of the tries are kept.
-    found = yield from scale_progress(
-        sweeping([group], [flights], gather_barriers()), _STAGE_SHARE, 1
-    )
+    # A shot at the body need only get there, which a rough sweep shows.
+    is_rough = all(shot.goal == AT_THE_BODY for shot in shots)
+    sweeping = sweep_job(sampler, [group], [flights], spared=gather_barriers(), is_rough=is_rough)
+    found = yield from scale_progress(sweeping, _STAGE_SHARE, 1)
     impacts = found.by_shot()
     good = [_lands_well(shot, impacts[numbered(volley.name, shot.number)], stage) for shot in shots]
     chosen = [shots[row] for row in _chosen(tries, np.array(good, bool))]

@@ -1,21 +1,25 @@
 """The flights of a volley's shots. They are worked out, and not read from the scene."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
+from typing import Self
 
 import bpy
 import numpy as np
-from bpy.types import Depsgraph, Object
+from bpy.types import Object
 
 from ....solvers.checks import Array
+from ....solvers.sweep.flights import FLIGHT
+from ....solvers.sweep.paths import Paths, thinned
 from ....solvers.vectors import run_starts
 from ....solvers.volley.planning import DeflectTarget
 from ...common.helpers import release_inputs
 from ...common.lookup import is_linked
 from ...common.metadata import Role, role_of
 from ...common.timeline import frames_spanning
-from ..projectiles.base import PathOverride, Paths, Shot, Shots, State, numbered, thinned
-from .bolts import fade_frames, points_at, show_bolts, sizes_of, turns_at
+from ..projectiles.base import PathOverride, Shot, Shots, numbered
+from .bolts import fade_frames, show_bolts, sizes_of
+from .shots import StoredShot
 
 
 class VolleyShots(Shots):
@@ -38,6 +42,27 @@ class VolleyShots(Shots):
         self._sizes = sizes_of(volley, arcs)
         self._damages = damages
         self._returns = returns
+
+    @classmethod
+    def unpack(
+        cls,
+        volley: Object,
+        model: Object | None,
+        arrays: Mapping[str, Array],
+        shots: Iterable[StoredShot],
+    ) -> Self:
+        """Return the flights that `pack` gave, in the colours that these `shots` have now."""
+        colours = {shot.number: shot.colour for shot in shots}
+        arcs = arrays["arcs"].copy()
+        for arc in arcs:
+            colour = colours[int(arc["id"])]
+            arc["tinted"] = colour is not None
+            arc["colour"] = colour or 0
+        return cls(volley, arcs, model, arrays["damages"], {})
+
+    def pack(self) -> dict[str, Array]:
+        """Return the flights as plain arrays."""
+        return {"arcs": self.arcs, "damages": self._damages}
 
     def colours(self) -> Array:
         return np.where(self.arcs["tinted"][:, None], self.arcs["colour"], np.nan)
@@ -62,9 +87,11 @@ class VolleyShots(Shots):
     def lives(self) -> Array:
         return np.column_stack([self.arcs["start"], self.arcs["end"]])
 
-    def read(self, time: float, depsgraph: Depsgraph) -> State:
-        points = points_at(self.arcs, time)
-        return State(points, self._sizes, lambda rows: turns_at(self.arcs[rows], time))
+    def flights(self) -> tuple[Array, Array]:
+        flights = np.empty(self.count, FLIGHT)
+        for name in FLIGHT.names or ():
+            flights[name] = self.arcs[name]
+        return flights, self._sizes
 
     def block(self, paths: Paths, gone: Array) -> list[Object]:
         """Each flies its own arc until its new path begins."""

@@ -11,6 +11,8 @@ from mathutils import Vector
 from ....errors import ShieldCastError, n_
 from ....solvers.checks import Array
 from ....solvers.outlines import circle
+from ....solvers.sweep.flights import points_at
+from ....solvers.sweep.paths import SHORTEST_GAP
 from ....solvers.vectors import length
 from ....solvers.volley.planning import best_guns
 from ...common.animation import constrain, write_keys
@@ -20,7 +22,6 @@ from ...common.helpers import new_helper
 from ...common.metadata import Role, write_metadata
 from ...common.values import Source
 from ...rigs.sources import sighting_of
-from ..projectiles.base import SHORTEST_GAP
 from .aim import Aims
 from .chances import body_chances, shield_chances
 from .stage import Stage
@@ -103,3 +104,18 @@ def turn_guns(volleys: Iterable[Aims]) -> list[Object]:
         constrain(holder, "DAMPED_TRACK", helper, track_axis=_TRACK_AXES.get(aim, "TRACK_Y"))
         helpers.append(helper)
     return helpers
+
+
+def trace_guns(aims: Aims, frames: range) -> Array:
+    """Return a number for each frame, which changes when the way that a gun points does."""
+    trace = np.zeros(len(frames))
+    if not aims.recipe.turn_guns:
+        return trace
+    guns = {shot.number: shot.gun for shot in aims.shots}
+    arcs = np.sort(aims.flights().arcs, order="start")
+    for gun in set(guns.values()) if len(arcs) else ():
+        fired = arcs[[guns[number] == gun for number in arcs["id"].tolist()]]
+        if len(fired):
+            marks = points_at(fired, fired["end"]) @ (0.37, 0.59, 0.83)
+            trace += np.interp(frames, fired["start"], marks)
+    return trace

@@ -1,9 +1,7 @@
 """What a volley is dealt on: the shields, the chest, the guns and the set, as time goes on."""
 
 import math
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from contextlib import ExitStack
 from functools import cached_property
 
 import numpy as np
@@ -11,11 +9,13 @@ from bpy.types import Depsgraph, Object
 
 from ....errors import ShieldCastError, n_
 from ....solvers.checks import Array
-from ....solvers.sweep.impacts import Moves
+from ....solvers.sweep.boxes import Moves
+from ....solvers.sweep.lines import cast_lines
+from ....solvers.sweep.obstacles import Obstacle
 from ....solvers.vectors import length
 from ...common.lookup import require_finite
 from ...common.metadata import is_artists, is_field
-from ...common.timeline import Job, Updates
+from ...common.timeline import Job
 from ...common.values import Source
 from ...common.visibility import (
     character_of,
@@ -27,8 +27,7 @@ from ...common.visibility import (
 from ...rigs.skeleton import Build
 from ...rigs.sources import RayReader
 from ...shields.settings import barriers_of, character_behind
-from ..impacts.obstacles import Obstacle, all_impacts
-from ..impacts.targets import TargetReader
+from ..sampling.sampler import Sampler
 from ..sampling.take import Take
 from .camera import View
 from .settings import VolleySettings
@@ -40,7 +39,8 @@ _SAMPLES = 48
 class Stage:
     """Its arrays have a row for each frame of the take."""
 
-    def __init__(self, recipe: VolleySettings, frames: range) -> None:
+    def __init__(self, recipe: VolleySettings, frames: range, sampler: Sampler) -> None:
+        self._sampler = sampler
         self.recipe = recipe
         self.frames = frames
         self.characters = recipe.characters
@@ -51,33 +51,28 @@ class Stage:
         self.are_fields = np.array([is_field(obj) for obj in self.barriers], bool)
         self.take = Take(frames, [*self.characters, *self.barriers], recipe.guns)
         self.chests = np.empty((len(frames), len(self.characters), 2, 3))
-        self.view = View(len(frames))
+        self.view = View(frames)
         self.stride = math.ceil(len(frames) / _SAMPLES)
         self.builds: list[Build] = []
-        self._sets: list[Iterable[Obstacle]] = []
+        apart = {*meshes_of(self.characters), *turrets_of(recipe.guns, self.characters)}
+        self._set = sampler.number_objects(obj for obj in gather_scenery() if obj not in apart)
 
     def reading(self) -> Job[None]:
         """Nothing is taken from the current frame, so the playhead makes no difference."""
-        recipe = self.recipe
-        apart = {*meshes_of(self.characters), *turrets_of(recipe.guns, self.characters)}
+        posers = self._sampler.posers
+        for _ in posers.real.run_up_job(self.frames[0]):
+            yield 0.0
+        depsgraph = posers.real.go_to(self.frames[0])
+        self.builds = list(map(Build, self.characters))
+        for build in self.builds:
+            _require_outside(self.recipe, build, depsgraph)
+        posers.rest()
 
-        def visit(row: int, depsgraph: Depsgraph) -> None:
-            if not row:
-                self.builds = list(map(Build, self.characters))
-                for build in self.builds:
-                    _require_outside(recipe, build, depsgraph)
+        def read_row(row: int, depsgraph: Depsgraph) -> None:
             self.chests[row] = [build.chest(depsgraph) for build in self.builds]
             self.view.read(row, depsgraph)
-            if not row % self.stride:
-                muzzles = np.reshape([own[row] for own in self.take.muzzles.values()], (-1, 3))
-                obstacles = reader.read(depsgraph).values()
-                self._sets.append([o for o in obstacles if not self._is_turret(o, muzzles, row)])
 
-        with ExitStack() as undo:
-            reader = TargetReader(
-                [obj for obj in gather_scenery() if obj not in apart], Updates(undo)
-            )
-            yield from self.take.reading(visit)
+        yield from self.take.read_job(posers, filter(None, set(self.view.cameras)), read_row)
         for member, character in enumerate(self.characters):
             require_finite(character, self.chests[:, member])
 
@@ -101,26 +96,22 @@ class Stage:
     def clearances(self, starts: Array, ends: Array, rows: slice = slice(None)) -> Array:
         """The share of each line that comes before any scenery. The first axis is of `rows`."""
         starts, ends = np.broadcast_arrays(starts, ends)
-        samples = (np.arange(len(self.frames))[rows] // self.stride).repeat(starts[0].size // 3)
-        moves = Moves.whole(starts.reshape(-1, 3), ends.reshape(-1, 3), 0)
-        # What stands still is the same obstacle on each frame, and is asked only once.
-        present = defaultdict(list)
-        for sample, obstacles in enumerate(self._sets):
-            for obstacle in obstacles:
-                present[obstacle].append(sample)
-        together = defaultdict(list)
-        for part, (obstacle, own) in enumerate(present.items()):
-            together[tuple(own)].append((part, obstacle, obstacle))
-        shares = np.ones(len(samples))
-        for own, pairs in together.items():
-            lines = np.flatnonzero(np.isin(samples, own))
-            hits = all_impacts(pairs, moves.pick(lines))
-            np.minimum.at(shares, lines[hits["move"]], hits["fraction"])
-        return shares.reshape(starts.shape[:-1])
+        sampled = np.arange(len(self.frames))[rows] // self.stride * self.stride
+        times = self.frames[0] + sampled.repeat(starts[0].size // 3)
+        lines = Moves.whole(starts.reshape(-1, 3), ends.reshape(-1, 3), 0)
+        shares = cast_lines(self._sampler, self._set, lines, times, self._are_turrets)
+        self._sampler.posers.rest()
+        return np.minimum(shares, 1).reshape(starts.shape[:-1])
 
-    def _is_turret(self, obstacle: Obstacle, muzzles: Array, row: int) -> bool:
-        chests = self.chests[row].reshape(-1, 3)
-        return bool(obstacle.holds(muzzles).any() and not obstacle.holds(chests).any())
+    def _are_turrets(self, obstacle: Obstacle, times: Array) -> Array:
+        """Return whether, at each of these frames, the obstacle holds a gun and no character."""
+        rows, picks = np.unique(times - self.frames[0], return_inverse=True)
+        flags = np.zeros(len(rows), bool)
+        for number, row in enumerate(rows.tolist() if self.take.muzzles else ()):
+            muzzles = np.array([track[row] for track in self.take.muzzles.values()])
+            chests = self.chests[row].reshape(-1, 3)
+            flags[number] = obstacle.holds(muzzles).any() and not obstacle.holds(chests).any()
+        return flags[picks]
 
     def _side_by_side(self, tracks: list[Array], *shape: int) -> Array:
         return np.reshape(tracks, (len(tracks), len(self.frames), *shape)).swapaxes(0, 1)
@@ -129,6 +120,8 @@ class Stage:
 def turrets_of(guns: Sequence[Source], characters: Sequence[Object]) -> list[Object]:
     """What the guns are, carry or stand behind. Their shots leave through these."""
     objects = [gun.object for gun in guns if gun.object and is_artists(gun.object)]
+    if not objects:
+        return []
     own = {*meshes_of(objects), *gather_meshes(map(character_of, objects))}
     shooters = set(map(character_behind, objects)).difference(characters)
     return [
@@ -140,8 +133,11 @@ def turrets_of(guns: Sequence[Source], characters: Sequence[Object]) -> list[Obj
 def _require_outside(recipe: VolleySettings, build: Build, depsgraph: Depsgraph) -> None:
     muzzles = RayReader(recipe.guns, depsgraph).read(depsgraph)[:, 0]
     in_body = length((muzzles - build.chest(depsgraph).mean(axis=0)).T) < 0.06 * build.stature
-    for obstacle in TargetReader(build.body if recipe.guns else []).read(depsgraph).values():
-        in_body |= obstacle.holds(muzzles)
+    body = Sampler.frozen(build.body if recipe.guns else [])
+    for target in range(len(body.objects)):
+        parts = body.parts_at(target, 0)
+        for obstacle in filter(None, map(parts.get, range(parts.count))):
+            in_body |= obstacle.holds(muzzles)
     for gun, is_inside in zip(recipe.guns, in_body, strict=True):
         if is_inside or (gun.bone and gun.object == build.character):
             raise ShieldCastError(

@@ -134,7 +134,6 @@ def store_volley(volley: Object, own: ListedVolley) -> None:
         others=as_group(recipe.characters[1:]),
         guns=stored_guns(made.get(gun, gun) for gun in recipe.guns),
         dealt=own.dealt,
-        departures=None,
         options=pack(FrameOptions(**values_of(recipe, FrameOptions))),
     )
 

@@ -6,13 +6,19 @@ from contextlib import contextmanager
 import bpy
 import numpy as np
 import pytest
-from fights import assert_plays_as_listed, departures, drawn, firsts, short_fighter
+from fights import (
+    assert_plays_as_listed,
+    departures,
+    drawn,
+    firsts,
+    looks_out_of_date,
+    short_fighter,
+)
 from oracles import close
 from scenes import animate, cube, go_to, link, matrix, ops, refused, track, where
 from shield_cast import api
 from shield_cast.scene.common.arrays import read_attribute
 from shield_cast.scene.common.compat import action_curves
-from shield_cast.scene.fight.freshness import looks_out_of_date
 from shield_cast.scene.shields.settings import barriers_of
 from shield_cast.solvers.vectors import unit
 

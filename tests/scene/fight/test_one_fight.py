@@ -6,13 +6,18 @@ import bpy
 import numpy as np
 import pytest
 from drawn import world_triangles
-from fights import assert_nothing_left, assert_plays_as_listed, firsts, short_fighter
+from fights import (
+    assert_nothing_left,
+    assert_plays_as_listed,
+    firsts,
+    looks_out_of_date,
+    short_fighter,
+)
 from flying import shot
 from oracles import close
 from scenes import change, fingerprint, go_to, link, select, track
 from shield_cast import api
 from shield_cast.scene.common.metadata import Role, objects_with
-from shield_cast.scene.fight.freshness import looks_out_of_date
 from shield_cast.scene.fight.volley.shots import shots_in
 
 

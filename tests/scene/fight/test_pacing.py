@@ -1,17 +1,18 @@
 """Skipping substeps and keeping still meshes change no answer."""
 
 import math
+import sys
 
 import bpy
 import fights
 import flying
 import numpy as np
 import pytest
+from checkout import EXTENSION
 from oracles import close
 from scenes import animate, change, cube, guard, link, mesh, modify, select
 from shield_cast import api
-from shield_cast.scene.fight.impacts import obstacles
-from shield_cast.scene.fight.impacts.responses import Sweeper
+from shield_cast.scene.fight.sampling import meshes
 
 
 def times_visited(work):
@@ -44,10 +45,14 @@ def test_the_same_impacts_as_with_every_substep(fall, monkeypatch):
         return np.array([(hit.frame, *hit.location) for hit in found.impacts])
 
     paced, visited = times_visited(find)
-    monkeypatch.setattr(Sweeper, "takes_whole", lambda *_: False)
+    # Everything is near on every frame and in every substep.
+    steps = sys.modules[f"{EXTENSION}.solvers.sweep.steps"]
+    monkeypatch.setattr(steps, "are_crossed", lambda _, moves: np.ones(len(moves.radii), bool))
+    monkeypatch.setattr(
+        steps.StepFinder, "_find_near_substeps", lambda *a: np.ones((len(a[-1]), 4), bool)
+    )
     exhaustive, all_visited = times_visited(find)
-    # What falls is on an arc, and so needs substeps for as long as it is in the room.
-    assert len(paced) > 10 and (fall or len(visited) < len(all_visited))
+    assert len(paced) > 10 and len(visited) < len(all_visited)
     close(paced, exhaustive, 2e-3)
 
 
@@ -156,8 +161,8 @@ def test_a_blade_far_from_every_shot_costs_no_substeps():
 
 
 def test_still_and_rigid_meshes_are_read_once(monkeypatch):
-    reads, read = [], obstacles.read_positions
-    monkeypatch.setattr(obstacles, "read_positions", lambda d: reads.append(1) or read(d))
+    reads, read = [], meshes.read_positions
+    monkeypatch.setattr(meshes, "read_positions", lambda d: reads.append(1) or read(d))
     moving = animate(cube(), "location", {1: (0, 0, 0), 21: (2, 0, 0)})
     flying.shot((2, 0, 0), 11, (-1, 0, 0))
     (hit,) = flying.find([moving, cube(location=(0, 9, 0))], frame_start=1, frame_end=20).impacts

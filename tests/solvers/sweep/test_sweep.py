@@ -1,17 +1,20 @@
 import numpy as np
 import pytest
 from oracles import close
+from shield_cast.solvers.sweep.boxes import Moves
+from shield_cast.solvers.sweep.contacts import Encounter, find_contacts
 from shield_cast.solvers.sweep.convex import first_touch
-from shield_cast.solvers.sweep.impacts import Boxes, Moves
-from shield_cast.solvers.sweep.triangles import Clusters, Pose, first_touches
+from shield_cast.solvers.sweep.obstacles import MeshObstacle, Shape, Topology
 from shield_cast.solvers.volumes.solids import DRUM
 
 
 def sweep(before, after, triangles, starts, ends, radius=0.0):
-    clusters = Clusters(triangles, before.T)
-    poses = [Pose(at, np.eye(4), Boxes(clusters.boxes(at.T))) for at in (before, after)]
-    paths = Moves(starts, ends, np.full(len(starts), radius), np.tile([0.0, 1.0], (len(starts), 1)))
-    return first_touches(clusters, *poses, paths)
+    topology = Topology(triangles.ravel(), triangles)
+    shapes = [
+        Shape(at, np.array([at.min(axis=0), at.max(axis=0)]), topology) for at in (before, after)
+    ]
+    encounter = Encounter(np.arange(len(starts)), *[MeshObstacle(s, np.eye(4)) for s in shapes])
+    return find_contacts([encounter], Moves.whole(starts, ends, radius))
 
 
 def test_points_meet_a_moving_triangle_when_the_closed_form_says():

@@ -1,0 +1,116 @@
+"""The last step of a solve: storing the fight, and writing the outputs that have changed."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import bpy
+import numpy as np
+from bpy.types import Object
+
+from ...solvers.checks import Array
+from ..common.animation import UnkeyedValues
+from ..common.metadata import Role, local_objects
+from ..common.timeline import refresh_frame
+from ..shields.look.shaping import allow_for_layers
+from ..shields.objects import noting_let_go
+from .freshness import store_checksums, store_pose_hashes, store_settings_checksum
+from .guard.plan import GuardPlan, lay_guard
+from .impacts.found import Found
+from .outputs.base import NOTHING_KEPT, Kept
+from .outputs.flashes import layers_at_once
+from .outputs.wear import find_unchanged_wear
+from .outputs.writing import rewriting, write_outputs
+from .projectiles.remembered import RememberedShots
+from .record import Record, store_record
+from .reports import Solved
+from .sampling.sampler import Sampler
+from .settings import Fight, read_fight
+from .volley.aim import Aims
+from .volley.guns import turn_guns
+from .volley.listing import note_fates
+
+
+class Solution(NamedTuple):
+    """All that a solve has worked out. A note on colour gives only the first four."""
+
+    found: Found
+    warnings: list[str]
+    record: Record
+    is_note: bool
+    """Whether it was built on the last solve."""
+    aims: list[Aims] = []
+    plans: Mapping[Object, GuardPlan] = {}
+    changed_frames: Mapping[Object, Array] = {}
+    """By guard and by volley, those on which it moves something differently than before."""
+    sampler: Sampler | None = None
+    hashed: list[Object] = []
+    hashed_frames: range = range(0)
+    """What the sampler has pose hashes of."""
+
+
+def commit(fight: Fight, solution: Solution) -> Solved:
+    """Store the fight with its solution, and return the report."""
+    found = solution.found
+    kept = _find_kept(fight, solution) if solution.is_note else NOTHING_KEPT
+    unkeyed = UnkeyedValues(but=local_objects(Role.EFFECT, Role.FLARE))
+    with noting_let_go() as let_go, rewriting(fight, kept) as pool:
+        fight.store(fight.met | {guard: plan.met for guard, plan in solution.plans.items()})
+        for aims in solution.aims:
+            note_fates(aims.volley, found.impacts, aims.impossible())
+        for guard, plan in solution.plans.items():
+            if guard not in kept.constraints:
+                pool.helpers += lay_guard(guard, plan)
+        if not kept.turned_guns:
+            pool.helpers += turn_guns(solution.aims)
+        warnings = write_outputs(found, pool)
+    _evaluate(has_changed_frame=bool(solution.sampler))
+    unkeyed.restore()
+    bpy.context.view_layer.update()
+    for holder in local_objects(Role.FIGHT):
+        _store_fingerprint(holder, fight, solution)
+    remark = "".join(allow_for_layers(layers_at_once(found)))
+    warnings = [*fight.warnings, *solution.warnings, *let_go, *warnings]
+    return Solved(fight, solution.plans, found, pool.flares, warnings, remark)
+
+
+def _find_kept(fight: Fight, solution: Solution) -> Kept:
+    changed = solution.changed_frames
+
+    def is_unchanged(holder: Object) -> bool:
+        return not len(changed.get(holder, ()))
+
+    all_changed = np.concatenate([[], *changed.values()])
+    kinds = solution.found.shots.kinds
+    return Kept(
+        constraints=set(filter(is_unchanged, fight.guards)),
+        turned_guns=all(map(is_unchanged, fight.volleys)),
+        wear=find_unchanged_wear(solution.found, all_changed),
+        own_shots=any(isinstance(kind, RememberedShots) for kind in kinds),
+        pose_hashes=True,
+    )
+
+
+def _evaluate(has_changed_frame: bool) -> None:
+    """Left alone, a driver that was made again can keep a stale value."""
+    if has_changed_frame:
+        refresh_frame()
+        return
+    effects: Sequence[Object] = local_objects(Role.EFFECT, Role.FLARE)
+    for effect in effects:
+        effect.update_tag()
+        if effect.data:
+            effect.data.update_tag()
+    bpy.context.view_layer.update()
+
+
+def _store_fingerprint(holder: Object, fight: Fight, solution: Solution) -> None:
+    if solution.is_note:
+        store_record(holder, fight, solution.record)
+        store_settings_checksum(holder, fight)
+        return
+    assert solution.sampler
+    store_pose_hashes(holder, solution.sampler, solution.hashed_frames, solution.hashed)
+    # Read again, as guns that were points are objects now.
+    stored = read_fight()
+    store_record(holder, stored, solution.record)
+    store_checksums(holder, stored)

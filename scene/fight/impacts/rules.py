@@ -1,0 +1,99 @@
+"""Turning groups and their shots into the plain arrays that the sweep takes."""
+
+from collections.abc import Container, Sequence
+from functools import partial
+
+import numpy as np
+from bpy.types import Object
+
+from ....solvers.checks import Array, require_number
+from ....solvers.sweep.rules import Outcome, Rules, ShotTable
+from ....solvers.wear import Charge, DamageEvent
+from ...common.lookup import frames_per_second
+from ...common.metadata import role_of
+from ...shields.look.wear import CUE, can_wear, cue_of
+from ..projectiles.base import gravity
+from ..projectiles.gather import ShotSet
+from ..sampling.sampler import Sampler
+from .groups import Group
+
+
+def tabulate_shots(groups: Sequence[Group], shots: ShotSet) -> ShotTable:
+    """Return the table of the shots. A shot's size and its fall are those of its first group."""
+    owners = [set(group.shots) for group in groups]
+    members = shots.for_each(lambda obj: [obj in objects for objects in owners])
+    members = members.reshape(shots.count, len(groups)).astype(bool)
+
+    def of_first_group(name: str) -> Array:
+        return _list_setting(groups, name)[members.argmax(axis=1)]
+
+    damage = shots.for_each(partial(find_damage, groups)).reshape(-1, 4)
+    own_damage = shots.damages()
+    damage[:, 1] = np.where(np.isnan(own_damage), damage[:, 1], own_damage)
+    flights, sizes = shots.flights()
+    return ShotTable(
+        members=members,
+        lives=shots.lives(),
+        radii=np.where(of_first_group("own_size"), np.nan, of_first_group("radius")),
+        sizes=sizes,
+        flights=flights,
+        gravity=np.outer(of_first_group("fall"), gravity()),
+        can_jump=shots.can_jump(),
+        may_start_in_turret=of_first_group("hits_all_in_sight"),
+        damage=damage,
+        deflect_targets=shots.quarries(),
+    )
+
+
+def tabulate_rules(
+    groups: Sequence[Group], sampler: Sampler, does_damage: bool, spared: Container[Object]
+) -> Rules:
+    """Return the settings of the groups for the sampler's objects. No `spared` shield breaks."""
+    shape = len(groups), len(sampler.objects)
+    has_target = np.zeros(shape, bool)
+    is_gun = np.zeros(shape, bool)
+    outcomes = np.zeros(shape, np.int8)
+    for row, group in enumerate(groups):
+        targets = sampler.number_objects(group.kinds)
+        kinds = group.kinds.values()
+        outcome_on = {kind: Outcome[group.search.response_to(kind)] for kind in set(kinds)}
+        has_target[row, targets] = True
+        outcomes[row, targets] = [outcome_on[kind] for kind in kinds]
+        is_gun[row, sampler.number_objects(group.on_return)] = True
+
+    is_ours = np.array([bool(role_of(obj)) for obj in sampler.objects], bool)
+    charges = {}
+    for target in np.flatnonzero(is_ours).tolist():
+        shield = sampler.objects[target]
+        if (does_damage or CUE in shield) and can_wear(shield) and shield not in spared:
+            charges[target] = Charge(cue=cue_of(shield))
+    return Rules(
+        frames=np.array([(group.frames[0], group.frames[-1]) for group in groups], float),
+        has_target=has_target,
+        is_gun=is_gun,
+        outcomes=outcomes,
+        blocks=_list_setting(groups, "blocks"),
+        bounciness=_list_setting(groups, "bounciness"),
+        max_bounces=_list_setting(groups, "max_bounces"),
+        lifetime=_list_setting(groups, "lifetime"),
+        trail=_list_setting(groups, "trail"),
+        is_shield=is_ours,
+        charges=charges,
+        substeps=max(group.search.substeps for group in groups),
+    )
+
+
+def find_damage(groups: Sequence[Group], shot: Object) -> DamageEvent:
+    """Return what a shot does to a shield, at frame 0: that of its first group that does damage."""
+    searches = [group.search for group in groups if shot in group.shots]
+    search = next((search for search in searches if search.damage), searches[0])
+    damage = shot.get("damage", search.damage)
+    require_number(f'damage of "{shot.name}"', damage, at_least=0)
+    second = frames_per_second()
+    return DamageEvent(0.0, damage, search.recharge / second, search.recharge_delay * second)
+
+
+def _list_setting(groups: Sequence[Group], name: str) -> Array:
+    """None stands for no limit."""
+    values = [getattr(group.search, name) for group in groups]
+    return np.array([np.inf if value is None else value for value in values])

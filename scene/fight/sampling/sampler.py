@@ -1,0 +1,380 @@
+"""The sampler: all that a solve knows of the scene over time comes from here.
+
+It answers the solvers' questions (`solvers.sweep.targets.Targets`) as they are asked, and poses
+only what a question is about. What does not move is read once, and only if a shot comes near it.
+"""
+
+from collections import OrderedDict, defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack
+from typing import Self
+
+import bpy
+import numpy as np
+from bpy.types import Depsgraph, Object
+
+from ....solvers.checks import Array
+from ....solvers.pose_hash import HASH_SIZE
+from ....solvers.sweep.boxes import Moves
+from ....solvers.sweep.jumps import INSTANT, measure_spin
+from ....solvers.sweep.obstacles import MeshObstacle, Parts
+from ....solvers.sweep.reach import ReachTable
+from ....solvers.sweep.rules import ShotStates
+from ....solvers.sweep.targets import Reach
+from ...common.animation import all_constraints_to
+from ...common.guard_constraints import gather_guard_helpers
+from ...common.lookup import deduplicate
+from ...common.metadata import is_artists, is_volume, role_of
+from ...common.timeline import Updates
+from ...common.visibility import character_of, has_surface
+from ..projectiles.gather import ShotSet
+from .hashing import PoseHasher
+from .meshes import ObjectReader, bound_simple_meshes, is_simple_mesh
+from .posing import Dependents, Poser, Posers, find_dependents, is_moved_by_handlers
+
+RIGS = "rigs"
+"""The purpose of the poser for what is cheap to pose: rigs, guns, shields and volumes."""
+_SKINS = "skins"
+_SET = "set"
+
+_BYTES_HELD = 128e6
+_BYTES_FOR_A_VERTEX = 20
+_BYTES_FOR_AN_OBJECT = 2000
+_SHOT_STATES_HELD = 2_000_000
+_PATROL = 12
+"""With no sign of a spin, one frame in so many is looked into. That costs a pose."""
+_FAST_TURN = 2
+"""In radians a frame. An Euler angle counts whole turns, which a matrix does not."""
+
+
+class StillObjectMovedError(Exception):
+    """A handler has changed an object that seemed to be still. Sample again, trusting none."""
+
+
+class Sampler:
+    """Samples numbered objects. `undo` takes its scratch scenes away and restores the frame."""
+
+    def __init__(
+        self,
+        objects: Iterable[Object],
+        dependents: Dependents,
+        undo: ExitStack,
+        fighters: Iterable[Object] = (),
+    ) -> None:
+        """`fighters` are the characters' meshes, which are posed apart from the set."""
+        self.objects = deduplicate(objects)
+        self.numbers = {obj: number for number, obj in enumerate(self.objects)}
+        self.is_moving = np.array([obj in dependents.moving for obj in self.objects], bool)
+        self.is_defended = np.array(list(map(_is_defended, self.objects)), bool)
+        self.posers = Posers(undo)
+        self.patrols_every_frame = False
+        self._followers = dependents.followers
+        self._fighters = dependents.followers.union(fighters)
+        self._reader = ObjectReader(dependents.deforming)
+        self._deforming = dependents.deforming
+        is_watching = self.posers.must_use_real and dependents.moving is not _NOTHING.moving
+        self._updates = Updates(undo) if is_watching and not self.is_moving.all() else None
+
+        self._still_boxes = np.full((2, 3, len(self.objects)), np.nan)
+        self._is_bounded = np.zeros(len(self.objects), bool)
+        self._still_parts: dict[int, Parts] = {}
+        self._reach = ReachTable(np.flatnonzero(self.is_moving))
+        self._held: OrderedDict[tuple[int, float], tuple[Parts, int]] = OrderedDict()
+        self._bytes_held = 0
+        self._poser_of: dict[int, Poser] = {}
+        self._read_together: defaultdict[tuple[Poser, bool], set[int]] = defaultdict(set)
+        """By poser, and for whole frames or not: the targets to read while it is at a time."""
+        self._angles: dict[tuple[Poser, float], Array] = {}
+        self._hasher: PoseHasher | None = None
+        self._hashes: dict[tuple[int, float | None], Array] = {}
+        self._shots: ShotSet | None = None
+        self._shot_states: OrderedDict[float, ShotStates] = OrderedDict()
+
+    @classmethod
+    def over_time(
+        cls,
+        objects: list[Object],
+        undo: ExitStack,
+        *,
+        leaders: Iterable[Object] = (),
+        fighters: Iterable[Object] = (),
+        trusts_still: bool = True,
+    ) -> Self:
+        """Return a sampler for any frames. `leaders` are the objects that a guard may move."""
+        constrained = [holder.id_data for holder, _ in all_constraints_to(gather_guard_helpers())]
+        dependents = find_dependents({*leaders, *constrained})  # pyright: ignore[reportArgumentType]
+        if is_moved_by_handlers():
+            dependents.moving.update(() if trusts_still else objects)
+            dependents = dependents._replace(deforming=dependents.moving)
+        return cls(objects, dependents, undo, fighters)
+
+    @classmethod
+    def frozen(cls, objects: Iterable[Object]) -> Self:
+        """Return a sampler that takes everything as it is now, and changes nothing."""
+        return cls(objects, _NOTHING, ExitStack())
+
+    def number_objects(self, objects: Iterable[Object]) -> Array:
+        """Return the numbers of some of its objects."""
+        return np.array([self.numbers[obj] for obj in objects], int)
+
+    def forget_followers(self) -> None:
+        """Drop what was read of all that a guard moves. Call it when its constraints change."""
+        self.posers.rest()
+        followers = {self.numbers[obj] for obj in self._followers if obj in self.numbers}
+        self._reach.forget(list(followers))
+        for key in [key for key in self._held if key[0] in followers]:
+            self._bytes_held -= self._held.pop(key)[1]
+
+    # What does not move.
+
+    def bound_still(self, targets: Array) -> Array:
+        missing = targets[~self._is_bounded[targets]]
+        if len(missing):
+            depsgraph = bpy.context.evaluated_depsgraph_get()
+            objects = [self.objects[target] for target in missing.tolist()]
+            is_simple = np.array([is_artists(obj) and is_simple_mesh(obj) for obj in objects], bool)
+            simple = missing[is_simple]
+            boxes = bound_simple_meshes([self.objects[target] for target in simple.tolist()])
+            self._still_boxes[..., simple] = boxes
+            self._is_bounded[simple] = np.isfinite(boxes).all(axis=(0, 1))
+            self._measure_still(missing[~self._is_bounded[missing]].tolist(), depsgraph)
+        return self._still_boxes[..., targets]
+
+    def load_still(self, targets: Array) -> None:
+        missing = [target for target in targets.tolist() if target not in self._still_parts]
+        if missing:
+            self._still_parts |= self._read(missing, bpy.context.evaluated_depsgraph_get(), None)
+
+    def _measure_still(self, targets: list[int], depsgraph: Depsgraph) -> None:
+        for target, parts in self._read(targets, depsgraph, None, triangles=False).items():
+            self._still_boxes[..., target] = parts.box
+            self._is_bounded[target] = True
+
+    # What moves.
+
+    def survey_job(self, frames: Array, targets: Array) -> Iterator[None]:
+        is_missing = ~self._reach.are_known(frames, targets)
+        # A handler may move anything on any frame, so then each must be seen.
+        rows = range(len(frames)) if self._updates else np.flatnonzero(is_missing.any(axis=1))
+        for row in rows:
+            frame = int(frames[row])
+            by_poser = self._group_by_poser(targets[is_missing[row]].tolist())
+            for poser, missing in by_poser.items():
+                yield from poser.run_up_job(frame)
+                self._read_together[poser, True].update(missing)
+                self._survey_frame(poser, frame, missing)
+            if self._updates and (self.posers.real, frame + 1) not in self._angles:
+                self._pose(self.posers.real, frame + 1)
+            yield
+
+    def reach_on(self, frames: Array, targets: Array) -> Reach:
+        return self._reach.look_up(frames, targets)
+
+    def parts_at(self, target: int, time: float) -> Parts:
+        if not self.is_moving[target]:
+            self.load_still(np.array([target]))
+            return self._still_parts[target]
+        key = target, time
+        if key not in self._held:
+            (poser,) = self._group_by_poser([target])
+            self._read_together[poser, not time % 1].add(target)
+            self._pose(poser, time, last=target)
+        self._held.move_to_end(key)
+        return self._held[key][0]
+
+    def resplit(self, target: int, time: float) -> None:
+        parts = self.parts_at(target, time)
+        obstacles = map(parts.get, range(parts.count))
+        if any(isinstance(each, MeshObstacle) and not each.shape.is_split for each in obstacles):
+            depsgraph = self._poser_of[target].go_to(time)
+            self._reader.resplit(self.objects[target], parts, depsgraph)
+
+    def count_frames_held(self) -> int:
+        depsgraph = bpy.context.view_layer.depsgraph
+        size = 1
+        for target in np.flatnonzero(self.is_moving).tolist():
+            obj = self.objects[target]
+            size += _BYTES_FOR_AN_OBJECT
+            if obj.type == "MESH" and obj in self._deforming:
+                size += _BYTES_FOR_A_VERTEX * len(obj.evaluated_get(depsgraph).data.vertices)  # pyright: ignore[reportAttributeAccessIssue]
+        # Some frames get substeps.
+        return int(_BYTES_HELD / size / 1.5)
+
+    def has_seen_motion(self) -> bool:
+        """Return whether any target was seen to move."""
+        return self._reach.has_motion()
+
+    def _group_by_poser(self, targets: list[int]) -> dict[Poser, list[int]]:
+        new = defaultdict(list)
+        for target in targets:
+            if target not in self._poser_of:
+                new[self._choose_purpose(self.objects[target])].append(target)
+        for purpose, numbers in new.items():
+            poser = self.posers.choose(purpose, [self.objects[number] for number in numbers])
+            self._poser_of |= dict.fromkeys(numbers, poser)
+        groups = defaultdict(list)
+        for target in targets:
+            groups[self._poser_of[target]].append(target)
+        return groups
+
+    def _choose_purpose(self, obj: Object) -> str:
+        if role_of(obj) or not has_surface(obj):
+            return RIGS
+        return _SKINS if obj in self._fighters else _SET
+
+    def _survey_frame(self, poser: Poser, frame: int, targets: list[int]) -> None:
+        before = [self.parts_at(target, frame) for target in targets]
+        after = [self.parts_at(target, frame + 1) for target in targets]
+        spins = [(0, 0.0)] * len(targets)
+        if self._may_spin(poser, frame, targets):
+            soon = [self.parts_at(target, frame + INSTANT) for target in targets]
+            spins = list(map(measure_spin, before, soon, after))
+        self._reach.note(frame, targets, before, after, spins)
+
+    def _may_spin(self, poser: Poser, frame: int, targets: list[int]) -> bool:
+        if self.patrols_every_frame or not frame % _PATROL:
+            return True
+        if self._reach.may_have_spun(frame - 1, targets):
+            return True
+        before = self._angles.get((poser, frame))
+        after = self._angles.get((poser, frame + 1))
+        if before is None or after is None or before.shape != after.shape:
+            return True
+        return bool((np.abs(after - before) > _FAST_TURN).any())
+
+    def _pose(self, poser: Poser, time: float, last: int | None = None) -> None:
+        """Go to a time, and read all that is likely to be asked of it."""
+        depsgraph = poser.go_to(time)
+        is_whole = not time % 1
+        if self._updates and is_whole:
+            self._require_still_unchanged(self._updates)
+        if is_whole:
+            self._angles[poser, time] = poser.read_angles()
+        if self._shots and poser is self.posers.real and time not in self._shot_states:
+            self._hold_shots(self._shots, time, depsgraph)
+        targets = [t for t in self._read_together[poser, is_whole] if (t, time) not in self._held]
+        targets.sort(key=lambda target: target == last)
+        for target, parts in self._read(targets, depsgraph, time).items():
+            size = _measure_bytes(parts) if self.objects[target] in self._deforming else 0
+            while self._held and self._bytes_held + size > _BYTES_HELD:
+                self._bytes_held -= self._held.popitem(last=False)[1][1]
+            self._held[target, time] = parts, size + _BYTES_FOR_AN_OBJECT
+            self._bytes_held += size + _BYTES_FOR_AN_OBJECT
+
+    def _require_still_unchanged(self, updates: Updates) -> None:
+        reshaped, moved = updates.take()
+        for obj in reshaped | moved:
+            if obj in self.numbers and not self.is_moving[self.numbers[obj]]:
+                raise StillObjectMovedError
+
+    def _read(
+        self, targets: list[int], depsgraph: Depsgraph, time: float | None, triangles: bool = True
+    ) -> dict[int, Parts]:
+        """Read targets as they are posed. `time` is None for those that do not move."""
+        objects = [self.objects[target] for target in targets]
+        with_meshes = [obj for obj in objects if not is_volume(obj)]
+        meshes_of = self._reader.read_meshes(with_meshes, depsgraph, triangles=triangles)
+        parts = {}
+        for target, obj in zip(targets, objects, strict=True):
+            meshes = meshes_of.get(obj)
+            parts[target] = (
+                meshes.as_parts() if meshes else self._reader.read_volume(obj, depsgraph)
+            )
+            if self._hasher and not (time or 0) % 1:
+                self._hashes[target, time] = self._hasher.hash_object(obj, meshes, depsgraph)
+        return parts
+
+    # The pose hash.
+
+    def start_hashing(self) -> None:
+        """Hash all that is read from now on, until `hash_job` ends."""
+        self._hasher = PoseHasher()
+
+    def hash_job(self, frames: range, targets: Array) -> Iterator[float]:
+        """Survey and hash what is still missing of `targets` on these frames, with progress."""
+        still = targets[~self.is_moving[targets]].tolist()
+        missing = [target for target in still if (target, None) not in self._hashes]
+        if missing:
+            self._measure_still(missing, bpy.context.evaluated_depsgraph_get())
+        moving = targets[self.is_moving[targets]]
+        for done, _ in enumerate(self.survey_job(np.array(frames, int), moving)):
+            yield min(done / len(frames), 1)
+        self._hasher = None
+
+    def sum_hashes(self, frames: range, targets: Array) -> Array:
+        """Return the (frames, HASH_SIZE) hashes of some of the targets that were hashed."""
+        total = np.zeros((len(frames), HASH_SIZE))
+        for target in targets.tolist():
+            if not self.is_moving[target]:
+                total += self._hashes[target, None]
+            elif frames:
+                total += [self._hashes[target, frame] for frame in frames]
+        return total
+
+    # The artist's own shots.
+
+    def follow_shots(self, shots: ShotSet) -> None:
+        """Answer for these shots from now on."""
+        self._shots = shots if shots.scene_count else None
+        self._shot_states.clear()
+        if shots.needs_poses and not self.posers.must_use_real:
+            # The real scene is posed for them anyway, and all its objects with it.
+            self.posers.must_use_real = True
+            self._poser_of.clear()
+
+    def shots_at(self, time: float) -> ShotStates:
+        assert self._shots
+        if time not in self._shot_states:
+            if self._shots.needs_poses:
+                self._pose(self.posers.real, time)
+            else:
+                self._hold_shots(self._shots, time, bpy.context.view_layer.depsgraph)
+        return self._shot_states[time]
+
+    def intended_moves(self, frame: int) -> tuple[Array, Moves] | None:
+        return self._shots and self._shots.intended(frame)
+
+    def _hold_shots(self, shots: ShotSet, time: float, depsgraph: Depsgraph) -> None:
+        while len(self._shot_states) * shots.scene_count > _SHOT_STATES_HELD:
+            self._shot_states.popitem(last=False)
+        self._shot_states[time] = shots.read(time, depsgraph)
+
+    # What a note can take from the last solve.
+
+    def pack_set(self) -> dict[str, Array]:
+        """Return where the set is, so that a note need not pose or read what is far from it."""
+        is_set = np.array([self._choose_purpose(obj) == _SET for obj in self.objects], bool)
+        moving = np.flatnonzero(is_set & self.is_moving)
+        bounded = np.flatnonzero(is_set & self._is_bounded).tolist()
+        still = [target for target in bounded if not is_simple_mesh(self.objects[target])]
+        return {
+            "moving_names": np.array([self.objects[target].name for target in moving], str),
+            "still_names": np.array([self.objects[target].name for target in still], str),
+            "still_boxes": self._still_boxes[..., still],
+            **self._reach.pack(moving),
+        }
+
+    def unpack_set(self, arrays: Mapping[str, Array]) -> None:
+        """Take the word of `pack_set` for the objects that still have the same names."""
+        names = {obj.name: number for number, obj in enumerate(self.objects)}
+        moving, still = (
+            np.array([names.get(name, -1) for name in arrays[key].tolist()], int)
+            for key in ("moving_names", "still_names")
+        )
+        self._reach.unpack(arrays, moving)
+        self._still_boxes[..., still[still >= 0]] = arrays["still_boxes"][..., still >= 0]
+        self._is_bounded[still[still >= 0]] = True
+
+
+_NOTHING = Dependents(set(), set(), set())
+
+
+def _is_defended(obj: Object) -> bool:
+    is_alone = not obj.parent and not obj.modifiers
+    return bool(role_of(obj) or (not is_alone and character_of(obj).pose))
+
+
+def _measure_bytes(parts: Parts) -> int:
+    first = parts.get(0)
+    vertices = len(first.shape.positions) if isinstance(first, MeshObstacle) else 0
+    return _BYTES_FOR_A_VERTEX * (vertices + 10 * parts.count)

@@ -1,0 +1,65 @@
+"""The last step for a shot list of format 3, which had only a place in the world for each shot.
+
+Today a spot is fixed to the chest and a shot names its gun. Finding those takes the animation.
+"""
+
+import math
+from contextlib import ExitStack, suppress
+from dataclasses import replace
+
+import numpy as np
+from bpy.types import Object
+
+from ...errors import ShieldCastError
+from ..common.arrays import transform_points, triple
+from ..common.guard_constraints import suspend_guard_constraints
+from ..common.metadata import METADATA_KEY, Role, local_objects, update_metadata
+from ..common.timeline import run_job
+from ..fight.freshness import are_settings_as_solved, store_settings_checksum
+from ..fight.sampling.posing import Posers
+from ..fight.sampling.take import Take
+from ..fight.settings import read_fight, require_fireable
+from ..fight.volley.shots import shots_in, store_shots
+from ..fight.volley.stored import read_volley
+
+_DEPARTURES = "departures"
+"""In a converted volley's metadata: the time and the place at which each shot left."""
+
+
+def anchor_shots() -> None:
+    """Finish each converted list. That is no edit, so a fight that was up to date stays so."""
+    volleys = [obj for obj in local_objects(Role.VOLLEY) if _DEPARTURES in obj[METADATA_KEY]]
+    if not volleys:
+        return
+    was_as_solved = are_settings_as_solved(read_fight())
+    for volley in volleys:
+        # The command that follows names whatever is wrong with it.
+        with suppress(ShieldCastError):
+            _anchor_volley(volley)
+    if was_as_solved:
+        store_settings_checksum(local_objects(Role.FIGHT)[0], read_fight())
+
+
+def _anchor_volley(volley: Object) -> None:
+    listed = read_volley(volley)
+    require_fireable(listed.recipe)
+    character = listed.recipe.characters[0]
+    guns = listed.recipe.guns
+    take = Take(listed.span, [character], guns)
+    with suspend_guard_constraints(), ExitStack() as undo:
+        run_job(take.read_job(Posers(undo)))
+
+    departures = np.reshape(volley[METADATA_KEY][_DEPARTURES], (-1, 4))
+    shots = []
+    for shot in shots_in(volley):
+        if shot.number < len(departures) and guns:
+            start, *muzzle = departures[shot.number]
+            gaps = [math.dist(take.muzzles_of(gun)[take.row(start)], muzzle) for gun in guns]
+            shot = replace(shot, gun=guns[np.argmin(gaps)])
+        if shot.target == volley:
+            to_chest = np.linalg.pinv(take.anchors(character)[take.row(shot.frame)])
+            spot = transform_points(to_chest, np.array(shot.spot)).astype(np.float32)
+            shot = replace(shot, target=character, spot=triple(spot))
+        shots.append(shot)
+    store_shots(volley, shots)
+    update_metadata(volley, departures=None)
