@@ -274,3 +274,17 @@ def node_name(name):
 def node(name):
     """The imported object that was exported from one of this name."""
     return bpy.data.objects[node_name(name)]
+
+
+def times_visited(work):
+    """The result of `work`, and each time that it went to. A handler makes it use the real scene."""
+    visited = []
+
+    def note(scene, _):
+        visited.append(scene.frame_current + scene.frame_subframe)
+
+    bpy.app.handlers.frame_change_pre.append(note)
+    try:
+        return work(), visited
+    finally:
+        bpy.app.handlers.frame_change_pre.remove(note)

@@ -57,6 +57,11 @@ class Visibility:
             for holder in {obj, whole_of(obj)}:
                 self._keyed += [(index, holder, path) for path in keyed_hiding(holder)]
 
+    @property
+    def can_change(self) -> bool:
+        """Whether any of them may be missing on some frame."""
+        return bool(self._keyed or self._fields)
+
     def flags(self, depsgraph: Depsgraph | None = None) -> Array:
         """Return whether each is there. Give the `depsgraph` unless it is the context's."""
         shown = np.ones(len(self.objects), bool)
@@ -114,7 +119,7 @@ def is_only_volume(material: Any) -> bool:
 
 def without_fog(objects: Iterable[Object]) -> list[Object]:
     # Nodes can set materials. This evaluates nothing, as a depsgraph handler may be asking.
-    depsgraph = bpy.context.view_layer.depsgraph
+    depsgraph = bpy.context.view_layer.depsgraph or bpy.context.evaluated_depsgraph_get()
     return [o for o in objects if not is_fog(o.evaluated_get(depsgraph) if o.modifiers else o)]
 
 

@@ -115,6 +115,8 @@ class _Solve:
         self._record: dict[str, Arrays] = {}
         self._guarded = {guard: GuardedCharacter(each) for guard, each in fight.guards.items()}
         self._watched = gather_watched(fight)
+        self._generated: list[Object] = []
+        self._lays_constraints = False
 
     def run_job(self, trusts_still: bool) -> Job[Solution]:
         fight = self._fight
@@ -132,11 +134,17 @@ class _Solve:
                 ]
                 flights = [each.flights() for each in aims]
                 groups = self._build_groups(flights)
-                hashed, frames = yield from scale_progress(self._hash_job(groups), 0.3, 0.5)
+                hashed, frames = self._choose_hashed(groups)
+                # With no constraint to lay, the pass for the artist's shots hashes on its way.
+                hashes_last = bool(fight.searches) and not self._lays_constraints
+                if not hashes_last:
+                    yield from scale_progress(self._hash_job(hashed, frames), 0.3, 0.5)
                 planning = self._plan_guards_job(take, aims, flights, groups)
                 plans = yield from scale_progress(planning, 0.5, 0.65)
                 sweeping = self._sweep_job(take, aims, plans, groups)
                 found, changed = yield from scale_progress(sweeping, 0.65, 1)
+                if hashes_last:
+                    yield from scale_progress(self._hash_job(hashed, frames), 1, 1)
         warnings = gather_warnings(aims, plans, found)
         self._record["report"] = {"warnings": np.array(warnings, str)}
         self._record["set"] = sampler.pack_set()
@@ -170,7 +178,7 @@ class _Solve:
             sampler.unpack_set(self._earlier["set"])
         else:
             sampler.start_hashing()
-        self._generated: list[Object] = []
+        self._lays_constraints = bool(leaders)
         return sampler
 
     def _generate_job(self, are_guarded: bool) -> Job[None]:
@@ -213,8 +221,8 @@ class _Solve:
         self._sampler.patrols_every_frame = any(group.search.is_thorough for group in groups)
         return groups
 
-    def _hash_job(self, groups: list[Group]) -> Job[tuple[list[Object], range]]:
-        """Hash the poses that this solve rests on. A note leaves those of the last solve."""
+    def _choose_hashed(self, groups: list[Group]) -> tuple[list[Object], range]:
+        """Return the objects and frames to hash. A note leaves the hashes of the last solve."""
         if self._earlier:
             return [], range(0)
         times = [obj[CUE] for obj in self._watched if CUE in obj]
@@ -224,10 +232,11 @@ class _Solve:
         # A note may move a shot to any of these, and must find the set surveyed there.
         times += [span[-1] + 2 * fade_frames() for span in self._spans.values()]
         frames = frames_spanning(times) if times else range(0)
-        hashed = gather_hashed(self._watched)
+        return gather_hashed(self._watched), frames
+
+    def _hash_job(self, hashed: list[Object], frames: range) -> Job[None]:
         yield from self._sampler.hash_job(frames, self._sampler.number_objects(hashed))
         self._sampler.posers.rest()
-        return hashed, frames
 
     def _plan_guards_job(
         self, take: Take, aims: list[Aims], flights: list[VolleyShots], groups: list[Group]

@@ -1,5 +1,6 @@
 """Where the shots are: each one's way is cut into legs, from one whole frame to the next."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -58,14 +59,20 @@ class ShotMotion:
         self._strays = np.empty((0, 0))
         self._intended: dict[int, tuple[Array, Moves]] = {}
 
-    def load_frames(self, first: int, last: int) -> None:
-        """Read the scene's shots for legs between these frames, and a frame either side."""
+    def load_frames_job(self, first: int, last: int) -> Iterator[None]:
+        """Read the scene's shots for legs between these frames, and yield after each frame."""
         if not self._scene_shots:
             return
-        states = [self._scene_shots.shots_at(frame) for frame in range(first - 1, last + 2)]
-        self._first_frame = first - 1
-        self._points = np.array([state.points for state in states])
-        self._sizes = np.array([state.sizes for state in states])
+        # The frame on either side shows how a leg bends, and how fast a shot is as it appears.
+        frames = range(first - 1, last + 2)
+        self._first_frame = frames[0]
+        self._points = np.full((len(frames), self._is_in_scene.sum(), 3), np.nan)
+        self._sizes = np.zeros(self._points.shape[:2])
+        earliest, latest = self._rules.frames.min(), self._rules.frames.max()
+        for row, frame in enumerate(frames):
+            if earliest <= frame <= latest:
+                self._points[row], self._sizes[row], _ = self._scene_shots.shots_at(frame)
+                yield
         self._strays = np.zeros_like(self._sizes)
         self._intended = {}
         for frame in range(first, last):
@@ -74,6 +81,7 @@ class ShotMotion:
             # Whoever asks for more substeps than usual gets them looked at on every frame.
             if self._rules.substeps > USUAL_SUBSTEPS:
                 self._measure_strays(frame)
+                yield
 
     def cut_legs(self, shots: Array, stops: Array) -> Array:
         """Return LEG rows from where each shot has got to until its stop, by shot and by time."""

@@ -10,7 +10,7 @@ import numpy as np
 from ..checks import Array
 from ..vectors import length
 from ..volumes.solids import Solid
-from .boxes import BULGE, Boxes, Moves, are_crossed, grow_boxes, sweep_boxes, transform_boxes
+from .boxes import BULGE, Boxes, Moves, sweep_boxes, transform_boxes
 from .triangles import Clusters, winding_number
 
 PROBES = 12
@@ -65,23 +65,31 @@ class Shape:
         return self._boxes[1]
 
 
-class MeshObstacle:
-    """A shape, and where it is."""
+class _Placed:
+    """Something with bounds in its own space, and a matrix."""
 
-    def __init__(self, shape: Shape, matrix: Array) -> None:
-        self.shape = shape
-        self.matrix = matrix
-        self._cluster_boxes: tuple[Clusters, Boxes] | None = None
+    matrix: Array
+    bounds: Array
 
     @cached_property
     def box(self) -> Array:
         """(2, 3) its bounds in the world."""
-        return transform_boxes(self.matrix, self.shape.bounds[..., None])[..., 0]
+        return transform_boxes(self.matrix, self.bounds[..., None])[..., 0]
 
     @cached_property
     def size(self) -> float:
         """The longest side of its box."""
         return float((self.box[1] - self.box[0]).max())
+
+
+class MeshObstacle(_Placed):
+    """A shape, and where it is."""
+
+    def __init__(self, shape: Shape, matrix: Array) -> None:
+        self.shape = shape
+        self.bounds = shape.bounds
+        self.matrix = matrix
+        self._cluster_boxes: tuple[Clusters, Boxes] | None = None
 
     @cached_property
     def probes(self) -> Array:
@@ -111,10 +119,6 @@ class MeshObstacle:
         swing = np.abs(self.matrix - earlier.matrix)[:3, :3] @ sides
         moves = moves._replace(radii=moves.radii + BULGE * length(swing) / 2)
         near = np.zeros(len(moves.radii), bool)
-        # One box around it all is far cheaper than those of its clusters, and often enough.
-        box = sweep_boxes(earlier.box[..., None], self.box[..., None], BULGE)
-        if not are_crossed(grow_boxes(box, BULGE * self._deformation(earlier)), moves).any():
-            return near
         _, boxes = self.sweep_clusters(earlier, BULGE)
         near[boxes.find_pairs(moves)[0]] = True
         return near
@@ -150,12 +154,14 @@ class MeshObstacle:
             inside[inside] = np.abs(windings) > _MOSTLY_CLOSED
         return inside
 
-    def _deformation(self, earlier: Self) -> float:
-        """Return the most that a vertex has moved within the mesh, in world units."""
+    def measure_deformation(self, earlier: Self) -> float:
+        """Return the most that a vertex has moved along an axis of the mesh's own space."""
         if self.shape is earlier.shape:
             return 0.0
-        travel = np.fmax.reduce(np.abs(self.shape.positions - earlier.shape.positions), None)
-        return float(travel * np.abs(self.matrix[:3, :3]).sum(axis=1).max())
+        with np.errstate(invalid="ignore"):
+            travels = self.shape.positions - earlier.shape.positions
+        most = max(travels.max(), -travels.min())
+        return float(most if most < np.inf else np.ptp(self.bounds, axis=0).max())
 
     def _bound_clusters(self, clusters: Clusters) -> Boxes:
         if not self._cluster_boxes or self._cluster_boxes[0] is not clusters:
@@ -164,7 +170,7 @@ class MeshObstacle:
         return self._cluster_boxes[1]
 
 
-class VolumeObstacle:
+class VolumeObstacle(_Placed):
     """A convex solid, and where it is. It has the methods of a `MeshObstacle`."""
 
     def __init__(self, matrix: Array, solid: Solid, ground: float, top: float) -> None:
@@ -173,10 +179,24 @@ class VolumeObstacle:
         self.solid = solid
         self.ground = ground
         self.top = top
-        self.half_sizes = length(matrix[:3, :3])
-        self.axes = matrix[:3, :3] / self.half_sizes
-        self.box = transform_boxes(matrix, solid.bounds[..., None])[..., 0]
-        self.size = float((self.box[1] - self.box[0]).max())
+        self.bounds = solid.bounds
+
+    @cached_property
+    def half_sizes(self) -> Array:
+        """(3,) the lengths of its axes."""
+        return length(self.matrix[:3, :3])
+
+    @cached_property
+    def axes(self) -> Array:
+        """(3, 3) its unit axes, as columns."""
+        return self.matrix[:3, :3] / self.half_sizes
+
+    def measure_deformation(self, earlier: Self) -> float:
+        return (
+            0.0
+            if self.solid is earlier.solid
+            else float(np.abs(self.bounds - earlier.bounds).max())
+        )
 
     @cached_property
     def probes(self) -> Array:
@@ -220,17 +240,24 @@ Obstacle = MeshObstacle | VolumeObstacle
 class Parts:
     """All that one target object puts in the way at one moment: itself, or its instances."""
 
-    def __init__(self, boxes: Array, build: Callable[[int], Obstacle]) -> None:
-        """`boxes` is (2, 3, instances). An obstacle is built only when a shot comes near it."""
-        self.boxes = boxes
-        self.count: int = boxes.shape[2]
+    def __init__(
+        self, count: int, build: Callable[[int], Obstacle], boxes: Array | None = None
+    ) -> None:
+        """An instance is built only when a shot comes near it, so several need their `boxes`."""
+        self.count = count
         self._build = build
+        self._boxes = boxes
         self._built: dict[int, Obstacle] = {}
 
     @classmethod
     def single(cls, obstacle: Obstacle) -> Self:
         """Return the parts of an object that has no instances."""
-        return cls(obstacle.box[..., None], lambda _: obstacle)
+        return cls(1, lambda _: obstacle)
+
+    @property
+    def boxes(self) -> Array:
+        """(2, 3, instances)"""
+        return self._build(0).box[..., None] if self._boxes is None else self._boxes
 
     @cached_property
     def box(self) -> Array:
@@ -254,7 +281,7 @@ class Parts:
         return self._built[instance]
 
 
-NO_PARTS = Parts(np.empty((2, 3, 0)), [].__getitem__)
+NO_PARTS = Parts(0, [].__getitem__, np.empty((2, 3, 0)))
 
 
 def _transform(matrix: Array, points: Array) -> Array:

@@ -1,24 +1,37 @@
 """A table of where each moving target may be on each frame, which fills as frames are sampled."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..checks import Array
-from .boxes import BULGE, grow_boxes, measure_boxes, sweep_boxes
+from ..vectors import length
+from .boxes import BULGE, grow_boxes, measure_boxes, sweep_boxes, transform_each_box
 from .obstacles import Parts
 from .targets import Reach
 
 _ROW = np.dtype(
     [
         ("is_known", bool),
-        ("before", float, (2, 3)),
-        ("after", float, (2, 3)),
+        ("has_moved", bool),
+        ("box", float, (2, 3)),
         ("spin_substeps", np.int32),
-        ("spin_reach", float),
     ]
 )
 _SPARE_FRAMES = 32
+
+
+class Stride(NamedTuple):
+    """One target, on a frame and on the next."""
+
+    frame: int
+    target: int
+    before: Parts
+    after: Parts
+    spin_substeps: int = 0
+    spin_reach: float = 0.0
+    """As `measure_spin` gives them."""
 
 
 class ReachTable:
@@ -34,36 +47,30 @@ class ReachTable:
         """Return (frames, targets) flags for what has been noted."""
         return self._pick(frames, targets.tolist())["is_known"]
 
-    def may_have_spun(self, frame: int, targets: list[int]) -> bool:
-        """Return whether any of the targets spun on a frame, or was not looked at then."""
-        rows = self._pick(np.array([frame]), targets)
-        return bool(rows["spin_substeps"].any() or not rows["is_known"].all())
-
-    def note(
-        self,
-        frame: int,
-        targets: list[int],
-        before: Sequence[Parts],
-        after: Sequence[Parts],
-        spins: Sequence[tuple[int, float]],
-    ) -> None:
-        """Note the targets at both ends of a frame, with what `measure_spin` found for each."""
-        self._make_room(frame, frame)
-        row = self._table[frame - self._first_frame]
-        for target, first, last, spin in zip(targets, before, after, spins, strict=True):
-            row[self._columns[target]] = True, first.box, last.box, *spin
+    def note(self, strides: Sequence[Stride]) -> None:
+        """Work out the reach of some strides, all at once."""
+        if not strides:
+            return
+        rows = np.zeros(len(strides), _ROW)
+        rows["is_known"] = True
+        rows["spin_substeps"] = [stride.spin_substeps for stride in strides]
+        boxes, travels = _bound_strides(strides)
+        rows["has_moved"] = travels > 0
+        margins = BULGE * travels + [stride.spin_reach for stride in strides]
+        rows["box"] = grow_boxes(boxes, margins).transpose(2, 0, 1)
+        frames = np.array([stride.frame for stride in strides])
+        columns = [self._columns[stride.target] for stride in strides]
+        self._make_room(int(frames.min()), int(frames.max()))
+        self._table[frames - self._first_frame, columns] = rows
 
     def look_up(self, frames: Array, targets: Array) -> Reach:
-        """Return the reach of the targets. A thing can turn or bend within much the same box."""
+        """Return the reach of the targets on frames that were noted."""
         rows = self._pick(frames, targets.tolist())
-        before = np.moveaxis(rows["before"], (2, 3), (0, 1))
-        after = np.moveaxis(rows["after"], (2, 3), (0, 1))
-        margins = BULGE * np.fmax(measure_boxes(before), measure_boxes(after)) + rows["spin_reach"]
-        return Reach(grow_boxes(sweep_boxes(before, after), margins), rows["spin_substeps"])
+        return Reach(np.moveaxis(rows["box"], (2, 3), (0, 1)), rows["spin_substeps"])
 
     def has_motion(self) -> bool:
-        """Return whether any box was seen to change."""
-        return bool((np.abs(self._table["after"] - self._table["before"]) > 0).any())
+        """Return whether anything was seen to move."""
+        return bool(self._table["has_moved"].any())
 
     def forget(self, targets: list[int]) -> None:
         """Drop all that was noted of these targets."""
@@ -102,3 +109,32 @@ class ReachTable:
             table[earlier : earlier + len(self._table)] = self._table
             self._table = table
             self._first_frame -= earlier
+
+
+def _bound_strides(strides: Sequence[Stride]) -> tuple[Array, Array]:
+    """Return the (2, 3, N) boxes around both ends of each stride, and how far its points travel."""
+    boxes = np.empty((2, 3, len(strides)))
+    travels = np.empty(len(strides))
+    rows = []
+    pairs: list[Any] = []
+    for row, (_, _, before, after, *_) in enumerate(strides):
+        ends: Any = before.get(0), after.get(0)
+        if before.count == after.count == 1 and ends[1].continues(ends[0]):
+            rows.append(row)
+            pairs.append(ends)
+            continue
+        # Of instances, or a mesh that is rebuilt, any may have gone across the whole.
+        boxes[..., row] = sweep_boxes(before.box, after.box)
+        travels[row] = measure_boxes(boxes[..., row])
+    if not pairs:
+        return boxes, travels
+    matrices = np.array([[end.matrix for end in pair] for pair in pairs]).swapaxes(0, 1)
+    bounds = np.array([[end.bounds for end in pair] for pair in pairs]).swapaxes(0, 1)
+    first, last = map(transform_each_box, matrices, bounds)
+    boxes[..., rows] = sweep_boxes(first, last)
+    # A box looks the same after half a turn, though its corners have swung far out.
+    change = transform_each_box(matrices[1] - matrices[0], bounds[1])
+    deformations = [after.measure_deformation(before) for before, after in pairs]
+    stretches = np.abs(matrices[1, :, :3, :3]).sum(axis=2).max(axis=1)
+    travels[rows] = length(np.abs(change).max(axis=0)) + stretches * deformations
+    return boxes, travels

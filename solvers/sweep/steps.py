@@ -85,7 +85,10 @@ class StepFinder:
         self._scene.load_still(np.unique(still[columns]))
         for target, rows in group_rows(still[columns], near_rows):
             parts = self._scene.parts_at(target, 0)
-            for instance, near in self._group_by_instance(parts.searchable, parts.count, rows):
+            near_instances = [(0, rows)]
+            if parts.count != 1:
+                near_instances = self._group_by_instance(parts.searchable, rows)
+            for instance, near in near_instances:
                 obstacle = parts.get(instance)
                 assert obstacle
                 yield from self._find_at_resting(target, instance, obstacle, near)
@@ -99,11 +102,7 @@ class StepFinder:
             spin_substeps = 0 if self._substeps == 1 else int(near.spin_substeps[pairs[0]])
             yield from self._find_on_frame(target, frame, near.rows[pairs], spin_substeps)
 
-    def _group_by_instance(
-        self, boxes: Boxes, count: int, rows: Array
-    ) -> Iterator[tuple[int, Array]]:
-        if count == 1:
-            return iter([(0, rows)])
+    def _group_by_instance(self, boxes: Boxes, rows: Array) -> Iterator[tuple[int, Array]]:
         near_rows, instances = boxes.find_pairs(self._moves.pick(rows))
         return group_rows(instances, rows[near_rows])
 
@@ -119,8 +118,10 @@ class StepFinder:
                 is_near = np.ones((len(rows), substeps), bool)
                 yield from self._find_substeps(target, instance, frame, rows, is_near)
             return
-        boxes = Boxes(_sweep_instances(earlier, later) if count > 1 else later.boxes)
-        for instance, near in self._group_by_instance(boxes, count, rows):
+        near_instances = [(0, rows)]
+        if count != 1:
+            near_instances = self._group_by_instance(Boxes(_sweep_instances(earlier, later)), rows)
+        for instance, near in near_instances:
             before: Any = earlier.get(instance)
             after: Any = later.get(instance)
             if not (before and after and after.continues(before)):
@@ -152,7 +153,8 @@ class StepFinder:
     def _find_near_substeps(self, before: Any, after: Any, rows: Array) -> Array:
         """Return (legs, substeps) flags for where a leg is near the obstacle's way."""
         count = self._substeps
-        if len(rows) > _CROWD and before is not after:
+        # With one step there is no pose to spare, and the exact test is as quick.
+        if before is not after and (count == 1 or len(rows) > _CROWD):
             return np.ones((len(rows), count), bool)
         starts, ends, radii, spans = self._moves.pick(rows)
         shares = np.arange(count + 1) / count

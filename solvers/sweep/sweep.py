@@ -81,10 +81,10 @@ class Sweep:
         start = first
         while start < last:
             end = min(start + self._choose_window(), last)
-            for _ in self._sweep_window(start, end):
-                reached = self._progress["time"].clip(start, end)
-                reached[~self._progress["is_flying"]] = end
-                yield (reached.sum() / len(reached) - first) / (last - first)
+            # How many steps a window takes is not known, so its progress only closes in on its end.
+            for steps, _ in enumerate(self._sweep_window(start, end)):
+                reached = end - (end - start) ** 2 / (end - start + steps)
+                yield (reached - first) / (last - first)
             start = end
         log = np.concatenate([*self._settled, self._unsettled])
         new = log[log["number"] >= first_new_number]
@@ -112,7 +112,7 @@ class Sweep:
             starts = self._progress["time"][shots]
             if not is_loaded:
                 yield from self._scene.survey_job(_list_frames(starts, stops[shots]), self._moving)
-                self._motion.load_frames(start, end)
+                yield from self._motion.load_frames_job(start, end)
                 is_loaded = True
             stops = np.minimum(stops[shots], np.floor(starts) + _FRAMES_AHEAD)
             yield from self._scene.survey_job(_list_frames(starts, stops), self._moving)

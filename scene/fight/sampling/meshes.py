@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Container
+from functools import cache
 from typing import Any, NamedTuple
 
 import bpy
@@ -31,7 +32,8 @@ from ...raycast.meshes import (
     read_triangles,
 )
 from ...shields.look.shaping import seen_up_to
-from ...shields.volumes.kinds import volume_kind
+from ...shields.volumes.base import VolumeTarget
+from ...shields.volumes.kinds import target_on
 from ...shields.volumes.traits import dome_floor
 
 _NO_TRIANGLES = np.empty((0, 3), np.int32)
@@ -56,7 +58,7 @@ class Meshes(NamedTuple):
         if len(self.matrices) < 2:
             return Parts.single(build(0)) if self.shapes else NO_PARTS
         bounds = np.array([shape.bounds for shape in self.shapes])[self.shape_numbers]
-        return Parts(transform_each_box(self.matrices, bounds), build)
+        return Parts(len(bounds), build, transform_each_box(self.matrices, bounds))
 
 
 _NO_MESHES = Meshes(np.empty((0, 4, 4)), [], np.empty(0, int))
@@ -70,7 +72,10 @@ class ObjectReader:
         """Of the meshes that are not `deforming`, only the matrix is read a second time."""
         self._deforming = deforming
         self._latest: dict[Object, Meshes] = {}
-        self._traits: dict[Object, tuple[Visibility, bool]] = {}
+        self._visibility = cache(lambda obj: Visibility([obj]))
+        self._is_simple = cache(is_simple_mesh)
+        self._volumes: dict[Object, tuple[VolumeTarget, dict[bytes, bool]]] = {}
+        """With each, whether it holds any space, by its axes."""
 
     def read_meshes(
         self, objects: list[Object], depsgraph: Depsgraph, *, triangles: bool = True
@@ -79,8 +84,8 @@ class ObjectReader:
         meshes = dict.fromkeys(objects, _NO_MESHES)
         others = []
         for obj in objects:
-            visibility, is_simple = self._get_traits(obj)
-            if not visibility.flags(depsgraph)[0] or not has_surface(obj):
+            is_simple = self._is_simple(obj)
+            if not self._is_shown(obj, depsgraph) or not (is_simple or has_surface(obj)):
                 continue
             simple = self._read_simple(obj, depsgraph, triangles) if is_simple else None
             if simple:
@@ -97,8 +102,13 @@ class ObjectReader:
         """Return a cylinder or another volume as its solid, which is exact."""
         posed = volume.evaluated_get(depsgraph)
         matrices = as_array([posed.matrix_world])
-        target = volume_kind(volume)(volume)
-        if not (self._get_traits(volume)[0].flags(depsgraph)[0] and target.has_size(matrices)[0]):
+        if volume not in self._volumes:
+            self._volumes[volume] = target_on(volume), {}
+        target, has_size = self._volumes[volume]
+        axes = matrices[0, :3, :3].tobytes()
+        if axes not in has_size:
+            has_size[axes] = bool(target.has_size(matrices)[0])
+        if not (has_size[axes] and self._is_shown(volume, depsgraph)):
             return NO_PARTS
         solid = target.solid(depsgraph)
         return Parts.single(
@@ -117,16 +127,16 @@ class ObjectReader:
                     obstacle.shape.topology = topology.resplit(triangles)
                     obstacle.shape.is_split = True
 
-    def _get_traits(self, obj: Object) -> tuple[Visibility, bool]:
-        if obj not in self._traits:
-            self._traits[obj] = Visibility([obj]), is_simple_mesh(obj)
-        return self._traits[obj]
+    def _is_shown(self, obj: Object, depsgraph: Depsgraph) -> bool:
+        visibility = self._visibility(obj)
+        return not visibility.can_change or bool(visibility.flags(depsgraph)[0])
 
     def _read_simple(self, obj: Object, depsgraph: Depsgraph, triangles: bool) -> Meshes | None:
         """Read a mesh with no instances directly. Returns None if it has a vertex at infinity."""
         posed = obj.evaluated_get(depsgraph)
         matrices = as_array([posed.matrix_world])
-        require_finite(obj, matrices)
+        if not math.isfinite(matrices.sum()):
+            require_finite(obj, matrices)
         latest = self._latest.get(obj)
         if latest and obj not in self._deforming:
             return latest._replace(matrices=matrices)
@@ -191,9 +201,14 @@ def _read_shape(data: Any, bounds: Array, known: Shape | None, triangles: bool) 
     if not triangles:
         return Shape(positions, bounds, Topology(_NO_TRIANGLES, _NO_TRIANGLES))
     corners = read_corner_vertices(data)
-    if not known or not np.array_equal(known.topology.corner_vertices, corners):
+    if not known or not _are_same(known.topology.corner_vertices, corners):
         return Shape(positions, bounds, Topology(corners, read_triangles(data, corners)))
-    if (bounds == known.bounds).all() and np.array_equal(positions, known.positions):
+    if _are_same(bounds, known.bounds) and _are_same(positions, known.positions):
         return known
     is_all_triangles = known.topology.triangles.size == len(corners)
     return Shape(positions, bounds, known.topology, is_split=is_all_triangles)
+
+
+def _are_same(one: Array, other: Array) -> bool:
+    """Several times quicker than `np.array_equal`."""
+    return one.tobytes() == other.tobytes()

@@ -13,7 +13,7 @@ import numpy as np
 from bpy.types import ID, Depsgraph, Material, NodeTree, Object, Scene, ShaderNodeTree
 
 from ....solvers.checks import Array
-from ...common.animation import UnkeyedValues, drivers_of
+from ...common.animation import UnkeyedValues, drivers_of, playing_curves
 from ...common.arrays import read_property
 from ...common.metadata import is_artists
 from ...common.timeline import Clock, Updates, has_foreign_handlers, refresh_frame, set_time
@@ -123,7 +123,7 @@ class ScratchPoser:
         depsgraph = self.go_to(bpy.context.scene.frame_current)
         blocks = {block.original for block in depsgraph.ids} - {self._scene}
         objects = [block for block in blocks if isinstance(block, Object)]
-        self._animated = [obj for obj in objects if obj.animation_data and is_artists(obj)]
+        self._animated = [obj for obj in objects if _may_turn_by_angles(obj)]
         return not any(map(_needs_real_scene, blocks | new))
 
     def go_to(self, time: float) -> Depsgraph:
@@ -142,6 +142,8 @@ class ScratchPoser:
         return iter(())
 
     def read_angles(self) -> Array:
+        if not self._animated:
+            return np.empty(0)
         depsgraph = self._depsgraph
         posed = [obj.evaluated_get(depsgraph) for obj in self._animated]
         of_objects = np.reshape([obj.rotation_euler[:] for obj in posed], (-1, 3))
@@ -222,3 +224,10 @@ def _has_scene_drivers(block: ID) -> bool:
         if any(variable.type == "CONTEXT_PROP" for variable in driver.variables):
             return True
     return False
+
+
+def _may_turn_by_angles(obj: Object) -> bool:
+    if not obj.animation_data or not is_artists(obj):
+        return False
+    curves = [*playing_curves(obj), *drivers_of(obj)]
+    return any(curve.data_path.endswith("rotation_euler") for curve in curves)

@@ -7,6 +7,8 @@ only what a question is about. What does not move is read once, and only if a sh
 from collections import OrderedDict, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack
+from functools import cache, partial
+from itertools import compress
 from typing import Self
 
 import bpy
@@ -18,7 +20,7 @@ from ....solvers.pose_hash import HASH_SIZE
 from ....solvers.sweep.boxes import Moves
 from ....solvers.sweep.jumps import INSTANT, measure_spin
 from ....solvers.sweep.obstacles import MeshObstacle, Parts
-from ....solvers.sweep.reach import ReachTable
+from ....solvers.sweep.reach import ReachTable, Stride
 from ....solvers.sweep.rules import ShotStates
 from ....solvers.sweep.targets import Reach
 from ...common.animation import all_constraints_to
@@ -41,6 +43,7 @@ _BYTES_HELD = 128e6
 _BYTES_FOR_A_VERTEX = 20
 _BYTES_FOR_AN_OBJECT = 2000
 _SHOT_STATES_HELD = 2_000_000
+_STRIDES_AT_ONCE = 256
 _PATROL = 12
 """With no sign of a spin, one frame in so many is looked into. That costs a pose."""
 _FAST_TURN = 2
@@ -85,6 +88,8 @@ class Sampler:
         self._read_together: defaultdict[tuple[Poser, bool], set[int]] = defaultdict(set)
         """By poser, and for whole frames or not: the targets to read while it is at a time."""
         self._angles: dict[tuple[Poser, float], Array] = {}
+        self._calm_frames: set[tuple[Poser, int]] = set()
+        """Those on which nothing spun."""
         self._hasher: PoseHasher | None = None
         self._hashes: dict[tuple[int, float | None], Array] = {}
         self._shots: ShotSet | None = None
@@ -155,17 +160,24 @@ class Sampler:
     def survey_job(self, frames: Array, targets: Array) -> Iterator[None]:
         is_missing = ~self._reach.are_known(frames, targets)
         # A handler may move anything on any frame, so then each must be seen.
-        rows = range(len(frames)) if self._updates else np.flatnonzero(is_missing.any(axis=1))
-        for row in rows:
-            frame = int(frames[row])
-            by_poser = self._group_by_poser(targets[is_missing[row]].tolist())
-            for poser, missing in by_poser.items():
+        rows = np.flatnonzero(is_missing.any(axis=1) | bool(self._updates))
+        group_by_poser = cache(
+            lambda flags: self._group_by_poser(list(compress(targets.tolist(), flags)))
+        )
+        strides: list[Stride] = []
+        for frame, flags in zip(frames[rows].tolist(), is_missing[rows].tolist(), strict=True):
+            for poser, missing in group_by_poser(tuple(flags)).items():
                 yield from poser.run_up_job(frame)
                 self._read_together[poser, True].update(missing)
-                self._survey_frame(poser, frame, missing)
+                strides += self._survey_frame(poser, frame, missing)
             if self._updates and (self.posers.real, frame + 1) not in self._angles:
                 self._pose(self.posers.real, frame + 1)
+            # They hold on to their meshes until they are noted.
+            if len(strides) > _STRIDES_AT_ONCE or self._bytes_held > _BYTES_HELD / 2:
+                self._reach.note(strides)
+                strides = []
             yield
+        self._reach.note(strides)
 
     def reach_on(self, frames: Array, targets: Array) -> Reach:
         return self._reach.look_up(frames, targets)
@@ -222,25 +234,28 @@ class Sampler:
             return RIGS
         return _SKINS if obj in self._fighters else _SET
 
-    def _survey_frame(self, poser: Poser, frame: int, targets: list[int]) -> None:
-        before = [self.parts_at(target, frame) for target in targets]
-        after = [self.parts_at(target, frame + 1) for target in targets]
-        spins = [(0, 0.0)] * len(targets)
-        if self._may_spin(poser, frame, targets):
-            soon = [self.parts_at(target, frame + INSTANT) for target in targets]
-            spins = list(map(measure_spin, before, soon, after))
-        self._reach.note(frame, targets, before, after, spins)
+    def _survey_frame(self, poser: Poser, frame: int, targets: list[int]) -> list[Stride]:
+        befores = [self.parts_at(target, frame) for target in targets]
+        afters = [self.parts_at(target, frame + 1) for target in targets]
+        strides = list(map(partial(Stride, frame), targets, befores, afters))
+        if self._may_spin(poser, frame):
+            for number, (_, target, before, after, *_) in enumerate(strides):
+                spin = measure_spin(before, self.parts_at(target, frame + INSTANT), after)
+                strides[number] = Stride(frame, target, before, after, *spin)
+        if not any(stride.spin_substeps for stride in strides):
+            self._calm_frames.add((poser, frame))
+        return strides
 
-    def _may_spin(self, poser: Poser, frame: int, targets: list[int]) -> bool:
+    def _may_spin(self, poser: Poser, frame: int) -> bool:
         if self.patrols_every_frame or not frame % _PATROL:
             return True
-        if self._reach.may_have_spun(frame - 1, targets):
+        if (poser, frame - 1) not in self._calm_frames:
             return True
         before = self._angles.get((poser, frame))
         after = self._angles.get((poser, frame + 1))
         if before is None or after is None or before.shape != after.shape:
             return True
-        return bool((np.abs(after - before) > _FAST_TURN).any())
+        return bool(len(after) and np.abs(after - before).max() > _FAST_TURN)
 
     def _pose(self, poser: Poser, time: float, last: int | None = None) -> None:
         """Go to a time, and read all that is likely to be asked of it."""
@@ -296,9 +311,12 @@ class Sampler:
         missing = [target for target in still if (target, None) not in self._hashes]
         if missing:
             self._measure_still(missing, bpy.context.evaluated_depsgraph_get())
-        moving = targets[self.is_moving[targets]]
-        for done, _ in enumerate(self.survey_job(np.array(frames, int), moving)):
+        # All that moves is surveyed, as the sweeps will ask for it and a pose serves many.
+        moving = np.flatnonzero(self.is_moving)
+        for done, _ in enumerate(self.survey_job(np.array(frames[:-1], int), moving)):
             yield min(done / len(frames), 1)
+        for target in moving.tolist() if len(frames) == 1 else ():
+            self.parts_at(target, frames[0])
         self._hasher = None
 
     def sum_hashes(self, frames: range, targets: Array) -> Array:

@@ -22,6 +22,7 @@ from scenes import (
     plane,
     refused,
     select,
+    times_visited,
     track,
     where,
 )
@@ -185,7 +186,9 @@ def test_one_pass_and_cancelling_keeps_the_earlier_results():
     before, job = fingerprint(), find_impacts_job(Search(shots, [target]))
     next(job), next(job), job.close()
     assert fingerprint() == before
-    assert len(list(find_impacts_job(Search(shots, [target], substeps=5)))) == 29 * 5 + 1
+    _, visited = times_visited(lambda: list(find_impacts_job(Search(shots, [target], substeps=5))))
+    between_frames = [time for time in visited if time % 1]
+    assert len(between_frames) == len(set(between_frames)) >= 29 * 4
 
 
 def test_is_blocked():

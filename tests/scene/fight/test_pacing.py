@@ -10,22 +10,9 @@ import numpy as np
 import pytest
 from checkout import EXTENSION
 from oracles import close
-from scenes import animate, change, cube, guard, link, mesh, modify, select
+from scenes import animate, change, cube, guard, link, mesh, modify, select, times_visited
 from shield_cast import api
 from shield_cast.scene.fight.sampling import meshes
-
-
-def times_visited(work):
-    visited = []
-
-    def note(scene, _):
-        visited.append(scene.frame_current + scene.frame_subframe)
-
-    bpy.app.handlers.frame_change_pre.append(note)
-    try:
-        return work(), visited
-    finally:
-        bpy.app.handlers.frame_change_pre.remove(note)
 
 
 @pytest.mark.slow
@@ -167,7 +154,7 @@ def test_still_and_rigid_meshes_are_read_once(monkeypatch):
     flying.shot((2, 0, 0), 11, (-1, 0, 0))
     (hit,) = flying.find([moving, cube(location=(0, 9, 0))], frame_start=1, frame_end=20).impacts
     close(hit.frame, 11)
-    assert len(reads) == 2
+    assert len(reads) == 1, "and the one that no shot comes near, never"
 
 
 @pytest.mark.parametrize("when", ["frame_change_pre", "frame_change_post"])
