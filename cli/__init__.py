@@ -12,7 +12,7 @@ import bpy
 from ..demo import build_demo, build_showcase, render_picture
 from ..errors import ShieldCastError, n_
 from ..operators.adapters import Freshness
-from ..operators.declaring import Command
+from ..operators.options import Command
 from ..scene.common.choices import require_frame
 from ..scene.common.compat import release_python_drivers
 from ..scene.common.lookup import find_by_name, format_names

@@ -10,7 +10,7 @@ import bpy
 
 from ..errors import ShieldCastError, n_
 from ..operators.commands import COMMANDS
-from ..operators.declaring import Command
+from ..operators.options import Command
 from ..scene.common.choices import Choice
 from ..scene.common.options import Option
 

@@ -11,19 +11,19 @@ from ..errors import ShieldCastError, n_
 from ..scene.common.choices import Preset
 from ..scene.common.lookup import rpt_
 from ..scene.common.values import Outcome
+from .active_shot import settings_of_shot
 from .base import CommandOperator
 from .commands import COMMANDS
-from .declaring import Command, as_property
 from .export import Export, FileDialog
 from .layouts import draw_options, form
-from .mouse import (
+from .options import Command, as_property
+from .place_tool import (
     PlaceAtMouse,
     SHIELD_CAST_OT_adjust_tool,
     SHIELD_CAST_OT_find_shot,
     SHIELD_CAST_OT_resize_cylinder,
     ShootHere,
 )
-from .shot_in_hand import settings_of_shot
 from .ticks import AddVolley, ShieldCastTick
 
 

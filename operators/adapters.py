@@ -43,7 +43,7 @@ from ..scene.shields.settings import character_behind, is_baked, is_still_on_mov
 from ..scene.shields.upgrade_look import upgrade_look
 from ..scene.shields.volumes.commands import size_text
 from ..scene.shields.volumes.fields import add_force_field
-from .declaring import panel_settings
+from .options import panel_settings
 from .selection import (
     SHOTS,
     character_in_hand,

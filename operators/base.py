@@ -13,7 +13,7 @@ from ..scene.common.lookup import rpt_, translate_error
 from ..scene.common.options import Arguments
 from ..scene.common.timeline import Job, run_job
 from ..scene.common.values import Outcome
-from .declaring import Command, Options
+from .options import Command, Options
 
 _SECONDS_BETWEEN_EVENTS = 0.05
 _LONGEST_WAIT = 0.5

@@ -26,6 +26,7 @@ from ..scene.shields.volumes.commands import (
     fit_again,
 )
 from ..scene.shields.volumes.fields import show_field
+from .active_shot import settings_of_shot, shot_in_hand
 from .adapters import (
     adding_force_fields,
     apply_preset_to_panel_too,
@@ -51,7 +52,7 @@ from .adapters import (
     volume_to_use,
     with_results_selected,
 )
-from .declaring import Command
+from .options import Command
 from .selection import (
     body_to_fit,
     bones_to_shield,
@@ -73,7 +74,6 @@ from .selection import (
     volley_in_hand,
     volume_to_change,
 )
-from .shot_in_hand import settings_of_shot, shot_in_hand
 
 _CHARACTER = {"character": character_in_hand}
 _SHOT = {"volley": volley_in_hand, "name": shot_in_hand}

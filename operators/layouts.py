@@ -9,7 +9,7 @@ from bpy.types import Object, Operator, UILayout
 
 from ..scene.common.lookup import metres_per_unit
 from ..scene.common.options import Arguments, Option, stored_value
-from .declaring import call
+from .options import call
 
 
 def form(layout: UILayout | None) -> UILayout:

@@ -33,7 +33,7 @@ from ..scene.shields.look.commands import has_strength
 from ..scene.shields.look.shaping import has_look
 from ..scene.shields.settings import barriers_of, character_behind, read_settings
 from ..scene.shields.volumes.traits import owner_of
-from .declaring import panel_settings, require_editable_scene
+from .options import panel_settings, require_editable_scene
 
 _FROM_SELECTION = ("source_type", SourceType.SELECTION)
 _FROM_GROUP = ("source_type", SourceType.VERTEX_GROUP)

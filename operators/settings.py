@@ -27,7 +27,8 @@ from ..scene.shields.objects import width_of
 from ..scene.shields.place import place_on_meshes, place_shield
 from ..scene.shields.volumes.commands import add_cylinder
 from ..scene.versioning.settings import keep_older_defaults, write_format
-from .declaring import Function, as_property, options_of
+from .active_shot import choose_row, chosen_row
+from .options import Function, as_property, options_of
 from .selection import (
     Sources,
     chosen_targets,
@@ -37,7 +38,6 @@ from .selection import (
     shots_to_guard,
     stored_in_hand,
 )
-from .shot_in_hand import choose_row, chosen_row
 
 _USE_RANGE = option(False, "Custom Range", "Use these frames, not the whole animation")
 

@@ -6,8 +6,8 @@ from typing import Any
 import bpy
 from bpy.types import Panel, UILayout
 
-from ..operators.declaring import panel_settings
 from ..operators.layouts import form
+from ..operators.options import panel_settings
 from ..operators.selection import selected_results, stored_in_hand
 from ..scene.common.metadata import Role
 from . import fight_panels, gizmos, menus, overlay, panels, selected_panel, shot_list, tool

@@ -14,8 +14,8 @@ from bpy.types import Context, SpaceView3D
 from gpu_extras.batch import batch_for_shader
 
 from ..errors import ShieldCastError
-from ..operators.declaring import panel_settings
-from ..operators.view import Preview, previews
+from ..operators.options import panel_settings
+from ..operators.picking import Preview, previews
 from ..scene.common.metadata import is_volume
 from ..scene.common.values import Poses
 from ..scene.shields.look.meshes import outline

@@ -8,9 +8,9 @@ from bpy.app.translations import pgettext_iface as iface_
 from bpy.types import Context, GizmoGroup, Object, SpaceView3D, UILayout, UIList
 from mathutils import Matrix
 
+from ..operators.active_shot import chosen_flight, chosen_row, shot_in_row
 from ..operators.layouts import draw_button
 from ..operators.selection import stored_in_hand
-from ..operators.shot_in_hand import chosen_flight, chosen_row, shot_in_row
 from ..scene.common.arrays import triple
 from ..scene.common.metadata import METADATA_KEY, Role
 from ..scene.common.timeline import seen_at

@@ -8,10 +8,10 @@ from bpy.types import Context, UILayout, WorkSpaceTool
 from bpy_extras.view3d_utils import location_3d_to_region_2d
 
 from ..errors import ShieldCastError
-from ..operators.declaring import panel_settings
 from ..operators.layouts import draw_options
-from ..operators.mouse import KEY_STEPS, WHEEL_KEYS, WHEEL_STEPS
-from ..operators.view import pick_at
+from ..operators.options import panel_settings
+from ..operators.picking import pick_at
+from ..operators.place_tool import KEY_STEPS, WHEEL_KEYS, WHEEL_STEPS
 from .overlay import blended, colour_of, draw_result, result_shape
 
 TOOL = "shield_cast.place"

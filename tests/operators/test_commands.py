@@ -10,7 +10,7 @@ from scenes import link, made_by, ops, place, plane, pointer, refused, select, w
 from shield_cast import api
 from shield_cast.cli import run
 from shield_cast.operators.commands import COMMANDS
-from shield_cast.operators.declaring import panel_settings
+from shield_cast.operators.options import panel_settings
 from shield_cast.scene.common.metadata import Role, objects_with
 from shield_cast.scene.fight.commands.notes import KEEP
 

@@ -22,7 +22,7 @@ from ..scene.shields.volumes.fit import body_fit
 from ..scene.shields.volumes.kinds import nearest_volumes, volume_kind
 from ..solvers.checks import Array
 from .commands import COMMANDS
-from .declaring import call, panel_settings
+from .options import call, panel_settings
 
 
 def line_of_sight(context: Context, x: float, y: float) -> tuple[Vector, Vector]:

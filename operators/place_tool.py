@@ -17,11 +17,11 @@ from ..scene.common.metadata import is_volume
 from ..scene.common.options import options_in
 from ..scene.common.values import Look
 from ..scene.shields.volumes.kinds import volume_kind
+from .active_shot import choose_shot_at
 from .base import CommandOperator, refuse
-from .declaring import panel_settings
 from .layouts import draw_options, form
-from .shot_in_hand import choose_shot_at
-from .view import line_of_sight, pick_at, surface_at, view_under
+from .options import panel_settings
+from .picking import line_of_sight, pick_at, surface_at, view_under
 
 WHEEL_STEPS = {"WHEELUPMOUSE": 1, "WHEELDOWNMOUSE": -1}
 KEY_STEPS = {"RIGHT_BRACKET": 1, "LEFT_BRACKET": -1}
