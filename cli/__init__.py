@@ -1,4 +1,7 @@
-"""`blender scene.blend -c shield_cast COMMAND`, and `shield-cast` on the bpy module."""
+"""The command line: `blender scene.blend -c shield_cast COMMAND`, and `shield-cast` on bpy.
+
+Each command is an operator's class, and runs the same code as its button.
+"""
 
 import importlib
 import io
@@ -11,38 +14,48 @@ import bpy
 
 from ..demo import build_demo, build_showcase, render_picture
 from ..errors import ShieldCastError, n_
-from ..operators.adapters import Freshness
-from ..operators.options import Command
+from ..operators.base import CommandOperator
+from ..operators.export import FileOperator, SHIELD_CAST_OT_export
+from ..operators.update import (
+    FightCheck,
+    SHIELD_CAST_OT_is_out_of_date,
+    SHIELD_CAST_OT_update_fight,
+)
 from ..scene.common.choices import require_frame
 from ..scene.common.compat import release_python_drivers
 from ..scene.common.lookup import find_by_name, format_names
 from ..scene.common.metadata import Role, objects_with
+from ..scene.common.options import Arguments
 from ..scene.common.timeline import Job, T, run_job, walk_frames
 from ..scene.common.values import Outcome
 from ..scene.fight.commands.update import update_if_stale_job
 from ..scene.fight.impacts.settings import BODY
 from ..scene.fight.reports import Guarded, Impacts
 from ..scene.versioning.fights import upgrade_fight
-from .arguments import checked_output, parse
+from .arguments import parse_arguments
+from .paths import check_output_paths
 from .report import write_report
 
-REFUSED = 1
-BODY_REACHED = 3
-OUT_OF_DATE = 4
-_handles: list[Any] = []
+EXIT_REFUSED = 1
+EXIT_BODY_REACHED = 3
+EXIT_OUT_OF_DATE = 4
+
+_cli_handles: list[Any] = []
 
 
 def register() -> None:
+    """Add `shield_cast` to the commands of `blender -c`."""
     command = partial(run, "blender scene.blend -c shield_cast")
-    _handles.append(bpy.utils.register_cli_command("shield_cast", command))
+    _cli_handles.append(bpy.utils.register_cli_command("shield_cast", command))
 
 
 def unregister() -> None:
-    bpy.utils.unregister_cli_command(_handles.pop())
+    """Remove `shield_cast` from the commands of `blender -c`."""
+    bpy.utils.unregister_cli_command(_cli_handles.pop())
 
 
 def main() -> int:
-    """The `shield-cast` command."""
+    """Run the `shield-cast` program on the bpy module, and return its exit status."""
     extension = importlib.import_module("..", __name__)
     extension.register()
     try:
@@ -54,51 +67,106 @@ def main() -> int:
 
 
 def run(program: str, argv: list[str]) -> int:
-    """Returns the exit status."""
+    """Run one command, and return the exit status. `program` is the name that the help shows."""
     # A name that the console cannot show must not stop the work.
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     try:
-        given = parse(program, argv)
-    except SystemExit as stop:
-        return int(stop.code or 0)
+        arguments = parse_arguments(program, argv)
+    except SystemExit as parser_exit:
+        return int(parser_exit.code or 0)
     try:
-        if "blend" in given:
-            bpy.ops.wm.open_mainfile(filepath=str(Path(given["blend"]).absolute()))
+        if "blend" in arguments:
+            bpy.ops.wm.open_mainfile(filepath=str(Path(arguments["blend"]).absolute()))
         # `blender -c` gives no window, and with none there is no selection and no active object.
         with bpy.context.temp_override(window=bpy.context.window_manager.windows[0]):
-            return _demo(given) if given["command"] == "demo" else _run(given)
+            if arguments["command"] == "demo":
+                _write_demo(arguments.get("output", Path()).absolute())
+                return 0
+            return _run_command(arguments["operator"], arguments)
     # Blender's operators raise RuntimeError for a file that they cannot read or write.
     except (ShieldCastError, OSError, RuntimeError) as error:
-        _say(f"Error: {' '.join(str(error).split()).removeprefix('Error: ')}")
-        return REFUSED
+        one_line = " ".join(str(error).split()).removeprefix("Error: ")
+        _log(f"Error: {one_line}")
+        return EXIT_REFUSED
 
 
-def _run(given: dict[str, Any]) -> int:
-    command = given["command"]
+def _run_command(operator: type[CommandOperator], arguments: Arguments) -> int:
+    """Run a command on the open file, save and report as asked, and return the exit status."""
     if not bpy.data.filepath:
         raise ShieldCastError(n_("No file is open: name a .blend before the command"))
-    output = checked_output(given)
-    outcome = _work(given["declaration"], given)
-    through = _through(outcome) if given.get("fail_on_body") else []
+    saves_blend = not issubclass(operator, FileOperator)
+    output = check_output_paths(arguments, saves_blend)
+    outcome = _run_operator(operator, arguments)
+    body_hits = _list_body_hits(outcome) if arguments.get("fail_on_body") else []
+
     print(outcome.summary)
     for warning in outcome.warnings:
-        _say(f"Warning: {warning}")
-    if output and not given["declaration"].writes:
+        _log(f"Warning: {warning}")
+    if output and saves_blend:
         bpy.ops.wm.save_as_mainfile(filepath=str(output), copy=True)
-    if "report" in given:
-        write_report(given["report"], command, outcome)
+    if "report" in arguments:
+        write_report(arguments["report"], arguments["command"], outcome)
     elif not output:
-        _say("Nothing was saved: add --output or --report to keep the result")
-    if through:
-        _say(f"Error: The shot is not blocked: {format_names(through)} reached the body")
-        return BODY_REACHED
-    return OUT_OF_DATE if isinstance(outcome, Freshness) and outcome.out_of_date else 0
+        _log("Nothing was saved: add --output or --report to keep the result")
+
+    if body_hits:
+        _log(f"Error: The shot is not blocked: {format_names(body_hits)} reached the body")
+        return EXIT_BODY_REACHED
+    if isinstance(outcome, FightCheck) and outcome.out_of_date:
+        return EXIT_OUT_OF_DATE
+    return 0
 
 
-def _through(outcome: Outcome) -> list[str]:
-    """The shots that reach the body. It refuses to answer "none" for a search that saw nothing."""
+def _run_operator(operator: type[CommandOperator], arguments: Arguments) -> Outcome:
+    """Bring the fight up to date, go to the `--frame`, and do the operator's work."""
+    own_values = _read_own_flags(operator, arguments)
+    values = operator.resolve_options(arguments) | own_values
+    require_frame("frame", arguments.get("go_to", 0))
+    upgrade_fight()
+    warnings = []
+    if operator not in (SHIELD_CAST_OT_update_fight, SHIELD_CAST_OT_is_out_of_date):
+        warnings = _solve_if_out_of_date()
+    if "go_to" in arguments:
+        # Play up to the frame, as a jump would leave simulations wrong.
+        run_job(walk_frames([arguments["go_to"]], lambda *_: None))
+        bpy.context.scene.frame_set(arguments["go_to"])
+    outcome = _run_with_progress(operator.bl_label, operator.command_job(values))
+    return outcome.warned(*warnings)
+
+
+def _read_own_flags(operator: type[CommandOperator], arguments: Arguments) -> dict[str, Any]:
+    """Return values for `operator.run` from the flags that replace the selection and the dialog."""
+    names = arguments.get("results") or arguments.get("objects") or ()
+    objects = [find_by_name(bpy.context.scene.objects, name, n_("object")) for name in names]
+    values = {}
+    if operator.changes_results:
+        values["results"] = objects or objects_with(Role.RESULT)
+    if operator is SHIELD_CAST_OT_export:
+        values["objects"] = objects
+        values["actions"] = arguments.get("actions", ())
+    if issubclass(operator, FileOperator):
+        values["filepath"] = arguments["output"].absolute()
+    return values
+
+
+def _solve_if_out_of_date() -> list[str]:
+    """Solve the fight if it is out of date, and return the warnings.
+
+    A fight that cannot be solved stops nothing here, as the command may be what mends it.
+    """
+    try:
+        outcome = _run_with_progress("Update", update_if_stale_job())
+    except ShieldCastError as error:
+        return [f"The fight is out of date, and cannot be solved. {error}"]
+    if not outcome:
+        return []
+    return ["The fight was out of date, so it was solved first", *outcome.warnings]
+
+
+def _list_body_hits(outcome: Outcome) -> list[str]:
+    """Return the names of the shots that reach the body. Refuse if the search could see nothing."""
     assert isinstance(outcome, Impacts | Guarded)
     if isinstance(outcome, Guarded):
         names = [shot.name for shot in outcome.unblocked]
@@ -109,51 +177,21 @@ def _through(outcome: Outcome) -> list[str]:
     return names
 
 
-def _work(command: Command, given: dict[str, Any]) -> Outcome:
-    scene = bpy.context.scene
-    names = given.get("results") or given.get("objects") or ()
-    objects = [find_by_name(scene.objects, name, n_("object")) for name in names]
-    ready: dict[str, object] = {}
-    if "results" in command.picks:
-        ready = {"results": objects or objects_with(Role.RESULT)}
-    if command.name == "export":
-        ready = {"objects": objects, "actions": given.get("actions", ())}
-    if command.writes:
-        ready["filepath"] = given["output"].absolute()
-    values = command.completed(given)
-    require_frame("frame", given.get("go_to", 0))
-    upgrade_fight()
-    remarks = () if command.name in {"update_fight", "is_out_of_date"} else _solve_if_stale()
-    if "go_to" in given:
-        # A jump would leave simulations wrong.
-        run_job(walk_frames([given["go_to"]], lambda *_: None))
-        scene.frame_set(given["go_to"])
-    return _with_progress(command.label, command.running(values, **ready)).warned(*remarks)
+def _run_with_progress(label: str, job: Job[T]) -> T:
+    """Run a job, and log each tenth of it on a whole line, so that a CI log stays readable."""
+    logged_tenths = {0}
+
+    def log_progress(progress: float) -> None:
+        tenths = int(progress * 10)
+        if tenths not in logged_tenths:
+            logged_tenths.add(tenths)
+            _log(f"{label}: {tenths * 10}%")
+
+    return run_job(job, log_progress)
 
 
-def _solve_if_stale() -> list[str]:
-    """A fight that cannot be solved stops nothing here, as the command may be what mends it."""
-    try:
-        solved = _with_progress("Update", update_if_stale_job())
-    except ShieldCastError as error:
-        return [f"The fight is out of date, and cannot be solved. {error}"]
-    return ["The fight was out of date, so it was solved first", *solved.warnings] if solved else []
-
-
-def _with_progress(label: str, job: Job[T]) -> T:
-    shown = set()
-
-    def show(progress: float) -> None:
-        # Whole lines, a tenth at a time, so that a CI log stays readable.
-        if (tenths := int(progress * 10)) and tenths not in shown:
-            shown.add(tenths)
-            _say(f"{label}: {tenths * 10}%")
-
-    return run_job(job, show)
-
-
-def _demo(given: dict[str, Any]) -> int:
-    folder = given.get("output", Path()).absolute()
+def _write_demo(folder: Path) -> None:
+    """Write the demo scene, the showcase, and a render of the showcase into the folder."""
     builders = {
         folder / "shield_cast_demo.blend": build_demo,
         folder / "shield_cast_showcase.blend": build_showcase,
@@ -161,17 +199,16 @@ def _demo(given: dict[str, Any]) -> int:
     if Path(bpy.data.filepath) in builders:
         raise ShieldCastError(n_("The demo would replace the input file: name another --output"))
     folder.mkdir(parents=True, exist_ok=True)
-    for blend, build in builders.items():
-        scene = build()
+    for path, build_scene in builders.items():
+        scene = build_scene()
         bpy.data.batch_remove([other for other in bpy.data.scenes if other != scene])
         bpy.data.orphans_purge(do_recursive=True)
-        bpy.ops.wm.save_as_mainfile(filepath=str(blend), copy=True)
-        print(f"Wrote {blend}")
+        bpy.ops.wm.save_as_mainfile(filepath=str(path), copy=True)
+        print(f"Wrote {path}")
     picture = folder / "shield_cast_demo.png"
     render_picture(bpy.context.scene, str(picture))
     print(f"Wrote {picture}")
-    return 0
 
 
-def _say(line: str) -> None:
+def _log(line: str) -> None:
     print(line, file=sys.stderr, flush=True)

@@ -1,52 +1,62 @@
-"""The commands and flags, made from the same table as the operators, and the check of paths."""
+"""Parses the command line. Its commands are the operators, and its flags are their options."""
 
 import argparse
 import math
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NoReturn
 
-import bpy
-
-from ..errors import ShieldCastError, n_
-from ..operators.commands import COMMANDS
-from ..operators.options import Command
+from ..operators import CLASSES
+from ..operators.base import CommandOperator
+from ..operators.export import FileOperator, SHIELD_CAST_OT_export
+from ..operators.guard import SHIELD_CAST_OT_guard
+from ..operators.impacts import SHIELD_CAST_OT_find_impacts
+from ..operators.update import SHIELD_CAST_OT_update_fight
+from ..operators.volleys import SHIELD_CAST_OT_add_volley
 from ..scene.common.choices import Choice
 from ..scene.common.options import Option
 
-USAGE_ERROR = 2
-_CHECKS_THE_BODY = {"add_volley", "guard", "find_impacts", "update_fight"}
-_BLEND = ".blend"
-_REPORT = ".json"
-# How each kind of file begins. A .blend may be compressed, with Zstandard or with gzip.
-_BEGINNINGS = {
-    _BLEND: (b"BLENDER", b"\x28\xb5\x2f\xfd", b"\x1f\x8b"),
-    _REPORT: (b"{",),
-    ".glb": (b"glTF",),
-    ".gltf": (b"{",),
-    ".fbx": (b"Kaydara FBX", b"; FBX"),
-}
+EXIT_USAGE_ERROR = 2
+_CAN_FAIL_ON_BODY = (
+    SHIELD_CAST_OT_add_volley,
+    SHIELD_CAST_OT_guard,
+    SHIELD_CAST_OT_find_impacts,
+    SHIELD_CAST_OT_update_fight,
+)
 
 
 class _Parser(argparse.ArgumentParser):
+    """Reports wrong usage on one line, where argparse would print all of the usage too."""
+
     def error(self, message: str) -> NoReturn:
-        self.exit(USAGE_ERROR, f"Error: {message} (see {self.prog} --help)\n")
+        self.exit(EXIT_USAGE_ERROR, f"Error: {message} (see {self.prog} --help)\n")
 
 
-def parse(program: str, argv: list[str]) -> dict[str, Any]:
-    """Only what was given: the rest comes from the file's panel and selection."""
+def gather_commands() -> dict[str, type[CommandOperator]]:
+    """Return the operators that the command line offers, by their names there."""
+    commands = {}
+    for operator in CLASSES:
+        if issubclass(operator, CommandOperator) and operator.cli_name is not None:
+            usual_name = operator.bl_idname.removeprefix("shield_cast.").replace("_", "-")
+            commands[operator.cli_name or usual_name] = operator
+    return commands
+
+
+def parse_arguments(program: str, argv: list[str]) -> dict[str, Any]:
+    """Return the `command`, its `operator`, and only those flags that were passed.
+
+    The other options come later, from the file's sidebar and selection.
+    """
     parser = _Parser(prog=program, description="Shields, raycasts and impacts, without a window.")
-    parsers = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    subparsers = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
-    def add(name: str, summary: str) -> argparse.ArgumentParser:
-        return parsers.add_parser(
+    def add_command(name: str, summary: str) -> argparse.ArgumentParser:
+        return subparsers.add_parser(
             name, help=summary, description=summary, argument_default=argparse.SUPPRESS
         )
 
-    for command in COMMANDS.values():
-        if command.cli is not None:
-            _add_flags(add(command.cli or command.name.replace("_", "-"), command.tooltip), command)
-    demo = add("demo", "Build the demo and the showcase, and render a picture")
+    for name, operator in gather_commands().items():
+        _add_flags(add_command(name, operator.bl_description), operator)
+    demo = add_command("demo", "Build the demo and the showcase, and render a picture")
     demo.add_argument("-o", "--output", type=Path, help="the folder for them")
 
     # Blender takes the file before the command, and so can this.
@@ -55,88 +65,47 @@ def parse(program: str, argv: list[str]) -> dict[str, Any]:
     return vars(parser.parse_args(argv))
 
 
-def _add_flags(parser: argparse.ArgumentParser, command: Command) -> None:
+def _add_flags(parser: argparse.ArgumentParser, operator: type[CommandOperator]) -> None:
     parser.epilog = "An option that is left out comes from the file's panel and selection."
-    parser.set_defaults(declaration=command)
+    parser.set_defaults(operator=operator)
     add = parser.add_argument
     add("blend", nargs="?", help="the file, unless Blender has it open")
     add("--report", type=Path, help="write a JSON report here")
-    if "frame" not in command.options:
+    if "frame" not in operator.declared_options:
         add("--frame", dest="go_to", type=int, metavar="FRAME", help="go to this frame first")
-    if command.name == "export":
+    if operator is SHIELD_CAST_OT_export:
         add("--objects", nargs="+", metavar="NAME", help="export these as well")
         add("--actions", nargs="+", metavar="NAME", help="a clip for each of these")
-    if command.writes:
-        add("-o", "--output", type=Path, required=True, help=command.writes)
+    if issubclass(operator, FileOperator):
+        add("-o", "--output", type=Path, required=True, help=operator.output_help)
     else:
         add("-o", "--output", type=Path, help="save the result as this .blend")
         add("--overwrite", action="store_true", help="save over the input")
-    if "results" in command.picks:
+    if operator.changes_results:
         add("--results", nargs="+", metavar="NAME", help="these, not all in the scene")
-    if command.name in _CHECKS_THE_BODY:
+    if operator in _CAN_FAIL_ON_BODY:
         add("--fail-on-body", action="store_true", help="exit with 3 if a shot reaches the body")
-    for name, part in command.options.items():
-        add(f"--{name.replace('_', '-')}", help=part.settings["description"], **_reading(part))
+    for name, option in operator.declared_options.items():
+        flag = "--" + name.replace("_", "-")
+        add(flag, help=option.settings["description"], **_describe_flag_value(option))
 
 
-def _reading(part: Option) -> dict[str, Any]:
-    shown = part.shown
-    if isinstance(shown, bool):
+def _describe_flag_value(option: Option) -> dict[str, Any]:
+    """Return the keywords that tell argparse how to read the option's value."""
+    default = option.shown
+    if isinstance(default, bool):
         return {"action": argparse.BooleanOptionalAction}
-    if isinstance(shown, Choice):
-        return {"type": str.upper, "choices": list(map(str, type(shown)))}
-    if isinstance(shown, tuple):
-        return {"type": float, "nargs": len(shown), "metavar": "N"}
-    if part.settings.get("subtype") == "ANGLE":
+    if isinstance(default, Choice):
+        return {"type": str.upper, "choices": [str(choice) for choice in type(default)]}
+    if isinstance(default, tuple):
+        return {"type": float, "nargs": len(default), "metavar": "N"}
+    if option.settings.get("subtype") == "ANGLE":
         return {"type": degrees, "metavar": "DEGREES"}
-    return (
-        {"type": type(shown), "metavar": "N"}
-        if isinstance(shown, int | float)
-        else {"metavar": "NAME"}
-    )
+    if isinstance(default, int | float):
+        return {"type": type(default), "metavar": "N"}
+    return {"metavar": "NAME"}
 
 
 def degrees(text: str) -> float:
+    """Read an angle in degrees, and return radians. argparse prints this name for a bad value."""
     return math.radians(float(text))
-
-
-def checked_output(given: Mapping[str, Any]) -> Path | None:
-    """Checks `--output` and `--report`, and returns where to save. It comes before the work."""
-    source = Path(bpy.data.filepath)
-    output = given.get("output") or (source if given.get("overwrite") else None)
-    report = given.get("report")
-    if output and report and output.resolve() == report.resolve():
-        raise ShieldCastError(n_("--report and --output are the same file: name one for each"))
-    if output:
-        if output.exists() and output.samefile(source) and not given.get("overwrite"):
-            raise ShieldCastError(
-                n_("--output is the input file: name another, or add --overwrite")
-            )
-        _check("output", output, output.suffix.lower() if given["declaration"].writes else _BLEND)
-    if report:
-        if report.exists() and report.samefile(source):
-            raise ShieldCastError(n_("--report is the input file: name another"))
-        _check("report", report, _REPORT)
-    return output and output.absolute()
-
-
-def _check(flag: str, path: Path, kind: str) -> None:
-    if not path.absolute().parent.is_dir():
-        raise ShieldCastError(n_('The folder of --{} "{}" does not exist: create it'), flag, path)
-    suffix = path.suffix.lower()
-    # Any name will do for a report, as long as it does not promise something else.
-    allowed = suffix not in _BEGINNINGS if kind == _REPORT else not suffix
-    if suffix != kind and not allowed:
-        raise ShieldCastError(
-            n_('--{} "{}" would get a {} file: end its name in {}'), flag, path, kind, kind
-        )
-    if path.is_dir() or (path.is_file() and kind in _BEGINNINGS and not _is_of_kind(path, kind)):
-        raise ShieldCastError(
-            n_('--{} "{}" exists, and is not a {} file: name another'), flag, path, kind
-        )
-
-
-def _is_of_kind(path: Path, kind: str) -> bool:
-    with path.open("rb") as file:
-        beginning = file.read(64).lstrip()
-    return not beginning or beginning.startswith(_BEGINNINGS[kind])

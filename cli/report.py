@@ -1,15 +1,14 @@
-"""The JSON report, described in docs/command-line.md."""
+"""Writes the JSON report of `--report`, which docs/command-line.md describes."""
 
-import itertools
 import json
-from contextlib import nullcontext
 from dataclasses import asdict
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
 from bpy.types import Object
 
-from ..operators.adapters import Freshness
+from ..operators.update import FightCheck
 from ..scene.common.arrays import column, triple
 from ..scene.common.files import replacing
 from ..scene.common.metadata import Role, objects_with
@@ -21,32 +20,40 @@ VERSION = 1
 
 
 def write_report(path: Path, command: str, outcome: Outcome) -> None:
+    """Write what a command did to `path`. A file that is there is replaced whole or not at all."""
     report = {
         "version": VERSION,
         "command": command,
         "summary": outcome.summary,
         "warnings": outcome.warnings,
-        **_details(outcome),
+        **_gather_details(outcome),
     }
-    text = json.dumps(report, indent=2, ensure_ascii=False, allow_nan=False)
+    text = json.dumps(report, indent=2, ensure_ascii=False, allow_nan=False) + "\n"
     # A pipe or a device, such as /dev/stdout, is written to and never replaced.
-    is_stream = path.exists() and not path.is_file()
-    with nullcontext(path) if is_stream else replacing(path.resolve()) as draft:
-        draft.write_text(text + "\n", encoding="utf-8")
+    if path.exists() and not path.is_file():
+        path.write_text(text, encoding="utf-8")
+        return
+    with replacing(path.resolve()) as draft:
+        draft.write_text(text, encoding="utf-8")
 
 
-def _details(outcome: Outcome) -> dict[str, Any]:
+def _gather_details(outcome: Outcome) -> dict[str, Any]:
+    """Return the entries of the report that depend on the kind of command."""
     solver = {"iterations": outcome.iterations, "error": outcome.error}
     if isinstance(outcome, Placed):
-        rays = [{"source": s.label, "hit": _placement(r)} for s, r in outcome.rays]
+        rays = [
+            {"source": source.label, "hit": _gather_hit(result)} for source, result in outcome.rays
+        ]
         return {"rays": rays, **solver}
     if isinstance(outcome, Baked):
-        pairs = zip(outcome.results, outcome.notes, strict=True)
-        results = [{"name": result.name, **asdict(notes)} for result, notes in pairs]
+        results = []
+        for result, notes in zip(outcome.results, outcome.notes, strict=True):
+            results.append({"name": result.name, **asdict(notes)})
         return {"frames": [outcome.frames[0], outcome.frames[-1]], "results": results, **solver}
     if isinstance(outcome, Impacts):
-        return {"frames": [outcome.frames[0], outcome.frames[-1]], "projectiles": _shots(outcome)}
-    if isinstance(outcome, Freshness):
+        frames = [outcome.frames[0], outcome.frames[-1]]
+        return {"frames": frames, "projectiles": _gather_shots(outcome)}
+    if isinstance(outcome, FightCheck):
         return {"out_of_date": outcome.out_of_date}
     if isinstance(outcome, Guarded):
         shots = [vars(shot) | {"object": shot.object.name} for shot in outcome.unblocked]
@@ -54,7 +61,8 @@ def _details(outcome: Outcome) -> dict[str, Any]:
     return {"objects": [obj.name for obj in outcome.results]}
 
 
-def _placement(result: Object | None) -> dict[str, Any] | None:
+def _gather_hit(result: Object | None) -> dict[str, Any] | None:
+    """Return where a result stands, in world space, or None for a ray that missed."""
     if result is None:
         return None
     matrix = result.matrix_world
@@ -62,29 +70,30 @@ def _placement(result: Object | None) -> dict[str, Any] | None:
     return {"result": result.name, "location": triple(matrix.translation), "normal": triple(normal)}
 
 
-def _shots(found: Impacts) -> list[dict[str, Any]]:
-    """An entry for each impact, so a shot that bounces and strikes again has several."""
-    flares = objects_with(Role.FLARE, found.results)
-    struck = [
-        {
-            "name": impact.name,
-            "object": impact.projectile.name,
-            "index": impact.index,
-            "impact": {
-                "frame": impact.frame,
-                "target": impact.target.name,
-                "kind": impact.kind,
-                "location": impact.location.tolist(),
-                "normal": impact.normal.tolist(),
-                "velocity": impact.velocity.tolist(),
-                "broke": impact.broke,
-                "result": flare and flare.name,
-            },
-        }
-        for impact, flare in itertools.zip_longest(found.impacts, flares)
-    ]
-    missed = [
-        {"name": shot.name, "object": shot.object.name, "index": shot.index, "impact": None}
-        for shot in found.missed_shots
-    ]
-    return struck + missed
+def _gather_shots(outcome: Impacts) -> list[dict[str, Any]]:
+    """Return an entry for each impact, and then for each miss. A shot that bounces has several."""
+    flares = objects_with(Role.FLARE, outcome.results)
+    entries = []
+    for impact, flare in zip_longest(outcome.impacts, flares):
+        entries.append(
+            {
+                "name": impact.name,
+                "object": impact.projectile.name,
+                "index": impact.index,
+                "impact": {
+                    "frame": impact.frame,
+                    "target": impact.target.name,
+                    "kind": impact.kind,
+                    "location": impact.location.tolist(),
+                    "normal": impact.normal.tolist(),
+                    "velocity": impact.velocity.tolist(),
+                    "broke": impact.broke,
+                    "result": flare.name if flare else None,
+                },
+            }
+        )
+    for shot in outcome.missed_shots:
+        entries.append(
+            {"name": shot.name, "object": shot.object.name, "index": shot.index, "impact": None}
+        )
+    return entries

@@ -1,102 +1,92 @@
-"""The shot that the list has chosen. A volley keeps its number, so it stays chosen as it moves."""
+"""The active shot: the one that is highlighted in a volley's list.
+
+The volley stores the shot's number and not its row, so it stays active when the list is reordered.
+"""
 
 import math
 
 import bpy
 import numpy as np
-from bpy.types import Object
+from bpy.types import Context, Object
 from bpy_extras.view3d_utils import location_3d_to_region_2d
 from mathutils import Vector
 
-from ..errors import ShieldCastError, n_
 from ..scene.common.arrays import read_attribute
-from ..scene.common.lookup import find_by_name, mesh_of
+from ..scene.common.lookup import mesh_of
 from ..scene.common.metadata import METADATA_KEY, Role, local_objects
-from ..scene.common.options import Arguments, option, options_in, with_options
 from ..scene.common.timeline import seen_at
-from ..scene.common.values import Source
-from ..scene.fight.commands.notes import edit_shot_job
-from ..scene.fight.commands.volleys import shots_of
-from ..scene.fight.volley.bolts import ARC, fade_frames, points_at, shown_arcs
+from ..scene.fight.volley.bolts import fade_frames, points_at, shown_arcs
 from ..scene.fight.volley.listing import ListedShot, listing
 from ..scene.fight.volley.shots import shots_in
-from ..scene.versioning.fights import upgrade_fight
-from ..solvers.checks import Array
-from .selection import stored_in_hand, volley_in_hand
+from .selection import find_active_volley
 
-_CHOSEN = "_chosen"
-_NEAR = 30
-"""In pixels, from a click to the shot that it finds."""
+_ACTIVE_SHOT_KEY = "_chosen"
+_CLICK_RADIUS = 30
+"""How far a click may be from the shot that it finds, in pixels."""
 
 
-def chosen_row(volley: Object | None) -> int:
-    """-1 for none."""
-    if not volley or "fired_by" not in volley[METADATA_KEY] or not mesh_of(volley).vertices:
+def has_shot_list(volley: Object) -> bool:
+    """Return whether the volley stores a list of shots. One of an earlier release does not."""
+    return "fired_by" in volley[METADATA_KEY]
+
+
+def get_active_shot_number(volley: Object) -> int:
+    """Return the number of the volley's active shot, or -1 if it has none."""
+    return volley.get(_ACTIVE_SHOT_KEY, -1)
+
+
+def find_active_row(volley: Object | None) -> int:
+    """Return the active shot's row in the volley's list, or -1 if there is none."""
+    if not volley or not has_shot_list(volley) or not mesh_of(volley).vertices:
         return -1
-    rows = np.flatnonzero(read_attribute(mesh_of(volley), "number") == volley.get(_CHOSEN, -1))
+    numbers = read_attribute(mesh_of(volley), "number")
+    rows = np.flatnonzero(numbers == get_active_shot_number(volley))
     return int(rows[0]) if len(rows) else -1
 
 
-def shot_in_row(volley: Object, row: int) -> ListedShot | None:
-    return (
-        next(iter(listing(volley, shots_in(volley, slice(row, row + 1)))), None)
-        if row >= 0
-        else None
-    )
+def read_shot_in_row(volley: Object, row: int) -> ListedShot | None:
+    """Return the shot in this row of the volley's list, or None if there is no such row."""
+    if row < 0:
+        return None
+    shots = listing(volley, shots_in(volley, slice(row, row + 1)))
+    return next(iter(shots), None)
 
 
-def choose_row(row: int) -> None:
-    """And go to the frame on which it lands."""
-    if (volley := stored_in_hand(Role.VOLLEY)) and (shot := shot_in_row(volley, row)):
-        volley[_CHOSEN] = shot.index
+def read_active_shot(volley: Object) -> ListedShot | None:
+    """Return the volley's active shot, if it has one."""
+    return read_shot_in_row(volley, find_active_row(volley))
+
+
+def activate_row(row: int) -> None:
+    """Make the shot in this row of the sidebar's list active, and go to the frame when it lands."""
+    volley = find_active_volley()
+    if not volley:
+        return
+    shot = read_shot_in_row(volley, row)
+    if shot:
+        volley[_ACTIVE_SHOT_KEY] = shot.index
         bpy.context.scene.frame_set(round(seen_at(shot.frame)))
 
 
-@with_options
-def shot_in_hand(
-    volley: Object, name: str = option("", "Shot", "In place of the one in the list")
-) -> str:
-    upgrade_fight()
-    if name:
-        return name
-    if not (shot := shot_in_row(volley, chosen_row(volley))):
-        raise ShieldCastError(n_("No shot is chosen: click one in the list"))
-    return shot.name
-
-
-def settings_of_shot(volley: Object | None, name: str) -> Arguments:
-    """For the options of Edit Shot to start from."""
-    volley = volley_in_hand(volley)
-    shots = {shot.name: shot for shot in shots_of(volley)}
-    shot = find_by_name(shots, shot_in_hand(volley, name), n_("shot"))
-    gun = shot.gun.object if isinstance(shot.gun, Source) else shot.gun
-    return {key: getattr(shot, key) for key in ["name", *options_in(edit_shot_job)]} | {"gun": gun}
-
-
-def chosen_flight(volley: Object | None) -> Array:
-    """The arcs of the chosen shot."""
-    if not volley:
-        return np.empty(0, ARC)
-    arcs = shown_arcs(volley)
-    return arcs[arcs["id"] == volley.get(_CHOSEN, -1)]
-
-
-def choose_shot_at(x: float, y: float) -> Object | None:
-    """That whose bolt or hit is seen at this pixel of the region in hand. Returns its volley."""
-    context = bpy.context
-    now = context.scene.frame_current_final
-    near = []
+def activate_shot_at(context: Context, x: float, y: float) -> bool:
+    """Make the shot active whose bolt or hit is at this pixel of the region, if there is one."""
+    assert context.region and context.region_data
+    frame = context.scene.frame_current_final
+    nearest = None
+    nearest_distance = math.inf
     for volley in local_objects(Role.VOLLEY):
         arcs = shown_arcs(volley)
         # The end of an arc is a hit, which glows for a while.
-        arcs = arcs[(arcs["start"] <= now) & (now < arcs["end"] + 2 * fade_frames())]
-        places = points_at(arcs, np.minimum(arcs["end"], now))
-        for number, place in zip(arcs["id"].tolist(), places, strict=True):
-            assert context.region and context.region_data
-            pixel = location_3d_to_region_2d(context.region, context.region_data, Vector(place))
-            near.append(((pixel - Vector((x, y))).length if pixel else math.inf, number, volley))
-    gap, number, volley = min(near, key=lambda each: each[0], default=(math.inf, 0, None))
-    if not volley or gap > _NEAR * context.preferences.system.ui_scale:
-        return None
-    volley[_CHOSEN] = number
-    return volley
+        arcs = arcs[(arcs["start"] <= frame) & (frame < arcs["end"] + 2 * fade_frames())]
+        locations = points_at(arcs, np.minimum(arcs["end"], frame))
+        for number, location in zip(arcs["id"].tolist(), locations, strict=True):
+            pixel = location_3d_to_region_2d(context.region, context.region_data, Vector(location))
+            distance = (pixel - Vector((x, y))).length if pixel else math.inf
+            if distance < nearest_distance:
+                nearest = volley, number
+                nearest_distance = distance
+    if not nearest or nearest_distance > _CLICK_RADIUS * context.preferences.system.ui_scale:
+        return False
+    volley, number = nearest
+    volley[_ACTIVE_SHOT_KEY] = number
+    return True

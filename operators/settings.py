@@ -3,7 +3,9 @@
 Blender leaves defaults out of a .blend file, so a default cannot change without a new format.
 """
 
+import inspect
 import math
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
@@ -13,7 +15,6 @@ from bpy.types import Context, PropertyGroup
 
 from ..errors import ShieldCastError
 from ..scene.common.choices import Previewed, Surface
-from ..scene.common.metadata import Role
 from ..scene.common.options import Option, declared_in, distance, option
 from ..scene.common.timeline import seen_at
 from ..scene.fight.guard.settings import GuardOptions
@@ -27,122 +28,168 @@ from ..scene.shields.objects import width_of
 from ..scene.shields.place import place_on_meshes, place_shield
 from ..scene.shields.volumes.commands import add_cylinder
 from ..scene.versioning.settings import keep_older_defaults, write_format
-from .active_shot import choose_row, chosen_row
-from .options import Function, as_property, options_of
+from .active_shot import activate_row, find_active_row
+from .guard import find_shots_to_guard
+from .impacts import require_chosen_shots
+from .options import build_property, gather_options, is_data_block_option
 from .selection import (
-    Sources,
-    chosen_targets,
-    result_in_hand,
-    selected_results,
-    shots_to_find,
-    shots_to_guard,
-    stored_in_hand,
+    find_active_result,
+    find_active_volley,
+    find_chosen_targets,
+    find_selected_results,
 )
+from .sources import SourceOptions
 
 _USE_RANGE = option(False, "Custom Range", "Use these frames, not the whole animation")
 
 
-def _group(name: str, *sources: Function, **own: Any) -> type[PropertyGroup]:
-    """A setting for each option of `sources`, and its `own`: options, or further groups."""
-    options = options_of(*sources) | declared_in(own)
-    options = {key: part for key, part in options.items() if part.rules.in_panel}
-    properties = {key: _setting(part) for key, part in options.items()}
-    return type(name, (PropertyGroup,), {"declared": options, "__annotations__": own | properties})
+def _add_option_properties(*functions: Callable[..., Any]) -> Callable[[Any], Any]:
+    """Return a decorator that gives a PropertyGroup a property for each option of the functions.
+
+    Options that the class itself declares become properties too.
+    """
+
+    def add_properties(group: Any) -> Any:
+        own_options = declared_in(vars(group))
+        for name in own_options:
+            # The declaration would hide the property of the same name.
+            delattr(group, name)
+        options = gather_options(*functions) | own_options
+        group.declared_options = {
+            name: declared for name, declared in options.items() if declared.rules.in_panel
+        }
+        # The class's own properties come first.
+        annotations = dict.fromkeys(own_options) | inspect.get_annotations(group)
+        for name, declared in group.declared_options.items():
+            annotations[name] = _build_setting(declared)
+        group.__annotations__ = annotations
+        return group
+
+    return add_properties
 
 
-def _setting(part: Option) -> object:
-    if "type" in part.settings:
-        return PointerProperty(**part.settings)
-    return as_property(part, options=set())
+def _build_setting(declared: Option) -> object:
+    if is_data_block_option(declared):
+        return PointerProperty(**declared.settings)
+    return build_property(declared, flags=set())
+
+
+@_add_option_properties(bake_job)
+class ShieldCastBakeSettings(PropertyGroup):
+    """Holds the settings of Bake & Export."""
+
+    use_range = _USE_RANGE
+
+
+@_add_option_properties(set_sounds)
+class ShieldCastSoundSettings(PropertyGroup):
+    """Holds the sounds that Set Sounds uses."""
+
+
+@_add_option_properties(GuardOptions, find_shots_to_guard)
+class ShieldCastGuardSettings(PropertyGroup):
+    """Holds the settings of the next guard. A guard that exists stores its own."""
+
+
+@_add_option_properties(VolleySettings)
+class ShieldCastVolleySettings(PropertyGroup):
+    """Holds the settings of the next volley. A volley that exists stores its own."""
+
+    use_range = _USE_RANGE
+    shot = option(
+        -1,
+        "Shot",
+        "Click to go to its frame",
+        get=lambda _: find_active_row(find_active_volley()),
+        set=lambda _, row: activate_row(row),
+    )
+    use_lifetime = option(False, "Custom Lifetime", "Use these frames, not 3/8 second")
+    use_speed = option(False, "Custom Speed", "Use this speed, not one that suits the character")
 
 
 def _jump_to_impact(settings: Any, context: Context) -> None:
-    if (fight := fight_object()) and settings.shown >= 0:
-        for hit in stored_impacts(fight, slice(settings.shown, settings.shown + 1)):
-            # The first whole frame on which it can be seen.
-            context.scene.frame_set(math.ceil(seen_at(hit.frame)))
+    fight = fight_object()
+    row = settings.shown
+    if not fight or row < 0:
+        return
+    for impact in stored_impacts(fight, slice(row, row + 1)):
+        # Go to the first whole frame on which it can be seen.
+        context.scene.frame_set(math.ceil(seen_at(impact.frame)))
 
 
-def _selected_size(_: PropertyGroup) -> float:
-    result = result_in_hand()
-    with suppress(ShieldCastError):
-        return width_of(result) if result else 0.0
+@_add_option_properties(Search, require_chosen_shots, find_chosen_targets)
+class ShieldCastImpactSettings(PropertyGroup):
+    """Holds the settings of Find Impacts, and the active row of the list of impacts."""
+
+    use_range = _USE_RANGE
+    end_ricochets = option(False, "End Ricochets", "Limit the bounces of each shot, and its life")
+    shown = option(-1, "Impact", "Click to jump to it", update=_jump_to_impact)
+
+
+def _get_selected_size(_: PropertyGroup) -> float:
+    result = find_active_result()
+    if result:
+        with suppress(ShieldCastError):
+            return width_of(result)
     return 0.0
 
 
-def _resize_selected(_: PropertyGroup, size: float) -> None:
+def _set_selected_size(_: PropertyGroup, size: float) -> None:
     # A setter has no way to report. The panel greys the field out when this would be refused.
     with suppress(ShieldCastError):
-        edit(selected_results(), size=size)
+        edit(find_selected_results(), size=size)
 
 
-_GROUPS = {
-    "bake": _group("ShieldCastBakeSettings", bake_job, use_range=_USE_RANGE),
-    "sounds": _group("ShieldCastSoundSettings", set_sounds),
-    "guard": _group("ShieldCastGuardSettings", GuardOptions, shots_to_guard),
-    "volley": _group(
-        "ShieldCastVolleySettings",
-        VolleySettings,
-        use_range=_USE_RANGE,
-        shot=option(
-            -1,
-            "Shot",
-            "Click to go to its frame",
-            get=lambda _: chosen_row(stored_in_hand(Role.VOLLEY)),
-            set=lambda _, row: choose_row(row),
-        ),
-        use_lifetime=option(False, "Custom Lifetime", "Use these frames, not 3/8 second"),
-        use_speed=option(False, "Custom Speed", "Use this speed, not one that suits the character"),
-    ),
-    "impacts": _group(
-        "ShieldCastImpactSettings",
-        Search,
-        shots_to_find,
-        chosen_targets,
-        use_range=_USE_RANGE,
-        end_ricochets=option(
-            False, "End Ricochets", "Limit the bounces of each shot, and its life"
-        ),
-        shown=option(-1, "Impact", "Click to jump to it", update=_jump_to_impact),
-    ),
-}
-_SETTINGS = _group(
-    "ShieldCastSettings",
-    place_shield,
-    place_on_meshes,
-    Sources,
-    chosen_targets,
-    add_cylinder,
-    add_shields_job,
-    surface=option(Surface.AUTO, "Surface", "What the Place tool puts results on"),
-    preview=option(Previewed.SHIELD, "Preview", "Which outcome the overlay shows"),
-    show_steps=option(False, "Show Steps", "Draw each halving of the solver in the overlay"),
-    selected_size=distance(
+@_add_option_properties(
+    place_shield, place_on_meshes, SourceOptions, find_chosen_targets, add_cylinder, add_shields_job
+)
+class ShieldCastSettings(PropertyGroup):
+    """Holds the settings for placing shields and volumes, and a group for each other feature."""
+
+    surface = option(Surface.AUTO, "Surface", "What the Place tool puts results on")
+    preview = option(Previewed.SHIELD, "Preview", "Which outcome the overlay shows")
+    show_steps = option(False, "Show Steps", "Draw each halving of the solver in the overlay")
+    selected_size = distance(
         "Size",
         "The width of the selected results",
         min=1e-4,
-        get=_selected_size,
-        set=_resize_selected,
-    ),
+        get=_get_selected_size,
+        set=_set_selected_size,
+    )
+
     # Blender stores only values that were set, so this default stands for files of format 1.
-    format=IntProperty(default=1, options={"HIDDEN"}),
-    last_iterations=IntProperty(default=-1, options={"HIDDEN"}),
-    last_error=FloatProperty(options={"HIDDEN"}),
-    **{name: PointerProperty(type=group) for name, group in _GROUPS.items()},
+    format: IntProperty(default=1, options={"HIDDEN"})
+    last_iterations: IntProperty(default=-1, options={"HIDDEN"})
+    last_error: FloatProperty(options={"HIDDEN"})
+
+    bake: PointerProperty(type=ShieldCastBakeSettings)
+    sounds: PointerProperty(type=ShieldCastSoundSettings)
+    guard: PointerProperty(type=ShieldCastGuardSettings)
+    volley: PointerProperty(type=ShieldCastVolleySettings)
+    impacts: PointerProperty(type=ShieldCastImpactSettings)
+
+
+_CLASSES = (
+    ShieldCastBakeSettings,
+    ShieldCastSoundSettings,
+    ShieldCastGuardSettings,
+    ShieldCastVolleySettings,
+    ShieldCastImpactSettings,
+    ShieldCastSettings,
 )
-_register_classes, _unregister_classes = bpy.utils.register_classes_factory(
-    [*_GROUPS.values(), _SETTINGS]
-)
+_register_classes, _unregister_classes = bpy.utils.register_classes_factory(_CLASSES)
 
 
 def register() -> None:
+    """Add `Scene.shield_cast`, and the handlers that keep older files' settings as they were."""
     _register_classes()
-    setattr(bpy.types.Scene, "shield_cast", PointerProperty(type=_SETTINGS))  # noqa: B010
+    setattr(bpy.types.Scene, "shield_cast", PointerProperty(type=ShieldCastSettings))  # noqa: B010
     bpy.app.handlers.save_pre.append(write_format)
     bpy.app.handlers.load_post.append(keep_older_defaults)
 
 
 def unregister() -> None:
+    """Remove all that `register` added."""
     bpy.app.handlers.load_post.remove(keep_older_defaults)
     bpy.app.handlers.save_pre.remove(write_format)
     delattr(bpy.types.Scene, "shield_cast")

@@ -1,174 +1,174 @@
-"""The sidebar's panels for a fight. Each shows the volley or guard in hand, or else the next."""
+"""The sidebar's Fight panel, with its subpanels for the volley, the guard and the volume."""
 
-from typing import Any
-
-import bpy
 from bpy.app.translations import pgettext_iface as iface_
-from bpy.types import Object, UILayout, UIList
+from bpy.types import Context, Object, UILayout
 
-from ..operators.layouts import draw_button, draw_fields, draw_options
-from ..operators.selection import stored_in_hand
+from ..errors import ShieldCastError
+from ..operators.context import get_settings
+from ..operators.layouts import use_form_layout
+from ..operators.selection import find_active_guard, find_active_volley, find_active_volume
 from ..operators.watching import is_outdated
-from ..scene.common.metadata import METADATA_KEY, Role, local_objects
-from ..scene.common.options import Arguments, options_in
-from ..scene.common.timeline import seen_at
-from ..scene.common.values import Look
+from ..scene.common.arrays import triple
+from ..scene.common.metadata import Role, is_field, local_objects
+from ..scene.common.options import options_in
 from ..scene.fight.guard.constraints import INFLUENCE
 from ..scene.fight.guard.settings import GuardOptions
-from ..scene.fight.impacts.records import IMPACTS, fight_object, kept_table, stored_impacts
+from ..scene.fight.impacts.records import fight_object
 from ..scene.fight.impacts.settings import WearOptions
-from ..scene.shields.look.wear import CUE
+from ..scene.shields.volumes.commands import size_text
+from ..scene.shields.volumes.kinds import volume_kind
+from ..scene.shields.volumes.traits import CELL_SIZE, CLEARANCE, DOME, FLOOR, SWELL
+from .layouts import (
+    FRAME_RANGE_OPTIONS,
+    SidebarPanel,
+    draw_custom_properties,
+    draw_out_of_date_alert,
+    draw_removable_name,
+    draw_stored_options,
+)
 from .shot_list import draw_shot_list
 
-_KIND_ICONS = {
-    "SHIELD": "MESH_CIRCLE",
-    "CYLINDER": "MESH_CYLINDER",
-    "SPHERE": "MESH_UVSPHERE",
-    "ELLIPSOID": "META_ELLIPSOID",
-    "HULL": "MESH_ICOSPHERE",
-    "BODY": "ERROR",
-}
+
+class SHIELD_CAST_PT_shields(SidebarPanel):
+    """Draws the three buttons that make a fight, and the active volley's list of shots."""
+
+    bl_label = "Fight"
+    bl_options = set()
+
+    def draw(self, context: Context) -> None:
+        layout = use_form_layout(self.layout)
+        settings = get_settings()
+
+        _add_tall_row(layout).operator("shield_cast.add_shields", icon="MESH_CIRCLE")
+        row = layout.row()
+        # In Pose Mode the selected bones get the shields.
+        row.active = context.mode != "POSE"
+        row.prop(settings, "hands", expand=True)
+        layout.prop(settings, "volume")
+        _add_tall_row(layout).operator("shield_cast.add_volley", icon="FORCE_WIND")
+        _add_tall_row(layout).operator("shield_cast.guard", icon="FAKE_USER_OFF")
+
+        volley = find_active_volley()
+        if volley:
+            draw_removable_name(layout, volley)
+            draw_shot_list(layout, volley)
+        if is_outdated():
+            draw_out_of_date_alert(layout)
+        elif fight_object():
+            layout.operator("shield_cast.update_fight", icon="FILE_REFRESH")
+
+        layout.operator("shield_cast.add_force_field", icon="SHADING_WIRE")
+        has_rig = any(obj.pose for obj in context.scene.objects)
+        if not has_rig:
+            layout.operator("shield_cast.demo", icon="SCENE_DATA")
 
 
-_WEAR = options_in(WearOptions)
-_RANGE = ("use_range", "frame_start", "frame_end")
-
-
-def _main_button(layout: UILayout) -> UILayout:
+def _add_tall_row(layout: UILayout) -> UILayout:
     row = layout.row(align=True)
     row.scale_y = 1.5
     return row
 
 
-def _draw_removable(layout: UILayout, text: str, command: str, arguments: Arguments) -> None:
-    row = layout.row(align=True)
-    row.label(text=text, translate=False)
-    draw_button(row, command, arguments, text="", icon="X", emboss=False)
+class SHIELD_CAST_PT_volley(SidebarPanel):
+    """Draws the aim, the timing and the damage of the active volley, or else of the next."""
+
+    bl_label = "Volley Settings"
+    bl_parent_id = "SHIELD_CAST_PT_shields"
+
+    def draw(self, context: Context) -> None:
+        layout = use_form_layout(self.layout)
+        settings = get_settings("volley")
+        names = ["count", "at", "miss_share", "body_share"]
+        # Until there is a guard to leave a volley out of, the Guard button is the way to get one.
+        if local_objects(Role.GUARD) or settings.guard:
+            names.append("guard")
+        names += ["rhythm", "seed", "use_speed", "speed", *FRAME_RANGE_OPTIONS]
+        names += options_in(WearOptions)
+        draw_stored_options(layout, settings, find_active_volley(), *names)
 
 
-def _draw_stored(layout: UILayout, obj: Object) -> None:
-    _draw_removable(layout, obj.name, "remove", {"name": obj.name})
+class SHIELD_CAST_PT_volley_shots(SidebarPanel):
+    """Draws how the shots of the active volley, or else of the next, fly and hit."""
+
+    bl_label = "Each Shot"
+    bl_parent_id = "SHIELD_CAST_PT_volley"
+
+    def draw(self, context: Context) -> None:
+        layout = use_form_layout(self.layout)
+        volley = find_active_volley()
+        if volley:
+            draw_custom_properties(layout, volley, {"size": "Size"})
+        flight = ("arc", "swerve", "model", "response", "max_bounces", "use_lifetime", "lifetime")
+        effects = ("sparks", "lights", "scorch", "turn_guns", "markers")
+        draw_stored_options(layout, get_settings("volley"), volley, *flight, *effects)
 
 
-def draw_if_out_of_date(layout: UILayout) -> bool:
-    if is_outdated():
-        row = layout.row()
-        row.alert = True
-        row.operator(
-            "shield_cast.update_fight", text="Out of Date: Update Fight", icon="FILE_REFRESH"
-        )
-    return is_outdated()
+class SHIELD_CAST_PT_guard(SidebarPanel):
+    """Draws the settings of the active guard."""
+
+    bl_label = "Blocking"
+    bl_parent_id = "SHIELD_CAST_PT_shields"
+
+    @classmethod
+    def poll(cls, context: Context) -> bool:
+        return bool(find_active_guard())
+
+    def draw(self, context: Context) -> None:
+        layout = use_form_layout(self.layout)
+        settings = get_settings("guard")
+        guard = find_active_guard()
+        assert guard
+        draw_removable_name(layout, guard)
+        draw_custom_properties(layout, guard, {INFLUENCE: "Influence"})
+        draw_stored_options(layout, settings, guard, *options_in(GuardOptions))
+        layout.prop(settings, "shots", placeholder="Volleys")
 
 
-def shields(layout: UILayout, settings: Any) -> None:
-    _main_button(layout).operator("shield_cast.add_shields", icon="MESH_CIRCLE")
-    hands = layout.row()
-    hands.active = bpy.context.mode != "POSE"
-    hands.prop(settings, "hands", expand=True)
-    layout.prop(settings, "volume")
-    _main_button(layout).operator("shield_cast.add_volley", icon="FORCE_WIND")
-    _main_button(layout).operator("shield_cast.guard", icon="FAKE_USER_OFF")
-    if stored := stored_in_hand(Role.VOLLEY):
-        _draw_stored(layout, stored)
-        draw_shot_list(layout, stored, settings)
-    if not draw_if_out_of_date(layout) and fight_object():
-        layout.operator("shield_cast.update_fight", icon="FILE_REFRESH")
-    layout.operator("shield_cast.add_force_field", icon="SHADING_WIRE")
-    if not any(obj.pose for obj in bpy.context.scene.objects):
-        layout.operator("shield_cast.demo", icon="SCENE_DATA")
+class SHIELD_CAST_PT_volume(SidebarPanel):
+    """Draws the size of the active volume, and its force field."""
+
+    bl_label = "Volume"
+    bl_parent_id = "SHIELD_CAST_PT_shields"
+
+    def draw(self, context: Context) -> None:
+        layout = use_form_layout(self.layout)
+        volume = find_active_volume()
+        if not volume:
+            layout.label(text="Add shields, or a force field")
+            return
+        _draw_volume_size(layout.column(align=True), volume)
+        layout.operator("shield_cast.fit_again", icon="FILE_REFRESH")
+        _draw_force_field(layout, volume)
 
 
-def volley(layout: UILayout, settings: Any) -> None:
-    stored = stored_in_hand(Role.VOLLEY)
-    aim = ["at", "miss_share", "body_share"]
-    # Until there is a guard to leave a volley out of, the Guard button is the one way to get one.
-    aim += ["guard"] if local_objects(Role.GUARD) or settings.volley.guard else []
-    timing = ("rhythm", "seed", "use_speed", "speed", *_RANGE)
-    draw_options(layout, settings.volley, "count", *aim, *timing, *_WEAR, stored=stored)
+def _draw_volume_size(layout: UILayout, volume: Object) -> None:
+    kind = volume_kind(volume)
+    layout.use_property_decorate = True
+    layout.label(text=volume.name, icon=kind.ICON, translate=False)
+    labels: dict[str, str] = {dimension: dimension.label for dimension in kind.EXTENTS}
+    labels |= {SWELL: "Swell", FLOOR: "Floor", CLEARANCE: "Clearance"}
+    draw_custom_properties(layout, volume, labels)
+    if triple(volume.scale) != (1, 1, 1):
+        try:
+            layout.label(text=iface_("Scaled: {}").format(size_text(volume)), translate=False)
+        except ShieldCastError:
+            layout.label(text="Uneven or zero scale", icon="ERROR")
 
 
-def volley_shots(layout: UILayout, settings: Any) -> None:
-    if stored := stored_in_hand(Role.VOLLEY):
-        draw_fields(layout, stored, {"size": "Size"})
-    flight = ("arc", "swerve", "model", "response", "max_bounces", "use_lifetime", "lifetime")
-    shown = ("sparks", "lights", "scorch", "turn_guns", "markers")
-    draw_options(layout, settings.volley, *flight, *shown, stored=stored)
+def _draw_force_field(layout: UILayout, volume: Object) -> None:
+    is_shown = is_field(volume)
+    icon = "CHECKBOX_HLT" if is_shown else "CHECKBOX_DEHLT"
+    toggle = layout.operator("shield_cast.show_field", icon=icon, depress=is_shown)
+    toggle.visible = not is_shown
+    if is_shown:
+        labels = {CELL_SIZE: "Cell Size", DOME: "End at Floor", "until_struck": "Until Struck"}
+        draw_custom_properties(layout, volume, labels)
 
 
-def guard(layout: UILayout, settings: Any) -> None:
-    stored = stored_in_hand(Role.GUARD)
-    assert stored
-    _draw_stored(layout, stored)
-    draw_fields(layout, stored, {INFLUENCE: "Influence"})
-    draw_options(layout, settings.guard, *options_in(GuardOptions), stored=stored)
-    layout.prop(settings.guard, "shots", placeholder="Volleys")
-
-
-class SHIELD_CAST_UL_impacts(UIList):
-    def draw_item(
-        self,
-        context: Any,
-        layout: Any,
-        data: Any,
-        item: Any,
-        icon: Any,
-        active_data: Any,
-        active_property: Any,
-        index: Any = 0,
-        flt_flag: Any = 0,
-    ) -> None:
-        fight = fight_object()
-        assert fight
-        (hit,) = stored_impacts(fight, slice(index, index + 1))
-        row = layout.split(factor=0.7)
-        icon = "MOD_EXPLODE" if hit.broke else _KIND_ICONS.get(hit.kind, "MESH_CUBE")
-        row.label(text=hit.name, icon=icon, translate=False)
-        row.label(text=format(seen_at(hit.frame), ".1f"), translate=False)
-
-
-def impacts(layout: UILayout, settings: Any) -> None:
-    if fight := fight_object():
-        table = kept_table(fight, IMPACTS)
-        layout.template_list(
-            "SHIELD_CAST_UL_impacts", "", table, "vertices", settings.impacts, "shown", rows=3
-        )
-        if reached := fight[METADATA_KEY]["reached_body"]:
-            text = iface_("{} reached {}").format(reached, fight[METADATA_KEY]["body"])
-            layout.label(text=text, icon="ERROR", translate=False)
-        else:
-            layout.label(text="None reached the body", icon="CHECKMARK")
-    layout.operator("shield_cast.break_here", icon="MOD_EXPLODE")
-    for shield in (obj for obj in bpy.context.scene.objects if CUE in obj):
-        text = iface_("{} breaks on {:.0f}").format(shield.name, shield[CUE])
-        _draw_removable(layout, text, "cancel_break", {"shield": shield.name})
-
-
-def own_shots(layout: UILayout, settings: Any) -> None:
-    settings = settings.impacts
-    shots = layout.column(align=True)
-    if not settings.projectile:
-        shots.prop(settings, "projectiles", text="Shots", placeholder="Collection")
-    if settings.projectile or not settings.projectiles:
-        shots.prop(settings, "projectile", text="Shots" if settings.projectile else "Or One")
-    draw_options(layout, settings, "response", "bounciness", "fall")
-    layout.operator("shield_cast.find_impacts", icon="FORCE_FORCE")
-    for search in local_objects(Role.SEARCH):
-        _draw_stored(layout, search)
-
-
-def impact_search(layout: UILayout, settings: Any) -> None:
-    draw_options(
-        layout,
-        settings.impacts,
-        *("name", "targets", "collection", "body_response", "scenery_response"),
-        *("own_size", "radius", "substeps", *_WEAR, "shields"),
-        *("end_ricochets", "max_bounces", "lifetime", *_RANGE),
-    )
-
-
-def impact_look(layout: UILayout, settings: Any) -> None:
-    look = [name for name in options_in(Look) if name not in {"pattern", "colour"}]
-    layout.prop(settings.impacts, "colour", text="Flash")
-    draw_options(
-        layout, settings.impacts, *look, "duration", "sparks", "lights", "scorch", "ride", "markers"
-    )
+CLASSES = (
+    SHIELD_CAST_PT_shields,
+    SHIELD_CAST_PT_volley,
+    SHIELD_CAST_PT_volley_shots,
+    SHIELD_CAST_PT_guard,
+    SHIELD_CAST_PT_volume,
+)

@@ -1,4 +1,4 @@
-"""Handles for the size of a volume."""
+"""The handles in the viewport that resize the active volume."""
 
 from typing import Any
 
@@ -9,10 +9,12 @@ from ..scene.common.arrays import column, triple
 from ..scene.common.choices import Dimension
 from ..scene.common.metadata import is_volume
 from ..scene.shields.volumes.kinds import volume_kind
-from .overlay import WALL
+from .drawing import BLUE
 
 
 class SHIELD_CAST_GGT_volume(GizmoGroup):
+    """Shows a handle for each dimension of the active volume, such as its radius."""
+
     bl_idname = "SHIELD_CAST_GGT_volume"
     bl_label = "Volume Size"
     bl_space_type = "VIEW_3D"
@@ -27,27 +29,32 @@ class SHIELD_CAST_GGT_volume(GizmoGroup):
         return obj.is_editable and obj.select_get()
 
     def setup(self, context: Context) -> None:
+        """Add a handle for every dimension that any kind of volume has."""
         for dimension in Dimension:
             arrow: Any = self.gizmos.new("GIZMO_GT_arrow_3d")
             arrow.draw_style = "BOX"
             arrow.length = 0.35
             arrow.scale_basis = 1.5
-            arrow.color = WALL
+            arrow.color = BLUE
             arrow.alpha = 0.8
             arrow.color_highlight = (1, 1, 1)
             arrow.alpha_highlight = 1
             arrow.target_set_operator("shield_cast.resize_cylinder").field = dimension
 
     def draw_prepare(self, context: Context) -> None:
+        """Put the handles of this volume's dimensions on its surface, and hide the others."""
         volume = context.active_object
         assert volume
         matrix = volume.matrix_world
         extents = volume_kind(volume).EXTENTS
         for arrow, dimension in zip(self.gizmos, Dimension, strict=True):
             arrow.hide = dimension not in extents or dimension not in volume
-            if not arrow.hide:
-                reach = column(matrix, extents[dimension].axes[0])
-                turn = reach.to_track_quat("Z", "Y")
-                arrow.matrix_basis = Matrix.LocRotScale(
-                    triple(matrix.translation + reach), turn, None
-                )
+            if arrow.hide:
+                continue
+            centre_to_surface = column(matrix, extents[dimension].axes[0])
+            location = triple(matrix.translation + centre_to_surface)
+            rotation = centre_to_surface.to_track_quat("Z", "Y")
+            arrow.matrix_basis = Matrix.LocRotScale(location, rotation, None)
+
+
+CLASSES = (SHIELD_CAST_GGT_volume,)

@@ -1,89 +1,103 @@
-"""Entries in Blender's Add, Object, Pose and Export menus, and the viewport's own Update."""
+"""Entries in Blender's Add, Object, Pose and Export menus, and the viewport header's Update."""
 
-from collections.abc import Iterable
 from typing import Any
 
 import bpy
 from bpy.types import Context, Menu, UILayout
 
-from .fight_panels import draw_if_out_of_date
-
-_PLACING = (
-    "add_shields",
-    "add_volley",
-    "guard",
-    "add_force_field",
-    "place_shield",
-    "raycast",
-    "add_cylinder",
-    "add_sphere",
-    "add_ellipsoid",
-    "add_hull",
-)
+from .layouts import draw_out_of_date_alert
 
 
-def _draw_groups(layout: UILayout | None, *groups: Iterable[str]) -> None:
+def _draw_add_operators(layout: UILayout) -> None:
     layout.operator_context = "INVOKE_DEFAULT"
-    for number, group in enumerate(groups):
-        if number:
-            layout.separator()
-        for name in group:
-            layout.operator(f"shield_cast.{name}")
+    layout.operator("shield_cast.add_shields")
+    layout.operator("shield_cast.add_volley")
+    layout.operator("shield_cast.guard")
+    layout.operator("shield_cast.add_force_field")
+    layout.operator("shield_cast.place_shield")
+    layout.operator("shield_cast.raycast")
+    layout.operator("shield_cast.add_cylinder")
+    layout.operator("shield_cast.add_sphere")
+    layout.operator("shield_cast.add_ellipsoid")
+    layout.operator("shield_cast.add_hull")
 
 
+# The menus have no docstrings, which Blender would show as tooltips.
 class SHIELD_CAST_MT_add(Menu):
     bl_label = "Shield Cast"
 
     def draw(self, context: Context | None) -> None:
-        _draw_groups(self.layout, _PLACING, ["demo"])
+        """Draw the submenu of the Add menu."""
+        layout = self.layout
+        assert layout
+        _draw_add_operators(layout)
+        layout.separator()
+        layout.operator("shield_cast.demo")
 
 
 class SHIELD_CAST_MT_object(Menu):
     bl_label = "Shield Cast"
 
     def draw(self, context: Context | None) -> None:
-        _draw_groups(
-            self.layout,
-            _PLACING,
-            ("update", "make_live", "pin", "remove"),
-            ("bake", "clear_bake", "find_impacts", "update_fight", "clear_impacts", "clear_guard"),
-            ("key_strength", "add_bloom", "upgrade_look"),
-            ["drop_to_surface"],
-        )
+        """Draw the submenu of the Object and Pose menus."""
+        layout = self.layout
+        assert layout
+        _draw_add_operators(layout)
+        layout.separator()
+        layout.operator("shield_cast.update")
+        layout.operator("shield_cast.make_live")
+        layout.operator("shield_cast.pin")
+        layout.operator("shield_cast.remove")
+        layout.separator()
+        layout.operator("shield_cast.bake")
+        layout.operator("shield_cast.clear_bake")
+        layout.operator("shield_cast.find_impacts")
+        layout.operator("shield_cast.update_fight")
+        layout.operator("shield_cast.clear_impacts")
+        layout.operator("shield_cast.clear_guard")
+        layout.separator()
+        layout.operator("shield_cast.key_strength")
+        layout.operator("shield_cast.add_bloom")
+        layout.operator("shield_cast.upgrade_look")
+        layout.separator()
+        layout.operator("shield_cast.drop_to_surface")
 
 
-def _add_entry(menu: Menu, _: Context) -> None:
+def _draw_add_entry(menu: Menu, _: Context) -> None:
     menu.layout.menu("SHIELD_CAST_MT_add", icon="MESH_CIRCLE")
 
 
-def _object_entry(menu: Menu, _: Context) -> None:
+def _draw_object_entry(menu: Menu, _: Context) -> None:
     menu.layout.separator()
     menu.layout.menu("SHIELD_CAST_MT_object")
 
 
-def _export_entry(menu: Menu, _: Context) -> None:
+def _draw_export_entry(menu: Menu, _: Context) -> None:
     menu.layout.operator("shield_cast.export", text="Shield Cast Clip (.glb/.fbx)")
 
 
-def _header_entry(menu: Menu, _: Context) -> None:
+def _draw_header_entry(menu: Menu, _: Context) -> None:
     assert menu.layout
-    draw_if_out_of_date(menu.layout)
+    draw_out_of_date_alert(menu.layout)
 
 
+CLASSES = (SHIELD_CAST_MT_add, SHIELD_CAST_MT_object)
 _ENTRIES: tuple[tuple[Any, Any], ...] = (
-    (bpy.types.VIEW3D_MT_editor_menus, _header_entry),
-    (bpy.types.VIEW3D_MT_add, _add_entry),
-    (bpy.types.VIEW3D_MT_object, _object_entry),
-    (bpy.types.VIEW3D_MT_pose, _object_entry),
-    (bpy.types.TOPBAR_MT_file_export, _export_entry),
+    (bpy.types.VIEW3D_MT_editor_menus, _draw_header_entry),
+    (bpy.types.VIEW3D_MT_add, _draw_add_entry),
+    (bpy.types.VIEW3D_MT_object, _draw_object_entry),
+    (bpy.types.VIEW3D_MT_pose, _draw_object_entry),
+    (bpy.types.TOPBAR_MT_file_export, _draw_export_entry),
 )
 
 
 def register() -> None:
-    for menu, entry in _ENTRIES:
-        menu.append(entry)
+    """Add the entries to Blender's menus."""
+    for menu, draw_entry in _ENTRIES:
+        menu.append(draw_entry)
 
 
 def unregister() -> None:
-    for menu, entry in _ENTRIES:
-        menu.remove(entry)
+    """Remove the entries from Blender's menus."""
+    for menu, draw_entry in _ENTRIES:
+        menu.remove(draw_entry)

@@ -1,13 +1,12 @@
-"""The sidebar's panel for the selected results."""
-
-from typing import Any
+"""The sidebar's Selected panel, which shows and changes the selected results."""
 
 import bpy
-from bpy.types import Object, PropertyGroup, UILayout
+from bpy.types import Context, Object, UILayout
 
 from ..errors import ShieldCastError
-from ..operators.layouts import draw_fields
-from ..operators.selection import result_in_hand, selected_results
+from ..operators.context import get_settings
+from ..operators.layouts import use_form_layout
+from ..operators.selection import find_active_result, find_selected_results
 from ..operators.watching import is_outdated
 from ..scene.common.choices import Aim, Caps, Choice, Volume
 from ..scene.shields.live import Live, is_unseen_live
@@ -17,52 +16,73 @@ from ..scene.shields.pins import looks_outdated
 from ..scene.shields.settings import is_still_on_moving, read_settings
 from ..scene.shields.upgrade_look import with_old_look
 from ..scene.shields.volumes.commands import is_left_behind
+from .layouts import SidebarPanel, draw_custom_properties
 
 
-def selected(layout: UILayout, settings: Any) -> None:
-    result = result_in_hand()
-    assert result
-    others = len(selected_results()) - 1
-    title = f"{result.name} (+{others})" if others else result.name
-    layout.label(text=title, icon="OBJECT_DATA", translate=False)
-    try:
-        recipe = read_settings(result)
-    except ShieldCastError:
-        layout.label(text="Cannot be solved again", icon="ERROR")
-    else:
-        _draw_state(layout, result, recipe)
-        if with_old_look([result]):
-            layout.operator("shield_cast.upgrade_look", icon="SHADING_RENDERED")
-        _draw_look(layout, result, recipe, settings)
-    row = layout.row(align=True)
-    row.operator("shield_cast.update")
-    row.operator("shield_cast.remove")
+class SHIELD_CAST_PT_selected(SidebarPanel):
+    """Draws how the active result moves, its size and its shape."""
+
+    bl_label = "Selected"
+    bl_options = set()
+
+    @classmethod
+    def poll(cls, context: Context) -> bool:
+        return bool(find_selected_results())
+
+    def draw(self, context: Context) -> None:
+        layout = use_form_layout(self.layout)
+        result = find_active_result()
+        assert result
+        other_count = len(find_selected_results()) - 1
+        title = f"{result.name} (+{other_count})" if other_count else result.name
+        layout.label(text=title, icon="OBJECT_DATA", translate=False)
+        try:
+            settings = read_settings(result)
+        except ShieldCastError:
+            layout.label(text="Cannot be solved again", icon="ERROR")
+        else:
+            _draw_motion(layout, result, settings)
+            if with_old_look([result]):
+                layout.operator("shield_cast.upgrade_look", icon="SHADING_RENDERED")
+            _draw_size_and_shape(layout, result, settings)
+        row = layout.row(align=True)
+        row.operator("shield_cast.update")
+        row.operator("shield_cast.remove")
 
 
-def selected_place(layout: UILayout, settings: Any) -> None:
-    result = result_in_hand()
-    assert result
-    try:
-        recipe = read_settings(result)
-    except ShieldCastError:
-        return
-    choices = layout.column()
-    choices.enabled = not recipe.is_baked
-    if not recipe.motion.pin:
-        _draw_choice(choices, "aim", "Aim", Aim.named(recipe.source.aim, "aim"))
-    if recipe.volume:
-        _draw_choice(choices, "volume", "Volume", Volume.named(recipe.target.KIND, "volume"))
-        if not recipe.target.DOMED:
-            _draw_choice(choices, "caps", "Caps", Caps.named(vars(recipe.target)["caps"], "caps"))
-    column = layout.column(align=True)
-    column.use_property_decorate = True
-    draw_fields(column, result, {"offset": "Offset", "roll": "Roll"})
+class SHIELD_CAST_PT_selected_place(SidebarPanel):
+    """Draws the aim, the volume, the offset and the roll of the active result."""
+
+    bl_label = "Placement"
+    bl_parent_id = "SHIELD_CAST_PT_selected"
+
+    def draw(self, context: Context) -> None:
+        layout = use_form_layout(self.layout)
+        result = find_active_result()
+        assert result
+        try:
+            settings = read_settings(result)
+        except ShieldCastError:
+            return
+        menus = layout.column()
+        menus.enabled = not settings.is_baked
+        if not settings.motion.pin:
+            _draw_edit_menu(menus, "aim", "Aim", Aim.named(settings.source.aim, "aim"))
+        if settings.volume:
+            target = settings.target
+            _draw_edit_menu(menus, "volume", "Volume", Volume.named(target.KIND, "volume"))
+            if not target.DOMED:
+                _draw_edit_menu(menus, "caps", "Caps", Caps.named(vars(target)["caps"], "caps"))
+        column = layout.column(align=True)
+        column.use_property_decorate = True
+        draw_custom_properties(column, result, {"offset": "Offset", "roll": "Roll"})
 
 
-def _draw_state(layout: UILayout, result: Object, recipe: ResultSettings) -> None:
-    pin = recipe.motion.pin
-    status = recipe.motion.status()
-    if is_left_behind(recipe):
+def _draw_motion(layout: UILayout, result: Object, settings: ResultSettings) -> None:
+    """Draw what is wrong with the result's motion, or what it is, or buttons that give it one."""
+    pin = settings.motion.pin
+    status = settings.motion.status()
+    if is_left_behind(settings):
         layout.label(text="On the original's volume", icon="ERROR")
         layout.label(text="Update gives it its own", icon="BLANK1")
     elif pin and looks_outdated(pin, bpy.context.evaluated_depsgraph_get()):
@@ -72,38 +92,52 @@ def _draw_state(layout: UILayout, result: Object, recipe: ResultSettings) -> Non
         layout.label(text="Changed since the bake", icon="ERROR")
     elif status:
         layout.label(text=status.label, icon=status.icon)
-        scope = recipe.motion.KIND == Live.KIND and recipe.target.node_scope()
-        if scope and any(map(is_unseen_live, scope.solids())):
+        if _is_blind_to_particles(settings):
             layout.label(text="It sees no particles: Bake", icon="INFO")
     else:
-        if is_still_on_moving(recipe):
+        if is_still_on_moving(settings):
             layout.label(text="Still: its source moves", icon="INFO")
         row = layout.row(align=True)
-        for operator in recipe.target.HOW_TO_FOLLOW:
+        for operator in settings.target.HOW_TO_FOLLOW:
             row.operator(operator)
 
 
-def _draw_look(
-    layout: UILayout, result: Object, recipe: ResultSettings, settings: PropertyGroup
-) -> None:
-    size = layout.row()
-    size.enabled = not (recipe.is_baked and recipe.bend)
-    size.prop(settings, "selected_size")
-    if shape := shape_of(result):
-        row = _draw_choice(layout, "shape", "Shape", shape)
-        if recipe.volume:
-            toggle = row.operator(
-                "shield_cast.edit", text="", icon="SPHERECURVE", depress=bool(recipe.bend)
-            )
-            toggle.curved = not recipe.bend
+def _is_blind_to_particles(settings: ResultSettings) -> bool:
+    """Return whether the result is live, and its targets have particles that nodes cannot see."""
+    if settings.motion.KIND != Live.KIND:
+        return False
+    scope = settings.target.node_scope()
+    if not scope:
+        return False
+    return any(is_unseen_live(obj) for obj in scope.solids())
 
 
-def _draw_choice(layout: UILayout, argument: str, label: str, current: Choice) -> UILayout:
-    """A menu that looks like a setting. As an operator it can report, and is one undo step."""
+def _draw_size_and_shape(layout: UILayout, result: Object, settings: ResultSettings) -> None:
+    is_curved = bool(settings.bend)
+    row = layout.row()
+    row.enabled = not (settings.is_baked and is_curved)
+    row.prop(get_settings(), "selected_size")
+    shape = shape_of(result)
+    if not shape:
+        return
+    row = _draw_edit_menu(layout, "shape", "Shape", shape)
+    if settings.volume:
+        toggle = row.operator("shield_cast.edit", text="", icon="SPHERECURVE", depress=is_curved)
+        toggle.curved = not is_curved
+
+
+def _draw_edit_menu(layout: UILayout, option_name: str, label: str, current: Choice) -> UILayout:
+    """Draw a menu of the Edit operator that looks like a setting, and return its row.
+
+    Unlike a setting, an operator can report, and is one undo step.
+    """
     split = layout.split(factor=0.4, align=True)
     caption = split.row()
     caption.alignment = "RIGHT"
     caption.label(text=label)
     row = split.row(align=True)
-    row.operator_menu_enum("shield_cast.edit", argument, text=current.label)
+    row.operator_menu_enum("shield_cast.edit", option_name, text=current.label)
     return row
+
+
+CLASSES = (SHIELD_CAST_PT_selected, SHIELD_CAST_PT_selected_place)

@@ -1,4 +1,4 @@
-"""A volley's shots: the list in the sidebar, and the chosen one's flight and mark in the view."""
+"""A volley's shots: the list in the sidebar, and the active one's flight and mark in the view."""
 
 from typing import Any
 
@@ -8,29 +8,38 @@ from bpy.app.translations import pgettext_iface as iface_
 from bpy.types import Context, GizmoGroup, Object, SpaceView3D, UILayout, UIList
 from mathutils import Matrix
 
-from ..operators.active_shot import chosen_flight, chosen_row, shot_in_row
-from ..operators.layouts import draw_button
-from ..operators.selection import stored_in_hand
+from ..operators.active_shot import (
+    get_active_shot_number,
+    has_shot_list,
+    read_active_shot,
+    read_shot_in_row,
+)
+from ..operators.context import get_settings
+from ..operators.selection import find_active_volley
 from ..scene.common.arrays import triple
-from ..scene.common.metadata import METADATA_KEY, Role
 from ..scene.common.timeline import seen_at
 from ..scene.common.values import Source
-from ..scene.fight.volley.bolts import points_at
-from ..scene.fight.volley.listing import Fate
-from ..solvers.outlines import loop
-from .overlay import CAP, blended, is_wanted, lines
+from ..scene.fight.volley.bolts import ARC, points_at, shown_arcs
+from ..scene.fight.volley.listing import Fate, ListedShot
+from ..solvers.checks import Array
+from .drawing import AMBER, draw_polyline, should_draw_overlays, use_alpha_blending
 
-_ICONS: dict[Fate, Any] = {
+_FATE_ICONS: dict[Fate, Any] = {
     Fate.BLOCKED: "CHECKMARK",
     Fate.BROKE: "MOD_EXPLODE",
     Fate.BODY: "ERROR",
     Fate.MISSED: "FORWARD",
     Fate.IMPOSSIBLE: "CANCEL",
 }
-_registered: list[Any] = []
+_POINTS_PER_ARC = 25
+
+_draw_handlers: list[Any] = []
+_keymap_items: list[tuple[Any, Any]] = []
 
 
 class SHIELD_CAST_UL_shots(UIList):
+    """Lists the active volley's shots. Each item is a vertex of the volley's mesh."""
+
     def draw_item(
         self,
         context: Any,
@@ -43,38 +52,61 @@ class SHIELD_CAST_UL_shots(UIList):
         index: Any = 0,
         flt_flag: Any = 0,
     ) -> None:
-        volley = stored_in_hand(Role.VOLLEY)
-        if not volley or not (shot := shot_in_row(volley, index)):
+        """Draw what became of the shot, its number, the frame when it lands, and its gun."""
+        volley = find_active_volley()
+        if not volley:
+            return
+        shot = read_shot_in_row(volley, index)
+        if not shot:
             return
         layout.alert = shot.fate == Fate.IMPOSSIBLE
+        number = shot.name.removeprefix(volley.name)
         row = layout.split(factor=0.33)
-        row.label(text=shot.name.removeprefix(volley.name), icon=_ICONS[shot.fate], translate=False)
+        row.label(text=number, icon=_FATE_ICONS[shot.fate], translate=False)
         row = row.split(factor=0.33)
         row.label(text=str(round(seen_at(shot.frame))), translate=False)
-        gun = shot.gun.label if isinstance(shot.gun, Source) else shot.gun.name if shot.gun else ""
-        row.label(text=gun, translate=False)
+        row.label(text=_format_gun(shot), translate=False)
 
 
-def draw_shot_list(layout: UILayout, volley: Object, settings: Any) -> None:
-    if "fired_by" not in volley[METADATA_KEY]:
+def _format_gun(shot: ListedShot) -> str:
+    if isinstance(shot.gun, Source):
+        return shot.gun.label
+    return shot.gun.name if shot.gun else ""
+
+
+def draw_shot_list(layout: UILayout, volley: Object) -> None:
+    """Draw the volley's list of shots, and under it the buttons that change them."""
+    if not has_shot_list(volley):
         return
     layout.template_list(
-        "SHIELD_CAST_UL_shots", "", volley.data, "vertices", settings.volley, "shot", rows=4
+        "SHIELD_CAST_UL_shots", "", volley.data, "vertices", get_settings("volley"), "shot", rows=4
     )
-    buttons = layout.row(align=True)
-    if shot := shot_in_row(volley, chosen_row(volley)):
-        draw_button(buttons, "edit_shot", {"frame": shot.frame - 1}, text="", icon="TRIA_LEFT")
-        draw_button(buttons, "edit_shot", {"frame": shot.frame + 1}, text="", icon="TRIA_RIGHT")
-        draw_button(buttons, "edit_shot", {}, text="Edit")
-        draw_button(buttons, "remove_shot", {}, text="", icon="REMOVE")
-        text = shot.reason.capitalize() or iface_(shot.fate.description)
-        layout.label(text=text, icon=_ICONS[shot.fate], translate=False)
-    draw_button(buttons, "shoot_here", {}, text="" if shot else "Shoot Here", icon="ADD")
-    draw_button(buttons, "deal_again", {}, text="" if shot else "Deal Again", icon="FILE_REFRESH")
+    row = layout.row(align=True)
+    shot = read_active_shot(volley)
+    if shot:
+        earlier = row.operator("shield_cast.edit_shot", text="", icon="TRIA_LEFT")
+        earlier.frame = shot.frame - 1
+        later = row.operator("shield_cast.edit_shot", text="", icon="TRIA_RIGHT")
+        later.frame = shot.frame + 1
+        row.operator("shield_cast.edit_shot", text="Edit")
+        row.operator("shield_cast.remove_shot", text="", icon="REMOVE")
+        fate = shot.reason.capitalize() or iface_(shot.fate.description)
+        layout.label(text=fate, icon=_FATE_ICONS[shot.fate], translate=False)
+    row.operator("shield_cast.shoot_here", text="" if shot else "Shoot Here", icon="ADD")
+    row.operator("shield_cast.deal_again", text="" if shot else "Deal Again", icon="FILE_REFRESH")
+
+
+def _read_active_shot_arcs() -> Array:
+    """Return the flight of the active volley's active shot, as (N,) records of the dtype `ARC`."""
+    volley = find_active_volley()
+    if not volley:
+        return np.empty(0, ARC)
+    arcs = shown_arcs(volley)
+    return arcs[arcs["id"] == get_active_shot_number(volley)]
 
 
 class SHIELD_CAST_GGT_shot(GizmoGroup):
-    """The mark where the chosen shot lands, on its frame."""
+    """Marks where the active shot lands, on its frame. Dragging the mark moves the shot."""
 
     bl_idname = "SHIELD_CAST_GGT_shot"
     bl_label = "Shot's Mark"
@@ -84,51 +116,63 @@ class SHIELD_CAST_GGT_shot(GizmoGroup):
 
     @classmethod
     def poll(cls, context: Context) -> bool:
-        return is_wanted(context) and bool(len(chosen_flight(stored_in_hand(Role.VOLLEY))))
+        return should_draw_overlays(context) and len(_read_active_shot_arcs()) > 0
 
     def setup(self, context: Context) -> None:
+        """Add the mark, a ring that faces the view."""
         mark: Any = self.gizmos.new("GIZMO_GT_move_3d")
         mark.draw_options = {"ALIGN_VIEW", "FILL_SELECT"}
         mark.scale_basis = 0.2
         mark.line_width = 3
-        mark.color = CAP
-        mark.alpha = mark.alpha_highlight = 1
+        mark.color = AMBER
+        mark.alpha = 1
         mark.color_highlight = (1, 1, 1)
+        mark.alpha_highlight = 1
 
     def draw_prepare(self, context: Context) -> None:
-        volley = stored_in_hand(Role.VOLLEY)
+        """Move the mark to where the active shot lands, and hide it on other frames."""
+        volley = find_active_volley()
         assert volley
-        shot = shot_in_row(volley, chosen_row(volley))
-        flight = chosen_flight(volley)[:1]
+        shot = read_active_shot(volley)
+        first_arc = _read_active_shot_arcs()[:1]
         mark: Any = self.gizmos[0]
         mark.hide = not shot or abs(context.scene.frame_current_final - shot.frame) > 0.5
-        if shot and len(flight):
+        if shot and len(first_arc):
             mark.target_set_operator("shield_cast.shoot_here").name = shot.name
-            landing = points_at(flight, np.minimum(flight["end"], shot.frame))[0]
+            landing = points_at(first_arc, np.minimum(first_arc["end"], shot.frame))[0]
             mark.matrix_basis = Matrix.Translation(triple(landing))
 
 
-def _draw_flight() -> None:
-    if not is_wanted(bpy.context):
+def _draw_active_flight() -> None:
+    if not should_draw_overlays(bpy.context):
         return
-    with blended():
-        for place, arc in enumerate(chosen_flight(stored_in_hand(Role.VOLLEY))):
-            times = np.linspace(arc["start"], arc["end"], 25)
-            lines(
-                loop(points_at(arc.repeat(len(times)), times))[:-1], CAP, 0.4 if place else 0.9, 2
-            )
+    with use_alpha_blending():
+        for index, arc in enumerate(_read_active_shot_arcs()):
+            frames = np.linspace(arc["start"], arc["end"], _POINTS_PER_ARC)
+            points = points_at(arc.repeat(len(frames)), frames)
+            # The arcs after the first are ricochets, and are fainter.
+            draw_polyline(points, AMBER, alpha=0.9 if index == 0 else 0.4, width=2)
+
+
+CLASSES = (SHIELD_CAST_UL_shots, SHIELD_CAST_GGT_shot)
 
 
 def register() -> None:
-    _registered.append(SpaceView3D.draw_handler_add(_draw_flight, (), "WINDOW", "POST_VIEW"))
-    if keys := bpy.context.window_manager.keyconfigs.addon:
-        for mode in ("Object Mode", "Pose"):
-            items = keys.keymaps.new(name=mode).keymap_items
-            _registered.append((items, items.new("shield_cast.find_shot", "LEFTMOUSE", "PRESS")))
+    """Start to draw the active shot's flight, and let a click in the viewport find a shot."""
+    handler = SpaceView3D.draw_handler_add(_draw_active_flight, (), "WINDOW", "POST_VIEW")
+    _draw_handlers.append(handler)
+    keyconfig = bpy.context.window_manager.keyconfigs.addon
+    if not keyconfig:
+        return
+    for keymap_name in ("Object Mode", "Pose"):
+        keymap = keyconfig.keymaps.new(name=keymap_name)
+        item = keymap.keymap_items.new("shield_cast.find_shot", "LEFTMOUSE", "PRESS")
+        _keymap_items.append((keymap, item))
 
 
 def unregister() -> None:
-    SpaceView3D.draw_handler_remove(_registered.pop(0), "WINDOW")
-    while _registered:
-        items, item = _registered.pop()
-        items.remove(item)
+    """Remove the draw handler and the keymap items."""
+    SpaceView3D.draw_handler_remove(_draw_handlers.pop(), "WINDOW")
+    for keymap, item in _keymap_items:
+        keymap.keymap_items.remove(item)
+    _keymap_items.clear()

@@ -1,0 +1,117 @@
+"""The operators that make a character block shots, and undo that: Guard and Clear Guard."""
+
+from bpy.types import Collection, Object
+
+from ..errors import ShieldCastError, n_
+from ..scene.common.lookup import Objects, as_objects
+from ..scene.common.metadata import Role, is_artists, local_objects, objects_with
+from ..scene.common.options import (
+    Arguments,
+    FrameOptions,
+    Rules,
+    reference,
+    stored_options,
+    with_options,
+)
+from ..scene.common.timeline import Job, for_each
+from ..scene.common.values import Outcome
+from ..scene.fight.commands.guards import clear_guard, guard_all_job, require_plannable
+from ..scene.fight.guard.plan import movable_shields
+from ..scene.fight.guard.settings import GuardOptions, GuardSettings, guard_of, guarded_shots
+from ..scene.fight.impacts.settings import read_search
+from ..scene.fight.volley.stored import characters_of
+from ..scene.shields.settings import character_behind
+from .base import CommandOperator
+from .context import get_settings
+from .options import call_with_options, gather_options
+from .selection import (
+    find_other_selected_objects,
+    find_shielded_characters,
+    require_active_character,
+)
+
+
+@with_options
+def find_shots_to_guard(
+    character: Object,
+    squad: list[Object],
+    shots: Objects | None = reference(
+        Collection,
+        "Shots",
+        "A shot, an emitter or a collection of them, in place of the selection and the volleys",
+        is_artists,
+        Rules(or_object=True),
+    ),
+) -> Objects:
+    """Return the shots that one character of the squad should block.
+
+    They are the first there are of: the named shots; the other selected objects, with what the
+    character already guards against and the volleys fired at it; the shots of earlier searches;
+    and those chosen under Your Own Shots.
+    """
+    volleys = [obj for obj in objects_with(Role.VOLLEY) if character in characters_of(obj)]
+    guard = guard_of(character)
+    already_guarded = as_objects(guarded_shots(guard)) if guard else []
+    searched = []
+    for search in local_objects(Role.SEARCH):
+        searched += as_objects(read_search(search).projectiles)
+
+    if not shots:
+        shots = [*find_other_selected_objects(squad), *already_guarded, *volleys]
+    if not shots:
+        settings = get_settings("impacts")
+        shots = searched or settings.projectile or settings.projectiles
+    if not shots:
+        raise ShieldCastError(
+            n_("There are no shots to guard against: press Add Volley, or select your own too")
+        )
+    return shots
+
+
+class SHIELD_CAST_OT_guard(CommandOperator):
+    bl_idname = "shield_cast.guard"
+    bl_label = "Guard"
+    bl_description = "Move the shields to meet the shots that would reach the body"
+
+    declared_options = gather_options(
+        find_shielded_characters, find_shots_to_guard, GuardOptions, FrameOptions
+    )
+    settings_group = "guard"
+
+    @classmethod
+    def suggest_options(cls, values: Arguments) -> Arguments:
+        """Return the options of the character's guard: once there is one, the sidebar shows it."""
+        character = character_behind(require_active_character(values["character"]))
+        guard = guard_of(character)
+        return stored_options(guard, GuardOptions) if guard else {}
+
+    @classmethod
+    def run(cls, values: Arguments) -> Job[Outcome]:
+        """Guard each selected character that has shields. One that cannot be gets a warning."""
+        squad = find_shielded_characters(values["character"])
+        options = call_with_options(GuardOptions, values)
+        frames = call_with_options(FrameOptions, values)
+
+        def build_settings(character: Object) -> GuardSettings:
+            # A character with no shield to move is refused for that, and not for having no shots.
+            movable_shields(character)
+            shots = find_shots_to_guard(character, squad, values["shots"])
+            settings = GuardSettings(character, shots, **vars(options), **vars(frames))
+            return require_plannable(settings)
+
+        guard_settings, refusals = yield from for_each(squad, build_settings)
+        outcomes = yield from guard_all_job(guard_settings)
+        return Outcome.joined(outcomes).warned(*refusals)
+
+
+class SHIELD_CAST_OT_clear_guard(CommandOperator):
+    bl_idname = "shield_cast.clear_guard"
+    bl_label = "Clear Guard"
+    bl_description = "Give the character's shields and arms their own motion back"
+
+    declared_options = gather_options(require_active_character)
+
+    @classmethod
+    def run(cls, values: Arguments) -> Outcome:
+        """Clear the guard of the active character."""
+        return clear_guard(require_active_character(values["character"]))

@@ -1,0 +1,147 @@
+"""The sidebar's Impacts panel: the list of hits, breaks, and the search for the artist's shots."""
+
+from typing import Any
+
+from bpy.app.translations import pgettext_iface as iface_
+from bpy.types import Context, Object, UILayout, UIList
+
+from ..operators.context import get_settings
+from ..operators.layouts import draw_options, use_form_layout
+from ..scene.common.metadata import METADATA_KEY, Role, local_objects
+from ..scene.common.options import options_in
+from ..scene.common.timeline import seen_at
+from ..scene.common.values import Look
+from ..scene.fight.impacts.records import IMPACTS, fight_object, kept_table, stored_impacts
+from ..scene.fight.impacts.settings import WearOptions
+from ..scene.shields.look.wear import CUE
+from .layouts import FRAME_RANGE_OPTIONS, SidebarPanel, draw_removable_name
+
+_TARGET_ICONS = {
+    "SHIELD": "MESH_CIRCLE",
+    "CYLINDER": "MESH_CYLINDER",
+    "SPHERE": "MESH_UVSPHERE",
+    "ELLIPSOID": "META_ELLIPSOID",
+    "HULL": "MESH_ICOSPHERE",
+    "BODY": "ERROR",
+}
+
+
+class SHIELD_CAST_UL_impacts(UIList):
+    """Lists the fight's impacts. They are stored as a mesh, so each item is one of its vertices."""
+
+    def draw_item(
+        self,
+        context: Any,
+        layout: Any,
+        data: Any,
+        item: Any,
+        icon: Any,
+        active_data: Any,
+        active_property: Any,
+        index: Any = 0,
+        flt_flag: Any = 0,
+    ) -> None:
+        """Draw the name of the shot, an icon for what it hit, and the frame."""
+        fight = fight_object()
+        assert fight
+        (impact,) = stored_impacts(fight, slice(index, index + 1))
+        row = layout.split(factor=0.7)
+        icon = "MOD_EXPLODE" if impact.broke else _TARGET_ICONS.get(impact.kind, "MESH_CUBE")
+        row.label(text=impact.name, icon=icon, translate=False)
+        row.label(text=f"{seen_at(impact.frame):.1f}", translate=False)
+
+
+class SHIELD_CAST_PT_impacts(SidebarPanel):
+    """Draws the fight's impacts, Break Here, and the shields that are set to break."""
+
+    bl_label = "Impacts"
+
+    def draw(self, context: Context) -> None:
+        layout = use_form_layout(self.layout)
+        fight = fight_object()
+        if fight:
+            _draw_impact_list(layout, fight)
+        layout.operator("shield_cast.break_here", icon="MOD_EXPLODE")
+        for obj in context.scene.objects:
+            if CUE in obj:
+                _draw_break(layout, obj)
+
+
+def _draw_impact_list(layout: UILayout, fight: Object) -> None:
+    table = kept_table(fight, IMPACTS)
+    layout.template_list(
+        "SHIELD_CAST_UL_impacts", "", table, "vertices", get_settings("impacts"), "shown", rows=3
+    )
+    metadata = fight[METADATA_KEY]
+    if metadata["reached_body"]:
+        text = iface_("{} reached {}").format(metadata["reached_body"], metadata["body"])
+        layout.label(text=text, icon="ERROR", translate=False)
+    else:
+        layout.label(text="None reached the body", icon="CHECKMARK")
+
+
+def _draw_break(layout: UILayout, shield: Object) -> None:
+    row = layout.row(align=True)
+    row.label(text=iface_("{} breaks on {:.0f}").format(shield.name, shield[CUE]), translate=False)
+    button = row.operator("shield_cast.cancel_break", text="", icon="X", emboss=False)
+    button.shield = shield.name
+
+
+class SHIELD_CAST_PT_own_shots(SidebarPanel):
+    """Draws Find Impacts, the shots for it to follow, and the searches that were made."""
+
+    bl_label = "Your Own Shots"
+    bl_parent_id = "SHIELD_CAST_PT_impacts"
+
+    def draw(self, context: Context) -> None:
+        layout = use_form_layout(self.layout)
+        settings = get_settings("impacts")
+        # The shots are one object or a collection, so a choice of either hides the other.
+        shots = layout.column(align=True)
+        if settings.projectile:
+            shots.prop(settings, "projectile", text="Shots")
+        else:
+            shots.prop(settings, "projectiles", text="Shots", placeholder="Collection")
+            if not settings.projectiles:
+                shots.prop(settings, "projectile", text="Or One")
+        draw_options(layout, settings, "response", "bounciness", "fall")
+        layout.operator("shield_cast.find_impacts", icon="FORCE_FORCE")
+        for search in local_objects(Role.SEARCH):
+            draw_removable_name(layout, search)
+
+
+class SHIELD_CAST_PT_impact_search(SidebarPanel):
+    """Draws the targets of the next Find Impacts, and how it follows the shots."""
+
+    bl_label = "What They Hit"
+    bl_parent_id = "SHIELD_CAST_PT_own_shots"
+
+    def draw(self, context: Context) -> None:
+        names = ["name", "targets", "collection", "body_response", "scenery_response"]
+        names += ["own_size", "radius", "substeps", *options_in(WearOptions), "shields"]
+        names += ["end_ricochets", "max_bounces", "lifetime", *FRAME_RANGE_OPTIONS]
+        draw_options(use_form_layout(self.layout), get_settings("impacts"), *names)
+
+
+class SHIELD_CAST_PT_impact_look(SidebarPanel):
+    """Draws what the next Find Impacts shows at each hit."""
+
+    bl_label = "At Each Hit"
+    bl_parent_id = "SHIELD_CAST_PT_own_shots"
+
+    def draw(self, context: Context) -> None:
+        layout = use_form_layout(self.layout)
+        settings = get_settings("impacts")
+        layout.prop(settings, "colour", text="Flash")
+        names = [name for name in options_in(Look) if name not in {"pattern", "colour"}]
+        names += ["duration", "sparks", "lights", "scorch", "ride", "markers"]
+        draw_options(layout, settings, *names)
+
+
+CLASSES = (
+    SHIELD_CAST_UL_impacts,
+    SHIELD_CAST_PT_impacts,
+    SHIELD_CAST_PT_own_shots,
+    SHIELD_CAST_PT_impact_search,
+    SHIELD_CAST_PT_impact_look,
+)

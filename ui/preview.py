@@ -1,0 +1,108 @@
+"""Works out what Place Shield or Raycast would do now, for the overlay. It changes nothing."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+import bpy
+import numpy as np
+
+from ..operators.context import get_settings
+from ..operators.options import call_with_options
+from ..operators.raycast import SHIELD_CAST_OT_raycast, find_meshes_to_hit
+from ..operators.shields import SHIELD_CAST_OT_place_shield
+from ..operators.sources import find_raycast_sources, find_shield_sources
+from ..scene.common.choices import Previewed
+from ..scene.common.metadata import METADATA_KEY, Role, objects_with
+from ..scene.common.values import Source
+from ..scene.shields.place import character_to_fit, mesh_target
+from ..scene.shields.target import Solution, Target
+from ..scene.shields.volumes.cylinder import CylinderTarget
+from ..scene.shields.volumes.fit import body_fit
+from ..scene.shields.volumes.kinds import nearest_volumes, volume_kind
+from ..solvers.checks import Array
+
+_MAX_RAYS = 256
+
+
+@dataclass(frozen=True)
+class Preview:
+    """Holds the rays that go to one target, and where they meet it. Points are in world space."""
+
+    solution: Solution
+    size: float
+    """The width that the results would have."""
+    guides: Array
+    """The (N, 2, 3) lines of the target's outline."""
+    steps: Array
+    """The (N, 3) midpoints that the bisection tries for the first ray."""
+
+
+def build_previews() -> list[Preview]:
+    """Return a preview for each target, for the selection and the sidebar's settings."""
+    settings = get_settings()
+    depsgraph = bpy.context.evaluated_depsgraph_get()
+    is_raycast = settings.preview == Previewed.RAYCAST
+    sources_by_target = _plan_raycast() if is_raycast else _plan_place_shield()
+    previews = []
+    for target, sources in sources_by_target.items():
+        solution = target.solve_now(sources, depsgraph)
+        size = settings.size or target.default_size(sources[0], solution, depsgraph)
+        steps = target.steps(sources[0], depsgraph) if settings.show_steps else np.empty((0, 3))
+        previews.append(Preview(solution, size, target.guides(depsgraph), steps))
+    return previews
+
+
+def _plan_raycast() -> dict[Target, list[Source]]:
+    """Return the meshes that Raycast would aim at, as one target, with its sources."""
+    values = SHIELD_CAST_OT_raycast.resolve_options({})
+    sources = call_with_options(find_raycast_sources, values, max_rays=_MAX_RAYS)
+    sources = _skip_placed_sources(sources)
+    target = mesh_target(
+        sources,
+        find_meshes_to_hit(values),
+        backfaces=values["backfaces"],
+        smooth=values["smooth"],
+        skip_limb=values["skip_limb"],
+        shields=bool(values["shields"]),
+    )
+    return {target: sources} if sources else {}
+
+
+def _plan_place_shield() -> dict[Target, list[Source]]:
+    """Return each volume that Place Shield would use or add, as a target, with its sources."""
+    values = SHIELD_CAST_OT_place_shield.resolve_options({})
+    sources = call_with_options(find_shield_sources, values, max_rays=_MAX_RAYS)
+    sources = _skip_placed_sources(sources)
+    chosen_volume = values["cylinder"]
+    volumes = [chosen_volume] * len(sources) if chosen_volume else nearest_volumes(sources)
+    sources_by_volume = defaultdict(list)
+    for source, volume in zip(sources, volumes, strict=True):
+        sources_by_volume[volume].append(source)
+
+    sources_by_target: dict[Target, list[Source]] = {}
+    for volume, volume_sources in sources_by_volume.items():
+        if volume:
+            kind = volume_kind(volume)
+            planned_matrix = None
+        else:
+            # There is no volume yet, so show the cylinder that would be fitted.
+            kind = CylinderTarget
+            planned_matrix = body_fit(kind, character_to_fit(volume_sources[0])).form.matrix
+        target = kind(
+            volume, values["caps"], values["tolerance"], values["max_iterations"], planned_matrix
+        )
+        sources_by_target[target] = volume_sources
+    return sources_by_target
+
+
+def _skip_placed_sources(sources: list[Source]) -> list[Source]:
+    """Return the sources that have no result yet. A preview would hide that a result is still."""
+    placed = set()
+    for result in objects_with(Role.RESULT):
+        stored = result[METADATA_KEY].get("recipe", {}).get("source", {})
+        placed.add((stored.get("object"), stored.get("bone"), stored.get("aim")))
+    return [
+        source
+        for source in sources
+        if not source.object or (source.object, source.bone, source.aim) not in placed
+    ]
