@@ -1,7 +1,7 @@
-"""A rigged, skinned and animated mannequin, built in code."""
+"""Builds a rigged, skinned and animated mannequin, with a capsule of flesh around each bone."""
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import bpy
 import numpy as np
@@ -13,6 +13,7 @@ from ..solvers.outlines import quads_between
 from ..solvers.vectors import frame_around
 
 LAST_FRAME = 73
+"""The frame on which the animation is back in its first pose."""
 
 # Name: parent, head, tail, and the radius of the flesh at each end. ".L" bones are mirrored.
 _BONES = {
@@ -28,8 +29,8 @@ _BONES = {
     "foot.L": ("shin.L", (0.18, 0, 0.05), (0.21, -0.14, 0.04), 0.05, 0.04),
 }
 
-# Frame: the hips' sideways shift, then (heading, lift) in degrees for each of _POSED.
-_POSED = ("chest", "upper_arm.L", "forearm.L", "upper_arm.R", "forearm.R")
+_POSED_BONES = ("chest", "upper_arm.L", "forearm.L", "upper_arm.R", "forearm.R")
+# Frame: the hips' sideways shift, then (heading, lift) in degrees for each of _POSED_BONES.
 _POSES = {
     1: (0.0, (0, 0), (-50, -30), (-25, 32), (10, 68), (60, 10)),
     19: (0.03, (18, 0), (-12, -15), (-20, 28), (-5, 60), (45, 10)),
@@ -38,13 +39,20 @@ _POSES = {
 }
 
 
+class _Capsule(NamedTuple):
+    points: Array
+    """The (N, 3) vertices, in the rig's space."""
+    along_bone: Array
+    """For each vertex, (N,) how far along the bone it is: 0 at the head and 1 at the tail."""
+    faces: list[list[int]]
+
+
 def build_character(collection: Collection, detail: int = 6) -> Object:
-    """The armature, with its skin as a child. `detail` is the rings in each quarter of a joint."""
-    bones = dict(_BONES)
-    for name, (parent, head, tail, *radii) in _BONES.items():
-        if name.endswith(".L"):
-            head, tail = ((-x, y, z) for x, y, z in (head, tail))
-            bones[name.replace(".L", ".R")] = (parent.replace(".L", ".R"), head, tail, *radii)
+    """Add the mannequin to the collection, and return its armature. The skin is its child.
+
+    `detail` is the number of edge loops in each quarter of a joint.
+    """
+    bones = _mirror_left_bones(_BONES)
     rig = _build_rig(collection, bones)
     skin = build_skin(bones, detail)
     skin.parent = rig
@@ -54,6 +62,18 @@ def build_character(collection: Collection, detail: int = 6) -> Object:
     collection.objects.link(skin)
     _animate(rig)
     return rig
+
+
+def _mirror_left_bones(bones: dict[str, Any]) -> dict[str, Any]:
+    """Return the bones, with a ".R" bone added for each ".L" bone."""
+    mirrored = dict(bones)
+    for name, (parent, head, tail, *radii) in bones.items():
+        if name.endswith(".L"):
+            right_parent = parent.replace(".L", ".R")
+            right_head = (-head[0], head[1], head[2])
+            right_tail = (-tail[0], tail[1], tail[2])
+            mirrored[name.replace(".L", ".R")] = (right_parent, right_head, right_tail, *radii)
+    return mirrored
 
 
 def _build_rig(collection: Collection, bones: dict[str, Any]) -> Object:
@@ -74,56 +94,75 @@ def _build_rig(collection: Collection, bones: dict[str, Any]) -> Object:
 
 
 def build_skin(bones: dict[str, Any], detail: int) -> Object:
-    capsules = [_capsule(detail, *bone[1:]) for bone in bones.values()]
-    count = len(capsules[0][0])
-    points = np.concatenate([capsule[0] for capsule in capsules])
-    faces = [
-        [vertex + number * count for vertex in face]
-        for number, (_, _, own_faces) in enumerate(capsules)
-        for face in own_faces
-    ]
+    """Return a new, unlinked mesh object with a capsule and a vertex group for each bone.
+
+    `bones` maps each name to its parent's name, its head, its tail, and the radius at each end.
+    """
+    capsules = {}
+    first_vertex = {}
+    points = []
+    faces = []
+    for name, (_, head, tail, head_radius, tail_radius) in bones.items():
+        capsule = _build_capsule(head, tail, head_radius, tail_radius, detail)
+        capsules[name] = capsule
+        first_vertex[name] = len(points)
+        for face in capsule.faces:
+            faces.append([first_vertex[name] + vertex for vertex in face])
+        points += capsule.points.tolist()
     mesh = bpy.data.meshes.new("Guard Body")
-    mesh.from_pydata(points.tolist(), [], faces, shade_flat=False)
+    mesh.from_pydata(points, [], faces, shade_flat=False)
     skin = bpy.data.objects.new("Guard Body", mesh)
+
     groups = {name: skin.vertex_groups.new(name=name) for name in bones}
-    for number, (name, (parent, *_)) in enumerate(bones.items()):
+    for name, (parent, *_) in bones.items():
         # The first part of each bone's flesh bends with its parent.
-        shares = np.interp(capsules[number][1], [0, 0.3], [0.5 if parent else 0, 0])
-        for share in np.unique(shares).tolist():
-            vertices = (np.flatnonzero(shares == share) + number * count).tolist()
-            groups[name].add(vertices, 1 - share, "REPLACE")
-            if share:
-                groups[parent].add(vertices, share, "REPLACE")
+        weight_at_head = 0.5 if parent else 0
+        parent_weights = np.interp(capsules[name].along_bone, [0, 0.3], [weight_at_head, 0])
+        for parent_weight in np.unique(parent_weights).tolist():
+            vertices = first_vertex[name] + np.flatnonzero(parent_weights == parent_weight)
+            groups[name].add(vertices.tolist(), 1 - parent_weight, "REPLACE")
+            if parent_weight:
+                groups[parent].add(vertices.tolist(), parent_weight, "REPLACE")
     return skin
 
 
-def _capsule(
-    detail: int, head: Any, tail: Any, head_radius: float, tail_radius: float
-) -> tuple[Array, Array, list[list[int]]]:
-    """Its points, how far along the bone each is, and its faces."""
+def _build_capsule(
+    head: Any, tail: Any, head_radius: float, tail_radius: float, detail: int
+) -> _Capsule:
+    """Return a tapered tube with a dome at each end. Each of the three has `detail` rings."""
     axis = np.subtract(tail, head)
-    x, y, z = frame_around(axis / np.linalg.norm(axis))
-    dome = np.linspace(0, math.pi / 2, detail + 1)[1:] - 0.05
-    along = np.concatenate([np.zeros(detail), np.linspace(0, 1, detail), np.ones(detail)])
-    latitude = np.concatenate([-dome[::-1], np.zeros(detail), dome])
-    radius = np.interp(along, [0, 1], [head_radius, tail_radius])
-    centres = head + np.outer(along, axis) + np.outer(radius * np.sin(latitude), z)
-    angles = np.arange(4 * detail) * math.tau / (4 * detail)
-    circle = np.outer(np.cos(angles), x) + np.outer(np.sin(angles), y)
-    points = centres[:, None] + (radius * np.cos(latitude))[:, None, None] * circle
-    rings = np.arange(points.size // 3).reshape(len(along), -1)
+    x_axis, y_axis, z_axis = frame_around(axis / np.linalg.norm(axis))
+
+    # The domes stop short of their poles, where one face closes each.
+    dome_latitudes = np.linspace(0, math.pi / 2, detail + 1)[1:] - 0.05
+    latitudes = np.concatenate([-dome_latitudes[::-1], np.zeros(detail), dome_latitudes])
+    along_bone = np.concatenate([np.zeros(detail), np.linspace(0, 1, detail), np.ones(detail)])
+    flesh_radii = np.interp(along_bone, [0, 1], [head_radius, tail_radius])
+    ring_heights = flesh_radii * np.sin(latitudes)
+    ring_radii = flesh_radii * np.cos(latitudes)
+    ring_centres = head + np.outer(along_bone, axis) + np.outer(ring_heights, z_axis)
+
+    segments = 4 * detail
+    angles = np.arange(segments) * math.tau / segments
+    unit_circle = np.outer(np.cos(angles), x_axis) + np.outer(np.sin(angles), y_axis)
+    points = ring_centres[:, None] + ring_radii[:, None, None] * unit_circle
+
+    rings = np.arange(len(ring_centres) * segments).reshape(-1, segments)
     faces = [*quads_between(rings).tolist(), rings[0, ::-1].tolist(), rings[-1].tolist()]
-    return points.reshape(-1, 3), along.repeat(len(angles)), faces
+    return _Capsule(points.reshape(-1, 3), along_bone.repeat(segments), faces)
 
 
 def _animate(rig: Any) -> None:
-    for frame, (shift, *turns) in (_POSES | {LAST_FRAME: _POSES[1]}).items():
+    """Key the poses, and the first one again at the end, so that the clip loops."""
+    poses = _POSES | {LAST_FRAME: _POSES[1]}
+    for frame, (hip_shift, *angles) in poses.items():
         hips = rig.pose.bones["hips"]
-        hips.location = Vector((shift, 0, 0)) @ hips.bone.matrix_local.to_3x3()
+        hips.location = Vector((hip_shift, 0, 0)) @ hips.bone.matrix_local.to_3x3()
         hips.keyframe_insert("location", frame=frame)
-        for name, (heading, lift) in zip(_POSED, turns, strict=True):
+        for name, (heading, lift) in zip(_POSED_BONES, angles, strict=True):
             bone = rig.pose.bones[name]
             rest = bone.bone.matrix_local.to_quaternion()
-            turn = Euler((0, -math.radians(lift), math.radians(heading))).to_quaternion()
-            bone.rotation_quaternion = rest.inverted() @ turn @ rest
+            rotation = Euler((0, -math.radians(lift), math.radians(heading))).to_quaternion()
+            # The angles are about the rig's axes, and the bone's rotation is about its own.
+            bone.rotation_quaternion = rest.inverted() @ rotation @ rest
             bone.keyframe_insert("rotation_quaternion", frame=frame)
