@@ -48,7 +48,7 @@ class SHIELD_CAST_UL_impacts(UIList):
         row = layout.split(factor=0.7)
         icon = "MOD_EXPLODE" if impact.broke else _TARGET_ICONS.get(impact.kind, "MESH_CUBE")
         row.label(text=impact.name, icon=icon, translate=False)
-        row.label(text=f"{seen_at(impact.frame):.1f}", translate=False)
+        row.label(text=format(seen_at(impact.frame), ".1f"), translate=False)
 
 
 class SHIELD_CAST_PT_impacts(SidebarPanel):
