@@ -1,7 +1,7 @@
 """What scripts and files of every release rely on is still there, with the same meaning.
 
-Each surface-N.json is `surface()` of the release with format N. None is made again: a release that
-adds to the surface adds a file.
+Each surface-N.json is `describe_surface()` of the release with format N. None is made again: a
+release that adds to the surface adds a file.
 """
 
 import contextlib
@@ -42,7 +42,7 @@ ANNOUNCED = {
     "/operators/remove_stored: gone",
     "/flags/find-impacts: gone",
 }
-"""Each change that was made on purpose. CHANGELOG.md has the step for a user to take."""
+"""These changes were made on purpose. CHANGELOG.md has the step for a user to take."""
 COMMANDS = {
     "add-shields": "--character Guard --hands RIGHT",
     "add-force-field": "--around Guard --shape SPHERE",
@@ -57,103 +57,114 @@ COMMANDS = {
 }
 
 
-def plain(value):
-    """A default, as JSON can hold it."""
+def to_json_value(value):
+    """Return a default as JSON can hold it."""
     if dataclasses.is_dataclass(value):
-        return {name: plain(entry) for name, entry in vars(value).items()}
+        return {name: to_json_value(entry) for name, entry in vars(value).items()}
     if isinstance(value, float):
         return f"{value:.6g}"
     if isinstance(value, tuple | list):
-        return [plain(entry) for entry in value]
+        return [to_json_value(entry) for entry in value]
     if repr(value) == "<factory>":
         return "made anew"
     return "required" if value is inspect.Parameter.empty else value
 
 
-def python_name(thing):
+def describe_api_name(thing):
+    """Return the arguments of a function or a class of the API, and a class's properties."""
     if thing is api.ShieldCastError:
         return {"is a ValueError": issubclass(thing, ValueError)}
     described = {}
-    for place, parameter in enumerate(inspect.signature(thing).parameters.values()):
-        described[parameter.name] = {"default": plain(parameter.default)}
+    for position, parameter in enumerate(inspect.signature(thing).parameters.values()):
+        described[parameter.name] = {"default": to_json_value(parameter.default)}
         if parameter.kind != parameter.KEYWORD_ONLY:
-            described[parameter.name]["place"] = place
+            described[parameter.name]["place"] = position
     members = vars(thing) if inspect.isclass(thing) else {}
     return described | {name: {} for name in members if isinstance(members[name], property)}
 
 
-def properties(rna):
+def describe_properties(rna):
+    """Return the type, the default and the enum numbers of each RNA property."""
     described = {}
     for prop in rna.properties:
-        entry = described[prop.identifier] = {"type": prop.type}
+        entry = {"type": prop.type}
+        described[prop.identifier] = entry
         if prop.type == "ENUM":
             entry["numbers"] = {item.identifier: item.value for item in prop.enum_items}
         if prop.type == "POINTER":
-            group = isinstance(prop.fixed_type, bpy.types.PropertyGroup)
-            entry["to"] = properties(prop.fixed_type) if group else prop.fixed_type.identifier
+            is_group = isinstance(prop.fixed_type, bpy.types.PropertyGroup)
+            entry["to"] = (
+                describe_properties(prop.fixed_type) if is_group else prop.fixed_type.identifier
+            )
         elif getattr(prop, "is_array", False):
-            entry["default"] = plain(prop.default_array[:])
+            entry["default"] = to_json_value(prop.default_array[:])
         elif prop.type != "COLLECTION":
-            entry["default"] = plain(prop.default)
+            entry["default"] = to_json_value(prop.default)
     return described
 
 
-def flags(command):
+def describe_flags(command):
+    """Return the flags that a command's help lists."""
     with contextlib.redirect_stdout(io.StringIO()) as text:
         assert run("shield-cast", [command, "--help"]) == 0
     return {flag: {} for flag in re.findall(r"(?<![\w-])--?[a-z][\w-]*", text.getvalue())}
 
 
-def keys(value):
-    """The keys of a report, with those of a list's entries merged."""
+def describe_keys(value):
+    """Return the keys of a report, with those of a list's entries merged."""
     if isinstance(value, dict):
-        return {key: keys(entry) for key, entry in value.items()}
+        return {key: describe_keys(entry) for key, entry in value.items()}
     merged = {}
     for entry in value if isinstance(value, list) else ():
-        for key, inner in keys(entry).items():
+        for key, inner in describe_keys(entry).items():
             merged[key] = merged.get(key) or inner
     return merged
 
 
-def report(command):
+def describe_report(command):
+    """Run a command on the demo, and return the keys of its report."""
     arguments = f"shot.blend {command} {COMMANDS[command]} --report report.json".split()
     assert run("shield-cast", arguments) == 0
-    return keys(json.loads(Path("report.json").read_text()))
+    return describe_keys(json.loads(Path("report.json").read_text()))
 
 
-def surface():
+def describe_surface():
+    """Return all that scripts and files can rely on, as nested dictionaries."""
     operators = bpy.ops.shield_cast
     return {
-        "api": {name: python_name(getattr(api, name)) for name in api.__all__},
+        "api": {name: describe_api_name(getattr(api, name)) for name in api.__all__},
         "operators": {
-            name: properties(getattr(operators, name).get_rna_type()) for name in dir(operators)
+            name: describe_properties(getattr(operators, name).get_rna_type())
+            for name in dir(operators)
         },
-        "settings": properties(bpy.context.scene.shield_cast.bl_rna),
-        "flags": {command: flags(command) for command in [*COMMANDS, "demo"]},
-        "reports": {command: report(command) for command in COMMANDS},
+        "settings": describe_properties(bpy.context.scene.shield_cast.bl_rna),
+        "flags": {command: describe_flags(command) for command in [*COMMANDS, "demo"]},
+        "reports": {command: describe_report(command) for command in COMMANDS},
     }
 
 
-def broken(promised, now, path=""):
-    """Where `now` lacks or changes something. It may have more."""
+def list_changes(promised, now, path=""):
+    """Return a line for each thing that `now` lacks or changes. It may have more."""
     if not isinstance(promised, dict) or not isinstance(now, dict):
         return [] if promised == now else [f"{path}: {promised!r} became {now!r}"]
-    return [
-        line
-        for key, entry in promised.items()
-        for line in (
-            broken(entry, now[key], f"{path}/{key}") if key in now else [f"{path}/{key}: gone"]
-        )
-    ]
+    changes = []
+    for key, entry in promised.items():
+        if key in now:
+            changes += list_changes(entry, now[key], f"{path}/{key}")
+        else:
+            changes.append(f"{path}/{key}: gone")
+    return changes
 
 
 @pytest.mark.slow
 def test_every_release_is_kept(demo_file):
-    now = surface()
-    changes = {line for file in RELEASES for line in broken(json.loads(file.read_text()), now)}
+    now = describe_surface()
+    changes = set()
+    for release in RELEASES:
+        changes.update(list_changes(json.loads(release.read_text()), now))
     assert changes == ANNOUNCED
 
 
 @pytest.mark.parametrize("now", [{"aim": {"X": 4, "Y": 3}}, {"aim": {"X": 3}}, {"aim": 3}, {}])
 def test_a_swap_or_a_loss_would_be_seen(now):
-    assert broken({"aim": {"X": 3, "Y": 4}}, now)
+    assert list_changes({"aim": {"X": 3, "Y": 4}}, now)

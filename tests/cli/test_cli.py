@@ -1,3 +1,5 @@
+"""The command line: its reports, exit statuses and care for files."""
+
 import json
 import os
 import subprocess
@@ -13,12 +15,14 @@ from shield_cast import api
 from shield_cast.cli import run
 
 
-def command(line):
+def run_line(line):
+    """Run a command line, and return its exit status."""
     return run("shield-cast", line.split())
 
 
-def report_of(demo_file, line, status=0):
-    assert command(f"shot.blend {line} --report report.json") == status
+def run_for_report(demo_file, line, status=0):
+    """Run a command on shot.blend, check its exit status, and return its report."""
+    assert run_line(f"shot.blend {line} --report report.json") == status
     report = json.loads(demo_file.with_name("report.json").read_text(), parse_constant=pytest.fail)
     assert report["version"] == 1
     return report
@@ -27,68 +31,66 @@ def report_of(demo_file, line, status=0):
 @pytest.mark.slow
 def test_place_saves_a_new_file_and_leaves_the_input(demo_file):
     before = demo_file.read_bytes()
-    report = report_of(
+    report = run_for_report(
         demo_file, "place --bone hand.L --count 2 --spread 90 --frame 9 -o out.blend"
     )
     assert demo_file.read_bytes() == before and len(report["rays"]) == 2
     bpy.ops.wm.open_mainfile(filepath=str(demo_file.with_name("out.blend")))
     hit = report["rays"][1]["hit"]
     close(where(bpy.data.objects[hit["result"]]), hit["location"])
-    close(sum(a * b for a, b in zip(hit["normal"], (0, 0, 1), strict=True)), 0)
+    close(hit["normal"][2], 0)
 
 
 def test_add_shields_and_a_sphere(demo_file):
-    report = report_of(demo_file, "add-shields --character Guard --hands left --volume sphere")
+    report = run_for_report(demo_file, "add-shields --character Guard --hands left --volume sphere")
     assert [ray["source"] for ray in report["rays"]] == ["hand.L"]
 
 
 @pytest.mark.slow
 def test_a_guard_and_clearing_it(demo_file):
-    assert command("shot.blend add-shields --character Guard --overwrite -o shot.blend") == 0
+    assert run_line("shot.blend add-shields --character Guard --overwrite -o shot.blend") == 0
+    volley = "add-volley --character Guard --at body --count 4 --frame-end 30"
+    assert run_line(f"shot.blend {volley} -o a.blend") == 0
     assert (
-        command(
-            "shot.blend add-volley --character Guard --at body --count 4 --frame-end 30 -o a.blend"
-        )
-        == 0
+        run_line("a.blend guard --character Guard --fail-on-body -o b.blend --report b.json") == 0
     )
-    assert command("a.blend guard --character Guard --fail-on-body -o b.blend --report b.json") == 0
     assert json.loads(demo_file.with_name("b.json").read_text())["unblocked"] == []
-    assert command("b.blend guard --character Guard --top-speed 0.01 --fail-on-body") == 3
-    assert command("b.blend clear-guard --character Guard") == 0
+    assert run_line("b.blend guard --character Guard --top-speed 0.01 --fail-on-body") == 3
+    assert run_line("b.blend clear-guard --character Guard") == 0
 
 
 def test_a_miss_is_null(demo_file):
-    report = report_of(demo_file, "raycast --bone head --aim Y --target Floor")
+    report = run_for_report(demo_file, "raycast --bone head --aim Y --target Floor")
     assert report["rays"] == [{"source": "head", "hit": None}]
 
 
 def test_bake_shows_progress(demo_file, capfd):
-    report = report_of(demo_file, "bake --frame-end 30")
+    report = run_for_report(demo_file, "bake --frame-end 30")
     assert report["frames"] == [1, 30] and len(report["results"]) == 3
     assert "Bake: 50%" in capfd.readouterr().err
 
 
 @pytest.mark.slow
 def test_impacts_can_fail_the_run(demo_file, capfd):
-    report = report_of(demo_file, "impacts --fail-on-body", status=3)
+    report = run_for_report(demo_file, "impacts --fail-on-body", status=3)
     kinds = [projectile["impact"]["kind"] for projectile in report["projectiles"]]
     assert sorted(kinds) == ["BODY"] + ["SHIELD"] * 7
     assert "reached the body" in capfd.readouterr().err.splitlines()[-1]
-    early = report_of(demo_file, "impacts --fail-on-body --frame-end 25")
+    early = run_for_report(demo_file, "impacts --fail-on-body --frame-end 25")
     late = [projectile["impact"]["frame"] > 25 for projectile in report["projectiles"]]
     missed = [projectile["impact"] for projectile in early["projectiles"]].count(None)
     assert 0 < missed == sum(late) < 8
 
 
 def test_export(demo_file):
-    assert "Guard Body" in report_of(demo_file, "export -o clip.glb")["objects"]
+    assert "Guard Body" in run_for_report(demo_file, "export -o clip.glb")["objects"]
     assert demo_file.with_name("clip.glb").read_bytes().startswith(b"glTF")
 
 
 def test_overwriting_must_be_asked_for(demo_file):
     before = demo_file.read_bytes()
-    assert command("shot.blend place -o shot.blend") == 1 and demo_file.read_bytes() == before
-    assert command("shot.blend place --overwrite") == 0 and demo_file.read_bytes() != before
+    assert run_line("shot.blend place -o shot.blend") == 1 and demo_file.read_bytes() == before
+    assert run_line("shot.blend place --overwrite") == 0 and demo_file.read_bytes() != before
 
 
 @pytest.mark.slow
@@ -114,14 +116,14 @@ def test_overwriting_must_be_asked_for(demo_file):
     ],
 )
 def test_failures_give_one_line(demo_file, capfd, line, status, cause):
-    assert command(line) == status
+    assert run_line(line) == status
     (message,) = capfd.readouterr().err.splitlines()
     assert cause in message
 
 
 @pytest.mark.parametrize("name", ["place", "raycast", "bake", "impacts", "export", "demo"])
 def test_help(name, capfd):
-    assert command(f"{name} --help") == 0
+    assert run_line(f"{name} --help") == 0
     assert "--output" in capfd.readouterr().out
 
 
@@ -132,23 +134,22 @@ def test_a_file_of_another_kind_is_never_replaced(demo_file):
         ("a.glb", "export -o a.glb"),
     ):
         demo_file.with_name(name).write_text("mine")
-        assert (
-            command(f"shot.blend {line}") == 1 and demo_file.with_name(name).read_text() == "mine"
-        )
+        assert run_line(f"shot.blend {line}") == 1
+        assert demo_file.with_name(name).read_text() == "mine"
 
 
 def test_a_check_over_one_frame_does_not_pass(demo_file, capfd):
-    assert command("shot.blend impacts --frame-start 3 --frame-end 3 --fail-on-body") == 1
+    assert run_line("shot.blend impacts --frame-start 3 --frame-end 3 --fail-on-body") == 1
     assert "Nothing was checked" in capfd.readouterr().err
 
 
 @pytest.mark.slow
 @pytest.mark.skipif(bool(bpy.app.binary_path), reason="this is about the bpy module")
 def test_a_blocked_python_driver_and_a_name_that_the_console_cannot_show(tmp_path):
-    wall(), shot((0, 5, 0), 5, (1, 0, 0))
-    into_shots(link("Driven")).driver_add(
-        "location", 0
-    ).driver.expression = "__import__('math').e - frame"
+    wall()
+    shot((0, 5, 0), 5, (1, 0, 0))
+    driver = into_shots(link("Driven")).driver_add("location", 0).driver
+    driver.expression = "__import__('math').e - frame"
     bpy.context.scene.collection.children.link(bpy.data.collections["Shots"])
     bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "shot.blend"))
     (tmp_path / "shield_cast").symlink_to(ROOT)
@@ -175,12 +176,12 @@ def test_a_stale_fight_is_solved_first_and_only_a_question_leaves_it(tmp_path, m
     floor = plane(name="Floor")
     api.find_impacts(animate(link("Shot"), "location", {1: (0, 0, 2), 5: (0, 0, -2)}), floor)
     bpy.ops.wm.save_as_mainfile(filepath=str(path))
-    assert report_of(path, "is-out-of-date")["out_of_date"] is False
-    assert not report_of(path, "list-impacts")["warnings"]
+    assert run_for_report(path, "is-out-of-date")["out_of_date"] is False
+    assert not run_for_report(path, "list-impacts")["warnings"]
     bpy.data.objects["Floor"].location.z = 1
     bpy.ops.wm.save_mainfile()
-    assert report_of(path, "is-out-of-date", status=4)["out_of_date"] is True
+    assert run_for_report(path, "is-out-of-date", status=4)["out_of_date"] is True
     for line, says_so in (("list-impacts", True), ("update-fight", False)):
-        report = report_of(path, line)
+        report = run_for_report(path, line)
         assert any("solved first" in warning for warning in report["warnings"]) == says_so
         close([shot["impact"]["frame"] for shot in report["projectiles"]], [2], 1e-4)

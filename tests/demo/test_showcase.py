@@ -1,4 +1,4 @@
-"""The shot that the README shows."""
+"""The demo scene, and the showcase that the README shows."""
 
 import bpy
 import pytest
@@ -24,8 +24,8 @@ def test_a_fight_is_one_collection_and_no_helper_covers_the_character():
     rig = short_fighter()
     api.add_volley(rig, count=3, at="BODY", guard=True)
     (collection,) = bpy.context.scene.collection.children
-    tops = {obj.name for obj in collection.objects if not obj.parent}
-    assert tops == {
+    roots = {obj.name for obj in collection.objects if not obj.parent}
+    assert roots == {
         *("Shield hand.L", "Shield hand.R", "Cylinder Guard"),
         *("Volley", "Guard Guard", "Fight"),
     }

@@ -9,13 +9,17 @@ from oracles import close
 from scenes import link, made_by, ops, place, plane, pointer, refused, select, where
 from shield_cast import api
 from shield_cast.cli import run
-from shield_cast.operators.commands import COMMANDS
-from shield_cast.operators.options import panel_settings
+from shield_cast.cli.arguments import gather_commands
+from shield_cast.operators import CLASSES, base
+from shield_cast.operators.context import get_settings
+from shield_cast.operators.export import FileOperator
 from shield_cast.scene.common.metadata import Role, objects_with
 from shield_cast.scene.fight.commands.notes import KEEP
 
+OPERATORS = [cls for cls in CLASSES if issubclass(cls, base.CommandOperator)]
 
-def from_the_command_line(line, path):
+
+def run_on_saved_file(line, path):
     bpy.ops.wm.save_as_mainfile(filepath=str(path))
     assert run("shield-cast", [str(path), *line.split(), "--overwrite"]) == 0
 
@@ -31,8 +35,8 @@ def test_a_second_volley_has_the_next_seed_and_a_guard_keeps_its_settings(is_ope
         ops.add_volley(count=1)
         ops.guard()
     else:
-        from_the_command_line("add-volley --count 1", tmp_path / "fight.blend")
-        from_the_command_line("guard", tmp_path / "fight.blend")
+        run_on_saved_file("add-volley --count 1", tmp_path / "fight.blend")
+        run_on_saved_file("guard", tmp_path / "fight.blend")
     (guarded,) = objects_with(Role.GUARD)
     assert (guarded["top_speed"], guarded["arms"]) == (30, False)
     assert sorted(volley["seed"] for volley in objects_with(Role.VOLLEY)) == [0, 1]
@@ -40,32 +44,58 @@ def test_a_second_volley_has_the_next_seed_and_a_guard_keeps_its_settings(is_ope
 
 def test_an_option_has_one_default():
     compared = 0
-    for name, command in COMMANDS.items():
-        function = getattr(api, {"raycast": "place_on_meshes"}.get(name, name), None)
-        operator = getattr(ops, name).get_rna_type().properties
-        panel = {} if command.panel is None else panel_settings(command.panel).bl_rna.properties
-        for key, parameter in inspect.signature(function).parameters.items() if function else ():
-            if isinstance(parameter.default, int | float | str) and parameter.default is not KEEP:
-                assert operator[key].default == pytest.approx(parameter.default), (name, key)
-                if key in panel and command.options[key].rules.in_panel:
-                    assert panel[key].default == operator[key].default, (name, key)
-                compared += 1
+    for operator in OPERATORS:
+        name = operator.bl_idname.removeprefix("shield_cast.")
+        function = getattr(api, "place_on_meshes" if name == "raycast" else name, None)
+        if not function:
+            continue
+        properties = getattr(ops, name).get_rna_type().properties
+        settings = {}
+        if operator.settings_group is not None:
+            settings = get_settings(operator.settings_group).bl_rna.properties
+        for key, parameter in inspect.signature(function).parameters.items():
+            if not isinstance(parameter.default, int | float | str) or parameter.default is KEEP:
+                continue
+            assert properties[key].default == pytest.approx(parameter.default), (name, key)
+            if key in settings and operator.declared_options[key].rules.in_panel:
+                assert settings[key].default == properties[key].default, (name, key)
+            compared += 1
     assert compared > 70
 
 
 def test_every_command_refuses_or_works_in_an_empty_file(tmp_path, capfd):
     path = tmp_path / "empty.blend"
     bpy.ops.wm.save_as_mainfile(filepath=str(path))
-    for command in COMMANDS.values():
-        if command.cli is not None and not command.writes:
-            status = run("shield-cast", [str(path), command.cli or command.name.replace("_", "-")])
+    commands = gather_commands()
+    assert len(commands) > 35
+    for name, operator in commands.items():
+        if not issubclass(operator, FileOperator):
+            status = run("shield-cast", [str(path), name])
             lines = capfd.readouterr().err.splitlines()
-            assert status == 0 or (status == 1 and len(lines) == 1), command.name
+            assert status == 0 or (status == 1 and len(lines) == 1), name
+
+
+def test_every_operator_converts_an_older_fight_before_its_work(monkeypatch):
+    calls = []
+
+    def record_run(values):
+        calls.append("run")
+        raise api.ShieldCastError("Stop here")
+
+    monkeypatch.setattr(base, "upgrade_fight", lambda: calls.append("upgrade"))
+    assert len(OPERATORS) > 35
+    for operator in OPERATORS:
+        calls.clear()
+        monkeypatch.setattr(operator, "run", record_run)
+        with pytest.raises(api.ShieldCastError, match="Stop here"):
+            next(operator.command_job({}))
+        assert calls == ["upgrade", "run"], operator.bl_idname
 
 
 def test_update_and_remove_take_a_name_or_the_selection():
     source = pointer(rotation_euler=(0, 0, 0))
-    named, selected = place(), place()
+    named = place()
+    selected = place()
     before = where(named)
     source.rotation_euler.x = 1.2
     ops.update(name=named.name)
@@ -83,16 +113,16 @@ def test_update_and_remove_take_a_name_or_the_selection():
 
 
 @pytest.mark.parametrize(
-    ("spawn", "given", "height"),
+    ("spawn", "options", "height"),
     [("BEAM", {}, 1), ("EMPTY", {}, -3), ("EMPTY", {"shields": True}, 1)],
 )
-def test_by_default_shields_stop_only_a_beam(spawn, given, height):
+def test_by_default_shields_stop_only_a_beam(spawn, options, height):
     pointer(location=(0, 0, 0), rotation_euler=(0, 0, 0))
     place(aim="Z")
     floor = plane(location=(0, 0, -3))
     source = api.Source(link("Above", location=(0, 0, 5)), aim="NEG_Z")
-    (placed,) = api.place_on_meshes(source, objects=floor, look=api.Look(spawn), **given).results
+    (placed,) = api.place_on_meshes(source, objects=floor, look=api.Look(spawn), **options).results
     (cast,) = made_by(
-        ops.raycast, source="Above", aim="NEG_Z", target=floor.name, spawn=spawn, **given
+        ops.raycast, source="Above", aim="NEG_Z", target=floor.name, spawn=spawn, **options
     )
     close([where(placed)[2], where(cast)[2]], height, 0.02)

@@ -15,9 +15,11 @@ from shield_cast.operators import watching
 def test_a_shield_that_is_marked_as_an_asset_keeps_its_material(tmp_path):
     pointer()
     shield = place(colour=(1, 0, 0))
-    name, count = shield.name, len(bpy.data.materials)
+    name = shield.name
+    count = len(bpy.data.materials)
     bpy.context.scene.cycles.samples = 1
-    shield.asset_mark(), shield.asset_generate_preview()
+    shield.asset_mark()
+    shield.asset_generate_preview()
     assert len(bpy.data.materials) == count
     reopen(tmp_path / "asset.blend")
     close(bpy.data.objects[name].active_material.diffuse_color[:3], (1, 0, 0))
@@ -31,7 +33,8 @@ def test_another_scene_and_another_thread_are_left_alone():
     updates = types.SimpleNamespace(updates=[types.SimpleNamespace(id=shield)])
     watching._after_update(bpy.data.scenes.new("Other"), updates)
     worker = threading.Thread(target=watching._after_update, args=(bpy.context.scene, updates))
-    worker.start(), worker.join()
+    worker.start()
+    worker.join()
     assert shield.active_material == shared
     watching._after_update(bpy.context.scene, updates)
     assert shield.active_material != shared

@@ -81,7 +81,10 @@ def test_update_refuses_a_deleted_source(for_good):
     source = pointer()
     shield = place()
     select(source)
-    bpy.data.objects.remove(source) if for_good else bpy.ops.object.delete()
+    if for_good:
+        bpy.data.objects.remove(source)
+    else:
+        bpy.ops.object.delete()
     select(shield)
     with refused("deleted"):
         ops.update()
