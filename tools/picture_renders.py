@@ -1,6 +1,5 @@
-"""The manual's renders. Each gives the pictures that stand side by side in one file."""
+"""The manual's renders. Each function returns the pictures that stand side by side in one file."""
 
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -14,146 +13,189 @@ from shield_cast import api
 from shield_cast.demo import build_stage, plain_material, render_picture
 from shield_cast.demo.character import build_character
 
-Stills = Iterator[np.ndarray]
+Pictures = list[np.ndarray]
+"""Each is (height, width, 3) bytes, with the top row first."""
 
 
-def _stage(distance: float = 1) -> None:
+def _start_scene(camera_distance: float = 1) -> None:
     bpy.ops.wm.read_homefile(use_empty=True)
     bpy.context.scene.frame_end = 72
-    build_stage(bpy.context.scene, distance)
+    build_stage(bpy.context.scene, camera_distance)
     api.add_bloom()
 
 
-def _mannequin() -> Any:
+def _add_mannequin() -> Any:
     rig = build_character(bpy.context.scene.collection)
     rig.children[0].data.materials.append(plain_material("Guard", (0.6, 0.55, 0.48)))
     return rig
 
 
-def _character(x: float = 0, y: float = 0, heading: float = 0) -> Any:
-    rig = _mannequin()
+def _add_fighter(x: float = 0, y: float = 0, heading: float = 0) -> Any:
+    """Add a mannequin with shields, and return its rig. `heading` is in radians."""
+    rig = _add_mannequin()
     rig.parent = scenes.link("Place", location=(x, y, 0), rotation_euler=(0, 0, heading))
     api.add_shields(rig)
     return rig
 
 
-def _fighter() -> Any:
-    _stage()
-    return _character()
+def _add_mannequin_in_dome() -> Any:
+    rig = _add_mannequin()
+    dome = api.add_sphere(rig, margin=0.45, whole_clip=True, follow=False)
+    api.show_field(dome, dome=True, look=api.Look(colour=(0.1, 0.9, 0.65), glow=0.7))
+    return rig
 
 
-def _look_from(place: tuple[float, ...], at: tuple[float, ...], lens: float) -> None:
+def _aim_camera(location: tuple[float, ...], target: tuple[float, ...], lens: float) -> None:
     camera = bpy.context.scene.camera
-    camera.location = place
-    camera.rotation_euler = (Vector(at) - Vector(place)).to_track_quat("-Z", "Y").to_euler()
+    direction = Vector(target) - Vector(location)
+    camera.location = location
+    camera.rotation_euler = direction.to_track_quat("-Z", "Y").to_euler()
     camera.data.lens = lens
 
 
-def _still(folder: Path, frame: float, width: int = 480) -> np.ndarray:
+def _render_frame(folder: Path, frame: float, width: int = 480) -> np.ndarray:
     scene = bpy.context.scene
     scene.frame_set(round(frame))
-    scene.render.resolution_x, scene.render.resolution_y = width, width * 2 // 3
+    scene.render.resolution_x = width
+    scene.render.resolution_y = width * 2 // 3
     render_picture(scene, str(folder / "still.png"), samples=24)
     return np.asarray(Image.open(folder / "still.png").convert("RGB"))
 
 
-def _on_shields(found: api.Impacts) -> list[float]:
-    return [hit.frame for hit in found.impacts if hit.kind not in {"BODY", "SCENERY"}]
+def _list_blocked_frames(volley: api.Impacts) -> list[float]:
+    """Return the frames on which a shot hits a shield or a force field."""
+    return [hit.frame for hit in volley.impacts if hit.kind not in {"BODY", "SCENERY"}]
 
 
-def shields(folder: Path) -> Stills:
-    _fighter()
-    yield _still(folder, 30)
+def render_shields(folder: Path) -> Pictures:
+    """Render a character with a shield at each hand."""
+    _start_scene()
+    _add_fighter()
+    return [_render_frame(folder, 30)]
 
 
-def fight(folder: Path) -> Stills:
-    yield _still(folder, _on_shields(api.add_volley(_fighter()))[6] + 2)
+def render_fight(folder: Path) -> Pictures:
+    """Render a shot that strikes a shield."""
+    _start_scene()
+    volley = api.add_volley(_add_fighter())
+    return [_render_frame(folder, _list_blocked_frames(volley)[6] + 2)]
 
 
-def guard(folder: Path) -> Stills:
-    volley = api.add_volley(_fighter(), count=6, at="BODY", guard=True)
-    yield _still(folder, _on_shields(volley)[2] + 2, 720)
+def render_guard(folder: Path) -> Pictures:
+    """Render an arm that blocks a shot."""
+    _start_scene()
+    volley = api.add_volley(_add_fighter(), count=6, at="BODY", guard=True)
+    return [_render_frame(folder, _list_blocked_frames(volley)[2] + 2, width=720)]
 
 
-def note(folder: Path) -> Stills:
-    volley = api.add_volley(_fighter(), count=6, at="BODY", guard=True)
+def render_note(folder: Path) -> Pictures:
+    """Render one shot that was made big and red."""
+    _start_scene()
+    volley = api.add_volley(_add_fighter(), count=6, at="BODY", guard=True)
     shot = api.shots_of(volley.shots)[2]
     api.edit_shot(volley.shots, shot.name, size=0.05, colour=(1, 0.02, 0.05))
-    yield _still(folder, shot.frame + 1, 900)
+    return [_render_frame(folder, shot.frame + 1, width=900)]
 
 
-def squad(folder: Path) -> Stills:
-    _stage()
-    rigs = [_character(1.2 * place, 0.9 * abs(place)) for place in range(-2, 3)]
-    for place, size in (((-3.7, 0), (0.1, 9)), ((3.7, 0), (0.1, 9)), ((0, 4), (4, 0.1))):
-        wall = scenes.cube(location=(*place, 1.4), scale=(*size, 1.4))
+def render_squad(folder: Path) -> Pictures:
+    """Render five characters between three walls, under fire from a turret."""
+    _start_scene()
+    rigs = [_add_fighter(1.2 * step, 0.9 * abs(step)) for step in range(-2, 3)]
+    for centre, half_size in (((-3.7, 0), (0.1, 9)), ((3.7, 0), (0.1, 9)), ((0, 4), (4, 0.1))):
+        wall = scenes.cube(location=(*centre, 1.4), scale=(*half_size, 1.4))
         wall.data.materials.append(plain_material("Wall", (0.35, 0.35, 0.38)))
-    _look_from((2.9, -5.5, 1.7), (-0.3, 0.8, 1.2), 32)
+    _aim_camera((2.9, -5.5, 1.7), (-0.3, 0.8, 1.2), lens=32)
     turret = scenes.cube(location=(-1, -7, 1.4), scale=(0.2, 0.4, 0.2))
     volley = api.add_volley(rigs, guns=turret, miss_share=0.3, body_share=0.7, guard=True)
-    yield _still(folder, _on_shields(volley)[-3] + 1, 720)
+    return [_render_frame(folder, _list_blocked_frames(volley)[-3] + 1, width=720)]
 
 
-def duel(folder: Path) -> Stills:
-    _stage()
-    rigs = [_character(-2.2, 0, np.pi / 2), _character(2.2, 0, -np.pi / 2)]
-    _look_from((0.6, -7, 1.6), (0, 0, 1.1), 38)
-    api.apply_preset("MAGIC", api.add_shields(rigs[0]).results)
-    for seed, (own, other) in enumerate((rigs, rigs[::-1])):
-        volley = api.add_volley(other, guns=own, count=8, at="BODY", guard=True, seed=seed)
-    yield _still(folder, _on_shields(volley)[3] + 1, 720)
+def render_duel(folder: Path) -> Pictures:
+    """Render two characters who fire at each other."""
+    _start_scene()
+    left = _add_fighter(-2.2, 0, np.pi / 2)
+    right = _add_fighter(2.2, 0, -np.pi / 2)
+    _aim_camera((0.6, -7, 1.6), (0, 0, 1.1), lens=38)
+    api.apply_preset("MAGIC", api.add_shields(left).results)
+    api.add_volley(right, guns=left, count=8, at="BODY", guard=True, seed=0)
+    volley = api.add_volley(left, guns=right, count=8, at="BODY", guard=True, seed=1)
+    return [_render_frame(folder, _list_blocked_frames(volley)[3] + 1, width=720)]
 
 
-def looks(folder: Path) -> Stills:
+def render_looks(folder: Path) -> Pictures:
+    """Render the same hit with each preset."""
+    pictures = []
     for preset in ("ENERGY", "MAGIC", "HARD_LIGHT"):
-        rig = _fighter()
+        _start_scene()
+        rig = _add_fighter()
         api.apply_preset(preset)
-        yield _still(folder, _on_shields(api.add_volley(rig, count=8))[2] + 2)
+        volley = api.add_volley(rig, count=8)
+        pictures.append(_render_frame(folder, _list_blocked_frames(volley)[2] + 2))
+    return pictures
 
 
-def hull(folder: Path, shape: str = "HULL") -> Stills:
-    _stage(2.2)
+def _render_car_in_field(folder: Path, shape: str) -> np.ndarray:
+    _start_scene(camera_distance=2.2)
     body, *wheels = fights.car()
     body.rotation_euler.z = -1.0
     body.data.materials.append(plain_material("Paint", (0.25, 0.02, 0.02)))
     for wheel in wheels:
         wheel.data.materials.append(plain_material("Tyre", (0.01, 0.01, 0.01)))
     api.add_force_field(body, shape=shape)
-    yield _still(folder, _on_shields(api.add_volley(body, count=4))[1] + 3)
+    volley = api.add_volley(body, count=4)
+    return _render_frame(folder, _list_blocked_frames(volley)[1] + 3)
 
 
-def fields(folder: Path) -> Stills:
-    for shape in ("SPHERE", "ELLIPSOID", "HULL"):
-        yield from hull(folder, shape)
+def render_hull(folder: Path) -> Pictures:
+    """Render a force field that hugs a car."""
+    return [_render_car_in_field(folder, "HULL")]
 
 
-def _dome() -> Any:
-    """It holds until the last shot."""
-    _stage(1.3)
-    rig = _mannequin()
-    dome = api.add_sphere(rig, margin=0.45, whole_clip=True, follow=False)
-    api.show_field(dome, dome=True, look=api.Look(colour=(0.1, 0.9, 0.65), glow=0.7))
-    return rig
+def render_fields(folder: Path) -> Pictures:
+    """Render the car in each shape of force field."""
+    return [_render_car_in_field(folder, shape) for shape in ("SPHERE", "ELLIPSOID", "HULL")]
 
 
-def beam(folder: Path) -> Stills:
+def render_beam(folder: Path) -> Pictures:
+    """Render a beam that a dome stops."""
+    _start_scene(camera_distance=1.3)
     source = api.Source(origin=(-3.6, -2.6, 2.6), direction=(3.6, 2.6, -1.4))
     look = api.Look(spawn="BEAM", colour=(1.0, 0.08, 0.1))
-    api.place_on_meshes(source, objects=[_dome()], look=look)
-    yield _still(folder, 10)
+    api.place_on_meshes(source, objects=[_add_mannequin_in_dome()], look=look)
+    return [_render_frame(folder, 10)]
 
 
-def shatter(folder: Path, offsets: tuple[int, ...] = (4,)) -> Stills:
-    frames = _on_shields(volley := api.add_volley(_dome(), count=9, seed=3, frame_end=50))
-    api.break_here(next(hit for hit in volley.impacts if hit.frame == frames[-1]))
-    yield from (_still(folder, frames[-1] + offset) for offset in offsets)
+def _render_breaking_dome(folder: Path, frames_after_break: list[int]) -> Pictures:
+    """Render a dome that holds until the last shot, at these offsets from the frame of that hit."""
+    _start_scene(camera_distance=1.3)
+    volley = api.add_volley(_add_mannequin_in_dome(), count=9, seed=3, frame_end=50)
+    break_frame = _list_blocked_frames(volley)[-1]
+    api.break_here(next(hit for hit in volley.impacts if hit.frame == break_frame))
+    return [_render_frame(folder, break_frame + offset) for offset in frames_after_break]
 
 
-def wear(folder: Path) -> Stills:
-    return shatter(folder, (-25, -4, 4))
+def render_shatter(folder: Path) -> Pictures:
+    """Render a dome that flies apart."""
+    return _render_breaking_dome(folder, [4])
+
+
+def render_wear(folder: Path) -> Pictures:
+    """Render a dome that is worn, then cracked, and then broken."""
+    return _render_breaking_dome(folder, [-25, -4, 4])
 
 
 RENDERS = {
-    each.__name__: each
-    for each in (shields, fight, guard, note, squad, duel, looks, hull, fields, beam, shatter, wear)
+    "shields": render_shields,
+    "fight": render_fight,
+    "guard": render_guard,
+    "note": render_note,
+    "squad": render_squad,
+    "duel": render_duel,
+    "looks": render_looks,
+    "hull": render_hull,
+    "fields": render_fields,
+    "beam": render_beam,
+    "shatter": render_shatter,
+    "wear": render_wear,
 }
+"""Maps the name of each file in docs/images to the function that renders it."""

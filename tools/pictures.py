@@ -1,4 +1,4 @@
-"""Makes the pictures in docs/images: screenshots from a real window, and the README's animation."""
+"""Makes the manual's pictures: screenshots, renders, the README's animation and the presets."""
 
 import tempfile
 from pathlib import Path
@@ -21,67 +21,77 @@ _FRAME_STEP = 2
 
 
 def main(names: list[str]) -> int:
+    """Make the named pictures, or all of them, and return the exit status."""
     names = names or ["presets", *SCREENSHOTS, *RENDERS, "animation"]
     IMAGES.mkdir(exist_ok=True)
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as temporary:
+        folder = Path(temporary)
         if "presets" in names:
-            render_presets(Path(folder))
-        if wanted := [name for name in names if name in SCREENSHOTS]:
-            take_screenshots(Path(folder), wanted)
-        for name in RENDERS.keys() & names:
-            stills = [*RENDERS[name](Path(folder))]
-            Image.fromarray(np.hstack(stills)).save(IMAGES / f"{name}.webp", quality=85)
+            for preset in Preset:
+                render_preset(folder, preset)
+        scenarios = [name for name in names if name in SCREENSHOTS]
+        if scenarios:
+            take_screenshots(folder, scenarios)
+        for name, render in RENDERS.items():
+            if name in names:
+                side_by_side = np.hstack(render(folder))
+                Image.fromarray(side_by_side).save(IMAGES / f"{name}.webp", quality=85)
         if "animation" in names:
-            render_animation(Path(folder))
+            render_animation(folder)
     return 0
 
 
-def take_screenshots(folder: Path, names: list[str]) -> None:
+def take_screenshots(folder: Path, scenarios: list[str]) -> None:
+    """Play these scenarios of picture_scenarios.py in a real window, and save their pictures."""
     blender = Blender(folder)
-    for name in names:
-        done = blender.play(ROOT / "tools" / "picture_scenarios.py", name)
-        if done.returncode:
-            raise SystemExit(done.stdout + done.stderr)
-    for array in folder.glob("*.npy"):
-        Image.fromarray(np.load(array)).save(IMAGES / f"{array.stem}.webp", quality=88)
+    for scenario in scenarios:
+        process = blender.play(ROOT / "tools" / "picture_scenarios.py", scenario)
+        if process.returncode:
+            raise SystemExit(process.stdout + process.stderr)
+    for path in folder.glob("*.npy"):
+        Image.fromarray(np.load(path)).save(IMAGES / f"{path.stem}.webp", quality=88)
 
 
-def render_presets(folder: Path) -> None:
-    """The pictures in the Look panel."""
-    for preset in Preset:
-        bpy.ops.wm.read_homefile(use_empty=True)
-        scene = bpy.context.scene
-        build_stage(scene).hide_render = True
-        rig = build_character(scene.collection)
-        rig.animation_data_clear()
-        rig.children[0].hide_render = True
-        (shield,) = api.add_shields(rig, hands="LEFT").results
-        api.apply_preset(preset)
-        pose = shield.matrix_world.copy()
-        gun = api.Source(origin=(pose @ Vector((5, 3, 6)))[:])
-        (impact, *_) = api.add_volley(rig, guns=gun, count=1, frame_end=30, sparks=25).impacts
-        api.add_bloom()
-        scene.frame_set(round(impact.frame) + 3)
-        scene.camera.matrix_world = pose.normalized() @ Matrix.Translation((0, 0, 1.1))
-        scene.render.resolution_x = scene.render.resolution_y = 128
-        render_picture(scene, str(folder / "preset.png"), samples=32)
-        Image.open(folder / "preset.png").convert("RGB").save(
-            ROOT / "ui" / "presets" / f"{preset.lower()}.png"
-        )
+def render_preset(folder: Path, preset: Preset) -> None:
+    """Render a preset's picture for the Look panel: one shield, just after a hit."""
+    bpy.ops.wm.read_homefile(use_empty=True)
+    scene = bpy.context.scene
+    floor = build_stage(scene)
+    floor.hide_render = True
+    rig = build_character(scene.collection)
+    rig.animation_data_clear()
+    rig.children[0].hide_render = True
+
+    (shield,) = api.add_shields(rig, hands="LEFT").results
+    api.apply_preset(preset)
+    shield_matrix = shield.matrix_world.copy()
+    gun = api.Source(origin=tuple(shield_matrix @ Vector((5, 3, 6))))
+    volley = api.add_volley(rig, guns=gun, count=1, frame_end=30, sparks=25)
+    api.add_bloom()
+
+    scene.frame_set(round(volley.impacts[0].frame) + 3)
+    scene.camera.matrix_world = shield_matrix.normalized() @ Matrix.Translation((0, 0, 1.1))
+    scene.render.resolution_x = 128
+    scene.render.resolution_y = 128
+    render_picture(scene, str(folder / "preset.png"), samples=32)
+    picture = Image.open(folder / "preset.png").convert("RGB")
+    picture.save(ROOT / "ui" / "presets" / f"{preset.lower()}.png")
 
 
 def render_animation(folder: Path) -> None:
+    """Render the showcase as the README's GIF."""
     scene = build_showcase()
-    scene.render.resolution_percentage, scene.render.dither_intensity = 50, 0
-    frames = []
+    scene.render.resolution_percentage = 50
+    scene.render.dither_intensity = 0
+    pictures = []
     for frame in range(scene.frame_start, scene.frame_end + 1, _FRAME_STEP):
         scene.frame_set(frame)
         render_picture(scene, str(folder / "frame.png"), samples=12)
-        frames.append(Image.open(folder / "frame.png").convert("RGB"))
-    # One palette for all frames, so that only what moves is stored again.
-    palette = Image.fromarray(np.vstack(frames)).quantize(255, Image.Quantize.FASTOCTREE)
-    first, *rest = (frame.quantize(palette=palette, dither=Image.Dither.NONE) for frame in frames)
+        pictures.append(Image.open(folder / "frame.png").convert("RGB"))
+    # All frames share one palette, so that only what moves is stored again.
+    palette = Image.fromarray(np.vstack(pictures)).quantize(255, Image.Quantize.FASTOCTREE)
+    frames = [picture.quantize(palette=palette, dither=Image.Dither.NONE) for picture in pictures]
     milliseconds = 1000 * _FRAME_STEP / scene.render.fps
-    first.save(
-        IMAGES / "demo.gif", save_all=True, append_images=rest, duration=milliseconds, loop=0
+    frames[0].save(
+        IMAGES / "demo.gif", save_all=True, append_images=frames[1:], duration=milliseconds, loop=0
     )

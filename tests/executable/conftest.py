@@ -1,3 +1,5 @@
+"""Installs the built zip into a fresh profile of a real Blender, once for all these tests."""
+
 import pytest
 from executable import Blender
 

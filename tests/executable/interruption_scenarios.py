@@ -1,15 +1,16 @@
 """Esc, undo, loading and disabling in the middle of something."""
 
 import bpy
-from in_window import EXTENSION, SIDE, TOP, assert_one_at, results, take_tool
+from in_window import EXTENSION, SIDE, TOP, activate_place_tool, assert_one_at, find_results
 
 
 def long_jobs_finish_or_cancel_with_escape(window):
     bpy.ops.shield_cast.demo()
-    name, frame = "Shield hand.L", bpy.context.scene.frame_current
+    name = "Shield hand.L"
+    frame = bpy.context.scene.frame_current
     bpy.data.objects[name].select_set(True)
     bpy.ops.ed.undo_push()
-    yield from window.move(window.pixel_of((0, 0, 1)))
+    yield from window.move(window.project((0, 0, 1)))
     before = set(bpy.data.user_map())
     for operator in (bpy.ops.shield_cast.bake, bpy.ops.shield_cast.find_impacts):
         assert operator("INVOKE_DEFAULT", frame_start=100, frame_end=90_000) == {"RUNNING_MODAL"}
@@ -35,31 +36,31 @@ def loading_a_file_while_dragging(window):
     def load():
         bpy.ops.wm.open_mainfile(filepath=path)
 
-    yield from take_tool(window)
+    yield from activate_place_tool(window)
     bpy.ops.wm.save_as_mainfile(filepath=path)
-    yield from window.move(window.pixel_of(TOP))
+    yield from window.move(window.project(TOP))
     yield from window.send("LEFTMOUSE")
     bpy.app.timers.register(load)
     yield from window.redraw()
     yield from window.send("LEFTMOUSE", "RELEASE")
-    assert not results()
-    yield from window.click(window.pixel_of(SIDE))
+    assert not find_results()
+    yield from window.click(window.project(SIDE))
     assert_one_at(SIDE)
 
 
 def disabling_the_add_on_while_dragging(window):
     yield from window.open_tab()
-    yield from take_tool(window)
-    yield from window.move(window.pixel_of(TOP))
+    yield from activate_place_tool(window)
+    yield from window.move(window.project(TOP))
     yield from window.send("LEFTMOUSE")
     bpy.ops.preferences.addon_disable(module=EXTENSION)
-    yield from window.move(window.pixel_of(SIDE))
+    yield from window.move(window.project(SIDE))
     yield from window.send("LEFTMOUSE", "RELEASE")
-    yield from window.click(window.pixel_of(SIDE))
-    assert not results()
+    yield from window.click(window.project(SIDE))
+    assert not find_results()
     bpy.ops.preferences.addon_enable(module=EXTENSION)
-    yield from take_tool(window)
-    yield from window.click(window.pixel_of(TOP))
+    yield from activate_place_tool(window)
+    yield from window.click(window.project(TOP))
     assert_one_at(TOP)
 
 

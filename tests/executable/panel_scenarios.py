@@ -3,35 +3,37 @@
 import bpy
 import numpy as np
 from bl_ext.user_default.shield_cast import api
-from in_window import changed, results
+from in_window import count_changed_pixels, find_results
 
 
 def place_shield_and_its_redo_panel(window):
     bpy.ops.shield_cast.demo()
-    api.remove([obj for obj in bpy.data.objects if "radius" in obj] + results())
+    api.remove([obj for obj in bpy.data.objects if "radius" in obj] + find_results())
     bpy.ops.ed.undo_push()
     bpy.ops.shield_cast.place_shield("EXEC_DEFAULT", True)
-    assert [result.name for result in results()] == ["Shield hand.R"]
+    assert [result.name for result in find_results()] == ["Shield hand.R"]
     bpy.context.active_operator.count = 4
     bpy.ops.ed.undo_redo()
-    yield from window.move(window.pixel_of((0, 0, 1)))
+    yield from window.move(window.project((0, 0, 1)))
     yield from window.tap("F9")
     yield from window.tap("ESC")
-    assert len(results()) == 4 and bpy.context.mode == "POSE"
+    assert len(find_results()) == 4 and bpy.context.mode == "POSE"
     yield from window.tap("Z", ctrl=True)
-    assert not results() and "Cylinder Guard" not in bpy.data.objects
+    assert not find_results() and "Cylinder Guard" not in bpy.data.objects
 
 
 def every_panel_and_menu_in_every_mode(window):
-    panels = [getattr(bpy.types, n) for n in dir(bpy.types) if n.startswith("SHIELD_CAST_PT")]
+    names = [name for name in dir(bpy.types) if name.startswith("SHIELD_CAST_PT")]
+    assert names
+    panels = [getattr(bpy.types, name) for name in names]
     drawn = set()
 
     def watch(panel, draw):
-        def watched(self, context):
+        def draw_and_record(self, context):
             drawn.add(panel)
             draw(self, context)
 
-        panel.draw = watched
+        panel.draw = draw_and_record
 
     for panel in panels:
         watch(panel, panel.draw)
@@ -40,7 +42,8 @@ def every_panel_and_menu_in_every_mode(window):
     def draw_all():
         drawn.clear()
         yield from window.redraw()
-        assert all(p.bl_label in {"Selected", "Placement", "Blocking"} for p in set(panels) - drawn)
+        not_drawn = {panel.bl_label for panel in panels if panel not in drawn}
+        assert not_drawn <= {"Selected", "Placement", "Blocking"}
 
     bpy.data.batch_remove(list(bpy.data.objects))
     yield from draw_all()
@@ -48,7 +51,7 @@ def every_panel_and_menu_in_every_mode(window):
     bpy.ops.shield_cast.guard()
     settings = bpy.context.scene.shield_cast
     settings.show_steps = settings.bake.use_range = True
-    for result in results():
+    for result in find_results():
         result.select_set(True)
     for mode, source in (("POSE", "SELECTION"), ("EDIT", "SELECTION"), ("OBJECT", "CURSOR")):
         bpy.ops.object.mode_set(mode=mode)
@@ -57,9 +60,11 @@ def every_panel_and_menu_in_every_mode(window):
     assert drawn == set(panels)
     bpy.context.view_layer.objects.active = bpy.data.objects["Guard Body"]
     bpy.ops.object.mode_set(mode="EDIT")
-    settings.source_type, settings.spawn, settings.preview = "VERTEX_GROUP", "OBJECT", "MESH"
+    settings.source_type = "VERTEX_GROUP"
+    settings.spawn = "OBJECT"
+    settings.preview = "MESH"
     yield from draw_all()
-    yield from window.move(window.pixel_of((0, 0, 1)))
+    yield from window.move(window.project((0, 0, 1)))
     for menu in ("SHIELD_CAST_MT_add", "SHIELD_CAST_MT_object", "TOPBAR_MT_file_export"):
         bpy.ops.wm.call_menu(name=menu)
         yield from window.tap("ESC")
@@ -70,7 +75,8 @@ def every_panel_and_menu_in_every_mode(window):
 
 def the_overlay_draws_switches_off_and_changes_nothing(window):
     yield from window.open_tab()
-    manager, before = bpy.context.window_manager, set(bpy.data.user_map())
+    manager = bpy.context.window_manager
+    before = set(bpy.data.user_map())
     updates = []
     manager.shield_cast_overlay = False
     yield from window.redraw()
@@ -79,11 +85,11 @@ def the_overlay_draws_switches_off_and_changes_nothing(window):
     yield from window.redraw()
     bpy.app.handlers.depsgraph_update_post.append(lambda *_: updates.append(1))
     yield from window.redraw()
-    assert changed(window, bare) > 500
+    assert count_changed_pixels(window, bare) > 500
     assert not updates and set(bpy.data.user_map()) == before
     manager.shield_cast_overlay = False
     yield from window.redraw()
-    assert changed(window, bare) == 0
+    assert count_changed_pixels(window, bare) == 0
 
 
 def the_gizmos_resize_the_cylinder(window):
@@ -96,19 +102,20 @@ def the_gizmos_resize_the_cylinder(window):
     bpy.ops.ed.undo_push()
     yield from window.redraw()
 
-    def reach():
-        around = api.cylinder_of(bpy.context.object)
-        return np.array([around.radius, 0, around.height / 2])
+    def measure_extents():
+        solid = api.cylinder_of(bpy.context.object)
+        return np.array([solid.radius, 0, solid.height / 2])
 
-    for way in np.eye(3)[[0, 2]]:
-        before, grip = reach(), (way[[0, 2]] * 38).astype(int)
-        yield from window.move(tuple(window.pixel_of(before * way) + grip))
+    for axis in np.eye(3)[[0, 2]]:
+        before = measure_extents()
+        grip = (axis[[0, 2]] * 38).astype(int)
+        yield from window.move(tuple(window.project(before * axis) + grip))
         yield from window.send("LEFTMOUSE")
-        yield from window.move(tuple(window.pixel_of(before * way + way) + grip))
+        yield from window.move(tuple(window.project(before * axis + axis) + grip))
         yield from window.send("LEFTMOUSE", "RELEASE")
-        assert np.allclose(reach(), before + way, atol=0.05), reach()
+        assert np.allclose(measure_extents(), before + axis, atol=0.05), measure_extents()
     yield from window.tap("Z", ctrl=True)
-    assert np.allclose(reach(), before), reach()
+    assert np.allclose(measure_extents(), before), measure_extents()
 
 
 def the_gizmo_resizes_a_sphere(window):
@@ -117,10 +124,11 @@ def the_gizmo_resizes_a_sphere(window):
     bpy.context.view_layer.objects.active = sphere
     bpy.ops.view3d.view_axis(type="FRONT")
     yield from window.redraw()
-    before, grip = sphere["radius"], np.array([38, 0])
-    yield from window.move(tuple(window.pixel_of((before, 0, 0)) + grip))
+    before = sphere["radius"]
+    grip = np.array([38, 0])
+    yield from window.move(tuple(window.project((before, 0, 0)) + grip))
     yield from window.send("LEFTMOUSE")
-    yield from window.move(tuple(window.pixel_of((before + 1, 0, 0)) + grip))
+    yield from window.move(tuple(window.project((before + 1, 0, 0)) + grip))
     yield from window.send("LEFTMOUSE", "RELEASE")
     assert abs(api.sphere_of(sphere).radius - before - 1) < 0.05
 
@@ -134,26 +142,28 @@ def a_field_gets_new_cells_after_a_drag_and_can_be_an_asset(window):
     bpy.ops.view3d.view_axis(type="FRONT")
     yield from window.redraw()
 
-    before, grip = field.data, np.array([38, 0])
-    yield from window.move(tuple(window.pixel_of((0, 0, field["radius_z"])) + grip[::-1]))
+    before = field.data
+    grip = np.array([38, 0])
+    yield from window.move(tuple(window.project((0, 0, field["radius_z"])) + grip[::-1]))
     yield from window.send("LEFTMOUSE")
-    yield from window.move(tuple(window.pixel_of((0, 0, field["radius_z"] + 1)) + grip[::-1]))
+    yield from window.move(tuple(window.project((0, 0, field["radius_z"] + 1)) + grip[::-1]))
     assert field.data == before
     yield from window.send("LEFTMOUSE", "RELEASE")
     yield from window.redraw()
     assert field.data != before
 
     before = field.data
-    yield from window.move(window.pixel_of((1, 0, 0)))
+    yield from window.move(window.project((1, 0, 0)))
     yield from window.tap("S")
     yield from window.tap("X")
-    yield from window.move(window.pixel_of((2, 0, 0)))
+    yield from window.move(window.project((2, 0, 0)))
     assert field.data == before
     yield from window.tap("RET")
     yield from window.redraw()
     assert field.data != before
 
-    material, count = field.active_material, len(bpy.data.materials)
+    material = field.active_material
+    count = len(bpy.data.materials)
     field.asset_mark()
     field.asset_generate_preview()
     while bpy.app.is_job_running("RENDER_PREVIEW"):

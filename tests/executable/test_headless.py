@@ -15,24 +15,25 @@ print("Shield at", *bpy.data.objects["Shield Cube"].matrix_world.translation)
 
 
 def test_blenders_validator_passes_the_zip(blender):
-    done = blender.run("-c", "extension", "validate", ZIP)
-    assert done.returncode == 0, done.stdout
-    shipped = {name.split("/")[0] for name in zipfile.ZipFile(ZIP).namelist()}
-    assert {"LICENSE", "api.py"} <= shipped and not shipped & {"tests", "docs", "tools", ".venvs"}
+    process = blender.run("-c", "extension", "validate", ZIP)
+    assert process.returncode == 0, process.stdout
     archive = zipfile.ZipFile(ZIP)
+    shipped = {name.split("/")[0] for name in archive.namelist()}
+    assert {"LICENSE", "api.py"} <= shipped and not shipped & {"tests", "docs", "tools", ".venvs"}
     code = b"".join(archive.read(name) for name in archive.namelist() if name.endswith(".py"))
     assert not re.search(rb"sys\.modules(\[|\.(pop|update|clear|setdefault))", code)
 
 
 def test_the_installed_extension_places_a_shield(blender):
-    done = blender.run("-b", "--python-exit-code", 1, "--python-expr", PLACE)
-    assert done.returncode == 0, done.stderr
-    location = done.stdout.partition("Shield at")[2].split()[:3]
+    process = blender.run("-b", "--python-exit-code", 1, "--python-expr", PLACE)
+    assert process.returncode == 0, process.stderr
+    location = process.stdout.partition("Shield at")[2].split()[:3]
     close([float(number) for number in location], (1.1 * 2**0.5, 0, 0))
 
 
 def test_commands_and_their_exit_statuses(blender, tmp_path):
-    scene, report = tmp_path / "shot.blend", tmp_path / "report.json"
+    scene = tmp_path / "shot.blend"
+    report = tmp_path / "report.json"
     demo = (
         f"import bpy; bpy.ops.shield_cast.demo(); bpy.ops.wm.save_mainfile(filepath={str(scene)!r})"
     )
@@ -72,6 +73,6 @@ except RuntimeError as error:
 
 def test_reports_and_refusals_can_be_translated(blender):
     """The bpy module is built with no languages, so this takes an executable."""
-    done = blender.run("-b", "--python-exit-code", 1, "--python-expr", IN_FRENCH)
-    assert "1 objet en place" in done.stdout, done.stdout + done.stderr
-    assert 'Aucun objet "Cub", mais "Cube"' in done.stdout
+    process = blender.run("-b", "--python-exit-code", 1, "--python-expr", IN_FRENCH)
+    assert "1 objet en place" in process.stdout, process.stdout + process.stderr
+    assert 'Aucun objet "Cub", mais "Cube"' in process.stdout

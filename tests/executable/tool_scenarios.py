@@ -5,25 +5,32 @@ import math
 import bpy
 import numpy as np
 from bl_ext.user_default.shield_cast import api
-from in_window import SIDE, TOP, assert_one_at, changed, results, take_tool
+from in_window import (
+    SIDE,
+    TOP,
+    activate_place_tool,
+    assert_one_at,
+    count_changed_pixels,
+    find_results,
+)
 from mathutils import Vector
 
 
 def click_undo_redo_and_the_redo_panel(window):
-    yield from take_tool(window)
-    yield from window.click(window.pixel_of(TOP))
+    yield from activate_place_tool(window)
+    yield from window.click(window.project(TOP))
     assert_one_at(TOP)
-    yield from window.click(window.pixel_of(SIDE))
-    assert len(results()) == 2
+    yield from window.click(window.project(SIDE))
+    assert len(find_results()) == 2
     yield from window.tap("Z", ctrl=True)
     assert_one_at(TOP)
     yield from window.tap("Z", ctrl=True)
-    assert not results() and "Shields" not in bpy.data.collections
+    assert not find_results() and "Shields" not in bpy.data.collections
     yield from window.tap("Z", ctrl=True, shift=True)
     assert_one_at(TOP)
     yield from window.tap("Z", ctrl=True)
 
-    yield from window.click(window.pixel_of(SIDE))
+    yield from window.click(window.project(SIDE))
     bpy.context.active_operator.offset = 0.5
     bpy.ops.ed.undo_redo()
     yield from window.tap("F9")
@@ -31,12 +38,12 @@ def click_undo_redo_and_the_redo_panel(window):
 
 
 def hover_drag_wheel_and_cancel(window):
-    yield from take_tool(window)
-    yield from window.move(window.pixel_of((-2.5, 0, 0)))
+    yield from activate_place_tool(window)
+    yield from window.move(window.project((-2.5, 0, 0)))
     bare = window.screenshot()
-    yield from window.move(window.pixel_of(TOP))
+    yield from window.move(window.project(TOP))
     yield
-    assert changed(window, bare) > 100 and not results()
+    assert count_changed_pixels(window, bare) > 100 and not find_results()
 
     settings = bpy.context.scene.shield_cast
     for key in ("ESC", "RIGHTMOUSE"):
@@ -44,7 +51,7 @@ def hover_drag_wheel_and_cancel(window):
         yield from window.send("WHEELUPMOUSE", ctrl=True)
         yield from window.tap(key)
         yield from window.send("LEFTMOUSE", "RELEASE")
-        assert not results() and not settings.size and "Shield" not in bpy.data.materials
+        assert not find_results() and not settings.size and "Shield" not in bpy.data.materials
 
     yield from window.send("WHEELUPMOUSE", ctrl=True)
     yield from window.send("LEFTMOUSE")
@@ -52,18 +59,18 @@ def hover_drag_wheel_and_cancel(window):
     yield from window.send("WHEELUPMOUSE", shift=True)
     yield from window.send("WHEELDOWNMOUSE")
     assert window.region().data.view_distance > 9, "the plain wheel still zooms"
-    yield from window.move(window.pixel_of(SIDE))
+    yield from window.move(window.project(SIDE))
     yield from window.send("LEFTMOUSE", "RELEASE")
     result = assert_one_at(SIDE)
     assert np.allclose([result.scale.x, result["roll"]], [0.24 * 1.1**2, math.radians(15)])
 
 
 def every_kind_of_view(window):
-    yield from take_tool(window)
+    yield from activate_place_tool(window)
 
     def place_at(point, index=-1):
         yield from window.redraw()
-        yield from window.click(window.pixel_of(point, index))
+        yield from window.click(window.project(point, index))
         api.remove([assert_one_at(point, 0.06)])
 
     window.region().data.view_perspective = "ORTHO"
@@ -78,9 +85,9 @@ def every_kind_of_view(window):
     bpy.context.collection.objects.link(cover)
     cover.local_view_set(window.area.spaces.active, False)
     yield from window.redraw()
-    yield from window.click(window.pixel_of(TOP))
+    yield from window.click(window.project(TOP))
     assert assert_one_at(TOP).visible_get(viewport=window.area.spaces.active)
-    api.remove(results())
+    api.remove(find_results())
     bpy.data.objects.remove(cover)
     bpy.ops.view3d.localview(frame_selected=False)
 
@@ -93,39 +100,40 @@ def every_kind_of_view(window):
 
 def the_tool_on_a_cylinder_and_a_posed_character(window):
     bpy.ops.shield_cast.demo()
-    api.remove(results())
-    yield from take_tool(window)
-    window.region().data.view_location, window.region().data.view_distance = (0, 0, 1), 4
+    api.remove(find_results())
+    yield from activate_place_tool(window)
+    window.region().data.view_location = (0, 0, 1)
+    window.region().data.view_distance = 4
     yield from window.redraw()
     chest = api.raycast((0, -1, 1.3), (0, 1, 0)).location[0]
-    yield from window.click(window.pixel_of(chest))
+    yield from window.click(window.project(chest))
     api.remove([assert_one_at(chest, 0.02)])
 
     bpy.context.scene.shield_cast.surface = "CYLINDER"
-    around = api.cylinder_of(bpy.data.objects["Cylinder Guard"])
-    wall = around.centre + np.array([0, -around.radius, 0])
-    yield from window.click(window.pixel_of(wall))
+    cylinder = api.cylinder_of(bpy.data.objects["Cylinder Guard"])
+    wall = cylinder.centre + np.array([0, -cylinder.radius, 0])
+    yield from window.click(window.project(wall))
     assert_one_at(wall, 0.02)
     assert bpy.context.mode == "POSE"
 
 
 def placing_in_edit_mode_is_one_undo_step(window):
     bpy.context.scene.cursor.location = (0.2, 0, 5)
-    yield from window.move(window.pixel_of(TOP))
+    yield from window.move(window.project(TOP))
     yield from window.tap("TAB")
     bpy.ops.shield_cast.raycast("EXEC_DEFAULT", True, aim="NEG_Z")
     assert_one_at((0.2, 0, 1), 1e-4)
     yield from window.tap("Z", ctrl=True)
-    assert not results() and bpy.context.mode == "EDIT_MESH"
+    assert not find_results() and bpy.context.mode == "EDIT_MESH"
 
 
 def the_keys_of_the_tool_and_their_hint(window):
     bpy.context.workspace.status_text_set("Busy")
     bpy.context.workspace.status_text_set(None)
-    yield from take_tool(window)
-    yield from window.click(window.pixel_of(TOP))
-    drawers = bpy.types.STATUSBAR_HT_header.draw._draw_funcs
-    assert "_draw_keys" in [drawer.__name__ for drawer in drawers]
+    yield from activate_place_tool(window)
+    yield from window.click(window.project(TOP))
+    draw_functions = bpy.types.STATUSBAR_HT_header.draw._draw_funcs
+    assert "_draw_key_hint" in [function.__name__ for function in draw_functions]
     yield from window.tap("RIGHT_BRACKET")
     yield from window.tap("LEFT_BRACKET", shift=True)
     settings = bpy.context.scene.shield_cast
@@ -156,4 +164,6 @@ def a_click_in_edit_mode_is_refused(window):
         bpy.ops.shield_cast.place_shield("INVOKE_DEFAULT")
     except RuntimeError as error:
         assert "Object or Pose Mode" in str(error)
-    assert not results()
+    else:
+        raise AssertionError("It was not refused")
+    assert not find_results()
