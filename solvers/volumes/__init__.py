@@ -1,1 +1,1 @@
-"""Bisection, and the solids that it works on."""
+"""Volumes as arrays: convex solids, where rays cross them, and how shields stand on them."""

@@ -1,4 +1,8 @@
-"""Cylinders and spheres for scripts: which points are inside, and where segments first cross."""
+"""The API's cylinders and spheres: which points are inside them, and where segments cross them.
+
+These functions check a script's input, take it into the solid's own frame for bisection.py, and
+bring the answers back. Points are rows here, of shape (N, 3).
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -17,11 +21,11 @@ from .bisection import (
     bisect_cylinder,
     bisect_sphere,
     check_limits,
-    within_cylinder,
-    within_sphere,
+    is_within_cylinder,
+    is_within_sphere,
 )
 
-_BATCH = 8192
+_BATCH_SIZE = 8192
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +37,7 @@ class Cylinder:
     radius: float
 
     def __init__(self, low: ArrayLike, high: ArrayLike, radius: float) -> None:
+        # The class is frozen, so its fields cannot be assigned in the usual way.
         vars(self).update(low=as_point("low", low), high=as_point("high", high))
         require_number("radius", radius, above=0)
         vars(self).update(radius=float(radius))
@@ -41,14 +46,17 @@ class Cylinder:
 
     @property
     def centre(self) -> Array:
+        """The (3,) point halfway between the caps."""
         return (self.low + self.high) / 2
 
     @property
     def height(self) -> float:
+        """The distance between the caps."""
         return float(length(self.high - self.low))
 
     @property
     def axis(self) -> Array:
+        """The (3,) unit direction from `low` to `high`."""
         return unit(self.high - self.low)
 
 
@@ -65,18 +73,18 @@ class Sphere:
 
 
 def is_in_cylinder(cylinder: Cylinder, points: ArrayLike) -> Array:
-    """For each point, whether it is inside the cylinder or on its surface."""
-    _require(Cylinder, cylinder)
+    """Return whether each of (N, 3) points is inside the cylinder or on its surface."""
+    _require_type(Cylinder, cylinder)
     offsets = as_points("points", points) - cylinder.centre
     local = in_frame(frame_around(cylinder.axis), offsets.T)
-    return within_cylinder(cylinder.radius, cylinder.height / 2, local)
+    return is_within_cylinder(cylinder.radius, cylinder.height / 2, local)
 
 
 def is_in_sphere(sphere: Sphere, points: ArrayLike) -> Array:
-    """For each point, whether it is inside the sphere or on its surface."""
-    _require(Sphere, sphere)
+    """Return whether each of (N, 3) points is inside the sphere or on its surface."""
+    _require_type(Sphere, sphere)
     offsets = as_points("points", points) - sphere.centre
-    return within_sphere(sphere.radius, offsets.T)
+    return is_within_sphere(sphere.radius, offsets.T)
 
 
 def intersect_cylinder(
@@ -87,11 +95,12 @@ def intersect_cylinder(
     tolerance: float = DEFAULT_TOLERANCE,
     max_iterations: int = DEFAULT_MAX_ITERATIONS,
 ) -> Crossings:
-    """The first crossing of the surface on each segment, whether it enters or leaves.
+    """Return the first crossing of the surface on each segment, whether it enters or leaves.
 
-    `tolerance` is a length: a converged location is within it of the true crossing.
+    `starts` and `ends` are (N, 3) points. `tolerance` is a length: a converged location is within
+    it of the true crossing.
     """
-    _require(Cylinder, cylinder)
+    _require_type(Cylinder, cylinder)
     bisect = partial(bisect_cylinder, cylinder.radius, cylinder.height / 2)
     axes = frame_around(cylinder.axis)
     return _intersect(bisect, cylinder.centre, axes, starts, ends, tolerance, max_iterations)
@@ -105,18 +114,18 @@ def intersect_sphere(
     tolerance: float = DEFAULT_TOLERANCE,
     max_iterations: int = DEFAULT_MAX_ITERATIONS,
 ) -> Crossings:
-    """Like `intersect_cylinder`. All of a sphere is wall."""
-    _require(Sphere, sphere)
+    """Return each segment's first crossing, as `intersect_cylinder` does. A sphere is all wall."""
+    _require_type(Sphere, sphere)
     bisect = partial(bisect_sphere, sphere.radius)
     return _intersect(bisect, sphere.centre, np.eye(3), starts, ends, tolerance, max_iterations)
 
 
-def _require(kind: type, given: object) -> None:
-    if not isinstance(given, kind):
+def _require_type(kind: type, value: object) -> None:
+    if not isinstance(value, kind):
         raise ShieldCastError(
             n_("Expected a {}, not {!r}: for one in the scene, pass {}_of(obj)"),
             kind.__name__,
-            given,
+            value,
             kind.__name__.lower(),
         )
 
@@ -130,23 +139,23 @@ def _intersect(
     tolerance: float,
     max_iterations: int,
 ) -> Crossings:
-    """`bisect` works in the frame that `centre` and `axes` give."""
+    """Run `bisect` on the segments in batches, in the frame that `centre` and `axes` give."""
     starts, ends = as_point_pairs(starts=starts, ends=ends)
     check_limits(tolerance, max_iterations)
 
-    def solve(part: slice) -> dict[str, Array]:
-        start, end = (in_frame(axes, (points[part] - centre).T) for points in (starts, ends))
-        local = bisect(start, end, tolerance, max_iterations)
+    def solve_batch(rows: slice) -> dict[str, Array]:
+        local_starts = in_frame(axes, (starts[rows] - centre).T)
+        local_ends = in_frame(axes, (ends[rows] - centre).T)
+        local = bisect(local_starts, local_ends, tolerance, max_iterations)
         location = in_frame(axes.T, local.location.T).T + centre
         normal = in_frame(axes.T, local.normal.T).T
         return vars(local) | {"location": location, "normal": normal}
 
-    # Solving no segments gives each column's type and width.
-    whole = {
-        name: np.empty((len(starts), *column.shape[1:]), column.dtype)
-        for name, column in solve(slice(0)).items()
-    }
-    for part in batches(len(starts), _BATCH):
-        for name, column in solve(part).items():
-            whole[name][part] = column
-    return Crossings(**whole)
+    # Solving no segments gives each field's type and width.
+    fields = {}
+    for name, values in solve_batch(slice(0)).items():
+        fields[name] = np.empty((len(starts), *values.shape[1:]), values.dtype)
+    for rows in batches(len(starts), _BATCH_SIZE):
+        for name, values in solve_batch(rows).items():
+            fields[name][rows] = values
+    return Crossings(**fields)
