@@ -1,4 +1,4 @@
-"""Baking results to keys, all of them in one pass over the timeline."""
+"""The Bake command, which solves results in one pass over the timeline and keys their motion."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -23,14 +23,15 @@ from ..common.timeline import Job, blocked_drivers, moving_range, walk_frames
 from ..common.values import Outcome, Poses
 from ..rigs.sources import RayReader
 from .motion import Keyed, ResultSettings
-from .older_results import checksum_like
-from .pins import pin_poses
-from .settings import by_target, editable_recipes
-from .switching import require_free_to_move, switch
-from .target import FrameByFrame
+from .older_results import compute_comparable_checksum
+from .pins import read_pin_poses
+from .settings import group_by_target, read_editable_settings
+from .switching import require_free_to_move, switch_motion
+from .target import FrameByFrame, Track
 
 Spans = list[tuple[int, int]]
-_FIELD_PATHS = {'["offset"]', '["roll"]', "scale"}
+"""Ranges of frames, each as its first and its last."""
+_ADJUSTMENT_PATHS = {'["offset"]', '["roll"]', "scale"}
 
 
 @dataclass(frozen=True)
@@ -75,152 +76,184 @@ def bake_job(
     shields on a volume over that many frames to each side. Where a ray misses, `on_miss` holds
     the last hit (HOLD) or scales the result to nothing (HIDE).
     """
-    recipes = editable_recipes(results)
+    settings_by_result = read_editable_settings(results)
     require_number("smoothing", smoothing, at_least=0, at_most=MOST_SMOOTHING)
     require_choice("on_miss", on_miss, list(OnMiss))
-    movers = [obj for recipe in recipes.values() for obj in recipe.members()]
-    frames = moving_range(movers, frame_start, frame_end)
+    moving_objects = []
+    for settings in settings_by_result.values():
+        moving_objects += settings.members()
+    frames = moving_range(moving_objects, frame_start, frame_end)
     require_within(
-        len(recipes) * len(frames),
+        len(settings_by_result) * len(frames),
         MOST_BAKED_POSES,
         n_("poses"),
         n_("bake fewer results or frames at a time"),
     )
-    for result, recipe in recipes.items():
-        scaled = {"delta_scale"} if recipe.bend or recipe.reach or on_miss == OnMiss.HIDE else set()
-        require_free_to_move(result, recipe, MOTION_PATHS | scaled)
-    solver = Solver(recipes, smoothing)
+    for result, settings in settings_by_result.items():
+        paths = MOTION_PATHS
+        if settings.bend or settings.reach or on_miss == OnMiss.HIDE:
+            paths = paths | {"delta_scale"}
+        require_free_to_move(result, settings, paths)
+    solver = Solver(settings_by_result, smoothing)
 
     # Nothing is written until every frame is solved, so cancelling has nothing to undo.
-    # A guard stays a layer over the keys.
+    # A guard's constraints go on acting over the keys, so their effect must not be baked in.
     with suspend_guard_constraints():
         yield from walk_frames(frames, lambda _, depsgraph: solver.sample(depsgraph))
 
-    solved = solver.poses()
-    if not any(poses.hit.any() for poses in solved.values()):
+    poses_by_result = solver.poses()
+    if not any(poses.hit.any() for poses in poses_by_result.values()):
         raise ShieldCastError(
             n_("Nothing was hit on any frame from {} to {}: check the aim"), frames[0], frames[-1]
         )
-    checksum_for = cache(checksum_of)
+    cached_checksum = cache(checksum_of)
     with discarding_together():
-        for result, poses in solved.items():
-            if poses.hit.any():
-                recipe = recipes[result]
-                keyed = Keyed(
-                    recipe.motion.unbaked,
-                    made_for=checksum_for(tuple(recipe.members())),
-                    smoothing=float(smoothing),
-                    on_miss=on_miss,
-                    frames=frames,
-                    to_write=solver.channels(result, poses, on_miss),
-                )
-                switch(result, recipe, keyed)
+        for result, poses in poses_by_result.items():
+            if not poses.hit.any():
+                continue
+            settings = settings_by_result[result]
+            keyed = Keyed(
+                resumes=settings.motion.unbaked,
+                made_for=cached_checksum(tuple(settings.members())),
+                smoothing=float(smoothing),
+                on_miss=on_miss,
+                frames=frames,
+                to_write=solver.channels(result, poses, on_miss),
+            )
+            switch_motion(result, settings, keyed)
     bpy.context.view_layer.update()
-    return _report(solved, frames)
+    return _build_report(poses_by_result, frames)
 
 
-def is_stale(recipe: ResultSettings) -> bool:
-    """Whether what it follows was edited since it was baked."""
-    made_for = getattr(recipe.motion, "made_for", "")
-    return made_for != checksum_like(made_for, recipe.members())
+def is_stale(settings: ResultSettings) -> bool:
+    """Return whether the animation that a result follows was edited since the result was baked."""
+    stored = getattr(settings.motion, "made_for", "")
+    return stored != compute_comparable_checksum(stored, settings.members())
 
 
 class Solver:
-    """Call `sample` on each frame. Then it has every result's poses, and the channels for them."""
+    """Solves results over a range of frames, and changes nothing in the scene.
 
-    def __init__(self, recipes: Mapping[Object, ResultSettings], smoothing: float) -> None:
+    Call `sample` on each frame. Then ask for the poses, and for the values to key from them.
+    """
+
+    def __init__(
+        self, settings_by_result: Mapping[Object, ResultSettings], smoothing: float
+    ) -> None:
         depsgraph = bpy.context.evaluated_depsgraph_get()
-        self._recipes = recipes
-        self._tracks = {}
-        for target, group in by_target(recipes).items():
-            wanted = list(group.values())
-            self._tracks[tuple(group)] = (
-                target.track(RayReader(wanted, depsgraph), smoothing)
-                if target
-                else FrameByFrame(partial(pin_poses, wanted))
-            )
+        self._settings = settings_by_result
+        self._tracks: dict[tuple[Object, ...], Track] = {}
+        for target, group in group_by_target(settings_by_result).items():
+            if target:
+                track = target.track(RayReader(group.values(), depsgraph), smoothing)
+            else:
+                track = FrameByFrame(partial(read_pin_poses, list(group.values())))
+            self._tracks[tuple(group)] = track
         # Blender does not move a source while keys hide it in viewports, so its rays miss then.
-        self._posed = {recipe.source.object: [] for recipe in recipes.values()}
+        self._is_source_posed = {
+            settings.source.object: [] for settings in settings_by_result.values()
+        }
         # Offset, roll and width may be keyed, and then the poses must follow them.
-        self._keyed = {result: [] for result in recipes if animated_paths(result) & _FIELD_PATHS}
+        self._keyed_adjustments = {
+            result: []
+            for result in settings_by_result
+            if animated_paths(result) & _ADJUSTMENT_PATHS
+        }
 
     def sample(self, depsgraph: Depsgraph) -> None:
+        """Read the current frame."""
         for track in self._tracks.values():
             track.sample(depsgraph)
-        for source, flags in self._posed.items():
-            flags.append(not (source and source.hide_viewport))
-        for result, samples in self._keyed.items():
-            samples.append(_fields(result.evaluated_get(depsgraph)))
+        for source_object, flags in self._is_source_posed.items():
+            flags.append(not (source_object and source_object.hide_viewport))
+        for result, samples in self._keyed_adjustments.items():
+            samples.append(_read_adjustments(result.evaluated_get(depsgraph)))
 
     def poses(self) -> dict[Object, Poses]:
-        solved = {}
+        """Return each result's poses, with a row for each frame that was sampled."""
+        poses_by_result = {}
         for results, track in self._tracks.items():
             for result, poses in zip(results, track.poses(), strict=True):
-                recipe = self._recipes[result]
-                if not recipe.motion.pin:
-                    poses = poses.as_beams(recipe.reach)
-                    poses = replace(poses, hit=poses.hit & self._posed[recipe.source.object])
-                solved[result] = poses
-        return solved
+                settings = self._settings[result]
+                if not settings.motion.pin:
+                    is_source_posed = self._is_source_posed[settings.source.object]
+                    poses = poses.as_beams(settings.reach)
+                    poses = replace(poses, hit=poses.hit & is_source_posed)
+                poses_by_result[result] = poses
+        return poses_by_result
 
     def channels(self, result: Object, poses: Poses, on_miss: str) -> dict[str, Array]:
-        recipe = self._recipes[result]
-        offset, roll, width = np.transpose(self._keyed.get(result) or [_fields(result)])
+        """Return the (frames, components) values to key for a result, by data path."""
+        settings = self._settings[result]
+        adjustments = self._keyed_adjustments.get(result) or [_read_adjustments(result)]
+        offset, roll, width = np.transpose(adjustments)
         # Frames that missed take the pose of the last hit.
         held = poses[last_true(poses.hit)]
-        if not recipe.motion.pin:
+        if not settings.motion.pin:
             held = replace(held, rotation=without_flips(held.rotation, held.up))
         held = held.adjusted(offset, roll)
         channels = {"location": held.location, "rotation_quaternion": quaternions(held.rotation)}
 
         # The delta scale hides and flattens, which leaves the scale to the artist.
-        scale = np.ones_like(held.location)
-        if recipe.bend:
-            scale[:, 2] = held.depth(recipe.bend, width)
-        if recipe.reach:
-            scale[:, 2] = held.length
+        delta_scale = np.ones_like(held.location)
+        if settings.bend:
+            delta_scale[:, 2] = held.depth(settings.bend, width)
+        if settings.reach:
+            delta_scale[:, 2] = held.length
         if on_miss == OnMiss.HIDE:
-            scale[~poses.hit] = 0
-        if recipe.reach or (scale != 1).any():
-            channels["delta_scale"] = scale
+            delta_scale[~poses.hit] = 0
+        if settings.reach or (delta_scale != 1).any():
+            channels["delta_scale"] = delta_scale
         return channels
 
 
-def _fields(result: Object) -> tuple[float, float, float]:
+def _read_adjustments(result: Object) -> tuple[float, float, float]:
+    """Return the offset, the roll and the width that the artist has given a result."""
     return result.get("offset", 0.0), result.get("roll", 0.0), result.scale.x
 
 
-def _report(solved: dict[Object, Poses], frames: range) -> Baked:
-    templates = (
-        rpt_("missed on frames {}"),
-        rpt_("touched a cap on frames {}"),
-        rpt_("had its source outside the volume on frames {}"),
-    )
+def _build_report(poses_by_result: dict[Object, Poses], frames: range) -> Baked:
+    """Return a bake's outcome, with a warning for each result that has frames to look at."""
     notes = []
     warnings = []
-    for result, poses in solved.items():
-        found = [
-            [(frames[first], frames[stop - 1]) for first, stop in runs(flags)]
-            for flags in (~poses.hit, poses.on_cap, poses.outside)
-        ]
-        notes.append(BakeNotes(*found))
-        remarks = [
-            template.format(format_spans(spans))
-            for template, spans in zip(templates, found, strict=True)
-            if spans
-        ]
+    for result, poses in poses_by_result.items():
+        note = BakeNotes(
+            missed=_find_spans(~poses.hit, frames),
+            on_cap=_find_spans(poses.on_cap, frames),
+            outside=_find_spans(poses.outside, frames),
+        )
+        notes.append(note)
+        remarks = _format_remarks(note)
         if remarks:
-            warnings.append(f'"{result.name}" {"; ".join(remarks)}')
-    everything = Poses.joined(solved.values())
-    written = sum(bool(poses.hit.any()) for poses in solved.values())
+            warnings.append(f'"{result.name}" {remarks}')
+    all_poses = Poses.joined(poses_by_result.values())
+    baked_count = sum(1 for poses in poses_by_result.values() if poses.hit.any())
     return Baked(
-        tuple(solved),
-        rpt_("Baked {} over frames {}-{}").format(
-            format_count(written, "result"), frames[0], frames[-1]
+        results=tuple(poses_by_result),
+        summary=rpt_("Baked {} over frames {}-{}").format(
+            format_count(baked_count, "result"), frames[0], frames[-1]
         ),
-        (*warnings, *everything.convergence_warnings(), *blocked_drivers()),
-        int(everything.iterations.max()),
-        float(everything.error.max()),
+        warnings=(*warnings, *all_poses.convergence_warnings(), *blocked_drivers()),
+        iterations=int(all_poses.iterations.max()),
+        error=float(all_poses.error.max()),
         frames=frames,
         notes=tuple(notes),
     )
+
+
+def _find_spans(flags: Array, frames: range) -> Spans:
+    """Return the ranges of `frames` on which the (frames,) `flags` are set."""
+    return [(frames[first], frames[stop - 1]) for first, stop in runs(flags)]
+
+
+def _format_remarks(note: BakeNotes) -> str:
+    """Return one result's notes in words, or an empty string if it has none."""
+    remarks = []
+    if note.missed:
+        remarks.append(rpt_("missed on frames {}").format(format_spans(note.missed)))
+    if note.on_cap:
+        remarks.append(rpt_("touched a cap on frames {}").format(format_spans(note.on_cap)))
+    if note.outside:
+        template = rpt_("had its source outside the volume on frames {}")
+        remarks.append(template.format(format_spans(note.outside)))
+    return "; ".join(remarks)

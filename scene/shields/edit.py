@@ -1,4 +1,4 @@
-"""Changing what was chosen for placed results; and Add Shields, which places or changes them."""
+"""The Edit command, which changes what was chosen for results that are already placed."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -35,18 +35,17 @@ from ..rigs.skeleton import Skeleton
 from ..rigs.sources import axis_of
 from .look.meshes import Curve, reshape, shape_of
 from .motion import ResultSettings
-from .objects import bend_for, check_result_look, remove_made, set_poses, width_of
+from .objects import check_result_look, compute_bend, remove_made, set_poses, width_of
 from .place import place_shield
 from .settings import (
     character_behind,
-    editable_recipes,
-    poses_now,
+    read_editable_settings,
     read_settings,
     recipes_on,
-    rig_of,
     settle,
+    solve_current_poses,
 )
-from .switching import start, stop
+from .switching import start_motion, stop_motion
 from .volumes.commands import add_around, bones_on, own_volumes, volume_for_reach
 from .volumes.kinds import VOLUMES, volume_kind, volume_kind_named
 from .volumes.reach import measuring_reach
@@ -74,42 +73,56 @@ def edit(
 
     `volume` is a volume, or CYLINDER or SPHERE for the character's own of that kind.
     """
-    recipes = editable_recipes(results)
+    old_settings = read_editable_settings(results)
     if size is not None:
         require_number("size", size, above=0, at_most=LARGEST_NUMBER)
-    for name, value, choices in (("shape", shape, Shape), ("caps", caps, Caps)):
-        if value is not None:
-            choices.named(value, name)
-    moves = any(choice is not None for choice in (curved, aim, caps, volume))
-    for result, recipe in recipes.items():
-        if moves or shape or recipe.bend:
+    if shape is not None:
+        Shape.named(shape, "shape")
+    if caps is not None:
+        Caps.named(caps, "caps")
+    changes_motion = any(choice is not None for choice in (curved, aim, caps, volume))
+    for result, settings in old_settings.items():
+        if changes_motion or shape or settings.bend:
             require_local(result)
-        if moves or (size is not None and recipe.bend):
-            _require_unbaked(result, recipe)
+        # The width of a curved shield is baked into its depth.
+        if changes_motion or (size is not None and settings.bend):
+            require_unbaked(result, settings)
 
-    on_meshes = [
-        r for r, recipe in recipes.items() if (curved or caps or volume) and not recipe.volume
-    ]
-    models = [result for result in recipes if (shape or curved) and not shape_of(result)]
-    pinned = [result for result, recipe in recipes.items() if aim and recipe.motion.pin]
+    on_meshes = []
+    models = []
+    pinned = []
+    for result, settings in old_settings.items():
+        if (curved or caps or volume) and not settings.volume:
+            on_meshes.append(result)
+        if (shape or curved) and not shape_of(result):
+            models.append(result)
+        if aim and settings.motion.pin:
+            pinned.append(result)
 
-    before = set(bpy.context.scene.objects)
+    # Choosing a kind of volume may add one, which a refusal must not leave behind.
+    objects_before = set(bpy.context.scene.objects)
     try:
-        volumes = _volumes_for(recipes, volume) if volume is not None else {}
-        changed = {r: _changed(recipe, aim, caps, volumes.get(r)) for r, recipe in recipes.items()}
-        solved = poses_now(changed) if moves or size is not None else {}
+        new_volumes = {} if volume is None else _ensure_volumes(old_settings, volume)
+        new_settings = {}
+        for result, settings in old_settings.items():
+            new_settings[result] = _change_settings(settings, aim, caps, new_volumes.get(result))
+        needs_solving = changes_motion or size is not None
+        poses = solve_current_poses(new_settings) if needs_solving else {}
     except ShieldCastError:
-        remove_made(set(bpy.context.scene.objects) - before)
+        remove_made(set(bpy.context.scene.objects) - objects_before)
         raise
-    for result, recipe in recipes.items():
+
+    for result, settings in old_settings.items():
         if size is not None:
             _resize(result, size)
-        _rebuild(result, recipe, changed[result], solved.get(result), shape, curved)
+        _rebuild(result, settings, new_settings[result], poses.get(result), shape, curved)
     settle()
-    _remove_unused([recipe.volume for recipe in recipes.values()] if volumes else [])
+    old_volumes = [settings.volume for settings in old_settings.values()] if new_volumes else []
+    _remove_unused_volumes(old_volumes)
     bpy.context.view_layer.update()
-    missed = [result for result, pose in solved.items() if not pose.hit.all()]
-    return Outcome.of(rpt_("Changed {}"), recipes).warned(
+
+    missed = [result for result, pose in poses.items() if not pose.hit.all()]
+    return Outcome.of(rpt_("Changed {}"), old_settings).warned(
         *warn_about(rpt_("Curve, caps and volume do not apply on a mesh: {}"), on_meshes),
         *warn_about(
             rpt_("Shape and curve do not apply to empties and your own models: {}"), models
@@ -119,29 +132,38 @@ def edit(
     )
 
 
-def _require_unbaked(result: Object, recipe: ResultSettings) -> None:
-    if recipe.is_baked:
+def require_unbaked(result: Object, settings: ResultSettings) -> None:
+    """Raise `ShieldCastError` if the result is baked, as its keys would not follow a change."""
+    if settings.is_baked:
         raise ShieldCastError(
             n_('"{}" is baked: use Clear Bake, change it, and bake again'), result.name
         )
 
 
 def _resize(result: Object, size: float) -> None:
+    """Scale a result to the width `size`. A beam keeps its length."""
     width = width_of(result)
-    result.scale = result.scale * (size / width) if width else (size, size, size)
+    if width:
+        result.scale = result.scale * (size / width)
+    else:
+        result.scale = (size, size, size)
     if is_beam(result):
         result.scale.z = 1
 
 
-def _volumes_for(
-    recipes: Mapping[Object, ResultSettings], wanted: Object | str
+def _ensure_volumes(
+    settings_by_result: Mapping[Object, ResultSettings], choice: Object | str
 ) -> dict[Object, Object]:
-    if not isinstance(wanted, str):
-        return dict.fromkeys(recipes, original_of(wanted))
-    kind = volume_kind_named(wanted)
+    """Return the volume that each result is to move to. `choice` is a volume, or a kind's name.
+
+    A character that has no volume of that kind is given one.
+    """
+    if not isinstance(choice, str):
+        return dict.fromkeys(settings_by_result, original_of(choice))
+    kind = volume_kind_named(choice)
 
     @cache
-    def in_place_of(volume: Object) -> Object:
+    def ensure_replacement(volume: Object) -> Object:
         if kind.claims(volume):
             return volume
         owner = owner_of(volume)
@@ -150,29 +172,41 @@ def _volumes_for(
                 n_('"{}" belongs to no character: add the other volume, and choose it by name'),
                 volume.name,
             )
-        if follows_hands(volume) and (bones := bones_on(volume, owner)):
+        bones = bones_on(volume, owner) if follows_hands(volume) else []
+        if bones:
             reach = run_job(measuring_reach(owner, bones))
-            return volume_for_reach(reach, Volume.named(wanted, "volume"))
-        return next(iter(own_volumes(owner, kind)), None) or add_around(kind, owner)
+            return volume_for_reach(reach, Volume.named(choice, "volume"))
+        existing = own_volumes(owner, kind)
+        return existing[0] if existing else add_around(kind, owner)
 
-    return {result: in_place_of(r.volume) for result, r in recipes.items() if r.volume}
+    volume_by_result = {}
+    for result, settings in settings_by_result.items():
+        if settings.volume:
+            volume_by_result[result] = ensure_replacement(settings.volume)
+    return volume_by_result
 
 
-def _changed(
-    recipe: ResultSettings, aim: str | None, caps: str | None, volume: Object | None
+def _change_settings(
+    settings: ResultSettings, aim: str | None, caps: str | None, volume: Object | None
 ) -> ResultSettings:
-    source = recipe.source
-    if aim is not None and not recipe.motion.pin:
+    """Return a copy of `settings` with those of the choices that are given, and that apply."""
+    source = settings.source
+    if aim is not None and not settings.motion.pin:
         if not source.object and aim in AXES and aim != source.aim:
             # A ray from the cursor or the mouse has no axes of its own, so it takes the world's.
             source = replace(source, direction=triple(axis_of(Matrix(), aim)))
         source = replace(source, aim=aim)
-    place = volume_kind(volume)(volume) if volume else None
-    if place and type(place) is not type(recipe.target) and source.bone:
-        source = replace(source, steady=source.aim == Aim.RADIAL and not place.DOMED)
-    target = recipe.target.changed(caps=caps, volume=place) or recipe.target
-    borrowed = is_anothers(volume, source.object) if volume else recipe.borrowed
-    return replace(recipe, source=source, target=target, borrowed=borrowed)
+
+    volume_target = None
+    borrowed = settings.borrowed
+    if volume:
+        volume_target = volume_kind(volume)(volume)
+        borrowed = is_anothers(volume, source.object)
+        if source.bone and type(volume_target) is not type(settings.target):
+            # Only a cylinder has an axis that a hand's ray must be steadied against.
+            source = replace(source, steady=source.aim == Aim.RADIAL and not volume_target.DOMED)
+    target = settings.target.changed(caps=caps, volume=volume_target) or settings.target
+    return replace(settings, source=source, target=target, borrowed=borrowed)
 
 
 def _rebuild(
@@ -183,27 +217,33 @@ def _rebuild(
     shape: str | None,
     curved: bool | None,
 ) -> None:
-    """Give the result the mesh of its `new` recipe, and with a `pose` its motion too."""
-    outline = shape_of(result)
+    """Give the result the mesh of its `new` settings, and with a `pose` their motion too."""
+    # Empties and copies of the artist's models have no shape.
+    current_shape = shape_of(result)
     if pose:
-        stop(result, old)
-    if pose and outline:
+        stop_motion(result, old)
+    if pose and current_shape:
         look = Look(curved=bool(old.bend) if curved is None else curved)
-        new = replace(new, bend=bend_for(look, abs(result.scale.x), pose.radius[0]))
+        new = replace(new, bend=compute_bend(look, abs(result.scale.x), pose.radius[0]))
         if old.bend:
             result.delta_scale.z = 1
-    if outline and (shape or old.bend or new.bend):
-        reshape(result, shape or outline, Curve(new.bend, new.target.DOMED))
+    if current_shape and (shape or old.bend or new.bend):
+        reshape(result, shape or current_shape, Curve(new.bend, new.target.DOMED))
     if pose:
         if pose.hit.all():
             set_poses([result], pose, [new.bend])
-        start(result, new)
+        start_motion(result, new)
 
 
-def _remove_unused(volumes: Iterable[Object | None]) -> None:
-    """Only what Add Shields made for them, and that the artist has not keyed."""
-    ours = [v for v in set(volumes) if v and follows_hands(v) and not (v.library or is_field(v))]
-    remove_made([volume for volume in ours if not recipes_on(volume) and not action_curves(volume)])
+def _remove_unused_volumes(volumes: Iterable[Object | None]) -> None:
+    """Delete those that Add Shields made, if they carry no result and the artist has no keys."""
+    unused = []
+    for volume in set(volumes):
+        if not volume or not follows_hands(volume) or volume.library or is_field(volume):
+            continue
+        if not recipes_on(volume) and not action_curves(volume):
+            unused.append(volume)
+    remove_made(unused)
 
 
 @with_options
@@ -224,54 +264,50 @@ def add_shields_job(
     side = Hands.named(hands, "hands")
     kind = Volume.named(volume, "volume")
     check_result_look(look)
-    everyone = deduplicate(map(character_behind, as_objects(character)))
-    done, refusals = yield from for_each(
-        everyone, lambda obj: _shielding(obj, side, kind, look, bones)
+    characters = deduplicate(character_behind(obj) for obj in as_objects(character))
+    outcomes, refusals = yield from for_each(
+        characters, lambda obj: _shield_character_job(obj, side, kind, look, bones)
     )
-    return Placed.joined(done).warned(*refusals)
+    return Placed.joined(outcomes).warned(*refusals)
 
 
-def _shielding(
+def _shield_character_job(
     character: Object, side: Hands, kind: Volume, look: Look, bones: Sequence[str]
 ) -> Job[Placed]:
-    rig = rig_of(character)
-    if rig.mode == "EDIT":
-        raise ShieldCastError(
-            n_('"{}" is in Edit Mode, so it has no pose: leave Edit Mode'), rig.name
-        )
-    bones = [Source(rig, bone).bone for bone in as_list(bones)] or hands_of(rig, side)
-    earlier = _earlier_shields(rig)
-    kept = {bone: earlier[bone] for bone in bones if bone in earlier}
-    for shield in kept.values():
-        recipe = read_settings(shield)
-        _require_unbaked(shield, recipe)
-        if kind != recipe.target.KIND:
+    """Fit one character's volume, and place a shield for each bone that does not have one yet."""
+    rig = _find_posable_rig(character)
+    # Making a source checks that the bone is given by its name.
+    bones = [Source(rig, bone).bone for bone in as_list(bones)] or _find_hand_bones(rig, side)
+    earlier_shields = _find_earlier_shields(rig)
+    kept_shields = {bone: earlier_shields[bone] for bone in bones if bone in earlier_shields}
+    for shield in kept_shields.values():
+        settings = read_settings(shield)
+        require_unbaked(shield, settings)
+        if kind != settings.target.KIND:
             require_local(shield)
 
-    reach = yield from measuring_reach(rig, deduplicate([*bones, *earlier]))
+    # The volume must also go on holding the hands that were not asked for this time.
+    reach = yield from measuring_reach(rig, deduplicate([*bones, *earlier_shields]))
 
-    fitted = volume_for_reach(reach, kind, look.size)
-    if local := [shield for shield in kept.values() if not is_linked(shield)]:
-        edit(local, volume=fitted)
+    volume = volume_for_reach(reach, kind, look.size)
+    local_shields = [shield for shield in kept_shields.values() if not is_linked(shield)]
+    if local_shields:
+        edit(local_shields, volume=volume)
     if look.spawn != Spawn.OBJECT and not look.size:
         look = replace(look, size=reach.shield_width)
-    sources = [
-        Source(rig, bone, Aim.RADIAL, steady=kind == Volume.CYLINDER)
-        for bone in dict.fromkeys(bones)
-    ]
-    shields = dict(kept)
-    if new := [source for source in sources if source.bone not in kept]:
-        placed = place_shield(new, cylinder=fitted, caps=Caps.WALL, look=look, live=True)
-        shields |= {source.bone: shield for source, shield in placed.rays if shield}
-    results = tuple(shields[source.bone] for source in sources)
+    steady = kind == Volume.CYLINDER
+    sources = [Source(rig, bone, Aim.RADIAL, steady=steady) for bone in deduplicate(bones)]
+    new_sources = [source for source in sources if source.bone not in kept_shields]
+    shield_by_bone = dict(kept_shields)
+    if new_sources:
+        placed = place_shield(new_sources, cylinder=volume, caps=Caps.WALL, look=look, live=True)
+        shield_by_bone |= {source.bone: shield for source, shield in placed.rays if shield}
+    results = tuple(shield_by_bone[source.bone] for source in sources)
 
     warnings = []
-    if kept:
-        warnings.append(
-            rpt_("Kept the shields of {}, and fitted their volume again").format(
-                format_names(list(kept))
-            )
-        )
+    if kept_shields:
+        message = rpt_("Kept the shields of {}, and fitted their volume again")
+        warnings.append(message.format(format_names(list(kept_shields))))
     if kind == Volume.CYLINDER and reach.suits_a_sphere():
         warnings.append(
             rpt_(
@@ -279,35 +315,55 @@ def _shielding(
                 "its hands cross the axis: choose Sphere"
             )
         )
-    return Placed(
-        results,
-        rpt_("Added {} to {}").format(format_count(len(new), "shield"), format_names([rig.name])),
-        tuple(warnings),
-        rays=tuple(zip(sources, results, strict=True)),
+    summary = rpt_("Added {} to {}").format(
+        format_count(len(new_sources), "shield"), format_names([rig.name])
     )
+    return Placed(results, summary, tuple(warnings), rays=tuple(zip(sources, results, strict=True)))
 
 
-def hands_of(rig: Object, side: Hands) -> list[str]:
-    found = find_hands(Skeleton(rig))
-    wanted = [Hands.LEFT, Hands.RIGHT] if side == Hands.BOTH else [side]
-    if not found.keys() >= set(wanted):
+def _find_posable_rig(obj: Object) -> Object:
+    """Return the armature of the character that `obj` belongs to, or raise if it has no pose."""
+    rig = character_behind(obj)
+    if not rig.pose:
+        raise ShieldCastError(
+            n_(
+                '"{}" is not part of one rigged character: '
+                "make an armature or its mesh active, or use Place Shield"
+            ),
+            rig.name,
+        )
+    if rig.mode == "EDIT":
+        raise ShieldCastError(
+            n_('"{}" is in Edit Mode, so it has no pose: leave Edit Mode'), rig.name
+        )
+    return rig
+
+
+def _find_hand_bones(rig: Object, side: Hands) -> list[str]:
+    """Return the names of the hand bones on `side`, left first, or raise if one is not found."""
+    bone_by_hand = find_hands(Skeleton(rig))
+    hands = [Hands.LEFT, Hands.RIGHT] if side == Hands.BOTH else [side]
+    if any(hand not in bone_by_hand for hand in hands):
         raise ShieldCastError(
             n_(
                 '"{}" has only one hand that can be found, {}: '
                 "in Pose Mode, select the bones to use"
             ),
             rig.name,
-            format_names(list(found.values())),
+            format_names(list(bone_by_hand.values())),
         )
-    return [found[hand] for hand in wanted]
+    return [bone_by_hand[hand] for hand in hands]
 
 
-def _earlier_shields(rig: Object) -> dict[str, Object]:
-    """What Add Shields gave this character before, by bone."""
-    volumes = [volume for kind in VOLUMES for volume in own_volumes(rig, kind)]
-    return {
-        recipe.source.bone: shield
-        for volume in filter(follows_hands, volumes)
-        for shield, recipe in recipes_on(volume).items()
-        if recipe.source.object == rig and recipe.source.bone and not shield.library
-    }
+def _find_earlier_shields(rig: Object) -> dict[str, Object]:
+    """Return the shields that Add Shields gave this character before, by the name of their bone."""
+    volumes = []
+    for kind in VOLUMES:
+        volumes += own_volumes(rig, kind)
+    shield_by_bone = {}
+    for volume in filter(follows_hands, volumes):
+        for shield, settings in recipes_on(volume).items():
+            source = settings.source
+            if source.object == rig and source.bone and not shield.library:
+                shield_by_bone[source.bone] = shield
+    return shield_by_bone

@@ -1,4 +1,4 @@
-"""The target that is the real triangles of posed meshes."""
+"""The target that is the real triangles of posed meshes, as the Raycast command hits them."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -10,8 +10,8 @@ from bpy.types import Collection, Depsgraph, Object
 from ...errors import ShieldCastError, n_
 from ...solvers.checks import Array
 from ...solvers.orientation import UP, facing
+from ...solvers.rays.fans import spread_fans
 from ...solvers.rays.raycast import cast, joined
-from ...solvers.vectors import rotate, unit
 from ..common.choices import Aim, Surface
 from ..common.formats import Entries
 from ..common.metadata import Role, is_artists, is_volume, role_of, unpack, unpack_objects
@@ -20,50 +20,60 @@ from ..common.visibility import Visibility, gather_meshes, gather_scenery, has_s
 from ..raycast.hits import describe, first_not_own
 from ..raycast.meshes import Snapshot
 from ..rigs.sources import RayReader, shields_that_block
-from .objects import size_on, width_of
+from .objects import measure_default_size, width_of
 from .target import FrameByFrame, Pick, Solution, Target, Track
 from .volumes.traits import dome_floor
 
-_SIZE_ON_NOTHING = 0.2
-_FLARE_ON_A_SHIELD = 0.3
-"""As a share of the shield's width."""
+_SIZE_WITHOUT_HIT = 0.2
+"""The default width of a result when there is no character or mesh to judge it by."""
+_FLARE_SHARE = 0.3
+"""The width of a flare on a shield, as a share of the shield's width."""
 
 
 @dataclass(frozen=True)
 class MeshTarget(Target):
+    """Some meshes, and the options for hitting them."""
+
     KIND = "MESH"
     SURFACE = Surface.MESH
     HOW_TO_FOLLOW = ("shield_cast.make_live", "shield_cast.pin")
 
     objects: tuple[Object, ...] | Collection | None = None
-    """None stands for all that is visible."""
+    """The objects to hit. None stands for all that is visible."""
     backfaces: bool = False
+    """Whether faces are hit from behind as well."""
     smooth: bool = False
+    """Whether a result faces along the shading normal, and not the face's."""
     skip_limb: bool = True
+    """Whether a ray from a bone passes through the skin of that bone's limb."""
     radial_from: Target | None = None
     """The volume that Radial aims out of. It is not hit."""
     shields: bool = False
-    """Visible shields and force fields are hit too, from both sides."""
+    """Whether visible shields and force fields are hit too, from both sides."""
 
     def __post_init__(self) -> None:
         convert(self, backfaces=bool, smooth=bool, skip_limb=bool, shields=bool)
 
-    def meshes(self) -> list[Object] | None:
+    def gather_named_meshes(self) -> list[Object] | None:
+        """Return the meshes that `objects` names, or None if it stands for all that is visible."""
         return None if self.objects is None else gather_meshes(self.objects)
 
     def solids(self) -> list[Object]:
-        meshes = self.meshes()
+        """Return the meshes that `objects` names, or else all the scenery."""
+        meshes = self.gather_named_meshes()
         return gather_scenery() if meshes is None else meshes
 
-    def blockers(self) -> list[Object]:
+    def gather_blocking_shields(self) -> list[Object]:
+        """Return the shields and the force fields that stop the rays too."""
         return shields_that_block() if self.shields else []
 
     def solve(self, reader: RayReader, rays: Array, depsgraph: Depsgraph) -> Solution:
-        shields = Visibility(self.blockers()).shown()
-        meshes = self.solids() if shields else self.meshes()
-        return self._solve(meshes, shields, reader, rays, depsgraph)
+        """Return where each of the (N, 2, 3) rays first hits a face that counts."""
+        shields = Visibility(self.gather_blocking_shields()).shown()
+        meshes = self.solids() if shields else self.gather_named_meshes()
+        return self._cast_at(meshes, shields, reader, rays, depsgraph)
 
-    def _solve(
+    def _cast_at(
         self,
         meshes: list[Object] | None,
         shields: list[Object],
@@ -71,54 +81,43 @@ class MeshTarget(Target):
         rays: Array,
         depsgraph: Depsgraph,
     ) -> Solution:
+        """Cast the rays at `meshes` and `shields`, or at all that is visible if given None."""
         origins = rays[:, 0]
-        directions = self._directions(reader, rays, depsgraph)
-        aimed = np.flatnonzero(directions.any(axis=1))
-        with Snapshot(depsgraph, None if meshes is None else [*meshes, *shields]) as snapshot:
+        directions = self._find_directions(reader, rays, depsgraph)
+        aimed_rows = np.flatnonzero(directions.any(axis=1))
+        objects = None if meshes is None else [*meshes, *shields]
+        with Snapshot(depsgraph, objects) as snapshot:
+            # The first hit may be one that the ray is to pass through.
             every_hit = bool(shields) or any(source.object for source in reader.sources)
             two_sided = [self.backfaces or owner in shields for owner in snapshot.owners]
             batches = cast(
                 snapshot.instances,
-                origins[aimed],
-                directions[aimed],
+                origins[aimed_rows],
+                directions[aimed_rows],
                 backfaces=two_sided,
                 every_hit=every_hit,
             )
             hits = joined(batches)
-            hits["ray"] = aimed[hits["ray"]]
+            hits["ray"] = aimed_rows[hits["ray"]]
             if shields:
-                floors = [
-                    dome_floor(obj.evaluated_get(depsgraph)) if is_volume(obj) else -np.inf
-                    for obj in snapshot.owners
-                ]
+                # The part of a dome that is under the ground stops nothing.
+                floors = [_read_floor(obj, depsgraph) for obj in snapshot.owners]
                 heights = origins[hits["ray"], 2] + directions[hits["ray"], 2] * hits["distance"]
                 hits = hits[heights >= np.take(floors, hits["instance"])]
             hits = first_not_own(snapshot, hits, reader.sources, self.skip_limb, set(shields))
-            found = describe(snapshot, [hits], origins, directions, smooth=self.smooth)
-        rotation = facing(np.nan_to_num(found.normal))
+            first_hits = describe(snapshot, [hits], origins, directions, smooth=self.smooth)
+        rotation = facing(np.nan_to_num(first_hits.normal))
         poses = Poses.of(
-            found.location, rotation, hit=found.hit, start=origins, direction=directions
+            first_hits.location, rotation, hit=first_hits.hit, start=origins, direction=directions
         )
-        struck = next(iter(found.instancer[found.hit]), None)
+        struck = next(iter(first_hits.instancer[first_hits.hit]), None)
         return Solution(poses, origins, directions, struck)
 
-    def track(self, reader: RayReader, smoothing: float) -> Track:
-        meshes = Visibility(self.solids())
-        shields = Visibility(self.blockers())
-
-        def solve(depsgraph: Depsgraph) -> Poses:
-            rays = reader.read(depsgraph)
-            return self._solve(meshes.shown(), shields.shown(), reader, rays, depsgraph).poses
-
-        return FrameByFrame(solve)
-
-    def node_scope(self) -> Self:
-        return self
-
-    def _directions(self, reader: RayReader, rays: Array, depsgraph: Depsgraph) -> Array:
+    def _find_directions(self, reader: RayReader, rays: Array, depsgraph: Depsgraph) -> Array:
+        """Return the (N, 3) unit directions to cast along, with Radial aim and fans worked in."""
         directions = rays[:, 1]
-        radial = np.array([source.aim == Aim.RADIAL for source in reader.sources])
-        if radial.any():
+        is_radial = np.array([source.aim == Aim.RADIAL for source in reader.sources])
+        if is_radial.any():
             if not self.radial_from:
                 raise ShieldCastError(
                     n_(
@@ -127,41 +126,61 @@ class MeshTarget(Target):
                     )
                 )
             outward = self.radial_from.solve(reader.unturned(), rays, depsgraph).direction
-            directions = np.where(radial[:, None], outward, directions)
-        # A fan opens in the plane that holds its middle ray and is as level as it can be.
-        upright = facing(directions, UP)[..., 1]
-        return unit(rotate(directions.T, upright.T, reader.turns)).T
+            directions = np.where(is_radial[:, None], outward, directions)
+        return spread_fans(directions, reader.turns)
+
+    def track(self, reader: RayReader, smoothing: float) -> Track:
+        """Return a track that casts at whatever is shown on each frame. It does no smoothing."""
+        meshes = Visibility(self.solids())
+        shields = Visibility(self.gather_blocking_shields())
+
+        def solve_frame(depsgraph: Depsgraph) -> Poses:
+            rays = reader.read(depsgraph)
+            return self._cast_at(meshes.shown(), shields.shown(), reader, rays, depsgraph).poses
+
+        return FrameByFrame(solve_frame)
+
+    def node_scope(self) -> Self:
+        """Return the target itself, as nodes cast a live ray at its meshes."""
+        return self
 
     def default_size(self, source: Source, solution: Solution, depsgraph: Depsgraph) -> float:
+        """Return a width that suits the source's character, or else the object that was hit."""
         rig = source.object if source.bone else None
         character = rig if rig and gather_meshes([rig]) else solution.struck
-        return size_on(character, depsgraph) if character else _SIZE_ON_NOTHING
+        return measure_default_size(character, depsgraph) if character else _SIZE_WITHOUT_HIT
 
     def members(self) -> list[Object]:
-        return self.meshes() or []
+        """Return the meshes that the target names."""
+        return self.gather_named_meshes() or []
 
     def is_whole(self) -> bool:
+        """Return False once all the objects that the target named have been deleted."""
         return self.objects != ()
 
     def skin(self, name: str) -> list[Object] | None:
-        return self.meshes()
+        """Return the meshes that the target names, or None for all that is visible."""
+        return self.gather_named_meshes()
 
     @classmethod
     def restored(cls, entries: Entries, **ready: object) -> Self:
+        """Return the target that `entries` store, less any objects that were deleted."""
         if "objects" in entries:
             ready["objects"] = unpack_objects(entries["objects"])
         return unpack(cls, entries, **ready)
 
     @classmethod
     def claims(cls, obj: Object) -> bool:
+        """Return whether `obj` has faces to hit, and is not a volume."""
         return has_surface(obj) and not is_volume(obj)
 
     @classmethod
     def picks(
         cls, sight: Source, objects: list[Object], smooth: bool, depsgraph: Depsgraph
     ) -> Iterator[Pick]:
-        artists = tuple(without_fog(filter(is_artists, objects)))
-        target = cls(artists, backfaces=True, smooth=smooth)
+        """Yield the nearest hit on the artist's own meshes among `objects`, if there is one."""
+        meshes = tuple(without_fog(filter(is_artists, objects)))
+        target = cls(meshes, backfaces=True, smooth=smooth)
         solution = target.solve_now([sight], depsgraph)
         if solution.struck:
             size = target.default_size(sight, solution, depsgraph)
@@ -169,6 +188,14 @@ class MeshTarget(Target):
 
     @classmethod
     def flare_fit(cls, obj: Object, depsgraph: Depsgraph) -> tuple[float, Array]:
+        """Return a flare's default width on a shield or on any other mesh, and the world's up."""
         if role_of(obj) == Role.RESULT:
-            return _FLARE_ON_A_SHIELD * width_of(obj) or 1.0, UP
-        return size_on(obj, depsgraph) or 1.0, UP
+            width = _FLARE_SHARE * width_of(obj)
+        else:
+            width = measure_default_size(obj, depsgraph)
+        return width or 1.0, UP
+
+
+def _read_floor(obj: Object, depsgraph: Depsgraph) -> float:
+    """Return the height below which `obj` cannot be hit. Only a dome has one."""
+    return dome_floor(obj.evaluated_get(depsgraph)) if is_volume(obj) else -np.inf

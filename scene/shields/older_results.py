@@ -1,4 +1,4 @@
-"""Pins and bakes that keep working the way that an older release made them."""
+"""Recognises the pins and the bakes of older releases, which go on working as they were made."""
 
 import zlib
 
@@ -12,24 +12,32 @@ from ..common.metadata import is_artists
 from ..common.timeline import animatable_parts, gather_dependencies
 
 
-def has_own_empties(result: Object, skin: Object) -> bool:
-    """Whether a pin hangs on three empties, as in format 1. A duplicate's are on another skin."""
+def has_pin_empties(result: Object, skin: Object) -> bool:
+    """Return whether a pin hangs on three empties that follow `skin`, as in format 1.
+
+    A duplicate of such a pin does not count: its empties follow the original's skin.
+    """
     empties = [helper for helper in helpers_of(result) if helper.type == "EMPTY"]
     return skin in gather_dependencies(empties)
 
 
-def constraints_to_empties(result: Object) -> list[Constraint]:
-    """Such a pin copies the transform of the first."""
+def find_pin_empty_constraints(result: Object) -> list[Constraint]:
+    """Return the constraints by which a pin of format 1 copies the transform of its first empty."""
     return constraints_to(result, {"COPY_TRANSFORMS"}, [*helpers_of(result), None])
 
 
-def checksum_like(stored: str, objects: list[Object]) -> str:
-    """Of the kind that a bake stored: none in format 1, and only of keys in format 2."""
+def compute_comparable_checksum(stored: str, objects: list[Object]) -> str:
+    """Return a checksum of the objects' animation, of the same kind as the `stored` one.
+
+    A bake of format 1 stored none, and one of format 2 covered only the keys.
+    """
+    if not stored:
+        return stored
     if not stored.startswith("keys "):
-        return stored and checksum_of(objects)
+        return checksum_of(objects)
     total = 0
     for obj in filter(is_artists, gather_dependencies(objects)):
-        for block in animatable_parts(obj):
-            for curve in playing_curves(block):
+        for data_block in animatable_parts(obj):
+            for curve in playing_curves(data_block):
                 total ^= zlib.crc32(read_property(curve.keyframe_points, "co", 2).tobytes())
     return f"keys {total:08x}"

@@ -1,4 +1,8 @@
-"""Placing results at the current frame, solving them again, and picking a spot for one."""
+"""The commands Place Shield, Raycast and Update, and the picking that the Place tool does.
+
+They all work on the current frame. A command solves its rays first and only then makes results, so
+that a refusal leaves nothing behind.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -6,7 +10,6 @@ from dataclasses import replace
 from itertools import compress
 
 import bpy
-import numpy as np
 from bpy.types import Object
 
 from ...errors import ShieldCastError, n_
@@ -15,7 +18,16 @@ from ...solvers.vectors import length
 from ...solvers.volumes.bisection import DEFAULT_MAX_ITERATIONS, DEFAULT_TOLERANCE
 from ..common.animation import MOTION_PATHS
 from ..common.arrays import triple
-from ..common.choices import Caps, OnMiss, Spawn, Surface, Volume, VolumeToUse, require_few_enough
+from ..common.choices import (
+    Aim,
+    Caps,
+    OnMiss,
+    Spawn,
+    Surface,
+    Volume,
+    VolumeToUse,
+    require_few_enough,
+)
 from ..common.data import discarding_together
 from ..common.lookup import (
     Objects,
@@ -38,9 +50,15 @@ from .look.meshes import Curve
 from .look.shaping import allow_for_layers
 from .mesh_target import MeshTarget
 from .motion import Motion, ResultSettings
-from .objects import bend_for, check_result_look, remove_made, set_poses, spawn
-from .settings import editable_recipes, poses_now, settle
-from .switching import ON_MISS, artists_keys, shortfalls, start, stop
+from .objects import check_result_look, compute_bend, remove_made, set_poses, spawn
+from .settings import read_editable_settings, settle, solve_current_poses
+from .switching import (
+    ON_MISS,
+    find_artist_keyed_paths,
+    gather_limitations,
+    start_motion,
+    stop_motion,
+)
 from .target import Pick, Target
 from .volumes.commands import add_around, is_left_behind, with_own_volume
 from .volumes.kinds import by_kind, nearest_volumes, volume_kind, volume_kind_named
@@ -52,6 +70,7 @@ PIN = option(False, "Pin to Skin", "Stay on that spot as the surface deforms")
 
 
 def is_usable_volume(obj: Object) -> bool:
+    """Return whether `obj` is a volume that is still in a scene."""
     return is_volume(obj) and bool(obj.users_scene)
 
 
@@ -91,30 +110,34 @@ def place_shield(
         soft_max=64,
     ),
 ) -> Placed:
-    """A result where each source's line leaves `cylinder`, which may be a sphere too.
+    """Place a result where each source's line leaves `cylinder`, which may be a sphere too.
 
     With no `cylinder`, each source uses the nearest volume that is not another character's, or
     has one fitted. `volume` limits that to a CYLINDER or a SPHERE.
     """
-    sources = _checked(sources, look)
-    is_any = VolumeToUse.named(volume, "volume") == VolumeToUse.AUTO
-    kind = volume_kind_named(Volume.CYLINDER if is_any else volume)
-    chosen = (
-        nearest_volumes(sources, volume)
-        if cylinder is None
-        else [original_of(cylinder)] * len(sources)
-    )
-    fitted: dict[Object, Object] = {}
+    sources = _check_sources(sources, look)
+    is_any_kind = VolumeToUse.named(volume, "volume") == VolumeToUse.AUTO
+    kind_to_fit = volume_kind_named(Volume.CYLINDER if is_any_kind else volume)
+    if cylinder is None:
+        volume_objects = nearest_volumes(sources, volume)
+    else:
+        volume_objects = [original_of(cylinder)] * len(sources)
+
+    fitted_by_character: dict[Object, Object] = {}
     try:
-        groups = defaultdict(list)
-        for source, obj in zip(sources, chosen, strict=True):
-            if obj is None:
+        sources_by_target = defaultdict(list)
+        for source, volume_object in zip(sources, volume_objects, strict=True):
+            if volume_object is None:
                 character = character_to_fit(source)
-                obj = fitted[character] = fitted.get(character) or add_around(kind, character)
-            groups[volume_kind(obj)(obj, caps, tolerance, max_iterations)].append(source)
-        return _place(groups, look, Live() if live else Motion())
+                if character not in fitted_by_character:
+                    fitted_by_character[character] = add_around(kind_to_fit, character)
+                volume_object = fitted_by_character[character]
+            target_class = volume_kind(volume_object)
+            target = target_class(volume_object, caps, tolerance, max_iterations)
+            sources_by_target[target].append(source)
+        return _place_results(sources_by_target, look, Live() if live else Motion())
     except ShieldCastError:
-        remove_made(fitted.values())
+        remove_made(fitted_by_character.values())
         raise
 
 
@@ -137,32 +160,37 @@ def place_on_meshes(
     ),
     on_miss: str = ON_MISS,
 ) -> Placed:
-    """A result where each source's ray first meets `objects`, or anything visible.
+    """Place a result where each source's ray first meets `objects`, or anything visible.
 
     With `shields`, visible shields and force fields stop it too, as they do a beam by default. A
     result follows its ray if it is `live`, with `on_miss` as for `make_live`; with `pin` it keeps
     to its spot instead.
     """
-    sources = _checked(sources, look)
-    shields = bool(look.beam_reach) if shields is None else shields
+    sources = _check_sources(sources, look)
+    if shields is None:
+        shields = bool(look.beam_reach)
     target = mesh_target(
         sources, objects, backfaces=backfaces, smooth=smooth, skip_limb=skip_limb, shields=shields
     )
-    live_motion = Live(OnMiss.named(on_miss, "on_miss"))
-    with Snapshot(bpy.context.evaluated_depsgraph_get(), target.meshes()) as snapshot:
-        if not (snapshot.owners or target.blockers() or look.beam_reach):
+    on_miss = OnMiss.named(on_miss, "on_miss")
+    with Snapshot(bpy.context.evaluated_depsgraph_get(), target.gather_named_meshes()) as snapshot:
+        # A beam needs nothing to hit, as it runs on to its reach.
+        if not (snapshot.owners or target.gather_blocking_shields() or look.beam_reach):
             raise ShieldCastError(
                 n_("The targets have no faces to hit: make a mesh active, or choose other targets")
             )
-    outcome = _place({target: sources}, look, live_motion if live and not pin else Motion())
-    if len(outcome.results) < len(sources) and _is_only_the_source(target, sources):
+
+    motion = Live(on_miss) if live and not pin else Motion()
+    outcome = _place_results({target: sources}, look, motion)
+    has_misses = len(outcome.results) < len(sources)
+    if has_misses and _targets_only_own_character(target, sources):
         outcome = outcome.warned(
             rpt_(
                 "Only the character itself is a target: for the room around it, set Raycast > "
                 "Targets to Visible"
             )
         )
-    if not (pin and outcome.results):
+    if not pin or not outcome.results:
         return outcome
     try:
         return outcome.warned(*switching.pin(outcome.results).warnings)
@@ -171,31 +199,39 @@ def place_on_meshes(
         raise
 
 
-def _is_only_the_source(target: MeshTarget, sources: Sequence[Source]) -> bool:
+def _targets_only_own_character(target: MeshTarget, sources: Sequence[Source]) -> bool:
+    """Return whether every mesh that the target names is part of a source's own character."""
     characters = {character_of(source.object) for source in sources if source.object}
-    meshes = target.meshes()
-    return bool(meshes) and all(character_of(obj) in characters for obj in meshes or ())
+    meshes = target.gather_named_meshes()
+    if not meshes:
+        return False
+    return all(character_of(obj) in characters for obj in meshes)
 
 
-def mesh_target(
-    sources: Sequence[Source],
-    objects: Objects | None,
-    **options: bool,
-) -> MeshTarget:
-    radial = [source for source in sources if source.aim == "RADIAL"]
-    volume = nearest_volumes(radial[:1])[0] if radial else None
+def mesh_target(sources: Sequence[Source], objects: Objects | None, **options: bool) -> MeshTarget:
+    """Return a target of `objects`, or of all that is visible, with the other fields as `options`.
+
+    Radial rays aim out of the volume that is nearest to the first of them.
+    """
+    radial_sources = [source for source in sources if source.aim == Aim.RADIAL]
+    volume = nearest_volumes(radial_sources[:1])[0] if radial_sources else None
     radial_from = volume_kind(volume)(volume) if volume else None
-    return MeshTarget(
-        None if objects is None else storable(objects), radial_from=radial_from, **options
-    )
+    stored_objects = None if objects is None else storable(objects)
+    return MeshTarget(stored_objects, radial_from=radial_from, **options)
 
 
 def character_to_fit(source: Source) -> Object:
-    """The source's own character; for a bare empty or the cursor, the active object's."""
-    nearby = (source.object, source.object and source.object.parent, bpy.context.active_object)
-    for obj in nearby:
-        if obj and not role_of(obj) and ((rig := character_of(obj)).pose or gather_meshes([rig])):
-            return rig
+    """Return the character to fit a volume around, for a source that has no volume.
+
+    That is the source's own character or its parent's, and else the active object's.
+    """
+    parent = source.object.parent if source.object else None
+    for obj in (source.object, parent, bpy.context.active_object):
+        if not obj or role_of(obj):
+            continue
+        character = character_of(obj)
+        if character.pose or gather_meshes([character]):
+            return character
     raise ShieldCastError(
         n_(
             'There is no cylinder, and "{}" has no character to fit one around: '
@@ -205,7 +241,8 @@ def character_to_fit(source: Source) -> Object:
     )
 
 
-def _checked(sources: Source | Iterable[Source], look: Look) -> list[Source]:
+def _check_sources(sources: Source | Iterable[Source], look: Look) -> list[Source]:
+    """Return the sources as a list, or raise if they or the look cannot be placed."""
     sources = as_sources(sources)
     if not sources:
         raise ShieldCastError(n_("There is no source: select a bone or an object"))
@@ -214,94 +251,124 @@ def _checked(sources: Source | Iterable[Source], look: Look) -> list[Source]:
     return sources
 
 
-def _place(groups: dict[Target, list[Source]], look: Look, motion: Motion) -> Placed:
-    """Everything is solved before any result is made, so a refusal leaves none behind."""
+def _place_results(
+    sources_by_target: dict[Target, list[Source]], look: Look, motion: Motion
+) -> Placed:
+    """Cast each source's ray at its target, and add a result with `motion` at every hit."""
     depsgraph = bpy.context.evaluated_depsgraph_get()
-    solved = {}
-    sizes = {}
-    examples = []
-    for target, sources in groups.items():
+    poses_by_target = {}
+    size_by_target = {}
+    checked_settings = []
+    for target, sources in sources_by_target.items():
         solution = target.solve_now(sources, depsgraph)
-        solved[target] = solution.poses.as_beams(look.beam_reach)
-        sizes[target] = target.default_size(sources[0], solution, depsgraph)
-        for source in {(s.object, s.bone, s.vertex >= 0): s for s in sources}.values():
-            examples.append(ResultSettings(source, target, motion, reach=look.beam_reach))
-            motion.require_possible(source.label, examples[-1], depsgraph)
+        poses_by_target[target] = solution.poses.as_beams(look.beam_reach)
+        size_by_target[target] = target.default_size(sources[0], solution, depsgraph)
+        for source in _choose_distinct_sources(sources):
+            settings = ResultSettings(source, target, motion, reach=look.beam_reach)
+            motion.require_possible(source.label, settings, depsgraph)
+            checked_settings.append(settings)
 
+    # Nothing can be refused from here on.
     rays = []
-    for target, poses in solved.items():
-        labels = [source.label for source in compress(groups[target], poses.hit)]
-        bend = bend_for(look, sizes[target], poses.radius[0])
-        made = spawn(look, Role.RESULT, labels, sizes[target], Curve(bend, target.DOMED))
-        set_poses(made, poses[poses.hit], [bend] * len(made))
-        volume = next(filter(is_volume, target.members()), None)
-        for source, hit in zip(groups[target], poses.hit, strict=True):
-            result = made.pop(0) if hit else None
-            rays.append((source, result))
-            if result:
-                borrowed = bool(volume and is_anothers(volume, source.object))
-                start(
-                    result, ResultSettings(source, target, motion, bend, borrowed, look.beam_reach)
-                )
+    for target, sources in sources_by_target.items():
+        poses = poses_by_target[target]
+        rays += _add_results(target, sources, poses, size_by_target[target], look, motion)
 
     results = [result for _, result in rays if result]
     labels = [source.label for source, _ in rays]
-    outcome = _outcome(rpt_("Placed {}"), results, labels, Poses.joined(solved.values()))
-    outcome = outcome.warned(*shortfalls(motion, examples)).noted("".join(allow_for_layers()))
+    all_poses = Poses.joined(poses_by_target.values())
+    outcome = _finish_command(rpt_("Placed {}"), results, labels, all_poses)
+    outcome = outcome.warned(*gather_limitations(motion, checked_settings))
+    outcome = outcome.noted("".join(allow_for_layers()))
     return Placed(**vars(outcome), rays=tuple(rays))
+
+
+def _choose_distinct_sources(sources: list[Source]) -> list[Source]:
+    """Return one source to stand for all the rays of each object, bone or set of vertices."""
+    distinct = {(source.object, source.bone, source.vertex >= 0): source for source in sources}
+    return list(distinct.values())
+
+
+def _add_results(
+    target: Target, sources: list[Source], poses: Poses, size: float, look: Look, motion: Motion
+) -> list[tuple[Source, Object | None]]:
+    """Add a result for each row of `poses` that hit. Return each source with its result or None."""
+    labels = [source.label for source in compress(sources, poses.hit)]
+    bend = compute_bend(look, size, poses.radius[0])
+    results = spawn(look, Role.RESULT, labels, size, Curve(bend, target.DOMED))
+    set_poses(results, poses[poses.hit], [bend] * len(results))
+
+    volume = next(filter(is_volume, target.members()), None)
+    remaining_results = iter(results)
+    rays = []
+    for source, is_hit in zip(sources, poses.hit, strict=True):
+        result = next(remaining_results) if is_hit else None
+        rays.append((source, result))
+        if result:
+            borrowed = bool(volume and is_anothers(volume, source.object))
+            settings = ResultSettings(source, target, motion, bend, borrowed, look.beam_reach)
+            start_motion(result, settings)
+    return rays
 
 
 def update_results(results: Objects) -> Outcome:
     """Solve results again at the current frame, from the sources and targets they remember."""
-    recipes = editable_recipes(results)
-    solved = poses_now(recipes)
-    strays = [result for result in solved if is_left_behind(recipes[result])]
+    old_settings = read_editable_settings(results)
+    pose_by_result = solve_current_poses(old_settings)
+    # A character that was duplicated without its volume has shields on the original's volume.
+    strays = [result for result in pose_by_result if is_left_behind(old_settings[result])]
     for result in strays:
         require_local(result)
-    # Only now that nothing can be refused any more.
-    rehomed = {result: with_own_volume(recipes[result]) for result in strays}
-    solved |= poses_now(rehomed)
+    # They get a volume of their own only now that nothing can be refused any more.
+    stray_settings = {result: with_own_volume(old_settings[result]) for result in strays}
+    pose_by_result |= solve_current_poses(stray_settings)
+    new_settings = old_settings | stray_settings
 
-    updated = [result for result, pose in solved.items() if pose.hit.all()]
-    poses = Poses.joined(solved.values())
+    updated = [result for result, pose in pose_by_result.items() if pose.hit.all()]
+    poses = Poses.joined(pose_by_result.values())
     with discarding_together():
         for result in updated:
-            stop(result, recipes[result])
-    set_poses(updated, poses[poses.hit], [recipes[result].bend for result in updated])
+            stop_motion(result, old_settings[result])
+    set_poses(updated, poses[poses.hit], [old_settings[result].bend for result in updated])
     for result in updated:
-        start(result, rehomed.get(result, recipes[result]))
+        start_motion(result, new_settings[result])
 
-    keyed = [result for result in updated if artists_keys(result, recipes[result]) & MOTION_PATHS]
-    baked = [result for result in recipes if result not in solved]
-    return _outcome(rpt_("Updated {}"), updated, [result.name for result in solved], poses).warned(
+    keyed = []
+    for result in updated:
+        if find_artist_keyed_paths(result, old_settings[result]) & MOTION_PATHS:
+            keyed.append(result)
+    baked = [result for result in old_settings if result not in pose_by_result]
+    labels = [result.name for result in pose_by_result]
+    return _finish_command(rpt_("Updated {}"), updated, labels, poses).warned(
         *warn_about(rpt_("Your own keys will move {} back"), keyed),
         *warn_about(rpt_("Baked, so left alone: {}. Bake again, or Clear Bake"), baked),
     )
 
 
-def _outcome(template: str, results: list[Object], labels: list[str], poses: Poses) -> Outcome:
+def _finish_command(
+    summary: str, results: list[Object], labels: list[str], poses: Poses
+) -> Outcome:
+    """Build the helpers that the results need, and return an outcome that warns of bad rays.
+
+    `summary` has a place for the number of results, and `labels` names each row of `poses`.
+    """
     settle()
     bpy.context.view_layer.update()
 
-    def named(rows: np.ndarray) -> str:
-        return format_names(deduplicate(labels[row] for row in np.flatnonzero(rows)))
+    def format_labels(flags: Array) -> str:
+        return format_names(deduplicate(compress(labels, flags)))
 
     warnings = []
-    if missed := int((~poses.hit).sum()):
-        warnings.append(
-            rpt_("{} missed the targets, from {}: change the aim, or allow back faces").format(
-                format_count(missed, "ray"), named(~poses.hit)
-            )
-        )
+    miss_count = int((~poses.hit).sum())
+    if miss_count:
+        message = rpt_("{} missed the targets, from {}: change the aim, or allow back faces")
+        warnings.append(message.format(format_count(miss_count, "ray"), format_labels(~poses.hit)))
     if poses.outside.any():
-        warnings.append(
-            rpt_(
-                "Outside the cylinder or sphere, so cast from the nearest point inside: {}"
-            ).format(named(poses.outside))
-        )
+        message = rpt_("Outside the cylinder or sphere, so cast from the nearest point inside: {}")
+        warnings.append(message.format(format_labels(poses.outside)))
     warnings += poses.convergence_warnings()
     return replace(
-        Outcome.of(template, results).warned(*warnings),
+        Outcome.of(summary, results).warned(*warnings),
         iterations=int(poses.iterations.max(initial=0)),
         error=float(poses.error.max(initial=0)),
     )
@@ -310,19 +377,25 @@ def _outcome(template: str, results: list[Object], labels: list[str], poses: Pos
 def pick(
     origin: Array, direction: Array, visible: Iterable[Object], *, surface: str, smooth: bool
 ) -> Pick | None:
-    """The nearest target. A volume is drawn as wire, so it yields to a mesh that it holds."""
+    """Return the nearest target among `visible` along a (3,) line of sight, or None.
+
+    A volume is drawn as wire, so it yields to a mesh that it holds.
+    """
     depsgraph = bpy.context.evaluated_depsgraph_get()
     sight = Source(origin=triple(origin), direction=triple(direction))
-    picks: list[Pick] = []
+    candidates: list[Pick] = []
     for kind, objects in by_kind(list(visible)).items():
         if surface in {Surface.AUTO, kind.SURFACE}:
-            picks += kind.picks(sight, objects, smooth, depsgraph)
-    solid = [found.pose.location[0] for found in picks if not is_volume(found.object)]
+            candidates += kind.picks(sight, objects, smooth, depsgraph)
+    points_on_meshes = []
+    for candidate in candidates:
+        if not is_volume(candidate.object):
+            points_on_meshes.append(candidate.pose.location[0])
 
-    def is_in_view(found: Pick) -> bool:
-        return not any(found.target.encloses(point, depsgraph) for point in solid)
+    def is_pickable(candidate: Pick) -> bool:
+        return not any(candidate.target.encloses(point, depsgraph) for point in points_on_meshes)
 
-    def distance(found: Pick) -> float:
-        return float(length(found.pose.location[0] - origin))
+    def measure_distance(candidate: Pick) -> float:
+        return float(length(candidate.pose.location[0] - origin))
 
-    return min(filter(is_in_view, picks), key=distance, default=None)
+    return min(filter(is_pickable, candidates), key=measure_distance, default=None)

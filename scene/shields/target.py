@@ -1,4 +1,8 @@
-"""What every kind of target can do. Code that uses a target never asks which kind it has."""
+"""The interface of a target, which is whatever a ray can hit, and the values that it returns.
+
+The kinds are `MeshTarget` (mesh_target.py) and the volumes (volumes/). Code that uses a target
+never asks which kind it has. Rays are (N, 2, 3) arrays of origins and directions in world space.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -21,17 +25,19 @@ from .drivers import LiveDrivers
 
 @dataclass(frozen=True)
 class Solution:
+    """Where some rays met a target, with a row for each ray."""
+
     poses: Poses
     start: Array
     direction: Array
-    """The rays as they were cast."""
+    """The rays as they were cast, each (N, 3) in world space."""
     struck: Object | None = None
     """The first object that any ray hit."""
 
 
 @dataclass(frozen=True)
 class Pick:
-    """What a line of sight points at, and a source that puts a result there."""
+    """What the mouse points at, with the source, the pose and the size of a result put there."""
 
     target: "Target"
     source: Source
@@ -41,138 +47,162 @@ class Pick:
 
 
 class Enclosure(Protocol):
-    """A volume that live rays leave."""
+    """A volume for which Geometry Nodes can find where a live ray leaves it."""
 
     @property
-    def volume(self) -> Object | None: ...
-
-    def parts(self) -> list[Object]:
-        """The objects that its nodes read."""
+    def volume(self) -> Object | None:
+        """The volume's object."""
         ...
 
-    def inside_nodes(self, tree: GeometryTree) -> "Inside": ...
+    def parts(self) -> list[Object]:
+        """Return the objects that its nodes read, with the volume first."""
+        ...
+
+    def inside_nodes(self, tree: GeometryTree) -> "Inside":
+        """Add nodes that describe the volume's inside to `tree`, and return them."""
+        ...
 
 
 class Inside(NamedTuple):
-    """The inside of a volume as nodes, in its own space."""
+    """The inside of a volume as nodes, in the volume's local space."""
 
     centre: Value | tuple[float, float, float]
-    leaving: Callable[[Value, Value], tuple[Value, Value]]
-    """For a start and a unit direction: the distance to the surface, and the normal there."""
+    find_exit: Callable[[Value, Value], tuple[Value, Value]]
+    """Takes a start and a unit direction. Returns the distance to the surface, and its normal."""
     share: float
-    """A source outside is brought this far in."""
+    """A source that is outside is brought in to this share of the way from centre to surface."""
 
 
 class Track(ABC):
-    """Gathers what some results need on each frame, and then gives their poses."""
+    """Gathers what some results need on each frame of a bake, and then gives their poses."""
 
     @abstractmethod
-    def sample(self, depsgraph: Depsgraph) -> None: ...
+    def sample(self, depsgraph: Depsgraph) -> None:
+        """Read the current frame. It is called once for each frame, in order."""
 
     @abstractmethod
     def poses(self) -> Iterable[Poses]:
-        """For each result, a row for each frame."""
+        """Return the poses of each result, with a row for each frame that was sampled."""
 
 
 class FrameByFrame(Track):
-    """For poses that have to be solved while their frame is current."""
+    """A track for poses that have to be solved while their frame is current."""
 
     def __init__(self, solve: Callable[[Depsgraph], Poses]) -> None:
         self._solve = solve
         self._frames: list[Poses] = []
 
     def sample(self, depsgraph: Depsgraph) -> None:
+        """Solve all the results on the current frame."""
         self._frames.append(self._solve(depsgraph))
 
     def poses(self) -> Iterable[Poses]:
-        joined = Poses.joined(self._frames)
-        count = len(self._frames[0].hit)
-        return (joined[index::count] for index in range(count))
+        """Return what was solved frame by frame, regrouped by result."""
+        all_rows = Poses.joined(self._frames)
+        result_count = len(self._frames[0].hit)
+        return (all_rows[index::result_count] for index in range(result_count))
 
 
 @dataclass(frozen=True)
 class Target(ABC):
+    """Something that rays can hit. A subclass's fields are stored with each result's settings."""
+
     KIND: ClassVar[str]
-    """Its name in stored recipes."""
+    """The name by which stored settings refer to this class."""
     SURFACE: ClassVar[Surface]
     """The Place tool's setting that limits it to this kind."""
     DOMED: ClassVar[bool] = False
-    """A curved shield on it bends in every direction."""
+    """Whether a curved shield on it bends in every direction, and not only around an axis."""
     HOW_TO_FOLLOW: ClassVar[tuple[str, ...]]
     """The operators that make a still result on it follow the animation."""
 
+    # Solving.
+
     @abstractmethod
     def solve(self, reader: RayReader, rays: Array, depsgraph: Depsgraph) -> Solution:
-        """Where `rays`, which `reader` gave, meet the target now."""
+        """Return where `rays`, which `reader` has read, meet the target on the current frame."""
 
     def solve_now(self, sources: Sequence[Source], depsgraph: Depsgraph) -> Solution:
+        """Read the sources' rays on the current frame, and return where they meet the target."""
         reader = RayReader(sources, depsgraph)
         return self.solve(reader, reader.read_aimed(depsgraph), depsgraph)
 
     @abstractmethod
-    def track(self, reader: RayReader, smoothing: float) -> Track: ...
+    def track(self, reader: RayReader, smoothing: float) -> Track:
+        """Return a new track that bakes the reader's rays, steadied over `smoothing` frames."""
 
     @abstractmethod
-    def default_size(self, source: Source, solution: Solution, depsgraph: Depsgraph) -> float: ...
+    def default_size(self, source: Source, solution: Solution, depsgraph: Depsgraph) -> float:
+        """Return the width of a result here, for when the artist leaves Size at 0."""
 
     @abstractmethod
     def members(self) -> list[Object]:
-        """The objects whose animation moves it."""
+        """Return the objects whose animation moves the target."""
 
     @abstractmethod
     def is_whole(self) -> bool:
-        """False once something that it needs was deleted."""
+        """Return False once something that the target needs has been deleted."""
+
+    # Live results and pins.
 
     def require_live(self, name: str, is_beam: bool, depsgraph: Depsgraph) -> None:
-        """Refuses what a live motion cannot do for the result called `name`."""
+        """Raise `ShieldCastError` if the result called `name` cannot be live on this target."""
 
     def node_scope(self) -> Any:
-        """The `MeshTarget` that nodes cast a live ray at, if it is one."""
+        """Return the `MeshTarget` that nodes cast a live ray at, or None for a volume."""
 
     def enclosure(self) -> Enclosure | None:
-        """What nodes find a live ray's way out of."""
+        """Return the volume that nodes find a live ray's way out of, if they can."""
 
     def closed_form(self) -> Callable[[LiveDrivers, float], None] | None:
-        """Where it has one that fits into drivers, which need no helper: what adds those."""
+        """Return a function that adds drivers for the hit, if a formula for it fits into drivers.
+
+        The function takes the builder of the drivers, and the shield's bend.
+        """
 
     def skin(self, name: str) -> list[Object] | None:
-        """The meshes that the result called `name` can be pinned to; None for all in sight."""
+        """Return the meshes that the result called `name` can be pinned to, or None for any."""
         raise ShieldCastError(n_('"{}" is on a volume: use Make Live'), name)
+
+    # Editing and drawing.
 
     def changed(
         self, *, caps: str | None = None, volume: "Target | None" = None
     ) -> "Target | None":
-        """With other caps, or on another volume. None if it has no such settings."""
+        """Return a copy with other caps or on another volume, or None if it has neither."""
 
     def encloses(self, point: Array, depsgraph: Depsgraph) -> bool:
-        """Whether it is drawn as wire around `point`, which is then in plain sight."""
+        """Return whether it is drawn as wire around a world point, which is then in plain sight."""
         return False
 
     def guides(self, depsgraph: Depsgraph) -> Array:
-        """(N, 2, 3) lines for the overlay to draw."""
+        """Return (N, 2, 3) lines in world space, for the overlay to draw."""
         return np.empty((0, 2, 3))
 
     def steps(self, source: Source, depsgraph: Depsgraph) -> Array:
-        """(N, 3) the guesses that the solver makes for one ray."""
+        """Return the (N, 3) world points that the solver tries in turn for one source's ray."""
         return np.empty((0, 3))
+
+    # Finding a target.
 
     @classmethod
     def restored(cls, entries: Entries, **ready: object) -> Self:
+        """Return the target that `entries` store. `ready` gives fields that are already read."""
         return unpack(cls, entries, **ready)
 
     @classmethod
     @abstractmethod
     def claims(cls, obj: Object) -> bool:
-        """Whether `obj` is a target of this kind."""
+        """Return whether `obj` is a target of this kind."""
 
     @classmethod
     @abstractmethod
     def picks(
         cls, sight: Source, objects: list[Object], smooth: bool, depsgraph: Depsgraph
     ) -> Iterator[Pick]:
-        """Where a line of sight meets `objects`, which this kind claims."""
+        """Yield the places where the line of `sight` meets `objects`, which this kind claims."""
 
     @classmethod
     @abstractmethod
     def flare_fit(cls, obj: Object, depsgraph: Depsgraph) -> tuple[float, Array]:
-        """A flare's default size on `obj`, and the way that is up."""
+        """Return the default width of an impact's flare on `obj`, and its (3,) up direction."""

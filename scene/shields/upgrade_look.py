@@ -1,4 +1,8 @@
-"""Moving what an older release made to today's look."""
+"""The Upgrade Look command, which gives today's look to what an older release made.
+
+Each material and node group of ours records the edition of the look that it was built with. None
+is ever rewritten, so an older file keeps its look until the artist asks for the new one.
+"""
 
 from collections.abc import Iterable
 
@@ -29,36 +33,43 @@ from .settings import read_settings
 
 
 def is_first_look(material: Material | None) -> bool:
-    """A plain material, which reads none of a shield's fields."""
-    return _is_before(material, SHIELD, 2)
+    """Return whether this is the first, plain material, which reads no property of a shield."""
+    return _is_older_than(material, SHIELD, edition=2)
 
 
 def has_old_look(obj: Object, edition: int = 3) -> bool:
-    """By its mesh's material, as a tinted copy of that may stand in for it.
+    """Return whether the object's shield material is older than `edition`.
 
     Edition 3 brought cracks and dents, and 4 the rings in a shot's own colour.
     """
-    materials = mesh_of(obj).materials[:1] if obj.type == "MESH" else ()
-    return any(_is_before(material, SHIELD, edition) for material in materials)
+    if obj.type != "MESH":
+        return False
+    # The mesh's material is asked, as a tinted copy of it may stand in for it on the object.
+    materials = mesh_of(obj).materials
+    return len(materials) > 0 and _is_older_than(materials[0], SHIELD, edition)
 
 
-def _is_before(block: ID | None, purpose: str, edition: int) -> bool:
-    return (
-        bool(block) and purpose_of(block) == purpose and read_metadata(block)["edition"] < edition
-    )
+def _is_older_than(data_block: ID | None, purpose: str, edition: int) -> bool:
+    """Return whether a material or a node group is ours for `purpose`, from before `edition`."""
+    if not data_block or purpose_of(data_block) != purpose:
+        return False
+    return read_metadata(data_block)["edition"] < edition
 
 
 def with_old_look(objects: Iterable[Object]) -> list[Object]:
-    """Those that Upgrade Look would change."""
-    ours = [obj for obj in objects if role_of(obj) == Role.RESULT or is_field(obj)]
-    return list(filter(_can_be_upgraded, ours))
+    """Return those of `objects` that Upgrade Look would change."""
+    return [obj for obj in objects if _can_be_upgraded(obj)]
 
 
 def _can_be_upgraded(obj: Object) -> bool:
-    if any(_is_before(group, BEAM, 2) for group in node_groups_of(obj)):
+    """Return whether `obj` is an old beam, or an old shield or field still in our material."""
+    if role_of(obj) != Role.RESULT and not is_field(obj):
+        return False
+    if any(_is_older_than(group, BEAM, edition=2) for group in node_groups_of(obj)):
         return True
-    has_our_material = has_old_look(obj, 4) and purpose_of(obj.active_material)
-    return bool(has_our_material and (is_field(obj) or shape_of(obj)))
+    if not has_old_look(obj, edition=4) or not purpose_of(obj.active_material):
+        return False
+    return bool(is_field(obj) or shape_of(obj))
 
 
 def upgrade_look(objects: Objects | None = None) -> Outcome:
@@ -66,41 +77,49 @@ def upgrade_look(objects: Objects | None = None) -> Outcome:
 
     Their colours and keys are kept, and their old material stays in the file.
     """
-    old = with_old_look(bpy.context.scene.objects if objects is None else as_objects(objects))
-    foreign = list(filter(is_linked, old))
-    old = [obj for obj in old if not is_linked(obj)]
-    recipes = {obj: read_settings(obj, partial=True) for obj in objects_with(Role.RESULT, old)}
-    materials = {material for obj in old for material in mesh_of(obj).materials[:1] if material}
-    for material in materials:
-        material.use_fake_user = True
+    candidates = bpy.context.scene.objects if objects is None else as_objects(objects)
+    outdated = with_old_look(candidates)
+    linked = [obj for obj in outdated if is_linked(obj)]
+    local = [obj for obj in outdated if not is_linked(obj)]
+    settings_by_result = {
+        result: read_settings(result, partial=True) for result in objects_with(Role.RESULT, local)
+    }
+
+    old_materials = set()
+    for obj in local:
+        for material in mesh_of(obj).materials[:1]:
+            if material:
+                material.use_fake_user = True
+                old_materials.add(material)
     with discarding_together():
-        for obj in old:
+        for obj in local:
             obj.material_slots[0].link = "DATA"
-            _upgrade(obj, recipes.get(obj))
+            _upgrade_object(obj, settings_by_result.get(obj))
     bpy.context.view_layer.update()
-    warnings = [
-        *warn_about(
-            rpt_("The old material stays in the file: {}"), sorted(materials, key=lambda m: m.name)
-        ),
-        *warn_about(rpt_("Linked from another file, so upgrade them there: {}"), foreign),
-    ]
-    summary = rpt_("Upgraded {}").format(format_count(len(old), "object"))
-    return Outcome(tuple(old), summary, tuple(warnings)).noted("".join(allow_for_layers()))
+
+    kept = sorted(old_materials, key=lambda material: material.name)
+    warnings = (
+        *warn_about(rpt_("The old material stays in the file: {}"), kept),
+        *warn_about(rpt_("Linked from another file, so upgrade them there: {}"), linked),
+    )
+    summary = rpt_("Upgraded {}").format(format_count(len(local), "object"))
+    return Outcome(tuple(local), summary, warnings).noted("".join(allow_for_layers()))
 
 
-def _upgrade(obj: Object, recipe: ResultSettings | None) -> None:
+def _upgrade_object(obj: Object, settings: ResultSettings | None) -> None:
+    """Give today's mesh, material and nodes to a force field, a beam or a shield."""
     shape = shape_of(obj) or Shape.DISC
     if is_field(obj):
         mesh_of(obj).materials[0] = shield_material()
         renew_shaping(obj, grows=False)
-    elif recipe and recipe.reach:
+    elif settings and settings.reach:
         swap_mesh(obj, beam_mesh())
-        renew_beam(obj, recipe.reach)
-    elif recipe:
-        curve = Curve(recipe.bend, recipe.target.DOMED)
+        renew_beam(obj, settings.reach)
+    elif settings:
+        curve = Curve(settings.bend, settings.target.DOMED)
         swap_mesh(obj, shield_mesh(shape, curve, obj.get("roll", 0.0), [shield_material()]))
         if has_look(obj):
             renew_shaping(obj, grows=True)
         else:
             give_look(obj, DEFAULT_LOOK, grows=True)
-        keep_curve(obj, recipe.volume, curve)
+        keep_curve(obj, settings.volume, curve)
