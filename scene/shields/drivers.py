@@ -90,7 +90,7 @@ class LiveDrivers:
         return f"{abs(self.shield.scale.x) / bend:.8g}/max(abs(r),1e-15)"
 
     def _express_origin(self) -> Expressions:
-        """Return the ray's start. It reads `p0` to `p2` from the source, and `e0` on its elbow."""
+        """Return the ray's start. The `p` variables read the source, and `e` its elbow."""
         if self.source.object is None:
             x, y, z = self.source.origin
             return f"{x:.9g}", f"{y:.9g}", f"{z:.9g}"

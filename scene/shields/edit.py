@@ -1,4 +1,4 @@
-"""The Edit command, which changes what was chosen for results that are already placed."""
+"""The Edit command, which changes results that are already placed, and Add Shields."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace

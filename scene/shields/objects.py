@@ -1,4 +1,4 @@
-"""Makes the objects that stand at hits, and sizes and poses them.
+"""Makes the objects that stand at hits, sizes and poses them, and removes them.
 
 These are results, and also the flares that mark impacts. A `Look` says what kind of object each is.
 """

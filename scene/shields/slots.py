@@ -85,7 +85,8 @@ class SlotTree(GeometryTree):
         """End the group with nodes that move each slot to its pose, and return the group.
 
         `poses` has a point for each slot, with the attributes "across" (its X axis), "normal" (its
-        Z axis) and "scale". The triangles get a size that suits the `nearby` objects.
+        Z axis) and, for a slot with a scale group, "scale". The triangles get a size that suits the
+        `nearby` objects.
         """
         slot = (self.index / VERTICES_PER_SLOT).floor()
         corner = self.math("MODULO", self.index, VERTICES_PER_SLOT)
