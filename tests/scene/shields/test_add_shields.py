@@ -1,3 +1,7 @@
+"""Add Shields finds the hands, and fits a volume on which their shields move well."""
+
+import math
+
 import bpy
 import numpy as np
 import pytest
@@ -34,35 +38,48 @@ PUBLIC = {
     "RiggedFigure": ["arm_joint_L_3", "arm_joint_R_3"],
     "RobotExpressive": ["Palm2.L", "Palm2.R"],
 }
-FARTHEST = {"CYLINDER": 0.6, "SPHERE": 0.4}
+MAX_DISTANCE = {"CYLINDER": 0.6, "SPHERE": 0.4}
 
 
-def bones_of(placed):
+def list_bones(placed):
     return [source.bone for source, _ in placed.rays]
 
 
-def volumes():
+def gather_volumes():
     return [obj for obj in bpy.context.scene.objects if "radius" in obj]
 
 
 def assert_looks_right(rig, volume, height):
     placed = api.add_shields(rig, volume=volume)
     paths = measure(rig, placed, height)
-    assert paths.behind > 0 and paths.above_floor > 0 and paths.distance <= FARTHEST[volume], paths
+    assert paths.behind > 0 and paths.above_floor > 0 and paths.distance <= MAX_DISTANCE[volume], (
+        paths
+    )
     if volume == "SPHERE":
         assert paths.jumps == 0
     elif paths.jumps > 0.02:
         assert "sphere suits" in placed.warnings[-1]
-    api.remove([*placed.results, *volumes()])
+    api.remove([*placed.results, *gather_volumes()])
     return placed, paths
+
+
+def measure_greatest_lean(rig, hips, neck):
+    """Return how far from upright the spine gets over the clip, in degrees."""
+    first, last = rig.animation_data.action.frame_range
+    leans = []
+    for frame in range(math.ceil(first), math.floor(last) + 1):
+        go_to(frame)
+        x, y, z = np.subtract(head(rig, neck), head(rig, hips))
+        leans.append(math.degrees(math.atan2(math.hypot(x, y), z)))
+    return max(leans)
 
 
 @pytest.mark.parametrize("style", STYLES)
 def test_hands_are_found_in_every_style(style):
     rig, hands = humanoid(style)
     change(rig, rotation_euler=(0, 0, 2.5))
-    assert bones_of(api.add_shields(rig, hands="RIGHT")) == hands[1:]
-    assert bones_of(api.add_shields(rig)) == hands
+    assert list_bones(api.add_shields(rig, hands="RIGHT")) == hands[1:]
+    assert list_bones(api.add_shields(rig)) == hands
 
 
 @pytest.mark.slow
@@ -74,8 +91,8 @@ def test_hands_of_public_models_from_any_part_of_them(name, nameless):
     for number, bone in enumerate(rig.data.bones if nameless else ()):
         bone.name = f"joint{number}"
     part = next(obj for obj in rig.children_recursive if obj.type == "MESH")
-    for given in filter(None, [part, rig.parent]):
-        assert bones_of(api.add_shields(given)) == [hand.name for hand in hands]
+    for obj in filter(None, [part, rig.parent]):
+        assert list_bones(api.add_shields(obj)) == [hand.name for hand in hands]
 
 
 @pytest.mark.slow
@@ -83,28 +100,36 @@ def test_hands_of_public_models_from_any_part_of_them(name, nameless):
 def test_motion_capture(name):
     rig = load_asset(name)
     placed, paths = assert_looks_right(rig, "CYLINDER", height_of(rig))
-    assert bones_of(placed) == ["LeftHand", "RightHand"] and paths.jumps < 0.01
+    assert list_bones(placed) == ["LeftHand", "RightHand"] and paths.jumps < 0.01
     assert paths.distance <= 0.6
     assert_looks_right(rig, "SPHERE", height_of(rig))
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("volume", FARTHEST)
+@pytest.mark.parametrize("volume", MAX_DISTANCE)
 def test_every_clip_of_the_robot(volume):
     rig = load_asset("RobotExpressive")
     height = height_of(rig)
     clips = [track.strips[0].action for track in rig.animation_data.nla_tracks]
     assert len(clips) == 14
+    lying_clips = []
     for action in clips:
         play(rig, action)
-        _, paths = assert_looks_right(rig, volume, height)
-        assert paths.jumps <= 0.02 or action.name.startswith("Death")
+        placed, paths = assert_looks_right(rig, volume, height)
+        if measure_greatest_lean(rig, "Hips", "Neck") < 60:
+            assert paths.jumps <= 0.02 and not placed.warnings, action.name
+        else:
+            # An upright cylinder cannot suit a body that lies down, and the artist is told so.
+            lying_clips.append(action.name)
+            assert volume == "SPHERE" or "sphere suits" in placed.warnings[-1], action.name
+    assert len(lying_clips) == 1, lying_clips
 
 
-def tumbling():
-    """Rolls along the floor, hands and head down by turns."""
+def add_tumbling_character():
+    """Add a character that rolls along the floor, with hands and head down by turns."""
     rig = guard()
-    hips, rig.rotation_mode = rig.pose.bones["hips"], "XYZ"
+    hips = rig.pose.bones["hips"]
+    rig.rotation_mode = "XYZ"
     hips.rotation_mode = "XYZ"
     for frame in range(1, 74):
         hips.rotation_euler = (frame / 9, frame / 14, frame / 23)
@@ -117,11 +142,11 @@ def tumbling():
 
 
 def test_floor_moves_call_for_the_sphere_and_stay_above_the_floor():
-    rig = tumbling()
+    rig = add_tumbling_character()
     first = api.add_shields(rig)
     assert "sphere suits" in first.warnings[0]
     again = api.add_shields(rig, volume="SPHERE")
-    assert again.results == first.results and [v.name for v in volumes()] == ["Sphere Guard"]
+    assert again.results == first.results and [v.name for v in gather_volumes()] == ["Sphere Guard"]
     paths = measure(rig, again, 1.8)
     assert paths.jumps == 0 and paths.behind > 0 and paths.distance <= 0.4
     for frame in range(1, 74):
@@ -134,13 +159,14 @@ def test_the_fit_is_to_the_hands_not_to_a_kick_or_todays_pose():
     api.add_shields(rig)
     radius = the_cylinder()["radius"]
     thigh = rig.pose.bones["thigh.L"]
-    thigh.scale, thigh.rotation_quaternion = (3, 3, 3), Quaternion((1, 0, 0), 1.5)
+    thigh.scale = (3, 3, 3)
+    thigh.rotation_quaternion = Quaternion((1, 0, 0), 1.5)
     go_to(40)
     api.fit_again(the_cylinder())
     close(the_cylinder()["radius"], radius, 0.01)
 
 
-@pytest.mark.parametrize("volume", FARTHEST)
+@pytest.mark.parametrize("volume", MAX_DISTANCE)
 def test_with_no_clip_the_whole_arm_fits(volume):
     rig = guard()
     rig.animation_data_clear()
@@ -193,14 +219,15 @@ def test_two_characters_get_a_volume_each():
     second = change(guard(), location=(3, 0, 0))
     api.place_shield(api.Source(first, "hand.L"))
     (shield,) = api.place_shield(api.Source(second, "hand.L")).results
-    assert len(volumes()) == 2 and where(shield)[0] > 2
+    assert len(gather_volumes()) == 2 and where(shield)[0] > 2
     for rig in (first, second):
         close([where(s)[0] for s in api.add_shields(rig).results], rig.location.x, 1)
 
 
 @pytest.mark.parametrize("overridden", [False, True])
 def test_a_linked_character(overridden, tmp_path):
-    rig, kit = guard(), bpy.data.collections.new("Kit")
+    rig = guard()
+    kit = bpy.data.collections.new("Kit")
     expected = track(api.add_shields(rig).results[0], [5, 30])
     for obj in (rig, *rig.children):
         kit.objects.link(obj)
@@ -230,7 +257,7 @@ def test_a_duplicate_without_its_volume_is_given_its_own():
     close(track(shield, [5, 30]), expected)
     expected[:, 0, 3] += 5
     close(track(copy, [5, 30]), expected)
-    assert len(volumes()) == 2 and not is_left_behind(read_settings(copy))
+    assert len(gather_volumes()) == 2 and not is_left_behind(read_settings(copy))
 
 
 def test_a_volume_that_was_borrowed_on_purpose_is_kept():
@@ -238,7 +265,7 @@ def test_a_volume_that_was_borrowed_on_purpose_is_kept():
     select()
     second = change(guard(), location=(3, 0, 0))
     api.update(api.place_shield(api.Source(second, "hand.L"), cylinder=around).results)
-    assert volumes() == [around]
+    assert gather_volumes() == [around]
 
 
 def test_fit_again_takes_the_whole_clip():
@@ -247,7 +274,7 @@ def test_fit_again_takes_the_whole_clip():
     before = around["radius"]
     bpy.context.scene.shield_cast.whole_clip = True
     ops.fit_again(margin=0.001)
-    assert around["radius"] > before and volumes() == [around]
+    assert around["radius"] > before and gather_volumes() == [around]
     for frame in (10, 19, 37, 55):
         go_to(frame)
         assert api.is_in_cylinder(api.cylinder_of(around), world_triangles()[:, 0]).all()
@@ -262,10 +289,17 @@ def test_a_miss_in_a_room_blames_the_targets():
     )
 
 
+def build_bvh(objects):
+    corners = world_triangles(objects).reshape(-1, 3)
+    assert len(corners)
+    return BVHTree.FromPolygons(corners.tolist(), np.arange(len(corners)).reshape(-1, 3).tolist())
+
+
 def enlarge_hands(rig, length=0.27):
     skin = rig.children[0]
     for name in ("hand.L", "hand.R"):
-        wrist, group = rig.data.bones[name].head_local, skin.vertex_groups[name].index
+        wrist = rig.data.bones[name].head_local
+        group = skin.vertex_groups[name].index
         hand = [
             vertex
             for vertex in skin.data.vertices
@@ -288,10 +322,4 @@ def test_fingers_never_poke_through(name):
     first, last = map(int, rig.animation_data.action.frame_range)
     for frame in range(first, last, (last - first) // 40):
         go_to(frame)
-        one, other = (
-            BVHTree.FromPolygons(
-                t.reshape(-1, 3).tolist(), np.arange(t.size // 3).reshape(-1, 3).tolist()
-            )
-            for t in (world_triangles(shields), world_triangles(gather_meshes([rig])))
-        )
-        assert not one.overlap(other), frame
+        assert not build_bvh(shields).overlap(build_bvh(gather_meshes([rig]))), frame

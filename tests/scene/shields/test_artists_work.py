@@ -27,14 +27,17 @@ from shield_cast.demo import plain_material
 from shield_cast.scene.common.compat import action_curves
 
 
-def unkeyed_changes():
-    """Returns a function that reads them."""
-    box, camera = cube(location=(9, 9, 9)), link("Camera", bpy.data.cameras.new("Camera"))
+def make_unkeyed_changes():
+    """Change keyed values without keying them, and return a function that reads them."""
+    box = cube(location=(9, 9, 9))
+    camera = link("Camera", bpy.data.cameras.new("Camera"))
     box.shape_key_add()
-    key, material = box.shape_key_add(), plain_material("Paint", (1, 0, 0))
+    key = box.shape_key_add()
+    material = plain_material("Paint", (1, 0, 0))
     box.data.materials.append(material)
     socket = material.node_tree.nodes["Principled BSDF"].inputs["Base Color"]
-    box['a"b'], box["list"] = 0.0, [0.0, 0.0]
+    box['a"b'] = 0.0
+    box["list"] = [0.0, 0.0]
     for holder, path in (
         (key, "value"),
         (camera.data, "lens"),
@@ -45,13 +48,11 @@ def unkeyed_changes():
     ):
         holder.keyframe_insert(path, frame=1)
     go_to(1)
-    key.value, camera.data.lens, socket.default_value, box['a"b'], box["list"][1] = (
-        0.5,
-        85,
-        (0, 1, 0, 1),
-        3.0,
-        2.0,
-    )
+    key.value = 0.5
+    camera.data.lens = 85
+    socket.default_value = (0, 1, 0, 1)
+    box['a"b'] = 3.0
+    box["list"][1] = 2.0
     box.delta_scale.x = 2
     return lambda: (
         key.value,
@@ -67,7 +68,7 @@ def test_unkeyed_changes_to_any_animated_value_are_kept(tmp_path):
     rig = guard()
     select()
     arrow = shot((0, 0, 1.2), 5, (0, 1, 0))
-    values = unkeyed_changes()
+    values = make_unkeyed_changes()
     before = values()
     shields = api.add_shields(rig).results
     for command in (
@@ -81,7 +82,7 @@ def test_unkeyed_changes_to_any_animated_value_are_kept(tmp_path):
         assert values() == before
 
 
-def baked_shield(**arguments):
+def add_baked_shield(**arguments):
     guard()
     shield = place(**arguments)
     ops.bake(frame_end=9)
@@ -89,7 +90,7 @@ def baked_shield(**arguments):
 
 
 def test_a_refused_clear_keeps_the_keys():
-    shield = baked_shield(live=True)
+    shield = add_baked_shield(live=True)
     bones = bpy.context.object.data.edit_bones
     bpy.ops.object.mode_set(mode="EDIT")
     bones.remove(bones["hand.L"])
@@ -107,7 +108,7 @@ def test_a_refused_clear_keeps_the_keys():
     ],
 )
 def test_any_edit_of_baked_curves_is_protected(edit):
-    edit(action_curves(baked_shield())[1])
+    edit(action_curves(add_baked_shield())[1])
     with refused("your own keys"):
         ops.bake()
 
@@ -142,8 +143,11 @@ def test_bones_that_swap_names_keep_their_shields():
     bones = guard().data.bones
     shield = place(live=True)
     expected = track(shield, [3, 8])
-    left, right = bones["hand.L"], bones["hand.R"]
-    left.name, right.name, left.name = "spare", "hand.L", "hand.R"
+    left = bones["hand.L"]
+    right = bones["hand.R"]
+    left.name = "spare"
+    right.name = "hand.L"
+    left.name = "hand.R"
     ops.bake(frame_end=9)
     close(track(shield, [3, 8]), expected, 2e-4)
 
@@ -160,7 +164,8 @@ def test_the_chosen_template_is_copied_not_its_namesake(tmp_path):
 @pytest.mark.parametrize("live", [False, True])
 def test_an_editable_override_bakes_and_clears_across_reloads(live, tmp_path):
     guard()
-    expected, kit = track(place(live=live), [1, 8]), bpy.data.collections.new("Kit")
+    expected = track(place(live=live), [1, 8])
+    kit = bpy.data.collections.new("Kit")
     go_to(1)
     for obj in bpy.data.objects:
         kit.objects.link(obj)
@@ -173,11 +178,14 @@ def test_an_editable_override_bakes_and_clears_across_reloads(live, tmp_path):
         bpy.context.scene, bpy.context.view_layer, do_fully_editable=True
     )
     name = "Shield hand.L", None
-    api.update(bpy.data.objects[name]), api.bake(bpy.data.objects[name], frame_end=9)
+    api.update(bpy.data.objects[name])
+    api.bake(bpy.data.objects[name], frame_end=9)
     baked = track(bpy.data.objects[name], [1, 8])
     shield = reopen(tmp_path / "shot.blend")[name]
     close(track(shield, [1, 8]), baked)
-    api.bake(shield, frame_end=9), go_to(1), api.clear_bake(shield)
+    api.bake(shield, frame_end=9)
+    go_to(1)
+    api.clear_bake(shield)
     close(track(reopen(tmp_path / "shot.blend")[name], [1, 8]), expected, 2e-4)
     with refused("library override"):
         api.remove(bpy.data.objects[name])
@@ -186,25 +194,27 @@ def test_an_editable_override_bakes_and_clears_across_reloads(live, tmp_path):
 @pytest.mark.slow
 @pytest.mark.parametrize("seed", range(6))
 def test_random_commands_among_random_edits(seed, tmp_path):
-    dice = random.Random(seed)
+    rng = random.Random(seed)
     rig = guard()
     select(rig)
-    plane(5), shot((0, 0, 1.2), 4, (0, 1, 0))
-    api.add_shields(rig), bpy.ops.ed.undo_push()
+    plane(5)
+    shot((0, 0, 1.2), 4, (0, 1, 0))
+    api.add_shields(rig)
+    bpy.ops.ed.undo_push()
 
-    def some():
+    def choose_objects():
         objects = bpy.context.view_layer.objects[:]
-        return dice.sample(objects, min(len(objects), dice.choice([1, 1, 2, 4])))
+        return rng.sample(objects, min(len(objects), rng.choice([1, 1, 2, 4])))
 
     def rename():
-        for obj in some():
+        for obj in choose_objects():
             for thing in (
                 obj,
                 *obj.constraints,
                 *obj.modifiers,
                 *(obj.data.bones if obj.pose else ()),
             ):
-                thing.name = dice.choice(["hand.L", 'a"]\\', "Shield", thing.name[::-1]])
+                thing.name = rng.choice(["hand.L", 'a"]\\', "Shield", thing.name[::-1]])
 
     def reload():
         reopen(tmp_path / "scene.blend")
@@ -212,17 +222,17 @@ def test_random_commands_among_random_edits(seed, tmp_path):
 
     short = {"frame_start": 1, "frame_end": 5}
     commands = [
-        lambda: ops.add_shields(volume=dice.choice(["CYLINDER", "SPHERE"])),
-        lambda: ops.place_shield(live=dice.random() < 0.5, curved=True),
-        lambda: ops.raycast(aim="NEG_Z", targets="VISIBLE", pin=dice.random() < 0.5),
+        lambda: ops.add_shields(volume=rng.choice(["CYLINDER", "SPHERE"])),
+        lambda: ops.place_shield(live=rng.random() < 0.5, curved=True),
+        lambda: ops.raycast(aim="NEG_Z", targets="VISIBLE", pin=rng.random() < 0.5),
         lambda: ops.bake(**short),
         lambda: ops.edit(
-            **dice.choice([{"volume": "SPHERE"}, {"aim": "LIMB"}, {"shape": "HEXAGON"}])
+            **rng.choice([{"volume": "SPHERE"}, {"aim": "LIMB"}, {"shape": "HEXAGON"}])
         ),
         lambda: ops.find_impacts(
             projectiles="Shots",
             targets="VISIBLE",
-            response=dice.choice(["STOP", "BOUNCE"]),
+            response=rng.choice(["STOP", "BOUNCE"]),
             **short,
         ),
         lambda: ops.export(filepath=str(tmp_path / "clip.glb"), **short),
@@ -239,16 +249,58 @@ def test_random_commands_among_random_edits(seed, tmp_path):
     ]
     refusals = 0
     for _ in range(70):
-        select(*some())
-        if dice.random() < 0.25:
-            dice.choice(edits)()
+        select(*choose_objects())
+        if rng.random() < 0.25:
+            rng.choice(edits)()
         else:
             before = fingerprint()
             try:
-                dice.choice(commands)()
+                rng.choice(commands)()
             except RuntimeError as error:
                 assert "Traceback" not in str(error) and "Python:" not in str(error), error
                 assert fingerprint() == before, error
                 refusals += 1
         bpy.ops.ed.undo_push()
     assert 0 < refusals < 70
+
+
+def add_parent(shield):
+    shield.parent = link("Holder")
+
+
+def add_driver(shield):
+    shield.driver_add("location", 0).driver.expression = "1"
+
+
+def blend_action(shield):
+    shield.animation_data_create().action_influence = 0.5
+
+
+@pytest.mark.parametrize("command", [api.bake, api.make_live])
+@pytest.mark.parametrize(
+    ("take_over", "cause"),
+    [
+        (add_parent, "has a parent"),
+        (add_driver, "your own driver on location"),
+        (blend_action, "blends its action"),
+    ],
+)
+def test_a_motion_that_the_artist_took_over_is_refused(take_over, cause, command):
+    pointer()
+    shield = place()
+    take_over(shield)
+    bpy.context.view_layer.update()
+    with refused(cause):
+        command(shield)
+
+
+def test_update_says_what_keys_will_undo_and_leaves_a_bake_alone():
+    source = pointer()
+    keyed = place()
+    baked = place(source=source.name)
+    keyed.keyframe_insert("location")
+    api.bake(baked, frame_start=1, frame_end=2)
+    outcome = api.update([keyed, baked])
+    assert outcome.results == (keyed,)
+    assert "Your own keys will move" in outcome.warnings[0]
+    assert "Baked, so left alone" in outcome.warnings[1]

@@ -1,3 +1,5 @@
+"""Bake writes the keys of what a live result would do, and Clear Bake takes them away."""
+
 import itertools
 import math
 
@@ -33,18 +35,18 @@ from shield_cast.scene.common.compat import action_curves
 from shield_cast.scene.shields.bake import bake_job
 
 
-def keyed_frames(obj):
+def read_keyed_frames(obj):
     return [key.co.x for key in action_curves(obj)[0].keyframe_points]
 
 
-def largest_turn(obj, times):
-    turns = [Matrix(m.tolist()).to_quaternion() for m in track(obj, times)]
-    steps = [a.rotation_difference(b).angle for a, b in itertools.pairwise(turns)]
+def measure_largest_rotation(obj, times):
+    rotations = [Matrix(m.tolist()).to_quaternion() for m in track(obj, times)]
+    steps = [a.rotation_difference(b).angle for a, b in itertools.pairwise(rotations)]
     return math.degrees(max(min(step, math.tau - step) for step in steps))
 
 
-def flyover(target):
-    """A marker on `target`, under a source that goes from x = -2 to x = 2 in 9 frames."""
+def add_flyover_marker(target):
+    """Add a marker on `target`, under a source that goes from x = -2 to x = 2 in 9 frames."""
     source = animate(link("Source"), "location", {1: (-2, 0.001, 5), 9: (2, 0.001, 5)})
     go_to(5)
     return api.place_on_meshes(api.Source(source, aim="NEG_Z"), objects=[target]).results[0]
@@ -53,12 +55,13 @@ def flyover(target):
 @pytest.mark.parametrize("name", ["guard", *HANDS])
 def test_matches_the_live_shield_over_the_clip(name):
     rig = guard() if name == "guard" else pose(load_asset(name), HANDS[name])
-    (live,), (baked,) = (made_by(ops.place_shield, live=True, offset=0.02) for _ in range(2))
+    (live,) = made_by(ops.place_shield, live=True, offset=0.02)
+    (baked,) = made_by(ops.place_shield, live=True, offset=0.02)
     go_to(7.5)
     ops.bake()
     assert (bpy.context.scene.frame_current_final, bpy.context.mode) == (7.5, "POSE")
     first, last = rig.animation_data.action.frame_range
-    frames = keyed_frames(baked)
+    frames = read_keyed_frames(baked)
     assert frames == list(range(math.floor(first + 1e-3), math.ceil(last - 1e-3) + 1))
     assert not baked.constraints and not {c.data_path for c in drivers_of(baked)} & MOTION_PATHS
     within = 1e-4 * max(api.cylinder_of(the_cylinder()).height / 5, 1)
@@ -81,12 +84,12 @@ def test_no_flips_around_the_wall_or_over_a_pole():
         link("Spinner"), "rotation_euler", {1: AIM_X, 37: (0, math.pi / 2, 4 * math.pi)}
     )
     (shield,) = api.place_shield(api.Source(source)).results
-    marker = flyover(
+    marker = add_flyover_marker(
         primitive("uv_sphere", radius=8, location=(0, 0, -8), segments=64, ring_count=64)
     )
     api.bake([shield, marker])
-    assert largest_turn(shield, np.arange(1, 37, 0.5)) < 10.1
-    assert largest_turn(marker, np.arange(1, 9, 0.5)) < 10
+    assert measure_largest_rotation(shield, np.arange(1, 37, 0.5)) < 10.1
+    assert measure_largest_rotation(marker, np.arange(1, 9, 0.5)) < 10
 
 
 def test_smoothing_steadies_the_shield_and_keeps_it_on_the_cylinder():
@@ -113,7 +116,7 @@ def test_results_baked_together_match_those_baked_alone():
 
 
 def test_misses_hold_or_vanish_and_are_reported():
-    marker = flyover(plane(1.2))
+    marker = add_flyover_marker(plane(1.2))
     baked = api.bake([marker])
     assert baked.notes[0].missed == [(1, 2), (8, 9)] and "frames 1-2, 8-9" in baked.warnings[0]
     close(track(marker, range(1, 10))[:, 0, 3], [-1, -1, -1, -0.5, 0, 0.5, 1, 1, 1])
@@ -137,7 +140,8 @@ def test_cancelling_changes_nothing_not_even_unkeyed_posing():
     rig = guard()
     shields = made_by(ops.place_shield, live=True)
     rig.pose.bones["forearm.L"].rotation_quaternion = (1, 0, 0, 0)
-    before, job = fingerprint(), bake_job(shields)
+    before = fingerprint()
+    job = bake_job(shields)
     assert 0 < next(job) < next(job) < 1
     job.close()
     assert fingerprint() == before
@@ -147,8 +151,9 @@ def test_clear_brings_a_live_shield_back():
     guard()
     (shield,) = made_by(ops.place_shield, live=True, roll=0.3)
     expected = track(shield, [5, 50])
-    ops.bake(frame_start=1, frame_end=20), ops.bake(frame_start=2, frame_end=4)
-    assert keyed_frames(shield) == [2, 3, 4]
+    ops.bake(frame_start=1, frame_end=20)
+    ops.bake(frame_start=2, frame_end=4)
+    assert read_keyed_frames(shield) == [2, 3, 4]
     ops.clear_bake()
     close(track(shield, [5, 50]), expected, 1e-6)
     assert len(bpy.data.actions) == 1
@@ -178,11 +183,14 @@ def test_a_shared_action_is_left_alone():
     twin = shield.copy()
     bpy.context.collection.objects.link(twin)
     api.bake([twin], frame_start=20, frame_end=22)
-    assert (keyed_frames(shield), keyed_frames(twin)) == (list(range(1, 10)), [20, 21, 22])
+    assert (read_keyed_frames(shield), read_keyed_frames(twin)) == (
+        list(range(1, 10)),
+        [20, 21, 22],
+    )
 
 
 def test_bad_bakes():
-    marker = flyover(plane(0.1))
+    marker = add_flyover_marker(plane(0.1))
     with refused("before its start"):
         api.bake([marker], frame_start=5, frame_end=1)
     with refused("Nothing was hit"):
@@ -195,7 +203,8 @@ def test_bad_bakes():
 
 def test_time_stretching_and_a_negative_subframe_survive():
     guard()
-    (live,), (baked,) = (made_by(ops.place_shield, live=True) for _ in range(2))
+    (live,) = made_by(ops.place_shield, live=True)
+    (baked,) = made_by(ops.place_shield, live=True)
     render = change(bpy.context.scene.render, frame_map_new=200)
     go_to(-3.5)
     before = fingerprint()["time"]

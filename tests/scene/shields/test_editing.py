@@ -41,10 +41,11 @@ from shield_cast.scene.shields.look.meshes import shape_of
 )
 def test_an_edit_is_like_a_new_placement(changes, live):
     guard()
-    asked = {"live": live, "curved": True, "size": 0.5, "roll": 0.3, "count": 2, "spread": 1}
-    edited = made_by(ops.place_shield, **asked)
+    options = {"live": live, "curved": True, "size": 0.5, "roll": 0.3, "count": 2, "spread": 1}
+    edited = made_by(ops.place_shield, **options)
     ops.edit(**changes)
-    fresh = made_by(ops.place_shield, **asked | changes)
+    fresh = made_by(ops.place_shield, **options | changes)
+    assert len(edited) == 2
     for frame in (1, 30):
         go_to(frame)
         for one, other in zip(edited, fresh, strict=True):
@@ -54,7 +55,8 @@ def test_an_edit_is_like_a_new_placement(changes, live):
 
 def test_the_panels_size_sets_all_the_selected_and_no_others():
     pointer()
-    other, selected = place(size=1), made_by(ops.place_shield, count=2, size=2)
+    other = place(size=1)
+    selected = made_by(ops.place_shield, count=2, size=2)
     settings = bpy.context.scene.shield_cast
     assert settings.selected_size == 2
     settings.selected_size = 0.25
@@ -97,7 +99,8 @@ def test_a_still_shield_on_an_animated_source_says_so_and_has_no_preview():
 
 def test_the_preview_makes_only_the_rays_that_it_shows(monkeypatch):
     pointer()
-    made, check = [], api.Source.__post_init__
+    made = []
+    check = api.Source.__post_init__
     monkeypatch.setattr(api.Source, "__post_init__", lambda self: made.append(check(self)))
     bpy.context.scene.shield_cast.count = 10_000
     (preview,) = previews()

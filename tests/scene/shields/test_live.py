@@ -42,8 +42,8 @@ from shield_cast.scene.shields.settings import read_settings
 FRAMES = [30, 3, 47, 12, 21]
 
 
-def twins(**arguments):
-    """A live shield, and a still one that Update solves by bisection."""
+def place_twins(**arguments):
+    """Place a live shield, and a still one that Update solves by bisection."""
     return [made_by(ops.place_shield, live=live, **arguments)[-1] for live in (True, False)]
 
 
@@ -51,7 +51,8 @@ def assert_agree(live, still, within=1e-4):
     api.update([still])
     close(where(live), where(still), within)
     close(matrix(live)[:3, :3] / live.scale.x, matrix(still)[:3, :3] / still.scale.x, 5e-3)
-    assert all(c.is_valid and c.driver.is_valid for c in live.animation_data.drivers)
+    drivers = live.animation_data.drivers
+    assert drivers and all(curve.is_valid and curve.driver.is_valid for curve in drivers)
 
 
 @pytest.mark.slow
@@ -59,7 +60,7 @@ def assert_agree(live, still, within=1e-4):
 def test_agrees_with_bisection_over_seeded_poses(aim, caps):
     rig = guard()
     rig.animation_data_clear()
-    live, still = twins(aim=aim, caps=caps, offset=0.03, roll=0.4, count=3, spread=1)
+    live, still = place_twins(aim=aim, caps=caps, offset=0.03, roll=0.4, count=3, spread=1)
     assert all(curve.driver.is_simple_expression for curve in live.animation_data.drivers)
     random = np.random.default_rng(aim.number)
     for step in range(30):
@@ -75,7 +76,7 @@ def test_agrees_with_bisection_over_seeded_poses(aim, caps):
 @pytest.mark.parametrize("name", HANDS)
 def test_follows_public_rigs(name):
     pose(load_asset(name), HANDS[name])
-    live, still = twins()
+    live, still = place_twins()
     # Fox is 80 units tall, and float32 coordinates scale with it.
     within = 1e-4 * max(api.cylinder_of(the_cylinder()).height / 5, 1)
     for frame in FRAMES:
@@ -85,11 +86,12 @@ def test_follows_public_rigs(name):
 
 @pytest.mark.parametrize("caps", ["FLAT", "WALL"])
 def test_no_pose_kills_it(caps):
-    around, source = cylinder(), link("Source", rotation_euler=AIM_X)
-    live, still = twins(source="Source", caps=caps)
-    places = [(0, 0, 0), (0.5, 0, 0), (1, 0, 1), (7, 0, 0), (0, 0, 7), (-7, 3, -7)]
+    around = cylinder()
+    source = link("Source", rotation_euler=AIM_X)
+    live, still = place_twins(source="Source", caps=caps)
+    locations = [(0, 0, 0), (0.5, 0, 0), (1, 0, 1), (7, 0, 0), (0, 0, 7), (-7, 3, -7)]
     aims = [(0, 0, 0), (math.pi, 0, 0), AIM_X, (0, -1, 0)]
-    for location, rotation in itertools.product(places, aims):
+    for location, rotation in itertools.product(locations, aims):
         change(source, location=location, rotation_euler=rotation)
         assert_agree(live, still)
         assert caps == "FLAT" or axis(live, 1)[2] > 0.9999
@@ -117,13 +119,15 @@ def test_fixed_rays_of_any_length_and_along_a_tilted_axis(caps):
 
 @pytest.mark.slow
 def test_no_frame_is_stale_whatever_the_threads_do():
-    """Unless the drivers wait (see live.py), Blender 4.5 and 5 get some ten of these wrong."""
+    """Unless drivers wait (see `drive_field`), Blender 4.5 and 5 get some ten of these wrong."""
     cylinder()
     animate(link("Source"), "rotation_euler", {1: AIM_X, 4: (0, math.pi / 2, 3)})
     (shield,) = made_by(ops.place_shield, source="Source", live=True)
     angles = np.random.default_rng(0).uniform(0, 3, 100_000)
-    found = [go_to(1 + angle) or shield.matrix_world.translation[:2] for angle in angles.tolist()]
-    close(found, np.column_stack([np.cos(angles), np.sin(angles)]))
+    locations = [
+        go_to(1 + angle) or shield.matrix_world.translation[:2] for angle in angles.tolist()
+    ]
+    close(locations, np.column_stack([np.cos(angles), np.sin(angles)]))
 
 
 def test_a_fitted_cylinder_follows_the_hips_upright_and_can_hold_the_whole_clip():
@@ -144,7 +148,7 @@ def test_a_fitted_cylinder_follows_the_hips_upright_and_can_hold_the_whole_clip(
 def test_radius_height_offset_and_size_can_be_keyed():
     around = cylinder()
     link("Source", rotation_euler=(0, math.pi / 4, 0))
-    shield, _ = twins(source="Source", size=1, caps="WALL")
+    shield, _ = place_twins(source="Source", size=1, caps="WALL")
     animate(around, '["radius"]', {1: 1, 11: 3})
     animate(around, '["height"]', {1: 1, 11: 2})
     animate(shield, '["offset"]', {1: 0, 11: 1})
@@ -155,7 +159,7 @@ def test_radius_height_offset_and_size_can_be_keyed():
 
 def test_a_curved_live_shield_flattens_on_a_cap():
     guard()
-    live, still = twins(curved=True, aim="Z")
+    live, still = place_twins(curved=True, aim="Z")
     for rotation in [(0, 0, 0), (1.5, 0, 0), (0, 1.5, 0)]:
         change(bpy.data.objects["Guard"], rotation_euler=rotation)
         assert_agree(live, still)
@@ -189,9 +193,11 @@ def test_renders_in_any_order_without_the_add_on(tmp_path):
 @pytest.mark.parametrize("aim", ["LIMB", "X"])
 def test_survives_renaming_undo_and_reopening(aim, tmp_path):
     rig = guard()
-    shield, _ = twins(aim=aim)
+    shield, _ = place_twins(aim=aim)
     expected = track(shield, FRAMES)
-    rig.data.bones["hand.L"].name, rig.name, shield.name = 'a"]\\b', "Hero", "Aegis"
+    rig.data.bones["hand.L"].name = 'a"]\\b'
+    rig.name = "Hero"
+    shield.name = "Aegis"
     the_cylinder().name = "Ward"
     bpy.ops.ed.undo_push()
     bpy.data.objects.remove(shield)
@@ -236,9 +242,11 @@ def test_appending_and_linking(linking, tmp_path):
 
 def test_make_live():
     guard()
-    (shield,), (still,) = made_by(ops.place_shield), made_by(ops.place_shield)
+    (shield,) = made_by(ops.place_shield)
+    (still,) = made_by(ops.place_shield)
     select(shield)
-    ops.make_live(), ops.make_live()
+    ops.make_live()
+    ops.make_live()
     go_to(40)
     assert_agree(shield, still)
     assert len(shield.constraints) == 2
@@ -273,7 +281,7 @@ def test_parenting_everything_to_an_empty_moves_each_thing_once(kind):
 
 @pytest.mark.parametrize("kind", ["CYLINDER", "SPHERE"])
 def test_the_longest_drivers_fit_blenders_limit(kind):
-    """Long numbers, on a volume with a floor."""
+    """The longest come from long numbers, on a volume with a floor."""
     rig = guard()
     volume = read_settings(api.add_shields(rig, hands="LEFT", volume=kind).results[0]).volume
     fixed = {"origin": (-1.23456789e-5,) * 3, "direction": (-1, -1.1, -1.2)}

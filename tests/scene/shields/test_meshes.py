@@ -1,3 +1,5 @@
+"""Raycast places results on meshes: which faces count, and what a miss does."""
+
 import math
 
 import bpy
@@ -29,13 +31,13 @@ from shield_cast import api
 from shield_cast.scene.rigs.skeleton import Skeleton
 
 
-def above(**settings):
+def add_source_above(**settings):
     return link("Above", **{"location": (0, 0, 9), "rotation_euler": (math.pi, 0, 0)} | settings)
 
 
 def test_targets():
     low, high, top = (plane(location=(0, 0, z)) for z in (1, 2, 3))
-    source = above()
+    source = add_source_above()
     collection = bpy.data.collections.new("Set")
     collection.objects.link(high)
 
@@ -58,7 +60,8 @@ def test_with_only_the_target_selected_the_cursor_casts():
 
 
 def test_a_miss_spawns_nothing_and_says_so():
-    box, source = cube(), above(location=(5, 0, 9))
+    box = cube()
+    source = add_source_above(location=(5, 0, 9))
     outcome = api.place_on_meshes(api.Source(source), objects=[box])
     assert not outcome.results and '1 ray missed the targets, from "Above"' in outcome.warnings[0]
     assert len(bpy.data.objects) == 2 and not bpy.data.collections and not bpy.data.materials
@@ -81,7 +84,8 @@ def test_a_fan_pointing_down_spreads_out():
 
 
 def test_radial_aims_out_of_the_nearest_cylinder():
-    source, room = link("Inside", location=(0, 0.5, 0)), cube(scale=(3, 3, 3))
+    source = link("Inside", location=(0, 0.5, 0))
+    room = cube(scale=(3, 3, 3))
     with refused("needs a cylinder"):
         ops.raycast(source=source.name, aim="RADIAL")
     cylinder()
@@ -99,11 +103,15 @@ def test_a_bone_skips_its_own_limb(name):
     room = primitive("ico_sphere", location=head, radius=3 * size)
     everything = {"targets": "VISIBLE", "backfaces": True, "source": rig.name}
     pose(rig, HANDS.get(name, "hand.L"))
-    (own,) = made_by(ops.raycast, skip_limb=False, **everything)
+    (on_own_limb,) = made_by(ops.raycast, skip_limb=False, **everything)
     (beyond,) = made_by(ops.raycast, **everything)
-    way = where(own) - head
-    close(np.linalg.norm(way), brute_force(skin, [np.array(head)], [way], True)[0][0], 1e-4 * size)
-    wall = brute_force(world_triangles([room]), [np.array(head)], [way], True)[0][0]
+    direction = where(on_own_limb) - head
+    close(
+        np.linalg.norm(direction),
+        brute_force(skin, [np.array(head)], [direction], True)[0][0],
+        1e-4 * size,
+    )
+    wall = brute_force(world_triangles([room]), [np.array(head)], [direction], True)[0][0]
     close(math.dist(where(beyond), head), wall, 1e-3 * size)
 
 
@@ -129,7 +137,8 @@ def test_a_bone_still_hits_the_rest_of_its_body():
 
 
 def test_update_after_the_surface_moves_or_is_missed():
-    floor, source = plane(), above()
+    floor = plane()
+    source = add_source_above()
     select(source, floor)
     (result,) = made_by(ops.raycast)
     change(floor, location=(0, 0, 2))
@@ -141,7 +150,7 @@ def test_update_after_the_surface_moves_or_is_missed():
 
 
 def test_targets_with_nothing_to_hit_are_refused():
-    select(above(), mesh([], []))
+    select(add_source_above(), mesh([], []))
     with refused("no faces"):
         ops.raycast()
     with refused("No collection"):

@@ -1,3 +1,5 @@
+"""Pinned results keep to their spot of a deforming mesh, live or baked."""
+
 import bmesh
 import bpy
 import numpy as np
@@ -11,6 +13,7 @@ from scenes import (
     axis,
     change,
     cube,
+    cylinder,
     go_to,
     guard,
     load_asset,
@@ -34,7 +37,7 @@ ABOVE = api.Source(origin=(0.1, 0.1, 5), direction=DOWN)
 
 
 def pin_all_over(count=6):
-    """Pinned results, and a function that gives where their spots are now, and their normals."""
+    """Return pinned results, and a function that yields their spots' locations and normals."""
     origins, directions = rays_at(world_triangles(), count)
     hits = api.raycast(origins, directions)
     sources = [
@@ -56,6 +59,7 @@ def pin_all_over(count=6):
 
 
 def assert_stay_on(results, spots, within=1e-4):
+    assert results
     for frame in FRAMES:
         go_to(frame)
         for result, (location, normal) in zip(results, spots(), strict=True):
@@ -66,7 +70,10 @@ def assert_stay_on(results, spots, within=1e-4):
 @pytest.mark.slow
 @pytest.mark.parametrize("name", ["guard", *HANDS, "AnimatedMorphCube"])
 def test_live_and_baked_pins_do_not_drift(name):
-    guard() if name == "guard" else load_asset(name)
+    if name == "guard":
+        guard()
+    else:
+        load_asset(name)
     results, spots = pin_all_over()
     assert results and not any(result.animation_data.action for result in results)
     assert_stay_on(results, spots)
@@ -93,9 +100,14 @@ def test_under_subdivision_it_is_live_and_stays_within_a_millimetre_at_another_l
 @pytest.mark.parametrize("whole_scene", [False, True])
 def test_a_copy_follows_the_copy(whole_scene):
     rig = guard()
-    (result,), _ = pin_all_over(2)[0][:1], select(*bpy.context.scene.objects)
+    results, _ = pin_all_over(2)
+    result = results[0]
+    select(*bpy.context.scene.objects)
     expected = track(result, FRAMES)
-    bpy.ops.scene.new(type="FULL_COPY") if whole_scene else bpy.ops.object.duplicate()
+    if whole_scene:
+        bpy.ops.scene.new(type="FULL_COPY")
+    else:
+        bpy.ops.object.duplicate()
     bpy.context.view_layer.update()
     change(bpy.data.objects[f"{rig.name}.001"], location=(5, 0, 0))
     copy = next(
@@ -111,7 +123,8 @@ def test_a_copy_follows_the_copy(whole_scene):
 
 def test_evaluated_indices_are_not_used_on_the_original_mesh():
     box = cube()
-    modify(box, "SUBSURF", levels=2, render_levels=3), modify(box, "TRIANGULATE")
+    modify(box, "SUBSURF", levels=2, render_levels=3)
+    modify(box, "TRIANGULATE")
     outcome = api.place_on_meshes(ABOVE, objects=[box], pin=True)
     assert "Bake" in outcome.warnings[0]
     close(where(outcome.results[0]), api.raycast(ABOVE.origin, DOWN).location[0])
@@ -129,7 +142,8 @@ def test_a_pin_on_an_instance_is_baked():
 def test_pinning_keeps_the_pose_and_helpers_stay_out_of_the_scene(tmp_path):
     box = animate(cube(), "location", {1: (0, 0, 0), 5: (0, 0, 4)})
     (result,) = api.place_on_meshes(ABOVE, look=api.Look(offset=0.3, roll=1)).results
-    before, name = matrix(result), result.name
+    before = matrix(result)
+    name = result.name
     select(result)
     ops.pin()
     close(matrix(result), before, 1e-5)
@@ -185,3 +199,12 @@ def test_a_result_off_the_surface_is_refused():
     change(box, location=(9, 0, 0))
     with refused("not on the surface"):
         api.pin(results)
+
+
+def test_a_beam_and_a_shield_on_a_volume_are_refused():
+    beams = api.place_on_meshes(ABOVE, objects=cube(), look=api.Look("BEAM")).results
+    with refused("is a beam"):
+        api.pin(beams)
+    shields = api.place_shield(ABOVE, cylinder=cylinder()).results
+    with refused("is on a volume"):
+        api.pin(shields)

@@ -34,7 +34,7 @@ from scenes import (
 from shield_cast import api
 
 
-def limb_exit(rig, hand):
+def find_limb_exit(rig, hand):
     bone = rig.pose.bones[hand]
     start, elbow = (np.array([rig.matrix_world @ b.head], float) for b in (bone, bone.parent))
     around = api.cylinder_of(the_cylinder())
@@ -47,13 +47,14 @@ def test_one_click_on_a_hand(name):
     hand = HANDS.get(name, "hand.L")
     rig = guard() if name == "guard" else pose(load_asset(name), hand)
     shield = place()
-    location, normal = limb_exit(rig, hand)
+    location, normal = find_limb_exit(rig, hand)
     close(where(shield), location)
     close(axis(shield), normal, 1e-3)
     assert (bpy.context.mode, bpy.context.active_object) == ("POSE", rig)
     assert shield.users_collection[0].name == "Shields" and shield.select_get()
 
-    around, points = api.cylinder_of(the_cylinder()), world_triangles().reshape(-1, 3)
+    around = api.cylinder_of(the_cylinder())
+    points = world_triangles().reshape(-1, 3)
     assert api.is_in_cylinder(around, points).all()
     close(around.axis, (0, 0, 1), 1e-6)
     size = np.linalg.norm(np.ptp(points, axis=0))
@@ -67,7 +68,8 @@ def test_a_cylinder_is_wire_unrendered_and_follows_its_fields_and_transform():
     assert obj.display_type == "WIRE" and obj.hide_render
     fitted = api.cylinder_of(obj)
     close([*fitted.low, *fitted.high, fitted.radius], [3, 0, 0, 3, 0, 2, math.sqrt(2)])
-    obj["radius"], obj["height"] = 2.0, 6.0
+    obj["radius"] = 2.0
+    obj["height"] = 6.0
     change(obj, scale=(2, 2, 0.5), rotation_euler=AIM_X, location=(0, 1, 0))
     moved = api.cylinder_of(obj)
     close([*moved.low, *moved.high, moved.radius], [1.5, 1, 1, 4.5, 1, 1, 4])
@@ -144,11 +146,13 @@ def test_a_vertex_group_casts_along_evaluated_normals():
     sheet.vertex_groups.new(name='Em"it').add(range(4), 1, "REPLACE")
     modify(sheet, "SUBSURF", subdivision_type="SIMPLE", levels=1)
     select(sheet)
-    found = sorted(
+    locations = sorted(
         where(s).round(3).tolist() for s in made_by(ops.place_shield, vertex_group='Em"it')
     )
     close(
-        found, sorted([math.sqrt(25 - y * y), y, z] for y in (-1, 0, 1) for z in (-1, 0, 1)), 2e-3
+        locations,
+        sorted([math.sqrt(25 - y * y), y, z] for y in (-1, 0, 1) for z in (-1, 0, 1)),
+        2e-3,
     )
 
 
@@ -164,7 +168,8 @@ def test_rings_and_fans(spread, degrees):
 
 def test_caps_lie_flat_or_stay_on_the_wall():
     pointer(rotation_euler=(0, 0.3, 0))
-    flat, upright = place(), place(caps="WALL")
+    flat = place()
+    upright = place(caps="WALL")
     close([*where(flat), *axis(flat)], [math.tan(0.3), 0, 1, 0, 0, 1])
     close([*where(upright), *axis(upright), *axis(upright, 1)], [1, 0, 1, 1, 0, 0, 0, 0, 1])
 
@@ -234,21 +239,25 @@ def test_offset_roll_empties_and_linked_copies():
     close([*where(marker), *axis(marker, 0)], [1.25, 0, 0, 0, 0, 1])
     model = cube(scale=(1, 2, 0.1), location=(9, 9, 9))
     model.keyframe_insert("location")
-    own, sized = (place(source="Pointer", template=model.name, size=s) for s in (0, 1))
+    unsized, sized = (place(source="Pointer", template=model.name, size=s) for s in (0, 1))
     go_to(5)
-    assert own.data == model.data
-    close([*own.dimensions, *sized.dimensions, *where(own)], [2, 4, 0.2, 0.5, 1, 0.05, 1, 0, 0])
+    assert unsized.data == model.data
+    close(
+        [*unsized.dimensions, *sized.dimensions, *where(unsized)],
+        [2, 4, 0.2, 0.5, 1, 0.05, 1, 0, 0],
+    )
 
 
 def test_update_follows_the_pose_through_renames_and_reopening(tmp_path):
     rig = guard()
     place().scale = (2, 2, 2)
-    rig.data.bones["hand.L"].name, rig.name = 'ha"nd\\ %s', "Hero"
+    rig.data.bones["hand.L"].name = 'ha"nd\\ %s'
+    rig.name = "Hero"
     objects = reopen(tmp_path / "scene.blend")
     go_to(30)
     ops.update()
     shield = objects["Shield hand.L"]
-    close(where(shield), limb_exit(objects["Hero"], 'ha"nd\\ %s')[0])
+    close(where(shield), find_limb_exit(objects["Hero"], 'ha"nd\\ %s')[0])
     assert shield.scale[:] == (2, 2, 2)
 
 

@@ -1,3 +1,5 @@
+"""Segments against a cylinder: bisection agrees with the closed form."""
+
 import itertools
 
 import numpy as np
@@ -5,7 +7,7 @@ import pytest
 from oracles import close, closed_form
 from shield_cast.solvers.volumes.segments import Cylinder, intersect_cylinder, is_in_cylinder
 
-CYL = Cylinder((0, 0, -1), (0, 0, 1), 1)
+UNIT_CYLINDER = Cylinder((0, 0, -1), (0, 0, 1), 1)
 
 
 @pytest.mark.parametrize(
@@ -24,11 +26,11 @@ CYL = Cylinder((0, 0, -1), (0, 0, 1), 1)
     ],
 )
 def test_known_crossings(start, end, location, normal, surface):
-    found = intersect_cylinder(CYL, start, end)
-    assert found.hit.tolist() == found.converged.tolist() == [True]
-    assert found.surface.tolist() == [surface]
-    close(found.location, location)
-    close(found.normal, normal)
+    crossings = intersect_cylinder(UNIT_CYLINDER, start, end)
+    assert crossings.hit.tolist() == crossings.converged.tolist() == [True]
+    assert crossings.surface.tolist() == [surface]
+    close(crossings.location, location)
+    close(crossings.normal, normal)
 
 
 @pytest.mark.parametrize(
@@ -43,12 +45,13 @@ def test_known_crossings(start, end, location, normal, surface):
     ],
 )
 def test_known_misses(start, end):
-    assert intersect_cylinder(CYL, start, end).hit.tolist() == [False]
+    assert intersect_cylinder(UNIT_CYLINDER, start, end).hit.tolist() == [False]
 
 
-def random_case(size, distance, count=20_000):
+def generate_case(size, distance, count=20_000):
     random = np.random.default_rng(7)
-    centre, half = random.normal(size=3) * distance, random.normal(size=3) * size / 2
+    centre = random.normal(size=3) * distance
+    half = random.normal(size=3) * size / 2
     starts, ends = centre + random.normal(size=(2, count, 3)) * size
     return Cylinder(centre - half, centre + half, size), starts, ends
 
@@ -58,34 +61,35 @@ def random_case(size, distance, count=20_000):
     list(itertools.product([1e-3, 1, 500], [0, 1e4], [1e-4, 1e-7])),
 )
 def test_agrees_with_the_closed_form(size, distance, tolerance):
-    cylinder, starts, ends = random_case(size, distance)
+    cylinder, starts, ends = generate_case(size, distance)
     hit, location, normal, surface = closed_form(cylinder, starts, ends)
-    found = intersect_cylinder(cylinder, starts, ends, tolerance=tolerance)
+    crossings = intersect_cylinder(cylinder, starts, ends, tolerance=tolerance)
     assert set(surface[hit]) == {-1, 0, 1}
-    assert (found.hit == hit).all() and (found.surface == surface).all()
-    assert found.converged[hit].all()
-    assert np.linalg.norm(found.location - location, axis=1)[hit].max() <= tolerance
-    close(found.normal[hit], normal[hit], 2 * tolerance / size)
+    assert (crossings.hit == hit).all() and (crossings.surface == surface).all()
+    assert crossings.converged[hit].all()
+    assert np.linalg.norm(crossings.location - location, axis=1)[hit].max() <= tolerance
+    close(crossings.normal[hit], normal[hit], 2 * tolerance / size)
 
 
 def test_the_cap_stops_it_and_the_error_is_honest():
-    cylinder, starts, ends = random_case(1, 0)
+    cylinder, starts, ends = generate_case(1, 0)
     hit, location, *_ = closed_form(cylinder, starts, ends)
-    found = intersect_cylinder(cylinder, starts[hit], ends[hit], max_iterations=3)
-    errors = np.linalg.norm(found.location - location[hit], axis=1)
-    assert found.iterations.max() == 3 and found.converged.mean() < 0.01
-    assert errors.max() > 0.05 and (errors <= found.error + 1e-12).all()
+    crossings = intersect_cylinder(cylinder, starts[hit], ends[hit], max_iterations=3)
+    errors = np.linalg.norm(crossings.location - location[hit], axis=1)
+    assert crossings.iterations.max() == 3 and crossings.converged.mean() < 0.01
+    assert errors.max() > 0.05 and (errors <= crossings.error + 1e-12).all()
 
 
 def test_a_looser_tolerance_takes_fewer_iterations():
     fine, rough = (
-        intersect_cylinder(CYL, (0, 0, 0), (3, 1, 0), tolerance=t) for t in (1e-6, 1.024e-3)
+        intersect_cylinder(UNIT_CYLINDER, (0, 0, 0), (3, 1, 0), tolerance=t)
+        for t in (1e-6, 1.024e-3)
     )
     assert fine.iterations - rough.iterations == 10
 
 
 def test_an_answer_does_not_depend_on_its_batch():
-    cylinder, starts, ends = random_case(1, 5, 50)
+    cylinder, starts, ends = generate_case(1, 5, 50)
     together = intersect_cylinder(cylinder, starts, ends).location
     alone = [intersect_cylinder(cylinder, *s).location[0] for s in zip(starts, ends, strict=True)]
     np.testing.assert_array_equal(together, alone)
@@ -98,7 +102,7 @@ def test_is_in_cylinder():
 
 
 def test_no_segments_give_empty_arrays():
-    assert intersect_cylinder(CYL, [], []).location.shape == (0, 3)
+    assert intersect_cylinder(UNIT_CYLINDER, [], []).location.shape == (0, 3)
 
 
 @pytest.mark.parametrize(
@@ -107,12 +111,18 @@ def test_no_segments_give_empty_arrays():
         (lambda: Cylinder((0, 0, 0), (0, 0, 1), 0), "radius"),
         (lambda: Cylinder((0, 0, 0), (0, 0, 1), np.nan), "radius"),
         (lambda: Cylinder((1, 1, 1), (1, 1, 1), 1), "zero height"),
-        (lambda: is_in_cylinder(CYL, [(0, 0, 0), (0, np.inf, 0)]), "row 1"),
-        (lambda: is_in_cylinder(CYL, (1, 2)), "shape"),
-        (lambda: is_in_cylinder(CYL, "hand"), "numbers"),
-        (lambda: intersect_cylinder(CYL, np.zeros((2, 3)), np.ones((3, 3))), "same length"),
-        (lambda: intersect_cylinder(CYL, (0, 0, 0), (2, 0, 0), tolerance=0), "tolerance"),
-        (lambda: intersect_cylinder(CYL, (0, 0, 0), (2, 0, 0), max_iterations=-1), "max_it"),
+        (lambda: is_in_cylinder(UNIT_CYLINDER, [(0, 0, 0), (0, np.inf, 0)]), "row 1"),
+        (lambda: is_in_cylinder(UNIT_CYLINDER, (1, 2)), "shape"),
+        (lambda: is_in_cylinder(UNIT_CYLINDER, "hand"), "numbers"),
+        (
+            lambda: intersect_cylinder(UNIT_CYLINDER, np.zeros((2, 3)), np.ones((3, 3))),
+            "same length",
+        ),
+        (lambda: intersect_cylinder(UNIT_CYLINDER, (0, 0, 0), (2, 0, 0), tolerance=0), "tolerance"),
+        (
+            lambda: intersect_cylinder(UNIT_CYLINDER, (0, 0, 0), (2, 0, 0), max_iterations=-1),
+            "max_it",
+        ),
     ],
 )
 def test_bad_input_names_its_cause(call, cause):
