@@ -1,13 +1,13 @@
-"""The project's one exception."""
+"""The one exception that Shield Cast raises for input that it cannot use."""
 
 
 def n_(template: str) -> str:
-    """Marks a message for Blender's translation tools, which look for this name."""
+    """Mark a message for Blender's translation tools, which look for this name."""
     return template
 
 
 class ShieldCastError(ValueError):
-    """Input that cannot be used. The message names the cause and the way out.
+    """Raised for input that cannot be used. The message names the cause and the way out.
 
     Scripts read it in English. An operator translates `template` before it fills in `values`.
     """

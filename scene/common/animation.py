@@ -1,9 +1,11 @@
-"""Keys, constraints and simple-expression drivers: motion that needs no Python and no add-on."""
+"""Adding, finding and removing drivers, constraints and keys.
+
+All of this motion plays without the add-on and without Python: drivers use simple expressions.
+"""
 
 import re
 import zlib
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import suppress
 from typing import Any, Literal
 
 import bpy
@@ -16,7 +18,7 @@ from .compat import action_curves, curves_of, ensure_curve, has_users, is_action
 from .data import discard
 
 Input = Callable[[DriverVariable], None]
-"""Points a driver variable at something."""
+"""A function that points a driver variable at the value that it is to read."""
 
 ConstraintKind = Literal[
     "CHILD_OF",
@@ -29,15 +31,18 @@ ConstraintKind = Literal[
     "TRANSFORM",
 ]
 
+# The values of Keyframe.interpolation, as `foreach_set` takes them.
 CONSTANT = 0
 LINEAR = 1
 BEZIER = 2
-MOTION_PATHS = frozenset(
-    f"{delta}{channel}"
-    for delta in ("", "delta_")
-    for channel in ("location", "rotation_euler", "rotation_quaternion", "rotation_axis_angle")
-)
-_CUSTOM_PROPERTY = re.compile(r'(.*)\["((?:[^"\\]|\\.)*)"\]')
+
+_MOTION_CHANNELS = ("location", "rotation_euler", "rotation_quaternion", "rotation_axis_angle")
+MOTION_PATHS = frozenset([*_MOTION_CHANNELS, *(f"delta_{name}" for name in _MOTION_CHANNELS)])
+"""The data paths that move or rotate an object."""
+
+_CUSTOM_PROPERTY_PATH = re.compile(r'(.*)\["((?:[^"\\]|\\.)*)"\]')
+"""Splits a data path into that of the property's holder, and the property's escaped name."""
+_IDENTIFIER = re.compile(r"[A-Za-z_]\w*")
 
 _CONSTRAINT_PREFIX = "Shield Cast "
 _LONGEST_EXPRESSION = 255
@@ -45,29 +50,40 @@ _LONGEST_EXPRESSION = 255
 # Blender 4.5 and later read and write back every driven value as an update starts. A driver
 # whose path ends in "] does not wait for that, and loses its value about once in 10,000 frames.
 # A closing dot names the same property, and the driver waits.
-_WAIT = "."
+_WAIT_SUFFIX = "."
+
+_pointer_names_by_type: dict[str, tuple[str, ...]] = {}
 
 
 # Drivers.
 
 
 def value_of(obj: ID, path: str) -> Input:
+    """Return a driver input that reads the property at the data path `path` of `obj`."""
+
     def connect(variable: DriverVariable) -> None:
         variable.type = "SINGLE_PROP"
-        variable.targets[0].id_type = obj.id_type
-        variable.targets[0].id = obj
-        variable.targets[0].data_path = path
+        target = variable.targets[0]
+        target.id_type = obj.id_type
+        target.id = obj
+        target.data_path = path
 
     return connect
 
 
 def fields_of(obj: Object, *names: str) -> dict[str, Input]:
-    """Its custom properties, as inputs under their own names. No variable starts with _."""
+    """Return a driver input for each of these custom properties, under the property's name.
+
+    A leading underscore is dropped, as no driver variable may start with one.
+    """
     return {name.lstrip("_"): value_of(obj, f'["{name}"]') for name in names}
 
 
 def render_setting(name: str) -> Input:
-    """Of whichever scene is current, so that appending brings no scene along."""
+    """Return a driver input that reads a render setting.
+
+    It reads whichever scene is current, so that appending the object brings no scene along.
+    """
 
     def connect(variable: DriverVariable) -> None:
         variable.type = "CONTEXT_PROP"
@@ -77,7 +93,7 @@ def render_setting(name: str) -> Input:
 
 
 def world_channel(obj: Object, channel: str, bone: str = "", euler_order: str = "AUTO") -> Input:
-    """A channel such as LOC_X or SCALE_Z, in world space."""
+    """Return a driver input that reads a channel such as LOC_X or SCALE_Z, in world space."""
 
     def connect(variable: Any) -> None:
         variable.type = "TRANSFORMS"
@@ -91,42 +107,50 @@ def world_channel(obj: Object, channel: str, bone: str = "", euler_order: str = 
 
 
 def drive(obj: ID, path: str, index: int, expression: str, inputs: Mapping[str, Input]) -> None:
-    """Drive a value, with a variable for each of `inputs` that `expression` names."""
+    """Add a driver, with a variable for each of `inputs` that `expression` names.
+
+    `index` is the component of an array property, or -1 for a single value.
+    """
     assert len(expression) <= _LONGEST_EXPRESSION, "Blender would cut the expression short"
     curve = obj.driver_add(path, index)
     assert isinstance(curve, FCurve)
     # A new driver's own keys (5.x) snap values near zero to zero.
     curve.keyframe_points.clear()
-    for modifier in list(curve.modifiers):
+    for modifier in curve.modifiers[:]:
         curve.modifiers.remove(modifier)
-    for name in sorted(inputs.keys() & re.findall(r"[A-Za-z_]\w*", expression)):
-        variable = curve.driver.variables.new()
+    driver = curve.driver
+    used_names = inputs.keys() & _IDENTIFIER.findall(expression)
+    for name in sorted(used_names):
+        variable = driver.variables.new()
         variable.name = name
         inputs[name](variable)
-    curve.driver.expression = expression
+    driver.expression = expression
 
 
 def drive_field(obj: Object, name: str, expression: str, inputs: Mapping[str, Input]) -> Input:
-    """Adds a driven custom property, and returns it as an input for other drivers."""
+    """Add a driven custom property, and return it as an input for other drivers."""
     path = f'["{name}"]'
     remove_field(obj, name)
     obj[name] = 0.0
-    drive(obj, path + _WAIT, -1, expression, inputs)
+    drive(obj, path + _WAIT_SUFFIX, -1, expression, inputs)
     return value_of(obj, path)
 
 
 def remove_field(obj: Object, name: str) -> None:
-    """A custom property, if it is there, with its driver."""
+    """Remove a custom property and its driver, if they are there."""
     path = f'["{name}"]'
-    remove_drivers(obj, {path, path + _WAIT})
+    remove_drivers(obj, {path, path + _WAIT_SUFFIX})
     obj.pop(name, None)
 
 
 def drivers_of(obj: Any) -> list[FCurve]:
-    return list(obj.animation_data.drivers) if obj.animation_data else []
+    """Return the F-curves of the drivers on a data-block."""
+    animation = obj.animation_data
+    return animation.drivers[:] if animation else []
 
 
 def remove_drivers(obj: Any, paths: set[str]) -> None:
+    """Remove the data-block's drivers on these data paths."""
     for curve in drivers_of(obj):
         if curve.data_path in paths:
             obj.animation_data.drivers.remove(curve)
@@ -138,6 +162,7 @@ def remove_drivers(obj: Any, paths: set[str]) -> None:
 def constrain(
     obj: Object | PoseBone, kind: ConstraintKind, target: Object, **settings: Any
 ) -> Constraint:
+    """Add a constraint to an object or a bone. `settings` are the constraint's properties."""
     constraint = obj.constraints.new(kind)
     constraint.name = _CONSTRAINT_PREFIX + constraint.name
     constraint.show_expanded = False
@@ -149,55 +174,85 @@ def constrain(
 def constraints_to(
     obj: Object, kinds: set[str], targets: Iterable[Object | None]
 ) -> list[Constraint]:
-    """We know our own by their kind and their target, as the artist can rename them."""
-    wanted = set(targets)
-    return [c for c in obj.constraints if c.type in kinds and getattr(c, "target", None) in wanted]
+    """Return the object's constraints that have one of these types and one of these targets.
+
+    That is how we know our own, as the artist can rename them.
+    """
+    targets = set(targets)
+    return [
+        constraint
+        for constraint in obj.constraints
+        if constraint.type in kinds and getattr(constraint, "target", None) in targets
+    ]
 
 
 def remove_constraints(obj: Object, constraints: Iterable[Constraint]) -> None:
+    """Remove these constraints from the object."""
     for constraint in constraints:
         obj.constraints.remove(constraint)
 
 
 def constraint_holders(obj: Object) -> list[Object | PoseBone]:
-    return [obj, *(obj.pose.bones[:] if obj.pose else ())]
+    """Return the object and its pose bones, each of which can have constraints."""
+    pose = obj.pose
+    return [obj, *pose.bones[:]] if pose else [obj]
 
 
 def all_constraints_to(targets: Iterable[Object]) -> list[tuple[Object | PoseBone, Constraint]]:
-    """On every object and bone of the scene that can be changed, each with its holder."""
-    wanted = set(targets)
-    objects = [obj for obj in bpy.context.scene.objects if not obj.library] if wanted else []
-    holders = (holder for obj in objects for holder in constraint_holders(obj))
-    return [(h, c) for h in holders for c in h.constraints if getattr(c, "target", None) in wanted]
+    """Return the scene's constraints to `targets`, each after the object or bone that has it.
+
+    Linked objects are left out, as they cannot be changed.
+    """
+    targets = set(targets)
+    if not targets:
+        return []
+    matches = []
+    for obj in bpy.context.scene.objects:
+        for holder in constraint_holders(obj):
+            # A slice is quicker than iterating a collection, above all an empty one.
+            for constraint in holder.constraints[:]:
+                if getattr(constraint, "target", None) in targets and not obj.library:
+                    matches.append((holder, constraint))
+    return matches
 
 
 def remove_constraints_to(targets: Iterable[Object]) -> None:
-    """With the drivers on their influence, and animation data that held nothing else."""
+    """Remove the scene's constraints to `targets`.
+
+    The drivers on their influence go too, and so does animation data that held nothing else.
+    """
     for holder, constraint in all_constraints_to(targets):
         obj: Any = holder.id_data
-        if obj.animation_data and obj.driver_remove(constraint.path_from_id("influence")):
-            animation = obj.animation_data
-            if not (animation.drivers or animation.action or animation.nla_tracks):
-                obj.animation_data_clear()
+        animation = obj.animation_data
+        had_driver = animation and obj.driver_remove(constraint.path_from_id("influence"))
+        if had_driver and not (animation.drivers or animation.action or animation.nla_tracks):
+            obj.animation_data_clear()
         holder.constraints.remove(constraint)
 
 
 def retarget(obj: Object, swaps: Mapping[Object, Object]) -> None:
-    """Point the object's constraints, modifiers and drivers at other objects."""
-    variables = [variable for curve in drivers_of(obj) for variable in curve.driver.variables]
-    ends = [end for variable in variables for end in variable.targets]
-    for holder in [*obj.constraints, *obj.modifiers, *ends]:
+    """Point the object's constraints, modifiers and drivers away from each key of `swaps`."""
+    holders: list[Any] = [*obj.constraints, *obj.modifiers]
+    for curve in drivers_of(obj):
+        for variable in curve.driver.variables:
+            holders.extend(variable.targets)
+    for holder in holders:
         for name in pointer_names(holder):
-            if (target := getattr(holder, name)) in swaps:
+            target = getattr(holder, name)
+            if target in swaps:
                 setattr(holder, name, swaps[target])
 
 
-def pointer_names(holder: Any) -> list[str]:
-    """Of the pointers that can be set."""
-    properties = holder.bl_rna.properties
-    return [
-        prop.identifier for prop in properties if prop.type == "POINTER" and not prop.is_readonly
-    ]
+def pointer_names(holder: Any) -> tuple[str, ...]:
+    """Return the names of the pointers that can be set on a constraint, a modifier or the like."""
+    type_name = type(holder).__name__
+    if type_name not in _pointer_names_by_type:
+        _pointer_names_by_type[type_name] = tuple(
+            prop.identifier
+            for prop in holder.bl_rna.properties
+            if prop.type == "POINTER" and not prop.is_readonly
+        )
+    return _pointer_names_by_type[type_name]
 
 
 # Keys.
@@ -211,25 +266,37 @@ def write_keys(
     interpolation: ArrayLike = LINEAR,
     first_part: int = 0,
 ) -> list[FCurve]:
-    """Key every part of `path`. `values` has a row for each frame."""
+    """Key the property at `path`, and return an F-curve for each of its components.
+
+    `frames` is (F,). `values` is (F,) or (F, components), and its first column goes to the array
+    index `first_part`. `interpolation` is one value for all keys, or (F,).
+    """
     animation = own_action(obj)
     if not animation.action:
         animation.action = bpy.data.actions.new(obj.name)
     frames = np.asarray(frames)
+    count = len(frames)
+    interpolations = np.full(count, interpolation, np.int32)
+    keys = np.empty((count, 2), np.float32)
+    keys[:, 0] = frames
     curves = []
-    for index, column in enumerate(np.reshape(values, (len(frames), -1)).T, first_part):
+    for index, component in enumerate(np.reshape(values, (count, -1)).T, first_part):
+        keys[:, 1] = component
         curve = ensure_curve(obj, path, index)
         points = curve.keyframe_points
-        points.add(len(frames))
-        points.foreach_set("co", np.column_stack([frames, column]).astype(np.float32).ravel())
-        points.foreach_set("interpolation", np.full(len(frames), interpolation, np.int32))
+        points.add(count)
+        points.foreach_set("co", keys.ravel())
+        points.foreach_set("interpolation", interpolations)
         curve.update()
         curves.append(curve)
     return curves
 
 
 def own_action(obj: Object | Light) -> bpy.types.AnimData:
-    """The object's animation data, with an action that nothing else uses. A duplicate shares it."""
+    """Return the object's animation data, after copying an action that is linked or shared.
+
+    A duplicated object shares the action of its original.
+    """
     animation = obj.animation_data_create()
     assert animation
     action = animation.action
@@ -239,7 +306,7 @@ def own_action(obj: Object | Light) -> bpy.types.AnimData:
 
 
 def remove_keys(obj: Object, paths: set[str]) -> None:
-    """An action that is left empty goes too."""
+    """Remove the object's F-curves on these data paths, and its action if that is left empty."""
     if not curves_on(obj, *paths):
         return
     action = own_action(obj).action
@@ -251,78 +318,117 @@ def remove_keys(obj: Object, paths: set[str]) -> None:
 
 
 def strips_of(block: Any) -> list[bpy.types.NlaStrip]:
-    """Those that play."""
-    tracks = block.animation_data.nla_tracks if block.animation_data else ()
-    return [strip for track in tracks if not track.mute for strip in track.strips if not strip.mute]
+    """Return the data-block's NLA strips, less those that are muted or on a muted track."""
+    animation = block.animation_data
+    if not animation:
+        return []
+    strips = []
+    for track in animation.nla_tracks[:]:
+        if not track.mute:
+            strips += [strip for strip in track.strips if not strip.mute]
+    return strips
 
 
 def playing_curves(block: ID) -> list[FCurve]:
-    """Those of the block's action and of its NLA strips."""
-    return [*action_curves(block), *(c for strip in strips_of(block) for c in curves_of(strip))]
+    """Return the F-curves of the data-block's action, and of its NLA strips that play."""
+    curves = list(action_curves(block)[:])
+    for strip in strips_of(block):
+        curves.extend(curves_of(strip))
+    return curves
 
 
 def curves_on(obj: Object, *paths: str) -> list[FCurve]:
-    """Those of its action."""
+    """Return the F-curves that the object's action has on these data paths."""
     return [curve for curve in action_curves(obj) if curve.data_path in paths]
 
 
 def animated_paths(block: ID) -> set[str]:
-    """What keys or drivers change."""
+    """Return the data paths that the data-block's keys or drivers change."""
     curves = [*playing_curves(block), *drivers_of(block)]
     return {curve.data_path for curve in curves if not curve.mute}
 
 
 def is_as_written(curve: FCurve, interpolation: int) -> bool:
-    """Whether the artist left alone all that `checksum` does not see."""
-    kinds = read_property(curve.keyframe_points, "interpolation", 0, np.int32)
-    plain = not curve.modifiers and not curve.mute and curve.extrapolation == "CONSTANT"
-    return plain and bool((kinds == interpolation).all())
+    """Return whether the artist left alone all of the curve that `checksum_keys` does not see."""
+    if curve.modifiers or curve.mute or curve.extrapolation != "CONSTANT":
+        return False
+    interpolations = read_property(curve.keyframe_points, "interpolation", 0, np.int32)
+    return bool((interpolations == interpolation).all())
 
 
 def checksum(obj: Object, path: str) -> str:
-    """Changes when the keys on `path` do."""
+    """Return a checksum of the frames and values of the keys on `path`."""
     curves = sorted(curves_on(obj, path), key=lambda curve: curve.array_index)
     keys = b"".join(read_property(curve.keyframe_points, "co", 2).tobytes() for curve in curves)
     return f"{zlib.crc32(keys):08x}"
 
 
 def animated_blocks() -> list[ID]:
-    """All in the file that have animation data, with the node trees inside materials and worlds."""
-    kinds = [prop.identifier for prop in bpy.data.bl_rna.properties if prop.type == "COLLECTION"]
-    blocks = {block for kind in kinds for block in getattr(bpy.data, kind)}
-    blocks |= {getattr(block, "node_tree", None) for block in blocks}
-    return [block for block in blocks if getattr(block, "animation_data", None)]
+    """Return the file's data-blocks that have animation data.
+
+    They include the node trees inside materials, worlds and the like.
+    """
+    candidates: list[Any] = []
+    data_properties: Any = bpy.data.bl_rna.properties
+    for prop in data_properties:
+        if prop.type != "COLLECTION" or "animation_data" not in prop.fixed_type.properties:
+            continue
+        blocks = getattr(bpy.data, prop.identifier)[:]
+        candidates += blocks
+        if "node_tree" in prop.fixed_type.properties:
+            candidates += [block.node_tree for block in blocks if block.node_tree]
+    return [block for block in candidates if block.animation_data]
 
 
 class UnkeyedValues:
-    """What the artist has changed and not keyed yet. A change of frame would lose it."""
+    """Remembers each keyed property's value, so that it can be put back after a change of frame.
+
+    That change would lose whatever the artist has posed and not keyed yet.
+    """
 
     def __init__(self, also: Iterable[tuple[ID, str]] = (), but: Iterable[ID] = ()) -> None:
-        """`also` names values that other actions will animate. The keys of `but` will change."""
+        """Read the values now.
+
+        `also` has the data-block and the data path of values that other actions will animate.
+        `but` has data-blocks to leave out, as their keys will change.
+        """
+        properties = set(also)
+        for block in set(animated_blocks()).difference(but):
+            paths = {curve.data_path for curve in playing_curves(block)}
+            properties.update((block, path) for path in paths)
         self._values: list[tuple[ID, str, Any]] = []
-        blocks = set(animated_blocks()).difference(but)
-        playing = {(b, curve.data_path) for b in blocks for curve in playing_curves(b)}
-        for block, path in playing.union(also):
-            # A curve may name a bone or a property that is gone.
-            with suppress(ValueError):
-                self._values.append((block, path, _value(block, path)))
+        for block, path in properties:
+            try:
+                self._values.append((block, path, _read_path(block, path)))
+            except ValueError:
+                # A curve may name a bone or a property that is gone.
+                continue
 
     def restore(self) -> None:
-        for block, path, before in self._values:
-            # In a second window, the artist may have deleted it meanwhile. An array may be resized.
-            with suppress(ValueError, ReferenceError, TypeError):
-                if _value(block, path) != before:
-                    _set(block, path, before)
+        """Put back each value that has changed."""
+        for block, path, value in self._values:
+            try:
+                if _read_path(block, path) != value:
+                    _write_path(block, path, value)
+            except (ValueError, ReferenceError, TypeError):
+                # In a second window, the artist may have deleted it or resized an array meanwhile.
+                continue
 
 
-def _value(block: ID, path: str) -> Any:
-    value = block.path_resolve(path)
-    return tuple(value) if hasattr(value, "__len__") and not isinstance(value, str) else value  # pyright: ignore[reportArgumentType]
+def _read_path(block: ID, path: str) -> Any:
+    """Return the value at a data path. An array is copied into a tuple."""
+    value: Any = block.path_resolve(path)
+    is_array = hasattr(value, "__len__") and not isinstance(value, str)
+    return tuple(value) if is_array else value
 
 
-def _set(block: ID, path: str, value: Any) -> None:
-    custom = _CUSTOM_PROPERTY.fullmatch(path)
-    holder_path, name = custom.groups() if custom else path.rpartition(".")[::2]
+def _write_path(block: ID, path: str, value: Any) -> None:
+    """Set the value at a data path, which may end in a custom property."""
+    custom = _CUSTOM_PROPERTY_PATH.fullmatch(path)
+    if custom:
+        holder_path, name = custom.groups()
+    else:
+        holder_path, _, name = path.rpartition(".")
     holder: Any = block.path_resolve(holder_path) if holder_path else block
     if not custom:
         setattr(holder, name, value)

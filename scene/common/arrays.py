@@ -1,4 +1,8 @@
-"""Blender's collections, attributes, matrices and vectors as NumPy arrays and plain tuples."""
+"""Copying between Blender's collections, attributes, matrices and vectors, and NumPy arrays.
+
+A table is a mesh of loose vertices, with a vertex for each row and an attribute for each column.
+Geometry Nodes can read it, and it is saved with the file.
+"""
 
 import math
 from collections.abc import Iterable, Mapping
@@ -13,85 +17,107 @@ from ...solvers.checks import Array
 
 Triple = tuple[float, float, float]
 
-
-def read_property(items: Any, name: str, width: int = 0, dtype: Any = np.float32) -> Array:
-    """One property of every item. Only the exact dtype takes Blender's fast path."""
-    values = np.empty((len(items), width) if width else len(items), dtype)
-    items.foreach_get(name, values.ravel())
-    return values
-
-
-def as_array(matrices: Iterable[Matrix]) -> Array:
-    """(N, 4, 4) float64. Unpacking the rows is several times faster than np.array(matrices)."""
-    rows = [matrix[row][:] for matrix in matrices for row in range(4)]
-    return np.array(rows, float).reshape(-1, 4, 4)
-
-
-def read_world_matrix(obj: Object, depsgraph: Depsgraph) -> Array:
-    """(4, 4) the evaluated world matrix."""
-    return as_array([obj.evaluated_get(depsgraph).matrix_world])[0]
-
-
-def triple(vector: Any) -> Triple:
-    x, y, z = vector
-    return float(x), float(y), float(z)
-
-
-def column(matrix: Any, index: int) -> Vector:
-    """One of a matrix's axes, at its own length."""
-    return matrix.col[index].xyz
-
-
-def transform_points(matrix: Array, points: Array) -> Array:
-    """`points`, of shape (..., 3), taken through a 4x4 matrix."""
-    return points @ matrix[:3, :3].T + matrix[:3, 3]
-
-
-_ATTRIBUTE_KINDS = {
+_ATTRIBUTE_TYPES = {
     ("f", 1): ("FLOAT", "value", np.float32),
     ("i", 1): ("INT", "value", np.int32),
     ("f", 3): ("FLOAT_VECTOR", "vector", np.float32),
     ("f", 4): ("QUATERNION", "value", np.float32),
 }
+"""For an array's kind of number and its width: the attribute's data type, the property that holds
+its values, and that property's dtype."""
+
+
+def read_property(items: Any, name: str, width: int = 0, dtype: Any = np.float32) -> Array:
+    """Return one property of all N items of a collection: (N, width), or (N,) with no `width`.
+
+    Only the property's exact dtype takes Blender's fast path.
+    """
+    shape = (len(items), width) if width else len(items)
+    values = np.empty(shape, dtype)
+    items.foreach_get(name, values.ravel())
+    return values
+
+
+def as_array(matrices: Iterable[Matrix]) -> Array:
+    """Return N matrices as one (N, 4, 4) float64 array."""
+    # Unpacking the rows is several times faster than np.array(matrices).
+    rows = []
+    for matrix in matrices:
+        rows += matrix[0][:], matrix[1][:], matrix[2][:], matrix[3][:]
+    return np.array(rows, float).reshape(-1, 4, 4)
+
+
+def read_world_matrix(obj: Object, depsgraph: Depsgraph) -> Array:
+    """Return the object's evaluated world matrix, (4, 4)."""
+    return as_array([obj.evaluated_get(depsgraph).matrix_world])[0]
+
+
+def triple(vector: Any) -> Triple:
+    """Return any three numbers as a tuple of plain floats."""
+    x, y, z = vector
+    return float(x), float(y), float(z)
+
+
+def column(matrix: Any, index: int) -> Vector:
+    """Return one of a matrix's axes, not normalized. Index 3 gives its translation."""
+    return matrix.col[index].xyz
+
+
+def transform_points(matrix: Array, points: Array) -> Array:
+    """Return `points`, (..., 3), taken through a (4, 4) matrix."""
+    return points @ matrix[:3, :3].T + matrix[:3, 3]
 
 
 def table_mesh(name: str, points: Array, columns: Mapping[str, Array]) -> bpy.types.Mesh:
-    """Loose vertices as a table for nodes to read. A short column is filled up with zeros."""
+    """Return a new table with vertices at `points`, (N, 3), and an attribute for each column.
+
+    A column with fewer than N rows is filled up with zeros.
+    """
     mesh = bpy.data.meshes.new(name)
     mesh.vertices.add(len(points))
     mesh.vertices.foreach_set("co", np.ravel(points).astype(np.float32))
-    for title, values in columns.items():
+    for column_name, values in columns.items():
         padded = np.zeros((len(points), *values.shape[1:]), values.dtype)
         padded[: len(values)] = values
-        write_attribute(mesh, title, padded)
+        write_attribute(mesh, column_name, padded)
     return mesh
 
 
 def write_attribute(mesh: Any, name: str, values: Array, domain: str = "POINT") -> None:
-    kind, field_name, dtype = _ATTRIBUTE_KINDS[values.dtype.kind, math.prod(values.shape[1:])]
-    attribute = mesh.attributes.new(name, kind, domain)
-    attribute.data.foreach_set(field_name, values.astype(dtype).ravel())
+    """Add an attribute: (N,) floats or integers, (N, 3) vectors or (N, 4) quaternions."""
+    width = math.prod(values.shape[1:])
+    data_type, property_name, dtype = _ATTRIBUTE_TYPES[values.dtype.kind, width]
+    attribute = mesh.attributes.new(name, data_type, domain)
+    attribute.data.foreach_set(property_name, values.astype(dtype).ravel())
 
 
 def read_attribute(mesh: Any, name: str) -> Array:
+    """Return an attribute's values, in the shape that `write_attribute` takes."""
     attribute = mesh.attributes[name]
-    for (_, width), (kind, field_name, dtype) in _ATTRIBUTE_KINDS.items():
-        if kind == attribute.data_type:
-            return read_property(attribute.data, field_name, width if width > 1 else 0, dtype)
+    for (_, width), (data_type, property_name, dtype) in _ATTRIBUTE_TYPES.items():
+        if data_type == attribute.data_type:
+            return read_property(attribute.data, property_name, width if width > 1 else 0, dtype)
     raise TypeError(attribute.data_type)
 
 
 def rows_mesh(name: str, rows: Array, position: str = "point") -> bpy.types.Mesh:
-    """A table with a column for each field of `rows`."""
-    columns = {title: rows[title] for title in rows.dtype.names or () if title != position}
+    """Return a new table from `rows`, an (N,) structured array.
+
+    The field named `position` places the vertices, and each other field becomes an attribute.
+    """
+    field_names = rows.dtype.names or ()
+    columns = {field: rows[field] for field in field_names if field != position}
     return table_mesh(name, rows[position], columns)
 
 
 def read_rows(mesh: Any, dtype: np.dtype, position: str = "point") -> Array:
-    """What `rows_mesh` stored. No mesh has no rows, and a column that it lacks is zeros."""
+    """Return a table as an (N,) structured array: the reverse of `build_table_from_rows`.
+
+    A mesh of None has no rows. A field that the mesh has no attribute for is left at zero.
+    """
     rows = np.zeros(len(mesh.vertices) if mesh else 0, dtype)
     if len(rows):
         rows[position] = read_property(mesh.vertices, "co", 3)
-        for title in set(dtype.names or ()).intersection(mesh.attributes.keys()):
-            rows[title] = read_attribute(mesh, title)
+        for field in set(dtype.names or ()).intersection(mesh.attributes.keys()):
+            rows[field] = read_attribute(mesh, field)
     return rows

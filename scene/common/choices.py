@@ -12,7 +12,10 @@ from .lookup import rpt_
 
 
 class Choice(StrEnum):
-    """A member is its identifier, as a string."""
+    """An enum whose members carry all that an EnumProperty needs.
+
+    A member is its identifier, as a string, so it equals the string that a script passes.
+    """
 
     number: int
     label: str
@@ -28,23 +31,27 @@ class Choice(StrEnum):
 
     @classmethod
     def named(cls, value: str, argument: str) -> Self:
-        """The member for a caller's string. A refusal names the `argument`."""
+        """Return the member for a caller's string, or refuse it in the name of `argument`."""
         require_choice(argument, value, list(cls))
         return next(member for member in cls if member == value)
 
     @classmethod
     def items(cls) -> list[tuple[str, str, str, int]]:
-        """As an EnumProperty takes them."""
+        """Return the members as an EnumProperty takes them."""
         return [(item.value, item.label, item.description, item.number) for item in cls]
 
 
 class SourceType(Choice):
+    """Says where rays start."""
+
     SELECTION = "SELECTION", 0, "Selection", "Each selected bone, or each selected object"
     CURSOR = "CURSOR", 1, "3D Cursor", "The 3D cursor"
     VERTEX_GROUP = "VERTEX_GROUP", 2, "Vertex Group", "Each vertex of a group, along its normal"
 
 
 class Aim(Choice):
+    """Says in which direction a source casts its ray."""
+
     AUTO = "AUTO", 0, "Auto", "Along the limb for a bone with a parent, else as the source points"
     LIMB = "LIMB", 1, "Limb", "From the head of the parent bone through the head of this one"
     RADIAL = "RADIAL", 2, "Radial", "Straight out from the middle of the volume"
@@ -68,6 +75,8 @@ AXES: dict[str, tuple[int, int]] = {
 
 
 class Spawn(Choice):
+    """Says what appears at a hit."""
+
     SHIELD = (
         "SHIELD",
         0,
@@ -82,38 +91,51 @@ class Spawn(Choice):
 
 
 NO_OBJECT = frozenset({Spawn.NONE, Spawn.FLASH})
+"""The choices that give an impact no object of its own."""
 
 
 class Shape(Choice):
+    """Names the outline of a shield."""
+
     DISC = "DISC", 0, "Disc", "Round"
     HEXAGON = "HEXAGON", 1, "Hexagon", "Six sides"
     RECTANGLE = "RECTANGLE", 2, "Rectangle", "Four sides"
 
 
 class Pattern(Choice):
+    """Names what is drawn on a shield."""
+
     HEXAGONS = "HEXAGONS", 0, "Hexagons", "Hexagon cells"
     NOISE = "NOISE", 1, "Noise", "Flowing noise"
     PLAIN = "PLAIN", 2, "Plain", "Only the rim and the body"
 
 
 class Preset(Choice):
+    """Names a ready-made look for the shields and the bolts."""
+
     ENERGY = "ENERGY", 0, "Energy", "Blue cells, and orange bolts"
     MAGIC = "MAGIC", 1, "Magic", "Flowing violet, and green bolts"
     HARD_LIGHT = "HARD_LIGHT", 2, "Hard Light", "Amber glass, and ice-blue bolts"
 
 
 class Fade(Choice):
+    """Says whether Key Strength raises or lowers a shield."""
+
     AUTO = "AUTO", 0, "Auto", "Down if it is up now, else up"
     UP = "UP", 1, "Up", "To full Strength"
     DOWN = "DOWN", 2, "Down", "To nothing"
 
 
 class Caps(Choice):
+    """Says what a shield does where its ray meets the top or the bottom of a cylinder."""
+
     FLAT = "FLAT", 0, "Lie Flat", "Lie flat on the top or the bottom"
     WALL = "WALL", 1, "Stay on Wall", "Stay upright on the wall, at the rim"
 
 
 class Targets(Choice):
+    """Says which meshes a ray can hit."""
+
     ACTIVE = "ACTIVE", 0, "Active", "The active object; for an armature, all of its meshes"
     SELECTED = "SELECTED", 1, "Selected", "The selected objects"
     COLLECTION = "COLLECTION", 2, "Collection", "The objects in a collection"
@@ -121,6 +143,8 @@ class Targets(Choice):
 
 
 class Volume(Choice):
+    """Names the kind of solid around a character that shields stand on."""
+
     CYLINDER = (
         "CYLINDER",
         0,
@@ -138,6 +162,8 @@ class Volume(Choice):
 
 
 class FieldShape(Choice):
+    """Names the kind of solid that a force field has."""
+
     AUTO = "AUTO", 0, "Best Fit", "The shape that suits the object"
     SPHERE = "SPHERE", 1, "Sphere", "For a person, or for anything round"
     ELLIPSOID = "ELLIPSOID", 2, "Ellipsoid", "For a long creature"
@@ -146,6 +172,8 @@ class FieldShape(Choice):
 
 
 class VolumeToUse(Choice):
+    """Says which of the scene's volumes a shield is placed on."""
+
     CYLINDER = "CYLINDER", 0, "Cylinder", "The nearest cylinder; with none, fit one"
     SPHERE = "SPHERE", 1, "Sphere", "The nearest sphere; with none, fit one"
     AUTO = "AUTO", 2, "Nearest", "The nearest volume of any kind; with none, fit a cylinder"
@@ -154,12 +182,16 @@ class VolumeToUse(Choice):
 
 
 class Hands(Choice):
+    """Says which hands get a shield."""
+
     BOTH = "BOTH", 0, "Both", "A shield for each hand"
     LEFT = "LEFT", 1, "Left", "A shield for the character's left hand"
     RIGHT = "RIGHT", 2, "Right", "A shield for the character's right hand"
 
 
 class Dimension(Choice):
+    """Names a measure of a volume. The identifier is that of its custom property."""
+
     RADIUS = "radius", 0, "Radius", "The radius"
     HEIGHT = "height", 1, "Height", "The height"
     RADIUS_Y = "radius_y", 2, "Radius Y", "The radius along its length"
@@ -167,11 +199,15 @@ class Dimension(Choice):
 
 
 class OnMiss(Choice):
+    """Says what a result does on the frames on which its ray misses."""
+
     HOLD = "HOLD", 0, "Hold", "Stay at the last hit"
     HIDE = "HIDE", 1, "Vanish", "Scale to nothing"
 
 
 class Response(Choice):
+    """Says what a shot does when it strikes a shield."""
+
     PASS = "PASS", 0, "Pass", "The shots fly on as they are animated"
     VANISH = "VANISH", 1, "Vanish", "A shot is gone once it strikes"
     STOP = "STOP", 2, "Stop", "A shot sticks where it struck, and rides on the target"
@@ -179,6 +215,8 @@ class Response(Choice):
 
 
 class OtherResponse(Choice):
+    """Says what a shot does when it strikes anything but a shield."""
+
     SAME = "SAME", 4, "Same", "As on a shield"
     PASS = "PASS", 0, "Pass", Response.PASS.description
     VANISH = "VANISH", 1, "Vanish", Response.VANISH.description
@@ -187,39 +225,53 @@ class OtherResponse(Choice):
 
 
 class At(Choice):
+    """Says what a volley is aimed at."""
+
     SHIELDS = "SHIELDS", 0, "Shields", "Shots land on the shields"
     BODY = "BODY", 1, "Body", "Every shot goes for the body"
 
 
 class Rhythm(Choice):
+    """Says how a volley's shots are spread in time."""
+
     EVEN = "EVEN", 0, "Even", "Spread over the clip"
     BURSTS = "BURSTS", 1, "Bursts", "Three or four in quick succession, and then a pause"
     MARKERS = "MARKERS", 2, "Markers", "One lands on each timeline marker"
 
 
 class Surface(Choice):
+    """Says what a click in the viewport can land on."""
+
     AUTO = "AUTO", 0, "Auto", "A mesh in front of or inside a volume, else the volume"
     MESH = "MESH", 1, "Meshes", "Meshes only"
     VOLUME = "CYLINDER", 2, "Volumes", "Volumes only"
 
 
 class Previewed(Choice):
+    """Says which command the viewport's overlay previews."""
+
     SHIELD = "CYLINDER", 0, "Shield", "What Place Shield would do"
     RAYCAST = "MESH", 1, "Raycast", "What Raycast would do"
 
 
 class LandBy(Choice):
+    """Says which part of a dropped object comes to rest on the surface."""
+
     LOWEST = "LOWEST", 0, "Shape", "Whichever part of the object and its children touches first"
     ORIGIN = "ORIGIN", 1, "Origin", "The origin of the object"
 
 
 class Clips(Choice):
+    """Says which animations an export holds."""
+
     SCENE = "SCENE", 0, "Scene", "One clip: what the scene plays now"
     ALL = "ALL", 1, "All Actions", "A clip for each of the character's actions"
     CHOSEN = "CHOSEN", 2, "Chosen Actions", "A clip for each of the actions that you choose"
 
 
 class FileFormat(Choice):
+    """Names the format of an export."""
+
     GLB = "GLB", 0, "glTF Binary", "One .glb file"
     FBX = "FBX", 1, "FBX", "One .fbx file"
 
@@ -227,38 +279,40 @@ class FileFormat(Choice):
 DEFAULT_MARGIN = 0.1
 DEFAULT_SUBSTEPS = 4
 DEFAULT_DURATION = 12.0
+"""How long an impact shows, in frames."""
 DEFAULT_FADE = 8
+"""How long Key Strength takes, in frames."""
 DEFAULT_REACH = 20.0
+"""How long a beam is when it misses, in the scene's units."""
 
 MOST_RESULTS = 10_000
-
-
 MOST_FRAMES = 100_000
 MOST_SAMPLES = 1_000_000
-"""Frames times substeps."""
+"""The limit on frames times substeps."""
 MOST_SMOOTHING = 1000
 MOST_BAKED_POSES = 5_000_000
-"""Results times frames."""
+"""The limit on results times frames."""
 MOST_EXPORTED_POSES = 20_000_000
-"""Objects and bones, times frames."""
+"""The limit on objects and bones, times frames."""
 MOST_SHOTS = 500_000
 MOST_IN_A_VOLLEY = 5000
 MOST_SHOT_FRAMES = 50_000_000
-"""Shots times frames."""
+"""The limit on shots times frames."""
 MOST_SPARKS = 1000
 MOST_BOUNCINESS = 10
 MOST_BOUNCES = 1000
 MOST_BOUNCES_IN_A_STEP = 32
-"""After either many, a shot is wedged, and sticks."""
+"""A shot that reaches either limit on bounces is wedged, and sticks."""
 MOST_FLARES = 1000
 """With more impacts than this, none gets an object or a marker of its own."""
 LARGEST_NUMBER = 1e9
-"""For a length, an angle or a duration. Blender's 32-bit floats can still square it."""
+"""The limit on a length, an angle or a duration. Blender's 32-bit floats can still square it."""
 LAST_FRAME = 1_048_574
 """Blender stays on this frame when asked for a later one."""
 
 
 def require_within(count: float, limit: int, what: str, way_out: str) -> None:
+    """Refuse a `count` above `limit`. `what` names the things, and `way_out` the remedy."""
     if count > limit:
         raise ShieldCastError(
             n_("That would take {:,} {} and the limit is {:,}: {}"),
@@ -270,14 +324,17 @@ def require_within(count: float, limit: int, what: str, way_out: str) -> None:
 
 
 def require_few_enough(results: int) -> None:
+    """Refuse to make more results than `MOST_RESULTS`."""
     require_within(
         results, MOST_RESULTS, n_("results"), n_("lower the count, or use fewer sources")
     )
 
 
 def require_size(name: str, value: float, at_least: float = -LARGEST_NUMBER) -> None:
+    """Refuse a length, an angle or a duration that is out of range, or no number."""
     require_number(name, value, at_least=at_least, at_most=LARGEST_NUMBER)
 
 
 def require_frame(name: str, frame: float) -> None:
+    """Refuse a frame that Blender cannot go to."""
     require_number(name, frame, at_least=-LAST_FRAME, at_most=LAST_FRAME)

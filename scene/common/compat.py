@@ -1,4 +1,4 @@
-"""Everything that differs between Blender 4.2 and 5.3."""
+"""Everything that differs between Blender 4.2 and 5.3, behind functions that work in them all."""
 
 import atexit
 import sys
@@ -8,43 +8,72 @@ from typing import Any, NamedTuple
 import bpy
 from bpy.types import ID, Action, FCurve, Light, Material, NodeTree, Object, PoseBone
 
-_SLOTTED_ACTIONS = bpy.app.version >= (4, 4)
-_LEAKS_CRASH_AT_EXIT = bpy.app.version < (4, 5) and not bpy.app.binary_path
+_VERSION = bpy.app.version
+_SLOTTED_ACTIONS = _VERSION >= (4, 4)
+_MODIFIER_INPUTS_ARE_RNA = _VERSION >= (5, 2)
+"""Before that, the inputs of a Geometry Nodes modifier are its custom properties."""
+_LEAKS_CRASH_AT_EXIT = _VERSION < (4, 5) and not bpy.app.binary_path
 """As a Python module, Blender shuts down only once nothing refers to bpy."""
+
+RELATIVE_PATHS: set[Any] = {"PATH_SUPPORTS_BLEND_RELATIVE"} if _VERSION >= (4, 5) else set()
+"""The options of a file path property that may start with //."""
+
+
+# Bones.
 
 
 def is_bone_selected(bone: PoseBone) -> bool:
-    return _flags_of(bone).select and not _flags_of(bone).hide
+    """Return whether the bone is selected and not hidden."""
+    holder = _get_selection_holder(bone)
+    return holder.select and not holder.hide
 
 
 def select_bone(bone: PoseBone, selected: bool) -> None:
-    _flags_of(bone).select = selected
+    """Select or deselect the bone."""
+    _get_selection_holder(bone).select = selected
 
 
-def _flags_of(bone: PoseBone) -> Any:
-    return bone if bpy.app.version >= (5, 0) else bone.bone
+def _get_selection_holder(bone: PoseBone) -> Any:
+    """Return what has `select` and `hide`: the pose bone, or before Blender 5 its bone."""
+    return bone if _VERSION >= (5, 0) else bone.bone
+
+
+# Actions. A "player" is what plays one: animation data, an NLA strip or an `ActionPart`.
+
+
+class ActionPart(NamedTuple):
+    """An action, or from Blender 4.4 on one slot of it."""
+
+    action: Action
+    action_slot: Any = None
 
 
 def action_curves(block: Any) -> Any:
-    """The F-curves that the block's action holds for it."""
-    return curves_of(block.animation_data) if block.animation_data else ()
+    """Return the F-curves that the data-block's action holds for it."""
+    animation = block.animation_data
+    return curves_of(animation) if animation else ()
 
 
 def curves_of(player: Any) -> Any:
-    """The F-curves that animation data, or an NLA strip, plays."""
-    if not player.action:
+    """Return the F-curves that animation data, an NLA strip or an `ActionPart` plays."""
+    action = player.action
+    if not action:
         return ()
     if not _SLOTTED_ACTIONS:
-        return player.action.fcurves
-    for layer in player.action.layers if player.action_slot else ():
-        for strip in layer.strips:
-            if bag := strip.channelbag(player.action_slot):
-                return bag.fcurves
+        return action.fcurves
+    slot = player.action_slot
+    if not slot:
+        return ()
+    for layer in action.layers[:]:
+        for strip in layer.strips[:]:
+            channelbag = strip.channelbag(slot)
+            if channelbag:
+                return channelbag.fcurves
     return ()
 
 
 def ensure_curve(obj: Object | Light, path: str, index: int) -> FCurve:
-    """A curve in the action that `obj` already has."""
+    """Find or add an F-curve in the action that `obj` already has."""
     action: Any = obj.animation_data_create().action
     if _SLOTTED_ACTIONS:
         return action.fcurve_ensure_for_datablock(obj, path, index=index)
@@ -52,36 +81,71 @@ def ensure_curve(obj: Object | Light, path: str, index: int) -> FCurve:
 
 
 def is_action_empty(action: Any) -> bool:
+    """Return whether the action has no F-curves, in any slot."""
     if not _SLOTTED_ACTIONS:
         return not action.fcurves
-    strips = [strip for layer in action.layers for strip in layer.strips]
-    return not any(bag.fcurves for strip in strips for bag in strip.channelbags)
+    for layer in action.layers:
+        for strip in layer.strips:
+            if any(channelbag.fcurves for channelbag in strip.channelbags):
+                return False
+    return True
+
+
+def split_action(action: Any) -> list[ActionPart]:
+    """Return a part for each of the action's slots, or before Blender 4.4 the whole as one."""
+    if not _SLOTTED_ACTIONS:
+        return [ActionPart(action)]
+    return [ActionPart(action, slot) for slot in action.slots]
+
+
+def get_played_part(player: Any) -> ActionPart:
+    """Return the action and the slot that animation data or an NLA strip plays."""
+    return ActionPart(player.action, getattr(player, "action_slot", None))
+
+
+def play_part(animation: Any, part: ActionPart) -> None:
+    """Assign the part's action and slot to the animation data."""
+    animation.action = part.action
+    if part.action_slot:
+        animation.action_slot = part.action_slot
+
+
+def is_slot_for(part: ActionPart, block: ID) -> bool:
+    """Return whether the part is a slot with the data-block's type and name."""
+    slot = part.action_slot
+    return bool(slot) and slot.target_id_type == block.id_type and slot.name_display == block.name
 
 
 def has_users(block: ID, beyond: int = 0) -> bool:
-    """Blender 4.3 counts one too many for the action of a duplicate."""
-    if block.users == beyond + 1 and bpy.app.version[:2] == (4, 3) and isinstance(block, Action):
-        return len(bpy.data.user_map(subset=[block])[block]) + block.use_fake_user > beyond
+    """Return whether the data-block has more than `beyond` users."""
+    # Blender 4.3 counts one too many for the action of a duplicate.
+    if _VERSION[:2] == (4, 3) and isinstance(block, Action) and block.users == beyond + 1:
+        real_users = bpy.data.user_map(subset=[block])[block]
+        return len(real_users) + block.use_fake_user > beyond
     return block.users > beyond
 
 
+# Letting go of bpy, so that it can shut down as a Python module.
+
+
 def release_gltf_exporter() -> None:
-    """Its annotations stay in typing's caches."""
+    """Clear the caches of `typing`, in which the glTF exporter's annotations hold on to bpy."""
     if _LEAKS_CRASH_AT_EXIT:
         for clear_cache in vars(typing)["_cleanups"]:
             clear_cache()
 
 
 def release_python_drivers() -> None:
-    """Their namespace holds on to bpy, and the module then crashes (4.2) or hangs (4.5) at exit."""
+    """Clear the drivers' namespace, or the bpy module crashes (4.2) or hangs (4.5) at exit."""
     if not bpy.app.binary_path:
         bpy.app.driver_namespace.clear()
 
 
 def _release_modules(modules: dict[str, Any], prefix: str) -> None:
-    """Blender never frees a property's callbacks, and each holds on to its module's names.
+    """Empty the modules whose names start with `prefix`.
 
-    It uses no global, as a reload registers it again and the first call clears them.
+    Blender never frees a property's callbacks, and each holds on to its module's names.
+    This uses no global, as a reload registers it again and the first call clears them.
     """
     for name, module in list(modules.items()):
         if name.startswith(prefix):
@@ -92,18 +156,25 @@ if _LEAKS_CRASH_AT_EXIT:
     atexit.register(_release_modules, sys.modules, __name__.removesuffix("scene.common.compat"))
 
 
+# Nodes and their modifiers.
+
+RENAMED_SOCKETS = {"Fac": "Factor", "Geometry": "Mesh"}
+"""Node sockets that have another name in Blender 5."""
+
+NODES_READ_CORNER_NORMALS = _VERSION >= (4, 5)
+"""Before that, nodes see neither custom normals nor sharp edges."""
+
+
 def node_tree_of(material: Material) -> NodeTree:
-    if bpy.app.version < (5, 0):
+    """Return the material's node tree. Before Blender 5, this switches its nodes on."""
+    if _VERSION < (5, 0):
         material.use_nodes = True
     assert material.node_tree
     return material.node_tree
 
 
-RENAMED_SOCKETS = {"Fac": "Factor", "Geometry": "Mesh"}
-"""Node sockets that have another name in Blender 5."""
-
-
-def transform_by_matrix(node: Any) -> None:
+def set_to_matrix_mode(node: Any) -> None:
+    """Have a Transform Geometry node take a matrix."""
     if "Mode" in node.inputs:
         node.inputs["Mode"].default_value = "Matrix"
     else:
@@ -111,89 +182,62 @@ def transform_by_matrix(node: Any) -> None:
 
 
 def set_modifier_input(modifier: Any, identifier: str, value: object) -> None:
-    if bpy.app.version >= (5, 2):
+    """Set the input of a Geometry Nodes modifier whose socket has this identifier."""
+    if _MODIFIER_INPUTS_ARE_RNA:
         getattr(modifier.properties.inputs, identifier).value = value
     else:
         modifier[identifier] = value
 
 
-def modifier_input(modifier: Any, identifier: str) -> Any:
-    if bpy.app.version >= (5, 2):
-        return getattr(getattr(modifier.properties.inputs, identifier, None), "value", None)
+def get_modifier_input(modifier: Any, identifier: str) -> Any:
+    """Return the value of a modifier's input, or None for one that has none, such as geometry."""
+    if _MODIFIER_INPUTS_ARE_RNA:
+        socket = getattr(modifier.properties.inputs, identifier, None)
+        return getattr(socket, "value", None)
     return modifier.get(identifier)
 
 
-def modifier_input_path(modifier: Any, identifier: str) -> str:
-    if bpy.app.version >= (5, 2):
+def get_modifier_input_path(modifier: Any, identifier: str) -> str:
+    """Return the data path from the object to a modifier's input."""
+    if _MODIFIER_INPUTS_ARE_RNA:
         return f"{modifier.path_from_id()}.properties.inputs.{identifier}.value"
     return f'{modifier.path_from_id()}["{identifier}"]'
 
 
-NODES_READ_CORNER_NORMALS = bpy.app.version >= (4, 5)
-"""Before that, nodes see neither custom normals nor sharp edges."""
+# The compositor and the Sequencer.
 
-RELATIVE_PATHS: set[Any] = {"PATH_SUPPORTS_BLEND_RELATIVE"} if bpy.app.version >= (4, 5) else set()
-"""Options for a file path that may start with //."""
-
-
-class ActionPart(NamedTuple):
-    """An action, or from Blender 4.4 on one slot of it."""
-
-    action: Action
-    action_slot: Any = None
-
-
-def parts_of(action: Any) -> list[ActionPart]:
-    return (
-        [ActionPart(action, slot) for slot in action.slots]
-        if _SLOTTED_ACTIONS
-        else [ActionPart(action)]
-    )
-
-
-def part_played_by(player: Any) -> ActionPart:
-    return ActionPart(player.action, getattr(player, "action_slot", None))
-
-
-def play_part(animation: Any, part: ActionPart) -> None:
-    animation.action = part.action
-    if part.action_slot:
-        animation.action_slot = part.action_slot
-
-
-def is_slot_for(part: ActionPart, block: ID) -> bool:
-    slot = part.action_slot
-    return bool(slot) and (slot.target_id_type, slot.name_display) == (block.id_type, block.name)
+COMPOSITOR_OUTPUT = "NodeGroupOutput" if _VERSION >= (5, 0) else "CompositorNodeComposite"
+COMPOSITOR_MATH = "ShaderNodeMath" if _VERSION >= (5, 0) else "CompositorNodeMath"
 
 
 def compositors_of(scene: Any, *, running: bool = False) -> list[NodeTree]:
-    """Its node trees in their order; or only those that are switched on."""
-    if bpy.app.version >= (5, 3):
-        trees = [
-            e.node_group for e in scene.compositor_effects if e.enable_for_render or not running
-        ]
-    elif bpy.app.version >= (5, 0):
+    """Return the scene's compositor trees in order; with `running`, only those switched on."""
+    if _VERSION >= (5, 3):
+        effects = scene.compositor_effects
+        trees = [effect.node_group for effect in effects if effect.enable_for_render or not running]
+    elif _VERSION >= (5, 0):
         trees = [scene.compositing_node_group]
     else:
         trees = [scene.node_tree] if scene.use_nodes or not running else []
-    return list(filter(None, trees))
+    return [tree for tree in trees if tree]
 
 
 def start_compositor(scene: Any) -> None:
-    """For a scene where none is running. From Blender 5, that takes a new tree."""
-    if bpy.app.version < (5, 0):
+    """Switch compositing on, in a scene where it is off. From Blender 5, that takes a new tree."""
+    if _VERSION < (5, 0):
         scene.use_nodes = True
         return
     tree: Any = bpy.data.node_groups.new("Compositing", "CompositorNodeTree")
     tree.interface.new_socket("Image", in_out="OUTPUT", socket_type="NodeSocketColor")
-    if bpy.app.version >= (5, 3):
+    if _VERSION >= (5, 3):
         scene.compositor_effects.new(tree.name).node_group = tree
     else:
         scene.compositing_node_group = tree
 
 
 def stop_compositor(scene: Any, tree: NodeTree) -> None:
-    if bpy.app.version < (5, 0):
+    """Undo `start_compositor`. From Blender 5, that deletes `tree`."""
+    if _VERSION < (5, 0):
         scene.use_nodes = False
         return
     for effect in list(getattr(scene, "compositor_effects", ())):
@@ -202,13 +246,8 @@ def stop_compositor(scene: Any, tree: NodeTree) -> None:
     bpy.data.node_groups.remove(tree)
 
 
-COMPOSITOR_OUTPUT = "NodeGroupOutput" if bpy.app.version >= (5, 0) else "CompositorNodeComposite"
-
-
-COMPOSITOR_MATH = "ShaderNodeMath" if bpy.app.version >= (5, 0) else "CompositorNodeMath"
-
-
 def set_to_bloom(glare: Any, threshold: float, strength: float) -> None:
+    """Set a Glare node to high-quality bloom."""
     if "Type" in glare.inputs:
         glare.inputs["Type"].default_value = "Bloom"
         glare.inputs["Quality"].default_value = "High"
@@ -216,16 +255,17 @@ def set_to_bloom(glare: Any, threshold: float, strength: float) -> None:
         glare.glare_type = "BLOOM"
         glare.quality = "HIGH"
     if "Strength" in glare.inputs:
-        for name, value in (("Threshold", threshold), ("Strength", strength), ("Size", 0.5)):
-            glare.inputs[name].default_value = value
+        glare.inputs["Threshold"].default_value = threshold
+        glare.inputs["Strength"].default_value = strength
+        glare.inputs["Size"].default_value = 0.5
     else:
-        # There, the glare is not divided among its halvings.
         glare.threshold = threshold
+        # The older node adds up its halvings of the picture, and does not divide by their number.
         glare.mix = strength / 7 - 1
         glare.size = 8
 
 
 def strips_in(scene: Any) -> Any:
-    """Those of its Sequencer."""
+    """Return the strips of the scene's Sequencer, which is made if there is none."""
     editor = scene.sequence_editor_create()
-    return editor.strips if bpy.app.version >= (4, 4) else editor.sequences
+    return editor.strips if _VERSION >= (4, 4) else editor.sequences

@@ -1,4 +1,4 @@
-"""Changing Blender's data: custom properties, changes that are taken back, and deleting."""
+"""Changing Blender's data: deleting it, adding custom properties, and temporary changes."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -8,46 +8,62 @@ import bpy
 from bpy.types import ID, Object
 from rna_prop_ui import rna_idprop_ui_create
 
-_gathered: list[list[ID]] = []
+LARGEST = 3.4e38
+"""The largest number that Blender's 32-bit floats hold."""
+
+_discard_queues: list[list[ID]] = []
+"""A queue for each open `batch_discards` or `suppress_discards`. Only the first is added to."""
+
+
+# Deleting.
 
 
 def discard(blocks: Iterable[ID]) -> None:
-    """Delete them now, or at the end of `discarding_together`."""
-    if _gathered:
+    """Delete the data-blocks now, or within `batch_discards` at its end."""
+    if _discard_queues:
         for block in blocks:
             # What replaces it can have its name at once.
             block.name = f".{block.session_uid}"
-            _gathered[0].append(block)
-    elif doomed := list(set(blocks)):
-        bpy.data.batch_remove(doomed)
+            _discard_queues[0].append(block)
+        return
+    unique_blocks = list(set(blocks))
+    if unique_blocks:
+        bpy.data.batch_remove(unique_blocks)
 
 
 @contextmanager
 def discarding_together() -> Iterator[None]:
-    _gathered.append([])
+    """Put off every `discard`, and delete all at once as the outermost batch ends.
+
+    Each deletion has Blender go over the whole file.
+    """
+    _discard_queues.append([])
     try:
         yield
     finally:
-        discard(_gathered.pop())
+        discard(_discard_queues.pop())
 
 
 @contextmanager
 def discarding_nothing() -> Iterator[None]:
-    """For a depsgraph handler, as Blender goes on to use every block of the update."""
-    _gathered.insert(0, [])
+    """Have `discard` rename data-blocks, but never delete them.
+
+    This is for a depsgraph handler, as Blender goes on to use every data-block of the update.
+    """
+    _discard_queues.insert(0, [])
     try:
         yield
     finally:
-        _gathered.pop(0)
+        _discard_queues.pop(0)
 
 
-LARGEST = 3.4e38
-"""The largest number that Blender's 32-bit floats hold."""
+# Custom properties. A library override can change each of these.
 
 
 def add_field(
     obj: Object, name: str, value: float, description: str, subtype: str, least: float = -LARGEST
 ) -> None:
+    """Add a float custom property that goes no lower than `least`."""
     rna_idprop_ui_create(
         obj,
         name,
@@ -62,6 +78,7 @@ def add_field(
 
 
 def add_share(obj: Object, name: str, value: float, description: str) -> None:
+    """Add a float custom property that goes from 0 to 1."""
     rna_idprop_ui_create(
         obj,
         name,
@@ -74,6 +91,7 @@ def add_share(obj: Object, name: str, value: float, description: str) -> None:
 
 
 def add_switch(obj: Object, name: str, value: bool, description: str) -> None:
+    """Add a boolean custom property."""
     rna_idprop_ui_create(obj, name, default=value, description=description, overridable=True)
 
 
@@ -84,30 +102,36 @@ def add_choice(
     description: str,
     items: Iterable[tuple[str, str, str, int]],
 ) -> None:
-    """`items` are as for an EnumProperty."""
-    with_icons = [(key, label, tip, 0, place) for key, label, tip, place in items]
+    """Add an enum custom property, set to the item `number`. `items` are as for an EnumProperty."""
+    no_icon = 0
+    with_icons = [(key, label, tooltip, no_icon, value) for key, label, tooltip, value in items]
     rna_idprop_ui_create(
         obj, name, default=number, description=description, items=with_icons, overridable=True
     )
 
 
+# Setting properties.
+
+
 def set_colour(obj: Any, colour: Iterable[float]) -> None:
+    """Set the object's colour from linear RGB, with an alpha of 1."""
     obj.color = (*colour, 1)
 
 
 def lock_in_place(obj: Object) -> None:
-    """For an object whose nodes work in the world's space."""
+    """Lock the whole transform of an object whose nodes work in world space."""
     for lock in ("lock_location", "lock_rotation", "lock_scale"):
         setattr(obj, lock, (True, True, True))
 
 
 def set_until(undo: ExitStack, holder: object, name: str, value: object) -> None:
-    """Set a property, and have `undo` put it back."""
+    """Set a property, and have `undo` put the old value back as it closes."""
     undo.callback(set_if_changed, holder, name, getattr(holder, name))
     set_if_changed(holder, name, value)
 
 
 def set_if_changed(holder: object, name: str, value: object) -> None:
+    """Set a property, unless it has that value already or its holder was deleted."""
     # Setting a property can make Blender evaluate the whole scene again.
     with suppress(ReferenceError):
         if getattr(holder, name) != value:

@@ -1,4 +1,4 @@
-"""Writing files so that a failure leaves the earlier ones."""
+"""Writing files so that a failure leaves the earlier ones as they were."""
 
 import shutil
 from collections.abc import Iterator
@@ -11,13 +11,16 @@ from ...errors import ShieldCastError, n_
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """A path to write to instead. It, and all that is written beside it, then moves into place."""
+    """Yield a draft path to write to, in place of `path`.
+
+    If all goes well, the draft and all that was written beside it then move into place.
+    """
     # Not from tempfile: on Windows its folders are the owner's alone, and so is all made in them.
-    folder = path.with_name(f".shield_cast_{uuid4().hex}")
+    draft_folder = path.with_name(f".shield_cast_{uuid4().hex}")
     try:
-        folder.mkdir()
-        yield folder / path.name
-        _move_out(folder, path.name)
+        draft_folder.mkdir()
+        yield draft_folder / path.name
+        _move_to_parent(draft_folder, path.name)
     except OSError as error:
         raise ShieldCastError(
             n_('Cannot write "{}" ({}): close it elsewhere, or choose another place'),
@@ -25,17 +28,21 @@ def replacing(path: Path) -> Iterator[Path]:
             error.strerror or error,
         ) from error
     finally:
-        shutil.rmtree(folder, ignore_errors=True)
+        shutil.rmtree(draft_folder, ignore_errors=True)
 
 
-def _move_out(folder: Path, main: str) -> None:
-    """All of its files, or none. The main one goes last, once all that it refers to is there."""
-    files = filter(Path.is_file, folder.rglob("*"))
+def _move_to_parent(folder: Path, main_name: str) -> None:
+    """Move all of the folder's files into its parent, or on a failure none of them."""
+    drafts = [path for path in folder.rglob("*") if path.is_file()]
+    # The main file goes last, once all that it refers to is there.
+    drafts.sort(key=lambda draft: draft.name == main_name)
     with ExitStack() as undo:
-        for file in sorted(files, key=lambda file: file.name == main):
-            place = folder.parent / file.relative_to(folder)
-            place.parent.mkdir(exist_ok=True)
-            if place.is_file():
-                undo.callback(place.replace(folder / uuid4().hex).replace, place)
-            undo.callback(file.replace(place).unlink)
+        for draft in drafts:
+            destination = folder.parent / draft.relative_to(folder)
+            destination.parent.mkdir(exist_ok=True)
+            if destination.is_file():
+                backup = destination.replace(folder / uuid4().hex)
+                undo.callback(backup.replace, destination)
+            draft.replace(destination)
+            undo.callback(destination.unlink)
         undo.pop_all()

@@ -1,4 +1,8 @@
-"""What works behind the scenes: hidden helpers, and the materials and node groups of a file."""
+"""Hidden helper objects, and the materials and node groups that a whole file shares.
+
+A helper is an object in no collection that carries nodes, keys or a table for another object. It
+lasts for as long as some object's metadata points at it.
+"""
 
 from collections.abc import Callable, Container, Iterable, Sequence
 from typing import TypeVar
@@ -23,20 +27,25 @@ from .nodes import inputs_of, remove_modifier, set_input
 
 _Block = TypeVar("_Block", bound=ID)
 
+_BORROWER_COUNT = "shield_cast_pins"
+"""A custom property of a mesh object: how many helpers need the rest position that we added."""
+
+
+# Shared materials and node groups.
+
 
 def ensure_shared(
     blocks: Iterable[_Block], role: Role, purpose: str, edition: int, build: Callable[[], _Block]
 ) -> _Block:
-    """The file's own for `purpose`, or a new one. Raise `edition` when `build` changes.
+    """Return the local one of `blocks` with this purpose and edition, or `build` a new one.
 
-    Those of other editions are left as they are, with whatever the artist did to them.
+    Raise `edition` when `build` changes. Data-blocks of other editions are left as they are, with
+    whatever the artist did to them.
     """
     for block in blocks:
-        if (
-            not block.library
-            and purpose_of(block) == purpose
-            and read_metadata(block)["edition"] == edition
-        ):
+        if block.library or purpose_of(block) != purpose:
+            continue
+        if read_metadata(block)["edition"] == edition:
             return block
     block = build()
     write_metadata(block, role, purpose=purpose, edition=edition)
@@ -44,31 +53,34 @@ def ensure_shared(
 
 
 def ensure_node_group(purpose: str, edition: int, build: Callable[[], NodeTree]) -> NodeTree:
+    """Return the file's node group with this purpose and edition, or `build` a new one."""
     return ensure_shared(bpy.data.node_groups, Role.NODES, purpose, edition, build)
 
 
 def purpose_of(block: ID | None) -> str | None:
-    """None for the artist's own, and for what a newer release made."""
+    """Return what the data-block is for, or None if the artist or a newer release made it."""
     if not block or not role_of(block) or block[METADATA_KEY]["format"] > FORMAT:
         return None
     return read_metadata(block).get("purpose")
 
 
 def modifiers_for(obj: Object, purpose: str) -> list[NodesModifier]:
-    """Known by their node group, as the artist can rename them."""
+    """Return the object's modifiers whose node group has this purpose.
+
+    Their names are no guide, as the artist can change them.
+    """
     return [
-        m
-        for m in obj.modifiers
-        if isinstance(m, NodesModifier) and purpose_of(m.node_group) == purpose
+        modifier
+        for modifier in obj.modifiers[:]
+        if isinstance(modifier, NodesModifier) and purpose_of(modifier.node_group) == purpose
     ]
 
 
-_BORROWER = "shield_cast_pins"
-"""On a mesh object: how many helpers need the rest positions that we switched on."""
+# Helpers.
 
 
 def new_helper(name: str, data: ID | None, role: Role = Role.HELPER) -> Object:
-    """An object for no collection. Blender evaluates it because others depend on it."""
+    """Return a new helper, in no collection. Blender evaluates it because others depend on it."""
     helper = bpy.data.objects.new(f".{name}", data)
     write_metadata(helper, role)
     # Appending links it into the scene; even then it draws nothing.
@@ -79,24 +91,29 @@ def new_helper(name: str, data: ID | None, role: Role = Role.HELPER) -> Object:
 
 
 def discard_with_data(objects: Iterable[Object]) -> None:
-    """Helpers, with the data, the actions and the node groups that only they use."""
+    """Delete the objects, with the data, the actions and the node groups that only they use."""
     for obj in objects:
-        # A shared group may be handed out again before it is gone.
-        groups = [group for group in node_groups_of(obj) if not purpose_of(group)]
-        parts = [obj.data, obj.animation_data and obj.animation_data.action, *groups]
-        discard([obj, *(part for part in parts if part and not has_users(part, beyond=1))])
+        used_blocks: list[ID | None] = [obj.data]
+        if obj.animation_data:
+            used_blocks.append(obj.animation_data.action)
+        # A shared group stays, as it may be handed out again before it is gone.
+        used_blocks += [group for group in node_groups_of(obj) if not purpose_of(group)]
+        unshared = [block for block in used_blocks if block and not has_users(block, beyond=1)]
+        discard([obj, *unshared])
 
 
 def helpers_of(obj: ID) -> list[Object]:
-    return [helper for helper in read_metadata(obj).get("helpers", {}).values() if helper]
+    """Return the helpers that the object's metadata points at, less any that were deleted."""
+    helpers = read_metadata(obj).get("helpers", {})
+    return [helper for helper in helpers.values() if helper]
 
 
 def hold_helpers(obj: Object, helpers: Sequence[Object]) -> None:
-    """A helper lasts for as long as some stamp points at it. Those that it replaces may go."""
-    earlier = helpers_of(obj)
-    if earlier or helpers:
+    """Point the object's metadata at `helpers`, and delete earlier ones that nothing else uses."""
+    earlier_helpers = helpers_of(obj)
+    if earlier_helpers or helpers:
         update_metadata(obj, helpers=as_group(helpers) or None)
-    for helper in earlier:
+    for helper in earlier_helpers:
         # Appending puts a helper into a collection, which then counts as a user.
         if not helper.users or (helper.users == 1 and helper.users_collection):
             hold_helpers(helper, [])
@@ -105,50 +122,73 @@ def hold_helpers(obj: Object, helpers: Sequence[Object]) -> None:
 
 
 def borrow_rest_position(helper: Object, skin: Object) -> None:
-    """Have Blender keep the skin's rest positions for as long as `helper` needs them."""
-    if not skin.add_rest_position_attribute or _BORROWER in skin:
-        skin.add_rest_position_attribute = True
-        skin[_BORROWER] = skin.get(_BORROWER, 0) + 1
-        update_metadata(helper, borrowed_from=skin)
+    """Turn on Add Rest Position for the mesh object `skin`, for as long as `helper` exists."""
+    is_artists_choice = skin.add_rest_position_attribute and _BORROWER_COUNT not in skin
+    if is_artists_choice:
+        return
+    skin.add_rest_position_attribute = True
+    skin[_BORROWER_COUNT] = skin.get(_BORROWER_COUNT, 0) + 1
+    update_metadata(helper, borrowed_from=skin)
 
 
 def _give_back_rest_position(helper: Object) -> None:
+    """Turn Add Rest Position off again, if `helper` is the last that borrowed it."""
     skin = read_metadata(helper).get("borrowed_from")
-    if skin and _BORROWER in skin:
-        skin[_BORROWER] -= 1
-        if skin[_BORROWER] <= 0:
-            del skin[_BORROWER]
+    if skin and _BORROWER_COUNT in skin:
+        skin[_BORROWER_COUNT] -= 1
+        if skin[_BORROWER_COUNT] <= 0:
+            del skin[_BORROWER_COUNT]
             skin.add_rest_position_attribute = False
 
 
 def discard_unused_helpers(roles: Container[object] = (Role.HELPER,)) -> None:
-    """Those that were replaced at a time when nothing could be deleted, or lost their holder."""
+    """Delete the local objects of these roles that have no users.
+
+    They lost their holder, or were replaced at a time when nothing could be deleted.
+    """
     unused = [obj for obj in bpy.data.objects if not obj.users and role_of(obj) in roles]
-    for helper in (obj for obj in unused if not obj.library):
-        # Its own helpers are still inputs of its nodes, but of nothing else.
-        discard_with_data([helper, *helpers_of(helper)])
+    for helper in unused:
+        if not helper.library:
+            # Its own helpers are still inputs of its nodes, but of nothing else.
+            discard_with_data([helper, *helpers_of(helper)])
+
+
+# Helpers that are inputs of our modifiers.
 
 
 def table_of(obj: Object, purpose: str, name: str) -> bpy.types.Mesh | None:
-    """The mesh of the helper that one of our modifiers has as its input `name`."""
-    helpers = [inputs_of(modifier)[name] for modifier in modifiers_for(obj, purpose)]
-    return mesh_of(helpers[0]) if helpers and helpers[0] else None
+    """Return the mesh of the helper in the input `name` of our modifier for `purpose`, if any."""
+    modifiers = modifiers_for(obj, purpose)
+    if not modifiers:
+        return None
+    helper = inputs_of(modifiers[0])[name]
+    return mesh_of(helper) if helper else None
 
 
 def remove_with_table(obj: Object, purpose: str, name: str) -> None:
+    """Remove our modifiers for `purpose`, and the helper in their input `name` unless shared."""
     for modifier in modifiers_for(obj, purpose):
         helper = inputs_of(modifier)[name]
         remove_modifier(obj, modifier)
         # A duplicate shares it. Blender 5 does not count the users of a modifier's input.
-        others = [other for obj in bpy.data.objects for other in modifiers_for(obj, purpose)]
-        if helper and all(inputs_of(other)[name] != helper for other in others):
+        if helper and not _is_modifier_input(helper, purpose, name):
             discard_with_data([helper])
 
 
+def _is_modifier_input(helper: Object, purpose: str, name: str) -> bool:
+    """Return whether any modifier for `purpose` in the file has `helper` in its input `name`."""
+    for obj in bpy.data.objects:
+        for modifier in modifiers_for(obj, purpose):
+            if inputs_of(modifier)[name] == helper:
+                return True
+    return False
+
+
 def release_inputs(obj: Object) -> None:
-    """Our modifiers let go of the helpers that they read, which Blender 4 counts as a use."""
+    """Clear the object inputs of our modifiers, as Blender 4 counts each as a use of its helper."""
     for modifier in obj.modifiers:
-        if role_of(getattr(modifier, "node_group", None)):
-            for name, value in inputs_of(modifier).items():
-                if isinstance(value, Object):
-                    set_input(modifier, name, None)
+        if not role_of(getattr(modifier, "node_group", None)):
+            continue
+        for name, value in inputs_of(modifier).items():
+            if isinstance(value, Object):
+                set_input(modifier, name, None)

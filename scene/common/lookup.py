@@ -14,6 +14,10 @@ from ...solvers.checks import Array
 from .animation import animated_paths
 
 _T = TypeVar("_T")
+
+Objects = Object | Collection | Iterable[Object]
+"""The ways in which a caller may pass objects."""
+
 _NOUNS = {
     "bake": (n_("{:,} bake"), n_("{:,} bakes")),
     "clip": (n_("{:,} clip"), n_("{:,} clips")),
@@ -26,21 +30,26 @@ _NOUNS = {
     "shield": (n_("{:,} shield"), n_("{:,} shields")),
     "result": (n_("{:,} result"), n_("{:,} results")),
 }
+"""The singular and the plural of each noun that `format_count` takes."""
+
+
+# Writing messages.
 
 
 def translate_error(error: ShieldCastError) -> str:
-    """The error's message in the artist's language."""
+    """Return the error's message in the artist's language."""
     template = rpt_(error.template)
     return template.format(*error.values) if error.values else template
 
 
 def format_count(number: int, noun: str) -> str:
-    one, many = _NOUNS[noun]
-    return rpt_(one if number == 1 else many).format(number)
+    """Return a translated phrase such as "1 shot" or "2,000 shots"."""
+    singular, plural = _NOUNS[noun]
+    return rpt_(singular if number == 1 else plural).format(number)
 
 
 def format_names(names: list[str], most: int = 5) -> str:
-    """Names for a message, with a long list cut short."""
+    """Return the names in quotes for a message, with those after the first `most` only counted."""
     shown = ", ".join(f'"{name}"' for name in names[:most])
     if len(names) <= most:
         return shown
@@ -48,7 +57,7 @@ def format_names(names: list[str], most: int = 5) -> str:
 
 
 def format_length(length: float) -> str:
-    """A length in the scene's units."""
+    """Return a length as text, in the scene's units."""
     units = bpy.context.scene.unit_settings
     if units.system == "NONE":
         return f"{length:.3g}"
@@ -58,23 +67,27 @@ def format_length(length: float) -> str:
 
 
 def format_spans(spans: Iterable[tuple[int, int]]) -> str:
+    """Return ranges of frames, each a first and a last one, as text such as "1-5, 9"."""
     return ", ".join(f"{first}-{last}" if first < last else str(first) for first, last in spans)
 
 
 def warn_about(template: str, objects: Iterable[ID]) -> list[str]:
+    """Return one warning with the objects' names in `template`, or none if there are no objects."""
     names = [obj.name for obj in objects]
     return [template.format(format_names(names))] if names else []
 
 
-Objects = Object | Collection | Iterable[Object]
+# Finding and checking what a caller passed.
 
 
 def find_by_name(items: Any, name: str, noun: str) -> Any:
-    """`items[name]`, or an error that offers the nearest names."""
-    if (found := items.get(name)) is not None:
-        return found
+    """Return `items[name]`, or raise an error that offers the nearest names."""
+    item = items.get(name)
+    if item is not None:
+        return item
     names = {known.casefold(): known for known in items.keys()}  # noqa: SIM118 - not a dict
-    nearest = [names[key] for key in difflib.get_close_matches(name.casefold(), names, cutoff=0.3)]
+    matches = difflib.get_close_matches(name.casefold(), names, cutoff=0.3)
+    nearest = [names[match] for match in matches]
     if not nearest:
         raise ShieldCastError(
             n_('There is no {} named "{}": choose one that exists'), rpt_(noun), name
@@ -88,28 +101,33 @@ def find_by_name(items: Any, name: str, noun: str) -> Any:
 
 
 def deduplicate(items: Iterable[_T]) -> list[_T]:
-    """Each once, in their order."""
+    """Return each item once, in their order."""
     return list(dict.fromkeys(items))
 
 
-def as_list(given: Any) -> list[Any]:
-    """One thing, or many."""
+def as_list(value: Any) -> list[Any]:
+    """Return an iterable's items as a list, or a string or any other thing as a list of one."""
     # By its type: a deleted object raises at any question put to it, isinstance included.
-    many = issubclass(type(given), Iterable) and not issubclass(type(given), str)
-    return list(given) if many else [given]
+    value_type = type(value)
+    if issubclass(value_type, Iterable) and not issubclass(value_type, str):
+        return list(value)
+    return [value]
 
 
-def as_objects(given: Objects) -> list[Object]:
-    """One object, several, or all of a collection's; each once."""
+def as_objects(objects: Objects) -> list[Object]:
+    """Return one object, several, or all of a collection's as a checked list with no repeats."""
     try:
-        objects = as_list(given.all_objects if type(given) is Collection else given)
+        items = as_list(objects.all_objects if type(objects) is Collection else objects)
     except ReferenceError:
         raise ShieldCastError(n_("A collection was deleted: choose one that exists")) from None
-    return deduplicate(map(original_of, objects))
+    return deduplicate(original_of(item) for item in items)
 
 
 def original_of(obj: Object) -> Object:
-    """A caller's object, checked. An evaluated copy cannot be stored or changed."""
+    """Check that a caller passed an object that exists, and return its original.
+
+    An evaluated copy cannot be stored or changed.
+    """
     if not isinstance(obj, Object):
         raise ShieldCastError(n_("Expected a Blender object, not {!r}"), obj)
     try:
@@ -119,18 +137,21 @@ def original_of(obj: Object) -> Object:
 
 
 def get_evaluated(obj: Object, depsgraph: Depsgraph) -> Object:
-    """`obj` in its current pose. One that Blender has not evaluated would give its rest pose."""
+    """Return the object in its current pose.
+
+    One that Blender has not evaluated is refused, as it would give its rest pose.
+    """
     obj = original_of(obj)
-    posed = obj.evaluated_get(depsgraph)
-    if posed.is_evaluated and obj.visible_get():
-        return posed
+    evaluated = obj.evaluated_get(depsgraph)
+    if evaluated.is_evaluated and obj.visible_get():
+        return evaluated
     # A deleted object lives on for as long as a result refers to it.
     if bpy.context.scene not in obj.users_scene:
         raise ShieldCastError(
             n_('"{}" was deleted or is in another scene: choose an object in this one'), obj.name
         )
-    holders = obj.users_collection
-    if obj.hide_viewport or not posed.is_evaluated or all(c.hide_viewport for c in holders):
+    is_in_disabled_only = all(collection.hide_viewport for collection in obj.users_collection)
+    if obj.hide_viewport or not evaluated.is_evaluated or is_in_disabled_only:
         raise ShieldCastError(
             n_(
                 '"{}" is disabled in viewports or excluded from the view layer, so it has no '
@@ -138,21 +159,26 @@ def get_evaluated(obj: Object, depsgraph: Depsgraph) -> Object:
             ),
             obj.name,
         )
-    return posed
+    return evaluated
 
 
 def require_posable(obj: Object, depsgraph: Depsgraph) -> None:
-    """`evaluated` for a pass over time, where keys may hide the object for a while."""
-    if not (obj.hide_viewport and "hide_viewport" in animated_paths(obj) and obj.users_scene):
+    """Refuse what `get_evaluated` would, unless keys hide the object for a while.
+
+    This is for a pass over many frames.
+    """
+    is_hidden_by_keys = obj.hide_viewport and "hide_viewport" in animated_paths(obj)
+    if not (is_hidden_by_keys and obj.users_scene):
         get_evaluated(obj, depsgraph)
 
 
 def is_linked(block: ID) -> bool:
-    """From another file, with an override or without."""
+    """Return whether the data-block is from another file, with an override or without."""
     return bool(block.library or block.override_library)
 
 
 def require_editable(obj: Object) -> None:
+    """Refuse an object that is linked, or whose library override is locked."""
     if obj.library:
         raise ShieldCastError(
             n_('"{}" is linked from another file: change it there, or make it local'), obj.name
@@ -168,7 +194,7 @@ def require_editable(obj: Object) -> None:
 
 
 def require_local(obj: Object) -> None:
-    """For changes that an override would lose when the file is opened again."""
+    """Refuse a linked object and any override, which would lose the change on loading."""
     require_editable(obj)
     if obj.override_library:
         raise ShieldCastError(
@@ -181,6 +207,7 @@ def require_local(obj: Object) -> None:
 
 
 def require_finite(obj: Object, numbers: Array) -> None:
+    """Refuse the object if `numbers`, an array of any shape, has a NaN or an infinity."""
     if not np.isfinite(numbers).all():
         raise ShieldCastError(
             n_('"{}" has NaN or infinite numbers in its mesh or its transform: repair them'),
@@ -188,26 +215,33 @@ def require_finite(obj: Object, numbers: Array) -> None:
         )
 
 
+# Reading an object's data and the scene's units.
+
+
 def armature_of(rig: Object) -> Armature:
+    """Return the data of an armature object."""
     assert isinstance(rig.data, Armature)
     return rig.data
 
 
 def mesh_of(obj: Object) -> bpy.types.Mesh:
+    """Return the data of a mesh object."""
     assert isinstance(obj.data, bpy.types.Mesh)
     return obj.data
 
 
 def node_groups_of(obj: Object) -> list[NodeTree]:
-    """Those of its Geometry Nodes modifiers."""
-    groups = (getattr(modifier, "node_group", None) for modifier in obj.modifiers)
+    """Return the node groups of the object's Geometry Nodes modifiers."""
+    groups = [getattr(modifier, "node_group", None) for modifier in obj.modifiers[:]]
     return [group for group in groups if group]
 
 
 def frames_per_second() -> float:
+    """Return the scene's frame rate."""
     render = bpy.context.scene.render
     return render.fps / render.fps_base
 
 
 def metres_per_unit() -> float:
+    """Return how many metres one of the scene's units stands for."""
     return bpy.context.scene.unit_settings.scale_length

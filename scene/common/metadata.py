@@ -1,4 +1,4 @@
-"""The stamp: a custom property on everything that Shield Cast makes, saying what it is.
+"""Metadata: a custom property on everything that Shield Cast makes, which says what it is.
 
 docs/architecture.md describes the format. It is plain custom properties, as those are kept with
 no add-on, and in the same way in Blender 4 and 5.
@@ -17,33 +17,42 @@ from ...errors import ShieldCastError, n_
 from .formats import FORMAT, Entries, migrated
 from .lookup import is_linked
 
+_T = TypeVar("_T")
+
 METADATA_KEY = "shield_cast"
 STRENGTH = "strength"
-_NOTE = "shield_cast_override"
+"""The custom property that raises and lowers a shield, from 0 to 1."""
+_OVERRIDE_KEY = "shield_cast_override"
+"""The custom property of an action that holds a library override's metadata."""
 
 
 class Role(StrEnum):
+    """What one of our data-blocks is. The values are stored in .blend files."""
+
     CYLINDER = "CYLINDER"
     SPHERE = "SPHERE"
     ELLIPSOID = "ELLIPSOID"
     HULL = "HULL"
     RESULT = "RESULT"
+    """The object that stands where a ray hits: a shield, an empty, a copy or a beam."""
     PART = "PART"
     """A copy of a template's child, under a result or a flare."""
     FLARE = "IMPACT"
+    """The object that marks one impact."""
     HELPER = "HELPER"
+    """A hidden object that carries nodes, keys or a table for another."""
     PATH = "COURSE"
-    """Where a blocked shot goes after its impact."""
+    """A helper that says where a blocked shot goes after its impact."""
     REPLAY = "REPLAY"
-    """Stands in for a particle system whose shots are blocked."""
+    """An object that stands in for a particle system whose shots are blocked."""
     FIGHT = "FIGHT"
-    """Holds what the last solve found, and all the helpers that it made."""
+    """The object that holds what the last solve found, and all the helpers that it made."""
     SEARCH = "SEARCH"
     VOLLEY = "VOLLEY"
     GUN = "GUN"
     GUARD = "GUARD"
     LAYER = "LAYER"
-    """A helper that pulls a shield, a bone or a gun off its own motion."""
+    """The target of a guard constraint, which pulls a shield, a bone or a gun off its motion."""
     EFFECT = "EFFECT"
     """The sparks, the flashes or the lights of the fight."""
     NODES = "NODES"
@@ -53,53 +62,99 @@ class Role(StrEnum):
 
 VOLUME_ROLES = frozenset({Role.CYLINDER, Role.SPHERE, Role.ELLIPSOID, Role.HULL})
 OVERLAY_ROLES = frozenset({Role.PATH, Role.LAYER, Role.GUARD})
-"""What we worked out from the artist's animation, and so is no part of it."""
+"""The roles of what we worked out from the artist's animation, and so is no part of it."""
 
 
-def write_metadata(block: ID, role: Role, **entries: object) -> None:
-    block[METADATA_KEY] = {"format": FORMAT, "role": role.value, **entries}
+# Asking what something is.
 
 
 def role_of(block: ID | None) -> str | None:
-    """None for everything that is the artist's own."""
-    stored = block.get(METADATA_KEY) if block else None
-    return stored.get("role") if stored is not None and hasattr(stored, "to_dict") else None
+    """Return the data-block's role, or None for everything that is the artist's own."""
+    # This runs for every object of the scene, and `in` is several times quicker than `get`.
+    if not block or METADATA_KEY not in block:
+        return None
+    metadata = block[METADATA_KEY]
+    return metadata.get("role") if hasattr(metadata, "to_dict") else None
 
 
 def is_artists(block: ID) -> bool:
+    """Return whether the data-block is the artist's own, and not made by Shield Cast."""
     return not role_of(block)
 
 
 def is_volume(obj: Object | None) -> bool:
+    """Return whether the object is one of our cylinders, spheres, ellipsoids or hulls."""
     return role_of(obj) in VOLUME_ROLES
 
 
 def is_field(obj: Object) -> bool:
-    """A volume that is drawn as a force field."""
+    """Return whether the object is a volume that is drawn as a force field."""
     return is_volume(obj) and bool(obj[METADATA_KEY].get("field"))
 
 
 def is_beam(obj: Object) -> bool:
+    """Return whether the object is a result that is drawn as a beam."""
     return role_of(obj) == Role.RESULT and bool(obj[METADATA_KEY].get("beam"))
 
 
 def whole_of(obj: Object) -> Object:
-    """The result or the flare that a part belongs to; any other object is its own."""
+    """Return the result or the flare that a part belongs to, or any other object itself."""
     while role_of(obj) == Role.PART and obj.parent:
         obj = obj.parent
     return obj
 
 
 def objects_with(role: Role, objects: Iterable[Object] | None = None) -> list[Object]:
-    """Among `objects`, or in the whole scene."""
-    among = bpy.context.scene.objects if objects is None else objects
-    return [obj for obj in among if role_of(obj) == role]
+    """Return those of `objects`, or of the whole scene, that have this role."""
+    if objects is None:
+        objects = _find_objects_with_metadata()
+    return [obj for obj in objects if role_of(obj) == role]
+
+
+def local_objects(*roles: Role) -> list[Object]:
+    """Return the scene's objects of these roles that are not linked, so a solve may rewrite them.
+
+    They are sorted by name, so that the order is always the same.
+    """
+    objects = [
+        obj for obj in _find_objects_with_metadata() if role_of(obj) in roles and not is_linked(obj)
+    ]
+    return sorted(objects, key=lambda obj: obj.name)
+
+
+def _find_objects_with_metadata() -> list[Object]:
+    """Return the scene's objects that may be ours, without a call of `get_role` for each."""
+    return [obj for obj in bpy.context.scene.objects if METADATA_KEY in obj]
+
+
+def if_in_scene(obj: Object | None) -> Object | None:
+    """Return the object if it is in the current scene, else None.
+
+    A deleted object lives on for as long as some metadata points at it.
+    """
+    return obj if obj and bpy.context.scene in obj.users_scene else None
+
+
+# Reading and writing.
+
+
+def write_metadata(block: ID, role: Role, **entries: object) -> None:
+    """Mark the data-block as ours, replacing any metadata that it had."""
+    block[METADATA_KEY] = {"format": FORMAT, "role": role.value, **entries}
 
 
 def read_metadata(block: ID) -> Entries:
-    """A copy, in today's format. Reading writes nothing, so linked data of any age works."""
-    notes = _notes_of(block)
-    entries = (notes[_NOTE] if notes and _NOTE in notes else block[METADATA_KEY]).to_dict()
+    """Return a copy of the data-block's metadata, in today's format.
+
+    Reading writes nothing, so linked data of any age works.
+    """
+    action = _find_override_action(block)
+    if action and _OVERRIDE_KEY in action:
+        entries = action[_OVERRIDE_KEY].to_dict()
+    else:
+        entries = block[METADATA_KEY].to_dict()
+    if entries["format"] == FORMAT:
+        return entries
     require_known_format(block, entries["format"])
     return migrated(entries)
 
@@ -108,18 +163,25 @@ def update_metadata(block: ID, **changes: object) -> None:
     """Change some entries, and store the whole in today's format. None removes an entry."""
     entries = read_metadata(block) | changes
     block[METADATA_KEY] = {name: entry for name, entry in entries.items() if entry is not None}
-    if notes := _notes_of(block):
-        notes[_NOTE] = block[METADATA_KEY].to_dict()
+    action = _find_override_action(block)
+    if action:
+        action[_OVERRIDE_KEY] = block[METADATA_KEY].to_dict()
 
 
-def _notes_of(block: ID) -> ID | None:
-    """An override takes its stamp from the library again on loading, but keeps a local action."""
-    animation = block.override_library and getattr(block, "animation_data", None)
-    action = animation and animation.action
+def _find_override_action(block: ID) -> ID | None:
+    """Return the local action of a library override, which keeps a copy of its metadata.
+
+    On loading, an override takes its metadata from the library again, but keeps such an action.
+    """
+    if not block.override_library:
+        return None
+    animation = getattr(block, "animation_data", None)
+    action = animation.action if animation else None
     return action if action and not action.library else None
 
 
 def require_known_format(block: ID, version: int) -> None:
+    """Refuse data that a newer release saved."""
     if version > FORMAT:
         raise ShieldCastError(
             n_('"{}" was saved by a newer Shield Cast (format {}): update the add-on'),
@@ -128,60 +190,69 @@ def require_known_format(block: ID, version: int) -> None:
         )
 
 
-_T = TypeVar("_T")
+# Storing dataclasses as metadata.
 
 
 def pack(value: object) -> Entries:
-    """A dataclass's fields, less those marked transient, with its KIND if it has one."""
+    """Return a dataclass's fields as entries, with its KIND if it has one.
+
+    Fields that are None or marked as transient are left out.
+    """
     assert is_dataclass(value)
     entries = {"kind": getattr(value, "KIND", None)}
-    for part in fields(value):
-        if not part.metadata.get("transient"):
-            entries[part.name] = _packed_field(getattr(value, part.name))
+    for field in fields(value):
+        if not field.metadata.get("transient"):
+            entries[field.name] = _pack_field(getattr(value, field.name))
     return {name: entry for name, entry in entries.items() if entry is not None}
 
 
 def as_group(items: Iterable[object]) -> Entries:
-    """A list as a stamp can hold it: an array property takes only numbers."""
-    return {str(place): item for place, item in enumerate(items)}
+    """Return a list as entries "0", "1" and so on, as an array property takes only numbers."""
+    return {str(index): item for index, item in enumerate(items)}
 
 
-def _packed_field(value: Any) -> Any:
+def _pack_field(value: Any) -> Any:
+    """Return a field's value in a form that a custom property can hold."""
     if is_dataclass(value):
         return pack(value)
     if isinstance(value, tuple) and all(isinstance(item, ID) for item in value):
         return as_group(value)
-    return value.item() if isinstance(value, np.generic) else value
+    if isinstance(value, np.generic):
+        return value.item()
+    return value
 
 
 def unpack_objects(entry: Entries | Collection | None) -> tuple[Object, ...] | Collection:
-    """What was deleted reads as None: one of the objects, or the whole collection."""
-    return entry if isinstance(entry, Collection) else tuple(filter(None, (entry or {}).values()))
+    """Return the collection or the objects that `pack` stored, less any that were deleted.
+
+    What was deleted reads as None: one of the objects, or the whole collection.
+    """
+    if isinstance(entry, Collection):
+        return entry
+    if not entry:
+        return ()
+    return tuple(obj for obj in entry.values() if obj)
 
 
 def unpack(kind: type[_T], entries: Entries, **ready: object) -> _T:
-    """`ready` gives the fields that the caller has unpacked itself."""
+    """Build the dataclass `kind` from `entries`: the reverse of `pack`.
+
+    `ready` gives the fields that the caller has unpacked itself.
+    """
     assert is_dataclass(kind)
-    known = {part.name: entries[part.name] for part in fields(kind) if part.name in entries}
-    arrays = {name: tuple(entry) for name, entry in known.items() if isinstance(entry, list)}
-    return kind(**known | arrays | ready)
+    values = {}
+    for field in fields(kind):
+        if field.name in entries:
+            entry = entries[field.name]
+            values[field.name] = tuple(entry) if isinstance(entry, list) else entry
+    return kind(**(values | ready))
 
 
 def kind_named(entries: Entries, kinds: Iterable[type[_T]]) -> type[_T]:
+    """Return the one of `kinds` whose KIND the entries name, or refuse an unknown one."""
     for kind in kinds:
         if getattr(kind, "KIND", None) == entries["kind"]:
             return kind
     raise ShieldCastError(
         n_('This Shield Cast does not know the kind "{}": update the add-on'), entries["kind"]
     )
-
-
-def local_objects(*roles: Role) -> list[Object]:
-    """The scene's own of these roles, which a solve may rewrite. The order is always the same."""
-    found = [obj for obj in bpy.context.scene.objects if role_of(obj) in roles]
-    return sorted((obj for obj in found if not is_linked(obj)), key=lambda obj: obj.name)
-
-
-def if_in_scene(obj: Object | None) -> Object | None:
-    """A deleted object lives on for as long as a stamp points at it."""
-    return obj if obj and bpy.context.scene in obj.users_scene else None

@@ -1,6 +1,8 @@
-"""An option is a declared argument, from which its setting, its property and its flag are made.
+"""Declaring a command's options once, for its sidebar setting, its operator property and its flag.
 
-It is written as a default: of a dataclass's field, or of a function that is `with_options`.
+An option is written as a default: of a dataclass's field, or of an argument of a function that is
+decorated `with_options`. Below, a `group` is a dataclass that declares options, and `options` is
+an instance of it.
 """
 
 from collections.abc import Callable, Mapping
@@ -19,60 +21,78 @@ from .lookup import original_of
 _T = TypeVar("_T")
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _Block = TypeVar("_Block", Object, Collection)
-_SHOWN = ("description", "subtype", "min", "max", "soft_max", "step", "precision")
+_UI_SETTINGS = ("description", "subtype", "min", "max", "soft_max", "step", "precision")
+"""The settings of a property that a custom property's UI data can hold too."""
 
 Arguments = Mapping[str, Any]
+"""Values, by the names of their options."""
 
 
 class Rules(NamedTuple):
-    """How an option bears on the others. Each pair is another option's name, and a value."""
+    """Says how an option bears on the others. Each pair is another option's name, and a value."""
 
     implies: tuple[str, object] | None = None
-    """Naming a thing is enough to choose it."""
+    """Giving this option sets the other one, so that naming a thing is enough to choose it."""
     needs: tuple[str, object] | None = None
-    """Otherwise the panel's setting is idle."""
+    """The panel's setting is ignored unless the other option has this value."""
     shown: Callable[..., object] | None = None
-    """Whether it is drawn. It takes the options that it names."""
+    """Returns whether the option is drawn. It is passed the options that its arguments name."""
     unit: str = ""
-    """Drawn after the value, where Blender has no unit for a custom property."""
+    """This is drawn after the value, where Blender has no unit for a custom property."""
     in_panel: bool = True
+    """The sidebar keeps a setting for the option."""
     or_object: bool = False
-    """Its name may be an object's as well as a collection's."""
+    """A script may give the name of an object, as well as that of a collection."""
 
 
 class Option(NamedTuple):
+    """Holds all that was declared about one option."""
+
     default: Any
+    """The value that the function gets if the option is not given."""
     shown: Any
     """The default of Blender's property, which cannot be None. Its type picks the property's."""
     settings: dict[str, Any]
+    """The keyword arguments for Blender's property."""
     rules: Rules
 
     @property
     def is_name(self) -> bool:
-        """Whether it is a script's way to say what the artist says by selecting."""
+        """Return whether it is a script's way to say what the artist says by selecting."""
         return not self.rules.in_panel and not isinstance(self.shown, Choice)
+
+
+# Declaring options.
 
 
 def option(
     default: _T, name: str, description: str, rules: Rules | None = None, **settings: Any
 ) -> _T:
-    """`settings` go to Blender's property."""
+    """Declare an option with the label `name`. `settings` go to Blender's property.
+
+    The setting `shown` gives that property a default of its own.
+    """
     shown = settings.pop("shown", default)
     settings |= {"name": name, "description": description}
-    declared = Option(default, shown, settings, rules or Rules())
-    return field(default=default, metadata={"option": declared})
+    declaration = Option(default, shown, settings, rules or Rules())
+    return field(default=default, metadata={"option": declaration})
 
 
 def optional(
     shown: _T, name: str, description: str, switch: str = "", **settings: Any
 ) -> _T | None:
-    """None, unless a caller gives it or the panel's `switch` is on."""
+    """Declare an option that is None, unless a caller gives it or the panel's `switch` is on.
+
+    `shown` is the value that the panel starts with.
+    """
     if switch:
-        settings["rules"] = settings.get("rules", Rules())._replace(needs=(switch, True))
+        rules = settings.get("rules", Rules())
+        settings["rules"] = rules._replace(needs=(switch, True))
     return option(None, name, description, shown=shown, **settings)
 
 
 def distance(name: str, description: str, default: float = 0.0, **settings: Any) -> float:
+    """Declare an option that is a length, in the scene's units."""
     settings = {"precision": 3, "step": 1} | settings
     return option(default, name, description, subtype="DISTANCE", **settings)
 
@@ -84,30 +104,43 @@ def reference(
     poll: Callable[[_Block], bool],
     rules: Rules | None = None,
 ) -> _Block | None:
-    """The panel points at the data, so renaming does no harm. Operators and flags name it."""
+    """Declare an option that is an object or a collection, of those that `poll` accepts.
+
+    The panel points at the data-block, so renaming does no harm. Operators and flags name it.
+    """
     return option(None, name, description, rules, type=kind, poll=lambda _, block: poll(block))
 
 
 def named(name: str, description: str, implies: tuple[str, object] | None = None) -> Object | None:
-    """An object of the scene that a script names, where the artist would select it."""
+    """Declare an option for an object that a script names, where the artist would select it."""
     return option(None, name, description, Rules(implies, in_panel=False), type=Object)
 
 
 def with_options(function: _Function) -> _Function:
-    """Takes the declarations out of a function's defaults, and leaves their plain values."""
-    parameters = signature(function).parameters.values()
-    vars(function)["options"] = declared_in({part.name: part.default for part in parameters})
+    """Move the declarations out of a function's defaults, and leave their plain values there.
+
+    `get_options` finds them afterwards.
+    """
+    parameters = signature(function).parameters
+    defaults = {name: parameter.default for name, parameter in parameters.items()}
+    vars(function)["options"] = declared_in(defaults)
     keywords = function.__kwdefaults__ or {}
-    function.__kwdefaults__ = {name: _plain(default) for name, default in keywords.items()}
-    function.__defaults__ = tuple(map(_plain, function.__defaults__ or ()))
+    positionals = function.__defaults__ or ()
+    function.__kwdefaults__ = {name: _unwrap(default) for name, default in keywords.items()}
+    function.__defaults__ = tuple(_unwrap(default) for default in positionals)
     return function
 
 
-def _plain(default: object) -> object:
+def _unwrap(default: object) -> object:
+    """Return the plain value of a default that may be a declaration."""
     return default.default if isinstance(default, Field) else default
 
 
+# Finding and checking them.
+
+
 def declared_in(defaults: Arguments) -> dict[str, Option]:
+    """Return the options that these defaults declare, by name. Plain defaults are left out."""
     return {
         name: default.metadata["option"]
         for name, default in defaults.items()
@@ -116,74 +149,104 @@ def declared_in(defaults: Arguments) -> dict[str, Option]:
 
 
 def options_in(source: Any) -> dict[str, Option]:
-    """Those that a function or a dataclass declares. A class's own come before its bases'."""
+    """Return the options that a function or a dataclass declares, by name.
+
+    A class's own come before those of its bases.
+    """
     if not is_dataclass(source):
         return vars(source).get("options", {})
-    found = declared_in({part.name: part for part in fields(source)})
-    names = [name for kind in getmro(source) for name in get_annotations(kind)]  # pyright: ignore[reportArgumentType]
-    return {name: found[name] for name in names if name in found}
+    declarations = declared_in({member.name: member for member in fields(source)})
+    ordered = {}
+    for base in getmro(source):  # pyright: ignore[reportArgumentType]
+        for name in get_annotations(base):
+            if name in declarations:
+                ordered[name] = declarations[name]
+    return ordered
 
 
 def values_of(options: object, group: Any) -> dict[str, Any]:
-    """Those of `options` that the dataclass `group` declares."""
+    """Return the value that `options` has for each option of the dataclass `group`."""
     return {name: getattr(options, name) for name in options_in(group)}
 
 
 def check_options(options: Any, group: Any) -> None:
-    """Refuses by name what the options of `group` do not allow, and makes their values plain."""
-    for name, declared in options_in(group).items():
+    """Refuse by name any value that `group` does not allow, and make the others plain, in place."""
+    for name, declaration in options_in(group).items():
         value = getattr(options, name)
-        if value is not None or declared.default is not None:
-            vars(options)[name] = _checked(name, value, declared.shown, declared.settings)
+        is_left_out = value is None and declaration.default is None
+        if not is_left_out:
+            # The dataclass is frozen, so setattr would fail.
+            vars(options)[name] = _check_value(name, value, declaration)
 
 
-def _checked(name: str, value: Any, shown: Any, settings: Arguments) -> Any:
-    if isinstance(shown, Choice):
-        return shown.named(value, name)
+def _check_value(name: str, value: Any, declaration: Option) -> Any:
+    """Return `value` in the type that the option has, or refuse it."""
+    example = declaration.shown
+    settings = declaration.settings
+    if isinstance(example, Choice):
+        return example.named(value, name)
     if "type" in settings:
         return original_of(value)
-    if isinstance(shown, bool):
+    if isinstance(example, bool):
         return bool(value)
-    if isinstance(shown, str):
+    if isinstance(example, str):
         if not isinstance(value, str):
             raise ShieldCastError(n_("{} must be text, not {!r}"), name, value)
         return value
-    if isinstance(shown, tuple):
-        return tuple(_number(name, part, settings) for part in as_point(name, value))
-    number = _number(name, value, settings)
-    if isinstance(shown, int):
+    if isinstance(example, tuple):
+        components = as_point(name, value)
+        return tuple(_check_number(name, component, settings) for component in components)
+    number = _check_number(name, value, settings)
+    if isinstance(example, int):
         require_whole(name, number, at_least=-LAST_FRAME)
-    return type(shown)(number)
+    return type(example)(number)
 
 
-def _number(name: str, value: float, settings: Arguments) -> float:
-    least = settings.get("min", -LARGEST_NUMBER)
-    require_number(name, value, at_least=least, at_most=settings.get("max", LARGEST_NUMBER))
+def _check_number(name: str, value: float, settings: Arguments) -> float:
+    """Return `value` as a float, or refuse it if it is outside the property's min and max."""
+    lowest = settings.get("min", -LARGEST_NUMBER)
+    highest = settings.get("max", LARGEST_NUMBER)
+    require_number(name, value, at_least=lowest, at_most=highest)
     return float(value)
 
 
+# Keeping them on an object.
+
+
 def store_options(obj: Object, options: object, group: Any) -> None:
-    for name, (_, _, settings, _) in options_in(group).items():
+    """Write each option of `group` to a custom property, with its tooltip and its limits."""
+    for name, declaration in options_in(group).items():
         value = getattr(options, name)
+        settings = declaration.settings
         if isinstance(value, Choice):
             add_choice(obj, name, value.number, settings["description"], value.items())
             continue
         obj[name] = value
-        shown = {key: settings[key] for key in _SHOWN if key in settings}
+        ui_settings = {key: settings[key] for key in _UI_SETTINGS if key in settings}
         if "type" in settings:
-            shown["id_type"] = "OBJECT"
-        obj.id_properties_ui(name).update(**shown)
+            ui_settings["id_type"] = "OBJECT"
+        obj.id_properties_ui(name).update(**ui_settings)
 
 
 def stored_options(obj: Object, group: Any) -> dict[str, Any]:
-    return {name: stored_value(obj, name, part.default) for name, part in options_in(group).items()}
+    """Return the values that `store_options` wrote, with the default for any that is missing."""
+    return {
+        name: stored_value(obj, name, declaration.default)
+        for name, declaration in options_in(group).items()
+    }
 
 
 def stored_value(obj: Object, name: str, default: object) -> Any:
+    """Return a custom property, or `default`. If that is a `Choice`, a number becomes a member."""
     value = obj.get(name, default)
-    choices = type(default) if isinstance(default, Choice) else ()
-    return next((choice for choice in choices if choice.number == value), value)
+    if isinstance(default, Choice):
+        for choice in type(default):
+            if choice.number == value:
+                return choice
+    return value
 
+
+# Options that several commands share.
 
 IN_FRAMES = Rules(unit=n_("frames"))
 FRAME_START = optional(1, "Start", "The first frame", "use_range")
@@ -192,5 +255,7 @@ FRAME_END = optional(250, "End", "The last frame", "use_range")
 
 @dataclass(frozen=True, kw_only=True)
 class FrameOptions:
+    """Declares a range of frames. An end that is None is left to the command."""
+
     frame_start: int | None = FRAME_START
     frame_end: int | None = FRAME_END

@@ -9,14 +9,16 @@ from bpy.types import Object
 
 from ...errors import ShieldCastError, n_
 from ...solvers.checks import Array, as_point, require_choice, require_whole
-from ...solvers.orientation import UP, facing, rolled
+from ...solvers.orientation import UP
+from ...solvers.result_poses import lift_and_roll, place_beams
 from .arrays import Triple, triple
 from .choices import DEFAULT_REACH, NO_OBJECT, Aim, Pattern, Shape, Spawn, require_size
-from .lookup import as_list, format_count, format_length, original_of, rpt_
+from .lookup import as_list, deduplicate, format_count, format_length, original_of, rpt_
 from .metadata import is_artists
 from .options import Rules, check_options, distance, option, reference
 
 COLOUR = (0.05, 0.42, 1.0)
+"""The default colour of a shield, in linear RGB."""
 
 
 @dataclass(frozen=True)
@@ -51,19 +53,21 @@ class Source:
 
     @property
     def label(self) -> str:
+        """Return a short name for the source, to name its result after."""
         if self.object:
             return self.bone or self.object.name
         return self.bone or "Point"
 
 
-def _for(*kinds: Spawn) -> Rules:
+def _show_for(*kinds: Spawn) -> Rules:
+    """Return rules that draw an option only for these kinds of result."""
     return Rules(shown=lambda spawn: spawn in kinds)
 
 
-_SHIELDS = _for(Spawn.SHIELD)
-_GLOWING = _for(Spawn.SHIELD, Spawn.BEAM, Spawn.FLASH)
-_OBJECTS = _for(*set(Spawn) - NO_OBJECT)
-_COPIES = ("spawn", Spawn.OBJECT)
+_FOR_SHIELDS = _show_for(Spawn.SHIELD)
+_FOR_GLOWING = _show_for(Spawn.SHIELD, Spawn.BEAM, Spawn.FLASH)
+_FOR_OBJECTS = _show_for(*set(Spawn) - NO_OBJECT)
+_SPAWNS_COPIES = ("spawn", Spawn.OBJECT)
 
 
 @dataclass(frozen=True)
@@ -71,32 +75,40 @@ class Look:
     """What appears at a hit."""
 
     spawn: str = option(Spawn.SHIELD, "Type", "What appears at each hit")
-    shape: str = option(Shape.DISC, "Shape", "The outline of the shield", _SHIELDS)
-    curved: bool = option(False, "Curved", "Bend the shield to the surface of the volume", _SHIELDS)
+    shape: str = option(Shape.DISC, "Shape", "The outline of the shield", _FOR_SHIELDS)
+    curved: bool = option(
+        False, "Curved", "Bend the shield to the surface of the volume", _FOR_SHIELDS
+    )
     template: Object | None = reference(
         Object,
         "Object",
         "The object to make linked copies of",
         is_artists,
-        Rules(_COPIES, _COPIES, _for(Spawn.OBJECT).shown),
+        _show_for(Spawn.OBJECT)._replace(implies=_SPAWNS_COPIES, needs=_SPAWNS_COPIES),
     )
     size: float = distance(
         "Size", "The width of the result. Zero picks one to suit the character", min=0
     )
-    offset: float = distance("Offset", "Lift the result off the surface", rules=_OBJECTS)
+    offset: float = distance("Offset", "Lift the result off the surface", rules=_FOR_OBJECTS)
     roll: float = option(
-        0.0, "Roll", "Turn the result about the normal", _OBJECTS, step=100, subtype="ANGLE"
+        0.0, "Roll", "Turn the result about the normal", _FOR_OBJECTS, step=100, subtype="ANGLE"
     )
     colour: Triple = option(
-        COLOUR, "Colour", "The colour of the shield", _GLOWING, subtype="COLOR", min=0, soft_max=1
+        COLOUR,
+        "Colour",
+        "The colour of the shield",
+        _FOR_GLOWING,
+        subtype="COLOR",
+        min=0,
+        soft_max=1,
     )
-    pattern: str = option(Pattern.HEXAGONS, "Pattern", "What is drawn on the shield", _SHIELDS)
-    glow: float = option(1.0, "Glow", "How bright the shield is", _GLOWING, min=0, soft_max=5)
+    pattern: str = option(Pattern.HEXAGONS, "Pattern", "What is drawn on the shield", _FOR_SHIELDS)
+    glow: float = option(1.0, "Glow", "How bright the shield is", _FOR_GLOWING, min=0, soft_max=5)
     reach: float = distance(
         "Reach",
         "How long a beam is when it misses",
         DEFAULT_REACH,
-        rules=_for(Spawn.BEAM),
+        rules=_show_for(Spawn.BEAM),
         min=1e-3,
     )
 
@@ -107,7 +119,7 @@ class Look:
 
     @property
     def beam_reach(self) -> float:
-        """Zero for all that is not a beam."""
+        """Return how long a beam is when it misses, or zero for all that is not a beam."""
         return float(self.reach) if self.spawn == Spawn.BEAM else 0.0
 
 
@@ -116,25 +128,28 @@ DEFAULT_LOOK = Look()
 
 @dataclass(frozen=True)
 class Pin:
-    """A spot on one triangle of an evaluated mesh."""
+    """Names a spot on one triangle of an evaluated mesh."""
 
     object: Object
     instance: int
     """Which of the object's meshes, for one that has instances."""
     vertices: tuple[int, int, int]
     weights: Triple
+    """The barycentric weight of each of `vertices`."""
     rotation: Triple
-    """The result's XYZ Euler angles in the triangle's frame."""
+    """The result's XYZ Euler angles in the triangle's frame, in radians."""
     topology: str
     """The mesh's count of vertices, the object's count of meshes, and a checksum of the faces."""
 
     @property
     def vertex_count(self) -> int:
+        """Return how many vertices the mesh had when the pin was made."""
         return int(self.topology.split()[0])
 
 
-def as_sources(given: Source | Iterable[Source]) -> list[Source]:
-    sources = as_list(given)
+def as_sources(sources: Source | Iterable[Source]) -> list[Source]:
+    """Return one source or several as a list, and refuse anything else."""
+    sources = as_list(sources)
     for source in sources:
         if not isinstance(source, Source):
             raise ShieldCastError(n_("Expected a Source, not {!r}: pass Source(obj, bone)"), source)
@@ -142,7 +157,10 @@ def as_sources(given: Source | Iterable[Source]) -> list[Source]:
 
 
 def convert(value: object, **kinds: Callable[[Any], Any]) -> None:
-    """A frozen value's fields, into what Blender can store: NumPy's numbers are not that."""
+    """Pass each named field of a frozen dataclass through its function in `kinds`, in place.
+
+    This gives them types that Blender can store, which NumPy's numbers are not.
+    """
     for name, kind in kinds.items():
         vars(value)[name] = kind(getattr(value, name))
 
@@ -160,26 +178,30 @@ class Outcome:
 
     @classmethod
     def of(cls, summary: str, results: Iterable[Object], noun: str = "result") -> Self:
-        """`summary` has a place for their number."""
+        """Build an outcome whose `summary` has the count of `results`, as `noun`, in its braces."""
         results = tuple(results)
         return cls(results, summary.format(format_count(len(results), noun)))
 
     @classmethod
     def joined(cls, outcomes: Sequence[Self]) -> Self:
-        """Of one command on several things."""
-        lists = {
-            name: sum((vars(outcome).get(name, ()) for outcome in outcomes), ())
-            for name, value in vars(outcomes[0]).items()
-            if isinstance(value, tuple)
-        }
-        lists["warnings"] = tuple(dict.fromkeys(lists["warnings"]))
-        return replace(outcomes[0], summary="; ".join(own.summary for own in outcomes), **lists)
+        """Merge the outcomes of one command on several things, with each warning once."""
+        first = outcomes[0]
+        merged: dict[str, Any] = {}
+        for name, value in vars(first).items():
+            if isinstance(value, tuple):
+                merged[name] = ()
+                for outcome in outcomes:
+                    merged[name] += vars(outcome).get(name, ())
+        merged["warnings"] = tuple(deduplicate(merged["warnings"]))
+        summary = "; ".join(outcome.summary for outcome in outcomes)
+        return replace(first, summary=summary, **merged)
 
     def noted(self, remark: str) -> Self:
-        """For what needs nothing of the artist."""
+        """Return a copy with a remark after its summary, for what needs nothing of the artist."""
         return replace(self, summary=f"{self.summary}. {remark}") if remark else self
 
     def warned(self, *warnings: str) -> Self:
+        """Return a copy with more warnings."""
         return replace(self, warnings=(*self.warnings, *warnings))
 
 
@@ -194,7 +216,7 @@ class Placed(Outcome):
 FLATTENED = 1e-3
 """The depth of a curved shield on a cap. Zero would leave it with no normal."""
 
-_ON_A_MESH = {
+_POSE_DEFAULTS = {
     "hit": True,
     "up": UP,
     "radius": np.inf,
@@ -207,72 +229,100 @@ _ON_A_MESH = {
     "direction": np.zeros(3),
     "length": 0.0,
 }
+"""One row of each optional field of `Poses`, as it is for a hit on a mesh."""
 
 
 @dataclass(frozen=True)
 class Poses:
-    """Where results stand, and how that was found: a row for each result, or for each frame."""
+    """Holds where results stand, and how that was found, in world space.
+
+    Each field has N rows: one for each result, or for each frame.
+    """
 
     location: Array
+    """(N, 3)"""
     rotation: Array
+    """(N, 3, 3) with +Z on the surface's normal."""
     hit: Array
+    """(N,) whether the ray met its target."""
     up: Array
+    """(N, 3) the direction that +Y is kept nearest to."""
     radius: Array
-    """Of the volume."""
+    """(N,) the radius of the volume; infinite on a mesh."""
     on_cap: Array
+    """(N,) whether the hit is on the top or the bottom of a cylinder."""
     outside: Array
+    """(N,) whether the ray started outside the volume."""
     iterations: Array
+    """(N,) how many steps the bisection took."""
     error: Array
+    """(N,) how far from the surface it may have stopped, in the scene's units."""
     converged: Array
+    """(N,) whether it came within its tolerance."""
     start: Array
+    """(N, 3) where the ray started."""
     direction: Array
-    """The ray as it was cast."""
+    """(N, 3) the direction in which the ray was cast."""
     length: Array
-    """Of a beam; else 0."""
+    """(N,) the length of a beam; else 0."""
 
     @classmethod
     def of(cls, location: Array, rotation: Array, **known: Array) -> "Poses":
-        rest = {
-            name: np.broadcast_to(value, (len(location), *np.shape(value)))
-            for name, value in _ON_A_MESH.items()
+        """Build poses from the fields that are `known`. The others are as for a hit on a mesh."""
+        defaults = {
+            name: np.broadcast_to(row, (len(location), *np.shape(row)))
+            for name, row in _POSE_DEFAULTS.items()
             if name not in known
         }
-        return cls(location, rotation, **known, **rest)
+        return cls(location, rotation, **known, **defaults)
 
     @classmethod
     def joined(cls, parts: Iterable["Poses"]) -> "Poses":
-        parts = list(parts) or [cls.of(np.empty((0, 3)), np.empty((0, 3, 3)))]
-        columns = zip(*(vars(part).values() for part in parts), strict=True)
-        return cls(*map(np.concatenate, columns))
+        """Return the rows of all `parts`, one after another."""
+        parts = list(parts)
+        if not parts:
+            parts = [cls.of(np.empty((0, 3)), np.empty((0, 3, 3)))]
+        columns = {}
+        for name in vars(parts[0]):
+            columns[name] = np.concatenate([getattr(part, name) for part in parts])
+        return cls(**columns)
 
     def __getitem__(self, rows: Any) -> "Poses":
-        return Poses(*(column[rows] for column in vars(self).values()))
+        """Return these rows, which may be any NumPy index."""
+        columns = [values[rows] for values in vars(self).values()]
+        return Poses(*columns)
 
     def as_beams(self, reach: Array | float) -> "Poses":
-        """Rows with a `reach` end there if they miss, and have +Z pointing back along the ray."""
-        beams = (np.asarray(reach) > 0) & self.direction.any(axis=1)
-        if not beams.any():
+        """Return the poses with each row whose `reach`, a number or (N,), is above 0 as a beam.
+
+        A beam that misses ends at its reach. Its +Z points back along the ray.
+        """
+        is_beam = (np.asarray(reach) > 0) & self.direction.any(axis=1)
+        if not is_beam.any():
             return self
-        far = self.start + (self.direction.T * reach).T
-        location = np.where((beams & ~self.hit)[:, None], far, self.location)
-        return replace(
-            self,
-            location=location,
-            rotation=np.where(beams[:, None, None], facing(-self.direction), self.rotation),
-            hit=self.hit | beams,
-            length=np.where(beams, np.linalg.norm(location - self.start, axis=1), 0),
+        location, rotation, length = place_beams(
+            self.location, self.rotation, self.hit, self.start, self.direction, is_beam, reach
         )
+        hit = self.hit | is_beam
+        return replace(self, location=location, rotation=rotation, hit=hit, length=length)
 
     def adjusted(self, offset: Array | float, roll: Array | float) -> "Poses":
-        """Lifted along the normal and turned about it."""
-        lift = (self.rotation[..., 2].T * offset).T
-        return replace(self, location=self.location + lift, rotation=rolled(self.rotation, roll))
+        """Return the poses lifted by `offset` along the normal, and turned `roll` radians about it.
+
+        Each is a number or (N,).
+        """
+        location, rotation = lift_and_roll(self.location, self.rotation, offset, roll)
+        return replace(self, location=location, rotation=rotation)
 
     def depth(self, bend: float, width: Array | float) -> Array:
-        """The Z scale that keeps a curved shield on its wall, and lays it flat on a cap."""
+        """Return the (N,) Z scale that keeps a curved shield on its wall, or flat on a cap.
+
+        `bend` is the width over the radius that the shield's mesh was bent for.
+        """
         return np.where(self.on_cap, FLATTENED, np.abs(width) / self.radius / bend)
 
     def convergence_warnings(self) -> list[str]:
+        """Return a warning if any bisection stopped short of its tolerance, else none."""
         if self.converged.all():
             return []
         error = format_length(self.error.max())

@@ -8,105 +8,150 @@ import json
 import struct
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import quote
 
 import numpy as np
 
 from ...solvers.checks import Array
-from ...solvers.quaternions import decompose
+from ...solvers.export.tracks import Y_UP, decompose_under, find_needed_keys
 from ..common.metadata import METADATA_KEY
-from .clips import Span
+from .clips import ClipSpan
 from .stand_ins import StandIns
 
-Y_UP = np.array([[1, 0, 0, 0], [0, 0, 1, 0], [0, -1, 0, 0], [0, 0, 0, 1]])
-"""From Blender's axes to glTF's."""
-_FLOAT = 5126
-_KINDS = {"translation": "VEC3", "rotation": "VEC4", "scale": "VEC3", "weights": "SCALAR"}
+_FLOAT_COMPONENT = 5126
+_ACCESSOR_TYPES = {"translation": "VEC3", "rotation": "VEC4", "scale": "VEC3", "weights": "SCALAR"}
+
+# A .glb file is a header, a chunk of JSON and a binary chunk.
+_GLB_HEADER = struct.Struct("<4sII")
+"""The letters "glTF", the version, and the file's length."""
+_CHUNK_HEADER = struct.Struct("<I4s")
+"""The chunk's length, and its type."""
 
 
-def add_clips(path: Path, spans: list[Span], stand_ins: StandIns, hits: dict[str, Any]) -> None:
-    document, data = _read(path)
-    views = document.setdefault("bufferViews", [])
-    accessors = document.setdefault("accessors", [])
+class _Track(NamedTuple):
+    """Holds one property of one node, through all the clips."""
 
-    def add(rows: Array, kind: str, **bounds: object) -> int:
-        values = rows.astype(np.float32)
-        views.append({"buffer": 0, "byteOffset": len(data), "byteLength": values.nbytes})
-        data.extend(values.tobytes())
-        count = values.size if kind == "SCALAR" else len(values)
-        accessor = {"bufferView": len(views) - 1, "componentType": _FLOAT, "type": kind}
-        accessors.append(accessor | {"count": count} | bounds)
-        return len(accessors) - 1
-
-    curves = list(_curves(document, document["scenes"][0]["nodes"], stand_ins, "", np.eye(4)))
-    document["animations"] = []
-    for clip, rows, times in spans:
-        ends = times.astype(np.float32).tolist()
-        samplers = []
-        channels = []
-        for node, channel, values in curves:
-            channels.append({"sampler": len(samplers), "target": {"node": node, "path": channel}})
-            kept = _needed(values[rows])
-            timing = add(times[kept], "SCALAR", min=ends[:1], max=ends[-1:])
-            samplers.append({"input": timing, "output": add(values[rows][kept], _KINDS[channel])})
-        document["animations"].append(
-            {"name": clip.name, "samplers": samplers, "channels": channels}
-        )
-    _write(path, document | {"extras": {METADATA_KEY: hits}}, data)
+    node_index: int
+    path: str
+    """One of the keys of `_ACCESSOR_TYPES`."""
+    values: Array
+    """(F, components)"""
 
 
-def _needed(rows: Array) -> Array:
-    """All but those within a stretch that does not change."""
-    steps = np.diff(rows, axis=0, prepend=np.inf, append=np.inf).round(9)
-    return np.logical_or(steps[:-1], steps[1:]).sum(axis=1) > 0
+def add_clips(path: Path, spans: list[ClipSpan], stand_ins: StandIns, hits: dict[str, Any]) -> None:
+    """Rewrite the file at `path` with an animation for each span, and `hits` in its extras."""
+    document, buffer = _read_file(path)
+    document.setdefault("bufferViews", [])
+    document.setdefault("accessors", [])
+    roots = document["scenes"][0]["nodes"]
+    tracks = list(_gather_tracks(document, roots, stand_ins, "", np.eye(4)))
+    document["animations"] = [_build_animation(document, buffer, span, tracks) for span in spans]
+    document["extras"] = {METADATA_KEY: hits}
+    _write_file(path, document, buffer)
 
 
-def _curves(
-    document: Any, siblings: list[int], stand_ins: StandIns, rig: str, above: Array
-) -> Iterator[tuple[int, str, Array]]:
-    """Of these nodes and all below them. Any bones are `rig`'s, and their parent is at `above`."""
-    for number in siblings:
-        node = document["nodes"][number]
+def _gather_tracks(
+    document: Any,
+    node_indices: list[int],
+    stand_ins: StandIns,
+    rig_name: str,
+    parent_matrices: Array,
+) -> Iterator[_Track]:
+    """Yield the tracks of these sibling nodes, and of all below them.
+
+    Any bones among them belong to the stand-in `rig_name`. `parent_matrices` is (4, 4) or
+    (F, 4, 4), in glTF's world space.
+    """
+    for index in node_indices:
+        node = document["nodes"][index]
         name = node["name"]
-        is_bone = (rig, name) in stand_ins.worlds
-        key = (rig, name) if is_bone else (name, "")
-        world = above
+        is_bone = (rig_name, name) in stand_ins.matrices
+        object_name, bone_name = (rig_name, name) if is_bone else (name, "")
+        matrices = parent_matrices
         # A skinned mesh goes where its bones go.
-        if key in stand_ins.worlds and "skin" not in node:
-            world = Y_UP @ stand_ins.worlds[key]
-            # Bones, cameras and lights keep their own axes.
+        if (object_name, bone_name) in stand_ins.matrices and "skin" not in node:
+            matrices = Y_UP @ stand_ins.matrices[object_name, bone_name]
+            # Bones, cameras and lights keep their own axes. A light is an extension of glTF.
             if not (is_bone or "camera" in node or "extensions" in node):
-                world = world @ Y_UP.T
-            locations, turns, scales = decompose(np.linalg.pinv(above) @ world)
-            yield number, "translation", locations
-            yield number, "rotation", np.roll(turns, -1, axis=1)
-            yield number, "scale", scales
+                matrices = matrices @ Y_UP.T
+            locations, rotations, scales = decompose_under(parent_matrices, matrices)
+            yield _Track(index, "translation", locations)
+            # glTF has a quaternion's W last.
+            yield _Track(index, "rotation", np.roll(rotations, -1, axis=1))
+            yield _Track(index, "scale", scales)
         mesh = document["meshes"][node["mesh"]] if "mesh" in node else {}
         if "weights" in mesh:
-            weights = [stand_ins.weights[name, shape] for shape in mesh["extras"]["targetNames"]]
-            yield number, "weights", np.column_stack(weights)
-        yield from _curves(document, node.get("children", []), stand_ins, key[0], world)
+            shape_names = mesh["extras"]["targetNames"]
+            weights = [stand_ins.shape_values[name, shape_name] for shape_name in shape_names]
+            yield _Track(index, "weights", np.column_stack(weights))
+        children = node.get("children", [])
+        yield from _gather_tracks(document, children, stand_ins, object_name, matrices)
 
 
-def _read(path: Path) -> tuple[dict[str, Any], bytearray]:
+def _build_animation(
+    document: Any, buffer: bytearray, span: ClipSpan, tracks: list[_Track]
+) -> dict[str, Any]:
+    """Add one clip's keys to the buffer, and return the glTF animation that plays them."""
+    stored_times = span.times.astype(np.float32).tolist()
+    bounds = {"min": stored_times[:1], "max": stored_times[-1:]}
+    samplers = []
+    channels = []
+    for track in tracks:
+        values = track.values[span.rows]
+        is_needed = find_needed_keys(values)
+        times = _add_accessor(document, buffer, span.times[is_needed], "SCALAR", **bounds)
+        output = _add_accessor(document, buffer, values[is_needed], _ACCESSOR_TYPES[track.path])
+        target = {"node": track.node_index, "path": track.path}
+        channels.append({"sampler": len(samplers), "target": target})
+        samplers.append({"input": times, "output": output})
+    return {"name": span.clip.name, "samplers": samplers, "channels": channels}
+
+
+def _add_accessor(
+    document: Any, buffer: bytearray, rows: Array, accessor_type: str, **bounds: object
+) -> int:
+    """Append `rows` to the buffer as 32-bit floats, and return the index of their new accessor."""
+    values = rows.astype(np.float32)
+    views = document["bufferViews"]
+    views.append({"buffer": 0, "byteOffset": len(buffer), "byteLength": values.nbytes})
+    buffer.extend(values.tobytes())
+    accessor = {
+        "bufferView": len(views) - 1,
+        "componentType": _FLOAT_COMPONENT,
+        "type": accessor_type,
+        "count": values.size if accessor_type == "SCALAR" else len(values),
+        **bounds,
+    }
+    document["accessors"].append(accessor)
+    return len(document["accessors"]) - 1
+
+
+def _read_file(path: Path) -> tuple[dict[str, Any], bytearray]:
+    """Return the JSON document and the buffer of a .glb file, or of a .gltf file and its .bin."""
     content = path.read_bytes()
     if path.suffix.lower() == ".gltf":
-        beside = path.with_suffix(".bin")
-        return json.loads(content), bytearray(beside.read_bytes() if beside.exists() else b"")
-    (size,) = struct.unpack_from("<I", content, 12)
-    return json.loads(content[20 : 20 + size]), bytearray(content[28 + size :])
+        buffer_path = path.with_suffix(".bin")
+        buffer = buffer_path.read_bytes() if buffer_path.exists() else b""
+        return json.loads(content), bytearray(buffer)
+    json_length, _ = _CHUNK_HEADER.unpack_from(content, _GLB_HEADER.size)
+    json_start = _GLB_HEADER.size + _CHUNK_HEADER.size
+    json_end = json_start + json_length
+    buffer_start = json_end + _CHUNK_HEADER.size
+    return json.loads(content[json_start:json_end]), bytearray(content[buffer_start:])
 
 
-def _write(path: Path, document: Any, data: bytearray) -> None:
-    document["buffers"] = [{"byteLength": len(data)}]
+def _write_file(path: Path, document: Any, buffer: bytearray) -> None:
+    """Write what `_read_file` reads."""
+    document["buffers"] = [{"byteLength": len(buffer)}]
     if path.suffix.lower() == ".gltf":
         document["buffers"][0]["uri"] = quote(f"{path.stem}.bin")
-        path.with_suffix(".bin").write_bytes(data)
+        path.with_suffix(".bin").write_bytes(buffer)
         path.write_text(json.dumps(document))
         return
     text = json.dumps(document, separators=(",", ":")).encode()
+    # A chunk's length has to be a multiple of four.
     text += b" " * (-len(text) % 4)
-    chunks = struct.pack("<I4s", len(text), b"JSON") + text
-    chunks += struct.pack("<I4s", len(data), b"BIN") + data
-    path.write_bytes(struct.pack("<4sII", b"glTF", 2, 12 + len(chunks)) + chunks)
+    chunks = _CHUNK_HEADER.pack(len(text), b"JSON") + text
+    chunks += _CHUNK_HEADER.pack(len(buffer), b"BIN") + buffer
+    path.write_bytes(_GLB_HEADER.pack(b"glTF", 2, _GLB_HEADER.size + len(chunks)) + chunks)

@@ -1,120 +1,124 @@
-"""The fight as data: for an engine, and as a cue sheet. The manual has both layouts."""
+"""Describing the fight as plain data for a game engine. docs/export.md has the layout."""
 
-import csv
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
-import bpy
 import numpy as np
 
+from ...solvers.export.tracks import Y_UP, transform_normal
 from ...solvers.vectors import unit
-from ..common.arrays import transform_points, triple
+from ..common.arrays import transform_points
 from ..common.lookup import frames_per_second
-from ..common.timeline import seen_at
 from ..fight.impacts.found import Impact
-from ..fight.outputs.cues import Cue, Firing
+from ..fight.outputs.cues import Firing
 from ..raycast.meshes import is_one_mesh
-from .clips import Span
-from .gltf import Y_UP
+from .clips import ClipSpan
 from .stand_ins import StandIns
 
 VERSION = 1
+"""It rises only when a key changes its meaning."""
 
 
-def described(
-    spans: list[Span], hits: Sequence[Impact], shots: list[Firing], stand_ins: StandIns
+def describe_fight(
+    spans: list[ClipSpan], impacts: Sequence[Impact], firings: list[Firing], stand_ins: StandIns
 ) -> dict[str, Any]:
+    """Return the firings, the impacts and the shields of each clip, as JSON can hold them.
+
+    Call it while the stand-ins' scene is current, whose frame rate has Time Stretching in it.
+    """
     clips = []
-    to_engine = Y_UP * stand_ins.layout.unit
-    # The stage's rate has Time Stretching in it.
-    rate = frames_per_second()
-    for clip, rows, times in spans:
-        frames = clip.frames
-        fired = [
-            {
-                "time": _plain(times[0] + (arc["start"] - frames[0]) / rate),
-                "shot": name,
-                "place": _plain(transform_points(to_engine, arc["point"])),
-                "velocity": _plain(transform_points(to_engine, arc["velocity"]) * rate),
-                "radius": size * stand_ins.layout.unit,
-            }
-            for name, arc, size in shots
-            if not clip.parts and arc["start"] <= frames[-1] and arc["end"] >= frames[0]
-        ]
-        landed = [
-            {"time": _plain(np.interp(hit.frame, frames, times))}
-            | _placed(hit, stand_ins)
-            | {"kind": hit.kind, "shot": hit.name, "broke": hit.broke}
-            for hit in hits
-            if not clip.parts and frames[0] <= hit.frame <= frames[-1]
-        ]
-        shields = [
-            {
-                "node": stand_ins.node_of(obj),
-                "colour": _plain(values[rows, :3]),
-                "strength": _plain(values[rows, 3]),
-                "charge": _plain(values[rows, 4]),
-            }
-            for obj, values in stand_ins.samples.looks.items()
-        ]
+    for span in spans:
+        has_fight = not span.clip.is_action
         clips.append(
             {
-                "name": clip.name,
-                "times": _plain(times),
-                "firings": fired,
-                "impacts": landed,
-                "shields": shields,
+                "name": span.clip.name,
+                "times": _to_json(span.times),
+                "firings": _describe_firings(span, firings, stand_ins) if has_fight else [],
+                "impacts": _describe_impacts(span, impacts, stand_ins) if has_fight else [],
+                "shields": _describe_shields(span, stand_ins),
             }
         )
     return {"version": VERSION, "clips": clips}
 
 
-def _placed(hit: Impact, stand_ins: StandIns) -> dict[str, Any]:
-    """In the space of the target's node, or in the world if it has none."""
-    target = hit.target
-    if target not in stand_ins.copies or not is_one_mesh(target):
-        place = transform_points(Y_UP, hit.location) * stand_ins.layout.unit
-        return {
-            "node": None,
-            "place": _plain(place),
-            "normal": _plain(transform_points(Y_UP, hit.normal)),
+def _describe_firings(
+    span: ClipSpan, firings: list[Firing], stand_ins: StandIns
+) -> list[dict[str, Any]]:
+    """Describe each shot that leaves its gun in the clip, or is on its way as that begins."""
+    frames = span.clip.frames
+    metres_per_unit = stand_ins.settings.metres_per_unit
+    to_engine = Y_UP * metres_per_unit
+    frame_rate = frames_per_second()
+    entries = []
+    for name, arc, radius in firings:
+        if arc["start"] <= frames[-1] and arc["end"] >= frames[0]:
+            entry = {
+                "time": _to_json(span.times[0] + (arc["start"] - frames[0]) / frame_rate),
+                "shot": name,
+                "place": _to_json(transform_points(to_engine, arc["point"])),
+                "velocity": _to_json(transform_points(to_engine, arc["velocity"]) * frame_rate),
+                "radius": radius * metres_per_unit,
+            }
+            entries.append(entry)
+    return entries
+
+
+def _describe_impacts(
+    span: ClipSpan, impacts: Sequence[Impact], stand_ins: StandIns
+) -> list[dict[str, Any]]:
+    """Describe each impact within the clip."""
+    frames = span.clip.frames
+    entries = []
+    for impact in impacts:
+        if frames[0] <= impact.frame <= frames[-1]:
+            entry = {
+                "time": _to_json(np.interp(impact.frame, frames, span.times)),
+                **_locate_impact(impact, stand_ins),
+                "kind": impact.kind,
+                "shot": impact.name,
+                "broke": impact.broke,
+            }
+            entries.append(entry)
+    return entries
+
+
+def _describe_shields(span: ClipSpan, stand_ins: StandIns) -> list[dict[str, Any]]:
+    """Describe the look of each shield and force field, on every frame of the clip."""
+    return [
+        {
+            "node": stand_ins.get_node_name(shield),
+            "colour": _to_json(looks[span.rows, :3]),
+            "strength": _to_json(looks[span.rows, 3]),
+            "charge": _to_json(looks[span.rows, 4]),
         }
-    space = np.eye(4)
+        for shield, looks in stand_ins.samples.looks.items()
+    ]
+
+
+def _locate_impact(impact: Impact, stand_ins: StandIns) -> dict[str, Any]:
+    """Describe where the impact is: on its target's node, or in the world if that has none."""
+    target = impact.target
+    if target not in stand_ins.copies or not is_one_mesh(target):
+        location = transform_points(Y_UP, impact.location) * stand_ins.settings.metres_per_unit
+        normal = transform_points(Y_UP, impact.normal)
+        return {"node": None, "place": _to_json(location), "normal": _to_json(normal)}
+    to_node = np.eye(4)
     # glTF turns every object's own space to Y up. Bones and FBX keep Blender's.
-    if not (stand_ins.layout.is_fbx or target in stand_ins.shield_bones):
+    if not (stand_ins.settings.is_fbx or target in stand_ins.shield_bones):
         copy = stand_ins.copies[target]
-        # There, a skinned mesh is in the space of its rig.
-        space = Y_UP @ (np.array(copy.matrix_basis) if copy.modifiers else space)
-    # Under uneven scale, a normal goes the opposite way from a direction.
-    normal = hit.local_normal * (np.square(triple(target.matrix_world.to_scale())) + 1e-30)
+        is_skinned = bool(copy.modifiers)
+        if is_skinned:
+            # In glTF, a skinned mesh is in the space of its rig.
+            to_node = np.array(copy.matrix_basis)
+        to_node = Y_UP @ to_node
+    scale = np.array(target.matrix_world.to_scale(), float)
     return {
-        "node": stand_ins.node_of(target),
-        "place": _plain(transform_points(space, hit.local)),
-        "normal": _plain(unit(normal @ np.linalg.pinv(space[:3, :3]))),
+        "node": stand_ins.get_node_name(target),
+        "place": _to_json(transform_points(to_node, impact.local)),
+        "normal": _to_json(unit(transform_normal(impact.local_normal, scale, to_node))),
     }
 
 
-def _plain(values: Any) -> Any:
+def _to_json(values: Any) -> Any:
+    """Return a NumPy number or array as a float or as lists, to six decimals."""
     return values.round(6).tolist()
-
-
-def write_cue_sheet(path: Path, rows: list[Cue]) -> None:
-    first = bpy.context.scene.frame_start
-    # Excel takes a file for UTF-8 only if it begins with the byte order mark.
-    with path.open("w", encoding="utf-8-sig", newline="") as file:
-        sheet = csv.writer(file)
-        sheet.writerow(["event", "frame", "timecode", "seconds", "shot", "target", "size"])
-        for cue in rows:
-            frame = round(seen_at(cue.frame), 1)
-            timecode = bpy.utils.smpte_from_frame(round(frame))
-            seconds = round((frame - first) / frames_per_second(), 3)
-            names = map(_as_text, [cue.shot, cue.target])
-            sheet.writerow(
-                [cue.event, f"{frame:.9g}", timecode, seconds, *names, f"{cue.size:.4g}"]
-            )
-
-
-def _as_text(name: str) -> str:
-    """A spreadsheet would run some names as formulas."""
-    return f"'{name}" if name.lstrip().startswith(("=", "+", "-", "@")) else name

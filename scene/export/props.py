@@ -1,11 +1,9 @@
-"""The effects for an engine: a few small meshes, moved by keys as the effects' tables say.
+"""Making props: a few small meshes that play the fight's effects in a game engine.
 
-A prop that has played its part waits, too small to see, and plays the next.
+This reads the effects' tables. solvers/export/props.py has the props' shapes and their motion.
 """
 
-import math
-from collections.abc import Callable, Iterator
-from functools import cache
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import bpy
@@ -13,167 +11,103 @@ import numpy as np
 from bpy.types import Object
 
 from ...solvers.checks import Array
-from ...solvers.orientation import UP, facing, quaternions, rolled
-from ...solvers.outlines import circle
-from ...solvers.pools import shared_out
-from ...solvers.quaternions import compose
+from ...solvers.export.props import (
+    EVENT,
+    FLASH,
+    RING,
+    SCORCH,
+    SHARD,
+    SPARKS,
+    PropKind,
+    animate_props,
+    thin_shards,
+)
+from ...solvers.export.tracks import find_change
 from ..common.arrays import Triple, read_rows
 from ..common.helpers import purpose_of, table_of
-from ..common.lookup import frames_per_second, mesh_of
+from ..common.lookup import deduplicate, frames_per_second, mesh_of
 from ..common.metadata import METADATA_KEY, Role, objects_with
 from ..common.visibility import may_be_seen
 from ..fight.outputs.scorches import discs_of
 from ..fight.outputs.tables import palette_of
 from ..shields.look.ripples import RIPPLES
-from .clips import TINY
-from .looks import glowing_mesh, lathed
+from .looks import build_glowing_mesh
 
-_VECTORS = ("point", "normal", "drift", "glance", "kick", "pull", "push")
-_NUMBERS = ("frame", "frames", "duration", "radius", "power", "speed", "wait", "second")
-_ROW = np.dtype(
-    [*((name, float, 3) for name in _VECTORS), *((name, float) for name in _NUMBERS), ("tint", int)]
-)
-"""The columns of all the tables. Each has only some."""
-_MOST_PROPS = 70
-"""For one table in one colour."""
-_REST = 3
-"""In frames, between two parts, so that a prop changes its place unseen."""
 _RING_COLOUR = (1.0, 0.25, 0.02)
-_SOOT = (0.02, 0.015, 0.01)
-
-Poses = tuple[Array, Array, Array]
-"""For each frame: a place, the way that +Z points, and a size."""
-
-
-def _flash(rows: Array, life: Array, seconds: Array) -> Poses:
-    places = rows["point"] + rows["drift"] * seconds * frames_per_second()
-    return places, rows["normal"], rows["radius"] * (1 - life**2)
-
-
-def _sparks(rows: Array, life: Array, seconds: Array) -> Poses:
-    # They are a little ahead, so that they are seen on the frame of the hit.
-    reach = rows["speed"] * _slowed(seconds[:, 0] + 0.02, 4.5)
-    return rows["point"] + rows["pull"] * seconds**2 / 3, rows["normal"] + rows["glance"] / 2, reach
-
-
-def _shard(rows: Array, life: Array, seconds: Array) -> Poses:
-    loose = np.maximum(
-        seconds * (frames_per_second() / rows["second"][:, None]) - rows["wait"][:, None], 0
-    )
-    flown = (rows["kick"] + rows["drift"]) * _slowed(loose, 2.2) + rows["pull"] * loose**2 / 3
-    # Its place serves as a seed.
-    tumbling = np.sin(rows["point"] * 1000 + loose * 8) * loose * 4
-    return rows["point"] + flown, rows["normal"] + tumbling, rows["radius"] * (1 - life) ** 0.45
-
-
-def _ring(rows: Array, life: Array, seconds: Array) -> Poses:
-    return rows["point"], -rows["push"], 0.35 * rows["power"] * (1 - (1 - life) ** 1.6)
-
-
-def _scorch(rows: Array, life: Array, seconds: Array) -> Poses:
-    return rows["point"], rows["normal"], rows["radius"]
-
-
-def _slowed(seconds: Array, drag: float) -> Array:
-    return (1 - np.exp(-drag * seconds)) / drag
-
-
-def _streaks(count: int, tail: float, width: float) -> list[Array]:
-    """Spindles that leave a surface whose normal is +Z. Each begins at `tail` of its reach."""
-    rises, reaches = np.random.default_rng(1).uniform(0.1, 1, (2, count, 1))
-    heads = (circle(count) + UP * rises) * reaches**0.5
-    spindle = lathed(3, [(0, 0), (width, 0), (0, 0)])
-    alongs = np.interp([0, 0.7, 1], [0, 1], [tail, 1])[:, None, None]
-    return [
-        spindle @ turn.T + head * alongs for head, turn in zip(heads, facing(heads), strict=True)
-    ]
-
-
-class _Kind(NamedTuple):
-    name: str
-    tubes: list[Array]
-    opacity: float
-    glow: float
-    seconds: float
-    """How long it lasts, if its table does not say."""
-    poses: Callable[[Array, Array, Array], Poses]
-    """From each frame's row, the share of its life that has gone, and its age as a column."""
-
-
-_BALL = lathed(7, [(0, -0.6), (0.5, -0.3), (0.5, 0.3), (0, 0.6)])
-_KINDS = {
-    "FLASHES": _Kind("Flash", [_BALL, *_streaks(6, 0, 0.05)], 0.8, 3, 0, _flash),
-    "SPARKS": _Kind("Sparks", _streaks(12, 0.8, 0.007), 1, 0.7, 0.3, _sparks),
-    "SHARDS": _Kind("Shard", [lathed(6, [(0, -0.05), (1, 0), (0, 0.05)])], 0.6, 0.3, 0.9, _shard),
-    "SCORCHES": _Kind("Scorch", [lathed(9, [(0.6, 0.02), (0, 0.02)])], 0.8, 0, 1e6, _scorch),
-    RIPPLES: _Kind(
-        "Ring", [lathed(16, [(1, 0.05), (0.9, 0), (1.1, 0), (1, 0.05)])], 0.9, 0.4, 0, _ring
-    ),
+_SOOT_COLOUR = (0.02, 0.015, 0.01)
+_KINDS_BY_PURPOSE = {
+    "FLASHES": FLASH,
+    "SPARKS": SPARKS,
+    "SHARDS": SHARD,
+    "SCORCHES": SCORCH,
+    RIPPLES: RING,
 }
 
 
-def effects_as_objects(worlds: dict[Object, Array], frames: range) -> dict[Object, Array]:
-    """Each with its (F, 4, 4) matrices. `worlds` has the shields'. The caller removes them."""
+class _Table(NamedTuple):
+    """Holds the events of one effect that have one colour."""
+
+    kind: PropKind
+    events: Array
+    """(N,) of EVENT."""
+    colour: Triple
+    to_world: Array
+    """(4, 4) or (F, 4, 4), from the space that the events are in."""
+
+
+def build_props(matrices: dict[Object, Array], frames: range) -> dict[Object, Array]:
+    """Return new objects that play the effects in `frames`, each with its (F, 4, 4) world matrices.
+
+    `matrices` has those of the exported objects, which rings and scorch marks ride on. The new
+    objects are in no collection, and the caller removes them.
+    """
     props = {}
+    meshes = {}
     times = np.array(frames, float)
-
-    @cache
-    def mesh_for(purpose: str, colour: Triple) -> bpy.types.Mesh:
-        kind = _KINDS[purpose]
-        return glowing_mesh(kind.name, kind.tubes, colour, kind.opacity, kind.glow)
-
-    for purpose, rows, colour, carrier in _tables(worlds):
-        kind = _KINDS[purpose]
-        for matrices in _playing(kind, rows, times):
-            props[bpy.data.objects.new(kind.name, mesh_for(purpose, colour))] = carrier @ matrices
+    for kind, events, colour, to_world in _gather_tables(matrices):
+        key = (kind.name, colour)
+        for prop_matrices in animate_props(kind, events, times, frames_per_second()):
+            if key not in meshes:
+                meshes[key] = build_glowing_mesh(
+                    kind.name, kind.tubes, colour, kind.opacity, kind.glow
+                )
+            prop = bpy.data.objects.new(kind.name, meshes[key])
+            props[prop] = to_world @ prop_matrices
     return props
 
 
-def _tables(worlds: dict[Object, Array]) -> Iterator[tuple[str, Array, Triple, Array]]:
-    """Each has a purpose, rows, one colour, and the matrices of the space that the rows are in."""
-    for shield, matrices in worlds.items():
-        yield RIPPLES, read_rows(table_of(shield, RIPPLES, "Impacts"), _ROW), _RING_COLOUR, matrices
-    for effect in filter(may_be_seen, objects_with(Role.EFFECT)):
-        purpose = str(purpose_of(effect))
-        if purpose not in _KINDS or effect.hide_render:
+def _gather_tables(matrices: dict[Object, Array]) -> Iterator[_Table]:
+    """Yield the ripples of each exported object, and then the scene's visible effects."""
+    for obj, object_matrices in matrices.items():
+        ripples = read_rows(table_of(obj, RIPPLES, "Impacts"), EVENT)
+        yield _Table(RING, ripples, _RING_COLOUR, object_matrices)
+    for effect in objects_with(Role.EFFECT):
+        kind = _KINDS_BY_PURPOSE.get(str(purpose_of(effect)))
+        if not kind or effect.hide_render or not may_be_seen(effect):
             continue
-        if purpose == "SCORCHES":
-            target = effect[METADATA_KEY].get("follows")
-            moves = (
-                worlds[target] @ np.linalg.pinv(target.matrix_world)
-                if target in worlds
-                else np.eye(4)
-            )
-            yield purpose, discs_of(effect, _ROW), _SOOT, moves
-            continue
-        rows = read_rows(mesh_of(effect), _ROW)
-        if purpose == "SHARDS":
-            rows = _fewer(rows)
-        palette = palette_of(effect)
-        for colour in dict.fromkeys(palette):
-            is_own = np.array([other == colour for other in palette])[rows["tint"]]
-            yield purpose, rows[is_own], colour, np.array(effect.matrix_world)
+        if kind is SCORCH:
+            yield _read_scorches(effect, matrices)
+        else:
+            yield from _split_by_colour(effect, kind)
 
 
-def _fewer(shards: Array) -> Array:
-    """A force field has too many pieces for a node each, so fewer and larger ones stand in."""
-    step = math.ceil(len(shards) / len(set(shards["frame"])) / _MOST_PROPS)
-    shards["radius"] *= step**0.35
-    return shards[::step]
+def _read_scorches(effect: Object, matrices: dict[Object, Array]) -> _Table:
+    """Return the scorch marks on one target. They move with it, if it is exported."""
+    target = effect[METADATA_KEY].get("follows")
+    to_world = np.eye(4)
+    if target in matrices:
+        # The marks are read in world space, as they are on the current frame.
+        to_world = find_change(target.matrix_world, matrices[target])
+    return _Table(SCORCH, discs_of(effect, EVENT), _SOOT_COLOUR, to_world)
 
 
-def _playing(kind: _Kind, rows: Array, times: Array) -> Iterator[Array]:
-    """The (F, 4, 4) matrices of each prop that it takes to play these rows."""
-    rate = frames_per_second()
-    spans = rows["frames"] + rows["duration"] + kind.seconds * rows["second"]
-    # A hit that is a hair after a frame is seen on it.
-    starts = rows["frame"] - 0.02
-    for parts, _ in shared_out(starts, starts + spans + _REST, _MOST_PROPS):
-        now = parts[np.maximum(starts[parts].searchsorted(times + 1, "right") - 1, 0)]
-        life = (times - starts[now]) / spans[now]
-        is_there = (life >= 0) & (life < 1)
-        if is_there.any():
-            life = life.clip(0, 1)
-            places, ways, sizes = kind.poses(rows[now], life, (life * spans[now] / rate)[:, None])
-            scales = np.outer(np.maximum(sizes * is_there, TINY), np.ones(3))
-            yield compose(places, quaternions(rolled(facing(ways), now)), scales)
+def _split_by_colour(effect: Object, kind: PropKind) -> Iterator[_Table]:
+    """Yield a table for each colour of the effect's palette, as a prop has one material."""
+    events = read_rows(mesh_of(effect), EVENT)
+    if kind is SHARD:
+        events = thin_shards(events)
+    palette = palette_of(effect)
+    for colour in deduplicate(palette):
+        is_tint_of_colour = np.array([entry == colour for entry in palette])
+        has_colour = is_tint_of_colour[events["tint"]]
+        yield _Table(kind, events[has_colour], colour, np.array(effect.matrix_world))

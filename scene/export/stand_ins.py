@@ -1,346 +1,350 @@
-"""Plain copies of what is exported, with no drivers, constraints or keys: they replay samples."""
+"""Building stand-ins: plain copies of the exported objects, for Blender's exporters to read.
+
+A stand-in has no drivers, constraints or keys. It replays the samples of its original.
+"""
 
 import math
 import re
 from contextlib import ExitStack
 from functools import cache
-from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import bmesh
 import bpy
 import numpy as np
 from bpy.types import Object
 from mathutils import Matrix
 
 from ...solvers.checks import Array
-from ...solvers.quaternions import compose, decompose
-from ..common.arrays import read_property
+from ...solvers.export.tracks import decompose_under
+from ...solvers.quaternions import compose
 from ..common.data import set_until
-from ..common.helpers import modifiers_for
-from ..common.lookup import armature_of, mesh_of, rpt_
-from ..common.metadata import Role, is_beam, is_volume, read_metadata, role_of
-from ..common.nodes import set_input
+from ..common.lookup import armature_of, mesh_of
+from ..common.metadata import Role, is_artists, is_volume, role_of
 from ..common.visibility import SURFACE_TYPES, ancestors, character_of
 from ..rigs.skeleton import Skeleton
-from ..shields.look.beams import TUBE_VERTICES
-from ..shields.look.shaping import SHAPING
 from ..shields.settings import read_settings
 from ..shields.volumes.traits import owner_of
-from .clips import Samples, shape_keys_of
 from .looks import PlainLooks
+from .meshes import add_frame_shapes, build_plain_mesh
+from .samples import Samples, get_shape_keys
 
-_NOT_SHAPING = {"ARMATURE", "COLLISION", "PARTICLE_SYSTEM"}
 _LONGEST_STEM = 50
-"""In bytes. Blender keeps 63 of a name, and an ending may follow."""
+"""The most bytes that are kept of a name. Blender keeps 63, and an ending may follow."""
 
 
-def _plain_mesh(original: Object, losses: list[str]) -> bpy.types.Mesh:
-    """At rest, for an armature to deform, and with its other modifiers applied."""
-    if is_beam(original):
-        return _without_flare(_copy(original))
-    modifiers = original.modifiers
-    if role_of(original) not in {None, Role.PART} and not read_metadata(original).get("copied"):
-        # Nodes bend a curved shield that was scaled.
-        modifiers = [] if is_volume(original) else modifiers_for(original, SHAPING)
-    shaping = [m.name for m in modifiers if m.show_viewport and m.type not in _NOT_SHAPING]
-    if original.type == "MESH" and not shaping:
-        return _copy(original)
-    model = original.copy()
-    assert model
-    model.animation_data_clear()
-    model.hide_viewport = False
-    if original.type == "MESH":
-        model.data = _copy(original)
-    for modifier in model.modifiers[:]:
-        if modifier.name not in shaping:
-            model.modifiers.remove(modifier)
-    for modifier in modifiers_for(model, SHAPING):
-        set_input(modifier, "Strength", 1.0)
-    on_stage = bpy.context.scene.collection.objects
-    on_stage.link(model)
-    keys = shape_keys_of(model)
-    model.show_only_shape_key = True
-    mesh = _as_evaluated(model, 0)
-    if keys:
-        holder = bpy.data.objects.new("Holder", mesh)
-        for place, key in enumerate(keys):
-            shaped = _as_evaluated(model, place)
-            block = holder.shape_key_add(name=key.name)
-            block.slider_min = key.slider_min
-            block.slider_max = key.slider_max
-            if len(shaped.vertices) == len(mesh.vertices):
-                block.data.foreach_set("co", read_property(shaped.vertices, "co", 3).ravel())
-            else:
-                losses.append(
-                    rpt_('the shape key "{}" of "{}", as modifiers rebuild the mesh for it').format(
-                        key.name, original.name
-                    )
-                )
-    on_stage.unlink(model)
-    return mesh
-
-
-def _copy(original: Object) -> bpy.types.Mesh:
-    mesh = mesh_of(original).copy()
-    assert mesh
-    if mesh.shape_keys:
-        mesh.shape_keys.animation_data_clear()
-    return mesh
-
-
-def _as_evaluated(model: Object, shape_key: int) -> Any:
-    model.active_shape_key_index = shape_key
-    model.update_tag()
-    depsgraph = bpy.context.evaluated_depsgraph_get()
-    return bpy.data.meshes.new_from_object(
-        model.evaluated_get(depsgraph), preserve_all_data_layers=True, depsgraph=depsgraph
-    )
-
-
-def _without_flare(mesh: Any) -> bpy.types.Mesh:
-    """A beam's length would stretch it."""
-    editor = bmesh.new()
-    editor.from_mesh(mesh)
-    bmesh.ops.delete(editor, geom=[*editor.verts[TUBE_VERTICES:]])
-    editor.to_mesh(mesh)
-    editor.free()
-    return mesh
-
-
-def _as_spot(area: Any) -> bpy.types.Light:
-    """glTF has no area lights. Ahead of itself, one is four times as bright as a spot."""
-    spot = area.copy()
-    spot.type = "SPOT"
-    spot = spot.type_recast()
-    spot.spot_size = math.pi
-    spot.spot_blend = 1
-    spot.energy *= 4
-    return spot
-
-
-def _add_shapes(copy: Object, skins: Array) -> Array:
-    """A shape key for each frame that differs from the one before. Returns their values."""
-    changes = np.diff(skins, axis=0, prepend=np.inf).any(axis=(1, 2))
-    mesh_of(copy).vertices.foreach_set("co", skins[0].ravel())
-    for number, points in enumerate(skins[changes]):
-        copy.shape_key_add(name=f"Shape_{number}").points.foreach_set("co", points.ravel())
-    return np.eye(changes.sum())[changes.cumsum() - 1]
-
-
-class Layout(NamedTuple):
-    """How the file is to be built."""
+class FileSettings(NamedTuple):
+    """Says how the exported file is to be built."""
 
     deform_only: bool
+    """Control bones are left out."""
     skinned: bool
-    unit: float
-    """Metres in one of the scene's units."""
+    """Each shield is skinned to a bone of its own."""
+    metres_per_unit: float
     is_fbx: bool
 
 
+class _Parent(NamedTuple):
+    """Names the exported object that a stand-in hangs from, and the bone if it is on one."""
+
+    obj: Object | None
+    bone: str = ""
+
+
 class StandIns:
-    """Fills the current scene. The caller removes all the data that this makes."""
+    """Fills the current scene with stand-ins. The caller removes all the data that this makes."""
 
-    def __init__(self, samples: Samples, layout: Layout, folder: Path, undo: ExitStack) -> None:
-        """Pictures go into `folder`. `undo` gives other objects their names back."""
-        self.layout = layout
-        self.losses: list[str] = []
-        self.copies: dict[Object, Object] = {}
-        self.worlds: dict[tuple[str, str], Array] = {}
-        """By a stand-in's name and a bone's: what it really does in the world, shear being lost."""
-        self.weights: dict[tuple[str, str], Array] = {}
-        """By a stand-in's name and a shape key's."""
-        self.shield_bones: dict[Object, str] = {}
-        """With Skin to Bones."""
+    def __init__(
+        self, samples: Samples, settings: FileSettings, folder: Path, undo: ExitStack
+    ) -> None:
+        """Build a stand-in for each sampled object, posed as on the first frame.
+
+        Pictures are saved in `folder`. `undo` gives other objects their names back.
+        """
         self.samples = samples
-        self._undo = undo
-        self._looks = PlainLooks(folder, layout.is_fbx)
-        self._in_metres = np.diag([*[layout.unit] * 3, 1])
-        self._taken = {_letters(bone.name) for rig in samples.poses for bone in rig.pose.bones}
-        self._shelf_under = cache(self._new_shelf)
-        self._tracks: list[tuple[Any, str, Array]] = []
-        self._parents = {obj: self._parent_of(obj) for obj in samples.worlds}
-        for obj, (parent, _) in self._parents.items():
-            is_shield = obj.type == "MESH" and (role_of(obj) == Role.RESULT or is_volume(obj))
-            if layout.skinned and is_shield and parent and parent.pose:
-                self.shield_bones[obj] = self._free_name(obj.name, "_bone")
-        for obj in samples.worlds:
-            self._add(obj)
-        self.show(0)
+        self.settings = settings
+        self.losses: list[str] = []
+        """A phrase for each thing that the stand-ins lack."""
+        self.copies: dict[Object, Object] = {}
+        """The stand-in for each original."""
+        self.matrices: dict[tuple[str, str], Array] = {}
+        """(F, 4, 4) in world space and in metres, by a stand-in's name and a bone's or "".
+        They are what it really does, which is the samples less any shear."""
+        self.shape_values: dict[tuple[str, str], Array] = {}
+        """(F,) by a stand-in's name and a shape key's."""
+        self.shield_bones: dict[Object, str] = {}
+        """The name of each shield's bone, with Skin to Bones."""
 
-    def show(self, row: int) -> None:
-        """Pose them all as in this row of the samples."""
+        self._undo = undo
+        self._looks = PlainLooks(folder, settings.is_fbx)
+        self._to_metres = np.diag([settings.metres_per_unit] * 3 + [1])
+        self._ensure_shields_empty = cache(self._add_shields_empty)
+        self._tracks: list[tuple[Any, str, Array]] = []
+        """Each animated property: its holder, its name, and its value on each frame."""
+        self._used_names: set[str] = set()
+        for rig in samples.bone_matrices:
+            self._used_names.update(_simplify_name(bone.name) for bone in rig.pose.bones)
+        self._parents = {obj: self._find_parent(obj) for obj in samples.matrices}
+
+        if settings.skinned:
+            self._name_shield_bones()
+        for obj in samples.matrices:
+            self._ensure_stand_in(obj)
+        self.set_pose(0)
+
+    def set_pose(self, row: int) -> None:
+        """Pose all the stand-ins as in this row of the samples."""
         for holder, name, values in self._tracks:
             setattr(holder, name, values[row])
 
-    def node_of(self, obj: Object) -> str:
-        """The name of the node or the bone that carries it."""
+    def get_node_name(self, obj: Object) -> str:
+        """Return the name of the node or the bone that carries an original in the file."""
         return self.shield_bones.get(obj, self.copies[obj].name)
 
-    def _free_name(self, wanted: str, ending: str = "") -> str:
-        """One that every importer keeps, and confuses with no other node or bone."""
-        stem = re.sub(r"\W+", "_", wanted).encode()[:_LONGEST_STEM].decode(errors="ignore") + ending
+    # Names.
+
+    def _claim_name(self, wanted: str, ending: str = "") -> str:
+        """Return a name that every importer keeps, and confuses with no other node or bone."""
+        word = re.sub(r"\W+", "_", wanted)
+        stem = word.encode()[:_LONGEST_STEM].decode(errors="ignore") + ending
         name = stem
-        numbers = count(2)
-        while _letters(name) in self._taken:
-            name = f"{stem}_{next(numbers)}"
-        self._taken.add(_letters(name))
+        number = 1
+        while _simplify_name(name) in self._used_names:
+            number += 1
+            name = f"{stem}_{number}"
+        self._used_names.add(_simplify_name(name))
         return name
 
-    def _new_object(self, wanted: str, data: Any) -> Object:
-        name = self._free_name(wanted)
+    def _name_shield_bones(self) -> None:
+        """Name a bone for each shield and force field that hangs from an armature."""
+        for obj, parent in self._parents.items():
+            is_shield = obj.type == "MESH" and (role_of(obj) == Role.RESULT or is_volume(obj))
+            if is_shield and parent.obj and parent.obj.pose:
+                self.shield_bones[obj] = self._claim_name(obj.name, "_bone")
+
+    # Parents.
+
+    def _find_parent(self, obj: Object) -> _Parent:
+        """Return what the object's stand-in is to hang from."""
+        rig = self._find_deforming_rig(obj)
+        if rig:
+            return _Parent(rig)
+        if obj.parent and obj.parent in self.samples.matrices:
+            is_on_a_bone = obj.parent_type == "BONE" and obj.parent.pose
+            return _Parent(obj.parent, obj.parent_bone if is_on_a_bone else "")
+        return _Parent(self._find_character(obj))
+
+    def _find_deforming_rig(self, obj: Any) -> Object | None:
+        """Return the armature that deforms the object, by a modifier or as its parent."""
+        for modifier in obj.modifiers:
+            is_deforming = modifier.type == "ARMATURE" and modifier.show_viewport
+            if is_deforming and modifier.object in self.samples.matrices:
+                return modifier.object
+        return obj.parent if obj.parent_type == "ARMATURE" else None
+
+    def _find_character(self, obj: Object) -> Object | None:
+        """Return the exported character that a shield or a volume belongs to; by choice, a rig."""
+        leaders = []
+        if is_volume(obj):
+            leaders = [owner_of(obj)]
+        elif role_of(obj) == Role.RESULT:
+            settings = read_settings(obj, partial=True)
+            leaders = [*settings.members(), owner_of(settings.volume) if settings.volume else None]
+        characters = []
+        for leader in leaders:
+            if not leader or not is_artists(leader):
+                continue
+            character = character_of(leader)
+            if character in self.samples.matrices and obj not in ancestors(character):
+                characters.append(character)
+        return max(characters, key=lambda character: bool(character.pose), default=None)
+
+    # Objects.
+
+    def _ensure_stand_in(self, obj: Object) -> Object:
+        """Return the object's stand-in. The first call builds it, and its parent's if need be."""
+        if obj in self.copies:
+            return self.copies[obj]
+        copy = self._add_object(obj.name, self._build_data(obj))
+        self.copies[obj] = copy
+        parent_matrices = self._attach_to_parent(obj, copy)
+        if obj in self.shield_bones:
+            # Its bone moves it, so the object stays on its rig.
+            group = copy.vertex_groups.new(name=self.shield_bones[obj])
+            group.add(range(len(mesh_of(copy).vertices)), 1, "REPLACE")
+            self.matrices[copy.name, ""] = parent_matrices
+        else:
+            wanted = self._to_metres @ self.samples.matrices[obj]
+            self.matrices[copy.name, ""] = self._add_transform_tracks(copy, parent_matrices, wanted)
+        if obj in self.shield_bones or self._find_deforming_rig(obj):
+            modifier = copy.modifiers.new("Armature", "ARMATURE")
+            assert isinstance(modifier, bpy.types.ArmatureModifier)
+            modifier.object = copy.parent
+        self._add_shape_tracks(obj, copy)
+        if obj.pose:
+            self._add_bones(obj, copy)
+        return copy
+
+    def _add_object(self, wanted_name: str, data: Any) -> Object:
+        """Add an object to the scene, under a name that is safe to export."""
+        name = self._claim_name(wanted_name)
         borrow_name(bpy.data.objects, name, self._undo)
         obj = bpy.data.objects.new(name, data)
         bpy.context.scene.collection.objects.link(obj)
         return obj
 
-    def _parent_of(self, obj: Object) -> tuple[Object | None, str]:
-        """The exported object and the bone that it hangs from. A shield takes its character."""
-        exported = self.samples.worlds
-        if rig := self._deformer_of(obj):
-            return rig, ""
-        if obj.parent and obj.parent in exported:
-            is_on_a_bone = obj.parent_type == "BONE" and obj.parent.pose
-            return obj.parent, obj.parent_bone if is_on_a_bone else ""
-        leaders = [owner_of(obj)] if is_volume(obj) else []
-        if role_of(obj) == Role.RESULT:
-            recipe = read_settings(obj, partial=True)
-            leaders = [*recipe.members(), recipe.volume and owner_of(recipe.volume)]
-        characters = [character_of(leader) for leader in leaders if leader and not role_of(leader)]
-        characters = [c for c in characters if c in exported and obj not in ancestors(c)]
-        return max(characters, key=lambda c: bool(c.pose), default=None), ""
-
-    def _add(self, obj: Object) -> Object:
-        """Its stand-in, which is made after its parent's."""
-        if obj in self.copies:
-            return self.copies[obj]
-        copy = self.copies[obj] = self._new_object(obj.name, self._data_for(obj))
-        parent, bone = self._parents[obj]
-        above = np.eye(4)
-        if parent:
-            holder = copy.parent = self._add(parent)
-            above = self.worlds[holder.name, bone]
-            if bone:
-                copy.parent_type = "BONE"
-                copy.parent_bone = bone
-                # A child hangs from the bone's tail.
-                to_tail = (0, armature_of(holder).bones[bone].length, 0)
-                above = above @ np.array(Matrix.Translation(to_tail))
-            elif parent.pose and role_of(obj) and obj not in self.shield_bones:
-                copy.parent = self._shelf_under(holder)
-        if obj in self.shield_bones:
-            every_vertex = range(len(mesh_of(copy).vertices))
-            copy.vertex_groups.new(name=self.shield_bones[obj]).add(every_vertex, 1, "REPLACE")
-            self.worlds[copy.name, ""] = above
-        else:
-            world = self._in_metres @ self.samples.worlds[obj]
-            self.worlds[copy.name, ""] = self._follow(copy, above, world)
-        if obj in self.shield_bones or self._deformer_of(obj):
-            modifier = copy.modifiers.new("Armature", "ARMATURE")
-            assert isinstance(modifier, bpy.types.ArmatureModifier)
-            modifier.object = copy.parent
-        if obj in self.samples.skins:
-            self.samples.shapes[obj] = _add_shapes(copy, self.samples.skins[obj])
-        for place, key in enumerate(shape_keys_of(copy)):
-            values = self.weights[copy.name, key.name] = self.samples.shapes[obj][:, place]
-            self._tracks.append((key, "value", values))
-        if obj.pose:
-            self._add_bones(obj, copy)
-        return copy
-
-    def _new_shelf(self, rig: Object) -> Object:
-        """Blender's FBX importer drops the motion of a mesh that is an armature's own child."""
-        shelf = self._new_object("Shields", None)
-        shelf.parent = rig
-        return shelf
-
-    def _data_for(self, obj: Object) -> Any:
+    def _build_data(self, obj: Object) -> Any:
+        """Return the data for the object's stand-in, or None for an empty."""
         if obj.pose:
             return bpy.data.armatures.new(obj.name)
-        if isinstance(obj.data, bpy.types.AreaLight) and not self.layout.is_fbx:
-            return _as_spot(obj.data)
+        if isinstance(obj.data, bpy.types.AreaLight) and not self.settings.is_fbx:
+            return _copy_as_spot_light(obj.data)
         if obj.type not in SURFACE_TYPES:
             return obj.data if obj.type in {"CAMERA", "LIGHT"} else None
         # Bolts and props were made for this export, and share their meshes.
         if not obj.users_collection:
             return obj.data
-        mesh = _plain_mesh(obj, self.losses)
+        mesh = build_plain_mesh(obj, self.losses)
         if len(mesh.materials) >= len(obj.material_slots):
-            self._looks.dress(mesh, obj)
+            self._looks.assign_materials(mesh, obj)
         return mesh
 
-    def _follow(self, holder: Any, above: Array, wanted: Array) -> Array:
-        """Have it be at `wanted` under a parent that is at `above`. Returns where it really is."""
+    def _attach_to_parent(self, obj: Object, copy: Object) -> Array:
+        """Parent the stand-in `copy`, and return the world matrices of the space that it is in."""
+        parent, bone = self._parents[obj]
+        if not parent:
+            return np.eye(4)
+        parent_copy = self._ensure_stand_in(parent)
+        copy.parent = parent_copy
+        parent_matrices = self.matrices[parent_copy.name, bone]
+        if bone:
+            copy.parent_type = "BONE"
+            copy.parent_bone = bone
+            # A child hangs from the bone's tail.
+            to_tail = (0, armature_of(parent_copy).bones[bone].length, 0)
+            return parent_matrices @ np.array(Matrix.Translation(to_tail))
+        if parent.pose and not is_artists(obj) and obj not in self.shield_bones:
+            copy.parent = self._ensure_shields_empty(parent_copy)
+        return parent_matrices
+
+    def _add_shields_empty(self, rig: Object) -> Object:
+        """Add an empty under the rig, for its shields to hang from.
+
+        Blender's FBX importer drops the motion of a mesh that is an armature's own child.
+        """
+        empty = self._add_object("Shields", None)
+        empty.parent = rig
+        return empty
+
+    # Tracks.
+
+    def _add_transform_tracks(self, holder: Any, parent_matrices: Array, wanted: Array) -> Array:
+        """Have an object or a pose bone follow `wanted`, (F, 4, 4) in world space.
+
+        Return the world matrices that it really has, as its channels cannot hold shear.
+        """
         holder.rotation_mode = "QUATERNION"
-        channels = decompose(np.linalg.pinv(above) @ wanted)
-        for name, values in zip(
-            ("location", "rotation_quaternion", "scale"), channels, strict=True
-        ):
-            self._tracks.append((holder, name, values))
-        return above @ compose(*channels)
+        locations, rotations, scales = decompose_under(parent_matrices, wanted)
+        self._tracks.append((holder, "location", locations))
+        self._tracks.append((holder, "rotation_quaternion", rotations))
+        self._tracks.append((holder, "scale", scales))
+        return parent_matrices @ compose(locations, rotations, scales)
+
+    def _add_shape_tracks(self, obj: Object, copy: Object) -> None:
+        """Have the stand-in's shape keys follow the samples. A deforming hull gets new ones."""
+        samples = self.samples
+        if obj in samples.hull_vertices:
+            samples.shape_values[obj] = add_frame_shapes(copy, samples.hull_vertices[obj])
+        for index, shape_key in enumerate(get_shape_keys(copy)):
+            values = samples.shape_values[obj][:, index]
+            self.shape_values[copy.name, shape_key.name] = values
+            self._tracks.append((shape_key, "value", values))
+
+    # Bones.
 
     def _add_bones(self, rig: Object, copy: Object) -> None:
-        parents = self._bone_parents(rig)
-        poses = self.samples.poses[rig]
-        wanted = {
-            name: self.worlds[copy.name, ""] @ poses[:, rig.pose.bones.find(name)]
-            for name in parents
-        }
+        """Give the rig's stand-in its bones and those of its shields, and have them all move."""
+        parents = self._choose_bones(rig)
+        rig_matrices = self.matrices[copy.name, ""]
+        bone_matrices = self.samples.bone_matrices[rig]
+        wanted = {}
+        for name in parents:
+            wanted[name] = rig_matrices @ bone_matrices[:, rig.pose.bones.find(name)]
         for shield, name in self.shield_bones.items():
-            if self._parents[shield][0] == rig:
-                parents[name] = next(iter(parents), "")
-                wanted[name] = self._in_metres @ self.samples.worlds[shield]
+            if self._parents[shield].obj == rig:
+                parents[name] = _get_root_bone(parents)
+                wanted[name] = self._to_metres @ self.samples.matrices[shield]
 
-        bpy.context.view_layer.objects.active = copy
-        bpy.ops.object.mode_set(mode="EDIT")
-        edit_bones = armature_of(copy).edit_bones
-        rests = {"": np.eye(4)}
+        rest_matrices = _add_edit_bones(rig, copy, parents)
         for name, parent in parents.items():
-            bone = edit_bones.new(name)
-            source = armature_of(rig).bones.get(name)
-            bone.tail = (0, source.length if source else 1, 0)
-            bone.matrix = source.matrix_local if source else Matrix()
-            bone.parent = edit_bones.get(parent)
-            rests[name] = np.array(bone.matrix, float)
-        bpy.ops.object.mode_set(mode="OBJECT")
+            # A bone's channels count from where its parent's pose takes its rest position.
+            parent_matrices = self.matrices[copy.name, parent]
+            unposed = parent_matrices @ np.linalg.inv(rest_matrices[parent]) @ rest_matrices[name]
+            bone = copy.pose.bones[name]
+            self.matrices[copy.name, name] = self._add_transform_tracks(bone, unposed, wanted[name])
 
-        for name, parent in parents.items():
-            above = self.worlds[copy.name, parent] @ np.linalg.inv(rests[parent]) @ rests[name]
-            self.worlds[copy.name, name] = self._follow(copy.pose.bones[name], above, wanted[name])
-
-    def _bone_parents(self, rig: Object) -> dict[str, str]:
-        """The bones to export, each after its parent. A root has an empty one."""
-        if not self.layout.deform_only:
+    def _choose_bones(self, rig: Object) -> dict[str, str]:
+        """Return the parent of each bone to export, by name, with parents first. A root has ""."""
+        if not self.settings.deform_only:
             bones = sorted(rig.pose.bones, key=lambda bone: len(bone.parent_recursive))
             return {bone.name: bone.parent.name if bone.parent else "" for bone in bones}
         skeleton = Skeleton(rig)
-        tops = sorted(skeleton.children[None], key=lambda top: -len(skeleton.branch(top)))
-        joints = [joint for top in tops for joint in skeleton.branch(top)]
-        parents = {joint: skeleton.parent[joint] or "" for joint in joints}
+        roots = sorted(skeleton.children[None], key=lambda root: -len(skeleton.branch(root)))
+        parents = {}
+        for root in roots:
+            for name in skeleton.branch(root):
+                parents[name] = skeleton.parent[name] or ""
         # A control bone stays if something hangs from it.
-        for holder, bone in self._parents.values():
-            if holder == rig and bone:
-                parents.setdefault(bone, next(iter(parents), ""))
+        for parent in self._parents.values():
+            if parent.obj == rig and parent.bone:
+                parents.setdefault(parent.bone, _get_root_bone(parents))
         return parents
-
-    def _deformer_of(self, obj: Any) -> Object | None:
-        for modifier in obj.modifiers:
-            if (
-                modifier.type == "ARMATURE"
-                and modifier.show_viewport
-                and modifier.object in self.samples.worlds
-            ):
-                return modifier.object
-        return obj.parent if obj.parent_type == "ARMATURE" else None
-
-
-def _letters(name: str) -> str:
-    """What is left of a name by the most careless importer."""
-    return re.sub(r"[\W_]", "", name).casefold()
 
 
 def borrow_name(blocks: Any, name: str, undo: ExitStack) -> None:
-    """Whichever of `blocks` has that name goes by another, until `undo` closes."""
-    if holder := blocks.get((name, None)):
+    """Rename the local one of `blocks` that has this name, if any, until `undo` closes."""
+    holder = blocks.get((name, None))
+    if holder:
         set_until(undo, holder, "name", f".{holder.session_uid}")
+
+
+def _simplify_name(name: str) -> str:
+    """Return what the most careless importer leaves of a name."""
+    return re.sub(r"[\W_]", "", name).casefold()
+
+
+def _get_root_bone(parents: dict[str, str]) -> str:
+    """Return the name of the first bone, or "" if there are none."""
+    return next(iter(parents), "")
+
+
+def _add_edit_bones(rig: Object, copy: Object, parents: dict[str, str]) -> dict[str, Array]:
+    """Add the bones in `parents` to `copy`, at rest as in `rig`, or at the origin if it has none.
+
+    Return each one's (4, 4) rest matrix by name, and the identity for "".
+    """
+    bpy.context.view_layer.objects.active = copy
+    bpy.ops.object.mode_set(mode="EDIT")
+    edit_bones = armature_of(copy).edit_bones
+    rest_matrices = {"": np.eye(4)}
+    for name, parent in parents.items():
+        bone = edit_bones.new(name)
+        source = armature_of(rig).bones.get(name)
+        bone.tail = (0, source.length if source else 1, 0)
+        bone.matrix = source.matrix_local if source else Matrix()
+        bone.parent = edit_bones.get(parent)
+        rest_matrices[name] = np.array(bone.matrix, float)
+    bpy.ops.object.mode_set(mode="OBJECT")
+    return rest_matrices
+
+
+def _copy_as_spot_light(area_light: Any) -> bpy.types.Light:
+    """Return a wide spot light that is like the area light, as glTF has none of those."""
+    spot = area_light.copy()
+    spot.type = "SPOT"
+    spot = spot.type_recast()
+    spot.spot_size = math.pi
+    spot.spot_blend = 1
+    # Ahead of itself, an area light is four times as bright as a spot.
+    spot.energy *= 4
+    return spot

@@ -1,4 +1,4 @@
-"""Running Blender's exporters on stand-ins, in a scene of their own."""
+"""Writing the file: running Blender's exporters on stand-ins, in a temporary scene."""
 
 import json
 from collections.abc import Iterator
@@ -17,16 +17,20 @@ from ..common.lookup import frames_per_second
 from ..common.timeline import seen_at
 from ..fight.commands.update import impacts
 from ..fight.outputs.cues import firings
-from .clips import Samples, Span
+from .clips import ClipSpan
 from .gltf import add_clips
-from .hits import described
-from .stand_ins import Layout, StandIns, borrow_name
+from .hits import describe_fight
+from .samples import Samples
+from .stand_ins import FileSettings, StandIns, borrow_name
 
 
 @contextmanager
-def leaving_no_trace() -> Iterator[ExitStack]:
-    """All data that is made meanwhile is removed. The stack closes after that."""
-    earlier = set(bpy.data.user_map())
+def discard_new_data() -> Iterator[ExitStack]:
+    """Delete, at the end, every data-block that was made meanwhile.
+
+    Yield a stack of things to undo, which closes after that.
+    """
+    existing_blocks = set(bpy.data.user_map())
     with ExitStack() as undo:
         undo.callback(release_gltf_exporter)
         undo.callback(bpy.context.view_layer.update)
@@ -34,50 +38,59 @@ def leaving_no_trace() -> Iterator[ExitStack]:
         try:
             yield undo
         finally:
-            discard(bpy.data.user_map().keys() - earlier)
+            discard(bpy.data.user_map().keys() - existing_blocks)
 
 
 def write_clips(
-    path: Path, samples: Samples, spans: list[Span], layout: Layout, undo: ExitStack
+    path: Path, samples: Samples, spans: list[ClipSpan], settings: FileSettings, undo: ExitStack
 ) -> list[str]:
-    """Call it within `leaving_no_trace`. Returns what was lost on the way."""
-    found = impacts()
-    shots = list(firings())
+    """Write the file and its .hits.json. Return a phrase for each thing that was lost.
+
+    Call it within `discard_new_data`, whose stack is `undo`.
+    """
+    # These are read while the artist's scene is still the current one.
+    all_impacts = impacts()
+    all_firings = list(firings())
     try:
-        with _on_a_stage(undo), TemporaryDirectory() as folder:
-            stand_ins = StandIns(samples, layout, Path(folder), undo)
-            hits = {"file": path.name} | described(spans, found, shots, stand_ins)
-            if layout.is_fbx:
+        with _enter_empty_scene(undo), TemporaryDirectory() as folder:
+            stand_ins = StandIns(samples, settings, Path(folder), undo)
+            fight = describe_fight(spans, all_impacts, all_firings, stand_ins)
+            hits = {"file": path.name, **fight}
+            if settings.is_fbx:
                 _write_fbx(path, stand_ins, spans)
             else:
                 _write_gltf(path)
                 add_clips(path, spans, stand_ins, hits)
         path.with_suffix(".hits.json").write_text(json.dumps(hits))
     except (AttributeError, RuntimeError) as error:
+        # An operator's error holds a whole traceback, whose last line gives the cause.
+        cause = str(error).split("Location:")[0].strip().splitlines()[-1]
         raise ShieldCastError(
             n_("Blender's exporter failed ({}): check that it is enabled in Preferences > Add-ons"),
-            str(error).split("Location:")[0].strip().splitlines()[-1],
+            cause,
         ) from error
     return stand_ins.losses
 
 
 @contextmanager
-def _on_a_stage(undo: ExitStack) -> Iterator[None]:
-    """Meanwhile an empty scene is the current one."""
+def _enter_empty_scene(undo: ExitStack) -> Iterator[None]:
+    """Make a new, empty scene the current one for a while, with the same name and timing."""
     window = bpy.context.window or bpy.context.window_manager.windows[0]
     render = bpy.context.scene.render
     name = bpy.context.scene.name
     # An FBX take has the name of its scene.
     borrow_name(bpy.data.scenes, name, undo)
-    stage = bpy.data.scenes.new(name)
-    stage.render.fps = render.fps
-    stage.render.fps_base = render.fps_base * seen_at(1)
-    with bpy.context.temp_override(window=window), ExitStack() as back:
-        set_until(back, window, "scene", stage)
+    scene = bpy.data.scenes.new(name)
+    scene.render.fps = render.fps
+    # A sample is a frame of the keys, which Time Stretching makes longer or shorter.
+    scene.render.fps_base = render.fps_base * seen_at(1)
+    with bpy.context.temp_override(window=window), ExitStack() as restore_scene:
+        set_until(restore_scene, window, "scene", scene)
         yield
 
 
 def _write_gltf(path: Path) -> None:
+    """Write the current scene as it stands, with no animation."""
     bpy.ops.export_scene.gltf(
         filepath=str(path),
         export_format="GLB" if path.suffix.lower() == ".glb" else "GLTF_SEPARATE",
@@ -91,25 +104,27 @@ def _write_gltf(path: Path) -> None:
     )
 
 
-def _write_fbx(path: Path, stand_ins: StandIns, spans: list[Span]) -> None:
-    """The clips play one after another, while the exporter samples them."""
-    stage = bpy.context.scene
-    first = round(spans[0].times[0] * frames_per_second())
+def _write_fbx(path: Path, stand_ins: StandIns, spans: list[ClipSpan]) -> None:
+    """Write the current scene, playing the clips one after another as the exporter samples them."""
+    scene = bpy.context.scene
+    first_frame = round(spans[0].times[0] * frames_per_second())
     last_row = spans[-1].rows.stop - 1
-    stage.frame_end = first + last_row
-    stage.frame_start = first
-    stage.frame_set(first)
-    has_takes = bool(spans[0].clip.parts)
-    for span in spans if has_takes else ():
-        _add_take(stage.objects[0], span)
+    scene.frame_end = first_frame + last_row
+    scene.frame_start = first_frame
+    scene.frame_set(first_frame)
+    has_takes = spans[0].clip.is_action
+    if has_takes:
+        for span in spans:
+            _add_take(scene.objects[0], span)
 
-    def show(*_: object) -> None:
-        stand_ins.show(min(max(stage.frame_current - first, 0), last_row))
+    def pose_stand_ins(*_: object) -> None:
+        row = scene.frame_current - first_frame
+        stand_ins.set_pose(min(max(row, 0), last_row))
 
-    bpy.app.handlers.frame_change_pre.append(show)
+    bpy.app.handlers.frame_change_pre.append(pose_stand_ins)
     with ExitStack() as undo:
-        undo.callback(bpy.app.handlers.frame_change_pre.remove, show)
-        # It prints a false warning for each object that shares a mesh.
+        undo.callback(bpy.app.handlers.frame_change_pre.remove, pose_stand_ins)
+        # The exporter prints a false warning for each object that shares a mesh.
         undo.enter_context(redirect_stdout(None))
         bpy.ops.export_scene.fbx(
             filepath=str(path),
@@ -123,11 +138,14 @@ def _write_fbx(path: Path, stand_ins: StandIns, spans: list[Span]) -> None:
         )
 
 
-def _add_take(bearer: Object, span: Span) -> None:
-    """The exporter makes a take of each NLA strip, and samples every object for it."""
-    bearer["take"] = 0.0
-    write_keys(bearer, '["take"]', [span.rows.start, span.rows.stop - 1], [0, 0])
-    animation = bearer.animation_data
+def _add_take(obj: Object, span: ClipSpan) -> None:
+    """Add an NLA strip over the span's rows to `obj`, which may be any object.
+
+    The exporter makes an FBX take of each strip, and samples every object for it.
+    """
+    obj["take"] = 0.0
+    write_keys(obj, '["take"]', [span.rows.start, span.rows.stop - 1], [0, 0])
+    animation = obj.animation_data
     assert animation and animation.action
     strip = animation.nla_tracks.new().strips.new("", span.rows.start, animation.action)
     strip.name = span.clip.name

@@ -1,4 +1,8 @@
-"""The sidebar's settings in older files, which leave out each one that was at its default."""
+"""Handlers that bring the sidebar's settings in older files up to date.
+
+A .blend file leaves out each setting that was at its default. So where a default has changed
+since, the old one has to be written back.
+"""
 
 from collections.abc import Iterator
 from typing import Any
@@ -11,18 +15,11 @@ from ..common.formats import FORMAT
 from ..common.metadata import role_of
 
 
-def _older_scenes() -> Iterator[tuple[Scene, Any]]:
-    for scene in bpy.data.scenes:
-        settings: Any = scene.path_resolve("shield_cast")
-        if scene.is_editable and settings.format < FORMAT:
-            yield scene, settings
-
-
 @persistent
 def keep_older_defaults(*_: object) -> None:
-    """A scene that an earlier release worked on keeps the defaults that it had."""
-    for scene, settings in _older_scenes():
-        if "shield_cast_impacts" not in scene and not any(map(role_of, scene.objects)):
+    """After loading, give each scene that an earlier release worked on the defaults that it had."""
+    for scene, settings in _find_older_scenes():
+        if not _has_our_data(scene):
             continue
         if settings.format < 3:
             settings.impacts.sparks = 0
@@ -35,6 +32,22 @@ def keep_older_defaults(*_: object) -> None:
 
 @persistent
 def write_format(*_path: object) -> None:
-    """Settings are brought up to date on loading, so the number is all that changes."""
-    for _, settings in _older_scenes():
+    """Before saving, mark each scene's settings as being in today's format.
+
+    They were brought up to date on loading, so the number is all that changes.
+    """
+    for _, settings in _find_older_scenes():
         settings.format = FORMAT
+
+
+def _find_older_scenes() -> Iterator[tuple[Scene, Any]]:
+    """Yield each editable scene whose settings are in an older format, with those settings."""
+    for scene in bpy.data.scenes:
+        settings: Any = scene.path_resolve("shield_cast")
+        if scene.is_editable and settings.format < FORMAT:
+            yield scene, settings
+
+
+def _has_our_data(scene: Scene) -> bool:
+    """Return whether the scene holds anything that Shield Cast made."""
+    return "shield_cast_impacts" in scene or any(role_of(obj) for obj in scene.objects)

@@ -1,0 +1,87 @@
+"""Making a plain object for each shot of a volley, in place of the bolts that its nodes draw."""
+
+from functools import cache
+
+import bpy
+import numpy as np
+from bpy.types import Object
+
+from ...solvers.checks import Array
+from ...solvers.export.tracks import find_current, hide_by_scale
+from ...solvers.export.tubes import lathe
+from ...solvers.quaternions import compose
+from ...solvers.vectors import run_starts
+from ..common.arrays import Triple, triple
+from ..fight.outputs.tables import Tint, colour_now
+from ..fight.projectiles.base import numbered
+from ..fight.volley.bolts import (
+    bolt_inputs,
+    bolt_outline,
+    bolt_scales,
+    dwindled,
+    points_at,
+    shown_arcs,
+    sizes_of,
+    tints_of,
+    turns_at,
+)
+from .looks import build_glowing_mesh
+
+_RINGS = 7
+_SIDES = 8
+_WIDENING = 1.6
+"""With no halo, a bolt is drawn this much wider."""
+
+
+def build_bolts(volley: Object, frames: range) -> dict[Object, Array]:
+    """Return a new object for each shot that flies in `frames`, with its (F, 4, 4) world matrices.
+
+    The objects are in no collection, and the caller removes them.
+    """
+    arcs = shown_arcs(volley)
+    model = bolt_inputs(volley).get("Model")
+
+    @cache
+    def ensure_mesh(tint: Tint) -> bpy.types.Mesh | None:
+        if model:
+            depsgraph = bpy.context.evaluated_depsgraph_get()
+            return bpy.data.meshes.new_from_object(model.evaluated_get(depsgraph))
+        return _build_bolt_mesh(triple(colour_now(tint)), volley["glow"])
+
+    bolts = {}
+    times = np.array(frames, float)
+    first_rows = np.flatnonzero(run_starts(arcs["id"]))
+    # The first shot starts at row 0, so the piece before it is empty.
+    for shot_arcs in np.split(arcs, first_rows)[1:]:
+        current_arcs = shot_arcs[find_current(shot_arcs["start"], times)]
+        is_flying = (current_arcs["start"] <= times) & (times < current_arcs["end"])
+        if not is_flying.any():
+            continue
+        (tint,) = tints_of(volley, shot_arcs[:1])
+        name = numbered(volley.name, int(shot_arcs["id"][0]))
+        bolt = bpy.data.objects.new(name, ensure_mesh(tint))
+        # Before and after its flight, it waits at that end.
+        flight_times = np.clip(times, current_arcs["start"], current_arcs["end"])
+        bolts[bolt] = compose(
+            points_at(current_arcs, flight_times),
+            turns_at(current_arcs, flight_times),
+            hide_by_scale(_find_scales(volley, model, current_arcs, times), is_flying),
+        )
+    return bolts
+
+
+def _find_scales(volley: Object, model: Object | None, arcs: Array, times: Array) -> Array:
+    """Return a shot's (F, 3) scale at `times`, (F,) in frames, when it is on `arcs`, (F,)."""
+    radii = sizes_of(volley, arcs)
+    if not model:
+        return bolt_scales(arcs, times, radii)
+    # The artist's model has its own scale when the shot has the volley's size.
+    factors = dwindled(arcs, times) * radii / (volley["size"] or 1)
+    return np.outer(factors, triple(model.matrix_world.to_scale()))
+
+
+def _build_bolt_mesh(colour: Triple, glow: float) -> bpy.types.Mesh:
+    """Return a new mesh of a bolt of length 1, with its head at the origin and its tail on -Z."""
+    from_head = np.linspace(1, 0, _RINGS) ** 2
+    profile = np.column_stack([bolt_outline(from_head) * _WIDENING, -from_head])
+    return build_glowing_mesh("Bolt", [lathe(_SIDES, profile)], colour, 1, glow)

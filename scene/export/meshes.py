@@ -1,0 +1,142 @@
+"""Making the mesh of a stand-in: at rest, with its modifiers applied and its shape keys kept."""
+
+from typing import Any
+
+import bmesh
+import bpy
+from bpy.types import Object
+
+from ...solvers.checks import Array
+from ...solvers.export.tracks import split_into_shapes
+from ..common.arrays import read_property
+from ..common.helpers import modifiers_for
+from ..common.lookup import mesh_of, rpt_
+from ..common.metadata import Role, is_beam, is_volume, read_metadata, role_of
+from ..common.nodes import set_input
+from ..shields.look.beams import TUBE_VERTICES
+from ..shields.look.shaping import SHAPING
+from .samples import get_shape_keys
+
+_NEVER_APPLIED = {"ARMATURE", "COLLISION", "PARTICLE_SYSTEM"}
+
+
+def build_plain_mesh(original: Object, losses: list[str]) -> bpy.types.Mesh:
+    """Return a new mesh of the object at rest, for an armature to deform.
+
+    Its other modifiers are applied. A phrase is added to `losses` for each shape key that is lost.
+    The caller removes the mesh, and the other data that this leaves behind.
+    """
+    if is_beam(original):
+        mesh = _copy_mesh(original)
+        _delete_beam_flare(mesh)
+        return mesh
+    modifier_names = _find_modifiers_to_apply(original)
+    if original.type == "MESH" and not modifier_names:
+        return _copy_mesh(original)
+    model = _copy_with_modifiers(original, modifier_names)
+    scene_objects = bpy.context.scene.collection.objects
+    scene_objects.link(model)
+    model.show_only_shape_key = True
+    mesh = _evaluate_shape(model, 0)
+    for key_name in _transfer_shape_keys(model, mesh):
+        template = rpt_('the shape key "{}" of "{}", as modifiers rebuild the mesh for it')
+        losses.append(template.format(key_name, original.name))
+    scene_objects.unlink(model)
+    return mesh
+
+
+def add_frame_shapes(obj: Object, positions: Array) -> Array:
+    """Give the object shape keys that play `positions`, (F, vertices, 3).
+
+    Return their values on each frame, (F, shape keys).
+    """
+    shapes, values = split_into_shapes(positions)
+    mesh_of(obj).vertices.foreach_set("co", positions[0].ravel())
+    for index, points in enumerate(shapes):
+        shape_key = obj.shape_key_add(name=f"Shape_{index}")
+        shape_key.points.foreach_set("co", points.ravel())
+    return values
+
+
+def _find_modifiers_to_apply(obj: Object) -> list[str]:
+    """Return the names of the modifiers that give the object its shape."""
+    is_artists_mesh = role_of(obj) in {None, Role.PART} or read_metadata(obj).get("copied")
+    if is_artists_mesh:
+        modifiers = obj.modifiers
+    elif is_volume(obj):
+        modifiers = []
+    else:
+        # Nodes bend a curved shield that was scaled.
+        modifiers = modifiers_for(obj, SHAPING)
+    return [
+        modifier.name
+        for modifier in modifiers
+        if modifier.show_viewport and modifier.type not in _NEVER_APPLIED
+    ]
+
+
+def _copy_with_modifiers(original: Object, modifier_names: list[str]) -> Object:
+    """Return a copy of the object with only these modifiers, no animation, and full Strength."""
+    model = original.copy()
+    assert model
+    model.animation_data_clear()
+    model.hide_viewport = False
+    if original.type == "MESH":
+        model.data = _copy_mesh(original)
+    for modifier in model.modifiers[:]:
+        if modifier.name not in modifier_names:
+            model.modifiers.remove(modifier)
+    for modifier in modifiers_for(model, SHAPING):
+        set_input(modifier, "Strength", 1.0)
+    return model
+
+
+def _copy_mesh(original: Object) -> bpy.types.Mesh:
+    """Return a copy of the object's mesh, with no animation on its shape keys."""
+    mesh = mesh_of(original).copy()
+    assert mesh
+    if mesh.shape_keys:
+        mesh.shape_keys.animation_data_clear()
+    return mesh
+
+
+def _evaluate_shape(model: Object, shape_key_index: int) -> Any:
+    """Return a new mesh of the model in one of its shapes, with its modifiers applied."""
+    model.active_shape_key_index = shape_key_index
+    model.update_tag()
+    depsgraph = bpy.context.evaluated_depsgraph_get()
+    return bpy.data.meshes.new_from_object(
+        model.evaluated_get(depsgraph), preserve_all_data_layers=True, depsgraph=depsgraph
+    )
+
+
+def _transfer_shape_keys(model: Object, mesh: bpy.types.Mesh) -> list[str]:
+    """Give `mesh` each shape key of `model`, as its modifiers leave it.
+
+    Return the names of those that stay empty, as the modifiers give them other vertices.
+    """
+    source_keys = get_shape_keys(model)
+    if not source_keys:
+        return []
+    # Only an object can add shape keys to a mesh.
+    holder = bpy.data.objects.new("Holder", mesh)
+    lost_names = []
+    for index, source_key in enumerate(source_keys):
+        vertices = _evaluate_shape(model, index).vertices
+        shape_key = holder.shape_key_add(name=source_key.name)
+        shape_key.slider_min = source_key.slider_min
+        shape_key.slider_max = source_key.slider_max
+        if len(vertices) == len(mesh.vertices):
+            shape_key.data.foreach_set("co", read_property(vertices, "co", 3).ravel())
+        else:
+            lost_names.append(source_key.name)
+    return lost_names
+
+
+def _delete_beam_flare(mesh: bpy.types.Mesh) -> None:
+    """Delete all of a beam but its tube, as the beam's length would stretch the flare."""
+    editor = bmesh.new()
+    editor.from_mesh(mesh)
+    bmesh.ops.delete(editor, geom=[*editor.verts[TUBE_VERTICES:]])
+    editor.to_mesh(mesh)
+    editor.free()
