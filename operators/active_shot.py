@@ -15,9 +15,10 @@ from ..scene.common.arrays import read_attribute
 from ..scene.common.lookup import mesh_of
 from ..scene.common.metadata import METADATA_KEY, Role, local_objects
 from ..scene.common.timeline import seen_at
-from ..scene.fight.volley.bolts import fade_frames, points_at, shown_arcs
+from ..scene.fight.volley.bolts import fade_frames, shown_arcs
 from ..scene.fight.volley.listing import ListedShot, listing
 from ..scene.fight.volley.shots import shots_in
+from ..solvers.sweep.flights import points_at
 from .selection import find_active_volley
 
 _ACTIVE_SHOT_KEY = "_chosen"

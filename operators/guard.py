@@ -16,7 +16,7 @@ from ..scene.common.options import (
 from ..scene.common.timeline import Job, for_each
 from ..scene.common.values import Outcome
 from ..scene.fight.commands.guards import clear_guard, guard_all_job, require_plannable
-from ..scene.fight.guard.plan import movable_shields
+from ..scene.fight.guard.character import movable_shields
 from ..scene.fight.guard.settings import GuardOptions, GuardSettings, guard_of, guarded_shots
 from ..scene.fight.impacts.settings import read_search
 from ..scene.fight.volley.stored import characters_of

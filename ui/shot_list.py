@@ -19,9 +19,10 @@ from ..operators.selection import find_active_volley
 from ..scene.common.arrays import triple
 from ..scene.common.timeline import seen_at
 from ..scene.common.values import Source
-from ..scene.fight.volley.bolts import ARC, points_at, shown_arcs
+from ..scene.fight.volley.bolts import ARC, shown_arcs
 from ..scene.fight.volley.listing import Fate, ListedShot
 from ..solvers.checks import Array
+from ..solvers.sweep.flights import points_at
 from .drawing import AMBER, draw_polyline, should_draw_overlays, use_alpha_blending
 
 _FATE_ICONS: dict[Fate, Any] = {

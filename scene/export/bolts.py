@@ -10,6 +10,7 @@ from ...solvers.checks import Array
 from ...solvers.export.tracks import find_current, hide_by_scale
 from ...solvers.export.tubes import lathe
 from ...solvers.quaternions import compose
+from ...solvers.sweep.flights import points_at, turns_at
 from ...solvers.vectors import run_starts
 from ..common.arrays import Triple, triple
 from ..fight.outputs.tables import Tint, colour_now
@@ -19,11 +20,9 @@ from ..fight.volley.bolts import (
     bolt_outline,
     bolt_scales,
     dwindled,
-    points_at,
     shown_arcs,
     sizes_of,
     tints_of,
-    turns_at,
 )
 from .looks import build_glowing_mesh
 

@@ -13,6 +13,7 @@ from bpy.types import ID, Object
 from mathutils import Vector
 
 from ...errors import ShieldCastError
+from ...solvers.sweep.flights import points_at
 from ..common.arrays import read_rows, triple
 from ..common.choices import At
 from ..common.data import discard
@@ -41,7 +42,7 @@ from ..fight.impacts.settings import Search
 from ..fight.projectiles.particles import REPLAYED
 from ..fight.settings import read_fight
 from ..fight.volley.aim import LEAD
-from ..fight.volley.bolts import ARC, points_at, show_bolts, shown_arcs
+from ..fight.volley.bolts import ARC, show_bolts, shown_arcs
 from ..fight.volley.keys import key_shots
 from ..fight.volley.listing import note_fates
 from ..fight.volley.shots import (

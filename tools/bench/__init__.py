@@ -9,6 +9,10 @@ from . import animation, fights, growth, hulls, particles, raycasts, searches
 
 CASES = (
     fights.waiting,
+    fights.with_a_set,
+    fights.larger_fights,
+    fights.subdivided,
+    fights.scattered,
     fights.fuller_fights,
     fights.film,
     raycasts.quads_and_triangles,

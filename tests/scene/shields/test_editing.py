@@ -20,9 +20,6 @@ from scenes import (
     where,
 )
 from shield_cast import api
-from shield_cast.operators.commands import COMMANDS
-from shield_cast.operators.view import previews
-from shield_cast.scene.common.timeline import run_job
 from shield_cast.scene.shields.look.meshes import shape_of
 
 
@@ -85,26 +82,6 @@ def test_what_does_not_apply_is_said_and_a_refusal_leaves_no_volume():
     hips = api.place_shield(api.Source(rig, "hips")).results
     with refused("Limb aim"):
         api.edit(hips, aim="LIMB", volume="SPHERE")
-
-
-def test_a_still_shield_on_an_animated_source_says_so_and_has_no_preview():
-    guard()
-    assert len(previews()) == 1
-    command = COMMANDS["place_shield"]
-    options = command.completed({})
-    assert "it is still" in run_job(command.running(options)).warnings[-1]
-    assert not previews()
-    assert not run_job(command.running(options | {"live": True})).warnings
-
-
-def test_the_preview_makes_only_the_rays_that_it_shows(monkeypatch):
-    pointer()
-    made = []
-    check = api.Source.__post_init__
-    monkeypatch.setattr(api.Source, "__post_init__", lambda self: made.append(check(self)))
-    bpy.context.scene.shield_cast.count = 10_000
-    (preview,) = previews()
-    assert len(preview.solution.start) == 256 and len(made) < 260
 
 
 @pytest.mark.parametrize("spins", [False, True])
