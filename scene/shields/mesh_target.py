@@ -17,8 +17,9 @@ from ..common.formats import Entries
 from ..common.metadata import Role, is_artists, is_volume, role_of, unpack, unpack_objects
 from ..common.values import Poses, Source, convert
 from ..common.visibility import Visibility, gather_meshes, gather_scenery, has_surface, without_fog
-from ..raycast.hits import describe, first_not_own
+from ..raycast.hits import describe
 from ..raycast.meshes import Snapshot
+from ..rigs.self_hits import first_not_own
 from ..rigs.sources import RayReader, shields_that_block
 from .objects import size_on, width_of
 from .target import FrameByFrame, Pick, Solution, Target, Track
