@@ -1,4 +1,9 @@
-"""Dropping objects onto the evaluated meshes below them."""
+"""Drop to Surface: move objects along a direction until they rest on the evaluated meshes.
+
+The work is done in "fall space", which is the world rotated so that the objects fall along -Z.
+`to_fall` is the (4, 4) matrix from the world to that space. A "root" is a chosen object that no
+other chosen object carries. Only roots are moved, and what they carry goes along.
+"""
 
 from collections.abc import Sequence
 from itertools import compress
@@ -13,8 +18,9 @@ from numpy.typing import ArrayLike
 from ...errors import ShieldCastError, n_
 from ...solvers.checks import Array, as_point, require_choice
 from ...solvers.orientation import UP
+from ...solvers.sweep.ground import Ground, join_shells
 from ...solvers.sweep.impacts import placed
-from ...solvers.sweep.landing import Shell, touches
+from ...solvers.sweep.landing import Shell
 from ...solvers.vectors import frame_around, unit
 from ..common.animation import animated_paths
 from ..common.arrays import as_array, column, transform_points, triple
@@ -35,12 +41,7 @@ from ..common.values import Outcome
 from ..common.visibility import holders
 from .meshes import Snapshot, read_positions
 
-# As shares of a shape's size.
-_NARROWER = 2e-5
-"""A shape slides past one that stands flush beside it."""
-_TOUCHING = 1e-4
-
-_TRIAL = np.array([0.3, 0.5, 0.7])
+_TEST_MOVE = np.array([0.3, 0.5, 0.7])
 """A move that shows whether constraints hold an object."""
 
 
@@ -62,47 +63,50 @@ def drop_to_surface(
     down = unit(as_point("direction", direction))
     if not down.any():
         raise ShieldCastError(n_("direction must not be zero"))
-    mover_of = _families(objects)
-    held = _held_in_place(deduplicate(mover_of.values()))
-    mover_of = {part: mover for part, mover in mover_of.items() if mover not in held}
+    roots = _find_roots(objects)
+    held = _find_held_in_place(deduplicate(roots.values()))
+    roots = {part: root for part, root in roots.items() if root not in held}
     to_fall = np.eye(4)
     to_fall[:3, :3] = frame_around(-down)
-    shapes = _shapes(mover_of, to_fall)
+    shapes = _read_falling_shapes(roots, to_fall)
 
     moves = {}
-    stranded = []
+    stranded_names = []
+    broken_names: set[str] = set()
     with Snapshot(bpy.context.evaluated_depsgraph_get(), None) as snapshot:
-        scenery = [index for index, owner in enumerate(snapshot.owners) if owner not in mover_of]
-        ground = _Ground(snapshot, scenery, to_fall, len(shapes))
-        for obj in sorted(shapes, key=lambda obj: shapes[obj].points[:, 2].min()):
-            move = _landing(obj, shapes[obj], ground, to_fall, by, offset, align)
+        scenery = [index for index, owner in enumerate(snapshot.owners) if owner not in roots]
+        ground = _build_ground(snapshot, scenery, to_fall, len(shapes), broken_names)
+        lowest_first = sorted(shapes, key=lambda obj: shapes[obj].points[:, 2].min())
+        for obj in lowest_first:
+            shape = shapes[obj]
+            move = _solve_landing(obj, shape, ground, to_fall, by, offset, align)
             if move is None:
-                stranded.append(obj.name)
+                stranded_names.append(obj.name)
             else:
                 moves[obj] = move
-                shapes[obj] = Shell(
-                    transform_points(move, shapes[obj].points), shapes[obj].triangles
-                )
+                shape = Shell(transform_points(move, shape.points), shape.triangles)
+            # Nothing lands on Shield Cast's own objects.
             if not role_of(obj):
-                ground.add(shapes[obj])
+                ground.add(shape)
     for obj, move in moves.items():
-        _move_in_world(obj, to_fall.T @ move @ to_fall, turn=align)
+        _move_in_world(obj, to_fall.T @ move @ to_fall, rotate=align)
     bpy.context.view_layer.update()
 
-    remarks = (
-        (rpt_("Nothing is below {}: left in place"), stranded),
-        (rpt_("Keys, drivers or constraints hold {}: left in place"), [obj.name for obj in held]),
-        (
-            rpt_("{} has NaN or infinite vertices, whose faces were passed over"),
-            sorted(ground.broken),
-        ),
-    )
-    warnings = (template.format(format_names(names, 20)) for template, names in remarks if names)
+    warnings = _format_warnings(stranded_names, [obj.name for obj in held], sorted(broken_names))
     return Outcome.of(rpt_("Dropped {}"), moves, "object").warned(*warnings)
 
 
-def _families(objects: Objects) -> dict[Object, Object]:
-    """For each object that will move, the one of `objects` that carries it."""
+def _format_warnings(stranded: list[str], held: list[str], broken: list[str]) -> list[str]:
+    templates = (
+        (rpt_("Nothing is below {}: left in place"), stranded),
+        (rpt_("Keys, drivers or constraints hold {}: left in place"), held),
+        (rpt_("{} has NaN or infinite vertices, whose faces were passed over"), broken),
+    )
+    return [template.format(format_names(names, 20)) for template, names in templates if names]
+
+
+def _find_roots(objects: Objects) -> dict[Object, Object]:
+    """Map each object that will move to the one of `objects` that carries it."""
     chosen = dict.fromkeys(as_objects(objects))
     if not chosen:
         raise ShieldCastError(n_("There is nothing to drop: select some objects"))
@@ -110,188 +114,150 @@ def _families(objects: Objects) -> dict[Object, Object]:
     for obj in chosen:
         require_editable(obj)
         require_finite(obj, as_array([get_evaluated(obj, depsgraph).matrix_world]))
-    movers = {obj: obj for obj in chosen if chosen.keys().isdisjoint(holders(obj))}
-    mover_of = dict(movers)
+    topmost = {obj: obj for obj in chosen if chosen.keys().isdisjoint(holders(obj))}
+    roots = dict(topmost)
     for obj in bpy.context.scene.objects:
-        if carrier := next((holder for holder in holders(obj) if holder in movers), None):
-            mover_of[obj] = carrier
-    return mover_of
+        for holder in holders(obj):
+            if holder in topmost:
+                roots[obj] = holder
+                break
+    return roots
 
 
-def _shapes(mover_of: dict[Object, Object], to_fall: Array) -> dict[Object, Shell]:
-    """Each mover with all that it carries, as one shell. One with no mesh is its origin."""
-    parts = [obj for obj, mover in mover_of.items() if obj == mover or obj.visible_get()]
-    shells: dict[Object, list[Shell]] = {mover: [] for mover in mover_of.values()}
+def _find_held_in_place(objects: Sequence[Object]) -> list[Object]:
+    """Return the objects that would not stay where they are put."""
+    keyed = [obj for obj in objects if "location" in animated_paths(obj)]
+    tested = [obj for obj in objects if (obj.constraints or obj.rigid_body) and obj not in keyed]
+    if not tested:
+        return keyed
+    # What constraints do is found out by moving the objects, and moving them back.
+    locations = [obj.location.copy() for obj in tested]
+    before = as_array(obj.matrix_world for obj in tested)[:, :3, 3]
+    test_move = np.eye(4)
+    test_move[:3, 3] = _TEST_MOVE
+    for obj in tested:
+        _move_in_world(obj, test_move, rotate=False)
+    bpy.context.view_layer.update()
+    after = as_array(obj.matrix_world for obj in tested)[:, :3, 3]
+    for obj, location in zip(tested, locations, strict=True):
+        obj.location = location
+    bpy.context.view_layer.update()
+    is_held = np.abs(after - before - _TEST_MOVE).max(axis=1) > 0.01
+    return [*keyed, *compress(tested, is_held)]
+
+
+def _read_falling_shapes(roots: dict[Object, Object], to_fall: Array) -> dict[Object, Shell]:
+    """Return each root with all that it carries as one shell. One with no mesh is its origin."""
+    parts = [obj for obj, root in roots.items() if obj == root or obj.visible_get()]
+    shells_by_root: dict[Object, list[Shell]] = {root: [] for root in roots.values()}
     with Snapshot(bpy.context.evaluated_depsgraph_get(), parts, loose=True) as snapshot:
         for instance, owner in enumerate(snapshot.owners):
-            shell = _shell_of(snapshot, instance, to_fall)
+            shell = _read_shell(snapshot, instance, to_fall)
             require_finite(owner, shell.points)
-            shells[mover_of[owner]].append(shell)
-    return {obj: _joined(own) if own else _origin(obj, to_fall) for obj, own in shells.items()}
+            shells_by_root[roots[owner]].append(shell)
+    shapes = {}
+    for root, shells in shells_by_root.items():
+        shapes[root] = join_shells(shells) if shells else _read_origin(root, to_fall)
+    return shapes
 
 
-def _shell_of(snapshot: Snapshot, instance: int, to_fall: Array) -> Shell:
+def _read_shell(snapshot: Snapshot, instance: int, to_fall: Array) -> Shell:
+    """Return an instance's mesh in fall space."""
     data = snapshot.data_of(instance)
     triangles = snapshot.mesh_of(instance).triangles if data.polygons else np.empty((0, 3), int)
     with np.errstate(invalid="ignore"):
-        points = transform_points(
-            to_fall @ snapshot.instances.matrices[instance], read_positions(data)
-        )
+        matrix = to_fall @ snapshot.instances.matrices[instance]
+        points = transform_points(matrix, read_positions(data))
     return Shell(points, triangles)
 
 
-def _joined(shells: list[Shell]) -> Shell:
-    firsts = np.cumsum([0, *(len(shell.points) for shell in shells[:-1])])
-    triangles = [shell.triangles + first for shell, first in zip(shells, firsts, strict=True)]
-    return Shell(np.concatenate([shell.points for shell in shells]), np.concatenate(triangles))
+def _read_origin(obj: Object, to_fall: Array) -> Shell:
+    """Return an object's origin in fall space, as a shell of one point."""
+    points = transform_points(to_fall, np.array([obj.matrix_world.translation]))
+    return Shell(points, np.empty((0, 3), int))
 
 
-def _origin(obj: Object, to_fall: Array) -> Shell:
-    return Shell(
-        transform_points(to_fall, np.array([obj.matrix_world.translation])), np.empty((0, 3), int)
-    )
+def _build_ground(
+    snapshot: Snapshot,
+    scenery: list[int],
+    to_fall: Array,
+    falling_count: int,
+    broken_names: set[str],
+) -> Ground:
+    """Return the instances `scenery` as ground in fall space.
+
+    As it is read, the names of objects with NaN or infinite vertices are added to `broken_names`.
+    """
+
+    def read_scenery(index: int) -> Shell:
+        instance = scenery[index]
+        shell = _read_shell(snapshot, instance, to_fall)
+        is_finite = np.isfinite(shell.points.sum(axis=1))
+        if is_finite.all():
+            return shell
+        broken_names.add(snapshot.owners[instance].name)
+        return shell.part(is_finite[shell.triangles].all(axis=1))
+
+    boxes = placed(to_fall, snapshot.instances.boxes[..., scenery])
+    return Ground(boxes.transpose(2, 0, 1), falling_count, read_scenery, _is_overlapping)
 
 
-class _Ground:
-    """What can be landed on, seen along the fall: first the scenery, then all that has landed."""
-
-    def __init__(self, snapshot: Snapshot, scenery: list[int], to_fall: Array, movers: int) -> None:
-        self._snapshot = snapshot
-        self._scenery = scenery
-        self._to_fall = to_fall
-        self._shells: dict[int, Shell] = {}
-        self.broken: set[str] = set()
-        self._boxes = np.full((len(scenery) + movers, 2, 3), np.nan)
-        boxes = placed(to_fall, snapshot.instances.boxes[..., scenery])
-        self._boxes[: len(scenery)] = boxes.transpose(2, 0, 1)
-        self._count = len(scenery)
-
-    def add(self, shell: Shell) -> None:
-        self._shells[self._count] = shell
-        self._boxes[self._count] = shell.points.min(axis=0), shell.points.max(axis=0)
-        self._count += 1
-
-    def fall_of(self, shape: Shell, sunk: float) -> tuple[float, Array | None]:
-        """How far `shape` falls (inf with nothing below), and the normal of the nearest face.
-
-        It rises out of what it has sunk into, and out of a surface up to `sunk` above it.
-        """
-        low = shape.points.min(axis=0)
-        high = shape.points.max(axis=0)
-        middle = (low + high) / 2
-        narrow = Shell(
-            shape.points + (middle - shape.points) * (_NARROWER, _NARROWER, 0), shape.triangles
-        )
-        slack = sunk + _TOUCHING * (high - low).max() + 1e-6 * (1 + np.abs(middle).max())
-        boxes = self._boxes
-        is_under = (boxes[:, 1, :2] >= low[:2]).all(axis=1)
-        is_under &= (boxes[:, 0] <= high + UP * slack).all(axis=1)
-        fall = np.inf
-        face_fall = np.inf
-        normal = None
-        for index in sorted(
-            np.flatnonzero(is_under).tolist(), key=lambda index: -boxes[index, 1, 2]
-        ):
-            if low[2] - boxes[index, 1, 2] > fall:
-                break
-            ground = self._shell(index).over(low, high)
-            is_sunk = boxes[index, 1, 2] > low[2] + slack and _overlap(narrow, ground)
-            if is_sunk:
-                # A wall that it cuts into holds nothing up.
-                ground = ground.part(np.abs(ground.normals()[:, 2]) > 1e-3)
-            for found in touches(narrow, ground):
-                counts = (found.falls >= -slack) | (is_sunk & (found.heights <= middle[2]))
-                falls = np.where(counts, found.falls, np.inf)
-                fall = min(fall, falls.min(initial=np.inf))
-                if found.normals is not None and falls.min(initial=np.inf) < face_fall:
-                    face_fall = falls.min()
-                    normal = found.normals[falls.argmin()]
-        return fall, normal
-
-    def _shell(self, index: int) -> Shell:
-        if index not in self._shells:
-            instance = self._scenery[index]
-            shell = _shell_of(self._snapshot, instance, self._to_fall)
-            whole = np.isfinite(shell.points.sum(axis=1))
-            if not whole.all():
-                self.broken.add(self._snapshot.owners[instance].name)
-                shell = shell.part(whole[shell.triangles].min(axis=1))
-            self._shells[index] = shell
-        return self._shells[index]
+def _is_overlapping(one: Shell, other: Shell) -> bool:
+    if not len(one.triangles):
+        return False
+    tree = BVHTree.FromPolygons(one.points.tolist(), one.triangles.tolist())
+    other_tree = BVHTree.FromPolygons(other.points.tolist(), other.triangles.tolist())
+    return bool(tree.overlap(other_tree))
 
 
-def _landing(
-    obj: Object, shape: Shell, ground: _Ground, to_fall: Array, by: str, offset: float, align: bool
+def _solve_landing(
+    obj: Object, shape: Shell, ground: Ground, to_fall: Array, by: str, offset: float, align: bool
 ) -> Array | None:
-    """(4, 4) as seen along the fall; None with nothing below."""
+    """Return the (4, 4) move in fall space that lands an object, or None with nothing below."""
     if by == LandBy.ORIGIN:
-        shape = _origin(obj, to_fall)
-    sunk = max(-offset, 0)
-    fall, normal = ground.fall_of(shape, sunk)
+        shape = _read_origin(obj, to_fall)
+    sink_depth = max(-offset, 0)
+    fall, normal = ground.measure_fall(shape, sink_depth)
     move = np.eye(4)
-    away = UP
+    surface_up = UP
     if align and normal is not None:
-        away = normal * np.sign(normal[2])
-        own_up = Vector(triple(to_fall[:3, :3] @ triple(column(obj.matrix_world, 2))))
-        move[:3, :3] = np.array(own_up.rotation_difference(triple(away)).to_matrix())
-        pivot = _origin(obj, to_fall).points[0]
+        surface_up = normal * np.sign(normal[2])
+        object_up = Vector(triple(to_fall[:3, :3] @ triple(column(obj.matrix_world, 2))))
+        move[:3, :3] = np.array(object_up.rotation_difference(triple(surface_up)).to_matrix())
+        pivot = _read_origin(obj, to_fall).points[0]
         move[:3, 3] = pivot - move[:3, :3] @ pivot
-        turned = Shell(transform_points(move, shape.points), shape.triangles)
-        fall, _ = ground.fall_of(turned, sunk)
+        rotated = Shell(transform_points(move, shape.points), shape.triangles)
+        fall, _ = ground.measure_fall(rotated, sink_depth)
     if not np.isfinite(fall):
         return None
-    move[:3, 3] += away * offset - UP * fall
+    move[:3, 3] += surface_up * offset - UP * fall
     return move
 
 
-def _overlap(one: Shell, other: Shell) -> bool:
-    if not len(one.triangles):
-        return False
-    first, second = (
-        BVHTree.FromPolygons(s.points.tolist(), s.triangles.tolist()) for s in (one, other)
-    )
-    return bool(first.overlap(second))
-
-
-def _move_in_world(obj: Object, move: Array, *, turn: bool) -> None:
-    """Apply a (4, 4) `move`; without `turn`, only its translation."""
+def _move_in_world(obj: Object, move: Array, *, rotate: bool) -> None:
+    """Apply a (4, 4) `move` in the world; without `rotate`, apply only its translation."""
     world, basis = as_array([obj.matrix_world, obj.matrix_basis])
-    if not turn:
-        obj.location += Vector(triple(np.linalg.pinv(_holder(obj, world, basis)) @ move[:3, 3]))
+    if not rotate:
+        from_world = np.linalg.pinv(_find_parent_matrix(obj, world, basis))
+        obj.location += Vector(triple(from_world @ move[:3, 3]))
         return
     scale = obj.scale.copy()
-    mirrored = obj.matrix_basis.is_negative
+    is_mirrored = obj.matrix_basis.is_negative
     obj.matrix_basis = Matrix((basis @ np.linalg.pinv(world) @ move @ world).tolist())
-    # Setting the matrix respells the scale, and for a mirrored object the rotation with it.
-    if not mirrored:
+    # Setting the matrix rewrites the scale, and for a mirrored object the rotation with it.
+    if not is_mirrored:
         obj.scale = scale
 
 
-def _holder(obj: Object, world: Array, basis: Array) -> Array:
-    """(3, 3) what its parent, or a constraint that acts as one, does to a step of its location."""
-    is_constrained = any(each.type in {"CHILD_OF", "ARMATURE"} for each in obj.constraints)
+def _find_parent_matrix(obj: Object, world: Array, basis: Array) -> Array:
+    """Return the (3, 3) matrix that takes a change of an object's location to the world.
+
+    That is the work of its parent, or of a constraint that acts as one.
+    """
+    constraint_types = {constraint.type for constraint in obj.constraints}
+    is_constrained = not constraint_types.isdisjoint({"CHILD_OF", "ARMATURE"})
     if obj.parent and obj.parent_type == "OBJECT" and not is_constrained:
         return as_array([obj.parent.matrix_world @ obj.matrix_parent_inverse])[0, :3, :3]
     if obj.parent or is_constrained:
         return world[:3, :3] @ np.linalg.pinv(basis[:3, :3])
     return np.eye(3)
-
-
-def _held_in_place(objects: Sequence[Object]) -> list[Object]:
-    """Those that would not stay where they are put. Constraints are found out by trying."""
-    keyed = [obj for obj in objects if "location" in animated_paths(obj)]
-    tried = [obj for obj in objects if (obj.constraints or obj.rigid_body) and obj not in keyed]
-    if not tried:
-        return keyed
-    locations = [obj.location.copy() for obj in tried]
-    before = as_array(obj.matrix_world for obj in tried)[:, :3, 3]
-    trial = np.eye(4)
-    trial[:3, 3] = _TRIAL
-    for obj in tried:
-        _move_in_world(obj, trial, turn=False)
-    bpy.context.view_layer.update()
-    went = as_array(obj.matrix_world for obj in tried)[:, :3, 3] - before
-    for obj, location in zip(tried, locations, strict=True):
-        obj.location = location
-    bpy.context.view_layer.update()
-    return [*keyed, *compress(tried, np.abs(went - _TRIAL).max(axis=1) > 0.01)]

@@ -1,4 +1,4 @@
-"""Raycasts against the scene, and what is found at each hit."""
+"""Cast rays at the scene's meshes, and report the object, face, material and UV at each hit."""
 
 import math
 from collections.abc import Iterable
@@ -23,35 +23,46 @@ from .meshes import Snapshot, read_material_indices
 
 @dataclass(frozen=True)
 class RayHits:
-    """Arrays of one length, in world space. A miss has NaN, -1 or None, and distance inf."""
+    """Holds what rays hit, as arrays of one length N, in world space.
+
+    The row of a miss has NaN, -1 or None, and the distance inf.
+    """
 
     ray: Array
-    """Which ray the row answers."""
+    """(N,) the index of the ray that the row answers."""
     hit: Array
+    """(N,) whether the ray hit anything."""
     location: Array
+    """(N, 3) the point that was hit."""
     normal: Array
-    """The triangle's front normal, even when it was hit from behind."""
+    """(N, 3) the triangle's front normal, even when it was hit from behind."""
     distance: Array
+    """(N,) the distance from the ray's origin, in scene units."""
     object: Array
-    """The object whose mesh was hit."""
+    """(N,) the object whose mesh was hit."""
     instancer: Array
-    """The object that puts that mesh in the scene; `object` itself unless it is an instance."""
+    """(N,) the object that puts that mesh in the scene: `object`, unless it is an instance."""
     matrix: Array
     """(N, 4, 4) the world matrix of the instance."""
     face: Array
-    """A face of the evaluated mesh."""
+    """(N,) the index of a face of the evaluated mesh."""
     vertices: Array
+    """(N, 3) the indices of the triangle's vertices in the evaluated mesh."""
     barycentric: Array
     """(N, 3) the weights of the triangle's three `vertices` at the hit."""
     material: Array
+    """(N,) the face's material, or None."""
     material_index: Array
+    """(N,) the index of the face's material slot."""
     uv: Array
-    """(N, 2) in the active UV map; NaN without one."""
+    """(N, 2) the point in the active UV map; NaN without one."""
 
 
 _MOST_THREADS = 8
-"""More only wait for one another, and each holds a batch in memory."""
-_MISS = {
+"""More threads only wait for one another, and each holds a batch in memory."""
+_ITEM_READ_COST = 500
+"""Reading one vector by itself takes about as long as reading this many in bulk."""
+_MISS_ROW = {
     "hit": False,
     "location": [np.nan] * 3,
     "normal": [np.nan] * 3,
@@ -77,11 +88,12 @@ def raycast(
     backfaces: bool = False,
     smooth: bool = False,
 ) -> RayHits:
-    """Each ray's first hit on the evaluated triangles of `objects`, or of all that is visible.
+    """Return each ray's first hit on the evaluated triangles of `objects`, or of all in view.
 
-    An armature stands for its meshes. `smooth` gives the shading normal instead of the face's.
+    `origins` and `directions` are each (3,) or (N, 3), in the world. An armature stands for its
+    meshes. `smooth` gives the shading normal instead of the face's.
     """
-    return _raycast(origins, directions, objects, max_distance, backfaces, smooth, False)
+    return _raycast(origins, directions, objects, max_distance, backfaces, smooth, every_hit=False)
 
 
 def raycast_all(
@@ -93,8 +105,8 @@ def raycast_all(
     backfaces: bool = False,
     smooth: bool = False,
 ) -> RayHits:
-    """Like `raycast`, with a row for every hit: ordered by `ray`, then by distance."""
-    return _raycast(origins, directions, objects, max_distance, backfaces, smooth, True)
+    """Cast like `raycast`, and return a row for every hit: ordered by `ray`, then by distance."""
+    return _raycast(origins, directions, objects, max_distance, backfaces, smooth, every_hit=True)
 
 
 def _raycast(
@@ -104,17 +116,19 @@ def _raycast(
     max_distance: float,
     backfaces: bool,
     smooth: bool,
+    *,
     every_hit: bool,
 ) -> RayHits:
     origins, directions = as_point_pairs(origins=origins, directions=directions)
-    if not (aimed := directions.any(axis=1)).all():
-        raise ShieldCastError(n_("directions must not be zero, but row {} is"), aimed.argmin())
+    is_aimed = directions.any(axis=1)
+    if not is_aimed.all():
+        raise ShieldCastError(n_("directions must not be zero, but row {} is"), is_aimed.argmin())
     if not isinstance(max_distance, Real) or max_distance != math.inf:
         require_number("max_distance", max_distance, at_least=0)
     directions = unit(directions.T).T
     targets = None if objects is None else gather_meshes(objects)
     with Snapshot(bpy.context.evaluated_depsgraph_get(), targets) as snapshot:
-        hits = cast(
+        batches = cast(
             snapshot.instances,
             origins,
             directions,
@@ -123,7 +137,7 @@ def _raycast(
             every_hit=every_hit,
             threads=min(bpy.context.scene.render.threads, _MOST_THREADS),
         )
-        return describe(snapshot, hits, origins, directions, smooth=smooth, every_hit=every_hit)
+        return describe(snapshot, batches, origins, directions, smooth=smooth, every_hit=every_hit)
 
 
 def describe(
@@ -135,81 +149,103 @@ def describe(
     smooth: bool,
     every_hit: bool = False,
 ) -> RayHits:
-    """The solver's HIT rows spelled out: a row for each ray, or with `every_hit` each hit."""
-    batches = list(batches) if every_hit else batches
-    rays = joined(batches)["ray"].copy() if every_hit else np.arange(len(origins))
-    misses = {name: np.array([row]).repeat(len(rays), axis=0) for name, row in _MISS.items()}
-    found = RayHits(rays, **misses)
+    """Turn batches of the solver's HIT rows into a row for each ray, or with `every_hit` each hit.
+
+    `origins` and the unit `directions` are (rays, 3), in the world.
+    """
+    if every_hit:
+        batches = list(batches)
+        ray_indices = joined(batches)["ray"].copy()
+    else:
+        ray_indices = np.arange(len(origins))
+    columns = {}
+    for name, miss in _MISS_ROW.items():
+        columns[name] = np.array([miss]).repeat(len(ray_indices), axis=0)
+    result = RayHits(ray_indices, **columns)
+
     objects = np.fromiter(snapshot.objects, object)
     owners = np.fromiter(snapshot.owners, object)
-    done = 0
+    first_row = 0
     for hits in batches:
-        ray = hits["ray"]
-        instance = hits["instance"]
-        distance = hits["distance"]
-        rows = done + np.arange(len(hits)) if every_hit else ray
-        done += len(hits)
-        found.hit[rows] = True
-        found.distance[rows] = distance
-        found.location[rows] = origins[ray] + directions[ray] * distance[:, None]
-        found.object[rows] = objects[instance]
-        found.instancer[rows] = owners[instance]
-        found.matrix[rows] = snapshot.instances.matrices[instance]
-        _describe_surface(found, rows, snapshot, hits, smooth)
-    return found
+        rays = hits["ray"]
+        instances = hits["instance"]
+        distances = hits["distance"]
+        rows = first_row + np.arange(len(hits)) if every_hit else rays
+        first_row += len(hits)
+        result.hit[rows] = True
+        result.distance[rows] = distances
+        result.location[rows] = origins[rays] + directions[rays] * distances[:, None]
+        result.object[rows] = objects[instances]
+        result.instancer[rows] = owners[instances]
+        result.matrix[rows] = snapshot.instances.matrices[instances]
+        _fill_surface_columns(result, rows, snapshot, hits, smooth)
+    return result
 
 
-def _describe_surface(
-    found: RayHits, rows: Array, snapshot: Snapshot, hits: Array, smooth: bool
+def _fill_surface_columns(
+    result: RayHits, rows: Array, snapshot: Snapshot, hits: Array, smooth: bool
 ) -> None:
-    instance = hits["instance"]
+    """Write the faces, normals, UVs and materials of one batch of `hits` to `rows` of `result`."""
+    instances = hits["instance"]
     weights = hits["weights"]
     # The positions of each triangle's corners, or with `smooth` their normals.
     corners = np.empty((len(hits), 3, 3), np.float32)
     uvs = np.full((len(hits), 3, 2), np.nan, np.float32)
     slots = np.zeros(len(hits), int)
-    for index, part in snapshot.instances.by_mesh(instance):
-        mesh = snapshot.mesh(index)
-        data = snapshot.data[index]
-        row = rows[part]
-        loops = mesh.triangle_corners.take(hits["triangle"][part], axis=0)
-        found.vertices[row] = vertices = mesh.corner_vertices.take(loops)
-        found.face[row] = faces = mesh.face_starts.searchsorted(loops[:, 0], "right") - 1
-        corners[part] = (
-            _pick(data.corner_normals, 3, loops) if smooth else mesh.positions.take(vertices, 0)
-        )
-        if (indices := read_material_indices(data)) is not None:
-            slots[part] = indices[faces]
-        if (layer := data.uv_layers.active) and not data.is_editmode:
-            uvs[part] = _pick(layer.uv, 2, loops)
+    for mesh_index, on_mesh in snapshot.instances.by_mesh(instances):
+        mesh = snapshot.mesh(mesh_index)
+        data = snapshot.data[mesh_index]
+        loops = mesh.triangle_corners.take(hits["triangle"][on_mesh], axis=0)
+        vertices = mesh.corner_vertices.take(loops)
+        faces = mesh.face_starts.searchsorted(loops[:, 0], "right") - 1
+        mesh_rows = rows[on_mesh]
+        result.vertices[mesh_rows] = vertices
+        result.face[mesh_rows] = faces
+        if smooth:
+            corners[on_mesh] = _read_vectors(data.corner_normals, 3, loops)
+        else:
+            corners[on_mesh] = mesh.positions.take(vertices, axis=0)
+        material_indices = read_material_indices(data)
+        if material_indices is not None:
+            slots[on_mesh] = material_indices[faces]
+        uv_layer = data.uv_layers.active
+        if uv_layer and not data.is_editmode:
+            uvs[on_mesh] = _read_vectors(uv_layer.uv, 2, loops)
 
     corners = corners.astype(float).transpose(1, 2, 0)
     a, b, c = corners
     normals = dot(weights.T, corners) if smooth else cross(b - a, c - a)
-    found.normal[rows] = snapshot.instances.turn_normals(instance, normals.T)
-    found.barycentric[rows] = weights
-    found.material_index[rows] = slots
-    found.uv[rows] = dot(weights.T, uvs.transpose(1, 2, 0)).T
-    # Blender's material slots are 16 bits, so one number names an instance and a slot.
-    keys = (instance << 16 | slots & 0xFFFF).tolist()
-    materials = {key: _material(snapshot, key >> 16, key & 0xFFFF) for key in set(keys)}
-    found.material[rows] = np.fromiter(map(materials.get, keys), object)
+    result.normal[rows] = snapshot.instances.turn_normals(instances, normals.T)
+    result.barycentric[rows] = weights
+    result.uv[rows] = dot(weights.T, uvs.transpose(1, 2, 0)).T
+    result.material_index[rows] = slots
+    result.material[rows] = _find_materials(snapshot, instances, slots)
 
 
-def _pick(items: Any, width: int, indices: Array) -> Array:
-    """The vectors at `indices`: one by one while that is cheaper than reading them all."""
-    if indices.size * 500 > len(items):
+def _read_vectors(items: Any, width: int, indices: Array) -> Array:
+    """Return the vectors at `indices`, one by one while that is cheaper than reading them all."""
+    if indices.size * _ITEM_READ_COST > len(items):
         return read_property(items, "vector", width).take(indices, axis=0)
     vectors = [items[index].vector[:] for index in indices.ravel().tolist()]
     return np.array(vectors).reshape(*indices.shape, width)
 
 
-def _material(snapshot: Snapshot, instance: int, index: int) -> Material | None:
+def _find_materials(snapshot: Snapshot, instances: Array, slots: Array) -> Array:
+    """Return the material of each hit, and look up each pair of instance and slot only once."""
+    # Blender's material slots are 16 bits, so one number names an instance and a slot.
+    keys = (instances << 16 | slots & 0xFFFF).tolist()
+    materials = {key: _find_material(snapshot, key >> 16, key & 0xFFFF) for key in set(keys)}
+    return np.fromiter(map(materials.get, keys), object)
+
+
+def _find_material(snapshot: Snapshot, instance: int, slot_index: int) -> Material | None:
     materials = snapshot.data_of(instance).materials
-    if not (count := len(materials)):
+    count = len(materials)
+    if not count:
         return None
-    index = min(index, count - 1)
+    slot_index = min(slot_index, count - 1)
     slots = snapshot.objects[instance].material_slots
-    if index < len(slots) and slots[index].link == "OBJECT":
-        return slots[index].material
-    return materials[index] and materials[index].original
+    if slot_index < len(slots) and slots[slot_index].link == "OBJECT":
+        return slots[slot_index].material
+    material = materials[slot_index]
+    return material.original if material else None
