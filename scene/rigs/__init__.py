@@ -1,1 +1,1 @@
-"""Skeletons, hands, and the rays that they give."""
+"""Make sense of any armature: find its spine, limbs and hands, and read rays from its bones."""

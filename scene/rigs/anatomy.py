@@ -1,7 +1,5 @@
-"""Which bones of a rig are its spine, its neck and its arms, by where they lie and not by name."""
+"""Find a rig's spine, neck and arms by where its bones lie, and build the guard's figure of it."""
 
-from contextlib import suppress
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -10,208 +8,242 @@ from bpy.types import Object
 from ...errors import ShieldCastError, n_
 from ...solvers.checks import Array
 from ...solvers.guard.figures import BACK, Arm, Figure, Rigid
+from ...solvers.guard.rest_pose import (
+    find_elbow_axes,
+    find_palm_axes,
+    find_shoulder_and_elbow,
+    measure_body_height,
+    measure_skull,
+    measure_torso_radius,
+)
 from ...solvers.orientation import facing, quaternions
 from ...solvers.quaternions import from_matrices, multiply, rotate_vectors
-from ...solvers.vectors import length, unit
+from ...solvers.vectors import cross, length, unit
 from ..common.choices import Hands
 from ..common.lookup import armature_of, deduplicate
-from .hands import find_hands, is_twist
-from .skeleton import PERSON, Skeleton, skin_of
-
-# How far out along an arm its joints are, from the spine to the wrist.
-_SHOULDER = 0.25
-_ELBOW = 0.63
-
-_GIRTH = 0.13
-"""Of a torso with no skin."""
+from .hands import find_hands
+from .measure import read_skin_points
+from .names import is_twist_name
+from .skeleton import PERSON, Skeleton
 
 
 class Limb(NamedTuple):
+    """Holds the joints of one arm."""
+
     side: int
+    """1 for the left, and -1 for the right."""
     parts: list[list[str]]
-    """The joints of the collar bone, the upper arm, the forearm and the hand."""
+    """The joints of the collar bone, the upper arm, the forearm and the hand.
+
+    The first list is empty where the rig has no collar bone.
+    """
     fingers: list[str]
 
 
 class Proportions(NamedTuple):
-    """What the skin shows of a body, as plain numbers that can be stored."""
+    """Holds what the skin shows of a body, as plain numbers that can be stored."""
 
     scale: float
     """The length of a person's metre in the rig's space."""
     torso_radius: float
     skull_radius: float
-    """Both are in metres for a person."""
+    """Both radii are in metres for a person."""
     skull_x: float
     skull_y: float
     skull_z: float
-    """The middle of the skull at rest, in the rig's space."""
+    """These three are the middle of the skull at rest, in the rig's space."""
 
 
 class Anatomy:
-    """A rig with hands, from the hips up. At rest, in its own space."""
+    """Holds the joints of a rig with hands, from the hips up: at rest, in the rig's space.
+
+    A rig whose arms cannot be found is refused.
+    """
 
     def __init__(self, rig: Object) -> None:
-        self.rig = rig
-        self.skeleton = skeleton = Skeleton(rig)
+        skeleton = Skeleton(rig)
         head = skeleton.head
         wrists = find_hands(skeleton)
+        self.rig = rig
+        self.skeleton = skeleton
         self.hips = skeleton.hips() or ""
         self.chest = skeleton.chest() or ""
-        tops = skeleton.children[self.chest]
-        lines = {side: self._line(wrist) for side, wrist in wrists.items()}
-        lines = {side: line for side, line in lines.items() if len(line) > 2}
-        if not lines:
+
+        arm_chains = {}
+        for hand, wrist in wrists.items():
+            chain = self._list_chain_from_chest(wrist)
+            if len(chain) > 2:
+                arm_chains[1 if hand == Hands.LEFT else -1] = chain
+        if not arm_chains:
             raise ShieldCastError(n_('"{}" has no upper arm and forearm'), rig.name)
-        collars = [line[0] for line in lines.values()]
-        self._middle = np.mean([head[top] for top in (collars if collars[1:] else tops)], axis=0)
-        self._up = unit(self._middle - head[self.hips])
-        self.limbs = [self._limb(1 if s == Hands.LEFT else -1, line) for s, line in lines.items()]
-        foot = min(skeleton.branch(self.hips), key=self._height)
-        still = {j for end in (foot, self.hips) for j in (end, *skeleton.ancestors(end))}
-        line = [*reversed(skeleton.ancestors(self.chest)), self.chest]
-        self.spine = [joint for joint in line if joint not in still]
-        self.neck = self._neck([top for top in tops if top not in collars])
+        collars = [chain[0] for chain in arm_chains.values()]
+        on_chest = skeleton.children[self.chest]
+        around_spine = collars if len(collars) > 1 else on_chest
+        self._spine_top = np.mean([head[joint] for joint in around_spine], axis=0)
+        self._up = unit(self._spine_top - head[self.hips])
+
+        self.limbs = [self._build_limb(side, chain) for side, chain in arm_chains.items()]
+        """The one or two arms, the left first."""
+        self.spine = self._find_spine()
+        """The joints up to the chest that can bend without moving the hips or the legs."""
+        self.neck = self._find_neck([joint for joint in on_chest if joint not in collars])
+        """The joints from above the chest to the head. There may be none."""
+
         shoulders = np.array([head[limb.parts[1][0]] for limb in self.limbs]) - head[self.hips]
-        self._centre = head[self.hips] + self._up * np.mean(shoulders @ self._up)
+        self._chest_centre = head[self.hips] + self._up * np.mean(shoulders @ self._up)
         left = np.array([limb.side for limb in self.limbs]) @ shoulders
-        (self._axes,) = facing(self._up[None], np.cross(self._up, left))
-        """Columns: to its left, to its back, and up."""
+        self._axes = facing(self._up[None], cross(self._up, left))[0]
+        """(3, 3) with the columns: to its left, to its back, and up."""
 
     @property
     def parts(self) -> list[list[str]]:
-        """The joints that make each of the moves of a guard."""
-        trunk = [[joint] for joint in (*self.spine, *self.neck)]
-        return trunk + [part for limb in self.limbs for part in limb.parts]
+        """List the joints of each part that a guard moves: the spine, the neck, then the arms."""
+        parts = [[joint] for joint in (*self.spine, *self.neck)]
+        for limb in self.limbs:
+            parts += limb.parts
+        return parts
 
     def limb_with(self, bone: str) -> int | None:
-        """The place of the arm whose forearm or hand that bone is, or controls."""
-        joint = self.skeleton.stands_for(bone) if bone in self.skeleton.head else ""
-        forearms = (self.skeleton.branch(limb.parts[2][0]) for limb in self.limbs)
-        return next((place for place, joints in enumerate(forearms) if joint in joints), None)
+        """Return the index in `limbs` of the arm whose forearm or hand a bone is, or controls."""
+        if bone not in self.skeleton.head:
+            return None
+        joint = self.skeleton.resolve_control(bone)
+        for index, limb in enumerate(self.limbs):
+            forearm = limb.parts[2][0]
+            if joint in self.skeleton.branch(forearm):
+                return index
+        return None
 
-    def moves(self, bones: Array, joint: str) -> Array:
-        """Of one joint from its rest, from (F, bones, 4, 4)."""
+    def compute_deform_matrices(self, bones: Array, joint: str) -> Array:
+        """Return the (frames, 4, 4) matrices that take one joint from its rest to its pose.
+
+        `bones` is (frames, bones, 4, 4), the matrices of all the pose bones.
+        """
         rest = armature_of(self.rig).bones[joint].matrix_local
         return bones[:, self.rig.pose.bones.find(joint)] @ np.array(rest.inverted_safe())
 
     def chest_axes(self, bones: Array) -> Array:
-        return self.moves(bones, self.chest)[:, :3, :3] @ self._axes
+        """Return the chest's (frames, 3, 3) axes, as columns: to its left, to its back, and up.
+
+        `bones` is (frames, bones, 4, 4), and the axes are in the same space.
+        """
+        return self.compute_deform_matrices(bones, self.chest)[:, :3, :3] @ self._axes
 
     def measure_proportions(self) -> Proportions:
         """Measure the skin at rest. This reads vertex weights, which is slow."""
         skeleton = self.skeleton
-        head = skeleton.head
-        top = (self.neck or [self.chest])[-1]
-        trunk = [self.hips, self.chest, *self.spine]
-        torso, skull = skin_of(skeleton, [trunk, skeleton.branch(top) if self.neck else ()])
+        top = self._get_top_joint()
+        torso_joints = [self.hips, self.chest, *self.spine]
+        skull_joints = skeleton.branch(top) if self.neck else []
+        torso, skull = read_skin_points(self.rig, [torso_joints, skull_joints])
         # Some rigs hang the feet from the root, which itself may lie anywhere.
-        sole = min(map(self._height, set(skeleton.joints) - set(skeleton.ancestors(self.hips))))
-        tall = self._height(top) - sole
+        body_joints = set(skeleton.joints) - set(skeleton.list_ancestors(self.hips))
+        sole_height = min(map(self._measure_height, body_joints))
+        joint_span = self._measure_height(top) - sole_height
         if not len(skull):
-            skull = head[top] + np.outer((0, tall / 8 * bool(self.neck)), self._up)
-        crown = (skull @ self._up).max() - sole
-        scale = float(np.clip(crown, 1.1 * tall, 1.5 * tall)) / PERSON
-        girths = length(np.cross(torso - self._centre, self._up).T) / scale
-        middle = (skull.min(axis=0) + skull.max(axis=0)) / 2
-        return Proportions(
-            scale,
-            float(np.percentile(girths, 75)) if len(girths) else _GIRTH,
-            float(np.percentile(length((skull - middle).T), 75)) / scale,
-            *middle.tolist(),
-        )
+            skull_height = joint_span / 8 if self.neck else 0.0
+            skull = skeleton.head[top] + np.outer((0, skull_height), self._up)
+        scale = measure_body_height(skull, self._up, sole_height, joint_span) / PERSON
+        torso_radius = measure_torso_radius(torso, self._chest_centre, self._up, scale)
+        skull_centre, skull_radius = measure_skull(skull)
+        return Proportions(scale, torso_radius, skull_radius / scale, *skull_centre.tolist())
 
     def build_figure(self, bones: Array, proportions: Proportions) -> Figure:
         """Build the animated figure from (frames, bones, 4, 4) matrices in the rig's space."""
         head = self.skeleton.head
-        top = (self.neck or [self.chest])[-1]
+        back = self._axes[:, 1]
         scale, torso_radius, skull_radius, *skull_centre = proportions
 
-        def pose(joint: str, point: Array, axes: Array = self._axes) -> Rigid:
-            moves = self.moves(bones, joint)
-            turns = multiply(from_matrices(moves[:, :3, :3]), quaternions(axes[None]))
-            return Rigid(turns, (moves[:, :3, :3] @ point + moves[:, :3, 3]) / scale)
+        def move_point(matrices: Array, point: Array) -> Array:
+            return (matrices[:, :3, :3] @ point + matrices[:, :3, 3]) / scale
 
-        def path(joint: str) -> Array:
-            return pose(joint, head[joint]).origin
+        def track_head(joint: str) -> Array:
+            return move_point(self.compute_deform_matrices(bones, joint), head[joint])
+
+        def track_pose(joint: str, point: Array, axes: Array) -> Rigid:
+            """Return where a joint carries a point and some axes of the rest pose."""
+            matrices = self.compute_deform_matrices(bones, joint)
+            rotations = multiply(from_matrices(matrices[:, :3, :3]), quaternions(axes[None]))
+            return Rigid(rotations, move_point(matrices, point))
 
         arms = []
         for limb in self.limbs:
+            # With no collar bone, the upper arm stands in for it.
             joints = [(part or limb.parts[1])[0] for part in limb.parts]
-            _, upper, fore, hand = joints
-            tip = rotate_vectors(
-                pose(upper, head[upper], self._elbow(upper, fore, hand)).turn, BACK
-            )
-            palm = pose(hand, head[hand], self._palm(limb)).turn
-            arms.append(Arm(limb.side, *map(path, joints), elbow_tip=tip, hand=palm))
+            _, shoulder, elbow, wrist = joints
+            fingers = [head[joint] for joint in limb.fingers]
+            elbow_axes = find_elbow_axes(head[shoulder], head[elbow], head[wrist], back)
+            palm_axes = find_palm_axes(head[elbow], head[wrist], fingers, back, limb.side)
+            elbow_tip = rotate_vectors(track_pose(shoulder, head[shoulder], elbow_axes).turn, BACK)
+            palm = track_pose(wrist, head[wrist], palm_axes).turn
+            arms.append(Arm(limb.side, *map(track_head, joints), elbow_tip=elbow_tip, hand=palm))
         return Figure(
-            pose(self.hips, head[self.hips]),
-            pose(self.chest, self._centre),
-            pose(top, np.array(skull_centre)),
-            list(map(path, self.spine)),
-            list(map(path, self.neck)),
+            track_pose(self.hips, head[self.hips], self._axes),
+            track_pose(self.chest, self._chest_centre, self._axes),
+            track_pose(self._get_top_joint(), np.array(skull_centre), self._axes),
+            [track_head(joint) for joint in self.spine],
+            [track_head(joint) for joint in self.neck],
             arms,
             torso_radius,
             skull_radius,
         )
 
-    def _line(self, joint: str) -> list[str]:
-        """From beyond the chest to the joint; empty if that does not hang from the chest."""
-        line = [*reversed(self.skeleton.ancestors(joint)), joint]
-        return line[line.index(self.chest) + 1 :] if self.chest in line else []
+    def _get_top_joint(self) -> str:
+        return self.neck[-1] if self.neck else self.chest
 
-    def _height(self, joint: str) -> float:
-        return self.skeleton.head[joint] @ self._up
+    def _list_chain_from_chest(self, joint: str) -> list[str]:
+        """Return the joints after the chest up to `joint`; none if the chest does not carry it."""
+        path = self.skeleton.list_path_to(joint)
+        return path[path.index(self.chest) + 1 :] if self.chest in path else []
 
-    def _limb(self, side: int, line: list[str]) -> Limb:
+    def _measure_height(self, joint: str) -> float:
+        return float(self.skeleton.head[joint] @ self._up)
+
+    def _build_limb(self, side: int, chain: list[str]) -> Limb:
+        """Divide the chain from the chest to a wrist into the parts of an arm."""
         skeleton = self.skeleton
-        first = float(length(np.cross(skeleton.head[line[0]] - self._middle, self._up)))
-        out = np.cumsum([first, *(skeleton.gap(*link) for link in pairwise(line))])
-        shoulder = int(np.abs(out[:-2] / out[-1] - _SHOULDER).argmin())
-        elbow = shoulder + 1 + int(np.abs(out[shoulder + 1 : -1] / out[-1] - _ELBOW).argmin())
+        from_spine = float(length(cross(skeleton.head[chain[0]] - self._spine_top, self._up)))
+        distances = np.cumsum([from_spine, *skeleton.measure_links(chain)])
+        shoulder, elbow = find_shoulder_and_elbow(distances)
+        wrist = chain[-1]
         # Some rigs hang each bone of the palm from the forearm.
-        near = (out[-1] - out[elbow]) / 5
-        palm = [j for j in skeleton.children[line[-2]] if skeleton.gap(j, line[-1]) < near]
-        hand = deduplicate([line[-1], *(joint for joint in palm if not is_twist(joint))])
-        fingers = [joint for root in hand for joint in skeleton.branch(root)[1:]]
-        return Limb(side, [line[:shoulder], line[shoulder:elbow], line[elbow:-1], hand], fingers)
+        palm_radius = (distances[-1] - distances[elbow]) / 5
+        hand = [wrist]
+        for joint in skeleton.children[chain[-2]]:
+            if skeleton.measure_distance(joint, wrist) < palm_radius and not is_twist_name(joint):
+                hand.append(joint)
+        hand = deduplicate(hand)
+        fingers = []
+        for joint in hand:
+            fingers += skeleton.branch(joint)[1:]
+        return Limb(side, [chain[:shoulder], chain[shoulder:elbow], chain[elbow:-1], hand], fingers)
 
-    def _neck(self, tops: list[str]) -> list[str]:
-        """Up to the head, which is where the face's bones or the hair's begin."""
-        joints = [joint for top in tops for joint in self.skeleton.branch(top)]
-        highest = max(joints, key=self._height, default=self.chest)
-        line = self._line(highest) if self._height(highest) > self._middle @ self._up else []
-        for place, joint in enumerate(line):
+    def _find_spine(self) -> list[str]:
+        skeleton = self.skeleton
+        foot = min(skeleton.branch(self.hips), key=self._measure_height)
+        fixed = {*skeleton.list_path_to(foot), *skeleton.list_path_to(self.hips)}
+        return [joint for joint in skeleton.list_path_to(self.chest) if joint not in fixed]
+
+    def _find_neck(self, tops: list[str]) -> list[str]:
+        """Return the chain from one of `tops` to the head, where the face's bones or hair begin."""
+        joints = []
+        for top in tops:
+            joints += self.skeleton.branch(top)
+        highest = max(joints, key=self._measure_height, default=self.chest)
+        if not self._measure_height(highest) > self._spine_top @ self._up:
+            return []
+        chain = self._list_chain_from_chest(highest)
+        for index, joint in enumerate(chain):
             if "head" in joint.lower() or len(self.skeleton.children[joint]) > 1:
-                return line[: place + 1]
-        return line
-
-    def _elbow(self, upper: str, fore: str, hand: str) -> Array:
-        """Axes with Y where it points: the way that it is bent at rest, or else to the back."""
-        shoulder, elbow, wrist = (self.skeleton.head[joint] for joint in (upper, fore, hand))
-        tip = unit(elbow - shoulder) - unit(wrist - elbow) + 0.1 * self._axes[:, 1]
-        return facing((wrist - shoulder)[None], tip)[0]
-
-    def _palm(self, limb: Limb) -> Array:
-        """Axes with Y along the fingers and Z out of the palm."""
-        back = self._axes[:, 1]
-        head = self.skeleton.head
-        wrist = head[limb.parts[3][0]]
-        forearm = wrist - head[limb.parts[2][0]]
-        spread = np.array([head[joint] - wrist for joint in limb.fingers] or [forearm])
-        # Fingers that are curled at rest point too far toward the palm.
-        along = unit(unit(spread.mean(axis=0)) + unit(forearm))
-        spread -= spread.mean(axis=0)
-        # With no fingers to show it, the thumb is in front, as in a T-pose or an A-pose.
-        palm = np.cross(back, along) * limb.side
-        spread -= np.outer(spread @ along, along)
-        _, sizes, ways = np.linalg.svd(np.concatenate([spread, -spread]))
-        if len(limb.fingers) > 3 and sizes[0] > 1.2 * sizes[1]:
-            flat = np.cross(ways[0], along)
-            palm = flat * np.copysign(1, flat @ (palm - 0.7 * back))
-        return facing(palm[None], along)[0]
+                return chain[: index + 1]
+        return chain
 
 
 def anatomy_of(character: Object) -> Anatomy | None:
-    """None for what has no arms that can be found, as a quadruped or a car."""
-    with suppress(ShieldCastError):
-        return Anatomy(character) if character.pose else None
+    """Return a character's anatomy, or None if no arms can be found, as on a quadruped or a car."""
+    if not character.pose:
+        return None
+    try:
+        return Anatomy(character)
+    except ShieldCastError:
+        return None

@@ -1,4 +1,4 @@
-"""Skipping the hits of a ray on its own source."""
+"""Skip the hits of a ray on its own source: its object, its vertex, its limb or its shield."""
 
 from collections.abc import Sequence
 from functools import cache
@@ -21,44 +21,58 @@ def first_not_own(
     skip_limb: bool,
     shields: set[Object],
 ) -> Array:
-    """Each ray's first hit that is not on its own object, vertex, limb or shield."""
-    is_shield_of = cache(is_held_by)
-    only_target = len(set(snapshot.owners) - shields) == 1
+    """Return each ray's first hit that is not on its own object, vertex, limb or shield.
 
-    limb = cache(lambda rig, bone: Skeleton(rig).limb(bone))
+    `hits` are the solver's HIT rows, nearest first, and `sources` has an entry for each ray.
+    """
+    is_shield_held_by = cache(is_held_by)
+    find_limb = cache(lambda rig, bone: Skeleton(rig).limb(bone))
+    has_one_target = len(set(snapshot.owners) - shields) == 1
 
-    def is_own(source: Source, instance: int, triangle: int) -> bool:
+    def is_self_hit(source: Source, instance: int, triangle: int) -> bool:
         owner = snapshot.owners[instance]
-        vertices = snapshot.mesh_of(instance).face_around(triangle).tolist()
         if owner in shields:
-            return is_shield_of(owner, Source(source.object, source.bone))
+            return is_shield_held_by(owner, Source(source.object, source.bone))
         if source.bone:
             if not skip_limb or character_of(owner) != source.object:
                 return False
-            bones = limb(source.object, source.bone)
-            # They carry the face as a rigid part, or with most of its weight.
-            votes = limb_votes(bones, owner)
-            skin = snapshot.data_of(instance).vertices
-            weights = [entry for vertex in vertices for entry in skin[vertex].groups]
-            balance = sum(entry.weight * votes.get(entry.group, 0) for entry in weights)
-            return balance > 0 or hangs_from(bones, owner)
+            return _is_on_limb(snapshot, instance, triangle, find_limb(source.object, source.bone))
         if owner != source.object:
             return False
-        return source.vertex in vertices if source.vertex >= 0 else not only_target
+        if source.vertex >= 0:
+            return source.vertex in snapshot.mesh_of(instance).face_around(triangle).tolist()
+        # An object that is the only target is meant to hit itself.
+        return not has_one_target
 
-    firsts = {}
+    first_rows = {}
     for row, (ray, instance, triangle, *_) in enumerate(hits.tolist()):
-        if ray not in firsts and not is_own(sources[ray], instance, triangle):
-            firsts[ray] = row
-    return hits[list(firsts.values())]
+        if ray not in first_rows and not is_self_hit(sources[ray], instance, triangle):
+            first_rows[ray] = row
+    return hits[list(first_rows.values())]
+
+
+def _is_on_limb(snapshot: Snapshot, instance: int, triangle: int, limb: set[str]) -> bool:
+    """Return whether the bones `limb` carry a face: as a rigid part, or with most of its weight."""
+    owner = snapshot.owners[instance]
+    votes = limb_votes(limb, owner)
+    vertices = snapshot.data_of(instance).vertices
+    balance = 0.0
+    for vertex in snapshot.mesh_of(instance).face_around(triangle).tolist():
+        for membership in vertices[vertex].groups:
+            balance += membership.weight * votes.get(membership.group, 0)
+    return balance > 0 or hangs_from(limb, owner)
 
 
 def limb_votes(limb: set[str], skin: Object) -> dict[int, int]:
-    """For each vertex group of a bone: 1 if that is in the limb, and else -1."""
+    """Map the index of each bone's vertex group on `skin` to 1 if it is in `limb`, else to -1."""
     bones = armature_of(character_of(skin)).bones
-    groups = (group for group in skin.vertex_groups if group.name in bones)
-    return {group.index: 1 if group.name in limb else -1 for group in groups}
+    votes = {}
+    for group in skin.vertex_groups:
+        if group.name in bones:
+            votes[group.index] = 1 if group.name in limb else -1
+    return votes
 
 
 def hangs_from(bones: set[str], obj: Object) -> bool:
+    """Return whether an object, or one of its parents, is parented to one of `bones`."""
     return any(part.parent_bone in bones for part in [obj, *ancestors(obj)])

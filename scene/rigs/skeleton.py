@@ -1,14 +1,14 @@
-"""A rig as anatomy: its deforming bones, what its controls stand for, and its build.
+"""See any rig as a plain tree of joints, and measure the character that it belongs to.
 
-Rigs such as Rigify's hang deforming bones from controls and mechanisms, in several loose chains.
-Here each hangs from the deforming bone that carries it, as in a plain skeleton.
+A "joint" is a deforming bone, given by its name. Rigs such as Rigify's parent these to controls and
+mechanism bones, in several loose chains. Here each is the child of the joint that carries it.
 """
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Sequence
-from functools import cache, cached_property, partial
-from itertools import compress
+from collections.abc import Iterator
+from functools import partial
+from itertools import pairwise
 
 import bpy
 import numpy as np
@@ -17,214 +17,287 @@ from bpy.types import Depsgraph, Object
 from ...errors import ShieldCastError, n_
 from ...solvers.checks import Array
 from ...solvers.vectors import length
-from ..common.arrays import column, read_property, read_world_matrix, transform_points, triple
-from ..common.lookup import armature_of, mesh_of
+from ..common.arrays import column, read_property, read_world_matrix, transform_points
+from ..common.lookup import armature_of
 from ..common.metadata import role_of
-from ..common.visibility import gather_meshes, meshes_of
-from ..raycast.meshes import Snapshot, read_positions
+from ..common.visibility import meshes_of
+from ..raycast.meshes import Snapshot
+from .measure import measure_stature, read_bones_middle
 
-# As shares of the skeleton's size.
+PERSON = 1.8
+"""The height, in metres, for which default sizes and speeds are given."""
+
+# Both are shares of the skeleton's size.
 _SAME_PLACE = 2e-3
 _SMALL_BRANCH = 0.15
 
-_MOST_POINTS = 10_000
-"""That are looked at in one mesh, as Blender gives weights one at a time."""
-
 
 class Skeleton:
+    """Holds a rig's joints as a tree, at rest, in the armature's space.
+
+    It remembers what it has worked out, so build a new one after the bones have been edited.
+    """
+
     def __init__(self, rig: Object) -> None:
         self.rig = rig
         self._bones = armature_of(rig).bones
-        self.joints = [bone.name for bone in self._bones if bone.use_deform] or self._bones.keys()
-        """The names of the deforming bones."""
         names = self._bones.keys()
-        rest = read_property(self._bones, "head_local", 3).astype(float)
-        self.head = dict(zip(names, rest, strict=True))
-        """Of every bone, at rest, in the armature's space."""
-        self._heads = np.array([self.head[name] for name in self.joints]).reshape(-1, 3)
-        self.size = float(np.linalg.norm(np.ptp(self._heads, axis=0))) if self.joints else 0.0
+        heads = read_property(self._bones, "head_local", 3).astype(float)
+        is_joint = read_property(self._bones, "use_deform", 0, bool)
+        if not is_joint.any():
+            is_joint[:] = True
+        self.joints: list[str] = [names[index] for index in np.flatnonzero(is_joint).tolist()]
+        """The names of the deforming bones, or of all the bones if none deforms."""
+        self.head: dict[str, Array] = dict(zip(names, heads, strict=True))
+        """The (3,) head of every bone, whether it deforms or not."""
+        self.joint_heads: Array = heads[is_joint]
+        """(joints, 3) the heads of `joints`."""
+        self.size = float(np.linalg.norm(np.ptp(self.joint_heads, axis=0))) if names else 0.0
+        """The diagonal of the box around the joints."""
         self.parent: dict[str, str | None] = dict.fromkeys(self.joints)
+        """Each joint's parent, which is None for a root. Only joints are keys."""
         self.children: dict[str | None, list[str]] = defaultdict(list)
+        """Each joint's children. The roots are under None."""
+        # `math.dist` is several times faster on lists than on arrays.
+        self._head_lists = dict(zip(names, heads.tolist(), strict=True))
+        self._twins: dict[str, str | None] = {}
+        self._branch_sizes: dict[str, int] = {}
         self._link_joints()
 
-    def ancestors(self, joint: str) -> list[str]:
-        """Nearest first."""
-        found = []
-        while parent := self.parent[joint]:
-            found.append(parent)
-            joint = parent
-        return found
+    # The tree.
+
+    def list_ancestors(self, joint: str) -> list[str]:
+        """Return a joint's parent, that one's parent and so on, nearest first."""
+        ancestors = []
+        parent = self.parent[joint]
+        while parent:
+            ancestors.append(parent)
+            parent = self.parent[parent]
+        return ancestors
+
+    def list_path_to(self, joint: str) -> list[str]:
+        """Return the joints from the root to `joint`, both included."""
+        return [*reversed(self.list_ancestors(joint)), joint]
 
     def branch(self, joint: str) -> list[str]:
-        """The joint and all that it carries, each after its parent."""
-        found = [joint]
-        for name in found:
-            found += self.children[name]
-        return found
+        """Return a joint and all the joints that it carries, each after its parent."""
+        joints = [joint]
+        # The list grows as it is walked.
+        for name in joints:
+            joints += self.children[name]
+        return joints
 
-    def gap(self, one: str, other: str) -> float:
-        return math.dist(self.head[one], self.head[other])
+    def count_branch(self, joint: str) -> int:
+        """Return the number of joints in a joint's `branch`."""
+        if joint not in self._branch_sizes:
+            self._branch_sizes[joint] = len(self.branch(joint))
+        return self._branch_sizes[joint]
+
+    def measure_distance(self, one: str, other: str) -> float:
+        """Return the distance between the heads of two bones."""
+        return math.dist(self._head_lists[one], self._head_lists[other])
+
+    def measure_links(self, chain: list[str]) -> list[float]:
+        """Return the distance from each joint of a chain to the next."""
+        return [self.measure_distance(one, other) for one, other in pairwise(chain)]
+
+    # The parts of a body.
 
     def hips(self) -> str | None:
-        """Up the trunk from the root, the first joint that is well off the floor."""
+        """Return the first joint up the trunk that is well off the floor; None with no bones."""
         if not self.joints:
             return None
-        heights = transform_points(np.array(self.rig.matrix_world, float), self._heads)[:, 2]
-        height = dict(zip(self.joints, heights, strict=True))
-        knee = heights.min() + 0.25 * np.ptp(heights)
-        root = joint = self._heaviest(self.children[None])
-        while height[joint] < knee:
+        heights = transform_points(np.array(self.rig.matrix_world, float), self.joint_heads)[:, 2]
+        knee_height = heights.min() + 0.25 * np.ptp(heights)
+        root = self._find_heaviest(self.children[None])
+        joint = root
+        while heights[self.joints.index(joint)] < knee_height:
             if not self.children[joint]:
                 return root
-            joint = self._heaviest(self.children[joint])
+            joint = self._find_heaviest(self.children[joint])
         # A chain of one or two bones has no hips apart from its root.
         return joint if self.children[joint] else root
 
     def chest(self) -> str | None:
-        """Up the spine from the hips, the joint that carries the arms and the neck."""
-        joint = hips = self.hips()
-        while joint and self.children[joint] and (joint == hips or len(self.children[joint]) < 3):
-            *lighter, most = sorted(len(self.branch(child)) for child in self.children[joint])
+        """Return the joint up the spine that carries the arms and the neck, or else the hips."""
+        hips = self.hips()
+        if not hips:
+            return None
+        joint = hips
+        while self.children[joint]:
+            children = self.children[joint]
+            if joint != hips and len(children) >= 3:
+                break
+            *lighter, heaviest = sorted(map(self.count_branch, children))
             # With no spine or no head, the heaviest branch is one of the two arms.
-            if most in lighter and (joint != hips or len(lighter) != 2):
+            if heaviest in lighter and (joint != hips or len(children) != 3):
                 break
-            joint = self._heaviest(self.children[joint])
-        return joint if joint and self.children[joint] else hips
-
-    def limb_top(self, joint: str) -> str:
-        """A limb ends where a large branch leaves it: fingers are small, the other arm is not."""
-        while (parent := self.parent[joint]) and self.parent[parent]:
-            if any(self._is_large(other) for other in self.children[parent] if other != joint):
-                break
-            joint = parent
-        return joint
+            joint = self._find_heaviest(children)
+        return joint if self.children[joint] else hips
 
     def limb(self, name: str) -> set[str]:
-        """The bones of the arm, leg or tail that bone `name` is in, or that it controls."""
+        """Return the bones of the arm, leg or tail that the bone `name` is in, or controls."""
         if name not in self._bones:
             return set()
-        carriers = [self.stands_for(name), *self._carriers(name)]
-        joint = next((carrier for carrier in carriers if carrier in self.parent), None)
-        joints = set(self.branch(self.limb_top(joint))) if joint else set()
+        joint = self.resolve_control(name)
+        if joint not in self.parent:
+            joint = next(self._walk_carriers(name), None)
+        if not joint:
+            return {name}
+        joints = set(self.branch(self._find_limb_top(joint)))
+        bones = {name, *joints}
         # Props and rigid parts also hang from the bones that do not deform.
-        carried = {
-            bone.name
-            for bone in self._bones
-            if bone.name not in self.parent
-            and not joints.isdisjoint([self.twin(bone.name), *self._carriers(bone.name)[:1]])
-        }
-        return {name, *joints, *carried}
+        for bone in self.head:
+            if bone in self.parent:
+                continue
+            if self.twin(bone) in joints or next(self._walk_carriers(bone), None) in joints:
+                bones.add(bone)
+        return bones
 
-    def stands_for(self, name: str) -> str:
-        """The joint that a control moves. Any other bone stands for itself."""
+    # Controls and mechanism bones.
+
+    def resolve_control(self, name: str) -> str:
+        """Return the joint that a control moves. Any other bone is returned as it is."""
         if name in self.parent:
             return name
-        driven = [joint for joint in self.driven_by(name) if joint in self.parent]
+        driven = [bone for bone in self.driven_by(name) if bone in self.parent]
         if not driven:
             return name
-        nearest = min(driven, key=partial(self.gap, name))
-        if self.gap(name, nearest) <= _SAME_PLACE * self.size:
-            beside = [j for j in driven if self.gap(j, nearest) <= _SAME_PLACE * self.size]
-            return max(beside, key=partial(self._alignment, name))
+        distance_from_control = partial(self.measure_distance, name)
+        nearest = min(driven, key=distance_from_control)
+        if self._is_same_place(name, nearest):
+            beside = [joint for joint in driven if self._is_same_place(joint, nearest)]
+            return max(beside, key=partial(self._measure_alignment, name))
         # A paw's control lies at its tip, and a pole target in the air.
-        top = self.limb_top(nearest)
+        top = self._find_limb_top(nearest)
         if self.parent[top] and set(driven) <= set(self.branch(top)):
-            trunk = [joint for joint in self._to_the_digits(top) if joint in driven]
-            return min(trunk or driven, key=partial(self.gap, name))
+            long_bones = [joint for joint in self._list_chain_to_digits(top) if joint in driven]
+            return min(long_bones or driven, key=distance_from_control)
         return name
 
+    def twin(self, name: str) -> str | None:
+        """Return the joint that lies where a bone does and points the same way, or None.
+
+        A joint is its own twin. The twin of Rigify's ORG-hand.L is DEF-hand.L.
+        """
+        if name in self.parent:
+            return name
+        if name not in self._twins:
+            self._twins[name] = self._search_for_twin(name)
+        return self._twins[name]
+
+    def driven_by(self, name: str) -> list[str]:
+        """Return a bone and the bones that move when it does, as children or by constraints."""
+        followers = defaultdict(list)
+        for bone in self.rig.pose.bones:
+            if bone.parent:
+                followers[bone.parent.name].append(bone.name)
+            for constraint in bone.constraints:
+                # An Armature constraint has a list of targets, and the others are their own.
+                for entry in getattr(constraint, "targets", [constraint]):
+                    if getattr(entry, "target", None) == self.rig:
+                        followers[getattr(entry, "subtarget", "")].append(bone.name)
+        driven = {name: None}
+        waiting = [name]
+        while waiting:
+            new_bones = [bone for bone in followers[waiting.pop()] if bone not in driven]
+            driven |= dict.fromkeys(new_bones)
+            waiting += new_bones
+        return list(driven)
+
     def _link_joints(self) -> None:
-        loose = []
+        """Fill `parent` and `children`."""
+        loose_joints = []
         for joint in self.joints:
             parent = self._bones[joint].parent
             if parent and parent.name in self.parent:
                 self.parent[joint] = parent.name
             else:
-                loose.append(joint)
-        for joint in loose:
-            # The twin of a bone's own mechanism is the bone itself, or one that it carries.
-            carriers = (c for c in self._carriers(joint) if joint not in [c, *self.ancestors(c)])
-            self.parent[joint] = next(carriers, None)
+                loose_joints.append(joint)
+        for joint in loose_joints:
+            for carrier in self._walk_carriers(joint):
+                # The twin of a bone's own mechanism is the bone itself, or one that it carries.
+                if carrier != joint and joint not in self.list_ancestors(carrier):
+                    self.parent[joint] = carrier
+                    break
         for joint, parent in self.parent.items():
             self.children[parent].append(joint)
 
-    def _carriers(self, name: str) -> list[str]:
-        """The joints among a bone's parents, or their twins. Nearest first."""
-        parents = (bone.name for bone in self._bones[name].parent_recursive)
-        return [twin for twin in map(self.twin, parents) if twin]
+    def _walk_carriers(self, name: str) -> Iterator[str]:
+        """Yield the joints among a bone's parents in the rig, or their twins, nearest first."""
+        parent = self._bones[name].parent
+        while parent:
+            twin = self.twin(parent.name)
+            if twin:
+                yield twin
+            parent = parent.parent
 
-    @cached_property
-    def twin(self) -> Callable[[str], str | None]:
-        """The joint that lies where a bone does, and points the same way."""
+    def _search_for_twin(self, name: str) -> str | None:
+        distances = length((self.joint_heads - self.head[name]).T)
+        for index in (distances <= _SAME_PLACE * self.size).nonzero()[0].tolist():
+            if self._measure_alignment(name, self.joints[index]) > 0.999:
+                return self.joints[index]
+        return None
 
-        @cache
-        def twin(name: str) -> str | None:
-            if name in self.parent:
-                return name
-            near = length((self._heads - self.head[name]).T) <= _SAME_PLACE * self.size
-            alike = [j for j in compress(self.joints, near) if self._alignment(name, j) > 0.999]
-            return next(iter(alike), None)
+    def _is_same_place(self, one: str, other: str) -> bool:
+        return self.measure_distance(one, other) <= _SAME_PLACE * self.size
 
-        return twin
+    def _measure_alignment(self, one: str, other: str) -> float:
+        """Return the cosine of the angle between two bones."""
+        direction = column(self._bones[one].matrix_local, 1)
+        return direction.dot(column(self._bones[other].matrix_local, 1))
 
-    def _alignment(self, one: str, other: str) -> float:
-        first, second = (column(self._bones[name].matrix_local, 1) for name in (one, other))
-        return first.dot(second)
+    def _find_limb_top(self, joint: str) -> str:
+        """Return the first joint of the limb that `joint` is in.
 
-    def driven_by(self, name: str) -> list[str]:
-        """The bones that move when this one does, as children or through constraints."""
-        moves = defaultdict(list)
-        for bone in self.rig.pose.bones:
-            if bone.parent:
-                moves[bone.parent.name].append(bone.name)
-            for constraint in bone.constraints:
-                for holder in getattr(constraint, "targets", [constraint]):
-                    if getattr(holder, "target", None) == self.rig:
-                        moves[getattr(holder, "subtarget", "")].append(bone.name)
-        found = {name: None}
-        waiting = [name]
-        while waiting:
-            new = [other for other in moves[waiting.pop()] if other not in found]
-            found |= dict.fromkeys(new)
-            waiting += new
-        return list(found)
+        A limb ends where a large branch leaves it: fingers are small, and the other arm is not.
+        """
+        parent = self.parent[joint]
+        while parent and self.parent[parent]:
+            siblings = [child for child in self.children[parent] if child != joint]
+            if any(map(self._is_large_branch, siblings)):
+                break
+            joint = parent
+            parent = self.parent[joint]
+        return joint
 
-    def _to_the_digits(self, top: str) -> list[str]:
+    def _list_chain_to_digits(self, top: str) -> list[str]:
+        """Return the joints down a limb from `top`, as far as where its fingers or toes part."""
         chain = [top]
         while 0 < len(self.children[chain[-1]]) < 3:
-            chain.append(self._heaviest(self.children[chain[-1]]))
+            chain.append(self._find_heaviest(self.children[chain[-1]]))
         return chain
 
-    def _heaviest(self, joints: list[str]) -> str:
-        return max(joints, key=lambda joint: len(self.branch(joint)))
+    def _find_heaviest(self, joints: list[str]) -> str:
+        """Return the one of `joints` that carries the most joints."""
+        return joints[0] if len(joints) == 1 else max(joints, key=self.count_branch)
 
-    def _is_large(self, top: str) -> bool:
-        return any(self.gap(top, joint) > _SMALL_BRANCH * self.size for joint in self.branch(top))
-
-
-PERSON = 1.8
-"""The height, in metres, for which default sizes and speeds are given."""
+    def _is_large_branch(self, top: str) -> bool:
+        limit = _SMALL_BRANCH * self.size
+        return any(self.measure_distance(top, joint) > limit for joint in self.branch(top))
 
 
 class Build:
+    """Holds the physique of a character, rigged or not: its meshes, its height and its chest.
+
+    A character with no size is refused.
+    """
+
     def __init__(self, character: Object) -> None:
         depsgraph = bpy.context.evaluated_depsgraph_get()
         self.character = character
-        self.body = [o for o in meshes_of([character]) if not role_of(o)]
-        self._bones: list[list[str]] = []
-        if character.pose and (chest := (skeleton := Skeleton(character)).chest()):
-            self._bones = [[chest], skeleton.children[chest] or [chest]]
-            self.stature = stature_of(skeleton, depsgraph)
+        self.body = [obj for obj in meshes_of([character]) if not role_of(obj)]
+        """Its meshes, less Shield Cast's own objects."""
+        self.stature: float
+        """Its height in the world's units. With no rig, that is its longest side."""
+        self._chest_bones: list[list[str]] = []
+        skeleton = Skeleton(character) if character.pose else None
+        chest = skeleton.chest() if skeleton else None
+        if skeleton and chest:
+            self._chest_bones = [[chest], skeleton.children[chest] or [chest]]
+            self.stature = measure_stature(character, skeleton.joint_heads, depsgraph)
         else:
-            with Snapshot(depsgraph, self.body) as snapshot:
-                low, high = snapshot.instances.boxes
-            low = low.min(axis=1, initial=np.inf)
-            high = high.max(axis=1, initial=-np.inf)
-            self.stature = float((high - low).max())
-            to_own = np.linalg.pinv(read_world_matrix(character, depsgraph))
-            self._middle = (
-                transform_points(to_own, (low + high) / 2) if self.stature > 0 else np.zeros(3)
-            )
+            self.stature, self._local_middle = self._measure_bounds(depsgraph)
         if not self.stature > 0:
             raise ShieldCastError(
                 n_('"{}" has no body to aim at: choose a rigged character, or a mesh'),
@@ -232,73 +305,24 @@ class Build:
             )
 
     def chest(self, depsgraph: Depsgraph) -> Array:
-        """(2, 3) its bottom and its top. Of an object with no rig, both are its middle."""
-        if not self._bones:
-            return transform_points(
-                read_world_matrix(self.character, depsgraph), np.array([self._middle] * 2)
-            )
-        return np.array([middle_of(self.character, bones, depsgraph) for bones in self._bones])
+        """Return the (2, 3) bottom and top of the chest in the world.
 
+        For an object with no rig, both are its middle.
+        """
+        if not self._chest_bones:
+            matrix = read_world_matrix(self.character, depsgraph)
+            return transform_points(matrix, np.array([self._local_middle] * 2))
+        ends = [read_bones_middle(self.character, bones, depsgraph) for bones in self._chest_bones]
+        return np.array(ends)
 
-def middle_of(owner: Object, bones: Sequence[str], depsgraph: Depsgraph) -> Array:
-    """Of the bones' heads in the world; with no bones, the object's origin."""
-    posed = owner.evaluated_get(depsgraph)
-    heads = [triple(posed.pose.bones[bone].head) for bone in bones] or [(0, 0, 0)]
-    return transform_points(read_world_matrix(owner, depsgraph), np.mean(heads, axis=0))
-
-
-def stature_of(skeleton: Skeleton, depsgraph: Depsgraph) -> float:
-    """The character's height: of its skeleton at rest, or of its meshes if they are taller."""
-    matrix = read_world_matrix(skeleton.rig, depsgraph)
-    rest = transform_points(matrix, np.array([skeleton.head[joint] for joint in skeleton.joints]))
-    sides = np.ptp(rest, axis=0)
-    with Snapshot(depsgraph, gather_meshes([skeleton.rig])) as snapshot:
-        ends = [
-            end
-            for _, points in snapshot.points()
-            for end in (points[:, 2].min(), points[:, 2].max())
-        ]
-    meshes = np.ptp(ends) if ends else 0
-    # The top joint is at the base of the skull. A raised spear is no part of the height.
-    standing = np.clip(meshes, 1.1 * sides[2], 1.5 * sides[2])
-    # The rig may be lying down.
-    return float(max(standing, sides.max() / 2))
-
-
-def hand_length(skeleton: Skeleton, hand: Sequence[str], shortest: float, longest: float) -> float:
-    """From the wrist, `hand[0]`, to the farthest skin that these bones carry, at rest.
-
-    What lies beyond `longest` is taken for something that the hand holds.
-    """
-    gaps = (skin_of(skeleton, [hand])[0] - skeleton.head[hand[0]]).T
-    gaps = length(np.array(skeleton.rig.matrix_world)[:3, :3] @ gaps)
-    return float(gaps[gaps < longest].max(initial=shortest))
-
-
-def skin_of(skeleton: Skeleton, parts: Sequence[Sequence[str]]) -> list[Array]:
-    """For each set of bones, the points that it mostly carries: at rest, in the rig's space."""
-    rig = skeleton.rig
-    clouds = [[np.empty((0, 3))] for _ in parts]
-    for obj in (obj for obj in gather_meshes([rig]) if obj.type == "MESH"):
-        mesh = mesh_of(obj)
-        to_rig = rig.matrix_world.inverted_safe() @ obj.matrix_world
-        if holder := rig.pose.bones.get(obj.parent_bone):
-            to_rig = holder.bone.matrix_local @ holder.matrix.inverted_safe() @ to_rig
-        step = len(mesh.vertices) // _MOST_POINTS + 1
-        points = transform_points(np.array(to_rig), read_positions(mesh)[::step])
-        groups = obj.vertex_groups.keys()
-        weights = [
-            {groups[entry.group]: entry.weight for entry in mesh.vertices[vertex].groups}
-            or {obj.parent_bone: 1}
-            for vertex in range(0, len(mesh.vertices), step)
-        ]
-        for cloud, part in zip(clouds, parts, strict=True):
-            shares = [sum(own[name] for name in own if name in part) for own in weights]
-            cloud.append(points[np.greater(shares, 0.5)])
-    return [np.concatenate(cloud) for cloud in clouds]
-
-
-def lowest_point(objects: list[Object]) -> float:
-    """Its height in the world; 0 if they have no points."""
-    with Snapshot(bpy.context.evaluated_depsgraph_get(), objects) as snapshot:
-        return min((float(points[:, 2].min()) for _, points in snapshot.points()), default=0.0)
+    def _measure_bounds(self, depsgraph: Depsgraph) -> tuple[float, Array]:
+        """Return the longest side of the box around the body, and its middle in object space."""
+        with Snapshot(depsgraph, self.body) as snapshot:
+            lows, highs = snapshot.instances.boxes
+        low = lows.min(axis=1, initial=np.inf)
+        high = highs.max(axis=1, initial=-np.inf)
+        longest_side = float((high - low).max())
+        if not longest_side > 0:
+            return longest_side, np.zeros(3)
+        to_local = np.linalg.pinv(read_world_matrix(self.character, depsgraph))
+        return longest_side, transform_points(to_local, (low + high) / 2)

@@ -1,4 +1,4 @@
-"""Adding a volume, fitting it again, and finding a character's own."""
+"""Add a volume, fit it again, and find or copy the volume that belongs to a character."""
 
 from dataclasses import replace
 from typing import Any
@@ -35,7 +35,7 @@ from ...common.options import Rules, option, optional, with_options
 from ...common.timeline import run_job
 from ...common.values import Outcome
 from ...common.visibility import character_of
-from ...rigs.skeleton import middle_of
+from ...rigs.measure import read_bones_middle
 from ..motion import ResultSettings
 from ..objects import put_in_scene
 from ..settings import recipes_on, settle
@@ -48,15 +48,15 @@ from .reach import Reach, measuring_reach
 from .sphere import EllipsoidTarget, SphereTarget
 from .traits import (
     CLEARANCE,
+    find_followed_objects,
     follows_hands,
     is_anothers,
-    leaders_of,
     owner_of,
     set_clearance,
     set_floor,
 )
 
-_SHARE = option(
+_MARGIN_AS_SHARE = option(
     DEFAULT_MARGIN,
     "Margin",
     "Room around the character, as a share of its radius",
@@ -64,7 +64,7 @@ _SHARE = option(
     soft_max=1,
     subtype="FACTOR",
 )
-MARGIN = optional(
+MARGIN_AS_LENGTH = optional(
     0.0,
     "Margin",
     "The room around the object. If left out, it suits its size",
@@ -85,11 +85,11 @@ DEFORM = option(
 def add_cylinder(
     around: Object,
     *,
-    margin: float = _SHARE,
+    margin: float = _MARGIN_AS_SHARE,
     follow: bool = _FOLLOW,
     whole_clip: bool = _WHOLE_CLIP,
 ) -> Object:
-    """An upright cylinder around an object, or around all the meshes of an armature.
+    """Add an upright cylinder around an object, or around all the meshes of an armature.
 
     `margin` is a share of the radius. With `follow` it moves with the hips, or with the object.
     With `whole_clip` it holds the character on every frame of its animation.
@@ -101,11 +101,11 @@ def add_cylinder(
 def add_sphere(
     around: Object,
     *,
-    margin: float = _SHARE,
+    margin: float = _MARGIN_AS_SHARE,
     follow: bool = _FOLLOW,
     whole_clip: bool = _WHOLE_CLIP,
 ) -> Object:
-    """Like `add_cylinder`, with a sphere."""
+    """Add a sphere around an object or a character, with the options of `add_cylinder`."""
     return add_around(SphereTarget, around, margin=margin, follow=follow, whole_clip=whole_clip)
 
 
@@ -113,11 +113,11 @@ def add_sphere(
 def add_ellipsoid(
     around: Objects,
     *,
-    margin: float | None = MARGIN,
+    margin: float | None = MARGIN_AS_LENGTH,
     follow: bool = _FOLLOW,
     whole_clip: bool = _WHOLE_CLIP,
 ) -> Object:
-    """Like `add_sphere`, with three radii along the object's own axes. Children count too.
+    """Add an ellipsoid, with three radii along the object's own axes. Children count too.
 
     `margin` is a length, and by default suits the object's size. With `follow` it also turns.
     """
@@ -128,65 +128,77 @@ def add_ellipsoid(
 def add_hull(
     around: Objects,
     *,
-    margin: float | None = MARGIN,
+    margin: float | None = MARGIN_AS_LENGTH,
     follow: bool = _FOLLOW,
     whole_clip: bool = _WHOLE_CLIP,
     deform: bool = DEFORM,
 ) -> Object:
-    """Like `add_ellipsoid`, with a smooth convex skin. With `deform` it fits every frame's pose."""
+    """Add a smooth convex skin around objects, with the options of `add_ellipsoid`.
+
+    With `deform` it fits every frame's pose.
+    """
     return add_around(
         HullTarget, around, margin=margin, follow=follow, whole_clip=whole_clip, deform=deform
     )
 
 
 def add_around(kind: type[VolumeTarget], around: Objects, **options: Any) -> Object:
-    """`options` are those of `body_fit`."""
+    """Add a volume of any kind around some objects. `options` are those of `fit_to_body`."""
     objects = as_objects(around)
     fit = body_fit(kind, objects, **options)
-    volume = _add_volume(kind, fit, objects[0])
-    update_metadata(
-        volume, around=objects[0], also=as_group(objects[1:]) or None, fit=_given(options)
-    )
+    volume = _add_volume(kind, fit, objects[0].name)
+    others = as_group(objects[1:]) or None
+    update_metadata(volume, around=objects[0], also=others, fit=_drop_unset(options))
     return volume
 
 
-def _given(options: Entries) -> Entries:
+def _drop_unset(options: Entries) -> Entries:
     return {name: value for name, value in options.items() if value is not None}
 
 
-def _add_volume(kind: type[VolumeTarget], fit: Fit, namesake: Object) -> Object:
+def _add_volume(kind: type[VolumeTarget], fit: Fit, body_name: str) -> Object:
     volume = kind.new_volume(fit.form)
-    volume.name = f"{kind.NAME} {namesake.name}"
-    _put_in_place(volume, fit)
+    volume.name = f"{kind.NAME} {body_name}"
+    _place_and_constrain(volume, fit)
     return volume
 
 
 def _apply_fit(volume: Object, fit: Fit) -> None:
+    """Give an existing volume the size, the place and the constraints of a new fit."""
     target = target_on(volume)
-    target.take_form(fit.form)
-    # A new mesh, as Apply Scale or an edit may have spoilt the old one.
-    target.show_mesh(drawn=False)
-    _put_in_place(volume, fit)
-    target.show_mesh(drawn=is_field(volume))
+    target.apply_form(fit.form)
+    # It gets a new mesh, as Apply Scale or an edit may have spoilt the old one.
+    target.assign_mesh(drawn=False)
+    _place_and_constrain(volume, fit)
+    target.assign_mesh(drawn=is_field(volume))
     # Live shields read a hull's skin, and that is a new one.
     settle()
 
 
-def _put_in_place(volume: Object, fit: Fit) -> None:
-    owner, form, anchors, turns = fit
+def _place_and_constrain(volume: Object, fit: Fit) -> None:
+    """Move a volume to its fitted place, and replace the constraints by which it follows."""
+    owner = fit.owner
     remove_constraints(volume, constraints_to(volume, {"COPY_LOCATION", "CHILD_OF"}, [owner, None]))
-    volume.rotation_euler = Matrix(form.axes.tolist()).to_euler()
+    volume.rotation_euler = Matrix(fit.form.axes.tolist()).to_euler()
     volume.scale = (1, 1, 1)
-    location = form.centre
-    bones = anchors or [""]
-    if anchors is not None and turns:
-        unscaled = dict.fromkeys(("use_scale_x", "use_scale_y", "use_scale_z"), False)
+    location = fit.form.centre
+    # An empty subtarget stands for the owner itself.
+    bones = fit.anchors or [""]
+    if fit.anchors is not None and fit.rotates:
         constrain(
-            volume, "CHILD_OF", owner, subtarget=bones[0], set_inverse_pending=True, **unscaled
+            volume,
+            "CHILD_OF",
+            owner,
+            subtarget=bones[0],
+            set_inverse_pending=True,
+            use_scale_x=False,
+            use_scale_y=False,
+            use_scale_z=False,
         )
-    elif anchors is not None:
-        location = location - middle_of(owner, anchors, bpy.context.evaluated_depsgraph_get())
-        # Each adds its share of the way to one bone.
+    elif fit.anchors is not None:
+        depsgraph = bpy.context.evaluated_depsgraph_get()
+        location = location - read_bones_middle(owner, fit.anchors, depsgraph)
+        # Each constraint adds its share of one bone's position.
         share = 1 / len(bones)
         for bone in bones:
             constrain(
@@ -198,36 +210,38 @@ def _put_in_place(volume: Object, fit: Fit) -> None:
 
 
 def own_volumes(character: Object, kind: type[VolumeTarget]) -> list[Object]:
-    """Those that can be changed."""
+    """Return a character's volumes of one kind, less those that are linked and cannot change."""
     volumes = filter(kind.claims, bpy.context.scene.objects)
     return [obj for obj in volumes if owner_of(obj) == character and not is_linked(obj)]
 
 
 def volume_for_reach(reach: Reach, kind: Volume, width: float = 0) -> Object:
-    """The character's volume of this kind for its hands, made or fitted again.
+    """Return the character's volume of this kind for its hands, newly made or fitted again.
 
     `width` is that of its shields, if it is not the usual one.
     """
-    target = volume_kind_named(kind)
-    known = [volume for volume in own_volumes(reach.rig, target) if follows_hands(volume)]
-    fit = reach.fit(kind)
-    volume = known[0] if known else _add_volume(target, fit, reach.rig)
-    _fit_to_reach(volume, reach, fit, width)
+    target_kind = volume_kind_named(kind)
+    existing = list(filter(follows_hands, own_volumes(reach.rig, target_kind)))
+    fit = reach.fit_volume(kind)
+    volume = existing[0] if existing else _add_volume(target_kind, fit, reach.rig.name)
+    _apply_reach(volume, reach, fit, width)
     return volume
 
 
-def _fit_to_reach(volume: Object, reach: Reach, fit: Fit, width: float = 0) -> None:
-    clearance = width / 2 or volume.get(CLEARANCE, reach.shield_width / 2)
+def _apply_reach(volume: Object, reach: Reach, fit: Fit, shield_width: float = 0) -> None:
+    """Apply a fit to the hands' reach, with the floor, the clearance and the swell of that."""
+    clearance = shield_width / 2 or volume.get(CLEARANCE, reach.shield_width / 2)
     set_floor(volume, reach.floor, reach.rig if reach.stays_level else None)
     set_clearance(volume, clearance)
     kind = volume_kind(volume)
-    kind.drive_size(volume, reach.stretch(Volume(kind.KIND)))
+    kind.drive_size(volume, reach.fit_swell(Volume(kind.KIND)))
     _apply_fit(volume, fit)
 
 
 def bones_on(volume: Object, rig: Object) -> list[str]:
-    sources = [recipe.source for recipe in recipes_on(volume).values()]
-    return deduplicate(s.bone for s in sources if s.bone and s.object == rig)
+    """Return the bones of `rig` whose shields stand on a volume."""
+    sources = [settings.source for settings in recipes_on(volume).values()]
+    return deduplicate(source.bone for source in sources if source.bone and source.object == rig)
 
 
 @with_options
@@ -256,69 +270,77 @@ def fit_again(
         raise ShieldCastError(
             n_('"{}" belongs to no character: add a new volume around one'), volume.name
         )
-    fitted = {*MOTION_PATHS, "scale", *(f'["{name}"]' for name in kind.EXTENTS)}
-    if volume.parent or any(curve.data_path in fitted for curve in playing_curves(volume)):
+    fitted_paths = {*MOTION_PATHS, *kind.list_size_paths()}
+    if volume.parent or any(curve.data_path in fitted_paths for curve in playing_curves(volume)):
         raise ShieldCastError(
             n_(
                 '"{}" has your own keys or a parent, which a new fit would upset: remove them first'
             ),
             volume.name,
         )
-    if follows_hands(volume) and (bones := bones_on(volume, owner)):
+    bones = bones_on(volume, owner) if follows_hands(volume) else []
+    if bones:
         reach = run_job(measuring_reach(owner, bones))
-        _fit_to_reach(volume, reach, reach.fit(Volume(kind.KIND)))
+        _apply_reach(volume, reach, reach.fit_volume(Volume(kind.KIND)))
     else:
-        notes = read_metadata(volume)
-        around = [notes.get("around") or owner, *filter(None, notes.get("also", {}).values())]
-        given = _given({"margin": margin, "follow": follow, "whole_clip": whole_clip})
-        options = notes.get("fit", {}) | given
+        metadata = read_metadata(volume)
+        others = [obj for obj in metadata.get("also", {}).values() if obj]
+        around = [metadata.get("around") or owner, *others]
+        new_options = _drop_unset({"margin": margin, "follow": follow, "whole_clip": whole_clip})
+        options = metadata.get("fit", {}) | new_options
         _apply_fit(volume, body_fit(kind, around, **options))
         update_metadata(volume, fit=options)
-    return Outcome((volume,), rpt_('Fitted "{}": {}').format(volume.name, size_text(volume)))
+    summary = rpt_('Fitted "{}": {}').format(volume.name, size_text(volume))
+    return Outcome((volume,), summary)
 
 
 def size_text(volume: Object) -> str:
+    """Return a volume's dimensions in the world as text, such as "radius 1 m, height 2 m"."""
     target = target_on(volume)
-    radii = target.radii()
+    half_sizes = target.measure_half_sizes()
     parts = []
     for name, extent in target.EXTENTS.items():
-        size = radii[extent.axes[0]] * extent.per_unit
+        size = half_sizes[extent.axes[0]] * extent.per_unit
         parts.append(f"{rpt_(name.label.lower())} {format_length(size)}")
     return ", ".join(parts)
 
 
-def is_left_behind(recipe: ResultSettings) -> bool:
-    """Whether a result was duplicated with its rig, but stands on the original's volume."""
-    volume = recipe.volume
-    source = recipe.source
-    if not volume or recipe.borrowed or not source.object or not is_anothers(volume, source.object):
+def is_left_behind(settings: ResultSettings) -> bool:
+    """Return whether a result was duplicated with its rig, but stands on the original's volume."""
+    volume = settings.volume
+    source = settings.source.object
+    if not volume or settings.borrowed or not source or not is_anothers(volume, source):
         return False
-    rig = character_of(source.object)
     original = owner_of(volume)
     if not original or not original.pose:
         return False
-    return armature_of(rig).bones.keys() == armature_of(original).bones.keys()
+    return armature_of(character_of(source)).bones.keys() == armature_of(original).bones.keys()
 
 
-def with_own_volume(recipe: ResultSettings) -> ResultSettings:
-    """For a result that was left behind: on its character's volume, or on a copy of the other."""
-    shared = recipe.volume
-    source = recipe.source.object
+def with_own_volume(settings: ResultSettings) -> ResultSettings:
+    """Return the settings of a result that `is_left_behind`, on its own character's volume.
+
+    If that character has none, a copy of the original's is added to the scene.
+    """
+    shared = settings.volume
+    source = settings.source.object
     assert shared and source
     rig = character_of(source)
     kind = volume_kind(shared)
-    alike = [v for v in own_volumes(rig, kind) if follows_hands(v) == follows_hands(shared)]
-    volume = alike[0] if alike else _copy_for(rig, shared)
-    return replace(recipe, target=recipe.target.changed(volume=kind(volume)))
+    is_for_hands = follows_hands(shared)
+    volumes = own_volumes(rig, kind)
+    alike = [volume for volume in volumes if follows_hands(volume) == is_for_hands]
+    volume = alike[0] if alike else _copy_volume_for(rig, shared)
+    return replace(settings, target=settings.target.changed(volume=kind(volume)))
 
 
-def _copy_for(rig: Object, shared: Object) -> Object:
+def _copy_volume_for(rig: Object, shared: Object) -> Object:
     volume = shared.copy()
     original = owner_of(shared)
     assert volume and original
     volume.name = f"{volume_kind(shared).NAME} {rig.name}"
     retarget(volume, {original: rig, shared: volume})
-    if not leaders_of(volume):
+    if not find_followed_objects(volume):
         volume.location += rig.matrix_world.translation - original.matrix_world.translation
     update_metadata(volume, owner=rig, around=None)
     put_in_scene(volume)

@@ -1,18 +1,19 @@
-"""The volume that is a capped cylinder, and the drivers of a live shield on it."""
+"""The cylinder volume, and the drivers of a live shield on it.
+
+The drivers restate `stand_on_cylinder` in closed form. Change both, and a test compares them.
+"""
 
 import math
 from collections.abc import Callable
 
 import bmesh
 import bpy
-import numpy as np
 from bpy.types import Depsgraph, Object
 
 from ....errors import ShieldCastError, n_
 from ....solvers.checks import Array
-from ....solvers.orientation import UP
-from ....solvers.outlines import circle, loop
 from ....solvers.vectors import length
+from ....solvers.volumes.fitting import build_cylinder_outline, fit_cylinder
 from ....solvers.volumes.segments import Cylinder
 from ....solvers.volumes.shield import (
     CAP_CENTRE,
@@ -30,10 +31,12 @@ from ...common.lookup import original_of
 from ...common.values import FLATTENED
 from ..drivers import LiveDrivers, along, squared
 from ..look.meshes import column_patches, field_mesh, wire_mesh
-from .base import Cloud, Extent, Form, VolumeTarget
+from .base import BodyPoints, Extent, Form, VolumeTarget
 
 
 class CylinderTarget(VolumeTarget):
+    """Stands shields on a capped cylinder, whose axis is its Z."""
+
     KIND = "CYLINDER"
     NAME = "Cylinder"
     ICON = "MESH_CYLINDER"
@@ -41,14 +44,15 @@ class CylinderTarget(VolumeTarget):
         Dimension.RADIUS: Extent((0, 1), 1, "The cylinder's radius, before the object's own scale"),
         Dimension.HEIGHT: Extent((2,), 2, "The cylinder's height, before the object's own scale"),
     }
-
-    IS_ROUND = True
+    MUST_BE_ROUND = True
     RING = 1, -1
 
     def solid(self, depsgraph: Depsgraph | None = None) -> Solid:
+        """Return the unit cylinder."""
         return DRUM
 
-    def mesh(self, drawn: bool) -> bpy.types.Mesh:
+    def build_mesh(self, drawn: bool) -> bpy.types.Mesh:
+        """Return a unit cylinder: with a force field's pattern if `drawn`, and else for wire."""
         if drawn:
             return field_mesh(self.NAME, *column_patches(self.cell_size), fixed=False)
         create = bmesh.ops.create_cone
@@ -56,31 +60,29 @@ class CylinderTarget(VolumeTarget):
             self.NAME, create, cap_ends=True, segments=32, radius1=1, radius2=1, depth=2
         )
 
-    def unit_guides(self, depsgraph: Depsgraph) -> Array:
-        low = circle(64, -1)
-        high = circle(64, 1)
-        uprights = np.stack([low, high], axis=1)[::8]
-        return np.concatenate([loop(low), loop(high), uprights])
+    def build_outline(self, depsgraph: Depsgraph) -> Array:
+        """Return the (N, 2, 3) lines of its rims and some uprights, in its own space."""
+        return build_cylinder_outline()
 
     @classmethod
-    def form_around(cls, cloud: Cloud, margin: float) -> Form:
-        x, y, z = (cloud.points - cloud.centre).T
-        half_height = np.ptp(z) / 2
-        # A flat or needle-thin object still gets a solid.
-        radius = max(np.hypot(x, y).max(), half_height / 10)
-        half_sizes = np.array([radius, radius, max(half_height, radius / 20)])
-        return Form(cloud.centre + UP * (z.min() + half_height), half_sizes + radius * margin)
+    def fit_form(cls, body: BodyPoints, margin: float) -> Form:
+        """Return an upright cylinder around the body. `margin` is a share of its radius."""
+        centre, half_sizes = fit_cylinder(body.points, body.centre, margin)
+        return Form(centre, half_sizes)
 
     def closed_form(self) -> Callable[[LiveDrivers, float], None]:
-        return self._drive
+        """Return the function that adds the drivers of a live shield."""
+        return self._add_drivers
 
-    def stand(self, volumes: Volumes, rays: Array, turns: Array, effort: Effort) -> Stands:
+    def solve_stands(self, volumes: Volumes, rays: Array, turns: Array, effort: Effort) -> Stands:
+        """Call the cylinder's solver, which can keep shields off the caps."""
         return stand_on_cylinder(volumes, rays, turns, effort, keep_on_wall=self.caps == Caps.WALL)
 
-    def _drive(self, drivers: LiveDrivers, bend: float) -> None:
+    def _add_drivers(self, drivers: LiveDrivers, bend: float) -> None:
+        """Drive a shield to where its ray leaves the unit cylinder. `bend` is 0 for a flat one."""
         drivers.step("x", drivers.start_along("X"))
         drivers.step("y", drivers.start_along("Y"))
-        _step_slope_and_heading(drivers)
+        _add_direction_steps(drivers)
 
         # Seen from above, the ray runs `aside` of the axis. It starts `ahead` of the point nearest
         # the axis, once brought inside, and is at the height `rise` when it gets to the `wall`.
@@ -97,29 +99,35 @@ class CylinderTarget(VolumeTarget):
         if self.caps == Caps.FLAT:
             cap = "((rise>1)-(rise<-1))"
             end = f"({wall}-((rise-clamp(rise,-1,1))/slope if slope else 0))"
+        # The shield's offset moves it out from the wall, or else up or down from a cap.
         lift = f"(1 if {cap} else 1+offset/max(abs(r),1e-15))"
         off_centre = f"pow({end},2)+aside*aside>{CAP_CENTRE**2:g}"
-        around = f"heading-atan2(aside,{end}) if {off_centre} else {FRONT:.8f}"
+        azimuth = f"heading-atan2(aside,{end}) if {off_centre} else {FRONT:.8f}"
         height = "clamp(rise,-1,1)"
-        if lowest := drivers.lowest():
+        lowest = drivers.lowest()
+        if lowest:
             height = f"max({height},{lowest})"
         channels = {
             ("location", 0): f"({end}*cos(heading)+aside*sin(heading))*{lift}",
             ("location", 1): f"({end}*sin(heading)-aside*cos(heading))*{lift}",
             ("location", 2): f"{height}+{cap}*offset/max(abs(h),1e-15)",
             ("delta_rotation_euler", 0): f"(1-{cap})*pi/2",
-            ("delta_rotation_euler", 2): f"({around})+pi/2",
+            ("delta_rotation_euler", 2): f"({azimuth})+pi/2",
         }
         if bend:
             channels["delta_scale", 2] = f"{FLATTENED} if {cap} else {drivers.depth(bend)}"
         drivers.finish(channels)
 
 
-def _step_slope_and_heading(drivers: LiveDrivers) -> None:
+def _add_direction_steps(drivers: LiveDrivers) -> None:
+    """Add the steps `slope` and `heading`: the ray's rise for each unit across, and its azimuth."""
+    # A Radial ray, or one along the axis, heads away from the axis.
     slope = "0"
     heading = f"atan2(y,x) if x*x+y*y>{NO_HEADING**2:g} else {FRONT:.8f}"
     if drivers.direction:
-        u, v, w = (along(axis, drivers.direction) for axis in "XYZ")
+        u = along("X", drivers.direction)
+        v = along("Y", drivers.direction)
+        w = along("Z", drivers.direction)
         sine = f"{w}/max(sqrt({squared('Z')}*{drivers.direction_squared}),1e-30)"
         # In the unit cylinder, a slope is steeper by the radius over the half height.
         slope = f"tan(asin(clamp({sine},-1,1)))*abs(r)/max(sqrt{squared('Z')},1e-15)"
@@ -130,7 +138,7 @@ def _step_slope_and_heading(drivers: LiveDrivers) -> None:
 
 
 def cylinder_of(obj: Object) -> Cylinder:
-    """A scene cylinder as it stands at the current frame."""
+    """Return a scene cylinder's ends and radius in the world, at the current frame."""
     obj = original_of(obj)
     if not CylinderTarget.claims(obj):
         raise ShieldCastError(n_('"{}" is not a Shield Cast cylinder: use Add Cylinder'), obj.name)

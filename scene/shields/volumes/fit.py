@@ -1,4 +1,4 @@
-"""Measuring what a volume has to hold: the meshes of a body, now or over its clip."""
+"""Fit a volume around the meshes of a body, in its present pose or over its whole clip."""
 
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
@@ -10,28 +10,29 @@ from bpy.types import Depsgraph, Object
 
 from ....errors import ShieldCastError, n_
 from ....solvers.checks import Array
-from ....solvers.vectors import length
+from ....solvers.volumes.fitting import find_deciding_points
 from ...common.arrays import as_array, transform_points
 from ...common.choices import DEFAULT_MARGIN, require_size
 from ...common.lookup import Objects, as_objects, get_evaluated, require_finite
 from ...common.timeline import Updates, frame_range, run_job, walk_frames
 from ...common.visibility import Visibility, character_of, gather_meshes, meshes_of
 from ...raycast.meshes import Snapshot, is_one_mesh
-from ...rigs.skeleton import Skeleton, middle_of
-from .base import Cloud, Form, VolumeTarget
-from .hull import core_of
+from ...rigs.measure import read_bones_middle
+from ...rigs.skeleton import Skeleton
+from .base import BodyPoints, Form, VolumeTarget
+from .hull_skin import build_core
 
 
 class Fit(NamedTuple):
-    """Where a volume goes, and what it follows."""
+    """Says where a volume goes, and what it follows."""
 
     owner: Object
     form: Form
-    """In the world, at the current pose."""
+    """Its place and size in the world, at the current pose."""
     anchors: Sequence[str] | None
-    """It moves with the middle of these bones; with none, with the owner. None stays put."""
-    turns: bool = False
-    """With its one anchor, or the owner."""
+    """It moves with the middle of these bones, or if empty with the owner. With None it stays."""
+    rotates: bool = False
+    """It also rotates with its one anchor, or with the owner."""
 
 
 def body_fit(
@@ -44,46 +45,60 @@ def body_fit(
     deform: bool = False,
     children: bool = False,
 ) -> Fit:
-    """A kind that hugs always holds the `children` too."""
+    """Work out a volume of this kind around some objects, without adding it to the scene.
+
+    The options are those of `add_hull`. With `children` it holds the objects' children too, as a
+    kind that hugs the body always does.
+    """
     if margin is not None:
         require_size("margin", margin, at_least=0)
+    hugs = kind.HUGS_BODY
     objects = as_objects(around)
-    parts = meshes_of(objects) if kind.HUGS or children else gather_meshes(objects)
-    points = body_points(objects, parts, kind.HUGS)
-    owner, anchors = _leader(objects[0])
+    meshes = meshes_of(objects) if hugs or children else gather_meshes(objects)
+    points = read_body_points(objects, meshes, faces_only=hugs)
+    owner, anchors = _find_owner_and_anchors(objects[0])
     centre = (points.min(axis=0) + points.max(axis=0)) / 2
-    start = _carrier(owner, anchors, kind.HUGS)
-    core = core_of(points) if kind.HUGS else None
-    farthest = [_farthest(points, centre)]
+    present_anchor = _read_anchor_matrix(owner, anchors, rotates=hugs)
+    # An ellipsoid or a hull needs the whole convex hull, and the others only a few points.
+    core = build_core(points) if hugs else None
+    deciding_points = [find_deciding_points(points, centre)]
 
-    def way_back() -> Array:
-        return start @ np.linalg.inv(_carrier(owner, anchors, kind.HUGS)) if follow else np.eye(4)
+    def read_matrix_to_present() -> Array:
+        """Return the matrix that undoes how far the volume has followed by this frame."""
+        if not follow:
+            return np.eye(4)
+        return present_anchor @ np.linalg.inv(_read_anchor_matrix(owner, anchors, rotates=hugs))
 
-    def measure() -> None:
+    def add_pose(to_present: Array) -> None:
         nonlocal core
-        points = transform_points(way_back(), _points_of(objects[0], parts, kind.HUGS))
-        # It may be yet to appear, as with a Build modifier.
-        if len(points):
-            core = core and core_of(points, core)
-            farthest.append(_farthest(points, centre))
+        points = transform_points(to_present, _read_points(objects[0], meshes, hugs))
+        # The body may be yet to appear, as with a Build modifier.
+        if not len(points):
+            return
+        if core:
+            core = build_core(points, core)
+        deciding_points.append(find_deciding_points(points, centre))
 
     if whole_clip and not deform:
-        _on_each_change([*objects, *parts], parts, way_back, measure)
+        _visit_each_pose(objects, meshes, read_matrix_to_present, add_pose)
     if margin is None:
         margin = DEFAULT_MARGIN * (0.7 * core.radius if core else 1)
     axes = np.array(owner.matrix_world.to_quaternion().to_matrix(), float)
-    outermost = core.points if core else np.concatenate(farthest)
-    cloud = Cloud(outermost, centre, axes, parts if deform else ())
-    return Fit(owner, kind.form_around(cloud, margin), anchors if follow else None, kind.HUGS)
+    outermost = core.points if core else np.concatenate(deciding_points)
+    body = BodyPoints(outermost, centre, axes, meshes if deform else ())
+    return Fit(owner, kind.fit_form(body, margin), anchors if follow else None, rotates=hugs)
 
 
-def body_points(objects: list[Object], parts: list[Object], hugs: bool) -> Array:
-    """(N, 3) in the world, as they are now. What no volume could be fitted to is refused."""
+def read_body_points(objects: list[Object], meshes: list[Object], *, faces_only: bool) -> Array:
+    """Return the (N, 3) points of the `meshes` of `objects` in the world, as they are now.
+
+    What no volume could be fitted to is refused.
+    """
     if not objects:
         raise ShieldCastError(n_("There is nothing to fit a volume around: select an object"))
     for obj in objects:
         get_evaluated(obj, bpy.context.evaluated_depsgraph_get())
-    points = _points_of(objects[0], parts, hugs)
+    points = _read_points(objects[0], meshes, faces_only)
     if not len(points):
         raise ShieldCastError(
             n_(
@@ -99,76 +114,84 @@ def body_points(objects: list[Object], parts: list[Object], hugs: bool) -> Array
     return points
 
 
-def _on_each_change(
-    movers: list[Object],
-    parts: list[Object],
-    way_back: Callable[[], Array],
-    measure: Callable[[], None],
+def _visit_each_pose(
+    objects: list[Object],
+    meshes: list[Object],
+    read_matrix_to_present: Callable[[], Array],
+    add_pose: Callable[[Array], None],
 ) -> None:
-    """Plays the scene's frames and the clip's, so that it does not matter what moves the parts.
+    """Play the scene's frames and the clip's, so that it does not matter what moves the meshes.
 
-    A heavy mesh is measured only where Blender has reshaped it, or it has moved within the volume.
+    As a mesh may be heavy, `add_pose` is called only where Blender has reshaped one, or one has
+    moved within the volume.
     """
     scene = bpy.context.scene
-    frames = {*frame_range(movers, None, None), *range(scene.frame_start, scene.frame_end + 1)}
-    are_plain = parts and all(map(is_one_mesh, parts))
-    last = np.inf
+    frames = set(frame_range([*objects, *meshes], None, None))
+    frames.update(range(scene.frame_start, scene.frame_end + 1))
+    has_no_instances = bool(meshes) and all(map(is_one_mesh, meshes))
+    last_matrices = np.inf
 
     def visit(_: float, depsgraph: Depsgraph) -> None:
-        nonlocal last
-        matrices = way_back() @ as_array(p.evaluated_get(depsgraph).matrix_world for p in parts)
+        nonlocal last_matrices
+        to_present = read_matrix_to_present()
+        world_matrices = as_array(mesh.evaluated_get(depsgraph).matrix_world for mesh in meshes)
+        matrices = to_present @ world_matrices
         changes = updates.take()
-        is_rigid = are_plain and changes and changes[0].isdisjoint(parts)
-        if not (is_rigid and np.allclose(matrices, last, atol=1e-4)):
-            last = matrices
-            measure()
+        if has_no_instances and changes:
+            reshaped, _moved = changes
+            if reshaped.isdisjoint(meshes) and np.allclose(matrices, last_matrices, atol=1e-4):
+                return
+        last_matrices = matrices
+        add_pose(to_present)
 
-    with ExitStack() as undo:
-        updates = Updates(undo)
+    with ExitStack() as cleanup:
+        updates = Updates(cleanup)
         run_job(walk_frames(sorted(frames), visit))
 
 
-def _farthest(points: Array, centre: Array) -> Array:
-    """The few that decide the size of a cylinder or a sphere."""
-    x, y, z = offsets = (points - centre).T
-    return points[[z.argmin(), z.argmax(), np.hypot(x, y).argmax(), length(offsets).argmax()]]
-
-
-def _carrier(owner: Object, anchors: Sequence[str], turns: bool) -> Array:
-    """(4, 4) what a volume that follows is moved by."""
+def _read_anchor_matrix(owner: Object, anchors: Sequence[str], *, rotates: bool) -> Array:
+    """Return the (4, 4) world matrix that moves a volume which follows, with no scale."""
     depsgraph = bpy.context.evaluated_depsgraph_get()
     matrix = np.eye(4)
-    matrix[:3, 3] = middle_of(owner, anchors, depsgraph)
-    if turns:
-        posed = owner.evaluated_get(depsgraph)
-        world = posed.matrix_world
+    matrix[:3, 3] = read_bones_middle(owner, anchors, depsgraph)
+    if rotates:
+        evaluated = owner.evaluated_get(depsgraph)
+        world = evaluated.matrix_world
         if anchors:
-            world = world @ posed.pose.bones[anchors[0]].matrix
+            world = world @ evaluated.pose.bones[anchors[0]].matrix
         matrix[:3, :3] = np.array(world.to_quaternion().to_matrix())
     return matrix
 
 
-def _leader(around: Object) -> tuple[Object, list[str]]:
+def _find_owner_and_anchors(around: Object) -> tuple[Object, list[str]]:
+    """Return what a volume around an object follows: a rig and its hips, or else the object."""
     rig = character_of(around)
     # A prop that merely hangs from a bone leads its own volume.
-    hips = Skeleton(rig).hips() if rig.type == "ARMATURE" and not around.parent_bone else None
-    return (rig, [hips]) if hips else (around, [])
+    if rig.type == "ARMATURE" and not around.parent_bone:
+        hips = Skeleton(rig).hips()
+        if hips:
+            return rig, [hips]
+    return around, []
 
 
-def _points_of(around: Object, parts: list[Object], hugs: bool) -> Array:
-    """Points with no faces are not seen, so they count only where there is nothing else."""
+def _read_points(around: Object, meshes: list[Object], faces_only: bool) -> Array:
+    """Return the (N, 3) vertices of the meshes in the world, or for a bare rig its bones' ends."""
     depsgraph = bpy.context.evaluated_depsgraph_get()
-    posed = around.evaluated_get(depsgraph)
-    shown = Visibility(parts).shown() or parts
+    evaluated = around.evaluated_get(depsgraph)
+    shown = Visibility(meshes).shown() or meshes
 
-    def read(loose: bool) -> list[Array]:
+    def read_vertices(loose: bool) -> list[Array]:
         with Snapshot(depsgraph, shown, loose=loose) as snapshot:
             return [points for _, points in snapshot.points()]
 
-    clouds = read(loose=False) or read(loose=not hugs)
-    if not clouds and posed.pose:
-        ends = [end for bone in posed.pose.bones for end in (bone.head, bone.tail)]
-        clouds = [np.array([posed.matrix_world @ end], float) for end in ends]
+    clouds = read_vertices(loose=False)
+    # Vertices with no faces are not seen, so they count only where there is nothing else.
+    if not clouds and not faces_only:
+        clouds = read_vertices(loose=True)
+    if not clouds and evaluated.pose:
+        world = evaluated.matrix_world
+        for bone in evaluated.pose.bones:
+            clouds.append(np.array([world @ bone.head, world @ bone.tail], float))
     points = np.concatenate([np.empty((0, 3)), *clouds])
     require_finite(around, points)
     return points

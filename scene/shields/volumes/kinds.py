@@ -1,4 +1,7 @@
-"""The table of target kinds, and finding the kind of an object or of a stored target."""
+"""List the kinds of target, and find the kind of an object or the volume nearest a source.
+
+A "kind" is a subclass of `Target`.
+"""
 
 from collections.abc import Sequence
 
@@ -7,7 +10,8 @@ import numpy as np
 from bpy.types import Depsgraph, Object
 
 from ....errors import ShieldCastError, n_
-from ....solvers.vectors import length, unit
+from ....solvers.vectors import length
+from ....solvers.volumes.fitting import measure_distances_outside
 from ....solvers.volumes.solids import Solid
 from ...common.arrays import read_world_matrix
 from ...common.choices import Volume, VolumeToUse
@@ -22,7 +26,7 @@ from .base import VolumeTarget
 from .cylinder import CylinderTarget
 from .hull import HullTarget
 from .sphere import EllipsoidTarget, SphereTarget
-from .traits import is_anothers, leaders_of
+from .traits import find_followed_objects, is_anothers
 
 VOLUMES: tuple[type[VolumeTarget], ...] = (
     CylinderTarget,
@@ -34,16 +38,22 @@ KINDS: tuple[type[Target], ...] = (MeshTarget, *VOLUMES)
 
 
 def kind_of(obj: Object) -> type[Target]:
+    """Return the kind of target that an object is. It must be a volume, or have a surface."""
     return next(kind for kind in KINDS if kind.claims(obj))
 
 
 def by_kind(objects: Sequence[Object]) -> dict[type[Target], list[Object]]:
-    """The objects that each kind claims, for the kinds that claim any."""
-    claimed = {kind: list(filter(kind.claims, objects)) for kind in KINDS}
-    return {kind: group for kind, group in claimed.items() if group}
+    """Return the objects of each kind of target, for the kinds that have any."""
+    groups = {}
+    for kind in KINDS:
+        claimed = list(filter(kind.claims, objects))
+        if claimed:
+            groups[kind] = claimed
+    return groups
 
 
 def volume_kind(obj: Object) -> type[VolumeTarget]:
+    """Return the kind of volume that an object is. Any other object is refused."""
     for kind in VOLUMES:
         if kind.claims(obj):
             return kind
@@ -53,56 +63,66 @@ def volume_kind(obj: Object) -> type[VolumeTarget]:
     )
 
 
-def target_on(volume: Object) -> VolumeTarget:
-    return volume_kind(volume)(volume)
-
-
 def volume_kind_named(name: str) -> type[VolumeTarget]:
+    """Return the kind of volume with a name such as "SPHERE". An unknown name is refused."""
     return kind_named({"kind": Volume.named(name, "volume")}, VOLUMES)
 
 
+def target_on(volume: Object) -> VolumeTarget:
+    """Return a target on a volume, with the default settings."""
+    return volume_kind(volume)(volume)
+
+
 def restore_target(entries: Entries) -> Target:
-    inner = {
-        name: restore_target(entry)
-        for name, entry in entries.items()
-        if isinstance(entry, dict) and "kind" in entry
-    }
-    return kind_named(entries, KINDS).restored(entries, **inner)
+    """Return the target that was stored as `entries`, with any targets inside it."""
+    inner_targets = {}
+    for name, entry in entries.items():
+        if isinstance(entry, dict) and "kind" in entry:
+            inner_targets[name] = restore_target(entry)
+    return kind_named(entries, KINDS).restored(entries, **inner_targets)
 
 
 def solid_of(volume: Object, depsgraph: Depsgraph | None = None) -> Solid:
-    """Its shape in that pose; with none, as it was fitted."""
+    """Return a volume's shape in its own space: in that pose, or with none as it was fitted."""
     return target_on(volume).solid(depsgraph)
 
 
 def nearest_volumes(sources: Sequence[Source], kind: str = VolumeToUse.AUTO) -> list[Object | None]:
-    """For each source. Of several around it, the one that follows its owner or is most central.
+    """Return the nearest volume to each source, or None where there is none to use.
 
-    A character never gets the volume of another.
+    Of several around a source, the one that follows its character wins, and then the one whose
+    centre is nearest. A character never gets the volume of another.
     """
     depsgraph = bpy.context.evaluated_depsgraph_get()
     origins = RayReader(sources, depsgraph).read_aimed(depsgraph)[:, 0]
-    owners = [source.object and character_of(source.object) for source in sources]
-    volumes = [obj for obj in bpy.context.scene.objects if is_volume(obj)]
-    volumes = [volume for volume in volumes if kind in {VolumeToUse.AUTO, role_of(volume)}]
-    usable = [volume for volume in volumes if volume.evaluated_get(depsgraph).is_evaluated]
-    if not usable:
+    characters = [character_of(source.object) if source.object else None for source in sources]
+    volumes = _gather_usable_volumes(kind, depsgraph)
+    if not volumes:
         return [None] * len(sources)
-    gaps = []
-    strangers = []
-    distances = []
-    for volume in usable:
+    # Each has a row for each volume, and a column for each source.
+    surface_distances = []
+    is_unrelated = []
+    centre_distances = []
+    for volume in volumes:
         matrix = read_world_matrix(volume, depsgraph)
-        offsets = origins - matrix[:3, 3]
-        half_sizes = np.maximum(length(matrix[:3, :3]), 1e-30)
-        local = offsets @ unit(matrix[:3, :3])
-        outside, _ = solid_of(volume, depsgraph).nearest(local.T, half_sizes)
-        followed = leaders_of(volume)
-        taken = {owner: is_anothers(volume, owner) for owner in set(owners)}
-        gap = np.maximum(outside, 0)
-        gaps.append(np.where([taken[owner] for owner in owners], np.inf, gap))
-        strangers.append([owner not in followed for owner in owners])
-        distances.append(length(offsets.T))
-    best = np.lexsort([distances, strangers, gaps], axis=0)[0]
-    free = np.isfinite(np.min(gaps, axis=0))
-    return [usable[index] if found else None for index, found in zip(best, free, strict=True)]
+        outside = measure_distances_outside(solid_of(volume, depsgraph), matrix, origins)
+        followed = find_followed_objects(volume)
+        barred = {other for other in set(characters) if is_anothers(volume, other)}
+        is_barred = [character in barred for character in characters]
+        surface_distances.append(np.where(is_barred, np.inf, outside))
+        is_unrelated.append([character not in followed for character in characters])
+        centre_distances.append(length((origins - matrix[:3, 3]).T))
+    # The last key counts most.
+    best = np.lexsort([centre_distances, is_unrelated, surface_distances], axis=0)[0]
+    has_volume = np.isfinite(np.min(surface_distances, axis=0))
+    return [volumes[index] if has else None for index, has in zip(best, has_volume, strict=True)]
+
+
+def _gather_usable_volumes(kind: str, depsgraph: Depsgraph) -> list[Object]:
+    """Return the scene's evaluated volumes of one kind, or for AUTO of any."""
+    volumes = []
+    for obj in bpy.context.scene.objects:
+        is_wanted = is_volume(obj) and kind in {VolumeToUse.AUTO, role_of(obj)}
+        if is_wanted and obj.evaluated_get(depsgraph).is_evaluated:
+            volumes.append(obj)
+    return volumes

@@ -120,8 +120,8 @@ def test_a_rigid_mesh_is_measured_once_however_far_it_goes(monkeypatch):
     bpy.context.scene.frame_end = 30
     box = animate(cube(), "location", {1: (0, 0, 0), 30: (9, 0, 0)})
     reads = []
-    read = fit._points_of
-    monkeypatch.setattr(fit, "_points_of", lambda *given: reads.append(1) or read(*given))
+    read = fit._read_points
+    monkeypatch.setattr(fit, "_read_points", lambda *args: reads.append(1) or read(*args))
     assert_holds(api.add_sphere(box, whole_clip=True), [box], (1, 30))
     assert len(reads) <= 3
 
