@@ -1,0 +1,78 @@
+"""Skip the hits of a ray on its own source: its object, its vertex, its limb or its shield."""
+
+from collections.abc import Sequence
+from functools import cache
+
+from bpy.types import Object
+
+from ...solvers.checks import Array
+from ..common.lookup import armature_of
+from ..common.values import Source
+from ..common.visibility import ancestors, character_of
+from ..raycast.meshes import Snapshot
+from .skeleton import Skeleton
+from .sources import is_held_by
+
+
+def first_not_own(
+    snapshot: Snapshot,
+    hits: Array,
+    sources: Sequence[Source],
+    skip_limb: bool,
+    shields: set[Object],
+) -> Array:
+    """Return each ray's first hit that is not on its own object, vertex, limb or shield.
+
+    `hits` are the solver's HIT rows, nearest first, and `sources` has an entry for each ray.
+    """
+    is_shield_held_by = cache(is_held_by)
+    find_limb = cache(lambda rig, bone: Skeleton(rig).limb(bone))
+    has_one_target = len(set(snapshot.owners) - shields) == 1
+
+    def is_self_hit(source: Source, instance: int, triangle: int) -> bool:
+        owner = snapshot.owners[instance]
+        if owner in shields:
+            return is_shield_held_by(owner, Source(source.object, source.bone))
+        if source.bone:
+            if not skip_limb or character_of(owner) != source.object:
+                return False
+            return _is_on_limb(snapshot, instance, triangle, find_limb(source.object, source.bone))
+        if owner != source.object:
+            return False
+        if source.vertex >= 0:
+            return source.vertex in snapshot.mesh_of(instance).face_around(triangle).tolist()
+        # An object that is the only target is meant to hit itself.
+        return not has_one_target
+
+    first_rows = {}
+    for row, (ray, instance, triangle, *_) in enumerate(hits.tolist()):
+        if ray not in first_rows and not is_self_hit(sources[ray], instance, triangle):
+            first_rows[ray] = row
+    return hits[list(first_rows.values())]
+
+
+def _is_on_limb(snapshot: Snapshot, instance: int, triangle: int, limb: set[str]) -> bool:
+    """Return whether the bones `limb` carry a face: as a rigid part, or with most of its weight."""
+    owner = snapshot.owners[instance]
+    votes = limb_votes(limb, owner)
+    vertices = snapshot.data_of(instance).vertices
+    balance = 0.0
+    for vertex in snapshot.mesh_of(instance).face_around(triangle).tolist():
+        for membership in vertices[vertex].groups:
+            balance += membership.weight * votes.get(membership.group, 0)
+    return balance > 0 or hangs_from(limb, owner)
+
+
+def limb_votes(limb: set[str], skin: Object) -> dict[int, int]:
+    """Map the index of each bone's vertex group on `skin` to 1 if it is in `limb`, else to -1."""
+    bones = armature_of(character_of(skin)).bones
+    votes = {}
+    for group in skin.vertex_groups:
+        if group.name in bones:
+            votes[group.index] = 1 if group.name in limb else -1
+    return votes
+
+
+def hangs_from(bones: set[str], obj: Object) -> bool:
+    """Return whether an object, or one of its parents, is parented to one of `bones`."""
+    return any(part.parent_bone in bones for part in [obj, *ancestors(obj)])
