@@ -14,7 +14,8 @@ from ...common.helpers import ensure_node_group
 from ...common.metadata import Role, local_objects, role_of
 from ...common.nodes import VECTOR
 from ...common.values import COLOUR, Look
-from ...shields.look.bursts import HEAT, TINT, bursts
+from ...shields.look.bursts import HEAT, TINT, bursts, realize
+from ...shields.look.node_savings import capture_fields, scale_vector
 from ...shields.look.shaping import has_look
 from ...shields.look.wear import MOMENT, Wear
 from ..impacts.found import Found, Impact
@@ -51,7 +52,7 @@ class Flashes(Output):
     def write(self, found: Found, stock: ObjectPool) -> None:
         flashes, tints = flashes_of(found, lambda search: search.look.spawn in _FLASHING)
         if len(flashes):
-            show_table(stock, "Flashes", ensure_node_group(self.PURPOSE, 3, _build), flashes, tints)
+            show_table(stock, "Flashes", ensure_node_group(self.PURPOSE, 4, _build), flashes, tints)
 
 
 def flashes_of(found: Found, is_wanted: Callable[[Search], bool]) -> tuple[Array, list[Tint]]:
@@ -136,9 +137,14 @@ def _build() -> NodeTree:
     age = tree.frame - tree.attribute("frame")
     life = age / tree.attribute("frames")
     flashes = tree.delete(flashes, (life < 0) + (life > 0.999))
-    flashes = tree.store(flashes, HEAT, (1 - life**1.5) ** 2)
-    flashes = tree.store(flashes, TINT, tint * tree.attribute("glow"), VECTOR)
-    flashes = tree.place(flashes, tree.position + tree.attribute("drift", VECTOR) * age)
+    heat = (1 - life**1.5) ** 2
+    tint = scale_vector(tint, tree.attribute("glow"))
+    position = tree.position + scale_vector(tree.attribute("drift", VECTOR), age)
     radius = tree.attribute("radius") * (1 + 0.3 * life)
+    fields = [heat, tint, position, radius]
+    flashes, (heat, tint, position, radius) = capture_fields(tree, flashes, fields)
+    flashes = tree.store(flashes, HEAT, heat)
+    flashes = tree.store(flashes, TINT, tint, VECTOR)
+    flashes = tree.place(flashes, position)
     normal = tree.attribute("normal", VECTOR)
-    return tree.give(bursts(tree, flashes, radius, tree.attribute("key"), normal))
+    return tree.give(realize(tree, bursts(tree, flashes, radius, tree.attribute("key"), normal)))

@@ -1,13 +1,16 @@
 """Sparks: streaks that leave each impact, slow, fall and cool. They depend on the frame alone."""
 
+import math
+
 import numpy as np
 from bpy.types import NodeTree
 
 from ....solvers.vectors import dot, unit
 from ...common.helpers import ensure_node_group
 from ...common.lookup import frames_per_second
-from ...common.nodes import VECTOR, Value
-from ...shields.look.bursts import HEAT, TINT, streaks
+from ...common.nodes import VECTOR, GeometryTree, Value
+from ...shields.look.bursts import HEAT, TINT, realize, streaks
+from ...shields.look.node_savings import capture_fields, scale_vector
 from ..impacts.found import Found
 from ..projectiles.base import gravity
 from .base import ObjectPool, Output
@@ -57,40 +60,55 @@ class Sparks(Output):
             found.colours[at] or shot_tint(found.impacts[at]) for at in np.flatnonzero(amounts)
         ]
         show_table(
-            stock, "Sparks", ensure_node_group(self.PURPOSE, 2, _build), sprays[amounts > 0], tints
+            stock, "Sparks", ensure_node_group(self.PURPOSE, 3, _build), sprays[amounts > 0], tints
         )
 
 
 def _build() -> NodeTree:
     tree, sprays, tint = table_effect_group("Shield Cast Sparks")
-    normal, glance, pull = (tree.attribute(name, VECTOR) for name in ("normal", "glance", "pull"))
     age = (tree.frame - tree.attribute("frame")) / tree.attribute("second")
-    sparks, number = tree.copies(
-        tree.delete(sprays, (age < 0) + (age > _LONGEST)), tree.attribute("amount")
-    )
-    sparks = tree.store(sparks, "key", tree.attribute("first") + number, "INT")
-    key = tree.attribute("key", "INT")
+    sprays = tree.delete(sprays, (age < 0) + (age > _LONGEST))
+    sparks, number = tree.copies(sprays, tree.attribute("amount"))
+    key = tree.attribute("first") + number
 
+    heat = 1 - age / (_SHORTEST + (_LONGEST - _SHORTEST) * tree.random(2, key) ** 2)
+    head, tail = _add_flight(tree, _add_launch_velocity(tree, key), age)
+    width = tree.attribute("width") * (0.35 + 0.65 * heat) * tree.random(3, key, 0.6, 1.2)
+    # As an ember does, a spark starts paler than its shot, and deepens as it cools.
+    paling = 1 - 0.5 * heat
+    red, green, blue = tint.xyz()
+    tint = tree.vector(red**paling, green**paling, blue**paling)
+
+    fields = [heat, head, tail, width, tint]
+    sparks, (heat, head, tail, width, tint) = capture_fields(tree, sparks, fields)
+    sparks = tree.store(sparks, HEAT, heat)
+    sparks = tree.store(sparks, TINT, tint, VECTOR)
+    sparks = tree.place(sparks, head)
+    return tree.give(realize(tree, streaks(tree, sparks, tail, width, hidden=heat < 0)))
+
+
+def _add_launch_velocity(tree: GeometryTree, key: Value) -> Value:
+    """Return a field with the velocity at which each spark leaves, in scene units a second."""
+    normal = tree.attribute("normal", VECTOR)
     scatter = tree.random(0, key, (-1.0,) * 3, (1.0,) * 3)
     # They skim the surface, onward if the shot came at a slant, and none goes through it.
-    way = (
-        glance * 1.5
-        + scatter
-        + normal * (0.15 + 0.8 * abs(scatter.dot(normal)) - scatter.dot(normal))
-    )
-    velocity = way.unit() * tree.attribute("speed") * tree.random(1, key, 0.22, 1.0)
-    heat = 1 - age / (_SHORTEST + (_LONGEST - _SHORTEST) * tree.random(2, key) ** 2)
+    rise = scatter.dot(normal)
+    lift = scale_vector(normal, 0.15 + 0.8 * abs(rise) - rise)
+    direction = (tree.attribute("glance", VECTOR) * 1.5 + scatter + lift).unit()
+    return scale_vector(direction, tree.attribute("speed") * tree.random(1, key, 0.22, 1.0))
 
-    def flown(time: Value) -> Value:
-        slowed = (1 - tree.math("EXPONENT", time * -_DRAG)) / _DRAG
-        return velocity * slowed + pull * ((time - slowed) / _DRAG)
+
+def _add_flight(tree: GeometryTree, velocity: Value, age: Value) -> tuple[Value, Value]:
+    """Return fields with the position of each streak's head, and the vector to its tail."""
+    terminal_velocity = tree.attribute("pull", VECTOR) / _DRAG
+    # How far the launch takes a spark in the end, beyond a steady fall.
+    throw = (velocity - terminal_velocity) / _DRAG
+
+    def add_travel(seconds: Value) -> Value:
+        spent = 1 - tree.math("POWER", math.exp(-_DRAG), seconds)
+        return scale_vector(throw, spent) + scale_vector(terminal_velocity, seconds)
 
     # The head is a little ahead, so that they are seen on the frame of the hit.
-    head = flown(age + _EXPOSURE / 2)
-    sparks = tree.store(tree.delete(sparks, heat < 0), HEAT, heat)
-    # As an ember does, a spark starts paler than its shot, and deepens as it cools.
-    tint = tree.vector(*(part ** (1 - 0.5 * heat) for part in tint.xyz()))
-    sparks = tree.store(sparks, TINT, tint, VECTOR)
-    width = tree.attribute("width") * (0.35 + 0.65 * heat) * tree.random(3, key, 0.6, 1.2)
-    tail = flown((age - _EXPOSURE / 2).max(0)) - head
-    return tree.give(streaks(tree, tree.place(sparks, tree.position + head), tail, width))
+    head = add_travel(age + _EXPOSURE / 2)
+    tail = add_travel((age - _EXPOSURE / 2).max(0))
+    return tree.position + head, tail - head

@@ -10,7 +10,7 @@ from ...common.helpers import ensure_node_group, modifiers_for
 from ...common.metadata import STRENGTH, update_metadata
 from ...common.nodes import GeometryTree, Value, add_modifier, drive_input, remove_modifier
 from ...common.values import Look
-from .bursts import HEAT, TINT, bursts, streaks
+from .bursts import HEAT, TINT, bursts, realize, streaks
 from .materials import beam_material, show_colour
 from .shaping import add_look_fields
 
@@ -49,7 +49,7 @@ def renew_beam(beam: Object, reach: float) -> None:
     for modifier in modifiers_for(beam, BEAM):
         remove_modifier(beam, modifier)
     modifier = add_modifier(
-        beam, "Beam", ensure_node_group(BEAM, 2, _build), {"Reach": float(reach)}
+        beam, "Beam", ensure_node_group(BEAM, 3, _build), {"Reach": float(reach)}
     )
     drive_input(beam, modifier, "Strength", STRENGTH, fields_of(beam, STRENGTH))
     for part, name in enumerate(_PARTS):
@@ -86,4 +86,5 @@ def _burning_end(tree: GeometryTree, tint: Value) -> Value:
     way = tree.random(1, key, (-1.0, -1.0, 0.05), (1.0, 1.0, 0.7)).unit()
     way *= tree.random(2, key, 7.0, 18.0)
     sparks = tree.place(tree.store(sparks, HEAT, 1 - life), way * life**0.7)
-    return tree.join([flash, streaks(tree, sparks, way * (life * -0.2).max(-0.12), 0.1)])
+    tail = way * (life * -0.2).max(-0.12)
+    return realize(tree, tree.join([flash, streaks(tree, sparks, tail, 0.1)]))

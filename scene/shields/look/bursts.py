@@ -9,6 +9,7 @@ from bpy.types import Material
 from ...common.helpers import ensure_shared
 from ...common.metadata import Role
 from ...common.nodes import VECTOR, GeometryTree, Operand, ShaderTree, Value
+from .node_savings import scale_vector
 
 # Stored node groups and materials hold these names.
 TINT = "glint_tint"
@@ -19,34 +20,42 @@ _WHITE = (1.0, 0.93, 0.8)
 _RAYS = 9
 
 
-def streaks(tree: GeometryTree, points: Value, tail: Value, width: Operand) -> Value:
-    """From each point back along `tail`, thickest near the point."""
+def streaks(
+    tree: GeometryTree, points: Value, tail: Value, width: Operand, hidden: Value | None = None
+) -> Value:
+    """Return instances that reach from each point back along `tail`, thickest near the point."""
     x, y, z = tree.position.xyz()
     spindle = tree.step("MeshUVSphere", {"Segments": 3, "Rings": 2})
     spindle = tree.place(spindle, tree.vector(x, y, z * (0.5 + 0.3 * z) + 0.2))
-    turn = tree.node("FunctionNodeAlignRotationToVector", {"Vector": tail}).first
-    scale = tree.vector(width, width, tail.length())
-    return drawn(tree, points, spindle, _streak_material(), {"Rotation": turn, "Scale": scale})
+    inputs = {
+        "Points": points,
+        "Instance": tree.painted(spindle, _streak_material()),
+        "Rotation": tree.node("FunctionNodeAlignRotationToVector", {"Vector": tail}).first,
+        "Scale": tree.vector(width, width, tail.length()),
+    }
+    if hidden:
+        inputs["Selection"] = 1 - hidden
+    return tree.step("InstanceOnPoints", inputs)
 
 
 def bursts(tree: GeometryTree, points: Value, radius: Value, key: Value, facing: Value) -> Value:
-    """A ball of light on each point, with rays that lie across the way that it is `facing`."""
+    """Return instances of a ball of light on each point, with rays that lie across `facing`."""
     ball = tree.step("SetShadeSmooth", [tree.step("MeshUVSphere", {"Segments": 20, "Rings": 10})])
+    inputs = {"Points": points, "Instance": tree.painted(ball, _ball_material()), "Scale": radius}
+    balls = tree.step("InstanceOnPoints", inputs)
+
     rays, number = tree.copies(points, _RAYS)
-    own = key * _RAYS + number
-    way = facing.cross(tree.random(1, own, (-1.0,) * 3, (1.0,) * 3)).unit() + facing * 0.3
+    ray_key = key * _RAYS + number
+    scatter = tree.random(1, ray_key, (-1.0,) * 3, (1.0,) * 3)
+    direction = facing.cross(scatter).unit() + facing * 0.3
     hot_radius = radius * tree.attribute(HEAT)
-    reach = hot_radius * tree.random(2, own, 0.8, 2.0)
-    balls = drawn(tree, points, ball, _ball_material(), {"Scale": radius})
-    return tree.join([balls, streaks(tree, rays, way * reach, hot_radius * 0.03)])
+    tail = scale_vector(direction, hot_radius * tree.random(2, ray_key, 0.8, 2.0))
+    return tree.join([balls, streaks(tree, rays, tail, hot_radius * 0.03)])
 
 
-def drawn(
-    tree: GeometryTree, points: Value, shape: Value, material: Material, pose: dict[str, Value]
-) -> Value:
-    """One mesh, with `shape` on each point."""
-    inputs = {"Points": points, "Instance": tree.painted(shape, material), **pose}
-    mesh = tree.step("RealizeInstances", [tree.step("InstanceOnPoints", inputs)])
+def realize(tree: GeometryTree, instances: Value) -> Value:
+    """Turn streaks and bursts into one mesh, which hands their attributes to the shader."""
+    mesh = tree.step("RealizeInstances", [instances])
     # Motion blur would pair up the vertices of different sparks, unless it is given their speed.
     return tree.store(tree.never_empty(mesh), "velocity", 0.0, VECTOR)
 

@@ -4,6 +4,7 @@ A helper holds each impact's place and frame. Nothing is simulated, so any frame
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 from bpy.types import NodeTree, Object
@@ -14,6 +15,7 @@ from ...common.helpers import ensure_node_group, new_helper, remove_with_table
 from ...common.metadata import is_volume
 from ...common.nodes import VECTOR, GeometryTree, Value, add_modifier
 from .materials import RING_COLOUR, WAVES, wave_attributes
+from .node_savings import capture_fields, scale_vector
 
 RIPPLES = "RIPPLES"
 MOST_AT_ONCE = 96
@@ -21,8 +23,9 @@ MOST_AT_ONCE = 96
 
 _SLOTS = 128
 """A ring's score and its number share one float: the number is the remainder by this."""
-_WORST = 8000.0
-_NOBODY = _WORST * _SLOTS - 1
+_BEST_KEYS = "shield_best"
+_WORST_SCORE = 8000.0
+_NO_RING = _WORST_SCORE * _SLOTS - 1
 """No ring has the last number, so it reads as one with no power."""
 _DENT_DEPTH, _DENT_WIDTH = 0.07, 0.2
 """No number of hits dents it deeper, as the hand is just behind."""
@@ -51,7 +54,9 @@ def show_rings(obj: Object, rings: Array) -> int:
     name = f"Ripples {obj.name}"
     helper = new_helper(name, rows_mesh(name, rings[kept], "place"))
     inputs = {"Impacts": helper, "Subdivide": not is_volume(obj)}
-    add_modifier(obj, "Ripples", ensure_node_group(RIPPLES, 4, _build), inputs)
+    if rings["colour"].any():
+        inputs["Own Colours"] = True
+    add_modifier(obj, "Ripples", ensure_node_group(RIPPLES, 5, _build_ripples_group), inputs)
     return len(rings) - len(kept)
 
 
@@ -64,72 +69,120 @@ def ripple_powers(speeds: Array, sizes: Array) -> Array:
     return np.clip(0.45 + 0.1 * np.log2(1 + speeds) + 0.15 * np.log2(1 + sizes / 0.05), 0.5, 1.6)
 
 
-def _build() -> NodeTree:
+class _Rings(NamedTuple):
+    """The rings that show on the current frame, as sockets of the node tree."""
+
+    points: Value
+    """A vertex at the centre of each ring, from the oldest to the newest."""
+    count: Value
+    wave: Value
+    """A field on the points: the radius, the share of the life that has passed, and the power."""
+    dent: Value
+    """A field on the points: how far the ring pushes the surface at its centre."""
+    outward: Value
+    """A field on the points: a direction that leads out of a force field at the ring's centre."""
+    aspect: Value
+    """The object's scale over its X scale. It keeps rings round under uneven scale."""
+    is_force_field: Value
+
+
+def _build_ripples_group() -> NodeTree:
     tree, geometry = GeometryTree.modifier_group("Shield Cast Ripples")
     impacts = tree.input("Impacts", "Object", "A vertex for each impact")
-    table = tree.object_info(impacts)["Geometry"]
-    duration = tree.attribute("duration")
     subdivide = tree.input("Subdivide", "Bool", "Use smaller faces while ripples crowd it")
-
-    life = (tree.frame - tree.attribute("frame")) / duration
-    power = tree.attribute("power")
-    rings = tree.delete(table, (life < 0) + (life > 0.999))
-    radius = 0.55 * power * (1 - (1 - life) ** 1.6)
-    rings = tree.store(rings, "wave", tree.vector(radius, life, power), VECTOR)
-    # A field lies around its middle, which tells its outside whichever side the shot came from.
-    push = tree.attribute("push", VECTOR)
-    middle = tree.spread(geometry)["Mean"]
-    rings = tree.store(rings, "outward", push * push.dot(tree.position - middle))
-    # It goes in at once, springs a little past its shape, and settles.
-    springing = tree.math("SINE", life**0.6 * 2.5 * math.pi) * (1 - life) ** 3
-    rings = tree.store(rings, "push", push * (springing * power * 1.2), VECTOR)
-    count = tree.count(rings).min(_SLOTS - 1)
-    scale = abs(tree.itself["Scale"])
-    aspect = scale / scale.xyz()[0]
-
-    def ring(number: Value) -> tuple[Value, Value]:
-        centre = tree.sample(rings, tree.position, number)
-        return centre, tree.look_up(rings, "wave", number, VECTOR)
-
-    def is_on_the_far_side(number: Value) -> Value:
-        """Of a field, which may be thin. A shield is one sheet."""
-        outward = tree.look_up(rings, "outward", number, VECTOR) * aspect
-        normal = tree.step("InputNormal") / aspect
-        return (normal.unit().dot(outward.unit()) < -0.3) * (1 - subdivide)
-
-    def keep_the_nearest(mesh: Value, number: Value) -> Value:
-        centre, wave = ring(number)
-        radius, life, _ = wave.xyz()
-        distance = ((tree.position - centre) * aspect).length()
-        # The wake behind a ring reaches further than the glow ahead of it, and old rings give way.
-        score = (distance - radius).max((radius - distance) * 0.4) + 0.03 * life
-        new = (score * 2000).min(_WORST - 1).floor() * _SLOTS + number
-        new = tree.mix(is_on_the_far_side(number), new, _NOBODY)
-        first, second, third = tree.attribute("shield_best", VECTOR).xyz()
-        best = tree.vector(first.min(new), second.min(first.max(new)), third.min(second.max(new)))
-        return tree.store(mesh, "shield_best", best, VECTOR, "FACE")
+    has_colours = tree.input("Own Colours", "Bool", "Some of the shots have their own colour")
+    rings = _add_current_rings(tree, impacts, geometry, is_force_field=1 - subdivide)
 
     # Subdividing costs more than all the rest, and a face has room for a few rings as it is.
-    mesh = tree.step("SubdivideMesh", {"Mesh": geometry, "Level": subdivide * (count > WAVES)})
-    mesh = tree.repeat(
-        count, tree.store(mesh, "shield_best", _NOBODY, VECTOR, "FACE"), keep_the_nearest
+    is_crowded = rings.count > WAVES
+    mesh = tree.step("SubdivideMesh", {"Mesh": geometry, "Level": subdivide * is_crowded})
+
+    # While every face can take every ring, and they all look alike, their order does not matter.
+    needs_ranking = is_crowded + rings.is_force_field + has_colours
+    mesh = tree.switch(needs_ranking, mesh, _rank_rings(tree, rings, mesh))
+    ranked = tree.math("MODULO", tree.attribute(_BEST_KEYS, VECTOR), _SLOTS)
+    numbers = tree.switch(needs_ranking, (0.0, 1.0, 2.0), ranked).xyz()
+
+    for slot, number in enumerate(numbers):
+        centre_name, wave_name = wave_attributes(slot)
+        centre = tree.sample(rings.points, tree.position, number)
+        wave = tree.sample(rings.points, rings.wave, number)
+        mesh = tree.store(mesh, centre_name, centre, VECTOR, "FACE")
+        mesh = tree.store(mesh, wave_name, wave, VECTOR, "FACE")
+    colour = tree.look_up(rings.points, "colour", numbers[0], VECTOR)
+    mesh = tree.switch(has_colours, mesh, tree.store(mesh, RING_COLOUR, colour, domain="FACE"))
+    return tree.give(tree.switch(rings.count, geometry, _dent_surface(tree, rings, mesh)))
+
+
+def _add_current_rings(
+    tree: GeometryTree, impacts: Value, surface: Value, is_force_field: Value
+) -> _Rings:
+    """Add the nodes that pick the current rings from the `impacts` object, and say how each is."""
+    life = (tree.frame - tree.attribute("frame")) / tree.attribute("duration")
+    points = tree.delete(tree.object_info(impacts)["Geometry"], (life < 0) + (life > 0.999))
+    life_left = 1 - life
+    power = tree.attribute("power")
+    push = tree.attribute("push", VECTOR)
+    radius = 0.55 * power * (1 - life_left**1.6)
+    # A dent goes in at once, springs a little past the surface's shape, and settles.
+    springing = tree.math("SINE", life**0.6 * (2.5 * math.pi)) * life_left**3
+    points, (wave, dent) = capture_fields(
+        tree,
+        points,
+        [tree.vector(radius, life, power), scale_vector(push, springing * power * 1.2)],
     )
-    for slot, key in enumerate(tree.attribute("shield_best", VECTOR).xyz()):
-        for name, value in zip(
-            wave_attributes(slot), ring(tree.math("MODULO", key, _SLOTS)), strict=True
-        ):
-            mesh = tree.store(mesh, name, value, VECTOR, "FACE")
+    # A field lies around its middle, which tells its outside whichever side the shot came from.
+    middle = tree.spread(surface)["Mean"]
+    outward = scale_vector(push, push.dot(tree.position - middle))
+    scale = abs(tree.itself["Scale"])
+    aspect = scale / scale.xyz()[0]
+    count = tree.count(points).min(_SLOTS - 1)
+    return _Rings(points, count, wave, dent, outward, aspect, is_force_field)
 
-    nearest, _, _ = tree.attribute("shield_best", VECTOR).xyz()
-    colour = tree.look_up(rings, "colour", tree.math("MODULO", nearest, _SLOTS), VECTOR)
-    mesh = tree.store(mesh, RING_COLOUR, colour, domain="FACE")
 
-    def dent_of(number: Value) -> Value:
-        distance = ((tree.position - ring(number)[0]) * aspect).length() / _DENT_WIDTH
-        share = tree.math("EXPONENT", distance**2 * -1) * (1 - is_on_the_far_side(number))
-        return tree.look_up(rings, "push", number, VECTOR) * share
+def _replace_on_far_side(
+    tree: GeometryTree, rings: _Rings, number: Value, value: Value, replacement: float
+) -> Value:
+    """Return `value`, but `replacement` on the side of a force field that a ring is not on.
 
-    # The older rings have all but settled.
-    dents = dent_of(count - 1) + dent_of(count - 2) + dent_of(count - 3)
-    mesh = tree.place(mesh, tree.position + dents * (_DENT_DEPTH / dents.length().max(1)))
-    return tree.give(tree.switch(count > 0, geometry, mesh))
+    A force field may be thin. A shield is one sheet, and has no far side.
+    """
+    outward = tree.sample(rings.points, rings.outward, number) * rings.aspect
+    normal = tree.step("InputNormal") / rings.aspect
+    is_far_side = normal.unit().dot(outward.unit()) < -0.3
+    return tree.switch(rings.is_force_field, value, tree.mix(is_far_side, value, replacement))
+
+
+def _rank_rings(tree: GeometryTree, rings: _Rings, mesh: Value) -> Value:
+    """Store the sort keys of the three nearest rings on each face, with the nearest first."""
+
+    def insert_ring(mesh: Value, number: Value) -> Value:
+        centre = tree.sample(rings.points, tree.position, number)
+        radius, life, _ = tree.sample(rings.points, rings.wave, number).xyz()
+        distance = ((tree.position - centre) * rings.aspect).length()
+        # The wake behind a ring reaches further than the glow ahead of it, and old rings give way.
+        score = (distance - radius).max((radius - distance) * 0.4) + 0.03 * life
+        key = (score * 2000).min(_WORST_SCORE - 1).floor() * _SLOTS + number
+        key = _replace_on_far_side(tree, rings, number, key, _NO_RING)
+        first, second, third = tree.attribute(_BEST_KEYS, VECTOR).xyz()
+        best = tree.vector(first.min(key), second.min(first.max(key)), third.min(second.max(key)))
+        return tree.store(mesh, _BEST_KEYS, best, VECTOR, "FACE")
+
+    unranked = tree.store(mesh, _BEST_KEYS, _NO_RING, VECTOR, "FACE")
+    return tree.repeat(rings.count, unranked, insert_ring)
+
+
+def _dent_surface(tree: GeometryTree, rings: _Rings, mesh: Value) -> Value:
+    """Push the mesh in around the three newest rings. The older ones have all but settled."""
+
+    def add_dent(number: Value) -> Value:
+        centre = tree.sample(rings.points, tree.position, number)
+        offset = (tree.position - centre) * rings.aspect
+        # A bell curve: exp(-(distance / width) ** 2).
+        falloff = tree.math("POWER", math.exp(-1 / _DENT_WIDTH**2), offset.dot(offset))
+        falloff = _replace_on_far_side(tree, rings, number, falloff, 0.0)
+        return scale_vector(tree.sample(rings.points, rings.dent, number), falloff)
+
+    dents = add_dent(rings.count - 1) + add_dent(rings.count - 2) + add_dent(rings.count - 3)
+    offset = scale_vector(dents, _DENT_DEPTH / dents.length().max(1))
+    return tree.step("SetPosition", {"Geometry": mesh, "Offset": offset})

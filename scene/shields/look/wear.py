@@ -25,8 +25,9 @@ from ...common.helpers import (
     table_of,
 )
 from ...common.metadata import is_volume
-from ...common.nodes import VECTOR, GeometryTree, add_modifier
+from ...common.nodes import VECTOR, GeometryTree, Value, add_modifier
 from .materials import CRACK_CENTRE, CRACK_REACH, WORN
+from .node_savings import capture_fields
 from .shaping import has_look
 
 WEAR = "WEAR"
@@ -154,7 +155,7 @@ def show_wear(obj: Object, wear: Wear) -> None:
     name = f"Wear {obj.name}"
     helper = new_helper(name, table_mesh(name, rows["place"], columns))
     inputs = {"Blows": helper, "Is a Field": is_volume(obj)}
-    add_modifier(obj, "Wear", ensure_node_group(WEAR, 2, _build), inputs)
+    add_modifier(obj, "Wear", ensure_node_group(WEAR, 3, _build), inputs)
 
 
 def remove_wear(obj: Object) -> None:
@@ -169,27 +170,44 @@ def _build() -> NodeTree:
     tree, geometry = GeometryTree.modifier_group("Shield Cast Wear")
     table = tree.object_info(tree.input("Blows", "Object", "A vertex for each"))["Geometry"]
     is_field = tree.input("Is a Field", "Bool", "It forms from the floor up, and does not grow")
-    past = tree.delete(table, tree.attribute("since") > tree.frame)
-    latest = tree.delete(past, 1 - (tree.attribute("until") > tree.frame))
-    since, level, gain, wait, back = (
-        tree.look_up(latest, name, 0) for name in ("since", "level", "gain", "wait", "back")
-    )
-    worn = (1 - level - gain * (tree.frame - since - wait).max(0)).max(0)
-    is_broken = (level < 1e-7) * (tree.frame < back)
-    unformed = is_broken * ((back - tree.frame) * gain.max(1 / _FORMING)).min(1)
-    # It stutters on more frames, and more deeply, the more it is worn.
-    luck = tree.node("ShaderNodeTexWhiteNoise", {"W": tree.frame.floor()}, noise_dimensions="1D")
-    flicker = (worn * 0.9 - luck["Value"]).max(0) * (1 - is_broken)
+    has_begun = 1 - (tree.attribute("since") > tree.frame)
 
-    cracked = tree.delete(past, 1 - (tree.attribute("healed") > tree.frame))
-    nearest = tree.step("SampleNearest", {"Geometry": cracked})
-    spread = ((tree.frame - tree.look_up(cracked, "since", nearest) + 0.7) / 4).min(1) ** 0.5
-    reach = (0.1 + 0.6 * worn) * (1 + 0.7 * is_field) * spread * (worn * 8).min(1)
-    centre = tree.sample(cracked, tree.position, nearest)
-    mesh = tree.store(geometry, CRACK_CENTRE, centre, VECTOR, "FACE")
-    mesh = tree.store(mesh, CRACK_REACH, reach * (tree.count(cracked) > 0), domain="FACE")
-    looks = tree.vector(worn * (1 - is_broken), flicker, unformed * is_field)
-    mesh = tree.store(mesh, WORN, looks, VECTOR)
-    mesh = tree.place(mesh, tree.position * (1 - unformed**2 * (1 - is_field)))
-    shown = tree.switch(unformed < 1, None, mesh)
-    return tree.give(tree.switch(tree.count(latest) * (worn + is_broken) > 0, geometry, shown))
+    # At most one span holds the current frame. With none, the row is -1 and reads as zeros.
+    is_current = has_begun * (tree.attribute("until") > tree.frame)
+    inputs = {"Geometry": table, "Attribute": (tree.index + 1) * is_current}
+    row_from_one = tree.node("GeometryNodeAttributeStatistic", inputs)["Max"]
+    row = row_from_one - 1
+    since = tree.look_up(table, "since", row)
+    level = tree.look_up(table, "level", row)
+    gain = tree.look_up(table, "gain", row)
+    wait = tree.look_up(table, "wait", row)
+    frames_until_back = tree.look_up(table, "back", row) - tree.frame
+
+    worn = (1 - level - gain * (tree.frame - since - wait).max(0)).max(0)
+    is_broken = (level < 1e-7) * (frames_until_back > 0)
+    unformed = is_broken * (frames_until_back * gain.max(1 / _FORMING)).min(1)
+    # It stutters on more frames, and more deeply, the more it is worn.
+    noise = tree.node("ShaderNodeTexWhiteNoise", {"W": tree.frame.floor()}, noise_dimensions="1D")
+    flicker = (worn * 0.9 - noise["Value"]).max(0)
+
+    cracks = tree.delete(table, 1 - has_begun * (tree.attribute("healed") > tree.frame))
+    full_reach = (0.1 + 0.6 * worn) * (1 + 0.7 * is_field) * (worn * 8).min(1)
+    mesh = _store_cracks(tree, geometry, cracks, full_reach)
+    standing_look = tree.vector(worn, flicker, 0)
+    broken_look = tree.vector(0, 0, unformed * is_field)
+    mesh = tree.store(mesh, WORN, tree.switch(is_broken, standing_look, broken_look), VECTOR)
+
+    growing = tree.place(mesh, tree.position * (1 - unformed**2 * (1 - is_field)))
+    mesh = tree.switch(is_broken, mesh, tree.switch(unformed < 1, None, growing))
+    return tree.give(tree.switch(row_from_one * (worn + is_broken), geometry, mesh))
+
+
+def _store_cracks(tree: GeometryTree, mesh: Value, cracks: Value, full_reach: Value) -> Value:
+    """Tell each face which of the points in `cracks` is nearest, and how far that has spread."""
+    nearest = tree.step("SampleNearest", {"Geometry": cracks})
+    mesh, (nearest,) = capture_fields(tree, mesh, [nearest], "FACE")
+    spread = ((tree.frame + 0.7 - tree.attribute("since")) / 4).min(1) ** 0.5
+    centre = tree.sample(cracks, tree.position, nearest)
+    reach = tree.sample(cracks, full_reach * spread, nearest)
+    mesh = tree.store(mesh, CRACK_CENTRE, centre, VECTOR, "FACE")
+    return tree.store(mesh, CRACK_REACH, reach, domain="FACE")
