@@ -1,7 +1,6 @@
-"""Cues: the moments of the fight that make a sound, and a strip in the Sequencer for each."""
+"""Lists the moments of the fight that make a sound, and lays a Sequencer strip at each."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -9,7 +8,6 @@ import bpy
 from bpy.types import Sound
 
 from ....errors import ShieldCastError, n_
-from ....solvers.vectors import run_starts
 from ...common.arrays import column
 from ...common.compat import RELATIVE_PATHS, strips_in
 from ...common.data import discard
@@ -22,20 +20,25 @@ from ...shields.look.wear import Wear, is_worn
 from ..impacts.found import Found, Impact
 from ..impacts.records import fight_object, stored_impacts
 from ..projectiles.base import numbered
-from ..volley.bolts import shown_arcs, sizes_of
+from ..volley.bolts import sizes_of
 from .base import ObjectPool, Output
+from .flashes import read_first_arcs
 
 _SOUNDS = "shield_cast_sounds"
-"""On the scene: the sound for each kind of event."""
+"""A custom property of the scene, with the sound for each kind of event."""
 
 
 class Cue(NamedTuple):
+    """A moment that makes a sound."""
+
     frame: float
-    """Of the keys, so before Time Stretching."""
+    """It is counted as keys are, so before Time Stretching."""
     event: str
+    """FIRE, HIT, RICOCHET or BREAK."""
     shot: str
     target: str
     size: float
+    """The shot's radius, or for a break the shield's width."""
 
 
 Firing = tuple[str, Any, float]
@@ -43,95 +46,116 @@ Firing = tuple[str, Any, float]
 
 
 def firings() -> Iterator[Firing]:
+    """Yield each shot of the scene's volleys, as it leaves its gun."""
     for volley in objects_with(Role.VOLLEY):
-        arcs = shown_arcs(volley)
-        arcs = arcs[run_starts(arcs["id"])]
+        arcs = read_first_arcs(volley)
         for arc, size in zip(arcs, sizes_of(volley, arcs).tolist(), strict=True):
             yield numbered(volley.name, int(arc["id"])), arc, size
 
 
 def cues(hits: Iterable[Impact]) -> list[Cue]:
-    """In order of time. A shot's first impact is a HIT, and each later one a RICOCHET."""
-    found = []
+    """Return the cues of these impacts, and of the scene's guns and breaks, in order of time.
+
+    A shot's first impact is a HIT, and each later one a RICOCHET.
+    """
+    all_cues = []
     first_targets = {}
-    breaking = {}
+    shots_by_target_and_frame = {}
     for hit in hits:
         event = "RICOCHET" if hit.name in first_targets else "HIT"
-        found.append(Cue(hit.frame, event, hit.name, hit.target.name, hit.size))
+        all_cues.append(Cue(hit.frame, event, hit.name, hit.target.name, hit.size))
         first_targets.setdefault(hit.name, hit.target.name)
-        breaking[hit.target, round(hit.frame, 2)] = hit.name
-    for name, arc, size in firings():
-        found.append(Cue(arc["start"], "FIRE", name, first_targets.get(name, ""), size))
+        shots_by_target_and_frame[hit.target, round(hit.frame, 2)] = hit.name
+    for shot, arc, size in firings():
+        all_cues.append(Cue(arc["start"], "FIRE", shot, first_targets.get(shot, ""), size))
     for shield in filter(is_worn, bpy.context.scene.objects):
+        width = column(shield.matrix_world, 0).length
         for frame, _ in Wear.on(shield).gaps():
-            shot = breaking.get((shield, round(frame, 2)), "")
-            found.append(
-                Cue(frame, "BREAK", shot, shield.name, column(shield.matrix_world, 0).length)
-            )
-    return sorted(found, key=lambda cue: round(cue.frame, 2))
+            shot = shots_by_target_and_frame.get((shield, round(frame, 2)), "")
+            all_cues.append(Cue(frame, "BREAK", shot, shield.name, width))
+    return sorted(all_cues, key=lambda cue: round(cue.frame, 2))
 
 
-def _sound_file(name: str, description: str) -> str:
+def _declare_sound_option(name: str, description: str) -> str:
     return option("", name, description, subtype="FILE_PATH", options=RELATIVE_PATHS)
 
 
 @with_options
 def set_sounds(
     *,
-    fire: str = _sound_file("Fire", "The sound of a gun"),
-    hit: str = _sound_file("Hit", "The sound of a shot's first impact"),
-    ricochet: str = _sound_file("Ricochet", "The sound of its later impacts"),
-    breaking: str = _sound_file("Break", "The sound of a shield that breaks"),
+    fire: str = _declare_sound_option("Fire", "The sound of a gun"),
+    hit: str = _declare_sound_option("Hit", "The sound of a shot's first impact"),
+    ricochet: str = _declare_sound_option("Ricochet", "The sound of its later impacts"),
+    breaking: str = _declare_sound_option("Break", "The sound of a shield that breaks"),
 ) -> Outcome:
-    """A sound strip at each such event, now and after every Update. No file means no strips."""
+    """Lay a sound strip at each such event, now and after every Update. No file means no strips."""
     files = {"FIRE": fire, "HIT": hit, "RICOCHET": ricochet, "BREAK": breaking}
     scene = bpy.context.scene
-    earlier = set(bpy.data.sounds)
-    with ExitStack() as undo:
-        undo.callback(lambda: discard(s for s in set(bpy.data.sounds) - earlier if not s.users))
-        sounds = {
-            event: bpy.data.sounds.load(str(file), check_existing=True)
-            for event, file in files.items()
-            if file
-        }
+    earlier_sounds = set(bpy.data.sounds)
+    try:
+        sounds = {}
+        for event, file in files.items():
+            if file:
+                sounds[event] = bpy.data.sounds.load(str(file), check_existing=True)
         fight = fight_object()
         count = _lay_strips(sounds, stored_impacts(fight) if fight else ())
         scene[_SOUNDS] = sounds
+    finally:
+        # A refusal must leave no sound in the file.
+        new_sounds = set(bpy.data.sounds) - earlier_sounds
+        discard(sound for sound in new_sounds if not sound.users)
     return Outcome((), rpt_("Sound strips: {:,}").format(count))
 
 
 class SoundStrips(Output):
+    """The sound strips, once the artist has chosen sounds."""
+
     def write(self, found: Found, stock: ObjectPool) -> Iterator[str]:
+        """Lay the strips again, or yield a warning if a sound cannot be read."""
+        stored_sounds = bpy.context.scene.get(_SOUNDS)
+        if not stored_sounds:
+            return
+        sounds = {event: sound for event, sound in stored_sounds.items() if sound}
         try:
-            if sounds := bpy.context.scene.get(_SOUNDS):
-                _lay_strips(
-                    {event: sound for event, sound in sounds.items() if sound}, found.impacts
-                )
+            _lay_strips(sounds, found.impacts)
         except ShieldCastError as error:
             yield translate_error(error)
 
 
+def _require_readable(sound: Sound) -> None:
+    is_there = sound.packed_file or Path(bpy.path.abspath(sound.filepath)).is_file()
+    if not (is_there and sound.samplerate):
+        raise ShieldCastError(
+            n_('Cannot read the sound "{}", so the strips stay as they were: choose another'),
+            sound.filepath,
+        )
+
+
 def _lay_strips(sounds: Mapping[str, Sound], hits: Iterable[Impact]) -> int:
-    """One that is still right stays, with its volume and all else that the artist gave it."""
+    """Make our strips match the cues whose event has a sound, and return how many there are.
+
+    A strip that is still right stays, with its volume and all else that the artist gave it.
+    """
     for sound in sounds.values():
-        is_there = sound.packed_file or Path(bpy.path.abspath(sound.filepath)).is_file()
-        if not (is_there and sound.samplerate):
-            raise ShieldCastError(
-                n_('Cannot read the sound "{}", so the strips stay as they were: choose another'),
-                sound.filepath,
-            )
-    wanted = {}
+        _require_readable(sound)
+    missing = {}
     for cue in cues(hits):
-        if sound := sounds.get(cue.event):
+        sound = sounds.get(cue.event)
+        if sound:
             frame = round(seen_at(cue.frame))
             # Two of one sound on one frame would only be louder.
-            wanted[f"{cue.event.title()} {frame}", sound] = frame
-    count = len(wanted)
+            missing[f"{cue.event.title()} {frame}", sound] = frame
+    count = len(missing)
+
     strips = strips_in(bpy.context.scene)
-    for strip in [strip for strip in strips if METADATA_KEY in strip]:
-        if wanted.pop((strip[METADATA_KEY], strip.sound), None) is None:
+    our_strips = [strip for strip in strips if METADATA_KEY in strip]
+    for strip in our_strips:
+        key = (strip[METADATA_KEY], strip.sound)
+        if key in missing:
+            del missing[key]
+        else:
             strips.remove(strip)
-    for (name, sound), frame in wanted.items():
+    for (name, sound), frame in missing.items():
         strip = strips.new_sound(name, sound.filepath, 1, frame)
         strip[METADATA_KEY] = name
         # Blender 4 loads the file again for each strip.

@@ -1,20 +1,25 @@
-"""A flash at each impact, and at a gun as it fires. One object draws them all."""
+"""Draws a flash at each impact, and at a gun as it fires."""
 
 import math
 from collections.abc import Callable
 
 import numpy as np
-from bpy.types import NodeTree
+from bpy.types import NodeTree, Object
 
 from ....solvers.checks import Array
-from ....solvers.pools import most_at_once
+from ....solvers.look.hits import (
+    compute_crowding_shares,
+    compute_flash_radii,
+    measure_frames_to_break,
+)
+from ....solvers.pools import count_most_at_once
 from ....solvers.vectors import run_starts, unit
 from ...common.choices import Spawn
 from ...common.helpers import ensure_node_group
 from ...common.metadata import Role, local_objects, role_of
 from ...common.nodes import VECTOR
 from ...common.values import COLOUR, Look
-from ...shields.look.bursts import HEAT, TINT, bursts, realize
+from ...shields.look.bursts import HEAT, TINT, instance_bursts, realize_glints
 from ...shields.look.node_savings import capture_fields, scale_vector
 from ...shields.look.shaping import has_look
 from ...shields.look.wear import MOMENT, Wear
@@ -25,114 +30,139 @@ from .base import ObjectPool, Output
 from .tables import (
     FLASH_SHARE,
     Tint,
-    metres_of,
-    seeds_of,
-    shot_tint,
+    find_shot_tint,
+    hash_labels,
+    measure_effect_scales,
     show_table,
     table_effect_group,
 )
 
 _FLASH = np.dtype(
     [
-        *((name, float, 3) for name in ("point", "normal", "drift")),
-        *((name, float) for name in ("frame", "frames", "radius", "glow")),
-        ("key", int),
+        ("point", float, 3),
+        ("normal", float, 3),
+        ("drift", float, 3),  # Its velocity, in units a frame.
+        ("frame", float),
+        ("frames", float),  # How long it lasts.
+        ("radius", float),
+        ("glow", float),
+        ("key", int),  # The random seed of its rays.
     ]
 )
-_FLASHING = {Spawn.SHIELD, Spawn.FLASH}
-_AFTER_A_BREAK = 1.5
-"""In frames, so that the hit which breaks a shield is still seen."""
-_AT_A_GUN = 0.6
-"""Of the size and the time that one has at an impact."""
+"""One flash, in the world's space."""
+_FRAMES_AFTER_A_BREAK = 1.5
+"""How long a flash outlasts its shield, so that the hit which breaks one is still seen."""
+_MUZZLE_SHARE = 0.6
+"""The size and the duration of a flash at a gun, as a share of those at an impact."""
 
 
 class Flashes(Output):
+    """One object that draws all flashes."""
+
     PURPOSE = "FLASHES"
 
     def write(self, found: Found, stock: ObjectPool) -> None:
-        flashes, tints = flashes_of(found, lambda search: search.look.spawn in _FLASHING)
+        """Write a row for each flash, if there are any."""
+        flashes, tints = gather_flashes(found, _has_flashes)
         if len(flashes):
-            show_table(stock, "Flashes", ensure_node_group(self.PURPOSE, 4, _build), flashes, tints)
+            group = ensure_node_group(self.PURPOSE, 4, _build_flashes_group)
+            show_table(stock, "Flashes", group, flashes, tints)
 
 
-def flashes_of(found: Found, is_wanted: Callable[[Search], bool]) -> tuple[Array, list[Tint]]:
-    """Those of the wanted groups' impacts, and with Lights of their guns, each with its tint."""
-    rows = found.rows
-    metres = metres_of(found)
-    hits = np.zeros(len(rows), _FLASH)
-    hits["point"] = rows["point"]
-    hits["normal"] = rows["normal"]
-    hits["frame"] = rows["time"]
-    hits["frames"] = found.setting("duration") * FLASH_SHARE
-    hits["drift"] = rows["target_velocity"] * found.setting("ride")[:, None]
-    hits["key"] = seeds_of(found.labels)
-    room = _room_for(rows["part"], hits)
-    sizes = found.setting("look.size")
-    usual = _radius(metres[rows["group"]], rows["size"]) * room**0.5
-    hits["radius"] = np.where(sizes > 0, sizes / 2, usual)
-    hits["glow"] = found.setting("look.glow") * room
-    for target, places in found.by_target().items():
-        # A flash goes with the shield that it lies on.
-        breaks = np.array([*(frame for frame, _ in Wear.on(target).gaps()), math.inf])
-        times = hits["frame"][places]
-        left = breaks[breaks.searchsorted(times - MOMENT)] - times
-        hits["frames"][places] = np.minimum(hits["frames"][places], left + _AFTER_A_BREAK)
+def gather_flashes(found: Found, is_wanted: Callable[[Search], bool]) -> tuple[Array, list[Tint]]:
+    """Return (N,) rows of flashes, and the tint of each.
+
+    They are at the impacts of the wanted groups, and at the guns of the volleys that have Lights.
+    """
+    metres = measure_effect_scales(found)
     searches = [group.search for group in found.groups]
-    places = np.flatnonzero(np.array([*map(is_wanted, searches)], bool)[rows["group"]])
-    parts = [hits[places]]
-    tints = [
-        found.colours[at] or _tint(searches[rows["group"][at]].look, found.impacts[at])
-        for at in places
-    ]
+    group_numbers = found.rows["group"]
+    is_group_wanted = np.array([is_wanted(search) for search in searches], bool)
+    indices = np.flatnonzero(is_group_wanted[group_numbers])
+    tables = [_build_impact_flashes(found, metres[group_numbers])[indices]]
+    tints: list[Tint] = []
+    for index in indices:
+        look = searches[group_numbers[index]].look
+        tints.append(found.colours[index] or _choose_tint(look, found.impacts[index]))
+
     for group, metre in zip(found.groups, metres, strict=True):
         volley = group.holder
         if volley and role_of(volley) == Role.VOLLEY and group.search.lights:
-            arcs = shown_arcs(volley)
-            arcs = arcs[run_starts(arcs["id"])]
-            shots = np.zeros(len(arcs), _FLASH)
-            shots["point"] = arcs["point"]
-            shots["normal"] = unit(arcs["velocity"].T).T
-            shots["frame"] = arcs["start"]
-            shots["frames"] = group.search.duration * FLASH_SHARE * _AT_A_GUN
-            shots["radius"] = _radius(metre, sizes_of(volley, arcs)) * _AT_A_GUN
-            shots["glow"] = 1
-            shots["key"] = arcs["id"]
-            parts.append(shots)
+            arcs = read_first_arcs(volley)
+            radii = compute_flash_radii(metre, sizes_of(volley, arcs))
+            tables.append(_build_muzzle_flashes(arcs, radii, group.search.duration))
             tints += tints_of(volley, arcs)
-    return np.concatenate(parts), tints
+    return np.concatenate(tables), tints
 
 
-def _radius(metre: Array, size: Array) -> Array:
-    return 0.15 * metre + 2.5 * size
-
-
-def _room_for(parts: Array, flashes: Array) -> Array:
-    """A share of a flash's area and glow: those that crowd one target would burn it to white."""
-    crowds = np.ones(len(parts))
-    for part in np.unique(parts):
-        own = parts == part
-        times = flashes["frame"][own]
-        frames = flashes["frames"][own]
-        crowds[own] = times.searchsorted(times + frames) - times.searchsorted(times - frames)
-    return 1 / np.clip(crowds - 2, 1, 16)
-
-
-def _tint(look: Look, impact: Impact) -> Tint:
-    if math.dist(look.colour, COLOUR) > 1e-6:
-        return look.colour
-    return impact.target if has_look(impact.target) else shot_tint(impact)
+def read_first_arcs(volley: Object) -> Array:
+    """Return the (N,) ARC rows on which a volley's shots leave their guns."""
+    arcs = shown_arcs(volley)
+    return arcs[run_starts(arcs["id"])]
 
 
 def layers_at_once(found: Found) -> int:
-    """The most see-through surfaces that flashes and bolts put in a row."""
-    flashes, _ = flashes_of(found, lambda search: search.look.spawn in _FLASHING)
-    count = most_at_once(flashes["frame"], flashes["frame"] + flashes["frames"])
-    for arcs in map(shown_arcs, local_objects(Role.VOLLEY)):
-        count += most_at_once(arcs["start"], arcs["end"])
+    """Return the most see-through surfaces that flashes and bolts can put in a row."""
+    flashes, _ = gather_flashes(found, _has_flashes)
+    count = count_most_at_once(flashes["frame"], flashes["frame"] + flashes["frames"])
+    for volley in local_objects(Role.VOLLEY):
+        arcs = shown_arcs(volley)
+        count += count_most_at_once(arcs["start"], arcs["end"])
+    # Each has a front and a back.
     return 2 * count
 
 
-def _build() -> NodeTree:
+def _has_flashes(search: Search) -> bool:
+    return search.look.spawn in {Spawn.SHIELD, Spawn.FLASH}
+
+
+def _build_impact_flashes(found: Found, metres: Array) -> Array:
+    """Return a flash for every impact. `metres` has the scale of each one's effects."""
+    impacts = found.rows
+    flashes = np.zeros(len(impacts), _FLASH)
+    flashes["point"] = impacts["point"]
+    flashes["normal"] = impacts["normal"]
+    flashes["frame"] = impacts["time"]
+    flashes["frames"] = found.setting("duration") * FLASH_SHARE
+    flashes["drift"] = impacts["target_velocity"] * found.setting("ride")[:, None]
+    flashes["key"] = hash_labels(found.labels)
+
+    shares = compute_crowding_shares(impacts["part"], flashes["frame"], flashes["frames"])
+    chosen_sizes = found.setting("look.size")
+    usual_radii = compute_flash_radii(metres, impacts["size"]) * shares**0.5
+    flashes["radius"] = np.where(chosen_sizes > 0, chosen_sizes / 2, usual_radii)
+    flashes["glow"] = found.setting("look.glow") * shares
+
+    # A flash goes with the shield that it lies on.
+    for target, indices in found.by_target().items():
+        break_frames = [frame for frame, _ in Wear.on(target).gaps()]
+        to_break = measure_frames_to_break(flashes["frame"][indices], break_frames, MOMENT)
+        longest = to_break + _FRAMES_AFTER_A_BREAK
+        flashes["frames"][indices] = np.minimum(flashes["frames"][indices], longest)
+    return flashes
+
+
+def _build_muzzle_flashes(arcs: Array, impact_radii: Array, duration: float) -> Array:
+    """Return a flash at the start of each of (N,) arcs, smaller and briefer than at its impact."""
+    flashes = np.zeros(len(arcs), _FLASH)
+    flashes["point"] = arcs["point"]
+    flashes["normal"] = unit(arcs["velocity"].T).T
+    flashes["frame"] = arcs["start"]
+    flashes["frames"] = duration * FLASH_SHARE * _MUZZLE_SHARE
+    flashes["radius"] = impact_radii * _MUZZLE_SHARE
+    flashes["glow"] = 1
+    flashes["key"] = arcs["id"]
+    return flashes
+
+
+def _choose_tint(look: Look, impact: Impact) -> Tint:
+    """Return the colour that the artist chose, or else that of the shield, or else the shot's."""
+    if math.dist(look.colour, COLOUR) > 1e-6:
+        return look.colour
+    return impact.target if has_look(impact.target) else find_shot_tint(impact)
+
+
+def _build_flashes_group() -> NodeTree:
     tree, flashes, tint = table_effect_group("Shield Cast Flashes")
     age = tree.frame - tree.attribute("frame")
     life = age / tree.attribute("frames")
@@ -141,10 +171,12 @@ def _build() -> NodeTree:
     tint = scale_vector(tint, tree.attribute("glow"))
     position = tree.position + scale_vector(tree.attribute("drift", VECTOR), age)
     radius = tree.attribute("radius") * (1 + 0.3 * life)
+
     fields = [heat, tint, position, radius]
     flashes, (heat, tint, position, radius) = capture_fields(tree, flashes, fields)
     flashes = tree.store(flashes, HEAT, heat)
     flashes = tree.store(flashes, TINT, tint, VECTOR)
     flashes = tree.place(flashes, position)
     normal = tree.attribute("normal", VECTOR)
-    return tree.give(realize(tree, bursts(tree, flashes, radius, tree.attribute("key"), normal)))
+    bursts = instance_bursts(tree, flashes, radius, tree.attribute("key"), normal)
+    return tree.give(realize_glints(tree, bursts))

@@ -1,7 +1,11 @@
-"""Lamps for what glows, as emission alone lights little in EEVEE. A few are keyed to serve all."""
+"""Adds lamps for flashes, bolts and shields, as emission alone lights little in EEVEE.
+
+A few lamps are keyed to serve all flashes and bolts in turn. The keys are on custom properties of
+each lamp, and drivers combine those with the colour and the glow of what it lights.
+"""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from itertools import compress
 from typing import Any
 
@@ -10,7 +14,7 @@ import numpy as np
 from bpy.types import Object
 
 from ....solvers.checks import Array
-from ....solvers.pools import shared_out
+from ....solvers.pools import KEY_GAP, KEY_SHARES, schedule_lamp_keys
 from ...common.animation import CONSTANT, LINEAR, Input, constrain, drive, value_of, write_keys
 from ...common.arrays import Triple, column
 from ...common.metadata import STRENGTH, Role, is_volume, role_of
@@ -19,147 +23,169 @@ from ...shields.look.wear import Wear
 from ..impacts.found import Found
 from ..volley.bolts import ARC, dwindled, points_at, shown_arcs, sizes_of, tints_of
 from .base import ObjectPool, Output
-from .flashes import flashes_of
-from .tables import Tint, colour_now, metres_of
+from .flashes import gather_flashes
+from .tables import Tint, colour_now, measure_effect_scales
 
-_FOR_FLASHES = 3
-_FOR_BOLTS = 3
-_FOR_SHIELDS = 8
-"""The most lamps."""
+_MOST_FLASH_LAMPS = 3
+_MOST_BOLT_LAMPS = 3
+_MOST_SHIELD_LAMPS = 8
+_MOST_FOLLOWED = 10
+"""How many objects' colours one lamp follows. A driver's expression has no room for more."""
+
+# In watts, around a person.
 _FLASH_POWER = 110.0
 _BOLT_POWER = 16.0
 _SHIELD_POWER = 10.0
-"""In watts, around a person."""
-_GAP = 0.05
-"""In frames: a lamp is dark for so long while it changes place."""
-_DECAY = np.array([0, 0.3, 0.6, 1])
-_MOST_FOLLOWED = 10
-"""The objects whose colours one lamp follows. A driver's expression has no room for more."""
 
 
 class Lights(Output):
+    """The lamps of the groups that have Lights on."""
+
     PURPOSE = "LIGHT"
 
     def write(self, found: Found, stock: ObjectPool) -> None:
-        lit = [
-            (g, metre)
-            for g, metre in zip(found.groups, metres_of(found), strict=True)
-            if g.search.lights
-        ]
-        if not lit:
+        """Key lamps for the flashes and the bolts, and give the struck shields one each."""
+        metres_by_holder = []
+        for group, metre in zip(found.groups, measure_effect_scales(found), strict=True):
+            if group.search.lights:
+                metres_by_holder.append((group.holder, metre))
+        if not metres_by_holder:
             return
-        _light_flashes(found, stock, lit[0][1])
-        _light_bolts(
-            {g.holder: metre for g, metre in lit if role_of(g.holder) == Role.VOLLEY}, stock
-        )
-        struck = dict.fromkeys(
-            hit.target for hit in compress(found.impacts, found.setting("lights"))
-        )
-        for shield in list(filter(has_look, struck))[:_FOR_SHIELDS]:
+        _, first_metre = metres_by_holder[0]
+        _light_flashes(found, stock, first_metre)
+
+        metres_by_volley = {
+            holder: metre for holder, metre in metres_by_holder if role_of(holder) == Role.VOLLEY
+        }
+        _light_bolts(metres_by_volley, stock)
+
+        lit_impacts = compress(found.impacts, found.setting("lights"))
+        targets = dict.fromkeys(impact.target for impact in lit_impacts)
+        shields = [target for target in targets if has_look(target)]
+        for shield in shields[:_MOST_SHIELD_LAMPS]:
             _light_shield(shield, stock)
 
 
-def _lamp(stock: ObjectPool, name: str, radius: float, follows: Object | None = None) -> Object:
+def _take_lamp(pool: ObjectPool, name: str, radius: float, follows: Object | None = None) -> Object:
+    """Return a lamp with no keys: one that the last solve left, or a new one."""
+
     def new_light() -> Any:
         light: Any = bpy.data.lights.new(name, "POINT")
         light.shadow_soft_size = radius
         light.use_shadow = name == "Flash Light"
         return light
 
-    lamp = stock.effect(name, f"{Lights.PURPOSE} {'' if follows else name}", new_light, follows)
+    # A shield's lamp is known by its shield, whose name may change.
+    purpose = f"{Lights.PURPOSE} {'' if follows else name}"
+    lamp = pool.effect(name, purpose, new_light, follows)
     lamp["lit"] = 1.0
     return lamp
 
 
-def _turns(starts: Array, ends: Array, most: int) -> Iterator[tuple[Array, Array]]:
-    """For each lamp: the rows that it serves, and for each the times of its four keys."""
-    for rows, handovers in shared_out(starts, ends, most):
-        spans = handovers - _GAP - starts[rows]
-        if (seen := spans > 3 * _GAP).any():
-            yield rows[seen], starts[rows[seen], None] + np.outer(spans[seen], _DECAY)
+def _light_flashes(found: Found, pool: ObjectPool, metre: float) -> None:
+    flashes, tints = gather_flashes(found, lambda search: search.lights)
+    ends = flashes["frame"] + flashes["frames"]
+    for rows, key_frames in schedule_lamp_keys(flashes["frame"], ends, _MOST_FLASH_LAMPS):
+        served = flashes[rows]
+        starts = key_frames[:, 0]
+        lamp = _take_lamp(pool, "Flash Light", 0.08 * metre)
+        locations = served["point"] + served["normal"] * served["radius"][:, None]
+        write_keys(lamp, "location", starts - KEY_GAP / 2, locations, CONSTANT)
+        powers = _FLASH_POWER * served["glow"] * (served["radius"] / 0.19) ** 2
+        _key_power(lamp, key_frames, np.outer(powers, (1 - KEY_SHARES) ** 2))
+        _drive_light(lamp, starts, [tints[row] for row in rows], paleness=(0.45, 0.35, 0.25))
 
 
-def _light_flashes(found: Found, stock: ObjectPool, metre: float) -> None:
-    flashes, tints = flashes_of(found, lambda search: search.lights)
-    for rows, times in _turns(flashes["frame"], flashes["frame"] + flashes["frames"], _FOR_FLASHES):
-        own = flashes[rows]
-        lamp = _lamp(stock, "Flash Light", 0.08 * metre)
-        places = own["point"] + own["normal"] * own["radius"][:, None]
-        write_keys(lamp, "location", times[:, 0] - _GAP / 2, places, CONSTANT)
-        powers = _FLASH_POWER * own["glow"] * (own["radius"] / 0.19) ** 2
-        _key_power(lamp, times, np.outer(powers, (1 - _DECAY) ** 2))
-        _shine(lamp, times[:, 0], [tints[row] for row in rows], paleness=(0.45, 0.35, 0.25))
+def _light_bolts(metres_by_volley: Mapping[Any, float], pool: ObjectPool) -> None:
+    tables = [np.empty(0, ARC)]
+    tints = []
+    areas = []
+    for volley, metre in metres_by_volley.items():
+        volley_arcs = shown_arcs(volley)
+        tables.append(volley_arcs)
+        tints += tints_of(volley, volley_arcs)
+        areas.extend(metre**2 * sizes_of(volley, volley_arcs) / (volley["size"] or 1))
+    arcs = np.concatenate(tables)
 
-
-def _light_bolts(metres: Mapping[Any, float], stock: ObjectPool) -> None:
-    """`metres` has one for each volley."""
-    tables = {volley: shown_arcs(volley) for volley in metres}
-    arcs = np.concatenate([np.empty(0, ARC), *tables.values()])
-    tints = [tint for volley, own in tables.items() for tint in tints_of(volley, own)]
-    areas = [
-        metres[v] ** 2 * size / (v["size"] or 1)
-        for v, own in tables.items()
-        for size in sizes_of(v, own)
-    ]
-    for rows, times in _turns(arcs["start"], arcs["end"], _FOR_BOLTS):
-        own = arcs[rows]
-        lamp = _lamp(stock, "Bolt Light", 0.15 * min(metres.values()))
-        places = np.stack([points_at(own, column) for column in times.T], axis=1)
-        write_keys(lamp, "location", times.ravel(), places)
-        powers = _BOLT_POWER * np.take(areas, rows)
+    for rows, key_frames in schedule_lamp_keys(arcs["start"], arcs["end"], _MOST_BOLT_LAMPS):
+        served = arcs[rows]
+        lamp = _take_lamp(pool, "Bolt Light", 0.15 * min(metres_by_volley.values()))
+        locations = np.stack([points_at(served, frames) for frames in key_frames.T], axis=1)
+        write_keys(lamp, "location", key_frames.ravel(), locations)
+        powers = _BOLT_POWER * np.take(areas, rows) * dwindled(served, key_frames[:, 2])
         # It fades in and out, as the lamp may leave a bolt in mid-flight.
-        _key_power(lamp, times, np.outer(powers * dwindled(own, times[:, 2]), [0.5, 1, 1, 0]))
-        _shine(lamp, times[:, 0], [tints[row] for row in rows], power="lit*{glow}")
+        _key_power(lamp, key_frames, np.outer(powers, [0.5, 1, 1, 0]))
+        _drive_light(lamp, key_frames[:, 0], [tints[row] for row in rows], power="lit*{glow}")
 
 
-def _light_shield(shield: Object, stock: ObjectPool) -> None:
+def _light_shield(shield: Object, pool: ObjectPool) -> None:
     width = column(shield.matrix_world, 0).length
-    lamp = _lamp(stock, f"Glow {shield.name}", 0.4 * width, shield)
-    # Over the head in a field, and ahead of a shield, clear of the hand.
+    lamp = _take_lamp(pool, f"Glow {shield.name}", 0.4 * width, shield)
+    # It is over the head in a field, and ahead of a shield, clear of the hand.
     lamp.location.z = 0.75 if is_volume(shield) else 0.3
     if not lamp.constraints:
         constrain(lamp, "COPY_TRANSFORMS", shield, mix_mode="BEFORE_FULL")
         constrain(lamp, "COPY_SCALE", shield, power=0)
-    if edges := [edge for gap in Wear.on(shield).gaps() for edge in gap if edge < math.inf]:
-        is_lit = np.arange(len(edges) + 1) % 2 == 0
-        write_keys(lamp, '["lit"]', [edges[0] - 1, *edges], is_lit, CONSTANT)
+
+    # It goes out at each break, and comes on when the shield is back.
+    switch_frames = []
+    for gap in Wear.on(shield).gaps():
+        switch_frames += [frame for frame in gap if frame < math.inf]
+    if switch_frames:
+        is_lit = np.arange(len(switch_frames) + 1) % 2 == 0
+        write_keys(lamp, '["lit"]', [switch_frames[0] - 1, *switch_frames], is_lit, CONSTANT)
+
     watts = 0 if shield.get("until_struck") else _SHIELD_POWER * (width / 0.6) ** 2
+    power = f"{watts:.6g}*lit*{STRENGTH}*{{glow}}"
     strength = {STRENGTH: value_of(shield, f'["{STRENGTH}"]')}
-    _shine(lamp, np.zeros(1), [shield], power=f"{watts:.6g}*lit*{STRENGTH}*{{glow}}", also=strength)
+    _drive_light(lamp, np.zeros(1), [shield], power=power, more_variables=strength)
 
 
-def _key_power(lamp: Object, times: Array, powers: Array) -> None:
-    """A row for each turn of the lamp. Each ends dark, and holds that until the next."""
-    kinds = np.broadcast_to([LINEAR, LINEAR, LINEAR, CONSTANT], times.shape)
-    times = np.append(times[0, 0] - 1, times)
-    write_keys(lamp, '["lit"]', times, np.append(0, powers), np.append(CONSTANT, kinds))
+def _key_power(lamp: Object, frames: Array, powers: Array) -> None:
+    """Key `lit` to (R, 4) watts on (R, 4) frames, with a row for each thing that the lamp serves.
+
+    The lamp starts dark. Each row ends dark, and holds that until the next.
+    """
+    interpolations = np.broadcast_to([LINEAR, LINEAR, LINEAR, CONSTANT], frames.shape)
+    frames = np.append(frames[0, 0] - 1, frames)
+    write_keys(lamp, '["lit"]', frames, np.append(0, powers), np.append(CONSTANT, interpolations))
 
 
-def _shine(
+def _drive_light(
     lamp: Object,
     starts: Array,
     tints: Sequence[Tint],
     power: str = "lit",
     paleness: Triple = (0, 0, 0),
-    also: Mapping[str, Input] = {},
+    more_variables: Mapping[str, Input] = {},
 ) -> None:
-    """From each start it has that tint. It follows an object's colour and glow with no Update."""
+    """Drive a lamp's power and colour, so that it takes each of `tints` from its start frame.
+
+    It follows an object's colour and glow with no Update. `power` is a driver's expression, in
+    which `{glow}` stands for that glow. `paleness` is added to the colour, which is dimmed to fit.
+    """
+    assert lamp.data
+    key_frames = starts - KEY_GAP / 2
     followed = [tint for tint in dict.fromkeys(tints) if isinstance(tint, Object)][:_MOST_FOLLOWED]
+    # The property `tint` numbers the object that is followed now. At -1, the keyed colour holds.
     lamp["tint"] = 0.0
-    places = [followed.index(tint) if tint in followed else -1 for tint in tints]
-    write_keys(lamp, '["tint"]', starts - _GAP / 2, places, CONSTANT)
-    own = {"lit": value_of(lamp, '["lit"]'), "t": value_of(lamp, '["tint"]'), **also}
-    choice = "".join(f"v{place} if t=={place} else " for place in range(len(followed)))
+    numbers = [followed.index(tint) if tint in followed else -1 for tint in tints]
+    write_keys(lamp, '["tint"]', key_frames, numbers, CONSTANT)
+    followed_or = "".join(f"v{number} if t=={number} else " for number in range(len(followed)))
+    variables = {"lit": value_of(lamp, '["lit"]'), "t": value_of(lamp, '["tint"]')}
+    variables.update(more_variables)
 
-    def follow(path: str, index: int, expression: str, source: str) -> None:
-        inputs = {f"v{place}": value_of(obj, source) for place, obj in enumerate(followed)}
-        assert lamp.data
-        drive(lamp.data, path, index, expression, own | inputs)
+    def read_followed(path: str) -> dict[str, Input]:
+        return {f"v{number}": value_of(obj, path) for number, obj in enumerate(followed)}
 
-    follow("energy", -1, power.format(glow=f"({choice}1)"), '["glow"]')
-    colours = np.array([*map(colour_now, tints)])
-    for part, (name, pale) in enumerate(zip("rgb", paleness, strict=True)):
+    expression = power.format(glow=f"({followed_or}1)")
+    drive(lamp.data, "energy", -1, expression, variables | read_followed('["glow"]'))
+
+    colours = np.array([colour_now(tint) for tint in tints])
+    for channel, name in enumerate("rgb"):
         lamp[name] = 0.0
-        write_keys(lamp, f'["{name}"]', starts - _GAP / 2, colours[:, part], CONSTANT)
-        own[name] = value_of(lamp, f'["{name}"]')
-        follow("color", part, f"{pale}+{1 - paleness[0]:g}*({choice}{name})", f"color[{part}]")
+        write_keys(lamp, f'["{name}"]', key_frames, colours[:, channel], CONSTANT)
+        variables[name] = value_of(lamp, f'["{name}"]')
+        expression = f"{paleness[channel]}+{1 - paleness[0]:g}*({followed_or}{name})"
+        inputs = variables | read_followed(f"color[{channel}]")
+        drive(lamp.data, "color", channel, expression, inputs)

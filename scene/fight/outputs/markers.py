@@ -1,4 +1,4 @@
-"""A timeline marker at each impact."""
+"""Adds a timeline marker at each impact."""
 
 import bpy
 
@@ -11,22 +11,29 @@ from .base import ObjectPool, Output, few_enough
 
 
 class Markers(Output):
+    """The markers of the groups that have Markers on."""
+
     def write(self, found: Found, stock: ObjectPool) -> list[str]:
-        places, warnings = few_enough(found.asked_for("markers"))
-        markers = [_marker_for(found.impacts[place]) for place in places]
+        """Add the markers and list them on the fight. With too many, return a warning."""
+        indices, warnings = few_enough(found.asked_for("markers"))
+        markers = [_describe_marker(found.impacts[index]) for index in indices]
         for marker in markers:
             bpy.context.scene.timeline_markers.new(marker["name"], frame=marker["frame"])
         update_metadata(stock.fight, markers=as_group(markers))
         return warnings
 
     def clear(self) -> None:
-        """A marker can hold no stamp. One that the artist has renamed or moved is theirs."""
+        """Remove the markers that the fight lists, as a marker can hold no metadata itself.
+
+        One that the artist has renamed or moved is theirs.
+        """
         timeline = bpy.context.scene.timeline_markers
         for marker in markers_of_impacts():
             timeline.remove(marker)
 
 
-def _marker_for(impact: Impact) -> Entries:
+def _describe_marker(impact: Impact) -> Entries:
+    """Return the name and the frame of an impact's marker."""
     # Blender keeps 63 bytes of a marker's name.
     name = f"{impact.name} > {impact.target.name}".encode()[:63].decode(errors="ignore")
     return {"name": name, "frame": round(seen_at(impact.frame))}

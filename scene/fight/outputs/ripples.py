@@ -1,13 +1,16 @@
-"""A ring on the shield for each impact."""
+"""Gives each struck shield a ripple for each of its impacts."""
 
 from collections.abc import Iterator
 
 import numpy as np
+from bpy.types import Object
 
+from ....solvers.checks import Array
+from ....solvers.look.hits import compute_ripple_powers
 from ....solvers.vectors import length
 from ...common.arrays import column
 from ...common.lookup import format_count, frames_per_second, rpt_
-from ...shields.look.ripples import MOST_AT_ONCE, RING, remove_ripples, ripple_powers, show_rings
+from ...shields.look.ripples import MOST_AT_ONCE, RING, remove_ripples, show_rings
 from ...shields.look.wear import can_wear
 from ...shields.upgrade_look import has_old_look
 from ..impacts.found import Found
@@ -15,28 +18,36 @@ from .base import ObjectPool, Output, editable_objects
 
 
 class Ripples(Output):
+    """A Ripples modifier on each shield and force field that is struck."""
+
     def write(self, found: Found, stock: ObjectPool) -> Iterator[str]:
+        """Add the modifiers, and yield a warning if some impacts were too crowded to show."""
         left_out = 0
-        for target, places in found.by_target().items():
+        for target, indices in found.by_target().items():
             if can_wear(target):
-                impacts = found.rows[places]
-                width = column(target.matrix_world, 0).length or 1.0
-                speeds = length((impacts["velocity"] - impacts["target_velocity"]).T)
-                rings = np.zeros(len(impacts), RING)
-                rings["place"] = impacts["local"]
-                rings["frame"] = impacts["time"]
-                rings["duration"] = found.setting("duration")[places]
-                rings["power"] = ripple_powers(
-                    speeds * frames_per_second() / width, impacts["size"] / width
-                )
-                rings["colour"] = [found.colours[at] or (0, 0, 0) for at in places]
-                if not has_old_look(target):
-                    rings["push"] = -impacts["local_normal"]
-                left_out += show_rings(target, rings)
+                left_out += show_rings(target, _build_rings(found, target, indices))
         if left_out:
             text = rpt_("{} got no ripple, as one surface shows at most {} at once")
             yield text.format(format_count(left_out, "impact"), MOST_AT_ONCE)
 
     def clear(self) -> None:
+        """Remove the modifiers from all objects of the scene."""
         for obj in editable_objects():
             remove_ripples(obj)
+
+
+def _build_rings(found: Found, shield: Object, indices: list[int]) -> Array:
+    """Return a RING row for each of the impacts at `indices`, which are all on `shield`."""
+    impacts = found.rows[indices]
+    width = column(shield.matrix_world, 0).length or 1.0
+    speeds = length((impacts["velocity"] - impacts["target_velocity"]).T) * frames_per_second()
+    rings = np.zeros(len(impacts), RING)
+    rings["place"] = impacts["local"]
+    rings["frame"] = impacts["time"]
+    rings["duration"] = found.setting("duration")[indices]
+    rings["power"] = compute_ripple_powers(speeds / width, impacts["size"] / width)
+    rings["colour"] = [found.colours[index] or (0, 0, 0) for index in indices]
+    # An older look has no dents until it is upgraded.
+    if not has_old_look(shield):
+        rings["push"] = -impacts["local_normal"]
+    return rings

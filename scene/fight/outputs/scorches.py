@@ -1,4 +1,4 @@
-"""Scorch marks on the set. Each is a thin mesh on its target, which glows, cools and stays."""
+"""Leaves scorch marks on the set. Each is a thin mesh on its target that glows, cools and stays."""
 
 from functools import partial
 
@@ -7,9 +7,13 @@ import numpy as np
 from bpy.types import Material, NodeTree, Object
 
 from ....solvers.checks import Array
-from ....solvers.orientation import UP, facing
-from ....solvers.outlines import circle, quads_between
-from ....solvers.vectors import cross, length, unit
+from ....solvers.look.scorches import (
+    DISC_VERTICES,
+    build_texture_coordinates,
+    measure_discs,
+    project_discs,
+)
+from ....solvers.vectors import unit
 from ...common.animation import constrain, remove_constraints
 from ...common.arrays import read_rows, read_world_matrix, transform_points, write_attribute
 from ...common.choices import MOST_FLARES
@@ -24,96 +28,86 @@ from ...shields.look.meshes import swap_mesh
 from ..impacts.found import Found
 from ..impacts.targets import is_rigged
 from .base import ObjectPool, Output
-from .tables import metres_of
+from .tables import measure_effect_scales
 
-_RINGS = np.linspace(0, 1, 6)
-_SIDES = 14
-_COOLING = 1.3
-"""In seconds."""
-_LIFT = 0.01
-"""Off the surface, as a share of the radius."""
+_COOLING_SECONDS = 1.3
 
 
 class Scorches(Output):
+    """An object for each part of the set that is struck, with all the marks on that part."""
+
     def write(self, found: Found, stock: ObjectPool) -> None:
-        wanted = found.setting("scorch")
-        metres = metres_of(found)[found.rows["group"]]
+        """Mark the impacts that have Scorch on. Characters and our own objects get no marks."""
+        is_wanted = found.setting("scorch")
+        metres = measure_effect_scales(found)[found.rows["group"]]
         radii = 0.09 * metres + 2.5 * found.rows["size"]
-        for target, places in found.by_target().items():
-            places = [place for place in places if wanted[place]][:MOST_FLARES]
-            if not places or role_of(target) or is_rigged(target):
-                continue
-            name = f"Scorches {target.name}"
-            marks = stock.effect(name, "SCORCHES", partial(bpy.data.meshes.new, name), target)
-            swap_mesh(marks, mesh := _marks(target, found.rows[places], radii[places]))
-            mesh.name = name
-            if not marks.modifiers:
-                add_modifier(marks, "Scorches", ensure_node_group("SCORCHES", 1, _build))
-            remove_constraints(marks, list(marks.constraints))
-            # The spots on an instance are in its own space, which no constraint can follow.
-            if is_one_mesh(target):
-                constrain(marks, "COPY_TRANSFORMS", target)
+        for target, all_indices in found.by_target().items():
+            indices = [index for index in all_indices if is_wanted[index]][:MOST_FLARES]
+            if indices and not role_of(target) and not is_rigged(target):
+                _show_marks(target, found.rows[indices], radii[indices], stock)
 
 
-def _marks(target: Object, hits: Array, radii: Array) -> bpy.types.Mesh:
-    """Discs that are laid onto the target, and end where it does."""
+def _show_marks(target: Object, impacts: Array, radii: Array, pool: ObjectPool) -> None:
+    """Give `target` an object with a mark of each of (N,) `radii` at its (N,) IMPACT rows."""
+    name = f"Scorches {target.name}"
+    marks = pool.effect(name, "SCORCHES", partial(bpy.data.meshes.new, name), target)
+    mesh = _build_marks_mesh(target, impacts, radii)
+    swap_mesh(marks, mesh)
+    mesh.name = name
+    if not marks.modifiers:
+        add_modifier(marks, "Scorches", ensure_node_group("SCORCHES", 1, _build_scorches_group))
+    remove_constraints(marks, list(marks.constraints))
+    # The spots on an instance are in its own space, which no constraint can follow.
+    if is_one_mesh(target):
+        constrain(marks, "COPY_TRANSFORMS", target)
+
+
+def _build_marks_mesh(target: Object, impacts: Array, radii: Array) -> bpy.types.Mesh:
+    """Return discs that lie on the target: in its own space if it is one mesh, else the world's."""
     matrix = np.eye(4)
-    centres = hits["point"]
-    normals = hits["normal"]
+    centres = impacts["point"]
+    normals = impacts["normal"]
     if is_one_mesh(target):
         matrix = read_world_matrix(target, bpy.context.evaluated_depsgraph_get())
-        centres = transform_points(matrix, hits["local"])
-        normals = unit(matrix[:3, :3] @ hits["local_normal"].T).T
-    disc = np.concatenate([circle(_SIDES) * ring for ring in _RINGS])
-    offsets = (facing(normals) @ disc.T).transpose(0, 2, 1) * radii[:, None, None]
-    ups = np.repeat(normals * radii[:, None], len(disc), axis=0)
-    flat = (centres[:, None] + offsets).reshape(-1, 3)
-    rays = raycast(flat + ups, -ups - 1e-12, objects=[target], backfaces=True)
-    is_on = rays.distance < 2 * length(ups.T)
-    # Two that overlap in one plane would flicker.
-    lifts = _LIFT * (1 + np.repeat(hits["time"] * 0.37 % 1, len(disc)))
-    points = np.where(is_on[:, None], rays.location, flat) + ups * lifts[:, None]
-    one = quads_between(np.arange(len(disc)).reshape(len(_RINGS), _SIDES))
-    faces = np.concatenate([one + first for first in range(0, len(points), len(disc))])
-    # Where the middle finds nothing, the target is in another shape now, and the disc stays flat.
-    is_on |= ~is_on[:: len(disc)].repeat(len(disc))
+        centres = transform_points(matrix, impacts["local"])
+        normals = unit(matrix[:3, :3] @ impacts["local_normal"].T).T
+
+    def cast_rays(origins: Array, directions: Array) -> tuple[Array, Array]:
+        hits = raycast(origins, directions, objects=[target], backfaces=True)
+        return hits.location, hits.distance
+
+    frames = impacts["time"]
+    points, faces = project_discs(centres, normals, radii, frames, cast_rays)
     mesh = bpy.data.meshes.new("Scorches")
-    mesh.from_pydata(
-        transform_points(np.linalg.pinv(matrix), points).tolist(),
-        [],
-        faces[is_on[faces].all(axis=1)].tolist(),
-    )
-    seeds = np.outer(hits["time"].repeat(len(disc)), UP)
-    write_attribute(mesh, "across", np.tile(disc, (len(hits), 1)) + seeds)
-    write_attribute(mesh, "frame", hits["time"].repeat(len(disc)))
-    write_attribute(mesh, "frames", np.full(len(points), _COOLING * frames_per_second()))
+    mesh.from_pydata(transform_points(np.linalg.pinv(matrix), points).tolist(), [], faces.tolist())
+    write_attribute(mesh, "across", build_texture_coordinates(frames))
+    write_attribute(mesh, "frame", frames.repeat(DISC_VERTICES))
+    write_attribute(mesh, "frames", np.full(len(points), _COOLING_SECONDS * frames_per_second()))
     return mesh
 
 
 def discs_of(marks: Object, dtype: np.dtype) -> Array:
-    """For each mark: its `frame`, and in the world `point`, `normal` and `radius`."""
-    rows = read_rows(mesh_of(marks), dtype).reshape(-1, len(_RINGS), _SIDES)
-    points = transform_points(np.array(marks.matrix_world), rows["point"])
-    across, along = (points[:, -1, :2] - points[:, 0, :2]).transpose(1, 2, 0)
-    discs = rows[:, 0, 0]
-    discs["point"] = points[:, 0, 0]
-    discs["normal"] = cross(across, along).T
-    discs["radius"] = length(across)
+    """Return a row of `dtype` for each mark of a Scorches object.
+
+    It has the mark's `frame`, and in the world its `point`, `normal` and `radius`.
+    """
+    vertices = read_rows(mesh_of(marks), dtype)
+    points = transform_points(np.array(marks.matrix_world), vertices["point"])
+    discs = vertices[::DISC_VERTICES]
+    discs["point"], discs["normal"], discs["radius"] = measure_discs(points)
     return discs
 
 
-def _build() -> NodeTree:
+def _build_scorches_group() -> NodeTree:
     tree, marks = GeometryTree.modifier_group("Shield Cast Scorches")
-    age = (tree.frame - tree.attribute("frame")) / tree.attribute("frames")
-    marks = tree.store(tree.delete(marks, age < 0), HEAT, (1 - age).max(0))
-    return tree.give(
-        tree.painted(
-            marks, ensure_shared(bpy.data.materials, Role.MATERIAL, "SCORCH", 1, _material)
-        )
-    )
+    cooled = (tree.frame - tree.attribute("frame")) / tree.attribute("frames")
+    marks = tree.store(tree.delete(marks, cooled < 0), HEAT, (1 - cooled).max(0))
+    material = ensure_shared(bpy.data.materials, Role.MATERIAL, "SCORCH", 1, _build_material)
+    return tree.give(tree.painted(marks, material))
 
 
-def _material() -> Material:
+def _build_material() -> Material:
+    """Build soot with a ragged edge, around embers that shrink as the heat falls."""
     material, tree = ShaderTree.new_material("Scorch", (0.02, 0.015, 0.01, 0.8))
     across = tree.attribute("across")["Vector"]
     heat = tree.attribute(HEAT)["Fac"]

@@ -1,77 +1,94 @@
-"""Sparks: streaks that leave each impact, slow, fall and cool. They depend on the frame alone."""
+"""Draws sparks: streaks that leave each impact, slow, fall and cool.
+
+They depend on the frame alone, so nothing is simulated.
+"""
 
 import math
 
 import numpy as np
 from bpy.types import NodeTree
 
-from ....solvers.vectors import dot, unit
+from ....solvers.look.hits import compute_spray
 from ...common.helpers import ensure_node_group
 from ...common.lookup import frames_per_second
 from ...common.nodes import VECTOR, GeometryTree, Value
-from ...shields.look.bursts import HEAT, TINT, realize, streaks
+from ...shields.look.bursts import HEAT, TINT, instance_streaks, realize_glints
 from ...shields.look.node_savings import capture_fields, scale_vector
 from ..impacts.found import Found
 from ..projectiles.base import gravity
 from .base import ObjectPool, Output
-from .tables import metres_of, seeds_of, shot_tint, show_table, table_effect_group
+from .tables import (
+    find_shot_tint,
+    hash_labels,
+    measure_effect_scales,
+    show_table,
+    table_effect_group,
+)
 
 _SPRAY = np.dtype(
     [
-        *((name, float, 3) for name in ("point", "normal", "glance", "pull")),
-        *((name, float) for name in ("frame", "speed", "second", "width")),
-        *((name, int) for name in ("amount", "first")),
+        ("point", float, 3),
+        ("normal", float, 3),
+        ("glance", float, 3),  # The shot's direction along the surface.
+        ("pull", float, 3),  # Gravity, in units a second squared.
+        ("frame", float),
+        ("speed", float),  # In units a second.
+        ("second", float),  # The frames in a second.
+        ("width", float),
+        ("amount", int),
+        ("first", int),  # The random seed of its first spark.
     ]
 )
-"""Those of one impact. Speeds are for each second, and `first` numbers its first spark."""
+"""The sparks of one impact, in the world's space."""
 _DRAG = 4.5
-"""For each second."""
-_SHORTEST, _LONGEST, _EXPOSURE = 0.16, 0.8, 0.04
-"""In seconds: a spark's life, and how much of its path is seen at once."""
+"""The rate at which a spark slows, for each second."""
+_SHORTEST_LIFE = 0.16
+_LONGEST_LIFE = 0.8
+"""Both are in seconds."""
+_EXPOSURE = 0.04
+"""How many seconds of a spark's path are seen at once."""
 
 
 class Sparks(Output):
+    """One object that draws the sparks of all impacts."""
+
     PURPOSE = "SPARKS"
 
     def write(self, found: Found, stock: ObjectPool) -> None:
+        """Write a row for each impact whose settings ask for sparks."""
         amounts = found.setting("sparks")
         if not amounts.any():
             return
-        rows = found.rows
-        metres = metres_of(found)[rows["group"]]
-        velocity = (rows["velocity"] - rows["target_velocity"]).T
-        normal = rows["normal"].T
-        speeds = np.abs(dot(velocity, normal)) * frames_per_second() / metres
-        # About 1 for a volley's shot that lands square on.
-        hardness = np.clip(np.sqrt(speeds / 20 * (0.9 + 6 * rows["size"] / metres)), 0.2, 2.5)
-        way = unit(velocity)
-        sprays = np.zeros(len(rows), _SPRAY)
-        sprays["point"] = rows["point"]
-        sprays["normal"] = rows["normal"]
-        sprays["frame"] = rows["time"]
-        sprays["glance"] = (way - normal * dot(way, normal)).T
+        impacts = found.rows
+        metres = measure_effect_scales(found)[impacts["group"]]
+        hardness, glances = compute_spray(impacts, metres, frames_per_second())
+        sprays = np.zeros(len(impacts), _SPRAY)
+        sprays["point"] = impacts["point"]
+        sprays["normal"] = impacts["normal"]
+        sprays["frame"] = impacts["time"]
+        sprays["glance"] = glances
         sprays["second"] = frames_per_second()
         sprays["width"] = 0.005 * metres
         sprays["pull"] = gravity() * frames_per_second() ** 2
         sprays["speed"] = 9 * metres * hardness**0.5
         sprays["amount"] = np.ceil(amounts * hardness)
-        sprays["first"] = seeds_of(found.labels) * 8
-        tints = [
-            found.colours[at] or shot_tint(found.impacts[at]) for at in np.flatnonzero(amounts)
-        ]
-        show_table(
-            stock, "Sparks", ensure_node_group(self.PURPOSE, 3, _build), sprays[amounts > 0], tints
-        )
+        sprays["first"] = hash_labels(found.labels) * 8
+
+        indices = np.flatnonzero(amounts)
+        tints = [found.colours[index] or find_shot_tint(found.impacts[index]) for index in indices]
+        group = ensure_node_group(self.PURPOSE, 3, _build_sparks_group)
+        show_table(stock, "Sparks", group, sprays[indices], tints)
 
 
-def _build() -> NodeTree:
+def _build_sparks_group() -> NodeTree:
     tree, sprays, tint = table_effect_group("Shield Cast Sparks")
     age = (tree.frame - tree.attribute("frame")) / tree.attribute("second")
-    sprays = tree.delete(sprays, (age < 0) + (age > _LONGEST))
+    sprays = tree.delete(sprays, (age < 0) + (age > _LONGEST_LIFE))
     sparks, number = tree.copies(sprays, tree.attribute("amount"))
     key = tree.attribute("first") + number
 
-    heat = 1 - age / (_SHORTEST + (_LONGEST - _SHORTEST) * tree.random(2, key) ** 2)
+    lifetime = _SHORTEST_LIFE + (_LONGEST_LIFE - _SHORTEST_LIFE) * tree.random(2, key) ** 2
+    heat = 1 - age / lifetime
     head, tail = _add_flight(tree, _add_launch_velocity(tree, key), age)
     width = tree.attribute("width") * (0.35 + 0.65 * heat) * tree.random(3, key, 0.6, 1.2)
     # As an ember does, a spark starts paler than its shot, and deepens as it cools.
@@ -84,7 +101,8 @@ def _build() -> NodeTree:
     sparks = tree.store(sparks, HEAT, heat)
     sparks = tree.store(sparks, TINT, tint, VECTOR)
     sparks = tree.place(sparks, head)
-    return tree.give(realize(tree, streaks(tree, sparks, tail, width, hidden=heat < 0)))
+    streaks = instance_streaks(tree, sparks, tail, width, hidden=heat < 0)
+    return tree.give(realize_glints(tree, streaks))
 
 
 def _add_launch_velocity(tree: GeometryTree, key: Value) -> Value:

@@ -1,4 +1,7 @@
-"""What sparks, flashes and lights share: their size, their colours, and the table that is drawn."""
+"""What sparks, flashes, shards and lights share: their scale, their colours, and their tables.
+
+A table is a mesh with a loose vertex for each row, which a modifier draws as the frames pass.
+"""
 
 import zlib
 from collections.abc import Iterable, Sequence
@@ -25,28 +28,36 @@ Tint = Object | Triple
 """A colour, or the object whose colour it follows."""
 SPARK_COLOUR = (1.0, 0.3, 0.04)
 FLASH_SHARE = 0.4
-"""Of a search's Duration, for which a flash lasts."""
-_SHIELD_WIDTH = 0.6
-_FIELD_RADIUS = 1.2
-"""Around a person, in metres."""
+"""The share of a search's Duration for which a flash lasts."""
+_USUAL_SHIELD_WIDTH = 0.6
+_USUAL_FIELD_RADIUS = 1.2
+"""Both are for a person, in metres."""
 
 
-def metres_of(found: Found) -> Array:
-    """For each group, a metre as its effects take it: a giant's shield throws a giant's sparks."""
+def measure_effect_scales(found: Found) -> Array:
+    """Return for each group the scene units that its effects take as one metre.
+
+    It goes by the smallest shield that the group strikes: a giant's shield throws a giant's sparks.
+    """
     metres = np.full(len(found.groups), np.inf)
-    for obj, places in found.by_target().items():
-        if has_look(obj) and (width := column(obj.matrix_world, 0).length):
-            usual = _FIELD_RADIUS if is_volume(obj) else _SHIELD_WIDTH
-            np.minimum.at(metres, found.rows["group"][places], width / usual)
+    for target, indices in found.by_target().items():
+        width = column(target.matrix_world, 0).length
+        if has_look(target) and width:
+            usual_width = _USUAL_FIELD_RADIUS if is_volume(target) else _USUAL_SHIELD_WIDTH
+            np.minimum.at(metres, found.rows["group"][indices], width / usual_width)
     return np.where(metres < np.inf, metres, 1 / metres_per_unit())
 
 
-def seeds_of(labels: Iterable[str]) -> Array:
-    """For random looks. Nodes count exactly only up to 2**24, and multiply these by a few."""
+def hash_labels(labels: Iterable[str]) -> Array:
+    """Return a random seed for each label.
+
+    They stay below 2**20, as nodes count exactly only up to 2**24 and multiply these by a few.
+    """
     return np.array([zlib.crc32(label.encode()) % 2**20 for label in labels], np.int32)
 
 
-def shot_tint(impact: Impact) -> Tint:
+def find_shot_tint(impact: Impact) -> Tint:
+    """Return the volley that fired the shot, or for any other shot the colour of sparks."""
     return impact.projectile if role_of(impact.projectile) == Role.VOLLEY else SPARK_COLOUR
 
 
@@ -59,40 +70,51 @@ def show_table(
     follows: Object | None = None,
     **helpers: Object,
 ) -> None:
-    """One object draws every row of `table`, which has a `point`, in its tint.
+    """Have one object draw every row of `table` with the nodes in `group`.
 
-    `helpers` are the group's further inputs.
+    The (N,) rows have a `point` in the world, and one of `tints` each. `follows` is the object that
+    the effect belongs to, and `helpers` are the group's further inputs.
     """
     purpose = str(purpose_of(group))
     effect = stock.effect(name, purpose, partial(bpy.data.meshes.new, name), follows)
-    palette = {tint: number for number, tint in enumerate(dict.fromkeys(tints))}
-    swap_mesh(effect, mesh := rows_mesh(name, table))
+    mesh = rows_mesh(name, table)
+    swap_mesh(effect, mesh)
+    # The old mesh had the name until now.
     mesh.name = name
+
+    palette = {tint: number for number, tint in enumerate(dict.fromkeys(tints))}
     write_attribute(mesh, "tint", np.array([palette[tint] for tint in tints]))
-    helpers["Colours"] = new_helper(f"Colours {name}", _palette_curve(f".{name}", list(palette)))
+    palette_curve = _build_palette_curve(f".{name}", list(palette))
+    helpers["Colours"] = new_helper(f"Colours {name}", palette_curve)
     hold_helpers(effect, list(helpers.values()))
-    modifier: Any = (modifiers_for(effect, purpose) or [add_modifier(effect, name, group)])[0]
+
+    modifiers = modifiers_for(effect, purpose)
+    modifier: Any = modifiers[0] if modifiers else add_modifier(effect, name, group)
+    # One from an older file may have an earlier edition.
     modifier.node_group = group
-    for title, helper in helpers.items():
-        set_input(modifier, title, helper)
+    for input_name, helper in helpers.items():
+        set_input(modifier, input_name, helper)
 
 
 def colour_now(tint: Tint) -> Array:
+    """Return the (3,) colour that a tint has on the current frame."""
     return np.array(tint.color if isinstance(tint, Object) else tint, float)[:3]
 
 
 def palette_of(effect: Object) -> list[Triple]:
-    """The colours that its table's `tint` numbers."""
-    curves = [
-        helper.data for helper in helpers_of(effect) if isinstance(helper.data, bpy.types.Curve)
-    ]
-    return [triple(point.co.xyz) for curve in curves for point in curve.splines[0].points]
+    """Return the colours that the `tint` column of an effect's table numbers."""
+    colours = []
+    for helper in helpers_of(effect):
+        if isinstance(helper.data, bpy.types.Curve):
+            colours += [triple(point.co.xyz) for point in helper.data.splines[0].points]
+    return colours
 
 
-def _palette_curve(name: str, tints: Sequence[Tint]) -> bpy.types.Curve:
-    """A point for each colour, so that an edit or a key on a shield's needs no new search.
+def _build_palette_curve(name: str, tints: Sequence[Tint]) -> bpy.types.Curve:
+    """Return a curve whose points are colours, with drivers on those that follow an object.
 
-    Not a mesh: drivers on two of its vertices race to copy its shared positions, and leak.
+    An edit or a key on a shield's colour then needs no new search. It is not a mesh, as drivers on
+    two of a mesh's vertices race to copy its shared positions, and leak.
     """
     curve = bpy.data.curves.new(name, "CURVE")
     curve.dimensions = "3D"
@@ -102,18 +124,15 @@ def _palette_curve(name: str, tints: Sequence[Tint]) -> bpy.types.Curve:
         points[number].co = (*colour_now(tint), 1)
         if not isinstance(tint, Object):
             continue
-        for part in range(3):
-            colour = value_of(tint, f"color[{part}]")
-            drive(curve, f"splines[0].points[{number}].co", part, "colour", {"colour": colour})
+        for channel in range(3):
+            colour = value_of(tint, f"color[{channel}]")
+            drive(curve, f"splines[0].points[{number}].co", channel, "colour", {"colour": colour})
     return curve
 
 
 def table_effect_group(name: str) -> tuple[GeometryTree, Value, Value]:
-    """A group for `show_table`, the table, and each row's colour."""
+    """Start a node group for `show_table`. Return it, its table, and a field of rows' colours."""
     tree, table = GeometryTree.modifier_group(name)
-    colours = tree.object_info(tree.input("Colours", "Object", "A point for each"))["Geometry"]
-    return (
-        tree,
-        table,
-        tree.sample(colours, tree.position, tree.attribute("tint", "INT")),
-    )
+    palette = tree.object_info(tree.input("Colours", "Object", "A point for each"))["Geometry"]
+    tint = tree.sample(palette, tree.position, tree.attribute("tint", "INT"))
+    return tree, table, tint

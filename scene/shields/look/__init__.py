@@ -1,1 +1,1 @@
-"""Materials, meshes and nodes: how things are drawn."""
+"""How shields, force fields and beams are drawn: their materials, meshes and node trees."""

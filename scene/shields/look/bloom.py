@@ -1,4 +1,4 @@
-"""Bloom: a group around a Glare node, just ahead of each output of the compositor's picture."""
+"""Adds and removes bloom: a group around a Glare node, ahead of each output of the compositor."""
 
 import itertools
 from collections.abc import Iterable
@@ -27,14 +27,15 @@ from ...common.values import Outcome
 
 _THRESHOLD = 1.0
 _STRENGTH = 0.6
+# What a driver reads for these choices of a file's format.
 _RGBA = 32
 _EXR = 23
 _MULTILAYER = 28
-"""What a driver reads for these choices of a file's format."""
 
 
 def has_bloom(scene: Scene) -> bool:
-    return bool(_blooms_in(compositors_of(scene, running=True)))
+    """Return whether one of the scene's running compositors has our bloom."""
+    return bool(_find_bloom_nodes(compositors_of(scene, running=True)))
 
 
 def add_bloom() -> Outcome:
@@ -45,28 +46,31 @@ def add_bloom() -> Outcome:
     _require_editable(compositors_of(scene, running=True))
     # One in an effect that is switched off would double the glow later.
     remove_bloom()
-    own = compositors_of(scene)
+    artists_trees = compositors_of(scene)
     was_on = bool(compositors_of(scene, running=True))
     if not was_on:
         start_compositor(scene)
-    *_, last = trees = compositors_of(scene, running=True)
-    picture = _node_of(last, COMPOSITOR_OUTPUT).inputs[0]
+    trees = compositors_of(scene, running=True)
+    last_tree = trees[-1]
+    picture = _ensure_node(last_tree, COMPOSITOR_OUTPUT).inputs[0]
     if not picture.links:
-        last.links.new(_node_of(last, "CompositorNodeRLayers").outputs[0], picture)
-    before = {
+        last_tree.links.new(_ensure_node(last_tree, "CompositorNodeRLayers").outputs[0], picture)
+    # Each bloom node keeps this, for `remove_bloom` to put things back.
+    earlier_state = {
         "format": FORMAT,
         "was_on": was_on,
-        "nodes": len(last.nodes),
+        "nodes": len(last_tree.nodes),
         "was_rendered": scene.render.use_compositing,
-        "was_in_view": _show_in_viewports("DISABLED", "ALWAYS"),
+        "was_in_view": _switch_viewport_compositor("DISABLED", "ALWAYS"),
     }
-    _insert(picture, scene.render.image_settings, before)
-    for node in [node for tree in trees for node in tree.nodes]:
+    _insert_bloom(picture, scene.render.image_settings, earlier_state)
+    for node in _gather_nodes(trees):
         if isinstance(node, CompositorNodeOutputFile):
-            for socket in filter(_shows_the_render, node.inputs or ()):
-                _insert(socket, node.format, before)
+            for socket in node.inputs or ():
+                if _is_fed_by_render(socket):
+                    _insert_bloom(socket, node.format, earlier_state)
     warnings = ()
-    if last in own and not (was_on and scene.render.use_compositing):
+    if last_tree in artists_trees and not (was_on and scene.render.use_compositing):
         warnings = (rpt_("Your own compositor nodes were off, and now run too"),)
     scene.render.use_compositing = True
     return Outcome((), rpt_("Added bloom"), warnings)
@@ -75,29 +79,37 @@ def add_bloom() -> Outcome:
 def remove_bloom() -> Outcome:
     """Take the bloom out, and join the nodes on each side of it again."""
     scene = bpy.context.scene
-    blooms = _blooms_in(compositors_of(scene))
+    blooms = _find_bloom_nodes(compositors_of(scene))
     if not blooms:
         return Outcome((), rpt_("The scene has no bloom"))
     _require_editable(bloom.id_data for bloom in blooms)
-    before = blooms[0][METADATA_KEY].to_dict()
+    earlier_state = blooms[0][METADATA_KEY].to_dict()
     tree = blooms[0].id_data
     for bloom in blooms:
-        for into, out in itertools.product(bloom.inputs[0].links, bloom.outputs[0].links):
-            bloom.id_data.links.new(into.from_socket, out.to_socket)
+        for incoming, outgoing in itertools.product(bloom.inputs[0].links, bloom.outputs[0].links):
+            bloom.id_data.links.new(incoming.from_socket, outgoing.to_socket)
         for socket in bloom.inputs:
             socket.driver_remove("default_value")
         bloom.id_data.nodes.remove(bloom)
     # Nodes that the artist has added since must go on running.
-    if not before["was_on"] and len(tree.nodes) <= before["nodes"]:
+    if not earlier_state["was_on"] and len(tree.nodes) <= earlier_state["nodes"]:
         stop_compositor(scene, tree)
-    scene.render.use_compositing = bool(before["was_rendered"])
-    if not before["was_in_view"]:
-        _show_in_viewports("ALWAYS", "DISABLED")
+    scene.render.use_compositing = bool(earlier_state["was_rendered"])
+    if not earlier_state["was_in_view"]:
+        _switch_viewport_compositor("ALWAYS", "DISABLED")
     return Outcome((), rpt_("Removed bloom"))
 
 
-def _blooms_in(trees: list[NodeTree]) -> list[Any]:
-    return [node for tree in dict.fromkeys(trees) for node in tree.nodes if METADATA_KEY in node]
+def _gather_nodes(trees: Iterable[NodeTree]) -> list[Node]:
+    nodes = []
+    for tree in trees:
+        nodes.extend(tree.nodes)
+    return nodes
+
+
+def _find_bloom_nodes(trees: list[NodeTree]) -> list[Any]:
+    distinct_trees = dict.fromkeys(trees)
+    return [node for node in _gather_nodes(distinct_trees) if METADATA_KEY in node]
 
 
 def _require_editable(trees: Iterable[NodeTree]) -> None:
@@ -109,30 +121,30 @@ def _require_editable(trees: Iterable[NodeTree]) -> None:
             )
 
 
-def _shows_the_render(socket: Any) -> bool:
-    """Whether it is fed colours that come from the rendered picture, and not only from passes."""
+def _is_fed_by_render(socket: Any) -> bool:
+    """Return whether an input gets colours from the rendered picture, and not only from passes."""
     for link in socket.links:
         source = link.from_socket
         node = link.from_node
         is_render = node.type in {"R_LAYERS", "GROUP_INPUT"} and source == node.outputs[0]
-        if source.type == "RGBA" and (is_render or any(map(_shows_the_render, node.inputs))):
+        if source.type == "RGBA" and (is_render or any(map(_is_fed_by_render, node.inputs))):
             return True
     return False
 
 
-def _insert(end: Any, settings: Any, before: Entries) -> None:
-    """`settings` are those of the file that `end` is saved to."""
-    tree = end.id_data
+def _insert_bloom(socket: Any, file_format: Any, earlier_state: Entries) -> None:
+    """Put a bloom node ahead of an input `socket`, whose picture is saved in `file_format`."""
+    tree = socket.id_data
     bloom = tree.nodes.new("CompositorNodeGroup")
-    bloom.node_tree = ensure_node_group("BLOOM", 1, _build)
+    bloom.node_tree = ensure_node_group("BLOOM", 1, _build_bloom_group)
     bloom.name = bloom.label = "Shield Cast Bloom"
-    bloom.location = end.node.location - Vector((100, 200))
-    bloom[METADATA_KEY] = before
-    tree.links.new(end.links[0].from_socket, bloom.inputs[0])
-    tree.links.new(bloom.outputs[0], end)
+    bloom.location = socket.node.location - Vector((100, 200))
+    bloom[METADATA_KEY] = earlier_state
+    tree.links.new(socket.links[0].from_socket, bloom.inputs[0])
+    tree.links.new(bloom.outputs[0], socket)
     # An EXR holds light that has no alpha. Any other file with an alpha would lose the halo.
-    owner = settings.id_data
-    path = settings.path_from_id()
+    owner = file_format.id_data
+    path = file_format.path_from_id()
     if owner.is_embedded_data:
         owner = bpy.context.scene
         path = f"node_tree.{path}"
@@ -140,36 +152,36 @@ def _insert(end: Any, settings: Any, before: Entries) -> None:
         "mode": value_of(owner, f"{path}.color_mode"),
         "kind": value_of(owner, f"{path}.file_format"),
     }
-    covers = f"mode=={_RGBA} and kind!={_EXR} and kind!={_MULTILAYER}"
-    drive(tree, bloom.inputs[1].path_from_id("default_value"), -1, covers, inputs)
+    halo_has_alpha = f"mode=={_RGBA} and kind!={_EXR} and kind!={_MULTILAYER}"
+    drive(tree, bloom.inputs[1].path_from_id("default_value"), -1, halo_has_alpha, inputs)
 
 
-def _build() -> NodeTree:
+def _build_bloom_group() -> NodeTree:
     tree = Tree.group("Shield Cast Bloom", "CompositorNodeTree")
     picture = tree.input("Image", "Color")
-    covers = tree.input("Halo Has Alpha", "Float", "At 1, the halo shows on transparent film")
+    halo_has_alpha = tree.input(
+        "Halo Has Alpha", "Float", "At 1, the halo shows on transparent film"
+    )
     glare = tree.node("CompositorNodeGlare", [picture])
     set_to_bloom(glare.node, _THRESHOLD, _STRENGTH)
-    plain, glowing = (
-        tree.node("CompositorNodeSeparateColor", [each], mode="HSV")
-        for each in (picture, glare.first)
-    )
+    plain = tree.node("CompositorNodeSeparateColor", [picture], mode="HSV")
+    glowing = tree.node("CompositorNodeSeparateColor", [glare.first], mode="HSV")
 
-    def math(operation: str, *operands: Operand) -> Value:
+    def add_math(operation: str, *operands: Operand) -> Value:
         return tree.node(COMPOSITOR_MATH, operands, operation=operation, use_clamp=True).first
 
     # In this mode, the third output is the brightest of the three colours.
-    halo = math("SUBTRACT", glowing["Blue"], plain["Blue"])
-    # As opaque as it looks bright.
-    cover = math("MULTIPLY", math("POWER", halo, 0.5), covers)
-    alpha = math("MAXIMUM", plain["Alpha"], cover)
+    halo = add_math("SUBTRACT", glowing["Blue"], plain["Blue"])
+    # The halo is as opaque as it looks bright.
+    cover = add_math("MULTIPLY", add_math("POWER", halo, 0.5), halo_has_alpha)
+    alpha = add_math("MAXIMUM", plain["Alpha"], cover)
     colour = tree.node("CompositorNodeSeparateColor", [glare.first])
     parts = [colour["Red"], colour["Green"], colour["Blue"], alpha]
     return tree.finish({"Image": ("Color", tree.node("CompositorNodeCombineColor", parts).first)})
 
 
-def _node_of(tree: NodeTree, kind: str) -> Node:
-    """The active one of this kind, or a new one."""
+def _ensure_node(tree: NodeTree, kind: str) -> Node:
+    """Return the tree's active node of this kind, or a new one."""
     nodes = [node for node in tree.nodes if node.bl_idname == kind and not node.mute]
     if nodes:
         return max(nodes, key=lambda node: getattr(node, "is_active_output", False))
@@ -178,12 +190,16 @@ def _node_of(tree: NodeTree, kind: str) -> Node:
     return node
 
 
-def _show_in_viewports(old: str, new: Any) -> bool:
-    """Returns whether any had another setting than `old`."""
-    spaces = [s for screen in bpy.data.screens for area in screen.areas for s in area.spaces]
-    shadings = [space.shading for space in spaces if isinstance(space, bpy.types.SpaceView3D)]
-    had_other = any(shading.use_compositor != old for shading in shadings)
-    for shading in shadings:
-        if shading.use_compositor == old:
-            shading.use_compositor = new
+def _switch_viewport_compositor(old: str, new: Any) -> bool:
+    """Set the compositor to `new` in the 3D Viewports that have `old`. Return if any had not."""
+    had_other = False
+    for screen in bpy.data.screens:
+        for area in screen.areas:
+            for space in area.spaces:
+                if not isinstance(space, bpy.types.SpaceView3D):
+                    continue
+                if space.shading.use_compositor == old:
+                    space.shading.use_compositor = new
+                else:
+                    had_other = True
     return had_other

@@ -1,4 +1,4 @@
-"""Key Strength, and the presets."""
+"""The commands that change a look: Key Strength, and applying a preset."""
 
 from collections.abc import Iterable
 from typing import Any, NamedTuple
@@ -23,11 +23,16 @@ from .shaping import has_look
 
 
 class Style(NamedTuple):
+    """What a preset sets."""
+
     colour: Triple
     pattern: Pattern
     glow: float
     bolts: Triple
+    """The colour of a volley's shots. The other fields are for shields and force fields."""
 
+
+_STRENGTH_PATH = f'["{STRENGTH}"]'
 
 STYLES = {
     Preset.ENERGY: Style(COLOUR, Pattern.HEXAGONS, 1.0, (1.0, 0.16, 0.02)),
@@ -44,7 +49,7 @@ def key_strength(
     frames: int = option(DEFAULT_FADE, "Frames", "How long it takes", min=1, soft_max=48),
 ) -> Outcome:
     """Key the Strength of shields, fields or beams UP or DOWN, over `frames` from now."""
-    way = Fade.named(fade, "fade")
+    direction = Fade.named(fade, "fade")
     objects = as_objects(objects)
     require_whole("frames", frames, at_least=1)
     now = bpy.context.scene.frame_current_final
@@ -53,33 +58,40 @@ def key_strength(
         raise ShieldCastError(
             n_("Nothing with a Strength is selected: select a shield, a force field or a beam")
         )
-    path = f'["{STRENGTH}"]'
     for obj in objects:
-        require_editable(obj)
-        if not has_strength(obj):
-            raise ShieldCastError(
-                n_('"{}" has no Strength: select a shield, a force field or a beam'), obj.name
-            )
-        if path in {curve.data_path for curve in drivers_of(obj)}:
-            raise ShieldCastError(
-                n_('"{}" has your own driver on its Strength: delete it first'), obj.name
-            )
-    is_up = way == Fade.UP or (way == Fade.AUTO and objects[0][STRENGTH] < 0.5)
+        _require_keyable_strength(obj)
+
+    is_up = direction == Fade.UP or (direction == Fade.AUTO and objects[0][STRENGTH] < 0.5)
     end = float(is_up)
     for obj in objects:
+        # One that is there already starts from the other end, so that there is a fade to see.
         start = 1 - end if obj[STRENGTH] == end else obj[STRENGTH]
         if obj.animation_data:
             own_action(obj)
+        # The current frame comes last, so that the object is left with its value.
         for frame, value in ((now + frames, end), (now, start)):
             obj[STRENGTH] = value
-            obj.keyframe_insert(path, frame=frame)
+            obj.keyframe_insert(_STRENGTH_PATH, frame=frame)
         obj.update_tag()
     bpy.context.view_layer.update()
     summary = rpt_("Keyed {} up") if is_up else rpt_("Keyed {} down")
     return Outcome(tuple(objects), summary.format(format_count(len(objects), "object")))
 
 
+def _require_keyable_strength(obj: Object) -> None:
+    require_editable(obj)
+    if not has_strength(obj):
+        raise ShieldCastError(
+            n_('"{}" has no Strength: select a shield, a force field or a beam'), obj.name
+        )
+    if any(curve.data_path == _STRENGTH_PATH for curve in drivers_of(obj)):
+        raise ShieldCastError(
+            n_('"{}" has your own driver on its Strength: delete it first'), obj.name
+        )
+
+
 def has_strength(obj: Object) -> bool:
+    """Return whether this is a shield, a force field or a beam that can be faded."""
     return STRENGTH in obj and (role_of(obj) == Role.RESULT or is_field(obj))
 
 
@@ -90,11 +102,11 @@ def apply_preset(preset: str, objects: Objects | None = None) -> Outcome:
     """
     preset = Preset.named(preset, "preset")
     style = STYLES[preset]
-    given = bpy.context.scene.objects if objects is None else as_objects(objects)
+    candidates = bpy.context.scene.objects if objects is None else as_objects(objects)
     # The first release's shields have nothing for a preset to set.
-    plain = [obj for obj in with_old_look(given) if is_first_look(obj.active_material)]
-    upgraded = upgrade_look(plain).warnings if plain else ()
-    ours = [obj for obj in given if has_look(obj) or role_of(obj) == Role.VOLLEY]
+    first_looks = [obj for obj in with_old_look(candidates) if is_first_look(obj.active_material)]
+    upgrade_warnings = upgrade_look(first_looks).warnings if first_looks else ()
+    ours = [obj for obj in candidates if has_look(obj) or role_of(obj) == Role.VOLLEY]
     changed = [obj for obj in ours if not obj.library]
     for obj in changed:
         set_colour(obj, style.colour if has_look(obj) else style.bolts)
@@ -109,7 +121,7 @@ def apply_preset(preset: str, objects: Objects | None = None) -> Outcome:
     warnings = [
         *warn_about(rpt_("Your own keys will change the look of {} back"), keyed),
         *warn_about(rpt_("Linked from another file, so change them there: {}"), linked),
-        *upgraded,
+        *upgrade_warnings,
     ]
     summary = rpt_("Gave {} the look {}").format(
         format_count(len(changed), "object"), rpt_(preset.label)
@@ -118,6 +130,7 @@ def apply_preset(preset: str, objects: Objects | None = None) -> Outcome:
 
 
 def preset_with(colour: Any) -> Preset | None:
+    """Return the preset whose shields have this RGB or RGBA colour, if there is one."""
     for preset, style in STYLES.items():
         if np.allclose(style.colour, colour[:3], atol=1e-4):
             return preset
@@ -125,10 +138,14 @@ def preset_with(colour: Any) -> Preset | None:
 
 
 def style_of(shields: Iterable[Object]) -> Style:
-    """That of the first shield which has one."""
-    presets = filter(None, (preset_with(shield.color) for shield in shields))
-    return STYLES[next(presets, Preset.ENERGY)]
+    """Return the style of the first shield that has a preset's colour, or else that of Energy."""
+    for shield in shields:
+        preset = preset_with(shield.color)
+        if preset:
+            return STYLES[preset]
+    return STYLES[Preset.ENERGY]
 
 
 def has_keyed_look(obj: Object) -> bool:
+    """Return whether keys or drivers change the object's colour, glow or pattern."""
     return bool(animated_paths(obj) & {"color", '["glow"]', '["pattern"]'})

@@ -1,4 +1,4 @@
-"""Ripples: nodes that tell each face of a shield which rings are nearest, for its shader to draw.
+"""Ripples: a modifier that tells each face of a shield which rings its shader should draw.
 
 A helper holds each impact's place and frame. Nothing is simulated, so any frame can come first.
 """
@@ -10,26 +10,29 @@ import numpy as np
 from bpy.types import NodeTree, Object
 
 from ....solvers.checks import Array
+from ....solvers.look.hits import limit_overlaps
 from ...common.arrays import rows_mesh
 from ...common.helpers import ensure_node_group, new_helper, remove_with_table
 from ...common.metadata import is_volume
 from ...common.nodes import VECTOR, GeometryTree, Value, add_modifier
-from .materials import RING_COLOUR, WAVES, wave_attributes
+from .materials import RING_COLOUR, WAVES, name_wave_attributes
 from .node_savings import capture_fields, scale_vector
 
 RIPPLES = "RIPPLES"
+"""The purpose of the modifier's node group."""
 MOST_AT_ONCE = 96
-"""On one surface. More would only be a blur."""
+"""How many rings one surface shows at once. More would only be a blur."""
 
-_SLOTS = 128
-"""A ring's score and its number share one float: the number is the remainder by this."""
 _BEST_KEYS = "shield_best"
+"""An attribute of faces: the sort keys of the three nearest rings."""
+_SLOTS = 128
+"""A sort key holds a ring's score and its number in one float: score * _SLOTS + number."""
 _WORST_SCORE = 8000.0
 _NO_RING = _WORST_SCORE * _SLOTS - 1
-"""No ring has the last number, so it reads as one with no power."""
-_DENT_DEPTH, _DENT_WIDTH = 0.07, 0.2
-"""No number of hits dents it deeper, as the hand is just behind."""
-
+"""The key of an empty slot. No ring has the last number, so it reads as one with no power."""
+_DENT_WIDTH = 0.2
+_DENT_DEPTH = 0.07
+"""No number of hits dents a shield deeper, as the hand is just behind. Both are in widths."""
 
 RING = np.dtype(
     [
@@ -41,16 +44,19 @@ RING = np.dtype(
         ("duration", float),
     ]
 )
-"""Its place, and the push that dents the surface there, are in the object's own space."""
+"""One ripple, which starts on `frame` and lasts for `duration` frames.
+
+Its `place`, and the `push` that dents the surface there, are in the object's own space.
+A black `colour` stands for the usual one.
+"""
 
 
 def show_rings(obj: Object, rings: Array) -> int:
-    """They are in order of time. Returns how many were left out."""
-    kept: list[int] = []
-    for row, frame in enumerate(rings["frame"].tolist()):
-        oldest = rings[kept[-MOST_AT_ONCE]] if len(kept) >= MOST_AT_ONCE else None
-        if oldest is None or frame >= oldest["frame"] + oldest["duration"]:
-            kept.append(row)
+    """Add a modifier that draws (N,) RING rows, which are in order of time.
+
+    Return how many were left out, because too many would have shown at once.
+    """
+    kept = limit_overlaps(rings["frame"], rings["duration"], MOST_AT_ONCE)
     name = f"Ripples {obj.name}"
     helper = new_helper(name, rows_mesh(name, rings[kept], "place"))
     inputs = {"Impacts": helper, "Subdivide": not is_volume(obj)}
@@ -61,12 +67,8 @@ def show_rings(obj: Object, rings: Array) -> int:
 
 
 def remove_ripples(obj: Object) -> None:
+    """Remove the object's Ripples modifier and its helper, if it has them."""
     remove_with_table(obj, RIPPLES, "Impacts")
-
-
-def ripple_powers(speeds: Array, sizes: Array) -> Array:
-    """About 1 for a usual shot. Both are in the target's widths, and `speeds` for each second."""
-    return np.clip(0.45 + 0.1 * np.log2(1 + speeds) + 0.15 * np.log2(1 + sizes / 0.05), 0.5, 1.6)
 
 
 class _Rings(NamedTuple):
@@ -74,7 +76,7 @@ class _Rings(NamedTuple):
 
     points: Value
     """A vertex at the centre of each ring, from the oldest to the newest."""
-    count: Value
+    amount: Value
     wave: Value
     """A field on the points: the radius, the share of the life that has passed, and the power."""
     dent: Value
@@ -94,7 +96,7 @@ def _build_ripples_group() -> NodeTree:
     rings = _add_current_rings(tree, impacts, geometry, is_force_field=1 - subdivide)
 
     # Subdividing costs more than all the rest, and a face has room for a few rings as it is.
-    is_crowded = rings.count > WAVES
+    is_crowded = rings.amount > WAVES
     mesh = tree.step("SubdivideMesh", {"Mesh": geometry, "Level": subdivide * is_crowded})
 
     # While every face can take every ring, and they all look alike, their order does not matter.
@@ -104,14 +106,14 @@ def _build_ripples_group() -> NodeTree:
     numbers = tree.switch(needs_ranking, (0.0, 1.0, 2.0), ranked).xyz()
 
     for slot, number in enumerate(numbers):
-        centre_name, wave_name = wave_attributes(slot)
+        centre_name, wave_name = name_wave_attributes(slot)
         centre = tree.sample(rings.points, tree.position, number)
         wave = tree.sample(rings.points, rings.wave, number)
         mesh = tree.store(mesh, centre_name, centre, VECTOR, "FACE")
         mesh = tree.store(mesh, wave_name, wave, VECTOR, "FACE")
     colour = tree.look_up(rings.points, "colour", numbers[0], VECTOR)
     mesh = tree.switch(has_colours, mesh, tree.store(mesh, RING_COLOUR, colour, domain="FACE"))
-    return tree.give(tree.switch(rings.count, geometry, _dent_surface(tree, rings, mesh)))
+    return tree.give(tree.switch(rings.amount, geometry, _dent_surface(tree, rings, mesh)))
 
 
 def _add_current_rings(
@@ -169,7 +171,7 @@ def _rank_rings(tree: GeometryTree, rings: _Rings, mesh: Value) -> Value:
         return tree.store(mesh, _BEST_KEYS, best, VECTOR, "FACE")
 
     unranked = tree.store(mesh, _BEST_KEYS, _NO_RING, VECTOR, "FACE")
-    return tree.repeat(rings.count, unranked, insert_ring)
+    return tree.repeat(rings.amount, unranked, insert_ring)
 
 
 def _dent_surface(tree: GeometryTree, rings: _Rings, mesh: Value) -> Value:
@@ -183,6 +185,6 @@ def _dent_surface(tree: GeometryTree, rings: _Rings, mesh: Value) -> Value:
         falloff = _replace_on_far_side(tree, rings, number, falloff, 0.0)
         return scale_vector(tree.sample(rings.points, rings.dent, number), falloff)
 
-    dents = add_dent(rings.count - 1) + add_dent(rings.count - 2) + add_dent(rings.count - 3)
+    dents = add_dent(rings.amount - 1) + add_dent(rings.amount - 2) + add_dent(rings.amount - 3)
     offset = scale_vector(dents, _DENT_DEPTH / dents.length().max(1))
     return tree.step("SetPosition", {"Geometry": mesh, "Offset": offset})

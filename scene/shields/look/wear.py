@@ -1,7 +1,7 @@
-"""Wear: a layer of nodes that cracks a shield, and takes it away while it is broken.
+"""Wear: a modifier that cracks a shield, and takes it away while it is broken.
 
-One helper holds the blows, and the charge that they leave. The shield's own fields and keys are
-never touched.
+One helper holds the damage events, and the charge that they leave. The shield's own custom
+properties and keys are never touched.
 """
 
 import math
@@ -14,7 +14,7 @@ import numpy as np
 from bpy.types import NodeTree, Object
 
 from ....solvers.checks import Array
-from ....solvers.vectors import length
+from ....solvers.look.cracks import build_spans, find_nearest_centres, find_open_cracks
 from ....solvers.wear import Charge, DamageEvent, replay_damage
 from ...common.arrays import read_rows, table_mesh
 from ...common.helpers import (
@@ -31,144 +31,147 @@ from .node_savings import capture_fields
 from .shaping import has_look
 
 WEAR = "WEAR"
+"""The purpose of the modifier's node group."""
 CUE = "_break_frame"
-"""The field that Break Here sets."""
+"""The custom property that Break Here sets."""
 BLOW = np.dtype(
     [
-        *((name, float, 3) for name in ("place", "velocity")),
-        *((name, float) for name in (*DamageEvent._fields, "shard_speed")),
+        ("place", float, 3),
+        ("velocity", float, 3),
+        *((name, float) for name in DamageEvent._fields),
+        ("shard_speed", float),
     ]
 )
-"""Its place is in the shield's own space. The shot's velocity is in the world, for each frame."""
+"""A `DamageEvent`, with what its cracks and shards need.
+
+Its `place` is in the shield's own space. The shot's `velocity` is in the world, in units a frame.
+"""
 MOMENT = 0.01
-"""In frames: times that are nearer than this count as one."""
-_SPAN = np.dtype(
-    [(name, float) for name in ("since", "level", "gain", "wait", "back", "healed", "until")]
-)
-"""The charge from one blow until the next, and when that blow's cracks are gone."""
-_FORMING = 7
-"""The frames in which a shield forms again. It blocks once it is whole."""
-_NEVER = 1e9
+"""Times that are nearer than this, in frames, count as one."""
+
+_TABLE_INPUT = "Blows"
+_FORMING_FRAMES = 7
+"""How long a shield takes to form again. It blocks once it is whole."""
 
 
 class Wear:
-    """What has happened to one shield."""
+    """The damage that one shield takes, and its charge over time. All times are frames."""
 
-    def __init__(self, blows: Array, cue: float = math.inf) -> None:
-        self.blows = blows[blows["frame"].argsort(kind="stable")]
-        self.cue = cue
+    def __init__(self, events: Array, break_frame: float = math.inf) -> None:
+        """Take (N,) DAMAGE_ROW rows in any order, and the frame that Break Here set."""
+        self.events = events[events["frame"].argsort(kind="stable")]
+        self.break_frame = break_frame
 
     @classmethod
     def on(cls, obj: Object) -> Self:
-        return cls(read_rows(table_of(obj, WEAR, "Blows"), BLOW, "place")[:-1], cue_of(obj))
-
-    def plain_blows(self) -> list[DamageEvent]:
-        return [DamageEvent(*row) for row in self.blows[list(DamageEvent._fields)].tolist()]
+        """Read the wear that an object shows. One that shows none has no events."""
+        rows = read_rows(table_of(obj, WEAR, _TABLE_INPUT), BLOW, "place")
+        # The last row is no hit: it holds the span that follows Break Here.
+        return cls(rows[:-1], cue_of(obj))
 
     @cached_property
     def states(self) -> list[tuple[Charge, int]]:
-        return replay_damage(self.plain_blows(), self.cue)
+        """The charge after each change, with the row of its event, or -1 for Break Here."""
+        rows = self.events[list(DamageEvent._fields)].tolist()
+        return replay_damage([DamageEvent(*row) for row in rows], self.break_frame)
 
     @property
     def breaks(self) -> list[tuple[Charge, int]]:
-        return [(charge, place) for charge, place in self.states if not charge.level]
+        """The states in which the shield has just broken."""
+        return [(charge, row) for charge, row in self.states if not charge.level]
 
     @cached_property
     def spans(self) -> Array:
-        """One for each blow, and one more for a cue. Those that changed nothing never come."""
-        spans = np.full(len(self.blows) + 1, _NEVER, _SPAN)
-        healed = until = _NEVER
-        for charge, place in reversed(self.states):
-            back = min(charge.full_again, _NEVER)
-            healed = charge.since if not charge.level else back if back < until else healed
-            spans[place] = (
-                charge.since,
-                charge.level,
-                charge.rate,
-                charge.delay,
-                back,
-                healed,
-                until,
-            )
-            until = charge.since
-        return spans
+        """The states as (N + 1,) SPAN rows: one for each event, and one for Break Here."""
+        return build_spans(self.states, len(self.events))
 
     def last_blow(self, frame: float) -> Array:
-        """Zeros if there has been none."""
-        return np.append(np.zeros(1, BLOW), self.blows[self.blows["frame"] < frame + MOMENT])[-1]
+        """Return the row of the latest event up to `frame`, or zeros if there has been none."""
+        earlier = self.events[self.events["frame"] < frame + MOMENT]
+        return np.append(np.zeros(1, BLOW), earlier)[-1]
 
     def crack_centres(self, frame: float, points: Array) -> Array:
-        """For each point, the nearest hit whose cracks show as it breaks; or the last hit."""
-        spans = self.spans[:-1]
-        hits = self.blows["place"][(spans["since"] < frame) & (spans["healed"] >= frame)]
-        if not len(hits):
-            hits = self.last_blow(frame)["place"][None]
-        return hits[length((points - hits[:, None]).T).argmin(axis=1)]
+        """Return for each of (N, 3) points the nearest hit whose cracks show as `frame` comes.
+
+        With no cracks, that is the last hit. All are in the shield's own space.
+        """
+        centres = self.events["place"][find_open_cracks(self.spans[:-1], frame)]
+        if not len(centres):
+            centres = self.last_blow(frame)["place"][None]
+        return find_nearest_centres(points, centres)
 
     def charge_at(self, frame: float) -> float:
-        return self._state_at(frame).at(frame)
+        """Return what the shield has left on `frame`, from 0 to 1."""
+        return self._find_state(frame).at(frame)
 
     def formed_at(self, frame: float) -> float:
-        """From 0 while it is broken to 1 when it is whole."""
-        charge = self._state_at(frame)
+        """Return how far the shield has formed: from 0 while it is broken to 1 when it is whole."""
+        charge = self._find_state(frame)
         if not charge.is_broken(frame):
             return 1.0
-        return max(1 - (charge.full_again - frame) / _forming(charge), 0)
+        forming_frames = min(_FORMING_FRAMES, 1 / charge.rate) if charge.rate else _FORMING_FRAMES
+        return max(1 - (charge.full_again - frame) / forming_frames, 0)
 
     def gaps(self) -> list[tuple[float, float]]:
-        """When it breaks and when it is back, each time."""
+        """Return for each break its frame, and the frame on which the shield is back."""
         return [(charge.since, charge.full_again) for charge, _ in self.breaks]
 
-    def _state_at(self, frame: float) -> Charge:
-        done = bisect_right(self.states, frame, key=lambda state: state[0].since)
-        return self.states[done - 1][0] if done else Charge()
+    def _find_state(self, frame: float) -> Charge:
+        begun = bisect_right(self.states, frame, key=lambda state: state[0].since)
+        return self.states[begun - 1][0] if begun else Charge()
 
 
 def cue_of(obj: Object) -> float:
+    """Return the frame that Break Here set on a shield, or infinity."""
     return obj.get(CUE, math.inf)
 
 
 def set_cue(obj: Object, frame: float | None) -> None:
+    """Store the frame on which a shield is to break, or with None take it away."""
     obj.pop(CUE, None)
     if frame is not None:
         obj[CUE] = frame
 
 
 def can_wear(obj: Object) -> bool:
+    """Return whether this is a shield or a force field that modifiers can be added to."""
     return has_look(obj) and not obj.library
 
 
 def is_worn(obj: Object) -> bool:
+    """Return whether the object has the Wear modifier."""
     return bool(modifiers_for(obj, WEAR))
 
 
 def is_broken_now(obj: Object) -> bool:
+    """Return whether the object is broken, or still forming again, on the current frame."""
     return is_worn(obj) and Wear.on(obj).formed_at(bpy.context.scene.frame_current_final) < 1
 
 
 def show_wear(obj: Object, wear: Wear) -> None:
-    """On a shield that has none."""
+    """Add the Wear modifier to a shield that has none, unless `wear` never changes its charge."""
     if not wear.states:
         return
-    rows = np.append(wear.blows, np.zeros(1, BLOW))
-    columns = {name: own[name] for own in (rows, wear.spans) for name in own.dtype.names or ()}
+    rows = np.append(wear.events, np.zeros(1, BLOW))
+    columns = {}
+    for table in (rows, wear.spans):
+        for column_name in table.dtype.names or ():
+            columns[column_name] = table[column_name]
     name = f"Wear {obj.name}"
     helper = new_helper(name, table_mesh(name, rows["place"], columns))
-    inputs = {"Blows": helper, "Is a Field": is_volume(obj)}
-    add_modifier(obj, "Wear", ensure_node_group(WEAR, 3, _build), inputs)
+    inputs = {_TABLE_INPUT: helper, "Is a Field": is_volume(obj)}
+    add_modifier(obj, "Wear", ensure_node_group(WEAR, 3, _build_wear_group), inputs)
 
 
 def remove_wear(obj: Object) -> None:
-    remove_with_table(obj, WEAR, "Blows")
+    """Remove the object's Wear modifier and its helper, if it has them."""
+    remove_with_table(obj, WEAR, _TABLE_INPUT)
 
 
-def _forming(charge: Charge) -> float:
-    return min(_FORMING, 1 / charge.rate) if charge.rate else _FORMING
-
-
-def _build() -> NodeTree:
+def _build_wear_group() -> NodeTree:
+    """Build nodes that restate `Wear.charge_at` and `Wear.formed_at` on the table of spans."""
     tree, geometry = GeometryTree.modifier_group("Shield Cast Wear")
-    table = tree.object_info(tree.input("Blows", "Object", "A vertex for each"))["Geometry"]
+    table = tree.object_info(tree.input(_TABLE_INPUT, "Object", "A vertex for each"))["Geometry"]
     is_field = tree.input("Is a Field", "Bool", "It forms from the floor up, and does not grow")
     has_begun = 1 - (tree.attribute("since") > tree.frame)
 
@@ -185,7 +188,7 @@ def _build() -> NodeTree:
 
     worn = (1 - level - gain * (tree.frame - since - wait).max(0)).max(0)
     is_broken = (level < 1e-7) * (frames_until_back > 0)
-    unformed = is_broken * (frames_until_back * gain.max(1 / _FORMING)).min(1)
+    unformed = is_broken * (frames_until_back * gain.max(1 / _FORMING_FRAMES)).min(1)
     # It stutters on more frames, and more deeply, the more it is worn.
     noise = tree.node("ShaderNodeTexWhiteNoise", {"W": tree.frame.floor()}, noise_dimensions="1D")
     flicker = (worn * 0.9 - noise["Value"]).max(0)

@@ -1,3 +1,5 @@
+"""The look of shields and force fields: ripples, Strength, bending, colours and older files."""
+
 import bpy
 import numpy as np
 import pytest
@@ -22,10 +24,12 @@ from scenes import (
     sphere,
 )
 from shield_cast import api
+from shield_cast.scene.common.arrays import read_attribute, read_property
 from shield_cast.scene.common.values import COLOUR
 from shield_cast.scene.shields.look.meshes import shape_of
-from shield_cast.scene.shields.look.ripples import RING, ripple_powers, show_rings
+from shield_cast.scene.shields.look.ripples import MOST_AT_ONCE, RING, show_rings
 from shield_cast.scene.shields.upgrade_look import with_old_look
+from shield_cast.solvers.look.hits import compute_ripple_powers
 
 
 def test_the_ripple_renders_with_the_add_on_off(tmp_path):
@@ -67,8 +71,42 @@ def test_a_ring_has_the_colour_of_its_own_shot(tmp_path):
     assert own.max() < usual.min() or usual.max() < own.min()
 
 
+def rings_in_a_row(count):
+    """Return rings across a shield, which start together on frame 0."""
+    rings = np.zeros(count, RING)
+    rings["place"][:, 0] = np.linspace(-0.4, 0.4, count)
+    rings["power"], rings["duration"] = 1, 100
+    return rings
+
+
+@pytest.mark.parametrize("count", [2, 3, 6])
+def test_each_face_is_told_of_its_three_nearest_rings(count):
+    pointer(rotation_euler=AIM_X)
+    shield = place(size=1)
+    rings = rings_in_a_row(count)
+    show_rings(shield, rings)
+    go_to(1)
+    mesh = shield.evaluated_get(bpy.context.evaluated_depsgraph_get()).data
+    face_xs = read_property(mesh.polygons, "center", 3)[:, 0]
+    for face, nearest in ((face_xs.argmin(), rings[:3]), (face_xs.argmax(), rings[-3:])):
+        ring_xs = []
+        for slot in range(3):
+            _, _, power = read_attribute(mesh, f"shield_wave_{slot}")[face]
+            if power:
+                ring_xs.append(read_attribute(mesh, f"shield_centre_{slot}")[face, 0])
+        assert len(ring_xs) == len(nearest)
+        close(sorted(ring_xs), nearest["place"][:, 0])
+
+
+def test_a_surface_leaves_out_only_the_rings_that_overfill_it():
+    pointer(rotation_euler=AIM_X)
+    rings = rings_in_a_row(MOST_AT_ONCE + 5)
+    rings["frame"][-2:] = 100
+    assert show_rings(place(size=1), rings) == 3
+
+
 def test_a_faster_or_larger_shot_makes_a_stronger_ripple():
-    slow, fast, large = ripple_powers(np.array([5, 50, 5]), np.array([0, 0, 0.2]))
+    slow, fast, large = compute_ripple_powers(np.array([5, 50, 5]), np.array([0, 0, 0.2]))
     assert slow < min(fast, large)
 
 

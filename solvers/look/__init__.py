@@ -1,0 +1,1 @@
+"""The arrays behind what is drawn: the surfaces of shields and force fields, and hits' effects."""
