@@ -10,8 +10,8 @@ from ..checks import Array
 from ..orientation import UP
 from ..vectors import length, transform_each, unit
 from ..wear import Charge, DamageEvent
+from .assignment import COVER, Chance, Mover, Place, assigned
 from .figures import Arm, Figure, Rigid
-from .guards import COVER, Chance, Mover, Place, assigned
 from .stances import HELD, stances
 from .timing import at_times
 
