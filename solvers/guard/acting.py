@@ -1,290 +1,125 @@
-"""From a character's blocks to its motion: the spine, then the head, the arms and the shields."""
+"""Turn a character's planned parries into the motion of its body and its shields.
 
-import math
-from itertools import compress
-from typing import Any, NamedTuple
+A parry is one shield meeting one shot, and `plan_parries` has already decided where and when each
+happens. This module works out every frame around them. The result goes on top of the artist's own
+animation, and equals that animation wherever no shot is near.
 
-import numpy as np
+It only runs the steps in order. Each needs those before it, and has a module of its own:
+
+1. `recoil`: list the hits on the shields and on the body, which push whatever they strike.
+2. `timelines`: decide when each shield leaves, stands at a parry, and comes back.
+3. `trunk_motion`: bend the spine toward the shots, and have the head look at them.
+4. `arm_motion`: bring each wrist to its parries, from the shoulders as the spine has moved them.
+5. `shield_motion`: swing each shield about its wrist, or about its volume (the solid around the
+   character that shields slide over) if no arm holds it.
+
+Times count frames, and F is the number of frames. A `Rigid` is a rotation and a location for each
+frame. Figure space is the rig's own space, scaled so that the character is a person of 1.8 m.
+"""
+
+from typing import NamedTuple
 
 from ..checks import Array
-from ..orientation import UP, facing, quaternions, rolled
-from ..quaternions import from_axis_angle, from_matrices, multiply, rotate_vectors
-from ..vectors import length, unit
-from .arms import Capsule, as_reaches, as_swings, reaching
-from .figures import BACK, LEFT, Arm, Figure, Rigid, bent, looking, unmoved
-from .parries import HAND_SPEED, Defender, Incoming, Parries, Parry, Shield
-from .stances import HELD, within_reach
-from .timing import (
-    Schedule,
-    at_times,
-    blend_toward_events,
-    damped_spring,
-    limit_speed,
-    make_schedule,
-    soft_clamp,
-)
+from .arm_motion import animate_arm, make_way
+from .figures import Rigid
+from .parries import Defender, Incoming, Parries, Parry
+from .recoil import gather_hits
+from .rows import row_lengths
+from .shield_motion import animate_shield, make_volume_pivot
+from .spaces import FigureSpace
+from .stances import HOLD_DISTANCE
+from .timelines import Timeline, build_idle_timeline, build_timeline
+from .timing import sample_at
+from .trunk_motion import animate_trunk
 
-# In seconds, before a shot and after it. The head leads and the arm comes last.
-_GLANCE = (0.85, 0.9)
-_TURN = (0.5, 0.7)
-_MAKE_WAY = (0.45, 0.5)
-_STAND_FIRM = (0.22, 0.25)
-
-# What an ordinary hit does: how far, and for how many seconds.
-_GIVE = (0.075, 0.55)
-_ROCK = (0.11, 0.8)
-_NOD = (0.07, 0.7)
-_FOLLOW = 0.04
-"""The chest is this many seconds behind the arm, and the head as much again."""
-_FLINCH = 2.5
-_THROW = 4.0
-"""Times an ordinary hit: one on the body, and a break."""
-_ORDINARY_SIZE = 0.02
-
-_ARM_SPAN = 1.5
-_APART = math.radians(55)
-"""A hand makes way, until its shield is this far around from the one that blocks."""
+_HOLD_TOLERANCE = 1.05
+"""A shield may be this many times `HOLD_DISTANCE` from its wrist before it is reported as alone."""
 
 
 class Acting(NamedTuple):
+    """The motion of a guarding character, on each of F frames."""
+
     shields: list[Rigid]
-    """In the world."""
+    """The pose of each shield, in the world."""
     moves: list[Rigid]
-    """Of each joint of the spine and the neck, and then of the four parts of each arm."""
+    """The transforms, in figure space, that take each body part from where the artist has it to
+    where the guard wants it. First come the joints of the spine and of the neck, from the lowest
+    up. Then, for each arm, come its collar bone, upper arm, forearm and hand."""
     openings: list[Array]
-    """For each arm, how far its hand is opened."""
+    """For each arm, (F,) how far its hand opens: 0 as animated, and 1 at a parry."""
     alone: list[Parry]
-    """Those that no hand holds."""
-
-
-class _Hits(NamedTuple):
-    """A row for each shot that strikes a shield or the body."""
-
-    times: Array
-    points: Array
-    pushes: Array
-    """In the world, at length 1 for an ordinary hit."""
-    shields: Array
-    """-1 for the body."""
-    are_breaks: Array
-
-
-class _Duty(NamedTuple):
-    """What one shield has to do."""
-
-    blocks: list[Parry]
-    """The first of each of its stops."""
-    times: Array
-    schedule: Schedule
-    is_holding: Array
-    give: Array
-    """(F, 3) how far its hits have pushed it."""
-    breaks: Array
+    """The parries for which a shield leaves its hand behind, as the arm cannot get there."""
 
 
 def animate_guard(
-    defender: Defender, shots: list[Incoming], blocks: Parries, recoil: float
+    defender: Defender, shots: list[Incoming], parries: Parries, recoil: float
 ) -> Acting:
-    hits = _hits(defender, shots, blocks, recoil)
-    acting = Acting([], [], [], [])
-    duties = [_duty(defender, blocks, hits, number) for number in range(len(defender.shields))]
-    carriers = [
-        (shield.volume, shield.volume._replace(origin=shield.volume.origin + duty.give))
-        for shield, duty in zip(defender.shields, duties, strict=True)
-    ]
-    if figure := defender.figure:
-        trunk = _trunk(defender, figure, blocks, hits)
-        acting.moves.extend(trunk[1:])
-        holders = {shield.arm: number for number, shield in enumerate(defender.shields)}
-        holders.pop(None, None)
-        asides = _making_way(defender, figure, {arm: duties[n] for arm, n in holders.items()})
-        for place, arm in enumerate(figure.arms):
-            duty = duties[holders[place]] if place in holders else _duty(defender, blocks, hits, -2)
-            moves, carrier = _arm(defender, figure, arm, duty, trunk, asides[place], recoil)
-            acting.moves.extend(moves)
-            acting.openings.append(duty.schedule.engaged)
-            if place in holders:
-                carriers[holders[place]] = carrier
-    for shield, duty, (own, carrier) in zip(defender.shields, duties, carriers, strict=True):
-        pose = _shield(defender, shield, duty, own, carrier)
-        acting.shields.append(pose)
-        gaps = length(at_times(pose.origin - carrier.origin, duty.times).T)
-        if defender.arm_of(shield):
-            acting.alone.extend(compress(duty.blocks, gaps > 1.05 * HELD * defender.metre))
-    return acting
+    """Return how the `defender` moves to make its `parries` against `shots`.
+
+    `recoil` scales how hard the hits push: 0 is not at all, and 1 is the default. A defender with
+    no figure (no body that can be posed) moves only its shields, so it gets no moves or openings.
+    """
+    hits = gather_hits(defender, shots, parries, recoil)
+
+    # Both lists have an item for each shield. A pivot is what a shield swings about.
+    timelines = []
+    pivots = []
+    for shield_index, shield in enumerate(defender.shields):
+        timeline = build_timeline(defender, shield_index, parries.stops[shield_index], hits)
+        timelines.append(timeline)
+        pivots.append(make_volume_pivot(shield, timeline))
+
+    moves = []
+    openings = []
+    figure = defender.figure
+    if figure:
+        trunk = animate_trunk(defender, figure, parries, hits)
+        moves += trunk.joint_moves
+        space = FigureSpace(defender.space)
+        # While one hand parries, the other swings outward so that their shields do not overlap.
+        outward_angles = make_way(defender, figure, space, timelines)
+        for arm_index, arm in enumerate(figure.arms):
+            shield_index = _find_held_shield(defender, arm_index)
+            # An arm with no shield is solved too, as it has to go along with the chest.
+            has_shield = shield_index is not None
+            timeline = timelines[shield_index] if has_shield else build_idle_timeline(defender)
+            arm_motion = animate_arm(
+                defender, figure, space, trunk, arm, timeline, outward_angles[arm_index], recoil
+            )
+            moves += arm_motion.moves
+            # A hand opens as far as its arm is raised into the guard.
+            openings.append(timeline.schedule.engagement)
+            if has_shield:
+                # The wrist takes over from the volume.
+                pivots[shield_index] = arm_motion.pivot
+
+    shield_poses = []
+    alone = []
+    for shield, timeline, pivot in zip(defender.shields, timelines, pivots, strict=True):
+        pose = animate_shield(shield, timeline, pivot, defender.top_speed)
+        shield_poses.append(pose)
+        if defender.get_arm(shield):
+            wrists = pivot.guarded.origin
+            alone += _find_unheld_parries(timeline, pose.origin, wrists, defender.metre)
+    return Acting(shield_poses, moves, openings, alone)
 
 
-def _hits(defender: Defender, shots: list[Incoming], blocks: Parries, recoil: float) -> _Hits:
-    # A row that pushes nothing gives the arrays their shapes.
-    rows = [(0.0, 0 * UP, 0 * UP, -1, False)]
-    for number, shot in enumerate(shots):
-        heft = (1 + shot.size / defender.metre / _ORDINARY_SIZE) / 2
-        force = recoil * math.sqrt(heft) * (1 + 1.5 * min(shot.blow.damage, 1))
-        if block := blocks.met.get(number):
-            is_break = number in blocks.breaking
-            rows.append((block.time, block.centre, block.way * force, block.shield, is_break))
-        elif end := shot.end:
-            rows.append((end.frame, end.point, unit(end.velocity) * force, -1, False))
-    hits = _Hits(*map(np.array, zip(*rows, strict=True)))
-    # Both frames around a hit are left as they are, so that it lands as planned.
-    return hits._replace(times=np.ceil(hits.times))
+def _find_held_shield(defender: Defender, arm_index: int) -> int | None:
+    """Return the index of the shield that an arm holds, or None. An arm holds at most one."""
+    for shield_index, shield in enumerate(defender.shields):
+        if shield.arm == arm_index:
+            return shield_index
+    return None
 
 
-def _duty(defender: Defender, blocks: Parries, hits: _Hits, number: int) -> _Duty:
-    count = len(defender.space)
-    is_holding = np.zeros(count, bool)
-    stops = blocks.stops[number] if number >= 0 else []
-    holds = []
-    for stop in stops:
-        shield = defender.shields[number]
-        first = math.floor(min(block.time for block in stop))
-        last = math.ceil(max(block.time for block in stop))
-        is_holding[first : last + 1] = True
-        distance = math.dist(stop[0].centre, shield.pose.origin[first])
-        # A hand has at most an arm's span to go, however far out its shield is.
-        by_hand = min(distance / defender.metre, _ARM_SPAN) * defender.second / HAND_SPEED
-        travel = max(distance / defender.top_speed, by_hand * (shield.arm is not None))
-        holds.append((first, last, travel))
-    own = hits.shields == number
-    give = damped_spring(
-        count, hits.times[own], hits.pushes[own] * _GIVE[0], _GIVE[1] * defender.second
-    )
-    return _Duty(
-        [stop[0] for stop in stops],
-        np.array([stop[0].time for stop in stops]),
-        make_schedule(holds, count, defender.second),
-        is_holding,
-        soft_clamp(give, 0.2) * defender.metre,
-        hits.times[own & hits.are_breaks],
-    )
+def _find_unheld_parries(
+    timeline: Timeline, centres: Array, wrists: Array, metre: float
+) -> list[Parry]:
+    """Return the parries of `timeline` at which the shield is too far from its wrist to be held.
 
-
-def _trunk(defender: Defender, figure: Figure, blocks: Parries, hits: _Hits) -> list[Rigid]:
-    """The moves of the hips, which are none, and of each joint of the spine and the neck."""
-    count = len(defender.space)
-    second = defender.second
-    moving = [block for own in blocks.stops for block, *_ in own]
-    times = np.array([block.time for block in moving])
-    wishes = np.array([block.bend for block in moving])
-    bends, shares = blend_toward_events(count, times, wishes, _TURN, second)
-
-    chests = figure.chest.at(hits.times)
-    pushes = defender.seen_way(hits.times, hits.pushes) * length(hits.pushes.T)[:, None]
-    pushes = chests.seen_way(pushes)
-    # Each hit turns the chest away from where it lands.
-    levers = soft_clamp(chests.seen(defender.seen(hits.times, hits.points)), 0.4) * (3, 3, 1) + UP
-    forces = np.select([hits.shields < 0, hits.are_breaks], [_FLINCH, _THROW / 2], 1)
-    torques = np.cross(levers, pushes) * forces[:, None]
-    rock = damped_spring(
-        count, hits.times + _FOLLOW * second, torques * _ROCK[0], _ROCK[1] * second
-    )
-    nod = damped_spring(
-        count, hits.times + 2 * _FOLLOW * second, torques * _NOD[0], _NOD[1] * second
-    )
-    bend = rotate_vectors(figure.chest.turn, bends * shares[:, None] + soft_clamp(rock, 0.4))
-    spine = bent(unmoved(count), figure.spine, bend)
-
-    seen = list(blocks.met.values())
-    times = np.array([block.time for block in seen])
-    sights = defender.seen_way(times, np.reshape([-block.way for block in seen], (-1, 3)))
-    # It looks over the shoulder that it turns to, at what is behind it.
-    chests = figure.chest.at(times)
-    behind = chests.seen_way(sights)[:, 1].clip(0) * [np.sign(block.bend[2]) for block in seen]
-    sights += rotate_vectors(chests.turn, np.outer(behind, LEFT))
-    sights, shares = blend_toward_events(count, times, sights, _GLANCE, second)
-    chest = spine[-1].carrying(figure.chest)
-    shares *= np.minimum(2 * length(sights.T), 1)
-    look = looking(chest, spine[-1].carrying(figure.head), sights, shares)
-    neck = bent(spine[-1], figure.neck, look + rotate_vectors(chest.turn, soft_clamp(nod, 0.3)))
-    return [*spine, *neck[1:]]
-
-
-def _making_way(defender: Defender, figure: Figure, duties: dict[Any, _Duty]) -> Array:
-    """For each arm, how far it swings outward to keep its shield clear of the other's block."""
-    count = len(defender.space)
-    if len(duties) < 2:
-        return np.zeros((2, count))
-    frames = np.arange(count)
-    apart = np.zeros(count)
-    claims, firmness = np.zeros((2, 2, count))
-    for shield in defender.shields:
-        if shield.arm is None:
-            continue
-        duty = duties[shield.arm]
-        own = figure.chest.seen(defender.seen(frames, shield.pose.origin))
-        places = figure.chest.at(duty.times).seen(defender.seen(duty.times, _rows(duty, "centre")))
-        x, y, _ = duty.schedule.mixed(own, places).T
-        apart += np.arctan2(figure.arms[shield.arm].side * x + y.clip(0), np.abs(y))
-        for shares, span in ((claims, _MAKE_WAY), (firmness, _STAND_FIRM)):
-            shares[shield.arm] = blend_toward_events(
-                count, duty.times, places, span, defender.second
-            )[1]
-    return (_APART - apart).clip(0, _APART) * claims[::-1] * (1 - firmness)
-
-
-def _arm(
-    defender: Defender,
-    figure: Figure,
-    arm: Arm,
-    duty: _Duty,
-    trunk: list[Rigid],
-    aside: Array,
-    recoil: float,
-) -> tuple[list[Rigid], tuple[Rigid, Rigid]]:
-    """The moves of its parts, and what carries its shield in the world, before and after."""
-    frames = np.arange(len(defender.space))
-    was = figure.chest
-    chest = trunk[len(figure.spine)].carrying(was)
-    own = arm.seen_from(was)
-    then = chest.at(duty.times)
-    wrists = then.seen(defender.seen(duty.times, _rows(duty, "wrist")))
-    shoulders = at_times(own.shoulder, duty.times)
-    wrists = within_reach(own, shoulders, wrists, own.length_at(duty.times))
-    swings = (as_swings(own, way) for way in (own.wrist - own.shoulder, wrists - shoulders))
-    outward = from_axis_angle(UP[None], aside * arm.side)
-    wrists = rotate_vectors(outward, own.shoulder + as_reaches(own, duty.schedule.mixed(*swings)))
-    throws = np.tile((0.7 * arm.side, 0.6, 0.5), (len(duty.breaks), 1)) * min(recoil, 2)
-    wrists += damped_spring(len(frames), duty.breaks, throws * _THROW * _GIVE[0], defender.second)
-    wrists = chest.placed(wrists) + defender.seen_step(frames, duty.give)
-    steps = np.full(len(frames), HAND_SPEED / defender.second)
-    wrists = arm.wrist + limit_speed(wrists - arm.wrist, steps, duty.is_holding)
-
-    normals = then.seen_way(defender.seen_way(duty.times, _rows(duty, "normal")))
-    # On its way to or from a block, the palm faces away from the body.
-    normals = duty.schedule.mixed(unit((own.wrist - 0.3 * BACK).T).T, normals)
-    top = np.tile(-0.06 * UP, (len(frames), 1))
-    skulls = was.seen(figure.head.origin), chest.seen(trunk[-1].placed(figure.head.origin))
-    body = [
-        [Capsule(pose.seen(figure.hips.origin), top, figure.girth) for pose in (was, chest)],
-        [Capsule(skull, skull, figure.skull) for skull in skulls],
-    ]
-    moves = reaching(
-        own, chest.seen(wrists), rotate_vectors(outward, normals), duty.schedule.engaged, body
-    )
-    moves = [chest.carrying(move).carrying(was.undone()) for move in moves]
-    space = from_matrices(defender.space[:, :3, :3])
-    before = Rigid(multiply(space, was.turn), defender.placed(frames, arm.wrist))
-    turn = multiply(space, multiply(chest.turn, outward))
-    return moves, (before, Rigid(turn, defender.placed(frames, moves[-1].placed(arm.wrist))))
-
-
-def _shield(defender: Defender, shield: Shield, duty: _Duty, own: Rigid, carrier: Rigid) -> Rigid:
-    """It turns about what carries it, so it goes around the body and never across."""
-    then = carrier.at(duty.times)
-    turns = quaternions(rolled(facing(_rows(duty, "normal")), shield.roll))
-    blocks = Rigid(turns, _rows(duty, "centre") + at_times(duty.give, duty.times))
-    seen = own.undone().carrying(shield.pose), then.undone().carrying(blocks)
-    turn = multiply(carrier.turn, duty.schedule.turning(*(pose.turn for pose in seen)))
-    offsets = duty.schedule.mixed(*(pose.seen_way(pose.origin) for pose in seen))
-    centres = carrier.origin + rotate_vectors(turn, offsets)
-    centres[:, 2] = centres[:, 2].clip(np.minimum(shield.lowest, shield.pose.origin[:, 2]))
-    # What a fast volume adds, as on a moving train, is not the shield's doing.
-    drift = np.diff(shield.volume.origin, axis=0, prepend=shield.volume.origin[:1])
-    drift = unit(drift.T) * (length(drift.T) - defender.top_speed / 2).clip(0)
-    drift = drift.T.cumsum(axis=0)
-    steps = length(np.diff(shield.pose.origin - drift, axis=0).T).clip(0.999 * defender.top_speed)
-    return Rigid(turn, limit_speed(centres - drift, steps, duty.is_holding) + drift)
-
-
-def _rows(duty: _Duty, name: str) -> Array:
-    return np.reshape([getattr(block, name) for block in duty.blocks], (-1, 3))
+    `centres` and `wrists` are their (F, 3) paths in the world. `metre` is the length in the world
+    of a metre in figure space.
+    """
+    gaps = row_lengths(sample_at(centres - wrists, timeline.times))
+    widest_gap = _HOLD_TOLERANCE * HOLD_DISTANCE * metre
+    return [parry for parry, gap in zip(timeline.parries, gaps, strict=True) if gap > widest_gap]

@@ -1,7 +1,8 @@
-"""How an arm brings its palm to a place. Bones only turn, so nothing stretches.
+"""Inverse kinematics for an arm: bring its palm to a point, and keep it out of the body.
 
-All is as the chest sees it. An arm moves by its swing from the way that it points most easily,
-so a hand goes around the body in an arc, and the elbow never spins.
+Bones only rotate, so nothing stretches. Everything is in chest space, in metres for a person, with
+a row for each frame. An arm moves by its swing away from the direction in which it points most
+easily, so a hand goes around the body in an arc, and the elbow never spins.
 """
 
 import math
@@ -21,167 +22,250 @@ from ..quaternions import (
     rotation_between,
     to_rotation_vectors,
 )
-from ..vectors import dot, length, unit
 from .figures import LEFT, Arm, Rigid
-from .timing import soft_clamp
+from .rows import normalize_rows, row_cross, row_dots, row_lengths, soft_clamp
 
 _ELBOW_OUT = math.radians(20)
-"""From straight down."""
-_WRIST_BACK = math.radians(68)
-_WRIST_TWIST = math.radians(115)
+"""How far from straight down the elbow points in a parry."""
+_MAX_WRIST_BEND = math.radians(68)
+"""How far the hand bends back. It bends forward a third as far."""
+_MAX_WRIST_TWIST = math.radians(115)
 _WRIST_PLAY = math.radians(18)
-"""Beyond those, in any direction."""
+"""How far the hand goes beyond those two limits, in any direction."""
 _SHRUG = 0.16
 """The share of the wrist's move that the shoulder makes."""
-_THICKNESS = 0.05
-_ALONG = np.array([0, 0.35, 0.7, 1, 1.3])[:, None, None]
-"""The places that are kept out of the body, from the elbow to the knuckles."""
+_ARM_RADIUS = 0.05
+_PROBES = np.array([0, 0.35, 0.7, 1, 1.3])
+"""The points that are kept out of the body: 0 is the elbow, 1 the wrist and 1.3 the knuckles."""
+_PUSH_STEPS = 8
 
 
 class Capsule(NamedTuple):
+    """All that lies within `radius` of the line from `start` to `end`, which are (N, 3)."""
+
     start: Array
     end: Array
     radius: float
 
-    def offsets(self, points: Array) -> Array:
-        """From its axis."""
+    def measure_offsets(self, points: Array) -> Array:
+        """Return the vectors to the (..., N, 3) `points` from the nearest points of the line."""
         axis = self.end - self.start
-        along = ((points - self.start) * axis).sum(axis=-1) / (dot(axis.T, axis.T) + 1e-12)
-        return points - self.start - axis * along.clip(0, 1)[..., None]
+        offsets = points - self.start
+        along = row_dots(offsets, axis) / (row_dots(axis, axis) + 1e-12)
+        return offsets - axis * along.clip(0, 1)[..., None]
 
 
-def easiest(side: int) -> Array:
-    """(1, 3) the way that an arm points with the least strain."""
-    return np.array([[0.6 * side, -0.8, 0]])
+class BodyPart(NamedTuple):
+    """A part that an arm keeps out of: as the artist has it, and as the guard has moved it."""
 
-
-def as_swings(arm: Arm, reaches: Array) -> Array:
-    """From the shoulder to the wrist, as a rotation vector and a length."""
-    swings = to_rotation_vectors(rotation_between(easiest(arm.side), reaches))
-    return np.column_stack([swings, length(reaches.T)])
-
-
-def as_reaches(arm: Arm, swings: Array) -> Array:
-    return rotate_vectors(from_rotation_vectors(swings[:, :3]), easiest(arm.side)) * swings[:, 3:]
-
-
-def reaching(
-    arm: Arm, wrists: Array, normals: Array, engaged: Array, body: list[list[Capsule]]
-) -> list[Rigid]:
-    """The moves of the collar bone, the upper arm, the forearm and the hand.
-
-    As far as it is `engaged`, the elbow is down and the palm faces along `normals`. `body` has
-    each part to keep out of, as it is animated and as it is now.
-    """
-    collar_bone = arm.shoulder - arm.collar
-    shrug = soft_clamp((wrists - arm.wrist) * _SHRUG, 0.05)
-    turn = rotation_between(
-        collar_bone, collar_bone + shrug * _dots(collar_bone, collar_bone) / 0.03
-    )
-    collar = Rigid(turn, arm.collar - rotate_vectors(turn, arm.collar))
-    shoulder = collar.placed(arm.shoulder)
-
-    own_tip = _elbow_tip(arm)
-    own = _limb(arm, arm.shoulder, arm.wrist, own_tip)
-    swivel = _swivel(arm, arm.wrist - arm.shoulder, own_tip)
-    swivel += (arm.side * _ELBOW_OUT - swivel) * engaged
-    way = unit((wrists - shoulder).T).T
-    tip = rotate_vectors(from_axis_angle(way, swivel), _downward(arm, way))
-    # A push moves the arm aside, and never locks its elbow.
-    longest = np.maximum(length((wrists - shoulder).T), 0.96 * np.add(*arm.bones))
-    for _ in range(8):
-        limb = _limb(arm, shoulder, wrists, tip)
-        pushes = sum(_pushes(own, limb, engaged, *part) for part in body)
-        reach = limb.wrist - shoulder + (pushes * _ALONG).sum(axis=0) / 2.5
-        wrists = shoulder + reach / np.maximum(length(reach.T) / longest, 1)[:, None]
-        tip = tip + (pushes * (1 - _ALONG).clip(0)).sum(axis=0) * 3
-    limb = _limb(arm, shoulder, wrists, tip)
-
-    upper = collar.swung(arm.shoulder, multiply(limb.upper, invert(own.upper)))
-    carried = multiply(limb.fore, invert(own.fore))
-    twist, palm = _facing(arm, limb, multiply(carried, arm.hand), normals)
-    along = rotate_vectors(carried, unit((arm.wrist - arm.elbow).T).T)
-    # The forearm takes half of the twist, which spares the skin of the wrist.
-    fore = upper.swung(arm.elbow, multiply(from_axis_angle(along, twist * engaged / 2), carried))
-    twisted = multiply(from_axis_angle(along, twist * engaged), carried)
-    hand = blend(twisted, multiply(palm, invert(arm.hand)), engaged**2)
-    return [collar, upper, fore, fore.swung(arm.wrist, hand)]
+    animated: Capsule
+    guarded: Capsule
 
 
 class _Limb(NamedTuple):
+    """The joints of an upper arm and a forearm, and the unit axis of the elbow. All are (F, 3)."""
+
+    shoulder: Array
     elbow: Array
     wrist: Array
-    upper: Array
-    fore: Array
-    """Turns with Z along the bone, and Y on the elbow's hinge."""
+    hinge: Array
+
+    def orient_bones(self) -> tuple[Array, Array]:
+        """Return the (F, 4) rotations of both bones, with Z along each and Y on the hinge."""
+        upper_arm = quaternions(facing(self.elbow - self.shoulder, self.hinge))
+        forearm = quaternions(facing(self.wrist - self.elbow, self.hinge))
+        return upper_arm, forearm
+
+    def place_probes(self) -> Array:
+        """Return the (probes, F, 3) points along the forearm and the hand."""
+        return self.elbow + (self.wrist - self.elbow) * _PROBES[:, None, None]
 
 
-def _limb(arm: Arm, shoulder: Array, wrist: Array, tip: Array) -> _Limb:
-    upper, fore = arm.bones
-    way = unit((wrist - shoulder).T).T
-    span = length((wrist - shoulder).T).clip(abs(upper - fore) + 1e-6, upper + fore)
-    along = (upper**2 - fore**2 + span**2) / (2 * span)
-    aside = np.sqrt((upper**2 - along**2).clip(0))
-    hinge = unit(np.cross(tip, way).T).T
-    elbow = shoulder + way * along[:, None] + np.cross(way, hinge) * aside[:, None]
-    wrist = shoulder + way * span[:, None]
-    turns = (quaternions(facing(bone, hinge)) for bone in (elbow - shoulder, wrist - elbow))
-    return _Limb(elbow, wrist, *turns)
+def easiest(side: int) -> Array:
+    """Return the (1, 3) direction in which an arm points with the least strain."""
+    return np.array([[0.6 * side, -0.8, 0]])
 
 
-def _elbow_tip(arm: Arm) -> Array:
-    """A straight arm does not show which way its elbow points."""
-    way = unit((arm.wrist - arm.shoulder).T).T
-    upper = arm.elbow - arm.shoulder
-    aside = upper - way * _dots(upper, way)
-    return aside + arm.elbow_tip * (0.06 - length(aside.T) / 2).clip(0)[:, None]
+def reaches_to_swings(side: int, reaches: Array) -> Array:
+    """Convert (N, 3) vectors from the shoulder to the wrist into (N, 4) swings.
+
+    A swing is a rotation vector away from the easiest direction, and then a length. Blending
+    swings moves the wrist in an arc.
+    """
+    rotations = to_rotation_vectors(rotation_between(easiest(side), reaches))
+    return np.column_stack([rotations, row_lengths(reaches)])
 
 
-def _swivel(arm: Arm, reaches: Array, tips: Array) -> Array:
-    way = unit(reaches.T).T
-    return _angles(_downward(arm, way), tips, way)
+def swings_to_reaches(side: int, swings: Array) -> Array:
+    """Convert (N, 4) swings back into (N, 3) vectors from the shoulder to the wrist."""
+    return rotate_vectors(from_rotation_vectors(swings[:, :3]), easiest(side)) * swings[:, 3:]
 
 
-def _downward(arm: Arm, ways: Array) -> Array:
-    return rotate_vectors(rotation_between(easiest(arm.side), ways), -UP)
+def solve_arm(
+    arm: Arm, wrists: Array, palm_normals: Array, engagement: Array, body: list[BodyPart]
+) -> list[Rigid]:
+    """Return the moves of the collar bone, the upper arm, the forearm and the hand.
+
+    The wrist goes to the (F, 3) `wrists`, or as near as its reach and the `body` allow. As the
+    (F,) `engagement` goes from 0 to 1, the elbow drops and the palm comes to face along the (F, 3)
+    `palm_normals`.
+    """
+    collar_move = _shrug(arm, wrists)
+    shoulder = collar_move.transform(arm.shoulder)
+
+    animated_pole = _find_animated_pole(arm)
+    animated = _solve_two_bones(arm.bone_lengths, arm.shoulder, arm.wrist, animated_pole)
+    pole = _lower_pole(arm, animated_pole, normalize_rows(wrists - shoulder), engagement)
+    guarded = _solve_outside_body(arm, animated, shoulder, wrists, pole, engagement, body)
+
+    animated_upper_arm, animated_forearm = animated.orient_bones()
+    upper_arm, forearm = guarded.orient_bones()
+    upper_arm_change = multiply(upper_arm, invert(animated_upper_arm))
+    forearm_change = multiply(forearm, invert(animated_forearm))
+
+    carried_hand = multiply(forearm_change, arm.hand)
+    twist, hand = _aim_palm(arm.side, forearm, carried_hand, palm_normals)
+    twist *= engagement
+    twist_axis = rotate_vectors(forearm_change, normalize_rows(arm.wrist - arm.elbow))
+    # The forearm takes half of the twist, which spares the skin of the wrist.
+    half_twisted = multiply(from_axis_angle(twist_axis, twist / 2), forearm_change)
+    twisted = multiply(from_axis_angle(twist_axis, twist), forearm_change)
+    hand_change = blend(twisted, multiply(hand, invert(arm.hand)), engagement**2)
+
+    upper_arm_move = collar_move.move_child(arm.shoulder, upper_arm_change)
+    forearm_move = upper_arm_move.move_child(arm.elbow, half_twisted)
+    hand_move = forearm_move.move_child(arm.wrist, hand_change)
+    return [collar_move, upper_arm_move, forearm_move, hand_move]
 
 
-def _pushes(own: _Limb, limb: _Limb, engaged: Array, was: Capsule, now: Capsule) -> Array:
-    """Out of the capsule. A resting arm may be as deep in it as the artist has it."""
-    room = now.radius + _THICKNESS
-    own_gaps = length(was.offsets(own.elbow + (own.wrist - own.elbow) * _ALONG).T).T
-    wanted = room - (room - own_gaps).clip(0) * (1 - engaged)
-    offsets = now.offsets(limb.elbow + (limb.wrist - limb.elbow) * _ALONG)
-    return unit(offsets.T).T * (wanted - length(offsets.T).T).clip(0)[..., None]
+def _shrug(arm: Arm, wrists: Array) -> Rigid:
+    """Return the move of the collar bone that has the shoulder follow the wrist a little."""
+    collar_bone = arm.shoulder - arm.collar
+    shift = soft_clamp((wrists - arm.wrist) * _SHRUG, 0.05)
+    # A short collar bone would have to rotate far for that shift, so it gets less of it.
+    shift *= row_dots(collar_bone, collar_bone)[:, None] / 0.03
+    rotation = rotation_between(collar_bone, collar_bone + shift)
+    return Rigid(rotation, arm.collar - rotate_vectors(rotation, arm.collar))
 
 
-def _facing(arm: Arm, limb: _Limb, hand: Array, normals: Array) -> tuple[Array, Array]:
-    """The twist about the forearm that turns `hand` to `normals`, and the hand's turn then."""
-    along = rotate_vectors(limb.fore, UP)
-    # With the forearm straight at the shot, the fingers go up and a little inward.
-    across = np.cross(along + 0.7 * UP - 0.15 * arm.side * LEFT, normals)
+def _find_animated_pole(arm: Arm) -> Array:
+    """Return the direction in which the artist has the elbow point."""
+    direction = normalize_rows(arm.wrist - arm.shoulder)
+    upper_arm = arm.elbow - arm.shoulder
+    sideways = upper_arm - direction * row_dots(upper_arm, direction)[:, None]
+    # A straight arm does not show where its elbow points.
+    straightness = np.maximum(0.06 - row_lengths(sideways) / 2, 0)
+    return sideways + arm.elbow_tip * straightness[:, None]
+
+
+def _lower_pole(arm: Arm, animated_pole: Array, directions: Array, engagement: Array) -> Array:
+    """Return where the elbow points when the arm points along the unit `directions`.
+
+    Its angle around the arm goes from the artist's to nearly straight down, with `engagement`.
+    """
+    animated_directions = normalize_rows(arm.wrist - arm.shoulder)
+    animated_down = _swing_down_vector(arm.side, animated_directions)
+    angles = _measure_angles(animated_down, animated_pole, animated_directions)
+    angles += (arm.side * _ELBOW_OUT - angles) * engagement
+    down = _swing_down_vector(arm.side, directions)
+    return rotate_vectors(from_axis_angle(directions, angles), down)
+
+
+def _swing_down_vector(side: int, directions: Array) -> Array:
+    """Return what becomes of straight down, as an arm swings from its easiest to `directions`."""
+    return rotate_vectors(rotation_between(easiest(side), directions), -UP)
+
+
+def _solve_two_bones(
+    bone_lengths: tuple[Array, Array], shoulder: Array, wrist: Array, pole: Array
+) -> _Limb:
+    """Return the limb that comes nearest to `wrist`, with its elbow bent toward `pole`."""
+    upper_arm, forearm = bone_lengths
+    direction = normalize_rows(wrist - shoulder)
+    span = row_lengths(wrist - shoulder).clip(abs(upper_arm - forearm) + 1e-6, upper_arm + forearm)
+    # By the law of cosines, the elbow lies this far along the line to the wrist, and this far off.
+    along = (upper_arm**2 - forearm**2 + span**2) / (2 * span)
+    off = np.sqrt(np.maximum(upper_arm**2 - along**2, 0))
+    hinge = normalize_rows(row_cross(pole, direction))
+    elbow = shoulder + direction * along[:, None] + row_cross(direction, hinge) * off[:, None]
+    return _Limb(shoulder, elbow, shoulder + direction * span[:, None], hinge)
+
+
+def _solve_outside_body(
+    arm: Arm,
+    animated: _Limb,
+    shoulder: Array,
+    wrist: Array,
+    pole: Array,
+    engagement: Array,
+    body: list[BodyPart],
+) -> _Limb:
+    """Solve the two bones, and push the wrist and the elbow out of the body step by step."""
+    bone_lengths = arm.bone_lengths
+    # A push moves the arm aside, and never locks its elbow.
+    longest_reach = np.maximum(row_lengths(wrist - shoulder), 0.96 * np.add(*bone_lengths))
+    animated_probes = animated.place_probes()
+    clearances = [_find_clearance(part, animated_probes, engagement) for part in body]
+    # A probe pushes the wrist and the elbow by how near to each it lies.
+    wrist_weights = _PROBES / 2.5
+    elbow_weights = np.maximum(1 - _PROBES, 0) * 3
+
+    limb = _solve_two_bones(bone_lengths, shoulder, wrist, pole)
+    for _ in range(_PUSH_STEPS):
+        probes = limb.place_probes()
+        pushes = np.zeros_like(probes)
+        for part, clearance in zip(body, clearances, strict=True):
+            offsets = part.guarded.measure_offsets(probes)
+            distances = np.maximum(row_lengths(offsets), 1e-150)
+            pushes += offsets * (np.maximum(clearance - distances, 0) / distances)[..., None]
+        if not pushes.any():
+            break
+        reach = limb.wrist - shoulder + np.einsum("p,pfi->fi", wrist_weights, pushes)
+        wrist = shoulder + reach / np.maximum(row_lengths(reach) / longest_reach, 1)[:, None]
+        pole = pole + np.einsum("p,pfi->fi", elbow_weights, pushes)
+        limb = _solve_two_bones(bone_lengths, shoulder, wrist, pole)
+    return limb
+
+
+def _find_clearance(part: BodyPart, animated_probes: Array, engagement: Array) -> Array:
+    """Return how far each probe has to stay from the axis of `part`, (probes, F).
+
+    A resting arm may be as deep in the part as the artist has it.
+    """
+    touching = part.guarded.radius + _ARM_RADIUS
+    animated_distances = row_lengths(part.animated.measure_offsets(animated_probes))
+    animated_depths = np.maximum(touching - animated_distances, 0)
+    return touching - animated_depths * (1 - engagement)
+
+
+def _aim_palm(side: int, forearm: Array, hand: Array, normals: Array) -> tuple[Array, Array]:
+    """Have the palm face along `normals`, as far as a wrist can twist and bend.
+
+    `forearm` and `hand` are their (F, 4) rotations before that. Return the (F,) angles by which
+    the hand twists about the forearm, and its (F, 4) rotations after the twist and the bend.
+    """
+    along = rotate_vectors(forearm, UP)
+    # `across` is the hand's X axis, through its knuckles.
     # At ease, the thumb is on the inside of the elbow.
-    easy = rotate_vectors(limb.fore, LEFT) * -arm.side
-    wanted = _angles(easy, across, along).clip(-_WRIST_TWIST, _WRIST_TWIST)
-    across = rotate_vectors(from_axis_angle(along, wanted), easy)
-    flat = np.cross(across, along)
-    back = _angles(flat, normals, across).clip(-_WRIST_BACK, _WRIST_BACK / 3)
-    flexed = from_axis_angle(across, back)
-    play = from_rotation_vectors(
-        soft_clamp(
-            to_rotation_vectors(rotation_between(rotate_vectors(flexed, flat), normals)),
-            _WRIST_PLAY,
-        )
-    )
-    flexed = multiply(play, flexed)
-    palm = quaternions(facing(rotate_vectors(flexed, flat), rotate_vectors(flexed, along)))
-    return wanted - _angles(easy, rotate_vectors(hand, LEFT), along), palm
+    easy_across = rotate_vectors(forearm, LEFT) * -side
+    # With the forearm straight at the shot, the fingers go up and a little inward.
+    wanted_across = row_cross(along + (0.7 * UP - 0.15 * side * LEFT), normals)
+    twist = _measure_angles(easy_across, wanted_across, along)
+    twist = twist.clip(-_MAX_WRIST_TWIST, _MAX_WRIST_TWIST)
+    across = rotate_vectors(from_axis_angle(along, twist), easy_across)
+
+    unbent_normals = row_cross(across, along)
+    bend_angles = _measure_angles(unbent_normals, normals, across)
+    bend = from_axis_angle(across, bend_angles.clip(-_MAX_WRIST_BEND, _MAX_WRIST_BEND / 3))
+    remainder = rotation_between(rotate_vectors(bend, unbent_normals), normals)
+    play = from_rotation_vectors(soft_clamp(to_rotation_vectors(remainder), _WRIST_PLAY))
+    bend = multiply(play, bend)
+
+    aimed = quaternions(facing(rotate_vectors(bend, unbent_normals), rotate_vectors(bend, along)))
+    twist_before = _measure_angles(easy_across, rotate_vectors(hand, LEFT), along)
+    return twist - twist_before, aimed
 
 
-def _angles(starts: Array, ends: Array, axes: Array) -> Array:
-    """About the unit `axes`, to which `starts` are square."""
-    return np.arctan2(dot(np.cross(starts, ends).T, axes.T), dot(starts.T, ends.T))
-
-
-def _dots(one: Array, other: Array) -> Array:
-    return dot(one.T, other.T)[:, None]
+def _measure_angles(starts: Array, ends: Array, axes: Array) -> Array:
+    """Return the signed angles from `starts` to `ends` about unit `axes`, square to `starts`."""
+    return np.arctan2(row_dots(row_cross(starts, ends), axes), row_dots(starts, ends))

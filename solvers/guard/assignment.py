@@ -1,150 +1,202 @@
-"""Which shield takes which shot, so that most are blocked, and with the least strain.
+"""Choose which shield takes which shot, so that most are parried, and with the least strain.
 
-Times count frames. A place is a heading, a distance from the volume's axis, and a height.
+This is a beam search. It goes through the shots in order of time, extends each plan so far by each
+way to take the next shot or to miss it, and keeps the best few plans. Times count frames, and
+lengths are in the world's units.
 """
 
-import itertools
 import math
-from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from ..wear import Charge, DamageEvent
 
-Place = tuple[float, float, float]
+Position = tuple[float, float, float]
+"""Cylindrical coordinates on a volume: an angle around it, a distance from its axis, a height."""
+
+COVER_RADIUS = 0.33
+"""How far from its middle a shield safely stops a shot, in widths."""
 
 _PLANS_KEPT = 12
-COVER = 0.33
-"""How far from its middle a shield safely stops a shot, in widths."""
-_TOGETHER = 0.3
-"""In seconds: shots this close may share a block, and two arms get in each other's way."""
-_MOST_HURRY = 6.0
-"""As a cost."""
+_BURST_SECONDS = 0.3
+"""Shots this close may share a stop, and two arms get in each other's way."""
+_MAX_HURRY_COST = 6.0
 
 
-class Chance(NamedTuple):
-    """Where and when one shield could meet one shot."""
+class Candidate(NamedTuple):
+    """Where and when one shield could meet one shot. `shield` and `shot` are their indices."""
 
     shield: int
     shot: int
     time: float
-    place: Place | None
-    """None if it takes the shot wherever it is."""
+    position: Position | None
+    """None if the shield takes the shot wherever it happens to be."""
     cost: float
+    """An awkward parry costs about 1."""
     twist: float
-    """Of the spine."""
-    blow: DamageEvent
+    """How far the spine twists for it, in radians."""
+    damage: DamageEvent
 
 
 class Stop(NamedTuple):
-    """A shield stands at the place of the first of some shots."""
+    """A position at which a shield stands still, to take one shot or several."""
 
-    chances: tuple[Chance, ...]
-    place: Place
-    before: "Stop | None"
-
-    @property
-    def first(self) -> int:
-        return math.floor(min(chance.time for chance in self.chances))
-
-    @property
-    def last(self) -> int:
-        return math.ceil(max(chance.time for chance in self.chances))
+    shots: tuple[int, ...]
+    position: Position
+    """That which the first of the shots asks for."""
+    first_frame: int
+    last_frame: int
+    last_candidate: Candidate
+    previous: "Stop | None"
+    """The same shield's stop before this one."""
 
 
-class Mover(NamedTuple):
-    """A shield."""
+class MovingShield(NamedTuple):
+    """What the search has to know of a shield."""
 
     width: float
-    home: Place
-    """At time 0."""
-    speeds: list[float]
-    """On each frame, how fast it may move."""
-    pace: float
-    """How fast it may move and keep its hand."""
+    start: Position
+    """Where it is at time 0."""
+    top_speeds: list[float]
+    """How far it may move on each frame."""
+    hand_speed: float
+    """How far it may move in a frame without leaving its hand behind."""
     charge: Charge
 
 
 class _Plan(NamedTuple):
-    missed: float
+    """One way to deal with the shots so far. Fewer misses are better, and then a lower cost."""
+
+    misses: float
     cost: float
-    latest: tuple[Stop | None, ...]
-    """For each shield."""
+    last_stops: tuple[Stop | None, ...]
     charges: tuple[Charge, ...]
-    taken: Any
-    """The last chance, and those before it in the same form."""
+    """Both have an item for each shield."""
+    taken: tuple[Candidate, ...]
 
 
-def gap(one: Place, other: Place) -> float:
-    """About the length of the way around the body."""
-    around = math.remainder(other[0] - one[0], math.tau) * (one[1] + other[1]) / 2
-    return math.hypot(around, other[1] - one[1], other[2] - one[2])
-
-
-def assigned(
-    shots: list[list[Chance]], movers: list[Mover], second: float
-) -> tuple[list[Chance], list[list[Stop]]]:
-    """The chances to take and each shield's stops, for shots in order of time."""
-    plans = [_Plan(0, 0.0, (None,) * len(movers), tuple(mover.charge for mover in movers), None)]
-    for number, chances in enumerate(shots, 2):
+def assign_shots(
+    candidates_by_shot: list[list[Candidate]], shields: list[MovingShield], fps: float
+) -> tuple[list[Candidate], list[list[Stop]]]:
+    """Return the candidates to take, and each shield's stops. All are in order of time."""
+    burst_frames = _BURST_SECONDS * fps
+    charges = tuple(shield.charge for shield in shields)
+    plans = [_Plan(0, 0.0, (None,) * len(shields), charges, ())]
+    for index, candidates in enumerate(candidates_by_shot):
         # An early miss is a little worse, so no shot is let through to spare a shield.
-        grown = [plan._replace(missed=plan.missed + 1 + 0.1 / number) for plan in plans]
-        for plan, chance in itertools.product(plans, chances):
-            grown += _taking(plan, chance, movers[chance.shield], second)
-        # Of plans that leave the shields at the same shots, only the best has a future.
-        best: dict[object, _Plan] = {}
-        for plan in sorted(grown, key=lambda plan: plan[:2]):
-            best.setdefault(tuple(stop and stop.chances for stop in plan.latest), plan)
-        plans = list(best.values())[:_PLANS_KEPT]
-    taken = [link[0] for link in _in_order(plans[0].taken)]
-    return taken, [_in_order(stop) for stop in plans[0].latest]
+        early_penalty = 0.1 / (index + 2)
+        extended = [_Plan(plan.misses + 1 + early_penalty, *plan[1:]) for plan in plans]
+        for plan in plans:
+            for candidate in candidates:
+                taking = _extend_plan(plan, candidate, shields[candidate.shield], burst_frames)
+                if taking:
+                    extended.append(taking)
+        plans = _keep_best(extended)
+    best = plans[0]
+    return list(best.taken), [_list_stops(stop) for stop in best.last_stops]
 
 
-def _taking(plan: _Plan, chance: Chance, mover: Mover, second: float) -> Iterator[_Plan]:
-    """Nothing if the shield is broken, or cannot be there in time."""
+def _keep_best(plans: list[_Plan]) -> list[_Plan]:
+    """Return the best few plans, the best first."""
+    # Of plans that leave the shields at the same shots, only the best has a future.
+    best_by_ending: dict[object, _Plan] = {}
+    for plan in sorted(plans, key=lambda plan: (plan.misses, plan.cost)):
+        ending = tuple([stop.shots if stop else None for stop in plan.last_stops])
+        best_by_ending.setdefault(ending, plan)
+        if len(best_by_ending) == _PLANS_KEPT:
+            break
+    return list(best_by_ending.values())
+
+
+def _extend_plan(
+    plan: _Plan, candidate: Candidate, shield: MovingShield, burst_frames: float
+) -> _Plan | None:
+    """Return `plan` with `candidate` taken, or None if the shield is broken or would be late."""
+    charge = plan.charges[candidate.shield].until(candidate.damage.frame)
+    if charge.is_broken(candidate.damage.frame):
+        return None
+
+    cost = plan.cost + candidate.cost
+    last_stops = list(plan.last_stops)
+    position = candidate.position
+    if position:
+        stop = _make_stop(last_stops[candidate.shield], candidate, position, shield, burst_frames)
+        if not stop:
+            return None
+        last_stops[candidate.shield] = stop
+        hurry_cost = 0.0
+        for earlier in plan.last_stops:
+            if earlier:
+                hurry_cost += _score_hurry(earlier, candidate, position, shield, burst_frames)
+        cost += hurry_cost
+
     charges = list(plan.charges)
-    charge = charges[chance.shield].until(chance.blow.frame)
-    if charge.is_broken(chance.blow.frame):
-        return
-    charges[chance.shield] = charge.struck(chance.blow)
-    latest = list(plan.latest)
-    cost = plan.cost + chance.cost
-    if place := chance.place:
-        last = latest[chance.shield]
-        stop = Stop((chance,), place, last)
-        is_soon = last and chance.time - last.first <= _TOGETHER * second
-        if last and is_soon and not _is_in_time(stop, mover):
-            if gap(last.place, place) > COVER * mover.width:
-                return
-            stop = last._replace(chances=(*last.chances, chance))
-        if not _is_in_time(stop, mover):
-            return
-        latest[chance.shield] = stop
-        cost += sum(_hurry(other, chance, place, mover, second) for other in plan.latest if other)
-    yield _Plan(plan.missed, cost, tuple(latest), tuple(charges), (chance, plan.taken))
+    charges[candidate.shield] = charge.struck(candidate.damage)
+    return _Plan(plan.misses, cost, tuple(last_stops), tuple(charges), (*plan.taken, candidate))
 
 
-def _is_in_time(stop: Stop, mover: Mover) -> bool:
-    start, place = (stop.before.last, stop.before.place) if stop.before else (0, mover.home)
-    return gap(place, stop.place) < sum(mover.speeds[start : stop.first])
+def _make_stop(
+    previous: Stop | None,
+    candidate: Candidate,
+    position: Position,
+    shield: MovingShield,
+    burst_frames: float,
+) -> Stop | None:
+    """Return the stop at which the shield takes `candidate`, or None if it would be late.
+
+    With no time to move on, it stays at its `previous` stop, if that covers this shot too.
+    """
+    first_frame = math.floor(candidate.time)
+    last_frame = math.ceil(candidate.time)
+    if _can_arrive(shield, previous, position, first_frame):
+        return Stop((candidate.shot,), position, first_frame, last_frame, candidate, previous)
+
+    if not previous or candidate.time - previous.first_frame > burst_frames:
+        return None
+    if _measure_distance(previous.position, position) > COVER_RADIUS * shield.width:
+        return None
+    first_frame = min(first_frame, previous.first_frame)
+    last_frame = max(last_frame, previous.last_frame)
+    if not _can_arrive(shield, previous.previous, previous.position, first_frame):
+        return None
+    shots = (*previous.shots, candidate.shot)
+    return Stop(shots, previous.position, first_frame, last_frame, candidate, previous.previous)
 
 
-def _hurry(stop: Stop, chance: Chance, place: Place, mover: Mover, second: float) -> float:
-    """What it costs to take a chance so soon after a stop, of either shield."""
-    earlier = stop.chances[-1]
-    frames = max(chance.time - earlier.time, 1)
-    overlap = max(1 - frames / _TOGETHER / second, 0)
-    cost = abs(chance.twist - earlier.twist) * overlap
-    if earlier.shield == chance.shield:
-        return cost + min(2 * (gap(stop.place, place) / frames / mover.pace) ** 2, _MOST_HURRY)
+def _can_arrive(shield: MovingShield, previous: Stop | None, goal: Position, frame: int) -> bool:
+    """Return whether the shield can get from its `previous` stop to `goal` by `frame`."""
+    departure = previous.last_frame if previous else 0
+    start = previous.position if previous else shield.start
+    return _measure_distance(start, goal) < sum(shield.top_speeds[departure:frame])
+
+
+def _score_hurry(
+    stop: Stop, candidate: Candidate, position: Position, shield: MovingShield, burst_frames: float
+) -> float:
+    """Return what it costs to take `candidate` so soon after a `stop` of any shield."""
+    earlier = stop.last_candidate
+    frames = max(candidate.time - earlier.time, 1)
+    distance = _measure_distance(stop.position, position)
+    twist_cost = abs(candidate.twist - earlier.twist) * max(1 - frames / burst_frames, 0)
+    if earlier.shield == candidate.shield:
+        speed = distance / frames / shield.hand_speed
+        return twist_cost + min(2 * speed**2, _MAX_HURRY_COST)
     # The hand that is there already should see a burst out.
-    crowding = max(1 - gap(stop.place, place) / mover.width, 0)
-    return cost + _MOST_HURRY * crowding * max(1 - frames / _TOGETHER / second / 2, 0)
+    crowding = max(1 - distance / shield.width, 0)
+    return twist_cost + _MAX_HURRY_COST * crowding * max(1 - frames / burst_frames / 2, 0)
 
 
-def _in_order(link: Any) -> list[Any]:
-    """Each link ends with the one before it."""
-    links = []
-    while link:
-        links.append(link)
-        link = link[-1]
-    return links[::-1]
+def _measure_distance(start: Position, end: Position) -> float:
+    """Return about the length of the path from `start` around the body to `end`."""
+    start_angle, start_radius, start_height = start
+    end_angle, end_radius, end_height = end
+    around = math.remainder(end_angle - start_angle, math.tau) * (start_radius + end_radius) / 2
+    return math.hypot(around, end_radius - start_radius, end_height - start_height)
+
+
+def _list_stops(last: Stop | None) -> list[Stop]:
+    """Return `last` and all the stops before it, in order of time."""
+    stops = []
+    while last:
+        stops.append(last)
+        last = last.previous
+    return stops[::-1]

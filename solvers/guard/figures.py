@@ -1,7 +1,8 @@
-"""A body from the hips up, and how its spine and its neck turn. Arrays have a row for each frame.
+"""A body from the hips up, and how its spine and its neck bend.
 
-Lengths are in metres for a person of 1.8 m. A part's own axes are X to its left, Y to its back and
-Z up, so a heading is 0 ahead and grows to the left.
+Arrays have a row for each frame, or for each time that was sampled. Lengths are in metres for a
+person of 1.8 m. A part's own axes are X to its left, Y to its back and Z up. A heading is an angle
+around Z, in radians: it is 0 straight ahead, and grows to the left.
 """
 
 import math
@@ -20,47 +21,65 @@ from ..quaternions import (
     normalize,
     rotate_vectors,
 )
-from ..vectors import length
-from .timing import at_times
+from .rows import row_lengths
+from .timing import sample_at
 
 LEFT = np.array([1.0, 0, 0])
 BACK = np.array([0, 1.0, 0])
 
-# From straight ahead, and from level.
-_NECK_TURN = math.radians(70)
-_NECK_NOD = math.radians(35)
+# How far the face can look aside from straight ahead, and up or down from level.
+_MAX_NECK_YAW = math.radians(70)
+_MAX_NECK_PITCH = math.radians(35)
 
 
 class Rigid(NamedTuple):
-    """Where something is, or how it has been moved."""
+    """N transforms with no scale. Each rotates, and then translates.
+
+    It is either a pose, which says where a part is, or a move, which takes a part from where the
+    artist has it to where the guard wants it. As with Blender's matrices, `move @ pose` is the
+    moved pose. Points and vectors are (N, 3).
+    """
 
     turn: Array
+    """(N, 4) the rotations, as quaternions."""
     origin: Array
+    """(N, 3) the translations."""
 
-    def placed(self, points: Array) -> Array:
+    def __matmul__(self, other: "Rigid") -> "Rigid":
+        """Return the transforms that apply `other` first, and then these."""
+        return Rigid(multiply(self.turn, other.turn), self.transform(other.origin))
+
+    def transform(self, points: Array) -> Array:
+        """Apply the transforms to `points`. A pose takes them from its local space to the outer."""
         return rotate_vectors(self.turn, points) + self.origin
 
-    def seen(self, points: Array) -> Array:
-        return self.seen_way(points - self.origin)
+    def points_to_local(self, points: Array) -> Array:
+        """Return `points` in the local space of this pose. That undoes `transform`."""
+        return self.vectors_to_local(points - self.origin)
 
-    def seen_way(self, ways: Array) -> Array:
-        return rotate_vectors(invert(self.turn), ways)
+    def vectors_to_local(self, vectors: Array) -> Array:
+        """Return directions or offsets in the local space of this pose."""
+        return rotate_vectors(invert(self.turn), vectors)
 
-    def at(self, times: Array) -> "Rigid":
-        return Rigid(normalize(at_times(self.turn, times)), at_times(self.origin, times))
+    def sample(self, times: Array) -> "Rigid":
+        """Return the transforms at `times`, interpolated between those of whole frames."""
+        return Rigid(normalize(sample_at(self.turn, times)), sample_at(self.origin, times))
 
-    def undone(self) -> "Rigid":
-        return Rigid(invert(self.turn), self.seen_way(-self.origin))
+    def invert(self) -> "Rigid":
+        """Return the transforms that undo these."""
+        return Rigid(invert(self.turn), self.vectors_to_local(-self.origin))
 
-    def carrying(self, other: "Rigid") -> "Rigid":
-        return Rigid(multiply(self.turn, other.turn), self.placed(other.origin))
+    def move_child(self, joint: Array, rotation: Array) -> "Rigid":
+        """Return the move of a part that stays attached at `joint` to the part that has this move.
 
-    def swung(self, joint: Array, turn: Array) -> "Rigid":
-        """The move of a part that hangs from this one at `joint`, and has `turn` in all."""
-        return Rigid(turn, self.placed(joint) - rotate_vectors(turn, joint))
+        `rotation` is the child's whole rotation, with that of its parent included.
+        """
+        return Rigid(rotation, self.transform(joint) - rotate_vectors(rotation, joint))
 
 
 class Arm(NamedTuple):
+    """One arm as the artist animated it. Its four joints are (F, 3) points."""
+
     side: int
     """1 for the left, and -1 for the right."""
     collar: Array
@@ -68,69 +87,99 @@ class Arm(NamedTuple):
     elbow: Array
     wrist: Array
     elbow_tip: Array
-    """The way that the elbow would point, if the arm were bent."""
+    """(F, 3) the direction in which the elbow would point, if the arm were bent."""
     hand: Array
-    """Its turn, with Y along the fingers and Z out of the palm."""
+    """(F, 4) the hand's rotation, with Y along the fingers and Z out of the palm."""
 
-    def seen_from(self, pose: Rigid) -> "Arm":
-        joints = map(pose.seen, (self.collar, self.shoulder, self.elbow, self.wrist))
-        hand = multiply(invert(pose.turn), self.hand)
-        return Arm(self.side, *joints, elbow_tip=pose.seen_way(self.elbow_tip), hand=hand)
+    def convert_to_local(self, pose: Rigid) -> "Arm":
+        """Return the same arm in the local space of `pose`."""
+        return Arm(
+            side=self.side,
+            collar=pose.points_to_local(self.collar),
+            shoulder=pose.points_to_local(self.shoulder),
+            elbow=pose.points_to_local(self.elbow),
+            wrist=pose.points_to_local(self.wrist),
+            elbow_tip=pose.vectors_to_local(self.elbow_tip),
+            hand=multiply(invert(pose.turn), self.hand),
+        )
 
     @property
-    def bones(self) -> tuple[Array, Array]:
-        """The lengths of the upper arm and the forearm."""
-        return length((self.elbow - self.shoulder).T), length((self.wrist - self.elbow).T)
+    def bone_lengths(self) -> tuple[Array, Array]:
+        """Return the lengths of the upper arm and of the forearm, each (F,)."""
+        return row_lengths(self.elbow - self.shoulder), row_lengths(self.wrist - self.elbow)
 
-    def length_at(self, times: Array) -> Array:
-        return at_times(np.add(*self.bones), times)
+    def sample_length(self, times: Array) -> Array:
+        """Return the length of the straightened arm, from shoulder to wrist, at `times`."""
+        upper_arm, forearm = self.bone_lengths
+        return sample_at(upper_arm + forearm, times)
 
 
 class Figure(NamedTuple):
-    """As the artist animated it."""
+    """The body as the artist animated it, on each frame, in figure space."""
 
     hips: Rigid
     chest: Rigid
-    """Between the shoulders."""
+    """Its origin lies between the shoulders."""
     head: Rigid
-    """In the middle of the skull."""
+    """Its origin lies in the middle of the skull."""
     spine: list[Array]
     neck: list[Array]
-    """Their joints, from below. Either may have none."""
+    """The (F, 3) joints of each, from the lowest up. Either list may be empty."""
     arms: list[Arm]
     girth: float
+    """The radius of the torso."""
     skull: float
-    """The radii of the torso and of the head."""
+    """The radius of the head."""
 
 
-def headings(ways: Array, side: int = 0) -> Array:
-    """For a `side`, they count outward, and run on past the back as far as that arm might go."""
-    angles = np.arctan2(ways[:, 0], -ways[:, 1])
-    return (side * angles + 0.75 * math.pi) % math.tau - 0.75 * math.pi if side else angles
+def make_identity(count: int) -> Rigid:
+    """Return `count` moves that change nothing."""
+    return Rigid(np.tile(IDENTITY, (count, 1)), np.zeros((count, 3)))
 
 
-def bent(root: Rigid, joints: list[Array], bend: Array) -> list[Rigid]:
-    """The moves of `root` and of a chain on it, whose joints share a rotation vector."""
+def measure_headings(directions: Array) -> Array:
+    """Return the headings of (N, 3) directions, from -180 to 180 degrees, in radians."""
+    return np.arctan2(directions[:, 0], -directions[:, 1])
+
+
+def measure_outward_headings(directions: Array, side: int) -> Array:
+    """Return headings that grow toward the `side` of an arm, in radians.
+
+    They run from -135 to 225 degrees: on past the back, as far as that arm might go.
+    """
+    lowest = -0.75 * math.pi
+    return (side * measure_headings(directions) - lowest) % math.tau + lowest
+
+
+def bend_chain(root: Rigid, joints: list[Array], bend: Array) -> list[Rigid]:
+    """Return the move `root`, and then the move of each joint of a chain that hangs from it.
+
+    The joints share the (N, 3) rotation vectors `bend` equally, so the last has all of it.
+    """
     moves = [root]
-    for place, joint in enumerate(joints, 1):
-        turn = multiply(from_rotation_vectors(bend * place / len(joints)), root.turn)
-        moves.append(moves[-1].swung(joint, turn))
+    for number, joint in enumerate(joints, 1):
+        rotation = multiply(from_rotation_vectors(bend * (number / len(joints))), root.turn)
+        moves.append(moves[-1].move_child(joint, rotation))
     return moves
 
 
-def looking(chest: Rigid, head: Rigid, sights: Array, shares: Array) -> Array:
-    """The rotation vector that turns the face `shares` of the way to look along `sights`."""
-    own = chest.seen_way(rotate_vectors(head.turn, -BACK))
-    wanted = chest.seen_way(sights)
-    turn = headings(wanted).clip(-_NECK_TURN, _NECK_TURN) - headings(own)
-    nod = _rise(own) - _rise(wanted).clip(-_NECK_NOD, _NECK_NOD)
-    ears = rotate_vectors(from_axis_angle(UP[None], headings(own) + turn * shares / 2), LEFT)
-    return rotate_vectors(chest.turn, (UP * turn[:, None] + ears * nod[:, None]) * shares[:, None])
+def aim_face(chest: Rigid, head: Rigid, directions: Array, factors: Array) -> Array:
+    """Return the (F, 3) rotation vectors that have the head look along `directions`.
+
+    It looks only as far as a neck can, and goes only the (F,) `factors` of the way.
+    """
+    facing = chest.vectors_to_local(rotate_vectors(head.turn, -BACK))
+    wanted = chest.vectors_to_local(directions)
+    heading = measure_headings(facing)
+    yaw = measure_headings(wanted).clip(-_MAX_NECK_YAW, _MAX_NECK_YAW) - heading
+    wanted_elevation = _measure_elevations(wanted).clip(-_MAX_NECK_PITCH, _MAX_NECK_PITCH)
+    pitch = _measure_elevations(facing) - wanted_elevation
+    # It pitches about the line through its ears, as that lies halfway through the yaw.
+    ear_axis = rotate_vectors(from_axis_angle(UP[None], heading + yaw * factors / 2), LEFT)
+    rotation = UP * yaw[:, None] + ear_axis * pitch[:, None]
+    return rotate_vectors(chest.turn, rotation * factors[:, None])
 
 
-def _rise(ways: Array) -> Array:
-    return np.arctan2(ways[:, 2], np.hypot(ways[:, 0], ways[:, 1]))
-
-
-def unmoved(count: int) -> Rigid:
-    return Rigid(np.tile(IDENTITY, (count, 1)), np.zeros((count, 3)))
+def _measure_elevations(directions: Array) -> Array:
+    """Return the angles above level."""
+    return np.arctan2(directions[:, 2], np.hypot(directions[:, 0], directions[:, 1]))

@@ -1,0 +1,59 @@
+"""Invert 4x4 matrices quickly, and convert between the world and a figure's own space."""
+
+import numpy as np
+
+from ..checks import Array
+from ..vectors import cross, dot, transform_each
+from .rows import normalize_rows
+
+_FLAT = 1e-9
+"""A matrix is singular if its determinant is under this share of its size cubed."""
+
+
+def invert_matrices(matrices: Array) -> Array:
+    """Return the inverses of (..., 4, 4) affine matrices.
+
+    One with a zero scale has no inverse, and gets its pseudo-inverse. That is twenty times slower,
+    so the others are inverted by their cofactors.
+    """
+    stack = matrices.reshape(-1, 4, 4)
+    x, y, z, location = np.ascontiguousarray(stack[:, :3].T, float)
+    cofactors = np.array([cross(y, z), cross(z, x), cross(x, y)])
+    determinants = dot(x, cofactors[0])
+    squared_sizes = dot(x, x) + dot(y, y) + dot(z, z)
+    is_singular = np.abs(determinants) <= _FLAT * squared_sizes * np.sqrt(squared_sizes)
+    determinants[is_singular] = 1
+
+    rows = cofactors / determinants
+    inverses = np.zeros(stack.shape)
+    inverses[:, :3, :3] = rows.transpose(2, 0, 1)
+    inverses[:, :3, 3] = -dot(rows.transpose(1, 0, 2), location).T
+    inverses[:, 3, 3] = 1
+    if is_singular.any():
+        inverses[is_singular] = np.linalg.pinv(stack[is_singular])
+    return inverses.reshape(matrices.shape)
+
+
+class FigureSpace:
+    """Where figure space lies in the world at N times. Every method takes and returns (N, 3)."""
+
+    def __init__(self, matrices: Array) -> None:
+        """Take (N, 4, 4) matrices from figure space to the world. They may stretch and mirror."""
+        self.matrices = matrices
+        self._inverses = invert_matrices(matrices)
+
+    def points_to_world(self, points: Array) -> Array:
+        """Convert points from figure space to the world."""
+        return transform_each(self.matrices, points)
+
+    def points_from_world(self, points: Array) -> Array:
+        """Convert points from the world to figure space."""
+        return transform_each(self._inverses, points)
+
+    def vectors_from_world(self, vectors: Array) -> Array:
+        """Convert offsets from the world to figure space, which also scales them."""
+        return np.einsum("nij,nj->ni", self._inverses[:, :3, :3], vectors)
+
+    def directions_from_world(self, directions: Array) -> Array:
+        """Convert directions from the world to figure space, and return them at length 1."""
+        return normalize_rows(self.vectors_from_world(directions))
