@@ -1,4 +1,7 @@
-"""The checks that turn a caller's input into clean arrays."""
+"""Check a caller's input, and convert it to clean arrays.
+
+Each function raises a `ShieldCastError` for bad input. `name` is what its message calls the value.
+"""
 
 import math
 from collections.abc import Collection
@@ -13,7 +16,7 @@ Array = np.ndarray
 
 
 def as_points(name: str, values: ArrayLike) -> Array:
-    """`values`, one vector or many, as a finite float64 array of shape (N, 3)."""
+    """Return `values`, one vector or many, as a finite float64 array of shape (N, 3)."""
     try:
         points = np.asarray(values, dtype=float)
     except (TypeError, ValueError):
@@ -29,7 +32,7 @@ def as_points(name: str, values: ArrayLike) -> Array:
 
 
 def as_point(name: str, value: ArrayLike) -> Array:
-    """One finite vector, of shape (3,)."""
+    """Return `value` as one finite vector, of shape (3,)."""
     points = as_points(name, value)
     if len(points) != 1:
         raise ShieldCastError(n_("{} must be one vector, not shape {}"), name, points.shape)
@@ -37,17 +40,18 @@ def as_point(name: str, value: ArrayLike) -> Array:
 
 
 def as_point_pairs(**named: ArrayLike) -> tuple[Array, Array]:
-    """Two point arrays of one length. A single vector is repeated to match the other."""
-    first, second = (as_points(name, values) for name, values in named.items())
+    """Return the two named values as (N, 3) arrays. One vector is repeated to match the other."""
+    first_name, second_name = named
+    first = as_points(first_name, named[first_name])
+    second = as_points(second_name, named[second_name])
     if len(first) != len(second) and 1 not in {len(first), len(second)}:
-        one, other = named
         raise ShieldCastError(
             n_(
                 "{} and {} must have the same length, or one be a single vector; they have {} and "
                 "{} rows"
             ),
-            one,
-            other,
+            first_name,
+            second_name,
             len(first),
             len(second),
         )
@@ -80,12 +84,13 @@ def require_number(
 
 
 def require_whole(name: str, value: float, *, at_least: int) -> None:
-    """A whole number that fits the 32 bits in which Blender stores one."""
+    """Refuse anything but a whole number that fits the 32 bits in which Blender stores one."""
     require_number(name, value, at_least=at_least, at_most=2**31 - 1)
     if value % 1:
         raise ShieldCastError(n_("{} must be a whole number, not {:g}"), name, value)
 
 
 def require_choice(name: str, value: str, choices: Collection[str]) -> None:
+    """Refuse anything but one of `choices`."""
     if value not in choices:
         raise ShieldCastError(n_("{} must be one of {}, not {!r}"), name, ", ".join(choices), value)

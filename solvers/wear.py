@@ -1,4 +1,8 @@
-"""A shield's charge, as blows take it and time gives it back. Times count frames."""
+"""Track a shield's charge, as hits drain it and time gives it back. Times count frames.
+
+A charge runs from 1, which is full, to 0, at which the shield breaks. The artist can also set a
+cue with Break Here: a frame on which the shield breaks, whatever its hits would have done.
+"""
 
 import math
 from bisect import bisect_left
@@ -9,89 +13,130 @@ _SAME_TIME = 2e-3
 _CUE_SLACK = 0.5
 """The hit that a cue was set on comes a little sooner or later once a guard recoils from it."""
 _LEAST_BEFORE_A_CUE = 0.1
+"""Hits leave at least this much charge while a cue is still to come."""
 
 
 class DamageEvent(NamedTuple):
+    """What one hit does to a shield's charge."""
+
     frame: float
     damage: float
+    """The charge that it takes."""
     rate: float
-    """The charge that comes back in each frame, once `delay` has passed."""
+    """The charge that comes back in each frame, once `delay` frames have passed."""
     delay: float
 
 
 class Charge(NamedTuple):
-    """As it stands since the last blow. At a `level` of 0 it is broken, until it is full again."""
+    """A shield's charge since its last hit. At `level` 0 it is broken until it is full again."""
 
     level: float = 1.0
+    """The charge just after that hit."""
     since: float = -1e9
+    """The frame of that hit."""
     rate: float = 0.0
     delay: float = 0.0
+    """How it recharges, as that hit's `DamageEvent` says."""
     cue: float = math.inf
     """The frame on which it is to break, and not before."""
     coming: tuple[DamageEvent, ...] = ()
-    """Blows that are known beforehand, in order."""
+    """Hits that are known beforehand, in order of time."""
     slack: float = _CUE_SLACK
-    """For how long the cue waits for its blow."""
+    """For how many frames the cue waits for its hit."""
 
     @property
     def full_again(self) -> float:
-        return self.since + self.delay + (1 - self.level) / self.rate if self.rate else math.inf
+        """Return the frame on which it will be full, or infinity if it does not recharge."""
+        if not self.rate:
+            return math.inf
+        return self.since + self.delay + (1 - self.level) / self.rate
 
     def at(self, frame: float) -> float:
+        """Return the charge on `frame`, with what has come back since the last hit."""
         return min(self.level + self.rate * max(frame - self.since - self.delay, 0), 1)
 
     def is_broken(self, frame: float) -> bool:
-        """Ask `until` that frame first."""
+        """Return whether the shield is broken on `frame`. Advance it `until` that frame first."""
         return not self.level and frame < self.full_again
 
     def until(self, frame: float) -> "Charge":
-        """After the cue and the coming blows that lie before `frame`."""
+        """Return the charge after the cue and the coming hits that lie before `frame`."""
         if self.coming and self.coming[0].frame < frame:
             charge = self._replace(coming=())
-            due = bisect_left(self.coming, (frame,))
-            for blow in self.coming[:due]:
-                charge = charge.struck(blow)
-            return charge._replace(coming=self.coming[due:]).until(frame)
+            due_count = bisect_left(self.coming, (frame,))
+            for event in self.coming[:due_count]:
+                charge = charge.struck(event)
+            return charge._replace(coming=self.coming[due_count:]).until(frame)
         if frame > self.cue + self.slack:
             return self._replace(level=0.0, since=self.cue, cue=math.inf)
         return self
 
-    def struck(self, blow: DamageEvent) -> "Charge":
-        """A blow passes a broken shield by."""
-        charge = self.until(blow.frame)
-        if blow.frame >= charge.cue - _SAME_TIME and charge.slack > _SAME_TIME:
-            charge = charge._replace(cue=max(charge.cue, blow.frame), slack=_SAME_TIME)
-        if charge.is_broken(blow.frame) or not blow.damage:
+    def struck(self, event: DamageEvent) -> "Charge":
+        """Return the charge after a hit. A hit passes a broken shield by."""
+        charge = self.until(event.frame)
+        if event.frame >= charge.cue - _SAME_TIME and charge.slack > _SAME_TIME:
+            # This is the hit that the cue waited for.
+            charge = charge._replace(cue=max(charge.cue, event.frame), slack=_SAME_TIME)
+        if charge.is_broken(event.frame) or not event.damage:
             return charge
-        level = charge.at(blow.frame) - blow.damage
         if charge.cue < math.inf:
-            level = max(charge.level - blow.damage, _LEAST_BEFORE_A_CUE)
-        level = level if level > _EMPTY else 0.0
-        return charge._replace(level=level, since=blow.frame, rate=blow.rate, delay=blow.delay)
+            level = max(charge.level - event.damage, _LEAST_BEFORE_A_CUE)
+        else:
+            level = charge.at(event.frame) - event.damage
+        return Charge(
+            level=level if level > _EMPTY else 0.0,
+            since=event.frame,
+            rate=event.rate,
+            delay=event.delay,
+            cue=charge.cue,
+            coming=charge.coming,
+            slack=charge.slack,
+        )
 
 
-def replay_damage(blows: list[DamageEvent], cue: float) -> list[tuple[Charge, int]]:
-    """Each new charge, with the place of the blow that led to it; -1 for a cue that none did.
+def replay_damage(events: list[DamageEvent], cue: float) -> list[tuple[Charge, int]]:
+    """Return each new charge that `events` lead to, with the index of the event that did.
 
-    The blows before a cue share the charge between them, so that they lead up to it.
+    The events are in order of time. `cue` is infinity if there is none. The index is -1 for a
+    break on a cue that has no hit.
     """
-    on_cue = (blow.frame for blow in blows if -_SAME_TIME <= blow.frame - cue <= _CUE_SLACK)
-    cue = max(cue, next(on_cue, cue))
-    leading = sum(blow.frame <= cue + _SAME_TIME for blow in blows) if cue < math.inf else 0
+    charge = Charge()
+    states = []
+    leading_count = 0
+    if cue < math.inf:
+        cue = _move_cue_to_its_hit(events, cue)
+        leading_count = sum(event.frame <= cue + _SAME_TIME for event in events)
+        states = _lead_up_to_cue(events[:leading_count], cue)
+        charge, _ = states[-1]
+    for index in range(leading_count, len(events)):
+        before = charge
+        charge = charge.struck(events[index])
+        if charge is not before:
+            states.append((charge, index))
+    return states
+
+
+def _move_cue_to_its_hit(events: list[DamageEvent], cue: float) -> float:
+    """Return the frame of the first hit on the cue or just after it, or else the cue's own."""
+    for event in events:
+        if -_SAME_TIME <= event.frame - cue <= _CUE_SLACK:
+            return max(cue, event.frame)
+    return cue
+
+
+def _lead_up_to_cue(events: list[DamageEvent], cue: float) -> list[tuple[Charge, int]]:
+    """Return the charges up to the break on `cue`, which comes last.
+
+    The hits before a cue share the charge between them, and none comes back meanwhile.
+    """
     charge = Charge(cue=cue)
     states = []
-    for place, blow in enumerate(blows[:leading]):
-        charge = charge.struck(blow._replace(damage=(1 - _LEAST_BEFORE_A_CUE) / leading))
-        states.append((charge._replace(rate=0.0), place))
-    if cue < math.inf:
-        is_on_cue = leading and blows[leading - 1].frame >= cue - _CUE_SLACK
-        charge = charge.until(math.inf)
-        states[leading - 1 if is_on_cue else leading :] = [
-            (charge, leading - 1 if is_on_cue else -1)
-        ]
-    for place in range(leading, len(blows)):
-        before = charge
-        charge = charge.struck(blows[place])
-        if charge is not before:
-            states.append((charge, place))
+    for index, event in enumerate(events):
+        charge = charge.struck(event._replace(damage=(1 - _LEAST_BEFORE_A_CUE) / len(events)))
+        states.append((charge._replace(rate=0.0), index))
+    broken = charge.until(math.inf)
+    if events and events[-1].frame >= cue - _CUE_SLACK:
+        states[-1] = (broken, len(events) - 1)
+    else:
+        states.append((broken, -1))
     return states
