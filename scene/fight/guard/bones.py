@@ -1,7 +1,8 @@
-"""From the moves of a body's parts to a layer for each bone that has to be told.
+"""Decide which bones need a guard constraint, and what each constraint has to copy.
 
-A plain bone gets a change on top of its own pose. One that constraints place might not follow its
-parent, so it gets its whole pose.
+A plain bone gets a change on top of its own pose. One that the rig's own constraints place might
+not follow its parent, so it gets its whole pose. A joint is a bone that deforms the skin, and a
+mechanism is one that does not. Matrices are (F, 4, 4), one for each frame.
 """
 
 from collections.abc import Iterator, Mapping
@@ -13,22 +14,30 @@ from mathutils import Matrix
 
 from ....solvers.checks import Array
 from ....solvers.guard.acting import Acting
-from ....solvers.quaternions import blend, compose, decompose
+from ....solvers.guard.bone_changes import (
+    BoneTrack,
+    mark_changed_frames,
+    measure_change,
+    move_to_matrices,
+    straighten_finger,
+)
+from ....solvers.guard.spaces import invert_matrices
 from ...common.metadata import Role, role_of
 from ...rigs.anatomy import Anatomy
 from ..sampling.take import Take
 
-_OPEN = 0.8
-"""How far the fingers straighten for a block."""
-_STILL = 1e-5
-
 
 class BoneLayer(NamedTuple):
+    """A Copy Transforms constraint that a guard is to add, with the motion of its target."""
+
     holder: Object | PoseBone
+    """What gets the constraint."""
     matrices: Array
+    """What it copies, in the space that `settings` imply."""
     away: Array
+    """(F,) whether it is needed on each frame."""
     settings: dict[str, Any]
-    """Of a Copy Transforms constraint."""
+    """The properties to set on the constraint."""
 
 
 class Handle(NamedTuple):
@@ -36,130 +45,191 @@ class Handle(NamedTuple):
 
     owner: Object
     bone: str
+    """The bone of `owner` that is the handle. Empty if the object itself is."""
     leader: str
+    """The joint that it goes along with."""
+
+
+class _IKChain(NamedTuple):
+    constraint: KinematicConstraint
+    joints: list[str]
+    """From its tip up, as far as a guard moves it."""
 
 
 def handles_of(anatomy: Anatomy) -> list[Handle]:
-    return [
-        Handle(owner, bone, leader)
-        for chain, solver in _ik_chains(anatomy)
-        for owner, bone, leader in (
-            (solver.target, solver.subtarget, chain[0]),
-            (solver.pole_target, solver.pole_subtarget, chain[-1]),
-        )
-        if owner and not owner.library
-    ]
+    """Return the IK targets and poles that a guard has to move, less any that are linked."""
+    handles = []
+    for constraint, joints in _find_ik_chains(anatomy):
+        if constraint.target:
+            handles.append(Handle(constraint.target, constraint.subtarget, joints[0]))
+        if constraint.pole_target:
+            handles.append(Handle(constraint.pole_target, constraint.pole_subtarget, joints[-1]))
+    return [handle for handle in handles if not handle.owner.library]
 
 
 def bone_layers(anatomy: Anatomy, take: Take, acting: Acting, scale: float) -> list[BoneLayer]:
-    """`scale` is that of the figure, in the rig's space."""
+    """Return the constraints that make the rig do the `acting`. This changes nothing.
+
+    `take` has the animated poses, and `scale` is the length of a person's metre in the rig's space.
+    """
     rig = anatomy.rig
     bones = rig.pose.bones
-    world = take.poses[rig]
-    to_rig = np.linalg.pinv(world)
-    ones = np.ones((len(world), 3))
-    moves = {
-        joint: compose(move.origin * scale, move.turn, ones)
-        for part, move in zip(anatomy.parts, acting.moves, strict=True)
-        for joint in part
-    }
-    leaders = _leaders(anatomy)
+    rig_to_world = take.poses[rig]
+    world_to_rig = invert_matrices(rig_to_world)
+
+    # A move takes a bone from its animated pose to its guarded one, in the rig's space.
+    moves = {}
+    for joints, move in zip(anatomy.parts, acting.moves, strict=True):
+        moves |= dict.fromkeys(joints, move_to_matrices(move, scale))
+    leaders = _find_leaders(anatomy)
     moves |= {name: moves[leader] for name, leader in leaders.items()}
-    layers = []
-    for owner, name, leader in handles_of(anatomy):
-        holder = owner.pose.bones.get(name) if owner.pose else None
-        own = take.bones[owner][:, owner.pose.bones.find(name)] if holder else take.poses[owner]
-        wanted = moves[leader] @ to_rig @ own
-        away = _differs(moves[leader])
-        if owner == rig and holder:
-            moves[name] = moves[leader]
-            layers.append(BoneLayer(holder, wanted, away, {"owner_space": "POSE"}))
+
+    constraints = []
+    for handle in handles_of(anatomy):
+        move = moves[handle.leader]
+        constraints.append(_plan_handle(handle, move, rig, world_to_rig, take))
+        if handle.owner == rig and handle.bone in bones:
+            moves[handle.bone] = move
+
+    # The track with no name is that of the rig itself, which stands in for a missing parent.
+    tracks = {"": BoneTrack(world_to_rig @ rig_to_world, None)}
+
+    def read_track(name: str) -> BoneTrack:
+        if name not in tracks:
+            animated = world_to_rig @ take.bones[rig][:, bones.find(name)]
+            tracks[name] = BoneTrack(animated, moves.get(name))
+        return tracks[name]
+
+    openings = {}
+    for limb, opening in zip(anatomy.limbs, acting.openings, strict=True):
+        openings |= dict.fromkeys(limb.fingers, opening)
+    in_ik_chains = set()
+    for chain in _find_ik_chains(anatomy):
+        in_ik_chains.update(chain.joints)
+    skipped = _find_followers(anatomy, leaders)
+    skipped.update(constraint.holder.name for constraint in constraints)
+
+    for name in moves | openings:
+        if name in skipped:
+            continue
+        bone = bones[name]
+        parent_name = bone.parent.name if bone.parent else ""
+        track = read_track(name)
+        parent_track = read_track(parent_name)
+        if name in openings:
+            rest_rotation = _read_rest_rotation(bone)
+            change = straighten_finger(track, parent_track, rest_rotation, openings[name])
         else:
-            layers.append(BoneLayer(holder or owner, world @ wanted, away, {}))
+            change = measure_change(track, parent_track)
 
-    def posed(bone: PoseBone | None, moved: bool) -> Array:
-        own = to_rig @ take.bones[rig][:, bones.find(bone.name)] if bone else to_rig @ world
-        return moves[bone.name] @ own if moved and bone and bone.name in moves else own
-
-    solved = {name for chain, _ in _ik_chains(anatomy) for name in chain}
-    openings = {
-        finger: opening
-        for limb, opening in zip(anatomy.limbs, acting.openings, strict=True)
-        for finger in limb.fingers
-    }
-    skipped = _followers(anatomy, leaders) | {layer.holder.name for layer in layers}
-    for bone in (bones[name] for name in {**moves, **openings} if name not in skipped):
-        before = np.linalg.pinv(posed(bone.parent, False)) @ posed(bone, False)
-        if bone.name in openings:
-            after = _straightened(bone, before, openings[bone.name])
+        is_away = mark_changed_frames(change.offset)
+        if name in in_ik_chains or _may_leave_parent(bone):
+            if name in moves:
+                is_away |= mark_changed_frames(moves[name])
+            space = {"owner_space": "CUSTOM", "space_object": rig, "space_subtarget": parent_name}
+            constraints.append(BoneLayer(bone, change.on_parent, is_away, space))
         else:
-            after = np.linalg.pinv(posed(bone.parent, True)) @ posed(bone, True)
-        change = np.linalg.pinv(before) @ after
-        away = _differs(change)
-        is_placed = any(role_of(getattr(c, "target", None)) != Role.LAYER for c in bone.constraints)
-        if is_placed or bone.name in solved or not bone.bone.use_inherit_rotation:
-            parent = bone.parent.name if bone.parent else ""
-            settings = {"owner_space": "CUSTOM", "space_object": rig, "space_subtarget": parent}
-            away |= _differs(moves.get(bone.name, change))
-            layers.append(BoneLayer(bone, after, away, settings))
-        else:
-            layers.append(BoneLayer(bone, change, away, {"mix_mode": "AFTER_FULL"}))
-    return [layer for layer in layers if layer.away.any()]
+            constraints.append(BoneLayer(bone, change.offset, is_away, {"mix_mode": "AFTER_FULL"}))
+    return [constraint for constraint in constraints if constraint.away.any()]
 
 
-def _leaders(anatomy: Anatomy) -> dict[str, str]:
-    """The mechanisms that fingers, a face or props hang from, each with the joint that it is at."""
+def _plan_handle(
+    handle: Handle, move: Array, rig: Object, world_to_rig: Array, take: Take
+) -> BoneLayer:
+    """Return the constraint that gives an IK handle the same `move` as its leader."""
+    owner = handle.owner
+    bone = owner.pose.bones.get(handle.bone) if owner.pose else None
+    if bone:
+        animated = take.bones[owner][:, owner.pose.bones.find(handle.bone)]
+    else:
+        animated = take.poses[owner]
+    guarded = move @ world_to_rig @ animated
+    is_away = mark_changed_frames(move)
+    if owner == rig and bone:
+        return BoneLayer(bone, guarded, is_away, {"owner_space": "POSE"})
+    return BoneLayer(bone or owner, take.poses[rig] @ guarded, is_away, {})
+
+
+def _may_leave_parent(bone: PoseBone) -> bool:
+    """Return whether the bone is hinged, or has a constraint that is not a guard's."""
+    if not bone.bone.use_inherit_rotation:
+        return True
+    targets = [getattr(constraint, "target", None) for constraint in bone.constraints]
+    return any(role_of(target) != Role.LAYER for target in targets)
+
+
+def _read_rest_rotation(bone: PoseBone) -> Array:
+    """Return the bone's rotation at rest, in the space of its parent, as a (4,) quaternion."""
+    parent = bone.bone.parent
+    rest = parent.matrix_local.inverted_safe() @ bone.bone.matrix_local if parent else Matrix()
+    return np.array(rest.to_quaternion())
+
+
+def _list_moved_joints(anatomy: Anatomy) -> list[str]:
+    joints = []
+    for part in anatomy.parts:
+        joints += part
+    return joints
+
+
+def _find_leaders(anatomy: Anatomy) -> dict[str, str]:
+    """Return the bones that have to move as some joint does, each with the name of that joint.
+
+    On a rig such as Rigify's, the fingers, the face and props hang from mechanisms. A mechanism's
+    leader is the joint that lies in the same place.
+    """
     skeleton = anatomy.skeleton
     bones = anatomy.rig.pose.bones
-    joints = {joint for part in anatomy.parts for joint in part}
-    carried = {name for joint in joints for name in skeleton.branch(joint)}
-    holders = [bones[name].parent for name in sorted(carried)]
-    holders += [bones.get(child.parent_bone) for child in anatomy.rig.children]
+    joints = set(_list_moved_joints(anatomy))
+    carried = set()
+    for joint in joints:
+        carried.update(skeleton.branch(joint))
+    parents = [bones[name].parent for name in sorted(carried)]
+    parents += [bones.get(child.parent_bone) for child in anatomy.rig.children]
+
     leaders = {}
-    for holder in filter(None, holders):
-        line = [bone.name for bone in (holder, *holder.parent_recursive)]
-        if name := next((name for name in line if skeleton.twin(name) in joints), None):
-            leaders[name] = skeleton.twin(name)
-    # A layer is relative to its bone's parent, so those between two layers must be known too.
+    for bone in parents:
+        while bone and skeleton.twin(bone.name) not in joints:
+            bone = bone.parent
+        if bone:
+            leaders[bone.name] = skeleton.twin(bone.name)
+
+    # A constraint is relative to its bone's parent, so the bones between two must be known too.
     for name in [*leaders, *sorted(joints)]:
         leader = None
-        for bone in reversed(bones[name].parent_recursive):
-            twin = skeleton.twin(bone.name)
-            if leader or bone.name in leaders or bone.name in joints:
-                leader = leaders.setdefault(bone.name, twin if twin in joints else leader)
+        for ancestor in reversed(bones[name].parent_recursive):
+            if leader or ancestor.name in leaders or ancestor.name in joints:
+                twin = skeleton.twin(ancestor.name)
+                leader = leaders.setdefault(ancestor.name, twin if twin in joints else leader)
     return leaders
 
 
-def _followers(anatomy: Anatomy, leaders: Mapping[str, str]) -> set[str]:
-    """The joints that their own mechanisms bring along, with the rig's twists and stretches."""
-    part_of = {joint: part for part in anatomy.parts for joint in part}
-    return {
-        joint
-        for name, leader in leaders.items()
-        if name not in part_of
-        for joint in set(part_of[leader]) & set(anatomy.skeleton.driven_by(name))
-    }
+def _find_followers(anatomy: Anatomy, leaders: Mapping[str, str]) -> set[str]:
+    """Return the joints that need no constraint, as a mechanism that has one drives them.
+
+    Left alone, they keep the rig's own twists and stretches.
+    """
+    part_by_joint = {}
+    for part in anatomy.parts:
+        part_by_joint |= dict.fromkeys(part, part)
+    followers = set()
+    for name, leader in leaders.items():
+        if name not in part_by_joint:
+            followers |= set(part_by_joint[leader]) & set(anatomy.skeleton.driven_by(name))
+    return followers
 
 
-def _ik_chains(anatomy: Anatomy) -> Iterator[tuple[list[str], KinematicConstraint]]:
-    """Each from its tip, as far as a guard moves it, with its constraint."""
-    joints = [joint for part in anatomy.parts for joint in part]
-    for bone in (anatomy.rig.pose.bones[joint] for joint in joints):
-        for solver in (c for c in bone.constraints if isinstance(c, KinematicConstraint)):
-            line = [bone, *bone.parent_recursive][not solver.use_tail :]
-            chain = [own.name for own in line[: solver.chain_count or None] if own.name in joints]
-            yield chain or [bone.name], solver
-
-
-def _straightened(bone: PoseBone, poses: Array, shares: Array) -> Array:
-    """Poses on its parent, turned toward its rest."""
-    parent = bone.bone.parent
-    rest = parent.matrix_local.inverted_safe() @ bone.bone.matrix_local if parent else Matrix()
-    locations, turns, scales = decompose(poses)
-    straight = blend(turns, np.array([rest.to_quaternion()]), shares * _OPEN)
-    return np.where(shares[:, None, None] > 0, compose(locations, straight, scales), poses)
-
-
-def _differs(changes: Array) -> Array:
-    sizes = np.abs(changes - np.eye(4))
-    return (sizes * (1, 1, 1, 0.01)).max(axis=(1, 2)) > _STILL
+def _find_ik_chains(anatomy: Anatomy) -> Iterator[_IKChain]:
+    """Yield the IK constraints on the joints that a guard moves."""
+    joints = _list_moved_joints(anatomy)
+    for joint in joints:
+        bone = anatomy.rig.pose.bones[joint]
+        for constraint in bone.constraints:
+            if not isinstance(constraint, KinematicConstraint):
+                continue
+            chain = [bone] if constraint.use_tail else []
+            chain += bone.parent_recursive
+            # A count of 0 means all the way to the root.
+            chain = chain[: constraint.chain_count or None]
+            moved = [link.name for link in chain if link.name in joints]
+            yield _IKChain(constraint, moved or [joint])

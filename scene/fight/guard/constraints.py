@@ -1,9 +1,9 @@
-"""Layers: keyed helpers that pull a shield or a bone off its own motion for a while.
+"""Add and remove guard constraints, which pull a shield or a bone off its animation for a while.
 
-The keys are the helper's, and a constraint follows it. Taking that off leaves no trace.
+Each constraint follows a hidden helper object, and all the keys are on that helper. The artist's
+keys are never touched, so removing the constraint and the helper leaves no trace.
 """
 
-import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,10 +11,11 @@ from bpy.types import Object, PoseBone
 
 from ....solvers.checks import Array
 from ....solvers.guard.figures import Rigid
+from ....solvers.guard.keys import build_slide_curves, build_switch_keys, mark_slid_frames
 from ....solvers.guard.parries import Shield
 from ....solvers.orientation import continuous
 from ....solvers.quaternions import decompose
-from ....solvers.vectors import length, run_starts, widen_flags
+from ....solvers.vectors import widen_flags
 from ...common.animation import (
     CONSTANT,
     ConstraintKind,
@@ -30,98 +31,115 @@ from ...common.metadata import METADATA_KEY, Role, local_objects, update_metadat
 from .bones import BoneLayer
 
 INFLUENCE = "influence"
-"""The guard's slider."""
+"""The guard's custom property that the artist fades it with."""
 _AWAY = "away"
-_POLAR = ("heading", "reach", "rise")
+"""A helper's custom property that is keyed to 1 while its constraint is needed, and else to 0."""
+_CYLINDRICAL = ("heading", "reach", "rise")
+"""A helper's custom properties for a shield's angle, radius and height on its volume."""
 
 
 class Slide(NamedTuple):
+    """The motion that a guard is to give a shield."""
+
     shield: Object
     own: Shield
+    """The shield as the artist animated it."""
     guarded: Rigid
+    """Its pose in the world on each frame, with the guard on."""
 
 
 def add_bone_layer(guard: Object, frames: Array, layer: BoneLayer) -> Object:
-    locations, turns, scales = decompose(layer.matrices)
-    helper = _new_layer(guard, layer.holder, frames, turns, layer.away)
-    for path, values, plain in (("location", locations, 0), ("scale", scales, 1)):
-        if np.abs(values - plain).max() > 1e-5:
-            _key(helper, path, frames, values, widen_flags(layer.away))
+    """Add the constraint that `layer` describes for the (F,) `frames`, and return its helper."""
+    locations, rotations, scales = decompose(layer.matrices)
+    is_keyed = widen_flags(layer.away)
+    helper = _add_helper(guard, layer.holder, frames, rotations, layer.away)
+    for path, values, default in (("location", locations, 0), ("scale", scales, 1)):
+        if np.abs(values - default).max() > 1e-5:
+            write_keys(helper, path, frames[is_keyed], values[is_keyed])
     influence = f"{_AWAY}*{INFLUENCE}"
-    _follow(guard, layer.holder, helper, "COPY_TRANSFORMS", influence, **layer.settings)
+    _add_constraint(guard, layer.holder, helper, "COPY_TRANSFORMS", influence, **layer.settings)
     return helper
 
 
 def add_slide_layer(guard: Object, frames: Array, slide: Slide) -> Object | None:
-    """At part of its influence, the shield goes part of the way around the volume, not across."""
-    shield, own, guarded = slide
-    away = length((guarded.origin - own.pose.origin).T) > 1e-5 * own.width
-    if not away.any():
+    """Add a shield's constraints, and return their helper, or None if the shield never moves.
+
+    At part of the guard's influence, the shield goes part of the way around the volume, and not
+    across it. So the helper's location is driven by the influence, and is copied in full.
+    """
+    shield, animated, guarded = slide
+    is_away = mark_slid_frames(animated, guarded)
+    if not is_away.any():
         return None
-    helper = _new_layer(guard, shield, frames, guarded.turn, away)
-    _follow(guard, shield, helper, "COPY_ROTATION", f"{_AWAY}*{INFLUENCE}")
-    centres = own.volume.origin
-    rows = widen_flags(away)
-    final, rest = (_polar(pose.origin - centres) for pose in (guarded, own.pose))
-    shifts = final - rest
-    shifts[:, 0] = (shifts[:, 0] + math.pi) % math.tau - math.pi
-    _key(helper, "delta_location", frames, centres, rows)
+    helper = _add_helper(guard, shield, frames, guarded.turn, is_away)
+    _add_constraint(guard, shield, helper, "COPY_ROTATION", f"{_AWAY}*{INFLUENCE}")
+
+    is_keyed = widen_flags(is_away)
+    write_keys(helper, "delta_location", frames[is_keyed], animated.volume.origin[is_keyed])
+    curves = build_slide_curves(animated, guarded)
     inputs = {INFLUENCE: value_of(guard, f'["{INFLUENCE}"]')}
-    parts = []
-    for name, values, shift in zip(_POLAR, final.T, shifts.T, strict=True):
-        for field_name, column in ((name, values), (f"{name}_shift", shift)):
-            helper[field_name] = 0.0
-            _key(helper, f'["{field_name}"]', frames, column, rows)
-            inputs[field_name] = value_of(helper, f'["{field_name}"]')
-        parts.append(f"({name}-(1-{INFLUENCE})*{name}_shift)")
-    heading, radius, height = parts
-    for axis, expression in enumerate((f"{radius}*cos{heading}", f"{radius}*sin{heading}", height)):
-        drive(helper, "location", axis, expression, inputs)
-    _follow(guard, shield, helper, "COPY_LOCATION", f"{_AWAY}*({INFLUENCE}>0)")
+    for index, coordinate in enumerate(_CYLINDRICAL):
+        for name, curve in (
+            (coordinate, curves.coordinates),
+            (f"{coordinate}_shift", curves.shifts),
+        ):
+            helper[name] = 0.0
+            write_keys(helper, f'["{name}"]', frames[is_keyed], curve[is_keyed, index])
+            inputs[name] = value_of(helper, f'["{name}"]')
+
+    # Each coordinate gives back the part of its shift that the influence leaves out.
+    angle, radius, height = [f"({name}-(1-{INFLUENCE})*{name}_shift)" for name in _CYLINDRICAL]
+    drive(helper, "location", 0, f"{radius}*cos{angle}", inputs)
+    drive(helper, "location", 1, f"{radius}*sin{angle}", inputs)
+    drive(helper, "location", 2, height, inputs)
+    _add_constraint(guard, shield, helper, "COPY_LOCATION", f"{_AWAY}*({INFLUENCE}>0)")
     return helper
 
 
-def take_off(layers: list[Object]) -> None:
-    remove_constraints_to(layers)
-    discard_with_data(layers)
+def take_off(helpers: list[Object]) -> None:
+    """Delete `helpers`, with the constraints that follow them."""
+    remove_constraints_to(helpers)
+    discard_with_data(helpers)
 
 
 def lift_deleted_guards() -> None:
-    """A guard that the artist deletes lets go at once, and not only at the next Update."""
-    held = (helper for fight in local_objects(Role.FIGHT) for helper in helpers_of(fight))
-    guards = {
-        helper: helper[METADATA_KEY]["guard"] for helper in held if "guard" in helper[METADATA_KEY]
-    }
-    remove_constraints_to(h for h, guard in guards.items() if not (guard and guard.users_scene))
+    """Remove the constraints of guards that the artist has deleted, ahead of the next Update."""
+    orphans = []
+    for fight in local_objects(Role.FIGHT):
+        for helper in helpers_of(fight):
+            metadata = helper[METADATA_KEY]
+            if "guard" not in metadata:
+                continue
+            guard = metadata["guard"]
+            if not guard or not guard.users_scene:
+                orphans.append(helper)
+    remove_constraints_to(orphans)
 
 
-def _new_layer(
-    guard: Object, holder: Object | PoseBone, frames: Array, turns: Array, away: Array
+def _add_helper(
+    guard: Object, holder: Object | PoseBone, frames: Array, rotations: Array, is_away: Array
 ) -> Object:
-    """A helper that has these turns on the `frames` that are `away`."""
+    """Return a new helper, with the (F, 4) `rotations` keyed around the frames that are away."""
     helper = new_helper(f"Guard {holder.name}", None, Role.LAYER)
     update_metadata(helper, guard=guard)
     helper.rotation_mode = "QUATERNION"
     helper[_AWAY] = 0.0
-    _key(helper, "rotation_quaternion", frames, continuous(turns), widen_flags(away))
-    # It takes over a frame sooner, while the two still agree.
-    is_on = away | np.append(away[1:], False)
-    is_on[-1] = False
-    changes = run_starts(is_on)
-    times = np.append(frames[0] - 1, frames[changes])
-    states = np.append(0, is_on[changes])
-    write_keys(helper, f'["{_AWAY}"]', times, states, CONSTANT)
+    is_keyed = widen_flags(is_away)
+    write_keys(helper, "rotation_quaternion", frames[is_keyed], continuous(rotations)[is_keyed])
+    switch_frames, switch_values = build_switch_keys(frames, is_away)
+    write_keys(helper, f'["{_AWAY}"]', switch_frames, switch_values, CONSTANT)
     return helper
 
 
-def _follow(
+def _add_constraint(
     guard: Object,
     holder: Object | PoseBone,
     helper: Object,
     kind: ConstraintKind,
-    influence: str,
+    influence_expression: str,
     **settings: Any,
 ) -> None:
+    """Have `holder` follow `helper`, with a driver on the constraint's influence."""
     constraint = constrain(holder, kind, helper, **settings)
     constraint.name = f"Shield Cast Guard {kind.removeprefix('COPY_').title()}"
     inputs = {
@@ -132,18 +150,10 @@ def _follow(
     assert owner
     path = constraint.path_from_id("influence")
     if not owner.override_library:
-        drive(owner, path, -1, influence, inputs)
+        drive(owner, path, -1, influence_expression, inputs)
         return
-    # An override keeps a new constraint but no new driver, so the helper holds that.
+    # An override keeps a new constraint but no new driver, so the helper holds the driver. It is
+    # made on a property of the helper, and then pointed through a custom property at the owner.
     helper["owner"] = owner
-    drive(helper, "empty_display_size", -1, influence, inputs)
+    drive(helper, "empty_display_size", -1, influence_expression, inputs)
     drivers_of(helper)[-1].data_path = f'["owner"].{path}'
-
-
-def _key(helper: Object, path: str, frames: Array, values: Array, rows: Array) -> None:
-    write_keys(helper, path, frames[rows], values[rows])
-
-
-def _polar(offsets: Array) -> Array:
-    x, y, z = offsets.T
-    return np.column_stack([np.unwrap(np.arctan2(y, x)), np.hypot(x, y), z])
