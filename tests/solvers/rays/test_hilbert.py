@@ -1,11 +1,11 @@
 import numpy as np
 from shield_cast.solvers.rays import hilbert
-from shield_cast.solvers.rays.hilbert import curve_order
+from shield_cast.solvers.rays.hilbert import sort_along_curve
 
 
 def test_the_hilbert_curve_only_ever_steps_to_a_neighbour():
     cells = np.indices((32, 32, 32)).reshape(3, -1)
-    path = cells[:, curve_order((cells + 0.5) / 16 - 1)]
+    path = cells[:, sort_along_curve((cells + 0.5) / 16 - 1)]
     assert set(np.abs(np.diff(path)).sum(axis=0)) == {1}
 
 
@@ -24,7 +24,7 @@ class NarrowNumPy:
 
 def test_the_order_is_the_same_with_32_bit_default_integers(monkeypatch):
     points = np.random.default_rng(0).uniform(-1, 1, (3, 5000))
-    expected = curve_order(points)
+    expected = sort_along_curve(points)
     monkeypatch.setattr(hilbert, "np", NarrowNumPy())
-    monkeypatch.setattr(hilbert, "_tables", hilbert._tables.__wrapped__)
-    assert curve_order(points).tolist() == expected.tolist()
+    monkeypatch.setattr(hilbert, "_build_tables", hilbert._build_tables.__wrapped__)
+    assert sort_along_curve(points).tolist() == expected.tolist()
