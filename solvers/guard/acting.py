@@ -80,16 +80,18 @@ def animate_guard(
         outward_angles = make_way(defender, figure, space, timelines)
         for arm_index, arm in enumerate(figure.arms):
             shield_index = _find_held_shield(defender, arm_index)
-            # An arm with no shield is solved too, as it has to go along with the chest.
-            has_shield = shield_index is not None
-            timeline = timelines[shield_index] if has_shield else build_idle_timeline(defender)
+            if shield_index is None:
+                # An arm with no shield is solved too, as it has to go along with the chest.
+                timeline = build_idle_timeline(defender)
+            else:
+                timeline = timelines[shield_index]
             arm_motion = animate_arm(
                 defender, figure, space, trunk, arm, timeline, outward_angles[arm_index], recoil
             )
             moves += arm_motion.moves
             # A hand opens as far as its arm is raised into the guard.
             openings.append(timeline.schedule.engagement)
-            if has_shield:
+            if shield_index is not None:
                 # The wrist takes over from the volume.
                 pivots[shield_index] = arm_motion.pivot
 

@@ -78,4 +78,4 @@ def straighten_finger(
 
 def mark_changed_frames(changes: Array) -> Array:
     """Return (F,) flags for the matrices that differ from the identity."""
-    return (np.abs(changes - _IDENTITY) > _TOLERANCES).any(axis=(1, 2))
+    return (np.abs(changes - _IDENTITY) / _TOLERANCES).max(axis=(1, 2)) > 1

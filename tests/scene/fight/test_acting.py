@@ -312,7 +312,9 @@ def test_a_volley_puts_its_guns_where_the_character_can_face_them():
     rig = post(hanging)
     change(bpy.context.scene, frame_end=48), change(rig, rotation_mode="XYZ")
     animate(rig, "rotation_euler", {1: (0, 0, 1), 48: (0, 0, 5)})
-    for hit in firsts(api.add_volley(rig, at="BODY", count=8)):
+    hits = firsts(api.add_volley(rig, at="BODY", count=8))
+    assert len(hits) == 8
+    for hit in hits:
         go_to(hit.frame)
         assert degrees_between(hit.velocity, axis(rig, 1)) < 80
 
