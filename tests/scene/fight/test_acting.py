@@ -19,7 +19,7 @@ from fights import (
     short_fighter,
 )
 from flying import shot
-from mathutils import Euler
+from mathutils import Euler, Matrix
 from oracles import close
 from rigs import head, rigify
 from scenes import (
@@ -207,6 +207,31 @@ def test_the_head_holds_through_a_burst():
         at_the_chest(frame, 0.9)
     api.guard(rig, bpy.data.collections["Shots"], recoil=0)
     close(heading_of(played(rig, ["trunk4"], range(12, 30))), math.degrees(0.9), 3)
+
+
+def test_influence_fades_the_body_and_can_be_keyed():
+    rig = post(hanging)
+    (guard_object,) = api.guard(rig, at_the_chest(20, 0.9), recoil=0).results
+    animate(guard_object, '["influence"]', {17: 1.0, 19: 0.5, 21: 0.0})
+    whole, half, none = heading_of(played(rig, ["trunk4"], [17, 19, 21]))[:, 0]
+    close([whole, half, none], np.array([1, 0.5, 0]) * math.degrees(0.9), 3)
+
+
+def test_curled_fingers_open_for_a_block():
+    rig = post(hanging)
+    finger = rig.pose.bones[LEFT_ARM[2]].children[0]
+    finger.rotation_quaternion = Euler((0, 1, 0)).to_quaternion()
+    api.guard(rig, at_the_chest(20, 0.5))
+    hand, tip = played(rig, [LEFT_ARM[2], finger.name], [1, 19]).transpose(1, 0, 2, 3)
+    curls = [Matrix(pose).to_quaternion().angle for pose in np.linalg.inv(hand) @ tip]
+    close(curls, [1, 0.2], 0.02)
+
+
+def test_a_bone_that_is_scaled_to_nothing_does_not_stop_a_guard():
+    rig, flying = post(hanging), at_the_chest(20, 0.5)
+    rig.pose.bones[LEFT_ARM[2]].children[0].scale = (0, 0, 0)
+    assert not api.guard(rig, flying).warnings
+    assert np.isfinite(played(rig, rig.pose.bones.keys(), [19])).all()
 
 
 def test_every_given_gun_fires_and_one_hand_sees_a_burst_out():

@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 from bodies import figures, joints_of, played
 from farm import without_the_add_on
-from fights import CLIPS, at_the_chest, fighter, firsts, post
+from fights import CLIPS, at_the_chest, fighter, firsts, impacts_of, post
+from flying import shot
 from oracles import close
 from rigs import head
 from scenes import (
@@ -15,9 +16,11 @@ from scenes import (
     cube,
     fingerprint,
     go_to,
+    load_asset,
     matrix,
     node,
     ops,
+    pose,
     refused,
     reopen,
     select,
@@ -207,6 +210,101 @@ def test_a_volley_at_the_body_takes_guard_as_one_tick():
     assert not api.update(volley).reached_body
     api.remove(volley)
     assert fingerprint()["rigs"] == before["rigs"] and not guard_of(rig)
+
+
+def list_blocking_shields(shots, rig):
+    return [impact.target for impact in impacts_of(shots, rig)]
+
+
+def test_the_button_takes_the_volleys_and_the_selected_shots():
+    rig, flying = post(), at_the_chest(12, 0.3)
+    volley = api.add_volley(rig, at="BODY", count=1, frame_end=40, lights=False).shots
+    assert body_hits(volley, rig) == 1 and body_hits(flying, rig) == 1
+    select(flying, rig), ops.guard()
+    assert not body_hits(volley, rig) and not body_hits(flying, rig)
+
+
+def test_a_volley_that_is_unticked_is_left_out():
+    rig, flying = post(), at_the_chest(12, 0.3)
+    volley = api.add_volley(rig, at="BODY", count=1, frame_end=60, lights=False).shots
+    api.guard(rig, [volley, flying])
+    assert not body_hits(volley, rig)
+    volley["guard"] = False
+    api.update(volley)
+    assert body_hits(volley, rig) == 1 and not body_hits(flying, rig)
+
+
+def test_shot_radius_also_blocks_a_near_miss():
+    rig, flying = post(), shot((0.25, 0, 1.2), 20, (0, 0.8, 0))
+    own = paths(rig, [19])
+    api.guard(rig, flying)
+    close(paths(rig, [19]), own, 1e-6)
+    api.guard(rig, flying, radius=0.15)
+    assert np.abs(paths(rig, [19]) - own).max() > 0.2
+    assert [impact.kind for impact in impacts_of(flying, rig)] == ["SHIELD"]
+
+
+def test_top_speed_is_the_artists_to_set():
+    rig, flying = post(), at_the_chest(25, 0.3)
+    fastest = []
+    for top_speed in (12, 1.5):
+        assert not api.guard(rig, flying, top_speed=top_speed).unblocked
+        steps = np.diff(paths(rig, range(1, 50))[..., :3, 3], axis=0)
+        fastest.append(np.linalg.norm(steps, axis=-1).max() * bpy.context.scene.render.fps)
+    assert fastest[1] <= 1.501 and fastest[0] > 2
+
+
+def test_a_shot_keeps_its_shield_from_one_update_to_the_next():
+    rig, flying = post(), at_the_chest(20, 0.2)
+    (guard,) = api.guard(rig, flying).results
+    (first,) = list_blocking_shields(flying, rig)
+    # It now comes from as far to the other side.
+    keys = {frame: track(flying, [frame])[0, :3, 3] * (-1, 1, 1) for frame in (1, 30)}
+    animate(flying, "location", keys)
+    api.update(guard)
+    assert list_blocking_shields(flying, rig) == [first]
+    api.guard(rig, flying)
+    (afresh,) = list_blocking_shields(flying, rig)
+    assert afresh != first and afresh in barriers_of(rig)
+
+
+def test_a_shield_whose_strength_is_under_nine_tenths_is_not_moved():
+    rig, flying = post(), at_the_chest(20, 0.3)
+    api.guard(rig, flying)
+    (nearer,) = list_blocking_shields(flying, rig)
+    nearer["strength"] = 0.91
+    api.guard(rig, flying)
+    assert list_blocking_shields(flying, rig) == [nearer]
+    nearer["strength"] = 0.89
+    assert not api.guard(rig, flying).unblocked
+    assert list_blocking_shields(flying, rig) != [nearer]
+    for shield in barriers_of(rig):
+        shield["strength"] = 0.89
+    assert "no shield is up and whole" in api.guard(rig, flying).warnings[-1]
+
+
+def test_a_shield_on_a_mesh_is_not_moved_and_is_named():
+    rig, flying = post(), at_the_chest(20, 0.3)
+    cube(scale=[40] * 3)
+    source = api.Source(rig, "mixamorig:LeftHand")
+    placed = api.place_on_meshes(source, backfaces=True, look=api.Look("SHIELD"), live=True)
+    (on_mesh,) = placed.results
+    constraints = on_mesh.constraints.keys()
+    guarded = api.guard(rig, flying)
+    assert f'not moved: "{on_mesh.name}"' in guarded.warnings[0] and not guarded.unblocked
+    assert on_mesh.constraints.keys() == constraints
+
+
+def test_a_quadruped_blocks_with_its_shields_alone():
+    rig = pose(load_asset("Fox"), "b_LeftHand_011")
+    ops.add_shields(volume="SPHERE")
+    bpy.ops.object.mode_set(mode="OBJECT")
+    # The fox is 80 units tall.
+    flying = shot(head(rig, "b_Spine02_03"), 25, (-30, 0, 0))
+    assert body_hits(flying, rig) == 1
+    guarded = api.guard(rig, flying, top_speed=1000)
+    assert "No arm holds" in guarded.warnings[0] and not guarded.unblocked
+    assert not body_hits(flying, rig) and not any(bone.constraints for bone in rig.pose.bones)
 
 
 def test_bad_guards(tmp_path):
