@@ -48,16 +48,16 @@ class Slide(NamedTuple):
     """Its pose in the world on each frame, with the guard on."""
 
 
-def add_bone_layer(guard: Object, frames: Array, layer: BoneLayer) -> Object:
-    """Add the constraint that `layer` describes for the (F,) `frames`, and return its helper."""
-    locations, rotations, scales = decompose(layer.matrices)
-    is_keyed = widen_flags(layer.away)
-    helper = _add_helper(guard, layer.holder, frames, rotations, layer.away)
+def add_bone_layer(guard: Object, frames: Array, planned: BoneLayer) -> Object:
+    """Add the constraint that is `planned` for the (F,) `frames`, and return its helper."""
+    locations, rotations, scales = decompose(planned.matrices)
+    is_keyed = widen_flags(planned.away)
+    helper = _add_helper(guard, planned.holder, frames, rotations, planned.away)
     for path, values, default in (("location", locations, 0), ("scale", scales, 1)):
         if np.abs(values - default).max() > 1e-5:
             write_keys(helper, path, frames[is_keyed], values[is_keyed])
     influence = f"{_AWAY}*{INFLUENCE}"
-    _add_constraint(guard, layer.holder, helper, "COPY_TRANSFORMS", influence, **layer.settings)
+    _add_constraint(guard, planned.holder, helper, "COPY_TRANSFORMS", influence, **planned.settings)
     return helper
 
 
