@@ -19,7 +19,7 @@ from fights import (
     short_fighter,
 )
 from flying import shot
-from mathutils import Euler
+from mathutils import Euler, Matrix
 from oracles import close
 from rigs import head, rigify
 from scenes import (
@@ -209,6 +209,31 @@ def test_the_head_holds_through_a_burst():
     close(heading_of(played(rig, ["trunk4"], range(12, 30))), math.degrees(0.9), 3)
 
 
+def test_influence_fades_the_body_and_can_be_keyed():
+    rig = post(hanging)
+    (guard_object,) = api.guard(rig, at_the_chest(20, 0.9), recoil=0).results
+    animate(guard_object, '["influence"]', {17: 1.0, 19: 0.5, 21: 0.0})
+    whole, half, none = heading_of(played(rig, ["trunk4"], [17, 19, 21]))[:, 0]
+    close([whole, half, none], np.array([1, 0.5, 0]) * math.degrees(0.9), 3)
+
+
+def test_curled_fingers_open_for_a_block():
+    rig = post(hanging)
+    finger = rig.pose.bones[LEFT_ARM[2]].children[0]
+    finger.rotation_quaternion = Euler((0, 1, 0)).to_quaternion()
+    api.guard(rig, at_the_chest(20, 0.5))
+    hand, tip = played(rig, [LEFT_ARM[2], finger.name], [1, 19]).transpose(1, 0, 2, 3)
+    curls = [Matrix(pose).to_quaternion().angle for pose in np.linalg.inv(hand) @ tip]
+    close(curls, [1, 0.2], 0.02)
+
+
+def test_a_bone_that_is_scaled_to_nothing_does_not_stop_a_guard():
+    rig, flying = post(hanging), at_the_chest(20, 0.5)
+    rig.pose.bones[LEFT_ARM[2]].children[0].scale = (0, 0, 0)
+    assert not api.guard(rig, flying).warnings
+    assert np.isfinite(played(rig, rig.pose.bones.keys(), [19])).all()
+
+
 def test_every_given_gun_fires_and_one_hand_sees_a_burst_out():
     rig = post(hanging)
     guns = [link("Gun", location=at) for at in ((0.4, -6, 1.4), (-0.4, -6, 1.4), (5, 4, 1.4))]
@@ -312,7 +337,9 @@ def test_a_volley_puts_its_guns_where_the_character_can_face_them():
     rig = post(hanging)
     change(bpy.context.scene, frame_end=48), change(rig, rotation_mode="XYZ")
     animate(rig, "rotation_euler", {1: (0, 0, 1), 48: (0, 0, 5)})
-    for hit in firsts(api.add_volley(rig, at="BODY", count=8)):
+    hits = firsts(api.add_volley(rig, at="BODY", count=8))
+    assert len(hits) == 8
+    for hit in hits:
         go_to(hit.frame)
         assert degrees_between(hit.velocity, axis(rig, 1)) < 80
 
