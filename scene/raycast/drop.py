@@ -18,8 +18,8 @@ from numpy.typing import ArrayLike
 from ...errors import ShieldCastError, n_
 from ...solvers.checks import Array, as_point, require_choice
 from ...solvers.orientation import UP
+from ...solvers.sweep.boxes import transform_boxes
 from ...solvers.sweep.ground import Ground, join_shells
-from ...solvers.sweep.impacts import placed
 from ...solvers.sweep.landing import Shell
 from ...solvers.vectors import frame_around, unit
 from ..common.animation import animated_paths
@@ -198,7 +198,7 @@ def _build_ground(
         broken_names.add(snapshot.owners[instance].name)
         return shell.part(is_finite[shell.triangles].all(axis=1))
 
-    boxes = placed(to_fall, snapshot.instances.boxes[..., scenery])
+    boxes = transform_boxes(to_fall, snapshot.instances.boxes[..., scenery])
     return Ground(boxes.transpose(2, 0, 1), falling_count, read_scenery, _is_overlapping)
 
 

@@ -29,7 +29,7 @@ from ..common.nodes import add_modifier
 from ..common.timeline import gather_dependencies
 from ..common.values import Source
 from ..common.visibility import character_of, keyed_hiding
-from ..raycast.hits import hangs_from, limb_votes
+from ..rigs.self_hits import hangs_from, limb_votes
 from ..rigs.skeleton import Skeleton
 from ..rigs.sources import is_held_by, sighting_of
 from .cast_nodes import GroupVotes, SkipList

@@ -154,7 +154,9 @@ def with_a_set() -> Iterator[str]:
         within = 12 + 2 * times["its playback"] / times[_UNIT]
         yield versus(f"Update, with {name}", times, _UNIT, within=within)
         pause = np.median([_longest_pause() for _ in range(5)])
-        yield row(f"The longest step of the panel's check, with {name}", f"{pause:.1f} ms", *[""] * 4)
+        yield row(
+            f"The longest step of the panel's check, with {name}", f"{pause:.1f} ms", *[""] * 4
+        )
 
 
 def larger_fights() -> Iterator[str]:
@@ -164,7 +166,10 @@ def larger_fights() -> Iterator[str]:
     ):
         volley = _fight(count, frames, characters)
         yield _over_unit(f"A note, with {name}", _retiming(volley), _in_a_scene_of_its_own(), 10)
-        both = {"ours": api.update_fight, "bare playback": _in_a_scene_of_its_own(frames, characters)}
+        both = {
+            "ours": api.update_fight,
+            "bare playback": _in_a_scene_of_its_own(frames, characters),
+        }
         yield versus(f"Update, with {name}", race(both, 3), "bare playback", within=10)
 
 

@@ -127,7 +127,7 @@ def _build_impact_flashes(found: Found, metres: Array) -> Array:
     flashes["drift"] = impacts["target_velocity"] * found.setting("ride")[:, None]
     flashes["key"] = hash_labels(found.labels)
 
-    shares = compute_crowding_shares(impacts["part"], flashes["frame"], flashes["frames"])
+    shares = compute_crowding_shares(impacts["target"], flashes["frame"], flashes["frames"])
     chosen_sizes = found.setting("look.size")
     usual_radii = compute_flash_radii(metres, impacts["size"]) * shares**0.5
     flashes["radius"] = np.where(chosen_sizes > 0, chosen_sizes / 2, usual_radii)

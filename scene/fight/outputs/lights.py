@@ -15,13 +15,14 @@ from bpy.types import Object
 
 from ....solvers.checks import Array
 from ....solvers.pools import KEY_GAP, KEY_SHARES, schedule_lamp_keys
+from ....solvers.sweep.flights import points_at
 from ...common.animation import CONSTANT, LINEAR, Input, constrain, drive, value_of, write_keys
 from ...common.arrays import Triple, column
 from ...common.metadata import STRENGTH, Role, is_volume, role_of
 from ...shields.look.shaping import has_look
 from ...shields.look.wear import Wear
 from ..impacts.found import Found
-from ..volley.bolts import ARC, dwindled, points_at, shown_arcs, sizes_of, tints_of
+from ..volley.bolts import ARC, dwindled, shown_arcs, sizes_of, tints_of
 from .base import ObjectPool, Output
 from .flashes import gather_flashes
 from .tables import Tint, colour_now, measure_effect_scales

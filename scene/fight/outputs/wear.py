@@ -50,12 +50,12 @@ def find_unchanged_wear(found: Found, changed_frames: Array) -> set[Object]:
     unchanged = set()
     for shield, (wear, _) in wear_of(found).items():
         shown = Wear.on(shield)
-        if not is_worn(shield) or len(shown.blows) != len(wear.blows):
+        if not is_worn(shield) or len(shown.events) != len(wear.events):
             continue
         # The table keeps 32 bits of each number.
         columns = BLOW.names or ()
         is_same = all(
-            (shown.blows[name] == wear.blows[name].astype("f4")).all() for name in columns
+            (shown.events[name] == wear.events[name].astype("f4")).all() for name in columns
         )
         breaks = np.array([frame for frame, _ in wear.gaps()])
         if is_same and not (np.abs(changed_frames - breaks[:, None]) < 2).any():

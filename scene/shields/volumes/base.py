@@ -15,6 +15,7 @@ from bpy.types import Depsgraph, Object
 
 from ....errors import ShieldCastError, n_
 from ....solvers.checks import Array, require_choice
+from ....solvers.look.fields import Patch
 from ....solvers.orientation import UP
 from ....solvers.vectors import length, unit
 from ....solvers.volumes.bisection import DEFAULT_MAX_ITERATIONS, DEFAULT_TOLERANCE, check_limits
@@ -38,7 +39,7 @@ from ...common.metadata import (
 from ...common.values import Poses, Source, convert
 from ...rigs.sources import RayReader
 from ..look.materials import shield_material
-from ..look.meshes import Patch, ring_mesh, swap_mesh
+from ..look.meshes import ring_mesh, swap_mesh
 from ..objects import put_in_scene, size_on_volume
 from ..target import Pick, Solution, Target, Track
 from .swell import Swell, set_swell

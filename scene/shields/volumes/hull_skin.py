@@ -7,13 +7,14 @@ from bpy.types import Mesh
 from mathutils.bvhtree import BVHTree
 
 from ....solvers.checks import Array
+from ....solvers.look.fields import Patch
 from ....solvers.volumes.cells import welded
 from ....solvers.volumes.core import CORE_SLACK, Core, solve_core
 from ....solvers.volumes.skin import SkinSolid, lay_out_skin_cells, project_to_offset
 from ....solvers.volumes.solids import UNIT
 from ...common.arrays import triple
 from ...raycast.meshes import read_corner_vertices, read_positions
-from ..look.meshes import FINEST_QUARTERED, Patch, cell_patch, convex_hull
+from ..look.meshes import FINEST_QUARTERED, cell_patch, convex_hull
 
 _LEAST_ROUNDING = 0.01
 """The least radius of a skin's corners, as a share of its core's radius."""
