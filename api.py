@@ -11,7 +11,7 @@ from collections.abc import Callable
 from typing import Any, ParamSpec, TypeVar
 
 from .errors import ShieldCastError
-from .scene.common.timeline import Job, run_job
+from .scene.common.jobs import Job, run_job
 from .scene.common.values import Look, Outcome, Placed, Source
 from .scene.export.commands import export_job, write_cues_job
 from .scene.fight.commands.breaks import break_here, cancel_break
@@ -36,8 +36,9 @@ from .scene.fight.volley.settings import VolleySettings
 from .scene.raycast.drop import drop_to_surface
 from .scene.raycast.hits import RayHits, raycast, raycast_all
 from .scene.rigs.sources import cursor_source, fan, vertex_sources
+from .scene.shields.add_shields import add_shields_job
 from .scene.shields.bake import Baked, BakeNotes, bake_job
-from .scene.shields.edit import add_shields_job, edit
+from .scene.shields.edit import edit
 from .scene.shields.look.bloom import add_bloom, remove_bloom
 from .scene.shields.look.commands import apply_preset, key_strength
 from .scene.shields.place import place_on_meshes, place_shield

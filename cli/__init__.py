@@ -22,11 +22,12 @@ from ..operators.update import (
     SHIELD_CAST_OT_update_fight,
 )
 from ..scene.common.choices import require_frame
+from ..scene.common.clock import walk_frames
 from ..scene.common.compat import release_python_drivers
+from ..scene.common.jobs import Job, T, run_job
 from ..scene.common.lookup import find_by_name, format_names
 from ..scene.common.metadata import Role, objects_with
 from ..scene.common.options import Arguments
-from ..scene.common.timeline import Job, T, run_job, walk_frames
 from ..scene.common.values import Outcome
 from ..scene.fight.commands.update import update_if_stale_job
 from ..scene.fight.impacts.settings import BODY

@@ -3,8 +3,8 @@
 from bpy.types import Context
 
 from ..errors import ShieldCastError, n_
+from ..scene.common.jobs import Job
 from ..scene.common.options import Arguments
-from ..scene.common.timeline import Job
 from ..scene.common.values import Outcome
 from ..scene.shields.bake import Baked, bake_job
 from ..scene.shields.settings import is_baked

@@ -10,10 +10,10 @@ from bpy.app.translations import pgettext_iface as iface_
 from bpy.types import ID, Context, Event, Operator
 
 from ..errors import ShieldCastError, n_
+from ..scene.common.jobs import Job, run_job
 from ..scene.common.lookup import rpt_, translate_error
 from ..scene.common.metadata import require_known_format
 from ..scene.common.options import Arguments
-from ..scene.common.timeline import Job, run_job
 from ..scene.common.values import Outcome
 from ..scene.versioning.fights import upgrade_fight
 from .context import get_settings, require_editable_scene

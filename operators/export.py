@@ -11,8 +11,8 @@ from bpy_extras.io_utils import ExportHelper
 from ..errors import ShieldCastError, n_
 from ..scene.common.choices import Clips, FileFormat
 from ..scene.common.compat import RELATIVE_PATHS
+from ..scene.common.jobs import Job
 from ..scene.common.options import Arguments
-from ..scene.common.timeline import Job
 from ..scene.common.values import Outcome
 from ..scene.export.clips import actions_for
 from ..scene.export.commands import SUFFIXES, export_job, write_cues_job

@@ -3,6 +3,7 @@
 from bpy.types import Collection, Object
 
 from ..errors import ShieldCastError, n_
+from ..scene.common.jobs import Job, for_each
 from ..scene.common.lookup import Objects, as_objects
 from ..scene.common.metadata import Role, is_artists, local_objects, objects_with
 from ..scene.common.options import (
@@ -13,14 +14,13 @@ from ..scene.common.options import (
     stored_options,
     with_options,
 )
-from ..scene.common.timeline import Job, for_each
 from ..scene.common.values import Outcome
 from ..scene.fight.commands.guards import clear_guard, guard_all_job, require_plannable
 from ..scene.fight.guard.character import movable_shields
 from ..scene.fight.guard.settings import GuardOptions, GuardSettings, guard_of, guarded_shots
 from ..scene.fight.impacts.settings import read_search
 from ..scene.fight.volley.stored import characters_of
-from ..scene.shields.settings import character_behind
+from ..scene.shields.characters import character_behind
 from .base import CommandOperator
 from .context import get_settings
 from .options import call_with_options, gather_options

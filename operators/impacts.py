@@ -4,10 +4,10 @@ import bpy
 from bpy.types import Collection, Object
 
 from ..errors import ShieldCastError, n_
+from ..scene.common.jobs import Job
 from ..scene.common.lookup import Objects, format_count, rpt_
 from ..scene.common.metadata import Role, is_artists, role_of
 from ..scene.common.options import Arguments, Rules, reference, with_options
-from ..scene.common.timeline import Job
 from ..scene.common.values import Outcome
 from ..scene.fight.commands.searches import clear_impacts, find_impacts_job
 from ..scene.fight.commands.update import impacts

@@ -13,10 +13,10 @@ from ..scene.common.options import Arguments, option, options_in, with_options
 from ..scene.common.values import Outcome
 from ..scene.fight.impacts.settings import FilmOptions
 from ..scene.fight.volley.stored import read_volley_settings
+from ..scene.shields.characters import barriers_of, character_behind
 from ..scene.shields.look.bloom import add_bloom, remove_bloom
 from ..scene.shields.look.commands import STYLES, apply_preset, has_strength, key_strength
 from ..scene.shields.look.shaping import has_look
-from ..scene.shields.settings import barriers_of, character_behind
 from ..scene.shields.upgrade_look import upgrade_look
 from .base import CommandOperator
 from .context import get_settings

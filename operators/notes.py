@@ -8,9 +8,9 @@ from bpy.types import Context, Event, Object, Operator
 
 from ..errors import ShieldCastError, n_
 from ..scene.common.arrays import Triple
+from ..scene.common.jobs import Job
 from ..scene.common.lookup import find_by_name, rpt_
 from ..scene.common.options import Arguments, named, option, options_in, with_options
-from ..scene.common.timeline import Job
 from ..scene.common.values import Outcome, Source
 from ..scene.fight.commands.notes import edit_shot_job, remove_shot_job, shoot_here_job
 from ..scene.fight.commands.volleys import shots_of

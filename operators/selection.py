@@ -26,7 +26,8 @@ from ..scene.common.values import Outcome
 from ..scene.common.visibility import character_of, is_a_body
 from ..scene.fight.volley.stored import characters_of
 from ..scene.rigs.sources import selected_bones
-from ..scene.shields.settings import barriers_of, character_behind, read_settings
+from ..scene.shields.characters import barriers_of, character_behind
+from ..scene.shields.settings import read_settings
 from ..scene.shields.volumes.traits import owner_of
 from .context import get_settings
 

@@ -22,8 +22,9 @@ from ..scene.fight.impacts.records import fight_object, stored_impacts
 from ..scene.fight.impacts.settings import Search
 from ..scene.fight.outputs.cues import set_sounds
 from ..scene.fight.volley.settings import VolleySettings
+from ..scene.shields.add_shields import add_shields_job
 from ..scene.shields.bake import bake_job
-from ..scene.shields.edit import add_shields_job, edit
+from ..scene.shields.edit import edit
 from ..scene.shields.objects import width_of
 from ..scene.shields.place import place_on_meshes, place_shield
 from ..scene.shields.volumes.commands import add_cylinder

@@ -5,11 +5,12 @@ from typing import Any
 from bpy.app.translations import pgettext_tip as tip_
 from bpy.types import Context, Object
 
+from ..scene.common.jobs import Job
 from ..scene.common.lookup import rpt_
 from ..scene.common.options import Arguments, Rules, option, reference, with_options
-from ..scene.common.timeline import Job
 from ..scene.common.values import Outcome
-from ..scene.shields.edit import add_shields_job, edit
+from ..scene.shields.add_shields import add_shields_job
+from ..scene.shields.edit import edit
 from ..scene.shields.place import is_usable_volume, place_shield
 from ..scene.shields.settings import is_still_on_moving, read_settings
 from .base import CommandOperator, poll_with

@@ -6,10 +6,10 @@ import bpy
 from bpy.types import Object
 
 from ..errors import ShieldCastError, n_
+from ..scene.common.jobs import Job
 from ..scene.common.lookup import rpt_
 from ..scene.common.metadata import Role, is_artists, role_of
 from ..scene.common.options import Arguments, named, with_options
-from ..scene.common.timeline import Job
 from ..scene.common.values import Outcome
 from ..scene.fight.commands.update import remove, update_job
 from ..scene.fight.freshness import is_out_of_date

@@ -4,10 +4,10 @@ import bpy
 from bpy.types import Collection, Context, Object
 
 from ..errors import ShieldCastError, n_
+from ..scene.common.jobs import Job
 from ..scene.common.lookup import as_objects, find_by_name
 from ..scene.common.metadata import Role, is_artists, objects_with
 from ..scene.common.options import Arguments, Rules, option, reference, with_options
-from ..scene.common.timeline import Job
 from ..scene.common.values import Outcome, Source
 from ..scene.fight.commands.volleys import add_volley_job, deal_again_job
 from ..scene.fight.reports import Volley

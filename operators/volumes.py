@@ -11,10 +11,10 @@ from mathutils.geometry import intersect_line_line
 from ..errors import ShieldCastError, n_
 from ..scene.common.arrays import column
 from ..scene.common.choices import Dimension
+from ..scene.common.jobs import Job, for_each
 from ..scene.common.lookup import deduplicate, format_length, rpt_
 from ..scene.common.metadata import STRENGTH, Role, is_volume, role_of
 from ..scene.common.options import Arguments, named, with_options
-from ..scene.common.timeline import Job, for_each
 from ..scene.common.values import Look, Outcome
 from ..scene.common.visibility import ancestors, character_of
 from ..scene.shields.volumes.commands import (

@@ -12,14 +12,15 @@ from bpy.types import Depsgraph, Object, Scene
 
 from ..errors import ShieldCastError
 from ..scene.common.data import discarding_nothing
+from ..scene.common.jobs import Job, run_job
 from ..scene.common.lookup import is_linked
 from ..scene.common.metadata import STRENGTH, role_of
-from ..scene.common.timeline import Job, run_job
 from ..scene.fight.freshness import glance_job
 from ..scene.fight.guard.constraints import lift_deleted_guards
 from ..scene.shields.bake import is_stale
 from ..scene.shields.look.materials import show_colour
-from ..scene.shields.settings import read_settings, settle
+from ..scene.shields.repairs import settle
+from ..scene.shields.settings import read_settings
 from ..scene.shields.volumes.fields import renew_pattern
 from ..scene.versioning.fights import is_older_fight, upgrade_fight
 

@@ -96,3 +96,8 @@ def widen_flags(flags: Array) -> Array:
 def transform_each(matrices: Array, points: Array) -> Array:
     """Return `points`, which are (N, 3) rows, each transformed by one of (N, 4, 4) `matrices`."""
     return np.einsum("nij,nj->ni", matrices[:, :3, :3], points) + matrices[:, :3, 3]
+
+
+def transform_points(matrix: Array, points: Array) -> Array:
+    """Return `points`, (..., 3), taken through a (4, 4) matrix."""
+    return points @ matrix[:3, :3].T + matrix[:3, 3]

@@ -23,7 +23,7 @@ from scenes import (
 )
 from shield_cast import api
 from shield_cast.demo.character import build_skin
-from shield_cast.scene.common.timeline import run_job
+from shield_cast.scene.common.jobs import run_job
 from shield_cast.scene.fight.freshness import glance_job
 from shield_cast.scene.fight.volley.bolts import shown_arcs
 from shield_cast.scene.rigs.skeleton import Skeleton

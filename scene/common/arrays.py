@@ -63,11 +63,6 @@ def column(matrix: Any, index: int) -> Vector:
     return matrix.col[index].xyz
 
 
-def transform_points(matrix: Array, points: Array) -> Array:
-    """Return `points`, (..., 3), taken through a (4, 4) matrix."""
-    return points @ matrix[:3, :3].T + matrix[:3, 3]
-
-
 def table_mesh(name: str, points: Array, columns: Mapping[str, Array]) -> bpy.types.Mesh:
     """Return a new table with vertices at `points`, (N, 3), and an attribute for each column.
 

@@ -16,10 +16,11 @@ from bpy.types import ID, Object
 
 from .animation import animated_paths, playing_curves, strips_of
 from .arrays import read_property
+from .jobs import Job
 from .lookup import mesh_of
 from .metadata import OVERLAY_ROLES, role_of
-from .nodes import input_path, inputs_of
-from .timeline import Job, animatable_parts, gather_dependencies
+from .modifiers import input_path, inputs_of
+from .timeline import animatable_parts, gather_dependencies
 from .visibility import is_barrier, may_be_seen
 
 _POSE = ("location", "rotation_euler", "rotation_quaternion", "rotation_axis_angle", "scale")

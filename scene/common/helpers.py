@@ -23,7 +23,7 @@ from .metadata import (
     update_metadata,
     write_metadata,
 )
-from .nodes import inputs_of, remove_modifier, set_input
+from .modifiers import inputs_of, remove_modifier, set_input
 
 _Block = TypeVar("_Block", bound=ID)
 

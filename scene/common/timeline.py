@@ -2,17 +2,15 @@
 
 import math
 import re
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from contextlib import ExitStack, closing
+from collections.abc import Iterable
 from functools import partial
-from typing import Any, NamedTuple, Self, TypeVar
+from typing import Any
 
 import bpy
 from bpy.types import ID, Collection, Depsgraph, FCurve, NodeTree, Object, Scene
 
 from ...errors import ShieldCastError, n_
 from .animation import (
-    UnkeyedValues,
     animated_blocks,
     constraint_holders,
     drivers_of,
@@ -21,11 +19,11 @@ from .animation import (
 )
 from .arrays import as_array, read_property
 from .choices import MOST_FRAMES, require_frame, require_within
+from .clock import changes_between
 from .compat import action_curves
-from .data import set_if_changed, set_until
-from .lookup import deduplicate, mesh_of, node_groups_of, rpt_, translate_error, warn_about
+from .lookup import deduplicate, mesh_of, node_groups_of, rpt_, warn_about
 from .metadata import OVERLAY_ROLES, Role, is_artists, role_of
-from .nodes import inputs_of
+from .modifiers import inputs_of
 
 CLOCKED_MODIFIERS = {
     "WAVE",
@@ -186,190 +184,7 @@ def _reads_the_time(tree: NodeTree) -> bool:
 # Simulations.
 
 
-class Simulation(NamedTuple):
-    owner: ID
-    first: int
-    last: int
-
-
-def unbaked_simulations() -> list[Simulation]:
-    scene = bpy.context.scene
-    found = [simulation for obj in scene.objects for simulation in _simulations_of(obj)]
-    world = scene.rigidbody_world
-    if world and world.enabled and not world.point_cache.is_baked:
-        found.append(Simulation(scene, world.point_cache.frame_start, world.point_cache.frame_end))
-    return found
-
-
-def _simulations_of(obj: Object) -> Iterator[Simulation]:
-    """Those of its modifiers that are not baked."""
-    scene = bpy.context.scene
-    for modifier in (modifier for modifier in obj.modifiers if modifier.show_viewport):
-        for cache in _point_caches(modifier):
-            if not cache.is_baked:
-                yield Simulation(obj, cache.frame_start, cache.frame_end)
-        if isinstance(modifier, bpy.types.ParticleSystemModifier):
-            system = modifier.particle_system
-            if system.settings.type == "EMITTER" and not system.point_cache.is_baked:
-                first = min(scene.frame_start, math.floor(system.settings.frame_start))
-                last = math.ceil(system.settings.frame_end + system.settings.lifetime) + 1
-                yield Simulation(obj, first, last)
-        for zone in simulation_zones(modifier):
-            if zone.use_custom_simulation_frame_range:
-                yield Simulation(obj, zone.frame_start, zone.frame_end)
-            elif scene.use_custom_simulation_range:
-                yield Simulation(obj, scene.simulation_frame_start, scene.simulation_frame_end)
-            else:
-                yield Simulation(obj, scene.frame_start, scene.frame_end)
-
-
-def simulation_zones(modifier: Any) -> list[Any]:
-    bakes = modifier.bakes if modifier.type == "NODES" else ()
-    return [bake for bake in bakes if bake.node and bake.node.type == "SIMULATION_OUTPUT"]
-
-
-def _point_caches(modifier: Any) -> list[bpy.types.PointCache]:
-    if modifier.type in {"CLOTH", "SOFT_BODY"}:
-        return [modifier.point_cache]
-    if modifier.type == "DYNAMIC_PAINT" and modifier.canvas_settings:
-        return [surface.point_cache for surface in modifier.canvas_settings.canvas_surfaces]
-    if modifier.type == "PARTICLE_SYSTEM" and modifier.particle_system.use_hair_dynamics:
-        return [modifier.particle_system.point_cache]
-    return []
-
-
-def _forget(simulation: Simulation) -> None:
-    """Empty its cache. A jump of the playhead leaves wrong frames there, which nothing marks."""
-    if isinstance(simulation.owner, Scene):
-        cache = simulation.owner.rigidbody_world.point_cache
-        cache.frame_step = cache.frame_step
-    else:
-        simulation.owner.update_tag()
-
-
 # Walking the frames.
-
-T = TypeVar("T")
-Job = Generator[float, None, T]
-"""Yields its progress from 0 to 1 and returns its result. Closing it early changes nothing."""
-
-
-def run_job(job: Job[T], on_progress: Callable[[float], Any] = bool) -> T:
-    try:
-        while True:
-            on_progress(next(job))
-    except StopIteration as done:
-        return done.value
-    finally:
-        job.close()
-
-
-def scale_progress(job: Job[T], start: float, end: float) -> Job[T]:
-    """The job, with its progress running from `start` to `end`."""
-    with closing(job):
-        try:
-            while True:
-                yield start + (end - start) * next(job)
-        except StopIteration as done:
-            return done.value
-
-
-class Clock:
-    """Goes to any time and shows what playback from the start would. Use it in `with`.
-
-    Afterwards the frame is back, with the changes that were not keyed, and simulations hold what
-    playback would have left. Time Stretching is off meanwhile, so frames are those of the keys.
-    """
-
-    def __init__(self, last: float) -> None:
-        scene = bpy.context.scene
-        self._scene = scene
-        self._now = scene.frame_current + scene.frame_subframe
-        self._simulations = unbaked_simulations()
-        self._simulated_until = -math.inf
-        # They must get as far as the playhead too, or going back to it would be a jump.
-        self.run_up(math.ceil(max(last, scene.frame_current_final)) + 1)
-        self._undo = ExitStack()
-
-    def __enter__(self) -> Self:
-        scene = self._scene
-        undo = self._undo
-        undo.callback(bpy.context.view_layer.update)
-        undo.callback(UnkeyedValues().restore)
-        # Markers switch cameras.
-        undo.callback(set_if_changed, scene, "camera", scene.camera)
-        for simulation in self._simulations:
-            if getattr(simulation.owner, "use_simulation_cache", True) is False:
-                set_until(undo, simulation.owner, "use_simulation_cache", True)
-            _forget(simulation)
-        undo.callback(self._jump, self._now)
-        undo.callback(set_if_changed, scene.render, "frame_map_new", scene.render.frame_map_new)
-        undo.callback(self._simulate_to, scene.frame_current_final)
-        set_if_changed(scene.render, "frame_map_new", scene.render.frame_map_old)
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._undo.close()
-
-    def go_to(self, time: float) -> Depsgraph:
-        if self._simulate_to(time) != time:
-            self._jump(time)
-        return bpy.context.evaluated_depsgraph_get()
-
-    def run_up(self, before: float) -> list[int]:
-        """The frames to simulate before that time. Going to each in turn lets a job be watched."""
-        frames = set[int]()
-        for simulation in self._simulations:
-            first = max(simulation.first, self._simulated_until + 1)
-            span = range(int(first), min(simulation.last + 1, math.ceil(before)))
-            way_out = n_("bake the simulations, or start them later")
-            require_within(len(span), MOST_FRAMES, n_("frames of simulation"), way_out)
-            frames.update(span)
-        return sorted(frames)
-
-    def _simulate_to(self, time: float) -> int | None:
-        """Returns the last frame that it stepped to."""
-        frame = None
-        for frame in self.run_up(math.ceil(time) + 1):
-            self._simulated_until = frame
-            self._jump(frame)
-        return frame
-
-    def _jump(self, time: float) -> None:
-        set_time(self._scene, time)
-
-
-def set_time(scene: Scene, time: float) -> None:
-    """Have Blender evaluate a scene at any time. No other code changes the frame to sample it."""
-    scene.frame_set(math.floor(time), subframe=time % 1)
-
-
-def refresh_frame() -> None:
-    """Evaluate the current frame again, as a change of frame would, with the same camera."""
-    scene = bpy.context.scene
-    camera = scene.camera
-    set_time(scene, scene.frame_current + scene.frame_subframe)
-    set_if_changed(scene, "camera", camera)
-
-
-def walk_frames(frames: Sequence[float], visit: Callable[[float, Depsgraph], Any]) -> Job[None]:
-    """Calls `visit` on each frame, in rising order, with a `Clock`."""
-    with Clock(frames[-1]) as clock:
-        run_up = clock.run_up(frames[0])
-        for done, frame in enumerate([*run_up, *frames]):
-            depsgraph = clock.go_to(frame)
-            if done >= len(run_up):
-                visit(frame, depsgraph)
-            yield (done + 1) / (len(run_up) + len(frames))
-
-
-def changes_between(first: int, last: int, look: Callable[[Depsgraph], bytes]) -> bool:
-    """Whether `look` gives different answers on a few frames. Uneven gaps fall in with no cycle."""
-    seen = set()
-    if first < last:
-        frames = sorted({round(first + (last - first) * (step / 7) ** 2) for step in range(8)})
-        run_job(walk_frames(frames, lambda _, depsgraph: seen.add(look(depsgraph))))
-    return len(seen) > 1
 
 
 def seen_at(frame: float) -> float:
@@ -390,56 +205,6 @@ def blocked_drivers() -> list[str]:
     return warn_about(text, sorted(owners, key=lambda block: block.name))
 
 
-_OUR_PACKAGE = __name__.removesuffix("scene.common.timeline")
-
-
-def has_foreign_handlers(*events: list[Any]) -> bool:
-    """Return whether a script or another add-on runs on one of these lists of handlers."""
-    modules = [str(getattr(handler, "__module__", "")) for event in events for handler in event]
-    return not all(module.startswith(_OUR_PACKAGE) for module in modules)
-
-
-class Updates:
-    """Notes which objects Blender evaluates anew, after an edit or a change of frame."""
-
-    def __init__(self, undo: ExitStack) -> None:
-        """`undo` ends it."""
-        self._reshaped: set[Object] = set()
-        self._moved: set[Object] = set()
-        handlers = bpy.app.handlers
-        for event, handler in (
-            (handlers.frame_change_post, self._note_frame),
-            (handlers.depsgraph_update_post, self._note),
-        ):
-            event.append(handler)
-            undo.callback(_remove_handler, event, handler)
-
-    def take(self) -> tuple[set[Object], set[Object]]:
-        """Return the objects that were reshaped, and those that were moved, since the last call."""
-        updated = self._reshaped, self._moved
-        self._reshaped = set()
-        self._moved = set()
-        return updated
-
-    def _note_frame(self, scene: Scene, depsgraph: Depsgraph | None = None) -> None:
-        self._note(scene, depsgraph)
-        # Blender would evaluate what another handler has changed, and tell no one of it.
-        if depsgraph and has_foreign_handlers(bpy.app.handlers.frame_change_post):
-            depsgraph.update()
-
-    def _note(self, _: Scene, depsgraph: Depsgraph | None = None) -> None:
-        for update in depsgraph.updates if depsgraph else ():
-            obj = update.id.original
-            if isinstance(obj, Object):
-                (self._reshaped if update.is_updated_geometry else self._moved).add(obj)
-
-
-def _remove_handler(event: list[Any], handler: Any) -> None:
-    # Opening a file has emptied the list already.
-    if handler in event:
-        event.remove(handler)
-
-
 def shared_range(objects: Iterable[Object], start: int | None, end: int | None) -> range:
     """As `frame_range`, but by default only the part of their animation that the scene shows."""
     scene = frame_range((), None, None)
@@ -455,23 +220,3 @@ def frames_spanning(times: Iterable[float]) -> range:
     """The whole frames from the first of these times to the last."""
     in_order = sorted(times)
     return frame_range((), math.floor(in_order[0]), math.ceil(in_order[-1]))
-
-
-def for_each(
-    objects: list[Object], step: Callable[[Object], Any]
-) -> Job[tuple[list[Any], list[str]]]:
-    """What each step or job gave, and a warning for each refusal. It refuses only if all do."""
-    done = []
-    errors = []
-    for place, obj in enumerate(objects):
-        try:
-            if isinstance(result := step(obj), Generator):
-                result = yield from scale_progress(
-                    result, place / len(objects), (place + 1) / len(objects)
-                )
-            done.append(result)
-        except ShieldCastError as error:
-            errors.append(error)
-    if not done:
-        raise errors[0] if errors else ShieldCastError(n_("Nothing is selected: click a character"))
-    return done, list(map(translate_error, errors))

@@ -9,10 +9,11 @@ from bpy.types import Object
 from ...errors import ShieldCastError, n_
 from ..common.choices import MOST_EXPORTED_POSES, Clips, require_within
 from ..common.files import replacing
+from ..common.jobs import Job
 from ..common.lookup import Objects, as_objects, format_count, mesh_of, metres_per_unit, rpt_
 from ..common.metadata import Role, is_artists, is_field, objects_with, role_of, whole_of
 from ..common.options import FRAME_END, FRAME_START, Rules, option, with_options
-from ..common.timeline import Job, blocked_drivers, moving_range
+from ..common.timeline import blocked_drivers, moving_range
 from ..common.values import Outcome
 from ..common.visibility import character_of, gather_meshes, holders, may_be_seen
 from ..fight.commands.update import impacts, update_if_stale_job

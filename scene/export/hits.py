@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 
 from ...solvers.export.tracks import Y_UP, transform_normal
-from ...solvers.vectors import unit
-from ..common.arrays import transform_points
+from ...solvers.vectors import transform_points, unit
 from ..common.lookup import frames_per_second
 from ..fight.impacts.found import Impact
 from ..fight.outputs.cues import Firing

@@ -12,7 +12,7 @@ from ..common.arrays import read_property
 from ..common.helpers import modifiers_for
 from ..common.lookup import mesh_of, rpt_
 from ..common.metadata import Role, is_beam, is_volume, read_metadata, role_of
-from ..common.nodes import set_input
+from ..common.modifiers import set_input
 from ..shields.look.beams import TUBE_VERTICES
 from ..shields.look.shaping import SHAPING
 from .samples import get_shape_keys

@@ -12,10 +12,11 @@ from ...solvers.checks import Array
 from ...solvers.export.tracks import find_change, scale_axes
 from ...solvers.quaternions import compose
 from ..common.arrays import Triple, read_property, read_world_matrix, triple
+from ..common.clock import walk_frames
 from ..common.helpers import helpers_of
+from ..common.jobs import Job
 from ..common.lookup import frames_per_second, mesh_of, require_finite
 from ..common.metadata import STRENGTH, Role, is_beam, objects_with, role_of
-from ..common.timeline import Job, walk_frames
 from ..common.visibility import Visibility
 from ..fight.outputs.tables import colour_now
 from ..raycast.meshes import read_positions

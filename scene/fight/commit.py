@@ -9,8 +9,8 @@ from bpy.types import Object
 
 from ...solvers.checks import Array
 from ..common.animation import UnkeyedValues
+from ..common.clock import refresh_frame
 from ..common.metadata import Role, local_objects
-from ..common.timeline import refresh_frame
 from ..shields.look.shaping import allow_for_layers
 from ..shields.objects import noting_let_go
 from .freshness import store_checksums, store_pose_hashes, store_settings_checksum

@@ -14,10 +14,13 @@ from bpy.types import Depsgraph, Object
 
 from ...solvers.checks import Array
 from ...solvers.pose_hash import are_different
+from ...solvers.vectors import transform_points
 from ..common.animation import all_constraints_to, constraint_holders
-from ..common.arrays import read_rows, read_world_matrix, transform_points
+from ..common.arrays import read_rows, read_world_matrix
 from ..common.changes import checksums_job, is_plain
+from ..common.clock import walk_frames
 from ..common.guard_constraints import gather_guard_helpers, suspend_guard_constraints
+from ..common.jobs import Job, run_job
 from ..common.lookup import as_objects, deduplicate, metres_per_unit
 from ..common.metadata import (
     METADATA_KEY,
@@ -27,14 +30,8 @@ from ..common.metadata import (
     role_of,
     update_metadata,
 )
-from ..common.timeline import (
-    Job,
-    frames_spanning,
-    gather_dependencies,
-    run_job,
-    unbaked_simulations,
-    walk_frames,
-)
+from ..common.simulations import unbaked_simulations
+from ..common.timeline import frames_spanning, gather_dependencies
 from ..common.visibility import gather_barriers, gather_scenery
 from ..raycast.meshes import is_one_mesh
 from ..shields.look.wear import CUE

@@ -9,6 +9,7 @@ import bpy
 from bpy.types import Collection, Object
 
 from ...errors import ShieldCastError
+from ..common.jobs import for_each, run_job
 from ..common.lookup import as_objects, require_editable, require_posable, rpt_, translate_error
 from ..common.metadata import (
     METADATA_KEY,
@@ -19,7 +20,6 @@ from ..common.metadata import (
     role_of,
     update_metadata,
 )
-from ..common.timeline import for_each, run_job
 from ..rigs.sources import RayReader
 from ..shields.look.wear import CUE, cue_of, set_cue
 from ..shields.objects import remove_made

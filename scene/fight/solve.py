@@ -15,8 +15,9 @@ from bpy.types import Object
 
 from ...solvers.checks import Array
 from ..common.guard_constraints import suspend_guard_constraints
+from ..common.jobs import Job, scale_progress
 from ..common.lookup import require_local
-from ..common.timeline import Job, frames_spanning, scale_progress
+from ..common.timeline import frames_spanning
 from ..common.visibility import meshes_of
 from ..shields.look.wear import CUE
 from .commit import Solution, commit
@@ -35,12 +36,12 @@ from .outputs.writing import outputs_suspended
 from .record import Arrays, Record, read_record
 from .reports import Impacts, Solved, gather_warnings
 from .sampling.sampler import Sampler, StillObjectMovedError
-from .sampling.take import Take
+from .sampling.samples import Take
 from .settings import Fight, read_fight
 from .volley.aim import Aims, read_ends_job
 from .volley.bolts import fade_frames
-from .volley.deal import dealing
 from .volley.flights import VolleyShots
+from .volley.generate import dealing
 from .volley.guns import trace_guns, turn_guns
 from .volley.stored import generation_key
 

@@ -21,9 +21,9 @@ from ...solvers.orientation import UP
 from ...solvers.sweep.boxes import transform_boxes
 from ...solvers.sweep.ground import Ground, join_shells
 from ...solvers.sweep.landing import Shell
-from ...solvers.vectors import frame_around, unit
+from ...solvers.vectors import frame_around, transform_points, unit
 from ..common.animation import animated_paths
-from ..common.arrays import as_array, column, transform_points, triple
+from ..common.arrays import as_array, column, triple
 from ..common.choices import LandBy, require_size
 from ..common.lookup import (
     Objects,

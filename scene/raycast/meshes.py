@@ -18,10 +18,11 @@ from ...errors import ShieldCastError, n_
 from ...solvers.checks import Array
 from ...solvers.rays.instances import Instances
 from ...solvers.rays.mesh import Mesh
-from ..common.arrays import as_array, read_property, transform_points
+from ...solvers.vectors import transform_points
+from ..common.arrays import as_array, read_property
+from ..common.clock import changes_between
 from ..common.lookup import node_groups_of, original_of, require_finite, require_posable
 from ..common.metadata import METADATA_KEY, role_of
-from ..common.timeline import changes_between
 from ..common.visibility import SURFACE_TYPES, is_fog, is_only_volume, left_out_of_view
 
 _LARGEST_COORDINATE = 1e30

@@ -7,8 +7,8 @@ import numpy as np
 from bpy.types import Depsgraph, Object
 
 from ...solvers.checks import Array
-from ...solvers.vectors import length
-from ..common.arrays import read_world_matrix, transform_points, triple
+from ...solvers.vectors import length, transform_points
+from ..common.arrays import read_world_matrix, triple
 from ..common.lookup import armature_of, mesh_of
 from ..common.visibility import gather_meshes
 from ..raycast.meshes import Snapshot, read_positions

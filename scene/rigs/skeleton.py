@@ -16,8 +16,8 @@ from bpy.types import Depsgraph, Object
 
 from ...errors import ShieldCastError, n_
 from ...solvers.checks import Array
-from ...solvers.vectors import length
-from ..common.arrays import column, read_property, read_world_matrix, transform_points
+from ...solvers.vectors import length, transform_points
+from ..common.arrays import column, read_property, read_world_matrix
 from ..common.lookup import armature_of
 from ..common.metadata import role_of
 from ..common.visibility import meshes_of

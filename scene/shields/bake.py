@@ -15,11 +15,13 @@ from ...solvers.vectors import last_true, runs
 from ..common.animation import MOTION_PATHS, animated_paths
 from ..common.changes import checksum_of
 from ..common.choices import MOST_BAKED_POSES, MOST_SMOOTHING, OnMiss, require_within
+from ..common.clock import walk_frames
 from ..common.data import discarding_together
 from ..common.guard_constraints import suspend_guard_constraints
+from ..common.jobs import Job
 from ..common.lookup import Objects, format_count, format_spans, rpt_
 from ..common.options import FRAME_END, FRAME_START, option, with_options
-from ..common.timeline import Job, blocked_drivers, moving_range, walk_frames
+from ..common.timeline import blocked_drivers, moving_range
 from ..common.values import Outcome, Poses
 from ..rigs.sources import RayReader
 from .motion import Keyed, ResultSettings

@@ -14,7 +14,6 @@ from bpy.types import ID, Collection, Depsgraph, Object
 from mathutils import Matrix
 
 from ...errors import ShieldCastError, n_
-from ...solvers.checks import Array
 from ..common.animation import curves_on
 from ..common.arrays import triple
 from ..common.choices import NO_OBJECT, Spawn
@@ -164,12 +163,6 @@ def compute_bend(look: Look, size: float, radius: float) -> float:
     if not look.curved or look.spawn != Spawn.SHIELD:
         return 0.0
     return min((look.size or size) / radius, math.tau)
-
-
-def size_on_volume(matrix: Array) -> float:
-    """Return the default width of a shield on a volume with this (4, 4) world matrix."""
-    radius, _, half_height = np.linalg.norm(matrix[:3, :3], axis=0)
-    return float(min(radius, 0.6 * half_height))
 
 
 def measure_default_size(obj: Object, depsgraph: Depsgraph) -> float:

@@ -12,7 +12,8 @@ from bpy.types import NodeTree, Object
 
 from ..common.formats import Entries
 from ..common.helpers import borrow_rest_position
-from ..common.nodes import VECTOR, Value, add_modifier
+from ..common.modifiers import add_modifier
+from ..common.nodes import VECTOR, Value
 from .slots import VERTICES_PER_SLOT, SharedHelper, Slot, SlotTree, add_slot_helper
 
 

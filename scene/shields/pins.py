@@ -27,7 +27,8 @@ from ...solvers.rays.pins import (
     place_on_triangles,
 )
 from ...solvers.rays.raycast import cast, joined
-from ..common.arrays import as_array, read_attribute, transform_points, triple
+from ...solvers.vectors import transform_points
+from ..common.arrays import as_array, read_attribute, triple
 from ..common.data import set_until
 from ..common.lookup import mesh_of
 from ..common.values import Pin, Poses

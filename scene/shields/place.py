@@ -51,7 +51,8 @@ from .look.shaping import allow_for_layers
 from .mesh_target import MeshTarget
 from .motion import Motion, ResultSettings
 from .objects import check_result_look, compute_bend, remove_made, set_poses, spawn
-from .settings import read_editable_settings, settle, solve_current_poses
+from .repairs import settle
+from .settings import read_editable_settings, solve_current_poses
 from .switching import (
     ON_MISS,
     find_artist_keyed_paths,

@@ -25,7 +25,7 @@ from ..common.choices import AXES, Aim
 from ..common.formats import Entries
 from ..common.lookup import deduplicate, mesh_of
 from ..common.metadata import as_group
-from ..common.nodes import add_modifier
+from ..common.modifiers import add_modifier
 from ..common.timeline import gather_dependencies
 from ..common.values import Source
 from ..common.visibility import character_of, keyed_hiding

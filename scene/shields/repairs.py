@@ -21,13 +21,16 @@ from ..common.helpers import discard_unused_helpers, helpers_of
 from ..common.lookup import is_linked
 from ..common.metadata import (
     METADATA_KEY,
+    Role,
     as_group,
     is_volume,
+    objects_with,
     pack,
     read_metadata,
     update_metadata,
 )
 from .motion import ResultSettings
+from .settings import read_settings
 from .slots import SharedHelper, Slot, SlotRequest, attach_to_slot, find_slot
 from .volumes.traits import owner_of
 
@@ -136,3 +139,20 @@ def _convert_tuples_to_lists(entry: Any) -> Any:
     if isinstance(entry, dict):
         return {name: _convert_tuples_to_lists(value) for name, value in entry.items()}
     return list(entry) if isinstance(entry, tuple) else entry
+
+
+def settle() -> None:
+    """Undo harmful parenting, and build the helpers that results lack or that no longer match."""
+    unparent_volumes()
+    requests = []
+    for result in objects_with(Role.RESULT):
+        if not is_following(result):
+            continue
+        # A result that cannot be read is left alone. Update says what is wrong with it.
+        with suppress(ShieldCastError):
+            settings = read_settings(result)
+            unparent_result(result, settings)
+            request = settings.motion.request_slot(result, settings)
+            if request:
+                requests.append((result, settings, request))
+    repair_helpers(requests)

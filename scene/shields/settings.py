@@ -14,7 +14,6 @@ from ..common.formats import Entries
 from ..common.lookup import Objects, as_objects, require_editable
 from ..common.metadata import (
     Role,
-    is_volume,
     kind_named,
     objects_with,
     pack,
@@ -22,19 +21,15 @@ from ..common.metadata import (
     role_of,
     unpack,
     update_metadata,
-    whole_of,
 )
 from ..common.timeline import animated_range
 from ..common.values import Pin, Poses
-from ..common.visibility import character_of, gather_barriers
 from ..rigs.sources import source_notes, stored_source
 from .live import Live
 from .motion import Keyed, Motion, ResultSettings
 from .pins import Pinned, read_pin_poses
-from .repairs import is_following, repair_helpers, unparent_result, unparent_volumes
 from .target import Target
 from .volumes.kinds import restore_target
-from .volumes.traits import owner_of
 
 MOTIONS = (Motion, Live, Pinned, Keyed)
 """Every kind of motion that stored settings can name."""
@@ -153,56 +148,3 @@ def solve_current_poses(settings_by_result: Mapping[Object, ResultSettings]) -> 
         for row, result in enumerate(group):
             pose_by_result[result] = poses[row : row + 1]
     return pose_by_result
-
-
-def settle() -> None:
-    """Undo harmful parenting, and build the helpers that results lack or that no longer match."""
-    unparent_volumes()
-    requests = []
-    for result in objects_with(Role.RESULT):
-        if not is_following(result):
-            continue
-        # A result that cannot be read is left alone. Update says what is wrong with it.
-        with suppress(ShieldCastError):
-            settings = read_settings(result)
-            unparent_result(result, settings)
-            request = settings.motion.request_slot(result, settings)
-            if request:
-                requests.append((result, settings, request))
-    repair_helpers(requests)
-
-
-def character_behind(obj: Object) -> Object:
-    """Return the character that `obj` belongs to, as a part of it, its volume or its shield."""
-    whole = whole_of(obj)
-    if is_volume(whole):
-        obj = owner_of(whole) or obj
-    elif role_of(whole) == Role.RESULT:
-        settings = read_settings(whole, partial=True)
-        source_object = settings.source.object
-        volume_owner = owner_of(settings.volume) if settings.volume else None
-        if source_object and character_of(source_object).pose:
-            obj = source_object
-        else:
-            obj = volume_owner or source_object or obj
-    character = character_of(obj)
-    # An importer may put the armature under an empty.
-    rigs = [child for child in character.children_recursive if child.pose]
-    if not character.pose and len(rigs) == 1:
-        return rigs[0]
-    return character
-
-
-def barriers_of(character: Object) -> list[Object]:
-    """Return a character's shields and force fields by name. A shield with parts counts once."""
-    wholes = dict.fromkeys(whole_of(obj) for obj in gather_barriers())
-    barriers = [obj for obj in wholes if character_behind(obj) == character]
-    return sorted(barriers, key=lambda obj: obj.name)
-
-
-def stored_character(obj: Object) -> Object:
-    """Return the character that a volley or a guard was made for, or raise if it was deleted."""
-    character = read_metadata(obj).get("character")
-    if not character or not character.users_scene:
-        raise ShieldCastError(n_('The character of "{}" was deleted: remove it'), obj.name)
-    return character

@@ -26,7 +26,8 @@ from .look.shaping import keep_curve
 from .motion import Motion, ResultSettings
 from .objects import set_pose
 from .pins import build_pinned_motions, find_pins
-from .settings import read_editable_settings, read_settings, settle, write_settings
+from .repairs import settle
+from .settings import read_editable_settings, read_settings, write_settings
 from .slots import find_slot
 
 ON_MISS = option(OnMiss.HIDE, "On a Miss", "What a live result does while its ray hits nothing")

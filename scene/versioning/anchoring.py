@@ -11,13 +11,14 @@ import numpy as np
 from bpy.types import Object
 
 from ...errors import ShieldCastError
-from ..common.arrays import transform_points, triple
+from ...solvers.vectors import transform_points
+from ..common.arrays import triple
 from ..common.guard_constraints import suspend_guard_constraints
+from ..common.jobs import run_job
 from ..common.metadata import METADATA_KEY, Role, local_objects, update_metadata
-from ..common.timeline import run_job
 from ..fight.freshness import are_settings_as_solved, store_settings_checksum
 from ..fight.sampling.posing import Posers
-from ..fight.sampling.take import Take
+from ..fight.sampling.samples import Take
 from ..fight.settings import read_fight, require_fireable
 from ..fight.volley.shots import shots_in, store_shots
 from ..fight.volley.stored import read_volley

@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from ..checks import Array
-from ..vectors import length
+from ..vectors import length, transform_points
 from ..volumes.solids import Solid
 from .boxes import BULGE, Boxes, Moves, sweep_boxes, transform_boxes
 from .triangles import Clusters, winding_number
@@ -95,12 +95,14 @@ class MeshObstacle(_Placed):
     def probes(self) -> Array:
         """(PROBES, 3) some of its vertices, in the world."""
         positions = self.shape.positions
-        return _transform(self.matrix, positions[np.arange(PROBES) * len(positions) // PROBES])
+        return transform_points(
+            self.matrix, positions[np.arange(PROBES) * len(positions) // PROBES]
+        )
 
     def sample_points(self) -> Array:
         """Return (N, 3) vertices in the world: enough that a small piece of it has some."""
         positions = self.shape.positions
-        return _transform(self.matrix, positions[:: len(positions) // _SAMPLES + 1])
+        return transform_points(self.matrix, positions[:: len(positions) // _SAMPLES + 1])
 
     def continues(self, earlier: Self) -> bool:
         """Return whether its vertices are those of `earlier`, moved."""
@@ -141,7 +143,7 @@ class MeshObstacle(_Placed):
         """Return the (N, 3 corners, 3) triangles that were struck; NaN for one that is gone."""
         vertices = impacts["vertices"]
         positions = self.shape.positions
-        corners = _transform(self.matrix, positions.take(vertices, axis=0, mode="clip"))
+        corners = transform_points(self.matrix, positions.take(vertices, axis=0, mode="clip"))
         corners[vertices.max(axis=1) >= len(positions)] = np.nan
         return corners
 
@@ -149,7 +151,9 @@ class MeshObstacle(_Placed):
         """Return whether it is closed, or nearly, around each of (N, 3) points."""
         inside = ((self.box[0] < points) & (points < self.box[1])).all(axis=1)
         if inside.any():
-            corners = _transform(self.matrix, self.shape.positions)[self.shape.topology.triangles]
+            corners = transform_points(self.matrix, self.shape.positions)[
+                self.shape.topology.triangles
+            ]
             windings = np.array([winding_number(corners, point) for point in points[inside]])
             inside[inside] = np.abs(windings) > _MOSTLY_CLOSED
         return inside
@@ -200,7 +204,7 @@ class VolumeObstacle(_Placed):
 
     @cached_property
     def probes(self) -> Array:
-        return _transform(self.matrix, _UNIT_PROBES)
+        return transform_points(self.matrix, _UNIT_PROBES)
 
     def sample_points(self) -> Array:
         return self.probes
@@ -226,7 +230,7 @@ class VolumeObstacle(_Placed):
 
     def place_spots(self, impacts: Array) -> Array:
         """Return (N, 3 corners, 3) triangles that have the spot first, and turn with it."""
-        spots = _transform(self.matrix, impacts["local"])
+        spots = transform_points(self.matrix, impacts["local"])
         return spots[:, None] + np.array([np.zeros(3), self.axes[:, 0], self.axes[:, 1]])
 
     def holds(self, points: Array) -> Array:
@@ -282,7 +286,3 @@ class Parts:
 
 
 NO_PARTS = Parts(0, [].__getitem__, np.empty((2, 3, 0)))
-
-
-def _transform(matrix: Array, points: Array) -> Array:
-    return points @ matrix[:3, :3].T + matrix[:3, 3]

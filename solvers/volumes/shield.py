@@ -246,3 +246,9 @@ def _smooth_tracks(columns: Array, frames: float, tracks: int) -> Array:
     padded = np.pad(columns.reshape(3 * tracks, -1), [(0, 0), (margin, margin)], mode="edge")
     blurred = [np.convolve(row, weights, "valid") for row in padded]
     return np.reshape(blurred, columns.shape)
+
+
+def size_on_volume(matrix: Array) -> float:
+    """Return the default width of a shield on a volume with this (4, 4) world matrix."""
+    radius, _, half_height = np.linalg.norm(matrix[:3, :3], axis=0)
+    return float(min(radius, 0.6 * half_height))

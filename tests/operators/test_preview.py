@@ -5,7 +5,7 @@ from oracles import close
 from scenes import guard, made_by, ops, plane, pointer, select, where
 from shield_cast import api
 from shield_cast.operators.shields import SHIELD_CAST_OT_place_shield
-from shield_cast.scene.common.timeline import run_job
+from shield_cast.scene.common.jobs import run_job
 from shield_cast.ui.preview import build_previews
 
 

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 import bpy
 import scenes
 from shield_cast import api
-from shield_cast.scene.common.nodes import GeometryTree, add_modifier
+from shield_cast.scene.common.modifiers import add_modifier
+from shield_cast.scene.common.nodes import GeometryTree
 
 from .animation import play
 from .measure import race, versus

@@ -8,9 +8,9 @@ from bpy.types import Object
 from ....errors import ShieldCastError, n_
 from ....solvers.checks import require_number
 from ...common.choices import LAST_FRAME
+from ...common.jobs import run_job
 from ...common.lookup import format_names, original_of, require_local, rpt_
 from ...common.metadata import Role, role_of
-from ...common.timeline import run_job
 from ...common.values import Outcome
 from ...shields.look.shaping import has_look
 from ..impacts.found import Impact

@@ -2,10 +2,10 @@
 
 from bpy.types import Object
 
+from ...common.jobs import Job
 from ...common.lookup import original_of, require_local, rpt_
-from ...common.timeline import Job
 from ...common.values import Outcome
-from ...shields.settings import character_behind
+from ...shields.characters import character_behind
 from ..guard.character import GuardedCharacter
 from ..guard.settings import GuardSettings, add_guard_object, guard_of
 from ..projectiles.gather import shot_objects

@@ -16,9 +16,11 @@ from numpy.typing import ArrayLike
 from ....errors import ShieldCastError, n_
 from ....solvers.checks import Array, as_point, require_number
 from ....solvers.orientation import UP
-from ....solvers.vectors import unit
-from ...common.arrays import Triple, read_world_matrix, transform_points, triple
+from ....solvers.vectors import transform_points, unit
+from ...common.arrays import Triple, read_world_matrix, triple
 from ...common.choices import LARGEST_NUMBER, require_frame
+from ...common.clock import walk_frames
+from ...common.jobs import Job, run_job
 from ...common.lookup import (
     find_by_name,
     format_names,
@@ -30,7 +32,6 @@ from ...common.lookup import (
 )
 from ...common.metadata import Role, role_of, whole_of
 from ...common.options import option, with_options
-from ...common.timeline import Job, run_job, walk_frames
 from ...common.values import Source
 from ...common.visibility import character_of, gather_barriers, gather_scenery, has_surface
 from ...raycast.hits import raycast

@@ -1,10 +1,10 @@
 """Find Impacts and Clear Impacts: the named searches of the artist's own shots."""
 
 from ....errors import n_
+from ...common.jobs import Job
 from ...common.lookup import find_by_name, format_count, rpt_
 from ...common.metadata import Role, local_objects
 from ...common.options import optional, with_options
-from ...common.timeline import Job
 from ...common.values import Outcome
 from ..impacts.records import add_holder
 from ..impacts.settings import Search, searches_by_name

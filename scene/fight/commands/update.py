@@ -1,8 +1,8 @@
 """Update and Remove, for all that Shield Cast has stored in the scene."""
 
+from ...common.jobs import Job, run_job
 from ...common.lookup import Objects, as_objects, format_names, require_local, rpt_
 from ...common.metadata import Role, is_artists, local_objects, objects_with, role_of
-from ...common.timeline import Job, run_job
 from ...common.values import Outcome
 from ...common.visibility import is_barrier
 from ...shields.objects import noting_let_go, remove_made

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 from bpy.types import Object
 
+from ...common.jobs import Job
 from ...common.lookup import original_of
 from ...common.options import optional, with_options
-from ...common.timeline import Job
 from ..reports import Volley
 from ..settings import Fight, require_fireable
 from ..solve import load_fight, solve

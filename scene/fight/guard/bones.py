@@ -24,7 +24,7 @@ from ....solvers.guard.bone_changes import (
 from ....solvers.guard.spaces import invert_matrices
 from ...common.metadata import Role, role_of
 from ...rigs.anatomy import Anatomy
-from ..sampling.take import Take
+from ..sampling.samples import Take
 
 
 class BoneLayer(NamedTuple):

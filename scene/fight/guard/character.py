@@ -13,8 +13,9 @@ from ...common.metadata import is_artists, is_volume
 from ...common.timeline import frames_spanning
 from ...common.visibility import meshes_of
 from ...rigs.anatomy import Anatomy, anatomy_of
+from ...shields.characters import barriers_of
 from ...shields.motion import ResultSettings
-from ...shields.settings import barriers_of, read_settings
+from ...shields.settings import read_settings
 from .bones import handles_of
 from .settings import GuardSettings
 

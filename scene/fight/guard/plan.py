@@ -32,15 +32,15 @@ from ...common.lookup import (
 )
 from ...common.metadata import is_volume
 from ...rigs.anatomy import Anatomy, Proportions
+from ...shields.characters import barriers_of
 from ...shields.look.wear import cue_of
 from ...shields.motion import ResultSettings
 from ...shields.objects import width_of
-from ...shields.settings import barriers_of
 from ...shields.volumes.reach import SHIELD_WIDTH
 from ..impacts.found import Found, Impact
 from ..impacts.groups import Group
 from ..projectiles.base import Shot
-from ..sampling.take import Take
+from ..sampling.samples import Take
 from .bones import BoneLayer, bone_layers
 from .character import GuardedCharacter
 from .constraints import Slide, add_bone_layer, add_slide_layer

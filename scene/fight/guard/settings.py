@@ -31,7 +31,7 @@ from ...common.options import (
 from ...common.values import convert
 from ...common.visibility import storable
 from ...rigs.skeleton import PERSON, Build
-from ...shields.settings import character_behind, stored_character
+from ...shields.characters import character_behind, stored_character
 from ..impacts.records import add_holder
 from .constraints import INFLUENCE
 

@@ -11,15 +11,15 @@ import numpy as np
 from bpy.types import Object
 
 from ....solvers.guard.parries import Incoming, Meeting
-from ....solvers.vectors import length, unit
+from ....solvers.vectors import length, transform_points, unit
 from ....solvers.volley.planning import DeflectTarget
 from ....solvers.wear import DamageEvent
-from ...common.arrays import transform_points
 from ...common.choices import Response
+from ...common.jobs import Job
 from ...common.lookup import as_objects, deduplicate, frames_per_second
 from ...common.metadata import is_artists, whole_of
 from ...common.options import FrameOptions, values_of
-from ...common.timeline import Job, frame_range, shared_range
+from ...common.timeline import frame_range, shared_range
 from ...common.visibility import is_barrier
 from ...shields.objects import width_of
 from ..impacts.found import Found, Impact
@@ -28,7 +28,7 @@ from ..impacts.search import Earlier, sweep_job
 from ..impacts.settings import BODY, Search
 from ..projectiles.base import Shots
 from ..sampling.sampler import Sampler
-from ..sampling.take import Take
+from ..sampling.samples import Take
 from .character import GuardedCharacter
 from .settings import GuardSettings
 

@@ -15,9 +15,10 @@ from ....solvers.sweep.impacts import Swept
 from ....solvers.sweep.rules import ShotTable
 from ....solvers.sweep.sweep import SceneShotsNeededError, Sweep
 from ...common.choices import MOST_SHOT_FRAMES, require_within
+from ...common.jobs import Job, scale_progress
 from ...common.lookup import deduplicate
 from ...common.metadata import is_artists
-from ...common.timeline import Job, frames_spanning, scale_progress
+from ...common.timeline import frames_spanning
 from ..projectiles.base import Shot, Shots
 from ..projectiles.gather import ShotSet
 from ..projectiles.remembered import RememberedShots

@@ -13,14 +13,15 @@ from ....solvers.look.scorches import (
     measure_discs,
     project_discs,
 )
-from ....solvers.vectors import unit
+from ....solvers.vectors import transform_points, unit
 from ...common.animation import constrain, remove_constraints
-from ...common.arrays import read_rows, read_world_matrix, transform_points, write_attribute
+from ...common.arrays import read_rows, read_world_matrix, write_attribute
 from ...common.choices import MOST_FLARES
 from ...common.helpers import ensure_node_group, ensure_shared
 from ...common.lookup import frames_per_second, mesh_of
 from ...common.metadata import Role, role_of
-from ...common.nodes import GeometryTree, ShaderTree, add_modifier
+from ...common.modifiers import add_modifier
+from ...common.nodes import GeometryTree, ShaderTree
 from ...raycast.hits import raycast
 from ...raycast.meshes import is_one_mesh
 from ...shields.look.bursts import HEAT

@@ -7,13 +7,14 @@ import numpy as np
 from bpy.types import Material, NodeTree, Object
 
 from ....solvers.checks import Array
-from ....solvers.vectors import length, unit
+from ....solvers.vectors import length, transform_points, unit
 from ....solvers.volumes.cells import quartered, welded
-from ...common.arrays import read_property, read_world_matrix, transform_points, write_attribute
+from ...common.arrays import read_property, read_world_matrix, write_attribute
 from ...common.helpers import ensure_node_group, ensure_shared, new_helper
 from ...common.lookup import frames_per_second, mesh_of
 from ...common.metadata import Role, is_volume
-from ...common.nodes import VECTOR, GeometryTree, Operand, ShaderTree, Value, add_modifier
+from ...common.modifiers import add_modifier
+from ...common.nodes import VECTOR, GeometryTree, Operand, ShaderTree, Value
 from ...common.values import COLOUR
 from ...raycast.meshes import read_positions
 from ...shields.look.bursts import HEAT, TINT

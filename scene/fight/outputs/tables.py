@@ -18,7 +18,8 @@ from ...common.arrays import Triple, column, rows_mesh, triple, write_attribute
 from ...common.helpers import helpers_of, hold_helpers, modifiers_for, new_helper, purpose_of
 from ...common.lookup import metres_per_unit
 from ...common.metadata import Role, is_volume, role_of
-from ...common.nodes import GeometryTree, Value, add_modifier, set_input
+from ...common.modifiers import add_modifier, set_input
+from ...common.nodes import GeometryTree, Value
 from ...shields.look.meshes import swap_mesh
 from ...shields.look.shaping import has_look
 from ..impacts.found import Found, Impact

@@ -22,8 +22,9 @@ from ...common.data import discard, discarding_together, set_until
 from ...common.helpers import discard_with_data, modifiers_for, new_helper
 from ...common.lookup import mesh_of, rpt_
 from ...common.metadata import Role, role_of, write_metadata
-from ...common.nodes import VECTOR, GeometryTree, Value, add_modifier, remove_modifier
-from ...common.timeline import simulation_zones
+from ...common.modifiers import add_modifier, remove_modifier
+from ...common.nodes import VECTOR, GeometryTree, Value
+from ...common.simulations import simulation_zones
 from ...common.visibility import Visibility
 from ...raycast.meshes import read_positions
 from .base import PathOverride, Shot, Shots, numbered

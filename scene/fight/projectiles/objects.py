@@ -13,7 +13,7 @@ from ....solvers.quaternions import from_matrices
 from ....solvers.sweep.boxes import Moves
 from ....solvers.sweep.paths import Paths, by_shot, straightened
 from ....solvers.sweep.rules import ShotStates
-from ....solvers.vectors import length
+from ....solvers.vectors import length, transform_points
 from ...common.animation import (
     CONSTANT,
     constrain,
@@ -25,7 +25,7 @@ from ...common.animation import (
     value_of,
     write_keys,
 )
-from ...common.arrays import as_array, read_property, transform_points, triple
+from ...common.arrays import as_array, read_property, triple
 from ...common.data import set_until
 from ...common.helpers import new_helper
 from ...common.lookup import rpt_

@@ -24,7 +24,8 @@ from ...common.choices import MOST_SHOTS, require_within
 from ...common.data import lock_in_place, set_until
 from ...common.lookup import original_of
 from ...common.metadata import Role, write_metadata
-from ...common.nodes import GeometryTree, Value, add_modifier
+from ...common.modifiers import add_modifier
+from ...common.nodes import GeometryTree, Value
 from ...common.visibility import HIDING, Visibility, keyed_hiding
 from .base import PathOverride, Shot, Shots, gravity, numbered
 from .objects import half_sides

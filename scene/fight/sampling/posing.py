@@ -15,8 +15,9 @@ from bpy.types import ID, Depsgraph, Material, NodeTree, Object, Scene, ShaderNo
 from ....solvers.checks import Array
 from ...common.animation import UnkeyedValues, drivers_of, playing_curves
 from ...common.arrays import read_property
+from ...common.clock import Clock, refresh_frame, set_time
 from ...common.metadata import is_artists
-from ...common.timeline import Clock, Updates, has_foreign_handlers, refresh_frame, set_time
+from ...common.updates import Updates, has_foreign_handlers
 from ...common.visibility import keyed_hiding
 
 _SCENE_MODIFIERS = {"CLOTH", "DYNAMIC_PAINT", "FLUID", "PARTICLE_SYSTEM", "SOFT_BODY"}

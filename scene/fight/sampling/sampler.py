@@ -27,7 +27,7 @@ from ...common.animation import all_constraints_to
 from ...common.guard_constraints import gather_guard_helpers
 from ...common.lookup import deduplicate
 from ...common.metadata import is_artists, is_volume, role_of
-from ...common.timeline import Updates
+from ...common.updates import Updates
 from ...common.visibility import character_of, has_surface
 from ..projectiles.gather import ShotSet
 from .hashing import PoseHasher

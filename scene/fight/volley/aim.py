@@ -16,9 +16,9 @@ from ....solvers.volley.planning import DeflectTarget, launch_times, muzzles_at
 from ....solvers.wear import DamageEvent
 from ...common.arrays import read_world_matrix
 from ...common.choices import Response
+from ...common.jobs import Job
 from ...common.lookup import frames_per_second, rpt_
 from ...common.metadata import is_volume, whole_of
-from ...common.timeline import Job
 from ...common.values import Source
 from ...common.visibility import character_of, has_surface, may_be_seen
 from ...rigs.sources import RayReader
@@ -28,7 +28,7 @@ from ..impacts.settings import SCENERY
 from ..projectiles.base import numbered
 from ..sampling.posing import Posers
 from ..sampling.sampler import RIGS
-from ..sampling.take import Take
+from ..sampling.samples import Take
 from .bolts import ARC, fade_frames
 from .flights import VolleyShots
 from .settings import VolleySettings

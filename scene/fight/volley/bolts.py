@@ -15,17 +15,8 @@ from ...common.choices import LAST_FRAME
 from ...common.helpers import ensure_node_group, ensure_shared, modifiers_for, new_helper
 from ...common.lookup import frames_per_second, mesh_of
 from ...common.metadata import Role, role_of, write_metadata
-from ...common.nodes import (
-    VECTOR,
-    GeometryTree,
-    ShaderTree,
-    Value,
-    add_modifier,
-    drive_input,
-    inputs_of,
-    remove_modifier,
-    set_input,
-)
+from ...common.modifiers import add_modifier, drive_input, inputs_of, remove_modifier, set_input
+from ...common.nodes import VECTOR, GeometryTree, ShaderTree, Value
 from ...common.visibility import meshes_of
 
 BOLTS = "BOLTS"

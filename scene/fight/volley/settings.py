@@ -32,7 +32,7 @@ from ...common.visibility import character_of, is_a_body, meshes_of
 from ...rigs.anatomy import anatomy_of
 from ...rigs.hands import find_hands
 from ...rigs.skeleton import PERSON, Build, Skeleton
-from ...shields.settings import barriers_of, character_behind
+from ...shields.characters import barriers_of, character_behind
 from ..impacts.settings import FilmOptions, WearOptions
 
 _SPEED = 20.0

@@ -13,9 +13,9 @@ from ....solvers.sweep.boxes import Moves
 from ....solvers.sweep.lines import cast_lines
 from ....solvers.sweep.obstacles import Obstacle
 from ....solvers.vectors import length
+from ...common.jobs import Job
 from ...common.lookup import require_finite
 from ...common.metadata import is_artists, is_field
-from ...common.timeline import Job
 from ...common.values import Source
 from ...common.visibility import (
     character_of,
@@ -26,9 +26,9 @@ from ...common.visibility import (
 )
 from ...rigs.skeleton import Build
 from ...rigs.sources import RayReader
-from ...shields.settings import barriers_of, character_behind
+from ...shields.characters import barriers_of, character_behind
 from ..sampling.sampler import Sampler
-from ..sampling.take import Take
+from ..sampling.samples import Take
 from .camera import View
 from .settings import VolleySettings
 

@@ -24,9 +24,9 @@ from ...common.timeline import frames_spanning, shared_range
 from ...common.values import Look, Source
 from ...common.visibility import meshes_of
 from ...rigs.skeleton import Build
+from ...shields.characters import barriers_of, stored_character
 from ...shields.look.commands import style_of
 from ...shields.objects import put_in_scene
-from ...shields.settings import barriers_of, stored_character
 from ..impacts.groups import Group
 from ..impacts.records import artists_markers
 from ..impacts.settings import FilmOptions, Search, WearOptions

@@ -11,7 +11,8 @@ from ....solvers.outlines import circle, quads_between
 from ...common.animation import fields_of, value_of
 from ...common.helpers import ensure_node_group, modifiers_for
 from ...common.metadata import STRENGTH, update_metadata
-from ...common.nodes import GeometryTree, Value, add_modifier, drive_input, remove_modifier
+from ...common.modifiers import add_modifier, drive_input, remove_modifier
+from ...common.nodes import GeometryTree, Value
 from ...common.values import Look
 from .bursts import HEAT, TINT, instance_bursts, instance_streaks, realize_glints
 from .materials import ensure_beam_material, show_colour

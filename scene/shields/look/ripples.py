@@ -14,7 +14,8 @@ from ....solvers.look.hits import limit_overlaps
 from ...common.arrays import rows_mesh
 from ...common.helpers import ensure_node_group, new_helper, remove_with_table
 from ...common.metadata import is_volume
-from ...common.nodes import VECTOR, GeometryTree, Value, add_modifier
+from ...common.modifiers import add_modifier
+from ...common.nodes import VECTOR, GeometryTree, Value
 from .materials import RING_COLOUR, WAVES, name_wave_attributes
 from .node_savings import capture_fields, scale_vector
 

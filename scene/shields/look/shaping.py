@@ -24,10 +24,7 @@ from ...common.data import add_choice, add_field, add_share, set_colour
 from ...common.helpers import ensure_node_group, modifiers_for
 from ...common.lookup import rpt_
 from ...common.metadata import STRENGTH, is_beam, is_field, role_of
-from ...common.nodes import (
-    VECTOR,
-    GeometryTree,
-    Value,
+from ...common.modifiers import (
     add_modifier,
     drive_input,
     input_path,
@@ -35,6 +32,7 @@ from ...common.nodes import (
     remove_modifier,
     set_input,
 )
+from ...common.nodes import VECTOR, GeometryTree, Value
 from ...common.values import FLATTENED, Look
 from .materials import PATTERN_NUMBER, RISE, TILE, show_colour
 from .meshes import CELLS_ACROSS, Curve, read_mesh_roll

@@ -25,7 +25,8 @@ from ...common.helpers import (
     table_of,
 )
 from ...common.metadata import is_volume
-from ...common.nodes import VECTOR, GeometryTree, Value, add_modifier
+from ...common.modifiers import add_modifier
+from ...common.nodes import VECTOR, GeometryTree, Value
 from .materials import CRACK_CENTRE, CRACK_REACH, WORN
 from .node_savings import capture_fields
 from .shaping import has_look

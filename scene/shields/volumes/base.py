@@ -17,13 +17,13 @@ from ....errors import ShieldCastError, n_
 from ....solvers.checks import Array, require_choice
 from ....solvers.look.fields import Patch
 from ....solvers.orientation import UP
-from ....solvers.vectors import length, unit
+from ....solvers.vectors import length, transform_points, unit
 from ....solvers.volumes.bisection import DEFAULT_MAX_ITERATIONS, DEFAULT_TOLERANCE, check_limits
 from ....solvers.volumes.fitting import build_outline_rings, find_first_crossing, measure_distortion
-from ....solvers.volumes.shield import Effort, Stands, Volumes, stand_on_solid
+from ....solvers.volumes.shield import Effort, Stands, Volumes, size_on_volume, stand_on_solid
 from ....solvers.volumes.solids import UNIT, Solid
 from ...common.animation import drive, fields_of, remove_drivers
-from ...common.arrays import read_property, read_world_matrix, transform_points, triple
+from ...common.arrays import read_property, read_world_matrix, triple
 from ...common.choices import Caps, Dimension, Surface
 from ...common.data import add_field
 from ...common.helpers import helpers_of
@@ -40,7 +40,7 @@ from ...common.values import Poses, Source, convert
 from ...rigs.sources import RayReader
 from ..look.materials import shield_material
 from ..look.meshes import ring_mesh, swap_mesh
-from ..objects import put_in_scene, size_on_volume
+from ..objects import put_in_scene
 from ..target import Pick, Solution, Target, Track
 from .swell import Swell, set_swell
 from .track import VolumeTrack

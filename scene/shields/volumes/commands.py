@@ -19,6 +19,7 @@ from ...common.animation import (
 from ...common.arrays import triple
 from ...common.choices import DEFAULT_MARGIN, FieldShape, Volume
 from ...common.formats import Entries
+from ...common.jobs import run_job
 from ...common.lookup import (
     Objects,
     armature_of,
@@ -32,13 +33,13 @@ from ...common.lookup import (
 )
 from ...common.metadata import as_group, is_field, read_metadata, update_metadata
 from ...common.options import Rules, option, optional, with_options
-from ...common.timeline import run_job
 from ...common.values import Outcome
 from ...common.visibility import character_of
 from ...rigs.measure import read_bones_middle
 from ..motion import ResultSettings
 from ..objects import put_in_scene
-from ..settings import recipes_on, settle
+from ..repairs import settle
+from ..settings import recipes_on
 from .base import VolumeTarget
 from .cylinder import CylinderTarget
 from .fit import Fit, body_fit

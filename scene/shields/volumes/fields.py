@@ -8,10 +8,10 @@ import numpy as np
 from bpy.types import Object
 
 from ....solvers.checks import Array
+from ....solvers.vectors import transform_points
 from ....solvers.volumes.core import Core
 from ....solvers.volumes.ellipsoid import ellipsoid_around
 from ....solvers.volumes.fitting import sample_silhouette
-from ...common.arrays import transform_points
 from ...common.choices import FieldShape, require_size
 from ...common.data import add_share, add_switch
 from ...common.helpers import modifiers_for, purpose_of
@@ -26,7 +26,7 @@ from ...common.lookup import (
     rpt_,
 )
 from ...common.metadata import METADATA_KEY, STRENGTH, Role, is_field, objects_with, update_metadata
-from ...common.nodes import remove_modifier
+from ...common.modifiers import remove_modifier
 from ...common.options import option, optional, with_options
 from ...common.values import DEFAULT_LOOK, Look, Outcome
 from ...common.visibility import character_of, meshes_of

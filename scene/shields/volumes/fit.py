@@ -10,11 +10,15 @@ from bpy.types import Depsgraph, Object
 
 from ....errors import ShieldCastError, n_
 from ....solvers.checks import Array
+from ....solvers.vectors import transform_points
 from ....solvers.volumes.fitting import find_deciding_points
-from ...common.arrays import as_array, transform_points
+from ...common.arrays import as_array
 from ...common.choices import DEFAULT_MARGIN, require_size
+from ...common.clock import walk_frames
+from ...common.jobs import run_job
 from ...common.lookup import Objects, as_objects, get_evaluated, require_finite
-from ...common.timeline import Updates, frame_range, run_job, walk_frames
+from ...common.timeline import frame_range
+from ...common.updates import Updates
 from ...common.visibility import Visibility, character_of, gather_meshes, meshes_of
 from ...raycast.meshes import Snapshot, is_one_mesh
 from ...rigs.measure import read_bones_middle

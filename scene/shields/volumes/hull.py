@@ -19,7 +19,8 @@ from ....solvers.volumes.solids import BALL, Solid
 from ...common.choices import Dimension
 from ...common.helpers import helpers_of, hold_helpers, modifiers_for, new_helper
 from ...common.lookup import mesh_of
-from ...common.nodes import VECTOR, GeometryTree, Value, remove_modifier
+from ...common.modifiers import remove_modifier
+from ...common.nodes import VECTOR, GeometryTree, Value
 from ...raycast.meshes import read_positions
 from ..look.meshes import field_mesh, swap_mesh
 from ..look.shaping import SKIN

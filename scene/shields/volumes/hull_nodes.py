@@ -9,11 +9,13 @@ import numpy as np
 from bpy.types import Depsgraph, NodeTree, Object
 
 from ....solvers.checks import Array
+from ....solvers.vectors import transform_points
 from ...common.animation import constrain
-from ...common.arrays import read_world_matrix, table_mesh, transform_points
+from ...common.arrays import read_world_matrix, table_mesh
 from ...common.helpers import ensure_node_group, hold_helpers, new_helper
 from ...common.metadata import Role, write_metadata
-from ...common.nodes import GeometryTree, Value, add_modifier
+from ...common.modifiers import add_modifier
+from ...common.nodes import GeometryTree, Value
 from ...raycast.meshes import has_stable_vertices, is_one_mesh, read_face_vertices, read_positions
 from ..look.shaping import SKIN
 from .base import Skin

@@ -10,11 +10,14 @@ from bpy.types import Depsgraph, Object
 
 from ....errors import ShieldCastError, n_
 from ....solvers.checks import Array
+from ....solvers.vectors import transform_points
 from ....solvers.volumes.reach import GAP, BodyPaths, RadiusFitter
-from ...common.arrays import read_property, read_world_matrix, transform_points, triple
+from ...common.arrays import read_property, read_world_matrix, triple
 from ...common.choices import Aim, Volume
+from ...common.clock import walk_frames
+from ...common.jobs import Job
 from ...common.lookup import frames_per_second, get_evaluated, require_finite
-from ...common.timeline import Job, animated_range, frame_range, walk_frames
+from ...common.timeline import animated_range, frame_range
 from ...rigs.hands import find_limb_pairs, find_pair_with_joint
 from ...rigs.measure import measure_hand_length, measure_stature
 from ...rigs.skeleton import PERSON, Skeleton

@@ -38,7 +38,7 @@ from scenes import (
 )
 from shield_cast import api
 from shield_cast.scene.rigs.skeleton import Skeleton
-from shield_cast.scene.shields.settings import barriers_of
+from shield_cast.scene.shields.characters import barriers_of
 
 FRAMES = range(-8, 56)
 LEFT_ARM = joints_of("Mixamo")[:3]

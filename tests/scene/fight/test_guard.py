@@ -31,7 +31,8 @@ from scenes import guard as unshielded
 from shield_cast import api
 from shield_cast.scene.fight.guard.settings import guard_of
 from shield_cast.scene.rigs.skeleton import Build
-from shield_cast.scene.shields.settings import barriers_of, read_settings
+from shield_cast.scene.shields.characters import barriers_of
+from shield_cast.scene.shields.settings import read_settings
 
 
 def under_fire(name="demo", last=60, **options):

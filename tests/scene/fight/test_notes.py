@@ -19,7 +19,7 @@ from scenes import animate, cube, go_to, link, matrix, ops, refused, track, wher
 from shield_cast import api
 from shield_cast.scene.common.arrays import read_attribute
 from shield_cast.scene.common.compat import action_curves
-from shield_cast.scene.shields.settings import barriers_of
+from shield_cast.scene.shields.characters import barriers_of
 from shield_cast.solvers.vectors import unit
 
 

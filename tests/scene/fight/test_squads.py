@@ -25,8 +25,8 @@ from scenes import (
 )
 from shield_cast import api
 from shield_cast.scene.common.metadata import Role, objects_with
+from shield_cast.scene.shields.characters import barriers_of, character_behind
 from shield_cast.scene.shields.look.commands import STYLES
-from shield_cast.scene.shields.settings import barriers_of, character_behind
 
 
 def line_up(*places):

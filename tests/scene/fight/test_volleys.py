@@ -30,7 +30,7 @@ from shield_cast.operators.watching import is_outdated
 from shield_cast.scene.fight.commands.volleys import add_volley_job
 from shield_cast.scene.fight.volley.settings import VolleySettings
 from shield_cast.scene.fight.volley.shots import shots_in
-from shield_cast.scene.shields.settings import barriers_of
+from shield_cast.scene.shields.characters import barriers_of
 
 
 def assert_lands_on_the_fronts(volley):

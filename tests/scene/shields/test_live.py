@@ -36,7 +36,7 @@ from scenes import (
 )
 from shield_cast import api
 from shield_cast.scene.common.choices import Aim
-from shield_cast.scene.common.timeline import Updates
+from shield_cast.scene.common.updates import Updates
 from shield_cast.scene.shields.settings import read_settings
 
 FRAMES = [30, 3, 47, 12, 21]

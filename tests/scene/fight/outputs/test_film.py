@@ -32,8 +32,8 @@ from shield_cast.demo import plain_material
 from shield_cast.scene.common.arrays import read_attribute
 from shield_cast.scene.common.metadata import role_of
 from shield_cast.scene.raycast.meshes import read_positions
+from shield_cast.scene.shields.characters import barriers_of
 from shield_cast.scene.shields.look.commands import STYLES
-from shield_cast.scene.shields.settings import barriers_of
 from shield_cast.scene.shields.upgrade_look import with_old_look
 
 

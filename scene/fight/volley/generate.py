@@ -10,16 +10,16 @@ from bpy.types import Object
 
 from ....errors import ShieldCastError, n_
 from ....solvers.checks import Array
-from ....solvers.vectors import unit
+from ....solvers.vectors import transform_points, unit
 from ....solvers.volumes.solids import UNIT
-from ...common.arrays import transform_points, triple
+from ...common.arrays import triple
 from ...common.choices import At
+from ...common.jobs import Job, scale_progress
 from ...common.lookup import format_count, frames_per_second, rpt_
 from ...common.metadata import is_field, whole_of
-from ...common.timeline import Job, scale_progress
 from ...common.values import Source
 from ...common.visibility import gather_barriers
-from ...shields.settings import character_behind
+from ...shields.characters import character_behind
 from ..impacts.found import Impact
 from ..impacts.search import sweep_job
 from ..impacts.settings import BODY, SCENERY

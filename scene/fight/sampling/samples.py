@@ -7,9 +7,9 @@ import numpy as np
 from bpy.types import Depsgraph, Object
 
 from ....solvers.checks import Array
+from ...common.jobs import Job
 from ...common.lookup import deduplicate, require_finite
 from ...common.metadata import STRENGTH, is_volume
-from ...common.timeline import Job
 from ...common.values import Source
 from ...common.visibility import Visibility
 from ...rigs.skeleton import Skeleton

@@ -1,0 +1,114 @@
+"""Changing the frame to sample a scene, and leaving the artist's frame and caches as they were."""
+
+import math
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from typing import Any, Self
+
+import bpy
+from bpy.types import Depsgraph, Scene
+
+from ...errors import n_
+from .animation import UnkeyedValues
+from .choices import MOST_FRAMES, require_within
+from .data import set_if_changed, set_until
+from .jobs import Job, run_job
+from .simulations import _forget, unbaked_simulations
+
+
+class Clock:
+    """Goes to any time and shows what playback from the start would. Use it in `with`.
+
+    Afterwards the frame is back, with the changes that were not keyed, and simulations hold what
+    playback would have left. Time Stretching is off meanwhile, so frames are those of the keys.
+    """
+
+    def __init__(self, last: float) -> None:
+        scene = bpy.context.scene
+        self._scene = scene
+        self._now = scene.frame_current + scene.frame_subframe
+        self._simulations = unbaked_simulations()
+        self._simulated_until = -math.inf
+        # They must get as far as the playhead too, or going back to it would be a jump.
+        self.run_up(math.ceil(max(last, scene.frame_current_final)) + 1)
+        self._undo = ExitStack()
+
+    def __enter__(self) -> Self:
+        scene = self._scene
+        undo = self._undo
+        undo.callback(bpy.context.view_layer.update)
+        undo.callback(UnkeyedValues().restore)
+        # Markers switch cameras.
+        undo.callback(set_if_changed, scene, "camera", scene.camera)
+        for simulation in self._simulations:
+            if getattr(simulation.owner, "use_simulation_cache", True) is False:
+                set_until(undo, simulation.owner, "use_simulation_cache", True)
+            _forget(simulation)
+        undo.callback(self._jump, self._now)
+        undo.callback(set_if_changed, scene.render, "frame_map_new", scene.render.frame_map_new)
+        undo.callback(self._simulate_to, scene.frame_current_final)
+        set_if_changed(scene.render, "frame_map_new", scene.render.frame_map_old)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._undo.close()
+
+    def go_to(self, time: float) -> Depsgraph:
+        if self._simulate_to(time) != time:
+            self._jump(time)
+        return bpy.context.evaluated_depsgraph_get()
+
+    def run_up(self, before: float) -> list[int]:
+        """The frames to simulate before that time. Going to each in turn lets a job be watched."""
+        frames = set[int]()
+        for simulation in self._simulations:
+            first = max(simulation.first, self._simulated_until + 1)
+            span = range(int(first), min(simulation.last + 1, math.ceil(before)))
+            way_out = n_("bake the simulations, or start them later")
+            require_within(len(span), MOST_FRAMES, n_("frames of simulation"), way_out)
+            frames.update(span)
+        return sorted(frames)
+
+    def _simulate_to(self, time: float) -> int | None:
+        """Returns the last frame that it stepped to."""
+        frame = None
+        for frame in self.run_up(math.ceil(time) + 1):
+            self._simulated_until = frame
+            self._jump(frame)
+        return frame
+
+    def _jump(self, time: float) -> None:
+        set_time(self._scene, time)
+
+
+def set_time(scene: Scene, time: float) -> None:
+    """Have Blender evaluate a scene at any time. No other code changes the frame to sample it."""
+    scene.frame_set(math.floor(time), subframe=time % 1)
+
+
+def refresh_frame() -> None:
+    """Evaluate the current frame again, as a change of frame would, with the same camera."""
+    scene = bpy.context.scene
+    camera = scene.camera
+    set_time(scene, scene.frame_current + scene.frame_subframe)
+    set_if_changed(scene, "camera", camera)
+
+
+def walk_frames(frames: Sequence[float], visit: Callable[[float, Depsgraph], Any]) -> Job[None]:
+    """Calls `visit` on each frame, in rising order, with a `Clock`."""
+    with Clock(frames[-1]) as clock:
+        run_up = clock.run_up(frames[0])
+        for done, frame in enumerate([*run_up, *frames]):
+            depsgraph = clock.go_to(frame)
+            if done >= len(run_up):
+                visit(frame, depsgraph)
+            yield (done + 1) / (len(run_up) + len(frames))
+
+
+def changes_between(first: int, last: int, look: Callable[[Depsgraph], bytes]) -> bool:
+    """Whether `look` gives different answers on a few frames. Uneven gaps fall in with no cycle."""
+    seen = set()
+    if first < last:
+        frames = sorted({round(first + (last - first) * (step / 7) ** 2) for step in range(8)})
+        run_job(walk_frames(frames, lambda _, depsgraph: seen.add(look(depsgraph))))
+    return len(seen) > 1

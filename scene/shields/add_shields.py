@@ -1,0 +1,157 @@
+"""The Add Shields command, which gives a character a live shield for each hand."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from bpy.types import Object
+
+from ...errors import ShieldCastError, n_
+from ..common.choices import Aim, Caps, Hands, Spawn, Volume
+from ..common.jobs import Job, for_each
+from ..common.lookup import (
+    Objects,
+    as_list,
+    as_objects,
+    deduplicate,
+    format_count,
+    format_names,
+    is_linked,
+    require_local,
+    rpt_,
+)
+from ..common.options import option, with_options
+from ..common.values import DEFAULT_LOOK, Look, Placed, Source
+from ..rigs.hands import find_hands
+from ..rigs.skeleton import Skeleton
+from .characters import character_behind
+from .edit import edit, require_unbaked
+from .objects import check_result_look
+from .place import place_shield
+from .settings import read_settings, recipes_on
+from .volumes.commands import own_volumes, volume_for_reach
+from .volumes.kinds import VOLUMES
+from .volumes.reach import measuring_reach
+from .volumes.traits import follows_hands
+
+
+@with_options
+def add_shields_job(
+    character: Objects,
+    *,
+    hands: str = option(Hands.BOTH, "Hands", "Which hands get a shield"),
+    volume: str = option(Volume.CYLINDER, "Slide On", "The volume that the shields move on"),
+    look: Look = DEFAULT_LOOK,
+    bones: Sequence[str] = (),
+) -> Job[Placed]:
+    """Give a character a live shield for each hand, on a volume fitted to their reach.
+
+    `character` is an armature, or anything that it carries; or several, which each get a fit of
+    their own. `hands` is BOTH, LEFT or RIGHT, unless `bones` names the bones to use. A hand that
+    has such a shield already keeps it, and the volume is fitted again.
+    """
+    side = Hands.named(hands, "hands")
+    kind = Volume.named(volume, "volume")
+    check_result_look(look)
+    characters = deduplicate(character_behind(obj) for obj in as_objects(character))
+    outcomes, refusals = yield from for_each(
+        characters, lambda obj: _shield_character_job(obj, side, kind, look, bones)
+    )
+    return Placed.joined(outcomes).warned(*refusals)
+
+
+def _shield_character_job(
+    character: Object, side: Hands, kind: Volume, look: Look, bones: Sequence[str]
+) -> Job[Placed]:
+    """Fit one character's volume, and place a shield for each bone that does not have one yet."""
+    rig = _find_posable_rig(character)
+    # Making a source checks that the bone is given by its name.
+    bones = [Source(rig, bone).bone for bone in as_list(bones)] or _find_hand_bones(rig, side)
+    earlier_shields = _find_earlier_shields(rig)
+    kept_shields = {bone: earlier_shields[bone] for bone in bones if bone in earlier_shields}
+    for shield in kept_shields.values():
+        settings = read_settings(shield)
+        require_unbaked(shield, settings)
+        if kind != settings.target.KIND:
+            require_local(shield)
+
+    # The volume must also go on holding the hands that were not asked for this time.
+    reach = yield from measuring_reach(rig, deduplicate([*bones, *earlier_shields]))
+
+    volume = volume_for_reach(reach, kind, look.size)
+    local_shields = [shield for shield in kept_shields.values() if not is_linked(shield)]
+    if local_shields:
+        edit(local_shields, volume=volume)
+    if look.spawn != Spawn.OBJECT and not look.size:
+        look = replace(look, size=reach.shield_width)
+    steady = kind == Volume.CYLINDER
+    sources = [Source(rig, bone, Aim.RADIAL, steady=steady) for bone in deduplicate(bones)]
+    new_sources = [source for source in sources if source.bone not in kept_shields]
+    shield_by_bone = dict(kept_shields)
+    if new_sources:
+        placed = place_shield(new_sources, cylinder=volume, caps=Caps.WALL, look=look, live=True)
+        shield_by_bone |= {source.bone: shield for source, shield in placed.rays if shield}
+    results = tuple(shield_by_bone[source.bone] for source in sources)
+
+    warnings = []
+    if kept_shields:
+        message = rpt_("Kept the shields of {}, and fitted their volume again")
+        warnings.append(message.format(format_names(list(kept_shields))))
+    if kind == Volume.CYLINDER and reach.suits_a_sphere():
+        warnings.append(
+            rpt_(
+                "A sphere suits this clip better, as the character is not always upright or "
+                "its hands cross the axis: choose Sphere"
+            )
+        )
+    summary = rpt_("Added {} to {}").format(
+        format_count(len(new_sources), "shield"), format_names([rig.name])
+    )
+    return Placed(results, summary, tuple(warnings), rays=tuple(zip(sources, results, strict=True)))
+
+
+def _find_posable_rig(obj: Object) -> Object:
+    """Return the armature of the character that `obj` belongs to, or raise if it has no pose."""
+    rig = character_behind(obj)
+    if not rig.pose:
+        raise ShieldCastError(
+            n_(
+                '"{}" is not part of one rigged character: '
+                "make an armature or its mesh active, or use Place Shield"
+            ),
+            rig.name,
+        )
+    if rig.mode == "EDIT":
+        raise ShieldCastError(
+            n_('"{}" is in Edit Mode, so it has no pose: leave Edit Mode'), rig.name
+        )
+    return rig
+
+
+def _find_hand_bones(rig: Object, side: Hands) -> list[str]:
+    """Return the names of the hand bones on `side`, left first, or raise if one is not found."""
+    bone_by_hand = find_hands(Skeleton(rig))
+    hands = [Hands.LEFT, Hands.RIGHT] if side == Hands.BOTH else [side]
+    if any(hand not in bone_by_hand for hand in hands):
+        raise ShieldCastError(
+            n_(
+                '"{}" has only one hand that can be found, {}: '
+                "in Pose Mode, select the bones to use"
+            ),
+            rig.name,
+            format_names(list(bone_by_hand.values())),
+        )
+    return [bone_by_hand[hand] for hand in hands]
+
+
+def _find_earlier_shields(rig: Object) -> dict[str, Object]:
+    """Return the shields that Add Shields gave this character before, by the name of their bone."""
+    volumes = []
+    for kind in VOLUMES:
+        volumes += own_volumes(rig, kind)
+    shield_by_bone = {}
+    for volume in filter(follows_hands, volumes):
+        for shield, settings in recipes_on(volume).items():
+            source = settings.source
+            if source.object == rig and source.bone and not shield.library:
+                shield_by_bone[source.bone] = shield
+    return shield_by_bone
