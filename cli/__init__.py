@@ -22,11 +22,11 @@ from ..operators.update import (
     SHIELD_CAST_OT_update_fight,
 )
 from ..scene.common.choices import require_frame
-from ..scene.common.clock import walk_frames
+from ..scene.common.clock import walk_frames_job
 from ..scene.common.compat import release_python_drivers
 from ..scene.common.jobs import Job, T, run_job
 from ..scene.common.lookup import find_by_name, format_names
-from ..scene.common.metadata import Role, objects_with
+from ..scene.common.metadata import Role, find_objects
 from ..scene.common.options import Arguments
 from ..scene.common.values import Outcome
 from ..scene.fight.commands.update import update_if_stale_job
@@ -131,10 +131,10 @@ def _run_operator(operator: type[CommandOperator], arguments: Arguments) -> Outc
         warnings = _solve_if_out_of_date()
     if "go_to" in arguments:
         # Play up to the frame, as a jump would leave simulations wrong.
-        run_job(walk_frames([arguments["go_to"]], lambda *_: None))
+        run_job(walk_frames_job([arguments["go_to"]], lambda *_: None))
         bpy.context.scene.frame_set(arguments["go_to"])
     outcome = _run_with_progress(operator.bl_label, operator.command_job(values))
-    return outcome.warned(*warnings)
+    return outcome.with_warnings(*warnings)
 
 
 def _read_own_flags(operator: type[CommandOperator], arguments: Arguments) -> dict[str, Any]:
@@ -143,7 +143,7 @@ def _read_own_flags(operator: type[CommandOperator], arguments: Arguments) -> di
     objects = [find_by_name(bpy.context.scene.objects, name, n_("object")) for name in names]
     values = {}
     if operator.changes_results:
-        values["results"] = objects or objects_with(Role.RESULT)
+        values["results"] = objects or find_objects(Role.RESULT)
     if operator is SHIELD_CAST_OT_export:
         values["objects"] = objects
         values["actions"] = arguments.get("actions", ())

@@ -9,9 +9,9 @@ from typing import Any
 from bpy.types import Object
 
 from ..operators.update import FightCheck
-from ..scene.common.arrays import column, triple
-from ..scene.common.files import replacing
-from ..scene.common.metadata import Role, objects_with
+from ..scene.common.arrays import as_triple, get_matrix_column
+from ..scene.common.files import replace_safely
+from ..scene.common.metadata import Role, find_objects
 from ..scene.common.values import Outcome, Placed
 from ..scene.fight.reports import Guarded, Impacts
 from ..scene.shields.bake import Baked
@@ -33,7 +33,7 @@ def write_report(path: Path, command: str, outcome: Outcome) -> None:
     if path.exists() and not path.is_file():
         path.write_text(text, encoding="utf-8")
         return
-    with replacing(path.resolve()) as draft:
+    with replace_safely(path.resolve()) as draft:
         draft.write_text(text, encoding="utf-8")
 
 
@@ -66,13 +66,17 @@ def _gather_hit(result: Object | None) -> dict[str, Any] | None:
     if result is None:
         return None
     matrix = result.matrix_world
-    normal = column(matrix, 2).normalized()
-    return {"result": result.name, "location": triple(matrix.translation), "normal": triple(normal)}
+    normal = get_matrix_column(matrix, 2).normalized()
+    return {
+        "result": result.name,
+        "location": as_triple(matrix.translation),
+        "normal": as_triple(normal),
+    }
 
 
 def _gather_shots(outcome: Impacts) -> list[dict[str, Any]]:
     """Return an entry for each impact, and then for each miss. A shot that bounces has several."""
-    flares = objects_with(Role.FLARE, outcome.results)
+    flares = find_objects(Role.FLARE, outcome.results)
     entries = []
     for impact, flare in zip_longest(outcome.impacts, flares):
         entries.append(

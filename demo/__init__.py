@@ -9,9 +9,9 @@ from mathutils import Vector
 
 from .. import api
 from ..scene.common.animation import BEZIER, write_keys
-from ..scene.common.arrays import Triple, triple
-from ..scene.common.compat import action_curves, node_tree_of, select_bone
-from ..scene.common.lookup import mesh_of
+from ..scene.common.arrays import Triple, as_triple
+from ..scene.common.compat import ensure_node_tree, get_action_curves, select_bone
+from ..scene.common.lookup import get_mesh
 from .character import LAST_FRAME, build_character
 
 _CAMERA_TARGET = Vector((0.15, -0.3, 0.98))
@@ -83,7 +83,7 @@ def build_showcase() -> Scene:
     """
     scene, _, rig = _build_base_scene("Showcase", _SHOWCASE_LAST_FRAME)
     rig.name = "Fighter"
-    for curve in action_curves(rig):
+    for curve in get_action_curves(rig):
         curve.modifiers.new("CYCLES")
     _animate_camera(scene.camera)
     api.add_shields(rig)
@@ -112,7 +112,7 @@ def _add_gun(name: str, location: Triple) -> Object:
     gun = bpy.context.object
     assert gun
     gun.name = name
-    mesh_of(gun).materials.append(plain_material(name, (0.3, 0.3, 0.34)))
+    get_mesh(gun).materials.append(add_plain_material(name, (0.3, 0.3, 0.34)))
     return gun
 
 
@@ -137,7 +137,7 @@ def _build_base_scene(name: str, last_frame: int) -> tuple[Scene, Object, Object
     floor = build_stage(scene)
     rig = build_character(scene.collection)
     skin = rig.children[0]
-    mesh_of(skin).materials.append(plain_material("Guard", (0.6, 0.55, 0.48)))
+    get_mesh(skin).materials.append(add_plain_material("Guard", (0.6, 0.55, 0.48)))
     scene.frame_set(1)
     return scene, floor, rig
 
@@ -149,7 +149,7 @@ def build_stage(scene: Any, distance: float = 1) -> Object:
     """
     mesh = bpy.data.meshes.new("Floor")
     mesh.from_pydata([(-90, -90, 0), (90, -90, 0), (90, 90, 0), (-90, 90, 0)], [], [(0, 1, 2, 3)])
-    mesh.materials.append(plain_material("Floor", (0.03, 0.035, 0.05)))
+    mesh.materials.append(add_plain_material("Floor", (0.03, 0.035, 0.05)))
 
     _add_sun("Key", strength=3.0, direction=(-0.2, 1, -1.2))
     _add_sun("Rim", strength=1.5, direction=(-1, -0.6, -0.5))
@@ -181,14 +181,14 @@ def _add_object(name: str, data: Any) -> Object:
 
 def _point_z_along(direction: Any) -> Triple:
     """Return the Euler angles that point +Z in this direction. Lights and cameras look down -Z."""
-    return triple(Vector(direction).to_track_quat("Z", "Y").to_euler())
+    return as_triple(Vector(direction).to_track_quat("Z", "Y").to_euler())
 
 
-def plain_material(name: str, colour: tuple[float, float, float]) -> Material:
+def add_plain_material(name: str, colour: tuple[float, float, float]) -> Material:
     """Add a matte material of one colour, and return it."""
     material: Any = bpy.data.materials.new(name)
     material.diffuse_color = (*colour, 1)
-    nodes = node_tree_of(material).nodes
+    nodes = ensure_node_tree(material).nodes
     shader: Any = next(node for node in nodes if node.type == "BSDF_PRINCIPLED")
     shader.inputs["Base Color"].default_value = (*colour, 1)
     shader.inputs["Roughness"].default_value = 0.7

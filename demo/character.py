@@ -9,8 +9,8 @@ from bpy.types import Collection, Object
 from mathutils import Euler, Vector
 
 from ..solvers.checks import Array
-from ..solvers.outlines import quads_between
-from ..solvers.vectors import frame_around
+from ..solvers.outlines import bridge_rings
+from ..solvers.vectors import build_axes_around
 
 LAST_FRAME = 73
 """The frame on which the animation is back in its first pose."""
@@ -131,7 +131,7 @@ def _build_capsule(
 ) -> _Capsule:
     """Return a tapered tube with a dome at each end. Each of the three has `detail` rings."""
     axis = np.subtract(tail, head)
-    x_axis, y_axis, z_axis = frame_around(axis / np.linalg.norm(axis))
+    x_axis, y_axis, z_axis = build_axes_around(axis / np.linalg.norm(axis))
 
     # The domes stop short of their poles, where one face closes each.
     dome_latitudes = np.linspace(0, math.pi / 2, detail + 1)[1:] - 0.05
@@ -148,7 +148,7 @@ def _build_capsule(
     points = ring_centres[:, None] + ring_radii[:, None, None] * unit_circle
 
     rings = np.arange(len(ring_centres) * segments).reshape(-1, segments)
-    faces = [*quads_between(rings).tolist(), rings[0, ::-1].tolist(), rings[-1].tolist()]
+    faces = [*bridge_rings(rings).tolist(), rings[0, ::-1].tolist(), rings[-1].tolist()]
     return _Capsule(points.reshape(-1, 3), along_bone.repeat(segments), faces)
 
 

@@ -12,9 +12,9 @@ from bpy_extras.view3d_utils import location_3d_to_region_2d
 from mathutils import Vector
 
 from ..scene.common.arrays import read_attribute
-from ..scene.common.lookup import mesh_of
-from ..scene.common.metadata import METADATA_KEY, Role, local_objects
-from ..scene.common.timeline import seen_at
+from ..scene.common.lookup import get_mesh
+from ..scene.common.metadata import METADATA_KEY, Role, find_local_objects
+from ..scene.common.timeline import to_timeline_frame
 from ..scene.fight.volley.bolts import fade_frames, shown_arcs
 from ..scene.fight.volley.listing import ListedShot, listing
 from ..scene.fight.volley.shots import shots_in
@@ -38,9 +38,9 @@ def get_active_shot_number(volley: Object) -> int:
 
 def find_active_row(volley: Object | None) -> int:
     """Return the active shot's row in the volley's list, or -1 if there is none."""
-    if not volley or not has_shot_list(volley) or not mesh_of(volley).vertices:
+    if not volley or not has_shot_list(volley) or not get_mesh(volley).vertices:
         return -1
-    numbers = read_attribute(mesh_of(volley), "number")
+    numbers = read_attribute(get_mesh(volley), "number")
     rows = np.flatnonzero(numbers == get_active_shot_number(volley))
     return int(rows[0]) if len(rows) else -1
 
@@ -66,7 +66,7 @@ def activate_row(row: int) -> None:
     shot = read_shot_in_row(volley, row)
     if shot:
         volley[_ACTIVE_SHOT_KEY] = shot.index
-        bpy.context.scene.frame_set(round(seen_at(shot.frame)))
+        bpy.context.scene.frame_set(round(to_timeline_frame(shot.frame)))
 
 
 def activate_shot_at(context: Context, x: float, y: float) -> bool:
@@ -75,7 +75,7 @@ def activate_shot_at(context: Context, x: float, y: float) -> bool:
     frame = context.scene.frame_current_final
     nearest = None
     nearest_distance = math.inf
-    for volley in local_objects(Role.VOLLEY):
+    for volley in find_local_objects(Role.VOLLEY):
         arcs = shown_arcs(volley)
         # The end of an arc is a hit, which glows for a while.
         arcs = arcs[(arcs["start"] <= frame) & (frame < arcs["end"] + 2 * fade_frames())]

@@ -4,7 +4,7 @@ import bpy
 from bpy.types import Object
 
 from ..errors import ShieldCastError, n_
-from ..scene.common.options import Arguments, named, with_options
+from ..scene.common.options import Arguments, object_name_option, with_options
 from ..scene.common.values import Outcome
 from ..scene.fight.commands.breaks import break_here, cancel_break, nearest_hit
 from ..scene.shields.look.shaping import has_look
@@ -14,7 +14,7 @@ from .options import gather_options
 
 @with_options
 def _find_selected_shields(
-    shield: Object | None = named(
+    shield: Object | None = object_name_option(
         "Shield", "The shield or force field, in place of the one being hit"
     ),
 ) -> list[Object]:

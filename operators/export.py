@@ -14,7 +14,7 @@ from ..scene.common.compat import RELATIVE_PATHS
 from ..scene.common.jobs import Job
 from ..scene.common.options import Arguments
 from ..scene.common.values import Outcome
-from ..scene.export.clips import actions_for
+from ..scene.export.clips import find_fitting_actions
 from ..scene.export.commands import SUFFIXES, export_job, write_cues_job
 from .base import CommandOperator
 from .checklist import build_checklist_property
@@ -97,7 +97,7 @@ class SHIELD_CAST_OT_export(FileOperator):
         """List the actions of the scene's rigs, and open the file browser."""
         if not self.actions:
             rigs = [obj for obj in context.scene.objects if obj.pose]
-            for name in actions_for(rigs):
+            for name in find_fitting_actions(rigs):
                 self.actions.add().name = name
         return super().invoke(context, event)
 

@@ -3,15 +3,15 @@
 from bpy.types import Collection, Object
 
 from ..errors import ShieldCastError, n_
-from ..scene.common.jobs import Job, for_each
+from ..scene.common.jobs import Job, for_each_job
 from ..scene.common.lookup import Objects, as_objects
-from ..scene.common.metadata import Role, is_artists, local_objects, objects_with
+from ..scene.common.metadata import Role, find_local_objects, find_objects, is_artists
 from ..scene.common.options import (
     Arguments,
     FrameOptions,
     Rules,
-    reference,
-    stored_options,
+    pointer_option,
+    read_stored_options,
     with_options,
 )
 from ..scene.common.values import Outcome
@@ -20,7 +20,7 @@ from ..scene.fight.guard.character import movable_shields
 from ..scene.fight.guard.settings import GuardOptions, GuardSettings, guard_of, guarded_shots
 from ..scene.fight.impacts.settings import read_search
 from ..scene.fight.volley.stored import characters_of
-from ..scene.shields.characters import character_behind
+from ..scene.shields.characters import find_owning_character
 from .base import CommandOperator
 from .context import get_settings
 from .options import call_with_options, gather_options
@@ -35,7 +35,7 @@ from .selection import (
 def find_shots_to_guard(
     character: Object,
     squad: list[Object],
-    shots: Objects | None = reference(
+    shots: Objects | None = pointer_option(
         Collection,
         "Shots",
         "A shot, an emitter or a collection of them, in place of the selection and the volleys",
@@ -49,11 +49,11 @@ def find_shots_to_guard(
     character already guards against and the volleys fired at it; the shots of earlier searches;
     and those chosen under Your Own Shots.
     """
-    volleys = [obj for obj in objects_with(Role.VOLLEY) if character in characters_of(obj)]
+    volleys = [obj for obj in find_objects(Role.VOLLEY) if character in characters_of(obj)]
     guard = guard_of(character)
     already_guarded = as_objects(guarded_shots(guard)) if guard else []
     searched = []
-    for search in local_objects(Role.SEARCH):
+    for search in find_local_objects(Role.SEARCH):
         searched += as_objects(read_search(search).projectiles)
 
     if not shots:
@@ -81,9 +81,9 @@ class SHIELD_CAST_OT_guard(CommandOperator):
     @classmethod
     def suggest_options(cls, values: Arguments) -> Arguments:
         """Return the options of the character's guard: once there is one, the sidebar shows it."""
-        character = character_behind(require_active_character(values["character"]))
+        character = find_owning_character(require_active_character(values["character"]))
         guard = guard_of(character)
-        return stored_options(guard, GuardOptions) if guard else {}
+        return read_stored_options(guard, GuardOptions) if guard else {}
 
     @classmethod
     def run(cls, values: Arguments) -> Job[Outcome]:
@@ -99,9 +99,9 @@ class SHIELD_CAST_OT_guard(CommandOperator):
             settings = GuardSettings(character, shots, **vars(options), **vars(frames))
             return require_plannable(settings)
 
-        guard_settings, refusals = yield from for_each(squad, build_settings)
+        guard_settings, refusals = yield from for_each_job(squad, build_settings)
         outcomes = yield from guard_all_job(guard_settings)
-        return Outcome.joined(outcomes).warned(*refusals)
+        return Outcome.joined(outcomes).with_warnings(*refusals)
 
 
 class SHIELD_CAST_OT_clear_guard(CommandOperator):

@@ -6,8 +6,8 @@ from bpy.types import Collection, Object
 from ..errors import ShieldCastError, n_
 from ..scene.common.jobs import Job
 from ..scene.common.lookup import Objects, format_count, rpt_
-from ..scene.common.metadata import Role, is_artists, role_of
-from ..scene.common.options import Arguments, Rules, reference, with_options
+from ..scene.common.metadata import Role, get_role, is_artists
+from ..scene.common.options import Arguments, Rules, pointer_option, with_options
 from ..scene.common.values import Outcome
 from ..scene.fight.commands.searches import clear_impacts, find_impacts_job
 from ..scene.fight.commands.update import impacts
@@ -19,18 +19,18 @@ from .selection import find_chosen_targets
 
 @with_options
 def require_chosen_shots(
-    projectiles: Collection | None = reference(
+    projectiles: Collection | None = pointer_option(
         Collection,
         "Shots",
         "A collection of moving objects, emitters and node objects",
         is_artists,
         Rules(or_object=True, implies=("projectile", "")),
     ),
-    projectile: Object | None = reference(
+    projectile: Object | None = pointer_option(
         Object,
         "Shot",
         "One moving object, emitter, node object or volley, in place of a collection",
-        lambda obj: role_of(obj) in {None, Role.VOLLEY},
+        lambda obj: get_role(obj) in {None, Role.VOLLEY},
         Rules(implies=("projectiles", "")),
     ),
 ) -> Objects:

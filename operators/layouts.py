@@ -6,7 +6,7 @@ import bpy
 from bpy.app.translations import pgettext_iface as iface_
 from bpy.types import Object, Operator, UILayout
 
-from ..scene.common.lookup import metres_per_unit
+from ..scene.common.lookup import get_metres_per_unit
 from ..scene.common.options import Arguments, Option
 from .options import call_with_options, is_data_block_option, is_switched_on
 
@@ -53,7 +53,7 @@ def draw_unit(layout: UILayout, option: Option) -> None:
     """Draw the option's unit after its field, if it has one that Blender cannot show."""
     if not option.rules.unit:
         return
-    length_unit = "m" if metres_per_unit() == 1 else iface_("units")
+    length_unit = "m" if get_metres_per_unit() == 1 else iface_("units")
     row = layout.row()
     row.alignment = "RIGHT"
     row.label(text=iface_(option.rules.unit).format(length_unit), translate=False)

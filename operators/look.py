@@ -8,12 +8,12 @@ from bpy.types import Context, Object
 
 from ..errors import ShieldCastError
 from ..scene.common.choices import Preset
-from ..scene.common.metadata import Role, objects_with, role_of
-from ..scene.common.options import Arguments, option, options_in, with_options
+from ..scene.common.metadata import Role, find_objects, get_role
+from ..scene.common.options import Arguments, get_options, option, with_options
 from ..scene.common.values import Outcome
 from ..scene.fight.impacts.settings import FilmOptions
 from ..scene.fight.volley.stored import read_volley_settings
-from ..scene.shields.characters import barriers_of, character_behind
+from ..scene.shields.characters import find_owning_character, gather_character_barriers
 from ..scene.shields.look.bloom import add_bloom, remove_bloom
 from ..scene.shields.look.commands import STYLES, apply_preset, has_strength, key_strength
 from ..scene.shields.look.shaping import has_look
@@ -51,13 +51,13 @@ class SHIELD_CAST_OT_key_strength(CommandOperator):
 
 def _find_objects_to_restyle() -> list[Object] | None:
     """Return what is selected, with its shields and volleys. None means the whole scene."""
-    characters = {character_behind(obj) for obj in find_selected_artist_objects()}
+    characters = {find_owning_character(obj) for obj in find_selected_artist_objects()}
     objects = [
-        obj for obj in bpy.context.selected_objects if has_look(obj) or role_of(obj) == Role.VOLLEY
+        obj for obj in bpy.context.selected_objects if has_look(obj) or get_role(obj) == Role.VOLLEY
     ]
     for character in characters:
-        objects += barriers_of(character)
-    for volley in objects_with(Role.VOLLEY):
+        objects += gather_character_barriers(character)
+    for volley in find_objects(Role.VOLLEY):
         with suppress(ShieldCastError):
             if read_volley_settings(volley).side in characters:
                 objects.append(volley)
@@ -106,7 +106,7 @@ class SHIELD_CAST_OT_upgrade_look(CommandOperator):
     def run(cls, values: Arguments) -> Outcome:
         """Upgrade the scene's shields, and give the sidebar today's sparks and lights."""
         settings = get_settings("impacts")
-        for name in options_in(FilmOptions):
+        for name in get_options(FilmOptions):
             settings.property_unset(name)
         return upgrade_look()
 

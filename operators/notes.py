@@ -10,7 +10,7 @@ from ..errors import ShieldCastError, n_
 from ..scene.common.arrays import Triple
 from ..scene.common.jobs import Job
 from ..scene.common.lookup import find_by_name, rpt_
-from ..scene.common.options import Arguments, named, option, options_in, with_options
+from ..scene.common.options import Arguments, get_options, object_name_option, option, with_options
 from ..scene.common.values import Outcome, Source
 from ..scene.fight.commands.notes import edit_shot_job, remove_shot_job, shoot_here_job
 from ..scene.fight.commands.volleys import shots_of
@@ -25,7 +25,7 @@ from .selection import require_active_volley
 @with_options
 def _shoot_at_point_job(
     volley: Object,
-    target: Object | None = named("Target", "The shield or the mesh to land on"),
+    target: Object | None = object_name_option("Target", "The shield or the mesh to land on"),
     point: Triple = option((0.0, 0.0, 0.0), "Point", "Where to land, in the world", subtype="XYZ"),
     name: str = option("", "Shot", "A shot to land there, in place of a new one"),
 ) -> Job[Outcome]:
@@ -114,7 +114,7 @@ def _read_shot_options(volley: Object | None, name: str) -> Arguments:
     volley = require_active_volley(volley)
     shots = {shot.name: shot for shot in shots_of(volley)}
     shot = find_by_name(shots, _require_shot_name(volley, name), n_("shot"))
-    values = {key: getattr(shot, key) for key in ["name", *options_in(edit_shot_job)]}
+    values = {key: getattr(shot, key) for key in ["name", *get_options(edit_shot_job)]}
     if isinstance(shot.gun, Source):
         values["gun"] = shot.gun.object
     return values

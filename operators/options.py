@@ -23,7 +23,7 @@ from bpy.types import ID, Object
 from ..errors import n_
 from ..scene.common.choices import Choice
 from ..scene.common.lookup import find_by_name
-from ..scene.common.options import Arguments, Option, options_in
+from ..scene.common.options import Arguments, Option, get_options
 
 Options = dict[str, Option]
 _T = TypeVar("_T")
@@ -45,7 +45,7 @@ def gather_options(*functions: Callable[..., Any], skip: Container[str] = ()) ->
     """
     options = {}
     for function in functions:
-        options |= options_in(function)
+        options |= get_options(function)
         for name, parameter in signature(function).parameters.items():
             group: Any = parameter.annotation
             if is_dataclass(parameter.annotation) and name not in skip:

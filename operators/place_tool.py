@@ -11,7 +11,7 @@ from bpy.types import Context, Event, Object, Operator
 from ..errors import ShieldCastError, n_
 from ..scene.common.arrays import Triple
 from ..scene.common.metadata import is_volume
-from ..scene.common.options import Arguments, named, option, options_in, with_options
+from ..scene.common.options import Arguments, get_options, object_name_option, option, with_options
 from ..scene.common.values import Look, Outcome, Source
 from ..scene.shields.place import PIN, SMOOTH, place_on_meshes, place_shield
 from .base import CommandOperator, fail_poll
@@ -34,7 +34,7 @@ _ROLL_STEP = math.radians(15)
 @with_options
 def _place_along_ray(
     look: Look,
-    target: Object | None = named("Target", "The mesh or the volume to place on"),
+    target: Object | None = object_name_option("Target", "The mesh or the volume to place on"),
     origin: Triple = option((0.0, 0.0, 0.0), "Origin", "Where the ray starts"),
     direction: Triple = option((0.0, 0.0, -1.0), "Direction", "The way it points"),
     smooth: bool = SMOOTH,
@@ -125,9 +125,9 @@ class SHIELD_CAST_OT_place_at_mouse(CommandOperator):
         """Draw the options that apply to what was clicked: a volume, or a mesh."""
         target = bpy.data.objects.get(str(self.properties.path_resolve("target")))
         if is_volume(target):
-            names = list(options_in(Look))
+            names = list(get_options(Look))
         else:
-            names = [name for name in options_in(Look) if name != "curved"] + ["pin", "smooth"]
+            names = [name for name in get_options(Look) if name != "curved"] + ["pin", "smooth"]
         draw_options(use_form_layout(self.layout), self, *names)
 
     def _place_at_mouse(self, context: Context, event: Event) -> set[Any]:

@@ -7,7 +7,7 @@ from ..errors import ShieldCastError, n_
 from ..scene.common.lookup import Objects
 from ..scene.common.options import Arguments
 from ..scene.common.values import Outcome
-from ..scene.common.visibility import unless_ours
+from ..scene.common.visibility import prefer_artists
 from ..scene.raycast.drop import drop_to_surface
 from ..scene.shields.place import place_on_meshes
 from .base import CommandOperator, poll_with
@@ -23,7 +23,7 @@ def find_meshes_to_hit(values: Arguments) -> Objects | None:
         return targets
     if not targets:
         raise ShieldCastError(n_("There is no target: select a mesh, or choose other targets"))
-    return unless_ours(targets)
+    return prefer_artists(targets)
 
 
 class SHIELD_CAST_OT_raycast(CommandOperator):

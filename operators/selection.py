@@ -15,23 +15,30 @@ from ..scene.common.choices import Targets
 from ..scene.common.lookup import Objects, as_objects, deduplicate
 from ..scene.common.metadata import (
     Role,
+    find_objects,
+    get_role,
     is_artists,
     is_volume,
-    objects_with,
     read_metadata,
-    role_of,
 )
-from ..scene.common.options import Arguments, Rules, named, option, reference, with_options
+from ..scene.common.options import (
+    Arguments,
+    Rules,
+    object_name_option,
+    option,
+    pointer_option,
+    with_options,
+)
 from ..scene.common.values import Outcome
-from ..scene.common.visibility import character_of, is_a_body
+from ..scene.common.visibility import find_character, is_a_body
 from ..scene.fight.volley.stored import characters_of
-from ..scene.rigs.sources import selected_bones
-from ..scene.shields.characters import barriers_of, character_behind
+from ..scene.rigs.sources import gather_selected_bones
+from ..scene.shields.characters import find_owning_character, gather_character_barriers
 from ..scene.shields.settings import read_settings
-from ..scene.shields.volumes.traits import owner_of
+from ..scene.shields.volumes.traits import find_volume_owner
 from .context import get_settings
 
-CHARACTER_OPTION = named("Character", "The character, in place of the active one")
+CHARACTER_OPTION = object_name_option("Character", "The character, in place of the active one")
 _TARGETS_IN_COLLECTION = ("targets", Targets.COLLECTION)
 
 
@@ -46,13 +53,15 @@ def find_selected_artist_objects(limit: int | None = None) -> list[Object]:
 
 def find_other_selected_objects(characters: Objects) -> list[Object]:
     """Return the artist's selected objects that are no part of these characters."""
-    excluded = {character_behind(obj) for obj in as_objects(characters)}
-    return [obj for obj in find_selected_artist_objects() if character_behind(obj) not in excluded]
+    excluded = {find_owning_character(obj) for obj in as_objects(characters)}
+    return [
+        obj for obj in find_selected_artist_objects() if find_owning_character(obj) not in excluded
+    ]
 
 
 def find_selected_pose_bones(obj: Object) -> list[str]:
     """Return the names of the object's selected bones, or none if it is not in Pose Mode."""
-    return selected_bones(obj) if obj.mode == "POSE" else []
+    return gather_selected_bones(obj) if obj.mode == "POSE" else []
 
 
 def prefer_active(objects: list[Object]) -> Object | None:
@@ -68,7 +77,7 @@ def prefer_active(objects: list[Object]) -> Object | None:
 
 def find_selected_results() -> list[Object]:
     """Return the selected results."""
-    return objects_with(Role.RESULT, bpy.context.selected_objects)
+    return find_objects(Role.RESULT, bpy.context.selected_objects)
 
 
 def require_selected_results() -> list[Object]:
@@ -115,7 +124,7 @@ def require_active_character(character: Object | None = CHARACTER_OPTION) -> Obj
     """Return the named character, or else the active object, or else the scene's only rig."""
     character = character or bpy.context.active_object
     # A volley, a gun or a guard stands for the character that it was made for.
-    while character and role_of(character) in {Role.GUN, Role.VOLLEY, Role.GUARD}:
+    while character and get_role(character) in {Role.GUN, Role.VOLLEY, Role.GUARD}:
         character = character.parent or read_metadata(character).get("character")
     character = character or find_only_rig()
     if not character:
@@ -129,7 +138,7 @@ def find_selected_characters(character: Object | None) -> list[Object]:
     objects = [active]
     if not character and active.mode != "POSE":
         objects += find_other_selected_objects(active)
-    return deduplicate(character_behind(obj) for obj in objects)
+    return deduplicate(find_owning_character(obj) for obj in objects)
 
 
 @with_options
@@ -138,15 +147,15 @@ def find_shielded_characters(character: Object | None = CHARACTER_OPTION) -> lis
     characters = find_selected_characters(character)
     # A selected prop in a hand does not stand for its holder: it may be the gun.
     selected = {
-        character_behind(obj) for obj in bpy.context.selected_objects if not _is_held_prop(obj)
+        find_owning_character(obj) for obj in bpy.context.selected_objects if not _is_held_prop(obj)
     }
-    shielded = [obj for obj in characters if barriers_of(obj)]
+    shielded = [obj for obj in characters if gather_character_barriers(obj)]
     preferred = [obj for obj in shielded if character or obj in selected]
     return preferred or shielded or characters[:1]
 
 
 def _is_held_prop(obj: Object) -> bool:
-    return is_artists(obj) and not is_a_body(obj) and bool(character_of(obj).pose)
+    return is_artists(obj) and not is_a_body(obj) and bool(find_character(obj).pose)
 
 
 # Volleys and guards.
@@ -164,14 +173,14 @@ def find_active_guard() -> Object | None:
 
 def _find_active_with_role(role: Role) -> Object | None:
     """Return the active volley or guard, or else the active character's, or else the last."""
-    candidates = objects_with(role)
+    candidates = find_objects(role)
     active = bpy.context.active_object
     if active:
         for obj in (active, active.parent):
             if obj in candidates:
                 return obj
     with suppress(ShieldCastError):
-        character = character_behind(active) if active else None
+        character = find_owning_character(active) if active else None
         for_character = [obj for obj in candidates if character in characters_of(obj)]
         candidates = for_character or candidates
     return candidates[-1] if candidates else None
@@ -179,7 +188,9 @@ def _find_active_with_role(role: Role) -> Object | None:
 
 @with_options
 def require_active_volley(
-    volley: Object | None = named("Volley", "The volley, in place of the one in the panel"),
+    volley: Object | None = object_name_option(
+        "Volley", "The volley, in place of the one in the panel"
+    ),
 ) -> Object:
     """Return the named volley or else the sidebar's, and refuse if there is none."""
     volley = volley or find_active_volley()
@@ -205,7 +216,9 @@ def find_active_volume() -> Object | None:
         if result:
             candidates.append(read_settings(result).volume)
         if active:
-            candidates += [obj for obj in volumes if owner_of(obj) == character_of(active)]
+            candidates += [
+                obj for obj in volumes if find_volume_owner(obj) == find_character(active)
+            ]
     for candidate in candidates:
         if candidate in volumes:
             return candidate
@@ -225,11 +238,11 @@ def require_active_volume() -> Object:
 
 @with_options
 def find_chosen_targets(
-    target: Object | None = named(
+    target: Object | None = object_name_option(
         "Target", "An object to hit, in place of the active one", ("targets", Targets.ACTIVE)
     ),
     targets: Targets = option(Targets.ACTIVE, "Targets", "What can be hit"),
-    collection: Collection | None = reference(
+    collection: Collection | None = pointer_option(
         Collection,
         "Collection",
         "The collection of targets",

@@ -15,8 +15,8 @@ from bpy.types import Context, PropertyGroup
 
 from ..errors import ShieldCastError
 from ..scene.common.choices import Previewed, Surface
-from ..scene.common.options import Option, declared_in, distance, option
-from ..scene.common.timeline import seen_at
+from ..scene.common.options import Option, distance_option, find_declarations, option
+from ..scene.common.timeline import to_timeline_frame
 from ..scene.fight.guard.settings import GuardOptions
 from ..scene.fight.impacts.records import fight_object, stored_impacts
 from ..scene.fight.impacts.settings import Search
@@ -25,7 +25,7 @@ from ..scene.fight.volley.settings import VolleySettings
 from ..scene.shields.add_shields import add_shields_job
 from ..scene.shields.bake import bake_job
 from ..scene.shields.edit import edit
-from ..scene.shields.objects import width_of
+from ..scene.shields.objects import measure_result_width
 from ..scene.shields.place import place_on_meshes, place_shield
 from ..scene.shields.volumes.commands import add_cylinder
 from ..scene.versioning.settings import keep_older_defaults, write_format
@@ -51,7 +51,7 @@ def _add_option_properties(*functions: Callable[..., Any]) -> Callable[[Any], An
     """
 
     def add_properties(group: Any) -> Any:
-        own_options = declared_in(vars(group))
+        own_options = find_declarations(vars(group))
         for name in own_options:
             # The declaration would hide the property of the same name.
             delattr(group, name)
@@ -115,7 +115,7 @@ def _jump_to_impact(settings: Any, context: Context) -> None:
         return
     for impact in stored_impacts(fight, slice(row, row + 1)):
         # Go to the first whole frame on which it can be seen.
-        context.scene.frame_set(math.ceil(seen_at(impact.frame)))
+        context.scene.frame_set(math.ceil(to_timeline_frame(impact.frame)))
 
 
 @_add_option_properties(Search, require_chosen_shots, find_chosen_targets)
@@ -131,7 +131,7 @@ def _get_selected_size(_: PropertyGroup) -> float:
     result = find_active_result()
     if result:
         with suppress(ShieldCastError):
-            return width_of(result)
+            return measure_result_width(result)
     return 0.0
 
 
@@ -150,7 +150,7 @@ class ShieldCastSettings(PropertyGroup):
     surface = option(Surface.AUTO, "Surface", "What the Place tool puts results on")
     preview = option(Previewed.SHIELD, "Preview", "Which outcome the overlay shows")
     show_steps = option(False, "Show Steps", "Draw each halving of the solver in the overlay")
-    selected_size = distance(
+    selected_size = distance_option(
         "Size",
         "The width of the selected results",
         min=1e-4,

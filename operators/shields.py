@@ -7,12 +7,12 @@ from bpy.types import Context, Object
 
 from ..scene.common.jobs import Job
 from ..scene.common.lookup import rpt_
-from ..scene.common.options import Arguments, Rules, option, reference, with_options
+from ..scene.common.options import Arguments, Rules, option, pointer_option, with_options
 from ..scene.common.values import Outcome
 from ..scene.shields.add_shields import add_shields_job
 from ..scene.shields.edit import edit
 from ..scene.shields.place import is_usable_volume, place_shield
-from ..scene.shields.settings import is_still_on_moving, read_settings
+from ..scene.shields.settings import is_still_with_animated_source, read_settings
 from .base import CommandOperator, poll_with
 from .options import call_with_options, gather_options
 from .selection import (
@@ -90,9 +90,9 @@ class SHIELD_CAST_OT_place_shield(CommandOperator):
         """Place a shield for each selected bone or object, and select the shields."""
         sources = call_with_options(find_shield_sources, values)
         outcome = call_with_options(place_shield, values, sources=sources)
-        if outcome.results and is_still_on_moving(read_settings(outcome.results[0])):
+        if outcome.results and is_still_with_animated_source(read_settings(outcome.results[0])):
             warning = rpt_("Its source is animated, but it is still: tick Live, or Bake")
-            outcome = outcome.warned(warning)
+            outcome = outcome.with_warnings(warning)
         select_new_results(outcome)
         return outcome
 
@@ -100,7 +100,9 @@ class SHIELD_CAST_OT_place_shield(CommandOperator):
 @with_options
 def _choose_volume(
     volume: str | None,
-    cylinder: Object | None = reference(Object, "Use", "A volume to stand on", is_usable_volume),
+    cylinder: Object | None = pointer_option(
+        Object, "Use", "A volume to stand on", is_usable_volume
+    ),
 ) -> Object | str | None:
     """Return the volume object that was named, or else the kind of volume that was chosen."""
     return cylinder or volume

@@ -8,10 +8,15 @@ from bpy.types import Object
 
 from ..errors import ShieldCastError, n_
 from ..scene.common.choices import Aim, SourceType, Targets
-from ..scene.common.options import Rules, named, option
+from ..scene.common.options import Rules, object_name_option, option
 from ..scene.common.values import Source
-from ..scene.common.visibility import character_of, has_surface, is_a_body
-from ..scene.rigs.sources import cursor_source, first_of_fan, first_vertex_sources, selected_bones
+from ..scene.common.visibility import find_character, has_surface, is_a_body
+from ..scene.rigs.sources import (
+    build_fan,
+    cursor_source,
+    gather_selected_bones,
+    gather_vertex_sources,
+)
 from .selection import find_only_rig, find_selected_artist_objects
 
 _FROM_SELECTION = ("source_type", SourceType.SELECTION)
@@ -22,7 +27,9 @@ _FROM_GROUP = ("source_type", SourceType.VERTEX_GROUP)
 class SourceOptions:
     """Holds the options that say where rays start and which way they point."""
 
-    source: Object | None = named("Source", "The object or armature to cast from", _FROM_SELECTION)
+    source: Object | None = object_name_option(
+        "Source", "The object or armature to cast from", _FROM_SELECTION
+    )
     bone: str = option(
         "", "Bone", "The bone to cast from", Rules(implies=_FROM_SELECTION, in_panel=False)
     )
@@ -66,7 +73,7 @@ def find_shield_sources(options: SourceOptions) -> list[Source]:
                     obj.name,
                 )
             sources.append(Source(obj, aim=options.aim))
-    return first_of_fan(sources, options.count, options.spread, options.max_rays)
+    return build_fan(sources, options.count, options.spread, options.max_rays)
 
 
 def find_raycast_sources(
@@ -86,7 +93,7 @@ def find_raycast_sources(
         sources = [Source(obj, aim=options.aim) for obj in objects]
         if not sources:
             sources = [cursor_source(options.aim)]
-    return first_of_fan(sources, options.count, options.spread, options.max_rays)
+    return build_fan(sources, options.count, options.spread, options.max_rays)
 
 
 def _find_explicit_sources(options: SourceOptions) -> list[Source] | None:
@@ -100,7 +107,7 @@ def _find_explicit_sources(options: SourceOptions) -> list[Source] | None:
         if not obj or not obj.vertex_groups:
             raise ShieldCastError(n_("There is no vertex group: make a mesh that has one active"))
         group = options.vertex_group or obj.vertex_groups.active.name
-        return first_vertex_sources(obj, group, aim, options.max_rays)
+        return gather_vertex_sources(obj, group, aim, options.max_rays)
 
     if options.bone:
         return [Source(_find_rig_for_named_bone(options.source), options.bone, aim)]
@@ -108,7 +115,7 @@ def _find_explicit_sources(options: SourceOptions) -> list[Source] | None:
     rigs = _find_rigs_being_posed(options.source)
     bone_sources = []
     for rig in rigs:
-        bone_sources += [Source(rig, bone, aim) for bone in selected_bones(rig)]
+        bone_sources += [Source(rig, bone, aim) for bone in gather_selected_bones(rig)]
     if bone_sources:
         return bone_sources
     if options.source:
@@ -121,10 +128,10 @@ def _find_explicit_sources(options: SourceOptions) -> list[Source] | None:
 def _find_rig_for_named_bone(named_source: Object | None) -> Object | None:
     """Return the named object's rig, or else the active object's, or else the scene's only one."""
     if named_source:
-        return character_of(named_source)
+        return find_character(named_source)
     active = bpy.context.active_object
-    if active and character_of(active).pose:
-        return character_of(active)
+    if active and find_character(active).pose:
+        return find_character(active)
     return find_only_rig()
 
 

@@ -8,8 +8,8 @@ from bpy.types import Object
 from ..errors import ShieldCastError, n_
 from ..scene.common.jobs import Job
 from ..scene.common.lookup import rpt_
-from ..scene.common.metadata import Role, is_artists, role_of
-from ..scene.common.options import Arguments, named, with_options
+from ..scene.common.metadata import Role, get_role, is_artists
+from ..scene.common.options import Arguments, object_name_option, with_options
 from ..scene.common.values import Outcome
 from ..scene.fight.commands.update import remove, update_job
 from ..scene.fight.freshness import is_out_of_date
@@ -54,7 +54,7 @@ class SHIELD_CAST_OT_is_out_of_date(CommandOperator):
 
 @with_options
 def _require_shield_cast_objects(
-    name: Object | None = named("Name", "What to act on, in place of the selection"),
+    name: Object | None = object_name_option("Name", "What to act on, in place of the selection"),
 ) -> list[Object]:
     """Return the named object, or else the selected objects that Shield Cast made."""
     if name:
@@ -63,7 +63,7 @@ def _require_shield_cast_objects(
                 n_('"{}" was not made by Shield Cast: name a shield or a volley'), name.name
             )
         return [name]
-    objects = [obj for obj in bpy.context.selected_objects if role_of(obj)]
+    objects = [obj for obj in bpy.context.selected_objects if get_role(obj)]
     if not objects:
         raise ShieldCastError(n_("Select a shield, a volume, a volley or a guard first"))
     return objects
@@ -81,7 +81,7 @@ class SHIELD_CAST_OT_update(CommandOperator):
         """Update the selected results and parts of the fight. Volumes have Fit Again."""
         objects = _require_shield_cast_objects(values["name"])
         updatable_roles = {Role.RESULT, Role.FIGHT, *HOLDERS}
-        return update_job([obj for obj in objects if role_of(obj) in updatable_roles])
+        return update_job([obj for obj in objects if get_role(obj) in updatable_roles])
 
 
 class SHIELD_CAST_OT_remove(CommandOperator):

@@ -6,8 +6,8 @@ from bpy.types import Collection, Context, Object
 from ..errors import ShieldCastError, n_
 from ..scene.common.jobs import Job
 from ..scene.common.lookup import as_objects, find_by_name
-from ..scene.common.metadata import Role, is_artists, objects_with
-from ..scene.common.options import Arguments, Rules, option, reference, with_options
+from ..scene.common.metadata import Role, find_objects, is_artists
+from ..scene.common.options import Arguments, Rules, option, pointer_option, with_options
 from ..scene.common.values import Outcome, Source
 from ..scene.fight.commands.volleys import add_volley_job, deal_again_job
 from ..scene.fight.reports import Volley
@@ -26,7 +26,7 @@ from .selection import (
 @with_options
 def _find_guns(
     targets: list[Object],
-    guns: Collection | None = reference(
+    guns: Collection | None = pointer_option(
         Collection,
         "Guns",
         "A gun, or a collection of them, in place of the selection",
@@ -64,7 +64,7 @@ class SHIELD_CAST_OT_add_volley(CommandOperator):
     @classmethod
     def suggest_options(cls, values: Arguments) -> Arguments:
         """Return another seed for each volley, or the second would lie exactly on the first."""
-        return {"seed": values["seed"] + len(objects_with(Role.VOLLEY))}
+        return {"seed": values["seed"] + len(find_objects(Role.VOLLEY))}
 
     @classmethod
     def run(cls, values: Arguments) -> Job[Outcome]:

@@ -9,24 +9,24 @@ from bpy.types import Context, Event, Object, Operator
 from mathutils.geometry import intersect_line_line
 
 from ..errors import ShieldCastError, n_
-from ..scene.common.arrays import column
+from ..scene.common.arrays import get_matrix_column
 from ..scene.common.choices import Dimension
-from ..scene.common.jobs import Job, for_each
+from ..scene.common.jobs import Job, for_each_job
 from ..scene.common.lookup import deduplicate, format_length, rpt_
-from ..scene.common.metadata import STRENGTH, Role, is_volume, role_of
-from ..scene.common.options import Arguments, named, with_options
+from ..scene.common.metadata import STRENGTH, Role, get_role, is_volume
+from ..scene.common.options import Arguments, object_name_option, with_options
 from ..scene.common.values import Look, Outcome
-from ..scene.common.visibility import ancestors, character_of
+from ..scene.common.visibility import find_character, list_parents
 from ..scene.shields.volumes.commands import (
     add_cylinder,
     add_ellipsoid,
     add_hull,
     add_sphere,
     fit_again,
-    size_text,
+    format_volume_size,
 )
 from ..scene.shields.volumes.fields import add_force_field, show_field
-from ..scene.shields.volumes.kinds import volume_kind
+from ..scene.shields.volumes.kinds import find_volume_kind
 from .base import CommandOperator, fail_poll, poll_with
 from .context import get_settings, require_editable_scene
 from .options import call_with_options, gather_options
@@ -40,27 +40,31 @@ def _require_active_body() -> Object:
     """Return the active object, and refuse if there is none or Shield Cast made it."""
     require_editable_scene()
     active = bpy.context.active_object
-    if not active or role_of(active):
+    if not active or get_role(active):
         raise ShieldCastError(n_("Make a character or a mesh active first"))
     return active
 
 
 @with_options
 def _find_objects_to_enclose(
-    around: Object | None = named("Object", "What to put it around, in place of the selection"),
+    around: Object | None = object_name_option(
+        "Object", "What to put it around, in place of the selection"
+    ),
 ) -> list[Object]:
     """Return the named object, or else the active one and then the others that are selected."""
     if around:
         return [around]
     objects = []
     for obj in dict.fromkeys([bpy.context.active_object, *bpy.context.selected_objects]):
-        if obj and not role_of(obj) and obj.type not in {"LIGHT", "CAMERA"}:
+        if obj and not get_role(obj) and obj.type not in {"LIGHT", "CAMERA"}:
             objects.append(obj)
     return objects
 
 
 def _describe_new_volume(volume: Object) -> Outcome:
-    return Outcome((volume,), rpt_('Added "{}": {}').format(volume.name, size_text(volume)))
+    return Outcome(
+        (volume,), rpt_('Added "{}": {}').format(volume.name, format_volume_size(volume))
+    )
 
 
 def _read_field_look() -> Look:
@@ -140,10 +144,10 @@ class SHIELD_CAST_OT_add_hull(CommandOperator):
 def _find_field_owner(obj: Object, selected: list[Object]) -> Object:
     """Return the character, or the topmost selected ancestor, whose force field covers `obj`."""
     topmost = obj
-    for ancestor in ancestors(obj):
+    for ancestor in list_parents(obj):
         if ancestor in selected:
             topmost = ancestor
-    return character_of(topmost)
+    return find_character(topmost)
 
 
 class SHIELD_CAST_OT_add_force_field(CommandOperator):
@@ -164,8 +168,8 @@ class SHIELD_CAST_OT_add_force_field(CommandOperator):
             covered = [obj for obj in objects if owners[obj] == owner]
             return call_with_options(add_force_field, values, around=covered, look=look)
 
-        outcomes, refusals = yield from for_each(deduplicate(owners.values()), add_field)
-        return Outcome.joined(outcomes).warned(*refusals)
+        outcomes, refusals = yield from for_each_job(deduplicate(owners.values()), add_field)
+        return Outcome.joined(outcomes).with_warnings(*refusals)
 
 
 class SHIELD_CAST_OT_show_field(CommandOperator):
@@ -207,7 +211,7 @@ class SHIELD_CAST_OT_fit_again(CommandOperator):
 
         All other options stay as the volume was fitted.
         """
-        if role_of(require_active_volume()) not in {Role.CYLINDER, Role.SPHERE}:
+        if get_role(require_active_volume()) not in {Role.CYLINDER, Role.SPHERE}:
             return {}
         settings = get_settings()
         names = ("margin", "follow", "whole_clip")
@@ -238,12 +242,12 @@ class SHIELD_CAST_OT_resize_cylinder(Operator):
         """Note the active volume's size and where its handle was grabbed."""
         volume = context.active_object
         assert volume
-        extent = volume_kind(volume).EXTENTS.get(self.field)
+        extent = find_volume_kind(volume).EXTENTS.get(self.field)
         if not extent:
             return {"CANCELLED"}
         self._initial_size = volume[self.field]
         self._centre = volume.matrix_world.translation.copy()
-        self._axis = column(volume.matrix_world, extent.axes[0])
+        self._axis = get_matrix_column(volume.matrix_world, extent.axes[0])
         self._grabbed_at = self._project_mouse_on_axis(context, event)
         context.window_manager.modal_handler_add(self)
         return {"RUNNING_MODAL"}

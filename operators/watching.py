@@ -11,15 +11,15 @@ from bpy.app.handlers import persistent
 from bpy.types import Depsgraph, Object, Scene
 
 from ..errors import ShieldCastError
-from ..scene.common.data import discarding_nothing
+from ..scene.common.data import suppress_discards
 from ..scene.common.jobs import Job, run_job
 from ..scene.common.lookup import is_linked
-from ..scene.common.metadata import STRENGTH, role_of
+from ..scene.common.metadata import STRENGTH, get_role
 from ..scene.fight.freshness import glance_job
-from ..scene.fight.guard.constraints import lift_deleted_guards
-from ..scene.shields.bake import is_stale
+from ..scene.fight.guard.constraints import release_deleted_guards
+from ..scene.shields.bake import is_bake_stale
 from ..scene.shields.look.materials import show_colour
-from ..scene.shields.repairs import settle
+from ..scene.shields.repairs import repair_results
 from ..scene.shields.settings import read_settings
 from ..scene.shields.volumes.fields import renew_pattern
 from ..scene.versioning.fights import is_older_fight, upgrade_fight
@@ -57,7 +57,7 @@ def is_outdated(baked: Object | None = None) -> bool:
 def _check_job(baked: Object | None) -> Job[bool]:
     try:
         if baked:
-            return is_stale(read_settings(baked))
+            return is_bake_stale(read_settings(baked))
         return is_older_fight() or (yield from glance_job())
     except ShieldCastError:
         # What cannot be read counts, so that a click can say why.
@@ -66,7 +66,7 @@ def _check_job(baked: Object | None) -> Job[bool]:
 
 def _may_need_helpers(scene: Scene) -> bool:
     """Whether objects came, went, got other parents or had vertex groups renamed."""
-    if not any(map(role_of, [*bpy.data.collections, *bpy.data.node_groups])):
+    if not any(map(get_role, [*bpy.data.collections, *bpy.data.node_groups])):
         return False
     outline = hash(tuple((obj, obj.parent, *obj.vertex_groups.keys()) for obj in scene.objects))
     changed = _outlines.get(scene.session_uid) != outline
@@ -140,7 +140,7 @@ def _in_own_scene(handler: Callable[..., None]) -> Callable[..., None]:
     def guarded(scene: Scene, depsgraph: Depsgraph) -> None:
         if current_thread() is main_thread() and scene == bpy.context.scene:
             # What is refused here is refused again, with its message, by the next command.
-            with suppress(ShieldCastError), discarding_nothing():
+            with suppress(ShieldCastError), suppress_discards():
                 handler(scene, depsgraph)
 
     return guarded
@@ -150,9 +150,9 @@ def _in_own_scene(handler: Callable[..., None]) -> Callable[..., None]:
 def _before_update(scene: Scene, *_: object) -> None:
     """Before, so that a target which was just parented to a result never makes a cycle."""
     if _has_lost_objects(scene):
-        lift_deleted_guards()
+        release_deleted_guards()
     if _may_need_helpers(scene):
-        settle()
+        repair_results()
 
 
 @_in_own_scene
@@ -160,7 +160,7 @@ def _after_update(_: Scene, depsgraph: Depsgraph) -> None:
     window = bpy.context.window
     is_dragging = window and any("BLOCKING" in op.bl_options for op in window.modal_operators)
     for obj in [update.id.original for update in depsgraph.updates]:
-        if isinstance(obj, Object) and STRENGTH in obj and role_of(obj) and not obj.library:
+        if isinstance(obj, Object) and STRENGTH in obj and get_role(obj) and not obj.library:
             show_colour(obj)
             if not (is_dragging or is_linked(obj)):
                 renew_pattern(obj)

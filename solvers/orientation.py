@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from .checks import Array
-from .vectors import cross, dot, frame_around, length, runs, unit
+from .vectors import build_axes_around, cross, dot, find_runs, length, unit
 
 UP = np.array([0.0, 0.0, 1.0])
 
@@ -20,7 +20,7 @@ _FLIP = math.radians(45)
 """A twist of more than this from one frame to the next is a flip."""
 
 
-def facing(normals: Array, up: Array = UP) -> Array:
+def orient_to_normals(normals: Array, up: Array = UP) -> Array:
     """Return rotations with +Z on `normals`, and +Y as near to `up` as it can be.
 
     `up` is one vector, or one for each normal. A zero normal is taken to be the world's +Z.
@@ -30,22 +30,22 @@ def facing(normals: Array, up: Array = UP) -> Array:
     x = cross(np.broadcast_to(up, normals.shape).T, z)
     has_direction = length(x) > PARALLEL
     if not has_direction.all():
-        x = np.where(has_direction, x, frame_around(z)[0])
+        x = np.where(has_direction, x, build_axes_around(z)[0])
     x = unit(x)
     return np.array([x, cross(z, x), z]).T
 
 
-def triangle_frames(corners: Array) -> Array:
+def orient_to_triangles(corners: Array) -> Array:
     """Return rotations that are fixed to triangles: +X along the first edge, +Z on the normal.
 
     `corners` is (N, 3 corners, 3).
     """
     a, b, c = corners.transpose(1, 2, 0)
     z = unit(cross(b - a, c - a))
-    return facing(z.T, unit(cross(z, b - a)).T)
+    return orient_to_normals(z.T, unit(cross(z, b - a)).T)
 
 
-def rolled(rotations: Array, angles: Array | float) -> Array:
+def roll_rotations(rotations: Array, angles: Array | float) -> Array:
     """Return `rotations`, each rotated about its own Z by its angle."""
     x, y, z = rotations.T
     cos = np.cos(angles)
@@ -53,7 +53,7 @@ def rolled(rotations: Array, angles: Array | float) -> Array:
     return np.array([x * cos + y * sin, y * cos - x * sin, z]).T
 
 
-def without_flips(rotations: Array, up: Array = UP) -> Array:
+def remove_flips(rotations: Array, up: Array = UP) -> Array:
     """Return a track of rotations with the spin taken out where the normal passes over the pole.
 
     Near `up`, "+Y toward up" swings half a turn in a frame. In each stay near the pole that has
@@ -68,7 +68,7 @@ def without_flips(rotations: Array, up: Array = UP) -> Array:
     )
     total_twists = np.append(0, twists.cumsum())
     corrections = np.zeros(len(rotations))
-    for first, stop in runs(is_near_pole):
+    for first, stop in find_runs(is_near_pole):
         before = max(first - 1, 0)
         after = min(stop, len(rotations) - 1)
         if np.abs(twists[before:after]).max(initial=0) <= _FLIP:
@@ -79,10 +79,10 @@ def without_flips(rotations: Array, up: Array = UP) -> Array:
         change = math.remainder(total_twists[after] - start, math.tau) if has_frame_after else 0
         wanted = np.interp(np.arange(first, stop), [before, after], [start, start + change])
         corrections[first:stop] = wanted - total_twists[first:stop]
-    return rolled(rotations, corrections)
+    return roll_rotations(rotations, corrections)
 
 
-def quaternions(rotations: Array) -> Array:
+def to_quaternions(rotations: Array) -> Array:
     """Convert `rotations` to (N, 4) rows of w, x, y, z, each on the same side as the one before."""
     (xx, yx, zx), (xy, yy, zy), (xz, yz, zz) = rotations.transpose(1, 2, 0)
     # These are four times the products of two of the quaternion's parts.
@@ -101,10 +101,10 @@ def quaternions(rotations: Array) -> Array:
     ).T
     largest = rows[np.arange(len(rows)), rows.diagonal(axis1=1, axis2=2).argmax(axis=1)]
     w, x, y, z = (largest * largest).T
-    return continuous(largest / np.sqrt(w + x + y + z)[:, None])
+    return make_continuous(largest / np.sqrt(w + x + y + z)[:, None])
 
 
-def continuous(rotations: Array) -> Array:
+def make_continuous(rotations: Array) -> Array:
     """Return (N, 4) quaternions, negated where that puts one on the same side as the one before.
 
     A quaternion and its negative are the same rotation, but keys between them take the long way.

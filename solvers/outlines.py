@@ -7,18 +7,18 @@ import numpy as np
 from .checks import Array
 
 
-def circle(count: int, height: float = 0) -> Array:
+def make_circle(count: int, height: float = 0) -> Array:
     """Return (count, 3) points at radius 1 around Z and at `height`, starting on +X."""
     angles = np.arange(count) * math.tau / count
     return np.column_stack([np.cos(angles), np.sin(angles), np.full(count, height)])
 
 
-def loop(points: Array) -> Array:
+def close_outline(points: Array) -> Array:
     """Return the (N, 2, 3) ends of the lines that join (N, 3) `points` in a closed outline."""
     return np.stack([points, np.roll(points, -1, axis=0)], axis=1)
 
 
-def quads_between(rings: Array) -> Array:
+def bridge_rings(rings: Array) -> Array:
     """Return the (N, 4) quads that join each ring to the next.
 
     `rings` holds vertex indices, with a row for each closed ring.

@@ -12,7 +12,7 @@ KEY_SHARES = np.array([0, 0.3, 0.6, 1])
 """When a lamp is keyed, as shares of the time for which it serves one thing."""
 
 
-def shared_out(starts: Array, ends: Array, most: int) -> list[tuple[Array, Array]]:
+def share_pool(starts: Array, ends: Array, most: int) -> list[tuple[Array, Array]]:
     """Share at most `most` lamps among rows that each need one from their start to their end.
 
     `starts` and `ends` are (N,) frames. Return a pair for each lamp: its rows in order of time,
@@ -40,7 +40,7 @@ def schedule_lamp_keys(starts: Array, ends: Array, most: int) -> Iterator[tuple[
 
     A row that would have its lamp too briefly to be seen gets none.
     """
-    for rows, handovers in shared_out(starts, ends, most):
+    for rows, handovers in share_pool(starts, ends, most):
         durations = handovers - KEY_GAP - starts[rows]
         is_seen = durations > 3 * KEY_GAP
         if is_seen.any():

@@ -7,8 +7,8 @@ function takes two such arrays, either may have a single row.
 import numpy as np
 
 from .checks import Array
-from .orientation import quaternions
-from .vectors import cross, dot, frame_around, length, unit
+from .orientation import to_quaternions
+from .vectors import build_axes_around, cross, dot, length, unit
 
 IDENTITY = np.array([1.0, 0, 0, 0])
 
@@ -68,7 +68,7 @@ def rotation_between(starts: Array, ends: Array) -> Array:
     if is_opposite.any():
         # Any axis that is square to the start will do.
         start = np.broadcast_to(start, (3, len(rotations)))
-        rotations[is_opposite, 1:] = frame_around(start[:, is_opposite])[0].T
+        rotations[is_opposite, 1:] = build_axes_around(start[:, is_opposite])[0].T
     return normalize(rotations)
 
 
@@ -86,7 +86,7 @@ def normalize(rows: Array) -> Array:
 def from_matrices(matrices: Array) -> Array:
     """Return the rotation in each of the (N, 3, 3) `matrices`, whatever its scale."""
     axes = unit(matrices.transpose(1, 0, 2)).transpose(1, 0, 2)
-    return quaternions(axes * np.copysign(1, np.linalg.det(axes))[:, None, None])
+    return to_quaternions(axes * np.copysign(1, np.linalg.det(axes))[:, None, None])
 
 
 def compose(locations: Array, rotations: Array, scales: Array) -> Array:
@@ -119,7 +119,7 @@ def decompose(matrices: Array) -> tuple[Array, Array, Array]:
     lengths = np.maximum(length(axes.transpose(1, 0, 2)), 1e-300)
     rotation_axes = _find_nearest_rotations(axes / lengths[:, None])
     scales = (rotation_axes * axes).sum(axis=1)
-    return matrices[:, :3, 3], quaternions(rotation_axes.T), scales.T
+    return matrices[:, :3, 3], to_quaternions(rotation_axes.T), scales.T
 
 
 def _find_nearest_rotations(axes: Array) -> Array:

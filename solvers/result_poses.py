@@ -3,7 +3,7 @@
 import numpy as np
 
 from .checks import Array
-from .orientation import facing, rolled
+from .orientation import orient_to_normals, roll_rotations
 
 
 def place_beams(
@@ -24,7 +24,7 @@ def place_beams(
     far_ends = starts + (directions.T * reach).T
     missed = is_beam & ~hit
     locations = np.where(missed[:, None], far_ends, locations)
-    rotations = np.where(is_beam[:, None, None], facing(-directions), rotations)
+    rotations = np.where(is_beam[:, None, None], orient_to_normals(-directions), rotations)
     lengths = np.where(is_beam, np.linalg.norm(locations - starts, axis=1), 0)
     return locations, rotations, lengths
 
@@ -38,4 +38,4 @@ def lift_and_roll(
     """
     normals = rotations[..., 2]
     lift = (normals.T * offset).T
-    return locations + lift, rolled(rotations, roll)
+    return locations + lift, roll_rotations(rotations, roll)

@@ -41,7 +41,7 @@ def unit(a: Array) -> Array:
     return scaled / np.maximum(length(scaled), 1)
 
 
-def frame_around(z: Array) -> Array:
+def build_axes_around(z: Array) -> Array:
     """Return right-handed unit axes x, y and z, of shape (3 axes, 3, ...), for the unit `z`."""
     sign = np.copysign(1.0, z[2])
     scale = -1 / (sign + z[2])
@@ -51,7 +51,7 @@ def frame_around(z: Array) -> Array:
     return np.array([x, y, z])
 
 
-def in_frame(axes: Array, vectors: Array) -> Array:
+def project_onto_axes(axes: Array, vectors: Array) -> Array:
     """Return the coordinates of `vectors` along three `axes`, which are (3 axes, 3, ...)."""
     return np.array([dot(axis, vectors) for axis in axes])
 
@@ -62,19 +62,19 @@ def rotate(vectors: Array, axes: Array, angles: Array) -> Array:
     return along + (vectors - along) * np.cos(angles) + cross(axes, vectors) * np.sin(angles)
 
 
-def batches(count: int, size: int) -> Iterator[slice]:
+def split_into_batches(count: int, size: int) -> Iterator[slice]:
     """Yield slices of up to `size` that cover `count` items, to keep temporaries in the cache."""
     return (slice(start, min(start + size, count)) for start in range(0, count, size))
 
 
-def run_starts(values: Array) -> Array:
+def mark_run_starts(values: Array) -> Array:
     """Return a flag for each of the (N,) `values`: whether it differs from the one before."""
     starts = np.ones(len(values), bool)
     starts[1:] = values[1:] != values[:-1]
     return starts
 
 
-def last_true(flags: Array) -> Array:
+def find_last_true(flags: Array) -> Array:
     """Return for each of the (N,) `flags` the index of the latest one that is set.
 
     Those before the first that is set get the index of that one.
@@ -82,7 +82,7 @@ def last_true(flags: Array) -> Array:
     return np.maximum.accumulate(np.where(flags, np.arange(len(flags)), flags.argmax()))
 
 
-def runs(flags: Array) -> list[list[int]]:
+def find_runs(flags: Array) -> list[list[int]]:
     """Return the start and the stop, as for a slice, of each run of set `flags`."""
     edges = np.flatnonzero(np.diff(flags, prepend=False, append=False))
     return edges.reshape(-1, 2).tolist()

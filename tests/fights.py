@@ -28,7 +28,7 @@ from shield_cast.scene.fight.freshness import glance_job
 from shield_cast.scene.fight.volley.bolts import shown_arcs
 from shield_cast.scene.rigs.skeleton import Skeleton
 from shield_cast.scene.shields.look.shaping import has_look
-from shield_cast.solvers.vectors import run_starts
+from shield_cast.solvers.vectors import mark_run_starts
 
 CLIPS = ["demo", "CesiumMan", "RiggedFigure", "RobotExpressive", "cmu_01_01", "cmu_01_03"]
 
@@ -166,7 +166,7 @@ def assert_nothing_left(before):
 def departures(volley):
     """Each shot's first arc."""
     arcs = shown_arcs(volley)
-    return arcs[run_starts(arcs["id"])]
+    return arcs[mark_run_starts(arcs["id"])]
 
 
 def breaking():

@@ -13,9 +13,9 @@ import pytest
 from checkout import ROOT
 from mathutils import Vector
 from shield_cast.demo.character import build_character
-from shield_cast.scene.common.animation import drivers_of
-from shield_cast.scene.common.compat import action_curves, select_bone
-from shield_cast.scene.common.metadata import Role, role_of
+from shield_cast.scene.common.animation import get_drivers
+from shield_cast.scene.common.compat import get_action_curves, select_bone
+from shield_cast.scene.common.metadata import Role, get_role
 from shield_cast.scene.shields.volumes.base import Form
 from shield_cast.scene.shields.volumes.cylinder import CylinderTarget
 from shield_cast.scene.shields.volumes.sphere import SphereTarget
@@ -155,7 +155,7 @@ def animate(obj, path, keys):
 
 
 def make_linear(obj):
-    for curve in action_curves(obj):
+    for curve in get_action_curves(obj):
         for point in curve.keyframe_points:
             point.interpolation = "LINEAR"
 
@@ -186,7 +186,7 @@ def made_by(operator, **arguments):
     before = set(bpy.context.scene.objects)
     assert operator(**arguments) == {"FINISHED"}
     new = [obj for obj in bpy.context.scene.objects if obj not in before]
-    return [obj for obj in new if "radius" not in obj and role_of(obj) not in _NO_RESULTS]
+    return [obj for obj in new if "radius" not in obj and get_role(obj) not in _NO_RESULTS]
 
 
 def place(**arguments):
@@ -233,7 +233,9 @@ def fingerprint():
         "focus": (context.mode, context.active_object, set(context.selected_objects)),
         "poses": {obj.name: np.round(obj.matrix_world, 5).tobytes() for obj in scene.objects},
         "keys": {
-            obj.name: [[key.co[:] for key in curve.keyframe_points] for curve in action_curves(obj)]
+            obj.name: [
+                [key.co[:] for key in curve.keyframe_points] for curve in get_action_curves(obj)
+            ]
             for obj in scene.objects
         },
         "markers": len(scene.timeline_markers),
@@ -242,7 +244,7 @@ def fingerprint():
                 (part.name, getattr(part, "show_viewport", getattr(part, "enabled", None)))
                 for part in (*obj.constraints, *obj.modifiers)
             ]
-            + [(curve.data_path, curve.mute) for curve in drivers_of(obj)]
+            + [(curve.data_path, curve.mute) for curve in get_drivers(obj)]
             for obj in scene.objects
         },
     }
@@ -277,7 +279,7 @@ def node(name):
 
 
 def times_visited(work):
-    """The result of `work`, and each time that it went to. A handler makes it use the real scene."""
+    """The result of `work`, and each time that it went to. This makes it use the real scene."""
     visited = []
 
     def note(scene, _):

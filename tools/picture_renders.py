@@ -10,7 +10,7 @@ import scenes
 from mathutils import Vector
 from PIL import Image
 from shield_cast import api
-from shield_cast.demo import build_stage, plain_material, render_picture
+from shield_cast.demo import add_plain_material, build_stage, render_picture
 from shield_cast.demo.character import build_character
 
 Pictures = list[np.ndarray]
@@ -26,7 +26,7 @@ def _start_scene(camera_distance: float = 1) -> None:
 
 def _add_mannequin() -> Any:
     rig = build_character(bpy.context.scene.collection)
-    rig.children[0].data.materials.append(plain_material("Guard", (0.6, 0.55, 0.48)))
+    rig.children[0].data.materials.append(add_plain_material("Guard", (0.6, 0.55, 0.48)))
     return rig
 
 
@@ -103,7 +103,7 @@ def render_squad(folder: Path) -> Pictures:
     rigs = [_add_fighter(1.2 * step, 0.9 * abs(step)) for step in range(-2, 3)]
     for centre, half_size in (((-3.7, 0), (0.1, 9)), ((3.7, 0), (0.1, 9)), ((0, 4), (4, 0.1))):
         wall = scenes.cube(location=(*centre, 1.4), scale=(*half_size, 1.4))
-        wall.data.materials.append(plain_material("Wall", (0.35, 0.35, 0.38)))
+        wall.data.materials.append(add_plain_material("Wall", (0.35, 0.35, 0.38)))
     _aim_camera((2.9, -5.5, 1.7), (-0.3, 0.8, 1.2), lens=32)
     turret = scenes.cube(location=(-1, -7, 1.4), scale=(0.2, 0.4, 0.2))
     volley = api.add_volley(rigs, guns=turret, miss_share=0.3, body_share=0.7, guard=True)
@@ -138,9 +138,9 @@ def _render_car_in_field(folder: Path, shape: str) -> np.ndarray:
     _start_scene(camera_distance=2.2)
     body, *wheels = fights.car()
     body.rotation_euler.z = -1.0
-    body.data.materials.append(plain_material("Paint", (0.25, 0.02, 0.02)))
+    body.data.materials.append(add_plain_material("Paint", (0.25, 0.02, 0.02)))
     for wheel in wheels:
-        wheel.data.materials.append(plain_material("Tyre", (0.01, 0.01, 0.01)))
+        wheel.data.materials.append(add_plain_material("Tyre", (0.01, 0.01, 0.01)))
     api.add_force_field(body, shape=shape)
     volley = api.add_volley(body, count=4)
     return _render_frame(folder, _list_blocked_frames(volley)[1] + 3)

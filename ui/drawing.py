@@ -11,9 +11,9 @@ from bpy.types import Context, SpaceView3D
 from gpu_extras.batch import batch_for_shader
 
 from ..scene.common.values import Poses
-from ..scene.shields.look.meshes import outline
+from ..scene.shields.look.meshes import build_outline
 from ..solvers.checks import Array
-from ..solvers.outlines import loop
+from ..solvers.outlines import close_outline
 from .layouts import TAB_NAME
 
 Colour = tuple[float, float, float]
@@ -69,7 +69,7 @@ def draw_polyline(points: Array, colour: Colour, alpha: float, width: float) -> 
 def build_result_points(pose: Poses, shape: str, size: float) -> Array:
     """Return the tip of a result's normal, its centre and its rim, as (N, 3) in world space."""
     x_axis, y_axis, normal = pose.rotation.T * size
-    rim = outline(shape) @ [x_axis, y_axis]
+    rim = build_outline(shape) @ [x_axis, y_axis]
     return pose.location + np.array([normal / 2, np.zeros(3), *rim])
 
 
@@ -77,7 +77,7 @@ def draw_result(points: Array, colour: Colour) -> None:
     """Draw a result from its `build_result_points`, given in the space that is being drawn in."""
     normal_line = points[:2]
     centre = points[1]
-    rim_edges = loop(points[2:])
+    rim_edges = close_outline(points[2:])
     triangles = np.insert(rim_edges, 0, centre, axis=1)
     _draw_batch(gpu.shader.from_builtin("UNIFORM_COLOR"), "TRIS", triangles, (*colour, 0.18))
     # A spoke to the top of the outline shows the roll.

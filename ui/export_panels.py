@@ -4,9 +4,9 @@ from bpy.types import Context
 
 from ..operators.context import get_settings
 from ..operators.layouts import draw_options, use_form_layout
-from ..scene.common.options import options_in
+from ..scene.common.options import get_options
 from ..scene.fight.outputs.cues import set_sounds
-from ..scene.fight.outputs.layers import effect_layers
+from ..scene.fight.outputs.layers import find_effect_layers
 from .layouts import FRAME_RANGE_OPTIONS, SidebarPanel
 
 
@@ -24,7 +24,7 @@ class SHIELD_CAST_PT_bake(SidebarPanel):
         layout.operator("shield_cast.export", icon="EXPORT")
         row = layout.row(align=True)
         row.operator("shield_cast.add_effect_layer", icon="RENDERLAYERS")
-        if effect_layers():
+        if find_effect_layers():
             row.operator("shield_cast.remove_effect_layer", text="", icon="X")
 
 
@@ -36,7 +36,7 @@ class SHIELD_CAST_PT_sound(SidebarPanel):
 
     def draw(self, context: Context) -> None:
         layout = use_form_layout(self.layout)
-        draw_options(layout, get_settings("sounds"), *options_in(set_sounds))
+        draw_options(layout, get_settings("sounds"), *get_options(set_sounds))
         layout.operator("shield_cast.set_sounds", icon="SOUND")
         layout.operator("shield_cast.write_cues", icon="SPREADSHEET")
 

@@ -8,15 +8,15 @@ from ..operators.context import get_settings
 from ..operators.layouts import use_form_layout
 from ..operators.selection import find_active_guard, find_active_volley, find_active_volume
 from ..operators.watching import is_outdated
-from ..scene.common.arrays import triple
-from ..scene.common.metadata import Role, is_field, local_objects
-from ..scene.common.options import options_in
+from ..scene.common.arrays import as_triple
+from ..scene.common.metadata import Role, find_local_objects, is_field
+from ..scene.common.options import get_options
 from ..scene.fight.guard.constraints import INFLUENCE
 from ..scene.fight.guard.settings import GuardOptions
 from ..scene.fight.impacts.records import fight_object
 from ..scene.fight.impacts.settings import WearOptions
-from ..scene.shields.volumes.commands import size_text
-from ..scene.shields.volumes.kinds import volume_kind
+from ..scene.shields.volumes.commands import format_volume_size
+from ..scene.shields.volumes.kinds import find_volume_kind
 from ..scene.shields.volumes.traits import CELL_SIZE, CLEARANCE, DOME, FLOOR, SWELL
 from .layouts import (
     FRAME_RANGE_OPTIONS,
@@ -80,10 +80,10 @@ class SHIELD_CAST_PT_volley(SidebarPanel):
         settings = get_settings("volley")
         names = ["count", "at", "miss_share", "body_share"]
         # Until there is a guard to leave a volley out of, the Guard button is the way to get one.
-        if local_objects(Role.GUARD) or settings.guard:
+        if find_local_objects(Role.GUARD) or settings.guard:
             names.append("guard")
         names += ["rhythm", "seed", "use_speed", "speed", *FRAME_RANGE_OPTIONS]
-        names += options_in(WearOptions)
+        names += get_options(WearOptions)
         draw_stored_options(layout, settings, find_active_volley(), *names)
 
 
@@ -120,7 +120,7 @@ class SHIELD_CAST_PT_guard(SidebarPanel):
         assert guard
         draw_removable_name(layout, guard)
         draw_custom_properties(layout, guard, {INFLUENCE: "Influence"})
-        draw_stored_options(layout, settings, guard, *options_in(GuardOptions))
+        draw_stored_options(layout, settings, guard, *get_options(GuardOptions))
         layout.prop(settings, "shots", placeholder="Volleys")
 
 
@@ -142,15 +142,17 @@ class SHIELD_CAST_PT_volume(SidebarPanel):
 
 
 def _draw_volume_size(layout: UILayout, volume: Object) -> None:
-    kind = volume_kind(volume)
+    kind = find_volume_kind(volume)
     layout.use_property_decorate = True
     layout.label(text=volume.name, icon=kind.ICON, translate=False)
     labels: dict[str, str] = {dimension: dimension.label for dimension in kind.EXTENTS}
     labels |= {SWELL: "Swell", FLOOR: "Floor", CLEARANCE: "Clearance"}
     draw_custom_properties(layout, volume, labels)
-    if triple(volume.scale) != (1, 1, 1):
+    if as_triple(volume.scale) != (1, 1, 1):
         try:
-            layout.label(text=iface_("Scaled: {}").format(size_text(volume)), translate=False)
+            layout.label(
+                text=iface_("Scaled: {}").format(format_volume_size(volume)), translate=False
+            )
         except ShieldCastError:
             layout.label(text="Uneven or zero scale", icon="ERROR")
 

@@ -5,10 +5,10 @@ from typing import Any
 from bpy.types import Context, GizmoGroup
 from mathutils import Matrix
 
-from ..scene.common.arrays import column, triple
+from ..scene.common.arrays import as_triple, get_matrix_column
 from ..scene.common.choices import Dimension
 from ..scene.common.metadata import is_volume
-from ..scene.shields.volumes.kinds import volume_kind
+from ..scene.shields.volumes.kinds import find_volume_kind
 from .drawing import BLUE
 
 
@@ -46,13 +46,13 @@ class SHIELD_CAST_GGT_volume(GizmoGroup):
         volume = context.active_object
         assert volume
         matrix = volume.matrix_world
-        extents = volume_kind(volume).EXTENTS
+        extents = find_volume_kind(volume).EXTENTS
         for arrow, dimension in zip(self.gizmos, Dimension, strict=True):
             arrow.hide = dimension not in extents or dimension not in volume
             if arrow.hide:
                 continue
-            centre_to_surface = column(matrix, extents[dimension].axes[0])
-            location = triple(matrix.translation + centre_to_surface)
+            centre_to_surface = get_matrix_column(matrix, extents[dimension].axes[0])
+            location = as_triple(matrix.translation + centre_to_surface)
             rotation = centre_to_surface.to_track_quat("Z", "Y")
             arrow.matrix_basis = Matrix.LocRotScale(location, rotation, None)
 

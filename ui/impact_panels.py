@@ -7,13 +7,13 @@ from bpy.types import Context, Object, UILayout, UIList
 
 from ..operators.context import get_settings
 from ..operators.layouts import draw_options, use_form_layout
-from ..scene.common.metadata import METADATA_KEY, Role, local_objects
-from ..scene.common.options import options_in
-from ..scene.common.timeline import seen_at
+from ..scene.common.metadata import METADATA_KEY, Role, find_local_objects
+from ..scene.common.options import get_options
+from ..scene.common.timeline import to_timeline_frame
 from ..scene.common.values import Look
 from ..scene.fight.impacts.records import IMPACTS, fight_object, kept_table, stored_impacts
 from ..scene.fight.impacts.settings import WearOptions
-from ..scene.shields.look.wear import CUE
+from ..scene.shields.look.wear import BREAK_FRAME
 from .layouts import FRAME_RANGE_OPTIONS, SidebarPanel, draw_removable_name
 
 _TARGET_ICONS = {
@@ -48,7 +48,7 @@ class SHIELD_CAST_UL_impacts(UIList):
         row = layout.split(factor=0.7)
         icon = "MOD_EXPLODE" if impact.broke else _TARGET_ICONS.get(impact.kind, "MESH_CUBE")
         row.label(text=impact.name, icon=icon, translate=False)
-        row.label(text=format(seen_at(impact.frame), ".1f"), translate=False)
+        row.label(text=format(to_timeline_frame(impact.frame), ".1f"), translate=False)
 
 
 class SHIELD_CAST_PT_impacts(SidebarPanel):
@@ -63,7 +63,7 @@ class SHIELD_CAST_PT_impacts(SidebarPanel):
             _draw_impact_list(layout, fight)
         layout.operator("shield_cast.break_here", icon="MOD_EXPLODE")
         for obj in context.scene.objects:
-            if CUE in obj:
+            if BREAK_FRAME in obj:
                 _draw_break(layout, obj)
 
 
@@ -82,7 +82,9 @@ def _draw_impact_list(layout: UILayout, fight: Object) -> None:
 
 def _draw_break(layout: UILayout, shield: Object) -> None:
     row = layout.row(align=True)
-    row.label(text=iface_("{} breaks on {:.0f}").format(shield.name, shield[CUE]), translate=False)
+    row.label(
+        text=iface_("{} breaks on {:.0f}").format(shield.name, shield[BREAK_FRAME]), translate=False
+    )
     button = row.operator("shield_cast.cancel_break", text="", icon="X", emboss=False)
     button.shield = shield.name
 
@@ -106,7 +108,7 @@ class SHIELD_CAST_PT_own_shots(SidebarPanel):
                 shots.prop(settings, "projectile", text="Or One")
         draw_options(layout, settings, "response", "bounciness", "fall")
         layout.operator("shield_cast.find_impacts", icon="FORCE_FORCE")
-        for search in local_objects(Role.SEARCH):
+        for search in find_local_objects(Role.SEARCH):
             draw_removable_name(layout, search)
 
 
@@ -118,7 +120,7 @@ class SHIELD_CAST_PT_impact_search(SidebarPanel):
 
     def draw(self, context: Context) -> None:
         names = ["name", "targets", "collection", "body_response", "scenery_response"]
-        names += ["own_size", "radius", "substeps", *options_in(WearOptions), "shields"]
+        names += ["own_size", "radius", "substeps", *get_options(WearOptions), "shields"]
         names += ["end_ricochets", "max_bounces", "lifetime", *FRAME_RANGE_OPTIONS]
         draw_options(use_form_layout(self.layout), get_settings("impacts"), *names)
 
@@ -133,7 +135,7 @@ class SHIELD_CAST_PT_impact_look(SidebarPanel):
         layout = use_form_layout(self.layout)
         settings = get_settings("impacts")
         layout.prop(settings, "colour", text="Flash")
-        names = [name for name in options_in(Look) if name not in {"pattern", "colour"}]
+        names = [name for name in get_options(Look) if name not in {"pattern", "colour"}]
         names += ["duration", "sparks", "lights", "scorch", "ride", "markers"]
         draw_options(layout, settings, *names)
 

@@ -7,7 +7,7 @@ from bpy.types import Object, Panel, UILayout
 
 from ..operators.layouts import add_option_row, draw_options, draw_unit, is_option_shown
 from ..operators.watching import is_outdated
-from ..scene.common.options import stored_value
+from ..scene.common.options import read_stored_value
 
 TAB_NAME = "Shield Cast"
 FRAME_RANGE_OPTIONS = ("use_range", "frame_start", "frame_end")
@@ -37,7 +37,9 @@ def draw_stored_options(layout: UILayout, settings: Any, obj: Object | None, *na
         draw_options(layout, settings, *names)
         return
     options = settings.declared_options
-    values = {name: stored_value(obj, name, option.default) for name, option in options.items()}
+    values = {
+        name: read_stored_value(obj, name, option.default) for name, option in options.items()
+    }
     for name in names:
         option = options[name]
         if name in obj and is_option_shown(option, values):

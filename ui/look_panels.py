@@ -10,11 +10,11 @@ from ..operators.context import get_settings
 from ..operators.layouts import draw_options, use_form_layout
 from ..operators.selection import prefer_active
 from ..scene.common.choices import Fade, Preset
-from ..scene.common.metadata import STRENGTH, Role, is_volume, role_of
-from ..scene.common.options import options_in
+from ..scene.common.metadata import STRENGTH, Role, get_role, is_volume
+from ..scene.common.options import get_options
 from ..scene.common.values import Look
 from ..scene.shields.look.bloom import has_bloom
-from ..scene.shields.look.commands import has_strength, preset_with
+from ..scene.shields.look.commands import find_preset_by_colour, has_strength
 from .layouts import SidebarPanel, draw_custom_properties
 
 _PICTURE_FOLDER = Path(__file__).parent / "presets"
@@ -31,7 +31,7 @@ class SHIELD_CAST_PT_style(SidebarPanel):
     def draw(self, context: Context) -> None:
         layout = use_form_layout(self.layout)
         settings = get_settings()
-        _draw_presets(layout, preset_with(settings.colour))
+        _draw_presets(layout, find_preset_by_colour(settings.colour))
 
         glowing = _find_active_glowing_object(context)
         if glowing:
@@ -49,7 +49,7 @@ class SHIELD_CAST_PT_style(SidebarPanel):
 def _find_active_glowing_object(context: Context) -> Object | None:
     """Return the selected shield, force field, beam or volley whose look the panel shows."""
     selected = context.selected_objects
-    glowing = [obj for obj in selected if has_strength(obj) or role_of(obj) == Role.VOLLEY]
+    glowing = [obj for obj in selected if has_strength(obj) or get_role(obj) == Role.VOLLEY]
     return prefer_active(glowing)
 
 
@@ -89,7 +89,7 @@ class SHIELD_CAST_PT_look(SidebarPanel):
     bl_parent_id = "SHIELD_CAST_PT_style"
 
     def draw(self, context: Context) -> None:
-        names = [name for name in options_in(Look) if name not in _PRESET_OPTIONS]
+        names = [name for name in get_options(Look) if name not in _PRESET_OPTIONS]
         draw_options(use_form_layout(self.layout), get_settings(), *names)
 
 

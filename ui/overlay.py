@@ -13,7 +13,7 @@ from bpy.types import SpaceView3D
 from ..errors import ShieldCastError
 from ..operators.context import get_settings
 from ..scene.common.metadata import is_volume
-from ..scene.shields.volumes.kinds import target_on
+from ..scene.shields.volumes.kinds import build_volume_target
 from ..solvers.checks import Array
 from .drawing import (
     BLUE,
@@ -42,7 +42,7 @@ def _draw_overlay() -> None:
     with use_alpha_blending(), suppress(ShieldCastError):
         for obj in context.selected_objects:
             if is_volume(obj):
-                guides = target_on(obj).guides(context.evaluated_depsgraph_get())
+                guides = build_volume_target(obj).guides(context.evaluated_depsgraph_get())
                 draw_lines(guides, BLUE, alpha=0.5)
         for preview in build_previews():
             _draw_preview(preview)
@@ -51,7 +51,7 @@ def _draw_overlay() -> None:
 def _draw_preview(preview: Preview) -> None:
     settings = get_settings()
     solution = preview.solution
-    poses = solution.poses.adjusted(settings.offset, settings.roll)
+    poses = solution.poses.lift_and_roll(settings.offset, settings.roll)
     if len(preview.guides):
         draw_lines(preview.guides, choose_hit_colour(poses[0]), alpha=0.5)
     for ray, start in enumerate(solution.start):

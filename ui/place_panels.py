@@ -7,7 +7,7 @@ from ..operators.context import get_settings
 from ..operators.layouts import draw_options, use_form_layout
 from ..scene.common.choices import SourceType, Volume
 from ..scene.common.lookup import format_length
-from ..scene.common.options import options_in
+from ..scene.common.options import get_options
 from ..scene.shields.volumes.commands import add_cylinder
 from .layouts import SidebarPanel
 
@@ -53,7 +53,7 @@ class SHIELD_CAST_PT_new_volume(SidebarPanel):
         grid = layout.grid_flow(columns=2, row_major=True, align=True)
         for kind in Volume:
             grid.operator(f"shield_cast.add_{kind.lower()}", text=kind.label, icon="ADD")
-        draw_options(layout, get_settings(), *options_in(add_cylinder))
+        draw_options(layout, get_settings(), *get_options(add_cylinder))
 
 
 class SHIELD_CAST_PT_overlay(SidebarPanel):

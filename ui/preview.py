@@ -12,13 +12,13 @@ from ..operators.raycast import SHIELD_CAST_OT_raycast, find_meshes_to_hit
 from ..operators.shields import SHIELD_CAST_OT_place_shield
 from ..operators.sources import find_raycast_sources, find_shield_sources
 from ..scene.common.choices import Previewed
-from ..scene.common.metadata import METADATA_KEY, Role, objects_with
+from ..scene.common.metadata import METADATA_KEY, Role, find_objects
 from ..scene.common.values import Source
-from ..scene.shields.place import character_to_fit, mesh_target
+from ..scene.shields.place import build_mesh_target, find_character_to_fit
 from ..scene.shields.target import Solution, Target
 from ..scene.shields.volumes.cylinder import CylinderTarget
-from ..scene.shields.volumes.fit import body_fit
-from ..scene.shields.volumes.kinds import nearest_volumes, volume_kind
+from ..scene.shields.volumes.fit import fit_to_body
+from ..scene.shields.volumes.kinds import find_nearest_volumes, find_volume_kind
 from ..solvers.checks import Array
 
 _MAX_RAYS = 256
@@ -46,7 +46,7 @@ def build_previews() -> list[Preview]:
     previews = []
     for target, sources in sources_by_target.items():
         solution = target.solve_now(sources, depsgraph)
-        size = settings.size or target.default_size(sources[0], solution, depsgraph)
+        size = settings.size or target.find_default_size(sources[0], solution, depsgraph)
         steps = target.steps(sources[0], depsgraph) if settings.show_steps else np.empty((0, 3))
         previews.append(Preview(solution, size, target.guides(depsgraph), steps))
     return previews
@@ -57,7 +57,7 @@ def _plan_raycast() -> dict[Target, list[Source]]:
     values = SHIELD_CAST_OT_raycast.resolve_options({})
     sources = call_with_options(find_raycast_sources, values, max_rays=_MAX_RAYS)
     sources = _skip_placed_sources(sources)
-    target = mesh_target(
+    target = build_mesh_target(
         sources,
         find_meshes_to_hit(values),
         backfaces=values["backfaces"],
@@ -74,7 +74,7 @@ def _plan_place_shield() -> dict[Target, list[Source]]:
     sources = call_with_options(find_shield_sources, values, max_rays=_MAX_RAYS)
     sources = _skip_placed_sources(sources)
     chosen_volume = values["cylinder"]
-    volumes = [chosen_volume] * len(sources) if chosen_volume else nearest_volumes(sources)
+    volumes = [chosen_volume] * len(sources) if chosen_volume else find_nearest_volumes(sources)
     sources_by_volume = defaultdict(list)
     for source, volume in zip(sources, volumes, strict=True):
         sources_by_volume[volume].append(source)
@@ -82,12 +82,12 @@ def _plan_place_shield() -> dict[Target, list[Source]]:
     sources_by_target: dict[Target, list[Source]] = {}
     for volume, volume_sources in sources_by_volume.items():
         if volume:
-            kind = volume_kind(volume)
+            kind = find_volume_kind(volume)
             planned_matrix = None
         else:
             # There is no volume yet, so show the cylinder that would be fitted.
             kind = CylinderTarget
-            planned_matrix = body_fit(kind, character_to_fit(volume_sources[0])).form.matrix
+            planned_matrix = fit_to_body(kind, find_character_to_fit(volume_sources[0])).form.matrix
         target = kind(
             volume, values["caps"], values["tolerance"], values["max_iterations"], planned_matrix
         )
@@ -98,7 +98,7 @@ def _plan_place_shield() -> dict[Target, list[Source]]:
 def _skip_placed_sources(sources: list[Source]) -> list[Source]:
     """Return the sources that have no result yet. A preview would hide that a result is still."""
     placed = set()
-    for result in objects_with(Role.RESULT):
+    for result in find_objects(Role.RESULT):
         stored = result[METADATA_KEY].get("recipe", {}).get("source", {})
         placed.add((stored.get("object"), stored.get("bone"), stored.get("aim")))
     return [

@@ -9,12 +9,12 @@ from ..operators.layouts import use_form_layout
 from ..operators.selection import find_active_result, find_selected_results
 from ..operators.watching import is_outdated
 from ..scene.common.choices import Aim, Caps, Choice, Volume
-from ..scene.shields.live import Live, is_unseen_live
-from ..scene.shields.look.meshes import shape_of
+from ..scene.shields.live import Live, has_unreadable_instances
+from ..scene.shields.look.meshes import find_shield_shape
 from ..scene.shields.motion import ResultSettings
-from ..scene.shields.pins import looks_outdated
-from ..scene.shields.settings import is_still_on_moving, read_settings
-from ..scene.shields.upgrade_look import with_old_look
+from ..scene.shields.pins import is_pin_outdated
+from ..scene.shields.settings import is_still_with_animated_source, read_settings
+from ..scene.shields.upgrade_look import gather_upgradable
 from ..scene.shields.volumes.commands import is_left_behind
 from .layouts import SidebarPanel, draw_custom_properties
 
@@ -42,7 +42,7 @@ class SHIELD_CAST_PT_selected(SidebarPanel):
             layout.label(text="Cannot be solved again", icon="ERROR")
         else:
             _draw_motion(layout, result, settings)
-            if with_old_look([result]):
+            if gather_upgradable([result]):
                 layout.operator("shield_cast.upgrade_look", icon="SHADING_RENDERED")
             _draw_size_and_shape(layout, result, settings)
         row = layout.row(align=True)
@@ -85,7 +85,7 @@ def _draw_motion(layout: UILayout, result: Object, settings: ResultSettings) -> 
     if is_left_behind(settings):
         layout.label(text="On the original's volume", icon="ERROR")
         layout.label(text="Update gives it its own", icon="BLANK1")
-    elif pin and looks_outdated(pin, bpy.context.evaluated_depsgraph_get()):
+    elif pin and is_pin_outdated(pin, bpy.context.evaluated_depsgraph_get()):
         layout.label(text="The topology changed", icon="ERROR")
         layout.operator("shield_cast.pin", text="Pin Again", icon="PINNED")
     elif is_outdated(result):
@@ -95,7 +95,7 @@ def _draw_motion(layout: UILayout, result: Object, settings: ResultSettings) -> 
         if _is_blind_to_particles(settings):
             layout.label(text="It sees no particles: Bake", icon="INFO")
     else:
-        if is_still_on_moving(settings):
+        if is_still_with_animated_source(settings):
             layout.label(text="Still: its source moves", icon="INFO")
         row = layout.row(align=True)
         for operator in settings.target.HOW_TO_FOLLOW:
@@ -106,10 +106,10 @@ def _is_blind_to_particles(settings: ResultSettings) -> bool:
     """Return whether the result is live, and its targets have particles that nodes cannot see."""
     if settings.motion.KIND != Live.KIND:
         return False
-    scope = settings.target.node_scope()
+    scope = settings.target.as_mesh_target()
     if not scope:
         return False
-    return any(is_unseen_live(obj) for obj in scope.solids())
+    return any(has_unreadable_instances(obj) for obj in scope.solids())
 
 
 def _draw_size_and_shape(layout: UILayout, result: Object, settings: ResultSettings) -> None:
@@ -117,7 +117,7 @@ def _draw_size_and_shape(layout: UILayout, result: Object, settings: ResultSetti
     row = layout.row()
     row.enabled = not (settings.is_baked and is_curved)
     row.prop(get_settings(), "selected_size")
-    shape = shape_of(result)
+    shape = find_shield_shape(result)
     if not shape:
         return
     row = _draw_edit_menu(layout, "shape", "Shape", shape)

@@ -16,8 +16,8 @@ from ..operators.active_shot import (
 )
 from ..operators.context import get_settings
 from ..operators.selection import find_active_volley
-from ..scene.common.arrays import triple
-from ..scene.common.timeline import seen_at
+from ..scene.common.arrays import as_triple
+from ..scene.common.timeline import to_timeline_frame
 from ..scene.common.values import Source
 from ..scene.fight.volley.bolts import ARC, shown_arcs
 from ..scene.fight.volley.listing import Fate, ListedShot
@@ -65,7 +65,7 @@ class SHIELD_CAST_UL_shots(UIList):
         row = layout.split(factor=0.33)
         row.label(text=number, icon=_FATE_ICONS[shot.fate], translate=False)
         row = row.split(factor=0.33)
-        row.label(text=str(round(seen_at(shot.frame))), translate=False)
+        row.label(text=str(round(to_timeline_frame(shot.frame))), translate=False)
         row.label(text=_format_gun(shot), translate=False)
 
 
@@ -141,7 +141,7 @@ class SHIELD_CAST_GGT_shot(GizmoGroup):
         if shot and len(first_arc):
             mark.target_set_operator("shield_cast.shoot_here").name = shot.name
             landing = points_at(first_arc, np.minimum(first_arc["end"], shot.frame))[0]
-            mark.matrix_basis = Matrix.Translation(triple(landing))
+            mark.matrix_basis = Matrix.Translation(as_triple(landing))
 
 
 def _draw_active_flight() -> None:

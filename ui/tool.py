@@ -75,7 +75,7 @@ class _PlaceTool:
             return
 
         settings = get_settings()
-        pose = placement.pose.adjusted(settings.offset, settings.roll)[0]
+        pose = placement.pose.lift_and_roll(settings.offset, settings.roll)[0]
         points = build_result_points(pose, settings.shape, settings.size or placement.size)
         window_points = []
         for point in points.tolist():

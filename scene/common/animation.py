@@ -14,10 +14,10 @@ from bpy.types import ID, Constraint, DriverVariable, FCurve, Light, Object, Pos
 from numpy.typing import ArrayLike
 
 from .arrays import read_property
-from .compat import action_curves, curves_of, ensure_curve, has_users, is_action_empty
+from .compat import ensure_curve, get_action_curves, get_played_curves, has_users, is_action_empty
 from .data import discard
 
-Input = Callable[[DriverVariable], None]
+DriverInput = Callable[[DriverVariable], None]
 """A function that points a driver variable at the value that it is to read."""
 
 ConstraintKind = Literal[
@@ -58,7 +58,7 @@ _pointer_names_by_type: dict[str, tuple[str, ...]] = {}
 # Drivers.
 
 
-def value_of(obj: ID, path: str) -> Input:
+def make_property_input(obj: ID, path: str) -> DriverInput:
     """Return a driver input that reads the property at the data path `path` of `obj`."""
 
     def connect(variable: DriverVariable) -> None:
@@ -71,15 +71,15 @@ def value_of(obj: ID, path: str) -> Input:
     return connect
 
 
-def fields_of(obj: Object, *names: str) -> dict[str, Input]:
+def make_custom_property_inputs(obj: Object, *names: str) -> dict[str, DriverInput]:
     """Return a driver input for each of these custom properties, under the property's name.
 
     A leading underscore is dropped, as no driver variable may start with one.
     """
-    return {name.lstrip("_"): value_of(obj, f'["{name}"]') for name in names}
+    return {name.lstrip("_"): make_property_input(obj, f'["{name}"]') for name in names}
 
 
-def render_setting(name: str) -> Input:
+def make_render_input(name: str) -> DriverInput:
     """Return a driver input that reads a render setting.
 
     It reads whichever scene is current, so that appending the object brings no scene along.
@@ -92,7 +92,9 @@ def render_setting(name: str) -> Input:
     return connect
 
 
-def world_channel(obj: Object, channel: str, bone: str = "", euler_order: str = "AUTO") -> Input:
+def make_transform_input(
+    obj: Object, channel: str, bone: str = "", euler_order: str = "AUTO"
+) -> DriverInput:
     """Return a driver input that reads a channel such as LOC_X or SCALE_Z, in world space."""
 
     def connect(variable: Any) -> None:
@@ -106,7 +108,9 @@ def world_channel(obj: Object, channel: str, bone: str = "", euler_order: str = 
     return connect
 
 
-def drive(obj: ID, path: str, index: int, expression: str, inputs: Mapping[str, Input]) -> None:
+def drive(
+    obj: ID, path: str, index: int, expression: str, inputs: Mapping[str, DriverInput]
+) -> None:
     """Add a driver, with a variable for each of `inputs` that `expression` names.
 
     `index` is the component of an array property, or -1 for a single value.
@@ -127,23 +131,25 @@ def drive(obj: ID, path: str, index: int, expression: str, inputs: Mapping[str, 
     driver.expression = expression
 
 
-def drive_field(obj: Object, name: str, expression: str, inputs: Mapping[str, Input]) -> Input:
+def drive_custom_property(
+    obj: Object, name: str, expression: str, inputs: Mapping[str, DriverInput]
+) -> DriverInput:
     """Add a driven custom property, and return it as an input for other drivers."""
     path = f'["{name}"]'
-    remove_field(obj, name)
+    remove_custom_property(obj, name)
     obj[name] = 0.0
     drive(obj, path + _WAIT_SUFFIX, -1, expression, inputs)
-    return value_of(obj, path)
+    return make_property_input(obj, path)
 
 
-def remove_field(obj: Object, name: str) -> None:
+def remove_custom_property(obj: Object, name: str) -> None:
     """Remove a custom property and its driver, if they are there."""
     path = f'["{name}"]'
     remove_drivers(obj, {path, path + _WAIT_SUFFIX})
     obj.pop(name, None)
 
 
-def drivers_of(obj: Any) -> list[FCurve]:
+def get_drivers(obj: Any) -> list[FCurve]:
     """Return the F-curves of the drivers on a data-block."""
     animation = obj.animation_data
     return animation.drivers[:] if animation else []
@@ -151,7 +157,7 @@ def drivers_of(obj: Any) -> list[FCurve]:
 
 def remove_drivers(obj: Any, paths: set[str]) -> None:
     """Remove the data-block's drivers on these data paths."""
-    for curve in drivers_of(obj):
+    for curve in get_drivers(obj):
         if curve.data_path in paths:
             obj.animation_data.drivers.remove(curve)
 
@@ -171,7 +177,7 @@ def constrain(
     return constraint
 
 
-def constraints_to(
+def find_constraints_to(
     obj: Object, kinds: set[str], targets: Iterable[Object | None]
 ) -> list[Constraint]:
     """Return the object's constraints that have one of these types and one of these targets.
@@ -192,13 +198,15 @@ def remove_constraints(obj: Object, constraints: Iterable[Constraint]) -> None:
         obj.constraints.remove(constraint)
 
 
-def constraint_holders(obj: Object) -> list[Object | PoseBone]:
+def get_constraint_holders(obj: Object) -> list[Object | PoseBone]:
     """Return the object and its pose bones, each of which can have constraints."""
     pose = obj.pose
     return [obj, *pose.bones[:]] if pose else [obj]
 
 
-def all_constraints_to(targets: Iterable[Object]) -> list[tuple[Object | PoseBone, Constraint]]:
+def find_all_constraints_to(
+    targets: Iterable[Object],
+) -> list[tuple[Object | PoseBone, Constraint]]:
     """Return the scene's constraints to `targets`, each after the object or bone that has it.
 
     Linked objects are left out, as they cannot be changed.
@@ -208,7 +216,7 @@ def all_constraints_to(targets: Iterable[Object]) -> list[tuple[Object | PoseBon
         return []
     matches = []
     for obj in bpy.context.scene.objects:
-        for holder in constraint_holders(obj):
+        for holder in get_constraint_holders(obj):
             # A slice is quicker than iterating a collection, above all an empty one.
             for constraint in holder.constraints[:]:
                 if getattr(constraint, "target", None) in targets and not obj.library:
@@ -221,7 +229,7 @@ def remove_constraints_to(targets: Iterable[Object]) -> None:
 
     The drivers on their influence go too, and so does animation data that held nothing else.
     """
-    for holder, constraint in all_constraints_to(targets):
+    for holder, constraint in find_all_constraints_to(targets):
         obj: Any = holder.id_data
         animation = obj.animation_data
         had_driver = animation and obj.driver_remove(constraint.path_from_id("influence"))
@@ -233,17 +241,17 @@ def remove_constraints_to(targets: Iterable[Object]) -> None:
 def retarget(obj: Object, swaps: Mapping[Object, Object]) -> None:
     """Point the object's constraints, modifiers and drivers away from each key of `swaps`."""
     holders: list[Any] = [*obj.constraints, *obj.modifiers]
-    for curve in drivers_of(obj):
+    for curve in get_drivers(obj):
         for variable in curve.driver.variables:
             holders.extend(variable.targets)
     for holder in holders:
-        for name in pointer_names(holder):
+        for name in get_pointer_names(holder):
             target = getattr(holder, name)
             if target in swaps:
                 setattr(holder, name, swaps[target])
 
 
-def pointer_names(holder: Any) -> tuple[str, ...]:
+def get_pointer_names(holder: Any) -> tuple[str, ...]:
     """Return the names of the pointers that can be set on a constraint, a modifier or the like."""
     type_name = type(holder).__name__
     if type_name not in _pointer_names_by_type:
@@ -271,7 +279,7 @@ def write_keys(
     `frames` is (F,). `values` is (F,) or (F, components), and its first column goes to the array
     index `first_part`. `interpolation` is one value for all keys, or (F,).
     """
-    animation = own_action(obj)
+    animation = make_action_single_user(obj)
     if not animation.action:
         animation.action = bpy.data.actions.new(obj.name)
     frames = np.asarray(frames)
@@ -292,7 +300,7 @@ def write_keys(
     return curves
 
 
-def own_action(obj: Object | Light) -> bpy.types.AnimData:
+def make_action_single_user(obj: Object | Light) -> bpy.types.AnimData:
     """Return the object's animation data, after copying an action that is linked or shared.
 
     A duplicated object shares the action of its original.
@@ -307,17 +315,17 @@ def own_action(obj: Object | Light) -> bpy.types.AnimData:
 
 def remove_keys(obj: Object, paths: set[str]) -> None:
     """Remove the object's F-curves on these data paths, and its action if that is left empty."""
-    if not curves_on(obj, *paths):
+    if not find_curves_on(obj, *paths):
         return
-    action = own_action(obj).action
-    for curve in curves_on(obj, *paths):
-        action_curves(obj).remove(curve)
+    action = make_action_single_user(obj).action
+    for curve in find_curves_on(obj, *paths):
+        get_action_curves(obj).remove(curve)
     if action and is_action_empty(action):
         obj.animation_data.action = None
         discard([action])
 
 
-def strips_of(block: Any) -> list[bpy.types.NlaStrip]:
+def get_playing_strips(block: Any) -> list[bpy.types.NlaStrip]:
     """Return the data-block's NLA strips, less those that are muted or on a muted track."""
     animation = block.animation_data
     if not animation:
@@ -329,22 +337,22 @@ def strips_of(block: Any) -> list[bpy.types.NlaStrip]:
     return strips
 
 
-def playing_curves(block: ID) -> list[FCurve]:
+def get_playing_curves(block: ID) -> list[FCurve]:
     """Return the F-curves of the data-block's action, and of its NLA strips that play."""
-    curves = list(action_curves(block)[:])
-    for strip in strips_of(block):
-        curves.extend(curves_of(strip))
+    curves = list(get_action_curves(block)[:])
+    for strip in get_playing_strips(block):
+        curves.extend(get_played_curves(strip))
     return curves
 
 
-def curves_on(obj: Object, *paths: str) -> list[FCurve]:
+def find_curves_on(obj: Object, *paths: str) -> list[FCurve]:
     """Return the F-curves that the object's action has on these data paths."""
-    return [curve for curve in action_curves(obj) if curve.data_path in paths]
+    return [curve for curve in get_action_curves(obj) if curve.data_path in paths]
 
 
-def animated_paths(block: ID) -> set[str]:
+def find_animated_paths(block: ID) -> set[str]:
     """Return the data paths that the data-block's keys or drivers change."""
-    curves = [*playing_curves(block), *drivers_of(block)]
+    curves = [*get_playing_curves(block), *get_drivers(block)]
     return {curve.data_path for curve in curves if not curve.mute}
 
 
@@ -356,14 +364,14 @@ def is_as_written(curve: FCurve, interpolation: int) -> bool:
     return bool((interpolations == interpolation).all())
 
 
-def checksum(obj: Object, path: str) -> str:
+def checksum_keys(obj: Object, path: str) -> str:
     """Return a checksum of the frames and values of the keys on `path`."""
-    curves = sorted(curves_on(obj, path), key=lambda curve: curve.array_index)
+    curves = sorted(find_curves_on(obj, path), key=lambda curve: curve.array_index)
     keys = b"".join(read_property(curve.keyframe_points, "co", 2).tobytes() for curve in curves)
     return f"{zlib.crc32(keys):08x}"
 
 
-def animated_blocks() -> list[ID]:
+def find_animated_blocks() -> list[ID]:
     """Return the file's data-blocks that have animation data.
 
     They include the node trees inside materials, worlds and the like.
@@ -393,8 +401,8 @@ class UnkeyedValues:
         `but` has data-blocks to leave out, as their keys will change.
         """
         properties = set(also)
-        for block in set(animated_blocks()).difference(but):
-            paths = {curve.data_path for curve in playing_curves(block)}
+        for block in set(find_animated_blocks()).difference(but):
+            paths = {curve.data_path for curve in get_playing_curves(block)}
             properties.update((block, path) for path in paths)
         self._values: list[tuple[ID, str, Any]] = []
         for block, path in properties:

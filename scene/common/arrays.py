@@ -38,7 +38,7 @@ def read_property(items: Any, name: str, width: int = 0, dtype: Any = np.float32
     return values
 
 
-def as_array(matrices: Iterable[Matrix]) -> Array:
+def stack_matrices(matrices: Iterable[Matrix]) -> Array:
     """Return N matrices as one (N, 4, 4) float64 array."""
     # Unpacking the rows is several times faster than np.array(matrices).
     rows = []
@@ -49,21 +49,21 @@ def as_array(matrices: Iterable[Matrix]) -> Array:
 
 def read_world_matrix(obj: Object, depsgraph: Depsgraph) -> Array:
     """Return the object's evaluated world matrix, (4, 4)."""
-    return as_array([obj.evaluated_get(depsgraph).matrix_world])[0]
+    return stack_matrices([obj.evaluated_get(depsgraph).matrix_world])[0]
 
 
-def triple(vector: Any) -> Triple:
+def as_triple(vector: Any) -> Triple:
     """Return any three numbers as a tuple of plain floats."""
     x, y, z = vector
     return float(x), float(y), float(z)
 
 
-def column(matrix: Any, index: int) -> Vector:
+def get_matrix_column(matrix: Any, index: int) -> Vector:
     """Return one of a matrix's axes, not normalized. Index 3 gives its translation."""
     return matrix.col[index].xyz
 
 
-def table_mesh(name: str, points: Array, columns: Mapping[str, Array]) -> bpy.types.Mesh:
+def build_table_mesh(name: str, points: Array, columns: Mapping[str, Array]) -> bpy.types.Mesh:
     """Return a new table with vertices at `points`, (N, 3), and an attribute for each column.
 
     A column with fewer than N rows is filled up with zeros.
@@ -95,14 +95,14 @@ def read_attribute(mesh: Any, name: str) -> Array:
     raise TypeError(attribute.data_type)
 
 
-def rows_mesh(name: str, rows: Array, position: str = "point") -> bpy.types.Mesh:
+def build_table_from_rows(name: str, rows: Array, position: str = "point") -> bpy.types.Mesh:
     """Return a new table from `rows`, an (N,) structured array.
 
     The field named `position` places the vertices, and each other field becomes an attribute.
     """
     field_names = rows.dtype.names or ()
     columns = {field: rows[field] for field in field_names if field != position}
-    return table_mesh(name, rows[position], columns)
+    return build_table_mesh(name, rows[position], columns)
 
 
 def read_rows(mesh: Any, dtype: np.dtype, position: str = "point") -> Array:

@@ -14,13 +14,13 @@ import bpy
 import numpy as np
 from bpy.types import ID, Object
 
-from .animation import animated_paths, playing_curves, strips_of
+from .animation import find_animated_paths, get_playing_curves, get_playing_strips
 from .arrays import read_property
 from .jobs import Job
-from .lookup import mesh_of
-from .metadata import OVERLAY_ROLES, role_of
-from .modifiers import input_path, inputs_of
-from .timeline import animatable_parts, gather_dependencies
+from .lookup import get_mesh
+from .metadata import OVERLAY_ROLES, get_role
+from .modifiers import get_input_path, read_modifier_inputs
+from .timeline import gather_animated_blocks, gather_dependencies
 from .visibility import is_barrier, may_be_seen
 
 _POSE = ("location", "rotation_euler", "rotation_quaternion", "rotation_axis_angle", "scale")
@@ -36,7 +36,7 @@ _NOT_SETTINGS = {*ID.bl_rna.properties.keys(), "trail_count"}
 """Blender changes the last as it opens a file."""
 
 
-def checksum_of(objects: Iterable[Object]) -> str:
+def compute_checksum(objects: Iterable[Object]) -> str:
     """Return a checksum of the objects and all that moves them, in any order."""
     digests = [digest_object(obj)[0] for obj in gather_dependencies(objects)]
     return combine_digests(digests)
@@ -81,16 +81,16 @@ def combine_digests(digests: Iterable[str], *also: object) -> str:
 
 def is_plain(obj: Object) -> bool:
     """Return whether its transform, its mesh and those of its parents say all about its shape."""
-    if obj.modifiers or obj.rigid_body or obj.instance_type != "NONE" or role_of(obj):
+    if obj.modifiers or obj.rigid_body or obj.instance_type != "NONE" or get_role(obj):
         return False
     # What a fight lays over an object comes and goes, and must not change the answer.
     for constraint in obj.constraints:
-        if role_of(getattr(constraint, "target", None)) not in OVERLAY_ROLES:
+        if get_role(getattr(constraint, "target", None)) not in OVERLAY_ROLES:
             return False
     if obj.animation_data and _has_artists_animation(obj):
         return False
     if obj.type == "MESH":
-        mesh = mesh_of(obj)
+        mesh = get_mesh(obj)
         if mesh.shape_keys or mesh.animation_data or obj.mode != "OBJECT":
             return False
     elif obj.type != "EMPTY":
@@ -115,7 +115,7 @@ class _PlainDigests:
     def digest(self, obj: Object) -> str:
         if obj not in self._digests:
             channels = self._channels.get(obj, b"")
-            mesh = self._digest_mesh(mesh_of(obj)) if obj.type == "MESH" else ""
+            mesh = self._digest_mesh(get_mesh(obj)) if obj.type == "MESH" else ""
             parent = self.digest(obj.parent) if obj.parent else ""
             text = f"{obj.rotation_mode} {mesh} {parent}".encode()
             self._digests[obj] = hashlib.blake2b(channels + text, digest_size=8).hexdigest()
@@ -152,23 +152,23 @@ def _digest(facts: Iterable[object]) -> str:
 def _facts(obj: Object) -> Iterator[object]:
     yield bool(obj.users_collection), is_barrier(obj) and may_be_seen(obj)
     yield bool(obj.parent), np.array(obj.matrix_parent_inverse, float)
-    for block in animatable_parts(obj):
+    for block in gather_animated_blocks(obj):
         yield from _keys(block)
-    animated = animated_paths(obj)
+    animated = find_animated_paths(obj)
     bones = obj.pose.bones[:] if obj.pose else []
     for holder in bones if obj.rigid_body else [obj, *bones]:
         yield _still_values(holder, _POSE, animated)
-    if role_of(obj):
+    if get_role(obj):
         fields = {f'["{name}"]': value for name, value in obj.items() if name[0] != "_"}
         yield [_plain(fields[path]) for path in sorted(fields.keys() - animated - _NOT_MOTION)]
     for constraint in (c for holder in [obj, *bones] for c in holder.constraints):
-        if role_of(getattr(constraint, "target", None)) not in OVERLAY_ROLES:
+        if get_role(getattr(constraint, "target", None)) not in OVERLAY_ROLES:
             yield _Settings((constraint.type, _settings(constraint, animated)))
     yield from _shape(obj, animated)
 
 
 def _keys(block: ID) -> Iterator[object]:
-    for curve in playing_curves(block):
+    for curve in get_playing_curves(block):
         if curve.data_path not in _NOT_MOTION:
             points = curve.keyframe_points
             yield from (
@@ -176,19 +176,21 @@ def _keys(block: ID) -> Iterator[object]:
             )
             yield read_property(points, "interpolation", 0, np.int32)
             yield curve.mute, curve.extrapolation, len(curve.modifiers)
-    for strip in strips_of(block):
+    for strip in get_playing_strips(block):
         yield strip.frame_start, strip.frame_end, strip.action_frame_start, strip.repeat
         yield from ["reversed"] * strip.use_reverse
 
 
 def _shape(obj: Object, animated: set[str]) -> Iterator[object]:
     if obj.type == "MESH":
-        yield read_property(mesh_of(obj).vertices, "co", 3)
+        yield read_property(get_mesh(obj).vertices, "co", 3)
     for system in obj.particle_systems:
-        yield _Settings((system.seed, _settings(system.settings, animated_paths(system.settings))))
+        yield _Settings(
+            (system.seed, _settings(system.settings, find_animated_paths(system.settings)))
+        )
     for modifier in obj.modifiers:
         group = getattr(modifier, "node_group", None)
-        if role_of(group) or modifier.type == "PARTICLE_SYSTEM":
+        if get_role(group) or modifier.type == "PARTICLE_SYSTEM":
             continue
         yield _Settings((modifier.type, _settings(modifier, animated)))
         if group and not group.animation_data:
@@ -196,8 +198,8 @@ def _shape(obj: Object, animated: set[str]) -> Iterator[object]:
             yield _Settings(
                 (len(group.links), [_plain(getattr(s, "default_value", 0)) for s in sockets])
             )
-            for name, value in inputs_of(modifier).items():
-                yield input_path(modifier, name) in animated or _plain(value)
+            for name, value in read_modifier_inputs(modifier).items():
+                yield get_input_path(modifier, name) in animated or _plain(value)
 
 
 def _settings(holder: Any, animated: set[str]) -> list[object]:

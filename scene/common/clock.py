@@ -11,9 +11,9 @@ from bpy.types import Depsgraph, Scene
 from ...errors import n_
 from .animation import UnkeyedValues
 from .choices import MOST_FRAMES, require_within
-from .data import set_if_changed, set_until
+from .data import set_if_changed, set_temporarily
 from .jobs import Job, run_job
-from .simulations import _forget, unbaked_simulations
+from .simulations import empty_cache, find_unbaked_simulations
 
 
 class Clock:
@@ -27,7 +27,7 @@ class Clock:
         scene = bpy.context.scene
         self._scene = scene
         self._now = scene.frame_current + scene.frame_subframe
-        self._simulations = unbaked_simulations()
+        self._simulations = find_unbaked_simulations()
         self._simulated_until = -math.inf
         # They must get as far as the playhead too, or going back to it would be a jump.
         self.run_up(math.ceil(max(last, scene.frame_current_final)) + 1)
@@ -42,8 +42,8 @@ class Clock:
         undo.callback(set_if_changed, scene, "camera", scene.camera)
         for simulation in self._simulations:
             if getattr(simulation.owner, "use_simulation_cache", True) is False:
-                set_until(undo, simulation.owner, "use_simulation_cache", True)
-            _forget(simulation)
+                set_temporarily(undo, simulation.owner, "use_simulation_cache", True)
+            empty_cache(simulation)
         undo.callback(self._jump, self._now)
         undo.callback(set_if_changed, scene.render, "frame_map_new", scene.render.frame_map_new)
         undo.callback(self._simulate_to, scene.frame_current_final)
@@ -94,7 +94,7 @@ def refresh_frame() -> None:
     set_if_changed(scene, "camera", camera)
 
 
-def walk_frames(frames: Sequence[float], visit: Callable[[float, Depsgraph], Any]) -> Job[None]:
+def walk_frames_job(frames: Sequence[float], visit: Callable[[float, Depsgraph], Any]) -> Job[None]:
     """Calls `visit` on each frame, in rising order, with a `Clock`."""
     with Clock(frames[-1]) as clock:
         run_up = clock.run_up(frames[0])
@@ -110,5 +110,5 @@ def changes_between(first: int, last: int, look: Callable[[Depsgraph], bytes]) -
     seen = set()
     if first < last:
         frames = sorted({round(first + (last - first) * (step / 7) ** 2) for step in range(8)})
-        run_job(walk_frames(frames, lambda _, depsgraph: seen.add(look(depsgraph))))
+        run_job(walk_frames_job(frames, lambda _, depsgraph: seen.add(look(depsgraph))))
     return len(seen) > 1

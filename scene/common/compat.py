@@ -48,13 +48,13 @@ class ActionPart(NamedTuple):
     action_slot: Any = None
 
 
-def action_curves(block: Any) -> Any:
+def get_action_curves(block: Any) -> Any:
     """Return the F-curves that the data-block's action holds for it."""
     animation = block.animation_data
-    return curves_of(animation) if animation else ()
+    return get_played_curves(animation) if animation else ()
 
 
-def curves_of(player: Any) -> Any:
+def get_played_curves(player: Any) -> Any:
     """Return the F-curves that animation data, an NLA strip or an `ActionPart` plays."""
     action = player.action
     if not action:
@@ -165,7 +165,7 @@ NODES_READ_CORNER_NORMALS = _VERSION >= (4, 5)
 """Before that, nodes see neither custom normals nor sharp edges."""
 
 
-def node_tree_of(material: Material) -> NodeTree:
+def ensure_node_tree(material: Material) -> NodeTree:
     """Return the material's node tree. Before Blender 5, this switches its nodes on."""
     if _VERSION < (5, 0):
         material.use_nodes = True
@@ -210,7 +210,7 @@ COMPOSITOR_OUTPUT = "NodeGroupOutput" if _VERSION >= (5, 0) else "CompositorNode
 COMPOSITOR_MATH = "ShaderNodeMath" if _VERSION >= (5, 0) else "CompositorNodeMath"
 
 
-def compositors_of(scene: Any, *, running: bool = False) -> list[NodeTree]:
+def get_compositors(scene: Any, *, running: bool = False) -> list[NodeTree]:
     """Return the scene's compositor trees in order; with `running`, only those switched on."""
     if _VERSION >= (5, 3):
         effects = scene.compositor_effects
@@ -265,7 +265,7 @@ def set_to_bloom(glare: Any, threshold: float, strength: float) -> None:
         glare.size = 8
 
 
-def strips_in(scene: Any) -> Any:
+def ensure_sequencer_strips(scene: Any) -> Any:
     """Return the strips of the scene's Sequencer, which is made if there is none."""
     editor = scene.sequence_editor_create()
     return editor.strips if _VERSION >= (4, 4) else editor.sequences

@@ -8,7 +8,7 @@ import bpy
 from bpy.types import ID, Object
 from rna_prop_ui import rna_idprop_ui_create
 
-LARGEST = 3.4e38
+LARGEST_FLOAT = 3.4e38
 """The largest number that Blender's 32-bit floats hold."""
 
 _discard_queues: list[list[ID]] = []
@@ -32,7 +32,7 @@ def discard(blocks: Iterable[ID]) -> None:
 
 
 @contextmanager
-def discarding_together() -> Iterator[None]:
+def batch_discards() -> Iterator[None]:
     """Put off every `discard`, and delete all at once as the outermost batch ends.
 
     Each deletion has Blender go over the whole file.
@@ -45,7 +45,7 @@ def discarding_together() -> Iterator[None]:
 
 
 @contextmanager
-def discarding_nothing() -> Iterator[None]:
+def suppress_discards() -> Iterator[None]:
     """Have `discard` rename data-blocks, but never delete them.
 
     This is for a depsgraph handler, as Blender goes on to use every data-block of the update.
@@ -60,8 +60,13 @@ def discarding_nothing() -> Iterator[None]:
 # Custom properties. A library override can change each of these.
 
 
-def add_field(
-    obj: Object, name: str, value: float, description: str, subtype: str, least: float = -LARGEST
+def add_float_property(
+    obj: Object,
+    name: str,
+    value: float,
+    description: str,
+    subtype: str,
+    least: float = -LARGEST_FLOAT,
 ) -> None:
     """Add a float custom property that goes no lower than `least`."""
     rna_idprop_ui_create(
@@ -69,7 +74,7 @@ def add_field(
         name,
         default=float(value),
         min=least,  # pyright: ignore[reportArgumentType]
-        max=LARGEST,  # pyright: ignore[reportArgumentType]
+        max=LARGEST_FLOAT,  # pyright: ignore[reportArgumentType]
         description=description,
         subtype=subtype,
         step=1,
@@ -77,7 +82,7 @@ def add_field(
     )
 
 
-def add_share(obj: Object, name: str, value: float, description: str) -> None:
+def add_factor_property(obj: Object, name: str, value: float, description: str) -> None:
     """Add a float custom property that goes from 0 to 1."""
     rna_idprop_ui_create(
         obj,
@@ -90,12 +95,12 @@ def add_share(obj: Object, name: str, value: float, description: str) -> None:
     )
 
 
-def add_switch(obj: Object, name: str, value: bool, description: str) -> None:
+def add_bool_property(obj: Object, name: str, value: bool, description: str) -> None:
     """Add a boolean custom property."""
     rna_idprop_ui_create(obj, name, default=value, description=description, overridable=True)
 
 
-def add_choice(
+def add_enum_property(
     obj: Object,
     name: str,
     number: int,
@@ -124,7 +129,7 @@ def lock_in_place(obj: Object) -> None:
         setattr(obj, lock, (True, True, True))
 
 
-def set_until(undo: ExitStack, holder: object, name: str, value: object) -> None:
+def set_temporarily(undo: ExitStack, holder: object, name: str, value: object) -> None:
     """Set a property, and have `undo` put the old value back as it closes."""
     undo.callback(set_if_changed, holder, name, getattr(holder, name))
     set_if_changed(holder, name, value)

@@ -10,7 +10,7 @@ from ...errors import ShieldCastError, n_
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
+def replace_safely(path: Path) -> Iterator[Path]:
     """Yield a draft path to write to, in place of `path`.
 
     If all goes well, the draft and all that was written beside it then move into place.

@@ -9,20 +9,23 @@ from contextlib import contextmanager
 import bpy
 from bpy.types import Constraint, Object
 
-from .animation import all_constraints_to, constraint_holders
-from .metadata import Role, role_of
+from .animation import find_all_constraints_to, get_constraint_holders
+from .metadata import Role, get_role
 
 
 def gather_guard_helpers() -> list[Object]:
     """The helpers that pull the scene's shields, bones and guns."""
     holders = (
-        h for obj in bpy.context.scene.objects if not obj.library for h in constraint_holders(obj)
+        h
+        for obj in bpy.context.scene.objects
+        if not obj.library
+        for h in get_constraint_holders(obj)
     )
     targets = (getattr(c, "target", None) for holder in holders for c in holder.constraints)
     return [
         obj
         for obj in dict.fromkeys(targets)
-        if obj and role_of(obj) == Role.LAYER and not obj.library
+        if obj and get_role(obj) == Role.LAYER and not obj.library
     ]
 
 
@@ -35,18 +38,20 @@ def keep_guard_constraints_last(obj: Object) -> None:
 def suspend_guard_constraints() -> Iterator[None]:
     """Meanwhile, shields, arms and guns move as the artist has them."""
     layers = gather_guard_helpers()
-    enabled = {constraint for _, constraint in all_constraints_to(layers) if constraint.enabled}
+    enabled = {
+        constraint for _, constraint in find_all_constraints_to(layers) if constraint.enabled
+    }
     for constraint in enabled:
         constraint.enabled = False
     try:
         yield
     finally:
         # They are looked up again: a handler may have removed one, and using that would crash.
-        for _, constraint in all_constraints_to(gather_guard_helpers()):
+        for _, constraint in find_all_constraints_to(gather_guard_helpers()):
             if constraint in enabled:
                 constraint.enabled = True
         bpy.context.view_layer.update()
 
 
 def _is_layer(constraint: Constraint) -> bool:
-    return role_of(getattr(constraint, "target", None)) == Role.LAYER
+    return get_role(getattr(constraint, "target", None)) == Role.LAYER

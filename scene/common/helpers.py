@@ -13,17 +13,17 @@ from bpy.types import ID, NodesModifier, NodeTree, Object
 from .compat import has_users
 from .data import discard
 from .formats import FORMAT
-from .lookup import mesh_of, node_groups_of
+from .lookup import get_mesh, get_node_groups
 from .metadata import (
     METADATA_KEY,
     Role,
-    as_group,
+    get_role,
+    pack_list,
     read_metadata,
-    role_of,
     update_metadata,
     write_metadata,
 )
-from .modifiers import inputs_of, remove_modifier, set_input
+from .modifiers import read_modifier_inputs, remove_modifier, set_input
 
 _Block = TypeVar("_Block", bound=ID)
 
@@ -43,7 +43,7 @@ def ensure_shared(
     whatever the artist did to them.
     """
     for block in blocks:
-        if block.library or purpose_of(block) != purpose:
+        if block.library or get_purpose(block) != purpose:
             continue
         if read_metadata(block)["edition"] == edition:
             return block
@@ -57,14 +57,14 @@ def ensure_node_group(purpose: str, edition: int, build: Callable[[], NodeTree])
     return ensure_shared(bpy.data.node_groups, Role.NODES, purpose, edition, build)
 
 
-def purpose_of(block: ID | None) -> str | None:
+def get_purpose(block: ID | None) -> str | None:
     """Return what the data-block is for, or None if the artist or a newer release made it."""
-    if not block or not role_of(block) or block[METADATA_KEY]["format"] > FORMAT:
+    if not block or not get_role(block) or block[METADATA_KEY]["format"] > FORMAT:
         return None
     return read_metadata(block).get("purpose")
 
 
-def modifiers_for(obj: Object, purpose: str) -> list[NodesModifier]:
+def find_modifiers(obj: Object, purpose: str) -> list[NodesModifier]:
     """Return the object's modifiers whose node group has this purpose.
 
     Their names are no guide, as the artist can change them.
@@ -72,7 +72,7 @@ def modifiers_for(obj: Object, purpose: str) -> list[NodesModifier]:
     return [
         modifier
         for modifier in obj.modifiers[:]
-        if isinstance(modifier, NodesModifier) and purpose_of(modifier.node_group) == purpose
+        if isinstance(modifier, NodesModifier) and get_purpose(modifier.node_group) == purpose
     ]
 
 
@@ -97,12 +97,12 @@ def discard_with_data(objects: Iterable[Object]) -> None:
         if obj.animation_data:
             used_blocks.append(obj.animation_data.action)
         # A shared group stays, as it may be handed out again before it is gone.
-        used_blocks += [group for group in node_groups_of(obj) if not purpose_of(group)]
+        used_blocks += [group for group in get_node_groups(obj) if not get_purpose(group)]
         unshared = [block for block in used_blocks if block and not has_users(block, beyond=1)]
         discard([obj, *unshared])
 
 
-def helpers_of(obj: ID) -> list[Object]:
+def get_helpers(obj: ID) -> list[Object]:
     """Return the helpers that the object's metadata points at, less any that were deleted."""
     helpers = read_metadata(obj).get("helpers", {})
     return [helper for helper in helpers.values() if helper]
@@ -110,9 +110,9 @@ def helpers_of(obj: ID) -> list[Object]:
 
 def hold_helpers(obj: Object, helpers: Sequence[Object]) -> None:
     """Point the object's metadata at `helpers`, and delete earlier ones that nothing else uses."""
-    earlier_helpers = helpers_of(obj)
+    earlier_helpers = get_helpers(obj)
     if earlier_helpers or helpers:
-        update_metadata(obj, helpers=as_group(helpers) or None)
+        update_metadata(obj, helpers=pack_list(helpers) or None)
     for helper in earlier_helpers:
         # Appending puts a helper into a collection, which then counts as a user.
         if not helper.users or (helper.users == 1 and helper.users_collection):
@@ -146,29 +146,29 @@ def discard_unused_helpers(roles: Container[object] = (Role.HELPER,)) -> None:
 
     They lost their holder, or were replaced at a time when nothing could be deleted.
     """
-    unused = [obj for obj in bpy.data.objects if not obj.users and role_of(obj) in roles]
+    unused = [obj for obj in bpy.data.objects if not obj.users and get_role(obj) in roles]
     for helper in unused:
         if not helper.library:
             # Its own helpers are still inputs of its nodes, but of nothing else.
-            discard_with_data([helper, *helpers_of(helper)])
+            discard_with_data([helper, *get_helpers(helper)])
 
 
 # Helpers that are inputs of our modifiers.
 
 
-def table_of(obj: Object, purpose: str, name: str) -> bpy.types.Mesh | None:
+def find_input_table(obj: Object, purpose: str, name: str) -> bpy.types.Mesh | None:
     """Return the mesh of the helper in the input `name` of our modifier for `purpose`, if any."""
-    modifiers = modifiers_for(obj, purpose)
+    modifiers = find_modifiers(obj, purpose)
     if not modifiers:
         return None
-    helper = inputs_of(modifiers[0])[name]
-    return mesh_of(helper) if helper else None
+    helper = read_modifier_inputs(modifiers[0])[name]
+    return get_mesh(helper) if helper else None
 
 
 def remove_with_table(obj: Object, purpose: str, name: str) -> None:
     """Remove our modifiers for `purpose`, and the helper in their input `name` unless shared."""
-    for modifier in modifiers_for(obj, purpose):
-        helper = inputs_of(modifier)[name]
+    for modifier in find_modifiers(obj, purpose):
+        helper = read_modifier_inputs(modifier)[name]
         remove_modifier(obj, modifier)
         # A duplicate shares it. Blender 5 does not count the users of a modifier's input.
         if helper and not _is_modifier_input(helper, purpose, name):
@@ -178,8 +178,8 @@ def remove_with_table(obj: Object, purpose: str, name: str) -> None:
 def _is_modifier_input(helper: Object, purpose: str, name: str) -> bool:
     """Return whether any modifier for `purpose` in the file has `helper` in its input `name`."""
     for obj in bpy.data.objects:
-        for modifier in modifiers_for(obj, purpose):
-            if inputs_of(modifier)[name] == helper:
+        for modifier in find_modifiers(obj, purpose):
+            if read_modifier_inputs(modifier)[name] == helper:
                 return True
     return False
 
@@ -187,8 +187,8 @@ def _is_modifier_input(helper: Object, purpose: str, name: str) -> bool:
 def release_inputs(obj: Object) -> None:
     """Clear the object inputs of our modifiers, as Blender 4 counts each as a use of its helper."""
     for modifier in obj.modifiers:
-        if not role_of(getattr(modifier, "node_group", None)):
+        if not get_role(getattr(modifier, "node_group", None)):
             continue
-        for name, value in inputs_of(modifier).items():
+        for name, value in read_modifier_inputs(modifier).items():
             if isinstance(value, Object):
                 set_input(modifier, name, None)

@@ -36,7 +36,7 @@ def scale_progress(job: Job[T], start: float, end: float) -> Job[T]:
             return done.value
 
 
-def for_each(
+def for_each_job(
     objects: list[Object], step: Callable[[Object], Any]
 ) -> Job[tuple[list[Any], list[str]]]:
     """What each step or job gave, and a warning for each refusal. It refuses only if all do."""

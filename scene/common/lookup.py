@@ -11,7 +11,7 @@ from bpy.types import ID, Armature, Collection, Depsgraph, NodeTree, Object
 
 from ...errors import ShieldCastError, n_
 from ...solvers.checks import Array
-from .animation import animated_paths
+from .animation import find_animated_paths
 
 _T = TypeVar("_T")
 
@@ -120,10 +120,10 @@ def as_objects(objects: Objects) -> list[Object]:
         items = as_list(objects.all_objects if type(objects) is Collection else objects)
     except ReferenceError:
         raise ShieldCastError(n_("A collection was deleted: choose one that exists")) from None
-    return deduplicate(original_of(item) for item in items)
+    return deduplicate(get_original(item) for item in items)
 
 
-def original_of(obj: Object) -> Object:
+def get_original(obj: Object) -> Object:
     """Check that a caller passed an object that exists, and return its original.
 
     An evaluated copy cannot be stored or changed.
@@ -141,7 +141,7 @@ def get_evaluated(obj: Object, depsgraph: Depsgraph) -> Object:
 
     One that Blender has not evaluated is refused, as it would give its rest pose.
     """
-    obj = original_of(obj)
+    obj = get_original(obj)
     evaluated = obj.evaluated_get(depsgraph)
     if evaluated.is_evaluated and obj.visible_get():
         return evaluated
@@ -167,7 +167,7 @@ def require_posable(obj: Object, depsgraph: Depsgraph) -> None:
 
     This is for a pass over many frames.
     """
-    is_hidden_by_keys = obj.hide_viewport and "hide_viewport" in animated_paths(obj)
+    is_hidden_by_keys = obj.hide_viewport and "hide_viewport" in find_animated_paths(obj)
     if not (is_hidden_by_keys and obj.users_scene):
         get_evaluated(obj, depsgraph)
 
@@ -218,30 +218,30 @@ def require_finite(obj: Object, numbers: Array) -> None:
 # Reading an object's data and the scene's units.
 
 
-def armature_of(rig: Object) -> Armature:
+def get_armature(rig: Object) -> Armature:
     """Return the data of an armature object."""
     assert isinstance(rig.data, Armature)
     return rig.data
 
 
-def mesh_of(obj: Object) -> bpy.types.Mesh:
+def get_mesh(obj: Object) -> bpy.types.Mesh:
     """Return the data of a mesh object."""
     assert isinstance(obj.data, bpy.types.Mesh)
     return obj.data
 
 
-def node_groups_of(obj: Object) -> list[NodeTree]:
+def get_node_groups(obj: Object) -> list[NodeTree]:
     """Return the node groups of the object's Geometry Nodes modifiers."""
     groups = [getattr(modifier, "node_group", None) for modifier in obj.modifiers[:]]
     return [group for group in groups if group]
 
 
-def frames_per_second() -> float:
+def get_frame_rate() -> float:
     """Return the scene's frame rate."""
     render = bpy.context.scene.render
     return render.fps / render.fps_base
 
 
-def metres_per_unit() -> float:
+def get_metres_per_unit() -> float:
     """Return how many metres one of the scene's units stands for."""
     return bpy.context.scene.unit_settings.scale_length

@@ -68,7 +68,7 @@ OVERLAY_ROLES = frozenset({Role.PATH, Role.LAYER, Role.GUARD})
 # Asking what something is.
 
 
-def role_of(block: ID | None) -> str | None:
+def get_role(block: ID | None) -> str | None:
     """Return the data-block's role, or None for everything that is the artist's own."""
     # This runs for every object of the scene, and `in` is several times quicker than `get`.
     if not block or METADATA_KEY not in block:
@@ -79,12 +79,12 @@ def role_of(block: ID | None) -> str | None:
 
 def is_artists(block: ID) -> bool:
     """Return whether the data-block is the artist's own, and not made by Shield Cast."""
-    return not role_of(block)
+    return not get_role(block)
 
 
 def is_volume(obj: Object | None) -> bool:
     """Return whether the object is one of our cylinders, spheres, ellipsoids or hulls."""
-    return role_of(obj) in VOLUME_ROLES
+    return get_role(obj) in VOLUME_ROLES
 
 
 def is_field(obj: Object) -> bool:
@@ -94,30 +94,32 @@ def is_field(obj: Object) -> bool:
 
 def is_beam(obj: Object) -> bool:
     """Return whether the object is a result that is drawn as a beam."""
-    return role_of(obj) == Role.RESULT and bool(obj[METADATA_KEY].get("beam"))
+    return get_role(obj) == Role.RESULT and bool(obj[METADATA_KEY].get("beam"))
 
 
-def whole_of(obj: Object) -> Object:
+def find_whole(obj: Object) -> Object:
     """Return the result or the flare that a part belongs to, or any other object itself."""
-    while role_of(obj) == Role.PART and obj.parent:
+    while get_role(obj) == Role.PART and obj.parent:
         obj = obj.parent
     return obj
 
 
-def objects_with(role: Role, objects: Iterable[Object] | None = None) -> list[Object]:
+def find_objects(role: Role, objects: Iterable[Object] | None = None) -> list[Object]:
     """Return those of `objects`, or of the whole scene, that have this role."""
     if objects is None:
         objects = _find_objects_with_metadata()
-    return [obj for obj in objects if role_of(obj) == role]
+    return [obj for obj in objects if get_role(obj) == role]
 
 
-def local_objects(*roles: Role) -> list[Object]:
+def find_local_objects(*roles: Role) -> list[Object]:
     """Return the scene's objects of these roles that are not linked, so a solve may rewrite them.
 
     They are sorted by name, so that the order is always the same.
     """
     objects = [
-        obj for obj in _find_objects_with_metadata() if role_of(obj) in roles and not is_linked(obj)
+        obj
+        for obj in _find_objects_with_metadata()
+        if get_role(obj) in roles and not is_linked(obj)
     ]
     return sorted(objects, key=lambda obj: obj.name)
 
@@ -127,7 +129,7 @@ def _find_objects_with_metadata() -> list[Object]:
     return [obj for obj in bpy.context.scene.objects if METADATA_KEY in obj]
 
 
-def if_in_scene(obj: Object | None) -> Object | None:
+def get_if_in_scene(obj: Object | None) -> Object | None:
     """Return the object if it is in the current scene, else None.
 
     A deleted object lives on for as long as some metadata points at it.
@@ -206,7 +208,7 @@ def pack(value: object) -> Entries:
     return {name: entry for name, entry in entries.items() if entry is not None}
 
 
-def as_group(items: Iterable[object]) -> Entries:
+def pack_list(items: Iterable[object]) -> Entries:
     """Return a list as entries "0", "1" and so on, as an array property takes only numbers."""
     return {str(index): item for index, item in enumerate(items)}
 
@@ -216,7 +218,7 @@ def _pack_field(value: Any) -> Any:
     if is_dataclass(value):
         return pack(value)
     if isinstance(value, tuple) and all(isinstance(item, ID) for item in value):
-        return as_group(value)
+        return pack_list(value)
     if isinstance(value, np.generic):
         return value.item()
     return value
@@ -248,7 +250,7 @@ def unpack(kind: type[_T], entries: Entries, **ready: object) -> _T:
     return kind(**(values | ready))
 
 
-def kind_named(entries: Entries, kinds: Iterable[type[_T]]) -> type[_T]:
+def find_kind(entries: Entries, kinds: Iterable[type[_T]]) -> type[_T]:
     """Return the one of `kinds` whose KIND the entries name, or refuse an unknown one."""
     for kind in kinds:
         if getattr(kind, "KIND", None) == entries["kind"]:

@@ -6,7 +6,7 @@ from typing import Any
 import bpy
 from bpy.types import Modifier, NodeTree, Object
 
-from .animation import Input, drive, drivers_of, remove_drivers
+from .animation import DriverInput, drive, get_drivers, remove_drivers
 from .compat import get_modifier_input, get_modifier_input_path, set_modifier_input
 
 
@@ -32,28 +32,28 @@ def set_input(modifier: Any, name: str, value: object) -> None:
     modifier.id_data.update_tag()
 
 
-def inputs_of(modifier: Any) -> dict[str, Any]:
+def read_modifier_inputs(modifier: Any) -> dict[str, Any]:
     """Return the value of each input of a Geometry Nodes modifier, by name."""
     identifiers = _find_identifiers(modifier)
     return {name: get_modifier_input(modifier, key) for name, key in identifiers.items()}
 
 
-def input_path(modifier: Any, name: str) -> str:
+def get_input_path(modifier: Any, name: str) -> str:
     """Return the data path from the object to the modifier's input of this name."""
     return get_modifier_input_path(modifier, _find_identifiers(modifier)[name])
 
 
 def drive_input(
-    obj: Object, modifier: Any, name: str, expression: str, inputs: Mapping[str, Input]
+    obj: Object, modifier: Any, name: str, expression: str, inputs: Mapping[str, DriverInput]
 ) -> None:
     """Add a driver to the modifier's input of this name."""
-    drive(obj, input_path(modifier, name), -1, expression, inputs)
+    drive(obj, get_input_path(modifier, name), -1, expression, inputs)
 
 
 def remove_modifier(obj: Object, modifier: Modifier) -> None:
     """Remove the modifier, and the drivers on its inputs."""
     prefix = modifier.path_from_id()
-    driven_paths = [curve.data_path for curve in drivers_of(obj)]
+    driven_paths = [curve.data_path for curve in get_drivers(obj)]
     remove_drivers(obj, {path for path in driven_paths if path.startswith(prefix)})
     obj.modifiers.remove(modifier)
 

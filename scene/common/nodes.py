@@ -13,10 +13,10 @@ import bpy
 from bpy.types import Material, NodeSocket, NodeTree
 from mathutils import Matrix
 
-from .animation import Input, drive
+from .animation import DriverInput, drive
 from .compat import (
     RENAMED_SOCKETS,
-    node_tree_of,
+    ensure_node_tree,
     set_to_matrix_mode,
 )
 
@@ -62,8 +62,8 @@ class Value:
     cross = _make_math_method("CROSS_PRODUCT")
     length = _make_math_method("LENGTH")
     unit = _make_math_method("NORMALIZE")
-    moved = _make_function_method("TransformPoint")
-    turned = _make_function_method("TransformDirection")
+    transform_point = _make_function_method("TransformPoint")
+    transform_direction = _make_function_method("TransformDirection")
     inverse = _make_function_method("InvertMatrix")
     transposed = _make_function_method("TransposeMatrix")
 
@@ -84,7 +84,7 @@ class Value:
         return self.tree.node("ShaderNodeMapRange", inputs, interpolation_type="SMOOTHSTEP").first
 
 
-class Built:
+class BuiltNode:
     """Wraps a node. `node["Name"]` gives the output of that name as a `Value`."""
 
     def __init__(self, tree: "Tree", node: Any) -> None:
@@ -152,12 +152,12 @@ class Tree:
         self.arrange(self.node("NodeGroupOutput", values))
         return self.tree
 
-    def node(self, kind: str, inputs: Inputs = (), **settings: object) -> Built:
+    def node(self, kind: str, inputs: Inputs = (), **settings: object) -> BuiltNode:
         """Add a node whose `bl_idname` is `kind`. `settings` are its properties."""
         node = self.tree.nodes.new(kind)
         for name, value in settings.items():
             setattr(node, name, value)
-        return Built(self, node).feed(inputs)
+        return BuiltNode(self, node).feed(inputs)
 
     def math(self, operation: str, *operands: Operand) -> Value:
         """Add a Math node, or a Vector Math node if any operand is a vector."""
@@ -174,7 +174,7 @@ class Tree:
         kind = "VECTOR" if _is_vector(at_zero) or _is_vector(at_one) else "FLOAT"
         return self.node("ShaderNodeMix", [factor, at_zero, at_one], data_type=kind).first
 
-    def arrange(self, last: Built) -> None:
+    def arrange(self, last: BuiltNode) -> None:
         """Lay the nodes out in columns, with `last` on the right and each left of all it feeds."""
         feeders = defaultdict(list)
         for link in self.tree.links:
@@ -195,7 +195,7 @@ class Tree:
         self.tree.nodes.foreach_set("location", locations)
 
     @cached_property
-    def _group_input(self) -> Built:
+    def _group_input(self) -> BuiltNode:
         return self.node("NodeGroupInput")
 
     def _new_socket(self, name: str, kind: str, in_out: Literal["INPUT", "OUTPUT"]) -> Any:
@@ -212,7 +212,7 @@ class GeometryTree(Tree):
         tree = cls.group(name, "GeometryNodeTree")
         return tree, tree.input("Geometry", "Geometry")
 
-    def give(self, geometry: Value) -> NodeTree:
+    def finish_geometry(self, geometry: Value) -> NodeTree:
         """Make `geometry` the group's one output, lay the group out, and return it."""
         return self.finish({"Geometry": ("Geometry", geometry)})
 
@@ -220,7 +220,7 @@ class GeometryTree(Tree):
         """Add the node GeometryNode<name>, and return its first output."""
         return self.node(f"GeometryNode{name}", inputs, **settings).first
 
-    def function(self, name: str, *inputs: Operand) -> Built:
+    def function(self, name: str, *inputs: Operand) -> BuiltNode:
         """Add the node FunctionNode<name>, with `inputs` in their order."""
         return self.node(f"FunctionNode{name}", inputs)
 
@@ -240,18 +240,18 @@ class GeometryTree(Tree):
         return self.node("GeometryNodeInputSceneTime")["Frame"]
 
     @cached_property
-    def itself(self) -> Built:
+    def itself(self) -> BuiltNode:
         """Return the Object Info of the modifier's object.
 
         Using it runs the nodes whenever that object moves.
         """
         return self.object_info(self.step("SelfObject"))
 
-    def object_info(self, obj: Operand, space: str = "ORIGINAL") -> Built:
+    def object_info(self, obj: Operand, space: str = "ORIGINAL") -> BuiltNode:
         """Add an Object Info node. `space` is ORIGINAL or RELATIVE."""
         return self.node("GeometryNodeObjectInfo", {"Object": obj}, transform_space=space)
 
-    def driven(self, expression: str, inputs: Mapping[str, Input]) -> Value:
+    def add_driven_value(self, expression: str, inputs: Mapping[str, DriverInput]) -> Value:
         """Add a Value node that a driver sets to `expression`."""
         value = self.node("ShaderNodeValue").first
         drive(self.tree, value.socket.path_from_id("default_value"), -1, expression, inputs)
@@ -269,7 +269,7 @@ class GeometryTree(Tree):
         kind = kind or _infer_data_type(value)
         return self.step("StoreNamedAttribute", inputs, data_type=kind, domain=domain)
 
-    def stored(self, geometry: Value, **values: Operand) -> Value:
+    def store_all(self, geometry: Value, **values: Operand) -> Value:
         """Store several attributes on the points in turn, so each can read those before it."""
         for name, value in values.items():
             geometry = self.store(geometry, name, value)
@@ -308,12 +308,12 @@ class GeometryTree(Tree):
         inputs = {"Min": low, "Max": high, "ID": key, "Seed": seed}
         return self.node("FunctionNodeRandomValue", inputs, data_type=_infer_data_type(low)).first
 
-    def copies(self, points: Value, amount: Operand) -> tuple[Value, Value]:
+    def duplicate_points(self, points: Value, amount: Operand) -> tuple[Value, Value]:
         """Duplicate each point `amount` times. Return the copies, and the number of each."""
         node = self.node("GeometryNodeDuplicateElements", {"Geometry": points, "Amount": amount})
         return node["Geometry"], node["Duplicate Index"]
 
-    def never_empty(self, geometry: Value) -> Value:
+    def pad_empty_mesh(self, geometry: Value) -> Value:
         """Replace an empty mesh with a lone vertex, outside the viewport.
 
         Blender 5 would write an empty mesh that nodes made to Alembic and USD as two objects, and
@@ -322,7 +322,7 @@ class GeometryTree(Tree):
         is_seen = self.count(geometry) + self.step("IsViewport") > 0
         return self.switch(is_seen, self.step("MeshLine", {"Count": 1}), geometry)
 
-    def painted(self, geometry: Value, material: Material) -> Value:
+    def set_material(self, geometry: Value, material: Material) -> Value:
         """Give the geometry a material."""
         return self.step("SetMaterial", {"Geometry": geometry, "Material": material})
 
@@ -331,7 +331,7 @@ class GeometryTree(Tree):
         size = self.node("GeometryNodeAttributeDomainSize", [geometry], component=component)
         return size["Point Count"]
 
-    def spread(self, geometry: Value) -> Built:
+    def measure_positions(self, geometry: Value) -> BuiltNode:
         """Add an Attribute Statistic of the points' positions, for their Mean and Range."""
         inputs = {"Geometry": geometry, "Attribute": self.position}
         return self.node("GeometryNodeAttributeStatistic", inputs, data_type="FLOAT_VECTOR")
@@ -385,7 +385,7 @@ class ShaderTree(Tree):
         # As a lamp, every glowing triangle would be sampled, for much noise and little light.
         if hasattr(material, "cycles"):
             material.cycles.emission_sampling = "NONE"
-        tree = node_tree_of(material)
+        tree = ensure_node_tree(material)
         tree.nodes.clear()
         return material, cls(tree)
 
@@ -393,7 +393,7 @@ class ShaderTree(Tree):
         """Link `shader` to a new Material Output, and lay the tree out."""
         self.arrange(self.node("ShaderNodeOutputMaterial", {"Surface": shader}))
 
-    def attribute(self, name: str, kind: str = "GEOMETRY") -> Built:
+    def attribute(self, name: str, kind: str = "GEOMETRY") -> BuiltNode:
         """Add an Attribute node. `kind` says where it looks, such as GEOMETRY or OBJECT."""
         return self.node("ShaderNodeAttribute", attribute_type=kind, attribute_name=name)
 
@@ -406,7 +406,9 @@ class ShaderTree(Tree):
         geometry = self.node("ShaderNodeNewGeometry")
         return abs(geometry["Normal"].dot(geometry["Incoming"]))
 
-    def glowing(self, light: Value, opacity: Value, tint: Operand = (1.0, 1.0, 1.0)) -> Value:
+    def add_glow_shader(
+        self, light: Value, opacity: Value, tint: Operand = (1.0, 1.0, 1.0)
+    ) -> Value:
         """Return a shader that emits the colour `light`, and covers and tints what is behind.
 
         Light alone would not show on a bright set.

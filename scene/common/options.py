@@ -15,8 +15,8 @@ from bpy.types import Collection, Object
 from ...errors import ShieldCastError, n_
 from ...solvers.checks import as_point, require_number, require_whole
 from .choices import LARGEST_NUMBER, LAST_FRAME, Choice
-from .data import add_choice
-from .lookup import original_of
+from .data import add_enum_property
+from .lookup import get_original
 
 _T = TypeVar("_T")
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -91,13 +91,13 @@ def optional(
     return option(None, name, description, shown=shown, **settings)
 
 
-def distance(name: str, description: str, default: float = 0.0, **settings: Any) -> float:
+def distance_option(name: str, description: str, default: float = 0.0, **settings: Any) -> float:
     """Declare an option that is a length, in the scene's units."""
     settings = {"precision": 3, "step": 1} | settings
     return option(default, name, description, subtype="DISTANCE", **settings)
 
 
-def reference(
+def pointer_option(
     kind: type[_Block],
     name: str,
     description: str,
@@ -111,7 +111,9 @@ def reference(
     return option(None, name, description, rules, type=kind, poll=lambda _, block: poll(block))
 
 
-def named(name: str, description: str, implies: tuple[str, object] | None = None) -> Object | None:
+def object_name_option(
+    name: str, description: str, implies: tuple[str, object] | None = None
+) -> Object | None:
     """Declare an option for an object that a script names, where the artist would select it."""
     return option(None, name, description, Rules(implies, in_panel=False), type=Object)
 
@@ -123,7 +125,7 @@ def with_options(function: _Function) -> _Function:
     """
     parameters = signature(function).parameters
     defaults = {name: parameter.default for name, parameter in parameters.items()}
-    vars(function)["options"] = declared_in(defaults)
+    vars(function)["options"] = find_declarations(defaults)
     keywords = function.__kwdefaults__ or {}
     positionals = function.__defaults__ or ()
     function.__kwdefaults__ = {name: _unwrap(default) for name, default in keywords.items()}
@@ -139,7 +141,7 @@ def _unwrap(default: object) -> object:
 # Finding and checking them.
 
 
-def declared_in(defaults: Arguments) -> dict[str, Option]:
+def find_declarations(defaults: Arguments) -> dict[str, Option]:
     """Return the options that these defaults declare, by name. Plain defaults are left out."""
     return {
         name: default.metadata["option"]
@@ -148,14 +150,14 @@ def declared_in(defaults: Arguments) -> dict[str, Option]:
     }
 
 
-def options_in(source: Any) -> dict[str, Option]:
+def get_options(source: Any) -> dict[str, Option]:
     """Return the options that a function or a dataclass declares, by name.
 
     A class's own come before those of its bases.
     """
     if not is_dataclass(source):
         return vars(source).get("options", {})
-    declarations = declared_in({member.name: member for member in fields(source)})
+    declarations = find_declarations({member.name: member for member in fields(source)})
     ordered = {}
     for base in getmro(source):  # pyright: ignore[reportArgumentType]
         for name in get_annotations(base):
@@ -164,14 +166,14 @@ def options_in(source: Any) -> dict[str, Option]:
     return ordered
 
 
-def values_of(options: object, group: Any) -> dict[str, Any]:
+def get_option_values(options: object, group: Any) -> dict[str, Any]:
     """Return the value that `options` has for each option of the dataclass `group`."""
-    return {name: getattr(options, name) for name in options_in(group)}
+    return {name: getattr(options, name) for name in get_options(group)}
 
 
 def check_options(options: Any, group: Any) -> None:
     """Refuse by name any value that `group` does not allow, and make the others plain, in place."""
-    for name, declaration in options_in(group).items():
+    for name, declaration in get_options(group).items():
         value = getattr(options, name)
         is_left_out = value is None and declaration.default is None
         if not is_left_out:
@@ -186,7 +188,7 @@ def _check_value(name: str, value: Any, declaration: Option) -> Any:
     if isinstance(example, Choice):
         return example.named(value, name)
     if "type" in settings:
-        return original_of(value)
+        return get_original(value)
     if isinstance(example, bool):
         return bool(value)
     if isinstance(example, str):
@@ -215,11 +217,11 @@ def _check_number(name: str, value: float, settings: Arguments) -> float:
 
 def store_options(obj: Object, options: object, group: Any) -> None:
     """Write each option of `group` to a custom property, with its tooltip and its limits."""
-    for name, declaration in options_in(group).items():
+    for name, declaration in get_options(group).items():
         value = getattr(options, name)
         settings = declaration.settings
         if isinstance(value, Choice):
-            add_choice(obj, name, value.number, settings["description"], value.items())
+            add_enum_property(obj, name, value.number, settings["description"], value.items())
             continue
         obj[name] = value
         ui_settings = {key: settings[key] for key in _UI_SETTINGS if key in settings}
@@ -228,15 +230,15 @@ def store_options(obj: Object, options: object, group: Any) -> None:
         obj.id_properties_ui(name).update(**ui_settings)
 
 
-def stored_options(obj: Object, group: Any) -> dict[str, Any]:
+def read_stored_options(obj: Object, group: Any) -> dict[str, Any]:
     """Return the values that `store_options` wrote, with the default for any that is missing."""
     return {
-        name: stored_value(obj, name, declaration.default)
-        for name, declaration in options_in(group).items()
+        name: read_stored_value(obj, name, declaration.default)
+        for name, declaration in get_options(group).items()
     }
 
 
-def stored_value(obj: Object, name: str, default: object) -> Any:
+def read_stored_value(obj: Object, name: str, default: object) -> Any:
     """Return a custom property, or `default`. If that is a `Choice`, a number becomes a member."""
     value = obj.get(name, default)
     if isinstance(default, Choice):

@@ -14,20 +14,20 @@ class Simulation(NamedTuple):
     last: int
 
 
-def unbaked_simulations() -> list[Simulation]:
+def find_unbaked_simulations() -> list[Simulation]:
     scene = bpy.context.scene
-    found = [simulation for obj in scene.objects for simulation in _simulations_of(obj)]
+    found = [simulation for obj in scene.objects for simulation in _find_object_simulations(obj)]
     world = scene.rigidbody_world
     if world and world.enabled and not world.point_cache.is_baked:
         found.append(Simulation(scene, world.point_cache.frame_start, world.point_cache.frame_end))
     return found
 
 
-def _simulations_of(obj: Object) -> Iterator[Simulation]:
+def _find_object_simulations(obj: Object) -> Iterator[Simulation]:
     """Those of its modifiers that are not baked."""
     scene = bpy.context.scene
     for modifier in (modifier for modifier in obj.modifiers if modifier.show_viewport):
-        for cache in _point_caches(modifier):
+        for cache in _list_point_caches(modifier):
             if not cache.is_baked:
                 yield Simulation(obj, cache.frame_start, cache.frame_end)
         if isinstance(modifier, bpy.types.ParticleSystemModifier):
@@ -36,7 +36,7 @@ def _simulations_of(obj: Object) -> Iterator[Simulation]:
                 first = min(scene.frame_start, math.floor(system.settings.frame_start))
                 last = math.ceil(system.settings.frame_end + system.settings.lifetime) + 1
                 yield Simulation(obj, first, last)
-        for zone in simulation_zones(modifier):
+        for zone in find_simulation_zones(modifier):
             if zone.use_custom_simulation_frame_range:
                 yield Simulation(obj, zone.frame_start, zone.frame_end)
             elif scene.use_custom_simulation_range:
@@ -45,12 +45,12 @@ def _simulations_of(obj: Object) -> Iterator[Simulation]:
                 yield Simulation(obj, scene.frame_start, scene.frame_end)
 
 
-def simulation_zones(modifier: Any) -> list[Any]:
+def find_simulation_zones(modifier: Any) -> list[Any]:
     bakes = modifier.bakes if modifier.type == "NODES" else ()
     return [bake for bake in bakes if bake.node and bake.node.type == "SIMULATION_OUTPUT"]
 
 
-def _point_caches(modifier: Any) -> list[bpy.types.PointCache]:
+def _list_point_caches(modifier: Any) -> list[bpy.types.PointCache]:
     if modifier.type in {"CLOTH", "SOFT_BODY"}:
         return [modifier.point_cache]
     if modifier.type == "DYNAMIC_PAINT" and modifier.canvas_settings:
@@ -60,7 +60,7 @@ def _point_caches(modifier: Any) -> list[bpy.types.PointCache]:
     return []
 
 
-def _forget(simulation: Simulation) -> None:
+def empty_cache(simulation: Simulation) -> None:
     """Empty its cache. A jump of the playhead leaves wrong frames there, which nothing marks."""
     if isinstance(simulation.owner, Scene):
         cache = simulation.owner.rigidbody_world.point_cache

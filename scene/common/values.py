@@ -11,13 +11,13 @@ from ...errors import ShieldCastError, n_
 from ...solvers.checks import Array, as_point, require_choice, require_whole
 from ...solvers.orientation import UP
 from ...solvers.result_poses import lift_and_roll, place_beams
-from .arrays import Triple, triple
+from .arrays import Triple, as_triple
 from .choices import DEFAULT_REACH, NO_OBJECT, Aim, Pattern, Shape, Spawn, require_size
-from .lookup import as_list, deduplicate, format_count, format_length, original_of, rpt_
+from .lookup import as_list, deduplicate, format_count, format_length, get_original, rpt_
 from .metadata import is_artists
-from .options import Rules, check_options, distance, option, reference
+from .options import Rules, check_options, distance_option, option, pointer_option
 
-COLOUR = (0.05, 0.42, 1.0)
+DEFAULT_COLOUR = (0.05, 0.42, 1.0)
 """The default colour of a shield, in linear RGB."""
 
 
@@ -44,12 +44,12 @@ class Source:
         require_size("turn", self.turn)
         require_whole("vertex", self.vertex, at_least=-1)
         if self.object is not None:
-            convert(self, object=original_of)
+            convert_fields(self, object=get_original)
         if not isinstance(self.bone, str):
             raise ShieldCastError(n_("bone must be a name, not {!r}: pass bone.name"), self.bone)
-        convert(self, turn=float, vertex=int, steady=bool)
+        convert_fields(self, turn=float, vertex=int, steady=bool)
         for name in ("origin", "direction"):
-            vars(self)[name] = triple(as_point(name, getattr(self, name)))
+            vars(self)[name] = as_triple(as_point(name, getattr(self, name)))
 
     @property
     def label(self) -> str:
@@ -79,22 +79,22 @@ class Look:
     curved: bool = option(
         False, "Curved", "Bend the shield to the surface of the volume", _FOR_SHIELDS
     )
-    template: Object | None = reference(
+    template: Object | None = pointer_option(
         Object,
         "Object",
         "The object to make linked copies of",
         is_artists,
         _show_for(Spawn.OBJECT)._replace(implies=_SPAWNS_COPIES, needs=_SPAWNS_COPIES),
     )
-    size: float = distance(
+    size: float = distance_option(
         "Size", "The width of the result. Zero picks one to suit the character", min=0
     )
-    offset: float = distance("Offset", "Lift the result off the surface", rules=_FOR_OBJECTS)
+    offset: float = distance_option("Offset", "Lift the result off the surface", rules=_FOR_OBJECTS)
     roll: float = option(
         0.0, "Roll", "Turn the result about the normal", _FOR_OBJECTS, step=100, subtype="ANGLE"
     )
     colour: Triple = option(
-        COLOUR,
+        DEFAULT_COLOUR,
         "Colour",
         "The colour of the shield",
         _FOR_GLOWING,
@@ -104,7 +104,7 @@ class Look:
     )
     pattern: str = option(Pattern.HEXAGONS, "Pattern", "What is drawn on the shield", _FOR_SHIELDS)
     glow: float = option(1.0, "Glow", "How bright the shield is", _FOR_GLOWING, min=0, soft_max=5)
-    reach: float = distance(
+    reach: float = distance_option(
         "Reach",
         "How long a beam is when it misses",
         DEFAULT_REACH,
@@ -156,7 +156,7 @@ def as_sources(sources: Source | Iterable[Source]) -> list[Source]:
     return sources
 
 
-def convert(value: object, **kinds: Callable[[Any], Any]) -> None:
+def convert_fields(value: object, **kinds: Callable[[Any], Any]) -> None:
     """Pass each named field of a frozen dataclass through its function in `kinds`, in place.
 
     This gives them types that Blender can store, which NumPy's numbers are not.
@@ -196,11 +196,11 @@ class Outcome:
         summary = "; ".join(outcome.summary for outcome in outcomes)
         return replace(first, summary=summary, **merged)
 
-    def noted(self, remark: str) -> Self:
+    def with_remark(self, remark: str) -> Self:
         """Return a copy with a remark after its summary, for what needs nothing of the artist."""
         return replace(self, summary=f"{self.summary}. {remark}") if remark else self
 
-    def warned(self, *warnings: str) -> Self:
+    def with_warnings(self, *warnings: str) -> Self:
         """Return a copy with more warnings."""
         return replace(self, warnings=(*self.warnings, *warnings))
 
@@ -292,7 +292,7 @@ class Poses:
         columns = [values[rows] for values in vars(self).values()]
         return Poses(*columns)
 
-    def as_beams(self, reach: Array | float) -> "Poses":
+    def make_beams(self, reach: Array | float) -> "Poses":
         """Return the poses with each row whose `reach`, a number or (N,), is above 0 as a beam.
 
         A beam that misses ends at its reach. Its +Z points back along the ray.
@@ -306,7 +306,7 @@ class Poses:
         hit = self.hit | is_beam
         return replace(self, location=location, rotation=rotation, hit=hit, length=length)
 
-    def adjusted(self, offset: Array | float, roll: Array | float) -> "Poses":
+    def lift_and_roll(self, offset: Array | float, roll: Array | float) -> "Poses":
         """Return the poses lifted by `offset` along the normal, and turned `roll` radians about it.
 
         Each is a number or (N,).
@@ -321,7 +321,7 @@ class Poses:
         """
         return np.where(self.on_cap, FLATTENED, np.abs(width) / self.radius / bend)
 
-    def convergence_warnings(self) -> list[str]:
+    def warn_if_not_converged(self) -> list[str]:
         """Return a warning if any bisection stopped short of its tolerance, else none."""
         if self.converged.all():
             return []

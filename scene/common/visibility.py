@@ -9,14 +9,14 @@ import numpy as np
 from bpy.types import Collection, Depsgraph, Object
 
 from ...solvers.checks import Array
-from .animation import animated_paths
+from .animation import find_animated_paths
 from .lookup import Objects, as_objects, deduplicate
-from .metadata import STRENGTH, Role, is_artists, is_beam, is_field, role_of, whole_of
+from .metadata import STRENGTH, Role, find_whole, get_role, is_artists, is_beam, is_field
 
 HIDING = ("hide_viewport", "hide_render")
 
 
-def layer_objects() -> list[Object]:
+def list_layer_objects() -> list[Object]:
     """Until its next update, a view layer lists None for an object that was deleted."""
     return list(filter(None, bpy.context.view_layer.objects))
 
@@ -25,22 +25,22 @@ def may_be_seen(obj: Object) -> bool:
     """Visible now, or hidden only by its keys and so visible at some other time."""
     if obj.visible_get():
         return True
-    if not obj.hide_viewport or "hide_viewport" not in animated_paths(obj):
+    if not obj.hide_viewport or "hide_viewport" not in find_animated_paths(obj):
         return False
     return obj.name in bpy.context.view_layer.objects and not obj.hide_get()
 
 
-def keyed_hiding(obj: Object) -> list[str]:
+def list_keyed_hiding(obj: Object) -> list[str]:
     """Which of HIDING keys or drivers change."""
-    return sorted(animated_paths(obj).intersection(HIDING))
+    return sorted(find_animated_paths(obj).intersection(HIDING))
 
 
-def left_out_of_view() -> set[Object]:
+def gather_out_of_view() -> set[Object]:
     """What the 3D viewport in hand does not show, as in Local View."""
     space = bpy.context.space_data
     if not isinstance(space, bpy.types.SpaceView3D):
         return set()
-    return {obj for obj in layer_objects() if not obj.visible_get(viewport=space)}
+    return {obj for obj in list_layer_objects() if not obj.visible_get(viewport=space)}
 
 
 class Visibility:
@@ -54,8 +54,8 @@ class Visibility:
         self._keyed: list[tuple[int, Object, str]] = []
         self._fields = [(index, obj) for index, obj in enumerate(self.objects) if is_field(obj)]
         for index, obj in enumerate(self.objects):
-            for holder in {obj, whole_of(obj)}:
-                self._keyed += [(index, holder, path) for path in keyed_hiding(holder)]
+            for holder in {obj, find_whole(obj)}:
+                self._keyed += [(index, holder, path) for path in list_keyed_hiding(holder)]
 
     @property
     def can_change(self) -> bool:
@@ -81,21 +81,21 @@ class Visibility:
 SURFACE_TYPES = frozenset({"MESH", "CURVE", "SURFACE", "FONT", "META"})
 
 
-def ancestors(obj: Object) -> Iterator[Object]:
+def list_parents(obj: Object) -> Iterator[Object]:
     while obj.parent:
         obj = obj.parent
         yield obj
 
 
-def holders(obj: Object) -> list[Object]:
+def list_movers(obj: Object) -> list[Object]:
     """What moves `obj`, nearest first: the rigs that deform it, then its parents."""
     rigs = [m.object for m in obj.modifiers if isinstance(m, bpy.types.ArmatureModifier)]
-    return [*filter(None, rigs), *ancestors(obj)]
+    return [*filter(None, rigs), *list_parents(obj)]
 
 
-def character_of(obj: Object) -> Object:
+def find_character(obj: Object) -> Object:
     """The armature that `obj` is, or hangs from, or is deformed by; failing that, `obj`."""
-    return next((o for o in [obj, *holders(obj)] if o.type == "ARMATURE"), obj)
+    return next((o for o in [obj, *list_movers(obj)] if o.type == "ARMATURE"), obj)
 
 
 def has_surface(obj: Object) -> bool:
@@ -117,15 +117,15 @@ def is_only_volume(material: Any) -> bool:
     return all(link.from_node.type == "BSDF_TRANSPARENT" for link in output.inputs["Surface"].links)
 
 
-def without_fog(objects: Iterable[Object]) -> list[Object]:
+def drop_fog(objects: Iterable[Object]) -> list[Object]:
     # Nodes can set materials. This evaluates nothing, as a depsgraph handler may be asking.
     depsgraph = bpy.context.view_layer.depsgraph or bpy.context.evaluated_depsgraph_get()
     return [o for o in objects if not is_fog(o.evaluated_get(depsgraph) if o.modifiers else o)]
 
 
-def unless_ours(objects: Sequence[Object]) -> list[Object]:
+def prefer_artists(objects: Sequence[Object]) -> list[Object]:
     """A selection or a collection names volumes and results only if it holds nothing else."""
-    return [obj for obj in objects if not role_of(obj)] or list(objects)
+    return [obj for obj in objects if not get_role(obj)] or list(objects)
 
 
 def gather_meshes(given: Objects) -> list[Object]:
@@ -135,54 +135,54 @@ def gather_meshes(given: Objects) -> list[Object]:
     """
     objects = as_objects(given)
     if isinstance(given, Collection):
-        objects = unless_ours(without_fog(filter(may_be_seen, objects)))
+        objects = prefer_artists(drop_fog(filter(may_be_seen, objects)))
     found = dict.fromkeys(filter(has_surface, objects))
     if carriers := {obj for obj in objects if not has_surface(obj)}:
         shapes = {b.custom_shape for rig in carriers if rig.pose for b in rig.pose.bones}
         carried = [
             obj
             for obj in bpy.context.scene.objects
-            if has_surface(obj) and not carriers.isdisjoint(holders(obj))
-            if obj not in shapes and not role_of(obj)
+            if has_surface(obj) and not carriers.isdisjoint(list_movers(obj))
+            if obj not in shapes and not get_role(obj)
         ]
         # Hidden parts are spare outfits and proxies, unless there is nothing else.
-        found |= dict.fromkeys(without_fog(filter(may_be_seen, carried)) or carried)
+        found |= dict.fromkeys(drop_fog(filter(may_be_seen, carried)) or carried)
     return list(found)
 
 
-def storable(objects: Objects) -> tuple[Object, ...] | Collection:
+def make_storable(objects: Objects) -> tuple[Object, ...] | Collection:
     """A collection stays one, so what joins it later counts. A scene's own cannot be stored."""
     members = as_objects(objects)
     if not isinstance(objects, Collection):
         return tuple(members)
     if objects.is_embedded_data:
-        return tuple(without_fog(obj for obj in members if may_be_seen(obj) and is_artists(obj)))
+        return tuple(drop_fog(obj for obj in members if may_be_seen(obj) and is_artists(obj)))
     return objects
 
 
-def meshes_of(objects: list[Object]) -> list[Object]:
+def gather_family_meshes(objects: list[Object]) -> list[Object]:
     """Their meshes, with those of their children."""
     children = [child for obj in objects for child in obj.children_recursive if has_surface(child)]
-    children = [child for child in children if may_be_seen(child) and not role_of(child)]
-    return deduplicate([*gather_meshes(objects), *without_fog(children)])
+    children = [child for child in children if may_be_seen(child) and not get_role(child)]
+    return deduplicate([*gather_meshes(objects), *drop_fog(children)])
 
 
 def gather_scenery() -> list[Object]:
     """All of the artist's surfaces that are in view, now or at some other time."""
-    unseen = {obj for obj in left_out_of_view() if not obj.hide_viewport}
-    objects = [obj for obj in layer_objects() if obj not in unseen]
-    return without_fog(o for o in objects if not role_of(o) and has_surface(o) and may_be_seen(o))
+    unseen = {obj for obj in gather_out_of_view() if not obj.hide_viewport}
+    objects = [obj for obj in list_layer_objects() if obj not in unseen]
+    return drop_fog(o for o in objects if not get_role(o) and has_surface(o) and may_be_seen(o))
 
 
 def is_barrier(obj: Object) -> bool:
     """A shield, a part of one, or a force field: what Shields Block adds to the targets."""
-    is_shield = role_of(whole_of(obj)) == Role.RESULT and has_surface(obj) and not is_beam(obj)
+    is_shield = get_role(find_whole(obj)) == Role.RESULT and has_surface(obj) and not is_beam(obj)
     return is_shield or is_field(obj)
 
 
 def gather_barriers() -> list[Object]:
     """Those that are visible, now or at some other time."""
-    return [obj for obj in layer_objects() if is_barrier(obj) and may_be_seen(obj)]
+    return [obj for obj in list_layer_objects() if is_barrier(obj) and may_be_seen(obj)]
 
 
 def is_a_body(obj: Object) -> bool:

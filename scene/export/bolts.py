@@ -11,9 +11,9 @@ from ...solvers.export.tracks import find_current, hide_by_scale
 from ...solvers.export.tubes import lathe
 from ...solvers.quaternions import compose
 from ...solvers.sweep.flights import points_at, turns_at
-from ...solvers.vectors import run_starts
-from ..common.arrays import Triple, triple
-from ..fight.outputs.tables import Tint, colour_now
+from ...solvers.vectors import mark_run_starts
+from ..common.arrays import Triple, as_triple
+from ..fight.outputs.tables import Tint, read_tint_colour
 from ..fight.projectiles.base import numbered
 from ..fight.volley.bolts import (
     bolt_inputs,
@@ -45,11 +45,11 @@ def build_bolts(volley: Object, frames: range) -> dict[Object, Array]:
         if model:
             depsgraph = bpy.context.evaluated_depsgraph_get()
             return bpy.data.meshes.new_from_object(model.evaluated_get(depsgraph))
-        return _build_bolt_mesh(triple(colour_now(tint)), volley["glow"])
+        return _build_bolt_mesh(as_triple(read_tint_colour(tint)), volley["glow"])
 
     bolts = {}
     times = np.array(frames, float)
-    first_rows = np.flatnonzero(run_starts(arcs["id"]))
+    first_rows = np.flatnonzero(mark_run_starts(arcs["id"]))
     # The first shot starts at row 0, so the piece before it is empty.
     for shot_arcs in np.split(arcs, first_rows)[1:]:
         current_arcs = shot_arcs[find_current(shot_arcs["start"], times)]
@@ -76,7 +76,7 @@ def _find_scales(volley: Object, model: Object | None, arcs: Array, times: Array
         return bolt_scales(arcs, times, radii)
     # The artist's model has its own scale when the shot has the volley's size.
     factors = dwindled(arcs, times) * radii / (volley["size"] or 1)
-    return np.outer(factors, triple(model.matrix_world.to_scale()))
+    return np.outer(factors, as_triple(model.matrix_world.to_scale()))
 
 
 def _build_bolt_mesh(colour: Triple, glow: float) -> bpy.types.Mesh:

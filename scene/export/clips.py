@@ -17,17 +17,17 @@ from ..common.animation import UnkeyedValues
 from ..common.choices import Clips
 from ..common.compat import (
     ActionPart,
-    curves_of,
+    get_played_curves,
     get_played_part,
     is_slot_for,
     play_part,
     split_action,
 )
-from ..common.data import set_until
+from ..common.data import set_temporarily
 from ..common.guard_constraints import suspend_guard_constraints
-from ..common.lookup import as_list, deduplicate, find_by_name, frames_per_second
+from ..common.lookup import as_list, deduplicate, find_by_name, get_frame_rate
 from ..common.metadata import is_artists
-from ..common.timeline import animatable_parts, frame_range, seen_at
+from ..common.timeline import find_frame_range, gather_animated_blocks, to_timeline_frame
 
 _BONE_PATH = re.compile(r'pose\.bones\["(.*?)"\]')
 
@@ -62,7 +62,7 @@ def lay_out_clips(clips: list[Clip], first_frame: int) -> list[ClipSpan]:
     first_row = 0
     for clip in clips:
         count = len(clip.frames)
-        times = (first_frame + np.arange(count)) * seen_at(1) / frames_per_second()
+        times = (first_frame + np.arange(count)) * to_timeline_frame(1) / get_frame_rate()
         spans.append(ClipSpan(clip, slice(first_row, first_row + count), times))
         first_row += count
     return spans
@@ -70,7 +70,7 @@ def lay_out_clips(clips: list[Clip], first_frame: int) -> list[ClipSpan]:
 
 def gather_action_clips(wanted: str | Iterable[str], objects: list[Object]) -> list[Clip]:
     """Return a clip for each action named in `wanted`, or for ALL that pose these objects."""
-    fitting = actions_for([obj for obj in objects if obj.pose])
+    fitting = find_fitting_actions([obj for obj in objects if obj.pose])
     if not fitting:
         raise ShieldCastError(
             n_("No action animates an exported armature: export the scene's clip instead")
@@ -82,7 +82,7 @@ def gather_action_clips(wanted: str | Iterable[str], objects: list[Object]) -> l
     return [_build_clip(action, objects) for action in deduplicate(actions)]
 
 
-def actions_for(rigs: list[Object]) -> dict[str, Action]:
+def find_fitting_actions(rigs: list[Object]) -> dict[str, Action]:
     """Return the file's actions that were made for any of these armatures, by name."""
     actions = {}
     for action in bpy.data.actions:
@@ -108,7 +108,7 @@ def _find_part_for_rig(action: Action, rig: Object) -> ActionPart | None:
 def _find_posed_bones(part: ActionPart) -> set[str]:
     """Return the names of the bones that the part has F-curves for."""
     names = set()
-    for curve in curves_of(part):
+    for curve in get_played_curves(part):
         match = _BONE_PATH.match(curve.data_path)
         if match:
             names.add(bpy.utils.unescape_identifier(match[1]))
@@ -129,7 +129,7 @@ def _build_clip(action: Action, objects: list[Object]) -> Clip:
             )
     first = math.floor(action.frame_range[0] + 1e-3)
     last = max(math.ceil(action.frame_range[1] - 1e-3), first + 1)
-    return Clip(action.name, frame_range((), first, last), parts)
+    return Clip(action.name, find_frame_range((), first, last), parts)
 
 
 def _assign_parts(action: Action, objects: list[Object]) -> dict[Any, ActionPart]:
@@ -143,7 +143,7 @@ def _assign_parts(action: Action, objects: list[Object]) -> dict[Any, ActionPart
             track_names |= _find_track_names(action, rig)
     # Importers keep the rest of a clip in other slots, or in NLA tracks of the same name.
     for obj in filter(is_artists, objects):
-        for block in animatable_parts(obj):
+        for block in gather_animated_blocks(obj):
             part = _find_companion_part(action, block, track_names)
             if part:
                 parts.setdefault(block, part)
@@ -179,7 +179,7 @@ def play_clip(clip: Clip) -> Iterator[None]:
     """Assign the clip's actions for a while. Afterwards, all that it animated is as it was."""
     animated = []
     for block, part in clip.parts.items():
-        animated += [(block, curve.data_path) for curve in curves_of(part)]
+        animated += [(block, curve.data_path) for curve in get_played_curves(part)]
     with ExitStack() as undo:
         undo.callback(bpy.context.view_layer.update)
         undo.callback(UnkeyedValues(animated).restore)
@@ -194,7 +194,7 @@ def play_clip(clip: Clip) -> Iterator[None]:
                 undo.callback(block.animation_data_clear)
             animation = block.animation_data
             undo.callback(play_part, animation, get_played_part(animation))
-            set_until(undo, animation, "use_nla", False)
-            set_until(undo, animation, "action_influence", 1.0)
+            set_temporarily(undo, animation, "use_nla", False)
+            set_temporarily(undo, animation, "action_influence", 1.0)
             play_part(animation, part)
         yield

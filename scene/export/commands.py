@@ -8,19 +8,19 @@ from bpy.types import Object
 
 from ...errors import ShieldCastError, n_
 from ..common.choices import MOST_EXPORTED_POSES, Clips, require_within
-from ..common.files import replacing
+from ..common.files import replace_safely
 from ..common.jobs import Job
-from ..common.lookup import Objects, as_objects, format_count, mesh_of, metres_per_unit, rpt_
-from ..common.metadata import Role, is_artists, is_field, objects_with, role_of, whole_of
+from ..common.lookup import Objects, as_objects, format_count, get_mesh, get_metres_per_unit, rpt_
+from ..common.metadata import Role, find_objects, find_whole, get_role, is_artists, is_field
 from ..common.options import FRAME_END, FRAME_START, Rules, option, with_options
-from ..common.timeline import blocked_drivers, moving_range
+from ..common.timeline import find_moving_range, warn_about_blocked_drivers
 from ..common.values import Outcome
-from ..common.visibility import character_of, gather_meshes, holders, may_be_seen
+from ..common.visibility import find_character, gather_meshes, list_movers, may_be_seen
 from ..fight.commands.update import impacts, update_if_stale_job
-from ..fight.outputs.cues import cues
+from ..fight.outputs.cues import gather_cues
 from ..fight.outputs.writing import OUTPUTS
 from ..shields.settings import read_settings
-from ..shields.volumes.traits import owner_of
+from ..shields.volumes.traits import find_volume_owner
 from .bolts import build_bolts
 from .clips import Clip, gather_action_clips, lay_out_clips
 from .cue_sheet import write_cue_sheet
@@ -74,9 +74,9 @@ def export_job(
     update_outcome = (yield from update_if_stale_job()) if is_scene else None
     exported = _gather_objects(objects, with_fight=is_scene)
     if is_scene:
-        frames = moving_range(exported, frame_start, frame_end)
+        frames = find_moving_range(exported, frame_start, frame_end)
         chosen_clips = [Clip(bpy.context.scene.name, frames)]
-        volleys = [volley for volley in objects_with(Role.VOLLEY) if may_be_seen(volley)]
+        volleys = [volley for volley in find_objects(Role.VOLLEY) if may_be_seen(volley)]
     else:
         chosen_clips = gather_action_clips(clips, exported)
         frames = chosen_clips[0].frames
@@ -95,8 +95,8 @@ def export_job(
         obj.update_from_editmode()
 
     is_fbx = path.suffix.lower() == ".fbx"
-    settings = FileSettings(deform_only, skinned, metres_per_unit(), is_fbx)
-    with replacing(path) as draft:
+    settings = FileSettings(deform_only, skinned, get_metres_per_unit(), is_fbx)
+    with replace_safely(path) as draft:
         samples = yield from sample_clips_job(exported, chosen_clips)
         with discard_new_data() as undo:
             if effects and is_scene:
@@ -113,10 +113,10 @@ def write_cues_job(filepath: str | Path) -> Job[Outcome]:
     """Write a CSV for a sound editor: each firing, hit, ricochet and break, in the film's time."""
     path = _resolve_path(filepath, [".csv"])
     update_outcome = yield from update_if_stale_job()
-    rows = cues(impacts())
+    rows = gather_cues(impacts())
     if not rows:
         raise ShieldCastError(n_("The scene has no fight: add a volley, or find impacts"))
-    with replacing(path) as draft:
+    with replace_safely(path) as draft:
         write_cue_sheet(draft, rows)
     outcome = Outcome((), rpt_('Wrote {:,} cues to "{}"').format(len(rows), path))
     return _mention_update(outcome, update_outcome)
@@ -146,17 +146,19 @@ def _gather_objects(extras: Objects, with_fight: bool) -> list[Object]:
         for output in OUTPUTS:
             fight_objects += output.exported()
 
-    ours = [obj for obj in scene_objects if role_of(whole_of(obj)) == Role.RESULT or is_field(obj)]
+    ours = [
+        obj for obj in scene_objects if get_role(find_whole(obj)) == Role.RESULT or is_field(obj)
+    ]
     ours += [obj for obj in fight_objects if not is_artists(obj)]
     ours = [obj for obj in ours if may_be_seen(obj)]
 
     leaders = [obj for obj in [*as_objects(extras), *fight_objects] if is_artists(obj)]
     for obj in ours:
         leaders += _find_leaders(obj)
-    characters = {character_of(leader) for leader in leaders}
+    characters = {find_character(leader) for leader in leaders}
     related = {*gather_meshes(characters), *leaders}
     for obj in [*related, *ours]:
-        related.update(holders(obj))
+        related.update(list_movers(obj))
 
     wanted = {obj for obj in related if is_artists(obj)}.union(ours)
     exported = [obj for obj in scene_objects if obj in wanted]
@@ -171,8 +173,8 @@ def _find_leaders(obj: Object) -> list[Object]:
     """Return the objects that a force field or a result takes its place from."""
     leaders = []
     if is_field(obj):
-        leaders = [owner_of(obj)]
-    elif role_of(obj) == Role.RESULT:
+        leaders = [find_volume_owner(obj)]
+    elif get_role(obj) == Role.RESULT:
         settings = read_settings(obj, partial=True)
         leaders = [settings.source.object, *settings.members(), *settings.target.members()]
     return [leader for leader in leaders if leader]
@@ -183,7 +185,7 @@ def _require_few_enough_poses(
 ) -> None:
     """Refuse an export whose objects, bones and shots, times its frames, are over the limit."""
     bone_count = sum(len(obj.pose.bones) for obj in objects if obj.pose)
-    shot_count = sum(len(mesh_of(volley).vertices) for volley in volleys)
+    shot_count = sum(len(get_mesh(volley).vertices) for volley in volleys)
     frame_count = sum(len(clip.frames) for clip in clips)
     require_within(
         (len(objects) + bone_count + shot_count) * frame_count,
@@ -198,7 +200,7 @@ def _report_export(
 ) -> Outcome:
     """Return the outcome of an export. `losses` has phrases for what was lost in writing it."""
     losses = losses + describe_losses(objects, is_scene)
-    warnings = blocked_drivers()
+    warnings = warn_about_blocked_drivers()
     if losses:
         warnings.append(rpt_("Left out: {}").format("; ".join(losses)))
     if is_scene:
@@ -215,5 +217,5 @@ def _mention_update(outcome: Outcome, update_outcome: Outcome | None) -> Outcome
     """Add to `outcome` that the fight had to be solved first, if so, with that solve's warnings."""
     if not update_outcome:
         return outcome
-    outcome = outcome.noted(rpt_("The fight was out of date, and was solved first"))
-    return outcome.warned(*update_outcome.warnings)
+    outcome = outcome.with_remark(rpt_("The fight was out of date, and was solved first"))
+    return outcome.with_warnings(*update_outcome.warnings)

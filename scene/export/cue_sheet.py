@@ -5,8 +5,8 @@ from pathlib import Path
 
 import bpy
 
-from ..common.lookup import frames_per_second
-from ..common.timeline import seen_at
+from ..common.lookup import get_frame_rate
+from ..common.timeline import to_timeline_frame
 from ..fight.outputs.cues import Cue
 
 
@@ -18,9 +18,9 @@ def write_cue_sheet(path: Path, cues: list[Cue]) -> None:
         writer = csv.writer(file)
         writer.writerow(["event", "frame", "timecode", "seconds", "shot", "target", "size"])
         for cue in cues:
-            frame = round(seen_at(cue.frame), 1)
+            frame = round(to_timeline_frame(cue.frame), 1)
             timecode = bpy.utils.smpte_from_frame(round(frame))
-            seconds = round((frame - first_frame) / frames_per_second(), 3)
+            seconds = round((frame - first_frame) / get_frame_rate(), 3)
             shot = _escape_formula(cue.shot)
             target = _escape_formula(cue.target)
             size = f"{cue.size:.4g}"

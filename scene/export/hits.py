@@ -7,7 +7,7 @@ import numpy as np
 
 from ...solvers.export.tracks import Y_UP, transform_normal
 from ...solvers.vectors import transform_points, unit
-from ..common.lookup import frames_per_second
+from ..common.lookup import get_frame_rate
 from ..fight.impacts.found import Impact
 from ..fight.outputs.cues import Firing
 from ..raycast.meshes import is_one_mesh
@@ -47,7 +47,7 @@ def _describe_firings(
     frames = span.clip.frames
     metres_per_unit = stand_ins.settings.metres_per_unit
     to_engine = Y_UP * metres_per_unit
-    frame_rate = frames_per_second()
+    frame_rate = get_frame_rate()
     entries = []
     for name, arc, radius in firings:
         if arc["start"] <= frames[-1] and arc["end"] >= frames[0]:

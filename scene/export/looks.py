@@ -18,14 +18,14 @@ from ...solvers.export.pictures import (
     unwrap_field,
 )
 from ...solvers.export.tubes import join_tubes
-from ..common.arrays import Triple, read_attribute, triple
+from ..common.arrays import Triple, as_triple, read_attribute
 from ..common.choices import Pattern, Shape
-from ..common.helpers import purpose_of
-from ..common.metadata import Role, is_beam, is_volume, role_of
+from ..common.helpers import get_purpose
+from ..common.metadata import Role, get_role, is_beam, is_volume
 from ..common.nodes import ShaderTree
-from ..fight.outputs.tables import colour_now
+from ..fight.outputs.tables import read_tint_colour
 from ..shields.look.materials import TILE
-from ..shields.look.meshes import CELLS_ACROSS, outline, shape_of
+from ..shields.look.meshes import CELLS_ACROSS, build_outline, find_shield_shape
 from ..shields.upgrade_look import is_first_look
 
 _FLARE_COLOUR = (1.0, 0.5, 0.15)
@@ -46,7 +46,7 @@ class PlainLooks:
         """Give `mesh` the materials of `original`, with plain ones and UVs in place of ours."""
         for index, slot in enumerate(original.material_slots):
             material = slot.material
-            if not purpose_of(material) or is_first_look(material):
+            if not get_purpose(material) or is_first_look(material):
                 mesh.materials[index] = material
                 continue
             mesh.materials[index] = self._choose_material(original)
@@ -63,9 +63,13 @@ class PlainLooks:
         elif is_beam(original):
             kind = "BEAM"
         else:
-            kind = role_of(original)
-        colour = _FLARE_COLOUR if kind == Role.FLARE else triple(colour_now(original).clip(0, 1))
-        shape = shape_of(original) if kind == Role.RESULT else None
+            kind = get_role(original)
+        colour = (
+            _FLARE_COLOUR
+            if kind == Role.FLARE
+            else as_triple(read_tint_colour(original).clip(0, 1))
+        )
+        shape = find_shield_shape(original) if kind == Role.RESULT else None
         if original.get("until_struck"):
             kind = "UNSEEN"
         return self._ensure_material(colour, kind, shape, original.get("pattern", 0))
@@ -123,7 +127,7 @@ def _draw_opacity(kind: str | None, shape: Shape | None, pattern_number: int) ->
         return draw_flare()
     if kind == "FIELD":
         return draw_field(pattern)
-    return draw_shield(outline(shape or Shape.DISC), CELLS_ACROSS, pattern)
+    return draw_shield(build_outline(shape or Shape.DISC), CELLS_ACROSS, pattern)
 
 
 def _add_checksum(name: str, look: Array) -> str:

@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 from bpy.types import Object
 
-from ..common.lookup import armature_of, rpt_, warn_about
-from ..common.metadata import Role, is_artists, is_beam, is_field, objects_with
+from ..common.lookup import get_armature, rpt_, warn_about
+from ..common.metadata import Role, find_objects, is_artists, is_beam, is_field
 from ..common.timeline import CLOCKED_MODIFIERS
 from ..fight.outputs.writing import OUTPUTS
 from ..fight.projectiles.node_points import has_own_nodes
@@ -39,9 +39,9 @@ def describe_losses(objects: list[Object], is_scene: bool) -> list[str]:
         losses += output.losses(objects)
     for template, candidates, is_affected in checks:
         losses += warn_about(template, filter(is_affected, candidates))
-    if is_scene and any(obj.type == "LIGHT" for obj in objects_with(Role.EFFECT)):
+    if is_scene and any(obj.type == "LIGHT" for obj in find_objects(Role.EFFECT)):
         losses.append(rpt_("the lights that the effects cast"))
-    if not is_scene and objects_with(Role.FIGHT):
+    if not is_scene and find_objects(Role.FIGHT):
         losses.append(rpt_("the impacts and the guard, which belong to the scene's clip"))
     return losses
 
@@ -63,7 +63,7 @@ def _is_moved_by_modifiers(obj: Object) -> bool:
 
 
 def _has_bendy_bones(obj: Object) -> bool:
-    bones = armature_of(obj).bones if obj.pose else ()
+    bones = get_armature(obj).bones if obj.pose else ()
     return any(bone.use_deform and bone.bbone_segments > 1 for bone in bones)
 
 

@@ -9,9 +9,9 @@ from bpy.types import Object
 from ...solvers.checks import Array
 from ...solvers.export.tracks import split_into_shapes
 from ..common.arrays import read_property
-from ..common.helpers import modifiers_for
-from ..common.lookup import mesh_of, rpt_
-from ..common.metadata import Role, is_beam, is_volume, read_metadata, role_of
+from ..common.helpers import find_modifiers
+from ..common.lookup import get_mesh, rpt_
+from ..common.metadata import Role, get_role, is_beam, is_volume, read_metadata
 from ..common.modifiers import set_input
 from ..shields.look.beams import TUBE_VERTICES
 from ..shields.look.shaping import SHAPING
@@ -51,7 +51,7 @@ def add_frame_shapes(obj: Object, positions: Array) -> Array:
     Return their values on each frame, (F, shape keys).
     """
     shapes, values = split_into_shapes(positions)
-    mesh_of(obj).vertices.foreach_set("co", positions[0].ravel())
+    get_mesh(obj).vertices.foreach_set("co", positions[0].ravel())
     for index, points in enumerate(shapes):
         shape_key = obj.shape_key_add(name=f"Shape_{index}")
         shape_key.points.foreach_set("co", points.ravel())
@@ -60,14 +60,14 @@ def add_frame_shapes(obj: Object, positions: Array) -> Array:
 
 def _find_modifiers_to_apply(obj: Object) -> list[str]:
     """Return the names of the modifiers that give the object its shape."""
-    is_artists_mesh = role_of(obj) in {None, Role.PART} or read_metadata(obj).get("copied")
+    is_artists_mesh = get_role(obj) in {None, Role.PART} or read_metadata(obj).get("copied")
     if is_artists_mesh:
         modifiers = obj.modifiers
     elif is_volume(obj):
         modifiers = []
     else:
         # Nodes bend a curved shield that was scaled.
-        modifiers = modifiers_for(obj, SHAPING)
+        modifiers = find_modifiers(obj, SHAPING)
     return [
         modifier.name
         for modifier in modifiers
@@ -86,14 +86,14 @@ def _copy_with_modifiers(original: Object, modifier_names: list[str]) -> Object:
     for modifier in model.modifiers[:]:
         if modifier.name not in modifier_names:
             model.modifiers.remove(modifier)
-    for modifier in modifiers_for(model, SHAPING):
+    for modifier in find_modifiers(model, SHAPING):
         set_input(modifier, "Strength", 1.0)
     return model
 
 
 def _copy_mesh(original: Object) -> bpy.types.Mesh:
     """Return a copy of the object's mesh, with no animation on its shape keys."""
-    mesh = mesh_of(original).copy()
+    mesh = get_mesh(original).copy()
     assert mesh
     if mesh.shape_keys:
         mesh.shape_keys.animation_data_clear()

@@ -24,12 +24,12 @@ from ...solvers.export.props import (
 )
 from ...solvers.export.tracks import find_change
 from ..common.arrays import Triple, read_rows
-from ..common.helpers import purpose_of, table_of
-from ..common.lookup import deduplicate, frames_per_second, mesh_of
-from ..common.metadata import METADATA_KEY, Role, objects_with
+from ..common.helpers import find_input_table, get_purpose
+from ..common.lookup import deduplicate, get_frame_rate, get_mesh
+from ..common.metadata import METADATA_KEY, Role, find_objects
 from ..common.visibility import may_be_seen
-from ..fight.outputs.scorches import discs_of
-from ..fight.outputs.tables import palette_of
+from ..fight.outputs.scorches import read_scorch_discs
+from ..fight.outputs.tables import read_palette
 from ..shields.look.ripples import RIPPLES
 from .looks import build_glowing_mesh
 
@@ -66,7 +66,7 @@ def build_props(matrices: dict[Object, Array], frames: range) -> dict[Object, Ar
     times = np.array(frames, float)
     for kind, events, colour, to_world in _gather_tables(matrices):
         key = (kind.name, colour)
-        for prop_matrices in animate_props(kind, events, times, frames_per_second()):
+        for prop_matrices in animate_props(kind, events, times, get_frame_rate()):
             if key not in meshes:
                 meshes[key] = build_glowing_mesh(
                     kind.name, kind.tubes, colour, kind.opacity, kind.glow
@@ -79,10 +79,10 @@ def build_props(matrices: dict[Object, Array], frames: range) -> dict[Object, Ar
 def _gather_tables(matrices: dict[Object, Array]) -> Iterator[_Table]:
     """Yield the ripples of each exported object, and then the scene's visible effects."""
     for obj, object_matrices in matrices.items():
-        ripples = read_rows(table_of(obj, RIPPLES, "Impacts"), EVENT)
+        ripples = read_rows(find_input_table(obj, RIPPLES, "Impacts"), EVENT)
         yield _Table(RING, ripples, _RING_COLOUR, object_matrices)
-    for effect in objects_with(Role.EFFECT):
-        kind = _KINDS_BY_PURPOSE.get(str(purpose_of(effect)))
+    for effect in find_objects(Role.EFFECT):
+        kind = _KINDS_BY_PURPOSE.get(str(get_purpose(effect)))
         if not kind or effect.hide_render or not may_be_seen(effect):
             continue
         if kind is SCORCH:
@@ -98,15 +98,15 @@ def _read_scorches(effect: Object, matrices: dict[Object, Array]) -> _Table:
     if target in matrices:
         # The marks are read in world space, as they are on the current frame.
         to_world = find_change(target.matrix_world, matrices[target])
-    return _Table(SCORCH, discs_of(effect, EVENT), _SOOT_COLOUR, to_world)
+    return _Table(SCORCH, read_scorch_discs(effect, EVENT), _SOOT_COLOUR, to_world)
 
 
 def _split_by_colour(effect: Object, kind: PropKind) -> Iterator[_Table]:
     """Yield a table for each colour of the effect's palette, as a prop has one material."""
-    events = read_rows(mesh_of(effect), EVENT)
+    events = read_rows(get_mesh(effect), EVENT)
     if kind is SHARD:
         events = thin_shards(events)
-    palette = palette_of(effect)
+    palette = read_palette(effect)
     for colour in deduplicate(palette):
         is_tint_of_colour = np.array([entry == colour for entry in palette])
         has_colour = is_tint_of_colour[events["tint"]]

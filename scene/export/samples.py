@@ -11,21 +11,21 @@ from ...errors import ShieldCastError
 from ...solvers.checks import Array
 from ...solvers.export.tracks import find_change, scale_axes
 from ...solvers.quaternions import compose
-from ..common.arrays import Triple, read_property, read_world_matrix, triple
-from ..common.clock import walk_frames
-from ..common.helpers import helpers_of
+from ..common.arrays import Triple, as_triple, read_property, read_world_matrix
+from ..common.clock import walk_frames_job
+from ..common.helpers import get_helpers
 from ..common.jobs import Job
-from ..common.lookup import frames_per_second, mesh_of, require_finite
-from ..common.metadata import STRENGTH, Role, is_beam, objects_with, role_of
+from ..common.lookup import get_frame_rate, get_mesh, require_finite
+from ..common.metadata import STRENGTH, Role, find_objects, get_role, is_beam
 from ..common.visibility import Visibility
-from ..fight.outputs.tables import colour_now
+from ..fight.outputs.tables import read_tint_colour
 from ..raycast.meshes import read_positions
-from ..shields.bake import Solver, is_stale
+from ..shields.bake import BakeSolver, is_bake_stale
 from ..shields.look.shaping import has_look
-from ..shields.look.wear import BLOW, Wear
+from ..shields.look.wear import DAMAGE_ROW, Wear
 from ..shields.motion import ResultSettings
 from ..shields.settings import read_settings
-from ..shields.volumes.hull import is_following
+from ..shields.volumes.hull import is_deforming_hull
 from .clips import Clip, play_clip
 
 _LINGER_SECONDS = 0.1
@@ -54,7 +54,7 @@ def sample_clips_job(objects: list[Object], clips: list[Clip]) -> Job[Samples]:
     for clip in clips:
         with play_clip(clip):
             recorder = _ClipRecorder(objects, clip)
-            yield from walk_frames(clip.frames, recorder.record_frame)
+            yield from walk_frames_job(clip.frames, recorder.record_frame)
             clip_samples = recorder.finish()
         for all_rows, clip_rows in zip(samples, clip_samples, strict=True):
             for obj, rows in clip_rows.items():
@@ -64,7 +64,7 @@ def sample_clips_job(objects: list[Object], clips: list[Clip]) -> Job[Samples]:
 
 def get_shape_keys(obj: Object) -> Any:
     """Return the key blocks of a mesh object, or none for any other object."""
-    shape_keys = mesh_of(obj).shape_keys if obj.type == "MESH" else None
+    shape_keys = get_mesh(obj).shape_keys if obj.type == "MESH" else None
     return shape_keys.key_blocks if shape_keys else ()
 
 
@@ -74,16 +74,17 @@ class _ClipRecorder:
     def __init__(self, objects: list[Object], clip: Clip) -> None:
         self._objects = objects
         self._visibility = Visibility(objects)
-        self._linger_frames = _LINGER_SECONDS * frames_per_second()
-        self._solvers: dict[Object, Solver] = {}
+        self._linger_frames = _LINGER_SECONDS * get_frame_rate()
+        self._solvers: dict[Object, BakeSolver] = {}
         self._on_miss: dict[Object, str] = {}
         for result, settings in _find_stale_bakes(objects, clip).items():
             baked_motion: Any = settings.motion
-            self._solvers[result] = Solver({result: settings}, baked_motion.smoothing)
+            self._solvers[result] = BakeSolver({result: settings}, baked_motion.smoothing)
             self._on_miss[result] = baked_motion.on_miss
         # Wear belongs to the scene's clip.
         self._wear = {
-            obj: Wear(np.empty(0, BLOW)) if clip.is_action else Wear.on(obj) for obj in objects
+            obj: Wear(np.empty(0, DAMAGE_ROW)) if clip.is_action else Wear.on(obj)
+            for obj in objects
         }
         # Each of these has a list of rows for an object. All but the last two are as in `Samples`.
         self._matrices = defaultdict[Object, Any](list)
@@ -100,7 +101,7 @@ class _ClipRecorder:
             self._record_object(obj, is_shown, frame, depsgraph)
         for result, solver in self._solvers.items():
             solver.sample(depsgraph)
-            self._artists_scales[result].append(triple(result.scale))
+            self._artists_scales[result].append(as_triple(result.scale))
 
     def finish(self) -> Samples:
         """Return the samples of all the frames that were recorded."""
@@ -134,9 +135,11 @@ class _ClipRecorder:
         if shape_keys:
             self._shape_values[obj].append(read_property(shape_keys, "value"))
         if has_look(obj):
-            self._looks[obj].append([*colour_now(obj), obj.get(STRENGTH, 1), wear.charge_at(frame)])
-        if is_following(obj):
-            helper = helpers_of(obj)[0]
+            self._looks[obj].append(
+                [*read_tint_colour(obj), obj.get(STRENGTH, 1), wear.charge_at(frame)]
+            )
+        if is_deforming_hull(obj):
+            helper = get_helpers(obj)[0]
             self._hull_vertices[obj].append(read_positions(helper.evaluated_get(depsgraph).data))
 
     def _replace_stale_bake(self, result: Object) -> None:
@@ -162,18 +165,18 @@ def _stack_rows(rows_by_object: dict[Object, Any]) -> dict[Object, Array]:
 def _find_stale_bakes(objects: list[Object], clip: Clip) -> dict[Object, ResultSettings]:
     """Return the baked results whose keys do not suit this clip, and so have to be solved again."""
     stale = {}
-    for result in objects_with(Role.RESULT, objects):
+    for result in find_objects(Role.RESULT, objects):
         # One whose source is gone has only its keys.
         with suppress(ShieldCastError):
             settings = read_settings(result)
-            if settings.is_baked and (clip.is_action or is_stale(settings)):
+            if settings.is_baked and (clip.is_action or is_bake_stale(settings)):
                 stale[result] = settings
     return stale
 
 
 def _read_strength_as_scale(obj: Object) -> Array:
     """Return the (3,) scale that shows the object's Strength. A beam only gets thinner."""
-    strength = min(max(obj.get(STRENGTH, 1.0), 0), 1) if role_of(obj) else 1
+    strength = min(max(obj.get(STRENGTH, 1.0), 0), 1) if get_role(obj) else 1
     if is_beam(obj):
         return np.array([strength, strength, 1])
     return np.full(3, _ease_out(strength))

@@ -18,13 +18,13 @@ from mathutils import Matrix
 from ...solvers.checks import Array
 from ...solvers.export.tracks import decompose_under
 from ...solvers.quaternions import compose
-from ..common.data import set_until
-from ..common.lookup import armature_of, mesh_of
-from ..common.metadata import Role, is_artists, is_volume, role_of
-from ..common.visibility import SURFACE_TYPES, ancestors, character_of
+from ..common.data import set_temporarily
+from ..common.lookup import get_armature, get_mesh
+from ..common.metadata import Role, get_role, is_artists, is_volume
+from ..common.visibility import SURFACE_TYPES, find_character, list_parents
 from ..rigs.skeleton import Skeleton
 from ..shields.settings import read_settings
-from ..shields.volumes.traits import owner_of
+from ..shields.volumes.traits import find_volume_owner
 from .looks import PlainLooks
 from .meshes import add_frame_shapes, build_plain_mesh
 from .samples import Samples, get_shape_keys
@@ -118,7 +118,7 @@ class StandIns:
     def _name_shield_bones(self) -> None:
         """Name a bone for each shield and force field that hangs from an armature."""
         for obj, parent in self._parents.items():
-            is_shield = obj.type == "MESH" and (role_of(obj) == Role.RESULT or is_volume(obj))
+            is_shield = obj.type == "MESH" and (get_role(obj) == Role.RESULT or is_volume(obj))
             if is_shield and parent.obj and parent.obj.pose:
                 self.shield_bones[obj] = self._claim_name(obj.name, "_bone")
 
@@ -146,16 +146,19 @@ class StandIns:
         """Return the exported character that a shield or a volume belongs to; by choice, a rig."""
         leaders = []
         if is_volume(obj):
-            leaders = [owner_of(obj)]
-        elif role_of(obj) == Role.RESULT:
+            leaders = [find_volume_owner(obj)]
+        elif get_role(obj) == Role.RESULT:
             settings = read_settings(obj, partial=True)
-            leaders = [*settings.members(), owner_of(settings.volume) if settings.volume else None]
+            leaders = [
+                *settings.members(),
+                find_volume_owner(settings.volume) if settings.volume else None,
+            ]
         characters = []
         for leader in leaders:
             if not leader or not is_artists(leader):
                 continue
-            character = character_of(leader)
-            if character in self.samples.matrices and obj not in ancestors(character):
+            character = find_character(leader)
+            if character in self.samples.matrices and obj not in list_parents(character):
                 characters.append(character)
         return max(characters, key=lambda character: bool(character.pose), default=None)
 
@@ -171,7 +174,7 @@ class StandIns:
         if obj in self.shield_bones:
             # Its bone moves it, so the object stays on its rig.
             group = copy.vertex_groups.new(name=self.shield_bones[obj])
-            group.add(range(len(mesh_of(copy).vertices)), 1, "REPLACE")
+            group.add(range(len(get_mesh(copy).vertices)), 1, "REPLACE")
             self.matrices[copy.name, ""] = parent_matrices
         else:
             wanted = self._to_metres @ self.samples.matrices[obj]
@@ -221,7 +224,7 @@ class StandIns:
             copy.parent_type = "BONE"
             copy.parent_bone = bone
             # A child hangs from the bone's tail.
-            to_tail = (0, armature_of(parent_copy).bones[bone].length, 0)
+            to_tail = (0, get_armature(parent_copy).bones[bone].length, 0)
             return parent_matrices @ np.array(Matrix.Translation(to_tail))
         if parent.pose and not is_artists(obj) and obj not in self.shield_bones:
             copy.parent = self._ensure_shields_empty(parent_copy)
@@ -305,7 +308,7 @@ def borrow_name(blocks: Any, name: str, undo: ExitStack) -> None:
     """Rename the local one of `blocks` that has this name, if any, until `undo` closes."""
     holder = blocks.get((name, None))
     if holder:
-        set_until(undo, holder, "name", f".{holder.session_uid}")
+        set_temporarily(undo, holder, "name", f".{holder.session_uid}")
 
 
 def _simplify_name(name: str) -> str:
@@ -325,11 +328,11 @@ def _add_edit_bones(rig: Object, copy: Object, parents: dict[str, str]) -> dict[
     """
     bpy.context.view_layer.objects.active = copy
     bpy.ops.object.mode_set(mode="EDIT")
-    edit_bones = armature_of(copy).edit_bones
+    edit_bones = get_armature(copy).edit_bones
     rest_matrices = {"": np.eye(4)}
     for name, parent in parents.items():
         bone = edit_bones.new(name)
-        source = armature_of(rig).bones.get(name)
+        source = get_armature(rig).bones.get(name)
         bone.tail = (0, source.length if source else 1, 0)
         bone.matrix = source.matrix_local if source else Matrix()
         bone.parent = edit_bones.get(parent)

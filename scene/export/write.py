@@ -12,11 +12,11 @@ from bpy.types import Object
 from ...errors import ShieldCastError, n_
 from ..common.animation import UnkeyedValues, write_keys
 from ..common.compat import release_gltf_exporter
-from ..common.data import discard, set_until
-from ..common.lookup import frames_per_second
-from ..common.timeline import seen_at
+from ..common.data import discard, set_temporarily
+from ..common.lookup import get_frame_rate
+from ..common.timeline import to_timeline_frame
 from ..fight.commands.update import impacts
-from ..fight.outputs.cues import firings
+from ..fight.outputs.cues import gather_firings
 from .clips import ClipSpan
 from .gltf import add_clips
 from .hits import describe_fight
@@ -50,7 +50,7 @@ def write_clips(
     """
     # These are read while the artist's scene is still the current one.
     all_impacts = impacts()
-    all_firings = list(firings())
+    all_firings = list(gather_firings())
     try:
         with _enter_empty_scene(undo), TemporaryDirectory() as folder:
             stand_ins = StandIns(samples, settings, Path(folder), undo)
@@ -83,9 +83,9 @@ def _enter_empty_scene(undo: ExitStack) -> Iterator[None]:
     scene = bpy.data.scenes.new(name)
     scene.render.fps = render.fps
     # A sample is a frame of the keys, which Time Stretching makes longer or shorter.
-    scene.render.fps_base = render.fps_base * seen_at(1)
+    scene.render.fps_base = render.fps_base * to_timeline_frame(1)
     with bpy.context.temp_override(window=window), ExitStack() as restore_scene:
-        set_until(restore_scene, window, "scene", scene)
+        set_temporarily(restore_scene, window, "scene", scene)
         yield
 
 
@@ -107,7 +107,7 @@ def _write_gltf(path: Path) -> None:
 def _write_fbx(path: Path, stand_ins: StandIns, spans: list[ClipSpan]) -> None:
     """Write the current scene, playing the clips one after another as the exporter samples them."""
     scene = bpy.context.scene
-    first_frame = round(spans[0].times[0] * frames_per_second())
+    first_frame = round(spans[0].times[0] * get_frame_rate())
     last_row = spans[-1].rows.stop - 1
     scene.frame_end = first_frame + last_row
     scene.frame_start = first_frame

@@ -10,14 +10,14 @@ from bpy.types import Object
 from ...solvers.checks import Array
 from ..common.animation import UnkeyedValues
 from ..common.clock import refresh_frame
-from ..common.metadata import Role, local_objects
-from ..shields.look.shaping import allow_for_layers
-from ..shields.objects import noting_let_go
+from ..common.metadata import Role, find_local_objects
+from ..shields.look.shaping import raise_transparent_bounces
+from ..shields.objects import warn_about_detached
 from .freshness import store_checksums, store_pose_hashes, store_settings_checksum
 from .guard.plan import GuardPlan, lay_guard
 from .impacts.found import Found
 from .outputs.base import NOTHING_KEPT, Kept
-from .outputs.flashes import layers_at_once
+from .outputs.flashes import count_transparent_layers
 from .outputs.wear import find_unchanged_wear
 from .outputs.writing import rewriting, write_outputs
 from .projectiles.remembered import RememberedShots
@@ -52,8 +52,8 @@ def commit(fight: Fight, solution: Solution) -> Solved:
     """Store the fight with its solution, and return the report."""
     found = solution.found
     kept = _find_kept(fight, solution) if solution.is_note else NOTHING_KEPT
-    unkeyed = UnkeyedValues(but=local_objects(Role.EFFECT, Role.FLARE))
-    with noting_let_go() as let_go, rewriting(fight, kept) as pool:
+    unkeyed = UnkeyedValues(but=find_local_objects(Role.EFFECT, Role.FLARE))
+    with warn_about_detached() as let_go, rewriting(fight, kept) as pool:
         fight.store(fight.met | {guard: plan.met for guard, plan in solution.plans.items()})
         for aims in solution.aims:
             note_fates(aims.volley, found.impacts, aims.impossible())
@@ -66,9 +66,9 @@ def commit(fight: Fight, solution: Solution) -> Solved:
     _evaluate(has_changed_frame=bool(solution.sampler))
     unkeyed.restore()
     bpy.context.view_layer.update()
-    for holder in local_objects(Role.FIGHT):
+    for holder in find_local_objects(Role.FIGHT):
         _store_fingerprint(holder, fight, solution)
-    remark = "".join(allow_for_layers(layers_at_once(found)))
+    remark = "".join(raise_transparent_bounces(count_transparent_layers(found)))
     warnings = [*fight.warnings, *solution.warnings, *let_go, *warnings]
     return Solved(fight, solution.plans, found, pool.flares, warnings, remark)
 
@@ -95,7 +95,7 @@ def _evaluate(has_changed_frame: bool) -> None:
     if has_changed_frame:
         refresh_frame()
         return
-    effects: Sequence[Object] = local_objects(Role.EFFECT, Role.FLARE)
+    effects: Sequence[Object] = find_local_objects(Role.EFFECT, Role.FLARE)
     for effect in effects:
         effect.update_tag()
         if effect.data:

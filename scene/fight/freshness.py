@@ -15,26 +15,26 @@ from bpy.types import Depsgraph, Object
 from ...solvers.checks import Array
 from ...solvers.pose_hash import are_different
 from ...solvers.vectors import transform_points
-from ..common.animation import all_constraints_to, constraint_holders
+from ..common.animation import find_all_constraints_to, get_constraint_holders
 from ..common.arrays import read_rows, read_world_matrix
 from ..common.changes import checksums_job, is_plain
-from ..common.clock import walk_frames
+from ..common.clock import walk_frames_job
 from ..common.guard_constraints import gather_guard_helpers, suspend_guard_constraints
 from ..common.jobs import Job, run_job
-from ..common.lookup import as_objects, deduplicate, metres_per_unit
+from ..common.lookup import as_objects, deduplicate, get_metres_per_unit
 from ..common.metadata import (
     METADATA_KEY,
     OVERLAY_ROLES,
     Role,
-    local_objects,
-    role_of,
+    find_local_objects,
+    get_role,
     update_metadata,
 )
-from ..common.simulations import unbaked_simulations
+from ..common.simulations import find_unbaked_simulations
 from ..common.timeline import frames_spanning, gather_dependencies
 from ..common.visibility import gather_barriers, gather_scenery
 from ..raycast.meshes import is_one_mesh
-from ..shields.look.wear import CUE
+from ..shields.look.wear import BREAK_FRAME
 from .impacts.groups import group_of
 from .impacts.records import POSE_TABLE, keep_table, kept_table, stored_impacts
 from .outputs.base import editable_objects
@@ -61,7 +61,7 @@ _MOST_DRIFT = 0.02
 def gather_watched(fight: Fight) -> list[Object]:
     """Return all that the fight's shots can meet, the artist's guns, and the guarded rigs."""
     objects = [obj for search in fight.searches.values() for obj in group_of(search).targets]
-    objects += [obj for obj in _gather_guns(fight) if role_of(obj) != Role.GUN]
+    objects += [obj for obj in _gather_guns(fight) if get_role(obj) != Role.GUN]
     if fight.volleys or fight.guards:
         objects += [*gather_scenery(), *gather_barriers()]
     objects += [guard.character for guard in fight.guards.values()]
@@ -100,7 +100,7 @@ def store_settings_checksum(holder: Object, fight: Fight) -> None:
 
 def are_settings_as_solved(fight: Fight) -> bool:
     """Return whether the volleys, guards, searches and breaks in the scene are as last solved."""
-    holders = local_objects(Role.FIGHT)
+    holders = find_local_objects(Role.FIGHT)
     if len(holders) != 1:
         return False
     return holders[0][METADATA_KEY]["checksums"].get(_SETTINGS) == _checksum_settings(fight)
@@ -110,7 +110,7 @@ def is_out_of_date() -> bool:
     """Whether anything that the fight rests on has changed since it was solved."""
     if run_job(glance_job()):
         return True
-    holders = local_objects(Role.FIGHT)
+    holders = find_local_objects(Role.FIGHT)
     if not holders:
         return False
     if not kept_table(holders[0], POSE_TABLE):
@@ -132,9 +132,9 @@ def is_out_of_date() -> bool:
 
 def glance_job() -> Job[bool]:
     """Tell the same as far as it shows on the current frame, in short steps. It changes nothing."""
-    holders = local_objects(Role.FIGHT)
+    holders = find_local_objects(Role.FIGHT)
     if len(holders) != 1:
-        return bool(holders or local_objects(*HOLDERS, Role.EFFECT, Role.GUN))
+        return bool(holders or find_local_objects(*HOLDERS, Role.EFFECT, Role.GUN))
     yield 0.0
     fight = read_fight()
     yield 0.0
@@ -149,7 +149,7 @@ def glance_job() -> Job[bool]:
     table = _read_pose_table(holders[0])
     current = table[table["frame"] == bpy.context.scene.frame_current_final]
     # After a jump of the playhead, a simulation shows what playback never would.
-    if not len(current) or unbaked_simulations():
+    if not len(current) or find_unbaked_simulations():
         return False
     yield 1.0
     free = _keep_free(gather_hashed(watched))
@@ -172,15 +172,17 @@ def _gather_guns(fight: Fight) -> list[Object]:
 
 
 def _gather_cued() -> list[Object]:
-    return [obj for obj in editable_objects() if CUE in obj]
+    return [obj for obj in editable_objects() if BREAK_FRAME in obj]
 
 
 def _keep_free(objects: list[Object]) -> list[Object]:
     """Return those whose hash is the same whether the fight's constraints are on or off."""
     moved = set()
     for obj in editable_objects():
-        constraints = [each for holder in constraint_holders(obj) for each in holder.constraints]
-        if any(role_of(getattr(each, "target", None)) in OVERLAY_ROLES for each in constraints):
+        constraints = [
+            each for holder in get_constraint_holders(obj) for each in holder.constraints
+        ]
+        if any(get_role(getattr(each, "target", None)) in OVERLAY_ROLES for each in constraints):
             moved.add(obj)
     if not moved:
         return objects
@@ -191,22 +193,22 @@ def _keep_free(objects: list[Object]) -> list[Object]:
             # A rig is hashed by its channels, which no constraint on a bone changes.
             leaders.remove(obj)
         # One of ours may follow anything, through nodes that `gather_dependencies` passes over.
-        if moved.isdisjoint(leaders) and not any(map(role_of, leaders)):
+        if moved.isdisjoint(leaders) and not any(map(get_role, leaders)):
             free.append(obj)
     return free
 
 
 def _checksum_settings(fight: Fight) -> str:
     """Of the fight's own objects, and of whether all that it wrote is still there."""
-    holders = local_objects(*HOLDERS)
-    constraints = all_constraints_to(gather_guard_helpers())
+    holders = find_local_objects(*HOLDERS)
+    constraints = find_all_constraints_to(gather_guard_helpers())
     also = (
-        sorted(obj[CUE] for obj in _gather_cued()),
+        sorted(obj[BREAK_FRAME] for obj in _gather_cued()),
         sorted(
             (volley.dealt == generation_key(volley.recipe), bool(volley.recipe.model))
             for volley in fight.volleys.values()
         ),
-        [len(local_objects(role)) for role in (Role.EFFECT, Role.FLARE, Role.REPLAY)],
+        [len(find_local_objects(role)) for role in (Role.EFFECT, Role.FLARE, Role.REPLAY)],
         sum(constraint.enabled for _, constraint in constraints),
         # Those that cannot be solved are left out of the fight.
         len(holders) - len(fight.volleys) - len(fight.searches) - len(fight.guards),
@@ -221,7 +223,7 @@ def _checksum_scene_job(fight: Fight, watched: list[Object]) -> Job[dict[str, st
     shots = [search.projectiles for search in fight.searches.values()]
     shots += [guard.shots for guard in fight.guards.values()]
     objects = [*watched, *_gather_guns(fight)]
-    objects += [obj for each in shots for obj in as_objects(each) if role_of(obj) not in HOLDERS]
+    objects += [obj for each in shots for obj in as_objects(each) if get_role(obj) not in HOLDERS]
     also = scene.frame_start, scene.frame_end, gravity().round(6).tolist()
     whole, portable = yield from checksums_job(objects, *also)
     return {bpy.app.version_string: whole, _PORTABLE: portable}
@@ -234,10 +236,10 @@ def _have_impacts_moved(holder: Object) -> bool:
 
     def measure_drift(frame: float, depsgraph: Depsgraph) -> None:
         hit = hits[frame]
-        if is_one_mesh(hit.target) or role_of(hit.target):
+        if is_one_mesh(hit.target) or get_role(hit.target):
             place = transform_points(read_world_matrix(hit.target, depsgraph), hit.local)
             drifts.append(math.dist(place, hit.location))
 
     if hits:
-        run_job(walk_frames(sorted(hits), measure_drift))
-    return max(drifts) > _MOST_DRIFT / metres_per_unit()
+        run_job(walk_frames_job(sorted(hits), measure_drift))
+    return max(drifts) > _MOST_DRIFT / get_metres_per_unit()

@@ -12,8 +12,8 @@ import numpy as np
 from bpy.types import Object
 
 from ...solvers.checks import Array
-from ..common.helpers import helpers_of, hold_helpers, new_helper
-from ..common.metadata import Role, local_objects
+from ..common.helpers import get_helpers, hold_helpers, new_helper
+from ..common.metadata import Role, find_local_objects
 from .settings import Fight
 
 _FIELD = "_solve"
@@ -27,8 +27,8 @@ Record = Mapping[str, Arrays]
 
 def read_record(fight: Fight) -> Record | None:
     """Return the record of the last solve, if that was of these very volleys, guards and guns."""
-    for holder in local_objects(Role.FIGHT):
-        for helper in helpers_of(holder):
+    for holder in find_local_objects(Role.FIGHT):
+        for helper in get_helpers(holder):
             if _FIELD not in helper:
                 continue
             record: dict[str, dict[str, Array]] = {}
@@ -51,7 +51,7 @@ def store_record(holder: Object, fight: Fight, record: Record) -> None:
     np.savez(stored, **arrays)  # pyright: ignore[reportArgumentType]
     helper = new_helper("Solve", None)
     helper[_FIELD] = stored.getvalue()
-    hold_helpers(holder, [*helpers_of(holder), helper])
+    hold_helpers(holder, [*get_helpers(holder), helper])
 
 
 def _identify(fight: Fight) -> str:

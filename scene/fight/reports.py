@@ -122,7 +122,7 @@ class Solved:
         last = bpy.context.scene.frame_end
         if late := [shot for shot in own.shots if shot.frame > last + 1]:
             text = rpt_("{} land after the scene ends at frame {}: lengthen it to see them")
-            outcome = outcome.warned(text.format(format_count(len(late), "shot"), last))
+            outcome = outcome.with_warnings(text.format(format_count(len(late), "shot"), last))
         return Volley(**vars(self._noted(outcome)), shots=volley)
 
     def of_guard(self, guard: Object) -> Guarded:
@@ -173,8 +173,10 @@ class Solved:
 
     def _noted(self, outcome: Impacts) -> Impacts:
         if breaks := sum(impact.broke for impact in outcome.impacts):
-            outcome = outcome.noted(rpt_("Shields broke {}").format(format_count(breaks, "time")))
-        return outcome.noted(self.remark)
+            outcome = outcome.with_remark(
+                rpt_("Shields broke {}").format(format_count(breaks, "time"))
+            )
+        return outcome.with_remark(self.remark)
 
 
 def _by_reason(template: str, reasons: Mapping[str, str]) -> list[str]:

@@ -9,20 +9,20 @@ import bpy
 from bpy.types import Collection, Object
 
 from ...errors import ShieldCastError
-from ..common.jobs import for_each, run_job
+from ..common.jobs import for_each_job, run_job
 from ..common.lookup import as_objects, require_editable, require_posable, rpt_, translate_error
 from ..common.metadata import (
     METADATA_KEY,
     Role,
-    if_in_scene,
-    local_objects,
+    find_local_objects,
+    get_if_in_scene,
+    get_role,
     pack,
-    role_of,
     update_metadata,
 )
 from ..rigs.sources import RayReader
-from ..shields.look.wear import CUE, cue_of, set_cue
-from ..shields.objects import remove_made
+from ..shields.look.wear import BREAK_FRAME, read_break_frame, set_break_frame
+from ..shields.objects import remove_our_objects
 from .guard.character import GuardedCharacter
 from .guard.settings import (
     GuardSettings,
@@ -62,7 +62,7 @@ class Fight:
     """Takes back what a command had to put into the scene ahead of the solve."""
 
     def new_holder(self, holder: Object) -> Object:
-        self.if_given_up.callback(remove_made, holder)
+        self.if_given_up.callback(remove_our_objects, holder)
         return holder
 
     def drop(self, holder: Object) -> None:
@@ -90,7 +90,7 @@ class Fight:
         for volley, own in list(self.volleys.items()):
             if own.recipe.guard != _was_guarded(volley):
                 follow = partial(self._follow_tick, volley, own.recipe.guard)
-                self.warnings += run_job(for_each(own.recipe.characters, follow))[1]
+                self.warnings += run_job(for_each_job(own.recipe.characters, follow))[1]
 
     def _follow_tick(self, volley: Object, is_ticked: bool, character: Object) -> None:
         """A guard that cannot be planned is left alone."""
@@ -102,18 +102,25 @@ class Fight:
 
     def drop_idle_breaks(self) -> None:
         """When the last shots go, the breaks that were set for them go too."""
-        had_impacts = any(record[METADATA_KEY]["names"] for record in local_objects(Role.FIGHT))
-        has_shots = set(local_objects(Role.VOLLEY, Role.SEARCH)).difference(self.dropped)
+        had_impacts = any(
+            record[METADATA_KEY]["names"] for record in find_local_objects(Role.FIGHT)
+        )
+        has_shots = set(find_local_objects(Role.VOLLEY, Role.SEARCH)).difference(self.dropped)
         for shield in editable_objects() if had_impacts and not has_shots else ():
-            if CUE in shield:
+            if BREAK_FRAME in shield:
                 self.set_break(shield, None)
 
     def move_breaks(self) -> None:
         """A break that was set on a shot goes with it to another frame."""
-        records = local_objects(Role.FIGHT) if self.volleys else []
+        records = find_local_objects(Role.FIGHT) if self.volleys else []
         for hit in (hit for record in records for hit in stored_impacts(record)):
             own = self.volleys.get(hit.projectile)
-            if own and hit.broke and hit.target and abs(cue_of(hit.target) - hit.frame) < 1:
+            if (
+                own
+                and hit.broke
+                and hit.target
+                and abs(read_break_frame(hit.target) - hit.frame) < 1
+            ):
                 before, after = (
                     [shot.frame for shot in shots if shot.number == hit.index]
                     for shots in (shots_in(hit.projectile), own.shots)
@@ -122,8 +129,8 @@ class Fight:
                     self.set_break(hit.target, hit.frame + after[0] - before[0])
 
     def set_break(self, shield: Object, frame: float | None) -> None:
-        self.if_given_up.callback(set_cue, shield, shield.get(CUE))
-        set_cue(shield, frame)
+        self.if_given_up.callback(set_break_frame, shield, shield.get(BREAK_FRAME))
+        set_break_frame(shield, frame)
 
     def is_guarded(self, volley: Object) -> bool:
         return any(volley in as_objects(recipe.shots) for recipe in self.guards.values())
@@ -168,7 +175,7 @@ def read_fight(about: Object | None = None) -> Fight:
     """What cannot be solved is left out and named, unless it is what the command is `about`."""
     fight = Fight()
     for holder in sorted(
-        local_objects(*HOLDERS), key=lambda obj: obj[METADATA_KEY].get("order", 0)
+        find_local_objects(*HOLDERS), key=lambda obj: obj[METADATA_KEY].get("order", 0)
     ):
         try:
             _read(fight, holder)
@@ -197,13 +204,13 @@ def require_searchable(search: Search) -> None:
 
 
 def _read(fight: Fight, holder: Object) -> None:
-    if role_of(holder) == Role.VOLLEY:
+    if get_role(holder) == Role.VOLLEY:
         require_fireable((own := read_volley(holder)).recipe)
         fight.volleys[holder] = own
         return
-    is_search = role_of(holder) == Role.SEARCH
+    is_search = get_role(holder) == Role.SEARCH
     shots = read_search(holder).projectiles if is_search else guarded_shots(holder)
-    if not any(map(if_in_scene, as_objects(shots))) and not isinstance(shots, Collection):
+    if not any(map(get_if_in_scene, as_objects(shots))) and not isinstance(shots, Collection):
         fight.dropped.append(holder)
     elif is_search:
         require_searchable(search := read_search(holder))

@@ -18,12 +18,12 @@ from ..common.guard_constraints import suspend_guard_constraints
 from ..common.jobs import Job, scale_progress
 from ..common.lookup import require_local
 from ..common.timeline import frames_spanning
-from ..common.visibility import meshes_of
-from ..shields.look.wear import CUE
+from ..common.visibility import gather_family_meshes
+from ..shields.look.wear import BREAK_FRAME
 from .commit import Solution, commit
 from .freshness import are_settings_as_solved, gather_hashed, gather_watched
 from .guard.character import GuardedCharacter
-from .guard.constraints import take_off
+from .guard.constraints import remove_guard_helpers
 from .guard.plan import GuardPlan, lay_guard, plan_guard, trace_plan
 from .guard.threats import guarded_frames, probe_for, try_unguarded_job
 from .impacts.found import Found
@@ -36,12 +36,12 @@ from .outputs.writing import outputs_suspended
 from .record import Arrays, Record, read_record
 from .reports import Impacts, Solved, gather_warnings
 from .sampling.sampler import Sampler, StillObjectMovedError
-from .sampling.samples import Take
+from .sampling.samples import Samples
 from .settings import Fight, read_fight
 from .volley.aim import Aims, read_ends_job
 from .volley.bolts import fade_frames
 from .volley.flights import VolleyShots
-from .volley.generate import dealing
+from .volley.generate import generate_shots_job
 from .volley.guns import trace_guns, turn_guns
 from .volley.stored import generation_key
 
@@ -53,7 +53,7 @@ _SAME_POSE = 1e-7
 
 def update_fight_job() -> Job[Impacts]:
     """Solve the scene's fight again: its volleys, searches, guards and breaks together."""
-    solved = yield from solve(load_fight())
+    solved = yield from solve_job(load_fight())
     return solved.whole()
 
 
@@ -65,7 +65,7 @@ def load_fight(about: Object | None = None) -> Fight:
     return read_fight(about)
 
 
-def solve(fight: Fight, check: Check | None = None, *, is_note: bool = False) -> Job[Solved]:
+def solve_job(fight: Fight, check: Check | None = None, *, is_note: bool = False) -> Job[Solved]:
     """Solve a fight and store it. With `is_note`, only its shot lists have changed."""
     with fight.if_given_up:
         record = _read_record_to_build_on(fight) if is_note else None
@@ -88,7 +88,7 @@ def recolour_job(fight: Fight) -> Job[Solved]:
     """Store a fight in which only the colours of shots have changed. That needs no sampling."""
     record = _read_record_to_build_on(fight)
     if not record:
-        return (yield from solve(fight, is_note=True))
+        return (yield from solve_job(fight, is_note=True))
     flights = []
     spans = {}
     for number, (volley, listed) in enumerate(fight.volleys.items()):
@@ -97,7 +97,7 @@ def recolour_job(fight: Fight) -> Job[Solved]:
         spans[volley] = frames_spanning(arrays["frames"].tolist())
     found = recall_found(record["sweep"], fight.build_groups(spans), flights)
     if not found:
-        return (yield from solve(fight, is_note=True))
+        return (yield from solve_job(fight, is_note=True))
     warnings = record["report"]["warnings"].tolist()
     return commit(fight, Solution(with_breaks_marked(found), warnings, record, is_note=True))
 
@@ -167,7 +167,7 @@ class _Solve:
             characters += listed.recipe.characters
             if listed.recipe.turn_guns:
                 leaders += [gun.object for gun in listed.guns if gun.object]
-        fighters = meshes_of(list(set(characters)))
+        fighters = gather_family_meshes(list(set(characters)))
         sampler = Sampler.over_time(
             [*objects, *fighters],
             undo,
@@ -192,13 +192,15 @@ class _Solve:
             is_due = listed.dealt != generation_key(listed.recipe)
             if not is_due or fight.is_guarded(volley) != are_guarded:
                 continue
-            fight.volleys[volley], warnings = yield from dealing(volley, listed, self._sampler)
+            fight.volleys[volley], warnings = yield from generate_shots_job(
+                volley, listed, self._sampler
+            )
             fight.warnings += warnings
             self._generated.append(volley)
             for guard, met in fight.met.items():
                 fight.met[guard] = {key: shield for key, shield in met.items() if key[0] != volley}
 
-    def _sample_job(self) -> Job[Take]:
+    def _sample_job(self) -> Job[Samples]:
         """Read the rigs, shields and guns on every frame that a shot or a guard may need."""
         volleys = self._fight.volleys
         self._spans = {volley: listed.span for volley, listed in volleys.items()}
@@ -212,7 +214,7 @@ class _Solve:
             objects += [*guarded.moved_objects, *guarded.volumes.values()]
             ranges.append(guarded.widen_frames(guarded_frames(guarded.settings, self._spans)))
         ends = [end for frames in ranges for end in (frames[0], frames[-1])]
-        take = Take(frames_spanning(ends) if ends else range(0), objects, guns)
+        take = Samples(frames_spanning(ends) if ends else range(0), objects, guns)
         yield from take.read_job(self._sampler.posers)
         return take
 
@@ -226,7 +228,7 @@ class _Solve:
         """Return the objects and frames to hash. A note leaves the hashes of the last solve."""
         if self._earlier:
             return [], range(0)
-        times = [obj[CUE] for obj in self._watched if CUE in obj]
+        times = [obj[BREAK_FRAME] for obj in self._watched if BREAK_FRAME in obj]
         ranges = [span_groups(groups)] if groups else []
         ranges += [guarded_frames(guard, self._spans) for guard in self._fight.guards.values()]
         times += [end for frames in ranges for end in (frames[0], frames[-1])]
@@ -240,7 +242,7 @@ class _Solve:
         self._sampler.posers.rest()
 
     def _plan_guards_job(
-        self, take: Take, aims: list[Aims], flights: list[VolleyShots], groups: list[Group]
+        self, take: Samples, aims: list[Aims], flights: list[VolleyShots], groups: list[Group]
     ) -> Job[dict[Object, GuardPlan]]:
         """Plan all guards on one rough sweep of the unguarded characters."""
         if not self._guarded:
@@ -264,7 +266,7 @@ class _Solve:
         return plans
 
     def _sweep_job(
-        self, take: Take, aims: list[Aims], plans: dict[Object, GuardPlan], groups: list[Group]
+        self, take: Samples, aims: list[Aims], plans: dict[Object, GuardPlan], groups: list[Group]
     ) -> Job[tuple[Found, dict[Object, Array]]]:
         """Sweep with the new constraints on, so that it sees what playback will show.
 
@@ -273,12 +275,12 @@ class _Solve:
         sampler = self._sampler
         with ExitStack() as undo:
             helpers = [helper for guard, plan in plans.items() for helper in lay_guard(guard, plan)]
-            undo.callback(take_off, helpers)
+            undo.callback(remove_guard_helpers, helpers)
             undo.callback(sampler.posers.rest)
             moved = {obj for guarded in self._guarded.values() for obj in guarded.moved_objects}
             yield from scale_progress(read_ends_job(aims, moved, sampler.posers), 0, 0.1)
             gun_helpers = turn_guns(aims)
-            undo.callback(take_off, gun_helpers)
+            undo.callback(remove_guard_helpers, gun_helpers)
             undo.callback(sampler.posers.rest)
             if helpers or gun_helpers:
                 sampler.forget_followers()

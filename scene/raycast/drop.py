@@ -21,9 +21,9 @@ from ...solvers.orientation import UP
 from ...solvers.sweep.boxes import transform_boxes
 from ...solvers.sweep.ground import Ground, join_shells
 from ...solvers.sweep.landing import Shell
-from ...solvers.vectors import frame_around, transform_points, unit
-from ..common.animation import animated_paths
-from ..common.arrays import as_array, column, triple
+from ...solvers.vectors import build_axes_around, transform_points, unit
+from ..common.animation import find_animated_paths
+from ..common.arrays import as_triple, get_matrix_column, stack_matrices
 from ..common.choices import LandBy, require_size
 from ..common.lookup import (
     Objects,
@@ -35,10 +35,10 @@ from ..common.lookup import (
     require_finite,
     rpt_,
 )
-from ..common.metadata import role_of
-from ..common.options import distance, option, with_options
+from ..common.metadata import get_role
+from ..common.options import distance_option, option, with_options
 from ..common.values import Outcome
-from ..common.visibility import holders
+from ..common.visibility import list_movers
 from .meshes import Snapshot, read_positions
 
 _TEST_MOVE = np.array([0.3, 0.5, 0.7])
@@ -51,7 +51,7 @@ def drop_to_surface(
     *,
     direction: ArrayLike = option((0, 0, -1), "Direction", "The way to move", subtype="XYZ"),
     by: str = option(LandBy.LOWEST, "Land By", "The part of each object that touches the surface"),
-    offset: float = distance("Offset", "Stop this far above the surface"),
+    offset: float = distance_option("Offset", "Stop this far above the surface"),
     align: bool = option(False, "Align to Normal", "Turn each object's Z to the normal"),
 ) -> Outcome:
     """Move each object along `direction` until its shape, or its ORIGIN, touches a surface.
@@ -67,7 +67,7 @@ def drop_to_surface(
     held = _find_held_in_place(deduplicate(roots.values()))
     roots = {part: root for part, root in roots.items() if root not in held}
     to_fall = np.eye(4)
-    to_fall[:3, :3] = frame_around(-down)
+    to_fall[:3, :3] = build_axes_around(-down)
     shapes = _read_falling_shapes(roots, to_fall)
 
     moves = {}
@@ -86,14 +86,14 @@ def drop_to_surface(
                 moves[obj] = move
                 shape = Shell(transform_points(move, shape.points), shape.triangles)
             # Nothing lands on Shield Cast's own objects.
-            if not role_of(obj):
+            if not get_role(obj):
                 ground.add(shape)
     for obj, move in moves.items():
         _move_in_world(obj, to_fall.T @ move @ to_fall, rotate=align)
     bpy.context.view_layer.update()
 
     warnings = _format_warnings(stranded_names, [obj.name for obj in held], sorted(broken_names))
-    return Outcome.of(rpt_("Dropped {}"), moves, "object").warned(*warnings)
+    return Outcome.of(rpt_("Dropped {}"), moves, "object").with_warnings(*warnings)
 
 
 def _format_warnings(stranded: list[str], held: list[str], broken: list[str]) -> list[str]:
@@ -113,11 +113,11 @@ def _find_roots(objects: Objects) -> dict[Object, Object]:
     depsgraph = bpy.context.evaluated_depsgraph_get()
     for obj in chosen:
         require_editable(obj)
-        require_finite(obj, as_array([get_evaluated(obj, depsgraph).matrix_world]))
-    topmost = {obj: obj for obj in chosen if chosen.keys().isdisjoint(holders(obj))}
+        require_finite(obj, stack_matrices([get_evaluated(obj, depsgraph).matrix_world]))
+    topmost = {obj: obj for obj in chosen if chosen.keys().isdisjoint(list_movers(obj))}
     roots = dict(topmost)
     for obj in bpy.context.scene.objects:
-        for holder in holders(obj):
+        for holder in list_movers(obj):
             if holder in topmost:
                 roots[obj] = holder
                 break
@@ -126,19 +126,19 @@ def _find_roots(objects: Objects) -> dict[Object, Object]:
 
 def _find_held_in_place(objects: Sequence[Object]) -> list[Object]:
     """Return the objects that would not stay where they are put."""
-    keyed = [obj for obj in objects if "location" in animated_paths(obj)]
+    keyed = [obj for obj in objects if "location" in find_animated_paths(obj)]
     tested = [obj for obj in objects if (obj.constraints or obj.rigid_body) and obj not in keyed]
     if not tested:
         return keyed
     # What constraints do is found out by moving the objects, and moving them back.
     locations = [obj.location.copy() for obj in tested]
-    before = as_array(obj.matrix_world for obj in tested)[:, :3, 3]
+    before = stack_matrices(obj.matrix_world for obj in tested)[:, :3, 3]
     test_move = np.eye(4)
     test_move[:3, 3] = _TEST_MOVE
     for obj in tested:
         _move_in_world(obj, test_move, rotate=False)
     bpy.context.view_layer.update()
-    after = as_array(obj.matrix_world for obj in tested)[:, :3, 3]
+    after = stack_matrices(obj.matrix_world for obj in tested)[:, :3, 3]
     for obj, location in zip(tested, locations, strict=True):
         obj.location = location
     bpy.context.view_layer.update()
@@ -222,8 +222,10 @@ def _solve_landing(
     surface_up = UP
     if align and normal is not None:
         surface_up = normal * np.sign(normal[2])
-        object_up = Vector(triple(to_fall[:3, :3] @ triple(column(obj.matrix_world, 2))))
-        move[:3, :3] = np.array(object_up.rotation_difference(triple(surface_up)).to_matrix())
+        object_up = Vector(
+            as_triple(to_fall[:3, :3] @ as_triple(get_matrix_column(obj.matrix_world, 2)))
+        )
+        move[:3, :3] = np.array(object_up.rotation_difference(as_triple(surface_up)).to_matrix())
         pivot = _read_origin(obj, to_fall).points[0]
         move[:3, 3] = pivot - move[:3, :3] @ pivot
         rotated = Shell(transform_points(move, shape.points), shape.triangles)
@@ -236,10 +238,10 @@ def _solve_landing(
 
 def _move_in_world(obj: Object, move: Array, *, rotate: bool) -> None:
     """Apply a (4, 4) `move` in the world; without `rotate`, apply only its translation."""
-    world, basis = as_array([obj.matrix_world, obj.matrix_basis])
+    world, basis = stack_matrices([obj.matrix_world, obj.matrix_basis])
     if not rotate:
         from_world = np.linalg.pinv(_find_parent_matrix(obj, world, basis))
-        obj.location += Vector(triple(from_world @ move[:3, 3]))
+        obj.location += Vector(as_triple(from_world @ move[:3, 3]))
         return
     scale = obj.scale.copy()
     is_mirrored = obj.matrix_basis.is_negative
@@ -257,7 +259,7 @@ def _find_parent_matrix(obj: Object, world: Array, basis: Array) -> Array:
     constraint_types = {constraint.type for constraint in obj.constraints}
     is_constrained = not constraint_types.isdisjoint({"CHILD_OF", "ARMATURE"})
     if obj.parent and obj.parent_type == "OBJECT" and not is_constrained:
-        return as_array([obj.parent.matrix_world @ obj.matrix_parent_inverse])[0, :3, :3]
+        return stack_matrices([obj.parent.matrix_world @ obj.matrix_parent_inverse])[0, :3, :3]
     if obj.parent or is_constrained:
         return world[:3, :3] @ np.linalg.pinv(basis[:3, :3])
     return np.eye(3)

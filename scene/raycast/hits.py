@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 
 from ...errors import ShieldCastError, n_
 from ...solvers.checks import Array, as_point_pairs, require_number
-from ...solvers.rays.raycast import cast, joined
+from ...solvers.rays.raycast import cast, join_hits
 from ...solvers.vectors import cross, dot, unit
 from ..common.arrays import read_property
 from ..common.lookup import Objects
@@ -137,10 +137,12 @@ def _raycast(
             every_hit=every_hit,
             threads=min(bpy.context.scene.render.threads, _MOST_THREADS),
         )
-        return describe(snapshot, batches, origins, directions, smooth=smooth, every_hit=every_hit)
+        return describe_hits(
+            snapshot, batches, origins, directions, smooth=smooth, every_hit=every_hit
+        )
 
 
-def describe(
+def describe_hits(
     snapshot: Snapshot,
     batches: Iterable[Array],
     origins: Array,
@@ -155,7 +157,7 @@ def describe(
     """
     if every_hit:
         batches = list(batches)
-        ray_indices = joined(batches)["ray"].copy()
+        ray_indices = join_hits(batches)["ray"].copy()
     else:
         ray_indices = np.arange(len(origins))
     columns = {}
@@ -192,7 +194,7 @@ def _fill_surface_columns(
     corners = np.empty((len(hits), 3, 3), np.float32)
     uvs = np.full((len(hits), 3, 2), np.nan, np.float32)
     slots = np.zeros(len(hits), int)
-    for mesh_index, on_mesh in snapshot.instances.by_mesh(instances):
+    for mesh_index, on_mesh in snapshot.instances.group_by_mesh(instances):
         mesh = snapshot.mesh(mesh_index)
         data = snapshot.data[mesh_index]
         loops = mesh.triangle_corners.take(hits["triangle"][on_mesh], axis=0)
@@ -215,7 +217,7 @@ def _fill_surface_columns(
     corners = corners.astype(float).transpose(1, 2, 0)
     a, b, c = corners
     normals = dot(weights.T, corners) if smooth else cross(b - a, c - a)
-    result.normal[rows] = snapshot.instances.turn_normals(instances, normals.T)
+    result.normal[rows] = snapshot.instances.normals_to_world(instances, normals.T)
     result.barycentric[rows] = weights
     result.uv[rows] = dot(weights.T, uvs.transpose(1, 2, 0)).T
     result.material_index[rows] = slots

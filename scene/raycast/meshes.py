@@ -19,11 +19,11 @@ from ...solvers.checks import Array
 from ...solvers.rays.instances import Instances
 from ...solvers.rays.mesh import Mesh
 from ...solvers.vectors import transform_points
-from ..common.arrays import as_array, read_property
+from ..common.arrays import read_property, stack_matrices
 from ..common.clock import changes_between
-from ..common.lookup import node_groups_of, original_of, require_finite, require_posable
-from ..common.metadata import METADATA_KEY, role_of
-from ..common.visibility import SURFACE_TYPES, is_fog, is_only_volume, left_out_of_view
+from ..common.lookup import get_node_groups, get_original, require_finite, require_posable
+from ..common.metadata import METADATA_KEY, get_role
+from ..common.visibility import SURFACE_TYPES, gather_out_of_view, is_fog, is_only_volume
 
 _LARGEST_COORDINATE = 1e30
 """A vertex that is farther out than this counts as infinite."""
@@ -89,10 +89,10 @@ def read_mesh(data: Any) -> Mesh:
 
 def is_one_mesh(obj: Object) -> bool:
     """Return whether an object is a mesh that can have no instances."""
-    if original_of(obj).type != "MESH" or obj.instance_type != "NONE" or obj.particle_systems:
+    if get_original(obj).type != "MESH" or obj.instance_type != "NONE" or obj.particle_systems:
         return False
     # Shield Cast's own node groups make no instances.
-    return all(map(role_of, node_groups_of(obj)))
+    return all(map(get_role, get_node_groups(obj)))
 
 
 class Snapshot:
@@ -121,7 +121,7 @@ class Snapshot:
         self._bounds: list[tuple[float, ...]] = []
         try:
             self._gather(depsgraph, targets)
-            matrices = as_array(self._matrices)
+            matrices = stack_matrices(self._matrices)
             # An object at NaN is not drawn. It is refused only where it was asked for.
             if not math.isfinite(matrices.sum()):
                 is_broken = ~np.isfinite(matrices).all(axis=(1, 2))
@@ -168,7 +168,7 @@ class Snapshot:
 
         Vertices that belong to no face count only in a `loose` snapshot.
         """
-        for mesh_index, instances in self.instances.by_mesh(np.arange(len(self.owners))):
+        for mesh_index, instances in self.instances.group_by_mesh(np.arange(len(self.owners))):
             data = self.data[mesh_index]
             positions = read_positions(data)
             if not self._loose:
@@ -192,7 +192,7 @@ class Snapshot:
 
     def _gather_drawn(self, depsgraph: Depsgraph, wanted: dict[Object, None] | None) -> set[Object]:
         """Walk all the depsgraph's instances, and return those of `wanted` that came by."""
-        out_of_view = left_out_of_view() if wanted is None else set()
+        out_of_view = gather_out_of_view() if wanted is None else set()
         has_fog = any(map(is_only_volume, bpy.data.materials))
         drawn = set()
         for instance in depsgraph.object_instances:

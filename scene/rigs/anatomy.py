@@ -16,15 +16,15 @@ from ...solvers.guard.rest_pose import (
     measure_skull,
     measure_torso_radius,
 )
-from ...solvers.orientation import facing, quaternions
+from ...solvers.orientation import orient_to_normals, to_quaternions
 from ...solvers.quaternions import from_matrices, multiply, rotate_vectors
 from ...solvers.vectors import cross, length, unit
 from ..common.choices import Hands
-from ..common.lookup import armature_of, deduplicate
+from ..common.lookup import deduplicate, get_armature
 from .hands import find_hands
 from .measure import read_skin_points
 from .names import is_twist_name
-from .skeleton import PERSON, Skeleton
+from .skeleton import PERSON_HEIGHT, Skeleton
 
 
 class Limb(NamedTuple):
@@ -92,7 +92,7 @@ class Anatomy:
         shoulders = np.array([head[limb.parts[1][0]] for limb in self.limbs]) - head[self.hips]
         self._chest_centre = head[self.hips] + self._up * np.mean(shoulders @ self._up)
         left = np.array([limb.side for limb in self.limbs]) @ shoulders
-        self._axes = facing(self._up[None], cross(self._up, left))[0]
+        self._axes = orient_to_normals(self._up[None], cross(self._up, left))[0]
         """(3, 3) with the columns: to its left, to its back, and up."""
 
     @property
@@ -103,7 +103,7 @@ class Anatomy:
             parts += limb.parts
         return parts
 
-    def limb_with(self, bone: str) -> int | None:
+    def find_arm_index(self, bone: str) -> int | None:
         """Return the index in `limbs` of the arm whose forearm or hand a bone is, or controls."""
         if bone not in self.skeleton.head:
             return None
@@ -119,10 +119,10 @@ class Anatomy:
 
         `bones` is (frames, bones, 4, 4), the matrices of all the pose bones.
         """
-        rest = armature_of(self.rig).bones[joint].matrix_local
+        rest = get_armature(self.rig).bones[joint].matrix_local
         return bones[:, self.rig.pose.bones.find(joint)] @ np.array(rest.inverted_safe())
 
-    def chest_axes(self, bones: Array) -> Array:
+    def compute_chest_axes(self, bones: Array) -> Array:
         """Return the chest's (frames, 3, 3) axes, as columns: to its left, to its back, and up.
 
         `bones` is (frames, bones, 4, 4), and the axes are in the same space.
@@ -143,7 +143,7 @@ class Anatomy:
         if not len(skull):
             skull_height = joint_span / 8 if self.neck else 0.0
             skull = skeleton.head[top] + np.outer((0, skull_height), self._up)
-        scale = measure_body_height(skull, self._up, sole_height, joint_span) / PERSON
+        scale = measure_body_height(skull, self._up, sole_height, joint_span) / PERSON_HEIGHT
         torso_radius = measure_torso_radius(torso, self._chest_centre, self._up, scale)
         skull_centre, skull_radius = measure_skull(skull)
         return Proportions(scale, torso_radius, skull_radius / scale, *skull_centre.tolist())
@@ -163,7 +163,7 @@ class Anatomy:
         def track_pose(joint: str, point: Array, axes: Array) -> Rigid:
             """Return where a joint carries a point and some axes of the rest pose."""
             matrices = self.compute_deform_matrices(bones, joint)
-            rotations = multiply(from_matrices(matrices[:, :3, :3]), quaternions(axes[None]))
+            rotations = multiply(from_matrices(matrices[:, :3, :3]), to_quaternions(axes[None]))
             return Rigid(rotations, move_point(matrices, point))
 
         arms = []
@@ -239,7 +239,7 @@ class Anatomy:
         return chain
 
 
-def anatomy_of(character: Object) -> Anatomy | None:
+def find_anatomy(character: Object) -> Anatomy | None:
     """Return a character's anatomy, or None if no arms can be found, as on a quadruped or a car."""
     if not character.pose:
         return None

@@ -5,9 +5,9 @@ from typing import Any
 
 from bpy.types import Bone, Object
 
-from ..common.arrays import triple
+from ..common.arrays import as_triple
 from ..common.formats import Entries
-from ..common.lookup import armature_of
+from ..common.lookup import get_armature
 from .names import is_twist_name
 
 
@@ -49,13 +49,13 @@ def _is_later_segment(parent: Bone, bone: Bone) -> bool:
 
 def build_bone_hints(rig: Object, name: str) -> Entries:
     """Return the entries to store, from which `find_stored_bone` knows a bone again."""
-    bones = armature_of(rig).bones
+    bones = get_armature(rig).bones
     return {"bone_rest": _read_rest_ends(rig, name), "bone_place": [bones.find(name), len(bones)]}
 
 
 def find_stored_bone(rig: Object, stored_name: str, hints: Entries) -> str:
     """Return the present name of a stored bone, or `stored_name` if that cannot be told."""
-    bones = armature_of(rig).bones
+    bones = get_armature(rig).bones
     rest_ends = hints["bone_rest"]
     index, bone_count = hints.get("bone_place", (-1, -1))
     candidates = [stored_name]
@@ -70,5 +70,5 @@ def find_stored_bone(rig: Object, stored_name: str, hints: Entries) -> str:
 
 def _read_rest_ends(rig: Object, name: str) -> list[float]:
     """Return a bone's head and tail at rest as six numbers, or none if there is no such bone."""
-    bone = armature_of(rig).bones.get(name)
-    return [*triple(bone.head_local), *triple(bone.tail_local)] if bone else []
+    bone = get_armature(rig).bones.get(name)
+    return [*as_triple(bone.head_local), *as_triple(bone.tail_local)] if bone else []

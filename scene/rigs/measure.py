@@ -8,8 +8,8 @@ from bpy.types import Depsgraph, Object
 
 from ...solvers.checks import Array
 from ...solvers.vectors import length, transform_points
-from ..common.arrays import read_world_matrix, triple
-from ..common.lookup import armature_of, mesh_of
+from ..common.arrays import as_triple, read_world_matrix
+from ..common.lookup import get_armature, get_mesh
 from ..common.visibility import gather_meshes
 from ..raycast.meshes import Snapshot, read_positions
 
@@ -20,7 +20,7 @@ _MOST_VERTICES = 10_000
 def read_bones_middle(owner: Object, bones: Sequence[str], depsgraph: Depsgraph) -> Array:
     """Return the (3,) mean of the bones' posed heads in the world; with no bones, the origin."""
     evaluated = owner.evaluated_get(depsgraph)
-    heads = [triple(evaluated.pose.bones[bone].head) for bone in bones] or [(0, 0, 0)]
+    heads = [as_triple(evaluated.pose.bones[bone].head) for bone in bones] or [(0, 0, 0)]
     return transform_points(read_world_matrix(owner, depsgraph), np.mean(heads, axis=0))
 
 
@@ -48,7 +48,7 @@ def measure_hand_length(rig: Object, hand: Sequence[str], shortest: float, longe
     `longest` is taken for something that the hand holds.
     """
     (skin,) = read_skin_points(rig, [hand])
-    offsets = skin - triple(armature_of(rig).bones[hand[0]].head_local)
+    offsets = skin - as_triple(get_armature(rig).bones[hand[0]].head_local)
     distances = length(np.array(rig.matrix_world)[:3, :3] @ offsets.T)
     return float(distances[distances < longest].max(initial=shortest))
 
@@ -71,7 +71,7 @@ def read_skin_points(rig: Object, parts: Sequence[Sequence[str]]) -> list[Array]
 
 def _sample_skin(rig: Object, obj: Object) -> tuple[Array, list[dict[str, float]]]:
     """Return (N, 3) vertices at rest in the rig's space, and each one's weights by bone."""
-    mesh = mesh_of(obj)
+    mesh = get_mesh(obj)
     to_rig = rig.matrix_world.inverted_safe() @ obj.matrix_world
     parent_bone = rig.pose.bones.get(obj.parent_bone)
     if parent_bone:

@@ -6,15 +6,15 @@ from functools import cache
 from bpy.types import Object
 
 from ...solvers.checks import Array
-from ..common.lookup import armature_of
+from ..common.lookup import get_armature
 from ..common.values import Source
-from ..common.visibility import ancestors, character_of
+from ..common.visibility import find_character, list_parents
 from ..raycast.meshes import Snapshot
 from .skeleton import Skeleton
 from .sources import is_held_by
 
 
-def first_not_own(
+def skip_self_hits(
     snapshot: Snapshot,
     hits: Array,
     sources: Sequence[Source],
@@ -34,13 +34,13 @@ def first_not_own(
         if owner in shields:
             return is_shield_held_by(owner, Source(source.object, source.bone))
         if source.bone:
-            if not skip_limb or character_of(owner) != source.object:
+            if not skip_limb or find_character(owner) != source.object:
                 return False
             return _is_on_limb(snapshot, instance, triangle, find_limb(source.object, source.bone))
         if owner != source.object:
             return False
         if source.vertex >= 0:
-            return source.vertex in snapshot.mesh_of(instance).face_around(triangle).tolist()
+            return source.vertex in snapshot.mesh_of(instance).get_face_vertices(triangle).tolist()
         # An object that is the only target is meant to hit itself.
         return not has_one_target
 
@@ -54,18 +54,18 @@ def first_not_own(
 def _is_on_limb(snapshot: Snapshot, instance: int, triangle: int, limb: set[str]) -> bool:
     """Return whether the bones `limb` carry a face: as a rigid part, or with most of its weight."""
     owner = snapshot.owners[instance]
-    votes = limb_votes(limb, owner)
+    votes = build_limb_votes(limb, owner)
     vertices = snapshot.data_of(instance).vertices
     balance = 0.0
-    for vertex in snapshot.mesh_of(instance).face_around(triangle).tolist():
+    for vertex in snapshot.mesh_of(instance).get_face_vertices(triangle).tolist():
         for membership in vertices[vertex].groups:
             balance += membership.weight * votes.get(membership.group, 0)
-    return balance > 0 or hangs_from(limb, owner)
+    return balance > 0 or is_parented_to_bones(limb, owner)
 
 
-def limb_votes(limb: set[str], skin: Object) -> dict[int, int]:
+def build_limb_votes(limb: set[str], skin: Object) -> dict[int, int]:
     """Map the index of each bone's vertex group on `skin` to 1 if it is in `limb`, else to -1."""
-    bones = armature_of(character_of(skin)).bones
+    bones = get_armature(find_character(skin)).bones
     votes = {}
     for group in skin.vertex_groups:
         if group.name in bones:
@@ -73,6 +73,6 @@ def limb_votes(limb: set[str], skin: Object) -> dict[int, int]:
     return votes
 
 
-def hangs_from(bones: set[str], obj: Object) -> bool:
+def is_parented_to_bones(bones: set[str], obj: Object) -> bool:
     """Return whether an object, or one of its parents, is parented to one of `bones`."""
-    return any(part.parent_bone in bones for part in [obj, *ancestors(obj)])
+    return any(part.parent_bone in bones for part in [obj, *list_parents(obj)])

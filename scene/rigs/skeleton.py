@@ -17,14 +17,14 @@ from bpy.types import Depsgraph, Object
 from ...errors import ShieldCastError, n_
 from ...solvers.checks import Array
 from ...solvers.vectors import length, transform_points
-from ..common.arrays import column, read_property, read_world_matrix
-from ..common.lookup import armature_of
-from ..common.metadata import role_of
-from ..common.visibility import meshes_of
+from ..common.arrays import get_matrix_column, read_property, read_world_matrix
+from ..common.lookup import get_armature
+from ..common.metadata import get_role
+from ..common.visibility import gather_family_meshes
 from ..raycast.meshes import Snapshot
 from .measure import measure_stature, read_bones_middle
 
-PERSON = 1.8
+PERSON_HEIGHT = 1.8
 """The height, in metres, for which default sizes and speeds are given."""
 
 # Both are shares of the skeleton's size.
@@ -40,7 +40,7 @@ class Skeleton:
 
     def __init__(self, rig: Object) -> None:
         self.rig = rig
-        self._bones = armature_of(rig).bones
+        self._bones = get_armature(rig).bones
         names = self._bones.keys()
         heads = read_property(self._bones, "head_local", 3).astype(float)
         is_joint = read_property(self._bones, "use_deform", 0, bool)
@@ -160,7 +160,7 @@ class Skeleton:
         """Return the joint that a control moves. Any other bone is returned as it is."""
         if name in self.parent:
             return name
-        driven = [bone for bone in self.driven_by(name) if bone in self.parent]
+        driven = [bone for bone in self.find_driven_bones(name) if bone in self.parent]
         if not driven:
             return name
         distance_from_control = partial(self.measure_distance, name)
@@ -186,7 +186,7 @@ class Skeleton:
             self._twins[name] = self._search_for_twin(name)
         return self._twins[name]
 
-    def driven_by(self, name: str) -> list[str]:
+    def find_driven_bones(self, name: str) -> list[str]:
         """Return a bone and the bones that move when it does, as children or by constraints."""
         followers = defaultdict(list)
         for bone in self.rig.pose.bones:
@@ -244,8 +244,8 @@ class Skeleton:
 
     def _measure_alignment(self, one: str, other: str) -> float:
         """Return the cosine of the angle between two bones."""
-        direction = column(self._bones[one].matrix_local, 1)
-        return direction.dot(column(self._bones[other].matrix_local, 1))
+        direction = get_matrix_column(self._bones[one].matrix_local, 1)
+        return direction.dot(get_matrix_column(self._bones[other].matrix_local, 1))
 
     def _find_limb_top(self, joint: str) -> str:
         """Return the first joint of the limb that `joint` is in.
@@ -286,7 +286,7 @@ class Build:
     def __init__(self, character: Object) -> None:
         depsgraph = bpy.context.evaluated_depsgraph_get()
         self.character = character
-        self.body = [obj for obj in meshes_of([character]) if not role_of(obj)]
+        self.body = [obj for obj in gather_family_meshes([character]) if not get_role(obj)]
         """Its meshes, less Shield Cast's own objects."""
         self.stature: float
         """Its height in the world's units. With no rig, that is its longest side."""

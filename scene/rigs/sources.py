@@ -17,12 +17,12 @@ from mathutils import Matrix, Vector
 
 from ...errors import ShieldCastError, n_
 from ...solvers.checks import Array, require_number, require_whole
-from ..common.arrays import column, read_property, triple
+from ..common.arrays import as_triple, get_matrix_column, read_property
 from ..common.choices import AXES, Aim, require_few_enough
 from ..common.compat import is_bone_selected
 from ..common.formats import Entries
-from ..common.lookup import armature_of, find_by_name, get_evaluated, require_posable
-from ..common.metadata import read_metadata, unpack, whole_of
+from ..common.lookup import find_by_name, get_armature, get_evaluated, require_posable
+from ..common.metadata import find_whole, read_metadata, unpack
 from ..common.values import Source, as_sources
 from ..common.visibility import gather_barriers
 from ..raycast.meshes import Snapshot
@@ -35,7 +35,7 @@ _ZERO = Vector((0, 0, 0))
 # Gathering sources.
 
 
-def selected_bones(rig: Any) -> list[str]:
+def gather_selected_bones(rig: Any) -> list[str]:
     """Return the names of a rig's selected, visible bones, in Edit Mode or in any other."""
     if rig.mode == "EDIT":
         return [bone.name for bone in rig.data.edit_bones if bone.select and not bone.hide]
@@ -46,16 +46,16 @@ def selected_bones(rig: Any) -> list[str]:
 def cursor_source(aim: str = Aim.AUTO) -> Source:
     """Return a source at the 3D cursor as it is now. It stays there when the cursor moves on."""
     matrix = bpy.context.scene.cursor.matrix
-    direction = axis_of(matrix, aim)
-    return Source(aim=aim, origin=triple(matrix.translation), direction=triple(direction))
+    direction = get_aim_axis(matrix, aim)
+    return Source(aim=aim, origin=as_triple(matrix.translation), direction=as_triple(direction))
 
 
 def vertex_sources(obj: Object, group: str, aim: str = Aim.AUTO) -> list[Source]:
     """Return a source for each vertex of the evaluated mesh that has weight in `group`."""
-    return first_vertex_sources(obj, group, aim, None)
+    return gather_vertex_sources(obj, group, aim, None)
 
 
-def first_vertex_sources(obj: Object, group: str, aim: str, most: int | None) -> list[Source]:
+def gather_vertex_sources(obj: Object, group: str, aim: str, most: int | None) -> list[Source]:
     """Return the first `most` of `vertex_sources`, or all of them for None."""
     depsgraph = bpy.context.evaluated_depsgraph_get()
     vertex_groups = get_evaluated(obj, depsgraph).vertex_groups
@@ -81,12 +81,10 @@ def fan(sources: Source | Iterable[Source], count: int, spread: float) -> list[S
 
     A spread of a full turn makes an even ring.
     """
-    return first_of_fan(as_sources(sources), count, spread, None)
+    return build_fan(as_sources(sources), count, spread, None)
 
 
-def first_of_fan(
-    sources: list[Source], count: int, spread: float, most: int | None
-) -> list[Source]:
+def build_fan(sources: list[Source], count: int, spread: float, most: int | None) -> list[Source]:
     """Return the first `most` rays of `fan`, or all of them for None."""
     require_whole("count", count, at_least=1)
     require_number("spread", spread, at_least=0)
@@ -120,7 +118,9 @@ class ResolvedAim(NamedTuple):
     """For LIMB, the bone that the line comes from. For RADIAL, the one that steadies it."""
 
 
-def sighting_of(obj: Object | None, bone: str, aim: str, steady: bool = False) -> ResolvedAim:
+def resolve_source_aim(
+    obj: Object | None, bone: str, aim: str, steady: bool = False
+) -> ResolvedAim:
     """Work out how to read the source with these fields. One that cannot be read is refused."""
     if bone:
         return _resolve_bone_aim(obj, bone, aim, steady)
@@ -138,7 +138,7 @@ def _resolve_bone_aim(rig: Object | None, name: str, aim: str, steady: bool) -> 
     if rig is None or rig.type != "ARMATURE":
         raise ShieldCastError(n_('The bone "{}" needs an armature as its source object'), name)
     is_editing = rig.mode == "EDIT"
-    armature = armature_of(rig)
+    armature = get_armature(rig)
     bones = armature.edit_bones if is_editing else armature.bones
     bone = find_by_name(bones, name, n_("bone"))
     if aim in AXES:
@@ -180,7 +180,7 @@ class RayReader:
         self._meshes: set[Object] = set()
         self._vertex_counts: dict[Object, int] = {}
         # The rays of a fan share one aim.
-        resolve = cache(sighting_of)
+        resolve = cache(resolve_source_aim)
         for source in self.sources:
             self._aims.append(resolve(source.object, source.bone, source.aim, source.steady))
             if source.object and source.bone:
@@ -213,13 +213,13 @@ class RayReader:
                 origin = points[source.vertex]
                 direction = normals[source.vertex]
                 if source.aim in AXES:
-                    direction = axis_of(evaluated[obj].matrix_world, aim)
+                    direction = get_aim_axis(evaluated[obj].matrix_world, aim)
             elif source.bone:
                 origin, direction = rigs[obj].read_ray(bone, aim, elbow)
             else:
                 matrix = evaluated[obj].matrix_world
                 origin = matrix.translation
-                direction = axis_of(matrix, aim)
+                direction = get_aim_axis(matrix, aim)
             if aim == Aim.RADIAL:
                 direction = _ZERO
             # Slicing a Vector is several times faster than iterating over it.
@@ -259,13 +259,13 @@ class RayReader:
                     n_('The topology of "{}" changed: place from its vertex group again'), obj.name
                 )
             normals = read_property(snapshot.data[0].vertex_normals, "vector", 3)
-            return points, snapshot.instances.turn_normals(np.zeros(1, int), normals)
+            return points, snapshot.instances.normals_to_world(np.zeros(1, int), normals)
 
 
-def axis_of(matrix: Matrix, aim: str) -> Vector:
+def get_aim_axis(matrix: Matrix, aim: str) -> Vector:
     """Return the axis of `matrix` that `aim` names, at its own length, or Z for any other aim."""
     index, sign = AXES.get(aim, AXES[Aim.Z])
-    return column(matrix, index) * sign
+    return get_matrix_column(matrix, index) * sign
 
 
 class _PosedRig:
@@ -282,7 +282,7 @@ class _PosedRig:
         bone = self._bones[name]
         head = bone.head
         if aim in AXES:
-            direction = axis_of(bone.matrix, aim)
+            direction = get_aim_axis(bone.matrix, aim)
         elif elbow:
             direction = head - self._bones[elbow].head
         else:
@@ -298,7 +298,7 @@ class _PosedRig:
 # Stored sources.
 
 
-def source_notes(source: Source) -> Entries:
+def build_source_hints(source: Source) -> Entries:
     """Return the entries to store beside a source, to notice a deleted object or a renamed bone."""
     hints: Entries = {"had_object": source.object is not None}
     if source.object and source.bone:
@@ -306,7 +306,7 @@ def source_notes(source: Source) -> Entries:
     return hints
 
 
-def stored_source(settings: Entries) -> Source:
+def restore_source(settings: Entries) -> Source:
     """Return the source in some stored settings, with the name that its bone has now."""
     source = unpack(Source, settings["source"])
     if source.object and source.bone:
@@ -314,7 +314,7 @@ def stored_source(settings: Entries) -> Source:
     return source
 
 
-def shields_that_block() -> list[Object]:
+def gather_ray_barriers() -> list[Object]:
     """Return the shields and force fields that stop a ray with Shields Block.
 
     A result whose own ray is stopped by shields is left out, or it would block itself.
@@ -334,7 +334,7 @@ def is_held_by(shield: Object, source: Source) -> bool:
     settings = _read_stored_settings(shield)
     if not settings:
         return False
-    holder = stored_source(settings)
+    holder = restore_source(settings)
     if holder.object != source.object:
         return False
     if not (holder.bone and source.bone):
@@ -346,4 +346,4 @@ def is_held_by(shield: Object, source: Source) -> bool:
 
 
 def _read_stored_settings(obj: Object) -> Entries:
-    return read_metadata(whole_of(obj)).get("recipe", {})
+    return read_metadata(find_whole(obj)).get("recipe", {})

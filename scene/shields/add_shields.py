@@ -7,7 +7,7 @@ from bpy.types import Object
 
 from ...errors import ShieldCastError, n_
 from ..common.choices import Aim, Caps, Hands, Spawn, Volume
-from ..common.jobs import Job, for_each
+from ..common.jobs import Job, for_each_job
 from ..common.lookup import (
     Objects,
     as_list,
@@ -23,15 +23,15 @@ from ..common.options import option, with_options
 from ..common.values import DEFAULT_LOOK, Look, Placed, Source
 from ..rigs.hands import find_hands
 from ..rigs.skeleton import Skeleton
-from .characters import character_behind
+from .characters import find_owning_character
 from .edit import edit, require_unbaked
 from .objects import check_result_look
 from .place import place_shield
-from .settings import read_settings, recipes_on
-from .volumes.commands import own_volumes, volume_for_reach
+from .settings import gather_results_on, read_settings
+from .volumes.commands import ensure_reach_volume, find_character_volumes
 from .volumes.kinds import VOLUMES
-from .volumes.reach import measuring_reach
-from .volumes.traits import follows_hands
+from .volumes.reach import measure_reach_job
+from .volumes.traits import is_fitted_to_hands
 
 
 @with_options
@@ -52,11 +52,11 @@ def add_shields_job(
     side = Hands.named(hands, "hands")
     kind = Volume.named(volume, "volume")
     check_result_look(look)
-    characters = deduplicate(character_behind(obj) for obj in as_objects(character))
-    outcomes, refusals = yield from for_each(
+    characters = deduplicate(find_owning_character(obj) for obj in as_objects(character))
+    outcomes, refusals = yield from for_each_job(
         characters, lambda obj: _shield_character_job(obj, side, kind, look, bones)
     )
-    return Placed.joined(outcomes).warned(*refusals)
+    return Placed.joined(outcomes).with_warnings(*refusals)
 
 
 def _shield_character_job(
@@ -75,9 +75,9 @@ def _shield_character_job(
             require_local(shield)
 
     # The volume must also go on holding the hands that were not asked for this time.
-    reach = yield from measuring_reach(rig, deduplicate([*bones, *earlier_shields]))
+    reach = yield from measure_reach_job(rig, deduplicate([*bones, *earlier_shields]))
 
-    volume = volume_for_reach(reach, kind, look.size)
+    volume = ensure_reach_volume(reach, kind, look.size)
     local_shields = [shield for shield in kept_shields.values() if not is_linked(shield)]
     if local_shields:
         edit(local_shields, volume=volume)
@@ -111,7 +111,7 @@ def _shield_character_job(
 
 def _find_posable_rig(obj: Object) -> Object:
     """Return the armature of the character that `obj` belongs to, or raise if it has no pose."""
-    rig = character_behind(obj)
+    rig = find_owning_character(obj)
     if not rig.pose:
         raise ShieldCastError(
             n_(
@@ -147,10 +147,10 @@ def _find_earlier_shields(rig: Object) -> dict[str, Object]:
     """Return the shields that Add Shields gave this character before, by the name of their bone."""
     volumes = []
     for kind in VOLUMES:
-        volumes += own_volumes(rig, kind)
+        volumes += find_character_volumes(rig, kind)
     shield_by_bone = {}
-    for volume in filter(follows_hands, volumes):
-        for shield, settings in recipes_on(volume).items():
+    for volume in filter(is_fitted_to_hands, volumes):
+        for shield, settings in gather_results_on(volume).items():
             source = settings.source
             if source.object == rig and source.bone and not shield.library:
                 shield_by_bone[source.bone] = shield

@@ -10,18 +10,18 @@ from bpy.types import Depsgraph, Object
 
 from ...errors import ShieldCastError, n_
 from ...solvers.checks import Array, require_choice, require_number
-from ...solvers.orientation import quaternions, without_flips
-from ...solvers.vectors import last_true, runs
-from ..common.animation import MOTION_PATHS, animated_paths
-from ..common.changes import checksum_of
+from ...solvers.orientation import remove_flips, to_quaternions
+from ...solvers.vectors import find_last_true, find_runs
+from ..common.animation import MOTION_PATHS, find_animated_paths
+from ..common.changes import compute_checksum
 from ..common.choices import MOST_BAKED_POSES, MOST_SMOOTHING, OnMiss, require_within
-from ..common.clock import walk_frames
-from ..common.data import discarding_together
+from ..common.clock import walk_frames_job
+from ..common.data import batch_discards
 from ..common.guard_constraints import suspend_guard_constraints
 from ..common.jobs import Job
 from ..common.lookup import Objects, format_count, format_spans, rpt_
 from ..common.options import FRAME_END, FRAME_START, option, with_options
-from ..common.timeline import blocked_drivers, moving_range
+from ..common.timeline import find_moving_range, warn_about_blocked_drivers
 from ..common.values import Outcome, Poses
 from ..rigs.sources import RayReader
 from .motion import Keyed, ResultSettings
@@ -84,7 +84,7 @@ def bake_job(
     moving_objects = []
     for settings in settings_by_result.values():
         moving_objects += settings.members()
-    frames = moving_range(moving_objects, frame_start, frame_end)
+    frames = find_moving_range(moving_objects, frame_start, frame_end)
     require_within(
         len(settings_by_result) * len(frames),
         MOST_BAKED_POSES,
@@ -96,20 +96,20 @@ def bake_job(
         if settings.bend or settings.reach or on_miss == OnMiss.HIDE:
             paths = paths | {"delta_scale"}
         require_free_to_move(result, settings, paths)
-    solver = Solver(settings_by_result, smoothing)
+    solver = BakeSolver(settings_by_result, smoothing)
 
     # Nothing is written until every frame is solved, so cancelling has nothing to undo.
     # A guard's constraints go on acting over the keys, so their effect must not be baked in.
     with suspend_guard_constraints():
-        yield from walk_frames(frames, lambda _, depsgraph: solver.sample(depsgraph))
+        yield from walk_frames_job(frames, lambda _, depsgraph: solver.sample(depsgraph))
 
     poses_by_result = solver.poses()
     if not any(poses.hit.any() for poses in poses_by_result.values()):
         raise ShieldCastError(
             n_("Nothing was hit on any frame from {} to {}: check the aim"), frames[0], frames[-1]
         )
-    cached_checksum = cache(checksum_of)
-    with discarding_together():
+    cached_checksum = cache(compute_checksum)
+    with batch_discards():
         for result, poses in poses_by_result.items():
             if not poses.hit.any():
                 continue
@@ -127,13 +127,13 @@ def bake_job(
     return _build_report(poses_by_result, frames)
 
 
-def is_stale(settings: ResultSettings) -> bool:
+def is_bake_stale(settings: ResultSettings) -> bool:
     """Return whether the animation that a result follows was edited since the result was baked."""
     stored = getattr(settings.motion, "made_for", "")
     return stored != compute_comparable_checksum(stored, settings.members())
 
 
-class Solver:
+class BakeSolver:
     """Solves results over a range of frames, and changes nothing in the scene.
 
     Call `sample` on each frame. Then ask for the poses, and for the values to key from them.
@@ -159,7 +159,7 @@ class Solver:
         self._keyed_adjustments = {
             result: []
             for result in settings_by_result
-            if animated_paths(result) & _ADJUSTMENT_PATHS
+            if find_animated_paths(result) & _ADJUSTMENT_PATHS
         }
 
     def sample(self, depsgraph: Depsgraph) -> None:
@@ -179,7 +179,7 @@ class Solver:
                 settings = self._settings[result]
                 if not settings.motion.pin:
                     is_source_posed = self._is_source_posed[settings.source.object]
-                    poses = poses.as_beams(settings.reach)
+                    poses = poses.make_beams(settings.reach)
                     poses = replace(poses, hit=poses.hit & is_source_posed)
                 poses_by_result[result] = poses
         return poses_by_result
@@ -190,11 +190,11 @@ class Solver:
         adjustments = self._keyed_adjustments.get(result) or [_read_adjustments(result)]
         offset, roll, width = np.transpose(adjustments)
         # Frames that missed take the pose of the last hit.
-        held = poses[last_true(poses.hit)]
+        held = poses[find_last_true(poses.hit)]
         if not settings.motion.pin:
-            held = replace(held, rotation=without_flips(held.rotation, held.up))
-        held = held.adjusted(offset, roll)
-        channels = {"location": held.location, "rotation_quaternion": quaternions(held.rotation)}
+            held = replace(held, rotation=remove_flips(held.rotation, held.up))
+        held = held.lift_and_roll(offset, roll)
+        channels = {"location": held.location, "rotation_quaternion": to_quaternions(held.rotation)}
 
         # The delta scale hides and flattens, which leaves the scale to the artist.
         delta_scale = np.ones_like(held.location)
@@ -235,7 +235,7 @@ def _build_report(poses_by_result: dict[Object, Poses], frames: range) -> Baked:
         summary=rpt_("Baked {} over frames {}-{}").format(
             format_count(baked_count, "result"), frames[0], frames[-1]
         ),
-        warnings=(*warnings, *all_poses.convergence_warnings(), *blocked_drivers()),
+        warnings=(*warnings, *all_poses.warn_if_not_converged(), *warn_about_blocked_drivers()),
         iterations=int(all_poses.iterations.max()),
         error=float(all_poses.error.max()),
         frames=frames,
@@ -245,7 +245,7 @@ def _build_report(poses_by_result: dict[Object, Poses], frames: range) -> Baked:
 
 def _find_spans(flags: Array, frames: range) -> Spans:
     """Return the ranges of `frames` on which the (frames,) `flags` are set."""
-    return [(frames[first], frames[stop - 1]) for first, stop in runs(flags)]
+    return [(frames[first], frames[stop - 1]) for first, stop in find_runs(flags)]
 
 
 def _format_remarks(note: BakeNotes) -> str:

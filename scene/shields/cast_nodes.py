@@ -8,12 +8,12 @@ with what decides that, and a ray is cast again from every face that does not co
 import bpy
 from bpy.types import Object
 
-from ..common.animation import fields_of, value_of
+from ..common.animation import make_custom_property_inputs, make_property_input
 from ..common.choices import LARGEST_NUMBER
 from ..common.compat import NODES_READ_CORNER_NORMALS
 from ..common.metadata import is_field
-from ..common.nodes import VECTOR, Built, GeometryTree, Operand, Value
-from ..common.visibility import is_only_volume, keyed_hiding, without_fog
+from ..common.nodes import VECTOR, BuiltNode, GeometryTree, Operand, Value
+from ..common.visibility import drop_fog, is_only_volume, list_keyed_hiding
 from ..raycast.meshes import is_one_mesh
 from .mesh_target import MeshTarget
 from .volumes.traits import DOME, GROUND
@@ -56,10 +56,10 @@ def join_targets(
         facts = tree.vector((1 - 2 * is_mirrored) * sides, _read_floor(tree, obj), skip_mask)
         geometry = tree.store(geometry, "shield_facts", facts, domain="FACE")
 
-        hiding_paths = keyed_hiding(obj)
+        hiding_paths = list_keyed_hiding(obj)
         if hiding_paths:
-            inputs = {path: value_of(obj, path) for path in hiding_paths}
-            is_hidden = tree.driven(" or ".join(hiding_paths), inputs)
+            inputs = {path: make_property_input(obj, path) for path in hiding_paths}
+            is_hidden = tree.add_driven_value(" or ".join(hiding_paths), inputs)
             geometry = tree.switch(1 - is_hidden, None, geometry)
         parts.append(geometry)
     return tree.join(parts)
@@ -76,7 +76,7 @@ def _read_real_mesh(tree: GeometryTree, obj: Object) -> tuple[Value, Value]:
     geometry = tree.store(geometry, "mirrored", is_instance_mirrored, domain="INSTANCE")
     geometry = tree.step("RealizeInstances", [geometry])
     # An object that is all fog is a target only because the artist named it, so it keeps its faces.
-    if without_fog([obj]):
+    if drop_fog([obj]):
         for fog in filter(is_only_volume, bpy.data.materials):
             geometry = tree.delete(geometry, tree.step("MaterialSelection", [fog]), "FACE")
     # An instance's scale has the object's in it already.
@@ -100,7 +100,7 @@ def _read_floor(tree: GeometryTree, obj: Object) -> Operand:
     if not is_field(obj):
         return -LARGEST_NUMBER
     expression = f"ground if dome else {-LARGEST_NUMBER:g}"
-    return tree.driven(expression, fields_of(obj, GROUND, DOME))
+    return tree.add_driven_value(expression, make_custom_property_inputs(obj, GROUND, DOME))
 
 
 def cast_rays(
@@ -115,7 +115,7 @@ def cast_rays(
     direction = tree.attribute("way", VECTOR)
     pending = tree.attribute("pending")
 
-    def add_raycast(start: Value, attribute: Value, length: Operand) -> Built:
+    def add_raycast(start: Value, attribute: Value, length: Operand) -> BuiltNode:
         inputs = {
             "Target Geometry": target_mesh,
             "Attribute": attribute,
@@ -153,7 +153,7 @@ def cast_rays(
             "SetPosition",
             {"Geometry": capture["Geometry"], "Selection": met_face, "Position": capture["Place"]},
         )
-        return tree.stored(
+        return tree.store_all(
             moved_rays,
             normal=tree.switch(is_hit, tree.attribute("normal", VECTOR), capture["Facing"]),
             hit=tree.attribute("hit").max(is_hit),
@@ -178,7 +178,7 @@ def cast_rays(
     raycast = add_raycast(tree.position - direction * nudge, _read_shading_normal(tree), _ENDLESS)
     face_normal = tree.attribute("normal", VECTOR)
     side = tree.math("SIGN", raycast["Hit Normal"].dot(face_normal))
-    return tree.stored(rays, normal=raycast["Attribute"].unit() * side)
+    return tree.store_all(rays, normal=raycast["Attribute"].unit() * side)
 
 
 def _read_shading_normal(tree: GeometryTree) -> Value:

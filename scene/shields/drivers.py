@@ -16,10 +16,17 @@ import numpy as np
 from bpy.types import Object
 
 from ...solvers.vectors import unit
-from ..common.animation import constrain, drive, drive_field, fields_of, value_of, world_channel
+from ..common.animation import (
+    constrain,
+    drive,
+    drive_custom_property,
+    make_custom_property_inputs,
+    make_property_input,
+    make_transform_input,
+)
 from ..common.choices import AXES, Aim
 from ..common.values import Source
-from ..rigs.sources import sighting_of
+from ..rigs.sources import resolve_source_aim
 from .volumes.traits import CLEARANCE, GROUND
 
 SCRATCH_PREFIX = "_live_"
@@ -43,15 +50,17 @@ class LiveDrivers:
         self.shield = shield
         self.source = source
         self.volume = volume
-        self.inputs = fields_of(shield, "offset", "roll") | {
-            "r": world_channel(volume, "SCALE_X"),
-            "h": world_channel(volume, "SCALE_Z"),
+        self.inputs = make_custom_property_inputs(shield, "offset", "roll") | {
+            "r": make_transform_input(volume, "SCALE_X"),
+            "h": make_transform_input(volume, "SCALE_Z"),
         }
         for column, axis in enumerate("XYZ"):
-            self.inputs[f"c{column}"] = world_channel(volume, f"LOC_{axis}")
+            self.inputs[f"c{column}"] = make_transform_input(volume, f"LOC_{axis}")
             for row in range(3):
-                self.inputs[f"{axis}{row}"] = value_of(volume, f"matrix_world[{column}][{row}]")
-        self._sighting = sighting_of(source.object, source.bone, source.aim, source.steady)
+                self.inputs[f"{axis}{row}"] = make_property_input(
+                    volume, f"matrix_world[{column}][{row}]"
+                )
+        self._sighting = resolve_source_aim(source.object, source.bone, source.aim, source.steady)
         self.origin = self._express_origin()
         """Where the ray starts, in the world."""
         self.direction, self.direction_squared = self._express_direction()
@@ -59,13 +68,15 @@ class LiveDrivers:
 
     def step(self, name: str, expression: str) -> None:
         """Add a driven custom property, which later expressions can use as the variable `name`."""
-        self.inputs[name] = drive_field(self.shield, SCRATCH_PREFIX + name, expression, self.inputs)
+        self.inputs[name] = drive_custom_property(
+            self.shield, SCRATCH_PREFIX + name, expression, self.inputs
+        )
 
-    def start_along(self, axis: str) -> str:
+    def express_start_along(self, axis: str) -> str:
         """Return an expression for the ray's start along the unit volume's X, Y or Z."""
         x, y, z = self.origin
         from_centre = f"({x}-c0)", f"({y}-c1)", f"({z}-c2)"
-        return f"{along(axis, from_centre)}/max({squared(axis)},1e-30)"
+        return f"{express_dot_with_axis(axis, from_centre)}/max({express_axis_squared(axis)},1e-30)"
 
     def finish(self, channels: Mapping[tuple[str, int], str]) -> None:
         """Drive each (data path, index) in unit volume space, and constrain it to the volume."""
@@ -81,7 +92,7 @@ class LiveDrivers:
         """Return an expression for a shield's least Z in the unit volume, or None with no floor."""
         if CLEARANCE not in self.volume:
             return None
-        self.inputs |= fields_of(self.volume, GROUND, CLEARANCE)
+        self.inputs |= make_custom_property_inputs(self.volume, GROUND, CLEARANCE)
         return "(ground+clearance-c2)/max(abs(h),1e-15)"
 
     def depth(self, bend: float) -> str:
@@ -124,9 +135,9 @@ class LiveDrivers:
         order = ("XYZ", "YZX", "ZXY")[column]
         first, second, third = order
         bone = self.source.bone
-        self.inputs["size"] = world_channel(obj, f"SCALE_{first}", bone)
-        self.inputs["a"] = world_channel(obj, f"ROT_{second}", bone, order)
-        self.inputs["b"] = world_channel(obj, f"ROT_{third}", bone, order)
+        self.inputs["size"] = make_transform_input(obj, f"SCALE_{first}", bone)
+        self.inputs["a"] = make_transform_input(obj, f"ROT_{second}", bone, order)
+        self.inputs["b"] = make_transform_input(obj, f"ROT_{third}", bone, order)
         size = "size" if sign > 0 else "-size"
         components = {
             first: f"{size}*cos(a)*cos(b)",
@@ -139,15 +150,17 @@ class LiveDrivers:
         """Add three variables for the world location of the source's object, or of its bone."""
         assert self.source.object
         for index, axis in enumerate("XYZ"):
-            self.inputs[f"{letter}{index}"] = world_channel(self.source.object, f"LOC_{axis}", bone)
+            self.inputs[f"{letter}{index}"] = make_transform_input(
+                self.source.object, f"LOC_{axis}", bone
+            )
 
 
-def along(axis: str, vector: Expressions) -> str:
+def express_dot_with_axis(axis: str, vector: Expressions) -> str:
     """Return an expression for the dot product of the volume's X, Y or Z with a world vector."""
     x, y, z = vector
     return f"({axis}0*{x}+{axis}1*{y}+{axis}2*{z})"
 
 
-def squared(axis: str) -> str:
+def express_axis_squared(axis: str) -> str:
     """Return an expression for the squared length of the volume's X, Y or Z in the world."""
-    return along(axis, (f"{axis}0", f"{axis}1", f"{axis}2"))
+    return express_dot_with_axis(axis, (f"{axis}0", f"{axis}1", f"{axis}2"))

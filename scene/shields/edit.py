@@ -10,13 +10,13 @@ from mathutils import Matrix
 
 from ...errors import ShieldCastError, n_
 from ...solvers.checks import require_number
-from ..common.arrays import triple
+from ..common.arrays import as_triple
 from ..common.choices import AXES, LARGEST_NUMBER, Aim, Caps, Shape, Volume
-from ..common.compat import action_curves
+from ..common.compat import get_action_curves
 from ..common.jobs import run_job
 from ..common.lookup import (
     Objects,
-    original_of,
+    get_original,
     require_local,
     rpt_,
     warn_about,
@@ -24,17 +24,22 @@ from ..common.lookup import (
 from ..common.metadata import is_beam, is_field
 from ..common.options import optional, with_options
 from ..common.values import Look, Outcome, Poses
-from ..rigs.sources import axis_of
-from .look.meshes import Curve, reshape, shape_of
+from ..rigs.sources import get_aim_axis
+from .look.meshes import Curvature, find_shield_shape, reshape_shield
 from .motion import ResultSettings
-from .objects import compute_bend, remove_made, set_poses, width_of
-from .repairs import settle
-from .settings import read_editable_settings, recipes_on, solve_current_poses
+from .objects import compute_bend, measure_result_width, remove_our_objects, set_poses
+from .repairs import repair_results
+from .settings import gather_results_on, read_editable_settings, solve_current_poses
 from .switching import start_motion, stop_motion
-from .volumes.commands import add_around, bones_on, own_volumes, volume_for_reach
-from .volumes.kinds import volume_kind, volume_kind_named
-from .volumes.reach import measuring_reach
-from .volumes.traits import follows_hands, is_anothers, owner_of
+from .volumes.commands import (
+    add_volume_around,
+    ensure_reach_volume,
+    find_character_volumes,
+    find_shield_bones,
+)
+from .volumes.kinds import find_volume_kind, find_volume_kind_by_name
+from .volumes.reach import measure_reach_job
+from .volumes.traits import find_volume_owner, is_fitted_to_hands, is_owned_by_another
 
 
 @with_options
@@ -79,7 +84,7 @@ def edit(
     for result, settings in old_settings.items():
         if (curved or caps or volume) and not settings.volume:
             on_meshes.append(result)
-        if (shape or curved) and not shape_of(result):
+        if (shape or curved) and not find_shield_shape(result):
             models.append(result)
         if aim and settings.motion.pin:
             pinned.append(result)
@@ -94,20 +99,20 @@ def edit(
         needs_solving = changes_motion or size is not None
         poses = solve_current_poses(new_settings) if needs_solving else {}
     except ShieldCastError:
-        remove_made(set(bpy.context.scene.objects) - objects_before)
+        remove_our_objects(set(bpy.context.scene.objects) - objects_before)
         raise
 
     for result, settings in old_settings.items():
         if size is not None:
             _resize(result, size)
         _rebuild(result, settings, new_settings[result], poses.get(result), shape, curved)
-    settle()
+    repair_results()
     old_volumes = [settings.volume for settings in old_settings.values()] if new_volumes else []
     _remove_unused_volumes(old_volumes)
     bpy.context.view_layer.update()
 
     missed = [result for result, pose in poses.items() if not pose.hit.all()]
-    return Outcome.of(rpt_("Changed {}"), old_settings).warned(
+    return Outcome.of(rpt_("Changed {}"), old_settings).with_warnings(
         *warn_about(rpt_("Curve, caps and volume do not apply on a mesh: {}"), on_meshes),
         *warn_about(
             rpt_("Shape and curve do not apply to empties and your own models: {}"), models
@@ -127,7 +132,7 @@ def require_unbaked(result: Object, settings: ResultSettings) -> None:
 
 def _resize(result: Object, size: float) -> None:
     """Scale a result to the width `size`. A beam keeps its length."""
-    width = width_of(result)
+    width = measure_result_width(result)
     if width:
         result.scale = result.scale * (size / width)
     else:
@@ -144,25 +149,25 @@ def _ensure_volumes(
     A character that has no volume of that kind is given one.
     """
     if not isinstance(choice, str):
-        return dict.fromkeys(settings_by_result, original_of(choice))
-    kind = volume_kind_named(choice)
+        return dict.fromkeys(settings_by_result, get_original(choice))
+    kind = find_volume_kind_by_name(choice)
 
     @cache
     def ensure_replacement(volume: Object) -> Object:
         if kind.claims(volume):
             return volume
-        owner = owner_of(volume)
+        owner = find_volume_owner(volume)
         if not owner:
             raise ShieldCastError(
                 n_('"{}" belongs to no character: add the other volume, and choose it by name'),
                 volume.name,
             )
-        bones = bones_on(volume, owner) if follows_hands(volume) else []
+        bones = find_shield_bones(volume, owner) if is_fitted_to_hands(volume) else []
         if bones:
-            reach = run_job(measuring_reach(owner, bones))
-            return volume_for_reach(reach, Volume.named(choice, "volume"))
-        existing = own_volumes(owner, kind)
-        return existing[0] if existing else add_around(kind, owner)
+            reach = run_job(measure_reach_job(owner, bones))
+            return ensure_reach_volume(reach, Volume.named(choice, "volume"))
+        existing = find_character_volumes(owner, kind)
+        return existing[0] if existing else add_volume_around(kind, owner)
 
     volume_by_result = {}
     for result, settings in settings_by_result.items():
@@ -179,14 +184,14 @@ def _change_settings(
     if aim is not None and not settings.motion.pin:
         if not source.object and aim in AXES and aim != source.aim:
             # A ray from the cursor or the mouse has no axes of its own, so it takes the world's.
-            source = replace(source, direction=triple(axis_of(Matrix(), aim)))
+            source = replace(source, direction=as_triple(get_aim_axis(Matrix(), aim)))
         source = replace(source, aim=aim)
 
     volume_target = None
     borrowed = settings.borrowed
     if volume:
-        volume_target = volume_kind(volume)(volume)
-        borrowed = is_anothers(volume, source.object)
+        volume_target = find_volume_kind(volume)(volume)
+        borrowed = is_owned_by_another(volume, source.object)
         if source.bone and type(volume_target) is not type(settings.target):
             # Only a cylinder has an axis that a hand's ray must be steadied against.
             source = replace(source, steady=source.aim == Aim.RADIAL and not volume_target.DOMED)
@@ -204,7 +209,7 @@ def _rebuild(
 ) -> None:
     """Give the result the mesh of its `new` settings, and with a `pose` their motion too."""
     # Empties and copies of the artist's models have no shape.
-    current_shape = shape_of(result)
+    current_shape = find_shield_shape(result)
     if pose:
         stop_motion(result, old)
     if pose and current_shape:
@@ -213,7 +218,7 @@ def _rebuild(
         if old.bend:
             result.delta_scale.z = 1
     if current_shape and (shape or old.bend or new.bend):
-        reshape(result, shape or current_shape, Curve(new.bend, new.target.DOMED))
+        reshape_shield(result, shape or current_shape, Curvature(new.bend, new.target.DOMED))
     if pose:
         if pose.hit.all():
             set_poses([result], pose, [new.bend])
@@ -224,8 +229,8 @@ def _remove_unused_volumes(volumes: Iterable[Object | None]) -> None:
     """Delete those that Add Shields made, if they carry no result and the artist has no keys."""
     unused = []
     for volume in set(volumes):
-        if not volume or not follows_hands(volume) or volume.library or is_field(volume):
+        if not volume or not is_fitted_to_hands(volume) or volume.library or is_field(volume):
             continue
-        if not recipes_on(volume) and not action_curves(volume):
+        if not gather_results_on(volume) and not get_action_curves(volume):
             unused.append(volume)
-    remove_made(unused)
+    remove_our_objects(unused)

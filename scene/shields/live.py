@@ -23,12 +23,12 @@ from bpy.types import Constraint, Depsgraph, Object
 from mathutils import Euler
 
 from ...errors import ShieldCastError, n_
-from ..common.animation import constraints_to, drivers_of
-from ..common.arrays import Triple, column, triple
+from ..common.animation import find_constraints_to, get_drivers
+from ..common.arrays import Triple, as_triple, get_matrix_column
 from ..common.choices import Aim, OnMiss
 from ..common.compat import NODES_READ_CORNER_NORMALS
-from ..common.helpers import helpers_of, hold_helpers, new_helper
-from ..common.lookup import mesh_of, rpt_, warn_about
+from ..common.helpers import get_helpers, hold_helpers, new_helper
+from ..common.lookup import get_mesh, rpt_, warn_about
 from ..common.values import Source
 from ..raycast.meshes import can_be_followed
 from ..rigs.sources import RayReader
@@ -72,7 +72,7 @@ class Live(Motion):
 
     def list_limitations(self, settings: ResultSettings) -> list[str]:
         """Return a warning for each thing that a bake would get right here, and nodes do not."""
-        mesh_target = settings.target.node_scope()
+        mesh_target = settings.target.as_mesh_target()
         if not mesh_target:
             return []
         meshes = mesh_target.solids()
@@ -80,7 +80,7 @@ class Live(Motion):
             "A live ray does not see the particles or the instanced children of {}: "
             "Bake to hit them"
         )
-        warnings = warn_about(message, filter(is_unseen_live, meshes))
+        warnings = warn_about(message, filter(has_unreadable_instances, meshes))
         if mesh_target.smooth and not NODES_READ_CORNER_NORMALS:
             message = rpt_(
                 "Before Blender 4.5, a live ray does not see the custom normals or the sharp "
@@ -100,7 +100,7 @@ class Live(Motion):
     def start(self, result: Object, settings: ResultSettings) -> Self:
         """Add drivers to a result that stands still at its hit, and return the motion to store."""
         # A result's Z axis is the surface normal, and its "offset" property lifts it along that.
-        normal = column(result.matrix_world, 2).normalized()
+        normal = get_matrix_column(result.matrix_world, 2).normalized()
         hit_point = result.matrix_world.translation - normal * result.get("offset", 0.0)
 
         result.rotation_mode = "XYZ"
@@ -122,14 +122,14 @@ class Live(Motion):
 
         if self.on_miss == OnMiss.HIDE:
             return self
-        return replace(self, held_point=triple(hit_point), held_normal=triple(normal))
+        return replace(self, held_point=as_triple(hit_point), held_normal=as_triple(normal))
 
     def request_slot(self, result: Object, settings: ResultSettings) -> SlotRequest | None:
         """Return what a started result needs from a shared helper, or None if it needs none."""
         source = settings.source
 
         # On meshes, nodes cast the ray.
-        mesh_target = settings.target.node_scope()
+        mesh_target = settings.target.as_mesh_target()
         if mesh_target:
             request = RayRequest(
                 source,
@@ -150,8 +150,8 @@ class Live(Motion):
 
         # Drivers move the result. Only the empty from `_add_vertex_empty` still needs a slot, which
         # keeps it on the vertex and pointing along the ray.
-        if _starts_at_vertex(source) and helpers_of(result):
-            vertex_empty = helpers_of(result)[0]
+        if _starts_at_vertex(source) and get_helpers(result):
+            vertex_empty = get_helpers(result)[0]
             # The drivers themselves aim a Radial ray, and turn a ray to its angle within a fan.
             aim = Aim.AUTO if source.aim == Aim.RADIAL else source.aim
             request = RayRequest(replace(source, turn=0, aim=aim))
@@ -168,13 +168,13 @@ class Live(Motion):
         """Return the constraints that either mechanism added, and none of the artist's."""
         # Formula drivers come with two constraints to the volume. None stands for a deleted volume.
         types = {"COPY_TRANSFORMS", "COPY_SCALE"}
-        to_volume = constraints_to(result, types, [settings.volume, None])
+        to_volume = find_constraints_to(result, types, [settings.volume, None])
         return to_volume + find_scale_constraints(result)
 
     def find_data_paths(self, result: Object, settings: ResultSettings) -> set[str]:
         """Return the data paths of the result whose drivers belong to this motion."""
         paths = set(DRIVEN_PATHS)
-        for curve in drivers_of(result):
+        for curve in get_drivers(result):
             if curve.data_path.startswith(f'["{SCRATCH_PREFIX}'):
                 paths.add(curve.data_path)
         if settings.bend:
@@ -187,7 +187,7 @@ class Live(Motion):
         return Status(n_("Live"), "DRIVER")
 
 
-def is_unseen_live(obj: Object) -> bool:
+def has_unreadable_instances(obj: Object) -> bool:
     """Return whether `obj` has instances that Geometry Nodes cannot read, such as particles."""
     return bool(obj.particle_systems) or obj.instance_type in {"VERTS", "FACES"}
 
@@ -196,7 +196,7 @@ def _has_edited_normals(obj: Object) -> bool:
     """Return whether `obj` is a mesh with custom normals or sharp edges."""
     if obj.type != "MESH":
         return False
-    mesh = mesh_of(obj)
+    mesh = get_mesh(obj)
     return mesh.has_custom_normals or "sharp_edge" in mesh.attributes
 
 

@@ -9,21 +9,21 @@ from bpy.types import Collection, Depsgraph, Object
 
 from ...errors import ShieldCastError, n_
 from ...solvers.checks import Array
-from ...solvers.orientation import UP, facing
+from ...solvers.orientation import UP, orient_to_normals
 from ...solvers.rays.fans import spread_fans
-from ...solvers.rays.raycast import cast, joined
+from ...solvers.rays.raycast import cast, join_hits
 from ..common.choices import Aim, Surface
 from ..common.formats import Entries
-from ..common.metadata import Role, is_artists, is_volume, role_of, unpack, unpack_objects
-from ..common.values import Poses, Source, convert
-from ..common.visibility import Visibility, gather_meshes, gather_scenery, has_surface, without_fog
-from ..raycast.hits import describe
+from ..common.metadata import Role, get_role, is_artists, is_volume, unpack, unpack_objects
+from ..common.values import Poses, Source, convert_fields
+from ..common.visibility import Visibility, drop_fog, gather_meshes, gather_scenery, has_surface
+from ..raycast.hits import describe_hits
 from ..raycast.meshes import Snapshot
-from ..rigs.self_hits import first_not_own
-from ..rigs.sources import RayReader, shields_that_block
-from .objects import measure_default_size, width_of
+from ..rigs.self_hits import skip_self_hits
+from ..rigs.sources import RayReader, gather_ray_barriers
+from .objects import measure_default_size, measure_result_width
 from .target import FrameByFrame, Pick, Solution, Target, Track
-from .volumes.traits import dome_floor
+from .volumes.traits import read_dome_floor
 
 _SIZE_WITHOUT_HIT = 0.2
 """The default width of a result when there is no character or mesh to judge it by."""
@@ -53,7 +53,7 @@ class MeshTarget(Target):
     """Whether visible shields and force fields are hit too, from both sides."""
 
     def __post_init__(self) -> None:
-        convert(self, backfaces=bool, smooth=bool, skip_limb=bool, shields=bool)
+        convert_fields(self, backfaces=bool, smooth=bool, skip_limb=bool, shields=bool)
 
     def gather_named_meshes(self) -> list[Object] | None:
         """Return the meshes that `objects` names, or None if it stands for all that is visible."""
@@ -66,7 +66,7 @@ class MeshTarget(Target):
 
     def gather_blocking_shields(self) -> list[Object]:
         """Return the shields and the force fields that stop the rays too."""
-        return shields_that_block() if self.shields else []
+        return gather_ray_barriers() if self.shields else []
 
     def solve(self, reader: RayReader, rays: Array, depsgraph: Depsgraph) -> Solution:
         """Return where each of the (N, 2, 3) rays first hits a face that counts."""
@@ -98,16 +98,16 @@ class MeshTarget(Target):
                 backfaces=two_sided,
                 every_hit=every_hit,
             )
-            hits = joined(batches)
+            hits = join_hits(batches)
             hits["ray"] = aimed_rows[hits["ray"]]
             if shields:
                 # The part of a dome that is under the ground stops nothing.
                 floors = [_read_floor(obj, depsgraph) for obj in snapshot.owners]
                 heights = origins[hits["ray"], 2] + directions[hits["ray"], 2] * hits["distance"]
                 hits = hits[heights >= np.take(floors, hits["instance"])]
-            hits = first_not_own(snapshot, hits, reader.sources, self.skip_limb, set(shields))
-            first_hits = describe(snapshot, [hits], origins, directions, smooth=self.smooth)
-        rotation = facing(np.nan_to_num(first_hits.normal))
+            hits = skip_self_hits(snapshot, hits, reader.sources, self.skip_limb, set(shields))
+            first_hits = describe_hits(snapshot, [hits], origins, directions, smooth=self.smooth)
+        rotation = orient_to_normals(np.nan_to_num(first_hits.normal))
         poses = Poses.of(
             first_hits.location, rotation, hit=first_hits.hit, start=origins, direction=directions
         )
@@ -141,11 +141,11 @@ class MeshTarget(Target):
 
         return FrameByFrame(solve_frame)
 
-    def node_scope(self) -> Self:
+    def as_mesh_target(self) -> Self:
         """Return the target itself, as nodes cast a live ray at its meshes."""
         return self
 
-    def default_size(self, source: Source, solution: Solution, depsgraph: Depsgraph) -> float:
+    def find_default_size(self, source: Source, solution: Solution, depsgraph: Depsgraph) -> float:
         """Return a width that suits the source's character, or else the object that was hit."""
         rig = source.object if source.bone else None
         character = rig if rig and gather_meshes([rig]) else solution.struck
@@ -180,18 +180,18 @@ class MeshTarget(Target):
         cls, sight: Source, objects: list[Object], smooth: bool, depsgraph: Depsgraph
     ) -> Iterator[Pick]:
         """Yield the nearest hit on the artist's own meshes among `objects`, if there is one."""
-        meshes = tuple(without_fog(filter(is_artists, objects)))
+        meshes = tuple(drop_fog(filter(is_artists, objects)))
         target = cls(meshes, backfaces=True, smooth=smooth)
         solution = target.solve_now([sight], depsgraph)
         if solution.struck:
-            size = target.default_size(sight, solution, depsgraph)
+            size = target.find_default_size(sight, solution, depsgraph)
             yield Pick(target, sight, solution.struck, solution.poses, size)
 
     @classmethod
-    def flare_fit(cls, obj: Object, depsgraph: Depsgraph) -> tuple[float, Array]:
+    def measure_flare(cls, obj: Object, depsgraph: Depsgraph) -> tuple[float, Array]:
         """Return a flare's default width on a shield or on any other mesh, and the world's up."""
-        if role_of(obj) == Role.RESULT:
-            width = _FLARE_SHARE * width_of(obj)
+        if get_role(obj) == Role.RESULT:
+            width = _FLARE_SHARE * measure_result_width(obj)
         else:
             width = measure_default_size(obj, depsgraph)
         return width or 1.0, UP
@@ -199,4 +199,4 @@ class MeshTarget(Target):
 
 def _read_floor(obj: Object, depsgraph: Depsgraph) -> float:
     """Return the height below which `obj` cannot be hit. Only a dome has one."""
-    return dome_floor(obj.evaluated_get(depsgraph)) if is_volume(obj) else -np.inf
+    return read_dome_floor(obj.evaluated_get(depsgraph)) if is_volume(obj) else -np.inf

@@ -15,8 +15,8 @@ from ...solvers.checks import Array
 from ..common.animation import (
     CONSTANT,
     LINEAR,
-    checksum,
-    curves_on,
+    checksum_keys,
+    find_curves_on,
     is_as_written,
     remove_constraints,
     remove_drivers,
@@ -157,7 +157,9 @@ class Keyed(Motion):
         result.rotation_mode = "QUATERNION"
         for path, values in self.to_write.items():
             write_keys(result, path, self.frames, values, _choose_interpolation(path, settings))
-        return replace(self, checksums={path: checksum(result, path) for path in self.to_write})
+        return replace(
+            self, checksums={path: checksum_keys(result, path) for path in self.to_write}
+        )
 
     def stop(self, result: Object, settings: ResultSettings) -> None:
         """Remove the baked keys, and undo any hiding or flattening that they did."""
@@ -176,12 +178,12 @@ class Keyed(Motion):
     def require_untouched(self, result: Object, settings: ResultSettings) -> None:
         """Raise `ShieldCastError` if the artist has edited any of the baked curves."""
         for path, stored_checksum in sorted(self.checksums.items()):
-            curves = curves_on(result, path)
+            curves = find_curves_on(result, path)
             if not curves:
                 continue
             interpolation = _choose_interpolation(path, settings)
             is_plain = all(is_as_written(curve, interpolation) for curve in curves)
-            if not is_plain or checksum(result, path) != stored_checksum:
+            if not is_plain or checksum_keys(result, path) != stored_checksum:
                 raise ShieldCastError(
                     n_('"{}" has your own keys on {}: use Clear Bake to discard them'),
                     result.name,

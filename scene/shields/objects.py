@@ -14,18 +14,18 @@ from bpy.types import ID, Collection, Depsgraph, Object
 from mathutils import Matrix
 
 from ...errors import ShieldCastError, n_
-from ..common.animation import curves_on
-from ..common.arrays import triple
+from ..common.animation import find_curves_on
+from ..common.arrays import as_triple
 from ..common.choices import NO_OBJECT, Spawn
 from ..common.compat import has_users
-from ..common.data import add_field, discarding_together
+from ..common.data import add_float_property, batch_discards
 from ..common.helpers import discard_unused_helpers, hold_helpers
 from ..common.lookup import (
     Objects,
     as_objects,
+    get_node_groups,
+    get_original,
     is_linked,
-    node_groups_of,
-    original_of,
     require_local,
     rpt_,
     warn_about,
@@ -34,19 +34,19 @@ from ..common.metadata import (
     METADATA_KEY,
     OVERLAY_ROLES,
     Role,
+    find_objects,
+    find_whole,
+    get_role,
     is_volume,
-    objects_with,
     read_metadata,
-    role_of,
-    whole_of,
     write_metadata,
 )
 from ..common.values import Look, Poses
-from ..common.visibility import character_of, gather_meshes
+from ..common.visibility import find_character, gather_meshes
 from ..raycast.meshes import Snapshot
-from .look.beams import BEAM_SHARE, beam_mesh, give_beam_look
-from .look.materials import shield_material
-from .look.meshes import Curve, shield_mesh
+from .look.beams import BEAM_SHARE, build_beam_mesh, give_beam_look
+from .look.materials import ensure_shield_material
+from .look.meshes import Curvature, build_shield_mesh
 from .look.ripples import remove_ripples
 from .look.shaping import give_look
 from .look.wear import remove_wear
@@ -74,7 +74,7 @@ def _find_results_collection() -> Collection | None:
     """Return our visible, local collection for results, whatever the artist has renamed it to."""
     for layer_collection in bpy.context.view_layer.layer_collection.children:
         collection = layer_collection.collection
-        is_ours = role_of(collection) and collection[METADATA_KEY].get("holds") == Role.RESULT
+        is_ours = get_role(collection) and collection[METADATA_KEY].get("holds") == Role.RESULT
         if is_ours and layer_collection.is_visible and not is_linked(collection):
             return collection
     return None
@@ -85,7 +85,7 @@ def check_look(look: Look) -> None:
     if not isinstance(look, Look):
         raise ShieldCastError(n_("look must be a Look, not {!r}: pass Look(shape=...)"), look)
     template = look.template if look.spawn == Spawn.OBJECT else None
-    if template is not None and is_volume(original_of(template)):
+    if template is not None and is_volume(get_original(template)):
         raise ShieldCastError(n_('"{}" is a volume: choose a model to copy'), template.name)
 
 
@@ -97,7 +97,9 @@ def check_result_look(look: Look) -> None:
         raise ShieldCastError(n_("Type {} is only for impacts: choose something to place"), label)
 
 
-def spawn(look: Look, role: Role, labels: Sequence[str], size: float, curve: Curve) -> list[Object]:
+def spawn(
+    look: Look, role: Role, labels: Sequence[str], size: float, curve: Curvature
+) -> list[Object]:
     """Add an object to the scene for each label, and return them. They all share one mesh.
 
     `size` is their width if the look names none, and `curve` is the bend of a shield's mesh.
@@ -108,11 +110,11 @@ def spawn(look: Look, role: Role, labels: Sequence[str], size: float, curve: Cur
     template = None
     children = []
     if look.spawn == Spawn.SHIELD:
-        mesh = shield_mesh(look.shape, curve, look.roll, [shield_material()])
+        mesh = build_shield_mesh(look.shape, curve, look.roll, [ensure_shield_material()])
     elif look.spawn == Spawn.BEAM:
-        mesh = beam_mesh()
+        mesh = build_beam_mesh()
     elif look.spawn == Spawn.OBJECT and look.template:
-        template = original_of(look.template)
+        template = get_original(look.template)
         children = [child for child in template.children_recursive if child.users_scene]
     noun = _choose_noun(look, role)
 
@@ -131,8 +133,8 @@ def spawn(look: Look, role: Role, labels: Sequence[str], size: float, curve: Cur
             obj.empty_display_size = 0.5
             write_metadata(obj, role)
         if role == Role.RESULT:
-            add_field(obj, "offset", look.offset, "Distance from the surface", "DISTANCE")
-            add_field(obj, "roll", look.roll, "Turn about the surface normal", "ANGLE")
+            add_float_property(obj, "offset", look.offset, "Distance from the surface", "DISTANCE")
+            add_float_property(obj, "roll", look.roll, "Turn about the surface normal", "ANGLE")
         if look.spawn == Spawn.BEAM:
             give_beam_look(obj, look, look.size or size * BEAM_SHARE)
         elif mesh:
@@ -167,7 +169,7 @@ def compute_bend(look: Look, size: float, radius: float) -> float:
 
 def measure_default_size(obj: Object, depsgraph: Depsgraph) -> float:
     """Return the default width of a result on `obj`, from the size of its whole character."""
-    meshes = gather_meshes([character_of(obj)]) or [obj]
+    meshes = gather_meshes([find_character(obj)]) or [obj]
     with Snapshot(depsgraph, meshes) as snapshot:
         low, high = snapshot.instances.boxes
     if not low.size:
@@ -176,7 +178,7 @@ def measure_default_size(obj: Object, depsgraph: Depsgraph) -> float:
     return _DEFAULT_SIZE_SHARE * float(longest_side)
 
 
-def width_of(result: Object) -> float:
+def measure_result_width(result: Object) -> float:
     """Return a result's Size: the scale of a shield or an empty, or a model's longest side."""
     if not read_metadata(result).get("copied"):
         return abs(result.scale.x)
@@ -187,7 +189,7 @@ def set_poses(results: Sequence[Object], poses: Poses, bends: Iterable[float]) -
     """Stand each result on its row of `poses`, by its own offset and roll."""
     offsets = [result.get("offset", 0.0) for result in results]
     rolls = [result.get("roll", 0.0) for result in results]
-    poses = poses.adjusted(np.array(offsets), np.array(rolls))
+    poses = poses.lift_and_roll(np.array(offsets), np.array(rolls))
     for row, (result, bend) in enumerate(zip(results, bends, strict=True)):
         # The Z of the delta scale is a curved shield's depth, or a beam's length.
         if bend:
@@ -207,18 +209,18 @@ def set_pose(obj: Object, location: Any, rotation: Matrix) -> None:
 # Removing.
 
 
-def remove_made(objects: Objects) -> None:
+def remove_our_objects(objects: Objects) -> None:
     """Delete results, flares or volumes, with their helpers, keys and meshes."""
     objects = as_objects(objects)
     for obj in objects:
         require_local(obj)
-        if not role_of(obj):
+        if not get_role(obj):
             raise ShieldCastError(
                 n_('"{}" was not made by Shield Cast: delete it with X'), obj.name
             )
     objects += _gather_dependents(set(objects))
     _detach_artist_objects(set(objects))
-    with discarding_together():
+    with batch_discards():
         for obj in objects:
             hold_helpers(obj, [])
             remove_ripples(obj)
@@ -230,18 +232,18 @@ def remove_made(objects: Objects) -> None:
     for candidates in (data_blocks, actions):
         unused = [data_block for data_block in candidates if data_block and _is_unused(data_block)]
         bpy.data.batch_remove(unused)
-    with discarding_together():
+    with batch_discards():
         discard_unused_helpers()
 
 
 def _gather_dependents(owners: set[Object]) -> list[Object]:
     """Return the effects that follow `owners`, such as lights, and the parts of copied models."""
     dependents = []
-    for effect in objects_with(Role.EFFECT):
+    for effect in find_objects(Role.EFFECT):
         if effect[METADATA_KEY].get("follows") in owners:
             dependents.append(effect)
-    for part in objects_with(Role.PART):
-        if part not in owners and whole_of(part) in owners:
+    for part in find_objects(Role.PART):
+        if part not in owners and find_whole(part) in owners:
             dependents.append(part)
     return dependents
 
@@ -252,13 +254,13 @@ def _gather_used_data(objects: list[Object]) -> tuple[set[ID | None], set[ID | N
     actions: set[ID | None] = set()
     # Asking each object for its collections would search them all each time.
     for collection in bpy.data.collections:
-        if role_of(collection) and not set(collection.objects).isdisjoint(objects):
+        if get_role(collection) and not set(collection.objects).isdisjoint(objects):
             data_blocks.add(collection)
     for obj in objects:
-        data_blocks |= {obj.data, *node_groups_of(obj)}
+        data_blocks |= {obj.data, *get_node_groups(obj)}
         actions |= {_get_action(obj), _get_action(obj.data)}
         for slot in obj.material_slots:
-            is_tinted_copy = slot.link == "OBJECT" and role_of(slot.material)
+            is_tinted_copy = slot.link == "OBJECT" and get_role(slot.material)
             if is_tinted_copy:
                 data_blocks.add(slot.material)
     return data_blocks, actions
@@ -272,7 +274,7 @@ def _get_action(data_block: Any) -> ID | None:
 def _is_unused(data_block: ID) -> bool:
     """Return whether a data-block has no users, or is an empty collection of ours."""
     if isinstance(data_block, Collection):
-        return bool(role_of(data_block)) and not data_block.objects and not data_block.children
+        return bool(get_role(data_block)) and not data_block.objects and not data_block.children
     return not has_users(data_block)
 
 
@@ -289,7 +291,7 @@ def _detach_artist_objects(doomed: set[Object]) -> None:
 
 
 @contextmanager
-def noting_let_go() -> Iterator[list[str]]:
+def warn_about_detached() -> Iterator[list[str]]:
     """Yield a list, which afterwards has a warning if the artist's objects lost what held them."""
     attached_before = _find_attached_objects()
     warnings = []
@@ -303,11 +305,11 @@ def _find_attached_objects() -> dict[Object, Object]:
     """Return the artist's objects that are parented or constrained to one of ours, with that."""
     holder_by_object = {}
     for obj in bpy.context.scene.objects:
-        if role_of(obj) or is_linked(obj):
+        if get_role(obj) or is_linked(obj):
             continue
         targets = [getattr(constraint, "target", None) for constraint in obj.constraints]
         for holder in [obj.parent, *targets]:
-            if role_of(holder) not in {None, *OVERLAY_ROLES}:
+            if get_role(holder) not in {None, *OVERLAY_ROLES}:
                 holder_by_object[obj] = holder
                 break
     return holder_by_object
@@ -316,8 +318,8 @@ def _find_attached_objects() -> dict[Object, Object]:
 def _find_full_size_matrix(holder: Object) -> Matrix:
     """Return a world matrix at the largest keyed scale, as a flare has no size off its impact."""
     scale = []
-    for curve in curves_on(holder, "scale"):
+    for curve in find_curves_on(holder, "scale"):
         scale.append(max(key.co.y for key in curve.keyframe_points))
-    location = triple(holder.matrix_world.translation)
+    location = as_triple(holder.matrix_world.translation)
     rotation = holder.rotation_quaternion
     return Matrix.LocRotScale(location, rotation, scale if len(scale) == 3 else None)

@@ -4,12 +4,12 @@ import zlib
 
 from bpy.types import Constraint, Object
 
-from ..common.animation import constraints_to, playing_curves
+from ..common.animation import find_constraints_to, get_playing_curves
 from ..common.arrays import read_property
-from ..common.changes import checksum_of
-from ..common.helpers import helpers_of
+from ..common.changes import compute_checksum
+from ..common.helpers import get_helpers
 from ..common.metadata import is_artists
-from ..common.timeline import animatable_parts, gather_dependencies
+from ..common.timeline import gather_animated_blocks, gather_dependencies
 
 
 def has_pin_empties(result: Object, skin: Object) -> bool:
@@ -17,13 +17,13 @@ def has_pin_empties(result: Object, skin: Object) -> bool:
 
     A duplicate of such a pin does not count: its empties follow the original's skin.
     """
-    empties = [helper for helper in helpers_of(result) if helper.type == "EMPTY"]
+    empties = [helper for helper in get_helpers(result) if helper.type == "EMPTY"]
     return skin in gather_dependencies(empties)
 
 
 def find_pin_empty_constraints(result: Object) -> list[Constraint]:
     """Return the constraints by which a pin of format 1 copies the transform of its first empty."""
-    return constraints_to(result, {"COPY_TRANSFORMS"}, [*helpers_of(result), None])
+    return find_constraints_to(result, {"COPY_TRANSFORMS"}, [*get_helpers(result), None])
 
 
 def compute_comparable_checksum(stored: str, objects: list[Object]) -> str:
@@ -34,10 +34,10 @@ def compute_comparable_checksum(stored: str, objects: list[Object]) -> str:
     if not stored:
         return stored
     if not stored.startswith("keys "):
-        return checksum_of(objects)
+        return compute_checksum(objects)
     total = 0
     for obj in filter(is_artists, gather_dependencies(objects)):
-        for data_block in animatable_parts(obj):
-            for curve in playing_curves(data_block):
+        for data_block in gather_animated_blocks(obj):
+            for curve in get_playing_curves(data_block):
                 total ^= zlib.crc32(read_property(curve.keyframe_points, "co", 2).tobytes())
     return f"keys {total:08x}"

@@ -50,11 +50,13 @@ class PinHelper(SharedHelper):
         def build_poses(corners: list[Value], to_posed_skin: Callable[[Value], Value]) -> Value:
             u, v, w = tree.read_row("weights", VECTOR).xyz()
             spot = corners[0] * u + corners[1] * v + corners[2] * w
-            location = to_posed_skin(spot).moved(info["Transform"])
-            a, b, c = [to_posed_skin(corner).moved(info["Transform"]) for corner in corners]
+            location = to_posed_skin(spot).transform_point(info["Transform"])
+            a, b, c = [
+                to_posed_skin(corner).transform_point(info["Transform"]) for corner in corners
+            ]
             x_axis = (b - a).unit()
             normal = x_axis.cross((c - a).unit()).unit()
-            return tree.place(tree.stored(tree.points, across=x_axis, normal=normal), location)
+            return tree.place(tree.store_all(tree.points, across=x_axis, normal=normal), location)
 
         vertices = [tree.read_row(f"vertex {corner}", "INT") for corner in range(3)]
         posed_corners = [tree.sample(skin, tree.position, vertex) for vertex in vertices]
@@ -63,7 +65,7 @@ class PinHelper(SharedHelper):
             return tree.finish_with_poses(poses_by_index, [self.skin])
 
         # After an edit, or at another level of Subdivision, the spot is found where it rests.
-        skin_at_rest = tree.stored(skin, posed=tree.position)
+        skin_at_rest = tree.store_all(skin, posed=tree.position)
         skin_at_rest = tree.place(skin_at_rest, tree.attribute("rest_position", VECTOR))
 
         def sample_posed_position(rest_position: Value) -> Value:

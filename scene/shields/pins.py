@@ -26,11 +26,11 @@ from ...solvers.rays.pins import (
     order_corners,
     place_on_triangles,
 )
-from ...solvers.rays.raycast import cast, joined
+from ...solvers.rays.raycast import cast, join_hits
 from ...solvers.vectors import transform_points
-from ..common.arrays import as_array, read_attribute, triple
-from ..common.data import set_until
-from ..common.lookup import mesh_of
+from ..common.arrays import as_triple, read_attribute, stack_matrices
+from ..common.data import set_temporarily
+from ..common.lookup import get_mesh
 from ..common.values import Pin, Poses
 from ..raycast.meshes import Snapshot, can_be_followed, is_only_deformed
 from .motion import DRIVEN_PATHS, Motion, ResultSettings, Status
@@ -44,7 +44,7 @@ def find_pins(
 ) -> list[Pin]:
     """Return the spot that each result now stands on, among `skins` or on anything visible."""
     probes = build_probes(
-        as_array(result.evaluated_get(depsgraph).matrix_world for result in results),
+        stack_matrices(result.evaluated_get(depsgraph).matrix_world for result in results),
         offsets=np.array([result.get("offset", 0.0) for result in results]),
         rolls=np.array([result.get("roll", 0.0) for result in results]),
     )
@@ -58,7 +58,7 @@ def find_pins(
             backfaces=True,
             every_hit=True,
         )
-        hits = choose_probe_hits(probes, joined(batches))
+        hits = choose_probe_hits(probes, join_hits(batches))
         describe_topology = cache(partial(_describe_topology, snapshot))
         for result, hit, world_rotation in zip(results, hits, probes.rotations, strict=True):
             if hit is None:
@@ -69,7 +69,7 @@ def find_pins(
             instance = int(hit["instance"])
             skin = snapshot.owners[instance]
             order = order_corners(hit["weights"])
-            vertices = snapshot.mesh_of(instance).vertices_of(hit["triangle"])[order]
+            vertices = snapshot.mesh_of(instance).get_triangle_vertices(hit["triangle"])[order]
             corners = _read_corners(snapshot, instance, vertices)
             rotation = find_rotation_on_triangle(corners, world_rotation)
             pin = Pin(
@@ -77,7 +77,7 @@ def find_pins(
                 instance=snapshot.instances_of(skin).index(instance),
                 vertices=tuple(vertices.tolist()),
                 weights=tuple(hit["weights"][order].tolist()),
-                rotation=triple(Matrix(rotation.tolist()).to_euler()),
+                rotation=as_triple(Matrix(rotation.tolist()).to_euler()),
                 topology=describe_topology(instance),
             )
             pins.append(pin)
@@ -129,7 +129,7 @@ def _describe_topology(snapshot: Snapshot, instance: int) -> str:
     return f"{len(mesh.positions)} {mesh_count} {zlib.crc32(mesh.corner_vertices.data):08x}"
 
 
-def looks_outdated(pin: Pin, depsgraph: Depsgraph) -> bool:
+def is_pin_outdated(pin: Pin, depsgraph: Depsgraph) -> bool:
     """Return whether the skin's count of vertices has changed: a check cheap enough for a panel."""
     has_one_mesh = pin.topology.split()[1] == "1"
     return has_one_mesh and _count_vertices(pin.object, depsgraph) not in {0, pin.vertex_count}
@@ -139,7 +139,7 @@ def _count_vertices(obj: Object, depsgraph: Depsgraph) -> int:
     """Return the evaluated count of vertices, or 0 where that cannot be told at a glance."""
     if obj.type != "MESH" or obj.mode == "EDIT":
         return 0
-    return len(mesh_of(obj.evaluated_get(depsgraph)).vertices)
+    return len(get_mesh(obj.evaluated_get(depsgraph)).vertices)
 
 
 @dataclass(frozen=True)
@@ -211,6 +211,6 @@ def _read_rest_positions(obj: Object) -> Array | None:
     if obj.type != "MESH" or obj.mode == "EDIT" or obj.library or not is_only_deformed(obj):
         return None
     with ExitStack() as undo:
-        set_until(undo, obj, "add_rest_position_attribute", True)
+        set_temporarily(undo, obj, "add_rest_position_attribute", True)
         evaluated = obj.evaluated_get(bpy.context.evaluated_depsgraph_get())
         return read_attribute(evaluated.data, "rest_position")

@@ -17,7 +17,7 @@ from ...solvers.checks import Array
 from ...solvers.vectors import length
 from ...solvers.volumes.bisection import DEFAULT_MAX_ITERATIONS, DEFAULT_TOLERANCE
 from ..common.animation import MOTION_PATHS
-from ..common.arrays import triple
+from ..common.arrays import as_triple
 from ..common.choices import (
     Aim,
     Caps,
@@ -28,30 +28,30 @@ from ..common.choices import (
     VolumeToUse,
     require_few_enough,
 )
-from ..common.data import discarding_together
+from ..common.data import batch_discards
 from ..common.lookup import (
     Objects,
     deduplicate,
     format_count,
     format_names,
-    original_of,
+    get_original,
     require_local,
     rpt_,
     warn_about,
 )
-from ..common.metadata import Role, is_volume, role_of
-from ..common.options import Rules, distance, option, optional, reference, with_options
+from ..common.metadata import Role, get_role, is_volume
+from ..common.options import Rules, distance_option, option, optional, pointer_option, with_options
 from ..common.values import DEFAULT_LOOK, Look, Outcome, Placed, Poses, Source, as_sources
-from ..common.visibility import character_of, gather_meshes, storable
+from ..common.visibility import find_character, gather_meshes, make_storable
 from ..raycast.meshes import Snapshot
 from . import switching
 from .live import Live
-from .look.meshes import Curve
-from .look.shaping import allow_for_layers
+from .look.meshes import Curvature
+from .look.shaping import raise_transparent_bounces
 from .mesh_target import MeshTarget
 from .motion import Motion, ResultSettings
-from .objects import check_result_look, compute_bend, remove_made, set_poses, spawn
-from .repairs import settle
+from .objects import check_result_look, compute_bend, remove_our_objects, set_poses, spawn
+from .repairs import repair_results
 from .settings import read_editable_settings, solve_current_poses
 from .switching import (
     ON_MISS,
@@ -61,9 +61,14 @@ from .switching import (
     stop_motion,
 )
 from .target import Pick, Target
-from .volumes.commands import add_around, is_left_behind, with_own_volume
-from .volumes.kinds import by_kind, nearest_volumes, volume_kind, volume_kind_named
-from .volumes.traits import is_anothers
+from .volumes.commands import add_volume_around, is_left_behind, switch_to_character_volume
+from .volumes.kinds import (
+    find_nearest_volumes,
+    find_volume_kind,
+    find_volume_kind_by_name,
+    group_by_target_kind,
+)
+from .volumes.traits import is_owned_by_another
 
 _LIVE = option(False, "Live", "Follow the source as it is posed and animated")
 SMOOTH = option(False, "Smooth Normal", "Face along the shading normal, not the face's")
@@ -79,7 +84,7 @@ def is_usable_volume(obj: Object) -> bool:
 def place_shield(
     sources: Source | Iterable[Source],
     *,
-    cylinder: Object | None = reference(
+    cylinder: Object | None = pointer_option(
         Object, "Volume", "The volume to use; if empty, the nearest", is_usable_volume
     ),
     volume: str = option(
@@ -93,7 +98,7 @@ def place_shield(
     ),
     look: Look = DEFAULT_LOOK,
     live: bool = _LIVE,
-    tolerance: float = distance(
+    tolerance: float = distance_option(
         "Tolerance",
         "How near to the true crossing the solver must come",
         DEFAULT_TOLERANCE,
@@ -118,27 +123,27 @@ def place_shield(
     """
     sources = _check_sources(sources, look)
     is_any_kind = VolumeToUse.named(volume, "volume") == VolumeToUse.AUTO
-    kind_to_fit = volume_kind_named(Volume.CYLINDER if is_any_kind else volume)
+    kind_to_fit = find_volume_kind_by_name(Volume.CYLINDER if is_any_kind else volume)
     if cylinder is None:
-        volume_objects = nearest_volumes(sources, volume)
+        volume_objects = find_nearest_volumes(sources, volume)
     else:
-        volume_objects = [original_of(cylinder)] * len(sources)
+        volume_objects = [get_original(cylinder)] * len(sources)
 
     fitted_by_character: dict[Object, Object] = {}
     try:
         sources_by_target = defaultdict(list)
         for source, volume_object in zip(sources, volume_objects, strict=True):
             if volume_object is None:
-                character = character_to_fit(source)
+                character = find_character_to_fit(source)
                 if character not in fitted_by_character:
-                    fitted_by_character[character] = add_around(kind_to_fit, character)
+                    fitted_by_character[character] = add_volume_around(kind_to_fit, character)
                 volume_object = fitted_by_character[character]
-            target_class = volume_kind(volume_object)
+            target_class = find_volume_kind(volume_object)
             target = target_class(volume_object, caps, tolerance, max_iterations)
             sources_by_target[target].append(source)
         return _place_results(sources_by_target, look, Live() if live else Motion())
     except ShieldCastError:
-        remove_made(fitted_by_character.values())
+        remove_our_objects(fitted_by_character.values())
         raise
 
 
@@ -170,7 +175,7 @@ def place_on_meshes(
     sources = _check_sources(sources, look)
     if shields is None:
         shields = bool(look.beam_reach)
-    target = mesh_target(
+    target = build_mesh_target(
         sources, objects, backfaces=backfaces, smooth=smooth, skip_limb=skip_limb, shields=shields
     )
     on_miss = OnMiss.named(on_miss, "on_miss")
@@ -185,7 +190,7 @@ def place_on_meshes(
     outcome = _place_results({target: sources}, look, motion)
     has_misses = len(outcome.results) < len(sources)
     if has_misses and _targets_only_own_character(target, sources):
-        outcome = outcome.warned(
+        outcome = outcome.with_warnings(
             rpt_(
                 "Only the character itself is a target: for the room around it, set Raycast > "
                 "Targets to Visible"
@@ -194,43 +199,45 @@ def place_on_meshes(
     if not pin or not outcome.results:
         return outcome
     try:
-        return outcome.warned(*switching.pin(outcome.results).warnings)
+        return outcome.with_warnings(*switching.pin(outcome.results).warnings)
     except ShieldCastError:
-        remove_made(outcome.results)
+        remove_our_objects(outcome.results)
         raise
 
 
 def _targets_only_own_character(target: MeshTarget, sources: Sequence[Source]) -> bool:
     """Return whether every mesh that the target names is part of a source's own character."""
-    characters = {character_of(source.object) for source in sources if source.object}
+    characters = {find_character(source.object) for source in sources if source.object}
     meshes = target.gather_named_meshes()
     if not meshes:
         return False
-    return all(character_of(obj) in characters for obj in meshes)
+    return all(find_character(obj) in characters for obj in meshes)
 
 
-def mesh_target(sources: Sequence[Source], objects: Objects | None, **options: bool) -> MeshTarget:
+def build_mesh_target(
+    sources: Sequence[Source], objects: Objects | None, **options: bool
+) -> MeshTarget:
     """Return a target of `objects`, or of all that is visible, with the other fields as `options`.
 
     Radial rays aim out of the volume that is nearest to the first of them.
     """
     radial_sources = [source for source in sources if source.aim == Aim.RADIAL]
-    volume = nearest_volumes(radial_sources[:1])[0] if radial_sources else None
-    radial_from = volume_kind(volume)(volume) if volume else None
-    stored_objects = None if objects is None else storable(objects)
+    volume = find_nearest_volumes(radial_sources[:1])[0] if radial_sources else None
+    radial_from = find_volume_kind(volume)(volume) if volume else None
+    stored_objects = None if objects is None else make_storable(objects)
     return MeshTarget(stored_objects, radial_from=radial_from, **options)
 
 
-def character_to_fit(source: Source) -> Object:
+def find_character_to_fit(source: Source) -> Object:
     """Return the character to fit a volume around, for a source that has no volume.
 
     That is the source's own character or its parent's, and else the active object's.
     """
     parent = source.object.parent if source.object else None
     for obj in (source.object, parent, bpy.context.active_object):
-        if not obj or role_of(obj):
+        if not obj or get_role(obj):
             continue
-        character = character_of(obj)
+        character = find_character(obj)
         if character.pose or gather_meshes([character]):
             return character
     raise ShieldCastError(
@@ -262,8 +269,8 @@ def _place_results(
     checked_settings = []
     for target, sources in sources_by_target.items():
         solution = target.solve_now(sources, depsgraph)
-        poses_by_target[target] = solution.poses.as_beams(look.beam_reach)
-        size_by_target[target] = target.default_size(sources[0], solution, depsgraph)
+        poses_by_target[target] = solution.poses.make_beams(look.beam_reach)
+        size_by_target[target] = target.find_default_size(sources[0], solution, depsgraph)
         for source in _choose_distinct_sources(sources):
             settings = ResultSettings(source, target, motion, reach=look.beam_reach)
             motion.require_possible(source.label, settings, depsgraph)
@@ -279,8 +286,8 @@ def _place_results(
     labels = [source.label for source, _ in rays]
     all_poses = Poses.joined(poses_by_target.values())
     outcome = _finish_command(rpt_("Placed {}"), results, labels, all_poses)
-    outcome = outcome.warned(*gather_limitations(motion, checked_settings))
-    outcome = outcome.noted("".join(allow_for_layers()))
+    outcome = outcome.with_warnings(*gather_limitations(motion, checked_settings))
+    outcome = outcome.with_remark("".join(raise_transparent_bounces()))
     return Placed(**vars(outcome), rays=tuple(rays))
 
 
@@ -296,7 +303,7 @@ def _add_results(
     """Add a result for each row of `poses` that hit. Return each source with its result or None."""
     labels = [source.label for source in compress(sources, poses.hit)]
     bend = compute_bend(look, size, poses.radius[0])
-    results = spawn(look, Role.RESULT, labels, size, Curve(bend, target.DOMED))
+    results = spawn(look, Role.RESULT, labels, size, Curvature(bend, target.DOMED))
     set_poses(results, poses[poses.hit], [bend] * len(results))
 
     volume = next(filter(is_volume, target.members()), None)
@@ -306,7 +313,7 @@ def _add_results(
         result = next(remaining_results) if is_hit else None
         rays.append((source, result))
         if result:
-            borrowed = bool(volume and is_anothers(volume, source.object))
+            borrowed = bool(volume and is_owned_by_another(volume, source.object))
             settings = ResultSettings(source, target, motion, bend, borrowed, look.beam_reach)
             start_motion(result, settings)
     return rays
@@ -321,13 +328,13 @@ def update_results(results: Objects) -> Outcome:
     for result in strays:
         require_local(result)
     # They get a volume of their own only now that nothing can be refused any more.
-    stray_settings = {result: with_own_volume(old_settings[result]) for result in strays}
+    stray_settings = {result: switch_to_character_volume(old_settings[result]) for result in strays}
     pose_by_result |= solve_current_poses(stray_settings)
     new_settings = old_settings | stray_settings
 
     updated = [result for result, pose in pose_by_result.items() if pose.hit.all()]
     poses = Poses.joined(pose_by_result.values())
-    with discarding_together():
+    with batch_discards():
         for result in updated:
             stop_motion(result, old_settings[result])
     set_poses(updated, poses[poses.hit], [old_settings[result].bend for result in updated])
@@ -340,7 +347,7 @@ def update_results(results: Objects) -> Outcome:
             keyed.append(result)
     baked = [result for result in old_settings if result not in pose_by_result]
     labels = [result.name for result in pose_by_result]
-    return _finish_command(rpt_("Updated {}"), updated, labels, poses).warned(
+    return _finish_command(rpt_("Updated {}"), updated, labels, poses).with_warnings(
         *warn_about(rpt_("Your own keys will move {} back"), keyed),
         *warn_about(rpt_("Baked, so left alone: {}. Bake again, or Clear Bake"), baked),
     )
@@ -353,7 +360,7 @@ def _finish_command(
 
     `summary` has a place for the number of results, and `labels` names each row of `poses`.
     """
-    settle()
+    repair_results()
     bpy.context.view_layer.update()
 
     def format_labels(flags: Array) -> str:
@@ -367,9 +374,9 @@ def _finish_command(
     if poses.outside.any():
         message = rpt_("Outside the cylinder or sphere, so cast from the nearest point inside: {}")
         warnings.append(message.format(format_labels(poses.outside)))
-    warnings += poses.convergence_warnings()
+    warnings += poses.warn_if_not_converged()
     return replace(
-        Outcome.of(summary, results).warned(*warnings),
+        Outcome.of(summary, results).with_warnings(*warnings),
         iterations=int(poses.iterations.max(initial=0)),
         error=float(poses.error.max(initial=0)),
     )
@@ -383,9 +390,9 @@ def pick(
     A volume is drawn as wire, so it yields to a mesh that it holds.
     """
     depsgraph = bpy.context.evaluated_depsgraph_get()
-    sight = Source(origin=triple(origin), direction=triple(direction))
+    sight = Source(origin=as_triple(origin), direction=as_triple(direction))
     candidates: list[Pick] = []
-    for kind, objects in by_kind(list(visible)).items():
+    for kind, objects in group_by_target_kind(list(visible)).items():
         if surface in {Surface.AUTO, kind.SURFACE}:
             candidates += kind.picks(sight, objects, smooth, depsgraph)
     points_on_meshes = []

@@ -19,19 +19,19 @@ import numpy as np
 from bpy.types import Object
 from mathutils import Matrix
 
-from ...solvers.vectors import batches, unit
-from ..common.arrays import Triple, triple
+from ...solvers.vectors import split_into_batches, unit
+from ..common.arrays import Triple, as_triple
 from ..common.choices import AXES, Aim
 from ..common.formats import Entries
-from ..common.lookup import deduplicate, mesh_of
-from ..common.metadata import as_group
+from ..common.lookup import deduplicate, get_mesh
+from ..common.metadata import pack_list
 from ..common.modifiers import add_modifier
 from ..common.timeline import gather_dependencies
 from ..common.values import Source
-from ..common.visibility import character_of, keyed_hiding
-from ..rigs.self_hits import hangs_from, limb_votes
+from ..common.visibility import find_character, list_keyed_hiding
+from ..rigs.self_hits import build_limb_votes, is_parented_to_bones
 from ..rigs.skeleton import Skeleton
-from ..rigs.sources import is_held_by, sighting_of
+from ..rigs.sources import is_held_by, resolve_source_aim
 from .cast_nodes import GroupVotes, SkipList
 from .mesh_target import MeshTarget
 from .ray_nodes import (
@@ -99,7 +99,7 @@ class RayHelper(SharedHelper):
         """Return the objects and the settings that are built into the helper's nodes."""
         objects = self._gather_targets(children)
         # The nodes name the targets' vertex groups, and have drivers on their keyed visibility.
-        details = repr([(obj.vertex_groups.keys(), keyed_hiding(obj)) for obj in objects])
+        details = repr([(obj.vertex_groups.keys(), list_keyed_hiding(obj)) for obj in objects])
         switches = []
         if self.mesh_target:
             target = self.mesh_target
@@ -111,7 +111,7 @@ class RayHelper(SharedHelper):
             has_floor = CLEARANCE in objects[0]
             switches = [has_floor]
         return {
-            "objects": as_group(objects),
+            "objects": pack_list(objects),
             "settings": f"{switches} {zlib.crc32(details.encode())}",
         }
 
@@ -126,7 +126,7 @@ class RayHelper(SharedHelper):
             slots_by_skip_list[skip_list].append(slot)
 
         helpers = {}
-        for batch in batches(len(slots_by_skip_list), _MAX_SKIP_LISTS):
+        for batch in split_into_batches(len(slots_by_skip_list), _MAX_SKIP_LISTS):
             skip_lists = list(slots_by_skip_list)[batch]
             helper_slots = []
             skip_bits = []
@@ -182,8 +182,8 @@ class RayHelper(SharedHelper):
             elif not bone:
                 if target == source_object and not is_vertex and not has_one_target:
                     skipped.append((target, ()))
-            elif limb and character_of(target) == source_object:
-                if hangs_from(limb, target):
+            elif limb and find_character(target) == source_object:
+                if is_parented_to_bones(limb, target):
                     skipped.append((target, ()))
                 elif target.type == "MESH":
                     votes = _gather_group_votes(limb, target)
@@ -220,12 +220,12 @@ class RayHelper(SharedHelper):
 
 def _gather_group_votes(limb: set[str], skin: Object) -> GroupVotes:
     """Return the limb's vertex groups, and those of other bones that share vertices with them."""
-    votes = limb_votes(limb, skin)
+    votes = build_limb_votes(limb, skin)
     limb_groups = {group for group, vote in votes.items() if vote > 0}
     if not limb_groups:
         return ()
     overlapping = set()
-    for vertex in mesh_of(skin).vertices:
+    for vertex in get_mesh(skin).vertices:
         groups = {entry.group for entry in vertex.groups if entry.weight}
         if not limb_groups.isdisjoint(groups):
             overlapping |= groups
@@ -239,7 +239,7 @@ def _add_hooked_mesh(
 ) -> Object:
     """Add a helper with no nodes yet, in which each slot's first two vertices follow its ray."""
     # The rays of a fan share their answer.
-    resolve_aim = cache(sighting_of)
+    resolve_aim = cache(resolve_source_aim)
     # A hooked vertex is given in the space of its hook's object or bone, and others in the world.
     points = np.zeros((len(requests), VERTICES_PER_SLOT, 3))
     vertices_by_hook = defaultdict(list)
@@ -255,7 +255,7 @@ def _add_hooked_mesh(
             vertices_by_hook[obj, second_bone].append(first_vertex + 1)
             if aim in AXES:
                 axis, sign = AXES[aim]
-                scale = max(map(abs, triple(obj.matrix_world.to_scale())))
+                scale = max(map(abs, as_triple(obj.matrix_world.to_scale())))
                 points[index, 1, axis] = sign * _AXIS_LENGTH / (scale or 1)
         else:
             points[index] = source.origin

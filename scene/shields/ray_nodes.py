@@ -11,7 +11,7 @@ from bpy.types import Object
 
 from ...solvers.orientation import PARALLEL
 from ...solvers.volumes.shield import CAP_CENTRE, LEAST_DROP, NO_HEADING
-from ..common.animation import fields_of
+from ..common.animation import make_custom_property_inputs
 from ..common.nodes import VECTOR, Operand, Value
 from .cast_nodes import SkipList, cast_rays, join_targets
 from .mesh_target import MeshTarget
@@ -52,16 +52,16 @@ def build_source_rays(
         local_point = tree.sample(info["Geometry"], tree.position, vertex)
         local_normal = tree.sample(info["Geometry"], tree.step("InputNormal"), vertex)
         is_on_this_mesh = _is_equal(tree.read_row("surface"), index)
-        start = tree.switch(is_on_this_mesh, start, local_point.moved(matrix))
+        start = tree.switch(is_on_this_mesh, start, local_point.transform_point(matrix))
         follows_normal = is_on_this_mesh * (mode > ALONG_NORMAL - 0.5)
-        normal = local_normal.turned(matrix.inverse().transposed())
+        normal = local_normal.transform_direction(matrix.inverse().transposed())
         direction = tree.switch(follows_normal, direction, normal)
 
     if radial_from and radial_from.members():
         info = tree.object_info(radial_from.members()[0])
         outward = start - info["Location"]
         if not radial_from.DOMED:
-            axis = tree.vector(0, 0, 1).turned(info["Transform"]).unit()
+            axis = tree.vector(0, 0, 1).transform_direction(info["Transform"]).unit()
             outward = outward - axis * outward.dot(axis)
         direction = tree.switch(_is_equal(mode, OUTWARD), direction, outward)
     return start, direction.unit()
@@ -84,7 +84,7 @@ def build_poses_on_volume(
     normal = tree.switch(is_beam, normal, to_source.unit())
     scale = tree.vector(1, 1, tree.mix(is_beam, 1, to_source.length()))
     x_axis = tree.switch(is_beam, x_axis, _build_level_x_axis(tree, normal))
-    return tree.place(tree.stored(tree.points, scale=scale, across=x_axis, normal=normal), point)
+    return tree.place(tree.store_all(tree.points, scale=scale, across=x_axis, normal=normal), point)
 
 
 def build_poses_on_meshes(
@@ -103,7 +103,7 @@ def build_poses_on_meshes(
     # A ray from a vertex starts just clear of that vertex's faces.
     is_from_vertex = tree.read_row("vertex") > -0.5
     rays = tree.place(tree.points, start + direction * (is_from_vertex * nudge))
-    rays = tree.stored(
+    rays = tree.store_all(
         rays, way=direction, start=start, pending=direction.length(), bit=tree.read_row("bit")
     )
     target_mesh = join_targets(tree, mesh_target, targets, skip_lists)
@@ -146,7 +146,7 @@ def _store_poses(
 ) -> Value:
     """Return `points` moved to `location`, with the attributes of a pose whose X axis is level."""
     x_axis = _build_level_x_axis(tree, normal)
-    points = tree.stored(points, scale=scale, across=x_axis, normal=normal)
+    points = tree.store_all(points, scale=scale, across=x_axis, normal=normal)
     return tree.place(points, location)
 
 
@@ -156,34 +156,38 @@ def _stand_on_volume(
     """Return each shield's location, normal and X axis. A zero `aim` means outward."""
     volume = enclosure.volume
     assert volume
-    inside = enclosure.inside_nodes(tree)
+    inside = enclosure.build_inside_nodes(tree)
     info = tree.object_info(volume)
     to_world = info["Transform"]
     to_local = to_world.inverse()
-    up = tree.vector(0, 0, 1).turned(to_world).unit()
-    front = tree.vector(0, -1, 0).turned(to_world).unit()
+    up = tree.vector(0, 0, 1).transform_direction(to_world).unit()
+    front = tree.vector(0, -1, 0).transform_direction(to_world).unit()
 
     # A source that is outside is brought just inside. The centre may be a plain tuple, and adding
     # it to a zero vector makes it a socket.
-    local_offset = source.moved(to_local) - inside.centre
+    local_offset = source.transform_point(to_local) - inside.centre
     local_radius, _ = inside.find_exit(local_offset * 0 + inside.centre, local_offset.unit())
     share_of_radius = local_offset.length() / local_radius
     local_start = local_offset * (inside.share / share_of_radius.max(inside.share)) + inside.centre
 
-    outward = tree.switch(share_of_radius > NO_HEADING, front, local_offset.turned(to_world))
+    outward = tree.switch(
+        share_of_radius > NO_HEADING, front, local_offset.transform_direction(to_world)
+    )
     direction = tree.switch(aim.length() > 0.5, outward, aim)
-    local_direction = _turn_within_fan(tree, direction, up).turned(to_local).unit()
+    local_direction = _turn_within_fan(tree, direction, up).transform_direction(to_local).unit()
 
     distance, local_normal = inside.find_exit(local_start, local_direction)
-    point = (local_start + local_direction * distance).moved(to_world)
-    normal = local_normal.turned(to_local.transposed()).unit()
+    point = (local_start + local_direction * distance).transform_point(to_world)
+    normal = local_normal.transform_direction(to_local.transposed()).unit()
     normal_up = normal.dot(up)
     normal_level = normal - up * normal_up
     heading = tree.switch(normal_level.length() > CAP_CENTRE, front, normal_level.unit())
 
     if CLEARANCE in volume:
         # A shield that the floor lifts goes on facing away from the hand, until it stands upright.
-        floor = tree.driven("ground+clearance", fields_of(volume, GROUND, CLEARANCE))
+        floor = tree.add_driven_value(
+            "ground+clearance", make_custom_property_inputs(volume, GROUND, CLEARANCE)
+        )
         lowest = floor - info["Location"].xyz()[2]
         lift = (lowest - (point - info["Location"]).dot(up)).max(0)
         least_drop = abs(info["Scale"]).xyz()[0] * LEAST_DROP

@@ -15,24 +15,24 @@ import bpy
 from bpy.types import Object
 
 from ...errors import ShieldCastError
-from ..common.animation import constraints_to, drivers_of
-from ..common.data import discarding_together
-from ..common.helpers import discard_unused_helpers, helpers_of
+from ..common.animation import find_constraints_to, get_drivers
+from ..common.data import batch_discards
+from ..common.helpers import discard_unused_helpers, get_helpers
 from ..common.lookup import is_linked
 from ..common.metadata import (
     METADATA_KEY,
     Role,
-    as_group,
+    find_objects,
     is_volume,
-    objects_with,
     pack,
+    pack_list,
     read_metadata,
     update_metadata,
 )
 from .motion import ResultSettings
 from .settings import read_settings
 from .slots import SharedHelper, Slot, SlotRequest, attach_to_slot, find_slot
-from .volumes.traits import owner_of
+from .volumes.traits import find_volume_owner
 
 
 def is_following(result: Object) -> bool:
@@ -40,7 +40,7 @@ def is_following(result: Object) -> bool:
     if is_linked(result) or "recipe" not in result[METADATA_KEY]:
         return False
     # Every such motion drives the roll.
-    return any(curve.data_path == "rotation_euler" for curve in drivers_of(result))
+    return any(curve.data_path == "rotation_euler" for curve in get_drivers(result))
 
 
 def unparent_volumes() -> None:
@@ -48,7 +48,7 @@ def unparent_volumes() -> None:
     for obj in bpy.context.scene.objects:
         if not obj.parent or not is_volume(obj) or is_linked(obj):
             continue
-        if constraints_to(obj, {"COPY_LOCATION", "CHILD_OF"}, [owner_of(obj)]):
+        if find_constraints_to(obj, {"COPY_LOCATION", "CHILD_OF"}, [find_volume_owner(obj)]):
             obj.parent = None
 
 
@@ -68,7 +68,7 @@ def repair_helpers(requests: Iterable[tuple[Object, ResultSettings, SlotRequest]
     members_by_kind = defaultdict(dict)
     for result, settings, request in requests:
         members_by_kind[request.kind][result] = settings, request.slot
-    with discarding_together():
+    with batch_discards():
         for kind, members in members_by_kind.items():
             # A source that is gone leaves its helper as it is. Update says what is wrong.
             with suppress(ShieldCastError):
@@ -90,7 +90,7 @@ def _repair_kind(kind: SharedHelper, members: dict[Object, tuple[ResultSettings,
         slots.append(_restart(result, settings) if _shares_empties(result) else slot)
     built = kind.build(slots)
     for helper, helper_slots in built.items():
-        requests = as_group(_pack_request(slot) for slot in helper_slots)
+        requests = pack_list(_pack_request(slot) for slot in helper_slots)
         update_metadata(helper, plan=inputs, wishes=requests, helpers_built=len(built))
         for index, slot in enumerate(helper_slots):
             attach_to_slot(slot.child, helper, index)
@@ -118,7 +118,7 @@ def _are_slots_current(slots: list[Slot], inputs: dict[str, Any]) -> bool:
 
 def _shares_empties(result: Object) -> bool:
     """Return whether a result shares a hidden empty with another, as a duplicate does."""
-    return any(helper.type == "EMPTY" and helper.users > 1 for helper in helpers_of(result))
+    return any(helper.type == "EMPTY" and helper.users > 1 for helper in get_helpers(result))
 
 
 def _restart(result: Object, settings: ResultSettings) -> Slot:
@@ -141,11 +141,11 @@ def _convert_tuples_to_lists(entry: Any) -> Any:
     return list(entry) if isinstance(entry, tuple) else entry
 
 
-def settle() -> None:
+def repair_results() -> None:
     """Undo harmful parenting, and build the helpers that results lack or that no longer match."""
     unparent_volumes()
     requests = []
-    for result in objects_with(Role.RESULT):
+    for result in find_objects(Role.RESULT):
         if not is_following(result):
             continue
         # A result that cannot be read is left alone. Update says what is wrong with it.

@@ -14,17 +14,17 @@ from ..common.formats import Entries
 from ..common.lookup import Objects, as_objects, require_editable
 from ..common.metadata import (
     Role,
-    kind_named,
-    objects_with,
+    find_kind,
+    find_objects,
+    get_role,
     pack,
     read_metadata,
-    role_of,
     unpack,
     update_metadata,
 )
-from ..common.timeline import animated_range
+from ..common.timeline import find_animated_range
 from ..common.values import Pin, Poses
-from ..rigs.sources import source_notes, stored_source
+from ..rigs.sources import build_source_hints, restore_source
 from .live import Live
 from .motion import Keyed, Motion, ResultSettings
 from .pins import Pinned, read_pin_poses
@@ -37,7 +37,7 @@ MOTIONS = (Motion, Live, Pinned, Keyed)
 
 def write_settings(result: Object, settings: ResultSettings) -> None:
     """Store `settings` in the result's metadata, under the key "recipe"."""
-    update_metadata(result, recipe=pack(settings) | source_notes(settings.source))
+    update_metadata(result, recipe=pack(settings) | build_source_hints(settings.source))
 
 
 def read_settings(result: Object, *, partial: bool = False) -> ResultSettings:
@@ -45,10 +45,10 @@ def read_settings(result: Object, *, partial: bool = False) -> ResultSettings:
 
     With `partial`, an object that was deleted reads as None and is no cause to raise.
     """
-    if role_of(result) != Role.RESULT:
+    if get_role(result) != Role.RESULT:
         raise ShieldCastError(n_('"{}" is not a Shield Cast result: select a shield'), result.name)
     entries = read_metadata(result)["recipe"]
-    source = stored_source(entries)
+    source = restore_source(entries)
     target = restore_target(entries["target"])
     motion = _restore_motion(entries["motion"])
     lost_source = entries["had_object"] and source.object is None
@@ -68,7 +68,7 @@ def _restore_motion(entries: Entries) -> Motion:
         nested["resumes"] = _restore_motion(entries["resumes"])
     if "spot" in entries:
         nested["spot"] = unpack(Pin, entries["spot"])
-    return unpack(kind_named(entries, MOTIONS), entries, **nested)
+    return unpack(find_kind(entries, MOTIONS), entries, **nested)
 
 
 def read_editable_settings(results: Objects) -> dict[Object, ResultSettings]:
@@ -85,10 +85,10 @@ def read_editable_settings(results: Objects) -> dict[Object, ResultSettings]:
     return {result: read_settings(result) for result in results}
 
 
-def recipes_on(volume: Object) -> dict[Object, ResultSettings]:
+def gather_results_on(volume: Object) -> dict[Object, ResultSettings]:
     """Return the results that stand on `volume` and can still be solved, with their settings."""
     settings_by_result = {}
-    for result in objects_with(Role.RESULT):
+    for result in find_objects(Role.RESULT):
         with suppress(ShieldCastError):
             settings = read_settings(result)
             if volume in settings.target.members():
@@ -107,12 +107,12 @@ def is_baked(result: Object) -> bool:
         return True
 
 
-def is_still_on_moving(settings: ResultSettings) -> bool:
+def is_still_with_animated_source(settings: ResultSettings) -> bool:
     """Return whether a result stands still although its source is animated."""
     source_object = settings.source.object
     if settings.motion.status() or not source_object:
         return False
-    return bool(animated_range([source_object]))
+    return bool(find_animated_range([source_object]))
 
 
 def group_by_target(
@@ -144,7 +144,7 @@ def solve_current_poses(settings_by_result: Mapping[Object, ResultSettings]) -> 
             poses = target.solve_now(list(group.values()), depsgraph).poses
         else:
             poses = read_pin_poses(list(group.values()), depsgraph)
-        poses = poses.as_beams(np.array([unbaked[result].reach for result in group]))
+        poses = poses.make_beams(np.array([unbaked[result].reach for result in group]))
         for row, result in enumerate(group):
             pose_by_result[result] = poses[row : row + 1]
     return pose_by_result

@@ -13,11 +13,17 @@ from bpy.types import Constraint, NodeTree, Object
 from mathutils import Euler
 
 from ...solvers.checks import Array
-from ..common.animation import constrain, constraints_to, drive, fields_of, remove_constraints
-from ..common.arrays import column, table_mesh, triple
+from ..common.animation import (
+    constrain,
+    drive,
+    find_constraints_to,
+    make_custom_property_inputs,
+    remove_constraints,
+)
+from ..common.arrays import as_triple, build_table_mesh, get_matrix_column
 from ..common.formats import Entries
-from ..common.helpers import helpers_of, hold_helpers, new_helper
-from ..common.metadata import Role, role_of, write_metadata
+from ..common.helpers import get_helpers, hold_helpers, new_helper
+from ..common.metadata import Role, get_role, write_metadata
 from ..common.nodes import VECTOR, GeometryTree, Tree, Value
 
 VERTICES_PER_SLOT = 4
@@ -59,7 +65,7 @@ def add_slot_helper(name: str, points: Array, rows: list[dict[str, Any]]) -> Obj
     columns = {}
     for attribute in rows[0]:
         columns[attribute] = np.array([row[attribute] for row in rows])
-    return new_helper(name, table_mesh(name, points.reshape(-1, 3), columns))
+    return new_helper(name, build_table_mesh(name, points.reshape(-1, 3), columns))
 
 
 def add_scale_group(helper: Object, index: int) -> None:
@@ -102,14 +108,16 @@ class SlotTree(GeometryTree):
         offset = x_axis * along_x + z_axis.cross(x_axis) * along_y
         triangle = centre + offset * find_working_size(nearby)
         is_scale_vertex = corner > 2.5
-        return self.give(self.place(self.mesh, self.switch(is_scale_vertex, triangle, scale)))
+        return self.finish_geometry(
+            self.place(self.mesh, self.switch(is_scale_vertex, triangle, scale))
+        )
 
 
 def find_working_size(objects: list[Object]) -> float:
     """Return a length that 32-bit floats still resolve well anywhere on `objects`."""
     size = 1.0
     for obj in objects:
-        size = max(size, max(triple(obj.dimensions)) / 10)
+        size = max(size, max(as_triple(obj.dimensions)) / 10)
     return size
 
 
@@ -141,14 +149,14 @@ def attach_to_slot(child: Object, helper: Object, index: int) -> None:
 
 def find_slot(child: Object) -> tuple[Object, int] | None:
     """Return the helper that `child` is parented to and the index of its slot, or None."""
-    if not child.parent or role_of(child.parent) != Role.HELPER:
+    if not child.parent or get_role(child.parent) != Role.HELPER:
         return None
     return child.parent, np.array(child.parent_vertices)[0] // VERTICES_PER_SLOT
 
 
 def find_scale_constraints(child: Object) -> list[Constraint]:
     """Return the constraints that `attach_to_slot` added to `child`."""
-    return constraints_to(child, {"TRANSFORM"}, helpers_of(child))
+    return find_constraints_to(child, {"TRANSFORM"}, get_helpers(child))
 
 
 def drive_offset_and_roll(result: Object, rotation: Euler) -> None:
@@ -159,9 +167,9 @@ def drive_offset_and_roll(result: Object, rotation: Euler) -> None:
     """
     result.rotation_euler = (0, 0, 0)
     result.delta_rotation_euler = rotation
-    inputs = fields_of(result, "offset", "roll")
+    inputs = make_custom_property_inputs(result, "offset", "roll")
     result.location = (0, 0, 0)
-    z_axis = triple(column(rotation.to_matrix(), 2))
+    z_axis = as_triple(get_matrix_column(rotation.to_matrix(), 2))
     for index, component in enumerate(z_axis):
         if component:
             drive(result, "location", index, f"offset*{component:.8f}", inputs)

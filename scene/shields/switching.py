@@ -12,21 +12,21 @@ import bpy
 from bpy.types import Object
 
 from ...errors import ShieldCastError, n_
-from ..common.animation import MOTION_PATHS, drivers_of, strips_of
+from ..common.animation import MOTION_PATHS, get_drivers, get_playing_strips
 from ..common.choices import OnMiss
-from ..common.compat import action_curves, curves_of
-from ..common.data import discarding_together
+from ..common.compat import get_action_curves, get_played_curves
+from ..common.data import batch_discards
 from ..common.guard_constraints import keep_guard_constraints_last
 from ..common.lookup import Objects, deduplicate, require_local, rpt_, warn_about
 from ..common.options import option, with_options
 from ..common.values import Outcome
 from .live import Live
-from .look.meshes import Curve
-from .look.shaping import keep_curve
+from .look.meshes import Curvature
+from .look.shaping import drive_curvature
 from .motion import Motion, ResultSettings
 from .objects import set_pose
 from .pins import build_pinned_motions, find_pins
-from .repairs import settle
+from .repairs import repair_results
 from .settings import read_editable_settings, read_settings, write_settings
 from .slots import find_slot
 
@@ -48,7 +48,7 @@ def make_live(results: Objects, *, on_miss: str = ON_MISS) -> Outcome:
         require_free_to_move(result, settings)
     _switch_motions(settings_by_result, dict.fromkeys(settings_by_result, live))
     outcome = Outcome.of(rpt_("Made {} live"), settings_by_result)
-    return outcome.warned(*gather_limitations(live, settings_by_result.values()))
+    return outcome.with_warnings(*gather_limitations(live, settings_by_result.values()))
 
 
 def pin(results: Objects) -> Outcome:
@@ -76,7 +76,9 @@ def pin(results: Objects) -> Outcome:
         "Bake {} to follow it"
     )
     need_bake = [result for result, motion in motions.items() if not motion.follows]
-    return Outcome.of(rpt_("Pinned {}"), settings_by_result).warned(*warn_about(message, need_bake))
+    return Outcome.of(rpt_("Pinned {}"), settings_by_result).with_warnings(
+        *warn_about(message, need_bake)
+    )
 
 
 def clear_bake(results: Objects) -> Outcome:
@@ -111,7 +113,7 @@ def require_free_to_move(
             min(keyed_paths),
         )
 
-    driven_paths = {curve.data_path for curve in drivers_of(result) if not curve.mute} & paths
+    driven_paths = {curve.data_path for curve in get_drivers(result) if not curve.mute} & paths
     if not settings.is_baked:
         driven_paths -= settings.motion.find_data_paths(result, settings)
     if driven_paths:
@@ -129,11 +131,11 @@ def require_free_to_move(
 
 def find_artist_keyed_paths(result: Object, settings: ResultSettings) -> set[str]:
     """Return the data paths that have keys other than a bake's, in the action or in NLA strips."""
-    paths = {curve.data_path for curve in action_curves(result)}
+    paths = {curve.data_path for curve in get_action_curves(result)}
     if settings.is_baked:
         paths -= settings.motion.find_data_paths(result, settings)
-    for strip in strips_of(result):
-        paths |= {curve.data_path for curve in curves_of(strip)}
+    for strip in get_playing_strips(result):
+        paths |= {curve.data_path for curve in get_played_curves(strip)}
     return paths
 
 
@@ -157,7 +159,9 @@ def start_motion(result: Object, settings: ResultSettings) -> None:
     else:
         settings = replace(settings, motion=settings.motion.start(result, settings))
         if not result.override_library:
-            keep_curve(result, settings.volume, Curve(settings.bend, settings.target.DOMED))
+            drive_curvature(
+                result, settings.volume, Curvature(settings.bend, settings.target.DOMED)
+            )
             keep_guard_constraints_last(result)
     write_settings(result, settings)
 
@@ -200,10 +204,10 @@ def _switch_motions(
             if motion.KIND != library_motion.KIND:
                 require_local(result)
         motion.require_possible(result.name, settings_by_result[result], depsgraph)
-    with discarding_together():
+    with batch_discards():
         for result, motion in motions.items():
             switch_motion(result, settings_by_result[result], motion)
-    settle()
+    repair_results()
     bpy.context.view_layer.update()
 
 
@@ -224,7 +228,7 @@ def _get_library_original(override: Object) -> Object:
 def _enable_library_motion(result: Object, settings: ResultSettings, enabled: bool) -> None:
     """Switch the drivers and the constraints of an override's motion on or off."""
     paths = settings.motion.find_data_paths(result, settings)
-    for curve in drivers_of(result):
+    for curve in get_drivers(result):
         if curve.data_path in paths:
             curve.mute = not enabled
     for constraint in settings.motion.find_constraints(result, settings):

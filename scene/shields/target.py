@@ -58,7 +58,7 @@ class Enclosure(Protocol):
         """Return the objects that its nodes read, with the volume first."""
         ...
 
-    def inside_nodes(self, tree: GeometryTree) -> "Inside":
+    def build_inside_nodes(self, tree: GeometryTree) -> "Inside":
         """Add nodes that describe the volume's inside to `tree`, and return them."""
         ...
 
@@ -132,7 +132,7 @@ class Target(ABC):
         """Return a new track that bakes the reader's rays, steadied over `smoothing` frames."""
 
     @abstractmethod
-    def default_size(self, source: Source, solution: Solution, depsgraph: Depsgraph) -> float:
+    def find_default_size(self, source: Source, solution: Solution, depsgraph: Depsgraph) -> float:
         """Return the width of a result here, for when the artist leaves Size at 0."""
 
     @abstractmethod
@@ -148,7 +148,7 @@ class Target(ABC):
     def require_live(self, name: str, is_beam: bool, depsgraph: Depsgraph) -> None:
         """Raise `ShieldCastError` if the result called `name` cannot be live on this target."""
 
-    def node_scope(self) -> Any:
+    def as_mesh_target(self) -> Any:
         """Return the `MeshTarget` that nodes cast a live ray at, or None for a volume."""
 
     def enclosure(self) -> Enclosure | None:
@@ -204,5 +204,5 @@ class Target(ABC):
 
     @classmethod
     @abstractmethod
-    def flare_fit(cls, obj: Object, depsgraph: Depsgraph) -> tuple[float, Array]:
+    def measure_flare(cls, obj: Object, depsgraph: Depsgraph) -> tuple[float, Array]:
         """Return the default width of an impact's flare on `obj`, and its (3,) up direction."""

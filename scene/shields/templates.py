@@ -7,9 +7,9 @@ import numpy as np
 from bpy.types import Object
 from mathutils import Vector
 
-from ..common.animation import drivers_of, remove_drivers, remove_keys, retarget
-from ..common.arrays import triple
-from ..common.compat import action_curves
+from ..common.animation import get_drivers, remove_drivers, remove_keys, retarget
+from ..common.arrays import as_triple
+from ..common.compat import get_action_curves
 from ..common.visibility import has_surface
 
 _LOCATION_PATHS = {"location", "delta_location"}
@@ -58,12 +58,12 @@ def measure_family_width(parent: Object, children: Sequence[Object]) -> float:
     """Return the longest side of the box around an object and its children, along its own axes."""
     parts = [obj for obj in children if has_surface(obj)]
     if not parts:
-        return max(triple(parent.dimensions))
+        return max(as_triple(parent.dimensions))
     to_parent = parent.matrix_world.normalized().inverted_safe()
     corners = []
     for obj in filter(has_surface, [parent, *parts]):
         for corner in obj.bound_box:
-            corners.append(triple(to_parent @ obj.matrix_world @ Vector(triple(corner))))
+            corners.append(as_triple(to_parent @ obj.matrix_world @ Vector(as_triple(corner))))
     return float(np.ptp(corners, axis=0).max())
 
 
@@ -92,6 +92,6 @@ def _point_at_copies(copy: Object, copies: Mapping[Object, Object]) -> None:
 
 def _is_animated_in_place(template: Object) -> bool:
     """Return whether the template has NLA tracks, or animates anything other than its location."""
-    paths = {curve.data_path for curve in [*action_curves(template), *drivers_of(template)]}
+    paths = {curve.data_path for curve in [*get_action_curves(template), *get_drivers(template)]}
     has_tracks = template.animation_data and template.animation_data.nla_tracks
     return bool(paths - _LOCATION_PATHS or has_tracks)

@@ -12,13 +12,13 @@ from bpy.types import Object
 
 from ...errors import ShieldCastError
 from ...solvers.vectors import transform_points
-from ..common.arrays import triple
+from ..common.arrays import as_triple
 from ..common.guard_constraints import suspend_guard_constraints
 from ..common.jobs import run_job
-from ..common.metadata import METADATA_KEY, Role, local_objects, update_metadata
+from ..common.metadata import METADATA_KEY, Role, find_local_objects, update_metadata
 from ..fight.freshness import are_settings_as_solved, store_settings_checksum
 from ..fight.sampling.posing import Posers
-from ..fight.sampling.samples import Take
+from ..fight.sampling.samples import Samples
 from ..fight.settings import read_fight, require_fireable
 from ..fight.volley.shots import shots_in, store_shots
 from ..fight.volley.stored import read_volley
@@ -29,7 +29,7 @@ _DEPARTURES = "departures"
 
 def anchor_shots() -> None:
     """Finish each converted list. That is no edit, so a fight that was up to date stays so."""
-    volleys = [obj for obj in local_objects(Role.VOLLEY) if _DEPARTURES in obj[METADATA_KEY]]
+    volleys = [obj for obj in find_local_objects(Role.VOLLEY) if _DEPARTURES in obj[METADATA_KEY]]
     if not volleys:
         return
     was_as_solved = are_settings_as_solved(read_fight())
@@ -38,7 +38,7 @@ def anchor_shots() -> None:
         with suppress(ShieldCastError):
             _anchor_volley(volley)
     if was_as_solved:
-        store_settings_checksum(local_objects(Role.FIGHT)[0], read_fight())
+        store_settings_checksum(find_local_objects(Role.FIGHT)[0], read_fight())
 
 
 def _anchor_volley(volley: Object) -> None:
@@ -46,7 +46,7 @@ def _anchor_volley(volley: Object) -> None:
     require_fireable(listed.recipe)
     character = listed.recipe.characters[0]
     guns = listed.recipe.guns
-    take = Take(listed.span, [character], guns)
+    take = Samples(listed.span, [character], guns)
     with suspend_guard_constraints(), ExitStack() as undo:
         run_job(take.read_job(Posers(undo)))
 
@@ -60,7 +60,7 @@ def _anchor_volley(volley: Object) -> None:
         if shot.target == volley:
             to_chest = np.linalg.pinv(take.anchors(character)[take.row(shot.frame)])
             spot = transform_points(to_chest, np.array(shot.spot)).astype(np.float32)
-            shot = replace(shot, target=character, spot=triple(spot))
+            shot = replace(shot, target=character, spot=as_triple(spot))
         shots.append(shot)
     store_shots(volley, shots)
     update_metadata(volley, departures=None)

@@ -5,7 +5,7 @@ from bpy.types import Object
 
 from ..common.changes import combine_digests, digest_object
 from ..common.lookup import as_objects, deduplicate
-from ..common.metadata import METADATA_KEY, Role, local_objects, role_of, update_metadata
+from ..common.metadata import METADATA_KEY, Role, find_local_objects, get_role, update_metadata
 from ..common.timeline import gather_dependencies
 from ..common.visibility import gather_barriers, gather_scenery
 from ..fight.freshness import store_checksums
@@ -14,12 +14,12 @@ from ..fight.outputs.base import editable_objects
 from ..fight.projectiles.base import gravity
 from ..fight.settings import HOLDERS, Fight, read_fight
 from ..fight.volley.stored import generation_key
-from ..shields.look.wear import CUE
+from ..shields.look.wear import BREAK_FRAME
 
 
 def upgrade_checksums() -> None:
     """Give such a fight today's checksums. One that was out of date gets some that never match."""
-    for holder in local_objects(Role.FIGHT):
+    for holder in find_local_objects(Role.FIGHT):
         stored = holder[METADATA_KEY].get("checksums")
         if not stored or "settings" in stored:
             continue
@@ -37,23 +37,23 @@ def _work_out_as_format_4(fight: Fight) -> dict[str, str]:
     watched: list[Object] = []
     for search in fight.searches.values():
         watched += group_of(search).targets
-    watched += [gun for gun in guns if role_of(gun) != Role.GUN]
+    watched += [gun for gun in guns if get_role(gun) != Role.GUN]
     if fight.volleys or fight.guards:
         watched += [*gather_scenery(), *gather_barriers()]
-    watched = deduplicate([*watched, *[obj for obj in editable_objects() if CUE in obj]])
+    watched = deduplicate([*watched, *[obj for obj in editable_objects() if BREAK_FRAME in obj]])
 
-    objects = [*watched, *guns, *local_objects(*HOLDERS)]
+    objects = [*watched, *guns, *find_local_objects(*HOLDERS)]
     for search in fight.searches.values():
         objects += as_objects(search.projectiles)
     for guard in fight.guards.values():
         objects += as_objects(guard.shots)
     also = (
-        sorted(obj[CUE] for obj in watched if CUE in obj),
+        sorted(obj[BREAK_FRAME] for obj in watched if BREAK_FRAME in obj),
         [
             (volley.dealt == generation_key(volley.recipe), bool(volley.recipe.model))
             for volley in fight.volleys.values()
         ],
-        [len(local_objects(role)) for role in (Role.EFFECT, Role.FLARE, Role.REPLAY)],
+        [len(find_local_objects(role)) for role in (Role.EFFECT, Role.FLARE, Role.REPLAY)],
         (scene.frame_start, scene.frame_end, gravity().round(6).tolist(), len(fight.warnings)),
     )
     digests = [digest_object(obj) for obj in gather_dependencies(objects)]

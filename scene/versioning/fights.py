@@ -14,22 +14,22 @@ from mathutils import Vector
 
 from ...errors import ShieldCastError
 from ...solvers.sweep.flights import points_at
-from ..common.arrays import read_rows, triple
+from ..common.arrays import as_triple, read_rows
 from ..common.choices import At
 from ..common.data import discard
-from ..common.helpers import helpers_of
-from ..common.lookup import as_objects, mesh_of
+from ..common.helpers import get_helpers
+from ..common.lookup import as_objects, get_mesh
 from ..common.metadata import (
     METADATA_KEY,
     Role,
-    as_group,
-    if_in_scene,
+    find_local_objects,
+    find_objects,
+    get_if_in_scene,
+    get_role,
     is_artists,
-    local_objects,
-    objects_with,
     pack,
+    pack_list,
     read_metadata,
-    role_of,
     unpack_objects,
     update_metadata,
 )
@@ -80,7 +80,7 @@ def upgrade_fight(*, may_sample: bool = True) -> None:
     """
     if is_older_fight():
         convert_fight()
-        for holder in local_objects(Role.FIGHT):
+        for holder in find_local_objects(Role.FIGHT):
             store_checksums(holder, read_fight())
     upgrade_checksums()
     if may_sample:
@@ -89,7 +89,7 @@ def upgrade_fight(*, may_sample: bool = True) -> None:
 
 def is_older_fight() -> bool:
     scene = bpy.context.scene
-    parts = local_objects(Role.VOLLEY, Role.GUARD, Role.FLARE)
+    parts = find_local_objects(Role.VOLLEY, Role.GUARD, Role.FLARE)
     is_unconverted = any(obj[METADATA_KEY]["format"] < 4 for obj in parts)
     return scene.is_editable and (is_unconverted or any(key in scene for key in _RECORD_KEYS))
 
@@ -110,13 +110,13 @@ def convert_fight() -> None:
     markers = [
         m for own in notes for m in [own.get("marker"), *own.get("markers", {}).values()] if m
     ]
-    helpers = [helper for block in [*records, *volleys, *guards] for helper in helpers_of(block)]
+    helpers = [helper for block in [*records, *volleys, *guards] for helper in get_helpers(block)]
     for record, own in found.items():
         if search := _search_of(record, own):
             holder = add_holder(f"Search {search.name}".strip(), Role.SEARCH)
             update_metadata(holder, options=pack(search))
     for obj in [*flares, *volleys, *guards]:
-        for layer in helpers_of(obj):
+        for layer in get_helpers(obj):
             update_metadata(layer, role=Role.LAYER.value)
         update_metadata(obj, helpers=None, marker=None, checksum=None, search=None, flying=None)
     for volley in volleys:
@@ -125,11 +125,11 @@ def convert_fight() -> None:
         met = {(h.projectile, h.index or 0): h.target for h in reversed(hits) if h.kind == "SHIELD"}
         with suppress(ShieldCastError):
             store_guard(guard, read_guard_settings(guard), met)
-    for replay in local_objects(Role.REPLAY) + objects_with(Role.REPLAY, helpers):
+    for replay in find_local_objects(Role.REPLAY) + find_objects(Role.REPLAY, helpers):
         if emitter := (own := read_metadata(replay)).get("emitter"):
             emitter[REPLAYED] = {**emitter.get(REPLAYED, {}), str(own["modifier"]): own["rendered"]}
     fight = add_holder("Fight", Role.FIGHT)
-    update_metadata(fight, markers=as_group(markers), helpers=as_group(filter(None, helpers)))
+    update_metadata(fight, markers=pack_list(markers), helpers=pack_list(filter(None, helpers)))
     store_impacts(fight, hits)
     others = [other for other in bpy.data.scenes if any(key in other for key in _RECORD_KEYS)]
     # A copy of the scene has the same records.
@@ -137,7 +137,7 @@ def convert_fight() -> None:
 
 
 def _unconverted(role: Role) -> list[Object]:
-    return [obj for obj in local_objects(role) if obj[METADATA_KEY]["format"] < 4]
+    return [obj for obj in find_local_objects(role) if obj[METADATA_KEY]["format"] < 4]
 
 
 def _shot_named(name: str) -> tuple[Any, int | None]:
@@ -192,19 +192,19 @@ def _search_of(record: ID | None, hits: list[Impact]) -> Search | None:
         search = Search.restored(notes["options"])
         names = [
             obj[METADATA_KEY].get("search")
-            for obj in objects_with(Role.VOLLEY, as_objects(search.projectiles))
+            for obj in find_objects(Role.VOLLEY, as_objects(search.projectiles))
         ]
         return None if search.name in names else search
     panel = bpy.context.scene.path_resolve("shield_cast.impacts")
-    watched = list(filter(if_in_scene, notes.get("watched", {}).values()))
+    watched = list(filter(get_if_in_scene, notes.get("watched", {}).values()))
     shots = {hit.projectile for hit in hits if hit.projectile}
     if (chosen := panel.path_resolve("projectiles")) and shots <= set(chosen.all_objects):
         shots = chosen
     kinds = {hit.kind for hit in hits}
-    targets = [o for o in watched if has_surface(o) and (is_artists(o) or role_of(o) in kinds)]
+    targets = [o for o in watched if has_surface(o) and (is_artists(o) or get_role(o) in kinds)]
     options = {name: getattr(panel, name) for name in _FROM_THE_PANEL}
-    if options["response"] == "PASS" and objects_with(
-        Role.PATH, helpers_of(record) if record else []
+    if options["response"] == "PASS" and find_objects(
+        Role.PATH, get_helpers(record) if record else []
     ):
         options["response"] = "BOUNCE"
     targets += [hit.target for hit in hits if hit.target]
@@ -217,7 +217,7 @@ def _list_shots(volley: Object, hits: list[Impact]) -> list[Object]:
     """Its mesh held a straight leg for each shot. Returns the helpers of its new nodes."""
     notes = read_metadata(volley)
     volley["scorch"] = False
-    legs = read_rows(mesh_of(volley), ARC)
+    legs = read_rows(get_mesh(volley), ARC)
     shown = shown_arcs(volley)
     firsts = {hit.index: hit for hit in reversed(hits) if hit.projectile == volley}
     added = {shot["frame"]: shot for shot in notes["added"].values() if shot.get("target")}
@@ -235,9 +235,9 @@ def _list_shots(volley: Object, hits: list[Impact]) -> list[Object]:
         if first and frame in added and added[frame]["target"] == first.target:
             place = first.target, tuple(added[frame]["point"]), BY_HAND
         elif first and first.target and is_barrier(first.target) and is_on_spot:
-            place = first.target, triple(first.local), AT_A_SHIELD
+            place = first.target, as_triple(first.local), AT_A_SHIELD
         else:
-            place = volley, triple(point), AT_THE_BODY
+            place = volley, as_triple(point), AT_THE_BODY
         origin = ADDED if place[2] == BY_HAND else DEALT
         shots.append(StoredShot(number, frame, guns[0] if guns else None, *place, origin))
     store_shots(volley, shots)

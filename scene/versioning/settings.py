@@ -12,7 +12,7 @@ from bpy.app.handlers import persistent
 from bpy.types import Scene
 
 from ..common.formats import FORMAT
-from ..common.metadata import role_of
+from ..common.metadata import get_role
 
 
 @persistent
@@ -50,4 +50,4 @@ def _find_older_scenes() -> Iterator[tuple[Scene, Any]]:
 
 def _has_our_data(scene: Scene) -> bool:
     """Return whether the scene holds anything that Shield Cast made."""
-    return "shield_cast_impacts" in scene or any(role_of(obj) for obj in scene.objects)
+    return "shield_cast_impacts" in scene or any(get_role(obj) for obj in scene.objects)

@@ -11,8 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..checks import Array
-from ..orientation import facing, quaternions, rolled
-from ..pools import shared_out
+from ..orientation import orient_to_normals, roll_rotations, to_quaternions
+from ..pools import share_pool
 from ..quaternions import compose
 from .tracks import find_current, hide_by_scale
 from .tubes import build_streaks, lathe
@@ -146,7 +146,7 @@ def animate_props(
     durations = events["frames"] + events["duration"] + kind.seconds * events["second"]
     # A hit that is a hair after a frame is seen on it.
     starts = events["frame"] - 0.02
-    for assigned, _ in shared_out(starts, starts + durations + _REST_FRAMES, _MOST_PROPS):
+    for assigned, _ in share_pool(starts, starts + durations + _REST_FRAMES, _MOST_PROPS):
         # The prop goes to its next event a frame early, while it is still hidden.
         current = assigned[find_current(starts[assigned], frames + 1)]
         life = (frames - starts[current]) / durations[current]
@@ -158,6 +158,6 @@ def animate_props(
         moments = Moments(events[current], life, seconds[:, None], frames_per_second)
         locations, directions, sizes = kind.move(moments)
         # Each event's index serves as its roll, so that no two look alike.
-        rotations = quaternions(rolled(facing(directions), current))
+        rotations = to_quaternions(roll_rotations(orient_to_normals(directions), current))
         scales = hide_by_scale(np.outer(sizes, np.ones(3)), is_shown)
         yield compose(locations, rotations, scales)

@@ -4,7 +4,7 @@ import numpy as np
 
 from ..checks import Array
 from ..quaternions import decompose
-from ..vectors import last_true
+from ..vectors import find_last_true
 
 TINY = 1e-4
 """The scale of what is hidden. Some engines refuse a zero."""
@@ -19,7 +19,7 @@ def scale_axes(matrices: Array, scales: Array) -> Array:
     A frame with no size takes the rotation of one that has some, so nothing spins as it appears.
     """
     has_size = np.linalg.norm(matrices[:, :3, :3], axis=1).all(axis=1)
-    axes = matrices[last_true(has_size), :3, :3] if has_size.any() else np.eye(3)
+    axes = matrices[find_last_true(has_size), :3, :3] if has_size.any() else np.eye(3)
     scaled = matrices.copy()
     scaled[:, :3, :3] = axes * np.maximum(scales * has_size[:, None], TINY)[:, None]
     return scaled

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..checks import Array
-from ..orientation import UP, facing, quaternions
+from ..orientation import UP, orient_to_normals, to_quaternions
 from ..quaternions import (
     blend,
     from_axis_angle,
@@ -72,8 +72,8 @@ class _Limb(NamedTuple):
 
     def orient_bones(self) -> tuple[Array, Array]:
         """Return the (F, 4) rotations of both bones, with Z along each and Y on the hinge."""
-        upper_arm = quaternions(facing(self.elbow - self.shoulder, self.hinge))
-        forearm = quaternions(facing(self.wrist - self.elbow, self.hinge))
+        upper_arm = to_quaternions(orient_to_normals(self.elbow - self.shoulder, self.hinge))
+        forearm = to_quaternions(orient_to_normals(self.wrist - self.elbow, self.hinge))
         return upper_arm, forearm
 
     def place_probes(self) -> Array:
@@ -81,7 +81,7 @@ class _Limb(NamedTuple):
         return self.elbow + (self.wrist - self.elbow) * _PROBES[:, None, None]
 
 
-def easiest(side: int) -> Array:
+def get_easiest_direction(side: int) -> Array:
     """Return the (1, 3) direction in which an arm points with the least strain."""
     return np.array([[0.6 * side, -0.8, 0]])
 
@@ -92,13 +92,16 @@ def reaches_to_swings(side: int, reaches: Array) -> Array:
     A swing is a rotation vector away from the easiest direction, and then a length. Blending
     swings moves the wrist in an arc.
     """
-    rotations = to_rotation_vectors(rotation_between(easiest(side), reaches))
+    rotations = to_rotation_vectors(rotation_between(get_easiest_direction(side), reaches))
     return np.column_stack([rotations, row_lengths(reaches)])
 
 
 def swings_to_reaches(side: int, swings: Array) -> Array:
     """Convert (N, 4) swings back into (N, 3) vectors from the shoulder to the wrist."""
-    return rotate_vectors(from_rotation_vectors(swings[:, :3]), easiest(side)) * swings[:, 3:]
+    return (
+        rotate_vectors(from_rotation_vectors(swings[:, :3]), get_easiest_direction(side))
+        * swings[:, 3:]
+    )
 
 
 def solve_arm(
@@ -173,7 +176,7 @@ def _lower_pole(arm: Arm, animated_pole: Array, directions: Array, engagement: A
 
 def _swing_down_vector(side: int, directions: Array) -> Array:
     """Return what becomes of straight down, as an arm swings from its easiest to `directions`."""
-    return rotate_vectors(rotation_between(easiest(side), directions), -UP)
+    return rotate_vectors(rotation_between(get_easiest_direction(side), directions), -UP)
 
 
 def _solve_two_bones(
@@ -261,7 +264,9 @@ def _aim_palm(side: int, forearm: Array, hand: Array, normals: Array) -> tuple[A
     play = from_rotation_vectors(soft_clamp(to_rotation_vectors(remainder), _WRIST_PLAY))
     bend = multiply(play, bend)
 
-    aimed = quaternions(facing(rotate_vectors(bend, unbent_normals), rotate_vectors(bend, along)))
+    aimed = to_quaternions(
+        orient_to_normals(rotate_vectors(bend, unbent_normals), rotate_vectors(bend, along))
+    )
     twist_before = _measure_angles(easy_across, rotate_vectors(hand, LEFT), along)
     return twist - twist_before, aimed
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..checks import Array
-from ..vectors import run_starts
+from ..vectors import mark_run_starts
 from .figures import Rigid
 from .parries import Shield
 from .rows import row_lengths
@@ -42,7 +42,7 @@ def build_switch_keys(frames: Array, is_away: Array) -> tuple[Array, Array]:
     # It takes over a frame sooner, while the helper and the animation still agree.
     is_on = is_away | np.append(is_away[1:], False)
     is_on[-1] = False
-    switches = run_starts(is_on)
+    switches = mark_run_starts(is_on)
     return np.append(frames[0] - 1, frames[switches]), np.append(0, is_on[switches])
 
 

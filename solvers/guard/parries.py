@@ -194,7 +194,7 @@ def plan_parries(defender: Defender, shots: list[Incoming]) -> Parries:
     return Parries(stops, met, breaking, whole)
 
 
-def why_unblocked(
+def find_unblocked_reason(
     defender: Defender, shot: Incoming, whole: list[int], poses: list[Rigid]
 ) -> int | None:
     """Return NO_SHIELD, TOO_LOW or TOO_LATE, or None if a shield does stop the shot.

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..checks import Array
-from ..orientation import facing
+from ..orientation import orient_to_normals
 from ..vectors import length, unit
 
 # How far out along an arm its joints are, as shares of the distance from the spine to the wrist.
@@ -35,7 +35,7 @@ def find_elbow_axes(shoulder: Array, elbow: Array, wrist: Array, back: Array) ->
     That is the direction in which it is bent at rest, or for a straight arm `back`.
     """
     tip = unit(elbow - shoulder) - unit(wrist - elbow) + 0.1 * back
-    return facing((wrist - shoulder)[None], tip)[0]
+    return orient_to_normals((wrist - shoulder)[None], tip)[0]
 
 
 def find_palm_axes(
@@ -59,7 +59,7 @@ def find_palm_axes(
     if len(fingers) > 3 and spreads[0] > 1.2 * spreads[1]:
         normal = np.cross(directions[0], along)
         palm = normal * np.copysign(1, normal @ (palm - 0.7 * back))
-    return facing(palm[None], along)[0]
+    return orient_to_normals(palm[None], along)[0]
 
 
 def measure_body_height(skull: Array, up: Array, sole_height: float, joint_span: float) -> float:

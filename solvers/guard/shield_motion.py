@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..checks import Array
-from ..orientation import facing, quaternions, rolled
+from ..orientation import orient_to_normals, roll_rotations, to_quaternions
 from ..quaternions import multiply, rotate_vectors
 from .figures import Rigid
 from .parries import Shield
@@ -33,7 +33,9 @@ def make_volume_pivot(shield: Shield, timeline: Timeline) -> Pivot:
 
 def animate_shield(shield: Shield, timeline: Timeline, pivot: Pivot, top_speed: float) -> Rigid:
     """Return the shield's pose on each frame. `top_speed` is in units a frame."""
-    stop_rotations = quaternions(rolled(facing(timeline.normals), shield.roll))
+    stop_rotations = to_quaternions(
+        roll_rotations(orient_to_normals(timeline.normals), shield.roll)
+    )
     stop_centres = timeline.centres + sample_at(timeline.recoil_offsets, timeline.times)
 
     # Blend the poses relative to the pivot.

@@ -8,9 +8,9 @@ import numpy as np
 
 from ..checks import Array
 from ..orientation import UP
-from ..outlines import circle
+from ..outlines import make_circle
 from ..vectors import unit
-from ..volumes.cells import Cells, quartered, welded
+from ..volumes.cells import Cells, subdivide_triangles, weld_triangles
 
 _CELLS_IN_A_ROW = 24
 """Of the flat pattern in which the cells of any convex shape are laid out."""
@@ -48,7 +48,7 @@ def tile_cylinder(cells_around: int) -> list[Patch]:
 
 def build_icosahedron_corners() -> Array:
     """Return the (12, 3) corners of an icosahedron of radius 1."""
-    zigzag = circle(10) * 2
+    zigzag = make_circle(10) * 2
     zigzag[:, 2] = (1, -1) * 5
     return np.vstack([zigzag / math.sqrt(5), UP, -UP])
 
@@ -60,7 +60,7 @@ def tile_sphere(icosahedron: Array, cells_on_an_edge: int) -> Patch:
     """
     weights = np.eye(3)[None]
     for _ in range(4):
-        weights = quartered(weights)
+        weights = subdivide_triangles(weights)
     points = np.concatenate([weights @ face for face in icosahedron])
     lattice = np.array([(0, 0, 0), (1, 0, 0), (0.5, math.sqrt(0.75), 0)]) * cells_on_an_edge
     tiles = np.tile(weights @ lattice, (len(icosahedron), 1, 1))
@@ -89,7 +89,7 @@ def join_patches(patches: Iterable[Patch]) -> tuple[Array, Array, Array, Array]:
     vertex_count = 0
     for patch in patches:
         # Adding 0.0 turns -0.0 into 0.0, so that the two are welded.
-        patch_vertices, triangles = welded(patch.points.round(6) + 0.0)
+        patch_vertices, triangles = weld_triangles(patch.points.round(6) + 0.0)
         # The middle of a cap joins some corners into one.
         has_area = (triangles != np.roll(triangles, 1, axis=1)).all(axis=1)
         vertices.append(patch_vertices)

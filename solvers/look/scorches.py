@@ -5,8 +5,8 @@ from collections.abc import Callable
 import numpy as np
 
 from ..checks import Array
-from ..orientation import UP, facing
-from ..outlines import circle, quads_between
+from ..orientation import UP, orient_to_normals
+from ..outlines import bridge_rings, make_circle
 from ..vectors import cross, length
 
 _RINGS = 6
@@ -27,7 +27,9 @@ def project_discs(
     `normals` have length 1, and the (N,) `frames` serve as seeds. Return the (V, 3) vertices,
     `DISC_VERTICES` for each disc, and the (F, 4) faces.
     """
-    offsets = (facing(normals) @ _build_unit_disc().T).transpose(0, 2, 1) * radii[:, None, None]
+    offsets = (orient_to_normals(normals) @ _build_unit_disc().T).transpose(0, 2, 1) * radii[
+        :, None, None
+    ]
     flat = (centres[:, None] + offsets).reshape(-1, 3)
     ups = np.repeat(normals * radii[:, None], DISC_VERTICES, axis=0)
     locations, distances = cast_rays(flat + ups, -ups - 1e-12)
@@ -36,7 +38,7 @@ def project_discs(
     lifts = _LIFT * (1 + np.repeat(frames * 0.37 % 1, DISC_VERTICES))
     points = np.where(is_on_surface[:, None], locations, flat) + ups * lifts[:, None]
 
-    disc_faces = quads_between(np.arange(DISC_VERTICES).reshape(_RINGS, _SIDES))
+    disc_faces = bridge_rings(np.arange(DISC_VERTICES).reshape(_RINGS, _SIDES))
     faces = np.concatenate([disc_faces + first for first in range(0, len(points), DISC_VERTICES)])
     # Where the middle finds nothing, the target is in another shape now, and the disc stays flat.
     is_kept = is_on_surface | ~is_on_surface[::DISC_VERTICES].repeat(DISC_VERTICES)
@@ -57,4 +59,4 @@ def measure_discs(vertices: Array) -> tuple[Array, Array, Array]:
 
 
 def _build_unit_disc() -> Array:
-    return np.concatenate([circle(_SIDES) * radius for radius in np.linspace(0, 1, _RINGS)])
+    return np.concatenate([make_circle(_SIDES) * radius for radius in np.linspace(0, 1, _RINGS)])

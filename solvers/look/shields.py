@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..checks import Array
-from ..outlines import circle, loop, quads_between
+from ..outlines import bridge_rings, close_outline, make_circle
 
 _RINGS = 6
 _POINTS_AROUND = 48
@@ -38,7 +38,7 @@ def build_regular_outline(sides: int | None) -> Array:
         side_angle = math.tau / sides
         radii /= np.cos((angles + side_angle / 2) % side_angle - side_angle / 2)
         radii *= 0.5 / (radii * np.sin(angles)).max()
-    return radii[:, None] * circle(_POINTS_AROUND)[:, :2]
+    return radii[:, None] * make_circle(_POINTS_AROUND)[:, :2]
 
 
 def measure_extent(points: Array) -> list[float]:
@@ -56,8 +56,8 @@ def build_shield_surface(rim: Array, bend: float, domed: bool, roll: float) -> S
     flat = np.concatenate([[[0, 0]], *(rim * size for size in ring_sizes)])
 
     rings = 1 + np.arange(ring_count * _POINTS_AROUND).reshape(-1, _POINTS_AROUND)
-    faces = [[0, *edge] for edge in loop(rings[0]).tolist()]
-    faces += quads_between(rings)[:, ::-1].tolist()
+    faces = [[0, *edge] for edge in close_outline(rings[0]).tolist()]
+    faces += bridge_rings(rings)[:, ::-1].tolist()
 
     flat_points = np.column_stack([flat, np.zeros(len(flat))])
     points = _bend_points(flat, bend, domed, roll) if bend else flat_points.copy()

@@ -8,7 +8,7 @@ from functools import cache
 import numpy as np
 
 from ..checks import Array
-from ..vectors import batches
+from ..vectors import split_into_batches
 
 _AXIS_BITS = 12
 _CELLS = 1 << _AXIS_BITS
@@ -18,7 +18,7 @@ _STEP_BITS = 12
 _STEP_MASK = (1 << _STEP_BITS) - 1
 
 
-def order_of(points: Array) -> Array:
+def sort_spatially(points: Array) -> Array:
     """Return the indices that sort (3, N) `points` along the curve, wherever the points lie."""
     points = np.nan_to_num(points.astype(float), posinf=0, neginf=0)
     points -= points.mean(axis=1, keepdims=True)
@@ -29,7 +29,7 @@ def sort_along_curve(points: Array) -> Array:
     """Return the indices that sort (3, N) `points`, which lie within [-1, 1], along the curve."""
     spread_bits, steps = _build_tables()
     keys = np.empty((2, points.shape[1]), np.uint16)
-    for batch in batches(points.shape[1], 16384):
+    for batch in split_into_batches(points.shape[1], 16384):
         with np.errstate(invalid="ignore"):
             cells = ((points[:, batch] + 1) * (_CELLS // 2)).astype(np.int32)
         x, y, z = spread_bits.take(cells, mode="clip")

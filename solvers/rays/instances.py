@@ -11,7 +11,7 @@ from functools import cached_property
 import numpy as np
 
 from ..checks import Array
-from ..vectors import cross, dot, run_starts, unit
+from ..vectors import cross, dot, mark_run_starts, unit
 from .mesh import Mesh
 
 
@@ -56,7 +56,7 @@ class Instances:
         x, y, z = self._cofactors[0] * self.matrices[:, :3, 0].T
         return x + y + z < -1e-6 * (np.abs(x) + np.abs(y) + np.abs(z))
 
-    def by_mesh(self, instance: Array) -> Iterator[tuple[int, Array]]:
+    def group_by_mesh(self, instance: Array) -> Iterator[tuple[int, Array]]:
         """Yield each mesh's index, with the indices of the items of `instance` that show it."""
         if len(self.bounds) == 1 and len(instance):
             yield 0, np.arange(len(instance))
@@ -64,7 +64,7 @@ class Instances:
         meshes = self.mesh_index[instance]
         order = meshes.argsort(kind="stable")
         meshes = meshes[order]
-        starts = run_starts(meshes).nonzero()[0].tolist()
+        starts = mark_run_starts(meshes).nonzero()[0].tolist()
         for start, stop in zip(starts, [*starts[1:], len(order)], strict=False):
             yield int(meshes[start]), order[start:stop]
 
@@ -88,7 +88,7 @@ class Instances:
         is_beside = np.logical_or.reduce(np.abs(x * up - y * across) > widths)
         return np.where(is_beside | (depth < -thickness), np.nan, (depth - thickness) / 2)
 
-    def turn_normals(self, instance: Array, normals: Array) -> Array:
+    def normals_to_world(self, instance: Array, normals: Array) -> Array:
         """Convert (N, 3) normals from each instance's space to the world, at length 1."""
         in_world = unit(dot(self._cofactors.take(instance, axis=2), normals.T))
         return (in_world * (1 - 2 * self.is_mirrored[instance])).T

@@ -16,9 +16,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ..checks import Array
-from ..vectors import batches, cross, dot, length
+from ..vectors import cross, dot, length, split_into_batches
 from .box_tree import BoxTree, GetFar, measure_looseness
-from .hilbert import order_of
+from .hilbert import sort_spatially
 
 _BATCH = 16384
 # Costs in tests of one ray against one patch, measured with the benchmark.
@@ -64,7 +64,7 @@ class Patches(NamedTuple):
         """Return their (2, 3, P) low and high corners, with the vertices at (V, 3) `positions`."""
         columns = np.ascontiguousarray(positions.T)
         boxes = np.empty((2, 3, len(self.triangles)), np.float32)
-        for batch in batches(len(self.triangles), _BATCH):
+        for batch in split_into_batches(len(self.triangles), _BATCH):
             corners = columns.take(self.vertices[:, batch], axis=1, mode="wrap")
             corners.min(axis=1, out=boxes[0, :, batch])
             corners.max(axis=1, out=boxes[1, :, batch])
@@ -119,7 +119,7 @@ class Faces:
 
         is_tight = measure_looseness(boxes[..., :count]) <= _MAX_LOOSENING * self._sorted_looseness
         if not is_tight:
-            order = order_of(boxes[0, :, :count] / 2 + boxes[1, :, :count] / 2)
+            order = sort_spatially(boxes[0, :, :count] / 2 + boxes[1, :, :count] / 2)
             self._patches = self._patches.reorder(order)
             boxes[..., :count] = boxes.take(order, axis=2)
             patches = self.gather_patches(triangle_corners)
@@ -133,7 +133,7 @@ _kept_faces: list[Faces] = []
 _kept_faces_lock = Lock()
 
 
-def kept_bytes() -> int:
+def count_kept_bytes() -> int:
     """Return how much memory the faces that are kept between calls take up."""
     return sum(faces.nbytes for faces in _kept_faces)
 
@@ -151,7 +151,7 @@ def _ensure_faces(corner_vertices: Array, face_starts: Array) -> Faces:
         else:
             faces = Faces(corner_vertices, face_starts)
         _kept_faces.insert(0, faces)
-        while kept_bytes() > MOST_BYTES_KEPT:
+        while count_kept_bytes() > MOST_BYTES_KEPT:
             _kept_faces.pop()
     return faces
 
@@ -175,11 +175,11 @@ class Mesh:
         """Return the (T, 3) vertex indices of all the triangles."""
         return self.corner_vertices.take(self.triangle_corners)
 
-    def vertices_of(self, triangles: Array) -> Array:
+    def get_triangle_vertices(self, triangles: Array) -> Array:
         """Return the (N, 3) vertex indices of the triangles with those (N,) indices."""
         return self.corner_vertices.take(self.triangle_corners.take(triangles, axis=0))
 
-    def face_around(self, triangle: int) -> Array:
+    def get_face_vertices(self, triangle: int) -> Array:
         """Return the vertex indices of the face that a triangle is part of."""
         next_face = self.face_starts.searchsorted(self.triangle_corners[triangle, 0], "right")
         stop = self.face_starts[next_face] if next_face < len(self.face_starts) else None
@@ -236,7 +236,7 @@ def _search_by_projection(positions: Array, patches: Patches, views: Array) -> t
 
     # Four bits for each ray and vertex: it lies right of, left of, above or below the ray.
     sides = np.empty((ray_count, len(positions)), np.uint8)
-    for batch in batches(len(positions), _BATCH):
+    for batch in split_into_batches(len(positions), _BATCH):
         with np.errstate(invalid="ignore", over="ignore"):
             projected = axes @ positions[batch].T
         bits = (projected > above).view(np.uint8) * 2 + (projected < below).view(np.uint8)
@@ -247,7 +247,7 @@ def _search_by_projection(positions: Array, patches: Patches, views: Array) -> t
 
     # A bit that all the corners of a patch share puts the whole patch on that side.
     shared_sides = np.empty((ray_count, patch_count), np.uint8)
-    for batch in batches(patch_count, _BATCH):
+    for batch in split_into_batches(patch_count, _BATCH):
         corners = sides.take(patches.vertices[:, batch], axis=1, mode="wrap")
         np.bitwise_and.reduce(corners, axis=1, out=shared_sides[:, batch])
     (pairs,) = (shared_sides == 0).ravel().nonzero()

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..checks import Array
-from ..orientation import rolled, triangle_frames
+from ..orientation import orient_to_triangles, roll_rotations
 
 
 class Probes(NamedTuple):
@@ -34,7 +34,7 @@ def build_probes(matrices: Array, offsets: Array, rolls: Array) -> Probes:
     half_lengths = scales.max(axis=1) / 2
     down = -axes[..., 2]
     starts = matrices[:, :3, 3] - down * (half_lengths - offsets)[:, None]
-    return Probes(starts, down, half_lengths, rolled(axes, -rolls))
+    return Probes(starts, down, half_lengths, roll_rotations(axes, -rolls))
 
 
 def choose_probe_hits(probes: Probes, hits: Array) -> list[Array | None]:
@@ -62,7 +62,7 @@ def find_rotation_on_triangle(corners: Array, rotation: Array) -> Array:
 
     The triangle's X axis is along its first edge, and its Z axis is its normal.
     """
-    return triangle_frames(corners[None])[0].T @ rotation
+    return orient_to_triangles(corners[None])[0].T @ rotation
 
 
 def place_on_triangles(corners: Array, weights: Array, rotations: Array) -> tuple[Array, Array]:
@@ -71,4 +71,4 @@ def place_on_triangles(corners: Array, weights: Array, rotations: Array) -> tupl
     `weights` are (N, 3) barycentric, and `rotations` are relative to the triangles.
     """
     locations = np.einsum("nk,nkc->nc", weights, corners)
-    return locations, triangle_frames(corners) @ rotations
+    return locations, orient_to_triangles(corners) @ rotations

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..checks import Array
-from ..vectors import batches, dot, frame_around, length, run_starts
+from ..vectors import build_axes_around, dot, length, mark_run_starts, split_into_batches
 from .box_tree import BoxTree
 from .instances import Instances
 from .mesh import Mesh
@@ -104,8 +104,8 @@ def cast(
                 np.minimum.at(far, new_hits["ray"], new_hits["distance"])
                 # Coincident triangles tie by the million.
                 if sum(map(len, hit_batches)) > 2 * _RAY_BATCH:
-                    hit_batches = [_keep_nearest(joined(hit_batches))]
-        hits = joined(hit_batches)
+                    hit_batches = [_keep_nearest(join_hits(hit_batches))]
+        hits = join_hits(hit_batches)
         hits = hits.compress(hits["distance"] <= far[hits["ray"]])
         hits = _drop_duplicates(instances, hits) if every_hit else _keep_nearest(hits)
         hits["ray"] += batch.start
@@ -116,7 +116,7 @@ def cast(
         with suppress(KeyError):
             return cast_batch(batch, fetched_meshes.__getitem__)
 
-    ray_batches = list(batches(len(origins) if instance_count else 0, _RAY_BATCH))
+    ray_batches = list(split_into_batches(len(origins) if instance_count else 0, _RAY_BATCH))
     if len(ray_batches) < 2 or threads < 2:
         for batch in ray_batches:
             yield cast_batch(batch, fetch_mesh)
@@ -128,7 +128,7 @@ def cast(
     for pairs in _find_pairs(instances, tree, *scout_rays):
         for index in set(instances.mesh_index[pairs.instance].tolist()):
             fetch_mesh(index)
-    for wave in batches(len(ray_batches), 4 * threads):
+    for wave in split_into_batches(len(ray_batches), 4 * threads):
         # No thread outlives its wave: Blender supports none that runs on after a call.
         with ThreadPoolExecutor(threads) as pool:
             results = list(pool.map(cast_batch_in_thread, ray_batches[wave]))
@@ -136,7 +136,7 @@ def cast(
             yield cast_batch(batch, fetch_mesh) if hits is None else hits
 
 
-def joined(hit_batches: Iterable[Array]) -> Array:
+def join_hits(hit_batches: Iterable[Array]) -> Array:
     """Return batches of HIT rows as one array."""
     hits = list(hit_batches)
     return hits[0] if len(hits) == 1 else np.concatenate([np.empty(0, HIT), *hits], dtype=HIT)
@@ -172,7 +172,7 @@ def _find_pairs(
     `origins` and `directions` are (3, N). The caller may shorten the (N,) `far` between batches.
     """
     instance_count = len(instances.matrices)
-    axes = frame_around(directions)
+    axes = build_axes_around(directions)
     if tree:
         rough_pairs = tree.crossed(origins, directions, 0.0, lambda: far)
     else:
@@ -216,13 +216,13 @@ def _gather_candidates(
     """Yield batches of the triangles that `pairs` could hit. A thousand small meshes share one."""
     pending = []
     pending_count = 0
-    for mesh_index, mesh_pairs in instances.by_mesh(pairs.instance):
+    for mesh_index, mesh_pairs in instances.group_by_mesh(pairs.instance):
         mesh = get_mesh(mesh_index)
         views = pairs.views.take(mesh_pairs, axis=2)
         get_far = partial(far.take, pairs.ray[mesh_pairs])
         for view, triangle in mesh.find_candidates(views, get_far, expected_calls):
-            for batch in batches(len(view), _TRIANGLE_BATCH):
-                corners = mesh.positions.take(mesh.vertices_of(triangle[batch]), axis=0)
+            for batch in split_into_batches(len(view), _TRIANGLE_BATCH):
+                corners = mesh.positions.take(mesh.get_triangle_vertices(triangle[batch]), axis=0)
                 pending.append((mesh_pairs[view[batch]], triangle[batch], corners))
                 pending_count += len(corners)
                 if pending_count >= _TRIANGLE_BATCH // 2:
@@ -273,14 +273,14 @@ def _keep_nearest(hits: Array) -> Array:
         return hits
     # Ties go to the lowest index, so that the order of the search does not matter.
     hits = _sort_hits(hits, "ray", "distance", "instance", "triangle")
-    return hits.compress(run_starts(hits["ray"]))
+    return hits.compress(mark_run_starts(hits["ray"]))
 
 
 def _drop_duplicates(instances: Instances, hits: Array) -> Array:
     """Return `hits` in order, with one row for an edge or a vertex that several triangles share."""
     hits = _sort_hits(hits, "ray", "instance", "distance", "triangle")
     sizes = length(instances.boxes[1] - instances.boxes[0])[hits["instance"]]
-    is_duplicate = ~(run_starts(hits["ray"]) | run_starts(hits["instance"]))
+    is_duplicate = ~(mark_run_starts(hits["ray"]) | mark_run_starts(hits["instance"]))
     is_duplicate &= hits["weights"].min(axis=1) <= 100 * _EDGE_SLACK
     is_duplicate[1:] &= np.diff(hits["distance"]) <= 10 * _EDGE_SLACK * sizes[1:]
     return _sort_hits(hits[~is_duplicate], "ray", "distance", "instance")

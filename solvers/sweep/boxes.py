@@ -11,7 +11,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from ..checks import Array
-from ..vectors import batches
+from ..vectors import split_into_batches
 
 BULGE = 0.5
 """How far an arc of up to half a turn strays from its chord, as a share of the chord."""
@@ -109,7 +109,7 @@ class Boxes:
             yield self._keep_crossed(moves, *self._find_overlaps(moves))
             return
         for rows, groups in self._groups.met_by(moves):
-            for batch in batches(len(rows), _PAIRS_AT_ONCE // _GROUP):
+            for batch in split_into_batches(len(rows), _PAIRS_AT_ONCE // _GROUP):
                 boxes = (groups[batch, None] * _GROUP + np.arange(_GROUP)).ravel()
                 exists = boxes < count
                 yield self._keep_crossed(moves, rows[batch].repeat(_GROUP)[exists], boxes[exists])

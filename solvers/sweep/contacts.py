@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..checks import Array
-from ..orientation import quaternions, triangle_frames
-from ..vectors import batches, length, run_starts, transform_each, unit
-from ..volumes.solids import by_column
+from ..orientation import orient_to_triangles, to_quaternions
+from ..vectors import length, mark_run_starts, split_into_batches, transform_each, unit
+from ..volumes.solids import combine_solids
 from .boxes import Moves
 from .convex import first_touch
 from .obstacles import MeshObstacle, Obstacle, VolumeObstacle
@@ -64,7 +64,7 @@ def find_contacts(encounters: Sequence[Encounter], moves: Moves) -> Array:
 def pick_earliest(keys: Array, times: Array) -> Array:
     """Return, for each distinct key in rising order, the row that has its least time."""
     order = np.lexsort((times, keys))
-    return order[run_starts(keys[order])]
+    return order[mark_run_starts(keys[order])]
 
 
 def place_on_triangles(corners: Array, weights: Array) -> Array:
@@ -96,7 +96,7 @@ def describe_spots(contacts: Array, before: Array, after: Array) -> Spots:
     local_ends = transform_each(inverse_after, ends)
     return Spots(
         starts + (ends - starts) * shares,
-        quaternions(triangle_frames(triangles)),
+        to_quaternions(orient_to_triangles(triangles)),
         ends - starts,
         local_starts + (local_ends - local_starts) * shares,
         unit(np.einsum("nij,nj->in", inverse_after[:, :3, :3], contacts["normal"])).T,
@@ -127,7 +127,7 @@ def _gather_triangles(encounters: Sequence[Any], moves: Moves) -> Iterator[_Tria
     for rows, before, after in encounters:
         clusters, boxes = after.sweep_clusters(before)
         for near_rows, near_clusters in boxes.met_by(moves.pick(rows)):
-            for batch in batches(len(near_rows), _CLUSTERS_AT_ONCE):
+            for batch in split_into_batches(len(near_rows), _CLUSTERS_AT_ONCE):
                 members = clusters.members[near_clusters[batch]]
                 vertices = clusters.triangles.take(members.ravel(), axis=0).T
                 last = after.place_vertices(vertices)
@@ -174,7 +174,7 @@ class _Volumes:
         self.half_sizes = np.array([volume.half_sizes for volume in volumes])[picks].T
         self.limits = np.array([(volume.ground, volume.top) for volume in volumes])[picks]
         self.solids = [volumes[pick].solid for pick in picks.tolist()]
-        self.solid = by_column(self.solids)
+        self.solid = combine_solids(self.solids)
 
     def to_own_axes(self, points: Array) -> Array:
         """Return (N, 3) points as columns along the volumes' axes, in world units."""

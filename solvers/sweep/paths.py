@@ -7,7 +7,7 @@ import numpy as np
 
 from ..checks import Array
 from ..quaternions import blend, multiply, rotate_vectors
-from ..vectors import length, run_starts
+from ..vectors import length, mark_run_starts
 from .flights import points_at, turns_at
 from .impacts import Swept
 from .rules import Outcome
@@ -56,7 +56,7 @@ def in_order(parts: Iterable[Array]) -> Paths:
 
 
 def by_shot(paths: Paths) -> list[Paths]:
-    return np.split(paths, np.flatnonzero(run_starts(paths["shot"])))[1:]
+    return np.split(paths, np.flatnonzero(mark_run_starts(paths["shot"])))[1:]
 
 
 def thinned(paths: Paths) -> Paths:
@@ -130,7 +130,7 @@ def trace_paths(swept: Swept, end: float) -> Paths:
     rows = [keys(vanished["shot"], vanished["time"], vanished["centre"], vanished["shot_turn"])]
 
     # A flight ends just short of its next impact, so that it turns there and not before.
-    is_last = np.roll(run_starts(log["shot"]), -1)
+    is_last = np.roll(mark_run_starts(log["shot"]), -1)
     ends = np.where(is_last, end, np.roll(log["time"], -1) - 2 * SHORTEST_GAP)
     bounces = log["outcome"] == Outcome.BOUNCE
     shots = log["shot"][bounces]

@@ -15,7 +15,7 @@ from collections.abc import Generator, Iterator
 import numpy as np
 
 from ..checks import Array
-from ..vectors import run_starts
+from ..vectors import mark_run_starts
 from .boxes import Boxes
 from .charges import Charges
 from .contacts import pick_earliest
@@ -190,7 +190,7 @@ class Sweep:
 
     def _let_out_of_turrets(self, legs: Array, still_boxes: Boxes) -> None:
         is_unborn = self._progress["is_unborn"]
-        first_legs = legs[run_starts(legs["shot"]) & is_unborn[legs["shot"]]]
+        first_legs = legs[mark_run_starts(legs["shot"]) & is_unborn[legs["shot"]]]
         if not len(first_legs):
             return
         is_unborn[first_legs["shot"]] = False

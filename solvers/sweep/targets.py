@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from ..checks import Array
-from ..vectors import run_starts
+from ..vectors import mark_run_starts
 from .obstacles import Parts
 
 
@@ -61,6 +61,6 @@ def group_rows(keys: Array, rows: Array) -> Iterator[tuple[int, Array]]:
     order = keys.argsort(kind="stable")
     keys = keys[order]
     rows = rows[order]
-    starts = np.flatnonzero(run_starts(keys)).tolist()
+    starts = np.flatnonzero(mark_run_starts(keys)).tolist()
     for start, stop in zip(starts, [*starts[1:], len(keys)], strict=False):
         yield int(keys[start]), rows[start:stop]

@@ -6,7 +6,7 @@ from collections.abc import Generator
 import numpy as np
 
 from ..checks import Array
-from ..orientation import quaternions, triangle_frames
+from ..orientation import orient_to_triangles, to_quaternions
 from ..quaternions import IDENTITY, invert, multiply
 from .contacts import place_on_triangles
 from .paths import SHORTEST_GAP, in_order, keys
@@ -69,6 +69,6 @@ def _key_samples(impacts: Array, samples: list[tuple[Array, Array, Array]]) -> A
     is_there = np.isfinite(corners).all(axis=(1, 2))
     rows = rows[is_there]
     corners = corners[is_there]
-    turns = multiply(quaternions(triangle_frames(corners)), invert(impacts["turn"][rows]))
+    turns = multiply(to_quaternions(orient_to_triangles(corners)), invert(impacts["turn"][rows]))
     points = place_on_triangles(corners, impacts["weights"][rows])
     return keys(impacts["number"][rows], times[is_there], points, turns)

@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..checks import Array
-from ..rays.hilbert import order_of
-from ..vectors import cross, dot, frame_around, length, unit
+from ..rays.hilbert import sort_spatially
+from ..vectors import build_axes_around, cross, dot, length, unit
 from .boxes import Moves
 
 _CLUSTER = 16
@@ -32,7 +32,7 @@ class Clusters:
         """Group (T, 3) triangles by their (3, V) `points`, or in the `order` of earlier groups."""
         self.triangles = triangles
         if order is None:
-            order = order_of(points.take(triangles[:, 0], axis=1))
+            order = sort_spatially(points.take(triangles[:, 0], axis=1))
         self.order = order
         self.members = np.pad(order, (0, -len(order) % _CLUSTER), "edge").reshape(-1, _CLUSTER)
         # Each vertex of a group once, and then its last again to fill the row.
@@ -121,7 +121,7 @@ def _may_touch(first: Array, last: Array, moves: Moves, rows: Array) -> Array:
     """Return False where the triangle stays to one side of the sphere, seen along its path."""
     steps = (moves.ends - moves.starts).T
     steps[2] += ~steps.any(axis=0)
-    axes = frame_around(unit(steps)).take(rows, axis=2)
+    axes = build_axes_around(unit(steps)).take(rows, axis=2)
     radius = moves.radii.take(rows)
     radius = radius + _GRAZE * np.abs(first[0, 0] - last[0, 1])
     possible = np.ones(len(rows), bool)

@@ -14,7 +14,7 @@ import numpy as np
 from ..checks import Array
 from ..vectors import cross, dot, length, unit
 
-CELLS = 440
+USUAL_CELL_COUNT = 440
 """How many cells a surface has at the usual cell size."""
 _SAMPLE_COUNT = 14_000
 _CLUSTERING_ROUNDS = 10
@@ -72,7 +72,7 @@ class Cells(NamedTuple):
         return np.concatenate(triangles), np.concatenate(cells), np.concatenate(spans)
 
 
-def even_cells(cast: Projection, project: Projection, extents: Array, size: float) -> Cells:
+def build_even_cells(cast: Projection, project: Projection, extents: Array, size: float) -> Cells:
     """Return even cells on a surface. `size` is their width, as a share of the usual cell's.
 
     `cast` moves points to the surface along lines from the origin, and `project` by the shortest
@@ -80,7 +80,7 @@ def even_cells(cast: Projection, project: Projection, extents: Array, size: floa
     """
     # Evening out is slow, so small cells come from halving larger ones.
     halvings = max(round(-math.log2(size)), 0)
-    count = round(CELLS / (size * 2**halvings) ** 2)
+    count = round(USUAL_CELL_COUNT / (size * 2**halvings) ** 2)
     points, normals, area = _sample_surface(cast, extents)
     # Normals count too, so that no cell reaches through a thin shape to its other side.
     features = np.hstack([points, normals * 0.15 * math.sqrt(area / count)]).astype(np.float32)
@@ -89,7 +89,7 @@ def even_cells(cast: Projection, project: Projection, extents: Array, size: floa
 
     for round_index in range(_RELAXING_ROUNDS + halvings):
         if round_index >= _RELAXING_ROUNDS:
-            middles, triangles = welded(quartered(middles[triangles]))
+            middles, triangles = weld_triangles(subdivide_triangles(middles[triangles]))
             middles = project(middles)
         triangles = _flip_edges(middles, triangles)
         for _ in range(3):
@@ -97,19 +97,19 @@ def even_cells(cast: Projection, project: Projection, extents: Array, size: floa
     return Cells(middles, _flip_edges(middles, triangles))
 
 
-def area_normals(corners: Array) -> Array:
+def compute_area_normals(corners: Array) -> Array:
     """Return (3, F) normals of (F, 3, 3) triangles, each as long as its triangle's area."""
     a, b, c = corners.transpose(1, 2, 0)
     return cross(b - a, c - a) / 2
 
 
-def welded(corners: Array) -> tuple[Array, Array]:
+def weld_triangles(corners: Array) -> tuple[Array, Array]:
     """Return the (N, 3) distinct points of (F, 3, 3) triangles, and (F, 3) indices of those."""
     points, indices = np.unique(corners.reshape(-1, 3), axis=0, return_inverse=True)
     return points, indices.reshape(-1, 3)
 
 
-def quartered(corners: Array) -> Array:
+def subdivide_triangles(corners: Array) -> Array:
     """Split (F, 3, ...) triangles at the middles of their sides, and return the (4 F, 3, ...)."""
     a, b, c = corners.swapaxes(0, 1)
     ab = (a + b) / 2
@@ -129,10 +129,10 @@ def _sample_surface(cast: Projection, extents: Array) -> tuple[Array, Array, flo
     # A subdivided octahedron is cast onto the surface, and points are drawn on it by area.
     octahedron = np.array([np.diag(signs) for signs in itertools.product((1.0, -1.0), repeat=3)])
     for _ in range(4):
-        octahedron = quartered(octahedron)
-    directions, triangles = welded(octahedron)
+        octahedron = subdivide_triangles(octahedron)
+    directions, triangles = weld_triangles(octahedron)
     corners = cast(directions * extents)[triangles]
-    normals = area_normals(corners)
+    normals = compute_area_normals(corners)
     normals *= np.sign(dot(normals, corners[:, 0].T))
     running_area = np.cumsum(length(normals))
     area = running_area[-1]
@@ -188,7 +188,7 @@ def _relax(points: Array, triangles: Array) -> Array:
     corners = points[triangles]
     vertices = triangles.ravel()
     centroids = corners.mean(axis=1).repeat(3, axis=0)
-    normals = area_normals(corners).repeat(3, axis=1)
+    normals = compute_area_normals(corners).repeat(3, axis=1)
     shifts = (_average_groups(vertices, centroids, length(normals), points) - points).T
     # Only along the surface: a point that sank in would come back out nearer to a far tip.
     outward = unit(np.array([np.bincount(vertices, component) for component in normals]))

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..checks import Array
-from ..vectors import batches, dot, length, unit
-from .cells import area_normals, welded
+from ..vectors import dot, length, split_into_batches, unit
+from .cells import compute_area_normals, weld_triangles
 
 CORE_SLACK = 0.003
 """How far a point may lie outside the core, as a share of its radius."""
@@ -56,7 +56,7 @@ def solve_core(points: Array, earlier: Core | None, convex_hull: ConvexHull) -> 
     if earlier:
         core = Core(earlier.points - origin, earlier.triangles)
     else:
-        core = Core(*welded(convex_hull(_find_extremes(offsets))))
+        core = Core(*weld_triangles(convex_hull(_find_extremes(offsets))))
     # Each round adds the point that is farthest beyond each face, and forgets all that are within.
     for _ in range(_MOST_ROUNDS):
         heights, faces = _measure_heights(offsets, core)
@@ -66,7 +66,7 @@ def solve_core(points: Array, earlier: Core | None, convex_hull: ConvexHull) -> 
         outside = outside[np.argsort(-heights[outside], kind="stable")]
         offsets = offsets[outside]
         _, farthest = np.unique(faces[outside], return_index=True)
-        core = Core(*welded(convex_hull(np.concatenate([core.points, offsets[farthest]]))))
+        core = Core(*weld_triangles(convex_hull(np.concatenate([core.points, offsets[farthest]]))))
     return Core(core.points + origin, core.triangles)
 
 
@@ -85,13 +85,13 @@ def _find_extremes(points: Array) -> Array:
 def _measure_heights(points: Array, core: Core) -> tuple[Array, Array]:
     """Return each point's greatest height above any face of the core, and that face's index."""
     corners = core.centred_corners
-    normals = unit(area_normals(corners))
+    normals = unit(compute_area_normals(corners))
     normals *= np.sign(dot(normals, corners[:, 0].T))
     planes = np.vstack([normals, -(core.points @ normals).max(axis=0)]).astype(np.float32)
     homogeneous = np.column_stack([points, np.ones(len(points), np.float32)])
     heights = np.empty(len(points), np.float32)
     faces = np.empty(len(points), np.intp)
-    for rows in batches(len(points), _BATCH_SIZE):
+    for rows in split_into_batches(len(points), _BATCH_SIZE):
         above_each_face = homogeneous[rows] @ planes
         highest = above_each_face.argmax(axis=1)
         faces[rows] = highest

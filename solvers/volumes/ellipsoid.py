@@ -22,7 +22,7 @@ class Ellipsoid(NamedTuple):
     """The (3,) radius along each of `axes`."""
 
 
-def ellipsoid_around(points: Array, own_axes: Array) -> Ellipsoid:
+def find_enclosing_ellipsoid(points: Array, own_axes: Array) -> Ellipsoid:
     """Return nearly the smallest ellipsoid that holds (N, 3) points, which are not in one plane.
 
     It keeps to the columns of the (3, 3) `own_axes`, unless other axes make it clearly smaller.

@@ -7,11 +7,11 @@ import numpy as np
 
 from ..checks import Array
 from ..orientation import UP
-from ..outlines import circle, loop
+from ..outlines import close_outline, make_circle
 from ..vectors import length, unit
-from .cells import Cells, area_normals, even_cells
-from .ellipsoid import ellipsoid_around
-from .solids import BALL, Solid
+from .cells import Cells, build_even_cells, compute_area_normals
+from .ellipsoid import find_enclosing_ellipsoid
+from .solids import UNIT_SPHERE, Solid
 
 _OUTLINE_SEGMENTS = 64
 
@@ -40,12 +40,12 @@ def fit_ellipsoid(points: Array, object_axes: Array, margin: float) -> tuple[Arr
 
     It keeps to `object_axes` where those suit it. `margin` is a length.
     """
-    centre, axes, radii = ellipsoid_around(points, object_axes)
+    centre, axes, radii = find_enclosing_ellipsoid(points, object_axes)
     radii = radii + max(margin, 0.01 * radii.max())
     local_points = ((points - centre) @ axes).T
     # Longer radii alone leave less than the margin at the shoulders of a long shape.
     for _ in range(8):
-        signed_distances, _ = BALL.nearest(local_points, radii)
+        signed_distances, _ = UNIT_SPHERE.nearest(local_points, radii)
         radii = radii + max(margin + signed_distances.max(), 0)
     return centre, radii, axes
 
@@ -64,10 +64,10 @@ def lay_out_ellipsoid_cells(radii: Array, cell_size: float) -> Cells:
         return directions / length((directions / radii).T)[:, None]
 
     def project_to_nearest(points: Array) -> Array:
-        heights, normals = BALL.nearest(points.T, radii)
+        heights, normals = UNIT_SPHERE.nearest(points.T, radii)
         return points - (normals * heights).T
 
-    cells = even_cells(project_from_origin, project_to_nearest, radii, cell_size)
+    cells = build_even_cells(project_from_origin, project_to_nearest, radii, cell_size)
     return cells._replace(middles=cells.middles / radii)
 
 
@@ -76,7 +76,7 @@ def sample_silhouette(corners: Array, direction: Array, count: int) -> Array:
 
     `corners` is (triangles, 3, 3). The same shape always gives the same points.
     """
-    areas = np.abs(direction @ area_normals(corners))
+    areas = np.abs(direction @ compute_area_normals(corners))
     random = np.random.default_rng(0)
     triangles = random.choice(corners, count, p=areas / areas.sum())
     return (random.dirichlet((1, 1, 1), (count, 1)) @ triangles)[:, 0]
@@ -86,18 +86,18 @@ def build_outline_rings(solid: Solid) -> Array:
     """Return (N, 2, 3) lines on a solid's surface: a ring around each of its axes."""
     rings = []
     for axis in range(3):
-        ring = np.roll(circle(_OUTLINE_SEGMENTS), axis, axis=1)
+        ring = np.roll(make_circle(_OUTLINE_SEGMENTS), axis, axis=1)
         directions = unit((ring * np.ptp(solid.bounds, axis=0)).T)
-        rings.append(loop(solid.centre + (directions * solid.reach(directions)).T))
+        rings.append(close_outline(solid.centre + (directions * solid.reach(directions)).T))
     return np.concatenate(rings)
 
 
 def build_cylinder_outline() -> Array:
     """Return (N, 2, 3) lines on the unit cylinder: its two rims, and eight uprights."""
-    bottom = circle(_OUTLINE_SEGMENTS, -1)
-    top = circle(_OUTLINE_SEGMENTS, 1)
+    bottom = make_circle(_OUTLINE_SEGMENTS, -1)
+    top = make_circle(_OUTLINE_SEGMENTS, 1)
     uprights = np.stack([bottom, top], axis=1)[:: _OUTLINE_SEGMENTS // 8]
-    return np.concatenate([loop(bottom), loop(top), uprights])
+    return np.concatenate([close_outline(bottom), close_outline(top), uprights])
 
 
 def measure_distortion(matrices: Array, must_be_round: bool) -> tuple[Array, float]:

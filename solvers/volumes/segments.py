@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 
 from ...errors import ShieldCastError, n_
 from ..checks import Array, as_point, as_point_pairs, as_points, require_number
-from ..vectors import batches, frame_around, in_frame, length, unit
+from ..vectors import build_axes_around, length, project_onto_axes, split_into_batches, unit
 from .bisection import (
     DEFAULT_MAX_ITERATIONS,
     DEFAULT_TOLERANCE,
@@ -76,7 +76,7 @@ def is_in_cylinder(cylinder: Cylinder, points: ArrayLike) -> Array:
     """Return whether each of (N, 3) points is inside the cylinder or on its surface."""
     _require_type(Cylinder, cylinder)
     offsets = as_points("points", points) - cylinder.centre
-    local = in_frame(frame_around(cylinder.axis), offsets.T)
+    local = project_onto_axes(build_axes_around(cylinder.axis), offsets.T)
     return is_within_cylinder(cylinder.radius, cylinder.height / 2, local)
 
 
@@ -102,7 +102,7 @@ def intersect_cylinder(
     """
     _require_type(Cylinder, cylinder)
     bisect = partial(bisect_cylinder, cylinder.radius, cylinder.height / 2)
-    axes = frame_around(cylinder.axis)
+    axes = build_axes_around(cylinder.axis)
     return _intersect(bisect, cylinder.centre, axes, starts, ends, tolerance, max_iterations)
 
 
@@ -144,18 +144,18 @@ def _intersect(
     check_limits(tolerance, max_iterations)
 
     def solve_batch(rows: slice) -> dict[str, Array]:
-        local_starts = in_frame(axes, (starts[rows] - centre).T)
-        local_ends = in_frame(axes, (ends[rows] - centre).T)
+        local_starts = project_onto_axes(axes, (starts[rows] - centre).T)
+        local_ends = project_onto_axes(axes, (ends[rows] - centre).T)
         local = bisect(local_starts, local_ends, tolerance, max_iterations)
-        location = in_frame(axes.T, local.location.T).T + centre
-        normal = in_frame(axes.T, local.normal.T).T
+        location = project_onto_axes(axes.T, local.location.T).T + centre
+        normal = project_onto_axes(axes.T, local.normal.T).T
         return vars(local) | {"location": location, "normal": normal}
 
     # Solving no segments gives each field's type and width.
     fields = {}
     for name, values in solve_batch(slice(0)).items():
         fields[name] = np.empty((len(starts), *values.shape[1:]), values.dtype)
-    for rows in batches(len(starts), _BATCH_SIZE):
+    for rows in split_into_batches(len(starts), _BATCH_SIZE):
         for name, values in solve_batch(rows).items():
             fields[name][rows] = values
     return Crossings(**fields)

@@ -15,10 +15,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ..checks import Array
-from ..orientation import facing
-from ..vectors import in_frame, length, rotate, unit
+from ..orientation import orient_to_normals
+from ..vectors import length, project_onto_axes, rotate, unit
 from .bisection import WALL, Crossings, bisect_cylinder, bisect_segments
-from .solids import Solid, by_column
+from .solids import Solid, combine_solids
 
 INSIDE = Solid.INSIDE
 """The share of the way to the surface at which a source that is outside is taken to be."""
@@ -35,7 +35,7 @@ _UP = np.array([[0.0], [0.0], [1.0]])
 
 
 @dataclass(frozen=True)
-class Stands:
+class ShieldPoses:
     """Where shields stand, with one row for each ray, in world space."""
 
     start: Array
@@ -52,7 +52,7 @@ class Stands:
 
 
 @dataclass(frozen=True)
-class Effort:
+class SolverSettings:
     """How far the bisection goes, and how much the rays are steadied first."""
 
     tolerance: float
@@ -77,7 +77,7 @@ class Volumes(NamedTuple):
 class _LocalRays:
     """Rays as their volumes see them: (3, N) columns along its axes, but in world units."""
 
-    def __init__(self, volumes: Volumes, rays: Array, effort: Effort) -> None:
+    def __init__(self, volumes: Volumes, rays: Array, effort: SolverSettings) -> None:
         # The shape is (4 columns of a matrix, 3 components, N).
         columns = volumes.matrices[:, :3].T
         self.half_sizes = length(columns[:3].transpose(1, 0, 2))
@@ -86,14 +86,14 @@ class _LocalRays:
         self.radius = self.half_sizes[0]
         self.half_height = self.half_sizes[2]
         self.lowest = volumes.lowest - self._centre[2]
-        source = in_frame(self._axes, rays[:, 0].T - self._centre)
-        direction = in_frame(self._axes, unit(rays[:, 1].T))
+        source = project_onto_axes(self._axes, rays[:, 0].T - self._centre)
+        direction = project_onto_axes(self._axes, unit(rays[:, 1].T))
         self.source = _smooth_tracks(source, effort.smoothing, effort.tracks)
         self.direction = unit(_smooth_tracks(direction, effort.smoothing, effort.tracks))
 
     def to_world_directions(self, directions: Array) -> Array:
         """Return (3, N) local directions as (N, 3) in the world."""
-        return in_frame(self._axes.transpose(1, 0, 2), directions).T
+        return project_onto_axes(self._axes.transpose(1, 0, 2), directions).T
 
     def to_world_points(self, points: Array) -> Array:
         """Return (3, N) local points as (N, 3) in the world."""
@@ -107,8 +107,8 @@ class _LocalRays:
 
 
 def stand_on_cylinder(
-    volumes: Volumes, rays: Array, turns: Array, effort: Effort, *, keep_on_wall: bool
-) -> Stands:
+    volumes: Volumes, rays: Array, turns: Array, effort: SolverSettings, *, keep_on_wall: bool
+) -> ShieldPoses:
     """Return where a shield stands for each ray, as it leaves its cylinder.
 
     `rays` are (N, 2, 3) origins and directions in the world, and each is first rotated about the
@@ -153,21 +153,25 @@ def stand_on_cylinder(
     # On a cap the shield lies as if folded over the rim, so it never spins on the way there.
     up = np.where(surface == WALL, _UP, -surface * local.find_directions_from_axis(location))
     normal = crossings.normal.T
-    return Stands(
+    return ShieldPoses(
         start=local.to_world_points(start),
         direction=local.to_world_directions(direction),
         location=local.to_world_points(location),
-        rotation=facing(local.to_world_directions(normal), local.to_world_directions(up)),
+        rotation=orient_to_normals(
+            local.to_world_directions(normal), local.to_world_directions(up)
+        ),
         on_cap=surface != WALL,
         outside=(share_of_radius > 1) | (np.abs(source[2]) > half_height),
         crossings=crossings,
     )
 
 
-def stand_on_solid(volumes: Volumes, rays: Array, turns: Array, effort: Effort) -> Stands:
+def stand_on_solid(
+    volumes: Volumes, rays: Array, turns: Array, effort: SolverSettings
+) -> ShieldPoses:
     """Return what `stand_on_cylinder` does, on any smooth solid. Outward is from its centre."""
     local = _LocalRays(volumes, rays, effort)
-    solid = by_column(volumes.solids)
+    solid = combine_solids(volumes.solids)
     half_sizes = local.half_sizes
 
     centre = solid.centre.reshape(3, -1) * half_sizes
@@ -204,11 +208,13 @@ def stand_on_solid(volumes: Volumes, rays: Array, turns: Array, effort: Effort) 
     )
 
     location, normal, up = _lift_off_floor(local, crossings)
-    return Stands(
+    return ShieldPoses(
         start=local.to_world_points(start),
         direction=local.to_world_directions(direction),
         location=local.to_world_points(location),
-        rotation=facing(local.to_world_directions(normal), local.to_world_directions(up)),
+        rotation=orient_to_normals(
+            local.to_world_directions(normal), local.to_world_directions(up)
+        ),
         on_cap=np.zeros(len(crossings.hit), bool),
         outside=share_of_radius > 1,
         crossings=crossings,
@@ -248,7 +254,7 @@ def _smooth_tracks(columns: Array, frames: float, tracks: int) -> Array:
     return np.reshape(blurred, columns.shape)
 
 
-def size_on_volume(matrix: Array) -> float:
+def compute_size_on_volume(matrix: Array) -> float:
     """Return the default width of a shield on a volume with this (4, 4) world matrix."""
     radius, _, half_height = np.linalg.norm(matrix[:3, :3], axis=0)
     return float(min(radius, 0.6 * half_height))

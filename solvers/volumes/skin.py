@@ -9,7 +9,7 @@ import numpy as np
 
 from ..checks import Array
 from ..vectors import cross, dot, length, unit
-from .cells import CELLS, Cells, area_normals, even_cells
+from .cells import USUAL_CELL_COUNT, Cells, build_even_cells, compute_area_normals
 from .core import Core
 from .solids import Solid
 
@@ -95,12 +95,14 @@ def lay_out_skin_cells(
     `tree` searches the core, and the origin must be inside that. `cell_size` is a share of the
     usual size. The cells may lie too far out: `project_to_offset` draws them in.
     """
-    face_area = length(area_normals(core.centred_corners)).sum()
+    face_area = length(compute_area_normals(core.centred_corners)).sum()
     rounded_edge_area = 2 * math.pi * offset * np.ptp(core.points, axis=0).sum()
-    side = cell_size * math.sqrt((face_area + rounded_edge_area) / (CELLS * _HEXAGON_AREA))
+    side = cell_size * math.sqrt(
+        (face_area + rounded_edge_area) / (USUAL_CELL_COUNT * _HEXAGON_AREA)
+    )
     # Cells are laid out where the corners are round enough for them.
     wide_offset = max(offset, 1.2 * side, core.radius / 15)
-    cells = even_cells(
+    cells = build_even_cells(
         partial(_project_from_origin, tree, core.radius, wide_offset),
         partial(project_to_offset, tree, wide_offset),
         np.ptp(core.points, axis=0) / 2 + wide_offset,

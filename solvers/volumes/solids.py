@@ -157,13 +157,13 @@ class _SolidPerColumn(Solid):
         return distances
 
 
-def by_column(solids: Sequence[Solid] | Array) -> Solid:
+def combine_solids(solids: Sequence[Solid] | Array) -> Solid:
     """Return one solid that answers for column N as `solids[N]` does."""
     if len(set(solids)) > 1:
         return _SolidPerColumn(solids)
     # With no columns at all, any solid will do.
-    return solids[0] if len(solids) else BALL
+    return solids[0] if len(solids) else UNIT_SPHERE
 
 
-DRUM = UnitCylinder()
-BALL = UnitSphere()
+UNIT_CYLINDER = UnitCylinder()
+UNIT_SPHERE = UnitSphere()

@@ -13,7 +13,7 @@ from shield_cast.cli.arguments import gather_commands
 from shield_cast.operators import CLASSES, base
 from shield_cast.operators.context import get_settings
 from shield_cast.operators.export import FileOperator
-from shield_cast.scene.common.metadata import Role, objects_with
+from shield_cast.scene.common.metadata import Role, find_objects
 from shield_cast.scene.fight.commands.notes import KEEP
 
 OPERATORS = [cls for cls in CLASSES if issubclass(cls, base.CommandOperator)]
@@ -37,9 +37,9 @@ def test_a_second_volley_has_the_next_seed_and_a_guard_keeps_its_settings(is_ope
     else:
         run_on_saved_file("add-volley --count 1", tmp_path / "fight.blend")
         run_on_saved_file("guard", tmp_path / "fight.blend")
-    (guarded,) = objects_with(Role.GUARD)
+    (guarded,) = find_objects(Role.GUARD)
     assert (guarded["top_speed"], guarded["arms"]) == (30, False)
-    assert sorted(volley["seed"] for volley in objects_with(Role.VOLLEY)) == [0, 1]
+    assert sorted(volley["seed"] for volley in find_objects(Role.VOLLEY)) == [0, 1]
 
 
 def test_an_option_has_one_default():
@@ -107,9 +107,9 @@ def test_update_and_remove_take_a_name_or_the_selection():
         with refused("Pointer"):
             operator(name="Pointer")
     ops.remove(name=named.name)
-    assert objects_with(Role.RESULT) == [selected]
+    assert find_objects(Role.RESULT) == [selected]
     ops.remove()
-    assert not objects_with(Role.RESULT)
+    assert not find_objects(Role.RESULT)
 
 
 @pytest.mark.parametrize(

@@ -19,7 +19,7 @@ def hulls() -> Iterator[str]:
 
     def convex_hull() -> None:
         tree, _ = GeometryTree.modifier_group("Hull")
-        group = tree.give(tree.step("ConvexHull", [tree.object_info(torus)["Geometry"]]))
+        group = tree.finish_geometry(tree.step("ConvexHull", [tree.object_info(torus)["Geometry"]]))
         add_modifier(scenes.cube(), "Hull", group)
         bpy.context.view_layer.update()
 

@@ -12,7 +12,7 @@ from embreex.rtcore_scene import EmbreeScene
 from mathutils import Vector
 from mathutils.bvhtree import BVHTree
 from shield_cast import api
-from shield_cast.scene.common.arrays import read_attribute, table_mesh
+from shield_cast.scene.common.arrays import build_table_mesh, read_attribute
 from shield_cast.scene.common.lookup import format_count
 from shield_cast.scene.common.nodes import GeometryTree
 from shield_cast.scene.raycast import meshes
@@ -133,8 +133,10 @@ def raycast_node(obj: Object, origins: np.ndarray, directions: np.ndarray) -> Wo
         "Ray Direction": tree.attribute("way", "FLOAT_VECTOR"),
     }
     ray = tree.node("GeometryNodeRaycast", inputs)
-    group = tree.give(tree.store(points, "distance", ray["Hit Distance"] * ray["Is Hit"]))
-    caster = scenes.link("Caster", table_mesh("Rays", origins, {"way": directions}))
+    group = tree.finish_geometry(
+        tree.store(points, "distance", ray["Hit Distance"] * ray["Is Hit"])
+    )
+    caster = scenes.link("Caster", build_table_mesh("Rays", origins, {"way": directions}))
     scenes.modify(caster, "NODES", node_group=group)
     mesh = caster.evaluated_get(bpy.context.evaluated_depsgraph_get()).data
     distances = read_attribute(mesh, "distance")

@@ -8,7 +8,7 @@ import numpy as np
 import scenes
 from shield_cast import api
 from shield_cast.demo.character import build_character
-from shield_cast.scene.common.compat import action_curves
+from shield_cast.scene.common.compat import get_action_curves
 
 from .animation import play
 from .measure import Work, peak_bytes, race, versus
@@ -20,7 +20,7 @@ PLAIN = {"frame_start": FRAMES[0], "frame_end": FRAMES[-1], "sparks": 0, "lights
 def looping_character() -> Any:
     """Of 25,000 faces, whose clip repeats."""
     rig = build_character(bpy.context.scene.collection, 12)
-    for curve in action_curves(rig):
+    for curve in get_action_curves(rig):
         curve.modifiers.new("CYCLES")
     rig.animation_data.action.update_tag()
     scenes.select(rig)

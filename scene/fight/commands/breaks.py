@@ -9,12 +9,12 @@ from ....errors import ShieldCastError, n_
 from ....solvers.checks import require_number
 from ...common.choices import LAST_FRAME
 from ...common.jobs import run_job
-from ...common.lookup import format_names, original_of, require_local, rpt_
-from ...common.metadata import Role, role_of
+from ...common.lookup import format_names, get_original, require_local, rpt_
+from ...common.metadata import Role, get_role
 from ...common.values import Outcome
 from ...shields.look.shaping import has_look
 from ..impacts.found import Impact
-from ..solve import load_fight, solve
+from ..solve import load_fight, solve_job
 from .update import impacts
 
 
@@ -48,8 +48,8 @@ def nearest_hit(shields: Iterable[Object], frame: float) -> tuple[Object, float]
 
 
 def _breakable(shield: Object) -> Object:
-    shield = original_of(shield)
-    if not has_look(shield) or role_of(shield) == Role.FLARE:
+    shield = get_original(shield)
+    if not has_look(shield) or get_role(shield) == Role.FLARE:
         raise ShieldCastError(
             n_('"{}" cannot break: choose a shield or a force field'), shield.name
         )
@@ -60,4 +60,4 @@ def _breakable(shield: Object) -> Object:
 def _follow_the_cue(shield: Object, frame: float | None) -> tuple[str, ...]:
     fight = load_fight()
     fight.set_break(shield, frame)
-    return tuple(run_job(solve(fight)).warnings)
+    return tuple(run_job(solve_job(fight)).warnings)

@@ -3,14 +3,14 @@
 from bpy.types import Object
 
 from ...common.jobs import Job
-from ...common.lookup import original_of, require_local, rpt_
+from ...common.lookup import get_original, require_local, rpt_
 from ...common.values import Outcome
-from ...shields.characters import character_behind
+from ...shields.characters import find_owning_character
 from ..guard.character import GuardedCharacter
 from ..guard.settings import GuardSettings, add_guard_object, guard_of
 from ..projectiles.gather import shot_objects
 from ..reports import Guarded
-from ..solve import load_fight, solve
+from ..solve import load_fight, solve_job
 from .update import remove
 
 
@@ -35,12 +35,12 @@ def guard_all_job(recipes: list[GuardSettings]) -> Job[list[Guarded]]:
     ]
     for guard, recipe in zip(guards, recipes, strict=True):
         fight.set_guard(guard, recipe)
-    return list(map((yield from solve(fight)).of_guard, guards))
+    return list(map((yield from solve_job(fight)).of_guard, guards))
 
 
 def clear_guard(character: Object) -> Outcome:
     """Give the character's shields and arms their own motion back."""
-    character = character_behind(original_of(character))
+    character = find_owning_character(get_original(character))
     if guard := guard_of(character):
         return remove(guard)
     return Outcome((), rpt_('"{}" has no guard').format(character.name))

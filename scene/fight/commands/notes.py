@@ -17,23 +17,23 @@ from ....errors import ShieldCastError, n_
 from ....solvers.checks import Array, as_point, require_number
 from ....solvers.orientation import UP
 from ....solvers.vectors import transform_points, unit
-from ...common.arrays import Triple, read_world_matrix, triple
+from ...common.arrays import Triple, as_triple, read_world_matrix
 from ...common.choices import LARGEST_NUMBER, require_frame
-from ...common.clock import walk_frames
+from ...common.clock import walk_frames_job
 from ...common.jobs import Job, run_job
 from ...common.lookup import (
     find_by_name,
     format_names,
     get_evaluated,
-    metres_per_unit,
-    original_of,
+    get_metres_per_unit,
+    get_original,
     require_posable,
     rpt_,
 )
-from ...common.metadata import Role, role_of, whole_of
+from ...common.metadata import Role, find_whole, get_role
 from ...common.options import option, with_options
 from ...common.values import Source
-from ...common.visibility import character_of, gather_barriers, gather_scenery, has_surface
+from ...common.visibility import find_character, gather_barriers, gather_scenery, has_surface
 from ...raycast.hits import raycast
 from ...rigs.sources import RayReader
 from ...shields.look.wear import is_broken_now
@@ -43,7 +43,7 @@ from ..outputs.writing import outputs_suspended
 from ..projectiles.base import numbered
 from ..reports import Volley
 from ..settings import Fight, require_fireable
-from ..solve import recolour_job, solve
+from ..solve import recolour_job, solve_job
 from ..volley.aim import Aims
 from ..volley.listing import listing
 from ..volley.settings import as_gun
@@ -126,7 +126,7 @@ def shoot_here_job(volley: Object, target: Object, point: ArrayLike, name: str =
 
     With a `name`, that shot lands there instead, on its own frame.
     """
-    target = original_of(target)
+    target = get_original(target)
     place = as_point("point", point)
     fight, volley = fight_of(volley)
     own = fight.volleys[volley]
@@ -136,7 +136,7 @@ def shoot_here_job(volley: Object, target: Object, point: ArrayLike, name: str =
         raise ShieldCastError(
             n_('"{}" has no surface to land on: click a shield or a mesh'), target.name
         )
-    if is_broken_now(whole_of(target)):
+    if is_broken_now(find_whole(target)):
         raise ShieldCastError(
             n_('"{}" is broken on this frame: go to one on which it is whole'), target.name
         )
@@ -186,14 +186,16 @@ def _noting(
     if changed is not None and set(changed) <= {"colour"}:
         solved = yield from recolour_job(fight)
     else:
-        solved = yield from solve(fight, check, is_note=True)
+        solved = yield from solve_job(fight, check, is_note=True)
     after = _landings(solved.found.impacts)
     others = [other for other in dict.fromkeys([*before, *after]) if other != name]
     outcome = solved.of_volley(volley)
     if changed_too := [
         other for other in others if not _is_same(before.get(other), after.get(other))
     ]:
-        outcome = outcome.warned(rpt_("That also changed {}").format(format_names(changed_too)))
+        outcome = outcome.with_warnings(
+            rpt_("That also changed {}").format(format_names(changed_too))
+        )
     summary = rpt_('Changed "{}"') if len(shots) < len(own.shots) else rpt_('Added "{}"')
     summary = summary if shot else rpt_('Removed "{}"')
     return replace(outcome, summary=summary.format(name))
@@ -215,7 +217,7 @@ def _landings(hits: Sequence[Impact]) -> dict[str, Impact]:
 def _is_same(one: Impact | None, other: Impact | None) -> bool:
     if not one or not other:
         return False
-    gap = math.dist(one.location, other.location) * metres_per_unit()
+    gap = math.dist(one.location, other.location) * get_metres_per_unit()
     return (one.target, one.broke) == (other.target, other.broke) and gap <= _UNMOVED
 
 
@@ -226,7 +228,7 @@ def _named(fight: Fight, volley: Object, name: str) -> StoredShot:
 
 def _spot_on(target: Object, place: Array, depsgraph: Depsgraph) -> Triple:
     """As it will be stored, so that the next solve gives the very same flight."""
-    return triple(
+    return as_triple(
         transform_points(np.linalg.pinv(read_world_matrix(target, depsgraph)), place).astype(
             np.float32
         )
@@ -237,12 +239,14 @@ def _onto_target(shot: StoredShot, before: StoredShot) -> StoredShot:
     """On another shield it keeps its spot. On anything else, it goes for the middle."""
     target = shot.target
     assert target
-    if character_of(target).pose and not role_of(target):
-        return replace(shot, target=character_of(target), spot=(0, 0, 0), goal=AT_THE_BODY)
-    if role_of(target) == Role.RESULT:
-        spot = before.spot if before.target and role_of(before.target) == Role.RESULT else (0, 0, 0)
+    if find_character(target).pose and not get_role(target):
+        return replace(shot, target=find_character(target), spot=(0, 0, 0), goal=AT_THE_BODY)
+    if get_role(target) == Role.RESULT:
+        spot = (
+            before.spot if before.target and get_role(before.target) == Role.RESULT else (0, 0, 0)
+        )
         return replace(shot, spot=spot, goal=AT_A_SHIELD)
-    spots = [triple(np.mean(target.bound_box, axis=0))]
+    spots = [as_triple(np.mean(target.bound_box, axis=0))]
 
     def find_surface(_: float, depsgraph: Depsgraph) -> None:
         middle = transform_points(read_world_matrix(target, depsgraph), np.array(spots[0]))
@@ -251,7 +255,7 @@ def _onto_target(shot: StoredShot, before: StoredShot) -> StoredShot:
             spots.extend(_spot_on(target, place, depsgraph) for place in hits.location[hits.hit])
 
     with outputs_suspended():
-        run_job(walk_frames([shot.frame], find_surface))
+        run_job(walk_frames_job([shot.frame], find_surface))
     return replace(shot, spot=spots[-1], goal=BY_HAND)
 
 
@@ -266,7 +270,9 @@ def _best_gun(own: ListedVolley, target: Object, place: Array, depsgraph: Depsgr
     tree = BVHTree.FromObject(target, depsgraph) if target.type == "MESH" else None
     normal = tree and tree.find_nearest(spot)[1]
     ways = RayReader(guns, depsgraph).read(depsgraph)[:, 0] - place
-    facings = unit(ways.T).T @ read_world_matrix(target, depsgraph)[:3, :3] @ triple(normal or UP)
+    facings = (
+        unit(ways.T).T @ read_world_matrix(target, depsgraph)[:3, :3] @ as_triple(normal or UP)
+    )
     turrets = turrets_of(guns, own.recipe.characters)
     solids = [obj for obj in [*gather_scenery(), *gather_barriers()] if obj not in turrets]
     is_hidden = is_blocked(place + ways, place + ways * 0.002, objects=solids)
@@ -279,7 +285,7 @@ def _frame(name: str, value: float) -> int:
 
 
 def _object(_: str, obj: Object) -> Object:
-    require_posable(obj := original_of(obj), bpy.context.evaluated_depsgraph_get())
+    require_posable(obj := get_original(obj), bpy.context.evaluated_depsgraph_get())
     return obj
 
 
@@ -296,7 +302,7 @@ _CHECKS: dict[str, Callable[[str, Any], Any]] = {
     "frame": _frame,
     "gun": lambda _, gun: as_gun(gun),
     "target": _object,
-    "deflect_to": _or_none(lambda name, obj: character_of(_object(name, obj))),
+    "deflect_to": _or_none(lambda name, obj: find_character(_object(name, obj))),
     "size": _or_none(partial(_number, above=0)),
     "damage": _or_none(partial(_number, at_least=0)),
     "arc": _or_none(partial(_number, at_least=-LARGEST_NUMBER)),

@@ -2,10 +2,10 @@
 
 from ...common.jobs import Job, run_job
 from ...common.lookup import Objects, as_objects, format_names, require_local, rpt_
-from ...common.metadata import Role, is_artists, local_objects, objects_with, role_of
+from ...common.metadata import Role, find_local_objects, find_objects, get_role, is_artists
 from ...common.values import Outcome
 from ...common.visibility import is_barrier
-from ...shields.objects import noting_let_go, remove_made
+from ...shields.objects import remove_our_objects, warn_about_detached
 from ...shields.place import update_results
 from ..freshness import is_out_of_date
 from ..impacts.found import Impact
@@ -13,12 +13,12 @@ from ..impacts.records import stored_impacts
 from ..outputs.blocked import blocks
 from ..reports import Impacts
 from ..settings import HOLDERS
-from ..solve import load_fight, solve, update_fight_job
+from ..solve import load_fight, solve_job, update_fight_job
 
 
 def impacts() -> tuple[Impact, ...]:
     """The impacts of the scene's fight as it was last solved, in order of time."""
-    hits = [hit for fight in objects_with(Role.FIGHT) for hit in stored_impacts(fight)]
+    hits = [hit for fight in find_objects(Role.FIGHT) for hit in stored_impacts(fight)]
     return tuple(sorted(hits, key=lambda hit: hit.frame))
 
 
@@ -30,12 +30,12 @@ def update_if_stale_job() -> Job[Impacts | None]:
 def update_job(results: Objects) -> Job[Outcome]:
     """Solve results again at the current frame. A volley, a guard or a search solves the fight."""
     objects = as_objects(results)
-    holders = [obj for obj in objects if role_of(obj) in {*HOLDERS, Role.FIGHT}]
+    holders = [obj for obj in objects if get_role(obj) in {*HOLDERS, Role.FIGHT}]
     plain = [obj for obj in objects if obj not in holders]
     fight = load_fight(about=holders[0]) if holders else None
     outcomes = [update_results(plain)] if plain or not objects else []
     if fight:
-        solved = yield from solve(fight)
+        solved = yield from solve_job(fight)
         outcomes += [solved.of(holder) for holder in holders]
     return Outcome.joined(outcomes)
 
@@ -43,20 +43,22 @@ def update_job(results: Objects) -> Job[Outcome]:
 def remove(objects: Objects) -> Outcome:
     """Delete results, volumes, volleys, searches or guards, with all that they added."""
     objects = as_objects(objects)
-    if objects_with(Role.FIGHT, objects):
-        objects = [obj for obj in objects if role_of(obj) != Role.FIGHT] + local_objects(*HOLDERS)
-    holders = [obj for obj in dict.fromkeys(objects) if role_of(obj) in HOLDERS]
+    if find_objects(Role.FIGHT, objects):
+        objects = [obj for obj in objects if get_role(obj) != Role.FIGHT] + find_local_objects(
+            *HOLDERS
+        )
+    holders = [obj for obj in dict.fromkeys(objects) if get_role(obj) in HOLDERS]
     for obj in holders:
         require_local(obj)
     summary = rpt_("Removed {}").format(format_names([obj.name for obj in objects]))
-    could_be_hit = any(map(is_barrier, objects)) and local_objects(Role.FIGHT)
-    with noting_let_go() as warnings:
-        remove_made([obj for obj in objects if obj not in holders])
+    could_be_hit = any(map(is_barrier, objects)) and find_local_objects(Role.FIGHT)
+    with warn_about_detached() as warnings:
+        remove_our_objects([obj for obj in objects if obj not in holders])
     if holders or could_be_hit:
         fight = load_fight()
         for holder in holders:
             fight.drop(holder)
-        warnings += run_job(solve(fight)).warnings
+        warnings += run_job(solve_job(fight)).warnings
     return Outcome((), summary, tuple(warnings))
 
 

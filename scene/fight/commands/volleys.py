@@ -5,11 +5,11 @@ from dataclasses import replace
 from bpy.types import Object
 
 from ...common.jobs import Job
-from ...common.lookup import original_of
+from ...common.lookup import get_original
 from ...common.options import optional, with_options
 from ..reports import Volley
 from ..settings import Fight, require_fireable
-from ..solve import load_fight, solve
+from ..solve import load_fight, solve_job
 from ..volley.listing import ListedShot, listing
 from ..volley.settings import VolleySettings
 from ..volley.stored import ListedVolley, add_volley_object, read_volley, read_volley_settings
@@ -20,7 +20,7 @@ def add_volley_job(recipe: VolleySettings) -> Job[Volley]:
     require_fireable(recipe)
     volley = fight.new_holder(add_volley_object(recipe))
     fight.volleys[volley] = ListedVolley(recipe)
-    return (yield from solve(fight)).of_volley(volley)
+    return (yield from solve_job(fight)).of_volley(volley)
 
 
 @with_options
@@ -32,15 +32,15 @@ def deal_again_job(
     own = fight.volleys[volley]
     recipe = replace(own.recipe, seed=own.recipe.seed + 1 if seed is None else seed)
     fight.volleys[volley] = replace(own, recipe=recipe, dealt="")
-    return (yield from solve(fight)).of_volley(volley)
+    return (yield from solve_job(fight)).of_volley(volley)
 
 
 def fight_of(volley: Object) -> tuple[Fight, Object]:
     """With the caller's volley, checked."""
-    read_volley_settings(volley := original_of(volley))
+    read_volley_settings(volley := get_original(volley))
     return load_fight(about=volley), volley
 
 
 def shots_of(volley: Object) -> tuple[ListedShot, ...]:
     """A volley's shots, in order of time."""
-    return listing(volley := original_of(volley), read_volley(volley).shots)
+    return listing(volley := get_original(volley), read_volley(volley).shots)

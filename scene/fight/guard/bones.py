@@ -22,12 +22,12 @@ from ....solvers.guard.bone_changes import (
     straighten_finger,
 )
 from ....solvers.guard.spaces import invert_matrices
-from ...common.metadata import Role, role_of
+from ...common.metadata import Role, get_role
 from ...rigs.anatomy import Anatomy
-from ..sampling.samples import Take
+from ..sampling.samples import Samples
 
 
-class BoneLayer(NamedTuple):
+class BoneConstraint(NamedTuple):
     """A Copy Transforms constraint that a guard is to add, with the motion of its target."""
 
     holder: Object | PoseBone
@@ -56,7 +56,7 @@ class _IKChain(NamedTuple):
     """From its tip up, as far as a guard moves it."""
 
 
-def handles_of(anatomy: Anatomy) -> list[Handle]:
+def find_ik_handles(anatomy: Anatomy) -> list[Handle]:
     """Return the IK targets and poles that a guard has to move, less any that are linked."""
     handles = []
     for constraint, joints in _find_ik_chains(anatomy):
@@ -67,7 +67,9 @@ def handles_of(anatomy: Anatomy) -> list[Handle]:
     return [handle for handle in handles if not handle.owner.library]
 
 
-def bone_layers(anatomy: Anatomy, take: Take, acting: Acting, scale: float) -> list[BoneLayer]:
+def plan_bone_constraints(
+    anatomy: Anatomy, take: Samples, acting: Acting, scale: float
+) -> list[BoneConstraint]:
     """Return the constraints that make the rig do the `acting`. This changes nothing.
 
     `take` has the animated poses, and `scale` is the length of a person's metre in the rig's space.
@@ -85,7 +87,7 @@ def bone_layers(anatomy: Anatomy, take: Take, acting: Acting, scale: float) -> l
     moves |= {name: moves[leader] for name, leader in leaders.items()}
 
     constraints = []
-    for handle in handles_of(anatomy):
+    for handle in find_ik_handles(anatomy):
         move = moves[handle.leader]
         constraints.append(_plan_handle(handle, move, rig, world_to_rig, take))
         if handle.owner == rig and handle.bone in bones:
@@ -127,15 +129,17 @@ def bone_layers(anatomy: Anatomy, take: Take, acting: Acting, scale: float) -> l
             if name in moves:
                 is_away |= mark_changed_frames(moves[name])
             space = {"owner_space": "CUSTOM", "space_object": rig, "space_subtarget": parent_name}
-            constraints.append(BoneLayer(bone, change.on_parent, is_away, space))
+            constraints.append(BoneConstraint(bone, change.on_parent, is_away, space))
         else:
-            constraints.append(BoneLayer(bone, change.offset, is_away, {"mix_mode": "AFTER_FULL"}))
+            constraints.append(
+                BoneConstraint(bone, change.offset, is_away, {"mix_mode": "AFTER_FULL"})
+            )
     return [constraint for constraint in constraints if constraint.away.any()]
 
 
 def _plan_handle(
-    handle: Handle, move: Array, rig: Object, world_to_rig: Array, take: Take
-) -> BoneLayer:
+    handle: Handle, move: Array, rig: Object, world_to_rig: Array, take: Samples
+) -> BoneConstraint:
     """Return the constraint that gives an IK handle the same `move` as its leader."""
     owner = handle.owner
     bone = owner.pose.bones.get(handle.bone) if owner.pose else None
@@ -146,8 +150,8 @@ def _plan_handle(
     guarded = move @ world_to_rig @ animated
     is_away = mark_changed_frames(move)
     if owner == rig and bone:
-        return BoneLayer(bone, guarded, is_away, {"owner_space": "POSE"})
-    return BoneLayer(bone or owner, take.poses[rig] @ guarded, is_away, {})
+        return BoneConstraint(bone, guarded, is_away, {"owner_space": "POSE"})
+    return BoneConstraint(bone or owner, take.poses[rig] @ guarded, is_away, {})
 
 
 def _may_leave_parent(bone: PoseBone) -> bool:
@@ -155,7 +159,7 @@ def _may_leave_parent(bone: PoseBone) -> bool:
     if not bone.bone.use_inherit_rotation:
         return True
     targets = [getattr(constraint, "target", None) for constraint in bone.constraints]
-    return any(role_of(target) != Role.LAYER for target in targets)
+    return any(get_role(target) != Role.LAYER for target in targets)
 
 
 def _read_rest_rotation(bone: PoseBone) -> Array:
@@ -215,7 +219,7 @@ def _find_followers(anatomy: Anatomy, leaders: Mapping[str, str]) -> set[str]:
     followers = set()
     for name, leader in leaders.items():
         if name not in part_by_joint:
-            followers |= set(part_by_joint[leader]) & set(anatomy.skeleton.driven_by(name))
+            followers |= set(part_by_joint[leader]) & set(anatomy.skeleton.find_driven_bones(name))
     return followers
 
 

@@ -7,16 +7,16 @@ import bpy
 from bpy.types import Object
 
 from ....errors import ShieldCastError, n_
-from ...common.arrays import triple
-from ...common.lookup import frames_per_second, metres_per_unit, require_editable, require_local
+from ...common.arrays import as_triple
+from ...common.lookup import get_frame_rate, get_metres_per_unit, require_editable, require_local
 from ...common.metadata import is_artists, is_volume
 from ...common.timeline import frames_spanning
-from ...common.visibility import meshes_of
-from ...rigs.anatomy import Anatomy, anatomy_of
-from ...shields.characters import barriers_of
+from ...common.visibility import gather_family_meshes
+from ...rigs.anatomy import Anatomy, find_anatomy
+from ...shields.characters import gather_character_barriers
 from ...shields.motion import ResultSettings
 from ...shields.settings import read_settings
-from .bones import handles_of
+from .bones import find_ik_handles
 from .settings import GuardSettings
 
 _LEAD = 0.85
@@ -33,7 +33,7 @@ class GuardedCharacter:
             shield: stored.volume for shield, stored in self.shields.items() if stored.volume
         }
         """The volume of each shield."""
-        self.body = list(filter(is_artists, meshes_of([settings.character])))
+        self.body = list(filter(is_artists, gather_family_meshes([settings.character])))
         if not self.body:
             raise ShieldCastError(
                 n_('"{}" has no mesh for a shot to reach: give it a skin'), settings.character.name
@@ -43,17 +43,17 @@ class GuardedCharacter:
         """All that may get a guard constraint."""
         if self.anatomy:
             self.moved_objects.append(self.anatomy.rig)
-            self.moved_objects += [handle.owner for handle in handles_of(self.anatomy)]
+            self.moved_objects += [handle.owner for handle in find_ik_handles(self.anatomy)]
 
     @property
     def top_speed(self) -> float:
         """Of its shields, in units a frame."""
-        return self.settings.top_speed / metres_per_unit() / frames_per_second()
+        return self.settings.top_speed / get_metres_per_unit() / get_frame_rate()
 
     def widen_frames(self, shot_frames: range) -> range:
         """Return the frames with time to get to the first shot, and back from the last."""
-        second = frames_per_second()
-        scales = [triple(volume.matrix_world.to_scale()) for volume in self.volumes.values()]
+        second = get_frame_rate()
+        scales = [as_triple(volume.matrix_world.to_scale()) for volume in self.volumes.values()]
         way_around = max(map(max, scales)) * math.tau
         way_back = 2 * second + min(way_around / self.top_speed, len(shot_frames) + second)
         first = min(shot_frames[0], bpy.context.scene.frame_start) - _LEAD * second
@@ -62,7 +62,7 @@ class GuardedCharacter:
 
 def movable_shields(character: Object) -> dict[Object, ResultSettings]:
     """Return the character's shields that stand on a volume, with their settings."""
-    shields = [obj for obj in barriers_of(character) if not is_volume(obj)]
+    shields = [obj for obj in gather_character_barriers(character) if not is_volume(obj)]
     if not shields:
         raise ShieldCastError(n_('"{}" has no shields: press Add Shields first'), character.name)
     settings_of = {shield: read_settings(shield) for shield in shields}
@@ -81,4 +81,4 @@ def _find_anatomy(settings: GuardSettings) -> Anatomy | None:
     """Return None unless the arms take part, and the rig can keep a new constraint."""
     with suppress(ShieldCastError):
         require_editable(settings.character)
-        return anatomy_of(settings.character) if settings.arms else None
+        return find_anatomy(settings.character) if settings.arms else None

@@ -13,7 +13,7 @@ from ....solvers.checks import Array
 from ....solvers.guard.figures import Rigid
 from ....solvers.guard.keys import build_slide_curves, build_switch_keys, mark_slid_frames
 from ....solvers.guard.parries import Shield
-from ....solvers.orientation import continuous
+from ....solvers.orientation import make_continuous
 from ....solvers.quaternions import decompose
 from ....solvers.vectors import widen_flags
 from ...common.animation import (
@@ -21,14 +21,14 @@ from ...common.animation import (
     ConstraintKind,
     constrain,
     drive,
-    drivers_of,
+    get_drivers,
+    make_property_input,
     remove_constraints_to,
-    value_of,
     write_keys,
 )
-from ...common.helpers import discard_with_data, helpers_of, new_helper
-from ...common.metadata import METADATA_KEY, Role, local_objects, update_metadata
-from .bones import BoneLayer
+from ...common.helpers import discard_with_data, get_helpers, new_helper
+from ...common.metadata import METADATA_KEY, Role, find_local_objects, update_metadata
+from .bones import BoneConstraint
 
 INFLUENCE = "influence"
 """The guard's custom property that the artist fades it with."""
@@ -48,7 +48,7 @@ class Slide(NamedTuple):
     """Its pose in the world on each frame, with the guard on."""
 
 
-def add_bone_layer(guard: Object, frames: Array, planned: BoneLayer) -> Object:
+def add_bone_constraint(guard: Object, frames: Array, planned: BoneConstraint) -> Object:
     """Add the constraint that is `planned` for the (F,) `frames`, and return its helper."""
     locations, rotations, scales = decompose(planned.matrices)
     is_keyed = widen_flags(planned.away)
@@ -61,7 +61,7 @@ def add_bone_layer(guard: Object, frames: Array, planned: BoneLayer) -> Object:
     return helper
 
 
-def add_slide_layer(guard: Object, frames: Array, slide: Slide) -> Object | None:
+def add_shield_constraints(guard: Object, frames: Array, slide: Slide) -> Object | None:
     """Add a shield's constraints, and return their helper, or None if the shield never moves.
 
     At part of the guard's influence, the shield goes part of the way around the volume, and not
@@ -77,7 +77,7 @@ def add_slide_layer(guard: Object, frames: Array, slide: Slide) -> Object | None
     is_keyed = widen_flags(is_away)
     write_keys(helper, "delta_location", frames[is_keyed], animated.volume.origin[is_keyed])
     curves = build_slide_curves(animated, guarded)
-    inputs = {INFLUENCE: value_of(guard, f'["{INFLUENCE}"]')}
+    inputs = {INFLUENCE: make_property_input(guard, f'["{INFLUENCE}"]')}
     for index, coordinate in enumerate(_CYLINDRICAL):
         for name, curve in (
             (coordinate, curves.coordinates),
@@ -85,7 +85,7 @@ def add_slide_layer(guard: Object, frames: Array, slide: Slide) -> Object | None
         ):
             helper[name] = 0.0
             write_keys(helper, f'["{name}"]', frames[is_keyed], curve[is_keyed, index])
-            inputs[name] = value_of(helper, f'["{name}"]')
+            inputs[name] = make_property_input(helper, f'["{name}"]')
 
     # Each coordinate gives back the part of its shift that the influence leaves out.
     angle, radius, height = [f"({name}-(1-{INFLUENCE})*{name}_shift)" for name in _CYLINDRICAL]
@@ -96,17 +96,17 @@ def add_slide_layer(guard: Object, frames: Array, slide: Slide) -> Object | None
     return helper
 
 
-def take_off(helpers: list[Object]) -> None:
+def remove_guard_helpers(helpers: list[Object]) -> None:
     """Delete `helpers`, with the constraints that follow them."""
     remove_constraints_to(helpers)
     discard_with_data(helpers)
 
 
-def lift_deleted_guards() -> None:
+def release_deleted_guards() -> None:
     """Remove the constraints of guards that the artist has deleted, ahead of the next Update."""
     orphans = []
-    for fight in local_objects(Role.FIGHT):
-        for helper in helpers_of(fight):
+    for fight in find_local_objects(Role.FIGHT):
+        for helper in get_helpers(fight):
             metadata = helper[METADATA_KEY]
             if "guard" not in metadata:
                 continue
@@ -125,7 +125,9 @@ def _add_helper(
     helper.rotation_mode = "QUATERNION"
     helper[_AWAY] = 0.0
     is_keyed = widen_flags(is_away)
-    write_keys(helper, "rotation_quaternion", frames[is_keyed], continuous(rotations)[is_keyed])
+    write_keys(
+        helper, "rotation_quaternion", frames[is_keyed], make_continuous(rotations)[is_keyed]
+    )
     switch_frames, switch_values = build_switch_keys(frames, is_away)
     write_keys(helper, f'["{_AWAY}"]', switch_frames, switch_values, CONSTANT)
     return helper
@@ -143,8 +145,8 @@ def _add_constraint(
     constraint = constrain(holder, kind, helper, **settings)
     constraint.name = f"Shield Cast Guard {kind.removeprefix('COPY_').title()}"
     inputs = {
-        _AWAY: value_of(helper, f'["{_AWAY}"]'),
-        INFLUENCE: value_of(guard, f'["{INFLUENCE}"]'),
+        _AWAY: make_property_input(helper, f'["{_AWAY}"]'),
+        INFLUENCE: make_property_input(guard, f'["{INFLUENCE}"]'),
     }
     owner = holder.id_data
     assert owner
@@ -156,4 +158,4 @@ def _add_constraint(
     # made on a property of the helper, and then pointed through a custom property at the owner.
     helper["owner"] = owner
     drive(helper, "empty_display_size", -1, influence_expression, inputs)
-    drivers_of(helper)[-1].data_path = f'["owner"].{path}'
+    get_drivers(helper)[-1].data_path = f'["owner"].{path}'

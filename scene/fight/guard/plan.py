@@ -17,33 +17,33 @@ from ....solvers.guard.parries import (
     Defender,
     Incoming,
     Shield,
+    find_unblocked_reason,
     plan_parries,
-    why_unblocked,
 )
 from ....solvers.quaternions import compose, from_matrices
 from ....solvers.vectors import length
 from ....solvers.wear import Charge, DamageEvent
 from ...common.lookup import (
     format_names,
-    frames_per_second,
+    get_frame_rate,
     is_linked,
     rpt_,
     warn_about,
 )
 from ...common.metadata import is_volume
 from ...rigs.anatomy import Anatomy, Proportions
-from ...shields.characters import barriers_of
-from ...shields.look.wear import cue_of
+from ...shields.characters import gather_character_barriers
+from ...shields.look.wear import read_break_frame
 from ...shields.motion import ResultSettings
-from ...shields.objects import width_of
+from ...shields.objects import measure_result_width
 from ...shields.volumes.reach import SHIELD_WIDTH
 from ..impacts.found import Found, Impact
 from ..impacts.groups import Group
 from ..projectiles.base import Shot
-from ..sampling.samples import Take
-from .bones import BoneLayer, bone_layers
+from ..sampling.samples import Samples
+from .bones import BoneConstraint, plan_bone_constraints
 from .character import GuardedCharacter
-from .constraints import Slide, add_bone_layer, add_slide_layer
+from .constraints import Slide, add_bone_constraint, add_shield_constraints
 from .settings import GuardSettings, MetBy
 from .threats import Threat, meeting_at, threats_in
 
@@ -70,7 +70,7 @@ class GuardPlan(NamedTuple):
     unblocked: tuple[Unblocked, ...] = ()
     met: MetBy = {}
     slides: Sequence[Slide] = ()
-    bones: Sequence[BoneLayer] = ()
+    bones: Sequence[BoneConstraint] = ()
     proportions: Sequence[float] = ()
     """Of its body, if they were measured."""
 
@@ -78,7 +78,7 @@ class GuardPlan(NamedTuple):
 def plan_guard(
     guarded: GuardedCharacter,
     met: MetBy,
-    take: Take,
+    take: Samples,
     found: Found,
     probe: Group,
     aimed: Iterable[Threat],
@@ -98,7 +98,7 @@ def plan_guard(
     for shot in aimed:
         hit = shot.impact
         outside = max(probe.frames[0] - hit.frame, hit.frame - probe.frames[-1])
-        if hit.target in volumes and outside < frames_per_second():
+        if hit.target in volumes and outside < get_frame_rate():
             number = shields.index(hit.target)
             meetings, end, *_ = by_key.get(shot.key, ({}, None))
             meeting = meeting_at(hit, take)._replace(stays=True, is_aimed=True)
@@ -124,7 +124,11 @@ def plan_guard(
     unblocked = [
         _unblocked(hit, reason)
         for shot, hit in impacts.items()
-        if (reason := why_unblocked(defender, shots[shot], blocks.whole[shot], acting.shields))
+        if (
+            reason := find_unblocked_reason(
+                defender, shots[shot], blocks.whole[shot], acting.shields
+            )
+        )
     ]
     alone = [impacts[block.shot] for block in acting.alone if block.shot in impacts]
     return plan._replace(
@@ -132,7 +136,7 @@ def plan_guard(
         unblocked=tuple(unblocked),
         met={keys[shot]: shields[block.shield] for shot, block in blocks.met.items()},
         slides=list(map(Slide, shields, own, acting.shields)),
-        bones=bone_layers(anatomy, take, acting, scale) if anatomy else (),
+        bones=plan_bone_constraints(anatomy, take, acting, scale) if anatomy else (),
         proportions=proportions or (),
     )
 
@@ -150,8 +154,11 @@ def trace_plan(plan: GuardPlan) -> Array:
 
 def lay_guard(guard: Object, plan: GuardPlan) -> list[Object]:
     """Returns the helpers."""
-    slides = (add_slide_layer(guard, plan.frames, slide) for slide in plan.slides)
-    return [*filter(None, slides), *(add_bone_layer(guard, plan.frames, b) for b in plan.bones)]
+    slides = (add_shield_constraints(guard, plan.frames, slide) for slide in plan.slides)
+    return [
+        *filter(None, slides),
+        *(add_bone_constraint(guard, plan.frames, b) for b in plan.bones),
+    ]
 
 
 def _arms_of(
@@ -161,14 +168,16 @@ def _arms_of(
     arms = {}
     for shield, own in recipes.items():
         is_own = anatomy and own.source.object == anatomy.rig
-        arm = anatomy.limb_with(own.source.bone) if anatomy and is_own else None
+        arm = anatomy.find_arm_index(own.source.bone) if anatomy and is_own else None
         arms[shield] = None if arm in arms.values() else arm
     return arms
 
 
 def _remarks(recipe: GuardSettings, arms: Mapping[Object, int | None]) -> list[str]:
     character = recipe.character
-    on_meshes = [s for s in barriers_of(character) if s not in arms and not is_volume(s)]
+    on_meshes = [
+        s for s in gather_character_barriers(character) if s not in arms and not is_volume(s)
+    ]
     armless = [shield for shield, arm in arms.items() if arm is None and recipe.arms]
     text = rpt_("No arm holds {}: that takes a hand with an upper arm and a forearm")
     if is_linked(character):
@@ -180,7 +189,7 @@ def _remarks(recipe: GuardSettings, arms: Mapping[Object, int | None]) -> list[s
 
 
 def _incoming(
-    threat: Threat, volumes: Mapping[Object, Object], kept: Object | None, take: Take
+    threat: Threat, volumes: Mapping[Object, Object], kept: Object | None, take: Samples
 ) -> Incoming:
     meetings = enumerate(threat.meeting(shield, volume, take) for shield, volume in volumes.items())
     return threat.incoming(
@@ -194,7 +203,7 @@ def _shield(
     shield: Object,
     volume: Object,
     arm: int | None,
-    take: Take,
+    take: Samples,
     found: Found,
     planned: Container[Key],
 ) -> Shield:
@@ -207,20 +216,20 @@ def _shield(
     ]
     own, around = (take.poses[obj] for obj in (shield, volume))
     # A volume with no floor ends where it does.
-    floor = around[:, 2, 3] - length(around[:, 2, :3].T) + width_of(shield) / 2
+    floor = around[:, 2, 3] - length(around[:, 2, :3].T) + measure_result_width(shield) / 2
     return Shield(
         Rigid(from_matrices(own[:, :3, :3]), own[:, :3, 3]),
         Rigid(from_matrices(around[:, :3, :3]), around[:, :3, 3]),
         np.where(np.isfinite(take.lowest[volume]), take.lowest[volume], floor),
-        max(width_of(shield), 1e-6),
+        max(measure_result_width(shield), 1e-6),
         shield.get("roll", 0.0),
-        Charge(cue=cue_of(shield) - first, coming=tuple(coming)),
+        Charge(cue=read_break_frame(shield) - first, coming=tuple(coming)),
         arm,
     )
 
 
 def _defender(
-    guarded: GuardedCharacter, shields: list[Shield], proportions: Proportions | None, take: Take
+    guarded: GuardedCharacter, shields: list[Shield], proportions: Proportions | None, take: Samples
 ) -> tuple[Defender, float]:
     """With the figure's scale. With no body to go by, the shields' size is taken for a person's."""
     figure = None
@@ -234,7 +243,7 @@ def _defender(
         figure = anatomy.build_figure(bones, proportions)
     metre = scale * float(np.median(np.abs(np.linalg.det(space)))) ** (1 / 3)
     space = space * (scale, scale, scale, 1)
-    return Defender(shields, figure, space, metre, guarded.top_speed, frames_per_second()), scale
+    return Defender(shields, figure, space, metre, guarded.top_speed, get_frame_rate()), scale
 
 
 def _unblocked(impact: Impact, reason: int) -> Unblocked:

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from bpy.types import Collection, Object
 
 from ....solvers.checks import require_number
-from ...common.data import add_share
-from ...common.lookup import Objects, metres_per_unit, original_of
+from ...common.data import add_factor_property
+from ...common.lookup import Objects, get_metres_per_unit, get_original
 from ...common.metadata import (
     METADATA_KEY,
     Role,
-    as_group,
-    objects_with,
+    find_objects,
     pack,
+    pack_list,
     read_metadata,
     unpack_objects,
     update_metadata,
@@ -22,16 +22,16 @@ from ...common.options import (
     FrameOptions,
     Rules,
     check_options,
-    distance,
+    distance_option,
+    get_option_values,
     option,
+    read_stored_options,
     store_options,
-    stored_options,
-    values_of,
 )
-from ...common.values import convert
-from ...common.visibility import storable
-from ...rigs.skeleton import PERSON, Build
-from ...shields.characters import character_behind, stored_character
+from ...common.values import convert_fields
+from ...common.visibility import make_storable
+from ...rigs.skeleton import PERSON_HEIGHT, Build
+from ...shields.characters import find_owning_character, read_stored_character
 from ..impacts.records import add_holder
 from .constraints import INFLUENCE
 
@@ -56,7 +56,9 @@ class GuardOptions:
     recoil: float = option(
         1.0, "Recoil", "How hard a hit pushes the shield, the arm and the chest", min=0, soft_max=3
     )
-    radius: float = distance("Shot Radius", "Also block what would pass this near the body", min=0)
+    radius: float = distance_option(
+        "Shot Radius", "Also block what would pass this near the body", min=0
+    )
 
 
 @dataclass(frozen=True)
@@ -74,12 +76,12 @@ class GuardSettings(GuardOptions, FrameOptions):
     def __post_init__(self) -> None:
         require_number("top_speed", self.top_speed, above=0)
         check_options(self, GuardOptions)
-        convert(self, character=original_of, shots=storable)
-        convert(self, character=character_behind)
+        convert_fields(self, character=get_original, shots=make_storable)
+        convert_fields(self, character=find_owning_character)
 
 
 def guard_of(character: Object) -> Object | None:
-    guards = objects_with(Role.GUARD)
+    guards = find_objects(Role.GUARD)
     return next(
         (guard for guard in guards if guard[METADATA_KEY].get("character") == character), None
     )
@@ -87,8 +89,8 @@ def guard_of(character: Object) -> Object | None:
 
 def read_guard_settings(guard: Object) -> GuardSettings:
     entries = read_metadata(guard)
-    options = stored_options(guard, GuardOptions) | entries["options"]
-    return GuardSettings(stored_character(guard), guarded_shots(guard), **options)
+    options = read_stored_options(guard, GuardOptions) | entries["options"]
+    return GuardSettings(read_stored_character(guard), guarded_shots(guard), **options)
 
 
 def guarded_shots(guard: Object) -> Objects:
@@ -98,14 +100,14 @@ def guarded_shots(guard: Object) -> Objects:
 
 def add_guard_object(character: Object) -> Object:
     guard = add_holder(f"Guard {character.name}", Role.GUARD)
-    add_share(guard, INFLUENCE, 1, "Fades the guard in and out")
+    add_factor_property(guard, INFLUENCE, 1, "Fades the guard in and out")
     return guard
 
 
 def usual_guard(character: Object, shots: Objects) -> GuardSettings:
     """It suits the character's size."""
-    metres = Build(character).stature * metres_per_unit()
-    top_speed = TOP_SPEED * max(metres / PERSON, 1)
+    metres = Build(character).stature * get_metres_per_unit()
+    top_speed = TOP_SPEED * max(metres / PERSON_HEIGHT, 1)
     return GuardSettings(character, shots, top_speed=top_speed)
 
 
@@ -118,8 +120,8 @@ def store_guard(guard: Object, recipe: GuardSettings, met: MetBy) -> None:
         guard,
         character=recipe.character,
         shots=pack(recipe)["shots"],
-        options=pack(FrameOptions(**values_of(recipe, FrameOptions))),
-        met=as_group(
+        options=pack(FrameOptions(**get_option_values(recipe, FrameOptions))),
+        met=pack_list(
             {"shot": shot, "shield": shield, "indices": own}
             for (shot, shield), own in indices.items()
         ),

@@ -16,19 +16,19 @@ from ....solvers.volley.planning import DeflectTarget
 from ....solvers.wear import DamageEvent
 from ...common.choices import Response
 from ...common.jobs import Job
-from ...common.lookup import as_objects, deduplicate, frames_per_second
-from ...common.metadata import is_artists, whole_of
-from ...common.options import FrameOptions, values_of
-from ...common.timeline import frame_range, shared_range
+from ...common.lookup import as_objects, deduplicate, get_frame_rate
+from ...common.metadata import find_whole, is_artists
+from ...common.options import FrameOptions, get_option_values
+from ...common.timeline import find_frame_range, find_shared_range
 from ...common.visibility import is_barrier
-from ...shields.objects import width_of
+from ...shields.objects import measure_result_width
 from ..impacts.found import Found, Impact
 from ..impacts.groups import Group, group_of
 from ..impacts.search import Earlier, sweep_job
 from ..impacts.settings import BODY, Search
 from ..projectiles.base import Shots
 from ..sampling.sampler import Sampler
-from ..sampling.samples import Take
+from ..sampling.samples import Samples
 from .character import GuardedCharacter
 from .settings import GuardSettings
 
@@ -57,7 +57,7 @@ class Threat(NamedTuple):
         hit = self.impact
         normal = None
         if self.quarry:
-            speed = float(length(hit.velocity)) / frames_per_second()
+            speed = float(length(hit.velocity)) / get_frame_rate()
             arrival = self.quarry.met_from(hit.location, hit.frame, speed)
             back = -unit(hit.velocity)
             start = next(iter(meetings.values())).point if meetings else hit.location
@@ -66,13 +66,15 @@ class Threat(NamedTuple):
             normal = unit(normal + back * max(_FLATTEST - normal @ back, 0))
         return Incoming(meetings, end, self.blow, hit.size, kept, normal)
 
-    def meeting(self, shield: Object, volume: Object, take: Take) -> Meeting | None:
+    def meeting(self, shield: Object, volume: Object, take: Samples) -> Meeting | None:
         """Where the shield is in its way already, or else where it enters the volume."""
-        if own := next((self.before[obj] for obj in self.before if whole_of(obj) == shield), None):
+        if own := next(
+            (self.before[obj] for obj in self.before if find_whole(obj) == shield), None
+        ):
             return meeting_at(own, take)._replace(stays=True)
         meeting = meeting_at(self.before.get(volume) or self.impact, take)
         if volume not in self.before:
-            stand_off = _STAND_OFF * width_of(shield)
+            stand_off = _STAND_OFF * measure_result_width(shield)
             sooner = min(stand_off / max(float(length(meeting.velocity)), 1e-9), 2)
             point = meeting.point - meeting.velocity * sooner
             meeting = meeting._replace(frame=max(meeting.frame - sooner, 0), point=point)
@@ -84,8 +86,8 @@ class Threat(NamedTuple):
         return meeting if take.are_up[shield][row] and not is_inside else None
 
 
-def meeting_at(impact: Impact, take: Take) -> Meeting:
-    velocity = impact.velocity / frames_per_second()
+def meeting_at(impact: Impact, take: Samples) -> Meeting:
+    velocity = impact.velocity / get_frame_rate()
     return Meeting(max(impact.frame - take.frames[0], 0), impact.location, velocity, False)
 
 
@@ -102,7 +104,7 @@ def probe_for(guarded: GuardedCharacter, groups: Sequence[Group]) -> Group:
         body_response=Response.VANISH,
         scenery_response=Response.VANISH,
         ignore=[obj for group in own for obj in as_objects(group.search.ignore)],
-        **values_of(recipe, FrameOptions),
+        **get_option_values(recipe, FrameOptions),
     )
     spans = {group.holder: group.frames for group in groups if group.holder}
     probe = group_of(search, None, spans)
@@ -115,10 +117,10 @@ def guarded_frames(recipe: GuardSettings, volleys: Mapping[Object, range]) -> ra
     shots = as_objects(recipe.shots)
     ranges = [volleys[obj] for obj in shots if obj in volleys]
     if len(ranges) < len(shots):
-        ranges.append(shared_range(filter(is_artists, shots), recipe.frame_start, None))
+        ranges.append(find_shared_range(filter(is_artists, shots), recipe.frame_start, None))
     first = min(own[0] for own in ranges) if recipe.frame_start is None else recipe.frame_start
     last = max(own[-1] for own in ranges) if recipe.frame_end is None else recipe.frame_end
-    return frame_range((), first, last)
+    return find_frame_range((), first, last)
 
 
 def try_unguarded_job(
@@ -150,5 +152,5 @@ def threats_in(trial: Found, probe: Group, shields: Container[Object]) -> Iterat
     for impact, shot in compress(hits, trial.covers[:, trial.groups.index(probe)]):
         if probe.kinds[impact.target] != BODY:
             passed[shot][impact.target] = impact
-        elif not any(is_barrier(obj) and whole_of(obj) not in shields for obj in passed[shot]):
+        elif not any(is_barrier(obj) and find_whole(obj) not in shields for obj in passed[shot]):
             yield Threat(impact, passed[shot], DamageEvent(*trial.blows[shot]), quarries.get(shot))

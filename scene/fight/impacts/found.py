@@ -15,10 +15,10 @@ from ....solvers.checks import Array
 from ....solvers.sweep.impacts import Swept, impact_dtype
 from ....solvers.sweep.paths import Paths, in_order, trace_paths
 from ....solvers.sweep.rules import ShotTable
-from ...common.arrays import Triple, triple
-from ...common.lookup import format_names, frames_per_second, rpt_
-from ...common.metadata import role_of
-from ...common.timeline import blocked_drivers
+from ...common.arrays import Triple, as_triple
+from ...common.lookup import format_names, get_frame_rate, rpt_
+from ...common.metadata import get_role
+from ...common.timeline import warn_about_blocked_drivers
 from ..projectiles.gather import ShotSet
 from .groups import Group, span_groups
 from .targets import is_rigged
@@ -105,9 +105,9 @@ class Found:
         if len(frames) == 1:
             return (rpt_("One frame holds no motion: search a range of frames"),)
         if self.saw_motion:
-            return tuple(blocked_drivers())
+            return tuple(warn_about_blocked_drivers())
         still = rpt_("Nothing moved on frames {}-{}: check the shots and the range")
-        return still.format(frames[0], frames[-1]), *blocked_drivers()
+        return still.format(frames[0], frames[-1]), *warn_about_blocked_drivers()
 
     def setting(self, name: str) -> Array:
         """For each impact, the one that holds there. `name` may be dotted."""
@@ -122,7 +122,7 @@ class Found:
     def colours(self) -> list[Triple | None]:
         """For each impact, that of its shot if it has its own."""
         colours = self.shots.colours()[self.rows["shot"]]
-        return [None if np.isnan(colour[0]) else triple(colour) for colour in colours]
+        return [None if np.isnan(colour[0]) else as_triple(colour) for colour in colours]
 
     def by_target(self) -> dict[Object, list[int]]:
         """The places of each target's impacts."""
@@ -160,7 +160,7 @@ def build_found(
 ) -> Found:
     """Name the impacts of a sweep, and trace the blocked shots' paths until the frame `end`."""
     rows = swept.list_impacts()
-    second = frames_per_second()
+    second = get_frame_rate()
     impacts = []
     for row in rows:
         shot = shots.shot(int(row["shot"]))
@@ -198,5 +198,5 @@ def build_found(
 
 def body_name(impact: Impact) -> str:
     """With no rig among the targets, any mesh has the kind BODY, though it may be a wall."""
-    is_a_body = role_of(impact.projectile) or not impact.target or is_rigged(impact.target)
+    is_a_body = get_role(impact.projectile) or not impact.target or is_rigged(impact.target)
     return rpt_("the body") if is_a_body else format_names([impact.target.name])

@@ -9,8 +9,8 @@ from bpy.types import Object
 
 from ....errors import n_
 from ...common.choices import MOST_SAMPLES, Response, require_within
-from ...common.metadata import Role, is_artists, is_volume, objects_with, role_of
-from ...common.timeline import animated_range, frame_range, frames_spanning
+from ...common.metadata import Role, find_objects, get_role, is_artists, is_volume
+from ...common.timeline import find_animated_range, find_frame_range, frames_spanning
 from ...common.visibility import gather_meshes
 from ..projectiles.gather import shot_objects, without_parts
 from .settings import BODY, SCENERY, SHIELD, Search
@@ -37,8 +37,8 @@ class Group:
         if self.search.body is not None:
             body = set(gather_meshes(self.search.body))
         meshes = {obj: BODY if obj in body else SCENERY for obj in self.targets}
-        ours = filter(role_of, self.targets)
-        return meshes | {obj: str(role_of(obj)) if is_volume(obj) else SHIELD for obj in ours}
+        ours = filter(get_role, self.targets)
+        return meshes | {obj: str(get_role(obj)) if is_volume(obj) else SHIELD for obj in ours}
 
 
 def group_of(
@@ -50,17 +50,19 @@ def group_of(
     ends = [end for obj in given if obj in volleys for end in (volleys[obj][0], volleys[obj][-1])]
     if own or not ends:
         # The shots' animation if all have one; else the scene's range.
-        moving = all(animated_range([obj]) for obj in own if obj.parent not in own)
-        animated = frame_range(own if moving else (), None, None)
+        moving = all(find_animated_range([obj]) for obj in own if obj.parent not in own)
+        animated = find_frame_range(own if moving else (), None, None)
         ends += [animated[0], animated[-1]]
     if Response.BOUNCE in search.responses:
         # A shot flies on after its own keys end.
         ends.append(max(*ends, bpy.context.scene.frame_end))
     first = min(ends) if search.frame_start is None else search.frame_start
-    frames = frame_range((), first, max(ends) if search.frame_end is None else search.frame_end)
+    frames = find_frame_range(
+        (), first, max(ends) if search.frame_end is None else search.frame_end
+    )
     way_out = n_("use fewer substeps, or a shorter range")
     require_within(len(frames) * search.substeps, MOST_SAMPLES, n_("samples"), way_out)
-    shots = [*without_parts(own), *objects_with(Role.VOLLEY, given)]
+    shots = [*without_parts(own), *find_objects(Role.VOLLEY, given)]
     return Group(holder, search, shots, targets_of(search, given), frames)
 
 

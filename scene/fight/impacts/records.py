@@ -10,17 +10,17 @@ import numpy as np
 from bpy.types import Object, TimelineMarker
 
 from ....solvers.checks import Array
-from ...common.arrays import read_rows, rows_mesh
+from ...common.arrays import build_table_from_rows, read_rows
 from ...common.data import lock_in_place
-from ...common.helpers import helpers_of, hold_helpers, new_helper
-from ...common.lookup import mesh_of
+from ...common.helpers import get_helpers, hold_helpers, new_helper
+from ...common.lookup import get_mesh
 from ...common.metadata import (
     METADATA_KEY,
     Role,
-    as_group,
-    local_objects,
-    objects_with,
-    role_of,
+    find_local_objects,
+    find_objects,
+    get_role,
+    pack_list,
     update_metadata,
     write_metadata,
 )
@@ -45,7 +45,7 @@ _NO_INDEX = -(2**31)
 
 def fight_object() -> Object | None:
     """The scene's own, or else one that was linked with its characters."""
-    return next(iter(local_objects(Role.FIGHT) or objects_with(Role.FIGHT)), None)
+    return next(iter(find_local_objects(Role.FIGHT) or find_objects(Role.FIGHT)), None)
 
 
 def add_holder(name: str, role: Role) -> Object:
@@ -60,15 +60,15 @@ def add_holder(name: str, role: Role) -> Object:
 
 def keep_table(fight: Object, name: str, rows: Array, position: str) -> None:
     """On a helper, as appending a mesh that no object has would put it in the scene."""
-    helper = new_helper(name, rows_mesh(name, rows, position))
+    helper = new_helper(name, build_table_from_rows(name, rows, position))
     update_metadata(helper, table=name)
-    hold_helpers(fight, [*helpers_of(fight), helper])
+    hold_helpers(fight, [*get_helpers(fight), helper])
 
 
 def kept_table(fight: Object, name: str) -> bpy.types.Mesh | None:
     helpers = filter(None, fight[METADATA_KEY].get("helpers", {}).values())
     return next(
-        (mesh_of(helper) for helper in helpers if helper[METADATA_KEY].get("table") == name), None
+        (get_mesh(helper) for helper in helpers if helper[METADATA_KEY].get("table") == name), None
     )
 
 
@@ -84,7 +84,7 @@ def store_impacts(fight: Object, hits: Sequence[Impact]) -> None:
     keep_table(fight, IMPACTS, rows, "location")
     update_metadata(
         fight,
-        objects=as_group(objects),
+        objects=pack_list(objects),
         names=[hit.name for hit in hits],
         kinds=[str(hit.kind) for hit in hits],
         reached_body=len({hit.name for hit in hits if hit.kind == BODY}),
@@ -108,7 +108,7 @@ def stored_impacts(fight: Object, wanted: slice = slice(None)) -> list[Impact]:
             float(row["frame"]),
             index=index,
             # A copied or renamed volley's shots go by its name.
-            name=numbered(shot.name, int(row["index"])) if role_of(shot) else name,
+            name=numbered(shot.name, int(row["index"])) if get_role(shot) else name,
             size=float(row["size"]),
             broke=bool(row["broke"]),
             **{vector: row[vector] for vector in _VECTORS},
@@ -118,7 +118,7 @@ def stored_impacts(fight: Object, wanted: slice = slice(None)) -> list[Impact]:
 
 
 def markers_of_impacts() -> list[TimelineMarker]:
-    stored = [fight[METADATA_KEY].get("markers", {}).values() for fight in objects_with(Role.FIGHT)]
+    stored = [fight[METADATA_KEY].get("markers", {}).values() for fight in find_objects(Role.FIGHT)]
     ours = {(marker["name"], marker["frame"]) for markers in stored for marker in markers}
     return [m for m in bpy.context.scene.timeline_markers if (m.name, m.frame) in ours]
 

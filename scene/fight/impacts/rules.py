@@ -9,9 +9,9 @@ from bpy.types import Object
 from ....solvers.checks import Array, require_number
 from ....solvers.sweep.rules import Outcome, Rules, ShotTable
 from ....solvers.wear import Charge, DamageEvent
-from ...common.lookup import frames_per_second
-from ...common.metadata import role_of
-from ...shields.look.wear import CUE, can_wear, cue_of
+from ...common.lookup import get_frame_rate
+from ...common.metadata import get_role
+from ...shields.look.wear import BREAK_FRAME, can_wear, read_break_frame
 from ..projectiles.base import gravity
 from ..projectiles.gather import ShotSet
 from ..sampling.sampler import Sampler
@@ -61,12 +61,12 @@ def tabulate_rules(
         outcomes[row, targets] = [outcome_on[kind] for kind in kinds]
         is_gun[row, sampler.number_objects(group.on_return)] = True
 
-    is_ours = np.array([bool(role_of(obj)) for obj in sampler.objects], bool)
+    is_ours = np.array([bool(get_role(obj)) for obj in sampler.objects], bool)
     charges = {}
     for target in np.flatnonzero(is_ours).tolist():
         shield = sampler.objects[target]
-        if (does_damage or CUE in shield) and can_wear(shield) and shield not in spared:
-            charges[target] = Charge(cue=cue_of(shield))
+        if (does_damage or BREAK_FRAME in shield) and can_wear(shield) and shield not in spared:
+            charges[target] = Charge(cue=read_break_frame(shield))
     return Rules(
         frames=np.array([(group.frames[0], group.frames[-1]) for group in groups], float),
         has_target=has_target,
@@ -89,7 +89,7 @@ def find_damage(groups: Sequence[Group], shot: Object) -> DamageEvent:
     search = next((search for search in searches if search.damage), searches[0])
     damage = shot.get("damage", search.damage)
     require_number(f'damage of "{shot.name}"', damage, at_least=0)
-    second = frames_per_second()
+    second = get_frame_rate()
     return DamageEvent(0.0, damage, search.recharge / second, search.recharge_delay * second)
 
 

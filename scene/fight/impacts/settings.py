@@ -22,9 +22,9 @@ from ...common.lookup import Objects
 from ...common.metadata import (
     METADATA_KEY,
     Role,
-    as_group,
-    if_in_scene,
-    local_objects,
+    find_local_objects,
+    get_if_in_scene,
+    pack_list,
     read_metadata,
     unpack,
     unpack_objects,
@@ -34,13 +34,13 @@ from ...common.options import (
     FrameOptions,
     Rules,
     check_options,
-    distance,
+    distance_option,
     option,
     optional,
 )
-from ...common.values import DEFAULT_LOOK, Look, convert
-from ...common.visibility import storable
-from ...shields.look.wear import CUE
+from ...common.values import DEFAULT_LOOK, Look, convert_fields
+from ...common.visibility import make_storable
+from ...shields.look.wear import BREAK_FRAME
 from ...shields.objects import check_look
 
 BODY, SCENERY, SHIELD = "BODY", "SCENERY", "SHIELD"
@@ -92,7 +92,11 @@ class WearOptions:
         1.0,
         "Shard Speed",
         "How fast the pieces of a broken shield fly and fade. At 0.5 they take twice as long",
-        Rules(shown=lambda damage: damage or any(CUE in obj for obj in bpy.context.scene.objects)),
+        Rules(
+            shown=lambda damage: (
+                damage or any(BREAK_FRAME in obj for obj in bpy.context.scene.objects)
+            )
+        ),
         min=0.01,
         soft_max=4,
     )
@@ -102,7 +106,7 @@ class WearOptions:
 class SearchOptions(WearOptions, FilmOptions, FrameOptions):
     name: str = option("", "Name", "A search replaces the one of the same name, and others stay")
     shields: bool = option(True, "Shields Block", "Add visible shields and force fields as targets")
-    radius: float = distance(
+    radius: float = distance_option(
         "Radius",
         "The radius of each shot, for striking and for grazing",
         rules=Rules(shown=lambda own_size: not own_size),
@@ -221,9 +225,10 @@ class Search(SearchOptions):
             raise ShieldCastError(
                 n_("An impact has no ray for a beam: choose another Type under At Each Hit")
             )
-        convert(self, projectiles=storable, ignore=storable)
-        convert(
-            self, **{name: storable for name in ("targets", "body") if vars(self)[name] is not None}
+        convert_fields(self, projectiles=make_storable, ignore=make_storable)
+        convert_fields(
+            self,
+            **{name: make_storable for name in ("targets", "body") if vars(self)[name] is not None},
         )
 
     @property
@@ -251,12 +256,12 @@ class Search(SearchOptions):
 
 def searches_by_name() -> dict[str, Object]:
     """The objects that keep the scene's searches."""
-    return {obj[METADATA_KEY]["options"]["name"]: obj for obj in local_objects(Role.SEARCH)}
+    return {obj[METADATA_KEY]["options"]["name"]: obj for obj in find_local_objects(Role.SEARCH)}
 
 
 def read_search(holder: Object) -> Search:
     entries = read_metadata(holder)["options"]
     for name in ("projectiles", "targets", "body", "ignore"):
         if isinstance(entries.get(name), dict):
-            entries[name] = as_group(filter(if_in_scene, entries[name].values()))
+            entries[name] = pack_list(filter(get_if_in_scene, entries[name].values()))
     return Search.restored(entries)

@@ -11,22 +11,22 @@ from ....solvers.sweep.boxes import Moves
 from ....solvers.sweep.lines import cast_lines
 from ...common.choices import require_size
 from ...common.lookup import Objects, as_objects, require_posable
-from ...common.metadata import Role, is_volume, role_of, whole_of
+from ...common.metadata import Role, find_whole, get_role, is_volume
 from ...common.visibility import (
-    ancestors,
-    character_of,
+    find_character,
     gather_barriers,
     gather_meshes,
     gather_scenery,
+    list_parents,
 )
 from ...shields.look.wear import is_broken_now
-from ...shields.volumes.kinds import volume_kind
+from ...shields.volumes.kinds import find_volume_kind
 from ..sampling.sampler import Sampler
 from .settings import Search
 
 
 def is_rigged(obj: Object) -> bool:
-    return bool(character_of(obj).pose) and not role_of(obj)
+    return bool(find_character(obj).pose) and not get_role(obj)
 
 
 def targets_of(search: Search, shots: list[Object]) -> list[Object]:
@@ -38,9 +38,9 @@ def targets_of(search: Search, shots: list[Object]) -> list[Object]:
     targets = [
         obj
         for obj in dict.fromkeys(targets)
-        if flying.isdisjoint([obj, *ancestors(obj)])
+        if flying.isdisjoint([obj, *list_parents(obj)])
         and obj not in ignored
-        and role_of(whole_of(obj)) not in {Role.FLARE, Role.REPLAY}
+        and get_role(find_whole(obj)) not in {Role.FLARE, Role.REPLAY}
     ]
     if not targets:
         raise ShieldCastError(
@@ -50,7 +50,7 @@ def targets_of(search: Search, shots: list[Object]) -> list[Object]:
     for target in targets:
         require_posable(target, depsgraph)
         if is_volume(target):
-            volume_kind(target)(target).checked(depsgraph)
+            find_volume_kind(target)(target).checked(depsgraph)
     return targets
 
 

@@ -14,9 +14,9 @@ from ....solvers.checks import Array
 from ...common.animation import remove_drivers, remove_keys
 from ...common.choices import MOST_FLARES
 from ...common.data import lock_in_place
-from ...common.helpers import hold_helpers, purpose_of, release_inputs
+from ...common.helpers import get_purpose, hold_helpers, release_inputs
 from ...common.lookup import rpt_
-from ...common.metadata import METADATA_KEY, Role, local_objects, write_metadata
+from ...common.metadata import METADATA_KEY, Role, find_local_objects, write_metadata
 from ...shields.objects import put_in_scene
 from ..impacts.found import Found
 
@@ -62,8 +62,8 @@ class ObjectPool:
         self.names: dict[Object, str] = {}
         """Of new objects. One that is left over may have that name until it is removed."""
         self._unused: defaultdict[object, list[Object]] = defaultdict(list)
-        for obj in local_objects(Role.EFFECT, Role.FLARE):
-            purpose = purpose_of(obj)
+        for obj in find_local_objects(Role.EFFECT, Role.FLARE):
+            purpose = get_purpose(obj)
             follows = obj[METADATA_KEY].get("follows")
             if purpose == SHARDS and follows in kept.wear:
                 continue

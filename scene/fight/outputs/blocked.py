@@ -4,7 +4,7 @@ from bpy.types import Object
 
 from ...common.lookup import rpt_, warn_about
 from ...common.metadata import is_artists
-from ...common.visibility import ancestors
+from ...common.visibility import list_parents
 from ..impacts.found import Found
 from ..projectiles.base import PathOverride, Shots
 from ..projectiles.node_points import NodeShots
@@ -23,7 +23,9 @@ class BlockedShots(Output):
 
     def exported(self) -> list[Object]:
         blocked = set(filter(ObjectShots.blocks_on, editable_objects()))
-        return [obj for obj in editable_objects() if not blocked.isdisjoint([obj, *ancestors(obj)])]
+        return [
+            obj for obj in editable_objects() if not blocked.isdisjoint([obj, *list_parents(obj)])
+        ]
 
     def losses(self, exported: list[Object]) -> list[str]:
         swarms = {block.owner: None for block in blocks() if block.owner not in exported}

@@ -8,13 +8,13 @@ import bpy
 from bpy.types import Sound
 
 from ....errors import ShieldCastError, n_
-from ...common.arrays import column
-from ...common.compat import RELATIVE_PATHS, strips_in
+from ...common.arrays import get_matrix_column
+from ...common.compat import RELATIVE_PATHS, ensure_sequencer_strips
 from ...common.data import discard
 from ...common.lookup import rpt_, translate_error
-from ...common.metadata import METADATA_KEY, Role, objects_with
+from ...common.metadata import METADATA_KEY, Role, find_objects
 from ...common.options import option, with_options
-from ...common.timeline import seen_at
+from ...common.timeline import to_timeline_frame
 from ...common.values import Outcome
 from ...shields.look.wear import Wear, is_worn
 from ..impacts.found import Found, Impact
@@ -45,15 +45,15 @@ Firing = tuple[str, Any, float]
 """A shot's name, its first arc, and its radius."""
 
 
-def firings() -> Iterator[Firing]:
+def gather_firings() -> Iterator[Firing]:
     """Yield each shot of the scene's volleys, as it leaves its gun."""
-    for volley in objects_with(Role.VOLLEY):
+    for volley in find_objects(Role.VOLLEY):
         arcs = read_first_arcs(volley)
         for arc, size in zip(arcs, sizes_of(volley, arcs).tolist(), strict=True):
             yield numbered(volley.name, int(arc["id"])), arc, size
 
 
-def cues(hits: Iterable[Impact]) -> list[Cue]:
+def gather_cues(hits: Iterable[Impact]) -> list[Cue]:
     """Return the cues of these impacts, and of the scene's guns and breaks, in order of time.
 
     A shot's first impact is a HIT, and each later one a RICOCHET.
@@ -66,10 +66,10 @@ def cues(hits: Iterable[Impact]) -> list[Cue]:
         all_cues.append(Cue(hit.frame, event, hit.name, hit.target.name, hit.size))
         first_targets.setdefault(hit.name, hit.target.name)
         shots_by_target_and_frame[hit.target, round(hit.frame, 2)] = hit.name
-    for shot, arc, size in firings():
+    for shot, arc, size in gather_firings():
         all_cues.append(Cue(arc["start"], "FIRE", shot, first_targets.get(shot, ""), size))
     for shield in filter(is_worn, bpy.context.scene.objects):
-        width = column(shield.matrix_world, 0).length
+        width = get_matrix_column(shield.matrix_world, 0).length
         for frame, _ in Wear.on(shield).gaps():
             shot = shots_by_target_and_frame.get((shield, round(frame, 2)), "")
             all_cues.append(Cue(frame, "BREAK", shot, shield.name, width))
@@ -139,15 +139,15 @@ def _lay_strips(sounds: Mapping[str, Sound], hits: Iterable[Impact]) -> int:
     for sound in sounds.values():
         _require_readable(sound)
     missing = {}
-    for cue in cues(hits):
+    for cue in gather_cues(hits):
         sound = sounds.get(cue.event)
         if sound:
-            frame = round(seen_at(cue.frame))
+            frame = round(to_timeline_frame(cue.frame))
             # Two of one sound on one frame would only be louder.
             missing[f"{cue.event.title()} {frame}", sound] = frame
     count = len(missing)
 
-    strips = strips_in(bpy.context.scene)
+    strips = ensure_sequencer_strips(bpy.context.scene)
     our_strips = [strip for strip in strips if METADATA_KEY in strip]
     for strip in our_strips:
         key = (strip[METADATA_KEY], strip.sound)

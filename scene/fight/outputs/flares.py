@@ -7,16 +7,16 @@ import numpy as np
 from bpy.types import Object
 
 from ....solvers.checks import Array
-from ....solvers.orientation import continuous, facing, quaternions
+from ....solvers.orientation import make_continuous, orient_to_normals, to_quaternions
 from ....solvers.quaternions import IDENTITY
 from ....solvers.sweep.paths import SHORTEST_GAP, Paths, by_shot, carried, in_order, keys
 from ...common.animation import CONSTANT, LINEAR, write_keys
 from ...common.choices import Spawn
-from ...common.metadata import METADATA_KEY, Role, role_of, update_metadata, whole_of
+from ...common.metadata import METADATA_KEY, Role, find_whole, get_role, update_metadata
 from ...common.values import Look, Poses
-from ...shields.look.meshes import Curve
+from ...shields.look.meshes import Curvature
 from ...shields.objects import spawn
-from ...shields.volumes.kinds import kind_of
+from ...shields.volumes.kinds import find_target_kind
 from ..impacts.found import Found, Impact
 from ..impacts.settings import Search
 from .base import ObjectPool, Output, few_enough
@@ -30,7 +30,7 @@ class Flares(Output):
         asked = found.asked_for("has_flares")
         places, warnings = few_enough(asked)
         depsgraph = bpy.context.evaluated_depsgraph_get()
-        fit_of = cache(lambda target: kind_of(target).flare_fit(target, depsgraph))
+        fit_of = cache(lambda target: find_target_kind(target).measure_flare(target, depsgraph))
         trails = {int(trail["shot"][0]): trail for trail in by_shot(in_order([found.swept.trails]))}
         for place in places:
             impact = found.impacts[place]
@@ -47,7 +47,7 @@ class Flares(Output):
         return warnings
 
     def exported(self) -> list[Object]:
-        return [obj for obj in bpy.context.scene.objects if role_of(whole_of(obj)) == Role.FLARE]
+        return [obj for obj in bpy.context.scene.objects if get_role(find_whole(obj)) == Role.FLARE]
 
 
 def _flare(stock: ObjectPool, look: Look, label: str, impact: Impact, size: float) -> Object:
@@ -58,7 +58,7 @@ def _flare(stock: ObjectPool, look: Look, label: str, impact: Impact, size: floa
     if flare := stock.used_again(purpose):
         flare.scale = flare[METADATA_KEY]["scale"] if look.template else [look.size or size] * 3
         return flare
-    (flare,) = spawn(look, Role.FLARE, [impact.name], size, Curve())
+    (flare,) = spawn(look, Role.FLARE, [impact.name], size, Curvature())
     stock.names[flare] = f"Impact {impact.name}"
     update_metadata(flare, purpose=purpose, scale=flare.scale[:])
     return flare
@@ -69,15 +69,15 @@ def _motion(row: Array, trail: Paths, search: Search, up: Array) -> Paths:
     since = trail["time"] - row["time"]
     start = keys(row["number"], row["time"], row["point"], IDENTITY)
     path = np.append(start, trail[(since > SHORTEST_GAP) & (since <= search.trail)])
-    upright = Poses.of(np.zeros((1, 3)), facing(row["normal"], up[None]))
-    upright = upright.adjusted(search.look.offset, search.look.roll)
-    path["point"], path["turn"] = carried(path, upright.location, quaternions(upright.rotation))
+    upright = Poses.of(np.zeros((1, 3)), orient_to_normals(row["normal"], up[None]))
+    upright = upright.lift_and_roll(search.look.offset, search.look.roll)
+    path["point"], path["turn"] = carried(path, upright.location, to_quaternions(upright.rotation))
     return path
 
 
 def _key_motion(flare: Object, path: Paths) -> None:
     locations = path["point"]
-    rotations = continuous(path["turn"].astype(float))
+    rotations = make_continuous(path["turn"].astype(float))
     flare.rotation_mode = "QUATERNION"
     flare.location = locations[0]
     flare.rotation_quaternion = rotations[0]

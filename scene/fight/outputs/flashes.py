@@ -13,16 +13,16 @@ from ....solvers.look.hits import (
     measure_frames_to_break,
 )
 from ....solvers.pools import count_most_at_once
-from ....solvers.vectors import run_starts, unit
+from ....solvers.vectors import mark_run_starts, unit
 from ...common.choices import Spawn
 from ...common.helpers import ensure_node_group
-from ...common.metadata import Role, local_objects, role_of
+from ...common.metadata import Role, find_local_objects, get_role
 from ...common.nodes import VECTOR
-from ...common.values import COLOUR, Look
+from ...common.values import DEFAULT_COLOUR, Look
 from ...shields.look.bursts import HEAT, TINT, instance_bursts, realize_glints
 from ...shields.look.node_savings import capture_fields, scale_vector
 from ...shields.look.shaping import has_look
-from ...shields.look.wear import MOMENT, Wear
+from ...shields.look.wear import SAME_MOMENT, Wear
 from ..impacts.found import Found, Impact
 from ..impacts.settings import Search
 from ..volley.bolts import shown_arcs, sizes_of, tints_of
@@ -34,7 +34,7 @@ from .tables import (
     hash_labels,
     measure_effect_scales,
     show_table,
-    table_effect_group,
+    start_table_group,
 )
 
 _FLASH = np.dtype(
@@ -87,7 +87,7 @@ def gather_flashes(found: Found, is_wanted: Callable[[Search], bool]) -> tuple[A
 
     for group, metre in zip(found.groups, metres, strict=True):
         volley = group.holder
-        if volley and role_of(volley) == Role.VOLLEY and group.search.lights:
+        if volley and get_role(volley) == Role.VOLLEY and group.search.lights:
             arcs = read_first_arcs(volley)
             radii = compute_flash_radii(metre, sizes_of(volley, arcs))
             tables.append(_build_muzzle_flashes(arcs, radii, group.search.duration))
@@ -98,14 +98,14 @@ def gather_flashes(found: Found, is_wanted: Callable[[Search], bool]) -> tuple[A
 def read_first_arcs(volley: Object) -> Array:
     """Return the (N,) ARC rows on which a volley's shots leave their guns."""
     arcs = shown_arcs(volley)
-    return arcs[run_starts(arcs["id"])]
+    return arcs[mark_run_starts(arcs["id"])]
 
 
-def layers_at_once(found: Found) -> int:
+def count_transparent_layers(found: Found) -> int:
     """Return the most see-through surfaces that flashes and bolts can put in a row."""
     flashes, _ = gather_flashes(found, _has_flashes)
     count = count_most_at_once(flashes["frame"], flashes["frame"] + flashes["frames"])
-    for volley in local_objects(Role.VOLLEY):
+    for volley in find_local_objects(Role.VOLLEY):
         arcs = shown_arcs(volley)
         count += count_most_at_once(arcs["start"], arcs["end"])
     # Each has a front and a back.
@@ -136,7 +136,7 @@ def _build_impact_flashes(found: Found, metres: Array) -> Array:
     # A flash goes with the shield that it lies on.
     for target, indices in found.by_target().items():
         break_frames = [frame for frame, _ in Wear.on(target).gaps()]
-        to_break = measure_frames_to_break(flashes["frame"][indices], break_frames, MOMENT)
+        to_break = measure_frames_to_break(flashes["frame"][indices], break_frames, SAME_MOMENT)
         longest = to_break + _FRAMES_AFTER_A_BREAK
         flashes["frames"][indices] = np.minimum(flashes["frames"][indices], longest)
     return flashes
@@ -157,13 +157,13 @@ def _build_muzzle_flashes(arcs: Array, impact_radii: Array, duration: float) -> 
 
 def _choose_tint(look: Look, impact: Impact) -> Tint:
     """Return the colour that the artist chose, or else that of the shield, or else the shot's."""
-    if math.dist(look.colour, COLOUR) > 1e-6:
+    if math.dist(look.colour, DEFAULT_COLOUR) > 1e-6:
         return look.colour
     return impact.target if has_look(impact.target) else find_shot_tint(impact)
 
 
 def _build_flashes_group() -> NodeTree:
-    tree, flashes, tint = table_effect_group("Shield Cast Flashes")
+    tree, flashes, tint = start_table_group("Shield Cast Flashes")
     age = tree.frame - tree.attribute("frame")
     life = age / tree.attribute("frames")
     flashes = tree.delete(flashes, (life < 0) + (life > 0.999))
@@ -179,4 +179,4 @@ def _build_flashes_group() -> NodeTree:
     flashes = tree.place(flashes, position)
     normal = tree.attribute("normal", VECTOR)
     bursts = instance_bursts(tree, flashes, radius, tree.attribute("key"), normal)
-    return tree.give(realize_glints(tree, bursts))
+    return tree.finish_geometry(realize_glints(tree, bursts))

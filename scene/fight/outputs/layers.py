@@ -7,7 +7,7 @@ from bpy.types import LayerCollection, Object, ViewLayer
 
 from ....errors import ShieldCastError, n_
 from ...common.lookup import rpt_
-from ...common.metadata import METADATA_KEY, Role, is_artists, role_of, write_metadata
+from ...common.metadata import METADATA_KEY, Role, get_role, is_artists, write_metadata
 from ...common.options import option, with_options
 from ...common.values import Outcome
 from ...common.visibility import has_surface
@@ -29,7 +29,7 @@ def add_effect_layer(
     With `plate`, a second one has all but the effect, for the first to go over.
     """
     scene = bpy.context.scene
-    our_layers = effect_layers()
+    our_layers = find_effect_layers()
     was_transparent = [layer[METADATA_KEY]["was_transparent"] for layer in our_layers.values()]
     metadata = {"was_transparent": all(was_transparent) and scene.render.film_transparent}
     purposes = [_EFFECT, _PLATE] if plate else [_EFFECT]
@@ -46,7 +46,7 @@ def add_effect_layer(
 def remove_effect_layer() -> Outcome:
     """Take those view layers and the light group out, and give the film its setting back."""
     scene = bpy.context.scene
-    our_layers = effect_layers()
+    our_layers = find_effect_layers()
     if not our_layers:
         return Outcome((), rpt_("The scene has no effect layer"))
     # A scene must be left with a view layer.
@@ -65,7 +65,7 @@ def remove_effect_layer() -> Outcome:
     return Outcome((), rpt_("Removed the effect layer"))
 
 
-def effect_layers() -> dict[str, ViewLayer]:
+def find_effect_layers() -> dict[str, ViewLayer]:
     """Return our view layers by their purpose, whatever the artist has renamed them to."""
     layers = bpy.context.scene.view_layers
     return {layer[METADATA_KEY]["purpose"]: layer for layer in layers if METADATA_KEY in layer}
@@ -73,7 +73,7 @@ def effect_layers() -> dict[str, ViewLayer]:
 
 def require_effect_in_view() -> None:
     """Refuse to work on the plate: a solve sees what the view layer does, so no shields there."""
-    if bpy.context.view_layer == effect_layers().get(_PLATE):
+    if bpy.context.view_layer == find_effect_layers().get(_PLATE):
         raise ShieldCastError(n_("The plate has no fight: switch to another view layer"))
 
 
@@ -84,7 +84,7 @@ def _sort_into_layers() -> None:
     as a whole, so each of our layers gets one more collection, for its strays.
     """
     scene = bpy.context.scene
-    our_layers = effect_layers()
+    our_layers = find_effect_layers()
     if not our_layers:
         return
     _remove_stray_collections()
@@ -148,7 +148,7 @@ def _remove_stray_collections() -> None:
     """Remove the collections of strays. What the artist put into one stays in the scene."""
     root = bpy.context.scene.collection
     for collection in root.children[:]:
-        if role_of(collection) and collection[METADATA_KEY].get("holds") == _LIGHT_GROUP:
+        if get_role(collection) and collection[METADATA_KEY].get("holds") == _LIGHT_GROUP:
             for obj in collection.objects:
                 if len(obj.users_collection) == 1:
                     root.objects.link(obj)
@@ -158,7 +158,7 @@ def _remove_stray_collections() -> None:
 def _move_light_group(old: str, new: str) -> None:
     """Move our objects from one light group to another. Those in a third stay there."""
     for obj in bpy.context.scene.objects:
-        if role_of(obj) and obj.is_editable and obj.lightgroup == old:
+        if get_role(obj) and obj.is_editable and obj.lightgroup == old:
             obj.lightgroup = new
 
 

@@ -16,16 +16,24 @@ from bpy.types import Object
 from ....solvers.checks import Array
 from ....solvers.pools import KEY_GAP, KEY_SHARES, schedule_lamp_keys
 from ....solvers.sweep.flights import points_at
-from ...common.animation import CONSTANT, LINEAR, Input, constrain, drive, value_of, write_keys
-from ...common.arrays import Triple, column
-from ...common.metadata import STRENGTH, Role, is_volume, role_of
+from ...common.animation import (
+    CONSTANT,
+    LINEAR,
+    DriverInput,
+    constrain,
+    drive,
+    make_property_input,
+    write_keys,
+)
+from ...common.arrays import Triple, get_matrix_column
+from ...common.metadata import STRENGTH, Role, get_role, is_volume
 from ...shields.look.shaping import has_look
 from ...shields.look.wear import Wear
 from ..impacts.found import Found
 from ..volley.bolts import ARC, dwindled, shown_arcs, sizes_of, tints_of
 from .base import ObjectPool, Output
 from .flashes import gather_flashes
-from .tables import Tint, colour_now, measure_effect_scales
+from .tables import Tint, measure_effect_scales, read_tint_colour
 
 _MOST_FLASH_LAMPS = 3
 _MOST_BOLT_LAMPS = 3
@@ -56,7 +64,7 @@ class Lights(Output):
         _light_flashes(found, stock, first_metre)
 
         metres_by_volley = {
-            holder: metre for holder, metre in metres_by_holder if role_of(holder) == Role.VOLLEY
+            holder: metre for holder, metre in metres_by_holder if get_role(holder) == Role.VOLLEY
         }
         _light_bolts(metres_by_volley, stock)
 
@@ -120,7 +128,7 @@ def _light_bolts(metres_by_volley: Mapping[Any, float], pool: ObjectPool) -> Non
 
 
 def _light_shield(shield: Object, pool: ObjectPool) -> None:
-    width = column(shield.matrix_world, 0).length
+    width = get_matrix_column(shield.matrix_world, 0).length
     lamp = _take_lamp(pool, f"Glow {shield.name}", 0.4 * width, shield)
     # It is over the head in a field, and ahead of a shield, clear of the hand.
     lamp.location.z = 0.75 if is_volume(shield) else 0.3
@@ -138,7 +146,7 @@ def _light_shield(shield: Object, pool: ObjectPool) -> None:
 
     watts = 0 if shield.get("until_struck") else _SHIELD_POWER * (width / 0.6) ** 2
     power = f"{watts:.6g}*lit*{STRENGTH}*{{glow}}"
-    strength = {STRENGTH: value_of(shield, f'["{STRENGTH}"]')}
+    strength = {STRENGTH: make_property_input(shield, f'["{STRENGTH}"]')}
     _drive_light(lamp, np.zeros(1), [shield], power=power, more_variables=strength)
 
 
@@ -158,7 +166,7 @@ def _drive_light(
     tints: Sequence[Tint],
     power: str = "lit",
     paleness: Triple = (0, 0, 0),
-    more_variables: Mapping[str, Input] = {},
+    more_variables: Mapping[str, DriverInput] = {},
 ) -> None:
     """Drive a lamp's power and colour, so that it takes each of `tints` from its start frame.
 
@@ -173,20 +181,23 @@ def _drive_light(
     numbers = [followed.index(tint) if tint in followed else -1 for tint in tints]
     write_keys(lamp, '["tint"]', key_frames, numbers, CONSTANT)
     followed_or = "".join(f"v{number} if t=={number} else " for number in range(len(followed)))
-    variables = {"lit": value_of(lamp, '["lit"]'), "t": value_of(lamp, '["tint"]')}
+    variables = {
+        "lit": make_property_input(lamp, '["lit"]'),
+        "t": make_property_input(lamp, '["tint"]'),
+    }
     variables.update(more_variables)
 
-    def read_followed(path: str) -> dict[str, Input]:
-        return {f"v{number}": value_of(obj, path) for number, obj in enumerate(followed)}
+    def read_followed(path: str) -> dict[str, DriverInput]:
+        return {f"v{number}": make_property_input(obj, path) for number, obj in enumerate(followed)}
 
     expression = power.format(glow=f"({followed_or}1)")
     drive(lamp.data, "energy", -1, expression, variables | read_followed('["glow"]'))
 
-    colours = np.array([colour_now(tint) for tint in tints])
+    colours = np.array([read_tint_colour(tint) for tint in tints])
     for channel, name in enumerate("rgb"):
         lamp[name] = 0.0
         write_keys(lamp, f'["{name}"]', key_frames, colours[:, channel], CONSTANT)
-        variables[name] = value_of(lamp, f'["{name}"]')
+        variables[name] = make_property_input(lamp, f'["{name}"]')
         expression = f"{paleness[channel]}+{1 - paleness[0]:g}*({followed_or}{name})"
         inputs = variables | read_followed(f"color[{channel}]")
         drive(lamp.data, "color", channel, expression, inputs)

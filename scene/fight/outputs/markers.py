@@ -3,8 +3,8 @@
 import bpy
 
 from ...common.formats import Entries
-from ...common.metadata import as_group, update_metadata
-from ...common.timeline import seen_at
+from ...common.metadata import pack_list, update_metadata
+from ...common.timeline import to_timeline_frame
 from ..impacts.found import Found, Impact
 from ..impacts.records import markers_of_impacts
 from .base import ObjectPool, Output, few_enough
@@ -19,7 +19,7 @@ class Markers(Output):
         markers = [_describe_marker(found.impacts[index]) for index in indices]
         for marker in markers:
             bpy.context.scene.timeline_markers.new(marker["name"], frame=marker["frame"])
-        update_metadata(stock.fight, markers=as_group(markers))
+        update_metadata(stock.fight, markers=pack_list(markers))
         return warnings
 
     def clear(self) -> None:
@@ -36,4 +36,4 @@ def _describe_marker(impact: Impact) -> Entries:
     """Return the name and the frame of an impact's marker."""
     # Blender keeps 63 bytes of a marker's name.
     name = f"{impact.name} > {impact.target.name}".encode()[:63].decode(errors="ignore")
-    return {"name": name, "frame": round(seen_at(impact.frame))}
+    return {"name": name, "frame": round(to_timeline_frame(impact.frame))}

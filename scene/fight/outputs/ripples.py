@@ -8,8 +8,8 @@ from bpy.types import Object
 from ....solvers.checks import Array
 from ....solvers.look.hits import compute_ripple_powers
 from ....solvers.vectors import length
-from ...common.arrays import column
-from ...common.lookup import format_count, frames_per_second, rpt_
+from ...common.arrays import get_matrix_column
+from ...common.lookup import format_count, get_frame_rate, rpt_
 from ...shields.look.ripples import MOST_AT_ONCE, RING, remove_ripples, show_rings
 from ...shields.look.wear import can_wear
 from ...shields.upgrade_look import has_old_look
@@ -39,8 +39,8 @@ class Ripples(Output):
 def _build_rings(found: Found, shield: Object, indices: list[int]) -> Array:
     """Return a RING row for each of the impacts at `indices`, which are all on `shield`."""
     impacts = found.rows[indices]
-    width = column(shield.matrix_world, 0).length or 1.0
-    speeds = length((impacts["velocity"] - impacts["target_velocity"]).T) * frames_per_second()
+    width = get_matrix_column(shield.matrix_world, 0).length or 1.0
+    speeds = length((impacts["velocity"] - impacts["target_velocity"]).T) * get_frame_rate()
     rings = np.zeros(len(impacts), RING)
     rings["place"] = impacts["local"]
     rings["frame"] = impacts["time"]

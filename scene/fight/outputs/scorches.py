@@ -18,8 +18,8 @@ from ...common.animation import constrain, remove_constraints
 from ...common.arrays import read_rows, read_world_matrix, write_attribute
 from ...common.choices import MOST_FLARES
 from ...common.helpers import ensure_node_group, ensure_shared
-from ...common.lookup import frames_per_second, mesh_of
-from ...common.metadata import Role, role_of
+from ...common.lookup import get_frame_rate, get_mesh
+from ...common.metadata import Role, get_role
 from ...common.modifiers import add_modifier
 from ...common.nodes import GeometryTree, ShaderTree
 from ...raycast.hits import raycast
@@ -44,7 +44,7 @@ class Scorches(Output):
         radii = 0.09 * metres + 2.5 * found.rows["size"]
         for target, all_indices in found.by_target().items():
             indices = [index for index in all_indices if is_wanted[index]][:MOST_FLARES]
-            if indices and not role_of(target) and not is_rigged(target):
+            if indices and not get_role(target) and not is_rigged(target):
                 _show_marks(target, found.rows[indices], radii[indices], stock)
 
 
@@ -83,16 +83,16 @@ def _build_marks_mesh(target: Object, impacts: Array, radii: Array) -> bpy.types
     mesh.from_pydata(transform_points(np.linalg.pinv(matrix), points).tolist(), [], faces.tolist())
     write_attribute(mesh, "across", build_texture_coordinates(frames))
     write_attribute(mesh, "frame", frames.repeat(DISC_VERTICES))
-    write_attribute(mesh, "frames", np.full(len(points), _COOLING_SECONDS * frames_per_second()))
+    write_attribute(mesh, "frames", np.full(len(points), _COOLING_SECONDS * get_frame_rate()))
     return mesh
 
 
-def discs_of(marks: Object, dtype: np.dtype) -> Array:
+def read_scorch_discs(marks: Object, dtype: np.dtype) -> Array:
     """Return a row of `dtype` for each mark of a Scorches object.
 
     It has the mark's `frame`, and in the world its `point`, `normal` and `radius`.
     """
-    vertices = read_rows(mesh_of(marks), dtype)
+    vertices = read_rows(get_mesh(marks), dtype)
     points = transform_points(np.array(marks.matrix_world), vertices["point"])
     discs = vertices[::DISC_VERTICES]
     discs["point"], discs["normal"], discs["radius"] = measure_discs(points)
@@ -104,7 +104,7 @@ def _build_scorches_group() -> NodeTree:
     cooled = (tree.frame - tree.attribute("frame")) / tree.attribute("frames")
     marks = tree.store(tree.delete(marks, cooled < 0), HEAT, (1 - cooled).max(0))
     material = ensure_shared(bpy.data.materials, Role.MATERIAL, "SCORCH", 1, _build_material)
-    return tree.give(tree.painted(marks, material))
+    return tree.finish_geometry(tree.set_material(marks, material))
 
 
 def _build_material() -> Material:
@@ -116,5 +116,5 @@ def _build_material() -> Material:
     ragged = (across * (1.0, 1.0, 0.0)).length() * (0.35 + 1.6 * noise).max(0.9)
     embers = (ragged / (0.12 + 0.45 * heat)).ramp(1.0, 0.2) * heat**2
     light = tree.mix(embers, (1.0, 0.06, 0.0), (1.0, 0.45, 0.08)) * embers * 9
-    tree.show(tree.glowing(light, ragged.ramp(0.9, 0.25) * 0.93))
+    tree.show(tree.add_glow_shader(light, ragged.ramp(0.9, 0.25) * 0.93))
     return material

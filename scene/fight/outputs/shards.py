@@ -8,24 +8,24 @@ from bpy.types import Material, NodeTree, Object
 
 from ....solvers.checks import Array
 from ....solvers.vectors import length, transform_points, unit
-from ....solvers.volumes.cells import quartered, welded
+from ....solvers.volumes.cells import subdivide_triangles, weld_triangles
 from ...common.arrays import read_property, read_world_matrix, write_attribute
 from ...common.helpers import ensure_node_group, ensure_shared, new_helper
-from ...common.lookup import frames_per_second, mesh_of
+from ...common.lookup import get_frame_rate, get_mesh
 from ...common.metadata import Role, is_volume
 from ...common.modifiers import add_modifier
 from ...common.nodes import VECTOR, GeometryTree, Operand, ShaderTree, Value
-from ...common.values import COLOUR
+from ...common.values import DEFAULT_COLOUR
 from ...raycast.meshes import read_positions
 from ...shields.look.bursts import HEAT, TINT
-from ...shields.look.materials import CRACK_CENTRE, crack_cells, worn_colour
-from ...shields.look.wear import MOMENT, Wear
-from ...shields.volumes.traits import dome_floor
+from ...shields.look.materials import CRACK_CENTRE, add_crack_cells, add_worn_colour
+from ...shields.look.wear import SAME_MOMENT, Wear
+from ...shields.volumes.traits import read_dome_floor
 from ..projectiles.base import gravity
 from ..sampling.posing import Posers
 from ..sampling.sampler import RIGS
 from .base import SHARDS, ObjectPool
-from .tables import show_table, table_effect_group
+from .tables import show_table, start_table_group
 
 _POINT = np.dtype(
     [
@@ -62,7 +62,7 @@ def shatter(shield: Object, wear: Wear, stock: ObjectPool) -> None:
                 surfaces[frame] = _triangles(shield.evaluated_get(depsgraph), matrices[frame])
     for frame, (triangles, middles) in surfaces.items():
         if len(triangles):
-            own, faces = welded(triangles)
+            own, faces = weld_triangles(triangles)
             matrix = matrices[frame]
             points = _points(shield, wear, frame, transform_points(matrix, own), matrix)
             points["drift"] = points["point"] - transform_points(matrices[frame - _GLANCE], own)
@@ -74,7 +74,7 @@ def shatter(shield: Object, wear: Wear, stock: ObjectPool) -> None:
                 write_attribute(mesh, column, points[column])
             # The pattern is read just as the shield's shader read it.
             scale = length(matrix[:3, :3])
-            centres = wear.crack_centres(frame, middles)
+            centres = wear.find_crack_centres(frame, middles)
             write_attribute(mesh, CRACK_CENTRE, centres, "FACE")
             write_attribute(
                 mesh,
@@ -92,21 +92,21 @@ def shatter(shield: Object, wear: Wear, stock: ObjectPool) -> None:
 
 def _triangles(shield: Object, matrix: Array) -> tuple[Array, Array]:
     """(T, 3, 3) all that is seen of it, in its own space; and the middle of each one's face."""
-    mesh = mesh_of(shield)
+    mesh = get_mesh(shield)
     triangles = read_positions(mesh)[read_property(mesh.loop_triangles, "vertices", 3, np.uint32)]
     faces = read_property(mesh.loop_triangles, "polygon_index", 0, np.uint32)
     middles = read_property(mesh.polygons, "center", 3)[faces]
     if not is_volume(shield):
-        triangles = quartered(triangles)
+        triangles = subdivide_triangles(triangles)
         middles = np.tile(middles, (4, 1))
-    is_seen = (transform_points(matrix, middles)[:, 2] >= dome_floor(shield)) & length(
+    is_seen = (transform_points(matrix, middles)[:, 2] >= read_dome_floor(shield)) & length(
         matrix[:3, :3]
     ).all()
     return triangles[is_seen], middles[is_seen]
 
 
 def _points(shield: Object, wear: Wear, frame: float, places: Array, matrix: Array) -> Array:
-    blow = wear.last_blow(frame)
+    blow = wear.find_last_event(frame)
     width = length(matrix[:3, 0])
     away = (places - transform_points(matrix, blow["place"])).T
     outward = unit((places - matrix[:3, 3]).T)
@@ -119,13 +119,13 @@ def _points(shield: Object, wear: Wear, frame: float, places: Array, matrix: Arr
     points["point"] = places
     points["normal"] = outward.T if is_volume(shield) else unit(matrix[:3, 2])
     points["kick"] = kick.T * width
-    points["pull"] = 0.5 * gravity() * frames_per_second() ** 2
+    points["pull"] = 0.5 * gravity() * get_frame_rate() ** 2
     points["radius"] = 0.035 * width
     points["frame"] = frame
-    points["second"] = frames_per_second() / (blow["shard_speed"] or 1)
+    points["second"] = get_frame_rate() / (blow["shard_speed"] or 1)
     points["wait"] = _SPREAD * length(away) / (2 * width)
     points["glow"] = shield.get("glow", 1.0)
-    points["worn"] = 1 - wear.charge_at(frame - MOMENT)
+    points["worn"] = 1 - wear.charge_at(frame - SAME_MOMENT)
     return points
 
 
@@ -135,7 +135,7 @@ def _build_pieces() -> NodeTree:
     offset, centre, kick, drift = (
         tree.attribute(name, VECTOR) for name in ("offset", CRACK_CENTRE, "kick", "drift")
     )
-    cell, _, _ = crack_cells(tree, offset, centre, "F1")["Color"].xyz()
+    cell, _, _ = add_crack_cells(tree, offset, centre, "F1")["Color"].xyz()
     mesh = tree.store(tree.step("SubdivideMesh", [mesh]), "cell", cell * 2**24, "INT", "FACE")
     is_crack = tree.step("MeshFaceSetBoundaries", [tree.attribute("cell", "INT")])
 
@@ -156,7 +156,7 @@ def _build_pieces() -> NodeTree:
     size = total(1)
     kick = total(kick) / size
     scatter = tree.random(1, piece, (-0.35,) * 3, (0.35,) * 3) * kick.length()
-    mesh = tree.stored(
+    mesh = tree.store_all(
         mesh,
         middle=total(tree.position) / size,
         drift=total(drift) / size,
@@ -167,13 +167,13 @@ def _build_pieces() -> NodeTree:
         # Motion blur would pair up the vertices of different pieces, unless it is given this.
         velocity=(0.0, 0.0, 0.0),
     )
-    # Alembic and USD need the name of `never_empty`'s mesh, and a join takes that of its first.
+    # Alembic and USD need the name of `pad_empty_mesh`'s mesh, and a join takes that of its first.
     mesh = tree.delete(tree.join([tree.step("MeshLine", {"Count": 1}), mesh]), tree.index < 1)
-    return tree.give(tree.painted(mesh, _material()))
+    return tree.finish_geometry(tree.set_material(mesh, _material()))
 
 
 def _build() -> NodeTree:
-    tree, table, tint = table_effect_group("Shield Cast Shards")
+    tree, table, tint = start_table_group("Shield Cast Shards")
     pieces = tree.object_info(tree.input("Pieces", "Object", "The surface, cut up"))["Geometry"]
     frame, second, glow, worn = (
         tree.look_up(table, name, 0) for name in ("frame", "second", "glow", "worn")
@@ -185,7 +185,9 @@ def _build() -> NodeTree:
     loose = (age - tree.attribute("wait")).max(0)
     left = 1 - loose / tree.attribute("life")
     pieces = tree.store(tree.delete(pieces, left < 0), HEAT, left)
-    pieces = tree.store(pieces, TINT, worn_colour(tree, tree.sample(table, tint, 0), worn) * glow)
+    pieces = tree.store(
+        pieces, TINT, add_worn_colour(tree, tree.sample(table, tint, 0), worn) * glow
+    )
 
     def slowed(time: Value) -> Value:
         return (1 - tree.math("EXPONENT", time * -_DRAG)) / _DRAG
@@ -195,18 +197,18 @@ def _build() -> NodeTree:
     turned = tree.function("RotateVector", tree.position - middle, spin * loose).first
     pieces = tree.place(pieces, middle + flown + fallen + turned * left**0.3)
     is_flying = (1 - (age < 0)) * (age < 2 * _SPREAD + _LONGEST)
-    return tree.give(tree.never_empty(tree.switch(is_flying, None, pieces)))
+    return tree.finish_geometry(tree.pad_empty_mesh(tree.switch(is_flying, None, pieces)))
 
 
 def _material() -> Material:
     def build() -> Material:
-        material, tree = ShaderTree.new_material("Shard", (*COLOUR, 0.6))
+        material, tree = ShaderTree.new_material("Shard", (*DEFAULT_COLOUR, 0.6))
         rim = tree.attribute(_EDGE)["Fac"].ramp(0.7, 0.98)
         light = tree.attribute(TINT)["Vector"] * (1.2 + 2.5 * rim)
         left = tree.attribute(HEAT)["Fac"].ramp(0.0, 0.7)
         # The far side of a field is fainter, as it was while it stood.
         near = 1 - 0.6 * tree.node("ShaderNodeNewGeometry")["Backfacing"]
-        tree.show(tree.glowing(light, (0.14 + 0.76 * rim) * left * near))
+        tree.show(tree.add_glow_shader(light, (0.14 + 0.76 * rim) * left * near))
         return material
 
     return ensure_shared(bpy.data.materials, Role.MATERIAL, SHARDS, 2, build)

@@ -10,7 +10,7 @@ from bpy.types import NodeTree
 
 from ....solvers.look.hits import compute_spray
 from ...common.helpers import ensure_node_group
-from ...common.lookup import frames_per_second
+from ...common.lookup import get_frame_rate
 from ...common.nodes import VECTOR, GeometryTree, Value
 from ...shields.look.bursts import HEAT, TINT, instance_streaks, realize_glints
 from ...shields.look.node_savings import capture_fields, scale_vector
@@ -22,7 +22,7 @@ from .tables import (
     hash_labels,
     measure_effect_scales,
     show_table,
-    table_effect_group,
+    start_table_group,
 )
 
 _SPRAY = np.dtype(
@@ -61,15 +61,15 @@ class Sparks(Output):
             return
         impacts = found.rows
         metres = measure_effect_scales(found)[impacts["group"]]
-        hardness, glances = compute_spray(impacts, metres, frames_per_second())
+        hardness, glances = compute_spray(impacts, metres, get_frame_rate())
         sprays = np.zeros(len(impacts), _SPRAY)
         sprays["point"] = impacts["point"]
         sprays["normal"] = impacts["normal"]
         sprays["frame"] = impacts["time"]
         sprays["glance"] = glances
-        sprays["second"] = frames_per_second()
+        sprays["second"] = get_frame_rate()
         sprays["width"] = 0.005 * metres
-        sprays["pull"] = gravity() * frames_per_second() ** 2
+        sprays["pull"] = gravity() * get_frame_rate() ** 2
         sprays["speed"] = 9 * metres * hardness**0.5
         sprays["amount"] = np.ceil(amounts * hardness)
         sprays["first"] = hash_labels(found.labels) * 8
@@ -81,10 +81,10 @@ class Sparks(Output):
 
 
 def _build_sparks_group() -> NodeTree:
-    tree, sprays, tint = table_effect_group("Shield Cast Sparks")
+    tree, sprays, tint = start_table_group("Shield Cast Sparks")
     age = (tree.frame - tree.attribute("frame")) / tree.attribute("second")
     sprays = tree.delete(sprays, (age < 0) + (age > _LONGEST_LIFE))
-    sparks, number = tree.copies(sprays, tree.attribute("amount"))
+    sparks, number = tree.duplicate_points(sprays, tree.attribute("amount"))
     key = tree.attribute("first") + number
 
     lifetime = _SHORTEST_LIFE + (_LONGEST_LIFE - _SHORTEST_LIFE) * tree.random(2, key) ** 2
@@ -102,7 +102,7 @@ def _build_sparks_group() -> NodeTree:
     sparks = tree.store(sparks, TINT, tint, VECTOR)
     sparks = tree.place(sparks, head)
     streaks = instance_streaks(tree, sparks, tail, width, hidden=heat < 0)
-    return tree.give(realize_glints(tree, streaks))
+    return tree.finish_geometry(realize_glints(tree, streaks))
 
 
 def _add_launch_velocity(tree: GeometryTree, key: Value) -> Value:

@@ -13,11 +13,17 @@ import numpy as np
 from bpy.types import NodeTree, Object
 
 from ....solvers.checks import Array
-from ...common.animation import drive, value_of
-from ...common.arrays import Triple, column, rows_mesh, triple, write_attribute
-from ...common.helpers import helpers_of, hold_helpers, modifiers_for, new_helper, purpose_of
-from ...common.lookup import metres_per_unit
-from ...common.metadata import Role, is_volume, role_of
+from ...common.animation import drive, make_property_input
+from ...common.arrays import (
+    Triple,
+    as_triple,
+    build_table_from_rows,
+    get_matrix_column,
+    write_attribute,
+)
+from ...common.helpers import find_modifiers, get_helpers, get_purpose, hold_helpers, new_helper
+from ...common.lookup import get_metres_per_unit
+from ...common.metadata import Role, get_role, is_volume
 from ...common.modifiers import add_modifier, set_input
 from ...common.nodes import GeometryTree, Value
 from ...shields.look.meshes import swap_mesh
@@ -42,11 +48,11 @@ def measure_effect_scales(found: Found) -> Array:
     """
     metres = np.full(len(found.groups), np.inf)
     for target, indices in found.by_target().items():
-        width = column(target.matrix_world, 0).length
+        width = get_matrix_column(target.matrix_world, 0).length
         if has_look(target) and width:
             usual_width = _USUAL_FIELD_RADIUS if is_volume(target) else _USUAL_SHIELD_WIDTH
             np.minimum.at(metres, found.rows["group"][indices], width / usual_width)
-    return np.where(metres < np.inf, metres, 1 / metres_per_unit())
+    return np.where(metres < np.inf, metres, 1 / get_metres_per_unit())
 
 
 def hash_labels(labels: Iterable[str]) -> Array:
@@ -59,7 +65,7 @@ def hash_labels(labels: Iterable[str]) -> Array:
 
 def find_shot_tint(impact: Impact) -> Tint:
     """Return the volley that fired the shot, or for any other shot the colour of sparks."""
-    return impact.projectile if role_of(impact.projectile) == Role.VOLLEY else SPARK_COLOUR
+    return impact.projectile if get_role(impact.projectile) == Role.VOLLEY else SPARK_COLOUR
 
 
 def show_table(
@@ -76,9 +82,9 @@ def show_table(
     The (N,) rows have a `point` in the world, and one of `tints` each. `follows` is the object that
     the effect belongs to, and `helpers` are the group's further inputs.
     """
-    purpose = str(purpose_of(group))
+    purpose = str(get_purpose(group))
     effect = stock.effect(name, purpose, partial(bpy.data.meshes.new, name), follows)
-    mesh = rows_mesh(name, table)
+    mesh = build_table_from_rows(name, table)
     swap_mesh(effect, mesh)
     # The old mesh had the name until now.
     mesh.name = name
@@ -89,7 +95,7 @@ def show_table(
     helpers["Colours"] = new_helper(f"Colours {name}", palette_curve)
     hold_helpers(effect, list(helpers.values()))
 
-    modifiers = modifiers_for(effect, purpose)
+    modifiers = find_modifiers(effect, purpose)
     modifier: Any = modifiers[0] if modifiers else add_modifier(effect, name, group)
     # One from an older file may have an earlier edition.
     modifier.node_group = group
@@ -97,17 +103,17 @@ def show_table(
         set_input(modifier, input_name, helper)
 
 
-def colour_now(tint: Tint) -> Array:
+def read_tint_colour(tint: Tint) -> Array:
     """Return the (3,) colour that a tint has on the current frame."""
     return np.array(tint.color if isinstance(tint, Object) else tint, float)[:3]
 
 
-def palette_of(effect: Object) -> list[Triple]:
+def read_palette(effect: Object) -> list[Triple]:
     """Return the colours that the `tint` column of an effect's table numbers."""
     colours = []
-    for helper in helpers_of(effect):
+    for helper in get_helpers(effect):
         if isinstance(helper.data, bpy.types.Curve):
-            colours += [triple(point.co.xyz) for point in helper.data.splines[0].points]
+            colours += [as_triple(point.co.xyz) for point in helper.data.splines[0].points]
     return colours
 
 
@@ -122,16 +128,16 @@ def _build_palette_curve(name: str, tints: Sequence[Tint]) -> bpy.types.Curve:
     points = curve.splines.new("POLY").points
     points.add(len(tints) - 1)
     for number, tint in enumerate(tints):
-        points[number].co = (*colour_now(tint), 1)
+        points[number].co = (*read_tint_colour(tint), 1)
         if not isinstance(tint, Object):
             continue
         for channel in range(3):
-            colour = value_of(tint, f"color[{channel}]")
+            colour = make_property_input(tint, f"color[{channel}]")
             drive(curve, f"splines[0].points[{number}].co", channel, "colour", {"colour": colour})
     return curve
 
 
-def table_effect_group(name: str) -> tuple[GeometryTree, Value, Value]:
+def start_table_group(name: str) -> tuple[GeometryTree, Value, Value]:
     """Start a node group for `show_table`. Return it, its table, and a field of rows' colours."""
     tree, table = GeometryTree.modifier_group(name)
     palette = tree.object_info(tree.input("Colours", "Object", "A point for each"))["Geometry"]

@@ -10,9 +10,18 @@ from bpy.types import Object
 from ....solvers.checks import Array
 from ....solvers.wear import DamageEvent
 from ...common.lookup import rpt_, warn_about
-from ...common.metadata import role_of
+from ...common.metadata import get_role
 from ...shields.look.shaping import has_look
-from ...shields.look.wear import BLOW, CUE, Wear, can_wear, cue_of, is_worn, remove_wear, show_wear
+from ...shields.look.wear import (
+    BREAK_FRAME,
+    DAMAGE_ROW,
+    Wear,
+    can_wear,
+    is_worn,
+    read_break_frame,
+    remove_wear,
+    show_wear,
+)
 from ...shields.upgrade_look import has_old_look
 from ..impacts.found import Found
 from .base import Kept, ObjectPool, Output, editable_objects
@@ -40,7 +49,7 @@ class WornShields(Output):
 
 def clear_wear(kept: Kept) -> None:
     """Take the wear off every shield whose wear is not kept."""
-    for shield in filter(role_of, editable_objects()):
+    for shield in filter(get_role, editable_objects()):
         if shield not in kept.wear:
             remove_wear(shield)
 
@@ -53,7 +62,7 @@ def find_unchanged_wear(found: Found, changed_frames: Array) -> set[Object]:
         if not is_worn(shield) or len(shown.events) != len(wear.events):
             continue
         # The table keeps 32 bits of each number.
-        columns = BLOW.names or ()
+        columns = DAMAGE_ROW.names or ()
         is_same = all(
             (shown.events[name] == wear.events[name].astype("f4")).all() for name in columns
         )
@@ -70,15 +79,15 @@ def wear_of(found: Found) -> dict[Object, tuple[Wear, list[int]]]:
     for shield in filter(can_wear, bpy.context.scene.objects):
         places = by_target.get(shield, [])
         rows = found.rows[places]
-        blows = np.zeros(len(places), BLOW)
+        blows = np.zeros(len(places), DAMAGE_ROW)
         for name, values in zip(DamageEvent._fields, found.blows[rows["shot"]].T, strict=False):
             blows[name] = values
         blows["frame"] = rows["time"]
         blows["place"] = rows["local"]
         blows["velocity"] = rows["velocity"]
         blows["shard_speed"] = found.setting("shard_speed")[places]
-        if blows["damage"].any() or CUE in shield:
-            worn[shield] = Wear(blows, cue_of(shield)), places
+        if blows["damage"].any() or BREAK_FRAME in shield:
+            worn[shield] = Wear(blows, read_break_frame(shield)), places
     return worn
 
 

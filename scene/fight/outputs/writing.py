@@ -7,28 +7,28 @@ import bpy
 from bpy.types import Object
 
 from ...common.animation import UnkeyedValues, remove_constraints_to
-from ...common.data import discard, discarding_together, set_until
+from ...common.data import batch_discards, discard, set_temporarily
 from ...common.guard_constraints import gather_guard_helpers
 from ...common.helpers import (
     discard_unused_helpers,
-    helpers_of,
+    find_modifiers,
+    get_helpers,
     hold_helpers,
-    modifiers_for,
     release_inputs,
 )
 from ...common.lookup import deduplicate
 from ...common.metadata import (
     METADATA_KEY,
     Role,
-    local_objects,
-    objects_with,
+    find_local_objects,
+    find_objects,
+    get_role,
     read_metadata,
-    role_of,
     update_metadata,
 )
 from ...shields.look.ripples import RIPPLES
-from ...shields.look.wear import CUE, WEAR
-from ...shields.objects import remove_made
+from ...shields.look.wear import BREAK_FRAME, WEAR
+from ...shields.objects import remove_our_objects
 from ..impacts.found import Found
 from ..impacts.records import POSE_TABLE, add_holder, store_impacts
 from ..settings import HOLDERS, Fight
@@ -72,12 +72,12 @@ def outputs_suspended() -> Iterator[None]:
             block.suspend(undo)
         for obj in editable_objects():
             # Blender passes over what is disabled, but would deselect it too.
-            if role_of(obj) in {Role.EFFECT, Role.FLARE} and not obj.select_get():
-                set_until(undo, obj, "hide_viewport", True)
-            is_drawing = role_of(obj) in {Role.EFFECT, Role.REPLAY, Role.VOLLEY}
-            on_a_shield = [*modifiers_for(obj, WEAR), *modifiers_for(obj, RIPPLES)]
+            if get_role(obj) in {Role.EFFECT, Role.FLARE} and not obj.select_get():
+                set_temporarily(undo, obj, "hide_viewport", True)
+            is_drawing = get_role(obj) in {Role.EFFECT, Role.REPLAY, Role.VOLLEY}
+            on_a_shield = [*find_modifiers(obj, WEAR), *find_modifiers(obj, RIPPLES)]
             for modifier in obj.modifiers if is_drawing else on_a_shield:
-                set_until(undo, modifier, "show_viewport", False)
+                set_temporarily(undo, modifier, "show_viewport", False)
         yield
 
 
@@ -85,9 +85,9 @@ def outputs_suspended() -> Iterator[None]:
 def rewriting(fight: Fight, kept: Kept) -> Iterator[ObjectPool]:
     """What is written meanwhile replaces all that the last solve wrote, but for what is `kept`."""
     if not kept.own_shots:
-        remove_made(local_objects(Role.REPLAY))
+        remove_our_objects(find_local_objects(Role.REPLAY))
     # Undo crashes on a block that points at a new one in the very memory of the one it replaced.
-    with discarding_together():
+    with batch_discards():
         pool = _clear(kept)
         yield pool
     _tidy_up(fight, pool)
@@ -95,11 +95,11 @@ def rewriting(fight: Fight, kept: Kept) -> Iterator[ObjectPool]:
 
 def _clear(kept: Kept) -> ObjectPool:
     """Remove what the last solve wrote, but for the objects that may be used again."""
-    fights = local_objects(Role.FIGHT) or [add_holder("Fight", Role.FIGHT)]
+    fights = find_local_objects(Role.FIGHT) or [add_holder("Fight", Role.FIGHT)]
     kept_helpers = _find_kept_helpers(fights[0], kept)
     remove_constraints_to(set(gather_guard_helpers()).difference(kept_helpers))
     # What the artist deleted lives on while the last solve points at it, and holds helpers.
-    for volley in objects_with(Role.VOLLEY, bpy.data.objects):
+    for volley in find_objects(Role.VOLLEY, bpy.data.objects):
         if not volley.users_collection and not volley.library:
             release_inputs(volley)
     clear_wear(kept)
@@ -116,15 +116,17 @@ def _clear(kept: Kept) -> ObjectPool:
 
 
 def _find_kept_helpers(fight: Object, kept: Kept) -> list[Object]:
-    of_volleys = [each for obj in local_objects(Role.VOLLEY) for each in bolt_inputs(obj).values()]
+    of_volleys = [
+        each for obj in find_local_objects(Role.VOLLEY) for each in bolt_inputs(obj).values()
+    ]
     helpers = []
-    for helper in helpers_of(fight):
+    for helper in get_helpers(fight):
         metadata = helper[METADATA_KEY]
-        if role_of(helper) == Role.LAYER:
+        if get_role(helper) == Role.LAYER:
             is_kept = (
                 metadata["guard"] in kept.constraints if "guard" in metadata else kept.turned_guns
             )
-        elif role_of(helper) in {Role.PATH, Role.REPLAY}:
+        elif get_role(helper) in {Role.PATH, Role.REPLAY}:
             is_kept = kept.own_shots and helper not in of_volleys
         else:
             is_kept = kept.pose_hashes and metadata.get("table") == POSE_TABLE
@@ -143,16 +145,18 @@ def write_outputs(found: Found, stock: ObjectPool) -> list[str]:
 
 def _tidy_up(fight: Fight, stock: ObjectPool) -> None:
     """Removes what was dropped, and all that nothing needs any more."""
-    volleys = [obj for obj in objects_with(Role.VOLLEY) if obj not in fight.dropped]
+    volleys = [obj for obj in find_objects(Role.VOLLEY) if obj not in fight.dropped]
     stored = (read_metadata(obj).get(key, {}) for obj in volleys for key in ("guns", "fired_by"))
     in_use = {gun.object for guns in stored for gun in restored_guns(guns) if gun}
-    guns = [gun for gun in local_objects(Role.GUN) if gun not in in_use]
-    twins = [obj for obj in local_objects(Role.FIGHT) if obj != stock.fight]
-    remove_made([*fight.dropped, *twins, *guns, *stock.leftovers()])
+    guns = [gun for gun in find_local_objects(Role.GUN) if gun not in in_use]
+    twins = [obj for obj in find_local_objects(Role.FIGHT) if obj != stock.fight]
+    remove_our_objects([*fight.dropped, *twins, *guns, *stock.leftovers()])
     for obj, name in stock.names.items():
         obj.name = name
-    if not local_objects(*HOLDERS) and not any(CUE in obj for obj in editable_objects()):
-        remove_made(stock.fight)
+    if not find_local_objects(*HOLDERS) and not any(
+        BREAK_FRAME in obj for obj in editable_objects()
+    ):
+        remove_our_objects(stock.fight)
     # What the artist deleted, and only the last solve still pointed at.
     discard_unused_helpers({*HOLDERS, Role.GUN, Role.REPLAY, Role.PATH, Role.LAYER, Role.HELPER})
-    discard(group for group in bpy.data.node_groups if role_of(group) and not group.users)
+    discard(group for group in bpy.data.node_groups if get_role(group) and not group.users)

@@ -14,15 +14,15 @@ from ....solvers.sweep.flights import FLIGHT
 from ....solvers.sweep.paths import Paths
 from ....solvers.sweep.rules import ShotStates
 from ....solvers.volley.planning import DeflectTarget
-from ...common.arrays import triple
-from ...common.lookup import frames_per_second
+from ...common.arrays import as_triple
+from ...common.lookup import get_frame_rate
 
 
 def gravity(seconds: float | None = None) -> Array:
     """In units per frame squared, for a frame of the scene or of so many `seconds`."""
     scene = bpy.context.scene
-    frame = 1 / frames_per_second() if seconds is None else seconds
-    return np.array(triple(scene.gravity)) * float(frame) ** 2 * scene.use_gravity
+    frame = 1 / get_frame_rate() if seconds is None else seconds
+    return np.array(as_triple(scene.gravity)) * float(frame) ** 2 * scene.use_gravity
 
 
 @dataclass(frozen=True)

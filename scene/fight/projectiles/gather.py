@@ -18,9 +18,9 @@ from ....solvers.sweep.rules import ShotStates
 from ....solvers.volley.planning import DeflectTarget
 from ...common.choices import require_few_enough
 from ...common.lookup import Objects, as_objects, require_posable
-from ...common.metadata import Role, is_artists, role_of
-from ...common.timeline import animated_range
-from ...common.visibility import ancestors
+from ...common.metadata import Role, get_role, is_artists
+from ...common.timeline import find_animated_range
+from ...common.visibility import list_parents
 from .base import Shot, Shots
 from .node_points import DOMAINS, NodeShots, has_own_nodes
 from .objects import ObjectShots
@@ -150,7 +150,7 @@ class ShotSet:
 
 
 def shot_objects(projectiles: Objects) -> list[Object]:
-    given = [obj for obj in as_objects(projectiles) if role_of(obj) in {None, Role.VOLLEY}]
+    given = [obj for obj in as_objects(projectiles) if get_role(obj) in {None, Role.VOLLEY}]
     if not given:
         raise ShieldCastError(n_("There are no shots: put moving objects in the collection"))
     require_few_enough(len(given))
@@ -167,7 +167,7 @@ def without_parts(given: list[Object]) -> list[Object]:
     folders = {
         obj
         for obj in everyone & parents
-        if obj and obj.type == "EMPTY" and not animated_range([obj])
+        if obj and obj.type == "EMPTY" and not find_animated_range([obj])
     }
     carriers = everyone - folders
-    return [obj for obj in given if obj not in folders and carriers.isdisjoint(ancestors(obj))]
+    return [obj for obj in given if obj not in folders and carriers.isdisjoint(list_parents(obj))]

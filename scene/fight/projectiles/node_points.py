@@ -16,15 +16,15 @@ from ....solvers.checks import Array
 from ....solvers.quaternions import IDENTITY
 from ....solvers.sweep.paths import Paths, thinned
 from ....solvers.sweep.rules import ShotStates
-from ...common.arrays import read_attribute, triple
+from ...common.arrays import as_triple, read_attribute
 from ...common.choices import MOST_SHOTS, require_within
-from ...common.data import discard, discarding_together, set_until
-from ...common.helpers import discard_with_data, modifiers_for, new_helper
-from ...common.lookup import mesh_of, rpt_
-from ...common.metadata import Role, role_of, write_metadata
+from ...common.data import batch_discards, discard, set_temporarily
+from ...common.helpers import discard_with_data, find_modifiers, new_helper
+from ...common.lookup import get_mesh, rpt_
+from ...common.metadata import Role, get_role, write_metadata
 from ...common.modifiers import add_modifier, remove_modifier
 from ...common.nodes import VECTOR, GeometryTree, Value
-from ...common.simulations import simulation_zones
+from ...common.simulations import find_simulation_zones
 from ...common.visibility import Visibility
 from ...raycast.meshes import read_positions
 from .base import PathOverride, Shot, Shots, numbered
@@ -59,7 +59,7 @@ class NodeShots(Shots):
         return True
 
     def rehearse(self, frame: int, depsgraph: Depsgraph) -> None:
-        mesh = mesh_of(self._probe.evaluated_get(depsgraph))
+        mesh = get_mesh(self._probe.evaluated_get(depsgraph))
         ids = np.empty(0, np.int32)
         local = np.empty((0, 3))
         if mesh.vertices:
@@ -86,7 +86,7 @@ class NodeShots(Shots):
         points = np.full((self.count, 3), np.nan)
         sizes = np.zeros(self.count)
         turns = np.tile(IDENTITY, (self.count, 1))
-        mesh = mesh_of(self._probe.evaluated_get(depsgraph))
+        mesh = get_mesh(self._probe.evaluated_get(depsgraph))
         if mesh.vertices and self._visibility.flags()[0]:
             ids = read_attribute(mesh, "shot")
             numbers = np.minimum(self._ids.searchsorted(ids), self.count - 1)
@@ -110,10 +110,10 @@ class NodeShots(Shots):
 
     @staticmethod
     def blocks_on(obj: Object) -> list[PathOverride]:
-        return [ModifierBlock(obj, modifier) for modifier in modifiers_for(obj, PATHS)]
+        return [ModifierBlock(obj, modifier) for modifier in find_modifiers(obj, PATHS)]
 
     def warnings(self) -> list[str]:
-        if not any(map(simulation_zones, self._object.modifiers)):
+        if not any(map(find_simulation_zones, self._object.modifiers)):
             return []
         return [
             rpt_(
@@ -125,7 +125,7 @@ class NodeShots(Shots):
     def _instance_radius(self, depsgraph: Depsgraph) -> float:
         for item in depsgraph.object_instances:
             if item.parent and item.parent.original == self._object and item.object.type == "MESH":
-                corners = [triple(corner) for corner in item.object.bound_box]
+                corners = [as_triple(corner) for corner in item.object.bound_box]
                 return float(np.median(np.ptp(corners, axis=0))) / 2 or 1e-9
         return 1e-9
 
@@ -136,7 +136,7 @@ class ModifierBlock(PathOverride):
         self._modifier = modifier
 
     def suspend(self, undo: ExitStack) -> None:
-        set_until(undo, self._modifier, "show_viewport", False)
+        set_temporarily(undo, self._modifier, "show_viewport", False)
 
     def release(self) -> None:
         group = self._modifier.node_group
@@ -146,7 +146,7 @@ class ModifierBlock(PathOverride):
 
 def has_own_nodes(obj: Object) -> bool:
     groups = [getattr(m, "node_group", None) for m in obj.modifiers if m.show_viewport]
-    return obj.type == "POINTCLOUD" or any(group and not role_of(group) for group in groups)
+    return obj.type == "POINTCLOUD" or any(group and not get_role(group) for group in groups)
 
 
 def _component(tree: GeometryTree, geometry: Value, domain: str) -> tuple[Value, list[Value]]:
@@ -183,13 +183,13 @@ def _add_probe(obj: Object, domain: str) -> Object:
         shots = tree.step("InstancesToPoints", [shots])
     vertices = tree.transform(tree.step("PointsToVertices", [shots]), info["Transform"])
     probe = new_helper("Probe", bpy.data.meshes.new("Probe"))
-    add_modifier(probe, "Probe", tree.give(vertices))
+    add_modifier(probe, "Probe", tree.finish_geometry(vertices))
     bpy.context.scene.collection.objects.link(probe)
     return probe
 
 
 def _remove_probe(probe: Object) -> None:
-    with discarding_together():
+    with batch_discards():
         discard_with_data([probe])
 
 
@@ -226,4 +226,4 @@ def _path_group(helper: Object, paths: Paths, count: int, domain: str) -> NodeTr
         local = tree.function("MatrixMultiply", to_local, placed).first
         inputs = {"Instances": shots, "Selection": blocked, "Transform": local}
         shots = tree.step("SetInstanceTransform", inputs)
-    return tree.give(tree.join([tree.delete(shots, is_gone, domain), *rest]))
+    return tree.finish_geometry(tree.join([tree.delete(shots, is_gone, domain), *rest]))

@@ -8,7 +8,7 @@ from bpy.types import Constraint, Depsgraph, FCurve, Object
 
 from ....errors import ShieldCastError, n_
 from ....solvers.checks import Array
-from ....solvers.orientation import continuous
+from ....solvers.orientation import make_continuous
 from ....solvers.quaternions import from_matrices
 from ....solvers.sweep.boxes import Moves
 from ....solvers.sweep.paths import Paths, by_shot, straightened
@@ -18,18 +18,18 @@ from ...common.animation import (
     CONSTANT,
     constrain,
     drive,
-    drivers_of,
-    fields_of,
+    get_drivers,
+    make_custom_property_inputs,
+    make_property_input,
     remove_constraints,
     remove_drivers,
-    value_of,
     write_keys,
 )
-from ...common.arrays import as_array, read_property, triple
-from ...common.data import set_until
+from ...common.arrays import as_triple, read_property, stack_matrices
+from ...common.data import set_temporarily
 from ...common.helpers import new_helper
 from ...common.lookup import rpt_
-from ...common.metadata import Role, read_metadata, role_of, update_metadata
+from ...common.metadata import Role, get_role, read_metadata, update_metadata
 from ...common.timeline import is_our_switch, is_simulated
 from ...common.visibility import Visibility, has_surface
 from .base import PathOverride, Shot, Shots, gravity
@@ -124,18 +124,18 @@ class _Constraints(PathOverride):
 
     def suspend(self, undo: ExitStack) -> None:
         for constraint in _path_constraints(self.owner):
-            set_until(undo, constraint, "enabled", False)
+            set_temporarily(undo, constraint, "enabled", False)
         if "kinematic" in (notes := read_metadata(self.helper)):
-            for curve in filter(is_our_switch, drivers_of(self.owner)):
-                set_until(undo, curve, "mute", True)
+            for curve in filter(is_our_switch, get_drivers(self.owner)):
+                set_temporarily(undo, curve, "mute", True)
             if notes.get("muted") and (own := _own_switch(self.owner)):
-                set_until(undo, own, "mute", False)
-            set_until(undo, self.owner.rigid_body, "kinematic", bool(notes["kinematic"]))
+                set_temporarily(undo, own, "mute", False)
+            set_temporarily(undo, self.owner.rigid_body, "kinematic", bool(notes["kinematic"]))
 
     def release(self) -> None:
         obj = self.owner
         notes = read_metadata(self.helper)
-        remove_drivers(obj, {curve.data_path for curve in drivers_of(obj) if is_our_switch(curve)})
+        remove_drivers(obj, {curve.data_path for curve in get_drivers(obj) if is_our_switch(curve)})
         remove_constraints(obj, _path_constraints(obj))
         if "kinematic" in notes and obj.rigid_body:
             obj.rigid_body.kinematic = bool(notes["kinematic"])
@@ -149,11 +149,11 @@ class _Constraints(PathOverride):
 
 def half_sides(obj: Object) -> Array:
     """(3,) half the sides of the box around an object and its children, in its own space."""
-    corners = [triple(corner) for corner in obj.bound_box] if has_surface(obj) else []
+    corners = [as_triple(corner) for corner in obj.bound_box] if has_surface(obj) else []
     if not corners:
         inverse = obj.matrix_world.inverted_safe()
         for child in filter(has_surface, obj.children_recursive):
-            matrix = as_array([inverse @ child.matrix_world])[0]
+            matrix = stack_matrices([inverse @ child.matrix_world])[0]
             corners += transform_points(matrix, np.array(child.bound_box)).tolist()
     return np.ptp(corners, axis=0) / 2 if corners else np.zeros(3)
 
@@ -166,10 +166,12 @@ def _take_over(
     helper.rotation_mode = "QUATERNION"
     path = straightened(path)
     write_keys(helper, "location", path["time"], path["point"])
-    write_keys(helper, "rotation_quaternion", path["time"], continuous(path["turn"].astype(float)))
+    write_keys(
+        helper, "rotation_quaternion", path["time"], make_continuous(path["turn"].astype(float))
+    )
     update_metadata(helper, had_animation=bool(shot.animation_data))
     # Keys on the influence would go into the artist's action.
-    inputs = {"impact": value_of(helper, '["impact_frame"]')}
+    inputs = {"impact": make_property_input(helper, '["impact_frame"]')}
     for kind in ("COPY_LOCATION", "COPY_ROTATION"):
         constraint = constrain(shot, kind, helper)
         drive(shot, constraint.path_from_id("influence"), -1, "frame>=impact", inputs)
@@ -187,16 +189,16 @@ def _take_over(
         if own:
             own.mute = True
         # With a closing dot it names the same property, and can stand beside the artist's driver.
-        inputs |= fields_of(helper, "animated")
+        inputs |= make_custom_property_inputs(helper, "animated")
         drive(shot, f"{_KINEMATIC}.", -1, "frame>=impact or animated", inputs)
     return helper
 
 
 def _own_switch(shot: Object) -> FCurve | None:
     """The artist's driver on Animated."""
-    return next((curve for curve in drivers_of(shot) if curve.data_path == _KINEMATIC), None)
+    return next((curve for curve in get_drivers(shot) if curve.data_path == _KINEMATIC), None)
 
 
 def _path_constraints(obj: Object) -> dict[Constraint, Object]:
     targets = {constraint: getattr(constraint, "target", None) for constraint in obj.constraints}
-    return {c: target for c, target in targets.items() if target and role_of(target) == Role.PATH}
+    return {c: target for c, target in targets.items() if target and get_role(target) == Role.PATH}

@@ -18,15 +18,15 @@ from ....errors import ShieldCastError, n_
 from ....solvers.checks import Array
 from ....solvers.sweep.paths import KEY, Paths, in_order, keys, on_arcs, thinned
 from ....solvers.sweep.rules import ShotStates
-from ...common.animation import drive, value_of
-from ...common.arrays import read_property, triple
+from ...common.animation import drive, make_property_input
+from ...common.arrays import as_triple, read_property
 from ...common.choices import MOST_SHOTS, require_within
-from ...common.data import lock_in_place, set_until
-from ...common.lookup import original_of
+from ...common.data import lock_in_place, set_temporarily
+from ...common.lookup import get_original
 from ...common.metadata import Role, write_metadata
 from ...common.modifiers import add_modifier
 from ...common.nodes import GeometryTree, Value
-from ...common.visibility import HIDING, Visibility, keyed_hiding
+from ...common.visibility import HIDING, Visibility, list_keyed_hiding
 from .base import PathOverride, Shot, Shots, gravity, numbered
 from .objects import half_sides
 from .path_nodes import living_shots, most_keys, path_table
@@ -49,7 +49,7 @@ class ParticleLooks:
             models = settings.instance_collection.all_objects[:]
         models = list(filter(None, models))
         self.has_models = bool(models)
-        scales = [np.abs(triple(o.scale)) if settings.use_scale_instance else 1 for o in models]
+        scales = [np.abs(as_triple(o.scale)) if settings.use_scale_instance else 1 for o in models]
         scaled = [half_sides(obj) * scale for obj, scale in zip(models, scales, strict=True)]
         self.radius = float(max((np.median(sides) for sides in scaled), default=1))
         """Of a particle of size 1."""
@@ -74,14 +74,14 @@ class ParticleLooks:
                 number = _particle_of(item)
                 model = item.instance_object
                 if number in rows and model:
-                    shown[number].append((original_of(model), item.matrix_world.copy()))
+                    shown[number].append((get_original(model), item.matrix_world.copy()))
         for number, models in shown.items():
             variant = self.variant_of[number] = tuple(dict.fromkeys(obj for obj, _ in models))
             if variant not in self.variants:
                 row = rows[number]
                 size = [float(sizes[number])] * 3
                 turn = Quaternion(turns[row]).normalized()
-                to_own = Matrix.LocRotScale(triple(points[row]), turn, size).inverted_safe()
+                to_own = Matrix.LocRotScale(as_triple(points[row]), turn, size).inverted_safe()
                 self.variants[variant] = [(obj, to_own @ at) for obj, at in dict(models).items()]
 
     def numbers(self, shots: Array) -> Array:
@@ -119,8 +119,8 @@ def add_replay(
     add_modifier(replay, "Replay", group).show_render = modifier.show_render
     for path in HIDING:
         setattr(replay, path, getattr(emitter, path))
-    for path in keyed_hiding(emitter):
-        drive(replay, path, -1, "hidden", {"hidden": value_of(emitter, path)})
+    for path in list_keyed_hiding(emitter):
+        drive(replay, path, -1, "hidden", {"hidden": make_property_input(emitter, path)})
     # Beside the emitter, so that it is in the same view layers.
     homes = [
         home for home in emitter.users_collection if home.is_editable and not home.override_library
@@ -139,7 +139,7 @@ def _replay_group(name: str, flights: Paths, count: int, looks: ParticleLooks) -
     if not looks.variants:
         points = tree.step("SetPointRadius", {"Points": points, "Radius": size})
         # Cycles and EEVEE do not render halos either.
-        return tree.give(tree.switch(tree.step("IsViewport"), None, points))
+        return tree.finish_geometry(tree.switch(tree.step("IsViewport"), None, points))
     variants = []
     for models in looks.variants.values():
         parts = [
@@ -153,7 +153,7 @@ def _replay_group(name: str, flights: Paths, count: int, looks: ParticleLooks) -
         if len(variants) > 1:
             inputs["Selection"] = abs(tree.look_up(table, "variant", head) - place) < 0.5
         instances.append(tree.step("InstanceOnPoints", inputs))
-    return tree.give(tree.join(instances))
+    return tree.finish_geometry(tree.join(instances))
 
 
 def _instance_of(tree: GeometryTree, obj: Object) -> Value:
@@ -170,7 +170,7 @@ class Replayed(PathOverride):
 
     def suspend(self, undo: ExitStack) -> None:
         for modifier, _ in self._systems():
-            set_until(undo, modifier, "show_viewport", True)
+            set_temporarily(undo, modifier, "show_viewport", True)
 
     def release(self) -> None:
         for modifier, rendered in self._systems():

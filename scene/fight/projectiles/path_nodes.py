@@ -7,22 +7,24 @@ import numpy as np
 
 from ....solvers.checks import Array
 from ....solvers.sweep.paths import Paths
-from ....solvers.vectors import run_starts
-from ...common.arrays import table_mesh
-from ...common.data import LARGEST
+from ....solvers.vectors import mark_run_starts
+from ...common.arrays import build_table_mesh
+from ...common.data import LARGEST_FLOAT
 from ...common.nodes import VECTOR, GeometryTree, Operand, Value
 
 
 def path_table(name: str, paths: Paths, heads: Mapping[str, Array]) -> bpy.types.Mesh:
     """For `follow`: a vertex for each key. The first few also hold `heads`, one for each shot."""
-    firsts = np.flatnonzero(run_starts(paths["shot"]))
+    firsts = np.flatnonzero(mark_run_starts(paths["shot"]))
     lasts = np.append(firsts[1:], len(paths)) - 1
     columns = {name: paths[name] for name in ("time", "turn", "pull")}
     heads = {
-        name: np.clip(head, -LARGEST, LARGEST) if head.dtype.kind == "f" else head
+        name: np.clip(head, -LARGEST_FLOAT, LARGEST_FLOAT) if head.dtype.kind == "f" else head
         for name, head in heads.items()
     }
-    return table_mesh(name, paths["point"], columns | {"first": firsts, "last": lasts, **heads})
+    return build_table_mesh(
+        name, paths["point"], columns | {"first": firsts, "last": lasts, **heads}
+    )
 
 
 def last_at_most(

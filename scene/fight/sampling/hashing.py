@@ -8,8 +8,8 @@ from bpy.types import Depsgraph, Object
 from ....solvers.checks import Array
 from ....solvers.pose_hash import MARK, hash_marks, sum_points
 from ....solvers.sweep.obstacles import Shape
-from ...common.animation import drivers_of
-from ...common.arrays import as_array, read_property
+from ...common.animation import get_drivers
+from ...common.arrays import read_property, stack_matrices
 from ...common.metadata import STRENGTH, is_artists
 from ...common.visibility import has_surface
 from .meshes import Meshes
@@ -30,7 +30,7 @@ class PoseHasher:
             picks = meshes.shape_numbers
             return hash_marks(meshes.matrices, sums[picks], counts[picks])
         posed = obj.evaluated_get(depsgraph)
-        matrices = as_array([posed.matrix_world])
+        matrices = stack_matrices([posed.matrix_world])
         if posed.pose:
             # Its channels and not its pose, as those are the same with a guard on.
             channels = read_property(posed.pose.bones, "matrix_basis", 16)
@@ -48,7 +48,7 @@ class PoseHasher:
     def _find_keyed_bones(self, rig: Object) -> Array:
         """Flag the bones whose channels no driver sets. A driver might follow a guarded bone."""
         if rig not in self._keyed_bones:
-            driven = {curve.data_path.rpartition(".")[0] for curve in drivers_of(rig)}
+            driven = {curve.data_path.rpartition(".")[0] for curve in get_drivers(rig)}
             flags = [bone.path_from_id() not in driven for bone in rig.pose.bones]
             self._keyed_bones[rig] = np.array(flags, bool)
         return self._keyed_bones[rig]

@@ -20,7 +20,7 @@ from ....solvers.sweep.obstacles import (
     Topology,
     VolumeObstacle,
 )
-from ...common.arrays import as_array, read_property
+from ...common.arrays import read_property, stack_matrices
 from ...common.lookup import require_finite
 from ...common.metadata import is_volume
 from ...common.visibility import Visibility, has_surface
@@ -31,10 +31,10 @@ from ...raycast.meshes import (
     read_positions,
     read_triangles,
 )
-from ...shields.look.shaping import seen_up_to
+from ...shields.look.shaping import find_dissolve_height
 from ...shields.volumes.base import VolumeTarget
-from ...shields.volumes.kinds import target_on
-from ...shields.volumes.traits import dome_floor
+from ...shields.volumes.kinds import build_volume_target
+from ...shields.volumes.traits import read_dome_floor
 
 _NO_TRIANGLES = np.empty((0, 3), np.int32)
 _LARGEST_BOUND = 1e30
@@ -101,9 +101,9 @@ class ObjectReader:
     def read_volume(self, volume: Object, depsgraph: Depsgraph) -> Parts:
         """Return a cylinder or another volume as its solid, which is exact."""
         posed = volume.evaluated_get(depsgraph)
-        matrices = as_array([posed.matrix_world])
+        matrices = stack_matrices([posed.matrix_world])
         if volume not in self._volumes:
-            self._volumes[volume] = target_on(volume), {}
+            self._volumes[volume] = build_volume_target(volume), {}
         target, has_size = self._volumes[volume]
         axes = matrices[0, :3, :3].tobytes()
         if axes not in has_size:
@@ -112,7 +112,7 @@ class ObjectReader:
             return NO_PARTS
         solid = target.solid(depsgraph)
         return Parts.single(
-            VolumeObstacle(matrices[0], solid, dome_floor(posed), seen_up_to(posed))
+            VolumeObstacle(matrices[0], solid, read_dome_floor(posed), find_dissolve_height(posed))
         )
 
     def resplit(self, obj: Object, parts: Parts, depsgraph: Depsgraph) -> None:
@@ -134,7 +134,7 @@ class ObjectReader:
     def _read_simple(self, obj: Object, depsgraph: Depsgraph, triangles: bool) -> Meshes | None:
         """Read a mesh with no instances directly. Returns None if it has a vertex at infinity."""
         posed = obj.evaluated_get(depsgraph)
-        matrices = as_array([posed.matrix_world])
+        matrices = stack_matrices([posed.matrix_world])
         if not math.isfinite(matrices.sum()):
             require_finite(obj, matrices)
         latest = self._latest.get(obj)

@@ -13,12 +13,12 @@ import numpy as np
 from bpy.types import ID, Depsgraph, Material, NodeTree, Object, Scene, ShaderNodeTree
 
 from ....solvers.checks import Array
-from ...common.animation import UnkeyedValues, drivers_of, playing_curves
+from ...common.animation import UnkeyedValues, get_drivers, get_playing_curves
 from ...common.arrays import read_property
 from ...common.clock import Clock, refresh_frame, set_time
 from ...common.metadata import is_artists
 from ...common.updates import Updates, has_foreign_handlers
-from ...common.visibility import keyed_hiding
+from ...common.visibility import list_keyed_hiding
 
 _SCENE_MODIFIERS = {"CLOTH", "DYNAMIC_PAINT", "FLUID", "PARTICLE_SYSTEM", "SOFT_BODY"}
 _SCENE_NODES = {"GeometryNodeBake", "GeometryNodeInputActiveCamera", "GeometryNodeSimulationOutput"}
@@ -205,7 +205,7 @@ def _needs_real_scene(block: ID | None) -> bool:
         or block.mode not in {"OBJECT", "POSE"}
         or block.type == "META"
         or block.instance_type in {"VERTS", "FACES"}
-        or keyed_hiding(block)
+        or list_keyed_hiding(block)
         or any(modifier.type in _SCENE_MODIFIERS for modifier in block.modifiers)
         or any(
             constraint.type.endswith(("_SOLVER", "FOLLOW_TRACK"))
@@ -217,7 +217,7 @@ def _needs_real_scene(block: ID | None) -> bool:
 def _has_scene_drivers(block: ID) -> bool:
     if not hasattr(block, "animation_data") or not is_artists(block):
         return False
-    for curve in drivers_of(block):
+    for curve in get_drivers(block):
         driver = curve.driver
         # Python can read anything, such as bpy.context.scene.
         if driver.type == "SCRIPTED" and not driver.is_simple_expression:
@@ -230,5 +230,5 @@ def _has_scene_drivers(block: ID) -> bool:
 def _may_turn_by_angles(obj: Object) -> bool:
     if not obj.animation_data or not is_artists(obj):
         return False
-    curves = [*playing_curves(obj), *drivers_of(obj)]
+    curves = [*get_playing_curves(obj), *get_drivers(obj)]
     return any(curve.data_path.endswith("rotation_euler") for curve in curves)

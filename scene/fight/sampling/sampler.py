@@ -23,12 +23,12 @@ from ....solvers.sweep.obstacles import MeshObstacle, Parts
 from ....solvers.sweep.reach import ReachTable, Stride
 from ....solvers.sweep.rules import ShotStates
 from ....solvers.sweep.targets import Reach
-from ...common.animation import all_constraints_to
+from ...common.animation import find_all_constraints_to
 from ...common.guard_constraints import gather_guard_helpers
 from ...common.lookup import deduplicate
-from ...common.metadata import is_artists, is_volume, role_of
+from ...common.metadata import get_role, is_artists, is_volume
 from ...common.updates import Updates
-from ...common.visibility import character_of, has_surface
+from ...common.visibility import find_character, has_surface
 from ..projectiles.gather import ShotSet
 from .hashing import PoseHasher
 from .meshes import ObjectReader, bound_simple_meshes, is_simple_mesh
@@ -106,7 +106,9 @@ class Sampler:
         trusts_still: bool = True,
     ) -> Self:
         """Return a sampler for any frames. `leaders` are the objects that a guard may move."""
-        constrained = [holder.id_data for holder, _ in all_constraints_to(gather_guard_helpers())]
+        constrained = [
+            holder.id_data for holder, _ in find_all_constraints_to(gather_guard_helpers())
+        ]
         dependents = find_dependents({*leaders, *constrained})  # pyright: ignore[reportArgumentType]
         if is_moved_by_handlers():
             dependents.moving.update(() if trusts_still else objects)
@@ -230,7 +232,7 @@ class Sampler:
         return groups
 
     def _choose_purpose(self, obj: Object) -> str:
-        if role_of(obj) or not has_surface(obj):
+        if get_role(obj) or not has_surface(obj):
             return RIGS
         return _SKINS if obj in self._fighters else _SET
 
@@ -389,7 +391,7 @@ _NOTHING = Dependents(set(), set(), set())
 
 def _is_defended(obj: Object) -> bool:
     is_alone = not obj.parent and not obj.modifiers
-    return bool(role_of(obj) or (not is_alone and character_of(obj).pose))
+    return bool(get_role(obj) or (not is_alone and find_character(obj).pose))
 
 
 def _measure_bytes(parts: Parts) -> int:

@@ -14,8 +14,8 @@ from ...common.values import Source
 from ...common.visibility import Visibility
 from ...rigs.skeleton import Skeleton
 from ...rigs.sources import RayReader
-from ...shields.volumes.kinds import target_on
-from ...shields.volumes.traits import lowest_on
+from ...shields.volumes.kinds import build_volume_target
+from ...shields.volumes.traits import read_lowest_shield_height
 from .posing import Posers
 from .sampler import RIGS
 
@@ -23,7 +23,7 @@ _UP = 0.9
 """The Strength from which a shield is worth aiming at, or sending."""
 
 
-class Take:
+class Samples:
     """Some objects and guns. Each array has a row for each of `frames`, and is in the world."""
 
     def __init__(self, frames: range, objects: Iterable[Object], guns: Iterable[Source]) -> None:
@@ -60,7 +60,7 @@ class Take:
         guns = [gun.object for gun in self._guns.sources if gun.object]
         poser = posers.choose(RIGS, [*self._objects, *guns, *also_posed])
         visibility = Visibility(self._objects)
-        volumes = {volume: target_on(volume) for volume in self.solids}
+        volumes = {volume: build_volume_target(volume) for volume in self.solids}
         # Blender lists a matrix column by column.
         columns = {rig: np.empty((count, len(rig.pose.bones) * 16), "f4") for rig in self._chests}
         matrices = []
@@ -77,7 +77,7 @@ class Take:
                 matrices += matrix[0][:], matrix[1][:], matrix[2][:], matrix[3][:]
                 strengths.append(posed.get(STRENGTH, 1) >= _UP)
                 if obj in volumes:
-                    self.lowest[obj][row] = lowest_on(posed)
+                    self.lowest[obj][row] = read_lowest_shield_height(posed)
                     self.solids[obj][row] = volumes[obj].solid(depsgraph)
                 if obj in columns:
                     posed.pose.bones.foreach_get("matrix", columns[obj][row])

@@ -10,17 +10,17 @@ import numpy as np
 from bpy.types import Depsgraph, Object
 
 from ....solvers.checks import Array
-from ....solvers.orientation import UP, facing, quaternions
+from ....solvers.orientation import UP, orient_to_normals, to_quaternions
 from ....solvers.vectors import dot, length, transform_each, unit
 from ....solvers.volley.planning import DeflectTarget, launch_times, muzzles_at
 from ....solvers.wear import DamageEvent
 from ...common.arrays import read_world_matrix
 from ...common.choices import Response
 from ...common.jobs import Job
-from ...common.lookup import frames_per_second, rpt_
-from ...common.metadata import is_volume, whole_of
+from ...common.lookup import get_frame_rate, rpt_
+from ...common.metadata import find_whole, is_volume
 from ...common.values import Source
-from ...common.visibility import character_of, has_surface, may_be_seen
+from ...common.visibility import find_character, has_surface, may_be_seen
 from ...rigs.sources import RayReader
 from ..guard.threats import Threat
 from ..impacts.found import Impact
@@ -28,7 +28,7 @@ from ..impacts.settings import SCENERY
 from ..projectiles.base import numbered
 from ..sampling.posing import Posers
 from ..sampling.sampler import RIGS
-from ..sampling.samples import Take
+from ..sampling.samples import Samples
 from .bolts import ARC, fade_frames
 from .flights import VolleyShots
 from .settings import VolleySettings
@@ -44,7 +44,7 @@ class Aims:
     """The ends of the flights of a volley's shots: those that have a gun and a target."""
 
     def __init__(
-        self, volley: Object, recipe: VolleySettings, shots: Sequence[StoredShot], take: Take
+        self, volley: Object, recipe: VolleySettings, shots: Sequence[StoredShot], take: Samples
     ) -> None:
         self.volley = volley
         self.recipe = recipe
@@ -89,7 +89,7 @@ class Aims:
     def expected(self, blow: DamageEvent) -> Iterator[Threat]:
         """The hit of each shot that is fired, if nothing comes between. `blow` is the volley's."""
         impossible = self.impossible()
-        seconds = (self.landings - self.starts).clip(1e-9) / frames_per_second()
+        seconds = (self.landings - self.starts).clip(1e-9) / get_frame_rate()
         velocities = self._arrivals() / seconds[:, None]
         rows = zip(self.shots, self.targets, self.landings, self.points, velocities, strict=True)
         for shot, target, frame, point, velocity in rows:
@@ -127,7 +127,7 @@ class Aims:
         arcs["size"] = self._own("size", 0)
         arcs["tinted"] = [shot.colour is not None for shot in self.shots]
         arcs["colour"] = np.reshape(self._own("colour", (0, 0, 0)), (-1, 3))
-        arcs["turn"] = quaternions(facing(arcs["velocity"]))
+        arcs["turn"] = to_quaternions(orient_to_normals(arcs["velocity"]))
         return VolleyShots(
             self.volley, arcs[fired], recipe.model, self._own("damage", np.nan)[fired], self.returns
         )
@@ -146,11 +146,11 @@ class Aims:
         arcs = self._own("arc", self.recipe.arc)
         return np.outer(arcs, UP) + right * self._own("swerve", self.recipe.swerve)[:, None]
 
-    def _launch(self, gun: Source, take: Take) -> None:
+    def _launch(self, gun: Source, take: Samples) -> None:
         own = np.array([each == gun for each in self.guns])
         track = take.muzzles_of(gun)
         assert self.recipe.speed
-        speed = self.recipe.speed / frames_per_second()
+        speed = self.recipe.speed / get_frame_rate()
         times = launch_times(track, self.points[own], self.landings[own] - take.frames[0], speed)
         self.starts[own] = take.frames[0] + times
         self.muzzles[own] = muzzles_at(track, times)
@@ -158,7 +158,7 @@ class Aims:
             self.moving_guns.add(gun)
 
 
-def _middles(take: Take, obj: Object) -> DeflectTarget:
+def _middles(take: Samples, obj: Object) -> DeflectTarget:
     """Of a character's chest, or of an object's bounds."""
     middle = np.mean(obj.bound_box, axis=0) if has_surface(obj) else np.zeros(3)
     anchors = take.anchors(obj)
@@ -181,7 +181,7 @@ def read_ends_job(volleys: Iterable[Aims], guarded: Container[Object], posers: P
 
     for aims in volleys:
         for row, (gun, target) in enumerate(zip(aims.guns, aims.targets, strict=True)):
-            if gun in aims.moving_guns or (gun.object and character_of(gun.object) in guarded):
+            if gun in aims.moving_guns or (gun.object and find_character(gun.object) in guarded):
                 wanted[aims.starts[row]].append(partial(read_muzzle, aims, row))
             if target in guarded and not target.pose:
                 wanted[aims.frames[row]].append(partial(read_pose, aims, row))
@@ -204,7 +204,7 @@ def remarks_on(aims: Aims, impacts: Mapping[str, list[Impact]]) -> dict[int, str
     reasons = {}
     for shot, target in zip(aims.shots, aims.targets, strict=True):
         first = next(iter(impacts[numbered(aims.volley.name, shot.number)]), None)
-        if first and first.frame < shot.frame - 2 * LEAD and whole_of(first.target) != target:
+        if first and first.frame < shot.frame - 2 * LEAD and find_whole(first.target) != target:
             is_meant = shot.goal in {AT_THE_BODY, A_MISS} and first.kind != SCENERY
             if not is_meant:
                 reasons[shot.number] = rpt_('"{}" is in the way').format(first.target.name)

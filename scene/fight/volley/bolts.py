@@ -8,16 +8,22 @@ from bpy.types import Material, NodeTree, Object
 
 from ....solvers.checks import Array
 from ....solvers.sweep.flights import points_at
-from ....solvers.vectors import length, run_starts
-from ...common.animation import constrain, render_setting, value_of
-from ...common.arrays import Triple, read_rows, rows_mesh, triple, write_attribute
+from ....solvers.vectors import length, mark_run_starts
+from ...common.animation import constrain, make_property_input, make_render_input
+from ...common.arrays import Triple, as_triple, build_table_from_rows, read_rows, write_attribute
 from ...common.choices import LAST_FRAME
-from ...common.helpers import ensure_node_group, ensure_shared, modifiers_for, new_helper
-from ...common.lookup import frames_per_second, mesh_of
-from ...common.metadata import Role, role_of, write_metadata
-from ...common.modifiers import add_modifier, drive_input, inputs_of, remove_modifier, set_input
+from ...common.helpers import ensure_node_group, ensure_shared, find_modifiers, new_helper
+from ...common.lookup import get_frame_rate, get_mesh
+from ...common.metadata import Role, get_role, write_metadata
+from ...common.modifiers import (
+    add_modifier,
+    drive_input,
+    read_modifier_inputs,
+    remove_modifier,
+    set_input,
+)
 from ...common.nodes import VECTOR, GeometryTree, ShaderTree, Value
-from ...common.visibility import meshes_of
+from ...common.visibility import gather_family_meshes
 
 BOLTS = "BOLTS"
 LONGEST = 48
@@ -43,23 +49,25 @@ Unless it is `tinted` and has a `size`, those are the volley's."""
 
 
 def fade_frames() -> float:
-    return frames_per_second() / 6
+    return get_frame_rate() / 6
 
 
 def show_bolts(volley: Object, arcs: Array, model: Object | None) -> list[Object]:
     """Returns the helpers that its nodes read."""
     group = ensure_node_group(BOLTS, 3, _build)
-    modifier = next(iter(modifiers_for(volley, BOLTS)), None)
-    if not modifier or "Paths" not in inputs_of(modifier):
+    modifier = next(iter(find_modifiers(volley, BOLTS)), None)
+    if not modifier or "Paths" not in read_modifier_inputs(modifier):
         if modifier:
             remove_modifier(volley, modifier)
         modifier = add_modifier(volley, "Shots", group)
-        drive_input(volley, modifier, "Size", "size", {"size": value_of(volley, '["size"]')})
-        rates = {name: render_setting(name) for name in _RATES}
+        drive_input(
+            volley, modifier, "Size", "size", {"size": make_property_input(volley, '["size"]')}
+        )
+        rates = {name: make_render_input(name) for name in _RATES}
         drive_input(volley, modifier, "Rate", "fps/fps_base*frame_map_old/frame_map_new", rates)
     name = f"Paths {volley.name}"
-    helpers = [new_helper(name, rows_mesh(name, arcs), Role.PATH)]
-    _write_holds(mesh_of(helpers[0]), arcs)
+    helpers = [new_helper(name, build_table_from_rows(name, arcs), Role.PATH)]
+    _write_holds(get_mesh(helpers[0]), arcs)
     if model and model.children:
         helpers.append(model := _joined(model))
     inputs = {"Paths": helpers[0], "Model": model, "Use Model": bool(model), "Fade": fade_frames()}
@@ -73,7 +81,7 @@ def _write_holds(table: bpy.types.Mesh, arcs: Array) -> None:
 
     So a shot that starts or ends near a whole frame is there for all of it, if with no size.
     """
-    is_first = run_starts(arcs["id"])
+    is_first = mark_run_starts(arcs["id"])
     for name, is_outer, way in (("start", is_first, -0.5), ("end", np.roll(is_first, -1), 0.5)):
         times = arcs[name].clip(-LAST_FRAME, LAST_FRAME)
         is_held = is_outer & (np.abs(times - times.round()) < 0.3)
@@ -81,15 +89,17 @@ def _write_holds(table: bpy.types.Mesh, arcs: Array) -> None:
 
 
 def bolt_inputs(volley: Object) -> dict[str, Any]:
-    return next(map(inputs_of, modifiers_for(volley, BOLTS)), {})
+    return next(map(read_modifier_inputs, find_modifiers(volley, BOLTS)), {})
 
 
 def shown_arcs(volley: Object) -> Array:
     """As playback has them, by shot and then by time."""
     tables = (
-        v for v in bolt_inputs(volley).values() if isinstance(v, Object) and role_of(v) == Role.PATH
+        v
+        for v in bolt_inputs(volley).values()
+        if isinstance(v, Object) and get_role(v) == Role.PATH
     )
-    return read_rows(next(map(mesh_of, tables), None), ARC)
+    return read_rows(next(map(get_mesh, tables), None), ARC)
 
 
 def sizes_of(volley: Object, arcs: Array) -> Array:
@@ -97,7 +107,7 @@ def sizes_of(volley: Object, arcs: Array) -> Array:
 
 
 def tints_of(volley: Object, arcs: Array) -> list[Object | Triple]:
-    return [triple(arc["colour"]) if arc["tinted"] else volley for arc in arcs]
+    return [as_triple(arc["colour"]) if arc["tinted"] else volley for arc in arcs]
 
 
 def dwindled(arcs: Array, time: Array) -> Array:
@@ -121,10 +131,10 @@ def _joined(model: Object) -> Object:
     tree, _ = GeometryTree.modifier_group("Shield Cast Model")
     write_metadata(tree.tree, Role.NODES)
     to_own = tree.function("InvertMatrix", tree.object_info(model)["Transform"]).first
-    infos = map(tree.object_info, meshes_of([model]))
+    infos = map(tree.object_info, gather_family_meshes([model]))
     parts = [tree.transform(info["Geometry"], info["Transform"]) for info in infos]
     helper = new_helper(f"Model {model.name}", bpy.data.meshes.new("Model"))
-    add_modifier(helper, "Model", tree.give(tree.transform(tree.join(parts), to_own)))
+    add_modifier(helper, "Model", tree.finish_geometry(tree.transform(tree.join(parts), to_own)))
     constrain(helper, "COPY_SCALE", model)
     return helper
 
@@ -173,10 +183,10 @@ def _build() -> NodeTree:
     # must not carry it through a shield.
     share = (age.min(tree.attribute("end") - tree.frame) * 4).max(0).min(1)
     moving = tree.store(
-        shots, "velocity", onward.turned(to_own) * (rate * share), domain="INSTANCE"
+        shots, "velocity", onward.transform_direction(to_own) * (rate * share), domain="INSTANCE"
     )
-    mesh = tree.never_empty(tree.step("RealizeInstances", [moving]))
-    return tree.give(tree.switch(is_viewport, mesh, shots))
+    mesh = tree.pad_empty_mesh(tree.step("RealizeInstances", [moving]))
+    return tree.finish_geometry(tree.switch(is_viewport, mesh, shots))
 
 
 def _bolt(tree: GeometryTree) -> Value:
@@ -191,7 +201,7 @@ def _bolt(tree: GeometryTree) -> Value:
         shell = tree.place(
             ball, around * radius + tree.vector(0, 0, along * -reach + 0.012 * (radius - 0.75))
         )
-        shells.append(tree.painted(shell, material))
+        shells.append(tree.set_material(shell, material))
     return tree.join(shells)
 
 
@@ -223,7 +233,9 @@ def _halo_material() -> Material:
         colour = _colour(tree)
         fading = (1 - tree.attribute(_ALONG)["Fac"]).max(0) ** 1.3
         opacity = tree.facing() ** 3 * fading * 0.6
-        tree.show(tree.glowing(colour * tree.field("glow") * 5, opacity, colour * 0.7 + 0.3))
+        tree.show(
+            tree.add_glow_shader(colour * tree.field("glow") * 5, opacity, colour * 0.7 + 0.3)
+        )
         return material
 
     return ensure_shared(bpy.data.materials, Role.MATERIAL, "BOLT_HALO", 2, build)

@@ -4,12 +4,12 @@ import numpy as np
 from bpy.types import Object
 
 from ....solvers.checks import Array
-from ....solvers.guard.arms import easiest
+from ....solvers.guard.arms import get_easiest_direction
 from ....solvers.guard.figures import BACK
-from ....solvers.orientation import UP, facing
+from ....solvers.orientation import UP, orient_to_normals
 from ....solvers.vectors import length, unit
-from ....solvers.volumes.solids import by_column
-from ...rigs.anatomy import anatomy_of
+from ....solvers.volumes.solids import combine_solids
+from ...rigs.anatomy import find_anatomy
 from .stage import Stage
 
 ARMS = 2
@@ -71,17 +71,17 @@ def _easiest(stage: Stage, character: Object) -> Array:
     """(frames, 3, ARMS) the ways that the arms point. With none, it faces as its shields do."""
     is_own = stage.owners == stage.characters.index(character)
     ahead = stage.poses[..., :3, 2][:, is_own & ~stage.are_fields].sum(axis=1)
-    axes = facing(np.tile(UP, (len(ahead), 1)), 1e-3 * BACK - ahead)
-    if anatomy := anatomy_of(character):
-        axes = anatomy.chest_axes(stage.take.bones[character])
-    ways = axes @ np.concatenate([easiest(1), easiest(-1)]).T
+    axes = orient_to_normals(np.tile(UP, (len(ahead), 1)), 1e-3 * BACK - ahead)
+    if anatomy := find_anatomy(character):
+        axes = anatomy.compute_chest_axes(stage.take.bones[character])
+    ways = axes @ np.concatenate([get_easiest_direction(1), get_easiest_direction(-1)]).T
     return ways / np.linalg.norm(ways, axis=1, keepdims=True).clip(1e-30)
 
 
 def _holds(stage: Stage, field: int, rows: slice, points: Array) -> Array:
     inverses = np.linalg.pinv(stage.poses[rows, field])
     local = np.einsum("fij,fnj->fni", inverses[:, :3, :3], points) + inverses[:, None, :3, 3]
-    solid = by_column(stage.take.solids[stage.barriers[field]][rows].repeat(points.shape[1]))
+    solid = combine_solids(stage.take.solids[stage.barriers[field]][rows].repeat(points.shape[1]))
     return solid.holds(local.reshape(-1, 3).T / 1.001).reshape(points.shape[:2])
 
 

@@ -11,11 +11,11 @@ from bpy.types import Object
 from ....solvers.checks import Array
 from ....solvers.sweep.flights import FLIGHT
 from ....solvers.sweep.paths import Paths, thinned
-from ....solvers.vectors import run_starts
+from ....solvers.vectors import mark_run_starts
 from ....solvers.volley.planning import DeflectTarget
 from ...common.helpers import release_inputs
 from ...common.lookup import is_linked
-from ...common.metadata import Role, role_of
+from ...common.metadata import Role, get_role
 from ...common.timeline import frames_spanning
 from ..projectiles.base import PathOverride, Shot, Shots, numbered
 from .bolts import fade_frames, show_bolts, sizes_of
@@ -97,7 +97,7 @@ class VolleyShots(Shots):
         """Each flies its own arc until its new path begins."""
         paths = thinned(paths)
         following = np.roll(paths, -1)
-        is_last = np.roll(run_starts(paths["shot"]), -1)
+        is_last = np.roll(mark_run_starts(paths["shot"]), -1)
         spans = np.where(is_last, 0, following["time"] - paths["time"])[:, None]
         later = self.arcs[paths["shot"]]
         deaths = np.minimum(later["end"], gone[paths["shot"]])
@@ -114,7 +114,7 @@ class VolleyShots(Shots):
 
     @staticmethod
     def blocks_on(obj: Object) -> list[PathOverride]:
-        return [_Bolts(obj)] if role_of(obj) == Role.VOLLEY and not is_linked(obj) else []
+        return [_Bolts(obj)] if get_role(obj) == Role.VOLLEY and not is_linked(obj) else []
 
 
 class _Bolts(PathOverride):

@@ -12,14 +12,14 @@ from ....errors import ShieldCastError, n_
 from ....solvers.checks import Array
 from ....solvers.vectors import transform_points, unit
 from ....solvers.volumes.solids import UNIT
-from ...common.arrays import triple
+from ...common.arrays import as_triple
 from ...common.choices import At
 from ...common.jobs import Job, scale_progress
-from ...common.lookup import format_count, frames_per_second, rpt_
-from ...common.metadata import is_field, whole_of
+from ...common.lookup import format_count, get_frame_rate, rpt_
+from ...common.metadata import find_whole, is_field
 from ...common.values import Source
 from ...common.visibility import gather_barriers
-from ...shields.characters import character_behind
+from ...shields.characters import find_owning_character
 from ..impacts.found import Impact
 from ..impacts.search import sweep_job
 from ..impacts.settings import BODY, SCENERY
@@ -38,7 +38,7 @@ _STAGE_SHARE = 0.3
 """Of the progress."""
 
 
-def dealing(
+def generate_shots_job(
     volley: Object, own: ListedVolley, sampler: Sampler
 ) -> Job[tuple[ListedVolley, list[str]]]:
     """With a new list, which keeps the shots that were edited or added; and warnings."""
@@ -52,7 +52,7 @@ def dealing(
         )
     yield from scale_progress(stage.reading(), 0, _STAGE_SHARE)
     speed = recipe.speed_for(stage.builds[0])
-    step = speed / frames_per_second()
+    step = speed / get_frame_rate()
     new_guns = () if recipe.guns else placed_guns(stage, at_shields, step)
     recipe = replace(recipe, speed=speed, guns=recipe.guns or new_guns)
     chosen, warnings = yield from _drawing(volley, recipe, stage, step, sampler)
@@ -96,7 +96,7 @@ def _as_shot(number: int, own: Any, guns: Sequence[Source], stage: Stage) -> Sto
     target = stage.barriers[mark] if goal == AT_A_SHIELD else stage.characters[mark // ARMS]
     spot = transform_points(np.linalg.pinv(stage.take.anchors(target)[own["row"]]), own["point"])
     # As it will be stored, so that the next solve gives the very same flight.
-    spot = triple(spot.astype(np.float32))
+    spot = as_triple(spot.astype(np.float32))
     return StoredShot(number, stage.frames[own["row"]], guns[own["gun"]], target, spot, goal)
 
 
@@ -106,13 +106,13 @@ def _lands_well(shot: StoredShot, impacts: Sequence[Impact], stage: Stage) -> bo
     is_cut_short = first is not None and first.kind == SCENERY and first.frame < shot.frame - LEAD
     if shot.goal == AT_THE_BODY:
         struck = next((hit.target for hit in impacts if hit.kind != SCENERY), None)
-        is_friend = struck and character_behind(struck) in {*stage.characters} - {shot.target}
+        is_friend = struck and find_owning_character(struck) in {*stage.characters} - {shot.target}
         return not is_cut_short and not is_friend
     if shot.goal == A_MISS:
         return not is_cut_short and all(impact.kind == SCENERY for impact in impacts)
     if (
         not first
-        or whole_of(first.target) != shot.target
+        or find_whole(first.target) != shot.target
         or any(hit.kind == BODY for hit in impacts)
     ):
         return False

@@ -10,18 +10,18 @@ from mathutils import Vector
 
 from ....errors import ShieldCastError, n_
 from ....solvers.checks import Array
-from ....solvers.outlines import circle
+from ....solvers.outlines import make_circle
 from ....solvers.sweep.flights import points_at
 from ....solvers.sweep.paths import SHORTEST_GAP
 from ....solvers.vectors import length
 from ....solvers.volley.planning import best_guns
 from ...common.animation import constrain, write_keys
-from ...common.arrays import Triple, triple
+from ...common.arrays import Triple, as_triple
 from ...common.choices import AXES
 from ...common.helpers import new_helper
 from ...common.metadata import Role, write_metadata
 from ...common.values import Source
-from ...rigs.sources import sighting_of
+from ...rigs.sources import resolve_source_aim
 from .aim import Aims
 from .chances import body_chances, shield_chances
 from .stage import Stage
@@ -43,7 +43,7 @@ def placed_guns(stage: Stage, at_shields: bool, speed: float) -> tuple[Source, .
             ),
             stage.characters[0].name,
         )
-    return tuple(Source(origin=triple(place)) for place in places.astype(np.float32))
+    return tuple(Source(origin=as_triple(place)) for place in places.astype(np.float32))
 
 
 def _gun_places(stage: Stage, at_shields: bool, speed: float) -> Array:
@@ -53,7 +53,7 @@ def _gun_places(stage: Stage, at_shields: bool, speed: float) -> Array:
     centre = chests.mean(axis=(0, 1))
     # In a short clip they stand nearer, so that the first shots are not late.
     gap = np.clip(speed * len(stage.frames) / 6, 1.5 * stature, _DISTANCE * stature)
-    ring = circle(_HEADINGS) * (length((chests - centre).T).max() + gap)
+    ring = make_circle(_HEADINGS) * (length((chests - centre).T).max() + gap)
     ring[:, 2] = np.resize(_HEIGHTS, _HEADINGS) * stature
     rows = slice(None, None, stage.stride)
     lines = np.broadcast_to(centre + ring, (len(chests[rows]), *ring.shape))
@@ -65,7 +65,7 @@ def _gun_places(stage: Stage, at_shields: bool, speed: float) -> Array:
         return places[best_guns(body_chances(stage, muzzles, rows))]
     chances = shield_chances(stage, muzzles, rows)
     # A force field faces every way, so each of its sides is a mark.
-    sides = (circle(_HEADINGS) @ circle(_SIDES).T).clip(0) ** 2
+    sides = (make_circle(_HEADINGS) @ make_circle(_SIDES).T).clip(0) ** 2
     on_fields = chances[..., stage.are_fields, None] * sides[:, None]
     marks = [chances[..., ~stage.are_fields], on_fields.reshape(*chances.shape[:2], -1)]
     return places[best_guns(np.concatenate(marks, axis=2))]
@@ -99,7 +99,7 @@ def turn_guns(volleys: Iterable[Aims]) -> list[Object]:
         helper = new_helper(f"Aim {gun.label}", None, Role.LAYER)
         ahead = own["velocity"] * (own["end"] - own["start"])[:, None]
         write_keys(helper, "location", own["start"], own["point"] + ahead)
-        aim = sighting_of(gun.object, gun.bone, gun.aim).aim
+        aim = resolve_source_aim(gun.object, gun.bone, gun.aim).aim
         holder = gun.object.pose.bones[gun.bone] if gun.bone else gun.object
         constrain(holder, "DAMPED_TRACK", helper, track_axis=_TRACK_AXES.get(aim, "TRACK_Y"))
         helpers.append(helper)

@@ -7,9 +7,15 @@ from dataclasses import replace
 import numpy as np
 from bpy.types import Object
 
-from ...common.animation import CONSTANT, curves_on, remove_keys, strips_of, write_keys
+from ...common.animation import (
+    CONSTANT,
+    find_curves_on,
+    get_playing_strips,
+    remove_keys,
+    write_keys,
+)
 from ...common.arrays import read_property
-from ...common.compat import curves_of
+from ...common.compat import get_played_curves
 from .shots import ADDED, StoredShot, free_numbers, in_time_order
 
 _FIELD = "_shots"
@@ -21,7 +27,12 @@ of their own."""
 
 def keyed_shots(volley: Object, shots: list[StoredShot]) -> list[StoredShot]:
     """The list, after what the artist has done to its keys since they were written."""
-    in_strips = [c for strip in strips_of(volley) for c in curves_of(strip) if c.data_path == _PATH]
+    in_strips = [
+        c
+        for strip in get_playing_strips(volley)
+        for c in get_played_curves(strip)
+        if c.data_path == _PATH
+    ]
     if _FIELD not in volley or in_strips:
         return shots
     frames = defaultdict(list)
@@ -54,7 +65,7 @@ def key_shots(volley: Object, shots: Iterable[StoredShot]) -> None:
 
 
 def _points(volley: Object) -> list[list[float]]:
-    curves = curves_on(volley, _PATH)
+    curves = find_curves_on(volley, _PATH)
     return [
         point
         for curve in curves

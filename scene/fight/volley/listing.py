@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from bpy.types import Object
 
-from ...common.arrays import Triple, triple
+from ...common.arrays import Triple, as_triple
 from ...common.choices import Choice
 from ...common.metadata import METADATA_KEY, update_metadata
 from ...common.values import Source
@@ -50,7 +50,7 @@ def listing(volley: Object, shots: Iterable[StoredShot]) -> tuple[ListedShot, ..
     reasons = volley[METADATA_KEY].get("impossible", {})
     fates = volley[METADATA_KEY].get("fates", {})
     usual = {name: volley.get(name, 0.0) for name in ("size", "damage", "arc", "swerve")}
-    usual["colour"] = triple(np.array(volley.color)[:3])
+    usual["colour"] = as_triple(np.array(volley.color)[:3])
     return tuple(
         ListedShot(
             name=numbered(volley.name, shot.number),

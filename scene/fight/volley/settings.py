@@ -13,8 +13,8 @@ from ...common.lookup import (
     as_list,
     as_objects,
     deduplicate,
-    frames_per_second,
-    original_of,
+    get_frame_rate,
+    get_original,
 )
 from ...common.metadata import is_artists
 from ...common.options import (
@@ -22,17 +22,17 @@ from ...common.options import (
     FrameOptions,
     Rules,
     check_options,
-    distance,
+    distance_option,
     option,
     optional,
-    reference,
+    pointer_option,
 )
-from ...common.values import Source, convert
-from ...common.visibility import character_of, is_a_body, meshes_of
-from ...rigs.anatomy import anatomy_of
+from ...common.values import Source, convert_fields
+from ...common.visibility import find_character, gather_family_meshes, is_a_body
+from ...rigs.anatomy import find_anatomy
 from ...rigs.hands import find_hands
-from ...rigs.skeleton import PERSON, Build, Skeleton
-from ...shields.characters import barriers_of, character_behind
+from ...rigs.skeleton import PERSON_HEIGHT, Build, Skeleton
+from ...shields.characters import find_owning_character, gather_character_barriers
 from ..impacts.settings import FilmOptions, WearOptions
 
 _SPEED = 20.0
@@ -64,8 +64,8 @@ class VolleyOptions(WearOptions, FilmOptions):
         min=0,
         step=100,
     )
-    arc: float = distance("Arc", "Lob the shots this high above the straight line", step=10)
-    swerve: float = distance("Swerve", "Bend the shots this far to their right", step=10)
+    arc: float = distance_option("Arc", "Lob the shots this high above the straight line", step=10)
+    swerve: float = distance_option("Swerve", "Bend the shots this far to their right", step=10)
     miss_share: float = _share("Near Misses", "The share of the shots that narrowly miss")
     body_share: float = _share("Body Shots", "The share of the shots that go for the body instead")
     guard: bool = option(
@@ -76,7 +76,7 @@ class VolleyOptions(WearOptions, FilmOptions):
     turn_guns: bool = option(False, "Turn Guns", "Point each gun along its shots")
     scorch: bool = option(True, "Scorch Marks", "A miss or a ricochet leaves a mark on the set")
     markers: bool = option(False, "Timeline Markers", "Add a marker at each impact")
-    model: Object | None = reference(
+    model: Object | None = pointer_option(
         Object, "Model", "Your own object for each shot, flying along its +Z", is_artists
     )
     response: str = option(Response.BOUNCE, "On a Shield", "What a shot does on a shield")
@@ -118,9 +118,9 @@ class VolleySettings(VolleyOptions, FrameOptions):
         check_options(self, VolleyOptions)
         if self.miss_share + self.body_share > 1 + 1e-6:
             raise ShieldCastError(n_("miss_share and body_share add up to more than 1: lower one"))
-        convert(self, character=_as_characters, guns=_as_guns)
+        convert_fields(self, character=_as_characters, guns=_as_guns)
         if self.lifetime is None:
-            convert(self, lifetime=lambda _: _LIFETIME * frames_per_second())
+            convert_fields(self, lifetime=lambda _: _LIFETIME * get_frame_rate())
         if not self.characters:
             raise ShieldCastError(n_("There is no target: name a character"))
         for gun in self.guns:
@@ -128,7 +128,7 @@ class VolleySettings(VolleyOptions, FrameOptions):
                 raise ShieldCastError(
                     n_('"{}" cannot be a gun and its own target: choose another gun'), gun.label
                 )
-        if self.model and not meshes_of([self.model]):
+        if self.model and not gather_family_meshes([self.model]):
             raise ShieldCastError(
                 n_('"{}" has no mesh to show as a shot: choose another model'), self.model.name
             )
@@ -140,15 +140,15 @@ class VolleySettings(VolleyOptions, FrameOptions):
     @property
     def side(self) -> Object:
         """Whose colours its bolts have: a shooter's who has shields, or else its target's."""
-        shooters = (character_behind(gun.object) for gun in self.guns if gun.object)
-        return next(filter(barriers_of, shooters), self.characters[0])
+        shooters = (find_owning_character(gun.object) for gun in self.guns if gun.object)
+        return next(filter(gather_character_barriers, shooters), self.characters[0])
 
     def speed_for(self, build: Build) -> float:
-        return self.speed or _SPEED * build.stature / PERSON
+        return self.speed or _SPEED * build.stature / PERSON_HEIGHT
 
 
 def size_for(build: Build) -> float:
-    return _SIZE * build.stature / PERSON
+    return _SIZE * build.stature / PERSON_HEIGHT
 
 
 def _as_guns(given: Any) -> tuple[Source, ...]:
@@ -160,13 +160,13 @@ def _as_guns(given: Any) -> tuple[Source, ...]:
 
 def as_gun(given: Object | Source) -> Source:
     """A character fires from its right hand."""
-    gun = given if isinstance(given, Source) else Source(original_of(given))
+    gun = given if isinstance(given, Source) else Source(get_original(given))
     is_whole = gun.object and is_a_body(gun.object) and not gun.bone and gun.vertex < 0
-    if gun.object and is_whole and anatomy_of(rig := character_of(gun.object)):
+    if gun.object and is_whole and find_anatomy(rig := find_character(gun.object)):
         hands = find_hands(Skeleton(rig))
         return Source(rig, hands.get(Hands.RIGHT) or hands[Hands.LEFT])
     return gun
 
 
 def _as_characters(given: Objects) -> list[Object]:
-    return deduplicate(map(character_behind, as_objects(given)))
+    return deduplicate(map(find_owning_character, as_objects(given)))

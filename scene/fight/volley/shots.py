@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 from bpy.types import Object
 
-from ...common.arrays import Triple, read_rows, rows_mesh, triple
+from ...common.arrays import Triple, as_triple, build_table_from_rows, read_rows
 from ...common.formats import Entries
-from ...common.lookup import deduplicate, mesh_of
-from ...common.metadata import METADATA_KEY, as_group, if_in_scene, pack, update_metadata
+from ...common.lookup import deduplicate, get_mesh
+from ...common.metadata import METADATA_KEY, get_if_in_scene, pack, pack_list, update_metadata
 from ...common.values import Source
-from ...rigs.sources import source_notes, stored_source
+from ...rigs.sources import build_source_hints, restore_source
 from ...shields.look.meshes import swap_mesh
 
 AT_A_SHIELD, AT_THE_BODY, A_MISS, BY_HAND = range(4)
@@ -61,14 +61,14 @@ class StoredShot:
 def shots_in(volley: Object, rows: slice = slice(None)) -> list[StoredShot]:
     entries = volley[METADATA_KEY]
     guns = restored_guns(entries["fired_by"].to_dict())
-    objects = {int(place): if_in_scene(obj) for place, obj in entries["aimed_at"].items()}
+    objects = {int(place): get_if_in_scene(obj) for place, obj in entries["aimed_at"].items()}
     shots = []
-    for row in read_rows(mesh_of(volley), _ROW, "spot")[rows].tolist():
+    for row in read_rows(get_mesh(volley), _ROW, "spot")[rows].tolist():
         own = dict(zip(_ROW.names or (), row, strict=True))
         own |= {name: objects.get(own[name]) for name in _OBJECTS}
         own |= {name: None for name in _OWN if math.isnan(own[name])}
-        own["colour"] = None if math.isnan(own["colour"][0]) else triple(own["colour"])
-        own["spot"] = triple(own["spot"])
+        own["colour"] = None if math.isnan(own["colour"][0]) else as_triple(own["colour"])
+        own["spot"] = as_triple(own["spot"])
         own["gun"] = guns[own["gun"]]
         shots.append(StoredShot(**own))
     return shots
@@ -83,9 +83,9 @@ def store_shots(volley: Object, shots: Iterable[StoredShot]) -> None:
         own = vars(shot) | {name: objects.index(getattr(shot, name)) for name in _OBJECTS}
         own["gun"] = guns.index(shot.gun)
         rows[row] = tuple(np.nan if own[name] is None else own[name] for name in _ROW.names or ())
-    swap_mesh(volley, mesh := rows_mesh(volley.name, rows, "spot"))
+    swap_mesh(volley, mesh := build_table_from_rows(volley.name, rows, "spot"))
     mesh.name = volley.name
-    update_metadata(volley, fired_by=stored_guns(guns), aimed_at=as_group(objects))
+    update_metadata(volley, fired_by=stored_guns(guns), aimed_at=pack_list(objects))
 
 
 def in_time_order(shots: Iterable[StoredShot]) -> list[StoredShot]:
@@ -97,13 +97,17 @@ def free_numbers(shots: Iterable[StoredShot]) -> Iterator[int]:
 
 
 def stored_guns(guns: Iterable[Source | None]) -> Entries:
-    return as_group({"source": pack(gun), **source_notes(gun)} if gun else {} for gun in guns)
+    return pack_list(
+        {"source": pack(gun), **build_source_hints(gun)} if gun else {} for gun in guns
+    )
 
 
 def restored_guns(stored: Entries) -> list[Source | None]:
     """None for each that was deleted."""
     guns = []
     for entries in stored.values():
-        gun = stored_source(entries) if entries else None
-        guns.append(gun if gun and (if_in_scene(gun.object) or not entries["had_object"]) else None)
+        gun = restore_source(entries) if entries else None
+        guns.append(
+            gun if gun and (get_if_in_scene(gun.object) or not entries["had_object"]) else None
+        )
     return guns

@@ -18,17 +18,17 @@ from ...common.lookup import require_finite
 from ...common.metadata import is_artists, is_field
 from ...common.values import Source
 from ...common.visibility import (
-    character_of,
+    find_character,
     gather_barriers,
+    gather_family_meshes,
     gather_meshes,
     gather_scenery,
-    meshes_of,
 )
 from ...rigs.skeleton import Build
 from ...rigs.sources import RayReader
-from ...shields.characters import barriers_of, character_behind
+from ...shields.characters import find_owning_character, gather_character_barriers
 from ..sampling.sampler import Sampler
-from ..sampling.samples import Take
+from ..sampling.samples import Samples
 from .camera import View
 from .settings import VolleySettings
 
@@ -44,17 +44,21 @@ class Stage:
         self.recipe = recipe
         self.frames = frames
         self.characters = recipe.characters
-        owners = {obj: n for n, own in enumerate(self.characters) for obj in barriers_of(own)}
+        owners = {
+            obj: n
+            for n, own in enumerate(self.characters)
+            for obj in gather_character_barriers(own)
+        }
         self.barriers = list(owners)
         self.owners = np.array(list(owners.values()), int)
         """The place of each barrier's character."""
         self.are_fields = np.array([is_field(obj) for obj in self.barriers], bool)
-        self.take = Take(frames, [*self.characters, *self.barriers], recipe.guns)
+        self.take = Samples(frames, [*self.characters, *self.barriers], recipe.guns)
         self.chests = np.empty((len(frames), len(self.characters), 2, 3))
         self.view = View(frames)
         self.stride = math.ceil(len(frames) / _SAMPLES)
         self.builds: list[Build] = []
-        apart = {*meshes_of(self.characters), *turrets_of(recipe.guns, self.characters)}
+        apart = {*gather_family_meshes(self.characters), *turrets_of(recipe.guns, self.characters)}
         self._set = sampler.number_objects(obj for obj in gather_scenery() if obj not in apart)
 
     def reading(self) -> Job[None]:
@@ -122,11 +126,11 @@ def turrets_of(guns: Sequence[Source], characters: Sequence[Object]) -> list[Obj
     objects = [gun.object for gun in guns if gun.object and is_artists(gun.object)]
     if not objects:
         return []
-    own = {*meshes_of(objects), *gather_meshes(map(character_of, objects))}
-    shooters = set(map(character_behind, objects)).difference(characters)
+    own = {*gather_family_meshes(objects), *gather_meshes(map(find_character, objects))}
+    shooters = set(map(find_owning_character, objects)).difference(characters)
     return [
-        *(obj for obj in gather_scenery() if obj in own and character_of(obj) not in characters),
-        *(obj for obj in gather_barriers() if character_behind(obj) in shooters),
+        *(obj for obj in gather_scenery() if obj in own and find_character(obj) not in characters),
+        *(obj for obj in gather_barriers() if find_owning_character(obj) in shooters),
     ]
 
 

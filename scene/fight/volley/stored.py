@@ -7,25 +7,25 @@ from bpy.types import Object
 
 from ....errors import ShieldCastError, n_
 from ...common.choices import Response, Rhythm, Spawn
-from ...common.data import add_field, lock_in_place, set_colour
-from ...common.lookup import deduplicate, frames_per_second
+from ...common.data import add_float_property, lock_in_place, set_colour
+from ...common.lookup import deduplicate, get_frame_rate
 from ...common.metadata import (
     METADATA_KEY,
     Role,
-    as_group,
+    get_role,
     pack,
+    pack_list,
     read_metadata,
-    role_of,
     update_metadata,
     write_metadata,
 )
-from ...common.options import FrameOptions, store_options, stored_options, values_of
-from ...common.timeline import frames_spanning, shared_range
+from ...common.options import FrameOptions, get_option_values, read_stored_options, store_options
+from ...common.timeline import find_shared_range, frames_spanning
 from ...common.values import Look, Source
-from ...common.visibility import meshes_of
+from ...common.visibility import gather_family_meshes
 from ...rigs.skeleton import Build
-from ...shields.characters import barriers_of, stored_character
-from ...shields.look.commands import style_of
+from ...shields.characters import gather_character_barriers, read_stored_character
+from ...shields.look.commands import find_style
 from ...shields.objects import put_in_scene
 from ..impacts.groups import Group
 from ..impacts.records import artists_markers
@@ -55,15 +55,17 @@ class ListedVolley:
     def frames(self) -> range:
         """Those over which its shots are dealt."""
         recipe = self.recipe
-        movers = [obj for own in recipe.characters for obj in [own, *barriers_of(own)]]
-        return shared_range(movers, recipe.frame_start, recipe.frame_end)
+        movers = [
+            obj for own in recipe.characters for obj in [own, *gather_character_barriers(own)]
+        ]
+        return find_shared_range(movers, recipe.frame_start, recipe.frame_end)
 
     @property
     def span(self) -> range:
         """Those, and all on which its shots land or fly back."""
         frames = self.frames
         returns = [
-            shot.frame + _RETURN * frames_per_second() for shot in self.shots if shot.deflect_to
+            shot.frame + _RETURN * get_frame_rate() for shot in self.shots if shot.deflect_to
         ]
         return frames_spanning(
             [frames[0], frames[-1], *returns, *(shot.frame for shot in self.shots)]
@@ -84,7 +86,7 @@ class ListedVolley:
         search = Search(
             volley,
             name=volley.name,
-            body=meshes_of(recipe.characters),
+            body=gather_family_meshes(recipe.characters),
             ignore=turrets,
             response=recipe.response,
             body_response=Response.VANISH,
@@ -92,12 +94,12 @@ class ListedVolley:
             bounciness=0.55,
             max_bounces=recipe.max_bounces,
             lifetime=recipe.lifetime,
-            duration=_DURATION * frames_per_second(),
+            duration=_DURATION * get_frame_rate(),
             markers=recipe.markers,
             scorch=recipe.scorch,
             look=Look(Spawn.FLASH),
-            **values_of(recipe, FilmOptions),
-            **values_of(recipe, WearOptions),
+            **get_option_values(recipe, FilmOptions),
+            **get_option_values(recipe, WearOptions),
         )
         return Group(volley, search, [volley], [*targets_of(search, []), *turrets], frames, turrets)
 
@@ -113,11 +115,11 @@ def add_volley_object(recipe: VolleySettings) -> Object:
     volley = bpy.data.objects.new("Volley", bpy.data.meshes.new("Volley"))
     write_metadata(volley, Role.VOLLEY)
     lock_in_place(volley)
-    set_colour(volley, style_of(barriers_of(recipe.side)).bolts)
+    set_colour(volley, find_style(gather_character_barriers(recipe.side)).bolts)
     volley.visible_shadow = False
     size = size_for(Build(recipe.characters[0]))
-    add_field(volley, "size", size, "The radius of each shot", "DISTANCE", least=0.0)
-    add_field(volley, "glow", 1, "How bright the shots are", "NONE", least=0.0)
+    add_float_property(volley, "size", size, "The radius of each shot", "DISTANCE", least=0.0)
+    add_float_property(volley, "glow", 1, "How bright the shots are", "NONE", least=0.0)
     put_in_scene(volley)
     return volley
 
@@ -131,10 +133,10 @@ def store_volley(volley: Object, own: ListedVolley) -> None:
     update_metadata(
         volley,
         character=recipe.characters[0],
-        others=as_group(recipe.characters[1:]),
+        others=pack_list(recipe.characters[1:]),
         guns=stored_guns(made.get(gun, gun) for gun in recipe.guns),
         dealt=own.dealt,
-        options=pack(FrameOptions(**values_of(recipe, FrameOptions))),
+        options=pack(FrameOptions(**get_option_values(recipe, FrameOptions))),
     )
 
 
@@ -146,13 +148,13 @@ def characters_of(holder: Object) -> list[Object]:
 
 
 def read_volley_settings(volley: Object) -> VolleySettings:
-    if role_of(volley) != Role.VOLLEY:
+    if get_role(volley) != Role.VOLLEY:
         raise ShieldCastError(n_('"{}" is not a volley: press Add Volley first'), volley.name)
     entries = read_metadata(volley)
     return VolleySettings(
-        characters_of(volley) or stored_character(volley),
+        characters_of(volley) or read_stored_character(volley),
         guns=list(filter(None, restored_guns(entries["guns"]))),
-        **stored_options(volley, VolleyOptions),
+        **read_stored_options(volley, VolleyOptions),
         **entries["options"],
     )
 

@@ -7,17 +7,17 @@ from bpy.types import Object
 
 from ....errors import ShieldCastError, n_
 from ....solvers.checks import Array
-from ....solvers.orientation import facing
-from ....solvers.outlines import circle
+from ....solvers.orientation import orient_to_normals
+from ....solvers.outlines import make_circle
 from ....solvers.vectors import length, transform_each
 from ....solvers.volley.planning import burst_times, even_times, pick_landings
-from ....solvers.volumes.solids import Solid, by_column
+from ....solvers.volumes.solids import Solid, combine_solids
 from ...common.choices import At, Rhythm
-from ...common.lookup import frames_per_second, mesh_of
+from ...common.lookup import get_frame_rate, get_mesh
 from ...common.metadata import is_field
 from ...raycast.meshes import read_positions
-from ...shields.look.meshes import shape_of
-from ...shields.objects import width_of
+from ...shields.look.meshes import find_shield_shape
+from ...shields.objects import measure_result_width
 from ..impacts.records import artists_markers
 from .aim import LEAD
 from .bolts import fade_frames
@@ -114,7 +114,7 @@ class Dealer:
         if self._recipe.rhythm == Rhythm.EVEN:
             return np.interp(even_times(count, 0, places[-1], self._random), places, usable)
         if self._recipe.rhythm == Rhythm.BURSTS:
-            gap = _BURST_GAP * frames_per_second()
+            gap = _BURST_GAP * get_frame_rate()
             return np.interp(burst_times(count, 0, places[-1], gap, self._random), places, usable)
         if not (marked := [frame for frame in artists_markers() if frame in frames]):
             raise ShieldCastError(
@@ -134,7 +134,7 @@ class Dealer:
             rows = marks == mark
             poses = stage.poses[frames[rows], mark]
             if is_field(barrier):
-                solid = by_column(stage.take.solids[barrier][frames[rows]])
+                solid = combine_solids(stage.take.solids[barrier][frames[rows]])
                 chests = stage.chests[frames[rows], stage.owners[mark], 1]
                 local = self._on_field(solid, poses, muzzles[rows], chests)
             else:
@@ -166,7 +166,7 @@ class Dealer:
         count = len(frames)
         members = marks // ARMS
         chests = stage.chests[frames, members, 1]
-        across, up, _ = facing(chests - muzzles).transpose(2, 0, 1)
+        across, up, _ = orient_to_normals(chests - muzzles).transpose(2, 0, 1)
         angles = self._random.uniform(0, math.pi, (count, 1))
         # Clear of the head, or of a force field that is up.
         radii = (
@@ -181,8 +181,8 @@ class Dealer:
 
 def _spots_of(shield: Object) -> Array:
     """(N, 3) about its middle, in its own space."""
-    if shape_of(shield):
-        points = read_positions(mesh_of(shield)).astype(float)
+    if find_shield_shape(shield):
+        points = read_positions(get_mesh(shield)).astype(float)
         return points[np.hypot(points[:, 0], points[:, 1]) < _MIDDLE]
-    width = width_of(shield) / (abs(shield.scale.x) or 1)
-    return np.concatenate([circle(12) * share * width for share in (0.05, 0.15)])
+    width = measure_result_width(shield) / (abs(shield.scale.x) or 1)
+    return np.concatenate([make_circle(12) * share * width for share in (0.05, 0.15)])

@@ -7,9 +7,9 @@ import bpy
 import numpy as np
 from bpy.types import NodeTree, Object
 
-from ....solvers.outlines import circle, quads_between
-from ...common.animation import fields_of, value_of
-from ...common.helpers import ensure_node_group, modifiers_for
+from ....solvers.outlines import bridge_rings, make_circle
+from ...common.animation import make_custom_property_inputs, make_property_input
+from ...common.helpers import ensure_node_group, find_modifiers
 from ...common.metadata import STRENGTH, update_metadata
 from ...common.modifiers import add_modifier, drive_input, remove_modifier
 from ...common.nodes import GeometryTree, Value
@@ -34,10 +34,10 @@ _SPARK_FRAMES = 7
 """How long each spark lives."""
 
 
-def beam_mesh() -> bpy.types.Mesh:
+def build_beam_mesh() -> bpy.types.Mesh:
     """Return a new tube that is 1 wide and 1 long, with the material of beams."""
-    points = np.concatenate([circle(_SIDES), circle(_SIDES, 2)]) / 2
-    faces = quads_between(np.arange(len(points)).reshape(-1, _SIDES))
+    points = np.concatenate([make_circle(_SIDES), make_circle(_SIDES, 2)]) / 2
+    faces = bridge_rings(np.arange(len(points)).reshape(-1, _SIDES))
     mesh = bpy.data.meshes.new("Beam")
     mesh.from_pydata(points.tolist(), [], faces.tolist(), shade_flat=False)
     mesh.materials.append(ensure_beam_material())
@@ -55,14 +55,14 @@ def give_beam_look(beam: Object, look: Look, width: float) -> None:
 
 def renew_beam(beam: Object, reach: float) -> None:
     """Give a beam today's modifier. At a length of `reach` it has missed, and does not burn."""
-    for modifier in modifiers_for(beam, BEAM):
+    for modifier in find_modifiers(beam, BEAM):
         remove_modifier(beam, modifier)
     group = ensure_node_group(BEAM, 3, _build_beam_group)
     modifier = add_modifier(beam, "Beam", group, {"Reach": float(reach)})
-    drive_input(beam, modifier, "Strength", STRENGTH, fields_of(beam, STRENGTH))
-    glow = value_of(beam, '["glow"]')
+    drive_input(beam, modifier, "Strength", STRENGTH, make_custom_property_inputs(beam, STRENGTH))
+    glow = make_property_input(beam, '["glow"]')
     for channel, name in enumerate(_COLOUR_INPUTS):
-        inputs = {"colour": value_of(beam, f"color[{channel}]"), "glow": glow}
+        inputs = {"colour": make_property_input(beam, f"color[{channel}]"), "glow": glow}
         drive_input(beam, modifier, name, "colour*glow", inputs)
     show_colour(beam)
 
@@ -79,7 +79,7 @@ def _build_beam_group() -> NodeTree:
     has_hit = abs(length - reach) > 1e-4 * reach
     end = tree.place(tree.switch(has_hit, None, end), tree.position * strength)
     tube = tree.place(geometry, tree.position * tree.vector(strength, strength, 1))
-    return tree.give(tree.switch(strength > 0, None, tree.join([tube, end])))
+    return tree.finish_geometry(tree.switch(strength > 0, None, tree.join([tube, end])))
 
 
 def _add_burning_end(tree: GeometryTree, tint: Value) -> Value:
@@ -91,7 +91,7 @@ def _add_burning_end(tree: GeometryTree, tint: Value) -> Value:
     flash = instance_bursts(tree, hot_spot, radius, whole_frame, tree.vector(0, 0, 1))
 
     # The sparks start one after another, and each flies anew, in a new direction, when it dies.
-    sparks, number = tree.copies(spot, _SPARK_COUNT)
+    sparks, number = tree.duplicate_points(spot, _SPARK_COUNT)
     lives = tree.frame / _SPARK_FRAMES + number / _SPARK_COUNT
     life = lives - lives.floor()
     key = lives.floor() * _SPARK_COUNT + number

@@ -9,11 +9,11 @@ from bpy.types import CompositorNodeOutputFile, Node, NodeTree, Scene
 from mathutils import Vector
 
 from ....errors import ShieldCastError, n_
-from ...common.animation import drive, value_of
+from ...common.animation import drive, make_property_input
 from ...common.compat import (
     COMPOSITOR_MATH,
     COMPOSITOR_OUTPUT,
-    compositors_of,
+    get_compositors,
     set_to_bloom,
     start_compositor,
     stop_compositor,
@@ -35,7 +35,7 @@ _MULTILAYER = 28
 
 def has_bloom(scene: Scene) -> bool:
     """Return whether one of the scene's running compositors has our bloom."""
-    return bool(_find_bloom_nodes(compositors_of(scene, running=True)))
+    return bool(_find_bloom_nodes(get_compositors(scene, running=True)))
 
 
 def add_bloom() -> Outcome:
@@ -43,14 +43,14 @@ def add_bloom() -> Outcome:
     scene = bpy.context.scene
     if has_bloom(scene):
         return Outcome((), rpt_("The scene has bloom already"))
-    _require_editable(compositors_of(scene, running=True))
+    _require_editable(get_compositors(scene, running=True))
     # One in an effect that is switched off would double the glow later.
     remove_bloom()
-    artists_trees = compositors_of(scene)
-    was_on = bool(compositors_of(scene, running=True))
+    artists_trees = get_compositors(scene)
+    was_on = bool(get_compositors(scene, running=True))
     if not was_on:
         start_compositor(scene)
-    trees = compositors_of(scene, running=True)
+    trees = get_compositors(scene, running=True)
     last_tree = trees[-1]
     picture = _ensure_node(last_tree, COMPOSITOR_OUTPUT).inputs[0]
     if not picture.links:
@@ -79,7 +79,7 @@ def add_bloom() -> Outcome:
 def remove_bloom() -> Outcome:
     """Take the bloom out, and join the nodes on each side of it again."""
     scene = bpy.context.scene
-    blooms = _find_bloom_nodes(compositors_of(scene))
+    blooms = _find_bloom_nodes(get_compositors(scene))
     if not blooms:
         return Outcome((), rpt_("The scene has no bloom"))
     _require_editable(bloom.id_data for bloom in blooms)
@@ -149,8 +149,8 @@ def _insert_bloom(socket: Any, file_format: Any, earlier_state: Entries) -> None
         owner = bpy.context.scene
         path = f"node_tree.{path}"
     inputs = {
-        "mode": value_of(owner, f"{path}.color_mode"),
-        "kind": value_of(owner, f"{path}.file_format"),
+        "mode": make_property_input(owner, f"{path}.color_mode"),
+        "kind": make_property_input(owner, f"{path}.file_format"),
     }
     halo_has_alpha = f"mode=={_RGBA} and kind!={_EXR} and kind!={_MULTILAYER}"
     drive(tree, bloom.inputs[1].path_from_id("default_value"), -1, halo_has_alpha, inputs)

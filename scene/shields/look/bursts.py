@@ -32,7 +32,7 @@ def instance_streaks(
     spindle = tree.place(spindle, tree.vector(x, y, z * (0.5 + 0.3 * z) + 0.2))
     inputs = {
         "Points": points,
-        "Instance": tree.painted(spindle, _ensure_streak_material()),
+        "Instance": tree.set_material(spindle, _ensure_streak_material()),
         "Rotation": tree.node("FunctionNodeAlignRotationToVector", {"Vector": tail}).first,
         "Scale": tree.vector(width, width, tail.length()),
     }
@@ -51,12 +51,12 @@ def instance_bursts(
     ball = tree.step("SetShadeSmooth", [tree.step("MeshUVSphere", {"Segments": 20, "Rings": 10})])
     inputs = {
         "Points": points,
-        "Instance": tree.painted(ball, _ensure_ball_material()),
+        "Instance": tree.set_material(ball, _ensure_ball_material()),
         "Scale": radius,
     }
     balls = tree.step("InstanceOnPoints", inputs)
 
-    rays, number = tree.copies(points, _RAYS_PER_BURST)
+    rays, number = tree.duplicate_points(points, _RAYS_PER_BURST)
     ray_key = key * _RAYS_PER_BURST + number
     scatter = tree.random(1, ray_key, (-1.0,) * 3, (1.0,) * 3)
     direction = facing.cross(scatter).unit() + facing * 0.3
@@ -69,7 +69,7 @@ def realize_glints(tree: GeometryTree, instances: Value) -> Value:
     """Turn streaks and bursts into one mesh, which hands their attributes to the shader."""
     mesh = tree.step("RealizeInstances", [instances])
     # Motion blur would pair up the vertices of different sparks, unless it is given their speed.
-    return tree.store(tree.never_empty(mesh), "velocity", 0.0, VECTOR)
+    return tree.store(tree.pad_empty_mesh(mesh), "velocity", 0.0, VECTOR)
 
 
 def _ensure_streak_material() -> Material:
@@ -93,7 +93,7 @@ def _ensure_ball_material() -> Material:
         core = tree.facing() ** 22 * heat
         halo = tree.facing() ** 5 * heat
         light = tint * 5 + tint.length() * _WHITE * core * 36
-        tree.show(tree.glowing(light, halo * 0.7))
+        tree.show(tree.add_glow_shader(light, halo * 0.7))
         return material
 
     return ensure_shared(bpy.data.materials, Role.MATERIAL, "BALL", 1, build)

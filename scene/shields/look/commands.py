@@ -9,15 +9,15 @@ from bpy.types import Object
 
 from ....errors import ShieldCastError, n_
 from ....solvers.checks import require_whole
-from ...common.animation import animated_paths, drivers_of, own_action
+from ...common.animation import find_animated_paths, get_drivers, make_action_single_user
 from ...common.arrays import Triple
 from ...common.choices import DEFAULT_FADE, Fade, Pattern, Preset, require_frame
 from ...common.data import set_colour
 from ...common.lookup import Objects, as_objects, format_count, require_editable, rpt_, warn_about
-from ...common.metadata import STRENGTH, Role, is_field, role_of
+from ...common.metadata import STRENGTH, Role, get_role, is_field
 from ...common.options import option, with_options
-from ...common.values import COLOUR, Outcome
-from ..upgrade_look import is_first_look, upgrade_look, with_old_look
+from ...common.values import DEFAULT_COLOUR, Outcome
+from ..upgrade_look import gather_upgradable, is_first_look, upgrade_look
 from .materials import show_colour
 from .shaping import has_look
 
@@ -35,7 +35,7 @@ class Style(NamedTuple):
 _STRENGTH_PATH = f'["{STRENGTH}"]'
 
 STYLES = {
-    Preset.ENERGY: Style(COLOUR, Pattern.HEXAGONS, 1.0, (1.0, 0.16, 0.02)),
+    Preset.ENERGY: Style(DEFAULT_COLOUR, Pattern.HEXAGONS, 1.0, (1.0, 0.16, 0.02)),
     Preset.MAGIC: Style((0.5, 0.07, 1.0), Pattern.NOISE, 1.4, (0.12, 1.0, 0.1)),
     Preset.HARD_LIGHT: Style((1.0, 0.38, 0.03), Pattern.PLAIN, 1.3, (0.05, 0.45, 1.0)),
 }
@@ -67,7 +67,7 @@ def key_strength(
         # One that is there already starts from the other end, so that there is a fade to see.
         start = 1 - end if obj[STRENGTH] == end else obj[STRENGTH]
         if obj.animation_data:
-            own_action(obj)
+            make_action_single_user(obj)
         # The current frame comes last, so that the object is left with its value.
         for frame, value in ((now + frames, end), (now, start)):
             obj[STRENGTH] = value
@@ -84,7 +84,7 @@ def _require_keyable_strength(obj: Object) -> None:
         raise ShieldCastError(
             n_('"{}" has no Strength: select a shield, a force field or a beam'), obj.name
         )
-    if any(curve.data_path == _STRENGTH_PATH for curve in drivers_of(obj)):
+    if any(curve.data_path == _STRENGTH_PATH for curve in get_drivers(obj)):
         raise ShieldCastError(
             n_('"{}" has your own driver on its Strength: delete it first'), obj.name
         )
@@ -92,7 +92,7 @@ def _require_keyable_strength(obj: Object) -> None:
 
 def has_strength(obj: Object) -> bool:
     """Return whether this is a shield, a force field or a beam that can be faded."""
-    return STRENGTH in obj and (role_of(obj) == Role.RESULT or is_field(obj))
+    return STRENGTH in obj and (get_role(obj) == Role.RESULT or is_field(obj))
 
 
 def apply_preset(preset: str, objects: Objects | None = None) -> Outcome:
@@ -104,9 +104,11 @@ def apply_preset(preset: str, objects: Objects | None = None) -> Outcome:
     style = STYLES[preset]
     candidates = bpy.context.scene.objects if objects is None else as_objects(objects)
     # The first release's shields have nothing for a preset to set.
-    first_looks = [obj for obj in with_old_look(candidates) if is_first_look(obj.active_material)]
+    first_looks = [
+        obj for obj in gather_upgradable(candidates) if is_first_look(obj.active_material)
+    ]
     upgrade_warnings = upgrade_look(first_looks).warnings if first_looks else ()
-    ours = [obj for obj in candidates if has_look(obj) or role_of(obj) == Role.VOLLEY]
+    ours = [obj for obj in candidates if has_look(obj) or get_role(obj) == Role.VOLLEY]
     changed = [obj for obj in ours if not obj.library]
     for obj in changed:
         set_colour(obj, style.colour if has_look(obj) else style.bolts)
@@ -129,7 +131,7 @@ def apply_preset(preset: str, objects: Objects | None = None) -> Outcome:
     return Outcome(tuple(changed), summary, tuple(warnings))
 
 
-def preset_with(colour: Any) -> Preset | None:
+def find_preset_by_colour(colour: Any) -> Preset | None:
     """Return the preset whose shields have this RGB or RGBA colour, if there is one."""
     for preset, style in STYLES.items():
         if np.allclose(style.colour, colour[:3], atol=1e-4):
@@ -137,10 +139,10 @@ def preset_with(colour: Any) -> Preset | None:
     return None
 
 
-def style_of(shields: Iterable[Object]) -> Style:
+def find_style(shields: Iterable[Object]) -> Style:
     """Return the style of the first shield that has a preset's colour, or else that of Energy."""
     for shield in shields:
-        preset = preset_with(shield.color)
+        preset = find_preset_by_colour(shield.color)
         if preset:
             return STYLES[preset]
     return STYLES[Preset.ENERGY]
@@ -148,4 +150,4 @@ def style_of(shields: Iterable[Object]) -> Style:
 
 def has_keyed_look(obj: Object) -> bool:
     """Return whether keys or drivers change the object's colour, glow or pattern."""
-    return bool(animated_paths(obj) & {"color", '["glow"]', '["pattern"]'})
+    return bool(find_animated_paths(obj) & {"color", '["glow"]', '["pattern"]'})

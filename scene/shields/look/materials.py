@@ -10,12 +10,12 @@ import bpy
 import numpy as np
 from bpy.types import ID, Material, NodeTree, Object
 
-from ...common.animation import drive, drivers_of, remove_drivers, value_of
+from ...common.animation import drive, get_drivers, make_property_input, remove_drivers
 from ...common.arrays import Triple
-from ...common.helpers import ensure_node_group, ensure_shared, purpose_of
+from ...common.helpers import ensure_node_group, ensure_shared, get_purpose
 from ...common.metadata import STRENGTH, Role, update_metadata
-from ...common.nodes import Built, ShaderTree, Tree, Value
-from ...common.values import COLOUR
+from ...common.nodes import BuiltNode, ShaderTree, Tree, Value
+from ...common.values import DEFAULT_COLOUR
 
 # The purposes of the materials.
 SHIELD = "SHIELD"
@@ -54,7 +54,7 @@ _WORN_COLOUR = (1.0, 0.12, 0.03)
 _WHITE = (1.0, 1.0, 1.0)
 
 
-def shield_material() -> Material:
+def ensure_shield_material() -> Material:
     """Return the material that shields and force fields share. It reads each one's properties."""
     return ensure_shared(bpy.data.materials, Role.MATERIAL, SHIELD, 4, _build_shield_material)
 
@@ -65,7 +65,7 @@ def ensure_beam_material() -> Material:
 
 
 def _build_shield_material() -> Material:
-    material, tree = ShaderTree.new_material("Shield", (*COLOUR, _SOLID_OPACITY))
+    material, tree = ShaderTree.new_material("Shield", (*DEFAULT_COLOUR, _SOLID_OPACITY))
     inputs = {name.title(): tree.field(name) for name in ("glow", STRENGTH)}
     inputs["Pattern"] = tree.field(PATTERN_NUMBER)
     inputs["Colour"] = tree.node("ShaderNodeObjectInfo")["Color"]
@@ -75,12 +75,12 @@ def _build_shield_material() -> Material:
 
 
 def _build_beam_material() -> Material:
-    material, tree = ShaderTree.new_material("Beam", (*COLOUR, 0.8))
+    material, tree = ShaderTree.new_material("Beam", (*DEFAULT_COLOUR, 0.8))
     colour = tree.node("ShaderNodeObjectInfo")["Color"]
     core = tree.facing() ** 2.5
     hot = core**6
     light = tree.mix(hot * 0.6, colour, _WHITE) * tree.field("glow") * (2.2 + 5 * hot)
-    tree.show(tree.glowing(light, core * 0.85, colour))
+    tree.show(tree.add_glow_shader(light, core * 0.85, colour))
     return material
 
 
@@ -91,12 +91,12 @@ def show_colour(obj: Object) -> None:
     """
     for slot in obj.material_slots:
         material = slot.material
-        if not material or purpose_of(material) not in {SHIELD, RAY, _TINTED}:
+        if not material or get_purpose(material) not in {SHIELD, RAY, _TINTED}:
             continue
         followed = _find_followed_objects(material)
         if followed == {obj}:
             continue
-        if not followed and np.allclose(np.array(obj.color)[:3], COLOUR):
+        if not followed and np.allclose(np.array(obj.color)[:3], DEFAULT_COLOUR):
             continue
         tinted = material.copy()
         assert tinted
@@ -104,7 +104,7 @@ def show_colour(obj: Object) -> None:
         update_metadata(tinted, purpose=_TINTED)
         remove_drivers(tinted, {"diffuse_color"})
         for channel in range(3):
-            colour = value_of(obj, f"color[{channel}]")
+            colour = make_property_input(obj, f"color[{channel}]")
             drive(tinted, "diffuse_color", channel, "colour", {"colour": colour})
         slot.link = "OBJECT"
         slot.material = tinted
@@ -113,7 +113,7 @@ def show_colour(obj: Object) -> None:
 def _find_followed_objects(material: Material) -> set[ID | None]:
     """Return what the drivers on the material's colour read."""
     followed = set()
-    for curve in drivers_of(material):
+    for curve in get_drivers(material):
         if curve.data_path == "diffuse_color" and curve.driver.variables:
             followed.add(curve.driver.variables[0].targets[0].id)
     return followed
@@ -145,7 +145,9 @@ class _Surface(NamedTuple):
 
 def _build_energy_group() -> NodeTree:
     tree = ShaderTree.group("Shield Cast Energy", "ShaderNodeTree")
-    colour = tree.input("Colour", "Color", "Of the rim, the body and the pattern", (*COLOUR, 1))
+    colour = tree.input(
+        "Colour", "Color", "Of the rim, the body and the pattern", (*DEFAULT_COLOUR, 1)
+    )
     glow = tree.input("Glow", "Float", "How bright it is", 1.0)
     pattern = tree.input("Pattern", "Float", "0 for hexagons, 1 for noise, 2 for plain", 0.0)
     strength = tree.input("Strength", "Float", "It dissolves toward 0", 1.0)
@@ -153,7 +155,7 @@ def _build_energy_group() -> NodeTree:
     hot_colour = tree.input("Ripple Colour", "Color", "Of rings and flashes", (1.0, 0.3, 0.05, 1))
     surface = _add_surface(tree)
     worn, dimmed, unformed = tree.attribute(WORN)["Vector"].xyz()
-    colour = worn_colour(tree, colour, worn)
+    colour = add_worn_colour(tree, colour, worn)
     cracks = _add_cracks(tree, surface)
     from_edge, above_floor = _add_edge(tree)
 
@@ -181,7 +183,7 @@ def _build_energy_group() -> NodeTree:
     far_side = geometry["Backfacing"] * (tree.field("radius") > 0) * (1 - bright)
     opacity = resting_opacity * (1 - 0.7 * far_side) * (1 - 0.7 * dimmed) + 0.9 * lit_cells
     opacity = opacity.max(heat).max(cracks * (1 - 0.6 * far_side)).min(1) * remaining * above_floor
-    return tree.finish({"Shader": ("Shader", tree.glowing(light * glow, opacity, colour))})
+    return tree.finish({"Shader": ("Shader", tree.add_glow_shader(light * glow, opacity, colour))})
 
 
 def _add_axis_scale(tree: ShaderTree, axis: Triple) -> Value:
@@ -267,14 +269,14 @@ def _build_ring_group() -> NodeTree:
     return tree.finish({"Heat, Wake, Stirred": ("Vector", together)})
 
 
-def worn_colour(tree: Tree, colour: Value, worn: Value) -> Value:
+def add_worn_colour(tree: Tree, colour: Value, worn: Value) -> Value:
     """Return `colour` shifted toward red, as `worn` goes from 0 to 1."""
     shift = worn.ramp(0.15, 0.95)
     # Half way between two hues is grey and dull, so it is brightened there.
     return tree.mix(shift, colour, _WORN_COLOUR) * (1 + 3.5 * shift * (1 - shift))
 
 
-def crack_cells(tree: Tree, offset: Value, centre: Value, feature: str) -> Built:
+def add_crack_cells(tree: Tree, offset: Value, centre: Value, feature: str) -> BuiltNode:
     """Add a Voronoi node whose borders are the cracks at `offset` from a hit at `centre`.
 
     Its cells are long in the direction from the hit, so their borders run outward and fork.
@@ -289,7 +291,7 @@ def _add_cracks(tree: ShaderTree, surface: _Surface) -> Value:
     reach = tree.attribute(CRACK_REACH)["Fac"]
     offset = surface.point - centre * surface.aspect
     distance = offset.length()
-    from_line = crack_cells(tree, offset, centre, "DISTANCE_TO_EDGE")["Distance"]
+    from_line = add_crack_cells(tree, offset, centre, "DISTANCE_TO_EDGE")["Distance"]
     taper = (1 - distance / reach).max(0) * (reach > 0)
     width = 0.011 * taper**0.6 * (1.5 / distance.max(0.03) + 5)
     return (from_line / width).ramp(0.5, 0.15) * (taper > 0)

@@ -19,11 +19,11 @@ from ....solvers.look.fields import (
     tile_sphere,
 )
 from ....solvers.look.shields import build_regular_outline, build_shield_surface, measure_extent
-from ....solvers.volumes.cells import Cells, Projection, quartered, welded
-from ...common.arrays import read_property, triple, write_attribute
+from ....solvers.volumes.cells import Cells, Projection, subdivide_triangles, weld_triangles
+from ...common.arrays import as_triple, read_property, write_attribute
 from ...common.choices import Shape
 from ...common.data import discard
-from ...common.lookup import mesh_of
+from ...common.lookup import get_mesh
 from ...common.metadata import is_beam, read_metadata
 from ...raycast.meshes import read_corner_vertices
 from .materials import FIXED, RIM, TILE
@@ -40,7 +40,7 @@ _CELLS_ON_AN_EDGE = 7
 """The same for an edge of a sphere's icosahedron. A whole number makes the pattern meet itself."""
 
 
-class Curve(NamedTuple):
+class Curvature(NamedTuple):
     """How a shield is bent."""
 
     bend: float = 0.0
@@ -49,18 +49,18 @@ class Curve(NamedTuple):
     """Whether it bends in every direction, and not only about the axis that the roll leaves up."""
 
 
-def outline(shape: str) -> Array:
+def build_outline(shape: str) -> Array:
     """Return (48, 2) points around a `Shape` that is 1 wide."""
     if shape == Shape.DISC:
         return build_regular_outline(None)
     return build_regular_outline(4 if shape == Shape.RECTANGLE else 6)
 
 
-def shield_mesh(
-    shape: str, curvature: Curve, roll: float, materials: Iterable[Material | None]
+def build_shield_mesh(
+    shape: str, curvature: Curvature, roll: float, materials: Iterable[Material | None]
 ) -> Mesh:
     """Return a new mesh for a shield that is 1 wide and faces +Z. `roll` is in radians."""
-    surface = build_shield_surface(outline(shape), curvature.bend, curvature.domed, roll)
+    surface = build_shield_surface(build_outline(shape), curvature.bend, curvature.domed, roll)
     mesh = bpy.data.meshes.new("Shield")
     mesh.from_pydata(surface.points.tolist(), [], surface.faces, shade_flat=False)
     mesh.set_sharp_from_angle(angle=1.5)
@@ -76,26 +76,26 @@ def shield_mesh(
 
 def read_mesh_roll(shield: Object) -> float:
     """Return the roll that the shield's mesh was bent for, in radians."""
-    return mesh_of(shield).get(_ROLL_KEY, 0.0)
+    return get_mesh(shield).get(_ROLL_KEY, 0.0)
 
 
-def shape_of(result: Object) -> Shape | None:
+def find_shield_shape(result: Object) -> Shape | None:
     """Return the outline that a shield's UVs have, or None for an empty or the artist's model."""
     if result.type != "MESH" or is_beam(result) or read_metadata(result).get("copied"):
         return None
-    uv_layer = mesh_of(result).uv_layers.active
+    uv_layer = get_mesh(result).uv_layers.active
     if not uv_layer or not len(uv_layer.uv):
         return None
     extent = measure_extent(read_property(uv_layer.uv, "vector", 2) - 0.5)
     for shape in Shape:
-        if np.allclose(extent, measure_extent(outline(shape)), atol=1e-4):
+        if np.allclose(extent, measure_extent(build_outline(shape)), atol=1e-4):
             return shape
     return None
 
 
-def reshape(shield: Object, shape: str, curvature: Curve) -> None:
+def reshape_shield(shield: Object, shape: str, curvature: Curvature) -> None:
     """Give one shield a new mesh, with the materials that it has."""
-    swap_mesh(shield, shield_mesh(shape, curvature, shield.get("roll", 0.0), ()))
+    swap_mesh(shield, build_shield_mesh(shape, curvature, shield.get("roll", 0.0), ()))
 
 
 def swap_mesh(obj: Object, mesh: Mesh) -> None:
@@ -103,7 +103,7 @@ def swap_mesh(obj: Object, mesh: Mesh) -> None:
 
     A mesh with no materials takes those of the old one, which may be the artist's.
     """
-    old_mesh = mesh_of(obj)
+    old_mesh = get_mesh(obj)
     if not mesh.materials:
         for material in old_mesh.materials:
             mesh.materials.append(material)
@@ -112,31 +112,31 @@ def swap_mesh(obj: Object, mesh: Mesh) -> None:
         discard([old_mesh])
 
 
-def column_patches(cell_size: float) -> list[Patch]:
+def build_cylinder_patches(cell_size: float) -> list[Patch]:
     """Return a cylinder's wall and its two caps. A `cell_size` of 1 is the usual one."""
     return tile_cylinder(round(_CELLS_AROUND / cell_size))
 
 
-def bubble_patch(cell_size: float) -> Patch:
+def build_sphere_patch(cell_size: float) -> Patch:
     """Return a sphere with round cells. A `cell_size` of 1 is the usual one."""
-    icosahedron = convex_hull(build_icosahedron_corners())
+    icosahedron = compute_convex_hull(build_icosahedron_corners())
     return tile_sphere(icosahedron, round(_CELLS_ON_AN_EDGE / cell_size))
 
 
-def cell_patch(cells: Cells, project: Projection, *, fine: bool) -> Patch:
+def build_cell_patch(cells: Cells, project: Projection, *, fine: bool) -> Patch:
     """Return the cells of any convex shape, whose surface `project` moves points onto.
 
     With `fine`, each triangle is split in four.
     """
     points, tiles = tile_cells(cells)
     if fine:
-        points = quartered(points)
-        tiles = quartered(tiles)
-    vertices, triangles = welded(points)
+        points = subdivide_triangles(points)
+        tiles = subdivide_triangles(tiles)
+    vertices, triangles = weld_triangles(points)
     return Patch(project(vertices)[triangles], tiles, np.ones(triangles.shape))
 
 
-def field_mesh(name: str, *patches: Patch, fixed: bool) -> Mesh:
+def build_field_mesh(name: str, *patches: Patch, fixed: bool) -> Mesh:
     """Return a new mesh for a force field.
 
     A `fixed` pattern stretches with the object. Any other gains cells.
@@ -151,7 +151,7 @@ def field_mesh(name: str, *patches: Patch, fixed: bool) -> Mesh:
     return mesh
 
 
-def wire_mesh(name: str, create: Callable[..., object], **sizes: object) -> Mesh:
+def build_primitive_mesh(name: str, create: Callable[..., object], **sizes: object) -> Mesh:
     """Return a new mesh made by `create`, which is one of the primitives in `bmesh.ops`."""
     mesh = bpy.data.meshes.new(name)
     editor = bmesh.new()
@@ -160,19 +160,19 @@ def wire_mesh(name: str, create: Callable[..., object], **sizes: object) -> Mesh
     return mesh
 
 
-def ring_mesh(name: str, radius: float, height: float) -> Mesh:
+def build_ring_mesh(name: str, radius: float, height: float) -> Mesh:
     """Return a new mesh with a level circle of edges at `height`."""
     matrix = Matrix.Translation((0, 0, height))
     create = bmesh.ops.create_circle
-    return wire_mesh(name, create, segments=48, radius=radius, matrix=matrix)
+    return build_primitive_mesh(name, create, segments=48, radius=radius, matrix=matrix)
 
 
-def convex_hull(points: Array) -> Array:
+def compute_convex_hull(points: Array) -> Array:
     """Return the (T, 3, 3) triangles around (N, 3) points."""
     editor = bmesh.new()
     vertices = [editor.verts.new(point) for point in np.unique(points, axis=0).tolist()]
     bmesh.ops.convex_hull(editor, input=[*vertices])
     triangles = []
     for face in editor.faces:
-        triangles.append([triple(vertex.co) for vertex in face.verts])
+        triangles.append([as_triple(vertex.co) for vertex in face.verts])
     return np.array(triangles)

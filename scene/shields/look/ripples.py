@@ -11,7 +11,7 @@ from bpy.types import NodeTree, Object
 
 from ....solvers.checks import Array
 from ....solvers.look.hits import limit_overlaps
-from ...common.arrays import rows_mesh
+from ...common.arrays import build_table_from_rows
 from ...common.helpers import ensure_node_group, new_helper, remove_with_table
 from ...common.metadata import is_volume
 from ...common.modifiers import add_modifier
@@ -59,7 +59,7 @@ def show_rings(obj: Object, rings: Array) -> int:
     """
     kept = limit_overlaps(rings["frame"], rings["duration"], MOST_AT_ONCE)
     name = f"Ripples {obj.name}"
-    helper = new_helper(name, rows_mesh(name, rings[kept], "place"))
+    helper = new_helper(name, build_table_from_rows(name, rings[kept], "place"))
     inputs = {"Impacts": helper, "Subdivide": not is_volume(obj)}
     if rings["colour"].any():
         inputs["Own Colours"] = True
@@ -114,7 +114,9 @@ def _build_ripples_group() -> NodeTree:
         mesh = tree.store(mesh, wave_name, wave, VECTOR, "FACE")
     colour = tree.look_up(rings.points, "colour", numbers[0], VECTOR)
     mesh = tree.switch(has_colours, mesh, tree.store(mesh, RING_COLOUR, colour, domain="FACE"))
-    return tree.give(tree.switch(rings.amount, geometry, _dent_surface(tree, rings, mesh)))
+    return tree.finish_geometry(
+        tree.switch(rings.amount, geometry, _dent_surface(tree, rings, mesh))
+    )
 
 
 def _add_current_rings(
@@ -135,7 +137,7 @@ def _add_current_rings(
         [tree.vector(radius, life, power), scale_vector(push, springing * power * 1.2)],
     )
     # A field lies around its middle, which tells its outside whichever side the shot came from.
-    middle = tree.spread(surface)["Mean"]
+    middle = tree.measure_positions(surface)["Mean"]
     outward = scale_vector(push, push.dot(tree.position - middle))
     scale = abs(tree.itself["Scale"])
     aspect = scale / scale.xyz()[0]

@@ -11,31 +11,31 @@ import bpy
 from bpy.types import Modifier, NodeTree, Object
 
 from ...common.animation import (
-    Input,
+    DriverInput,
     drive,
-    drive_field,
-    fields_of,
+    drive_custom_property,
+    make_custom_property_inputs,
+    make_property_input,
+    make_transform_input,
     remove_drivers,
-    value_of,
-    world_channel,
 )
 from ...common.choices import Pattern
-from ...common.data import add_choice, add_field, add_share, set_colour
-from ...common.helpers import ensure_node_group, modifiers_for
+from ...common.data import add_enum_property, add_factor_property, add_float_property, set_colour
+from ...common.helpers import ensure_node_group, find_modifiers
 from ...common.lookup import rpt_
-from ...common.metadata import STRENGTH, is_beam, is_field, role_of
+from ...common.metadata import STRENGTH, get_role, is_beam, is_field
 from ...common.modifiers import (
     add_modifier,
     drive_input,
-    input_path,
-    inputs_of,
+    get_input_path,
+    read_modifier_inputs,
     remove_modifier,
     set_input,
 )
 from ...common.nodes import VECTOR, GeometryTree, Value
 from ...common.values import FLATTENED, Look
 from .materials import PATTERN_NUMBER, RISE, TILE, show_colour
-from .meshes import CELLS_ACROSS, Curve, read_mesh_roll
+from .meshes import CELLS_ACROSS, Curvature, read_mesh_roll
 
 _MOST_BOUNCES = 1024
 """The highest limit of transparent bounces that Cycles accepts."""
@@ -50,19 +50,23 @@ def give_look(obj: Object, look: Look, *, grows: bool) -> None:
     """Add the properties and the modifier of a look. With `grows`, the size follows Strength."""
     add_look_properties(obj, look)
     pattern = Pattern.named(look.pattern, "pattern")
-    add_choice(obj, "pattern", pattern.number, "What is drawn on the surface", Pattern.items())
-    drive_field(obj, PATTERN_NUMBER, "pattern", fields_of(obj, "pattern"))
+    add_enum_property(
+        obj, "pattern", pattern.number, "What is drawn on the surface", Pattern.items()
+    )
+    drive_custom_property(
+        obj, PATTERN_NUMBER, "pattern", make_custom_property_inputs(obj, "pattern")
+    )
     renew_shaping(obj, grows=grows)
 
 
 def renew_shaping(obj: Object, *, grows: bool) -> None:
     """Give an object today's shaping modifier, in place of any that it has."""
-    for modifier in modifiers_for(obj, SHAPING):
+    for modifier in find_modifiers(obj, SHAPING):
         remove_modifier(obj, modifier)
     group = ensure_node_group(SHAPING, 4, _build_shaping_group)
     modifier = add_modifier(obj, "Shield", group, {"Grows": grows})
-    obj.modifiers.move(len(obj.modifiers) - 1, len(modifiers_for(obj, SKIN)))
-    drive_input(obj, modifier, "Strength", STRENGTH, fields_of(obj, STRENGTH))
+    obj.modifiers.move(len(obj.modifiers) - 1, len(find_modifiers(obj, SKIN)))
+    drive_input(obj, modifier, "Strength", STRENGTH, make_custom_property_inputs(obj, STRENGTH))
     _run_only_if(obj, modifier, "0", {})
     show_colour(obj)
 
@@ -71,33 +75,35 @@ def add_look_properties(obj: Object, look: Look) -> None:
     """Set the colour, and add the Strength and the Glow that shields, fields and beams share."""
     set_colour(obj, look.colour)
     obj.visible_shadow = False
-    add_share(obj, STRENGTH, 1, "Raises and lowers it. At 0 it is invisible, and blocks nothing")
-    add_field(obj, "glow", look.glow, "How bright it is", "NONE", least=0.0)
+    add_factor_property(
+        obj, STRENGTH, 1, "Raises and lowers it. At 0 it is invisible, and blocks nothing"
+    )
+    add_float_property(obj, "glow", look.glow, "How bright it is", "NONE", least=0.0)
 
 
 def has_look(obj: Object) -> bool:
     """Return whether this is a shield or a force field that our nodes shape."""
-    return bool(role_of(obj)) and bool(modifiers_for(obj, SHAPING))
+    return bool(get_role(obj)) and bool(find_modifiers(obj, SHAPING))
 
 
-def seen_up_to(volume: Object) -> float:
+def find_dissolve_height(volume: Object) -> float:
     """Return the height in its own space above which a force field has dissolved, or infinity."""
     strength = volume.get(STRENGTH, 1) if is_field(volume) else 1
     return strength / RISE - 1 if strength < 2 * RISE else math.inf
 
 
-def keep_curve(shield: Object, volume: Object | None, curvature: Curve) -> None:
+def drive_curvature(shield: Object, volume: Object | None, curvature: Curvature) -> None:
     """Have the nodes bend a shield to the volume, whatever its scale and its roll come to be.
 
     With no volume or no bend, they leave its mesh as it is.
     """
-    for modifier in modifiers_for(shield, SHAPING):
+    for modifier in find_modifiers(shield, SHAPING):
         variables = {
-            "width": value_of(shield, "scale[0]"),
-            "height": value_of(shield, "scale[1]"),
-            "thickness": value_of(shield, "scale[2]"),
-            "depth": value_of(shield, "delta_scale[2]"),
-            "roll": value_of(shield, '["roll"]'),
+            "width": make_property_input(shield, "scale[0]"),
+            "height": make_property_input(shield, "scale[1]"),
+            "thickness": make_property_input(shield, "scale[2]"),
+            "depth": make_property_input(shield, "delta_scale[2]"),
+            "roll": make_property_input(shield, '["roll"]'),
         }
         expressions = {
             "Bend": f"min(abs(width/r),2*pi) if r else {curvature.bend:.7g}",
@@ -107,13 +113,13 @@ def keep_curve(shield: Object, volume: Object | None, curvature: Curve) -> None:
             "Thickness": "abs(thickness*depth)/max(abs(width),1e-15)",
         }
         # Earlier editions have fewer inputs.
-        driven_inputs = [name for name in inputs_of(modifier) if name in expressions]
-        remove_drivers(shield, {input_path(modifier, name) for name in driven_inputs})
+        driven_inputs = [name for name in read_modifier_inputs(modifier) if name in expressions]
+        remove_drivers(shield, {get_input_path(modifier, name) for name in driven_inputs})
         set_input(modifier, "Bend", 0.0)
         set_input(modifier, "Domed", curvature.domed)
         needs_bending = "0"
         if volume and curvature.bend:
-            variables["r"] = world_channel(volume, "SCALE_X")
+            variables["r"] = make_transform_input(volume, "SCALE_X")
             for name in driven_inputs:
                 drive_input(shield, modifier, name, expressions[name], variables)
             # The mesh is right only while all three sizes are the one that it was bent for.
@@ -124,7 +130,7 @@ def keep_curve(shield: Object, volume: Object | None, curvature: Curve) -> None:
 
 
 def _run_only_if(
-    obj: Object, modifier: Modifier, condition: str, inputs: Mapping[str, Input]
+    obj: Object, modifier: Modifier, condition: str, inputs: Mapping[str, DriverInput]
 ) -> None:
     """Drive the modifier to be on in the viewport only below full Strength, or on `condition`.
 
@@ -132,7 +138,13 @@ def _run_only_if(
     """
     path = modifier.path_from_id("show_viewport")
     remove_drivers(obj, {path})
-    drive(obj, path, -1, f"strength<1 or {condition}", {**inputs, **fields_of(obj, STRENGTH)})
+    drive(
+        obj,
+        path,
+        -1,
+        f"strength<1 or {condition}",
+        {**inputs, **make_custom_property_inputs(obj, STRENGTH)},
+    )
 
 
 def _build_shaping_group() -> NodeTree:
@@ -152,7 +164,9 @@ def _build_shaping_group() -> NodeTree:
     is_dissolved = height > strength / RISE - 1
     shaped = tree.switch(is_dissolving, shaped, tree.delete(shaped, is_dissolved, "FACE"))
     is_untouched = (1 - (bend > 0)) * (size > 0.99999) * (1 - is_dissolving)
-    return tree.give(tree.switch(strength > 0, None, tree.switch(is_untouched, shaped, geometry)))
+    return tree.finish_geometry(
+        tree.switch(strength > 0, None, tree.switch(is_untouched, shaped, geometry))
+    )
 
 
 def _add_bending(tree: GeometryTree, bend: Value, size: Value) -> Value:
@@ -177,7 +191,7 @@ def _add_bending(tree: GeometryTree, bend: Value, size: Value) -> Value:
     return tree.switch(depth > 2 * FLATTENED, flat, wrapped) / aspect
 
 
-def allow_for_layers(more_layers: int = 0) -> list[str]:
+def raise_transparent_bounces(more_layers: int = 0) -> list[str]:
     """Let Cycles see through all our surfaces in a row, and `more_layers`. Return any warning."""
     scene = bpy.context.scene
     # A field has two sides and a shield has its rim. A beam has a tube and a ball.

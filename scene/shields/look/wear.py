@@ -16,13 +16,13 @@ from bpy.types import NodeTree, Object
 from ....solvers.checks import Array
 from ....solvers.look.cracks import build_spans, find_nearest_centres, find_open_cracks
 from ....solvers.wear import Charge, DamageEvent, replay_damage
-from ...common.arrays import read_rows, table_mesh
+from ...common.arrays import build_table_mesh, read_rows
 from ...common.helpers import (
     ensure_node_group,
-    modifiers_for,
+    find_input_table,
+    find_modifiers,
     new_helper,
     remove_with_table,
-    table_of,
 )
 from ...common.metadata import is_volume
 from ...common.modifiers import add_modifier
@@ -33,9 +33,9 @@ from .shaping import has_look
 
 WEAR = "WEAR"
 """The purpose of the modifier's node group."""
-CUE = "_break_frame"
+BREAK_FRAME = "_break_frame"
 """The custom property that Break Here sets."""
-BLOW = np.dtype(
+DAMAGE_ROW = np.dtype(
     [
         ("place", float, 3),
         ("velocity", float, 3),
@@ -47,7 +47,7 @@ BLOW = np.dtype(
 
 Its `place` is in the shield's own space. The shot's `velocity` is in the world, in units a frame.
 """
-MOMENT = 0.01
+SAME_MOMENT = 0.01
 """Times that are nearer than this, in frames, count as one."""
 
 _TABLE_INPUT = "Blows"
@@ -66,9 +66,9 @@ class Wear:
     @classmethod
     def on(cls, obj: Object) -> Self:
         """Read the wear that an object shows. One that shows none has no events."""
-        rows = read_rows(table_of(obj, WEAR, _TABLE_INPUT), BLOW, "place")
+        rows = read_rows(find_input_table(obj, WEAR, _TABLE_INPUT), DAMAGE_ROW, "place")
         # The last row is no hit: it holds the span that follows Break Here.
-        return cls(rows[:-1], cue_of(obj))
+        return cls(rows[:-1], read_break_frame(obj))
 
     @cached_property
     def states(self) -> list[tuple[Charge, int]]:
@@ -86,19 +86,19 @@ class Wear:
         """The states as (N + 1,) SPAN rows: one for each event, and one for Break Here."""
         return build_spans(self.states, len(self.events))
 
-    def last_blow(self, frame: float) -> Array:
+    def find_last_event(self, frame: float) -> Array:
         """Return the row of the latest event up to `frame`, or zeros if there has been none."""
-        earlier = self.events[self.events["frame"] < frame + MOMENT]
-        return np.append(np.zeros(1, BLOW), earlier)[-1]
+        earlier = self.events[self.events["frame"] < frame + SAME_MOMENT]
+        return np.append(np.zeros(1, DAMAGE_ROW), earlier)[-1]
 
-    def crack_centres(self, frame: float, points: Array) -> Array:
+    def find_crack_centres(self, frame: float, points: Array) -> Array:
         """Return for each of (N, 3) points the nearest hit whose cracks show as `frame` comes.
 
         With no cracks, that is the last hit. All are in the shield's own space.
         """
         centres = self.events["place"][find_open_cracks(self.spans[:-1], frame)]
         if not len(centres):
-            centres = self.last_blow(frame)["place"][None]
+            centres = self.find_last_event(frame)["place"][None]
         return find_nearest_centres(points, centres)
 
     def charge_at(self, frame: float) -> float:
@@ -122,16 +122,16 @@ class Wear:
         return self.states[begun - 1][0] if begun else Charge()
 
 
-def cue_of(obj: Object) -> float:
+def read_break_frame(obj: Object) -> float:
     """Return the frame that Break Here set on a shield, or infinity."""
-    return obj.get(CUE, math.inf)
+    return obj.get(BREAK_FRAME, math.inf)
 
 
-def set_cue(obj: Object, frame: float | None) -> None:
+def set_break_frame(obj: Object, frame: float | None) -> None:
     """Store the frame on which a shield is to break, or with None take it away."""
-    obj.pop(CUE, None)
+    obj.pop(BREAK_FRAME, None)
     if frame is not None:
-        obj[CUE] = frame
+        obj[BREAK_FRAME] = frame
 
 
 def can_wear(obj: Object) -> bool:
@@ -141,7 +141,7 @@ def can_wear(obj: Object) -> bool:
 
 def is_worn(obj: Object) -> bool:
     """Return whether the object has the Wear modifier."""
-    return bool(modifiers_for(obj, WEAR))
+    return bool(find_modifiers(obj, WEAR))
 
 
 def is_broken_now(obj: Object) -> bool:
@@ -153,13 +153,13 @@ def show_wear(obj: Object, wear: Wear) -> None:
     """Add the Wear modifier to a shield that has none, unless `wear` never changes its charge."""
     if not wear.states:
         return
-    rows = np.append(wear.events, np.zeros(1, BLOW))
+    rows = np.append(wear.events, np.zeros(1, DAMAGE_ROW))
     columns = {}
     for table in (rows, wear.spans):
         for column_name in table.dtype.names or ():
             columns[column_name] = table[column_name]
     name = f"Wear {obj.name}"
-    helper = new_helper(name, table_mesh(name, rows["place"], columns))
+    helper = new_helper(name, build_table_mesh(name, rows["place"], columns))
     inputs = {_TABLE_INPUT: helper, "Is a Field": is_volume(obj)}
     add_modifier(obj, "Wear", ensure_node_group(WEAR, 3, _build_wear_group), inputs)
 
@@ -203,7 +203,7 @@ def _build_wear_group() -> NodeTree:
 
     growing = tree.place(mesh, tree.position * (1 - unformed**2 * (1 - is_field)))
     mesh = tree.switch(is_broken, mesh, tree.switch(unformed < 1, None, growing))
-    return tree.give(tree.switch(row_from_one * (worn + is_broken), geometry, mesh))
+    return tree.finish_geometry(tree.switch(row_from_one * (worn + is_broken), geometry, mesh))
 
 
 def _store_cracks(tree: GeometryTree, mesh: Value, cracks: Value, full_reach: Value) -> Value:

@@ -20,26 +20,32 @@ from ....solvers.orientation import UP
 from ....solvers.vectors import length, transform_points, unit
 from ....solvers.volumes.bisection import DEFAULT_MAX_ITERATIONS, DEFAULT_TOLERANCE, check_limits
 from ....solvers.volumes.fitting import build_outline_rings, find_first_crossing, measure_distortion
-from ....solvers.volumes.shield import Effort, Stands, Volumes, size_on_volume, stand_on_solid
+from ....solvers.volumes.shield import (
+    ShieldPoses,
+    SolverSettings,
+    Volumes,
+    compute_size_on_volume,
+    stand_on_solid,
+)
 from ....solvers.volumes.solids import UNIT, Solid
-from ...common.animation import drive, fields_of, remove_drivers
-from ...common.arrays import read_property, read_world_matrix, triple
+from ...common.animation import drive, make_custom_property_inputs, remove_drivers
+from ...common.arrays import as_triple, read_property, read_world_matrix
 from ...common.choices import Caps, Dimension, Surface
-from ...common.data import add_field
-from ...common.helpers import helpers_of
-from ...common.lookup import mesh_of, require_posable
+from ...common.data import add_float_property
+from ...common.helpers import get_helpers
+from ...common.lookup import get_mesh, require_posable
 from ...common.metadata import (
     METADATA_KEY,
     Role,
+    get_role,
     is_field,
     require_known_format,
-    role_of,
     write_metadata,
 )
-from ...common.values import Poses, Source, convert
+from ...common.values import Poses, Source, convert_fields
 from ...rigs.sources import RayReader
-from ..look.materials import shield_material
-from ..look.meshes import ring_mesh, swap_mesh
+from ..look.materials import ensure_shield_material
+from ..look.meshes import build_ring_mesh, swap_mesh
 from ..objects import put_in_scene
 from ..target import Pick, Solution, Target, Track
 from .swell import Swell, set_swell
@@ -48,8 +54,8 @@ from .traits import (
     CELL_SIZE,
     CELL_SIZE_RANGE,
     find_followed_objects,
-    follows_hands,
-    lowest_on,
+    is_fitted_to_hands,
+    read_lowest_shield_height,
     set_drawn,
 )
 
@@ -136,7 +142,7 @@ class VolumeTarget(Target):
     def __post_init__(self) -> None:
         require_choice("caps", self.caps, list(Caps))
         check_limits(self.tolerance, self.max_iterations)
-        convert(self, tolerance=float, max_iterations=int)
+        convert_fields(self, tolerance=float, max_iterations=int)
 
     # What differs between the kinds.
 
@@ -158,27 +164,31 @@ class VolumeTarget(Target):
         assert self.volume
         for name, extent in self.EXTENTS.items():
             value = form.half_sizes[extent.axes[0]] * extent.per_unit
-            add_field(self.volume, name.value, value, extent.description, "DISTANCE", least=0.0)
+            add_float_property(
+                self.volume, name.value, value, extent.description, "DISTANCE", least=0.0
+            )
 
     def build_outline(self, depsgraph: Depsgraph) -> Array:
         """Return the (N, 2, 3) lines of its outline, in its own space."""
         return build_outline_rings(self.solid(depsgraph))
 
-    def solve_stands(self, volumes: Volumes, rays: Array, turns: Array, effort: Effort) -> Stands:
+    def solve_stands(
+        self, volumes: Volumes, rays: Array, turns: Array, effort: SolverSettings
+    ) -> ShieldPoses:
         """Call this kind's solver, with the arguments of `solve_at`."""
         return stand_on_solid(volumes, rays, turns, effort)
 
     def needs_new_cells(self) -> bool:
         """Return whether a force field's pattern was laid out for another size or shape."""
         assert self.volume
-        return mesh_of(self.volume).get(CELL_SIZE, 1) != self.cell_size
+        return get_mesh(self.volume).get(CELL_SIZE, 1) != self.cell_size
 
     def has_intact_mesh(self, depsgraph: Depsgraph) -> bool:
         """Return whether all the vertices of the volume's mesh still lie on the unit solid."""
         assert self.volume
         # A force field's nodes take its mesh away at Strength 0.
         obj = self.volume if is_field(self.volume) else self.volume.evaluated_get(depsgraph)
-        points = read_property(mesh_of(obj).vertices, "co", 3).T.astype(float)
+        points = read_property(get_mesh(obj).vertices, "co", 3).T.astype(float)
         if not points.size:
             return False
         distances, _ = self.solid().nearest(points, UNIT)
@@ -207,7 +217,7 @@ class VolumeTarget(Target):
             if name == Dimension.RADIUS:
                 size, inputs = set_swell(volume, swell)
             else:
-                size, inputs = name.value, fields_of(volume, name.value)
+                size, inputs = name.value, make_custom_property_inputs(volume, name.value)
             for axis in extent.axes:
                 drive(volume, "delta_scale", axis, f"{size}/{extent.per_unit}", inputs)
 
@@ -220,14 +230,14 @@ class VolumeTarget(Target):
         """Replace the volume's mesh: with a force field's if `drawn`, and else with wire."""
         assert self.volume
         # One that only carries shields must not hide the character behind a cage.
-        if self.RING and follows_hands(self.volume) and not drawn:
-            mesh = ring_mesh(self.NAME, *self.RING)
+        if self.RING and is_fitted_to_hands(self.volume) and not drawn:
+            mesh = build_ring_mesh(self.NAME, *self.RING)
         else:
             mesh = self.build_mesh(drawn)
         mesh[CELL_SIZE] = self.cell_size
         swap_mesh(self.volume, mesh)
         if drawn and not mesh.materials:
-            mesh.materials.append(shield_material())
+            mesh.materials.append(ensure_shield_material())
 
     @property
     def cell_size(self) -> float:
@@ -291,10 +301,12 @@ class VolumeTarget(Target):
 
     def solve(self, reader: RayReader, rays: Array, depsgraph: Depsgraph) -> Solution:
         """Return where the (N, 2, 3) rays that `reader` gave leave the volume now."""
-        effort = Effort(self.tolerance, self.max_iterations)
+        effort = SolverSettings(self.tolerance, self.max_iterations)
         return self.solve_at(self._read_volumes(len(rays), depsgraph), rays, reader.turns, effort)
 
-    def solve_at(self, volumes: Volumes, rays: Array, turns: Array, effort: Effort) -> Solution:
+    def solve_at(
+        self, volumes: Volumes, rays: Array, turns: Array, effort: SolverSettings
+    ) -> Solution:
         """Return where each of (N, 2, 3) rays, fanned by (N,) radians, leaves its own volume."""
         matrices = volumes.matrices
         stands = self.solve_stands(volumes, rays, turns, effort)
@@ -317,7 +329,7 @@ class VolumeTarget(Target):
         """Return the volume as it stands now, repeated for each of `count` rays."""
         lowest_height = -np.inf
         if self.volume:
-            lowest_height = lowest_on(self.volume.evaluated_get(depsgraph))
+            lowest_height = read_lowest_shield_height(self.volume.evaluated_get(depsgraph))
         return Volumes(
             np.broadcast_to(self.matrix(depsgraph), (count, 4, 4)),
             np.full(count, lowest_height),
@@ -327,16 +339,16 @@ class VolumeTarget(Target):
     def track(self, reader: RayReader, smoothing: float) -> Track:
         """Return a track that follows the reader's rays on this volume over many frames."""
         volume = self.checked(bpy.context.evaluated_depsgraph_get())
-        effort = Effort(self.tolerance, self.max_iterations, smoothing)
+        effort = SolverSettings(self.tolerance, self.max_iterations, smoothing)
         return VolumeTrack(self, volume, reader, effort)
 
-    def default_size(self, source: Source, solution: Solution, depsgraph: Depsgraph) -> float:
+    def find_default_size(self, source: Source, solution: Solution, depsgraph: Depsgraph) -> float:
         """Return a width for a shield that suits the volume's size."""
-        return size_on_volume(self.matrix(depsgraph))
+        return compute_size_on_volume(self.matrix(depsgraph))
 
     def parts(self) -> list[Object]:
         """Return the volume and its helpers, which nodes read."""
-        return [self.volume, *helpers_of(self.volume)] if self.volume else []
+        return [self.volume, *get_helpers(self.volume)] if self.volume else []
 
     def members(self) -> list[Object]:
         """Return the volume and the objects that it follows."""
@@ -379,14 +391,14 @@ class VolumeTarget(Target):
         # The solver's answer after n halvings is the midpoint that it tries next.
         halvings = np.arange(self.solve(reader, rays, depsgraph).poses.iterations[0] + 1)
         rays = rays.repeat(len(halvings), axis=0)
-        effort = Effort(self.tolerance, halvings)
+        effort = SolverSettings(self.tolerance, halvings)
         volumes = self._read_volumes(len(rays), depsgraph)
         return self.solve_at(volumes, rays, reader.turns, effort).poses.location
 
     @classmethod
     def claims(cls, obj: Object) -> bool:
         """Return whether an object is a volume of this kind."""
-        return role_of(obj) == cls.KIND
+        return get_role(obj) == cls.KIND
 
     @classmethod
     def picks(
@@ -401,7 +413,7 @@ class VolumeTarget(Target):
                 continue  # The Volume panel says what is wrong with it.
             if source:
                 solution = target.solve_now([source], depsgraph)
-                size = target.default_size(source, solution, depsgraph)
+                size = target.find_default_size(source, solution, depsgraph)
                 yield Pick(target, source, volume, solution.poses, size)
 
     def _find_source_under(self, sight: Source, depsgraph: Depsgraph) -> Source | None:
@@ -415,12 +427,12 @@ class VolumeTarget(Target):
             return None
         location, normal = crossing
         inside = transform_points(matrix, location - 0.01 * normal)
-        return Source(origin=triple(inside), direction=triple(unit(matrix[:3, :3] @ normal)))
+        return Source(origin=as_triple(inside), direction=as_triple(unit(matrix[:3, :3] @ normal)))
 
     @classmethod
-    def flare_fit(cls, obj: Object, depsgraph: Depsgraph) -> tuple[float, Array]:
+    def measure_flare(cls, obj: Object, depsgraph: Depsgraph) -> tuple[float, Array]:
         """Return the default size of a flare on a volume, and the volume's (3,) up direction."""
         matrix = read_world_matrix(obj, depsgraph)
         if not np.linalg.det(matrix):
             return 1.0, UP
-        return size_on_volume(matrix) / 3, unit(matrix[:3, 2])
+        return compute_size_on_volume(matrix) / 3, unit(matrix[:3, 2])

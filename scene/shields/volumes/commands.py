@@ -11,48 +11,48 @@ from ....errors import ShieldCastError, n_
 from ...common.animation import (
     MOTION_PATHS,
     constrain,
-    constraints_to,
-    playing_curves,
+    find_constraints_to,
+    get_playing_curves,
     remove_constraints,
     retarget,
 )
-from ...common.arrays import triple
+from ...common.arrays import as_triple
 from ...common.choices import DEFAULT_MARGIN, FieldShape, Volume
 from ...common.formats import Entries
 from ...common.jobs import run_job
 from ...common.lookup import (
     Objects,
-    armature_of,
     as_objects,
     deduplicate,
     format_length,
+    get_armature,
+    get_original,
     is_linked,
-    original_of,
     require_local,
     rpt_,
 )
-from ...common.metadata import as_group, is_field, read_metadata, update_metadata
+from ...common.metadata import is_field, pack_list, read_metadata, update_metadata
 from ...common.options import Rules, option, optional, with_options
 from ...common.values import Outcome
-from ...common.visibility import character_of
+from ...common.visibility import find_character
 from ...rigs.measure import read_bones_middle
 from ..motion import ResultSettings
 from ..objects import put_in_scene
-from ..repairs import settle
-from ..settings import recipes_on
+from ..repairs import repair_results
+from ..settings import gather_results_on
 from .base import VolumeTarget
 from .cylinder import CylinderTarget
-from .fit import Fit, body_fit
+from .fit import Fit, fit_to_body
 from .hull import HullTarget
-from .kinds import target_on, volume_kind, volume_kind_named
-from .reach import Reach, measuring_reach
+from .kinds import build_volume_target, find_volume_kind, find_volume_kind_by_name
+from .reach import Reach, measure_reach_job
 from .sphere import EllipsoidTarget, SphereTarget
 from .traits import (
     CLEARANCE,
     find_followed_objects,
-    follows_hands,
-    is_anothers,
-    owner_of,
+    find_volume_owner,
+    is_fitted_to_hands,
+    is_owned_by_another,
     set_clearance,
     set_floor,
 )
@@ -95,7 +95,9 @@ def add_cylinder(
     `margin` is a share of the radius. With `follow` it moves with the hips, or with the object.
     With `whole_clip` it holds the character on every frame of its animation.
     """
-    return add_around(CylinderTarget, around, margin=margin, follow=follow, whole_clip=whole_clip)
+    return add_volume_around(
+        CylinderTarget, around, margin=margin, follow=follow, whole_clip=whole_clip
+    )
 
 
 @with_options
@@ -107,7 +109,9 @@ def add_sphere(
     whole_clip: bool = _WHOLE_CLIP,
 ) -> Object:
     """Add a sphere around an object or a character, with the options of `add_cylinder`."""
-    return add_around(SphereTarget, around, margin=margin, follow=follow, whole_clip=whole_clip)
+    return add_volume_around(
+        SphereTarget, around, margin=margin, follow=follow, whole_clip=whole_clip
+    )
 
 
 @with_options
@@ -122,7 +126,9 @@ def add_ellipsoid(
 
     `margin` is a length, and by default suits the object's size. With `follow` it also turns.
     """
-    return add_around(EllipsoidTarget, around, margin=margin, follow=follow, whole_clip=whole_clip)
+    return add_volume_around(
+        EllipsoidTarget, around, margin=margin, follow=follow, whole_clip=whole_clip
+    )
 
 
 @with_options
@@ -138,17 +144,17 @@ def add_hull(
 
     With `deform` it fits every frame's pose.
     """
-    return add_around(
+    return add_volume_around(
         HullTarget, around, margin=margin, follow=follow, whole_clip=whole_clip, deform=deform
     )
 
 
-def add_around(kind: type[VolumeTarget], around: Objects, **options: Any) -> Object:
+def add_volume_around(kind: type[VolumeTarget], around: Objects, **options: Any) -> Object:
     """Add a volume of any kind around some objects. `options` are those of `fit_to_body`."""
     objects = as_objects(around)
-    fit = body_fit(kind, objects, **options)
+    fit = fit_to_body(kind, objects, **options)
     volume = _add_volume(kind, fit, objects[0].name)
-    others = as_group(objects[1:]) or None
+    others = pack_list(objects[1:]) or None
     update_metadata(volume, around=objects[0], also=others, fit=_drop_unset(options))
     return volume
 
@@ -166,20 +172,22 @@ def _add_volume(kind: type[VolumeTarget], fit: Fit, body_name: str) -> Object:
 
 def _apply_fit(volume: Object, fit: Fit) -> None:
     """Give an existing volume the size, the place and the constraints of a new fit."""
-    target = target_on(volume)
+    target = build_volume_target(volume)
     target.apply_form(fit.form)
     # It gets a new mesh, as Apply Scale or an edit may have spoilt the old one.
     target.assign_mesh(drawn=False)
     _place_and_constrain(volume, fit)
     target.assign_mesh(drawn=is_field(volume))
     # Live shields read a hull's skin, and that is a new one.
-    settle()
+    repair_results()
 
 
 def _place_and_constrain(volume: Object, fit: Fit) -> None:
     """Move a volume to its fitted place, and replace the constraints by which it follows."""
     owner = fit.owner
-    remove_constraints(volume, constraints_to(volume, {"COPY_LOCATION", "CHILD_OF"}, [owner, None]))
+    remove_constraints(
+        volume, find_constraints_to(volume, {"COPY_LOCATION", "CHILD_OF"}, [owner, None])
+    )
     volume.rotation_euler = Matrix(fit.form.axes.tolist()).to_euler()
     volume.scale = (1, 1, 1)
     location = fit.form.centre
@@ -205,24 +213,24 @@ def _place_and_constrain(volume: Object, fit: Fit) -> None:
             constrain(
                 volume, "COPY_LOCATION", owner, subtarget=bone, use_offset=True, influence=share
             )
-    volume.location = triple(location)
+    volume.location = as_triple(location)
     update_metadata(volume, owner=owner)
     bpy.context.view_layer.update()
 
 
-def own_volumes(character: Object, kind: type[VolumeTarget]) -> list[Object]:
+def find_character_volumes(character: Object, kind: type[VolumeTarget]) -> list[Object]:
     """Return a character's volumes of one kind, less those that are linked and cannot change."""
     volumes = filter(kind.claims, bpy.context.scene.objects)
-    return [obj for obj in volumes if owner_of(obj) == character and not is_linked(obj)]
+    return [obj for obj in volumes if find_volume_owner(obj) == character and not is_linked(obj)]
 
 
-def volume_for_reach(reach: Reach, kind: Volume, width: float = 0) -> Object:
+def ensure_reach_volume(reach: Reach, kind: Volume, width: float = 0) -> Object:
     """Return the character's volume of this kind for its hands, newly made or fitted again.
 
     `width` is that of its shields, if it is not the usual one.
     """
-    target_kind = volume_kind_named(kind)
-    existing = list(filter(follows_hands, own_volumes(reach.rig, target_kind)))
+    target_kind = find_volume_kind_by_name(kind)
+    existing = list(filter(is_fitted_to_hands, find_character_volumes(reach.rig, target_kind)))
     fit = reach.fit_volume(kind)
     volume = existing[0] if existing else _add_volume(target_kind, fit, reach.rig.name)
     _apply_reach(volume, reach, fit, width)
@@ -234,14 +242,14 @@ def _apply_reach(volume: Object, reach: Reach, fit: Fit, shield_width: float = 0
     clearance = shield_width / 2 or volume.get(CLEARANCE, reach.shield_width / 2)
     set_floor(volume, reach.floor, reach.rig if reach.stays_level else None)
     set_clearance(volume, clearance)
-    kind = volume_kind(volume)
+    kind = find_volume_kind(volume)
     kind.drive_size(volume, reach.fit_swell(Volume(kind.KIND)))
     _apply_fit(volume, fit)
 
 
-def bones_on(volume: Object, rig: Object) -> list[str]:
+def find_shield_bones(volume: Object, rig: Object) -> list[str]:
     """Return the bones of `rig` whose shields stand on a volume."""
-    sources = [settings.source for settings in recipes_on(volume).values()]
+    sources = [settings.source for settings in gather_results_on(volume).values()]
     return deduplicate(source.bone for source in sources if source.bone and source.object == rig)
 
 
@@ -263,25 +271,27 @@ def fit_again(
     One from `add_shields` fits the reach of its shields' bones over the clip, and needs no options.
     Any other keeps the options that it was fitted with, except for those that are given.
     """
-    volume = original_of(volume)
-    kind = volume_kind(volume)
+    volume = get_original(volume)
+    kind = find_volume_kind(volume)
     require_local(volume)
-    owner = owner_of(volume)
+    owner = find_volume_owner(volume)
     if not owner:
         raise ShieldCastError(
             n_('"{}" belongs to no character: add a new volume around one'), volume.name
         )
     fitted_paths = {*MOTION_PATHS, *kind.list_size_paths()}
-    if volume.parent or any(curve.data_path in fitted_paths for curve in playing_curves(volume)):
+    if volume.parent or any(
+        curve.data_path in fitted_paths for curve in get_playing_curves(volume)
+    ):
         raise ShieldCastError(
             n_(
                 '"{}" has your own keys or a parent, which a new fit would upset: remove them first'
             ),
             volume.name,
         )
-    bones = bones_on(volume, owner) if follows_hands(volume) else []
+    bones = find_shield_bones(volume, owner) if is_fitted_to_hands(volume) else []
     if bones:
-        reach = run_job(measuring_reach(owner, bones))
+        reach = run_job(measure_reach_job(owner, bones))
         _apply_reach(volume, reach, reach.fit_volume(Volume(kind.KIND)))
     else:
         metadata = read_metadata(volume)
@@ -289,15 +299,15 @@ def fit_again(
         around = [metadata.get("around") or owner, *others]
         new_options = _drop_unset({"margin": margin, "follow": follow, "whole_clip": whole_clip})
         options = metadata.get("fit", {}) | new_options
-        _apply_fit(volume, body_fit(kind, around, **options))
+        _apply_fit(volume, fit_to_body(kind, around, **options))
         update_metadata(volume, fit=options)
-    summary = rpt_('Fitted "{}": {}').format(volume.name, size_text(volume))
+    summary = rpt_('Fitted "{}": {}').format(volume.name, format_volume_size(volume))
     return Outcome((volume,), summary)
 
 
-def size_text(volume: Object) -> str:
+def format_volume_size(volume: Object) -> str:
     """Return a volume's dimensions in the world as text, such as "radius 1 m, height 2 m"."""
-    target = target_on(volume)
+    target = build_volume_target(volume)
     half_sizes = target.measure_half_sizes()
     parts = []
     for name, extent in target.EXTENTS.items():
@@ -310,15 +320,15 @@ def is_left_behind(settings: ResultSettings) -> bool:
     """Return whether a result was duplicated with its rig, but stands on the original's volume."""
     volume = settings.volume
     source = settings.source.object
-    if not volume or settings.borrowed or not source or not is_anothers(volume, source):
+    if not volume or settings.borrowed or not source or not is_owned_by_another(volume, source):
         return False
-    original = owner_of(volume)
+    original = find_volume_owner(volume)
     if not original or not original.pose:
         return False
-    return armature_of(character_of(source)).bones.keys() == armature_of(original).bones.keys()
+    return get_armature(find_character(source)).bones.keys() == get_armature(original).bones.keys()
 
 
-def with_own_volume(settings: ResultSettings) -> ResultSettings:
+def switch_to_character_volume(settings: ResultSettings) -> ResultSettings:
     """Return the settings of a result that `is_left_behind`, on its own character's volume.
 
     If that character has none, a copy of the original's is added to the scene.
@@ -326,20 +336,20 @@ def with_own_volume(settings: ResultSettings) -> ResultSettings:
     shared = settings.volume
     source = settings.source.object
     assert shared and source
-    rig = character_of(source)
-    kind = volume_kind(shared)
-    is_for_hands = follows_hands(shared)
-    volumes = own_volumes(rig, kind)
-    alike = [volume for volume in volumes if follows_hands(volume) == is_for_hands]
+    rig = find_character(source)
+    kind = find_volume_kind(shared)
+    is_for_hands = is_fitted_to_hands(shared)
+    volumes = find_character_volumes(rig, kind)
+    alike = [volume for volume in volumes if is_fitted_to_hands(volume) == is_for_hands]
     volume = alike[0] if alike else _copy_volume_for(rig, shared)
     return replace(settings, target=settings.target.changed(volume=kind(volume)))
 
 
 def _copy_volume_for(rig: Object, shared: Object) -> Object:
     volume = shared.copy()
-    original = owner_of(shared)
+    original = find_volume_owner(shared)
     assert volume and original
-    volume.name = f"{volume_kind(shared).NAME} {rig.name}"
+    volume.name = f"{find_volume_kind(shared).NAME} {rig.name}"
     retarget(volume, {original: rig, shared: volume})
     if not find_followed_objects(volume):
         volume.location += rig.matrix_world.translation - original.matrix_world.translation

@@ -20,17 +20,17 @@ from ....solvers.volumes.shield import (
     FRONT,
     INSIDE,
     NO_HEADING,
-    Effort,
-    Stands,
+    ShieldPoses,
+    SolverSettings,
     Volumes,
     stand_on_cylinder,
 )
-from ....solvers.volumes.solids import DRUM, Solid
+from ....solvers.volumes.solids import UNIT_CYLINDER, Solid
 from ...common.choices import Caps, Dimension
-from ...common.lookup import original_of
+from ...common.lookup import get_original
 from ...common.values import FLATTENED
-from ..drivers import LiveDrivers, along, squared
-from ..look.meshes import column_patches, field_mesh, wire_mesh
+from ..drivers import LiveDrivers, express_axis_squared, express_dot_with_axis
+from ..look.meshes import build_cylinder_patches, build_field_mesh, build_primitive_mesh
 from .base import BodyPoints, Extent, Form, VolumeTarget
 
 
@@ -49,14 +49,14 @@ class CylinderTarget(VolumeTarget):
 
     def solid(self, depsgraph: Depsgraph | None = None) -> Solid:
         """Return the unit cylinder."""
-        return DRUM
+        return UNIT_CYLINDER
 
     def build_mesh(self, drawn: bool) -> bpy.types.Mesh:
         """Return a unit cylinder: with a force field's pattern if `drawn`, and else for wire."""
         if drawn:
-            return field_mesh(self.NAME, *column_patches(self.cell_size), fixed=False)
+            return build_field_mesh(self.NAME, *build_cylinder_patches(self.cell_size), fixed=False)
         create = bmesh.ops.create_cone
-        return wire_mesh(
+        return build_primitive_mesh(
             self.NAME, create, cap_ends=True, segments=32, radius1=1, radius2=1, depth=2
         )
 
@@ -74,14 +74,16 @@ class CylinderTarget(VolumeTarget):
         """Return the function that adds the drivers of a live shield."""
         return self._add_drivers
 
-    def solve_stands(self, volumes: Volumes, rays: Array, turns: Array, effort: Effort) -> Stands:
+    def solve_stands(
+        self, volumes: Volumes, rays: Array, turns: Array, effort: SolverSettings
+    ) -> ShieldPoses:
         """Call the cylinder's solver, which can keep shields off the caps."""
         return stand_on_cylinder(volumes, rays, turns, effort, keep_on_wall=self.caps == Caps.WALL)
 
     def _add_drivers(self, drivers: LiveDrivers, bend: float) -> None:
         """Drive a shield to where its ray leaves the unit cylinder. `bend` is 0 for a flat one."""
-        drivers.step("x", drivers.start_along("X"))
-        drivers.step("y", drivers.start_along("Y"))
+        drivers.step("x", drivers.express_start_along("X"))
+        drivers.step("y", drivers.express_start_along("Y"))
         _add_direction_steps(drivers)
 
         # Seen from above, the ray runs `aside` of the axis. It starts `ahead` of the point nearest
@@ -90,7 +92,7 @@ class CylinderTarget(VolumeTarget):
         drivers.step("aside", f"(x*sin(heading)-y*cos(heading))*{shrink}")
         ahead = f"(x*cos(heading)+y*sin(heading))*{shrink}"
         wall = "sqrt(max(1-aside*aside,0))"
-        start_height = f"clamp({drivers.start_along('Z')},-{INSIDE},{INSIDE})"
+        start_height = f"clamp({drivers.express_start_along('Z')},-{INSIDE},{INSIDE})"
         drivers.step("rise", f"{start_height}+slope*({wall}-{ahead})")
 
         # `cap` is -1, 0 or 1, and `end` is how far past the axis the ray leaves.
@@ -125,12 +127,12 @@ def _add_direction_steps(drivers: LiveDrivers) -> None:
     slope = "0"
     heading = f"atan2(y,x) if x*x+y*y>{NO_HEADING**2:g} else {FRONT:.8f}"
     if drivers.direction:
-        u = along("X", drivers.direction)
-        v = along("Y", drivers.direction)
-        w = along("Z", drivers.direction)
-        sine = f"{w}/max(sqrt({squared('Z')}*{drivers.direction_squared}),1e-30)"
+        u = express_dot_with_axis("X", drivers.direction)
+        v = express_dot_with_axis("Y", drivers.direction)
+        w = express_dot_with_axis("Z", drivers.direction)
+        sine = f"{w}/max(sqrt({express_axis_squared('Z')}*{drivers.direction_squared}),1e-30)"
         # In the unit cylinder, a slope is steeper by the radius over the half height.
-        slope = f"tan(asin(clamp({sine},-1,1)))*abs(r)/max(sqrt{squared('Z')},1e-15)"
+        slope = f"tan(asin(clamp({sine},-1,1)))*abs(r)/max(sqrt{express_axis_squared('Z')},1e-15)"
         has_heading = f"{drivers.direction_squared} and abs(slope)<{1 / NO_HEADING:g}"
         heading = f"atan2({v},{u}) if {has_heading} else {heading}"
     drivers.step("slope", slope)
@@ -139,7 +141,7 @@ def _add_direction_steps(drivers: LiveDrivers) -> None:
 
 def cylinder_of(obj: Object) -> Cylinder:
     """Return a scene cylinder's ends and radius in the world, at the current frame."""
-    obj = original_of(obj)
+    obj = get_original(obj)
     if not CylinderTarget.claims(obj):
         raise ShieldCastError(n_('"{}" is not a Shield Cast cylinder: use Add Cylinder'), obj.name)
     matrix = CylinderTarget(obj).matrix()

@@ -10,42 +10,42 @@ from bpy.types import Object
 from ....solvers.checks import Array
 from ....solvers.vectors import transform_points
 from ....solvers.volumes.core import Core
-from ....solvers.volumes.ellipsoid import ellipsoid_around
+from ....solvers.volumes.ellipsoid import fit_ellipsoid
 from ....solvers.volumes.fitting import sample_silhouette
 from ...common.choices import FieldShape, require_size
-from ...common.data import add_share, add_switch
-from ...common.helpers import modifiers_for, purpose_of
+from ...common.data import add_bool_property, add_factor_property
+from ...common.helpers import find_modifiers, get_purpose
 from ...common.lookup import (
     Objects,
     as_objects,
     format_names,
-    mesh_of,
-    metres_per_unit,
-    original_of,
+    get_mesh,
+    get_metres_per_unit,
+    get_original,
     require_local,
     rpt_,
 )
-from ...common.metadata import METADATA_KEY, STRENGTH, Role, is_field, objects_with, update_metadata
+from ...common.metadata import METADATA_KEY, STRENGTH, Role, find_objects, is_field, update_metadata
 from ...common.modifiers import remove_modifier
 from ...common.options import option, optional, with_options
 from ...common.values import DEFAULT_LOOK, Look, Outcome
-from ...common.visibility import character_of, meshes_of
+from ...common.visibility import find_character, gather_family_meshes
 from ...raycast.hits import raycast
 from ...raycast.meshes import read_positions
 from ...rigs.measure import measure_lowest_height
-from ..look.shaping import SHAPING, SKIN, allow_for_layers, give_look, renew_shaping
+from ..look.shaping import SHAPING, SKIN, give_look, raise_transparent_bounces, renew_shaping
 from ..objects import check_look
-from .commands import DEFORM, MARGIN_AS_LENGTH, add_around
+from .commands import DEFORM, MARGIN_AS_LENGTH, add_volume_around
 from .fit import read_body_points
 from .hull_skin import build_core
-from .kinds import target_on, volume_kind_named
+from .kinds import build_volume_target, find_volume_kind_by_name
 from .traits import (
     CELL_SIZE,
     CELL_SIZE_RANGE,
     DOME,
     FLOOR,
     GROUND,
-    owner_of,
+    find_volume_owner,
     set_drawn,
     set_floor,
 )
@@ -82,18 +82,20 @@ def add_force_field(
         require_size("margin", margin, at_least=0)
     # A character's mesh stands for the whole character.
     if objects:
-        objects[0] = character_of(objects[0])
-    core = build_core(read_body_points(objects, meshes_of(objects), faces_only=True))
+        objects[0] = find_character(objects[0])
+    core = build_core(read_body_points(objects, gather_family_meshes(objects), faces_only=True))
     if shape == FieldShape.AUTO:
         shape = FieldShape.HULL if deform else _choose_shape(objects, core)
-    kind = volume_kind_named(shape)
+    kind = find_volume_kind_by_name(shape)
     if margin is not None and not kind.HUGS_BODY:
         # These kinds take their margin as a share of the radius.
         margin /= core.radius
     deform = deform and shape == FieldShape.HULL
-    volume = add_around(kind, objects, margin=margin, whole_clip=True, deform=deform, children=True)
+    volume = add_volume_around(
+        kind, objects, margin=margin, whole_clip=True, deform=deform, children=True
+    )
     if not objects[0].pose:
-        radius_in_metres = core.radius * metres_per_unit()
+        radius_in_metres = core.radius * get_metres_per_unit()
         volume[CELL_SIZE] = min(math.sqrt(_VAN_RADIUS / radius_in_metres), 1.0)
     outcome = show_field(volume, look=look)
     return replace(outcome, summary=rpt_("Added {}").format(format_names([volume.name])))
@@ -101,13 +103,16 @@ def add_force_field(
 
 def _choose_shape(objects: list[Object], core: Core) -> FieldShape:
     """Return a sphere for a person, an ellipsoid for a creature, and a hull for a boxy thing."""
-    _, axes, radii = ellipsoid_around(core.points, np.eye(3))
+    _, axes, radii = fit_ellipsoid(core.points, np.eye(3))
     across, along, upward = radii
     is_round = radii.max() < _ROUND_RATIO * radii.min()
     if objects[0].pose:
         is_upright = upward > 0.8 * max(across, along)
         return FieldShape.SPHERE if is_upright or is_round else FieldShape.ELLIPSOID
-    is_leggy = upward > across and _measure_fill(meshes_of(objects), core, axes[:, 0]) < _LEGGY_FILL
+    is_leggy = (
+        upward > across
+        and _measure_fill(gather_family_meshes(objects), core, axes[:, 0]) < _LEGGY_FILL
+    )
     ellipsoid_volume = 4 / 3 * math.pi * radii.prod()
     if not is_leggy and core.enclosed_volume < _ELLIPSOID_FILL * ellipsoid_volume:
         return FieldShape.HULL
@@ -138,12 +143,12 @@ def show_field(
     `until_struck` it shows only around impacts. One that was a field before keeps all that is not
     given, and its breaks and ripples.
     """
-    volume = original_of(volume)
-    target = target_on(volume)
+    volume = get_original(volume)
+    target = build_volume_target(volume)
     require_local(volume)
     check_look(look or DEFAULT_LOOK)
     matrix = target.matrix()
-    for modifier in modifiers_for(volume, SHAPING):
+    for modifier in find_modifiers(volume, SHAPING):
         remove_modifier(volume, modifier)
     update_metadata(volume, field=visible or None)
     _set_wear_visible(volume, visible)
@@ -164,24 +169,24 @@ def show_field(
         _add_field_settings(volume, bool(dome), target.cell_size, bool(until_struck))
     bpy.context.view_layer.update()
     summary = rpt_('"{}" is a force field') if visible else rpt_('"{}" is wire again')
-    return Outcome((volume,), summary.format(volume.name), tuple(allow_for_layers()))
+    return Outcome((volume,), summary.format(volume.name), tuple(raise_transparent_bounces()))
 
 
 def _add_field_settings(volume: Object, dome: bool, cell_size: float, until_struck: bool) -> None:
-    add_switch(volume, DOME, dome, "End at the floor")
-    add_share(volume, CELL_SIZE, cell_size, "The size of its cells, from the usual")
+    add_bool_property(volume, DOME, dome, "End at the floor")
+    add_factor_property(volume, CELL_SIZE, cell_size, "The size of its cells, from the usual")
     smallest, largest = CELL_SIZE_RANGE
     volume.id_properties_ui(CELL_SIZE).update(min=smallest, max=largest, soft_max=2)
-    add_switch(volume, "until_struck", until_struck, "Show only around impacts")
+    add_bool_property(volume, "until_struck", until_struck, "Show only around impacts")
 
 
 def _set_wear_visible(volume: Object, visible: bool) -> None:
     """Show or hide a field's ripples, cracks and shards, which are kept while it is wire."""
     for modifier in volume.modifiers:
-        if purpose_of(getattr(modifier, "node_group", None)) not in {None, SKIN}:
+        if get_purpose(getattr(modifier, "node_group", None)) not in {None, SKIN}:
             modifier.show_viewport = visible
             modifier.show_render = visible
-    for effect in objects_with(Role.EFFECT):
+    for effect in find_objects(Role.EFFECT):
         if effect[METADATA_KEY].get("follows") == volume:
             effect.hide_viewport = not visible
             effect.hide_render = not visible
@@ -194,15 +199,17 @@ def _ensure_floor(volume: Object) -> float:
     """
     if FLOOR in volume:
         return volume.get(GROUND)
-    owner = owner_of(volume)
-    floor = measure_lowest_height(meshes_of([owner]) if owner and owner.users_scene else [])
+    owner = find_volume_owner(volume)
+    floor = measure_lowest_height(
+        gather_family_meshes([owner]) if owner and owner.users_scene else []
+    )
     set_floor(volume, floor, None)
     return floor
 
 
 def _is_cut_by_floor(volume: Object, matrix: Array, floor: float) -> bool:
     """Return whether the floor is above a volume's bottom, and clearly below its centre."""
-    bottom = transform_points(matrix, read_positions(mesh_of(volume)))[:, 2].min()
+    bottom = transform_points(matrix, read_positions(get_mesh(volume)))[:, 2].min()
     return bottom + 1e-5 < floor < 0.95 * matrix[2, 3] + 0.05 * bottom
 
 
@@ -210,6 +217,6 @@ def renew_pattern(volume: Object) -> None:
     """Lay a force field's cells out again, if they were made for another size or shape."""
     if not is_field(volume):
         return
-    target = target_on(volume)
+    target = build_volume_target(volume)
     if target.needs_new_cells():
         target.assign_mesh(drawn=True)

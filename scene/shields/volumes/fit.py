@@ -12,14 +12,14 @@ from ....errors import ShieldCastError, n_
 from ....solvers.checks import Array
 from ....solvers.vectors import transform_points
 from ....solvers.volumes.fitting import find_deciding_points
-from ...common.arrays import as_array
+from ...common.arrays import stack_matrices
 from ...common.choices import DEFAULT_MARGIN, require_size
-from ...common.clock import walk_frames
+from ...common.clock import walk_frames_job
 from ...common.jobs import run_job
 from ...common.lookup import Objects, as_objects, get_evaluated, require_finite
-from ...common.timeline import frame_range
+from ...common.timeline import find_frame_range
 from ...common.updates import Updates
-from ...common.visibility import Visibility, character_of, gather_meshes, meshes_of
+from ...common.visibility import Visibility, find_character, gather_family_meshes, gather_meshes
 from ...raycast.meshes import Snapshot, is_one_mesh
 from ...rigs.measure import read_bones_middle
 from ...rigs.skeleton import Skeleton
@@ -39,7 +39,7 @@ class Fit(NamedTuple):
     """It also rotates with its one anchor, or with the owner."""
 
 
-def body_fit(
+def fit_to_body(
     kind: type[VolumeTarget],
     around: Objects,
     *,
@@ -58,7 +58,7 @@ def body_fit(
         require_size("margin", margin, at_least=0)
     hugs = kind.HUGS_BODY
     objects = as_objects(around)
-    meshes = meshes_of(objects) if hugs or children else gather_meshes(objects)
+    meshes = gather_family_meshes(objects) if hugs or children else gather_meshes(objects)
     points = read_body_points(objects, meshes, faces_only=hugs)
     owner, anchors = _find_owner_and_anchors(objects[0])
     centre = (points.min(axis=0) + points.max(axis=0)) / 2
@@ -130,7 +130,7 @@ def _visit_each_pose(
     moved within the volume.
     """
     scene = bpy.context.scene
-    frames = set(frame_range([*objects, *meshes], None, None))
+    frames = set(find_frame_range([*objects, *meshes], None, None))
     frames.update(range(scene.frame_start, scene.frame_end + 1))
     has_no_instances = bool(meshes) and all(map(is_one_mesh, meshes))
     last_matrices = np.inf
@@ -138,7 +138,9 @@ def _visit_each_pose(
     def visit(_: float, depsgraph: Depsgraph) -> None:
         nonlocal last_matrices
         to_present = read_matrix_to_present()
-        world_matrices = as_array(mesh.evaluated_get(depsgraph).matrix_world for mesh in meshes)
+        world_matrices = stack_matrices(
+            mesh.evaluated_get(depsgraph).matrix_world for mesh in meshes
+        )
         matrices = to_present @ world_matrices
         changes = updates.take()
         if has_no_instances and changes:
@@ -150,7 +152,7 @@ def _visit_each_pose(
 
     with ExitStack() as cleanup:
         updates = Updates(cleanup)
-        run_job(walk_frames(sorted(frames), visit))
+        run_job(walk_frames_job(sorted(frames), visit))
 
 
 def _read_anchor_matrix(owner: Object, anchors: Sequence[str], *, rotates: bool) -> Array:
@@ -169,7 +171,7 @@ def _read_anchor_matrix(owner: Object, anchors: Sequence[str], *, rotates: bool)
 
 def _find_owner_and_anchors(around: Object) -> tuple[Object, list[str]]:
     """Return what a volume around an object follows: a rig and its hips, or else the object."""
-    rig = character_of(around)
+    rig = find_character(around)
     # A prop that merely hangs from a bone leads its own volume.
     if rig.type == "ARMATURE" and not around.parent_bone:
         hips = Skeleton(rig).hips()

@@ -11,7 +11,7 @@ from bpy.types import Depsgraph, NodeTree, Object
 from ....solvers.checks import Array
 from ....solvers.vectors import transform_points
 from ...common.animation import constrain
-from ...common.arrays import read_world_matrix, table_mesh
+from ...common.arrays import build_table_mesh, read_world_matrix
 from ...common.helpers import ensure_node_group, hold_helpers, new_helper
 from ...common.metadata import Role, write_metadata
 from ...common.modifiers import add_modifier
@@ -61,7 +61,7 @@ def _add_vertex_table(name: str, watched: WatchedVertices) -> Object:
     """Add a helper that lists all the watched indices, mesh after mesh, from its row 1 on."""
     index_lists = [indices for indices in watched.values() if indices is not None]
     column = np.concatenate([[0], *index_lists])
-    return new_helper(name, table_mesh(name, np.zeros((len(column), 3)), {"vertex": column}))
+    return new_helper(name, build_table_mesh(name, np.zeros((len(column), 3)), {"vertex": column}))
 
 
 def _build_wrap_nodes(watched: WatchedVertices, table: Object, offset: float) -> NodeTree:
@@ -70,8 +70,8 @@ def _build_wrap_nodes(watched: WatchedVertices, table: Object, offset: float) ->
     write_metadata(tree.tree, Role.NODES)
     points = _add_watched_points(tree, watched, table)
     core = tree.step("ConvexHull", [points])
-    posed = tree.spread(points)
-    rest = tree.spread(rest_skin)
+    posed = tree.measure_positions(points)
+    rest = tree.measure_positions(rest_skin)
 
     # The search for a nearest point is far quicker from close by, so a ray makes a first guess.
     direction = (tree.position / rest["Range"] * (posed["Range"] + 2 * offset)).unit()
@@ -85,7 +85,7 @@ def _build_wrap_nodes(watched: WatchedVertices, table: Object, offset: float) ->
     for _ in range(_NEWTON_STEPS):
         skin = tree.place(skin, closer)
     # With nothing to wrap, the skin stays as it was fitted.
-    return tree.give(tree.switch(tree.count(core) > 2, rest_skin, skin))
+    return tree.finish_geometry(tree.switch(tree.count(core) > 2, rest_skin, skin))
 
 
 def _add_watched_points(tree: GeometryTree, watched: WatchedVertices, table: Object) -> Value:
@@ -111,4 +111,4 @@ def _build_show_nodes() -> NodeTree:
     """Build the group that replaces a volume's mesh with that of its helper."""
     tree, _ = GeometryTree.modifier_group("Shield Cast Skin")
     helper = tree.input("Skin", "Object", "Its helper")
-    return tree.give(tree.object_info(helper)["Geometry"])
+    return tree.finish_geometry(tree.object_info(helper)["Geometry"])

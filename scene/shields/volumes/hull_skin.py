@@ -8,13 +8,13 @@ from mathutils.bvhtree import BVHTree
 
 from ....solvers.checks import Array
 from ....solvers.look.fields import Patch
-from ....solvers.volumes.cells import welded
+from ....solvers.volumes.cells import weld_triangles
 from ....solvers.volumes.core import CORE_SLACK, Core, solve_core
 from ....solvers.volumes.skin import SkinSolid, lay_out_skin_cells, project_to_offset
 from ....solvers.volumes.solids import UNIT
-from ...common.arrays import triple
+from ...common.arrays import as_triple
 from ...raycast.meshes import read_corner_vertices, read_positions
-from ..look.meshes import FINEST_QUARTERED, cell_patch, convex_hull
+from ..look.meshes import FINEST_QUARTERED, build_cell_patch, compute_convex_hull
 
 _LEAST_ROUNDING = 0.01
 """The least radius of a skin's corners, as a share of its core's radius."""
@@ -33,13 +33,13 @@ class _BlenderTree:
         faces = []
         for point in np.nan_to_num(points).tolist():
             location, _, face, _ = self._tree.find_nearest(point)
-            locations.append(triple(location))
+            locations.append(as_triple(location))
             faces.append(face)
         return np.array(locations, float).reshape(-1, 3), np.array(faces, np.intp)
 
     def cast_from_inside(self, origin: Array, directions: Array) -> Array:
         """Return the (N,) distances to the mesh from a point inside it, along (N, 3) directions."""
-        start = triple(origin)
+        start = as_triple(origin)
         distances = []
         for direction in directions.tolist():
             distance = self._tree.ray_cast(start, direction)[3]
@@ -52,7 +52,7 @@ class _BlenderTree:
 
 def build_core(points: Array, earlier: Core | None = None) -> Core:
     """Return the convex hull of (N, 3) points that are not all in one place, and of `earlier`."""
-    return solve_core(points, earlier, convex_hull)
+    return solve_core(points, earlier, compute_convex_hull)
 
 
 def build_skin(
@@ -69,8 +69,8 @@ def build_skin(
     subdivide = may_subdivide and cell_size > FINEST_QUARTERED and cell_side > 0.6 * offset
     # Flat triangles cut the round corners short, so the skin grows until they too leave room.
     for _ in range(_MOST_GROWTH_STEPS):
-        patch = cell_patch(cells, partial(project_to_offset, tree, offset), fine=subdivide)
-        points, triangles = welded(patch.points)
+        patch = build_cell_patch(cells, partial(project_to_offset, tree, offset), fine=subdivide)
+        points, triangles = weld_triangles(patch.points)
         skin = SkinSolid(points, triangles, _BlenderTree)
         signed_distances, _ = skin.nearest(core.points.T, UNIT)
         shortfall = room + signed_distances.max()

@@ -16,9 +16,9 @@ from ....solvers.volumes.solids import Solid
 from ...common.arrays import read_world_matrix
 from ...common.choices import Volume, VolumeToUse
 from ...common.formats import Entries
-from ...common.metadata import is_volume, kind_named, role_of
+from ...common.metadata import find_kind, get_role, is_volume
 from ...common.values import Source
-from ...common.visibility import character_of
+from ...common.visibility import find_character
 from ...rigs.sources import RayReader
 from ..mesh_target import MeshTarget
 from ..target import Target
@@ -26,7 +26,7 @@ from .base import VolumeTarget
 from .cylinder import CylinderTarget
 from .hull import HullTarget
 from .sphere import EllipsoidTarget, SphereTarget
-from .traits import find_followed_objects, is_anothers
+from .traits import find_followed_objects, is_owned_by_another
 
 VOLUMES: tuple[type[VolumeTarget], ...] = (
     CylinderTarget,
@@ -37,12 +37,12 @@ VOLUMES: tuple[type[VolumeTarget], ...] = (
 KINDS: tuple[type[Target], ...] = (MeshTarget, *VOLUMES)
 
 
-def kind_of(obj: Object) -> type[Target]:
+def find_target_kind(obj: Object) -> type[Target]:
     """Return the kind of target that an object is. It must be a volume, or have a surface."""
     return next(kind for kind in KINDS if kind.claims(obj))
 
 
-def by_kind(objects: Sequence[Object]) -> dict[type[Target], list[Object]]:
+def group_by_target_kind(objects: Sequence[Object]) -> dict[type[Target], list[Object]]:
     """Return the objects of each kind of target, for the kinds that have any."""
     groups = {}
     for kind in KINDS:
@@ -52,7 +52,7 @@ def by_kind(objects: Sequence[Object]) -> dict[type[Target], list[Object]]:
     return groups
 
 
-def volume_kind(obj: Object) -> type[VolumeTarget]:
+def find_volume_kind(obj: Object) -> type[VolumeTarget]:
     """Return the kind of volume that an object is. Any other object is refused."""
     for kind in VOLUMES:
         if kind.claims(obj):
@@ -63,14 +63,14 @@ def volume_kind(obj: Object) -> type[VolumeTarget]:
     )
 
 
-def volume_kind_named(name: str) -> type[VolumeTarget]:
+def find_volume_kind_by_name(name: str) -> type[VolumeTarget]:
     """Return the kind of volume with a name such as "SPHERE". An unknown name is refused."""
-    return kind_named({"kind": Volume.named(name, "volume")}, VOLUMES)
+    return find_kind({"kind": Volume.named(name, "volume")}, VOLUMES)
 
 
-def target_on(volume: Object) -> VolumeTarget:
+def build_volume_target(volume: Object) -> VolumeTarget:
     """Return a target on a volume, with the default settings."""
-    return volume_kind(volume)(volume)
+    return find_volume_kind(volume)(volume)
 
 
 def restore_target(entries: Entries) -> Target:
@@ -79,15 +79,17 @@ def restore_target(entries: Entries) -> Target:
     for name, entry in entries.items():
         if isinstance(entry, dict) and "kind" in entry:
             inner_targets[name] = restore_target(entry)
-    return kind_named(entries, KINDS).restored(entries, **inner_targets)
+    return find_kind(entries, KINDS).restored(entries, **inner_targets)
 
 
-def solid_of(volume: Object, depsgraph: Depsgraph | None = None) -> Solid:
+def read_volume_solid(volume: Object, depsgraph: Depsgraph | None = None) -> Solid:
     """Return a volume's shape in its own space: in that pose, or with none as it was fitted."""
-    return target_on(volume).solid(depsgraph)
+    return build_volume_target(volume).solid(depsgraph)
 
 
-def nearest_volumes(sources: Sequence[Source], kind: str = VolumeToUse.AUTO) -> list[Object | None]:
+def find_nearest_volumes(
+    sources: Sequence[Source], kind: str = VolumeToUse.AUTO
+) -> list[Object | None]:
     """Return the nearest volume to each source, or None where there is none to use.
 
     Of several around a source, the one that follows its character wins, and then the one whose
@@ -95,7 +97,7 @@ def nearest_volumes(sources: Sequence[Source], kind: str = VolumeToUse.AUTO) -> 
     """
     depsgraph = bpy.context.evaluated_depsgraph_get()
     origins = RayReader(sources, depsgraph).read_aimed(depsgraph)[:, 0]
-    characters = [character_of(source.object) if source.object else None for source in sources]
+    characters = [find_character(source.object) if source.object else None for source in sources]
     volumes = _gather_usable_volumes(kind, depsgraph)
     if not volumes:
         return [None] * len(sources)
@@ -105,9 +107,9 @@ def nearest_volumes(sources: Sequence[Source], kind: str = VolumeToUse.AUTO) -> 
     centre_distances = []
     for volume in volumes:
         matrix = read_world_matrix(volume, depsgraph)
-        outside = measure_distances_outside(solid_of(volume, depsgraph), matrix, origins)
+        outside = measure_distances_outside(read_volume_solid(volume, depsgraph), matrix, origins)
         followed = find_followed_objects(volume)
-        barred = {other for other in set(characters) if is_anothers(volume, other)}
+        barred = {other for other in set(characters) if is_owned_by_another(volume, other)}
         is_barred = [character in barred for character in characters]
         surface_distances.append(np.where(is_barred, np.inf, outside))
         is_unrelated.append([character not in followed for character in characters])
@@ -122,7 +124,7 @@ def _gather_usable_volumes(kind: str, depsgraph: Depsgraph) -> list[Object]:
     """Return the scene's evaluated volumes of one kind, or for AUTO of any."""
     volumes = []
     for obj in bpy.context.scene.objects:
-        is_wanted = is_volume(obj) and kind in {VolumeToUse.AUTO, role_of(obj)}
+        is_wanted = is_volume(obj) and kind in {VolumeToUse.AUTO, get_role(obj)}
         if is_wanted and obj.evaluated_get(depsgraph).is_evaluated:
             volumes.append(obj)
     return volumes

@@ -12,20 +12,20 @@ from ....errors import ShieldCastError, n_
 from ....solvers.checks import Array
 from ....solvers.vectors import transform_points
 from ....solvers.volumes.reach import GAP, BodyPaths, RadiusFitter
-from ...common.arrays import read_property, read_world_matrix, triple
+from ...common.arrays import as_triple, read_property, read_world_matrix
 from ...common.choices import Aim, Volume
-from ...common.clock import walk_frames
+from ...common.clock import walk_frames_job
 from ...common.jobs import Job
-from ...common.lookup import frames_per_second, get_evaluated, require_finite
-from ...common.timeline import animated_range, frame_range
+from ...common.lookup import get_evaluated, get_frame_rate, require_finite
+from ...common.timeline import find_animated_range, find_frame_range
 from ...rigs.hands import find_limb_pairs, find_pair_with_joint
 from ...rigs.measure import measure_hand_length, measure_stature
-from ...rigs.skeleton import PERSON, Skeleton
-from ...rigs.sources import sighting_of
+from ...rigs.skeleton import PERSON_HEIGHT, Skeleton
+from ...rigs.sources import resolve_source_aim
 from .base import BodyPoints, Form
 from .fit import Fit
 from .hull_skin import build_core
-from .kinds import volume_kind_named
+from .kinds import find_volume_kind_by_name
 from .swell import Swell
 
 # These lengths are in metres, for a person.
@@ -68,7 +68,7 @@ class Reach:
         """Work out a volume of this kind that holds the hands, without adding it to the scene."""
         paths = self.paths
         chest = paths.chest[-1]
-        kind = volume_kind_named(volume)
+        kind = find_volume_kind_by_name(volume)
         if kind.HUGS_BODY:
             points = build_core(paths.gather_hand_offsets()).points + chest
             form = kind.fit_form(BodyPoints(points, chest), paths.hand_length + GAP * paths.metre)
@@ -83,7 +83,7 @@ class Reach:
 
     def fit_swell(self, volume: Volume) -> Swell | None:
         """Return how a volume of this kind swells, or None if the fingers always have room."""
-        if volume_kind_named(volume).HUGS_BODY:
+        if find_volume_kind_by_name(volume).HUGS_BODY:
             return None
         is_sphere = volume == Volume.SPHERE
         fitter = RadiusFitter(self.paths, is_sphere=is_sphere)
@@ -95,13 +95,15 @@ class Reach:
         return Swell(self.rig, anchors, self.wrists, axes, fitter.finger_room, limit)
 
 
-def measuring_reach(rig: Object, bones: Sequence[str]) -> Job[Reach]:
+def measure_reach_job(rig: Object, bones: Sequence[str]) -> Job[Reach]:
     """Play a rig's clip, if it has one, and return the reach of `bones`."""
     depsgraph = bpy.context.evaluated_depsgraph_get()
     skeleton = Skeleton(rig)
     get_evaluated(rig, depsgraph)
-    wrists = [sighting_of(rig, bone, Aim.RADIAL).bone for bone in bones]
-    elbows = [sighting_of(rig, wrist, Aim.RADIAL, steady=True).elbow or wrist for wrist in wrists]
+    wrists = [resolve_source_aim(rig, bone, Aim.RADIAL).bone for bone in bones]
+    elbows = [
+        resolve_source_aim(rig, wrist, Aim.RADIAL, steady=True).elbow or wrist for wrist in wrists
+    ]
     hands = [_list_hand_joints(skeleton, wrist) for wrist in wrists]
     hand_joints = []
     for hand in hands:
@@ -111,7 +113,7 @@ def measuring_reach(rig: Object, bones: Sequence[str]) -> Job[Reach]:
     # A root bone lies wherever the rig was made, not where the character stands.
     body_joints = list(set(skeleton.joints) - set(skeleton.list_ancestors(hips)))
 
-    clip = animated_range([rig])
+    clip = find_animated_range([rig])
     heads, origin_heights = yield from _sample_heads_job(rig, clip)
 
     def get_paths(names: list[str]) -> Array:
@@ -120,7 +122,7 @@ def measuring_reach(rig: Object, bones: Sequence[str]) -> Job[Reach]:
     stature = measure_stature(rig, skeleton.joint_heads, bpy.context.evaluated_depsgraph_get())
     if not stature > 0:
         raise ShieldCastError(n_('"{}" has no size to fit a volume to: scale it up'), rig.name)
-    metre = stature / PERSON
+    metre = stature / PERSON_HEIGHT
     hand_limits = _HAND_LENGTH * metre, _LONGEST_HAND * metre
     paths = BodyPaths(
         hips=get_paths([hips])[:, 0],
@@ -133,7 +135,7 @@ def measuring_reach(rig: Object, bones: Sequence[str]) -> Job[Reach]:
         arm_length=0.0 if clip else _measure_arm_length(skeleton, hand_joints, shoulders, metre),
         shield_width=SHIELD_WIDTH * metre,
         metre=metre,
-        frame_rate=frames_per_second(),
+        frame_rate=get_frame_rate(),
     )
     stays_level = bool(np.ptp(origin_heights) < 1e-3 * stature)
     return Reach(rig, hips, shoulders, wrists, paths, stays_level)
@@ -156,7 +158,7 @@ def _sample_heads_job(rig: Object, clip: tuple[int, int] | None) -> Job[tuple[Ar
         origin_heights.append(matrix[2, 3])
 
     if clip:
-        yield from walk_frames(frame_range((), *clip), visit)
+        yield from walk_frames_job(find_frame_range((), *clip), visit)
     visit(0, bpy.context.evaluated_depsgraph_get())
     return np.array(poses), origin_heights
 
@@ -194,7 +196,7 @@ def _measure_arm_length(
         chain = _list_chain_to_shoulder(skeleton, joint, shoulders)
         to_shoulder = sum(skeleton.measure_links(chain))
         longest = max(longest, to_shoulder + math.dist(skeleton.head[chain[-1]], chest))
-    scale = max(map(abs, triple(skeleton.rig.matrix_world.to_scale())))
+    scale = max(map(abs, as_triple(skeleton.rig.matrix_world.to_scale())))
     return longest * scale + (GAP + _HAND_LENGTH / 2) * metre
 
 

@@ -18,13 +18,19 @@ from ....solvers.vectors import length, unit
 from ....solvers.volumes.fitting import fit_ellipsoid, fit_sphere, lay_out_ellipsoid_cells
 from ....solvers.volumes.segments import Sphere
 from ....solvers.volumes.shield import CAP_CENTRE, FRONT, INSIDE, LEAST_DROP, NO_HEADING
-from ....solvers.volumes.solids import BALL, Solid
-from ...common.animation import animated_paths, world_channel
+from ....solvers.volumes.solids import UNIT_SPHERE, Solid
+from ...common.animation import find_animated_paths, make_transform_input
 from ...common.choices import Dimension
-from ...common.lookup import mesh_of, original_of
+from ...common.lookup import get_mesh, get_original
 from ...common.nodes import GeometryTree, Value
-from ..drivers import Expressions, LiveDrivers, along
-from ..look.meshes import FINEST_QUARTERED, bubble_patch, cell_patch, field_mesh, wire_mesh
+from ..drivers import Expressions, LiveDrivers, express_dot_with_axis
+from ..look.meshes import (
+    FINEST_QUARTERED,
+    build_cell_patch,
+    build_field_mesh,
+    build_primitive_mesh,
+    build_sphere_patch,
+)
 from ..target import Enclosure, Inside
 from .base import BodyPoints, Extent, Form, VolumeTarget
 
@@ -48,31 +54,31 @@ class SphereTarget(VolumeTarget):
 
     def solid(self, depsgraph: Depsgraph | None = None) -> Solid:
         """Return the unit sphere."""
-        return BALL
+        return UNIT_SPHERE
 
     def build_mesh(self, drawn: bool) -> bpy.types.Mesh:
         """Return a unit sphere: for wire, or if `drawn` with cells that suit its present radii."""
         if not drawn:
-            return wire_mesh(
+            return build_primitive_mesh(
                 self.NAME, bmesh.ops.create_uvsphere, u_segments=24, v_segments=12, radius=1
             )
         radii = self.measure_half_sizes()
         if _is_round(radii):
-            return field_mesh(self.NAME, bubble_patch(self.cell_size), fixed=True)
+            return build_field_mesh(self.NAME, build_sphere_patch(self.cell_size), fixed=True)
         cells = lay_out_ellipsoid_cells(radii, self.cell_size)
         subdivide = self.cell_size > FINEST_QUARTERED
-        patch = cell_patch(cells, lambda points: unit(points.T).T, fine=subdivide)
-        mesh = field_mesh(self.NAME, patch, fixed=True)
+        patch = build_cell_patch(cells, lambda points: unit(points.T).T, fine=subdivide)
+        mesh = build_field_mesh(self.NAME, patch, fixed=True)
         mesh[_LAID_OUT_FOR] = radii.tolist()
         return mesh
 
     def needs_new_cells(self) -> bool:
         """Return whether its cells have another size, or were stretched since they were made."""
         assert self.volume
-        stretch = self.measure_half_sizes() / mesh_of(self.volume).get(_LAID_OUT_FOR, 1)
+        stretch = self.measure_half_sizes() / get_mesh(self.volume).get(_LAID_OUT_FOR, 1)
         is_stretched = stretch.max() > 1.05 * stretch.min()
         # With keys, the cells would be those of whichever frame was edited last.
-        is_keyed = animated_paths(self.volume) & self.list_size_paths()
+        is_keyed = find_animated_paths(self.volume) & self.list_size_paths()
         return super().needs_new_cells() or (is_stretched and not is_keyed)
 
     @classmethod
@@ -84,7 +90,7 @@ class SphereTarget(VolumeTarget):
         """Return itself, as nodes can find where a ray leaves it."""
         return self
 
-    def inside_nodes(self, tree: GeometryTree) -> Inside:
+    def build_inside_nodes(self, tree: GeometryTree) -> Inside:
         """Describe the inside of the unit sphere for nodes."""
 
         def add_exit_nodes(start: Value, direction: Value) -> tuple[Value, Value]:
@@ -92,7 +98,7 @@ class SphereTarget(VolumeTarget):
             distance = (ahead * ahead + (1 - start.dot(start)).max(0)) ** 0.5 - ahead
             return distance, start + direction * distance
 
-        return Inside((0.0, 0.0, 0.0), add_exit_nodes, BALL.INSIDE)
+        return Inside((0.0, 0.0, 0.0), add_exit_nodes, UNIT_SPHERE.INSIDE)
 
     def closed_form(self) -> Callable[[LiveDrivers, float], None]:
         """Return the function that adds the drivers of a live shield."""
@@ -126,9 +132,9 @@ def _is_round(radii: Array) -> bool:
 def _add_drivers(drivers: LiveDrivers, bend: float) -> None:
     """Drive a shield to where its ray leaves the unit sphere. `bend` is 0 for a flat one."""
     for name, axis in zip("xyz", "XYZ", strict=True):
-        drivers.step(name, drivers.start_along(axis))
+        drivers.step(name, drivers.express_start_along(axis))
     # `ry` and `rz`, the X radius over the others, take a direction to the unit sphere and back.
-    drivers.inputs["q"] = world_channel(drivers.volume, "SCALE_Y")
+    drivers.inputs["q"] = make_transform_input(drivers.volume, "SCALE_Y")
     drivers.step("ry", "abs(r)/max(abs(q),1e-15)")
     drivers.step("rz", "abs(r)/max(abs(h),1e-15)")
     _add_direction_steps(drivers)
@@ -183,9 +189,9 @@ def _add_direction_steps(drivers: LiveDrivers) -> None:
         for name, expression in zip("uvw", outward, strict=True):
             drivers.step(name, expression)
         return
-    x = along("X", drivers.direction)
-    y = along("Y", drivers.direction)
-    z = along("Z", drivers.direction)
+    x = express_dot_with_axis("X", drivers.direction)
+    y = express_dot_with_axis("Y", drivers.direction)
+    z = express_dot_with_axis("Z", drivers.direction)
     aimed = rotate_in_fan(x, f"{y}*ry", f"{z}*rz*rz")
     for name, expression, fallback in zip("uvw", aimed, outward, strict=True):
         drivers.step(name, f"{expression} if {drivers.direction_squared} else {fallback}")
@@ -193,7 +199,7 @@ def _add_direction_steps(drivers: LiveDrivers) -> None:
 
 def sphere_of(obj: Object) -> Sphere:
     """Return a scene sphere's centre and radius in the world, at the current frame."""
-    obj = original_of(obj)
+    obj = get_original(obj)
     if not SphereTarget.claims(obj):
         raise ShieldCastError(n_('"{}" is not a Shield Cast sphere: use Add Sphere'), obj.name)
     matrix = SphereTarget(obj).matrix()

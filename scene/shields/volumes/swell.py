@@ -5,8 +5,14 @@ from typing import NamedTuple
 
 from bpy.types import Object
 
-from ...common.animation import Input, drive_field, fields_of, remove_field, world_channel
-from ...common.data import add_field
+from ...common.animation import (
+    DriverInput,
+    drive_custom_property,
+    make_custom_property_inputs,
+    make_transform_input,
+    remove_custom_property,
+)
+from ...common.data import add_float_property
 from .traits import SWELL
 
 _NEEDED_PREFIX = "_needed"
@@ -28,27 +34,29 @@ class Swell(NamedTuple):
     """The most that the radius grows by."""
 
 
-def set_swell(volume: Object, swell: Swell | None) -> tuple[str, dict[str, Input]]:
+def set_swell(volume: Object, swell: Swell | None) -> tuple[str, dict[str, DriverInput]]:
     """Replace a volume's swell, and return a driver's expression and inputs for its radius."""
     needed_names = [name for name in list(volume.keys()) if name.startswith(_NEEDED_PREFIX)]
     for name in (SWELL, *needed_names):
-        remove_field(volume, name)
-    inputs = fields_of(volume, "radius", SWELL)
+        remove_custom_property(volume, name)
+    inputs = make_custom_property_inputs(volume, "radius", SWELL)
     if not swell:
         return "radius", inputs
     description = "How far it grows for a hand at full stretch"
-    add_field(volume, SWELL, swell.limit, description, "DISTANCE", least=0.0)
+    add_float_property(volume, SWELL, swell.limit, description, "DISTANCE", least=0.0)
     needed_so_far = "0"
     for index, wrist in enumerate(swell.wrists):
         distance, positions = _build_distance_expression(swell, wrist)
         inputs |= positions
         expression = f"max({needed_so_far},{distance}+{swell.finger_room:.6g})"
-        inputs["needed"] = drive_field(volume, f"{_NEEDED_PREFIX}{index}", expression, inputs)
+        inputs["needed"] = drive_custom_property(
+            volume, f"{_NEEDED_PREFIX}{index}", expression, inputs
+        )
         needed_so_far = "needed"
     return f"clamp(needed,radius,radius+{SWELL})", inputs
 
 
-def _build_distance_expression(swell: Swell, wrist: str) -> tuple[str, dict[str, Input]]:
+def _build_distance_expression(swell: Swell, wrist: str) -> tuple[str, dict[str, DriverInput]]:
     """Return an expression for a wrist's distance from the volume's centre, and its inputs."""
     bones = [wrist, *swell.anchors[:4]]
     inputs = {}
@@ -56,7 +64,7 @@ def _build_distance_expression(swell: Swell, wrist: str) -> tuple[str, dict[str,
     for axis in swell.axes:
         names = [f"{axis}{index}" for index in range(len(bones))]
         for name, bone in zip(names, bones, strict=True):
-            inputs[name] = world_channel(swell.rig, f"LOC_{axis}", bone)
+            inputs[name] = make_transform_input(swell.rig, f"LOC_{axis}", bone)
         hand, *anchors = names
         centre = f"({'+'.join(anchors)})/{len(anchors)}"
         squares.append(f"pow({hand}-{centre},2)")

@@ -4,10 +4,10 @@ import math
 
 from bpy.types import Object
 
-from ...common.animation import drive_field, value_of, world_channel
-from ...common.data import add_field
+from ...common.animation import drive_custom_property, make_property_input, make_transform_input
+from ...common.data import add_float_property
 from ...common.metadata import is_field, read_metadata
-from ...common.visibility import character_of
+from ...common.visibility import find_character
 
 # The names of a volume's custom properties.
 FLOOR = "floor"
@@ -28,30 +28,32 @@ CELL_SIZE_RANGE = (0.3, 2.0)
 
 def set_floor(volume: Object, height: float, base: Object | None) -> None:
     """Put a volume's floor at `height` in the world. It rises and falls with a `base`'s origin."""
-    inputs = {"level": value_of(volume, f'["{FLOOR}"]')}
+    inputs = {"level": make_property_input(volume, f'["{FLOOR}"]')}
     if base:
-        inputs["base"] = world_channel(base, "LOC_Z")
+        inputs["base"] = make_transform_input(base, "LOC_Z")
         height -= base.matrix_world.translation.z
-    add_field(volume, FLOOR, height, "The height of the floor", "DISTANCE")
-    drive_field(volume, GROUND, "+".join(inputs), inputs)
+    add_float_property(volume, FLOOR, height, "The height of the floor", "DISTANCE")
+    drive_custom_property(volume, GROUND, "+".join(inputs), inputs)
 
 
 def set_clearance(volume: Object, clearance: float) -> None:
     """Keep the centres of the shields on a volume at least this far above its floor."""
-    add_field(volume, CLEARANCE, clearance, "From the floor up to a shield's centre", "DISTANCE")
+    add_float_property(
+        volume, CLEARANCE, clearance, "From the floor up to a shield's centre", "DISTANCE"
+    )
 
 
-def follows_hands(volume: Object) -> bool:
+def is_fitted_to_hands(volume: Object) -> bool:
     """Return whether a volume was fitted to the reach of some bones, and not around a body."""
     return CLEARANCE in volume
 
 
-def lowest_on(posed: Object) -> float:
+def read_lowest_shield_height(posed: Object) -> float:
     """Return the least world Z of a shield's centre on an evaluated volume, which may be -inf."""
     return posed.get(GROUND, 0.0) + posed.get(CLEARANCE, -math.inf)
 
 
-def dome_floor(posed: Object) -> float:
+def read_dome_floor(posed: Object) -> float:
     """Return the world Z at which an evaluated force field ends, or -inf if it is whole."""
     if is_field(posed) and posed.get(DOME):
         return posed.get(GROUND, 0.0)
@@ -64,18 +66,18 @@ def find_followed_objects(volume: Object) -> list[Object]:
     return [target for target in targets if target]
 
 
-def owner_of(volume: Object) -> Object | None:
+def find_volume_owner(volume: Object) -> Object | None:
     """Return the object that a volume follows or was fitted to, or None if it stands free."""
     fitted_to = read_metadata(volume).get("owner")
     followed = find_followed_objects(volume)
     return followed[0] if followed else fitted_to
 
 
-def is_anothers(volume: Object, obj: Object | None) -> bool:
+def is_owned_by_another(volume: Object, obj: Object | None) -> bool:
     """Return whether `obj` is on one rigged character, and the volume belongs to something else."""
-    character = character_of(obj) if obj else None
-    owner = owner_of(volume)
-    return bool(character and character.pose and owner and character_of(owner) != character)
+    character = find_character(obj) if obj else None
+    owner = find_volume_owner(volume)
+    return bool(character and character.pose and owner and find_character(owner) != character)
 
 
 def set_drawn(volume: Object, drawn: bool) -> None:

@@ -23,7 +23,7 @@ from scenes import (
     track,
 )
 from shield_cast import api
-from shield_cast.scene.common.compat import action_curves
+from shield_cast.scene.common.compat import get_action_curves
 
 
 def sinking_sheet():
@@ -132,7 +132,7 @@ def test_a_shot_flies_only_while_its_keys_show_it(path, meets, found):
 
 
 def stepped(obj, *frames):
-    for curve in action_curves(obj):
+    for curve in get_action_curves(obj):
         for key in curve.keyframe_points:
             key.interpolation = "CONSTANT" if round(key.co.x, 3) in frames else "LINEAR"
     return obj
@@ -149,7 +149,7 @@ def test_a_jump_is_no_path(jump, carried):
 
 def test_a_cycle_strikes_just_before_it_jumps_back_and_not_on_the_way_back():
     bullet = into_shots(animate(link("Bullet"), "location", {1: (9.9, 0, 0), 11: (-0.1, 0, 0)}))
-    action_curves(bullet)[0].modifiers.new("CYCLES")
+    get_action_curves(bullet)[0].modifiers.new("CYCLES")
     bullet.animation_data.action.update_tag()
     close(
         [impact.frame for impact in find([wall()], frame_start=11, frame_end=25).impacts],
@@ -170,7 +170,7 @@ def test_the_default_range_follows_cycles_constraints_and_drivers():
     source.constraints.new("COPY_LOCATION").target = leader
     shield = place()
     assert api.bake(shield).frames == range(1, 26)
-    action_curves(leader)[0].modifiers.new("CYCLES")
+    get_action_curves(leader)[0].modifiers.new("CYCLES")
     assert api.bake(shield).frames == range(1, 101)
 
 

@@ -37,10 +37,10 @@ from scenes import (
     where,
 )
 from shield_cast import api
-from shield_cast.scene.common.lookup import frames_per_second
+from shield_cast.scene.common.lookup import get_frame_rate
 from shield_cast.scene.common.visibility import gather_barriers
 from shield_cast.scene.export.write import write_clips
-from shield_cast.scene.shields.bake import is_stale
+from shield_cast.scene.shields.bake import is_bake_stale
 from shield_cast.scene.shields.settings import read_settings
 
 
@@ -194,11 +194,11 @@ def test_all_actions_leave_the_scene_as_it_was_and_a_bake_knows_its_action(tmp_p
     api.export(tmp_path / "clip.glb", clips="ALL")
     assert fingerprint() == before
     assert rig.animation_data.action == playing
-    assert not is_stale(read_settings(shield))
+    assert not is_bake_stale(read_settings(shield))
     spans = read_clip_times(tmp_path / "clip.glb")
     assert len(spans) == 3 and {start for start, _ in spans.values()} == {0}
     play(rig, next(bpy.data.actions[name] for name in spans if name != playing.name))
-    assert is_stale(read_settings(shield))
+    assert is_bake_stale(read_settings(shield))
     with refused("no action of this character named"):
         api.export(tmp_path / "clip.glb", clips=["Fly"])
 
@@ -267,7 +267,7 @@ def test_under_time_stretching_the_clip_lasts_as_long_as_it_plays(suffix, tmp_pa
     api.export(tmp_path / f"clip.{suffix}", mover, from_zero=True)
     close(read_hits(tmp_path)["times"][-1], 59 * 2 / 60, 1e-5)
     action = import_file(tmp_path / f"clip.{suffix}")["Mover"].animation_data.action
-    close(action.frame_range[1] / frames_per_second(), 59 * 2 / 60, 1e-3)
+    close(action.frame_range[1] / get_frame_rate(), 59 * 2 / 60, 1e-3)
 
 
 @pytest.mark.parametrize("skinned", [False, True])

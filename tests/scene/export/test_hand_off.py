@@ -27,7 +27,7 @@ from scenes import (
 )
 from shield_cast import api
 from shield_cast.cli import run
-from shield_cast.scene.common.compat import strips_in
+from shield_cast.scene.common.compat import ensure_sequencer_strips
 
 
 def add_volley(rig, **options):
@@ -238,7 +238,7 @@ def test_sound_strips_follow_the_fight(tmp_path):
         file.setparams((1, 2, 8000, 0, "NONE", ""))
         file.writeframes(bytes(16000))
     (tmp_path / "bad.wav").write_text("no sound")
-    strips = strips_in(scene)
+    strips = ensure_sequencer_strips(scene)
     strips.new_sound("Music", str(beep), 1, 1)
     rig = fighter()
     first = add_volley(rig, response="VANISH")

@@ -38,7 +38,7 @@ from scenes import (
 )
 from shield_cast import api
 from shield_cast.scene.rigs.skeleton import Skeleton
-from shield_cast.scene.shields.characters import barriers_of
+from shield_cast.scene.shields.characters import gather_character_barriers
 
 FRAMES = range(-8, 56)
 LEFT_ARM = joints_of("Mixamo")[:3]
@@ -285,7 +285,7 @@ def test_a_hit_has_weight():
 
 def test_a_hit_on_the_body_flinches_away_from_its_spot():
     rig = post(hanging)
-    for shield in barriers_of(rig):
+    for shield in gather_character_barriers(rig):
         shield["strength"] = 0.0
     flying = shot((0.14, 0, 1.45), 15, (0, 0.8, 0))
     left, right = pushed(rig, flying, joints_of("Mixamo")[::3][:2])[..., 1].max(axis=0)

@@ -11,7 +11,7 @@ from oracles import close
 from rigs import humanoid
 from scenes import animate, change, cube, go_to, guard, link, matrix, reopen, select, sphere, where
 from shield_cast import api
-from shield_cast.scene.rigs.sources import sighting_of
+from shield_cast.scene.rigs.sources import resolve_source_aim
 
 
 @pytest.mark.parametrize("has_names", [True, False])
@@ -30,7 +30,7 @@ def test_a_twist_bone_is_no_joint(has_names):
     names = [bone.name for bone in wrists]
     bpy.ops.object.mode_set(mode="OBJECT")
     assert [source.bone for source, _ in api.add_shields(rig).rays] == names
-    assert not has_names or sighting_of(rig, "左手首", "AUTO").elbow == "左ひじ"
+    assert not has_names or resolve_source_aim(rig, "左手首", "AUTO").elbow == "左ひじ"
 
 
 def test_a_wall_is_called_by_its_name():

@@ -31,7 +31,7 @@ from scenes import guard as unshielded
 from shield_cast import api
 from shield_cast.scene.fight.guard.settings import guard_of
 from shield_cast.scene.rigs.skeleton import Build
-from shield_cast.scene.shields.characters import barriers_of
+from shield_cast.scene.shields.characters import gather_character_barriers
 from shield_cast.scene.shields.settings import read_settings
 
 
@@ -45,7 +45,7 @@ def under_fire(name="demo", last=60, **options):
 
 def paths(rig, frames):
     """(frames, shields, 4, 4)"""
-    shields = sorted(barriers_of(rig), key=lambda obj: obj.name)
+    shields = sorted(gather_character_barriers(rig), key=lambda obj: obj.name)
     return np.array([go_to(frame) or [matrix(obj) for obj in shields] for frame in frames])
 
 
@@ -168,7 +168,7 @@ def test_update_plans_again_and_deleting_the_guard_lifts_it():
 @pytest.mark.parametrize("order", ["bake first", "guard first"])
 def test_baked_shields_guard_too_and_an_export_carries_it(order, tmp_path):
     rig, flying = post(), at_the_chest(20, 0.3)
-    frames, shields = range(1, 40), barriers_of(rig)
+    frames, shields = range(1, 40), gather_character_barriers(rig)
     own = paths(rig, frames)
     steps = [
         lambda: api.bake(shields, frame_start=1, frame_end=40),
@@ -266,7 +266,7 @@ def test_a_shot_keeps_its_shield_from_one_update_to_the_next():
     assert list_blocking_shields(flying, rig) == [first]
     api.guard(rig, flying)
     (afresh,) = list_blocking_shields(flying, rig)
-    assert afresh != first and afresh in barriers_of(rig)
+    assert afresh != first and afresh in gather_character_barriers(rig)
 
 
 def test_a_shield_whose_strength_is_under_nine_tenths_is_not_moved():
@@ -279,7 +279,7 @@ def test_a_shield_whose_strength_is_under_nine_tenths_is_not_moved():
     nearer["strength"] = 0.89
     assert not api.guard(rig, flying).unblocked
     assert list_blocking_shields(flying, rig) != [nearer]
-    for shield in barriers_of(rig):
+    for shield in gather_character_barriers(rig):
         shield["strength"] = 0.89
     assert "no shield is up and whole" in api.guard(rig, flying).warnings[-1]
 

@@ -28,7 +28,7 @@ from scenes import (
 )
 from shield_cast import api
 from shield_cast.demo import render_picture
-from shield_cast.scene.common.metadata import Role, objects_with
+from shield_cast.scene.common.metadata import Role, find_objects
 from shield_cast.scene.fight.commands.searches import find_impacts_job
 from shield_cast.scene.fight.impacts.settings import Search
 
@@ -168,7 +168,7 @@ def test_shields_block_the_body_and_running_again_replaces():
     counts = []
     for _ in range(2):
         ops.find_impacts(projectiles="Shots", markers=True)
-        flares = sorted(objects_with(Role.FLARE), key=lambda flare: flare["impact_frame"])
+        flares = sorted(find_objects(Role.FLARE), key=lambda flare: flare["impact_frame"])
         counts.append([len(group) for group in fingerprint()["blocks"]])
     kinds = {flare["impact_projectile"]: flare["impact_kind"] for flare in flares}
     assert kinds == {"Blocked": "SHIELD", "Sneaky": "BODY"} and counts[0] == counts[1]

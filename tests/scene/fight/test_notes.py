@@ -18,8 +18,8 @@ from oracles import close
 from scenes import animate, cube, go_to, link, matrix, ops, refused, track, where
 from shield_cast import api
 from shield_cast.scene.common.arrays import read_attribute
-from shield_cast.scene.common.compat import action_curves
-from shield_cast.scene.shields.characters import barriers_of
+from shield_cast.scene.common.compat import get_action_curves
+from shield_cast.scene.shields.characters import gather_character_barriers
 from shield_cast.solvers.vectors import unit
 
 
@@ -49,7 +49,7 @@ def only_changing(*names):
 
 
 def keys_of(volley):
-    return [key for curve in action_curves(volley) for key in curve.keyframe_points]
+    return [key for curve in get_action_curves(volley) for key in curve.keyframe_points]
 
 
 def frames_of(volley):
@@ -165,7 +165,7 @@ def test_another_gun_target_and_spot(volley):
 
 def test_keys_move_delete_duplicate_and_scale_the_shots(volley):
     frames, names = frames_of(volley), [shot.name for shot in api.shots_of(volley)]
-    curves = sorted(action_curves(volley), key=lambda curve: curve.keyframe_points[0].co.x)
+    curves = sorted(get_action_curves(volley), key=lambda curve: curve.keyframe_points[0].co.x)
     curves[0].keyframe_points[0].co.x = frames[1]
     curves[2].keyframe_points.remove(curves[2].keyframe_points[0])
     curves[3].keyframe_points.insert(frames[3] + 1, curves[3].keyframe_points[0].co.y)
@@ -202,7 +202,7 @@ def test_an_empty_volley_is_filled_by_hand_and_a_cut_fires_no_shot():
     rig, scene = short_fighter(), bpy.context.scene
     empty = api.add_volley(rig, count=0).shots
     assert not api.shots_of(empty) and not api.impacts() and not api.is_out_of_date()
-    shield = go_to(20) or barriers_of(rig)[0]
+    shield = go_to(20) or gather_character_barriers(rig)[0]
     assert [hit.target for hit in api.shoot_here(empty, shield, where(shield)).impacts] == [shield]
     api.break_here(shield, 25)
     with go_to(30) or refused("is broken on this frame"):

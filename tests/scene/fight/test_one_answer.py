@@ -22,8 +22,8 @@ from scenes import (
     where,
 )
 from shield_cast import api
-from shield_cast.scene.common.compat import action_curves
-from shield_cast.scene.shields.bake import is_stale
+from shield_cast.scene.common.compat import get_action_curves
+from shield_cast.scene.shields.bake import is_bake_stale
 from shield_cast.scene.shields.settings import read_settings
 
 
@@ -54,7 +54,7 @@ def test_a_dome_ends_at_its_floor(start, end, stop):
 
 
 def constant_keys(scene):
-    for curve in action_curves(scene.objects["Shot"]):
+    for curve in get_action_curves(scene.objects["Shot"]):
         curve.keyframe_points[0].interpolation = "CONSTANT"
 
 
@@ -92,9 +92,9 @@ def test_an_edit_is_noticed_and_playback_or_saving_is_not(edit, tmp_path):
 def test_equal_changes_to_a_bakes_source_do_not_cancel():
     source = animate(pointer(), "location", {1: (0, 0, 0), 9: (0.2, 0.2, 0)})
     (shield,) = api.bake(place()).results
-    assert not is_stale(read_settings(shield))
+    assert not is_bake_stale(read_settings(shield))
     animate(source, "location", {9: (0.9, 0.9, 0)})
-    assert is_stale(read_settings(shield))
+    assert is_bake_stale(read_settings(shield))
 
 
 def test_a_point_takes_the_volume_that_holds_it():

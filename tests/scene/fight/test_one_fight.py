@@ -17,7 +17,7 @@ from flying import shot
 from oracles import close
 from scenes import change, fingerprint, go_to, link, select, track
 from shield_cast import api
-from shield_cast.scene.common.metadata import Role, objects_with
+from shield_cast.scene.common.metadata import Role, find_objects
 from shield_cast.scene.fight.volley.shots import shots_in
 
 
@@ -110,7 +110,7 @@ def test_a_copied_or_appended_fight_is_the_same(way, tmp_path):
         bpy.ops.wm.append(directory=str(tmp_path / "first.blend/Collection"), filename="Kit")
     scene = bpy.context.scene
     assert listed() == expected and not api.is_out_of_date()
-    (volley,) = objects_with(Role.VOLLEY)
+    (volley,) = find_objects(Role.VOLLEY)
     assert listed(api.update(volley).impacts) == expected
     assert_plays_as_listed()
     api.remove(volley)
@@ -246,7 +246,7 @@ def test_random_commands_and_edits(seed):
     arrows = [shot((0, 0, 1.3), frame, (0, 0.8, 0)) for frame in (12, 25)]
 
     def volley():
-        return chance.choice(objects_with(Role.VOLLEY) or [add().shots])
+        return chance.choice(find_objects(Role.VOLLEY) or [add().shots])
 
     def add():
         guarded = chance.random() < 0.5
@@ -284,7 +284,7 @@ def test_random_commands_and_edits(seed):
             close(curve, earlier, 1e-6)
     assert again == once[0] and [hit.name for hit in api.impacts()] == [hit[0] for hit in once[1]]
     close([(hit.frame, *hit.location) for hit in api.impacts()], [hit[1:] for hit in once[1]], 1e-6)
-    api.remove([*objects_with(Role.VOLLEY), *objects_with(Role.GUARD), *objects_with(Role.SEARCH)])
+    api.remove([*find_objects(Role.VOLLEY), *find_objects(Role.GUARD), *find_objects(Role.SEARCH)])
     assert not any(arrow.constraints for arrow in arrows)
     bpy.data.batch_remove([*arrows, *(arrow.animation_data.action for arrow in arrows)])
     bpy.data.collections.remove(bpy.data.collections["Shots"])

@@ -27,7 +27,7 @@ from scenes import (
 )
 from shield_cast import api
 from shield_cast.operators.watching import is_outdated
-from shield_cast.scene.common.metadata import role_of
+from shield_cast.scene.common.metadata import get_role
 from shield_cast.scene.fight.commands.searches import find_impacts_job
 from shield_cast.scene.fight.impacts.settings import Search
 
@@ -35,7 +35,7 @@ TIMES = np.random.default_rng(0).uniform(1, 24, 25).tolist()
 
 
 def replays():
-    return [obj for obj in bpy.context.scene.objects if role_of(obj) == "REPLAY"]
+    return [obj for obj in bpy.context.scene.objects if get_role(obj) == "REPLAY"]
 
 
 def by_place(matrices):

@@ -26,13 +26,13 @@ from scenes import (
 from shield_cast import api
 from shield_cast.operators.watching import is_outdated
 from shield_cast.scene.common.arrays import read_rows
-from shield_cast.scene.common.helpers import table_of
+from shield_cast.scene.common.helpers import find_input_table
 from shield_cast.scene.fight.impacts.settings import searches_by_name
 from shield_cast.scene.shields.look.ripples import RING, RIPPLES
 
 
 def rings_on(shield):
-    return read_rows(table_of(shield, RIPPLES, "Impacts"), RING, "place")
+    return read_rows(find_input_table(shield, RIPPLES, "Impacts"), RING, "place")
 
 
 def two_fights():

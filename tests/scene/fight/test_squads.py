@@ -24,8 +24,8 @@ from scenes import (
     where,
 )
 from shield_cast import api
-from shield_cast.scene.common.metadata import Role, objects_with
-from shield_cast.scene.shields.characters import barriers_of, character_behind
+from shield_cast.scene.common.metadata import Role, find_objects
+from shield_cast.scene.shields.characters import find_owning_character, gather_character_barriers
 from shield_cast.scene.shields.look.commands import STYLES
 
 
@@ -61,13 +61,13 @@ def test_one_turret_fires_at_five_who_all_guard():
     turret = cube(name="Turret", location=(0, -7, 1.4), scale=(0.2, 0.4, 0.2))
     select(*squad, turret)
     ops.add_shields()
-    assert [len(barriers_of(rig)) for rig in squad] == [2] * 5
+    assert [len(gather_character_barriers(rig)) for rig in squad] == [2] * 5
     select(turret, *squad)
     ops.add_volley(count=20, at="BODY", guard=True, turn_guns=True)
     hits = firsts(api.update_fight())
     assert len(hits) == 20 and {hit.kind for hit in hits} == {"SHIELD"} and not body_hits_listed()
-    assert {character_behind(hit.target) for hit in hits} == set(squad)
-    (volley,) = objects_with(Role.VOLLEY)
+    assert {find_owning_character(hit.target) for hit in hits} == set(squad)
+    (volley,) = find_objects(Role.VOLLEY)
     assert len({shot.frame for shot in api.shots_of(volley)}) == 20
     assert len(turret.constraints) == 1 and 0 < len(bpy.data.lights) <= 16
     assert_plays_as_listed()
@@ -85,16 +85,16 @@ def test_commands_act_on_what_is_selected_and_only_on_that():
     *chosen, other = line_up((-2, 0, 0), (0, 0, 0), (2, 0, 0))
     crate = cube(name="Crate", location=(6, 0, 0))
     outcome = api.add_shields([*chosen, crate])
-    assert "Crate" in outcome.warnings[0] and not barriers_of(other)
+    assert "Crate" in outcome.warnings[0] and not gather_character_barriers(other)
     api.add_shields(other)
     volley = api.add_volley([*chosen, other], count=6, at="BODY").shots
     select(*chosen)
     ops.guard()
     ops.apply_preset(preset="MAGIC")
     api.update_fight()
-    assert len(objects_with(Role.GUARD)) == 2
+    assert len(find_objects(Role.GUARD)) == 2
     for rig, preset in zip([*chosen, other], ("MAGIC", "MAGIC", "ENERGY"), strict=True):
-        close(barriers_of(rig)[0].color[:3], STYLES[preset].colour, 1e-5)
+        close(gather_character_barriers(rig)[0].color[:3], STYLES[preset].colour, 1e-5)
     bpy.data.objects.remove(chosen[0])
     api.update_fight()
     assert len(api.shots_of(volley)) == 6
@@ -106,7 +106,7 @@ def test_each_selected_thing_gets_a_field_of_its_own():
     crate = cube(name="Crate", location=(6, 0, 0))
     select(*parts, crate)
     ops.add_force_field()
-    assert [len(barriers_of(obj)) for obj in (parts[0], crate)] == [1, 1]
+    assert [len(gather_character_barriers(obj)) for obj in (parts[0], crate)] == [1, 1]
     guns = api.add_volley(parts[0], count=6, frame_end=40).shots.children
     ways = [Vector(where(gun)[:2]) for gun in guns]
     assert len(ways) == 3 and min(ways[n].angle(ways[n - 1]) for n in range(3)) > 1
@@ -115,7 +115,7 @@ def test_each_selected_thing_gets_a_field_of_its_own():
 @pytest.mark.slow
 def test_a_duel_leaves_through_the_shooters_own_shields():
     rigs = duellists()
-    api.apply_preset("MAGIC", barriers_of(rigs[0]))
+    api.apply_preset("MAGIC", gather_character_barriers(rigs[0]))
     sides = list(zip(rigs, rigs[::-1], ("MAGIC", "ENERGY"), strict=True))
     volleys = [
         api.add_volley(other, guns=own, count=8, at="BODY", guard=True, seed=seed).shots
@@ -124,7 +124,7 @@ def test_a_duel_leaves_through_the_shooters_own_shields():
     hits = firsts(api.update_fight())
     for volley, (own, other, preset) in zip(volleys, sides, strict=True):
         struck = [hit.target for hit in hits if hit.projectile == volley]
-        assert len(struck) == 8 and set(struck) <= set(barriers_of(other))
+        assert len(struck) == 8 and set(struck) <= set(gather_character_barriers(other))
         close(volley.color[:3], STYLES[preset].bolts, 1e-5)
         hand = own.pose.bones[api.shots_of(volley)[0].gun.bone]
         for arc in departures(volley):
@@ -139,8 +139,8 @@ def test_the_ticks_of_the_redo_panel_choose_the_sides():
     ops.add_volley(
         count=3, sides=[{"name": rig.name, "use": rig == target} for rig in (target, shooter)]
     )
-    for shot in api.shots_of(*objects_with(Role.VOLLEY)):
-        assert shot.gun.object == shooter and shot.target in barriers_of(target)
+    for shot in api.shots_of(*find_objects(Role.VOLLEY)):
+        assert shot.gun.object == shooter and shot.target in gather_character_barriers(target)
 
 
 def test_a_gun_that_is_its_own_target_is_refused():

@@ -30,7 +30,7 @@ from shield_cast.operators.watching import is_outdated
 from shield_cast.scene.fight.commands.volleys import add_volley_job
 from shield_cast.scene.fight.volley.settings import VolleySettings
 from shield_cast.scene.fight.volley.shots import shots_in
-from shield_cast.scene.shields.characters import barriers_of
+from shield_cast.scene.shields.characters import gather_character_barriers
 
 
 def assert_lands_on_the_fronts(volley):
@@ -131,7 +131,7 @@ def test_the_seed_the_rhythm_and_the_shares():
 
 def test_it_says_when_the_shields_are_up_too_briefly():
     rig = fighter()
-    for shield in barriers_of(rig):
+    for shield in gather_character_barriers(rig):
         animate(shield, '["strength"]', {29: 0, 30: 1, 32: 1, 33: 0})
     volley = api.add_volley(rig)
     assert (

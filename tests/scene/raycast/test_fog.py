@@ -6,14 +6,14 @@ import pytest
 from oracles import close
 from scenes import change, cube, guard, link, where
 from shield_cast import api
-from shield_cast.scene.common.compat import node_tree_of
+from shield_cast.scene.common.compat import ensure_node_tree
 
 ALONG_X = (-9, 0.1, 0.2), (1, 0, 0)
 
 
 def fog_material(surface=None):
     material = bpy.data.materials.new("Fog")
-    tree = node_tree_of(material)
+    tree = ensure_node_tree(material)
     tree.nodes.clear()
     output = tree.nodes.new("ShaderNodeOutputMaterial")
     tree.links.new(tree.nodes.new("ShaderNodeVolumeScatter").outputs[0], output.inputs["Volume"])
@@ -38,7 +38,7 @@ def fog_in_an_instance():
 
 def fog_of_nodes():
     return flying.node_object(
-        lambda tree, _: tree.painted(tree.step("MeshCube", {"Size": 6}), fog_material())
+        lambda tree, _: tree.set_material(tree.step("MeshCube", {"Size": 6}), fog_material())
     )
 
 

@@ -54,4 +54,4 @@ def test_kept_orders_are_bounded(monkeypatch):
     for segments in range(64, 72):
         ball = primitive("uv_sphere", segments=segments, ring_count=40)
         assert api.raycast((0, 0.1, 3), (0, 0, -1), objects=[ball]).hit.all()
-        assert 0 < mesh_solver.kept_bytes() <= 500_000
+        assert 0 < mesh_solver.count_kept_bytes() <= 500_000

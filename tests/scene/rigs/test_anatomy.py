@@ -6,7 +6,7 @@ import pytest
 from oracles import close
 from rigs import STYLES, humanoid
 from scenes import cube
-from shield_cast.scene.rigs.anatomy import Anatomy, anatomy_of
+from shield_cast.scene.rigs.anatomy import Anatomy, find_anatomy
 from shield_cast.scene.rigs.skeleton import Build
 
 
@@ -22,7 +22,12 @@ def test_the_spine_the_neck_and_the_arms(style):
         forearm, upper_arm, collar = rig.data.bones[hand].parent_recursive[:3]
         assert limb.parts == [[collar.name], [upper_arm.name], [forearm.name], [hand]]
         assert len(limb.fingers) == 6
-    assert [anatomy.limb_with(bone) for bone in (*hands, "trunk2", "missing")] == [0, 1, None, None]
+    assert [anatomy.find_arm_index(bone) for bone in (*hands, "trunk2", "missing")] == [
+        0,
+        1,
+        None,
+        None,
+    ]
 
 
 def test_a_rig_with_no_skin_gets_a_person_s_proportions():
@@ -36,7 +41,7 @@ def test_a_rig_with_no_skin_gets_a_person_s_proportions():
 def test_an_object_with_no_rig_has_a_build_but_no_anatomy():
     box = cube(location=(1, 2, 3), scale=(0.5, 2, 1))
     build = Build(box)
-    assert anatomy_of(box) is None
+    assert find_anatomy(box) is None
     close(build.stature, 4)
     box.location.x = 5
     close(build.chest(bpy.context.evaluated_depsgraph_get()), np.array([(5, 2, 3)] * 2))

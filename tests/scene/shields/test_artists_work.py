@@ -23,8 +23,8 @@ from scenes import (
     track,
 )
 from shield_cast import api
-from shield_cast.demo import plain_material
-from shield_cast.scene.common.compat import action_curves
+from shield_cast.demo import add_plain_material
+from shield_cast.scene.common.compat import get_action_curves
 
 
 def make_unkeyed_changes():
@@ -33,7 +33,7 @@ def make_unkeyed_changes():
     camera = link("Camera", bpy.data.cameras.new("Camera"))
     box.shape_key_add()
     key = box.shape_key_add()
-    material = plain_material("Paint", (1, 0, 0))
+    material = add_plain_material("Paint", (1, 0, 0))
     box.data.materials.append(material)
     socket = material.node_tree.nodes["Principled BSDF"].inputs["Base Color"]
     box['a"b'] = 0.0
@@ -108,7 +108,7 @@ def test_a_refused_clear_keeps_the_keys():
     ],
 )
 def test_any_edit_of_baked_curves_is_protected(edit):
-    edit(action_curves(add_baked_shield())[1])
+    edit(get_action_curves(add_baked_shield())[1])
     with refused("your own keys"):
         ops.bake()
 

@@ -30,13 +30,13 @@ from scenes import (
     track,
 )
 from shield_cast import api
-from shield_cast.scene.common.animation import MOTION_PATHS, drivers_of
-from shield_cast.scene.common.compat import action_curves
+from shield_cast.scene.common.animation import MOTION_PATHS, get_drivers
+from shield_cast.scene.common.compat import get_action_curves
 from shield_cast.scene.shields.bake import bake_job
 
 
 def read_keyed_frames(obj):
-    return [key.co.x for key in action_curves(obj)[0].keyframe_points]
+    return [key.co.x for key in get_action_curves(obj)[0].keyframe_points]
 
 
 def measure_largest_rotation(obj, times):
@@ -63,7 +63,7 @@ def test_matches_the_live_shield_over_the_clip(name):
     first, last = rig.animation_data.action.frame_range
     frames = read_keyed_frames(baked)
     assert frames == list(range(math.floor(first + 1e-3), math.ceil(last - 1e-3) + 1))
-    assert not baked.constraints and not {c.data_path for c in drivers_of(baked)} & MOTION_PATHS
+    assert not baked.constraints and not {c.data_path for c in get_drivers(baked)} & MOTION_PATHS
     within = 1e-4 * max(api.cylinder_of(the_cylinder()).height / 5, 1)
     close(track(baked, frames)[..., 3], track(live, frames)[..., 3], within)
 
@@ -170,7 +170,7 @@ def test_the_artists_keys_are_followed_and_kept():
     with refused("your own keys on location: use Clear Bake"):
         ops.bake()
     ops.clear_bake()
-    assert [curve.data_path for curve in action_curves(shield)] == ['["offset"]']
+    assert [curve.data_path for curve in get_action_curves(shield)] == ['["offset"]']
     shield.keyframe_insert("rotation_euler")
     with refused("your own keys on rotation_euler"):
         ops.bake()

@@ -20,7 +20,7 @@ from scenes import (
     where,
 )
 from shield_cast import api
-from shield_cast.scene.shields.look.meshes import shape_of
+from shield_cast.scene.shields.look.meshes import find_shield_shape
 
 
 @pytest.mark.parametrize("live", [False, True])
@@ -68,7 +68,7 @@ def test_a_new_shape_keeps_the_material_and_a_bake():
     expected = track(shield, [2, 4])
     ops.edit(shape="RECTANGLE")
     close(track(shield, [2, 4]), expected, 0)
-    assert shape_of(shield) == "RECTANGLE" and shield.data.materials[:] == [mine]
+    assert find_shield_shape(shield) == "RECTANGLE" and shield.data.materials[:] == [mine]
     with refused("is baked"):
         ops.edit(aim="X")
 

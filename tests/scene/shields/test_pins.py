@@ -28,8 +28,8 @@ from scenes import (
     where,
 )
 from shield_cast import api
-from shield_cast.scene.common.metadata import role_of
-from shield_cast.scene.shields.pins import looks_outdated
+from shield_cast.scene.common.metadata import get_role
+from shield_cast.scene.shields.pins import is_pin_outdated
 from shield_cast.scene.shields.settings import read_settings
 
 FRAMES = [20, 2, 11, 29]
@@ -113,7 +113,7 @@ def test_a_copy_follows_the_copy(whole_scene):
     copy = next(
         obj
         for obj in bpy.context.scene.objects
-        if role_of(obj)
+        if get_role(obj)
         and read_settings(obj).motion.pin.object != rig.children[0]
         and read_settings(obj).source == read_settings(result).source
     )
@@ -164,7 +164,7 @@ def test_a_change_of_topology_is_reported():
     with refused('topology of "Cube" at frame 4'):
         api.bake([result], frame_start=1, frame_end=6)
     go_to(5)
-    assert looks_outdated(read_settings(result).motion.pin, bpy.context.evaluated_depsgraph_get())
+    assert is_pin_outdated(read_settings(result).motion.pin, bpy.context.evaluated_depsgraph_get())
     with refused("topology"):
         api.update([result])
 

@@ -24,10 +24,10 @@ from oracles import close
 from scenes import go_to, ops, place, pointer, refused, reopen, track, where
 from shield_cast import api
 from shield_cast.scene.common.formats import FORMAT
-from shield_cast.scene.common.metadata import Role, objects_with, role_of
+from shield_cast.scene.common.metadata import Role, find_objects, get_role
 from shield_cast.scene.fight.impacts.settings import searches_by_name
 from shield_cast.scene.fight.volley.shots import shots_in
-from shield_cast.scene.shields.bake import is_stale
+from shield_cast.scene.shields.bake import is_bake_stale
 from shield_cast.scene.shields.settings import read_settings
 
 
@@ -66,7 +66,7 @@ def test_impacts_are_replaced_with_their_markers(objects):
     before = sorted(objects.keys()), len(bpy.context.scene.timeline_markers)
     ops.find_impacts(markers=True)
     kept = sorted(set(before[0]).intersection(objects.keys()))
-    assert len(objects_with(Role.FLARE)) == 8
+    assert len(find_objects(Role.FLARE)) == 8
     assert (kept, len(bpy.context.scene.timeline_markers)) == before
 
 
@@ -90,7 +90,7 @@ def test_format_2_plays_is_solved_again_and_clears():
 def test_format_2_copies_pins_particles_and_points():
     bpy.ops.wm.open_mainfile(filepath=str(ROOT / "tests/data/format-2-more.blend"))
     objects, frames = bpy.data.objects, range(10, 20)
-    assert not is_stale(read_settings(objects["Shield head"]))
+    assert not is_bake_stale(read_settings(objects["Shield head"]))
     assert not api.is_out_of_date()
     for name in ("Shield hand.R", "Shield head", "Shield Point", "Marker shin.L"):
         stored = track(objects[name], frames)
@@ -136,7 +136,7 @@ def test_format_3_plays_is_worked_out_again_and_clears():
     api.fit_again(hull)
     api.remove([objects["Volley"], hull])
     api.remove_bloom()
-    assert not [obj for obj in objects if role_of(obj) in {Role.EFFECT, Role.GUARD, Role.VOLLEY}]
+    assert not [obj for obj in objects if get_role(obj) in {Role.EFFECT, Role.GUARD, Role.VOLLEY}]
 
 
 @pytest.mark.slow
@@ -159,7 +159,7 @@ def test_format_3_becomes_one_fight_with_the_same_shots():
     assert len(bpy.context.scene.timeline_markers) == 2 and len(objects["Turret"].constraints) == 1
     api.cancel_break(objects["Hull Crate"])
     api.remove(objects["Fight"])
-    left = {role_of(obj) for obj in objects}
+    left = {get_role(obj) for obj in objects}
     assert left == {None, Role.RESULT, Role.CYLINDER, Role.HULL, Role.HELPER}
     assert not bpy.context.scene.timeline_markers and not bpy.data.lights
 

@@ -14,7 +14,7 @@ from shield_cast.solvers.guard.parries import (
     Shield,
     plan_parries,
 )
-from shield_cast.solvers.orientation import UP, facing, quaternions
+from shield_cast.solvers.orientation import UP, orient_to_normals, to_quaternions
 from shield_cast.solvers.quaternions import IDENTITY, rotate_vectors
 from shield_cast.solvers.wear import Charge, DamageEvent
 
@@ -37,7 +37,7 @@ def make_pose(origin, rotation=IDENTITY):
 
 
 def orient(z_axis, y_axis):
-    return quaternions(facing(np.array([z_axis], float), np.array(y_axis, float)))[0]
+    return to_quaternions(orient_to_normals(np.array([z_axis], float), np.array(y_axis, float)))[0]
 
 
 def make_arm(side):

@@ -6,8 +6,8 @@ from shield_cast.solvers.guard.parries import (
     NO_SHIELD,
     TOO_LATE,
     TOO_LOW,
+    find_unblocked_reason,
     plan_parries,
-    why_unblocked,
 )
 
 from .mannequin import LEFT, RIGHT, make_defender, make_shot, perform
@@ -22,7 +22,7 @@ def list_shields(shots, defender=None):
 def list_reasons(shots, defender=None):
     defender, parries, acting = perform(shots, defender)
     return [
-        why_unblocked(defender, shot, whole, acting.shields)
+        find_unblocked_reason(defender, shot, whole, acting.shields)
         for shot, whole in zip(shots, parries.whole, strict=True)
     ]
 

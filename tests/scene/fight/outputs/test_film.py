@@ -28,13 +28,13 @@ from scenes import (
     where,
 )
 from shield_cast import api
-from shield_cast.demo import plain_material
+from shield_cast.demo import add_plain_material
 from shield_cast.scene.common.arrays import read_attribute
-from shield_cast.scene.common.metadata import role_of
+from shield_cast.scene.common.metadata import get_role
 from shield_cast.scene.raycast.meshes import read_positions
-from shield_cast.scene.shields.characters import barriers_of
+from shield_cast.scene.shields.characters import gather_character_barriers
 from shield_cast.scene.shields.look.commands import STYLES
-from shield_cast.scene.shields.upgrade_look import with_old_look
+from shield_cast.scene.shields.upgrade_look import gather_upgradable
 
 
 def struck(velocity=(-SPEED, 0, 0), colour=(0, 1, 0), **options):
@@ -54,7 +54,7 @@ def glints(name, frame):
 
 
 def effects():
-    return [obj for obj in bpy.data.objects if role_of(obj) == "EFFECT"]
+    return [obj for obj in bpy.data.objects if get_role(obj) == "EFFECT"]
 
 
 def test_sparks_glance_off_slow_fall_and_cool(tmp_path):
@@ -150,7 +150,7 @@ def test_a_small_pool_of_lights_serves_every_hit_gun_and_bolt():
         assert lit_near("Bolt", leg["point"], leg["start"] + 0.02)
     go_to(200)
     assert not any(lamp.data.energy for lamp in lamps if "Glow" not in lamp.name)
-    shield = barriers_of(rig)[0]
+    shield = gather_character_barriers(rig)[0]
     assert lit_near("Glow", where(shield), 200)
     api.remove(shield)
     assert sum("Glow" in obj.name for obj in effects()) == 1
@@ -183,7 +183,7 @@ def test_unseen_fields_in_a_row_leave_the_sky(tmp_path):
         field = sphere(0.4, location=(3 - place_, 0, 0))
         said += api.show_field(field, dome=False, until_struck=True).warnings
     assert "transparent bounces" in said[0]
-    sky = plain_material("Sky", (1, 1, 1))
+    sky = add_plain_material("Sky", (1, 1, 1))
     sky.node_tree.nodes["Principled BSDF"].inputs["Emission Strength"].default_value = 0.5
     plane(location=(-4, 0, 0), rotation_euler=AIM_X).data.materials.append(sky)
     cycles.transparent_max_bounces += 1
@@ -208,7 +208,7 @@ def test_a_preset_sets_the_whole_effect_and_what_comes_next():
     style = STYLES["MAGIC"]
     assert not api.is_out_of_date()
     select(rig)
-    for shield in [*barriers_of(rig), place(source="Guard", bone="head")]:
+    for shield in [*gather_character_barriers(rig), place(source="Guard", bone="head")]:
         close(shield.color[:3], style.colour), close(shield["pattern"], 1)
     for each in (volley, api.add_volley(rig, count=2, frame_end=20).shots):
         close(each.color[:3], style.bolts)
@@ -219,7 +219,7 @@ def test_a_preset_sets_the_whole_effect_and_what_comes_next():
 def test_an_older_file_keeps_its_look_until_it_is_upgraded():
     assert bpy.context.scene.shield_cast.impacts.lights
     bpy.ops.wm.open_mainfile(filepath=str(ROOT / "tests/data/format-2.blend"))
-    panel, old = bpy.context.scene.shield_cast.impacts, with_old_look(bpy.data.objects)
+    panel, old = bpy.context.scene.shield_cast.impacts, gather_upgradable(bpy.data.objects)
     assert (panel.sparks, panel.lights) == (0, False) and len(old) >= 5
 
     def state():
@@ -229,7 +229,7 @@ def test_an_older_file_keeps_its_look_until_it_is_upgraded():
 
     before = state()
     ops.upgrade_look()
-    assert not with_old_look(bpy.data.objects) and panel.sparks and panel.lights
+    assert not gather_upgradable(bpy.data.objects) and panel.sparks and panel.lights
     close(state(), before)
 
 

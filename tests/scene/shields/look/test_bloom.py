@@ -7,7 +7,7 @@ from oracles import close
 from rendering import SIDE, render_apart_from_the_add_on
 from scenes import cube, ops
 from shield_cast import api
-from shield_cast.scene.common.compat import COMPOSITOR_OUTPUT, compositors_of, start_compositor
+from shield_cast.scene.common.compat import COMPOSITOR_OUTPUT, get_compositors, start_compositor
 from shield_cast.scene.common.nodes import ShaderTree, Tree
 from shield_cast.scene.shields.look.bloom import has_bloom
 
@@ -41,7 +41,7 @@ def file_output(tree, folder, source):
 def test_bloom_joins_the_artists_nodes_and_comes_out_again():
     scene = bpy.context.scene
     api.add_bloom()
-    (tree,) = compositors_of(scene)
+    (tree,) = get_compositors(scene)
     blur = tree.nodes.new("CompositorNodeBlur")
     api.remove_bloom()
     (link_,) = (each for each in tree.links if each.to_node.bl_idname == COMPOSITOR_OUTPUT)
@@ -88,7 +88,7 @@ def test_a_file_output_of_the_image_glows_and_a_pass_does_not(tmp_path):
     scene = bpy.context.scene
     scene.render.film_transparent = scene.view_layers[0].use_pass_emit = True
     start_compositor(scene)
-    (tree,) = compositors_of(scene)
+    (tree,) = get_compositors(scene)
     tree.nodes.clear()
     layers = tree.nodes.new("CompositorNodeRLayers")
     emitted = next(socket for socket in layers.outputs if socket.name in {"Emit", "Emission"})
@@ -99,7 +99,7 @@ def test_a_file_output_of_the_image_glows_and_a_pass_does_not(tmp_path):
     image, emission = (pixels(*(tmp_path / name).glob("*.png"))[HALO] for name in ("image", "pass"))
     assert (image[..., 2] * image[..., 3]).min() > 0.03 and emission[..., :3].max() == 0
     api.remove_bloom()
-    (tree,) = compositors_of(bpy.context.scene)
+    (tree,) = get_compositors(bpy.context.scene)
     assert {each.from_node.type for each in tree.links} == {"R_LAYERS"}
     assert not tree.animation_data.drivers
 

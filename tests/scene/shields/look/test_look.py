@@ -25,10 +25,10 @@ from scenes import (
 )
 from shield_cast import api
 from shield_cast.scene.common.arrays import read_attribute, read_property
-from shield_cast.scene.common.values import COLOUR
-from shield_cast.scene.shields.look.meshes import shape_of
+from shield_cast.scene.common.values import DEFAULT_COLOUR
+from shield_cast.scene.shields.look.meshes import find_shield_shape
 from shield_cast.scene.shields.look.ripples import MOST_AT_ONCE, RING, show_rings
-from shield_cast.scene.shields.upgrade_look import with_old_look
+from shield_cast.scene.shields.upgrade_look import gather_upgradable
 from shield_cast.solvers.look.hits import compute_ripple_powers
 
 
@@ -164,7 +164,7 @@ def test_solid_mode_shows_each_shields_own_colour():
     go_to(2)
     close(
         [obj.active_material.diffuse_color[:3] for obj in (plain, red, changed)],
-        [COLOUR, (1, 0, 0), (0, 0.5, 0.5)],
+        [DEFAULT_COLOUR, (1, 0, 0), (0, 0.5, 0.5)],
     )
     api.remove([red, changed])
     assert len(bpy.data.materials) == 1
@@ -194,20 +194,22 @@ def test_old_shields_render_as_they_did_until_they_are_upgraded():
     assert new.active_material != old and shield.active_material == old
     ops.upgrade_look()
     assert (
-        shield.active_material != old and shield["strength"] == 1 and shape_of(shield) == "HEXAGON"
+        shield.active_material != old
+        and shield["strength"] == 1
+        and find_shield_shape(shield) == "HEXAGON"
     )
     close(
         np.sort(world_triangles([shield]).reshape(-1, 3), axis=0)[[0, -1]],
         np.sort(expected.reshape(-1, 3), axis=0)[[0, -1]],
     )
-    assert old.use_fake_user and old.roughness == 0.125 and not with_old_look(bpy.data.objects)
+    assert old.use_fake_user and old.roughness == 0.125 and not gather_upgradable(bpy.data.objects)
 
 
 def test_the_shields_and_fields_of_format_3_can_be_upgraded_where_they_stand():
     bpy.ops.wm.open_mainfile(filepath=str(ROOT / "tests/data/format-3.blend"))
-    old = with_old_look(bpy.data.objects)
+    old = gather_upgradable(bpy.data.objects)
     before = [world_triangles([obj]) for obj in old]
     assert set(api.upgrade_look().results) == set(old) and len(old) > 2
-    assert not with_old_look(bpy.data.objects)
+    assert not gather_upgradable(bpy.data.objects)
     for obj, corners in zip(old, before, strict=True):
         close(world_triangles([obj]).sum(axis=(0, 1)), corners.sum(axis=(0, 1)), 0.05)
