@@ -10,7 +10,7 @@ from bpy.types import Object
 from ....solvers.checks import Array
 from ....solvers.vectors import transform_points
 from ....solvers.volumes.core import Core
-from ....solvers.volumes.ellipsoid import fit_ellipsoid
+from ....solvers.volumes.ellipsoid import find_enclosing_ellipsoid
 from ....solvers.volumes.fitting import sample_silhouette
 from ...common.choices import FieldShape, require_size
 from ...common.data import add_bool_property, add_factor_property
@@ -103,7 +103,7 @@ def add_force_field(
 
 def _choose_shape(objects: list[Object], core: Core) -> FieldShape:
     """Return a sphere for a person, an ellipsoid for a creature, and a hull for a boxy thing."""
-    _, axes, radii = fit_ellipsoid(core.points, np.eye(3))
+    _, axes, radii = find_enclosing_ellipsoid(core.points, np.eye(3))
     across, along, upward = radii
     is_round = radii.max() < _ROUND_RATIO * radii.min()
     if objects[0].pose:

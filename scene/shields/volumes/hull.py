@@ -13,7 +13,7 @@ from bpy.types import Depsgraph, Object
 from ....errors import ShieldCastError, n_
 from ....solvers.vectors import length
 from ....solvers.volumes.cells import compute_area_normals, weld_triangles
-from ....solvers.volumes.ellipsoid import fit_ellipsoid
+from ....solvers.volumes.ellipsoid import find_enclosing_ellipsoid
 from ....solvers.volumes.skin import SkinSolid
 from ....solvers.volumes.solids import UNIT_SPHERE, Solid
 from ...common.choices import Dimension
@@ -84,7 +84,7 @@ class HullTarget(VolumeTarget):
     @classmethod
     def fit_form(cls, body: BodyPoints, margin: float) -> Form:
         """Return a skin that leaves the length `margin` around the body."""
-        _, axes, _ = fit_ellipsoid(body.points, body.axes)
+        _, axes, _ = find_enclosing_ellipsoid(body.points, body.axes)
         middle = body.points.mean(axis=0)
         core = build_core((body.points - middle) @ axes)
         patch, offset = build_skin(core, margin, 1, may_subdivide=not body.followed)
