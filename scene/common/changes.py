@@ -6,7 +6,7 @@ leaves out names, and all that a search wrote.
 
 import hashlib
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from functools import cached_property
 from typing import Any
 
@@ -42,7 +42,9 @@ def compute_checksum(objects: Iterable[Object]) -> str:
     return combine_digests(digests)
 
 
-def checksums_job(objects: Iterable[Object], *also: object) -> Job[tuple[str, str]]:
+def checksums_job(
+    objects: Iterable[Object], *also: object, leave_out: Container[Object] = ()
+) -> Job[tuple[str, str]]:
     """Work out two checksums of the objects, all that moves them and `also`, in short steps.
 
     The second leaves out the settings, whose defaults differ between versions of Blender.
@@ -59,6 +61,8 @@ def checksums_job(objects: Iterable[Object], *also: object) -> Job[tuple[str, st
     whole = list(plain_digests)
     portable = list(plain_digests)
     for obj in gather_dependencies(others):
+        if obj in leave_out:
+            continue
         with_settings, without_settings = digest_object(obj)
         whole.append(with_settings)
         portable.append(without_settings)

@@ -10,6 +10,7 @@ import bpy
 from bpy.types import Constraint, Object
 
 from .animation import find_all_constraints_to, get_constraint_holders
+from .depsgraph import get_depsgraph
 from .metadata import Role, get_role
 
 
@@ -50,7 +51,7 @@ def suspend_guard_constraints() -> Iterator[None]:
         for _, constraint in find_all_constraints_to(gather_guard_helpers()):
             if constraint in enabled:
                 constraint.enabled = True
-        bpy.context.view_layer.update()
+        get_depsgraph()
 
 
 def _is_layer(constraint: Constraint) -> bool:

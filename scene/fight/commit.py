@@ -63,11 +63,20 @@ def commit(fight: Fight, solution: Solution) -> Solved:
         if not kept.turned_guns:
             pool.helpers += turn_guns(solution.aims)
         warnings = write_outputs(found, pool)
-    _evaluate(has_changed_frame=bool(solution.sampler))
+    holders = find_local_objects(Role.FIGHT)
+    for holder in holders:
+        store_record(holder, fight, solution.record)
+        if solution.sampler and not solution.is_note:
+            store_pose_hashes(holder, solution.sampler, solution.hashed_frames, solution.hashed)
+    _evaluate(may_set_frame=bool(solution.sampler))
     unkeyed.restore()
     bpy.context.view_layer.update()
-    for holder in find_local_objects(Role.FIGHT):
-        _store_fingerprint(holder, fight, solution)
+    for holder in holders:
+        if solution.is_note:
+            store_settings_checksum(holder, fight)
+        else:
+            # Read again, as guns that were only points are objects now.
+            store_checksums(holder, read_fight())
     remark = "".join(raise_transparent_bounces(count_transparent_layers(found)))
     warnings = [*fight.warnings, *solution.warnings, *let_go, *warnings]
     return Solved(fight, solution.plans, found, pool.flares, warnings, remark)
@@ -90,9 +99,9 @@ def _find_kept(fight: Fight, solution: Solution) -> Kept:
     )
 
 
-def _evaluate(has_changed_frame: bool) -> None:
+def _evaluate(may_set_frame: bool) -> None:
     """Left alone, a driver that was made again can keep a stale value."""
-    if has_changed_frame:
+    if may_set_frame:
         refresh_frame()
         return
     effects: Sequence[Object] = find_local_objects(Role.EFFECT, Role.FLARE)
@@ -101,16 +110,3 @@ def _evaluate(has_changed_frame: bool) -> None:
         if effect.data:
             effect.data.update_tag()
     bpy.context.view_layer.update()
-
-
-def _store_fingerprint(holder: Object, fight: Fight, solution: Solution) -> None:
-    if solution.is_note:
-        store_record(holder, fight, solution.record)
-        store_settings_checksum(holder, fight)
-        return
-    assert solution.sampler
-    store_pose_hashes(holder, solution.sampler, solution.hashed_frames, solution.hashed)
-    # Read again, as guns that were points are objects now.
-    stored = read_fight()
-    store_record(holder, stored, solution.record)
-    store_checksums(holder, stored)

@@ -19,6 +19,7 @@ from ..common.animation import find_all_constraints_to, get_constraint_holders
 from ..common.arrays import read_rows, read_world_matrix
 from ..common.changes import checksums_job, is_plain
 from ..common.clock import walk_frames_job
+from ..common.depsgraph import freeze_depsgraph
 from ..common.guard_constraints import gather_guard_helpers, suspend_guard_constraints
 from ..common.jobs import Job, run_job
 from ..common.lookup import as_objects, deduplicate, get_metres_per_unit
@@ -38,6 +39,7 @@ from ..shields.look.wear import BREAK_FRAME
 from .impacts.groups import group_of
 from .impacts.records import POSE_TABLE, keep_table, kept_table, stored_impacts
 from .outputs.base import editable_objects
+from .outputs.blocked import blocks
 from .outputs.writing import outputs_suspended
 from .projectiles.base import gravity
 from .sampling.sampler import Sampler
@@ -120,8 +122,14 @@ def is_out_of_date() -> bool:
         return False
     frames = frames_spanning(table["frame"].tolist())
     hashed = gather_hashed(gather_watched(read_fight()))
-    with outputs_suspended(), suspend_guard_constraints(), ExitStack() as undo:
-        sampler = Sampler.over_time(hashed, undo, trusts_still=False)
+    with ExitStack() as undo:
+        released = [override.owner for override in blocks()]
+        sampler = Sampler.over_time(hashed, undo, released=released, trusts_still=False)
+        undo.callback(bpy.context.view_layer.update)
+        undo.enter_context(freeze_depsgraph())
+        undo.enter_context(outputs_suspended())
+        undo.enter_context(suspend_guard_constraints())
+        undo.callback(sampler.posers.rest)
         targets = sampler.number_objects(hashed)
         sampler.start_hashing()
         for _ in sampler.hash_job(frames, targets):
@@ -223,9 +231,11 @@ def _checksum_scene_job(fight: Fight, watched: list[Object]) -> Job[dict[str, st
     shots = [search.projectiles for search in fight.searches.values()]
     shots += [guard.shots for guard in fight.guards.values()]
     objects = [*watched, *_gather_guns(fight)]
-    objects += [obj for each in shots for obj in as_objects(each) if get_role(obj) not in HOLDERS]
+    objects += [obj for each in shots for obj in as_objects(each)]
     also = scene.frame_start, scene.frame_end, gravity().round(6).tolist()
-    whole, portable = yield from checksums_job(objects, *also)
+    # A volley carries its guns, but is in the checksum of the settings.
+    holders = set(find_local_objects(*HOLDERS))
+    whole, portable = yield from checksums_job(objects, *also, leave_out=holders)
     return {bpy.app.version_string: whole, _PORTABLE: portable}
 
 

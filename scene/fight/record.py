@@ -13,7 +13,7 @@ from bpy.types import Object
 
 from ...solvers.checks import Array
 from ..common.helpers import get_helpers, hold_helpers, new_helper
-from ..common.metadata import Role, find_local_objects
+from ..common.metadata import Role, find_local_objects, is_artists
 from .settings import Fight
 
 _FIELD = "_solve"
@@ -57,5 +57,5 @@ def store_record(holder: Object, fight: Fight, record: Record) -> None:
 def _identify(fight: Fight) -> str:
     holders = [*fight.volleys, *fight.searches, *fight.guards]
     guns = [gun.object for volley in fight.volleys.values() for gun in volley.guns if gun.object]
-    names = [obj.name for obj in holders], sorted({gun.name for gun in guns})
+    names = [obj.name for obj in holders], sorted({gun.name for gun in guns if is_artists(gun)})
     return repr((_LAYOUT, bpy.app.version_string, *names))

@@ -5,10 +5,10 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from functools import partial
 
-import bpy
 from bpy.types import Collection, Object
 
 from ...errors import ShieldCastError
+from ..common.depsgraph import get_depsgraph
 from ..common.jobs import for_each_job, run_job
 from ..common.lookup import as_objects, require_editable, require_posable, rpt_, translate_error
 from ..common.metadata import (
@@ -189,7 +189,7 @@ def read_fight(about: Object | None = None) -> Fight:
 
 
 def require_fireable(recipe: VolleySettings) -> None:
-    depsgraph = bpy.context.evaluated_depsgraph_get()
+    depsgraph = get_depsgraph()
     for character in recipe.characters:
         require_posable(character, depsgraph)
     RayReader(recipe.guns, depsgraph)

@@ -14,6 +14,7 @@ import numpy as np
 from bpy.types import Object
 
 from ...solvers.checks import Array
+from ..common.depsgraph import freeze_depsgraph
 from ..common.guard_constraints import suspend_guard_constraints
 from ..common.jobs import Job, scale_progress
 from ..common.lookup import require_local
@@ -30,6 +31,7 @@ from .impacts.found import Found
 from .impacts.groups import Group, span_groups
 from .impacts.rules import find_damage
 from .impacts.search import Earlier, pack_found, recall_found, sweep_job
+from .outputs.blocked import blocks
 from .outputs.layers import require_effect_in_view
 from .outputs.wear import with_breaks_marked
 from .outputs.writing import outputs_suspended
@@ -121,8 +123,10 @@ class _Solve:
 
     def run_job(self, trusts_still: bool) -> Job[Solution]:
         fight = self._fight
-        with outputs_suspended(), ExitStack() as undo:
+        with freeze_depsgraph(), ExitStack() as undo:
             sampler = self._sampler = self._start_sampler(undo, trusts_still)
+            undo.enter_context(outputs_suspended())
+            undo.callback(sampler.posers.rest)
             yield from scale_progress(self._generate_job(are_guarded=False), 0, 0.1)
             with suspend_guard_constraints():
                 if any(not fight.is_guarded(volley) for volley in self._generated):
@@ -172,6 +176,7 @@ class _Solve:
             [*objects, *fighters],
             undo,
             leaders=leaders,
+            released=[override.owner for override in blocks()],
             fighters=fighters,
             trusts_still=trusts_still,
         )

@@ -1,6 +1,5 @@
 """What is in the way of shots. The search and `is_blocked` both ask here."""
 
-import bpy
 import numpy as np
 from bpy.types import Object
 from numpy.typing import ArrayLike
@@ -10,6 +9,7 @@ from ....solvers.checks import Array, as_point_pairs
 from ....solvers.sweep.boxes import Moves
 from ....solvers.sweep.lines import cast_lines
 from ...common.choices import require_size
+from ...common.depsgraph import get_depsgraph
 from ...common.lookup import Objects, as_objects, require_posable
 from ...common.metadata import Role, find_whole, get_role, is_volume
 from ...common.visibility import (
@@ -46,7 +46,7 @@ def targets_of(search: Search, shots: list[Object]) -> list[Object]:
         raise ShieldCastError(
             n_("There is nothing to hit: make a character, a shield or a volume active")
         )
-    depsgraph = bpy.context.evaluated_depsgraph_get()
+    depsgraph = get_depsgraph()
     for target in targets:
         require_posable(target, depsgraph)
         if is_volume(target):
@@ -65,7 +65,7 @@ def is_blocked(
     require_size("radius", radius, at_least=0)
     targets = [*gather_scenery(), *gather_barriers()] if objects is None else gather_meshes(objects)
     targets = [obj for obj in targets if not is_broken_now(obj)]
-    depsgraph = bpy.context.evaluated_depsgraph_get()
+    depsgraph = get_depsgraph()
     for target in targets:
         require_posable(target, depsgraph)
     sampler = Sampler.frozen(targets)

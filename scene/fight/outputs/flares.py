@@ -12,6 +12,7 @@ from ....solvers.quaternions import IDENTITY
 from ....solvers.sweep.paths import SHORTEST_GAP, Paths, by_shot, carried, in_order, keys
 from ...common.animation import CONSTANT, LINEAR, write_keys
 from ...common.choices import Spawn
+from ...common.depsgraph import get_depsgraph
 from ...common.metadata import METADATA_KEY, Role, find_whole, get_role, update_metadata
 from ...common.values import Look, Poses
 from ...shields.look.meshes import Curvature
@@ -29,7 +30,9 @@ class Flares(Output):
     def write(self, found: Found, stock: ObjectPool) -> list[str]:
         asked = found.asked_for("has_flares")
         places, warnings = few_enough(asked)
-        depsgraph = bpy.context.evaluated_depsgraph_get()
+        if not places:
+            return warnings
+        depsgraph = get_depsgraph()
         fit_of = cache(lambda target: find_target_kind(target).measure_flare(target, depsgraph))
         trails = {int(trail["shot"][0]): trail for trail in by_shot(in_order([found.swept.trails]))}
         for place in places:

@@ -8,6 +8,7 @@ from bpy.types import Object
 
 from ...common.animation import UnkeyedValues, remove_constraints_to
 from ...common.data import batch_discards, discard, set_temporarily
+from ...common.depsgraph import get_depsgraph
 from ...common.guard_constraints import gather_guard_helpers
 from ...common.helpers import (
     discard_unused_helpers,
@@ -66,7 +67,7 @@ OUTPUTS: tuple[Output, ...] = (
 def outputs_suspended() -> Iterator[None]:
     """Meanwhile, every shot is on its own path and every shield is whole."""
     with ExitStack() as undo:
-        undo.callback(bpy.context.view_layer.update)
+        undo.callback(get_depsgraph)
         undo.callback(UnkeyedValues().restore)
         for block in blocks():
             block.suspend(undo)

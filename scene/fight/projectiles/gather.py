@@ -5,7 +5,6 @@ from contextlib import ExitStack
 from itertools import pairwise
 from typing import Any
 
-import bpy
 import numpy as np
 from bpy.types import Depsgraph, Object
 
@@ -17,6 +16,7 @@ from ....solvers.sweep.paths import Paths
 from ....solvers.sweep.rules import ShotStates
 from ....solvers.volley.planning import DeflectTarget
 from ...common.choices import require_few_enough
+from ...common.depsgraph import get_depsgraph
 from ...common.lookup import Objects, as_objects, require_posable
 from ...common.metadata import Role, get_role, is_artists
 from ...common.timeline import find_animated_range
@@ -154,7 +154,7 @@ def shot_objects(projectiles: Objects) -> list[Object]:
     if not given:
         raise ShieldCastError(n_("There are no shots: put moving objects in the collection"))
     require_few_enough(len(given))
-    depsgraph = bpy.context.evaluated_depsgraph_get()
+    depsgraph = get_depsgraph()
     for obj in filter(is_artists, given):
         require_posable(obj, depsgraph)
     return given

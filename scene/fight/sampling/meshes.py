@@ -27,6 +27,7 @@ from ...common.visibility import Visibility, has_surface
 from ...raycast.meshes import (
     Snapshot,
     is_one_mesh,
+    is_only_deformed,
     read_corner_vertices,
     read_positions,
     read_triangles,
@@ -68,12 +69,16 @@ _ONLY_SHAPE = np.zeros(1, int)
 class ObjectReader:
     """Reads objects at any moment. What has not changed since the last read is not copied again."""
 
-    def __init__(self, deforming: Container[Object]) -> None:
-        """Of the meshes that are not `deforming`, only the matrix is read a second time."""
+    def __init__(self, deforming: Container[Object], may_be_edited: bool) -> None:
+        """Of the meshes that are not `deforming`, only the matrix is read a second time.
+
+        Faces that no modifier changes are read once too, unless the mesh `may_be_edited`.
+        """
         self._deforming = deforming
         self._latest: dict[Object, Meshes] = {}
         self._visibility = cache(lambda obj: Visibility([obj]))
         self._is_simple = cache(is_simple_mesh)
+        self._keeps_faces = cache(lambda obj: not may_be_edited and is_only_deformed(obj))
         self._volumes: dict[Object, tuple[VolumeTarget, dict[bytes, bool]]] = {}
         """With each, whether it holds any space, by its axes."""
 
@@ -147,7 +152,9 @@ class ObjectReader:
         bounds = corners[0][:], corners[6][:]
         if not math.hypot(*bounds[0], *bounds[1]) < _LARGEST_BOUND:
             return None
-        shape = _read_shape(data, np.array(bounds), latest and latest.shapes[0], triangles)
+        shape = _read_shape(
+            data, np.array(bounds), latest and latest.shapes[0], triangles, self._keeps_faces(obj)
+        )
         return Meshes(matrices, [shape], _ONLY_SHAPE)
 
     def _read_instances(
@@ -195,20 +202,19 @@ def bound_simple_meshes(objects: list[Object]) -> Array:
         return transform_each_box(matrices, corners[:, [0, 6]].astype(float))
 
 
-def _read_shape(data: Any, bounds: Array, known: Shape | None, triangles: bool) -> Shape:
+def _read_shape(
+    data: Any, bounds: Array, known: Shape | None, triangles: bool, keeps_faces: bool = False
+) -> Shape:
     """Read a mesh. It shares what it can with the `known` shape, or is that shape."""
     positions = read_positions(data)
     if not triangles:
         return Shape(positions, bounds, Topology(_NO_TRIANGLES, _NO_TRIANGLES))
-    corners = read_corner_vertices(data)
-    if not known or not _are_same(known.topology.corner_vertices, corners):
-        return Shape(positions, bounds, Topology(corners, read_triangles(data, corners)))
-    if _are_same(bounds, known.bounds) and _are_same(positions, known.positions):
+    if not (known and keeps_faces and len(known.positions) == len(positions)):
+        corners = read_corner_vertices(data)
+        if not (known and np.array_equal(known.topology.corner_vertices, corners)):
+            return Shape(positions, bounds, Topology(corners, read_triangles(data, corners)))
+    if bounds.tobytes() == known.bounds.tobytes() and np.array_equal(positions, known.positions):
         return known
-    is_all_triangles = known.topology.triangles.size == len(corners)
-    return Shape(positions, bounds, known.topology, is_split=is_all_triangles)
-
-
-def _are_same(one: Array, other: Array) -> bool:
-    """Several times quicker than `np.array_equal`."""
-    return one.tobytes() == other.tobytes()
+    topology = known.topology
+    is_all_triangles = topology.triangles.size == len(topology.corner_vertices)
+    return Shape(positions, bounds, topology, is_split=is_all_triangles)

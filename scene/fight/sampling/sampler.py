@@ -11,7 +11,6 @@ from functools import cache, partial
 from itertools import compress
 from typing import Self
 
-import bpy
 import numpy as np
 from bpy.types import Depsgraph, Object
 
@@ -24,6 +23,7 @@ from ....solvers.sweep.reach import ReachTable, Stride
 from ....solvers.sweep.rules import ShotStates
 from ....solvers.sweep.targets import Reach
 from ...common.animation import find_all_constraints_to
+from ...common.depsgraph import get_depsgraph
 from ...common.guard_constraints import gather_guard_helpers
 from ...common.lookup import deduplicate
 from ...common.metadata import get_role, is_artists, is_volume
@@ -36,11 +36,10 @@ from .posing import Dependents, Poser, Posers, find_dependents, is_moved_by_hand
 
 RIGS = "rigs"
 """The purpose of the poser for what is cheap to pose: rigs, guns, shields and volumes."""
-_SKINS = "skins"
 _SET = "set"
 
 _BYTES_HELD = 128e6
-_BYTES_FOR_A_VERTEX = 20
+_BYTES_FOR_A_VERTEX = 14
 _BYTES_FOR_AN_OBJECT = 2000
 _SHOT_STATES_HELD = 2_000_000
 _STRIDES_AT_ONCE = 256
@@ -73,7 +72,7 @@ class Sampler:
         self.patrols_every_frame = False
         self._followers = dependents.followers
         self._fighters = dependents.followers.union(fighters)
-        self._reader = ObjectReader(dependents.deforming)
+        self._reader = ObjectReader(dependents.deforming, is_moved_by_handlers())
         self._deforming = dependents.deforming
         is_watching = self.posers.must_use_real and dependents.moving is not _NOTHING.moving
         self._updates = Updates(undo) if is_watching and not self.is_moving.all() else None
@@ -102,14 +101,22 @@ class Sampler:
         undo: ExitStack,
         *,
         leaders: Iterable[Object] = (),
+        released: Iterable[Object] = (),
         fighters: Iterable[Object] = (),
         trusts_still: bool = True,
     ) -> Self:
-        """Return a sampler for any frames. `leaders` are the objects that a guard may move."""
+        """Return a sampler for any frames. Call it before the fight's outputs are suspended.
+
+        `leaders` are the objects that a guard may move. The `released` ones are about to be put
+        back on their own paths, which may move them though they are still now.
+        """
         constrained = [
             holder.id_data for holder, _ in find_all_constraints_to(gather_guard_helpers())
         ]
         dependents = find_dependents({*leaders, *constrained})  # pyright: ignore[reportArgumentType]
+        for obj in released:
+            dependents.moving.add(obj)
+            dependents.deforming.add(obj)
         if is_moved_by_handlers():
             dependents.moving.update(() if trusts_still else objects)
             dependents = dependents._replace(deforming=dependents.moving)
@@ -137,7 +144,7 @@ class Sampler:
     def bound_still(self, targets: Array) -> Array:
         missing = targets[~self._is_bounded[targets]]
         if len(missing):
-            depsgraph = bpy.context.evaluated_depsgraph_get()
+            depsgraph = get_depsgraph()
             objects = [self.objects[target] for target in missing.tolist()]
             is_simple = np.array([is_artists(obj) and is_simple_mesh(obj) for obj in objects], bool)
             simple = missing[is_simple]
@@ -150,7 +157,7 @@ class Sampler:
     def load_still(self, targets: Array) -> None:
         missing = [target for target in targets.tolist() if target not in self._still_parts]
         if missing:
-            self._still_parts |= self._read(missing, bpy.context.evaluated_depsgraph_get(), None)
+            self._still_parts |= self._read(missing, get_depsgraph(), None)
 
     def _measure_still(self, targets: list[int], depsgraph: Depsgraph) -> None:
         for target, parts in self._read(targets, depsgraph, None, triangles=False).items():
@@ -204,7 +211,7 @@ class Sampler:
             self._reader.resplit(self.objects[target], parts, depsgraph)
 
     def count_frames_held(self) -> int:
-        depsgraph = bpy.context.view_layer.depsgraph
+        depsgraph = get_depsgraph()
         size = 1
         for target in np.flatnonzero(self.is_moving).tolist():
             obj = self.objects[target]
@@ -234,7 +241,7 @@ class Sampler:
     def _choose_purpose(self, obj: Object) -> str:
         if get_role(obj) or not has_surface(obj):
             return RIGS
-        return _SKINS if obj in self._fighters else _SET
+        return f"skin of {find_character(obj).name_full}" if obj in self._fighters else _SET
 
     def _survey_frame(self, poser: Poser, frame: int, targets: list[int]) -> list[Stride]:
         befores = [self.parts_at(target, frame) for target in targets]
@@ -312,7 +319,7 @@ class Sampler:
         still = targets[~self.is_moving[targets]].tolist()
         missing = [target for target in still if (target, None) not in self._hashes]
         if missing:
-            self._measure_still(missing, bpy.context.evaluated_depsgraph_get())
+            self._measure_still(missing, get_depsgraph())
         # All that moves is surveyed, as the sweeps will ask for it and a pose serves many.
         moving = np.flatnonzero(self.is_moving)
         for done, _ in enumerate(self.survey_job(np.array(frames[:-1], int), moving)):
@@ -348,7 +355,7 @@ class Sampler:
             if self._shots.needs_poses:
                 self._pose(self.posers.real, time)
             else:
-                self._hold_shots(self._shots, time, bpy.context.view_layer.depsgraph)
+                self._hold_shots(self._shots, time, get_depsgraph())
         return self._shot_states[time]
 
     def intended_moves(self, frame: int) -> tuple[Array, Moves] | None:

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Iterable
 
-import bpy
 import numpy as np
 from bpy.types import Depsgraph, Object
 
 from ....solvers.checks import Array
+from ...common.depsgraph import get_depsgraph
 from ...common.jobs import Job
 from ...common.lookup import deduplicate, require_finite
 from ...common.metadata import STRENGTH, is_volume
@@ -30,7 +30,7 @@ class Samples:
         """The arrays are filled by `read_job`."""
         self.frames = frames
         self._objects = deduplicate(objects)
-        self._guns = RayReader(deduplicate(guns), bpy.context.evaluated_depsgraph_get())
+        self._guns = RayReader(deduplicate(guns), get_depsgraph())
         self.poses: dict[Object, Array] = {}
         """(frames, 4, 4)"""
         self.are_up: dict[Object, Array] = {}

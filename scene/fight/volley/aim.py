@@ -16,6 +16,7 @@ from ....solvers.volley.planning import DeflectTarget, launch_times, muzzles_at
 from ....solvers.wear import DamageEvent
 from ...common.arrays import read_world_matrix
 from ...common.choices import Response
+from ...common.depsgraph import get_depsgraph
 from ...common.jobs import Job
 from ...common.lookup import get_frame_rate, rpt_
 from ...common.metadata import find_whole, is_volume
@@ -171,7 +172,7 @@ def read_ends_job(volleys: Iterable[Aims], guarded: Container[Object], posers: P
     A gun does not move straight from one frame to the next, and a guard moves shields and arms.
     """
     wanted: defaultdict[float, list[Callable[[Depsgraph], None]]] = defaultdict(list)
-    reader_of = cache(lambda gun: RayReader([gun], bpy.context.evaluated_depsgraph_get()))
+    reader_of = cache(lambda gun: RayReader([gun], get_depsgraph()))
 
     def read_muzzle(aims: Aims, row: int, depsgraph: Depsgraph) -> None:
         aims.muzzles[row] = reader_of(aims.guns[row]).read(depsgraph)[0, 0]
