@@ -28,6 +28,7 @@ class Clock:
         self._scene = scene
         self._now = scene.frame_current + scene.frame_subframe
         self._simulations = find_unbaked_simulations()
+        self._time = self._now
         self._simulated_until = -math.inf
         # They must get as far as the playhead too, or going back to it would be a jump.
         self.run_up(math.ceil(max(last, scene.frame_current_final)) + 1)
@@ -73,11 +74,15 @@ class Clock:
         """Returns the last frame that it stepped to."""
         frame = None
         for frame in self.run_up(math.ceil(time) + 1):
+            # Cloth simulates a frame only straight after it has shown the one before.
+            if self._simulated_until == frame - 1 != self._time:
+                self._jump(frame - 1)
             self._simulated_until = frame
             self._jump(frame)
         return frame
 
     def _jump(self, time: float) -> None:
+        self._time = time
         set_time(self._scene, time)
 
 

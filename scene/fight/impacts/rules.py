@@ -46,7 +46,7 @@ def tabulate_shots(groups: Sequence[Group], shots: ShotSet) -> ShotTable:
 
 
 def tabulate_rules(
-    groups: Sequence[Group], sampler: Sampler, does_damage: bool, spared: Container[Object]
+    groups: Sequence[Group], sampler: Sampler, may_break: bool, spared: Container[Object]
 ) -> Rules:
     """Return the settings of the groups for the sampler's objects. No `spared` shield breaks."""
     shape = len(groups), len(sampler.objects)
@@ -65,7 +65,7 @@ def tabulate_rules(
     charges = {}
     for target in np.flatnonzero(is_ours).tolist():
         shield = sampler.objects[target]
-        if (does_damage or BREAK_FRAME in shield) and can_wear(shield) and shield not in spared:
+        if (may_break or BREAK_FRAME in shield) and can_wear(shield) and shield not in spared:
             charges[target] = Charge(cue=read_break_frame(shield))
     return Rules(
         frames=np.array([(group.frames[0], group.frames[-1]) for group in groups], float),

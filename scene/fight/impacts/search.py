@@ -62,7 +62,9 @@ def sweep_job(
 
     def sweep_shots_job(shots: ShotSet) -> Job[Found]:
         table = tabulate_shots(groups, shots)
-        rules = tabulate_rules(groups, sampler, bool(table.damage[:, 1].any()), spared)
+        # A shield that broke in the earlier sweep must be checked even if nothing wears it now.
+        may_break = bool(earlier or table.damage[:, 1].any())
+        rules = tabulate_rules(groups, sampler, may_break, spared)
         rules = rules._replace(is_rough=is_rough)
         count = shots.count * len(span_groups(groups))
         way_out = n_("use fewer shots, or a shorter range")

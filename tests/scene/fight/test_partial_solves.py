@@ -8,6 +8,7 @@ import flying
 import numpy as np
 import pytest
 from checkout import EXTENSION
+from drawn import world_triangles
 from fights import assert_plays_as_listed, fighter, looks_out_of_date, short_fighter
 from oracles import close
 from scenes import (
@@ -110,7 +111,8 @@ def test_a_heavy_shot_lets_later_ones_through_though_they_were_not_noted():
 def test_a_note_on_colour_changes_no_frame_even_in_a_file_that_was_just_opened(tmp_path):
     rig = short_fighter()
     api.add_volley(rig, count=5, at="BODY", guard=True, damage=0.5)
-    api.find_impacts(flying.shot((0, 0, 1.3), 30, (0, 0.8, 0)), rig, response="BOUNCE")
+    arrow = flying.shot((0, 0, 1.3), 30, (0, 0.8, 0))
+    api.find_impacts(arrow, rig, response="BOUNCE", look=api.Look("FLASH"))
     volley = reopen(tmp_path / "fight.blend")["Volley"]
     shot = api.shots_of(volley)[0]
     go_to(shot.frame - 3)
@@ -309,3 +311,14 @@ def test_a_note_that_is_cancelled_leaves_nothing(progress):
     assert any(done > progress for done in job)
     job.close()
     assert fingerprint() == before and len(bpy.data.scenes) == 1
+
+
+def test_a_shot_meets_unbaked_cloth_where_playback_has_it():
+    flag = primitive("grid", {"location": (0, 0, 6), "name": "Flag"})
+    modify(flag, "CLOTH")
+    heights = [go_to(frame) or world_triangles([flag])[..., 2].mean() for frame in range(1, 31)]
+    assert heights[-1] < 4
+    go_to(1)
+    flying.shot((0, 0, heights[26]), 27, (0, 0, 0.5))
+    (hit,) = flying.find([flag], frame_start=1, frame_end=30).impacts
+    close([hit.frame, hit.location[2]], [27, heights[26]], 0.01)
