@@ -21,7 +21,8 @@ _ROUNDING = 5e-6
 def sum_points(points: Array) -> Array:
     """Return one homogeneous (4,) point that stands for (N, 3) points, each with its own weight."""
     total = MARK.copy()
-    total[:3] += _make_weights(len(points)) @ points.astype(float)
+    # Not a matrix product: the threads that BLAS starts for one go on to slow Blender's down.
+    total[:3] += np.einsum("ji,i->j", points.T.astype(float, order="C"), _make_weights(len(points)))
     return total
 
 

@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ..checks import Array
+from ..matrices import invert_matrices
 from ..quaternions import blend, compose, decompose
 from .figures import Rigid
-from .spaces import invert_matrices
 
 _STRAIGHTEN = 0.8
 """How far the fingers straighten for a parry."""

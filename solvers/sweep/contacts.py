@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..checks import Array
+from ..matrices import invert_matrices
 from ..orientation import orient_to_triangles, to_quaternions
 from ..vectors import length, mark_run_starts, split_into_batches, transform_each, unit
 from ..volumes.solids import combine_solids
@@ -91,7 +92,7 @@ def describe_spots(contacts: Array, before: Array, after: Array) -> Spots:
     starts = place_on_triangles(contacts["before"], contacts["weights"])
     ends = place_on_triangles(contacts["after"], contacts["weights"])
     triangles = contacts["before"] + (contacts["after"] - contacts["before"]) * shares[..., None]
-    inverse_before, inverse_after = _invert(np.array([before, after]))
+    inverse_before, inverse_after = invert_matrices(before), invert_matrices(after)
     local_starts = transform_each(inverse_before, starts)
     local_ends = transform_each(inverse_after, ends)
     return Spots(
@@ -101,14 +102,6 @@ def describe_spots(contacts: Array, before: Array, after: Array) -> Spots:
         local_starts + (local_ends - local_starts) * shares,
         unit(np.einsum("nij,nj->in", inverse_after[:, :3, :3], contacts["normal"])).T,
     )
-
-
-def _invert(matrices: Array) -> Array:
-    try:
-        return np.linalg.inv(matrices)
-    except np.linalg.LinAlgError:
-        # A wall may be scaled flat.
-        return np.linalg.pinv(matrices)
 
 
 class _Triangles(NamedTuple):

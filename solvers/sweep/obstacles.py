@@ -38,6 +38,11 @@ class Topology:
             return self
         return Topology(self.corner_vertices, triangles, self._clusters and self._clusters.order)
 
+    def measure_longest_edge(self, positions: Array) -> float:
+        """Return the length of the longest edge, or diagonal, with these (V, 3) positions."""
+        corners = positions[self.triangles]
+        return float(length((corners - np.roll(corners, 1, axis=1)).T).max())
+
     def cluster(self, positions: Array) -> Clusters:
         """Return the triangles in groups. `positions` are those of any pose, as (V, 3)."""
         if not self._clusters:
@@ -70,6 +75,8 @@ class _Placed:
 
     matrix: Array
     bounds: Array
+    margin = 0.0
+    """For an outline, how far the surface that it stands for may be from it."""
 
     @cached_property
     def box(self) -> Array:
@@ -119,7 +126,7 @@ class MeshObstacle(_Placed):
         # A box looks the same after half a turn, though its ends have swung far out.
         sides = self.shape.bounds[1] - self.shape.bounds[0]
         swing = np.abs(self.matrix - earlier.matrix)[:3, :3] @ sides
-        moves = moves._replace(radii=moves.radii + BULGE * length(swing) / 2)
+        moves = moves._replace(radii=moves.radii + self.margin + BULGE * length(swing) / 2)
         near = np.zeros(len(moves.radii), bool)
         _, boxes = self.sweep_clusters(earlier, BULGE)
         near[boxes.find_pairs(moves)[0]] = True

@@ -109,8 +109,8 @@ class StepFinder:
     def _find_on_frame(
         self, target: int, frame: int, rows: Array, spin_substeps: int
     ) -> Iterator[Step]:
-        earlier = self._scene.parts_at(target, frame)
-        later = self._scene.parts_at(target, frame + 1)
+        earlier = self._scene.outline_at(target, frame)
+        later = self._scene.outline_at(target, frame + 1)
         count = max(earlier.count, later.count)
         if spin_substeps:
             for instance in range(count):
@@ -129,7 +129,8 @@ class StepFinder:
                 is_near = np.ones((len(near), self._substeps), bool)
             elif after.equals(before):
                 self._scene.resplit(target, frame)
-                yield from self._find_at_resting(target, instance, after, near)
+                resting: Any = self._scene.parts_at(target, frame).get(instance)
+                yield from self._find_at_resting(target, instance, resting, near)
                 continue
             else:
                 is_near = self._find_near_substeps(before, after, near)
@@ -154,7 +155,7 @@ class StepFinder:
         """Return (legs, substeps) flags for where a leg is near the obstacle's way."""
         count = self._substeps
         # With one step there is no pose to spare, and the exact test is as quick.
-        if before is not after and (count == 1 or len(rows) > _CROWD):
+        if before is not after and not after.margin and (count == 1 or len(rows) > _CROWD):
             return np.ones((len(rows), count), bool)
         starts, ends, radii, spans = self._moves.pick(rows)
         shares = np.arange(count + 1) / count
@@ -185,6 +186,9 @@ class StepFinder:
         def obstacle_at(time: float) -> Any:
             return resting or self._scene.parts_at(target, time).get(instance)
 
+        def outline_at(time: float) -> Any:
+            return resting or self._scene.outline_at(target, time).get(instance)
+
         count = is_near.shape[1]
         split_like = resting
         for substep in np.flatnonzero(is_near.any(axis=0)).tolist():
@@ -195,7 +199,7 @@ class StepFinder:
                 split_like = obstacle_at(posed_time)
                 self._scene.resplit(target, posed_time)
             for start, end, kept, has_jumped in self._split_step(
-                obstacle_at, resting is None, frame, times, near
+                outline_at, resting is None, frame, times, near
             ):
                 before = obstacle_at(start)
                 after = obstacle_at(end)

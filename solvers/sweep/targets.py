@@ -47,6 +47,10 @@ class Targets(Protocol):
         """Return a target as it is at any time."""
         ...
 
+    def outline_at(self, target: int, time: float) -> Parts:
+        """Return the same, or something quicker to pose that it stays within a `margin` of."""
+        ...
+
     def resplit(self, target: int, time: float) -> None:
         """Read again how a deforming target's faces split into triangles, which is slow."""
         ...

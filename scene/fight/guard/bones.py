@@ -21,7 +21,7 @@ from ....solvers.guard.bone_changes import (
     move_to_matrices,
     straighten_finger,
 )
-from ....solvers.guard.spaces import invert_matrices
+from ....solvers.matrices import invert_matrices
 from ...common.metadata import Role, get_role
 from ...rigs.anatomy import Anatomy
 from ..sampling.samples import Samples

@@ -30,6 +30,7 @@ from ...common.metadata import get_role, is_artists, is_volume
 from ...common.updates import Updates
 from ...common.visibility import find_character, has_surface
 from ..projectiles.gather import ShotSet
+from .cages import add_cage, measure_margin
 from .hashing import PoseHasher
 from .meshes import ObjectReader, bound_simple_meshes, is_simple_mesh
 from .posing import Dependents, Poser, Posers, find_dependents, is_moved_by_handlers
@@ -72,6 +73,12 @@ class Sampler:
         self.patrols_every_frame = False
         self._followers = dependents.followers
         self._fighters = dependents.followers.union(fighters)
+        self._undo = undo
+        self._cages: dict[int, int] = {}
+        """By target, the number of the cage that outlines it, or else its own."""
+        self._margins: dict[int, float] = {}
+        self._sampled = list(self.objects)
+        """The objects, and after them the cages."""
         self._reader = ObjectReader(dependents.deforming, is_moved_by_handlers())
         self._deforming = dependents.deforming
         is_watching = self.posers.must_use_real and dependents.moving is not _NOTHING.moving
@@ -136,6 +143,7 @@ class Sampler:
         self.posers.rest()
         followers = {self.numbers[obj] for obj in self._followers if obj in self.numbers}
         self._reach.forget(list(followers))
+        followers.update([self._cages.get(target, target) for target in followers])
         for key in [key for key in self._held if key[0] in followers]:
             self._bytes_held -= self._held.pop(key)[1]
 
@@ -170,14 +178,15 @@ class Sampler:
         is_missing = ~self._reach.are_known(frames, targets)
         # A handler may move anything on any frame, so then each must be seen.
         rows = np.flatnonzero(is_missing.any(axis=1) | bool(self._updates))
-        group_by_poser = cache(
-            lambda flags: self._group_by_poser(list(compress(targets.tolist(), flags)))
-        )
+
+        @cache
+        def group_by_poser(flags: tuple[bool, ...]) -> dict[Poser, list[int]]:
+            return self._group_outlines(list(compress(targets.tolist(), flags)))
+
         strides: list[Stride] = []
         for frame, flags in zip(frames[rows].tolist(), is_missing[rows].tolist(), strict=True):
             for poser, missing in group_by_poser(tuple(flags)).items():
                 yield from poser.run_up_job(frame)
-                self._read_together[poser, True].update(missing)
                 strides += self._survey_frame(poser, frame, missing)
             if self._updates and (self.posers.real, frame + 1) not in self._angles:
                 self._pose(self.posers.real, frame + 1)
@@ -195,11 +204,61 @@ class Sampler:
         if not self.is_moving[target]:
             self.load_still(np.array([target]))
             return self._still_parts[target]
+        return self._sample(target, time)
+
+    def outline_at(self, target: int, time: float) -> Parts:
+        if not self.is_moving[target]:
+            return self.parts_at(target, time)
+        cage = self._find_outline(target)
+        parts = self._sample(cage, time)
+        obstacle = parts.get(0) if cage != target else None
+        if isinstance(obstacle, MeshObstacle):
+            if cage not in self._margins:
+                self._margins[cage] = measure_margin(obstacle)
+            obstacle.margin = self._margins[cage]
+        return parts
+
+    def _find_outline(self, target: int) -> int:
+        # A hash is of the true surface, so while hashing that has to be worked out anyway.
+        if self._hasher or self.posers.must_use_real:
+            return target
+        if target not in self._cages:
+            self._cages[target] = self._add_cage(target)
+        return self._cages[target]
+
+    def _group_outlines(self, targets: list[int]) -> dict[Poser, list[int]]:
+        """Group targets by the poser of their outlines, which will read those together."""
+        outlines = list(map(self._find_outline, targets))
+        self._choose_posers(outlines)
+        groups = defaultdict(list)
+        for target, outline in zip(targets, outlines, strict=True):
+            groups[self._poser_of[outline]].append(target)
+            self._read_together[self._poser_of[outline], True].add(outline)
+        return groups
+
+    def _add_cage(self, target: int) -> int:
+        """Return the number of a new cage for the target, or the target's own if it gets none."""
+        obj = self.objects[target]
+        cage = add_cage(obj, self._undo) if obj in self._deforming else None
+        poser = cage and self.posers.choose(f"cage for {self._choose_purpose(obj)}", [cage])
+        if not cage or not poser or poser is self.posers.real:
+            return target
+        self._deforming.add(cage)
+        self._sampled.append(cage)
+        self._poser_of[len(self._sampled) - 1] = poser
+        return len(self._sampled) - 1
+
+    def _sample(self, target: int, time: float) -> Parts:
         key = target, time
         if key not in self._held:
-            (poser,) = self._group_by_poser([target])
-            self._read_together[poser, not time % 1].add(target)
-            self._pose(poser, time, last=target)
+            if target not in self._poser_of:
+                self._choose_posers([target])
+            poser = self._poser_of[target]
+            # What has a cage is read only when it is asked for, and not along with others.
+            is_caged = self._cages.get(target, target) != target
+            if not is_caged:
+                self._read_together[poser, not time % 1].add(target)
+            self._pose(poser, time, target)
         self._held.move_to_end(key)
         return self._held[key][0]
 
@@ -225,7 +284,7 @@ class Sampler:
         """Return whether any target was seen to move."""
         return self._reach.has_motion()
 
-    def _group_by_poser(self, targets: list[int]) -> dict[Poser, list[int]]:
+    def _choose_posers(self, targets: list[int]) -> None:
         new = defaultdict(list)
         for target in targets:
             if target not in self._poser_of:
@@ -233,10 +292,6 @@ class Sampler:
         for purpose, numbers in new.items():
             poser = self.posers.choose(purpose, [self.objects[number] for number in numbers])
             self._poser_of |= dict.fromkeys(numbers, poser)
-        groups = defaultdict(list)
-        for target in targets:
-            groups[self._poser_of[target]].append(target)
-        return groups
 
     def _choose_purpose(self, obj: Object) -> str:
         if get_role(obj) or not has_surface(obj):
@@ -244,12 +299,12 @@ class Sampler:
         return f"skin of {find_character(obj).name_full}" if obj in self._fighters else _SET
 
     def _survey_frame(self, poser: Poser, frame: int, targets: list[int]) -> list[Stride]:
-        befores = [self.parts_at(target, frame) for target in targets]
-        afters = [self.parts_at(target, frame + 1) for target in targets]
+        befores = [self.outline_at(target, frame) for target in targets]
+        afters = [self.outline_at(target, frame + 1) for target in targets]
         strides = list(map(partial(Stride, frame), targets, befores, afters))
         if self._may_spin(poser, frame):
             for number, (_, target, before, after, *_) in enumerate(strides):
-                spin = measure_spin(before, self.parts_at(target, frame + INSTANT), after)
+                spin = measure_spin(before, self.outline_at(target, frame + INSTANT), after)
                 strides[number] = Stride(frame, target, before, after, *spin)
         if not any(stride.spin_substeps for stride in strides):
             self._calm_frames.add((poser, frame))
@@ -266,7 +321,7 @@ class Sampler:
             return True
         return bool(len(after) and np.abs(after - before).max() > _FAST_TURN)
 
-    def _pose(self, poser: Poser, time: float, last: int | None = None) -> None:
+    def _pose(self, poser: Poser, time: float, wanted: int | None = None) -> None:
         """Go to a time, and read all that is likely to be asked of it."""
         depsgraph = poser.go_to(time)
         is_whole = not time % 1
@@ -276,10 +331,12 @@ class Sampler:
             self._angles[poser, time] = poser.read_angles()
         if self._shots and poser is self.posers.real and time not in self._shot_states:
             self._hold_shots(self._shots, time, depsgraph)
-        targets = [t for t in self._read_together[poser, is_whole] if (t, time) not in self._held]
-        targets.sort(key=lambda target: target == last)
+        together = self._read_together[poser, is_whole] - {wanted}
+        targets = [target for target in together if (target, time) not in self._held]
+        # The one that is wanted comes last, so that making room for the others cannot drop it.
+        targets += [] if wanted is None else [wanted]
         for target, parts in self._read(targets, depsgraph, time).items():
-            size = _measure_bytes(parts) if self.objects[target] in self._deforming else 0
+            size = _measure_bytes(parts) if self._sampled[target] in self._deforming else 0
             while self._held and self._bytes_held + size > _BYTES_HELD:
                 self._bytes_held -= self._held.popitem(last=False)[1][1]
             self._held[target, time] = parts, size + _BYTES_FOR_AN_OBJECT
@@ -295,7 +352,7 @@ class Sampler:
         self, targets: list[int], depsgraph: Depsgraph, time: float | None, triangles: bool = True
     ) -> dict[int, Parts]:
         """Read targets as they are posed. `time` is None for those that do not move."""
-        objects = [self.objects[target] for target in targets]
+        objects = [self._sampled[target] for target in targets]
         with_meshes = [obj for obj in objects if not is_volume(obj)]
         meshes_of = self._reader.read_meshes(with_meshes, depsgraph, triangles=triangles)
         parts = {}

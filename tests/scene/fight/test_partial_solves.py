@@ -316,9 +316,28 @@ def test_a_note_that_is_cancelled_leaves_nothing(progress):
 def test_a_shot_meets_unbaked_cloth_where_playback_has_it():
     flag = primitive("grid", {"location": (0, 0, 6), "name": "Flag"})
     modify(flag, "CLOTH")
-    heights = [go_to(frame) or world_triangles([flag])[..., 2].mean() for frame in range(1, 31)]
+    heights = []
+    for frame in range(1, 31):
+        go_to(frame)
+        points = world_triangles([flag]).reshape(-1, 3)
+        heights.append(points[np.hypot(points[:, 0], points[:, 1]).argmin(), 2])
     assert heights[-1] < 4
     go_to(1)
     flying.shot((0, 0, heights[26]), 27, (0, 0, 0.5))
     (hit,) = flying.find([flag], frame_start=1, frame_end=30).impacts
     close([hit.frame, hit.location[2]], [27, heights[26]], 0.01)
+
+
+@pytest.mark.slow
+def test_a_subdivided_skin_is_only_worked_out_where_a_shot_is_near(poses):
+    rig = short_fighter()
+    modify(bpy.data.objects["Guard Body"], "SUBSURF", levels=1)
+    volley = api.add_volley(rig, count=4, at="BODY").shots
+    shot = api.shots_of(volley)[1]
+    poses.clear()
+    api.edit_shot(volley, shot.name, frame=shot.frame + 1)
+    subdivided = [time for names, time in poses if "Guard Body" in names and time != 1]
+    assert 0 < len(subdivided) <= 8 and "Guard Body.001" not in bpy.data.objects
+    assert api.shots_of(volley)[1].fate == "BODY"
+    assert_plays_as_listed()
+    assert_update_changes_nothing()

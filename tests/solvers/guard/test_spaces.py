@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from oracles import close
-from shield_cast.solvers.guard.spaces import invert_matrices
+from shield_cast.solvers.matrices import invert_matrices
 
 
 @pytest.mark.parametrize("scale", [(1, 1, 1), (-2, 0.01, 3), (1, 0, 1), (0, 0, 0)])
