@@ -26,13 +26,13 @@ from ..impacts.settings import BODY, SCENERY
 from ..projectiles.base import numbered
 from ..sampling.sampler import Sampler
 from .aim import LEAD, Aims
-from .chances import ARMS
+from .candidates import Dealer
 from .guns import placed_guns
+from .scores import ARMS
 from .settings import VolleySettings
 from .shots import A_MISS, ADDED, AT_A_SHIELD, AT_THE_BODY, DEALT, StoredShot, in_time_order
 from .stage import Stage, turrets_of
 from .stored import ListedVolley, generation_key
-from .tries import Dealer
 
 _STAGE_SHARE = 0.3
 """Of the progress."""

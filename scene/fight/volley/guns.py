@@ -23,7 +23,7 @@ from ...common.metadata import Role, write_metadata
 from ...common.values import Source
 from ...rigs.sources import resolve_source_aim
 from .aim import Aims
-from .chances import body_chances, shield_chances
+from .scores import body_chances, shield_chances
 from .stage import Stage
 
 _HEADINGS = 24

@@ -21,7 +21,7 @@ from ...shields.objects import measure_result_width
 from ..impacts.records import artists_markers
 from .aim import LEAD
 from .bolts import fade_frames
-from .chances import ARMS, body_chances, shield_chances
+from .scores import ARMS, body_chances, shield_chances
 from .settings import VolleySettings
 from .shots import A_MISS, AT_A_SHIELD, AT_THE_BODY
 from .stage import Stage
