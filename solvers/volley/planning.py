@@ -1,103 +1,47 @@
-"""A volley is planned backwards: first when and where each shot lands, and then when it leaves.
+"""Find when a shot must leave a moving gun, and when a ricochet meets a moving target.
 
-Frames here count from 0. `chances` is (frames, guns, marks): how well a shot from that gun would
-land on that mark then, from 0 for not at all to 1.
+A track is (F, 3): a point on each frame, which moves straight between frames.
 """
 
-import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from ..checks import Array
 from ..vectors import length
 
-_BURST = (3, 4)
-_MOST_GUNS = 3
-_WORTH_A_GUN = 0.04
-"""The share by which one more gun must improve the chances."""
+_BISECTIONS = 40
 
 
-def even_times(count: int, first: float, last: float, random: np.random.Generator) -> Array:
-    """A little uneven, as a metronome looks mechanical."""
-    shares = (np.arange(count) + 0.5 + random.uniform(-0.25, 0.25, count)) / count
-    return first + shares * (last - first)
+def find_launch_times(track: Array, points: Array, landings: Array, speed: float | Array) -> Array:
+    """Return when shots must leave a gun on `track`, to be at (N, 3) `points` at (N,) `landings`.
 
-
-def burst_times(
-    count: int, first: float, last: float, gap: float, random: np.random.Generator
-) -> Array:
-    """Shots are `gap` apart within a burst, or less where the bursts would run together."""
-    burst = np.arange(count).repeat(random.choice(_BURST, count))[:count]
-    place = np.arange(count) - burst.searchsorted(burst)
-    gap = min(gap, (last - first) / count / 2)
-    return even_times(burst[-1] + 1, first, last - gap * place.max(), random)[burst] + gap * place
-
-
-def best_guns(chances: Array) -> list[int]:
-    """The few that between them serve every mark, for most of the time."""
-    chosen = []
-    served = np.zeros((len(chances), chances.shape[2]))
-    while len(chosen) < _MOST_GUNS:
-        totals = np.sqrt(np.maximum(served[:, None], chances)).sum(axis=(0, 2))
-        if totals.max() <= np.sqrt(served).sum() * (1 + _WORTH_A_GUN):
-            break
-        chosen.append(int(totals.argmax()))
-        served = np.maximum(served, chances[:, chosen[-1]])
-    return chosen
-
-
-def pick_landings(
-    chances: Array, times: Array, slack: float, tries: int, random: np.random.Generator
-) -> Array:
-    """Rows of (shot, frame, gun, mark): for each time, its best few landings, the best first.
-
-    `slack` is how many frames from its time a shot minds being; with 0 it must be on time. Marks
-    and guns take turns, and no frame gets a crowd.
+    Times count frames from the track's first, and `speed` is in units a frame.
     """
-    frames, guns, marks = (np.zeros(size) for size in chances.shape)
-    room = math.ceil(len(times) / max(np.ptp(times) + 1, 1)) + 1 if len(times) else 0
-    liking = np.where(chances > 0, chances, -np.inf)
-    # A mark that cannot be struck takes no turn.
-    marks[~chances.any(axis=(0, 1))] = len(times)
-    rows = []
-    for shot, time in enumerate(times.tolist()):
-        lateness = np.abs(np.arange(len(frames)) - time)
-        costs = lateness / slack if slack else np.where(lateness < 0.5, 0, np.inf)
-        costs = np.where(frames < room, costs + 2 * frames / (room - 1), np.inf)
-        scores = liking - costs[:, None, None] + random.uniform(0, 0.2, chances.shape[1:])
-        scores -= (
-            np.minimum(0.35 * (marks - marks.min()), 1)
-            + np.minimum(0.1 * (guns - guns.min()), 0.2)[:, None]
-        )
-        for attempt in range(tries):
-            frame, gun, mark = np.unravel_index(scores.argmax(), scores.shape)
-            if scores[frame, gun, mark] == -np.inf:
-                break
-            rows.append((shot, frame, gun, mark))
-            # What spoils one landing spoils those like it.
-            scores[max(frame - 2, 0) : frame + 3, gun, mark] -= 1
-            if not attempt:
-                frames[frame] += 1
-                guns[gun] += 1
-                marks[mark] += 1
-    return np.array(rows, int).reshape(-1, 4)
-
-
-def launch_times(muzzles: Array, points: Array, landings: Array, speed: float) -> Array:
-    """When shots must leave a gun, whose `muzzles` are (frames, 3), to land on time."""
-    early = landings - length((points - muzzles[:, None]).T).max(axis=1) / speed
+    is_moving = has_motion(track)
+    muzzles = track if is_moving else track[:1]
+    distances = length((points - muzzles[:, None]).T).max(axis=1)
+    early = landings - distances / speed
     late = landings
-    for _ in range(40):
+    for _ in range(_BISECTIONS):
         middle = (early + late) / 2
-        in_time = length((points - muzzles_at(muzzles, middle)).T) <= speed * (landings - middle)
-        early = np.where(in_time, middle, early)
-        late = np.where(in_time, late, middle)
+        if is_moving:
+            distances = length((points - sample_track(track, middle)).T)
+        is_in_time = distances <= speed * (landings - middle)
+        early = np.where(is_in_time, middle, early)
+        late = np.where(is_in_time, late, middle)
     return early
 
 
-def muzzles_at(muzzles: Array, times: Array) -> Array:
-    return np.column_stack([np.interp(times, np.arange(len(part)), part) for part in muzzles.T])
+def sample_track(track: Array, times: Array) -> Array:
+    """Return a track's (N, 3) points at times that count frames from its first."""
+    rows = np.arange(len(track))
+    return np.column_stack([np.interp(times, rows, coordinates) for coordinates in track.T])
+
+
+def has_motion(track: Array) -> bool:
+    """Return whether a track's point moves at all."""
+    return bool(np.ptp(track, axis=0).any())
 
 
 class DeflectTarget(NamedTuple):
@@ -105,13 +49,20 @@ class DeflectTarget(NamedTuple):
 
     first: int
     points: Array
+    """(F, 3)"""
 
     def at(self, time: float) -> Array:
-        return muzzles_at(self.points, np.array([time - self.first]))[0]
+        """Return where it is at a time of the scene."""
+        return sample_track(self.points, np.array([time - self.first]))[0]
 
-    def met_from(self, point: Array, start: float, speed: Any) -> float:
-        """When a shot that leaves `point` then gets there: a launch, with time in reverse."""
+    def met_from(self, point: Array, start: float, speed: float | Array) -> float:
+        """Return when a shot gets there that leaves `point` at `start`, in units a frame."""
+        # This is a launch, with time in reverse.
         last = self.first + len(self.points) - 1
-        return (
-            last - launch_times(self.points[::-1], point[None], np.array([last - start]), speed)[0]
-        )
+        times = find_launch_times(self.points[::-1], point[None], np.array([last - start]), speed)
+        return last - times[0]
+
+
+def build_deflect_target(first: int, poses: Array, corners: Array) -> DeflectTarget:
+    """Return the middle of (N, 3) `corners`, which ride on (F, 4, 4) `poses` from frame `first`."""
+    return DeflectTarget(first, poses[:, :3, :3] @ corners.mean(axis=0) + poses[:, :3, 3])

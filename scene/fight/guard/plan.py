@@ -1,6 +1,9 @@
-"""From a guard's recipe to the moves of its shields and bones. Nothing here changes the scene."""
+"""Plan a guard: hand a character and its threats to the solver, and name the motion it returns.
 
-from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+Planning changes nothing in the scene. `lay_guard` then adds the constraints that play a plan.
+"""
+
+from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -9,7 +12,7 @@ from bpy.types import Object
 
 from ....solvers.checks import Array
 from ....solvers.guard.acting import animate_guard
-from ....solvers.guard.figures import Rigid
+from ....solvers.guard.defenders import ShieldSamples, build_defender, build_shield, to_rig_space
 from ....solvers.guard.parries import (
     NO_SHIELD,
     TOO_LATE,
@@ -20,21 +23,14 @@ from ....solvers.guard.parries import (
     find_unblocked_reason,
     plan_parries,
 )
-from ....solvers.quaternions import compose, from_matrices
-from ....solvers.vectors import length
+from ....solvers.guard.threats import Threat, build_incoming
+from ....solvers.guard.traces import trace_motion
 from ....solvers.wear import Charge, DamageEvent
-from ...common.lookup import (
-    format_names,
-    get_frame_rate,
-    is_linked,
-    rpt_,
-    warn_about,
-)
+from ...common.lookup import format_names, get_frame_rate, is_linked, rpt_, warn_about
 from ...common.metadata import is_volume
-from ...rigs.anatomy import Anatomy, Proportions
+from ...rigs.anatomy import Proportions
 from ...shields.characters import gather_character_barriers
 from ...shields.look.wear import read_break_frame
-from ...shields.motion import ResultSettings
 from ...shields.objects import measure_result_width
 from ...shields.volumes.reach import SHIELD_WIDTH
 from ..impacts.found import Found, Impact
@@ -45,12 +41,9 @@ from .bones import BoneConstraint, plan_bone_constraints
 from .character import GuardedCharacter
 from .constraints import Slide, add_bone_constraint, add_shield_constraints
 from .settings import GuardSettings, MetBy
-from .threats import Threat, meeting_at, threats_in
+from .threats import BodyThreat, ListedThreat, ShotKey, gather_body_threats, get_shot_key
 
-_TRACE_WEIGHTS = 1 + np.sin(np.arange(16)) / 2
-
-Key = tuple[Object, int]
-"""A shot's object and index."""
+_MOST_FRAMES_NAMED = 5
 
 
 @dataclass(frozen=True)
@@ -63,190 +56,196 @@ class Unblocked(Shot):
 
 
 class GuardPlan(NamedTuple):
+    """What a guard is to do, and what there is to report about it."""
+
     frames: Array
+    """The frames that its motion has a row for."""
     threats: int
+    """How many shots would reach the body with no guard."""
     warnings: list[str]
     blind_spots: tuple[str, ...]
+    """The warnings which say that the trial sweep could not see some motion."""
     unblocked: tuple[Unblocked, ...] = ()
     met: MetBy = {}
+    """The shield that meets each shot."""
     slides: Sequence[Slide] = ()
     bones: Sequence[BoneConstraint] = ()
     proportions: Sequence[float] = ()
-    """Of its body, if they were measured."""
+    """Those of the character's body, if they were measured."""
 
 
 def plan_guard(
     guarded: GuardedCharacter,
     met: MetBy,
-    take: Samples,
-    found: Found,
+    samples: Samples,
+    trial: Found,
     probe: Group,
-    aimed: Iterable[Threat],
+    listed: Iterable[ListedThreat],
     measured: Sequence[float],
 ) -> GuardPlan:
-    """Plan one guard against the threats that the trial sweep `found` for its `probe`.
+    """Plan one guard against the threats that the `trial` sweep found for its `probe`.
 
-    `aimed` has the hits that volleys have listed, as they would be with no guard. `measured` are
-    the body's proportions from an earlier plan, or nothing.
+    `met` is from the last solve, so that a shot keeps its shield. `listed` has the shots of all
+    volleys. `measured` are the body's proportions from an earlier plan, or nothing.
     """
-    recipe = guarded.settings
-    volumes = guarded.volumes
-    shields = list(volumes)
-    threats = threats_in(found, probe, volumes)
-    threats = {t.key: t for t in threats if t.impact.frame < take.frames[-1]}
-    by_key = {key: _incoming(t, volumes, met.get(key), take) for key, t in threats.items()}
-    for shot in aimed:
-        hit = shot.impact
-        outside = max(probe.frames[0] - hit.frame, hit.frame - probe.frames[-1])
-        if hit.target in volumes and outside < get_frame_rate():
-            number = shields.index(hit.target)
-            meetings, end, *_ = by_key.get(shot.key, ({}, None))
-            meeting = meeting_at(hit, take)._replace(stays=True, is_aimed=True)
-            by_key[shot.key] = shot.incoming({**meetings, number: meeting}, end, number)
-    anatomy = guarded.anatomy
-    arms = _arms_of(anatomy, guarded.shields)
-    blind_spots = found.blind_spots(probe.frames)
-    plan = GuardPlan(np.array(take.frames), len(threats), _remarks(recipe, arms), blind_spots)
-    if not by_key:
+    at_body = gather_body_threats(trial, probe, guarded.volumes, samples.frames[-1])
+    shield_objects = list(guarded.volumes)
+    at_shields = _gather_shield_threats(listed, shield_objects, probe.frames)
+    arms = _assign_arms(guarded)
+    warnings = _warn_about_shields(guarded.settings, arms)
+    blind_spots = trial.blind_spots(probe.frames)
+    plan = GuardPlan(np.array(samples.frames), len(at_body), warnings, blind_spots)
+    if not at_body and not at_shields:
         return plan
 
-    keys = sorted(by_key, key=lambda key: by_key[key].time)
-    shots = [by_key[key] for key in keys]
-    own = [_shield(obj, volumes[obj], arms[obj], take, found, by_key) for obj in shields]
-    proportions = anatomy and (
-        Proportions(*measured) if measured else anatomy.measure_proportions()
-    )
-    defender, scale = _defender(guarded, own, proportions, take)
-    blocks = plan_parries(defender, shots)
-    acting = animate_guard(defender, shots, blocks, recipe.recoil)
+    sampled = {
+        shield: _read_shield(shield, volume, samples) for shield, volume in guarded.volumes.items()
+    }
+    incoming = _gather_incoming(at_body, at_shields, met, sampled, samples.frames[0])
+    keys = sorted(incoming, key=lambda key: incoming[key].time)
+    shots = [incoming[key] for key in keys]
+    shields = []
+    for shield, shield_samples in sampled.items():
+        charge = _read_charge(shield, trial, incoming, samples.frames[0])
+        shields.append(build_shield(shield_samples, charge, arms[shield]))
 
-    impacts = {shot: threats[key].impact for shot, key in enumerate(keys) if key in threats}
-    unblocked = [
-        _unblocked(hit, reason)
-        for shot, hit in impacts.items()
-        if (
-            reason := find_unblocked_reason(
-                defender, shots[shot], blocks.whole[shot], acting.shields
-            )
-        )
-    ]
-    alone = [impacts[block.shot] for block in acting.alone if block.shot in impacts]
+    anatomy = guarded.anatomy
+    proportions = None
+    if anatomy:
+        proportions = Proportions(*measured) if measured else anatomy.measure_proportions()
+    defender, scale = _gather_defender(guarded, shields, proportions, samples)
+    parries = plan_parries(defender, shots)
+    acting = animate_guard(defender, shots, parries, guarded.settings.recoil)
+
+    impacts = {shot: at_body[key].impact for shot, key in enumerate(keys) if key in at_body}
+    unblocked = []
+    for shot, impact in impacts.items():
+        reason = find_unblocked_reason(defender, shots[shot], parries.whole[shot], acting.shields)
+        if reason:
+            unblocked.append(_name_unblocked(impact, reason))
+    met_alone = [impacts[parry.shot] for parry in acting.alone if parry.shot in impacts]
     return plan._replace(
-        warnings=[*plan.warnings, *_shortfalls(unblocked, alone)],
+        warnings=warnings + _warn_about_shots(unblocked, met_alone),
         unblocked=tuple(unblocked),
-        met={keys[shot]: shields[block.shield] for shot, block in blocks.met.items()},
-        slides=list(map(Slide, shields, own, acting.shields)),
-        bones=plan_bone_constraints(anatomy, take, acting, scale) if anatomy else (),
+        met={keys[shot]: shield_objects[parry.shield] for shot, parry in parries.met.items()},
+        slides=list(map(Slide, shield_objects, shields, acting.shields)),
+        bones=plan_bone_constraints(anatomy, samples, acting, scale) if anatomy else (),
         proportions=proportions or (),
     )
 
 
 def trace_plan(plan: GuardPlan) -> Array:
     """Return a number for each frame, which changes when what the guard does on it changes."""
-    trace = np.zeros(len(plan.frames))
-    for number, slide in enumerate(plan.slides):
-        matrices = compose(slide.guarded.origin, slide.guarded.turn, np.ones((len(trace), 3)))
-        trace += np.sin(matrices.reshape(-1, 16) + number) @ _TRACE_WEIGHTS
-    for layer in plan.bones:
-        trace += np.sin(layer.matrices.reshape(-1, 16)) @ _TRACE_WEIGHTS * layer.away
-    return trace
+    shields = [slide.guarded for slide in plan.slides]
+    bones = [(constraint.matrices, constraint.away) for constraint in plan.bones]
+    return trace_motion(len(plan.frames), shields, bones)
 
 
 def lay_guard(guard: Object, plan: GuardPlan) -> list[Object]:
-    """Returns the helpers."""
-    slides = (add_shield_constraints(guard, plan.frames, slide) for slide in plan.slides)
-    return [
-        *filter(None, slides),
-        *(add_bone_constraint(guard, plan.frames, b) for b in plan.bones),
-    ]
+    """Add the constraints that play a plan, and return the helpers that they follow."""
+    helpers = []
+    for slide in plan.slides:
+        helper = add_shield_constraints(guard, plan.frames, slide)
+        if helper:
+            helpers.append(helper)
+    for constraint in plan.bones:
+        helpers.append(add_bone_constraint(guard, plan.frames, constraint))
+    return helpers
 
 
-def _arms_of(
-    anatomy: Anatomy | None, recipes: Mapping[Object, ResultSettings]
-) -> dict[Object, int | None]:
-    """An arm holds only its first shield."""
+def _gather_shield_threats(
+    listed: Iterable[ListedThreat], shields: Sequence[Object], frames: range
+) -> dict[ShotKey, Threat]:
+    """Return the shots that are aimed at these shields, within a second of these frames."""
+    second = get_frame_rate()
+    threats = {}
+    for key, target, threat in listed:
+        frames_outside = max(frames[0] - threat.hit.frame, threat.hit.frame - frames[-1])
+        if target in shields and frames_outside < second:
+            threats[key] = threat._replace(shield=shields.index(target))
+    return threats
+
+
+def _gather_incoming(
+    at_body: Mapping[ShotKey, BodyThreat],
+    at_shields: Mapping[ShotKey, Threat],
+    met: MetBy,
+    shields: Mapping[Object, ShieldSamples],
+    first: int,
+) -> dict[ShotKey, Incoming]:
+    """Return all the shots that the planner must know of. `first` is the first sampled frame."""
+    indices = {shield: index for index, shield in enumerate(shields)}
+    body_threats = {}
+    for key, (_, threat) in at_body.items():
+        body_threats[key] = threat._replace(shield=indices.get(met[key]) if key in met else None)
+
+    shield_samples = list(shields.values())
+    second = get_frame_rate()
+    incoming = {}
+    for key in {**body_threats, **at_shields}:
+        incoming[key] = build_incoming(
+            body_threats.get(key), at_shields.get(key), shield_samples, first, second
+        )
+    return incoming
+
+
+def _assign_arms(guarded: GuardedCharacter) -> dict[Object, int | None]:
+    """Return the index of the arm that holds each shield. An arm holds only its first shield."""
+    anatomy = guarded.anatomy
     arms = {}
-    for shield, own in recipes.items():
-        is_own = anatomy and own.source.object == anatomy.rig
-        arm = anatomy.find_arm_index(own.source.bone) if anatomy and is_own else None
+    for shield, settings in guarded.shields.items():
+        arm = None
+        if anatomy and settings.source.object == anatomy.rig:
+            arm = anatomy.find_arm_index(settings.source.bone)
         arms[shield] = None if arm in arms.values() else arm
     return arms
 
 
-def _remarks(recipe: GuardSettings, arms: Mapping[Object, int | None]) -> list[str]:
-    character = recipe.character
-    on_meshes = [
-        s for s in gather_character_barriers(character) if s not in arms and not is_volume(s)
-    ]
-    armless = [shield for shield, arm in arms.items() if arm is None and recipe.arms]
-    text = rpt_("No arm holds {}: that takes a hand with an upper arm and a forearm")
-    if is_linked(character):
-        text = rpt_("No arm holds {}: make the linked armature an editable override")
-    return [
-        *warn_about(rpt_("On a mesh, and so not moved: {}"), on_meshes),
-        *warn_about(text, armless),
-    ]
-
-
-def _incoming(
-    threat: Threat, volumes: Mapping[Object, Object], kept: Object | None, take: Samples
-) -> Incoming:
-    meetings = enumerate(threat.meeting(shield, volume, take) for shield, volume in volumes.items())
-    return threat.incoming(
-        {number: meeting for number, meeting in meetings if meeting},
-        meeting_at(threat.impact, take),
-        list(volumes).index(kept) if kept and kept in volumes else None,
+def _read_shield(shield: Object, volume: Object, samples: Samples) -> ShieldSamples:
+    """Return the samples of a shield and of its volume."""
+    return ShieldSamples(
+        poses=samples.poses[shield],
+        are_up=samples.are_up[shield],
+        volume_poses=samples.poses[volume],
+        solids=samples.solids[volume],
+        lowest=samples.lowest[volume],
+        width=measure_result_width(shield),
+        roll=shield.get("roll", 0.0),
     )
 
 
-def _shield(
-    shield: Object,
-    volume: Object,
-    arm: int | None,
-    take: Samples,
-    found: Found,
-    planned: Container[Key],
-) -> Shield:
-    first = take.frames[0]
-    # These blows come whatever the plan.
-    coming = [
-        DamageEvent(hit.frame - first, *found.blows[shot, 1:])
-        for hit, shot in zip(found.impacts, found.rows["shot"], strict=True)
-        if hit.target == shield and (hit.projectile, hit.index or 0) not in planned
-    ]
-    own, around = (take.poses[obj] for obj in (shield, volume))
-    # A volume with no floor ends where it does.
-    floor = around[:, 2, 3] - length(around[:, 2, :3].T) + measure_result_width(shield) / 2
-    return Shield(
-        Rigid(from_matrices(own[:, :3, :3]), own[:, :3, 3]),
-        Rigid(from_matrices(around[:, :3, :3]), around[:, :3, 3]),
-        np.where(np.isfinite(take.lowest[volume]), take.lowest[volume], floor),
-        max(measure_result_width(shield), 1e-6),
-        shield.get("roll", 0.0),
-        Charge(cue=read_break_frame(shield) - first, coming=tuple(coming)),
-        arm,
-    )
+def _read_charge(shield: Object, trial: Found, planned: Container[ShotKey], first: int) -> Charge:
+    """Return a shield's charge, with the hits that come whatever the plan, timed from `first`."""
+    events = []
+    for impact, shot in zip(trial.impacts, trial.rows["shot"], strict=True):
+        if impact.target == shield and get_shot_key(impact) not in planned:
+            events.append(DamageEvent(impact.frame - first, *trial.blows[shot, 1:]))
+    return Charge(cue=read_break_frame(shield) - first, coming=tuple(events))
 
 
-def _defender(
-    guarded: GuardedCharacter, shields: list[Shield], proportions: Proportions | None, take: Samples
+def _gather_defender(
+    guarded: GuardedCharacter,
+    shields: Sequence[Shield],
+    proportions: Proportions | None,
+    samples: Samples,
 ) -> tuple[Defender, float]:
-    """With the figure's scale. With no body to go by, the shields' size is taken for a person's."""
-    figure = None
-    space = np.tile(np.eye(4), (len(take.frames), 1, 1))
-    scale = shields[0].width / SHIELD_WIDTH
+    """Return the character as the planner takes it, and its size, where a person's is 1."""
     anatomy = guarded.anatomy
     if anatomy and proportions:
-        space = take.poses[anatomy.rig]
-        scale = proportions.scale
-        bones = np.linalg.pinv(space)[:, None] @ take.bones[anatomy.rig]
+        rig_poses = samples.poses[anatomy.rig]
+        bones = to_rig_space(rig_poses, samples.bones[anatomy.rig])
         figure = anatomy.build_figure(bones, proportions)
-    metre = scale * float(np.median(np.abs(np.linalg.det(space)))) ** (1 / 3)
-    space = space * (scale, scale, scale, 1)
-    return Defender(shields, figure, space, metre, guarded.top_speed, get_frame_rate()), scale
+        scale = proportions.scale
+    else:
+        rig_poses = figure = None
+        # With no body to go by, the shields are taken to be a person's.
+        scale = shields[0].width / SHIELD_WIDTH
+    second = get_frame_rate()
+    return build_defender(shields, figure, rig_poses, scale, guarded.top_speed, second), scale
 
 
-def _unblocked(impact: Impact, reason: int) -> Unblocked:
+def _name_unblocked(impact: Impact, reason: int) -> Unblocked:
+    """Return the shot of an impact on the body, with the solver's reason put into words."""
     texts = {
         NO_SHIELD: rpt_("no shield is up and whole, or it starts inside the volume"),
         TOO_LOW: rpt_("it comes in under the shields, along the floor"),
@@ -255,14 +254,38 @@ def _unblocked(impact: Impact, reason: int) -> Unblocked:
     return Unblocked(impact.projectile, impact.index, impact.name, impact.frame, texts[reason])
 
 
-def _shortfalls(unblocked: list[Unblocked], alone: list[Impact]) -> Iterator[str]:
-    def named(shots: Sequence[Unblocked | Impact]) -> tuple[str, str]:
-        frames = ", ".join(str(round(shot.frame)) for shot in shots[:5])
-        return format_names([shot.name for shot in shots]), frames
+def _warn_about_shields(settings: GuardSettings, arms: Mapping[Object, int | None]) -> list[str]:
+    """Return warnings about the shields that the guard cannot move, or that no arm holds."""
+    character = settings.character
+    barriers = gather_character_barriers(character)
+    on_meshes = [obj for obj in barriers if obj not in arms and not is_volume(obj)]
+    armless = [shield for shield, arm in arms.items() if arm is None and settings.arms]
+    if is_linked(character):
+        armless_text = rpt_("No arm holds {}: make the linked armature an editable override")
+    else:
+        armless_text = rpt_("No arm holds {}: that takes a hand with an upper arm and a forearm")
+    return [
+        *warn_about(rpt_("On a mesh, and so not moved: {}"), on_meshes),
+        *warn_about(armless_text, armless),
+    ]
 
-    if alone:
+
+def _warn_about_shots(unblocked: Sequence[Unblocked], met_alone: Sequence[Impact]) -> list[str]:
+    """Return warnings about the shots that get through, and those met by a shield with no arm."""
+    warnings = []
+    if met_alone:
         text = rpt_("Met by a shield alone: {}, on frame {}, as no arm can get there")
-        yield text.format(*named(alone))
-    for reason in dict.fromkeys(shot.reason for shot in unblocked):
-        own = [shot for shot in unblocked if shot.reason == reason]
-        yield rpt_("Not blocked: {}, on frame {}, as {}").format(*named(own), reason)
+        warnings.append(text.format(*_format_shots(met_alone)))
+    shots_by_reason: dict[str, list[Unblocked]] = {}
+    for shot in unblocked:
+        shots_by_reason.setdefault(shot.reason, []).append(shot)
+    for reason, shots in shots_by_reason.items():
+        text = rpt_("Not blocked: {}, on frame {}, as {}")
+        warnings.append(text.format(*_format_shots(shots), reason))
+    return warnings
+
+
+def _format_shots(shots: Sequence[Unblocked | Impact]) -> tuple[str, str]:
+    """Return the names of some shots, and the frames of the first few, for a warning."""
+    frames = ", ".join(str(round(shot.frame)) for shot in shots[:_MOST_FRAMES_NAMED])
+    return format_names([shot.name for shot in shots]), frames

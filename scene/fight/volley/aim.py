@@ -1,18 +1,29 @@
-"""Aiming: each listed shot is planned backwards, from where it lands to when it leaves its gun."""
+"""Aim a volley's listed shots: read the two ends of each, and name the flights between them.
+
+Each shot is planned backwards, from where it lands to when it leaves its gun. The arithmetic is
+in `solvers.volley.aiming`.
+"""
 
 from collections import defaultdict
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from functools import cache, partial
-from typing import Any
 
 import bpy
 import numpy as np
 from bpy.types import Depsgraph, Object
 
 from ....solvers.checks import Array
-from ....solvers.orientation import UP, orient_to_normals, to_quaternions
-from ....solvers.vectors import dot, length, transform_each, unit
-from ....solvers.volley.planning import DeflectTarget, launch_times, muzzles_at
+from ....solvers.guard.threats import Hit, Threat
+from ....solvers.volley.aiming import (
+    LEAD,
+    AimedShots,
+    Lifetimes,
+    ShotList,
+    aim_shots,
+    launch_shots,
+)
+from ....solvers.volley.goals import A_MISS, AT_A_SHIELD, AT_THE_BODY
+from ....solvers.volley.planning import DeflectTarget, build_deflect_target, has_motion
 from ....solvers.wear import DamageEvent
 from ...common.arrays import read_world_matrix
 from ...common.choices import Response
@@ -22,7 +33,7 @@ from ...common.metadata import find_whole, is_volume
 from ...common.values import Source
 from ...common.visibility import find_character, has_surface, may_be_seen
 from ...rigs.sources import RayReader
-from ..guard.threats import Threat
+from ..guard.threats import ListedThreat
 from ..impacts.found import Impact
 from ..impacts.settings import SCENERY
 from ..projectiles.base import numbered
@@ -32,180 +43,221 @@ from ..sampling.samples import Samples
 from .bolts import ARC, fade_frames
 from .flights import VolleyShots
 from .settings import VolleySettings
-from .shots import A_MISS, AT_A_SHIELD, AT_THE_BODY, StoredShot
-
-LEAD = 0.005
-"""A shot lands this much before its frame, so that the frame shows the hit."""
-_LEAST_FACING = 0.02
-"""Any flatter, and a shot would graze its shield or strike it from behind."""
+from .shots import StoredShot
 
 
 class Aims:
-    """The ends of the flights of a volley's shots: those that have a gun and a target."""
+    """The aimed shots of one volley. A row is an index into `shots`, `guns` and `targets`."""
 
     def __init__(
-        self, volley: Object, recipe: VolleySettings, shots: Sequence[StoredShot], take: Samples
+        self,
+        volley: Object,
+        settings: VolleySettings,
+        shots: Sequence[StoredShot],
+        samples: Samples,
     ) -> None:
+        """Aim the shots at their targets as `samples` has them, which is with no guard on."""
         self.volley = volley
-        self.recipe = recipe
-        self.shots = [shot for shot in shots if shot.gun and shot.target]
-        self._lost = [shot for shot in shots if not (shot.gun and shot.target)]
-        self.guns: list[Any] = [shot.gun for shot in self.shots]
-        self.targets: list[Any] = [shot.target for shot in self.shots]
-        self.frames = np.array([shot.frame for shot in self.shots])
-        self.landings = self.frames - LEAD
-        rows = list(zip(self.targets, map(take.row, self.frames), strict=True))
-        self.poses = np.reshape([take.anchors(obj)[row] for obj, row in rows], (-1, 4, 4))
-        """Of each one's target, as it lands."""
-        self._are_up = [take.are_up[obj][row] for obj, row in rows]
-        self.starts = np.empty(len(rows))
-        self.muzzles = np.empty((len(rows), 3))
-        middles = cache(partial(_middles, take))
-        self.returns = {s.number: middles(s.deflect_to) for s in self.shots if s.deflect_to}
-        """For each shot that is deflected, the track of what it is sent at."""
-        self.moving_guns: set[Source] = set()
-        for gun in set(self.guns):
-            self._launch(gun, take)
+        self.settings = settings
+        self.shots: list[StoredShot] = []
+        """Those that still have a gun and a target."""
+        self.guns: list[Source] = []
+        self.targets: list[Object] = []
+        self._orphans: list[StoredShot] = []
+        for shot in shots:
+            if shot.gun and shot.target:
+                self.shots.append(shot)
+                self.guns.append(shot.gun)
+                self.targets.append(shot.target)
+            else:
+                self._orphans.append(shot)
+
+        self._are_up: list[bool] = []
+        poses = np.empty((len(self.shots), 4, 4))
+        for row, (shot, target) in enumerate(zip(self.shots, self.targets, strict=True)):
+            frame_row = samples.row(shot.frame)
+            self._are_up.append(samples.are_up[target][frame_row])
+            poses[row] = samples.anchors(target)[frame_row]
+        self._list = _build_shot_list(self.shots, poses, settings, samples)
+
+        indices: dict[Source, int] = {}
+        gun_indices = np.array([indices.setdefault(gun, len(indices)) for gun in self.guns], int)
+        tracks = {gun: samples.muzzles_of(gun) for gun in indices}
+        self.moving_guns = {gun for gun, track in tracks.items() if has_motion(track)}
+        assert settings.speed
+        speed = settings.speed / get_frame_rate()
+        self._launches = launch_shots(
+            self._list, gun_indices, list(tracks.values()), samples.frames.start, speed
+        )
+        self._aimed: AimedShots | None = None
 
     @property
-    def points(self) -> Array:
-        return transform_each(self.poses, np.reshape([shot.spot for shot in self.shots], (-1, 3)))
+    def starts(self) -> Array:
+        """Return the time at which each shot leaves its gun."""
+        return self._launches.times
+
+    def set_muzzle(self, row: int, location: Array) -> None:
+        """Start a shot from another point in the world, at the same time."""
+        self._launches.muzzles[row] = location
+        self._aimed = None
+
+    def set_target_pose(self, row: int, matrix: Array) -> None:
+        """Land a shot on its spot with its target at another (4, 4) world matrix."""
+        self._list.poses[row] = matrix
+        self._aimed = None
 
     def impossible(self) -> dict[int, str]:
-        """By their numbers, the shots that are not fired, each with the reason."""
-        reasons = {shot.number: rpt_("its gun or its target was deleted") for shot in self._lost}
-        facings = -dot(unit(self._arrivals().T), unit(self.poses[:, :3, 2].T))
-        for shot, target, is_up, cosine in zip(
-            self.shots, self.targets, self._are_up, facings, strict=True
-        ):
+        """Return the numbers of the shots that are not fired, each with the reason."""
+        reasons = {shot.number: rpt_("its gun or its target was deleted") for shot in self._orphans}
+        are_from_behind = self._aim().are_from_behind
+        is_shown = cache(may_be_seen)
+        for row, (shot, target) in enumerate(zip(self.shots, self.targets, strict=True)):
             if shot.goal != AT_A_SHIELD:
                 continue
-            if not is_up or not may_be_seen(target):
+            if not self._are_up[row] or not is_shown(target):
                 reasons[shot.number] = rpt_("its shield is not up then")
-            elif cosine < _LEAST_FACING and not is_volume(target):
+            elif are_from_behind[row] and not is_volume(target):
                 reasons[shot.number] = rpt_("its shield faces away from its gun")
         return reasons
 
-    def expected(self, blow: DamageEvent) -> Iterator[Threat]:
-        """The hit of each shot that is fired, if nothing comes between. `blow` is the volley's."""
-        impossible = self.impossible()
-        seconds = (self.landings - self.starts).clip(1e-9) / get_frame_rate()
-        velocities = self._arrivals() / seconds[:, None]
-        rows = zip(self.shots, self.targets, self.landings, self.points, velocities, strict=True)
-        for shot, target, frame, point, velocity in rows:
-            if shot.number not in impossible:
-                size = shot.size or self.volley["size"]
-                hit = Impact(
-                    self.volley, target, "", frame, point, UP, shot.number, "", velocity, size
-                )
-                own = blow if shot.damage is None else blow._replace(damage=shot.damage)
-                yield Threat(hit, {}, own, self.returns.get(shot.number))
+    def expected(self, damage: DamageEvent) -> Iterator[ListedThreat]:
+        """Yield the hit of each fired shot, if nothing comes between. `damage` is the volley's."""
+        aimed = self._aim()
+        landings = self._list.landings
+        for row in self._find_fired_rows():
+            shot = self.shots[row]
+            threat = Threat(
+                hit=Hit(landings[row], aimed.points[row], aimed.velocities[row]),
+                size=shot.size or self.volley["size"],
+                damage=damage if shot.damage is None else damage._replace(damage=shot.damage),
+                deflect_target=self._list.deflect_targets.get(row),
+            )
+            yield ListedThreat((self.volley, shot.number), self.targets[row], threat)
 
     def flights(self) -> VolleyShots:
-        """Each goes on past its spot for a while, so that it can miss."""
-        recipe = self.recipe
+        """Return the shots that are fired, for a sweep."""
+        rows = self._find_fired_rows()
+        shots = [self.shots[row] for row in rows]
+        flights = self._aim().flights[rows]
+        arcs = np.zeros(len(rows), ARC)
+        for name in flights.dtype.names or ():
+            arcs[name] = flights[name]
+        arcs["fades"] = flights["end"]
+        arcs["id"] = [shot.number for shot in shots]
+        arcs["size"] = _fill_in([shot.size for shot in shots], 0)
+        arcs["tinted"] = [shot.colour is not None for shot in shots]
+        arcs["colour"] = _fill_in([shot.colour for shot in shots], (0, 0, 0)).reshape(-1, 3)
+        damages = _fill_in([shot.damage for shot in shots], np.nan)
+        deflect_targets = {
+            self.shots[row].number: target for row, target in self._list.deflect_targets.items()
+        }
+        return VolleyShots(self.volley, arcs, self.settings.model, damages, deflect_targets)
+
+    def _find_fired_rows(self) -> list[int]:
+        """Return the rows of the shots that are possible."""
         impossible = self.impossible()
-        fired = np.array([shot.number not in impossible for shot in self.shots], bool)
-        goals = np.array([shot.goal for shot in self.shots], int)
-        lives = np.where(goals == AT_A_SHIELD, 1, 2 * fade_frames())
-        ends = self.landings + np.maximum(recipe.lifetime or 0, lives)
-        if recipe.response == Response.STOP:
-            ends = np.maximum(ends, bpy.context.scene.frame_end + fade_frames() + 1)
-        arcs = np.zeros(len(fired), ARC)
-        arcs["id"] = [shot.number for shot in self.shots]
-        arcs["start"] = self.starts
-        arcs["point"] = self.muzzles
-        spans = np.maximum(self.landings - self.starts, 1e-9)[:, None]
-        arcs["velocity"] = (self.points - self.muzzles + 4 * self._bulges()) / spans
-        arcs["pull"] = -8 * self._bulges() / spans**2
-        for row, shot in enumerate(self.shots):
-            if track := self.returns.get(shot.number):
-                speed = length(arcs["velocity"][row] + arcs["pull"][row] * spans[row])
-                arrival = track.met_from(self.points[row], self.landings[row], speed)
-                ends[row] = max(ends[row], arrival + 2 * fade_frames())
-        arcs["end"] = arcs["fades"] = ends
-        arcs["size"] = self._own("size", 0)
-        arcs["tinted"] = [shot.colour is not None for shot in self.shots]
-        arcs["colour"] = np.reshape(self._own("colour", (0, 0, 0)), (-1, 3))
-        arcs["turn"] = to_quaternions(orient_to_normals(arcs["velocity"]))
-        return VolleyShots(
-            self.volley, arcs[fired], recipe.model, self._own("damage", np.nan)[fired], self.returns
-        )
+        return [row for row, shot in enumerate(self.shots) if shot.number not in impossible]
 
-    def _own(self, name: str, usual: object) -> Array:
-        values = (getattr(shot, name) for shot in self.shots)
-        return np.array([usual if value is None else value for value in values], float)
-
-    def _arrivals(self) -> Array:
-        """Each one's velocity as it lands, times the length of its flight."""
-        return self.points - self.muzzles - 4 * self._bulges()
-
-    def _bulges(self) -> Array:
-        """From the middle of each straight line to the middle of the flight."""
-        right = unit(np.cross(self.points - self.muzzles, UP).T).T
-        arcs = self._own("arc", self.recipe.arc)
-        return np.outer(arcs, UP) + right * self._own("swerve", self.recipe.swerve)[:, None]
-
-    def _launch(self, gun: Source, take: Samples) -> None:
-        own = np.array([each == gun for each in self.guns])
-        track = take.muzzles_of(gun)
-        assert self.recipe.speed
-        speed = self.recipe.speed / get_frame_rate()
-        times = launch_times(track, self.points[own], self.landings[own] - take.frames[0], speed)
-        self.starts[own] = take.frames[0] + times
-        self.muzzles[own] = muzzles_at(track, times)
-        if np.ptp(track, axis=0).any():
-            self.moving_guns.add(gun)
+    def _aim(self) -> AimedShots:
+        """Return the flights, which are worked out again only after one of their ends has moved."""
+        if self._aimed is None:
+            lifetimes = Lifetimes(self.settings.lifetime or 0, fade_frames())
+            if self.settings.response == Response.STOP:
+                # A shot that sticks is seen until the scene ends.
+                until = bpy.context.scene.frame_end + fade_frames() + 1
+                lifetimes = lifetimes._replace(until=until)
+            self._aimed = aim_shots(self._list, self._launches, lifetimes, get_frame_rate())
+        return self._aimed
 
 
-def _middles(take: Samples, obj: Object) -> DeflectTarget:
-    """Of a character's chest, or of an object's bounds."""
-    middle = np.mean(obj.bound_box, axis=0) if has_surface(obj) else np.zeros(3)
-    anchors = take.anchors(obj)
-    return DeflectTarget(take.frames[0], anchors[:, :3, :3] @ middle + anchors[:, :3, 3])
+def _build_shot_list(
+    shots: Sequence[StoredShot], poses: Array, settings: VolleySettings, samples: Samples
+) -> ShotList:
+    """Return some shots as arrays. `poses` are the (shots, 4, 4) anchors of their spots."""
+    read_deflect_target = cache(partial(_read_deflect_target, samples))
+    deflect_targets = {}
+    for row, shot in enumerate(shots):
+        if shot.deflect_to:
+            deflect_targets[row] = read_deflect_target(shot.deflect_to)
+    return ShotList(
+        frames=np.array([shot.frame for shot in shots]),
+        goals=np.array([shot.goal for shot in shots], int),
+        poses=poses,
+        spots=np.reshape([shot.spot for shot in shots], (-1, 3)),
+        arcs=_fill_in([shot.arc for shot in shots], settings.arc),
+        swerves=_fill_in([shot.swerve for shot in shots], settings.swerve),
+        deflect_targets=deflect_targets,
+    )
 
 
-def read_ends_job(volleys: Iterable[Aims], guarded: Container[Object], posers: Posers) -> Job[None]:
-    """Ends each flight where its gun and its shield are in the scene, with the guards on.
+def _fill_in(values: Iterable[object], default: object) -> Array:
+    """Return the values as an array, with `default` for each None."""
+    return np.array([default if value is None else value for value in values], float)
+
+
+def _read_deflect_target(samples: Samples, obj: Object) -> DeflectTarget:
+    """Return the track of a character's chest, or of the middle of an object's bounds."""
+    corners = np.array(obj.bound_box) if has_surface(obj) else np.zeros((1, 3))
+    return build_deflect_target(samples.frames[0], samples.anchors(obj), corners)
+
+
+def read_ends_job(
+    all_aims: Iterable[Aims], guarded: Container[Object], posers: Posers
+) -> Job[None]:
+    """End each flight where its gun and its shield are in the scene, with the guards on.
 
     A gun does not move straight from one frame to the next, and a guard moves shields and arms.
+    `guarded` are the objects that guards move.
     """
-    wanted: defaultdict[float, list[Callable[[Depsgraph], None]]] = defaultdict(list)
-    reader_of = cache(lambda gun: RayReader([gun], bpy.context.evaluated_depsgraph_get()))
+    reads_by_time: defaultdict[float, list[Callable[[Depsgraph], None]]] = defaultdict(list)
+
+    @cache
+    def ensure_reader(gun: Source) -> RayReader:
+        return RayReader([gun], bpy.context.evaluated_depsgraph_get())
 
     def read_muzzle(aims: Aims, row: int, depsgraph: Depsgraph) -> None:
-        aims.muzzles[row] = reader_of(aims.guns[row]).read(depsgraph)[0, 0]
+        aims.set_muzzle(row, ensure_reader(aims.guns[row]).read(depsgraph)[0, 0])
 
     def read_pose(aims: Aims, row: int, depsgraph: Depsgraph) -> None:
-        aims.poses[row] = read_world_matrix(aims.targets[row], depsgraph)
+        aims.set_target_pose(row, read_world_matrix(aims.targets[row], depsgraph))
 
-    for aims in volleys:
+    for aims in all_aims:
         for row, (gun, target) in enumerate(zip(aims.guns, aims.targets, strict=True)):
             if gun in aims.moving_guns or (gun.object and find_character(gun.object) in guarded):
-                wanted[aims.starts[row]].append(partial(read_muzzle, aims, row))
+                reads_by_time[aims.starts[row]].append(partial(read_muzzle, aims, row))
             if target in guarded and not target.pose:
-                wanted[aims.frames[row]].append(partial(read_pose, aims, row))
-    if not wanted:
+                reads_by_time[aims.shots[row].frame].append(partial(read_pose, aims, row))
+    if not reads_by_time:
         return
-    # The take has put them all on this poser already.
+
     posers.rest()
+    # Reading the samples has put all these objects on this poser already.
     poser = posers.choose(RIGS, [])
-    for done, time in enumerate(sorted(wanted)):
+    for done, time in enumerate(sorted(reads_by_time)):
+        progress = done / len(reads_by_time)
         for _ in poser.run_up_job(time):
-            yield done / len(wanted)
-        for read in wanted[time]:
+            yield progress
+        for read in reads_by_time[time]:
             read(poser.go_to(time))
-        yield done / len(wanted)
+        yield progress
     posers.rest()
 
 
 def remarks_on(aims: Aims, impacts: Mapping[str, list[Impact]]) -> dict[int, str]:
-    """By their numbers, the shots that do not get to their spots, each with the reason."""
+    """Return the numbers of the shots that do not get to their spots, each with the reason.
+
+    `impacts` has those of each shot, by its name.
+    """
     reasons = {}
     for shot, target in zip(aims.shots, aims.targets, strict=True):
-        first = next(iter(impacts[numbered(aims.volley.name, shot.number)]), None)
-        if first and first.frame < shot.frame - 2 * LEAD and find_whole(first.target) != target:
-            is_meant = shot.goal in {AT_THE_BODY, A_MISS} and first.kind != SCENERY
-            if not is_meant:
-                reasons[shot.number] = rpt_('"{}" is in the way').format(first.target.name)
+        shot_impacts = impacts[numbered(aims.volley.name, shot.number)]
+        if not shot_impacts:
+            continue
+        first = shot_impacts[0]
+        if first.frame >= shot.frame - 2 * LEAD or find_whole(first.target) == target:
+            continue
+        # A shot that goes for the body, or past it, is there to be blocked.
+        is_meant = shot.goal in {AT_THE_BODY, A_MISS} and first.kind != SCENERY
+        if not is_meant:
+            reasons[shot.number] = rpt_('"{}" is in the way').format(first.target.name)
     return reasons | aims.impossible()

@@ -1,166 +1,272 @@
-"""Dealing a volley's list. Each shot gets a spare, and a sweep shows which of them land well."""
+"""Generate a volley's list of shots.
+
+The solver draws a few candidates for each shot, a sweep shows which of them land well, and the
+best of those are kept.
+"""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 from bpy.types import Object
 
 from ....errors import ShieldCastError, n_
 from ....solvers.checks import Array
-from ....solvers.vectors import transform_points, unit
-from ....solvers.volumes.solids import UNIT
+from ....solvers.volley.aiming import LEAD
+from ....solvers.volley.candidates import VolleyRequest, generate_candidates
+from ....solvers.volley.goals import AT_A_SHIELD, AT_THE_BODY
+from ....solvers.volley.guns import place_guns
+from ....solvers.volley.points import to_stored_spots
+from ....solvers.volley.samples import ARMS, Barriers, VolleySamples
+from ....solvers.volley.selection import is_on_front, select_candidates
 from ...common.arrays import as_triple
-from ...common.choices import At
+from ...common.choices import At, Rhythm
 from ...common.jobs import Job, scale_progress
 from ...common.lookup import format_count, get_frame_rate, rpt_
-from ...common.metadata import find_whole, is_field
+from ...common.metadata import find_whole
 from ...common.values import Source
 from ...common.visibility import gather_barriers
 from ...shields.characters import find_owning_character
 from ..impacts.found import Impact
+from ..impacts.records import artists_markers
 from ..impacts.search import sweep_job
 from ..impacts.settings import BODY, SCENERY
 from ..projectiles.base import numbered
 from ..sampling.sampler import Sampler
-from .aim import LEAD, Aims
-from .candidates import Dealer
-from .guns import placed_guns
-from .scores import ARMS
+from ..sampling.samples import Samples
+from .aim import Aims
+from .bolts import fade_frames
+from .gather import (
+    gather_barrier_owners,
+    gather_muzzles,
+    gather_volley_samples_job,
+    measure_characters_job,
+)
 from .settings import VolleySettings
-from .shots import A_MISS, ADDED, AT_A_SHIELD, AT_THE_BODY, DEALT, StoredShot, in_time_order
-from .stage import Stage, turrets_of
+from .shots import ADDED, DEALT, StoredShot, in_time_order
+from .stage import turrets_of
 from .stored import ListedVolley, generation_key
 
-_STAGE_SHARE = 0.3
-"""Of the progress."""
+_SAMPLING_SHARE = 0.3
+"""The share of the progress that comes before the sweep."""
+_BURST_GAP = 0.1
+"""The time between the shots of a burst, in seconds."""
 
 
 def generate_shots_job(
-    volley: Object, own: ListedVolley, sampler: Sampler
+    volley: Object, listed: ListedVolley, sampler: Sampler
 ) -> Job[tuple[ListedVolley, list[str]]]:
-    """With a new list, which keeps the shots that were edited or added; and warnings."""
-    recipe = own.recipe
-    at_shields = recipe.at == At.SHIELDS and recipe.miss_share + recipe.body_share < 1
-    stage = Stage(recipe, own.frames, sampler)
-    if at_shields and not stage.barriers:
+    """Return the volley with a new list, and warnings. Shots that were edited or added stay."""
+    settings = listed.recipe
+    owners = gather_barrier_owners(settings.characters)
+    if _is_at_shields(settings) and not owners:
         raise ShieldCastError(
             n_('"{}" has no shield or force field: press Add Shields first, or aim at the body'),
-            stage.characters[0].name,
+            settings.characters[0].name,
         )
-    yield from scale_progress(stage.reading(), 0, _STAGE_SHARE)
-    speed = recipe.speed_for(stage.builds[0])
-    step = speed / get_frame_rate()
-    new_guns = () if recipe.guns else placed_guns(stage, at_shields, step)
-    recipe = replace(recipe, speed=speed, guns=recipe.guns or new_guns)
-    chosen, warnings = yield from _drawing(volley, recipe, stage, step, sampler)
-    kept = [shot for shot in own.shots if shot.origin != DEALT]
-    added = {shot.number for shot in kept if shot.origin == ADDED}
-    numbers = (number for number in itertools.count() if number not in added)
-    dealt = {n: replace(shot, number=n) for shot, n in zip(chosen, numbers, strict=False)}
-    # An edited shot takes the place of the new one of its name, so the count stays right.
-    shots = in_time_order((dealt | {shot.number: shot for shot in kept}).values())
-    return ListedVolley(recipe, tuple(shots), generation_key(recipe), new_guns), warnings
+    samples = Samples(listed.frames, [*settings.characters, *owners], settings.guns)
+    builds = yield from measure_characters_job(settings, listed.frames[0], sampler.posers)
+    gathering = gather_volley_samples_job(settings, builds, owners, samples, sampler)
+    volley_samples = yield from scale_progress(gathering, 0, _SAMPLING_SHARE)
+
+    settings = replace(settings, speed=settings.speed_for(builds[0]))
+    new_guns = () if settings.guns else _place_guns(settings, volley_samples, sampler)
+    settings = replace(settings, guns=settings.guns or new_guns)
+
+    new_shots = []
+    warnings = []
+    if settings.count:
+        new_shots, warnings = yield from _choose_shots_job(
+            volley, settings, list(owners), samples, volley_samples, sampler
+        )
+    shots = _merge_shots(new_shots, listed.shots)
+    return ListedVolley(settings, shots, generation_key(settings), new_guns), warnings
 
 
-def _drawing(
-    volley: Object, recipe: VolleySettings, stage: Stage, step: float, sampler: Sampler
-) -> Job[tuple[list[StoredShot], list[str]]]:
-    """The tries that land well, in order of time; and warnings."""
-    if not recipe.count:
-        return [], []
-    dealer = Dealer(recipe, stage, stage.muzzles(recipe.guns), step)
-    tries = dealer.tries()
-    shots = [_as_shot(number, each, recipe.guns, stage) for number, each in enumerate(tries)]
-    flights = Aims(volley, recipe, shots, stage.take).flights()
-    turrets = turrets_of(recipe.guns, stage.characters)
-    group = ListedVolley(recipe).group(volley, flights.frames(stage.frames), turrets)
-    # Whole shields, as wear depends on which of the tries are kept.
-    # A shot at the body need only get there, which a rough sweep shows.
-    is_rough = all(shot.goal == AT_THE_BODY for shot in shots)
-    sweeping = sweep_job(sampler, [group], [flights], spared=gather_barriers(), is_rough=is_rough)
-    found = yield from scale_progress(sweeping, _STAGE_SHARE, 1)
-    impacts = found.by_shot()
-    good = [_lands_well(shot, impacts[numbered(volley.name, shot.number)], stage) for shot in shots]
-    chosen = [shots[row] for row in _chosen(tries, np.array(good, bool))]
-    return chosen, _shortfalls(
-        recipe.count, len(dealer.times), len(set(tries["shot"])), len(chosen)
+def _is_at_shields(settings: VolleySettings) -> bool:
+    """Return whether any of a volley's shots are meant for a barrier."""
+    return settings.at == At.SHIELDS and settings.miss_share + settings.body_share < 1
+
+
+def _build_request(settings: VolleySettings) -> VolleyRequest:
+    """Return a volley's settings as the solver takes them, in frames instead of seconds."""
+    assert settings.speed
+    second = get_frame_rate()
+    return VolleyRequest(
+        shot_count=settings.count,
+        seed=settings.seed,
+        speed=settings.speed / second,
+        is_at_body=settings.at == At.BODY,
+        miss_share=settings.miss_share,
+        body_share=settings.body_share,
+        is_curved=bool(settings.arc or settings.swerve),
+        fade=fade_frames(),
+        burst_gap=_BURST_GAP * second if settings.rhythm == Rhythm.BURSTS else None,
+        markers=artists_markers() if settings.rhythm == Rhythm.MARKERS else None,
     )
 
 
-def _as_shot(number: int, own: Any, guns: Sequence[Source], stage: Stage) -> StoredShot:
-    goal = int(own["goal"])
-    mark = own["mark"]
-    target = stage.barriers[mark] if goal == AT_A_SHIELD else stage.characters[mark // ARMS]
-    spot = transform_points(np.linalg.pinv(stage.take.anchors(target)[own["row"]]), own["point"])
-    # As it will be stored, so that the next solve gives the very same flight.
-    spot = as_triple(spot.astype(np.float32))
-    return StoredShot(number, stage.frames[own["row"]], guns[own["gun"]], target, spot, goal)
-
-
-def _lands_well(shot: StoredShot, impacts: Sequence[Impact], stage: Stage) -> bool:
-    """Whether a try did what it was for, going by all of its impacts."""
-    first = next(iter(impacts), None)
-    is_cut_short = first is not None and first.kind == SCENERY and first.frame < shot.frame - LEAD
-    if shot.goal == AT_THE_BODY:
-        struck = next((hit.target for hit in impacts if hit.kind != SCENERY), None)
-        is_friend = struck and find_owning_character(struck) in {*stage.characters} - {shot.target}
-        return not is_cut_short and not is_friend
-    if shot.goal == A_MISS:
-        return not is_cut_short and all(impact.kind == SCENERY for impact in impacts)
-    if (
-        not first
-        or find_whole(first.target) != shot.target
-        or any(hit.kind == BODY for hit in impacts)
-    ):
-        return False
-    assert shot.target
-    row = stage.take.row(first.frame)
-    pose = stage.take.poses[shot.target][row]
-    outward = pose[:3, 2]
-    if is_field(shot.target):
-        _, normal = stage.take.solids[shot.target][row].nearest(
-            np.reshape(first.local, (3, 1)), UNIT
+def _place_guns(
+    settings: VolleySettings, volley_samples: VolleySamples, sampler: Sampler
+) -> tuple[Source, ...]:
+    """Return guns at fixed points, for a volley that was given none."""
+    request = _build_request(settings)
+    at_shields = _is_at_shields(settings)
+    locations = place_guns(volley_samples, request.speed, at_shields, request.is_curved)
+    sampler.posers.rest()
+    if not len(locations):
+        raise ShieldCastError(
+            n_(
+                'No place can be found from which to hit the shields of "{}": '
+                "raise their Strength, or clear the way"
+            ),
+            settings.characters[0].name,
         )
-        outward = normal[:, 0] @ np.linalg.inv(pose[:3, :3])
-    return abs(first.frame - shot.frame) < 0.5 and bool(first.normal @ unit(outward) > 0.3)
+    # An object's location has single precision, and the guns become objects.
+    return tuple(Source(origin=as_triple(location)) for location in locations.astype(np.float32))
 
 
-def _chosen(tries: Array, good: Array) -> list[int]:
-    """Each shot's best try that lands well, alone on its frame if it can be; by landing."""
-    ranked = np.lexsort((~good, tries["shot"]))
-    rows = tries["row"].tolist()
-    kept = []
-    taken = set()
-    failed = []
-    for own in np.split(ranked, np.flatnonzero(np.diff(tries["shot"][ranked])) + 1):
-        if len(own[good[own]]):
-            kept.append(min(own[good[own]], key=lambda each: rows[each] in taken))
-            taken.add(rows[kept[-1]])
+def _choose_shots_job(
+    volley: Object,
+    settings: VolleySettings,
+    barriers: Sequence[Object],
+    samples: Samples,
+    volley_samples: VolleySamples,
+    sampler: Sampler,
+) -> Job[tuple[list[StoredShot], list[str]]]:
+    """Return a candidate that lands well for each shot, in order of time, and warnings."""
+    muzzles = gather_muzzles(settings.guns, samples)
+    candidates, timed_count = generate_candidates(volley_samples, muzzles, _build_request(settings))
+    sampler.posers.rest()
+    shots = _name_candidates(candidates, settings, barriers, samples)
+    sweeping = _sweep_candidates_job(volley, settings, shots, samples, sampler)
+    all_impacts = yield from scale_progress(sweeping, _SAMPLING_SHARE, 1)
+
+    are_good = []
+    characters = settings.characters
+    for candidate, shot, impacts in zip(candidates, shots, all_impacts, strict=True):
+        if shot.goal == AT_A_SHIELD:
+            is_good = _is_good_shield_shot(shot, impacts, candidate, volley_samples.barriers)
+        elif shot.goal == AT_THE_BODY:
+            is_good = _is_good_body_shot(shot, impacts, characters)
         else:
-            failed.extend(tries[own[:1]])
-    # Another shot's spare stands in for one that has none left.
-    for lost in failed:
-        is_free = ~np.isin(tries["row"], tries["row"][kept])
-        spares = np.flatnonzero(good & is_free & (tries["goal"] == lost["goal"]))
-        if len(spares):
-            kept.append(spares[np.abs(tries["row"][spares] - lost["row"]).argmin()])
-    return sorted(kept, key=rows.__getitem__)
+            is_good = _is_good_miss(shot, impacts)
+        are_good.append(is_good)
+    chosen = [shots[index] for index in select_candidates(candidates, np.array(are_good, bool))]
+    aimed_count = len(set(candidates["shot"]))
+    return chosen, _warn_about_shortfall(settings.count, timed_count, aimed_count, len(chosen))
 
 
-def _shortfalls(count: int, timed: int, aimed: int, fired: int) -> list[str]:
-    reasons = {
+def _name_candidates(
+    candidates: Array, settings: VolleySettings, barriers: Sequence[Object], samples: Samples
+) -> list[StoredShot]:
+    """Return the solver's candidates as shots, with objects for their indices."""
+    characters = settings.characters
+    targets = []
+    anchors = np.empty((len(candidates), 4, 4))
+    for index, (goal, row, mark) in enumerate(candidates[["goal", "row", "mark"]].tolist()):
+        target = barriers[mark] if goal == AT_A_SHIELD else characters[mark // ARMS]
+        targets.append(target)
+        anchors[index] = samples.anchors(target)[row]
+    spots = to_stored_spots(anchors, candidates["point"])
+
+    shots = []
+    for index, (goal, gun, row) in enumerate(candidates[["goal", "gun", "row"]].tolist()):
+        frame = samples.frames[row]
+        spot = as_triple(spots[index])
+        shots.append(StoredShot(index, frame, settings.guns[gun], targets[index], spot, goal))
+    return shots
+
+
+def _sweep_candidates_job(
+    volley: Object,
+    settings: VolleySettings,
+    shots: Sequence[StoredShot],
+    samples: Samples,
+    sampler: Sampler,
+) -> Job[list[list[Impact]]]:
+    """Fire all the candidates, and return the impacts of each."""
+    flights = Aims(volley, settings, shots, samples).flights()
+    turrets = turrets_of(settings.guns, settings.characters)
+    group = ListedVolley(settings).group(volley, flights.frames(samples.frames), turrets)
+    # A shot at the body need only get there, which a rough sweep shows.
+    is_rough = all(shot.goal == AT_THE_BODY for shot in shots)
+    # The barriers stay whole, as their wear depends on which of the candidates are kept.
+    spared = gather_barriers()
+    found = yield from sweep_job(sampler, [group], [flights], spared=spared, is_rough=is_rough)
+    impacts = found.by_shot()
+    return [impacts[numbered(volley.name, shot.number)] for shot in shots]
+
+
+def _is_good_shield_shot(
+    shot: StoredShot, impacts: Sequence[Impact], candidate: Array, barriers: Barriers
+) -> bool:
+    """Return whether a shot lands on its barrier's front, on time, and never strikes a body."""
+    if not impacts or any(impact.kind == BODY for impact in impacts):
+        return False
+    first = impacts[0]
+    if find_whole(first.target) != shot.target or abs(first.frame - shot.frame) >= 0.5:
+        return False
+    barrier = int(candidate["mark"])
+    return is_on_front(barriers, barrier, int(candidate["row"]), first.local, first.normal)
+
+
+def _is_good_body_shot(
+    shot: StoredShot, impacts: Sequence[Impact], characters: Sequence[Object]
+) -> bool:
+    """Return whether neither the scenery nor another of the `characters` gets a shot first."""
+    if _is_cut_short(shot, impacts):
+        return False
+    for impact in impacts:
+        if impact.kind != SCENERY:
+            struck = find_owning_character(impact.target)
+            return struck == shot.target or struck not in characters
+    return True
+
+
+def _is_good_miss(shot: StoredShot, impacts: Sequence[Impact]) -> bool:
+    """Return whether a shot gets past its character, and strikes nothing but scenery."""
+    return not _is_cut_short(shot, impacts) and all(impact.kind == SCENERY for impact in impacts)
+
+
+def _is_cut_short(shot: StoredShot, impacts: Sequence[Impact]) -> bool:
+    """Return whether a shot's first impact is on the scenery, before it gets to its spot."""
+    return bool(impacts) and impacts[0].kind == SCENERY and impacts[0].frame < shot.frame - LEAD
+
+
+def _merge_shots(
+    new_shots: Iterable[StoredShot], old_shots: Iterable[StoredShot]
+) -> tuple[StoredShot, ...]:
+    """Number the new shots, and return them with the old ones that were edited or added."""
+    kept = [shot for shot in old_shots if shot.origin != DEALT]
+    added_numbers = {shot.number for shot in kept if shot.origin == ADDED}
+    numbers = (number for number in itertools.count() if number not in added_numbers)
+    shots = {}
+    for shot, number in zip(new_shots, numbers, strict=False):
+        shots[number] = replace(shot, number=number)
+    # An edited shot takes the place of the new one of its name, so the count stays right.
+    for shot in kept:
+        shots[shot.number] = shot
+    return tuple(in_time_order(shots.values()))
+
+
+def _warn_about_shortfall(count: int, timed: int, aimed: int, fired: int) -> list[str]:
+    """Return a warning if fewer than `count` shots are fired, and refuse if none is.
+
+    Of those that were asked for, `timed` got a time, and `aimed` got a candidate.
+    """
+    if fired == count:
+        return []
+    losses = {
         rpt_("{} had no timeline marker"): count - timed,
         rpt_("{} had no moment at which a gun had a clear line to its mark"): timed - aimed,
         rpt_("{} met something else first, or would have bounced into the body"): aimed - fired,
     }
-    why = "; ".join(text.format(format_count(n, "shot")) for text, n in reasons.items() if n)
+    reasons = [text.format(format_count(lost, "shot")) for text, lost in losses.items() if lost]
+    why = "; ".join(reasons)
     if not fired:
         raise ShieldCastError(
             n_("No shot is possible, as {}: move the guns in front of the shields"), why
         )
-    return (
-        [rpt_("Only {:,} of {:,} shots are possible: {}").format(fired, count, why)] if why else []
-    )
+    return [rpt_("Only {:,} of {:,} shots are possible: {}").format(fired, count, why)]

@@ -1,0 +1,91 @@
+"""What a volley is generated from: its characters and all around them, on each frame."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ..checks import Array
+from ..guard.arms import get_easiest_direction
+from ..guard.figures import BACK
+from ..orientation import UP, orient_to_normals
+from .camera import Camera
+from .scenery import Scenery
+
+ARMS = 2
+"""A body has a mark for each arm, so the marks of character C are 2 C and 2 C + 1."""
+
+
+class Barriers(NamedTuple):
+    """The shields and force fields of all the characters."""
+
+    poses: Array
+    """(F, B, 4, 4) their world matrices. A shield faces along its Z axis."""
+    are_up: Array
+    """(F, B) whether each is there, and strong enough to block."""
+    solids: Array
+    """(F, B) the `Solid` of a force field, and None for a shield."""
+    are_fields: Array
+    """(B,)"""
+    owners: Array
+    """(B,) the index of each one's character."""
+    spots: Sequence[Array]
+    """For each shield, (N, 3) points in its own space to aim at. A force field has none."""
+
+
+class VolleySamples(NamedTuple):
+    """A volley's characters and all around them, with a row for each of `frames`."""
+
+    frames: range
+    chests: Array
+    """(F, C, 2, 3) the bottom and the top of each character's chest."""
+    arm_directions: Array
+    """(F, C, 3, ARMS) the unit direction in which each arm points with the least strain."""
+    statures: Array
+    """(C,) the characters' heights."""
+    barriers: Barriers
+    camera: Camera
+    scenery: Scenery
+
+    @property
+    def chest_tops(self) -> Array:
+        """Return the (F, C, 3) points by which a line of fire at a body is judged."""
+        return self.chests[:, :, 1]
+
+    def thin_out(self, step: int) -> "VolleySamples":
+        """Return the samples of one frame in every `step`."""
+        barriers = self.barriers._replace(
+            poses=self.barriers.poses[::step],
+            are_up=self.barriers.are_up[::step],
+            solids=self.barriers.solids[::step],
+        )
+        return self._replace(
+            frames=self.frames[::step],
+            chests=self.chests[::step],
+            arm_directions=self.arm_directions[::step],
+            barriers=barriers,
+            camera=Camera(self.camera.projections[::step], self.camera.locations[::step]),
+        )
+
+
+def find_arm_directions(chest_axes: Sequence[Array | None], barriers: Barriers) -> Array:
+    """Return the (F, C, 3, ARMS) unit directions in which the arms point with the least strain.
+
+    `chest_axes` has (F, 3, 3) matrices from chest space to the world for each character, or None
+    for one that has no arms. That one is taken to face as its shields do.
+    """
+    in_chest_space = np.concatenate([get_easiest_direction(1), get_easiest_direction(-1)]).T
+    directions = []
+    for character, axes in enumerate(chest_axes):
+        if axes is None:
+            axes = _guess_chest_axes(barriers, character)
+        in_world = axes @ in_chest_space
+        directions.append(in_world / np.linalg.norm(in_world, axis=1, keepdims=True).clip(1e-30))
+    return np.stack(directions, axis=1)
+
+
+def _guess_chest_axes(barriers: Barriers, character: int) -> Array:
+    """Return (F, 3, 3) upright axes that face as a character's shields do, or else along -Y."""
+    are_its_shields = (barriers.owners == character) & ~barriers.are_fields
+    ahead = barriers.poses[..., :3, 2][:, are_its_shields].sum(axis=1)
+    return orient_to_normals(np.tile(UP, (len(ahead), 1)), 1e-3 * BACK - ahead)
