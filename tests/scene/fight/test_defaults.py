@@ -21,17 +21,17 @@ def test_the_playhead_makes_no_difference():
     rig = short_fighter()
     box = cube(name="Wall", scale=(1.5, 1.5, 1.5))
     animate(box, "location", {1: (0, 0, 1), 5: (0, 0, 9)})
-    dealt = []
+    landings = []
     for frame in (1, 30):
         go_to(frame)
         volley = api.add_volley(rig, count=4)
-        dealt.append([(hit.frame, *hit.location) for hit in firsts(volley)])
+        landings.append([(hit.frame, *hit.location) for hit in firsts(volley)])
         api.remove(volley.shots)
-    assert len(dealt[0]) == 4 and dealt[0] == dealt[1]
+    assert len(landings[0]) == 4 and landings[0] == landings[1]
 
 
 def test_a_flash_and_a_ricochet_last_as_long_at_any_frame_rate():
-    def seconds_shown(fps):
+    def measure_seconds_shown(fps):
         scene = change(bpy.context.scene, frame_end=2 * fps)
         scene.render.fps = fps
         volley = api.add_volley(rig, count=1, frame_end=fps)
@@ -39,15 +39,15 @@ def test_a_flash_and_a_ricochet_last_as_long_at_any_frame_rate():
         shown = []
         for age in np.arange(0.01, 1, 0.02):
             go_to(volley.impacts[0].frame + age * fps)
-            graph = bpy.context.evaluated_depsgraph_get()
-            has_flash = len(flashes.evaluated_get(graph).data.polygons) or len(drawn(flashes))
+            depsgraph = bpy.context.evaluated_depsgraph_get()
+            has_flash = len(flashes.evaluated_get(depsgraph).data.polygons) or len(drawn(flashes))
             shown.append((bool(has_flash), bool(drawn(volley.shots))))
         api.remove(volley.shots)
         return np.sum(shown, axis=0) * 0.02
 
     rig = fighter()
-    usual = seconds_shown(24)
-    assert usual.all() and seconds_shown(50) == pytest.approx(usual, abs=0.03)
+    usual = measure_seconds_shown(24)
+    assert usual.all() and measure_seconds_shown(50) == pytest.approx(usual, abs=0.03)
 
 
 def test_a_models_children_fly_with_it():
@@ -55,9 +55,11 @@ def test_a_models_children_fly_with_it():
     cube(name="Fin", parent=model, location=(3, 0, 0))
     volley = api.add_volley(short_fighter(), count=1, model=model)
     go_to(volley.impacts[0].frame - 1)
-    items = bpy.context.evaluated_depsgraph_get().object_instances
-    own = (item for item in items if item.parent and item.parent.original == volley.shots)
-    assert sum(len(item.object.data.vertices) for item in own) == 16
+    vertex_count = 0
+    for instance in bpy.context.evaluated_depsgraph_get().object_instances:
+        if instance.parent and instance.parent.original == volley.shots:
+            vertex_count += len(instance.object.data.vertices)
+    assert vertex_count == 16
 
 
 def test_a_broken_shield_cannot_be_shot_at():
@@ -71,7 +73,8 @@ def test_a_broken_shield_cannot_be_shot_at():
 
 def test_particles_come_back_though_their_stand_in_was_deleted():
     source = emitter(count=5)
-    before = set(bpy.data.objects) | {target := wall()}
+    target = wall()
+    before = set(bpy.data.objects)
     api.find_impacts(source, target, body_response="STOP")
     assert not source.modifiers[0].show_render
     for obj in [obj for obj in bpy.data.objects if obj not in before and "Flare" not in obj.name]:

@@ -30,10 +30,11 @@ from shield_cast.scene.shields.look.commands import STYLES
 
 
 def line_up(*places):
-    """Characters at (x, y, heading), in a scene of 48 frames."""
+    """Add a character at each (x, y, heading), in a scene of 48 frames, and return the rigs."""
     rigs = []
     for x, y, heading in places:
-        rigs.append(rig := guard(detail=1))
+        rig = guard(detail=1)
+        rigs.append(rig)
         select(rig)
         rig.parent = link("Place", location=(x, y, 0), rotation_euler=(0, 0, heading))
     bpy.context.scene.frame_end = 48
@@ -41,17 +42,18 @@ def line_up(*places):
     return rigs
 
 
-def duellists():
+def add_duellists():
+    """Add two characters with shields who face each other, and return their rigs."""
     rigs = line_up((0, 2.5, 0), (0, -2.5, math.pi))
     api.add_shields(rigs)
     return rigs
 
 
-def camera_at(*place):
-    camera = link("Camera", bpy.data.cameras.new("Camera"), location=place)
-    camera.rotation_euler = (
-        (Vector((0, 0, 1.2)) - Vector(place)).to_track_quat("-Z", "Y").to_euler()
-    )
+def add_camera(*location):
+    """Add a camera that looks at the chest of a character at the origin."""
+    camera = link("Camera", bpy.data.cameras.new("Camera"), location=location)
+    to_chest = Vector((0, 0, 1.2)) - Vector(location)
+    camera.rotation_euler = to_chest.to_track_quat("-Z", "Y").to_euler()
     return camera
 
 
@@ -108,38 +110,43 @@ def test_each_selected_thing_gets_a_field_of_its_own():
     ops.add_force_field()
     assert [len(gather_character_barriers(obj)) for obj in (parts[0], crate)] == [1, 1]
     guns = api.add_volley(parts[0], count=6, frame_end=40).shots.children
-    ways = [Vector(where(gun)[:2]) for gun in guns]
-    assert len(ways) == 3 and min(ways[n].angle(ways[n - 1]) for n in range(3)) > 1
+    directions = [Vector(where(gun)[:2]) for gun in guns]
+    assert (
+        len(directions) == 3 and min(directions[n].angle(directions[n - 1]) for n in range(3)) > 1
+    )
 
 
 @pytest.mark.slow
 def test_a_duel_leaves_through_the_shooters_own_shields():
-    rigs = duellists()
+    rigs = add_duellists()
     api.apply_preset("MAGIC", gather_character_barriers(rigs[0]))
     sides = list(zip(rigs, rigs[::-1], ("MAGIC", "ENERGY"), strict=True))
     volleys = [
-        api.add_volley(other, guns=own, count=8, at="BODY", guard=True, seed=seed).shots
-        for seed, (own, other, _) in enumerate(sides)
+        api.add_volley(target, guns=shooter, count=8, at="BODY", guard=True, seed=seed).shots
+        for seed, (shooter, target, _) in enumerate(sides)
     ]
     hits = firsts(api.update_fight())
-    for volley, (own, other, preset) in zip(volleys, sides, strict=True):
+    for volley, (shooter, target, preset) in zip(volleys, sides, strict=True):
         struck = [hit.target for hit in hits if hit.projectile == volley]
-        assert len(struck) == 8 and set(struck) <= set(gather_character_barriers(other))
+        assert len(struck) == 8 and set(struck) <= set(gather_character_barriers(target))
         close(volley.color[:3], STYLES[preset].bolts, 1e-5)
-        hand = own.pose.bones[api.shots_of(volley)[0].gun.bone]
+        hand = shooter.pose.bones[api.shots_of(volley)[0].gun.bone]
+        assert len(departures(volley)) == 8
         for arc in departures(volley):
             go_to(float(arc["start"]))
-            assert math.dist(arc["point"], own.matrix_world @ hand.head) < hand.length * 1.1
+            assert math.dist(arc["point"], shooter.matrix_world @ hand.head) < hand.length * 1.1
     assert_plays_as_listed()
 
 
 def test_the_ticks_of_the_redo_panel_choose_the_sides():
-    target, shooter = duellists()
+    target, shooter = add_duellists()
     select(target, shooter)
     ops.add_volley(
         count=3, sides=[{"name": rig.name, "use": rig == target} for rig in (target, shooter)]
     )
-    for shot in api.shots_of(*find_objects(Role.VOLLEY)):
+    shots = api.shots_of(*find_objects(Role.VOLLEY))
+    assert len(shots) == 3
+    for shot in shots:
         assert shot.gun.object == shooter and shot.target in gather_character_barriers(target)
 
 
@@ -158,7 +165,7 @@ def test_hits_are_seen_by_the_camera_of_their_moment(has_field):
     if has_field:
         api.add_force_field(rig)
     scene = change(bpy.context.scene, frame_end=72)
-    for frame, camera in ((1, camera_at(4, -3, 1.6)), (36, camera_at(-4, -3, 1.6))):
+    for frame, camera in ((1, add_camera(4, -3, 1.6)), (36, add_camera(-4, -3, 1.6))):
         scene.timeline_markers.new("Cut", frame=frame).camera = camera
     animate(camera, "location", {36: (-4, -3, 1.6), 72: (-4.4, -2.4, 1.8)})
     seen = []
@@ -178,13 +185,13 @@ def test_a_miss_leaves_a_mark_that_rides_on_the_wall():
     volley = api.add_volley(rig, guns=gun, count=3, miss_share=1)
     marks = bpy.data.objects["Scorches Wall"]
 
-    def points_at(frame):
+    def read_marks(frame):
         go_to(frame)
         mesh = marks.evaluated_get(bpy.context.evaluated_depsgraph_get()).data
-        return np.array([(matrix(marks) @ [*v.co, 1])[:3] for v in mesh.vertices])
+        return np.array([(matrix(marks) @ [*vertex.co, 1])[:3] for vertex in mesh.vertices])
 
-    assert not len(points_at(1)) and len(volley.impacts) == 3
-    late = points_at(70)
+    assert not len(read_marks(1)) and len(volley.impacts) == 3
+    late = read_marks(70)
     close(late[:, 1], 2.9, 0.01)
     for hit in volley.impacts:
         spot = (matrix(wall) @ [*hit.local, 1])[:3]

@@ -34,6 +34,8 @@ from shield_cast.scene.shields.characters import gather_character_barriers
 
 
 def assert_lands_on_the_fronts(volley):
+    """Check that each bolt is drawn just in front of its shield, the moment before it lands."""
+    assert firsts(volley)
     for impact in firsts(volley):
         go_to(impact.frame - 1e-3)
         head = drawn(volley.shots)[impact.index][:3, 3]
@@ -59,26 +61,29 @@ def test_every_shot_lands_on_the_front_of_a_shield(name):
 
 @pytest.mark.slow
 def test_in_a_room_the_guns_are_inside_and_the_way_is_clear():
-    rig, walls = fighter(), room()
+    rig = fighter()
+    walls = room()
     volley = api.add_volley(rig)
     assert len(firsts(volley)) == 20 and walls in {impact.target for impact in volley.impacts}
     assert_lands_on_the_fronts(volley)
+    locations = []
     for frame in np.arange(1, 73, 1.7):
         go_to(frame)
-        assert all(
-            np.abs(pose[:2, 3]).max() <= 3 and pose[2, 3] >= 0
-            for pose in drawn(volley.shots).values()
-        )
+        locations += [pose[:3, 3] for pose in drawn(volley.shots).values()]
+    locations = np.array(locations)
+    assert np.abs(locations[:, :2]).max() <= 3 and locations[:, 2].min() >= 0
 
 
 def test_a_force_field_is_a_shield_too():
     crate = cube(location=(0, 0, 1))
     dome = api.add_sphere(crate)
-    api.show_field(dome, dome=True), plane(30)
-    for impact in (found := firsts(api.add_volley(crate, frame_end=40))):
+    api.show_field(dome, dome=True)
+    plane(30)
+    impacts = firsts(api.add_volley(crate, frame_end=40))
+    assert len(impacts) == 20
+    for impact in impacts:
         close(np.linalg.norm(impact.location - where(dome)), dome["radius"], 1e-3)
         assert impact.kind == "SPHERE" and impact.location[2] > 0
-    assert len(found) == 20
 
 
 @pytest.mark.slow
@@ -95,8 +100,8 @@ def test_a_shot_leaves_a_moving_gun_and_the_gun_turns(kind):
         go_to(leg["start"] + 1e-4)
         muzzle = matrix(body) @ (np.array(holder.matrix) if bone else np.eye(4))
         close(drawn(volley.shots)[impact.index][:3, 3], muzzle[:3, 3], 1e-3)
-        way = muzzle[:3, 1 if bone else 2]
-        close(way / np.linalg.norm(way) * 30, impact.velocity, 0.02)
+        barrel = muzzle[:3, 1 if bone else 2]
+        close(barrel / np.linalg.norm(barrel) * 30, impact.velocity, 0.02)
     volley.shots["turn_guns"] = False
     api.update(volley.shots)
     assert not holder.constraints and not [obj for obj in bpy.data.objects if "Aim" in obj.name]
@@ -106,25 +111,23 @@ def test_a_shot_leaves_a_moving_gun_and_the_gun_turns(kind):
 def test_the_seed_the_rhythm_and_the_shares():
     rig = fighter()
 
-    def fired(**options):
+    def fire(**options):
+        """Return the frame and kind of each first impact, the number of misses, and warnings."""
         volley = api.add_volley(rig, **options)
-        landed = (
-            [(i.frame, i.kind) for i in firsts(volley)],
-            len(volley.missed_shots),
-            volley.warnings,
-        )
+        landed = [(impact.frame, impact.kind) for impact in firsts(volley)]
+        outcome = landed, len(volley.missed_shots), volley.warnings
         api.remove(volley.shots)
-        return landed
+        return outcome
 
-    assert fired(count=6, seed=3) == fired(count=6, seed=3) != fired(count=6, seed=4)
-    gaps = np.diff([frame for frame, _ in fired(count=10, rhythm="BURSTS")[0]])
+    assert fire(count=6, seed=3) == fire(count=6, seed=3) != fire(count=6, seed=4)
+    gaps = np.diff([frame for frame, _ in fire(count=10, rhythm="BURSTS")[0]])
     assert np.median(gaps) < 3.1 and gaps.max() > 8
-    landed, missed, _ = fired(count=10, miss_share=0.3, body_share=0.2)
+    landed, missed, _ = fire(count=10, miss_share=0.3, body_share=0.2)
     assert missed == 3 and len(landed) == 7
-    assert "BODY" in {kind for _, kind in fired(at="BODY")[0]}
+    assert "BODY" in {kind for _, kind in fire(at="BODY")[0]}
     for frame in (20, 33, 61):
         bpy.context.scene.timeline_markers.new("Beat", frame=frame)
-    landed, _, (warning,) = fired(count=5, rhythm="MARKERS")
+    landed, _, (warning,) = fire(count=5, rhythm="MARKERS")
     close([frame for frame, _ in landed], [20, 33, 61], 0.02)
     assert "Only 3 of 5" in warning and "2 shots had no timeline marker" in warning
 
@@ -134,10 +137,8 @@ def test_it_says_when_the_shields_are_up_too_briefly():
     for shield in gather_character_barriers(rig):
         animate(shield, '["strength"]', {29: 0, 30: 1, 32: 1, 33: 0})
     volley = api.add_volley(rig)
-    assert (
-        f"Only {len(firsts(volley))} of 20" in volley.warnings[0]
-        and "no moment" in volley.warnings[0]
-    )
+    warning = volley.warnings[0]
+    assert f"Only {len(firsts(volley))} of 20" in warning and "no moment" in warning
 
 
 @pytest.mark.slow
@@ -180,32 +181,43 @@ def test_a_duplicate_gets_its_own_shots():
 
 def test_a_bolt_points_along_its_flight_and_ends():
     volley = api.add_volley(fighter(), count=5)
+
+    def read_bolt(index, frame):
+        go_to(frame)
+        return drawn(volley.shots)[index]
+
+    assert len(firsts(volley)) == 5
     for impact in firsts(volley):
         for step in (2.3, -1.4):
-            (before, after) = (
-                go_to(impact.frame + step + d) or drawn(volley.shots)[impact.index]
-                for d in (0, 0.1)
-            )
-            way = after[:3, 3] - before[:3, 3]
-            close(way / np.linalg.norm(way), before[:3, 2] / np.linalg.norm(before[:3, 2]), 1e-3)
-            assert np.sign(way @ impact.normal) == np.sign(step)
+            before = read_bolt(impact.index, impact.frame + step)
+            after = read_bolt(impact.index, impact.frame + step + 0.1)
+            move = after[:3, 3] - before[:3, 3]
+            close(move / np.linalg.norm(move), before[:3, 2] / np.linalg.norm(before[:3, 2]), 1e-3)
+            assert np.sign(move @ impact.normal) == np.sign(step)
         go_to(impact.frame + 9.1)
         assert impact.index not in drawn(volley.shots)
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("own", [False, True])
+@pytest.mark.parametrize("has_model", [False, True])
 @pytest.mark.parametrize("suffix", ["glb", "fbx"])
-def test_an_export_has_each_shot(suffix, own, tmp_path):
-    model = primitive("cone", {"location": (0, 9, 9), "scale": (0.1, 0.1, 0.3)}) if own else None
+def test_an_export_has_each_shot(suffix, has_model, tmp_path):
+    model = None
+    if has_model:
+        model = primitive("cone", {"location": (0, 9, 9), "scale": (0.1, 0.1, 0.3)})
     volley = api.add_volley(fighter(), count=3, model=model, frame_end=30)
-    frames = [round(impact.frame) + step for impact in firsts(volley) for step in (-2, 1)]
-    played = [go_to(frame) or drawn(volley.shots) for frame in frames]
-    before, path = fingerprint(), tmp_path / f"fight.{suffix}"
-    assert (
-        volley.shots in api.export(path, frame_end=32, from_zero=False).results
-        and fingerprint() == before
-    )
+    frames = []
+    for impact in firsts(volley):
+        frames += [round(impact.frame) - 2, round(impact.frame) + 1]
+    played = []
+    for frame in frames:
+        go_to(frame)
+        played.append(drawn(volley.shots))
+    assert len(frames) == 6 and any(played)
+    before = fingerprint()
+    path = tmp_path / f"fight.{suffix}"
+    assert volley.shots in api.export(path, frame_end=32, from_zero=False).results
+    assert fingerprint() == before
     bpy.ops.wm.read_homefile(use_empty=True)
     if suffix == "glb":
         bpy.ops.import_scene.gltf(filepath=str(path))
@@ -226,11 +238,13 @@ def test_bad_volleys():
     rig = guard()
     with refused("no shield or force field.*Add Shields"):
         ops.add_volley()
-    api.add_shields(rig), select(rig)
-    inside, behind = link("Inside", location=(0, 0, 1.3)), link("Above", location=(0, 0, 9))
+    api.add_shields(rig)
+    select(rig)
+    inside = link("Inside", location=(0, 0, 1.3))
+    above = link("Above", location=(0, 0, 9))
     for options, cause in (
         ({"guns": inside}, '"Inside" is inside "Guard"'),
-        ({"guns": behind}, "No shot is possible.*move the guns"),
+        ({"guns": above}, "No shot is possible.*move the guns"),
         ({"speed": 0}, "speed must be greater than 0"),
         ({"frame_start": 5, "frame_end": 6}, "too few for a flight"),
         ({"count": 5001}, "the limit is 5,000"),
@@ -241,7 +255,13 @@ def test_bad_volleys():
     ):
         with refused(cause):
             api.add_volley(rig, **options)
-    before, job = fingerprint(), add_volley_job(VolleySettings(rig))
+
+
+def test_a_volley_that_is_cancelled_leaves_nothing():
+    rig = guard()
+    api.add_shields(rig)
+    before = fingerprint()
+    job = add_volley_job(VolleySettings(rig))
     assert [next(job) for _ in range(90)][-1] < 1
     job.close()
     assert fingerprint() == before
