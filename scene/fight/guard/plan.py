@@ -1,6 +1,6 @@
 """Plan a guard: hand a character and its threats to the solver, and name the motion it returns.
 
-Planning changes nothing in the scene. `lay_guard` then adds the constraints that play a plan.
+Planning changes nothing in the scene. The constraints that play a plan are added afterwards.
 """
 
 from collections.abc import Container, Iterable, Mapping, Sequence
