@@ -3,8 +3,10 @@
 import numpy as np
 
 from .checks import Array
-from .guard.spaces import _FLAT
 from .vectors import cross, dot
+
+_FLAT = 1e-9
+"""A matrix is singular if its determinant is under this share of its size cubed."""
 
 
 def invert_matrices(matrices: Array) -> Array:

@@ -7,9 +7,6 @@ from ..matrices import invert_matrices
 from ..vectors import transform_each
 from .rows import normalize_rows
 
-_FLAT = 1e-9
-"""A matrix is singular if its determinant is under this share of its size cubed."""
-
 
 class FigureSpace:
     """Where figure space lies in the world at N times. Every method takes and returns (N, 3)."""

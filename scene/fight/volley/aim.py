@@ -27,6 +27,7 @@ from ....solvers.volley.planning import DeflectTarget, build_deflect_target, has
 from ....solvers.wear import DamageEvent
 from ...common.arrays import read_world_matrix
 from ...common.choices import Response
+from ...common.depsgraph import get_depsgraph
 from ...common.jobs import Job
 from ...common.lookup import get_frame_rate, rpt_
 from ...common.metadata import find_whole, is_volume
@@ -213,7 +214,7 @@ def read_ends_job(
 
     @cache
     def ensure_reader(gun: Source) -> RayReader:
-        return RayReader([gun], bpy.context.evaluated_depsgraph_get())
+        return RayReader([gun], get_depsgraph())
 
     def read_muzzle(aims: Aims, row: int, depsgraph: Depsgraph) -> None:
         aims.set_muzzle(row, ensure_reader(aims.guns[row]).read(depsgraph)[0, 0])
