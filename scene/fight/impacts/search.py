@@ -70,6 +70,9 @@ def sweep_job(
         way_out = n_("use fewer shots, or a shorter range")
         require_within(count, MOST_SHOT_FRAMES, n_("frames of shots"), way_out)
         sampler.follow_shots(shots)
+        sampler.last_frame = shown[-1]
+        for _ in sampler.posers.real.run_up_job(shown[-1] + 2) if shots.needs_poses else ():
+            yield 0.0
         sweep = Sweep(sampler, sampler if shots.scene_count else None, table, rules)
         described = describe_shots(table, rules)
         saw_motion = False

@@ -76,7 +76,10 @@ class ScenePoser:
         return self._start(time).go_to(time)
 
     def run_up_job(self, time: float) -> Iterator[None]:
-        """Step the simulations up to `time`, yielding after each frame."""
+        """Step the simulations up to `time`, yielding after each frame.
+
+        Do so before going back and forth, as cloth that resumes from its cache drifts a little.
+        """
         for frame in self._start(time).run_up(time):
             self.go_to(frame)
             yield

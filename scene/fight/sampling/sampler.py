@@ -4,6 +4,7 @@ It answers the solvers' questions (`solvers.sweep.targets.Targets`) as they are 
 only what a question is about. What does not move is read once, and only if a shot comes near it.
 """
 
+import math
 from collections import OrderedDict, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack
@@ -71,6 +72,8 @@ class Sampler:
         self.is_defended = np.array(list(map(_is_defended, self.objects)), bool)
         self.posers = Posers(undo)
         self.patrols_every_frame = False
+        self.last_frame = -math.inf
+        """How far a sweep may go. Simulations are stepped that far before anything is asked."""
         self._followers = dependents.followers
         self._fighters = dependents.followers.union(fighters)
         self._undo = undo
@@ -183,10 +186,11 @@ class Sampler:
         def group_by_poser(flags: tuple[bool, ...]) -> dict[Poser, list[int]]:
             return self._group_outlines(list(compress(targets.tolist(), flags)))
 
+        last_frame = max([*frames[-1:].tolist(), self.last_frame])
         strides: list[Stride] = []
         for frame, flags in zip(frames[rows].tolist(), is_missing[rows].tolist(), strict=True):
             for poser, missing in group_by_poser(tuple(flags)).items():
-                yield from poser.run_up_job(frame)
+                yield from poser.run_up_job(last_frame + 2)
                 strides += self._survey_frame(poser, frame, missing)
             if self._updates and (self.posers.real, frame + 1) not in self._angles:
                 self._pose(self.posers.real, frame + 1)

@@ -234,10 +234,10 @@ def read_ends_job(
     posers.rest()
     # Reading the samples has put all these objects on this poser already.
     poser = posers.choose(RIGS, [])
+    for _ in poser.run_up_job(max(reads_by_time) + 2):
+        yield 0.0
     for done, time in enumerate(sorted(reads_by_time)):
         progress = done / len(reads_by_time)
-        for _ in poser.run_up_job(time):
-            yield progress
         for read in reads_by_time[time]:
             read(poser.go_to(time))
         yield progress
