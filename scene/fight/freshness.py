@@ -79,8 +79,8 @@ def store_pose_hashes(
     holder: Object, sampler: Sampler, frames: range, hashed: list[Object]
 ) -> None:
     """Keep what the sampler has hashed on the fight's object. Call it after the outputs."""
-    whole = sampler.sum_hashes(frames, sampler.number_objects(hashed))
-    free = sampler.sum_hashes(frames, sampler.number_objects(_keep_free(hashed)))
+    whole = sampler.sum_hashes(frames, hashed)
+    free = sampler.sum_hashes(frames, _keep_free(hashed))
     table = np.zeros(len(frames), _POSE_ROW)
     table["frame"] = frames
     table["sines"], table["cosines"] = whole[:, :3], whole[:, 3:6]
@@ -135,7 +135,7 @@ def is_out_of_date() -> bool:
         for _ in sampler.hash_job(frames, targets):
             pass
     stored = np.column_stack([table["sines"], table["cosines"]])
-    return are_different(sampler.sum_hashes(frames, targets), stored)
+    return are_different(sampler.sum_hashes(frames, hashed), stored)
 
 
 def glance_job() -> Job[bool]:
@@ -168,7 +168,7 @@ def glance_job() -> Job[bool]:
         sampler.start_hashing()
         yield from sampler.hash_job(range(0), targets[first : first + _OBJECTS_AT_ONCE])
     stored_hash = np.column_stack([current["free_sines"], current["free_cosines"]])
-    return are_different(sampler.sum_hashes(range(1), targets), stored_hash)
+    return are_different(sampler.sum_hashes(range(1), free), stored_hash)
 
 
 def _read_pose_table(holder: Object) -> Array:

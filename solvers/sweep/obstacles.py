@@ -10,13 +10,14 @@ import numpy as np
 from ..checks import Array
 from ..vectors import length, transform_points
 from ..volumes.solids import Solid
-from .boxes import BULGE, Boxes, Moves, sweep_boxes, transform_boxes
+from .boxes import BULGE, Boxes, Moves, are_crossed, sweep_boxes, transform_boxes
 from .triangles import Clusters, winding_number
 
 PROBES = 12
 """How many points of an obstacle are watched for a jump."""
 _UNIT_PROBES = np.resize(np.concatenate([np.eye(3), -np.eye(3)]), (PROBES, 3))
 _SAMPLES = 256
+_FEW_CLUSTERS = 2048
 _MOSTLY_CLOSED = 0.6
 """The winding number from which a mesh counts as holding a point."""
 
@@ -127,9 +128,20 @@ class MeshObstacle(_Placed):
         sides = self.shape.bounds[1] - self.shape.bounds[0]
         swing = np.abs(self.matrix - earlier.matrix)[:3, :3] @ sides
         moves = moves._replace(radii=moves.radii + self.margin + BULGE * length(swing) / 2)
+        clusters, boxes = self.sweep_clusters(earlier, BULGE)
+        rows, groups = boxes.find_pairs(moves)
+        if 0 < len(rows) <= _FEW_CLUSTERS:
+            # A cluster's box can be far larger than its triangles, and a wrong yes costs poses.
+            vertices = clusters.triangles[clusters.members[groups].ravel()].T
+            corners = [each.place_vertices(vertices) for each in (earlier, self)]
+            before, after = (
+                np.array([np.fmin.reduce(at, 1), np.fmax.reduce(at, 1)]) for at in corners
+            )
+            rows = rows.repeat(clusters.members.shape[1])
+            with np.errstate(invalid="ignore"):
+                rows = rows[are_crossed(sweep_boxes(before, after, BULGE), moves.pick(rows))]
         near = np.zeros(len(moves.radii), bool)
-        _, boxes = self.sweep_clusters(earlier, BULGE)
-        near[boxes.find_pairs(moves)[0]] = True
+        near[rows] = True
         return near
 
     def sweep_clusters(self, earlier: Self, bulge: float = 0.0) -> tuple[Clusters, Boxes]:

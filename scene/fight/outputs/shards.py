@@ -22,8 +22,7 @@ from ...shields.look.materials import CRACK_CENTRE, add_crack_cells, add_worn_co
 from ...shields.look.wear import SAME_MOMENT, Wear
 from ...shields.volumes.traits import read_dome_floor
 from ..projectiles.base import gravity
-from ..sampling.posing import Posers
-from ..sampling.sampler import RIGS
+from ..sampling.posing import RIGS, Posers
 from .base import SHARDS, ObjectPool
 from .tables import show_table, start_table_group
 

@@ -13,12 +13,21 @@ import numpy as np
 from bpy.types import ID, Depsgraph, Material, NodeTree, Object, Scene, ShaderNodeTree
 
 from ....solvers.checks import Array
-from ...common.animation import UnkeyedValues, get_drivers, get_playing_curves
+from ...common.animation import (
+    UnkeyedValues,
+    find_all_constraints_to,
+    get_drivers,
+    get_playing_curves,
+)
 from ...common.arrays import read_property
 from ...common.clock import Clock, refresh_frame, set_time
+from ...common.guard_constraints import gather_guard_helpers
 from ...common.metadata import is_artists
 from ...common.updates import Updates, has_foreign_handlers
 from ...common.visibility import list_keyed_hiding
+
+RIGS = "rigs"
+"""The purpose of the poser for what is cheap to pose: rigs, guns, shields and volumes."""
 
 _SCENE_MODIFIERS = {"CLOTH", "DYNAMIC_PAINT", "FLUID", "PARTICLE_SYSTEM", "SOFT_BODY"}
 _SCENE_NODES = {"GeometryNodeBake", "GeometryNodeInputActiveCamera", "GeometryNodeSimulationOutput"}
@@ -43,12 +52,16 @@ class Dependents(NamedTuple):
 
 
 def find_dependents(leaders: Iterable[Object]) -> Dependents:
-    """Ask Blender what depends on `leaders` and what on time, without leaving the frame."""
+    """Ask Blender what depends on `leaders` and what on time, without leaving the frame.
+
+    What has a guard constraint now leads too, as that is about to be switched off.
+    """
+    constrained: list[Any] = find_all_constraints_to(gather_guard_helpers())
     bpy.context.view_layer.update()
     with ExitStack() as undo:
         undo.callback(UnkeyedValues().restore)
         updates = Updates(undo)
-        for leader in leaders:
+        for leader in {*leaders, *[holder.id_data for holder, _ in constrained]}:
             leader.update_tag()
         bpy.context.view_layer.update()
         reshaped, moved = updates.take()

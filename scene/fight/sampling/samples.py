@@ -16,8 +16,7 @@ from ...rigs.skeleton import Skeleton
 from ...rigs.sources import RayReader
 from ...shields.volumes.kinds import build_volume_target
 from ...shields.volumes.traits import read_lowest_shield_height
-from .posing import Posers
-from .sampler import RIGS
+from .posing import RIGS, Posers
 
 _UP = 0.9
 """The Strength from which a shield is worth aiming at, or sending."""

@@ -38,8 +38,7 @@ from ..guard.threats import ListedThreat
 from ..impacts.found import Impact
 from ..impacts.settings import SCENERY
 from ..projectiles.base import numbered
-from ..sampling.posing import Posers
-from ..sampling.sampler import RIGS
+from ..sampling.posing import RIGS, Posers
 from ..sampling.samples import Samples
 from .bolts import ARC, fade_frames
 from .flights import VolleyShots
