@@ -28,7 +28,7 @@ from ...common.simulations import find_simulation_zones
 from ...common.visibility import Visibility
 from ...raycast.meshes import read_positions
 from .base import PathOverride, Shot, Shots, numbered
-from .path_nodes import follow, last_at_most, most_keys, path_table
+from .flight_nodes import follow, last_at_most, most_keys, path_table
 
 PATHS = "COURSES"
 """The purpose of that modifier's node group, as files store it."""

@@ -29,7 +29,7 @@ from ...common.nodes import GeometryTree, Value
 from ...common.visibility import HIDING, Visibility, list_keyed_hiding
 from .base import PathOverride, Shot, Shots, gravity, numbered
 from .objects import half_sides
-from .path_nodes import living_shots, most_keys, path_table
+from .flight_nodes import living_shots, most_keys, path_table
 
 REPLAYED = "shield_cast_replayed"
 """On an emitter: the systems that a replay stands in for, and whether each was rendered."""
