@@ -12,18 +12,11 @@ from ...solvers.export.tubes import lathe
 from ...solvers.quaternions import compose
 from ...solvers.sweep.flights import points_at, turns_at
 from ...solvers.vectors import mark_run_starts
+from ...solvers.volley.bolts import compute_bolt_outline, compute_bolt_scales
 from ..common.arrays import Triple, as_triple
 from ..fight.outputs.tables import Tint, read_tint_colour
 from ..fight.projectiles.base import numbered
-from ..fight.volley.bolts import (
-    bolt_inputs,
-    bolt_outline,
-    bolt_scales,
-    dwindled,
-    shown_arcs,
-    sizes_of,
-    tints_of,
-)
+from ..fight.volley.bolts import bolt_inputs, dwindled, shown_arcs, sizes_of, tints_of
 from .looks import build_glowing_mesh
 
 _RINGS = 7
@@ -71,16 +64,16 @@ def build_bolts(volley: Object, frames: range) -> dict[Object, Array]:
 
 def _find_scales(volley: Object, model: Object | None, arcs: Array, times: Array) -> Array:
     """Return a shot's (F, 3) scale at `times`, (F,) in frames, when it is on `arcs`, (F,)."""
-    radii = sizes_of(volley, arcs)
+    radii = sizes_of(volley, arcs) * dwindled(arcs, times)
     if not model:
-        return bolt_scales(arcs, times, radii)
+        return compute_bolt_scales(arcs, times, radii)
     # The artist's model has its own scale when the shot has the volley's size.
-    factors = dwindled(arcs, times) * radii / (volley["size"] or 1)
+    factors = radii / (volley["size"] or 1)
     return np.outer(factors, as_triple(model.matrix_world.to_scale()))
 
 
 def _build_bolt_mesh(colour: Triple, glow: float) -> bpy.types.Mesh:
     """Return a new mesh of a bolt of length 1, with its head at the origin and its tail on -Z."""
     from_head = np.linspace(1, 0, _RINGS) ** 2
-    profile = np.column_stack([bolt_outline(from_head) * _WIDENING, -from_head])
+    profile = np.column_stack([compute_bolt_outline(from_head) * _WIDENING, -from_head])
     return build_glowing_mesh("Bolt", [lathe(_SIDES, profile)], colour, 1, glow)

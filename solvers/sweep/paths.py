@@ -1,4 +1,8 @@
-"""Paths: where blocked shots go, as keys that are joined by arcs."""
+"""Paths: where shots go, each as a run of flights in which one ends as the next starts.
+
+A path's last flight lasts no time: the shot stays there. Paths are made from samples, which are
+such flights too, by `join_flights`.
+"""
 
 import math
 from collections.abc import Iterable
@@ -8,117 +12,154 @@ import numpy as np
 from ..checks import Array
 from ..quaternions import blend, multiply, rotate_vectors
 from ..vectors import length, mark_run_starts
-from .flights import points_at, turns_at
+from .flights import FLIGHT, aim_flights, points_at, spin_flights, turns_at
 from .impacts import Swept
 from .rules import Outcome
 
-KEY = np.dtype(
-    [
-        ("shot", np.int32),
-        ("time", float),
-        ("point", np.float32, 3),
-        ("turn", np.float32, 4),
-        ("pull", np.float32, 3),
-    ]
-)
-"""From a key to the next, a shot falls with `pull`, in units per frame squared."""
 
+def _build_path_dtype() -> np.dtype:
+    fields: list[tuple] = [("shot", np.int32)]
+    for name in FLIGHT.names or ():
+        # There can be millions of rows, and Blender keeps vectors in single precision anyway.
+        shape = FLIGHT[name].shape
+        fields.append((name, np.float32, shape) if shape else (name, FLIGHT[name]))
+    return np.dtype(fields, align=True)
+
+
+SHOT_FLIGHT = _build_path_dtype()
+"""The fields of FLIGHT, and the number of the `shot` that flies it."""
 
 Paths = Array
-"""KEY rows, by shot and then by time."""
-
+"""SHOT_FLIGHT rows, by shot and then by time."""
 
 SHORTEST_GAP = 0.011
-"""Blender merges keys that are closer than a hundredth of a frame."""
+"""Blender merges keyframes that are closer than a hundredth of a frame."""
+
+_LOCATION_TOLERANCE = 1e-4
+_ROTATION_TOLERANCE = math.cos(math.radians(0.2) / 2)
+"""The dot product of two quaternions that are 0.2 degrees apart."""
+_FALL_SHARES = (np.arange(1, 17) / 16) ** 2
+"""Where a falling ricochet is cut. It swings unevenly, and most of all early on."""
 
 
-_NEAR_ENOUGH = 1e-4
-
-
-_ALIGNED = math.cos(math.radians(0.2) / 2)
-
-
-def keys(
-    shots: Array, time: Array | float, points: Array, turns: Array, pull: Array | float = 0
+def build_samples(
+    shots: Array,
+    times: Array | float,
+    points: Array,
+    rotations: Array,
+    accelerations: Array | float = 0,
 ) -> Array:
-    rows = np.empty(len(shots), KEY)
-    rows["shot"] = shots
-    rows["time"] = time
-    rows["pull"] = pull
-    rows["point"] = points
-    rows["turn"] = turns
-    return rows
+    """Return (N,) SHOT_FLIGHT rows that last no time, at (N, 3) `points` with (N, 4) `rotations`.
+
+    `accelerations`, in units a frame squared, bend the flights that `join_flights` makes of them.
+    """
+    samples = np.zeros(len(shots), SHOT_FLIGHT)
+    samples["shot"] = shots
+    samples["start"] = times
+    samples["end"] = times
+    samples["point"] = points
+    samples["turn"] = rotations
+    samples["pull"] = accelerations
+    return samples
 
 
-def in_order(parts: Iterable[Array]) -> Paths:
-    rows = np.concatenate([np.empty(0, KEY), *parts])
-    return rows[np.lexsort((rows["time"], rows["shot"]))]
+def sort_flights(parts: Iterable[Array]) -> Array:
+    """Return several arrays of SHOT_FLIGHT rows as one, by shot and then by time."""
+    flights = np.concatenate([np.empty(0, SHOT_FLIGHT), *parts])
+    return flights.take(np.lexsort((flights["start"], flights["shot"])))
 
 
-def by_shot(paths: Paths) -> list[Paths]:
-    return np.split(paths, np.flatnonzero(mark_run_starts(paths["shot"])))[1:]
+def join_flights(flights: Array) -> Paths:
+    """Lead each of the sorted `flights` to where its shot's next one starts, and return them.
+
+    They are changed in place.
+    """
+    following = np.arange(len(flights)) + ~mark_last_flights(flights)
+    aim_flights(flights, flights["start"][following], flights["point"][following])
+    spin_flights(flights, flights["turn"][following])
+    return flights
 
 
-def thinned(paths: Paths) -> Paths:
-    """Without the keys that their neighbours imply. Most flights come down to a few."""
+def mark_last_flights(paths: Paths) -> Array:
+    """Return (N,) flags for the flights that end their shots' paths."""
+    return np.roll(mark_run_starts(paths["shot"]), -1)
+
+
+def split_by_shot(paths: Paths) -> dict[int, Paths]:
+    """Return each shot's path, by the shot's number."""
+    first_rows = np.flatnonzero(mark_run_starts(paths["shot"]))
+    # The first shot starts at row 0, so the piece before it is empty.
+    pieces = np.split(paths, first_rows)[1:]
+    return dict(zip(paths["shot"][first_rows].tolist(), pieces, strict=True))
+
+
+def slice_shots(paths: Paths, first: int, stop: int) -> Paths:
+    """Return the paths of the shots from `first` up to `stop`, numbered from 0."""
+    selected = paths[(paths["shot"] >= first) & (paths["shot"] < stop)]
+    selected["shot"] -= first
+    return selected
+
+
+def simplify_paths(flights: Array) -> Paths:
+    """Return paths through the starts of the sorted `flights`, in as few flights as will do."""
     while True:
-        count = len(paths)
-        # Every other key at a time, so that no key goes on the word of one that also goes.
+        count = len(flights)
+        # Every other one at a time, so that none goes on the word of one that also goes.
         for first in (1, 2):
-            middle = np.arange(first, len(paths) - 1, 2)
-            implied = _implied(paths[middle - 1], paths[middle], paths[middle + 1])
-            paths = np.delete(paths, middle[implied])
-        if len(paths) >= 0.98 * count:
-            return paths
+            before = flights[first - 1 : -2 : 2]
+            is_implied = _is_implied(before, flights[first:-1:2], flights[first + 1 :: 2])
+            is_kept = np.ones(len(flights), bool)
+            is_kept[first:-1:2] = ~is_implied
+            flights = flights.compress(is_kept)
+        if len(flights) >= 0.98 * count:
+            return join_flights(flights)
 
 
-def _implied(before: Array, key: Array, after: Array) -> Array:
-    point, turn = on_arcs(before, after, key["time"])
-    bent = length((key["pull"] - before["pull"]).T) * (after["time"] - key["time"]) ** 2 / 8
+def _is_implied(before: Array, middle: Array, after: Array) -> Array:
+    """Return (N,) flags: whether one flight from `before` to `after` passes through `middle`."""
+    ages = middle["start"] - before["start"]
+    remaining = after["start"] - middle["start"]
+    durations = ages + remaining
+    shares = ages / np.where(durations > 0, durations, 1)
+    on_chord = before["point"] + (after["point"] - before["point"]) * shares[:, None]
+    points = on_chord - before["pull"] * (ages * remaining / 2)[:, None]
+    rotations = blend(before["turn"], after["turn"], shares.clip(0, 1))
+    # How far the rest of the arc would move, with the earlier acceleration in place of its own.
+    bends = length((middle["pull"] - before["pull"]).T) * remaining**2 / 8
     return (
         (before["shot"] == after["shot"])
-        & (length((point - key["point"]).T) + bent <= _NEAR_ENOUGH)
-        & (np.abs((turn * key["turn"]).sum(axis=1)) >= _ALIGNED)
+        & (length((points - middle["point"]).T) + bends <= _LOCATION_TOLERANCE)
+        & (np.abs((rotations * middle["turn"]).sum(axis=1)) >= _ROTATION_TOLERANCE)
     )
 
 
-def keys_between(key: Array, after: Array, times: Array) -> Array:
-    """Keys at `times`, on the arc from one key to the next."""
-    before = np.repeat(key, len(times))
-    after = np.repeat(after, len(times))
-    return keys(before["shot"], times, *on_arcs(before, after, times), before["pull"])
-
-
-def straightened(path: Paths) -> Paths:
-    """For what runs straight between keys: a fall gets one every half frame."""
-    rows = [path]
-    for place in np.flatnonzero(path["pull"][:-1].any(axis=1)):
-        key = path[place]
-        after = path[place + 1]
-        times = np.arange(math.floor(2 * key["time"]) + 1, 2 * after["time"] - 0.1) / 2
-        rows.append(keys_between(key, after, times))
-    path = in_order(rows)
+def sample_for_keyframes(path: Paths) -> Array:
+    """Return samples of one shot's path for linear keyframes. A fall gets one every half frame."""
+    parts = [path]
+    for row in np.flatnonzero(path["pull"][:-1].any(axis=1)):
+        flight = path[row]
+        times = np.arange(math.floor(2 * flight["start"]) + 1, 2 * flight["end"] - 0.1) / 2
+        parts.append(_sample_flights(flight["shot"].repeat(len(times)), path[[row]], times))
+    samples = sort_flights(parts)
     # Of two that are too near, the later stays.
-    return path[np.diff(path["time"], append=np.inf) >= SHORTEST_GAP]
+    return samples[np.diff(samples["start"], append=np.inf) >= SHORTEST_GAP]
 
 
-def on_arcs(
-    before: Array, after: Array, times: Array | float, with_turns: bool = True
-) -> tuple[Array, Array]:
-    elapsed = times - before["time"]
-    span = after["time"] - before["time"]
-    share = elapsed / np.where(span > 0, span, 1)
-    sag = before["pull"] * (elapsed * (elapsed - span) / 2)[:, None]
-    points = before["point"] + (after["point"] - before["point"]) * share[:, None] + sag
-    if not with_turns:
-        return points, before["turn"]
-    return points, blend(before["turn"], after["turn"], np.clip(share, 0, 1))
+def _sample_flights(shots: Array, flights: Array, times: Array) -> Array:
+    """Return a sample at each of the (N,) `times`, of (N,) `flights` or of a single one."""
+    flights = np.broadcast_to(flights, times.shape)
+    points = points_at(flights, times)
+    return build_samples(shots, times, points, turns_at(flights, times), flights["pull"])
 
 
-def carried(trail: Paths, offset: Array, turn: Array) -> tuple[Array, Array]:
-    """Return the points and turns of a thing fixed to a spot, `offset` from it when struck."""
-    points = trail["point"] + rotate_vectors(trail["turn"], offset)
-    return points, multiply(trail["turn"], turn)
+def attach_to_trail(trail: Array, offsets: Array, rotations: Array) -> tuple[Array, Array]:
+    """Return the (N, 3) locations and (N, 4) rotations of what is fixed to a struck spot.
+
+    They are for the start of each of the spot's (N,) flights. `offsets` from the spot and
+    `rotations` are as they were at the impact, in the world.
+    """
+    points = trail["point"] + rotate_vectors(trail["turn"], offsets)
+    return points, multiply(trail["turn"], rotations)
 
 
 def trace_paths(swept: Swept, end: float) -> Paths:
@@ -127,30 +168,39 @@ def trace_paths(swept: Swept, end: float) -> Paths:
     log = log[np.isin(log["outcome"], [Outcome.VANISH, Outcome.STOP, Outcome.BOUNCE])]
     log = log[np.lexsort((log["number"], log["shot"]))]
     vanished = log[log["outcome"] == Outcome.VANISH]
-    rows = [keys(vanished["shot"], vanished["time"], vanished["centre"], vanished["shot_turn"])]
+    samples = [
+        build_samples(
+            vanished["shot"], vanished["time"], vanished["centre"], vanished["shot_turn"]
+        ),
+        *_sample_ricochets(log, end),
+        _sample_stuck_shots(log[log["outcome"] == Outcome.STOP], swept.trails),
+    ]
+    return join_flights(sort_flights(samples))
 
-    # A flight ends just short of its next impact, so that it turns there and not before.
-    is_last = np.roll(mark_run_starts(log["shot"]), -1)
-    ends = np.where(is_last, end, np.roll(log["time"], -1) - 2 * SHORTEST_GAP)
-    bounces = log["outcome"] == Outcome.BOUNCE
-    shots = log["shot"][bounces]
-    flights = log["ricochet"][bounces]
-    rows.append(keys(shots, flights["start"], flights["point"], flights["turn"], flights["pull"]))
-    durations = ends[bounces] - flights["start"]
+
+def _sample_ricochets(log: Array, end: float) -> list[Array]:
+    """Return samples of the flights after bounces. `log` has impacts by shot and then by time."""
+    # A flight ends just short of its next impact, so that it rotates there and not before.
+    ends = np.where(mark_last_flights(log), end, np.roll(log["time"], -1) - 2 * SHORTEST_GAP)
+    is_bounce = log["outcome"] == Outcome.BOUNCE
+    shots = log["shot"][is_bounce]
+    flights = log["ricochet"][is_bounce]
+    starts = flights["start"]
+    samples = [build_samples(shots, starts, flights["point"], flights["turn"], flights["pull"])]
+    durations = ends[is_bounce] - starts
     falls = flights["pull"].any(axis=1)
-    # A falling shot turns unevenly, most of all early on, so its arc gets keys on the way.
-    for share in (np.arange(1, 17) / 16) ** 2 if falls.any() else [1.0]:
-        is_keyed = (durations > 0) & (falls | (share == 1))
-        keyed = flights[is_keyed]
-        times = keyed["start"] + durations[is_keyed] * share
-        points = points_at(keyed, times)
-        rows.append(keys(shots[is_keyed], times, points, turns_at(keyed, times), keyed["pull"]))
+    for share in _FALL_SHARES if falls.any() else [1.0]:
+        is_cut = (durations > 0) & (falls | (share == 1))
+        times = starts[is_cut] + durations[is_cut] * share
+        samples.append(_sample_flights(shots[is_cut], flights[is_cut], times))
+    return samples
 
-    stuck = log[log["outcome"] == Outcome.STOP]
-    stuck = stuck[stuck["number"].argsort()]
-    trails = swept.trails[np.isin(swept.trails["shot"], stuck["number"])]
-    holders = stuck["number"].searchsorted(trails["shot"])
-    offsets = (stuck["centre"] - stuck["point"])[holders]
-    points, turns = carried(trails, offsets, stuck["shot_turn"][holders])
-    rows.append(keys(stuck["shot"][holders], trails["time"], points, turns))
-    return in_order(rows)
+
+def _sample_stuck_shots(impacts: Array, trails: Paths) -> Array:
+    """Return samples of the shots that stuck at `impacts`, as the struck spots carry them."""
+    impacts = impacts[impacts["number"].argsort()]
+    trails = trails.compress(np.isin(trails["shot"], impacts["number"]))
+    rows = impacts["number"].searchsorted(trails["shot"])
+    offsets = (impacts["centre"] - impacts["point"])[rows]
+    points, rotations = attach_to_trail(trails, offsets, impacts["shot_turn"][rows])
+    return build_samples(impacts["shot"][rows], trails["start"], points, rotations)

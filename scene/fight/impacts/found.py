@@ -1,4 +1,4 @@
-"""What a sweep finds."""
+"""The result of a sweep, with its numbers turned into objects, names and scripts' impacts."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -13,7 +13,7 @@ from bpy.types import Object
 
 from ....solvers.checks import Array
 from ....solvers.sweep.impacts import Swept, impact_dtype
-from ....solvers.sweep.paths import Paths, in_order, trace_paths
+from ....solvers.sweep.paths import SHOT_FLIGHT, Paths, trace_paths
 from ....solvers.sweep.rules import ShotTable
 from ...common.arrays import Triple, as_triple
 from ...common.lookup import format_names, get_frame_rate, rpt_
@@ -26,7 +26,7 @@ from .targets import is_rigged
 
 @dataclass(frozen=True)
 class Impact:
-    """When and where a shot meets a target."""
+    """Says when and where a shot meets a target. Locations and directions are (3,)."""
 
     projectile: Object
     """The shot, or the emitter or node object that it comes from."""
@@ -40,9 +40,9 @@ class Impact:
     index: int | None = None
     """A particle's index, or a node point's id."""
     name: str = ""
-    """The shot's, as in "Arrow" or "Emitter #12"."""
+    """The shot's name, as in "Arrow" or "Emitter #12"."""
     velocity: Array = field(default_factory=lambda: np.zeros(3))
-    """The shot's as it arrives, in scene units a second."""
+    """The shot's velocity as it arrives, in scene units a second."""
     size: float = 0.0
     """The shot's radius."""
     broke: bool = False
@@ -54,7 +54,7 @@ class Impact:
 
 @dataclass(frozen=True)
 class Found:
-    """The result of one sweep, with the objects that its numbers stand for."""
+    """Holds the N impacts of S shots in G groups, with the objects that their numbers stand for."""
 
     groups: Sequence[Group]
     frames: range
@@ -64,44 +64,56 @@ class Found:
     described: Array
     """What each shot's sweep rests on, as `describe_shots` gives it."""
     members: Array
-    """(shots, groups) the groups that each shot is in."""
+    """(S, G) flags for the groups that each shot is in."""
     blows: Array
-    """(shots, 4) what each does to a shield, as a `DamageEvent`."""
+    """(S, 4) what each shot does to a shield, as a `DamageEvent`."""
     rows: Array
+    """(N,) impact rows, in order of time."""
     impacts: tuple[Impact, ...]
-    """The same, in order of time: as impact rows, and for scripts."""
+    """The same impacts, as scripts get them."""
     paths: Paths
     """Where the blocked shots go."""
     saw_motion: bool
+    """Whether any shot or target moved."""
 
     @classmethod
     def nothing(cls) -> Self:
         """Return what a fight with no shots finds."""
         empty = np.empty((0, 0), bool)
-        shots = ShotSet([], set(), [], ExitStack())
         rows = np.empty(0, impact_dtype(0))
-        swept = Swept(rows, np.empty(0), in_order([]))
+        no_paths = np.empty(0, SHOT_FLIGHT)
         return cls(
-            [], range(0), shots, [], swept, empty, empty, empty, rows, (), in_order([]), True
+            groups=[],
+            frames=range(0),
+            shots=ShotSet([], set(), [], ExitStack()),
+            targets=[],
+            swept=Swept(rows, np.empty(0), no_paths),
+            described=empty,
+            members=empty,
+            blows=empty,
+            rows=rows,
+            impacts=(),
+            paths=no_paths,
+            saw_motion=True,
         )
 
     @property
     def covers(self) -> Array:
-        """(impacts, groups) the groups that each is an impact of."""
+        """Return (N, G) flags for the groups that each impact belongs to."""
         return self.rows["covers"]
 
     @property
     def wedged(self) -> list[int]:
-        """The shots that stuck at the limit of bounces."""
+        """Return the numbers of the shots that stuck at the limit of bounces."""
         return self.rows["shot"][self.rows["is_wedged"]].tolist()
 
     @property
     def turned_away(self) -> list[int]:
-        """The shots that were to be deflected to something behind their shield."""
+        """Return the numbers of the shots whose deflect target was behind their shield."""
         return sorted(self.rows["shot"][self.rows["is_turned_away"]].tolist())
 
     def blind_spots(self, frames: range) -> tuple[str, ...]:
-        """The warnings which say that the motion on some of its frames could not be seen."""
+        """Return warnings if the motion on some of these frames could not be seen."""
         if len(frames) == 1:
             return (rpt_("One frame holds no motion: search a range of frames"),)
         if self.saw_motion:
@@ -110,28 +122,33 @@ class Found:
         return still.format(frames[0], frames[-1]), *warn_about_blocked_drivers()
 
     def setting(self, name: str) -> Array:
-        """For each impact, the one that holds there. `name` may be dotted."""
+        """Return the (N,) values of a search's setting that hold at the impacts.
+
+        `name` may be dotted.
+        """
         values = [attrgetter(name)(group.search) for group in self.groups]
         return np.array(values)[self.rows["group"]]
 
     def asked_for(self, name: str) -> Array:
-        """(impacts, groups) which of each impact's groups have this switch on."""
-        return self.covers & np.array([getattr(g.search, name) for g in self.groups], bool)
+        """Return (N, G) flags for those of each impact's groups that have this switch on."""
+        is_on = [getattr(group.search, name) for group in self.groups]
+        return self.covers & np.array(is_on, bool)
 
     @cached_property
     def colours(self) -> list[Triple | None]:
-        """For each impact, that of its shot if it has its own."""
+        """Return for each impact the colour of its shot, or None if that has none of its own."""
         colours = self.shots.colours()[self.rows["shot"]]
         return [None if np.isnan(colour[0]) else as_triple(colour) for colour in colours]
 
     def by_target(self) -> dict[Object, list[int]]:
-        """The places of each target's impacts."""
-        places = defaultdict(list)
-        for place, impact in enumerate(self.impacts):
-            places[impact.target].append(place)
-        return places
+        """Return the indices of each target's impacts."""
+        indices = defaultdict(list)
+        for index, impact in enumerate(self.impacts):
+            indices[impact.target].append(index)
+        return indices
 
     def by_shot(self) -> defaultdict[str, list[Impact]]:
+        """Return each shot's impacts, by its name."""
         impacts = defaultdict(list)
         for impact in self.impacts:
             impacts[impact.name].append(impact)
@@ -139,7 +156,7 @@ class Found:
 
     @cached_property
     def labels(self) -> list[str]:
-        """Of the impacts. Each stays the same whatever happens to the other shots."""
+        """Return a label for each impact, which stays the same whatever other shots do."""
         counts = Counter[str]()
         labels = []
         for impact in self.impacts:
@@ -160,22 +177,22 @@ def build_found(
 ) -> Found:
     """Name the impacts of a sweep, and trace the blocked shots' paths until the frame `end`."""
     rows = swept.list_impacts()
-    second = get_frame_rate()
+    frame_rate = get_frame_rate()
     impacts = []
     for row in rows:
         shot = shots.shot(int(row["shot"]))
         target = targets[row["target"]]
         impact = Impact(
-            shot.object,
-            target,
-            groups[row["group"]].kinds[target],
-            float(row["time"]),
-            row["point"].copy(),
-            row["normal"].copy(),
-            shot.index,
-            shot.name,
-            row["velocity"] * second,
-            float(row["size"]),
+            projectile=shot.object,
+            target=target,
+            kind=groups[row["group"]].kinds[target],
+            frame=float(row["time"]),
+            location=row["point"].copy(),
+            normal=row["normal"].copy(),
+            index=shot.index,
+            name=shot.name,
+            velocity=row["velocity"] * frame_rate,
+            size=float(row["size"]),
             local=row["local"].copy(),
             local_normal=row["local_normal"].copy(),
         )
@@ -197,6 +214,9 @@ def build_found(
 
 
 def body_name(impact: Impact) -> str:
-    """With no rig among the targets, any mesh has the kind BODY, though it may be a wall."""
+    """Return what a message calls the target of an impact of the kind BODY.
+
+    With no rig among the targets, any mesh has that kind, though it may be a wall.
+    """
     is_a_body = get_role(impact.projectile) or not impact.target or is_rigged(impact.target)
     return rpt_("the body") if is_a_body else format_names([impact.target.name])

@@ -1,4 +1,4 @@
-"""Blocked shots. Each kind of shot has its own way to follow a new path."""
+"""The output that puts blocked shots on their new paths. Each kind of shot does that itself."""
 
 from bpy.types import Object
 
@@ -13,28 +13,40 @@ from ..projectiles.particles import ParticleShots
 from ..volley.flights import VolleyShots
 from .base import Kept, ObjectPool, Output, editable_objects
 
-KINDS_OF_SHOT: tuple[type[Shots], ...] = (ObjectShots, ParticleShots, NodeShots, VolleyShots)
+_KINDS_OF_SHOT: tuple[type[Shots], ...] = (ObjectShots, ParticleShots, NodeShots, VolleyShots)
 
 
 class BlockedShots(Output):
+    """Makes shots vanish, stick or bounce at their impacts."""
+
     def write(self, found: Found, stock: ObjectPool) -> list[str]:
-        stock.helpers += found.shots.block(found.paths, found.swept.gone)
-        return [text for kind in found.shots.kinds if len(found.paths) for text in kind.warnings()]
+        """Override the shots' paths, and return warnings about their playback."""
+        stock.helpers += found.shots.override_paths(found.paths, found.swept.gone)
+        warnings = []
+        if len(found.paths):
+            for kind in found.shots.kinds:
+                warnings += kind.warn_about_playback()
+        return warnings
 
     def exported(self) -> list[Object]:
-        blocked = set(filter(ObjectShots.blocks_on, editable_objects()))
-        return [
-            obj for obj in editable_objects() if not blocked.isdisjoint([obj, *list_parents(obj)])
-        ]
+        """Return the blocked shots that are objects, with all their children."""
+        objects = editable_objects()
+        blocked = set(filter(ObjectShots.find_overrides, objects))
+        return [obj for obj in objects if not blocked.isdisjoint([obj, *list_parents(obj)])]
 
     def losses(self, exported: list[Object]) -> list[str]:
-        swarms = {block.owner: None for block in blocks() if block.owner not in exported}
-        return warn_about(rpt_("the particles and points of {}"), swarms)
+        """Return a warning about the blocked shots whose objects are not among `exported`."""
+        owners = [override.owner for override in blocks() if override.owner not in exported]
+        return warn_about(rpt_("the particles and points of {}"), dict.fromkeys(owners))
 
 
 def blocks() -> list[PathOverride]:
-    objects = editable_objects()
-    return [block for obj in objects for kind in KINDS_OF_SHOT for block in kind.blocks_on(obj)]
+    """Return the path overrides of every kind, on all the objects that can be edited."""
+    overrides = []
+    for obj in editable_objects():
+        for kind in _KINDS_OF_SHOT:
+            overrides += kind.find_overrides(obj)
+    return overrides
 
 
 def release_overrides(kept: Kept) -> None:

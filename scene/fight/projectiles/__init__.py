@@ -1,1 +1,1 @@
-"""What flies: a module for each kind, listed in gather.py."""
+"""The kinds of shot that an artist can make, with a module for each. gather.py collects them."""

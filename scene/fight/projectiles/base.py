@@ -1,4 +1,4 @@
-"""What every kind of shot can do."""
+"""The interface that every kind of shot gives to a search, and to the outputs that block it."""
 
 from abc import ABC, abstractmethod
 from contextlib import ExitStack
@@ -19,15 +19,24 @@ from ...common.lookup import get_frame_rate
 
 
 def gravity(seconds: float | None = None) -> Array:
-    """In units per frame squared, for a frame of the scene or of so many `seconds`."""
+    """Return the scene's gravity, (3,) in units a frame squared.
+
+    A frame lasts for `seconds`, or by default as long as the scene's do.
+    """
     scene = bpy.context.scene
-    frame = 1 / get_frame_rate() if seconds is None else seconds
-    return np.array(as_triple(scene.gravity)) * float(frame) ** 2 * scene.use_gravity
+    if seconds is None:
+        seconds = 1 / get_frame_rate()
+    return np.array(as_triple(scene.gravity)) * float(seconds) ** 2 * scene.use_gravity
+
+
+def numbered(name: str, index: int) -> str:
+    """Return the name of one of an object's many shots, as in "Emitter #12"."""
+    return f"{name} #{index}"
 
 
 @dataclass(frozen=True)
 class Shot:
-    """One thing that flies."""
+    """Names one thing that flies."""
 
     object: Object
     """The shot itself, or the emitter or node object that it comes from."""
@@ -37,80 +46,84 @@ class Shot:
 
 
 class PathOverride(ABC):
-    """What keeps the shots of one object on their new paths."""
+    """Keeps the shots of one object, its `owner`, on their new paths."""
 
     def __init__(self, owner: Object) -> None:
         self.owner = owner
 
     @abstractmethod
     def suspend(self, undo: ExitStack) -> None:
-        """Its shots are on their own paths until `undo` closes."""
+        """Put the shots on their own paths until `undo` closes."""
 
     @abstractmethod
-    def release(self) -> None: ...
+    def release(self) -> None:
+        """Put the shots back on their own paths for good."""
 
 
 class Shots(ABC):
-    """Things of one kind that fly. Each keeps its number from birth to death."""
+    """Stands for S shots of one kind. Each keeps its number, from 0, from birth to death."""
 
     CAN_JUMP: ClassVar[bool] = True
+    """Whether one can be somewhere else at once, as a keyed object can."""
     NEEDS_POSES: ClassVar[bool] = True
     """Whether `read` needs the scene to be at that time."""
     NEEDS_PATHS: ClassVar[bool] = False
-    """They are drawn only through `block`, even if none has a new path."""
+    """Whether they are drawn only through `override_paths`, even if none has a new path."""
     count: int
 
     @abstractmethod
-    def shot(self, number: int) -> Shot: ...
+    def shot(self, number: int) -> Shot:
+        """Return the shot that has this number."""
 
     def read(self, time: float, depsgraph: Depsgraph) -> ShotStates:
         """Return where they are. Those that have flights are never asked."""
         raise NotImplementedError
 
-    def flights(self) -> tuple[Array, Array]:
-        """Return a FLIGHT row and a radius for each. One that starts at NaN has to be read."""
+    def get_flights(self) -> tuple[Array, Array]:
+        """Return (S,) FLIGHT rows and (S,) radii. A shot that starts at NaN has to be read."""
         flights = np.zeros(self.count, FLIGHT)
         flights["start"] = np.nan
         return flights, np.zeros(self.count)
 
     @abstractmethod
-    def block(self, paths: Paths, gone: Array) -> list[Object]:
-        """Make the shots that have a new path follow it, until each is `gone`. Returns helpers."""
+    def override_paths(self, paths: Paths, gone: Array) -> list[Object]:
+        """Make the shots that have a new path follow it, and return the helpers that this needs.
+
+        Each vanishes at its frame in `gone`, (S,).
+        """
 
     @staticmethod
     @abstractmethod
-    def blocks_on(obj: Object) -> list[PathOverride]: ...
+    def find_overrides(obj: Object) -> list[PathOverride]:
+        """Return what `override_paths` has left on an object."""
 
-    def objects(self) -> list[Object]:
-        """One for each shot, or the one that they all come from."""
+    def get_objects(self) -> list[Object]:
+        """Return an object for each shot, or the one that they all come from."""
         return [self.shot(0).object]
 
     def colours(self) -> Array:
-        """(S, 3) NaN for each that has no colour of its own."""
+        """Return (S, 3) colours, with NaN for each shot that has none of its own."""
         return np.full((self.count, 3), np.nan)
 
     def damages(self) -> Array:
-        """NaN for each that does the damage of its object, or of its group."""
+        """Return (S,) damages, with NaN for each shot that does that of its object or group."""
         return np.full(self.count, np.nan)
 
     def quarries(self) -> dict[int, DeflectTarget]:
-        """By their numbers, what some shots are deflected to."""
+        """Return what some of the shots are deflected to, by their numbers."""
         return {}
 
-    def rehearses(self) -> bool:
-        """Whether it needs to see every whole frame before the search."""
-        return False
-
-    def rehearse(self, frame: int, depsgraph: Depsgraph) -> None: ...
-
     def lives(self) -> Array:
-        """(S, 2) the times of birth and death, where `read` gives points beyond them."""
+        """Return the (S, 2) times of birth and death, where `read` gives points beyond them."""
         return np.tile([-np.inf, np.inf], (self.count, 1))
 
-    def warnings(self) -> list[str]:
-        """Where its blocked shots fall short of playing in any order."""
+    def needs_rehearsal(self) -> bool:
+        """Return whether `rehearse` must see every whole frame, in order, before the search."""
+        return False
+
+    def rehearse(self, frame: int, depsgraph: Depsgraph) -> None:
+        """Take note of the shots on a whole frame, at which the scene now is."""
+
+    def warn_about_playback(self) -> list[str]:
+        """Return warnings where the blocked shots fall short of playing in any order."""
         return []
-
-
-def numbered(name: str, index: int) -> str:
-    return f"{name} #{index}"

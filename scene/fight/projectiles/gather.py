@@ -1,4 +1,4 @@
-"""Which shots some objects stand for."""
+"""Finding the shots that some objects stand for, and numbering them as one set."""
 
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack
@@ -13,8 +13,9 @@ from ....errors import ShieldCastError, n_
 from ....solvers.checks import Array
 from ....solvers.sweep.boxes import Moves
 from ....solvers.sweep.flights import FLIGHT
-from ....solvers.sweep.paths import Paths
+from ....solvers.sweep.paths import Paths, slice_shots
 from ....solvers.sweep.rules import ShotStates
+from ....solvers.sweep.shot_states import concatenate_states
 from ....solvers.volley.planning import DeflectTarget
 from ...common.choices import require_few_enough
 from ...common.lookup import Objects, as_objects, require_posable
@@ -24,150 +25,165 @@ from ...common.visibility import list_parents
 from .base import Shot, Shots
 from .node_points import DOMAINS, NodeShots, has_own_nodes
 from .objects import ObjectShots
-from .particles import ParticleShots, emitting_systems
+from .particles import ParticleShots, find_emitting_systems
 
 
 class ShotSet:
-    """Shots of several kinds, numbered one kind after another."""
+    """Holds S shots of several kinds, numbered one kind after another.
+
+    It is empty until `settle`, which comes after the rehearsal of the kinds that need one.
+    """
 
     def __init__(
-        self, given: list[Object], blocked: set[Object], planned: Iterable[Shots], undo: ExitStack
+        self, objects: list[Object], blocked: set[Object], planned: Iterable[Shots], undo: ExitStack
     ) -> None:
-        """`planned` shots are known already, as a volley's are. They are numbered last."""
+        """Sort `objects` into kinds. The shots of those in `blocked` may get new paths.
+
+        `planned` shots are known already, as a volley's are, and are numbered last. `undo` takes
+        away what is added to the scene to read the others.
+        """
         self._planned = list(planned)
-        tops = list(filter(is_artists, given))
-        self._candidates = {
-            obj: [NodeShots(obj, domain, undo) for domain in DOMAINS]
-            for obj in tops
-            if has_own_nodes(obj)
-        }
-        self._particles = [
-            ParticleShots(obj, place, obj in blocked)
-            for obj in tops
-            for place in emitting_systems(obj)
-        ]
-        self._plain = [obj for obj in tops if not emitting_systems(obj)]
-        self._bodies = ObjectShots([obj for obj in self._plain if obj not in self._candidates])
+        self._node_candidates: dict[Object, list[NodeShots]] = {}
+        self._particles: list[ParticleShots] = []
+        artists_objects = list(filter(is_artists, objects))
+        for obj in filter(has_own_nodes, artists_objects):
+            self._node_candidates[obj] = [NodeShots(obj, domain, undo) for domain in DOMAINS]
+        plain_objects = []
+        for obj in artists_objects:
+            systems = find_emitting_systems(obj)
+            self._particles += [ParticleShots(obj, index, obj in blocked) for index in systems]
+            if not systems and obj not in self._node_candidates:
+                plain_objects.append(obj)
+        self._objects = ObjectShots(plain_objects)
         self.kinds: list[Shots] = []
-        self._in_scene: list[Shots] = []
-        self._firsts = np.zeros(1, int)
+        self._scene_kinds: list[Shots] = []
+        self._first_numbers = np.zeros(1, int)
+        """The number of each kind's first shot, and then the count of all."""
 
     def rehearsing(self) -> list[Shots]:
-        candidates = [shots for both in self._candidates.values() for shots in both]
-        return [
-            shots for shots in [self._bodies, *self._particles, *candidates] if shots.rehearses()
-        ]
+        """Return the kinds that must see every whole frame before the search."""
+        kinds: list[Shots] = [self._objects, *self._particles]
+        for candidates in self._node_candidates.values():
+            kinds += candidates
+        return [kind for kind in kinds if kind.needs_rehearsal()]
 
     def settle(self) -> None:
-        """After the rehearsal: a node object whose points never move is one shot itself."""
-        nodes = [shots for both in self._candidates.values() for shots in both if shots.flies]
-        shaped = [
-            obj
-            for obj in self._plain
-            if obj in self._candidates and not any(s.flies for s in self._candidates[obj])
-        ]
-        kinds = [self._bodies, ObjectShots(shaped), *self._particles, *nodes, *self._planned]
-        self.kinds = [shots for shots in kinds if shots.count]
-        self._in_scene = [shots for shots in self.kinds if shots not in self._planned]
-        self._firsts = np.cumsum([0, *(shots.count for shots in self.kinds)])
+        """Number the shots. A node object whose points never moved is one shot itself."""
+        node_kinds = []
+        whole_objects = []
+        for obj, candidates in self._node_candidates.items():
+            flying = [kind for kind in candidates if kind.flies]
+            node_kinds += flying
+            if not flying and not find_emitting_systems(obj):
+                whole_objects.append(obj)
+        scene_kinds = [self._objects, ObjectShots(whole_objects), *self._particles, *node_kinds]
+        self._scene_kinds = [kind for kind in scene_kinds if kind.count]
+        self.kinds = self._scene_kinds + [kind for kind in self._planned if kind.count]
+        self._first_numbers = np.cumsum([0] + [kind.count for kind in self.kinds])
 
     @property
     def count(self) -> int:
-        return int(self._firsts[-1])
+        """Return how many shots there are."""
+        return int(self._first_numbers[-1])
 
     @property
     def scene_count(self) -> int:
-        """How many are read from the scene."""
-        return sum(shots.count for shots in self._in_scene)
+        """Return how many shots are read from the scene. They are numbered first."""
+        return sum(kind.count for kind in self._scene_kinds)
 
     @property
     def needs_poses(self) -> bool:
-        """Whether the scene must be at a time to show where they are then."""
-        return any(shots.NEEDS_POSES for shots in self._in_scene)
+        """Return whether the scene must be at a time to show where the shots are then."""
+        return any(kind.NEEDS_POSES for kind in self._scene_kinds)
 
     def flights(self) -> tuple[Array, Array]:
-        """Return a FLIGHT row and a radius for each shot."""
-        of_kinds = [(np.empty(0, FLIGHT), np.empty(0)), *[shots.flights() for shots in self.kinds]]
-        flights, sizes = zip(*of_kinds, strict=True)
-        return np.concatenate(flights), np.concatenate(sizes)
+        """Return (S,) FLIGHT rows and (S,) radii. A shot that starts at NaN has to be read."""
+        all_flights = [np.empty(0, FLIGHT)]
+        all_radii = [np.empty(0)]
+        for kind in self.kinds:
+            flights, radii = kind.get_flights()
+            all_flights.append(flights)
+            all_radii.append(radii)
+        return np.concatenate(all_flights), np.concatenate(all_radii)
 
     def shot(self, number: int) -> Shot:
-        kind = int(self._firsts.searchsorted(number, "right")) - 1
-        return self.kinds[kind].shot(number - int(self._firsts[kind]))
+        """Return the shot that has this number."""
+        index = int(self._first_numbers.searchsorted(number, "right")) - 1
+        return self.kinds[index].shot(number - int(self._first_numbers[index]))
 
-    def for_each(self, value_of: Callable[[Object], Any]) -> Array:
-        """A row for each shot: the value for the object that it is, or comes from."""
-        rows = [
-            np.repeat([*map(value_of, kind.objects())], kind.count // len(kind.objects()), axis=0)
-            for kind in self.kinds
-        ]
+    def for_each(self, get_value: Callable[[Object], Any]) -> Array:
+        """Return a row for each shot: the value for the object that it is, or comes from."""
+        rows = []
+        for kind in self.kinds:
+            values = [get_value(obj) for obj in kind.get_objects()]
+            rows.append(np.repeat(values, kind.count // len(values), axis=0))
         return np.concatenate(rows) if rows else np.empty(0)
 
     def lives(self) -> Array:
-        return np.concatenate([np.empty((0, 2)), *(shots.lives() for shots in self.kinds)])
+        """Return the (S, 2) times of birth and death."""
+        return np.concatenate([np.empty((0, 2))] + [kind.lives() for kind in self.kinds])
 
     def colours(self) -> Array:
-        return np.concatenate([np.empty((0, 3)), *(shots.colours() for shots in self.kinds)])
+        """Return (S, 3) colours, with NaN for each shot that has none of its own."""
+        return np.concatenate([np.empty((0, 3))] + [kind.colours() for kind in self.kinds])
 
     def damages(self) -> Array:
-        return np.concatenate([[], *(shots.damages() for shots in self.kinds)])
+        """Return (S,) damages, with NaN for each shot that has none of its own."""
+        return np.concatenate([np.empty(0)] + [kind.damages() for kind in self.kinds])
 
     def quarries(self) -> dict[int, DeflectTarget]:
-        kinds = zip(self.kinds, self._firsts.tolist(), strict=False)
-        return {first + n: own for shots, first in kinds for n, own in shots.quarries().items()}
+        """Return what some of the shots are deflected to, by their numbers."""
+        targets = {}
+        for kind, first in zip(self.kinds, self._first_numbers.tolist(), strict=False):
+            for number, target in kind.quarries().items():
+                targets[first + number] = target
+        return targets
 
     def can_jump(self) -> Array:
-        flags = np.array([shots.CAN_JUMP for shots in self.kinds], bool)
-        return flags.repeat(np.diff(self._firsts))
+        """Return (S,) flags for the shots that can be somewhere else at once."""
+        flags = np.array([kind.CAN_JUMP for kind in self.kinds], bool)
+        return flags.repeat(np.diff(self._first_numbers))
 
     def read(self, time: float, depsgraph: Depsgraph) -> ShotStates:
-        states = [shots.read(time, depsgraph) for shots in self._in_scene]
-        if len(states) == 1:
-            return states[0]
-
-        def turns(numbers: Array) -> Array:
-            found = np.empty((len(numbers), 4))
-            for state, (first, stop) in zip(states, pairwise(self._firsts), strict=False):
-                if (rows := (numbers >= first) & (numbers < stop)).any():
-                    found[rows] = state.turns(numbers[rows] - first)
-            return found
-
-        points = np.concatenate([np.empty((0, 3)), *(state.points for state in states)])
-        return ShotStates(points, np.concatenate([[], *(state.sizes for state in states)]), turns)
+        """Return the states of the shots that are read from the scene."""
+        return concatenate_states([kind.read(time, depsgraph) for kind in self._scene_kinds])
 
     def intended(self, frame: int) -> tuple[Array, Moves] | None:
-        # Only objects have such paths, and they are numbered first.
-        return self._bodies.intended(frame)
+        """Return the rigid bodies that are turned aside after `frame`, and their intended moves."""
+        # Only objects have such moves, and they are numbered first.
+        return self._objects.intended(frame)
 
-    def block(self, paths: Paths, gone: Array) -> list[Object]:
+    def override_paths(self, paths: Paths, gone: Array) -> list[Object]:
+        """Make the shots follow `paths` until they are `gone`, (S,). Return the new helpers."""
         helpers = []
-        for shots, (first, stop) in zip(self.kinds, pairwise(self._firsts), strict=True):
-            own = paths[(paths["shot"] >= first) & (paths["shot"] < stop)]
-            own["shot"] -= first
-            if len(own) or shots.NEEDS_PATHS:
-                helpers += shots.block(own, gone[first:stop])
+        for kind, (first, stop) in zip(self.kinds, pairwise(self._first_numbers), strict=True):
+            kind_paths = slice_shots(paths, first, stop)
+            if len(kind_paths) or kind.NEEDS_PATHS:
+                helpers += kind.override_paths(kind_paths, gone[first:stop])
         return helpers
 
 
 def shot_objects(projectiles: Objects) -> list[Object]:
-    given = [obj for obj in as_objects(projectiles) if get_role(obj) in {None, Role.VOLLEY}]
-    if not given:
+    """Return the artist's objects and the volleys among `projectiles`, or raise if unusable."""
+    objects = [obj for obj in as_objects(projectiles) if get_role(obj) in {None, Role.VOLLEY}]
+    if not objects:
         raise ShieldCastError(n_("There are no shots: put moving objects in the collection"))
-    require_few_enough(len(given))
+    require_few_enough(len(objects))
     depsgraph = bpy.context.evaluated_depsgraph_get()
-    for obj in filter(is_artists, given):
+    for obj in filter(is_artists, objects):
         require_posable(obj, depsgraph)
-    return given
+    return objects
 
 
-def without_parts(given: list[Object]) -> list[Object]:
-    """An object with children is one shot. An empty that never moves only holds shots together."""
-    everyone = set(given)
-    parents = {obj.parent for obj in given}
-    folders = {
-        obj
-        for obj in everyone & parents
-        if obj and obj.type == "EMPTY" and not find_animated_range([obj])
-    }
-    carriers = everyone - folders
-    return [obj for obj in given if obj not in folders and carriers.isdisjoint(list_parents(obj))]
+def without_parts(objects: list[Object]) -> list[Object]:
+    """Return the objects that are not part of another, as an object with children is one shot.
+
+    An empty that never moves is no shot: it only holds shots together.
+    """
+    parents = {obj.parent for obj in objects}
+    holders = set()
+    for obj in objects:
+        if obj in parents and obj.type == "EMPTY" and not find_animated_range([obj]):
+            holders.add(obj)
+    shots = set(objects) - holders
+    return [obj for obj in objects if obj in shots and shots.isdisjoint(list_parents(obj))]

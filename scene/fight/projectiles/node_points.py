@@ -13,9 +13,9 @@ from bpy.types import Depsgraph, NodeTree, Object
 
 from ....errors import ShieldCastError, n_
 from ....solvers.checks import Array
-from ....solvers.quaternions import IDENTITY
-from ....solvers.sweep.paths import Paths, thinned
+from ....solvers.sweep.paths import Paths, simplify_paths
 from ....solvers.sweep.rules import ShotStates
+from ....solvers.sweep.shot_states import build_absent_states, build_point_states
 from ...common.arrays import as_triple, read_attribute
 from ...common.choices import MOST_SHOTS, require_within
 from ...common.data import batch_discards, discard, set_temporarily
@@ -28,17 +28,22 @@ from ...common.simulations import find_simulation_zones
 from ...common.visibility import Visibility
 from ...raycast.meshes import read_positions
 from .base import PathOverride, Shot, Shots, numbered
-from .flight_nodes import follow, last_at_most, most_keys, path_table
+from .flight_nodes import build_path_table, follow_paths, search_rows
 
-PATHS = "COURSES"
+_PATHS = "COURSES"
 """The purpose of that modifier's node group, as files store it."""
 
 DOMAINS = ("POINT", "INSTANCE")
 
+_TINY_RADIUS = 1e-9
+"""For an instance that has no size to measure. Zero would mean that it is yet to be measured."""
+
 
 class NodeShots(Shots):
+    """Reads the points or the instances of one object as shots, numbered in order of their ids."""
+
     def __init__(self, obj: Object, domain: str, undo: ExitStack) -> None:
-        """`undo` takes the probe away again."""
+        """Add a probe for one of the `DOMAINS`. `undo` takes it away again."""
         self._object = obj
         self._domain = domain
         self._probe = _add_probe(obj, domain)
@@ -46,31 +51,41 @@ class NodeShots(Shots):
         self._visibility = Visibility([obj])
         self._ids = np.empty(0, np.int32)
         self.count = 0
-        self._first: tuple[Array, Array] | None = None
-        self._unit_size = 1.0 if domain == "POINT" else 0.0
+        self._first_positions: Array | None = None
+        """(N, 3) in the object's own space, on the first frame."""
+        self._unit_radius = 1.0 if domain == "POINT" else 0.0
+        """The radius of a shot of size 1."""
         self.flies = False
         """Whether they move or come and go. Else they are only part of the object's shape."""
 
     def shot(self, number: int) -> Shot:
+        """Return the shot that has this number. Its index is its id."""
         index = int(self._ids[number])
         return Shot(self._object, index, numbered(self._object.name, index))
 
-    def rehearses(self) -> bool:
+    def needs_rehearsal(self) -> bool:
+        """Return True, as only the rehearsal shows which ids there are."""
         return True
 
     def rehearse(self, frame: int, depsgraph: Depsgraph) -> None:
+        """Note the ids on this frame, and whether anything flies. Raise if the ids will not do."""
         mesh = get_mesh(self._probe.evaluated_get(depsgraph))
         ids = np.empty(0, np.int32)
-        local = np.empty((0, 3))
+        positions = np.empty((0, 3))
+        has_ids = True
         if mesh.vertices:
             ids = read_attribute(mesh, "shot")
-            local = read_attribute(mesh, "local")
-            self._unit_size = self._unit_size or self._instance_radius(depsgraph)
-        self._first = self._first or (ids, local)
-        same_count = len(ids) == len(self._first[0])
-        self.flies |= not (same_count and np.array_equal(local, self._first[1]))
-        has_ids = not mesh.vertices or read_attribute(mesh, "has_id").all()
-        if self.flies and (len(np.unique(ids)) < len(ids) or not (has_ids or same_count)):
+            positions = read_attribute(mesh, "local")
+            has_ids = read_attribute(mesh, "has_id").all()
+            if not self._unit_radius:
+                self._unit_radius = self._measure_instance_radius(depsgraph)
+        if self._first_positions is None:
+            self._first_positions = positions
+        self.flies |= not np.array_equal(positions, self._first_positions)
+
+        # With no ids, their indices serve for as long as none comes or goes.
+        is_count_same = len(positions) == len(self._first_positions)
+        if self.flies and (len(np.unique(ids)) < len(ids) or not (has_ids or is_count_same)):
             raise ShieldCastError(
                 n_(
                     'The points of "{}" have no ids of their own, so they cannot be told apart as '
@@ -83,36 +98,36 @@ class NodeShots(Shots):
         require_within(self.count, MOST_SHOTS, n_("shots"), n_("make fewer points"))
 
     def read(self, time: float, depsgraph: Depsgraph) -> ShotStates:
-        points = np.full((self.count, 3), np.nan)
-        sizes = np.zeros(self.count)
-        turns = np.tile(IDENTITY, (self.count, 1))
+        """Return where the shots are now."""
         mesh = get_mesh(self._probe.evaluated_get(depsgraph))
-        if mesh.vertices and self._visibility.flags()[0]:
-            ids = read_attribute(mesh, "shot")
-            numbers = np.minimum(self._ids.searchsorted(ids), self.count - 1)
-            # What exists on no whole frame is never seen.
-            known = self._ids[numbers] == ids
-            numbers = numbers[known]
-            points[numbers] = read_positions(mesh)[known]
-            sizes[numbers] = read_attribute(mesh, "size")[known] * self._unit_size
-            turns[numbers] = read_attribute(mesh, "turn")[known]
-        return ShotStates(points, sizes, turns.__getitem__)
+        if not (mesh.vertices and self._visibility.flags()[0]):
+            return build_absent_states(self.count)
+        return build_point_states(
+            self._ids,
+            ids=read_attribute(mesh, "shot"),
+            points=read_positions(mesh),
+            radii=read_attribute(mesh, "size") * self._unit_radius,
+            rotations=read_attribute(mesh, "turn"),
+        )
 
-    def block(self, paths: Paths, gone: Array) -> list[Object]:
-        paths = thinned(paths)
+    def override_paths(self, paths: Paths, gone: Array) -> list[Object]:
+        """Add a modifier that moves the blocked shots, and return the helper with its table."""
+        paths = simplify_paths(paths)
         name = f"Paths {self._object.name}"
-        shots = np.unique(paths["shot"])
-        table = path_table(name, paths, {"shot": self._ids[shots], "gone": gone[shots]})
+        numbers = np.unique(paths["shot"])
+        table = build_path_table(name, paths, {"shot": self._ids[numbers], "gone": gone[numbers]})
         helper = new_helper(name, table, Role.PATH)
-        group = _path_group(helper, paths, len(shots), self._domain)
+        group = _build_override_group(helper, paths, len(numbers), self._domain)
         add_modifier(self._object, "Shield Cast Impacts", group)
         return [helper]
 
     @staticmethod
-    def blocks_on(obj: Object) -> list[PathOverride]:
-        return [ModifierBlock(obj, modifier) for modifier in find_modifiers(obj, PATHS)]
+    def find_overrides(obj: Object) -> list[PathOverride]:
+        """Return an override for each such modifier on the object."""
+        return [_ModifierOverride(obj, modifier) for modifier in find_modifiers(obj, _PATHS)]
 
-    def warnings(self) -> list[str]:
+    def warn_about_playback(self) -> list[str]:
+        """Return a warning if the shots come from a Simulation Zone."""
         if not any(map(find_simulation_zones, self._object.modifiers)):
             return []
         return [
@@ -122,15 +137,17 @@ class NodeShots(Shots):
             ).format(self._object.name)
         ]
 
-    def _instance_radius(self, depsgraph: Depsgraph) -> float:
-        for item in depsgraph.object_instances:
-            if item.parent and item.parent.original == self._object and item.object.type == "MESH":
-                corners = [as_triple(corner) for corner in item.object.bound_box]
-                return float(np.median(np.ptp(corners, axis=0))) / 2 or 1e-9
-        return 1e-9
+    def _measure_instance_radius(self, depsgraph: Depsgraph) -> float:
+        """Return half the middle side of the box of the first mesh that is instanced."""
+        for instance in depsgraph.object_instances:
+            is_ours = instance.parent and instance.parent.original == self._object
+            if is_ours and instance.object.type == "MESH":
+                corners = [as_triple(corner) for corner in instance.object.bound_box]
+                return float(np.median(np.ptp(corners, axis=0))) / 2 or _TINY_RADIUS
+        return _TINY_RADIUS
 
 
-class ModifierBlock(PathOverride):
+class _ModifierOverride(PathOverride):
     def __init__(self, owner: Object, modifier: Any) -> None:
         super().__init__(owner)
         self._modifier = modifier
@@ -141,42 +158,46 @@ class ModifierBlock(PathOverride):
     def release(self) -> None:
         group = self._modifier.node_group
         remove_modifier(self.owner, self._modifier)
-        discard([] if group.users else [group])
+        if not group.users:
+            discard([group])
 
 
 def has_own_nodes(obj: Object) -> bool:
-    groups = [getattr(m, "node_group", None) for m in obj.modifiers if m.show_viewport]
-    return obj.type == "POINTCLOUD" or any(group and not get_role(group) for group in groups)
+    """Return whether the object is a point cloud, or runs Geometry Nodes that the artist made."""
+    for modifier in obj.modifiers:
+        group = getattr(modifier, "node_group", None)
+        if modifier.show_viewport and group and not get_role(group):
+            return True
+    return obj.type == "POINTCLOUD"
 
 
-def _component(tree: GeometryTree, geometry: Value, domain: str) -> tuple[Value, list[Value]]:
-    """The points or the instances, and all the rest."""
+def _separate_shots(tree: GeometryTree, geometry: Value, domain: str) -> tuple[Value, list[Value]]:
+    """Return the geometry's points or instances, and all its other components."""
     parts = tree.node("GeometryNodeSeparateComponents", [geometry])
     wanted = "Point Cloud" if domain == "POINT" else "Instances"
-    rest = [
-        parts[socket.name]
-        for socket in parts.node.outputs
-        if socket.enabled and socket.name != wanted
-    ]
-    return parts[wanted], rest
+    names = [socket.name for socket in parts.node.outputs if socket.enabled]
+    return parts[wanted], [parts[name] for name in names if name != wanted]
 
 
 def _add_probe(obj: Object, domain: str) -> Object:
+    """Add a helper to the scene that has a vertex for each of the object's shots, in the world."""
     tree, _ = GeometryTree.modifier_group("Probe")
     info = tree.object_info(obj)
-    shots, _ = _component(tree, info["Geometry"], domain)
-    own_id = tree.node("GeometryNodeInputNamedAttribute", {"Name": "id"}, data_type="INT")
+    shots, _ = _separate_shots(tree, info["Geometry"], domain)
+    id_attribute = tree.node("GeometryNodeInputNamedAttribute", {"Name": "id"}, data_type="INT")
     matrix = info["Transform"]
     if domain == "INSTANCE":
         matrix = tree.function("MatrixMultiply", matrix, tree.step("InstanceTransform")).first
     pose = tree.function("SeparateTransform", matrix)
     size = abs(pose["Scale"]).dot((1 / 3, 1 / 3, 1 / 3))
+    if domain == "POINT":
+        size = size * tree.step("InputRadius")
     for name, value, kind in (
         ("shot", tree.step("InputID"), "INT"),
-        ("has_id", own_id["Exists"], "INT"),
+        ("has_id", id_attribute["Exists"], "INT"),
         ("local", tree.position, VECTOR),
         ("turn", pose["Rotation"], "QUATERNION"),
-        ("size", size if domain == "INSTANCE" else size * tree.step("InputRadius"), "FLOAT"),
+        ("size", size, "FLOAT"),
     ):
         shots = tree.store(shots, name, value, kind, domain)
     if domain == "INSTANCE":
@@ -193,37 +214,45 @@ def _remove_probe(probe: Object) -> None:
         discard_with_data([probe])
 
 
-def _path_group(helper: Object, paths: Paths, count: int, domain: str) -> NodeTree:
+def _build_override_group(helper: Object, paths: Paths, count: int, domain: str) -> NodeTree:
+    """Return a group that puts `count` shots on their `paths`, whose table is `helper`."""
     tree, geometry = GeometryTree.modifier_group("Shield Cast Impacts")
-    write_metadata(tree.tree, Role.NODES, purpose=PATHS, edition=1)
+    write_metadata(tree.tree, Role.NODES, purpose=_PATHS, edition=2)
     table = tree.object_info(helper)["Geometry"]
-    own_id = tree.step("InputID")
-    shots, rest = _component(tree, geometry, domain)
+    shots, other_components = _separate_shots(tree, geometry, domain)
 
-    def compare(head: Value, operation: str) -> Value:
-        # As whole numbers: a float cannot tell large ids apart.
-        stored = tree.look_up(table, "shot", head, "INT")
-        return tree.node(
-            "FunctionNodeCompare", [stored, own_id], data_type="INT", operation=operation
-        ).first
+    shot, has_path = _find_shots_by_id(tree, table, count)
+    impact_time = tree.look_up(table, "start", tree.look_up(table, "first", shot, "INT"))
+    is_blocked = has_path * (1 - (impact_time > tree.frame))
+    is_gone = is_blocked * (1 - (tree.look_up(table, "gone", shot) > tree.frame))
 
-    last = tree.math("ADD", count - 1, 0)
-    head = last_at_most(tree, 0, last, lambda at: compare(at, "GREATER_THAN"), count)
-    impact = tree.look_up(table, "time", tree.look_up(table, "first", head, "INT"))
-    blocked = compare(head, "EQUAL") * (1 - (impact > tree.frame))
-    is_gone = blocked * (1 - (tree.look_up(table, "gone", head) > tree.frame))
-    position, rotation = follow(tree, table, head, most_keys(paths))
-    to_local = tree.function("InvertMatrix", tree.itself["Transform"]).first
+    location, rotation = follow_paths(tree, table, paths, shot)
+    to_world = tree.itself["Transform"]
+    to_local = to_world.inverse()
     if domain == "POINT":
-        local = tree.function("TransformPoint", position, to_local).first
-        inputs = {"Geometry": shots, "Selection": blocked, "Position": local}
+        position = location.transform_point(to_local)
+        inputs = {"Geometry": shots, "Selection": is_blocked, "Position": position}
         shots = tree.step("SetPosition", inputs)
     else:
-        own = tree.step("InstanceTransform")
-        in_world = tree.function("MatrixMultiply", tree.itself["Transform"], own).first
-        scale = tree.function("SeparateTransform", in_world)["Scale"]
-        placed = tree.function("CombineTransform", position, rotation, scale).first
-        local = tree.function("MatrixMultiply", to_local, placed).first
-        inputs = {"Instances": shots, "Selection": blocked, "Transform": local}
+        unblocked = tree.function("MatrixMultiply", to_world, tree.step("InstanceTransform")).first
+        scale = tree.function("SeparateTransform", unblocked)["Scale"]
+        world_matrix = tree.function("CombineTransform", location, rotation, scale).first
+        local_matrix = tree.function("MatrixMultiply", to_local, world_matrix).first
+        inputs = {"Instances": shots, "Selection": is_blocked, "Transform": local_matrix}
         shots = tree.step("SetInstanceTransform", inputs)
-    return tree.finish_geometry(tree.join([tree.delete(shots, is_gone, domain), *rest]))
+    shots = tree.delete(shots, is_gone, domain)
+    return tree.finish_geometry(tree.join([shots, *other_components]))
+
+
+def _find_shots_by_id(tree: GeometryTree, table: Value, count: int) -> tuple[Value, Value]:
+    """Add nodes that give each element's row among the table's shots, and whether it has one."""
+    element_id = tree.step("InputID")
+
+    def compare(row: Value, operation: str) -> Value:
+        # As whole numbers: a float cannot tell large ids apart.
+        ids = [tree.look_up(table, "shot", row, "INT"), element_id]
+        return tree.node("FunctionNodeCompare", ids, data_type="INT", operation=operation).first
+
+    last = tree.math("ADD", count - 1, 0)
+    shot = search_rows(tree, 0, last, lambda row: compare(row, "GREATER_THAN"), count)
+    return shot, compare(shot, "EQUAL")

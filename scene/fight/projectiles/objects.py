@@ -9,13 +9,14 @@ from bpy.types import Constraint, Depsgraph, FCurve, Object
 from ....errors import ShieldCastError, n_
 from ....solvers.checks import Array
 from ....solvers.orientation import make_continuous
-from ....solvers.quaternions import from_matrices
 from ....solvers.sweep.boxes import Moves
-from ....solvers.sweep.paths import Paths, by_shot, straightened
+from ....solvers.sweep.paths import Paths, sample_for_keyframes, split_by_shot
 from ....solvers.sweep.rules import ShotStates
-from ....solvers.vectors import length, transform_points
+from ....solvers.sweep.shot_states import build_object_states, find_turned_aside
+from ....solvers.vectors import transform_points
 from ...common.animation import (
     CONSTANT,
+    DriverInput,
     constrain,
     drive,
     get_drivers,
@@ -35,53 +36,58 @@ from ...common.visibility import Visibility, has_surface
 from .base import PathOverride, Shot, Shots, gravity
 
 _KINEMATIC = "rigid_body.kinematic"
-_TURNED_ASIDE = 0.1
-"""A rigid body was turned aside if it strayed from its arc by this share of its step."""
+"""The data path of a rigid body's Animated switch."""
 
 
 class ObjectShots(Shots):
+    """Reads objects as shots, with one shot for each."""
+
     def __init__(self, objects: list[Object]) -> None:
         self._objects = objects
         self.count = len(objects)
         self._visibility = Visibility(objects)
-        rows = {obj: row for row, obj in enumerate(bpy.context.scene.objects)}
-        self._rows = [rows[obj] for obj in objects]
-        self._unit_sizes = np.array([half_sides(obj) for obj in objects])
+        scene_indices = {obj: index for index, obj in enumerate(bpy.context.scene.objects)}
+        self._scene_indices = [scene_indices[obj] for obj in objects]
+        self._half_extents = np.array([measure_half_extents(obj) for obj in objects])
         self._bodies = np.flatnonzero([is_simulated(obj) for obj in objects])
-        self._frames: dict[int, ShotStates] = {}
-        self._animated = {objects[body]: {} for body in self._bodies}
+        """The numbers of the shots that are rigid bodies."""
+        self._body_states: dict[int, ShotStates] = {}
+        """Their locations and radii, by frame."""
+        self._animated: dict[Object, dict[int, bool]] = {objects[n]: {} for n in self._bodies}
         """Each rigid body's Animated switch, by frame."""
 
     def shot(self, number: int) -> Shot:
-        return Shot(self._objects[number], None, self._objects[number].name)
+        """Return the shot that has this number."""
+        obj = self._objects[number]
+        return Shot(obj, None, obj.name)
 
-    def objects(self) -> list[Object]:
+    def get_objects(self) -> list[Object]:
+        """Return each shot's object."""
         return self._objects
 
     def read(self, time: float, depsgraph: Depsgraph) -> ShotStates:
+        """Return where the objects are now. A hidden one is not there."""
         # Blender copies evaluated matrices back to the originals, where one call reads them all.
-        columns = read_property(bpy.context.scene.objects, "matrix_world", 16)[self._rows].reshape(
-            -1, 4, 4
-        )
-        shown = self._visibility.flags()
-        points = columns[:, 3, :3].astype(float)
-        if (broken := shown & ~np.isfinite(points).all(axis=1)).any():
-            name = self._objects[broken.argmax()].name
+        matrices = read_property(bpy.context.scene.objects, "matrix_world", 16)
+        columns = matrices[self._scene_indices].reshape(-1, 4, 4)
+        is_shown = self._visibility.flags()
+        is_broken = is_shown & ~np.isfinite(columns[:, 3, :3]).all(axis=1)
+        if is_broken.any():
+            name = self._objects[is_broken.argmax()].name
             raise ShieldCastError(n_('"{}" is at NaN or infinity: repair its animation'), name)
-        points[~shown] = np.nan
-        axes = columns[:, :3, :3].transpose(0, 2, 1)
-        sizes = np.sort(self._unit_sizes * length(axes.transpose(1, 0, 2)), axis=1)[:, 1]
-        return ShotStates(points, sizes, lambda numbers: from_matrices(axes[numbers].astype(float)))
+        return build_object_states(columns, self._half_extents, is_shown)
 
-    def rehearses(self) -> bool:
+    def needs_rehearsal(self) -> bool:
+        """Return whether any is a rigid body."""
         return bool(len(self._bodies))
 
     def rehearse(self, frame: int, depsgraph: Depsgraph) -> None:
-        for body, switch in self._animated.items():
-            switch[frame] = body.rigid_body.kinematic
-        state = self.read(frame, depsgraph)
-        self._frames[frame] = state._replace(
-            points=state.points[self._bodies], sizes=state.sizes[self._bodies]
+        """Note where the rigid bodies are, and which of them are Animated."""
+        for body, switches in self._animated.items():
+            switches[frame] = body.rigid_body.kinematic
+        states = self.read(frame, depsgraph)
+        self._body_states[frame] = states._replace(
+            points=states.points[self._bodies], sizes=states.sizes[self._bodies]
         )
 
     def intended(self, frame: int) -> tuple[Array, Moves] | None:
@@ -89,27 +95,37 @@ class ObjectShots(Shots):
 
         Blender bounces a rigid body between two frames, so no frame shows it touching.
         """
-        if not all(frame + step in self._frames for step in (-1, 0, 1)):
+        before = self._body_states.get(frame - 1)
+        now = self._body_states.get(frame)
+        after = self._body_states.get(frame + 1)
+        if not (before and now and after):
             return None
-        before, now, after = (self._frames[frame + step].points for step in (-1, 0, 1))
-        step = now - before + gravity()
-        turned = length((after - now - step).T) > _TURNED_ASIDE * length(step.T)
-        margins = [self._objects[body].rigid_body.collision_margin for body in self._bodies[turned]]
-        radii = self._frames[frame].sizes[turned] + margins
-        return self._bodies[turned], Moves.whole(now[turned], (now + step)[turned], radii)
+        is_turned, ends = find_turned_aside(before.points, now.points, after.points, gravity())
+        numbers = self._bodies[is_turned]
+        margins = [self._objects[number].rigid_body.collision_margin for number in numbers]
+        radii = now.sizes[is_turned] + margins
+        return numbers, Moves.whole(now.points[is_turned], ends[is_turned], radii)
 
-    def block(self, paths: Paths, gone: Array) -> list[Object]:
-        shots = np.unique(paths["shot"]).tolist()
-        return [
-            _take_over(self._objects[shot], path, float(gone[shot]), self._animated)
-            for shot, path in zip(shots, by_shot(paths), strict=True)
-        ]
+    def override_paths(self, paths: Paths, gone: Array) -> list[Object]:
+        """Constrain each object that has a path to a new helper, which is keyed along it."""
+        helpers = []
+        for number, path in split_by_shot(paths).items():
+            obj = self._objects[number]
+            helper = _add_path_helper(obj, path)
+            _constrain_to_helper(obj, helper, float(gone[number]))
+            if self._animated.get(obj):
+                _drive_animated_switch(obj, helper, self._animated[obj])
+            helpers.append(helper)
+        return helpers
 
     @staticmethod
-    def blocks_on(obj: Object) -> list[PathOverride]:
-        return [_Constraints(obj, helper) for helper in set(_path_constraints(obj).values())]
+    def find_overrides(obj: Object) -> list[PathOverride]:
+        """Return an override for each path helper that the object is constrained to."""
+        helpers = set(_find_path_constraints(obj).values())
+        return [_ConstraintOverride(obj, helper) for helper in helpers]
 
-    def warnings(self) -> list[str]:
+    def warn_about_playback(self) -> list[str]:
+        """Return a warning if there are rigid bodies with no baked cache."""
         if not len(self._bodies) or bpy.context.scene.rigidbody_world.point_cache.is_baked:
             return []
         return [
@@ -117,88 +133,113 @@ class ObjectShots(Shots):
         ]
 
 
-class _Constraints(PathOverride):
+class _ConstraintOverride(PathOverride):
+    """Holds an object to its path helper, whose metadata says how the object was before."""
+
     def __init__(self, owner: Object, helper: Object) -> None:
         super().__init__(owner)
         self.helper = helper
 
     def suspend(self, undo: ExitStack) -> None:
-        for constraint in _path_constraints(self.owner):
+        for constraint in _find_path_constraints(self.owner):
             set_temporarily(undo, constraint, "enabled", False)
-        if "kinematic" in (notes := read_metadata(self.helper)):
-            for curve in filter(is_our_switch, get_drivers(self.owner)):
-                set_temporarily(undo, curve, "mute", True)
-            if notes.get("muted") and (own := _own_switch(self.owner)):
-                set_temporarily(undo, own, "mute", False)
-            set_temporarily(undo, self.owner.rigid_body, "kinematic", bool(notes["kinematic"]))
+        metadata = read_metadata(self.helper)
+        if "kinematic" not in metadata:
+            return
+        for driver in filter(is_our_switch, get_drivers(self.owner)):
+            set_temporarily(undo, driver, "mute", True)
+        artists_driver = _find_artists_driver(self.owner)
+        if metadata.get("muted") and artists_driver:
+            set_temporarily(undo, artists_driver, "mute", False)
+        set_temporarily(undo, self.owner.rigid_body, "kinematic", bool(metadata["kinematic"]))
 
     def release(self) -> None:
         obj = self.owner
-        notes = read_metadata(self.helper)
-        remove_drivers(obj, {curve.data_path for curve in get_drivers(obj) if is_our_switch(curve)})
-        remove_constraints(obj, _path_constraints(obj))
-        if "kinematic" in notes and obj.rigid_body:
-            obj.rigid_body.kinematic = bool(notes["kinematic"])
-        if notes.get("muted") and (own := _own_switch(obj)):
-            own.mute = False
+        metadata = read_metadata(self.helper)
+        our_drivers = filter(is_our_switch, get_drivers(obj))
+        remove_drivers(obj, {driver.data_path for driver in our_drivers})
+        remove_constraints(obj, _find_path_constraints(obj))
+        if "kinematic" in metadata and obj.rigid_body:
+            obj.rigid_body.kinematic = bool(metadata["kinematic"])
+        artists_driver = _find_artists_driver(obj)
+        if metadata.get("muted") and artists_driver:
+            artists_driver.mute = False
         animation = obj.animation_data
         is_bare = animation and not (animation.action or animation.drivers or animation.nla_tracks)
-        if is_bare and not notes["had_animation"]:
+        if is_bare and not metadata["had_animation"]:
             obj.animation_data_clear()
 
 
-def half_sides(obj: Object) -> Array:
-    """(3,) half the sides of the box around an object and its children, in its own space."""
-    corners = [as_triple(corner) for corner in obj.bound_box] if has_surface(obj) else []
-    if not corners:
-        inverse = obj.matrix_world.inverted_safe()
+def measure_half_extents(obj: Object) -> Array:
+    """Return (3,) half the sides of an object's box, or else its children's, in its own space."""
+    corners = []
+    if has_surface(obj):
+        corners = [as_triple(corner) for corner in obj.bound_box]
+    else:
+        to_local = obj.matrix_world.inverted_safe()
         for child in filter(has_surface, obj.children_recursive):
-            matrix = stack_matrices([inverse @ child.matrix_world])[0]
+            matrix = stack_matrices([to_local @ child.matrix_world])[0]
             corners += transform_points(matrix, np.array(child.bound_box)).tolist()
     return np.ptp(corners, axis=0) / 2 if corners else np.zeros(3)
 
 
-def _take_over(
-    shot: Object, path: Paths, gone: float, animated: dict[Object, dict[int, bool]]
-) -> Object:
-    helper = new_helper(f"Path {shot.name}", None, Role.PATH)
-    helper["impact_frame"] = float(path["time"][0])
+def _add_path_helper(obj: Object, path: Paths) -> Object:
+    """Return a new empty that is keyed along the object's new path."""
+    helper = new_helper(f"Path {obj.name}", None, Role.PATH)
+    helper["impact_frame"] = float(path["start"][0])
     helper.rotation_mode = "QUATERNION"
-    path = straightened(path)
-    write_keys(helper, "location", path["time"], path["point"])
-    write_keys(
-        helper, "rotation_quaternion", path["time"], make_continuous(path["turn"].astype(float))
-    )
-    update_metadata(helper, had_animation=bool(shot.animation_data))
-    # Keys on the influence would go into the artist's action.
-    inputs = {"impact": make_property_input(helper, '["impact_frame"]')}
-    for kind in ("COPY_LOCATION", "COPY_ROTATION"):
-        constraint = constrain(shot, kind, helper)
-        drive(shot, constraint.path_from_id("influence"), -1, "frame>=impact", inputs)
-    if np.isfinite(gone):
-        write_keys(helper, "scale", [gone - 1, gone], [[1] * 3, [0] * 3], CONSTANT)
-        constrain(shot, "COPY_SCALE", helper, use_offset=True)
-    if switch := animated.get(shot):
-        # Our driver overrides whatever sets Animated, so the helper replays that.
-        helper["animated"] = 0.0
-        write_keys(helper, '["animated"]', list(switch), list(switch.values()), CONSTANT)
-        own = _own_switch(shot)
-        update_metadata(
-            helper, kinematic=shot.rigid_body.kinematic, muted=bool(own and not own.mute)
-        )
-        if own:
-            own.mute = True
-        # With a closing dot it names the same property, and can stand beside the artist's driver.
-        inputs |= make_custom_property_inputs(helper, "animated")
-        drive(shot, f"{_KINEMATIC}.", -1, "frame>=impact or animated", inputs)
+    samples = sample_for_keyframes(path)
+    rotations = make_continuous(samples["turn"].astype(float))
+    write_keys(helper, "location", samples["start"], samples["point"])
+    write_keys(helper, "rotation_quaternion", samples["start"], rotations)
+    update_metadata(helper, had_animation=bool(obj.animation_data))
     return helper
 
 
-def _own_switch(shot: Object) -> FCurve | None:
-    """The artist's driver on Animated."""
-    return next((curve for curve in get_drivers(shot) if curve.data_path == _KINEMATIC), None)
+def _make_impact_input(helper: Object) -> dict[str, DriverInput]:
+    return {"impact": make_property_input(helper, '["impact_frame"]')}
 
 
-def _path_constraints(obj: Object) -> dict[Constraint, Object]:
-    targets = {constraint: getattr(constraint, "target", None) for constraint in obj.constraints}
-    return {c: target for c, target in targets.items() if target and get_role(target) == Role.PATH}
+def _constrain_to_helper(obj: Object, helper: Object, gone: float) -> None:
+    """Make the object follow the helper from its impact on, and vanish at the frame `gone`."""
+    # Keys on the influence would go into the artist's action.
+    inputs = _make_impact_input(helper)
+    for kind in ("COPY_LOCATION", "COPY_ROTATION"):
+        constraint = constrain(obj, kind, helper)
+        drive(obj, constraint.path_from_id("influence"), -1, "frame>=impact", inputs)
+    if np.isfinite(gone):
+        write_keys(helper, "scale", [gone - 1, gone], [[1] * 3, [0] * 3], CONSTANT)
+        constrain(obj, "COPY_SCALE", helper, use_offset=True)
+
+
+def _drive_animated_switch(body: Object, helper: Object, switches: dict[int, bool]) -> None:
+    """Make a rigid body Animated from its impact on. `switches` has its own setting, by frame."""
+    # Our driver overrides whatever sets Animated, so the helper replays that.
+    helper["animated"] = 0.0
+    write_keys(helper, '["animated"]', list(switches), list(switches.values()), CONSTANT)
+    artists_driver = _find_artists_driver(body)
+    is_muted_by_us = bool(artists_driver and not artists_driver.mute)
+    update_metadata(helper, kinematic=body.rigid_body.kinematic, muted=is_muted_by_us)
+    if artists_driver:
+        artists_driver.mute = True
+    inputs = _make_impact_input(helper) | make_custom_property_inputs(helper, "animated")
+    # With a closing dot it names the same property, and can stand beside the artist's driver.
+    drive(body, f"{_KINEMATIC}.", -1, "frame>=impact or animated", inputs)
+
+
+def _find_artists_driver(body: Object) -> FCurve | None:
+    """Return the artist's driver on Animated, if there is one."""
+    for driver in get_drivers(body):
+        if driver.data_path == _KINEMATIC:
+            return driver
+    return None
+
+
+def _find_path_constraints(obj: Object) -> dict[Constraint, Object]:
+    """Return the object's constraints that follow a path helper, each with that helper."""
+    helpers = {}
+    for constraint in obj.constraints:
+        target = getattr(constraint, "target", None)
+        if target and get_role(target) == Role.PATH:
+            helpers[constraint] = target
+    return helpers

@@ -10,7 +10,7 @@ from .base import PathOverride, Shot, Shots
 
 
 class RememberedShots(Shots):
-    """They have only their names. Their impacts and their path overrides stay as they are."""
+    """Holds only the shots' names and lives. Their impacts and path overrides stay as they are."""
 
     CAN_JUMP = False
 
@@ -20,17 +20,22 @@ class RememberedShots(Shots):
         self.count = len(shots)
 
     def shot(self, number: int) -> Shot:
+        """Return the shot that has this number."""
         return self._shots[number]
 
-    def objects(self) -> list[Object]:
+    def get_objects(self) -> list[Object]:
+        """Return each shot's object."""
         return [shot.object for shot in self._shots]
 
     def lives(self) -> Array:
+        """Return the (S, 2) times of birth and death."""
         return self._lives
 
-    def block(self, paths: Paths, gone: Array) -> list[Object]:
+    def override_paths(self, paths: Paths, gone: Array) -> list[Object]:
+        """Do nothing, as the last solve's overrides are still there."""
         return []
 
     @staticmethod
-    def blocks_on(obj: Object) -> list[PathOverride]:
+    def find_overrides(obj: Object) -> list[PathOverride]:
+        """Return none, as they belong to the shots' real kinds."""
         return []

@@ -1,4 +1,4 @@
-"""The flights of a volley's shots. They are worked out, and not read from the scene."""
+"""A volley's shots, as a kind of shot. Their flights are worked out, not read from the scene."""
 
 from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
@@ -9,9 +9,8 @@ import numpy as np
 from bpy.types import Object
 
 from ....solvers.checks import Array
-from ....solvers.sweep.flights import FLIGHT
-from ....solvers.sweep.paths import Paths, thinned
-from ....solvers.vectors import mark_run_starts
+from ....solvers.sweep.paths import Paths
+from ....solvers.volley.bolts import divert_arcs, extract_flights
 from ....solvers.volley.planning import DeflectTarget
 from ...common.helpers import release_inputs
 from ...common.lookup import is_linked
@@ -23,6 +22,8 @@ from .shots import StoredShot
 
 
 class VolleyShots(Shots):
+    """Holds the S shots that a volley fires."""
+
     CAN_JUMP = False
     NEEDS_PATHS = True
 
@@ -32,16 +33,19 @@ class VolleyShots(Shots):
         arcs: Array,
         model: Object | None,
         damages: Array,
-        returns: Mapping[int, DeflectTarget],
+        deflect_targets: Mapping[int, DeflectTarget],
     ) -> None:
-        """`arcs` has one for each shot: its path if nothing is in the way."""
+        """Take (S,) ARC rows of how the shots fly if nothing is in the way, and (S,) `damages`.
+
+        `deflect_targets` goes by the arcs' ids.
+        """
         self.volley = volley
         self.arcs = arcs
         self.count = len(arcs)
         self._model = model
-        self._sizes = sizes_of(volley, arcs)
+        self._radii = sizes_of(volley, arcs)
         self._damages = damages
-        self._returns = returns
+        self._deflect_targets = deflect_targets
 
     @classmethod
     def unpack(
@@ -64,62 +68,55 @@ class VolleyShots(Shots):
         """Return the flights as plain arrays."""
         return {"arcs": self.arcs, "damages": self._damages}
 
+    def shot(self, number: int) -> Shot:
+        """Return the shot on this row of `arcs`. Its index is its id in the volley."""
+        index = int(self.arcs["id"][number])
+        return Shot(self.volley, index, numbered(self.volley.name, index))
+
+    def get_flights(self) -> tuple[Array, Array]:
+        """Return (S,) FLIGHT rows and (S,) radii."""
+        return extract_flights(self.arcs), self._radii
+
+    def lives(self) -> Array:
+        """Return the (S, 2) times at which the flights start and end."""
+        return np.column_stack([self.arcs["start"], self.arcs["end"]])
+
     def colours(self) -> Array:
+        """Return (S, 3) colours, with NaN for each shot that has the volley's."""
         return np.where(self.arcs["tinted"][:, None], self.arcs["colour"], np.nan)
 
     def damages(self) -> Array:
+        """Return (S,) damages, with NaN for each shot that does the volley's."""
         return self._damages
 
     def quarries(self) -> dict[int, DeflectTarget]:
-        ids = enumerate(self.arcs["id"].tolist())
-        return {row: self._returns[own] for row, own in ids if own in self._returns}
+        """Return what some of the shots are deflected to, by their rows in `arcs`."""
+        targets = {}
+        for row, shot_id in enumerate(self.arcs["id"].tolist()):
+            if shot_id in self._deflect_targets:
+                targets[row] = self._deflect_targets[shot_id]
+        return targets
 
     def frames(self, at_least: range) -> range:
-        """Those on which any is in the air, but not for long after the scene has ended."""
+        """Return the frames on which any shot flies, but not for long after the scene's end."""
         last = max(bpy.context.scene.frame_end, at_least[-1]) + 2 * fade_frames()
         times = [*self.arcs["start"], *np.minimum(self.arcs["end"], last)]
         return frames_spanning([at_least[0], at_least[-1], *times])
 
-    def shot(self, number: int) -> Shot:
-        index = int(self.arcs["id"][number])
-        return Shot(self.volley, index, numbered(self.volley.name, index))
-
-    def lives(self) -> Array:
-        return np.column_stack([self.arcs["start"], self.arcs["end"]])
-
-    def flights(self) -> tuple[Array, Array]:
-        flights = np.empty(self.count, FLIGHT)
-        for name in FLIGHT.names or ():
-            flights[name] = self.arcs[name]
-        return flights, self._sizes
-
-    def block(self, paths: Paths, gone: Array) -> list[Object]:
-        """Each flies its own arc until its new path begins."""
-        paths = thinned(paths)
-        following = np.roll(paths, -1)
-        is_last = np.roll(mark_run_starts(paths["shot"]), -1)
-        spans = np.where(is_last, 0, following["time"] - paths["time"])[:, None]
-        later = self.arcs[paths["shot"]]
-        deaths = np.minimum(later["end"], gone[paths["shot"]])
-        later["start"] = paths["time"]
-        later["end"] = np.where(is_last, deaths, np.minimum(following["time"], deaths))
-        for name in ("point", "turn", "pull"):
-            later[name] = paths[name]
-        steps = (following["point"] - paths["point"]) / np.where(spans > 0, spans, np.inf)
-        later["velocity"] = steps - paths["pull"] * spans / 2
-        first = self.arcs.copy()
-        np.minimum.at(first["end"], paths["shot"], paths["time"])
-        arcs = np.concatenate([first, later[later["end"] > later["start"]]])
-        return show_bolts(self.volley, arcs[np.lexsort((arcs["start"], arcs["id"]))], self._model)
+    def override_paths(self, paths: Paths, gone: Array) -> list[Object]:
+        """Draw each shot on its own arc until its new path begins, and return the helpers."""
+        return show_bolts(self.volley, divert_arcs(self.arcs, paths, gone), self._model)
 
     @staticmethod
-    def blocks_on(obj: Object) -> list[PathOverride]:
-        return [_Bolts(obj)] if get_role(obj) == Role.VOLLEY and not is_linked(obj) else []
+    def find_overrides(obj: Object) -> list[PathOverride]:
+        """Return an override if the object is a volley of this file."""
+        is_local_volley = get_role(obj) == Role.VOLLEY and not is_linked(obj)
+        return [_BoltsOverride(obj)] if is_local_volley else []
 
 
-class _Bolts(PathOverride):
+class _BoltsOverride(PathOverride):
     def suspend(self, undo: ExitStack) -> None:
-        """Nothing reads what they draw."""
+        """Do nothing, as no search reads what a volley draws."""
 
     def release(self) -> None:
         release_inputs(self.owner)
