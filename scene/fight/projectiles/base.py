@@ -97,7 +97,7 @@ class Shots(ABC):
     def find_overrides(obj: Object) -> list[PathOverride]:
         """Return what `override_paths` has left on an object."""
 
-    def get_objects(self) -> list[Object]:
+    def objects(self) -> list[Object]:
         """Return an object for each shot, or the one that they all come from."""
         return [self.shot(0).object]
 

@@ -115,7 +115,7 @@ class ShotSet:
         """Return a row for each shot: the value for the object that it is, or comes from."""
         rows = []
         for kind in self.kinds:
-            values = [get_value(obj) for obj in kind.get_objects()]
+            values = [get_value(obj) for obj in kind.objects()]
             rows.append(np.repeat(values, kind.count // len(values), axis=0))
         return np.concatenate(rows) if rows else np.empty(0)
 

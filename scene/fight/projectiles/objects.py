@@ -61,7 +61,7 @@ class ObjectShots(Shots):
         obj = self._objects[number]
         return Shot(obj, None, obj.name)
 
-    def get_objects(self) -> list[Object]:
+    def objects(self) -> list[Object]:
         """Return each shot's object."""
         return self._objects
 

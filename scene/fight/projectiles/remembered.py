@@ -23,7 +23,7 @@ class RememberedShots(Shots):
         """Return the shot that has this number."""
         return self._shots[number]
 
-    def get_objects(self) -> list[Object]:
+    def objects(self) -> list[Object]:
         """Return each shot's object."""
         return [shot.object for shot in self._shots]
 
