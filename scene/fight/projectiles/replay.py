@@ -71,7 +71,7 @@ class ParticleLooks:
             if variant in self.variants:
                 continue
             row = unseen_rows[number]
-            rotation = Quaternion(rotations[row]).normalized()
+            rotation = Quaternion(rotations[row].tolist()).normalized()
             scale = [float(sizes[number])] * 3
             to_local = Matrix.LocRotScale(as_triple(points[row]), rotation, scale).inverted_safe()
             self.variants[variant] = [(obj, to_local @ matrix) for obj, matrix in matrices.items()]
