@@ -24,6 +24,8 @@ def add_bolt_shape(name: str) -> Object:
     Its nodes run once. In the volley's own group they would run on every frame.
     """
     helper = new_helper(name, bpy.data.meshes.new(name))
+    # Appending links a helper into the scene, where it must draw nothing.
+    helper.hide_viewport = True
     add_modifier(helper, "Bolt", ensure_node_group("BOLT_SHAPE", 1, _build_group))
     return helper
 

@@ -1,6 +1,7 @@
 """Every kind of shot is found, against closed forms."""
 
 import math
+from itertools import compress
 
 import bpy
 import numpy as np
@@ -23,15 +24,9 @@ from scenes import (
 from shield_cast import api
 
 
-def births(gun):
-    return np.array(
-        [
-            p.birth_time
-            for p in gun.evaluated_get(bpy.context.evaluated_depsgraph_get())
-            .particle_systems[0]
-            .particles
-        ]
-    )
+def read_birth_times(gun):
+    evaluated = gun.evaluated_get(bpy.context.evaluated_depsgraph_get())
+    return [particle.birth_time for particle in evaluated.particle_systems[0].particles]
 
 
 @pytest.mark.parametrize(
@@ -43,28 +38,27 @@ def test_particles_from_birth_to_death(gap, lifetime):
     gun = emitter(lifetime=lifetime)
     found = api.find_impacts(gun, wall(location=(3 - gap, 0, 0)))
     assert sorted(impact.index for impact in found.impacts) == list(range(40))
-    born = births(gun)
+    born = read_birth_times(gun)
     for impact in found.impacts:
         close(impact.frame, born[impact.index] + gap / SPEED, 0.004)
-        assert impact.projectile == gun and impact.name == f"Gun #{impact.index}"
+        assert impact.projectile == gun
+        assert impact.name == f"Gun #{impact.index}"
 
 
 def test_a_particle_that_dies_short_of_the_target_misses():
     found = api.find_impacts(emitter(lifetime=2.35), wall())
-    assert (
-        not found.impacts
-        and len(found.missed_shots) == 40
-        and [obj.name for obj in found.missed] == ["Gun"]
-    )
+    assert not found.impacts
+    assert len(found.missed_shots) == 40
+    assert [obj.name for obj in found.missed] == ["Gun"]
 
 
 def test_falling_particles_land_where_the_parabola_does():
     gun = emitter(speed=10, emit_from="VERT", count=8, lifetime=30)
     gun.particle_systems[0].settings.effector_weights.gravity = 1
     impacts = api.find_impacts(gun, wall(half=5)).impacts
-    close(
-        [abs(impact.location[2] + 9.81 * 0.3**2 / 2) for impact in impacts], np.full(8, 0.5), 2e-3
-    )
+    # They leave from the emitter's corners, half a metre above and below its middle.
+    drop = 9.81 * 0.3**2 / 2
+    close([abs(impact.location[2] + drop) for impact in impacts], np.full(8, 0.5), 2e-3)
 
 
 @pytest.mark.slow
@@ -82,17 +76,32 @@ def test_node_points_and_instances(kind, instances, gap):
             [impact.index + gap / SPEED, impact.index / 20],
             1e-3,
         )
-    assert not found.results and not [
-        block for block in set(bpy.data.user_map()) - before if "Probe" in block.name
-    ]
+    assert not found.results
+    added = set(bpy.data.user_map()) - before
+    assert not [block for block in added if "Probe" in block.name]
 
 
-def test_what_cannot_be_followed_is_named():
-    target, volley, gun = wall(), node_volley("no ids"), emitter(display_percentage=50)
+def test_points_that_cannot_be_followed_are_named():
+    volley = node_volley("no ids")
+    target = wall()
     with refused('"Nodes" have no ids.*Set ID'):
         api.find_impacts(volley, target)
-    with refused('"Gun".*Amount to 100%'):
-        api.find_impacts(gun, target)
+
+
+@pytest.mark.parametrize(
+    ("settings", "advice"),
+    [
+        ({"display_percentage": 50}, "Amount to 100%"),
+        ({"child_type": "SIMPLE"}, "set Children to None"),
+        ({"physics_type": "NO"}, "set Physics to Newtonian"),
+        ({"show_unborn": True}, "turn off Render > Extra > Unborn"),
+    ],
+)
+def test_particles_that_cannot_be_followed_are_named(settings, advice):
+    gun = emitter(**settings)
+    target = wall()
+    with refused(f'"Gun".*{advice}'):
+        api.find_impacts(gun, target, response="STOP")
 
 
 def test_an_object_with_children_or_node_instances_is_one_shot():
@@ -122,39 +131,29 @@ def test_rigid_balls_that_blender_bounces_are_found():
     shield = plane(1.3, name="Shield")
     select(shield)
     bpy.ops.rigidbody.object_add(type="PASSIVE")
-    shield.rigid_body.collision_shape, shield.rigid_body.restitution = "MESH", 1
+    change(shield.rigid_body, collision_shape="MESH", restitution=1)
     balls = []
     for number in range(16):
-        balls.append(
-            into_shots(
-                primitive(
-                    "uv_sphere",
-                    radius=0.1,
-                    location=(number % 4 * 0.55 - 0.1, number // 4 * 0.3, 1 + number / 7),
-                )
-            )
-        )
+        location = (number % 4 * 0.55 - 0.1, number // 4 * 0.3, 1 + number / 7)
+        balls.append(into_shots(primitive("uv_sphere", radius=0.1, location=location)))
         bpy.ops.rigidbody.object_add()
         change(balls[-1].rigid_body, collision_shape="SPHERE", restitution=0.7)
     bpy.context.scene.frame_end = 30
-    heights = np.array(
-        [go_to(frame) or [where(ball)[2] for ball in balls] for frame in range(1, 31)]
-    )
-    bounced = {
-        ball for ball, path in zip(balls, heights.T, strict=True) if (np.diff(path) > 1e-3).any()
-    }
-    assert (
-        len(bounced) == 12 and {impact.projectile for impact in find([shield]).impacts} == bounced
-    )
+    heights = []
+    for frame in range(1, 31):
+        go_to(frame)
+        heights.append([where(ball)[2] for ball in balls])
+    has_risen = (np.diff(heights, axis=0) > 1e-3).any(axis=0)
+    bounced = set(compress(balls, has_risen))
+    assert len(bounced) == 12
+    assert {impact.projectile for impact in find([shield]).impacts} == bounced
 
 
 def test_thousands_get_no_objects_and_it_is_said():
     found = api.find_impacts(emitter(1500), wall(), markers=True)
     assert len(found.impacts) == len(api.impacts()) == 1500
-    assert (
-        not found.results
-        and not bpy.context.scene.timeline_markers
-        and "none gets an object" in found.warnings[-1]
-    )
+    assert not found.results
+    assert not bpy.context.scene.timeline_markers
+    assert "none gets an object" in found.warnings[-1]
     bpy.context.scene.shield_cast.impacts.shown = 1499
     assert bpy.context.scene.frame_current == math.ceil(found.impacts[-1].frame)

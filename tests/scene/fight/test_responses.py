@@ -34,12 +34,20 @@ from shield_cast.scene.fight.impacts.settings import Search
 TIMES = np.random.default_rng(0).uniform(1, 24, 25).tolist()
 
 
-def replays():
+def find_replays():
     return [obj for obj in bpy.context.scene.objects if get_role(obj) == "REPLAY"]
 
 
-def by_place(matrices):
+def sort_by_location(matrices):
     return matrices[np.lexsort(matrices[:, 1:3, 3].round(4).T)]
+
+
+def read_on_frames(frames, read):
+    values = []
+    for frame in frames:
+        go_to(frame)
+        values.append(read())
+    return values
 
 
 def test_vanish():
@@ -77,10 +85,10 @@ def test_a_bounce_reflects_the_speed_relative_to_the_surface(bounciness):
 @pytest.mark.slow
 def test_it_strikes_again_and_never_leaves_a_closed_room():
     bpy.context.scene.frame_end = 40
-    room, random = cube(), np.random.default_rng(1)
-    balls = [shot((0, 0, 0), 1, random.normal(size=3) * 2) for _ in range(5)] + [
-        shot((0, 0, 0), 1, (2, 2, 2))
-    ]
+    room = cube()
+    random = np.random.default_rng(1)
+    balls = [shot((0, 0, 0), 1, random.normal(size=3) * 2) for _ in range(5)]
+    balls.append(shot((0, 0, 0), 1, (2, 2, 2)))  # Straight into a corner.
     found = find([room], response="BOUNCE", radius=0.1, frame_end=10, look=api.Look("NONE"))
     assert len(found.impacts) > 60
     for ball in balls:
@@ -89,20 +97,23 @@ def test_it_strikes_again_and_never_leaves_a_closed_room():
 
 def test_it_falls_if_asked_and_comes_to_rest():
     bpy.context.scene.frame_end = 120
-    ball, floor = shot((0, 0, 0), 5, (0, 0, -0.2)), plane(9)
+    ball = shot((0, 0, 0), 5, (0, 0, -0.2))
+    floor = plane(9)
     found = find([floor], response="BOUNCE", bounciness=0.5, fall=True)
-    pull = 9.81 / 24**2
-    close(found.impacts[1].frame, 5 + 2 * 0.1 / pull, 0.02)
-    close(track(ball, [8.25])[0, 2, 3], 0.1 * 3.25 - pull * 3.25**2 / 2, 1e-3)
+    gravity = 9.81 / 24**2
+    close(found.impacts[1].frame, 5 + 2 * 0.1 / gravity, 0.02)
+    close(track(ball, [8.25])[0, 2, 3], 0.1 * 3.25 - gravity * 3.25**2 / 2, 1e-3)
     heights = track(ball, np.arange(1, 120, 0.37))[:, 2, 3]
-    assert heights.min() >= 0 and heights[-1] < 1e-3
+    assert heights.min() >= 0
+    assert heights[-1] < 1e-3
 
 
 def test_a_rigid_body_stops_and_clear_gives_it_back():
     ball = into_shots(cube(location=(0, 0, 3), scale=[0.1] * 3))
     bpy.ops.rigidbody.object_add()
     bpy.context.scene.frame_end = 30
-    floor, falling = plane(), track(ball, range(1, 31))
+    floor = plane()
+    falling = track(ball, range(1, 31))
     for _ in range(2):
         assert len(find([floor], response="STOP").impacts) == 1
     close(track(ball, range(1, 31))[-5:, 2, 3], 0, 1e-3)
@@ -126,18 +137,21 @@ def test_a_rigid_body_that_is_animated_now_and_then_stops(how):
         animation.nla_tracks.new().strips.new("Holds", 9, animation.action)
         animation.action = None
 
-    def switches():
-        """Not its places: now and then, Blender steps a body before it reads such a key."""
-        return [go_to(frame) or ball.rigid_body.kinematic for frame in range(1, 91)]
+    def read_switches():
+        # Its locations would not do: Blender may step a body before it reads such a key.
+        return read_on_frames(range(1, 91), lambda: ball.rigid_body.kinematic)
 
-    floor, free = plane(), switches()
+    floor = plane()
+    free = read_switches()
     for _ in range(2):
         (hit,) = find([floor], response="STOP", frame_start=1, frame_end=90).impacts
     before = math.ceil(hit.frame) - 1
-    assert before > 45 and switches() == free[:before] + [True] * (90 - before)
+    assert before > 45
+    assert read_switches() == free[:before] + [True] * (90 - before)
     close(track(ball, range(1, 91))[before:, 2, 3], 0, 1e-3)
     api.clear_impacts()
-    assert switches() == free and not ball.constraints
+    assert read_switches() == free
+    assert not ball.constraints
 
 
 @pytest.mark.parametrize("response", ["VANISH", "STOP", "BOUNCE"])
@@ -145,29 +159,45 @@ def test_particles_are_replayed_as_they_were_until_they_strike(response, tmp_pat
     model = primitive("cone", {"location": (0, 9, 0), "scale": (1, 2, 3)})
     gun = emitter(model=model, size_random=0.5, use_rotations=True, rotation_factor_random=1)
     half = wall(location=(0, 1, 0))
-    played = {frame: go_to(frame) or drawn_shots(gun) for frame in range(1, 25)}
+    played = read_on_frames(range(1, 25), lambda: drawn_shots(gun))
     api.find_impacts(gun, half, response=response, look=api.Look("NONE"))
     reopen(tmp_path / "farm.blend")
     for frame in (17, 3, 22, 9):
         go_to(frame)
-        now, before = drawn_shots(*replays()), played[frame]
+        now = drawn_shots(*find_replays())
+        before = played[frame - 1]
+        assert len(now)
         untouched = (before[:, 1, 3] < 0) | (before[:, 0, 3] > 0)
         assert not len(drawn_shots(bpy.data.objects["Gun"]))
         if response == "VANISH":
-            close(by_place(now), by_place(before[untouched]), 1e-3)
+            close(sort_by_location(now), sort_by_location(before[untouched]), 1e-3)
             continue
-        expected = by_place(before)
+        expected = sort_by_location(before)
         blocked = (expected[:, 1, 3] > 0) & (expected[:, 0, 3] < 0)
-        close(by_place(now)[~blocked], expected[~blocked], 1e-3)
+        close(sort_by_location(now)[~blocked], expected[~blocked], 1e-3)
         close(
-            by_place(now)[:, 0, 3],
+            sort_by_location(now)[:, 0, 3],
             np.where(blocked, -expected[:, 0, 3] * (response == "BOUNCE"), expected[:, 0, 3]),
             2e-3,
         )
     for time in TIMES:
         go_to(time)
-        x, y, _ = drawn_shots(*replays())[:, :3, 3].T
+        x, y, _ = drawn_shots(*find_replays())[:, :3, 3].T
         assert not ((y > 0) & (x < -1e-5)).any()
+
+
+def test_spinning_particles_are_replayed_with_their_spin():
+    spin = {"angular_velocity_mode": "RAND", "angular_velocity_factor": 9}
+    model = primitive("cone", {"location": (0, 9, 0)})
+    gun = emitter(model=model, use_rotations=True, use_dynamic_rotation=True, **spin)
+    played = read_on_frames(range(1, 25), lambda: sort_by_location(drawn_shots(gun)))
+    api.find_impacts(gun, wall(location=(0, 1, 0)), response="STOP", look=api.Look("NONE"))
+    for frame in (22, 9, 17):
+        go_to(frame)
+        expected = played[frame - 1]
+        misses = expected[:, 1, 3] < 0
+        assert misses.sum() > 3
+        close(sort_by_location(drawn_shots(*find_replays()))[misses], expected[misses], 1e-3)
 
 
 def test_particles_keep_the_models_that_they_picked():
@@ -178,17 +208,18 @@ def test_particles_keep_the_models_that_they_picked():
         render_type="COLLECTION", instance_collection=kit, use_collection_pick_random=True
     )
 
-    def picks(owner):
-        items = bpy.context.evaluated_depsgraph_get().object_instances
-        return sorted(
-            (round(i.matrix_world[1][3], 4), i.object.original.name)
-            for i in items
-            if i.parent and i.parent.original == owner
-        )
+    def read_picks(owner):
+        picks = []
+        for instance in bpy.context.evaluated_depsgraph_get().object_instances:
+            if instance.parent and instance.parent.original == owner:
+                y = round(instance.matrix_world[1][3], 4)
+                picks.append((y, instance.object.original.name))
+        return sorted(picks)
 
-    before = [go_to(frame) or picks(gun) for frame in range(1, 13)][-1]
+    before = read_on_frames(range(1, 13), lambda: read_picks(gun))[-1]
     api.find_impacts(gun, wall(), response="STOP")
-    assert picks(*replays()) == before and {name for _, name in before} == {"Cone", "Cube"}
+    assert read_picks(*find_replays()) == before
+    assert {name for _, name in before} == {"Cone", "Cube"}
 
 
 @pytest.mark.slow
@@ -203,39 +234,44 @@ def test_node_shots(response, instances):
         x = 3 - (time - born) * SPEED
         blocked = (born > 5) & (x < 0)
         x = np.where(blocked, {"VANISH": np.nan, "STOP": 0, "BOUNCE": -x}[response], x)
-        close(by_place(drawn_shots(volley))[:, 0, 3] - 1, x[~np.isnan(x)], 1e-3)
+        close(sort_by_location(drawn_shots(volley))[:, 0, 3] - 1, x[~np.isnan(x)], 1e-3)
 
 
 def test_running_again_starts_from_the_original_paths_and_clear_puts_all_back():
-    target, arrow = wall(), shot((0, 0, 0), 10, (-SPEED, 0, 0))
-    into_shots(emitter(5)), into_shots(node_volley("stateless"))
+    target = wall()
+    arrow = shot((0, 0, 0), 10, (-SPEED, 0, 0))
+    into_shots(emitter(5))
+    into_shots(node_volley("stateless"))
     before = fingerprint()
-    counts = [
-        len(find([target], response=response, markers=True).impacts)
-        for response in ("BOUNCE", "STOP", "VANISH", "STOP")
-    ]
-    assert counts == [16] * 4 and len(arrow.constraints) == 2
+    for response in ("BOUNCE", "STOP", "VANISH", "STOP"):
+        assert len(find([target], response=response, markers=True).impacts) == 16
+    assert len(arrow.constraints) == 2
     arrow.constraints[0].name = "Mine"
-    stopped, job = fingerprint(), find_impacts_job(Search(bpy.data.collections["Shots"], [target]))
-    next(job), next(job), job.close()
+    stopped = fingerprint()
+    job = find_impacts_job(Search(bpy.data.collections["Shots"], [target]))
+    next(job)
+    next(job)
+    job.close()
     assert fingerprint() == stopped
     ops.clear_impacts()
-    bpy.data.batch_remove(
-        [*bpy.data.materials, *(g for g in bpy.data.node_groups if g.type == "SHADER")]
-    )
+    shader_groups = [group for group in bpy.data.node_groups if group.type == "SHADER"]
+    bpy.data.batch_remove([*bpy.data.materials, *shader_groups])
     assert fingerprint() == before
 
 
 def test_the_panel_can_tell_that_something_changed():
     pointer(rotation_euler=AIM_X)
-    shield, arrow = place(live=True), shot((1, 0, 0), 10, (-SPEED, 0, 0))
+    shield = place(live=True)
+    arrow = shot((1, 0, 0), 10, (-SPEED, 0, 0))
     for edit in (
         lambda: animate(arrow, "location", {30: (-9, 0.1, 0)}),
         lambda: change(shield, scale=(2, 2, 2)),
         lambda: change(bpy.data.objects["Pointer"], location=(0, 0.1, 0)),
     ):
         find([shield], response="STOP")
-        go_to(17), change(arrow, name="Renamed")
+        go_to(17)
+        change(arrow, name="Renamed")
         assert not is_outdated()
-        edit(), bpy.context.view_layer.update()
+        edit()
+        bpy.context.view_layer.update()
         assert is_outdated()
