@@ -31,8 +31,10 @@ class Flares(Output):
         """Make and key the flares. Return a warning if there are too many impacts for that."""
         is_asked = found.asked_for("has_flares")
         indices, warnings = few_enough(is_asked)
+        if not indices:
+            return warnings
         depsgraph = bpy.context.evaluated_depsgraph_get()
-        trails = split_by_shot(sort_flights([found.swept.trails])) if len(indices) else {}
+        trails = split_by_shot(sort_flights([found.swept.trails]))
 
         @cache
         def measure_flare(target: Object) -> tuple[float, Array]:
