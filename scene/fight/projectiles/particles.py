@@ -50,7 +50,7 @@ class ParticleShots(Shots):
         self._hidden_frames: set[int] = set()
         self._sizes = np.zeros(self.count)
         self._looks = ParticleLooks(emitter, system_index)
-        self._require_followable()
+        _require_followable(self._find_modifier(), system.settings, self._name, will_replay)
 
     def shot(self, number: int) -> Shot:
         """Return the particle that has this index."""
@@ -128,12 +128,6 @@ class ParticleShots(Shots):
         modifiers = self._emitter.modifiers
         return next(m for m in modifiers if getattr(m, "particle_system", None) == system)
 
-    def _require_followable(self) -> None:
-        require_within(self._settings.count, MOST_SHOTS, n_("shots"), n_("emit fewer particles"))
-        message = _find_refusal(self._find_modifier(), self._settings, self._will_replay)
-        if message:
-            raise ShieldCastError(message, self._name)
-
 
 class _ReplayOverride(PathOverride):
     """Keeps systems switched off. The emitter notes which, as the artist may delete the replay."""
@@ -165,26 +159,39 @@ def find_emitting_systems(obj: Object) -> list[int]:
     return [index for index, system in systems if system.settings.type == "EMITTER"]
 
 
-def _find_refusal(modifier: Modifier, settings: Any, will_replay: bool) -> str | None:
-    """Return why a system cannot be followed, with a place for its name, or None if it can."""
+def _require_followable(modifier: Modifier, settings: Any, name: str, will_replay: bool) -> None:
+    """Raise if the particle system called `name` cannot be followed, or not replayed."""
+    require_within(settings.count, MOST_SHOTS, n_("shots"), n_("emit fewer particles"))
     if not modifier.show_viewport:
-        return n_('The particles of "{}" are off in viewports, so they have no paths: turn them on')
+        raise ShieldCastError(
+            n_('The particles of "{}" are off in viewports, so they have no paths: turn them on'),
+            name,
+        )
     if settings.display_percentage < 100:
-        return n_(
-            'Only some particles of "{}" are shown, and the rest have no paths: '
-            "set Viewport Display > Amount to 100%"
+        raise ShieldCastError(
+            n_(
+                'Only some particles of "{}" are shown, and the rest have no paths: '
+                "set Viewport Display > Amount to 100%"
+            ),
+            name,
         )
     if settings.child_type != "NONE":
-        return n_(
-            'The child particles of "{}" cannot be followed: set Children to None, and emit more'
+        raise ShieldCastError(
+            n_(
+                'The child particles of "{}" cannot be followed: set Children to None, and emit more'
+            ),
+            name,
         )
     if settings.physics_type in {"NO", "KEYED"}:
-        return n_(
-            'The particles of "{}" are not simulated, so their paths cannot be read: '
-            "set Physics to Newtonian"
+        raise ShieldCastError(
+            n_(
+                'The particles of "{}" are not simulated, so their paths cannot be read: '
+                "set Physics to Newtonian"
+            ),
+            name,
         )
     if will_replay and settings.show_unborn:
-        return n_(
-            'The unborn particles of "{}" cannot be replayed: turn off Render > Extra > Unborn'
+        raise ShieldCastError(
+            n_('The unborn particles of "{}" cannot be replayed: turn off Render > Extra > Unborn'),
+            name,
         )
-    return None
