@@ -178,7 +178,8 @@ def _require_followable(modifier: Modifier, settings: Any, name: str, will_repla
     if settings.child_type != "NONE":
         raise ShieldCastError(
             n_(
-                'The child particles of "{}" cannot be followed: set Children to None, and emit more'
+                'The child particles of "{}" cannot be followed: '
+                "set Children to None, and emit more"
             ),
             name,
         )
