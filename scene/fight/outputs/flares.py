@@ -31,10 +31,8 @@ class Flares(Output):
         """Make and key the flares. Return a warning if there are too many impacts for that."""
         is_asked = found.asked_for("has_flares")
         indices, warnings = few_enough(is_asked)
-        if not indices:
-            return warnings
         depsgraph = bpy.context.evaluated_depsgraph_get()
-        trails = split_by_shot(sort_flights([found.swept.trails]))
+        trails = split_by_shot(sort_flights([found.swept.trails])) if len(indices) else {}
 
         @cache
         def measure_flare(target: Object) -> tuple[float, Array]:
