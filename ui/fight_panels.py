@@ -1,20 +1,23 @@
 """The sidebar's Fight panel, with its subpanels for the volley, the guard and the volume."""
 
 from bpy.app.translations import pgettext_iface as iface_
+from bpy.props import BoolProperty
 from bpy.types import Context, Object, UILayout
 
 from ..errors import ShieldCastError
 from ..operators.context import get_settings
-from ..operators.layouts import use_form_layout
+from ..operators.layouts import add_option_row, draw_options, use_form_layout
 from ..operators.selection import find_active_guard, find_active_volley, find_active_volume
 from ..operators.watching import is_outdated
 from ..scene.common.arrays import as_triple
 from ..scene.common.metadata import Role, find_local_objects, is_field
 from ..scene.common.options import get_options
 from ..scene.fight.guard.constraints import INFLUENCE
+from ..scene.fight.guard.requests import is_guard_wanted, request_guard
 from ..scene.fight.guard.settings import GuardOptions
 from ..scene.fight.impacts.records import fight_object
 from ..scene.fight.impacts.settings import WearOptions
+from ..scene.fight.volley.settings import VolleyOptions
 from ..scene.shields.volumes.commands import format_volume_size
 from ..scene.shields.volumes.kinds import find_volume_kind
 from ..scene.shields.volumes.traits import CELL_SIZE, CLEARANCE, DOME, FLOOR, SWELL
@@ -27,6 +30,10 @@ from .layouts import (
     draw_stored_options,
 )
 from .shot_list import draw_shot_list
+
+_GUARD_OPTION = get_options(VolleyOptions)["guard"]
+_GUARD_TICK = "shield_cast_guard"
+"""The property of objects that the panel draws as Block These Shots. It stores nothing itself."""
 
 
 class SHIELD_CAST_PT_shields(SidebarPanel):
@@ -75,16 +82,37 @@ class SHIELD_CAST_PT_volley(SidebarPanel):
     bl_label = "Volley Settings"
     bl_parent_id = "SHIELD_CAST_PT_shields"
 
+    @classmethod
+    def register(cls) -> None:
+        """Add the tick's property. Blender calls this as it registers the panel."""
+        # On the object and not on the window manager, so that a click is an undo step.
+        tick = BoolProperty(
+            name=_GUARD_OPTION.settings["name"],
+            description=_GUARD_OPTION.settings["description"],
+            options=set(),
+            get=is_guard_wanted,
+            set=request_guard,
+        )
+        setattr(Object, _GUARD_TICK, tick)
+
+    @classmethod
+    def unregister(cls) -> None:
+        """Remove the tick's property."""
+        delattr(Object, _GUARD_TICK)
+
     def draw(self, context: Context) -> None:
         layout = use_form_layout(self.layout)
         settings = get_settings("volley")
-        names = ["count", "at", "miss_share", "body_share"]
+        volley = find_active_volley()
+        draw_stored_options(layout, settings, volley, "count", "at", "miss_share", "body_share")
         # Until there is a guard to leave a volley out of, the Guard button is the way to get one.
         if find_local_objects(Role.GUARD) or settings.guard:
-            names.append("guard")
-        names += ["rhythm", "seed", "use_speed", "speed", *FRAME_RANGE_OPTIONS]
-        names += get_options(WearOptions)
-        draw_stored_options(layout, settings, find_active_volley(), *names)
+            if volley:
+                add_option_row(layout, _GUARD_OPTION).prop(volley, _GUARD_TICK)
+            else:
+                draw_options(layout, settings, "guard")
+        timing = ("rhythm", "seed", "use_speed", "speed", *FRAME_RANGE_OPTIONS)
+        draw_stored_options(layout, settings, volley, *timing, *get_options(WearOptions))
 
 
 class SHIELD_CAST_PT_volley_shots(SidebarPanel):

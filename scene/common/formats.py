@@ -7,7 +7,7 @@ it must not follow later changes to the code.
 from collections.abc import Callable
 from typing import Any
 
-FORMAT = 4
+FORMAT = 5
 
 Entries = dict[str, Any]
 
@@ -58,4 +58,15 @@ def _from_3(entries: Entries) -> None:
     """A fight spans many objects, so fights.py brings it up to date."""
 
 
-_STEPS: dict[int, Callable[[Entries], None]] = {1: _from_1, 2: _from_2, 3: _from_3}
+def _from_4(entries: Entries) -> None:
+    """Mark a volley whose `guard` custom property is still a tick, and not yet a request.
+
+    scene/versioning/ticks.py compares the two and removes the mark. The fight's checksums need the
+    scene, so scene/versioning/checksums.py converts those. Its table "Footprints" is not read, and
+    the next solve replaces it with "Poses".
+    """
+    if entries["role"] == "VOLLEY":
+        entries.setdefault("guarded", False)
+
+
+_STEPS: dict[int, Callable[[Entries], None]] = {1: _from_1, 2: _from_2, 3: _from_3, 4: _from_4}

@@ -24,6 +24,7 @@ from ..rigs.sources import RayReader
 from ..shields.look.wear import BREAK_FRAME, read_break_frame, set_break_frame
 from ..shields.objects import remove_our_objects
 from .guard.character import GuardedCharacter
+from .guard.requests import GUARD_REQUEST
 from .guard.settings import (
     GuardSettings,
     MetBy,
@@ -56,6 +57,7 @@ class Fight:
     searches: dict[Object, Search] = field(default_factory=dict)
     guards: dict[Object, GuardSettings] = field(default_factory=dict)
     met: dict[Object, MetBy] = field(default_factory=dict)
+    guard_requests: dict[Object, bool] = field(default_factory=dict)
     dropped: list[Object] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     if_given_up: ExitStack = field(default_factory=ExitStack)
@@ -68,7 +70,7 @@ class Fight:
     def drop(self, holder: Object) -> None:
         """A search or a guard that is left with no shots goes too."""
         self.dropped.append(holder)
-        for kind in (self.volleys, self.searches, self.guards):
+        for kind in (self.volleys, self.searches, self.guards, self.guard_requests):
             kind.pop(holder, None)
         for search, own in list(self.searches.items()):
             if as_objects(own.projectiles) == [holder]:
@@ -82,15 +84,14 @@ class Fight:
         self.met[guard] = {}
         for volley, own in self.volleys.items():
             if recipe.character in own.recipe.characters:
-                as_it_was = replace(own.recipe, guard=_was_guarded(volley))
-                self.volleys[volley] = replace(own, recipe=as_it_was)
+                self.guard_requests.pop(volley, None)
 
     def follow_ticks(self) -> None:
-        """A change of a volley's Guard tick puts it on its characters' guards, or takes it off."""
-        for volley, own in list(self.volleys.items()):
-            if own.recipe.guard != _was_guarded(volley):
-                follow = partial(self._follow_tick, volley, own.recipe.guard)
-                self.warnings += run_job(for_each_job(own.recipe.characters, follow))[1]
+        """Put volleys on their characters' guards, or take them off, as was requested."""
+        for volley, is_wanted in self.guard_requests.items():
+            follow = partial(self._follow_tick, volley, is_wanted)
+            characters = self.volleys[volley].recipe.characters
+            self.warnings += run_job(for_each_job(characters, follow))[1]
 
     def _follow_tick(self, volley: Object, is_ticked: bool, character: Object) -> None:
         """A guard that cannot be planned is left alone."""
@@ -149,9 +150,7 @@ class Fight:
 
     def store(self, met: Mapping[Object, MetBy]) -> None:
         for volley, own in self.volleys.items():
-            is_guarded = self.is_guarded(volley)
-            store_volley(volley, replace(own, recipe=replace(own.recipe, guard=is_guarded)))
-            update_metadata(volley, guarded=is_guarded)
+            store_volley(volley, own)
         for order, (holder, search) in enumerate(self.searches.items()):
             update_metadata(holder, options=pack(search), order=order)
         for guard, recipe in self.guards.items():
@@ -165,10 +164,6 @@ class Fight:
             self.guards[guard] = replace(self.guards[guard], shots=shots)
         else:
             self.drop(guard)
-
-
-def _was_guarded(volley: Object) -> bool:
-    return bool(volley[METADATA_KEY].get("guarded"))
 
 
 def read_fight(about: Object | None = None) -> Fight:
@@ -207,6 +202,8 @@ def _read(fight: Fight, holder: Object) -> None:
     if get_role(holder) == Role.VOLLEY:
         require_fireable((own := read_volley(holder)).recipe)
         fight.volleys[holder] = own
+        if GUARD_REQUEST in holder:
+            fight.guard_requests[holder] = own.recipe.guard
         return
     is_search = get_role(holder) == Role.SEARCH
     shots = read_search(holder).projectiles if is_search else guarded_shots(holder)

@@ -1,5 +1,7 @@
 """The checksums of a fight of format 4, which covered its settings and the scene in one."""
 
+from collections.abc import Mapping
+
 import bpy
 from bpy.types import Object
 
@@ -17,16 +19,26 @@ from ..fight.volley.stored import generation_key
 from ..shields.look.wear import BREAK_FRAME
 
 
-def upgrade_checksums() -> None:
-    """Give such a fight today's checksums. One that was out of date gets some that never match."""
+def judge_older_checksums() -> dict[Object, bool]:
+    """Return whether each fight's object that has checksums of format 4 is up to date."""
+    verdicts = {}
     for holder in find_local_objects(Role.FIGHT):
         stored = holder[METADATA_KEY].get("checksums")
         if not stored or "settings" in stored:
             continue
-        fight = read_fight()
-        checksums = _work_out_as_format_4(fight)
-        if all(stored.get(name, checksum) == checksum for name, checksum in checksums.items()):
-            store_checksums(holder, fight)
+        checksums = _work_out_as_format_4(read_fight())
+        # One that another version of Blender stored has only the portable checksum in common.
+        verdicts[holder] = all(
+            stored.get(name, checksum) == checksum for name, checksum in checksums.items()
+        )
+    return verdicts
+
+
+def replace_checksums(verdicts: Mapping[Object, bool]) -> None:
+    """Give these fights today's checksums. One that was out of date gets some that never match."""
+    for holder, is_up_to_date in verdicts.items():
+        if is_up_to_date:
+            store_checksums(holder, read_fight())
         else:
             update_metadata(holder, checksums={"settings": "out of date"})
 

@@ -57,7 +57,8 @@ from ..fight.volley.shots import (
 )
 from ..fight.volley.stored import generation_key, read_volley_settings
 from .anchoring import anchor_shots
-from .checksums import upgrade_checksums
+from .checksums import judge_older_checksums, replace_checksums
+from .ticks import upgrade_ticks
 
 _RECORD_KEYS = ("shield_cast_impacts", "shield_cast_searches")
 _FROM_THE_PANEL = (
@@ -80,9 +81,13 @@ def upgrade_fight(*, may_sample: bool = True) -> None:
     """
     if is_older_fight():
         convert_fight()
+        upgrade_ticks()
         for holder in find_local_objects(Role.FIGHT):
             store_checksums(holder, read_fight())
-    upgrade_checksums()
+    # The checksums of format 4 cover the ticks, so they are judged before those go.
+    verdicts = judge_older_checksums()
+    upgrade_ticks()
+    replace_checksums(verdicts)
     if may_sample:
         anchor_shots()
 

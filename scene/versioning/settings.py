@@ -27,7 +27,8 @@ def keep_older_defaults(*_: object) -> None:
         # Guard came with format 3.
         if settings.format == 3 and not settings.guard.is_property_set("arms"):
             settings.guard.arms = False
-        settings.volley.use_lifetime = settings.volley.is_property_set("lifetime")
+        if settings.format < 4:
+            settings.volley.use_lifetime = settings.volley.is_property_set("lifetime")
 
 
 @persistent

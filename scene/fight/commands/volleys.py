@@ -20,6 +20,8 @@ def add_volley_job(recipe: VolleySettings) -> Job[Volley]:
     require_fireable(recipe)
     volley = fight.new_holder(add_volley_object(recipe))
     fight.volleys[volley] = ListedVolley(recipe)
+    if recipe.guard:
+        fight.guard_requests[volley] = True
     return (yield from solve_job(fight)).of_volley(volley)
 
 

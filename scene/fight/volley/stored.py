@@ -27,6 +27,7 @@ from ...rigs.skeleton import Build
 from ...shields.characters import gather_character_barriers, read_stored_character
 from ...shields.look.commands import find_style
 from ...shields.objects import put_in_scene
+from ..guard.requests import GUARD_REQUEST
 from ..impacts.groups import Group
 from ..impacts.records import artists_markers
 from ..impacts.settings import FilmOptions, Search, WearOptions
@@ -128,6 +129,7 @@ def store_volley(volley: Object, own: ListedVolley) -> None:
     made = {gun: add_gun(volley, gun.origin, 4.5 * volley["size"]) for gun in own.new_guns}
     recipe = own.recipe
     store_options(volley, recipe, VolleyOptions)
+    del volley[GUARD_REQUEST]
     store_shots(volley, [replace(s, gun=made[s.gun]) if s.gun in made else s for s in own.shots])
     key_shots(volley, own.shots)
     update_metadata(

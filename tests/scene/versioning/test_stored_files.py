@@ -8,20 +8,21 @@ volley that breaks a shield, with sparks, lights and bloom, a hull that follows 
 and a live shield on an ellipsoid. format-3-more.blend has a guarded and wearing volley, a second
 one with a turning gun and a shot from Shoot Here, and two named searches that break a hull on cue.
 format-4.blend has a guarded volley at two characters, with a lobbed, a deflected and a red shot, a
-break and scorch marks, and a volley that one of them fires. None is made again: a new format
-adds a file.
+break and scorch marks, and a volley that one of them fires. format-5.blend has a fight like that,
+and a search of the artist's own shot. None is made again: a new format adds a file.
 """
 
 import re
+from contextlib import contextmanager
 
 import bpy
 import numpy as np
 import pytest
 from checkout import ROOT
-from fights import assert_plays_as_listed, breaking
+from fights import assert_plays_as_listed, breaking, looks_out_of_date
 from flying import drawn_shots
 from oracles import close
-from scenes import go_to, ops, place, pointer, refused, reopen, track, where
+from scenes import go_to, ops, place, pointer, refused, reopen, select, track, where
 from shield_cast import api
 from shield_cast.scene.common.formats import FORMAT
 from shield_cast.scene.common.metadata import Role, find_objects, get_role
@@ -36,6 +37,17 @@ def objects(request):
     path = ROOT / "tests" / "data" / f"format-{request.param}.blend"
     bpy.ops.wm.open_mainfile(filepath=str(path))
     return bpy.data.objects
+
+
+def firsts(hits):
+    """Return each shot's first impact."""
+    return list({hit.name: hit for hit in reversed(hits)}.values())
+
+
+def list_guarded():
+    """Return the names of all that the scene's guards block."""
+    guards = find_objects(Role.GUARD)
+    return {shot.name for guard in guards for shot in guard["shield_cast"]["shots"].values()}
 
 
 def test_settings_and_cylinders(objects):
@@ -164,8 +176,8 @@ def test_format_3_becomes_one_fight_with_the_same_shots():
     assert not bpy.context.scene.timeline_markers and not bpy.data.lights
 
 
-@pytest.mark.parametrize("objects", [4], indirect=True)
-def test_format_4_plays_and_is_solved_again_to_the_same(objects):
+@pytest.mark.parametrize("objects", [4, 5], indirect=True)
+def test_a_fight_of_format_4_or_5_plays_and_is_solved_again_to_the_same(objects):
     stored = api.impacts()
     shots = api.shots_of(objects["Volley"])
     assert_plays_as_listed()
@@ -175,6 +187,148 @@ def test_format_4_plays_and_is_solved_again_to_the_same(objects):
     again = api.update_fight().impacts
     assert [(hit.name, hit.target) for hit in again] == [(hit.name, hit.target) for hit in stored]
     close([hit.location for hit in again], [hit.location for hit in stored], 5e-3)
+
+
+@pytest.mark.parametrize("objects", [4, 5], indirect=True)
+def test_a_fight_of_format_4_or_5_takes_a_note(objects):
+    before = {hit.name: hit.frame for hit in firsts(api.impacts())}
+    shot = api.shots_of(objects["Volley"])[-1]
+    api.edit_shot(objects["Volley"], shot.name, frame=shot.frame + 2)
+    noted = api.impacts()
+    after = {hit.name: hit.frame for hit in firsts(noted)}
+    assert after.keys() == before.keys()
+    close(after[shot.name] - before[shot.name], 2, 0.3)
+    assert not api.is_out_of_date() and ".Poses" in objects and ".Footprints" not in objects
+    assert_plays_as_listed()
+    again = api.update_fight().impacts
+    assert [(hit.name, hit.target) for hit in again] == [(hit.name, hit.target) for hit in noted]
+    close([hit.location for hit in again], [hit.location for hit in noted], 5e-3)
+
+
+@pytest.mark.parametrize("objects", [5], indirect=True)
+def test_format_5_has_its_tables_and_does_without_the_record_of_its_solve(objects):
+    assert objects["Fight"]["shield_cast"]["format"] == bpy.context.scene.shield_cast.format == 5
+    assert "settings" in objects["Fight"]["shield_cast"]["checksums"] and ".Poses" in objects
+    assert objects["Volley"].shield_cast_guard and "guard" not in objects["Volley"]
+    assert list(searches_by_name()) == ["Arrows"]
+    struck = [(hit.name, hit.target) for hit in api.impacts()]
+    objects.remove(objects[".Solve"])
+    assert not api.is_out_of_date()
+    api.edit_shot(objects["Volley"], "Volley #0", colour=(0, 1, 0))
+    assert [(hit.name, hit.target) for hit in api.impacts()] == struck and ".Solve" in objects
+
+
+def open_after_an_edit(name, edit, tmp_path):
+    """Open a stored file as if its own release had saved it after `edit`, with no Update."""
+    with handlers_off():
+        bpy.ops.wm.open_mainfile(filepath=str(ROOT / "tests" / "data" / f"{name}.blend"))
+        edit(bpy.data.objects)
+        bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "edited.blend"))
+    bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "edited.blend"))
+    return bpy.data.objects
+
+
+@contextmanager
+def handlers_off():
+    """Meanwhile, the add-on converts nothing as a file is opened or saved."""
+    lists = (bpy.app.handlers.load_post, bpy.app.handlers.save_pre)
+    ours = [(handlers, h) for handlers in lists for h in handlers if "shield_cast" in h.__module__]
+    for handlers, handler in ours:
+        handlers.remove(handler)
+    try:
+        yield
+    finally:
+        for handlers, handler in ours:
+            handlers.append(handler)
+
+
+def test_format_4_stays_up_to_date_until_it_is_edited(tmp_path):
+    def check_unconverted(objects):
+        assert "settings" not in objects["Fight"]["shield_cast"]["checksums"]
+
+    objects = open_after_an_edit("format-4", check_unconverted, tmp_path)
+    assert "settings" in objects["Fight"]["shield_cast"]["checksums"]
+    assert not looks_out_of_date() and not api.is_out_of_date()
+    objects = reopen(tmp_path / "converted.blend")
+    assert not api.is_out_of_date()
+    objects["Volley"]["arc"] = 0.25
+    assert api.is_out_of_date()
+
+
+def move_the_wall(objects):
+    objects["Wall"].location.y += 1
+
+
+def change_the_seed(objects):
+    objects["Volley"]["seed"] += 1
+
+
+@pytest.mark.parametrize("edit", [move_the_wall, change_the_seed])
+def test_format_4_that_was_saved_after_an_edit_is_out_of_date(edit, tmp_path):
+    open_after_an_edit("format-4", edit, tmp_path)
+    assert looks_out_of_date() and api.is_out_of_date()
+    reopen(tmp_path / "converted.blend")
+    assert api.is_out_of_date()
+    api.update_fight()
+    assert not api.is_out_of_date()
+
+
+@pytest.mark.parametrize("objects", ["3-more", 4, 5], indirect=True)
+def test_a_stored_volley_stays_on_its_guard_or_off_it(objects):
+    volleys = [objects["Volley"], objects["Volley.001"]]
+    assert [volley.shield_cast_guard for volley in volleys] == [True, False]
+    api.update_fight()
+    assert list_guarded() == {"Volley"}
+    assert not any("guard" in obj or "guarded" in obj["shield_cast"] for obj in volleys)
+
+
+@pytest.mark.parametrize(
+    ("name", "volley", "is_ticked", "guarded"),
+    [
+        ("format-3-more", "Volley.001", True, {"Volley", "Volley.001"}),
+        ("format-4", "Volley.001", True, {"Volley", "Volley.001"}),
+        ("format-4", "Volley", False, set()),
+        ("format-5", "Volley", False, set()),
+    ],
+)
+def test_a_tick_that_was_saved_with_no_update_is_followed(
+    name, volley, is_ticked, guarded, tmp_path
+):
+    def tick(objects):
+        objects[volley]["guard"] = is_ticked
+
+    objects = open_after_an_edit(name, tick, tmp_path)
+    assert objects[volley].shield_cast_guard == is_ticked
+    # Format 3 has no checksum of the ticks.
+    assert api.is_out_of_date() or name == "format-3-more"
+    api.update_fight()
+    assert list_guarded() == guarded
+
+
+def test_guards_that_were_deleted_in_format_4_stay_gone(tmp_path):
+    def delete_guards(_):
+        select(*find_objects(Role.GUARD))
+        bpy.ops.object.delete()
+
+    objects = open_after_an_edit("format-4", delete_guards, tmp_path)
+    api.update_fight()
+    assert not find_objects(Role.GUARD) and not objects["Volley"].shield_cast_guard
+
+
+@pytest.mark.parametrize(("name", "is_used"), [("format-3", True), ("format-4", False)])
+def test_only_a_panel_from_before_format_4_has_its_lifetime_switched_on(name, is_used, tmp_path):
+    def set_lifetime(_):
+        bpy.context.scene.shield_cast.volley.lifetime = 20
+
+    open_after_an_edit(name, set_lifetime, tmp_path)
+    assert bpy.context.scene.shield_cast.volley.use_lifetime == is_used
+
+
+@pytest.mark.parametrize("objects", [4], indirect=True)
+def test_a_panel_of_format_4_has_todays_defaults(objects):
+    settings = bpy.context.scene.shield_cast
+    assert settings.format == 4
+    assert settings.guard.arms and settings.impacts.lights and settings.impacts.sparks == 45
 
 
 def test_an_older_fight_that_was_saved_out_of_date_says_so():
