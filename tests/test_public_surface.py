@@ -17,6 +17,7 @@ import pytest
 from checkout import ROOT
 from shield_cast import api
 from shield_cast.cli import run
+from shield_cast.scene.common.formats import FORMAT
 
 RELEASES = sorted(ROOT.glob("tests/data/surface-*.json"))
 ANNOUNCED = {
@@ -158,6 +159,7 @@ def list_changes(promised, now, path=""):
 
 @pytest.mark.slow
 def test_every_release_is_kept(demo_file):
+    assert RELEASES[-1].name == f"surface-{FORMAT}.json"
     now = describe_surface()
     changes = set()
     for release in RELEASES:

@@ -1,4 +1,4 @@
-"""Stamps of older formats, brought up to today's one step at a time.
+"""Bringing metadata of older formats up to today's, one step at a time.
 
 A step works on plain dictionaries and spells its strings out: it describes files that exist, so
 it must not follow later changes to the code.
@@ -8,28 +8,35 @@ from collections.abc import Callable
 from typing import Any
 
 FORMAT = 5
+"""The format that this release stores."""
 
 Entries = dict[str, Any]
+"""Metadata, or a part of it, as a plain dictionary."""
 
 
 def migrated(entries: Entries) -> Entries:
+    """Bring the entries of a data-block's metadata to today's format in place, and return them."""
     while entries["format"] < FORMAT:
-        _STEPS[entries["format"]](entries)
+        step = _STEPS[entries["format"]]
+        step(entries)
         entries["format"] += 1
     return entries
 
 
-def _from_1(entries: Entries) -> None:
+def _migrate_from_1(entries: Entries) -> None:
+    """Give the one material of format 1 a purpose, and a result's target and motion a kind."""
     if entries["role"] == "MATERIAL":
         entries |= {"purpose": "SHIELD", "edition": 1}
-    if recipe := entries.get("recipe"):
-        _name_the_target(recipe)
-        _name_the_motion(recipe, entries.pop("baked", None))
+    settings = entries.get("recipe")
+    if settings:
+        _add_target_kind(settings)
+        _add_motion(settings, entries.pop("baked", None))
 
 
-def _name_the_target(recipe: Entries) -> None:
-    target = recipe["target"]
-    target["kind"] = recipe.pop("kind")
+def _add_target_kind(settings: Entries) -> None:
+    """Move a result's `kind` into its target, and say what the target's cylinder is for."""
+    target = settings["target"]
+    target["kind"] = settings.pop("kind")
     cylinder = target.pop("cylinder", None)
     if target["kind"] == "CYLINDER":
         target["volume"] = cylinder
@@ -37,28 +44,30 @@ def _name_the_target(recipe: Entries) -> None:
         target["radial_from"] = {"kind": "CYLINDER", "volume": cylinder}
 
 
-def _name_the_motion(recipe: Entries, checksums: Entries | None) -> None:
-    live = bool(recipe.pop("live"))
-    if "pin" in recipe:
-        motion = {"kind": "PINNED", "spot": recipe.pop("pin"), "follows": live}
+def _add_motion(settings: Entries, bake_checksums: Entries | None) -> None:
+    """Replace a result's `live` and `pin`, and the checksums of its bake, with one `motion`."""
+    is_live = bool(settings.pop("live"))
+    if "pin" in settings:
+        motion = {"kind": "PINNED", "spot": settings.pop("pin"), "follows": is_live}
     else:
-        motion = {"kind": "LIVE" if live else "STILL"}
-    if checksums is not None:
-        motion = {"kind": "BAKED", "resumes": motion, "checksums": checksums}
-    recipe["motion"] = motion
+        motion = {"kind": "LIVE" if is_live else "STILL"}
+    if bake_checksums is not None:
+        motion = {"kind": "BAKED", "resumes": motion, "checksums": bake_checksums}
+    settings["motion"] = motion
 
 
-def _from_2(entries: Entries) -> None:
+def _migrate_from_2(entries: Entries) -> None:
+    """Mark the checksum of a bake as one of keys alone, which is all that format 2 covered."""
     motion = entries.get("recipe", {}).get("motion", {})
     if motion.get("made_for"):
         motion["made_for"] = f"keys {motion['made_for']}"
 
 
-def _from_3(entries: Entries) -> None:
-    """A fight spans many objects, so fights.py brings it up to date."""
+def _migrate_from_3(entries: Entries) -> None:
+    """Do nothing: a fight spans many objects, so scene/versioning/fights.py converts it."""
 
 
-def _from_4(entries: Entries) -> None:
+def _migrate_from_4(entries: Entries) -> None:
     """Mark a volley whose `guard` custom property is still a tick, and not yet a request.
 
     scene/versioning/ticks.py compares the two and removes the mark. The fight's checksums need the
@@ -69,4 +78,9 @@ def _from_4(entries: Entries) -> None:
         entries.setdefault("guarded", False)
 
 
-_STEPS: dict[int, Callable[[Entries], None]] = {1: _from_1, 2: _from_2, 3: _from_3, 4: _from_4}
+_STEPS: dict[int, Callable[[Entries], None]] = {
+    1: _migrate_from_1,
+    2: _migrate_from_2,
+    3: _migrate_from_3,
+    4: _migrate_from_4,
+}

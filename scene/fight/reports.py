@@ -1,16 +1,15 @@
 """What a solve tells the artist and the script: of the whole fight, or of one part of it."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import bpy
-import numpy as np
 from bpy.types import Object
 
-from ...solvers.checks import Array
 from ...solvers.sweep.rules import MOST_BOUNCES, MOST_BOUNCES_IN_A_STEP
-from ..common.lookup import as_objects, format_count, format_names, rpt_
+from ...solvers.sweep.selection import select_groups
+from ..common.lookup import as_objects, deduplicate, format_count, format_names, rpt_
 from ..common.values import Outcome
 from .guard.plan import GuardPlan, Unblocked
 from .impacts.found import Found, Impact, body_name
@@ -22,11 +21,11 @@ from .volley.aim import Aims, remarks_on
 
 @dataclass(frozen=True, kw_only=True)
 class Impacts(Outcome):
-    """What became of some shots."""
+    """Says what became of some shots."""
 
     frames: range
     impacts: tuple[Impact, ...]
-    """In order of time. If there are flares, `results` has one for each."""
+    """They are in order of time. If there are flares, `results` has one for each."""
     missed: tuple[Object, ...]
     """The objects that met nothing, and the emitters of which no shot did."""
     missed_shots: tuple[Shot, ...] = ()
@@ -36,12 +35,13 @@ class Impacts(Outcome):
 
     @property
     def reached_body(self) -> list[Object]:
+        """The shot's object for each impact on the body."""
         return [impact.projectile for impact in self.impacts if impact.kind == "BODY"]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Volley(Impacts):
-    """Its `results` hold the volley's own object."""
+    """Says what became of a volley's shots. Its `results` hold the volley's own object."""
 
     shots: Object
     """That object, as `find_impacts`, `guard`, `update` and `remove` take it."""
@@ -49,7 +49,7 @@ class Volley(Impacts):
 
 @dataclass(frozen=True, kw_only=True)
 class Guarded(Outcome):
-    """Its `results` hold the guard's own object, which has the slider."""
+    """Says what a guard blocks. Its `results` hold the guard's object, which has the slider."""
 
     unblocked: tuple[Unblocked, ...]
     """The shots that still reach the body, each with its `frame` and the `reason`."""
@@ -66,9 +66,11 @@ def gather_warnings(
     warnings = []
     impacts = found.by_shot()
     for aims in all_aims:
-        remarks = remarks_on(aims, impacts)
-        reasons = {numbered(aims.volley.name, number): why for number, why in remarks.items()}
-        warnings += _by_reason(rpt_("Not on its spot: {}, as {}"), reasons)
+        names_by_reason = defaultdict(list)
+        for number, reason in remarks_on(aims, impacts).items():
+            names_by_reason[reason].append(numbered(aims.volley.name, number))
+        for reason, names in names_by_reason.items():
+            warnings.append(rpt_("Not on its spot: {}, as {}").format(format_names(names), reason))
     for plan in plans.values():
         warnings += plan.warnings
     turned_away = [found.shots.shot(number).name for number in found.turned_away]
@@ -87,100 +89,117 @@ def gather_warnings(
 
 @dataclass(frozen=True)
 class Solved:
-    """A fight that was solved and stored, from which each command takes its own report."""
+    """Holds a fight that was solved and stored, from which each command takes its own report."""
 
     fight: Fight
     plans: Mapping[Object, GuardPlan]
     found: Found
     flares: Mapping[int, Object]
+    """The flare of each impact that has one, by the impact's row."""
     warnings: list[str]
-    """Those that any command gives, as it may have changed any part of the fight."""
+    """Every report has these, as any command may have changed any part of the fight."""
     remark: str
+    """A sentence for the end of the summary, or nothing."""
 
-    def of(self, holder: Object) -> Outcome:
+    def report_holder(self, holder: Object) -> Outcome:
+        """Return the report on a volley, a search or a guard, or else that on the whole fight."""
         if holder in self.fight.volleys:
-            return self.of_volley(holder)
+            return self.report_volley(holder)
         if holder in self.fight.searches:
-            return self.of_group(holder)
-        return self.of_guard(holder) if holder in self.plans else self.whole()
+            return self.report_group(holder)
+        if holder in self.plans:
+            return self.report_guard(holder)
+        return self.whole()
 
     def whole(self) -> Impacts:
-        return self._of(np.ones(len(self.found.groups), bool), self.found.frames)
+        """Return what became of all the fight's shots."""
+        return self._report_groups(range(len(self.found.groups)), self.found.frames)
 
-    def of_group(self, holder: Object) -> Impacts:
-        chosen = np.array([group.holder == holder for group in self.found.groups])
-        return self._of(chosen, self.found.groups[int(chosen.argmax())].frames)
+    def report_group(self, holder: Object) -> Impacts:
+        """Return what became of the shots of one volley or search."""
+        groups = self.found.groups
+        indices = [index for index, group in enumerate(groups) if group.holder == holder]
+        # A holder that the solve dropped has no group, and so no shots to report on.
+        first = indices[0] if indices else 0
+        return self._report_groups(indices, groups[first].frames)
 
-    def of_volley(self, volley: Object) -> Volley:
-        own = self.fight.volleys[volley]
-        outcome = self.of_group(volley)
+    def report_volley(self, volley: Object) -> Volley:
+        """Return how many shots a volley fired, and what became of them."""
+        listed = self.fight.volleys[volley]
+        outcome = self.report_group(volley)
         fired = len({hit.name for hit in outcome.impacts}) + len(outcome.missed_shots)
         summary = rpt_("Fired {} from {}").format(
-            format_count(fired, "shot"), format_count(len(own.guns), "gun")
+            format_count(fired, "shot"), format_count(len(listed.guns), "gun")
         )
         outcome = replace(outcome, results=(volley,), summary=summary)
-        last = bpy.context.scene.frame_end
-        if late := [shot for shot in own.shots if shot.frame > last + 1]:
+        last_frame = bpy.context.scene.frame_end
+        late = sum(shot.frame > last_frame + 1 for shot in listed.shots)
+        if late:
             text = rpt_("{} land after the scene ends at frame {}: lengthen it to see them")
-            outcome = outcome.with_warnings(text.format(format_count(len(late), "shot"), last))
-        return Volley(**vars(self._noted(outcome)), shots=volley)
+            outcome = outcome.with_warnings(text.format(format_count(late, "shot"), last_frame))
+        return Volley(**vars(self._add_remarks(outcome)), shots=volley)
 
-    def of_guard(self, guard: Object) -> Guarded:
+    def report_guard(self, guard: Object) -> Guarded:
+        """Return how many shots a guard blocks, and which it does not."""
         plan = self.plans[guard]
         shots = set(as_objects(self.fight.guards[guard].shots))
-        groups = [g for g in self.found.groups if shots.intersection(g.shots)]
-        summary = rpt_("Guarded against {:,} of {} at the body")
+        searches = {}
+        for group in self.found.groups:
+            if group.holder and not shots.isdisjoint(group.shots):
+                searches[group.search.name] = self.report_group(group.holder)
+        summary = rpt_("Guarded against {:,} of {} at the body").format(
+            plan.threats - len(plan.unblocked), format_count(plan.threats, "shot")
+        )
         return Guarded(
             (guard,),
-            summary.format(plan.threats - len(plan.unblocked), format_count(plan.threats, "shot")),
+            summary,
             (*self.warnings, *plan.blind_spots),
             unblocked=plan.unblocked,
-            searches={g.search.name: self.of_group(g.holder) for g in groups if g.holder},
+            searches=searches,
             blind_spots=plan.blind_spots,
         )
 
-    def _of(self, groups: Array, frames: range) -> Impacts:
+    def _report_groups(self, indices: Sequence[int], frames: range) -> Impacts:
+        """Return what became of the shots of the groups with these indices."""
         found = self.found
-        places = np.flatnonzero(found.covers[:, groups].any(axis=1)).tolist()
-        impacts = tuple(found.impacts[place] for place in places)
-        shots = np.flatnonzero(found.members[:, groups].any(axis=1))
-        missed = tuple(
-            map(found.shots.shot, np.setdiff1d(shots, found.rows["shot"][places]).tolist())
-        )
+        selection = select_groups(indices, found.members, found.covers, found.rows["shot"])
+        impacts = tuple(found.impacts[row] for row in selection.impacts)
+        flares = tuple(self.flares[row] for row in selection.impacts if row in self.flares)
+        missed_shots = tuple(found.shots.shot(number) for number in selection.missed_shots)
+        with_impacts = {impact.projectile for impact in impacts}
+        missed = [shot.object for shot in missed_shots if shot.object not in with_impacts]
         blind_spots = found.blind_spots(frames)
-        struck = {impact.projectile for impact in impacts}
-        reached = defaultdict(dict)
-        for impact in (impact for impact in impacts if impact.kind == BODY):
-            reached[body_name(impact)][impact.name] = None
-        warnings = [
-            rpt_("Reached {}: {}").format(name, format_names(list(own)))
-            for name, own in reached.items()
-        ]
-        summary = rpt_("Found {} from {}")
+        summary = rpt_("Found {} from {}").format(
+            format_count(len(impacts), "impact"), format_count(len(selection.shots), "shot")
+        )
         outcome = Impacts(
-            tuple(self.flares[place] for place in places if place in self.flares),
-            summary.format(format_count(len(impacts), "impact"), format_count(len(shots), "shot")),
-            (*warnings, *self.warnings, *blind_spots),
+            flares,
+            summary,
+            (*_warn_about_body_hits(impacts), *self.warnings, *blind_spots),
             frames=frames,
             impacts=impacts,
-            missed=tuple(
-                dict.fromkeys(shot.object for shot in missed if shot.object not in struck)
-            ),
-            missed_shots=missed,
+            missed=tuple(deduplicate(missed)),
+            missed_shots=missed_shots,
             blind_spots=blind_spots,
         )
-        return self._noted(outcome)
+        return self._add_remarks(outcome)
 
-    def _noted(self, outcome: Impacts) -> Impacts:
-        if breaks := sum(impact.broke for impact in outcome.impacts):
-            outcome = outcome.with_remark(
-                rpt_("Shields broke {}").format(format_count(breaks, "time"))
-            )
+    def _add_remarks(self, outcome: Impacts) -> Impacts:
+        """Return the outcome with the number of breaks, and the solve's remark, in its summary."""
+        breaks = sum(impact.broke for impact in outcome.impacts)
+        if breaks:
+            remark = rpt_("Shields broke {}").format(format_count(breaks, "time"))
+            outcome = outcome.with_remark(remark)
         return outcome.with_remark(self.remark)
 
 
-def _by_reason(template: str, reasons: Mapping[str, str]) -> list[str]:
-    names = defaultdict(list)
-    for name, reason in reasons.items():
-        names[reason].append(name)
-    return [template.format(format_names(own), reason) for reason, own in names.items()]
+def _warn_about_body_hits(impacts: Iterable[Impact]) -> list[str]:
+    """Return a warning for each body that was hit, with the names of the shots."""
+    names_by_body = defaultdict(list)
+    for impact in impacts:
+        if impact.kind == BODY:
+            names_by_body[body_name(impact)].append(impact.name)
+    return [
+        rpt_("Reached {}: {}").format(body, format_names(deduplicate(names)))
+        for body, names in names_by_body.items()
+    ]

@@ -1,4 +1,7 @@
-"""What the artist has decided: the volleys, searches and guards, read from their objects."""
+"""The settings of the whole fight: its volleys, searches and guards, read from their objects.
+
+A holder is the object that keeps the settings of one of them.
+"""
 
 from collections.abc import Mapping
 from contextlib import ExitStack
@@ -10,7 +13,14 @@ from bpy.types import Collection, Object
 
 from ...errors import ShieldCastError
 from ..common.jobs import for_each_job, run_job
-from ..common.lookup import as_objects, require_editable, require_posable, rpt_, translate_error
+from ..common.lookup import (
+    Objects,
+    as_objects,
+    require_editable,
+    require_posable,
+    rpt_,
+    translate_error,
+)
 from ..common.metadata import (
     METADATA_KEY,
     Role,
@@ -29,112 +39,151 @@ from .guard.settings import (
     GuardSettings,
     MetBy,
     add_guard_object,
+    build_default_guard,
     guard_of,
     guarded_shots,
-    met_by,
     read_guard_settings,
+    read_met_shields,
     store_guard,
-    usual_guard,
 )
+from .impacts.found import Impact
 from .impacts.groups import Group, group_of
 from .impacts.records import stored_impacts
 from .impacts.settings import Search, read_search
 from .outputs.base import editable_objects
 from .projectiles.gather import shot_objects
 from .volley.settings import VolleySettings
-from .volley.shots import shots_in
+from .volley.shots import find_shot, shots_in
 from .volley.stage import turrets_of
 from .volley.stored import ListedVolley, read_volley, store_volley
 
 HOLDERS = (Role.VOLLEY, Role.SEARCH, Role.GUARD)
+"""The roles of the objects that keep a part of the fight's settings."""
 
 
 @dataclass
 class Fight:
-    """A command changes this value and has it solved. Only a solve that succeeds stores it."""
+    """Holds the settings of the scene's fight, each under its holder.
+
+    A command changes this value and has it solved. Only a solve that succeeds stores it.
+    """
 
     volleys: dict[Object, ListedVolley] = field(default_factory=dict)
     searches: dict[Object, Search] = field(default_factory=dict)
     guards: dict[Object, GuardSettings] = field(default_factory=dict)
     met: dict[Object, MetBy] = field(default_factory=dict)
+    """For each guard, the shield that met each shot at the last solve."""
     guard_requests: dict[Object, bool] = field(default_factory=dict)
+    """The volleys that are to be put on their characters' guards (True), or taken off (False)."""
     dropped: list[Object] = field(default_factory=list)
+    """The holders that the solve is to delete."""
     warnings: list[str] = field(default_factory=list)
     if_given_up: ExitStack = field(default_factory=ExitStack)
-    """Takes back what a command had to put into the scene ahead of the solve."""
+    """Takes back what a command had to put into the scene ahead of a solve that then fails."""
 
-    def new_holder(self, holder: Object) -> Object:
+    def adopt(self, holder: Object) -> Object:
+        """Have a holder that was just added deleted again if the solve fails, and return it."""
         self.if_given_up.callback(remove_our_objects, holder)
         return holder
 
     def drop(self, holder: Object) -> None:
-        """A search or a guard that is left with no shots goes too."""
+        """Take a holder out of the fight. A search or a guard that has no other shots goes too."""
         self.dropped.append(holder)
-        for kind in (self.volleys, self.searches, self.guards, self.guard_requests):
-            kind.pop(holder, None)
-        for search, own in list(self.searches.items()):
-            if as_objects(own.projectiles) == [holder]:
-                self.drop(search)
+        for by_holder in (self.volleys, self.searches, self.guards, self.guard_requests):
+            by_holder.pop(holder, None)
+        for search_holder, search in list(self.searches.items()):
+            if as_objects(search.projectiles) == [holder]:
+                self.drop(search_holder)
         for guard in list(self.guards):
             self._set_guarded(guard, holder, False)
 
-    def set_guard(self, guard: Object, recipe: GuardSettings) -> None:
-        """It is planned afresh, and has the say over ticks that were changed."""
-        self.guards[guard] = recipe
+    # Guards.
+
+    def set_guard(self, guard: Object, settings: GuardSettings) -> None:
+        """Have a guard planned afresh. It overrules the requests of its character's volleys."""
+        self.guards[guard] = settings
         self.met[guard] = {}
-        for volley, own in self.volleys.items():
-            if recipe.character in own.recipe.characters:
+        for volley, listed in self.volleys.items():
+            if settings.character in listed.recipe.characters:
                 self.guard_requests.pop(volley, None)
+
+    def is_guarded(self, volley: Object) -> bool:
+        """Return whether any guard has the volley among its shots."""
+        return any(volley in as_objects(settings.shots) for settings in self.guards.values())
 
     def follow_ticks(self) -> None:
         """Put volleys on their characters' guards, or take them off, as was requested."""
         for volley, is_wanted in self.guard_requests.items():
-            follow = partial(self._follow_tick, volley, is_wanted)
+            follow = partial(self._follow_request, volley, is_wanted)
             characters = self.volleys[volley].recipe.characters
-            self.warnings += run_job(for_each_job(characters, follow))[1]
+            _, refusals = run_job(for_each_job(characters, follow))
+            self.warnings += refusals
 
-    def _follow_tick(self, volley: Object, is_ticked: bool, character: Object) -> None:
-        """A guard that cannot be planned is left alone."""
-        if guard := next((g for g, r in self.guards.items() if r.character == character), None):
-            self._set_guarded(guard, volley, is_ticked)
-        elif is_ticked and not guard_of(character):
-            GuardedCharacter(recipe := usual_guard(character, volley))
-            self.guards[self.new_holder(add_guard_object(character))] = recipe
+    def _follow_request(self, volley: Object, is_wanted: bool, character: Object) -> None:
+        """Change the shots of one character's guard, or add a guard if it needs one."""
+        for guard, settings in self.guards.items():
+            if settings.character == character:
+                self._set_guarded(guard, volley, is_wanted)
+                return
+        # A guard that is in the scene but not in the fight cannot be planned, and is left alone.
+        if is_wanted and not guard_of(character):
+            settings = build_default_guard(character, volley)
+            # This refuses a character that has nothing to block with.
+            GuardedCharacter(settings)
+            self.guards[self.adopt(add_guard_object(character))] = settings
+
+    def _set_guarded(self, guard: Object, shot: Object, is_guarded: bool) -> None:
+        """Add an object to a guard's shots, or remove it. A guard with none left is dropped."""
+        if guard not in self.guards:
+            return
+        shots = as_objects(self.guards[guard].shots)
+        if is_guarded == (shot in shots):
+            return
+        if is_guarded:
+            shots.append(shot)
+        else:
+            shots.remove(shot)
+        if shots:
+            self.guards[guard] = replace(self.guards[guard], shots=shots)
+        else:
+            self.drop(guard)
+
+    # Breaks that Break Here set.
+
+    def set_break(self, shield: Object, frame: float | None) -> None:
+        """Have a shield break on `frame`, or with None on no set frame, unless the solve fails."""
+        self.if_given_up.callback(set_break_frame, shield, shield.get(BREAK_FRAME))
+        set_break_frame(shield, frame)
 
     def drop_idle_breaks(self) -> None:
-        """When the last shots go, the breaks that were set for them go too."""
-        had_impacts = any(
-            record[METADATA_KEY]["names"] for record in find_local_objects(Role.FIGHT)
-        )
-        has_shots = set(find_local_objects(Role.VOLLEY, Role.SEARCH)).difference(self.dropped)
-        for shield in editable_objects() if had_impacts and not has_shots else ():
+        """Cancel all breaks if the last shots are going, as they were set for those."""
+        had_impacts = any(obj[METADATA_KEY]["names"] for obj in find_local_objects(Role.FIGHT))
+        with_shots = find_local_objects(Role.VOLLEY, Role.SEARCH)
+        if not had_impacts or any(holder not in self.dropped for holder in with_shots):
+            return
+        for shield in editable_objects():
             if BREAK_FRAME in shield:
                 self.set_break(shield, None)
 
     def move_breaks(self) -> None:
-        """A break that was set on a shot goes with it to another frame."""
-        records = find_local_objects(Role.FIGHT) if self.volleys else []
-        for hit in (hit for record in records for hit in stored_impacts(record)):
-            own = self.volleys.get(hit.projectile)
-            if (
-                own
-                and hit.broke
-                and hit.target
-                and abs(read_break_frame(hit.target) - hit.frame) < 1
-            ):
-                before, after = (
-                    [shot.frame for shot in shots if shot.number == hit.index]
-                    for shots in (shots_in(hit.projectile), own.shots)
-                )
-                if before and after and before != after:
-                    self.set_break(hit.target, hit.frame + after[0] - before[0])
+        """Move each break that was set on a shot by as many frames as that shot has moved."""
+        if not self.volleys:
+            return
+        for holder in find_local_objects(Role.FIGHT):
+            for hit in stored_impacts(holder):
+                if hit.broke and hit.target and hit.projectile in self.volleys:
+                    self._move_break(hit)
 
-    def set_break(self, shield: Object, frame: float | None) -> None:
-        self.if_given_up.callback(set_break_frame, shield, shield.get(BREAK_FRAME))
-        set_break_frame(shield, frame)
+    def _move_break(self, hit: Impact) -> None:
+        is_set_on_hit = abs(read_break_frame(hit.target) - hit.frame) < 1
+        if not is_set_on_hit:
+            return
+        before = find_shot(shots_in(hit.projectile), hit.index)
+        after = find_shot(self.volleys[hit.projectile].shots, hit.index)
+        if before and after and before.frame != after.frame:
+            self.set_break(hit.target, hit.frame + after.frame - before.frame)
 
-    def is_guarded(self, volley: Object) -> bool:
-        return any(volley in as_objects(recipe.shots) for recipe in self.guards.values())
+    # For the solve.
 
     def build_groups(self, spans: Mapping[Object, range]) -> list[Group]:
         """Return the groups in the order in which they have the say.
@@ -149,71 +198,96 @@ class Fight:
         return sorted(groups, key=lambda group: not group.search.blocks)
 
     def store(self, met: Mapping[Object, MetBy]) -> None:
-        for volley, own in self.volleys.items():
-            store_volley(volley, own)
+        """Write all settings to their holders, and on each guard the shields that `met` shots."""
+        for volley, listed in self.volleys.items():
+            store_volley(volley, listed)
         for order, (holder, search) in enumerate(self.searches.items()):
             update_metadata(holder, options=pack(search), order=order)
-        for guard, recipe in self.guards.items():
-            store_guard(guard, recipe, met[guard])
-
-    def _set_guarded(self, guard: Object, shot: Object, is_guarded: bool) -> None:
-        shots = as_objects(self.guards[guard].shots) if guard in self.guards else []
-        if is_guarded == (shot in shots) or guard not in self.guards:
-            return
-        if shots := [*shots, shot] if is_guarded else [obj for obj in shots if obj != shot]:
-            self.guards[guard] = replace(self.guards[guard], shots=shots)
-        else:
-            self.drop(guard)
+        for guard, settings in self.guards.items():
+            store_guard(guard, settings, met[guard])
 
 
 def read_fight(about: Object | None = None) -> Fight:
-    """What cannot be solved is left out and named, unless it is what the command is `about`."""
+    """Return the settings of the scene's fight.
+
+    A holder that cannot be solved is left out with a warning. If it is the one that the command is
+    `about`, it is refused instead.
+    """
     fight = Fight()
-    for holder in sorted(
-        find_local_objects(*HOLDERS), key=lambda obj: obj[METADATA_KEY].get("order", 0)
-    ):
+    holders = find_local_objects(*HOLDERS)
+    holders.sort(key=lambda holder: holder[METADATA_KEY].get("order", 0))
+    for holder in holders:
         try:
-            _read(fight, holder)
+            _read_holder(fight, holder)
         except ShieldCastError as error:
             if holder == about:
                 raise
-            fight.warnings.append(
-                rpt_('"{}" is left out. {}').format(holder.name, translate_error(error))
-            )
+            warning = rpt_('"{}" is left out. {}').format(holder.name, translate_error(error))
+            fight.warnings.append(warning)
     return fight
 
 
-def require_fireable(recipe: VolleySettings) -> None:
+def require_fireable(settings: VolleySettings) -> None:
+    """Refuse a volley whose characters or guns have no pose, or whose guns cannot be turned."""
     depsgraph = bpy.context.evaluated_depsgraph_get()
-    for character in recipe.characters:
+    for character in settings.characters:
         require_posable(character, depsgraph)
-    RayReader(recipe.guns, depsgraph)
-    for gun in recipe.guns if recipe.turn_guns else ():
-        require_editable(gun.object or recipe.characters[0])
+    # This refuses a gun that cannot be read.
+    RayReader(settings.guns, depsgraph)
+    if settings.turn_guns:
+        for gun in settings.guns:
+            require_editable(gun.object or settings.characters[0])
 
 
 def require_searchable(search: Search) -> None:
-    shots = group_of(search).shots
-    for obj in shots if search.blocks else ():
-        require_editable(obj)
+    """Refuse a search with no shots or no targets, or one that would block a linked shot."""
+    group = group_of(search)
+    if search.blocks:
+        for obj in group.shots:
+            require_editable(obj)
 
 
-def _read(fight: Fight, holder: Object) -> None:
-    if get_role(holder) == Role.VOLLEY:
-        require_fireable((own := read_volley(holder)).recipe)
-        fight.volleys[holder] = own
-        if GUARD_REQUEST in holder:
-            fight.guard_requests[holder] = own.recipe.guard
-        return
-    is_search = get_role(holder) == Role.SEARCH
-    shots = read_search(holder).projectiles if is_search else guarded_shots(holder)
-    if not any(map(get_if_in_scene, as_objects(shots))) and not isinstance(shots, Collection):
-        fight.dropped.append(holder)
-    elif is_search:
-        require_searchable(search := read_search(holder))
-        fight.searches[holder] = search
+def _read_holder(fight: Fight, holder: Object) -> None:
+    """Check the settings that one holder keeps, and add them to the fight."""
+    role = get_role(holder)
+    if role == Role.VOLLEY:
+        _read_volley(fight, holder)
+    elif role == Role.SEARCH:
+        _read_search(fight, holder)
     else:
-        GuardedCharacter(recipe := read_guard_settings(holder))
-        shot_objects(recipe.shots)
-        fight.guards[holder] = recipe
-        fight.met[holder] = met_by(holder)
+        _read_guard(fight, holder)
+
+
+def _read_volley(fight: Fight, volley: Object) -> None:
+    listed = read_volley(volley)
+    require_fireable(listed.recipe)
+    fight.volleys[volley] = listed
+    if GUARD_REQUEST in volley:
+        fight.guard_requests[volley] = listed.recipe.guard
+
+
+def _read_search(fight: Fight, holder: Object) -> None:
+    search = read_search(holder)
+    if _are_all_deleted(search.projectiles):
+        fight.dropped.append(holder)
+        return
+    require_searchable(search)
+    fight.searches[holder] = search
+
+
+def _read_guard(fight: Fight, guard: Object) -> None:
+    if _are_all_deleted(guarded_shots(guard)):
+        fight.dropped.append(guard)
+        return
+    settings = read_guard_settings(guard)
+    # These refuse a character that has nothing to block with, and shots that have no pose.
+    GuardedCharacter(settings)
+    shot_objects(settings.shots)
+    fight.guards[guard] = settings
+    fight.met[guard] = read_met_shields(guard)
+
+
+def _are_all_deleted(shots: Objects) -> bool:
+    """Return whether no shot is left. An empty collection does not count, as it may be refilled."""
+    is_any_left = any(get_if_in_scene(obj) for obj in as_objects(shots))
+    return not is_any_left and not isinstance(shots, Collection)

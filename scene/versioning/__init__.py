@@ -1,1 +1,1 @@
-"""What earlier releases stored, brought up to date."""
+"""Converting what earlier releases stored, as a file opens and before each command."""

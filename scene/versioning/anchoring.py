@@ -11,7 +11,7 @@ import numpy as np
 from bpy.types import Object
 
 from ...errors import ShieldCastError
-from ...solvers.vectors import transform_points
+from ...solvers.volley.placing import to_stored_spot
 from ..common.arrays import as_triple
 from ..common.guard_constraints import suspend_guard_constraints
 from ..common.jobs import run_job
@@ -24,7 +24,7 @@ from ..fight.volley.shots import shots_in, store_shots
 from ..fight.volley.stored import read_volley
 
 _DEPARTURES = "departures"
-"""In a converted volley's metadata: the time and the place at which each shot left."""
+"""The entry of a converted volley's metadata with the frame, x, y and z at which each shot left."""
 
 
 def anchor_shots() -> None:
@@ -42,24 +42,27 @@ def anchor_shots() -> None:
 
 
 def _anchor_volley(volley: Object) -> None:
+    """Give each shot the gun that it left from, and fix each spot in the world to the chest."""
     listed = read_volley(volley)
     require_fireable(listed.recipe)
     character = listed.recipe.characters[0]
     guns = listed.recipe.guns
-    take = Samples(listed.span, [character], guns)
+    samples = Samples(listed.span, [character], guns)
     with suspend_guard_constraints(), ExitStack() as undo:
-        run_job(take.read_job(Posers(undo)))
+        run_job(samples.read_job(Posers(undo)))
 
     departures = np.reshape(volley[METADATA_KEY][_DEPARTURES], (-1, 4))
     shots = []
     for shot in shots_in(volley):
         if shot.number < len(departures) and guns:
             start, *muzzle = departures[shot.number]
-            gaps = [math.dist(take.muzzles_of(gun)[take.row(start)], muzzle) for gun in guns]
-            shot = replace(shot, gun=guns[np.argmin(gaps)])
+            row = samples.row(start)
+            distances = [math.dist(samples.muzzles_of(gun)[row], muzzle) for gun in guns]
+            shot = replace(shot, gun=guns[np.argmin(distances)])
+        # The conversion gave the volley itself as the target of a spot that is in the world.
         if shot.target == volley:
-            to_chest = np.linalg.pinv(take.anchors(character)[take.row(shot.frame)])
-            spot = transform_points(to_chest, np.array(shot.spot)).astype(np.float32)
+            chest = samples.anchors(character)[samples.row(shot.frame)]
+            spot = to_stored_spot(chest, np.array(shot.spot))
             shot = replace(shot, target=character, spot=as_triple(spot))
         shots.append(shot)
     store_shots(volley, shots)

@@ -26,7 +26,7 @@ def judge_older_checksums() -> dict[Object, bool]:
         stored = holder[METADATA_KEY].get("checksums")
         if not stored or "settings" in stored:
             continue
-        checksums = _work_out_as_format_4(read_fight())
+        checksums = _compute_older_checksums(read_fight())
         # One that another version of Blender stored has only the portable checksum in common.
         verdicts[holder] = all(
             stored.get(name, checksum) == checksum for name, checksum in checksums.items()
@@ -43,33 +43,44 @@ def replace_checksums(verdicts: Mapping[Object, bool]) -> None:
             update_metadata(holder, checksums={"settings": "out of date"})
 
 
-def _work_out_as_format_4(fight: Fight) -> dict[str, str]:
-    scene = bpy.context.scene
-    guns = [gun.object for volley in fight.volleys.values() for gun in volley.guns if gun.object]
-    watched: list[Object] = []
-    for search in fight.searches.values():
-        watched += group_of(search).targets
-    watched += [gun for gun in guns if get_role(gun) != Role.GUN]
-    if fight.volleys or fight.guards:
-        watched += [*gather_scenery(), *gather_barriers()]
-    watched = deduplicate([*watched, *[obj for obj in editable_objects() if BREAK_FRAME in obj]])
+def _compute_older_checksums(fight: Fight) -> dict[str, str]:
+    """Return the checksums that format 4 would have stored for the scene as it is now.
 
+    They are compared with those in files that exist, so what goes into them must not change.
+    """
+    scene = bpy.context.scene
+    guns = []
+    for listed in fight.volleys.values():
+        guns += [gun.object for gun in listed.guns if gun.object]
+    watched = _gather_watched(fight, guns)
     objects = [*watched, *guns, *find_local_objects(*HOLDERS)]
     for search in fight.searches.values():
         objects += as_objects(search.projectiles)
     for guard in fight.guards.values():
         objects += as_objects(guard.shots)
-    also = (
-        sorted(obj[BREAK_FRAME] for obj in watched if BREAK_FRAME in obj),
-        [
-            (volley.dealt == generation_key(volley.recipe), bool(volley.recipe.model))
-            for volley in fight.volleys.values()
-        ],
-        [len(find_local_objects(role)) for role in (Role.EFFECT, Role.FLARE, Role.REPLAY)],
-        (scene.frame_start, scene.frame_end, gravity().round(6).tolist(), len(fight.warnings)),
-    )
+
+    break_frames = sorted(obj[BREAK_FRAME] for obj in watched if BREAK_FRAME in obj)
+    volley_states = [
+        (listed.dealt == generation_key(listed.recipe), bool(listed.recipe.model))
+        for listed in fight.volleys.values()
+    ]
+    counts = [len(find_local_objects(role)) for role in (Role.EFFECT, Role.FLARE, Role.REPLAY)]
+    of_scene = scene.frame_start, scene.frame_end, gravity().round(6).tolist(), len(fight.warnings)
+    facts = (break_frames, volley_states, counts, of_scene)
     digests = [digest_object(obj) for obj in gather_dependencies(objects)]
     return {
-        bpy.app.version_string: combine_digests([whole for whole, _ in digests], *also),
-        "portable": combine_digests([portable for _, portable in digests], *also),
+        bpy.app.version_string: combine_digests([whole for whole, _ in digests], *facts),
+        "portable": combine_digests([portable for _, portable in digests], *facts),
     }
+
+
+def _gather_watched(fight: Fight, guns: list[Object]) -> list[Object]:
+    """Return what format 4 watched: all targets, the artist's guns, and what breaks on cue."""
+    watched = []
+    for search in fight.searches.values():
+        watched += group_of(search).targets
+    watched += [gun for gun in guns if get_role(gun) != Role.GUN]
+    if fight.volleys or fight.guards:
+        watched += [*gather_scenery(), *gather_barriers()]
+    watched += [obj for obj in editable_objects() if BREAK_FRAME in obj]
+    return deduplicate(watched)

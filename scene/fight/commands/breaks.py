@@ -1,4 +1,4 @@
-"""Break Here: a shield breaks when the director says."""
+"""The commands Break Here and Cancel Break: a shield breaks when the director says."""
 
 from collections.abc import Iterable
 
@@ -24,30 +24,38 @@ def break_here(shield: Object | Impact, frame: float | None = None) -> Outcome:
     The hits before then wear it down in equal steps, and the shots after it pass.
     """
     if isinstance(shield, Impact):
-        shield, frame = shield.target, shield.frame
-    frame = float(bpy.context.scene.frame_current_final) if frame is None else frame
+        frame = shield.frame
+        shield = shield.target
+    if frame is None:
+        frame = float(bpy.context.scene.frame_current_final)
     require_number("frame", frame, at_least=-LAST_FRAME, at_most=LAST_FRAME)
-    shield = _breakable(shield)
+    shield = _require_breakable(shield)
     summary = rpt_("{} breaks on frame {:.1f}").format(format_names([shield.name]), frame)
-    return Outcome((shield,), summary, _follow_the_cue(shield, float(frame)))
+    warnings = _solve_with_break(shield, float(frame))
+    return Outcome((shield,), summary, warnings)
 
 
 def cancel_break(shield: Object) -> Outcome:
     """Take Break Here back. The shield then breaks only when its charge runs out."""
-    shield = _breakable(shield)
+    shield = _require_breakable(shield)
     summary = rpt_("{} no longer breaks on cue").format(format_names([shield.name]))
-    return Outcome((shield,), summary, _follow_the_cue(shield, None))
+    warnings = _solve_with_break(shield, None)
+    return Outcome((shield,), summary, warnings)
 
 
 def nearest_hit(shields: Iterable[Object], frame: float) -> tuple[Object, float] | None:
-    """The shield and the time of a hit that this frame shows, or is just about to."""
+    """Return the shield and the time of a hit that this frame shows, or else is just about to."""
     wanted = set(shields)
-    hits = [(hit.target, hit.frame) for hit in impacts() if hit.target in wanted]
-    near = [hit for hit in hits if abs(hit[1] - frame) <= 1]
-    return min(near, key=lambda hit: (hit[1] > frame, abs(hit[1] - frame)), default=None)
+    near = [hit for hit in impacts() if hit.target in wanted and abs(hit.frame - frame) <= 1]
+    if not near:
+        return None
+    shown = [hit for hit in near if hit.frame <= frame]
+    nearest = min(shown or near, key=lambda hit: abs(hit.frame - frame))
+    return nearest.target, nearest.frame
 
 
-def _breakable(shield: Object) -> Object:
+def _require_breakable(shield: Object) -> Object:
+    """Return the original of a local shield or force field, and refuse anything else."""
     shield = get_original(shield)
     if not has_look(shield) or get_role(shield) == Role.FLARE:
         raise ShieldCastError(
@@ -57,7 +65,9 @@ def _breakable(shield: Object) -> Object:
     return shield
 
 
-def _follow_the_cue(shield: Object, frame: float | None) -> tuple[str, ...]:
+def _solve_with_break(shield: Object, frame: float | None) -> tuple[str, ...]:
+    """Set or cancel the shield's break, solve the fight, and return the warnings."""
     fight = load_fight()
     fight.set_break(shield, frame)
-    return tuple(run_job(solve_job(fight)).warnings)
+    solved = run_job(solve_job(fight))
+    return tuple(solved.warnings)

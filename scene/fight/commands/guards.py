@@ -1,4 +1,4 @@
-"""Guard, and Clear Guard."""
+"""The commands Guard and Clear Guard."""
 
 from bpy.types import Object
 
@@ -14,33 +14,41 @@ from ..solve import load_fight, solve_job
 from .update import remove
 
 
-def guard_job(recipe: GuardSettings) -> Job[Guarded]:
-    return (yield from guard_all_job([require_plannable(recipe)]))[0]
+def guard_job(settings: GuardSettings) -> Job[Guarded]:
+    """Give one character a guard, or replace the one that it has, and solve the fight."""
+    outcomes = yield from guard_all_job([require_plannable(settings)])
+    return outcomes[0]
 
 
-def require_plannable(recipe: GuardSettings) -> GuardSettings:
-    GuardedCharacter(recipe)
-    shot_objects(recipe.shots)
-    if guard := guard_of(recipe.character):
+def require_plannable(settings: GuardSettings) -> GuardSettings:
+    """Return the settings, or refuse them if their guard could not be planned or stored."""
+    # These refuse a character that has nothing to block with, and shots that have no pose.
+    GuardedCharacter(settings)
+    shot_objects(settings.shots)
+    guard = guard_of(settings.character)
+    if guard:
         require_local(guard)
-    return recipe
+    return settings
 
 
-def guard_all_job(recipes: list[GuardSettings]) -> Job[list[Guarded]]:
+def guard_all_job(all_settings: list[GuardSettings]) -> Job[list[Guarded]]:
+    """Guard several characters in one solve, and return a report for each."""
     fight = load_fight()
-    # An earlier guard keeps its object, and so the keys on its slider.
-    guards = [
-        guard_of(own.character) or fight.new_holder(add_guard_object(own.character))
-        for own in recipes
-    ]
-    for guard, recipe in zip(guards, recipes, strict=True):
-        fight.set_guard(guard, recipe)
-    return list(map((yield from solve_job(fight)).of_guard, guards))
+    guards = []
+    for settings in all_settings:
+        # An earlier guard keeps its object, and so the keys on its slider.
+        guard = guard_of(settings.character) or fight.adopt(add_guard_object(settings.character))
+        guards.append(guard)
+    for guard, settings in zip(guards, all_settings, strict=True):
+        fight.set_guard(guard, settings)
+    solved = yield from solve_job(fight)
+    return [solved.report_guard(guard) for guard in guards]
 
 
 def clear_guard(character: Object) -> Outcome:
     """Give the character's shields and arms their own motion back."""
     character = find_owning_character(get_original(character))
-    if guard := guard_of(character):
-        return remove(guard)
-    return Outcome((), rpt_('"{}" has no guard').format(character.name))
+    guard = guard_of(character)
+    if not guard:
+        return Outcome((), rpt_('"{}" has no guard').format(character.name))
+    return remove(guard)

@@ -1,34 +1,42 @@
-"""Find Impacts and Clear Impacts: the named searches of the artist's own shots."""
+"""The commands Find Impacts and Clear Impacts, for named searches of the artist's own shots."""
+
+from bpy.types import Object
 
 from ....errors import n_
-from ...common.jobs import Job
+from ...common.jobs import Job, run_job
 from ...common.lookup import find_by_name, format_count, rpt_
-from ...common.metadata import Role, find_local_objects
+from ...common.metadata import Role, find_local_objects, is_artists
 from ...common.options import optional, with_options
 from ...common.values import Outcome
 from ..impacts.records import add_holder
 from ..impacts.settings import Search, searches_by_name
+from ..outputs.blocked import blocks
 from ..reports import Impacts
 from ..settings import require_searchable
-from ..solve import load_fight, solve_job
-from .update import impacts, release_shots, remove
+from ..solve import load_fight, solve_job, update_fight_job
+from .update import impacts, remove
 
 
 def find_impacts_job(search: Search) -> Job[Impacts]:
+    """Add a search, or replace the one of the same name, and solve the fight."""
     require_searchable(search)
     fight = load_fight()
-    name = f"Search {search.name}".strip()
-    holder = searches_by_name().get(search.name) or fight.new_holder(add_holder(name, Role.SEARCH))
+    holder = searches_by_name().get(search.name)
+    if not holder:
+        holder = fight.adopt(add_holder(f"Search {search.name}".strip(), Role.SEARCH))
     # The newest comes first, and so has the say where two disagree.
-    fight.searches = {holder: search} | fight.searches | {holder: search}
-    return (yield from solve_job(fight)).of_group(holder)
+    fight.searches.pop(holder, None)
+    fight.searches = {holder: search, **fight.searches}
+    solved = yield from solve_job(fight)
+    return solved.report_group(holder)
 
 
 def update_impacts_job(name: str = "") -> Job[Impacts]:
     """Solve the fight again, and give the impacts of the search of this name."""
     volleys = {volley.name: volley for volley in find_local_objects(Role.VOLLEY)}
     holder = find_by_name(volleys | searches_by_name(), name, n_("search"))
-    return (yield from solve_job(load_fight(about=holder))).of_group(holder)
+    solved = yield from solve_job(load_fight(about=holder))
+    return solved.report_group(holder)
 
 
 @with_options
@@ -39,13 +47,30 @@ def clear_impacts(
 
     None clears every search.
     """
-    before = len(impacts())
-    holders = find_local_objects(Role.SEARCH)
-    if name is not None:
-        searches = searches_by_name()
-        holders = [find_by_name(searches, name, n_("search"))] if name or name in searches else []
-    warnings = remove(holders).warnings if holders else ()
-    if name is None and not holders:
-        warnings = release_shots()
-    cleared = format_count(max(before - len(impacts()), 0), "impact")
+    count_before = len(impacts())
+    holders = _find_searches_to_clear(name)
+    if holders:
+        warnings = remove(holders).warnings
+    elif name is None:
+        warnings = _release_shots()
+    else:
+        warnings = ()
+    cleared = format_count(max(count_before - len(impacts()), 0), "impact")
     return Outcome((), rpt_("Cleared {}").format(cleared), warnings)
+
+
+def _find_searches_to_clear(name: str | None) -> list[Object]:
+    """Return all searches for None, or else the named one. Only the unnamed one may be missing."""
+    if name is None:
+        return find_local_objects(Role.SEARCH)
+    searches = searches_by_name()
+    if not name and name not in searches:
+        return []
+    return [find_by_name(searches, name, n_("search"))]
+
+
+def _release_shots() -> tuple[str, ...]:
+    """Free the shots that are still blocked though their search was deleted. Return warnings."""
+    if not any(is_artists(override.owner) for override in blocks()):
+        return ()
+    return run_job(update_fight_job()).warnings

@@ -1,4 +1,4 @@
-"""Add Volley, and dealing it again."""
+"""The commands that add a volley, generate its shots again, and list them."""
 
 from dataclasses import replace
 
@@ -15,34 +15,43 @@ from ..volley.settings import VolleySettings
 from ..volley.stored import ListedVolley, add_volley_object, read_volley, read_volley_settings
 
 
-def add_volley_job(recipe: VolleySettings) -> Job[Volley]:
+def add_volley_job(settings: VolleySettings) -> Job[Volley]:
+    """Add a volley, and solve the fight, which generates its shots."""
     fight = load_fight()
-    require_fireable(recipe)
-    volley = fight.new_holder(add_volley_object(recipe))
-    fight.volleys[volley] = ListedVolley(recipe)
-    if recipe.guard:
+    require_fireable(settings)
+    volley = fight.adopt(add_volley_object(settings))
+    fight.volleys[volley] = ListedVolley(settings)
+    if settings.guard:
         fight.guard_requests[volley] = True
-    return (yield from solve_job(fight)).of_volley(volley)
+    solved = yield from solve_job(fight)
+    return solved.report_volley(volley)
 
 
 @with_options
 def deal_again_job(
     volley: Object, seed: int | None = optional(0, "Seed", "If left out, the next one", min=0)
 ) -> Job[Volley]:
-    """Deal a volley's list again. Shots that were edited or placed by hand stay."""
-    fight, volley = fight_of(volley)
-    own = fight.volleys[volley]
-    recipe = replace(own.recipe, seed=own.recipe.seed + 1 if seed is None else seed)
-    fight.volleys[volley] = replace(own, recipe=recipe, dealt="")
-    return (yield from solve_job(fight)).of_volley(volley)
+    """Generate a volley's list again. Shots that were edited or placed by hand stay."""
+    fight, volley = load_fight_with_volley(volley)
+    listed = fight.volleys[volley]
+    if seed is None:
+        seed = listed.recipe.seed + 1
+    settings = replace(listed.recipe, seed=seed)
+    # With no generation key, even the same seed gives a new list.
+    fight.volleys[volley] = ListedVolley(settings, listed.shots)
+    solved = yield from solve_job(fight)
+    return solved.report_volley(volley)
 
 
-def fight_of(volley: Object) -> tuple[Fight, Object]:
-    """With the caller's volley, checked."""
-    read_volley_settings(volley := get_original(volley))
+def load_fight_with_volley(volley: Object) -> tuple[Fight, Object]:
+    """Return the scene's fight, and the original of the volley that a caller passed."""
+    volley = get_original(volley)
+    # This refuses what is not a volley.
+    read_volley_settings(volley)
     return load_fight(about=volley), volley
 
 
 def shots_of(volley: Object) -> tuple[ListedShot, ...]:
-    """A volley's shots, in order of time."""
-    return listing(volley := get_original(volley), read_volley(volley).shots)
+    """Return a volley's shots, in order of time."""
+    volley = get_original(volley)
+    return listing(volley, read_volley(volley).shots)

@@ -1,4 +1,4 @@
-"""A guard's recipe, and the object that stores it."""
+"""A guard's settings, and the object that stores them."""
 
 from collections import defaultdict
 from dataclasses import dataclass
@@ -36,13 +36,14 @@ from ..impacts.records import add_holder
 from .constraints import INFLUENCE
 
 TOP_SPEED = 12.0
+"""The default for a person's shields, in metres a second."""
 MetBy = dict[tuple[Object, int], Object]
-"""The shield that each shot went to, by the shot's object and index. It keeps that if it can."""
+"""The shield that met each shot, by the shot's object and index. The next plan prefers it."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class GuardOptions:
-    """The guard's object keeps these as custom properties."""
+    """Declares the options that a guard's object keeps as custom properties."""
 
     top_speed: float = option(
         TOP_SPEED,
@@ -81,53 +82,66 @@ class GuardSettings(GuardOptions, FrameOptions):
 
 
 def guard_of(character: Object) -> Object | None:
-    guards = find_objects(Role.GUARD)
-    return next(
-        (guard for guard in guards if guard[METADATA_KEY].get("character") == character), None
-    )
-
-
-def read_guard_settings(guard: Object) -> GuardSettings:
-    entries = read_metadata(guard)
-    options = read_stored_options(guard, GuardOptions) | entries["options"]
-    return GuardSettings(read_stored_character(guard), guarded_shots(guard), **options)
-
-
-def guarded_shots(guard: Object) -> Objects:
-    shots = unpack_objects(read_metadata(guard).get("shots"))
-    return shots if isinstance(shots, Collection) else [obj for obj in shots if obj.users_scene]
+    """Return the object of the character's guard, if it has one."""
+    for guard in find_objects(Role.GUARD):
+        if guard[METADATA_KEY].get("character") == character:
+            return guard
+    return None
 
 
 def add_guard_object(character: Object) -> Object:
+    """Add the object that will keep a guard's settings, with its Influence slider."""
     guard = add_holder(f"Guard {character.name}", Role.GUARD)
     add_factor_property(guard, INFLUENCE, 1, "Fades the guard in and out")
     return guard
 
 
-def usual_guard(character: Object, shots: Objects) -> GuardSettings:
-    """It suits the character's size."""
-    metres = Build(character).stature * get_metres_per_unit()
-    top_speed = TOP_SPEED * max(metres / PERSON_HEIGHT, 1)
+def build_default_guard(character: Object, shots: Objects) -> GuardSettings:
+    """Return the default settings, with a higher top speed for what is taller than a person."""
+    height_in_metres = Build(character).stature * get_metres_per_unit()
+    top_speed = TOP_SPEED * max(height_in_metres / PERSON_HEIGHT, 1)
     return GuardSettings(character, shots, top_speed=top_speed)
 
 
-def store_guard(guard: Object, recipe: GuardSettings, met: MetBy) -> None:
-    store_options(guard, recipe, GuardOptions)
-    indices = defaultdict(list)
+def store_guard(guard: Object, settings: GuardSettings, met: MetBy) -> None:
+    """Write the settings, and which shield met each shot, to the guard's object."""
+    store_options(guard, settings, GuardOptions)
+    indices_by_pair = defaultdict(list)
     for (shot, index), shield in met.items():
-        indices[shot, shield].append(index)
+        indices_by_pair[shot, shield].append(index)
+    met_entries = [
+        {"shot": shot, "shield": shield, "indices": indices}
+        for (shot, shield), indices in indices_by_pair.items()
+    ]
+    frames = FrameOptions(**get_option_values(settings, FrameOptions))
     update_metadata(
         guard,
-        character=recipe.character,
-        shots=pack(recipe)["shots"],
-        options=pack(FrameOptions(**get_option_values(recipe, FrameOptions))),
-        met=pack_list(
-            {"shot": shot, "shield": shield, "indices": own}
-            for (shot, shield), own in indices.items()
-        ),
+        character=settings.character,
+        shots=pack(settings)["shots"],
+        options=pack(frames),
+        met=pack_list(met_entries),
     )
 
 
-def met_by(guard: Object) -> MetBy:
-    stored = read_metadata(guard).get("met", {}).values()
-    return {(own["shot"], index): own["shield"] for own in stored for index in own["indices"]}
+def read_guard_settings(guard: Object) -> GuardSettings:
+    """Return the settings that a guard's object keeps. It refuses if the character was deleted."""
+    metadata = read_metadata(guard)
+    options = read_stored_options(guard, GuardOptions) | metadata["options"]
+    return GuardSettings(read_stored_character(guard), guarded_shots(guard), **options)
+
+
+def guarded_shots(guard: Object) -> Objects:
+    """Return the collection that a guard blocks, or those of its objects that were not deleted."""
+    shots = unpack_objects(read_metadata(guard).get("shots"))
+    if isinstance(shots, Collection):
+        return shots
+    return [obj for obj in shots if obj.users_scene]
+
+
+def read_met_shields(guard: Object) -> MetBy:
+    """Return the shield that met each shot when the guard was last planned."""
+    met = {}
+    for entry in read_metadata(guard).get("met", {}).values():
+        for index in entry["indices"]:
+            met[entry["shot"], index] = entry["shield"]
+    return met

@@ -9,17 +9,17 @@ from bpy.types import Object
 
 from ....errors import n_
 from ...common.choices import MOST_SAMPLES, Response, require_within
-from ...common.metadata import Role, find_objects, get_role, is_artists, is_volume
+from ...common.metadata import VOLUME_ROLES, Role, find_objects, get_role, is_artists
 from ...common.timeline import find_animated_range, find_frame_range, frames_spanning
 from ...common.visibility import gather_meshes
 from ..projectiles.gather import shot_objects, without_parts
 from .settings import BODY, SCENERY, SHIELD, Search
-from .targets import is_rigged, targets_of
+from .targets import gather_targets, is_rigged
 
 
 @dataclass(frozen=True, eq=False)
 class Group:
-    """A volley or a named search, as the scene is now."""
+    """Holds the shots, targets and frames of a volley or a search, as the scene is now."""
 
     holder: Object | None
     search: Search
@@ -32,40 +32,62 @@ class Group:
 
     @cached_property
     def kinds(self) -> dict[Object, str]:
-        """Where some targets are rigged, they are the body and the other meshes are scenery."""
-        body = set(filter(is_rigged, self.targets)) or set(self.targets)
+        """The kind of each target: SHIELD, BODY, SCENERY, or a volume's role."""
+        body = self._gather_body()
+        kinds = {}
+        for obj in self.targets:
+            role = get_role(obj)
+            if role:
+                kinds[obj] = str(role) if role in VOLUME_ROLES else SHIELD
+            else:
+                kinds[obj] = BODY if obj in body else SCENERY
+        return kinds
+
+    def _gather_body(self) -> set[Object]:
+        """Return the meshes that the search names as the body, or the rigged targets, or all."""
         if self.search.body is not None:
-            body = set(gather_meshes(self.search.body))
-        meshes = {obj: BODY if obj in body else SCENERY for obj in self.targets}
-        ours = filter(get_role, self.targets)
-        return meshes | {obj: str(get_role(obj)) if is_volume(obj) else SHIELD for obj in ours}
+            return set(gather_meshes(self.search.body))
+        rigged = {obj for obj in self.targets if is_rigged(obj)}
+        return rigged or set(self.targets)
 
 
 def group_of(
-    search: Search, holder: Object | None = None, volleys: Mapping[Object, range] = {}
+    search: Search, holder: Object | None = None, volley_spans: Mapping[Object, range] = {}
 ) -> Group:
-    """`volleys` gives the frames on which each volley's shots fly."""
-    given = shot_objects(search.projectiles)
-    own = list(filter(is_artists, given))
-    ends = [end for obj in given if obj in volleys for end in (volleys[obj][0], volleys[obj][-1])]
-    if own or not ends:
-        # The shots' animation if all have one; else the scene's range.
-        moving = all(find_animated_range([obj]) for obj in own if obj.parent not in own)
-        animated = find_frame_range(own if moving else (), None, None)
-        ends += [animated[0], animated[-1]]
-    if Response.BOUNCE in search.responses:
-        # A shot flies on after its own keys end.
-        ends.append(max(*ends, bpy.context.scene.frame_end))
-    first = min(ends) if search.frame_start is None else search.frame_start
-    frames = find_frame_range(
-        (), first, max(ends) if search.frame_end is None else search.frame_end
-    )
-    way_out = n_("use fewer substeps, or a shorter range")
-    require_within(len(frames) * search.substeps, MOST_SAMPLES, n_("samples"), way_out)
-    shots = [*without_parts(own), *find_objects(Role.VOLLEY, given)]
-    return Group(holder, search, shots, targets_of(search, given), frames)
+    """Return a search's group. `volley_spans` has the frames on which each volley's shots fly."""
+    projectiles = shot_objects(search.projectiles)
+    artists_shots = [obj for obj in projectiles if is_artists(obj)]
+    spans = [volley_spans[obj] for obj in projectiles if obj in volley_spans]
+    frames = _choose_frames(search, artists_shots, spans)
+    advice = n_("use fewer substeps, or a shorter range")
+    require_within(len(frames) * search.substeps, MOST_SAMPLES, n_("samples"), advice)
+    shots = [*without_parts(artists_shots), *find_objects(Role.VOLLEY, projectiles)]
+    return Group(holder, search, shots, gather_targets(search, projectiles), frames)
 
 
 def span_groups(groups: Sequence[Group]) -> range:
     """Return the frames from the first of any group to the last."""
-    return frames_spanning(end for group in groups for end in (group.frames[0], group.frames[-1]))
+    ends = []
+    for group in groups:
+        ends += [group.frames[0], group.frames[-1]]
+    return frames_spanning(ends)
+
+
+def _choose_frames(search: Search, artists_shots: list[Object], spans: list[range]) -> range:
+    """Return the frames to search. An end that is not set follows the shots and volleys' spans."""
+    ranges = list(spans)
+    if artists_shots or not spans:
+        # The shots' animation counts if all have one, and else the scene's range.
+        roots = [obj for obj in artists_shots if obj.parent not in artists_shots]
+        are_all_animated = all(find_animated_range([obj]) for obj in roots)
+        ranges.append(find_frame_range(artists_shots if are_all_animated else (), None, None))
+    first = min(frames[0] for frames in ranges)
+    last = max(frames[-1] for frames in ranges)
+    if Response.BOUNCE in search.responses:
+        # A shot flies on after its own keys end.
+        last = max(last, bpy.context.scene.frame_end)
+    if search.frame_start is not None:
+        first = search.frame_start
+    if search.frame_end is not None:
+        last = search.frame_end
+    return find_frame_range((), first, last)

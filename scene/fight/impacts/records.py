@@ -31,25 +31,28 @@ from .settings import BODY
 
 IMPACTS = "Impacts"
 POSE_TABLE = "Poses"
+"""The names of the fight's two tables."""
 _VECTORS = ("location", "normal", "velocity", "local", "local_normal")
-ROW = np.dtype(
+IMPACT_ROW = np.dtype(
     [
         *((name, float, 3) for name in _VECTORS),
         *((name, float) for name in ("frame", "size")),
         *((name, int) for name in ("projectile", "target", "index", "broke")),
     ]
 )
-"""`projectile` and `target` are places in the stamp's `objects`."""
+"""One stored `Impact`. `projectile` and `target` are indices into the metadata's `objects`."""
 _NO_INDEX = -(2**31)
+"""The `index` of a shot that is a whole object."""
 
 
 def fight_object() -> Object | None:
-    """The scene's own, or else one that was linked with its characters."""
-    return next(iter(find_local_objects(Role.FIGHT) or find_objects(Role.FIGHT)), None)
+    """Return the scene's own fight object, or else one that was linked with its characters."""
+    fights = find_local_objects(Role.FIGHT) or find_objects(Role.FIGHT)
+    return fights[0] if fights else None
 
 
 def add_holder(name: str, role: Role) -> Object:
-    """An object that only keeps data, so that copying and appending take that along."""
+    """Add an object that only keeps data, so that copying and appending take that data along."""
     holder = bpy.data.objects.new(name, None)
     write_metadata(holder, role)
     lock_in_place(holder)
@@ -59,56 +62,66 @@ def add_holder(name: str, role: Role) -> Object:
 
 
 def keep_table(fight: Object, name: str, rows: Array, position: str) -> None:
-    """On a helper, as appending a mesh that no object has would put it in the scene."""
+    """Store (N,) rows as a mesh of the fight's. The column `position` becomes its vertices."""
+    # It goes on a helper, as appending a mesh that no object has would put it in the scene.
     helper = new_helper(name, build_table_from_rows(name, rows, position))
     update_metadata(helper, table=name)
     hold_helpers(fight, [*get_helpers(fight), helper])
 
 
 def kept_table(fight: Object, name: str) -> bpy.types.Mesh | None:
-    helpers = filter(None, fight[METADATA_KEY].get("helpers", {}).values())
-    return next(
-        (get_mesh(helper) for helper in helpers if helper[METADATA_KEY].get("table") == name), None
-    )
+    """Return the mesh of the fight's table with this name, if it has one."""
+    for helper in fight[METADATA_KEY].get("helpers", {}).values():
+        if helper and helper[METADATA_KEY].get("table") == name:
+            return get_mesh(helper)
+    return None
 
 
 def store_impacts(fight: Object, hits: Sequence[Impact]) -> None:
-    objects = dict.fromkeys(obj for hit in hits for obj in (hit.projectile, hit.target))
-    places = {obj: place for place, obj in enumerate(objects)}
-    rows = np.zeros(len(hits), ROW)
-    for name in (*_VECTORS, "frame", "size", "broke") if hits else ():
-        rows[name] = [getattr(hit, name) for hit in hits]
-    rows["projectile"] = [places[hit.projectile] for hit in hits]
-    rows["target"] = [places[hit.target] for hit in hits]
+    """Store the impacts on the fight's object: numbers in a table, and the rest in its metadata."""
+    object_indices: dict[Object, int] = {}
+    for hit in hits:
+        object_indices.setdefault(hit.projectile, len(object_indices))
+        object_indices.setdefault(hit.target, len(object_indices))
+    rows = np.zeros(len(hits), IMPACT_ROW)
+    if hits:
+        for name in (*_VECTORS, "frame", "size", "broke"):
+            rows[name] = [getattr(hit, name) for hit in hits]
+    rows["projectile"] = [object_indices[hit.projectile] for hit in hits]
+    rows["target"] = [object_indices[hit.target] for hit in hits]
     rows["index"] = [_NO_INDEX if hit.index is None else hit.index for hit in hits]
     keep_table(fight, IMPACTS, rows, "location")
+
+    body_hits = [hit for hit in hits if hit.kind == BODY]
     update_metadata(
         fight,
-        objects=pack_list(objects),
+        objects=pack_list(object_indices),
         names=[hit.name for hit in hits],
         kinds=[str(hit.kind) for hit in hits],
-        reached_body=len({hit.name for hit in hits if hit.kind == BODY}),
-        body=next((body_name(hit) for hit in hits if hit.kind == BODY), None),
+        reached_body=len({hit.name for hit in body_hits}),
+        body=body_name(body_hits[0]) if body_hits else None,
     )
 
 
 def stored_impacts(fight: Object, wanted: slice = slice(None)) -> list[Impact]:
-    entries = fight[METADATA_KEY]
-    rows = read_rows(kept_table(fight, IMPACTS), ROW, "location")[wanted]
+    """Return the impacts that the fight's object keeps, or only the `wanted` rows of them."""
+    metadata = fight[METADATA_KEY]
+    rows = read_rows(kept_table(fight, IMPACTS), IMPACT_ROW, "location")[wanted]
+    names = metadata["names"][wanted]
+    kinds = metadata["kinds"][wanted]
     hits = []
-    for row, name, kind in zip(
-        rows, entries["names"][wanted], entries["kinds"][wanted], strict=True
-    ):
-        shot, target = (entries["objects"].get(str(row[key])) for key in ("projectile", "target"))
-        index = None if row["index"] == _NO_INDEX else int(row["index"])
+    for row, name, kind in zip(rows, names, kinds, strict=True):
+        projectile = metadata["objects"].get(str(row["projectile"]))
+        target = metadata["objects"].get(str(row["target"]))
+        index = int(row["index"])
         hit = Impact(
-            shot,
+            projectile,
             target,
             kind,
             float(row["frame"]),
-            index=index,
+            index=None if index == _NO_INDEX else index,
             # A copied or renamed volley's shots go by its name.
-            name=numbered(shot.name, int(row["index"])) if get_role(shot) else name,
+            name=numbered(projectile.name, index) if get_role(projectile) else name,
             size=float(row["size"]),
             broke=bool(row["broke"]),
             **{vector: row[vector] for vector in _VECTORS},
@@ -118,12 +131,16 @@ def stored_impacts(fight: Object, wanted: slice = slice(None)) -> list[Impact]:
 
 
 def markers_of_impacts() -> list[TimelineMarker]:
-    stored = [fight[METADATA_KEY].get("markers", {}).values() for fight in find_objects(Role.FIGHT)]
-    ours = {(marker["name"], marker["frame"]) for markers in stored for marker in markers}
-    return [m for m in bpy.context.scene.timeline_markers if (m.name, m.frame) in ours]
+    """Return the timeline markers that a solve added, known by their names and frames."""
+    ours = set()
+    for fight in find_objects(Role.FIGHT):
+        for entry in fight[METADATA_KEY].get("markers", {}).values():
+            ours.add((entry["name"], entry["frame"]))
+    markers = bpy.context.scene.timeline_markers
+    return [marker for marker in markers if (marker.name, marker.frame) in ours]
 
 
 def artists_markers() -> list[int]:
-    """Their frames. One that cuts to a camera is no beat."""
-    others = set(bpy.context.scene.timeline_markers).difference(markers_of_impacts())
-    return sorted({marker.frame for marker in others if not marker.camera})
+    """Return the frames of the artist's markers, in order. One that cuts to a camera is no beat."""
+    markers = set(bpy.context.scene.timeline_markers).difference(markers_of_impacts())
+    return sorted({marker.frame for marker in markers if not marker.camera})

@@ -1,7 +1,6 @@
-"""A search's recipe: all that it takes to find the same impacts again."""
+"""A search's settings: all that it takes to find the same impacts again."""
 
 from dataclasses import dataclass, field
-from typing import Self
 
 import bpy
 from bpy.types import Object
@@ -44,19 +43,29 @@ from ...shields.look.wear import BREAK_FRAME
 from ...shields.objects import check_look
 
 BODY, SCENERY, SHIELD = "BODY", "SCENERY", "SHIELD"
-"""Kinds of target. A volume's kind is its role."""
+"""The kinds of target. A volume's kind is its role."""
+
+_OBJECT_FIELDS = ("projectiles", "targets", "body", "ignore")
+"""The fields of a search that hold objects or a collection."""
+
+
+def _can_break(damage: float) -> bool:
+    """Return whether any shield can break: from damage, or on a frame that Break Here set."""
+    return bool(damage) or any(BREAK_FRAME in obj for obj in bpy.context.scene.objects)
+
+
+def _can_bounce(response: str, body_response: str, scenery_response: str) -> bool:
+    return Response.BOUNCE in {response, body_response, scenery_response}
 
 
 _ON_WEAR = Rules(shown=lambda damage: damage)
-_ON_BOUNCE = Rules(
-    shown=lambda response, body_response, scenery_response: (
-        Response.BOUNCE in {response, body_response, scenery_response}
-    )
-)
+_ON_BOUNCE = Rules(shown=_can_bounce)
 
 
 @dataclass(frozen=True, kw_only=True)
 class FilmOptions:
+    """Declares the effects that both volleys and searches can add to their hits."""
+
     sparks: int = option(
         45,
         "Sparks",
@@ -70,6 +79,8 @@ class FilmOptions:
 
 @dataclass(frozen=True, kw_only=True)
 class WearOptions:
+    """Declares how hits wear a shield down, and how it recovers."""
+
     damage: float = option(
         0.0, "Damage", "The share of a shield's charge that each hit takes", min=0, soft_max=1
     )
@@ -92,11 +103,7 @@ class WearOptions:
         1.0,
         "Shard Speed",
         "How fast the pieces of a broken shield fly and fade. At 0.5 they take twice as long",
-        Rules(
-            shown=lambda damage: (
-                damage or any(BREAK_FRAME in obj for obj in bpy.context.scene.objects)
-            )
-        ),
+        Rules(shown=_can_break),
         min=0.01,
         soft_max=4,
     )
@@ -104,6 +111,8 @@ class WearOptions:
 
 @dataclass(frozen=True, kw_only=True)
 class SearchOptions(WearOptions, FilmOptions, FrameOptions):
+    """Declares the options of a search that are plain values."""
+
     name: str = option("", "Name", "A search replaces the one of the same name, and others stay")
     shields: bool = option(True, "Shields Block", "Add visible shields and force fields as targets")
     radius: float = distance_option(
@@ -174,12 +183,14 @@ class SearchOptions(WearOptions, FilmOptions, FrameOptions):
     markers: bool = option(False, "Timeline Markers", "Add a marker at each impact")
 
     def response_to(self, kind: str) -> str:
-        own = {BODY: self.body_response, SCENERY: self.scenery_response}.get(kind)
-        return self.response if own in {None, OtherResponse.SAME} else str(own)
+        """Return what a shot does when it strikes this kind of target."""
+        response = {BODY: self.body_response, SCENERY: self.scenery_response}.get(kind)
+        return self.response if response in {None, OtherResponse.SAME} else str(response)
 
     @property
     def responses(self) -> set[str]:
-        return set(map(self.response_to, (SHIELD, BODY, SCENERY)))
+        """All that a shot may do, on any kind of target."""
+        return {self.response_to(kind) for kind in (SHIELD, BODY, SCENERY)}
 
     @property
     def is_thorough(self) -> bool:
@@ -188,6 +199,7 @@ class SearchOptions(WearOptions, FilmOptions, FrameOptions):
 
     @property
     def blocks(self) -> bool:
+        """Whether any impact changes the path of its shot."""
         return self.responses != {Response.PASS}
 
 
@@ -226,17 +238,19 @@ class Search(SearchOptions):
                 n_("An impact has no ray for a beam: choose another Type under At Each Hit")
             )
         convert_fields(self, projectiles=make_storable, ignore=make_storable)
-        convert_fields(
-            self,
-            **{name: make_storable for name in ("targets", "body") if vars(self)[name] is not None},
-        )
+        if self.targets is not None:
+            convert_fields(self, targets=make_storable)
+        if self.body is not None:
+            convert_fields(self, body=make_storable)
 
     @property
     def hits_all_in_sight(self) -> bool:
+        """Whether it names no targets, so that all visible scenery counts."""
         return self.targets is None
 
     @property
     def has_flares(self) -> bool:
+        """Whether each impact gets an object that marks it."""
         return self.look.spawn not in NO_OBJECT
 
     @property
@@ -244,24 +258,23 @@ class Search(SearchOptions):
         """For how many frames a flare needs each struck spot followed."""
         return self.duration + 1 if self.ride and self.has_flares else 0
 
-    @classmethod
-    def restored(cls, entries: Entries) -> Self:
-        named = {
-            name: unpack_objects(entries[name])
-            for name in ("projectiles", "targets", "body", "ignore")
-            if name in entries
-        }
-        return unpack(cls, entries, look=unpack(Look, entries["look"]), **named)
-
 
 def searches_by_name() -> dict[str, Object]:
-    """The objects that keep the scene's searches."""
-    return {obj[METADATA_KEY]["options"]["name"]: obj for obj in find_local_objects(Role.SEARCH)}
+    """Return the objects that keep the scene's searches, by the name of each search."""
+    holders = find_local_objects(Role.SEARCH)
+    return {holder[METADATA_KEY]["options"]["name"]: holder for holder in holders}
 
 
 def read_search(holder: Object) -> Search:
+    """Return the search that an object keeps, less the objects that have left the scene."""
     entries = read_metadata(holder)["options"]
-    for name in ("projectiles", "targets", "body", "ignore"):
+    for name in _OBJECT_FIELDS:
         if isinstance(entries.get(name), dict):
-            entries[name] = pack_list(filter(get_if_in_scene, entries[name].values()))
-    return Search.restored(entries)
+            entries[name] = pack_list(obj for obj in entries[name].values() if get_if_in_scene(obj))
+    return unpack_search(entries)
+
+
+def unpack_search(entries: Entries) -> Search:
+    """Build a search from the entries that `pack` made of it."""
+    objects = {name: unpack_objects(entries[name]) for name in _OBJECT_FIELDS if name in entries}
+    return unpack(Search, entries, look=unpack(Look, entries["look"]), **objects)

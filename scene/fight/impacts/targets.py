@@ -1,4 +1,4 @@
-"""What is in the way of shots. The search and `is_blocked` both ask here."""
+"""Finding what is in the way of shots, for a search and for `is_blocked`."""
 
 import bpy
 import numpy as np
@@ -10,7 +10,7 @@ from ....solvers.checks import Array, as_point_pairs
 from ....solvers.sweep.boxes import Moves
 from ....solvers.sweep.lines import cast_lines
 from ...common.choices import require_size
-from ...common.lookup import Objects, as_objects, require_posable
+from ...common.lookup import Objects, as_objects, deduplicate, require_posable
 from ...common.metadata import Role, find_whole, get_role, is_volume
 from ...common.visibility import (
     find_character,
@@ -24,42 +24,60 @@ from ...shields.volumes.kinds import find_volume_kind
 from ..sampling.sampler import Sampler
 from .settings import Search
 
+_NEVER_STRUCK = {Role.FLARE, Role.REPLAY}
+
 
 def is_rigged(obj: Object) -> bool:
-    return bool(find_character(obj).pose) and not get_role(obj)
+    """Return whether the object is the artist's, and an armature carries or deforms it."""
+    # Most of a set has neither a parent nor a modifier, and this runs on all of it.
+    carrier = find_character(obj) if obj.parent or obj.modifiers else obj
+    return bool(carrier.pose) and not get_role(obj)
 
 
-def targets_of(search: Search, shots: list[Object]) -> list[Object]:
-    targets = gather_meshes(gather_scenery() if search.targets is None else search.targets)
+def gather_targets(search: Search, shots: list[Object]) -> list[Object]:
+    """Return all that a search's `shots` can strike. It refuses a target that has no pose."""
+    if search.targets is None:
+        scenery = gather_scenery()
+        others = []
+    else:
+        scenery = []
+        others = gather_meshes(search.targets)
     if search.shields:
-        targets += gather_barriers()
-    flying = set(shots)
-    ignored = set(as_objects(search.ignore))
-    targets = [
-        obj
-        for obj in dict.fromkeys(targets)
-        if flying.isdisjoint([obj, *list_parents(obj)])
-        and obj not in ignored
-        and get_role(find_whole(obj)) not in {Role.FLARE, Role.REPLAY}
-    ]
-    if not targets:
+        others += gather_barriers()
+    others = [obj for obj in deduplicate(others) if get_role(find_whole(obj)) not in _NEVER_STRUCK]
+    ignored = as_objects(search.ignore)
+    scenery = _leave_out(scenery, shots, ignored)
+    others = _leave_out(others, shots, ignored)
+    if not scenery and not others:
         raise ShieldCastError(
             n_("There is nothing to hit: make a character, a shield or a volume active")
         )
+    # The scenery needs no checks, as it is all the artist's and all in view.
     depsgraph = bpy.context.evaluated_depsgraph_get()
-    for target in targets:
+    for target in others:
         require_posable(target, depsgraph)
         if is_volume(target):
             find_volume_kind(target)(target).checked(depsgraph)
-    return targets
+    return [*scenery, *others]
+
+
+def _leave_out(targets: list[Object], shots: list[Object], ignored: list[Object]) -> list[Object]:
+    """Return the targets that are not ignored, and are neither a shot nor a part of one."""
+    unwanted = {*shots, *ignored}
+    targets = [obj for obj in targets if obj not in unwanted]
+    if not shots:
+        return targets
+    flying = set(shots)
+    return [obj for obj in targets if not obj.parent or flying.isdisjoint(list_parents(obj))]
 
 
 def is_blocked(
     starts: ArrayLike, ends: ArrayLike, *, radius: float = 0.0, objects: Objects | None = None
 ) -> Array:
-    """For each move, whether a sphere of `radius` that makes it would strike a surface.
+    """Return for each move whether a sphere of `radius` that makes it would strike a surface.
 
-    Surfaces block from both sides. Without `objects`, all that is visible counts, shields too.
+    `starts` and `ends` are (N, 3) points in the world. Surfaces block from both sides. Without
+    `objects`, all that is visible counts, shields too.
     """
     starts, ends = as_point_pairs(starts=starts, ends=ends)
     require_size("radius", radius, at_least=0)

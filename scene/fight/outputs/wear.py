@@ -1,14 +1,14 @@
-"""The wear of the shields that the fight strikes, or that break on cue."""
+"""The output that wears down the shields which the fight strikes, or which break on cue."""
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import NamedTuple
 
 import bpy
-import numpy as np
 from bpy.types import Object
 
 from ....solvers.checks import Array
-from ....solvers.wear import DamageEvent
+from ....solvers.look.damage import DAMAGE_COLUMN, are_stored_as, build_damage_rows, is_any_near
 from ...common.lookup import rpt_, warn_about
 from ...common.metadata import get_role
 from ...shields.look.shaping import has_look
@@ -25,75 +25,81 @@ from ...shields.look.wear import (
 from ...shields.upgrade_look import has_old_look
 from ..impacts.found import Found
 from .base import Kept, ObjectPool, Output, editable_objects
-from .shards import shatter
+from .shards import add_shards
+
+_BREAK_MARGIN = 2
+"""A shield's shards depend on its motion within this many frames of the break."""
+
+
+class ShieldWear(NamedTuple):
+    """Holds one shield's wear, and for each of its damage events the row of the impact."""
+
+    wear: Wear
+    impact_rows: list[int]
 
 
 class WornShields(Output):
+    """Shows the cracks and the breaks of shields, and adds their shards."""
+
     def write(self, found: Found, stock: ObjectPool) -> Iterator[str]:
-        worn = wear_of(found)
+        """Show each shield's wear, unless it was kept, and yield warnings."""
+        worn = _gather_wear(found)
         for shield, (wear, _) in worn.items():
             if shield not in stock.kept.wear:
-                shatter(shield, wear, stock)
+                add_shards(shield, wear, stock)
                 show_wear(shield, wear)
-        yield from warn_about(
-            rpt_("No cracks show on {}: press Upgrade Look"), filter(has_old_look, worn)
-        )
-        damaged = {
-            hit.target
-            for hit, row in zip(found.impacts, found.rows, strict=True)
-            if found.blows[row["shot"], 1]
-        }
-        linked = (obj for obj in damaged if obj.library and has_look(obj))
+        with_old_look = [shield for shield in worn if has_old_look(shield)]
+        yield from warn_about(rpt_("No cracks show on {}: press Upgrade Look"), with_old_look)
+
+        damaged = set()
+        for hit, row in zip(found.impacts, found.rows, strict=True):
+            if found.blows[row["shot"], DAMAGE_COLUMN]:
+                damaged.add(hit.target)
+        linked = [obj for obj in damaged if obj.library and has_look(obj)]
         yield from warn_about(rpt_("{} is linked, and shows no wear: make it local"), linked)
 
 
 def clear_wear(kept: Kept) -> None:
     """Take the wear off every shield whose wear is not kept."""
-    for shield in filter(get_role, editable_objects()):
-        if shield not in kept.wear:
+    for shield in editable_objects():
+        if get_role(shield) and shield not in kept.wear:
             remove_wear(shield)
 
 
 def find_unchanged_wear(found: Found, changed_frames: Array) -> set[Object]:
     """Return the shields that show this very wear already, and break on no changed frame."""
     unchanged = set()
-    for shield, (wear, _) in wear_of(found).items():
-        shown = Wear.on(shield)
-        if not is_worn(shield) or len(shown.events) != len(wear.events):
+    for shield, (wear, _) in _gather_wear(found).items():
+        if not is_worn(shield) or not are_stored_as(wear.events, Wear.on(shield).events):
             continue
-        # The table keeps 32 bits of each number.
-        columns = DAMAGE_ROW.names or ()
-        is_same = all(
-            (shown.events[name] == wear.events[name].astype("f4")).all() for name in columns
-        )
-        breaks = np.array([frame for frame, _ in wear.gaps()])
-        if is_same and not (np.abs(changed_frames - breaks[:, None]) < 2).any():
+        break_frames = [frame for frame, _ in wear.gaps()]
+        if not is_any_near(break_frames, changed_frames, _BREAK_MARGIN):
             unchanged.add(shield)
     return unchanged
 
 
-def wear_of(found: Found) -> dict[Object, tuple[Wear, list[int]]]:
-    """For each shield that wears: that, and the places of its impacts."""
-    worn = {}
-    by_target = found.by_target()
-    for shield in filter(can_wear, bpy.context.scene.objects):
-        places = by_target.get(shield, [])
-        rows = found.rows[places]
-        blows = np.zeros(len(places), DAMAGE_ROW)
-        for name, values in zip(DamageEvent._fields, found.blows[rows["shot"]].T, strict=False):
-            blows[name] = values
-        blows["frame"] = rows["time"]
-        blows["place"] = rows["local"]
-        blows["velocity"] = rows["velocity"]
-        blows["shard_speed"] = found.setting("shard_speed")[places]
-        if blows["damage"].any() or BREAK_FRAME in shield:
-            worn[shield] = Wear(blows, read_break_frame(shield)), places
-    return worn
-
-
 def with_breaks_marked(found: Found) -> Found:
+    """Return what was found, with `broke` set on each impact at which a shield breaks."""
     impacts = list(found.impacts)
-    for wear, places in wear_of(found).values():
-        for place in (places[blow] for _, blow in wear.breaks if blow >= 0):
-            impacts[place] = replace(impacts[place], broke=True)
+    for wear, impact_rows in _gather_wear(found).values():
+        for _, event in wear.breaks:
+            # A break on a set frame may have no event of its own.
+            if event >= 0:
+                row = impact_rows[event]
+                impacts[row] = replace(impacts[row], broke=True)
     return replace(found, impacts=tuple(impacts))
+
+
+def _gather_wear(found: Found) -> dict[Object, ShieldWear]:
+    """Return the wear of each shield that takes damage, or that Break Here was set on."""
+    worn = {}
+    rows_by_target = found.by_target()
+    for shield in bpy.context.scene.objects:
+        if not can_wear(shield):
+            continue
+        rows = rows_by_target.get(shield, [])
+        shard_speeds = found.setting("shard_speed")[rows]
+        events = build_damage_rows(DAMAGE_ROW, found.rows[rows], found.blows, shard_speeds)
+        if events["damage"].any() or BREAK_FRAME in shield:
+            worn[shield] = ShieldWear(Wear(events, read_break_frame(shield)), rows)
+    return worn

@@ -13,10 +13,13 @@ from ...common.values import Source
 from ..impacts.found import Impact
 from ..impacts.settings import BODY, SCENERY
 from ..projectiles.base import numbered
-from .shots import StoredShot
+from .settings import is_whole_object
+from .shots import OVERRIDES, StoredShot
 
 
 class Fate(Choice):
+    """Says what became of a shot."""
+
     BLOCKED = "BLOCKED", 0, "Blocked", "A shield or a force field stopped it"
     BROKE = "BROKE", 1, "Broke", "It broke the shield that stopped it"
     BODY = "BODY", 2, "Body", "It reached the body"
@@ -26,13 +29,14 @@ class Fate(Choice):
 
 @dataclass(frozen=True)
 class ListedShot:
-    """One shot of a volley, with the volley's settings where it has none of its own."""
+    """Describes one shot of a volley, with the volley's settings where it has none of its own."""
 
     name: str
     index: int
     frame: int
+    """The frame on which it lands."""
     gun: Object | Source | None
-    """A Source if it is more than an object, as a bone is."""
+    """It is a Source if it is more than an object, as a bone is."""
     target: Object | None
     size: float
     colour: Triple
@@ -47,29 +51,44 @@ class ListedShot:
 
 
 def listing(volley: Object, shots: Iterable[StoredShot]) -> tuple[ListedShot, ...]:
+    """Return these shots of the volley as they are shown, with their names and their fates."""
     reasons = volley[METADATA_KEY].get("impossible", {})
     fates = volley[METADATA_KEY].get("fates", {})
-    usual = {name: volley.get(name, 0.0) for name in ("size", "damage", "arc", "swerve")}
-    usual["colour"] = as_triple(np.array(volley.color)[:3])
-    return tuple(
-        ListedShot(
+    defaults = {name: volley.get(name, 0.0) for name in OVERRIDES}
+    defaults["colour"] = as_triple(np.array(volley.color)[:3])
+    listed_shots = []
+    for shot in shots:
+        values = {}
+        for name, default in defaults.items():
+            override = getattr(shot, name)
+            values[name] = default if override is None else override
+        listed_shot = ListedShot(
             name=numbered(volley.name, shot.number),
             index=shot.number,
             frame=shot.frame,
-            gun=_plain(shot.gun),
+            gun=shot.gun.object if shot.gun and is_whole_object(shot.gun) else shot.gun,
             target=shot.target,
             deflect_to=shot.deflect_to,
             fate=Fate.named(fates.get(str(shot.number), "MISSED"), "fate"),
             reason=reasons.get(str(shot.number), ""),
-            **usual | {name: own for name in usual if (own := getattr(shot, name)) is not None},
+            **values,
         )
-        for shot in shots
-    )
+        listed_shots.append(listed_shot)
+    return tuple(listed_shots)
 
 
 def note_fates(volley: Object, hits: Sequence[Impact], impossible: Mapping[int, str]) -> None:
-    fates = {hit.index: _fate(hit) for hit in reversed(hits) if hit.projectile == volley}
-    fates |= dict.fromkeys(impossible, Fate.IMPOSSIBLE)
+    """Store what became of each shot of the volley.
+
+    `hits` are in order of time. `impossible` says why a shot is not fired, by its number.
+    """
+    fates = {}
+    # Backwards, so that each shot's first impact decides.
+    for hit in reversed(hits):
+        if hit.projectile == volley:
+            fates[hit.index] = _find_fate(hit)
+    for number in impossible:
+        fates[number] = Fate.IMPOSSIBLE
     update_metadata(
         volley,
         fates={str(number): fate.value for number, fate in fates.items()},
@@ -77,13 +96,9 @@ def note_fates(volley: Object, hits: Sequence[Impact], impossible: Mapping[int, 
     )
 
 
-def _plain(gun: Source | None) -> Object | Source | None:
-    return gun.object if gun and gun.object and not gun.bone and gun.vertex < 0 else gun
-
-
-def _fate(first: Impact) -> Fate:
-    if first.kind == SCENERY:
+def _find_fate(first_hit: Impact) -> Fate:
+    if first_hit.kind == SCENERY:
         return Fate.MISSED
-    if first.kind == BODY:
+    if first_hit.kind == BODY:
         return Fate.BODY
-    return Fate.BROKE if first.broke else Fate.BLOCKED
+    return Fate.BROKE if first_hit.broke else Fate.BLOCKED

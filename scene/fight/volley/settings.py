@@ -1,4 +1,4 @@
-"""A volley's recipe: the settings that the artist gives it."""
+"""The settings that the artist gives a volley, and their checks."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -36,20 +36,25 @@ from ...shields.characters import find_owning_character, gather_character_barrie
 from ..impacts.settings import FilmOptions, WearOptions
 
 _SPEED = 20.0
+"""The default speed of a shot at a person, in metres a second."""
 _SIZE = 0.02
-"""For a person, in metres a second and in metres."""
+"""The default radius of a shot at a person, in metres."""
 _LIFETIME = 0.375
-"""In seconds."""
+"""How long a ricochet lasts by default, in seconds."""
 
 
-def _share(name: str, description: str) -> float:
+def _share_option(name: str, description: str) -> float:
+    """Declare an option for a share of the shots that would otherwise go to the shields."""
     rules = Rules(shown=lambda at: at == At.SHIELDS)
     return option(0.0, name, description, rules, min=0, max=1, subtype="FACTOR")
 
 
 @dataclass(frozen=True, kw_only=True)
 class VolleyOptions(WearOptions, FilmOptions):
-    """The volley's object keeps these as custom properties."""
+    """Declares the options that a volley's object keeps as custom properties.
+
+    It has `guard` only until a solve has followed that: see scene/fight/guard/requests.py.
+    """
 
     count: int = option(20, "Count", "How many shots to deal", min=0, soft_max=200)
     at: str = option(At.SHIELDS, "Aim At", "What the shots are aimed at")
@@ -66,8 +71,10 @@ class VolleyOptions(WearOptions, FilmOptions):
     )
     arc: float = distance_option("Arc", "Lob the shots this high above the straight line", step=10)
     swerve: float = distance_option("Swerve", "Bend the shots this far to their right", step=10)
-    miss_share: float = _share("Near Misses", "The share of the shots that narrowly miss")
-    body_share: float = _share("Body Shots", "The share of the shots that go for the body instead")
+    miss_share: float = _share_option("Near Misses", "The share of the shots that narrowly miss")
+    body_share: float = _share_option(
+        "Body Shots", "The share of the shots that go for the body instead"
+    )
     guard: bool = option(
         False,
         "Block These Shots",
@@ -135,38 +142,55 @@ class VolleySettings(VolleyOptions, FrameOptions):
 
     @property
     def characters(self) -> list[Object]:
+        """The characters that are shot at."""
         return as_objects(self.character)
 
     @property
     def side(self) -> Object:
-        """Whose colours its bolts have: a shooter's who has shields, or else its target's."""
-        shooters = (find_owning_character(gun.object) for gun in self.guns if gun.object)
-        return next(filter(gather_character_barriers, shooters), self.characters[0])
+        """The character whose colours the bolts have: a shooter with shields, or else a target."""
+        for gun in self.guns:
+            if not gun.object:
+                continue
+            shooter = find_owning_character(gun.object)
+            if gather_character_barriers(shooter):
+                return shooter
+        return self.characters[0]
 
     def speed_for(self, build: Build) -> float:
+        """Return the speed that was set, or else one that suits the build, in units a second."""
         return self.speed or _SPEED * build.stature / PERSON_HEIGHT
 
 
-def size_for(build: Build) -> float:
+def choose_shot_size(build: Build) -> float:
+    """Return a radius for the shots that suits a character of this build, in scene units."""
     return _SIZE * build.stature / PERSON_HEIGHT
 
 
-def _as_guns(given: Any) -> tuple[Source, ...]:
-    if given is None:
+def as_gun(shooter: Object | Source) -> Source:
+    """Return the source that an object fires from. For a character, that is its right hand."""
+    gun = shooter if isinstance(shooter, Source) else Source(get_original(shooter))
+    if not gun.object or not is_whole_object(gun) or not is_a_body(gun.object):
+        return gun
+    rig = find_character(gun.object)
+    if not find_anatomy(rig):
+        return gun
+    hands = find_hands(Skeleton(rig))
+    return Source(rig, hands.get(Hands.RIGHT) or hands[Hands.LEFT])
+
+
+def is_whole_object(gun: Source) -> bool:
+    """Return whether the gun is an object, and not a bone, a vertex or a fixed point."""
+    return bool(gun.object) and not gun.bone and gun.vertex < 0
+
+
+def _as_guns(shooters: Any) -> tuple[Source, ...]:
+    """Return one gun, several, a collection's or None as sources with no repeats."""
+    if shooters is None:
         return ()
-    guns = as_objects(given) if type(given) is Collection else as_list(given)
-    return tuple(dict.fromkeys(map(as_gun, guns)))
+    shooters = as_objects(shooters) if type(shooters) is Collection else as_list(shooters)
+    return tuple(deduplicate(as_gun(shooter) for shooter in shooters))
 
 
-def as_gun(given: Object | Source) -> Source:
-    """A character fires from its right hand."""
-    gun = given if isinstance(given, Source) else Source(get_original(given))
-    is_whole = gun.object and is_a_body(gun.object) and not gun.bone and gun.vertex < 0
-    if gun.object and is_whole and find_anatomy(rig := find_character(gun.object)):
-        hands = find_hands(Skeleton(rig))
-        return Source(rig, hands.get(Hands.RIGHT) or hands[Hands.LEFT])
-    return gun
-
-
-def _as_characters(given: Objects) -> list[Object]:
-    return deduplicate(map(find_owning_character, as_objects(given)))
+def _as_characters(objects: Objects) -> list[Object]:
+    """Return the characters that the objects belong to, each once."""
+    return deduplicate(find_owning_character(obj) for obj in as_objects(objects))

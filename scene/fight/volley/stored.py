@@ -1,4 +1,4 @@
-"""A volley as it was decided, and the object that keeps it."""
+"""A volley's settings together with its list of shots, and the object that keeps both."""
 
 from dataclasses import dataclass, replace
 
@@ -31,139 +31,164 @@ from ..guard.requests import GUARD_REQUEST
 from ..impacts.groups import Group
 from ..impacts.records import artists_markers
 from ..impacts.settings import FilmOptions, Search, WearOptions
-from ..impacts.targets import targets_of
+from ..impacts.targets import gather_targets
 from .guns import add_gun
-from .keys import key_shots, keyed_shots
-from .settings import VolleyOptions, VolleySettings, size_for
-from .shots import StoredShot, restored_guns, shots_in, store_shots, stored_guns
+from .keys import apply_key_edits, key_shots
+from .settings import VolleyOptions, VolleySettings, choose_shot_size
+from .shots import StoredShot, pack_guns, restored_guns, shots_in, store_shots
 
-_RETURN = 2
-"""In seconds: for how long a deflected shot follows what it is sent at."""
-_DURATION = 0.5
-"""In seconds, of a hit's ring."""
+_RETURN_SECONDS = 2
+"""How long a deflected shot follows what it is sent at."""
+_RING_SECONDS = 0.5
+"""How long the ring of a hit shows."""
+_BOUNCINESS = 0.55
+"""The share of its speed that a shot keeps in a bounce."""
+_GUN_SIZE = 4.5
+"""The size of a gun that the volley adds, in radii of a shot."""
 
 
 @dataclass(frozen=True)
 class ListedVolley:
+    """Holds a volley's settings and its list of shots."""
+
     recipe: VolleySettings
     shots: tuple[StoredShot, ...] = ()
     dealt: str = ""
-    """The `generation_key` that the list was dealt with."""
+    """The generation key that the list was generated with. Any other key asks for a new list."""
     new_guns: tuple[Source, ...] = ()
-    """Fixed points among its guns, which become objects when it is stored."""
+    """The fixed points among its guns, which become objects when it is stored."""
 
     @property
     def frames(self) -> range:
-        """Those over which its shots are dealt."""
-        recipe = self.recipe
-        movers = [
-            obj for own in recipe.characters for obj in [own, *gather_character_barriers(own)]
-        ]
-        return find_shared_range(movers, recipe.frame_start, recipe.frame_end)
+        """The frames over which its shots are generated."""
+        settings = self.recipe
+        movers = []
+        for character in settings.characters:
+            movers += [character, *gather_character_barriers(character)]
+        return find_shared_range(movers, settings.frame_start, settings.frame_end)
 
     @property
     def span(self) -> range:
-        """Those, and all on which its shots land or fly back."""
+        """Its `frames`, widened to all on which its shots land or fly back."""
         frames = self.frames
-        returns = [
-            shot.frame + _RETURN * get_frame_rate() for shot in self.shots if shot.deflect_to
-        ]
-        return frames_spanning(
-            [frames[0], frames[-1], *returns, *(shot.frame for shot in self.shots)]
-        )
+        times: list[float] = [frames[0], frames[-1]]
+        for shot in self.shots:
+            times.append(shot.frame)
+            if shot.deflect_to:
+                times.append(shot.frame + _RETURN_SECONDS * get_frame_rate())
+        return frames_spanning(times)
 
     @property
     def guns(self) -> list[Source]:
-        return deduplicate([*self.recipe.guns, *filter(None, (s.gun for s in self.shots))])
+        """The guns of its settings, and any others that a note gave to a shot."""
+        of_shots = [shot.gun for shot in self.shots if shot.gun]
+        return deduplicate([*self.recipe.guns, *of_shots])
 
     @property
     def targets(self) -> list[Object]:
-        return deduplicate(
-            filter(None, (obj for s in self.shots for obj in (s.target, s.deflect_to)))
-        )
+        """The objects that its shots land on or are deflected to."""
+        objects = []
+        for shot in self.shots:
+            objects += [shot.target, shot.deflect_to]
+        return deduplicate(obj for obj in objects if obj)
 
     def group(self, volley: Object, frames: range, turrets: list[Object]) -> Group:
-        recipe = self.recipe
+        """Return the group that sweeps the volley's shots against all in view over `frames`.
+
+        `turrets` are the meshes of its guns, which only a shot that has bounced can strike.
+        """
+        settings = self.recipe
         search = Search(
             volley,
             name=volley.name,
-            body=gather_family_meshes(recipe.characters),
+            body=gather_family_meshes(settings.characters),
             ignore=turrets,
-            response=recipe.response,
+            response=settings.response,
             body_response=Response.VANISH,
             scenery_response=Response.VANISH,
-            bounciness=0.55,
-            max_bounces=recipe.max_bounces,
-            lifetime=recipe.lifetime,
-            duration=_DURATION * get_frame_rate(),
-            markers=recipe.markers,
-            scorch=recipe.scorch,
+            bounciness=_BOUNCINESS,
+            max_bounces=settings.max_bounces,
+            lifetime=settings.lifetime,
+            duration=_RING_SECONDS * get_frame_rate(),
+            markers=settings.markers,
+            scorch=settings.scorch,
             look=Look(Spawn.FLASH),
-            **get_option_values(recipe, FilmOptions),
-            **get_option_values(recipe, WearOptions),
+            **get_option_values(settings, FilmOptions),
+            **get_option_values(settings, WearOptions),
         )
-        return Group(volley, search, [volley], [*targets_of(search, []), *turrets], frames, turrets)
+        targets = [*gather_targets(search, []), *turrets]
+        return Group(volley, search, [volley], targets, frames, turrets)
 
 
-def generation_key(recipe: VolleySettings) -> str:
-    """It changes with the settings that deal the list, and with no others."""
-    markers = artists_markers() if recipe.rhythm == Rhythm.MARKERS else []
-    shares = [round(share, 5) for share in (recipe.miss_share, recipe.body_share)]
-    return f"{recipe.count} {recipe.seed} {recipe.rhythm} {markers} {recipe.at} {shares}"
+def generation_key(settings: VolleySettings) -> str:
+    """Return a text that changes with the settings that generate the list, and with no others."""
+    markers = artists_markers() if settings.rhythm == Rhythm.MARKERS else []
+    shares = [round(settings.miss_share, 5), round(settings.body_share, 5)]
+    return f"{settings.count} {settings.seed} {settings.rhythm} {markers} {settings.at} {shares}"
 
 
-def add_volley_object(recipe: VolleySettings) -> Object:
+def add_volley_object(settings: VolleySettings) -> Object:
+    """Add the object that will keep a volley, with the colour, size and glow of its shots."""
     volley = bpy.data.objects.new("Volley", bpy.data.meshes.new("Volley"))
     write_metadata(volley, Role.VOLLEY)
     lock_in_place(volley)
-    set_colour(volley, find_style(gather_character_barriers(recipe.side)).bolts)
+    style = find_style(gather_character_barriers(settings.side))
+    set_colour(volley, style.bolts)
     volley.visible_shadow = False
-    size = size_for(Build(recipe.characters[0]))
+    size = choose_shot_size(Build(settings.characters[0]))
     add_float_property(volley, "size", size, "The radius of each shot", "DISTANCE", least=0.0)
     add_float_property(volley, "glow", 1, "How bright the shots are", "NONE", least=0.0)
     put_in_scene(volley)
     return volley
 
 
-def store_volley(volley: Object, own: ListedVolley) -> None:
-    made = {gun: add_gun(volley, gun.origin, 4.5 * volley["size"]) for gun in own.new_guns}
-    recipe = own.recipe
-    store_options(volley, recipe, VolleyOptions)
+def store_volley(volley: Object, listed: ListedVolley) -> None:
+    """Write the settings and the shots to the volley's object, and add its new guns' objects."""
+    settings = listed.recipe
+    added = {
+        gun: add_gun(volley, gun.origin, _GUN_SIZE * volley["size"]) for gun in listed.new_guns
+    }
+    guns = [added.get(gun, gun) for gun in settings.guns]
+    shots = [
+        replace(shot, gun=added[shot.gun]) if shot.gun in added else shot for shot in listed.shots
+    ]
+    store_options(volley, settings, VolleyOptions)
+    # The solve has followed it, and from now on the guards' shots say whether it is guarded.
     del volley[GUARD_REQUEST]
-    store_shots(volley, [replace(s, gun=made[s.gun]) if s.gun in made else s for s in own.shots])
-    key_shots(volley, own.shots)
+    store_shots(volley, shots)
+    key_shots(volley, shots)
+    frames = FrameOptions(**get_option_values(settings, FrameOptions))
     update_metadata(
         volley,
-        character=recipe.characters[0],
-        others=pack_list(recipe.characters[1:]),
-        guns=stored_guns(made.get(gun, gun) for gun in recipe.guns),
-        dealt=own.dealt,
-        options=pack(FrameOptions(**get_option_values(recipe, FrameOptions))),
+        character=settings.characters[0],
+        others=pack_list(settings.characters[1:]),
+        guns=pack_guns(guns),
+        dealt=listed.dealt,
+        options=pack(frames),
     )
 
 
 def characters_of(holder: Object) -> list[Object]:
-    """Those of a volley or a guard that were not deleted."""
-    entries = holder[METADATA_KEY]
-    stored = [entries.get("character"), *entries.get("others", {}).values()]
-    return [obj for obj in stored if obj and obj.users_scene]
+    """Return the characters of a volley or a guard that were not deleted."""
+    metadata = holder[METADATA_KEY]
+    characters = [metadata.get("character"), *metadata.get("others", {}).values()]
+    return [obj for obj in characters if obj and obj.users_scene]
 
 
 def read_volley_settings(volley: Object) -> VolleySettings:
+    """Return a volley's settings. It refuses any other object, and a volley with no character."""
     if get_role(volley) != Role.VOLLEY:
         raise ShieldCastError(n_('"{}" is not a volley: press Add Volley first'), volley.name)
-    entries = read_metadata(volley)
-    return VolleySettings(
-        characters_of(volley) or read_stored_character(volley),
-        guns=list(filter(None, restored_guns(entries["guns"]))),
-        **read_stored_options(volley, VolleyOptions),
-        **entries["options"],
-    )
+    metadata = read_metadata(volley)
+    # With none left, the second call refuses by name.
+    characters = characters_of(volley) or read_stored_character(volley)
+    guns = [gun for gun in restored_guns(metadata["guns"]) if gun]
+    options = read_stored_options(volley, VolleyOptions)
+    return VolleySettings(characters, guns=guns, **options, **metadata["options"])
 
 
 def read_volley(volley: Object) -> ListedVolley:
-    return ListedVolley(
-        read_volley_settings(volley),
-        tuple(keyed_shots(volley, shots_in(volley))),
-        read_metadata(volley).get("dealt", ""),
-    )
+    """Return a volley's settings and shots, with what the artist has done to their keys."""
+    settings = read_volley_settings(volley)
+    shots = apply_key_edits(volley, shots_in(volley))
+    return ListedVolley(settings, tuple(shots), read_metadata(volley).get("dealt", ""))

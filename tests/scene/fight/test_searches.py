@@ -32,11 +32,12 @@ from shield_cast.scene.shields.look.ripples import RING, RIPPLES
 
 
 def rings_on(shield):
+    """Return the rows of the shield's table of ripples."""
     return read_rows(find_input_table(shield, RIPPLES, "Impacts"), RING, "place")
 
 
 def two_fights():
-    """Each is a shot and a wall of its own."""
+    """Add two named searches, and return the shot and the wall of each by its name."""
     fights = {}
     for name, y in (("North", 0), ("South", 5)):
         arrow, target = shot((0, y, 0), 10, (-1, 0, 0), name), wall(location=(0, y, 0))
@@ -82,7 +83,7 @@ def test_two_searches_ripple_one_shield(tmp_path):
     api.clear_impacts("a")
     close(rings_on(shield)["frame"], [7])
     api.clear_impacts("b")
-    assert len(shield.modifiers) == 1 and not [o for o in bpy.data.objects if "Ripple" in o.name]
+    assert len(shield.modifiers) == 1 and not any("Ripple" in obj.name for obj in bpy.data.objects)
 
 
 @pytest.mark.slow
@@ -115,7 +116,7 @@ def test_a_shot_bounces_off_a_shield_and_vanishes_in_the_body(make):
     found = api.find_impacts(shots, body, response="BOUNCE", body_response="VANISH", frame_end=40)
     names = {impact.name for impact in found.impacts}
     for name in names:
-        assert [i.kind for i in found.impacts if i.name == name] == ["SHIELD", "BODY"]
+        assert [hit.kind for hit in found.impacts if hit.name == name] == ["SHIELD", "BODY"]
     seen = []
     for frame in np.arange(1, 30, 0.7):
         go_to(frame)
@@ -134,6 +135,7 @@ def test_a_shot_that_passes_a_shield_can_still_be_stopped():
 
 
 def corridor():
+    """Return a ball, and two walls 0.1 apart between which it bounces."""
     walls = [wall(half=50, location=(x, 0, 0)) for x in (-0.05, 0.05)]
     return animate(link("Ball"), "location", {1: (0, 0, 0), 11: (10, 1, 0)}), walls
 
@@ -159,7 +161,8 @@ def test_ricochets_end(limit, count, end):
 
 
 def test_shots_leave_their_turret_but_not_a_room_or_a_named_mesh():
-    guard(), select()
+    guard()
+    select()
     turret, room = cube(location=(0, -4, 1.2), scale=[0.3] * 3), cube(scale=[8] * 3)
     arrow = shot((0, -4, 1.2), 1, (0, 0.5, 0))
     found = api.find_impacts(arrow, response="BOUNCE", max_bounces=1, frame_end=40)

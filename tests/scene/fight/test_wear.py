@@ -22,7 +22,7 @@ RANGE = {"frame_start": 1, "frame_end": 130}
 
 @pytest.fixture(params=["shield", "field"])
 def barrier(request):
-    """At x = 1, before a body at the origin."""
+    """Return a shield or a force field at x = 1, before a body at the origin."""
     cube(name="Body", scale=(0.2,) * 3)
     ball = sphere(1)
     if request.param == "field":
@@ -33,6 +33,7 @@ def barrier(request):
 
 
 def fire(frames, y=0.02, z=0.01):
+    """Add a shot along -X for each frame, which is at x = 1 on that frame."""
     paths = [{at - 9: (10, y, z), at + 9: (-8, y, z)} for at in frames]
     shots = [animate(link("Shot"), "location", path) for path in paths]
     for shot in shots:
@@ -41,6 +42,7 @@ def fire(frames, y=0.02, z=0.01):
 
 
 def stopped(found):
+    """Return for each impact whether a shield took it."""
     return [hit.kind != "BODY" for hit in found.impacts]
 
 
@@ -63,7 +65,7 @@ def test_three_meet_the_shield_and_three_the_body(barrier, response):
     assert [hit.broke for hit in found.impacts] == [False, False, True, False, False, False]
     assert breaking() == [2]
     assert [is_drawn(barrier, frame) for frame in (50, 29, 31, 5)] == [False, True, False, True]
-    assert all(stopped(flying.find([body], damage=0.34, recharge=3)))
+    assert stopped(flying.find([body], damage=0.34, recharge=3)) == [True] * 6
     assert not shards()
 
 
@@ -74,8 +76,9 @@ def test_it_comes_back_when_it_is_full(barrier):
     found = flying.find(damage=1, recharge=1, **RANGE)
     assert stopped(found) == [True, False, False, True]
     assert [is_drawn(barrier, frame) for frame in (30, 38, 41)] == [False, True, False]
-    blocked = [(go_to(f), api.is_blocked((2, 0, 0), (0.5, 0, 0))[0])[1] for f in (5, 30, 40.2)]
-    assert blocked == [True, False, True]
+    for frame, is_whole in ((5, True), (30, False), (40.2, True)):
+        go_to(frame)
+        assert api.is_blocked((2, 0, 0), (0.5, 0, 0))[0] == is_whole
 
 
 def test_hits_within_one_substep_are_taken_in_order(barrier):
@@ -104,7 +107,7 @@ def test_bad_values(name, value):
 
 
 @pytest.mark.slow
-def test_wear_is_a_layer(barrier):
+def test_wear_leaves_the_shields_own_keys_and_comes_off_with_no_trace(barrier):
     fire(range(10, 70, 10))
     animate(barrier, '["strength"]', {1: 1, 45: 1, 46: 0, 55: 0, 56: 1})
     go_to(35)
@@ -123,7 +126,7 @@ def test_wear_is_a_layer(barrier):
 def test_two_searches_wear_one_shield(barrier):
     early, late = fire([10, 30, 50]), fire([20, 40])
     body = bpy.data.objects["Body"]
-    assert all(stopped(api.find_impacts(early, body, damage=0.3, name="A", **RANGE)))
+    assert stopped(api.find_impacts(early, body, damage=0.3, name="A", **RANGE)) == [True] * 3
     assert stopped(api.find_impacts(late, body, damage=0.4, name="B", **RANGE)) == [True, False]
     assert len(body_hits_listed()) == 2 and not is_drawn(barrier, 31)
     api.clear_impacts("B")
@@ -173,7 +176,9 @@ def test_shards_start_as_the_shield_and_fly_without_the_add_on(barrier, tmp_path
 def test_it_breaks_along_the_cracks_that_it_shows(barrier, tmp_path):
     barrier["pattern"], barrier["glow"] = 2, 0.2
     barrier.scale.y *= 1.2
-    fire([5], 0.12, 0.1), fire([10], -0.12, -0.1), fire([30])
+    fire([5], 0.12, 0.1)
+    fire([10], -0.12, -0.1)
+    fire([30])
     flying.find([barrier], damage=0.34, response="VANISH", sparks=0, lights=False)
     go_to(api.impacts()[-1].frame + 0.01)
     (effect,) = shards()
@@ -240,8 +245,9 @@ def test_each_break_has_its_own_pieces_and_none_is_left_over(barrier):
         flying.find([barrier], damage=1, recharge=1, response="VANISH", **RANGE)
         counts.append([len(bpy.data.objects), len(bpy.data.meshes), len(bpy.data.node_groups)])
     assert counts[0] == counts[1]
-    seen = [go_to(frame) or bool(len(world_triangles(shards()))) for frame in (75, 9, 60, 15)]
-    assert seen == [True, False, False, True]
+    for frame, are_flying in ((75, True), (9, False), (60, False), (15, True)):
+        go_to(frame)
+        assert bool(len(world_triangles(shards()))) == are_flying
 
 
 def test_shards_carry_the_shields_own_motion():
@@ -293,7 +299,10 @@ def test_an_export_shows_it_gone(barrier, tmp_path):
     bpy.ops.wm.read_homefile(use_empty=True)
     bpy.ops.import_scene.gltf(filepath=str(tmp_path / "clip.glb"))
     back = node(name)
-    widths = [(go_to(frame), back.dimensions.length)[1] for frame in (5, 20, 45)]
+    widths = []
+    for frame in (5, 20, 45):
+        go_to(frame)
+        widths.append(back.dimensions.length)
     assert widths[0] > 0.5 and widths[1] < 1e-3 and abs(widths[2] - widths[0]) < 1e-3
 
 
@@ -307,7 +316,8 @@ def test_charge_against_small_steps():
             waited += 0.01
             level = min(level + rate * 0.01 * (waited > delay), 1)
             is_down &= level < 1
-            if tick % 100 == 0 and (frame := tick / 100 + 0.005) in frames:
+            frame = tick / 100 + 0.005
+            if tick % 100 == 0 and frame in frames:
                 assert charge.is_broken(frame) == is_down or level > 0.995
                 if not charge.is_broken(frame):
                     level, waited = max(level - damage, 0), 0.0
@@ -324,5 +334,5 @@ def test_a_break_stays_on_its_shot_as_a_guard_recoils_and_a_note_moves_it():
     api.break_here(hit)
     for note in ({"size": 0.05}, {"frame": api.shots_of(volley)[-1].frame + 3}):
         api.edit_shot(volley, hit.name, **note)
-        assert [own.name for own in api.impacts() if own.broke] == [hit.name]
+        assert [impact.name for impact in api.impacts() if impact.broke] == [hit.name]
         assert not body_hits_listed() and not api.is_out_of_date()
