@@ -26,6 +26,7 @@ from scenes import go_to, ops, place, pointer, refused, reopen, select, track, w
 from shield_cast import api
 from shield_cast.scene.common.formats import FORMAT
 from shield_cast.scene.common.metadata import Role, find_objects, get_role
+from shield_cast.scene.fight.impacts.records import kept_table
 from shield_cast.scene.fight.impacts.settings import searches_by_name
 from shield_cast.scene.fight.volley.shots import shots_in
 from shield_cast.scene.shields.bake import is_bake_stale
@@ -198,7 +199,8 @@ def test_a_fight_of_format_4_or_5_takes_a_note(objects):
     after = {hit.name: hit.frame for hit in firsts(noted)}
     assert after.keys() == before.keys()
     close(after[shot.name] - before[shot.name], 2, 0.3)
-    assert not api.is_out_of_date() and ".Poses" in objects and ".Footprints" not in objects
+    assert not api.is_out_of_date()
+    assert kept_table(objects["Fight"], "Poses") and not kept_table(objects["Fight"], "Footprints")
     assert_plays_as_listed()
     again = api.update_fight().impacts
     assert [(hit.name, hit.target) for hit in again] == [(hit.name, hit.target) for hit in noted]
