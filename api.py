@@ -14,13 +14,9 @@ from .errors import ShieldCastError
 from .scene.common.jobs import Job, run_job
 from .scene.common.values import Look, Outcome, Placed, Source
 from .scene.export.commands import export_job, write_cues_job
-from .scene.fight.commands.breaks import break_here, cancel_break
-from .scene.fight.commands.guards import clear_guard, guard_job
-from .scene.fight.commands.notes import edit_shot_job, remove_shot_job, shoot_here_job
-from .scene.fight.commands.searches import clear_impacts, find_impacts_job, update_impacts_job
-from .scene.fight.commands.update import impacts, remove, update_job
-from .scene.fight.commands.volleys import add_volley_job, deal_again_job, shots_of
-from .scene.fight.freshness import is_out_of_date
+from .scene.fight import freshness
+from .scene.fight.commands import breaks, guards, notes, searches, volleys
+from .scene.fight.commands import update as update_commands
 from .scene.fight.guard.plan import Unblocked
 from .scene.fight.guard.settings import GuardSettings
 from .scene.fight.impacts.found import Impact
@@ -143,43 +139,12 @@ __all__ = [
 ]
 
 _P = ParamSpec("_P")
-_R = TypeVar("_R")
+_Settings = TypeVar("_Settings")
 _T = TypeVar("_T")
 
 
-def _public(
-    run: Callable[_P, _T], name: str, takes: Callable[..., Any], job: Callable[..., Any]
-) -> Callable[_P, _T]:
-    """`help` describes it under its public name, with the arguments that it `takes`."""
-    *_, outcome = typing.get_args(inspect.signature(job).return_annotation)
-    run.__name__ = run.__qualname__ = name
-    run.__doc__ = takes.__doc__
-    vars(run)["__signature__"] = inspect.signature(takes).replace(return_annotation=outcome)
-    return run
-
-
-def _to_the_end(job: Callable[_P, Job[_T]], name: str) -> Callable[_P, _T]:
-    def run(*args: _P.args, **kwargs: _P.kwargs) -> _T:
-        upgrade_fight()
-        return run_job(job(*args, **kwargs))
-
-    return _public(run, name, job, job)
-
-
-def _from_recipe(
-    recipe: Callable[_P, _R], job: Callable[[_R], Job[_T]], name: str
-) -> Callable[_P, _T]:
-    """For a job that takes one value. The function takes that value's fields."""
-
-    def run(*args: _P.args, **kwargs: _P.kwargs) -> _T:
-        upgrade_fight()
-        return run_job(job(recipe(*args, **kwargs)))
-
-    return _public(run, name, recipe, job)
-
-
-def _after_upgrade(command: Callable[_P, _T]) -> Callable[_P, _T]:
-    """Wrap a command so that it finds the fight in today's format."""
+def _wrap_command(command: Callable[_P, _T]) -> Callable[_P, _T]:
+    """Return a function that brings the fight to today's format, and then runs the command."""
 
     @functools.wraps(command)
     def run(*args: _P.args, **kwargs: _P.kwargs) -> _T:
@@ -189,25 +154,69 @@ def _after_upgrade(command: Callable[_P, _T]) -> Callable[_P, _T]:
     return run
 
 
-break_here = _after_upgrade(break_here)
-cancel_break = _after_upgrade(cancel_break)
-clear_guard = _after_upgrade(clear_guard)
-clear_impacts = _after_upgrade(clear_impacts)
-impacts = _after_upgrade(impacts)
-is_out_of_date = _after_upgrade(is_out_of_date)
-remove = _after_upgrade(remove)
-shots_of = _after_upgrade(shots_of)
-add_shields = _to_the_end(add_shields_job, "add_shields")
-add_volley = _from_recipe(VolleySettings, add_volley_job, "add_volley")
-guard = _from_recipe(GuardSettings, guard_job, "guard")
-shoot_here = _to_the_end(shoot_here_job, "shoot_here")
-edit_shot = _to_the_end(edit_shot_job, "edit_shot")
-remove_shot = _to_the_end(remove_shot_job, "remove_shot")
-deal_again = _to_the_end(deal_again_job, "deal_again")
-bake = _to_the_end(bake_job, "bake")
-export = _to_the_end(export_job, "export")
-write_cues = _to_the_end(write_cues_job, "write_cues")
-find_impacts = _from_recipe(Search, find_impacts_job, "find_impacts")
-update = _to_the_end(update_job, "update")
-update_fight = _to_the_end(update_fight_job, "update_fight")
-update_impacts = _to_the_end(update_impacts_job, "update_impacts")
+def _wrap_job(job: Callable[_P, Job[_T]], name: str) -> Callable[_P, _T]:
+    """Return a function that brings the fight to today's format, and runs the job to its end."""
+
+    def run(*args: _P.args, **kwargs: _P.kwargs) -> _T:
+        upgrade_fight()
+        return run_job(job(*args, **kwargs))
+
+    _set_help(run, name, described_by=job, job=job)
+    return run
+
+
+def _wrap_settings_job(
+    settings_class: Callable[_P, _Settings], job: Callable[[_Settings], Job[_T]], name: str
+) -> Callable[_P, _T]:
+    """Wrap a job that takes one settings object in a function that takes that object's fields."""
+
+    def run(*args: _P.args, **kwargs: _P.kwargs) -> _T:
+        upgrade_fight()
+        return run_job(job(settings_class(*args, **kwargs)))
+
+    _set_help(run, name, described_by=settings_class, job=job)
+    return run
+
+
+def _set_help(
+    wrapper: Callable[..., Any],
+    name: str,
+    described_by: Callable[..., Any],
+    job: Callable[..., Any],
+) -> None:
+    """Set what `help` shows for a wrapper.
+
+    It gets its public name, the docstring and arguments of `described_by`, and the job's result.
+    """
+    result_type = typing.get_args(inspect.signature(job).return_annotation)[-1]
+    signature = inspect.signature(described_by).replace(return_annotation=result_type)
+    wrapper.__name__ = name
+    wrapper.__qualname__ = name
+    wrapper.__doc__ = described_by.__doc__
+    vars(wrapper)["__signature__"] = signature
+
+
+break_here = _wrap_command(breaks.break_here)
+cancel_break = _wrap_command(breaks.cancel_break)
+clear_guard = _wrap_command(guards.clear_guard)
+clear_impacts = _wrap_command(searches.clear_impacts)
+impacts = _wrap_command(update_commands.impacts)
+is_out_of_date = _wrap_command(freshness.is_out_of_date)
+remove = _wrap_command(update_commands.remove)
+shots_of = _wrap_command(volleys.shots_of)
+
+add_shields = _wrap_job(add_shields_job, "add_shields")
+bake = _wrap_job(bake_job, "bake")
+deal_again = _wrap_job(volleys.deal_again_job, "deal_again")
+edit_shot = _wrap_job(notes.edit_shot_job, "edit_shot")
+export = _wrap_job(export_job, "export")
+remove_shot = _wrap_job(notes.remove_shot_job, "remove_shot")
+shoot_here = _wrap_job(notes.shoot_here_job, "shoot_here")
+update = _wrap_job(update_commands.update_job, "update")
+update_fight = _wrap_job(update_fight_job, "update_fight")
+update_impacts = _wrap_job(searches.update_impacts_job, "update_impacts")
+write_cues = _wrap_job(write_cues_job, "write_cues")
+
+add_volley = _wrap_settings_job(VolleySettings, volleys.add_volley_job, "add_volley")
+find_impacts = _wrap_settings_job(Search, searches.find_impacts_job, "find_impacts")
+guard = _wrap_settings_job(GuardSettings, guards.guard_job, "guard")
