@@ -1,1 +1,1 @@
-"""What earlier releases stored, brought up to date."""
+"""Bring what earlier releases stored up to date: fights, shot lists, checksums and settings."""

@@ -1,1 +1,4 @@
-"""What the artist can ask of a fight. Each command changes its settings and has it solved."""
+"""What the artist can ask of a fight: volleys, notes on shots, guards, searches and breaks.
+
+A command that changes the fight's settings then has it solved. update.py holds Update and Remove.
+"""

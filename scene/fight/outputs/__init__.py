@@ -1,1 +1,4 @@
-"""What the impacts leave in the scene: a module for each output."""
+"""What the impacts leave in the scene, from ripples and sparks to lights, markers and sounds.
+
+Each output has a module. base.py has their interface, and writing.py lists and writes them.
+"""
