@@ -1,7 +1,10 @@
-"""Telling that the scene was edited, without playing the animation again.
+"""Checksums, which tell that the scene was edited without playing the animation again.
 
 A checksum is of what is the same on every frame: keys, and the values that nothing animates. It
-leaves out names, and all that a search wrote.
+leaves out names, and all that a solve wrote. A digest is the checksum of one object.
+
+Files store checksums. Any change to what is hashed, to its order or to its `repr` makes every saved
+fight out of date.
 """
 
 import hashlib
@@ -12,7 +15,7 @@ from typing import Any
 
 import bpy
 import numpy as np
-from bpy.types import ID, Object
+from bpy.types import ID, Constraint, Object
 
 from .animation import find_animated_paths, get_playing_curves, get_playing_strips
 from .arrays import read_property
@@ -23,17 +26,39 @@ from .modifiers import get_input_path, read_modifier_inputs
 from .timeline import gather_animated_blocks, gather_dependencies
 from .visibility import is_barrier, may_be_seen
 
-_POSE = ("location", "rotation_euler", "rotation_quaternion", "rotation_axis_angle", "scale")
-_CHANNELS = {
-    **dict.fromkeys(("location", "rotation_euler", "scale"), 3),
-    **dict.fromkeys(("delta_location", "delta_rotation_euler", "delta_scale"), 3),
-    **dict.fromkeys(("rotation_quaternion", "delta_rotation_quaternion", "rotation_axis_angle"), 4),
+_POSE_PROPERTIES = (
+    "location",
+    "rotation_euler",
+    "rotation_quaternion",
+    "rotation_axis_angle",
+    "scale",
+)
+_TRANSFORM_WIDTHS = {
+    "location": 3,
+    "rotation_euler": 3,
+    "scale": 3,
+    "delta_location": 3,
+    "delta_rotation_euler": 3,
+    "delta_scale": 3,
+    "rotation_quaternion": 4,
+    "delta_rotation_quaternion": 4,
+    "rotation_axis_angle": 4,
     "matrix_parent_inverse": 16,
 }
-_NOT_MOTION = {"color", '["size"]', '["glow"]', '["pattern"]', '["until_struck"]'}
-_ONLY_INTERFACE = ("active", "is_active", "is_override", "show_expanded", "show_in_", "show_on_")
+"""The properties that place a plain object, and how many numbers each has."""
+_LOOK_PATHS = {"color", '["size"]', '["glow"]', '["pattern"]', '["until_struck"]'}
+"""The data paths that change only how an object looks, and not how it moves."""
+_SETTING_TYPES = {"FLOAT", "INT", "BOOLEAN", "ENUM"}
+_INTERFACE_PREFIXES = (
+    "active",
+    "is_active",
+    "is_override",
+    "show_expanded",
+    "show_in_",
+    "show_on_",
+)
+# Blender changes `trail_count` as it opens a file.
 _NOT_SETTINGS = {*ID.bl_rna.properties.keys(), "trail_count"}
-"""Blender changes the last as it opens a file."""
 
 
 def compute_checksum(objects: Iterable[Object]) -> str:
@@ -49,38 +74,51 @@ def checksums_job(
 
     The second leaves out the settings, whose defaults differ between versions of Blender.
     """
-    plain = _PlainDigests()
-    others = []
+    plain_digester = _PlainDigester()
     plain_digests = []
+    other_objects = []
     for obj in dict.fromkeys(objects):
         if is_plain(obj):
-            plain_digests.append(plain.digest(obj))
+            plain_digests.append(plain_digester.digest(obj))
         else:
-            others.append(obj)
+            other_objects.append(obj)
         yield 0.0
-    whole = list(plain_digests)
-    portable = list(plain_digests)
-    for obj in gather_dependencies(others):
+    whole_digests = list(plain_digests)
+    portable_digests = list(plain_digests)
+    for obj in gather_dependencies(other_objects):
         if obj in leave_out:
             continue
         with_settings, without_settings = digest_object(obj)
-        whole.append(with_settings)
-        portable.append(without_settings)
+        whole_digests.append(with_settings)
+        portable_digests.append(without_settings)
         yield 1.0
-    return combine_digests(whole, *also), combine_digests(portable, *also)
+    return combine_digests(whole_digests, *also), combine_digests(portable_digests, *also)
 
 
 def digest_object(obj: Object) -> tuple[str, str]:
     """Return the digests of one object, with its settings and without."""
-    facts = list(_facts(obj))
+    facts = list(_read_facts(obj))
     portable_facts = [fact for fact in facts if not isinstance(fact, _Settings)]
-    whole = _digest(facts)
-    return whole, whole if len(portable_facts) == len(facts) else _digest(portable_facts)
+    whole = _hash_facts(facts)
+    if len(portable_facts) == len(facts):
+        return whole, whole
+    return whole, _hash_facts(portable_facts)
 
 
 def combine_digests(digests: Iterable[str], *also: object) -> str:
     """Return one checksum of digests in any order, of `also` and of the frame rate."""
-    return _digest([*sorted(digests), *also, bpy.context.scene.render.fps])
+    return _hash_facts([*sorted(digests), *also, bpy.context.scene.render.fps])
+
+
+def _hash_facts(facts: Iterable[object]) -> str:
+    """Return the hash of a sequence of facts: arrays by their bytes, all else by its `repr`."""
+    hasher = hashlib.blake2b(digest_size=8)
+    for fact in facts:
+        hasher.update(fact.tobytes() if isinstance(fact, np.ndarray) else repr(fact).encode())
+    return hasher.hexdigest()
+
+
+# Plain objects.
 
 
 def is_plain(obj: Object) -> bool:
@@ -88,8 +126,8 @@ def is_plain(obj: Object) -> bool:
     if obj.modifiers or obj.rigid_body or obj.instance_type != "NONE" or get_role(obj):
         return False
     # What a fight lays over an object comes and goes, and must not change the answer.
-    for constraint in obj.constraints:
-        if get_role(getattr(constraint, "target", None)) not in OVERLAY_ROLES:
+    for constraint in obj.constraints[:]:
+        if not _is_overlay(constraint):
             return False
     if obj.animation_data and _has_artists_animation(obj):
         return False
@@ -99,135 +137,173 @@ def is_plain(obj: Object) -> bool:
             return False
     elif obj.type != "EMPTY":
         return False
-    return not obj.parent or (obj.parent_type == "OBJECT" and is_plain(obj.parent))
+    if not obj.parent:
+        return True
+    return obj.parent_type == "OBJECT" and is_plain(obj.parent)
+
+
+def _is_overlay(constraint: Constraint) -> bool:
+    """Return whether a solve added the constraint."""
+    return get_role(getattr(constraint, "target", None)) in OVERLAY_ROLES
 
 
 def _has_artists_animation(obj: Object) -> bool:
+    """Return whether the object has any animation but drivers on its constraints."""
     animation = obj.animation_data
     if animation.action or animation.nla_tracks:
         return True
     return not all(curve.data_path.startswith("constraints[") for curve in animation.drivers)
 
 
-class _PlainDigests:
-    """Digests plain objects. A set has thousands, so their channels are read all at once."""
+class _PlainDigester:
+    """Digests plain objects. A set has thousands, so their transforms are read all at once."""
 
     def __init__(self) -> None:
-        self._meshes: dict[ID, str] = {}
-        self._digests: dict[Object, str] = {}
+        self._mesh_digests: dict[ID, str] = {}
+        self._object_digests: dict[Object, str] = {}
 
     def digest(self, obj: Object) -> str:
-        if obj not in self._digests:
-            channels = self._channels.get(obj, b"")
-            mesh = self._digest_mesh(get_mesh(obj)) if obj.type == "MESH" else ""
-            parent = self.digest(obj.parent) if obj.parent else ""
-            text = f"{obj.rotation_mode} {mesh} {parent}".encode()
-            self._digests[obj] = hashlib.blake2b(channels + text, digest_size=8).hexdigest()
-        return self._digests[obj]
+        """Return the digest of a plain object, which covers its parents too."""
+        if obj not in self._object_digests:
+            transform = self._transforms.get(obj, b"")
+            mesh_digest = self._digest_mesh(get_mesh(obj)) if obj.type == "MESH" else ""
+            parent_digest = self.digest(obj.parent) if obj.parent else ""
+            text = f"{obj.rotation_mode} {mesh_digest} {parent_digest}".encode()
+            self._object_digests[obj] = hashlib.blake2b(transform + text, digest_size=8).hexdigest()
+        return self._object_digests[obj]
 
     @cached_property
-    def _channels(self) -> dict[Object, bytes]:
+    def _transforms(self) -> dict[Object, bytes]:
+        """The transform properties of each of the scene's objects, as bytes."""
         objects = bpy.context.scene.objects
-        columns = [read_property(objects, name, width) for name, width in _CHANNELS.items()]
+        columns = [read_property(objects, name, width) for name, width in _TRANSFORM_WIDTHS.items()]
         return dict(zip(objects, map(bytes, np.hstack(columns)), strict=True))
 
     def _digest_mesh(self, mesh: Any) -> str:
-        if mesh not in self._meshes:
+        if mesh not in self._mesh_digests:
             checksum = 0
             if mesh.vertices:
-                checksum = zlib.crc32(
-                    read_property(mesh.attributes["position"].data, "vector", 3).data
-                )
-            self._meshes[mesh] = f"{checksum} {len(mesh.polygons)}"
-        return self._meshes[mesh]
+                positions = read_property(mesh.attributes["position"].data, "vector", 3)
+                checksum = zlib.crc32(positions.data)
+            self._mesh_digests[mesh] = f"{checksum} {len(mesh.polygons)}"
+        return self._mesh_digests[mesh]
+
+
+# The facts of any other object.
 
 
 class _Settings(tuple[object, ...]):
-    """Of a constraint, a modifier or a particle system."""
+    """Marks a fact as the settings of a constraint, a modifier or a particle system."""
 
 
-def _digest(facts: Iterable[object]) -> str:
-    digest = hashlib.blake2b(digest_size=8)
-    for fact in facts:
-        digest.update(fact.tobytes() if isinstance(fact, np.ndarray) else repr(fact).encode())
-    return digest.hexdigest()
-
-
-def _facts(obj: Object) -> Iterator[object]:
+def _read_facts(obj: Object) -> Iterator[object]:
+    """Yield all that decides the object's motion and shape, and is the same on every frame."""
     yield bool(obj.users_collection), is_barrier(obj) and may_be_seen(obj)
     yield bool(obj.parent), np.array(obj.matrix_parent_inverse, float)
     for block in gather_animated_blocks(obj):
-        yield from _keys(block)
-    animated = find_animated_paths(obj)
+        yield from _read_animation_facts(block)
+
+    animated_paths = find_animated_paths(obj)
     bones = obj.pose.bones[:] if obj.pose else []
-    for holder in bones if obj.rigid_body else [obj, *bones]:
-        yield _still_values(holder, _POSE, animated)
+    if not obj.rigid_body:
+        yield _read_still_values(obj, _POSE_PROPERTIES, animated_paths)
+    for bone in bones:
+        yield _read_still_values(bone, _POSE_PROPERTIES, animated_paths)
     if get_role(obj):
-        fields = {f'["{name}"]': value for name, value in obj.items() if name[0] != "_"}
-        yield [_plain(fields[path]) for path in sorted(fields.keys() - animated - _NOT_MOTION)]
-    for constraint in (c for holder in [obj, *bones] for c in holder.constraints):
-        if get_role(getattr(constraint, "target", None)) not in OVERLAY_ROLES:
-            yield _Settings((constraint.type, _settings(constraint, animated)))
-    yield from _shape(obj, animated)
+        yield _read_custom_properties(obj, animated_paths)
+    for holder in [obj, *bones]:
+        for constraint in holder.constraints[:]:
+            if not _is_overlay(constraint):
+                yield _Settings((constraint.type, _read_settings(constraint, animated_paths)))
+    yield from _read_shape_facts(obj, animated_paths)
 
 
-def _keys(block: ID) -> Iterator[object]:
+def _read_animation_facts(block: ID) -> Iterator[object]:
+    """Yield the keys and the NLA strips that play on a data-block."""
     for curve in get_playing_curves(block):
-        if curve.data_path not in _NOT_MOTION:
-            points = curve.keyframe_points
-            yield from (
-                read_property(points, name, 2) for name in ("co", "handle_left", "handle_right")
-            )
-            yield read_property(points, "interpolation", 0, np.int32)
-            yield curve.mute, curve.extrapolation, len(curve.modifiers)
+        if curve.data_path in _LOOK_PATHS:
+            continue
+        keys = curve.keyframe_points
+        for name in ("co", "handle_left", "handle_right"):
+            yield read_property(keys, name, 2)
+        yield read_property(keys, "interpolation", 0, np.int32)
+        yield curve.mute, curve.extrapolation, len(curve.modifiers)
     for strip in get_playing_strips(block):
         yield strip.frame_start, strip.frame_end, strip.action_frame_start, strip.repeat
-        yield from ["reversed"] * strip.use_reverse
+        if strip.use_reverse:
+            yield "reversed"
 
 
-def _shape(obj: Object, animated: set[str]) -> Iterator[object]:
+def _read_custom_properties(obj: Object, animated_paths: set[str]) -> list[object]:
+    """Return the values of the custom properties that are neither animated nor only for looks."""
+    values_by_path = {f'["{name}"]': value for name, value in obj.items() if name[0] != "_"}
+    paths = sorted(values_by_path.keys() - animated_paths - _LOOK_PATHS)
+    return [_to_plain_value(values_by_path[path]) for path in paths]
+
+
+def _read_shape_facts(obj: Object, animated_paths: set[str]) -> Iterator[object]:
+    """Yield the object's vertices, its particle systems and the artist's modifiers."""
     if obj.type == "MESH":
         yield read_property(get_mesh(obj).vertices, "co", 3)
     for system in obj.particle_systems:
-        yield _Settings(
-            (system.seed, _settings(system.settings, find_animated_paths(system.settings)))
-        )
+        settings = _read_settings(system.settings, find_animated_paths(system.settings))
+        yield _Settings((system.seed, settings))
     for modifier in obj.modifiers:
         group = getattr(modifier, "node_group", None)
         if get_role(group) or modifier.type == "PARTICLE_SYSTEM":
             continue
-        yield _Settings((modifier.type, _settings(modifier, animated)))
+        yield _Settings((modifier.type, _read_settings(modifier, animated_paths)))
         if group and not group.animation_data:
-            sockets = [socket for node in group.nodes for socket in node.inputs]
-            yield _Settings(
-                (len(group.links), [_plain(getattr(s, "default_value", 0)) for s in sockets])
-            )
-            for name, value in read_modifier_inputs(modifier).items():
-                yield get_input_path(modifier, name) in animated or _plain(value)
+            yield from _read_node_facts(modifier, animated_paths)
 
 
-def _settings(holder: Any, animated: set[str]) -> list[object]:
-    """Those that are not at their defaults, so that a setting which Blender gains is no edit."""
-    names = [
-        prop.identifier
-        for prop in holder.bl_rna.properties
-        if prop.type in {"FLOAT", "INT", "BOOLEAN", "ENUM"} and not prop.is_readonly
-        if not prop.identifier.startswith(_ONLY_INTERFACE) and prop.identifier not in _NOT_SETTINGS
-        if getattr(holder, prop.identifier) != prop.default
-    ]
-    return _still_values(holder, names, animated)
+def _read_node_facts(modifier: Any, animated_paths: set[str]) -> Iterator[object]:
+    """Yield the socket values of a Geometry Nodes modifier's tree, and the modifier's inputs."""
+    group = modifier.node_group
+    socket_values = []
+    for node in group.nodes:
+        for socket in node.inputs:
+            socket_values.append(_to_plain_value(getattr(socket, "default_value", 0)))
+    yield _Settings((len(group.links), socket_values))
+    for name, value in read_modifier_inputs(modifier).items():
+        is_animated = get_input_path(modifier, name) in animated_paths
+        yield True if is_animated else _to_plain_value(value)
 
 
-def _still_values(holder: Any, names: Iterable[str], animated: set[str]) -> list[object]:
+def _read_settings(holder: Any, animated_paths: set[str]) -> list[object]:
+    """Return (name, value) for each setting that is neither animated nor at its default.
+
+    Defaults are left out so that a setting which Blender gains is no edit.
+    """
+    names = []
+    for prop in holder.bl_rna.properties:
+        if prop.type not in _SETTING_TYPES or prop.is_readonly:
+            continue
+        name = prop.identifier
+        if name.startswith(_INTERFACE_PREFIXES) or name in _NOT_SETTINGS:
+            continue
+        if getattr(holder, name) != prop.default:
+            names.append(name)
+    return _read_still_values(holder, names, animated_paths)
+
+
+def _read_still_values(holder: Any, names: Iterable[str], animated_paths: set[str]) -> list[object]:
+    """Return (name, value) for each of these properties that is not animated."""
     prefix = "" if isinstance(holder, ID) else f"{holder.path_from_id()}."
     return [
-        (name, _plain(getattr(holder, name))) for name in names if prefix + name not in animated
+        (name, _to_plain_value(getattr(holder, name)))
+        for name in names
+        if prefix + name not in animated_paths
     ]
 
 
-def _plain(value: Any) -> object:
-    """Addresses change for no reason."""
+def _to_plain_value(value: Any) -> object:
+    """Return a number or a string as it is, a sequence as a list, and anything else as None.
+
+    The `repr` of anything else may hold an address, which changes for no reason.
+    """
     if isinstance(value, int | float | str):
         return value
-    is_numbers = hasattr(value, "__len__") and not hasattr(value, "keys")
-    return [_plain(part) for part in value] if is_numbers and not isinstance(value, set) else None
+    if not hasattr(value, "__len__") or hasattr(value, "keys") or isinstance(value, set):
+        return None
+    return [_to_plain_value(item) for item in value]

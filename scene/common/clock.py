@@ -1,4 +1,4 @@
-"""Changing the frame to sample a scene, and leaving the artist's frame and caches as they were."""
+"""Change the frame to sample a scene, and leave the artist's frame and caches as they were."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -24,18 +24,20 @@ class Clock:
     """
 
     def __init__(self, last: float) -> None:
+        """Refuse at once if too many frames must be simulated to get as far as `last`."""
         scene = bpy.context.scene
         self._scene = scene
-        self._now = scene.frame_current + scene.frame_subframe
+        self._playhead = scene.frame_current + scene.frame_subframe
         self._simulations = find_unbaked_simulations()
-        self._time = self._now
+        self._time = self._playhead
         self._simulated_until = -math.inf
-        # They must get as far as the playhead too, or going back to it would be a jump.
+        # Simulations must get as far as the playhead too, or going back to it would be a jump.
         self.run_up(math.ceil(max(last, scene.frame_current_final)) + 1)
         self._undo = ExitStack()
 
     def __enter__(self) -> Self:
         scene = self._scene
+        # The callbacks run in reverse order.
         undo = self._undo
         undo.callback(bpy.context.view_layer.update)
         undo.callback(UnkeyedValues().restore)
@@ -45,7 +47,7 @@ class Clock:
             if getattr(simulation.owner, "use_simulation_cache", True) is False:
                 set_temporarily(undo, simulation.owner, "use_simulation_cache", True)
             empty_cache(simulation)
-        undo.callback(self._jump, self._now)
+        undo.callback(self._jump, self._playhead)
         undo.callback(set_if_changed, scene.render, "frame_map_new", scene.render.frame_map_new)
         undo.callback(self._simulate_to, scene.frame_current_final)
         set_if_changed(scene.render, "frame_map_new", scene.render.frame_map_old)
@@ -55,12 +57,16 @@ class Clock:
         self._undo.close()
 
     def go_to(self, time: float) -> Depsgraph:
+        """Evaluate the scene at this time, after any simulation up to it. Return its depsgraph."""
         if self._simulate_to(time) != time:
             self._jump(time)
         return bpy.context.evaluated_depsgraph_get()
 
     def run_up(self, before: float) -> list[int]:
-        """The frames to simulate before that time. Going to each in turn lets a job be watched."""
+        """Return the frames that are still to be simulated before that time.
+
+        A job that goes to each in turn can show its progress.
+        """
         frames = set[int]()
         for simulation in self._simulations:
             first = max(simulation.first, self._simulated_until + 1)
@@ -71,12 +77,13 @@ class Clock:
         return sorted(frames)
 
     def _simulate_to(self, time: float) -> int | None:
-        """Returns the last frame that it stepped to."""
+        """Step the simulations up to this time. Return the last frame stepped to, if any."""
         frame = None
         for frame in self.run_up(math.ceil(time) + 1):
             # Cloth simulates a frame only straight after it has shown the one before.
-            if self._simulated_until == frame - 1 != self._time:
-                self._jump(frame - 1)
+            previous = frame - 1
+            if self._simulated_until == previous and self._time != previous:
+                self._jump(previous)
             self._simulated_until = frame
             self._jump(frame)
         return frame
@@ -100,20 +107,23 @@ def refresh_frame() -> None:
 
 
 def walk_frames_job(frames: Sequence[float], visit: Callable[[float, Depsgraph], Any]) -> Job[None]:
-    """Calls `visit` on each frame, in rising order, with a `Clock`."""
+    """Go to each of these rising frames with a `Clock`, and call `visit` there."""
     with Clock(frames[-1]) as clock:
-        run_up = clock.run_up(frames[0])
-        for done, frame in enumerate([*run_up, *frames]):
+        run_up_frames = clock.run_up(frames[0])
+        all_frames = [*run_up_frames, *frames]
+        for index, frame in enumerate(all_frames):
             depsgraph = clock.go_to(frame)
-            if done >= len(run_up):
+            if index >= len(run_up_frames):
                 visit(frame, depsgraph)
-            yield (done + 1) / (len(run_up) + len(frames))
+            yield (index + 1) / len(all_frames)
 
 
-def changes_between(first: int, last: int, look: Callable[[Depsgraph], bytes]) -> bool:
-    """Whether `look` gives different answers on a few frames. Uneven gaps fall in with no cycle."""
-    seen = set()
-    if first < last:
-        frames = sorted({round(first + (last - first) * (step / 7) ** 2) for step in range(8)})
-        run_job(walk_frames_job(frames, lambda _, depsgraph: seen.add(look(depsgraph))))
-    return len(seen) > 1
+def changes_between(first: int, last: int, read: Callable[[Depsgraph], bytes]) -> bool:
+    """Return whether `read` gives different answers on a few frames from `first` to `last`."""
+    if first >= last:
+        return False
+    # The gaps are uneven, so that they fall in with no cycle of the animation.
+    frames = {round(first + (last - first) * (step / 7) ** 2) for step in range(8)}
+    answers = set()
+    run_job(walk_frames_job(sorted(frames), lambda _, depsgraph: answers.add(read(depsgraph))))
+    return len(answers) > 1

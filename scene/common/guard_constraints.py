@@ -1,4 +1,4 @@
-"""The constraints that a fight lays over the artist's shields, bones and guns.
+"""Find and suspend the constraints that a fight adds to the artist's shields, bones and guns.
 
 Whatever reads or bakes the artist's own motion switches them off first.
 """
@@ -15,44 +15,47 @@ from .metadata import Role, get_role
 
 
 def gather_guard_helpers() -> list[Object]:
-    """The helpers that pull the scene's shields, bones and guns."""
-    holders = (
-        h
-        for obj in bpy.context.scene.objects
-        if not obj.library
-        for h in get_constraint_holders(obj)
-    )
-    targets = (getattr(c, "target", None) for holder in holders for c in holder.constraints)
+    """Return the helpers that the scene's guard constraints have as targets, unless linked."""
+    targets = []
+    for obj in bpy.context.scene.objects:
+        # Most of a large set is plain props, which have no constraint.
+        if not (obj.constraints or obj.pose) or obj.library:
+            continue
+        for holder in get_constraint_holders(obj):
+            for constraint in holder.constraints[:]:
+                targets.append(getattr(constraint, "target", None))
     return [
-        obj
-        for obj in dict.fromkeys(targets)
-        if obj and get_role(obj) == Role.LAYER and not obj.library
+        target
+        for target in dict.fromkeys(targets)
+        if get_role(target) == Role.LAYER and not target.library
     ]
 
 
 def keep_guard_constraints_last(obj: Object) -> None:
-    for constraint in list(filter(_is_layer, obj.constraints)):
+    """Move the object's guard constraints to the end of its stack, in the order that they have."""
+    for constraint in list(filter(_is_guard_constraint, obj.constraints)):
         obj.constraints.move(obj.constraints.find(constraint.name), len(obj.constraints) - 1)
 
 
 @contextmanager
 def suspend_guard_constraints() -> Iterator[None]:
-    """Meanwhile, shields, arms and guns move as the artist has them."""
-    layers = gather_guard_helpers()
-    enabled = {
-        constraint for _, constraint in find_all_constraints_to(layers) if constraint.enabled
-    }
-    for constraint in enabled:
+    """Let shields, arms and guns move as the artist animated them, inside a `with`."""
+    suspended = {constraint for constraint in _gather_guard_constraints() if constraint.enabled}
+    for constraint in suspended:
         constraint.enabled = False
     try:
         yield
     finally:
         # They are looked up again: a handler may have removed one, and using that would crash.
-        for _, constraint in find_all_constraints_to(gather_guard_helpers()):
-            if constraint in enabled:
+        for constraint in _gather_guard_constraints():
+            if constraint in suspended:
                 constraint.enabled = True
         get_depsgraph()
 
 
-def _is_layer(constraint: Constraint) -> bool:
+def _gather_guard_constraints() -> list[Constraint]:
+    return [constraint for _, constraint in find_all_constraints_to(gather_guard_helpers())]
+
+
+def _is_guard_constraint(constraint: Constraint) -> bool:
     return get_role(getattr(constraint, "target", None)) == Role.LAYER

@@ -17,6 +17,7 @@ Job = Generator[float, None, T]
 
 
 def run_job(job: Job[T], on_progress: Callable[[float], Any] = bool) -> T:
+    """Run a job to its end and return its result. `on_progress` is called after each step."""
     try:
         while True:
             on_progress(next(job))
@@ -27,7 +28,7 @@ def run_job(job: Job[T], on_progress: Callable[[float], Any] = bool) -> T:
 
 
 def scale_progress(job: Job[T], start: float, end: float) -> Job[T]:
-    """The job, with its progress running from `start` to `end`."""
+    """Run a job as a part of another, with its progress going from `start` to `end`."""
     with closing(job):
         try:
             while True:
@@ -39,18 +40,24 @@ def scale_progress(job: Job[T], start: float, end: float) -> Job[T]:
 def for_each_job(
     objects: list[Object], step: Callable[[Object], Any]
 ) -> Job[tuple[list[Any], list[str]]]:
-    """What each step or job gave, and a warning for each refusal. It refuses only if all do."""
-    done = []
+    """Call `step` on each object, and run it to its end if it is a job.
+
+    Return the results, and a warning for each object that was refused. Raise only if all were.
+    """
+    results = []
     errors = []
-    for place, obj in enumerate(objects):
+    for index, obj in enumerate(objects):
         try:
-            if isinstance(result := step(obj), Generator):
-                result = yield from scale_progress(
-                    result, place / len(objects), (place + 1) / len(objects)
-                )
-            done.append(result)
+            result = step(obj)
+            if isinstance(result, Generator):
+                start = index / len(objects)
+                end = (index + 1) / len(objects)
+                result = yield from scale_progress(result, start, end)
+            results.append(result)
         except ShieldCastError as error:
             errors.append(error)
-    if not done:
-        raise errors[0] if errors else ShieldCastError(n_("Nothing is selected: click a character"))
-    return done, list(map(translate_error, errors))
+    if results:
+        return results, [translate_error(error) for error in errors]
+    if errors:
+        raise errors[0]
+    raise ShieldCastError(n_("Nothing is selected: click a character"))

@@ -1,4 +1,4 @@
-"""Finding the simulations that are not baked, which are right only if they are played in order."""
+"""Find the simulations that are not baked, which are right only if they are played in order."""
 
 import math
 from collections.abc import Iterator
@@ -9,24 +9,34 @@ from bpy.types import ID, Object, Scene
 
 
 class Simulation(NamedTuple):
+    """Names a simulation by its owner, and gives the first and last frames on which it runs."""
+
     owner: ID
+    """An object, or the scene for its rigid body world."""
     first: int
     last: int
 
 
 def find_unbaked_simulations() -> list[Simulation]:
+    """Return the simulations of the scene and its objects that are switched on and not baked."""
     scene = bpy.context.scene
-    found = [simulation for obj in scene.objects for simulation in _find_object_simulations(obj)]
+    simulations = []
+    for obj in scene.objects:
+        if obj.modifiers:
+            simulations += _find_object_simulations(obj)
     world = scene.rigidbody_world
     if world and world.enabled and not world.point_cache.is_baked:
-        found.append(Simulation(scene, world.point_cache.frame_start, world.point_cache.frame_end))
-    return found
+        cache = world.point_cache
+        simulations.append(Simulation(scene, cache.frame_start, cache.frame_end))
+    return simulations
 
 
 def _find_object_simulations(obj: Object) -> Iterator[Simulation]:
-    """Those of its modifiers that are not baked."""
+    """Yield the unbaked simulations of the object's modifiers."""
     scene = bpy.context.scene
-    for modifier in (modifier for modifier in obj.modifiers if modifier.show_viewport):
+    for modifier in obj.modifiers:
+        if not modifier.show_viewport:
+            continue
         for cache in _list_point_caches(modifier):
             if not cache.is_baked:
                 yield Simulation(obj, cache.frame_start, cache.frame_end)
@@ -46,11 +56,14 @@ def _find_object_simulations(obj: Object) -> Iterator[Simulation]:
 
 
 def find_simulation_zones(modifier: Any) -> list[Any]:
-    bakes = modifier.bakes if modifier.type == "NODES" else ()
-    return [bake for bake in bakes if bake.node and bake.node.type == "SIMULATION_OUTPUT"]
+    """Return the bake settings of each simulation zone, if this is a Geometry Nodes modifier."""
+    if modifier.type != "NODES":
+        return []
+    return [bake for bake in modifier.bakes if bake.node and bake.node.type == "SIMULATION_OUTPUT"]
 
 
 def _list_point_caches(modifier: Any) -> list[bpy.types.PointCache]:
+    """Return the modifier's caches of cloth, soft body, dynamic paint or hair dynamics."""
     if modifier.type in {"CLOTH", "SOFT_BODY"}:
         return [modifier.point_cache]
     if modifier.type == "DYNAMIC_PAINT" and modifier.canvas_settings:
@@ -61,9 +74,13 @@ def _list_point_caches(modifier: Any) -> list[bpy.types.PointCache]:
 
 
 def empty_cache(simulation: Simulation) -> None:
-    """Empty its cache. A jump of the playhead leaves wrong frames there, which nothing marks."""
+    """Empty the simulation's cache.
+
+    A jump of the playhead leaves wrong frames there, which nothing marks.
+    """
     if isinstance(simulation.owner, Scene):
         cache = simulation.owner.rigidbody_world.point_cache
+        # Setting a property, even to the value that it has, marks the cache as outdated.
         cache.frame_step = cache.frame_step
     else:
         simulation.owner.update_tag()

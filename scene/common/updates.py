@@ -1,4 +1,4 @@
-"""Asking Blender which objects it evaluates anew."""
+"""Ask Blender which objects it evaluates anew, through its application handlers."""
 
 from contextlib import ExitStack
 from typing import Any
@@ -11,24 +11,23 @@ _OUR_PACKAGE = __name__.removesuffix("scene.common.updates")
 
 def has_foreign_handlers(*events: list[Any]) -> bool:
     """Return whether a script or another add-on runs on one of these lists of handlers."""
-    modules = [str(getattr(handler, "__module__", "")) for event in events for handler in event]
-    return not all(module.startswith(_OUR_PACKAGE) for module in modules)
+    for handlers in events:
+        for handler in handlers:
+            module = str(getattr(handler, "__module__", ""))
+            if not module.startswith(_OUR_PACKAGE):
+                return True
+    return False
 
 
 class Updates:
-    """Notes which objects Blender evaluates anew, after an edit or a change of frame."""
+    """Records which objects Blender evaluates anew, after an edit or a change of frame."""
 
     def __init__(self, undo: ExitStack) -> None:
-        """`undo` ends it."""
+        """Start recording, until `undo` closes."""
         self._reshaped: set[Object] = set()
         self._moved: set[Object] = set()
-        handlers = bpy.app.handlers
-        for event, handler in (
-            (handlers.frame_change_post, self._note_frame),
-            (handlers.depsgraph_update_post, self._note),
-        ):
-            event.append(handler)
-            undo.callback(_remove_handler, event, handler)
+        _add_handler(undo, bpy.app.handlers.frame_change_post, self._on_frame_change)
+        _add_handler(undo, bpy.app.handlers.depsgraph_update_post, self._record_updates)
 
     def take(self) -> tuple[set[Object], set[Object]]:
         """Return the objects that were reshaped, and those that were moved, since the last call."""
@@ -37,20 +36,32 @@ class Updates:
         self._moved = set()
         return updated
 
-    def _note_frame(self, scene: Scene, depsgraph: Depsgraph | None = None) -> None:
-        self._note(scene, depsgraph)
+    def _on_frame_change(self, scene: Scene, depsgraph: Depsgraph | None = None) -> None:
+        self._record_updates(scene, depsgraph)
         # Blender would evaluate what another handler has changed, and tell no one of it.
         if depsgraph and has_foreign_handlers(bpy.app.handlers.frame_change_post):
             depsgraph.update()
 
-    def _note(self, _: Scene, depsgraph: Depsgraph | None = None) -> None:
-        for update in depsgraph.updates if depsgraph else ():
+    def _record_updates(self, _: Scene, depsgraph: Depsgraph | None = None) -> None:
+        if not depsgraph:
+            return
+        for update in depsgraph.updates:
             obj = update.id.original
-            if isinstance(obj, Object):
-                (self._reshaped if update.is_updated_geometry else self._moved).add(obj)
+            if not isinstance(obj, Object):
+                continue
+            if update.is_updated_geometry:
+                self._reshaped.add(obj)
+            else:
+                self._moved.add(obj)
 
 
-def _remove_handler(event: list[Any], handler: Any) -> None:
+def _add_handler(undo: ExitStack, handlers: list[Any], handler: Any) -> None:
+    """Add a handler to one of Blender's lists, until `undo` closes."""
+    handlers.append(handler)
+    undo.callback(_remove_handler, handlers, handler)
+
+
+def _remove_handler(handlers: list[Any], handler: Any) -> None:
     # Opening a file has emptied the list already.
-    if handler in event:
-        event.remove(handler)
+    if handler in handlers:
+        handlers.remove(handler)

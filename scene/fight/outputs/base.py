@@ -1,4 +1,4 @@
-"""What every output of the fight can do, and the objects that outputs use again."""
+"""The interface of the fight's outputs, and the pool of objects that they use again."""
 
 from abc import ABC, abstractmethod
 from collections import defaultdict
@@ -23,31 +23,42 @@ from ..impacts.found import Found
 SHARDS = "SHARDS"
 """The purpose of the effect that shows the pieces of a broken shield."""
 
-_WRITTEN = {
-    *("location", "rotation_quaternion", "scale", "color", "energy"),
-    *(f'["{name}"]' for name in ("lit", "tint", *"rgb", "impact_age")),
+_ANIMATED_PATHS = {
+    "location",
+    "rotation_quaternion",
+    "scale",
+    "color",
+    "energy",
+    '["lit"]',
+    '["tint"]',
+    '["r"]',
+    '["g"]',
+    '["b"]',
+    '["impact_age"]',
 }
-"""All that outputs key or drive on those objects."""
+"""All that outputs key or drive on the objects of the pool."""
 
 
 class Kept(NamedTuple):
-    """What the last solve wrote that a note has not changed, and that so stays as it is."""
+    """Lists what the last solve wrote that a note has not changed, and that so stays as it is."""
 
     constraints: Container[Object]
     """The guards whose constraints and helpers stay."""
     turned_guns: bool
+    """Whether the constraints that turn guns along their shots stay."""
     wear: Container[Object]
     """The shields whose cracks and pieces stay."""
     own_shots: bool
     """Whether the path overrides of the artist's own shots stay."""
     pose_hashes: bool
+    """Whether the table of pose hashes stays."""
 
 
-NOTHING_KEPT = Kept((), False, (), False, False)
+NOTHING_KEPT = Kept(constraints=(), turned_guns=False, wear=(), own_shots=False, pose_hashes=False)
 
 
 class ObjectPool:
-    """The objects that the last solve left.
+    """Hands out the effects and flares that the last solve left.
 
     Each is used again if it is still needed, so that what the artist did to it stays.
     """
@@ -56,11 +67,11 @@ class ObjectPool:
         self.fight = fight
         self.kept = kept
         self.helpers: list[Object] = []
-        """For the fight to hold. They are in no collection, and would be lost on saving."""
+        """The helpers that the fight must hold. In no collection, they would be lost on saving."""
         self.flares: dict[int, Object] = {}
-        """By the places of their impacts."""
+        """The flares, by the indices of their impacts."""
         self.names: dict[Object, str] = {}
-        """Of new objects. One that is left over may have that name until it is removed."""
+        """The names that new objects want. A leftover may have that name until it is removed."""
         self._unused: defaultdict[object, list[Object]] = defaultdict(list)
         for obj in find_local_objects(Role.EFFECT, Role.FLARE):
             purpose = get_purpose(obj)
@@ -68,71 +79,94 @@ class ObjectPool:
             if purpose == SHARDS and follows in kept.wear:
                 continue
             self._unused[purpose, follows].append(obj)
-            # At once, so that the new helpers get their names.
+            # The old helpers go at once, so that the new ones get their names.
             release_inputs(obj)
             hold_helpers(obj, [])
 
     def used_again(self, purpose: str, follows: Object | None = None) -> Object | None:
-        if not (earlier := self._unused[purpose, follows]):
+        """Take an object out of the pool and clear what outputs animated on it, if there is one."""
+        unused = self._unused[purpose, follows]
+        if not unused:
             return None
-        obj = earlier.pop(0)
-        blocks: list[Any] = [obj, obj.data] if obj.type == "LIGHT" else [obj]
-        for block in blocks:
-            remove_drivers(block, _WRITTEN)
-            remove_keys(block, _WRITTEN)
+        obj = unused.pop(0)
+        data_blocks: list[Any] = [obj, obj.data] if obj.type == "LIGHT" else [obj]
+        for data_block in data_blocks:
+            remove_drivers(data_block, _ANIMATED_PATHS)
+            remove_keys(data_block, _ANIMATED_PATHS)
         return obj
 
     def effect(
         self, name: str, purpose: str, new_data: Callable[[], Any], follows: Object | None = None
     ) -> Object:
-        if not (effect := self.used_again(purpose, follows)):
+        """Return an effect object under the fight: one from the pool, or else a new one.
+
+        `new_data` makes the mesh or the light of a new one.
+        """
+        effect = self.used_again(purpose, follows)
+        if not effect:
             effect = bpy.data.objects.new(name, new_data())
             write_metadata(effect, Role.EFFECT, purpose=purpose, follows=follows)
             self.names[effect] = name
             lock_in_place(effect)
+            is_light = effect.type == "LIGHT"
             effect.visible_shadow = False
-            effect.visible_camera = effect.type != "LIGHT"
+            effect.visible_camera = not is_light
             put_in_scene(effect)
             # A lamp's outline would cover the character. Renders take no notice of this.
-            effect.hide_set(effect.type == "LIGHT")
-        stand_at_origin(effect, self.fight)
+            effect.hide_set(is_light)
+        reset_transform(effect, self.fight)
         return effect
 
-    def leftovers(self) -> list[Object]:
-        return [obj for objects in self._unused.values() for obj in objects]
+    def list_leftovers(self) -> list[Object]:
+        """Return the objects that no output has taken."""
+        leftovers = []
+        for objects in self._unused.values():
+            leftovers += objects
+        return leftovers
 
 
 class Output(ABC):
+    """Writes one kind of thing that the impacts leave in the scene."""
+
     @abstractmethod
     def write(self, found: Found, stock: ObjectPool) -> Iterable[str] | None:
-        """Gives warnings."""
+        """Write this output for the impacts that were found, and return any warnings."""
 
     def clear(self) -> None:
-        """Take back what it wrote on objects that are not in the stock."""
+        """Remove what this output wrote on objects that are not in the pool."""
 
     def exported(self) -> list[Object]:
-        """What it adds to an export of the scene's clip."""
+        """Return the objects that this output adds to an export of the scene's clip."""
         return []
 
     def losses(self, exported: list[Object]) -> list[str]:
-        """What of it an export cannot carry."""
+        """Describe the parts of this output that an export of these objects cannot carry."""
         return []
 
 
-def stand_at_origin(obj: Object, parent: Object | None = None) -> None:
-    """What a solve writes is in the world's space, whatever the artist has parented it to."""
+def reset_transform(obj: Object, parent: Object | None = None) -> None:
+    """Give the object this parent, and no transform of its own.
+
+    What a solve writes is in world space, whatever the artist has parented it to.
+    """
     obj.parent = parent
-    obj.matrix_parent_inverse = obj.matrix_basis = Matrix()
+    obj.matrix_parent_inverse = Matrix()
+    obj.matrix_basis = Matrix()
 
 
 def editable_objects() -> list[Object]:
+    """Return the scene's objects that are not linked from a library."""
     return [obj for obj in bpy.context.scene.objects if not obj.library]
 
 
 def few_enough(asked: Array) -> tuple[list[int], list[str]]:
-    """For an output that takes a datablock for each impact: the places, or else a warning."""
-    if len(places := np.flatnonzero(asked.any(axis=1))) <= MOST_FLARES:
-        return places.tolist(), []
+    """Return the indices of the impacts that get a data-block each, and any warning.
+
+    `asked` has a row of flags for each impact. If too many rows have one set, no impact gets any.
+    """
+    indices = np.flatnonzero(asked.any(axis=1))
+    if len(indices) <= MOST_FLARES:
+        return indices.tolist(), []
     text = rpt_(
         "With over {:,} impacts, none gets an object or a marker: "
         "the list, the flashes and the ripples have them all"

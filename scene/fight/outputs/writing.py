@@ -1,4 +1,4 @@
-"""The outputs of the fight, in the order in which they are written."""
+"""Write the fight's outputs in order, in place of the last solve's, or suspend them for a while."""
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -35,7 +35,7 @@ from ..impacts.records import POSE_TABLE, add_holder, store_impacts
 from ..settings import HOLDERS, Fight
 from ..volley.bolts import bolt_inputs
 from ..volley.shots import restored_guns
-from .base import Kept, ObjectPool, Output, editable_objects, stand_at_origin
+from .base import Kept, ObjectPool, Output, editable_objects, reset_transform
 from .blocked import BlockedShots, blocks, release_overrides
 from .cues import SoundStrips
 from .flares import Flares
@@ -61,74 +61,105 @@ OUTPUTS: tuple[Output, ...] = (
     SoundStrips(),
     EffectLayers(),
 )
+"""The outputs, in the order in which they are written."""
+
+_HIDDEN_ROLES = {Role.EFFECT, Role.FLARE}
+"""The roles of the objects that are disabled while the outputs are suspended."""
+_DRAWING_ROLES = {Role.EFFECT, Role.REPLAY, Role.VOLLEY}
+"""The roles of the objects whose modifiers only draw outputs."""
 
 
 @contextmanager
 def outputs_suspended() -> Iterator[None]:
-    """Meanwhile, every shot is on its own path and every shield is whole."""
+    """Put every shot on its own path and make every shield whole, inside a `with`."""
     with ExitStack() as undo:
         undo.callback(get_depsgraph)
         undo.callback(UnkeyedValues().restore)
-        for block in blocks():
-            block.suspend(undo)
-        for obj in editable_objects():
-            # Blender passes over what is disabled, but would deselect it too.
-            if get_role(obj) in {Role.EFFECT, Role.FLARE} and not obj.select_get():
-                set_temporarily(undo, obj, "hide_viewport", True)
-            is_drawing = get_role(obj) in {Role.EFFECT, Role.REPLAY, Role.VOLLEY}
-            on_a_shield = [*find_modifiers(obj, WEAR), *find_modifiers(obj, RIPPLES)]
-            for modifier in obj.modifiers if is_drawing else on_a_shield:
-                set_temporarily(undo, modifier, "show_viewport", False)
+        for override in blocks():
+            override.suspend(undo)
+        for obj in bpy.context.scene.objects[:]:
+            # Most of a large set is plain props, which draw nothing of ours.
+            if (obj.modifiers or METADATA_KEY in obj) and not obj.library:
+                _suspend_drawing(obj, undo)
         yield
+
+
+def _suspend_drawing(obj: Object, undo: ExitStack) -> None:
+    """Switch off the outputs that this object draws, until `undo` closes."""
+    role = get_role(obj)
+    # Blender passes over what is disabled, but would deselect it too.
+    if role in _HIDDEN_ROLES and not obj.select_get():
+        set_temporarily(undo, obj, "hide_viewport", True)
+    if role in _DRAWING_ROLES:
+        modifiers = obj.modifiers[:]
+    else:
+        modifiers = [*find_modifiers(obj, WEAR), *find_modifiers(obj, RIPPLES)]
+    for modifier in modifiers:
+        set_temporarily(undo, modifier, "show_viewport", False)
 
 
 @contextmanager
 def rewriting(fight: Fight, kept: Kept) -> Iterator[ObjectPool]:
-    """What is written meanwhile replaces all that the last solve wrote, but for what is `kept`."""
+    """Replace the last solve's outputs with those written inside a `with`, but for those `kept`."""
     if not kept.own_shots:
         remove_our_objects(find_local_objects(Role.REPLAY))
-    # Undo crashes on a block that points at a new one in the very memory of the one it replaced.
+    # Undo crashes on a data-block that points at a new one in the very memory of the one that it
+    # replaced.
     with batch_discards():
-        pool = _clear(kept)
+        pool = _clear_outputs(kept)
         yield pool
-    _tidy_up(fight, pool)
+    _remove_unused(fight, pool)
 
 
-def _clear(kept: Kept) -> ObjectPool:
-    """Remove what the last solve wrote, but for the objects that may be used again."""
-    fights = find_local_objects(Role.FIGHT) or [add_holder("Fight", Role.FIGHT)]
-    kept_helpers = _find_kept_helpers(fights[0], kept)
+def write_outputs(found: Found, pool: ObjectPool) -> list[str]:
+    """Write every output, store the impacts on the fight's object, and return the warnings."""
+    warnings = []
+    for output in OUTPUTS:
+        warnings += output.write(found, pool) or ()
+    hold_helpers(pool.fight, pool.helpers)
+    store_impacts(pool.fight, found.impacts)
+    return deduplicate(warnings)
+
+
+def _clear_outputs(kept: Kept) -> ObjectPool:
+    """Remove what the last solve wrote, and return the objects that may be used again."""
+    fight_objects = find_local_objects(Role.FIGHT) or [add_holder("Fight", Role.FIGHT)]
+    fight_object = fight_objects[0]
+    kept_helpers = _find_kept_helpers(fight_object, kept)
     remove_constraints_to(set(gather_guard_helpers()).difference(kept_helpers))
     # What the artist deleted lives on while the last solve points at it, and holds helpers.
-    for volley in find_objects(Role.VOLLEY, bpy.data.objects):
+    ours = [obj for obj in bpy.data.objects if METADATA_KEY in obj]
+    for volley in find_objects(Role.VOLLEY, ours):
         if not volley.users_collection and not volley.library:
             release_inputs(volley)
     clear_wear(kept)
     release_overrides(kept)
     for output in OUTPUTS:
         output.clear()
-    for fight in fights:
-        update_metadata(fight, objects=None)
-        hold_helpers(fight, kept_helpers if fight == fights[0] else [])
-    stand_at_origin(fights[0])
-    pool = ObjectPool(fights[0], kept)
+    for obj in fight_objects:
+        update_metadata(obj, objects=None)
+        hold_helpers(obj, kept_helpers if obj == fight_object else [])
+    reset_transform(fight_object)
+    pool = ObjectPool(fight_object, kept)
     pool.helpers += kept_helpers
     return pool
 
 
-def _find_kept_helpers(fight: Object, kept: Kept) -> list[Object]:
-    of_volleys = [
-        each for obj in find_local_objects(Role.VOLLEY) for each in bolt_inputs(obj).values()
-    ]
+def _find_kept_helpers(fight_object: Object, kept: Kept) -> list[Object]:
+    """Return those of the fight's helpers that belong to what is kept."""
+    volley_inputs = []
+    for volley in find_local_objects(Role.VOLLEY):
+        volley_inputs += bolt_inputs(volley).values()
     helpers = []
-    for helper in get_helpers(fight):
+    for helper in get_helpers(fight_object):
         metadata = helper[METADATA_KEY]
-        if get_role(helper) == Role.LAYER:
-            is_kept = (
-                metadata["guard"] in kept.constraints if "guard" in metadata else kept.turned_guns
-            )
-        elif get_role(helper) in {Role.PATH, Role.REPLAY}:
-            is_kept = kept.own_shots and helper not in of_volleys
+        role = get_role(helper)
+        if role == Role.LAYER and "guard" in metadata:
+            is_kept = metadata["guard"] in kept.constraints
+        elif role == Role.LAYER:
+            is_kept = kept.turned_guns
+        elif role in {Role.PATH, Role.REPLAY}:
+            is_kept = kept.own_shots and helper not in volley_inputs
         else:
             is_kept = kept.pose_hashes and metadata.get("table") == POSE_TABLE
         if is_kept:
@@ -136,28 +167,34 @@ def _find_kept_helpers(fight: Object, kept: Kept) -> list[Object]:
     return helpers
 
 
-def write_outputs(found: Found, stock: ObjectPool) -> list[str]:
-    """Returns warnings."""
-    warnings = [text for output in OUTPUTS for text in output.write(found, stock) or ()]
-    hold_helpers(stock.fight, stock.helpers)
-    store_impacts(stock.fight, found.impacts)
-    return deduplicate(warnings)
-
-
-def _tidy_up(fight: Fight, stock: ObjectPool) -> None:
-    """Removes what was dropped, and all that nothing needs any more."""
-    volleys = [obj for obj in find_objects(Role.VOLLEY) if obj not in fight.dropped]
-    stored = (read_metadata(obj).get(key, {}) for obj in volleys for key in ("guns", "fired_by"))
-    in_use = {gun.object for guns in stored for gun in restored_guns(guns) if gun}
-    guns = [gun for gun in find_local_objects(Role.GUN) if gun not in in_use]
-    twins = [obj for obj in find_local_objects(Role.FIGHT) if obj != stock.fight]
-    remove_our_objects([*fight.dropped, *twins, *guns, *stock.leftovers()])
-    for obj, name in stock.names.items():
+def _remove_unused(fight: Fight, pool: ObjectPool) -> None:
+    """Remove what the fight has dropped, and all that nothing needs any more."""
+    unused_guns = _find_unused_guns(fight)
+    extra_fights = [obj for obj in find_local_objects(Role.FIGHT) if obj != pool.fight]
+    remove_our_objects([*fight.dropped, *extra_fights, *unused_guns, *pool.list_leftovers()])
+    for obj, name in pool.names.items():
         obj.name = name
-    if not find_local_objects(*HOLDERS) and not any(
-        BREAK_FRAME in obj for obj in editable_objects()
-    ):
-        remove_our_objects(stock.fight)
-    # What the artist deleted, and only the last solve still pointed at.
+    if not _has_fight_settings():
+        remove_our_objects(pool.fight)
+    # The artist deleted these, and only the last solve still pointed at them.
     discard_unused_helpers({*HOLDERS, Role.GUN, Role.REPLAY, Role.PATH, Role.LAYER, Role.HELPER})
     discard(group for group in bpy.data.node_groups if get_role(group) and not group.users)
+
+
+def _find_unused_guns(fight: Fight) -> list[Object]:
+    """Return our gun objects that no remaining volley names."""
+    used_guns = set()
+    for volley in find_objects(Role.VOLLEY):
+        if volley in fight.dropped:
+            continue
+        metadata = read_metadata(volley)
+        for key in ("guns", "fired_by"):
+            used_guns.update(gun.object for gun in restored_guns(metadata.get(key, {})) if gun)
+    return [gun for gun in find_local_objects(Role.GUN) if gun not in used_guns]
+
+
+def _has_fight_settings() -> bool:
+    """Return whether the scene still has a volley, a search, a guard or a directed break."""
+    if find_local_objects(*HOLDERS):
+        return True
+    return any(BREAK_FRAME in obj for obj in editable_objects())
