@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 import bpy
-from bpy.types import ID, Collection, Depsgraph, Driver, FCurve, NodeTree, Object, Scene
+from bpy.types import ID, Collection, Depsgraph, FCurve, NodeTree, Object, Scene
 
 from ...errors import ShieldCastError, n_
 from .animation import (
@@ -223,17 +223,15 @@ def _moves_beyond_keys(block: ID) -> bool:
     for curve in get_action_curves(block):
         if not curve.mute and (curve.modifiers or curve.extrapolation != "CONSTANT"):
             return True
-    return any(
-        _may_read_frame(curve.driver) for curve in get_drivers(block) if not is_our_switch(curve)
-    )
+    return any(_may_read_frame(curve) for curve in get_drivers(block) if not is_our_switch(curve))
 
 
-def _may_read_frame(driver: Driver) -> bool:
-    """Return whether the driver reads the scene or the context, or names the frame."""
-    for variable in driver.variables:
+def _may_read_frame(curve: FCurve) -> bool:
+    """Return whether this driver reads the scene or the context, or names the frame."""
+    for variable in curve.driver.variables:
         if variable.type == "CONTEXT_PROP" or isinstance(variable.targets[0].id, Scene):
             return True
-    return bool(re.search(r"\bframe\b", driver.expression))
+    return bool(re.search(r"\bframe\b", curve.driver.expression))
 
 
 def is_our_switch(curve: FCurve) -> bool:
