@@ -1,1 +1,1 @@
-"""Converting what earlier releases stored, as a file opens and before each command."""
+"""Bring what earlier releases stored up to date: fights, shot lists, checksums and settings."""
