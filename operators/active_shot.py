@@ -15,9 +15,9 @@ from ..scene.common.arrays import read_attribute
 from ..scene.common.lookup import get_mesh
 from ..scene.common.metadata import METADATA_KEY, Role, find_local_objects
 from ..scene.common.timeline import to_timeline_frame
-from ..scene.fight.volley.bolts import fade_frames, shown_arcs
-from ..scene.fight.volley.listing import ListedShot, listing
-from ..scene.fight.volley.shots import shots_in
+from ..scene.fight.volley.bolts import get_fade_frames, read_shown_arcs
+from ..scene.fight.volley.listing import ListedShot, describe_shots
+from ..scene.fight.volley.shots import read_stored_shots
 from ..solvers.sweep.flights import points_at
 from .selection import find_active_volley
 
@@ -49,7 +49,7 @@ def read_shot_in_row(volley: Object, row: int) -> ListedShot | None:
     """Return the shot in this row of the volley's list, or None if there is no such row."""
     if row < 0:
         return None
-    shots = listing(volley, shots_in(volley, slice(row, row + 1)))
+    shots = describe_shots(volley, read_stored_shots(volley, slice(row, row + 1)))
     return next(iter(shots), None)
 
 
@@ -76,9 +76,9 @@ def activate_shot_at(context: Context, x: float, y: float) -> bool:
     nearest = None
     nearest_distance = math.inf
     for volley in find_local_objects(Role.VOLLEY):
-        arcs = shown_arcs(volley)
+        arcs = read_shown_arcs(volley)
         # The end of an arc is a hit, which glows for a while.
-        arcs = arcs[(arcs["start"] <= frame) & (frame < arcs["end"] + 2 * fade_frames())]
+        arcs = arcs[(arcs["start"] <= frame) & (frame < arcs["end"] + 2 * get_fade_frames())]
         locations = points_at(arcs, np.minimum(arcs["end"], frame))
         for number, location in zip(arcs["id"].tolist(), locations, strict=True):
             pixel = location_3d_to_region_2d(context.region, context.region_data, Vector(location))

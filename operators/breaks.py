@@ -6,7 +6,7 @@ from bpy.types import Object
 from ..errors import ShieldCastError, n_
 from ..scene.common.options import Arguments, object_name_option, with_options
 from ..scene.common.values import Outcome
-from ..scene.fight.commands.breaks import break_here, cancel_break, nearest_hit
+from ..scene.fight.commands.breaks import break_here, cancel_break, find_nearest_hit
 from ..scene.shields.look.shaping import has_look
 from .base import CommandOperator
 from .options import gather_options
@@ -39,7 +39,7 @@ class SHIELD_CAST_OT_break_here(CommandOperator):
         scene = bpy.context.scene
         selected = _find_selected_shields(values["shield"])
         candidates = selected or [obj for obj in scene.objects if has_look(obj)]
-        hit = nearest_hit(candidates, scene.frame_current_final)
+        hit = find_nearest_hit(candidates, scene.frame_current_final)
         if hit:
             return break_here(*hit)
         if not selected:

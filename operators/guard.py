@@ -17,9 +17,9 @@ from ..scene.common.options import (
 from ..scene.common.values import Outcome
 from ..scene.fight.commands.guards import clear_guard, guard_all_job, require_plannable
 from ..scene.fight.guard.character import movable_shields
-from ..scene.fight.guard.settings import GuardOptions, GuardSettings, guard_of, guarded_shots
+from ..scene.fight.guard.settings import GuardOptions, GuardSettings, find_guard, read_guarded_shots
 from ..scene.fight.impacts.settings import read_search
-from ..scene.fight.volley.stored import characters_of
+from ..scene.fight.volley.stored import read_characters
 from ..scene.shields.characters import find_owning_character
 from .base import CommandOperator
 from .context import get_settings
@@ -49,9 +49,9 @@ def find_shots_to_guard(
     character already guards against and the volleys fired at it; the shots of earlier searches;
     and those chosen under Your Own Shots.
     """
-    volleys = [obj for obj in find_objects(Role.VOLLEY) if character in characters_of(obj)]
-    guard = guard_of(character)
-    already_guarded = as_objects(guarded_shots(guard)) if guard else []
+    volleys = [obj for obj in find_objects(Role.VOLLEY) if character in read_characters(obj)]
+    guard = find_guard(character)
+    already_guarded = as_objects(read_guarded_shots(guard)) if guard else []
     searched = []
     for search in find_local_objects(Role.SEARCH):
         searched += as_objects(read_search(search).projectiles)
@@ -82,7 +82,7 @@ class SHIELD_CAST_OT_guard(CommandOperator):
     def suggest_options(cls, values: Arguments) -> Arguments:
         """Return the options of the character's guard: once there is one, the sidebar shows it."""
         character = find_owning_character(require_active_character(values["character"]))
-        guard = guard_of(character)
+        guard = find_guard(character)
         return read_stored_options(guard, GuardOptions) if guard else {}
 
     @classmethod

@@ -42,7 +42,7 @@ def find_surface_under_mouse(context: Context, x: float, y: float) -> tuple[Obje
     """Return the nearest shield, force field or mesh, and the (3,) point on it in world space."""
     objects = [*gather_scenery(), *gather_barriers()]
     origin, direction = _build_mouse_ray(context, x, y)
-    hits = raycast(origin, direction, objects=Visibility(objects).shown(), backfaces=True)
+    hits = raycast(origin, direction, objects=Visibility(objects).list_shown(), backfaces=True)
     if not hits.hit[0]:
         return None
     return hits.instancer[0], hits.location[0]

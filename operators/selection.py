@@ -31,7 +31,7 @@ from ..scene.common.options import (
 )
 from ..scene.common.values import Outcome
 from ..scene.common.visibility import find_character, is_a_body
-from ..scene.fight.volley.stored import characters_of
+from ..scene.fight.volley.stored import read_characters
 from ..scene.rigs.sources import gather_selected_bones
 from ..scene.shields.characters import find_owning_character, gather_character_barriers
 from ..scene.shields.settings import read_settings
@@ -181,7 +181,7 @@ def _find_active_with_role(role: Role) -> Object | None:
                 return obj
     with suppress(ShieldCastError):
         character = find_owning_character(active) if active else None
-        for_character = [obj for obj in candidates if character in characters_of(obj)]
+        for_character = [obj for obj in candidates if character in read_characters(obj)]
         candidates = for_character or candidates
     return candidates[-1] if candidates else None
 

@@ -18,7 +18,7 @@ from ..scene.common.choices import Previewed, Surface
 from ..scene.common.options import Option, distance_option, find_declarations, option
 from ..scene.common.timeline import to_timeline_frame
 from ..scene.fight.guard.settings import GuardOptions
-from ..scene.fight.impacts.records import fight_object, stored_impacts
+from ..scene.fight.impacts.records import find_fight_object, read_impacts
 from ..scene.fight.impacts.settings import Search
 from ..scene.fight.outputs.cues import set_sounds
 from ..scene.fight.volley.settings import VolleySettings
@@ -109,11 +109,11 @@ class ShieldCastVolleySettings(PropertyGroup):
 
 
 def _jump_to_impact(settings: Any, context: Context) -> None:
-    fight = fight_object()
+    fight = find_fight_object()
     row = settings.shown
     if not fight or row < 0:
         return
-    for impact in stored_impacts(fight, slice(row, row + 1)):
+    for impact in read_impacts(fight, slice(row, row + 1)):
         # Go to the first whole frame on which it can be seen.
         context.scene.frame_set(math.ceil(to_timeline_frame(impact.frame)))
 

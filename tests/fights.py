@@ -25,7 +25,7 @@ from shield_cast import api
 from shield_cast.demo.character import build_skin
 from shield_cast.scene.common.jobs import run_job
 from shield_cast.scene.fight.freshness import glance_job
-from shield_cast.scene.fight.volley.bolts import shown_arcs
+from shield_cast.scene.fight.volley.bolts import read_shown_arcs
 from shield_cast.scene.rigs.skeleton import Skeleton
 from shield_cast.scene.shields.look.shaping import has_look
 from shield_cast.solvers.vectors import mark_run_starts
@@ -165,7 +165,7 @@ def assert_nothing_left(before):
 
 def departures(volley):
     """Each shot's first arc."""
-    arcs = shown_arcs(volley)
+    arcs = read_shown_arcs(volley)
     return arcs[mark_run_starts(arcs["id"])]
 
 

@@ -15,7 +15,7 @@ from ..scene.common.options import get_options
 from ..scene.fight.guard.constraints import INFLUENCE
 from ..scene.fight.guard.requests import is_guard_wanted, request_guard
 from ..scene.fight.guard.settings import GuardOptions
-from ..scene.fight.impacts.records import fight_object
+from ..scene.fight.impacts.records import find_fight_object
 from ..scene.fight.impacts.settings import WearOptions
 from ..scene.fight.volley.settings import VolleyOptions
 from ..scene.shields.volumes.commands import format_volume_size
@@ -61,7 +61,7 @@ class SHIELD_CAST_PT_shields(SidebarPanel):
             draw_shot_list(layout, volley)
         if is_outdated():
             draw_out_of_date_alert(layout)
-        elif fight_object():
+        elif find_fight_object():
             layout.operator("shield_cast.update_fight", icon="FILE_REFRESH")
 
         layout.operator("shield_cast.add_force_field", icon="SHADING_WIRE")

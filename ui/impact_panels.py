@@ -11,7 +11,7 @@ from ..scene.common.metadata import METADATA_KEY, Role, find_local_objects
 from ..scene.common.options import get_options
 from ..scene.common.timeline import to_timeline_frame
 from ..scene.common.values import Look
-from ..scene.fight.impacts.records import IMPACTS, fight_object, kept_table, stored_impacts
+from ..scene.fight.impacts.records import IMPACTS, find_fight_object, find_table, read_impacts
 from ..scene.fight.impacts.settings import WearOptions
 from ..scene.shields.look.wear import BREAK_FRAME
 from .layouts import FRAME_RANGE_OPTIONS, SidebarPanel, draw_removable_name
@@ -42,9 +42,9 @@ class SHIELD_CAST_UL_impacts(UIList):
         flt_flag: Any = 0,
     ) -> None:
         """Draw the name of the shot, an icon for what it hit, and the frame."""
-        fight = fight_object()
+        fight = find_fight_object()
         assert fight
-        (impact,) = stored_impacts(fight, slice(index, index + 1))
+        (impact,) = read_impacts(fight, slice(index, index + 1))
         row = layout.split(factor=0.7)
         icon = "MOD_EXPLODE" if impact.broke else _TARGET_ICONS.get(impact.kind, "MESH_CUBE")
         row.label(text=impact.name, icon=icon, translate=False)
@@ -58,7 +58,7 @@ class SHIELD_CAST_PT_impacts(SidebarPanel):
 
     def draw(self, context: Context) -> None:
         layout = use_form_layout(self.layout)
-        fight = fight_object()
+        fight = find_fight_object()
         if fight:
             _draw_impact_list(layout, fight)
         layout.operator("shield_cast.break_here", icon="MOD_EXPLODE")
@@ -68,7 +68,7 @@ class SHIELD_CAST_PT_impacts(SidebarPanel):
 
 
 def _draw_impact_list(layout: UILayout, fight: Object) -> None:
-    table = kept_table(fight, IMPACTS)
+    table = find_table(fight, IMPACTS)
     layout.template_list(
         "SHIELD_CAST_UL_impacts", "", table, "vertices", get_settings("impacts"), "shown", rows=3
     )

@@ -19,7 +19,7 @@ from ..operators.selection import find_active_volley
 from ..scene.common.arrays import as_triple
 from ..scene.common.timeline import to_timeline_frame
 from ..scene.common.values import Source
-from ..scene.fight.volley.bolts import ARC, shown_arcs
+from ..scene.fight.volley.bolts import ARC, read_shown_arcs
 from ..scene.fight.volley.listing import Fate, ListedShot
 from ..solvers.checks import Array
 from ..solvers.sweep.flights import points_at
@@ -102,7 +102,7 @@ def _read_active_shot_arcs() -> Array:
     volley = find_active_volley()
     if not volley:
         return np.empty(0, ARC)
-    arcs = shown_arcs(volley)
+    arcs = read_shown_arcs(volley)
     return arcs[arcs["id"] == get_active_shot_number(volley)]
 
 

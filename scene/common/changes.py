@@ -67,7 +67,7 @@ def compute_checksum(objects: Iterable[Object]) -> str:
     return combine_digests(digests)
 
 
-def checksums_job(
+def compute_checksums_job(
     objects: Iterable[Object], *also: object, leave_out: Container[Object] = ()
 ) -> Job[tuple[str, str]]:
     """Work out two checksums of the objects, all that moves them and `also`, in short steps.

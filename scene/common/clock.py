@@ -32,7 +32,7 @@ class Clock:
         self._time = self._playhead
         self._simulated_until = -math.inf
         # Simulations must get as far as the playhead too, or going back to it would be a jump.
-        self.run_up(math.ceil(max(last, scene.frame_current_final)) + 1)
+        self.list_run_up_frames(math.ceil(max(last, scene.frame_current_final)) + 1)
         self._undo = ExitStack()
 
     def __enter__(self) -> Self:
@@ -62,7 +62,7 @@ class Clock:
             self._jump(time)
         return bpy.context.evaluated_depsgraph_get()
 
-    def run_up(self, before: float) -> list[int]:
+    def list_run_up_frames(self, before: float) -> list[int]:
         """Return the frames that are still to be simulated before that time.
 
         A job that goes to each in turn can show its progress.
@@ -79,7 +79,7 @@ class Clock:
     def _simulate_to(self, time: float) -> int | None:
         """Step the simulations up to this time. Return the last frame stepped to, if any."""
         frame = None
-        for frame in self.run_up(math.ceil(time) + 1):
+        for frame in self.list_run_up_frames(math.ceil(time) + 1):
             # Cloth simulates a frame only straight after it has shown the one before.
             previous = frame - 1
             if self._simulated_until == previous and self._time != previous:
@@ -109,7 +109,7 @@ def refresh_frame() -> None:
 def walk_frames_job(frames: Sequence[float], visit: Callable[[float, Depsgraph], Any]) -> Job[None]:
     """Go to each of these rising frames with a `Clock`, and call `visit` there."""
     with Clock(frames[-1]) as clock:
-        run_up_frames = clock.run_up(frames[0])
+        run_up_frames = clock.list_run_up_frames(frames[0])
         all_frames = [*run_up_frames, *frames]
         for index, frame in enumerate(all_frames):
             depsgraph = clock.go_to(frame)
@@ -118,7 +118,7 @@ def walk_frames_job(frames: Sequence[float], visit: Callable[[float, Depsgraph],
             yield (index + 1) / len(all_frames)
 
 
-def changes_between(first: int, last: int, read: Callable[[Depsgraph], bytes]) -> bool:
+def has_changes_between(first: int, last: int, read: Callable[[Depsgraph], bytes]) -> bool:
     """Return whether `read` gives different answers on a few frames from `first` to `last`."""
     if first >= last:
         return False

@@ -14,7 +14,7 @@ Entries = dict[str, Any]
 """Metadata, or a part of it, as a plain dictionary."""
 
 
-def migrated(entries: Entries) -> Entries:
+def migrate_entries(entries: Entries) -> Entries:
     """Bring the entries of a data-block's metadata to today's format in place, and return them."""
     while entries["format"] < FORMAT:
         step = _STEPS[entries["format"]]

@@ -27,7 +27,7 @@ def run_job(job: Job[T], on_progress: Callable[[float], Any] = bool) -> T:
         job.close()
 
 
-def scale_progress(job: Job[T], start: float, end: float) -> Job[T]:
+def scale_progress_job(job: Job[T], start: float, end: float) -> Job[T]:
     """Run a job as a part of another, with its progress going from `start` to `end`."""
     with closing(job):
         try:
@@ -52,7 +52,7 @@ def for_each_job(
             if isinstance(result, Generator):
                 start = index / len(objects)
                 end = (index + 1) / len(objects)
-                result = yield from scale_progress(result, start, end)
+                result = yield from scale_progress_job(result, start, end)
             results.append(result)
         except ShieldCastError as error:
             errors.append(error)

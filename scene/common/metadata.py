@@ -14,7 +14,7 @@ import numpy as np
 from bpy.types import ID, Collection, Object
 
 from ...errors import ShieldCastError, n_
-from .formats import FORMAT, Entries, migrated
+from .formats import FORMAT, Entries, migrate_entries
 from .lookup import is_linked
 
 _T = TypeVar("_T")
@@ -158,7 +158,7 @@ def read_metadata(block: ID) -> Entries:
     if entries["format"] == FORMAT:
         return entries
     require_known_format(block, entries["format"])
-    return migrated(entries)
+    return migrate_entries(entries)
 
 
 def update_metadata(block: ID, **changes: object) -> None:

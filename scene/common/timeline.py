@@ -19,7 +19,7 @@ from .animation import (
 )
 from .arrays import read_property, stack_matrices
 from .choices import MOST_FRAMES, require_frame, require_within
-from .clock import changes_between
+from .clock import has_changes_between
 from .compat import get_action_curves
 from .lookup import deduplicate, get_mesh, get_node_groups, rpt_, warn_about
 from .metadata import OVERLAY_ROLES, Role, get_role, is_artists
@@ -69,9 +69,9 @@ def find_moving_range(objects: list[Object], start: int | None, end: int | None)
     last = frames[-1]
     artists_objects = [obj for obj in gather_dependencies(objects) if is_artists(obj)]
     read_poses = partial(_read_poses, artists_objects)
-    if start is None and changes_between(scene.frame_start, first, read_poses):
+    if start is None and has_changes_between(scene.frame_start, first, read_poses):
         first = scene.frame_start
-    if end is None and changes_between(last, scene.frame_end, read_poses):
+    if end is None and has_changes_between(last, scene.frame_end, read_poses):
         last = scene.frame_end
     return find_frame_range((), first, last)
 
@@ -106,7 +106,7 @@ def find_shared_range(objects: Iterable[Object], start: int | None, end: int | N
     return find_frame_range((), start, end)
 
 
-def frames_spanning(times: Iterable[float]) -> range:
+def find_spanning_frames(times: Iterable[float]) -> range:
     """Return the whole frames that cover the earliest of these times to the latest."""
     sorted_times = sorted(times)
     return find_frame_range((), math.floor(sorted_times[0]), math.ceil(sorted_times[-1]))
@@ -223,7 +223,7 @@ def _moves_beyond_keys(block: ID) -> bool:
     for curve in get_action_curves(block):
         if not curve.mute and (curve.modifiers or curve.extrapolation != "CONSTANT"):
             return True
-    return any(_may_read_frame(curve) for curve in get_drivers(block) if not is_our_switch(curve))
+    return any(_may_read_frame(curve) for curve in get_drivers(block) if not is_path_switch(curve))
 
 
 def _may_read_frame(curve: FCurve) -> bool:
@@ -234,7 +234,7 @@ def _may_read_frame(curve: FCurve) -> bool:
     return bool(re.search(r"\bframe\b", curve.driver.expression))
 
 
-def is_our_switch(curve: FCurve) -> bool:
+def is_path_switch(curve: FCurve) -> bool:
     """Return whether this driver hands a shot over to its new path at the impact.
 
     Such a driver names that path in a variable.

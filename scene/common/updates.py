@@ -29,7 +29,7 @@ class Updates:
         _add_handler(undo, bpy.app.handlers.frame_change_post, self._on_frame_change)
         _add_handler(undo, bpy.app.handlers.depsgraph_update_post, self._record_updates)
 
-    def take(self) -> tuple[set[Object], set[Object]]:
+    def pop_updated(self) -> tuple[set[Object], set[Object]]:
         """Return the objects that were reshaped, and those that were moved, since the last call."""
         updated = self._reshaped, self._moved
         self._reshaped = set()

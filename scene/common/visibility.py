@@ -25,7 +25,7 @@ from .metadata import (
     is_field,
 )
 
-HIDING = ("hide_viewport", "hide_render")
+HIDING_PATHS = ("hide_viewport", "hide_render")
 """The properties with which keys or drivers can hide an object."""
 SURFACE_TYPES = frozenset({"MESH", "CURVE", "SURFACE", "FONT", "META"})
 
@@ -50,7 +50,7 @@ def may_be_seen(obj: Object) -> bool:
 
 def list_keyed_hiding(obj: Object) -> list[str]:
     """Return those of the object's hiding properties that keys or drivers change."""
-    return sorted(find_animated_paths(obj).intersection(HIDING))
+    return sorted(find_animated_paths(obj).intersection(HIDING_PATHS))
 
 
 def gather_out_of_view() -> set[Object]:
@@ -83,7 +83,7 @@ class Visibility:
         """Whether any of the objects may be missing on some frame."""
         return bool(self._keyed_hiding or self._fields)
 
-    def flags(self, depsgraph: Depsgraph | None = None) -> Array:
+    def read_flags(self, depsgraph: Depsgraph | None = None) -> Array:
         """Return (N,) whether each object is there in `depsgraph`, by default the context's."""
         is_shown = np.ones(len(self.objects), bool)
         for index, holder, path in self._keyed_hiding:
@@ -94,9 +94,9 @@ class Visibility:
             is_shown[index] &= posed.get(STRENGTH, 1) > 0
         return is_shown
 
-    def shown(self) -> list[Object]:
+    def list_shown(self) -> list[Object]:
         """Return the objects that are there."""
-        return list(compress(self.objects, self.flags()))
+        return list(compress(self.objects, self.read_flags()))
 
 
 # What moves an object.

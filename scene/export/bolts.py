@@ -10,13 +10,19 @@ from ...solvers.checks import Array
 from ...solvers.export.tracks import find_current, hide_by_scale
 from ...solvers.export.tubes import lathe
 from ...solvers.quaternions import compose
-from ...solvers.sweep.flights import points_at, turns_at
+from ...solvers.sweep.flights import points_at, rotations_at
 from ...solvers.vectors import mark_run_starts
 from ...solvers.volley.bolts import compute_bolt_outline, compute_bolt_scales
 from ..common.arrays import Triple, as_triple
 from ..fight.outputs.tables import Tint, read_tint_colour
-from ..fight.projectiles.base import numbered
-from ..fight.volley.bolts import bolt_inputs, dwindled, shown_arcs, sizes_of, tints_of
+from ..fight.projectiles.base import format_shot_name
+from ..fight.volley.bolts import (
+    find_arc_radii,
+    find_arc_tints,
+    find_remaining_size,
+    read_bolt_inputs,
+    read_shown_arcs,
+)
 from .looks import build_glowing_mesh
 
 _RINGS = 7
@@ -30,8 +36,8 @@ def build_bolts(volley: Object, frames: range) -> dict[Object, Array]:
 
     The objects are in no collection, and the caller removes them.
     """
-    arcs = shown_arcs(volley)
-    model = bolt_inputs(volley).get("Model")
+    arcs = read_shown_arcs(volley)
+    model = read_bolt_inputs(volley).get("Model")
 
     @cache
     def ensure_mesh(tint: Tint) -> bpy.types.Mesh | None:
@@ -49,14 +55,14 @@ def build_bolts(volley: Object, frames: range) -> dict[Object, Array]:
         is_flying = (current_arcs["start"] <= times) & (times < current_arcs["end"])
         if not is_flying.any():
             continue
-        (tint,) = tints_of(volley, shot_arcs[:1])
-        name = numbered(volley.name, int(shot_arcs["id"][0]))
+        (tint,) = find_arc_tints(volley, shot_arcs[:1])
+        name = format_shot_name(volley.name, int(shot_arcs["id"][0]))
         bolt = bpy.data.objects.new(name, ensure_mesh(tint))
         # Before and after its flight, it waits at that end.
         flight_times = np.clip(times, current_arcs["start"], current_arcs["end"])
         bolts[bolt] = compose(
             points_at(current_arcs, flight_times),
-            turns_at(current_arcs, flight_times),
+            rotations_at(current_arcs, flight_times),
             hide_by_scale(_find_scales(volley, model, current_arcs, times), is_flying),
         )
     return bolts
@@ -64,7 +70,7 @@ def build_bolts(volley: Object, frames: range) -> dict[Object, Array]:
 
 def _find_scales(volley: Object, model: Object | None, arcs: Array, times: Array) -> Array:
     """Return a shot's (F, 3) scale at `times`, (F,) in frames, when it is on `arcs`, (F,)."""
-    radii = sizes_of(volley, arcs) * dwindled(arcs, times)
+    radii = find_arc_radii(volley, arcs) * find_remaining_size(arcs, times)
     if not model:
         return compute_bolt_scales(arcs, times, radii)
     # The artist's model has its own scale when the shot has the volley's size.

@@ -144,7 +144,7 @@ def _gather_objects(extras: Objects, with_fight: bool) -> list[Object]:
     fight_objects = []
     if with_fight:
         for output in OUTPUTS:
-            fight_objects += output.exported()
+            fight_objects += output.list_exported()
 
     ours = [
         obj for obj in scene_objects if get_role(find_whole(obj)) == Role.RESULT or is_field(obj)

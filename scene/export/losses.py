@@ -36,7 +36,7 @@ def describe_losses(objects: list[Object], is_scene: bool) -> list[str]:
     ]
     losses = []
     for output in OUTPUTS:
-        losses += output.losses(objects)
+        losses += output.describe_losses(objects)
     for template, candidates, is_affected in checks:
         losses += warn_about(template, filter(is_affected, candidates))
     if is_scene and any(obj.type == "LIGHT" for obj in find_objects(Role.EFFECT)):

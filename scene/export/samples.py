@@ -97,7 +97,7 @@ class _ClipRecorder:
 
     def record_frame(self, frame: float, depsgraph: Depsgraph) -> None:
         """Add a row for the current frame."""
-        for obj, is_shown in zip(self._objects, self._visibility.flags(), strict=True):
+        for obj, is_shown in zip(self._objects, self._visibility.read_flags(), strict=True):
             self._record_object(obj, is_shown, frame, depsgraph)
         for result, solver in self._solvers.items():
             solver.sample(depsgraph)

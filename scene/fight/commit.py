@@ -14,12 +14,12 @@ from ..common.metadata import Role, find_local_objects
 from ..shields.look.shaping import raise_transparent_bounces
 from ..shields.objects import warn_about_detached
 from .freshness import store_checksums, store_pose_hashes, store_settings_checksum
-from .guard.plan import GuardPlan, lay_guard
+from .guard.plan import GuardPlan, add_guard_constraints
 from .impacts.found import Found
 from .outputs.base import NOTHING_KEPT, Kept
 from .outputs.flashes import count_transparent_layers
 from .outputs.wear import find_unchanged_wear
-from .outputs.writing import rewriting, write_outputs
+from .outputs.writing import replace_outputs, write_outputs
 from .projectiles.remembered import RememberedShots
 from .record import Record, store_record
 from .reports import Solved
@@ -27,7 +27,7 @@ from .sampling.sampler import Sampler
 from .settings import Fight, read_fight
 from .volley.aim import Aims
 from .volley.guns import turn_guns
-from .volley.listing import note_fates
+from .volley.listing import store_fates
 
 
 class Solution(NamedTuple):
@@ -53,13 +53,13 @@ def commit(fight: Fight, solution: Solution) -> Solved:
     found = solution.found
     kept = _find_kept(fight, solution) if solution.is_note else NOTHING_KEPT
     unkeyed = UnkeyedValues(but=find_local_objects(Role.EFFECT, Role.FLARE))
-    with warn_about_detached() as let_go, rewriting(fight, kept) as pool:
+    with warn_about_detached() as let_go, replace_outputs(fight, kept) as pool:
         fight.store(fight.met | {guard: plan.met for guard, plan in solution.plans.items()})
         for aims in solution.aims:
-            note_fates(aims.volley, found.impacts, aims.impossible())
+            store_fates(aims.volley, found.impacts, aims.find_impossible())
         for guard, plan in solution.plans.items():
             if guard not in kept.constraints:
-                pool.helpers += lay_guard(guard, plan)
+                pool.helpers += add_guard_constraints(guard, plan)
         if not kept.turned_guns:
             pool.helpers += turn_guns(solution.aims)
         warnings = write_outputs(found, pool)

@@ -17,7 +17,7 @@ from ...solvers.pose_hash import are_different
 from ...solvers.vectors import transform_points
 from ..common.animation import find_all_constraints_to, get_constraint_holders
 from ..common.arrays import read_rows, read_world_matrix
-from ..common.changes import checksums_job, is_plain
+from ..common.changes import compute_checksums_job, is_plain
 from ..common.clock import walk_frames_job
 from ..common.depsgraph import freeze_depsgraph
 from ..common.guard_constraints import gather_guard_helpers, suspend_guard_constraints
@@ -32,19 +32,19 @@ from ..common.metadata import (
     update_metadata,
 )
 from ..common.simulations import find_unbaked_simulations
-from ..common.timeline import frames_spanning, gather_dependencies
+from ..common.timeline import find_spanning_frames, gather_dependencies
 from ..common.visibility import gather_barriers, gather_scenery
 from ..raycast.meshes import is_one_mesh
 from ..shields.look.wear import BREAK_FRAME
-from .impacts.groups import group_of
-from .impacts.records import POSE_TABLE, keep_table, kept_table, stored_impacts
-from .outputs.base import editable_objects
-from .outputs.blocked import blocks
-from .outputs.writing import outputs_suspended
-from .projectiles.base import gravity
+from .impacts.groups import build_search_group
+from .impacts.records import POSE_TABLE, find_table, read_impacts, store_table
+from .outputs.base import list_editable_objects
+from .outputs.blocked import gather_path_overrides
+from .outputs.writing import suspend_outputs
+from .projectiles.base import get_gravity
 from .sampling.sampler import Sampler
 from .settings import HOLDERS, Fight, read_fight
-from .volley.stored import generation_key
+from .volley.stored import build_generation_key
 
 _POSE_ROW = np.dtype(
     [
@@ -62,7 +62,9 @@ _MOST_DRIFT = 0.02
 
 def gather_watched(fight: Fight) -> list[Object]:
     """Return all that the fight's shots can meet, the artist's guns, and the guarded rigs."""
-    objects = [obj for search in fight.searches.values() for obj in group_of(search).targets]
+    objects = [
+        obj for search in fight.searches.values() for obj in build_search_group(search).targets
+    ]
     objects += [obj for obj in _gather_guns(fight) if get_role(obj) != Role.GUN]
     if fight.volleys or fight.guards:
         objects += [*gather_scenery(), *gather_barriers()]
@@ -85,7 +87,7 @@ def store_pose_hashes(
     table["frame"] = frames
     table["sines"], table["cosines"] = whole[:, :3], whole[:, 3:6]
     table["free_sines"], table["free_cosines"] = free[:, :3], free[:, 3:6]
-    keep_table(holder, POSE_TABLE, table, "sines")
+    store_table(holder, POSE_TABLE, table, "sines")
 
 
 def store_checksums(holder: Object, fight: Fight) -> None:
@@ -115,19 +117,19 @@ def is_out_of_date() -> bool:
     holders = find_local_objects(Role.FIGHT)
     if not holders:
         return False
-    if not kept_table(holders[0], POSE_TABLE):
+    if not find_table(holders[0], POSE_TABLE):
         return _have_impacts_moved(holders[0])
     table = _read_pose_table(holders[0])
     if not len(table):
         return False
-    frames = frames_spanning(table["frame"].tolist())
+    frames = find_spanning_frames(table["frame"].tolist())
     hashed = gather_hashed(gather_watched(read_fight()))
     with ExitStack() as undo:
-        released = [override.owner for override in blocks()]
+        released = [override.owner for override in gather_path_overrides()]
         sampler = Sampler.over_time(hashed, undo, released=released, trusts_still=False)
         undo.callback(bpy.context.view_layer.update)
         undo.enter_context(freeze_depsgraph())
-        undo.enter_context(outputs_suspended())
+        undo.enter_context(suspend_outputs())
         undo.enter_context(suspend_guard_constraints())
         undo.callback(sampler.posers.rest)
         targets = sampler.number_objects(hashed)
@@ -172,7 +174,7 @@ def glance_job() -> Job[bool]:
 
 
 def _read_pose_table(holder: Object) -> Array:
-    return read_rows(kept_table(holder, POSE_TABLE), _POSE_ROW, "sines")
+    return read_rows(find_table(holder, POSE_TABLE), _POSE_ROW, "sines")
 
 
 def _gather_guns(fight: Fight) -> list[Object]:
@@ -180,13 +182,13 @@ def _gather_guns(fight: Fight) -> list[Object]:
 
 
 def _gather_cued() -> list[Object]:
-    return [obj for obj in editable_objects() if BREAK_FRAME in obj]
+    return [obj for obj in list_editable_objects() if BREAK_FRAME in obj]
 
 
 def _keep_free(objects: list[Object]) -> list[Object]:
     """Return those whose hash is the same whether the fight's constraints are on or off."""
     moved = set()
-    for obj in editable_objects():
+    for obj in list_editable_objects():
         constraints = [
             each for holder in get_constraint_holders(obj) for each in holder.constraints
         ]
@@ -213,7 +215,10 @@ def _checksum_settings(fight: Fight) -> str:
     also = (
         sorted(obj[BREAK_FRAME] for obj in _gather_cued()),
         sorted(
-            (volley.dealt == generation_key(volley.recipe), bool(volley.recipe.model))
+            (
+                volley.generated_with == build_generation_key(volley.settings),
+                bool(volley.settings.model),
+            )
             for volley in fight.volleys.values()
         ),
         [len(find_local_objects(role)) for role in (Role.EFFECT, Role.FLARE, Role.REPLAY)],
@@ -221,7 +226,7 @@ def _checksum_settings(fight: Fight) -> str:
         # Those that cannot be solved are left out of the fight.
         len(holders) - len(fight.volleys) - len(fight.searches) - len(fight.guards),
     )
-    _, portable = run_job(checksums_job(holders, *also))
+    _, portable = run_job(compute_checksums_job(holders, *also))
     return portable
 
 
@@ -232,16 +237,16 @@ def _checksum_scene_job(fight: Fight, watched: list[Object]) -> Job[dict[str, st
     shots += [guard.shots for guard in fight.guards.values()]
     objects = [*watched, *_gather_guns(fight)]
     objects += [obj for each in shots for obj in as_objects(each)]
-    also = scene.frame_start, scene.frame_end, gravity().round(6).tolist()
+    also = scene.frame_start, scene.frame_end, get_gravity().round(6).tolist()
     # A volley carries its guns, but is in the checksum of the settings.
     holders = set(find_local_objects(*HOLDERS))
-    whole, portable = yield from checksums_job(objects, *also, leave_out=holders)
+    whole, portable = yield from compute_checksums_job(objects, *also, leave_out=holders)
     return {bpy.app.version_string: whole, _PORTABLE: portable}
 
 
 def _have_impacts_moved(holder: Object) -> bool:
     """An older fight has no pose hashes, but it has each hit's place on its target."""
-    hits = {hit.frame: hit for hit in stored_impacts(holder) if hit.target and hit.local.any()}
+    hits = {hit.frame: hit for hit in read_impacts(holder) if hit.target and hit.local.any()}
     drifts = [0.0]
 
     def measure_drift(frame: float, depsgraph: Depsgraph) -> None:

@@ -17,7 +17,7 @@ from ..common.metadata import Role, find_local_objects, is_artists
 from .settings import Fight
 
 _FIELD = "_solve"
-_LAYOUT = 1
+_LAYOUT = 2
 """Raise it when the arrays change, or what a solve would find does."""
 
 Arrays = Mapping[str, Array]

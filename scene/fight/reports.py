@@ -12,11 +12,11 @@ from ...solvers.sweep.selection import select_groups
 from ..common.lookup import as_objects, deduplicate, format_count, format_names, rpt_
 from ..common.values import Outcome
 from .guard.plan import GuardPlan, Unblocked
-from .impacts.found import Found, Impact, body_name
+from .impacts.found import Found, Impact, format_body_name
 from .impacts.settings import BODY
-from .projectiles.base import Shot, numbered
+from .projectiles.base import Shot, format_shot_name
 from .settings import Fight
-from .volley.aim import Aims, remarks_on
+from .volley.aim import Aims, explain_stopped_shots
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,20 +64,20 @@ def gather_warnings(
 ) -> list[str]:
     """Return the warnings about shots that did not go as they were meant to."""
     warnings = []
-    impacts = found.by_shot()
+    impacts = found.group_by_shot()
     for aims in all_aims:
         names_by_reason = defaultdict(list)
-        for number, reason in remarks_on(aims, impacts).items():
-            names_by_reason[reason].append(numbered(aims.volley.name, number))
+        for number, reason in explain_stopped_shots(aims, impacts).items():
+            names_by_reason[reason].append(format_shot_name(aims.volley.name, number))
         for reason, names in names_by_reason.items():
             warnings.append(rpt_("Not on its spot: {}, as {}").format(format_names(names), reason))
     for plan in plans.values():
         warnings += plan.warnings
-    turned_away = [found.shots.shot(number).name for number in found.turned_away]
+    turned_away = [found.shots.get_shot(number).name for number in found.turned_away]
     if turned_away:
         text = rpt_("Not deflected: {}, as what it is sent at is behind its shield")
         warnings.append(text.format(format_names(turned_away)))
-    wedged = [found.shots.shot(number).name for number in found.wedged]
+    wedged = [found.shots.get_shot(number).name for number in found.wedged]
     if wedged:
         text = rpt_(
             "{} stuck at the limit of {:,} bounces, or {} in one substep: "
@@ -109,9 +109,9 @@ class Solved:
             return self.report_group(holder)
         if holder in self.plans:
             return self.report_guard(holder)
-        return self.whole()
+        return self.report_fight()
 
-    def whole(self) -> Impacts:
+    def report_fight(self) -> Impacts:
         """Return what became of all the fight's shots."""
         return self._report_groups(range(len(self.found.groups)), self.found.frames)
 
@@ -165,10 +165,10 @@ class Solved:
         selection = select_groups(indices, found.members, found.covers, found.rows["shot"])
         impacts = tuple(found.impacts[row] for row in selection.impacts)
         flares = tuple(self.flares[row] for row in selection.impacts if row in self.flares)
-        missed_shots = tuple(found.shots.shot(number) for number in selection.missed_shots)
+        missed_shots = tuple(found.shots.get_shot(number) for number in selection.missed_shots)
         with_impacts = {impact.projectile for impact in impacts}
         missed = [shot.object for shot in missed_shots if shot.object not in with_impacts]
-        blind_spots = found.blind_spots(frames)
+        blind_spots = found.warn_about_blind_spots(frames)
         summary = rpt_("Found {} from {}").format(
             format_count(len(impacts), "impact"), format_count(len(selection.shots), "shot")
         )
@@ -198,7 +198,7 @@ def _warn_about_body_hits(impacts: Iterable[Impact]) -> list[str]:
     names_by_body = defaultdict(list)
     for impact in impacts:
         if impact.kind == BODY:
-            names_by_body[body_name(impact)].append(impact.name)
+            names_by_body[format_body_name(impact)].append(impact.name)
     return [
         rpt_("Reached {}: {}").format(body, format_names(deduplicate(names)))
         for body, names in names_by_body.items()

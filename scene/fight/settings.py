@@ -40,22 +40,22 @@ from .guard.settings import (
     MetBy,
     add_guard_object,
     build_default_guard,
-    guard_of,
-    guarded_shots,
+    find_guard,
     read_guard_settings,
+    read_guarded_shots,
     read_met_shields,
     store_guard,
 )
 from .impacts.found import Impact
-from .impacts.groups import Group, group_of
-from .impacts.records import stored_impacts
+from .impacts.groups import Group, build_search_group
+from .impacts.records import read_impacts
 from .impacts.settings import Search, read_search
-from .outputs.base import editable_objects
-from .projectiles.gather import shot_objects
+from .outputs.base import list_editable_objects
+from .projectiles.gather import gather_shot_objects
 from .volley.settings import VolleySettings
-from .volley.shots import find_shot, shots_in
-from .volley.stage import turrets_of
+from .volley.shots import find_shot, read_stored_shots
 from .volley.stored import ListedVolley, read_volley, store_volley
+from .volley.turrets import gather_turrets
 
 HOLDERS = (Role.VOLLEY, Role.SEARCH, Role.GUARD)
 """The roles of the objects that keep a part of the fight's settings."""
@@ -78,12 +78,12 @@ class Fight:
     dropped: list[Object] = field(default_factory=list)
     """The holders that the solve is to delete."""
     warnings: list[str] = field(default_factory=list)
-    if_given_up: ExitStack = field(default_factory=ExitStack)
+    rollback: ExitStack = field(default_factory=ExitStack)
     """Takes back what a command had to put into the scene ahead of a solve that then fails."""
 
     def adopt(self, holder: Object) -> Object:
         """Have a holder that was just added deleted again if the solve fails, and return it."""
-        self.if_given_up.callback(remove_our_objects, holder)
+        self.rollback.callback(remove_our_objects, holder)
         return holder
 
     def drop(self, holder: Object) -> None:
@@ -104,18 +104,18 @@ class Fight:
         self.guards[guard] = settings
         self.met[guard] = {}
         for volley, listed in self.volleys.items():
-            if settings.character in listed.recipe.characters:
+            if settings.character in listed.settings.characters:
                 self.guard_requests.pop(volley, None)
 
     def is_guarded(self, volley: Object) -> bool:
         """Return whether any guard has the volley among its shots."""
         return any(volley in as_objects(settings.shots) for settings in self.guards.values())
 
-    def follow_ticks(self) -> None:
+    def follow_guard_requests(self) -> None:
         """Put volleys on their characters' guards, or take them off, as was requested."""
         for volley, is_wanted in self.guard_requests.items():
             follow = partial(self._follow_request, volley, is_wanted)
-            characters = self.volleys[volley].recipe.characters
+            characters = self.volleys[volley].settings.characters
             _, refusals = run_job(for_each_job(characters, follow))
             self.warnings += refusals
 
@@ -126,7 +126,7 @@ class Fight:
                 self._set_guarded(guard, volley, is_wanted)
                 return
         # A guard that is in the scene but not in the fight cannot be planned, and is left alone.
-        if is_wanted and not guard_of(character):
+        if is_wanted and not find_guard(character):
             settings = build_default_guard(character, volley)
             # This refuses a character that has nothing to block with.
             GuardedCharacter(settings)
@@ -152,7 +152,7 @@ class Fight:
 
     def set_break(self, shield: Object, frame: float | None) -> None:
         """Have a shield break on `frame`, or with None on no set frame, unless the solve fails."""
-        self.if_given_up.callback(set_break_frame, shield, shield.get(BREAK_FRAME))
+        self.rollback.callback(set_break_frame, shield, shield.get(BREAK_FRAME))
         set_break_frame(shield, frame)
 
     def drop_idle_breaks(self) -> None:
@@ -161,7 +161,7 @@ class Fight:
         with_shots = find_local_objects(Role.VOLLEY, Role.SEARCH)
         if not had_impacts or any(holder not in self.dropped for holder in with_shots):
             return
-        for shield in editable_objects():
+        for shield in list_editable_objects():
             if BREAK_FRAME in shield:
                 self.set_break(shield, None)
 
@@ -170,7 +170,7 @@ class Fight:
         if not self.volleys:
             return
         for holder in find_local_objects(Role.FIGHT):
-            for hit in stored_impacts(holder):
+            for hit in read_impacts(holder):
                 if hit.broke and hit.target and hit.projectile in self.volleys:
                     self._move_break(hit)
 
@@ -178,7 +178,7 @@ class Fight:
         is_set_on_hit = abs(read_break_frame(hit.target) - hit.frame) < 1
         if not is_set_on_hit:
             return
-        before = find_shot(shots_in(hit.projectile), hit.index)
+        before = find_shot(read_stored_shots(hit.projectile), hit.index)
         after = find_shot(self.volleys[hit.projectile].shots, hit.index)
         if before and after and before.frame != after.frame:
             self.set_break(hit.target, hit.frame + after.frame - before.frame)
@@ -191,10 +191,12 @@ class Fight:
         That is searches that block, then volleys, then other searches. `spans` has the frames on
         which each volley's shots fly.
         """
-        groups = [group_of(search, holder, spans) for holder, search in self.searches.items()]
+        groups = [
+            build_search_group(search, holder, spans) for holder, search in self.searches.items()
+        ]
         for volley, listed in self.volleys.items():
-            turrets = turrets_of(listed.guns, listed.recipe.characters)
-            groups.append(listed.group(volley, spans[volley], turrets))
+            turrets = gather_turrets(listed.guns, listed.settings.characters)
+            groups.append(listed.build_group(volley, spans[volley], turrets))
         return sorted(groups, key=lambda group: not group.search.blocks)
 
     def store(self, met: Mapping[Object, MetBy]) -> None:
@@ -241,7 +243,7 @@ def require_fireable(settings: VolleySettings) -> None:
 
 def require_searchable(search: Search) -> None:
     """Refuse a search with no shots or no targets, or one that would block a linked shot."""
-    group = group_of(search)
+    group = build_search_group(search)
     if search.blocks:
         for obj in group.shots:
             require_editable(obj)
@@ -260,10 +262,10 @@ def _read_holder(fight: Fight, holder: Object) -> None:
 
 def _read_volley(fight: Fight, volley: Object) -> None:
     listed = read_volley(volley)
-    require_fireable(listed.recipe)
+    require_fireable(listed.settings)
     fight.volleys[volley] = listed
     if GUARD_REQUEST in volley:
-        fight.guard_requests[volley] = listed.recipe.guard
+        fight.guard_requests[volley] = listed.settings.guard
 
 
 def _read_search(fight: Fight, holder: Object) -> None:
@@ -276,13 +278,13 @@ def _read_search(fight: Fight, holder: Object) -> None:
 
 
 def _read_guard(fight: Fight, guard: Object) -> None:
-    if _are_all_deleted(guarded_shots(guard)):
+    if _are_all_deleted(read_guarded_shots(guard)):
         fight.dropped.append(guard)
         return
     settings = read_guard_settings(guard)
     # These refuse a character that has nothing to block with, and shots that have no pose.
     GuardedCharacter(settings)
-    shot_objects(settings.shots)
+    gather_shot_objects(settings.shots)
     fight.guards[guard] = settings
     fight.met[guard] = read_met_shields(guard)
 

@@ -16,36 +16,36 @@ from bpy.types import Object
 from ...solvers.checks import Array
 from ..common.depsgraph import freeze_depsgraph
 from ..common.guard_constraints import suspend_guard_constraints
-from ..common.jobs import Job, scale_progress
+from ..common.jobs import Job, scale_progress_job
 from ..common.lookup import require_local
-from ..common.timeline import frames_spanning
+from ..common.timeline import find_spanning_frames
 from ..common.visibility import gather_family_meshes
 from ..shields.look.wear import BREAK_FRAME
 from .commit import Solution, commit
 from .freshness import are_settings_as_solved, gather_hashed, gather_watched
 from .guard.character import GuardedCharacter
 from .guard.constraints import remove_guard_helpers
-from .guard.plan import GuardPlan, lay_guard, plan_guard, trace_plan
-from .guard.threats import guarded_frames, probe_for, try_unguarded_job
+from .guard.plan import GuardPlan, add_guard_constraints, plan_guard, trace_plan
+from .guard.threats import build_probe, find_guarded_frames, sweep_unguarded_job
 from .impacts.found import Found
 from .impacts.groups import Group, span_groups
 from .impacts.rules import find_damage
 from .impacts.search import Earlier, pack_found, recall_found, sweep_job
-from .outputs.blocked import blocks
+from .outputs.blocked import gather_path_overrides
 from .outputs.layers import require_effect_in_view
-from .outputs.wear import with_breaks_marked
-from .outputs.writing import outputs_suspended
+from .outputs.wear import mark_breaks
+from .outputs.writing import suspend_outputs
 from .record import Arrays, Record, read_record
 from .reports import Impacts, Solved, gather_warnings
 from .sampling.sampler import Sampler, StillObjectMovedError
 from .sampling.samples import Samples
 from .settings import Fight, read_fight
 from .volley.aim import Aims, read_ends_job
-from .volley.bolts import fade_frames
+from .volley.bolts import get_fade_frames
 from .volley.flights import VolleyShots
 from .volley.generate import generate_shots_job
 from .volley.guns import trace_guns, turn_guns
-from .volley.stored import generation_key
+from .volley.stored import build_generation_key
 
 Check = Callable[[list[Aims], Found], None]
 """May refuse what a solve has found, before any of it is kept."""
@@ -56,7 +56,7 @@ _SAME_POSE = 1e-7
 def update_fight_job() -> Job[Impacts]:
     """Solve the scene's fight again: its volleys, searches, guards and breaks together."""
     solved = yield from solve_job(load_fight())
-    return solved.whole()
+    return solved.report_fight()
 
 
 def load_fight(about: Object | None = None) -> Fight:
@@ -69,9 +69,9 @@ def load_fight(about: Object | None = None) -> Fight:
 
 def solve_job(fight: Fight, check: Check | None = None, *, is_note: bool = False) -> Job[Solved]:
     """Solve a fight and store it. With `is_note`, only its shot lists have changed."""
-    with fight.if_given_up:
+    with fight.rollback:
         record = _read_record_to_build_on(fight) if is_note else None
-        fight.follow_ticks()
+        fight.follow_guard_requests()
         fight.drop_idle_breaks()
         fight.move_breaks()
         volleys = dict(fight.volleys)
@@ -82,7 +82,7 @@ def solve_job(fight: Fight, check: Check | None = None, *, is_note: bool = False
             solution = yield from _Solve(fight, record).run_job(trusts_still=False)
         if check:
             check(solution.aims, solution.found)
-        fight.if_given_up.pop_all()
+        fight.rollback.pop_all()
     return commit(fight, solution)
 
 
@@ -95,13 +95,13 @@ def recolour_job(fight: Fight) -> Job[Solved]:
     spans = {}
     for number, (volley, listed) in enumerate(fight.volleys.items()):
         arrays = record[f"volley {number}"]
-        flights.append(VolleyShots.unpack(volley, listed.recipe.model, arrays, listed.shots))
-        spans[volley] = frames_spanning(arrays["frames"].tolist())
+        flights.append(VolleyShots.unpack(volley, listed.settings.model, arrays, listed.shots))
+        spans[volley] = find_spanning_frames(arrays["frames"].tolist())
     found = recall_found(record["sweep"], fight.build_groups(spans), flights)
     if not found:
         return (yield from solve_job(fight, is_note=True))
     warnings = record["report"]["warnings"].tolist()
-    return commit(fight, Solution(with_breaks_marked(found), warnings, record, is_note=True))
+    return commit(fight, Solution(mark_breaks(found), warnings, record, is_note=True))
 
 
 def _read_record_to_build_on(fight: Fight) -> Record | None:
@@ -125,31 +125,31 @@ class _Solve:
         fight = self._fight
         with freeze_depsgraph(), ExitStack() as undo:
             sampler = self._sampler = self._start_sampler(undo, trusts_still)
-            undo.enter_context(outputs_suspended())
+            undo.enter_context(suspend_outputs())
             undo.callback(sampler.posers.rest)
-            yield from scale_progress(self._generate_job(are_guarded=False), 0, 0.1)
+            yield from scale_progress_job(self._generate_job(are_guarded=False), 0, 0.1)
             with suspend_guard_constraints():
                 if any(not fight.is_guarded(volley) for volley in self._generated):
                     sampler.forget_followers()
-                yield from scale_progress(self._generate_job(are_guarded=True), 0.1, 0.25)
-                take = yield from scale_progress(self._sample_job(), 0.25, 0.3)
+                yield from scale_progress_job(self._generate_job(are_guarded=True), 0.1, 0.25)
+                take = yield from scale_progress_job(self._sample_job(), 0.25, 0.3)
                 aims = [
-                    Aims(volley, listed.recipe, listed.shots, take)
+                    Aims(volley, listed.settings, listed.shots, take)
                     for volley, listed in fight.volleys.items()
                 ]
-                flights = [each.flights() for each in aims]
+                flights = [each.build_flights() for each in aims]
                 groups = self._build_groups(flights)
                 hashed, frames = self._choose_hashed(groups)
                 # With no constraint to lay, the pass for the artist's shots hashes on its way.
                 hashes_last = bool(fight.searches) and not self._lays_constraints
                 if not hashes_last:
-                    yield from scale_progress(self._hash_job(hashed, frames), 0.3, 0.5)
+                    yield from scale_progress_job(self._hash_job(hashed, frames), 0.3, 0.5)
                 planning = self._plan_guards_job(take, aims, flights, groups)
-                plans = yield from scale_progress(planning, 0.5, 0.65)
+                plans = yield from scale_progress_job(planning, 0.5, 0.65)
                 sweeping = self._sweep_job(take, aims, plans, groups)
-                found, changed = yield from scale_progress(sweeping, 0.65, 1)
+                found, changed = yield from scale_progress_job(sweeping, 0.65, 1)
                 if hashes_last:
-                    yield from scale_progress(self._hash_job(hashed, frames), 1, 1)
+                    yield from scale_progress_job(self._hash_job(hashed, frames), 1, 1)
         warnings = gather_warnings(aims, plans, found)
         self._record["report"] = {"warnings": np.array(warnings, str)}
         self._record["set"] = sampler.pack_set()
@@ -168,15 +168,15 @@ class _Solve:
             leaders += guarded.moved_objects
             characters.append(guarded.settings.character)
         for listed in fight.volleys.values():
-            characters += listed.recipe.characters
-            if listed.recipe.turn_guns:
+            characters += listed.settings.characters
+            if listed.settings.turn_guns:
                 leaders += [gun.object for gun in listed.guns if gun.object]
         fighters = gather_family_meshes(list(set(characters)))
         sampler = Sampler.over_time(
             [*objects, *fighters],
             undo,
             leaders=leaders,
-            released=[override.owner for override in blocks()],
+            released=[override.owner for override in gather_path_overrides()],
             fighters=fighters,
             trusts_still=trusts_still,
         )
@@ -194,7 +194,7 @@ class _Solve:
         """
         fight = self._fight
         for volley, listed in fight.volleys.items():
-            is_due = listed.dealt != generation_key(listed.recipe)
+            is_due = listed.generated_with != build_generation_key(listed.settings)
             if not is_due or fight.is_guarded(volley) != are_guarded:
                 continue
             fight.volleys[volley], warnings = yield from generate_shots_job(
@@ -213,18 +213,18 @@ class _Solve:
         objects = []
         guns = []
         for listed in volleys.values():
-            objects += [*listed.recipe.characters, *listed.targets]
+            objects += [*listed.settings.characters, *listed.targets]
             guns += listed.guns
         for guarded in self._guarded.values():
             objects += [*guarded.moved_objects, *guarded.volumes.values()]
-            ranges.append(guarded.widen_frames(guarded_frames(guarded.settings, self._spans)))
+            ranges.append(guarded.widen_frames(find_guarded_frames(guarded.settings, self._spans)))
         ends = [end for frames in ranges for end in (frames[0], frames[-1])]
-        take = Samples(frames_spanning(ends) if ends else range(0), objects, guns)
+        take = Samples(find_spanning_frames(ends) if ends else range(0), objects, guns)
         yield from take.read_job(self._sampler.posers)
         return take
 
     def _build_groups(self, flights: list[VolleyShots]) -> list[Group]:
-        spans = {shots.volley: shots.frames(self._spans[shots.volley]) for shots in flights}
+        spans = {shots.volley: shots.find_frames(self._spans[shots.volley]) for shots in flights}
         groups = self._fight.build_groups(spans)
         self._sampler.patrols_every_frame = any(group.search.is_thorough for group in groups)
         return groups
@@ -235,11 +235,11 @@ class _Solve:
             return [], range(0)
         times = [obj[BREAK_FRAME] for obj in self._watched if BREAK_FRAME in obj]
         ranges = [span_groups(groups)] if groups else []
-        ranges += [guarded_frames(guard, self._spans) for guard in self._fight.guards.values()]
+        ranges += [find_guarded_frames(guard, self._spans) for guard in self._fight.guards.values()]
         times += [end for frames in ranges for end in (frames[0], frames[-1])]
         # A note may move a shot to any of these, and must find the set surveyed there.
-        times += [span[-1] + 2 * fade_frames() for span in self._spans.values()]
-        frames = frames_spanning(times) if times else range(0)
+        times += [span[-1] + 2 * get_fade_frames() for span in self._spans.values()]
+        frames = find_spanning_frames(times) if times else range(0)
         return gather_hashed(self._watched), frames
 
     def _hash_job(self, hashed: list[Object], frames: range) -> Job[None]:
@@ -252,14 +252,16 @@ class _Solve:
         """Plan all guards on one rough sweep of the unguarded characters."""
         if not self._guarded:
             return {}
-        probes = [probe_for(guarded, groups) for guarded in self._guarded.values()]
+        probes = [build_probe(guarded, groups) for guarded in self._guarded.values()]
         shields = {shield for guarded in self._guarded.values() for shield in guarded.volumes}
         earlier = Earlier(self._earlier["trial"]) if self._earlier else None
-        trial = yield from try_unguarded_job(
+        trial = yield from sweep_unguarded_job(
             self._sampler, probes, groups, flights, shields, earlier
         )
         self._record["trial"] = pack_found(trial) if flights else {}
-        aimed = [hit for each in aims for hit in each.expected(find_damage(groups, each.volley))]
+        aimed = [
+            hit for each in aims for hit in each.list_threats(find_damage(groups, each.volley))
+        ]
         plans = {}
         for number, (guard, guarded) in enumerate(self._guarded.items()):
             section = f"guard {number}"
@@ -279,11 +281,15 @@ class _Solve:
         """
         sampler = self._sampler
         with ExitStack() as undo:
-            helpers = [helper for guard, plan in plans.items() for helper in lay_guard(guard, plan)]
+            helpers = [
+                helper
+                for guard, plan in plans.items()
+                for helper in add_guard_constraints(guard, plan)
+            ]
             undo.callback(remove_guard_helpers, helpers)
             undo.callback(sampler.posers.rest)
             moved = {obj for guarded in self._guarded.values() for obj in guarded.moved_objects}
-            yield from scale_progress(read_ends_job(aims, moved, sampler.posers), 0, 0.1)
+            yield from scale_progress_job(read_ends_job(aims, moved, sampler.posers), 0, 0.1)
             gun_helpers = turn_guns(aims)
             undo.callback(remove_guard_helpers, gun_helpers)
             undo.callback(sampler.posers.rest)
@@ -294,19 +300,19 @@ class _Solve:
             traces |= {each.volley: trace_guns(each, take.frames) for each in aims}
             changed = self._find_changed_frames(traces, take.frames)
             if not groups:
-                return Found.nothing(), changed
-            flights = [each.flights() for each in aims]
+                return Found.build_empty(), changed
+            flights = [each.build_flights() for each in aims]
             groups = self._follow_flights(groups, flights)
             all_changed = np.unique(np.concatenate([np.empty(0, int), *changed.values()]))
             earlier = Earlier(self._earlier["sweep"], all_changed) if self._earlier else None
             sweeping = sweep_job(sampler, groups, flights, earlier=earlier)
-            found = yield from scale_progress(sweeping, 0.1, 1)
+            found = yield from scale_progress_job(sweeping, 0.1, 1)
         self._record["sweep"] = pack_found(found) if flights else {}
-        return with_breaks_marked(found), changed
+        return mark_breaks(found), changed
 
     def _follow_flights(self, groups: list[Group], flights: list[VolleyShots]) -> list[Group]:
         """Return the groups for the final flights, and keep those in the record."""
-        spans = {shots.volley: shots.frames(self._spans[shots.volley]) for shots in flights}
+        spans = {shots.volley: shots.find_frames(self._spans[shots.volley]) for shots in flights}
         for number, shots in enumerate(flights):
             frames = spans[shots.volley]
             ends = np.array([frames[0], frames[-1]])

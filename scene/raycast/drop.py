@@ -196,7 +196,7 @@ def _build_ground(
         if is_finite.all():
             return shell
         broken_names.add(snapshot.owners[instance].name)
-        return shell.part(is_finite[shell.triangles].all(axis=1))
+        return shell.select_triangles(is_finite[shell.triangles].all(axis=1))
 
     boxes = transform_boxes(to_fall, snapshot.instances.boxes[..., scenery])
     return Ground(boxes.transpose(2, 0, 1), falling_count, read_scenery, _is_overlapping)

@@ -20,7 +20,7 @@ from ...solvers.rays.instances import Instances
 from ...solvers.rays.mesh import Mesh
 from ...solvers.vectors import transform_points
 from ..common.arrays import read_property, stack_matrices
-from ..common.clock import changes_between
+from ..common.clock import has_changes_between
 from ..common.lookup import get_node_groups, get_original, require_finite, require_posable
 from ..common.metadata import METADATA_KEY, get_role
 from ..common.visibility import SURFACE_TYPES, gather_out_of_view, is_fog, is_only_volume
@@ -309,7 +309,7 @@ def can_be_followed(obj: Object) -> bool:
             return read_corner_vertices(snapshot.data[0]).tobytes() if snapshot.data else b""
 
     scene = bpy.context.scene
-    return not changes_between(scene.frame_start, scene.frame_end, read_topology)
+    return not has_changes_between(scene.frame_start, scene.frame_end, read_topology)
 
 
 def is_only_deformed(obj: Object) -> bool:

@@ -70,7 +70,7 @@ class MeshTarget(Target):
 
     def solve(self, reader: RayReader, rays: Array, depsgraph: Depsgraph) -> Solution:
         """Return where each of the (N, 2, 3) rays first hits a face that counts."""
-        shields = Visibility(self.gather_blocking_shields()).shown()
+        shields = Visibility(self.gather_blocking_shields()).list_shown()
         meshes = self.solids() if shields else self.gather_named_meshes()
         return self._cast_at(meshes, shields, reader, rays, depsgraph)
 
@@ -137,7 +137,9 @@ class MeshTarget(Target):
 
         def solve_frame(depsgraph: Depsgraph) -> Poses:
             rays = reader.read(depsgraph)
-            return self._cast_at(meshes.shown(), shields.shown(), reader, rays, depsgraph).poses
+            return self._cast_at(
+                meshes.list_shown(), shields.list_shown(), reader, rays, depsgraph
+            ).poses
 
         return FrameByFrame(solve_frame)
 

@@ -20,7 +20,7 @@ from ..fight.freshness import are_settings_as_solved, store_settings_checksum
 from ..fight.sampling.posing import Posers
 from ..fight.sampling.samples import Samples
 from ..fight.settings import read_fight, require_fireable
-from ..fight.volley.shots import shots_in, store_shots
+from ..fight.volley.shots import read_stored_shots, store_shots
 from ..fight.volley.stored import read_volley
 
 _DEPARTURES = "departures"
@@ -44,16 +44,16 @@ def anchor_shots() -> None:
 def _anchor_volley(volley: Object) -> None:
     """Give each shot the gun that it left from, and fix each spot in the world to the chest."""
     listed = read_volley(volley)
-    require_fireable(listed.recipe)
-    character = listed.recipe.characters[0]
-    guns = listed.recipe.guns
+    require_fireable(listed.settings)
+    character = listed.settings.characters[0]
+    guns = listed.settings.guns
     samples = Samples(listed.span, [character], guns)
     with suspend_guard_constraints(), ExitStack() as undo:
         run_job(samples.read_job(Posers(undo)))
 
     departures = np.reshape(volley[METADATA_KEY][_DEPARTURES], (-1, 4))
     shots = []
-    for shot in shots_in(volley):
+    for shot in read_stored_shots(volley):
         if shot.number < len(departures) and guns:
             start, *muzzle = departures[shot.number]
             row = samples.row(start)

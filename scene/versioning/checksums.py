@@ -11,11 +11,11 @@ from ..common.metadata import METADATA_KEY, Role, find_local_objects, get_role, 
 from ..common.timeline import gather_dependencies
 from ..common.visibility import gather_barriers, gather_scenery
 from ..fight.freshness import store_checksums
-from ..fight.impacts.groups import group_of
-from ..fight.outputs.base import editable_objects
-from ..fight.projectiles.base import gravity
+from ..fight.impacts.groups import build_search_group
+from ..fight.outputs.base import list_editable_objects
+from ..fight.projectiles.base import get_gravity
 from ..fight.settings import HOLDERS, Fight, read_fight
-from ..fight.volley.stored import generation_key
+from ..fight.volley.stored import build_generation_key
 from ..shields.look.wear import BREAK_FRAME
 
 
@@ -61,11 +61,19 @@ def _compute_older_checksums(fight: Fight) -> dict[str, str]:
 
     break_frames = sorted(obj[BREAK_FRAME] for obj in watched if BREAK_FRAME in obj)
     volley_states = [
-        (listed.dealt == generation_key(listed.recipe), bool(listed.recipe.model))
+        (
+            listed.generated_with == build_generation_key(listed.settings),
+            bool(listed.settings.model),
+        )
         for listed in fight.volleys.values()
     ]
     counts = [len(find_local_objects(role)) for role in (Role.EFFECT, Role.FLARE, Role.REPLAY)]
-    of_scene = scene.frame_start, scene.frame_end, gravity().round(6).tolist(), len(fight.warnings)
+    of_scene = (
+        scene.frame_start,
+        scene.frame_end,
+        get_gravity().round(6).tolist(),
+        len(fight.warnings),
+    )
     facts = (break_frames, volley_states, counts, of_scene)
     digests = [digest_object(obj) for obj in gather_dependencies(objects)]
     return {
@@ -78,9 +86,9 @@ def _gather_watched(fight: Fight, guns: list[Object]) -> list[Object]:
     """Return what format 4 watched: all targets, the artist's guns, and what breaks on cue."""
     watched = []
     for search in fight.searches.values():
-        watched += group_of(search).targets
+        watched += build_search_group(search).targets
     watched += [gun for gun in guns if get_role(gun) != Role.GUN]
     if fight.volleys or fight.guards:
         watched += [*gather_scenery(), *gather_barriers()]
-    watched += [obj for obj in editable_objects() if BREAK_FRAME in obj]
+    watched += [obj for obj in list_editable_objects() if BREAK_FRAME in obj]
     return deduplicate(watched)

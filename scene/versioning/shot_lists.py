@@ -11,6 +11,8 @@ from bpy.types import Object
 from ...errors import ShieldCastError
 from ...solvers.checks import Array
 from ...solvers.sweep.flights import points_at
+from ...solvers.volley.aiming import LEAD
+from ...solvers.volley.goals import AT_A_SHIELD, AT_THE_BODY, BY_HAND
 from ..common.arrays import Triple, as_triple, read_rows
 from ..common.choices import At
 from ..common.formats import Entries
@@ -18,21 +20,11 @@ from ..common.lookup import get_mesh
 from ..common.metadata import read_metadata, update_metadata
 from ..common.visibility import is_barrier
 from ..fight.impacts.found import Impact
-from ..fight.volley.aim import LEAD
-from ..fight.volley.bolts import ARC, show_bolts, shown_arcs
+from ..fight.volley.bolts import ARC, read_shown_arcs, show_bolts
 from ..fight.volley.keys import key_shots
-from ..fight.volley.listing import note_fates
-from ..fight.volley.shots import (
-    ADDED,
-    AT_A_SHIELD,
-    AT_THE_BODY,
-    BY_HAND,
-    DEALT,
-    StoredShot,
-    restored_guns,
-    store_shots,
-)
-from ..fight.volley.stored import generation_key, read_volley_settings
+from ..fight.volley.listing import store_fates
+from ..fight.volley.shots import ADDED, GENERATED, StoredShot, store_shots, unpack_guns
+from ..fight.volley.stored import build_generation_key, read_volley_settings
 
 
 def convert_shot_list(volley: Object, hits: list[Impact]) -> list[Object]:
@@ -44,10 +36,10 @@ def convert_shot_list(volley: Object, hits: list[Impact]) -> list[Object]:
     # Format 3 left no scorch marks.
     volley["scorch"] = False
     flights = read_rows(get_mesh(volley), ARC)
-    shown = shown_arcs(volley)
+    shown = read_shown_arcs(volley)
     first_hits = {hit.index: hit for hit in reversed(hits) if hit.projectile == volley}
     placed = {entry["frame"]: entry for entry in metadata["added"].values() if entry.get("target")}
-    guns = [gun for gun in restored_guns(metadata["guns"]) if gun]
+    guns = [gun for gun in unpack_guns(metadata["guns"]) if gun]
     first_gun = guns[0] if guns else None
 
     shots = []
@@ -60,15 +52,15 @@ def convert_shot_list(volley: Object, hits: list[Impact]) -> list[Object]:
             point = points_at(flights[number : number + 1], frame - LEAD)[0]
             aim = volley, as_triple(point), AT_THE_BODY
         target, spot, goal = aim
-        origin = ADDED if goal == BY_HAND else DEALT
+        origin = ADDED if goal == BY_HAND else GENERATED
         shots.append(StoredShot(number, frame, first_gun, target, spot, goal, origin))
     store_shots(volley, shots)
     key_shots(volley, shots)
-    note_fates(volley, hits, {})
+    store_fates(volley, hits, {})
 
     # The next command names whatever is wrong with it.
     with suppress(ShieldCastError):
-        update_metadata(volley, dealt=generation_key(read_volley_settings(volley)))
+        update_metadata(volley, dealt=build_generation_key(read_volley_settings(volley)))
     departures = np.column_stack([flights["start"], flights["point"]]).ravel().tolist()
     update_metadata(volley, departures=departures, added=None)
     return show_bolts(volley, shown if len(shown) else flights, volley.get("model"))

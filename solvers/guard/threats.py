@@ -12,7 +12,7 @@ import numpy as np
 
 from ..checks import Array
 from ..vectors import length, transform_points, unit
-from ..volley.planning import DeflectTarget
+from ..volley.launches import DeflectTarget
 from ..wear import DamageEvent
 from .defenders import ShieldSamples
 from .parries import Incoming, Meeting
@@ -124,8 +124,8 @@ def _is_deep_inside(shield: ShieldSamples, meeting: Meeting) -> bool:
 def _find_deflecting_normal(hit: Hit, point: Array, target: DeflectTarget, second: float) -> Array:
     """Return the unit normal with which a shield at `point` sends a shot on to `target`."""
     speed = float(length(hit.velocity)) / second
-    arrival = target.met_from(hit.point, hit.frame, speed)
+    arrival = target.find_arrival_time(hit.point, hit.frame, speed)
     back = -unit(hit.velocity)
-    normal = unit(unit(target.at(arrival) - point) + back)
+    normal = unit(unit(target.locate(arrival) - point) + back)
     # Any flatter, and the shield would no longer cover the body.
     return unit(normal + back * max(_FLATTEST - normal @ back, 0))

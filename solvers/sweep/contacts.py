@@ -14,7 +14,7 @@ from ..orientation import orient_to_triangles, to_quaternions
 from ..vectors import length, mark_run_starts, split_into_batches, transform_each, unit
 from ..volumes.solids import combine_solids
 from .boxes import Moves
-from .convex import first_touch
+from .convex import find_first_touch
 from .obstacles import MeshObstacle, Obstacle, VolumeObstacle
 from .triangles import touch_triangles
 
@@ -236,7 +236,7 @@ def _cross_volumes(before: _Volumes, after: _Volumes, moves: Moves, from_inside:
         distances = old_distances + (distances - old_distances) * shares
         return distances, unit(old_normals + (normals - old_normals) * shares)
 
-    fractions, sides = first_touch(
+    fractions, sides = find_first_touch(
         lambda at: find_nearest(at)[0].reshape(at.shape), moves.radii, moves.spans, from_inside
     )
     touched = np.isfinite(fractions)

@@ -21,7 +21,7 @@ Distance = Callable[[Array], Array]
 """Takes (K, N) fractions, and returns (K, N) how far each centre then is outside the solid."""
 
 
-def deepest_in(distance: Distance, begin: Array, stop: Array) -> Array:
+def find_deepest_fractions(distance: Distance, begin: Array, stop: Array) -> Array:
     """Return the (N,) fractions at which the centres are farthest in, or least far out.
 
     Each is sought between its (N,) fractions `begin` and `stop`.
@@ -36,7 +36,7 @@ def deepest_in(distance: Distance, begin: Array, stop: Array) -> Array:
     return np.where(at_stop <= at_deepest, stop, deepest)
 
 
-def first_touch(
+def find_first_touch(
     distance: Distance, radii: Array, spans: Array, from_inside: bool = False
 ) -> tuple[Array, Array]:
     """Return the (N,) fractions at which the spheres first touch the surface, and the (N,) sides.
@@ -46,7 +46,7 @@ def first_touch(
     """
     # Along a straight path the distance falls and then rises, so each part holds one crossing.
     begin, stop = spans.T
-    deepest = deepest_in(distance, begin, stop)
+    deepest = find_deepest_fractions(distance, begin, stop)
     at_begin, at_deepest, at_stop = distance(np.array([begin, deepest, stop]))
     is_outside = (at_begin > 0) & (not from_inside)
     enters = is_outside & (deepest > begin + 1e-9) & (at_deepest <= radii)

@@ -41,7 +41,7 @@ def velocities_at(flights: Array, times: Array | float) -> Array:
     return flights["velocity"] + flights["pull"] * (times - flights["start"])[:, None]
 
 
-def turns_at(flights: Array, times: Array | float) -> Array:
+def rotations_at(flights: Array, times: Array | float) -> Array:
     """Return the (N, 4) rotations of the shots. One that tumbles does so only between its ends."""
     rotations = flights["turn"].astype(float)
     tumbles = flights["tumbles"] != 0

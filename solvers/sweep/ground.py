@@ -6,7 +6,7 @@ import numpy as np
 
 from ..checks import Array
 from ..orientation import UP
-from .landing import Shell, touches
+from .landing import Shell, find_landings
 
 # Both are shares of the falling shape's size.
 _NARROWING = 2e-5
@@ -75,12 +75,12 @@ class Ground:
             top = self._boxes[index, 1, 2]
             if low[2] - top > fall:
                 break
-            ground = self._ensure_shell(index).over(low, high)
+            ground = self._ensure_shell(index).crop_to_box(low, high)
             is_sunk = top > low[2] + slack and self._is_overlapping(narrowed, ground)
             if is_sunk:
                 # A wall that it cuts into holds nothing up.
-                ground = ground.part(np.abs(ground.normals()[:, 2]) > 1e-3)
-            for contacts in touches(narrowed, ground):
+                ground = ground.select_triangles(np.abs(ground.compute_normals()[:, 2]) > 1e-3)
+            for contacts in find_landings(narrowed, ground):
                 is_below = contacts.falls >= -slack
                 is_in_lower_half = is_sunk & (contacts.heights <= middle[2])
                 falls = np.where(is_below | is_in_lower_half, contacts.falls, np.inf)

@@ -32,18 +32,18 @@ class Shell(NamedTuple):
         codes = np.unique(pairs[:, 0] * point_count + pairs[:, 1])
         return self.points[np.column_stack(np.divmod(codes, point_count))]
 
-    def part(self, is_kept: Array) -> "Shell":
+    def select_triangles(self, is_kept: Array) -> "Shell":
         """Return a shell of the triangles that the (T,) flags keep, with only their points."""
         used_points, triangles = np.unique(self.triangles[is_kept], return_inverse=True)
         return Shell(self.points[used_points], triangles.reshape(-1, 3))
 
-    def over(self, low: Array, high: Array) -> "Shell":
+    def crop_to_box(self, low: Array, high: Array) -> "Shell":
         """Return the triangles whose bounds meet the box from `low` to `high`, seen from above."""
         corners = self.points[self.triangles][..., :2]
         overlaps = (corners.max(axis=1) >= low[:2]) & (corners.min(axis=1) <= high[:2])
-        return self.part(overlaps.all(axis=1))
+        return self.select_triangles(overlaps.all(axis=1))
 
-    def normals(self) -> Array:
+    def compute_normals(self) -> Array:
         """Return the (T, 3) unit normals of the triangles."""
         a, b, c = self.points[self.triangles].transpose(1, 2, 0)
         return unit(cross(b - a, c - a)).T
@@ -60,9 +60,9 @@ class Landings(NamedTuple):
     """(N, 3) the normal of the ground, if these spots are on its faces."""
 
 
-def touches(falling: Shell, ground: Shell) -> Iterator[Landings]:
+def find_landings(falling: Shell, ground: Shell) -> Iterator[Landings]:
     """Yield every spot where the two could first touch, in batches of bounded size."""
-    normals = ground.normals()
+    normals = ground.compute_normals()
     for points, triangles, heights in _find_faces_in_line(falling.points, ground):
         yield Landings(falling.points[points, 2] - heights, heights, normals[triangles])
     for points, _, heights in _find_faces_in_line(ground.points, falling):

@@ -9,7 +9,7 @@ from ..checks import Array
 from ..quaternions import blend
 from ..vectors import length
 from .boxes import BULGE, Moves
-from .flights import points_at, turns_at
+from .flights import points_at, rotations_at
 from .rules import USUAL_SUBSTEPS, Rules, SceneShots, ShotTable
 from .targets import group_rows
 
@@ -136,7 +136,9 @@ class ShotMotion:
         has_flight = self._has_flight(shots)
         turns = np.zeros((len(shots), 4))
         times = starts + (ends - starts) * shares
-        turns[has_flight] = turns_at(self._progress["flight"][shots[has_flight]], times[has_flight])
+        turns[has_flight] = rotations_at(
+            self._progress["flight"][shots[has_flight]], times[has_flight]
+        )
         rows = np.flatnonzero(~has_flight)
         steps, picks = np.unique(np.column_stack([starts, ends])[rows], axis=0, return_inverse=True)
         for pick, at_once in group_rows(picks.ravel(), rows):

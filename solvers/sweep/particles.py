@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..checks import Array
-from .flights import aim_flights, points_at, spin_flights, turns_at
+from .flights import aim_flights, points_at, rotations_at, spin_flights
 from .paths import SHOT_FLIGHT, Paths, build_samples, simplify_paths, sort_flights
 from .rules import ShotStates
 
@@ -73,7 +73,7 @@ class ParticleTracks:
             # Only the few that strike are asked for, so the rest get no spin.
             spinning = flights[rows]
             spin_flights(spinning, arrivals["turn"][rows])
-            return turns_at(spinning, time)
+            return rotations_at(spinning, time)
 
         return ShotStates(points, radii, find_rotations)
 

@@ -12,7 +12,7 @@ import numpy as np
 from ..checks import Array
 from ..quaternions import blend, multiply, rotate_vectors
 from ..vectors import length, mark_run_starts
-from .flights import FLIGHT, aim_flights, points_at, spin_flights, turns_at
+from .flights import FLIGHT, aim_flights, points_at, rotations_at, spin_flights
 from .impacts import Swept
 from .rules import Outcome
 
@@ -149,7 +149,7 @@ def _sample_flights(shots: Array, flights: Array, times: Array) -> Array:
     """Return a sample at each of the (N,) `times`, of (N,) `flights` or of a single one."""
     flights = np.broadcast_to(flights, times.shape)
     points = points_at(flights, times)
-    return build_samples(shots, times, points, turns_at(flights, times), flights["pull"])
+    return build_samples(shots, times, points, rotations_at(flights, times), flights["pull"])
 
 
 def attach_to_trail(trail: Array, offsets: Array, rotations: Array) -> tuple[Array, Array]:

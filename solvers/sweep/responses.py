@@ -110,8 +110,8 @@ def _deflect(
     for row in np.flatnonzero(is_tried):
         hit = impacts[row]
         target = shots.deflect_targets[int(hit["shot"])]
-        arrival = target.met_from(hit["point"], hit["time"], length(hit["velocity"]))
-        velocity = (target.at(arrival) - hit["point"]) / max(arrival - hit["time"], 1e-9)
+        arrival = target.find_arrival_time(hit["point"], hit["time"], length(hit["velocity"]))
+        velocity = (target.locate(arrival) - hit["point"]) / max(arrival - hit["time"], 1e-9)
         rebound = velocity - hit["target_velocity"]
         if rebound @ hit["normal"] <= 0:
             hit["is_turned_away"] = True

@@ -10,7 +10,7 @@ from enum import IntEnum
 from typing import NamedTuple, Protocol
 
 from ..checks import Array
-from ..volley.planning import DeflectTarget
+from ..volley.launches import DeflectTarget
 from ..wear import Charge
 from .boxes import Moves
 

@@ -13,7 +13,7 @@ from ..orientation import UP, orient_to_normals, to_quaternions
 from ..sweep.flights import FLIGHT
 from ..vectors import dot, length, transform_each, unit
 from .goals import AT_A_SHIELD
-from .planning import DeflectTarget, find_launch_times, sample_track
+from .launches import DeflectTarget, find_launch_times, sample_track
 
 LEAD = 0.005
 """A shot lands this much before its frame, so that the frame shows the hit."""
@@ -120,7 +120,7 @@ def aim_shots(
     flights["end"] = np.maximum(landings + np.maximum(lifetimes.least, overshoots), lifetimes.until)
     for shot, target in shots.deflect_targets.items():
         speed = float(length(flights["velocity"][shot] + flights["pull"][shot] * durations[shot]))
-        arrival = target.met_from(points[shot], landings[shot], speed)
+        arrival = target.find_arrival_time(points[shot], landings[shot], speed)
         flights["end"][shot] = max(flights["end"][shot], arrival + 2 * lifetimes.fade)
 
     # Each is the velocity at the landing, times the duration.

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..checks import Array
-from ..sweep.convex import deepest_in
+from ..sweep.convex import find_deepest_fractions
 from ..vectors import dot, length, unit
 from .bisection import Crossings, bisect_segments, is_within_sphere
 
@@ -62,7 +62,7 @@ class Solid(ABC):
         deepest = np.ones(start.shape[1])
         # A segment with an end inside needs no search for its deepest point.
         if not (self.holds(start) | self.holds(end)).all():
-            deepest = deepest_in(measure_distances, np.zeros_like(deepest), deepest)
+            deepest = find_deepest_fractions(measure_distances, np.zeros_like(deepest), deepest)
         enters = measure_distances(deepest[None])[0] <= 0
         return bisect_segments(
             self.holds, find_normals, start, step, deepest, enters, tolerance, max_iterations=64

@@ -43,7 +43,7 @@ def cancel_break(shield: Object) -> Outcome:
     return Outcome((shield,), summary, warnings)
 
 
-def nearest_hit(shields: Iterable[Object], frame: float) -> tuple[Object, float] | None:
+def find_nearest_hit(shields: Iterable[Object], frame: float) -> tuple[Object, float] | None:
     """Return the shield and the time of a hit that this frame shows, or else is just about to."""
     wanted = set(shields)
     near = [hit for hit in impacts() if hit.target in wanted and abs(hit.frame - frame) <= 1]

@@ -7,8 +7,8 @@ from ...common.lookup import get_original, require_local, rpt_
 from ...common.values import Outcome
 from ...shields.characters import find_owning_character
 from ..guard.character import GuardedCharacter
-from ..guard.settings import GuardSettings, add_guard_object, guard_of
-from ..projectiles.gather import shot_objects
+from ..guard.settings import GuardSettings, add_guard_object, find_guard
+from ..projectiles.gather import gather_shot_objects
 from ..reports import Guarded
 from ..solve import load_fight, solve_job
 from .update import remove
@@ -24,8 +24,8 @@ def require_plannable(settings: GuardSettings) -> GuardSettings:
     """Return the settings, or refuse them if their guard could not be planned or stored."""
     # These refuse a character that has nothing to block with, and shots that have no pose.
     GuardedCharacter(settings)
-    shot_objects(settings.shots)
-    guard = guard_of(settings.character)
+    gather_shot_objects(settings.shots)
+    guard = find_guard(settings.character)
     if guard:
         require_local(guard)
     return settings
@@ -37,7 +37,7 @@ def guard_all_job(all_settings: list[GuardSettings]) -> Job[list[Guarded]]:
     guards = []
     for settings in all_settings:
         # An earlier guard keeps its object, and so the keys on its slider.
-        guard = guard_of(settings.character) or fight.adopt(add_guard_object(settings.character))
+        guard = find_guard(settings.character) or fight.adopt(add_guard_object(settings.character))
         guards.append(guard)
     for guard, settings in zip(guards, all_settings, strict=True):
         fight.set_guard(guard, settings)
@@ -48,7 +48,7 @@ def guard_all_job(all_settings: list[GuardSettings]) -> Job[list[Guarded]]:
 def clear_guard(character: Object) -> Outcome:
     """Give the character's shields and arms their own motion back."""
     character = find_owning_character(get_original(character))
-    guard = guard_of(character)
+    guard = find_guard(character)
     if not guard:
         return Outcome((), rpt_('"{}" has no guard').format(character.name))
     return remove(guard)

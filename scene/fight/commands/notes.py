@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 
 from ....errors import ShieldCastError, n_
 from ....solvers.checks import as_point, require_number
+from ....solvers.volley.goals import BY_HAND
 from ...common.arrays import Triple
 from ...common.choices import LARGEST_NUMBER, require_frame
 from ...common.jobs import Job
@@ -29,14 +30,14 @@ from ...common.options import option, with_options
 from ...common.values import Source
 from ...common.visibility import find_character
 from ..impacts.found import Found, Impact
-from ..projectiles.base import numbered
+from ..projectiles.base import format_shot_name
 from ..reports import Volley
 from ..settings import Fight, require_fireable
 from ..solve import recolour_job, solve_job
 from ..volley.aim import Aims
-from ..volley.listing import listing
+from ..volley.listing import describe_shots
 from ..volley.settings import as_gun
-from ..volley.shots import ADDED, BY_HAND, StoredShot, count_free_numbers, in_time_order
+from ..volley.shots import ADDED, StoredShot, count_free_numbers, sort_by_time
 from .spots import aim_at_new_target, choose_gun, find_spot, require_landable
 from .update import impacts
 from .volleys import load_fight_with_volley
@@ -93,7 +94,7 @@ def edit_shot_job(
     }
     fight, volley = load_fight_with_volley(volley)
     before = _find_named_shot(fight, volley, name)
-    (shown,) = listing(volley, [before])
+    (shown,) = describe_shots(volley, [before])
     changes = {}
     for field, value in arguments.items():
         # What is only shown, and not changed, goes on following the volley.
@@ -101,7 +102,7 @@ def edit_shot_job(
             changes[field] = _check_change(field, value)
     shot = before.with_edits(**changes)
     if shot.gun:
-        require_fireable(replace(fight.volleys[volley].recipe, guns=shot.gun))
+        require_fireable(replace(fight.volleys[volley].settings, guns=shot.gun))
     if "target" in changes:
         shot = aim_at_new_target(shot, before)
     return (yield from _apply_note_job(fight, volley, shot.number, shot, changes))
@@ -138,7 +139,9 @@ def shoot_here_job(volley: Object, target: Object, point: ArrayLike, name: str =
 
 
 def _find_named_shot(fight: Fight, volley: Object, name: str) -> StoredShot:
-    shots = {numbered(volley.name, shot.number): shot for shot in fight.volleys[volley].shots}
+    shots = {
+        format_shot_name(volley.name, shot.number): shot for shot in fight.volleys[volley].shots
+    }
     return find_by_name(shots, str(name), n_("shot"))
 
 
@@ -157,7 +160,7 @@ def _apply_note_job(
     Only Edit Shot gives `changed_fields`.
     """
     listed = fight.volleys[volley]
-    name = numbered(volley.name, number)
+    name = format_shot_name(volley.name, number)
     shots = [other for other in listed.shots if other.number != number]
     if not shot:
         summary = rpt_('Removed "{}"')
@@ -167,7 +170,7 @@ def _apply_note_job(
         summary = rpt_('Added "{}"')
     if shot:
         shots.append(shot)
-    fight.volleys[volley] = replace(listed, shots=tuple(in_time_order(shots)))
+    fight.volleys[volley] = replace(listed, shots=tuple(sort_by_time(shots)))
 
     def check(all_aims: list[Aims], found: Found) -> None:
         if changed_fields and "frame" in changed_fields:
@@ -196,14 +199,14 @@ def _require_time_to_fly(aims: Aims, number: int, first_frame: int) -> None:
         if shot.number == number and start < first_frame:
             raise ShieldCastError(
                 n_('"{}" would have no time to fly: choose frame {} or later'),
-                numbered(aims.volley.name, number),
+                format_shot_name(aims.volley.name, number),
                 math.ceil(shot.frame + first_frame - start),
             )
 
 
 def _require_deflected(found: Found, name: str) -> None:
     """Refuse if what the named shot is deflected to lies behind its shield."""
-    if any(found.shots.shot(number).name == name for number in found.turned_away):
+    if any(found.shots.get_shot(number).name == name for number in found.turned_away):
         raise ShieldCastError(
             n_('"{}" cannot be sent behind its shield: choose something in front of it'), name
         )

@@ -9,8 +9,8 @@ from ...common.metadata import Role, find_local_objects, is_artists
 from ...common.options import optional, with_options
 from ...common.values import Outcome
 from ..impacts.records import add_holder
-from ..impacts.settings import Search, searches_by_name
-from ..outputs.blocked import blocks
+from ..impacts.settings import Search, find_searches
+from ..outputs.blocked import gather_path_overrides
 from ..reports import Impacts
 from ..settings import require_searchable
 from ..solve import load_fight, solve_job, update_fight_job
@@ -21,7 +21,7 @@ def find_impacts_job(search: Search) -> Job[Impacts]:
     """Add a search, or replace the one of the same name, and solve the fight."""
     require_searchable(search)
     fight = load_fight()
-    holder = searches_by_name().get(search.name)
+    holder = find_searches().get(search.name)
     if not holder:
         holder = fight.adopt(add_holder(f"Search {search.name}".strip(), Role.SEARCH))
     # The newest comes first, and so has the say where two disagree.
@@ -34,7 +34,7 @@ def find_impacts_job(search: Search) -> Job[Impacts]:
 def update_impacts_job(name: str = "") -> Job[Impacts]:
     """Solve the fight again, and give the impacts of the search of this name."""
     volleys = {volley.name: volley for volley in find_local_objects(Role.VOLLEY)}
-    holder = find_by_name(volleys | searches_by_name(), name, n_("search"))
+    holder = find_by_name(volleys | find_searches(), name, n_("search"))
     solved = yield from solve_job(load_fight(about=holder))
     return solved.report_group(holder)
 
@@ -63,7 +63,7 @@ def _find_searches_to_clear(name: str | None) -> list[Object]:
     """Return all searches for None, or else the named one. Only the unnamed one may be missing."""
     if name is None:
         return find_local_objects(Role.SEARCH)
-    searches = searches_by_name()
+    searches = find_searches()
     if not name and name not in searches:
         return []
     return [find_by_name(searches, name, n_("search"))]
@@ -71,6 +71,6 @@ def _find_searches_to_clear(name: str | None) -> list[Object]:
 
 def _release_shots() -> tuple[str, ...]:
     """Free the shots that are still blocked though their search was deleted. Return warnings."""
-    if not any(is_artists(override.owner) for override in blocks()):
+    if not any(is_artists(override.owner) for override in gather_path_overrides()):
         return ()
     return run_job(update_fight_job()).warnings

@@ -10,6 +10,7 @@ from ....errors import ShieldCastError, n_
 from ....solvers.checks import Array
 from ....solvers.orientation import UP
 from ....solvers.vectors import transform_points
+from ....solvers.volley.goals import AT_A_SHIELD, AT_THE_BODY, BY_HAND
 from ....solvers.volley.placing import choose_muzzle, find_sight_lines, to_stored_spot
 from ...common.arrays import Triple, as_triple, read_world_matrix
 from ...common.clock import walk_frames_job
@@ -22,10 +23,10 @@ from ...raycast.hits import raycast
 from ...rigs.sources import RayReader
 from ...shields.look.wear import is_broken_now
 from ..impacts.targets import is_blocked
-from ..outputs.writing import outputs_suspended
-from ..volley.shots import AT_A_SHIELD, AT_THE_BODY, BY_HAND, StoredShot
-from ..volley.stage import turrets_of
+from ..outputs.writing import suspend_outputs
+from ..volley.shots import StoredShot
 from ..volley.stored import ListedVolley
+from ..volley.turrets import gather_turrets
 
 
 def require_landable(target: Object, depsgraph: Depsgraph) -> None:
@@ -79,7 +80,7 @@ def _find_facing_spot(target: Object, shot: StoredShot) -> Triple:
             if hits.hit[0]:
                 spot = find_spot(target, hits.location[0], depsgraph)
 
-    with outputs_suspended():
+    with suspend_outputs():
         run_job(walk_frames_job([shot.frame], cast_ray))
     return spot
 
@@ -96,7 +97,7 @@ def choose_gun(
     normal = _find_local_normal(target, find_spot(target, location, depsgraph), depsgraph)
     muzzles = RayReader(guns, depsgraph).read(depsgraph)[:, 0]
     matrix = read_world_matrix(target, depsgraph)
-    turrets = turrets_of(guns, listed.recipe.characters)
+    turrets = gather_turrets(guns, listed.settings.characters)
     obstacles = [obj for obj in [*gather_scenery(), *gather_barriers()] if obj not in turrets]
     starts, ends = find_sight_lines(muzzles, location)
     is_hidden = is_blocked(starts, ends, objects=obstacles)

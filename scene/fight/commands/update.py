@@ -9,7 +9,7 @@ from ...shields.objects import remove_our_objects, warn_about_detached
 from ...shields.place import update_results
 from ..freshness import is_out_of_date
 from ..impacts.found import Impact
-from ..impacts.records import stored_impacts
+from ..impacts.records import read_impacts
 from ..reports import Impacts
 from ..settings import HOLDERS
 from ..solve import load_fight, solve_job, update_fight_job
@@ -19,7 +19,7 @@ def impacts() -> tuple[Impact, ...]:
     """Return the impacts of the scene's fight as it was last solved, in order of time."""
     hits = []
     for holder in find_objects(Role.FIGHT):
-        hits += stored_impacts(holder)
+        hits += read_impacts(holder)
     return tuple(sorted(hits, key=lambda hit: hit.frame))
 
 

@@ -10,7 +10,7 @@ from ...common.options import optional, with_options
 from ..reports import Volley
 from ..settings import Fight, require_fireable
 from ..solve import load_fight, solve_job
-from ..volley.listing import ListedShot, listing
+from ..volley.listing import ListedShot, describe_shots
 from ..volley.settings import VolleySettings
 from ..volley.stored import ListedVolley, add_volley_object, read_volley, read_volley_settings
 
@@ -35,8 +35,8 @@ def deal_again_job(
     fight, volley = load_fight_with_volley(volley)
     listed = fight.volleys[volley]
     if seed is None:
-        seed = listed.recipe.seed + 1
-    settings = replace(listed.recipe, seed=seed)
+        seed = listed.settings.seed + 1
+    settings = replace(listed.settings, seed=seed)
     # With no generation key, even the same seed gives a new list.
     fight.volleys[volley] = ListedVolley(settings, listed.shots)
     solved = yield from solve_job(fight)
@@ -54,4 +54,4 @@ def load_fight_with_volley(volley: Object) -> tuple[Fight, Object]:
 def shots_of(volley: Object) -> tuple[ListedShot, ...]:
     """Return a volley's shots, in order of time."""
     volley = get_original(volley)
-    return listing(volley, read_volley(volley).shots)
+    return describe_shots(volley, read_volley(volley).shots)

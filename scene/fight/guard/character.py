@@ -10,7 +10,7 @@ from ....errors import ShieldCastError, n_
 from ...common.arrays import as_triple
 from ...common.lookup import get_frame_rate, get_metres_per_unit, require_editable, require_local
 from ...common.metadata import is_artists, is_volume
-from ...common.timeline import frames_spanning
+from ...common.timeline import find_spanning_frames
 from ...common.visibility import gather_family_meshes
 from ...rigs.anatomy import Anatomy, find_anatomy
 from ...shields.characters import gather_character_barriers
@@ -57,7 +57,7 @@ class GuardedCharacter:
         way_around = max(map(max, scales)) * math.tau
         way_back = 2 * second + min(way_around / self.top_speed, len(shot_frames) + second)
         first = min(shot_frames[0], bpy.context.scene.frame_start) - _LEAD * second
-        return frames_spanning([first, shot_frames[-1] + way_back])
+        return find_spanning_frames([first, shot_frames[-1] + way_back])
 
 
 def movable_shields(character: Object) -> dict[Object, ResultSettings]:

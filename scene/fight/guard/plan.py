@@ -93,7 +93,7 @@ def plan_guard(
     at_shields = _gather_shield_threats(listed, shield_objects, probe.frames)
     arms = _assign_arms(guarded)
     warnings = _warn_about_shields(guarded.settings, arms)
-    blind_spots = trial.blind_spots(probe.frames)
+    blind_spots = trial.warn_about_blind_spots(probe.frames)
     plan = GuardPlan(np.array(samples.frames), len(at_body), warnings, blind_spots)
     if not at_body and not at_shields:
         return plan
@@ -141,7 +141,7 @@ def trace_plan(plan: GuardPlan) -> Array:
     return trace_motion(len(plan.frames), shields, bones)
 
 
-def lay_guard(guard: Object, plan: GuardPlan) -> list[Object]:
+def add_guard_constraints(guard: Object, plan: GuardPlan) -> list[Object]:
     """Add the constraints that play a plan, and return the helpers that they follow."""
     helpers = []
     for slide in plan.slides:
@@ -219,7 +219,7 @@ def _read_charge(shield: Object, trial: Found, planned: Container[ShotKey], firs
     events = []
     for impact, shot in zip(trial.impacts, trial.rows["shot"], strict=True):
         if impact.target == shield and get_shot_key(impact) not in planned:
-            events.append(DamageEvent(impact.frame - first, *trial.blows[shot, 1:]))
+            events.append(DamageEvent(impact.frame - first, *trial.damage_events[shot, 1:]))
     return Charge(cue=read_break_frame(shield) - first, coming=tuple(events))
 
 

@@ -81,7 +81,7 @@ class GuardSettings(GuardOptions, FrameOptions):
         convert_fields(self, character=find_owning_character)
 
 
-def guard_of(character: Object) -> Object | None:
+def find_guard(character: Object) -> Object | None:
     """Return the object of the character's guard, if it has one."""
     for guard in find_objects(Role.GUARD):
         if guard[METADATA_KEY].get("character") == character:
@@ -127,10 +127,10 @@ def read_guard_settings(guard: Object) -> GuardSettings:
     """Return the settings that a guard's object keeps. It refuses if the character was deleted."""
     metadata = read_metadata(guard)
     options = read_stored_options(guard, GuardOptions) | metadata["options"]
-    return GuardSettings(read_stored_character(guard), guarded_shots(guard), **options)
+    return GuardSettings(read_stored_character(guard), read_guarded_shots(guard), **options)
 
 
-def guarded_shots(guard: Object) -> Objects:
+def read_guarded_shots(guard: Object) -> Objects:
     """Return the collection that a guard blocks, or those of its objects that were not deleted."""
     shots = unpack_objects(read_metadata(guard).get("shots"))
     if isinstance(shots, Collection):

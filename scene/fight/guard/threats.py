@@ -22,7 +22,7 @@ from ...common.options import FrameOptions, get_option_values
 from ...common.timeline import find_frame_range, find_shared_range
 from ...common.visibility import is_barrier
 from ..impacts.found import Found, Impact
-from ..impacts.groups import Group, group_of
+from ..impacts.groups import Group, build_search_group
 from ..impacts.search import Earlier, sweep_job
 from ..impacts.settings import BODY, Search
 from ..projectiles.base import Shots
@@ -54,7 +54,7 @@ def get_shot_key(impact: Impact) -> ShotKey:
     return impact.projectile, impact.index or 0
 
 
-def probe_for(guarded: GuardedCharacter, groups: Sequence[Group]) -> Group:
+def build_probe(guarded: GuardedCharacter, groups: Sequence[Group]) -> Group:
     """Return a guard's probe. `groups` are those of the fight's volleys and searches."""
     settings = guarded.settings
     shots = set(as_objects(settings.shots))
@@ -72,12 +72,12 @@ def probe_for(guarded: GuardedCharacter, groups: Sequence[Group]) -> Group:
         **get_option_values(settings, FrameOptions),
     )
     spans = {group.holder: group.frames for group in groups if group.holder}
-    probe = group_of(search, None, spans)
+    probe = build_search_group(search, None, spans)
     targets = deduplicate([*probe.targets, *guarded.body, *guarded.volumes.values()])
-    return replace(probe, targets=targets, frames=guarded_frames(settings, spans))
+    return replace(probe, targets=targets, frames=find_guarded_frames(settings, spans))
 
 
-def guarded_frames(settings: GuardSettings, volleys: Mapping[Object, range]) -> range:
+def find_guarded_frames(settings: GuardSettings, volleys: Mapping[Object, range]) -> range:
     """Return the frames on which a guard looks for threats. `volleys` has those of each volley.
 
     By default that is all of its volleys, and as much of the artist's shots as the scene shows.
@@ -95,7 +95,7 @@ def guarded_frames(settings: GuardSettings, volleys: Mapping[Object, range]) -> 
     return find_frame_range((), first, last)
 
 
-def try_unguarded_job(
+def sweep_unguarded_job(
     sampler: Sampler,
     probes: Sequence[Group],
     groups: Sequence[Group],
@@ -112,7 +112,7 @@ def try_unguarded_job(
     for group in swept_groups:
         projectiles.update(group.shots)
     swept_flights = [
-        shots for shots in flights if shots.count and shots.objects()[0] in projectiles
+        shots for shots in flights if shots.count and shots.get_objects()[0] in projectiles
     ]
     is_rough = not any(map(is_artists, projectiles))
     # These shields are spared, as their wear depends on where they will be. The plans work it out.
@@ -134,7 +134,7 @@ def gather_body_threats(
     `volumes` has the volume of each shield that the guard moves. A shot that a force field or
     another character's shield stops is no threat.
     """
-    deflect_targets = trial.shots.quarries()
+    deflect_targets = trial.shots.get_deflect_targets()
     passed_by_shot: defaultdict[int, dict[Object, Impact]] = defaultdict(dict)
     impacts = zip(trial.impacts, trial.rows["shot"].tolist(), strict=True)
     are_the_probes = trial.covers[:, trial.groups.index(probe)]
@@ -148,7 +148,7 @@ def gather_body_threats(
         if is_stopped or impact.frame >= end:
             continue
         on_shields, on_volumes = _index_by_shield(passed, volumes)
-        damage = DamageEvent(*trial.blows[shot])
+        damage = DamageEvent(*trial.damage_events[shot])
         threat = Threat(
             _to_hit(impact), impact.size, damage, deflect_targets.get(shot), on_shields, on_volumes
         )

@@ -65,7 +65,7 @@ class Found:
     """What each shot's sweep rests on, as `describe_shots` gives it."""
     members: Array
     """(S, G) flags for the groups that each shot is in."""
-    blows: Array
+    damage_events: Array
     """(S, 4) what each shot does to a shield, as a `DamageEvent`."""
     rows: Array
     """(N,) impact rows, in order of time."""
@@ -77,7 +77,7 @@ class Found:
     """Whether any shot or target moved."""
 
     @classmethod
-    def nothing(cls) -> Self:
+    def build_empty(cls) -> Self:
         """Return what a fight with no shots finds."""
         empty = np.empty((0, 0), bool)
         rows = np.empty(0, impact_dtype(0))
@@ -90,7 +90,7 @@ class Found:
             swept=Swept(rows, np.empty(0), no_paths),
             described=empty,
             members=empty,
-            blows=empty,
+            damage_events=empty,
             rows=rows,
             impacts=(),
             paths=no_paths,
@@ -112,7 +112,7 @@ class Found:
         """Return the numbers of the shots whose deflect target was behind their shield."""
         return sorted(self.rows["shot"][self.rows["is_turned_away"]].tolist())
 
-    def blind_spots(self, frames: range) -> tuple[str, ...]:
+    def warn_about_blind_spots(self, frames: range) -> tuple[str, ...]:
         """Return warnings if the motion on some of these frames could not be seen."""
         if len(frames) == 1:
             return (rpt_("One frame holds no motion: search a range of frames"),)
@@ -121,7 +121,7 @@ class Found:
         still = rpt_("Nothing moved on frames {}-{}: check the shots and the range")
         return still.format(frames[0], frames[-1]), *warn_about_blocked_drivers()
 
-    def setting(self, name: str) -> Array:
+    def read_setting(self, name: str) -> Array:
         """Return the (N,) values of a search's setting that hold at the impacts.
 
         `name` may be dotted.
@@ -129,7 +129,7 @@ class Found:
         values = [attrgetter(name)(group.search) for group in self.groups]
         return np.array(values)[self.rows["group"]]
 
-    def asked_for(self, name: str) -> Array:
+    def find_asking_groups(self, name: str) -> Array:
         """Return (N, G) flags for those of each impact's groups that have this switch on."""
         is_on = [getattr(group.search, name) for group in self.groups]
         return self.covers & np.array(is_on, bool)
@@ -137,17 +137,17 @@ class Found:
     @cached_property
     def colours(self) -> list[Triple | None]:
         """Return for each impact the colour of its shot, or None if that has none of its own."""
-        colours = self.shots.colours()[self.rows["shot"]]
+        colours = self.shots.get_colours()[self.rows["shot"]]
         return [None if np.isnan(colour[0]) else as_triple(colour) for colour in colours]
 
-    def by_target(self) -> dict[Object, list[int]]:
+    def group_by_target(self) -> dict[Object, list[int]]:
         """Return the indices of each target's impacts."""
         indices = defaultdict(list)
         for index, impact in enumerate(self.impacts):
             indices[impact.target].append(index)
         return indices
 
-    def by_shot(self) -> defaultdict[str, list[Impact]]:
+    def group_by_shot(self) -> defaultdict[str, list[Impact]]:
         """Return each shot's impacts, by its name."""
         impacts = defaultdict(list)
         for impact in self.impacts:
@@ -180,7 +180,7 @@ def build_found(
     frame_rate = get_frame_rate()
     impacts = []
     for row in rows:
-        shot = shots.shot(int(row["shot"]))
+        shot = shots.get_shot(int(row["shot"]))
         target = targets[row["target"]]
         impact = Impact(
             projectile=shot.object,
@@ -205,7 +205,7 @@ def build_found(
         swept=swept,
         described=described,
         members=table.members,
-        blows=table.damage,
+        damage_events=table.damage,
         rows=rows,
         impacts=tuple(impacts),
         paths=trace_paths(swept, end),
@@ -213,7 +213,7 @@ def build_found(
     )
 
 
-def body_name(impact: Impact) -> str:
+def format_body_name(impact: Impact) -> str:
     """Return what a message calls the target of an impact of the kind BODY.
 
     With no rig among the targets, any mesh has that kind, though it may be a wall.

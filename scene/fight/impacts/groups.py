@@ -10,9 +10,9 @@ from bpy.types import Object
 from ....errors import n_
 from ...common.choices import MOST_SAMPLES, Response, require_within
 from ...common.metadata import VOLUME_ROLES, Role, find_objects, get_role, is_artists
-from ...common.timeline import find_animated_range, find_frame_range, frames_spanning
+from ...common.timeline import find_animated_range, find_frame_range, find_spanning_frames
 from ...common.visibility import gather_meshes
-from ..projectiles.gather import shot_objects, without_parts
+from ..projectiles.gather import drop_shot_parts, gather_shot_objects
 from .settings import BODY, SCENERY, SHIELD, Search
 from .targets import gather_targets, is_rigged
 
@@ -51,17 +51,17 @@ class Group:
         return rigged or set(self.targets)
 
 
-def group_of(
+def build_search_group(
     search: Search, holder: Object | None = None, volley_spans: Mapping[Object, range] = {}
 ) -> Group:
     """Return a search's group. `volley_spans` has the frames on which each volley's shots fly."""
-    projectiles = shot_objects(search.projectiles)
+    projectiles = gather_shot_objects(search.projectiles)
     artists_shots = [obj for obj in projectiles if is_artists(obj)]
     spans = [volley_spans[obj] for obj in projectiles if obj in volley_spans]
     frames = _choose_frames(search, artists_shots, spans)
     advice = n_("use fewer substeps, or a shorter range")
     require_within(len(frames) * search.substeps, MOST_SAMPLES, n_("samples"), advice)
-    shots = [*without_parts(artists_shots), *find_objects(Role.VOLLEY, projectiles)]
+    shots = [*drop_shot_parts(artists_shots), *find_objects(Role.VOLLEY, projectiles)]
     return Group(holder, search, shots, gather_targets(search, projectiles), frames)
 
 
@@ -70,7 +70,7 @@ def span_groups(groups: Sequence[Group]) -> range:
     ends = []
     for group in groups:
         ends += [group.frames[0], group.frames[-1]]
-    return frames_spanning(ends)
+    return find_spanning_frames(ends)
 
 
 def _choose_frames(search: Search, artists_shots: list[Object], spans: list[range]) -> range:

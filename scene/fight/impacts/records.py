@@ -25,8 +25,8 @@ from ...common.metadata import (
     write_metadata,
 )
 from ...shields.objects import put_in_scene
-from ..projectiles.base import numbered
-from .found import Impact, body_name
+from ..projectiles.base import format_shot_name
+from .found import Impact, format_body_name
 from .settings import BODY
 
 IMPACTS = "Impacts"
@@ -45,7 +45,7 @@ _NO_INDEX = -(2**31)
 """The `index` of a shot that is a whole object."""
 
 
-def fight_object() -> Object | None:
+def find_fight_object() -> Object | None:
     """Return the scene's own fight object, or else one that was linked with its characters."""
     fights = find_local_objects(Role.FIGHT) or find_objects(Role.FIGHT)
     return fights[0] if fights else None
@@ -61,7 +61,7 @@ def add_holder(name: str, role: Role) -> Object:
     return holder
 
 
-def keep_table(fight: Object, name: str, rows: Array, position: str) -> None:
+def store_table(fight: Object, name: str, rows: Array, position: str) -> None:
     """Store (N,) rows as a mesh of the fight's. The column `position` becomes its vertices."""
     # It goes on a helper, as appending a mesh that no object has would put it in the scene.
     helper = new_helper(name, build_table_from_rows(name, rows, position))
@@ -69,7 +69,7 @@ def keep_table(fight: Object, name: str, rows: Array, position: str) -> None:
     hold_helpers(fight, [*get_helpers(fight), helper])
 
 
-def kept_table(fight: Object, name: str) -> bpy.types.Mesh | None:
+def find_table(fight: Object, name: str) -> bpy.types.Mesh | None:
     """Return the mesh of the fight's table with this name, if it has one."""
     for helper in fight[METADATA_KEY].get("helpers", {}).values():
         if helper and helper[METADATA_KEY].get("table") == name:
@@ -90,7 +90,7 @@ def store_impacts(fight: Object, hits: Sequence[Impact]) -> None:
     rows["projectile"] = [object_indices[hit.projectile] for hit in hits]
     rows["target"] = [object_indices[hit.target] for hit in hits]
     rows["index"] = [_NO_INDEX if hit.index is None else hit.index for hit in hits]
-    keep_table(fight, IMPACTS, rows, "location")
+    store_table(fight, IMPACTS, rows, "location")
 
     body_hits = [hit for hit in hits if hit.kind == BODY]
     update_metadata(
@@ -99,14 +99,14 @@ def store_impacts(fight: Object, hits: Sequence[Impact]) -> None:
         names=[hit.name for hit in hits],
         kinds=[str(hit.kind) for hit in hits],
         reached_body=len({hit.name for hit in body_hits}),
-        body=body_name(body_hits[0]) if body_hits else None,
+        body=format_body_name(body_hits[0]) if body_hits else None,
     )
 
 
-def stored_impacts(fight: Object, wanted: slice = slice(None)) -> list[Impact]:
+def read_impacts(fight: Object, wanted: slice = slice(None)) -> list[Impact]:
     """Return the impacts that the fight's object keeps, or only the `wanted` rows of them."""
     metadata = fight[METADATA_KEY]
-    rows = read_rows(kept_table(fight, IMPACTS), IMPACT_ROW, "location")[wanted]
+    rows = read_rows(find_table(fight, IMPACTS), IMPACT_ROW, "location")[wanted]
     names = metadata["names"][wanted]
     kinds = metadata["kinds"][wanted]
     hits = []
@@ -121,7 +121,7 @@ def stored_impacts(fight: Object, wanted: slice = slice(None)) -> list[Impact]:
             float(row["frame"]),
             index=None if index == _NO_INDEX else index,
             # A copied or renamed volley's shots go by its name.
-            name=numbered(projectile.name, index) if get_role(projectile) else name,
+            name=format_shot_name(projectile.name, index) if get_role(projectile) else name,
             size=float(row["size"]),
             broke=bool(row["broke"]),
             **{vector: row[vector] for vector in _VECTORS},
@@ -130,7 +130,7 @@ def stored_impacts(fight: Object, wanted: slice = slice(None)) -> list[Impact]:
     return hits
 
 
-def markers_of_impacts() -> list[TimelineMarker]:
+def find_impact_markers() -> list[TimelineMarker]:
     """Return the timeline markers that a solve added, known by their names and frames."""
     ours = set()
     for fight in find_objects(Role.FIGHT):
@@ -140,7 +140,7 @@ def markers_of_impacts() -> list[TimelineMarker]:
     return [marker for marker in markers if (marker.name, marker.frame) in ours]
 
 
-def artists_markers() -> list[int]:
+def read_marker_frames() -> list[int]:
     """Return the frames of the artist's markers, in order. One that cuts to a camera is no beat."""
-    markers = set(bpy.context.scene.timeline_markers).difference(markers_of_impacts())
+    markers = set(bpy.context.scene.timeline_markers).difference(find_impact_markers())
     return sorted({marker.frame for marker in markers if not marker.camera})

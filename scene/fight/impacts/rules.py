@@ -12,7 +12,7 @@ from ....solvers.wear import Charge, DamageEvent
 from ...common.lookup import get_frame_rate
 from ...common.metadata import get_role
 from ...shields.look.wear import BREAK_FRAME, can_wear, read_break_frame
-from ..projectiles.base import gravity
+from ..projectiles.base import get_gravity
 from ..projectiles.gather import ShotSet
 from ..sampling.sampler import Sampler
 from .groups import Group
@@ -21,27 +21,27 @@ from .groups import Group
 def tabulate_shots(groups: Sequence[Group], shots: ShotSet) -> ShotTable:
     """Return the table of the shots. A shot's size and its fall are those of its first group."""
     owners = [set(group.shots) for group in groups]
-    members = shots.for_each(lambda obj: [obj in objects for objects in owners])
+    members = shots.map_objects(lambda obj: [obj in objects for objects in owners])
     members = members.reshape(shots.count, len(groups)).astype(bool)
 
     def of_first_group(name: str) -> Array:
         return _list_setting(groups, name)[members.argmax(axis=1)]
 
-    damage = shots.for_each(partial(find_damage, groups)).reshape(-1, 4)
-    own_damage = shots.damages()
+    damage = shots.map_objects(partial(find_damage, groups)).reshape(-1, 4)
+    own_damage = shots.get_damages()
     damage[:, 1] = np.where(np.isnan(own_damage), damage[:, 1], own_damage)
-    flights, sizes = shots.flights()
+    flights, sizes = shots.get_flights()
     return ShotTable(
         members=members,
-        lives=shots.lives(),
+        lives=shots.get_lives(),
         radii=np.where(of_first_group("own_size"), np.nan, of_first_group("radius")),
         sizes=sizes,
         flights=flights,
-        gravity=np.outer(of_first_group("fall"), gravity()),
-        can_jump=shots.can_jump(),
+        gravity=np.outer(of_first_group("fall"), get_gravity()),
+        can_jump=shots.mark_jumpers(),
         may_start_in_turret=of_first_group("hits_all_in_sight"),
         damage=damage,
-        deflect_targets=shots.quarries(),
+        deflect_targets=shots.get_deflect_targets(),
     )
 
 
@@ -56,7 +56,7 @@ def tabulate_rules(
     for row, group in enumerate(groups):
         targets = sampler.number_objects(group.kinds)
         kinds = group.kinds.values()
-        outcome_on = {kind: Outcome[group.search.response_to(kind)] for kind in set(kinds)}
+        outcome_on = {kind: Outcome[group.search.get_response(kind)] for kind in set(kinds)}
         has_target[row, targets] = True
         outcomes[row, targets] = [outcome_on[kind] for kind in kinds]
         is_gun[row, sampler.number_objects(group.on_return)] = True

@@ -15,10 +15,10 @@ from ....solvers.sweep.impacts import Swept
 from ....solvers.sweep.rules import ShotTable
 from ....solvers.sweep.sweep import SceneShotsNeededError, Sweep
 from ...common.choices import MOST_SHOT_FRAMES, require_within
-from ...common.jobs import Job, scale_progress
+from ...common.jobs import Job, scale_progress_job
 from ...common.lookup import deduplicate
 from ...common.metadata import is_artists
-from ...common.timeline import frames_spanning
+from ...common.timeline import find_spanning_frames
 from ..projectiles.base import Shot, Shots
 from ..projectiles.gather import ShotSet
 from ..projectiles.remembered import RememberedShots
@@ -100,12 +100,12 @@ def sweep_job(
         shots = ShotSet(given, blocked, planned, undo)
         undo.callback(sampler.posers.rest)
         begun = yield from _rehearse_job(shots, sampler, shown)
-        return (yield from scale_progress(sweep_shots_job(shots), begun, 1))
+        return (yield from scale_progress_job(sweep_shots_job(shots), begun, 1))
 
 
 def pack_found(found: Found) -> dict[str, Array]:
     """Return what a sweep found as plain arrays, which know objects only by their names."""
-    shots = [found.shots.shot(number) for number in range(found.shots.count)]
+    shots = [found.shots.get_shot(number) for number in range(found.shots.count)]
     return {
         **found.swept._asdict(),
         "described": found.described,
@@ -114,7 +114,7 @@ def pack_found(found: Found) -> dict[str, Array]:
         "owners": np.array([shot.object.name for shot in shots], str),
         "indices": np.array([_NO_INDEX if s.index is None else s.index for s in shots], np.int64),
         "names": np.array([shot.name for shot in shots], str),
-        "lives": found.shots.lives(),
+        "lives": found.shots.get_lives(),
     }
 
 
@@ -141,7 +141,7 @@ def _list_shown_frames(groups: Sequence[Group]) -> range:
     scene = bpy.context.scene
     if not any(group.search.blocks for group in groups):
         return frames
-    return frames_spanning([frames[0], frames[-1], scene.frame_start, scene.frame_end])
+    return find_spanning_frames([frames[0], frames[-1], scene.frame_start, scene.frame_end])
 
 
 def _recall_shots(arrays: Mapping[str, Array], planned: Sequence[Shots]) -> ShotSet | None:
@@ -169,7 +169,7 @@ def _recall_sweep(
 ) -> tuple[Swept, Array, Array]:
     """Return the earlier sweep in today's numbers, the shots that it has, and their description."""
     shot_rows = {name: row for row, name in enumerate(arrays["names"].tolist())}
-    names = [shots.shot(number).name for number in range(shots.count)]
+    names = [shots.get_shot(number).name for number in range(shots.count)]
     sources = np.array([shot_rows.get(name, -1) for name in names], int)
     numbers = {obj.name: number for number, obj in enumerate(targets)}
     today = np.array([numbers.get(name, -1) for name in arrays["targets"].tolist()], int)
@@ -180,7 +180,7 @@ def _recall_sweep(
 
 def _rehearse_job(shots: ShotSet, sampler: Sampler, frames: range) -> Job[float]:
     """Play the whole frames for the kinds of shot that need that. Returns the progress so far."""
-    kinds = shots.rehearsing()
+    kinds = shots.list_kinds_to_rehearse()
     poser = sampler.posers.real
     rehearsed = range(frames[0] - 1, frames[-1] + 2) if kinds else range(0)
     for done, frame in enumerate(rehearsed, start=1):

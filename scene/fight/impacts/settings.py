@@ -182,7 +182,7 @@ class SearchOptions(WearOptions, FilmOptions, FrameOptions):
     scorch: bool = option(False, "Scorch Marks", "A hit on the set leaves a mark")
     markers: bool = option(False, "Timeline Markers", "Add a marker at each impact")
 
-    def response_to(self, kind: str) -> str:
+    def get_response(self, kind: str) -> str:
         """Return what a shot does when it strikes this kind of target."""
         response = {BODY: self.body_response, SCENERY: self.scenery_response}.get(kind)
         return self.response if response in {None, OtherResponse.SAME} else str(response)
@@ -190,7 +190,7 @@ class SearchOptions(WearOptions, FilmOptions, FrameOptions):
     @property
     def responses(self) -> set[str]:
         """All that a shot may do, on any kind of target."""
-        return {self.response_to(kind) for kind in (SHIELD, BODY, SCENERY)}
+        return {self.get_response(kind) for kind in (SHIELD, BODY, SCENERY)}
 
     @property
     def is_thorough(self) -> bool:
@@ -259,7 +259,7 @@ class Search(SearchOptions):
         return self.duration + 1 if self.ride and self.has_flares else 0
 
 
-def searches_by_name() -> dict[str, Object]:
+def find_searches() -> dict[str, Object]:
     """Return the objects that keep the scene's searches, by the name of each search."""
     holders = find_local_objects(Role.SEARCH)
     return {holder[METADATA_KEY]["options"]["name"]: holder for holder in holders}

@@ -83,7 +83,7 @@ class ObjectPool:
             release_inputs(obj)
             hold_helpers(obj, [])
 
-    def used_again(self, purpose: str, follows: Object | None = None) -> Object | None:
+    def reuse_object(self, purpose: str, follows: Object | None = None) -> Object | None:
         """Take an object out of the pool and clear what outputs animated on it, if there is one."""
         unused = self._unused[purpose, follows]
         if not unused:
@@ -95,14 +95,14 @@ class ObjectPool:
             remove_keys(data_block, _ANIMATED_PATHS)
         return obj
 
-    def effect(
+    def ensure_effect(
         self, name: str, purpose: str, new_data: Callable[[], Any], follows: Object | None = None
     ) -> Object:
         """Return an effect object under the fight: one from the pool, or else a new one.
 
         `new_data` makes the mesh or the light of a new one.
         """
-        effect = self.used_again(purpose, follows)
+        effect = self.reuse_object(purpose, follows)
         if not effect:
             effect = bpy.data.objects.new(name, new_data())
             write_metadata(effect, Role.EFFECT, purpose=purpose, follows=follows)
@@ -129,17 +129,17 @@ class Output(ABC):
     """Writes one kind of thing that the impacts leave in the scene."""
 
     @abstractmethod
-    def write(self, found: Found, stock: ObjectPool) -> Iterable[str] | None:
+    def write(self, found: Found, pool: ObjectPool) -> Iterable[str] | None:
         """Write this output for the impacts that were found, and return any warnings."""
 
     def clear(self) -> None:
         """Remove what this output wrote on objects that are not in the pool."""
 
-    def exported(self) -> list[Object]:
+    def list_exported(self) -> list[Object]:
         """Return the objects that this output adds to an export of the scene's clip."""
         return []
 
-    def losses(self, exported: list[Object]) -> list[str]:
+    def describe_losses(self, exported: list[Object]) -> list[str]:
         """Describe the parts of this output that an export of these objects cannot carry."""
         return []
 
@@ -154,12 +154,12 @@ def reset_transform(obj: Object, parent: Object | None = None) -> None:
     obj.matrix_basis = Matrix()
 
 
-def editable_objects() -> list[Object]:
+def list_editable_objects() -> list[Object]:
     """Return the scene's objects that are not linked from a library."""
     return [obj for obj in bpy.context.scene.objects if not obj.library]
 
 
-def few_enough(asked: Array) -> tuple[list[int], list[str]]:
+def limit_impact_count(asked: Array) -> tuple[list[int], list[str]]:
     """Return the indices of the impacts that get a data-block each, and any warning.
 
     `asked` has a row of flags for each impact. If too many rows have one set, no impact gets any.

@@ -11,7 +11,7 @@ from ..projectiles.node_points import NodeShots
 from ..projectiles.objects import ObjectShots
 from ..projectiles.particles import ParticleShots
 from ..volley.flights import VolleyShots
-from .base import Kept, ObjectPool, Output, editable_objects
+from .base import Kept, ObjectPool, Output, list_editable_objects
 
 _KINDS_OF_SHOT: tuple[type[Shots], ...] = (ObjectShots, ParticleShots, NodeShots, VolleyShots)
 
@@ -19,31 +19,33 @@ _KINDS_OF_SHOT: tuple[type[Shots], ...] = (ObjectShots, ParticleShots, NodeShots
 class BlockedShots(Output):
     """Makes shots vanish, stick or bounce at their impacts."""
 
-    def write(self, found: Found, stock: ObjectPool) -> list[str]:
+    def write(self, found: Found, pool: ObjectPool) -> list[str]:
         """Override the shots' paths, and return warnings about their playback."""
-        stock.helpers += found.shots.override_paths(found.paths, found.swept.gone)
+        pool.helpers += found.shots.override_paths(found.paths, found.swept.gone)
         warnings = []
         if len(found.paths):
             for kind in found.shots.kinds:
                 warnings += kind.warn_about_playback()
         return warnings
 
-    def exported(self) -> list[Object]:
+    def list_exported(self) -> list[Object]:
         """Return the blocked shots that are objects, with all their children."""
-        objects = editable_objects()
+        objects = list_editable_objects()
         blocked = set(filter(ObjectShots.find_overrides, objects))
         return [obj for obj in objects if not blocked.isdisjoint([obj, *list_parents(obj)])]
 
-    def losses(self, exported: list[Object]) -> list[str]:
+    def describe_losses(self, exported: list[Object]) -> list[str]:
         """Return a warning about the blocked shots whose objects are not among `exported`."""
-        owners = [override.owner for override in blocks() if override.owner not in exported]
+        owners = [
+            override.owner for override in gather_path_overrides() if override.owner not in exported
+        ]
         return warn_about(rpt_("the particles and points of {}"), dict.fromkeys(owners))
 
 
-def blocks() -> list[PathOverride]:
+def gather_path_overrides() -> list[PathOverride]:
     """Return the path overrides of every kind, on all the objects that can be edited."""
     overrides = []
-    for obj in editable_objects():
+    for obj in list_editable_objects():
         for kind in _KINDS_OF_SHOT:
             overrides += kind.find_overrides(obj)
     return overrides
@@ -51,6 +53,6 @@ def blocks() -> list[PathOverride]:
 
 def release_overrides(kept: Kept) -> None:
     """Put the shots back on their own paths, but for the artist's if those are kept."""
-    for override in blocks():
+    for override in gather_path_overrides():
         if not (kept.own_shots and is_artists(override.owner)):
             override.release()

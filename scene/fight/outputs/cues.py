@@ -18,9 +18,9 @@ from ...common.timeline import to_timeline_frame
 from ...common.values import Outcome
 from ...shields.look.wear import Wear, is_worn
 from ..impacts.found import Found, Impact
-from ..impacts.records import fight_object, stored_impacts
-from ..projectiles.base import numbered
-from ..volley.bolts import sizes_of
+from ..impacts.records import find_fight_object, read_impacts
+from ..projectiles.base import format_shot_name
+from ..volley.bolts import find_arc_radii
 from .base import ObjectPool, Output
 from .flashes import read_first_arcs
 
@@ -49,8 +49,8 @@ def gather_firings() -> Iterator[Firing]:
     """Yield each shot of the scene's volleys, as it leaves its gun."""
     for volley in find_objects(Role.VOLLEY):
         arcs = read_first_arcs(volley)
-        for arc, size in zip(arcs, sizes_of(volley, arcs).tolist(), strict=True):
-            yield numbered(volley.name, int(arc["id"])), arc, size
+        for arc, size in zip(arcs, find_arc_radii(volley, arcs).tolist(), strict=True):
+            yield format_shot_name(volley.name, int(arc["id"])), arc, size
 
 
 def gather_cues(hits: Iterable[Impact]) -> list[Cue]:
@@ -97,8 +97,8 @@ def set_sounds(
         for event, file in files.items():
             if file:
                 sounds[event] = bpy.data.sounds.load(str(file), check_existing=True)
-        fight = fight_object()
-        count = _lay_strips(sounds, stored_impacts(fight) if fight else ())
+        fight = find_fight_object()
+        count = _lay_strips(sounds, read_impacts(fight) if fight else ())
         scene[_SOUNDS] = sounds
     finally:
         # A refusal must leave no sound in the file.
@@ -110,7 +110,7 @@ def set_sounds(
 class SoundStrips(Output):
     """The sound strips, once the artist has chosen sounds."""
 
-    def write(self, found: Found, stock: ObjectPool) -> Iterator[str]:
+    def write(self, found: Found, pool: ObjectPool) -> Iterator[str]:
         """Lay the strips again, or yield a warning if a sound cannot be read."""
         stored_sounds = bpy.context.scene.get(_SOUNDS)
         if not stored_sounds:

@@ -19,7 +19,7 @@ from ...shields.look.meshes import Curvature
 from ...shields.objects import spawn
 from ...shields.volumes.kinds import find_target_kind
 from ..impacts.found import Found, Impact
-from .base import ObjectPool, Output, few_enough
+from .base import ObjectPool, Output, limit_impact_count
 
 _FULL_SIZE_SHARE = 0.5
 """The part of its life for which a flare is at full size."""
@@ -28,10 +28,10 @@ _FULL_SIZE_SHARE = 0.5
 class Flares(Output):
     """Puts a keyed object at each impact whose search asks for one."""
 
-    def write(self, found: Found, stock: ObjectPool) -> list[str]:
+    def write(self, found: Found, pool: ObjectPool) -> list[str]:
         """Make and key the flares. Return a warning if there are too many impacts for that."""
-        is_asked = found.asked_for("has_flares")
-        indices, warnings = few_enough(is_asked)
+        is_asked = found.find_asking_groups("has_flares")
+        indices, warnings = limit_impact_count(is_asked)
         if not indices:
             return warnings
         depsgraph = get_depsgraph()
@@ -45,9 +45,9 @@ class Flares(Output):
             impact = found.impacts[index]
             search = found.groups[is_asked[index].argmax()].search
             size, up = measure_flare(impact.target)
-            flare = _ensure_flare(stock, search.look, found.labels[index], impact, size)
-            flare.parent = stock.fight
-            stock.flares[index] = flare
+            flare = _ensure_flare(pool, search.look, found.labels[index], impact, size)
+            flare.parent = pool.fight
+            pool.flares[index] = flare
 
             row = found.rows[index : index + 1]
             trail = trails.get(int(row["number"][0]))
@@ -56,7 +56,7 @@ class Flares(Output):
             _key_life(flare, impact, search.duration)
         return warnings
 
-    def exported(self) -> list[Object]:
+    def list_exported(self) -> list[Object]:
         """Return the scene's flares, with their parts."""
         return [obj for obj in bpy.context.scene.objects if get_role(find_whole(obj)) == Role.FLARE]
 
@@ -68,7 +68,7 @@ def _ensure_flare(pool: ObjectPool, look: Look, label: str, impact: Impact, size
         look = Look(Spawn.EMPTY, size=look.size)
     template_name = look.template.name if look.template else None
     purpose = f"{label} {template_name} {look.size}"
-    flare = pool.used_again(purpose)
+    flare = pool.reuse_object(purpose)
     if flare:
         flare.scale = flare[METADATA_KEY]["scale"] if look.template else [look.size or size] * 3
         return flare

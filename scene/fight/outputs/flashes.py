@@ -25,7 +25,7 @@ from ...shields.look.shaping import has_look
 from ...shields.look.wear import SAME_MOMENT, Wear
 from ..impacts.found import Found, Impact
 from ..impacts.settings import Search
-from ..volley.bolts import shown_arcs, sizes_of, tints_of
+from ..volley.bolts import find_arc_radii, find_arc_tints, read_shown_arcs
 from .base import ObjectPool, Output
 from .tables import (
     FLASH_SHARE,
@@ -61,12 +61,12 @@ class Flashes(Output):
 
     PURPOSE = "FLASHES"
 
-    def write(self, found: Found, stock: ObjectPool) -> None:
+    def write(self, found: Found, pool: ObjectPool) -> None:
         """Write a row for each flash, if there are any."""
         flashes, tints = gather_flashes(found, _has_flashes)
         if len(flashes):
             group = ensure_node_group(self.PURPOSE, 4, _build_flashes_group)
-            show_table(stock, "Flashes", group, flashes, tints)
+            show_table(pool, "Flashes", group, flashes, tints)
 
 
 def gather_flashes(found: Found, is_wanted: Callable[[Search], bool]) -> tuple[Array, list[Tint]]:
@@ -89,15 +89,15 @@ def gather_flashes(found: Found, is_wanted: Callable[[Search], bool]) -> tuple[A
         volley = group.holder
         if volley and get_role(volley) == Role.VOLLEY and group.search.lights:
             arcs = read_first_arcs(volley)
-            radii = compute_flash_radii(metre, sizes_of(volley, arcs))
+            radii = compute_flash_radii(metre, find_arc_radii(volley, arcs))
             tables.append(_build_muzzle_flashes(arcs, radii, group.search.duration))
-            tints += tints_of(volley, arcs)
+            tints += find_arc_tints(volley, arcs)
     return np.concatenate(tables), tints
 
 
 def read_first_arcs(volley: Object) -> Array:
     """Return the (N,) ARC rows on which a volley's shots leave their guns."""
-    arcs = shown_arcs(volley)
+    arcs = read_shown_arcs(volley)
     return arcs[mark_run_starts(arcs["id"])]
 
 
@@ -106,7 +106,7 @@ def count_transparent_layers(found: Found) -> int:
     flashes, _ = gather_flashes(found, _has_flashes)
     count = count_most_at_once(flashes["frame"], flashes["frame"] + flashes["frames"])
     for volley in find_local_objects(Role.VOLLEY):
-        arcs = shown_arcs(volley)
+        arcs = read_shown_arcs(volley)
         count += count_most_at_once(arcs["start"], arcs["end"])
     # Each has a front and a back.
     return 2 * count
@@ -123,18 +123,18 @@ def _build_impact_flashes(found: Found, metres: Array) -> Array:
     flashes["point"] = impacts["point"]
     flashes["normal"] = impacts["normal"]
     flashes["frame"] = impacts["time"]
-    flashes["frames"] = found.setting("duration") * FLASH_SHARE
-    flashes["drift"] = impacts["target_velocity"] * found.setting("ride")[:, None]
+    flashes["frames"] = found.read_setting("duration") * FLASH_SHARE
+    flashes["drift"] = impacts["target_velocity"] * found.read_setting("ride")[:, None]
     flashes["key"] = hash_labels(found.labels)
 
     shares = compute_crowding_shares(impacts["target"], flashes["frame"], flashes["frames"])
-    chosen_sizes = found.setting("look.size")
+    chosen_sizes = found.read_setting("look.size")
     usual_radii = compute_flash_radii(metres, impacts["size"]) * shares**0.5
     flashes["radius"] = np.where(chosen_sizes > 0, chosen_sizes / 2, usual_radii)
-    flashes["glow"] = found.setting("look.glow") * shares
+    flashes["glow"] = found.read_setting("look.glow") * shares
 
     # A flash goes with the shield that it lies on.
-    for target, indices in found.by_target().items():
+    for target, indices in found.group_by_target().items():
         break_frames = [frame for frame, _ in Wear.on(target).gaps()]
         to_break = measure_frames_to_break(flashes["frame"][indices], break_frames, SAME_MOMENT)
         longest = to_break + _FRAMES_AFTER_A_BREAK

@@ -165,6 +165,6 @@ def _move_light_group(old: str, new: str) -> None:
 class EffectLayers(Output):
     """Keeps the view layers right as effects come and go, if the scene has them."""
 
-    def write(self, found: Found, stock: ObjectPool) -> None:
+    def write(self, found: Found, pool: ObjectPool) -> None:
         """Sort the objects into the layers again."""
         _sort_into_layers()

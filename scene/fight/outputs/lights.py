@@ -30,7 +30,7 @@ from ...common.metadata import STRENGTH, Role, get_role, is_volume
 from ...shields.look.shaping import has_look
 from ...shields.look.wear import Wear
 from ..impacts.found import Found
-from ..volley.bolts import ARC, dwindled, shown_arcs, sizes_of, tints_of
+from ..volley.bolts import ARC, find_arc_radii, find_arc_tints, find_remaining_size, read_shown_arcs
 from .base import ObjectPool, Output
 from .flashes import gather_flashes
 from .tables import Tint, measure_effect_scales, read_tint_colour
@@ -52,7 +52,7 @@ class Lights(Output):
 
     PURPOSE = "LIGHT"
 
-    def write(self, found: Found, stock: ObjectPool) -> None:
+    def write(self, found: Found, pool: ObjectPool) -> None:
         """Key lamps for the flashes and the bolts, and give the struck shields one each."""
         metres_by_holder = []
         for group, metre in zip(found.groups, measure_effect_scales(found), strict=True):
@@ -61,18 +61,18 @@ class Lights(Output):
         if not metres_by_holder:
             return
         _, first_metre = metres_by_holder[0]
-        _light_flashes(found, stock, first_metre)
+        _light_flashes(found, pool, first_metre)
 
         metres_by_volley = {
             holder: metre for holder, metre in metres_by_holder if get_role(holder) == Role.VOLLEY
         }
-        _light_bolts(metres_by_volley, stock)
+        _light_bolts(metres_by_volley, pool)
 
-        lit_impacts = compress(found.impacts, found.setting("lights"))
+        lit_impacts = compress(found.impacts, found.read_setting("lights"))
         targets = dict.fromkeys(impact.target for impact in lit_impacts)
         shields = [target for target in targets if has_look(target)]
         for shield in shields[:_MOST_SHIELD_LAMPS]:
-            _light_shield(shield, stock)
+            _light_shield(shield, pool)
 
 
 def _take_lamp(pool: ObjectPool, name: str, radius: float, follows: Object | None = None) -> Object:
@@ -86,7 +86,7 @@ def _take_lamp(pool: ObjectPool, name: str, radius: float, follows: Object | Non
 
     # A shield's lamp is known by its shield, whose name may change.
     purpose = f"{Lights.PURPOSE} {'' if follows else name}"
-    lamp = pool.effect(name, purpose, new_light, follows)
+    lamp = pool.ensure_effect(name, purpose, new_light, follows)
     lamp["lit"] = 1.0
     return lamp
 
@@ -110,10 +110,10 @@ def _light_bolts(metres_by_volley: Mapping[Any, float], pool: ObjectPool) -> Non
     tints = []
     areas = []
     for volley, metre in metres_by_volley.items():
-        volley_arcs = shown_arcs(volley)
+        volley_arcs = read_shown_arcs(volley)
         tables.append(volley_arcs)
-        tints += tints_of(volley, volley_arcs)
-        areas.extend(metre**2 * sizes_of(volley, volley_arcs) / (volley["size"] or 1))
+        tints += find_arc_tints(volley, volley_arcs)
+        areas.extend(metre**2 * find_arc_radii(volley, volley_arcs) / (volley["size"] or 1))
     arcs = np.concatenate(tables)
 
     for rows, key_frames in schedule_lamp_keys(arcs["start"], arcs["end"], _MOST_BOLT_LAMPS):
@@ -121,7 +121,7 @@ def _light_bolts(metres_by_volley: Mapping[Any, float], pool: ObjectPool) -> Non
         lamp = _take_lamp(pool, "Bolt Light", 0.15 * min(metres_by_volley.values()))
         locations = np.stack([points_at(served, frames) for frames in key_frames.T], axis=1)
         write_keys(lamp, "location", key_frames.ravel(), locations)
-        powers = _BOLT_POWER * np.take(areas, rows) * dwindled(served, key_frames[:, 2])
+        powers = _BOLT_POWER * np.take(areas, rows) * find_remaining_size(served, key_frames[:, 2])
         # It fades in and out, as the lamp may leave a bolt in mid-flight.
         _key_power(lamp, key_frames, np.outer(powers, [0.5, 1, 1, 0]))
         _drive_light(lamp, key_frames[:, 0], [tints[row] for row in rows], power="lit*{glow}")

@@ -6,20 +6,20 @@ from ...common.formats import Entries
 from ...common.metadata import pack_list, update_metadata
 from ...common.timeline import to_timeline_frame
 from ..impacts.found import Found, Impact
-from ..impacts.records import markers_of_impacts
-from .base import ObjectPool, Output, few_enough
+from ..impacts.records import find_impact_markers
+from .base import ObjectPool, Output, limit_impact_count
 
 
 class Markers(Output):
     """The markers of the groups that have Markers on."""
 
-    def write(self, found: Found, stock: ObjectPool) -> list[str]:
+    def write(self, found: Found, pool: ObjectPool) -> list[str]:
         """Add the markers and list them on the fight. With too many, return a warning."""
-        indices, warnings = few_enough(found.asked_for("markers"))
+        indices, warnings = limit_impact_count(found.find_asking_groups("markers"))
         markers = [_describe_marker(found.impacts[index]) for index in indices]
         for marker in markers:
             bpy.context.scene.timeline_markers.new(marker["name"], frame=marker["frame"])
-        update_metadata(stock.fight, markers=pack_list(markers))
+        update_metadata(pool.fight, markers=pack_list(markers))
         return warnings
 
     def clear(self) -> None:
@@ -28,7 +28,7 @@ class Markers(Output):
         One that the artist has renamed or moved is theirs.
         """
         timeline = bpy.context.scene.timeline_markers
-        for marker in markers_of_impacts():
+        for marker in find_impact_markers():
             timeline.remove(marker)
 
 

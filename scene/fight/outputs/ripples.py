@@ -14,16 +14,16 @@ from ...shields.look.ripples import MOST_AT_ONCE, RING, remove_ripples, show_rin
 from ...shields.look.wear import can_wear
 from ...shields.upgrade_look import has_old_look
 from ..impacts.found import Found
-from .base import ObjectPool, Output, editable_objects
+from .base import ObjectPool, Output, list_editable_objects
 
 
 class Ripples(Output):
     """A Ripples modifier on each shield and force field that is struck."""
 
-    def write(self, found: Found, stock: ObjectPool) -> Iterator[str]:
+    def write(self, found: Found, pool: ObjectPool) -> Iterator[str]:
         """Add the modifiers, and yield a warning if some impacts were too crowded to show."""
         left_out = 0
-        for target, indices in found.by_target().items():
+        for target, indices in found.group_by_target().items():
             if can_wear(target):
                 left_out += show_rings(target, _build_rings(found, target, indices))
         if left_out:
@@ -32,7 +32,7 @@ class Ripples(Output):
 
     def clear(self) -> None:
         """Remove the modifiers from all objects of the scene."""
-        for obj in editable_objects():
+        for obj in list_editable_objects():
             remove_ripples(obj)
 
 
@@ -44,7 +44,7 @@ def _build_rings(found: Found, shield: Object, indices: list[int]) -> Array:
     rings = np.zeros(len(impacts), RING)
     rings["place"] = impacts["local"]
     rings["frame"] = impacts["time"]
-    rings["duration"] = found.setting("duration")[indices]
+    rings["duration"] = found.read_setting("duration")[indices]
     rings["power"] = compute_ripple_powers(speeds / width, impacts["size"] / width)
     rings["colour"] = [found.colours[index] or (0, 0, 0) for index in indices]
     # An older look has no dents until it is upgraded.

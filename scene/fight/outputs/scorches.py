@@ -37,21 +37,21 @@ _COOLING_SECONDS = 1.3
 class Scorches(Output):
     """An object for each part of the set that is struck, with all the marks on that part."""
 
-    def write(self, found: Found, stock: ObjectPool) -> None:
+    def write(self, found: Found, pool: ObjectPool) -> None:
         """Mark the impacts that have Scorch on. Characters and our own objects get no marks."""
-        is_wanted = found.setting("scorch")
+        is_wanted = found.read_setting("scorch")
         metres = measure_effect_scales(found)[found.rows["group"]]
         radii = 0.09 * metres + 2.5 * found.rows["size"]
-        for target, all_indices in found.by_target().items():
+        for target, all_indices in found.group_by_target().items():
             indices = [index for index in all_indices if is_wanted[index]][:MOST_FLARES]
             if indices and not get_role(target) and not is_rigged(target):
-                _show_marks(target, found.rows[indices], radii[indices], stock)
+                _show_marks(target, found.rows[indices], radii[indices], pool)
 
 
 def _show_marks(target: Object, impacts: Array, radii: Array, pool: ObjectPool) -> None:
     """Give `target` an object with a mark of each of (N,) `radii` at its (N,) IMPACT rows."""
     name = f"Scorches {target.name}"
-    marks = pool.effect(name, "SCORCHES", partial(bpy.data.meshes.new, name), target)
+    marks = pool.ensure_effect(name, "SCORCHES", partial(bpy.data.meshes.new, name), target)
     mesh = _build_marks_mesh(target, impacts, radii)
     swap_mesh(marks, mesh)
     mesh.name = name

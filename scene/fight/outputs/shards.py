@@ -29,7 +29,7 @@ from ...shields.look.bursts import HEAT, TINT
 from ...shields.look.materials import CRACK_CENTRE, add_crack_cells, add_worn_colour
 from ...shields.look.wear import SAME_MOMENT, Wear
 from ...shields.volumes.traits import read_dome_floor
-from ..projectiles.base import gravity
+from ..projectiles.base import get_gravity
 from ..sampling.posing import RIGS, Posers
 from .base import SHARDS, ObjectPool
 from .tables import show_table, start_table_group
@@ -108,7 +108,7 @@ def _add_effect(shield: Object, wear: Wear, moment: _Break, pool: ObjectPool) ->
     points = launch_points(vertices, moment.matrix, event, is_field=is_volume(shield))
     points["frame"] = moment.frame
     points["second"] = get_frame_rate() / (event["shard_speed"] or 1)
-    points["pull"] = _GRAVITY_SHARE * gravity() * get_frame_rate() ** 2
+    points["pull"] = _GRAVITY_SHARE * get_gravity() * get_frame_rate() ** 2
     points["glow"] = shield.get("glow", 1.0)
     points["worn"] = 1 - wear.charge_at(moment.frame - SAME_MOMENT)
     points["drift"] = measure_drift(points, vertices, moment.earlier_matrix, _SPEED_FRAMES)

@@ -15,7 +15,7 @@ from ...common.nodes import VECTOR, GeometryTree, Value
 from ...shields.look.bursts import HEAT, TINT, instance_streaks, realize_glints
 from ...shields.look.node_savings import capture_fields, scale_vector
 from ..impacts.found import Found
-from ..projectiles.base import gravity
+from ..projectiles.base import get_gravity
 from .base import ObjectPool, Output
 from .tables import (
     find_shot_tint,
@@ -54,9 +54,9 @@ class Sparks(Output):
 
     PURPOSE = "SPARKS"
 
-    def write(self, found: Found, stock: ObjectPool) -> None:
+    def write(self, found: Found, pool: ObjectPool) -> None:
         """Write a row for each impact whose settings ask for sparks."""
-        amounts = found.setting("sparks")
+        amounts = found.read_setting("sparks")
         if not amounts.any():
             return
         impacts = found.rows
@@ -69,7 +69,7 @@ class Sparks(Output):
         sprays["glance"] = glances
         sprays["second"] = get_frame_rate()
         sprays["width"] = 0.005 * metres
-        sprays["pull"] = gravity() * get_frame_rate() ** 2
+        sprays["pull"] = get_gravity() * get_frame_rate() ** 2
         sprays["speed"] = 9 * metres * hardness**0.5
         sprays["amount"] = np.ceil(amounts * hardness)
         sprays["first"] = hash_labels(found.labels) * 8
@@ -77,7 +77,7 @@ class Sparks(Output):
         indices = np.flatnonzero(amounts)
         tints = [found.colours[index] or find_shot_tint(found.impacts[index]) for index in indices]
         group = ensure_node_group(self.PURPOSE, 3, _build_sparks_group)
-        show_table(stock, "Sparks", group, sprays[indices], tints)
+        show_table(pool, "Sparks", group, sprays[indices], tints)
 
 
 def _build_sparks_group() -> NodeTree:

@@ -47,7 +47,7 @@ def measure_effect_scales(found: Found) -> Array:
     It goes by the smallest shield that the group strikes: a giant's shield throws a giant's sparks.
     """
     metres = np.full(len(found.groups), np.inf)
-    for target, indices in found.by_target().items():
+    for target, indices in found.group_by_target().items():
         width = get_matrix_column(target.matrix_world, 0).length
         if has_look(target) and width:
             usual_width = _USUAL_FIELD_RADIUS if is_volume(target) else _USUAL_SHIELD_WIDTH
@@ -69,7 +69,7 @@ def find_shot_tint(impact: Impact) -> Tint:
 
 
 def show_table(
-    stock: ObjectPool,
+    pool: ObjectPool,
     name: str,
     group: NodeTree,
     table: Array,
@@ -83,7 +83,7 @@ def show_table(
     the effect belongs to, and `helpers` are the group's further inputs.
     """
     purpose = str(get_purpose(group))
-    effect = stock.effect(name, purpose, partial(bpy.data.meshes.new, name), follows)
+    effect = pool.ensure_effect(name, purpose, partial(bpy.data.meshes.new, name), follows)
     mesh = build_table_from_rows(name, table)
     swap_mesh(effect, mesh)
     # The old mesh had the name until now.

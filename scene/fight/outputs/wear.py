@@ -24,7 +24,7 @@ from ...shields.look.wear import (
 )
 from ...shields.upgrade_look import has_old_look
 from ..impacts.found import Found
-from .base import Kept, ObjectPool, Output, editable_objects
+from .base import Kept, ObjectPool, Output, list_editable_objects
 from .shards import add_shards
 
 _BREAK_MARGIN = 2
@@ -41,19 +41,19 @@ class ShieldWear(NamedTuple):
 class WornShields(Output):
     """Shows the cracks and the breaks of shields, and adds their shards."""
 
-    def write(self, found: Found, stock: ObjectPool) -> Iterator[str]:
+    def write(self, found: Found, pool: ObjectPool) -> Iterator[str]:
         """Show each shield's wear, unless it was kept, and yield warnings."""
         worn = _gather_wear(found)
         for shield, (wear, _) in worn.items():
-            if shield not in stock.kept.wear:
-                add_shards(shield, wear, stock)
+            if shield not in pool.kept.wear:
+                add_shards(shield, wear, pool)
                 show_wear(shield, wear)
         with_old_look = [shield for shield in worn if has_old_look(shield)]
         yield from warn_about(rpt_("No cracks show on {}: press Upgrade Look"), with_old_look)
 
         damaged = set()
         for hit, row in zip(found.impacts, found.rows, strict=True):
-            if found.blows[row["shot"], DAMAGE_COLUMN]:
+            if found.damage_events[row["shot"], DAMAGE_COLUMN]:
                 damaged.add(hit.target)
         linked = [obj for obj in damaged if obj.library and has_look(obj)]
         yield from warn_about(rpt_("{} is linked, and shows no wear: make it local"), linked)
@@ -61,7 +61,7 @@ class WornShields(Output):
 
 def clear_wear(kept: Kept) -> None:
     """Take the wear off every shield whose wear is not kept."""
-    for shield in editable_objects():
+    for shield in list_editable_objects():
         if get_role(shield) and shield not in kept.wear:
             remove_wear(shield)
 
@@ -78,7 +78,7 @@ def find_unchanged_wear(found: Found, changed_frames: Array) -> set[Object]:
     return unchanged
 
 
-def with_breaks_marked(found: Found) -> Found:
+def mark_breaks(found: Found) -> Found:
     """Return what was found, with `broke` set on each impact at which a shield breaks."""
     impacts = list(found.impacts)
     for wear, impact_rows in _gather_wear(found).values():
@@ -93,13 +93,13 @@ def with_breaks_marked(found: Found) -> Found:
 def _gather_wear(found: Found) -> dict[Object, ShieldWear]:
     """Return the wear of each shield that takes damage, or that Break Here was set on."""
     worn = {}
-    rows_by_target = found.by_target()
+    rows_by_target = found.group_by_target()
     for shield in bpy.context.scene.objects:
         if not can_wear(shield):
             continue
         rows = rows_by_target.get(shield, [])
-        shard_speeds = found.setting("shard_speed")[rows]
-        events = build_damage_rows(DAMAGE_ROW, found.rows[rows], found.blows, shard_speeds)
+        shard_speeds = found.read_setting("shard_speed")[rows]
+        events = build_damage_rows(DAMAGE_ROW, found.rows[rows], found.damage_events, shard_speeds)
         if events["damage"].any() or BREAK_FRAME in shield:
             worn[shield] = ShieldWear(Wear(events, read_break_frame(shield)), rows)
     return worn

@@ -33,10 +33,10 @@ from ...shields.objects import remove_our_objects
 from ..impacts.found import Found
 from ..impacts.records import POSE_TABLE, add_holder, store_impacts
 from ..settings import HOLDERS, Fight
-from ..volley.bolts import bolt_inputs
-from ..volley.shots import restored_guns
-from .base import Kept, ObjectPool, Output, editable_objects, reset_transform
-from .blocked import BlockedShots, blocks, release_overrides
+from ..volley.bolts import read_bolt_inputs
+from ..volley.shots import unpack_guns
+from .base import Kept, ObjectPool, Output, list_editable_objects, reset_transform
+from .blocked import BlockedShots, gather_path_overrides, release_overrides
 from .cues import SoundStrips
 from .flares import Flares
 from .flashes import Flashes
@@ -70,12 +70,12 @@ _DRAWING_ROLES = {Role.EFFECT, Role.REPLAY, Role.VOLLEY}
 
 
 @contextmanager
-def outputs_suspended() -> Iterator[None]:
+def suspend_outputs() -> Iterator[None]:
     """Put every shot on its own path and make every shield whole, inside a `with`."""
     with ExitStack() as undo:
         undo.callback(get_depsgraph)
         undo.callback(UnkeyedValues().restore)
-        for override in blocks():
+        for override in gather_path_overrides():
             override.suspend(undo)
         for obj in bpy.context.scene.objects[:]:
             # Most of a large set is plain props, which draw nothing of ours.
@@ -99,7 +99,7 @@ def _suspend_drawing(obj: Object, undo: ExitStack) -> None:
 
 
 @contextmanager
-def rewriting(fight: Fight, kept: Kept) -> Iterator[ObjectPool]:
+def replace_outputs(fight: Fight, kept: Kept) -> Iterator[ObjectPool]:
     """Replace the last solve's outputs with those written inside a `with`, but for those `kept`."""
     if not kept.own_shots:
         remove_our_objects(find_local_objects(Role.REPLAY))
@@ -149,7 +149,7 @@ def _find_kept_helpers(fight_object: Object, kept: Kept) -> list[Object]:
     """Return those of the fight's helpers that belong to what is kept."""
     volley_inputs = []
     for volley in find_local_objects(Role.VOLLEY):
-        volley_inputs += bolt_inputs(volley).values()
+        volley_inputs += read_bolt_inputs(volley).values()
     helpers = []
     for helper in get_helpers(fight_object):
         metadata = helper[METADATA_KEY]
@@ -189,7 +189,7 @@ def _find_unused_guns(fight: Fight) -> list[Object]:
             continue
         metadata = read_metadata(volley)
         for key in ("guns", "fired_by"):
-            used_guns.update(gun.object for gun in restored_guns(metadata.get(key, {})) if gun)
+            used_guns.update(gun.object for gun in unpack_guns(metadata.get(key, {})) if gun)
     return [gun for gun in find_local_objects(Role.GUN) if gun not in used_guns]
 
 
@@ -197,4 +197,4 @@ def _has_fight_settings() -> bool:
     """Return whether the scene still has a volley, a search, a guard or a directed break."""
     if find_local_objects(*HOLDERS):
         return True
-    return any(BREAK_FRAME in obj for obj in editable_objects())
+    return any(BREAK_FRAME in obj for obj in list_editable_objects())

@@ -13,12 +13,12 @@ from ....solvers.checks import Array
 from ....solvers.sweep.flights import FLIGHT
 from ....solvers.sweep.paths import Paths
 from ....solvers.sweep.rules import ShotStates
-from ....solvers.volley.planning import DeflectTarget
+from ....solvers.volley.launches import DeflectTarget
 from ...common.arrays import as_triple
 from ...common.lookup import get_frame_rate
 
 
-def gravity(seconds: float | None = None) -> Array:
+def get_gravity(seconds: float | None = None) -> Array:
     """Return the scene's gravity, (3,) in units a frame squared.
 
     A frame lasts for `seconds`, or by default as long as the scene's do.
@@ -29,7 +29,7 @@ def gravity(seconds: float | None = None) -> Array:
     return np.array(as_triple(scene.gravity)) * float(seconds) ** 2 * scene.use_gravity
 
 
-def numbered(name: str, index: int) -> str:
+def format_shot_name(name: str, index: int) -> str:
     """Return the name of one of an object's many shots, as in "Emitter #12"."""
     return f"{name} #{index}"
 
@@ -72,7 +72,7 @@ class Shots(ABC):
     count: int
 
     @abstractmethod
-    def shot(self, number: int) -> Shot:
+    def get_shot(self, number: int) -> Shot:
         """Return the shot that has this number."""
 
     def read(self, time: float, depsgraph: Depsgraph) -> ShotStates:
@@ -97,23 +97,23 @@ class Shots(ABC):
     def find_overrides(obj: Object) -> list[PathOverride]:
         """Return what `override_paths` has left on an object."""
 
-    def objects(self) -> list[Object]:
+    def get_objects(self) -> list[Object]:
         """Return an object for each shot, or the one that they all come from."""
-        return [self.shot(0).object]
+        return [self.get_shot(0).object]
 
-    def colours(self) -> Array:
+    def get_colours(self) -> Array:
         """Return (S, 3) colours, with NaN for each shot that has none of its own."""
         return np.full((self.count, 3), np.nan)
 
-    def damages(self) -> Array:
+    def get_damages(self) -> Array:
         """Return (S,) damages, with NaN for each shot that does that of its object or group."""
         return np.full(self.count, np.nan)
 
-    def quarries(self) -> dict[int, DeflectTarget]:
+    def get_deflect_targets(self) -> dict[int, DeflectTarget]:
         """Return what some of the shots are deflected to, by their numbers."""
         return {}
 
-    def lives(self) -> Array:
+    def get_lives(self) -> Array:
         """Return the (S, 2) times of birth and death, where `read` gives points beyond them."""
         return np.tile([-np.inf, np.inf], (self.count, 1))
 

@@ -15,7 +15,7 @@ from ....solvers.sweep.flights import FLIGHT
 from ....solvers.sweep.paths import Paths, slice_shots
 from ....solvers.sweep.rules import ShotStates
 from ....solvers.sweep.shot_states import concatenate_states
-from ....solvers.volley.planning import DeflectTarget
+from ....solvers.volley.launches import DeflectTarget
 from ...common.choices import require_few_enough
 from ...common.depsgraph import get_depsgraph
 from ...common.lookup import Objects, as_objects, require_posable
@@ -60,7 +60,7 @@ class ShotSet:
         self._first_numbers = np.zeros(1, int)
         """The number of each kind's first shot, and then the count of all."""
 
-    def rehearsing(self) -> list[Shots]:
+    def list_kinds_to_rehearse(self) -> list[Shots]:
         """Return the kinds that must see every whole frame before the search."""
         kinds: list[Shots] = [self._objects, *self._particles]
         for candidates in self._node_candidates.values():
@@ -96,7 +96,7 @@ class ShotSet:
         """Return whether the scene must be at a time to show where the shots are then."""
         return any(kind.NEEDS_POSES for kind in self._scene_kinds)
 
-    def flights(self) -> tuple[Array, Array]:
+    def get_flights(self) -> tuple[Array, Array]:
         """Return (S,) FLIGHT rows and (S,) radii. A shot that starts at NaN has to be read."""
         all_flights = [np.empty(0, FLIGHT)]
         all_radii = [np.empty(0)]
@@ -106,40 +106,40 @@ class ShotSet:
             all_radii.append(radii)
         return np.concatenate(all_flights), np.concatenate(all_radii)
 
-    def shot(self, number: int) -> Shot:
+    def get_shot(self, number: int) -> Shot:
         """Return the shot that has this number."""
         index = int(self._first_numbers.searchsorted(number, "right")) - 1
-        return self.kinds[index].shot(number - int(self._first_numbers[index]))
+        return self.kinds[index].get_shot(number - int(self._first_numbers[index]))
 
-    def for_each(self, get_value: Callable[[Object], Any]) -> Array:
+    def map_objects(self, get_value: Callable[[Object], Any]) -> Array:
         """Return a row for each shot: the value for the object that it is, or comes from."""
         rows = []
         for kind in self.kinds:
-            values = [get_value(obj) for obj in kind.objects()]
+            values = [get_value(obj) for obj in kind.get_objects()]
             rows.append(np.repeat(values, kind.count // len(values), axis=0))
         return np.concatenate(rows) if rows else np.empty(0)
 
-    def lives(self) -> Array:
+    def get_lives(self) -> Array:
         """Return the (S, 2) times of birth and death."""
-        return np.concatenate([np.empty((0, 2))] + [kind.lives() for kind in self.kinds])
+        return np.concatenate([np.empty((0, 2))] + [kind.get_lives() for kind in self.kinds])
 
-    def colours(self) -> Array:
+    def get_colours(self) -> Array:
         """Return (S, 3) colours, with NaN for each shot that has none of its own."""
-        return np.concatenate([np.empty((0, 3))] + [kind.colours() for kind in self.kinds])
+        return np.concatenate([np.empty((0, 3))] + [kind.get_colours() for kind in self.kinds])
 
-    def damages(self) -> Array:
+    def get_damages(self) -> Array:
         """Return (S,) damages, with NaN for each shot that has none of its own."""
-        return np.concatenate([np.empty(0)] + [kind.damages() for kind in self.kinds])
+        return np.concatenate([np.empty(0)] + [kind.get_damages() for kind in self.kinds])
 
-    def quarries(self) -> dict[int, DeflectTarget]:
+    def get_deflect_targets(self) -> dict[int, DeflectTarget]:
         """Return what some of the shots are deflected to, by their numbers."""
         targets = {}
         for kind, first in zip(self.kinds, self._first_numbers.tolist(), strict=False):
-            for number, target in kind.quarries().items():
+            for number, target in kind.get_deflect_targets().items():
                 targets[first + number] = target
         return targets
 
-    def can_jump(self) -> Array:
+    def mark_jumpers(self) -> Array:
         """Return (S,) flags for the shots that can be somewhere else at once."""
         flags = np.array([kind.CAN_JUMP for kind in self.kinds], bool)
         return flags.repeat(np.diff(self._first_numbers))
@@ -148,10 +148,10 @@ class ShotSet:
         """Return the states of the shots that are read from the scene."""
         return concatenate_states([kind.read(time, depsgraph) for kind in self._scene_kinds])
 
-    def intended(self, frame: int) -> tuple[Array, Moves] | None:
+    def find_intended_moves(self, frame: int) -> tuple[Array, Moves] | None:
         """Return the rigid bodies that are turned aside after `frame`, and their intended moves."""
         # Only objects have such moves, and they are numbered first.
-        return self._objects.intended(frame)
+        return self._objects.find_intended_moves(frame)
 
     def override_paths(self, paths: Paths, gone: Array) -> list[Object]:
         """Make the shots follow `paths` until they are `gone`, (S,). Return the new helpers."""
@@ -163,7 +163,7 @@ class ShotSet:
         return helpers
 
 
-def shot_objects(projectiles: Objects) -> list[Object]:
+def gather_shot_objects(projectiles: Objects) -> list[Object]:
     """Return the artist's objects and the volleys among `projectiles`, or raise if unusable."""
     objects = [obj for obj in as_objects(projectiles) if get_role(obj) in {None, Role.VOLLEY}]
     if not objects:
@@ -175,7 +175,7 @@ def shot_objects(projectiles: Objects) -> list[Object]:
     return objects
 
 
-def without_parts(objects: list[Object]) -> list[Object]:
+def drop_shot_parts(objects: list[Object]) -> list[Object]:
     """Return the objects that are not part of another, as an object with children is one shot.
 
     An empty that never moves is no shot: it only holds shots together.

@@ -27,7 +27,7 @@ from ...common.nodes import VECTOR, GeometryTree, Value
 from ...common.simulations import find_simulation_zones
 from ...common.visibility import Visibility
 from ...raycast.meshes import read_positions
-from .base import PathOverride, Shot, Shots, numbered
+from .base import PathOverride, Shot, Shots, format_shot_name
 from .flight_nodes import build_path_table, follow_paths, search_rows
 
 _PATHS = "COURSES"
@@ -58,10 +58,10 @@ class NodeShots(Shots):
         self.flies = False
         """Whether they move or come and go. Else they are only part of the object's shape."""
 
-    def shot(self, number: int) -> Shot:
+    def get_shot(self, number: int) -> Shot:
         """Return the shot that has this number. Its index is its id."""
         index = int(self._ids[number])
-        return Shot(self._object, index, numbered(self._object.name, index))
+        return Shot(self._object, index, format_shot_name(self._object.name, index))
 
     def needs_rehearsal(self) -> bool:
         """Return True, as only the rehearsal shows which ids there are."""
@@ -100,7 +100,7 @@ class NodeShots(Shots):
     def read(self, time: float, depsgraph: Depsgraph) -> ShotStates:
         """Return where the shots are now."""
         mesh = get_mesh(self._probe.evaluated_get(depsgraph))
-        if not (mesh.vertices and self._visibility.flags()[0]):
+        if not (mesh.vertices and self._visibility.read_flags()[0]):
             return build_absent_states(self.count)
         return build_point_states(
             self._ids,

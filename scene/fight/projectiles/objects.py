@@ -31,9 +31,9 @@ from ...common.data import set_temporarily
 from ...common.helpers import new_helper
 from ...common.lookup import rpt_
 from ...common.metadata import Role, get_role, read_metadata, update_metadata
-from ...common.timeline import is_our_switch, is_simulated
+from ...common.timeline import is_path_switch, is_simulated
 from ...common.visibility import Visibility, has_surface
-from .base import PathOverride, Shot, Shots, gravity
+from .base import PathOverride, Shot, Shots, get_gravity
 
 _KINEMATIC = "rigid_body.kinematic"
 """The data path of a rigid body's Animated switch."""
@@ -56,12 +56,12 @@ class ObjectShots(Shots):
         self._animated: dict[Object, dict[int, bool]] = {objects[n]: {} for n in self._bodies}
         """Each rigid body's Animated switch, by frame."""
 
-    def shot(self, number: int) -> Shot:
+    def get_shot(self, number: int) -> Shot:
         """Return the shot that has this number."""
         obj = self._objects[number]
         return Shot(obj, None, obj.name)
 
-    def objects(self) -> list[Object]:
+    def get_objects(self) -> list[Object]:
         """Return each shot's object."""
         return self._objects
 
@@ -70,7 +70,7 @@ class ObjectShots(Shots):
         # Blender copies evaluated matrices back to the originals, where one call reads them all.
         matrices = read_property(bpy.context.scene.objects, "matrix_world", 16)
         columns = matrices[self._scene_indices].reshape(-1, 4, 4)
-        is_shown = self._visibility.flags()
+        is_shown = self._visibility.read_flags()
         is_broken = is_shown & ~np.isfinite(columns[:, 3, :3]).all(axis=1)
         if is_broken.any():
             name = self._objects[is_broken.argmax()].name
@@ -90,7 +90,7 @@ class ObjectShots(Shots):
             points=states.points[self._bodies], sizes=states.sizes[self._bodies]
         )
 
-    def intended(self, frame: int) -> tuple[Array, Moves] | None:
+    def find_intended_moves(self, frame: int) -> tuple[Array, Moves] | None:
         """Return the rigid bodies that are turned aside after `frame`, and their intended moves.
 
         Blender bounces a rigid body between two frames, so no frame shows it touching.
@@ -100,7 +100,7 @@ class ObjectShots(Shots):
         after = self._body_states.get(frame + 1)
         if not (before and now and after):
             return None
-        is_turned, ends = find_turned_aside(before.points, now.points, after.points, gravity())
+        is_turned, ends = find_turned_aside(before.points, now.points, after.points, get_gravity())
         numbers = self._bodies[is_turned]
         margins = [self._objects[number].rigid_body.collision_margin for number in numbers]
         radii = now.sizes[is_turned] + margins
@@ -146,7 +146,7 @@ class _ConstraintOverride(PathOverride):
         metadata = read_metadata(self.helper)
         if "kinematic" not in metadata:
             return
-        for driver in filter(is_our_switch, get_drivers(self.owner)):
+        for driver in filter(is_path_switch, get_drivers(self.owner)):
             set_temporarily(undo, driver, "mute", True)
         artists_driver = _find_artists_driver(self.owner)
         if metadata.get("muted") and artists_driver:
@@ -156,7 +156,7 @@ class _ConstraintOverride(PathOverride):
     def release(self) -> None:
         obj = self.owner
         metadata = read_metadata(self.helper)
-        our_drivers = filter(is_our_switch, get_drivers(obj))
+        our_drivers = filter(is_path_switch, get_drivers(obj))
         remove_drivers(obj, {driver.data_path for driver in our_drivers})
         remove_constraints(obj, _find_path_constraints(obj))
         if "kinematic" in metadata and obj.rigid_body:

@@ -16,7 +16,7 @@ from ...common.arrays import read_property
 from ...common.choices import MOST_SHOTS, require_within
 from ...common.data import set_temporarily
 from ...common.visibility import Visibility
-from .base import PathOverride, Shot, Shots, gravity, numbered
+from .base import PathOverride, Shot, Shots, format_shot_name, get_gravity
 from .replay import ParticleLooks, add_replay
 
 REPLAYED = "shield_cast_replayed"
@@ -44,7 +44,7 @@ class ParticleShots(Shots):
         self._name = f"{emitter.name} {system.name}" if has_several else emitter.name
         self._timestep = system.settings.timestep
         weights = system.settings.effector_weights
-        acceleration = gravity(self._timestep) * weights.gravity * weights.all
+        acceleration = get_gravity(self._timestep) * weights.gravity * weights.all
         self._tracks = ParticleTracks(self.count, acceleration)
         self._visibility = Visibility([emitter])
         self._hidden_frames: set[int] = set()
@@ -52,11 +52,11 @@ class ParticleShots(Shots):
         self._looks = ParticleLooks(emitter, system_index)
         _require_followable(self._find_modifier(), system.settings, self._name, will_replay)
 
-    def shot(self, number: int) -> Shot:
+    def get_shot(self, number: int) -> Shot:
         """Return the particle that has this index."""
-        return Shot(self._emitter, number, numbered(self._name, number))
+        return Shot(self._emitter, number, format_shot_name(self._name, number))
 
-    def lives(self) -> Array:
+    def get_lives(self) -> Array:
         """Return the (S, 2) times of birth and death."""
         return self._tracks.lives
 
@@ -68,7 +68,7 @@ class ParticleShots(Shots):
         """Note where the particles are, and what they look like."""
         emitter = self._emitter.evaluated_get(depsgraph)
         particles = emitter.particle_systems[self._system_index].particles
-        if not self._visibility.flags()[0]:
+        if not self._visibility.read_flags()[0]:
             self._hidden_frames.add(frame)
         self.count = len(particles)
         self._sizes = read_property(particles, "size")

@@ -19,15 +19,15 @@ class RememberedShots(Shots):
         self._lives = lives
         self.count = len(shots)
 
-    def shot(self, number: int) -> Shot:
+    def get_shot(self, number: int) -> Shot:
         """Return the shot that has this number."""
         return self._shots[number]
 
-    def objects(self) -> list[Object]:
+    def get_objects(self) -> list[Object]:
         """Return each shot's object."""
         return [shot.object for shot in self._shots]
 
-    def lives(self) -> Array:
+    def get_lives(self) -> Array:
         """Return the (S, 2) times of birth and death."""
         return self._lives
 

@@ -20,7 +20,7 @@ from ...common.lookup import get_original
 from ...common.metadata import Role, write_metadata
 from ...common.modifiers import add_modifier
 from ...common.nodes import GeometryTree, Value
-from ...common.visibility import HIDING, list_keyed_hiding
+from ...common.visibility import HIDING_PATHS, list_keyed_hiding
 from .flight_nodes import build_path_table, follow_paths, is_outside
 from .objects import measure_half_extents
 
@@ -130,7 +130,7 @@ def add_replay(
     lock_in_place(replay)
     group = _build_replay_group(name, paths, len(numbers), looks)
     add_modifier(replay, "Replay", group).show_render = modifier.show_render
-    for path in HIDING:
+    for path in HIDING_PATHS:
         setattr(replay, path, getattr(emitter, path))
     for path in list_keyed_hiding(emitter):
         drive(replay, path, -1, "hidden", {"hidden": make_property_input(emitter, path)})

@@ -134,7 +134,7 @@ class ObjectReader:
 
     def _is_shown(self, obj: Object, depsgraph: Depsgraph) -> bool:
         visibility = self._visibility(obj)
-        return not visibility.can_change or bool(visibility.flags(depsgraph)[0])
+        return not visibility.can_change or bool(visibility.read_flags(depsgraph)[0])
 
     def _read_simple(self, obj: Object, depsgraph: Depsgraph, triangles: bool) -> Meshes | None:
         """Read a mesh with no instances directly. Returns None if it has a vertex at infinity."""

@@ -64,9 +64,9 @@ def find_dependents(leaders: Iterable[Object]) -> Dependents:
         for leader in {*leaders, *[holder.id_data for holder, _ in constrained]}:
             leader.update_tag()
         bpy.context.view_layer.update()
-        reshaped, moved = updates.take()
+        reshaped, moved = updates.pop_updated()
         refresh_frame()
-        reshaped_in_time, moved_in_time = updates.take()
+        reshaped_in_time, moved_in_time = updates.pop_updated()
     followers = reshaped | moved
     moving = followers | reshaped_in_time | moved_in_time
     return Dependents(followers, moving, reshaped | reshaped_in_time)
@@ -93,7 +93,7 @@ class ScenePoser:
 
         Do so before going back and forth, as cloth that resumes from its cache drifts a little.
         """
-        for frame in self._start(time).run_up(time):
+        for frame in self._start(time).list_run_up_frames(time):
             self.go_to(frame)
             yield
 

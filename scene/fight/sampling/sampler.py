@@ -219,7 +219,7 @@ class Sampler:
         if not time % 1:
             self._angles[poser, time] = poser.read_angles()
         if self._updates:
-            reshaped, moved = self._updates.take()
+            reshaped, moved = self._updates.pop_updated()
             changed = self.number_objects(self._numbers.keys() & (reshaped | moved))
             if not self.is_moving[changed].all():
                 raise StillObjectMovedError
@@ -246,7 +246,7 @@ class Sampler:
         return self._shot_states[time]
 
     def intended_moves(self, frame: int) -> tuple[Array, Moves] | None:
-        return self._shots and self._shots.intended(frame)
+        return self._shots and self._shots.find_intended_moves(frame)
 
     def _hold_shots(self, shots: ShotSet, time: float, depsgraph: Depsgraph) -> None:
         while len(self._shot_states) * shots.scene_count > _SHOT_STATES_HELD:

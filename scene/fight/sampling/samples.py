@@ -80,7 +80,7 @@ class Samples:
                     self.solids[obj][row] = volumes[obj].solid(depsgraph)
                 if obj in columns:
                     posed.pose.bones.foreach_get("matrix", columns[obj][row])
-            shown.append(visibility.flags(depsgraph))
+            shown.append(visibility.read_flags(depsgraph))
             muzzles.append(self._guns.read(depsgraph)[:, 0])
             if also_read:
                 also_read(row, depsgraph)

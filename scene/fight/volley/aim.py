@@ -23,7 +23,7 @@ from ....solvers.volley.aiming import (
     launch_shots,
 )
 from ....solvers.volley.goals import A_MISS, AT_A_SHIELD, AT_THE_BODY
-from ....solvers.volley.planning import DeflectTarget, build_deflect_target, has_motion
+from ....solvers.volley.launches import DeflectTarget, build_deflect_target, has_motion
 from ....solvers.wear import DamageEvent
 from ...common.arrays import read_world_matrix
 from ...common.choices import Response
@@ -37,10 +37,10 @@ from ...rigs.sources import RayReader
 from ..guard.threats import ListedThreat
 from ..impacts.found import Impact
 from ..impacts.settings import SCENERY
-from ..projectiles.base import numbered
+from ..projectiles.base import format_shot_name
 from ..sampling.posing import RIGS, Posers
 from ..sampling.samples import Samples
-from .bolts import ARC, fade_frames
+from .bolts import ARC, get_fade_frames
 from .flights import VolleyShots
 from .settings import VolleySettings
 from .shots import StoredShot
@@ -106,7 +106,7 @@ class Aims:
         self._list.poses[row] = matrix
         self._aimed = None
 
-    def impossible(self) -> dict[int, str]:
+    def find_impossible(self) -> dict[int, str]:
         """Return the numbers of the shots that are not fired, each with the reason."""
         reasons = {shot.number: rpt_("its gun or its target was deleted") for shot in self._orphans}
         are_from_behind = self._aim().are_from_behind
@@ -120,7 +120,7 @@ class Aims:
                 reasons[shot.number] = rpt_("its shield faces away from its gun")
         return reasons
 
-    def expected(self, damage: DamageEvent) -> Iterator[ListedThreat]:
+    def list_threats(self, damage: DamageEvent) -> Iterator[ListedThreat]:
         """Yield the hit of each fired shot, if nothing comes between. `damage` is the volley's."""
         aimed = self._aim()
         landings = self._list.landings
@@ -134,7 +134,7 @@ class Aims:
             )
             yield ListedThreat((self.volley, shot.number), self.targets[row], threat)
 
-    def flights(self) -> VolleyShots:
+    def build_flights(self) -> VolleyShots:
         """Return the shots that are fired, for a sweep."""
         rows = self._find_fired_rows()
         shots = [self.shots[row] for row in rows]
@@ -155,16 +155,16 @@ class Aims:
 
     def _find_fired_rows(self) -> list[int]:
         """Return the rows of the shots that are possible."""
-        impossible = self.impossible()
+        impossible = self.find_impossible()
         return [row for row, shot in enumerate(self.shots) if shot.number not in impossible]
 
     def _aim(self) -> AimedShots:
         """Return the flights, which are worked out again only after one of their ends has moved."""
         if self._aimed is None:
-            lifetimes = Lifetimes(self.settings.lifetime or 0, fade_frames())
+            lifetimes = Lifetimes(self.settings.lifetime or 0, get_fade_frames())
             if self.settings.response == Response.STOP:
                 # A shot that sticks is seen until the scene ends.
-                until = bpy.context.scene.frame_end + fade_frames() + 1
+                until = bpy.context.scene.frame_end + get_fade_frames() + 1
                 lifetimes = lifetimes._replace(until=until)
             self._aimed = aim_shots(self._list, self._launches, lifetimes, get_frame_rate())
         return self._aimed
@@ -243,14 +243,14 @@ def read_ends_job(
     posers.rest()
 
 
-def remarks_on(aims: Aims, impacts: Mapping[str, list[Impact]]) -> dict[int, str]:
+def explain_stopped_shots(aims: Aims, impacts: Mapping[str, list[Impact]]) -> dict[int, str]:
     """Return the numbers of the shots that do not get to their spots, each with the reason.
 
     `impacts` has those of each shot, by its name.
     """
     reasons = {}
     for shot, target in zip(aims.shots, aims.targets, strict=True):
-        shot_impacts = impacts[numbered(aims.volley.name, shot.number)]
+        shot_impacts = impacts[format_shot_name(aims.volley.name, shot.number)]
         if not shot_impacts:
             continue
         first = shot_impacts[0]
@@ -260,4 +260,4 @@ def remarks_on(aims: Aims, impacts: Mapping[str, list[Impact]]) -> dict[int, str
         is_meant = shot.goal in {AT_THE_BODY, A_MISS} and first.kind != SCENERY
         if not is_meant:
             reasons[shot.number] = rpt_('"{}" is in the way').format(first.target.name)
-    return reasons | aims.impossible()
+    return reasons | aims.find_impossible()

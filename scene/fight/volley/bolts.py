@@ -45,7 +45,7 @@ ARC = np.dtype(
 """An arc is a flight of one of a volley's shots, with its looks. The shot's +Z points ahead."""
 
 
-def fade_frames() -> float:
+def get_fade_frames() -> float:
     """Return the number of frames in which a shot shrinks to nothing."""
     return get_frame_rate() / 6
 
@@ -72,7 +72,7 @@ def show_bolts(volley: Object, arcs: Array, model: Object | None) -> list[Object
     set_input(modifier, "Bolt", bolt)
     set_input(modifier, "Model", model)
     set_input(modifier, "Use Model", bool(model))
-    set_input(modifier, "Fade", fade_frames())
+    set_input(modifier, "Fade", get_fade_frames())
     return helpers
 
 
@@ -93,34 +93,34 @@ def _ensure_modifier(volley: Object) -> Modifier:
     return modifier
 
 
-def bolt_inputs(volley: Object) -> dict[str, Any]:
+def read_bolt_inputs(volley: Object) -> dict[str, Any]:
     """Return the inputs of the volley's modifier by name, or nothing if it has none."""
     modifiers = find_modifiers(volley, _BOLTS)
     return read_modifier_inputs(modifiers[0]) if modifiers else {}
 
 
-def shown_arcs(volley: Object) -> Array:
+def read_shown_arcs(volley: Object) -> Array:
     """Return the (N,) ARC rows that playback draws, by shot and then by time."""
     # Older editions have the table in an input of another name.
-    for value in bolt_inputs(volley).values():
+    for value in read_bolt_inputs(volley).values():
         if isinstance(value, Object) and get_role(value) == Role.PATH:
             return read_rows(get_mesh(value), ARC)
     return np.zeros(0, ARC)
 
 
-def sizes_of(volley: Object, arcs: Array) -> Array:
+def find_arc_radii(volley: Object, arcs: Array) -> Array:
     """Return the (N,) radius on each arc: its shot's own, or else the volley's."""
     return np.where(arcs["size"] > 0, arcs["size"], volley["size"])
 
 
-def tints_of(volley: Object, arcs: Array) -> list[Object | Triple]:
+def find_arc_tints(volley: Object, arcs: Array) -> list[Object | Triple]:
     """Return for each arc its shot's own colour, or else the volley, whose colour it has."""
     return [as_triple(arc["colour"]) if arc["tinted"] else volley for arc in arcs]
 
 
-def dwindled(arcs: Array, times: Array) -> Array:
+def find_remaining_size(arcs: Array, times: Array) -> Array:
     """Return the (N,) share of its size that the shot on each arc still has at `times`."""
-    return compute_fading(arcs, times, fade_frames())
+    return compute_fading(arcs, times, get_fade_frames())
 
 
 def _add_joined_model(model: Object) -> Object:

@@ -11,13 +11,13 @@ from bpy.types import Object
 from ....solvers.checks import Array
 from ....solvers.sweep.paths import Paths
 from ....solvers.volley.bolts import divert_arcs, extract_flights
-from ....solvers.volley.planning import DeflectTarget
+from ....solvers.volley.launches import DeflectTarget
 from ...common.helpers import release_inputs
 from ...common.lookup import is_linked
 from ...common.metadata import Role, get_role
-from ...common.timeline import frames_spanning
-from ..projectiles.base import PathOverride, Shot, Shots, numbered
-from .bolts import fade_frames, show_bolts, sizes_of
+from ...common.timeline import find_spanning_frames
+from ..projectiles.base import PathOverride, Shot, Shots, format_shot_name
+from .bolts import find_arc_radii, get_fade_frames, show_bolts
 from .shots import StoredShot
 
 
@@ -43,7 +43,7 @@ class VolleyShots(Shots):
         self.arcs = arcs
         self.count = len(arcs)
         self._model = model
-        self._radii = sizes_of(volley, arcs)
+        self._radii = find_arc_radii(volley, arcs)
         self._damages = damages
         self._deflect_targets = deflect_targets
 
@@ -68,28 +68,28 @@ class VolleyShots(Shots):
         """Return the flights as plain arrays."""
         return {"arcs": self.arcs, "damages": self._damages}
 
-    def shot(self, number: int) -> Shot:
+    def get_shot(self, number: int) -> Shot:
         """Return the shot on this row of `arcs`. Its index is its id in the volley."""
         index = int(self.arcs["id"][number])
-        return Shot(self.volley, index, numbered(self.volley.name, index))
+        return Shot(self.volley, index, format_shot_name(self.volley.name, index))
 
     def get_flights(self) -> tuple[Array, Array]:
         """Return (S,) FLIGHT rows and (S,) radii."""
         return extract_flights(self.arcs), self._radii
 
-    def lives(self) -> Array:
+    def get_lives(self) -> Array:
         """Return the (S, 2) times at which the flights start and end."""
         return np.column_stack([self.arcs["start"], self.arcs["end"]])
 
-    def colours(self) -> Array:
+    def get_colours(self) -> Array:
         """Return (S, 3) colours, with NaN for each shot that has the volley's."""
         return np.where(self.arcs["tinted"][:, None], self.arcs["colour"], np.nan)
 
-    def damages(self) -> Array:
+    def get_damages(self) -> Array:
         """Return (S,) damages, with NaN for each shot that does the volley's."""
         return self._damages
 
-    def quarries(self) -> dict[int, DeflectTarget]:
+    def get_deflect_targets(self) -> dict[int, DeflectTarget]:
         """Return what some of the shots are deflected to, by their rows in `arcs`."""
         targets = {}
         for row, shot_id in enumerate(self.arcs["id"].tolist()):
@@ -97,11 +97,11 @@ class VolleyShots(Shots):
                 targets[row] = self._deflect_targets[shot_id]
         return targets
 
-    def frames(self, at_least: range) -> range:
+    def find_frames(self, at_least: range) -> range:
         """Return the frames on which any shot flies, but not for long after the scene's end."""
-        last = max(bpy.context.scene.frame_end, at_least[-1]) + 2 * fade_frames()
+        last = max(bpy.context.scene.frame_end, at_least[-1]) + 2 * get_fade_frames()
         times = [*self.arcs["start"], *np.minimum(self.arcs["end"], last)]
-        return frames_spanning([at_least[0], at_least[-1], *times])
+        return find_spanning_frames([at_least[0], at_least[-1], *times])
 
     def override_paths(self, paths: Paths, gone: Array) -> list[Object]:
         """Draw each shot on its own arc until its new path begins, and return the helpers."""

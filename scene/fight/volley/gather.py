@@ -33,7 +33,7 @@ from ..sampling.sampler import Sampler
 from ..sampling.samples import Samples
 from .camera import list_active_cameras, read_camera
 from .settings import VolleySettings
-from .stage import turrets_of
+from .turrets import gather_turrets
 
 _MOST_SCENERY_POSES = 48
 """The most frames on which the scenery is read."""
@@ -143,7 +143,7 @@ def _gather_scenery(
 ) -> Scenery:
     """Return what may be in the way of a volley, which its characters and turrets are not."""
     left_out = set(gather_family_meshes(settings.characters))
-    left_out.update(turrets_of(settings.guns, settings.characters))
+    left_out.update(gather_turrets(settings.guns, settings.characters))
     targets = sampler.number_objects(obj for obj in gather_scenery() if obj not in left_out)
     muzzles = _stack_tracks(list(samples.muzzles.values()), samples.frames, 3)
     step = math.ceil(len(samples.frames) / _MOST_SCENERY_POSES)

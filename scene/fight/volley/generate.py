@@ -22,21 +22,21 @@ from ....solvers.volley.samples import ARMS, Barriers, VolleySamples
 from ....solvers.volley.selection import is_on_front, select_candidates
 from ...common.arrays import as_triple
 from ...common.choices import At, Rhythm
-from ...common.jobs import Job, scale_progress
+from ...common.jobs import Job, scale_progress_job
 from ...common.lookup import format_count, get_frame_rate, rpt_
 from ...common.metadata import find_whole
 from ...common.values import Source
 from ...common.visibility import gather_barriers
 from ...shields.characters import find_owning_character
 from ..impacts.found import Impact
-from ..impacts.records import artists_markers
+from ..impacts.records import read_marker_frames
 from ..impacts.search import sweep_job
 from ..impacts.settings import BODY, SCENERY
-from ..projectiles.base import numbered
+from ..projectiles.base import format_shot_name
 from ..sampling.sampler import Sampler
 from ..sampling.samples import Samples
 from .aim import Aims
-from .bolts import fade_frames
+from .bolts import get_fade_frames
 from .gather import (
     gather_barrier_owners,
     gather_muzzles,
@@ -44,9 +44,9 @@ from .gather import (
     measure_characters_job,
 )
 from .settings import VolleySettings
-from .shots import ADDED, DEALT, StoredShot, in_time_order
-from .stage import turrets_of
-from .stored import ListedVolley, generation_key
+from .shots import ADDED, GENERATED, StoredShot, sort_by_time
+from .stored import ListedVolley, build_generation_key
+from .turrets import gather_turrets
 
 _SAMPLING_SHARE = 0.3
 """The share of the progress that comes before the sweep."""
@@ -58,7 +58,7 @@ def generate_shots_job(
     volley: Object, listed: ListedVolley, sampler: Sampler
 ) -> Job[tuple[ListedVolley, list[str]]]:
     """Return the volley with a new list, and warnings. Shots that were edited or added stay."""
-    settings = listed.recipe
+    settings = listed.settings
     owners = gather_barrier_owners(settings.characters)
     if _is_at_shields(settings) and not owners:
         raise ShieldCastError(
@@ -68,9 +68,9 @@ def generate_shots_job(
     samples = Samples(listed.frames, [*settings.characters, *owners], settings.guns)
     builds = yield from measure_characters_job(settings, listed.frames[0], sampler.posers)
     gathering = gather_volley_samples_job(settings, builds, owners, samples, sampler)
-    volley_samples = yield from scale_progress(gathering, 0, _SAMPLING_SHARE)
+    volley_samples = yield from scale_progress_job(gathering, 0, _SAMPLING_SHARE)
 
-    settings = replace(settings, speed=settings.speed_for(builds[0]))
+    settings = replace(settings, speed=settings.choose_speed(builds[0]))
     new_guns = () if settings.guns else _place_guns(settings, volley_samples, sampler)
     settings = replace(settings, guns=settings.guns or new_guns)
 
@@ -81,7 +81,7 @@ def generate_shots_job(
             volley, settings, list(owners), samples, volley_samples, sampler
         )
     shots = _merge_shots(new_shots, listed.shots)
-    return ListedVolley(settings, shots, generation_key(settings), new_guns), warnings
+    return ListedVolley(settings, shots, build_generation_key(settings), new_guns), warnings
 
 
 def _is_at_shields(settings: VolleySettings) -> bool:
@@ -101,9 +101,9 @@ def _build_request(settings: VolleySettings) -> VolleyRequest:
         miss_share=settings.miss_share,
         body_share=settings.body_share,
         is_curved=bool(settings.arc or settings.swerve),
-        fade=fade_frames(),
+        fade=get_fade_frames(),
         burst_gap=_BURST_GAP * second if settings.rhythm == Rhythm.BURSTS else None,
-        markers=artists_markers() if settings.rhythm == Rhythm.MARKERS else None,
+        markers=read_marker_frames() if settings.rhythm == Rhythm.MARKERS else None,
     )
 
 
@@ -141,7 +141,7 @@ def _choose_shots_job(
     sampler.posers.rest()
     shots = _name_candidates(candidates, settings, barriers, samples)
     sweeping = _sweep_candidates_job(volley, settings, shots, samples, sampler)
-    all_impacts = yield from scale_progress(sweeping, _SAMPLING_SHARE, 1)
+    all_impacts = yield from scale_progress_job(sweeping, _SAMPLING_SHARE, 1)
 
     are_good = []
     characters = settings.characters
@@ -187,16 +187,16 @@ def _sweep_candidates_job(
     sampler: Sampler,
 ) -> Job[list[list[Impact]]]:
     """Fire all the candidates, and return the impacts of each."""
-    flights = Aims(volley, settings, shots, samples).flights()
-    turrets = turrets_of(settings.guns, settings.characters)
-    group = ListedVolley(settings).group(volley, flights.frames(samples.frames), turrets)
+    flights = Aims(volley, settings, shots, samples).build_flights()
+    turrets = gather_turrets(settings.guns, settings.characters)
+    group = ListedVolley(settings).build_group(volley, flights.find_frames(samples.frames), turrets)
     # A shot at the body need only get there, which a rough sweep shows.
     is_rough = all(shot.goal == AT_THE_BODY for shot in shots)
     # The barriers stay whole, as their wear depends on which of the candidates are kept.
     spared = gather_barriers()
     found = yield from sweep_job(sampler, [group], [flights], spared=spared, is_rough=is_rough)
-    impacts = found.by_shot()
-    return [impacts[numbered(volley.name, shot.number)] for shot in shots]
+    impacts = found.group_by_shot()
+    return [impacts[format_shot_name(volley.name, shot.number)] for shot in shots]
 
 
 def _is_good_shield_shot(
@@ -239,7 +239,7 @@ def _merge_shots(
     new_shots: Iterable[StoredShot], old_shots: Iterable[StoredShot]
 ) -> tuple[StoredShot, ...]:
     """Number the new shots, and return them with the old ones that were edited or added."""
-    kept = [shot for shot in old_shots if shot.origin != DEALT]
+    kept = [shot for shot in old_shots if shot.origin != GENERATED]
     added_numbers = {shot.number for shot in kept if shot.origin == ADDED}
     numbers = (number for number in itertools.count() if number not in added_numbers)
     shots = {}
@@ -248,7 +248,7 @@ def _merge_shots(
     # An edited shot takes the place of the new one of its name, so the count stays right.
     for shot in kept:
         shots[shot.number] = shot
-    return tuple(in_time_order(shots.values()))
+    return tuple(sort_by_time(shots.values()))
 
 
 def _warn_about_shortfall(count: int, timed: int, aimed: int, fired: int) -> list[str]:

@@ -68,6 +68,6 @@ def _gather_turning_guns(all_aims: Iterable[Aims]) -> dict[Source, Array]:
         if not aims.settings.turn_guns:
             continue
         guns = {shot.number: shot.gun for shot in aims.shots}
-        for flight in aims.flights().arcs:
+        for flight in aims.build_flights().arcs:
             flights_by_gun[guns[flight["id"]]].append(flight)
     return {gun: np.array(flights) for gun, flights in flights_by_gun.items()}

@@ -19,7 +19,7 @@ from ...common.animation import (
 )
 from ...common.arrays import read_property
 from ...common.compat import get_played_curves
-from .shots import ADDED, StoredShot, count_free_numbers, in_time_order
+from .shots import ADDED, StoredShot, count_free_numbers, sort_by_time
 
 _PROPERTY = "_shots"
 """The custom property that carries the keys. It is an array, with a curve on each element."""
@@ -50,12 +50,12 @@ def apply_key_edits(volley: Object, shots: list[StoredShot]) -> list[StoredShot]
         edited.append(shot if nearest == shot.frame else shot.with_edits(frame=nearest))
         for frame in duplicates:
             edited.append(replace(shot, frame=frame, number=next(free_numbers), origin=ADDED))
-    return in_time_order(edited)
+    return sort_by_time(edited)
 
 
 def key_shots(volley: Object, shots: Iterable[StoredShot]) -> None:
     """Give the volley a key for each of these shots, and no others."""
-    keys = [(shot.frame, shot.number) for shot in in_time_order(shots)]
+    keys = [(shot.frame, shot.number) for shot in sort_by_time(shots)]
     # Writing them again would lose which of them are selected.
     if keys and _PROPERTY in volley and keys == sorted(_read_keys(volley)):
         return

@@ -12,7 +12,7 @@ from ...common.metadata import METADATA_KEY, update_metadata
 from ...common.values import Source
 from ..impacts.found import Impact
 from ..impacts.settings import BODY, SCENERY
-from ..projectiles.base import numbered
+from ..projectiles.base import format_shot_name
 from .settings import is_whole_object
 from .shots import OVERRIDES, StoredShot
 
@@ -50,7 +50,7 @@ class ListedShot:
     """Why it is impossible."""
 
 
-def listing(volley: Object, shots: Iterable[StoredShot]) -> tuple[ListedShot, ...]:
+def describe_shots(volley: Object, shots: Iterable[StoredShot]) -> tuple[ListedShot, ...]:
     """Return these shots of the volley as they are shown, with their names and their fates."""
     reasons = volley[METADATA_KEY].get("impossible", {})
     fates = volley[METADATA_KEY].get("fates", {})
@@ -63,7 +63,7 @@ def listing(volley: Object, shots: Iterable[StoredShot]) -> tuple[ListedShot, ..
             override = getattr(shot, name)
             values[name] = default if override is None else override
         listed_shot = ListedShot(
-            name=numbered(volley.name, shot.number),
+            name=format_shot_name(volley.name, shot.number),
             index=shot.number,
             frame=shot.frame,
             gun=shot.gun.object if shot.gun and is_whole_object(shot.gun) else shot.gun,
@@ -77,7 +77,7 @@ def listing(volley: Object, shots: Iterable[StoredShot]) -> tuple[ListedShot, ..
     return tuple(listed_shots)
 
 
-def note_fates(volley: Object, hits: Sequence[Impact], impossible: Mapping[int, str]) -> None:
+def store_fates(volley: Object, hits: Sequence[Impact], impossible: Mapping[int, str]) -> None:
     """Store what became of each shot of the volley.
 
     `hits` are in order of time. `impossible` says why a shot is not fired, by its number.

@@ -156,7 +156,7 @@ class VolleySettings(VolleyOptions, FrameOptions):
                 return shooter
         return self.characters[0]
 
-    def speed_for(self, build: Build) -> float:
+    def choose_speed(self, build: Build) -> float:
         """Return the speed that was set, or else one that suits the build, in units a second."""
         return self.speed or _SPEED * build.stature / PERSON_HEIGHT
 

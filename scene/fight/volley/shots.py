@@ -17,9 +17,7 @@ from ...common.values import Source
 from ...rigs.sources import build_source_hints, restore_source
 from ...shields.look.meshes import swap_mesh
 
-AT_A_SHIELD, AT_THE_BODY, A_MISS, BY_HAND = range(4)
-"""The values of a shot's `goal`: what it is aimed for."""
-DEALT, EDITED, ADDED = range(3)
+GENERATED, EDITED, ADDED = range(3)
 """The values of a shot's `origin`. Generating the list again replaces only the first kind."""
 OVERRIDES = ("size", "damage", "arc", "swerve")
 """The numbers in which a shot can differ from its volley."""
@@ -53,7 +51,7 @@ class StoredShot:
     spot: Triple
     """Where it lands, in the target's own space. On a character, that is the space of its chest."""
     goal: int
-    origin: int = DEALT
+    origin: int = GENERATED
     size: float | None = None
     colour: Triple | None = None
     damage: float | None = None
@@ -66,10 +64,10 @@ class StoredShot:
         return replace(self, origin=max(self.origin, EDITED), **changes)
 
 
-def shots_in(volley: Object, rows: slice = slice(None)) -> list[StoredShot]:
+def read_stored_shots(volley: Object, rows: slice = slice(None)) -> list[StoredShot]:
     """Return the shots as they were last stored, or some `rows` of them, in order of time."""
     metadata = volley[METADATA_KEY]
-    guns = restored_guns(metadata["fired_by"].to_dict())
+    guns = unpack_guns(metadata["fired_by"].to_dict())
     objects = {int(index): get_if_in_scene(obj) for index, obj in metadata["aimed_at"].items()}
     shots = []
     for row in read_rows(get_mesh(volley), _SHOT_ROW, "spot")[rows].tolist():
@@ -92,7 +90,7 @@ def store_shots(volley: Object, shots: Iterable[StoredShot]) -> None:
     guns: dict[Source | None, int] = {}
     objects: dict[Object | None, int] = {}
     rows = []
-    for shot in in_time_order(shots):
+    for shot in sort_by_time(shots):
         values = dict(vars(shot))
         values["gun"] = guns.setdefault(shot.gun, len(guns))
         for name in _OBJECT_FIELDS:
@@ -105,7 +103,7 @@ def store_shots(volley: Object, shots: Iterable[StoredShot]) -> None:
     update_metadata(volley, fired_by=pack_guns(guns), aimed_at=pack_list(objects))
 
 
-def in_time_order(shots: Iterable[StoredShot]) -> list[StoredShot]:
+def sort_by_time(shots: Iterable[StoredShot]) -> list[StoredShot]:
     """Return the shots sorted by the frame on which they land, and then by number."""
     return sorted(shots, key=lambda shot: (shot.frame, shot.number))
 
@@ -130,7 +128,7 @@ def pack_guns(guns: Iterable[Source | None]) -> Entries:
     return pack_list(entries)
 
 
-def restored_guns(packed: Entries) -> list[Source | None]:
+def unpack_guns(packed: Entries) -> list[Source | None]:
     """Return the guns that `pack_guns` stored, with None for each that was deleted."""
     return [_unpack_gun(entries) for entries in packed.values()]
 

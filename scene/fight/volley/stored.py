@@ -20,7 +20,7 @@ from ...common.metadata import (
     write_metadata,
 )
 from ...common.options import FrameOptions, get_option_values, read_stored_options, store_options
-from ...common.timeline import find_shared_range, frames_spanning
+from ...common.timeline import find_shared_range, find_spanning_frames
 from ...common.values import Look, Source
 from ...common.visibility import gather_family_meshes
 from ...rigs.skeleton import Build
@@ -29,13 +29,13 @@ from ...shields.look.commands import find_style
 from ...shields.objects import put_in_scene
 from ..guard.requests import GUARD_REQUEST
 from ..impacts.groups import Group
-from ..impacts.records import artists_markers
+from ..impacts.records import read_marker_frames
 from ..impacts.settings import FilmOptions, Search, WearOptions
 from ..impacts.targets import gather_targets
 from .guns import add_gun
 from .keys import apply_key_edits, key_shots
 from .settings import VolleyOptions, VolleySettings, choose_shot_size
-from .shots import StoredShot, pack_guns, restored_guns, shots_in, store_shots
+from .shots import StoredShot, pack_guns, read_stored_shots, store_shots, unpack_guns
 
 _RETURN_SECONDS = 2
 """How long a deflected shot follows what it is sent at."""
@@ -51,9 +51,9 @@ _GUN_SIZE = 4.5
 class ListedVolley:
     """Holds a volley's settings and its list of shots."""
 
-    recipe: VolleySettings
+    settings: VolleySettings
     shots: tuple[StoredShot, ...] = ()
-    dealt: str = ""
+    generated_with: str = ""
     """The generation key that the list was generated with. Any other key asks for a new list."""
     new_guns: tuple[Source, ...] = ()
     """The fixed points among its guns, which become objects when it is stored."""
@@ -61,7 +61,7 @@ class ListedVolley:
     @property
     def frames(self) -> range:
         """The frames over which its shots are generated."""
-        settings = self.recipe
+        settings = self.settings
         movers = []
         for character in settings.characters:
             movers += [character, *gather_character_barriers(character)]
@@ -76,13 +76,13 @@ class ListedVolley:
             times.append(shot.frame)
             if shot.deflect_to:
                 times.append(shot.frame + _RETURN_SECONDS * get_frame_rate())
-        return frames_spanning(times)
+        return find_spanning_frames(times)
 
     @property
     def guns(self) -> list[Source]:
         """The guns of its settings, and any others that a note gave to a shot."""
         of_shots = [shot.gun for shot in self.shots if shot.gun]
-        return deduplicate([*self.recipe.guns, *of_shots])
+        return deduplicate([*self.settings.guns, *of_shots])
 
     @property
     def targets(self) -> list[Object]:
@@ -92,12 +92,12 @@ class ListedVolley:
             objects += [shot.target, shot.deflect_to]
         return deduplicate(obj for obj in objects if obj)
 
-    def group(self, volley: Object, frames: range, turrets: list[Object]) -> Group:
+    def build_group(self, volley: Object, frames: range, turrets: list[Object]) -> Group:
         """Return the group that sweeps the volley's shots against all in view over `frames`.
 
         `turrets` are the meshes of its guns, which only a shot that has bounced can strike.
         """
-        settings = self.recipe
+        settings = self.settings
         search = Search(
             volley,
             name=volley.name,
@@ -120,9 +120,9 @@ class ListedVolley:
         return Group(volley, search, [volley], targets, frames, turrets)
 
 
-def generation_key(settings: VolleySettings) -> str:
+def build_generation_key(settings: VolleySettings) -> str:
     """Return a text that changes with the settings that generate the list, and with no others."""
-    markers = artists_markers() if settings.rhythm == Rhythm.MARKERS else []
+    markers = read_marker_frames() if settings.rhythm == Rhythm.MARKERS else []
     shares = [round(settings.miss_share, 5), round(settings.body_share, 5)]
     return f"{settings.count} {settings.seed} {settings.rhythm} {markers} {settings.at} {shares}"
 
@@ -144,7 +144,7 @@ def add_volley_object(settings: VolleySettings) -> Object:
 
 def store_volley(volley: Object, listed: ListedVolley) -> None:
     """Write the settings and the shots to the volley's object, and add its new guns' objects."""
-    settings = listed.recipe
+    settings = listed.settings
     added = {
         gun: add_gun(volley, gun.origin, _GUN_SIZE * volley["size"]) for gun in listed.new_guns
     }
@@ -163,12 +163,12 @@ def store_volley(volley: Object, listed: ListedVolley) -> None:
         character=settings.characters[0],
         others=pack_list(settings.characters[1:]),
         guns=pack_guns(guns),
-        dealt=listed.dealt,
+        dealt=listed.generated_with,
         options=pack(frames),
     )
 
 
-def characters_of(holder: Object) -> list[Object]:
+def read_characters(holder: Object) -> list[Object]:
     """Return the characters of a volley or a guard that were not deleted."""
     metadata = holder[METADATA_KEY]
     characters = [metadata.get("character"), *metadata.get("others", {}).values()]
@@ -181,8 +181,8 @@ def read_volley_settings(volley: Object) -> VolleySettings:
         raise ShieldCastError(n_('"{}" is not a volley: press Add Volley first'), volley.name)
     metadata = read_metadata(volley)
     # With none left, the second call refuses by name.
-    characters = characters_of(volley) or read_stored_character(volley)
-    guns = [gun for gun in restored_guns(metadata["guns"]) if gun]
+    characters = read_characters(volley) or read_stored_character(volley)
+    guns = [gun for gun in unpack_guns(metadata["guns"]) if gun]
     options = read_stored_options(volley, VolleyOptions)
     return VolleySettings(characters, guns=guns, **options, **metadata["options"])
 
@@ -190,5 +190,5 @@ def read_volley_settings(volley: Object) -> VolleySettings:
 def read_volley(volley: Object) -> ListedVolley:
     """Return a volley's settings and shots, with what the artist has done to their keys."""
     settings = read_volley_settings(volley)
-    shots = apply_key_edits(volley, shots_in(volley))
+    shots = apply_key_edits(volley, read_stored_shots(volley))
     return ListedVolley(settings, tuple(shots), read_metadata(volley).get("dealt", ""))

@@ -142,7 +142,7 @@ def _visit_each_pose(
             mesh.evaluated_get(depsgraph).matrix_world for mesh in meshes
         )
         matrices = to_present @ world_matrices
-        changes = updates.take()
+        changes = updates.pop_updated()
         if has_no_instances and changes:
             reshaped, _moved = changes
             if reshaped.isdisjoint(meshes) and np.allclose(matrices, last_matrices, atol=1e-4):
@@ -184,7 +184,7 @@ def _read_points(around: Object, meshes: list[Object], faces_only: bool) -> Arra
     """Return the (N, 3) vertices of the meshes in the world, or for a bare rig its bones' ends."""
     depsgraph = bpy.context.evaluated_depsgraph_get()
     evaluated = around.evaluated_get(depsgraph)
-    shown = Visibility(meshes).shown() or meshes
+    shown = Visibility(meshes).list_shown() or meshes
 
     def read_vertices(loose: bool) -> list[Array]:
         with Snapshot(depsgraph, shown, loose=loose) as snapshot:

@@ -9,7 +9,7 @@ from oracles import close
 from scenes import go_to, modify
 from shield_cast import api
 from shield_cast.scene.export.bolts import build_bolts
-from shield_cast.scene.fight.volley.bolts import ARC, bolt_inputs, show_bolts, shown_arcs
+from shield_cast.scene.fight.volley.bolts import ARC, read_bolt_inputs, read_shown_arcs, show_bolts
 from shield_cast.solvers.quaternions import IDENTITY
 
 
@@ -32,8 +32,8 @@ def assert_exported_as_drawn(volley, frames):
 
 
 def test_a_stored_table_with_no_spin_is_played_and_exported(volley):
-    assert "spin" not in bolt_inputs(volley)["Paths"].data.attributes
-    assert shown_arcs(volley)["pull"].any()
+    assert "spin" not in read_bolt_inputs(volley)["Paths"].data.attributes
+    assert read_shown_arcs(volley)["pull"].any()
     assert_exported_as_drawn(volley, range(1, bpy.context.scene.frame_end))
 
 
@@ -41,7 +41,7 @@ def test_a_solve_replaces_the_stored_group_and_keeps_the_artists_modifier_after_
     modify(volley, "TRIANGULATE")
     api.update_fight()
     assert [modifier.type for modifier in volley.modifiers] == ["NODES", "TRIANGULATE"]
-    assert "spin" in bolt_inputs(volley)["Paths"].data.attributes
+    assert "spin" in read_bolt_inputs(volley)["Paths"].data.attributes
     assert_exported_as_drawn(volley, range(1, bpy.context.scene.frame_end))
 
 

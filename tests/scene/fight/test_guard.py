@@ -29,7 +29,7 @@ from scenes import (
 )
 from scenes import guard as unshielded
 from shield_cast import api
-from shield_cast.scene.fight.guard.settings import guard_of
+from shield_cast.scene.fight.guard.settings import find_guard
 from shield_cast.scene.rigs.skeleton import Build
 from shield_cast.scene.shields.characters import gather_character_barriers
 from shield_cast.scene.shields.settings import read_settings
@@ -210,7 +210,7 @@ def test_a_volley_at_the_body_takes_guard_as_one_tick():
     volley["seed"] = 2
     assert not api.update(volley).reached_body
     api.remove(volley)
-    assert fingerprint()["rigs"] == before["rigs"] and not guard_of(rig)
+    assert fingerprint()["rigs"] == before["rigs"] and not find_guard(rig)
 
 
 def list_blocking_shields(shots, rig):

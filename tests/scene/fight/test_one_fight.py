@@ -18,7 +18,7 @@ from oracles import close
 from scenes import change, fingerprint, go_to, link, select, track
 from shield_cast import api
 from shield_cast.scene.common.metadata import Role, find_objects
-from shield_cast.scene.fight.volley.shots import shots_in
+from shield_cast.scene.fight.volley.shots import read_stored_shots
 
 
 def listed(hits=None):
@@ -55,12 +55,12 @@ def duplicate(obj):
 def test_a_guarded_volley_leaves_no_earlier_shot_in_the_air():
     rig = short_fighter()
     first = api.add_volley(rig, count=6).shots
-    before = shots_in(first)
+    before = read_stored_shots(first)
     api.add_volley(rig, count=4, at="BODY", guard=True, seed=1)
     assert_plays_as_listed()
     api.clear_guard(rig)
     assert_plays_as_listed()
-    assert shots_in(first) == before and len(firsts(api.update(first))) == 6
+    assert read_stored_shots(first) == before and len(firsts(api.update(first))) == 6
     assert len(named("Sparks")) == len(named("Flashes")) == 2, "one object, and its colours"
     assert len(bpy.data.lights) <= 8
 
@@ -207,12 +207,16 @@ def test_any_edit_that_moves_a_target_is_noticed(edit):
 def test_raising_a_gun_changes_no_frame_and_a_lost_shot_is_named():
     volley = api.add_volley(short_fighter(), count=6)
     before = [(hit.name, hit.target, round(hit.frame)) for hit in firsts(volley)]
-    gun = shots_in(volley.shots)[0].gun.object
+    gun = read_stored_shots(volley.shots)[0].gun.object
     gun.location.z += 0.3
     assert [(h.name, h.target, round(h.frame)) for h in firsts(api.update_fight())] == before
     place, gun.location = gun.location.copy(), -gun.location
     (warning,) = api.update_fight().warnings
-    assert '"Volley #0"' in warning and "faces away" in warning and len(shots_in(volley.shots)) == 6
+    assert (
+        '"Volley #0"' in warning
+        and "faces away" in warning
+        and len(read_stored_shots(volley.shots)) == 6
+    )
     gun.location = place
     assert [(h.name, h.target, round(h.frame)) for h in firsts(api.update_fight())] == before
 

@@ -27,7 +27,7 @@ from shield_cast import api
 from shield_cast.operators.watching import is_outdated
 from shield_cast.scene.common.arrays import read_rows
 from shield_cast.scene.common.helpers import find_input_table
-from shield_cast.scene.fight.impacts.settings import searches_by_name
+from shield_cast.scene.fight.impacts.settings import find_searches
 from shield_cast.scene.shields.look.ripples import RING, RIPPLES
 
 
@@ -70,7 +70,7 @@ def test_a_search_with_no_name_leaves_the_named_ones():
     arrow = shot((0, 0.5, 0), 4, (-1, 0, 0))
     for _ in range(2):
         api.find_impacts(arrow, bpy.data.objects["Plane"])
-    assert sorted(searches_by_name()) == ["", "North", "South"]
+    assert sorted(find_searches()) == ["", "North", "South"]
 
 
 def test_two_searches_ripple_one_shield(tmp_path):

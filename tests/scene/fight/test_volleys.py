@@ -29,7 +29,7 @@ from shield_cast import api
 from shield_cast.operators.watching import is_outdated
 from shield_cast.scene.fight.commands.volleys import add_volley_job
 from shield_cast.scene.fight.volley.settings import VolleySettings
-from shield_cast.scene.fight.volley.shots import shots_in
+from shield_cast.scene.fight.volley.shots import read_stored_shots
 from shield_cast.scene.shields.characters import gather_character_barriers
 
 
@@ -170,12 +170,12 @@ def test_edits_an_added_shot_and_removing(tmp_path):
 
 def test_a_duplicate_gets_its_own_shots():
     volley = api.add_volley(fighter(), count=3).shots
-    before = shots_in(volley)
+    before = read_stored_shots(volley)
     twin = volley.copy()
     bpy.context.scene.collection.objects.link(twin)
     twin["seed"] = 5
     api.update(twin)
-    assert shots_in(volley) == before != shots_in(twin)
+    assert read_stored_shots(volley) == before != read_stored_shots(twin)
     assert Counter(hit.projectile for hit in api.impacts()) == {volley: 3, twin: 3}
 
 

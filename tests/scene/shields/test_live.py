@@ -303,5 +303,5 @@ def test_a_flat_shield_that_only_moves_is_not_shaped_again():
     with ExitStack() as undo:
         updates = Updates(undo)
         go_to(3)
-        reshaped, moved = updates.take()
+        reshaped, moved = updates.pop_updated()
     assert shield in moved - reshaped

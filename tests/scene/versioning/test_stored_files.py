@@ -26,9 +26,9 @@ from scenes import go_to, ops, place, pointer, refused, reopen, select, track, w
 from shield_cast import api
 from shield_cast.scene.common.formats import FORMAT
 from shield_cast.scene.common.metadata import Role, find_objects, get_role
-from shield_cast.scene.fight.impacts.records import kept_table
-from shield_cast.scene.fight.impacts.settings import searches_by_name
-from shield_cast.scene.fight.volley.shots import shots_in
+from shield_cast.scene.fight.impacts.records import find_table
+from shield_cast.scene.fight.impacts.settings import find_searches
+from shield_cast.scene.fight.volley.shots import read_stored_shots
 from shield_cast.scene.shields.bake import is_bake_stale
 from shield_cast.scene.shields.settings import read_settings
 
@@ -157,8 +157,8 @@ def test_format_3_becomes_one_fight_with_the_same_shots():
     bpy.ops.wm.open_mainfile(filepath=str(ROOT / "tests/data/format-3-more.blend"))
     objects, stored = bpy.data.objects, api.impacts()
     assert len(stored) == 17 and not api.is_out_of_date()
-    assert sorted(searches_by_name()) == ["North", "South"]
-    assert [len(shots_in(objects[name])) for name in ("Volley", "Volley.001")] == [8, 4]
+    assert sorted(find_searches()) == ["North", "South"]
+    assert [len(read_stored_shots(objects[name])) for name in ("Volley", "Volley.001")] == [8, 4]
     assert_plays_as_listed()
     again = api.update_fight().impacts
     assert [(h.name, h.target, h.broke) for h in again] == [
@@ -200,7 +200,7 @@ def test_a_fight_of_format_4_or_5_takes_a_note(objects):
     assert after.keys() == before.keys()
     close(after[shot.name] - before[shot.name], 2, 0.3)
     assert not api.is_out_of_date()
-    assert kept_table(objects["Fight"], "Poses") and not kept_table(objects["Fight"], "Footprints")
+    assert find_table(objects["Fight"], "Poses") and not find_table(objects["Fight"], "Footprints")
     assert_plays_as_listed()
     again = api.update_fight().impacts
     assert [(hit.name, hit.target) for hit in again] == [(hit.name, hit.target) for hit in noted]
@@ -212,7 +212,7 @@ def test_format_5_has_its_tables_and_does_without_the_record_of_its_solve(object
     assert objects["Fight"]["shield_cast"]["format"] == bpy.context.scene.shield_cast.format == 5
     assert "settings" in objects["Fight"]["shield_cast"]["checksums"] and ".Poses" in objects
     assert objects["Volley"].shield_cast_guard and "guard" not in objects["Volley"]
-    assert list(searches_by_name()) == ["Arrows"]
+    assert list(find_searches()) == ["Arrows"]
     struck = [(hit.name, hit.target) for hit in api.impacts()]
     objects.remove(objects[".Solve"])
     assert not api.is_out_of_date()

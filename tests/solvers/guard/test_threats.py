@@ -4,7 +4,7 @@ import numpy as np
 from oracles import close
 from shield_cast.solvers.guard.defenders import ShieldSamples
 from shield_cast.solvers.guard.threats import Hit, Threat, build_incoming
-from shield_cast.solvers.volley.planning import DeflectTarget
+from shield_cast.solvers.volley.launches import DeflectTarget
 from shield_cast.solvers.volumes.solids import UNIT_SPHERE
 from shield_cast.solvers.wear import DamageEvent
 

@@ -3,7 +3,7 @@ import pytest
 from oracles import close
 from shield_cast.solvers.sweep.boxes import Moves
 from shield_cast.solvers.sweep.contacts import Encounter, find_contacts
-from shield_cast.solvers.sweep.convex import first_touch
+from shield_cast.solvers.sweep.convex import find_first_touch
 from shield_cast.solvers.sweep.obstacles import MeshObstacle, Shape, Topology
 from shield_cast.solvers.volumes.solids import UNIT_CYLINDER
 
@@ -88,7 +88,7 @@ def test_spheres_against_a_cylinder_from_both_sides_and_at_the_rim():
         points = (starts + (ends - starts) * row for row in at)
         return np.array([UNIT_CYLINDER.nearest(each, np.ones((3, 1)))[0] for each in points])
 
-    fraction, side = first_touch(distance, np.full(5, 0.1), np.tile([0.0, 1.0], (5, 1)))
+    fraction, side = find_first_touch(distance, np.full(5, 0.1), np.tile([0.0, 1.0], (5, 1)))
     close(fraction, [1.9 / 6, 0.45, 1.92 / 4, np.nan, np.nan], 1e-8)
     assert side.tolist() == [1, -1, 1, 1, 1]
 

@@ -6,7 +6,7 @@ from oracles import close
 from shield_cast.solvers.sweep.flights import points_at, velocities_at
 from shield_cast.solvers.volley.aiming import LEAD, Lifetimes, ShotList, aim_shots, launch_shots
 from shield_cast.solvers.volley.goals import A_MISS, AT_A_SHIELD
-from shield_cast.solvers.volley.planning import DeflectTarget
+from shield_cast.solvers.volley.launches import DeflectTarget
 
 FIRST = 11
 SPEED = 0.5

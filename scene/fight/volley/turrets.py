@@ -16,7 +16,7 @@ from ...common.visibility import (
 from ...shields.characters import find_owning_character
 
 
-def turrets_of(guns: Sequence[Source], characters: Sequence[Object]) -> list[Object]:
+def gather_turrets(guns: Sequence[Source], characters: Sequence[Object]) -> list[Object]:
     """Return what the guns are, carry or stand behind, when they fire at these `characters`."""
     gun_objects = [gun.object for gun in guns if gun.object and is_artists(gun.object)]
     if not gun_objects:

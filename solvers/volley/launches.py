@@ -51,11 +51,11 @@ class DeflectTarget(NamedTuple):
     points: Array
     """(F, 3)"""
 
-    def at(self, time: float) -> Array:
+    def locate(self, time: float) -> Array:
         """Return where it is at a time of the scene."""
         return sample_track(self.points, np.array([time - self.first]))[0]
 
-    def met_from(self, point: Array, start: float, speed: float | Array) -> float:
+    def find_arrival_time(self, point: Array, start: float, speed: float | Array) -> float:
         """Return when a shot gets there that leaves `point` at `start`, in units a frame."""
         # This is a launch, with time in reverse.
         last = self.first + len(self.points) - 1
