@@ -101,7 +101,7 @@ class ScenePoser:
         """Return the Euler angles of all objects and bones, as they are posed now."""
         return np.concatenate([read_property(each, "rotation_euler", 3) for each in self._rotating])
 
-    def rest(self) -> None:
+    def restore_frame(self) -> None:
         """Go back to the artist's frame."""
         self._undo.close()
         self._clock = self._time = None
@@ -138,7 +138,7 @@ class ScratchPoser:
         self._linked |= new
         self._time = None
         depsgraph = self.go_to(bpy.context.scene.frame_current)
-        blocks = {block.original for block in depsgraph.ids} - {self._scene}
+        blocks = _find_evaluated_blocks(depsgraph) - {self._scene}
         objects = [block for block in blocks if isinstance(block, Object)]
         self._animated = [obj for obj in objects if _may_turn_by_angles(obj)]
         return not any(map(_needs_real_scene, blocks | new))
@@ -167,7 +167,7 @@ class ScratchPoser:
         of_bones = [read_property(obj.pose.bones, "rotation_euler", 3) for obj in posed if obj.pose]
         return np.concatenate([of_objects, *of_bones])
 
-    def rest(self) -> None:
+    def restore_frame(self) -> None:
         self._time = None
 
 
@@ -194,16 +194,25 @@ class Posers:
             poser = self._by_purpose[purpose] = self.real
         return poser
 
-    def rest(self) -> None:
+    def restore_frame(self) -> None:
         """Give the artist's frame back. Call it before reading or changing the scene."""
         for poser in [self.real, *self._by_purpose.values()]:
-            poser.rest()
+            poser.restore_frame()
 
 
 def _remove_scene(scene: Scene) -> None:
     # Opening a file has removed it already.
     with suppress(ReferenceError):
         bpy.data.scenes.remove(scene)
+
+
+def _find_evaluated_blocks(depsgraph: Depsgraph) -> set[ID]:
+    """Return the originals of all the data-blocks in a depsgraph that can affect a pose."""
+    # `depsgraph.ids` leaves out what only a constraint, a modifier or a driver reads.
+    data = bpy.data
+    candidates = [*data.objects, *data.scenes, *data.node_groups, *data.shape_keys, *data.textures]
+    blocks = {block for block in candidates if block.evaluated_get(depsgraph).is_evaluated}
+    return blocks | {obj.data for obj in blocks if isinstance(obj, Object) and obj.data}
 
 
 def _needs_real_scene(block: ID | None) -> bool:

@@ -250,9 +250,21 @@ def slide_on_a_rigid_body(rig):
     change(rig, parent=raft, location=(0, 0, 3))
 
 
-@pytest.mark.parametrize(
-    "slide", [slide_by_scene_driver, slide_by_context_driver, slide_on_a_rigid_body]
-)
+def through_a_constraint(slide):
+    def follow(rig):
+        leader = link("Leader")
+        # Without a key, Blender does not evaluate a driver on the scene's frame again.
+        leader.keyframe_insert("scale")
+        slide(leader)
+        rig.constraints.new("COPY_LOCATION").target = leader
+
+    return pytest.param(follow, id=f"{slide.__name__}_through_a_constraint")
+
+
+SLIDES = [slide_by_scene_driver, slide_by_context_driver, slide_on_a_rigid_body]
+
+
+@pytest.mark.parametrize("slide", [*SLIDES, *map(through_a_constraint, SLIDES)])
 def test_a_character_that_only_the_real_scene_can_move(slide):
     rig = short_fighter()
     slide(rig)
