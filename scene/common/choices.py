@@ -277,7 +277,6 @@ class FileFormat(Choice):
 
 
 DEFAULT_MARGIN = 0.1
-DEFAULT_SUBSTEPS = 4
 DEFAULT_DURATION = 12.0
 """How long an impact shows, in frames."""
 DEFAULT_FADE = 8
@@ -300,11 +299,6 @@ MOST_SHOT_FRAMES = 50_000_000
 """The limit on shots times frames."""
 MOST_SPARKS = 1000
 MOST_BOUNCINESS = 10
-MOST_BOUNCES = 1000
-MOST_BOUNCES_IN_A_STEP = 32
-"""A shot that reaches either limit on bounces is wedged, and sticks."""
-MOST_FLARES = 1000
-"""With more impacts than this, none gets an object or a marker of its own."""
 LARGEST_NUMBER = 1e9
 """The limit on a length, an angle or a duration. Blender's 32-bit floats can still square it."""
 LAST_FRAME = 1_048_574

@@ -125,6 +125,17 @@ def has_users(block: ID, beyond: int = 0) -> bool:
     return block.users > beyond
 
 
+def drop_system_copy(block: Any, key: str) -> None:
+    """Delete the copy that Blender 5 makes of a custom property as it opens an older file.
+
+    Nothing reads that copy, but it counts as a user of every data-block that it points at.
+    """
+    if _VERSION >= (5, 0):
+        copies = block.bl_system_properties_get()
+        if copies and key in copies:
+            del copies[key]
+
+
 # Letting go of bpy, so that it can shut down as a Python module.
 
 

@@ -14,6 +14,7 @@ import numpy as np
 from bpy.types import ID, Collection, Object
 
 from ...errors import ShieldCastError, n_
+from .compat import drop_system_copy
 from .formats import FORMAT, Entries, migrate_entries
 from .lookup import is_linked
 
@@ -143,6 +144,7 @@ def get_if_in_scene(obj: Object | None) -> Object | None:
 def write_metadata(block: ID, role: Role, **entries: object) -> None:
     """Mark the data-block as ours, replacing any metadata that it had."""
     block[METADATA_KEY] = {"format": FORMAT, "role": role.value, **entries}
+    drop_system_copy(block, METADATA_KEY)
 
 
 def read_metadata(block: ID) -> Entries:
@@ -165,6 +167,7 @@ def update_metadata(block: ID, **changes: object) -> None:
     """Change some entries, and store the whole in today's format. None removes an entry."""
     entries = read_metadata(block) | changes
     block[METADATA_KEY] = {name: entry for name, entry in entries.items() if entry is not None}
+    drop_system_copy(block, METADATA_KEY)
     action = _find_override_action(block)
     if action:
         action[_OVERRIDE_KEY] = block[METADATA_KEY].to_dict()

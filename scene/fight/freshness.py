@@ -131,7 +131,7 @@ def is_out_of_date() -> bool:
         undo.enter_context(freeze_depsgraph())
         undo.enter_context(suspend_outputs())
         undo.enter_context(suspend_guard_constraints())
-        undo.callback(sampler.posers.rest)
+        undo.callback(sampler.posers.restore_frame)
         targets = sampler.number_objects(hashed)
         sampler.start_hashing()
         for _ in sampler.hash_job(frames, targets):

@@ -1,7 +1,8 @@
-"""The record of the last solve, from which a note takes all that it does not change.
+"""A cache of the last solve's arrays, saved in the file, so that editing a shot is quick.
 
-It is only a shortcut: with none, or with one of another fight, a note solves everything. So it
-knows objects by their names, and a rename or a copy costs one full solve.
+Such an edit is called a note. It reuses the results for all the shots that it cannot affect.
+If the record is missing, or is of another fight, the note solves everything instead. As that only
+costs time, the record may know objects by their names: a rename or a copy costs one full solve.
 """
 
 import io
@@ -16,9 +17,9 @@ from ..common.helpers import get_helpers, hold_helpers, new_helper
 from ..common.metadata import Role, find_local_objects, is_artists
 from .settings import Fight
 
-_FIELD = "_solve"
-_LAYOUT = 2
-"""Raise it when the arrays change, or what a solve would find does."""
+_PROPERTY = "_solve"
+_VERSION = 2
+"""Raise it when the arrays change their layout, or a solve would give other results."""
 
 Arrays = Mapping[str, Array]
 Record = Mapping[str, Arrays]
@@ -26,13 +27,13 @@ Record = Mapping[str, Arrays]
 
 
 def read_record(fight: Fight) -> Record | None:
-    """Return the record of the last solve, if that was of these very volleys, guards and guns."""
+    """Return the record of the last solve, or None if that was not of this very fight."""
     for holder in find_local_objects(Role.FIGHT):
         for helper in get_helpers(holder):
-            if _FIELD not in helper:
+            if _PROPERTY not in helper:
                 continue
             record: dict[str, dict[str, Array]] = {}
-            with np.load(io.BytesIO(helper[_FIELD])) as stored:
+            with np.load(io.BytesIO(helper[_PROPERTY])) as stored:
                 for key in stored.files:
                     section, name = key.split(":")
                     record.setdefault(section, {})[name] = stored[key]
@@ -41,7 +42,10 @@ def read_record(fight: Fight) -> Record | None:
 
 
 def store_record(holder: Object, fight: Fight, record: Record) -> None:
-    """Keep a record on a helper of the fight's object. Only a volley takes notes and needs one."""
+    """Keep a record on a new hidden empty, which belongs to `holder`, the scene's Fight object.
+
+    The caller has deleted the last one. Only volleys can be edited, so without one none is kept.
+    """
     if not fight.volleys:
         return
     arrays = {"fight:identity": np.array(_identify(fight))}
@@ -50,12 +54,14 @@ def store_record(holder: Object, fight: Fight, record: Record) -> None:
     stored = io.BytesIO()
     np.savez(stored, **arrays)  # pyright: ignore[reportArgumentType]
     helper = new_helper("Solve", None)
-    helper[_FIELD] = stored.getvalue()
+    helper[_PROPERTY] = stored.getvalue()
     hold_helpers(holder, [*get_helpers(holder), helper])
 
 
 def _identify(fight: Fight) -> str:
-    holders = [*fight.volleys, *fight.searches, *fight.guards]
+    """Return a text that differs for another fight, another Blender or another kind of record."""
+    part_names = [obj.name for obj in (*fight.volleys, *fight.searches, *fight.guards)]
     guns = [gun.object for volley in fight.volleys.values() for gun in volley.guns if gun.object]
-    names = [obj.name for obj in holders], sorted({gun.name for gun in guns if is_artists(gun)})
-    return repr((_LAYOUT, bpy.app.version_string, *names))
+    # A solve may add guns of its own, so only those that the artist made count.
+    gun_names = sorted({gun.name for gun in guns if is_artists(gun)})
+    return repr((_VERSION, bpy.app.version_string, part_names, gun_names))

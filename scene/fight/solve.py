@@ -1,10 +1,10 @@
 """The one solve. The fight's settings go in, and all else is worked out from them, in one order:
 
-    sample -> generate and aim -> guard -> sweep -> write
+    generate shot lists -> sample the rigs -> aim -> plan the guards -> sweep -> write
 
-Update runs it on everything. A note runs it with the record of the last solve, and so sweeps only
-the shots that it can affect. Nothing is kept until the last step, so a refusal or Esc leaves the
-scene as it was.
+Update runs it on everything. A note, which is an artist's edit to some shots of a volley, runs it
+with the record of the last solve, and so sweeps only the shots that it can affect. Nothing is kept
+until the last step, so a refusal or Esc leaves the scene as it was.
 """
 
 from collections.abc import Callable
@@ -60,7 +60,10 @@ def update_fight_job() -> Job[Impacts]:
 
 
 def load_fight(about: Object | None = None) -> Fight:
-    """Return the scene's fight, for a command to change. It refuses if `about` cannot be solved."""
+    """Return the scene's fight, for a command to change.
+
+    `about` is the object that the command was given. The command is refused if that is linked.
+    """
     require_effect_in_view()
     if about:
         require_local(about)
@@ -74,11 +77,12 @@ def solve_job(fight: Fight, check: Check | None = None, *, is_note: bool = False
         fight.follow_guard_requests()
         fight.drop_idle_breaks()
         fight.move_breaks()
-        volleys = dict(fight.volleys)
+        # A first try changes these as it generates shot lists.
+        before = dict(fight.volleys), dict(fight.met), list(fight.warnings)
         try:
             solution = yield from _Solve(fight, record).run_job(trusts_still=True)
         except StillObjectMovedError:
-            fight.volleys = volleys
+            fight.volleys, fight.met, fight.warnings = before
             solution = yield from _Solve(fight, record).run_job(trusts_still=False)
         if check:
             check(solution.aims, solution.found)
@@ -105,7 +109,7 @@ def recolour_job(fight: Fight) -> Job[Solved]:
 
 
 def _read_record_to_build_on(fight: Fight) -> Record | None:
-    """A setting that the artist has changed by hand may affect every shot."""
+    """Return the last record, or None after a change of settings, which may affect every shot."""
     return read_record(fight) if are_settings_as_solved(fight) else None
 
 
@@ -126,27 +130,29 @@ class _Solve:
         with freeze_depsgraph(), ExitStack() as undo:
             sampler = self._sampler = self._start_sampler(undo, trusts_still)
             undo.enter_context(suspend_outputs())
-            undo.callback(sampler.posers.rest)
+            undo.callback(sampler.posers.restore_frame)
             yield from scale_progress_job(self._generate_job(are_guarded=False), 0, 0.1)
             with suspend_guard_constraints():
                 if any(not fight.is_guarded(volley) for volley in self._generated):
                     sampler.forget_followers()
                 yield from scale_progress_job(self._generate_job(are_guarded=True), 0.1, 0.25)
-                take = yield from scale_progress_job(self._sample_job(), 0.25, 0.3)
+                samples = yield from scale_progress_job(self._sample_job(), 0.25, 0.3)
                 aims = [
-                    Aims(volley, listed.settings, listed.shots, take)
+                    Aims(volley, listed.settings, listed.shots, samples)
                     for volley, listed in fight.volleys.items()
                 ]
                 flights = [each.build_flights() for each in aims]
                 groups = self._build_groups(flights)
                 hashed, frames = self._choose_hashed(groups)
-                # With no constraint to lay, the pass for the artist's shots hashes on its way.
+                # The hashes tell later if the fight is out of date, and are of unguarded poses.
+                # If no constraint will change those, the sweep of the artist's own shots reads them
+                # anyway, so hashing after it saves a pass over the frames.
                 hashes_last = bool(fight.searches) and not self._lays_constraints
                 if not hashes_last:
                     yield from scale_progress_job(self._hash_job(hashed, frames), 0.3, 0.5)
-                planning = self._plan_guards_job(take, aims, flights, groups)
+                planning = self._plan_guards_job(samples, aims, flights, groups)
                 plans = yield from scale_progress_job(planning, 0.5, 0.65)
-                sweeping = self._sweep_job(take, aims, plans, groups)
+                sweeping = self._sweep_job(samples, aims, plans, groups)
                 found, changed = yield from scale_progress_job(sweeping, 0.65, 1)
                 if hashes_last:
                     yield from scale_progress_job(self._hash_job(hashed, frames), 1, 1)
@@ -161,6 +167,7 @@ class _Solve:
     def _start_sampler(self, undo: ExitStack, trusts_still: bool) -> Sampler:
         fight = self._fight
         objects = list(self._watched)
+        # These are the objects that will get constraints: guarding rigs, shields and turning guns.
         leaders = []
         characters = []
         for guarded in self._guarded.values():
@@ -190,7 +197,8 @@ class _Solve:
     def _generate_job(self, are_guarded: bool) -> Job[None]:
         """Generate the lists whose settings ask for new ones.
 
-        Shots go to the shields as they are seen, unless the guard is to follow the shots.
+        An unguarded volley is aimed at the shields where playback shows them, with other volleys'
+        guards on. A guarded one is aimed at the artist's own poses, and the guard then follows it.
         """
         fight = self._fight
         for volley, listed in fight.volleys.items():
@@ -202,6 +210,7 @@ class _Solve:
             )
             fight.warnings += warnings
             self._generated.append(volley)
+            # The shots are new, so forget which shield met each of the old ones.
             for guard, met in fight.met.items():
                 fight.met[guard] = {key: shield for key, shield in met.items() if key[0] != volley}
 
@@ -219,9 +228,9 @@ class _Solve:
             objects += [*guarded.moved_objects, *guarded.volumes.values()]
             ranges.append(guarded.widen_frames(find_guarded_frames(guarded.settings, self._spans)))
         ends = [end for frames in ranges for end in (frames[0], frames[-1])]
-        take = Samples(find_spanning_frames(ends) if ends else range(0), objects, guns)
-        yield from take.read_job(self._sampler.posers)
-        return take
+        samples = Samples(find_spanning_frames(ends) if ends else range(0), objects, guns)
+        yield from samples.read_job(self._sampler.posers)
+        return samples
 
     def _build_groups(self, flights: list[VolleyShots]) -> list[Group]:
         spans = {shots.volley: shots.find_frames(self._spans[shots.volley]) for shots in flights}
@@ -237,17 +246,18 @@ class _Solve:
         ranges = [span_groups(groups)] if groups else []
         ranges += [find_guarded_frames(guard, self._spans) for guard in self._fight.guards.values()]
         times += [end for frames in ranges for end in (frames[0], frames[-1])]
-        # A note may move a shot to any of these, and must find the set surveyed there.
+        # A note may move a shot to the end of its volley's frames, and its bolt flies on as it
+        # fades. The record must know where the scenery is for that long.
         times += [span[-1] + 2 * get_fade_frames() for span in self._spans.values()]
         frames = find_spanning_frames(times) if times else range(0)
         return gather_hashed(self._watched), frames
 
     def _hash_job(self, hashed: list[Object], frames: range) -> Job[None]:
         yield from self._sampler.hash_job(frames, self._sampler.number_objects(hashed))
-        self._sampler.posers.rest()
+        self._sampler.posers.restore_frame()
 
     def _plan_guards_job(
-        self, take: Samples, aims: list[Aims], flights: list[VolleyShots], groups: list[Group]
+        self, samples: Samples, aims: list[Aims], flights: list[VolleyShots], groups: list[Group]
     ) -> Job[dict[Object, GuardPlan]]:
         """Plan all guards on one rough sweep of the unguarded characters."""
         if not self._guarded:
@@ -267,13 +277,17 @@ class _Solve:
             section = f"guard {number}"
             measured = self._earlier[section]["proportions"].tolist() if self._earlier else ()
             met = self._fight.met.get(guard, {})
-            plans[guard] = plan_guard(guarded, met, take, trial, probes[number], aimed, measured)
+            plans[guard] = plan_guard(guarded, met, samples, trial, probes[number], aimed, measured)
             self._record[section] = {"proportions": np.array(plans[guard].proportions, float)}
             yield 1.0
         return plans
 
     def _sweep_job(
-        self, take: Samples, aims: list[Aims], plans: dict[Object, GuardPlan], groups: list[Group]
+        self,
+        samples: Samples,
+        aims: list[Aims],
+        plans: dict[Object, GuardPlan],
+        groups: list[Group],
     ) -> Job[tuple[Found, dict[Object, Array]]]:
         """Sweep with the new constraints on, so that it sees what playback will show.
 
@@ -287,18 +301,18 @@ class _Solve:
                 for helper in add_guard_constraints(guard, plan)
             ]
             undo.callback(remove_guard_helpers, helpers)
-            undo.callback(sampler.posers.rest)
+            undo.callback(sampler.posers.restore_frame)
             moved = {obj for guarded in self._guarded.values() for obj in guarded.moved_objects}
             yield from scale_progress_job(read_ends_job(aims, moved, sampler.posers), 0, 0.1)
             gun_helpers = turn_guns(aims)
             undo.callback(remove_guard_helpers, gun_helpers)
-            undo.callback(sampler.posers.rest)
+            undo.callback(sampler.posers.restore_frame)
             if helpers or gun_helpers:
                 sampler.forget_followers()
 
             traces = {guard: trace_plan(plan) for guard, plan in plans.items()}
-            traces |= {each.volley: trace_guns(each, take.frames) for each in aims}
-            changed = self._find_changed_frames(traces, take.frames)
+            traces |= {each.volley: trace_guns(each, samples.frames) for each in aims}
+            changed = self._find_changed_frames(traces, samples.frames)
             if not groups:
                 return Found.build_empty(), changed
             flights = [each.build_flights() for each in aims]
@@ -325,7 +339,10 @@ class _Solve:
     def _find_changed_frames(
         self, traces: dict[Object, Array], frames: range
     ) -> dict[Object, Array]:
-        """Compare a number for each frame of each guard and volley with the last solve's."""
+        """Return the frames on which each guard or volley poses things unlike the last solve.
+
+        A trace is (frames,), with one number that sums up the poses of each frame.
+        """
         table = np.reshape(list(traces.values()), (len(traces), len(frames)))
         self._record["motion"] = {"traces": table, "frames": np.array(frames, int)}
         differs = np.ones(table.shape, bool)

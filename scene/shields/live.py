@@ -7,8 +7,8 @@ A beam is a result that is stretched back along its ray, and is told by a `reach
 This module chooses one of two mechanisms for each result, and sets it up or removes it:
 
 - **Drivers** on the result compute the hit from a formula (drivers.py). They are used on volumes
-  that have such a formula, the cylinder and the ellipsoids, unless the result is a beam. They need
-  no other object, so they survive duplicating without the add-on.
+  that have such a formula, the cylinder and the ellipsoids, unless the result is a beam. Unless the
+  source is a vertex, they need no other object, and so survive duplicating without the add-on.
 - **Geometry Nodes** cast the ray in every other case (ray_helper.py). They run on a helper, a
   hidden mesh that many results share. Each result is parented to a few of its vertices, its slot.
 
@@ -105,7 +105,7 @@ class Live(Motion):
 
         result.rotation_mode = "XYZ"
         if settings.reach:
-            # A still beam has its length here. From now on its slot scales it instead.
+            # A static beam keeps its length in the delta scale. A live one is scaled by its slot.
             result.delta_scale.z = 1
             add_formula_drivers = None
         else:

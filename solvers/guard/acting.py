@@ -20,7 +20,7 @@ frame. Figure space is the rig's own space, scaled so that the character is a pe
 from typing import NamedTuple
 
 from ..checks import Array
-from .arm_motion import animate_arm, make_way
+from .arm_motion import animate_arm, find_outward_angles
 from .figures import Rigid
 from .parries import Defender, Incoming, Parries, Parry
 from .recoil import gather_hits
@@ -33,7 +33,7 @@ from .timing import sample_at
 from .trunk_motion import animate_trunk
 
 _HOLD_TOLERANCE = 1.05
-"""A shield may be this many times `HOLD_DISTANCE` from its wrist before it is reported as alone."""
+"""A shield may be this many times `HOLD_DISTANCE` from its wrist before it counts as not held."""
 
 
 class Acting(NamedTuple):
@@ -77,7 +77,7 @@ def animate_guard(
         moves += trunk.joint_moves
         space = FigureSpace(defender.space)
         # While one hand parries, the other swings outward so that their shields do not overlap.
-        outward_angles = make_way(defender, figure, space, timelines)
+        outward_angles = find_outward_angles(defender, figure, space, timelines)
         for arm_index, arm in enumerate(figure.arms):
             shield_index = _find_held_shield(defender, arm_index)
             if shield_index is None:

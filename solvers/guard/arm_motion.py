@@ -41,7 +41,7 @@ class ArmMotion(NamedTuple):
     """What carries its shield: the wrist's location, with the rotation of the chest."""
 
 
-def make_way(
+def find_outward_angles(
     defender: Defender, figure: Figure, space: FigureSpace, timelines: list[Timeline]
 ) -> Array:
     """Return how far each arm swings outward, to keep its shield clear of the other's parry.
@@ -93,7 +93,7 @@ def animate_arm(
 ) -> ArmMotion:
     """Return the motion of an arm that follows `timeline`, and hangs from the moved `trunk`.
 
-    `space` has every frame, and the (F,) `outward_angles` are this arm's from `make_way`.
+    `space` has every frame, and the (F,) `outward_angles` are this arm's from `find_outward_angles`.
     """
     chest = trunk.chest
     local_arm = arm.convert_to_local(figure.chest)

@@ -10,7 +10,7 @@ from ..quaternions import blend
 from ..vectors import length
 from .boxes import BULGE, Moves
 from .flights import points_at, rotations_at
-from .rules import USUAL_SUBSTEPS, Rules, SceneShots, ShotTable
+from .rules import DEFAULT_SUBSTEPS, Rules, SceneShots, ShotTable
 from .targets import group_rows
 
 _STRAIGHT = 1e-5
@@ -79,7 +79,7 @@ class ShotMotion:
             if intended := self._scene_shots.intended_moves(frame):
                 self._intended[frame] = intended
             # Whoever asks for more substeps than usual gets them looked at on every frame.
-            if self._rules.substeps > USUAL_SUBSTEPS:
+            if self._rules.substeps > DEFAULT_SUBSTEPS:
                 self._measure_strays(frame)
                 yield
 

@@ -16,7 +16,10 @@ from .boxes import Moves
 
 MOST_BOUNCES = 1000
 MOST_BOUNCES_IN_A_STEP = 32
-USUAL_SUBSTEPS = 4
+"""A shot that reaches either limit on bounces is wedged, and sticks."""
+MOST_FLARES = 1000
+"""With more impacts than this, none gets an object or a marker of its own."""
+DEFAULT_SUBSTEPS = 4
 
 
 class Outcome(IntEnum):

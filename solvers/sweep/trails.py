@@ -15,11 +15,9 @@ from ..orientation import orient_to_triangles, to_quaternions
 from ..quaternions import IDENTITY, invert, multiply
 from .contacts import place_on_triangles
 from .paths import SHORTEST_GAP, Paths, attach_to_trail, build_samples, join_flights, sort_flights
-from .rules import Outcome, Rules, ShotTable
+from .rules import MOST_FLARES, Outcome, Rules, ShotTable
 from .targets import Targets, group_rows
 
-_MOST_FLARES = 1000
-"""With more impacts than this, none gets a flare."""
 _SIGHTINGS_AT_ONCE = 64
 
 
@@ -44,7 +42,7 @@ def follow_spots_job(
     is_stuck = impacts["outcome"] == Outcome.STOP
     durations = (impacts["covers"] * rules.trail).max(axis=1)
     has_flare = (durations > 0) & (impacts["outcome"] < Outcome.THROUGH)
-    has_flare &= has_flare.cumsum() <= _MOST_FLARES
+    has_flare &= has_flare.cumsum() <= MOST_FLARES
     ends = np.where(is_stuck, shots.lives[impacts["shot"], 1] + 1, impacts["time"] + durations)
     has_trail = is_stuck | has_flare
     samples = [_sample_at_impacts(impacts[has_trail])]

@@ -68,15 +68,15 @@ def find_ik_handles(anatomy: Anatomy) -> list[Handle]:
 
 
 def plan_bone_constraints(
-    anatomy: Anatomy, take: Samples, acting: Acting, scale: float
+    anatomy: Anatomy, samples: Samples, acting: Acting, scale: float
 ) -> list[BoneConstraint]:
     """Return the constraints that make the rig do the `acting`. This changes nothing.
 
-    `take` has the animated poses, and `scale` is the length of a person's metre in the rig's space.
+    `samples` has the animated poses, and `scale` is the length of a person's metre in the rig's space.
     """
     rig = anatomy.rig
     bones = rig.pose.bones
-    rig_to_world = take.poses[rig]
+    rig_to_world = samples.poses[rig]
     world_to_rig = invert_matrices(rig_to_world)
 
     # A move takes a bone from its animated pose to its guarded one, in the rig's space.
@@ -89,7 +89,7 @@ def plan_bone_constraints(
     constraints = []
     for handle in find_ik_handles(anatomy):
         move = moves[handle.leader]
-        constraints.append(_plan_handle(handle, move, rig, world_to_rig, take))
+        constraints.append(_plan_handle(handle, move, rig, world_to_rig, samples))
         if handle.owner == rig and handle.bone in bones:
             moves[handle.bone] = move
 
@@ -98,7 +98,7 @@ def plan_bone_constraints(
 
     def read_track(name: str) -> BoneTrack:
         if name not in tracks:
-            animated = world_to_rig @ take.bones[rig][:, bones.find(name)]
+            animated = world_to_rig @ samples.bones[rig][:, bones.find(name)]
             tracks[name] = BoneTrack(animated, moves.get(name))
         return tracks[name]
 
@@ -138,20 +138,20 @@ def plan_bone_constraints(
 
 
 def _plan_handle(
-    handle: Handle, move: Array, rig: Object, world_to_rig: Array, take: Samples
+    handle: Handle, move: Array, rig: Object, world_to_rig: Array, samples: Samples
 ) -> BoneConstraint:
     """Return the constraint that gives an IK handle the same `move` as its leader."""
     owner = handle.owner
     bone = owner.pose.bones.get(handle.bone) if owner.pose else None
     if bone:
-        animated = take.bones[owner][:, owner.pose.bones.find(handle.bone)]
+        animated = samples.bones[owner][:, owner.pose.bones.find(handle.bone)]
     else:
-        animated = take.poses[owner]
+        animated = samples.poses[owner]
     guarded = move @ world_to_rig @ animated
     is_away = mark_changed_frames(move)
     if owner == rig and bone:
         return BoneConstraint(bone, guarded, is_away, {"owner_space": "POSE"})
-    return BoneConstraint(bone or owner, take.poses[rig] @ guarded, is_away, {})
+    return BoneConstraint(bone or owner, samples.poses[rig] @ guarded, is_away, {})
 
 
 def _may_leave_parent(bone: PoseBone) -> bool:

@@ -83,7 +83,7 @@ def sweep_job(
             sweep.keep(swept, is_kept & is_known)
             saw_motion = bool(earlier.arrays["saw_motion"])
         swept = yield from sweep.run_job(shown[-1])
-        sampler.posers.rest()
+        sampler.posers.restore_frame()
         saw_motion = saw_motion or sweep.saw_motion or sampler.has_seen_motion()
         return build_found(
             groups, shots, table, swept, sampler.objects, shown[-1] + 1, saw_motion, described
@@ -98,7 +98,7 @@ def sweep_job(
                 # The note reaches one of the artist's own shots, so those are read after all.
                 pass
         shots = ShotSet(given, blocked, planned, undo)
-        undo.callback(sampler.posers.rest)
+        undo.callback(sampler.posers.restore_frame)
         begun = yield from _rehearse_job(shots, sampler, shown)
         return (yield from scale_progress_job(sweep_shots_job(shots), begun, 1))
 

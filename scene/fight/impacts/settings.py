@@ -6,9 +6,9 @@ import bpy
 from bpy.types import Object
 
 from ....errors import ShieldCastError, n_
+from ....solvers.sweep.rules import DEFAULT_SUBSTEPS
 from ...common.choices import (
     DEFAULT_DURATION,
-    DEFAULT_SUBSTEPS,
     MOST_BOUNCINESS,
     MOST_SPARKS,
     NO_OBJECT,

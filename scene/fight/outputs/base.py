@@ -11,8 +11,8 @@ from bpy.types import Object
 from mathutils import Matrix
 
 from ....solvers.checks import Array
+from ....solvers.sweep.rules import MOST_FLARES
 from ...common.animation import remove_drivers, remove_keys
-from ...common.choices import MOST_FLARES
 from ...common.data import lock_in_place
 from ...common.helpers import get_purpose, hold_helpers, release_inputs
 from ...common.lookup import rpt_

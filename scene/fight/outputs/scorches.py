@@ -13,10 +13,10 @@ from ....solvers.look.scorches import (
     measure_discs,
     project_discs,
 )
+from ....solvers.sweep.rules import MOST_FLARES
 from ....solvers.vectors import transform_points, unit
 from ...common.animation import constrain, remove_constraints
 from ...common.arrays import read_rows, read_world_matrix, write_attribute
-from ...common.choices import MOST_FLARES
 from ...common.helpers import ensure_node_group, ensure_shared
 from ...common.lookup import get_frame_rate, get_mesh
 from ...common.metadata import Role, get_role

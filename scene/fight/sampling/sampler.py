@@ -2,6 +2,11 @@
 
 It is the `Targets` and the `SceneShots` of solvers/sweep, whose protocols describe the methods of
 the same names. It poses only what a question is about, and only when that is asked.
+
+A target's "parts" are its triangles at one time, and its "outline" is a cheaper stand-in that is
+good only for bounding it. A "survey" finds a box around all the space that each target passes
+through from one frame to the next. The "set" is the scenery: all but the characters and shields.
+A guard's "followers" are the objects that move when its constraints do.
 """
 
 import math
@@ -36,10 +41,11 @@ from .reader import TargetReader
 from .still import StillTargets
 
 _SHOT_STATES_HELD = 2_000_000
+"""The most that is cached of the artist's own shots, in shots times sampled times."""
 _PATROL = 12
-"""With no sign of a spin, one frame in so many is looked into. That costs a pose."""
+"""With no sign of a spin between frames, one frame in so many is checked. That costs a pose."""
 _FAST_TURN = 2
-"""In radians a frame. An Euler angle counts whole turns, which a matrix does not."""
+"""An Euler angle that changes by more radians than this in a frame is a sign of a spin."""
 
 
 class StillObjectMovedError(Exception):
@@ -61,6 +67,7 @@ class Sampler:
         self.is_moving = np.array([obj in dependents.moving for obj in self.objects], bool)
         self.is_defended = np.array(list(map(_is_defended, self.objects)), bool)
         self.patrols_every_frame = False
+        """A caller sets this to have every frame checked for spin."""
         self.last_frame = -math.inf
         """How far a sweep may go. Simulations are stepped that far before anything is asked."""
         self._numbers = {obj: number for number, obj in enumerate(self.objects)}
@@ -69,7 +76,7 @@ class Sampler:
         self._still = StillTargets(self.objects, self._reader)
         all_fighters = dependents.followers.union(fighters)
         self._moving = MovingObjects(
-            self._reader, dependents.deforming, all_fighters, self._note_pose, undo
+            self._reader, dependents.deforming, all_fighters, self._read_extras, undo
         )
         self.posers = self._moving.posers
         self._reach = ReachTable(np.flatnonzero(self.is_moving))
@@ -121,7 +128,7 @@ class Sampler:
 
     def forget_followers(self) -> None:
         """Drop what was read of all that a guard moves. Call it when its constraints change."""
-        self.posers.rest()
+        self.posers.restore_frame()
         self._reach.forget(self.number_objects(self._followers).tolist())
         self._moving.forget(self._followers)
 
@@ -166,14 +173,17 @@ class Sampler:
             lambda flags: self._group_by_poser(compress(targets.tolist(), flags))
         )
         last_frame = max(int(frames[-1]), self.last_frame)
-        # Strides hold on to their meshes until they are noted.
+        # A stride, which is one target over one frame, holds on to its meshes until it is in the
+        # table. Take few enough at once to stay well within the cache of meshes.
         frames_at_once = max(self.count_frames_held() // 4, 1)
         strides: list[Stride] = []
         for done, row in enumerate(rows.tolist(), start=1):
             frame = int(frames[row])
             for poser, missing in group_by_poser(tuple(is_missing[row].tolist())).items():
+                # The last stride ends one frame on, and a simulation needs the next to get there.
                 yield from poser.run_up_job(last_frame + 2)
                 strides += self._survey_frame(poser, frame, missing)
+            # The angles are read with every pose, so they also tell which frames have been posed.
             if self._updates and (self.posers.real, frame + 1) not in self._angles:
                 self._moving.pose(self.posers.real, frame + 1)
             if not done % frames_at_once:
@@ -196,10 +206,11 @@ class Sampler:
         may_spin = self._may_spin(poser, frame)
         strides = []
         for target, before, after in zip(targets, befores, afters, strict=True):
-            spin = ()
+            spin_substeps, spin_reach = 0, 0.0
             if may_spin:
-                spin = measure_spin(before, self.outline_at(target, frame + INSTANT), after)
-            strides.append(Stride(frame, target, before, after, *spin))
+                soon = self.outline_at(target, frame + INSTANT)
+                spin_substeps, spin_reach = measure_spin(before, soon, after)
+            strides.append(Stride(frame, target, before, after, spin_substeps, spin_reach))
         if not any(stride.spin_substeps for stride in strides):
             self._calm_frames.add((poser, frame))
         return strides
@@ -214,7 +225,7 @@ class Sampler:
             return True
         return bool(len(after) and np.abs(after - before).max() > _FAST_TURN)
 
-    def _note_pose(self, poser: Poser, time: float, depsgraph: Depsgraph) -> None:
+    def _read_extras(self, poser: Poser, time: float, depsgraph: Depsgraph) -> None:
         """Read what else is wanted of a pose, besides its targets."""
         if not time % 1:
             self._angles[poser, time] = poser.read_angles()
@@ -284,10 +295,10 @@ class Sampler:
                 total += [hashes[obj, frame] for frame in frames]
         return total
 
-    # What a note can take from the last solve.
+    # What a later edit of some shots can reuse from this solve.
 
     def pack_set(self) -> dict[str, Array]:
-        """Return where the set is, so that a note need not pose or read what is far from it."""
+        """Return where the set is, so that a later solve can skip what is far from its shots."""
         is_set = np.array([self._moving.choose_purpose(obj) == SET for obj in self.objects], bool)
         moving = np.flatnonzero(is_set & self.is_moving)
         names = np.array([self.objects[target].name for target in moving], str)
@@ -302,5 +313,10 @@ class Sampler:
 
 
 def _is_defended(obj: Object) -> bool:
-    is_alone = not obj.parent and not obj.modifiers
-    return bool(get_role(obj) or (not is_alone and find_character(obj).pose))
+    """Return whether the object is one of ours, such as a shield, or belongs to an armature."""
+    if get_role(obj):
+        return True
+    # Most props have neither, and this spares them the search for a rig.
+    if not obj.parent and not obj.modifiers:
+        return False
+    return find_character(obj).type == "ARMATURE"

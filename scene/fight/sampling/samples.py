@@ -85,7 +85,7 @@ class Samples:
             if also_read:
                 also_read(row, depsgraph)
             yield (row + 1) / count
-        posers.rest()
+        posers.restore_frame()
 
         poses = np.array(matrices, float).reshape(count, -1, 4, 4).swapaxes(0, 1)
         are_strong = np.reshape(strengths, (count, -1)) & shown

@@ -230,7 +230,7 @@ def read_ends_job(
     if not reads_by_time:
         return
 
-    posers.rest()
+    posers.restore_frame()
     # Reading the samples has put all these objects on this poser already.
     poser = posers.choose(RIGS, [])
     for _ in poser.run_up_job(max(reads_by_time) + 2):
@@ -240,7 +240,7 @@ def read_ends_job(
         for read in reads_by_time[time]:
             read(poser.go_to(time))
         yield progress
-    posers.rest()
+    posers.restore_frame()
 
 
 def explain_stopped_shots(aims: Aims, impacts: Mapping[str, list[Impact]]) -> dict[int, str]:

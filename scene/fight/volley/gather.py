@@ -60,7 +60,7 @@ def measure_characters_job(
     builds = [Build(character) for character in settings.characters]
     for build in builds:
         _require_guns_outside(settings.guns, build, depsgraph)
-    posers.rest()
+    posers.restore_frame()
     return builds
 
 

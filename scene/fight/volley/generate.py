@@ -114,7 +114,7 @@ def _place_guns(
     request = _build_request(settings)
     at_shields = _is_at_shields(settings)
     locations = place_guns(volley_samples, request.speed, at_shields, request.is_curved)
-    sampler.posers.rest()
+    sampler.posers.restore_frame()
     if not len(locations):
         raise ShieldCastError(
             n_(
@@ -138,7 +138,7 @@ def _choose_shots_job(
     """Return a candidate that lands well for each shot, in order of time, and warnings."""
     muzzles = gather_muzzles(settings.guns, samples)
     candidates, timed_count = generate_candidates(volley_samples, muzzles, _build_request(settings))
-    sampler.posers.rest()
+    sampler.posers.restore_frame()
     shots = _name_candidates(candidates, settings, barriers, samples)
     sweeping = _sweep_candidates_job(volley, settings, shots, samples, sampler)
     all_impacts = yield from scale_progress_job(sweeping, _SAMPLING_SHARE, 1)

@@ -142,11 +142,10 @@ def _visit_each_pose(
             mesh.evaluated_get(depsgraph).matrix_world for mesh in meshes
         )
         matrices = to_present @ world_matrices
-        changes = updates.pop_updated()
-        if has_no_instances and changes:
-            reshaped, _moved = changes
-            if reshaped.isdisjoint(meshes) and np.allclose(matrices, last_matrices, atol=1e-4):
-                return
+        reshaped, _moved = updates.pop_updated()
+        has_same_shape = has_no_instances and reshaped.isdisjoint(meshes)
+        if has_same_shape and np.allclose(matrices, last_matrices, atol=1e-4):
+            return
         last_matrices = matrices
         add_pose(to_present)
 

@@ -200,7 +200,8 @@ def test_a_fight_of_format_4_or_5_takes_a_note(objects):
     assert after.keys() == before.keys()
     close(after[shot.name] - before[shot.name], 2, 0.3)
     assert not api.is_out_of_date()
-    assert find_table(objects["Fight"], "Poses") and not find_table(objects["Fight"], "Footprints")
+    assert find_table(objects["Fight"], "Poses")
+    assert not [obj for obj in objects if "Footprints" in obj.name]
     assert_plays_as_listed()
     again = api.update_fight().impacts
     assert [(hit.name, hit.target) for hit in again] == [(hit.name, hit.target) for hit in noted]
