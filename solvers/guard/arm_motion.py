@@ -93,7 +93,7 @@ def animate_arm(
 ) -> ArmMotion:
     """Return the motion of an arm that follows `timeline`, and hangs from the moved `trunk`.
 
-    `space` has every frame, and the (F,) `outward_angles` are this arm's from `find_outward_angles`.
+    `space` has every frame. `outward_angles` is (F,), this arm's row of `find_outward_angles`.
     """
     chest = trunk.chest
     local_arm = arm.convert_to_local(figure.chest)

@@ -72,7 +72,7 @@ def plan_bone_constraints(
 ) -> list[BoneConstraint]:
     """Return the constraints that make the rig do the `acting`. This changes nothing.
 
-    `samples` has the animated poses, and `scale` is the length of a person's metre in the rig's space.
+    `samples` has the animated poses. `scale` is a person's metre, as a length in the rig's space.
     """
     rig = anatomy.rig
     bones = rig.pose.bones
