@@ -50,7 +50,8 @@ from .volley.stored import build_generation_key
 Check = Callable[[list[Aims], Found], None]
 """May refuse what a solve has found, before any of it is kept."""
 
-_SAME_POSE = 1e-7
+_SAME_POSE = 1e-5
+"""Poses are 32-bit, so two traces of the same motion differ by up to this much."""
 
 
 def update_fight_job() -> Job[Impacts]:

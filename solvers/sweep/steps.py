@@ -75,6 +75,8 @@ class StepFinder:
         self._legs = legs
         self._moves = as_moves(legs)
         self._substeps = 1 if rules.is_rough else rules.substeps
+        self._near_cages: list[tuple[int, int, int, Array, Array]] = []
+        """The target, instance, frame, legs and substep flags that `find_at_caged` has to do."""
 
     def find_at_still(self, still: Array, boxes: Boxes) -> Iterator[Step]:
         """Yield the steps at targets that do not move, which have these `boxes`.
@@ -94,13 +96,23 @@ class StepFinder:
                 yield from self._find_at_resting(target, instance, obstacle, near)
 
     def find_at_moving(self, near: Nearness) -> Iterator[Step]:
-        """Yield the steps at moving targets, in order of time so that poses serve several."""
+        """Yield the steps at moving targets, in order of time so that poses serve several.
+
+        It leaves out those at subdivided meshes, whose surface is dear: see `find_at_caged`.
+        """
         count = len(self._scene.is_moving)
         keys = self._legs["frame"][near.rows] * count + near.targets
         for key, pairs in group_rows(keys, np.arange(len(keys))):
             frame, target = divmod(key, count)
             spin_substeps = 0 if self._substeps == 1 else int(near.spin_substeps[pairs[0]])
             yield from self._find_on_frame(target, frame, near.rows[pairs], spin_substeps)
+
+    def find_at_caged(self, last_times: Array) -> Iterator[Step]:
+        """Yield the steps that `find_at_moving` left out, up to each leg's time in `last_times`."""
+        for target, instance, frame, rows, is_near in self._near_cages:
+            count = is_near.shape[1]
+            is_reached = frame + np.arange(count) / count <= last_times[rows, None]
+            yield from self._find_substeps(target, instance, frame, rows, is_near & is_reached)
 
     def _group_by_instance(self, boxes: Boxes, rows: Array) -> Iterator[tuple[int, Array]]:
         near_rows, instances = boxes.find_pairs(self._moves.pick(rows))
@@ -134,6 +146,9 @@ class StepFinder:
                 continue
             else:
                 is_near = self._find_near_substeps(before, after, near)
+                if after.margin:
+                    self._near_cages.append((target, instance, frame, near, is_near))
+                    continue
             yield from self._find_substeps(target, instance, frame, near, is_near)
 
     def _find_at_resting(

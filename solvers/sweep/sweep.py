@@ -24,7 +24,7 @@ from .impacts import Swept, find_followed_times, impact_dtype, start_progress
 from .legs import ShotMotion
 from .responses import find_covering_groups, respond
 from .rules import Outcome, Rules, SceneShots, ShotTable
-from .steps import Nearness, StepFinder, find_near_moving
+from .steps import Nearness, Step, StepFinder, find_near_moving
 from .targets import Targets
 from .trails import follow_spots_job
 from .turrets import find_turrets
@@ -87,7 +87,8 @@ class Sweep:
                 yield (reached - first) / (last - first)
             start = end
         log = np.concatenate([*self._settled, self._unsettled])
-        new = log[log["number"] >= first_new_number]
+        # Trails only draw what sticks, which no plan needs.
+        new = log[:0] if self._rules.is_rough else log[log["number"] >= first_new_number]
         trails = yield from follow_spots_job(self._scene, new, self._shots, self._rules, last_shown)
         if self._kept_trails is not None:
             is_kept = np.isin(self._kept_trails["shot"], log["number"])
@@ -146,14 +147,22 @@ class Sweep:
             *finder.find_at_still(self._still, self._still_boxes),
             *finder.find_at_moving(near),
         ]
-        impacts = None
-        if steps:
-            impacts = self._find_first_impacts(StepTest(steps, legs, self._motion, self._progress))
+        impacts = self._find_first_impacts(steps, legs)
+        # A shot that a shield has stopped never gets to the subdivided skin behind it.
+        struck_at = np.full(len(self._progress), np.inf)
+        if impacts is not None:
+            struck_at[impacts["shot"]] = impacts["time"]
+        dear_steps = list(finder.find_at_caged(struck_at[legs["shot"]]))
+        if dear_steps:
+            impacts = self._find_first_impacts(steps + dear_steps, legs)
         self._progress["time"][shots] = reached[shots]
         if impacts is not None:
             self._strike(impacts, self._charges.guess_broken(impacts))
 
-    def _find_first_impacts(self, test: StepTest) -> Array | None:
+    def _find_first_impacts(self, steps: list[Step], legs: Array) -> Array | None:
+        if not steps:
+            return None
+        test = StepTest(steps, legs, self._motion, self._progress)
         touches = test.list_touches()
         if not len(touches):
             return None

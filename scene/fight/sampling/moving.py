@@ -10,6 +10,7 @@ from bpy.types import Depsgraph, Object
 from ....solvers.sweep.obstacles import MeshObstacle, Parts
 from ...common.depsgraph import get_depsgraph
 from ...common.metadata import get_role
+from ...common.simulations import find_unbaked_simulations
 from ...common.visibility import find_character, has_surface
 from .cages import add_cage, measure_margin
 from .posing import RIGS, Poser, Posers
@@ -129,7 +130,9 @@ class MovingObjects:
         size = 1
         for obj in objects:
             size += _BYTES_FOR_AN_OBJECT
-            mesh = obj.evaluated_get(depsgraph).data
+            # Only a subdivided mesh's cage is held, and its evaluated data is slow to ask for.
+            has_cage = self._find_outline(obj) is not obj
+            mesh = obj.data if has_cage else obj.evaluated_get(depsgraph).data
             if isinstance(mesh, bpy.types.Mesh) and obj in self._deforming:
                 size += _BYTES_FOR_A_VERTEX * len(mesh.vertices)
         return int(_BYTES_HELD / size / _POSES_IN_A_FRAME)
@@ -172,4 +175,7 @@ class MovingObjects:
             return None
         self._deforming.add(cage)
         self._poser_by_object[cage] = poser
+        # A new scene takes seconds to prepare a Subdivision, and the real one keeps it prepared.
+        if not find_unbaked_simulations():
+            self._poser_by_object[obj] = self.posers.real
         return cage
