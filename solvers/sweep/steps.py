@@ -21,6 +21,8 @@ from .targets import Targets, group_rows
 _SMALL_FOR_A_TARGET = 0.01
 """As a share of its size: no jump."""
 _SMALL_FOR_A_SHOT = 1e-4
+_VERTICES_OF_A_SKIN = 2000
+"""A smaller mesh is as quickly tested as put off."""
 _CROWD = 32
 """With more legs than this at one obstacle, some are near it in every substep."""
 _PAIRS_AT_ONCE = 100_000
@@ -75,8 +77,8 @@ class StepFinder:
         self._legs = legs
         self._moves = as_moves(legs)
         self._substeps = 1 if rules.is_rough else rules.substeps
-        self._near_cages: list[tuple[int, int, int, Array, Array]] = []
-        """The target, instance, frame, legs and substep flags that `find_at_caged` has to do."""
+        self._near_skins: list[tuple[int, int, int, Array, Obstacle, Obstacle]] = []
+        """What is left for `find_at_skins`: a target, its instance, a frame, legs and two poses."""
 
     def find_at_still(self, still: Array, boxes: Boxes) -> Iterator[Step]:
         """Yield the steps at targets that do not move, which have these `boxes`.
@@ -98,7 +100,7 @@ class StepFinder:
     def find_at_moving(self, near: Nearness) -> Iterator[Step]:
         """Yield the steps at moving targets, in order of time so that poses serve several.
 
-        It leaves out those at subdivided meshes, whose surface is dear: see `find_at_caged`.
+        It leaves out those at large or subdivided meshes that deform: see `find_at_skins`.
         """
         count = len(self._scene.is_moving)
         keys = self._legs["frame"][near.rows] * count + near.targets
@@ -107,12 +109,11 @@ class StepFinder:
             spin_substeps = 0 if self._substeps == 1 else int(near.spin_substeps[pairs[0]])
             yield from self._find_on_frame(target, frame, near.rows[pairs], spin_substeps)
 
-    def find_at_caged(self, last_times: Array) -> Iterator[Step]:
+    def find_at_skins(self, last_times: Array) -> Iterator[Step]:
         """Yield the steps that `find_at_moving` left out, up to each leg's time in `last_times`."""
-        for target, instance, frame, rows, is_near in self._near_cages:
-            count = is_near.shape[1]
-            is_reached = frame + np.arange(count) / count <= last_times[rows, None]
-            yield from self._find_substeps(target, instance, frame, rows, is_near & is_reached)
+        for target, instance, frame, rows, before, after in self._near_skins:
+            is_near = self._find_near_substeps(before, after, rows, last_times[rows] - frame)
+            yield from self._find_substeps(target, instance, frame, rows, is_near)
 
     def _group_by_instance(self, boxes: Boxes, rows: Array) -> Iterator[tuple[int, Array]]:
         near_rows, instances = boxes.find_pairs(self._moves.pick(rows))
@@ -144,11 +145,11 @@ class StepFinder:
                 resting: Any = self._scene.parts_at(target, frame).get(instance)
                 yield from self._find_at_resting(target, instance, resting, near)
                 continue
+            elif _is_skin(before, after):
+                self._near_skins.append((target, instance, frame, near, before, after))
+                continue
             else:
                 is_near = self._find_near_substeps(before, after, near)
-                if after.margin:
-                    self._near_cages.append((target, instance, frame, near, is_near))
-                    continue
             yield from self._find_substeps(target, instance, frame, near, is_near)
 
     def _find_at_resting(
@@ -166,8 +167,13 @@ class StepFinder:
                 target, instance, frame, rows[picks], is_near[picks], obstacle
             )
 
-    def _find_near_substeps(self, before: Any, after: Any, rows: Array) -> Array:
-        """Return (legs, substeps) flags for where a leg is near the obstacle's way."""
+    def _find_near_substeps(
+        self, before: Any, after: Any, rows: Array, last_shares: Array | None = None
+    ) -> Array:
+        """Return (legs, substeps) flags for where a leg is near the obstacle's way.
+
+        `last_shares` says for each leg how far into the frame it gets before something stops it.
+        """
         count = self._substeps
         # With one step there is no pose to spare, and the exact test is as quick.
         if before is not after and not after.margin and (count == 1 or len(rows) > _CROWD):
@@ -179,6 +185,8 @@ class StepFinder:
             points[:, :-1].reshape(-1, 3), points[:, 1:].reshape(-1, 3), radii.repeat(count), spans
         )
         is_flown = (spans[:, :1] < shares[1:]) & (spans[:, 1:] > shares[:-1])
+        if last_shares is not None:
+            is_flown &= shares[:-1] <= last_shares[:, None]
         pieces = pieces._replace(spans=spans.repeat(count, axis=0))
         is_near = np.zeros((len(rows), count), bool)
         is_near[is_flown] = after.are_near(before, pieces.pick(is_flown.ravel()))
@@ -258,6 +266,14 @@ class StepFinder:
         for first, last, jumps in split_at_jumps(probes_at, start, end, expected, slack):
             kept = np.delete(rows, watched[jumps[PROBES:]]) if len(watched) else rows
             yield first, last, kept, bool(jumps[:PROBES].any())
+
+
+def _is_skin(before: Obstacle, after: Obstacle) -> bool:
+    """Return whether two poses are of a mesh that deforms, and is large or subdivided."""
+    if not (isinstance(before, MeshObstacle) and isinstance(after, MeshObstacle)):
+        return False
+    is_large = len(after.shape.positions) > _VERTICES_OF_A_SKIN
+    return bool(after.margin) or (is_large and after.shape is not before.shape)
 
 
 def _sweep_instances(earlier: Parts, later: Parts) -> Array:

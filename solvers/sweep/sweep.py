@@ -148,13 +148,12 @@ class Sweep:
             *finder.find_at_moving(near),
         ]
         impacts = self._find_first_impacts(steps, legs)
-        # A shot that a shield has stopped never gets to the subdivided skin behind it.
+        # A shot that a shield has stopped never gets to the skin behind it, which is dear to test.
         struck_at = np.full(len(self._progress), np.inf)
         if impacts is not None:
             struck_at[impacts["shot"]] = impacts["time"]
-        dear_steps = list(finder.find_at_caged(struck_at[legs["shot"]]))
-        if dear_steps:
-            impacts = self._find_first_impacts(steps + dear_steps, legs)
+        skin_steps = list(finder.find_at_skins(struck_at[legs["shot"]]))
+        impacts = _keep_earliest(impacts, self._find_first_impacts(skin_steps, legs))
         self._progress["time"][shots] = reached[shots]
         if impacts is not None:
             self._strike(impacts, self._charges.guess_broken(impacts))
@@ -235,6 +234,14 @@ class Sweep:
         self._require_placeable(wrong["shot"])
         self._strike(wrong, wrong["outcome"] != Outcome.THROUGH)
         return False
+
+
+def _keep_earliest(impacts: Array | None, others: Array | None) -> Array | None:
+    """Return each shot's first impact among two lists, of which either may be missing."""
+    if impacts is None or others is None:
+        return others if impacts is None else impacts
+    both = np.concatenate([impacts, others])
+    return both[pick_earliest(both["shot"], both["time"])]
 
 
 def _lets_through(earlier: Array, touch: Array) -> bool:

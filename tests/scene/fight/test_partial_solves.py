@@ -353,3 +353,17 @@ def test_a_subdivided_skin_is_only_worked_out_where_a_shot_is_near(poses):
     assert api.shots_of(volley)[1].fate == "BODY"
     assert_plays_as_listed()
     assert_update_changes_nothing()
+
+
+def test_a_skin_is_not_posed_between_frames_for_shots_that_shields_stop(poses):
+    rig = short_fighter()
+    body = bpy.data.objects["Guard Body"]
+    modify(body, "SUBSURF", levels=1)
+    modify(body, "SMOOTH")
+    volley = api.add_volley(rig, count=4, at="BODY", guard=True).shots
+    poses.clear()
+    api.update_fight()
+    assert [shot.fate for shot in api.shots_of(volley)] == ["BLOCKED"] * 4
+    substeps = [time for names, time in poses if "Guard Body" in names and time % 1 >= 0.25]
+    # Testing the skin all the way would take three for each shot.
+    assert len(substeps) <= 4
