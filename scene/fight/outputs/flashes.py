@@ -33,6 +33,7 @@ from .tables import (
     find_shot_tint,
     hash_labels,
     measure_effect_scales,
+    remove_columns,
     show_table,
     start_table_group,
 )
@@ -65,7 +66,7 @@ class Flashes(Output):
         """Write a row for each flash, if there are any."""
         flashes, tints = gather_flashes(found, _has_flashes)
         if len(flashes):
-            group = ensure_node_group(self.PURPOSE, 4, _build_flashes_group)
+            group = ensure_node_group(self.PURPOSE, 5, _build_flashes_group)
             show_table(pool, "Flashes", group, flashes, tints)
 
 
@@ -167,16 +168,17 @@ def _build_flashes_group() -> NodeTree:
     age = tree.frame - tree.attribute("frame")
     life = age / tree.attribute("frames")
     flashes = tree.delete(flashes, (life < 0) + (life > 0.999))
+    count = tree.count(flashes)
     heat = (1 - life**1.5) ** 2
     tint = scale_vector(tint, tree.attribute("glow"))
     position = tree.position + scale_vector(tree.attribute("drift", VECTOR), age)
     radius = tree.attribute("radius") * (1 + 0.3 * life)
 
-    fields = [heat, tint, position, radius]
-    flashes, (heat, tint, position, radius) = capture_fields(tree, flashes, fields)
+    fields = [heat, tint, position, radius, tree.attribute("key"), tree.attribute("normal", VECTOR)]
+    flashes, (heat, tint, position, radius, key, normal) = capture_fields(tree, flashes, fields)
+    flashes = remove_columns(tree, flashes, _FLASH)
     flashes = tree.store(flashes, HEAT, heat)
     flashes = tree.store(flashes, TINT, tint, VECTOR)
     flashes = tree.place(flashes, position)
-    normal = tree.attribute("normal", VECTOR)
-    bursts = instance_bursts(tree, flashes, radius, tree.attribute("key"), normal)
+    bursts = tree.switch(count, None, instance_bursts(tree, flashes, radius, key, normal))
     return tree.finish_geometry(realize_glints(tree, bursts))

@@ -21,6 +21,7 @@ from .tables import (
     find_shot_tint,
     hash_labels,
     measure_effect_scales,
+    remove_columns,
     show_table,
     start_table_group,
 )
@@ -76,7 +77,7 @@ class Sparks(Output):
 
         indices = np.flatnonzero(amounts)
         tints = [found.colours[index] or find_shot_tint(found.impacts[index]) for index in indices]
-        group = ensure_node_group(self.PURPOSE, 3, _build_sparks_group)
+        group = ensure_node_group(self.PURPOSE, 4, _build_sparks_group)
         show_table(pool, "Sparks", group, sprays[indices], tints)
 
 
@@ -98,10 +99,12 @@ def _build_sparks_group() -> NodeTree:
 
     fields = [heat, head, tail, width, tint]
     sparks, (heat, head, tail, width, tint) = capture_fields(tree, sparks, fields)
+    sparks = remove_columns(tree, sparks, _SPRAY)
     sparks = tree.store(sparks, HEAT, heat)
     sparks = tree.store(sparks, TINT, tint, VECTOR)
     sparks = tree.place(sparks, head)
     streaks = instance_streaks(tree, sparks, tail, width, hidden=heat < 0)
+    streaks = tree.switch(tree.count(sprays), None, streaks)
     return tree.finish_geometry(realize_glints(tree, streaks))
 
 

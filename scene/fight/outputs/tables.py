@@ -27,6 +27,7 @@ from ...common.metadata import Role, get_role, is_volume
 from ...common.modifiers import add_modifier, set_input
 from ...common.nodes import GeometryTree, Value
 from ...shields.look.meshes import swap_mesh
+from ...shields.look.node_savings import remove_attributes
 from ...shields.look.shaping import has_look
 from ..impacts.found import Found, Impact
 from .base import ObjectPool
@@ -143,3 +144,9 @@ def start_table_group(name: str) -> tuple[GeometryTree, Value, Value]:
     palette = tree.object_info(tree.input("Colours", "Object", "A point for each"))["Geometry"]
     tint = tree.sample(palette, tree.position, tree.attribute("tint", "INT"))
     return tree, table, tint
+
+
+def remove_columns(tree: GeometryTree, table: Value, row: np.dtype) -> Value:
+    """Remove the columns that `show_table` wrote for rows of this type, and keep the points."""
+    names = [name for name in row.names or () if name != "point"]
+    return remove_attributes(tree, table, [*names, "tint"])

@@ -4,6 +4,8 @@ Those trees are small, so their time goes by the number of nodes and not by the 
 Each node that takes a field also works all of that field out again.
 """
 
+from collections.abc import Iterable
+
 from ...common.nodes import GeometryTree, Operand, Value
 
 
@@ -22,6 +24,13 @@ def capture_fields(
         capture.feed({name: field})
         results.append(capture[name])
     return capture["Geometry"], results
+
+
+def remove_attributes(tree: GeometryTree, geometry: Value, names: Iterable[str]) -> Value:
+    """Remove attributes that have served, as every later node would copy each of them."""
+    for name in names:
+        geometry = tree.step("RemoveAttribute", {"Geometry": geometry, "Name": name})
+    return geometry
 
 
 def scale_vector(vector: Value, factor: Operand) -> Value:
