@@ -16,7 +16,7 @@ from ..scene.common.options import (
 )
 from ..scene.common.values import Outcome
 from ..scene.fight.commands.guards import clear_guard, guard_all_job, require_plannable
-from ..scene.fight.guard.character import movable_shields
+from ..scene.fight.guard.character import find_movable_shields
 from ..scene.fight.guard.settings import GuardOptions, GuardSettings, find_guard, read_guarded_shots
 from ..scene.fight.impacts.settings import read_search
 from ..scene.fight.volley.stored import read_characters
@@ -94,7 +94,7 @@ class SHIELD_CAST_OT_guard(CommandOperator):
 
         def build_settings(character: Object) -> GuardSettings:
             # A character with no shield to move is refused for that, and not for having no shots.
-            movable_shields(character)
+            find_movable_shields(character)
             shots = find_shots_to_guard(character, squad, values["shots"])
             settings = GuardSettings(character, shots, **vars(options), **vars(frames))
             return require_plannable(settings)

@@ -183,7 +183,7 @@ def post(prepare=lambda rig: None):
     rig, _ = humanoid("Mixamo")
     chest = cube(name="Chest", location=(0, 0, 1.2), scale=(0.16, 0.11, 0.35), parent=rig)
     prepare(rig)
-    chest.vertex_groups.new(name=Skeleton(rig).chest()).add(range(8), 1, "REPLACE")
+    chest.vertex_groups.new(name=Skeleton(rig).find_chest()).add(range(8), 1, "REPLACE")
     modify(chest, "ARMATURE", object=rig)
     api.add_shields(rig)
     return rig

@@ -49,7 +49,7 @@ def emitter(count=40, speed=30, model=None, **settings):
 
 
 def node_object(build, name="Nodes"):
-    tree, geometry = GeometryTree.modifier_group(name)
+    tree, geometry = GeometryTree.start_modifier_group(name)
     obj = plane(name=name)
     modify(obj, "NODES", node_group=tree.finish_geometry(build(tree, geometry)))
     return obj

@@ -42,7 +42,9 @@ def _draw_overlay() -> None:
     with use_alpha_blending(), suppress(ShieldCastError):
         for obj in context.selected_objects:
             if is_volume(obj):
-                guides = build_volume_target(obj).guides(context.evaluated_depsgraph_get())
+                guides = build_volume_target(obj).build_guide_lines(
+                    context.evaluated_depsgraph_get()
+                )
                 draw_lines(guides, BLUE, alpha=0.5)
         for preview in build_previews():
             _draw_preview(preview)

@@ -48,7 +48,7 @@ def build_previews() -> list[Preview]:
         solution = target.solve_now(sources, depsgraph)
         size = settings.size or target.find_default_size(sources[0], solution, depsgraph)
         steps = target.steps(sources[0], depsgraph) if settings.show_steps else np.empty((0, 3))
-        previews.append(Preview(solution, size, target.guides(depsgraph), steps))
+        previews.append(Preview(solution, size, target.build_guide_lines(depsgraph), steps))
     return previews
 
 

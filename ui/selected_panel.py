@@ -81,7 +81,7 @@ class SHIELD_CAST_PT_selected_place(SidebarPanel):
 def _draw_motion(layout: UILayout, result: Object, settings: ResultSettings) -> None:
     """Draw what is wrong with the result's motion, or what it is, or buttons that give it one."""
     pin = settings.motion.pin
-    status = settings.motion.status()
+    status = settings.motion.get_status()
     if is_left_behind(settings):
         layout.label(text="On the original's volume", icon="ERROR")
         layout.label(text="Update gives it its own", icon="BLANK1")
@@ -109,7 +109,7 @@ def _is_blind_to_particles(settings: ResultSettings) -> bool:
     scope = settings.target.as_mesh_target()
     if not scope:
         return False
-    return any(has_unreadable_instances(obj) for obj in scope.solids())
+    return any(has_unreadable_instances(obj) for obj in scope.list_meshes())
 
 
 def _draw_size_and_shape(layout: UILayout, result: Object, settings: ResultSettings) -> None:

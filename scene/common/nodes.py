@@ -207,7 +207,7 @@ class GeometryTree(Tree):
     """Adds nodes to a Geometry Nodes tree."""
 
     @classmethod
-    def modifier_group(cls, name: str) -> tuple[Self, Value]:
+    def start_modifier_group(cls, name: str) -> tuple[Self, Value]:
         """Start a group for a modifier. Return it, and the geometry that comes into it."""
         tree = cls.group(name, "GeometryNodeTree")
         return tree, tree.input("Geometry", "Geometry")

@@ -176,7 +176,11 @@ def _find_leaders(obj: Object) -> list[Object]:
         leaders = [find_volume_owner(obj)]
     elif get_role(obj) == Role.RESULT:
         settings = read_settings(obj, partial=True)
-        leaders = [settings.source.object, *settings.members(), *settings.target.members()]
+        leaders = [
+            settings.source.object,
+            *settings.list_members(),
+            *settings.target.list_members(),
+        ]
     return [leader for leader in leaders if leader]
 
 

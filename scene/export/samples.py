@@ -136,7 +136,7 @@ class _ClipRecorder:
             self._shape_values[obj].append(read_property(shape_keys, "value"))
         if has_look(obj):
             self._looks[obj].append(
-                [*read_tint_colour(obj), obj.get(STRENGTH, 1), wear.charge_at(frame)]
+                [*read_tint_colour(obj), obj.get(STRENGTH, 1), wear.read_charge_at(frame)]
             )
         if is_deforming_hull(obj):
             helper = get_helpers(obj)[0]

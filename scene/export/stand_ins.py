@@ -150,7 +150,7 @@ class StandIns:
         elif get_role(obj) == Role.RESULT:
             settings = read_settings(obj, partial=True)
             leaders = [
-                *settings.members(),
+                *settings.list_members(),
                 find_volume_owner(settings.volume) if settings.volume else None,
             ]
         characters = []

@@ -163,8 +163,10 @@ def _read_falling_shapes(roots: dict[Object, Object], to_fall: Array) -> dict[Ob
 
 def _read_shell(snapshot: Snapshot, instance: int, to_fall: Array) -> Shell:
     """Return an instance's mesh in fall space."""
-    data = snapshot.data_of(instance)
-    triangles = snapshot.mesh_of(instance).triangles if data.polygons else np.empty((0, 3), int)
+    data = snapshot.get_evaluated_mesh(instance)
+    triangles = (
+        snapshot.read_mesh_arrays(instance).triangles if data.polygons else np.empty((0, 3), int)
+    )
     with np.errstate(invalid="ignore"):
         matrix = to_fall @ snapshot.instances.matrices[instance]
         points = transform_points(matrix, read_positions(data))

@@ -241,7 +241,7 @@ def _find_materials(snapshot: Snapshot, instances: Array, slots: Array) -> Array
 
 
 def _find_material(snapshot: Snapshot, instance: int, slot_index: int) -> Material | None:
-    materials = snapshot.data_of(instance).materials
+    materials = snapshot.get_evaluated_mesh(instance).materials
     count = len(materials)
     if not count:
         return None

@@ -151,15 +151,15 @@ class Snapshot:
         # `instances` refers back to this object; without the cycle, the arrays are freed at once.
         vars(self).clear()
 
-    def mesh_of(self, instance: int) -> Mesh:
+    def read_mesh_arrays(self, instance: int) -> Mesh:
         """Return the arrays of an instance's mesh."""
         return self.mesh(self._mesh_indices[instance])
 
-    def data_of(self, instance: int) -> Any:
+    def get_evaluated_mesh(self, instance: int) -> Any:
         """Return Blender's evaluated mesh for an instance."""
         return self.data[self._mesh_indices[instance]]
 
-    def instances_of(self, owner: Object) -> list[int]:
+    def list_instances(self, owner: Object) -> list[int]:
         """Return the indices of the instances that `owner` puts in the scene."""
         return [index for index, other in enumerate(self.owners) if other == owner]
 

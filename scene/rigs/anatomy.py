@@ -66,8 +66,8 @@ class Anatomy:
         wrists = find_hands(skeleton)
         self.rig = rig
         self.skeleton = skeleton
-        self.hips = skeleton.hips() or ""
-        self.chest = skeleton.chest() or ""
+        self.hips = skeleton.find_hips() or ""
+        self.chest = skeleton.find_chest() or ""
 
         arm_chains = {}
         for hand, wrist in wrists.items():

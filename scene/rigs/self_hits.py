@@ -26,7 +26,7 @@ def skip_self_hits(
     `hits` are the solver's HIT rows, nearest first, and `sources` has an entry for each ray.
     """
     is_shield_held_by = cache(is_held_by)
-    find_limb = cache(lambda rig, bone: Skeleton(rig).limb(bone))
+    find_limb = cache(lambda rig, bone: Skeleton(rig).find_limb(bone))
     has_one_target = len(set(snapshot.owners) - shields) == 1
 
     def is_self_hit(source: Source, instance: int, triangle: int) -> bool:
@@ -40,7 +40,10 @@ def skip_self_hits(
         if owner != source.object:
             return False
         if source.vertex >= 0:
-            return source.vertex in snapshot.mesh_of(instance).get_face_vertices(triangle).tolist()
+            return (
+                source.vertex
+                in snapshot.read_mesh_arrays(instance).get_face_vertices(triangle).tolist()
+            )
         # An object that is the only target is meant to hit itself.
         return not has_one_target
 
@@ -55,9 +58,9 @@ def _is_on_limb(snapshot: Snapshot, instance: int, triangle: int, limb: set[str]
     """Return whether the bones `limb` carry a face: as a rigid part, or with most of its weight."""
     owner = snapshot.owners[instance]
     votes = build_limb_votes(limb, owner)
-    vertices = snapshot.data_of(instance).vertices
+    vertices = snapshot.get_evaluated_mesh(instance).vertices
     balance = 0.0
-    for vertex in snapshot.mesh_of(instance).get_face_vertices(triangle).tolist():
+    for vertex in snapshot.read_mesh_arrays(instance).get_face_vertices(triangle).tolist():
         for membership in vertices[vertex].groups:
             balance += membership.weight * votes.get(membership.group, 0)
     return balance > 0 or is_parented_to_bones(limb, owner)

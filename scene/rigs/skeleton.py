@@ -103,7 +103,7 @@ class Skeleton:
 
     # The parts of a body.
 
-    def hips(self) -> str | None:
+    def find_hips(self) -> str | None:
         """Return the first joint up the trunk that is well off the floor; None with no bones."""
         if not self.joints:
             return None
@@ -118,9 +118,9 @@ class Skeleton:
         # A chain of one or two bones has no hips apart from its root.
         return joint if self.children[joint] else root
 
-    def chest(self) -> str | None:
+    def find_chest(self) -> str | None:
         """Return the joint up the spine that carries the arms and the neck, or else the hips."""
-        hips = self.hips()
+        hips = self.find_hips()
         if not hips:
             return None
         joint = hips
@@ -135,7 +135,7 @@ class Skeleton:
             joint = self._find_heaviest(children)
         return joint if self.children[joint] else hips
 
-    def limb(self, name: str) -> set[str]:
+    def find_limb(self, name: str) -> set[str]:
         """Return the bones of the arm, leg or tail that the bone `name` is in, or controls."""
         if name not in self._bones:
             return set()
@@ -292,7 +292,7 @@ class Build:
         """Its height in the world's units. With no rig, that is its longest side."""
         self._chest_bones: list[list[str]] = []
         skeleton = Skeleton(character) if character.pose else None
-        chest = skeleton.chest() if skeleton else None
+        chest = skeleton.find_chest() if skeleton else None
         if skeleton and chest:
             self._chest_bones = [[chest], skeleton.children[chest] or [chest]]
             self.stature = measure_stature(character, skeleton.joint_heads, depsgraph)
@@ -304,7 +304,7 @@ class Build:
                 character.name,
             )
 
-    def chest(self, depsgraph: Depsgraph) -> Array:
+    def find_chest(self, depsgraph: Depsgraph) -> Array:
         """Return the (2, 3) bottom and top of the chest in the world.
 
         For an object with no rig, both are its middle.

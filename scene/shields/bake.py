@@ -83,7 +83,7 @@ def bake_job(
     require_choice("on_miss", on_miss, list(OnMiss))
     moving_objects = []
     for settings in settings_by_result.values():
-        moving_objects += settings.members()
+        moving_objects += settings.list_members()
     frames = find_moving_range(moving_objects, frame_start, frame_end)
     require_within(
         len(settings_by_result) * len(frames),
@@ -116,7 +116,7 @@ def bake_job(
             settings = settings_by_result[result]
             keyed = Keyed(
                 resumes=settings.motion.unbaked,
-                made_for=cached_checksum(tuple(settings.members())),
+                made_for=cached_checksum(tuple(settings.list_members())),
                 smoothing=float(smoothing),
                 on_miss=on_miss,
                 frames=frames,
@@ -130,7 +130,7 @@ def bake_job(
 def is_bake_stale(settings: ResultSettings) -> bool:
     """Return whether the animation that a result follows was edited since the result was baked."""
     stored = getattr(settings.motion, "made_for", "")
-    return stored != compute_comparable_checksum(stored, settings.members())
+    return stored != compute_comparable_checksum(stored, settings.list_members())
 
 
 class BakeSolver:

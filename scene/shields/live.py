@@ -75,7 +75,7 @@ class Live(Motion):
         mesh_target = settings.target.as_mesh_target()
         if not mesh_target:
             return []
-        meshes = mesh_target.solids()
+        meshes = mesh_target.list_meshes()
         message = rpt_(
             "A live ray does not see the particles or the instanced children of {}: "
             "Bake to hit them"
@@ -109,7 +109,7 @@ class Live(Motion):
             result.delta_scale.z = 1
             add_formula_drivers = None
         else:
-            add_formula_drivers = settings.target.closed_form()
+            add_formula_drivers = settings.target.find_formula_drivers()
 
         if add_formula_drivers and settings.volume:
             source = settings.source
@@ -143,7 +143,7 @@ class Live(Motion):
 
         # On a volume, nodes find where the ray leaves it, unless `start` added formula drivers.
         has_formula_drivers = bool(_find_scratch_properties(result))
-        enclosure = None if has_formula_drivers else settings.target.enclosure()
+        enclosure = None if has_formula_drivers else settings.target.get_enclosure()
         if enclosure:
             helper = RayHelper(count_upstream_slots(source), enclosure=enclosure)
             return SlotRequest(helper, Slot(result, RayRequest(source, settings.reach)))
@@ -182,7 +182,7 @@ class Live(Motion):
             paths.add("delta_scale")
         return paths
 
-    def status(self) -> Status:
+    def get_status(self) -> Status:
         """Return the label and the icon that the panel shows for a live result."""
         return Status(n_("Live"), "DRIVER")
 

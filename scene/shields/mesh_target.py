@@ -59,7 +59,7 @@ class MeshTarget(Target):
         """Return the meshes that `objects` names, or None if it stands for all that is visible."""
         return None if self.objects is None else gather_meshes(self.objects)
 
-    def solids(self) -> list[Object]:
+    def list_meshes(self) -> list[Object]:
         """Return the meshes that `objects` names, or else all the scenery."""
         meshes = self.gather_named_meshes()
         return gather_scenery() if meshes is None else meshes
@@ -71,7 +71,7 @@ class MeshTarget(Target):
     def solve(self, reader: RayReader, rays: Array, depsgraph: Depsgraph) -> Solution:
         """Return where each of the (N, 2, 3) rays first hits a face that counts."""
         shields = Visibility(self.gather_blocking_shields()).list_shown()
-        meshes = self.solids() if shields else self.gather_named_meshes()
+        meshes = self.list_meshes() if shields else self.gather_named_meshes()
         return self._cast_at(meshes, shields, reader, rays, depsgraph)
 
     def _cast_at(
@@ -132,7 +132,7 @@ class MeshTarget(Target):
 
     def track(self, reader: RayReader, smoothing: float) -> Track:
         """Return a track that casts at whatever is shown on each frame. It does no smoothing."""
-        meshes = Visibility(self.solids())
+        meshes = Visibility(self.list_meshes())
         shields = Visibility(self.gather_blocking_shields())
 
         def solve_frame(depsgraph: Depsgraph) -> Poses:
@@ -153,7 +153,7 @@ class MeshTarget(Target):
         character = rig if rig and gather_meshes([rig]) else solution.struck
         return measure_default_size(character, depsgraph) if character else _SIZE_WITHOUT_HIT
 
-    def members(self) -> list[Object]:
+    def list_members(self) -> list[Object]:
         """Return the meshes that the target names."""
         return self.gather_named_meshes() or []
 

@@ -68,7 +68,7 @@ class Motion:
         """Return the constraints that this motion added to the result."""
         return []
 
-    def status(self) -> Status | None:
+    def get_status(self) -> Status | None:
         """Return what the panel shows, or None if the result does not move."""
 
     def require_possible(self, name: str, settings: "ResultSettings", depsgraph: Depsgraph) -> None:
@@ -116,15 +116,15 @@ class ResultSettings:
     @property
     def volume(self) -> Object | None:
         """The volume that the result stands on, if its target has one."""
-        return next(filter(is_volume, self.target.members()), None)
+        return next(filter(is_volume, self.target.list_members()), None)
 
-    def members(self) -> list[Object]:
+    def list_members(self) -> list[Object]:
         """Return the objects whose animation moves the result."""
         pin = self.motion.pin
         if pin:
             return [pin.object] if pin.object else []
         source_objects = [self.source.object] if self.source.object else []
-        return source_objects + self.target.members()
+        return source_objects + self.target.list_members()
 
 
 def _choose_interpolation(path: str, settings: ResultSettings) -> int:
@@ -171,7 +171,7 @@ class Keyed(Motion):
         """Return the data paths that have baked keys."""
         return set(self.checksums)
 
-    def status(self) -> Status:
+    def get_status(self) -> Status:
         """Return the label and the icon that the panel shows for a baked result."""
         return Status(n_("Baked"), "KEYFRAME_HLT")
 

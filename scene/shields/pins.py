@@ -69,12 +69,14 @@ def find_pins(
             instance = int(hit["instance"])
             skin = snapshot.owners[instance]
             order = order_corners(hit["weights"])
-            vertices = snapshot.mesh_of(instance).get_triangle_vertices(hit["triangle"])[order]
+            vertices = snapshot.read_mesh_arrays(instance).get_triangle_vertices(hit["triangle"])[
+                order
+            ]
             corners = _read_corners(snapshot, instance, vertices)
             rotation = find_rotation_on_triangle(corners, world_rotation)
             pin = Pin(
                 object=skin,
-                instance=snapshot.instances_of(skin).index(instance),
+                instance=snapshot.list_instances(skin).index(instance),
                 vertices=tuple(vertices.tolist()),
                 weights=tuple(hit["weights"][order].tolist()),
                 rotation=as_triple(Matrix(rotation.tolist()).to_euler()),
@@ -101,7 +103,7 @@ def read_pin_poses(pins: Sequence[Pin], depsgraph: Depsgraph) -> Poses:
 
 def _find_pinned_instance(snapshot: Snapshot, pin: Pin, depsgraph: Depsgraph) -> int:
     """Return the snapshot's index of the mesh that was pinned to, or raise if it has changed."""
-    instances = snapshot.instances_of(pin.object)
+    instances = snapshot.list_instances(pin.object)
     if pin.instance < len(instances):
         instance = instances[pin.instance]
         if _describe_topology(snapshot, instance) == pin.topology:
@@ -118,14 +120,14 @@ def _find_pinned_instance(snapshot: Snapshot, pin: Pin, depsgraph: Depsgraph) ->
 
 def _read_corners(snapshot: Snapshot, instance: int, vertices: Any) -> Array:
     """Return the (3, 3) world positions of three vertices of one mesh in the snapshot."""
-    points = snapshot.mesh_of(instance).positions.take(vertices, axis=0)
+    points = snapshot.read_mesh_arrays(instance).positions.take(vertices, axis=0)
     return transform_points(snapshot.instances.matrices[instance], points)
 
 
 def _describe_topology(snapshot: Snapshot, instance: int) -> str:
     """Return a mesh's count of vertices, its object's count of meshes, and its faces' checksum."""
-    mesh = snapshot.mesh_of(instance)
-    mesh_count = len(snapshot.instances_of(snapshot.owners[instance]))
+    mesh = snapshot.read_mesh_arrays(instance)
+    mesh_count = len(snapshot.list_instances(snapshot.owners[instance]))
     return f"{len(mesh.positions)} {mesh_count} {zlib.crc32(mesh.corner_vertices.data):08x}"
 
 
@@ -175,7 +177,7 @@ class Pinned(Motion):
             return None
         return SlotRequest(PinHelper(self.spot.object), Slot(result, self))
 
-    def status(self) -> Status:
+    def get_status(self) -> Status:
         """Return the label and the icon that the panel shows for a pinned result."""
         return Status(n_("Pinned") if self.follows else n_("Pinned: bake to follow"), "PINNED")
 

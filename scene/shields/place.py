@@ -306,7 +306,7 @@ def _add_results(
     results = spawn(look, Role.RESULT, labels, size, Curvature(bend, target.DOMED))
     set_poses(results, poses[poses.hit], [bend] * len(results))
 
-    volume = next(filter(is_volume, target.members()), None)
+    volume = next(filter(is_volume, target.list_members()), None)
     remaining_results = iter(results)
     rays = []
     for source, is_hit in zip(sources, poses.hit, strict=True):
@@ -372,7 +372,7 @@ def _finish_command(
         message = rpt_("{} missed the targets, from {}: change the aim, or allow back faces")
         warnings.append(message.format(format_count(miss_count, "ray"), format_labels(~poses.hit)))
     if poses.outside.any():
-        message = rpt_("Outside the cylinder or sphere, so cast from the nearest point inside: {}")
+        message = rpt_("Outside the volume, so cast from the nearest point inside: {}")
         warnings.append(message.format(format_labels(poses.outside)))
     warnings += poses.warn_if_not_converged()
     return replace(

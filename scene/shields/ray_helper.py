@@ -105,7 +105,7 @@ class RayHelper(SharedHelper):
             target = self.mesh_target
             switches = [target.backfaces, target.smooth, target.skip_limb]
             if target.radial_from:
-                objects += target.radial_from.members()[:1]
+                objects += target.radial_from.list_members()[:1]
         elif self.enclosure:
             objects = self.enclosure.parts()
             has_floor = CLEARANCE in objects[0]
@@ -148,7 +148,7 @@ class RayHelper(SharedHelper):
             return []
         candidates = dict.fromkeys(
             [
-                *self.mesh_target.solids(),
+                *self.mesh_target.list_meshes(),
                 *self.mesh_target.gather_blocking_shields(),
             ]
         )
@@ -172,7 +172,7 @@ class RayHelper(SharedHelper):
         has_one_target = len(set(targets) - shields) == 1
         limb = set()
         if bone and self.mesh_target.skip_limb:
-            limb = Skeleton(source_object).limb(bone)
+            limb = Skeleton(source_object).find_limb(bone)
 
         skipped = []
         for target in targets:

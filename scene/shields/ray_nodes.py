@@ -57,8 +57,8 @@ def build_source_rays(
         normal = local_normal.transform_direction(matrix.inverse().transposed())
         direction = tree.switch(follows_normal, direction, normal)
 
-    if radial_from and radial_from.members():
-        info = tree.object_info(radial_from.members()[0])
+    if radial_from and radial_from.list_members():
+        info = tree.object_info(radial_from.list_members()[0])
         outward = start - info["Location"]
         if not radial_from.DOMED:
             axis = tree.vector(0, 0, 1).transform_direction(info["Transform"]).unit()

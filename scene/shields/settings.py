@@ -91,7 +91,7 @@ def gather_results_on(volume: Object) -> dict[Object, ResultSettings]:
     for result in find_objects(Role.RESULT):
         with suppress(ShieldCastError):
             settings = read_settings(result)
-            if volume in settings.target.members():
+            if volume in settings.target.list_members():
                 settings_by_result[result] = settings
     return settings_by_result
 
@@ -110,7 +110,7 @@ def is_baked(result: Object) -> bool:
 def is_still_with_animated_source(settings: ResultSettings) -> bool:
     """Return whether a result stands still although its source is animated."""
     source_object = settings.source.object
-    if settings.motion.status() or not source_object:
+    if settings.motion.get_status() or not source_object:
         return False
     return bool(find_animated_range([source_object]))
 

@@ -136,7 +136,7 @@ class Target(ABC):
         """Return the width of a result here, for when the artist leaves Size at 0."""
 
     @abstractmethod
-    def members(self) -> list[Object]:
+    def list_members(self) -> list[Object]:
         """Return the objects whose animation moves the target."""
 
     @abstractmethod
@@ -151,10 +151,10 @@ class Target(ABC):
     def as_mesh_target(self) -> Any:
         """Return the `MeshTarget` that nodes cast a live ray at, or None for a volume."""
 
-    def enclosure(self) -> Enclosure | None:
+    def get_enclosure(self) -> Enclosure | None:
         """Return the volume that nodes find a live ray's way out of, if they can."""
 
-    def closed_form(self) -> Callable[[LiveDrivers, float], None] | None:
+    def find_formula_drivers(self) -> Callable[[LiveDrivers, float], None] | None:
         """Return a function that adds drivers for the hit, if a formula for it fits into drivers.
 
         The function takes the builder of the drivers, and the shield's bend.
@@ -175,7 +175,7 @@ class Target(ABC):
         """Return whether it is drawn as wire around a world point, which is then in plain sight."""
         return False
 
-    def guides(self, depsgraph: Depsgraph) -> Array:
+    def build_guide_lines(self, depsgraph: Depsgraph) -> Array:
         """Return (N, 2, 3) lines in world space, for the overlay to draw."""
         return np.empty((0, 2, 3))
 

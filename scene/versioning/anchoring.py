@@ -57,11 +57,11 @@ def _anchor_volley(volley: Object) -> None:
         if shot.number < len(departures) and guns:
             start, *muzzle = departures[shot.number]
             row = samples.row(start)
-            distances = [math.dist(samples.muzzles_of(gun)[row], muzzle) for gun in guns]
+            distances = [math.dist(samples.get_muzzles(gun)[row], muzzle) for gun in guns]
             shot = replace(shot, gun=guns[np.argmin(distances)])
         # The conversion gave the volley itself as the target of a spot that is in the world.
         if shot.target == volley:
-            chest = samples.anchors(character)[samples.row(shot.frame)]
+            chest = samples.get_anchor_matrices(character)[samples.row(shot.frame)]
             spot = to_stored_spot(chest, np.array(shot.spot))
             shot = replace(shot, target=character, spot=as_triple(spot))
         shots.append(shot)

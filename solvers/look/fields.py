@@ -72,7 +72,7 @@ def tile_cells(cells: Cells) -> tuple[Array, Array]:
 
     Each side of each cell is drawn as one side of a hexagon.
     """
-    points, cell_numbers, spans = cells.fans()
+    points, cell_numbers, spans = cells.build_fans()
     rows, columns = np.divmod(cell_numbers, _CELLS_IN_A_ROW)
     middles = np.column_stack([columns, rows * math.sqrt(3), 0 * rows])
     tiles = middles[:, None] + np.array([(0, 0, 0), (0.5, 0, 0), (0.5, 0, 0)])

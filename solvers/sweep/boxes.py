@@ -102,13 +102,13 @@ class Boxes:
     def __init__(self, corners: Array) -> None:
         self.corners = corners
 
-    def met_by(self, moves: Moves) -> Iterator[tuple[Array, Array]]:
+    def find_met_boxes(self, moves: Moves) -> Iterator[tuple[Array, Array]]:
         """Yield batches of the rows of moves, and the numbers of the boxes that they meet."""
         count = self.corners.shape[2]
         if count <= _GROUP or len(moves.radii) * count <= _FEW_PAIRS:
             yield self._keep_crossed(moves, *self._find_overlaps(moves))
             return
-        for rows, groups in self._groups.met_by(moves):
+        for rows, groups in self._groups.find_met_boxes(moves):
             for batch in split_into_batches(len(rows), _PAIRS_AT_ONCE // _GROUP):
                 boxes = (groups[batch, None] * _GROUP + np.arange(_GROUP)).ravel()
                 exists = boxes < count
@@ -117,7 +117,7 @@ class Boxes:
     def find_pairs(self, moves: Moves) -> tuple[Array, Array]:
         """Return all of `met_by` at once."""
         none = np.empty(0, np.intp)
-        rows, boxes = zip((none, none), *self.met_by(moves), strict=True)
+        rows, boxes = zip((none, none), *self.find_met_boxes(moves), strict=True)
         return np.concatenate(rows), np.concatenate(boxes)
 
     @cached_property

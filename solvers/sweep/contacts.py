@@ -119,7 +119,7 @@ def _gather_triangles(encounters: Sequence[Any], moves: Moves) -> Iterator[_Tria
     count = 0
     for rows, before, after in encounters:
         clusters, boxes = after.sweep_clusters(before)
-        for near_rows, near_clusters in boxes.met_by(moves.pick(rows)):
+        for near_rows, near_clusters in boxes.find_met_boxes(moves.pick(rows)):
             for batch in split_into_batches(len(near_rows), _CLUSTERS_AT_ONCE):
                 members = clusters.members[near_clusters[batch]]
                 vertices = clusters.triangles.take(members.ravel(), axis=0).T
@@ -213,8 +213,8 @@ def _touch_volumes(encounters: Sequence[Any], moves: Moves) -> Array:
 def _are_near_surface(before: _Volumes, after: _Volumes, moves: Moves) -> Array:
     starts = before.to_own_axes(moves.starts)
     ends = after.to_own_axes(moves.ends)
-    gaps = np.abs(after.solid.nearest(ends, after.half_sizes)[0])
-    growth = np.abs(gaps - np.abs(before.solid.nearest(ends, before.half_sizes)[0]))
+    gaps = np.abs(after.solid.measure_nearest(ends, after.half_sizes)[0])
+    growth = np.abs(gaps - np.abs(before.solid.measure_nearest(ends, before.half_sizes)[0]))
     return gaps - moves.radii <= 1.1 * (length(ends - starts) + 2 * growth)
 
 
@@ -228,10 +228,10 @@ def _cross_volumes(before: _Volumes, after: _Volumes, moves: Moves, from_inside:
         """Return the signed distances and the outward normals at (K, N) fractions, flattened."""
         points = (starts[:, None] + steps[:, None] * fractions).reshape(3, -1)
         sizes = (before.half_sizes[:, None] + growth[:, None] * fractions).reshape(3, -1)
-        distances, normals = after.solid.nearest(points, sizes)
+        distances, normals = after.solid.measure_nearest(points, sizes)
         if not changes_shape:
             return distances, normals
-        old_distances, old_normals = before.solid.nearest(points, sizes)
+        old_distances, old_normals = before.solid.measure_nearest(points, sizes)
         shares = fractions.ravel()
         distances = old_distances + (distances - old_distances) * shares
         return distances, unit(old_normals + (normals - old_normals) * shares)

@@ -76,7 +76,7 @@ class ShotMotion:
         self._strays = np.zeros_like(self._sizes)
         self._intended = {}
         for frame in range(first, last):
-            if intended := self._scene_shots.intended_moves(frame):
+            if intended := self._scene_shots.find_intended_moves(frame):
                 self._intended[frame] = intended
             # Whoever asks for more substeps than usual gets them looked at on every frame.
             if self._rules.substeps > DEFAULT_SUBSTEPS:

@@ -241,8 +241,8 @@ class VolumeObstacle(_Placed):
 
     def are_near(self, earlier: Self, moves: Moves) -> Array:
         ends = ((moves.ends - self.matrix[:3, 3]) @ self.axes).T
-        gaps = np.abs(self.solid.nearest(ends, self.half_sizes)[0])
-        growth = np.abs(gaps - np.abs(earlier.solid.nearest(ends, earlier.half_sizes)[0]))
+        gaps = np.abs(self.solid.measure_nearest(ends, self.half_sizes)[0])
+        growth = np.abs(gaps - np.abs(earlier.solid.measure_nearest(ends, earlier.half_sizes)[0]))
         travel = length((self.probes - earlier.probes).T).max()
         strides = length((moves.ends - moves.starts).T)
         return gaps - moves.radii <= (1 + BULGE) * (strides + 2 * travel + 2 * growth)

@@ -103,6 +103,6 @@ class SceneShots(Protocol):
         """Return them all at any time."""
         ...
 
-    def intended_moves(self, frame: int) -> tuple[Array, Moves] | None:
+    def find_intended_moves(self, frame: int) -> tuple[Array, Moves] | None:
         """Return shots that a simulation turns aside after `frame`, and their intended moves."""
         ...

@@ -19,7 +19,9 @@ def is_on_front(barriers: Barriers, barrier: int, row: int, spot: Array, normal:
     pose = barriers.poses[row, barrier]
     outward = pose[:3, 2]
     if barriers.are_fields[barrier]:
-        _, local_normals = barriers.solids[row, barrier].nearest(np.reshape(spot, (3, 1)), UNIT)
+        _, local_normals = barriers.solids[row, barrier].measure_nearest(
+            np.reshape(spot, (3, 1)), UNIT
+        )
         outward = local_normals[:, 0] @ np.linalg.inv(pose[:3, :3])
     return bool(normal @ unit(outward) > _LEAST_FACING)
 

@@ -33,7 +33,7 @@ class Cells(NamedTuple):
     triangles: Array
     """(T, 3) indices of middles that are neighbours. Their three cells share a corner."""
 
-    def fans(self) -> tuple[Array, Array, Array]:
+    def build_fans(self) -> tuple[Array, Array, Array]:
         """Return each cell as a fan of triangles, from its middle to its sides.
 
         The arrays are the (F, 3, 3) corners of the triangles, the (F,) index of each one's cell,

@@ -45,7 +45,7 @@ def fit_ellipsoid(points: Array, object_axes: Array, margin: float) -> tuple[Arr
     local_points = ((points - centre) @ axes).T
     # Longer radii alone leave less than the margin at the shoulders of a long shape.
     for _ in range(8):
-        signed_distances, _ = UNIT_SPHERE.nearest(local_points, radii)
+        signed_distances, _ = UNIT_SPHERE.measure_nearest(local_points, radii)
         radii = radii + max(margin + signed_distances.max(), 0)
     return centre, radii, axes
 
@@ -64,7 +64,7 @@ def lay_out_ellipsoid_cells(radii: Array, cell_size: float) -> Cells:
         return directions / length((directions / radii).T)[:, None]
 
     def project_to_nearest(points: Array) -> Array:
-        heights, normals = UNIT_SPHERE.nearest(points.T, radii)
+        heights, normals = UNIT_SPHERE.measure_nearest(points.T, radii)
         return points - (normals * heights).T
 
     cells = build_even_cells(project_from_origin, project_to_nearest, radii, cell_size)
@@ -118,7 +118,7 @@ def measure_distances_outside(solid: Solid, matrix: Array, points: Array) -> Arr
     """Return the (N,) distances to a solid that a (4, 4) matrix places; 0 for points inside it."""
     half_sizes = np.maximum(length(matrix[:3, :3]), 1e-30)
     local_points = (points - matrix[:3, 3]) @ unit(matrix[:3, :3])
-    signed_distances, _ = solid.nearest(local_points.T, half_sizes)
+    signed_distances, _ = solid.measure_nearest(local_points.T, half_sizes)
     return np.maximum(signed_distances, 0)
 
 

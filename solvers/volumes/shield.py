@@ -190,7 +190,7 @@ def stand_on_solid(
         return solid.holds(points / half_sizes)
 
     def find_normals(points: Array) -> Array:
-        _, normals = solid.nearest(points, half_sizes)
+        _, normals = solid.measure_nearest(points, half_sizes)
         return normals
 
     # Every segment starts inside, and is long enough to end outside.

@@ -48,7 +48,7 @@ class SkinSolid(Solid):
         self.bounds = np.array([self.points.min(axis=0), self.points.max(axis=0)])
         self._build_tree = build_tree
 
-    def nearest(self, points: Array, half_sizes: Array) -> tuple[Array, Array]:
+    def measure_nearest(self, points: Array, half_sizes: Array) -> tuple[Array, Array]:
         """Return signed distances and (3, N) normals for (3, N) points, once it is stretched."""
         sizes = half_sizes.reshape(3, -1)
         points = points / sizes

@@ -29,7 +29,7 @@ class Solid(ABC):
     """The (2, 3) lowest and highest corners of the box around it."""
 
     @abstractmethod
-    def nearest(self, points: Array, half_sizes: Array) -> tuple[Array, Array]:
+    def measure_nearest(self, points: Array, half_sizes: Array) -> tuple[Array, Array]:
         """Return the (N,) signed distances to the surface, and the (3, N) outward normals there.
 
         The solid is first stretched by `half_sizes`, which are (3,) or (3, N). A distance is
@@ -52,11 +52,11 @@ class Solid(ABC):
 
         def measure_distances(fractions: Array) -> Array:
             points = (start[:, None] + step[:, None] * fractions).reshape(3, -1)
-            distances, _ = self.nearest(points, UNIT)
+            distances, _ = self.measure_nearest(points, UNIT)
             return distances.reshape(fractions.shape)
 
         def find_normals(points: Array) -> Array:
-            _, normals = self.nearest(points, UNIT)
+            _, normals = self.measure_nearest(points, UNIT)
             return normals
 
         deepest = np.ones(start.shape[1])
@@ -72,7 +72,7 @@ class Solid(ABC):
 class UnitCylinder(Solid):
     """A cylinder about the Z axis, with a radius and a half height of 1."""
 
-    def nearest(self, points: Array, half_sizes: Array) -> tuple[Array, Array]:
+    def measure_nearest(self, points: Array, half_sizes: Array) -> tuple[Array, Array]:
         """Return the signed distances and the normals. X and Y must have one half size."""
         from_axis = np.hypot(points[0], points[1])
         past_wall = from_axis - half_sizes[0]
@@ -94,7 +94,7 @@ class UnitCylinder(Solid):
 class UnitSphere(Solid):
     """A sphere with a radius of 1, which uneven half sizes stretch into an ellipsoid."""
 
-    def nearest(self, points: Array, half_sizes: Array) -> tuple[Array, Array]:
+    def measure_nearest(self, points: Array, half_sizes: Array) -> tuple[Array, Array]:
         """Return the signed distances and the normals, by Newton's method for an ellipsoid."""
         radii = np.broadcast_to(half_sizes.reshape(3, -1), points.shape)
         is_sphere = (np.ptp(radii, axis=0) <= 1e-6 * radii[0]).all()
@@ -137,14 +137,14 @@ class _SolidPerColumn(Solid):
         self.centre = np.column_stack([solid.centre for solid in solids])
         self.bounds = np.stack([solid.bounds for solid in solids], axis=-1)
 
-    def nearest(self, points: Array, half_sizes: Array) -> tuple[Array, Array]:
+    def measure_nearest(self, points: Array, half_sizes: Array) -> tuple[Array, Array]:
         """Ask each column's own solid. With more points than solids, the solids repeat in turn."""
         sizes = np.broadcast_to(half_sizes.reshape(3, -1), points.shape)
         distances = np.empty(points.shape[1])
         normals = np.empty_like(points)
         for solid, mask in self._mask_by_solid.items():
             columns = np.resize(mask, len(distances))
-            distances[columns], normals[:, columns] = solid.nearest(
+            distances[columns], normals[:, columns] = solid.measure_nearest(
                 points[:, columns], sizes[:, columns]
             )
         return distances, normals

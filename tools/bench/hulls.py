@@ -18,7 +18,7 @@ def hulls() -> Iterator[str]:
     scenes.go_to(30)
 
     def convex_hull() -> None:
-        tree, _ = GeometryTree.modifier_group("Hull")
+        tree, _ = GeometryTree.start_modifier_group("Hull")
         group = tree.finish_geometry(tree.step("ConvexHull", [tree.object_info(torus)["Geometry"]]))
         add_modifier(scenes.cube(), "Hull", group)
         bpy.context.view_layer.update()

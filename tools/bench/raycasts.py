@@ -127,7 +127,7 @@ def cesium_man() -> Iterator[str]:
 
 def raycast_node(obj: Object, origins: np.ndarray, directions: np.ndarray) -> Work:
     """With its set-up: a point for each ray, the nodes, and reading the distances back."""
-    tree, points = GeometryTree.modifier_group("Cast")
+    tree, points = GeometryTree.start_modifier_group("Cast")
     inputs = {
         "Target Geometry": tree.object_info(obj)["Geometry"],
         "Ray Direction": tree.attribute("way", "FLOAT_VECTOR"),

@@ -28,7 +28,7 @@ class GuardedCharacter:
 
     def __init__(self, settings: GuardSettings) -> None:
         self.settings = settings
-        self.shields = movable_shields(settings.character)
+        self.shields = find_movable_shields(settings.character)
         self.volumes = {
             shield: stored.volume for shield, stored in self.shields.items() if stored.volume
         }
@@ -60,7 +60,7 @@ class GuardedCharacter:
         return find_spanning_frames([first, shot_frames[-1] + way_back])
 
 
-def movable_shields(character: Object) -> dict[Object, ResultSettings]:
+def find_movable_shields(character: Object) -> dict[Object, ResultSettings]:
     """Return the character's shields that stand on a volume, with their settings."""
     shields = [obj for obj in gather_character_barriers(character) if not is_volume(obj)]
     if not shields:

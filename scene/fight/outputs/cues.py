@@ -70,7 +70,7 @@ def gather_cues(hits: Iterable[Impact]) -> list[Cue]:
         all_cues.append(Cue(arc["start"], "FIRE", shot, first_targets.get(shot, ""), size))
     for shield in filter(is_worn, bpy.context.scene.objects):
         width = get_matrix_column(shield.matrix_world, 0).length
-        for frame, _ in Wear.on(shield).gaps():
+        for frame, _ in Wear.on(shield).list_gaps():
             shot = shots_by_target_and_frame.get((shield, round(frame, 2)), "")
             all_cues.append(Cue(frame, "BREAK", shot, shield.name, width))
     return sorted(all_cues, key=lambda cue: round(cue.frame, 2))

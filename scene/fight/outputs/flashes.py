@@ -136,7 +136,7 @@ def _build_impact_flashes(found: Found, metres: Array) -> Array:
 
     # A flash goes with the shield that it lies on.
     for target, indices in found.group_by_target().items():
-        break_frames = [frame for frame, _ in Wear.on(target).gaps()]
+        break_frames = [frame for frame, _ in Wear.on(target).list_gaps()]
         to_break = measure_frames_to_break(flashes["frame"][indices], break_frames, SAME_MOMENT)
         longest = to_break + _FRAMES_AFTER_A_BREAK
         flashes["frames"][indices] = np.minimum(flashes["frames"][indices], longest)

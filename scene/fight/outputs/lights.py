@@ -138,7 +138,7 @@ def _light_shield(shield: Object, pool: ObjectPool) -> None:
 
     # It goes out at each break, and comes on when the shield is back.
     switch_frames = []
-    for gap in Wear.on(shield).gaps():
+    for gap in Wear.on(shield).list_gaps():
         switch_frames += [frame for frame in gap if frame < math.inf]
     if switch_frames:
         is_lit = np.arange(len(switch_frames) + 1) % 2 == 0

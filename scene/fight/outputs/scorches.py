@@ -100,7 +100,7 @@ def read_scorch_discs(marks: Object, dtype: np.dtype) -> Array:
 
 
 def _build_scorches_group() -> NodeTree:
-    tree, marks = GeometryTree.modifier_group("Shield Cast Scorches")
+    tree, marks = GeometryTree.start_modifier_group("Shield Cast Scorches")
     cooled = (tree.frame - tree.attribute("frame")) / tree.attribute("frames")
     marks = tree.store(tree.delete(marks, cooled < 0), HEAT, (1 - cooled).max(0))
     material = ensure_shared(bpy.data.materials, Role.MATERIAL, "SCORCH", 1, _build_material)

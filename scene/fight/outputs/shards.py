@@ -64,7 +64,7 @@ def add_shards(shield: Object, wear: Wear, pool: ObjectPool) -> None:
 
     Call it while the shield shows no wear, so that it is whole when its surface is read.
     """
-    frames = [frame for frame, _ in wear.gaps()]
+    frames = [frame for frame, _ in wear.list_gaps()]
     if not frames:
         return
     for moment in _read_breaks(shield, frames):
@@ -110,7 +110,7 @@ def _add_effect(shield: Object, wear: Wear, moment: _Break, pool: ObjectPool) ->
     points["second"] = get_frame_rate() / (event["shard_speed"] or 1)
     points["pull"] = _GRAVITY_SHARE * get_gravity() * get_frame_rate() ** 2
     points["glow"] = shield.get("glow", 1.0)
-    points["worn"] = 1 - wear.charge_at(moment.frame - SAME_MOMENT)
+    points["worn"] = 1 - wear.read_charge_at(moment.frame - SAME_MOMENT)
     points["drift"] = measure_drift(points, vertices, moment.earlier_matrix, _SPEED_FRAMES)
 
     mesh = bpy.data.meshes.new(f"Pieces {shield.name}")
@@ -134,7 +134,7 @@ def _add_effect(shield: Object, wear: Wear, moment: _Break, pool: ObjectPool) ->
 
 def _build_pieces_group() -> NodeTree:
     """Build the nodes that cut a surface along its cracks, and give each piece one motion."""
-    tree, mesh = GeometryTree.modifier_group("Shield Cast Pieces")
+    tree, mesh = GeometryTree.start_modifier_group("Shield Cast Pieces")
     offset = tree.attribute("offset", VECTOR)
     centre = tree.attribute(CRACK_CENTRE, VECTOR)
     kick = tree.attribute("kick", VECTOR)

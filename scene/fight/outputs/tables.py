@@ -140,7 +140,7 @@ def _build_palette_curve(name: str, tints: Sequence[Tint]) -> bpy.types.Curve:
 
 def start_table_group(name: str) -> tuple[GeometryTree, Value, Value]:
     """Start a node group for `show_table`. Return it, its table, and a field of rows' colours."""
-    tree, table = GeometryTree.modifier_group(name)
+    tree, table = GeometryTree.start_modifier_group(name)
     palette = tree.object_info(tree.input("Colours", "Object", "A point for each"))["Geometry"]
     tint = tree.sample(palette, tree.position, tree.attribute("tint", "INT"))
     return tree, table, tint

@@ -72,7 +72,7 @@ def find_unchanged_wear(found: Found, changed_frames: Array) -> set[Object]:
     for shield, (wear, _) in _gather_wear(found).items():
         if not is_worn(shield) or not are_stored_as(wear.events, Wear.on(shield).events):
             continue
-        break_frames = [frame for frame, _ in wear.gaps()]
+        break_frames = [frame for frame, _ in wear.list_gaps()]
         if not is_any_near(break_frames, changed_frames, _BREAK_MARGIN):
             unchanged.add(shield)
     return unchanged

@@ -181,7 +181,7 @@ def _separate_shots(tree: GeometryTree, geometry: Value, domain: str) -> tuple[V
 
 def _add_probe(obj: Object, domain: str) -> Object:
     """Add a helper to the scene that has a vertex for each of the object's shots, in the world."""
-    tree, _ = GeometryTree.modifier_group("Probe")
+    tree, _ = GeometryTree.start_modifier_group("Probe")
     info = tree.object_info(obj)
     shots, _ = _separate_shots(tree, info["Geometry"], domain)
     id_attribute = tree.node("GeometryNodeInputNamedAttribute", {"Name": "id"}, data_type="INT")
@@ -216,7 +216,7 @@ def _remove_probe(probe: Object) -> None:
 
 def _build_override_group(helper: Object, paths: Paths, count: int, domain: str) -> NodeTree:
     """Return a group that puts `count` shots on their `paths`, whose table is `helper`."""
-    tree, geometry = GeometryTree.modifier_group("Shield Cast Impacts")
+    tree, geometry = GeometryTree.start_modifier_group("Shield Cast Impacts")
     write_metadata(tree.tree, Role.NODES, purpose=_PATHS, edition=2)
     table = tree.object_info(helper)["Geometry"]
     shots, other_components = _separate_shots(tree, geometry, domain)

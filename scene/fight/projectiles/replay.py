@@ -144,7 +144,7 @@ def add_replay(
 
 
 def _build_replay_group(name: str, paths: Paths, count: int, looks: ParticleLooks) -> NodeTree:
-    tree, table = GeometryTree.modifier_group(name)
+    tree, table = GeometryTree.start_modifier_group(name)
     write_metadata(tree.tree, Role.NODES)
     points, shot = _add_living_points(tree, table, count)
     location, rotation = follow_paths(tree, table, paths, shot)

@@ -256,7 +256,7 @@ class Sampler:
                 self._hold_shots(self._shots, time, get_depsgraph())
         return self._shot_states[time]
 
-    def intended_moves(self, frame: int) -> tuple[Array, Moves] | None:
+    def find_intended_moves(self, frame: int) -> tuple[Array, Moves] | None:
         return self._shots and self._shots.find_intended_moves(frame)
 
     def _hold_shots(self, shots: ShotSet, time: float, depsgraph: Depsgraph) -> None:

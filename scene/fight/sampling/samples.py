@@ -44,7 +44,7 @@ class Samples:
         self.solids = {volume: np.empty(len(frames), object) for volume in volumes}
         """A volume's shape, which for a hull may be another on each frame."""
         rigs = [obj for obj in self._objects if obj.pose]
-        self._chests = {rig: rig.pose.bones.find(Skeleton(rig).chest() or "") for rig in rigs}
+        self._chests = {rig: rig.pose.bones.find(Skeleton(rig).find_chest() or "") for rig in rigs}
 
     def read_job(
         self,
@@ -103,11 +103,11 @@ class Samples:
         """Return the row of the nearest frame that was read."""
         return min(max(round(frame) - self.frames[0], 0), len(self.frames) - 1)
 
-    def muzzles_of(self, gun: Source) -> Array:
+    def get_muzzles(self, gun: Source) -> Array:
         """Return the (frames, 3) places of a gun, which may be a fixed point."""
         return self.muzzles[gun] if gun.object else np.tile(gun.origin, (len(self.frames), 1))
 
-    def anchors(self, obj: Object) -> Array:
+    def get_anchor_matrices(self, obj: Object) -> Array:
         """Return the matrices that a spot on it is fixed to: a character's chest's, or its own."""
         chest = self._chests.get(obj, -1)
         return self.bones[obj][:, chest] if chest >= 0 else self.poses[obj]

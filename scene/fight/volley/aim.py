@@ -77,12 +77,12 @@ class Aims:
         for row, (shot, target) in enumerate(zip(self.shots, self.targets, strict=True)):
             frame_row = samples.row(shot.frame)
             self._are_up.append(samples.are_up[target][frame_row])
-            poses[row] = samples.anchors(target)[frame_row]
+            poses[row] = samples.get_anchor_matrices(target)[frame_row]
         self._list = _build_shot_list(self.shots, poses, settings, samples)
 
         indices: dict[Source, int] = {}
         gun_indices = np.array([indices.setdefault(gun, len(indices)) for gun in self.guns], int)
-        tracks = {gun: samples.muzzles_of(gun) for gun in indices}
+        tracks = {gun: samples.get_muzzles(gun) for gun in indices}
         self.moving_guns = {gun for gun, track in tracks.items() if has_motion(track)}
         assert settings.speed
         speed = settings.speed / get_frame_rate()
@@ -198,7 +198,7 @@ def _fill_in(values: Iterable[object], default: object) -> Array:
 def _read_deflect_target(samples: Samples, obj: Object) -> DeflectTarget:
     """Return the track of a character's chest, or of the middle of an object's bounds."""
     corners = np.array(obj.bound_box) if has_surface(obj) else np.zeros((1, 3))
-    return build_deflect_target(samples.frames[0], samples.anchors(obj), corners)
+    return build_deflect_target(samples.frames[0], samples.get_anchor_matrices(obj), corners)
 
 
 def read_ends_job(

@@ -31,7 +31,7 @@ def add_bolt_shape(name: str) -> Object:
 
 
 def _build_group() -> NodeTree:
-    tree, _ = GeometryTree.modifier_group("Shield Cast Bolt")
+    tree, _ = GeometryTree.start_modifier_group("Shield Cast Bolt")
     sphere = tree.step("MeshUVSphere", {"Segments": 12, "Rings": 12})
     x, y, z = tree.position.xyz()
     along = ((1 - z) / 2).max(0).min(1)

@@ -125,7 +125,7 @@ def find_remaining_size(arcs: Array, times: Array) -> Array:
 
 def _add_joined_model(model: Object) -> Object:
     """Return a new helper that shows the model and its children as one mesh, at its scale."""
-    tree, _ = GeometryTree.modifier_group("Shield Cast Model")
+    tree, _ = GeometryTree.start_modifier_group("Shield Cast Model")
     write_metadata(tree.tree, Role.NODES)
     to_local = tree.object_info(model)["Transform"].inverse()
     parts = []
@@ -140,7 +140,7 @@ def _add_joined_model(model: Object) -> Object:
 
 def _build_group() -> NodeTree:
     """Return a new group that puts an instance on each arc that is flown on this frame."""
-    tree, _ = GeometryTree.modifier_group("Shield Cast Shots")
+    tree, _ = GeometryTree.start_modifier_group("Shield Cast Shots")
     size = tree.input("Size", "Float", "A bolt's radius")
     fade = tree.input("Fade", "Float", "The frames in which a shot dwindles")
     model = tree.object_info(tree.input("Model", "Object", "Your own object, in place of a bolt"))

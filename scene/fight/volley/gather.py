@@ -81,7 +81,7 @@ def gather_volley_samples_job(
     chests = np.empty((count, len(builds), 2, 3))
 
     def read_row(row: int, depsgraph: Depsgraph) -> None:
-        chests[row] = [build.chest(depsgraph) for build in builds]
+        chests[row] = [build.find_chest(depsgraph) for build in builds]
         active = cameras[row]
         if active and active.type == "CAMERA":
             camera.projections[row], camera.locations[row] = read_camera(active, depsgraph)
@@ -105,7 +105,7 @@ def gather_volley_samples_job(
 
 def gather_muzzles(guns: Iterable[Source], samples: Samples) -> Array:
     """Return the (frames, guns, 3) locations of some guns."""
-    return _stack_tracks([samples.muzzles_of(gun) for gun in guns], samples.frames, 3)
+    return _stack_tracks([samples.get_muzzles(gun) for gun in guns], samples.frames, 3)
 
 
 def _gather_barriers(owners: Mapping[Object, int], samples: Samples) -> Barriers:
@@ -160,7 +160,7 @@ def _require_guns_outside(guns: Sequence[Source], build: Build, depsgraph: Depsg
     if not guns:
         return
     muzzles = RayReader(guns, depsgraph).read(depsgraph)[:, 0]
-    chest = build.chest(depsgraph).mean(axis=0)
+    chest = build.find_chest(depsgraph).mean(axis=0)
     are_inside = length((muzzles - chest).T) < _CHEST_RADIUS * build.stature
     body = Sampler.frozen(build.body)
     for target in range(len(body.objects)):

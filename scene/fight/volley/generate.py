@@ -168,7 +168,7 @@ def _name_candidates(
     for index, (goal, row, mark) in enumerate(candidates[["goal", "row", "mark"]].tolist()):
         target = barriers[mark] if goal == AT_A_SHIELD else characters[mark // ARMS]
         targets.append(target)
-        anchors[index] = samples.anchors(target)[row]
+        anchors[index] = samples.get_anchor_matrices(target)[row]
     spots = to_stored_spots(anchors, candidates["point"])
 
     shots = []

@@ -68,7 +68,7 @@ def renew_beam(beam: Object, reach: float) -> None:
 
 
 def _build_beam_group() -> NodeTree:
-    tree, geometry = GeometryTree.modifier_group("Shield Cast Beam")
+    tree, geometry = GeometryTree.start_modifier_group("Shield Cast Beam")
     strength = tree.input("Strength", "Float", "It thins toward 0", 1.0).min(1)
     reach = tree.input("Reach", "Float", "At this length it has missed, and has no flare")
     width, _, length = abs(tree.itself["Scale"]).xyz()

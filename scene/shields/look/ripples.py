@@ -90,7 +90,7 @@ class _Rings(NamedTuple):
 
 
 def _build_ripples_group() -> NodeTree:
-    tree, geometry = GeometryTree.modifier_group("Shield Cast Ripples")
+    tree, geometry = GeometryTree.start_modifier_group("Shield Cast Ripples")
     impacts = tree.input("Impacts", "Object", "A vertex for each impact")
     subdivide = tree.input("Subdivide", "Bool", "Use smaller faces while ripples crowd it")
     has_colours = tree.input("Own Colours", "Bool", "Some of the shots have their own colour")

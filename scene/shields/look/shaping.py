@@ -148,7 +148,7 @@ def _run_only_if(
 
 
 def _build_shaping_group() -> NodeTree:
-    tree, geometry = GeometryTree.modifier_group("Shield Cast Shape")
+    tree, geometry = GeometryTree.start_modifier_group("Shield Cast Shape")
     strength = tree.input("Strength", "Float", "At 0 nothing is left", 1.0)
     grows = tree.input("Grows", "Bool", "Shrink with the Strength")
     bend = tree.input(

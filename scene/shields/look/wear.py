@@ -101,7 +101,7 @@ class Wear:
             centres = self.find_last_event(frame)["place"][None]
         return find_nearest_centres(points, centres)
 
-    def charge_at(self, frame: float) -> float:
+    def read_charge_at(self, frame: float) -> float:
         """Return what the shield has left on `frame`, from 0 to 1."""
         return self._find_state(frame).at(frame)
 
@@ -113,7 +113,7 @@ class Wear:
         forming_frames = min(_FORMING_FRAMES, 1 / charge.rate) if charge.rate else _FORMING_FRAMES
         return max(1 - (charge.full_again - frame) / forming_frames, 0)
 
-    def gaps(self) -> list[tuple[float, float]]:
+    def list_gaps(self) -> list[tuple[float, float]]:
         """Return for each break its frame, and the frame on which the shield is back."""
         return [(charge.since, charge.full_again) for charge, _ in self.breaks]
 
@@ -170,8 +170,8 @@ def remove_wear(obj: Object) -> None:
 
 
 def _build_wear_group() -> NodeTree:
-    """Build nodes that restate `Wear.charge_at` and `Wear.formed_at` on the table of spans."""
-    tree, geometry = GeometryTree.modifier_group("Shield Cast Wear")
+    """Build nodes that restate `Wear.read_charge_at` and `Wear.formed_at` on the table of spans."""
+    tree, geometry = GeometryTree.start_modifier_group("Shield Cast Wear")
     table = tree.object_info(tree.input(_TABLE_INPUT, "Object", "A vertex for each"))["Geometry"]
     is_field = tree.input("Is a Field", "Bool", "It forms from the floor up, and does not grow")
     has_begun = 1 - (tree.attribute("since") > tree.frame)

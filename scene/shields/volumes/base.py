@@ -191,7 +191,7 @@ class VolumeTarget(Target):
         points = read_property(get_mesh(obj).vertices, "co", 3).T.astype(float)
         if not points.size:
             return False
-        distances, _ = self.solid().nearest(points, UNIT)
+        distances, _ = self.solid().measure_nearest(points, UNIT)
         return np.abs(distances).max() <= _SHAPE_TOLERANCE
 
     # The volume as an object.
@@ -350,7 +350,7 @@ class VolumeTarget(Target):
         """Return the volume and its helpers, which nodes read."""
         return [self.volume, *get_helpers(self.volume)] if self.volume else []
 
-    def members(self) -> list[Object]:
+    def list_members(self) -> list[Object]:
         """Return the volume and the objects that it follows."""
         return [self.volume, *find_followed_objects(self.volume)] if self.volume else []
 
@@ -360,7 +360,7 @@ class VolumeTarget(Target):
 
     def require_live(self, name: str, is_beam: bool, depsgraph: Depsgraph) -> None:
         """Refuse a live beam where nodes cannot end it, and a volume that cannot be used."""
-        if is_beam and not self.enclosure():
+        if is_beam and not self.get_enclosure():
             raise ShieldCastError(
                 n_(
                     'The beam of "{}" ends on a cylinder, and cannot be live: '
@@ -380,7 +380,7 @@ class VolumeTarget(Target):
         local_point = transform_points(np.linalg.inv(self.matrix(depsgraph)), point)
         return bool(self.solid(depsgraph).holds(local_point[:, None])[0])
 
-    def guides(self, depsgraph: Depsgraph) -> Array:
+    def build_guide_lines(self, depsgraph: Depsgraph) -> Array:
         """Return the (N, 2, 3) lines of its outline, in the world."""
         return transform_points(self.matrix(depsgraph), self.build_outline(depsgraph))
 

@@ -70,7 +70,7 @@ class CylinderTarget(VolumeTarget):
         centre, half_sizes = fit_cylinder(body.points, body.centre, margin)
         return Form(centre, half_sizes)
 
-    def closed_form(self) -> Callable[[LiveDrivers, float], None]:
+    def find_formula_drivers(self) -> Callable[[LiveDrivers, float], None]:
         """Return the function that adds the drivers of a live shield."""
         return self._add_drivers
 

@@ -173,7 +173,7 @@ def _find_owner_and_anchors(around: Object) -> tuple[Object, list[str]]:
     rig = find_character(around)
     # A prop that merely hangs from a bone leads its own volume.
     if rig.type == "ARMATURE" and not around.parent_bone:
-        hips = Skeleton(rig).hips()
+        hips = Skeleton(rig).find_hips()
         if hips:
             return rig, [hips]
     return around, []

@@ -111,7 +111,7 @@ class HullTarget(VolumeTarget):
         if skin.followed:
             add_deforming_skin(volume, helper, skin, float(form.half_sizes[0]))
 
-    def enclosure(self) -> Enclosure:
+    def get_enclosure(self) -> Enclosure:
         """Return itself, as nodes can find where a ray leaves it."""
         return self
 

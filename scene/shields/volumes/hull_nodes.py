@@ -66,7 +66,7 @@ def _add_vertex_table(name: str, watched: WatchedVertices) -> Object:
 
 def _build_wrap_nodes(watched: WatchedVertices, table: Object, offset: float) -> NodeTree:
     """Build the group that moves the fitted skin to `offset` from the watched vertices' hull."""
-    tree, rest_skin = GeometryTree.modifier_group("Shield Cast Hull")
+    tree, rest_skin = GeometryTree.start_modifier_group("Shield Cast Hull")
     write_metadata(tree.tree, Role.NODES)
     points = _add_watched_points(tree, watched, table)
     core = tree.step("ConvexHull", [points])
@@ -109,6 +109,6 @@ def _add_watched_points(tree: GeometryTree, watched: WatchedVertices, table: Obj
 
 def _build_show_nodes() -> NodeTree:
     """Build the group that replaces a volume's mesh with that of its helper."""
-    tree, _ = GeometryTree.modifier_group("Shield Cast Skin")
+    tree, _ = GeometryTree.start_modifier_group("Shield Cast Skin")
     helper = tree.input("Skin", "Object", "Its helper")
     return tree.finish_geometry(tree.object_info(helper)["Geometry"])

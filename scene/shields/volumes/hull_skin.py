@@ -72,7 +72,7 @@ def build_skin(
         patch = build_cell_patch(cells, partial(project_to_offset, tree, offset), fine=subdivide)
         points, triangles = weld_triangles(patch.points)
         skin = SkinSolid(points, triangles, _BlenderTree)
-        signed_distances, _ = skin.nearest(core.points.T, UNIT)
+        signed_distances, _ = skin.measure_nearest(core.points.T, UNIT)
         shortfall = room + signed_distances.max()
         if shortfall <= 0:
             break

@@ -108,7 +108,7 @@ def measure_reach_job(rig: Object, bones: Sequence[str]) -> Job[Reach]:
     hand_joints = []
     for hand in hands:
         hand_joints += hand
-    hips = skeleton.hips() or wrists[0]
+    hips = skeleton.find_hips() or wrists[0]
     shoulders = _find_shoulders(skeleton, wrists) or [hips]
     # A root bone lies wherever the rig was made, not where the character stands.
     body_joints = list(set(skeleton.joints) - set(skeleton.list_ancestors(hips)))

@@ -86,7 +86,7 @@ class SphereTarget(VolumeTarget):
         """Return a sphere around the body. `margin` is a share of its radius."""
         return Form(body.centre, fit_sphere(body.points, body.centre, margin))
 
-    def enclosure(self) -> Enclosure:
+    def get_enclosure(self) -> Enclosure:
         """Return itself, as nodes can find where a ray leaves it."""
         return self
 
@@ -100,7 +100,7 @@ class SphereTarget(VolumeTarget):
 
         return Inside((0.0, 0.0, 0.0), add_exit_nodes, UNIT_SPHERE.INSIDE)
 
-    def closed_form(self) -> Callable[[LiveDrivers, float], None]:
+    def find_formula_drivers(self) -> Callable[[LiveDrivers, float], None]:
         """Return the function that adds the drivers of a live shield."""
         return _add_drivers
 

@@ -44,4 +44,4 @@ def test_an_object_with_no_rig_has_a_build_but_no_anatomy():
     assert find_anatomy(box) is None
     close(build.stature, 4)
     box.location.x = 5
-    close(build.chest(bpy.context.evaluated_depsgraph_get()), np.array([(5, 2, 3)] * 2))
+    close(build.find_chest(bpy.context.evaluated_depsgraph_get()), np.array([(5, 2, 3)] * 2))

@@ -64,7 +64,7 @@ def test_a_volume_goes_with_the_body_not_with_the_root(kind, limbs):
 def test_the_hands_and_the_limb_of_a_control():
     rig = rigify("human")
     assert [source.bone for source, _ in api.add_shields(rig).rays] == ["DEF-hand.L", "DEF-hand.R"]
-    limb = Skeleton(rig).limb("hand_ik.L")
+    limb = Skeleton(rig).find_limb("hand_ik.L")
     assert {"DEF-upper_arm.L", "DEF-f_index.03.L", "ORG-hand.L"} <= limb
     assert not limb & {"DEF-spine.003", "DEF-hand.R"}
 

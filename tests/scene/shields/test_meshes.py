@@ -125,8 +125,8 @@ def test_a_bone_skips_its_own_limb(name):
 )
 def test_hips_and_limbs_of_public_rigs(name, hips, shoulder, chest):
     rig = load_asset(name)
-    limb = Skeleton(rig).limb(HANDS[name])
-    assert Skeleton(rig).hips() == hips and shoulder in limb and chest not in limb
+    limb = Skeleton(rig).find_limb(HANDS[name])
+    assert Skeleton(rig).find_hips() == hips and shoulder in limb and chest not in limb
 
 
 def test_a_bone_still_hits_the_rest_of_its_body():

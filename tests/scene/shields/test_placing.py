@@ -183,7 +183,7 @@ def test_a_source_outside_casts_from_inside_and_warns():
     source = pointer(location=(5, 0, 0.5), rotation_euler=AIM_X)
     outward, inward = (api.place_shield(api.Source(source, aim=aim)) for aim in ("Z", "NEG_Z"))
     close([where(outward.results[0]), where(inward.results[0])], [(1, 0, 0.5), (-1, 0, 0.5)])
-    assert "Outside the cylinder" in outward.warnings[0]
+    assert "Outside the volume" in outward.warnings[0]
 
 
 def test_the_iteration_cap_warns_with_the_error_and_reaches_the_panel():

@@ -86,7 +86,9 @@ def test_spheres_against_a_cylinder_from_both_sides_and_at_the_rim():
 
     def distance(at):
         points = (starts + (ends - starts) * row for row in at)
-        return np.array([UNIT_CYLINDER.nearest(each, np.ones((3, 1)))[0] for each in points])
+        return np.array(
+            [UNIT_CYLINDER.measure_nearest(each, np.ones((3, 1)))[0] for each in points]
+        )
 
     fraction, side = find_first_touch(distance, np.full(5, 0.1), np.tile([0.0, 1.0], (5, 1)))
     close(fraction, [1.9 / 6, 0.45, 1.92 / 4, np.nan, np.nan], 1e-8)

@@ -74,10 +74,10 @@ def test_distances_to_an_ellipsoid():
     normals /= np.linalg.norm(normals, axis=0)
     feet = radii[:, None] ** 2 * normals / np.linalg.norm(radii[:, None] * normals, axis=0)
     heights = random.uniform(-0.02, 9, 400) * random.choice([1, 0.01], 400)
-    distances, outward = UNIT_SPHERE.nearest(feet + normals * heights, radii)
+    distances, outward = UNIT_SPHERE.measure_nearest(feet + normals * heights, radii)
     close(distances, heights, 1e-5)
     close(outward, normals, 1e-4)
-    close(UNIT_SPHERE.nearest(np.zeros((3, 1)), radii)[0], -0.3)
+    close(UNIT_SPHERE.measure_nearest(np.zeros((3, 1)), radii)[0], -0.3)
 
 
 @pytest.mark.slow
