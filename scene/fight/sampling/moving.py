@@ -11,11 +11,13 @@ from ....solvers.sweep.obstacles import MeshObstacle, Parts
 from ...common.depsgraph import get_depsgraph
 from ...common.metadata import get_role
 from ...common.simulations import find_unbaked_simulations
-from ...common.visibility import find_character, has_surface
+from ...common.visibility import has_surface
 from .cages import add_cage, measure_margin
 from .posing import RIGS, Poser, Posers
 from .reader import TargetReader
 
+SKINS = "skins"
+"""The purpose of the poser for the characters' meshes."""
 SET = "set"
 """The purpose of the poser for all that is no part of a fighter."""
 
@@ -56,10 +58,10 @@ class MovingObjects:
         self._margins: dict[Object, float] = {}
 
     def choose_purpose(self, obj: Object) -> str:
-        """Return the purpose of the object's poser. Each character's skin has one of its own."""
+        """Return the purpose of the object's poser."""
         if get_role(obj) or not has_surface(obj):
             return RIGS
-        return f"skin of {find_character(obj).name_full}" if obj in self._fighters else SET
+        return SKINS if obj in self._fighters else SET
 
     def use_real_scene(self) -> None:
         """Pose everything in the real scene from now on."""
