@@ -154,9 +154,10 @@ class _Solve:
                 planning = self._plan_guards_job(samples, aims, flights, groups)
                 plans = yield from scale_progress_job(planning, 0.5, 0.65)
                 sweeping = self._sweep_job(samples, aims, plans, groups)
-                found, changed = yield from scale_progress_job(sweeping, 0.65, 1)
+                swept_at = 0.9 if hashes_last else 1
+                found, changed = yield from scale_progress_job(sweeping, 0.65, swept_at)
                 if hashes_last:
-                    yield from scale_progress_job(self._hash_job(hashed, frames), 1, 1)
+                    yield from scale_progress_job(self._hash_job(hashed, frames), swept_at, 1)
         warnings = gather_warnings(aims, plans, found)
         self._record["report"] = {"warnings": np.array(warnings, str)}
         self._record["set"] = sampler.pack_set()

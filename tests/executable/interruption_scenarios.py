@@ -14,8 +14,10 @@ def long_jobs_finish_or_cancel_with_escape(window):
     before = set(bpy.data.user_map())
     for operator in (bpy.ops.shield_cast.bake, bpy.ops.shield_cast.find_impacts):
         assert operator("INVOKE_DEFAULT", frame_start=100, frame_end=90_000) == {"RUNNING_MODAL"}
-        while bpy.context.scene.frame_current == frame:
+        # Wait until it poses: in this scene, or in a scratch scene that Esc must remove.
+        while bpy.context.scene.frame_current == frame and set(bpy.data.scenes) <= before:
             yield
+        assert window.window.modal_operators
         yield from window.tap("ESC")
         assert not window.window.modal_operators and bpy.context.scene.frame_current == frame
         assert set(bpy.data.user_map()) == before
