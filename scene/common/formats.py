@@ -7,7 +7,7 @@ it must not follow later changes to the code.
 from collections.abc import Callable
 from typing import Any
 
-FORMAT = 5
+FORMAT = 6
 """The format that this release stores."""
 
 Entries = dict[str, Any]
@@ -78,9 +78,14 @@ def _migrate_from_4(entries: Entries) -> None:
         entries.setdefault("guarded", False)
 
 
+def _migrate_from_5(entries: Entries) -> None:
+    """Do nothing: what format 6 adds has defaults that keep a stored fight as it is."""
+
+
 _STEPS: dict[int, Callable[[Entries], None]] = {
     1: _migrate_from_1,
     2: _migrate_from_2,
     3: _migrate_from_3,
     4: _migrate_from_4,
+    5: _migrate_from_5,
 }
