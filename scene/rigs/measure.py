@@ -15,6 +15,8 @@ from ..raycast.meshes import Snapshot, read_positions
 
 _MOST_VERTICES = 10_000
 """Only so many vertices of one mesh are looked at, as Blender gives weights one at a time."""
+_VERTICES_FOR_LIMBS = 1000
+"""So many vertices of a mesh are enough to show which limbs move it."""
 
 
 def read_bones_middle(owner: Object, bones: Sequence[str], depsgraph: Depsgraph) -> Array:
@@ -51,6 +53,21 @@ def measure_hand_length(rig: Object, hand: Sequence[str], shortest: float, longe
     offsets = skin - as_triple(get_armature(rig).bones[hand[0]].head_local)
     distances = length(np.array(rig.matrix_world)[:3, :3] @ offsets.T)
     return float(distances[distances < longest].max(initial=shortest))
+
+
+def find_moving_bones(rig: Object) -> set[str]:
+    """Return the names of the bones that move some vertex, by its weights or as its parent."""
+    names = set()
+    for obj in gather_meshes([rig]):
+        names.add(obj.parent_bone)
+        if obj.type != "MESH" or not obj.vertex_groups:
+            continue
+        vertices = get_mesh(obj).vertices
+        groups = set()
+        for index in range(0, len(vertices), len(vertices) // _VERTICES_FOR_LIMBS + 1):
+            groups.update([entry.group for entry in vertices[index].groups if entry.weight])
+        names.update(group.name for group in obj.vertex_groups if group.index in groups)
+    return names
 
 
 def read_skin_points(rig: Object, parts: Sequence[Sequence[str]]) -> list[Array]:

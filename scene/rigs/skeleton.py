@@ -1,14 +1,15 @@
 """See any rig as a plain tree of joints, and measure the character that it belongs to.
 
-A "joint" is a deforming bone, given by its name. Rigs such as Rigify's parent these to controls and
-mechanism bones, in several loose chains. Here each is the child of the joint that carries it.
+A "joint" is a bone that deforms the skin, given by its name. Rigs such as Rigify's parent these to
+controls and mechanism bones, in several loose chains. Here each is the child of the joint that
+carries it.
 """
 
 import math
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
-from itertools import pairwise
+from itertools import compress, pairwise
 
 import bpy
 import numpy as np
@@ -22,7 +23,8 @@ from ..common.lookup import get_armature
 from ..common.metadata import get_role
 from ..common.visibility import gather_family_meshes
 from ..raycast.meshes import Snapshot
-from .measure import measure_stature, read_bones_middle
+from .measure import find_moving_bones, measure_stature, read_bones_middle
+from .names import is_twist_name
 
 PERSON_HEIGHT = 1.8
 """The height, in metres, for which default sizes and speeds are given."""
@@ -30,6 +32,9 @@ PERSON_HEIGHT = 1.8
 # Both are shares of the skeleton's size.
 _SAME_PLACE = 2e-3
 _SMALL_BRANCH = 0.15
+
+_BODY_LIMBS = 5
+"""A head, two arms and two legs."""
 
 
 class Skeleton:
@@ -43,26 +48,74 @@ class Skeleton:
         self._bones = get_armature(rig).bones
         names = self._bones.keys()
         heads = read_property(self._bones, "head_local", 3).astype(float)
-        is_joint = read_property(self._bones, "use_deform", 0, bool)
-        if not is_joint.any():
-            is_joint[:] = True
-        self.joints: list[str] = [names[index] for index in np.flatnonzero(is_joint).tolist()]
-        """The names of the deforming bones, or of all the bones if none deforms."""
         self.head: dict[str, Array] = dict(zip(names, heads, strict=True))
         """The (3,) head of every bone, whether it deforms or not."""
-        self.joint_heads: Array = heads[is_joint]
+        # `math.dist` is several times faster on lists than on arrays.
+        self._head_lists = dict(zip(names, heads.tolist(), strict=True))
+        deforming = list(compress(names, read_property(self._bones, "use_deform", 0, bool)))
+        self._set_joints(deforming or names)
+        # Weights are slow to read, and a plain body has no limb to spare.
+        if self._count_limbs() > _BODY_LIMBS:
+            self._drop_idle_joints()
+
+    def _set_joints(self, joints: list[str]) -> None:
+        """Build the tree of these bones."""
+        self.joints = joints
+        """The names of the bones that deform the skin, or of all the bones if none does."""
+        self.joint_heads: Array = np.reshape([self._head_lists[name] for name in joints], (-1, 3))
         """(joints, 3) the heads of `joints`."""
-        self.size = float(np.linalg.norm(np.ptp(self.joint_heads, axis=0))) if names else 0.0
+        self.size = float(np.linalg.norm(np.ptp(self.joint_heads, axis=0))) if joints else 0.0
         """The diagonal of the box around the joints."""
-        self.parent: dict[str, str | None] = dict.fromkeys(self.joints)
+        self.parent: dict[str, str | None] = dict.fromkeys(joints)
         """Each joint's parent, which is None for a root. Only joints are keys."""
         self.children: dict[str | None, list[str]] = defaultdict(list)
         """Each joint's children. The roots are under None."""
-        # `math.dist` is several times faster on lists than on arrays.
-        self._head_lists = dict(zip(names, heads.tolist(), strict=True))
         self._twins: dict[str, str | None] = {}
         self._branch_sizes: dict[str, int] = {}
         self._link_joints()
+
+    def _drop_idle_joints(self) -> None:
+        """Leave out the controls and mechanisms that an importer has marked as deforming."""
+        deforming = self.joints
+        moving = find_moving_bones(self.rig)
+        self._set_joints([joint for joint in deforming if joint in moving])
+        mechanisms = set()
+        for name in deforming:
+            twin = None if name in moving else self.twin(name)
+            if twin and not is_twist_name(twin):
+                mechanisms.add(name)
+        self._set_joints([joint for joint in deforming if joint not in mechanisms])
+
+        kept = set()
+        for joint in moving.intersection(self.joints):
+            kept.update(self.list_path_to(joint))
+        # The tip of a finger, or the socket in a hand, is a part of its limb.
+        for joint, reach in self._measure_reaches().items():
+            is_tip = joint not in kept and reach < _SMALL_BRANCH * self.size
+            parent = self._bones[joint].parent
+            if is_tip and parent and parent.name in moving:
+                kept.update(self.branch(joint))
+        self._set_joints([joint for joint in deforming if joint in kept])
+        # With no skin, or only a piece of one, the weights say nothing about the limbs.
+        if self._count_limbs() < _BODY_LIMBS - 1:
+            self._set_joints(deforming)
+
+    def _count_limbs(self) -> int:
+        """Return how many ends the tree has, if its small branches are left out."""
+        reaches = self._measure_reaches()
+        large = {joint for joint, reach in reaches.items() if reach >= _SMALL_BRANCH * self.size}
+        return len(large - {self.parent[joint] for joint in large})
+
+    def _measure_reaches(self) -> dict[str, float]:
+        """Return for each joint the length of the longest chain from its parent through it."""
+        reaches = dict.fromkeys(self.joints, 0.0)
+        for root in self.children[None]:
+            for joint in reversed(self.branch(root)):
+                parent = self.parent[joint]
+                if parent:
+                    reaches[joint] += self.measure_distance(parent, joint)
+                    reaches[parent] = max(reaches[parent], reaches[joint])
+        return reaches
 
     # The tree.
 
