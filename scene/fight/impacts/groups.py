@@ -12,6 +12,7 @@ from ...common.choices import MOST_SAMPLES, Response, require_within
 from ...common.metadata import VOLUME_ROLES, Role, find_objects, get_role, is_artists
 from ...common.timeline import find_animated_range, find_frame_range, find_spanning_frames
 from ...common.visibility import gather_meshes
+from ...shields.look.shaping import has_look
 from ..projectiles.gather import drop_shot_parts, gather_shot_objects
 from .settings import BODY, SCENERY, SHIELD, Search
 from .targets import gather_targets, is_rigged
@@ -29,6 +30,8 @@ class Group:
     frames: range
     on_return: Sequence[Object] = ()
     """The targets that its shots pass through until they bounce: their guns."""
+    has_arrows: bool = False
+    """Whether its shots stick in every shield that is not made of energy, and throw chips."""
 
     @cached_property
     def kinds(self) -> dict[Object, str]:
@@ -42,6 +45,10 @@ class Group:
             else:
                 kinds[obj] = BODY if obj in body else SCENERY
         return kinds
+
+    def list_solid_shields(self) -> list[Object]:
+        """Return the shields among its targets that are props, and not made of energy."""
+        return [obj for obj, kind in self.kinds.items() if kind == SHIELD and not has_look(obj)]
 
     def _gather_body(self) -> set[Object]:
         """Return the meshes that the search names as the body, or the rigged targets, or all."""

@@ -59,6 +59,8 @@ def tabulate_rules(
         outcome_on = {kind: Outcome[group.search.get_response(kind)] for kind in set(kinds)}
         has_target[row, targets] = True
         outcomes[row, targets] = [outcome_on[kind] for kind in kinds]
+        if group.has_arrows:
+            outcomes[row, sampler.number_objects(group.list_solid_shields())] = Outcome.STOP
         is_gun[row, sampler.number_objects(group.on_return)] = True
 
     is_ours = np.array([bool(get_role(obj)) for obj in sampler.objects], bool)
