@@ -227,6 +227,7 @@ class OtherResponse(Choice):
 class At(Choice):
     """Says what a volley is aimed at."""
 
+    AUTO = "AUTO", 2, "Auto", "The body if a guard blocks these shots, and otherwise the shields"
     SHIELDS = "SHIELDS", 0, "Shields", "Shots land on the shields"
     BODY = "BODY", 1, "Body", "Every shot goes for the body"
 

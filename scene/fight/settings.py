@@ -109,7 +109,12 @@ class Fight:
 
     def is_guarded(self, volley: Object) -> bool:
         """Return whether any guard has the volley among its shots."""
-        return any(volley in as_objects(settings.shots) for settings in self.guards.values())
+        return bool(self.list_guarded_characters(volley))
+
+    def list_guarded_characters(self, volley: Object) -> list[Object]:
+        """Return the characters whose guards have the volley among their shots."""
+        guards = self.guards.values()
+        return [settings.character for settings in guards if volley in as_objects(settings.shots)]
 
     def follow_guard_requests(self) -> None:
         """Put volleys on their characters' guards, or take them off, as was requested."""

@@ -36,6 +36,8 @@ class ShotList(NamedTuple):
     """(N,) how far the middle of each flight is above the straight line, and to the right of it."""
     deflect_targets: Mapping[int, DeflectTarget]
     """What some are deflected at, by their indices."""
+    loft: float = 0.0
+    """How much higher still the middle of each flight is, as a share of its length."""
 
     @property
     def landings(self) -> Array:
@@ -106,7 +108,8 @@ def aim_shots(
     lines = points - launches.muzzles
     rights = unit(np.cross(lines, UP).T).T
     # A bulge goes from the middle of the straight line to the middle of the flight.
-    bulges = np.outer(shots.arcs, UP) + rights * shots.swerves[:, None]
+    heights = shots.arcs + shots.loft * length(lines.T)
+    bulges = np.outer(heights, UP) + rights * shots.swerves[:, None]
     durations = np.maximum(landings - launches.times, 1e-9)[:, None]
 
     flights = np.zeros(len(points), FLIGHT)

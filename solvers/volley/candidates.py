@@ -12,22 +12,30 @@ from numpy.random import Generator
 
 from ...errors import ShieldCastError, n_
 from ..checks import Array
-from ..vectors import length
+from ..vectors import length, mark_run_starts
 from .aiming import LEAD
 from .goals import A_MISS, AT_A_SHIELD, AT_THE_BODY
-from .points import Landings, draw_beside_bodies, draw_in_chests, draw_on_barriers
+from .points import Landings, draw_beside_bodies, draw_in_bodies, draw_on_barriers
 from .rhythm import draw_burst_times, draw_even_times
-from .samples import ARMS, VolleySamples
+from .samples import ARMS, CHEST, FLANK, HEAD, THIGH, VolleySamples
 from .scores import score_barriers, score_bodies
 
 CANDIDATE = np.dtype(
-    [("shot", int), ("goal", int), ("gun", int), ("row", int), ("mark", int), ("point", float, 3)]
+    [*((name, int) for name in ("shot", "goal", "gun", "row", "mark", "zone")), ("point", float, 3)]
 )
 """The candidates of one shot follow each other, the best first. `mark` is a barrier's index for a
-shot at a shield, and for any other it is one of a body's marks."""
+shot at a shield, and for any other it is one of a body's marks. `zone` is the part of the
+body that a shot at the body goes for."""
 
 _CANDIDATES_FOR_A_HIT = 2
 _CANDIDATES_FOR_A_MISS = 6
+_TURN_COST, _MOST_TURN_COST = 0.5, 1.4
+"""What a mark loses for each shot that it has had more than another, and at most. That is more
+than any score, so a mark that is hard to hit still gets its turn."""
+_SPACING = 3
+"""Shots land this many frames apart if they can, as a guard meets nearer ones in one pose."""
+_LONGEST_BURST = 4
+"""After this many shots, a stream of them moves on to another part of the body."""
 
 
 class VolleyRequest(NamedTuple):
@@ -38,15 +46,16 @@ class VolleyRequest(NamedTuple):
     speed: float
     """In units a frame."""
     is_at_body: bool = False
-    """Whether all go for the body, whatever the two shares say."""
+    """Whether all but the near misses go for the body, whatever `body_share` says."""
     miss_share: float = 0.0
     body_share: float = 0.0
     is_curved: bool = False
     """Whether they arc or swerve."""
     fade: float = 0.0
     """How long a hit takes to fade."""
-    burst_gap: float | None = None
-    """The time between the shots of a burst, if they come in bursts."""
+    burst_gap: float = 0.0
+    """The time between the shots of a burst."""
+    is_in_bursts: bool = False
     markers: Sequence[int] | None = None
     """The frames of the timeline markers, if the shots land on those."""
 
@@ -74,12 +83,13 @@ def generate_candidates(
     else:
         times = _find_marker_times(request.markers, samples.frames)[: request.shot_count]
         slack = 0
+    spacing = 1 if request.is_in_bursts else _SPACING
     goals = _draw_goals(request, len(times), random)
 
     batches = [np.empty(0, CANDIDATE)]
     for goal, per_shot, draw_points in (
         (AT_A_SHIELD, _CANDIDATES_FOR_A_HIT, draw_on_barriers),
-        (AT_THE_BODY, _CANDIDATES_FOR_A_HIT, draw_in_chests),
+        (AT_THE_BODY, _CANDIDATES_FOR_A_HIT, draw_in_bodies),
         (A_MISS, _CANDIDATES_FOR_A_MISS, draw_beside_bodies),
     ):
         shots = np.flatnonzero(goals == goal)
@@ -90,26 +100,31 @@ def generate_candidates(
             if body_scores is None:
                 body_scores = _score_body_shots(samples, muzzles, request, are_in_time)
             scores = body_scores
-        batch = pick_landings(scores, times[shots], slack, per_shot, random)
+        batch = pick_landings(scores, times[shots], slack, per_shot, random, spacing)
         batch["shot"] = shots[batch["shot"]]
         batch["goal"] = goal
-        landings = Landings(batch["row"], batch["mark"], muzzles[batch["row"], batch["gun"]])
+        if goal == AT_THE_BODY:
+            batch["zone"] = _draw_zones(batch, request.burst_gap, random)
+        guns = muzzles[batch["row"], batch["gun"]]
+        landings = Landings(batch["row"], batch["mark"], guns, batch["zone"])
         batch["point"] = draw_points(samples, landings, random)
         batches.append(batch)
     return np.concatenate(batches), len(times)
 
 
 def pick_landings(
-    scores: Array, times: Array, slack: float, per_shot: int, random: Generator
+    scores: Array, times: Array, slack: float, per_shot: int, random: Generator, spacing: int
 ) -> Array:
     """Return up to `per_shot` candidates for each of the (N,) `times`, with no goal or point yet.
 
     `scores` are (F, G, M), and times count rows. `slack` is how many frames from its time a shot
     minds being; with 0 it must be on time. Marks and guns take turns, and no frame gets a crowd.
+    Shots stay `spacing` frames apart where there is room.
     """
     frame_count, gun_count, mark_count = scores.shape
     rows = np.arange(frame_count)
     shots_by_row = np.zeros(frame_count)
+    is_near_a_shot = np.zeros(frame_count, bool)
     shots_by_gun = np.zeros(gun_count)
     shots_by_mark = np.zeros(mark_count)
     # A mark that cannot be struck takes no turn.
@@ -121,9 +136,9 @@ def pick_landings(
     for shot, time in enumerate(times.tolist()):
         lateness = np.abs(rows - time)
         row_costs = lateness / slack if slack else np.where(lateness < 0.5, 0, np.inf)
-        crowding = 2 * shots_by_row / (most_on_a_row - 1)
+        crowding = 2 * shots_by_row / (most_on_a_row - 1) + 0.7 * is_near_a_shot
         row_costs = np.where(shots_by_row < most_on_a_row, row_costs + crowding, np.inf)
-        mark_costs = np.minimum(0.35 * (shots_by_mark - shots_by_mark.min()), 1)
+        mark_costs = np.minimum(_TURN_COST * (shots_by_mark - shots_by_mark.min()), _MOST_TURN_COST)
         gun_costs = np.minimum(0.1 * (shots_by_gun - shots_by_gun.min()), 0.2)
 
         merits = possible_scores - row_costs[:, None, None]
@@ -133,14 +148,45 @@ def pick_landings(
             row, gun, mark = np.unravel_index(merits.argmax(), merits.shape)
             if merits[row, gun, mark] == -np.inf:
                 break
-            candidates.append((shot, 0, gun, row, mark, (0, 0, 0)))
+            candidates.append((shot, 0, gun, row, mark, CHEST, (0, 0, 0)))
             # What spoils one landing spoils those like it.
             merits[max(row - 2, 0) : row + 3, gun, mark] -= 1
             if rank == 0:
                 shots_by_row[row] += 1
+                is_near_a_shot |= np.abs(rows - row) < spacing
                 shots_by_gun[gun] += 1
                 shots_by_mark[mark] += 1
     return np.array(candidates, CANDIDATE)
+
+
+def _draw_zones(candidates: Array, burst_gap: float, random: Generator) -> Array:
+    """Return the (N,) part of the body that each candidate goes for.
+
+    Every four on one character take in all the parts, but a burst stays on one, as no hand is
+    that quick. A shot's spares go for the chest, which is the surest to be hit.
+    """
+    zones = np.full(len(candidates), CHEST)
+    bests = np.flatnonzero(mark_run_starts(candidates["shot"]))
+    bests = bests[candidates["row"][bests].argsort(kind="stable")]
+    characters = candidates["mark"][bests] // ARMS
+    for character in np.unique(characters):
+        indices = bests[characters == character]
+        deck = []
+        began = last = -math.inf
+        for index, row in zip(indices, candidates["row"][indices].tolist(), strict=True):
+            if row - last > 1.4 * burst_gap or row - began >= _LONGEST_BURST * burst_gap:
+                deck = deck[1:] or _shuffle_zones(random)
+                began = row
+            zones[index] = deck[0]
+            last = row
+    return zones
+
+
+def _shuffle_zones(random: Generator) -> list[int]:
+    """Return all the zones, in an order that never goes straight from the head to a thigh."""
+    ends = random.permutation([HEAD, THIGH]).tolist()
+    middles = random.permutation([CHEST, FLANK]).tolist()
+    return [ends[0], middles[0], ends[1], middles[1]]
 
 
 def _find_landings_in_time(samples: VolleySamples, muzzles: Array, speed: float) -> Array:
@@ -184,10 +230,10 @@ def _draw_times(
 
     # The rhythm runs over the usable rows as if there were no gaps between them.
     duration = len(usable_rows) - 1
-    if request.burst_gap is None:
-        times = draw_even_times(request.shot_count, duration, random)
-    else:
+    if request.is_in_bursts:
         times = draw_burst_times(request.shot_count, duration, request.burst_gap, random)
+    else:
+        times = draw_even_times(request.shot_count, duration, random)
     return np.interp(times, np.arange(len(usable_rows)), usable_rows)
 
 
@@ -208,7 +254,7 @@ def _find_marker_times(markers: Sequence[int], frames: range) -> Array:
 
 def _draw_goals(request: VolleyRequest, count: int, random: Generator) -> Array:
     """Return a goal for each of `count` shots, in the shares that were asked for."""
-    misses = 0 if request.is_at_body else round(count * request.miss_share)
+    misses = round(count * request.miss_share)
     at_body = count if request.is_at_body else round(count * request.body_share)
     goals = np.repeat([A_MISS, AT_THE_BODY, AT_A_SHIELD], [misses, at_body, count])
     return random.permutation(goals[:count])

@@ -14,10 +14,12 @@ from ..orientation import orient_to_normals
 from ..outlines import make_circle
 from ..vectors import length, transform_each
 from ..volumes.solids import Solid, combine_solids
-from .samples import ARMS, VolleySamples
+from .samples import ARMS, CHEST, VolleySamples
 
-_SHIELD_MIDDLE = 0.3
-"""Shots land this near the middle of a shield, as a share of its width."""
+_NEAREST_SPOT, _FARTHEST_SPOT = 0.12, 0.3
+"""Shots land this far from the middle of a shield, as shares of its width."""
+_BODY_SCATTER = 0.015
+"""In statures: how far a shot strays from the middle of the part that it goes for."""
 _FIELD_MIDDLE = 0.3
 """Shots head for about this near the middle of a force field, as a share of its half size."""
 
@@ -29,20 +31,23 @@ class Landings(NamedTuple):
     marks: Array
     muzzles: Array
     """(N, 3) where each one's gun is on that row."""
+    zones: Array
+    """The part of the body that each goes for, if it goes for the body."""
 
 
 def find_middle_spots(vertices: Array) -> Array:
     """Return those of the (N, 3) vertices of a shield of width 1 that are worth aiming at."""
-    return vertices[np.hypot(vertices[:, 0], vertices[:, 1]) < _SHIELD_MIDDLE]
+    radii = np.hypot(vertices[:, 0], vertices[:, 1])
+    return vertices[(radii > _NEAREST_SPOT) & (radii < _FARTHEST_SPOT)]
 
 
 def build_ring_spots(width: float) -> Array:
     """Return (N, 3) spots about the middle of a shield whose shape is not known."""
-    return np.concatenate([make_circle(12) * share * width for share in (0.05, 0.15)])
+    return np.concatenate([make_circle(12) * share * width for share in (_NEAREST_SPOT, 0.22)])
 
 
 def draw_on_barriers(samples: VolleySamples, landings: Landings, random: Generator) -> Array:
-    """Return points near the middle of each shield, or on a force field in front of the chest."""
+    """Return points scattered over each shield, or on a force field in front of the chest."""
     barriers = samples.barriers
     points = np.empty((len(landings.rows), 3))
     for barrier, is_field in enumerate(barriers.are_fields):
@@ -73,14 +78,18 @@ def _draw_on_field(
     return solid.bisect(transform_each(inverses, muzzles).T, inner_points.T, 1e-6).location
 
 
-def draw_in_chests(samples: VolleySamples, landings: Landings, random: Generator) -> Array:
-    """Return points that are scattered about the line from the chest's bottom to its top."""
-    characters = landings.marks // ARMS
+def draw_in_bodies(samples: VolleySamples, landings: Landings, random: Generator) -> Array:
+    """Return points that are scattered in the zone of each landing, on the side of its arm."""
+    characters, arms = np.divmod(landings.marks, ARMS)
+    points = samples.zones[landings.rows, characters, landings.zones, arms]
     bottoms = samples.chests[landings.rows, characters, 0]
     tops = samples.chest_tops[landings.rows, characters]
     heights = random.uniform(0.1, 0.8, (len(characters), 1))
-    scatter = random.uniform(-0.02, 0.02, tops.shape) * samples.statures[characters, None]
-    return bottoms + (tops - bottoms) * heights + scatter
+    points = np.where(
+        landings.zones[:, None] == CHEST, bottoms + (tops - bottoms) * heights, points
+    )
+    scatter = random.uniform(-_BODY_SCATTER, _BODY_SCATTER, points.shape)
+    return points + scatter * samples.statures[characters, None]
 
 
 def draw_beside_bodies(samples: VolleySamples, landings: Landings, random: Generator) -> Array:

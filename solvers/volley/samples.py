@@ -14,6 +14,11 @@ from .scenery import Scenery
 
 ARMS = 2
 """A body has a mark for each arm, so the marks of character C are 2 C and 2 C + 1."""
+SIDES = (1, -1)
+"""The side of each of those arms: the left, and then the right."""
+ZONES = 4
+CHEST, HEAD, FLANK, THIGH = range(ZONES)
+"""The parts of a body that shots go for."""
 
 
 class Barriers(NamedTuple):
@@ -39,6 +44,8 @@ class VolleySamples(NamedTuple):
     frames: range
     chests: Array
     """(F, C, 2, 3) the bottom and the top of each character's chest."""
+    zones: Array
+    """(F, C, ZONES, ARMS, 3) a point inside each part of each body, on each arm's side."""
     arm_directions: Array
     """(F, C, 3, ARMS) the unit direction in which each arm points with the least strain."""
     statures: Array
@@ -62,6 +69,7 @@ class VolleySamples(NamedTuple):
         return self._replace(
             frames=self.frames[::step],
             chests=self.chests[::step],
+            zones=self.zones[::step],
             arm_directions=self.arm_directions[::step],
             barriers=barriers,
             camera=Camera(self.camera.projections[::step], self.camera.locations[::step]),
@@ -74,7 +82,7 @@ def find_arm_directions(chest_axes: Sequence[Array | None], barriers: Barriers) 
     `chest_axes` has (F, 3, 3) matrices from chest space to the world for each character, or None
     for one that has no arms. That one is taken to face as its shields do.
     """
-    in_chest_space = np.concatenate([get_easiest_direction(1), get_easiest_direction(-1)]).T
+    in_chest_space = np.concatenate([get_easiest_direction(side) for side in SIDES]).T
     directions = []
     for character, axes in enumerate(chest_axes):
         if axes is None:

@@ -4,6 +4,8 @@ Scores are (F, G, M): how well a shot from that gun would land on that mark on t
 for not at all to 1. `muzzles` are (F, G, 3). With `is_curved`, the shots arc or swerve.
 """
 
+import math
+
 import numpy as np
 
 from ..checks import Array
@@ -17,6 +19,8 @@ _LEAST_FACING = 0.35
 """The cosine of the flattest angle at which a shot is sent at a shield's front."""
 _CLOSE_QUARTERS = 0.6
 """In statures: an arm has no room to meet a shot from a gun that is nearer than this."""
+_GUARD_TILT = math.radians(24)
+"""How far from its gun a guard's shield may face, to make a shot glance off."""
 _FRIEND_CLEARANCE = 0.4
 """In statures: how far from another character's chest a shot passes."""
 
@@ -59,7 +63,8 @@ def score_bodies(samples: VolleySamples, muzzles: Array, is_curved: bool) -> Arr
     if not is_curved:
         scores *= _are_lines_clear(samples, chests, characters, muzzles)[..., None]
 
-    visibility = score_visibility(samples.camera, chests, to_guns, to_guns).repeat(ARMS, axis=2)
+    visibility = score_visibility(samples.camera, chests, to_guns, to_guns, _GUARD_TILT)
+    visibility = visibility.repeat(ARMS, axis=2)
     return _favour_visible(scores.reshape(visibility.shape), visibility, characters.repeat(ARMS))
 
 

@@ -34,6 +34,7 @@ from ..sampling.samples import Samples
 from .camera import list_active_cameras, read_camera
 from .settings import VolleySettings
 from .turrets import gather_turrets
+from .zones import track_zones
 
 _MOST_SCENERY_POSES = 48
 """The most frames on which the scenery is read."""
@@ -91,10 +92,17 @@ def gather_volley_samples_job(
         require_finite(build.character, chests[:, index])
 
     barriers = _gather_barriers(owners, samples)
-    chest_axes = [_read_chest_axes(build.character, samples) for build in builds]
+    chest_axes = []
+    zones = []
+    for index, build in enumerate(builds):
+        anatomy = find_anatomy(build.character)
+        bones = samples.bones.get(build.character, np.empty(0))
+        chest_axes.append(anatomy.compute_chest_axes(bones) if anatomy else None)
+        zones.append(track_zones(anatomy, bones, chests[:, index], build.stature))
     return VolleySamples(
         frames=samples.frames,
         chests=chests,
+        zones=np.stack(zones, axis=1),
         arm_directions=find_arm_directions(chest_axes, barriers),
         statures=np.array([build.stature for build in builds]),
         barriers=barriers,
@@ -130,12 +138,6 @@ def _read_spots(shield: Object) -> Array:
     if find_shield_shape(shield):
         return find_middle_spots(read_positions(get_mesh(shield)).astype(float))
     return build_ring_spots(measure_result_width(shield) / (abs(shield.scale.x) or 1))
-
-
-def _read_chest_axes(character: Object, samples: Samples) -> Array | None:
-    """Return the (frames, 3, 3) axes of a character's chest, if it has one with arms."""
-    anatomy = find_anatomy(character)
-    return anatomy.compute_chest_axes(samples.bones[character]) if anatomy else None
 
 
 def _gather_scenery(

@@ -5,7 +5,7 @@ best of those are kept.
 """
 
 import itertools
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -18,10 +18,10 @@ from ....solvers.volley.candidates import VolleyRequest, generate_candidates
 from ....solvers.volley.goals import AT_A_SHIELD, AT_THE_BODY
 from ....solvers.volley.guns import place_guns
 from ....solvers.volley.points import to_stored_spots
-from ....solvers.volley.samples import ARMS, Barriers, VolleySamples
+from ....solvers.volley.samples import ARMS, CHEST, Barriers, VolleySamples
 from ....solvers.volley.selection import is_on_front, select_candidates
 from ...common.arrays import as_triple
-from ...common.choices import At, Rhythm
+from ...common.choices import At, Response, Rhythm
 from ...common.jobs import Job, scale_progress_job
 from ...common.lookup import format_count, get_frame_rate, rpt_
 from ...common.metadata import find_whole
@@ -55,12 +55,16 @@ _BURST_GAP = 0.1
 
 
 def generate_shots_job(
-    volley: Object, listed: ListedVolley, sampler: Sampler
+    volley: Object, listed: ListedVolley, sampler: Sampler, guarded: Container[Object] = ()
 ) -> Job[tuple[ListedVolley, list[str]]]:
-    """Return the volley with a new list, and warnings. Shots that were edited or added stay."""
-    settings = listed.settings
+    """Return the volley with a new list, and warnings. Shots that were edited or added stay.
+
+    `guarded` are the characters whose guards block this volley.
+    """
+    settings = replace(listed.settings, count=listed.settings.choose_count(listed.frames))
+    is_at_body = settings.is_at_body(all(each in guarded for each in settings.characters))
     owners = gather_barrier_owners(settings.characters)
-    if _is_at_shields(settings) and not owners:
+    if _is_at_shields(settings, is_at_body) and not owners:
         raise ShieldCastError(
             n_('"{}" has no shield or force field: press Add Shields first, or aim at the body'),
             settings.characters[0].name,
@@ -71,48 +75,52 @@ def generate_shots_job(
     volley_samples = yield from scale_progress_job(gathering, 0, _SAMPLING_SHARE)
 
     settings = replace(settings, speed=settings.choose_speed(builds[0]))
-    new_guns = () if settings.guns else _place_guns(settings, volley_samples, sampler)
+    request = _build_request(settings, is_at_body)
+    new_guns = () if settings.guns else _place_guns(settings, request, volley_samples, sampler)
     settings = replace(settings, guns=settings.guns or new_guns)
 
     new_shots = []
     warnings = []
     if settings.count:
         new_shots, warnings = yield from _choose_shots_job(
-            volley, settings, list(owners), samples, volley_samples, sampler
+            volley, settings, request, list(owners), samples, volley_samples, sampler
         )
     shots = _merge_shots(new_shots, listed.shots)
     return ListedVolley(settings, shots, build_generation_key(settings), new_guns), warnings
 
 
-def _is_at_shields(settings: VolleySettings) -> bool:
+def _is_at_shields(settings: VolleySettings, is_at_body: bool) -> bool:
     """Return whether any of a volley's shots are meant for a barrier."""
-    return settings.at == At.SHIELDS and settings.miss_share + settings.body_share < 1
+    return not is_at_body and settings.miss_share + settings.body_share < 1
 
 
-def _build_request(settings: VolleySettings) -> VolleyRequest:
+def _build_request(settings: VolleySettings, is_at_body: bool) -> VolleyRequest:
     """Return a volley's settings as the solver takes them, in frames instead of seconds."""
     assert settings.speed
     second = get_frame_rate()
     return VolleyRequest(
-        shot_count=settings.count,
+        shot_count=settings.count or 0,
         seed=settings.seed,
         speed=settings.speed / second,
-        is_at_body=settings.at == At.BODY,
-        miss_share=settings.miss_share,
+        is_at_body=is_at_body,
+        miss_share=0 if settings.at == At.BODY else settings.miss_share,
         body_share=settings.body_share,
         is_curved=bool(settings.arc or settings.swerve),
         fade=get_fade_frames(),
-        burst_gap=_BURST_GAP * second if settings.rhythm == Rhythm.BURSTS else None,
+        burst_gap=_BURST_GAP * second,
+        is_in_bursts=settings.rhythm == Rhythm.BURSTS,
         markers=read_marker_frames() if settings.rhythm == Rhythm.MARKERS else None,
     )
 
 
 def _place_guns(
-    settings: VolleySettings, volley_samples: VolleySamples, sampler: Sampler
+    settings: VolleySettings,
+    request: VolleyRequest,
+    volley_samples: VolleySamples,
+    sampler: Sampler,
 ) -> tuple[Source, ...]:
     """Return guns at fixed points, for a volley that was given none."""
-    request = _build_request(settings)
-    at_shields = _is_at_shields(settings)
+    at_shields = _is_at_shields(settings, request.is_at_body)
     locations = place_guns(volley_samples, request.speed, at_shields, request.is_curved)
     sampler.posers.restore_frame()
     if not len(locations):
@@ -130,6 +138,7 @@ def _place_guns(
 def _choose_shots_job(
     volley: Object,
     settings: VolleySettings,
+    request: VolleyRequest,
     barriers: Sequence[Object],
     samples: Samples,
     volley_samples: VolleySamples,
@@ -137,25 +146,35 @@ def _choose_shots_job(
 ) -> Job[tuple[list[StoredShot], list[str]]]:
     """Return a candidate that lands well for each shot, in order of time, and warnings."""
     muzzles = gather_muzzles(settings.guns, samples)
-    candidates, timed_count = generate_candidates(volley_samples, muzzles, _build_request(settings))
+    candidates, timed_count = generate_candidates(volley_samples, muzzles, request)
     sampler.posers.restore_frame()
     shots = _name_candidates(candidates, settings, barriers, samples)
-    sweeping = _sweep_candidates_job(volley, settings, shots, samples, sampler)
-    all_impacts = yield from scale_progress_job(sweeping, _SAMPLING_SHARE, 1)
+    all_impacts = {}
+    begun = _SAMPLING_SHARE
+    for is_at_body in (False, True):
+        batch = [shot for shot in shots if (shot.goal == AT_THE_BODY) == is_at_body]
+        if batch:
+            end = begun + (1 - _SAMPLING_SHARE) * len(batch) / len(shots)
+            sweeping = _sweep_candidates_job(volley, settings, batch, samples, sampler)
+            all_impacts |= yield from scale_progress_job(sweeping, begun, min(end, 1))
+            begun = end
 
     are_good = []
     characters = settings.characters
-    for candidate, shot, impacts in zip(candidates, shots, all_impacts, strict=True):
+    for candidate, shot in zip(candidates, shots, strict=True):
+        impacts = all_impacts[shot.number]
         if shot.goal == AT_A_SHIELD:
             is_good = _is_good_shield_shot(shot, impacts, candidate, volley_samples.barriers)
         elif shot.goal == AT_THE_BODY:
             is_good = _is_good_body_shot(shot, impacts, characters)
+            # A head or a limb is easily missed, and a guard lets pass what misses.
+            is_good &= candidate["zone"] == CHEST or any(hit.kind == BODY for hit in impacts)
         else:
             is_good = _is_good_miss(shot, impacts)
         are_good.append(is_good)
     chosen = [shots[index] for index in select_candidates(candidates, np.array(are_good, bool))]
     aimed_count = len(set(candidates["shot"]))
-    return chosen, _warn_about_shortfall(settings.count, timed_count, aimed_count, len(chosen))
+    return chosen, _warn_about_shortfall(request.shot_count, timed_count, aimed_count, len(chosen))
 
 
 def _name_candidates(
@@ -172,10 +191,12 @@ def _name_candidates(
     spots = to_stored_spots(anchors, candidates["point"])
 
     shots = []
-    for index, (goal, gun, row) in enumerate(candidates[["goal", "gun", "row"]].tolist()):
+    columns = candidates[["goal", "gun", "row", "mark"]].tolist()
+    for index, (goal, gun, row, mark) in enumerate(columns):
         frame = samples.frames[row]
         spot = as_triple(spots[index])
-        shots.append(StoredShot(index, frame, settings.guns[gun], targets[index], spot, goal))
+        shot = StoredShot(index, frame, settings.guns[gun], targets[index], spot, goal)
+        shots.append(shot)
     return shots
 
 
@@ -185,18 +206,20 @@ def _sweep_candidates_job(
     shots: Sequence[StoredShot],
     samples: Samples,
     sampler: Sampler,
-) -> Job[list[list[Impact]]]:
-    """Fire all the candidates, and return the impacts of each."""
+) -> Job[dict[int, list[Impact]]]:
+    """Fire some candidates, and return the impacts of each, by its number."""
+    # A shot at the body need only get there, past the shields, which a rough sweep shows.
+    is_rough = all(shot.goal == AT_THE_BODY for shot in shots)
+    if is_rough:
+        settings = replace(settings, response=Response.PASS)
     flights = Aims(volley, settings, shots, samples).build_flights()
     turrets = gather_turrets(settings.guns, settings.characters)
     group = ListedVolley(settings).build_group(volley, flights.find_frames(samples.frames), turrets)
-    # A shot at the body need only get there, which a rough sweep shows.
-    is_rough = all(shot.goal == AT_THE_BODY for shot in shots)
     # The barriers stay whole, as their wear depends on which of the candidates are kept.
     spared = gather_barriers()
     found = yield from sweep_job(sampler, [group], [flights], spared=spared, is_rough=is_rough)
     impacts = found.group_by_shot()
-    return [impacts[format_shot_name(volley.name, shot.number)] for shot in shots]
+    return {shot.number: impacts[format_shot_name(volley.name, shot.number)] for shot in shots}
 
 
 def _is_good_shield_shot(

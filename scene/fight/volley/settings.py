@@ -34,9 +34,12 @@ from ...rigs.hands import find_hands
 from ...rigs.skeleton import PERSON_HEIGHT, Build, Skeleton
 from ...shields.characters import find_owning_character, gather_character_barriers
 from ..impacts.settings import FilmOptions, WearOptions
+from .ammunition import PRESETS, Ammunition, Preset
 
-_SPEED = 20.0
-"""The default speed of a shot at a person, in metres a second."""
+_COUNT = 20
+"""The most shots that a volley has by default."""
+_SHOTS_A_SECOND = 4
+"""With more than this, one block runs into the next."""
 _SIZE = 0.02
 """The default radius of a shot at a person, in metres."""
 _LIFETIME = 0.375
@@ -45,7 +48,7 @@ _LIFETIME = 0.375
 
 def _share_option(name: str, description: str) -> float:
     """Declare an option for a share of the shots that would otherwise go to the shields."""
-    rules = Rules(shown=lambda at: at == At.SHIELDS)
+    rules = Rules(shown=lambda at: at != At.BODY)
     return option(0.0, name, description, rules, min=0, max=1, subtype="FACTOR")
 
 
@@ -56,12 +59,20 @@ class VolleyOptions(WearOptions, FilmOptions):
     It has `guard` only until a solve has followed that: see scene/fight/guard/requests.py.
     """
 
-    count: int = option(20, "Count", "How many shots to deal", min=0, soft_max=200)
-    at: str = option(At.SHIELDS, "Aim At", "What the shots are aimed at")
+    count: int | None = optional(
+        _COUNT,
+        "Count",
+        "How many shots to deal. If left out, four for each second, and at most 20",
+        "use_count",
+        min=0,
+        soft_max=200,
+    )
+    ammunition: str = option(Ammunition.BOLT, "Ammunition", "What the guns fire")
+    at: str = option(At.AUTO, "Aim At", "What the shots are aimed at")
     seed: int = option(0, "Seed", "The same seed gives the same volley", min=0)
     rhythm: str = option(Rhythm.EVEN, "Rhythm", "When the shots land")
     speed: float | None = optional(
-        _SPEED,
+        PRESETS[Ammunition.BOLT].speed,
         "Speed",
         "Of the shots, in units a second. If left out, it suits the character",
         "use_speed",
@@ -107,19 +118,19 @@ class VolleySettings(VolleyOptions, FrameOptions):
     """Fire shots that land on the shields and force fields of one character or of several.
 
     `guns` are objects or Sources. With none, guns are put where the shields face most often.
-    `at` is SHIELDS or BODY, and `rhythm` is EVEN, BURSTS or MARKERS. Of the shots at the shields,
-    `miss_share` narrowly miss instead, and `body_share` go for the body. With `guard`, the
-    shields move to meet those.
+    `at` is SHIELDS, BODY or AUTO, and `rhythm` is EVEN, BURSTS or MARKERS. Of the shots at the
+    shields, `miss_share` narrowly miss instead, and `body_share` go for the body. With `guard`,
+    the shields move to meet those, and AUTO sends all but the near misses at the body.
     """
 
     character: Objects
     guns: Any = field(default=None, kw_only=True)
 
     def __post_init__(self) -> None:
-        require_number("count", self.count)
-        require_within(
-            self.count, MOST_IN_A_VOLLEY, n_("shots"), n_("lower the count, or add a second volley")
-        )
+        if self.count is not None:
+            require_number("count", self.count)
+            way_out = n_("lower the count, or add a second volley")
+            require_within(self.count, MOST_IN_A_VOLLEY, n_("shots"), way_out)
         if self.speed is not None:
             require_number("speed", self.speed, above=0)
         check_options(self, VolleyOptions)
@@ -156,9 +167,34 @@ class VolleySettings(VolleyOptions, FrameOptions):
                 return shooter
         return self.characters[0]
 
+    def choose_count(self, frames: range) -> int:
+        """Return the count that was set, or else one that suits so many frames."""
+        if self.count is not None:
+            return self.count
+        if self.rhythm == Rhythm.MARKERS:
+            return _COUNT
+        return min(max(int(_SHOTS_A_SECOND * len(frames) / get_frame_rate()), 1), _COUNT)
+
+    def is_at_body(self, is_guarded: bool) -> bool:
+        """Return whether all shots but the near misses are to go for the body."""
+        if self.at != At.AUTO:
+            return self.at == At.BODY
+        # Only a shot at a shield lands exactly on a marker, and a share that was set holds.
+        return is_guarded and not self.body_share and self.rhythm != Rhythm.MARKERS
+
+    @property
+    def preset(self) -> Preset:
+        """The settings that go with its ammunition."""
+        return PRESETS[self.ammunition]
+
+    @property
+    def has_arrows(self) -> bool:
+        """Whether it fires arrows."""
+        return self.ammunition == Ammunition.ARROW
+
     def choose_speed(self, build: Build) -> float:
         """Return the speed that was set, or else one that suits the build, in units a second."""
-        return self.speed or _SPEED * build.stature / PERSON_HEIGHT
+        return self.speed or self.preset.speed * build.stature / PERSON_HEIGHT
 
 
 def choose_shot_size(build: Build) -> float:

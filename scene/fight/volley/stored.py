@@ -116,8 +116,9 @@ class ListedVolley:
             **get_option_values(settings, FilmOptions),
             **get_option_values(settings, WearOptions),
         )
+        search = replace(search, **settings.preset.search)
         targets = [*gather_targets(search, []), *turrets]
-        return Group(volley, search, [volley], targets, frames, turrets)
+        return Group(volley, search, [volley], targets, frames, turrets, settings.has_arrows)
 
 
 def build_generation_key(settings: VolleySettings) -> str:

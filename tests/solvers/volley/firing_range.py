@@ -13,6 +13,10 @@ from shield_cast.solvers.volumes.solids import UNIT_SPHERE
 FRAMES = range(1, 61)
 AHEAD = (0, -6, 1.3)
 BEHIND = (0, 6, 1.3)
+ZONE_POINTS = np.array(
+    [[(x, 0, z), (-x, 0, z)] for x, z in [(0, 1.2), (0, 1.65), (0.12, 1.1), (0.1, 0.7)]]
+)
+"""In the chest, the head, the flanks and the thighs."""
 NOTHING = SimpleNamespace(
     is_moving=np.empty(0, bool),
     bound_still=lambda targets: np.empty((2, 3, 0)),
@@ -48,6 +52,7 @@ def make_samples(normals=((0, -1, 0),), field_radius=None, others=()):
     return VolleySamples(
         frames=FRAMES,
         chests=chests,
+        zones=hold([np.add(ZONE_POINTS, (x, y, 0)) for x, y in [(0, 0), *others]]),
         arm_directions=find_arm_directions([None] * count, barriers),
         statures=np.full(count, 1.8),
         barriers=barriers,

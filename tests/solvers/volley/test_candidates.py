@@ -10,7 +10,7 @@ from shield_cast.solvers.volley.candidates import CANDIDATE, VolleyRequest, gene
 from shield_cast.solvers.volley.goals import A_MISS, AT_A_SHIELD, AT_THE_BODY
 from shield_cast.solvers.volley.selection import is_on_front, select_candidates
 
-from .firing_range import AHEAD, hold, make_samples
+from .firing_range import AHEAD, ZONE_POINTS, hold, make_samples
 
 
 def generate(samples=None, guns=(AHEAD,), **changes):
@@ -48,8 +48,11 @@ def test_guns_and_shields_take_turns():
 def test_each_goal_gets_its_share_and_its_points():
     shots = generate(miss_share=0.3, body_share=0.2)
     assert Counter(shots["goal"].tolist()) == {AT_A_SHIELD: 5, AT_THE_BODY: 2, A_MISS: 3}
-    close(shots["point"][shots["goal"] == AT_A_SHIELD], (0, -0.5, 1.3), 0.08)
-    close(shots["point"][shots["goal"] == AT_THE_BODY], (0, 0, 1.2), 0.2)
+    offsets = shots["point"][shots["goal"] == AT_A_SHIELD] - (0, -0.5, 1.3)
+    close(offsets[:, 1], 0)
+    close(np.linalg.norm(offsets, axis=1), 0.085, 0.026)
+    at_body = shots[shots["goal"] == AT_THE_BODY]
+    close(at_body["point"], ZONE_POINTS[at_body["zone"], at_body["mark"]], 0.2)
     gaps = np.linalg.norm(shots["point"][shots["goal"] == A_MISS] - (0, 0, 1.4), axis=1)
     assert gaps.min() >= 0.45 and gaps.max() < 0.7
 
