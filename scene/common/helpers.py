@@ -135,6 +135,8 @@ def _give_back_rest_position(helper: Object) -> None:
     """Turn Add Rest Position off again, if `helper` is the last that borrowed it."""
     skin = read_metadata(helper).get("borrowed_from")
     if skin and _BORROWER_COUNT in skin:
+        # A handler cannot delete the helper, which may therefore come here again.
+        update_metadata(helper, borrowed_from=None)
         skin[_BORROWER_COUNT] -= 1
         if skin[_BORROWER_COUNT] <= 0:
             del skin[_BORROWER_COUNT]
@@ -149,6 +151,7 @@ def discard_unused_helpers(roles: Container[object] = (Role.HELPER,)) -> None:
     unused = [obj for obj in bpy.data.objects if not obj.users and get_role(obj) in roles]
     for helper in unused:
         if not helper.library:
+            _give_back_rest_position(helper)
             # Its own helpers are still inputs of its nodes, but of nothing else.
             discard_with_data([helper, *get_helpers(helper)])
 
