@@ -52,7 +52,7 @@ class SourceType(Choice):
 class Aim(Choice):
     """Says in which direction a source casts its ray."""
 
-    AUTO = "AUTO", 0, "Auto", "Along the limb for a bone with a parent, else as the source points"
+    AUTO = "AUTO", 0, "Auto", "Along a limb, or as the source points. If that misses, as Target"
     LIMB = "LIMB", 1, "Limb", "From the head of the parent bone through the head of this one"
     RADIAL = "RADIAL", 2, "Radial", "Straight out from the middle of the volume"
     X = "X", 3, "X", "Along the X axis of the source"
@@ -61,6 +61,7 @@ class Aim(Choice):
     NEG_X = "NEG_X", 6, "-X", "Against the X axis of the source"
     NEG_Y = "NEG_Y", 7, "-Y", "Against the Y axis of the source"
     NEG_Z = "NEG_Z", 8, "-Z", "Against the Z axis of the source"
+    TARGET = "TARGET", 9, "Target", "From the source toward the target"
 
 
 AXES: dict[str, tuple[int, int]] = {
@@ -321,7 +322,7 @@ def require_within(count: float, limit: int, what: str, way_out: str) -> None:
 def require_few_enough(results: int) -> None:
     """Refuse to make more results than `MOST_RESULTS`."""
     require_within(
-        results, MOST_RESULTS, n_("results"), n_("lower the count, or use fewer sources")
+        results, MOST_RESULTS, n_("objects"), n_("lower the count, or use fewer sources")
     )
 
 
