@@ -23,6 +23,8 @@ _T = TypeVar("_T")
 METADATA_KEY = "shield_cast"
 STRENGTH = "strength"
 """The custom property that raises and lowers a shield, from 0 to 1."""
+STRAP = "strap"
+"""The one entry of a prop that is a shield. It has no role, as it is still the artist's object."""
 _OVERRIDE_KEY = "shield_cast_override"
 """The custom property of an action that holds a library override's metadata."""
 
@@ -98,10 +100,23 @@ def is_beam(obj: Object) -> bool:
     return get_role(obj) == Role.RESULT and bool(obj[METADATA_KEY].get("beam"))
 
 
+def is_strapped(obj: Object) -> bool:
+    """Return whether the object is a prop of the artist's that Strap Shield has put on an arm."""
+    if METADATA_KEY not in obj or not obj.parent:
+        return False
+    metadata = obj[METADATA_KEY]
+    return hasattr(metadata, "to_dict") and STRAP in metadata
+
+
 def find_whole(obj: Object) -> Object:
-    """Return the result or the flare that a part belongs to, or any other object itself."""
+    """Return the result, flare or strapped prop that a part belongs to, or else the object."""
     while get_role(obj) == Role.PART and obj.parent:
         obj = obj.parent
+    parent = obj.parent
+    while parent:
+        if is_strapped(parent) and is_artists(obj):
+            return parent
+        parent = parent.parent
     return obj
 
 

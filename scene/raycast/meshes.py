@@ -203,7 +203,8 @@ class Snapshot:
             owner = instancer.original if instancer else original
             assert original and owner
             if wanted is None:
-                is_ours = METADATA_KEY in original or METADATA_KEY in owner
+                has_metadata = METADATA_KEY in original or METADATA_KEY in owner
+                is_ours = has_metadata and (get_role(original) or get_role(owner))
                 if is_ours or (out_of_view and owner in out_of_view):
                     continue
             elif owner in wanted:

@@ -9,7 +9,7 @@ from bpy.types import Object
 from ....errors import ShieldCastError, n_
 from ...common.arrays import as_triple
 from ...common.lookup import get_frame_rate, get_metres_per_unit, require_editable, require_local
-from ...common.metadata import is_artists, is_volume
+from ...common.metadata import Role, get_role, is_artists
 from ...common.timeline import find_spanning_frames
 from ...common.visibility import gather_family_meshes
 from ...rigs.anatomy import Anatomy, find_anatomy
@@ -62,7 +62,7 @@ class GuardedCharacter:
 
 def find_movable_shields(character: Object) -> dict[Object, ResultSettings]:
     """Return the character's shields that stand on a volume, with their settings."""
-    shields = [obj for obj in gather_character_barriers(character) if not is_volume(obj)]
+    shields = [obj for obj in gather_character_barriers(character) if get_role(obj) == Role.RESULT]
     if not shields:
         raise ShieldCastError(n_('"{}" has no shields: press Add Shields first'), character.name)
     settings_of = {shield: read_settings(shield) for shield in shields}

@@ -11,7 +11,7 @@ from ....errors import n_
 from ...common.choices import MOST_SAMPLES, Response, require_within
 from ...common.metadata import VOLUME_ROLES, Role, find_objects, get_role, is_artists
 from ...common.timeline import find_animated_range, find_frame_range, find_spanning_frames
-from ...common.visibility import gather_meshes
+from ...common.visibility import gather_barriers, gather_meshes
 from ...shields.look.shaping import has_look
 from ..projectiles.gather import drop_shot_parts, gather_shot_objects
 from .settings import BODY, SCENERY, SHIELD, Search
@@ -37,11 +37,14 @@ class Group:
     def kinds(self) -> dict[Object, str]:
         """The kind of each target: SHIELD, BODY, SCENERY, or a volume's role."""
         body = self._gather_body()
+        barriers = set(gather_barriers())
         kinds = {}
         for obj in self.targets:
             role = get_role(obj)
             if role:
                 kinds[obj] = str(role) if role in VOLUME_ROLES else SHIELD
+            elif obj in barriers:
+                kinds[obj] = SHIELD
             else:
                 kinds[obj] = BODY if obj in body else SCENERY
         return kinds

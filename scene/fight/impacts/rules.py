@@ -11,6 +11,7 @@ from ....solvers.sweep.rules import Outcome, Rules, ShotTable
 from ....solvers.wear import Charge, DamageEvent
 from ...common.lookup import get_frame_rate
 from ...common.metadata import get_role
+from ...common.visibility import gather_barriers
 from ...shields.look.wear import BREAK_FRAME, can_wear, read_break_frame
 from ..projectiles.base import get_gravity
 from ..projectiles.gather import ShotSet
@@ -63,9 +64,10 @@ def tabulate_rules(
             outcomes[row, sampler.number_objects(group.list_solid_shields())] = Outcome.STOP
         is_gun[row, sampler.number_objects(group.on_return)] = True
 
-    is_ours = np.array([bool(get_role(obj)) for obj in sampler.objects], bool)
+    barriers = set(gather_barriers())
+    is_shield = np.array([bool(get_role(obj)) or obj in barriers for obj in sampler.objects], bool)
     charges = {}
-    for target in np.flatnonzero(is_ours).tolist():
+    for target in np.flatnonzero(is_shield).tolist():
         shield = sampler.objects[target]
         if (may_break or BREAK_FRAME in shield) and can_wear(shield) and shield not in spared:
             charges[target] = Charge(cue=read_break_frame(shield))
@@ -79,7 +81,7 @@ def tabulate_rules(
         max_bounces=_list_setting(groups, "max_bounces"),
         lifetime=_list_setting(groups, "lifetime"),
         trail=_list_setting(groups, "trail"),
-        is_shield=is_ours,
+        is_shield=is_shield,
         charges=charges,
         substeps=max(group.search.substeps for group in groups),
     )
