@@ -29,6 +29,8 @@ _NOUNS = {
     "gun": (n_("{:,} gun"), n_("{:,} guns")),
     "shield": (n_("{:,} shield"), n_("{:,} shields")),
     "result": (n_("{:,} result"), n_("{:,} results")),
+    "beam": (n_("{:,} beam"), n_("{:,} beams")),
+    "empty": (n_("{:,} empty"), n_("{:,} empties")),
 }
 """The singular and the plural of each noun that `format_count` takes."""
 
