@@ -8,7 +8,7 @@ from bpy.types import Object
 from ..errors import ShieldCastError, n_
 from ..scene.common.jobs import Job
 from ..scene.common.lookup import rpt_
-from ..scene.common.metadata import Role, get_role, is_artists
+from ..scene.common.metadata import Role, get_role, is_artists, is_strapped
 from ..scene.common.options import Arguments, object_name_option, with_options
 from ..scene.common.values import Outcome
 from ..scene.fight.commands.update import remove, update_job
@@ -56,14 +56,14 @@ class SHIELD_CAST_OT_is_out_of_date(CommandOperator):
 def _require_shield_cast_objects(
     name: Object | None = object_name_option("Name", "What to act on, in place of the selection"),
 ) -> list[Object]:
-    """Return the named object, or else the selected objects that Shield Cast made."""
+    """Return the named object, or else the selected objects that Shield Cast made or strapped."""
     if name:
-        if is_artists(name):
+        if is_artists(name) and not is_strapped(name):
             raise ShieldCastError(
                 n_('"{}" was not made by Shield Cast: name a shield or a volley'), name.name
             )
         return [name]
-    objects = [obj for obj in bpy.context.selected_objects if get_role(obj)]
+    objects = [obj for obj in bpy.context.selected_objects if get_role(obj) or is_strapped(obj)]
     if not objects:
         raise ShieldCastError(n_("Select a shield, a volume, a volley or a guard first"))
     return objects

@@ -23,6 +23,7 @@ from .metadata import (
     is_artists,
     is_beam,
     is_field,
+    is_strapped,
 )
 
 HIDING_PATHS = ("hide_viewport", "hide_render")
@@ -186,7 +187,7 @@ def is_barrier(obj: Object) -> bool:
     Those are what Shields Block adds to the targets.
     """
     if not get_role(obj):
-        return False
+        return bool(obj.parent) and is_strapped(find_whole(obj)) and has_surface(obj)
     if is_field(obj):
         return True
     return get_role(find_whole(obj)) == Role.RESULT and has_surface(obj) and not is_beam(obj)
@@ -290,11 +291,10 @@ def gather_scenery() -> list[Object]:
 
 def gather_barriers() -> list[Object]:
     """Return the shields and force fields that are visible, now or at some other time."""
-    return [
-        obj
-        for obj in list_layer_objects()
-        if METADATA_KEY in obj and is_barrier(obj) and may_be_seen(obj)
-    ]
+    marked = [obj for obj in list_layer_objects() if METADATA_KEY in obj]
+    ours = [obj for obj in marked if get_role(obj) and is_barrier(obj) and may_be_seen(obj)]
+    props = list(filter(is_strapped, marked))
+    return [*ours, *filter(may_be_seen, gather_family_meshes(props))]
 
 
 def make_storable(objects: Objects) -> tuple[Object, ...] | Collection:

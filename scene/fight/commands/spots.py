@@ -16,12 +16,13 @@ from ...common.arrays import Triple, as_triple, read_world_matrix
 from ...common.clock import walk_frames_job
 from ...common.jobs import run_job
 from ...common.lookup import get_evaluated
-from ...common.metadata import Role, find_whole, get_role
+from ...common.metadata import Role, find_whole, get_role, is_strapped
 from ...common.values import Source
 from ...common.visibility import find_character, gather_barriers, gather_scenery, has_surface
 from ...raycast.hits import raycast
 from ...rigs.sources import RayReader
 from ...shields.look.wear import is_broken_now
+from ...shields.props import read_front_middle
 from ..impacts.targets import is_blocked
 from ..outputs.writing import suspend_outputs
 from ..volley.shots import StoredShot
@@ -54,6 +55,10 @@ def aim_at_new_target(shot: StoredShot, before: StoredShot) -> StoredShot:
     """
     target = shot.target
     assert target
+    if is_strapped(find_whole(target)):
+        prop = find_whole(target)
+        middle = read_front_middle(prop)
+        return replace(shot, target=prop, spot=as_triple(middle), goal=AT_A_SHIELD)
     character = find_character(target)
     if character.pose and not get_role(target):
         return replace(shot, target=character, spot=(0, 0, 0), goal=AT_THE_BODY)

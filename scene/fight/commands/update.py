@@ -2,11 +2,12 @@
 
 from ...common.jobs import Job, run_job
 from ...common.lookup import Objects, as_objects, deduplicate, format_names, require_local, rpt_
-from ...common.metadata import Role, find_local_objects, find_objects, get_role
+from ...common.metadata import Role, find_local_objects, find_objects, get_role, is_strapped
 from ...common.values import Outcome
 from ...common.visibility import is_barrier
 from ...shields.objects import remove_our_objects, warn_about_detached
 from ...shields.place import update_results
+from ...shields.strap import unstrap
 from ..freshness import is_out_of_date
 from ..impacts.found import Impact
 from ..impacts.records import read_impacts
@@ -47,19 +48,25 @@ def update_job(results: Objects) -> Job[Outcome]:
 
 
 def remove(objects: Objects) -> Outcome:
-    """Delete results, volumes, volleys, searches or guards, with all that they added."""
+    """Delete results, volumes, volleys, searches or guards, with all that they added.
+
+    A strapped prop is not deleted, but given back as it was.
+    """
     objects = as_objects(objects)
     if find_objects(Role.FIGHT, objects):
         # The fight's object stands for all its parts, and goes with the last of them.
         objects = [obj for obj in objects if get_role(obj) != Role.FIGHT]
         objects += find_local_objects(*HOLDERS)
     holders = [obj for obj in deduplicate(objects) if get_role(obj) in HOLDERS]
-    for holder in holders:
-        require_local(holder)
+    props = list(filter(is_strapped, objects))
+    for obj in [*holders, *props]:
+        require_local(obj)
     summary = rpt_("Removed {}").format(format_names([obj.name for obj in objects]))
-    could_be_hit = any(is_barrier(obj) for obj in objects) and bool(find_local_objects(Role.FIGHT))
+    could_be_hit = bool(props or any(map(is_barrier, objects))) and find_local_objects(Role.FIGHT)
     with warn_about_detached() as warnings:
-        remove_our_objects([obj for obj in objects if obj not in holders])
+        remove_our_objects([obj for obj in objects if obj not in {*holders, *props}])
+    for prop in props:
+        unstrap(prop)
     if holders or could_be_hit:
         fight = load_fight()
         for holder in holders:

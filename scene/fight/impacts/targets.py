@@ -58,7 +58,8 @@ def gather_targets(search: Search, shots: list[Object]) -> list[Object]:
         require_posable(target, depsgraph)
         if is_volume(target):
             find_volume_kind(target)(target).checked(depsgraph)
-    return [*scenery, *others]
+    # A strapped prop is in both.
+    return deduplicate([*scenery, *others])
 
 
 def _leave_out(targets: list[Object], shots: list[Object], ignored: list[Object]) -> list[Object]:
