@@ -32,6 +32,8 @@ _CANDIDATES_FOR_A_MISS = 6
 _TURN_COST, _MOST_TURN_COST = 0.5, 1.4
 """What a mark loses for each shot that it has had more than another, and at most. That is more
 than any score, so a mark that is hard to hit still gets its turn."""
+_AWKWARD = 0.02
+"""A landing that scores less, such as one from behind, is not made just to give a mark its turn."""
 _SPACING = 3
 """Shots land this many frames apart if they can, as a guard meets nearer ones in one pose."""
 _LONGEST_BURST = 4
@@ -105,6 +107,10 @@ def generate_candidates(
         batch["goal"] = goal
         if goal == AT_THE_BODY:
             batch["zone"] = _draw_zones(batch, request.burst_gap, random)
+            # The next best to a head or a limb is the chest, at the same moment.
+            copies = 1 + (batch["zone"] != CHEST)
+            batch = batch.repeat(copies)
+            batch["zone"][copies.cumsum() - 1] = CHEST
         guns = muzzles[batch["row"], batch["gun"]]
         landings = Landings(batch["row"], batch["mark"], guns, batch["zone"])
         batch["point"] = draw_points(samples, landings, random)
@@ -130,7 +136,7 @@ def pick_landings(
     # A mark that cannot be struck takes no turn.
     shots_by_mark[~scores.any(axis=(0, 1))] = len(times)
     most_on_a_row = math.ceil(len(times) / (np.ptp(times) + 1)) + 1
-    possible_scores = np.where(scores > 0, scores, -np.inf)
+    possible_scores = np.where(scores > 0, scores - (scores < _AWKWARD), -np.inf)
 
     candidates = []
     for shot, time in enumerate(times.tolist()):

@@ -19,6 +19,12 @@ _LEAST_FACING = 0.35
 """The cosine of the flattest angle at which a shot is sent at a shield's front."""
 _CLOSE_QUARTERS = 0.6
 """In statures: an arm has no room to meet a shot from a gun that is nearer than this."""
+_WIDEST_TURN = math.cos(math.radians(75))
+"""Either arm can meet a shot from this near straight ahead, as the chest turns to it."""
+_ACROSS_THE_CHEST = 0.09
+"""The least score of such a shot."""
+_FROM_BEHIND = 0.03
+"""The share of its score that any other shot keeps."""
 _GUARD_TILT = math.radians(24)
 """How far from its gun a guard's shield may face, to make a shot glance off."""
 _FRIEND_CLEARANCE = 0.4
@@ -58,8 +64,11 @@ def score_bodies(samples: VolleySamples, muzzles: Array, is_curved: bool) -> Arr
     to_guns = unit(lines.T).T
 
     ease = np.einsum("fgci,fcia->fgca", to_guns, samples.arm_directions).clip(0) ** 2
+    ahead = unit(samples.arm_directions.sum(axis=3).T).T
+    is_ahead = np.einsum("fgci,fci->fgc", to_guns, ahead)[..., None] > _WIDEST_TURN
+    ease = np.where(is_ahead, np.maximum(ease, _ACROSS_THE_CHEST), ease * _FROM_BEHIND)
     room = (length(lines.T).T / samples.statures - _CLOSE_QUARTERS).clip(0, 1)
-    scores = (ease * room[..., None]).clip(0.01)
+    scores = (ease * room[..., None]).clip(1e-4)
     if not is_curved:
         scores *= _are_lines_clear(samples, chests, characters, muzzles)[..., None]
 

@@ -79,7 +79,7 @@ def test_a_force_field_is_a_shield_too():
     dome = api.add_sphere(crate)
     api.show_field(dome, dome=True)
     plane(30)
-    impacts = firsts(api.add_volley(crate, frame_end=40))
+    impacts = firsts(api.add_volley(crate, count=20, frame_end=40))
     assert len(impacts) == 20
     for impact in impacts:
         close(np.linalg.norm(impact.location - where(dome)), dome["radius"], 1e-3)
@@ -136,7 +136,7 @@ def test_it_says_when_the_shields_are_up_too_briefly():
     rig = fighter()
     for shield in gather_character_barriers(rig):
         animate(shield, '["strength"]', {29: 0, 30: 1, 32: 1, 33: 0})
-    volley = api.add_volley(rig)
+    volley = api.add_volley(rig, count=20)
     warning = volley.warnings[0]
     assert f"Only {len(firsts(volley))} of 20" in warning and "no moment" in warning
 
