@@ -1,7 +1,7 @@
 """Add the objects that stand for a volley's own guns, and turn guns along their shots."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import bpy
 import numpy as np
@@ -15,6 +15,7 @@ from ...common.arrays import Triple
 from ...common.choices import AXES
 from ...common.helpers import new_helper
 from ...common.metadata import Role, write_metadata
+from ...common.owned_constraints import own_constraint
 from ...common.values import Source
 from ...rigs.sources import resolve_source_aim
 from .aim import Aims
@@ -35,12 +36,16 @@ def add_gun(volley: Object, location: Triple, size: float) -> Source:
     return Source(gun)
 
 
-def turn_guns(all_aims: Iterable[Aims]) -> list[Object]:
+def turn_guns(all_aims: Sequence[Aims]) -> list[Object]:
     """Point the guns of the volleys that have Turn Guns on, and return the new helpers.
 
     Each gun tracks a helper, which is keyed on the line of each shot as that leaves.
     """
     helpers = []
+    volleys = {}
+    for aims in all_aims:
+        if aims.settings.turn_guns:
+            volleys |= dict.fromkeys((shot.gun for shot in aims.shots), aims.volley)
     for gun, flights in _gather_turning_guns(all_aims).items():
         if not gun.object or gun.vertex >= 0:
             continue
@@ -48,7 +53,9 @@ def turn_guns(all_aims: Iterable[Aims]) -> list[Object]:
         write_keys(helper, "location", *build_aim_keys(flights))
         axis = resolve_source_aim(gun.object, gun.bone, gun.aim).aim
         holder = gun.object.pose.bones[gun.bone] if gun.bone else gun.object
-        constrain(holder, "DAMPED_TRACK", helper, track_axis=_TRACK_AXES.get(axis, "TRACK_Y"))
+        track_axis = _TRACK_AXES.get(axis, "TRACK_Y")
+        constraint = constrain(holder, "DAMPED_TRACK", helper, track_axis=track_axis)
+        own_constraint(holder, constraint, volleys[gun])
         helpers.append(helper)
     return helpers
 
