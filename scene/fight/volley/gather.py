@@ -18,7 +18,7 @@ from ....solvers.volley.samples import Barriers, VolleySamples, find_arm_directi
 from ....solvers.volley.scenery import Scenery
 from ...common.jobs import Job
 from ...common.lookup import get_mesh, require_finite
-from ...common.metadata import is_field
+from ...common.metadata import is_field, is_strapped
 from ...common.values import Source
 from ...common.visibility import gather_family_meshes, gather_scenery
 from ...raycast.meshes import read_positions
@@ -28,6 +28,7 @@ from ...rigs.sources import RayReader
 from ...shields.characters import gather_character_barriers
 from ...shields.look.meshes import find_shield_shape
 from ...shields.objects import measure_result_width
+from ...shields.props import read_face_matrix, read_front_spots
 from ..sampling.posing import Posers
 from ..sampling.sampler import Sampler
 from ..sampling.samples import Samples
@@ -128,13 +129,16 @@ def _gather_barriers(owners: Mapping[Object, int], samples: Samples) -> Barriers
             spots.append(np.empty((0, 3)))
         else:
             spots.append(_read_spots(barrier))
-    poses = _stack_tracks([samples.poses[barrier] for barrier in owners], frames, 4, 4)
+    faces = [samples.poses[barrier] @ read_face_matrix(barrier) for barrier in owners]
+    poses = _stack_tracks(faces, frames, 4, 4)
     are_up = _stack_tracks([samples.are_up[barrier] for barrier in owners], frames).astype(bool)
     return Barriers(poses, are_up, solids, are_fields, np.array(list(owners.values()), int), spots)
 
 
 def _read_spots(shield: Object) -> Array:
-    """Return (N, 3) points about a shield's middle, in its own space."""
+    """Return (N, 3) points about a shield's middle, in the space of its face."""
+    if is_strapped(shield):
+        return read_front_spots(shield)
     if find_shield_shape(shield):
         return find_middle_spots(read_positions(get_mesh(shield)).astype(float))
     return build_ring_spots(measure_result_width(shield) / (abs(shield.scale.x) or 1))
