@@ -10,7 +10,14 @@ from ..errors import ShieldCastError, n_
 from ..scene.common.arrays import Triple
 from ..scene.common.jobs import Job
 from ..scene.common.lookup import find_by_name, rpt_
-from ..scene.common.options import Arguments, get_options, object_name_option, option, with_options
+from ..scene.common.options import (
+    Arguments,
+    get_options,
+    object_name_option,
+    option,
+    pointer_option,
+    with_options,
+)
 from ..scene.common.values import Outcome, Source
 from ..scene.fight.commands.notes import edit_shot_job, remove_shot_job, shoot_here_job
 from ..scene.fight.commands.volleys import shots_of
@@ -28,11 +35,14 @@ def _shoot_at_point_job(
     target: Object | None = object_name_option("Target", "The shield or the mesh to land on"),
     point: Triple = option((0.0, 0.0, 0.0), "Point", "Where to land, in the world", subtype="XYZ"),
     name: str = option("", "Shot", "A shot to land there, in place of a new one"),
+    gun: Object | None = pointer_option(
+        Object, "Gun", "What fires it. If empty, the gun that faces the spot best", bool
+    ),
 ) -> Job[Outcome]:
     """Land a shot on the target on the current frame."""
     if not target:
         raise ShieldCastError(n_("There is no target: name a shield or a mesh"))
-    return shoot_here_job(volley, target, point, name)
+    return shoot_here_job(volley, target, point, name, gun=gun)
 
 
 class SHIELD_CAST_OT_shoot_here(CommandOperator):

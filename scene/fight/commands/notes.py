@@ -115,10 +115,18 @@ def remove_shot_job(volley: Object, name: str) -> Job[Volley]:
     return (yield from _apply_note_job(fight, volley, shot.number, None))
 
 
-def shoot_here_job(volley: Object, target: Object, point: ArrayLike, name: str = "") -> Job[Volley]:
+def shoot_here_job(
+    volley: Object,
+    target: Object,
+    point: ArrayLike,
+    name: str = "",
+    *,
+    gun: Object | Source | None = None,
+) -> Job[Volley]:
     """Add a shot to a volley, which lands on the current frame at `point` on `target`.
 
-    With a `name`, that shot lands there instead, on its own frame.
+    With a `name`, that shot lands there instead, on its own frame. With no `gun`, a new shot takes
+    the one of the volley's that faces the point best, and a named shot keeps its own.
     """
     target = get_original(target)
     location = as_point("point", point)
@@ -126,15 +134,20 @@ def shoot_here_job(volley: Object, target: Object, point: ArrayLike, name: str =
     depsgraph = bpy.context.evaluated_depsgraph_get()
     require_landable(target, depsgraph)
     spot = find_spot(target, location, depsgraph)
+    chosen_gun = None if gun is None else as_gun(gun)
+    if chosen_gun:
+        require_fireable(replace(fight.volleys[volley].settings, guns=chosen_gun))
     if name:
         before = _find_named_shot(fight, volley, name)
         shot = before.with_edits(target=target, spot=spot, goal=BY_HAND)
+        if chosen_gun:
+            shot = shot.with_edits(gun=chosen_gun)
     else:
         listed = fight.volleys[volley]
         number = next(count_free_numbers(listed.shots))
         frame = round(bpy.context.scene.frame_current_final)
-        gun = choose_gun(listed, target, location, depsgraph)
-        shot = StoredShot(number, frame, gun, target, spot, BY_HAND, ADDED)
+        chosen_gun = chosen_gun or choose_gun(listed, target, location, depsgraph)
+        shot = StoredShot(number, frame, chosen_gun, target, spot, BY_HAND, ADDED)
     return (yield from _apply_note_job(fight, volley, shot.number, shot))
 
 

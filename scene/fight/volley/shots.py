@@ -27,6 +27,7 @@ _SHOT_ROW = np.dtype(
         *((name, float, 3) for name in ("spot", "colour")),
         *((name, float) for name in OVERRIDES),
         *((name, int) for name in ("number", "frame", "goal", "origin", "gun", *_OBJECT_FIELDS)),
+        ("side", int),
     ]
 )
 """One stored shot. NaN stands for None.
@@ -58,6 +59,8 @@ class StoredShot:
     arc: float | None = None
     swerve: float | None = None
     deflect_to: Object | None = None
+    side: int = 0
+    """The arm that it was generated for: 1 for the left, -1 for the right, or 0 for either."""
 
     def with_edits(self, **changes: Any) -> "StoredShot":
         """Return the shot with these fields changed, and marked so that a new list keeps it."""
