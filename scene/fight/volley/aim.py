@@ -162,7 +162,7 @@ class Aims:
         """Return the flights, which are worked out again only after one of their ends has moved."""
         if self._aimed is None:
             lifetimes = Lifetimes(self.settings.lifetime or 0, get_fade_frames())
-            if self.settings.response == Response.STOP:
+            if self.settings.response == Response.STOP or self.settings.has_arrows:
                 # A shot that sticks is seen until the scene ends.
                 until = bpy.context.scene.frame_end + get_fade_frames() + 1
                 lifetimes = lifetimes._replace(until=until)
@@ -187,6 +187,7 @@ def _build_shot_list(
         arcs=_fill_in([shot.arc for shot in shots], settings.arc),
         swerves=_fill_in([shot.swerve for shot in shots], settings.swerve),
         deflect_targets=deflect_targets,
+        loft=settings.preset.loft,
     )
 
 
