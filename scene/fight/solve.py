@@ -208,7 +208,7 @@ class _Solve:
             if not is_due or fight.is_guarded(volley) != are_guarded:
                 continue
             fight.volleys[volley], warnings = yield from generate_shots_job(
-                volley, listed, self._sampler
+                volley, listed, self._sampler, fight.list_guarded_characters(volley)
             )
             fight.warnings += warnings
             self._generated.append(volley)
