@@ -18,6 +18,7 @@ from ..common.depsgraph import freeze_depsgraph
 from ..common.guard_constraints import suspend_guard_constraints
 from ..common.jobs import Job, scale_progress_job
 from ..common.lookup import require_local
+from ..common.owned_constraints import keep_constraint_changes
 from ..common.timeline import find_spanning_frames
 from ..common.visibility import gather_family_meshes
 from ..shields.look.wear import BREAK_FRAME
@@ -74,6 +75,7 @@ def load_fight(about: Object | None = None) -> Fight:
 def solve_job(fight: Fight, check: Check | None = None, *, is_note: bool = False) -> Job[Solved]:
     """Solve a fight and store it. With `is_note`, only its shot lists have changed."""
     with fight.rollback:
+        keep_constraint_changes()
         record = _read_record_to_build_on(fight) if is_note else None
         fight.follow_guard_requests()
         fight.drop_idle_breaks()

@@ -28,6 +28,7 @@ from ...common.animation import (
 )
 from ...common.helpers import discard_with_data, get_helpers, new_helper
 from ...common.metadata import METADATA_KEY, Role, find_local_objects, update_metadata
+from ...common.owned_constraints import own_constraint
 from .bones import BoneConstraint
 
 INFLUENCE = "influence"
@@ -153,9 +154,10 @@ def _add_constraint(
     path = constraint.path_from_id("influence")
     if not owner.override_library:
         drive(owner, path, -1, influence_expression, inputs)
-        return
-    # An override keeps a new constraint but no new driver, so the helper holds the driver. It is
-    # made on a property of the helper, and then pointed through a custom property at the owner.
-    helper["owner"] = owner
-    drive(helper, "empty_display_size", -1, influence_expression, inputs)
-    get_drivers(helper)[-1].data_path = f'["owner"].{path}'
+    else:
+        # An override keeps a new constraint but no new driver, so the helper holds the driver. It
+        # is made on a property of the helper, then pointed through a custom property at the owner.
+        helper["owner"] = owner
+        drive(helper, "empty_display_size", -1, influence_expression, inputs)
+        get_drivers(helper)[-1].data_path = f'["owner"].{path}'
+    own_constraint(holder, constraint, guard)
