@@ -105,6 +105,7 @@ def export_job(
                 samples.matrices.update(build_bolts(volley, frames))
             spans = lay_out_clips(chosen_clips, first_frame)
             losses = write_clips(draft, samples, spans, settings, undo)
+    losses += describe_losses(exported + volleys, is_scene, is_fbx)
     outcome = _report_export(path, exported + volleys, chosen_clips, is_scene, losses)
     return _mention_update(outcome, update_outcome)
 
@@ -202,8 +203,7 @@ def _require_few_enough_poses(
 def _report_export(
     path: Path, objects: list[Object], clips: list[Clip], is_scene: bool, losses: list[str]
 ) -> Outcome:
-    """Return the outcome of an export. `losses` has phrases for what was lost in writing it."""
-    losses = losses + describe_losses(objects, is_scene)
+    """Return the outcome of an export. `losses` has phrases for what it leaves out."""
     warnings = warn_about_blocked_drivers()
     if losses:
         warnings.append(rpt_("Left out: {}").format("; ".join(losses)))

@@ -17,10 +17,11 @@ from ...solvers.checks import Array
 from ...solvers.export.tracks import Y_UP, decompose_under, find_needed_keys
 from ..common.metadata import METADATA_KEY
 from .clips import ClipSpan
+from .pointers import get_light_index, write_settings
 from .stand_ins import StandIns
 
 _FLOAT_COMPONENT = 5126
-_ACCESSOR_TYPES = {"translation": "VEC3", "rotation": "VEC4", "scale": "VEC3", "weights": "SCALAR"}
+_POINTERS = "KHR_animation_pointer"
 
 # A .glb file is a header, a chunk of JSON and a binary chunk.
 _GLB_HEADER = struct.Struct("<4sII")
@@ -30,13 +31,18 @@ _CHUNK_HEADER = struct.Struct("<I4s")
 
 
 class _Track(NamedTuple):
-    """Holds one property of one node, through all the clips."""
+    """Holds one animated property, through all the clips."""
 
-    node_index: int
-    path: str
-    """One of the keys of `_ACCESSOR_TYPES`."""
+    target: dict[str, Any]
+    """What it animates, as a glTF channel says that."""
     values: Array
     """(F, components)"""
+
+    @property
+    def accessor_type(self) -> str:
+        """Return what glTF calls the type of its keys."""
+        count = self.values.shape[1]
+        return "SCALAR" if count == 1 or self.target["path"] == "weights" else f"VEC{count}"
 
 
 def add_clips(path: Path, spans: list[ClipSpan], stand_ins: StandIns, hits: dict[str, Any]) -> None:
@@ -46,8 +52,15 @@ def add_clips(path: Path, spans: list[ClipSpan], stand_ins: StandIns, hits: dict
     document.setdefault("accessors", [])
     roots = document["scenes"][0]["nodes"]
     tracks = list(_gather_tracks(document, roots, stand_ins, "", np.eye(4)))
+    settings = write_settings(document, stand_ins)
+    for pointer, values in settings:
+        target = {"path": "pointer", "extensions": {_POINTERS: {"pointer": pointer}}}
+        tracks.append(_Track(target, values.reshape(len(values), -1)))
+    if settings and _POINTERS not in document.setdefault("extensionsUsed", []):
+        document["extensionsUsed"].append(_POINTERS)
     document["animations"] = [_build_animation(document, buffer, span, tracks) for span in spans]
-    document["extras"] = {METADATA_KEY: hits}
+    # Another add-on may have put extras there.
+    document.setdefault("extras", {})[METADATA_KEY] = hits
     _write_file(path, document, buffer)
 
 
@@ -65,26 +78,29 @@ def _gather_tracks(
     """
     for index in node_indices:
         node = document["nodes"][index]
-        name = node["name"]
+        # A node that another add-on has added may have no name.
+        name = node.get("name", "")
         is_bone = (rig_name, name) in stand_ins.matrices
         object_name, bone_name = (rig_name, name) if is_bone else (name, "")
         matrices = parent_matrices
+        channels = {}
         # A skinned mesh goes where its bones go.
         if (object_name, bone_name) in stand_ins.matrices and "skin" not in node:
             matrices = Y_UP @ stand_ins.matrices[object_name, bone_name]
-            # Bones, cameras and lights keep their own axes. A light is an extension of glTF.
-            if not (is_bone or "camera" in node or "extensions" in node):
+            # Bones, cameras and lights keep their own axes.
+            if not (is_bone or "camera" in node or get_light_index(node) is not None):
                 matrices = matrices @ Y_UP.T
             locations, rotations, scales = decompose_under(parent_matrices, matrices)
-            yield _Track(index, "translation", locations)
             # glTF has a quaternion's W last.
-            yield _Track(index, "rotation", np.roll(rotations, -1, axis=1))
-            yield _Track(index, "scale", scales)
+            rotations = np.roll(rotations, -1, axis=1)
+            channels = {"translation": locations, "rotation": rotations, "scale": scales}
         mesh = document["meshes"][node["mesh"]] if "mesh" in node else {}
         if "weights" in mesh:
             shape_names = mesh["extras"]["targetNames"]
             weights = [stand_ins.shape_values[name, shape_name] for shape_name in shape_names]
-            yield _Track(index, "weights", np.column_stack(weights))
+            channels["weights"] = np.column_stack(weights)
+        for path, values in channels.items():
+            yield _Track({"node": index, "path": path}, values)
         children = node.get("children", [])
         yield from _gather_tracks(document, children, stand_ins, object_name, matrices)
 
@@ -101,9 +117,8 @@ def _build_animation(
         values = track.values[span.rows]
         is_needed = find_needed_keys(values)
         times = _add_accessor(document, buffer, span.times[is_needed], "SCALAR", **bounds)
-        output = _add_accessor(document, buffer, values[is_needed], _ACCESSOR_TYPES[track.path])
-        target = {"node": track.node_index, "path": track.path}
-        channels.append({"sampler": len(samplers), "target": target})
+        output = _add_accessor(document, buffer, values[is_needed], track.accessor_type)
+        channels.append({"sampler": len(samplers), "target": track.target})
         samplers.append({"input": times, "output": output})
     return {"name": span.clip.name, "samplers": samplers, "channels": channels}
 

@@ -1,6 +1,7 @@
 """Making plain materials in place of ours, whose nodes no game engine can read."""
 
 import zlib
+from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 
@@ -36,8 +37,14 @@ _PATTERNS_BY_NUMBER = {pattern.number: pattern for pattern in Pattern}
 class PlainLooks:
     """Makes a material with a picture for each look, once. The caller removes them."""
 
-    def __init__(self, folder: Path, is_fbx: bool) -> None:
-        """Start with no materials. Their pictures will be saved in `folder`."""
+    def __init__(self, folder: Path, is_fbx: bool, looks: Mapping[Object, Array]) -> None:
+        """Start with no materials. Their pictures will be saved in `folder`.
+
+        `looks` are those of the `Samples`.
+        """
+        self.recoloured: dict[Object, Material] = {}
+        """A white material of its own for each shield whose colour a glTF file is to animate."""
+        self._looks = looks
         self._folder = folder
         self._is_fbx = is_fbx
         self._ensure_material = cache(self._build_material)
@@ -57,22 +64,30 @@ class PlainLooks:
                 mesh.uv_layers.new()
 
     def _choose_material(self, original: Object) -> Material:
-        """Return the plain material that looks most like the object does now."""
+        """Return the plain material that looks most like the object."""
         if is_volume(original):
             kind = "FIELD"
         elif is_beam(original):
             kind = "BEAM"
         else:
             kind = get_role(original)
-        colour = (
-            _FLARE_COLOUR
-            if kind == Role.FLARE
-            else as_triple(read_tint_colour(original).clip(0, 1))
-        )
+        if original in self._looks:
+            colours = self._looks[original][:, :3]
+        else:
+            colours = np.array(
+                [_FLARE_COLOUR if kind == Role.FLARE else read_tint_colour(original)]
+            )
         shape = find_shield_shape(original) if kind == Role.RESULT else None
         if original.get("until_struck"):
             kind = "UNSEEN"
-        return self._ensure_material(colour, kind, shape, original.get("pattern", 0))
+        look = kind, shape, original.get("pattern", 0)
+        if self._is_fbx or not np.ptp(colours, axis=0).any():
+            return self._ensure_material(as_triple(colours[0].clip(0, 1)), *look)
+        material = self._ensure_material((1.0, 1.0, 1.0), *look).copy()
+        assert material
+        material.name = _add_checksum(material.name.rpartition(".")[0], colours)
+        self.recoloured[original] = material
+        return material
 
     def _build_material(
         self, colour: Triple, kind: str | None, shape: Shape | None, pattern_number: int

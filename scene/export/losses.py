@@ -1,22 +1,24 @@
 """Finding what plays in Blender but will not in an exported file, so that a warning can name it."""
 
 from collections.abc import Callable
+from functools import partial
 
 from bpy.types import Object
 
+from ..common.animation import find_animated_paths
 from ..common.lookup import get_armature, rpt_, warn_about
-from ..common.metadata import Role, find_objects, is_artists, is_beam, is_field
-from ..common.timeline import CLOCKED_MODIFIERS
+from ..common.metadata import Role, find_objects, is_artists, is_beam
+from ..common.timeline import CLOCKED_MODIFIERS, find_animated_range
 from ..fight.outputs.writing import OUTPUTS
 from ..fight.projectiles.node_points import has_own_nodes
-from ..shields.look.commands import has_keyed_look
 from ..shields.look.wear import is_worn
-from ..shields.volumes.traits import DOME
+from .meshes import has_instances
+from .optics import has_lost_keys
 
 _MOVING_MODIFIERS = CLOCKED_MODIFIERS | {"HOOK", "SURFACE_DEFORM", "MESH_DEFORM"}
 
 
-def describe_losses(objects: list[Object], is_scene: bool) -> list[str]:
+def describe_losses(objects: list[Object], is_scene: bool, is_fbx: bool) -> list[str]:
     """Return a phrase for each thing that the export of `objects` leaves out.
 
     `is_scene` says whether the file has the scene's clip, or else actions.
@@ -24,12 +26,14 @@ def describe_losses(objects: list[Object], is_scene: bool) -> list[str]:
     ours = [obj for obj in objects if not is_artists(obj)]
     artists = [obj for obj in objects if is_artists(obj)]
     checks: list[tuple[str, list[Object], Callable[[Object], bool]]] = [
-        (rpt_("the keys on the colour, glow or pattern of {}"), ours, has_keyed_look),
-        (rpt_("the cut at the floor of {}"), ours, _is_dome),
+        (rpt_("the keys on the colour of {}"), ours if is_fbx else [], _has_keyed_colour),
+        (rpt_("the keys on the glow or pattern of {}"), ours, _has_keyed_glow_or_pattern),
+        (rpt_("some keys on the settings of {}"), artists, partial(has_lost_keys, is_fbx=is_fbx)),
         (rpt_("the cracks in {}"), ours, is_worn),
         (rpt_("the flare of {}"), ours, is_beam),
         (rpt_("the particles and points of {}"), artists, _has_particles),
-        (rpt_("any instances of {}"), artists, _may_have_instances),
+        (rpt_("any instances of {}"), artists, _loses_instances),
+        (rpt_("any motion within the instances or nodes of {}"), artists, _may_move_within),
         (rpt_("the motion that modifiers give {}"), artists, _is_moved_by_modifiers),
         (rpt_("the curves of the Bendy Bones of {}"), artists, _has_bendy_bones),
         (rpt_("Preserve Volume on {}"), artists, _preserves_volume),
@@ -46,16 +50,27 @@ def describe_losses(objects: list[Object], is_scene: bool) -> list[str]:
     return losses
 
 
-def _is_dome(obj: Object) -> bool:
-    return is_field(obj) and bool(obj.get(DOME))
+def _has_keyed_colour(obj: Object) -> bool:
+    return "color" in find_animated_paths(obj)
+
+
+def _has_keyed_glow_or_pattern(obj: Object) -> bool:
+    return bool(find_animated_paths(obj) & {'["glow"]', '["pattern"]'})
 
 
 def _has_particles(obj: Object) -> bool:
     return bool(obj.particle_systems)
 
 
-def _may_have_instances(obj: Object) -> bool:
-    return obj.instance_type != "NONE" or has_own_nodes(obj)
+def _loses_instances(obj: Object) -> bool:
+    return (obj.instance_type != "NONE" or has_own_nodes(obj)) and not has_instances(obj)
+
+
+def _may_move_within(obj: Object) -> bool:
+    if not has_instances(obj):
+        return False
+    collection = obj.instance_collection
+    return not collection or bool(find_animated_range(collection.all_objects))
 
 
 def _is_moved_by_modifiers(obj: Object) -> bool:

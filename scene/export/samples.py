@@ -26,7 +26,9 @@ from ..shields.look.wear import DAMAGE_ROW, Wear
 from ..shields.motion import ResultSettings
 from ..shields.settings import read_settings
 from ..shields.volumes.hull import is_deforming_hull
+from ..shields.volumes.traits import read_dome_floor
 from .clips import Clip, play_clip
+from .optics import read_optics
 
 _LINGER_SECONDS = 0.1
 """How long a broken shield stays, so that its last hit has a node to lie on. Godot 3 resamples at
@@ -46,11 +48,16 @@ class Samples(NamedTuple):
     """(F, 5) for each shield and force field: its red, green, blue, Strength and charge."""
     hull_vertices: dict[Object, Array]
     """(F, vertices, 3) for each hull that fits every frame."""
+    floors: dict[Object, Array]
+    """(F, 4) for each dome: the plane of its floor in its own space, as (a, b, c, d) with
+    ax + by + cz + d above 0 for what shows."""
+    optics: dict[Object, Array]
+    """(F,) rows of CAMERA_SETTINGS or LAMP_SETTINGS, for each camera and lamp."""
 
 
 def sample_clips_job(objects: list[Object], clips: list[Clip]) -> Job[Samples]:
     """Play each clip, and return what the objects do in all of them."""
-    samples = Samples({}, {}, {}, {}, {})
+    samples = Samples({}, {}, {}, {}, {}, {}, {})
     for clip in clips:
         with play_clip(clip):
             recorder = _ClipRecorder(objects, clip)
@@ -92,6 +99,8 @@ class _ClipRecorder:
         self._shape_values = defaultdict[Object, Any](list)
         self._looks = defaultdict[Object, Any](list)
         self._hull_vertices = defaultdict[Object, Any](list)
+        self._floors = defaultdict[Object, Any](list)
+        self._optics = defaultdict[Object, Any](list)
         self._shown_scales = defaultdict[Object, list[Array]](list)
         self._artists_scales = defaultdict[Object, list[Triple]](list)
 
@@ -118,6 +127,8 @@ class _ClipRecorder:
             _stack_rows(self._shape_values),
             _stack_rows(self._looks),
             _stack_rows(self._hull_vertices),
+            _stack_rows(self._floors),
+            {obj: np.array(rows) for obj, rows in self._optics.items()},
         )
 
     def _record_object(
@@ -138,6 +149,12 @@ class _ClipRecorder:
             self._looks[obj].append(
                 [*read_tint_colour(obj), obj.get(STRENGTH, 1), wear.read_charge_at(frame)]
             )
+            floor = read_dome_floor(obj.evaluated_get(depsgraph))
+            if np.isfinite(floor):
+                self._floors[obj].append(self._matrices[obj][-1][2] - (0, 0, 0, floor))
+        if obj.type in {"CAMERA", "LIGHT"}:
+            data: Any = obj.data
+            self._optics[obj].append(read_optics(data.evaluated_get(depsgraph), is_shown))
         if is_deforming_hull(obj):
             helper = get_helpers(obj)[0]
             self._hull_vertices[obj].append(read_positions(helper.evaluated_get(depsgraph).data))

@@ -3,8 +3,7 @@
 A stand-in has no drivers, constraints or keys. It replays the samples of its original.
 """
 
-import math
-import re
+from collections.abc import Container
 from contextlib import ExitStack
 from functools import cache
 from pathlib import Path
@@ -19,18 +18,17 @@ from ...solvers.checks import Array
 from ...solvers.export.tracks import decompose_under
 from ...solvers.quaternions import compose
 from ..common.data import set_temporarily
-from ..common.lookup import get_armature, get_mesh
+from ..common.lookup import get_armature, get_mesh, rpt_
 from ..common.metadata import Role, get_role, is_artists, is_volume
 from ..common.visibility import SURFACE_TYPES, find_character, list_parents
 from ..rigs.skeleton import Skeleton
 from ..shields.settings import read_settings
 from ..shields.volumes.traits import find_volume_owner
 from .looks import PlainLooks
-from .meshes import add_frame_shapes, build_plain_mesh
+from .meshes import add_frame_shapes, build_plain_mesh, cut_at_floor, has_instances
+from .names import NodeNames, has_written_hint
+from .optics import copy_as_unit_lamp
 from .samples import Samples, get_shape_keys
-
-_LONGEST_STEM = 50
-"""The most bytes that are kept of a name. Blender keeps 63, and an ending may follow."""
 
 
 class FileSettings(NamedTuple):
@@ -55,11 +53,17 @@ class StandIns:
     """Fills the current scene with stand-ins. The caller removes all the data that this makes."""
 
     def __init__(
-        self, samples: Samples, settings: FileSettings, folder: Path, undo: ExitStack
+        self,
+        samples: Samples,
+        settings: FileSettings,
+        struck: Container[Object],
+        folder: Path,
+        undo: ExitStack,
     ) -> None:
         """Build a stand-in for each sampled object, posed as on the first frame.
 
-        Pictures are saved in `folder`. `undo` gives other objects their names back.
+        The data will name the nodes of the `struck` objects. Pictures are saved in `folder`.
+        `undo` gives other objects their names back.
         """
         self.samples = samples
         self.settings = settings
@@ -74,16 +78,16 @@ class StandIns:
         """(F,) by a stand-in's name and a shape key's."""
         self.shield_bones: dict[Object, str] = {}
         """The name of each shield's bone, with Skin to Bones."""
+        self.looks = PlainLooks(folder, settings.is_fbx, samples.looks)
 
         self._undo = undo
-        self._looks = PlainLooks(folder, settings.is_fbx)
+        self._struck = struck
         self._to_metres = np.diag([settings.metres_per_unit] * 3 + [1])
         self._ensure_shields_empty = cache(self._add_shields_empty)
         self._tracks: list[tuple[Any, str, Array]] = []
         """Each animated property: its holder, its name, and its value on each frame."""
-        self._used_names: set[str] = set()
-        for rig in samples.bone_matrices:
-            self._used_names.update(_simplify_name(bone.name) for bone in rig.pose.bones)
+        bone_names = [bone.name for rig in samples.bone_matrices for bone in rig.pose.bones]
+        self._names = NodeNames([bpy.context.scene.name, *bone_names])
         self._parents = {obj: self._find_parent(obj) for obj in samples.matrices}
 
         if settings.skinned:
@@ -103,24 +107,21 @@ class StandIns:
 
     # Names.
 
-    def _claim_name(self, wanted: str, ending: str = "") -> str:
-        """Return a name that every importer keeps, and confuses with no other node or bone."""
-        word = re.sub(r"\W+", "_", wanted)
-        stem = word.encode()[:_LONGEST_STEM].decode(errors="ignore") + ending
-        name = stem
-        number = 1
-        while _simplify_name(name) in self._used_names:
-            number += 1
-            name = f"{stem}_{number}"
-        self._used_names.add(_simplify_name(name))
-        return name
+    def _claim_object_name(self, obj: Object) -> str:
+        """Return a name for a stand-in. An import hint stays only if the data needs no name."""
+        keeps_hint = has_written_hint(obj.name)
+        if keeps_hint and (obj in self._struck or obj in self.samples.looks):
+            keeps_hint = False
+            template = rpt_('the import hint of "{}", as Godot would rename a node that shots hit')
+            self.losses.append(template.format(obj.name))
+        return self._names.claim(obj.name, keeps_hint=keeps_hint)
 
     def _name_shield_bones(self) -> None:
         """Name a bone for each shield and force field that hangs from an armature."""
         for obj, parent in self._parents.items():
             is_shield = obj.type == "MESH" and (get_role(obj) == Role.RESULT or is_volume(obj))
             if is_shield and parent.obj and parent.obj.pose:
-                self.shield_bones[obj] = self._claim_name(obj.name, "_bone")
+                self.shield_bones[obj] = self._names.claim(obj.name, "_bone")
 
     # Parents.
 
@@ -168,7 +169,7 @@ class StandIns:
         """Return the object's stand-in. The first call builds it, and its parent's if need be."""
         if obj in self.copies:
             return self.copies[obj]
-        copy = self._add_object(obj.name, self._build_data(obj))
+        copy = self._add_object(self._claim_object_name(obj), self._build_data(obj))
         self.copies[obj] = copy
         parent_matrices = self._attach_to_parent(obj, copy)
         if obj in self.shield_bones:
@@ -188,9 +189,8 @@ class StandIns:
             self._add_bones(obj, copy)
         return copy
 
-    def _add_object(self, wanted_name: str, data: Any) -> Object:
-        """Add an object to the scene, under a name that is safe to export."""
-        name = self._claim_name(wanted_name)
+    def _add_object(self, name: str, data: Any) -> Object:
+        """Add an object to the scene, under a name that was claimed for it."""
         borrow_name(bpy.data.objects, name, self._undo)
         obj = bpy.data.objects.new(name, data)
         bpy.context.scene.collection.objects.link(obj)
@@ -200,17 +200,39 @@ class StandIns:
         """Return the data for the object's stand-in, or None for an empty."""
         if obj.pose:
             return bpy.data.armatures.new(obj.name)
-        if isinstance(obj.data, bpy.types.AreaLight) and not self.settings.is_fbx:
-            return _copy_as_spot_light(obj.data)
-        if obj.type not in SURFACE_TYPES:
-            return obj.data if obj.type in {"CAMERA", "LIGHT"} else None
+        if obj.type == "CAMERA":
+            return self._copy_camera(obj)
+        if obj.type == "LIGHT":
+            return obj.data if self.settings.is_fbx else copy_as_unit_lamp(obj.data)
+        if obj.type not in SURFACE_TYPES and not has_instances(obj):
+            return None
         # Bolts and props were made for this export, and share their meshes.
         if not obj.users_collection:
             return obj.data
         mesh = build_plain_mesh(obj, self.losses)
-        if len(mesh.materials) >= len(obj.material_slots):
-            self._looks.assign_materials(mesh, obj)
+        if obj in self.samples.floors:
+            self._cut_dome(obj, mesh)
+        # Nodes choose their own materials.
+        if len(mesh.materials) >= len(obj.material_slots) and not has_instances(obj):
+            self.looks.assign_materials(mesh, obj)
         return mesh
+
+    def _copy_camera(self, obj: Any) -> bpy.types.Camera:
+        """Return a copy of the object's camera that replays its samples."""
+        camera = obj.data.copy()
+        camera.animation_data_clear()
+        rows = self.samples.optics[obj]
+        self._tracks.append((camera, "lens", rows["lens"]))
+        self._tracks.append((camera.dof, "focus_distance", rows["focus"]))
+        return camera
+
+    def _cut_dome(self, dome: Object, mesh: bpy.types.Mesh) -> None:
+        """Cut the dome's mesh at its floor, as far as one cut will do for all frames."""
+        # Shape keys will move the vertices of a hull that fits every frame.
+        is_rigid = dome not in self.samples.hull_vertices
+        if not (is_rigid and cut_at_floor(mesh, self.samples.floors[dome])):
+            template = rpt_('the cut at the floor of "{}", as it moves up and down')
+            self.losses.append(template.format(dome.name))
 
     def _attach_to_parent(self, obj: Object, copy: Object) -> Array:
         """Parent the stand-in `copy`, and return the world matrices of the space that it is in."""
@@ -235,7 +257,7 @@ class StandIns:
 
         Blender's FBX importer drops the motion of a mesh that is an armature's own child.
         """
-        empty = self._add_object("Shields", None)
+        empty = self._add_object(self._names.claim("Shields"), None)
         empty.parent = rig
         return empty
 
@@ -311,11 +333,6 @@ def borrow_name(blocks: Any, name: str, undo: ExitStack) -> None:
         set_temporarily(undo, holder, "name", f".{holder.session_uid}")
 
 
-def _simplify_name(name: str) -> str:
-    """Return what the most careless importer leaves of a name."""
-    return re.sub(r"[\W_]", "", name).casefold()
-
-
 def _get_root_bone(parents: dict[str, str]) -> str:
     """Return the name of the first bone, or "" if there are none."""
     return next(iter(parents), "")
@@ -339,15 +356,3 @@ def _add_edit_bones(rig: Object, copy: Object, parents: dict[str, str]) -> dict[
         rest_matrices[name] = np.array(bone.matrix, float)
     bpy.ops.object.mode_set(mode="OBJECT")
     return rest_matrices
-
-
-def _copy_as_spot_light(area_light: Any) -> bpy.types.Light:
-    """Return a wide spot light that is like the area light, as glTF has none of those."""
-    spot = area_light.copy()
-    spot.type = "SPOT"
-    spot = spot.type_recast()
-    spot.spot_size = math.pi
-    spot.spot_blend = 1
-    # Ahead of itself, an area light is four times as bright as a spot.
-    spot.energy *= 4
-    return spot

@@ -12,7 +12,7 @@ from bpy.types import Object
 from ...errors import ShieldCastError, n_
 from ..common.animation import UnkeyedValues, write_keys
 from ..common.compat import release_gltf_exporter
-from ..common.data import discard, set_temporarily
+from ..common.data import discard, set_if_changed
 from ..common.lookup import get_frame_rate
 from ..common.timeline import to_timeline_frame
 from ..fight.commands.update import impacts
@@ -44,7 +44,7 @@ def discard_new_data() -> Iterator[ExitStack]:
 def write_clips(
     path: Path, samples: Samples, spans: list[ClipSpan], settings: FileSettings, undo: ExitStack
 ) -> list[str]:
-    """Write the file and its .hits.json. Return a phrase for each thing that was lost.
+    """Write the file and its data beside it. Return a phrase for each thing that was lost.
 
     Call it within `discard_new_data`, whose stack is `undo`.
     """
@@ -53,7 +53,8 @@ def write_clips(
     all_firings = list(gather_firings())
     try:
         with _enter_empty_scene(undo), TemporaryDirectory() as folder:
-            stand_ins = StandIns(samples, settings, Path(folder), undo)
+            struck = {impact.target for impact in all_impacts}
+            stand_ins = StandIns(samples, settings, struck, Path(folder), undo)
             fight = describe_fight(spans, all_impacts, all_firings, stand_ins)
             hits = {"file": path.name, **fight}
             if settings.is_fbx:
@@ -61,7 +62,7 @@ def write_clips(
             else:
                 _write_gltf(path)
                 add_clips(path, spans, stand_ins, hits)
-        path.with_suffix(".hits.json").write_text(json.dumps(hits))
+        path.with_name(f"{path.name}.hits.json").write_text(json.dumps(hits))
     except (AttributeError, RuntimeError) as error:
         # An operator's error holds a whole traceback, whose last line gives the cause.
         cause = str(error).split("Location:")[0].strip().splitlines()[-1]
@@ -74,19 +75,48 @@ def write_clips(
 
 @contextmanager
 def _enter_empty_scene(undo: ExitStack) -> Iterator[None]:
-    """Make a new, empty scene the current one for a while, with the same name and timing."""
+    """Make a new, empty scene the current one for a while, with the same name and format."""
     window = bpy.context.window or bpy.context.window_manager.windows[0]
     render = bpy.context.scene.render
     name = bpy.context.scene.name
     # An FBX take has the name of its scene.
     borrow_name(bpy.data.scenes, name, undo)
     scene = bpy.data.scenes.new(name)
-    scene.render.fps = render.fps
+    for setting in ("fps", "resolution_x", "resolution_y", "pixel_aspect_x", "pixel_aspect_y"):
+        setattr(scene.render, setting, getattr(render, setting))
     # A sample is a frame of the keys, which Time Stretching makes longer or shorter.
     scene.render.fps_base = render.fps_base * to_timeline_frame(1)
-    with bpy.context.temp_override(window=window), ExitStack() as restore_scene:
-        set_temporarily(restore_scene, window, "scene", scene)
+    # The glTF exporter would show its scene in the window anyway.
+    with bpy.context.temp_override(window=window), _preserve_windows():
+        window.scene = scene
+        # A script may have overridden these with its own.
+        with bpy.context.temp_override(scene=scene, view_layer=scene.view_layers[0]):
+            yield
+
+
+@contextmanager
+def _preserve_windows() -> Iterator[None]:
+    """Afterwards, give each window its scene back, with all that a change of scene resets."""
+    settings = []
+    windows = bpy.context.window_manager.windows
+    for window in windows:
+        settings += [(window, "scene"), (window, "view_layer")]
+    for window in windows:
+        for area in window.screen.areas:
+            for space in area.spaces:
+                if isinstance(space, bpy.types.SpaceView3D):
+                    views = filter(None, [space.region_3d, *space.region_quadviews])
+                    settings += [(space, "camera"), *((view, "view_perspective") for view in views)]
+    values = [getattr(holder, name) for holder, name in settings]
+    scene_cameras = {window.scene: window.scene.camera for window in windows}
+    try:
         yield
+    finally:
+        for (holder, name), value in zip(settings, values, strict=True):
+            set_if_changed(holder, name, value)
+        # A viewport passes its camera on to the scene.
+        for scene, camera in scene_cameras.items():
+            set_if_changed(scene, "camera", camera)
 
 
 def _write_gltf(path: Path) -> None:

@@ -21,7 +21,7 @@ func _ready():
 
 func play(file):
 	var data = File.new()
-	data.open(file + ".hits.json", File.READ)
+	data.open(file + ".glb.hits.json", File.READ)
 	var clip = parse_json(data.get_as_text()).clips[0]
 	var root = load(file + ".glb").instance()
 	add_child(root)

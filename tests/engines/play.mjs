@@ -20,7 +20,7 @@ let errors = [];
 if (isFbx) {
   root = new FBXLoader().parse(bytes.buffer, "");
   clips = root.animations;
-  hits = JSON.parse(readFileSync(path.replace(/fbx$/, "hits.json"), "utf8"));
+  hits = JSON.parse(readFileSync(`${path}.hits.json`, "utf8"));
   root.scale.setScalar(root.userData.unitScaleFactor / 100);
 } else {
   const report = await validator.validateBytes(bytes);

@@ -12,7 +12,7 @@ import pytest
 from checkout import NODE_CLIENT
 from oracles import close
 from rigs import head, play, rigify
-from scenes import animate, change, cube, go_to, load_asset, modify, node_name, plane, where
+from scenes import animate, change, cube, go_to, link, load_asset, modify, node_name, plane, where
 from shield_cast import api
 
 
@@ -136,3 +136,22 @@ def test_each_impact_lies_on_its_shield(suffix, skinned, tmp_path):
     struck = sum(hit.target == field for hit in found.impacts)
     close([own["strength"][0], own["strength"][-1], own["charge"][-1]], [0, 1, 1 - 0.05 * struck])
     close(own["colour"], field.color[:3])
+
+
+def test_keyed_cameras_lamps_and_colours_make_a_valid_file(tmp_path):
+    rig = fights.fighter()
+    animate(bpy.data.objects["Shield hand.L"], "color", {1: (1, 0, 0, 1), 5: (0, 1, 0, 1)})
+    api.add_force_field(rig, shape="ELLIPSOID", margin=0.7)
+    things = []
+    for kind in ("AREA", "SPOT", "POINT", "SUN"):
+        light = change(bpy.data.lights.new(kind, kind), color=(3, 1, 0), use_custom_distance=True)
+        if kind == "SPOT":
+            change(light, spot_size=4, spot_blend=0)
+        animate(light, "energy", {1: -1, 5: 40})
+        things.append(link(kind, light))
+    for kind, path in (("PERSP", "lens"), ("ORTHO", "ortho_scale"), ("PANO", "lens")):
+        camera = change(bpy.data.cameras.new(kind), type=kind)
+        animate(camera, path, {1: 20, 5: 80})
+        things.append(link(kind, camera))
+    api.export(tmp_path / "lit.glb", things, frame_end=5)
+    assert in_three(tmp_path / "lit.glb", rig, [], {})["errors"] == []

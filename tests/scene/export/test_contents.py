@@ -68,7 +68,7 @@ def test_the_warning_names_each_kind_of_loss(tmp_path):
     outcome, _ = export(tmp_path, dust, flag, crowd)
     (warning,) = outcome.warnings
     assert warning.removeprefix("Left out: ").split("; ") == [
-        f'the keys on the colour, glow or pattern of "{shield.name}"',
+        f'the keys on the glow or pattern of "{shield.name}"',
         f'the flare of "{beam.name}"',
         'the particles and points of "Dust"',
         'any instances of "Crowd"',

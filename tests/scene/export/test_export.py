@@ -78,7 +78,8 @@ def read_clip_times(path):
 
 def read_hits(folder):
     """Return the first clip of the data that was written beside an export named "clip"."""
-    return json.loads((folder / "clip.hits.json").read_text())["clips"][0]
+    (path,) = folder.glob("clip.*.hits.json")
+    return json.loads(path.read_text())["clips"][0]
 
 
 @pytest.mark.slow
@@ -218,7 +219,7 @@ def test_a_failure_names_its_cause_and_leaves_the_earlier_file(tmp_path, monkeyp
     assert path.read_text() == "earlier" and list(tmp_path.iterdir()) == [path]
 
 
-@pytest.mark.parametrize("blocked", ["clip.gltf", "clip.hits.json"])
+@pytest.mark.parametrize("blocked", ["clip.gltf", "clip.gltf.hits.json"])
 def test_a_file_that_cannot_be_replaced_leaves_all_the_earlier_ones(blocked, tmp_path):
     api.add_shields(guard())
     (tmp_path / "clip.bin").write_text("earlier")

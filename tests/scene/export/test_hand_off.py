@@ -108,7 +108,7 @@ def test_each_firing_in_the_data_leads_to_its_hit(tmp_path):
     hits = api.impacts()
     change(bpy.context.scene.render, frame_map_new=200)
     api.export(tmp_path / "fight.gltf", frame_start=1, frame_end=30)
-    data = json.loads((tmp_path / "fight.hits.json").read_text())
+    data = json.loads((tmp_path / "fight.gltf.hits.json").read_text())
     assert data == json.loads((tmp_path / "fight.gltf").read_text())["extras"]["shield_cast"]
     (clip,) = data["clips"]
     assert len(hits) == 3
