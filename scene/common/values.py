@@ -14,7 +14,7 @@ from ...solvers.result_poses import lift_and_roll, place_beams
 from .arrays import Triple, as_triple
 from .choices import DEFAULT_REACH, NO_OBJECT, Aim, Pattern, Shape, Spawn, require_size
 from .lookup import as_list, deduplicate, format_count, format_length, get_original, rpt_
-from .metadata import is_artists
+from .metadata import METADATA_KEY, is_artists, is_beam
 from .options import Rules, check_options, distance_option, option, pointer_option
 
 DEFAULT_COLOUR = (0.05, 0.42, 1.0)
@@ -86,12 +86,10 @@ class Look:
         is_artists,
         _show_for(Spawn.OBJECT)._replace(implies=_SPAWNS_COPIES, needs=_SPAWNS_COPIES),
     )
-    size: float = distance_option(
-        "Size", "The width of the result. Zero picks one to suit the character", min=0
-    )
-    offset: float = distance_option("Offset", "Lift the result off the surface", rules=_FOR_OBJECTS)
+    size: float = distance_option("Size", "Its width. Zero picks one to suit the character", min=0)
+    offset: float = distance_option("Offset", "Lift it off the surface", rules=_FOR_OBJECTS)
     roll: float = option(
-        0.0, "Roll", "Turn the result about the normal", _FOR_OBJECTS, step=100, subtype="ANGLE"
+        0.0, "Roll", "Turn it about the normal", _FOR_OBJECTS, step=100, subtype="ANGLE"
     )
     colour: Triple = option(
         DEFAULT_COLOUR,
@@ -115,7 +113,7 @@ class Look:
     def __post_init__(self) -> None:
         check_options(self, Look)
         if self.spawn == Spawn.OBJECT and self.template is None:
-            raise ShieldCastError(n_("No object to copy: choose one under New Shields (template)"))
+            raise ShieldCastError(n_("No object to copy: choose one beside Type (template)"))
 
     @property
     def beam_reach(self) -> float:
@@ -165,6 +163,19 @@ def convert_fields(value: object, **kinds: Callable[[Any], Any]) -> None:
         vars(value)[name] = kind(getattr(value, name))
 
 
+def format_result_count(results: Sequence[Object]) -> str:
+    """Return a phrase such as "2 shields" or "1 empty". A mixture is counted as objects."""
+    nouns = set()
+    for result in results:
+        if is_beam(result):
+            nouns.add("beam")
+        elif is_artists(result) or result[METADATA_KEY].get("copied"):
+            nouns.add("object")
+        else:
+            nouns.add("empty" if result.type == "EMPTY" else "shield")
+    return format_count(len(results), nouns.pop() if len(nouns) == 1 else "object")
+
+
 @dataclass(frozen=True)
 class Outcome:
     """What a command did."""
@@ -177,10 +188,14 @@ class Outcome:
     """The most iterations and the largest error of any bisection in the command."""
 
     @classmethod
-    def of(cls, summary: str, results: Iterable[Object], noun: str = "result") -> Self:
-        """Build an outcome whose `summary` has the count of `results`, as `noun`, in its braces."""
+    def of(cls, summary: str, results: Iterable[Object], noun: str = "") -> Self:
+        """Build an outcome whose `summary` has the count of `results` in its braces.
+
+        They are counted as `noun`, or else as what they are.
+        """
         results = tuple(results)
-        return cls(results, summary.format(format_count(len(results), noun)))
+        count = format_count(len(results), noun) if noun else format_result_count(results)
+        return cls(results, summary.format(count))
 
     @classmethod
     def joined(cls, outcomes: Sequence[Self]) -> Self:
@@ -199,6 +214,12 @@ class Outcome:
     def with_remark(self, remark: str) -> Self:
         """Return a copy with a remark after its summary, for what needs nothing of the artist."""
         return replace(self, summary=f"{self.summary}. {remark}") if remark else self
+
+    def with_figures(self, poses: "Poses") -> Self:
+        """Return a copy with the worst figures of the poses' bisections, and any warning."""
+        iterations = int(poses.iterations.max(initial=0))
+        outcome = replace(self, iterations=iterations, error=float(poses.error.max(initial=0)))
+        return outcome.with_warnings(*poses.warn_if_not_converged())
 
     def with_warnings(self, *warnings: str) -> Self:
         """Return a copy with more warnings."""

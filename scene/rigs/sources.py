@@ -111,7 +111,7 @@ class ResolvedAim(NamedTuple):
     """Says how a source's ray is read."""
 
     aim: str
-    """Any `Aim` but AUTO."""
+    """Any `Aim` but AUTO and TARGET."""
     bone: str = ""
     """The bone to read. Unless the aim is an axis, a control is replaced by the bone it moves."""
     elbow: str = ""
@@ -122,6 +122,9 @@ def resolve_source_aim(
     obj: Object | None, bone: str, aim: str, steady: bool = False
 ) -> ResolvedAim:
     """Work out how to read the source with these fields. One that cannot be read is refused."""
+    if aim == Aim.TARGET:
+        # As for Radial aim, the source gives only the start, and the target gives the direction.
+        aim = Aim.RADIAL
     if bone:
         return _resolve_bone_aim(obj, bone, aim, steady)
     if aim == Aim.LIMB:
@@ -197,7 +200,7 @@ class RayReader:
     def read(self, depsgraph: Depsgraph) -> Array:
         """Return (N, 2, 3) origins and directions in the world, before `turns` are applied.
 
-        Directions have any length, and that of a RADIAL source is zero.
+        Directions have any length, and that of a RADIAL or a TARGET source is zero.
         """
         evaluated = {obj: obj.evaluated_get(depsgraph) for obj in self._objects}
         rigs = {obj: _PosedRig(evaluated[obj]) for obj in self._rigs}
@@ -238,7 +241,7 @@ class RayReader:
             get_evaluated(obj, depsgraph)
         rays = self.read(depsgraph)
         for source, (_, direction) in zip(self.sources, rays, strict=True):
-            if source.aim != Aim.RADIAL and not direction.any():
+            if source.aim not in {Aim.RADIAL, Aim.TARGET} and not direction.any():
                 raise ShieldCastError(
                     n_(
                         '"{}" has a zero direction, as a zero scale gives: '

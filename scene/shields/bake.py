@@ -19,10 +19,10 @@ from ..common.clock import walk_frames_job
 from ..common.data import batch_discards
 from ..common.guard_constraints import suspend_guard_constraints
 from ..common.jobs import Job
-from ..common.lookup import Objects, format_count, format_spans, rpt_
+from ..common.lookup import Objects, format_spans, rpt_
 from ..common.options import FRAME_END, FRAME_START, option, with_options
 from ..common.timeline import find_moving_range, warn_about_blocked_drivers
-from ..common.values import Outcome, Poses
+from ..common.values import Outcome, Poses, format_result_count
 from ..rigs.sources import RayReader
 from .motion import Keyed, ResultSettings
 from .older_results import compute_comparable_checksum
@@ -69,7 +69,7 @@ def bake_job(
         soft_max=24,
     ),
     on_miss: str = option(
-        OnMiss.HOLD, "On a Miss", "What a result does on frames where its ray hits nothing"
+        OnMiss.HOLD, "On a Miss", "What it does on frames where its ray hits nothing"
     ),
 ) -> Job[Baked]:
     """Solve results on every frame, and write their motion as keys.
@@ -89,7 +89,7 @@ def bake_job(
         len(settings_by_result) * len(frames),
         MOST_BAKED_POSES,
         n_("poses"),
-        n_("bake fewer results or frames at a time"),
+        n_("bake fewer objects or frames at a time"),
     )
     for result, settings in settings_by_result.items():
         paths = MOTION_PATHS
@@ -229,11 +229,11 @@ def _build_report(poses_by_result: dict[Object, Poses], frames: range) -> Baked:
         if remarks:
             warnings.append(f'"{result.name}" {remarks}')
     all_poses = Poses.joined(poses_by_result.values())
-    baked_count = sum(1 for poses in poses_by_result.values() if poses.hit.any())
+    baked = [result for result, poses in poses_by_result.items() if poses.hit.any()]
     return Baked(
         results=tuple(poses_by_result),
         summary=rpt_("Baked {} over frames {}-{}").format(
-            format_count(baked_count, "result"), frames[0], frames[-1]
+            format_result_count(baked), frames[0], frames[-1]
         ),
         warnings=(*warnings, *all_poses.warn_if_not_converged(), *warn_about_blocked_drivers()),
         iterations=int(all_poses.iterations.max()),

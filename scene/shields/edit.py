@@ -10,6 +10,7 @@ from mathutils import Matrix
 
 from ...errors import ShieldCastError, n_
 from ...solvers.checks import require_number
+from ...solvers.volumes.bisection import DEFAULT_MAX_ITERATIONS, DEFAULT_TOLERANCE, check_limits
 from ..common.arrays import as_triple
 from ..common.choices import AXES, LARGEST_NUMBER, Aim, Caps, Shape, Volume
 from ..common.compat import get_action_curves
@@ -25,6 +26,7 @@ from ..common.metadata import is_beam, is_field
 from ..common.options import optional, with_options
 from ..common.values import Look, Outcome, Poses
 from ..rigs.sources import get_aim_axis
+from .aiming import aim_again, aim_at_volume
 from .look.meshes import Curvature, find_shield_shape, reshape_shield
 from .motion import ResultSettings
 from .objects import compute_bend, measure_result_width, remove_our_objects, set_poses
@@ -47,7 +49,7 @@ def edit(
     results: Objects,
     *,
     size: float | None = optional(
-        0.0, "Size", "The width of the results", min=0, subtype="DISTANCE"
+        0.0, "Size", "The width of what is selected", min=0, subtype="DISTANCE"
     ),
     shape: str | None = optional(Shape.DISC, "Shape", "The outline of the shields"),
     curved: bool | None = optional(
@@ -58,10 +60,22 @@ def edit(
     volume: Object | str | None = optional(
         Volume.CYLINDER, "Volume", "The character's volume to stand on"
     ),
+    tolerance: float | None = optional(
+        DEFAULT_TOLERANCE,
+        "Tolerance",
+        "How near to the true crossing the solver must come",
+        min=1e-12,
+        subtype="DISTANCE",
+    ),
+    max_iterations: int | None = optional(
+        DEFAULT_MAX_ITERATIONS, "Iteration Cap", "Stop after this many halvings", min=0
+    ),
 ) -> Outcome:
     """Change some choices of results, and solve them again. What is left out stays.
 
     `volume` is a volume, or CYLINDER or SPHERE for the character's own of that kind.
+    `tolerance` and `max_iterations` limit the bisection. A live result is solved exactly, and keeps
+    them for a bake.
     """
     old_settings = read_editable_settings(results)
     if size is not None:
@@ -70,7 +84,13 @@ def edit(
         Shape.named(shape, "shape")
     if caps is not None:
         Caps.named(caps, "caps")
-    changes_motion = any(choice is not None for choice in (curved, aim, caps, volume))
+    check_limits(
+        DEFAULT_TOLERANCE if tolerance is None else tolerance,
+        DEFAULT_MAX_ITERATIONS if max_iterations is None else max_iterations,
+    )
+    fields = {"caps": caps, "tolerance": tolerance, "max_iterations": max_iterations}
+    changes_target = any(choice is not None for choice in (volume, *fields.values()))
+    changes_motion = changes_target or curved is not None or aim is not None
     for result, settings in old_settings.items():
         if changes_motion or shape or settings.bend:
             require_local(result)
@@ -82,7 +102,7 @@ def edit(
     models = []
     pinned = []
     for result, settings in old_settings.items():
-        if (curved or caps or volume) and not settings.volume:
+        if (curved or changes_target) and not settings.volume:
             on_meshes.append(result)
         if (shape or curved) and not find_shield_shape(result):
             models.append(result)
@@ -95,7 +115,7 @@ def edit(
         new_volumes = {} if volume is None else _ensure_volumes(old_settings, volume)
         new_settings = {}
         for result, settings in old_settings.items():
-            new_settings[result] = _change_settings(settings, aim, caps, new_volumes.get(result))
+            new_settings[result] = _change_settings(settings, aim, fields, new_volumes.get(result))
         needs_solving = changes_motion or size is not None
         poses = solve_current_poses(new_settings) if needs_solving else {}
     except ShieldCastError:
@@ -112,13 +132,22 @@ def edit(
     bpy.context.view_layer.update()
 
     missed = [result for result, pose in poses.items() if not pose.hit.all()]
-    return Outcome.of(rpt_("Changed {}"), old_settings).with_warnings(
-        *warn_about(rpt_("Curve, caps and volume do not apply on a mesh: {}"), on_meshes),
-        *warn_about(
-            rpt_("Shape and curve do not apply to empties and your own models: {}"), models
-        ),
-        *warn_about(rpt_("Aim does not apply to what is pinned: {}"), pinned),
-        *warn_about(rpt_("Missed the targets, so left where it was: {}"), missed),
+    still = [result for result in poses if not new_settings[result].motion.get_status()]
+    bisected = Poses.joined(poses[result] for result in still)
+    return (
+        Outcome.of(rpt_("Changed {}"), old_settings)
+        .with_figures(bisected)
+        .with_warnings(
+            *warn_about(
+                rpt_("Curve, caps, volume and the solver's limits do not apply on a mesh: {}"),
+                on_meshes,
+            ),
+            *warn_about(
+                rpt_("Shape and curve do not apply to empties and your own models: {}"), models
+            ),
+            *warn_about(rpt_("Aim does not apply to what is pinned: {}"), pinned),
+            *warn_about(rpt_("Missed the targets, so left where it was: {}"), missed),
+        )
     )
 
 
@@ -177,15 +206,20 @@ def _ensure_volumes(
 
 
 def _change_settings(
-    settings: ResultSettings, aim: str | None, caps: str | None, volume: Object | None
+    settings: ResultSettings, aim: str | None, fields: Mapping[str, object], volume: Object | None
 ) -> ResultSettings:
-    """Return a copy of `settings` with those of the choices that are given, and that apply."""
+    """Return a copy of `settings` with those of the choices that are given, and that apply.
+
+    `fields` are those of a volume's target.
+    """
     source = settings.source
     if aim is not None and not settings.motion.pin:
         if not source.object and aim in AXES and aim != source.aim:
             # A ray from the cursor or the mouse has no axes of its own, so it takes the world's.
             source = replace(source, direction=as_triple(get_aim_axis(Matrix(), aim)))
         source = replace(source, aim=aim)
+        if not settings.target.as_mesh_target():
+            source = aim_at_volume(source)
 
     volume_target = None
     borrowed = settings.borrowed
@@ -195,8 +229,9 @@ def _change_settings(
         if source.bone and type(volume_target) is not type(settings.target):
             # Only a cylinder has an axis that a hand's ray must be steadied against.
             source = replace(source, steady=source.aim == Aim.RADIAL and not volume_target.DOMED)
-    target = settings.target.changed(caps=caps, volume=volume_target) or settings.target
-    return replace(settings, source=source, target=target, borrowed=borrowed)
+    target = settings.target.changed(volume=volume_target, **fields) or settings.target
+    settings = replace(settings, source=source, target=target, borrowed=borrowed)
+    return aim_again(settings, bpy.context.evaluated_depsgraph_get()) if aim else settings
 
 
 def _rebuild(

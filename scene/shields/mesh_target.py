@@ -21,6 +21,7 @@ from ..raycast.hits import describe_hits
 from ..raycast.meshes import Snapshot
 from ..rigs.self_hits import skip_self_hits
 from ..rigs.sources import RayReader, gather_ray_barriers
+from .aim_point import AimPoint
 from .objects import measure_default_size, measure_result_width
 from .target import FrameByFrame, Pick, Solution, Target, Track
 from .volumes.traits import read_dome_floor
@@ -51,6 +52,8 @@ class MeshTarget(Target):
     """The volume that Radial aims out of. It is not hit."""
     shields: bool = False
     """Whether visible shields and force fields are hit too, from both sides."""
+    toward: AimPoint | None = None
+    """The point that rays with Target aim go toward. aiming.py chooses it."""
 
     def __post_init__(self) -> None:
         convert_fields(self, backfaces=bool, smooth=bool, skip_limb=bool, shields=bool)
@@ -115,7 +118,7 @@ class MeshTarget(Target):
         return Solution(poses, origins, directions, struck)
 
     def _find_directions(self, reader: RayReader, rays: Array, depsgraph: Depsgraph) -> Array:
-        """Return the (N, 3) unit directions to cast along, with Radial aim and fans worked in."""
+        """Return the (N, 3) unit directions to cast along, with the aims and the fans worked in."""
         directions = rays[:, 1]
         is_radial = np.array([source.aim == Aim.RADIAL for source in reader.sources])
         if is_radial.any():
@@ -128,6 +131,10 @@ class MeshTarget(Target):
                 )
             outward = self.radial_from.solve(reader.unturned(), rays, depsgraph).direction
             directions = np.where(is_radial[:, None], outward, directions)
+        if self.toward:
+            is_toward = np.array([source.aim == Aim.TARGET for source in reader.sources])
+            to_point = self.toward.read_location(depsgraph) - rays[:, 0]
+            directions = np.where(is_toward[:, None], to_point, directions)
         return spread_fans(directions, reader.turns)
 
     def track(self, reader: RayReader, smoothing: float) -> Track:
@@ -158,8 +165,8 @@ class MeshTarget(Target):
         return self.gather_named_meshes() or []
 
     def is_whole(self) -> bool:
-        """Return False once all the objects that the target named have been deleted."""
-        return self.objects != ()
+        """Return False once all the named objects, or the one aimed at, have been deleted."""
+        return self.objects != () and not (self.toward and self.toward.object is None)
 
     def skin(self, name: str) -> list[Object] | None:
         """Return the meshes that the target names, or None for all that is visible."""
@@ -170,6 +177,8 @@ class MeshTarget(Target):
         """Return the target that `entries` store, less any objects that were deleted."""
         if "objects" in entries:
             ready["objects"] = unpack_objects(entries["objects"])
+        if "toward" in entries:
+            ready["toward"] = AimPoint.restore(entries["toward"])
         return unpack(cls, entries, **ready)
 
     @classmethod

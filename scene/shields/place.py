@@ -45,6 +45,7 @@ from ..common.values import DEFAULT_LOOK, Look, Outcome, Placed, Poses, Source, 
 from ..common.visibility import find_character, gather_meshes, make_storable
 from ..raycast.meshes import Snapshot
 from . import switching
+from .aiming import aim_again, aim_at_target, aim_at_volume
 from .live import Live
 from .look.meshes import Curvature
 from .look.shaping import raise_transparent_bounces
@@ -121,7 +122,7 @@ def place_shield(
     With no `cylinder`, each source uses the nearest volume that is not another character's, or
     has one fitted. `volume` limits that to a CYLINDER or a SPHERE.
     """
-    sources = _check_sources(sources, look)
+    sources = [aim_at_volume(source) for source in _check_sources(sources, look)]
     is_any_kind = VolumeToUse.named(volume, "volume") == VolumeToUse.AUTO
     kind_to_fit = find_volume_kind_by_name(Volume.CYLINDER if is_any_kind else volume)
     if cylinder is None:
@@ -187,13 +188,19 @@ def place_on_meshes(
             )
 
     motion = Live(on_miss) if live and not pin else Motion()
-    outcome = _place_results({target: sources}, look, motion)
+    sources_by_target = aim_at_target(target, sources, bpy.context.evaluated_depsgraph_get())
+    outcome = _place_results(sources_by_target, look, motion)
+    if len(sources_by_target) > 1:
+        order = {source: index for index, source in enumerate(sources)}
+        rays = sorted(outcome.rays, key=lambda ray: order.get(ray[0], 0))
+        results = tuple(result for _, result in rays if result)
+        outcome = replace(outcome, rays=tuple(rays), results=results)
     has_misses = len(outcome.results) < len(sources)
     if has_misses and _targets_only_own_character(target, sources):
         outcome = outcome.with_warnings(
             rpt_(
-                "Only the character itself is a target: for the room around it, set Raycast > "
-                "Targets to Visible"
+                "Only the character itself is a target: for the room around it, set Targets to "
+                "Visible, under Raycast Targets"
             )
         )
     if not pin or not outcome.results:
@@ -287,7 +294,7 @@ def _place_results(
     all_poses = Poses.joined(poses_by_target.values())
     outcome = _finish_command(rpt_("Placed {}"), results, labels, all_poses)
     outcome = outcome.with_warnings(*gather_limitations(motion, checked_settings))
-    outcome = outcome.with_remark("".join(raise_transparent_bounces()))
+    raise_transparent_bounces()
     return Placed(**vars(outcome), rays=tuple(rays))
 
 
@@ -322,7 +329,9 @@ def _add_results(
 def update_results(results: Objects) -> Outcome:
     """Solve results again at the current frame, from the sources and targets they remember."""
     old_settings = read_editable_settings(results)
-    pose_by_result = solve_current_poses(old_settings)
+    depsgraph = bpy.context.evaluated_depsgraph_get()
+    new_settings = {result: aim_again(old_settings[result], depsgraph) for result in old_settings}
+    pose_by_result = solve_current_poses(new_settings)
     # A character that was duplicated without its volume has shields on the original's volume.
     strays = [result for result in pose_by_result if is_left_behind(old_settings[result])]
     for result in strays:
@@ -330,7 +339,7 @@ def update_results(results: Objects) -> Outcome:
     # They get a volume of their own only now that nothing can be refused any more.
     stray_settings = {result: switch_to_character_volume(old_settings[result]) for result in strays}
     pose_by_result |= solve_current_poses(stray_settings)
-    new_settings = old_settings | stray_settings
+    new_settings |= stray_settings
 
     updated = [result for result, pose in pose_by_result.items() if pose.hit.all()]
     poses = Poses.joined(pose_by_result.values())
@@ -369,17 +378,12 @@ def _finish_command(
     warnings = []
     miss_count = int((~poses.hit).sum())
     if miss_count:
-        message = rpt_("{} missed the targets, from {}: change the aim, or allow back faces")
+        message = rpt_("{} missed the targets, from {}: set Aim to Target, or allow back faces")
         warnings.append(message.format(format_count(miss_count, "ray"), format_labels(~poses.hit)))
     if poses.outside.any():
         message = rpt_("Outside the volume, so cast from the nearest point inside: {}")
         warnings.append(message.format(format_labels(poses.outside)))
-    warnings += poses.warn_if_not_converged()
-    return replace(
-        Outcome.of(summary, results).with_warnings(*warnings),
-        iterations=int(poses.iterations.max(initial=0)),
-        error=float(poses.error.max(initial=0)),
-    )
+    return Outcome.of(summary, results).with_warnings(*warnings).with_figures(poses)
 
 
 def pick(

@@ -32,12 +32,14 @@ from ..common.visibility import find_character, list_keyed_hiding
 from ..rigs.self_hits import build_limb_votes, is_parented_to_bones
 from ..rigs.skeleton import Skeleton
 from ..rigs.sources import is_held_by, resolve_source_aim
+from .aim_point import AimPoint
 from .cast_nodes import GroupVotes, SkipList
 from .mesh_target import MeshTarget
 from .ray_nodes import (
     ALONG_NORMAL,
     FROM_SECOND,
     OUTWARD,
+    TO_POINT,
     TO_SECOND,
     build_poses_at_sources,
     build_poses_on_meshes,
@@ -60,7 +62,11 @@ _MAX_SKIP_LISTS = 16
 """The most that one helper can tell apart, as each takes one bit of a float attribute."""
 _AXIS_LENGTH = 10
 """How far along its source's axis a slot's second vertex lies. Far, for an exact direction."""
-_DIRECTION_MODES: dict[str, int] = {Aim.LIMB: FROM_SECOND, Aim.RADIAL: OUTWARD}
+_DIRECTION_MODES: dict[str, int] = {
+    Aim.LIMB: FROM_SECOND,
+    Aim.RADIAL: OUTWARD,
+    Aim.TARGET: TO_POINT,
+}
 
 
 @dataclass(frozen=True)
@@ -100,12 +106,16 @@ class RayHelper(SharedHelper):
         objects = self._gather_targets(children)
         # The nodes name the targets' vertex groups, and have drivers on their keyed visibility.
         details = repr([(obj.vertex_groups.keys(), list_keyed_hiding(obj)) for obj in objects])
-        switches = []
+        switches: list[float] = []
         if self.mesh_target:
             target = self.mesh_target
             switches = [target.backfaces, target.smooth, target.skip_limb]
             if target.radial_from:
                 objects += target.radial_from.list_members()[:1]
+            toward = self._find_aim_point(children)
+            if toward and toward.object:
+                objects.append(toward.object)
+                switches += toward.point
         elif self.enclosure:
             objects = self.enclosure.parts()
             has_floor = CLEARANCE in objects[0]
@@ -118,6 +128,7 @@ class RayHelper(SharedHelper):
     def build(self, slots: list[Slot]) -> dict[Object, list[Slot]]:
         """Build as few helpers as the slots' skip lists allow, and return each with its slots."""
         targets = self._gather_targets([slot.child for slot in slots])
+        toward = self._find_aim_point([slot.child for slot in slots])
         find_skip_list = cache(partial(self._find_skip_list, targets))
         slots_by_skip_list = defaultdict(list)
         for slot in slots:
@@ -135,7 +146,7 @@ class RayHelper(SharedHelper):
                     helper_slots.append(slot)
                     skip_bits.append(2.0**bit)
             requests = [slot.request for slot in helper_slots]
-            helper = self._build_helper(requests, skip_bits, skip_lists, targets)
+            helper = self._build_helper(requests, skip_bits, skip_lists, targets, toward)
             helpers[helper] = helper_slots
         return helpers
 
@@ -158,6 +169,17 @@ class RayHelper(SharedHelper):
             if obj.users_collection and carried.isdisjoint(gather_dependencies([obj])):
                 targets.append(obj)
         return targets
+
+    def _find_aim_point(self, children: list[Object]) -> AimPoint | None:
+        """Return the point for Target aim, unless it moves with one of the helper's `children`."""
+        toward = self.mesh_target.toward if self.mesh_target else None
+        if (
+            toward
+            and toward.object
+            and set(children).isdisjoint(gather_dependencies([toward.object]))
+        ):
+            return toward
+        return None
 
     def _find_skip_list(
         self, targets: list[Object], source_object: Object | None, bone: str, is_vertex: bool
@@ -197,11 +219,12 @@ class RayHelper(SharedHelper):
         skip_bits: list[float],
         skip_lists: list[SkipList],
         targets: list[Object],
+        toward: AimPoint | None,
     ) -> Object:
         """Build one helper. A request's entry in `skip_bits` is 2 ** the index of its skip list."""
         vertex_sources = [request.source for request in requests if request.source.vertex >= 0]
         source_meshes = deduplicate(source.object for source in vertex_sources if source.object)
-        helper = _add_hooked_mesh(requests, skip_bits, source_meshes)
+        helper = _add_hooked_mesh(requests, skip_bits, source_meshes, toward)
 
         tree = SlotTree("Rays", len(requests))
         radial_from = self.mesh_target.radial_from if self.mesh_target else None
@@ -235,7 +258,10 @@ def _gather_group_votes(limb: set[str], skin: Object) -> GroupVotes:
 
 
 def _add_hooked_mesh(
-    requests: list[RayRequest], skip_bits: list[float], source_meshes: list[Object]
+    requests: list[RayRequest],
+    skip_bits: list[float],
+    source_meshes: list[Object],
+    toward: AimPoint | None,
 ) -> Object:
     """Add a helper with no nodes yet, in which each slot's first two vertices follow its ray."""
     # The rays of a fan share their answer.
@@ -248,17 +274,23 @@ def _add_hooked_mesh(
         source = request.source
         obj = source.object
         aim, bone, elbow = resolve_aim(obj, source.bone, source.aim)
+        first_vertex = index * VERTICES_PER_SLOT
         if obj:
-            first_vertex = index * VERTICES_PER_SLOT
-            second_bone = elbow if aim == Aim.LIMB else bone
             vertices_by_hook[obj, bone].append(first_vertex)
+        else:
+            points[index] = source.origin
+        if toward and source.aim == Aim.TARGET:
+            aim = Aim.TARGET
+            vertices_by_hook[toward.object, toward.bone].append(first_vertex + 1)
+            points[index, 1] = toward.point
+        elif obj:
+            second_bone = elbow if aim == Aim.LIMB else bone
             vertices_by_hook[obj, second_bone].append(first_vertex + 1)
             if aim in AXES:
                 axis, sign = AXES[aim]
                 scale = max(map(abs, as_triple(obj.matrix_world.to_scale())))
                 points[index, 1, axis] = sign * _AXIS_LENGTH / (scale or 1)
         else:
-            points[index] = source.origin
             points[index, 1] += unit(np.array(source.direction)) * _AXIS_LENGTH
         rows.append(_build_row(request, aim, skip_bits[index], source_meshes))
 

@@ -28,6 +28,8 @@ OUTWARD = 2
 """The ray runs away from the centre of a volume, or from its axis."""
 ALONG_NORMAL = 3
 """The ray runs along the normal of the vertex that it starts at."""
+TO_POINT = 4
+"""The ray runs toward the slot's second vertex, even if it starts at a vertex of a mesh."""
 
 _NUDGE = 2e-5
 """How far a ray steps past a face that it ignores, as a share of the helper's working size."""
@@ -53,9 +55,10 @@ def build_source_rays(
         local_normal = tree.sample(info["Geometry"], tree.step("InputNormal"), vertex)
         is_on_this_mesh = _is_equal(tree.read_row("surface"), index)
         start = tree.switch(is_on_this_mesh, start, local_point.transform_point(matrix))
-        follows_normal = is_on_this_mesh * (mode > ALONG_NORMAL - 0.5)
+        follows_normal = is_on_this_mesh * _is_equal(mode, ALONG_NORMAL)
         normal = local_normal.transform_direction(matrix.inverse().transposed())
         direction = tree.switch(follows_normal, direction, normal)
+    direction = tree.switch(_is_equal(mode, TO_POINT), direction, second - start)
 
     if radial_from and radial_from.list_members():
         info = tree.object_info(radial_from.list_members()[0])

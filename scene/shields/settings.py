@@ -46,7 +46,9 @@ def read_settings(result: Object, *, partial: bool = False) -> ResultSettings:
     With `partial`, an object that was deleted reads as None and is no cause to raise.
     """
     if get_role(result) != Role.RESULT:
-        raise ShieldCastError(n_('"{}" is not a Shield Cast result: select a shield'), result.name)
+        raise ShieldCastError(
+            n_('"{}" was not placed by Shield Cast: select a shield'), result.name
+        )
     entries = read_metadata(result)["recipe"]
     source = restore_source(entries)
     target = restore_target(entries["target"])
@@ -75,7 +77,7 @@ def read_editable_settings(results: Objects) -> dict[Object, ResultSettings]:
     """Return the settings of the results that a command is to change, or raise if it may not."""
     results = as_objects(results)
     if not results:
-        raise ShieldCastError(n_("No results are selected: select a shield or a marker"))
+        raise ShieldCastError(n_("Nothing placed is selected: select a shield, an empty or a beam"))
     for result in results:
         require_editable(result)
         if result.animation_data and result.animation_data.use_tweak_mode:

@@ -30,7 +30,7 @@ from .repairs import repair_results
 from .settings import read_editable_settings, read_settings, write_settings
 from .slots import find_slot
 
-ON_MISS = option(OnMiss.HIDE, "On a Miss", "What a live result does while its ray hits nothing")
+ON_MISS = option(OnMiss.HIDE, "On a Miss", "What it does while it is live and its ray hits nothing")
 
 
 # Commands.

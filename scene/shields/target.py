@@ -166,10 +166,11 @@ class Target(ABC):
 
     # Editing and drawing.
 
-    def changed(
-        self, *, caps: str | None = None, volume: "Target | None" = None
-    ) -> "Target | None":
-        """Return a copy with other caps or on another volume, or None if it has neither."""
+    def changed(self, *, volume: "Target | None" = None, **fields: object) -> "Target | None":
+        """Return a copy on another volume, or with those `fields` that are not None changed.
+
+        A target that is no volume has none of them, and returns None.
+        """
 
     def encloses(self, point: Array, depsgraph: Depsgraph) -> bool:
         """Return whether it is drawn as wire around a world point, which is then in plain sight."""

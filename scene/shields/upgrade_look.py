@@ -109,9 +109,8 @@ def upgrade_look(objects: Objects | None = None) -> Outcome:
         *warn_about(rpt_("Linked from another file, so upgrade them there: {}"), linked),
     )
     summary = rpt_("Upgraded {}").format(format_count(len(local), "object"))
-    return Outcome(tuple(local), summary, warnings).with_remark(
-        "".join(raise_transparent_bounces())
-    )
+    raise_transparent_bounces()
+    return Outcome(tuple(local), summary, warnings)
 
 
 def _upgrade_object(obj: Object, settings: ResultSettings | None) -> None:

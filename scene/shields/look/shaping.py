@@ -22,7 +22,6 @@ from ...common.animation import (
 from ...common.choices import Pattern
 from ...common.data import add_enum_property, add_factor_property, add_float_property, set_colour
 from ...common.helpers import ensure_node_group, find_modifiers
-from ...common.lookup import rpt_
 from ...common.metadata import STRENGTH, get_role, is_beam, is_field
 from ...common.modifiers import (
     add_modifier,
@@ -198,8 +197,6 @@ def raise_transparent_bounces(more_layers: int = 0) -> list[str]:
     layers = more_layers + sum(2 * has_look(obj) + 4 * is_beam(obj) for obj in scene.objects)
     cycles = getattr(scene, "cycles", None)
     needed = min(8 * math.ceil(layers / 8), _MOST_BOUNCES)
-    if not cycles or cycles.transparent_max_bounces >= needed:
-        return []
-    cycles.transparent_max_bounces = needed
-    text = rpt_("Raised the transparent bounces of Cycles to {}, so that nothing renders black")
-    return [text.format(needed)]
+    if cycles and cycles.transparent_max_bounces < needed:
+        cycles.transparent_max_bounces = needed
+    return []

@@ -7,7 +7,7 @@ properties, such as `radius`, which drive its delta scale.
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import ClassVar, Literal, NamedTuple
+from typing import Any, ClassVar, Literal, NamedTuple
 
 import bpy
 import numpy as np
@@ -370,10 +370,12 @@ class VolumeTarget(Target):
             )
         self.matrix(depsgraph)
 
-    def changed(self, *, caps: str | None = None, volume: Target | None = None) -> Target | None:
-        """Return a target like this one, with other caps or on another volume."""
+    def changed(self, *, volume: Target | None = None, **fields: Any) -> Target | None:
+        """Return a target like this one, on another volume or with other caps or limits."""
         other = volume if isinstance(volume, VolumeTarget) else self
-        return type(other)(other.volume, caps or self.caps, self.tolerance, self.max_iterations)
+        kept = {name: getattr(self, name) for name in ("caps", "tolerance", "max_iterations")}
+        given = {name: value for name, value in fields.items() if value is not None}
+        return type(other)(other.volume, **(kept | given))
 
     def encloses(self, point: Array, depsgraph: Depsgraph) -> bool:
         """Return whether a (3,) point in the world is inside the volume."""

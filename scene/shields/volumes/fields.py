@@ -169,7 +169,8 @@ def show_field(
         _add_field_settings(volume, bool(dome), target.cell_size, bool(until_struck))
     bpy.context.view_layer.update()
     summary = rpt_('"{}" is a force field') if visible else rpt_('"{}" is wire again')
-    return Outcome((volume,), summary.format(volume.name), tuple(raise_transparent_bounces()))
+    raise_transparent_bounces()
+    return Outcome((volume,), summary.format(volume.name))
 
 
 def _add_field_settings(volume: Object, dome: bool, cell_size: float, until_struck: bool) -> None:
