@@ -110,7 +110,7 @@ def _run_command(operator: type[CommandOperator], arguments: Arguments) -> int:
     if "report" in arguments:
         write_report(arguments["report"], arguments["command"], outcome)
     elif not output:
-        _log("Nothing was saved: add --output or --report to keep the result")
+        _log("Nothing was saved: add --output or --report to keep what was done")
 
     if body_hits:
         _log(f"Error: The shot is not blocked: {format_names(body_hits)} reached the body")

@@ -79,7 +79,7 @@ def _add_flags(parser: argparse.ArgumentParser, operator: type[CommandOperator])
     if issubclass(operator, FileOperator):
         add("-o", "--output", type=Path, required=True, help=operator.output_help)
     else:
-        add("-o", "--output", type=Path, help="save the result as this .blend")
+        add("-o", "--output", type=Path, help="save the scene as this .blend")
         add("--overwrite", action="store_true", help="save over the input")
     if operator.changes_results:
         add("--results", nargs="+", metavar="NAME", help="these, not all in the scene")

@@ -17,6 +17,7 @@ from . import (
     raycast,
     shields,
     update,
+    update_all,
     volleys,
     volumes,
 )
@@ -41,6 +42,7 @@ CLASSES = (
     breaks.SHIELD_CAST_OT_break_here,
     breaks.SHIELD_CAST_OT_cancel_break,
     update.SHIELD_CAST_OT_update,
+    update_all.SHIELD_CAST_OT_update_all,
     update.SHIELD_CAST_OT_remove,
     volumes.SHIELD_CAST_OT_add_cylinder,
     volumes.SHIELD_CAST_OT_add_sphere,

@@ -18,7 +18,7 @@ class SHIELD_CAST_OT_make_live(CommandOperator):
     bl_idname = "shield_cast.make_live"
     bl_label = "Make Live"
     bl_description = (
-        "Make the selected results follow their sources, even in a file opened without the add-on"
+        "Make what is selected follow its source, even in a file opened without the add-on"
     )
 
     declared_options = gather_options(make_live)
@@ -38,7 +38,7 @@ class SHIELD_CAST_OT_make_live(CommandOperator):
 class SHIELD_CAST_OT_pin(CommandOperator):
     bl_idname = "shield_cast.pin"
     bl_label = "Pin to Skin"
-    bl_description = "Keep the selected results on their spot of the surface as it deforms"
+    bl_description = "Keep what is selected on its spot of the surface as it deforms"
 
     changes_results = True
 
@@ -55,7 +55,7 @@ class SHIELD_CAST_OT_pin(CommandOperator):
 class SHIELD_CAST_OT_bake(CommandOperator):
     bl_idname = "shield_cast.bake"
     bl_label = "Bake"
-    bl_description = "Solve the selected results on every frame, and write the motion as keys"
+    bl_description = "Solve what is selected on every frame, and write the motion as keys"
 
     declared_options = gather_options(bake_job)
     settings_group = "bake"
@@ -77,15 +77,13 @@ class SHIELD_CAST_OT_bake(CommandOperator):
 
 def _require_baked_result() -> None:
     if not any(is_baked(result) for result in find_selected_results()):
-        raise ShieldCastError(n_("Select a baked result"))
+        raise ShieldCastError(n_("Select a shield, an empty or a beam that is baked"))
 
 
 class SHIELD_CAST_OT_clear_bake(CommandOperator):
     bl_idname = "shield_cast.clear_bake"
     bl_label = "Clear Bake"
-    bl_description = (
-        "Remove the baked keys of the selected results. Those that were live are live again"
-    )
+    bl_description = "Remove the baked keys of what is selected. What was live is live again"
 
     changes_results = True
 

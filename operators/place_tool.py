@@ -10,6 +10,7 @@ from bpy.types import Context, Event, Object, Operator
 
 from ..errors import ShieldCastError, n_
 from ..scene.common.arrays import Triple
+from ..scene.common.lookup import rpt_
 from ..scene.common.metadata import is_volume
 from ..scene.common.options import Arguments, get_options, object_name_option, option, with_options
 from ..scene.common.values import Look, Outcome, Source
@@ -74,7 +75,9 @@ def _adjust_size_or_roll(context: Context, event: Event, steps: int, roll: bool)
 class SHIELD_CAST_OT_place_at_mouse(CommandOperator):
     bl_idname = "shield_cast.place_at_mouse"
     bl_label = "Place"
-    bl_description = "Place a result on the mesh or the volume under the mouse"
+    bl_description = (
+        "Place a shield, an empty or an object on the mesh or the volume under the mouse"
+    )
 
     declared_options = gather_options(_place_along_ray)
     settings_group = ""
@@ -134,7 +137,7 @@ class SHIELD_CAST_OT_place_at_mouse(CommandOperator):
         context.workspace.status_text_set(None)
         placement = find_placement_under_mouse(context, event.mouse_x, event.mouse_y)
         if not placement:
-            self.report({"WARNING"}, "Nothing is under the mouse: click a mesh or a volume")
+            self.report({"WARNING"}, rpt_("Nothing is under the mouse: click a mesh or a volume"))
             return {"CANCELLED"}
         ray = placement.source
         self.set_properties(origin=ray.origin, direction=ray.direction, target=placement.object)

@@ -84,7 +84,7 @@ def require_selected_results() -> list[Object]:
     """Return the selected results, and refuse if there are none."""
     results = find_selected_results()
     if not results:
-        raise ShieldCastError(n_("Select a shield or a marker first"))
+        raise ShieldCastError(n_("Select a shield, an empty or a beam that was placed"))
     return results
 
 

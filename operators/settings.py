@@ -32,6 +32,7 @@ from ..scene.versioning.settings import keep_older_defaults, write_format
 from .active_shot import activate_row, find_active_row
 from .guard import find_shots_to_guard
 from .impacts import require_chosen_shots
+from .limits import declare_selected_limit
 from .options import build_property, gather_options, is_data_block_option
 from .selection import (
     find_active_result,
@@ -40,14 +41,18 @@ from .selection import (
     find_selected_results,
 )
 from .sources import SourceOptions
+from .volleys import SIDEBAR_DEFAULTS
 
 _USE_RANGE = option(False, "Custom Range", "Use these frames, not the whole animation")
 
 
-def _add_option_properties(*functions: Callable[..., Any]) -> Callable[[Any], Any]:
+def _add_option_properties(
+    *functions: Callable[..., Any], **defaults: object
+) -> Callable[[Any], Any]:
     """Return a decorator that gives a PropertyGroup a property for each option of the functions.
 
-    Options that the class itself declares become properties too.
+    Options that the class itself declares become properties too. `defaults` replace those that the
+    functions declare.
     """
 
     def add_properties(group: Any) -> Any:
@@ -56,6 +61,8 @@ def _add_option_properties(*functions: Callable[..., Any]) -> Callable[[Any], An
             # The declaration would hide the property of the same name.
             delattr(group, name)
         options = gather_options(*functions) | own_options
+        for name, default in defaults.items():
+            options[name] = options[name]._replace(shown=default)
         group.declared_options = {
             name: declared for name, declared in options.items() if declared.rules.in_panel
         }
@@ -92,7 +99,7 @@ class ShieldCastGuardSettings(PropertyGroup):
     """Holds the settings of the next guard. A guard that exists stores its own."""
 
 
-@_add_option_properties(VolleySettings)
+@_add_option_properties(VolleySettings, **SIDEBAR_DEFAULTS)
 class ShieldCastVolleySettings(PropertyGroup):
     """Holds the settings of the next volley. A volley that exists stores its own."""
 
@@ -104,6 +111,7 @@ class ShieldCastVolleySettings(PropertyGroup):
         get=lambda _: find_active_row(find_active_volley()),
         set=lambda _, row: activate_row(row),
     )
+    use_count = option(False, "Custom Count", "Use this count, not one that suits the clip")
     use_lifetime = option(False, "Custom Lifetime", "Use these frames, not 3/8 second")
     use_speed = option(False, "Custom Speed", "Use this speed, not one that suits the character")
 
@@ -125,6 +133,7 @@ class ShieldCastImpactSettings(PropertyGroup):
     use_range = _USE_RANGE
     end_ricochets = option(False, "End Ricochets", "Limit the bounces of each shot, and its life")
     shown = option(-1, "Impact", "Click to jump to it", update=_jump_to_impact)
+    is_listed = option(False, "Your Own Shots", "List the hits of your own shots, not the volley")
 
 
 def _get_selected_size(_: PropertyGroup) -> float:
@@ -147,16 +156,18 @@ def _set_selected_size(_: PropertyGroup, size: float) -> None:
 class ShieldCastSettings(PropertyGroup):
     """Holds the settings for placing shields and volumes, and a group for each other feature."""
 
-    surface = option(Surface.AUTO, "Surface", "What the Place tool puts results on")
-    preview = option(Previewed.SHIELD, "Preview", "Which outcome the overlay shows")
+    surface = option(Surface.AUTO, "Surface", "What the Place tool places on")
+    preview = option(Previewed.SHIELD, "Preview", "Which button the overlay previews")
     show_steps = option(False, "Show Steps", "Draw each halving of the solver in the overlay")
     selected_size = distance_option(
         "Size",
-        "The width of the selected results",
+        "The width of what is selected",
         min=1e-4,
         get=_get_selected_size,
         set=_set_selected_size,
     )
+    selected_tolerance = declare_selected_limit("tolerance")
+    selected_max_iterations = declare_selected_limit("max_iterations")
 
     # Blender stores only values that were set, so this default stands for files of format 1.
     format: IntProperty(default=1, options={"HIDDEN"})

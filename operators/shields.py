@@ -3,8 +3,9 @@
 from typing import Any
 
 from bpy.app.translations import pgettext_tip as tip_
-from bpy.types import Context, Object
+from bpy.types import Context, Event, Object
 
+from ..scene.common.choices import Spawn
 from ..scene.common.jobs import Job
 from ..scene.common.lookup import rpt_
 from ..scene.common.options import Arguments, Rules, option, pointer_option, with_options
@@ -14,6 +15,7 @@ from ..scene.shields.edit import edit
 from ..scene.shields.place import is_usable_volume, place_shield
 from ..scene.shields.settings import is_still_with_animated_source, read_settings
 from .base import CommandOperator, poll_with
+from .limits import read_shown_limits
 from .options import call_with_options, gather_options
 from .selection import (
     CHARACTER_OPTION,
@@ -63,6 +65,12 @@ class SHIELD_CAST_OT_add_shields(CommandOperator):
     settings_group = ""
 
     @classmethod
+    def resolve_options(cls, passed: Arguments) -> dict[str, Any]:
+        """Leave the sidebar's Type out, as that is for Place Shield and Raycast."""
+        spawn = Spawn.OBJECT if passed.get("template") else Spawn.SHIELD
+        return super().resolve_options({"spawn": spawn, **passed})
+
+    @classmethod
     def run(cls, values: Arguments) -> Job[Outcome]:
         """Add shields to each selected character, and select them."""
         bones = _find_bones_to_shield(values["character"], values["bone"])
@@ -96,6 +104,13 @@ class SHIELD_CAST_OT_place_shield(CommandOperator):
         select_new_results(outcome)
         return outcome
 
+    def invoke(self, context: Context, event: Event) -> set[Any]:
+        """Start from a button, with the limits that the sidebar shows beside it."""
+        for name, value in read_shown_limits().items():
+            if not self.properties.is_property_set(name):
+                setattr(self, name, value)
+        return super().invoke(context, event)
+
 
 @with_options
 def _choose_volume(
@@ -111,7 +126,7 @@ def _choose_volume(
 class SHIELD_CAST_OT_edit(CommandOperator):
     bl_idname = "shield_cast.edit"
     bl_label = "Edit"
-    bl_description = "Change this for all the selected results"
+    bl_description = "Change this for all that is selected"
     # A redo panel would show defaults for all that was left as it is.
     bl_options = {"UNDO"}
 

@@ -1,7 +1,10 @@
 """The operators that generate a volley's shots: Add Volley and Deal Again."""
 
+from contextlib import suppress
+from typing import Any
+
 import bpy
-from bpy.types import Collection, Context, Object
+from bpy.types import Collection, Context, Event, Object
 
 from ..errors import ShieldCastError, n_
 from ..scene.common.jobs import Job
@@ -10,9 +13,11 @@ from ..scene.common.metadata import Role, find_objects, is_artists
 from ..scene.common.options import Arguments, Rules, option, pointer_option, with_options
 from ..scene.common.values import Outcome, Source
 from ..scene.fight.commands.volleys import add_volley_job, deal_again_job
+from ..scene.fight.guard.character import find_movable_shields
 from ..scene.fight.reports import Volley
 from .base import CommandOperator, poll_with
 from .checklist import build_checklist_property
+from .context import get_settings
 from .layouts import draw_options, use_form_layout
 from .options import call_with_options, gather_options
 from .selection import (
@@ -21,6 +26,11 @@ from .selection import (
     find_shielded_characters,
     require_active_volley,
 )
+
+SIDEBAR_DEFAULTS = {"guard": True}
+"""With these the button gives a guarded fight. A script gets the defaults of `VolleyOptions`."""
+_MAIN_OPTIONS = ("count", "at", "ammunition", "rhythm", "speed", "seed")
+"""The redo panel shows these, and folds the rest away."""
 
 
 @with_options
@@ -48,6 +58,15 @@ def _find_guns(
     return sources
 
 
+def _can_guard(character: Object) -> bool:
+    """Return whether the character has a shield that a guard can move. A force field is none."""
+    try:
+        find_movable_shields(character)
+    except ShieldCastError:
+        return False
+    return True
+
+
 class SHIELD_CAST_OT_add_volley(CommandOperator):
     bl_idname = "shield_cast.add_volley"
     bl_label = "Add Volley"
@@ -63,8 +82,13 @@ class SHIELD_CAST_OT_add_volley(CommandOperator):
 
     @classmethod
     def suggest_options(cls, values: Arguments) -> Arguments:
-        """Return another seed for each volley, or the second would lie exactly on the first."""
-        return {"seed": values["seed"] + len(find_objects(Role.VOLLEY))}
+        """Return the next seed, and a script's defaults for what the artist has not chosen."""
+        # With the same seed, a second volley would lie exactly on the first.
+        suggestions = {"seed": values["seed"] + len(find_objects(Role.VOLLEY))}
+        for name in SIDEBAR_DEFAULTS:
+            if not get_settings("volley").is_property_set(name):
+                suggestions[name] = cls.declared_options[name].default
+        return suggestions
 
     @classmethod
     def run(cls, values: Arguments) -> Job[Outcome]:
@@ -72,6 +96,17 @@ class SHIELD_CAST_OT_add_volley(CommandOperator):
         targets = values.get("ticked_targets") or find_shielded_characters(values["character"])
         guns = _find_guns(targets, values["guns"], values["bone"])
         return call_with_options(add_volley_job, values, character=targets, guns=guns)
+
+    def invoke(self, context: Context, event: Event) -> set[Any]:
+        """Start from a button, with the sidebar's defaults if a target can guard."""
+        # The command makes the same refusal, and reports it.
+        with suppress(ShieldCastError):
+            named = context.scene.objects.get(self.properties.path_resolve("character"))
+            if any(map(_can_guard, find_shielded_characters(named))):
+                for name in SIDEBAR_DEFAULTS:
+                    if not self.properties.is_property_set(name):
+                        setattr(self, name, getattr(get_settings("volley"), name))
+        return super().invoke(context, event)
 
     def read_own_properties(self) -> Arguments:
         """Return the targets that are ticked in the redo panel. The first run fills that list."""
@@ -87,17 +122,23 @@ class SHIELD_CAST_OT_add_volley(CommandOperator):
         return {"ticked_targets": [find_by_name(objects, name, n_("object")) for name in names]}
 
     def store_outcome(self, outcome: Volley) -> None:
-        """Show the speed that the shots were given in the redo panel."""
-        self.set_properties(speed=outcome.shots["speed"])
+        """Show the speed and the count that the volley was given in the redo panel."""
+        self.set_properties(speed=outcome.shots["speed"], count=outcome.shots["count"])
 
     def draw(self, context: Context) -> None:
-        """Draw a Target or Gun toggle for each selected object, and then the options."""
+        """Draw a Target or Gun toggle for each selected object, and the main options."""
         layout = use_form_layout(self.layout)
         if len(self.sides) > 1:
             for side in self.sides:
                 row = layout.row(heading=side.name, translate=False)
-                row.prop(side, "use", text="Target" if side.use else "Gun", toggle=True)
-        draw_options(layout, self, *self.drawn_options)
+                row.prop(side, "use", text=n_("Target") if side.use else n_("Gun"), toggle=True)
+        draw_options(layout, self, *[name for name in _MAIN_OPTIONS if name in self.drawn_options])
+        header, body = layout.panel("SHIELD_CAST_add_volley_more", default_closed=True)
+        header.label(text="More")
+        if body:
+            draw_options(
+                body, self, *[name for name in self.drawn_options if name not in _MAIN_OPTIONS]
+            )
 
     def _list_sides(self) -> None:
         targets = find_shielded_characters()
@@ -112,7 +153,7 @@ class SHIELD_CAST_OT_add_volley(CommandOperator):
 class SHIELD_CAST_OT_deal_again(CommandOperator):
     bl_idname = "shield_cast.deal_again"
     bl_label = "Deal Again"
-    bl_description = "Deal other shots. Those that you edited or placed stay"
+    bl_description = "Generate new shots. Those that you edited or placed stay"
 
     declared_options = gather_options(require_active_volley, deal_again_job)
 

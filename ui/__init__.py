@@ -14,16 +14,18 @@ from . import (
     selected_panel,
     shot_list,
     tool,
+    volume_panel,
 )
 
 # The sidebar shows the panels in this order.
 _CLASSES = (
+    *place_panels.CLASSES,
     *fight_panels.CLASSES,
     *impact_panels.CLASSES,
     *look_panels.CLASSES,
-    *selected_panel.CLASSES,
     *export_panels.CLASSES,
-    *place_panels.CLASSES,
+    *volume_panel.CLASSES,
+    *selected_panel.CLASSES,
     *menus.CLASSES,
     *gizmos.CLASSES,
     *shot_list.CLASSES,

@@ -14,7 +14,7 @@ from ..scene.common.values import Poses
 from ..scene.shields.look.meshes import build_outline
 from ..solvers.checks import Array
 from ..solvers.outlines import close_outline
-from .layouts import TAB_NAME
+from .layouts import is_tab_open
 
 Colour = tuple[float, float, float]
 
@@ -31,9 +31,8 @@ def should_draw_overlays(context: Context) -> bool:
     """
     space = context.space_data
     assert isinstance(space, SpaceView3D)
-    sidebar = next(region for region in context.area.regions if region.type == "UI")
-    is_tab_open = space.show_region_ui and sidebar.active_panel_category == TAB_NAME
-    return is_tab_open and space.overlay.show_overlays and not context.screen.is_animation_playing
+    is_shown = is_tab_open(context) and space.overlay.show_overlays
+    return is_shown and not context.screen.is_animation_playing
 
 
 @contextmanager

@@ -1,20 +1,23 @@
-"""The sidebar's Impacts panel: the list of hits, breaks, and the search for the artist's shots."""
+"""The parts of the Fight panel for the artist's own shots and their hits, and for breaks."""
 
 from typing import Any
 
+import bpy
+import numpy as np
 from bpy.app.translations import pgettext_iface as iface_
 from bpy.types import Context, Object, UILayout, UIList
 
 from ..operators.context import get_settings
 from ..operators.layouts import draw_options, use_form_layout
-from ..scene.common.metadata import METADATA_KEY, Role, find_local_objects
+from ..scene.common.arrays import read_attribute
+from ..scene.common.metadata import METADATA_KEY, Role, find_local_objects, get_role
 from ..scene.common.options import get_options
 from ..scene.common.timeline import to_timeline_frame
 from ..scene.common.values import Look
 from ..scene.fight.impacts.records import IMPACTS, find_fight_object, find_table, read_impacts
 from ..scene.fight.impacts.settings import WearOptions
 from ..scene.shields.look.wear import BREAK_FRAME
-from .layouts import FRAME_RANGE_OPTIONS, SidebarPanel, draw_removable_name
+from .layouts import FRAME_RANGE_OPTIONS, SidebarPanel, draw_remove_button
 
 _TARGET_ICONS = {
     "SHIELD": "MESH_CIRCLE",
@@ -50,27 +53,33 @@ class SHIELD_CAST_UL_impacts(UIList):
         row.label(text=impact.name, icon=icon, translate=False)
         row.label(text=format(to_timeline_frame(impact.frame), ".1f"), translate=False)
 
-
-class SHIELD_CAST_PT_impacts(SidebarPanel):
-    """Draws the fight's impacts, Break Here, and the shields that are set to break."""
-
-    bl_label = "Impacts"
-
-    def draw(self, context: Context) -> None:
-        layout = use_form_layout(self.layout)
+    def filter_items(self, context: Any, data: Any, property: Any) -> tuple[list[int], list[int]]:
+        """Leave out the hits of volleys, which have their own rows in this place."""
         fight = find_fight_object()
-        if fight:
-            _draw_impact_list(layout, fight)
-        layout.operator("shield_cast.break_here", icon="MOD_EXPLODE")
-        for obj in context.scene.objects:
-            if BREAK_FRAME in obj:
-                _draw_break(layout, obj)
+        if not fight or not data.vertices:
+            return [], []
+        objects = fight[METADATA_KEY]["objects"]
+        volleys = [int(index) for index, obj in objects.items() if get_role(obj) == Role.VOLLEY]
+        is_own = ~np.isin(read_attribute(data, "projectile"), volleys)
+        # Find Impacts can be given a volley, too.
+        if not is_own.any():
+            return [], []
+        return (is_own * self.bitflag_filter_item).tolist(), []
 
 
-def _draw_impact_list(layout: UILayout, fight: Object) -> None:
+def draw_breaks(layout: UILayout) -> None:
+    """Draw Break Here, and the shields that are set to break."""
+    layout.operator("shield_cast.break_here", icon="MOD_EXPLODE")
+    for obj in bpy.context.scene.objects:
+        if BREAK_FRAME in obj:
+            _draw_break(layout, obj)
+
+
+def draw_impact_list(layout: UILayout, fight: Object) -> None:
+    """Draw the hits of the artist's own shots, and whether any shot reached a body."""
     table = find_table(fight, IMPACTS)
     layout.template_list(
-        "SHIELD_CAST_UL_impacts", "", table, "vertices", get_settings("impacts"), "shown", rows=3
+        "SHIELD_CAST_UL_impacts", "", table, "vertices", get_settings("impacts"), "shown", rows=5
     )
     metadata = fight[METADATA_KEY]
     if metadata["reached_body"]:
@@ -90,10 +99,10 @@ def _draw_break(layout: UILayout, shield: Object) -> None:
 
 
 class SHIELD_CAST_PT_own_shots(SidebarPanel):
-    """Draws Find Impacts, the shots for it to follow, and the searches that were made."""
+    """Draws Find Impacts with its shots and the searches that were made, and Guard."""
 
     bl_label = "Your Own Shots"
-    bl_parent_id = "SHIELD_CAST_PT_impacts"
+    bl_parent_id = "SHIELD_CAST_PT_shields"
 
     def draw(self, context: Context) -> None:
         layout = use_form_layout(self.layout)
@@ -109,7 +118,14 @@ class SHIELD_CAST_PT_own_shots(SidebarPanel):
         draw_options(layout, settings, "response", "bounciness", "fall")
         layout.operator("shield_cast.find_impacts", icon="FORCE_FORCE")
         for search in find_local_objects(Role.SEARCH):
-            draw_removable_name(layout, search)
+            row = layout.row(align=True)
+            row.label(text=search.name, translate=False)
+            draw_remove_button(row, search)
+        layout.separator()
+        layout.prop(get_settings("guard"), "shots", text="Block", placeholder="Selected")
+        row = layout.row(align=True)
+        row.operator("shield_cast.guard", icon="FAKE_USER_OFF")
+        row.operator("shield_cast.clear_guard")
 
 
 class SHIELD_CAST_PT_impact_search(SidebarPanel):
@@ -142,7 +158,6 @@ class SHIELD_CAST_PT_impact_look(SidebarPanel):
 
 CLASSES = (
     SHIELD_CAST_UL_impacts,
-    SHIELD_CAST_PT_impacts,
     SHIELD_CAST_PT_own_shots,
     SHIELD_CAST_PT_impact_search,
     SHIELD_CAST_PT_impact_look,

@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-from bpy.types import Object, Panel, UILayout
+from bpy.app.translations import pgettext_iface as iface_
+from bpy.types import Context, Object, Panel, SpaceView3D, UILayout
 
 from ..operators.layouts import add_option_row, draw_options, draw_unit, is_option_shown
 from ..operators.watching import is_outdated
@@ -48,18 +49,30 @@ def draw_stored_options(layout: UILayout, settings: Any, obj: Object | None, *na
             draw_unit(row, option)
 
 
-def draw_removable_name(layout: UILayout, obj: Object) -> None:
-    """Draw the name of a volley, a guard or a search, with a button that removes it."""
+def add_button_row(layout: UILayout) -> UILayout:
+    """Add a tall row for the main buttons, and return it."""
     row = layout.row(align=True)
-    row.label(text=obj.name, translate=False)
-    button = row.operator("shield_cast.remove", text="", icon="X", emboss=False)
+    row.scale_y = 1.4
+    return row
+
+
+def draw_remove_button(layout: UILayout, obj: Object) -> None:
+    """Draw a button that removes a volley or a search."""
+    button = layout.operator("shield_cast.remove", text="", icon="X", emboss=False)
     button.name = obj.name
 
 
-def draw_out_of_date_alert(layout: UILayout) -> None:
-    """Draw a red Update Fight button, if the fight is out of date."""
-    if not is_outdated():
-        return
+def draw_update_button(layout: UILayout) -> None:
+    """Draw the one Update, for the fight and the selection. It is red while that is out of date."""
     row = layout.row()
-    row.alert = True
-    row.operator("shield_cast.update_fight", text="Out of Date: Update Fight", icon="FILE_REFRESH")
+    row.alert = is_outdated()
+    text = iface_("Out of Date: Update") if row.alert else iface_("Update")
+    row.operator("shield_cast.update_all", text=text, translate=False, icon="FILE_REFRESH")
+
+
+def is_tab_open(context: Context) -> bool:
+    """Return whether this viewport shows the Shield Cast tab of its sidebar."""
+    space = context.space_data
+    assert isinstance(space, SpaceView3D)
+    sidebar = next(region for region in context.area.regions if region.type == "UI")
+    return space.show_region_ui and sidebar.active_panel_category == TAB_NAME

@@ -6,13 +6,12 @@ from typing import Any
 import bpy.utils.previews
 from bpy.types import Context, Object, UILayout
 
+from ..errors import n_
 from ..operators.context import get_settings
 from ..operators.layouts import draw_options, use_form_layout
 from ..operators.selection import prefer_active
 from ..scene.common.choices import Fade, Preset
 from ..scene.common.metadata import STRENGTH, Role, get_role, is_volume
-from ..scene.common.options import get_options
-from ..scene.common.values import Look
 from ..scene.shields.look.bloom import has_bloom
 from ..scene.shields.look.commands import find_preset_by_colour, has_strength
 from .layouts import SidebarPanel, draw_custom_properties
@@ -26,24 +25,26 @@ class SHIELD_CAST_PT_style(SidebarPanel):
     """Draws the presets, and the look of what is selected or else of the next shield."""
 
     bl_label = "Look"
-    bl_options = set()
 
     def draw(self, context: Context) -> None:
         layout = use_form_layout(self.layout)
         settings = get_settings()
         _draw_presets(layout, find_preset_by_colour(settings.colour))
 
-        glowing = _find_active_glowing_object(context)
-        if glowing:
-            _draw_object_look(layout, glowing)
-        else:
-            layout.label(text="The next shield")
-            draw_options(layout, settings, *_PRESET_OPTIONS)
-
         if has_bloom(bpy.context.scene):
             layout.operator("shield_cast.remove_bloom", icon="X")
         else:
             layout.operator("shield_cast.add_bloom", icon="LIGHT_SUN")
+
+        glowing = _find_active_glowing_object(context)
+        column = layout.column(align=True)
+        if glowing:
+            _draw_object_look(column, glowing)
+        else:
+            column.label(text="The next shield")
+            for name in _PRESET_OPTIONS:
+                column.prop(settings, name)
+            column.label()
 
 
 def _find_active_glowing_object(context: Context) -> Object | None:
@@ -66,15 +67,22 @@ def _draw_presets(layout: UILayout, current: Preset | None) -> None:
 
 
 def _draw_object_look(layout: UILayout, obj: Object) -> None:
-    """Draw the keyable look of one shield, force field, beam or volley."""
+    """Draw the keyable look of one shield, force field, beam or volley.
+
+    A row that it lacks is left blank, so that nothing below moves when the selection changes.
+    """
     layout.label(text=obj.name, translate=False)
-    column = layout.column(align=True)
-    column.prop(obj, "color", text="Colour")
-    draw_custom_properties(column, obj, {"glow": "Glow", "pattern": "Pattern"})
+    layout.prop(obj, "color", text="Colour")
+    for name, label in {"glow": n_("Glow"), "pattern": n_("Pattern")}.items():
+        if name in obj:
+            draw_custom_properties(layout, obj, {name: label})
+        else:
+            layout.label()
     if not has_strength(obj):
+        layout.label()
         return
     row = layout.row(align=True)
-    draw_custom_properties(row, obj, {STRENGTH: "Strength"})
+    draw_custom_properties(row, obj, {STRENGTH: n_("Strength")})
     is_up = obj[STRENGTH] >= 0.5
     icon = "TRIA_DOWN_BAR" if is_up else "TRIA_UP_BAR"
     button = row.operator("shield_cast.key_strength", text="", icon=icon)
@@ -83,14 +91,18 @@ def _draw_object_look(layout: UILayout, obj: Object) -> None:
 
 
 class SHIELD_CAST_PT_look(SidebarPanel):
-    """Draws the type, the shape and the size of the next result."""
+    """Draws the shape and the size of the next result."""
 
     bl_label = "New Shields"
     bl_parent_id = "SHIELD_CAST_PT_style"
 
     def draw(self, context: Context) -> None:
-        names = [name for name in get_options(Look) if name not in _PRESET_OPTIONS]
-        draw_options(use_form_layout(self.layout), get_settings(), *names)
+        layout = use_form_layout(self.layout)
+        settings = get_settings()
+        # Add Shields uses these whatever the Type under Place Shield and Raycast.
+        layout.prop(settings, "shape")
+        layout.prop(settings, "curved")
+        draw_options(layout, settings, "size", "offset", "roll")
 
 
 CLASSES = (SHIELD_CAST_PT_style, SHIELD_CAST_PT_look)

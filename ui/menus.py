@@ -5,17 +5,21 @@ from typing import Any
 import bpy
 from bpy.types import Context, Menu, UILayout
 
-from .layouts import draw_out_of_date_alert
+from ..operators.watching import is_outdated
+from .layouts import draw_update_button, is_tab_open
 
 
 def _draw_add_operators(layout: UILayout) -> None:
     layout.operator_context = "INVOKE_DEFAULT"
+    layout.operator("shield_cast.place_shield")
+    layout.operator("shield_cast.raycast")
+    layout.separator()
     layout.operator("shield_cast.add_shields")
+    layout.operator("shield_cast.strap_shield")
     layout.operator("shield_cast.add_volley")
     layout.operator("shield_cast.guard")
     layout.operator("shield_cast.add_force_field")
-    layout.operator("shield_cast.place_shield")
-    layout.operator("shield_cast.raycast")
+    layout.separator()
     layout.operator("shield_cast.add_cylinder")
     layout.operator("shield_cast.add_sphere")
     layout.operator("shield_cast.add_ellipsoid")
@@ -44,7 +48,7 @@ class SHIELD_CAST_MT_object(Menu):
         assert layout
         _draw_add_operators(layout)
         layout.separator()
-        layout.operator("shield_cast.update")
+        layout.operator("shield_cast.update_all")
         layout.operator("shield_cast.make_live")
         layout.operator("shield_cast.pin")
         layout.operator("shield_cast.remove")
@@ -52,7 +56,6 @@ class SHIELD_CAST_MT_object(Menu):
         layout.operator("shield_cast.bake")
         layout.operator("shield_cast.clear_bake")
         layout.operator("shield_cast.find_impacts")
-        layout.operator("shield_cast.update_fight")
         layout.operator("shield_cast.clear_impacts")
         layout.operator("shield_cast.clear_guard")
         layout.separator()
@@ -76,9 +79,11 @@ def _draw_export_entry(menu: Menu, _: Context) -> None:
     menu.layout.operator("shield_cast.export", text="Shield Cast Clip (.glb/.fbx)")
 
 
-def _draw_header_entry(menu: Menu, _: Context) -> None:
+def _draw_header_entry(menu: Menu, context: Context) -> None:
+    """Draw Update while the fight is out of date, unless the sidebar shows it."""
     assert menu.layout
-    draw_out_of_date_alert(menu.layout)
+    if is_outdated() and not is_tab_open(context):
+        draw_update_button(menu.layout)
 
 
 CLASSES = (SHIELD_CAST_MT_add, SHIELD_CAST_MT_object)

@@ -26,7 +26,7 @@ from .drawing import (
     should_draw_overlays,
     use_alpha_blending,
 )
-from .preview import Preview, build_previews
+from .preview import Preview, build_previews, build_selected_steps
 
 _MISS_LENGTH = 12
 """How far a ray that hits nothing is drawn, in result widths."""
@@ -46,6 +46,9 @@ def _draw_overlay() -> None:
                     context.evaluated_depsgraph_get()
                 )
                 draw_lines(guides, BLUE, alpha=0.5)
+        selected_steps = build_selected_steps()
+        if selected_steps:
+            _draw_bisection_steps(*selected_steps)
         for preview in build_previews():
             _draw_preview(preview)
 
@@ -93,7 +96,7 @@ def register() -> None:
     """Add the overlay's switch to the window manager, and turn it on."""
     switch = BoolProperty(
         name="Preview",
-        description="While this tab is open, show the ray and where its result would be",
+        description="While this tab is open, show the ray and where it would land",
         get=lambda _: bool(_draw_handlers),
         set=lambda _, enabled: _set_enabled(enabled),
     )

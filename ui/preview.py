@@ -7,14 +7,17 @@ import bpy
 import numpy as np
 
 from ..operators.context import get_settings
+from ..operators.limits import read_shown_limits, read_shown_settings
 from ..operators.options import call_with_options
-from ..operators.raycast import SHIELD_CAST_OT_raycast, find_meshes_to_hit
+from ..operators.raycast import SHIELD_CAST_OT_raycast, build_raycast_target, plan_raycast
 from ..operators.shields import SHIELD_CAST_OT_place_shield
-from ..operators.sources import find_raycast_sources, find_shield_sources
+from ..operators.sources import find_shield_sources
 from ..scene.common.choices import Previewed
 from ..scene.common.metadata import METADATA_KEY, Role, find_objects
 from ..scene.common.values import Source
-from ..scene.shields.place import build_mesh_target, find_character_to_fit
+from ..scene.shields.aiming import aim_at_target, aim_at_volume
+from ..scene.shields.objects import measure_result_width
+from ..scene.shields.place import find_character_to_fit
 from ..scene.shields.target import Solution, Target
 from ..scene.shields.volumes.cylinder import CylinderTarget
 from ..scene.shields.volumes.fit import fit_to_body
@@ -52,27 +55,34 @@ def build_previews() -> list[Preview]:
     return previews
 
 
+def build_selected_steps() -> tuple[Array, Array] | None:
+    """Return the (N, 3) midpoints of the selected shield's bisection, and its (3,) up at its width.
+
+    There are none for a live shield, which is solved exactly, nor for a baked one.
+    """
+    shown = read_shown_settings() if get_settings().show_steps else None
+    if not shown or shown[1].motion.get_status():
+        return None
+    shield, settings = shown
+    depsgraph = bpy.context.evaluated_depsgraph_get()
+    up = settings.target.solve_now([settings.source], depsgraph).poses.up[0]
+    return settings.target.steps(settings.source, depsgraph), up * measure_result_width(shield)
+
+
 def _plan_raycast() -> dict[Target, list[Source]]:
-    """Return the meshes that Raycast would aim at, as one target, with its sources."""
+    """Return the meshes that Raycast would aim at, as targets, with their sources."""
     values = SHIELD_CAST_OT_raycast.resolve_options({})
-    sources = call_with_options(find_raycast_sources, values, max_rays=_MAX_RAYS)
+    sources, meshes = plan_raycast(values, _MAX_RAYS)
     sources = _skip_placed_sources(sources)
-    target = build_mesh_target(
-        sources,
-        find_meshes_to_hit(values),
-        backfaces=values["backfaces"],
-        smooth=values["smooth"],
-        skip_limb=values["skip_limb"],
-        shields=bool(values["shields"]),
-    )
-    return {target: sources} if sources else {}
+    target = build_raycast_target(sources, meshes, values)
+    return aim_at_target(target, sources, bpy.context.evaluated_depsgraph_get())
 
 
 def _plan_place_shield() -> dict[Target, list[Source]]:
     """Return each volume that Place Shield would use or add, as a target, with its sources."""
-    values = SHIELD_CAST_OT_place_shield.resolve_options({})
+    values = SHIELD_CAST_OT_place_shield.resolve_options(read_shown_limits())
     sources = call_with_options(find_shield_sources, values, max_rays=_MAX_RAYS)
-    sources = _skip_placed_sources(sources)
+    sources = _skip_placed_sources([aim_at_volume(source) for source in sources])
     chosen_volume = values["cylinder"]
     volumes = [chosen_volume] * len(sources) if chosen_volume else find_nearest_volumes(sources)
     sources_by_volume = defaultdict(list)

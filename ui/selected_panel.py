@@ -1,14 +1,19 @@
-"""The sidebar's Selected panel, which shows and changes the selected results."""
+"""The sidebar's Selected panel, which shows and changes the selected results.
+
+It comes and goes with the selection, so it is the last panel, where it pushes no other.
+"""
 
 import bpy
+from bpy.app.translations import pgettext_iface as iface_
 from bpy.types import Context, Object, UILayout
 
-from ..errors import ShieldCastError
+from ..errors import ShieldCastError, n_
 from ..operators.context import get_settings
 from ..operators.layouts import use_form_layout
-from ..operators.selection import find_active_result, find_selected_results
+from ..operators.selection import find_active_result, find_selected_results, prefer_active
 from ..operators.watching import is_outdated
 from ..scene.common.choices import Aim, Caps, Choice, Volume
+from ..scene.common.metadata import is_strapped
 from ..scene.shields.live import Live, has_unreadable_instances
 from ..scene.shields.look.meshes import find_shield_shape
 from ..scene.shields.motion import ResultSettings
@@ -27,27 +32,27 @@ class SHIELD_CAST_PT_selected(SidebarPanel):
 
     @classmethod
     def poll(cls, context: Context) -> bool:
-        return bool(find_selected_results())
+        return bool(find_selected_results() or _find_selected_prop(context))
 
     def draw(self, context: Context) -> None:
         layout = use_form_layout(self.layout)
         result = find_active_result()
-        assert result
+        if not result:
+            _draw_prop(layout, _find_selected_prop(context))
+            return
         other_count = len(find_selected_results()) - 1
         title = f"{result.name} (+{other_count})" if other_count else result.name
         layout.label(text=title, icon="OBJECT_DATA", translate=False)
         try:
             settings = read_settings(result)
         except ShieldCastError:
-            layout.label(text="Cannot be solved again", icon="ERROR")
+            layout.label(text="Its source or target is gone", icon="ERROR")
         else:
             _draw_motion(layout, result, settings)
             if gather_upgradable([result]):
                 layout.operator("shield_cast.upgrade_look", icon="SHADING_RENDERED")
             _draw_size_and_shape(layout, result, settings)
-        row = layout.row(align=True)
-        row.operator("shield_cast.update")
-        row.operator("shield_cast.remove")
+        layout.operator("shield_cast.remove")
 
 
 class SHIELD_CAST_PT_selected_place(SidebarPanel):
@@ -55,6 +60,10 @@ class SHIELD_CAST_PT_selected_place(SidebarPanel):
 
     bl_label = "Placement"
     bl_parent_id = "SHIELD_CAST_PT_selected"
+
+    @classmethod
+    def poll(cls, context: Context) -> bool:
+        return bool(find_selected_results())
 
     def draw(self, context: Context) -> None:
         layout = use_form_layout(self.layout)
@@ -67,15 +76,32 @@ class SHIELD_CAST_PT_selected_place(SidebarPanel):
         menus = layout.column()
         menus.enabled = not settings.is_baked
         if not settings.motion.pin:
-            _draw_edit_menu(menus, "aim", "Aim", Aim.named(settings.source.aim, "aim"))
+            _draw_edit_menu(menus, "aim", n_("Aim"), Aim.named(settings.source.aim, "aim"))
         if settings.volume:
             target = settings.target
-            _draw_edit_menu(menus, "volume", "Volume", Volume.named(target.KIND, "volume"))
+            _draw_edit_menu(menus, "volume", n_("Volume"), Volume.named(target.KIND, "volume"))
             if not target.DOMED:
-                _draw_edit_menu(menus, "caps", "Caps", Caps.named(vars(target)["caps"], "caps"))
+                _draw_edit_menu(menus, "caps", n_("Caps"), Caps.named(vars(target)["caps"], "caps"))
         column = layout.column(align=True)
         column.use_property_decorate = True
-        draw_custom_properties(column, result, {"offset": "Offset", "roll": "Roll"})
+        draw_custom_properties(column, result, {"offset": n_("Offset"), "roll": n_("Roll")})
+
+
+def _find_selected_prop(context: Context) -> Object | None:
+    return prefer_active(list(filter(is_strapped, context.selected_objects)))
+
+
+def _draw_prop(layout: UILayout, prop: Object | None) -> None:
+    """Draw the bone that a prop is strapped to, and the button that gives the prop back."""
+    assert prop
+    layout.label(text=prop.name, icon="OBJECT_DATA", translate=False)
+    text = (
+        iface_("Strapped to {}").format(prop.parent_bone)
+        if prop.parent_bone
+        else iface_("Strapped to the arm")
+    )
+    layout.label(text=text, icon="BONE_DATA", translate=False)
+    layout.operator("shield_cast.remove").name = prop.name
 
 
 def _draw_motion(layout: UILayout, result: Object, settings: ResultSettings) -> None:
@@ -120,7 +146,7 @@ def _draw_size_and_shape(layout: UILayout, result: Object, settings: ResultSetti
     shape = find_shield_shape(result)
     if not shape:
         return
-    row = _draw_edit_menu(layout, "shape", "Shape", shape)
+    row = _draw_edit_menu(layout, "shape", n_("Shape"), shape)
     if settings.volume:
         toggle = row.operator("shield_cast.edit", text="", icon="SPHERECURVE", depress=is_curved)
         toggle.curved = not is_curved

@@ -29,6 +29,11 @@ def keep_older_defaults(*_: object) -> None:
             settings.guard.arms = False
         if settings.format < 4:
             settings.volley.use_lifetime = settings.volley.is_property_set("lifetime")
+        if settings.format < 6:
+            settings.volley.use_count = settings.volley.is_property_set("count")
+            for name, default in (("at", "SHIELDS"), ("guard", False)):
+                if not settings.volley.is_property_set(name):
+                    setattr(settings.volley, name, default)
 
 
 @persistent
