@@ -38,6 +38,7 @@ from .scene.shields.edit import edit
 from .scene.shields.look.bloom import add_bloom, remove_bloom
 from .scene.shields.look.commands import apply_preset, key_strength
 from .scene.shields.place import place_on_meshes, place_shield
+from .scene.shields.strap import strap_shield
 from .scene.shields.switching import clear_bake, make_live, pin
 from .scene.shields.upgrade_look import upgrade_look
 from .scene.shields.volumes.commands import (
@@ -130,6 +131,7 @@ __all__ = [
     "shots_of",
     "show_field",
     "sphere_of",
+    "strap_shield",
     "update",
     "update_fight",
     "update_impacts",

@@ -16,6 +16,7 @@ from . import (
     place_tool,
     raycast,
     shields,
+    strap,
     update,
     update_all,
     volleys,
@@ -26,6 +27,7 @@ from . import (
 CLASSES = (
     checklist.ShieldCastTick,
     shields.SHIELD_CAST_OT_add_shields,
+    strap.SHIELD_CAST_OT_strap_shield,
     volleys.SHIELD_CAST_OT_add_volley,
     notes.SHIELD_CAST_OT_shoot_here,
     notes.SHIELD_CAST_OT_edit_shot,
