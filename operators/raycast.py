@@ -11,7 +11,7 @@ from ..scene.common.choices import Aim, Spawn, Targets
 from ..scene.common.lookup import Objects, deduplicate, format_names, rpt_
 from ..scene.common.options import Arguments
 from ..scene.common.values import Outcome, Source
-from ..scene.common.visibility import find_character, gather_meshes, prefer_artists
+from ..scene.common.visibility import find_character, gather_meshes, has_surface, prefer_artists
 from ..scene.raycast.drop import drop_to_surface
 from ..scene.shields.mesh_target import MeshTarget
 from ..scene.shields.place import build_mesh_target, place_on_meshes
@@ -58,10 +58,12 @@ def plan_raycast(
     if others:
         meshes = others
         hitting = _find_hitting_sources(sources, meshes, values)
-    aimed = [
-        source if (source.object, source.bone) in hitting else replace(source, aim=Aim.TARGET)
-        for source in sources
-    ]
+    aimed = []
+    for source in sources:
+        # Beside sources that hit, a mesh that misses is more likely to have been left selected.
+        is_bystander = hitting and source.object and has_surface(source.object)
+        is_kept = is_bystander or (source.object, source.bone) in hitting
+        aimed.append(source if is_kept else replace(source, aim=Aim.TARGET))
     return aimed, meshes
 
 

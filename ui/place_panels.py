@@ -33,6 +33,7 @@ class SHIELD_CAST_PT_place(SidebarPanel):
         row.operator("shield_cast.place_shield", icon="MESH_CIRCLE")
         row.operator("shield_cast.raycast", icon="SNAP_NORMAL")
         row = column.row(align=True)
+        row.use_property_split = False
         for kind in Spawn:
             if kind not in NO_OBJECT:
                 row.prop_enum(settings, "spawn", kind)
@@ -56,12 +57,10 @@ def _draw_solver(layout: UILayout) -> None:
         column.enabled = not (shield_settings.is_baked or is_linked(shield))
         column.active = not shield_settings.motion.get_status()
         readout, is_short = _describe_solve(shield_settings)
-    row = layout.row(align=True)
-    row.use_property_split = False
-    label = row.row()
-    label.alert = is_short
-    label.label(text=readout, translate=False)
-    row.prop(settings, "show_steps", text="", icon="IPO_BOUNCE")
+    row = layout.row()
+    row.alert = is_short
+    row.label(text=readout, translate=False)
+    draw_options(layout, settings, "show_steps")
 
 
 def _describe_solve(settings: ResultSettings) -> tuple[str, bool]:

@@ -13,6 +13,7 @@ from shield_cast.cli.arguments import gather_commands
 from shield_cast.operators import CLASSES, base
 from shield_cast.operators.context import get_settings
 from shield_cast.operators.export import FileOperator
+from shield_cast.operators.volleys import SIDEBAR_DEFAULTS
 from shield_cast.scene.common.metadata import Role, find_objects
 from shield_cast.scene.fight.commands.notes import KEEP
 
@@ -58,7 +59,10 @@ def test_an_option_has_one_default():
                 continue
             assert properties[key].default == pytest.approx(parameter.default), (name, key)
             if key in settings and operator.declared_options[key].rules.in_panel:
-                assert settings[key].default == properties[key].default, (name, key)
+                expected = properties[key].default
+                if name == "add_volley":
+                    expected = SIDEBAR_DEFAULTS.get(key, expected)
+                assert settings[key].default == expected, (name, key)
             compared += 1
     assert compared > 70
 

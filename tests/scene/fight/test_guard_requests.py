@@ -9,7 +9,7 @@ from scenes import ops, refused, reopen, select
 from shield_cast import api
 from shield_cast.operators.watching import is_outdated
 from shield_cast.scene.common.metadata import Role, find_objects
-from shield_cast.ui.fight_panels import SHIELD_CAST_PT_volley
+from shield_cast.ui.fight_panels import SHIELD_CAST_PT_shields
 
 
 @pytest.fixture
@@ -57,17 +57,11 @@ def test_a_tick_is_out_of_date_until_an_update_follows_it(rig, tick):
     assert not find_objects(Role.GUARD)
 
 
-def test_the_panel_draws_the_tick_once_there_is_a_guard(rig):
-    def is_tick_drawn(volley):
-        select(volley)
-        panel = MagicMock()
-        SHIELD_CAST_PT_volley.draw(panel, bpy.context)
-        return any(call.args == (volley, "shield_cast_guard") for call in panel.mock_calls)
-
+def test_the_panel_draws_the_tick_beside_the_list(rig):
     volley = fire(rig)
-    assert not is_tick_drawn(volley)
-    api.guard(rig, volley)
-    assert is_tick_drawn(volley)
+    panel = MagicMock()
+    SHIELD_CAST_PT_shields.draw(panel, bpy.context)
+    assert any(call.args == (volley, "shield_cast_guard") for call in panel.mock_calls)
 
 
 def test_the_panel_notices_a_tick_and_that_it_is_changed_back(rig):
