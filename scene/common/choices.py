@@ -225,6 +225,18 @@ class OtherResponse(Choice):
     BOUNCE = "BOUNCE", 3, "Bounce", Response.BOUNCE.description
 
 
+class Appear(Choice):
+    """Says when a shield is seen."""
+
+    ALWAYS = "ALWAYS", 0, "Always", "The shield is up all the time"
+    WHEN_NEEDED = (
+        "WHEN_NEEDED",
+        1,
+        "When Needed",
+        "It opens from the hand for a hit, and folds away",
+    )
+
+
 class At(Choice):
     """Says what a volley is aimed at."""
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from bpy.types import Object
 
 from ...errors import ShieldCastError, n_
-from ..common.choices import Aim, Caps, Hands, Spawn, Volume
+from ..common.choices import Aim, Appear, Caps, Hands, Spawn, Volume
 from ..common.jobs import Job, for_each_job
 from ..common.lookup import (
     Objects,
@@ -21,13 +21,16 @@ from ..common.lookup import (
 )
 from ..common.options import option, with_options
 from ..common.values import DEFAULT_LOOK, Look, Placed, Source
+from ..rigs.anatomy import find_anatomy
 from ..rigs.hands import find_hands
 from ..rigs.skeleton import Skeleton
+from .appear import read_appear, set_appear
 from .characters import find_owning_character
 from .edit import edit, require_unbaked
 from .objects import check_result_look
 from .place import place_shield
 from .settings import gather_results_on, read_settings
+from .strap import find_strapped_arms
 from .volumes.commands import ensure_reach_volume, find_character_volumes
 from .volumes.kinds import VOLUMES
 from .volumes.reach import measure_reach_job
@@ -40,6 +43,7 @@ def add_shields_job(
     *,
     hands: str = option(Hands.BOTH, "Hands", "Which hands get a shield"),
     volume: str = option(Volume.CYLINDER, "Slide On", "The volume that the shields move on"),
+    appear: str = option(Appear.ALWAYS, "Appear", "When the shields are seen"),
     look: Look = DEFAULT_LOOK,
     bones: Sequence[str] = (),
 ) -> Job[Placed]:
@@ -47,20 +51,22 @@ def add_shields_job(
 
     `character` is an armature, or anything that it carries; or several, which each get a fit of
     their own. `hands` is BOTH, LEFT or RIGHT, unless `bones` names the bones to use. A hand that
-    has such a shield already keeps it, and the volume is fitted again.
+    has such a shield already keeps it, and the volume is fitted again. `appear` is ALWAYS or
+    WHEN_NEEDED, which also goes for the shields that are kept.
     """
     side = Hands.named(hands, "hands")
     kind = Volume.named(volume, "volume")
+    when = Appear.named(appear, "appear")
     check_result_look(look)
     characters = deduplicate(find_owning_character(obj) for obj in as_objects(character))
     outcomes, refusals = yield from for_each_job(
-        characters, lambda obj: _shield_character_job(obj, side, kind, look, bones)
+        characters, lambda obj: _shield_character_job(obj, side, kind, when, look, bones)
     )
     return Placed.joined(outcomes).with_warnings(*refusals)
 
 
 def _shield_character_job(
-    character: Object, side: Hands, kind: Volume, look: Look, bones: Sequence[str]
+    character: Object, side: Hands, kind: Volume, appear: Appear, look: Look, bones: Sequence[str]
 ) -> Job[Placed]:
     """Fit one character's volume, and place a shield for each bone that does not have one yet."""
     rig = _find_posable_rig(character)
@@ -71,7 +77,7 @@ def _shield_character_job(
     for shield in kept_shields.values():
         settings = read_settings(shield)
         require_unbaked(shield, settings)
-        if kind != settings.target.KIND:
+        if kind != settings.target.KIND or appear not in {Appear.ALWAYS, read_appear(shield)}:
             require_local(shield)
 
     # The volume must also go on holding the hands that were not asked for this time.
@@ -93,6 +99,9 @@ def _shield_character_job(
     results = tuple(shield_by_bone[source.bone] for source in sources)
 
     warnings = []
+    # Fitting the volume again must not undo the artist's choice, so Always is left to Edit.
+    if appear == Appear.WHEN_NEEDED:
+        warnings += set_appear([shield for shield in results if not is_linked(shield)], appear)
     if kept_shields:
         message = rpt_("Kept the shields of {}, and fitted their volume again")
         warnings.append(message.format(format_names(list(kept_shields))))
@@ -106,6 +115,8 @@ def _shield_character_job(
     summary = rpt_("Added {} to {}").format(
         format_count(len(new_sources), "shield"), format_names([rig.name])
     )
+    if appear == Appear.WHEN_NEEDED:
+        summary = rpt_("{}. Each is out of sight until a shot comes").format(summary)
     return Placed(results, summary, tuple(warnings), rays=tuple(zip(sources, results, strict=True)))
 
 
@@ -140,7 +151,22 @@ def _find_hand_bones(rig: Object, side: Hands) -> list[str]:
             rig.name,
             format_names(list(bone_by_hand.values())),
         )
-    return [bone_by_hand[hand] for hand in hands]
+    bones = [bone_by_hand[hand] for hand in hands]
+    return _leave_out_strapped(rig, bones) if side == Hands.BOTH else bones
+
+
+def _leave_out_strapped(rig: Object, bones: list[str]) -> list[str]:
+    """Return those of the hand bones whose arms carry no prop, or raise if there is none."""
+    anatomy = find_anatomy(rig)
+    if not anatomy:
+        return bones
+    taken = set(find_strapped_arms(anatomy).values()) - {None}
+    free = [bone for bone in bones if anatomy.find_arm_index(bone) not in taken]
+    if not free:
+        raise ShieldCastError(
+            n_('"{}" has a shield strapped to each arm: choose one hand to add another'), rig.name
+        )
+    return free
 
 
 def _find_earlier_shields(rig: Object) -> dict[str, Object]:

@@ -47,6 +47,7 @@ from ..raycast.meshes import Snapshot
 from .look.beams import BEAM_SHARE, build_beam_mesh, give_beam_look
 from .look.materials import ensure_shield_material
 from .look.meshes import Curvature, build_shield_mesh
+from .look.opening import remove_opening
 from .look.ripples import remove_ripples
 from .look.shaping import give_look
 from .look.wear import remove_wear
@@ -223,6 +224,7 @@ def remove_our_objects(objects: Objects) -> None:
     with batch_discards():
         for obj in objects:
             hold_helpers(obj, [])
+            remove_opening(obj)
             remove_ripples(obj)
             remove_wear(obj)
 

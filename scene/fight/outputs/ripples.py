@@ -1,4 +1,4 @@
-"""Gives each struck shield a ripple for each of its impacts."""
+"""Gives each struck shield a ripple for each of its impacts, and opens it for them."""
 
 from collections.abc import Iterator
 
@@ -9,7 +9,10 @@ from ....solvers.checks import Array
 from ....solvers.look.hits import compute_ripple_powers
 from ....solvers.vectors import length
 from ...common.arrays import get_matrix_column
+from ...common.choices import Appear
 from ...common.lookup import format_count, get_frame_rate, rpt_
+from ...shields.appear import set_appear
+from ...shields.look.opening import OPEN
 from ...shields.look.ripples import MOST_AT_ONCE, RING, remove_ripples, show_rings
 from ...shields.look.wear import can_wear
 from ...shields.upgrade_look import has_old_look
@@ -26,6 +29,9 @@ class Ripples(Output):
         for target, indices in found.group_by_target().items():
             if can_wear(target):
                 left_out += show_rings(target, _build_rings(found, target, indices))
+        # Those that open go by their rings, and shrink with the rings on them.
+        opening = [obj for obj in list_editable_objects() if OPEN in obj]
+        yield from set_appear(opening, Appear.WHEN_NEEDED)
         if left_out:
             text = rpt_("{} got no ripple, as one surface shows at most {} at once")
             yield text.format(format_count(left_out, "impact"), MOST_AT_ONCE)

@@ -11,8 +11,8 @@ from bpy.types import NodeTree, Object
 
 from ....solvers.checks import Array
 from ....solvers.look.hits import limit_overlaps
-from ...common.arrays import build_table_from_rows
-from ...common.helpers import ensure_node_group, new_helper, remove_with_table
+from ...common.arrays import build_table_from_rows, read_rows
+from ...common.helpers import ensure_node_group, find_input_table, new_helper, remove_with_table
 from ...common.metadata import is_volume
 from ...common.modifiers import add_modifier
 from ...common.nodes import VECTOR, GeometryTree, Value
@@ -65,6 +65,11 @@ def show_rings(obj: Object, rings: Array) -> int:
         inputs["Own Colours"] = True
     add_modifier(obj, "Ripples", ensure_node_group(RIPPLES, 5, _build_ripples_group), inputs)
     return len(rings) - len(kept)
+
+
+def read_rings(obj: Object) -> Array:
+    """Return the (N,) RING rows that an object shows."""
+    return read_rows(find_input_table(obj, RIPPLES, "Impacts"), RING, "place")
 
 
 def remove_ripples(obj: Object) -> None:
