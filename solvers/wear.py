@@ -71,6 +71,13 @@ class Charge(NamedTuple):
             return self._replace(level=0.0, since=self.cue, cue=math.inf)
         return self
 
+    def is_shattered_by(self, event: DamageEvent) -> bool:
+        """Return whether this is the hit that breaks the shield, by its damage or on the cue."""
+        charge = self.until(event.frame)
+        if charge.is_broken(event.frame):
+            return False
+        return event.frame >= charge.cue - _CUE_SLACK or charge.struck(event).is_broken(event.frame)
+
     def struck(self, event: DamageEvent) -> "Charge":
         """Return the charge after a hit. A hit passes a broken shield by."""
         charge = self.until(event.frame)

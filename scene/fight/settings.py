@@ -30,6 +30,7 @@ from ..common.metadata import (
     pack,
     update_metadata,
 )
+from ..rigs.creatures import gather_creatures
 from ..rigs.sources import RayReader
 from ..shields.look.wear import BREAK_FRAME, read_break_frame, set_break_frame
 from ..shields.objects import remove_our_objects
@@ -199,9 +200,12 @@ class Fight:
         groups = [
             build_search_group(search, holder, spans) for holder, search in self.searches.items()
         ]
+        characters = gather_creatures() if self.volleys else []
+        for listed in self.volleys.values():
+            characters += listed.settings.characters
         for volley, listed in self.volleys.items():
             turrets = gather_turrets(listed.guns, listed.settings.characters)
-            groups.append(listed.build_group(volley, spans[volley], turrets))
+            groups.append(listed.build_group(volley, spans[volley], turrets, characters))
         return sorted(groups, key=lambda group: not group.search.blocks)
 
     def store(self, met: Mapping[Object, MetBy]) -> None:

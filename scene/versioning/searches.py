@@ -129,7 +129,9 @@ def _guess_search(record: ID | None, metadata: Entries, hits: list[Impact]) -> S
     if options["response"] == "PASS" and find_objects(Role.PATH, helpers):
         options["response"] = "BOUNCE"
     has_markers = "markers" in metadata or not record
-    return Search(shots, targets, markers=has_markers, sparks=0, lights=False, **options)
+    return Search(
+        shots, targets, markers=has_markers, sparks=0, lights=False, is_lively=False, **options
+    )
 
 
 def _find_named_shot(name: str) -> tuple[Any, int | None]:

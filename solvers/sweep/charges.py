@@ -1,7 +1,7 @@
 """The wear of shields during a sweep: which hits they take, and which pass them by.
 
-Shots are swept together and not in order of time, so whether a shield is broken at a hit is first
-a guess. `Charges.check` then replays the hits in order, and names each wrong guess.
+Shots are swept together and not in order of time, so whether a hit finds a shield broken, or breaks
+it, is first a guess. `Charges.check` then replays the hits in order, and names each wrong guess.
 """
 
 from collections import defaultdict
@@ -33,8 +33,11 @@ class Charges:
             is_broken |= (impacts["target"] == target) & is_within
         return is_broken
 
-    def check(self, impacts: Array) -> Array:
-        """Return the row of each shot's first impact that was guessed wrong.
+    def check(self, impacts: Array, are_spendable: Array) -> tuple[Array, Array, Array]:
+        """Return the row of each shot's first impact that was guessed wrong, and the truth of it.
+
+        That is flags for whether its shield was broken, and whether its shot is spent in breaking
+        it, which only those that `are_spendable` can be.
 
         With none, the charges move on past these impacts, and the next call must bring later ones.
         """
@@ -43,22 +46,25 @@ class Charges:
         rows = rows[np.lexsort([impacts[name][rows] for name in ("number", "shot", "time")])]
         charges = dict(self._settled)
         spans = defaultdict(dict)
-        wrong_rows: dict[int, int] = {}
+        wrong: dict[int, tuple[int, bool, bool]] = {}
         columns = [impacts[name][rows].tolist() for name in ("time", "shot", "target", "outcome")]
         for row, time, shot, target, outcome in zip(rows.tolist(), *columns, strict=True):
             # After a wrong guess, the rest of that shot's way is wrong too.
-            if shot in wrong_rows:
+            if shot in wrong:
                 continue
             charge = charges[target].until(time)
-            if charge.is_broken(time) != (outcome == Outcome.THROUGH):
-                wrong_rows[shot] = row
-            charge = charges[target] = charge.struck(DamageEvent(time, *self._damage[shot, 1:]))
+            event = DamageEvent(time, *self._damage[shot, 1:])
+            truth = charge.is_broken(time), are_spendable[row] and charge.is_shattered_by(event)
+            if truth != (outcome == Outcome.THROUGH, outcome == Outcome.SPENT):
+                wrong[shot] = (row, *truth)
+            charge = charges[target] = charge.struck(event)
             if not charge.level:
                 spans[target][charge.since] = charge.full_again
         for target, charge in charges.items():
             if not charge.level:
                 spans[target][charge.since] = charge.full_again
         self._broken_spans = {target: list(ends.items()) for target, ends in spans.items()}
-        if not wrong_rows:
+        if not wrong:
             self._settled = charges
-        return np.array(list(wrong_rows.values()), int)
+        rows, are_broken, are_spent = np.array(list(wrong.values()), int).reshape(-1, 3).T
+        return rows, are_broken > 0, are_spent > 0

@@ -14,7 +14,7 @@ from ..quaternions import blend, multiply, rotate_vectors
 from ..vectors import length, mark_run_starts
 from .flights import FLIGHT, aim_flights, points_at, rotations_at, spin_flights
 from .impacts import Swept
-from .rules import Outcome
+from .rules import VANISHING, Outcome
 
 
 def _build_path_dtype() -> np.dtype:
@@ -165,9 +165,9 @@ def attach_to_trail(trail: Array, offsets: Array, rotations: Array) -> tuple[Arr
 def trace_paths(swept: Swept, end: float) -> Paths:
     """Return the paths of the shots that were blocked, from their first impacts until `end`."""
     log = swept.log
-    log = log[np.isin(log["outcome"], [Outcome.VANISH, Outcome.STOP, Outcome.BOUNCE])]
+    log = log[np.isin(log["outcome"], [*VANISHING, Outcome.STOP, Outcome.BOUNCE])]
     log = log[np.lexsort((log["number"], log["shot"]))]
-    vanished = log[log["outcome"] == Outcome.VANISH]
+    vanished = log[np.isin(log["outcome"], VANISHING)]
     samples = [
         build_samples(
             vanished["shot"], vanished["time"], vanished["centre"], vanished["shot_turn"]

@@ -1,11 +1,19 @@
 """What becomes of a shot that strikes: it passes, vanishes, sticks, bounces or is deflected."""
 
+import math
+
 import numpy as np
 
 from ..checks import Array
-from ..quaternions import multiply, rotation_between
-from ..vectors import dot, length
-from .rules import MOST_BOUNCES, MOST_BOUNCES_IN_A_STEP, Outcome, Rules, ShotTable
+from ..orientation import UP
+from ..quaternions import from_axis_angle, multiply, rotate_vectors, rotation_between
+from ..vectors import cross, dot, length, unit
+from .rules import MOST_BOUNCES, MOST_BOUNCES_IN_A_STEP, VANISHING, Outcome, Rules, ShotTable
+
+_LEAST_GLANCE, _WIDE_GLANCE = math.radians(30), math.radians(45)
+"""A ricochet that would pass its gun within the second angle is turned to between the two."""
+_SQUARE_ON = 0.02
+"""In radians: this near its gun, a ricochet goes to one side, so that rounding never decides."""
 
 
 def find_covering_groups(impacts: Array, progress: Array, rules: Rules) -> Array:
@@ -20,25 +28,39 @@ def find_covering_groups(impacts: Array, progress: Array, rules: Rules) -> Array
     return progress["followed_by"] & rules.has_target.T[targets] & ~is_own_gun & in_time
 
 
-def respond(impacts: Array, is_broken: Array, shots: ShotTable, rules: Rules) -> Array:
+def mark_spendable(impacts: Array, rules: Rules) -> Array:
+    """Flag the impacts whose shots would be spent if they shattered their targets.
+
+    One that is to pass goes on, and so does one that the artist has sent somewhere.
+    """
+    groups = impacts["group"]
+    is_stopped = rules.outcomes[groups, impacts["target"]] != Outcome.PASS
+    return rules.is_lively[groups] & is_stopped & ~impacts["progress"]["will_deflect"]
+
+
+def respond(
+    impacts: Array, is_broken: Array, is_spent: Array, shots: ShotTable, rules: Rules
+) -> Array:
     """Fill in the outcome of each impact, and return its shot's progress after it.
 
-    A shot whose target `is_broken` flies on as it was.
+    A shot whose target `is_broken` flies on as it was, and one that `is_spent` has broken it.
     """
     before = impacts["progress"]
     impacts["group"] = impacts["covers"].argmax(axis=1)
     steps = np.floor(impacts["time"] * rules.substeps)
     bounces_in_step = np.where(steps == before["bounce_step"], before["bounces_in_step"], 0) + 1
     rebounds = _reflect(impacts, rules)
+    _glance_away(impacts, rebounds, shots, rules)
     _choose_outcomes(impacts, rebounds, bounces_in_step, shots, rules)
     impacts["outcome"][is_broken] = Outcome.THROUGH
-    impacts["is_wedged"] &= ~is_broken
+    impacts["outcome"][is_spent] = Outcome.SPENT
+    impacts["is_wedged"] &= ~(is_broken | is_spent)
     is_tried, is_deflected = _deflect(impacts, rebounds, shots, rules)
 
     outcomes = impacts["outcome"]
     passes = outcomes == Outcome.PASS
     bounces = outcomes == Outcome.BOUNCE
-    vanishes = outcomes == Outcome.VANISH
+    vanishes = np.isin(outcomes, VANISHING)
     after = before.copy()
     after["time"] = impacts["time"]
     after["will_deflect"] &= ~is_tried
@@ -75,6 +97,36 @@ def _reflect(impacts: Array, rules: Rules) -> Array:
     normals = impacts["normal"]
     inward = np.minimum(dot(relative.T, normals.T), 0)[:, None]
     return rules.bounciness[impacts["group"], None] * (relative - 2 * inward * normals)
+
+
+def _glance_away(impacts: Array, rebounds: Array, shots: ShotTable, rules: Rules) -> None:
+    """Turn aside each of the (N, 3) `rebounds` from a shield that would go back to its gun.
+
+    It turns about the vertical, as a shooter is tall and narrow.
+    """
+    muzzles = shots.flights["point"][impacts["shot"]]
+    has_gun = np.isfinite(shots.flights["start"][impacts["shot"]])
+    may_turn = rules.is_lively[impacts["group"]] & rules.is_shield[impacts["target"]] & has_gun
+    for row in np.flatnonzero(may_turn):
+        hit = impacts[row]
+        velocity = rebounds[row] + hit["target_velocity"]
+        back = unit(muzzles[row] - hit["centre"])
+        # From straight above, any side will do.
+        side = unit(cross(UP, back) + np.array([1e-9, 0, 0]))
+        above = cross(back, side)
+        heading = math.atan2(velocity @ side, velocity @ back)
+        is_overhead = unit(velocity) @ above > math.sin(_WIDE_GLANCE)
+        if abs(heading) >= _WIDE_GLANCE or is_overhead:
+            continue
+        wanted = np.interp(abs(heading), (0, _WIDE_GLANCE), (_LEAST_GLANCE, _WIDE_GLANCE))
+        wanted = math.copysign(wanted, heading + _SQUARE_ON)
+        # A glancing hit may leave room on only one side.
+        for angle in (wanted - heading, -wanted - heading):
+            turn = from_axis_angle(above[None], np.array([angle]))
+            rebound = rotate_vectors(turn, velocity[None])[0] - hit["target_velocity"]
+            if unit(rebound) @ hit["normal"] > 0.1:
+                rebounds[row] = rebound
+                break
 
 
 def _choose_outcomes(

@@ -9,6 +9,8 @@ from collections.abc import Callable, Mapping
 from enum import IntEnum
 from typing import NamedTuple, Protocol
 
+import numpy as np
+
 from ..checks import Array
 from ..volley.launches import DeflectTarget
 from ..wear import Charge
@@ -25,6 +27,8 @@ DEFAULT_SUBSTEPS = 4
 class Outcome(IntEnum):
     """What becomes of a shot that touches a target."""
 
+    SPENT = -1
+    """It vanishes in the shield that it shatters."""
     PASS = 0
     VANISH = 1
     STOP = 2
@@ -33,6 +37,9 @@ class Outcome(IntEnum):
     """The shield is broken then, so this is no impact."""
     INSIDE = 5
     """The shot starts inside this turret, which lets it out. This is no impact either."""
+
+
+VANISHING = (Outcome.VANISH, Outcome.SPENT)
 
 
 class Rules(NamedTuple):
@@ -59,6 +66,8 @@ class Rules(NamedTuple):
     charges: Mapping[int, Charge]
     """By target, those of the shields that can break."""
     substeps: int
+    is_lively: Array = np.zeros(256, bool)
+    """(G,) whether a shot is spent in a shield that it shatters, and glances away from its gun."""
     is_rough: bool = False
     """All moves straight from frame to frame, which is enough for a plan."""
 

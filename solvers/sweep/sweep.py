@@ -22,7 +22,7 @@ from .contacts import pick_earliest
 from .describe import StepTest
 from .impacts import Swept, find_followed_times, impact_dtype, start_progress
 from .legs import ShotMotion
-from .responses import find_covering_groups, respond
+from .responses import find_covering_groups, mark_spendable, respond
 from .rules import Outcome, Rules, SceneShots, ShotTable
 from .steps import Nearness, Step, StepFinder, find_near_moving
 from .targets import Targets
@@ -156,7 +156,7 @@ class Sweep:
         impacts = _keep_earliest(impacts, self._find_first_impacts(skin_steps, legs))
         self._progress["time"][shots] = reached[shots]
         if impacts is not None:
-            self._strike(impacts, self._charges.guess_broken(impacts))
+            self._strike(impacts, self._charges.guess_broken(impacts), np.zeros(len(impacts), bool))
 
     def _find_first_impacts(self, steps: list[Step], legs: Array) -> Array | None:
         if not steps:
@@ -174,8 +174,9 @@ class Sweep:
         test.describe(impacts, rows, self._scene)
         return impacts
 
-    def _strike(self, impacts: Array, is_broken: Array) -> None:
-        self._progress[impacts["shot"]] = respond(impacts, is_broken, self._shots, self._rules)
+    def _strike(self, impacts: Array, is_broken: Array, is_spent: Array) -> None:
+        progress = respond(impacts, is_broken, is_spent, self._shots, self._rules)
+        self._progress[impacts["shot"]] = progress
         self._log(self._number(impacts))
 
     def _number(self, impacts: Array) -> Array:
@@ -219,7 +220,8 @@ class Sweep:
         """
         is_due = self._unsettled["time"] <= end
         due = self._unsettled[is_due]
-        wrong = due[self._charges.check(due)]
+        rows, is_broken, is_spent = self._charges.check(due, mark_spendable(due, self._rules))
+        wrong = due[rows]
         if not len(wrong):
             self._settled.append(due)
             self._unsettled = self._unsettled[~is_due]
@@ -232,7 +234,7 @@ class Sweep:
             passed = self._passed[shot]
             passed[:] = [impact for impact in passed if impact["number"] < first_void[shot]]
         self._require_placeable(wrong["shot"])
-        self._strike(wrong, wrong["outcome"] != Outcome.THROUGH)
+        self._strike(wrong, is_broken, is_spent)
         return False
 
 

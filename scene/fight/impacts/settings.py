@@ -229,6 +229,9 @@ class Search(SearchOptions):
     look: Look = field(default=DEFAULT_LOOK, kw_only=True)
     body: Objects | None = field(default=None, kw_only=True)
     ignore: Objects = field(default=(), kw_only=True)
+    is_lively: bool = field(default=True, kw_only=True)
+    """Whether a shot is spent in a shield that it breaks, a flash rides on its shield, and a
+    volley's ricochets glance away from their guns. It is off in what was stored before format 6."""
 
     def __post_init__(self) -> None:
         check_options(self, SearchOptions)
@@ -277,4 +280,5 @@ def read_search(holder: Object) -> Search:
 def unpack_search(entries: Entries) -> Search:
     """Build a search from the entries that `pack` made of it."""
     objects = {name: unpack_objects(entries[name]) for name in _OBJECT_FIELDS if name in entries}
+    entries = {"is_lively": False, **entries}
     return unpack(Search, entries, look=unpack(Look, entries["look"]), **objects)

@@ -1,10 +1,12 @@
 """Draws a flash at each impact, and at a gun as it fires."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
-from bpy.types import NodeTree, Object
+from bpy.types import HookModifier, NodeTree, Object
+from mathutils import Matrix
 
 from ....solvers.checks import Array
 from ....solvers.look.hits import (
@@ -14,8 +16,9 @@ from ....solvers.look.hits import (
 )
 from ....solvers.pools import count_most_at_once
 from ....solvers.vectors import mark_run_starts, unit
+from ...common.arrays import build_table_mesh
 from ...common.choices import Spawn
-from ...common.helpers import ensure_node_group
+from ...common.helpers import ensure_node_group, get_helpers, new_helper
 from ...common.metadata import Role, find_local_objects, get_role
 from ...common.nodes import VECTOR
 from ...common.values import DEFAULT_COLOUR, Look
@@ -24,7 +27,7 @@ from ...shields.look.node_savings import capture_fields, scale_vector
 from ...shields.look.shaping import has_look
 from ...shields.look.wear import SAME_MOMENT, Wear
 from ..impacts.found import Found, Impact
-from ..impacts.settings import Search
+from ..impacts.settings import SHIELD, Search
 from ..volley.bolts import find_arc_radii, find_arc_tints, read_shown_arcs
 from .base import ObjectPool, Output
 from .tables import (
@@ -43,6 +46,8 @@ _FLASH = np.dtype(
         ("point", float, 3),
         ("normal", float, 3),
         ("drift", float, 3),  # Its velocity, in units a frame.
+        ("shield", int),  # The sweep's number for the shield that carries it instead, or -1.
+        ("spot", float, 3),  # Where it is on that shield.
         ("frame", float),
         ("frames", float),  # How long it lasts.
         ("radius", float),
@@ -66,8 +71,9 @@ class Flashes(Output):
         """Write a row for each flash, if there are any."""
         flashes, tints = gather_flashes(found, _has_flashes)
         if len(flashes):
-            group = ensure_node_group(self.PURPOSE, 5, _build_flashes_group)
-            show_table(pool, "Flashes", group, flashes, tints)
+            group = ensure_node_group(self.PURPOSE, 6, _build_flashes_group)
+            spots = _add_spots_helper(flashes, found.targets)
+            show_table(pool, "Flashes", group, flashes, tints, Spots=spots)
 
 
 def gather_flashes(found: Found, is_wanted: Callable[[Search], bool]) -> tuple[Array, list[Tint]]:
@@ -113,6 +119,28 @@ def count_transparent_layers(found: Found) -> int:
     return 2 * count
 
 
+def read_carried_flashes(effect: Object) -> dict[Object, list[int]]:
+    """Return the shields that carry flashes of the effect's table, each with the rows of those."""
+    rows_by_shield = {}
+    for helper in get_helpers(effect):
+        for hook in helper.modifiers:
+            if isinstance(hook, HookModifier) and hook.object:
+                rows_by_shield[hook.object] = list(hook.vertex_indices)
+    return rows_by_shield
+
+
+def _add_spots_helper(flashes: Array, targets: Sequence[Object]) -> Object:
+    """Return a helper with a vertex at each flash's spot, which is hooked to its shield."""
+    helper = new_helper("Spots Flashes", build_table_mesh("Spots Flashes", flashes["spot"], {}))
+    for number in sorted(set(flashes["shield"].tolist()) - {-1}):
+        hook: Any = helper.modifiers.new("Hook", "HOOK")
+        hook.object = targets[number]
+        # The spots are in the shield's own space already.
+        hook.matrix_inverse = Matrix()
+        hook.vertex_indices_set(np.flatnonzero(flashes["shield"] == number).tolist())
+    return helper
+
+
 def _has_flashes(search: Search) -> bool:
     return search.look.spawn in {Spawn.SHIELD, Spawn.FLASH}
 
@@ -126,6 +154,10 @@ def _build_impact_flashes(found: Found, metres: Array) -> Array:
     flashes["frame"] = impacts["time"]
     flashes["frames"] = found.read_setting("duration") * FLASH_SHARE
     flashes["drift"] = impacts["target_velocity"] * found.read_setting("ride")[:, None]
+    is_carried = np.array([impact.kind == SHIELD for impact in found.impacts], bool)
+    is_carried &= np.logical_and(found.read_setting("ride"), found.read_setting("is_lively"))
+    flashes["shield"] = np.where(is_carried, impacts["target"], -1)
+    flashes["spot"] = impacts["local"]
     flashes["key"] = hash_labels(found.labels)
 
     shares = compute_crowding_shares(impacts["target"], flashes["frame"], flashes["frames"])
@@ -134,7 +166,7 @@ def _build_impact_flashes(found: Found, metres: Array) -> Array:
     flashes["radius"] = np.where(chosen_sizes > 0, chosen_sizes / 2, usual_radii)
     flashes["glow"] = found.read_setting("look.glow") * shares
 
-    # A flash goes with the shield that it lies on.
+    # A flash ends with the shield that it lies on.
     for target, indices in found.group_by_target().items():
         break_frames = [frame for frame, _ in Wear.on(target).list_gaps()]
         to_break = measure_frames_to_break(flashes["frame"][indices], break_frames, SAME_MOMENT)
@@ -152,6 +184,7 @@ def _build_muzzle_flashes(arcs: Array, impact_radii: Array, duration: float) -> 
     flashes["frames"] = duration * FLASH_SHARE * _MUZZLE_SHARE
     flashes["radius"] = impact_radii * _MUZZLE_SHARE
     flashes["glow"] = 1
+    flashes["shield"] = -1
     flashes["key"] = arcs["id"]
     return flashes
 
@@ -167,11 +200,18 @@ def _build_flashes_group() -> NodeTree:
     tree, flashes, tint = start_table_group("Shield Cast Flashes")
     age = tree.frame - tree.attribute("frame")
     life = age / tree.attribute("frames")
+    spots = tree.object_info(tree.input("Spots", "Object", "A vertex for each flash"))["Geometry"]
+    flashes, (hooked,) = capture_fields(
+        tree, flashes, [tree.sample(spots, tree.position, tree.index)]
+    )
     flashes = tree.delete(flashes, (life < 0) + (life > 0.999))
     count = tree.count(flashes)
     heat = (1 - life**1.5) ** 2
     tint = scale_vector(tint, tree.attribute("glow"))
-    position = tree.position + scale_vector(tree.attribute("drift", VECTOR), age)
+    drifted = tree.position + scale_vector(tree.attribute("drift", VECTOR), age)
+    # A vertex that no hook has moved has no shield, or its shield was deleted.
+    is_carried = (hooked - tree.attribute("spot", VECTOR)).length() > 1e-6
+    position = tree.switch(is_carried, drifted, hooked)
     radius = tree.attribute("radius") * (1 + 0.3 * life)
 
     fields = [heat, tint, position, radius, tree.attribute("key"), tree.attribute("normal", VECTOR)]

@@ -18,7 +18,7 @@ from ....solvers.volley.candidates import VolleyRequest, generate_candidates
 from ....solvers.volley.goals import AT_A_SHIELD, AT_THE_BODY
 from ....solvers.volley.guns import place_guns
 from ....solvers.volley.points import to_stored_spots
-from ....solvers.volley.samples import ARMS, CHEST, Barriers, VolleySamples
+from ....solvers.volley.samples import ARMS, CHEST, SIDES, Barriers, VolleySamples
 from ....solvers.volley.selection import is_on_front, select_candidates
 from ...common.arrays import as_triple
 from ...common.choices import At, Response, Rhythm
@@ -27,6 +27,7 @@ from ...common.lookup import format_count, get_frame_rate, rpt_
 from ...common.metadata import find_whole
 from ...common.values import Source
 from ...common.visibility import gather_barriers
+from ...rigs.creatures import gather_creatures
 from ...shields.characters import find_owning_character
 from ..impacts.found import Impact
 from ..impacts.records import read_marker_frames
@@ -55,7 +56,7 @@ _BURST_GAP = 0.1
 
 
 def generate_shots_job(
-    volley: Object, listed: ListedVolley, sampler: Sampler, guarded: Container[Object] = ()
+    volley: Object, listed: ListedVolley, sampler: Sampler, guarded: Container[Object]
 ) -> Job[tuple[ListedVolley, list[str]]]:
     """Return the volley with a new list, and warnings. Shots that were edited or added stay.
 
@@ -196,7 +197,7 @@ def _name_candidates(
         frame = samples.frames[row]
         spot = as_triple(spots[index])
         shot = StoredShot(index, frame, settings.guns[gun], targets[index], spot, goal)
-        shots.append(shot)
+        shots.append(replace(shot, side=SIDES[mark % ARMS]) if goal == AT_THE_BODY else shot)
     return shots
 
 
@@ -214,7 +215,8 @@ def _sweep_candidates_job(
         settings = replace(settings, response=Response.PASS)
     flights = Aims(volley, settings, shots, samples).build_flights()
     turrets = gather_turrets(settings.guns, settings.characters)
-    group = ListedVolley(settings).build_group(volley, flights.find_frames(samples.frames), turrets)
+    frames = flights.find_frames(samples.frames)
+    group = ListedVolley(settings).build_group(volley, frames, turrets, gather_creatures())
     # The barriers stay whole, as their wear depends on which of the candidates are kept.
     spared = gather_barriers()
     found = yield from sweep_job(sampler, [group], [flights], spared=spared, is_rough=is_rough)
@@ -238,13 +240,13 @@ def _is_good_shield_shot(
 def _is_good_body_shot(
     shot: StoredShot, impacts: Sequence[Impact], characters: Sequence[Object]
 ) -> bool:
-    """Return whether neither the scenery nor another of the `characters` gets a shot first."""
+    """Return whether no scenery, bystander or other one of the `characters` gets a shot first."""
     if _is_cut_short(shot, impacts):
         return False
     for impact in impacts:
         if impact.kind != SCENERY:
             struck = find_owning_character(impact.target)
-            return struck == shot.target or struck not in characters
+            return struck == shot.target or (impact.kind != BODY and struck not in characters)
     return True
 
 

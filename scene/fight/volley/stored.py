@@ -1,5 +1,6 @@
 """A volley's settings together with its list of shots, and the object that keeps both."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import bpy
@@ -57,6 +58,8 @@ class ListedVolley:
     """The generation key that the list was generated with. Any other key asks for a new list."""
     new_guns: tuple[Source, ...] = ()
     """The fixed points among its guns, which become objects when it is stored."""
+    is_lively: bool = True
+    """As for a `Search`. A list from before format 6 is not, until it is generated again."""
 
     @property
     def frames(self) -> range:
@@ -92,16 +95,19 @@ class ListedVolley:
             objects += [shot.target, shot.deflect_to]
         return deduplicate(obj for obj in objects if obj)
 
-    def build_group(self, volley: Object, frames: range, turrets: list[Object]) -> Group:
+    def build_group(
+        self, volley: Object, frames: range, turrets: list[Object], others: Iterable[Object]
+    ) -> Group:
         """Return the group that sweeps the volley's shots against all in view over `frames`.
 
         `turrets` are the meshes of its guns, which only a shot that has bounced can strike.
+        `others` are the characters in the scene, whose meshes are bodies as its targets' are.
         """
         settings = self.settings
         search = Search(
             volley,
             name=volley.name,
-            body=gather_family_meshes(settings.characters),
+            body=gather_family_meshes(deduplicate([*settings.characters, *others])),
             ignore=turrets,
             response=settings.response,
             body_response=Response.VANISH,
@@ -113,6 +119,7 @@ class ListedVolley:
             markers=settings.markers,
             scorch=settings.scorch,
             look=Look(Spawn.FLASH),
+            is_lively=self.is_lively,
             **get_option_values(settings, FilmOptions),
             **get_option_values(settings, WearOptions),
         )
@@ -165,6 +172,7 @@ def store_volley(volley: Object, listed: ListedVolley) -> None:
         others=pack_list(settings.characters[1:]),
         guns=pack_guns(guns),
         dealt=listed.generated_with,
+        is_lively=listed.is_lively,
         options=pack(frames),
     )
 
@@ -192,4 +200,6 @@ def read_volley(volley: Object) -> ListedVolley:
     """Return a volley's settings and shots, with what the artist has done to their keys."""
     settings = read_volley_settings(volley)
     shots = apply_key_edits(volley, read_stored_shots(volley))
-    return ListedVolley(settings, tuple(shots), read_metadata(volley).get("dealt", ""))
+    metadata = read_metadata(volley)
+    is_lively = bool(metadata.get("is_lively"))
+    return ListedVolley(settings, tuple(shots), metadata.get("dealt", ""), is_lively=is_lively)
