@@ -13,6 +13,7 @@ from ..scene.fight.commands.update import update_job
 from ..scene.fight.settings import HOLDERS
 from ..scene.fight.solve import update_fight_job
 from ..scene.shields.settings import read_editable_settings
+from ..scene.shields.stranded import has_lost_volume
 from .base import CommandOperator, fail_poll
 from .selection import find_selected_results
 from .watching import is_outdated
@@ -24,7 +25,7 @@ def _has_fight() -> bool:
 
 def _can_update(result: Object) -> bool:
     with suppress(ShieldCastError):
-        return not read_editable_settings(result)[result].is_baked
+        return has_lost_volume(result) or not read_editable_settings(result)[result].is_baked
     return False
 
 

@@ -17,8 +17,8 @@ from ..scene.common.metadata import METADATA_KEY, Role, find_objects
 from ..scene.common.values import Source
 from ..scene.shields.aiming import aim_at_target, aim_at_volume
 from ..scene.shields.objects import measure_result_width
-from ..scene.shields.place import find_character_to_fit
 from ..scene.shields.target import Solution, Target
+from ..scene.shields.volumes.commands import find_character_to_fit
 from ..scene.shields.volumes.cylinder import CylinderTarget
 from ..scene.shields.volumes.fit import fit_to_body
 from ..scene.shields.volumes.kinds import find_nearest_volumes, find_volume_kind

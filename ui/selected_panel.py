@@ -3,6 +3,8 @@
 It comes and goes with the selection, so it is the last panel, where it pushes no other.
 """
 
+from contextlib import suppress
+
 import bpy
 from bpy.app.translations import pgettext_iface as iface_
 from bpy.types import Context, Object, UILayout
@@ -19,6 +21,7 @@ from ..scene.shields.look.meshes import find_shield_shape
 from ..scene.shields.motion import ResultSettings
 from ..scene.shields.pins import is_pin_outdated
 from ..scene.shields.settings import is_still_with_animated_source, read_settings
+from ..scene.shields.stranded import has_lost_volume
 from ..scene.shields.upgrade_look import gather_upgradable
 from ..scene.shields.volumes.commands import is_left_behind
 from .layouts import SidebarPanel, draw_custom_properties
@@ -46,7 +49,7 @@ class SHIELD_CAST_PT_selected(SidebarPanel):
         try:
             settings = read_settings(result)
         except ShieldCastError:
-            layout.label(text="Its source or target is gone", icon="ERROR")
+            _draw_loss(layout, result)
         else:
             _draw_motion(layout, result, settings)
             if gather_upgradable([result]):
@@ -85,6 +88,15 @@ class SHIELD_CAST_PT_selected_place(SidebarPanel):
         column = layout.column(align=True)
         column.use_property_decorate = True
         draw_custom_properties(column, result, {"offset": n_("Offset"), "roll": n_("Roll")})
+
+
+def _draw_loss(layout: UILayout, result: Object) -> None:
+    """Draw why the result's settings cannot be read."""
+    with suppress(ShieldCastError):
+        if has_lost_volume(result):
+            layout.label(text="Its volume was deleted: Update", icon="ERROR")
+            return
+    layout.label(text="Cannot be solved again", icon="ERROR")
 
 
 def _find_selected_prop(context: Context) -> Object | None:

@@ -31,6 +31,7 @@ from ..common.choices import (
 from ..common.data import batch_discards
 from ..common.lookup import (
     Objects,
+    as_objects,
     deduplicate,
     format_count,
     format_names,
@@ -39,10 +40,10 @@ from ..common.lookup import (
     rpt_,
     warn_about,
 )
-from ..common.metadata import Role, get_role, is_volume
+from ..common.metadata import Role, is_volume
 from ..common.options import Rules, distance_option, option, optional, pointer_option, with_options
 from ..common.values import DEFAULT_LOOK, Look, Outcome, Placed, Poses, Source, as_sources
-from ..common.visibility import find_character, gather_meshes, make_storable
+from ..common.visibility import find_character, make_storable
 from ..raycast.meshes import Snapshot
 from . import switching
 from .aiming import aim_again, aim_at_target, aim_at_volume
@@ -54,6 +55,7 @@ from .motion import Motion, ResultSettings
 from .objects import check_result_look, compute_bend, remove_our_objects, set_poses, spawn
 from .repairs import repair_results
 from .settings import read_editable_settings, solve_current_poses
+from .stranded import restore_volumes
 from .switching import (
     ON_MISS,
     find_artist_keyed_paths,
@@ -62,7 +64,12 @@ from .switching import (
     stop_motion,
 )
 from .target import Pick, Target
-from .volumes.commands import add_volume_around, is_left_behind, switch_to_character_volume
+from .volumes.commands import (
+    add_volume_around,
+    find_character_to_fit,
+    is_left_behind,
+    switch_to_character_volume,
+)
 from .volumes.kinds import (
     find_nearest_volumes,
     find_volume_kind,
@@ -235,27 +242,6 @@ def build_mesh_target(
     return MeshTarget(stored_objects, radial_from=radial_from, **options)
 
 
-def find_character_to_fit(source: Source) -> Object:
-    """Return the character to fit a volume around, for a source that has no volume.
-
-    That is the source's own character or its parent's, and else the active object's.
-    """
-    parent = source.object.parent if source.object else None
-    for obj in (source.object, parent, bpy.context.active_object):
-        if not obj or get_role(obj):
-            continue
-        character = find_character(obj)
-        if character.pose or gather_meshes([character]):
-            return character
-    raise ShieldCastError(
-        n_(
-            'There is no cylinder, and "{}" has no character to fit one around: '
-            "make the character active and use Add Cylinder"
-        ),
-        source.label,
-    )
-
-
 def _check_sources(sources: Source | Iterable[Source], look: Look) -> list[Source]:
     """Return the sources as a list, or raise if they or the look cannot be placed."""
     sources = as_sources(sources)
@@ -327,7 +313,11 @@ def _add_results(
 
 
 def update_results(results: Objects) -> Outcome:
-    """Solve results again at the current frame, from the sources and targets they remember."""
+    """Solve results again at the current frame, from the sources and targets they remember.
+
+    One whose volume was deleted is given another.
+    """
+    restore_volumes(as_objects(results))
     old_settings = read_editable_settings(results)
     depsgraph = bpy.context.evaluated_depsgraph_get()
     new_settings = {result: aim_again(old_settings[result], depsgraph) for result in old_settings}

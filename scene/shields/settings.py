@@ -53,14 +53,30 @@ def read_settings(result: Object, *, partial: bool = False) -> ResultSettings:
     source = restore_source(entries)
     target = restore_target(entries["target"])
     motion = _restore_motion(entries["motion"])
-    lost_source = entries["had_object"] and source.object is None
-    lost_skin = motion.pin and motion.pin.object is None
-    if (lost_source or lost_skin or not target.is_whole()) and not partial:
+    settings = unpack(ResultSettings, entries, source=source, target=target, motion=motion)
+    if partial or not is_stranded(result, settings):
+        return settings
+    if target.as_mesh_target() or has_lost_source(result, settings):
         raise ShieldCastError(
             n_('The source or the target of "{}" was deleted: remove it and place it again'),
             result.name,
         )
-    return unpack(ResultSettings, entries, source=source, target=target, motion=motion)
+    raise ShieldCastError(
+        n_('The volume of "{}" was deleted: select it and press Update to get a new one'),
+        result.name,
+    )
+
+
+def has_lost_source(result: Object, settings: ResultSettings) -> bool:
+    """Return whether the object that a result's ray started at was deleted."""
+    return settings.source.object is None and bool(read_metadata(result)["recipe"]["had_object"])
+
+
+def is_stranded(result: Object, settings: ResultSettings) -> bool:
+    """Return whether a result's source, its target or the skin that it is pinned to was deleted."""
+    pin = settings.motion.pin
+    has_lost_skin = bool(pin and pin.object is None)
+    return has_lost_skin or not settings.target.is_whole() or has_lost_source(result, settings)
 
 
 def _restore_motion(entries: Entries) -> Motion:

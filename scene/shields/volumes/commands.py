@@ -31,10 +31,10 @@ from ...common.lookup import (
     require_local,
     rpt_,
 )
-from ...common.metadata import is_field, pack_list, read_metadata, update_metadata
+from ...common.metadata import get_role, is_field, pack_list, read_metadata, update_metadata
 from ...common.options import Rules, option, optional, with_options
-from ...common.values import Outcome
-from ...common.visibility import find_character
+from ...common.values import Outcome, Source
+from ...common.visibility import find_character, gather_meshes
 from ...rigs.measure import read_bones_middle
 from ..motion import ResultSettings
 from ..objects import put_in_scene
@@ -157,6 +157,27 @@ def add_volume_around(kind: type[VolumeTarget], around: Objects, **options: Any)
     others = pack_list(objects[1:]) or None
     update_metadata(volume, around=objects[0], also=others, fit=_drop_unset(options))
     return volume
+
+
+def find_character_to_fit(source: Source) -> Object:
+    """Return the character to fit a volume around, for a source that has no volume.
+
+    That is the source's own character or its parent's, and else the active object's.
+    """
+    parent = source.object.parent if source.object else None
+    for obj in (source.object, parent, bpy.context.active_object):
+        if not obj or get_role(obj):
+            continue
+        character = find_character(obj)
+        if character.pose or gather_meshes([character]):
+            return character
+    raise ShieldCastError(
+        n_(
+            'There is no cylinder, and "{}" has no character to fit one around: '
+            "make the character active and use Add Cylinder"
+        ),
+        source.label,
+    )
 
 
 def _drop_unset(options: Entries) -> Entries:
