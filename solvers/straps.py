@@ -17,8 +17,10 @@ _LOPSIDED = 0.08
 """With more skew than this along an axis, an outline has a point at one end."""
 _OBLONG = 1.1
 """An outline that spreads this many times more one way than the other has a long axis."""
-_CURVED = 0.01
+_CURVED = 0.02
 """A plate that is bent by more than this share of its width is a dome."""
+_ROLLS = np.radians([0, 12, -12, 24, -24, 36, -36, 48, -48])
+"""How far around the forearm a prop may sit from its very outside."""
 
 
 def find_face_frame(triangles: Array) -> Array:
@@ -34,13 +36,10 @@ def find_face_frame(triangles: Array) -> Array:
     axes = orient_to_normals(normal[None], own_up)[0]
     up = _find_up((triangles @ axes)[..., :2], np.abs(normals @ normal))
     frame = np.eye(4)
-    frame[:3, :3] = axes = orient_to_normals(normal[None], axes[:, :2] @ up)[0]
+    frame[:3, :3] = orient_to_normals(normal[None], axes[:, :2] @ up)[0]
 
-    local = triangles @ axes
-    middle = (local.min(axis=(0, 1)) + local.max(axis=(0, 1))) / 2
     # A boss or a handle has little area, and does not shift the plate.
-    middle[2] = np.average(local[..., 2].mean(axis=1), weights=areas)
-    frame[:3, 3] = axes @ middle
+    frame[:3, 3] = np.average(triangles.mean(axis=1), axis=0, weights=areas)
     return frame
 
 
@@ -96,7 +95,7 @@ def is_front_on_top(grid: Array, tops: Array, bottoms: Array) -> bool:
     terms = np.column_stack([x * x, y * y, x, y, np.ones(len(x))])
     fit = np.linalg.lstsq(terms[is_outer], (tops + bottoms)[is_outer] / 2, rcond=None)[0]
     bend = fit[:2].sum() / (2 * half_size.max())
-    if abs(bend) > 2 * _CURVED:
+    if abs(bend) > _CURVED:
         return bool(bend < 0)
 
     rings = (radii * 10).astype(int)
@@ -118,14 +117,26 @@ def measure_distances_to_chain(points: Array, chain: Array) -> Array:
     return np.linalg.norm(offsets - links * along.clip(0, 1)[..., None], axis=2).min(axis=1)
 
 
-def orient_seat(outward: Array, forearm: Array, thumb: Array, turn: float) -> Array:
-    """Return the (3, 3) axes of a face that lies along the `forearm`, and stands upright.
+def list_seat_normals(outward: Array, forearm: Array) -> Array:
+    """Return (N, 3) unit directions in which a prop on a forearm may face, the best first.
+
+    All are near `outward`, and square to the unit `forearm`. The best is the most level.
+    """
+    straight = unit(outward - forearm * (outward @ forearm))
+    normals = np.outer(np.cos(_ROLLS), straight) + np.outer(
+        np.sin(_ROLLS), np.cross(forearm, straight)
+    )
+    # On top of a raised arm it stays flat, as a roll would not stand it up, and is askew later.
+    tilts = np.abs(normals[:, 2]) * (abs(straight[2]) < 0.94)
+    return normals[np.argsort(tilts + 0.5 * np.abs(_ROLLS), kind="stable")]
+
+
+def orient_seat(normal: Array, thumb: Array, turn: float) -> Array:
+    """Return the (3, 3) axes of a face with this unit `normal`, which stands upright.
 
     One that lies flat has its top toward the `thumb`, which is up when the arm guards. `turn` is
     an angle about its normal, in radians.
     """
-    along = unit(forearm)
-    normal = unit(outward - along * (outward @ along))
     up = thumb if abs(normal[2]) > 0.9 else np.eye(3)[2]
     return orient_to_normals(normal[None], up)[0] @ build_turn(turn)
 

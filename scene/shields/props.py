@@ -19,7 +19,7 @@ from ..common.depsgraph import get_depsgraph
 from ..common.metadata import is_strapped
 from ..common.visibility import find_character, gather_family_meshes
 from ..raycast.hits import raycast_all
-from ..raycast.meshes import Snapshot, read_corner_vertices, read_triangles
+from ..raycast.meshes import Snapshot, read_corner_vertices, read_positions, read_triangles
 from ..rigs.carriers import find_armature_modifiers, find_carrier
 
 _BEHIND = 0.03
@@ -49,9 +49,10 @@ class Face(NamedTuple):
 def read_world_triangles(objects: list[Object]) -> Array:
     """Return the (T, 3, 3) triangles of these objects in the world, as they are posed now."""
     triangles = [np.empty((0, 3, 3))]
-    with Snapshot(get_depsgraph(), objects, loose=True) as snapshot:
-        for instance, points in snapshot.points():
+    with Snapshot(get_depsgraph(), objects) as snapshot:
+        for instance, matrix in enumerate(snapshot.instances.matrices):
             data = snapshot.get_evaluated_mesh(instance)
+            points = transform_points(matrix, read_positions(data))
             triangles.append(points[read_triangles(data, read_corner_vertices(data))])
     return np.concatenate(triangles)
 

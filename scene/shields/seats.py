@@ -4,20 +4,26 @@ from typing import NamedTuple
 
 import numpy as np
 from bpy.types import Object
+from mathutils.bvhtree import BVHTree
 
 from ...solvers.checks import Array
 from ...solvers.guard.rest_pose import find_elbow_axes, find_palm_axes
 from ...solvers.orientation import UP
-from ...solvers.straps import build_grid, is_front_on_top, measure_distances_to_chain, orient_seat
+from ...solvers.straps import (
+    build_grid,
+    is_front_on_top,
+    list_seat_normals,
+    measure_distances_to_chain,
+    orient_seat,
+)
 from ...solvers.vectors import length, transform_points, unit
 from ..common.arrays import read_world_matrix
 from ..common.depsgraph import get_depsgraph
-from ..common.metadata import is_artists
 from ..common.visibility import gather_family_meshes
 from ..raycast.hits import raycast_all
 from ..rigs.anatomy import Anatomy
 from ..rigs.loads import gather_held_items
-from .props import measure_face, measure_heights
+from .props import measure_face, measure_heights, read_world_triangles
 
 # All are in lengths of the forearm.
 _ON_FOREARM = 0.65
@@ -58,21 +64,34 @@ def find_seat(prop: Object, anatomy: Anatomy, arm: int, seating: Seating) -> Arr
         middle = wrist + along * _IN_FIST * forearm
     else:
         # However the clip rolls the forearm, the elbow's axis points away from the body.
-        along, outward = unit(wrist - elbow), hinge + 0.5 * back_of_forearm
+        along = unit(wrist - elbow)
+        bend = np.cross(along, unit(elbow - shoulder)) * anatomy.limbs[arm].side
+        outward = 2 * bend + hinge + 0.5 * back_of_forearm
         middle = elbow + along * _ON_FOREARM * forearm
     thumb = np.cross(along, outward) * anatomy.limbs[arm].side
-    seat = np.eye(4)
-    seat[:3, :3] = orient_seat(outward, along, thumb, turn)
-    seat[:3, 3] = middle + along * slide
-
     chain = np.array([(shoulder + elbow) / 2, elbow, wrist, wrist + fingers * forearm / 2])
-    skin = _measure_skin_heights(prop, anatomy, seat, grid, chain, _THICKEST_ARM * forearm)
+    radius = _THICKEST_ARM * forearm
+    left_out = {*gather_family_meshes([prop]), *gather_held_items(anatomy)}
+    skin = [obj for obj in gather_family_meshes([anatomy.rig]) if obj not in left_out]
     # A fist closes around the handle, and a forearm lies behind it.
-    lifts = skin - (behind_plate if fist else behind_all)
-    lifts = lifts[np.isfinite(lifts)]
-    lift = lifts.max() if len(lifts) else _BARE_ARM * forearm - face.triangles[..., 2].min()
-    seat[:3, 3] += seat[:3, 2] * (lift + _GAP * forearm)
-    return seat @ np.linalg.inv(face.to_own)
+    back = behind_plate if fist else behind_all
+
+    # It goes around the arm a little, if it would cut the head or the body.
+    body = _build_tree(read_world_triangles(skin))
+    seats = []
+    for normal in list_seat_normals(outward, along):
+        seat = np.eye(4)
+        seat[:3, :3] = orient_seat(normal, thumb, turn)
+        seat[:3, 3] = middle + along * slide
+        lifts = _measure_skin_heights(skin, seat, grid, chain, radius) - back
+        lifts = lifts[np.isfinite(lifts)]
+        lift = lifts.max() if len(lifts) else _BARE_ARM * forearm - face.triangles[..., 2].min()
+        seat[:3, 3] += normal * (lift + _GAP * forearm)
+        cuts = body.overlap(_build_tree(transform_points(seat, face.triangles)))
+        seats.append((len(cuts), len(seats), seat))
+        if not cuts:
+            break
+    return min(seats)[-1] @ np.linalg.inv(face.to_own)
 
 
 def read_arm_joints(anatomy: Anatomy, arm: int) -> Array:
@@ -108,15 +127,12 @@ def _read_directions(anatomy: Anatomy, arm: int) -> list[Array]:
 
 
 def _measure_skin_heights(
-    prop: Object, anatomy: Anatomy, seat: Array, grid: Array, chain: Array, radius: float
+    skin: list[Object], seat: Array, grid: Array, chain: Array, radius: float
 ) -> Array:
     """Return how far the arm's skin stands out of the `seat`'s XY plane at the (N, 3) `grid`.
 
     The arm is what lies within `radius` of the (J, 3) `chain` of joints. Elsewhere it is -inf.
     """
-    left_out = {*gather_family_meshes([prop]), *gather_held_items(anatomy)}
-    meshes = filter(is_artists, gather_family_meshes([anatomy.rig]))
-    skin = [obj for obj in meshes if obj not in left_out]
     heights = np.full(len(grid), -np.inf)
     if skin:
         origins = transform_points(seat, grid + UP * radius)
@@ -124,3 +140,8 @@ def _measure_skin_heights(
         is_on_arm = measure_distances_to_chain(hits.location, chain) < radius
         np.maximum.at(heights, hits.ray[is_on_arm], radius - hits.distance[is_on_arm])
     return heights
+
+
+def _build_tree(triangles: Array) -> BVHTree:
+    corners = np.arange(3 * len(triangles)).reshape(-1, 3)
+    return BVHTree.FromPolygons(triangles.reshape(-1, 3).tolist(), corners.tolist())
