@@ -3,8 +3,6 @@
 It comes and goes with the selection, so it is the last panel, where it pushes no other.
 """
 
-from contextlib import suppress
-
 import bpy
 from bpy.app.translations import pgettext_iface as iface_
 from bpy.types import Context, Object, UILayout
@@ -16,8 +14,10 @@ from ..operators.selection import find_active_result, find_selected_results, pre
 from ..operators.watching import is_outdated
 from ..scene.common.choices import Aim, Caps, Choice, Volume
 from ..scene.common.metadata import is_strapped
+from ..scene.shields.appear import read_appear
 from ..scene.shields.live import Live, has_unreadable_instances
 from ..scene.shields.look.meshes import find_shield_shape
+from ..scene.shields.look.opening import can_open
 from ..scene.shields.motion import ResultSettings
 from ..scene.shields.pins import is_pin_outdated
 from ..scene.shields.settings import is_still_with_animated_source, read_settings
@@ -92,11 +92,10 @@ class SHIELD_CAST_PT_selected_place(SidebarPanel):
 
 def _draw_loss(layout: UILayout, result: Object) -> None:
     """Draw why the result's settings cannot be read."""
-    with suppress(ShieldCastError):
-        if has_lost_volume(result):
-            layout.label(text="Its volume was deleted: Update", icon="ERROR")
-            return
-    layout.label(text="Cannot be solved again", icon="ERROR")
+    if has_lost_volume(result):
+        layout.label(text="Its volume was deleted: Update", icon="ERROR")
+    else:
+        layout.label(text="Cannot be solved again", icon="ERROR")
 
 
 def _find_selected_prop(context: Context) -> Object | None:
@@ -155,6 +154,8 @@ def _draw_size_and_shape(layout: UILayout, result: Object, settings: ResultSetti
     row = layout.row()
     row.enabled = not (settings.is_baked and is_curved)
     row.prop(get_settings(), "selected_size")
+    if can_open(result):
+        _draw_edit_menu(layout, "appear", n_("Appear"), read_appear(result))
     shape = find_shield_shape(result)
     if not shape:
         return

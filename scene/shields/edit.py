@@ -12,7 +12,7 @@ from ...errors import ShieldCastError, n_
 from ...solvers.checks import require_number
 from ...solvers.volumes.bisection import DEFAULT_MAX_ITERATIONS, DEFAULT_TOLERANCE, check_limits
 from ..common.arrays import as_triple
-from ..common.choices import AXES, LARGEST_NUMBER, Aim, Caps, Shape, Volume
+from ..common.choices import AXES, LARGEST_NUMBER, Aim, Appear, Caps, Shape, Volume
 from ..common.compat import get_action_curves
 from ..common.jobs import run_job
 from ..common.lookup import (
@@ -27,6 +27,7 @@ from ..common.options import optional, with_options
 from ..common.values import Look, Outcome, Poses
 from ..rigs.sources import get_aim_axis
 from .aiming import aim_again, aim_at_volume
+from .appear import set_appear
 from .look.meshes import Curvature, find_shield_shape, reshape_shield
 from .motion import ResultSettings
 from .objects import compute_bend, measure_result_width, remove_our_objects, set_poses
@@ -57,6 +58,7 @@ def edit(
     ),
     aim: str | None = optional(Aim.AUTO, "Aim", "Which way the rays point"),
     caps: str | None = optional(Caps.FLAT, "Caps", "What the shields do at the top and the bottom"),
+    appear: str | None = optional(Appear.ALWAYS, "Appear", "When the shields are seen"),
     volume: Object | str | None = optional(
         Volume.CYLINDER, "Volume", "The character's volume to stand on"
     ),
@@ -84,6 +86,8 @@ def edit(
         Shape.named(shape, "shape")
     if caps is not None:
         Caps.named(caps, "caps")
+    if appear is not None:
+        Appear.named(appear, "appear")
     check_limits(
         DEFAULT_TOLERANCE if tolerance is None else tolerance,
         DEFAULT_MAX_ITERATIONS if max_iterations is None else max_iterations,
@@ -92,7 +96,7 @@ def edit(
     changes_target = any(choice is not None for choice in (volume, *fields.values()))
     changes_motion = changes_target or curved is not None or aim is not None
     for result, settings in old_settings.items():
-        if changes_motion or shape or settings.bend:
+        if changes_motion or shape or appear or settings.bend:
             require_local(result)
         # The width of a curved shield is baked into its depth.
         if changes_motion or (size is not None and settings.bend):
@@ -126,6 +130,7 @@ def edit(
         if size is not None:
             _resize(result, size)
         _rebuild(result, settings, new_settings[result], poses.get(result), shape, curved)
+    unfit = set_appear(old_settings, appear) if appear else []
     repair_results()
     old_volumes = [settings.volume for settings in old_settings.values()] if new_volumes else []
     _remove_unused_volumes(old_volumes)
@@ -134,20 +139,15 @@ def edit(
     missed = [result for result, pose in poses.items() if not pose.hit.all()]
     still = [result for result in poses if not new_settings[result].motion.get_status()]
     bisected = Poses.joined(poses[result] for result in still)
-    return (
-        Outcome.of(rpt_("Changed {}"), old_settings)
-        .with_figures(bisected)
-        .with_warnings(
-            *warn_about(
-                rpt_("Curve, caps, volume and the solver's limits do not apply on a mesh: {}"),
-                on_meshes,
-            ),
-            *warn_about(
-                rpt_("Shape and curve do not apply to empties and your own models: {}"), models
-            ),
-            *warn_about(rpt_("Aim does not apply to what is pinned: {}"), pinned),
-            *warn_about(rpt_("Missed the targets, so left where it was: {}"), missed),
-        )
+    outcome = Outcome.of(rpt_("Changed {}"), old_settings).with_figures(bisected)
+    not_on_meshes = rpt_("Curve, caps, volume and the solver's limits do not apply on a mesh: {}")
+    not_for_models = rpt_("Shape and curve do not apply to empties and your own models: {}")
+    return outcome.with_warnings(
+        *warn_about(not_on_meshes, on_meshes),
+        *warn_about(not_for_models, models),
+        *unfit,
+        *warn_about(rpt_("Aim does not apply to what is pinned: {}"), pinned),
+        *warn_about(rpt_("Missed the targets, so left where it was: {}"), missed),
     )
 
 

@@ -44,13 +44,11 @@ def stop_stranded_results() -> list[Object]:
     return stopped
 
 
-def restore_volumes(results: Iterable[Object]) -> list[Object]:
-    """Give a volume to each of the results whose own was deleted, and return those results."""
-    restored = []
+def restore_volumes(results: Iterable[Object]) -> None:
+    """Give a volume to each of the results whose own was deleted."""
     hand_shields: dict[tuple[Object, str], dict[Object, ResultSettings]] = defaultdict(dict)
     for result in filter(has_lost_volume, results):
         settings = read_settings(result, partial=True)
-        restored.append(result)
         source = settings.source
         kind = settings.target.KIND
         if settings.volume:
@@ -71,14 +69,26 @@ def restore_volumes(results: Iterable[Object]) -> list[Object]:
         volume = ensure_reach_volume(reach, Volume(kind), width)
         for shield, settings in shields.items():
             _set_volume(shield, settings, volume)
-    return restored
+
+
+def restore_hand_volumes(rig: Object) -> None:
+    """Give a volume to the shields of the rig's bones, if their own was deleted."""
+    shields = []
+    for result in filter(has_lost_volume, find_objects(Role.RESULT)):
+        source = read_settings(result, partial=True).source
+        if source.object == rig and source.bone:
+            shields.append(result)
+    restore_volumes(shields)
 
 
 def has_lost_volume(result: Object) -> bool:
     """Return whether it is a local result that has its source, but whose volume was deleted."""
     if get_role(result) != Role.RESULT or is_linked(result):
         return False
-    settings = read_settings(result, partial=True)
+    try:
+        settings = read_settings(result, partial=True)
+    except ShieldCastError:
+        return False
     if not isinstance(settings.target, VolumeTarget) or has_lost_source(result, settings):
         return False
     volume = settings.target.volume
