@@ -81,6 +81,7 @@ def tabulate_rules(
         max_bounces=_list_setting(groups, "max_bounces"),
         lifetime=_list_setting(groups, "lifetime"),
         trail=_list_setting(groups, "trail"),
+        is_lively=_list_setting(groups, "is_lively").astype(bool),
         is_shield=is_shield,
         charges=charges,
         substeps=max(group.search.substeps for group in groups),
