@@ -14,8 +14,10 @@ from ...solvers.sweep.flights import points_at, rotations_at
 from ...solvers.vectors import mark_run_starts
 from ...solvers.volley.bolts import compute_bolt_outline, compute_bolt_scales
 from ..common.arrays import Triple, as_triple
+from ..common.helpers import get_purpose
 from ..fight.outputs.tables import Tint, read_tint_colour
 from ..fight.projectiles.base import format_shot_name
+from ..fight.volley.arrow_shape import FEATHERS, build_matte_material
 from ..fight.volley.bolts import (
     find_arc_radii,
     find_arc_tints,
@@ -23,7 +25,7 @@ from ..fight.volley.bolts import (
     read_bolt_inputs,
     read_shown_arcs,
 )
-from .looks import build_glowing_mesh
+from .looks import add_checksum, build_glowing_mesh
 
 _RINGS = 7
 _SIDES = 8
@@ -38,13 +40,13 @@ def build_bolts(volley: Object, frames: range) -> dict[Object, Array]:
     """
     arcs = read_shown_arcs(volley)
     model = read_bolt_inputs(volley).get("Model")
+    if model:
+        model = model.evaluated_get(bpy.context.evaluated_depsgraph_get())
 
     @cache
     def ensure_mesh(tint: Tint) -> bpy.types.Mesh | None:
-        if model:
-            depsgraph = bpy.context.evaluated_depsgraph_get()
-            return bpy.data.meshes.new_from_object(model.evaluated_get(depsgraph))
-        return _build_bolt_mesh(as_triple(read_tint_colour(tint)), volley["glow"])
+        colour = as_triple(read_tint_colour(tint))
+        return _copy_model(model, colour) if model else _build_bolt_mesh(colour, volley["glow"])
 
     bolts = {}
     times = np.array(frames, float)
@@ -76,6 +78,17 @@ def _find_scales(volley: Object, model: Object | None, arcs: Array, times: Array
     # The artist's model has its own scale when the shot has the volley's size.
     factors = radii / (volley["size"] or 1)
     return np.outer(factors, as_triple(model.matrix_world.to_scale()))
+
+
+def _copy_model(model: Object, colour: Triple) -> bpy.types.Mesh:
+    """Return a new mesh of an evaluated model. Our arrow's feathers get a plain `colour`."""
+    mesh = bpy.data.meshes.new_from_object(model)
+    assert mesh
+    for index, material in enumerate(mesh.materials):
+        if get_purpose(material) == FEATHERS:
+            name = add_checksum("Feathers", np.array(colour))
+            mesh.materials[index] = build_matte_material(name, colour)
+    return mesh
 
 
 def _build_bolt_mesh(colour: Triple, glow: float) -> bpy.types.Mesh:

@@ -85,7 +85,7 @@ class PlainLooks:
             return self._ensure_material(as_triple(colours[0].clip(0, 1)), *look)
         material = self._ensure_material((1.0, 1.0, 1.0), *look).copy()
         assert material
-        material.name = _add_checksum(material.name.rpartition(".")[0], colours)
+        material.name = add_checksum(material.name.rpartition(".")[0], colours)
         self.recoloured[original] = material
         return material
 
@@ -93,7 +93,7 @@ class PlainLooks:
         self, colour: Triple, kind: str | None, shape: Shape | None, pattern_number: int
     ) -> Material:
         pixels = build_pixels(colour, _draw_opacity(kind, shape, pattern_number))
-        name = _add_checksum("Shield Cast", pixels)
+        name = add_checksum("Shield Cast", pixels)
         image = bpy.data.images.new(name, PIXELS, PIXELS, alpha=True)
         image.pixels.foreach_set(pixels.ravel().tolist())
         image.filepath_raw = str(self._folder / f"{image.name}.png")
@@ -119,7 +119,7 @@ def build_glowing_mesh(
     mesh = bpy.data.meshes.new(name)
     mesh.from_pydata(vertices, [], faces, shade_flat=False)
     rgba = (*np.clip(colour, 0, 1), 1)
-    material, tree = ShaderTree.new_material(_add_checksum(name, np.append(rgba, glow)), rgba)
+    material, tree = ShaderTree.new_material(add_checksum(name, np.append(rgba, glow)), rgba)
     inputs = {
         "Base Color": rgba,
         "Alpha": opacity,
@@ -145,7 +145,7 @@ def _draw_opacity(kind: str | None, shape: Shape | None, pattern_number: int) ->
     return draw_shield(build_outline(shape or Shape.DISC), CELLS_ACROSS, pattern)
 
 
-def _add_checksum(name: str, look: Array) -> str:
+def add_checksum(name: str, look: Array) -> str:
     """Return a name for a material that differs whenever the numbers in `look` do.
 
     Godot 3 shares a material among all the files of a folder that have its name.

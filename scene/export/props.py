@@ -12,6 +12,7 @@ from bpy.types import Object
 
 from ...solvers.checks import Array
 from ...solvers.export.props import (
+    CHIPS,
     EVENT,
     FLASH,
     RING,
@@ -38,6 +39,7 @@ _SOOT_COLOUR = (0.02, 0.015, 0.01)
 _KINDS_BY_PURPOSE = {
     "FLASHES": FLASH,
     "SPARKS": SPARKS,
+    "CHIPS": CHIPS,
     "SHARDS": SHARD,
     "SCORCHES": SCORCH,
     RIPPLES: RING,

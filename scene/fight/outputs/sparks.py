@@ -1,4 +1,4 @@
-"""Draws sparks: streaks that leave each impact, slow, fall and cool.
+"""Draws sparks: streaks that leave each impact, slow, fall and cool. An arrow throws chips instead.
 
 They depend on the frame alone, so nothing is simulated.
 """
@@ -15,7 +15,9 @@ from ...common.nodes import VECTOR, GeometryTree, Value
 from ...shields.look.bursts import HEAT, TINT, instance_streaks, realize_glints
 from ...shields.look.node_savings import capture_fields, scale_vector
 from ..impacts.found import Found
+from ..impacts.settings import BODY
 from ..projectiles.base import get_gravity
+from ..volley.arrow_shape import WOOD_COLOUR, ensure_matte_material
 from .base import ObjectPool, Output
 from .tables import (
     find_shot_tint,
@@ -48,12 +50,20 @@ _LONGEST_LIFE = 0.8
 """Both are in seconds."""
 _EXPOSURE = 0.04
 """How many seconds of a spark's path are seen at once."""
+_SPARKS_TO_A_CHIP = 8
+_CHIP_LIFE = 0.5
+"""The longest, in seconds."""
+_CHIP_SIZE = (0.5, 0.2, 1.4)
+"""The half sizes of the largest chip, in the shot's radii."""
+_CHIP_SPEED = 180
+"""In the shot's radii a second."""
 
 
 class Sparks(Output):
-    """One object that draws the sparks of all impacts."""
+    """One object that draws the sparks of all impacts, and one for the chips."""
 
     PURPOSE = "SPARKS"
+    CHIPS = "CHIPS"
 
     def write(self, found: Found, pool: ObjectPool) -> None:
         """Write a row for each impact whose settings ask for sparks."""
@@ -75,18 +85,64 @@ class Sparks(Output):
         sprays["amount"] = np.ceil(amounts * hardness)
         sprays["first"] = hash_labels(found.labels) * 8
 
-        indices = np.flatnonzero(amounts)
-        tints = [found.colours[index] or find_shot_tint(found.impacts[index]) for index in indices]
-        group = ensure_node_group(self.PURPOSE, 4, _build_sparks_group)
-        show_table(pool, "Sparks", group, sprays[indices], tints)
+        are_arrows = np.array([group.has_arrows for group in found.groups])[impacts["group"]]
+        indices = np.flatnonzero(amounts * ~are_arrows)
+        if len(indices):
+            tints = [found.colours[row] or find_shot_tint(found.impacts[row]) for row in indices]
+            group = ensure_node_group(self.PURPOSE, 4, _build_sparks_group)
+            show_table(pool, "Sparks", group, sprays[indices], tints)
+
+        indices = [
+            row for row in np.flatnonzero(amounts * are_arrows) if found.impacts[row].kind != BODY
+        ]
+        if indices:
+            chips = sprays[indices]
+            chips["width"] = impacts["size"][indices]
+            chips["speed"] = _CHIP_SPEED * chips["width"]
+            chips["amount"] = np.ceil(chips["amount"] / _SPARKS_TO_A_CHIP)
+            group = ensure_node_group(self.CHIPS, 1, _build_chips_group)
+            show_table(pool, "Chips", group, chips, [WOOD_COLOUR] * len(chips))
+
+
+def _throw_particles(
+    tree: GeometryTree, sprays: Value, seconds: float
+) -> tuple[Value, Value, Value, Value]:
+    """Add nodes that make a point for each particle of the sprays that are up to `seconds` old.
+
+    Return those sprays, the points, and fields of their random keys and their ages in seconds.
+    """
+    age = (tree.frame - tree.attribute("frame")) / tree.attribute("second")
+    sprays = tree.delete(sprays, (age < 0) + (age > seconds))
+    particles, number = tree.duplicate_points(sprays, tree.attribute("amount"))
+    return sprays, particles, tree.attribute("first") + number, age
+
+
+def _build_chips_group() -> NodeTree:
+    tree, sprays, _ = start_table_group("Shield Cast Chips")
+    _, chips, key, age = _throw_particles(tree, sprays, _CHIP_LIFE)
+    location, _ = _add_flight(tree, _add_launch_velocity(tree, key), age)
+    life = age / tree.random(2, key, _CHIP_LIFE / 2, _CHIP_LIFE)
+    size = tree.attribute("width") * tree.random(3, key, 0.5, 1.0) * (1 - life**4).max(0)
+    # They are already tumbling on the frame of the hit.
+    rotation = scale_vector(tree.random(4, key, (-25.0,) * 3, (25.0,) * 3), age + 1)
+
+    chips, (location, size, rotation) = capture_fields(tree, chips, [location, size, rotation])
+    chips = tree.place(remove_columns(tree, chips, _SPRAY), location)
+    splinter = tree.step("MeshUVSphere", {"Segments": 3, "Rings": 2})
+    splinter = tree.place(splinter, tree.position * _CHIP_SIZE)
+    material = ensure_matte_material("CHIP", "Chip", WOOD_COLOUR)
+    inputs = {
+        "Points": chips,
+        "Instance": tree.set_material(splinter, material),
+        "Rotation": rotation,
+        "Scale": size,
+    }
+    return tree.finish_geometry(realize_glints(tree, tree.step("InstanceOnPoints", inputs)))
 
 
 def _build_sparks_group() -> NodeTree:
     tree, sprays, tint = start_table_group("Shield Cast Sparks")
-    age = (tree.frame - tree.attribute("frame")) / tree.attribute("second")
-    sprays = tree.delete(sprays, (age < 0) + (age > _LONGEST_LIFE))
-    sparks, number = tree.duplicate_points(sprays, tree.attribute("amount"))
-    key = tree.attribute("first") + number
+    sprays, sparks, key, age = _throw_particles(tree, sprays, _LONGEST_LIFE)
 
     lifetime = _SHORTEST_LIFE + (_LONGEST_LIFE - _SHORTEST_LIFE) * tree.random(2, key) ** 2
     heat = 1 - age / lifetime

@@ -51,7 +51,7 @@ def _build_group() -> NodeTree:
     return tree.finish_geometry(tree.join(shells))
 
 
-def _read_colour(tree: ShaderTree) -> Value:
+def read_shot_colour(tree: ShaderTree) -> Value:
     """Add nodes for the shot's own colour, or else the volley's.
 
     A bolt has it on its instance, or on its mesh once it was made real.
@@ -69,7 +69,7 @@ def _build_core_material() -> Material:
     material, tree = ShaderTree.new_material("Bolt Core", (1.0, 0.9, 0.7, 1.0))
     # Opaque, so that EEVEE blurs it.
     material.surface_render_method = "DITHERED"
-    colour = _read_colour(tree)
+    colour = read_shot_colour(tree)
     whiteness = tree.attribute(_ALONG)["Fac"].ramp(0.9, 0.2)
     light = tree.mix(whiteness * 0.55, colour, (1.0, 1.0, 1.0)) * tree.field("glow") * 24
     tree.show(tree.node("ShaderNodeEmission", [light, 1.0]).first)
@@ -78,7 +78,7 @@ def _build_core_material() -> Material:
 
 def _build_halo_material() -> Material:
     material, tree = ShaderTree.new_material("Bolt Halo", (1.0, 0.4, 0.1, 0.35))
-    colour = _read_colour(tree)
+    colour = read_shot_colour(tree)
     fading = (1 - tree.attribute(_ALONG)["Fac"]).max(0) ** 1.3
     opacity = tree.facing() ** 3 * fading * 0.6
     light = colour * tree.field("glow") * 5

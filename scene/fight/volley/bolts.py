@@ -1,4 +1,4 @@
-"""Drawing a volley's shots from a table of their flights: as bolts, or as the artist's model."""
+"""Drawing a volley's shots from a table of flights: as bolts, arrows or the artist's model."""
 
 from typing import Any
 
@@ -7,6 +7,7 @@ import numpy as np
 from bpy.types import Modifier, NodeTree, Object
 
 from ....solvers.checks import Array
+from ....solvers.look.arrows import ARROW_LENGTH, SUNK_SHARE, animate_arrows
 from ....solvers.sweep.flights import FLIGHT
 from ....solvers.volley.bolts import LONGEST_BOLT, compute_fading, find_held_times
 from ...common.animation import constrain, make_property_input, make_render_input
@@ -26,6 +27,8 @@ from ...common.nodes import GeometryTree, Value
 from ...common.visibility import gather_family_meshes
 from ...shields.look.node_savings import scale_vector
 from ..projectiles.flight_nodes import is_outside, measure_age, play_flights, read_flight_columns
+from .ammunition import follow_ammunition, has_arrows
+from .arrow_shape import add_arrow_shape
 from .bolt_shape import add_bolt_shape
 
 _BOLTS = "BOLTS"
@@ -53,6 +56,10 @@ def get_fade_frames() -> float:
 def show_bolts(volley: Object, arcs: Array, model: Object | None) -> list[Object]:
     """Make the volley draw (N,) ARC rows, and return the helpers that its nodes read."""
     modifier = _ensure_modifier(volley)
+    follow_ammunition(volley)
+    are_arrows = has_arrows(volley)
+    if are_arrows:
+        arcs = animate_arrows(arcs, _measure_arrows(volley, arcs, model), get_frame_rate())
     name = f"Paths {volley.name}"
     mesh = build_table_from_rows(name, arcs)
     held_starts, held_ends = find_held_times(arcs, LAST_FRAME)
@@ -62,12 +69,15 @@ def show_bolts(volley: Object, arcs: Array, model: Object | None) -> list[Object
 
     helpers = [table]
     bolt = None
-    if not model:
+    if model and (are_arrows or model.children):
+        model = _add_joined_model(model, are_arrows)
+        helpers.append(model)
+    elif are_arrows:
+        model = add_arrow_shape(volley)
+        helpers.append(model)
+    elif not model:
         bolt = add_bolt_shape(f"Bolt {volley.name}")
         helpers.append(bolt)
-    elif model.children:
-        model = _add_joined_model(model)
-        helpers.append(model)
     set_input(modifier, "Paths", table)
     set_input(modifier, "Bolt", bolt)
     set_input(modifier, "Model", model)
@@ -123,8 +133,20 @@ def find_remaining_size(arcs: Array, times: Array) -> Array:
     return compute_fading(arcs, times, get_fade_frames())
 
 
-def _add_joined_model(model: Object) -> Object:
-    """Return a new helper that shows the model and its children as one mesh, at its scale."""
+def _measure_arrows(volley: Object, arcs: Array, model: Object | None) -> Array:
+    """Return about how long the arrow on each of (N,) arcs is."""
+    radii = find_arc_radii(volley, arcs)
+    if not model:
+        return ARROW_LENGTH * radii
+    length = max(max(as_triple(obj.dimensions)) for obj in gather_family_meshes([model]))
+    return length * radii / (volley["size"] or 1)
+
+
+def _add_joined_model(model: Object, is_arrow: bool) -> Object:
+    """Return a new helper that shows the model and its children as one mesh, at its scale.
+
+    An arrow strikes with its tip, wherever its origin is.
+    """
     tree, _ = GeometryTree.start_modifier_group("Shield Cast Model")
     write_metadata(tree.tree, Role.NODES)
     to_local = tree.object_info(model)["Transform"].inverse()
@@ -132,8 +154,15 @@ def _add_joined_model(model: Object) -> Object:
     for obj in gather_family_meshes([model]):
         info = tree.object_info(obj)
         parts.append(tree.transform(info["Geometry"], info["Transform"]))
+    joined = tree.transform(tree.join(parts), to_local)
+    if is_arrow:
+        joined = tree.step("RealizeInstances", [joined])
+        bounds = tree.measure_positions(joined)
+        middle = (bounds["Min"] + bounds["Max"]) / 2
+        striking_point = middle + bounds["Range"] * (0.0, 0.0, 0.5 - SUNK_SHARE)
+        joined = tree.place(joined, tree.position - striking_point)
     helper = new_helper(f"Model {model.name}", bpy.data.meshes.new("Model"))
-    add_modifier(helper, "Model", tree.finish_geometry(tree.transform(tree.join(parts), to_local)))
+    add_modifier(helper, "Model", tree.finish_geometry(joined))
     constrain(helper, "COPY_SCALE", model)
     return helper
 
