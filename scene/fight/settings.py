@@ -163,10 +163,15 @@ class Fight:
 
     def drop_idle_breaks(self) -> None:
         """Cancel all breaks if the last shots are going, as they were set for those."""
-        had_impacts = any(obj[METADATA_KEY]["names"] for obj in find_local_objects(Role.FIGHT))
+        last_solves = [obj[METADATA_KEY] for obj in find_local_objects(Role.FIGHT)]
+        had_shots = any(solve["names"] or solve.get("has_shots") for solve in last_solves)
         with_shots = find_local_objects(Role.VOLLEY, Role.SEARCH)
-        if not had_impacts or any(holder not in self.dropped for holder in with_shots):
+        if not (had_shots or with_shots) or any(holder not in self.dropped for holder in with_shots):
             return
+        self.cancel_breaks()
+
+    def cancel_breaks(self) -> None:
+        """Take back every break that Break Here set, unless the solve fails."""
         for shield in list_editable_objects():
             if BREAK_FRAME in shield:
                 self.set_break(shield, None)

@@ -20,7 +20,7 @@ from ..common.lookup import (
     rpt_,
 )
 from ..common.options import option, with_options
-from ..common.values import DEFAULT_LOOK, Look, Placed, Source
+from ..common.values import DEFAULT_LOOK, Look, Placed, Source, format_result_count
 from ..rigs.anatomy import find_anatomy
 from ..rigs.hands import find_hands
 from ..rigs.skeleton import Skeleton
@@ -30,6 +30,7 @@ from .edit import edit, require_unbaked
 from .objects import check_result_look
 from .place import place_shield
 from .settings import gather_results_on, read_settings
+from .stranded import restore_hand_volumes
 from .strap import find_strapped_arms
 from .volumes.commands import ensure_reach_volume, find_character_volumes
 from .volumes.kinds import VOLUMES
@@ -72,6 +73,7 @@ def _shield_character_job(
     rig = _find_posable_rig(character)
     # Making a source checks that the bone is given by its name.
     bones = [Source(rig, bone).bone for bone in as_list(bones)] or _find_hand_bones(rig, side)
+    restore_hand_volumes(rig)
     earlier_shields = _find_earlier_shields(rig)
     kept_shields = {bone: earlier_shields[bone] for bone in bones if bone in earlier_shields}
     for shield in kept_shields.values():
@@ -112,8 +114,9 @@ def _shield_character_job(
                 "its hands cross the axis: choose Sphere"
             )
         )
+    added = [shield_by_bone[source.bone] for source in new_sources]
     summary = rpt_("Added {} to {}").format(
-        format_count(len(new_sources), "shield"), format_names([rig.name])
+        format_result_count(added) if added else format_count(0, "shield"), format_names([rig.name])
     )
     if appear == Appear.WHEN_NEEDED:
         summary = rpt_("{}. Each is out of sight until a shot comes").format(summary)

@@ -62,7 +62,7 @@ class VolleyOptions(WearOptions, FilmOptions):
     count: int | None = optional(
         _COUNT,
         "Count",
-        "How many shots to deal. If left out, four for each second, and at most 20",
+        "How many shots to generate. If left out, four for each second, and at most 20",
         "use_count",
         min=0,
         soft_max=200,
