@@ -51,7 +51,7 @@ def assert_lands_on_the_fronts(volley):
 @pytest.mark.parametrize("name", CLIPS)
 def test_every_shot_lands_on_the_front_of_a_shield(name):
     rig = fighter(name, last=90)
-    volley = api.add_volley(rig)
+    volley = api.add_volley(rig, count=20)
     assert len(firsts(volley)) == 20 and not volley.warnings
     assert_lands_on_the_fronts(volley)
     assert max(Counter(impact.target for impact in firsts(volley)).values()) <= 14
@@ -63,7 +63,7 @@ def test_every_shot_lands_on_the_front_of_a_shield(name):
 def test_in_a_room_the_guns_are_inside_and_the_way_is_clear():
     rig = fighter()
     walls = room()
-    volley = api.add_volley(rig)
+    volley = api.add_volley(rig, count=20)
     assert len(firsts(volley)) == 20 and walls in {impact.target for impact in volley.impacts}
     assert_lands_on_the_fronts(volley)
     locations = []
