@@ -9,8 +9,6 @@ from collections.abc import Callable, Mapping
 from enum import IntEnum
 from typing import NamedTuple, Protocol
 
-import numpy as np
-
 from ..checks import Array
 from ..volley.launches import DeflectTarget
 from ..wear import Charge
@@ -61,13 +59,13 @@ class Rules(NamedTuple):
     """(G,) the last two are inf for no limit."""
     trail: Array
     """(G,) for how many frames it wants a struck spot followed."""
+    is_lively: Array
+    """(G,) whether a shot is spent in a shield that it shatters, and glances away from its gun."""
     is_shield: Array
     """(T,) whether a shot can be deflected from it."""
     charges: Mapping[int, Charge]
     """By target, those of the shields that can break."""
     substeps: int
-    is_lively: Array = np.zeros(256, bool)
-    """(G,) whether a shot is spent in a shield that it shatters, and glances away from its gun."""
     is_rough: bool = False
     """All moves straight from frame to frame, which is enough for a plan."""
 
