@@ -163,7 +163,10 @@ def _deflect(
         hit = impacts[row]
         target = shots.deflect_targets[int(hit["shot"])]
         arrival = target.find_arrival_time(hit["point"], hit["time"], length(hit["velocity"]))
-        velocity = (target.locate(arrival) - hit["point"]) / max(arrival - hit["time"], 1e-9)
+        duration = max(arrival - hit["time"], 1e-9)
+        # One that falls, as an arrow does, must be sent higher.
+        drop = shots.gravity[hit["shot"]] * duration**2 / 2
+        velocity = (target.locate(arrival) - drop - hit["point"]) / duration
         rebound = velocity - hit["target_velocity"]
         if rebound @ hit["normal"] <= 0:
             hit["is_turned_away"] = True

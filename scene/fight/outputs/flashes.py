@@ -28,6 +28,7 @@ from ...shields.look.shaping import has_look
 from ...shields.look.wear import SAME_MOMENT, Wear
 from ..impacts.found import Found, Impact
 from ..impacts.settings import SHIELD, Search
+from ..volley.ammunition import has_arrows
 from ..volley.bolts import find_arc_radii, find_arc_tints, read_shown_arcs
 from .base import ObjectPool, Output
 from .tables import (
@@ -113,8 +114,9 @@ def count_transparent_layers(found: Found) -> int:
     flashes, _ = gather_flashes(found, _has_flashes)
     count = count_most_at_once(flashes["frame"], flashes["frame"] + flashes["frames"])
     for volley in find_local_objects(Role.VOLLEY):
-        arcs = read_shown_arcs(volley)
-        count += count_most_at_once(arcs["start"], arcs["end"])
+        if not has_arrows(volley):
+            arcs = read_shown_arcs(volley)
+            count += count_most_at_once(arcs["start"], arcs["end"])
     # Each has a front and a back.
     return 2 * count
 

@@ -33,6 +33,7 @@ from ..impacts.groups import Group
 from ..impacts.records import read_marker_frames
 from ..impacts.settings import FilmOptions, Search, WearOptions
 from ..impacts.targets import gather_targets
+from .ammunition import read_speed, store_usual_speed
 from .guns import add_gun
 from .keys import apply_key_edits, key_shots
 from .settings import VolleyOptions, VolleySettings, choose_shot_size
@@ -143,7 +144,10 @@ def add_volley_object(settings: VolleySettings) -> Object:
     style = find_style(gather_character_barriers(settings.side))
     set_colour(volley, style.bolts)
     volley.visible_shadow = False
-    size = choose_shot_size(Build(settings.characters[0]))
+    build = Build(settings.characters[0])
+    if settings.speed is None:
+        store_usual_speed(volley, settings.ammunition, settings.choose_speed(build))
+    size = choose_shot_size(build)
     add_float_property(volley, "size", size, "The radius of each shot", "DISTANCE", least=0.0)
     add_float_property(volley, "glow", 1, "How bright the shots are", "NONE", least=0.0)
     put_in_scene(volley)
@@ -192,7 +196,7 @@ def read_volley_settings(volley: Object) -> VolleySettings:
     # With none left, the second call refuses by name.
     characters = read_characters(volley) or read_stored_character(volley)
     guns = [gun for gun in unpack_guns(metadata["guns"]) if gun]
-    options = read_stored_options(volley, VolleyOptions)
+    options = read_stored_options(volley, VolleyOptions) | {"speed": read_speed(volley)}
     return VolleySettings(characters, guns=guns, **options, **metadata["options"])
 
 
