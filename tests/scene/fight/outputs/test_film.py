@@ -182,7 +182,7 @@ def test_unseen_fields_in_a_row_leave_the_sky(tmp_path):
     for place_ in range(6):
         field = sphere(0.4, location=(3 - place_, 0, 0))
         said += api.show_field(field, dome=False, until_struck=True).warnings
-    assert "transparent bounces" in said[0]
+    assert not said and cycles.transparent_max_bounces == 16
     sky = add_plain_material("Sky", (1, 1, 1))
     sky.node_tree.nodes["Principled BSDF"].inputs["Emission Strength"].default_value = 0.5
     plane(location=(-4, 0, 0), rotation_euler=AIM_X).data.materials.append(sky)
