@@ -103,6 +103,9 @@ def _once_at_rest() -> float | None:
     is_playing = any(window.screen.is_animation_playing for window in windows)
     if is_playing or any(name.startswith(("TRANSFORM", "SHIELD_CAST")) for name in running):
         return _SECONDS_TO_REST
+    # Edit Mode hides a mesh's data and a rig's pose, so the last answer stands until it ends.
+    if bpy.context.mode.startswith("EDIT"):
+        return None
     if _edited:
         _edited.clear()
         _outdated.clear()

@@ -34,6 +34,15 @@ def hash_marks(matrices: Array, marks: Array, point_counts: Array | int = 1) -> 
     return np.concatenate([np.sin(places).sum(axis=0), np.cos(places).sum(axis=0), [rounding]])
 
 
+def hash_spheres(centres: Array, radii: Array) -> Array:
+    """Return the hash of spheres with (N, 3) centres and (N,) radii. One at NaN is not there."""
+    is_there = np.isfinite(centres[:, 0])
+    # In 32 bits the sines of many particles take a tenth of the time.
+    places = (centres[is_there] + MARK[:3] * (1 + radii[is_there, None])).T.astype("f4", order="C")
+    sums = [wave(places).sum(axis=1, dtype=float) for wave in (np.sin, np.cos)]
+    return np.concatenate([*sums, [places.shape[1] + np.square(places).sum(dtype=float)]])
+
+
 def are_different(now: Array, before: Array) -> bool:
     """Return whether any row of hashes differs beyond rounding. `before` lacks the last column."""
     slack = 1e-4 + _ROUNDING * np.sqrt(now[..., -1:])

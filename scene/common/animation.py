@@ -326,7 +326,7 @@ def remove_keys(obj: Object, paths: set[str]) -> None:
 
 
 def get_playing_strips(block: Any) -> list[bpy.types.NlaStrip]:
-    """Return the data-block's NLA strips, less those that are muted or on a muted track."""
+    """Return the data-block's NLA strips, with those in meta strips, less all that are muted."""
     animation = block.animation_data
     if not animation:
         return []
@@ -334,6 +334,9 @@ def get_playing_strips(block: Any) -> list[bpy.types.NlaStrip]:
     for track in animation.nla_tracks[:]:
         if not track.mute:
             strips += [strip for strip in track.strips if not strip.mute]
+    # The list grows as it is walked, so nested meta strips are opened too.
+    for strip in strips:
+        strips += [inner for inner in strip.strips[:] if not inner.mute]
     return strips
 
 

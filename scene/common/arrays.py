@@ -13,6 +13,7 @@ import numpy as np
 from bpy.types import Depsgraph, Object
 from mathutils import Matrix, Vector
 
+from ...errors import ShieldCastError, n_
 from ...solvers.checks import Array
 
 Triple = tuple[float, float, float]
@@ -110,6 +111,8 @@ def read_rows(mesh: Any, dtype: np.dtype, position: str = "point") -> Array:
 
     A mesh of None has no rows. A field that the mesh has no attribute for is left at zero.
     """
+    if mesh and mesh.is_editmode:
+        raise ShieldCastError(n_('"{}" is in Edit Mode: switch to Object Mode'), mesh.name)
     rows = np.zeros(len(mesh.vertices) if mesh else 0, dtype)
     if len(rows):
         rows[position] = read_property(mesh.vertices, "co", 3)

@@ -4,7 +4,8 @@ A checksum is of what is the same on every frame: keys, and the values that noth
 leaves out names, and all that a solve wrote. A digest is the checksum of one object.
 
 Files store checksums. Any change to what is hashed, to its order or to its `repr` makes every saved
-fight out of date.
+fight out of date. So what was added later is hashed only `in_detail`, which also leaves out the
+settings of the viewport. Fights are hashed in detail, and bakes are not.
 """
 
 import hashlib
@@ -15,15 +16,15 @@ from typing import Any
 
 import bpy
 import numpy as np
-from bpy.types import ID, Constraint, Object
+from bpy.types import ID, Constraint, FCurve, Object
 
-from .animation import find_animated_paths, get_playing_curves, get_playing_strips
+from .animation import find_animated_paths, get_drivers, get_playing_curves, get_playing_strips
 from .arrays import read_property
 from .jobs import Job
 from .lookup import get_mesh
 from .metadata import OVERLAY_ROLES, get_role
 from .modifiers import get_input_path, read_modifier_inputs
-from .timeline import gather_animated_blocks, gather_dependencies
+from .timeline import gather_animated_blocks, gather_dependencies, is_path_switch
 from .visibility import is_barrier, may_be_seen
 
 _POSE_PROPERTIES = (
@@ -33,6 +34,18 @@ _POSE_PROPERTIES = (
     "rotation_axis_angle",
     "scale",
 )
+_DETAILS = (
+    "delta_location",
+    "delta_rotation_euler",
+    "delta_rotation_quaternion",
+    "delta_scale",
+    "rotation_mode",
+    "parent_type",
+)
+_NLA_SETTINGS = ("use_nla", "action_influence", "action_blend_type", "action_extrapolation")
+_STRIP_SETTINGS = ("action_frame_end", "blend_in", "blend_out", "blend_type", "extrapolation")
+_VIEWPORT_SETTINGS = ("show_viewport", "levels", "steps", "viewport_resolution")
+"""The settings of modifiers that a render takes no notice of."""
 _TRANSFORM_WIDTHS = {
     "location": 3,
     "rotation_euler": 3,
@@ -68,7 +81,10 @@ def compute_checksum(objects: Iterable[Object]) -> str:
 
 
 def compute_checksums_job(
-    objects: Iterable[Object], *also: object, leave_out: Container[Object] = ()
+    objects: Iterable[Object],
+    *also: object,
+    leave_out: Container[Object] = (),
+    in_detail: bool = True,
 ) -> Job[tuple[str, str]]:
     """Work out two checksums of the objects, all that moves them and `also`, in short steps.
 
@@ -88,16 +104,16 @@ def compute_checksums_job(
     for obj in gather_dependencies(other_objects):
         if obj in leave_out:
             continue
-        with_settings, without_settings = digest_object(obj)
+        with_settings, without_settings = digest_object(obj, in_detail)
         whole_digests.append(with_settings)
         portable_digests.append(without_settings)
         yield 1.0
     return combine_digests(whole_digests, *also), combine_digests(portable_digests, *also)
 
 
-def digest_object(obj: Object) -> tuple[str, str]:
+def digest_object(obj: Object, in_detail: bool = False) -> tuple[str, str]:
     """Return the digests of one object, with its settings and without."""
-    facts = list(_read_facts(obj))
+    facts = list(_read_facts(obj, in_detail))
     portable_facts = [fact for fact in facts if not isinstance(fact, _Settings)]
     whole = _hash_facts(facts)
     if len(portable_facts) == len(facts):
@@ -196,12 +212,12 @@ class _Settings(tuple[object, ...]):
     """Marks a fact as the settings of a constraint, a modifier or a particle system."""
 
 
-def _read_facts(obj: Object) -> Iterator[object]:
+def _read_facts(obj: Object, in_detail: bool) -> Iterator[object]:
     """Yield all that decides the object's motion and shape, and is the same on every frame."""
-    yield bool(obj.users_collection), is_barrier(obj) and may_be_seen(obj)
+    yield bool(obj.users_collection), not in_detail and is_barrier(obj) and may_be_seen(obj)
     yield bool(obj.parent), np.array(obj.matrix_parent_inverse, float)
     for block in gather_animated_blocks(obj):
-        yield from _read_animation_facts(block)
+        yield from _read_animation_facts(block, in_detail)
 
     animated_paths = find_animated_paths(obj)
     bones = obj.pose.bones[:] if obj.pose else []
@@ -215,23 +231,57 @@ def _read_facts(obj: Object) -> Iterator[object]:
         for constraint in holder.constraints[:]:
             if not _is_overlay(constraint):
                 yield _Settings((constraint.type, _read_settings(constraint, animated_paths)))
+    if in_detail:
+        yield _read_still_values(obj, _DETAILS, animated_paths)
+        yield len(get_mesh(obj).polygons) if obj.type == "MESH" else 0
+        for modifier in obj.modifiers:
+            prefix = modifier.path_from_id()
+            animated_paths.update(f"{prefix}.{name}" for name in _VIEWPORT_SETTINGS)
     yield from _read_shape_facts(obj, animated_paths)
 
 
-def _read_animation_facts(block: ID) -> Iterator[object]:
+def _read_animation_facts(block: ID, in_detail: bool) -> Iterator[object]:
     """Yield the keys and the NLA strips that play on a data-block."""
     for curve in get_playing_curves(block):
-        if curve.data_path in _LOOK_PATHS:
-            continue
-        keys = curve.keyframe_points
-        for name in ("co", "handle_left", "handle_right"):
-            yield read_property(keys, name, 2)
-        yield read_property(keys, "interpolation", 0, np.int32)
-        yield curve.mute, curve.extrapolation, len(curve.modifiers)
+        path = curve.data_path
+        if path not in _LOOK_PATHS and not (in_detail and path.endswith("_viewport")):
+            yield from _read_curve_facts(curve, in_detail)
     for strip in get_playing_strips(block):
         yield strip.frame_start, strip.frame_end, strip.action_frame_start, strip.repeat
         if strip.use_reverse:
             yield "reversed"
+    if in_detail and not get_role(block):
+        yield from _read_animation_details(block)
+
+
+def _read_curve_facts(curve: FCurve, in_detail: bool) -> Iterator[object]:
+    """Yield the keys of an F-curve, and what decides its course between and beyond them."""
+    keys = curve.keyframe_points
+    for name in ("co", "handle_left", "handle_right"):
+        yield read_property(keys, name, 2)
+    yield read_property(keys, "interpolation", 0, np.int32)
+    modifier_count = len(curve.modifiers)
+    yield curve.mute, curve.extrapolation, modifier_count
+    for modifier in curve.modifiers if in_detail and modifier_count else ():
+        values = [getattr(modifier, name) for name in _list_changed_settings(modifier)]
+        yield _Settings((modifier.type, _to_plain_value(values)))
+
+
+def _read_animation_details(block: Any) -> Iterator[object]:
+    """Yield how the NLA strips of a data-block are mixed, and what its drivers work out."""
+    animation = block.animation_data
+    yield [getattr(animation, name) for name in _NLA_SETTINGS]
+    yield [track.is_solo for track in animation.nla_tracks if not track.mute]
+    for strip in get_playing_strips(block):
+        yield [getattr(strip, name) for name in _STRIP_SETTINGS]
+        for curve in strip.fcurves:
+            yield from _read_curve_facts(curve, True)
+    for curve in get_drivers(block):
+        # A note adds and removes drivers on constraints.
+        is_left_out = "constraints[" in curve.data_path or curve.data_path.endswith("_viewport")
+        if not (is_left_out or is_path_switch(curve)):
+            yield curve.driver.type, curve.driver.expression
+            yield from _read_curve_facts(curve, True)
 
 
 def _read_custom_properties(obj: Object, animated_paths: set[str]) -> list[object]:
@@ -271,9 +321,14 @@ def _read_node_facts(modifier: Any, animated_paths: set[str]) -> Iterator[object
 
 
 def _read_settings(holder: Any, animated_paths: set[str]) -> list[object]:
-    """Return (name, value) for each setting that is neither animated nor at its default.
+    """Return (name, value) for each setting that is neither animated nor at its default."""
+    return _read_still_values(holder, _list_changed_settings(holder), animated_paths)
 
-    Defaults are left out so that a setting which Blender gains is no edit.
+
+def _list_changed_settings(holder: Any) -> list[str]:
+    """Return the names of the settings that are not at their defaults.
+
+    The others are left out so that a setting which Blender gains is no edit.
     """
     names = []
     for prop in holder.bl_rna.properties:
@@ -284,7 +339,7 @@ def _read_settings(holder: Any, animated_paths: set[str]) -> list[object]:
             continue
         if getattr(holder, name) != prop.default:
             names.append(name)
-    return _read_still_values(holder, names, animated_paths)
+    return names
 
 
 def _read_still_values(holder: Any, names: Iterable[str], animated_paths: set[str]) -> list[object]:

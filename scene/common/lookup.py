@@ -12,6 +12,7 @@ from bpy.types import ID, Armature, Collection, Depsgraph, NodeTree, Object
 from ...errors import ShieldCastError, n_
 from ...solvers.checks import Array
 from .animation import find_animated_paths
+from .rendered import is_going_by_render, is_in_render_layers
 
 _T = TypeVar("_T")
 
@@ -167,8 +168,10 @@ def get_evaluated(obj: Object, depsgraph: Depsgraph) -> Object:
 def require_posable(obj: Object, depsgraph: Depsgraph) -> None:
     """Refuse what `get_evaluated` would, unless keys hide the object for a while.
 
-    This is for a pass over many frames.
+    This is for a pass over many frames. A fight enables what it needs, so it may be disabled.
     """
+    if is_going_by_render() and is_in_render_layers(obj):
+        return
     is_hidden_by_keys = obj.hide_viewport and "hide_viewport" in find_animated_paths(obj)
     if not (is_hidden_by_keys and obj.users_scene):
         get_evaluated(obj, depsgraph)

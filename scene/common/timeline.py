@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -232,6 +233,27 @@ def _may_read_frame(curve: FCurve) -> bool:
         if variable.type == "CONTEXT_PROP" or isinstance(variable.targets[0].id, Scene):
             return True
     return bool(re.search(r"\bframe\b", curve.driver.expression))
+
+
+def may_have_unkeyed_values(obj: Object) -> bool:
+    """Return whether the artist may have changed an animated value of the object, with no key.
+
+    What NLA strips give is not worked out, so with any of those the answer is yes.
+    """
+    frame = bpy.context.scene.frame_current_final
+    for block in gather_animated_blocks(obj):
+        if get_playing_strips(block):
+            return True
+        for curve in get_action_curves(block):
+            # A curve may name a bone or a property that is gone.
+            with suppress(ValueError, IndexError):
+                value: Any = block.path_resolve(curve.data_path)
+                if hasattr(value, "__len__") and not isinstance(value, str):
+                    value = value[curve.array_index]
+                is_keyed_float = isinstance(value, float) and not curve.mute
+                if is_keyed_float and not math.isclose(value, curve.evaluate(frame), abs_tol=1e-5):
+                    return True
+    return False
 
 
 def is_path_switch(curve: FCurve) -> bool:

@@ -1,5 +1,6 @@
 """Find what is there to be hit: the meshes of characters, the scenery and the shields in view.
 
+Within `go_by_render`, visible means that a render shows it. Elsewhere the viewport must.
 A set can have thousands of plain props, so each loop over the scene does its cheapest test first.
 """
 
@@ -25,6 +26,7 @@ from .metadata import (
     is_field,
     is_strapped,
 )
+from .rendered import is_going_by_render, is_in_render_layers, is_rendered
 
 HIDING_PATHS = ("hide_viewport", "hide_render")
 """The properties with which keys or drivers can hide an object."""
@@ -35,18 +37,31 @@ SURFACE_TYPES = frozenset({"MESH", "CURVE", "SURFACE", "FONT", "META"})
 
 
 def list_layer_objects() -> list[Object]:
-    """Return the objects of the view layer."""
+    """Return the objects that may be visible: the view layer's, or for a render the scene's."""
+    if is_going_by_render():
+        return bpy.context.scene.objects[:]
     # Until its next update, a view layer lists None for an object that was deleted.
     return list(filter(None, bpy.context.view_layer.objects))
 
 
 def may_be_seen(obj: Object) -> bool:
     """Return whether the object is visible now, or is hidden only by its keys or drivers."""
+    if is_going_by_render():
+        return is_rendered(obj) and (obj.visible_camera or not is_artists(obj))
     if obj.visible_get():
         return True
     if not obj.hide_viewport or "hide_viewport" not in find_animated_paths(obj):
         return False
     return obj.name in bpy.context.view_layer.objects and not obj.hide_get()
+
+
+def _is_in_the_way(obj: Object) -> bool:
+    """Return whether the object is visible, or for a fight is a collider of Blender's physics."""
+    if may_be_seen(obj):
+        return True
+    if not (is_going_by_render() and is_in_render_layers(obj)):
+        return False
+    return bool(obj.rigid_body) or any(modifier.type == "COLLISION" for modifier in obj.modifiers)
 
 
 def list_keyed_hiding(obj: Object) -> list[str]:
@@ -57,7 +72,7 @@ def list_keyed_hiding(obj: Object) -> list[str]:
 def gather_out_of_view() -> set[Object]:
     """Return the objects that the context's 3D viewport does not show, as in Local View."""
     space = bpy.context.space_data
-    if not isinstance(space, bpy.types.SpaceView3D):
+    if is_going_by_render() or not isinstance(space, bpy.types.SpaceView3D):
         return set()
     return {obj for obj in list_layer_objects() if not obj.visible_get(viewport=space)}
 
@@ -65,7 +80,7 @@ def gather_out_of_view() -> set[Object]:
 class Visibility:
     """Tells which of some objects are there on the current frame, cheaply enough for every frame.
 
-    An object that is never rendered may be a collider. One that keys hide is meant to be gone.
+    One that is always hidden was asked for by name. One that keys hide is meant to be gone.
     """
 
     def __init__(self, objects: Iterable[Object]) -> None:
@@ -208,11 +223,14 @@ def prefer_artists(objects: Sequence[Object]) -> list[Object]:
 def gather_meshes(targets: Objects) -> list[Object]:
     """Return the objects, with each armature or parent empty replaced by the meshes it carries.
 
-    A collection stands for what is visible in it.
+    A collection stands for what is visible in it. A fight takes one that never renders whole.
     """
     objects = as_objects(targets)
     if isinstance(targets, Collection):
-        objects = prefer_artists(drop_fog(filter(may_be_seen, objects)))
+        shown = list(filter(_is_in_the_way, objects))
+        if is_going_by_render() and not shown:
+            shown = list(filter(is_in_render_layers, objects))
+        objects = prefer_artists(drop_fog(shown))
     meshes = []
     carriers = set()
     for obj in objects:
@@ -227,10 +245,7 @@ def gather_meshes(targets: Objects) -> list[Object]:
 
 def _gather_carried_meshes(carriers: set[Object]) -> list[Object]:
     """Return the artist's surfaces that these objects deform or are parents of."""
-    bone_shapes = set()
-    for carrier in carriers:
-        if carrier.pose:
-            bone_shapes.update(bone.custom_shape for bone in carrier.pose.bones)
+    bone_shapes = _gather_bone_shapes(carriers)
     carried = []
     for obj in bpy.context.scene.objects:
         if not obj.parent and not obj.modifiers:
@@ -243,14 +258,22 @@ def _gather_carried_meshes(carriers: set[Object]) -> list[Object]:
     return drop_fog(filter(may_be_seen, carried)) or carried
 
 
+def _gather_bone_shapes(objects: Iterable[Object]) -> set[Object | None]:
+    """Return the custom shapes of the bones of the armatures among the objects."""
+    return {bone.custom_shape for obj in objects if obj.pose for bone in obj.pose.bones}
+
+
 def gather_family_meshes(objects: list[Object]) -> list[Object]:
     """Return the meshes of the objects, with those of all their descendants."""
-    children = [
-        child
-        for child in _list_descendants(objects)
-        if has_surface(child) and may_be_seen(child) and not get_role(child)
-    ]
-    return deduplicate([*gather_meshes(objects), *drop_fog(children)])
+    meshes = gather_meshes(objects)
+    children = [obj for obj in _list_descendants(objects) if has_surface(obj) and is_artists(obj)]
+    # What never renders as a whole, such as the model for a shot, keeps all its parts.
+    if is_going_by_render() and not any(map(may_be_seen, [*meshes, *children])):
+        bone_shapes = _gather_bone_shapes(objects)
+        children = [child for child in children if child not in bone_shapes]
+    else:
+        children = list(filter(may_be_seen, children))
+    return deduplicate([*meshes, *drop_fog(children)])
 
 
 def _list_descendants(objects: list[Object]) -> list[Object]:
@@ -284,7 +307,7 @@ def gather_scenery() -> list[Object]:
     for obj in list_layer_objects():
         if obj in out_of_view or (METADATA_KEY in obj and get_role(obj)):
             continue
-        if has_surface(obj) and may_be_seen(obj):
+        if has_surface(obj) and _is_in_the_way(obj):
             surfaces.append(obj)
     return drop_fog(surfaces)
 

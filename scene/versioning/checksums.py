@@ -1,4 +1,7 @@
-"""The checksums of a fight of format 4, which covered its settings and the scene in one."""
+"""The checksums of fights of formats 4 and 5, which went by the viewport.
+
+Those of format 4 covered the fight's settings and the scene in one.
+"""
 
 from collections.abc import Mapping
 
@@ -6,27 +9,32 @@ import bpy
 from bpy.types import Object
 
 from ..common.changes import combine_digests, digest_object
+from ..common.helpers import get_helpers, hold_helpers
+from ..common.jobs import run_job
 from ..common.lookup import as_objects, deduplicate
 from ..common.metadata import METADATA_KEY, Role, find_local_objects, get_role, update_metadata
 from ..common.timeline import gather_dependencies
 from ..common.visibility import gather_barriers, gather_scenery
-from ..fight.freshness import store_checksums
+from ..fight.freshness import IN_DETAIL, checksum_scene_job, checksum_settings, gather_guns, gather_hashed, gather_watched, store_checksums
 from ..fight.impacts.groups import build_search_group
+from ..fight.impacts.records import POSE_TABLE, find_table_helper
 from ..fight.outputs.base import list_editable_objects
 from ..fight.projectiles.base import get_gravity
+from ..fight.sampling.render_state import is_shown_as_rendered
 from ..fight.settings import HOLDERS, Fight, read_fight
 from ..fight.volley.stored import build_generation_key
 from ..shields.look.wear import BREAK_FRAME
 
 
 def judge_older_checksums() -> dict[Object, bool]:
-    """Return whether each fight's object that has checksums of format 4 is up to date."""
+    """Return whether each fight's object that has older checksums is up to date."""
     verdicts = {}
     for holder in find_local_objects(Role.FIGHT):
         stored = holder[METADATA_KEY].get("checksums")
-        if not stored or "settings" in stored:
+        if not stored or IN_DETAIL in stored:
             continue
-        checksums = _compute_older_checksums(read_fight())
+        compute = _compute_format_5 if "settings" in stored else _compute_format_4
+        checksums = compute(read_fight())
         # One that another version of Blender stored has only the portable checksum in common.
         verdicts[holder] = all(
             stored.get(name, checksum) == checksum for name, checksum in checksums.items()
@@ -38,22 +46,44 @@ def replace_checksums(verdicts: Mapping[Object, bool]) -> None:
     """Give these fights today's checksums. One that was out of date gets some that never match."""
     for holder, is_up_to_date in verdicts.items():
         if is_up_to_date:
-            store_checksums(holder, read_fight())
+            fight = read_fight()
+            _drop_older_pose_hashes(holder, fight)
+            store_checksums(holder, fight)
         else:
-            update_metadata(holder, checksums={"settings": "out of date"})
+            update_metadata(holder, checksums={"settings": "out of date", IN_DETAIL: True})
 
 
-def _compute_older_checksums(fight: Fight) -> dict[str, str]:
+def _drop_older_pose_hashes(holder: Object, fight: Fight) -> None:
+    """Remove the fight's pose hashes unless they are of what would be hashed today.
+
+    Until its next Update, the places of its hits then stand in for them.
+    """
+    table = find_table_helper(holder, POSE_TABLE)
+    hashed = gather_hashed(gather_watched(fight))
+    is_same = set(hashed) == set(gather_hashed(_gather_format_5_watched(fight)))
+    if table and not (is_same and is_shown_as_rendered(hashed)):
+        hold_helpers(holder, [helper for helper in get_helpers(holder) if helper != table])
+
+
+def _compute_format_5(fight: Fight) -> dict[str, str]:
+    """Return the checksums that format 5 would have stored for the scene as it is now."""
+    of_scene = run_job(checksum_scene_job(fight, _gather_format_5_watched(fight), in_detail=False))
+    return {"settings": checksum_settings(fight, in_detail=False), **of_scene}
+
+
+def _gather_format_5_watched(fight: Fight) -> list[Object]:
+    characters = [guard.character for guard in fight.guards.values()]
+    return deduplicate([*_gather_watched(fight), *characters])
+
+
+def _compute_format_4(fight: Fight) -> dict[str, str]:
     """Return the checksums that format 4 would have stored for the scene as it is now.
 
     They are compared with those in files that exist, so what goes into them must not change.
     """
     scene = bpy.context.scene
-    guns = []
-    for listed in fight.volleys.values():
-        guns += [gun.object for gun in listed.guns if gun.object]
-    watched = _gather_watched(fight, guns)
-    objects = [*watched, *guns, *find_local_objects(*HOLDERS)]
+    watched = _gather_watched(fight)
+    objects = [*watched, *gather_guns(fight), *find_local_objects(*HOLDERS)]
     for search in fight.searches.values():
         objects += as_objects(search.projectiles)
     for guard in fight.guards.values():
@@ -82,12 +112,12 @@ def _compute_older_checksums(fight: Fight) -> dict[str, str]:
     }
 
 
-def _gather_watched(fight: Fight, guns: list[Object]) -> list[Object]:
+def _gather_watched(fight: Fight) -> list[Object]:
     """Return what format 4 watched: all targets, the artist's guns, and what breaks on cue."""
     watched = []
     for search in fight.searches.values():
         watched += build_search_group(search).targets
-    watched += [gun for gun in guns if get_role(gun) != Role.GUN]
+    watched += [gun for gun in gather_guns(fight) if get_role(gun) != Role.GUN]
     if fight.volleys or fight.guards:
         watched += [*gather_scenery(), *gather_barriers()]
     watched += [obj for obj in list_editable_objects() if BREAK_FRAME in obj]

@@ -61,20 +61,29 @@ def add_holder(name: str, role: Role) -> Object:
     return holder
 
 
-def store_table(fight: Object, name: str, rows: Array, position: str) -> None:
-    """Store (N,) rows as a mesh of the fight's. The column `position` becomes its vertices."""
+def store_table(fight: Object, name: str, rows: Array, position: str, **entries: object) -> None:
+    """Store (N,) rows as a mesh of the fight's. The column `position` becomes its vertices.
+
+    `entries` go into the metadata of the table's helper.
+    """
     # It goes on a helper, as appending a mesh that no object has would put it in the scene.
     helper = new_helper(name, build_table_from_rows(name, rows, position))
-    update_metadata(helper, table=name)
+    update_metadata(helper, table=name, **entries)
     hold_helpers(fight, [*get_helpers(fight), helper])
+
+
+def find_table_helper(fight: Object, name: str) -> Object | None:
+    """Return the helper that carries the fight's table with this name, if it has one."""
+    for helper in fight[METADATA_KEY].get("helpers", {}).values():
+        if helper and helper[METADATA_KEY].get("table") == name:
+            return helper
+    return None
 
 
 def find_table(fight: Object, name: str) -> bpy.types.Mesh | None:
     """Return the mesh of the fight's table with this name, if it has one."""
-    for helper in fight[METADATA_KEY].get("helpers", {}).values():
-        if helper and helper[METADATA_KEY].get("table") == name:
-            return get_mesh(helper)
-    return None
+    helper = find_table_helper(fight, name)
+    return get_mesh(helper) if helper else None
 
 
 def store_impacts(fight: Object, hits: Sequence[Impact]) -> None:

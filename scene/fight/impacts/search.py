@@ -14,7 +14,9 @@ from ....solvers.sweep.changes import describe_shots, find_untouched, renumber
 from ....solvers.sweep.impacts import Swept
 from ....solvers.sweep.rules import ShotTable
 from ....solvers.sweep.sweep import SceneShotsNeededError, Sweep
+from ...common.animation import find_all_constraints_to
 from ...common.choices import MOST_SHOT_FRAMES, require_within
+from ...common.guard_constraints import gather_guard_helpers
 from ...common.jobs import Job, scale_progress_job
 from ...common.lookup import deduplicate
 from ...common.metadata import is_artists
@@ -22,6 +24,7 @@ from ...common.timeline import find_spanning_frames
 from ..projectiles.base import Shot, Shots
 from ..projectiles.gather import ShotSet
 from ..projectiles.remembered import RememberedShots
+from ..sampling.hashing import ShotHashes
 from ..sampling.sampler import Sampler
 from .found import Found, build_found
 from .groups import Group, span_groups
@@ -69,7 +72,12 @@ def sweep_job(
         count = shots.count * len(span_groups(groups))
         way_out = n_("use fewer shots, or a shorter range")
         require_within(count, MOST_SHOT_FRAMES, n_("frames of shots"), way_out)
-        sampler.follow_shots(shots)
+        hashes = None
+        if shots.scene_count and not earlier:
+            hashes = ShotHashes(list(filter(is_artists, given)), shown, {})
+            constraints = find_all_constraints_to(gather_guard_helpers())
+            sampler.shot_hashes[any(each.enabled for _, each in constraints)] = hashes
+        sampler.follow_shots(shots, hashes)
         sampler.last_frame = shown[-1]
         for _ in sampler.posers.real.run_up_job(shown[-1] + 2) if shots.needs_poses else ():
             yield 0.0
@@ -101,6 +109,23 @@ def sweep_job(
         undo.callback(sampler.posers.restore_frame)
         begun = yield from _rehearse_job(shots, sampler, shown)
         return (yield from scale_progress_job(sweep_shots_job(shots), begun, 1))
+
+
+def hash_shots_job(sampler: Sampler, stored: ShotHashes) -> Job[ShotHashes]:
+    """Read the artist's own shots as a sweep did, and return their hashes on the same frames."""
+    hashes = stored._replace(by_frame={})
+    with ExitStack() as undo:
+        shots = ShotSet(stored.objects, set(), [], undo)
+        undo.callback(sampler.posers.restore_frame)
+        yield from _rehearse_job(shots, sampler, stored.rehearsed)
+        sampler.follow_shots(shots, hashes)
+        undo.callback(sampler.follow_shots, ShotSet([], set(), [], undo))
+        for _ in sampler.posers.real.run_up_job(stored.rehearsed[-1] + 2):
+            yield 0.0
+        for frame in stored.by_frame if shots.scene_count else ():
+            sampler.shots_at(frame)
+            yield 1.0
+    return hashes
 
 
 def pack_found(found: Found) -> dict[str, Array]:

@@ -12,6 +12,7 @@ from ...common.choices import require_size
 from ...common.depsgraph import get_depsgraph
 from ...common.lookup import Objects, as_objects, deduplicate, require_posable
 from ...common.metadata import Role, find_whole, get_role, is_volume
+from ...common.rendered import is_going_by_render, is_in_render_layers
 from ...common.visibility import (
     find_character,
     gather_barriers,
@@ -39,6 +40,9 @@ def gather_targets(search: Search, shots: list[Object]) -> list[Object]:
     if search.targets is None:
         scenery = gather_scenery()
         others = []
+        # The body was named, so it is there even if it only stands in for a filmed actor.
+        if search.body is not None and is_going_by_render():
+            others = list(filter(is_in_render_layers, gather_meshes(search.body)))
     else:
         scenery = []
         others = gather_meshes(search.targets)

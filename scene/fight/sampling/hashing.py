@@ -1,5 +1,6 @@
-"""The pose hash of one object, from what was read of it."""
+"""The pose hash of one object, from what was read of it, and that of the artist's own shots."""
 
+from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -13,6 +14,15 @@ from ...common.arrays import read_property, stack_matrices
 from ...common.metadata import STRENGTH, is_artists
 from ...common.visibility import has_surface
 from .meshes import Meshes
+
+
+class ShotHashes(NamedTuple):
+    """Holds the hashes of the artist's own shots, as one sweep read them."""
+
+    objects: list[Object]
+    """Those that are the shots, or that they come from."""
+    rehearsed: range
+    by_frame: dict[int, Array]
 
 
 class PoseHasher:

@@ -21,7 +21,7 @@ import numpy as np
 from bpy.types import Depsgraph, Object
 
 from ....solvers.checks import Array
-from ....solvers.pose_hash import HASH_SIZE
+from ....solvers.pose_hash import HASH_SIZE, hash_spheres
 from ....solvers.sweep.boxes import Moves
 from ....solvers.sweep.jumps import INSTANT, measure_spin
 from ....solvers.sweep.obstacles import Parts
@@ -34,7 +34,7 @@ from ...common.metadata import get_role
 from ...common.updates import Updates
 from ...common.visibility import find_character
 from ..projectiles.gather import ShotSet
-from .hashing import PoseHasher
+from .hashing import PoseHasher, ShotHashes
 from .moving import SET, MovingObjects
 from .posing import Dependents, Poser, find_dependents, is_moved_by_handlers
 from .reader import TargetReader
@@ -70,6 +70,8 @@ class Sampler:
         """A caller sets this to have every frame checked for spin."""
         self.last_frame = -math.inf
         """How far a sweep may go. Simulations are stepped that far before anything is asked."""
+        self.shot_hashes: dict[bool, ShotHashes] = {}
+        """Of the artist's own shots, by whether guard constraints were on as they were read."""
         self._numbers = {obj: number for number, obj in enumerate(self.objects)}
         self._followers = [obj for obj in self.objects if obj in dependents.followers]
         self._reader = TargetReader(dependents.deforming, is_moved_by_handlers())
@@ -84,6 +86,7 @@ class Sampler:
         self._calm_frames: set[tuple[Poser, int]] = set()
         """Those on which nothing spun."""
         self._shots: ShotSet | None = None
+        self._shot_hashes: ShotHashes | None = None
         self._shot_states: OrderedDict[float, ShotStates] = OrderedDict()
         self._updates: Updates | None = None
         """Watches the still objects, if a handler could move one."""
@@ -239,8 +242,9 @@ class Sampler:
 
     # The artist's own shots.
 
-    def follow_shots(self, shots: ShotSet) -> None:
-        """Answer for these shots from now on."""
+    def follow_shots(self, shots: ShotSet, hashes: ShotHashes | None = None) -> None:
+        """Answer for these shots from now on, and add each whole frame that is read to `hashes`."""
+        self._shot_hashes = hashes
         self._shots = shots if shots.scene_count else None
         self._shot_states.clear()
         # The real scene is posed for them anyway, and all its objects with it.
@@ -262,7 +266,9 @@ class Sampler:
     def _hold_shots(self, shots: ShotSet, time: float, depsgraph: Depsgraph) -> None:
         while len(self._shot_states) * shots.scene_count > _SHOT_STATES_HELD:
             self._shot_states.popitem(last=False)
-        self._shot_states[time] = shots.read(time, depsgraph)
+        states = self._shot_states[time] = shots.read(time, depsgraph)
+        if self._shot_hashes and not time % 1:
+            self._shot_hashes.by_frame[int(time)] = hash_spheres(states.points, states.sizes)
 
     # The pose hash.
 
