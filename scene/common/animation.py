@@ -308,6 +308,9 @@ def make_action_single_user(obj: Object | Light) -> bpy.types.AnimData:
     animation = obj.animation_data_create()
     assert animation
     action = animation.action
+    # An action that is being tweaked is used by its strip too, and cannot be replaced.
+    if animation.use_tweak_mode:
+        return animation
     if action and (has_users(action, beyond=1) or action.library):
         animation.action = action.copy()
     return animation
@@ -320,7 +323,7 @@ def remove_keys(obj: Object, paths: set[str]) -> None:
     action = make_action_single_user(obj).action
     for curve in find_curves_on(obj, *paths):
         get_action_curves(obj).remove(curve)
-    if action and is_action_empty(action):
+    if action and is_action_empty(action) and not obj.animation_data.use_tweak_mode:
         obj.animation_data.action = None
         discard([action])
 
