@@ -13,7 +13,12 @@ from bpy.types import Depsgraph, Object
 
 from ...solvers.pose_hash import are_different
 from ...solvers.vectors import transform_points
-from ..common.animation import MOTION_PATHS, find_all_constraints_to, find_animated_paths, get_constraint_holders
+from ..common.animation import (
+    MOTION_PATHS,
+    find_all_constraints_to,
+    find_animated_paths,
+    get_constraint_holders,
+)
 from ..common.arrays import read_world_matrix
 from ..common.changes import compute_checksums_job, is_plain
 from ..common.clock import walk_frames_job
@@ -30,16 +35,23 @@ from ..common.metadata import (
     is_artists,
     update_metadata,
 )
-from ..common.rendered import go_by_render, is_in_render_layers
+from ..common.rendered import go_by_render
 from ..common.simulations import find_unbaked_simulations
 from ..common.timeline import gather_dependencies, may_have_unkeyed_values
-from ..common.visibility import gather_barriers, gather_family_meshes, gather_scenery, has_surface, list_parents, may_be_seen
+from ..common.visibility import (
+    gather_barriers,
+    gather_scenery,
+    has_surface,
+    list_parents,
+    may_be_seen,
+)
 from ..raycast.meshes import is_one_mesh
 from ..shields.look.wear import BREAK_FRAME
 from .checks import require_no_edit_mode
 from .impacts.groups import build_search_group
 from .impacts.records import read_impacts
 from .impacts.search import hash_shots_job
+from .impacts.targets import gather_named_targets
 from .outputs.base import list_editable_objects
 from .outputs.blocked import gather_path_overrides
 from .outputs.writing import suspend_outputs
@@ -70,11 +82,10 @@ def gather_watched(fight: Fight) -> list[Object]:
     if fight.volleys or fight.guards:
         objects += [*gather_scenery(), *gather_barriers()]
     characters = [guard.character for guard in fight.guards.values()]
-    objects += characters
+    objects += [*characters, *_gather_cued(), *_gather_aimed_at(fight)]
     for listed in fight.volleys.values():
         characters += listed.settings.characters
-    bodies = filter(is_in_render_layers, gather_family_meshes(deduplicate(characters)))
-    return deduplicate([*objects, *_gather_cued(), *bodies, *_gather_aimed_at(fight)])
+    return deduplicate([*objects, *gather_named_targets(deduplicate(characters), [])])
 
 
 def gather_read_objects(fight: Fight) -> list[Object]:
@@ -226,7 +237,9 @@ def _gather_aimed_at(fight: Fight) -> list[Object]:
     objects = []
     for listed in fight.volleys.values():
         known = {*listed.settings.characters, *[gun.object for gun in listed.guns]}
-        objects += [obj for obj in listed.targets if obj not in known and is_artists(obj)]
+        for obj in filter(is_artists, listed.targets):
+            if obj not in known or has_surface(obj):
+                objects.append(obj)
     with go_by_render():
         return [obj for obj in objects if not (has_surface(obj) and may_be_seen(obj))]
 

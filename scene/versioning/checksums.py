@@ -15,13 +15,22 @@ from ..common.lookup import as_objects, deduplicate
 from ..common.metadata import METADATA_KEY, Role, find_local_objects, get_role, update_metadata
 from ..common.timeline import gather_dependencies
 from ..common.visibility import gather_barriers, gather_scenery
-from ..fight.freshness import IN_DETAIL, checksum_scene_job, checksum_settings, gather_guns, gather_hashed, gather_watched, store_checksums
+from ..fight.freshness import (
+    IN_DETAIL,
+    checksum_scene_job,
+    checksum_settings,
+    gather_guns,
+    gather_hashed,
+    gather_watched,
+    store_checksums,
+)
 from ..fight.impacts.groups import build_search_group
 from ..fight.impacts.records import POSE_TABLE, find_table_helper
 from ..fight.outputs.base import list_editable_objects
 from ..fight.projectiles.base import get_gravity
 from ..fight.sampling.render_state import is_shown_as_rendered
 from ..fight.settings import HOLDERS, Fight, read_fight
+from ..fight.volley.anchors import store_anchors
 from ..fight.volley.stored import build_generation_key
 from ..shields.look.wear import BREAK_FRAME
 
@@ -48,6 +57,8 @@ def replace_checksums(verdicts: Mapping[Object, bool]) -> None:
         if is_up_to_date:
             fight = read_fight()
             _drop_older_pose_hashes(holder, fight)
+            for volley, listed in fight.volleys.items():
+                store_anchors(volley, listed.shots)
             store_checksums(holder, fight)
         else:
             update_metadata(holder, checksums={"settings": "out of date", IN_DETAIL: True})

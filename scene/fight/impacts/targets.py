@@ -11,13 +11,15 @@ from ....solvers.sweep.lines import cast_lines
 from ...common.choices import require_size
 from ...common.depsgraph import get_depsgraph
 from ...common.lookup import Objects, as_objects, deduplicate, require_posable
-from ...common.metadata import Role, find_whole, get_role, is_volume
-from ...common.rendered import is_going_by_render, is_in_render_layers
+from ...common.metadata import Role, find_whole, get_role, is_artists, is_volume
+from ...common.rendered import go_by_render, is_in_render_layers
 from ...common.visibility import (
     find_character,
     gather_barriers,
+    gather_family_meshes,
     gather_meshes,
     gather_scenery,
+    has_surface,
     list_parents,
 )
 from ...shields.look.wear import is_broken_now
@@ -40,9 +42,6 @@ def gather_targets(search: Search, shots: list[Object]) -> list[Object]:
     if search.targets is None:
         scenery = gather_scenery()
         others = []
-        # The body was named, so it is there even if it only stands in for a filmed actor.
-        if search.body is not None and is_going_by_render():
-            others = list(filter(is_in_render_layers, gather_meshes(search.body)))
     else:
         scenery = []
         others = gather_meshes(search.targets)
@@ -64,6 +63,21 @@ def gather_targets(search: Search, shots: list[Object]) -> list[Object]:
             find_volume_kind(target)(target).checked(depsgraph)
     # A strapped prop is in both.
     return deduplicate([*scenery, *others])
+
+
+@go_by_render()
+def gather_named_targets(characters: list[Object], aimed_at: list[Object]) -> list[Object]:
+    """Return the meshes of a volley's characters, and the artist's surfaces among `aimed_at`.
+
+    They were named, so they stop shots even if they never render, as a stand-in for an actor.
+    """
+    meshes = gather_family_meshes(characters)
+    with_meshes = set(map(find_character, meshes))
+    for character in characters:
+        if character not in with_meshes:
+            meshes += gather_family_meshes([character])
+    meshes += [obj for obj in aimed_at if is_artists(obj) and has_surface(obj)]
+    return deduplicate(filter(is_in_render_layers, meshes))
 
 
 def _leave_out(targets: list[Object], shots: list[Object], ignored: list[Object]) -> list[Object]:
