@@ -26,7 +26,7 @@ from .metadata import (
     is_field,
     is_strapped,
 )
-from .rendered import is_going_by_render, is_in_render_layers, is_rendered
+from .rendered import is_going_by_render, is_in_render_layers, is_rendered, walk_layer_collections
 
 HIDING_PATHS = ("hide_viewport", "hide_render")
 """The properties with which keys or drivers can hide an object."""
@@ -70,11 +70,17 @@ def list_keyed_hiding(obj: Object) -> list[str]:
 
 
 def gather_out_of_view() -> set[Object]:
-    """Return the objects that the context's 3D viewport does not show, as in Local View."""
-    space = bpy.context.space_data
-    if is_going_by_render() or not isinstance(space, bpy.types.SpaceView3D):
+    """Return the objects that Local View or a collection's eye hides, which still have a pose."""
+    if is_going_by_render():
         return set()
-    return {obj for obj in list_layer_objects() if not obj.visible_get(viewport=space)}
+    space = bpy.context.space_data
+    if isinstance(space, bpy.types.SpaceView3D):
+        return {obj for obj in list_layer_objects() if not obj.visible_get(viewport=space)}
+    members = set()
+    for *_, last in walk_layer_collections(bpy.context.view_layer.layer_collection):
+        if last.hide_viewport and not last.exclude:
+            members.update(last.collection.all_objects)
+    return {obj for obj in members if not obj.visible_get()}
 
 
 class Visibility:

@@ -93,24 +93,15 @@ def _enable_objects(gather_needed: Callable[[], Iterable[Object]], undo: ExitSta
     for path in paths:
         if not path[-1].exclude and not any(each.collection.hide_viewport for each in path):
             enabled.update(path[-1].collection.objects)
-    hidden = []
-    for obj in bpy.context.scene.objects:
-        if obj.hide_viewport or obj not in enabled:
-            hidden.append(obj)
-        elif obj.animation_data and _find_viewport_curves(obj):
-            hidden.append(obj)
-        # The eye takes away only instances.
-        elif not obj.visible_get() and has_surface(obj) and not is_one_mesh(obj):
-            hidden.append(obj)
+    hidden = [obj for obj in bpy.context.scene.objects if obj not in enabled or _is_hidden(obj)]
     hidden = list(filter(is_in_render_layers, hidden))
     needed = set(gather_needed()).intersection(hidden) if hidden else set()
     for obj in needed:
-        if _find_viewport_curves(obj):
-            undo.callback(_unmute, obj, _find_viewport_curves(obj))
         for curve in _find_viewport_curves(obj):
+            undo.callback(_unmute, obj, curve)
             curve.mute = True
         set_temporarily(undo, obj, "hide_viewport", False)
-    # Innermost switches may be off too, so each path is opened from the outside in.
+    # An object in several collections needs only the one that is nearest to being shown.
     unreached = set(needed)
     for path in sorted(paths, key=_count_closed_switches):
         members = unreached.intersection(path[-1].collection.objects) if unreached else ()
@@ -125,17 +116,25 @@ def _enable_objects(gather_needed: Callable[[], Iterable[Object]], undo: ExitSta
             obj.hide_set(False)
 
 
+def _is_hidden(obj: Object) -> bool:
+    """Return whether the object's own switches take its pose or its instances away, ever."""
+    if obj.hide_viewport or (obj.animation_data and _find_viewport_curves(obj)):
+        return True
+    # The eye takes away only instances.
+    return not obj.visible_get() and has_surface(obj) and not is_one_mesh(obj)
+
+
 def _find_viewport_curves(obj: Object) -> list[FCurve]:
     """Return the keys and the driver that disable the object in viewports."""
     curves = [*get_playing_curves(obj), *get_drivers(obj)] if obj.animation_data else []
     return [curve for curve in curves if curve.data_path == "hide_viewport" and not curve.mute]
 
 
-def _unmute(obj: Object, muted: list[FCurve]) -> None:
-    # They are looked up again, as using a curve that was removed meanwhile would crash.
+def _unmute(obj: Object, muted: FCurve) -> None:
+    # It is looked up again, as using a curve that was removed meanwhile would crash.
     with suppress(ReferenceError):
         for curve in [*get_playing_curves(obj), *get_drivers(obj)]:
-            if curve in muted:
+            if curve == muted:
                 curve.mute = False
 
 
@@ -199,7 +198,9 @@ def _list_modifier_changes(objects: list[Object]) -> Iterator[tuple[Modifier, st
 
 def _can_switch(obj: Object, modifier: Any) -> bool:
     """Return whether the modifier may be switched in the viewport as it is in renders."""
-    if get_role(getattr(modifier, "node_group", None)) or _has_keyed_switch(obj, modifier):
+    if get_role(getattr(modifier, "node_group", None)):
+        return False
+    if any(_list_keyed_switches(obj, modifier)):
         return False
     # Particles that only the viewport shows may be named as shots.
     is_emitting = modifier.type == "PARTICLE_SYSTEM" and (
@@ -214,10 +215,6 @@ def _list_keyed_switches(obj: Object, modifier: Modifier) -> list[bool]:
     return [modifier.path_from_id(name) in paths for name in ("show_viewport", "show_render")]
 
 
-def _has_keyed_switch(obj: Object, modifier: Modifier) -> bool:
-    return any(_list_keyed_switches(obj, modifier))
-
-
 def _has_unknown_render_shape(obj: Object) -> bool:
     """Return whether one of the artist's modifiers renders in a way that no setting can show."""
     for modifier in obj.modifiers[:]:
@@ -229,11 +226,16 @@ def _has_unknown_render_shape(obj: Object) -> bool:
         if group and modifier.show_render and _asks_for_viewport(group):
             return True
         system = getattr(modifier, "particle_system", None)
-        settings = system.settings if system and modifier.show_render else None
-        if settings and settings.render_type in {"OBJECT", "COLLECTION"}:
-            if settings.display_percentage < 100 or settings.display_method != "RENDER":
-                return True
+        if system and modifier.show_render and _shows_fewer_instances(system.settings):
+            return True
     return False
+
+
+def _shows_fewer_instances(settings: Any) -> bool:
+    """Return whether particles with these settings render objects that the viewport leaves out."""
+    if settings.render_type not in {"OBJECT", "COLLECTION"}:
+        return False
+    return settings.display_percentage < 100 or settings.display_method != "RENDER"
 
 
 def _asks_for_viewport(tree: NodeTree) -> bool:
@@ -272,15 +274,15 @@ def _get_shown_levels(modifier: Any) -> int:
 
 def _find_wanted_levels(obj: Object, modifier: Any) -> int:
     """Return the modifier's render levels, or as many of them as change the shape visibly."""
-    if modifier.type not in _SUBDIVIDING or not modifier.show_render or obj.type != "MESH":
-        return 0 if modifier.type not in _SUBDIVIDING else modifier.levels * modifier.show_render
+    if modifier.type not in _SUBDIVIDING or not modifier.show_render:
+        return 0
     render = bpy.context.scene.render
     rendered = modifier.render_levels
     if render.use_simplify:
         rendered = min(rendered, render.simplify_subdivision_render)
     levels = min(modifier.levels, rendered)
     width = _measure_face_width(obj)
-    face_count = len(obj.data.polygons)  # pyright: ignore
+    face_count = len(getattr(obj.data, "polygons", ()))
     while levels < rendered and width / 2**levels > _FINE_FACE:
         if face_count * 4 ** (levels + 1) > _MOST_FACES:
             break

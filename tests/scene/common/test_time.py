@@ -111,11 +111,10 @@ def test_a_target_blocks_only_while_its_keys_show_it(path, playhead):
         ).results
     )
     go_to(playhead)
-    assert [(impact.target, round(impact.frame, 3)) for impact in find().impacts] == [
-        (body, 6),
-        (body, 10.9),
-        (shield, 17),
-    ]
+    # Shots go by the render, and a ray by either.
+    early = [(body, 6), (body, 10.9)] if path == "hide_render" else [(shield, 5), (shield, 9.9)]
+    hits = [(impact.target, round(impact.frame, 3)) for impact in find().impacts]
+    assert hits == [*early, (shield, 17)]
     api.bake(marker, frame_start=9, frame_end=10)
     close(track(marker, [9, 10])[:, 0, 3], [-1, 0])
 
@@ -128,7 +127,8 @@ def test_a_shot_flies_only_while_its_keys_show_it(path, meets, found):
     arrow = animate(shot((0, 0, 0), meets, (-SPEED, 0, 0)), path, {1: True, 5: False, 22: True})
     target = wall()
     track(arrow, [*range(1, 31), 1])
-    assert [round(impact.frame, 3) for impact in find([target]).impacts] == [meets] * found
+    is_rendered = found or path == "hide_viewport"
+    assert [round(impact.frame, 3) for impact in find([target]).impacts] == [meets] * is_rendered
 
 
 def stepped(obj, *frames):

@@ -213,6 +213,6 @@ def test_bad_searches():
     projectile = shot((0, 0, 0), 5, (1, 0, 0))
     with refused("nothing to hit"):
         ops.find_impacts(projectiles="Shots")
-    change(projectile, hide_viewport=True)
-    with refused("disabled"):
+    bpy.context.scene.collection.objects.unlink(projectile)
+    with refused("deleted or is in another scene"):
         find()

@@ -59,7 +59,7 @@ def constant_keys(scene):
 
 
 EDITS = {
-    "hide a shield": lambda scene: scene.objects["Shield hand.L"].hide_set(True),
+    "hide a shield": lambda scene: change(scene.objects["Shield hand.L"], hide_render=True),
     "copy a shot": lambda scene: into_shots(link("Copy")),
     "lengthen the scene": lambda scene: change(scene, frame_end=300),
     "constant keys": constant_keys,
