@@ -132,15 +132,11 @@ class CommandOperator(Operator):
 
     @classmethod
     def command_job(cls, values: Arguments) -> Job[Outcome]:
-        """Convert a fight of an earlier release, call `run`, and note the solver's figures."""
+        """Convert a fight of an earlier release, and call `run`."""
         upgrade_fight()
         outcome = cls.run(values)
         if isinstance(outcome, Generator):
             outcome = yield from outcome
-        if outcome.iterations or outcome.error:
-            settings = get_settings()
-            settings.last_iterations = outcome.iterations
-            settings.last_error = outcome.error
         return outcome
 
     # Running as an operator.

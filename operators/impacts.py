@@ -88,7 +88,7 @@ class SHIELD_CAST_OT_clear_impacts(CommandOperator):
     bl_idname = "shield_cast.clear_impacts"
     bl_label = "Clear Impacts"
     bl_description = (
-        "Put the shots back on their own paths, and remove the flares, the ripples and the list"
+        "Put the shots back on their own paths, and remove the flashes, the ripples and the list"
     )
 
     declared_options = gather_options(clear_impacts)

@@ -21,12 +21,15 @@ from ..scene.shields.bake import is_bake_stale
 from ..scene.shields.look.materials import show_colour
 from ..scene.shields.repairs import repair_results
 from ..scene.shields.settings import read_settings
+from ..scene.shields.stranded import stop_stranded_results
 from ..scene.shields.volumes.fields import renew_pattern
 from ..scene.versioning.fights import is_older_fight, upgrade_fight
 
 _SECONDS_TO_REST = 0.2
 _outlines: dict[int, int] = {}
 _object_counts: dict[int, int] = {}
+_WHOLE_FILE = -1
+"""The key of `_object_counts` that is no scene's."""
 _SECONDS_FOR_A_STEP = 0.004
 """A check works for so long at a time, and then lets Blender draw."""
 _outdated: dict[int, bool] = {}
@@ -152,10 +155,21 @@ def _in_own_scene(handler: Callable[..., None]) -> Callable[..., None]:
 @_in_own_scene
 def _before_update(scene: Scene, *_: object) -> None:
     """Before, so that a target which was just parented to a result never makes a cycle."""
+    _object_counts[_WHOLE_FILE] = len(bpy.data.objects)
     if _has_lost_objects(scene):
         release_deleted_guards()
     if _may_need_helpers(scene):
+        stop_stranded_results()
         repair_results()
+
+
+@_in_own_scene
+def _before_frame_change(*_: object) -> None:
+    """A script can delete a volume and change the frame, with no update in between."""
+    count = len(bpy.data.objects)
+    if count < _object_counts.get(_WHOLE_FILE, math.inf):
+        stop_stranded_results()
+    _object_counts[_WHOLE_FILE] = count
 
 
 @_in_own_scene
@@ -181,6 +195,7 @@ def _after_load(*_: object) -> None:
 _HANDLERS = (
     (bpy.app.handlers.load_post, _after_load),
     (bpy.app.handlers.depsgraph_update_pre, _before_update),
+    (bpy.app.handlers.frame_change_pre, _before_frame_change),
     (bpy.app.handlers.depsgraph_update_post, _after_update),
     (bpy.app.handlers.depsgraph_update_post, _after_edit),
     (bpy.app.handlers.frame_change_post, _after_edit),

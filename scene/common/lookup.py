@@ -29,7 +29,6 @@ _NOUNS = {
     "shot": (n_("{:,} shot"), n_("{:,} shots")),
     "gun": (n_("{:,} gun"), n_("{:,} guns")),
     "shield": (n_("{:,} shield"), n_("{:,} shields")),
-    "result": (n_("{:,} result"), n_("{:,} results")),
     "beam": (n_("{:,} beam"), n_("{:,} beams")),
     "empty": (n_("{:,} empty"), n_("{:,} empties")),
 }

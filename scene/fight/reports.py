@@ -98,8 +98,7 @@ class Solved:
     """The flare of each impact that has one, by the impact's row."""
     warnings: list[str]
     """Every report has these, as any command may have changed any part of the fight."""
-    remark: str
-    """A sentence for the end of the summary, or nothing."""
+    remark: str = ""
 
     def report_holder(self, holder: Object) -> Outcome:
         """Return the report on a volley, a search or a guard, or else that on the whole fight."""
@@ -185,12 +184,12 @@ class Solved:
         return self._add_remarks(outcome)
 
     def _add_remarks(self, outcome: Impacts) -> Impacts:
-        """Return the outcome with the number of breaks, and the solve's remark, in its summary."""
+        """Return the outcome with the number of breaks in its summary."""
         breaks = sum(impact.broke for impact in outcome.impacts)
         if breaks:
             remark = rpt_("Shields broke {}").format(format_count(breaks, "time"))
             outcome = outcome.with_remark(remark)
-        return outcome.with_remark(self.remark)
+        return outcome
 
 
 def _warn_about_body_hits(impacts: Iterable[Impact]) -> list[str]:

@@ -1,12 +1,21 @@
 """The commands Update and Remove, for all that Shield Cast has stored in the scene."""
 
 from ...common.jobs import Job, run_job
-from ...common.lookup import Objects, as_objects, deduplicate, format_names, require_local, rpt_
+from ...common.lookup import (
+    Objects,
+    as_objects,
+    deduplicate,
+    format_names,
+    require_local,
+    rpt_,
+    warn_about,
+)
 from ...common.metadata import Role, find_local_objects, find_objects, get_role, is_strapped
 from ...common.values import Outcome
 from ...common.visibility import is_barrier
 from ...shields.objects import remove_our_objects, warn_about_detached
 from ...shields.place import update_results
+from ...shields.stranded import stop_stranded_results
 from ...shields.strap import unstrap
 from ..freshness import is_out_of_date
 from ..impacts.found import Impact
@@ -65,6 +74,8 @@ def remove(objects: Objects) -> Outcome:
     could_be_hit = bool(props or any(map(is_barrier, objects))) and find_local_objects(Role.FIGHT)
     with warn_about_detached() as warnings:
         remove_our_objects([obj for obj in objects if obj not in {*holders, *props}])
+    message = rpt_("Left standing still, as what it followed is gone: {}")
+    warnings += warn_about(message, stop_stranded_results())
     for prop in props:
         unstrap(prop)
     if holders or could_be_hit:

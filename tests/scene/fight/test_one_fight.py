@@ -61,7 +61,8 @@ def test_a_guarded_volley_leaves_no_earlier_shot_in_the_air():
     api.clear_guard(rig)
     assert_plays_as_listed()
     assert read_stored_shots(first) == before and len(firsts(api.update(first))) == 6
-    assert len(named("Sparks")) == len(named("Flashes")) == 2, "one object, and its colours"
+    assert len(named("Sparks")) == 2, "one object, and its colours"
+    assert len(named("Flashes")) == 3, "and the spots on the shields"
     assert len(bpy.data.lights) <= 8
 
 
