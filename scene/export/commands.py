@@ -11,7 +11,15 @@ from ..common.choices import MOST_EXPORTED_POSES, Clips, require_within
 from ..common.files import replace_safely
 from ..common.jobs import Job
 from ..common.lookup import Objects, as_objects, format_count, get_mesh, get_metres_per_unit, rpt_
-from ..common.metadata import Role, find_objects, find_whole, get_role, is_artists, is_field
+from ..common.metadata import (
+    Role,
+    find_objects,
+    find_whole,
+    get_role,
+    is_artists,
+    is_field,
+    is_strapped,
+)
 from ..common.options import FRAME_END, FRAME_START, Rules, option, with_options
 from ..common.timeline import find_moving_range, warn_about_blocked_drivers
 from ..common.values import Outcome
@@ -19,6 +27,7 @@ from ..common.visibility import find_character, gather_meshes, list_movers, may_
 from ..fight.commands.update import impacts, update_if_stale_job
 from ..fight.outputs.cues import gather_cues
 from ..fight.outputs.writing import OUTPUTS
+from ..fight.volley.stored import read_characters
 from ..shields.settings import read_settings
 from ..shields.volumes.traits import find_volume_owner
 from .bolts import build_bolts
@@ -72,15 +81,17 @@ def export_job(
     path = _resolve_path(filepath, SUFFIXES)
     is_scene = clips == Clips.SCENE
     update_outcome = (yield from update_if_stale_job()) if is_scene else None
-    exported = _gather_objects(objects, with_fight=is_scene)
+    volleys = list(filter(may_be_seen, find_objects(Role.VOLLEY))) if is_scene else []
+    extras = as_objects(objects)
+    for volley in volleys:
+        extras += read_characters(volley)
+    exported = _gather_objects(extras, with_fight=is_scene)
     if is_scene:
         frames = find_moving_range(exported, frame_start, frame_end)
         chosen_clips = [Clip(bpy.context.scene.name, frames)]
-        volleys = [volley for volley in find_objects(Role.VOLLEY) if may_be_seen(volley)]
     else:
         chosen_clips = gather_action_clips(clips, exported)
         frames = chosen_clips[0].frames
-        volleys = []
     first_frame = frames[0] if is_scene and not from_zero else 0
     if first_frame < 0:
         raise ShieldCastError(
@@ -135,11 +146,11 @@ def _resolve_path(filepath: str | Path, suffixes: Sequence[str]) -> Path:
     return path
 
 
-def _gather_objects(extras: Objects, with_fight: bool) -> list[Object]:
+def _gather_objects(extras: list[Object], with_fight: bool) -> list[Object]:
     """Return the objects to export, in the scene's order.
 
-    They are our visible objects, the artist's that lead them, `extras`, the meshes of the
-    characters among those, and all that carries any of them.
+    They are our visible objects, the artist's that lead them, strapped props, `extras`, the
+    meshes of the characters among those, and all that carries any of them.
     """
     scene_objects = bpy.context.scene.objects
     fight_objects = []
@@ -153,7 +164,8 @@ def _gather_objects(extras: Objects, with_fight: bool) -> list[Object]:
     ours += [obj for obj in fight_objects if not is_artists(obj)]
     ours = [obj for obj in ours if may_be_seen(obj)]
 
-    leaders = [obj for obj in [*as_objects(extras), *fight_objects] if is_artists(obj)]
+    leaders = [obj for obj in [*extras, *fight_objects] if is_artists(obj)]
+    leaders += [obj for obj in scene_objects if is_strapped(find_whole(obj)) and may_be_seen(obj)]
     for obj in ours:
         leaders += _find_leaders(obj)
     characters = {find_character(leader) for leader in leaders}

@@ -21,6 +21,7 @@ from ...solvers.export.props import (
     SPARKS,
     PropKind,
     animate_props,
+    attach_events,
     thin_shards,
 )
 from ...solvers.export.tracks import find_change
@@ -29,6 +30,7 @@ from ..common.helpers import find_input_table, get_purpose
 from ..common.lookup import deduplicate, get_frame_rate, get_mesh
 from ..common.metadata import METADATA_KEY, Role, find_objects
 from ..common.visibility import may_be_seen
+from ..fight.outputs.flashes import read_carried_flashes
 from ..fight.outputs.scorches import read_scorch_discs
 from ..fight.outputs.tables import read_palette
 from ..shields.look.ripples import RIPPLES
@@ -66,7 +68,7 @@ def build_props(matrices: dict[Object, Array], frames: range) -> dict[Object, Ar
     props = {}
     meshes = {}
     times = np.array(frames, float)
-    for kind, events, colour, to_world in _gather_tables(matrices):
+    for kind, events, colour, to_world in _gather_tables(matrices, times):
         key = (kind.name, colour)
         for prop_matrices in animate_props(kind, events, times, get_frame_rate()):
             if key not in meshes:
@@ -78,7 +80,7 @@ def build_props(matrices: dict[Object, Array], frames: range) -> dict[Object, Ar
     return props
 
 
-def _gather_tables(matrices: dict[Object, Array]) -> Iterator[_Table]:
+def _gather_tables(matrices: dict[Object, Array], times: Array) -> Iterator[_Table]:
     """Yield the ripples of each exported object, and then the scene's visible effects."""
     for obj, object_matrices in matrices.items():
         ripples = read_rows(find_input_table(obj, RIPPLES, "Impacts"), EVENT)
@@ -89,8 +91,15 @@ def _gather_tables(matrices: dict[Object, Array]) -> Iterator[_Table]:
             continue
         if kind is SCORCH:
             yield _read_scorches(effect, matrices)
-        else:
-            yield from _split_by_colour(effect, kind)
+            continue
+        events = read_rows(get_mesh(effect), EVENT)
+        is_loose = np.ones(len(events), bool)
+        for shield, rows in read_carried_flashes(effect).items():
+            if shield in matrices:
+                is_loose[rows] = False
+                attached, to_world = attach_events(events[rows], matrices[shield], times)
+                yield from _split_by_colour(effect, kind, attached, to_world)
+        yield from _split_by_colour(effect, kind, events[is_loose], np.array(effect.matrix_world))
 
 
 def _read_scorches(effect: Object, matrices: dict[Object, Array]) -> _Table:
@@ -103,13 +112,14 @@ def _read_scorches(effect: Object, matrices: dict[Object, Array]) -> _Table:
     return _Table(SCORCH, read_scorch_discs(effect, EVENT), _SOOT_COLOUR, to_world)
 
 
-def _split_by_colour(effect: Object, kind: PropKind) -> Iterator[_Table]:
-    """Yield a table for each colour of the effect's palette, as a prop has one material."""
-    events = read_rows(get_mesh(effect), EVENT)
+def _split_by_colour(
+    effect: Object, kind: PropKind, events: Array, to_world: Array
+) -> Iterator[_Table]:
+    """Yield a table of the effect's `events` for each of its colours, as a prop has only one."""
     if kind is SHARD:
         events = thin_shards(events)
     palette = read_palette(effect)
     for colour in deduplicate(palette):
         is_tint_of_colour = np.array([entry == colour for entry in palette])
         has_colour = is_tint_of_colour[events["tint"]]
-        yield _Table(kind, events[has_colour], colour, np.array(effect.matrix_world))
+        yield _Table(kind, events[has_colour], colour, to_world)

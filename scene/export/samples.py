@@ -9,7 +9,7 @@ from bpy.types import Depsgraph, Object
 
 from ...errors import ShieldCastError
 from ...solvers.checks import Array
-from ...solvers.export.tracks import find_change, scale_axes
+from ...solvers.export.tracks import find_change, scale_about, scale_axes
 from ...solvers.quaternions import compose
 from ..common.arrays import Triple, as_triple, read_property, read_world_matrix
 from ..common.clock import walk_frames_job
@@ -21,6 +21,7 @@ from ..common.visibility import Visibility
 from ..fight.outputs.tables import read_tint_colour
 from ..raycast.meshes import read_positions
 from ..shields.bake import BakeSolver, is_bake_stale
+from ..shields.look.opening import OPEN, find_opener
 from ..shields.look.shaping import has_look
 from ..shields.look.wear import DAMAGE_ROW, Wear
 from ..shields.motion import ResultSettings
@@ -93,7 +94,9 @@ class _ClipRecorder:
             obj: Wear(np.empty(0, DAMAGE_ROW)) if clip.is_action else Wear.on(obj)
             for obj in objects
         }
-        # Each of these has a list of rows for an object. All but the last two are as in `Samples`.
+        # So does a shield's opening for its hits.
+        self._openers = {} if clip.is_action else {obj: find_opener(obj) for obj in objects}
+        # Each of these has a list of rows for an object. All but the last three are as in `Samples`.
         self._matrices = defaultdict[Object, Any](list)
         self._bone_matrices = defaultdict[Object, Any](list)
         self._shape_values = defaultdict[Object, Any](list)
@@ -101,6 +104,7 @@ class _ClipRecorder:
         self._hull_vertices = defaultdict[Object, Any](list)
         self._floors = defaultdict[Object, Any](list)
         self._optics = defaultdict[Object, Any](list)
+        self._openings = defaultdict[Object, Any](list)
         self._shown_scales = defaultdict[Object, list[Array]](list)
         self._artists_scales = defaultdict[Object, list[Triple]](list)
 
@@ -120,6 +124,9 @@ class _ClipRecorder:
         for obj in self._objects:
             unscaled = np.array(self._matrices[obj])
             require_finite(obj, unscaled)
+            if obj in self._openings:
+                openings = np.array(self._openings[obj])
+                unscaled = scale_about(unscaled, openings[:, :3], openings[:, 3])
             matrices[obj] = scale_axes(unscaled, np.array(self._shown_scales[obj]))
         return Samples(
             matrices,
@@ -138,6 +145,11 @@ class _ClipRecorder:
         formed = max(wear.formed_at(frame), wear.formed_at(frame - self._linger_frames))
         self._matrices[obj].append(read_world_matrix(obj, depsgraph))
         self._shown_scales[obj].append(_read_strength_as_scale(obj) * _ease_out(formed) * is_shown)
+        size = 1.0
+        opener = self._openers.get(obj)
+        if opener:
+            size = obj.evaluated_get(depsgraph).get(OPEN, 1.0)
+            self._openings[obj].append([*read_world_matrix(opener, depsgraph)[:3, 3], size])
         if obj.pose:
             # Blender stores a matrix column by column.
             columns = read_property(obj.evaluated_get(depsgraph).pose.bones, "matrix", 16)
@@ -146,9 +158,8 @@ class _ClipRecorder:
         if shape_keys:
             self._shape_values[obj].append(read_property(shape_keys, "value"))
         if has_look(obj):
-            self._looks[obj].append(
-                [*read_tint_colour(obj), obj.get(STRENGTH, 1), wear.read_charge_at(frame)]
-            )
+            strength = obj.get(STRENGTH, 1) * size
+            self._looks[obj].append([*read_tint_colour(obj), strength, wear.read_charge_at(frame)])
             floor = read_dome_floor(obj.evaluated_get(depsgraph))
             if np.isfinite(floor):
                 self._floors[obj].append(self._matrices[obj][-1][2] - (0, 0, 0, floor))

@@ -13,11 +13,11 @@ import numpy as np
 from ..checks import Array
 from ..orientation import orient_to_normals, roll_rotations, to_quaternions
 from ..pools import share_pool
-from ..quaternions import compose
+from ..quaternions import compose, decompose, invert, rotate_vectors
 from .tracks import find_current, hide_by_scale
 from .tubes import build_streaks, lathe
 
-_VECTORS = ("point", "normal", "drift", "glance", "kick", "pull", "push")
+_VECTORS = ("point", "spot", "normal", "drift", "glance", "kick", "pull", "push")
 _NUMBERS = ("frame", "frames", "duration", "radius", "power", "speed", "wait", "second")
 EVENT = np.dtype(
     [(name, float, 3) for name in _VECTORS] + [(name, float) for name in _NUMBERS] + [("tint", int)]
@@ -25,7 +25,8 @@ EVENT = np.dtype(
 """The columns of all the effects' tables. Each table has only some, and the rest are zeros.
 
 An event begins at `point` on `frame`. It lasts for `frames` or `duration` frames, or for some
-seconds of `second` frames each. `pull` is its acceleration.
+seconds of `second` frames each. `pull` is its acceleration. If a shield carries it, `spot`
+is where it is on that.
 """
 
 _MOST_PROPS = 70
@@ -136,6 +137,20 @@ def thin_shards(shards: Array) -> Array:
     kept = shards[::step].copy()
     kept["radius"] *= step**0.35
     return kept
+
+
+def attach_events(events: Array, carriers: Array, frames: Array) -> tuple[Array, Array]:
+    """Return (N,) events in the space of what carries them, and that space's (F, 4, 4) matrices.
+
+    `carriers` are its world matrices on the (F,) `frames`. The space has none of their scale.
+    """
+    locations, rotations, scales = decompose(carriers)
+    rows = frames.searchsorted(events["frame"] - 0.5).clip(0, len(frames) - 1)
+    attached = events.copy()
+    attached["point"] = events["spot"] * scales[rows]
+    attached["normal"] = rotate_vectors(invert(rotations[rows]), events["normal"])
+    attached["drift"] = 0
+    return attached, compose(locations, rotations, np.ones_like(scales))
 
 
 def animate_props(

@@ -25,6 +25,13 @@ def scale_axes(matrices: Array, scales: Array) -> Array:
     return scaled
 
 
+def scale_about(matrices: Array, pivots: Array, factors: Array) -> Array:
+    """Return `matrices`, (F, 4, 4), scaled by `factors`, (F,), about `pivots`, (F, 3)."""
+    scaled = scale_axes(matrices, factors[:, None].repeat(3, axis=1))
+    scaled[:, :3, 3] = pivots + (matrices[:, :3, 3] - pivots) * factors[:, None]
+    return scaled
+
+
 def hide_by_scale(scales: Array, is_shown: Array) -> Array:
     """Return `scales`, (F, 3), at `TINY` where `is_shown`, (F,), is false, and never below it."""
     return np.maximum(scales * is_shown[:, None], TINY)

@@ -1,0 +1,84 @@
+"""An export plays strapped props, stuck arrows, baked guards and opening shields as Blender does."""
+
+import json
+
+import bpy
+import numpy as np
+import props
+import pytest
+from fights import fighter
+from oracles import close
+from scenes import change, go_to, guard, node, select, world_triangles
+from shield_cast import api
+
+pytestmark = pytest.mark.slow
+
+
+def export_and_import(path, **options):
+    """Replace the scene with its export, on the same frames. Return the data's first clip."""
+    api.export(path, frame_start=1, frame_end=45, from_zero=False, **options)
+    bpy.ops.wm.read_homefile(use_empty=True)
+    if path.suffix == ".fbx":
+        bpy.ops.import_scene.fbx(filepath=str(path), anim_offset=0)
+    else:
+        bpy.ops.import_scene.gltf(filepath=str(path))
+    return json.loads(path.with_name(f"{path.name}.hits.json").read_text())["clips"][0]
+
+
+def measure(objects, frames):
+    """Return the corners of the box around all that the objects draw, on each frame."""
+    boxes = []
+    for frame in frames:
+        go_to(frame)
+        points = world_triangles(objects).reshape(-1, 3)
+        boxes.append([points.min(axis=0), points.max(axis=0)])
+    return boxes
+
+
+@pytest.mark.parametrize(("suffix", "skinned"), [("glb", False), ("glb", True), ("fbx", False)])
+def test_a_strapped_prop_carries_its_arrows(suffix, skinned, tmp_path):
+    rig = guard()
+    select(rig)
+    disc = props.shield_prop()
+    api.strap_shield(rig, disc)
+    fired = api.add_volley(rig, ammunition="ARROW", count=3, frame_end=25)
+    change(fired.shots, color=(0, 1, 0, 1))
+    frames = (26, 27, 45)
+    played = [measure([obj], frames) for obj in (disc, fired.shots)]
+    select(bpy.context.scene.objects["Fight"])
+
+    clip = export_and_import(tmp_path / f"clip.{suffix}", skinned=skinned)
+    assert [(hit["node"], hit["kind"]) for hit in clip["impacts"]] == [("Disc", "SHIELD")] * 3
+    arrows = [node(f"Volley #{number}") for number in range(3)]
+    close([measure([node("Disc")], frames), measure(arrows, frames)], played, 1e-3)
+    feathers = arrows[0].data.materials[2].node_tree.nodes["Principled BSDF"]
+    close(feathers.inputs["Base Color"].default_value[:3], (0, 1, 0), 1e-5)
+    assert "Chips" in bpy.data.objects and "Flash" not in bpy.data.objects
+
+
+def test_a_shield_that_appears_when_needed_opens_from_its_hand(tmp_path):
+    rig = fighter(hands="LEFT", appear="WHEN_NEEDED")
+    hit = api.add_volley(rig, count=1, frame_start=20, frame_end=25, response="VANISH").impacts[0]
+    shield = hit.target
+    sizes = {frame: go_to(frame) or shield["_open"] for frame in range(1, 46)}
+    growing = next(frame for frame, size in sizes.items() if 0.1 < size < 0.9)
+    played = measure([shield], [growing])
+    name = shield.name
+
+    clip = export_and_import(tmp_path / "clip.glb")
+    close(clip["shields"][0]["strength"], list(sizes.values()), 1e-5)
+    close(measure([node(name)], [growing]), played, 2e-3)
+    assert np.ptp(measure([node(name)], [1])[0], axis=0).max() < 1e-3
+
+
+def test_a_flash_rides_on_its_shield(tmp_path):
+    rig = fighter()
+    fired = api.add_volley(rig, count=1, frame_end=25, guard=True, lights=False, response="VANISH")
+    (hit,) = fired.impacts
+    frames = round(hit.frame) + np.arange(1, 4)
+    spots = [
+        go_to(int(frame)) or np.array(hit.target.matrix_world) @ [*hit.local, 1] for frame in frames
+    ]
+    export_and_import(tmp_path / "clip.glb")
+    seen = [go_to(int(frame)) or node("Flash").matrix_world.translation[:] for frame in frames]
+    close(seen, np.array(spots)[:, :3], 2e-3)
