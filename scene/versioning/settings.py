@@ -30,6 +30,8 @@ def keep_older_defaults(*_: object) -> None:
         if settings.format < 4:
             settings.volley.use_lifetime = settings.volley.is_property_set("lifetime")
         if settings.format < 6:
+            if not settings.is_property_set("volume"):
+                settings.volume = "CYLINDER"
             settings.volley.use_count = settings.volley.is_property_set("count")
             for name, default in (("at", "SHIELDS"), ("guard", False)):
                 if not settings.volley.is_property_set(name):

@@ -29,6 +29,8 @@ _JUMP_FACTOR = 3
 _FEW_JUMPS = 0.006
 _MOST_JUMPS = 0.02
 """These are shares of the frames: one that a fit aims for, and one that calls for a sphere."""
+_MOST_OVERREACH = 0.75
+"""A hand that points straight out is rare, so this share of its length may be left uncovered."""
 _MOST_FRAMES_DOWN = 0.15
 _UPRIGHT_COSINE = math.cos(math.radians(60))
 """A spine that leans further than this is no longer upright."""
@@ -89,6 +91,15 @@ class BodyPaths:
         cylinder = RadiusFitter(self, is_sphere=False)
         return cylinder.measure_jumps(cylinder.fit_radius()) > _MOST_JUMPS
 
+    def needs_a_sphere(self) -> bool:
+        """Return whether a sphere suits the clip, or alone keeps the hands behind their shields."""
+        if self.suits_a_sphere():
+            return True
+        most = _MOST_OVERREACH * self.hand_length
+        if RadiusFitter(self, is_sphere=False).measure_overreach() <= most:
+            return False
+        return RadiusFitter(self, is_sphere=True).measure_overreach() <= most
+
 
 class RadiusFitter:
     """Chooses the radius of a sphere around the chest, or of an upright cylinder around the hips.
@@ -136,6 +147,11 @@ class RadiusFitter:
             if self.measure_jumps(radii) <= allowed_jumps and self._are_shields_near(radii):
                 break
         return 0.0 if limit < 1e-6 else limit
+
+    def measure_overreach(self) -> float:
+        """Return how far the fingers may reach beyond the fitted radius at its most swollen."""
+        radius = self.fit_radius()
+        return float(self._swell(radius).max()) - radius - self.fit_swell_limit()
 
     def measure_jumps(self, radius: Array | float) -> float:
         """Return the share of the clip's frames on which the worst shield far outruns its hand."""

@@ -13,7 +13,7 @@ from ....solvers.checks import Array
 from ....solvers.vectors import transform_points
 from ....solvers.volumes.reach import GAP, BodyPaths, RadiusFitter
 from ...common.arrays import as_triple, read_property, read_world_matrix
-from ...common.choices import Aim, Volume
+from ...common.choices import Aim, Choice, Volume
 from ...common.clock import walk_frames_job
 from ...common.jobs import Job
 from ...common.lookup import get_evaluated, get_frame_rate, require_finite
@@ -33,6 +33,16 @@ SHIELD_WIDTH = 0.6
 _HAND_LENGTH = 0.19
 _LONGEST_HAND = 0.35
 """Many rigs have no bones in their fingers, so the skin is measured between these two."""
+
+
+class SlideOn(Choice):
+    """Says which volume Add Shields fits. Apart from AUTO, these are the members of `Volume`."""
+
+    AUTO = "AUTO", 4, "Auto", "A cylinder, or a sphere if that suits the clip better"
+    CYLINDER = "CYLINDER", 0, "Cylinder", Volume.CYLINDER.description
+    SPHERE = "SPHERE", 1, "Sphere", Volume.SPHERE.description
+    ELLIPSOID = "ELLIPSOID", 2, "Ellipsoid", Volume.ELLIPSOID.description
+    HULL = "HULL", 3, "Hull", Volume.HULL.description
 
 
 @dataclass(frozen=True)
@@ -63,6 +73,10 @@ class Reach:
     def suits_a_sphere(self) -> bool:
         """Return whether shields on a cylinder would jump about, or the body is off its feet."""
         return self.paths.suits_a_sphere()
+
+    def choose_volume(self) -> Volume:
+        """Return a cylinder, unless shields on it would jump about or let the hands through."""
+        return Volume.SPHERE if self.paths.needs_a_sphere() else Volume.CYLINDER
 
     def fit_volume(self, volume: Volume) -> Fit:
         """Work out a volume of this kind that holds the hands, without adding it to the scene."""
