@@ -4,6 +4,7 @@ from contextlib import suppress
 from typing import Any
 
 import bpy
+from bpy.props import FloatProperty
 from bpy.types import Collection, Context, Event, Object
 
 from ..errors import ShieldCastError, n_
@@ -77,6 +78,8 @@ class SHIELD_CAST_OT_add_volley(CommandOperator):
     sides: build_checklist_property(
         "Sides", "The selected objects: targets are ticked, and the others are guns"
     )
+    # A redo tells by this that the speed was not the artist's, so that it follows Ammunition.
+    usual_speed: FloatProperty(default=-1, options={"HIDDEN", "SKIP_SAVE"})
     declared_options = gather_options(find_shielded_characters, _find_guns, add_volley_job)
     settings_group = "volley"
 
@@ -109,6 +112,13 @@ class SHIELD_CAST_OT_add_volley(CommandOperator):
         return super().invoke(context, event)
 
     def read_own_properties(self) -> Arguments:
+        """Return the redo panel's targets, and no speed if the artist has not changed that."""
+        if self.properties.path_resolve("speed") == self.usual_speed:
+            self.properties.property_unset("speed")
+        self._has_chosen_speed = self.properties.is_property_set("speed")
+        return self._read_ticked_targets()
+
+    def _read_ticked_targets(self) -> Arguments:
         """Return the targets that are ticked in the redo panel. The first run fills that list."""
         if not self.sides:
             is_set = self.properties.is_property_set
@@ -124,6 +134,8 @@ class SHIELD_CAST_OT_add_volley(CommandOperator):
     def store_outcome(self, outcome: Volley) -> None:
         """Show the speed and the count that the volley was given in the redo panel."""
         self.set_properties(speed=outcome.shots["speed"], count=outcome.shots["count"])
+        if not self._has_chosen_speed:
+            self.usual_speed = outcome.shots["speed"]
 
     def draw(self, context: Context) -> None:
         """Draw a Target or Gun toggle for each selected object, and the main options."""

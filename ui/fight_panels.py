@@ -14,6 +14,7 @@ from ..scene.fight.guard.requests import is_guard_wanted, request_guard
 from ..scene.fight.guard.settings import GuardOptions
 from ..scene.fight.impacts.records import find_fight_object
 from ..scene.fight.impacts.settings import WearOptions
+from ..scene.fight.volley.ammunition import Ammunition, has_arrows
 from ..scene.fight.volley.settings import VolleyOptions
 from ..scene.shields.add_shields import add_shields_job
 from .impact_panels import draw_breaks, draw_impact_list
@@ -27,6 +28,7 @@ from .layouts import (
 )
 from .shot_list import draw_shot_list
 
+_ONLY_FOR_BOLTS = {"use_lifetime", "lifetime", "lights", "scorch"}
 _GUARD_OPTION = get_options(VolleyOptions)["guard"]
 _GUARD_TICK = "shield_cast_guard"
 """The property of objects that the panel draws as Block These Shots. It stores nothing itself."""
@@ -123,7 +125,7 @@ class SHIELD_CAST_PT_volley(SidebarPanel):
         layout = use_form_layout(self.layout)
         settings = get_settings("volley")
         volley = find_active_volley()
-        aim = ("use_count", "count", "at", "miss_share", "body_share")
+        aim = ("ammunition", "use_count", "count", "at", "miss_share", "body_share")
         draw_stored_options(layout, settings, volley, *aim)
         timing = ("rhythm", "seed", "use_speed", "speed", *FRAME_RANGE_OPTIONS)
         draw_stored_options(layout, settings, volley, *timing, *get_options(WearOptions))
@@ -142,7 +144,11 @@ class SHIELD_CAST_PT_volley_shots(SidebarPanel):
             draw_custom_properties(layout, volley, {"size": n_("Size")})
         flight = ("arc", "swerve", "model", "response", "max_bounces", "use_lifetime", "lifetime")
         effects = ("sparks", "lights", "scorch", "turn_guns", "markers")
-        draw_stored_options(layout, get_settings("volley"), volley, *flight, *effects)
+        settings = get_settings("volley")
+        names = [*flight, *effects]
+        if has_arrows(volley) if volley else settings.ammunition == Ammunition.ARROW:
+            names = [name for name in names if name not in _ONLY_FOR_BOLTS]
+        draw_stored_options(layout, settings, volley, *names)
 
 
 class SHIELD_CAST_PT_guard(SidebarPanel):

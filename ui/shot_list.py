@@ -16,9 +16,10 @@ from ..operators.active_shot import (
 )
 from ..operators.context import get_settings
 from ..operators.selection import find_active_volley
-from ..scene.common.arrays import as_triple
+from ..scene.common.arrays import as_triple, read_attribute
 from ..scene.common.timeline import to_timeline_frame
 from ..scene.common.values import Source
+from ..scene.fight.impacts.records import IMPACTS, find_fight_object, find_table, read_impacts
 from ..scene.fight.volley.bolts import ARC, read_shown_arcs
 from ..scene.fight.volley.listing import Fate, ListedShot
 from ..solvers.checks import Array
@@ -75,26 +76,52 @@ def _format_gun(shot: ListedShot) -> str:
     return shot.gun.name if shot.gun else ""
 
 
+def _describe_flight(volley: Object, shot: ListedShot) -> str:
+    """Return the shot's gun and all that it hits, in order, or else what became of it."""
+    fight = find_fight_object()
+    table = find_table(fight, IMPACTS) if fight else None
+    names = []
+    if fight and table and table.vertices:
+        for row in np.flatnonzero(read_attribute(table, "index") == shot.index).tolist():
+            (hit,) = read_impacts(fight, slice(row, row + 1))
+            if hit.projectile == volley and hit.target:
+                names.append(hit.target.name)
+    if shot.reason or not names:
+        return shot.reason.capitalize() or iface_(shot.fate.description)
+    return " → ".join([_format_gun(shot), *names])
+
+
 def draw_shot_list(layout: UILayout, volley: Object) -> None:
-    """Draw the volley's list of shots, and under it the buttons that change them."""
+    """Draw the volley's shots, the active one's hits, and the buttons that change them.
+
+    The rows are the same for any volley and any shot, so that nothing below them moves.
+    """
     if not has_shot_list(volley):
         return
+    settings = get_settings("volley")
     layout.template_list(
-        "SHIELD_CAST_UL_shots", "", volley.data, "vertices", get_settings("volley"), "shot", rows=4
+        "SHIELD_CAST_UL_shots", "", volley.data, "vertices", settings, "shot", rows=5, maxrows=5
     )
-    row = layout.row(align=True)
     shot = read_active_shot(volley)
     if shot:
-        earlier = row.operator("shield_cast.edit_shot", text="", icon="TRIA_LEFT")
-        earlier.frame = shot.frame - 1
-        later = row.operator("shield_cast.edit_shot", text="", icon="TRIA_RIGHT")
-        later.frame = shot.frame + 1
-        row.operator("shield_cast.edit_shot", text="Edit")
-        row.operator("shield_cast.remove_shot", text="", icon="REMOVE")
-        fate = shot.reason.capitalize() or iface_(shot.fate.description)
-        layout.label(text=fate, icon=_FATE_ICONS[shot.fate], translate=False)
-    row.operator("shield_cast.shoot_here", text="" if shot else "Shoot Here", icon="ADD")
-    row.operator("shield_cast.deal_again", text="" if shot else "Deal Again", icon="FILE_REFRESH")
+        text = _describe_flight(volley, shot)
+        layout.label(text=text, icon=_FATE_ICONS[shot.fate], translate=False)
+    else:
+        layout.label(text="Click a shot to direct it")
+    column = layout.column(align=True)
+    row = column.row(align=True)
+    _draw_shot_buttons(row.row(align=True), shot)
+    row.operator("shield_cast.shoot_here", text="", icon="ADD")
+    row.operator("shield_cast.deal_again", text="", icon="FILE_REFRESH")
+
+
+def _draw_shot_buttons(layout: UILayout, shot: ListedShot | None) -> None:
+    layout.enabled = bool(shot)
+    frame = shot.frame if shot else 0
+    layout.operator("shield_cast.edit_shot", text="", icon="TRIA_LEFT").frame = frame - 1
+    layout.operator("shield_cast.edit_shot", text="", icon="TRIA_RIGHT").frame = frame + 1
+    layout.operator("shield_cast.edit_shot", text="Edit")
+    layout.operator("shield_cast.remove_shot", text="", icon="REMOVE")
 
 
 def _read_active_shot_arcs() -> Array:

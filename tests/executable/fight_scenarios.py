@@ -6,7 +6,7 @@ import sys
 import bpy
 import numpy as np
 from bl_ext.user_default.shield_cast import api
-from in_window import EXTENSION, SIDE, TOP, find_results
+from in_window import EXTENSION, SIDE, TOP, find_results, press
 
 
 def _import_a_character(window):
@@ -29,8 +29,7 @@ def _import_a_character(window):
 def the_first_minute_from_the_import_on(window):
     yield from _import_a_character(window)
     yield from window.open_tab()
-    sidebar = window.region("UI")
-    yield from window.click((sidebar.x + sidebar.width // 2, sidebar.y + sidebar.height - 50))
+    yield from press(window, "Add Shields")
     assert sorted(result.name for result in find_results()) == ["Shield hand.L", "Shield hand.R"]
 
     bpy.context.active_operator.volume = "SPHERE"
@@ -57,9 +56,9 @@ def a_whole_fight(window):
     scene = bpy.context.scene
     ops = bpy.ops.shield_cast
     yield from window.open_tab(unfolded=("PT_volley",))
-    scene.shield_cast.volley.at = "BODY"
+    scene.shield_cast.volley.use_count = True
     scene.shield_cast.volley.count = 8
-    for button in (ops.add_shields, ops.add_volley, ops.guard):
+    for button in (ops.add_shields, ops.add_volley):
         button("INVOKE_DEFAULT", True)
         yield from window.wait_for_job()
         yield from window.move(window.project((0, 0, 1)))

@@ -11,6 +11,25 @@ SIDE = (0.4, -1, 0.2)
 """These are points on the default cube."""
 
 
+BUTTONS = {
+    "Place Shield": (70, 51),
+    "Raycast": (190, 51),
+    "Iteration Cap": (130, 148),
+    "Update": (130, 226),
+    "Add Shields": (70, 322),
+    "Add Volley": (190, 322),
+}
+"""The pixel of each, from the sidebar's top left corner. No selection may move them."""
+
+
+def press(window, label):
+    """Click a button of the sidebar, and wait for its work."""
+    sidebar = window.region("UI")
+    x, y = BUTTONS[label]
+    yield from window.click((sidebar.x + x, sidebar.y + sidebar.height - y))
+    yield from window.wait_for_job()
+
+
 def find_results():
     """Return the file's shields and markers."""
     return [obj for obj in bpy.data.objects if obj.get("shield_cast", {}).get("role") == "RESULT"]
