@@ -21,17 +21,19 @@ from ..common.metadata import (
     is_strapped,
 )
 from ..common.options import FRAME_END, FRAME_START, Rules, option, with_options
+from ..common.rendered import go_by_render
 from ..common.timeline import find_moving_range, warn_about_blocked_drivers
 from ..common.values import Outcome
 from ..common.visibility import find_character, gather_meshes, list_movers, may_be_seen
 from ..fight.commands.update import impacts, update_if_stale_job
 from ..fight.outputs.cues import gather_cues
 from ..fight.outputs.writing import OUTPUTS
+from ..fight.sampling.render_state import show_as_rendered
 from ..fight.volley.stored import read_characters
 from ..shields.settings import read_settings
 from ..shields.volumes.traits import find_volume_owner
 from .bolts import build_bolts
-from .clips import Clip, gather_action_clips, lay_out_clips
+from .clips import Clip, ClipSpan, gather_action_clips, lay_out_clips
 from .cue_sheet import write_cue_sheet
 from .losses import describe_losses
 from .props import build_props
@@ -71,7 +73,7 @@ def export_job(
         Rules(shown=lambda clips: clips == Clips.SCENE),
     ),
 ) -> Job[Outcome]:
-    """Write the visible results, their characters and `objects`. The suffix picks the format.
+    """Write the results that render, their characters and `objects`. The suffix picks the format.
 
     `clips` is SCENE, ALL of the character's actions, or a list of their names. Actions start at
     time 0, and so does the scene's clip with `from_zero`. `deform_only` leaves control bones out.
@@ -81,40 +83,33 @@ def export_job(
     path = _resolve_path(filepath, SUFFIXES)
     is_scene = clips == Clips.SCENE
     update_outcome = (yield from update_if_stale_job()) if is_scene else None
-    volleys = list(filter(may_be_seen, find_objects(Role.VOLLEY))) if is_scene else []
-    extras = as_objects(objects)
-    for volley in volleys:
-        extras += read_characters(volley)
-    exported = _gather_objects(extras, with_fight=is_scene)
-    if is_scene:
-        frames = find_moving_range(exported, frame_start, frame_end)
-        chosen_clips = [Clip(bpy.context.scene.name, frames)]
-    else:
-        chosen_clips = gather_action_clips(clips, exported)
-        frames = chosen_clips[0].frames
-    first_frame = frames[0] if is_scene and not from_zero else 0
-    if first_frame < 0:
-        raise ShieldCastError(
-            n_(
-                "The clip starts at frame {}, and Blender exports from frame 0 on: "
-                "choose Start at Zero, or set a range"
-            ),
-            first_frame,
-        )
-    _require_few_enough_poses(exported, volleys, chosen_clips)
+    with go_by_render():
+        volleys = list(filter(may_be_seen, find_objects(Role.VOLLEY))) if is_scene else []
+        extras = as_objects(objects)
+        for volley in volleys:
+            extras += read_characters(volley)
+        exported = _gather_objects(extras, with_fight=is_scene)
     for obj in exported:
         obj.update_from_editmode()
 
     is_fbx = path.suffix.lower() == ".fbx"
     settings = FileSettings(deform_only, skinned, get_metres_per_unit(), is_fbx)
     with replace_safely(path) as draft:
-        samples = yield from sample_clips_job(exported, chosen_clips)
+        with show_as_rendered(lambda: exported):
+            if is_scene:
+                frames = find_moving_range(exported, frame_start, frame_end)
+                chosen_clips = [Clip(bpy.context.scene.name, frames)]
+            else:
+                chosen_clips = gather_action_clips(clips, exported)
+                frames = chosen_clips[0].frames
+            spans = _lay_out_from(frames[0] if is_scene and not from_zero else 0, chosen_clips)
+            _require_few_enough_poses(exported, volleys, chosen_clips)
+            samples = yield from sample_clips_job(exported, chosen_clips)
         with discard_new_data() as undo:
             if effects and is_scene:
                 samples.matrices.update(build_props(samples.matrices, frames))
             for volley in volleys:
                 samples.matrices.update(build_bolts(volley, frames))
-            spans = lay_out_clips(chosen_clips, first_frame)
             losses = write_clips(draft, samples, spans, settings, undo)
     losses += describe_losses(exported + volleys, is_scene, is_fbx)
     outcome = _report_export(path, exported + volleys, chosen_clips, is_scene, losses)
@@ -149,7 +144,7 @@ def _resolve_path(filepath: str | Path, suffixes: Sequence[str]) -> Path:
 def _gather_objects(extras: list[Object], with_fight: bool) -> list[Object]:
     """Return the objects to export, in the scene's order.
 
-    They are our visible objects, the artist's that lead them, strapped props, `extras`, the
+    They are ours that render, the artist's that lead them, strapped props, `extras`, the
     meshes of the characters among those, and all that carries any of them.
     """
     scene_objects = bpy.context.scene.objects
@@ -195,6 +190,19 @@ def _find_leaders(obj: Object) -> list[Object]:
             *settings.target.list_members(),
         ]
     return [leader for leader in leaders if leader]
+
+
+def _lay_out_from(first_frame: int, clips: list[Clip]) -> list[ClipSpan]:
+    """Return the spans of clips that start on `first_frame` in the file. Refuse one below 0."""
+    if first_frame < 0:
+        raise ShieldCastError(
+            n_(
+                "The clip starts at frame {}, and Blender exports from frame 0 on: "
+                "choose Start at Zero, or set a range"
+            ),
+            first_frame,
+        )
+    return lay_out_clips(clips, first_frame)
 
 
 def _require_few_enough_poses(

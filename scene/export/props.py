@@ -29,7 +29,7 @@ from ..common.arrays import Triple, read_rows
 from ..common.helpers import find_input_table, get_purpose
 from ..common.lookup import deduplicate, get_frame_rate, get_mesh
 from ..common.metadata import METADATA_KEY, Role, find_objects
-from ..common.visibility import may_be_seen
+from ..common.rendered import go_by_render, is_rendered
 from ..fight.outputs.flashes import read_carried_flashes
 from ..fight.outputs.scorches import read_scorch_discs
 from ..fight.outputs.tables import read_palette
@@ -59,6 +59,7 @@ class _Table(NamedTuple):
     """(4, 4) or (F, 4, 4), from the space that the events are in."""
 
 
+@go_by_render()
 def build_props(matrices: dict[Object, Array], frames: range) -> dict[Object, Array]:
     """Return new objects that play the effects in `frames`, each with its (F, 4, 4) world matrices.
 
@@ -87,7 +88,7 @@ def _gather_tables(matrices: dict[Object, Array], times: Array) -> Iterator[_Tab
         yield _Table(RING, ripples, _RING_COLOUR, object_matrices)
     for effect in find_objects(Role.EFFECT):
         kind = _KINDS_BY_PURPOSE.get(str(get_purpose(effect)))
-        if not kind or effect.hide_render or not may_be_seen(effect):
+        if not kind or not is_rendered(effect):
             continue
         if kind is SCORCH:
             yield _read_scorches(effect, matrices)

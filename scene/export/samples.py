@@ -96,7 +96,7 @@ class _ClipRecorder:
         }
         # So does a shield's opening for its hits.
         self._openers = {} if clip.is_action else {obj: find_opener(obj) for obj in objects}
-        # Each of these has a list of rows for an object. All but the last three are as in `Samples`.
+        # Each has a list of rows for an object. All but the last three are as in `Samples`.
         self._matrices = defaultdict[Object, Any](list)
         self._bone_matrices = defaultdict[Object, Any](list)
         self._shape_values = defaultdict[Object, Any](list)

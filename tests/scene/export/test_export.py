@@ -173,7 +173,7 @@ def test_strength_visibility_flares_and_stopped_shots_become_plain_motion(tmp_pa
     find([weak], response="STOP")
     go_to(5)
     api.key_strength(weak, frames=2)
-    animate(hidden, "hide_viewport", {1: True, 6: False})
+    animate(hidden, "hide_render", {1: True, 6: False})
     go_to(1)
     names = [obj.name for obj in (weak, hidden)]
     api.export(tmp_path / "clip.glb", frame_start=1, frame_end=9, from_zero=False)

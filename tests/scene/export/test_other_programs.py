@@ -260,3 +260,18 @@ def test_a_view_layer_that_was_never_shown_needs_no_solve_to_come_first(tmp_path
     window = bpy.context.window_manager.windows[0]
     window.view_layer = bpy.context.scene.view_layers.new("Second")
     assert {"Guard_Body", "Shield_hand_L"} <= Exported(tmp_path).nodes.keys()
+
+
+@pytest.mark.slow
+def test_hiding_something_to_work_changes_no_export(tmp_path):
+    rig = fighter()
+    api.add_volley(rig, count=2, frame_end=20)
+    shown = Exported(tmp_path, frame_end=25).read_keys()
+    bpy.data.objects["Shield hand.R"].hide_viewport = True
+    for name in ("Shield hand.L", "Guard Body", "Volley", "Sparks"):
+        bpy.data.objects[name].hide_set(True)
+    hidden = Exported(tmp_path, frame_end=25).read_keys()
+    assert hidden.keys() == shown.keys()
+    for name, values in hidden.items():
+        close(values, shown[name], 1e-5)
+    assert not bpy.data.objects["Shield hand.R"].visible_get()

@@ -1,4 +1,4 @@
-"""An export plays strapped props, stuck arrows, baked guards and opening shields as Blender does."""
+"""An export plays props, stuck arrows, baked guards and opening shields as Blender does."""
 
 import json
 
@@ -8,7 +8,7 @@ import props
 import pytest
 from fights import fighter
 from oracles import close
-from scenes import change, go_to, guard, node, select, world_triangles
+from scenes import change, go_to, guard, node, select
 from shield_cast import api
 
 pytestmark = pytest.mark.slow
@@ -30,7 +30,13 @@ def measure(objects, frames):
     boxes = []
     for frame in frames:
         go_to(frame)
-        points = world_triangles(objects).reshape(-1, 3)
+        points = []
+        for instance in bpy.context.evaluated_depsgraph_get().object_instances:
+            owner = instance.parent or instance.object
+            if owner.original in objects and instance.object.type == "MESH":
+                vertices = instance.object.data.vertices
+                points += [instance.matrix_world @ vertex.co for vertex in vertices]
+        points = np.array(points)
         boxes.append([points.min(axis=0), points.max(axis=0)])
     return boxes
 
@@ -53,12 +59,12 @@ def test_a_strapped_prop_carries_its_arrows(suffix, skinned, tmp_path):
     close([measure([node("Disc")], frames), measure(arrows, frames)], played, 1e-3)
     feathers = arrows[0].data.materials[2].node_tree.nodes["Principled BSDF"]
     close(feathers.inputs["Base Color"].default_value[:3], (0, 1, 0), 1e-5)
-    assert "Chips" in bpy.data.objects and "Flash" not in bpy.data.objects
+    assert "Chips_001" in bpy.data.objects and "Flash" not in bpy.data.objects
 
 
 def test_a_shield_that_appears_when_needed_opens_from_its_hand(tmp_path):
-    rig = fighter(hands="LEFT", appear="WHEN_NEEDED")
-    hit = api.add_volley(rig, count=1, frame_start=20, frame_end=25, response="VANISH").impacts[0]
+    rig = fighter(appear="WHEN_NEEDED")
+    hit = api.add_volley(rig, count=1, frame_start=1, frame_end=45, response="VANISH").impacts[0]
     shield = hit.target
     sizes = {frame: go_to(frame) or shield["_open"] for frame in range(1, 46)}
     growing = next(frame for frame, size in sizes.items() if 0.1 < size < 0.9)
@@ -66,7 +72,8 @@ def test_a_shield_that_appears_when_needed_opens_from_its_hand(tmp_path):
     name = shield.name
 
     clip = export_and_import(tmp_path / "clip.glb")
-    close(clip["shields"][0]["strength"], list(sizes.values()), 1e-5)
+    (entry,) = (entry for entry in clip["shields"] if entry["node"] == node(name).name)
+    close(entry["strength"], list(sizes.values()), 1e-5)
     close(measure([node(name)], [growing]), played, 2e-3)
     assert np.ptp(measure([node(name)], [1])[0], axis=0).max() < 1e-3
 

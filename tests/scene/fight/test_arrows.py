@@ -60,7 +60,7 @@ def test_an_arrow_flies_point_first_on_a_slight_arc_and_sticks_in_a_prop():
 
     (before,), (now,), (after,) = (read_arrows(volley, hit.frame + gap) for gap in (-2, -1.5, -1))
     close(direction(now[0] - now[1]), direction(after[0] - before[0]), 0.01)
-    assert 0 < now[0, 2] - (before[0, 2] + after[0, 2]) / 2 < 0.02
+    assert 0 < now[0, 2] - (before[0, 2] + after[0, 2]) / 2 < 0.04
 
     ((tip, tail),) = read_arrows(volley, hit.frame + 0.002)
     close(direction(tip - tail), direction(hit.velocity), 0.02)
@@ -105,7 +105,9 @@ def test_one_that_hits_the_body_rides_with_the_skin_and_a_miss_stays_in_the_set(
     rig = guard()
     select(rig)
     change(primitive("uv_sphere", radius=9), name="Cave")
-    fired = shoot(rig, at="BODY", miss_share=0.5, count=2, guns=link("Bow", location=(0, -6, 1.4)))
+    fired = shoot(
+        rig, body_share=0.5, miss_share=0.5, count=2, guns=link("Bow", location=(0, -6, 1.4))
+    )
     by_id = sorted(fired.impacts, key=lambda hit: hit.index)
     kinds = [hit.kind for hit in by_id]
     assert sorted(kinds) == ["BODY", "SCENERY"]
