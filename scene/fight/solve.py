@@ -22,6 +22,8 @@ from ..common.owned_constraints import keep_constraint_changes
 from ..common.timeline import find_spanning_frames
 from ..common.visibility import gather_family_meshes
 from ..shields.look.wear import BREAK_FRAME
+from .as_rendered import solve_as_rendered
+from .checks import require_no_edit_mode
 from .commit import Solution, commit
 from .freshness import are_settings_as_solved, gather_hashed, gather_watched
 from .guard.character import GuardedCharacter
@@ -67,11 +69,13 @@ def load_fight(about: Object | None = None) -> Fight:
     `about` is the object that the command was given. The command is refused if that is linked.
     """
     require_effect_in_view()
+    require_no_edit_mode()
     if about:
         require_local(about)
     return read_fight(about)
 
 
+@solve_as_rendered
 def solve_job(fight: Fight, check: Check | None = None, *, is_note: bool = False) -> Job[Solved]:
     """Solve a fight and store it. With `is_note`, only its shot lists have changed."""
     with fight.rollback:
@@ -93,6 +97,7 @@ def solve_job(fight: Fight, check: Check | None = None, *, is_note: bool = False
     return commit(fight, solution)
 
 
+@solve_as_rendered
 def recolour_job(fight: Fight) -> Job[Solved]:
     """Store a fight in which only the colours of shots have changed. That needs no sampling."""
     record = _read_record_to_build_on(fight)

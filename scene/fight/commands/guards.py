@@ -4,6 +4,7 @@ from bpy.types import Object
 
 from ...common.jobs import Job
 from ...common.lookup import get_original, require_local, rpt_
+from ...common.rendered import go_by_render
 from ...common.values import Outcome
 from ...shields.characters import find_owning_character
 from ..guard.character import GuardedCharacter
@@ -20,6 +21,7 @@ def guard_job(settings: GuardSettings) -> Job[Guarded]:
     return outcomes[0]
 
 
+@go_by_render()
 def require_plannable(settings: GuardSettings) -> GuardSettings:
     """Return the settings, or refuse them if their guard could not be planned or stored."""
     # These refuse a character that has nothing to block with, and shots that have no pose.
