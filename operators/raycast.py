@@ -106,7 +106,7 @@ class SHIELD_CAST_OT_raycast(CommandOperator):
             source.label for source, hit in outcome.rays if hit and source.aim != values["aim"]
         ]
         if turned:
-            remark = rpt_("{} pointed past the target, so Aim is Target")
+            remark = rpt_("Aimed at the target, as the ray from {} missed it")
             outcome = outcome.with_remark(remark.format(format_names(deduplicate(turned))))
         select_new_results(outcome)
         return outcome

@@ -10,7 +10,7 @@ from contextlib import suppress
 from typing import Any
 
 import bpy
-from bpy.props import FloatProperty, IntProperty, PointerProperty
+from bpy.props import IntProperty, PointerProperty
 from bpy.types import Context, PropertyGroup
 
 from ..errors import ShieldCastError
@@ -171,8 +171,6 @@ class ShieldCastSettings(PropertyGroup):
 
     # Blender stores only values that were set, so this default stands for files of format 1.
     format: IntProperty(default=1, options={"HIDDEN"})
-    last_iterations: IntProperty(default=-1, options={"HIDDEN"})
-    last_error: FloatProperty(options={"HIDDEN"})
 
     bake: PointerProperty(type=ShieldCastBakeSettings)
     sounds: PointerProperty(type=ShieldCastSoundSettings)

@@ -99,7 +99,7 @@ class SHIELD_CAST_OT_place_shield(CommandOperator):
         sources = call_with_options(find_shield_sources, values)
         outcome = call_with_options(place_shield, values, sources=sources)
         if outcome.results and is_still_with_animated_source(read_settings(outcome.results[0])):
-            warning = rpt_("Its source is animated, but it is still: tick Live, or Bake")
+            warning = rpt_("Its source is animated, but it is still: press Make Live, or Bake")
             outcome = outcome.with_warnings(warning)
         select_new_results(outcome)
         return outcome

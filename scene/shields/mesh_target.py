@@ -126,7 +126,7 @@ class MeshTarget(Target):
                 raise ShieldCastError(
                     n_(
                         "Radial aim needs a cylinder or a sphere to aim out of: "
-                        "add one in the Volume panel"
+                        "add one under New Volume"
                     )
                 )
             outward = self.radial_from.solve(reader.unturned(), rays, depsgraph).direction

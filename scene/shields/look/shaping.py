@@ -10,6 +10,7 @@ from collections.abc import Mapping
 import bpy
 from bpy.types import Modifier, NodeTree, Object
 
+from ....errors import n_
 from ...common.animation import (
     DriverInput,
     drive,
@@ -50,7 +51,7 @@ def give_look(obj: Object, look: Look, *, grows: bool) -> None:
     add_look_properties(obj, look)
     pattern = Pattern.named(look.pattern, "pattern")
     add_enum_property(
-        obj, "pattern", pattern.number, "What is drawn on the surface", Pattern.items()
+        obj, "pattern", pattern.number, n_("What is drawn on the surface"), Pattern.items()
     )
     drive_custom_property(
         obj, PATTERN_NUMBER, "pattern", make_custom_property_inputs(obj, "pattern")
@@ -75,9 +76,9 @@ def add_look_properties(obj: Object, look: Look) -> None:
     set_colour(obj, look.colour)
     obj.visible_shadow = False
     add_factor_property(
-        obj, STRENGTH, 1, "Raises and lowers it. At 0 it is invisible, and blocks nothing"
+        obj, STRENGTH, 1, n_("Raises and lowers it. At 0 it is invisible, and blocks nothing")
     )
-    add_float_property(obj, "glow", look.glow, "How bright it is", "NONE", least=0.0)
+    add_float_property(obj, "glow", look.glow, n_("How bright it is"), "NONE", least=0.0)
 
 
 def has_look(obj: Object) -> bool:

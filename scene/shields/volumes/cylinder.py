@@ -41,8 +41,12 @@ class CylinderTarget(VolumeTarget):
     NAME = "Cylinder"
     ICON = "MESH_CYLINDER"
     EXTENTS = {
-        Dimension.RADIUS: Extent((0, 1), 1, "The cylinder's radius, before the object's own scale"),
-        Dimension.HEIGHT: Extent((2,), 2, "The cylinder's height, before the object's own scale"),
+        Dimension.RADIUS: Extent(
+            (0, 1), 1, n_("The cylinder's radius, before the object's own scale")
+        ),
+        Dimension.HEIGHT: Extent(
+            (2,), 2, n_("The cylinder's height, before the object's own scale")
+        ),
     }
     MUST_BE_ROUND = True
     RING = 1, -1

@@ -7,6 +7,7 @@ import bpy
 import numpy as np
 from bpy.types import Object
 
+from ....errors import n_
 from ....solvers.checks import Array
 from ....solvers.vectors import transform_points
 from ....solvers.volumes.core import Core
@@ -174,11 +175,11 @@ def show_field(
 
 
 def _add_field_settings(volume: Object, dome: bool, cell_size: float, until_struck: bool) -> None:
-    add_bool_property(volume, DOME, dome, "End at the floor")
-    add_factor_property(volume, CELL_SIZE, cell_size, "The size of its cells, from the usual")
+    add_bool_property(volume, DOME, dome, n_("End at the floor"))
+    add_factor_property(volume, CELL_SIZE, cell_size, n_("The size of its cells, from the usual"))
     smallest, largest = CELL_SIZE_RANGE
     volume.id_properties_ui(CELL_SIZE).update(min=smallest, max=largest, soft_max=2)
-    add_bool_property(volume, "until_struck", until_struck, "Show only around impacts")
+    add_bool_property(volume, "until_struck", until_struck, n_("Show only around impacts"))
 
 
 def _set_wear_visible(volume: Object, visible: bool) -> None:

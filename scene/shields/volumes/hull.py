@@ -43,7 +43,7 @@ class HullTarget(VolumeTarget):
     DOMED = True
     HUGS_BODY = True
     EXTENTS = {
-        Dimension.RADIUS: Extent((0, 1, 2), 1, "The radius of a sphere with as much surface"),
+        Dimension.RADIUS: Extent((0, 1, 2), 1, n_("The radius of a sphere with as much surface")),
     }
 
     def solid(self, depsgraph: Depsgraph | None = None) -> Solid:

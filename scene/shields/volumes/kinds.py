@@ -58,7 +58,7 @@ def find_volume_kind(obj: Object) -> type[VolumeTarget]:
         if kind.claims(obj):
             return kind
     raise ShieldCastError(
-        n_('"{}" is not a Shield Cast cylinder or other volume: add one in the Volume panel'),
+        n_('"{}" is not a Shield Cast cylinder or other volume: add one under New Volume'),
         obj.name,
     )
 

@@ -48,7 +48,7 @@ class SphereTarget(VolumeTarget):
     RING = 0.28, 0.96
     EXTENTS = {
         Dimension.RADIUS: Extent(
-            (0, 1, 2), 1, "The sphere's radius, before the object's own scale"
+            (0, 1, 2), 1, n_("The sphere's radius, before the object's own scale")
         ),
     }
 
@@ -113,9 +113,9 @@ class EllipsoidTarget(SphereTarget):
     ICON = "META_ELLIPSOID"
     HUGS_BODY = True
     EXTENTS = {
-        Dimension.RADIUS: Extent((0,), 1, "The radius across, before the object's own scale"),
-        Dimension.RADIUS_Y: Extent((1,), 1, "The radius along, before the object's own scale"),
-        Dimension.RADIUS_Z: Extent((2,), 1, "The radius upward, before the object's own scale"),
+        Dimension.RADIUS: Extent((0,), 1, n_("The radius across, before the object's own scale")),
+        Dimension.RADIUS_Y: Extent((1,), 1, n_("The radius along, before the object's own scale")),
+        Dimension.RADIUS_Z: Extent((2,), 1, n_("The radius upward, before the object's own scale")),
     }
 
     @classmethod

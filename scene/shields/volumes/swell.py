@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from bpy.types import Object
 
+from ....errors import n_
 from ...common.animation import (
     DriverInput,
     drive_custom_property,
@@ -42,7 +43,7 @@ def set_swell(volume: Object, swell: Swell | None) -> tuple[str, dict[str, Drive
     inputs = make_custom_property_inputs(volume, "radius", SWELL)
     if not swell:
         return "radius", inputs
-    description = "How far it grows for a hand at full stretch"
+    description = n_("How far it grows for a hand at full stretch")
     add_float_property(volume, SWELL, swell.limit, description, "DISTANCE", least=0.0)
     needed_so_far = "0"
     for index, wrist in enumerate(swell.wrists):

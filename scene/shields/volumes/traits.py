@@ -4,6 +4,7 @@ import math
 
 from bpy.types import Object
 
+from ....errors import n_
 from ...common.animation import drive_custom_property, make_property_input, make_transform_input
 from ...common.data import add_float_property
 from ...common.metadata import is_field, read_metadata
@@ -32,14 +33,14 @@ def set_floor(volume: Object, height: float, base: Object | None) -> None:
     if base:
         inputs["base"] = make_transform_input(base, "LOC_Z")
         height -= base.matrix_world.translation.z
-    add_float_property(volume, FLOOR, height, "The height of the floor", "DISTANCE")
+    add_float_property(volume, FLOOR, height, n_("The height of the floor"), "DISTANCE")
     drive_custom_property(volume, GROUND, "+".join(inputs), inputs)
 
 
 def set_clearance(volume: Object, clearance: float) -> None:
     """Keep the centres of the shields on a volume at least this far above its floor."""
     add_float_property(
-        volume, CLEARANCE, clearance, "From the floor up to a shield's centre", "DISTANCE"
+        volume, CLEARANCE, clearance, n_("From the floor up to a shield's centre"), "DISTANCE"
     )
 
 
