@@ -46,9 +46,10 @@ def _draw_overlay() -> None:
                     context.evaluated_depsgraph_get()
                 )
                 draw_lines(guides, BLUE, alpha=0.5)
-        selected_steps = build_selected_steps()
-        if selected_steps:
-            _draw_bisection_steps(*selected_steps)
+        placed = build_selected_steps()
+        if placed:
+            draw_lines(placed.guides, BLUE)
+            _draw_bisection_steps(placed.steps, placed.solution.poses.up[0] * placed.size)
         for preview in build_previews():
             _draw_preview(preview)
 

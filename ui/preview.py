@@ -35,7 +35,7 @@ class Preview:
     size: float
     """The width that the results would have."""
     guides: Array
-    """The (N, 2, 3) lines of the target's outline."""
+    """The (N, 2, 3) lines of the target's outline, or of a placed shield's ray."""
     steps: Array
     """The (N, 3) midpoints that the bisection tries for the first ray."""
 
@@ -55,8 +55,8 @@ def build_previews() -> list[Preview]:
     return previews
 
 
-def build_selected_steps() -> tuple[Array, Array] | None:
-    """Return the (N, 3) midpoints of the selected shield's bisection, and its (3,) up at its width.
+def build_selected_steps() -> Preview | None:
+    """Return the ray of the selected shield with the steps of its bisection, if those are shown.
 
     There are none for a live shield, which is solved exactly, nor for a baked one.
     """
@@ -65,8 +65,10 @@ def build_selected_steps() -> tuple[Array, Array] | None:
         return None
     shield, settings = shown
     depsgraph = bpy.context.evaluated_depsgraph_get()
-    up = settings.target.solve_now([settings.source], depsgraph).poses.up[0]
-    return settings.target.steps(settings.source, depsgraph), up * measure_result_width(shield)
+    solution = settings.target.solve_now([settings.source], depsgraph)
+    ray = np.stack([solution.start, solution.poses.location], axis=1)
+    steps = settings.target.steps(settings.source, depsgraph)
+    return Preview(solution, measure_result_width(shield), ray, steps)
 
 
 def _plan_raycast() -> dict[Target, list[Source]]:

@@ -29,7 +29,7 @@ def test_the_limits_are_the_selected_shields():
     settings.show_steps = True
     settings.selected_max_iterations = 2
     assert "Iterations: 2," in read_labels()
-    steps, _ = build_selected_steps()
+    steps = build_selected_steps().steps
     assert len(steps) == 3 and abs(where(shield)[0] - 1) > 0.01
     close(steps[-1], where(shield))
     api.update(shield)
