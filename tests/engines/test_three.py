@@ -8,15 +8,28 @@ from pathlib import Path
 import bpy
 import fights
 import numpy as np
+import props
 import pytest
 from checkout import NODE_CLIENT
 from oracles import close
 from rigs import head, play, rigify
-from scenes import animate, change, cube, go_to, link, load_asset, modify, node_name, plane, where
+from scenes import (
+    animate,
+    change,
+    cube,
+    go_to,
+    link,
+    load_asset,
+    matrix,
+    modify,
+    node_name,
+    plane,
+    where,
+)
 from shield_cast import api
 
 
-def in_three(path, rig, names, times):
+def in_three(path, rig, names, times, are_carried=True):
     shutil.copy(Path(__file__).with_name("play.mjs"), NODE_CLIENT)
     request = json.dumps(
         {"path": str(path), "names": names, "times": times, "characterName": node_name(rig.name)}
@@ -30,7 +43,7 @@ def in_three(path, rig, names, times):
     )
     assert done.returncode == 0, done.stderr
     answer = json.loads(done.stdout)
-    assert answer["errors"] == [] and answer["under"]
+    assert answer["errors"] == [] and answer["under"] == are_carried
     return answer
 
 
@@ -155,3 +168,21 @@ def test_keyed_cameras_lamps_and_colours_make_a_valid_file(tmp_path):
         things.append(link(kind, camera))
     api.export(tmp_path / "lit.glb", things, frame_end=5)
     assert in_three(tmp_path / "lit.glb", rig, [], {})["errors"] == []
+
+
+@pytest.mark.parametrize("suffix", ["glb", "fbx"])
+def test_arrows_stay_in_a_strapped_prop(suffix, tmp_path):
+    rig = props.character("Barbarian", "Idle", ["Barbarian_Round_Shield"])
+    prop = bpy.data.objects["Barbarian_Round_Shield"]
+    api.strap_shield(rig, prop)
+    hits = api.add_volley(rig, ammunition="ARROW", count=4, frame_end=48, guard=True).impacts
+    assert [hit.target for hit in hits] == [prop] * 4
+    path = tmp_path / f"arrows.{suffix}"
+    api.export(path, frame_start=1, frame_end=60)
+    answer = in_three(path, rig, [], {})
+    assert max(place["gap"] for place in answer["places"]) < 1e-3
+    go_to(55)
+    spots = [(matrix(prop) @ [*hit.local, 1])[:3] for hit in hits]
+    names = [node_name(hit.name) for hit in hits]
+    answer = in_three(path, rig, names, {"Scene": [54 / 24]}, are_carried=False)
+    close(answer["seen"]["Scene"][0], spots, 1e-3)

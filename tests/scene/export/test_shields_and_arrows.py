@@ -59,7 +59,8 @@ def test_a_strapped_prop_carries_its_arrows(suffix, skinned, tmp_path):
     close([measure([node("Disc")], frames), measure(arrows, frames)], played, 1e-3)
     feathers = arrows[0].data.materials[2].node_tree.nodes["Principled BSDF"]
     close(feathers.inputs["Base Color"].default_value[:3], (0, 1, 0), 1e-5)
-    assert "Chips_001" in bpy.data.objects and "Flash" not in bpy.data.objects
+    kinds = {obj.name.partition("_")[0] for obj in bpy.data.objects}
+    assert kinds & {"Chips", "Sparks", "Flash", "Scorch"} == {"Chips"}
 
 
 def test_a_shield_that_appears_when_needed_opens_from_its_hand(tmp_path):

@@ -7,9 +7,22 @@ import bpy
 import numpy as np
 import props
 import pytest
+from farm import without_the_add_on
 from fights import fighter
 from oracles import close
-from scenes import change, cube, go_to, guard, link, matrix, plane, primitive, reopen, select, where
+from scenes import (
+    animate,
+    change,
+    cube,
+    go_to,
+    guard,
+    link,
+    matrix,
+    plane,
+    primitive,
+    select,
+    where,
+)
 from shield_cast import api
 
 LAST = 50
@@ -181,7 +194,7 @@ def test_changing_the_ammunition_changes_all_that_the_artist_left_alone():
 
 
 @pytest.mark.slow
-def test_a_note_gives_the_arrows_that_an_update_does_and_a_saved_file_keeps_them(tmp_path):
+def test_a_note_gives_the_arrows_that_an_update_does_and_they_need_no_add_on(tmp_path):
     rig, _ = arm_with_a_disc()
     volley = shoot(rig, at="BODY", guard=True).shots
     first, second, _ = api.shots_of(volley)
@@ -191,5 +204,14 @@ def test_a_note_gives_the_arrows_that_an_update_does_and_a_saved_file_keeps_them
     noted = [read_arrows(volley, frame) for frame in frames]
     assert len(noted[0]) == 3
     api.update_fight()
-    volley = reopen(tmp_path / "arrows.blend")["Volley"]
-    close([read_arrows(volley, frame) for frame in frames], noted, 1e-3)
+    with without_the_add_on(tmp_path):
+        volley = bpy.data.objects["Volley"]
+        close([read_arrows(volley, frame) for frame in frames], noted, 1e-3)
+
+
+@pytest.mark.slow
+def test_arrows_go_with_a_prop_that_keys_hide():
+    rig, disc = arm_with_a_disc()
+    animate(disc, "hide_render", {1: False, 35: True})
+    volley = shoot(rig).shots
+    assert [len(read_arrows(volley, frame)) for frame in (34, 35, LAST)] == [3, 0, 0]
