@@ -30,7 +30,7 @@ def describe_losses(objects: list[Object], is_scene: bool, is_fbx: bool) -> list
         (rpt_("the keys on the glow or pattern of {}"), ours, _has_keyed_glow_or_pattern),
         (rpt_("some keys on the settings of {}"), artists, partial(has_lost_keys, is_fbx=is_fbx)),
         (rpt_("the cracks in {}"), ours, is_worn),
-        (rpt_("the flare of {}"), ours, is_beam),
+        (rpt_("the glow at the end of {}"), ours, is_beam),
         (rpt_("the particles and points of {}"), artists, _has_particles),
         (rpt_("any instances of {}"), artists, _loses_instances),
         (rpt_("any motion within the instances or nodes of {}"), artists, _may_move_within),

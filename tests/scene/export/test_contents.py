@@ -69,7 +69,7 @@ def test_the_warning_names_each_kind_of_loss(tmp_path):
     (warning,) = outcome.warnings
     assert warning.removeprefix("Left out: ").split("; ") == [
         f'the keys on the glow or pattern of "{shield.name}"',
-        f'the flare of "{beam.name}"',
+        f'the glow at the end of "{beam.name}"',
         'the particles and points of "Dust"',
         'any instances of "Crowd"',
         'the motion that modifiers give "Flag"',
