@@ -53,7 +53,7 @@ class SHIELD_CAST_UL_impacts(UIList):
         row.label(text=impact.name, icon=icon, translate=False)
         row.label(text=format(to_timeline_frame(impact.frame), ".1f"), translate=False)
 
-    def filter_items(self, context: Any, data: Any, property: Any) -> tuple[list[int], list[int]]:
+    def filter_items(self, context: Any, data: Any, property: Any) -> Any:
         """Leave out the hits of volleys, which have their own rows in this place."""
         fight = find_fight_object()
         if not fight or not data.vertices:
@@ -138,7 +138,7 @@ class SHIELD_CAST_PT_impact_search(SidebarPanel):
         names = ["name", "targets", "collection", "body_response", "scenery_response"]
         names += ["own_size", "radius", "substeps", *get_options(WearOptions), "shields"]
         names += ["end_ricochets", "max_bounces", "lifetime", *FRAME_RANGE_OPTIONS]
-        draw_options(use_form_layout(self.layout), get_settings("impacts"), *names)
+        draw_options(use_form_layout(self.layout).column(), get_settings("impacts"), *names)
 
 
 class SHIELD_CAST_PT_impact_look(SidebarPanel):
@@ -148,7 +148,7 @@ class SHIELD_CAST_PT_impact_look(SidebarPanel):
     bl_parent_id = "SHIELD_CAST_PT_own_shots"
 
     def draw(self, context: Context) -> None:
-        layout = use_form_layout(self.layout)
+        layout = use_form_layout(self.layout).column()
         settings = get_settings("impacts")
         layout.prop(settings, "colour", text="Flash")
         names = [name for name in get_options(Look) if name not in {"pattern", "colour"}]

@@ -104,7 +104,7 @@ class SHIELD_CAST_PT_raycast(SidebarPanel):
     bl_parent_id = "SHIELD_CAST_PT_place_options"
 
     def draw(self, context: Context) -> None:
-        layout = use_form_layout(self.layout)
+        layout = use_form_layout(self.layout).column()
         checkboxes = ("pin", "smooth", "backfaces", "skip_limb", "shields")
         draw_options(layout, get_settings(), "targets", "collection", "on_miss", *checkboxes)
 

@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import compress
+from typing import Any
 
 import bpy
 from bpy.types import Object
@@ -229,7 +230,7 @@ def _targets_only_own_character(target: MeshTarget, sources: Sequence[Source]) -
 
 
 def build_mesh_target(
-    sources: Sequence[Source], objects: Objects | None, **options: bool
+    sources: Sequence[Source], objects: Objects | None, **options: Any
 ) -> MeshTarget:
     """Return a target of `objects`, or of all that is visible, with the other fields as `options`.
 
