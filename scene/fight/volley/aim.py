@@ -14,6 +14,7 @@ from bpy.types import Depsgraph, Object
 
 from ....solvers.checks import Array
 from ....solvers.guard.threats import Hit, Threat
+from ....solvers.vectors import transform_each
 from ....solvers.volley.aiming import (
     LEAD,
     AimedShots,
@@ -30,10 +31,11 @@ from ...common.choices import Response
 from ...common.depsgraph import get_depsgraph
 from ...common.jobs import Job
 from ...common.lookup import get_frame_rate, rpt_
-from ...common.metadata import find_whole, is_volume
+from ...common.metadata import find_whole, is_artists, is_strapped, is_volume
 from ...common.values import Source
 from ...common.visibility import find_character, has_surface, may_be_seen
 from ...rigs.sources import RayReader
+from ...shields.props import read_face_matrix
 from ..guard.threats import ListedThreat
 from ..impacts.found import Impact
 from ..impacts.settings import SCENERY
@@ -78,7 +80,11 @@ class Aims:
             frame_row = samples.row(shot.frame)
             self._are_up.append(samples.are_up[target][frame_row])
             poses[row] = samples.get_anchor_matrices(target)[frame_row]
-        self._list = _build_shot_list(self.shots, poses, settings, samples)
+        # A prop has axes of its own, so its pose and its spots are turned to those of its face.
+        read_face = cache(read_face_matrix)
+        self._faces = np.reshape([read_face(target) for target in self.targets], (-1, 4, 4))
+        listed = _build_shot_list(self.shots, poses @ self._faces, settings, samples)
+        self._list = listed._replace(spots=transform_each(np.linalg.inv(self._faces), listed.spots))
 
         indices: dict[Source, int] = {}
         gun_indices = np.array([indices.setdefault(gun, len(indices)) for gun in self.guns], int)
@@ -103,7 +109,7 @@ class Aims:
 
     def set_target_pose(self, row: int, matrix: Array) -> None:
         """Land a shot on its spot with its target at another (4, 4) world matrix."""
-        self._list.poses[row] = matrix
+        self._list.poses[row] = matrix @ self._faces[row]
         self._aimed = None
 
     def find_impossible(self) -> dict[int, str]:
@@ -114,7 +120,8 @@ class Aims:
         for row, (shot, target) in enumerate(zip(self.shots, self.targets, strict=True)):
             if shot.goal != AT_A_SHIELD:
                 continue
-            if not self._are_up[row] or not is_shown(target):
+            is_unstrapped = is_artists(target) and not is_strapped(target)
+            if not self._are_up[row] or not is_shown(target) or is_unstrapped:
                 reasons[shot.number] = rpt_("its shield is not up then")
             elif are_from_behind[row] and not is_volume(target):
                 reasons[shot.number] = rpt_("its shield faces away from its gun")
