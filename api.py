@@ -17,8 +17,8 @@ from .scene.export.commands import export_job, write_cues_job
 from .scene.fight import freshness
 from .scene.fight.commands import breaks, guards, notes, searches, volleys
 from .scene.fight.commands import update as update_commands
-from .scene.fight.guard.plan import Unblocked
 from .scene.fight.guard.settings import GuardSettings
+from .scene.fight.guard.shortfalls import Unblocked
 from .scene.fight.impacts.found import Impact
 from .scene.fight.impacts.settings import Search
 from .scene.fight.impacts.targets import is_blocked

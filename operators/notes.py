@@ -155,8 +155,8 @@ class SHIELD_CAST_OT_edit_shot(CommandOperator):
         return call_with_options(edit_shot_job, values, volley=volley, name=name)
 
     def invoke(self, context: Context, event: Event) -> set[Any]:
-        """Open a dialog with the shot's values. The arrow buttons pass a frame, and act at once."""
-        if self.properties.is_property_set("frame"):
+        """Open a dialog with the shot's values. A button that passes one of them acts at once."""
+        if any(map(self.properties.is_property_set, ("frame", "defence"))):
             return super().invoke(context, event)
         try:
             self.set_properties(**_read_shot_options(None, ""))

@@ -27,7 +27,7 @@ from .sampling.sampler import Sampler
 from .settings import Fight, read_fight
 from .volley.aim import Aims
 from .volley.guns import turn_guns
-from .volley.listing import store_fates
+from .volley.listing import store_fates, store_hands
 
 
 class Solution(NamedTuple):
@@ -57,6 +57,7 @@ def commit(fight: Fight, solution: Solution) -> Solved:
         fight.store(fight.met | {guard: plan.met for guard, plan in solution.plans.items()})
         for aims in solution.aims:
             store_fates(aims.volley, found.impacts, aims.find_impossible())
+            store_hands(aims.volley, solution.plans.values())
         for guard, plan in solution.plans.items():
             if guard not in kept.constraints:
                 pool.helpers += add_guard_constraints(guard, plan)

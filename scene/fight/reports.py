@@ -1,7 +1,7 @@
 """What a solve tells the artist and the script: of the whole fight, or of one part of it."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import bpy
@@ -11,12 +11,15 @@ from ...solvers.sweep.rules import MOST_BOUNCES, MOST_BOUNCES_IN_A_STEP
 from ...solvers.sweep.selection import select_groups
 from ..common.lookup import as_objects, deduplicate, format_count, format_names, rpt_
 from ..common.values import Outcome
-from .guard.plan import GuardPlan, Unblocked
+from .guard.plan import GuardPlan
+from .guard.shortfalls import Unblocked
 from .impacts.found import Found, Impact, format_body_name
 from .impacts.settings import BODY
 from .projectiles.base import Shot, format_shot_name
 from .settings import Fight
 from .volley.aim import Aims, explain_stopped_shots
+from .volley.defences import Defence
+from .volley.failures import explain_failed_defences
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -60,7 +63,7 @@ class Guarded(Outcome):
 
 
 def gather_warnings(
-    all_aims: Iterable[Aims], plans: Mapping[Object, GuardPlan], found: Found
+    all_aims: Sequence[Aims], plans: Mapping[Object, GuardPlan], found: Found
 ) -> list[str]:
     """Return the warnings about shots that did not go as they were meant to."""
     warnings = []
@@ -73,6 +76,11 @@ def gather_warnings(
             warnings.append(rpt_("Not on its spot: {}, as {}").format(format_names(names), reason))
     for plan in plans.values():
         warnings += plan.warnings
+    for name, (defence, reason) in explain_failed_defences(
+        all_aims, plans.values(), impacts
+    ).items():
+        text = rpt_('"{}" is not met with the defence {}, as {}')
+        warnings.append(text.format(name, rpt_(defence.label), reason))
     turned_away = [found.shots.get_shot(number).name for number in found.turned_away]
     if turned_away:
         text = rpt_("Not deflected: {}, as what it is sent at is behind its shield")
@@ -174,7 +182,11 @@ class Solved:
         outcome = Impacts(
             flares,
             summary,
-            (*_warn_about_body_hits(impacts), *self.warnings, *blind_spots),
+            (
+                *_warn_about_body_hits(impacts, self._name_taken_shots()),
+                *self.warnings,
+                *blind_spots,
+            ),
             frames=frames,
             impacts=impacts,
             missed=tuple(deduplicate(missed)),
@@ -182,6 +194,15 @@ class Solved:
             blind_spots=blind_spots,
         )
         return self._add_remarks(outcome)
+
+    def _name_taken_shots(self) -> set[str]:
+        """Return the names of the shots that the director wants to hit the body."""
+        names = set()
+        for volley, listed in self.fight.volleys.items():
+            for shot in listed.shots:
+                if shot.defence == Defence.TAKE.number:
+                    names.add(format_shot_name(volley.name, shot.number))
+        return names
 
     def _add_remarks(self, outcome: Impacts) -> Impacts:
         """Return the outcome with the number of breaks in its summary."""
@@ -192,11 +213,11 @@ class Solved:
         return outcome
 
 
-def _warn_about_body_hits(impacts: Iterable[Impact]) -> list[str]:
-    """Return a warning for each body that was hit, with the names of the shots."""
+def _warn_about_body_hits(impacts: Iterable[Impact], meant: Container[str]) -> list[str]:
+    """Return a warning for each body that was hit, with the names of the shots not `meant` to."""
     names_by_body = defaultdict(list)
     for impact in impacts:
-        if impact.kind == BODY:
+        if impact.kind == BODY and impact.name not in meant:
             names_by_body[format_body_name(impact)].append(impact.name)
     return [
         rpt_("Reached {}: {}").format(body, format_names(deduplicate(names)))

@@ -50,7 +50,7 @@ from .volley.generate import generate_shots_job
 from .volley.guns import trace_guns, turn_guns
 from .volley.stored import build_generation_key
 
-Check = Callable[[list[Aims], Found], None]
+Check = Callable[[Solution], None]
 """May refuse what a solve has found, before any of it is kept."""
 
 _SAME_POSE = 1e-5
@@ -92,7 +92,7 @@ def solve_job(fight: Fight, check: Check | None = None, *, is_note: bool = False
             fight.volleys, fight.met, fight.warnings = before
             solution = yield from _Solve(fight, record).run_job(trusts_still=False)
         if check:
-            check(solution.aims, solution.found)
+            check(solution)
         fight.rollback.pop_all()
     return commit(fight, solution)
 

@@ -1,4 +1,4 @@
-"""Find a rig's spine, neck and arms by where its bones lie, and build the guard's figure of it."""
+"""Find the parts of a rig's body by where its bones lie, and build the guard's figure of it."""
 
 from typing import NamedTuple
 
@@ -7,7 +7,7 @@ from bpy.types import Object
 
 from ...errors import ShieldCastError, n_
 from ...solvers.checks import Array
-from ...solvers.guard.figures import BACK, Arm, Figure, Rigid
+from ...solvers.guard.figures import BACK, Arm, Figure, Leg, Rigid
 from ...solvers.guard.rest_pose import (
     find_elbow_axes,
     find_palm_axes,
@@ -18,10 +18,11 @@ from ...solvers.guard.rest_pose import (
 )
 from ...solvers.orientation import orient_to_normals, to_quaternions
 from ...solvers.quaternions import from_matrices, multiply, rotate_vectors
-from ...solvers.vectors import cross, length, unit
+from ...solvers.vectors import cross, length, transform_points, unit
 from ..common.choices import Hands
 from ..common.lookup import deduplicate, get_armature
 from .hands import find_hands
+from .legs import LegJoints, find_legs
 from .measure import read_skin_points
 from .names import is_twist_name
 from .skeleton import PERSON_HEIGHT, Skeleton
@@ -55,7 +56,7 @@ class Proportions(NamedTuple):
 
 
 class Anatomy:
-    """Holds the joints of a rig with hands, from the hips up: at rest, in the rig's space.
+    """Holds the joints of a rig with hands: at rest, in the rig's space.
 
     A rig whose arms cannot be found is refused.
     """
@@ -88,6 +89,8 @@ class Anatomy:
         """The joints up to the chest that can bend without moving the hips or the legs."""
         self.neck = self._find_neck([joint for joint in on_chest if joint not in collars])
         """The joints from above the chest to the head. There may be none."""
+        self.legs = self._find_legs()
+        """Two, or none."""
 
         shoulders = np.array([head[limb.parts[1][0]] for limb in self.limbs]) - head[self.hips]
         self._chest_centre = head[self.hips] + self._up * np.mean(shoulders @ self._up)
@@ -97,11 +100,25 @@ class Anatomy:
 
     @property
     def parts(self) -> list[list[str]]:
-        """List the joints of each part that a guard moves: the spine, the neck, then the arms."""
+        """List the joints of each part that a guard moves.
+
+        They are the spine, the neck and the arms. If there are legs, the hips and the legs follow.
+        """
         parts = [[joint] for joint in (*self.spine, *self.neck)]
         for limb in self.limbs:
             parts += limb.parts
+        if self.legs:
+            parts.append(self._list_hips_joints())
+            for leg in self.legs:
+                parts += leg.parts
         return parts
+
+    def find_chest_spot(self, height: float) -> Array:
+        """Return a point in the chest bone's space: 0 is its head, and 1 between the shoulders."""
+        bottom = self.skeleton.head[self.chest]
+        rest = get_armature(self.rig).bones[self.chest].matrix_local
+        point = bottom + (self._chest_centre - bottom) * height
+        return transform_points(np.array(rest.inverted_safe()), point)
 
     def find_arm_index(self, bone: str) -> int | None:
         """Return the index in `limbs` of the arm whose forearm or hand a bone is, or controls."""
@@ -177,6 +194,11 @@ class Anatomy:
             elbow_tip = rotate_vectors(track_pose(shoulder, head[shoulder], elbow_axes).turn, BACK)
             palm = track_pose(wrist, head[wrist], palm_axes).turn
             arms.append(Arm(limb.side, *map(track_head, joints), elbow_tip=elbow_tip, hand=palm))
+        legs = []
+        for leg in self.legs:
+            hip, knee, ankle = (part[0] for part in leg.parts)
+            knee_tip = rotate_vectors(track_pose(hip, head[hip], self._axes).turn, -BACK)
+            legs.append(Leg(track_head(hip), track_head(knee), track_head(ankle), knee_tip))
         return Figure(
             track_pose(self.hips, head[self.hips], self._axes),
             track_pose(self.chest, self._chest_centre, self._axes),
@@ -186,6 +208,7 @@ class Anatomy:
             arms,
             torso_radius,
             skull_radius,
+            legs,
         )
 
     def _get_top_joint(self) -> str:
@@ -223,6 +246,26 @@ class Anatomy:
         foot = min(skeleton.branch(self.hips), key=self._measure_height)
         fixed = {*skeleton.list_path_to(foot), *skeleton.list_path_to(self.hips)}
         return [joint for joint in skeleton.list_path_to(self.chest) if joint not in fixed]
+
+    def _list_joints_under_spine(self) -> list[str]:
+        """Return the joints from the root up to where the spine begins."""
+        path = self.skeleton.list_path_to(self.chest)
+        return [joint for joint in path if joint not in self.spine]
+
+    def _find_legs(self) -> list[LegJoints]:
+        hips = get_armature(self.rig).bones[self.hips]
+        # Blender keeps a connected bone on its parent's tail, so such hips cannot sink.
+        if hips.use_connect and hips.parent:
+            return []
+        return find_legs(self.skeleton, self._list_joints_under_spine(), self._up)
+
+    def _list_hips_joints(self) -> list[str]:
+        """Return the joints that move as one with the hips."""
+        trunk = self._list_joints_under_spine()
+        joints = trunk[trunk.index(self.hips) :]
+        for leg in self.legs:
+            joints += leg.pelvis
+        return deduplicate(joints)
 
     def _find_neck(self, tops: list[str]) -> list[str]:
         """Return the chain from one of `tops` to the head, where the face's bones or hair begin."""

@@ -24,7 +24,7 @@ from ..common.metadata import (
     update_metadata,
 )
 from ..fight.freshness import store_checksums
-from ..fight.guard.settings import read_guard_settings, store_guard
+from ..fight.guard.settings import Met, read_guard_settings, store_guard
 from ..fight.impacts.found import Impact
 from ..fight.impacts.records import add_holder, store_impacts
 from ..fight.projectiles.particles import REPLAYED
@@ -145,7 +145,7 @@ def _convert_guard(guard: Object, hits: list[Impact]) -> None:
     met = {}
     for hit in reversed(hits):
         if hit.kind == "SHIELD":
-            met[hit.projectile, hit.index or 0] = hit.target
+            met[hit.projectile, hit.index or 0] = Met(hit.target)
     # The next command names whatever is wrong with it.
     with suppress(ShieldCastError):
         store_guard(guard, read_guard_settings(guard), met)

@@ -1,7 +1,7 @@
 """Plan how a character parries the shots that come at it, and animate it doing so.
 
-`parries.plan_parries` decides which shield meets which shot, where and when.
-`acting.animate_guard` turns those parries into the motion of the shields and the body.
+`performance.perform` runs two steps. `planning.plan_parries` decides which shield meets which shot,
+where and when. `acting.animate_guard` turns those parries into the motion of shields and body.
 `bone_changes` and `keys` turn that motion into what Blender's constraints need.
 
 Times count frames from the first sampled one, and may be fractions. In shapes, F is the number of

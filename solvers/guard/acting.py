@@ -8,7 +8,7 @@ It only runs the steps in order. Each needs those before it, and has a module of
 
 1. `recoil`: list the hits on the shields and on the body, which push whatever they strike.
 2. `timelines`: decide when each shield leaves, stands at a parry, and comes back.
-3. `trunk_motion`: bend the spine toward the shots, and have the head look at them.
+3. `trunk_motion`: turn and sink toward the shots over planted feet, and have the head look at them.
 4. `arm_motion`: bring each wrist to its parries, from the shoulders as the spine has moved them.
 5. `shield_motion`: swing each shield about its wrist, or about its volume (the solid around the
    character that shields slide over) if no arm holds it.
@@ -19,6 +19,8 @@ frame. Figure space is the rig's own space, scaled so that the character is a pe
 
 from typing import NamedTuple
 
+import numpy as np
+
 from ..checks import Array
 from .arm_motion import animate_arm, find_outward_angles
 from .figures import Rigid
@@ -28,7 +30,7 @@ from .rows import row_lengths
 from .shield_motion import animate_shield, make_volume_pivot
 from .spaces import FigureSpace
 from .stances import HOLD_DISTANCE
-from .timelines import Timeline, build_idle_timeline, build_timeline
+from .timelines import Timeline, build_timeline
 from .timing import sample_at
 from .trunk_motion import animate_trunk
 
@@ -40,11 +42,12 @@ class Acting(NamedTuple):
     """The motion of a guarding character, on each of F frames."""
 
     shields: list[Rigid]
-    """The pose of each shield, in the world."""
+    """The pose of each shield, in the world. Bare hands have none."""
     moves: list[Rigid]
     """The transforms, in figure space, that take each body part from where the artist has it to
     where the guard wants it. First come the joints of the spine and of the neck, from the lowest
-    up. Then, for each arm, come its collar bone, upper arm, forearm and hand."""
+    up. Then, for each arm, come its collar bone, upper arm, forearm and hand. If the figure
+    has legs, the hips come next, and then each leg's thigh, shin and foot."""
     openings: list[Array]
     """For each arm, (F,) how far its hand opens: 0 as animated, and 1 at a parry."""
     alone: list[Parry]
@@ -78,40 +81,42 @@ def animate_guard(
         space = FigureSpace(defender.space)
         # While one hand parries, the other swings outward so that their shields do not overlap.
         outward_angles = find_outward_angles(defender, figure, space, timelines)
+        supports = defender.sample_balance(np.arange(defender.frame_count)).supports
         for arm_index, arm in enumerate(figure.arms):
-            shield_index = _find_held_shield(defender, arm_index)
-            if shield_index is None:
-                # An arm with no shield is solved too, as it has to go along with the chest.
-                timeline = build_idle_timeline(defender)
-            else:
-                timeline = timelines[shield_index]
+            shield_index = defender.find_held_shield(arm_index)
+            timeline = timelines[shield_index]
+            free = 1 - supports[:, arm_index]
             arm_motion = animate_arm(
-                defender, figure, space, trunk, arm, timeline, outward_angles[arm_index], recoil
+                defender,
+                figure,
+                space,
+                trunk,
+                arm,
+                timeline,
+                outward_angles[arm_index],
+                recoil,
+                free,
             )
             moves += arm_motion.moves
-            # A hand opens as far as its arm is raised into the guard.
-            openings.append(timeline.schedule.engagement)
-            if shield_index is not None:
-                # The wrist takes over from the volume.
-                pivots[shield_index] = arm_motion.pivot
+            openings.append(timeline.openings * free)
+            # The wrist takes over from the volume.
+            pivots[shield_index] = arm_motion.pivot
+        if figure.legs:
+            moves.append(trunk.hips_move)
+            for leg_moves in trunk.leg_moves:
+                moves += leg_moves
 
     shield_poses = []
     alone = []
     for shield, timeline, pivot in zip(defender.shields, timelines, pivots, strict=True):
-        pose = animate_shield(shield, timeline, pivot, defender.top_speed)
+        if shield.is_bare_hand:
+            continue
+        pose = animate_shield(defender, shield, timeline, pivot)
         shield_poses.append(pose)
         if defender.get_arm(shield):
             wrists = pivot.guarded.origin
             alone += _find_unheld_parries(timeline, pose.origin, wrists, defender.metre)
     return Acting(shield_poses, moves, openings, alone)
-
-
-def _find_held_shield(defender: Defender, arm_index: int) -> int | None:
-    """Return the index of the shield that an arm holds, or None. An arm holds at most one."""
-    for shield_index, shield in enumerate(defender.shields):
-        if shield.arm == arm_index:
-            return shield_index
-    return None
 
 
 def _find_unheld_parries(
@@ -124,4 +129,5 @@ def _find_unheld_parries(
     """
     gaps = row_lengths(sample_at(centres - wrists, timeline.times))
     widest_gap = _HOLD_TOLERANCE * HOLD_DISTANCE * metre
-    return [parry for parry, gap in zip(timeline.parries, gaps, strict=True) if gap > widest_gap]
+    parries_with_gaps = zip(timeline.parries, gaps, strict=True)
+    return [parry for parry, gap in parries_with_gaps if gap > widest_gap or not parry.is_held]

@@ -12,14 +12,17 @@ import numpy as np
 from ..checks import Array
 from ..orientation import UP
 from ..quaternions import from_axis_angle, from_matrices, multiply, rotate_vectors
-from .arms import BodyPart, Capsule, reaches_to_swings, solve_arm, swings_to_reaches
+from .arms import BodyPart, reaches_to_swings, solve_arm, swings_to_reaches
 from .figures import BACK, Arm, Figure, Rigid
+from .firing import FIRING_REACH
+from .legs import THIGH_RADIUS
+from .limbs import Capsule
 from .parries import HAND_SPEED, Defender
 from .recoil import throw_arm
 from .rows import normalize_rows
 from .shield_motion import Pivot
 from .spaces import FigureSpace
-from .stances import clamp_to_reach
+from .stances import LONGEST_REACH, clamp_to_reach
 from .timelines import Timeline
 from .timing import blend_toward_events, limit_speed, sample_at
 from .trunk_motion import TrunkMotion
@@ -52,7 +55,7 @@ def find_outward_angles(
     fps = defender.second
     held = []
     for shield, timeline in zip(defender.shields, timelines, strict=True):
-        if shield.arm is not None:
+        if shield.arm is not None and not shield.is_bare_hand:
             held.append((shield.arm, shield, timeline))
     if len(held) < 2:
         return np.zeros((2, frame_count))
@@ -90,10 +93,12 @@ def animate_arm(
     timeline: Timeline,
     outward_angles: Array,
     recoil: float,
+    free: Array,
 ) -> ArmMotion:
     """Return the motion of an arm that follows `timeline`, and hangs from the moved `trunk`.
 
     `space` has every frame. `outward_angles` is (F,), this arm's row of `find_outward_angles`.
+    `free` is (F,), and 0 where the hand bears weight.
     """
     chest = trunk.chest
     local_arm = arm.convert_to_local(figure.chest)
@@ -109,19 +114,22 @@ def animate_arm(
     # In figure space it gets its recoil. Only the speed that the guard adds is limited.
     wrists = chest.transform(wrists) + space.vectors_from_world(timeline.recoil_offsets)
     longest_steps = np.full(defender.frame_count, HAND_SPEED / defender.second)
-    wrists = arm.wrist + limit_speed(wrists - arm.wrist, longest_steps, timeline.is_at_stop)
+    wrists = (
+        arm.wrist
+        + limit_speed(wrists - arm.wrist, longest_steps, timeline.is_at_stop) * free[:, None]
+    )
 
     # On its way to or from a parry, the palm faces away from the body.
     resting_normals = normalize_rows(local_arm.wrist - 0.3 * BACK)
-    stop_normals = stop_chest.vectors_to_local(stop_space.directions_from_world(timeline.normals))
+    stop_normals = stop_chest.vectors_to_local(stop_space.directions_from_world(timeline.palms))
     palm_normals = timeline.schedule.blend_vectors(resting_normals, stop_normals)
 
     local_moves = solve_arm(
         local_arm,
         chest.points_to_local(wrists),
         rotate_vectors(swing_outward, palm_normals),
-        timeline.schedule.engagement,
-        _build_body(figure, trunk),
+        timeline.schedule.engagement * free,
+        _build_body(figure, trunk, with_legs=defender.is_lively),
     )
     # Each move goes into the space of the animated chest, and comes out of that of the moved one.
     into_animated_chest = figure.chest.invert()
@@ -145,7 +153,8 @@ def _blend_wrists(arm: Arm, timeline: Timeline, stop_wrists: Array) -> Array:
     shoulders = sample_at(arm.shoulder, timeline.times)
     arm_lengths = arm.sample_length(timeline.times)
     # The chest is blended between stances and rocked, so it may not be where the plan had it.
-    stop_wrists = clamp_to_reach(arm.side, shoulders, stop_wrists, arm_lengths)
+    longest = np.where(timeline.is_firing, FIRING_REACH, LONGEST_REACH)
+    stop_wrists = clamp_to_reach(arm.side, shoulders, stop_wrists, arm_lengths, longest)
     swings = timeline.schedule.blend_vectors(
         reaches_to_swings(arm.side, arm.wrist - arm.shoulder),
         reaches_to_swings(arm.side, stop_wrists - shoulders),
@@ -153,12 +162,13 @@ def _blend_wrists(arm: Arm, timeline: Timeline, stop_wrists: Array) -> Array:
     return arm.shoulder + swings_to_reaches(arm.side, swings)
 
 
-def _build_body(figure: Figure, trunk: TrunkMotion) -> list[BodyPart]:
-    """Return the torso and the head as capsules in chest space."""
+def _build_body(figure: Figure, trunk: TrunkMotion, with_legs: bool) -> list[BodyPart]:
+    """Return the torso, the head and perhaps the thighs as capsules in chest space."""
     torso_top = -0.06 * UP
+    hips = trunk.hips_move.transform(figure.hips.origin)
     torso = BodyPart(
         animated=Capsule(figure.chest.points_to_local(figure.hips.origin), torso_top, figure.girth),
-        guarded=Capsule(trunk.chest.points_to_local(figure.hips.origin), torso_top, figure.girth),
+        guarded=Capsule(trunk.chest.points_to_local(hips), torso_top, figure.girth),
     )
     animated_skull = figure.chest.points_to_local(figure.head.origin)
     guarded_skull = trunk.chest.points_to_local(trunk.skull_centres)
@@ -166,4 +176,16 @@ def _build_body(figure: Figure, trunk: TrunkMotion) -> list[BodyPart]:
         animated=Capsule(animated_skull, animated_skull, figure.skull),
         guarded=Capsule(guarded_skull, guarded_skull, figure.skull),
     )
-    return [torso, head]
+    parts = [torso, head]
+    if not with_legs:
+        return parts
+    for leg, (thigh_move, *_) in zip(figure.legs, trunk.leg_moves, strict=True):
+        ends = (leg.hip, leg.knee)
+        hip, knee = (figure.chest.points_to_local(end) for end in ends)
+        moved_hip, moved_knee = (
+            trunk.chest.points_to_local(thigh_move.transform(end)) for end in ends
+        )
+        parts.append(
+            BodyPart(Capsule(hip, knee, THIGH_RADIUS), Capsule(moved_hip, moved_knee, THIGH_RADIUS))
+        )
+    return parts

@@ -23,6 +23,7 @@ from ..quaternions import (
     to_rotation_vectors,
 )
 from .figures import LEFT, Arm, Rigid
+from .limbs import Capsule, Limb, measure_bend, solve_two_bones
 from .rows import normalize_rows, row_cross, row_dots, row_lengths, soft_clamp
 
 _ELBOW_OUT = math.radians(20)
@@ -34,25 +35,10 @@ _WRIST_PLAY = math.radians(18)
 """How far the hand goes beyond those two limits, in any direction."""
 _SHRUG = 0.16
 """The share of the wrist's move that the shoulder makes."""
-_ARM_RADIUS = 0.05
+ARM_RADIUS = 0.05
 _PROBES = np.array([0, 0.35, 0.7, 1, 1.3])
 """The points that are kept out of the body: 0 is the elbow, 1 the wrist and 1.3 the knuckles."""
 _PUSH_STEPS = 8
-
-
-class Capsule(NamedTuple):
-    """All that lies within `radius` of the line from `start` to `end`, which are (N, 3)."""
-
-    start: Array
-    end: Array
-    radius: float
-
-    def measure_offsets(self, points: Array) -> Array:
-        """Return the vectors to the (..., N, 3) `points` from the nearest points of the line."""
-        axis = self.end - self.start
-        offsets = points - self.start
-        along = row_dots(offsets, axis) / (row_dots(axis, axis) + 1e-12)
-        return offsets - axis * along.clip(0, 1)[..., None]
 
 
 class BodyPart(NamedTuple):
@@ -60,25 +46,6 @@ class BodyPart(NamedTuple):
 
     animated: Capsule
     guarded: Capsule
-
-
-class _Limb(NamedTuple):
-    """The joints of an upper arm and a forearm, and the unit axis of the elbow. All are (F, 3)."""
-
-    shoulder: Array
-    elbow: Array
-    wrist: Array
-    hinge: Array
-
-    def orient_bones(self) -> tuple[Array, Array]:
-        """Return the (F, 4) rotations of both bones, with Z along each and Y on the hinge."""
-        upper_arm = to_quaternions(orient_to_normals(self.elbow - self.shoulder, self.hinge))
-        forearm = to_quaternions(orient_to_normals(self.wrist - self.elbow, self.hinge))
-        return upper_arm, forearm
-
-    def place_probes(self) -> Array:
-        """Return the (probes, F, 3) points along the forearm and the hand."""
-        return self.elbow + (self.wrist - self.elbow) * _PROBES[:, None, None]
 
 
 def get_easiest_direction(side: int) -> Array:
@@ -117,7 +84,7 @@ def solve_arm(
     shoulder = collar_move.transform(arm.shoulder)
 
     animated_pole = _find_animated_pole(arm)
-    animated = _solve_two_bones(arm.bone_lengths, arm.shoulder, arm.wrist, animated_pole)
+    animated = solve_two_bones(arm.bone_lengths, arm.shoulder, arm.wrist, animated_pole)
     pole = _lower_pole(arm, animated_pole, normalize_rows(wrists - shoulder), engagement)
     guarded = _solve_outside_body(arm, animated, shoulder, wrists, pole, engagement, body)
 
@@ -153,9 +120,7 @@ def _shrug(arm: Arm, wrists: Array) -> Rigid:
 
 def _find_animated_pole(arm: Arm) -> Array:
     """Return the direction in which the artist has the elbow point."""
-    direction = normalize_rows(arm.wrist - arm.shoulder)
-    upper_arm = arm.elbow - arm.shoulder
-    sideways = upper_arm - direction * row_dots(upper_arm, direction)[:, None]
+    sideways = measure_bend(arm.shoulder, arm.elbow, arm.wrist)
     # A straight arm does not show where its elbow points.
     straightness = np.maximum(0.06 - row_lengths(sideways) / 2, 0)
     return sideways + arm.elbow_tip * straightness[:, None]
@@ -179,43 +144,28 @@ def _swing_down_vector(side: int, directions: Array) -> Array:
     return rotate_vectors(rotation_between(get_easiest_direction(side), directions), -UP)
 
 
-def _solve_two_bones(
-    bone_lengths: tuple[Array, Array], shoulder: Array, wrist: Array, pole: Array
-) -> _Limb:
-    """Return the limb that comes nearest to `wrist`, with its elbow bent toward `pole`."""
-    upper_arm, forearm = bone_lengths
-    direction = normalize_rows(wrist - shoulder)
-    span = row_lengths(wrist - shoulder).clip(abs(upper_arm - forearm) + 1e-6, upper_arm + forearm)
-    # By the law of cosines, the elbow lies this far along the line to the wrist, and this far off.
-    along = (upper_arm**2 - forearm**2 + span**2) / (2 * span)
-    off = np.sqrt(np.maximum(upper_arm**2 - along**2, 0))
-    hinge = normalize_rows(row_cross(pole, direction))
-    elbow = shoulder + direction * along[:, None] + row_cross(direction, hinge) * off[:, None]
-    return _Limb(shoulder, elbow, shoulder + direction * span[:, None], hinge)
-
-
 def _solve_outside_body(
     arm: Arm,
-    animated: _Limb,
+    animated: Limb,
     shoulder: Array,
     wrist: Array,
     pole: Array,
     engagement: Array,
     body: list[BodyPart],
-) -> _Limb:
+) -> Limb:
     """Solve the two bones, and push the wrist and the elbow out of the body step by step."""
     bone_lengths = arm.bone_lengths
     # A push moves the arm aside, and never locks its elbow.
     longest_reach = np.maximum(row_lengths(wrist - shoulder), 0.96 * np.add(*bone_lengths))
-    animated_probes = animated.place_probes()
+    animated_probes = _place_probes(animated)
     clearances = [_find_clearance(part, animated_probes, engagement) for part in body]
     # A probe pushes the wrist and the elbow by how near to each it lies.
     wrist_weights = _PROBES / 2.5
     elbow_weights = np.maximum(1 - _PROBES, 0) * 3
 
-    limb = _solve_two_bones(bone_lengths, shoulder, wrist, pole)
+    limb = solve_two_bones(bone_lengths, shoulder, wrist, pole)
     for _ in range(_PUSH_STEPS):
-        probes = limb.place_probes()
+        probes = _place_probes(limb)
         pushes = np.zeros_like(probes)
         for part, clearance in zip(body, clearances, strict=True):
             offsets = part.guarded.measure_offsets(probes)
@@ -223,11 +173,16 @@ def _solve_outside_body(
             pushes += offsets * (np.maximum(clearance - distances, 0) / distances)[..., None]
         if not pushes.any():
             break
-        reach = limb.wrist - shoulder + np.einsum("p,pfi->fi", wrist_weights, pushes)
+        reach = limb.tip - shoulder + np.einsum("p,pfi->fi", wrist_weights, pushes)
         wrist = shoulder + reach / np.maximum(row_lengths(reach) / longest_reach, 1)[:, None]
         pole = pole + np.einsum("p,pfi->fi", elbow_weights, pushes)
-        limb = _solve_two_bones(bone_lengths, shoulder, wrist, pole)
+        limb = solve_two_bones(bone_lengths, shoulder, wrist, pole)
     return limb
+
+
+def _place_probes(limb: Limb) -> Array:
+    """Return the (probes, F, 3) points along the forearm and the hand."""
+    return limb.middle + (limb.tip - limb.middle) * _PROBES[:, None, None]
 
 
 def _find_clearance(part: BodyPart, animated_probes: Array, engagement: Array) -> Array:
@@ -235,7 +190,7 @@ def _find_clearance(part: BodyPart, animated_probes: Array, engagement: Array) -
 
     A resting arm may be as deep in the part as the artist has it.
     """
-    touching = part.guarded.radius + _ARM_RADIUS
+    touching = part.guarded.radius + ARM_RADIUS
     animated_distances = row_lengths(part.animated.measure_offsets(animated_probes))
     animated_depths = np.maximum(touching - animated_distances, 0)
     return touching - animated_depths * (1 - engagement)

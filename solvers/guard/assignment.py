@@ -23,10 +23,11 @@ _MAX_HURRY_COST = 6.0
 
 
 class Candidate(NamedTuple):
-    """Where and when one shield could meet one shot. `shield` and `shot` are their indices."""
+    """Where and when one shield could do one task, which is a block or a gesture."""
 
     shield: int
-    shot: int
+    task: int
+    """These two are indices."""
     time: float
     position: Position | None
     """None if the shield takes the shot wherever it happens to be."""
@@ -34,18 +35,34 @@ class Candidate(NamedTuple):
     """An awkward parry costs about 1."""
     twist: float
     """How far the spine twists for it, in radians."""
-    damage: DamageEvent
+    damage: DamageEvent | None
+    """None for a gesture, which a broken shield can make too, and which shares no stop."""
+    point: Position
+    """Where the shot's line meets the shield."""
+    is_senior: bool = False
+    """Whether it keeps its position when it shares a stop."""
+    fault: float = 0.0
+    """What taking it counts for among the misses."""
+
+
+class Task(NamedTuple):
+    """The ways to do one thing, and what it counts for if none is taken."""
+
+    candidates: list[Candidate]
+    miss: float
 
 
 class Stop(NamedTuple):
     """A position at which a shield stands still, to take one shot or several."""
 
-    shots: tuple[int, ...]
+    tasks: tuple[int, ...]
+    candidates: tuple[Candidate, ...]
+    """Both are in order of time."""
+    lead: Candidate
+    """The one whose position it has."""
     position: Position
-    """That which the first of the shots asks for."""
     first_frame: int
     last_frame: int
-    last_candidate: Candidate
     previous: "Stop | None"
     """The same shield's stop before this one."""
 
@@ -75,16 +92,16 @@ class _Plan(NamedTuple):
 
 
 def assign_shots(
-    candidates_by_shot: list[list[Candidate]], shields: list[MovingShield], fps: float
+    tasks: list[Task], shields: list[MovingShield], fps: float
 ) -> tuple[list[Candidate], list[list[Stop]]]:
     """Return the candidates to take, and each shield's stops. All are in order of time."""
     burst_frames = _BURST_SECONDS * fps
     charges = tuple(shield.charge for shield in shields)
     plans = [_Plan(0, 0.0, (None,) * len(shields), charges, ())]
-    for index, candidates in enumerate(candidates_by_shot):
+    for index, (candidates, miss) in enumerate(tasks):
         # An early miss is a little worse, so no shot is let through to spare a shield.
         early_penalty = 0.1 / (index + 2)
-        extended = [_Plan(plan.misses + 1 + early_penalty, *plan[1:]) for plan in plans]
+        extended = [_Plan(plan.misses + miss + early_penalty, *plan[1:]) for plan in plans]
         for plan in plans:
             for candidate in candidates:
                 taking = _extend_plan(plan, candidate, shields[candidate.shield], burst_frames)
@@ -100,7 +117,7 @@ def _keep_best(plans: list[_Plan]) -> list[_Plan]:
     # Of plans that leave the shields at the same shots, only the best has a future.
     best_by_ending: dict[object, _Plan] = {}
     for plan in sorted(plans, key=lambda plan: (plan.misses, plan.cost)):
-        ending = tuple([stop.shots if stop else None for stop in plan.last_stops])
+        ending = tuple([stop.tasks if stop else None for stop in plan.last_stops])
         best_by_ending.setdefault(ending, plan)
         if len(best_by_ending) == _PLANS_KEPT:
             break
@@ -111,9 +128,12 @@ def _extend_plan(
     plan: _Plan, candidate: Candidate, shield: MovingShield, burst_frames: float
 ) -> _Plan | None:
     """Return `plan` with `candidate` taken, or None if the shield is broken or would be late."""
-    charge = plan.charges[candidate.shield].until(candidate.damage.frame)
-    if charge.is_broken(candidate.damage.frame):
-        return None
+    charges = list(plan.charges)
+    if candidate.damage:
+        charge = charges[candidate.shield].until(candidate.damage.frame)
+        if charge.is_broken(candidate.damage.frame):
+            return None
+        charges[candidate.shield] = charge.struck(candidate.damage)
 
     cost = plan.cost + candidate.cost
     last_stops = list(plan.last_stops)
@@ -129,9 +149,8 @@ def _extend_plan(
                 hurry_cost += _score_hurry(earlier, candidate, position, shield, burst_frames)
         cost += hurry_cost
 
-    charges = list(plan.charges)
-    charges[candidate.shield] = charge.struck(candidate.damage)
-    return _Plan(plan.misses, cost, tuple(last_stops), tuple(charges), (*plan.taken, candidate))
+    misses = plan.misses + candidate.fault
+    return _Plan(misses, cost, tuple(last_stops), tuple(charges), (*plan.taken, candidate))
 
 
 def _make_stop(
@@ -148,18 +167,28 @@ def _make_stop(
     first_frame = math.floor(candidate.time)
     last_frame = math.ceil(candidate.time)
     if _can_arrive(shield, previous, position, first_frame):
-        return Stop((candidate.shot,), position, first_frame, last_frame, candidate, previous)
+        return Stop(
+            (candidate.task,), (candidate,), candidate, position, first_frame, last_frame, previous
+        )
 
     if not previous or candidate.time - previous.first_frame > burst_frames:
         return None
-    if _measure_distance(previous.position, position) > COVER_RADIUS * shield.width:
+    if not candidate.damage or not previous.lead.damage:
         return None
+    lead = candidate
+    if previous.lead.is_senior or not candidate.is_senior:
+        lead, position = previous.lead, previous.position
+    candidates = (*previous.candidates, candidate)
+    for other in candidates:
+        is_covered = _measure_distance(position, other.point) <= COVER_RADIUS * shield.width
+        if other is not lead and not is_covered:
+            return None
     first_frame = min(first_frame, previous.first_frame)
     last_frame = max(last_frame, previous.last_frame)
-    if not _can_arrive(shield, previous.previous, previous.position, first_frame):
+    if not _can_arrive(shield, previous.previous, position, first_frame):
         return None
-    shots = (*previous.shots, candidate.shot)
-    return Stop(shots, previous.position, first_frame, last_frame, candidate, previous.previous)
+    tasks = (*previous.tasks, candidate.task)
+    return Stop(tasks, candidates, lead, position, first_frame, last_frame, previous.previous)
 
 
 def _can_arrive(shield: MovingShield, previous: Stop | None, goal: Position, frame: int) -> bool:
@@ -173,7 +202,7 @@ def _score_hurry(
     stop: Stop, candidate: Candidate, position: Position, shield: MovingShield, burst_frames: float
 ) -> float:
     """Return what it costs to take `candidate` so soon after a `stop` of any shield."""
-    earlier = stop.last_candidate
+    earlier = stop.candidates[-1]
     frames = max(candidate.time - earlier.time, 1)
     distance = _measure_distance(stop.position, position)
     twist_cost = abs(candidate.twist - earlier.twist) * max(1 - frames / burst_frames, 0)

@@ -6,11 +6,17 @@ from typing import NamedTuple
 import numpy as np
 
 from ..checks import Array
+from ..orientation import UP
 from ..quaternions import from_matrices
 from ..vectors import length
 from ..wear import Charge
+from .balance import Balance, measure_footing, measure_supports
 from .figures import Figure, Rigid
 from .parries import Defender, Shield
+from .spaces import FigureSpace
+
+_HAND_WIDTH = 0.16
+"""In metres for a person."""
 
 
 class ShieldSamples(NamedTuple):
@@ -65,7 +71,60 @@ def build_defender(
         rig_poses = np.tile(np.eye(4), (len(shields[0].lowest), 1, 1))
     rig_scale = float(np.median(np.abs(np.linalg.det(rig_poses)))) ** (1 / 3)
     space = rig_poses * (scale, scale, scale, 1)
-    return Defender(list(shields), figure, space, scale * rig_scale, top_speed, second)
+    return add_bare_hands(
+        Defender(list(shields), figure, space, scale * rig_scale, top_speed, second)
+    )
+
+
+def add_bare_hands(defender: Defender) -> Defender:
+    """Return the character with a stand-in for the shield of each arm that holds none."""
+    figure = defender.figure
+    if not figure:
+        return defender
+    shields = list(defender.shields)
+    for arm_index, arm in enumerate(figure.arms):
+        if any(shield.arm == arm_index for shield in shields):
+            continue
+        space = FigureSpace(defender.space)
+        bare_hand = Shield(
+            pose=Rigid(arm.hand, space.points_to_world(arm.wrist)),
+            volume=Rigid(figure.hips.turn, space.points_to_world(figure.hips.origin)),
+            lowest=np.full(defender.frame_count, -np.finfo(np.float32).max),
+            width=_HAND_WIDTH * defender.metre,
+            roll=0.0,
+            charge=Charge(),
+            arm=arm_index,
+            is_bare_hand=True,
+        )
+        shields.append(bare_hand)
+    return defender._replace(shields=shields)
+
+
+def add_balance(defender: Defender) -> Defender:
+    """Return the character with what bears its weight."""
+    figure = defender.figure
+    if not figure:
+        return defender
+    count = defender.frame_count
+    space = FigureSpace(defender.space)
+    down = space.directions_from_world(np.tile(-UP, (count, 1)))
+    footing = measure_footing(figure, down) if defender.uses_legs else np.zeros(count)
+    supports = np.zeros((count, len(figure.arms)))
+    if defender.is_lively:
+        floor = _find_floor(defender, figure, space)
+        supports = measure_supports(figure, space, floor, defender.metre, defender.second)
+    return defender._replace(balance=Balance(down, footing, supports))
+
+
+def _find_floor(defender: Defender, figure: Figure, space: FigureSpace) -> Array:
+    """Return its (F,) height: under the shields, or with none, under the lowest joint."""
+    for shield in defender.shields:
+        if not shield.is_bare_hand:
+            return shield.lowest - shield.width / 2
+    joints = [leg.ankle for leg in figure.legs] or [figure.hips.origin]
+    lowest = min(space.points_to_world(joint)[:, 2].min() for joint in joints)
+    under_the_joint = 0.08 if figure.legs else 1.0
+    return np.full(defender.frame_count, lowest - under_the_joint * defender.metre)
 
 
 def _to_rigid(matrices: Array) -> Rigid:

@@ -1,4 +1,4 @@
-"""A body from the hips up, and how its spine and its neck bend.
+"""A body, and how its spine and its neck bend.
 
 Arrays have a row for each frame, or for each time that was sampled. Lengths are in metres for a
 person of 1.8 m. A part's own axes are X to its left, Y to its back and Z up. A heading is an angle
@@ -114,6 +114,21 @@ class Arm(NamedTuple):
         return sample_at(upper_arm + forearm, times)
 
 
+class Leg(NamedTuple):
+    """One leg as the artist animated it. Its three joints are (F, 3) points."""
+
+    hip: Array
+    knee: Array
+    ankle: Array
+    knee_tip: Array
+    """(F, 3) the direction in which the knee would point, if the leg were bent."""
+
+    @property
+    def bone_lengths(self) -> tuple[Array, Array]:
+        """Return the lengths of the thigh and of the shin, each (F,)."""
+        return row_lengths(self.knee - self.hip), row_lengths(self.ankle - self.knee)
+
+
 class Figure(NamedTuple):
     """The body as the artist animated it, on each frame, in figure space."""
 
@@ -130,6 +145,24 @@ class Figure(NamedTuple):
     """The radius of the torso."""
     skull: float
     """The radius of the head."""
+    legs: list[Leg] = []
+    """Two, or none if they cannot be found."""
+
+    def sample(self, times: Array) -> "Figure":
+        """Return the figure with a row for each of `times`."""
+        arms = []
+        for arm in self.arms:
+            *vectors, hand = [sample_at(values, times) for values in arm[1:]]
+            arms.append(Arm(arm.side, *vectors, hand=normalize(hand)))
+        return self._replace(
+            hips=self.hips.sample(times),
+            chest=self.chest.sample(times),
+            head=self.head.sample(times),
+            spine=[sample_at(joint, times) for joint in self.spine],
+            neck=[sample_at(joint, times) for joint in self.neck],
+            arms=arms,
+            legs=[Leg(*(sample_at(values, times) for values in leg)) for leg in self.legs],
+        )
 
 
 def make_identity(count: int) -> Rigid:

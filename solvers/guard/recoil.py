@@ -1,10 +1,9 @@
-"""How hits push a shield, an arm, the chest and the head.
+"""How hits push a shield, an arm, the chest, the hips and the head.
 
 Each hit kicks a damped spring. The functions return offsets for each of F frames, which are added
 to the motion that the parries ask for.
 """
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -12,8 +11,10 @@ import numpy as np
 from ..checks import Array
 from ..orientation import UP
 from ..vectors import unit
+from .defences import DODGE
 from .figures import Figure
-from .parries import Defender, Incoming, Parries
+from .parries import NO_SHOT, Defender, Incoming, Parries
+from .postures import BEND, HIPS_SHIFT, POSTURE_SIZE
 from .rows import row_cross, row_lengths, soft_clamp
 from .timing import damped_spring
 
@@ -25,6 +26,8 @@ _SHIELD_PUSH_METRES = 0.075
 _SHIELD_PUSH_SECONDS = 0.55
 _CHEST_ROCK_RADIANS = 0.11
 _CHEST_ROCK_SECONDS = 0.8
+_HIPS_GIVE_METRES = 0.026
+_HIPS_GIVE_SECONDS = 0.9
 _HEAD_NOD_RADIANS = 0.07
 _HEAD_NOD_SECONDS = 0.7
 _LAG_SECONDS = 0.04
@@ -33,12 +36,14 @@ _LAG_SECONDS = 0.04
 # How many times harder than an ordinary hit these are: one on the body, and one that breaks.
 _FLINCH_FACTOR = 2.5
 _BREAK_FACTOR = 4.0
-_ORDINARY_RADIUS = 0.02
-"""The radius of the shot that makes an ordinary hit, in metres."""
+_GESTURE_FACTOR = 0.5
+"""How much a hand that blocks nothing passes on to the trunk."""
+_KICK_RISE = 0.8
+"""A hand that fires kicks up by this share of how far it kicks back."""
 
 
 class Hits(NamedTuple):
-    """The N shots that strike a shield or the body."""
+    """The N shots that strike a shield or the body, or that kick back the hand that fires them."""
 
     frames: Array
     """(N,) the first whole frame at or after each hit."""
@@ -50,6 +55,8 @@ class Hits(NamedTuple):
     """(N,) the index of the shield that is struck, or BODY."""
     is_break: Array
     """(N,) whether the hit breaks its shield."""
+    is_gesture: Array
+    """(N,) whether it pushes a hand that blocks nothing."""
 
 
 def gather_hits(defender: Defender, shots: list[Incoming], parries: Parries, recoil: float) -> Hits:
@@ -60,9 +67,7 @@ def gather_hits(defender: Defender, shots: list[Incoming], parries: Parries, rec
     shields = []
     is_break = []
     for shot_index, shot in enumerate(shots):
-        # A bigger or more damaging shot pushes harder.
-        weight = (1 + shot.size / defender.metre / _ORDINARY_RADIUS) / 2
-        force = recoil * math.sqrt(weight) * (1 + 1.5 * min(shot.blow.damage, 1))
+        force = recoil * shot.measure_force(defender.metre)
         parry = parries.met.get(shot_index)
         if parry:
             times.append(parry.time)
@@ -70,12 +75,27 @@ def gather_hits(defender: Defender, shots: list[Incoming], parries: Parries, rec
             pushes.append(parry.direction * force)
             shields.append(parry.shield)
             is_break.append(shot_index in parries.breaking)
-        elif shot.end:
+        elif shot.end and shot.defence != DODGE:
             times.append(shot.end.frame)
             points.append(shot.end.point)
             pushes.append(unit(shot.end.velocity) * force)
             shields.append(BODY)
             is_break.append(False)
+    shot_count = len(times)
+    for gesture in parries.gestures:
+        # A second hand gives with the first, and one that fires kicks back.
+        if gesture.shot == NO_SHOT:
+            push = recoil * unit(gesture.direction + _KICK_RISE * UP)
+        elif gesture.shot in parries.met:
+            push = gesture.direction * recoil * shots[gesture.shot].measure_force(defender.metre)
+        else:
+            continue
+        times.append(gesture.time)
+        points.append(gesture.centre)
+        pushes.append(push)
+        shields.append(gesture.shield)
+        is_break.append(False)
+    is_gesture = np.arange(len(times)) >= shot_count
     return Hits(
         # Both frames around a hit are left as they are, so that it lands as planned.
         frames=np.ceil(times),
@@ -83,17 +103,22 @@ def gather_hits(defender: Defender, shots: list[Incoming], parries: Parries, rec
         pushes=np.reshape(pushes, (-1, 3)),
         shields=np.array(shields, int),
         is_break=np.array(is_break, bool),
+        is_gesture=is_gesture,
     )
 
 
-def push_shield(defender: Defender, hits: Hits, shield_index: int) -> Array:
-    """Return the (F, 3) offsets, in the world, by which its hits push a shield and its hand."""
+def push_shield(defender: Defender, hits: Hits, shield_index: int, still_from: Array) -> Array:
+    """Return the (F, 3) offsets, in the world, by which its hits push a shield and its hand.
+
+    Each push dies away by the next of the frames `still_from`, which are in order.
+    """
     is_on_shield = hits.shields == shield_index
     offsets = damped_spring(
         defender.frame_count,
         hits.frames[is_on_shield],
         hits.pushes[is_on_shield] * _SHIELD_PUSH_METRES,
         _SHIELD_PUSH_SECONDS * defender.second,
+        _find_next(still_from, hits.frames[is_on_shield]),
     )
     return soft_clamp(offsets, 0.2) * defender.metre
 
@@ -108,33 +133,51 @@ def throw_arm(defender: Defender, side: int, break_frames: Array, recoil: float)
     return damped_spring(defender.frame_count, break_frames, throws, defender.second)
 
 
-def rock_chest_and_head(defender: Defender, figure: Figure, hits: Hits) -> tuple[Array, Array]:
-    """Return how the hits rock the chest, and how they nod the head.
+def rock_trunk_and_head(
+    defender: Defender, figure: Figure, hits: Hits, still_from: Array
+) -> tuple[Array, Array]:
+    """Return what the hits add to the (F, 9) postures, and the (F, 3) nod of the head.
 
-    Both are (F, 3) rotation vectors in chest space.
+    The nod is a rotation vector in chest space. Each push on the trunk dies away by the next of
+    the frames `still_from`, which are in order.
     """
     space = defender.sample_space(hits.frames)
     chest = figure.chest.sample(hits.frames)
-    directions = chest.vectors_to_local(space.directions_from_world(hits.pushes))
+    pushed_ways = space.directions_from_world(hits.pushes)
     points = chest.points_to_local(space.points_from_world(hits.points))
     # Each hit rotates the chest away from where it lands, about a pivot below the shoulders.
     levers = soft_clamp(points, 0.4) * (3, 3, 1) + UP
     factors = np.select(
-        [hits.shields == BODY, hits.is_break], [_FLINCH_FACTOR, _BREAK_FACTOR / 2], 1
+        [hits.shields == BODY, hits.is_break, hits.is_gesture],
+        [_FLINCH_FACTOR, _BREAK_FACTOR / 2, _GESTURE_FACTOR],
+        1,
     )
-    torques = row_cross(levers, directions) * (row_lengths(hits.pushes) * factors)[:, None]
+    forces = row_lengths(hits.pushes)
+    torques = row_cross(levers, chest.vectors_to_local(pushed_ways)) * (forces * factors)[:, None]
+    # The knees take a light hit easily, and buckle under a heavy one.
+    gives = pushed_ways + 0.6 * defender.sample_balance(hits.frames).down
+    gives *= (np.maximum(forces, forces**2) * factors * _HIPS_GIVE_METRES)[:, None]
 
     fps = defender.second
+    count = defender.frame_count
+    starts = hits.frames + _LAG_SECONDS * fps
+    ends = _find_next(still_from, hits.frames)
     rock = damped_spring(
-        defender.frame_count,
-        hits.frames + _LAG_SECONDS * fps,
-        torques * _CHEST_ROCK_RADIANS,
-        _CHEST_ROCK_SECONDS * fps,
+        count, starts, torques * _CHEST_ROCK_RADIANS, _CHEST_ROCK_SECONDS * fps, ends
     )
+    give = damped_spring(count, starts, gives, _HIPS_GIVE_SECONDS * fps, ends)
     nod = damped_spring(
-        defender.frame_count,
-        hits.frames + 2 * _LAG_SECONDS * fps,
-        torques * _HEAD_NOD_RADIANS,
-        _HEAD_NOD_SECONDS * fps,
+        count, starts + _LAG_SECONDS * fps, torques * _HEAD_NOD_RADIANS, _HEAD_NOD_SECONDS * fps
     )
-    return soft_clamp(rock, 0.4), soft_clamp(nod, 0.3)
+    postures = np.zeros((count, POSTURE_SIZE))
+    postures[:, BEND] = soft_clamp(rock, 0.4)
+    postures[:, HIPS_SHIFT] = soft_clamp(give, 0.16)
+    return postures, soft_clamp(nod, 0.3)
+
+
+def _find_next(frames: Array, times: Array) -> Array | None:
+    """Return the first of the sorted `frames` after each of `times`, or None with no frames."""
+    if not len(frames):
+        return None
+    never = times.max(initial=0) + 1e6
+    return np.append(frames, never)[np.searchsorted(frames, times)]

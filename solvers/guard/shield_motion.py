@@ -12,7 +12,7 @@ from ..checks import Array
 from ..orientation import orient_to_normals, roll_rotations, to_quaternions
 from ..quaternions import multiply, rotate_vectors
 from .figures import Rigid
-from .parries import Shield
+from .parries import Defender, Shield
 from .rows import normalize_rows, row_lengths
 from .timelines import Timeline
 from .timing import limit_speed, sample_at
@@ -31,8 +31,8 @@ def make_volume_pivot(shield: Shield, timeline: Timeline) -> Pivot:
     return Pivot(volume, Rigid(volume.turn, volume.origin + timeline.recoil_offsets))
 
 
-def animate_shield(shield: Shield, timeline: Timeline, pivot: Pivot, top_speed: float) -> Rigid:
-    """Return the shield's pose on each frame. `top_speed` is in units a frame."""
+def animate_shield(defender: Defender, shield: Shield, timeline: Timeline, pivot: Pivot) -> Rigid:
+    """Return the shield's pose on each frame."""
     stop_rotations = to_quaternions(
         roll_rotations(orient_to_normals(timeline.normals), shield.roll)
     )
@@ -48,11 +48,34 @@ def animate_shield(shield: Shield, timeline: Timeline, pivot: Pivot, top_speed: 
         at_rest.vectors_to_local(at_rest.origin), at_stops.vectors_to_local(at_stops.origin)
     )
     centres = pivot.guarded.origin + rotate_vectors(rotations, offsets)
+    if defender.is_lively and timeline.parries:
+        is_at_stop = timeline.is_at_stop
+        rotations[is_at_stop] = stop_rotations[timeline.stop_indices[is_at_stop]]
+        centres += _correct_at_stops(shield, timeline, centres)
 
     # It stays off the floor, unless the artist has it lower.
     lowest = np.minimum(shield.lowest, shield.pose.origin[:, 2])
     centres[:, 2] = np.maximum(centres[:, 2], lowest)
-    return Rigid(rotations, _apply_top_speed(shield, centres, timeline.is_at_stop, top_speed))
+    centres = _apply_top_speed(shield, centres, timeline.is_at_stop, defender.top_speed)
+    return Rigid(rotations, centres)
+
+
+def _correct_at_stops(shield: Shield, timeline: Timeline, centres: Array) -> Array:
+    """Return (F, 3) offsets that put the shield just where each stop was planned.
+
+    Other shots move the wrist a little, and this keeps that from moving the hit.
+    """
+    frames = np.flatnonzero(timeline.is_at_stop)
+    stops = timeline.stop_indices[frames]
+    origins = shield.volume.origin
+    on_volume = timeline.centres - sample_at(origins, timeline.times)
+    thrusts = timeline.thrusts[stops] * (frames - timeline.times[stops])[:, None]
+    errors = origins[frames] + on_volume[stops] + thrusts - centres[frames]
+
+    all_frames = np.arange(len(centres))
+    offsets = np.column_stack([np.interp(all_frames, frames, error) for error in errors.T])
+    # Away from the stops, the correction fades as the guard is lowered.
+    return offsets * timeline.schedule.engagement[:, None]
 
 
 def _apply_top_speed(shield: Shield, centres: Array, is_at_stop: Array, top_speed: float) -> Array:

@@ -28,6 +28,10 @@ class FigureSpace:
         """Convert offsets from the world to figure space, which also scales them."""
         return np.einsum("nij,nj->ni", self._inverses[:, :3, :3], vectors)
 
+    def directions_to_world(self, directions: Array) -> Array:
+        """Convert directions from figure space to the world, and return them at length 1."""
+        return normalize_rows(np.einsum("nij,nj->ni", self.matrices[:, :3, :3], directions))
+
     def directions_from_world(self, directions: Array) -> Array:
         """Convert directions from the world to figure space, and return them at length 1."""
         return normalize_rows(self.vectors_from_world(directions))

@@ -14,6 +14,7 @@ from ..checks import Array
 from ..vectors import length, transform_points, unit
 from ..volley.launches import DeflectTarget
 from ..wear import DamageEvent
+from .defences import AUTO
 from .defenders import ShieldSamples
 from .parries import Incoming, Meeting
 
@@ -50,7 +51,10 @@ class Threat(NamedTuple):
     on_volumes: Mapping[int, Hit] = {}
     """Where it enters the volumes of shields."""
     shield: int | None = None
-    """The shield that it is aimed at, or that met it in the last solve."""
+    """The shield that it is aimed at."""
+    defence: int = AUTO
+    side: int = 0
+    """These two are as an `Incoming` has them."""
 
 
 def build_incoming(

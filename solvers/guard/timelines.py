@@ -9,12 +9,18 @@ from typing import NamedTuple
 import numpy as np
 
 from ..checks import Array
-from .parries import HAND_SPEED, Defender, Parry, Shield
+from .parries import HAND_SPEED, NO_SHOT, Defender, Parry, Shield
 from .recoil import Hits, push_shield
-from .timing import Hold, Schedule, make_schedule
+from .timing import Hold, Schedule, make_schedule, wind_up
 
 _ARM_SPAN = 1.5
 """The farthest that a hand has to go, however far out its shield is, in metres."""
+_THRUST_SPEED = 0.8
+"""How fast a hand drives into a hit, in metres a second."""
+_WIND_UP_SECONDS = 0.33
+"""It draws back and drives forward over this time."""
+_ARRIVE_EARLY_SECONDS = 0.07
+"""A guard that is not lively waits this long for each shot instead."""
 
 
 class Timeline(NamedTuple):
@@ -24,21 +30,36 @@ class Timeline(NamedTuple):
     """
 
     parries: list[Parry]
-    """The first parry at each stop. The next four fields have their values as arrays."""
+    """The parry whose pose each stop has. The next seven fields have a row for each."""
     times: Array
     """(S,)"""
     centres: Array
     normals: Array
     wrists: Array
-    """These three are (S, 3)."""
+    palms: Array
+    thrusts: Array
+    """The velocity with which the shield drives into its hit. These five are (S, 3)."""
+    is_firing: Array
+    """(S,)"""
     schedule: Schedule
     """Blends on each frame between the artist's animation and the stops."""
-    is_at_stop: Array
-    """(F,) whether the shield has to be at a stop on that frame."""
+    stop_indices: Array
+    """(F,) the stop at which the shield has to be on that frame, or -1."""
     recoil_offsets: Array
-    """(F, 3) how far its hits have pushed it."""
+    """(F, 3) how far it has drawn back for a hit, or been pushed by one."""
     break_frames: Array
     """The frames on which a hit breaks it."""
+
+    @property
+    def is_at_stop(self) -> Array:
+        """Return (F,) whether the shield has to be at a stop."""
+        return self.stop_indices >= 0
+
+    @property
+    def openings(self) -> Array:
+        """Return (F,) how far the hand opens. It does so for a shot, and fires with a fist."""
+        at_rest = np.zeros((len(self.stop_indices), 1))
+        return self.schedule.blend_vectors(at_rest, ~self.is_firing[:, None])[:, 0]
 
 
 def build_timeline(
@@ -46,38 +67,51 @@ def build_timeline(
 ) -> Timeline:
     """Return the timeline of one shield. `stops` has the parries at each of its stops."""
     shield = defender.shields[shield_index]
+    count = defender.frame_count
     holds = [_plan_hold(defender, shield, stop) for stop in stops]
-    is_at_stop = np.zeros(defender.frame_count, bool)
-    for hold in holds:
-        is_at_stop[hold.first : hold.last + 1] = True
+    stop_indices = np.full(count, -1)
+    for index, hold in enumerate(holds):
+        stop_indices[hold.first : hold.last + 1] = index
     parries = [stop[0] for stop in stops]
+    times = np.array([parry.time for parry in parries])
+
+    thrusts = np.zeros((len(stops), 3))
+    if defender.is_lively:
+        # Each push is over by the next stop, so that no hit moves another.
+        firsts = np.array([hold.first for hold in holds])
+        offsets = push_shield(defender, hits, shield_index, firsts)
+        thrusts = _choose_thrusts(defender, stops)
+        free_from = np.array([0, *(hold.last for hold in holds)])[:-1]
+        leads = np.minimum(times - free_from, _WIND_UP_SECONDS * defender.second)
+        offsets += wind_up(count, times, thrusts, leads)
+    else:
+        offsets = push_shield(defender, hits, shield_index, np.empty(0))
+    early = 0 if defender.is_lively else _ARRIVE_EARLY_SECONDS
     return Timeline(
         parries=parries,
-        times=np.array([parry.time for parry in parries]),
+        times=times,
         centres=np.reshape([parry.centre for parry in parries], (-1, 3)),
         normals=np.reshape([parry.normal for parry in parries], (-1, 3)),
         wrists=np.reshape([parry.wrist for parry in parries], (-1, 3)),
-        schedule=make_schedule(holds, defender.frame_count, defender.second),
-        is_at_stop=is_at_stop,
-        recoil_offsets=push_shield(defender, hits, shield_index),
+        palms=np.reshape([parry.palm for parry in parries], (-1, 3)),
+        thrusts=thrusts,
+        is_firing=np.array([parry.shot == NO_SHOT for parry in parries], bool),
+        schedule=make_schedule(holds, count, defender.second, early),
+        stop_indices=stop_indices,
+        recoil_offsets=offsets,
         break_frames=hits.frames[(hits.shields == shield_index) & hits.is_break],
     )
 
 
-def build_idle_timeline(defender: Defender) -> Timeline:
-    """Return a timeline in which nothing happens, for an arm that holds no shield."""
-    no_points = np.empty((0, 3))
-    return Timeline(
-        parries=[],
-        times=np.empty(0),
-        centres=no_points,
-        normals=no_points,
-        wrists=no_points,
-        schedule=make_schedule([], defender.frame_count, defender.second),
-        is_at_stop=np.zeros(defender.frame_count, bool),
-        recoil_offsets=np.zeros((defender.frame_count, 3)),
-        break_frames=np.empty(0),
-    )
+def _choose_thrusts(defender: Defender, stops: list[list[Parry]]) -> Array:
+    """Return the (S, 3) velocity with which the shield drives into each hit, in units a frame."""
+    speed = _THRUST_SPEED * defender.metre / defender.second
+    thrusts = np.zeros((len(stops), 3))
+    for row, (parry, *others) in enumerate(stops):
+        # A shield that meets several shots at once has to stand still for them.
+        if parry.is_block and not others:
+            thrusts[row] = -parry.direction * speed
+    return thrusts
 
 
 def _plan_hold(defender: Defender, shield: Shield, stop: list[Parry]) -> Hold:

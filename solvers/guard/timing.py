@@ -14,7 +14,6 @@ from ..quaternions import blend
 from .rows import row_lengths
 
 # In seconds.
-_ARRIVE_EARLY = 0.07
 _STAY_AFTER = 0.25
 _MOVE_OUT = 0.33
 _MOVE_BACK = 0.55
@@ -71,12 +70,15 @@ class Schedule(NamedTuple):
         return values.take(start_rows, axis=0), values.take(end_rows, axis=0)
 
 
-def make_schedule(holds: list[Hold], frame_count: int, fps: float) -> Schedule:
-    """Return the eased moves from rest to each of `holds`, which are in order, and back."""
+def make_schedule(holds: list[Hold], frame_count: int, fps: float, early: float = 0.0) -> Schedule:
+    """Return the eased moves from rest to each of `holds`, which are in order, and back.
+
+    Each move arrives `early` by that many seconds, if there is time.
+    """
     # Each key is a time, and the hold that the shield is at then.
     keys = [(-1.0, _REST)]
     for index, hold in enumerate(holds):
-        arrival = hold.first - _ARRIVE_EARLY * fps
+        arrival = hold.first - early * fps
         departure = arrival - max(_MOVE_OUT * fps, _EASED_PEAK * hold.travel)
         if index == 0:
             keys.append((max(departure, 0), _REST))
@@ -101,15 +103,15 @@ def make_schedule(holds: list[Hold], frame_count: int, fps: float) -> Schedule:
     # 2.25 is a quarter of the way from key 2 to key 3.
     progress = np.interp(np.arange(frame_count), key_times, np.arange(len(keys)))
     last_key = progress.astype(int)
-    return Schedule(key_holds[last_key], key_holds[last_key + 1], _smoothstep(progress - last_key))
+    return Schedule(key_holds[last_key], key_holds[last_key + 1], smoothstep(progress - last_key))
 
 
 def blend_toward_events(
     frame_count: int, times: Array, targets: Array, window: tuple[float, float], fps: float
 ) -> tuple[Array, Array]:
-    """Return what to follow on each frame, (F, 3), and how fully, (F,) from 0 to 1.
+    """Return what to follow on each frame, (F, K), and how fully, (F,) from 0 to 1.
 
-    Each of N events has a time and a row of the (N, 3) `targets`. It fades in and out within
+    Each of N events has a time and a row of the (N, K) `targets`. It fades in and out within
     `window`: seconds before and after its time. Where events overlap, their targets are averaged,
     and the nearest in time counts most.
     """
@@ -118,8 +120,8 @@ def blend_toward_events(
     starts = np.maximum(times - lead, 0)
     events, frames = _list_frames_between(starts, times + lag, frame_count)
     ages = frames - times[events]
-    fade_in = _smoothstep((frames - starts[events]) / (0.7 * lead))
-    fade_out = _smoothstep((lag - ages) / (0.7 * lag))
+    fade_in = smoothstep((frames - starts[events]) / (0.7 * lead))
+    fade_out = smoothstep((lag - ages) / (0.7 * lag))
     influences = fade_in * fade_out
 
     weights = influences / (1 + (3 * ages / lead) ** 2)
@@ -131,16 +133,43 @@ def blend_toward_events(
     return sums / total_weights[:, None], 1 - left_over
 
 
-def damped_spring(frame_count: int, times: Array, pushes: Array, duration: float) -> Array:
+def ease_around(frame_count: int, time: float, lead: float, lag: float) -> Array:
+    """Return (F,) factors that rise over `lead` frames, are 1 at `time`, and fall over `lag`."""
+    frames = np.arange(frame_count)
+    rise = smoothstep(1 + (frames - math.floor(time)) / lead)
+    return rise * smoothstep(1 - (frames - math.ceil(time)) / lag)
+
+
+def damped_spring(
+    frame_count: int, times: Array, pushes: Array, duration: float, ends: Array | None = None
+) -> Array:
     """Return the (F, 3) offsets of a spring that gets the (N, 3) `pushes` at `times`.
 
-    It swings out by about the length of a push, and is still again after `duration` frames.
+    It swings out by about the length of a push, and is still again after `duration` frames. With
+    (N,) `ends`, each swing also dies away by its end, if that comes sooner.
     """
     events, frames = _list_frames_between(times, times + duration, frame_count)
     ages = (frames - times[events]) / duration
     swings = np.sin(math.tau * ages) * np.exp(-3.5 * ages) * (1 - ages)
+    if ends is not None:
+        spans = np.maximum(ends - times, 1e-9)[events]
+        swings *= smoothstep(2 * (ends[events] - frames) / spans)
     first_peak = 0.41
     return _sum_by_frame(frames, pushes[events] * (swings / first_peak)[:, None], frame_count)
+
+
+def wind_up(frame_count: int, times: Array, velocities: Array, leads: Array) -> Array:
+    """Return the (F, 3) offsets of a hand that draws back, and then drives into each of N hits.
+
+    It starts the (N,) `leads` frames before each time. At that time the offset is 0, and changes
+    by a row of the (N, 3) `velocities` in a frame.
+    """
+    events, frames = _list_frames_between(times - leads, np.ceil(times) + 1, frame_count)
+    ages = frames - times[events]
+    # Between the two frames around a hit the path is straight, so that it passes through 0.
+    before = np.maximum(np.floor(times[events]) - frames, 0) / np.maximum(leads[events] - 1, 1e-9)
+    distances = ages * smoothstep(1 - before)
+    return _sum_by_frame(frames, velocities[events] * distances[:, None], frame_count)
 
 
 def limit_speed(points: Array, longest_steps: Array, is_pinned: Array) -> Array:
@@ -182,7 +211,7 @@ def sample_at(values: Array, times: Array) -> Array:
 
 def _list_frames_between(starts: Array, stops: Array, frame_count: int) -> tuple[Array, Array]:
     """Return pairs of an event's index and a whole frame from its start to before its stop."""
-    firsts = np.ceil(starts).astype(int)
+    firsts = np.maximum(np.ceil(starts), 0).astype(int)
     ends = np.minimum(np.ceil(stops), frame_count).astype(int)
     counts = np.maximum(ends - firsts, 0)
     events = np.arange(len(starts)).repeat(counts)
@@ -191,11 +220,12 @@ def _list_frames_between(starts: Array, stops: Array, frame_count: int) -> tuple
 
 
 def _sum_by_frame(frames: Array, vectors: Array, frame_count: int) -> Array:
-    """Return the (F, 3) sums of the `vectors` that fall on each frame."""
+    """Return the (F, K) sums of the (N, K) `vectors` that fall on each frame."""
     sums = [np.bincount(frames, coordinate, frame_count) for coordinate in vectors.T]
     return np.array(sums, float).T
 
 
-def _smoothstep(factors: Array) -> Array:
+def smoothstep(factors: Array) -> Array:
+    """Return an eased rise from 0 to 1, as the factors go from 0 to 1."""
     factors = factors.clip(0, 1)
     return factors * factors * (3 - 2 * factors)

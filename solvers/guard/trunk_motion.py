@@ -1,31 +1,40 @@
-"""Animate the spine and the neck: the head looks at a shot, the chest follows, and hits rock both.
+"""Animate the trunk: the head looks at a shot, the chest and the hips follow, and hits rock all.
 
 Everything is in figure space, with a row for each of F frames. A move is a transform that takes a
 part from where the artist has it to where the guard wants it.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from ..checks import Array
 from ..quaternions import rotate_vectors
-from .figures import LEFT, Figure, Rigid, aim_face, bend_chain, make_identity
-from .parries import Defender, Parries
-from .recoil import Hits, rock_chest_and_head
+from .figures import LEFT, Figure, Rigid, aim_face, bend_chain
+from .legs import solve_leg
+from .parries import NO_SHOT, Defender, Parries
+from .postures import BEND, POSTURE_SIZE, take_postures
+from .recoil import Hits, rock_trunk_and_head
 from .rows import row_lengths
-from .timing import blend_toward_events
+from .timing import blend_toward_events, ease_around
 
 # The seconds before and after a parry in which each part moves. The head leads the chest.
 _LOOK_WINDOW = (0.85, 0.9)
 _BEND_WINDOW = (0.5, 0.7)
+_FIRM_WINDOW = (0.36, 0.75)
+_LEAST_FIRM_SECONDS = 0.17
+"""However close the next shot is, the trunk takes this long into a firm posture, and out."""
 
 
 class TrunkMotion(NamedTuple):
-    """What a guard does to the spine and the neck."""
+    """What a guard does to all of the body but the arms."""
 
     joint_moves: list[Rigid]
     """The move of each joint of the spine, and then of the neck, from the lowest up."""
+    hips_move: Rigid
+    leg_moves: list[list[Rigid]]
+    """For each leg, those of the thigh, the shin and the foot."""
     chest: Rigid
     """The pose of the chest after those moves."""
     skull_centres: Array
@@ -33,40 +42,59 @@ class TrunkMotion(NamedTuple):
 
 
 def animate_trunk(defender: Defender, figure: Figure, parries: Parries, hits: Hits) -> TrunkMotion:
-    """Return the motion of the spine and the neck. The hips never move."""
-    rock, nod = rock_chest_and_head(defender, figure, hits)
-
-    spine_bend = rotate_vectors(figure.chest.turn, _blend_spine_bends(defender, parries) + rock)
-    spine_moves = bend_chain(make_identity(defender.frame_count), figure.spine, spine_bend)
-    chest_move = spine_moves[-1]
-    chest = chest_move @ figure.chest
+    """Return the motion of the hips, the spine and the neck."""
+    # A body that lets a shot by has to be just where that was planned.
+    evading = np.sort([math.floor(evasion.time) for evasion in parries.evasions])
+    rock, nod = rock_trunk_and_head(defender, figure, hits, evading)
+    balance = defender.sample_balance(np.arange(defender.frame_count))
+    moves = take_postures(figure, balance, _blend_postures(defender, parries) + rock)
+    chest = moves.chest @ figure.chest
 
     look_directions, look_factors = _blend_look_directions(defender, figure, parries)
-    look = aim_face(chest, chest_move @ figure.head, look_directions, look_factors)
-    neck_moves = bend_chain(chest_move, figure.neck, look + rotate_vectors(chest.turn, nod))
-    skull_centres = neck_moves[-1].transform(figure.head.origin)
-    # Each chain starts with the move of what it hangs from, which is none of its joints.
-    return TrunkMotion([*spine_moves[1:], *neck_moves[1:]], chest, skull_centres)
-
-
-def _blend_spine_bends(defender: Defender, parries: Parries) -> Array:
-    """Return the (F, 3) rotation vectors, in chest space, that bend the spine for each stop."""
-    first_parries = []
-    for shield_stops in parries.stops:
-        first_parries += [stop[0] for stop in shield_stops]
-    times = np.array([parry.time for parry in first_parries])
-    stance_bends = np.reshape([parry.bend for parry in first_parries], (-1, 3))
-    bends, factors = blend_toward_events(
-        defender.frame_count, times, stance_bends, _BEND_WINDOW, defender.second
+    look = aim_face(chest, moves.chest @ figure.head, look_directions, look_factors)
+    neck_moves = bend_chain(moves.chest, figure.neck, look + rotate_vectors(chest.turn, nod))
+    return TrunkMotion(
+        # The chain starts with the move of what it hangs from, which is none of its joints.
+        joint_moves=[*moves.spine, *neck_moves[1:]],
+        hips_move=moves.hips,
+        leg_moves=[solve_leg(leg, moves.hips) for leg in figure.legs],
+        chest=chest,
+        skull_centres=neck_moves[-1].transform(figure.head.origin),
     )
-    return bends * factors[:, None]
+
+
+def _blend_postures(defender: Defender, parries: Parries) -> Array:
+    """Return the (F, 9) postures that lead from stop to stop."""
+    leads = []
+    for shield_stops in parries.stops:
+        leads += [stop[0] for stop in shield_stops]
+    loose = [parry for parry in leads if not parry.is_firm]
+    times = np.array([parry.time for parry in loose])
+    wanted = np.reshape([parry.posture for parry in loose], (-1, POSTURE_SIZE))
+    count = defender.frame_count
+    postures, factors = blend_toward_events(count, times, wanted, _BEND_WINDOW, defender.second)
+    postures *= factors[:, None]
+
+    # A firm posture is taken in full, in what time the blocks before and after it leave.
+    firm = [parry for parry in leads if parry.is_firm and parry.is_block] + parries.evasions
+    all_times = np.array([*times, *(parry.time for parry in firm)])
+    lead, lag = np.multiply(_FIRM_WINDOW, defender.second)
+    least = _LEAST_FIRM_SECONDS * defender.second
+    for parry in sorted(firm, key=lambda parry: parry.time):
+        gaps = all_times - parry.time
+        time_before = max((-gaps[gaps < 0]).min(initial=lead), least)
+        time_after = max(gaps[gaps > 0].min(initial=lag), least)
+        factors = ease_around(count, parry.time, time_before, time_after)
+        postures += (parry.posture - postures) * factors[:, None]
+    return postures
 
 
 def _blend_look_directions(
     defender: Defender, figure: Figure, parries: Parries
 ) -> tuple[Array, Array]:
-    """Return the (F, 3) directions from which the parried shots come, and how fully to look."""
-    met = parries.met.values()
+    """Return the (F, 3) directions toward the shots, coming or going, and how fully to look."""
+    fired = [gesture for gesture in parries.gestures if gesture.shot == NO_SHOT]
+    met = [*parries.met.values(), *parries.evasions, *fired]
     times = np.array([parry.time for parry in met])
     flight_directions = np.reshape([parry.direction for parry in met], (-1, 3))
     toward_shots = defender.sample_space(times).directions_from_world(-flight_directions)
@@ -74,7 +102,7 @@ def _blend_look_directions(
     # At what is behind it, it looks over the shoulder that the spine twists toward.
     chest = figure.chest.sample(times)
     behind = np.maximum(chest.vectors_to_local(toward_shots)[:, 1], 0)
-    twist_sides = np.sign([parry.bend[2] for parry in met])
+    twist_sides = np.sign([parry.posture[BEND][2] for parry in met])
     toward_shots += rotate_vectors(chest.turn, np.outer(behind * twist_sides, LEFT))
 
     directions, factors = blend_toward_events(

@@ -18,6 +18,7 @@ from ...common.arrays import Triple
 from ...common.choices import LARGEST_NUMBER, require_frame
 from ...common.jobs import Job
 from ...common.lookup import (
+    as_objects,
     deduplicate,
     find_by_name,
     format_names,
@@ -28,13 +29,19 @@ from ...common.lookup import (
 )
 from ...common.options import option, with_options
 from ...common.values import Source
-from ...common.visibility import find_character
+from ...common.visibility import find_character, is_barrier
+from ...shields.characters import find_owning_character
+from ..commit import Solution
+from ..guard.settings import Met
+from ..guard.threats import ShotKey
 from ..impacts.found import Found, Impact
 from ..projectiles.base import format_shot_name
 from ..reports import Volley
 from ..settings import Fight, require_fireable
 from ..solve import recolour_job, solve_job
 from ..volley.aim import Aims
+from ..volley.defences import Defence, find_hand_defence, is_hand_shield
+from ..volley.failures import explain_failed_defences
 from ..volley.listing import describe_shots
 from ..volley.settings import as_gun
 from ..volley.shots import ADDED, StoredShot, count_free_numbers, sort_by_time
@@ -79,6 +86,7 @@ def edit_shot_job(
         "Swerve", "Bend it this far to its right", 0.0, subtype="DISTANCE"
     ),
     deflect_to: Object | None = _note_option("Deflect To", "What its ricochet is sent at"),
+    defence: str = _note_option("Defence", "How the character meets it", Defence.AUTO),
 ) -> Job[Volley]:
     """Change one shot. None gives it the volley's setting again, or ends its deflection."""
     arguments = {
@@ -91,6 +99,7 @@ def edit_shot_job(
         "arc": arc,
         "swerve": swerve,
         "deflect_to": deflect_to,
+        "defence": defence,
     }
     fight, volley = load_fight_with_volley(volley)
     before = _find_named_shot(fight, volley, name)
@@ -100,11 +109,18 @@ def edit_shot_job(
         # What is only shown, and not changed, goes on following the volley.
         if value is not KEEP and not _is_as_shown(value, getattr(shown, field)):
             changes[field] = _check_change(field, value)
+    _turn_target_into_hand(fight, volley, before, changes)
+    if changes.get("defence") and not fight.is_guarded(volley):
+        raise ShieldCastError(n_('Nobody guards against "{}": press Guard first'), volley.name)
     shot = before.with_edits(**changes)
+    if "gun" in changes or "target" in changes:
+        shot = replace(shot, side=0)
     if shot.gun:
         require_fireable(replace(fight.volleys[volley].settings, guns=shot.gun))
     if "target" in changes:
         shot = aim_at_new_target(shot, before)
+        if "defence" not in changes:
+            shot = _drop_idle_defence(shot)
     return (yield from _apply_note_job(fight, volley, shot.number, shot, changes))
 
 
@@ -139,7 +155,7 @@ def shoot_here_job(
         require_fireable(replace(fight.volleys[volley].settings, guns=chosen_gun))
     if name:
         before = _find_named_shot(fight, volley, name)
-        shot = before.with_edits(target=target, spot=spot, goal=BY_HAND)
+        shot = _drop_idle_defence(before.with_edits(target=target, spot=spot, goal=BY_HAND, side=0))
         if chosen_gun:
             shot = shot.with_edits(gun=chosen_gun)
     else:
@@ -156,6 +172,30 @@ def _find_named_shot(fight: Fight, volley: Object, name: str) -> StoredShot:
         format_shot_name(volley.name, shot.number): shot for shot in fight.volleys[volley].shots
     }
     return find_by_name(shots, str(name), n_("shot"))
+
+
+def _turn_target_into_hand(
+    fight: Fight, volley: Object, shot: StoredShot, changes: dict[str, Any]
+) -> None:
+    """Replace a change of target to a guard's shield with the choice of the hand that holds it."""
+    target = changes.get("target")
+    if not target or not is_hand_shield(target):
+        return
+    character = find_owning_character(target)
+    if not shot.target or find_owning_character(shot.target) != character:
+        return
+    for guard in fight.guards.values():
+        if guard.character == character and guard.arms and volley in as_objects(guard.shots):
+            hand = find_hand_defence(target)
+            if hand:
+                changes.setdefault("defence", hand.number)
+                del changes["target"]
+
+
+def _drop_idle_defence(shot: StoredShot) -> StoredShot:
+    """Return a shot that was just aimed anew. Only one at a body keeps its defence."""
+    is_at_body = shot.target and find_character(shot.target).pose and not is_barrier(shot.target)
+    return shot if is_at_body else replace(shot, defence=Defence.AUTO.number)
 
 
 # Solving with a note.
@@ -185,17 +225,20 @@ def _apply_note_job(
         shots.append(shot)
     fight.volleys[volley] = replace(listed, shots=tuple(sort_by_time(shots)))
 
-    def check(all_aims: list[Aims], found: Found) -> None:
+    def check(solution: Solution) -> None:
         if changed_fields and "frame" in changed_fields:
-            aims = next(aims for aims in all_aims if aims.volley == volley)
+            aims = next(aims for aims in solution.aims if aims.volley == volley)
             _require_time_to_fly(aims, number, min(listed.frames[0], bpy.context.scene.frame_start))
         if changed_fields and "deflect_to" in changed_fields:
-            _require_deflected(found, name)
+            _require_deflected(solution.found, name)
+        if shot and shot.defence != Defence.AUTO.number:
+            _require_defence(solution, name)
 
     impacts_before = impacts()
     if changed_fields is not None and set(changed_fields) <= {"colour"}:
         solved = yield from recolour_job(fight)
     else:
+        _settle_other_shots(fight, (volley, number), "defence" in (changed_fields or ()))
         solved = yield from solve_job(fight, check, is_note=True)
 
     outcome = solved.report_volley(volley)
@@ -204,6 +247,26 @@ def _apply_note_job(
     if others:
         outcome = outcome.with_warnings(rpt_("That also changed {}").format(format_names(others)))
     return replace(outcome, summary=summary.format(name))
+
+
+def _settle_other_shots(fight: Fight, noted: ShotKey, has_new_defence: bool) -> None:
+    """Bind each other shot to the shield that it has, so that the noted one gives way to them."""
+    for guard, met in fight.met.items():
+        settled = {key: how._replace(is_settled=True) for key, how in met.items() if key != noted}
+        if noted in met and not has_new_defence:
+            settled[noted] = Met(met[noted].shield)
+        fight.met[guard] = settled
+
+
+def _require_defence(solution: Solution, name: str) -> None:
+    """Refuse if the character cannot meet the named shot as its defence asks."""
+    impacts_by_name = solution.found.group_by_shot()
+    failures = explain_failed_defences(solution.aims, solution.plans.values(), impacts_by_name)
+    if name in failures:
+        defence, reason = failures[name]
+        raise ShieldCastError(
+            n_('"{}" cannot have the defence {}, as {}'), name, rpt_(defence.label), reason
+        )
 
 
 def _require_time_to_fly(aims: Aims, number: int, first_frame: int) -> None:
@@ -252,6 +315,8 @@ def _is_as_shown(value: Any, shown: Any) -> bool:
     if isinstance(shown, float | tuple):
         with suppress(TypeError, ValueError):
             return np.array_equal(np.array(value, np.float32), np.array(shown, np.float32))
+    if isinstance(shown, Defence):
+        return isinstance(value, str) and value == shown
     return value is shown or (type(value) is type(shown) and value == shown)
 
 
@@ -260,6 +325,8 @@ def _check_change(field: str, value: Any) -> Any:
     if field == "frame":
         require_frame(field, value)
         return round(value)
+    if field == "defence":
+        return Defence.named(value, field).number
     if field == "gun":
         return as_gun(value)
     if field == "target":

@@ -4,60 +4,61 @@ Planning changes nothing in the scene. The constraints that play a plan are adde
 """
 
 from collections.abc import Container, Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 from bpy.types import Object
 
 from ....solvers.checks import Array
-from ....solvers.guard.acting import animate_guard
-from ....solvers.guard.defenders import ShieldSamples, build_defender, build_shield, to_rig_space
-from ....solvers.guard.parries import (
-    NO_SHIELD,
-    TOO_LATE,
-    TOO_LOW,
-    Defender,
-    Incoming,
-    Shield,
-    find_unblocked_reason,
-    plan_parries,
+from ....solvers.guard.acting import Acting
+from ....solvers.guard.defences import AUTO, BOTH_HANDS
+from ....solvers.guard.defenders import (
+    ShieldSamples,
+    build_defender,
+    build_shield,
+    to_rig_space,
 )
-from ....solvers.guard.threats import Threat, build_incoming
-from ....solvers.guard.traces import trace_motion
+from ....solvers.guard.parries import Defender, Incoming, Shield
+from ....solvers.guard.performance import Performance, perform
+from ....solvers.guard.traces import trace_motion, trace_shot
 from ....solvers.wear import Charge, DamageEvent
-from ...common.lookup import format_names, get_frame_rate, is_linked, rpt_, warn_about
-from ...common.metadata import is_volume
+from ...common.choices import Hands
+from ...common.lookup import get_frame_rate
 from ...rigs.anatomy import Proportions
-from ...shields.characters import gather_character_barriers
 from ...shields.look.wear import read_break_frame
 from ...shields.objects import measure_result_width
 from ...shields.volumes.reach import SHIELD_WIDTH
-from ..impacts.found import Found, Impact
+from ..impacts.found import Found
 from ..impacts.groups import Group
-from ..projectiles.base import Shot
 from ..sampling.samples import Samples
 from .bones import BoneConstraint, plan_bone_constraints
 from .character import GuardedCharacter
 from .constraints import Slide, add_bone_constraint, add_shield_constraints
-from .settings import GuardSettings, MetBy
-from .threats import BodyThreat, ListedThreat, ShotKey, gather_body_threats, get_shot_key
+from .holding import find_holding_arm
+from .incoming import Threats
+from .settings import Met, MetBy
+from .shortfalls import (
+    Unblocked,
+    explain_defence,
+    list_unblocked,
+    warn_about_shields,
+    warn_about_shots,
+)
+from .threats import ListedThreat, ShotKey, get_shot_key
 
-_MOST_FRAMES_NAMED = 5
 
-
-@dataclass(frozen=True)
-class Unblocked(Shot):
-    """A shot that a guard could not meet."""
+class Block(NamedTuple):
+    """One thing that a character does about a shot: a block, a dodge or a flinch."""
 
     frame: float
-    """When it reaches the body."""
-    reason: str
+    cause: float
+    """A number that changes whenever that shot does."""
 
 
 class GuardPlan(NamedTuple):
     """What a guard is to do, and what there is to report about it."""
 
+    character: Object
     frames: Array
     """The frames that its motion has a row for."""
     threats: int
@@ -67,11 +68,20 @@ class GuardPlan(NamedTuple):
     """The warnings which say that the trial sweep could not see some motion."""
     unblocked: tuple[Unblocked, ...] = ()
     met: MetBy = {}
-    """The shield that meets each shot."""
+    hands: Mapping[ShotKey, Hands] = {}
+    """The hand that takes each shot, if one does."""
+    directed: Mapping[ShotKey, str] = {}
+    """The shots that have a Defence, each with why the body cannot do that, or with nothing."""
+    held: Container[ShotKey] = ()
+    """The shots whose blocks the animator has taken over."""
+    blocks: Mapping[ShotKey, Block] = {}
     slides: Sequence[Slide] = ()
     bones: Sequence[BoneConstraint] = ()
     proportions: Sequence[float] = ()
     """Those of the character's body, if they were measured."""
+    acting: Acting | None = None
+    scale: float = 1.0
+    """The length of a person's metre in the rig's space."""
 
 
 def plan_guard(
@@ -82,28 +92,32 @@ def plan_guard(
     probe: Group,
     listed: Iterable[ListedThreat],
     measured: Sequence[float],
+    held: Container[ShotKey] = (),
 ) -> GuardPlan:
     """Plan one guard against the threats that the `trial` sweep found for its `probe`.
 
     `met` is from the last solve, so that a shot keeps its shield. `listed` has the shots of all
-    volleys. `measured` are the body's proportions from an earlier plan, or nothing.
+    volleys. `measured` are the body's proportions from an earlier plan, or nothing. The shots
+    that are `held` are planned as usual, but nothing is reported about them.
     """
-    at_body = gather_body_threats(trial, probe, guarded.volumes, samples.frames[-1])
-    shield_objects = list(guarded.volumes)
-    at_shields = _gather_shield_threats(listed, shield_objects, probe.frames)
+    threats = Threats(guarded, trial, probe, listed, samples.frames)
     arms = _assign_arms(guarded)
-    warnings = _warn_about_shields(guarded.settings, arms)
-    blind_spots = trial.warn_about_blind_spots(probe.frames)
-    plan = GuardPlan(np.array(samples.frames), len(at_body), warnings, blind_spots)
-    if not at_body and not at_shields:
+    warnings = warn_about_shields(guarded.settings, arms)
+    plan = GuardPlan(
+        character=guarded.settings.character,
+        frames=np.array(samples.frames),
+        threats=len(threats.at_body),
+        warnings=warnings,
+        blind_spots=trial.warn_about_blind_spots(probe.frames),
+        held=held,
+    )
+    if not threats.at_body and not threats.at_shields:
         return plan
 
     sampled = {
         shield: _read_shield(shield, volume, samples) for shield, volume in guarded.volumes.items()
     }
-    incoming = _gather_incoming(at_body, at_shields, met, sampled, samples.frames[0])
-    keys = sorted(incoming, key=lambda key: incoming[key].time)
-    shots = [incoming[key] for key in keys]
+    incoming = threats.build_incoming(met, sampled)
     shields = []
     for shield, shield_samples in sampled.items():
         charge = _read_charge(shield, trial, incoming, samples.frames[0])
@@ -114,24 +128,67 @@ def plan_guard(
     if anatomy:
         proportions = Proportions(*measured) if measured else anatomy.measure_proportions()
     defender, scale = _gather_defender(guarded, shields, proportions, samples)
-    parries = plan_parries(defender, shots)
-    acting = animate_guard(defender, shots, parries, guarded.settings.recoil)
+    performance = perform(defender, list(incoming.values()), [], guarded.settings.recoil)
+    acting = performance.acting
 
-    impacts = {shot: at_body[key].impact for shot, key in enumerate(keys) if key in at_body}
-    unblocked = []
-    for shot, impact in impacts.items():
-        reason = find_unblocked_reason(defender, shots[shot], parries.whole[shot], acting.shields)
-        if reason:
-            unblocked.append(_name_unblocked(impact, reason))
-    met_alone = [impacts[parry.shot] for parry in acting.alone if parry.shot in impacts]
+    keys = list(incoming)
+    directed = {}
+    reported = {}
+    for index, key in enumerate(keys):
+        if incoming[key].defence != AUTO:
+            directed[key] = explain_defence(performance, index)
+        elif key in threats.at_body and key not in held:
+            reported[index] = threats.at_body[key]
+    unblocked = list_unblocked(performance, reported)
     return plan._replace(
-        warnings=warnings + _warn_about_shots(unblocked, met_alone),
-        unblocked=tuple(unblocked),
-        met={keys[shot]: shield_objects[parry.shield] for shot, parry in parries.met.items()},
-        slides=list(map(Slide, shield_objects, shields, acting.shields)),
+        warnings=warnings + warn_about_shots(performance, reported, unblocked),
+        unblocked=unblocked,
+        met=_name_met(performance, keys, list(sampled)),
+        hands=_name_hands(performance, keys),
+        directed=directed,
+        blocks=_name_blocks(performance, incoming, samples.frames[0]),
+        slides=list(map(Slide, sampled, shields, acting.shields)),
         bones=plan_bone_constraints(anatomy, samples, acting, scale) if anatomy else (),
         proportions=proportions or (),
+        acting=acting,
+        scale=scale,
     )
+
+
+def _name_met(performance: Performance, keys: Sequence[ShotKey], shields: list[Object]) -> MetBy:
+    """Return how each shot is met. The solver knows shots and shields by their indices."""
+    parries = performance.parries
+    met = {}
+    for shot, parry in parries.met.items():
+        shift = parries.shifts[shot].tolist() if shot in parries.shifts else ()
+        met[keys[shot]] = Met(shields[parry.shield], tuple(shift))
+    return met
+
+
+def _name_hands(performance: Performance, keys: Sequence[ShotKey]) -> dict[ShotKey, Hands]:
+    """Return the hand that takes each shot."""
+    hands = {}
+    for shot, parry in performance.parries.met.items():
+        side = performance.defender.get_side(parry.shield)
+        if performance.shots[shot].defence == BOTH_HANDS:
+            hands[keys[shot]] = Hands.BOTH
+        elif side:
+            hands[keys[shot]] = Hands.LEFT if side > 0 else Hands.RIGHT
+    return hands
+
+
+def _name_blocks(
+    performance: Performance, incoming: Mapping[ShotKey, Incoming], first: int
+) -> dict[ShotKey, Block]:
+    """Return what the character does about each shot. `first` is the first sampled frame."""
+    blocks = {}
+    for index, (key, shot) in enumerate(incoming.items()):
+        parry = performance.parries.met.get(index)
+        if parry:
+            blocks[key] = Block(first + parry.time, trace_shot(shot, first) + parry.shield)
+        elif shot.end:
+            blocks[key] = Block(first + shot.end.frame, trace_shot(shot, first) - 1)
+    return blocks
 
 
 def trace_plan(plan: GuardPlan) -> Array:
@@ -153,50 +210,11 @@ def add_guard_constraints(guard: Object, plan: GuardPlan) -> list[Object]:
     return helpers
 
 
-def _gather_shield_threats(
-    listed: Iterable[ListedThreat], shields: Sequence[Object], frames: range
-) -> dict[ShotKey, Threat]:
-    """Return the shots that are aimed at these shields, within a second of these frames."""
-    second = get_frame_rate()
-    threats = {}
-    for key, target, threat in listed:
-        frames_outside = max(frames[0] - threat.hit.frame, threat.hit.frame - frames[-1])
-        if target in shields and frames_outside < second:
-            threats[key] = threat._replace(shield=shields.index(target))
-    return threats
-
-
-def _gather_incoming(
-    at_body: Mapping[ShotKey, BodyThreat],
-    at_shields: Mapping[ShotKey, Threat],
-    met: MetBy,
-    shields: Mapping[Object, ShieldSamples],
-    first: int,
-) -> dict[ShotKey, Incoming]:
-    """Return all the shots that the planner must know of. `first` is the first sampled frame."""
-    indices = {shield: index for index, shield in enumerate(shields)}
-    body_threats = {}
-    for key, (_, threat) in at_body.items():
-        body_threats[key] = threat._replace(shield=indices.get(met[key]) if key in met else None)
-
-    shield_samples = list(shields.values())
-    second = get_frame_rate()
-    incoming = {}
-    for key in {**body_threats, **at_shields}:
-        incoming[key] = build_incoming(
-            body_threats.get(key), at_shields.get(key), shield_samples, first, second
-        )
-    return incoming
-
-
 def _assign_arms(guarded: GuardedCharacter) -> dict[Object, int | None]:
     """Return the index of the arm that holds each shield. An arm holds only its first shield."""
-    anatomy = guarded.anatomy
     arms = {}
-    for shield, settings in guarded.shields.items():
-        arm = None
-        if anatomy and settings.source.object == anatomy.rig:
-            arm = anatomy.find_arm_index(settings.source.bone)
+    for shield in guarded.shields:
+        arm = find_holding_arm(shield, guarded.anatomy) if guarded.anatomy else None
         arms[shield] = None if arm in arms.values() else arm
     return arms
 
@@ -241,51 +259,6 @@ def _gather_defender(
         # With no body to go by, the shields are taken to be a person's.
         scale = shields[0].width / SHIELD_WIDTH
     second = get_frame_rate()
-    return build_defender(shields, figure, rig_poses, scale, guarded.top_speed, second), scale
-
-
-def _name_unblocked(impact: Impact, reason: int) -> Unblocked:
-    """Return the shot of an impact on the body, with the solver's reason put into words."""
-    texts = {
-        NO_SHIELD: rpt_("no shield is up and whole, or it starts inside the volume"),
-        TOO_LOW: rpt_("it comes in under the shields, along the floor"),
-        TOO_LATE: rpt_("no shield can get there in time: raise Top Speed"),
-    }
-    return Unblocked(impact.projectile, impact.index, impact.name, impact.frame, texts[reason])
-
-
-def _warn_about_shields(settings: GuardSettings, arms: Mapping[Object, int | None]) -> list[str]:
-    """Return warnings about the shields that the guard cannot move, or that no arm holds."""
-    character = settings.character
-    barriers = gather_character_barriers(character)
-    on_meshes = [obj for obj in barriers if obj not in arms and not is_volume(obj)]
-    armless = [shield for shield, arm in arms.items() if arm is None and settings.arms]
-    if is_linked(character):
-        armless_text = rpt_("No arm holds {}: make the linked armature an editable override")
-    else:
-        armless_text = rpt_("No arm holds {}: that takes a hand with an upper arm and a forearm")
-    return [
-        *warn_about(rpt_("On a mesh, and so not moved: {}"), on_meshes),
-        *warn_about(armless_text, armless),
-    ]
-
-
-def _warn_about_shots(unblocked: Sequence[Unblocked], met_alone: Sequence[Impact]) -> list[str]:
-    """Return warnings about the shots that get through, and those met by a shield with no arm."""
-    warnings = []
-    if met_alone:
-        text = rpt_("Met by a shield alone: {}, on frame {}, as no arm can get there")
-        warnings.append(text.format(*_format_shots(met_alone)))
-    shots_by_reason: dict[str, list[Unblocked]] = {}
-    for shot in unblocked:
-        shots_by_reason.setdefault(shot.reason, []).append(shot)
-    for reason, shots in shots_by_reason.items():
-        text = rpt_("Not blocked: {}, on frame {}, as {}")
-        warnings.append(text.format(*_format_shots(shots), reason))
-    return warnings
-
-
-def _format_shots(shots: Sequence[Unblocked | Impact]) -> tuple[str, str]:
-    """Return the names of some shots, and the frames of the first few, for a warning."""
-    frames = ", ".join(str(round(shot.frame)) for shot in shots[:_MOST_FRAMES_NAMED])
-    return format_names([shot.name for shot in shots]), frames
+    defender = build_defender(shields, figure, rig_poses, scale, guarded.top_speed, second)
+    settings = guarded.settings
+    return defender._replace(is_lively=settings.is_lively, uses_legs=settings.legs), scale

@@ -1,7 +1,8 @@
 """A guard's settings, and the object that stores them."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from bpy.types import Collection, Object
 
@@ -37,8 +38,20 @@ from .constraints import INFLUENCE
 
 TOP_SPEED = 12.0
 """The default for a person's shields, in metres a second."""
-MetBy = dict[tuple[Object, int], Object]
-"""The shield that met each shot, by the shot's object and index. The next plan prefers it."""
+
+
+class Met(NamedTuple):
+    """Holds how a guard met one shot. The next plan prefers to do the same."""
+
+    shield: Object
+    shift: tuple[float, ...] = ()
+    """Six numbers if it has had to share another shot's parry: see `Incoming.shift`."""
+    is_settled: bool = False
+    """A note on another shot sets this for its own solve, so that this one stays as it is."""
+
+
+MetBy = dict[tuple[Object, int], Met]
+"""How each shot was met, by its object and index."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,6 +67,11 @@ class GuardOptions:
         step=100,
     )
     arms: bool = option(True, "Arms", "The arms, the spine and the head take part in each block")
+    legs: bool = option(
+        True,
+        "Legs",
+        "The hips and the knees take part too, while the feet stay planted",
+    )
     recoil: float = option(
         1.0, "Recoil", "How hard a hit pushes the shield, the arm and the chest", min=0, soft_max=3
     )
@@ -67,12 +85,14 @@ class GuardSettings(GuardOptions, FrameOptions):
     """Move a character's shields to meet the `shots` that would reach its body.
 
     `shots` are what `find_impacts` takes. No shield passes `top_speed`, in metres a second. With
-    `arms`, the body holds them. `recoil` scales the push of each hit. It replaces the character's
-    earlier guard.
+    `arms`, the body holds them, and with `legs` it sinks and turns over its feet. `recoil`
+    scales the push of each hit. It replaces the character's earlier guard.
     """
 
     character: Object
     shots: Objects
+    is_lively: bool = field(default=True, kw_only=True)
+    """False keeps the plainer motion of a guard from before format 6."""
 
     def __post_init__(self) -> None:
         require_number("top_speed", self.top_speed, above=0)
@@ -107,12 +127,15 @@ def store_guard(guard: Object, settings: GuardSettings, met: MetBy) -> None:
     """Write the settings, and which shield met each shot, to the guard's object."""
     store_options(guard, settings, GuardOptions)
     indices_by_pair = defaultdict(list)
-    for (shot, index), shield in met.items():
+    shifts_by_pair = defaultdict(dict)
+    for (shot, index), (shield, shift, _) in met.items():
         indices_by_pair[shot, shield].append(index)
-    met_entries = [
-        {"shot": shot, "shield": shield, "indices": indices}
-        for (shot, shield), indices in indices_by_pair.items()
-    ]
+        if shift:
+            shifts_by_pair[shot, shield][str(index)] = shift
+    met_entries = []
+    for (shot, shield), indices in indices_by_pair.items():
+        shifts = shifts_by_pair[shot, shield]
+        met_entries.append({"shot": shot, "shield": shield, "indices": indices, "shifts": shifts})
     frames = FrameOptions(**get_option_values(settings, FrameOptions))
     update_metadata(
         guard,
@@ -120,6 +143,7 @@ def store_guard(guard: Object, settings: GuardSettings, met: MetBy) -> None:
         shots=pack(settings)["shots"],
         options=pack(frames),
         met=pack_list(met_entries),
+        is_lively=settings.is_lively,
     )
 
 
@@ -127,6 +151,8 @@ def read_guard_settings(guard: Object) -> GuardSettings:
     """Return the settings that a guard's object keeps. It refuses if the character was deleted."""
     metadata = read_metadata(guard)
     options = read_stored_options(guard, GuardOptions) | metadata["options"]
+    # A guard from before format 6 has neither, and keeps its motion.
+    options |= {"is_lively": bool(metadata.get("is_lively")), "legs": guard.get("legs", False)}
     return GuardSettings(read_stored_character(guard), read_guarded_shots(guard), **options)
 
 
@@ -139,9 +165,10 @@ def read_guarded_shots(guard: Object) -> Objects:
 
 
 def read_met_shields(guard: Object) -> MetBy:
-    """Return the shield that met each shot when the guard was last planned."""
+    """Return how each shot was met when the guard was last planned."""
     met = {}
     for entry in read_metadata(guard).get("met", {}).values():
         for index in entry["indices"]:
-            met[entry["shot"], index] = entry["shield"]
+            shift = entry.get("shifts", {}).get(str(index), ())
+            met[entry["shot"], index] = Met(entry["shield"], tuple(shift))
     return met

@@ -24,8 +24,8 @@ from ...common.visibility import is_barrier
 from ..impacts.found import Found, Impact
 from ..impacts.groups import Group, build_search_group
 from ..impacts.search import Earlier, sweep_job
-from ..impacts.settings import BODY, Search
-from ..projectiles.base import Shots
+from ..impacts.settings import BODY, SCENERY, Search
+from ..projectiles.base import Shot, Shots, format_shot_name
 from ..sampling.sampler import Sampler
 from .character import GuardedCharacter
 from .settings import GuardSettings
@@ -40,12 +40,14 @@ class ListedThreat(NamedTuple):
     key: ShotKey
     target: Object
     threat: Threat
+    is_at_body: bool
+    """Whether it is meant for the body of its target."""
 
 
 class BodyThreat(NamedTuple):
-    """A shot that reached the body in the trial sweep."""
+    """A shot that would reach the body, if the character did not guard."""
 
-    impact: Impact
+    shot: Shot
     threat: Threat
 
 
@@ -127,32 +129,51 @@ def _does_damage(group: Group) -> bool:
 
 
 def gather_body_threats(
-    trial: Found, probe: Group, volumes: Mapping[Object, Object], end: float
+    trial: Found,
+    probe: Group,
+    volumes: Mapping[Object, Object],
+    end: float,
+    meant: Mapping[ShotKey, Threat],
 ) -> dict[ShotKey, BodyThreat]:
-    """Return the shots that reach the body before the frame `end`, in order of time.
+    """Return the shots that reach the body before the frame `end`.
 
     `volumes` has the volume of each shield that the guard moves. A shot that a force field or
-    another character's shield stops is no threat.
+    another character's shield stops is no threat. One that is `meant` for the body is a threat
+    even if it slips past a limb, so that retiming it does not take its block away.
     """
     deflect_targets = trial.shots.get_deflect_targets()
-    passed_by_shot: defaultdict[int, dict[Object, Impact]] = defaultdict(dict)
+    passed_by_shot: defaultdict[ShotKey, dict[Object, Impact]] = defaultdict(dict)
     impacts = zip(trial.impacts, trial.rows["shot"].tolist(), strict=True)
     are_the_probes = trial.covers[:, trial.groups.index(probe)]
-    threats = {}
-    for impact, shot in compress(impacts, are_the_probes):
-        passed = passed_by_shot[shot]
+    at_body = {}
+    for impact, row in compress(impacts, are_the_probes):
+        key = get_shot_key(impact)
         if probe.kinds[impact.target] != BODY:
-            passed[impact.target] = impact
+            passed_by_shot[key][impact.target] = impact
             continue
+        damage = DamageEvent(*trial.damage_events[row])
+        threat = Threat(_to_hit(impact), impact.size, damage, deflect_targets.get(row))
+        at_body[key] = BodyThreat(Shot(impact.projectile, impact.index, impact.name), threat)
+
+    for key, threat in meant.items():
+        if key in at_body:
+            continue
+        passed = passed_by_shot[key].items()
+        on_the_way = {obj: impact for obj, impact in passed if impact.frame < threat.hit.frame}
+        passed_by_shot[key] = on_the_way
+        if not any(probe.kinds[obj] == SCENERY for obj in on_the_way):
+            volley, number = key
+            shot = Shot(volley, number, format_shot_name(volley.name, number))
+            at_body[key] = BodyThreat(shot, threat)
+
+    threats = {}
+    for key, (shot, threat) in at_body.items():
+        passed = passed_by_shot[key]
         is_stopped = any(is_barrier(obj) and find_whole(obj) not in volumes for obj in passed)
-        if is_stopped or impact.frame >= end:
-            continue
-        on_shields, on_volumes = _index_by_shield(passed, volumes)
-        damage = DamageEvent(*trial.damage_events[shot])
-        threat = Threat(
-            _to_hit(impact), impact.size, damage, deflect_targets.get(shot), on_shields, on_volumes
-        )
-        threats[get_shot_key(impact)] = BodyThreat(impact, threat)
+        if not is_stopped and threat.hit.frame < end:
+            on_shields, on_volumes = _index_by_shield(passed, volumes)
+            threat = threat._replace(on_shields=on_shields, on_volumes=on_volumes)
+            threats[key] = BodyThreat(shot, threat)
     return threats
 
 

@@ -35,14 +35,16 @@ from ...common.metadata import find_whole, is_artists, is_strapped, is_volume
 from ...common.values import Source
 from ...common.visibility import find_character, has_surface, may_be_seen
 from ...rigs.sources import RayReader
+from ...shields.characters import find_owning_character
 from ...shields.props import read_face_matrix
 from ..guard.threats import ListedThreat
 from ..impacts.found import Impact
-from ..impacts.settings import SCENERY
+from ..impacts.settings import BODY, SCENERY
 from ..projectiles.base import format_shot_name
 from ..sampling.posing import RIGS, Posers
 from ..sampling.samples import Samples
 from .bolts import ARC, get_fade_frames
+from .defences import aim_for_defence
 from .flights import VolleyShots
 from .settings import VolleySettings
 from .shots import StoredShot
@@ -66,7 +68,8 @@ class Aims:
         self.guns: list[Source] = []
         self.targets: list[Object] = []
         self._orphans: list[StoredShot] = []
-        for shot in shots:
+        for listed_shot in shots:
+            shot = aim_for_defence(listed_shot, samples.bones)
             if shot.gun and shot.target:
                 self.shots.append(shot)
                 self.guns.append(shot.gun)
@@ -138,8 +141,11 @@ class Aims:
                 size=shot.size or self.volley["size"],
                 damage=damage if shot.damage is None else damage._replace(damage=shot.damage),
                 deflect_target=self._list.deflect_targets.get(row),
+                defence=shot.defence,
+                side=shot.side,
             )
-            yield ListedThreat((self.volley, shot.number), self.targets[row], threat)
+            key = (self.volley, shot.number)
+            yield ListedThreat(key, self.targets[row], threat, shot.goal == AT_THE_BODY)
 
     def build_flights(self) -> VolleyShots:
         """Return the shots that are fired, for a sweep."""
@@ -266,6 +272,8 @@ def explain_stopped_shots(aims: Aims, impacts: Mapping[str, list[Impact]]) -> di
             continue
         # A shot that goes for the body, or past it, is there to be blocked.
         is_meant = shot.goal in {AT_THE_BODY, A_MISS} and first.kind != SCENERY
+        if first.kind == BODY and find_owning_character(first.target) != target:
+            is_meant = False
         if not is_meant:
             reasons[shot.number] = rpt_('"{}" is in the way').format(first.target.name)
     return reasons | aims.find_impossible()

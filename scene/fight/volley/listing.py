@@ -7,12 +7,14 @@ import numpy as np
 from bpy.types import Object
 
 from ...common.arrays import Triple, as_triple
-from ...common.choices import Choice
+from ...common.choices import Choice, Hands
 from ...common.metadata import METADATA_KEY, update_metadata
 from ...common.values import Source
+from ..guard.plan import GuardPlan
 from ..impacts.found import Impact
 from ..impacts.settings import BODY, SCENERY
 from ..projectiles.base import format_shot_name
+from .defences import DEFENCES_BY_NUMBER, Defence, is_hand_shield
 from .settings import is_whole_object
 from .shots import OVERRIDES, StoredShot
 
@@ -44,6 +46,9 @@ class ListedShot:
     arc: float
     swerve: float
     deflect_to: Object | None
+    defence: Defence
+    hand: str
+    """LEFT, RIGHT or BOTH if a guard's hand took it at the last Update, and else empty."""
     fate: Fate
     """What became of it at the last Update."""
     reason: str
@@ -54,6 +59,8 @@ def describe_shots(volley: Object, shots: Iterable[StoredShot]) -> tuple[ListedS
     """Return these shots of the volley as they are shown, with their names and their fates."""
     reasons = volley[METADATA_KEY].get("impossible", {})
     fates = volley[METADATA_KEY].get("fates", {})
+    hands = volley[METADATA_KEY].get("hands", {})
+    shields = volley[METADATA_KEY].get("handed_to", {})
     defaults = {name: volley.get(name, 0.0) for name in OVERRIDES}
     defaults["colour"] = as_triple(np.array(volley.color)[:3])
     listed_shots = []
@@ -62,13 +69,18 @@ def describe_shots(volley: Object, shots: Iterable[StoredShot]) -> tuple[ListedS
         for name, default in defaults.items():
             override = getattr(shot, name)
             values[name] = default if override is None else override
+        target = shot.target
+        if str(shot.number) in shields and is_hand_shield(target):
+            target = shields[str(shot.number)]
         listed_shot = ListedShot(
             name=format_shot_name(volley.name, shot.number),
             index=shot.number,
             frame=shot.frame,
             gun=shot.gun.object if shot.gun and is_whole_object(shot.gun) else shot.gun,
-            target=shot.target,
+            target=target,
             deflect_to=shot.deflect_to,
+            defence=DEFENCES_BY_NUMBER[shot.defence],
+            hand=hands.get(str(shot.number), ""),
             fate=Fate.named(fates.get(str(shot.number), "MISSED"), "fate"),
             reason=reasons.get(str(shot.number), ""),
             **values,
@@ -94,6 +106,20 @@ def store_fates(volley: Object, hits: Sequence[Impact], impossible: Mapping[int,
         fates={str(number): fate.value for number, fate in fates.items()},
         impossible={str(number): reason for number, reason in impossible.items()},
     )
+
+
+def store_hands(volley: Object, plans: Iterable[GuardPlan]) -> None:
+    """Store which hand took each shot of the volley, and the shield of each that was told to."""
+    hands = {}
+    shields = {}
+    for plan in plans:
+        for key, hand in plan.hands.items():
+            if key[0] != volley:
+                continue
+            hands[str(key[1])] = hand.value
+            if key in plan.directed and hand != Hands.BOTH:
+                shields[str(key[1])] = plan.met[key].shield
+    update_metadata(volley, hands=hands, handed_to=shields)
 
 
 def _find_fate(first_hit: Impact) -> Fate:

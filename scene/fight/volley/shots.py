@@ -28,6 +28,7 @@ _SHOT_ROW = np.dtype(
         *((name, float) for name in OVERRIDES),
         *((name, int) for name in ("number", "frame", "goal", "origin", "gun", *_OBJECT_FIELDS)),
         ("side", int),
+        ("defence", int),
     ]
 )
 """One stored shot. NaN stands for None.
@@ -61,6 +62,8 @@ class StoredShot:
     deflect_to: Object | None = None
     side: int = 0
     """The arm that it was generated for: 1 for the left, -1 for the right, or 0 for either."""
+    defence: int = 0
+    """The number of its `Defence`, which is 0 for Auto."""
 
     def with_edits(self, **changes: Any) -> "StoredShot":
         """Return the shot with these fields changed, and marked so that a new list keeps it."""

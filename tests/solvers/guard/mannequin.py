@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 from shield_cast.solvers.guard.acting import Acting, animate_guard
+from shield_cast.solvers.guard.defenders import add_bare_hands
 from shield_cast.solvers.guard.figures import BACK, Arm, Figure, Rigid
 from shield_cast.solvers.guard.parries import (
     Defender,
@@ -12,8 +13,8 @@ from shield_cast.solvers.guard.parries import (
     Meeting,
     Parries,
     Shield,
-    plan_parries,
 )
+from shield_cast.solvers.guard.planning import plan_parries
 from shield_cast.solvers.orientation import UP, orient_to_normals, to_quaternions
 from shield_cast.solvers.quaternions import IDENTITY, rotate_vectors
 from shield_cast.solvers.wear import Charge, DamageEvent
@@ -121,7 +122,7 @@ class Performance(NamedTuple):
 
 
 def perform(shots, defender=None, recoil=0.0):
-    defender = defender or make_defender()
+    defender = add_bare_hands(defender or make_defender())
     parries = plan_parries(defender, shots)
     return Performance(defender, parries, animate_guard(defender, shots, parries, recoil))
 

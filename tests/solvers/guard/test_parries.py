@@ -2,13 +2,9 @@
 
 import pytest
 from oracles import close
-from shield_cast.solvers.guard.parries import (
-    NO_SHIELD,
-    TOO_LATE,
-    TOO_LOW,
-    find_unblocked_reason,
-    plan_parries,
-)
+from shield_cast.solvers.guard import performance
+from shield_cast.solvers.guard.planning import plan_parries
+from shield_cast.solvers.guard.unblocked import NO_SHIELD, TOO_LATE, TOO_LOW, find_unblocked_reason
 
 from .mannequin import LEFT, RIGHT, make_defender, make_shot, perform
 
@@ -20,11 +16,8 @@ def list_shields(shots, defender=None):
 
 
 def list_reasons(shots, defender=None):
-    defender, parries, acting = perform(shots, defender)
-    return [
-        find_unblocked_reason(defender, shot, whole, acting.shields)
-        for shot, whole in zip(shots, parries.whole, strict=True)
-    ]
+    performed = performance.perform(defender or make_defender(), shots, [], 0.0)
+    return [find_unblocked_reason(performed, index) for index in range(len(shots))]
 
 
 @pytest.mark.parametrize("has_body", [True, False])

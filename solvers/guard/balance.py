@@ -1,0 +1,90 @@
+"""Tell what bears a body's weight on each frame: its feet, or a hand on the floor or on a rung."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..checks import Array
+from ..orientation import UP
+from .figures import Figure
+from .rows import row_dots, row_lengths
+from .spaces import FigureSpace
+from .timing import sample_at, smoothstep
+
+_STILL_HAND = 0.4
+"""A hand that bears weight moves slower than this, in metres a second."""
+_ON_THE_FLOOR = 0.17
+"""A wrist that is this near the floor rests on it, in metres."""
+_IN_THE_AIR = 0.3
+"""Ankles that are this far above the floor do not stand on it."""
+_SETTLE_SECONDS = 0.3
+"""A guard lets go of a hand over this time before it takes weight, and takes it back as slowly."""
+
+
+class Balance(NamedTuple):
+    """How freely a guard may move a body, on each of N frames or times."""
+
+    down: Array
+    """(N, 3) the direction of gravity in figure space."""
+    footing: Array
+    """(N,) 1 where the hips may move over the feet, and 0 where they stay."""
+    supports: Array
+    """(N, arms) 1 where a hand bears weight, and so stays where it is."""
+
+    @property
+    def freedom(self) -> Array:
+        """Return (N,) how far the trunk may move. It stays while a hand holds it up."""
+        return 1 - self.supports.max(axis=1)
+
+    def sample(self, times: Array) -> "Balance":
+        """Return the balance at `times`."""
+        return Balance(*(sample_at(values, times) for values in self))
+
+
+def measure_footing(figure: Figure, down: Array) -> Array:
+    """Return (F,) 1 where a foot is well under the hips, and 0 where it lies or is upended."""
+    footing = np.zeros(len(down))
+    for leg in figure.legs:
+        depth = row_dots(leg.ankle - leg.hip, down) / np.add(*leg.bone_lengths)
+        footing = np.maximum(footing, smoothstep((depth - 0.35) / 0.3))
+    return footing
+
+
+def measure_supports(
+    figure: Figure, space: FigureSpace, floor: Array, metre: float, second: float
+) -> Array:
+    """Return (F, arms) 1 where a hand bears weight, which fades to 0 around those frames.
+
+    `floor` is its (F,) height in the world, and `metre` and `second` are as a `Defender` has them.
+    """
+
+    def measure_heights(points: Array) -> Array:
+        return (space.points_to_world(points) @ UP - floor) / metre
+
+    hips = measure_heights(figure.hips.origin)
+    head = measure_heights(figure.head.origin)
+    ankles = [measure_heights(leg.ankle) for leg in figure.legs] or [hips - 0.9]
+    is_off_its_feet = np.min(ankles, axis=0) > _IN_THE_AIR
+
+    supports = []
+    for arm in figure.arms:
+        wrist = measure_heights(arm.wrist)
+        steps = np.gradient(space.points_to_world(arm.wrist), axis=0)
+        is_still = row_lengths(steps) * second / metre < _STILL_HAND
+        is_under_the_body = (wrist < _ON_THE_FLOOR) | ((wrist < head) & (head < hips))
+        hangs = is_off_its_feet & (wrist > measure_heights(arm.shoulder))
+        supports.append(_fade_around(is_still & (is_under_the_body | hangs), second))
+    return np.column_stack(supports)
+
+
+def _fade_around(flags: Array, second: float) -> Array:
+    """Return (F,) 1 on the flagged frames, easing to 0 before and after them."""
+    # A hand is also still for a moment at the end of any swing.
+    lasting = np.flatnonzero(flags[:-2] & flags[1:-1] & flags[2:]) + 1
+    if not len(lasting):
+        return np.zeros(len(flags))
+    frames = np.arange(len(flags))
+    after = np.searchsorted(lasting, frames).clip(max=len(lasting) - 1)
+    before = np.maximum(after - 1, 0)
+    gaps = np.minimum(np.abs(frames - lasting[before]), np.abs(frames - lasting[after]))
+    return smoothstep(1 - (gaps - 1) / (_SETTLE_SECONDS * second))

@@ -1,0 +1,194 @@
+"""Propose the block with which one shield would meet each shot.
+
+A proposal depends only on its own shot and on the artist's animation, so no other shot moves it.
+Points and lengths are in the world, unless a function says otherwise.
+"""
+
+import math
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from ..checks import Array
+from ..orientation import UP, orient_to_normals
+from .defences import AUTO, BOTH_HANDS
+from .parries import Defender, Incoming, Meeting, Parry, Shield
+from .postures import POSTURE_SIZE
+from .rows import normalize_rows, row_dots, row_lengths
+from .stances import HOLD_DISTANCE, ShotLines, Stances, find_stances
+from .timing import sample_at
+from .turning import Demands, choose_postures
+
+COVER_BELOW = 0.45
+"""How far under its middle a shield on the floor still stops a shot, in widths."""
+
+# How far from a shield's middle a shot lands, in widths.
+_SCATTER = (0.13, 0.22)
+_BESIDE_THE_OTHER = 0.27
+"""Where two shields meet a shot together."""
+_BEHIND_THE_OTHER = 0.06
+"""The second of those is this far behind the first, in metres for a person."""
+_TILT = math.radians(13)
+"""How far a shield is angled, toward the side on which it is struck."""
+_GOLDEN_ANGLE = math.pi * (3 - math.sqrt(5))
+"""Steps of this angle never repeat, and two in a row are far apart."""
+_BIG_FORCE = 1.4
+"""A shot that hits this hard gets a full brace."""
+
+
+def propose_blocks(
+    defender: Defender, shield_index: int, shots: Mapping[int, Incoming], *, backs_up: bool = False
+) -> list[Parry]:
+    """Return what one shield would do for each of the shots, by their indices, that it can meet.
+
+    With `backs_up`, the other hand's shield meets them, and this one only braces it.
+    """
+    shield = defender.shields[shield_index]
+    shots = {index: shot for index, shot in shots.items() if shield_index in shot.meetings}
+    if not shots:
+        return []
+    meetings = [shot.meetings[shield_index] for shot in shots.values()]
+    entry_times = np.array([meeting.frame for meeting in meetings])
+    entries = np.array([meeting.point for meeting in meetings])
+    velocities = np.array([meeting.velocity for meeting in meetings])
+    directions = normalize_rows(velocities)
+
+    offsets = _choose_offsets(defender, shield, list(shots.values()), meetings, directions)
+    stances, postures, are_free = _find_world_stances(
+        defender,
+        shield,
+        list(shots.values()),
+        entry_times,
+        ShotLines(entries, -directions),
+        offsets,
+    )
+    is_held = row_lengths(stances.centres - stances.wrists) <= HOLD_DISTANCE * defender.metre
+    normals = normalize_rows(-directions - math.tan(_TILT) * normalize_rows(offsets))
+    shifts = np.zeros((len(shots), 6))
+    for row, shot in enumerate(shots.values()):
+        if shot.defence == BOTH_HANDS:
+            # The two open like the covers of a book, so their rims do not cut each other.
+            normals[row] = 2 * (normals[row] @ directions[row]) * directions[row] - normals[row]
+        if shot.facing is not None:
+            normals[row] = shot.facing
+        if backs_up:
+            shifts[row, :3] = directions[row] * _BEHIND_THE_OTHER * defender.metre
+        elif shot.shift is not None and shot.kept == shield_index:
+            shifts[row] = shot.shift
+    centres = stances.centres + shifts[:, :3]
+    normals = normalize_rows(normals + shifts[:, 3:])
+
+    # A shot reaches the shield before or after its entry, unless it is aimed to land on time.
+    squared_speeds = np.maximum(row_dots(velocities, velocities), 1e-18)
+    delays = row_dots(centres - entries, velocities) / squared_speeds
+    is_aimed = np.array([meeting.is_aimed for meeting in meetings])
+    times = np.maximum(entry_times + np.where(is_aimed, 0, delays), 0)
+    lifts = np.maximum(sample_at(shield.lowest, entry_times) - centres[:, 2], 0)
+    centres += UP * lifts[:, None]
+    points = entries + velocities * delays[:, None] if defender.is_lively else centres
+
+    blocks = []
+    for row, (shot_index, shot) in enumerate(shots.items()):
+        if lifts[row] > COVER_BELOW * shield.width and not meetings[row].stays:
+            continue
+        parry = Parry(
+            shield=shield_index,
+            shot=shot_index,
+            time=float(times[row]),
+            centre=centres[row],
+            direction=directions[row],
+            normal=normals[row],
+            wrist=stances.wrists[row] + shifts[row, :3],
+            posture=postures[row],
+            strain=float(stances.strains[row]),
+            is_held=bool(is_held[row] and are_free[row]),
+            point=points[row],
+            palm=normals[row],
+            is_block=not backs_up,
+            is_firm=shot.defence != AUTO,
+        )
+        blocks.append(parry)
+    return blocks
+
+
+def _choose_offsets(
+    defender: Defender,
+    shield: Shield,
+    shots: Sequence[Incoming],
+    meetings: Sequence[Meeting],
+    directions: Array,
+) -> Array:
+    """Return (N, 3) vectors from each shot's line to the middle of the shield that meets it."""
+    arm = defender.get_arm(shield)
+    side = arm.side if arm else 0
+    # As the character sees it, when it faces the shot.
+    left, up, _ = orient_to_normals(-directions).transpose(2, 0, 1)
+    if np.linalg.det(defender.space[0]) < 0:
+        left = -left
+    offsets = np.zeros((len(shots), 3))
+    for row, (shot, meeting) in enumerate(zip(shots, meetings, strict=True)):
+        if shot.defence == BOTH_HANDS:
+            is_alone = any(other.is_bare_hand for other in defender.shields)
+            share = _BESIDE_THE_OTHER / 2 if is_alone else _BESIDE_THE_OTHER
+            offsets[row] = left[row] * side * share * defender.shields[0].width
+        elif defender.is_lively and not meeting.is_aimed:
+            angle = (shot.number + 1) * _GOLDEN_ANGLE
+            share = np.interp((shot.number * 0.37) % 1, (0, 1), _SCATTER)
+            around = left[row] * math.cos(angle) + up[row] * math.sin(angle)
+            offsets[row] = around * share * shield.width
+    return offsets
+
+
+def _find_world_stances(
+    defender: Defender,
+    shield: Shield,
+    shots: Sequence[Incoming],
+    times: Array,
+    lines: ShotLines,
+    offsets: Array,
+) -> tuple[Stances, Array, Array]:
+    """Return a stance for each shot, its (N, 9) posture, and (N,) whether the hand is free."""
+    entries = lines.entries
+    if not defender.figure or shield.arm is None:
+        # With no arm, the shield meets a shot at its entry, and the nearest strains least.
+        distances = row_lengths(entries - sample_at(shield.pose.origin, times))
+        centres = entries + offsets
+        stances = Stances(centres, centres, distances / defender.metre)
+        return stances, np.zeros((len(times), POSTURE_SIZE)), np.ones(len(times), bool)
+
+    distances_to_body = [
+        math.dist(shot.end.point, entry) if shot.end else defender.metre
+        for shot, entry in zip(shots, entries, strict=True)
+    ]
+    space = defender.sample_space(times)
+    figure = defender.figure.sample(times)
+    balance = defender.sample_balance(times)
+    arm = figure.arms[shield.arm]
+    lines = ShotLines(space.points_from_world(entries), space.directions_from_world(lines.backward))
+    postures, strains = choose_postures(figure, balance, arm, lines, _list_demands(defender, shots))
+    stances = find_stances(
+        figure,
+        balance,
+        arm,
+        postures,
+        lines,
+        space.vectors_from_world(offsets),
+        np.array(distances_to_body) / defender.metre,
+        shield.width / defender.metre,
+    )
+    in_the_world = Stances(
+        space.points_to_world(stances.centres),
+        space.points_to_world(stances.wrists),
+        stances.strains + strains,
+    )
+    return in_the_world, postures, balance.supports[:, shield.arm] < 0.25
+
+
+def _list_demands(defender: Defender, shots: Sequence[Incoming]) -> Demands:
+    defences = np.array([shot.defence for shot in shots])
+    braces = np.zeros(len(shots))
+    if defender.is_lively:
+        forces = np.array([shot.measure_force(defender.metre) for shot in shots])
+        braces = ((forces - 1) / (_BIG_FORCE - 1)).clip(0, 1)
+    is_square = defences == BOTH_HANDS
+    return Demands(defences != AUTO, is_square, np.where(is_square, 1 + braces / 2, braces))

@@ -1,0 +1,230 @@
+"""Propose how a body lets a shot by: it dodges the shot, or it lowers its guard and takes it.
+
+Many postures are tried at once against a body of capsules, and the least strained one that is
+clear wins. Each arm then goes to the nearest of a few places in which it and its shield are clear
+too. All is in figure space, and C is the number of postures.
+"""
+
+import itertools
+from typing import NamedTuple
+
+import numpy as np
+
+from ..checks import Array
+from ..orientation import UP
+from ..quaternions import rotate_vectors
+from .arms import ARM_RADIUS
+from .balance import Balance
+from .defences import DODGE
+from .figures import Arm, Figure, Rigid
+from .legs import THIGH_RADIUS, find_knee
+from .limbs import Capsule, solve_two_bones
+from .parries import Defender, Incoming, Parry
+from .postures import BEND, HIPS_SHIFT, POSTURE_SIZE, measure_deepest_sink, take_postures
+from .rows import normalize_rows, row_cross, row_dots, row_lengths
+from .stances import PALM_GAP, PALM_HEIGHT
+from .turning import turn_trunk
+
+_MARGIN = 0.06
+"""A dodged shot passes this far from the capsules, which are only near the real skin."""
+_SHIELD_DEPTH = 0.2
+"""How far a shield bulges, in widths."""
+
+# Every combination of these is tried. Angles are in radians.
+_HEADINGS = np.radians([0, 45, 90, 135, 180, 225, 270, 315])
+"""The direction of the lean, around from that in which the shot flies."""
+_LEANS = (0.22, 0.42, 0.62, 0.82)
+_SHIFTS = (0.02, 0.14, 0.26)
+"""How far the hips go with the lean, in metres."""
+_TURNS = (-1.3, -0.65, 0, 0.65, 1.3)
+_SINKS = (0.15, 0.55, 1)
+"""As shares of the deepest."""
+_TRIES = np.array(list(itertools.product(_HEADINGS, _LEANS, _SHIFTS, _TURNS, _SINKS)))
+_FINALISTS = 24
+"""The arms are tried on this many of the best postures."""
+
+_LEFT_ARM_PLACES = np.array(
+    [
+        # From the shoulder to the wrist, in arm's lengths; and where the shield faces.
+        [0.05, -0.50, -0.30, 0.45, -0.9, 0.0],
+        [0.30, -0.25, -0.75, 0.95, -0.3, -0.1],
+        [0.35, 0.30, -0.75, 0.90, 0.4, -0.2],
+        [0.75, -0.15, -0.40, 1.00, -0.1, 0.0],
+        [0.55, -0.35, 0.35, 0.80, -0.4, 0.4],
+        [0.15, -0.85, -0.10, 0.15, -1.0, 0.0],
+        [-0.35, -0.65, -0.35, -0.20, -1.0, -0.1],
+        [0.15, -0.55, -0.65, 0.30, -0.8, -0.5],
+    ]
+)
+"""Where a left arm may go, in chest space."""
+
+
+class _Line(NamedTuple):
+    """A shot's line, through a (3,) point along a unit direction."""
+
+    point: Array
+    direction: Array
+
+    def flatten(self, points: Array) -> Array:
+        """Return the (N, 3) vectors to `points` from the nearest points of the line."""
+        offsets = points - self.point
+        return offsets - np.outer(offsets @ self.direction, self.direction)
+
+    def measure_gaps(self, start: Array, end: Array, radius: float) -> Array:
+        """Return (N,) how far the line passes from some capsules. It is negative inside one."""
+        capsule = Capsule(self.flatten(start), self.flatten(end), radius)
+        return row_lengths(capsule.measure_offsets(np.zeros(3))) - radius
+
+
+class _Hands(NamedTuple):
+    """The best place of one arm in each of C postures."""
+
+    wrists: Array
+    centres: Array
+    normals: Array
+    """These three are (C, 3)."""
+    costs: Array
+
+
+def propose_evasion(defender: Defender, shot_index: int, shot: Incoming) -> list[Parry]:
+    """Return a gesture for each arm, all with the one posture that dodges or takes the shot.
+
+    If no posture is quite clear, it is the one that comes nearest. The sweep has the last word.
+    """
+    if not defender.figure or not shot.end:
+        return []
+    time = np.array([shot.end.frame])
+    space = defender.sample_space(time)
+    direction = normalize_rows(shot.end.velocity[None])
+    line = _Line(
+        space.points_from_world(shot.end.point[None])[0], space.directions_from_world(direction)[0]
+    )
+    margin = _MARGIN + shot.size / defender.metre
+    figure = defender.figure.sample(time)
+    balance = defender.sample_balance(time)
+
+    postures, costs = np.zeros((1, POSTURE_SIZE)), np.zeros(1)
+    if shot.defence == DODGE:
+        postures, costs = _find_best_dodges(figure, balance, line, margin)
+    figure, balance = _repeat(figure, balance, len(postures))
+    chest = take_postures(figure, balance, postures).chest @ figure.chest
+    hands_by_shield = {}
+    for shield_index, shield in enumerate(defender.shields):
+        if shield.arm is not None:
+            arm = figure.arms[shield.arm].convert_to_local(figure.chest)
+            hands = _place_arm(arm, chest, shield.width / defender.metre, line, margin)
+            hands_by_shield[shield_index] = hands
+            costs = costs + hands.costs
+
+    best = [int(costs.argmin())]
+    gestures = []
+    for shield_index, hands in hands_by_shield.items():
+        (centre,) = space.points_to_world(hands.centres[best])
+        (normal,) = space.directions_to_world(hands.normals[best])
+        gesture = Parry(
+            shield=shield_index,
+            shot=shot_index,
+            # The shot passes the shields before it gets to the body.
+            time=max(shot.end.frame - 0.25, 0),
+            centre=centre,
+            direction=direction[0],
+            normal=normal,
+            wrist=space.points_to_world(hands.wrists[best])[0],
+            posture=postures[best[0]],
+            strain=0.0,
+            is_held=True,
+            point=centre,
+            palm=normal,
+            is_block=False,
+            is_firm=True,
+        )
+        gestures.append(gesture)
+    return gestures
+
+
+def _repeat(figure: Figure, balance: Balance, count: int) -> tuple[Figure, Balance]:
+    """Return a figure and a balance of one row with that row `count` times."""
+    times = np.zeros(count)
+    return figure.sample(times), balance.sample(times)
+
+
+def _find_best_dodges(
+    figure: Figure, balance: Balance, line: _Line, margin: float
+) -> tuple[Array, Array]:
+    """Return a few (C, 9) postures that take trunk and legs off the line, and their costs."""
+    figure, balance = _repeat(figure, balance, len(_TRIES))
+    headings, leans, shifts, turns, sinks = _TRIES.T
+    down = balance.down[0] if balance.footing.any() else -rotate_vectors(figure.hips.turn, UP)[0]
+    (across,) = normalize_rows(row_cross(line.direction[None], down[None]))
+    along = np.cross(down, across)
+    ways = np.outer(np.cos(headings), along) + np.outer(np.sin(headings), across)
+
+    postures, _ = turn_trunk(figure, balance, 1, turns)
+    postures[:, HIPS_SHIFT] = ways * shifts[:, None]
+    postures[:, HIPS_SHIFT] += np.outer(sinks * measure_deepest_sink(figure), down)
+    turned_chest = take_postures(figure, balance, postures).hips @ figure.chest
+    postures[:, BEND] += turned_chest.vectors_to_local(row_cross(ways, down[None])) * leans[:, None]
+
+    moves = take_postures(figure, balance, postures)
+    chest = moves.chest.transform(figure.chest.origin)
+    hips = moves.hips.transform(figure.hips.origin)
+    # The back is bent, so it passes through the middle of the spine.
+    waist = (hips + chest) / 2
+    if figure.spine:
+        middle = len(figure.spine) // 2
+        waist = moves.spine[middle].transform(figure.spine[middle])
+    skull = moves.chest.transform(figure.head.origin)
+    shoulders = [moves.chest.transform(arm.shoulder) for arm in figure.arms]
+    gaps = [
+        line.measure_gaps(hips, waist, figure.girth),
+        line.measure_gaps(waist, chest, figure.girth),
+        line.measure_gaps(skull, skull, 1.25 * figure.skull),
+        line.measure_gaps(shoulders[0], shoulders[-1], 1.5 * ARM_RADIUS),
+    ]
+    for leg in figure.legs:
+        knee = find_knee(leg, moves.hips)
+        gaps.append(line.measure_gaps(moves.hips.transform(leg.hip), knee, THIGH_RADIUS))
+        gaps.append(line.measure_gaps(knee, leg.ankle, 0.7 * THIGH_RADIUS))
+
+    # A back bends forward and aside more easily than it arches.
+    arches = np.maximum(-postures[:, BEND][:, 0], 0)
+    costs = 2 * leans**2 + 2 * arches**2 + 0.3 * turns**2 + 10 * shifts**2 + 0.5 * sinks**2
+    costs += _score_gaps(np.min(gaps, axis=0), margin)
+    best = np.argsort(costs, kind="stable")[:_FINALISTS]
+    return postures[best], costs[best]
+
+
+def _place_arm(arm: Arm, chest: Rigid, width: float, line: _Line, margin: float) -> _Hands:
+    """Return the best place of an arm in chest space, under each of C poses of `chest`."""
+    count = len(chest.origin)
+    rows = np.tile(np.arange(count), len(_LEFT_ARM_PLACES))
+    places = _LEFT_ARM_PLACES.repeat(count, axis=0) * (arm.side, 1, 1, arm.side, 1, 1)
+    chest = Rigid(chest.turn[rows], chest.origin[rows])
+    upper_arm, forearm = (lengths[rows] for lengths in arm.bone_lengths)
+    shoulders = arm.shoulder[rows]
+    wrists = shoulders + places[:, :3] * (upper_arm + forearm)[:, None]
+    normals = normalize_rows(places[:, 3:])
+    pole = np.array([[0.4 * arm.side, 0.3, -1]])
+    elbows = solve_two_bones((upper_arm, forearm), shoulders, wrists, pole).middle
+    centres = wrists + UP * PALM_HEIGHT + normals * PALM_GAP
+    costs = 2 * row_lengths(wrists - arm.wrist[rows])
+
+    shoulders, elbows, wrists, centres = map(chest.transform, (shoulders, elbows, wrists, centres))
+    normals = rotate_vectors(chest.turn, normals)
+    # Seen along the shot a shield is an ellipse, and this is its radius toward the line.
+    to_centres = line.flatten(centres)
+    facings = np.abs(row_dots(normalize_rows(to_centres), normals))
+    radii = width * (np.sqrt(1 - facings.clip(0, 1) ** 2) / 2 + _SHIELD_DEPTH * facings)
+    gaps = [
+        line.measure_gaps(shoulders, elbows, ARM_RADIUS),
+        line.measure_gaps(elbows, wrists + (wrists - elbows) / 2, ARM_RADIUS),
+        row_lengths(to_centres) - radii,
+    ]
+    costs += _score_gaps(np.min(gaps, axis=0), margin)
+    best = costs.reshape(-1, count).argmin(axis=0) * count + np.arange(count)
+    return _Hands(wrists[best], centres[best], normals[best], costs[best])
+
+
+def _score_gaps(gaps: Array, margin: float) -> Array:
+    """Return costs that outweigh any strain where a gap is a few centimetres short."""
+    return 100 * np.maximum(margin - gaps, 0)
