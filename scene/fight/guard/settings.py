@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from bpy.types import Collection, Object
 
+from ....errors import n_
 from ....solvers.checks import require_number
 from ...common.data import add_factor_property
 from ...common.lookup import Objects, get_metres_per_unit, get_original
@@ -112,7 +113,7 @@ def find_guard(character: Object) -> Object | None:
 def add_guard_object(character: Object) -> Object:
     """Add the object that will keep a guard's settings, with its Influence slider."""
     guard = add_holder(f"Guard {character.name}", Role.GUARD)
-    add_factor_property(guard, INFLUENCE, 1, "Fades the guard in and out")
+    add_factor_property(guard, INFLUENCE, 1, n_("Fades the guard in and out"))
     return guard
 
 

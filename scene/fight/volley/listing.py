@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from bpy.types import Object
 
+from ....errors import n_
 from ...common.arrays import Triple, as_triple
 from ...common.choices import Choice, Hands
 from ...common.metadata import METADATA_KEY, update_metadata
@@ -22,11 +23,11 @@ from .shots import OVERRIDES, StoredShot
 class Fate(Choice):
     """Says what became of a shot."""
 
-    BLOCKED = "BLOCKED", 0, "Blocked", "A shield or a force field stopped it"
-    BROKE = "BROKE", 1, "Broke", "It broke the shield that stopped it"
-    BODY = "BODY", 2, "Body", "It reached the body"
-    MISSED = "MISSED", 3, "Missed", "It struck scenery, or nothing"
-    IMPOSSIBLE = "IMPOSSIBLE", 4, "Impossible", "It is not fired"
+    BLOCKED = "BLOCKED", 0, "Blocked", n_("A shield or a force field stopped it")
+    BROKE = "BROKE", 1, "Broke", n_("It broke the shield that stopped it")
+    BODY = "BODY", 2, "Body", n_("It reached the body")
+    MISSED = "MISSED", 3, "Missed", n_("It struck scenery, or nothing")
+    IMPOSSIBLE = "IMPOSSIBLE", 4, "Impossible", n_("It is not fired")
 
 
 @dataclass(frozen=True)
