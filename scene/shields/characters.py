@@ -4,6 +4,7 @@ from bpy.types import Object
 
 from ...errors import ShieldCastError, n_
 from ..common.metadata import Role, find_whole, get_role, is_volume, read_metadata
+from ..common.rendered import go_by_render
 from ..common.visibility import find_character, gather_barriers
 from .settings import read_settings
 from .volumes.traits import find_volume_owner
@@ -30,6 +31,7 @@ def find_owning_character(obj: Object) -> Object:
     return character
 
 
+@go_by_render()
 def gather_character_barriers(character: Object) -> list[Object]:
     """Return a character's shields and force fields by name. A shield with parts counts once."""
     wholes = dict.fromkeys(find_whole(obj) for obj in gather_barriers())
