@@ -58,6 +58,8 @@ class Role(StrEnum):
     """The target of a guard constraint, which pulls a shield, a bone or a gun off its motion."""
     EFFECT = "EFFECT"
     """The sparks, the flashes or the lights of the fight."""
+    COPY = "COPY"
+    """The artist's duplicate of an effect or a flare. No solve changes it, and shots pass it."""
     NODES = "NODES"
     COLLECTION = "COLLECTION"
     MATERIAL = "MATERIAL"
