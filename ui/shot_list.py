@@ -21,6 +21,7 @@ from ..scene.common.timeline import to_timeline_frame
 from ..scene.common.values import Source
 from ..scene.fight.impacts.records import IMPACTS, find_fight_object, find_table, read_impacts
 from ..scene.fight.volley.bolts import ARC, read_shown_arcs
+from ..scene.fight.volley.defences import Defence
 from ..scene.fight.volley.listing import Fate, ListedShot
 from ..solvers.checks import Array
 from ..solvers.sweep.flights import points_at
@@ -54,7 +55,7 @@ class SHIELD_CAST_UL_shots(UIList):
         index: Any = 0,
         flt_flag: Any = 0,
     ) -> None:
-        """Draw what became of the shot, its number, the frame when it lands, and its gun."""
+        """Draw what became of the shot, its number, its frame, the hand and its Defence."""
         volley = find_active_volley()
         if not volley:
             return
@@ -63,11 +64,16 @@ class SHIELD_CAST_UL_shots(UIList):
             return
         layout.alert = shot.fate == Fate.IMPOSSIBLE
         number = shot.name.removeprefix(volley.name)
-        row = layout.split(factor=0.33)
+        row = layout.split(factor=0.29)
         row.label(text=number, icon=_FATE_ICONS[shot.fate], translate=False)
-        row = row.split(factor=0.33)
+        row = row.split(factor=0.22)
         row.label(text=str(round(to_timeline_frame(shot.frame))), translate=False)
-        row.label(text=_format_gun(shot), translate=False)
+        row = row.split(factor=0.36)
+        row.label(text=Defence[shot.hand].label if shot.hand else "")
+        defence = row.row()
+        # What the artist chose stands out from what was left to the guard.
+        defence.active = shot.defence != Defence.AUTO
+        defence.label(text=shot.defence.label)
 
 
 def _format_gun(shot: ListedShot) -> str:
@@ -109,10 +115,20 @@ def draw_shot_list(layout: UILayout, volley: Object) -> None:
     else:
         layout.label(text="Click a shot to direct it")
     column = layout.column(align=True)
+    grid = column.grid_flow(columns=3, row_major=True, even_columns=True, align=True)
+    _draw_defences(grid, shot)
     row = column.row(align=True)
     _draw_shot_buttons(row.row(align=True), shot)
     row.operator("shield_cast.shoot_here", text="", icon="ADD")
     row.operator("shield_cast.deal_again", text="", icon="FILE_REFRESH")
+
+
+def _draw_defences(layout: UILayout, shot: ListedShot | None) -> None:
+    layout.enabled = bool(shot)
+    for defence in Defence:
+        is_chosen = bool(shot and shot.defence == defence)
+        button = layout.operator("shield_cast.edit_shot", text=defence.label, depress=is_chosen)
+        button.defence = defence
 
 
 def _draw_shot_buttons(layout: UILayout, shot: ListedShot | None) -> None:

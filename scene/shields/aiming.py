@@ -123,7 +123,7 @@ def _find_nearest_instances(snapshot: Snapshot, source: Source, origin: Array) -
     characters: dict[Object, Object] = {obj: find_character(obj) for obj in set(snapshot.owners)}
     is_own = [characters[owner] == own_character for owner in snapshot.owners]
     distances = measure_box_distances(origin, snapshot.instances.boxes)
-    nearest = int(np.lexsort([distances, is_own])[0])
+    nearest = int(np.lexsort([distances, np.array(is_own)])[0])
     character = characters[snapshot.owners[nearest]]
     skins = []
     if character.pose:
