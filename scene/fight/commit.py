@@ -78,9 +78,9 @@ def commit(fight: Fight, solution: Solution) -> Solved:
         else:
             # Read again, as guns that were only points are objects now.
             store_checksums(holder, read_fight())
-    remark = "".join(raise_transparent_bounces(count_transparent_layers(found)))
+    raise_transparent_bounces(count_transparent_layers(found))
     warnings = [*fight.warnings, *solution.warnings, *let_go, *warnings]
-    return Solved(fight, solution.plans, found, pool.flares, warnings, remark)
+    return Solved(fight, solution.plans, found, pool.flares, warnings)
 
 
 def _find_kept(fight: Fight, solution: Solution) -> Kept:
