@@ -44,7 +44,7 @@ class Rewrite:
     """
 
     def __init__(self, obj: Object, paths: Container[str], values: tuple[str, ...]) -> None:
-        """Empty the F-curves on `paths`. `values` has the paths that may be set without keys."""
+        """Read what was written. `paths` may be keyed, and `values` may be set without keys."""
         self._obj = obj
         self._paths = paths
         self._value_paths = values
@@ -52,13 +52,18 @@ class Rewrite:
         """What we wrote the last time. An output may keep entries of its own here."""
         self._edits: dict[str, _KeyEdits] = {}
         self._values: Entries = {}
-        self.has_edits = False
-        """Whether the artist has changed any of the keys or the values."""
 
-    def clear(self) -> None:
-        """Remember the artist's keys and values, and leave the object with no keys of ours."""
-        if get_action_curves(self._obj):
-            make_action_single_user(self._obj)
+    @property
+    def has_edits(self) -> bool:
+        """Whether any keys or values were found to be the artist's."""
+        return bool(self._edits or self._values)
+
+    def has_artists_value(self, path: str) -> bool:
+        """Return whether the artist has taken a whole property over."""
+        return path in self._values
+
+    def find_edits(self) -> None:
+        """Remember the artist's keys and values. This changes nothing."""
         curves = self._find_curves()
         # All that an earlier release left counts as ours.
         written_keys = self.written["keys"] if "keys" in self.written else _read_all_keys(curves)
@@ -66,8 +71,6 @@ class Rewrite:
             edits = _find_key_edits(curves.get(channel), written_keys.get(channel, []))
             if edits:
                 self._edits[channel] = edits
-        for curve in curves.values():
-            curve.keyframe_points.clear()
 
         current = self._read_values()
         keyed_paths = {_split_channel(channel)[0] for channel in written_keys}
@@ -77,7 +80,14 @@ class Rewrite:
             path, _ = _split_channel(channel)
             if edits.is_all_theirs and path in current:
                 self._values[path] = current[path]
-        self.has_edits = bool(self._edits or self._values)
+
+    def clear(self) -> None:
+        """Remember the artist's edits, and empty the F-curves that are to be written."""
+        self.find_edits()
+        if get_action_curves(self._obj):
+            make_action_single_user(self._obj)
+        for curve in self._find_curves().values():
+            curve.keyframe_points.clear()
 
     def drive(
         self, block: ID, path: str, index: int, expression: str, inputs: Mapping[str, DriverInput]
@@ -90,12 +100,28 @@ class Rewrite:
             drive(block, path, index, expression, inputs)
             written[channel] = sign_driver(find_driver(block, path, index))
 
+    def forget_single_keys(self) -> None:
+        """Drop the artist's edits to the curves that still had keys of ours."""
+        self._edits = {name: edits for name, edits in self._edits.items() if edits.is_all_theirs}
+
+    def store(self) -> None:
+        """Store what the object now has as written by us."""
+        earlier = self.written.get("keys", {})
+        # A curve that the artist has taken over stays theirs through a solve that leaves it out.
+        keys = {
+            channel: earlier[channel]
+            for channel, edits in self._edits.items()
+            if edits.is_all_theirs and channel in earlier
+        }
+        keys |= _read_all_keys(self._find_curves())
+        self.written |= {"keys": keys, "values": self._read_values()}
+        store_written(self._obj, self.written)
+
     def finish(self) -> None:
-        """Store what the object now has as written by us, and lay the artist's edits over that."""
+        """Store what was written, and lay the artist's edits over that."""
+        self.store()
         obj = self._obj
         curves = self._find_curves()
-        self.written |= {"keys": _read_all_keys(curves), "values": self._read_values()}
-        store_written(obj, self.written)
         for channel, edits in self._edits.items():
             if channel not in curves and edits.own_keys:
                 curves[channel] = ensure_curve(obj, *_split_channel(channel))

@@ -14,7 +14,7 @@ from bpy.types import ID, Object
 
 from .data import set_if_changed
 from .formats import Entries
-from .metadata import METADATA_KEY, pack_list
+from .metadata import METADATA_KEY, get_role, pack_list
 
 WRITTEN = "written"
 """The entry of metadata that holds the copy of what we wrote."""
@@ -105,7 +105,7 @@ def has_list(maker: ID) -> bool:
 
 def read_made(maker: ID) -> list[Object]:
     """Return the objects that `maker` has made. Those that the artist deleted live on here."""
-    return [obj for obj in maker[METADATA_KEY].get(_MADE, {}).values() if obj]
+    return [obj for obj in maker[METADATA_KEY].get(_MADE, {}).values() if get_role(obj)]
 
 
 def find_copies(objects: Iterable[Object], makers: Iterable[ID]) -> list[Object]:

@@ -31,6 +31,7 @@ from ..fight.projectiles.particles import REPLAYED
 from ..fight.settings import read_fight
 from .anchoring import anchor_shots
 from .checksums import judge_older_checksums, replace_checksums
+from .outputs import own_older_outputs
 from .searches import merge_impacts, read_flare_impacts, read_record_impacts, rebuild_search
 from .shot_lists import convert_shot_list
 from .ticks import upgrade_ticks
@@ -55,6 +56,7 @@ def upgrade_fight(*, may_sample: bool = True) -> None:
     verdicts = judge_older_checksums()
     upgrade_ticks()
     replace_checksums(verdicts)
+    own_older_outputs()
     if may_sample:
         anchor_shots()
 

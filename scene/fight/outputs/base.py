@@ -12,31 +12,24 @@ from mathutils import Matrix
 
 from ....solvers.checks import Array
 from ....solvers.sweep.rules import MOST_FLARES
-from ...common.animation import remove_drivers, remove_keys
 from ...common.data import lock_in_place
 from ...common.helpers import get_purpose, hold_helpers, release_inputs
 from ...common.lookup import rpt_
 from ...common.metadata import METADATA_KEY, Role, find_local_objects, write_metadata
+from ...common.owned_animation import Rewrite
+from ...common.ownership import read_made
 from ...shields.objects import put_in_scene
 from ..impacts.found import Found
 
 SHARDS = "SHARDS"
 """The purpose of the effect that shows the pieces of a broken shield."""
 
-_ANIMATED_PATHS = {
-    "location",
-    "rotation_quaternion",
-    "scale",
-    "color",
-    "energy",
-    '["lit"]',
-    '["tint"]',
-    '["r"]',
-    '["g"]',
-    '["b"]',
-    '["impact_age"]',
-}
-"""All that outputs key or drive on the objects of the pool."""
+_TRANSFORM_PATHS = ("location", "rotation_quaternion", "scale")
+_KEYED_PROPERTIES = ("lit", "tint", "r", "g", "b", "impact_age")
+_KEYED_PATHS = {*_TRANSFORM_PATHS, *(f'["{name}"]' for name in _KEYED_PROPERTIES)}
+"""All that outputs key on the objects of the pool."""
+_SET_PATHS = (*_TRANSFORM_PATHS, "rotation_mode", '["lit"]')
+"""All that they set there without keys, and that the artist may change."""
 
 
 class Kept(NamedTuple):
@@ -72,8 +65,15 @@ class ObjectPool:
         """The flares, by the indices of their impacts."""
         self.names: dict[Object, str] = {}
         """The names that new objects want. A leftover may have that name until it is removed."""
+        self.rewrites: dict[Object, Rewrite] = {}
+        """For each object that an output has taken, what the artist had done to it."""
         self._unused: defaultdict[object, list[Object]] = defaultdict(list)
-        for obj in find_local_objects(Role.EFFECT, Role.FLARE):
+        in_scene = find_local_objects(Role.EFFECT, Role.FLARE)
+        # What the artist has deleted lives on in the fight's list.
+        elsewhere = set(read_made(fight)).difference(in_scene)
+        self._unused[None] = [obj for obj in elsewhere if not obj.users_collection]
+        # Lamps serve in the order in which they were made, whatever they are called.
+        for obj in sorted(in_scene, key=lambda obj: obj[METADATA_KEY].get("number", 0)):
             purpose = get_purpose(obj)
             follows = obj[METADATA_KEY].get("follows")
             if purpose == SHARDS and follows in kept.wear:
@@ -84,15 +84,20 @@ class ObjectPool:
             hold_helpers(obj, [])
 
     def reuse_object(self, purpose: str, follows: Object | None = None) -> Object | None:
-        """Take an object out of the pool and clear what outputs animated on it, if there is one."""
+        """Take an object out of the pool, less the keys that outputs wrote, if there is one.
+
+        What the output then keys and sets on it gives way to the artist's changes in `finish`.
+        """
         unused = self._unused[purpose, follows]
         if not unused:
             return None
-        obj = unused.pop(0)
-        data_blocks: list[Any] = [obj, obj.data] if obj.type == "LIGHT" else [obj]
-        for data_block in data_blocks:
-            remove_drivers(data_block, _ANIMATED_PATHS)
-            remove_keys(data_block, _ANIMATED_PATHS)
+        return self.take_object(unused[0])
+
+    def take_object(self, obj: Object) -> Object:
+        """Take this very object out of the pool, as `reuse_object` does, and return it."""
+        self._unused[get_purpose(obj), obj[METADATA_KEY].get("follows")].remove(obj)
+        self.rewrites[obj] = build_rewrite(obj)
+        self.rewrites[obj].clear()
         return obj
 
     def ensure_effect(
@@ -106,16 +111,30 @@ class ObjectPool:
         if not effect:
             effect = bpy.data.objects.new(name, new_data())
             write_metadata(effect, Role.EFFECT, purpose=purpose, follows=follows)
-            self.names[effect] = name
             lock_in_place(effect)
-            is_light = effect.type == "LIGHT"
             effect.visible_shadow = False
-            effect.visible_camera = not is_light
+            effect.visible_camera = effect.type != "LIGHT"
             put_in_scene(effect)
-            # A lamp's outline would cover the character. Renders take no notice of this.
-            effect.hide_set(is_light)
-        reset_transform(effect, self.fight)
+            self.add_effect(effect, name)
+        # A lamp that the artist places may hang on anything. All else is written for the world.
+        is_placed = effect.type == "LIGHT" and self.rewrites[effect].has_artists_value("location")
+        if effect.parent != self.fight and not is_placed:
+            reset_transform(effect, self.fight)
         return effect
+
+    def add_effect(self, effect: Object, name: str) -> None:
+        """Take in an effect that is new in the scene, and wants this name."""
+        self.names[effect] = name
+        self.rewrites[effect] = build_rewrite(effect)
+        reset_transform(effect, self.fight)
+
+    def finish(self) -> None:
+        """Store what the outputs wrote on their objects, and put the artist's changes back."""
+        for flare in self.flares.values():
+            if flare not in self.rewrites:
+                self.rewrites[flare] = build_rewrite(flare)
+        for rewrite in self.rewrites.values():
+            rewrite.finish()
 
     def list_leftovers(self) -> list[Object]:
         """Return the objects that no output has taken."""
@@ -142,6 +161,11 @@ class Output(ABC):
     def describe_losses(self, exported: list[Object]) -> list[str]:
         """Describe the parts of this output that an export of these objects cannot carry."""
         return []
+
+
+def build_rewrite(obj: Object) -> Rewrite:
+    """Return the rewrite of all that outputs key and set on an effect or a flare."""
+    return Rewrite(obj, _KEYED_PATHS, _SET_PATHS)
 
 
 def reset_transform(obj: Object, parent: Object | None = None) -> None:

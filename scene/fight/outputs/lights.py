@@ -9,7 +9,6 @@ from collections.abc import Mapping, Sequence
 from itertools import compress
 from typing import Any
 
-import bpy
 import numpy as np
 from bpy.types import Object
 
@@ -21,18 +20,20 @@ from ...common.animation import (
     LINEAR,
     DriverInput,
     constrain,
-    drive,
+    find_constraints_to,
     make_property_input,
     write_keys,
 )
 from ...common.arrays import Triple, get_matrix_column
 from ...common.metadata import STRENGTH, Role, get_role, is_volume
+from ...shields.look.opening import make_opening_input
 from ...shields.look.shaping import has_look
 from ...shields.look.wear import Wear
 from ..impacts.found import Found
 from ..volley.bolts import ARC, find_arc_radii, find_arc_tints, find_remaining_size, read_shown_arcs
 from .base import ObjectPool, Output
 from .flashes import gather_flashes
+from .lamps import keep_changed_lamps, take_lamp
 from .tables import Tint, measure_effect_scales, read_tint_colour
 
 _MOST_FLASH_LAMPS = 3
@@ -49,8 +50,6 @@ _SHIELD_POWER = 10.0
 
 class Lights(Output):
     """The lamps of the groups that have Lights on."""
-
-    PURPOSE = "LIGHT"
 
     def write(self, found: Found, pool: ObjectPool) -> None:
         """Key lamps for the flashes and the bolts, and give the struck shields one each."""
@@ -73,22 +72,7 @@ class Lights(Output):
         shields = [target for target in targets if has_look(target)]
         for shield in shields[:_MOST_SHIELD_LAMPS]:
             _light_shield(shield, pool)
-
-
-def _take_lamp(pool: ObjectPool, name: str, radius: float, follows: Object | None = None) -> Object:
-    """Return a lamp with no keys: one that the last solve left, or a new one."""
-
-    def new_light() -> Any:
-        light: Any = bpy.data.lights.new(name, "POINT")
-        light.shadow_soft_size = radius
-        light.use_shadow = name == "Flash Light"
-        return light
-
-    # A shield's lamp is known by its shield, whose name may change.
-    purpose = f"{Lights.PURPOSE} {'' if follows else name}"
-    lamp = pool.ensure_effect(name, purpose, new_light, follows)
-    lamp["lit"] = 1.0
-    return lamp
+        keep_changed_lamps(pool)
 
 
 def _light_flashes(found: Found, pool: ObjectPool, metre: float) -> None:
@@ -97,12 +81,12 @@ def _light_flashes(found: Found, pool: ObjectPool, metre: float) -> None:
     for rows, key_frames in schedule_lamp_keys(flashes["frame"], ends, _MOST_FLASH_LAMPS):
         served = flashes[rows]
         starts = key_frames[:, 0]
-        lamp = _take_lamp(pool, "Flash Light", 0.08 * metre)
+        lamp = take_lamp(pool, "Flash Light", 0.08 * metre, shadow=True)
         locations = served["point"] + served["normal"] * served["radius"][:, None]
         write_keys(lamp, "location", starts - KEY_GAP / 2, locations, CONSTANT)
         powers = _FLASH_POWER * served["glow"] * (served["radius"] / 0.19) ** 2
         _key_power(lamp, key_frames, np.outer(powers, (1 - KEY_SHARES) ** 2))
-        _drive_light(lamp, starts, [tints[row] for row in rows], paleness=(0.45, 0.35, 0.25))
+        _drive_light(pool, lamp, starts, [tints[row] for row in rows], paleness=(0.45, 0.35, 0.25))
 
 
 def _light_bolts(metres_by_volley: Mapping[Any, float], pool: ObjectPool) -> None:
@@ -118,21 +102,21 @@ def _light_bolts(metres_by_volley: Mapping[Any, float], pool: ObjectPool) -> Non
 
     for rows, key_frames in schedule_lamp_keys(arcs["start"], arcs["end"], _MOST_BOLT_LAMPS):
         served = arcs[rows]
-        lamp = _take_lamp(pool, "Bolt Light", 0.15 * min(metres_by_volley.values()))
+        lamp = take_lamp(pool, "Bolt Light", 0.15 * min(metres_by_volley.values()))
         locations = np.stack([points_at(served, frames) for frames in key_frames.T], axis=1)
         write_keys(lamp, "location", key_frames.ravel(), locations)
         powers = _BOLT_POWER * np.take(areas, rows) * find_remaining_size(served, key_frames[:, 2])
         # It fades in and out, as the lamp may leave a bolt in mid-flight.
         _key_power(lamp, key_frames, np.outer(powers, [0.5, 1, 1, 0]))
-        _drive_light(lamp, key_frames[:, 0], [tints[row] for row in rows], power="lit*{glow}")
+        _drive_light(pool, lamp, key_frames[:, 0], [tints[row] for row in rows], power="lit*{glow}")
 
 
 def _light_shield(shield: Object, pool: ObjectPool) -> None:
     width = get_matrix_column(shield.matrix_world, 0).length
-    lamp = _take_lamp(pool, f"Glow {shield.name}", 0.4 * width, shield)
+    lamp = take_lamp(pool, f"Glow {shield.name}", 0.4 * width, follows=shield)
     # It is over the head in a field, and ahead of a shield, clear of the hand.
     lamp.location.z = 0.75 if is_volume(shield) else 0.3
-    if not lamp.constraints:
+    if lamp in pool.names and not find_constraints_to(lamp, {"COPY_TRANSFORMS"}, [shield]):
         constrain(lamp, "COPY_TRANSFORMS", shield, mix_mode="BEFORE_FULL")
         constrain(lamp, "COPY_SCALE", shield, power=0)
 
@@ -145,9 +129,10 @@ def _light_shield(shield: Object, pool: ObjectPool) -> None:
         write_keys(lamp, '["lit"]', [switch_frames[0] - 1, *switch_frames], is_lit, CONSTANT)
 
     watts = 0 if shield.get("until_struck") else _SHIELD_POWER * (width / 0.6) ** 2
-    power = f"{watts:.6g}*lit*{STRENGTH}*{{glow}}"
+    power = f"{watts:.6g}*lit*{STRENGTH}*open*{{glow}}"
     strength = {STRENGTH: make_property_input(shield, f'["{STRENGTH}"]')}
-    _drive_light(lamp, np.zeros(1), [shield], power=power, more_variables=strength)
+    strength["open"] = make_opening_input(shield)
+    _drive_light(pool, lamp, np.zeros(1), [shield], power=power, more_variables=strength)
 
 
 def _key_power(lamp: Object, frames: Array, powers: Array) -> None:
@@ -161,6 +146,7 @@ def _key_power(lamp: Object, frames: Array, powers: Array) -> None:
 
 
 def _drive_light(
+    pool: ObjectPool,
     lamp: Object,
     starts: Array,
     tints: Sequence[Tint],
@@ -171,9 +157,11 @@ def _drive_light(
     """Drive a lamp's power and colour, so that it takes each of `tints` from its start frame.
 
     It follows an object's colour and glow with no Update. `power` is a driver's expression, in
-    which `{glow}` stands for that glow. `paleness` is added to the colour, which is dimmed to fit.
+    which `{glow}` stands for that glow. `paleness` is added to the colour, which is dimmed to fit,
+    by the same share in each channel so that it keeps its hue.
     """
     assert lamp.data
+    drive = pool.rewrites[lamp].drive
     key_frames = starts - KEY_GAP / 2
     followed = [tint for tint in dict.fromkeys(tints) if isinstance(tint, Object)][:_MOST_FOLLOWED]
     # The property `tint` numbers the object that is followed now. At -1, the keyed colour holds.
@@ -198,6 +186,6 @@ def _drive_light(
         lamp[name] = 0.0
         write_keys(lamp, f'["{name}"]', key_frames, colours[:, channel], CONSTANT)
         variables[name] = make_property_input(lamp, f'["{name}"]')
-        expression = f"{paleness[channel]}+{1 - paleness[0]:g}*({followed_or}{name})"
+        expression = f"{paleness[channel]}+{1 - max(paleness):g}*({followed_or}{name})"
         inputs = variables | read_followed(f"color[{channel}]")
         drive(lamp.data, "color", channel, expression, inputs)

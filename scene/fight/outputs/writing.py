@@ -24,9 +24,9 @@ from ...common.metadata import (
     find_local_objects,
     find_objects,
     get_role,
-    read_metadata,
     update_metadata,
 )
+from ...shields.look.opening import OPENING
 from ...shields.look.ripples import RIPPLES
 from ...shields.look.wear import BREAK_FRAME, WEAR
 from ...shields.objects import remove_our_objects
@@ -34,9 +34,9 @@ from ..impacts.found import Found
 from ..impacts.records import POSE_TABLE, add_holder, store_impacts
 from ..settings import HOLDERS, Fight
 from ..volley.bolts import read_bolt_inputs
-from ..volley.shots import unpack_guns
 from .base import Kept, ObjectPool, Output, list_editable_objects, reset_transform
 from .blocked import BlockedShots, gather_path_overrides, release_overrides
+from .copies import gather_named_guns, list_made_objects, release_copies
 from .cues import SoundStrips
 from .flares import Flares
 from .flashes import Flashes
@@ -93,7 +93,8 @@ def _suspend_drawing(obj: Object, undo: ExitStack) -> None:
     if role in _DRAWING_ROLES:
         modifiers = obj.modifiers[:]
     else:
-        modifiers = [*find_modifiers(obj, WEAR), *find_modifiers(obj, RIPPLES)]
+        purposes = (WEAR, RIPPLES, OPENING)
+        modifiers = [each for purpose in purposes for each in find_modifiers(obj, purpose)]
     for modifier in modifiers:
         set_temporarily(undo, modifier, "show_viewport", False)
 
@@ -101,6 +102,7 @@ def _suspend_drawing(obj: Object, undo: ExitStack) -> None:
 @contextmanager
 def replace_outputs(fight: Fight, kept: Kept) -> Iterator[ObjectPool]:
     """Replace the last solve's outputs with those written inside a `with`, but for those `kept`."""
+    release_copies()
     if not kept.own_shots:
         remove_our_objects(find_local_objects(Role.REPLAY))
     # Undo crashes on a data-block that points at a new one in the very memory of the one that it
@@ -116,6 +118,7 @@ def write_outputs(found: Found, pool: ObjectPool) -> list[str]:
     warnings = []
     for output in OUTPUTS:
         warnings += output.write(found, pool) or ()
+    pool.finish()
     hold_helpers(pool.fight, pool.helpers)
     store_impacts(pool.fight, found.impacts)
     return deduplicate(warnings)
@@ -172,6 +175,8 @@ def _remove_unused(fight: Fight, pool: ObjectPool) -> None:
     unused_guns = _find_unused_guns(fight)
     extra_fights = [obj for obj in find_local_objects(Role.FIGHT) if obj != pool.fight]
     remove_our_objects([*fight.dropped, *extra_fights, *unused_guns, *pool.list_leftovers()])
+    list_made_objects(pool.fight)
+    pool.fight[METADATA_KEY]["has_shots"] = bool(fight.volleys or fight.searches)
     for obj, name in pool.names.items():
         obj.name = name
     if not _has_fight_settings():
@@ -183,13 +188,8 @@ def _remove_unused(fight: Fight, pool: ObjectPool) -> None:
 
 def _find_unused_guns(fight: Fight) -> list[Object]:
     """Return our gun objects that no remaining volley names."""
-    used_guns = set()
-    for volley in find_objects(Role.VOLLEY):
-        if volley in fight.dropped:
-            continue
-        metadata = read_metadata(volley)
-        for key in ("guns", "fired_by"):
-            used_guns.update(gun.object for gun in unpack_guns(metadata.get(key, {})) if gun)
+    volleys = [volley for volley in find_objects(Role.VOLLEY) if volley not in fight.dropped]
+    used_guns = gather_named_guns(volleys)
     return [gun for gun in find_local_objects(Role.GUN) if gun not in used_guns]
 
 
