@@ -220,6 +220,16 @@ def get_modifier_input_path(modifier: Any, identifier: str) -> str:
 COMPOSITOR_OUTPUT = "NodeGroupOutput" if _VERSION >= (5, 0) else "CompositorNodeComposite"
 COMPOSITOR_MATH = "ShaderNodeMath" if _VERSION >= (5, 0) else "CompositorNodeMath"
 
+# Where a strip's content and its handles are, and how much is cut from it: first by a hard cut.
+if _VERSION >= (5, 0) and "left_handle" in bpy.types.Strip.bl_rna.properties:
+    STRIP_ORIGIN, STRIP_START, STRIP_END = "content_start", "left_handle", "right_handle"
+    _HARD_TRIMS = "content_trim_start", "content_trim_end"
+    STRIP_TRIMS = *_HARD_TRIMS, "left_handle_offset", "right_handle_offset"
+else:
+    STRIP_ORIGIN, STRIP_START, STRIP_END = "frame_start", "frame_final_start", "frame_final_end"
+    _HARD_TRIMS = "animation_offset_start", "animation_offset_end"
+    STRIP_TRIMS = *_HARD_TRIMS, "frame_offset_start", "frame_offset_end"
+
 
 def get_compositors(scene: Any, *, running: bool = False) -> list[NodeTree]:
     """Return the scene's compositor trees in order; with `running`, only those switched on."""
@@ -278,5 +288,9 @@ def set_to_bloom(glare: Any, threshold: float, strength: float) -> None:
 
 def ensure_sequencer_strips(scene: Any) -> Any:
     """Return the strips of the scene's Sequencer, which is made if there is none."""
-    editor = scene.sequence_editor_create()
-    return editor.strips if _VERSION >= (4, 4) else editor.sequences
+    return get_strips(scene.sequence_editor_create())
+
+
+def get_strips(holder: Any) -> Any:
+    """Return the strips at the top of the Sequencer, or of a meta strip."""
+    return holder.strips if _VERSION >= (4, 4) else holder.sequences

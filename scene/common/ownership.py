@@ -82,7 +82,8 @@ def _list_setting_names(holder: Any) -> tuple[str, ...]:
         for prop in holder.bl_rna.properties:
             is_plain = prop.type in _VALUE_TYPES and not (prop.is_readonly or prop.is_enum_flag)
             is_matrix = getattr(prop, "array_length", 0) > 4
-            if is_plain and not is_matrix and prop.identifier not in _NOT_SETTINGS:
+            is_unwanted = prop.identifier in _NOT_SETTINGS or getattr(prop, "is_deprecated", False)
+            if is_plain and not is_matrix and not is_unwanted:
                 names.append(prop.identifier)
         _setting_names_by_type[type_name] = tuple(names)
     return _setting_names_by_type[type_name]

@@ -1,7 +1,7 @@
 """Lists the moments of the fight that make a sound, and lays a Sequencer strip at each."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import bpy
@@ -9,10 +9,10 @@ from bpy.types import Sound
 
 from ....errors import ShieldCastError, n_
 from ...common.arrays import get_matrix_column
-from ...common.compat import RELATIVE_PATHS, ensure_sequencer_strips
+from ...common.compat import RELATIVE_PATHS
 from ...common.data import discard
-from ...common.lookup import rpt_, translate_error
-from ...common.metadata import METADATA_KEY, Role, find_objects
+from ...common.lookup import rpt_
+from ...common.metadata import Role, find_objects
 from ...common.options import option, with_options
 from ...common.timeline import to_timeline_frame
 from ...common.values import Outcome
@@ -23,6 +23,7 @@ from ..projectiles.base import format_shot_name
 from ..volley.bolts import find_arc_radii
 from .base import ObjectPool, Output
 from .flashes import read_first_arcs
+from .strips import WantedStrip, is_readable, lay_strips
 
 _SOUNDS = "shield_cast_sounds"
 """A custom property of the scene, with the sound for each kind of event."""
@@ -96,72 +97,59 @@ def set_sounds(
         sounds = {}
         for event, file in files.items():
             if file:
-                sounds[event] = bpy.data.sounds.load(str(file), check_existing=True)
+                sounds[event] = _load_sound(str(file))
         fight = find_fight_object()
-        count = _lay_strips(sounds, read_impacts(fight) if fight else ())
+        wanted = _list_wanted_strips(sounds, read_impacts(fight) if fight else ())
+        count, warnings = lay_strips(wanted, _read_sounds(), restores_deleted=True)
         scene[_SOUNDS] = sounds
     finally:
         # A refusal must leave no sound in the file.
         new_sounds = set(bpy.data.sounds) - earlier_sounds
         discard(sound for sound in new_sounds if not sound.users)
-    return Outcome((), rpt_("Sound strips: {:,}").format(count))
+    return Outcome((), rpt_("Sound strips: {:,}").format(count), tuple(warnings))
 
 
 class SoundStrips(Output):
     """The sound strips, once the artist has chosen sounds."""
 
-    def write(self, found: Found, pool: ObjectPool) -> Iterator[str]:
-        """Lay the strips again, or yield a warning if a sound cannot be read."""
-        stored_sounds = bpy.context.scene.get(_SOUNDS)
-        if not stored_sounds:
-            return
-        sounds = {event: sound for event, sound in stored_sounds.items() if sound}
-        try:
-            _lay_strips(sounds, found.impacts)
-        except ShieldCastError as error:
-            yield translate_error(error)
+    def write(self, found: Found, pool: ObjectPool) -> list[str]:
+        """Make the strips match the cues, and return any warnings."""
+        sounds = _read_sounds()
+        if not sounds:
+            return []
+        wanted = _list_wanted_strips(sounds, found.impacts)
+        _, warnings = lay_strips(wanted, sounds, restores_deleted=False)
+        return warnings
 
 
-def _require_readable(sound: Sound) -> None:
-    is_there = sound.packed_file or Path(bpy.path.abspath(sound.filepath)).is_file()
-    if not (is_there and sound.samplerate):
+def _read_sounds() -> dict[str, Sound]:
+    """Return the sound that the artist has chosen for each kind of event."""
+    stored_sounds = bpy.context.scene.get(_SOUNDS, {})
+    return {event: sound for event, sound in stored_sounds.items() if sound}
+
+
+def _load_sound(file: str) -> Sound:
+    sound = bpy.data.sounds.load(file, check_existing=True)
+    if not is_readable(sound):
         raise ShieldCastError(
             n_('Cannot read the sound "{}", so the strips stay as they were: choose another'),
             sound.filepath,
         )
+    return sound
 
 
-def _lay_strips(sounds: Mapping[str, Sound], hits: Iterable[Impact]) -> int:
-    """Make our strips match the cues whose event has a sound, and return how many there are.
-
-    A strip that is still right stays, with its volume and all else that the artist gave it.
-    """
-    for sound in sounds.values():
-        _require_readable(sound)
-    missing = {}
+def _list_wanted_strips(sounds: Mapping[str, Sound], hits: Iterable[Impact]) -> list[WantedStrip]:
+    """Return a strip for each cue whose event has a sound."""
+    wanted = []
+    counts = Counter()
     for cue in gather_cues(hits):
-        sound = sounds.get(cue.event)
-        if sound:
-            frame = round(to_timeline_frame(cue.frame))
-            # Two of one sound on one frame would only be louder.
-            missing[f"{cue.event.title()} {frame}", sound] = frame
-    count = len(missing)
-
-    strips = ensure_sequencer_strips(bpy.context.scene)
-    our_strips = [strip for strip in strips if METADATA_KEY in strip]
-    for strip in our_strips:
-        key = (strip[METADATA_KEY], strip.sound)
-        if key in missing:
-            del missing[key]
-        else:
-            strips.remove(strip)
-    for (name, sound), frame in missing.items():
-        strip = strips.new_sound(name, sound.filepath, 1, frame)
-        strip[METADATA_KEY] = name
-        # Blender 4 loads the file again for each strip.
-        loaded = strip.sound
-        strip.sound = sound
-        discard({loaded} - {sound})
-        # Setting it moves the strip up to the first channel that is free.
-        strip.channel = 1
-    return count
+        if cue.event not in sounds:
+            continue
+        # A shot may ricochet several times, and a shield may break again.
+        subject = f"{cue.event} {cue.target if cue.event == 'BREAK' else cue.shot}"
+        counts[subject] += 1
+        frame = round(to_timeline_frame(cue.frame))
+        wanted.append(
+            WantedStrip(f"{subject} {counts[subject]}", cue.event, frame, sounds[cue.event])
+        )
+    return wanted
