@@ -4,6 +4,7 @@ from typing import Any
 
 import bpy
 from bpy.app.translations import pgettext_iface as iface_
+from bpy.app.translations import pgettext_tip as tip_
 from bpy.types import Context, Event, Object, Operator
 
 from ..errors import ShieldCastError, n_
@@ -21,6 +22,7 @@ from ..scene.common.options import (
 from ..scene.common.values import Outcome, Source
 from ..scene.fight.commands.notes import edit_shot_job, remove_shot_job, shoot_here_job
 from ..scene.fight.commands.volleys import shots_of
+from ..scene.fight.volley.defences import Defence
 from ..scene.versioning.fights import upgrade_fight
 from .active_shot import activate_shot_at, read_active_shot
 from .base import CommandOperator, poll_with
@@ -141,6 +143,13 @@ class SHIELD_CAST_OT_edit_shot(CommandOperator):
     @classmethod
     def poll(cls, context: Context) -> bool:
         return poll_with(cls, require_active_volley)
+
+    @classmethod
+    def description(cls, context: Context, properties: Any) -> str:
+        """Return a Defence's own tooltip for its button. Other buttons keep the usual one."""
+        if properties.is_property_set("defence"):
+            return tip_(Defence[properties.defence].description)
+        return ""
 
     @classmethod
     def suggest_options(cls, values: Arguments) -> Arguments:
