@@ -30,6 +30,7 @@ from ..common.metadata import (
     pack,
     update_metadata,
 )
+from ..common.rendered import go_by_render
 from ..rigs.creatures import gather_creatures
 from ..rigs.sources import RayReader
 from ..shields.look.wear import BREAK_FRAME, read_break_frame, set_break_frame
@@ -166,7 +167,9 @@ class Fight:
         last_solves = [obj[METADATA_KEY] for obj in find_local_objects(Role.FIGHT)]
         had_shots = any(solve["names"] or solve.get("has_shots") for solve in last_solves)
         with_shots = find_local_objects(Role.VOLLEY, Role.SEARCH)
-        if not (had_shots or with_shots) or any(holder not in self.dropped for holder in with_shots):
+        if not (had_shots or with_shots) or any(
+            holder not in self.dropped for holder in with_shots
+        ):
             return
         self.cancel_breaks()
 
@@ -223,6 +226,7 @@ class Fight:
             store_guard(guard, settings, met[guard])
 
 
+@go_by_render()
 def read_fight(about: Object | None = None) -> Fight:
     """Return the settings of the scene's fight.
 
@@ -243,6 +247,7 @@ def read_fight(about: Object | None = None) -> Fight:
     return fight
 
 
+@go_by_render()
 def require_fireable(settings: VolleySettings) -> None:
     """Refuse a volley whose characters or guns have no pose, or whose guns cannot be turned."""
     depsgraph = get_depsgraph()
@@ -255,6 +260,7 @@ def require_fireable(settings: VolleySettings) -> None:
             require_editable(gun.object or settings.characters[0])
 
 
+@go_by_render()
 def require_searchable(search: Search) -> None:
     """Refuse a search with no shots or no targets, or one that would block a linked shot."""
     group = build_search_group(search)

@@ -86,6 +86,7 @@ class StepTest:
         impacts["local"] = spots.local_points
         impacts["local_normal"] = spots.local_normals
         impacts["target_velocity"] = spots.travels / spans
+        impacts["matrix"] = before + (after - before) * contacts["fraction"][:, None, None]
 
         impacts["size"] = np.maximum(moves.radii, self._legs["size"][rows])
         impacts["centre"] = moves.at(contacts["fraction"]) + contacts["normal"] * lifts

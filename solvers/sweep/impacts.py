@@ -55,6 +55,8 @@ def impact_dtype(group_count: int) -> np.dtype:
             ("local", float, 3),
             ("local_normal", float, 3),
             ("target_velocity", float, 3),
+            # That of the struck object or instance, at the moment of the hit.
+            ("matrix", float, (4, 4)),
             # The shot as it arrives.
             ("centre", float, 3),
             ("velocity", float, 3),

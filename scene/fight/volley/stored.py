@@ -32,8 +32,9 @@ from ..guard.requests import GUARD_REQUEST
 from ..impacts.groups import Group
 from ..impacts.records import read_marker_frames
 from ..impacts.settings import FilmOptions, Search, WearOptions
-from ..impacts.targets import gather_targets
+from ..impacts.targets import gather_named_targets, gather_targets
 from .ammunition import read_speed, store_usual_speed
+from .anchors import follow_anchors, store_anchors
 from .guns import add_gun
 from .keys import apply_key_edits, key_shots
 from .settings import VolleyOptions, VolleySettings, choose_shot_size
@@ -105,10 +106,11 @@ class ListedVolley:
         `others` are the characters in the scene, whose meshes are bodies as its targets' are.
         """
         settings = self.settings
+        bodies = gather_named_targets(settings.characters, [])
         search = Search(
             volley,
             name=volley.name,
-            body=gather_family_meshes(deduplicate([*settings.characters, *others])),
+            body=[*bodies, *gather_family_meshes(list(others))],
             ignore=turrets,
             response=settings.response,
             body_response=Response.VANISH,
@@ -125,7 +127,8 @@ class ListedVolley:
             **get_option_values(settings, WearOptions),
         )
         search = replace(search, **settings.preset.search)
-        targets = [*gather_targets(search, []), *turrets]
+        aimed_at = gather_named_targets([], self.targets)
+        targets = deduplicate([*gather_targets(search, []), *turrets, *bodies, *aimed_at])
         return Group(volley, search, [volley], targets, frames, turrets, settings.has_arrows)
 
 
@@ -168,6 +171,7 @@ def store_volley(volley: Object, listed: ListedVolley) -> None:
     # The solve has followed it, and from now on the guards' shots say whether it is guarded.
     del volley[GUARD_REQUEST]
     store_shots(volley, shots)
+    store_anchors(volley, shots)
     key_shots(volley, shots)
     frames = FrameOptions(**get_option_values(settings, FrameOptions))
     update_metadata(
@@ -203,7 +207,7 @@ def read_volley_settings(volley: Object) -> VolleySettings:
 def read_volley(volley: Object) -> ListedVolley:
     """Return a volley's settings and shots, with what the artist has done to their keys."""
     settings = read_volley_settings(volley)
-    shots = apply_key_edits(volley, read_stored_shots(volley))
+    shots = apply_key_edits(volley, follow_anchors(volley, read_stored_shots(volley)))
     metadata = read_metadata(volley)
     is_lively = bool(metadata.get("is_lively"))
     return ListedVolley(settings, tuple(shots), metadata.get("dealt", ""), is_lively=is_lively)
