@@ -34,7 +34,7 @@ from .stranded import restore_hand_volumes
 from .strap import find_strapped_arms
 from .volumes.commands import ensure_reach_volume, find_character_volumes
 from .volumes.kinds import VOLUMES
-from .volumes.reach import measure_reach_job
+from .volumes.reach import SlideOn, measure_reach_job
 from .volumes.traits import is_fitted_to_hands
 
 
@@ -43,7 +43,7 @@ def add_shields_job(
     character: Objects,
     *,
     hands: str = option(Hands.BOTH, "Hands", "Which hands get a shield"),
-    volume: str = option(Volume.CYLINDER, "Slide On", "The volume that the shields move on"),
+    volume: str = option(SlideOn.AUTO, "Slide On", "The volume that the shields move on"),
     appear: str = option(Appear.ALWAYS, "Appear", "When the shields are seen"),
     look: Look = DEFAULT_LOOK,
     bones: Sequence[str] = (),
@@ -53,21 +53,27 @@ def add_shields_job(
     `character` is an armature, or anything that it carries; or several, which each get a fit of
     their own. `hands` is BOTH, LEFT or RIGHT, unless `bones` names the bones to use. A hand that
     has such a shield already keeps it, and the volume is fitted again. `appear` is ALWAYS or
-    WHEN_NEEDED, which also goes for the shields that are kept.
+    WHEN_NEEDED, which also goes for the shields that are kept. For `volume`, AUTO keeps the kind
+    that the character's shields are on, and else takes the one that suits the clip.
     """
     side = Hands.named(hands, "hands")
-    kind = Volume.named(volume, "volume")
+    choice = SlideOn.named(volume, "volume")
     when = Appear.named(appear, "appear")
     check_result_look(look)
     characters = deduplicate(find_owning_character(obj) for obj in as_objects(character))
     outcomes, refusals = yield from for_each_job(
-        characters, lambda obj: _shield_character_job(obj, side, kind, when, look, bones)
+        characters, lambda obj: _shield_character_job(obj, side, choice, when, look, bones)
     )
     return Placed.joined(outcomes).with_warnings(*refusals)
 
 
 def _shield_character_job(
-    character: Object, side: Hands, kind: Volume, appear: Appear, look: Look, bones: Sequence[str]
+    character: Object,
+    side: Hands,
+    choice: SlideOn,
+    appear: Appear,
+    look: Look,
+    bones: Sequence[str],
 ) -> Job[Placed]:
     """Fit one character's volume, and place a shield for each bone that does not have one yet."""
     rig = _find_posable_rig(character)
@@ -76,15 +82,18 @@ def _shield_character_job(
     restore_hand_volumes(rig)
     earlier_shields = _find_earlier_shields(rig)
     kept_shields = {bone: earlier_shields[bone] for bone in bones if bone in earlier_shields}
+    if choice == SlideOn.AUTO and earlier_shields:
+        choice = SlideOn(read_settings(next(iter(earlier_shields.values()))).target.KIND)
     for shield in kept_shields.values():
         settings = read_settings(shield)
         require_unbaked(shield, settings)
-        if kind != settings.target.KIND or appear not in {Appear.ALWAYS, read_appear(shield)}:
+        if choice != settings.target.KIND or appear not in {Appear.ALWAYS, read_appear(shield)}:
             require_local(shield)
 
     # The volume must also go on holding the hands that were not asked for this time.
     reach = yield from measure_reach_job(rig, deduplicate([*bones, *earlier_shields]))
 
+    kind = reach.choose_volume() if choice == SlideOn.AUTO else Volume(choice)
     volume = ensure_reach_volume(reach, kind, look.size)
     local_shields = [shield for shield in kept_shields.values() if not is_linked(shield)]
     if local_shields:
