@@ -134,8 +134,10 @@ def spawn(
             obj.empty_display_size = 0.5
             write_metadata(obj, role)
         if role == Role.RESULT:
-            add_float_property(obj, "offset", look.offset, "Distance from the surface", "DISTANCE")
-            add_float_property(obj, "roll", look.roll, "Turn about the surface normal", "ANGLE")
+            add_float_property(
+                obj, "offset", look.offset, n_("Distance from the surface"), "DISTANCE"
+            )
+            add_float_property(obj, "roll", look.roll, n_("Turn about the surface normal"), "ANGLE")
         if look.spawn == Spawn.BEAM:
             give_beam_look(obj, look, look.size or size * BEAM_SHARE)
         elif mesh:

@@ -151,8 +151,8 @@ def add_volley_object(settings: VolleySettings) -> Object:
     if settings.speed is None:
         store_usual_speed(volley, settings.ammunition, settings.choose_speed(build))
     size = choose_shot_size(build)
-    add_float_property(volley, "size", size, "The radius of each shot", "DISTANCE", least=0.0)
-    add_float_property(volley, "glow", 1, "How bright the shots are", "NONE", least=0.0)
+    add_float_property(volley, "size", size, n_("The radius of each shot"), "DISTANCE", least=0.0)
+    add_float_property(volley, "glow", 1, n_("How bright the shots are"), "NONE", least=0.0)
     put_in_scene(volley)
     return volley
 
