@@ -26,7 +26,7 @@ from .responses import find_covering_groups, mark_spendable, respond
 from .rules import Outcome, Rules, SceneShots, ShotTable
 from .steps import Nearness, Step, StepFinder, find_near_moving
 from .targets import Targets
-from .trails import follow_spots_job
+from .trails import find_times_lost, follow_spots_job
 from .turrets import find_turrets
 
 _FRAMES_AHEAD = 32
@@ -90,6 +90,9 @@ class Sweep:
         # Trails only draw what sticks, which no plan needs.
         new = log[:0] if self._rules.is_rough else log[log["number"] >= first_new_number]
         trails = yield from follow_spots_job(self._scene, new, self._shots, self._rules, last_shown)
+        ends = np.minimum(self._shots.lives[new["shot"], 1], last_shown)
+        lost = find_times_lost(self._scene, new, trails, self._rules, ends)
+        np.minimum.at(self._progress["gone"], new["shot"], lost)
         if self._kept_trails is not None:
             is_kept = np.isin(self._kept_trails["shot"], log["number"])
             trails = np.concatenate([self._kept_trails[is_kept], trails])

@@ -14,7 +14,15 @@ from ..checks import Array
 from ..orientation import orient_to_triangles, to_quaternions
 from ..quaternions import IDENTITY, invert, multiply
 from .contacts import place_on_triangles
-from .paths import SHORTEST_GAP, Paths, attach_to_trail, build_samples, join_flights, sort_flights
+from .paths import (
+    SHORTEST_GAP,
+    Paths,
+    attach_to_trail,
+    build_samples,
+    join_flights,
+    sort_flights,
+    split_by_shot,
+)
 from .rules import MOST_FLARES, Outcome, Rules, ShotTable
 from .targets import Targets, group_rows
 
@@ -52,6 +60,26 @@ def follow_spots_job(
         ends = np.minimum(ends[is_followed], last_shown)
         samples += yield from _sample_spots_job(scene, impacts[is_followed], ends, rules.substeps)
     return join_flights(sort_flights(samples))
+
+
+def find_times_lost(
+    scene: Targets, impacts: Array, trails: Paths, rules: Rules, ends: Array
+) -> Array:
+    """Return when each of (N,) `impacts` loses the target that its shot is stuck in, or infinity.
+
+    That is where its trail first breaks off before its (N,) `ends`, as on a door that keys hide.
+    """
+    times = np.full(len(impacts), np.inf)
+    is_riding = (impacts["outcome"] == Outcome.STOP) & scene.is_moving[impacts["target"]]
+    step = 1 / rules.substeps
+    trails_by_number = split_by_shot(trails)
+    for row in np.flatnonzero(is_riding & rules.is_lively[impacts["group"]]):
+        seen = trails_by_number[int(impacts["number"][row])]["start"]
+        # A trail may start up to a step and a little after its impact.
+        is_last = np.diff(seen, append=ends[row] + step) > step + 3 * SHORTEST_GAP
+        if is_last.any():
+            times[row] = seen[is_last.argmax()] + step
+    return times
 
 
 def _sample_at_impacts(impacts: Array) -> Array:
