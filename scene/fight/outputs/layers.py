@@ -1,22 +1,31 @@
 """Sets up view layers for compositing: the effect alone, and the plate that it goes over."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 
 import bpy
-from bpy.types import LayerCollection, Object, ViewLayer
+from bpy.types import Collection, LayerCollection, Object, Scene, ViewLayer
 
 from ....errors import ShieldCastError, n_
+from ...common.data import set_if_changed
+from ...common.formats import Entries
 from ...common.lookup import rpt_
-from ...common.metadata import METADATA_KEY, Role, get_role, is_artists, write_metadata
+from ...common.metadata import METADATA_KEY, Role, get_role, is_artists, pack_list, write_metadata
 from ...common.options import option, with_options
+from ...common.ownership import find_changes, read_values, read_written, store_written, write_values
 from ...common.values import Outcome
 from ...common.visibility import has_surface
 from ..impacts.found import Found
+from .atmosphere import clear_the_air, find_unseen, put_back, restore_the_air, set_apart
 from .base import ObjectPool, Output
 
 _EFFECT = "Shield Cast Effect"
 _PLATE = "Shield Cast Plate"
 _LIGHT_GROUP = "Shield_Cast"
+_GROUPED = "has_light_group"
+"""The entry that marks an object as having been put in our light group. That is done only once."""
+_UNTICKED = dict.fromkeys(("exclude", "holdout", "indirect_only"), False)
+_STRAND_TYPES = {"CURVES", "POINTCLOUD"}
 
 
 @with_options
@@ -38,6 +47,8 @@ def add_effect_layer(
             layer = scene.view_layers.new(purpose)
             layer[METADATA_KEY] = metadata | {"purpose": purpose}
             layer.use_pass_environment = purpose == _PLATE
+            # What was written on a layer that the artist has deleted says nothing of this one.
+            store_written(_ensure_stray_collection(purpose), {})
     scene.render.film_transparent = True
     _sort_into_layers()
     return Outcome((), rpt_("The effect has a view layer of its own, and the film is transparent"))
@@ -51,11 +62,22 @@ def remove_effect_layer() -> Outcome:
         return Outcome((), rpt_("The scene has no effect layer"))
     # A scene must be left with a view layer.
     _require_artists_layer()
-    _remove_stray_collections()
+    for collection in _find_stray_collections():
+        _keep_only(collection, set())
+        bpy.data.collections.remove(collection)
+    put_back()
+    # If the artist has made the film opaque again, it stays so.
+    if not all(layer[METADATA_KEY]["was_transparent"] for layer in our_layers.values()):
+        scene.render.film_transparent = False
     for layer in our_layers.values():
-        scene.render.film_transparent = bool(layer[METADATA_KEY]["was_transparent"])
         scene.view_layers.remove(layer)
-    _move_light_group(_LIGHT_GROUP, "")
+    for copy in scene.view_layers:
+        copy.pop(METADATA_KEY, None)
+    restore_the_air(filter(find_effect_layers, bpy.data.scenes))
+    for obj in _list_our_objects():
+        obj[METADATA_KEY].pop(_GROUPED, None)
+        if obj.lightgroup == _LIGHT_GROUP:
+            obj.lightgroup = ""
     for layer in scene.view_layers:
         if _LIGHT_GROUP in layer.lightgroups:
             # Blender 4.2 has no other way to remove one.
@@ -65,10 +87,16 @@ def remove_effect_layer() -> Outcome:
     return Outcome((), rpt_("Removed the effect layer"))
 
 
-def find_effect_layers() -> dict[str, ViewLayer]:
-    """Return our view layers by their purpose, whatever the artist has renamed them to."""
-    layers = bpy.context.scene.view_layers
-    return {layer[METADATA_KEY]["purpose"]: layer for layer in layers if METADATA_KEY in layer}
+def find_effect_layers(scene: Scene | None = None) -> dict[str, ViewLayer]:
+    """Return our view layers by their purpose, whatever the artist has renamed them to.
+
+    A later one of the same purpose is the artist's copy.
+    """
+    our_layers = {}
+    for layer in (scene or bpy.context.scene).view_layers:
+        if METADATA_KEY in layer:
+            our_layers.setdefault(layer[METADATA_KEY]["purpose"], layer)
+    return our_layers
 
 
 def require_effect_in_view() -> None:
@@ -87,53 +115,132 @@ def _sort_into_layers() -> None:
     our_layers = find_effect_layers()
     if not our_layers:
         return
-    _remove_stray_collections()
     artists_root = _require_artists_layer().layer_collection
+    stray_collections = {purpose: _ensure_stray_collection(purpose) for purpose in our_layers}
+    unseen = set()
+    if _EFFECT in our_layers:
+        unseen = find_unseen(scene.objects)
+        strays = stray_collections[_EFFECT]
+        _keep_only(strays, set(strays.objects) - unseen)
+        set_apart(unseen)
+        clear_the_air(our_layers[_EFFECT])
     for purpose, layer in our_layers.items():
-        strays = set(_set_aside(layer.layer_collection, artists_root, purpose == _EFFECT))
-        collection = bpy.data.collections.new(purpose)
-        write_metadata(collection, Role.COLLECTION, holds=_LIGHT_GROUP)
-        for obj in strays:
+        collection = stray_collections[purpose]
+        written = read_written(collection)
+        sorter = _Sorter(purpose == _EFFECT, unseen if purpose == _EFFECT else set())
+        sorter.find_artists_ticks(layer.layer_collection, written.get("ticks"))
+        strays = set(sorter.set_aside(layer.layer_collection, artists_root))
+        _keep_only(collection, strays)
+        for obj in strays.difference(collection.objects):
             collection.objects.link(obj)
-        scene.collection.children.link(collection)
         for other_layer in scene.view_layers:
-            added = other_layer.layer_collection.children[-1]
-            added.exclude = other_layer != layer
-            added.holdout = purpose == _EFFECT
-            added.indirect_only = purpose == _PLATE
-    _move_light_group("", _LIGHT_GROUP)
-    for layer in scene.view_layers:
-        if _LIGHT_GROUP not in layer.lightgroups:
-            layer.lightgroups.add(name=_LIGHT_GROUP)
+            if other_layer.name not in written.get("layers", ()):
+                _set_up_layer(other_layer, collection, purpose)
+        store_written(
+            collection, {"ticks": pack_list(sorter.written), "layers": scene.view_layers.keys()}
+        )
+    for obj in _list_our_objects():
+        if _GROUPED not in obj[METADATA_KEY]:
+            obj[METADATA_KEY][_GROUPED] = True
+            obj.lightgroup = obj.lightgroup or _LIGHT_GROUP
 
 
-def _set_aside(ours: LayerCollection, model: LayerCollection, is_effect: bool) -> Iterator[Object]:
-    """Make holdouts of the artist's collections, or on the plate hide ours from the camera.
+class _Sorter:
+    """Ticks the collections on one of our view layers, around the ticks that the artist changed."""
 
-    `ours` is a collection as our view layer has it, and `model` as the artist's layer has it.
-    Yield the strays: the objects that this misses, as they share a collection with the other side.
-    """
-    collection = ours.collection
-    if collection.hide_render:
-        return
-    sides = {is_artists(obj) for obj in collection.all_objects}
-    # The scene's own collection is embedded, and cannot be set aside.
-    is_all_aside = sides == {is_effect} and not collection.is_embedded_data
-    is_unseen = is_all_aside and not is_effect
-    # EEVEE has no Indirect Only. The lamps that are excluded with the rest come back as strays.
-    ours.exclude = model.exclude or (is_unseen and bpy.context.scene.render.engine != "CYCLES")
-    ours.indirect_only = model.indirect_only or is_unseen
-    ours.holdout = model.holdout or (is_all_aside and not ours.indirect_only)
+    def __init__(self, is_effect: bool, unseen: set[Object]) -> None:
+        self._is_effect = is_effect
+        self._unseen = unseen
+        self._artists_ticks: dict[LayerCollection, Entries] = {}
+        self._ticks_before: dict[LayerCollection, Entries] = {}
+        self.written: list[Entries] = []
+        """Each collection with the ticks that we last gave it."""
 
-    if not model.exclude and not model.indirect_only:
-        for obj in collection.objects:
-            if is_artists(obj) != is_effect:
-                continue
-            is_stray = obj.type == "LIGHT" if is_all_aside else has_surface(obj)
-            if is_stray:
-                yield obj
-    for child, child_model in zip(ours.children, model.children, strict=True):
-        yield from _set_aside(child, child_model, is_effect)
+    def find_artists_ticks(self, root: LayerCollection, stored: Entries | None) -> None:
+        """Compare all ticks with those `stored`, at once, as excluding changes the children too."""
+        # A collection may be in the scene twice.
+        by_collection = defaultdict(list)
+        for entry in (stored or {}).values():
+            by_collection[entry["collection"]].append(entry["ticks"])
+
+        def compare(parent: LayerCollection, parents_ticks: Entries) -> None:
+            for child in parent.children:
+                current = read_values(child, _UNTICKED)
+                if by_collection[child.collection]:
+                    written = by_collection[child.collection].pop(0)
+                elif stored is None:
+                    written = current
+                else:
+                    # A new collection starts with its parent's ticks.
+                    written = {name: current[name] and parents_ticks[name] for name in current}
+                self._ticks_before[child] = written
+                self._artists_ticks[child] = find_changes(written, current)
+                compare(child, written)
+
+        compare(root, _UNTICKED)
+
+    def set_aside(self, ours: LayerCollection, model: LayerCollection) -> Iterator[Object]:
+        """Make holdouts of the artist's collections, or on the plate hide ours from the camera.
+
+        `ours` is a collection as our view layer has it, and `model` as the artist's layer has it.
+        Yield the strays: the objects that this misses, as they share a collection with others.
+        """
+        collection = ours.collection
+        if _is_stray_collection(collection):
+            return
+        sides = {is_artists(obj) for obj in collection.all_objects}
+        # The scene's own collection is embedded, and cannot be set aside.
+        is_root = collection.is_embedded_data
+        is_all_aside = sides == {self._is_effect} and not is_root
+        has_unseen = not is_root and not self._unseen.isdisjoint(collection.objects)
+        is_indirect = is_all_aside and not self._is_effect
+        # EEVEE has no Indirect Only. The lamps that are excluded with the rest come back as strays.
+        is_out = has_unseen or (is_indirect and bpy.context.scene.render.engine != "CYCLES")
+        wanted = {
+            "exclude": model.exclude or is_out,
+            "indirect_only": model.indirect_only or is_indirect,
+            "holdout": model.holdout or (is_all_aside and not (model.indirect_only or is_indirect)),
+        }
+        artists = self._artists_ticks.get(ours, {})
+        if not is_root:
+            write_values(ours, wanted | artists)
+            before = {name: self._ticks_before[ours][name] for name in artists}
+            self.written.append({"collection": collection, "ticks": wanted | before})
+
+        is_hidden = any(
+            artists.get(name, getattr(model, name)) for name in ("exclude", "indirect_only")
+        )
+        strays = []
+        if not is_hidden:
+            strays += self._list_strays(collection, is_all_aside, has_unseen and ours.exclude)
+        for child, child_model in zip(ours.children, model.children, strict=True):
+            strays += self.set_aside(child, child_model)
+        if not collection.hide_render:
+            yield from strays
+
+    def _list_strays(
+        self, collection: Collection, is_all_aside: bool, is_out: bool
+    ) -> list[Object]:
+        """Return the strays of a collection. One that `is_out` for its fog has only strays."""
+        objects = [obj for obj in collection.objects if is_artists(obj) == self._is_effect]
+        objects = [obj for obj in objects if obj not in self._unseen]
+        if is_out:
+            return objects
+        if is_all_aside:
+            return [obj for obj in objects if obj.type == "LIGHT"]
+        return [obj for obj in objects if has_surface(obj) or obj.type in _STRAND_TYPES]
+
+
+def _set_up_layer(layer: ViewLayer, strays: Collection, purpose: str) -> None:
+    """Tick a collection of strays on a view layer that is new to it, and add our light group."""
+    is_its_own = METADATA_KEY in layer and layer[METADATA_KEY]["purpose"] == purpose
+    for child in layer.layer_collection.children:
+        if child.collection == strays:
+            set_if_changed(child, "exclude", not is_its_own)
+            set_if_changed(child, "holdout", purpose == _EFFECT)
+            set_if_changed(child, "indirect_only", purpose == _PLATE)
+    if _LIGHT_GROUP not in layer.lightgroups:
+        layer.lightgroups.add(name=_LIGHT_GROUP)
 
 
 def _require_artists_layer() -> ViewLayer:
@@ -144,22 +251,39 @@ def _require_artists_layer() -> ViewLayer:
     raise ShieldCastError(n_("The scene has only Shield Cast's view layers: add one of your own"))
 
 
-def _remove_stray_collections() -> None:
-    """Remove the collections of strays. What the artist put into one stays in the scene."""
-    root = bpy.context.scene.collection
-    for collection in root.children[:]:
-        if get_role(collection) and collection[METADATA_KEY].get("holds") == _LIGHT_GROUP:
-            for obj in collection.objects:
-                if len(obj.users_collection) == 1:
-                    root.objects.link(obj)
+def _is_stray_collection(collection: Collection) -> bool:
+    return bool(get_role(collection)) and collection[METADATA_KEY].get("holds") == _LIGHT_GROUP
+
+
+def _find_stray_collections() -> list[Collection]:
+    return list(filter(_is_stray_collection, bpy.context.scene.collection.children_recursive))
+
+
+def _ensure_stray_collection(purpose: str) -> Collection:
+    """Return the collection for the strays of the view layer that has this purpose."""
+    for collection in _find_stray_collections():
+        if collection[METADATA_KEY].get("purpose") == purpose:
+            return collection
+        # Those of earlier releases had no purpose.
+        if "purpose" not in collection[METADATA_KEY]:
+            _keep_only(collection, set())
             bpy.data.collections.remove(collection)
+    collection = bpy.data.collections.new(purpose)
+    write_metadata(collection, Role.COLLECTION, holds=_LIGHT_GROUP, purpose=purpose)
+    bpy.context.scene.collection.children.link(collection)
+    return collection
 
 
-def _move_light_group(old: str, new: str) -> None:
-    """Move our objects from one light group to another. Those in a third stay there."""
-    for obj in bpy.context.scene.objects:
-        if get_role(obj) and obj.is_editable and obj.lightgroup == old:
-            obj.lightgroup = new
+def _keep_only(strays: Collection, objects: set[Object]) -> None:
+    """Take all other objects out of a collection of strays. They stay in the scene."""
+    for obj in set(strays.objects) - objects:
+        if len(obj.users_collection) == 1:
+            bpy.context.scene.collection.objects.link(obj)
+        strays.objects.unlink(obj)
+
+
+def _list_our_objects() -> list[Object]:
+    return [obj for obj in bpy.context.scene.objects if get_role(obj) and obj.is_editable]
 
 
 class EffectLayers(Output):

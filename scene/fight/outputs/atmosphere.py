@@ -1,0 +1,113 @@
+"""Keeps what cannot be a holdout off the effect layer: fog, the world's haze and Grease Pencil."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import bpy
+from bpy.types import Collection, Object, Scene, ViewLayer
+
+from ...common.metadata import METADATA_KEY, Role, get_role, is_artists, write_metadata
+from ...common.visibility import drop_fog
+
+_SET_APART = "UNSEEN"
+"""What a collection holds that we added, so that its objects can be excluded."""
+_UNSEEN_TYPES = {"VOLUME", "GPENCIL", "GREASEPENCIL"}
+_IS_CLEAR = "shield_cast_clear_air"
+"""A custom property of the effect layer, which the world's shader reads."""
+
+
+def find_unseen(objects: Iterable[Object]) -> set[Object]:
+    """Return the artist's objects that a render shows even as holdouts."""
+    artists_objects = list(filter(is_artists, objects))
+    unseen = set(artists_objects).difference(drop_fog(artists_objects))
+    for obj in artists_objects:
+        if obj.type in _UNSEEN_TYPES:
+            unseen.add(obj)
+        elif obj.instance_type == "COLLECTION" and obj.instance_collection:
+            parts = [part for part in obj.instance_collection.all_objects if part.data]
+            if parts and len(find_unseen(parts)) == len(parts):
+                unseen.add(obj)
+    return unseen
+
+
+def set_apart(unseen: set[Object]) -> None:
+    """Move those `unseen` objects whose collection cannot be excluded into a child of it.
+
+    That is the scene's own collection, and one that has parts of the effect too.
+    """
+    root = bpy.context.scene.collection
+    for collection in (root, *root.children_recursive) if unseen else ():
+        objects = unseen.intersection(collection.objects)
+        is_needed = collection == root or not all(map(is_artists, collection.objects))
+        if not (objects and is_needed) or collection.library or collection.override_library:
+            continue
+        apart = next(filter(_is_set_apart, collection.children), None)
+        if not apart:
+            apart = bpy.data.collections.new("Fog and Drawings")
+            write_metadata(apart, Role.COLLECTION, holds=_SET_APART)
+            collection.children.link(apart)
+        for obj in objects:
+            if obj.name not in apart.objects:
+                apart.objects.link(obj)
+            collection.objects.unlink(obj)
+
+
+def put_back() -> None:
+    """Move what `set_apart` moved back to the parent collections."""
+    root = bpy.context.scene.collection
+    for collection in (root, *root.children_recursive):
+        for apart in filter(_is_set_apart, collection.children[:]):
+            for obj in set(apart.objects).difference(collection.objects):
+                collection.objects.link(obj)
+            for child in set(apart.children).difference(collection.children):
+                collection.children.link(child)
+            collection.children.unlink(apart)
+    for apart in filter(_is_set_apart, bpy.data.collections[:]):
+        if not apart.library and not any(
+            apart in each.collection.children_recursive for each in bpy.data.scenes
+        ):
+            bpy.data.collections.remove(apart)
+
+
+def clear_the_air(layer: ViewLayer) -> None:
+    """Have the world's volume, if it has one, switch itself off on this view layer alone."""
+    world = bpy.context.scene.world
+    tree: Any = world.node_tree if world else None
+    if not tree or any(METADATA_KEY in node for node in tree.nodes):
+        return
+    layer[_IS_CLEAR] = 1.0
+    for output in [node for node in tree.nodes if node.type == "OUTPUT_WORLD"]:
+        volume = output.inputs["Volume"]
+        if not volume.is_linked:
+            continue
+        if not tree.is_editable:
+            layer.use_sky = layer.use_volumes = False
+            return
+        switch = tree.nodes.new("ShaderNodeMixShader")
+        is_clear = tree.nodes.new("ShaderNodeAttribute")
+        is_clear.attribute_type = "VIEW_LAYER"
+        is_clear.attribute_name = _IS_CLEAR
+        for row, node in enumerate((switch, is_clear), 1):
+            node[METADATA_KEY] = True
+            node.label = "Not on the Effect Layer"
+            node.location = output.location.x, output.location.y - 160 * row
+        tree.links.new(is_clear.outputs[2], switch.inputs[0])
+        tree.links.new(volume.links[0].from_socket, switch.inputs[1])
+        tree.links.new(switch.outputs[0], volume)
+
+
+def restore_the_air(scenes_with_layers: Iterable[Scene]) -> None:
+    """Take those switches out of every world, but for the worlds of these scenes."""
+    for world in set(bpy.data.worlds).difference(scene.world for scene in scenes_with_layers):
+        tree: Any = world.node_tree
+        if not tree or world.library:
+            continue
+        for node in [node for node in tree.nodes if METADATA_KEY in node]:
+            for incoming in node.inputs[1].links if node.type == "MIX_SHADER" else ():
+                for outgoing in node.outputs[0].links:
+                    tree.links.new(incoming.from_socket, outgoing.to_socket)
+            tree.nodes.remove(node)
+
+
+def _is_set_apart(collection: Collection) -> bool:
+    return bool(get_role(collection)) and collection[METADATA_KEY].get("holds") == _SET_APART
