@@ -5,8 +5,9 @@ import numpy as np
 from mathutils import Euler, Matrix
 from mathutils.bvhtree import BVHTree
 from rigs import play
-from scenes import change, load_asset, mesh
+from scenes import change, go_to, load_asset, mesh
 from shield_cast.scene.common.compat import get_action_curves
+from shield_cast.scene.common.metadata import is_artists
 
 ODD = Matrix.LocRotScale((0.7, -0.2, 0.4), Euler((0.9, -0.5, 2.1)), (3, 3, 3))
 """From a prop's true shape to its own space."""
@@ -73,3 +74,19 @@ def list_faces(obj, without=()):
 
 def build_tree(obj, faces=None):
     return BVHTree.FromPolygons(read_vertices(obj).tolist(), faces or list_faces(obj))
+
+
+def find_cut_frames(rig, loads, frames):
+    """For each load, the frames on which its triangles cut the head, the trunk or the legs."""
+    arms = ("arm", "hand", "wrist", "thumb", "index", "middle", "ring", "pinky")
+    meshes = [obj for obj in rig.children_recursive if obj.type == "MESH" and is_artists(obj)]
+    body = {obj: list_faces(obj, arms) for obj in meshes if obj not in loads}
+    cuts = {load: [] for load in loads}
+    for frame in frames:
+        go_to(frame)
+        trees = [build_tree(obj, faces) for obj, faces in body.items() if faces]
+        for load in loads:
+            tree = build_tree(load)
+            if any(tree.overlap(other) for other in trees):
+                cuts[load].append(frame)
+    return list(cuts.values())

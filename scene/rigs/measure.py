@@ -1,6 +1,8 @@
 """Measure a character: its height, the middle of some bones, and the skin that they carry."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from functools import cache
 
 import bpy
 import numpy as np
@@ -15,6 +17,8 @@ from ..raycast.meshes import Snapshot, read_positions
 
 _MOST_VERTICES = 10_000
 """Only so many vertices of one mesh are looked at, as Blender gives weights one at a time."""
+_LEAST_SHARE = 0.6
+"""A bone carries a vertex if it has this share of the weight of the heaviest bone there."""
 _VERTICES_FOR_LIMBS = 1000
 """So many vertices of a mesh are enough to show which limbs move it."""
 
@@ -84,6 +88,25 @@ def read_skin_points(rig: Object, parts: Sequence[Sequence[str]]) -> list[Array]
             shares = _sum_weights(weights, set(part))
             part_points.append(points[np.greater(shares, 0.5)])
     return [np.concatenate(part_points) for part_points in points_by_part]
+
+
+def read_skin_parts(rig: Object, obj: Object, part_by_bone: Mapping[str, str]) -> dict[str, Array]:
+    """Return a mesh's (N, 3) vertices by the parts that carry them, at rest in the rig's space.
+
+    A vertex that several parts share is in each, so that the parts overlap.
+    """
+    points, weights = _sample_skin(rig, obj)
+    if any(modifier.type == "MIRROR" for modifier in obj.modifiers):
+        flip = cache(bpy.utils.flip_name)
+        points = np.concatenate([points, points * (-1, 1, 1)])
+        weights += [{flip(bone): share for bone, share in each.items()} for each in weights]
+    indices = defaultdict(list)
+    for index, by_bone in enumerate(weights):
+        least = _LEAST_SHARE * max(by_bone.values())
+        for bone, weight in by_bone.items():
+            if weight > least and bone in part_by_bone:
+                indices[part_by_bone[bone]].append(index)
+    return {part: points[each] for part, each in indices.items()}
 
 
 def _sample_skin(rig: Object, obj: Object) -> tuple[Array, list[dict[str, float]]]:

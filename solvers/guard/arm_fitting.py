@@ -1,0 +1,239 @@
+"""Fit the angles of an arm to a goal, so that it and all that it carries stay out of the body.
+
+This is least squares, by Gauss-Newton, for N poses at once. Each row is solved by itself, and for a
+fixed number of steps, so no pose depends on another. Everything is in chest space.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ..checks import Array
+from ..matrices import invert_matrices
+from .joint_angles import ANGLE_COUNT, ArmPose, Chain
+from .pieces import NO_ARM, NORMALS, Contacts, Piece, find_contacts
+from .rows import row_dots, row_lengths
+
+LOAD_MARGIN = 0.02
+"""A load stays this far from a hull, as a hull can poke in between its points."""
+_SKIN_MARGIN = -0.025
+"""An arm may press this far into the body."""
+_NEAR = 0.05
+"""Points within this of a hull are watched during a step."""
+_CONTACT_WEIGHT = 40.0
+"""A metre of depth counts as much as this many radians of strain."""
+_LIMIT_WEIGHT = 12.0
+_LONGEST_STEP = 0.45
+_DAMPING = 0.3
+
+# How far the joints go, unless the artist has them farther.
+LOWEST_ANGLES = np.array([-1.4, -1.4, -1.3, 0.25, -1.6, -0.55, -0.45])
+HIGHEST_ANGLES = np.array([1.4, 1.4, 1.3, 2.3, 1.6, 0.55, 0.45])
+_MOST_TWIST = 0.8
+"""How far a forearm's bone twists from the artist's pose, which its skin has to bear."""
+
+Goal = Callable[[ArmPose], tuple[Array, Array]]
+"""Returns (N, M) errors of a pose, and (N, M, 7) how fast each changes with each angle."""
+
+
+class Obstacles(NamedTuple):
+    """H hulls that an arm keeps out of, on each of N rows."""
+
+    poses: Array
+    """(N, H, 4, 4)"""
+    hulls: Array
+    """(N, H, D)"""
+    links: Array
+    """(H,) the link of this very arm that carries each, or NO_ARM."""
+    weights: Array
+    """(H,) how much each matters, from 0 to 1."""
+
+    def take(self, rows: Array) -> "Obstacles":
+        """Return the obstacles of these rows."""
+        return self._replace(poses=self.poses[rows], hulls=self.hulls[rows])
+
+    def join(self, more: "Obstacles") -> "Obstacles":
+        """Return these and some more, which have the same rows."""
+        poses, hulls = [
+            np.concatenate(pair, axis=1) for pair in zip(self[:2], more[:2], strict=True)
+        ]
+        return Obstacles(
+            poses, hulls, np.append(self.links, more.links), np.append(self.weights, more.weights)
+        )
+
+
+class Burden(NamedTuple):
+    """The P points of an arm and of what it carries, on each of N rows."""
+
+    points: Array
+    """(N, P, 3) where the arm's `Chain` has them."""
+    links: Array
+    are_loads: Array
+    """Both (P,)."""
+
+
+def gather_burden(pieces: Sequence[Piece], poses: Sequence[Array]) -> Burden:
+    """Return the points of the pieces on one arm. `poses` has (N, 4, 4) matrices for each."""
+    points = [
+        piece.points @ pose[:, :3, :3].swapaxes(1, 2) + pose[:, None, :3, 3]
+        for piece, pose in zip(pieces, poses, strict=True)
+    ]
+    counts = [len(piece.points) for piece in pieces]
+    links = np.repeat([piece.link for piece in pieces], counts)
+    are_loads = np.repeat([piece.is_load for piece in pieces], counts)
+    return Burden(np.concatenate(points, axis=1), links, are_loads)
+
+
+def measure_depths(burden: Burden, obstacles: Obstacles) -> Array:
+    """Return (N, P, H) how far each point is within its margin of each hull, or 0."""
+    to_hulls = invert_matrices(obstacles.poses)
+    found = find_contacts(burden.points, to_hulls, obstacles.hulls, LOAD_MARGIN)
+    depths = np.zeros((*burden.points.shape[:2], len(obstacles.links)), np.float32)
+    margins = np.where(burden.are_loads[found.points], LOAD_MARGIN, _SKIN_MARGIN)
+    depths[found.rows, found.points, found.hulls] = np.maximum(found.depths + margins, 0)
+    return depths
+
+
+def measure_point_rates(pose: ArmPose, points: Array) -> Array:
+    """Return (N, 3, 7) how fast the (N, 3) `points` at the end of an arm move with each angle."""
+    return np.cross(pose.axes, points[:, None] - pose.pivots).swapaxes(1, 2)
+
+
+def measure_direction_rates(pose: ArmPose, directions: Array) -> Array:
+    """Return (N, 3, 7) how fast the (N, 3) `directions` turn with each angle."""
+    return np.cross(pose.axes, directions[:, None]).swapaxes(1, 2)
+
+
+class Fitting:
+    """Holds an arm among its obstacles, and finds angles for it."""
+
+    def __init__(self, chain: Chain, burden: Burden, obstacles: Obstacles, allowed: Array) -> None:
+        """`allowed` is (N, P, H): the depths, as from `measure_depths`, that do not count."""
+        self.chain = chain
+        self._burden = burden
+        self._obstacles = obstacles
+        self._allowed = allowed
+        self._to_hulls = invert_matrices(obstacles.poses)
+        self._lowest = np.minimum(LOWEST_ANGLES, chain.angles)
+        self._highest = np.maximum(HIGHEST_ANGLES, chain.angles)
+        most_twist = _MOST_TWIST / chain.twist_share
+        self._lowest[:, 4] = np.maximum(self._lowest[:, 4], chain.angles[:, 4] - most_twist)
+        self._highest[:, 4] = np.minimum(self._highest[:, 4], chain.angles[:, 4] + most_twist)
+
+    def take(self, rows: Array) -> "Fitting":
+        """Return the fitting of these rows, which may repeat."""
+        burden = self._burden._replace(points=self._burden.points[rows])
+        return Fitting(
+            self.chain.take(rows), burden, self._obstacles.take(rows), self._allowed[rows]
+        )
+
+    def fit(self, angles: Array, easy: Array, stiffness: Array, goal: Goal, steps: int) -> Array:
+        """Return better (N, 7) `angles`. They keep near `easy`, each by its `stiffness`."""
+        diagonal = np.arange(ANGLE_COUNT)
+        for _ in range(steps):
+            pose = self.chain.pose(angles)
+            errors, rates = goal(pose)
+            curvature = rates.swapaxes(1, 2) @ rates
+            curvature[:, diagonal, diagonal] += stiffness**2 + _DAMPING
+            slope = np.einsum("nma,nm->na", rates, errors) + stiffness**2 * (angles - easy)
+            rows, depths, depth_rates = self._measure_contacts(pose)
+
+            # Which contacts and limits hold depends on the step, and the step on them.
+            step = np.zeros_like(angles)
+            is_touching = np.zeros(len(rows), bool)
+            for _ in range(3):
+                is_touching |= depths + np.einsum("ca,ca->c", depth_rates, step[rows]) > 0
+                terms = np.column_stack([depth_rates[is_touching], depths[is_touching]])
+                sums = _sum_products(terms, rows[is_touching], len(angles))
+                limited = (angles + step).clip(self._lowest, self._highest)
+                at_limit = _LIMIT_WEIGHT**2 * (limited != angles + step)
+                sums[:, diagonal, diagonal] += at_limit
+                total = slope + sums[:, :-1, -1] + at_limit * (angles - limited)
+                step = -np.linalg.solve(curvature + sums[:, :-1, :-1], total[..., None])[..., 0]
+            angles = angles + step / np.maximum(row_lengths(step) / _LONGEST_STEP, 1)[:, None]
+        return angles
+
+    def measure_costs(self, angles: Array, easy: Array, stiffness: Array, goal: Goal) -> Array:
+        """Return the (N,) sums of the squares that `fit` makes small."""
+        pose = self.chain.pose(angles)
+        rows, depths, _ = self._measure_contacts(pose)
+        beyond = _LIMIT_WEIGHT * (angles - angles.clip(self._lowest, self._highest))
+        errors = np.column_stack([goal(pose)[0], stiffness * (angles - easy), beyond])
+        return (errors**2).sum(axis=1) + np.bincount(rows, depths.clip(0) ** 2, len(angles))
+
+    def measure_deepest(self, angles: Array) -> Array:
+        """Return (N,) the most that any load is within its margin of a hull, in metres."""
+        found = self._find_contacts(self.chain.pose(angles))[0]
+        deepest = np.zeros(len(angles))
+        weights = self._obstacles.weights[found.hulls] * self._burden.are_loads[found.points]
+        np.maximum.at(deepest, found.rows, found.depths * weights)
+        return deepest
+
+    def find_ends(self, points: Array, directions: Array) -> Array:
+        """Return where lines through the (N, 3) `points` first strike the body.
+
+        One that misses it ends where it is nearest to the middle of the chest.
+        """
+        obstacles = self._obstacles
+        is_body = (obstacles.links == NO_ARM) & (obstacles.weights == 1)
+        to_hulls = self._to_hulls[:, is_body, :3]
+        starts = np.einsum("nhij,nj->nhi", to_hulls[..., :3], points) + to_hulls[..., 3]
+        speeds = np.einsum("nhij,nj->nhi", to_hulls[..., :3], directions) @ NORMALS.T
+        speeds = np.copysign(np.maximum(np.abs(speeds), 1e-9), speeds)
+        crossings = (obstacles.hulls[:, is_body] - starts @ NORMALS.T) / speeds
+        entries = np.where(speeds < 0, crossings, -np.inf).max(axis=2)
+        exits = np.where(speeds > 0, crossings, np.inf).min(axis=2)
+        first = np.where(entries < exits, entries, np.inf).min(axis=1, initial=np.inf)
+        return points + directions * np.minimum(first, -row_dots(points, directions))[:, None]
+
+    def _find_contacts(self, pose: ArmPose) -> tuple[Contacts, Array]:
+        """Return the contacts with their margins and allowances, and the (N, P, 3) points."""
+        burden, obstacles = self._burden, self._obstacles
+        points = np.empty_like(burden.points)
+        for link in np.unique(burden.links):
+            move, is_on = pose.moves[:, link], burden.links == link
+            moved = burden.points[:, is_on] @ move[:, :3, :3].swapaxes(1, 2)
+            points[:, is_on] = moved + move[:, None, :3, 3]
+        to_hulls = self._to_hulls.copy()
+        is_own = obstacles.links != NO_ARM
+        to_hulls[:, is_own] = to_hulls[:, is_own] @ invert_matrices(
+            pose.moves[:, obstacles.links[is_own]]
+        )
+
+        found = find_contacts(points, to_hulls, obstacles.hulls, _NEAR)
+        are_loads = burden.are_loads[found.points]
+        depths = found.depths + np.where(are_loads, LOAD_MARGIN, _SKIN_MARGIN)
+        depths -= self._allowed[found.rows, found.points, found.hulls]
+        # Of its own arm, only a load minds a link, and only one that is nearer to the shoulder.
+        links = obstacles.links[found.hulls]
+        counts = (links == NO_ARM) | (are_loads & (links < burden.links[found.points]))
+        counts &= depths > -_NEAR
+        return Contacts(*(each[counts] for each in found._replace(depths=depths))), points
+
+    def _measure_contacts(self, pose: ArmPose) -> tuple[Array, Array, Array]:
+        """Return the (C,) rows and weighted depths of the contacts, and their (C, 7) rates."""
+        found, points = self._find_contacts(pose)
+        rows = found.rows
+        # The last row is for NO_ARM.
+        shares = np.vstack([self.chain.list_shares(), np.zeros(ANGLE_COUNT)])
+        shares = (
+            shares[self._burden.links[found.points]] - shares[self._obstacles.links[found.hulls]]
+        )
+        # The speed of a point along its normal, from the moments of the axis and of the normal.
+        lines = np.concatenate([pose.axes, np.cross(pose.pivots, pose.axes)], axis=2)
+        pushes = np.column_stack(
+            [np.cross(points[rows, found.points], found.normals), found.normals]
+        )
+        rates = -np.einsum("caj,cj->ca", lines[rows], pushes) * shares
+        weights = _CONTACT_WEIGHT * self._obstacles.weights[found.hulls]
+        return rows, found.depths * weights, rates * weights[:, None]
+
+
+def _sum_products(terms: Array, rows: Array, count: int) -> Array:
+    """Return for each of `count` rows the sum of the outer products of its (C, K) `terms`."""
+    sums = np.zeros((count, terms.shape[1], terms.shape[1]))
+    if len(rows):
+        present, firsts = np.unique(rows, return_index=True)
+        sums[present] = np.add.reduceat(terms[:, :, None] * terms[:, None], firsts)
+    return sums

@@ -1,0 +1,380 @@
+"""Carry props and weapons: the last step in animating a guard, which changes only its arms.
+
+An arm with a prop blends its angles from the artist's to those of each block, and back. Then any
+arm is eased aside, on the frames where what it carries would be in the body or in a shield.
+Arrays have a row for each of F frames. Lengths are in metres for a person.
+"""
+
+import math
+from collections.abc import Container, Sequence
+from itertools import compress
+from typing import NamedTuple
+
+import numpy as np
+
+from ..checks import Array
+from ..outlines import make_circle
+from ..quaternions import blend, from_matrices
+from ..vectors import unit
+from .arm_fitting import Fitting, Goal, Obstacles
+from .arm_goals import Blocks, HeldFace, cross_faces, make_block_goal, make_wrist_goal
+from .figures import Figure, Rigid
+from .joint_angles import ANGLE_COUNT, TWIST, to_matrices
+from .parries import Defender, Incoming, Parries, Parry
+from .pieces import NO_ARM, NO_PART, NORMALS, Loads, build_hull
+from .prop_stances import (
+    CENTRE_WEIGHT,
+    NORMAL_WEIGHT,
+    build_fitting,
+    hold_face,
+    move_arm,
+    pick_cheapest,
+    search_blocks,
+)
+from .rows import normalize_rows, row_cross, row_lengths
+from .spaces import FigureSpace
+from .timelines import Timeline
+from .timing import sample_at, smoothstep
+
+_STIRRED = 0.12
+"""Once some part has turned by this many radians, no load is left in the body."""
+_DEFLECTING_WEIGHT = 15.0
+_HOLDING_WEIGHT = 12.0
+"""How much a wrist minds leaving the energy shield that it holds."""
+_SHADOW = 0.9
+"""Nothing else may be within this far in front of a shield that is up."""
+_ENERGY_WEIGHT = 0.25
+"""A weapon in an energy shield is less of a fault than one in the head."""
+_ROCK = 9.0
+"""A hit tips a prop by this many radians, for each metre of push and each metre off its middle."""
+
+_GIVE = np.array([1.0, 1.0, 0.9, 0.9, 0.6, 0.9, 0.9])
+"""How much each joint minds making way."""
+_WAYS_ASIDE = np.zeros((7, ANGLE_COUNT))
+_WAYS_ASIDE[1:, [0, 2, TWIST]] = np.concatenate([np.eye(3), -np.eye(3)]) * 0.8
+"""The changes of its angles from which an arm looks for a way to stand clear."""
+_ROUNDS = 5
+_EASING_SECONDS = 0.055
+"""Each round spreads a change over about this long, before and after."""
+
+
+class Carried(NamedTuple):
+    """The motion of a character, with its loads carried."""
+
+    moves: list[Rigid]
+    shields: list[Rigid]
+    missed: Container[int] = ()
+    """All three are as in `Acting`."""
+
+
+def carry_loads(
+    defender: Defender,
+    shots: Sequence[Incoming],
+    parries: Parries,
+    timelines: Sequence[Timeline],
+    chest: Rigid,
+    motion: Carried,
+) -> Carried:
+    """Return the `motion` with new moves for the arms, and with each prop on its arm.
+
+    `chest` is the pose of the guarded chest, and `timelines` has one for each shield.
+    """
+    figure, loads = defender.figure, defender.loads
+    assert figure and loads
+    carrier = _Carrier(defender, figure, loads, timelines, chest, motion)
+    props = {loads.pieces[face.piece].arm: shield for shield, face in loads.faces.items()}
+    # A prop has the right of way, and the other arm goes around it.
+    for arm_index, shield in props.items():
+        carrier.carry_prop(arm_index, shield, shots, parries.stops[shield])
+    for arm_index in range(len(figure.arms)):
+        if arm_index not in props and (props or loads.is_loaded(arm_index)):
+            carrier.make_way(arm_index)
+    return Carried(carrier.moves, carrier.shields, carrier.missed)
+
+
+class _Carrier:
+    """Changes the moves of one arm after another."""
+
+    def __init__(
+        self,
+        defender: Defender,
+        figure: Figure,
+        loads: Loads,
+        timelines: Sequence[Timeline],
+        chest: Rigid,
+        motion: Carried,
+    ) -> None:
+        self.moves = list(motion.moves)
+        self.shields = list(motion.shields)
+        self.missed: set[int] = set()
+        self._defender = defender
+        self._figure = figure
+        self._loads = loads
+        self._timelines = timelines
+        self._chest = chest
+        self._space = FigureSpace(defender.space)
+        self._to_world = defender.space @ to_matrices(chest)
+        self._placed = set(range(len(self.shields))) - loads.faces.keys()
+        """The shields whose motion is known."""
+
+        turns = [2 * row_lengths(move.turn[:, 1:]) / _STIRRED for move in self.moves]
+        turns += [timeline.schedule.engagement * 3 for timeline in timelines]
+        self._strictness = smoothstep(np.max(turns, axis=0))
+        """(F,) 0 where the guard does nothing, and soon 1 where it does."""
+
+    def carry_prop(
+        self, arm_index: int, shield: int, shots: Sequence[Incoming], stops: list[list[Parry]]
+    ) -> None:
+        """Bring the prop on an arm to each of its stops, and have it take the recoil."""
+        # The arm starts from the artist's pose, on the shoulder that the guard has shrugged.
+        collar, *links = self._loads.arm_parts[arm_index]
+        shoulder = self._figure.arms[arm_index].shoulder
+        with_chest = (self._chest @ self._figure.chest.invert()).turn
+        for part in links:
+            self.moves[part] = self.moves[collar].move_child(shoulder, with_chest)
+        fitting, poses = self._build_fitting(arm_index)
+        held = hold_face(self._loads, shield, fitting, poses)
+        timeline = self._timelines[shield]
+
+        angles = fitting.chain.angles
+        if stops:
+            frames = np.minimum(np.rint(timeline.times).astype(int), len(angles) - 1)
+            blocks = self._describe_blocks(fitting, timeline.parries, frames, shots)
+            found = search_blocks(fitting.take(frames), held.take(frames), blocks)
+            angles = timeline.schedule.blend_vectors(angles, found.angles)
+        blocks = self._pin_blocks(fitting, stops, shots)
+        angles = self._take_recoil(fitting, held, angles, timeline, blocks)
+
+        rows = np.flatnonzero(self._strictness)
+        goal = make_block_goal(held.take(rows), blocks.take(rows))
+        angles = self._ease_aside(fitting, angles, goal)
+        self._apply(arm_index, fitting, angles)
+        faces = held.place(fitting.chain.pose(angles))
+        self.shields[shield] = _to_face_poses(self._to_world @ faces)
+        self._placed.add(shield)
+
+        parries = [parry for stop in stops for parry in stop if parry.is_block]
+        if parries:
+            times, points, directions = [
+                np.array([getattr(parry, name) for parry in parries])
+                for name in ("time", "point", "direction")
+            ]
+            space = self._defender.sample_space(times)
+            poses = sample_at(to_matrices(self._chest) @ faces, times)
+            lines = space.points_from_world(points), space.directions_from_world(directions)
+            _, reaches = cross_faces(held.face, poses, *lines)
+            self.missed.update(parry.shot for parry in compress(parries, reaches > 1))
+
+    def make_way(self, arm_index: int) -> None:
+        """Keep an arm with no prop, and what it holds, out of the body and the shields."""
+        shield = self._defender.find_held_shield(arm_index)
+        holding = self._timelines[shield].schedule.engagement
+        timelines = [self._timelines[index] for index in (*self._loads.faces, shield)]
+        if self._loads.is_loaded(arm_index):
+            self._keep_grip(arm_index, self._timelines[shield])
+        fitting, _ = self._build_fitting(arm_index)
+        supports = self._defender.sample_balance(np.arange(len(holding))).supports
+        holding = np.maximum(holding, supports[:, arm_index])
+        weights = 1 + _HOLDING_WEIGHT * holding**2
+
+        # A way aside is chosen for each stop, so that it does not change sides from frame to frame.
+        angles = fitting.chain.angles
+        for timeline in timelines:
+            if timeline.parries:
+                frames = np.minimum(np.rint(timeline.times).astype(int), len(angles) - 1)
+                changes = _find_ways_aside(fitting, angles, frames, weights)
+                angles = angles + timeline.schedule.blend_vectors(np.zeros_like(angles), changes)
+        rows = np.flatnonzero(self._strictness)
+        goal = make_wrist_goal(fitting.chain.take(rows), weights[rows] - 1)
+        self._apply(arm_index, fitting, self._ease_aside(fitting, angles, goal))
+
+    def _keep_grip(self, arm_index: int, timeline: Timeline) -> None:
+        """Leave a full hand as it is on its forearm, and not open to the shot, unless it fires."""
+        *_, forearm, hand = self._loads.arm_parts[arm_index]
+        aiming = timeline.schedule.engagement - timeline.openings
+        rotation = blend(self.moves[forearm].turn, self.moves[hand].turn, aiming)
+        self.moves[hand] = self.moves[forearm].move_child(
+            self._figure.arms[arm_index].wrist, rotation
+        )
+
+    def _build_fitting(self, arm_index: int) -> tuple[Fitting, list[Array]]:
+        """Return an arm as it has moved so far, and the (F, 4, 4) poses of all the pieces."""
+        into_animated = to_matrices(self._figure.chest.invert())
+        into_guarded = to_matrices(self._chest.invert())
+        moves = {NO_PART: into_guarded}
+        for part in {piece.part for piece in self._loads.pieces} - {NO_PART}:
+            moves[part] = into_guarded @ to_matrices(self.moves[part])
+        animated = [into_animated @ piece.poses for piece in self._loads.pieces]
+        guarded = [moves[piece.part] @ piece.poses for piece in self._loads.pieces]
+        arm_moves = [self.moves[part] for part in self._loads.arm_parts[arm_index]]
+        arm = move_arm(self._figure.arms[arm_index], arm_moves).convert_to_local(self._chest)
+        others = self._gather_shields(animated, guarded)
+        fitting = build_fitting(
+            self._loads, arm_index, arm, animated, guarded, self._strictness, others
+        )
+        return fitting, guarded
+
+    def _gather_shields(
+        self, animated: list[Array], guarded: list[Array]
+    ) -> tuple[Obstacles, Obstacles] | None:
+        """Return the shields that have been placed as obstacles: as animated, and as guarded."""
+        before, after, hulls, shadows, weights = [], [], [], [], []
+        for index in sorted(self._placed):
+            shield = self._defender.shields[index]
+            engagement = self._timelines[index].schedule.engagement
+            face = self._loads.faces.get(index)
+            if face:
+                before.append(animated[face.piece])
+                after.append(guarded[face.piece])
+                hull = self._loads.pieces[face.piece].hull
+                weights.append(1.0)
+            else:
+                before.append(self._convert_pose(shield.pose, self._figure.chest))
+                after.append(self._convert_pose(self.shields[index], self._chest))
+                # Light is no obstacle at rest. It grows into one as it comes to its block.
+                radius = 0.4 * shield.width / self._defender.metre
+                hull = np.outer(engagement**2, build_hull(make_circle(16) * radius) + 0.1) - 0.1
+                weights.append(_ENERGY_WEIGHT)
+            hulls.append(np.broadcast_to(hull, (len(engagement), len(NORMALS))))
+            shadows.append(np.outer(engagement**3, NORMALS[:, 2].clip(0) * _SHADOW))
+        if not weights:
+            return None
+        still = Obstacles(
+            np.stack(before, axis=1),
+            np.stack(hulls, axis=1),
+            np.full(len(weights), NO_ARM),
+            np.array(weights),
+        )
+        grown = still.hulls + np.stack(shadows, axis=1)
+        return still, still._replace(poses=np.stack(after, axis=1), hulls=grown)
+
+    def _convert_pose(self, pose: Rigid, chest: Rigid) -> Array:
+        """Return poses in the world as (F, 4, 4) matrices with no scale, in a `chest` space."""
+        matrices = np.linalg.pinv(self._defender.space @ to_matrices(chest)) @ to_matrices(pose)
+        matrices[:, :3, :3] *= self._defender.metre
+        return matrices
+
+    def _describe_blocks(
+        self, fitting: Fitting, parries: Sequence[Parry], frames: Array, shots: Sequence[Incoming]
+    ) -> Blocks:
+        """Return what each parry asks of a prop, in the chest space of one of the (N,) `frames`."""
+        space = FigureSpace(self._defender.space[frames])
+        chest = Rigid(self._chest.turn[frames], self._chest.origin[frames])
+        deflects = [parry.is_block and shots[parry.shot].facing is not None for parry in parries]
+
+        def convert_points(points: Sequence[Array]) -> Array:
+            return chest.points_to_local(space.points_from_world(np.array(points)))
+
+        def convert_directions(directions: Sequence[Array]) -> Array:
+            return chest.vectors_to_local(space.directions_from_world(np.array(directions)))
+
+        directions = convert_directions([parry.direction for parry in parries])
+        points = convert_points([parry.point for parry in parries])
+        return Blocks(
+            centres=convert_points([parry.centre for parry in parries]),
+            normals=convert_directions([parry.normal for parry in parries]),
+            ends=fitting.take(frames).find_ends(points, directions),
+            directions=directions,
+            centre_weights=np.full(len(parries), 2 * CENTRE_WEIGHT),
+            normal_weights=np.where(deflects, _DEFLECTING_WEIGHT, NORMAL_WEIGHT),
+            covers=np.array([parry.is_block for parry in parries]),
+        )
+
+    def _pin_blocks(
+        self, fitting: Fitting, stops: list[list[Parry]], shots: Sequence[Incoming]
+    ) -> Blocks:
+        """Return a row for each frame, which asks for nothing but on the two around each hit."""
+        count = self._defender.frame_count
+        pinned = Blocks(*np.zeros((4, count, 3)), *np.zeros((2, count)), np.zeros(count, bool))
+        parries = [parry for stop in stops for parry in stop if parry.is_block]
+        # Where two hits share a frame, the nearer one has the last word.
+        pairs = [
+            (parry, frame)
+            for parry in parries
+            for frame in (math.floor(parry.time), math.ceil(parry.time))
+        ]
+        pairs.sort(key=lambda pair: -abs(pair[0].time - pair[1]))
+        if pairs:
+            frames = np.minimum([frame for _, frame in pairs], count - 1)
+            blocks = self._describe_blocks(fitting, [parry for parry, _ in pairs], frames, shots)
+            for column, values in zip(pinned, blocks, strict=True):
+                column[frames] = values
+        pinned.centre_weights[:] = 0
+        pinned.normal_weights[pinned.normal_weights < _DEFLECTING_WEIGHT] = 0
+        return pinned
+
+    def _take_recoil(
+        self, fitting: Fitting, held: HeldFace, angles: Array, timeline: Timeline, blocks: Blocks
+    ) -> Array:
+        """Return the (F, 7) `angles`, with the prop pushed back and tipped toward each hit."""
+        pushes = self._chest.vectors_to_local(
+            self._space.vectors_from_world(timeline.recoil_offsets)
+        )
+        pose = fitting.chain.pose(angles)
+        normals, centres = held.place(pose)[:, :3, 2:].transpose(2, 0, 1)
+        levers = np.reshape([parry.point - parry.centre for parry in timeline.parries], (-1, 3))
+        levers = timeline.schedule.blend_vectors(np.zeros_like(pushes), levers)
+        levers = self._chest.vectors_to_local(self._space.vectors_from_world(levers))
+        tipped = normalize_rows(normals + row_cross(row_cross(levers, pushes) * _ROCK, normals) * 3)
+        ones = np.ones(len(angles))
+        pushed = blocks._replace(
+            centres=centres + pushes,
+            normals=tipped,
+            directions=np.zeros_like(pushes),
+            centre_weights=15 * ones,
+            normal_weights=3 * ones,
+            covers=ones < 0,
+        )
+        errors, rates = make_block_goal(held, pushed)(pose)
+        curvature = rates.swapaxes(1, 2) @ rates + np.diag(_GIVE**2)
+        slope = np.einsum("nma,nm->na", rates, errors)
+        return angles - np.linalg.solve(curvature, slope[..., None])[..., 0]
+
+    def _ease_aside(self, fitting: Fitting, planned: Array, goal: Goal) -> Array:
+        """Return (F, 7) angles near the `planned` ones, which are clear and change smoothly.
+
+        The `goal` has a row for each frame on which the guard does anything.
+        """
+        rows = np.flatnonzero(self._strictness)
+        if not len(rows):
+            return planned
+        active = fitting.take(rows)
+        spread = _EASING_SECONDS * self._defender.second
+        reach = math.ceil(2.5 * spread)
+        kernel = np.exp(-0.5 * (np.arange(-reach, reach + 1) / spread) ** 2)
+        angles = planned.copy()
+        for _ in range(_ROUNDS):
+            changes = [
+                np.convolve(change, kernel / kernel.sum())[reach:-reach]
+                for change in (angles - planned).T
+            ]
+            eased = (planned + np.transpose(changes) * self._strictness[:, None])[rows]
+            angles[rows] = active.fit(eased, eased, _GIVE, goal, steps=2)
+        return angles
+
+    def _apply(self, arm_index: int, fitting: Fitting, angles: Array) -> None:
+        """Add to an arm's moves what takes it to these (F, 7) `angles`."""
+        changes = fitting.chain.pose(angles).moves
+        for link, part in enumerate(self._loads.arm_parts[arm_index][1:]):
+            change = Rigid(from_matrices(changes[:, link, :3, :3]), changes[:, link, :3, 3])
+            self.moves[part] = self._chest @ change @ self._chest.invert() @ self.moves[part]
+
+
+def _find_ways_aside(fitting: Fitting, angles: Array, frames: Array, weights: Array) -> Array:
+    """Return the (N, 7) least changes of the (F, 7) `angles` that stand clear on the N `frames`."""
+    rows = frames.repeat(len(_WAYS_ASIDE))
+    trial = fitting.take(rows)
+    goal = make_wrist_goal(trial.chain, weights[rows])
+    starts = angles[rows] + np.tile(_WAYS_ASIDE, (len(frames), 1))
+    found = trial.fit(starts, angles[rows], _GIVE, goal, steps=8)
+    best = pick_cheapest(trial.measure_costs(found, angles[rows], _GIVE, goal), len(frames))
+    # An arm that is clear where it is stays exactly there.
+    is_clear = trial.measure_costs(angles[rows], angles[rows], _GIVE, goal)[best] == 0
+    return (found[best] - angles[frames]) * ~is_clear[:, None]
+
+
+def _to_face_poses(matrices: Array) -> Rigid:
+    """Return the poses of (F, 4, 4) matrices of a face, which may be mirrored: Y and Z are kept."""
+    _, ups, normals = unit(matrices[:, :3, :3].transpose(1, 2, 0)).transpose(1, 2, 0)
+    axes = np.stack([row_cross(ups, normals), ups, normals], axis=2)
+    return Rigid(from_matrices(axes), matrices[:, :3, 3])

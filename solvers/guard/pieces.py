@@ -1,0 +1,160 @@
+"""The rigid pieces of a character and of what it carries, and where they run into each other.
+
+A piece is solid as a hull: all that lies behind some planes, whose normals are the same for every
+hull. It touches others with points on its surface. Lengths are in metres for a person.
+"""
+
+import itertools
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from ..checks import Array
+from ..outlines import make_circle
+from .rows import normalize_rows, row_lengths
+
+NO_ARM = NO_PART = -1
+
+_SPACING = 0.04
+_MOST_POINTS = 160
+_CANDIDATE_POINTS = 1500
+_OUTLINE_DIRECTIONS = make_circle(16)[:, :2]
+
+
+def _spread_directions(count: int) -> Array:
+    """Return (count, 3) unit vectors that spiral evenly over the sphere."""
+    steps = np.arange(count) + 0.5
+    heights = 1 - 2 * steps / count
+    angles = steps * math.pi * (3 - math.sqrt(5))
+    radii = np.sqrt(1 - heights**2)
+    return np.column_stack([radii * np.cos(angles), radii * np.sin(angles), heights])
+
+
+_BOX_DIRECTIONS = [way for way in itertools.product((-1.0, 0, 1), repeat=3) if any(way)]
+NORMALS = np.concatenate([normalize_rows(np.array(_BOX_DIRECTIONS)), _spread_directions(70)])
+"""(D, 3) the normals of a hull's planes. Those of a box are among them, as many parts are boxy."""
+
+
+class Piece(NamedTuple):
+    """A part of the body, a prop or a weapon, as the artist animated it."""
+
+    poses: Array
+    """(F, 4, 4) from its own space to figure space."""
+    hull: Array
+    """(D,) how far out each plane is, along its normal."""
+    points: Array
+    """(P, 3) those with which it touches others. Only what is on an arm has any."""
+    part: int
+    """The index of the guard's move that carries it."""
+    rides_chest: bool
+    """Whether it goes with the chest, rather than with the hips or the legs."""
+    arm: int = NO_ARM
+    link: int = 0
+    """The arm that it is on, and which of its links."""
+    is_load: bool = False
+    """Whether it is carried, and no part of the body."""
+
+
+class PropFace(NamedTuple):
+    """The front of a strapped prop. Its piece has Z out of that, and Y up."""
+
+    piece: int
+    outline: Array
+    """(16,) how far the rim is from the middle, in each of some directions."""
+
+    def measure_reaches(self, spots: Array) -> Array:
+        """Return how far out each of (N, 2) spots is: 0 in the middle, and 1 on the rim."""
+        return (spots @ _OUTLINE_DIRECTIONS.T / self.outline).max(axis=1)
+
+
+class Loads(NamedTuple):
+    """What a character carries, with the body that it has to keep that out of."""
+
+    pieces: list[Piece]
+    faces: dict[int, PropFace]
+    """Those of its shields that are props, by their indices."""
+    arm_parts: list[range]
+    """For each arm, the indices of the guard's moves from its collar bone to its hand."""
+
+    def is_loaded(self, arm: int) -> bool:
+        """Return whether an arm carries a prop, or holds anything."""
+        return any(piece.is_load and piece.arm == arm for piece in self.pieces)
+
+
+class Contacts(NamedTuple):
+    """C points that are in a hull, or nearly. The indices are in order of `rows`."""
+
+    rows: Array
+    points: Array
+    hulls: Array
+    depths: Array
+    """(C,) how far inside it each is, which is negative outside."""
+    normals: Array
+    """(C, 3) the shortest way out."""
+
+
+def build_hull(points: Array) -> Array:
+    """Return the (D,) hull around (N, 3) points."""
+    return (points @ NORMALS.T).max(axis=0)
+
+
+def build_outline(points: Array) -> Array:
+    """Return the outline, for a `PropFace`, of (N, 3) points."""
+    return np.maximum((points[:, :2] @ _OUTLINE_DIRECTIONS.T).max(axis=0), 1e-6)
+
+
+def pick_corners(points: Array, count: int) -> Array:
+    """Return up to `count` of the (N, 3) points: those that stand out most, all around."""
+    return points[np.unique((points @ _spread_directions(count).T).argmax(axis=0))]
+
+
+def spread_points(triangles: Array) -> Array:
+    """Return (P, 3) points that lie evenly over (T, 3, 3) triangles, and on their corners."""
+    edges = triangles[:, 1:] - triangles[:, :1]
+    areas = row_lengths(np.cross(edges[:, 0], edges[:, 1])).cumsum()
+    random = np.random.default_rng(0)
+    chosen = np.searchsorted(areas, random.random(_CANDIDATE_POINTS) * areas[-1])
+    weights = random.dirichlet((1, 1, 1), _CANDIDATE_POINTS)
+    corners = pick_corners(triangles.reshape(-1, 3), 60)
+    candidates = np.concatenate([corners, np.einsum("nc,nci->ni", weights, triangles[chosen])])
+    # Each next point is the farthest from those so far. The corners count for more, and each for a
+    # little less than the last, so that rounding never decides between the two sides of a model.
+    favour = np.ones(len(candidates))
+    favour[: len(corners)] = np.linspace(2, 1.9, len(corners))
+    picked = [0]
+    distances = np.full(len(candidates), np.inf)
+    while len(picked) < _MOST_POINTS and distances.max() > _SPACING:
+        distances = np.minimum(distances, favour * row_lengths(candidates - candidates[picked[-1]]))
+        picked.append(int(distances.argmax()))
+    return candidates[picked]
+
+
+def find_contacts(points: Array, to_hulls: Array, hulls: Array, within: float) -> Contacts:
+    """Return which of the (N, P, 3) `points` are in which of H hulls, or `within` that of it.
+
+    `to_hulls` is (N, H, 4, 4), from the points' space to each hull's own. `hulls` is (N, H, D).
+    """
+    lows = -hulls[..., _BOX_LOWS] - within
+    highs = hulls[..., _BOX_HIGHS] + within
+    middles = (points.min(axis=1) + points.max(axis=1)) / 2
+    radii = row_lengths(points - middles[:, None]).max(axis=1)
+    local = np.einsum("nhij,nj->nhi", to_hulls[..., :3, :3], middles) + to_hulls[..., :3, 3]
+    rows, near = np.nonzero(row_lengths(local - local.clip(lows, highs)) < radii[:, None])
+
+    matrices = to_hulls[rows, near]
+    local = points[rows] @ matrices[:, :3, :3].swapaxes(1, 2) + matrices[:, None, :3, 3]
+    in_box = (local > lows[rows, near][:, None]) & (local < highs[rows, near][:, None])
+    pairs, touching = np.nonzero(in_box[..., 0] & in_box[..., 1] & in_box[..., 2])
+    heights = local[pairs, touching] @ NORMALS.T - hulls[rows, near][pairs]
+    planes = heights.argmax(axis=1)
+    depths = -heights[np.arange(len(planes)), planes]
+    kept = np.flatnonzero(depths > -within)
+    pairs = pairs[kept]
+    normals = np.einsum("ci,cij->cj", NORMALS[planes[kept]], matrices[pairs, :3, :3])
+    return Contacts(rows[pairs], touching[kept], near[pairs], depths[kept], normals)
+
+
+_BOX_LOWS = (NORMALS @ np.eye(3)).argmin(axis=0)
+_BOX_HIGHS = (NORMALS @ np.eye(3)).argmax(axis=0)
+"""The planes of a hull that make the box around it."""

@@ -1,0 +1,256 @@
+"""Find how an arm brings the prop that is strapped to it across a shot's line, if it can.
+
+A prop cannot leave its bone, so the pose of the arm is searched for: among many at a glance, and
+then by fitting the best few. Lengths are in metres for a person.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ..checks import Array
+from .arm_fitting import (
+    HIGHEST_ANGLES,
+    LOAD_MARGIN,
+    LOWEST_ANGLES,
+    Fitting,
+    Obstacles,
+    gather_burden,
+    measure_depths,
+)
+from .arm_goals import Blocks, HeldFace, cross_faces, make_block_goal
+from .balance import Balance
+from .figures import Arm, Figure, Rigid, measure_outward_headings
+from .joint_angles import ANGLE_COUNT, ELBOW, FOREARM, HAND, TWIST, build_chain, to_matrices
+from .parries import Defender
+from .pieces import NO_ARM, Loads, Piece
+from .postures import BEND, HIPS_TURN, take_postures
+from .rows import row_dots, row_lengths
+from .stances import ShotLines, Stances
+from .turning import turn_trunk
+
+CENTRE_WEIGHT = 4.0
+NORMAL_WEIGHT = 2.2
+"""How much a prop minds where its middle is, for each metre, and which way it faces."""
+
+_SHIELD_SIDE = math.radians(30)
+"""A prop takes a shot best from this far out to its own side."""
+_TURN_STRAIN = 0.3
+_EASY_ELBOW = 1.45
+_STIFFNESS = np.array([0.6, 0.6, 0.6, 0.7, 0.9, 1.6, 1.6])
+"""How much each joint minds leaving its easy angle."""
+_GLANCED_AT = np.random.default_rng(0).uniform(-1, 1, (240, ANGLE_COUNT)) * (
+    1,
+    1,
+    1,
+    0.8,
+    0.9,
+    0,
+    0,
+)
+_GLANCED_AT[0] = 0
+"""The poses that are looked at first, as changes to the easy angles."""
+_FITTED = 3
+_STEPS = 9
+
+_FARTHEST_REACH = 0.8
+"""A shot that crosses a prop farther out than this share of the way to its rim may get past."""
+_FLATTEST = 0.5
+"""The cosine of the flattest angle at which a prop takes a shot."""
+
+
+class PropBlocks(NamedTuple):
+    """How an arm and its prop would take N shots. All is in chest space."""
+
+    angles: Array
+    """(N, 7)"""
+    poses: Array
+    """(N, 4, 4) those of the prop's face."""
+    wrists: Array
+    costs: Array
+    """(N,) which is infinite where the arm cannot get there."""
+
+
+def find_prop_stances(
+    defender: Defender, shield: int, times: Array, postures: Array, lines: ShotLines, offsets: Array
+) -> tuple[Stances, Array]:
+    """Return how a prop would meet each of N shots, and the (N, 9) postures of the trunk for that.
+
+    All is in figure space. `postures` are those that an open hand would take, and the middle of
+    the prop would like to be beside each line by the (N, 3) `offsets`. A shot that it cannot meet
+    has an infinite strain.
+    """
+    figure, loads = defender.figure, defender.loads
+    assert figure and loads
+    arm_index = loads.pieces[loads.faces[shield].piece].arm
+    count = len(times)
+    # Each shot is tried with that posture, and with the shoulder of the prop turned to the shot.
+    twice = np.arange(count).repeat(2)
+    times, postures, offsets = times[twice], postures[twice], offsets[twice]
+    lines = ShotLines(lines.entries[twice], lines.backward[twice])
+    figure, balance = figure.sample(times), defender.sample_balance(times)
+    turned, turns = _turn_to_shots(figure, balance, figure.arms[arm_index].side, postures, lines)
+    postures[1::2] = turned[1::2]
+    strains = np.where(np.arange(2 * count) % 2, _TURN_STRAIN * turns**2, 0)
+
+    rows = np.minimum(np.rint(times).astype(int), defender.frame_count - 1)
+    chest = take_postures(figure, balance, postures).chest @ figure.chest
+    into_animated, into_guarded = to_matrices(figure.chest.invert()), to_matrices(chest.invert())
+    animated = [into_animated @ piece.poses[rows] for piece in loads.pieces]
+    # The legs and the hips stay about where they are, and the rest goes with the chest.
+    guarded = [
+        pose if piece.rides_chest else into_guarded @ piece.poses[rows]
+        for piece, pose in zip(loads.pieces, animated, strict=True)
+    ]
+    arm = figure.arms[arm_index].convert_to_local(figure.chest)
+    fitting = build_fitting(loads, arm_index, arm, animated, guarded, np.ones(len(rows)))
+
+    directions = -chest.vectors_to_local(lines.backward)
+    ends = fitting.find_ends(chest.points_to_local(lines.entries), directions)
+    # The wish is to stand at an easy reach, beside the line.
+    reach = 0.85 * np.add(*arm.bone_lengths)
+    local_lines = ShotLines(ends + chest.vectors_to_local(offsets), -directions)
+    centres = local_lines.find_points(local_lines.intersect_spheres(arm.shoulder, reach))
+    ones = np.ones(len(rows))
+    blocks = Blocks(
+        centres, -directions, ends, directions, CENTRE_WEIGHT * ones, NORMAL_WEIGHT * ones, ones > 0
+    )
+    found = search_blocks(fitting, hold_face(loads, shield, fitting, guarded), blocks)
+    crossings, _ = cross_faces(loads.faces[shield], found.poses, ends, directions)
+    # The centre is as far along the line as the hit is, which gives the time of the hit.
+    centres = found.poses[:, :3, 3]
+    centres = centres + directions * row_dots(crossings - centres, directions)[:, None]
+    strains += found.costs / 4
+    best = pick_cheapest(strains, count)
+    stances = Stances(chest.transform(centres), chest.transform(found.wrists), strains)
+    return Stances(*(each[best] for each in stances)), postures[best]
+
+
+def _turn_to_shots(
+    figure: Figure, balance: Balance, side: int, postures: Array, lines: ShotLines
+) -> tuple[Array, Array]:
+    """Return the (N, 9) postures turned until each shot is on the prop's side, and by how much."""
+    backward = figure.chest.vectors_to_local(lines.backward)
+    turns = measure_outward_headings(backward, side) - _SHIELD_SIDE
+    turned, _ = turn_trunk(figure, balance, side, turns)
+    changed = postures.copy()
+    changed[:, BEND][:, 2] = turned[:, BEND][:, 2]
+    changed[:, HIPS_TURN] = turned[:, HIPS_TURN]
+    return changed, row_lengths(changed - postures)
+
+
+def search_blocks(fitting: Fitting, held: HeldFace, blocks: Blocks) -> PropBlocks:
+    """Return the best pose of the arm for each of N `blocks`."""
+    count = len(blocks.ends)
+    # The forearm and the wrist are easiest as the artist has them, which keeps the grip.
+    easy = fitting.chain.angles.copy()
+    easy[:, :TWIST] = 0
+    easy[:, ELBOW] = _EASY_ELBOW
+    easy[:, TWIST] *= 0.5
+
+    rows = np.arange(count).repeat(len(_GLANCED_AT))
+    angles = easy[rows] + np.tile(_GLANCED_AT, (count, 1))
+    angles = angles.clip(LOWEST_ANGLES, HIGHEST_ANGLES)
+    poses = held.take(rows).place(fitting.chain.take(rows).pose(angles))
+    errors = [
+        _STIFFNESS * (angles - easy[rows]),
+        1.5 * CENTRE_WEIGHT * (poses[:, :3, 3] - blocks.centres[rows]),
+        NORMAL_WEIGHT * (poses[:, :3, 2] - blocks.normals[rows]),
+    ]
+    costs = row_lengths(np.column_stack(errors)).reshape(count, -1)
+    best = (costs.argsort(axis=1)[:, :_FITTED] + np.arange(count)[:, None] * costs.shape[1]).ravel()
+
+    rows = rows[best]
+    fitting, held, blocks, easy = fitting.take(rows), held.take(rows), blocks.take(rows), easy[rows]
+    goal = make_block_goal(held, blocks)
+    angles = fitting.fit(angles[best], easy, _STIFFNESS, goal, _STEPS)
+    costs = fitting.measure_costs(angles, easy, _STIFFNESS, goal)
+    pose = fitting.chain.pose(angles)
+    poses = held.place(pose)
+    crossings, reaches = cross_faces(held.face, poses, blocks.ends, blocks.directions)
+    is_across = (reaches < _FARTHEST_REACH) & (
+        row_dots(crossings - blocks.ends, blocks.directions) < 0
+    )
+    is_across &= row_dots(poses[:, :3, 2], blocks.directions) < -_FLATTEST
+    can_block = (is_across | ~blocks.covers) & (fitting.measure_deepest(angles) < LOAD_MARGIN)
+
+    chosen = pick_cheapest(costs + 1e3 * ~can_block, count)
+    costs = np.where(can_block, costs, math.inf)
+    return PropBlocks(angles[chosen], poses[chosen], pose.pivots[chosen, -1], costs[chosen])
+
+
+def pick_cheapest(costs: Array, count: int) -> Array:
+    """Return the index of the least cost in each of `count` runs of equal length."""
+    costs = costs.reshape(count, -1)
+    return costs.argmin(axis=1) + np.arange(count) * costs.shape[1]
+
+
+def hold_face(loads: Loads, shield: int, fitting: Fitting, poses: Sequence[Array]) -> HeldFace:
+    """Return a prop's face on its arm. `poses` has the (N, 4, 4) poses of all the pieces."""
+    face = loads.faces[shield]
+    link = loads.pieces[face.piece].link
+    return HeldFace(face, link, fitting.chain.list_shares()[link], poses[face.piece])
+
+
+def build_fitting(
+    loads: Loads,
+    arm_index: int,
+    arm: Arm,
+    animated: Sequence[Array],
+    guarded: Sequence[Array],
+    strictness: Array,
+    others: tuple[Obstacles, Obstacles] | None = None,
+) -> Fitting:
+    """Return an arm among the pieces of the body. Everything is in chest space, on N rows.
+
+    `animated` and `guarded` have the (N, 4, 4) poses of all the pieces, and `arm` is as in the
+    second. A load may be as deep in the body as the artist has it, until the (N,) `strictness` is
+    1. `others` are more obstacles, as animated and as guarded.
+    """
+    on_arm = [
+        i for i, piece in enumerate(loads.pieces) if piece.arm == arm_index and len(piece.points)
+    ]
+    solid = [i for i, piece in enumerate(loads.pieces) if _is_in_the_way(piece, arm_index)]
+    pieces = [loads.pieces[index] for index in on_arm]
+    hulls = np.reshape([loads.pieces[index].hull for index in solid], (1, len(solid), -1))
+    hulls = np.broadcast_to(hulls, (len(strictness), *hulls.shape[1:]))
+    links = [loads.pieces[i].link if loads.pieces[i].arm == arm_index else NO_ARM for i in solid]
+
+    def gather_obstacles(poses: Sequence[Array], more: Obstacles | None) -> Obstacles:
+        stacked = np.stack([poses[index] for index in solid], axis=1)
+        obstacles = Obstacles(stacked, hulls, np.array(links), np.ones(len(solid)))
+        return obstacles.join(more) if more else obstacles
+
+    before = gather_burden(pieces, [animated[index] for index in on_arm])
+    obstacles = gather_obstacles(animated, others and others[0])
+    allowed = measure_depths(before, obstacles)
+    # An arm's own skin, and a load against its own arm, may always be as the artist has them.
+    fades = np.outer(before.are_loads, obstacles.links == NO_ARM)
+    allowed *= 1 - strictness[:, None, None] * fades
+
+    # What is strapped to a forearm turns only if all of the twist is the forearm's.
+    is_on_forearm = any(piece.is_load and piece.link == FOREARM for piece in pieces)
+    chain = build_chain(arm, 1.0 if is_on_forearm else 0.5)
+    burden = gather_burden(pieces, [guarded[index] for index in on_arm])
+    return Fitting(chain, burden, gather_obstacles(guarded, others and others[1]), allowed)
+
+
+def _is_in_the_way(piece: Piece, arm_index: int) -> bool:
+    """Return whether an arm keeps out of a piece. The other forearm makes way by itself."""
+    if piece.is_load:
+        return False
+    return piece.arm == NO_ARM or piece.link < (HAND if piece.arm == arm_index else FOREARM)
+
+
+def move_arm(arm: Arm, moves: Sequence[Rigid]) -> Arm:
+    """Return an arm after the moves of its collar bone, upper arm, forearm and hand."""
+    _, upper_arm, forearm, hand = moves
+    return arm._replace(
+        shoulder=upper_arm.transform(arm.shoulder),
+        elbow=upper_arm.transform(arm.elbow),
+        wrist=forearm.transform(arm.wrist),
+        elbow_tip=upper_arm.transform(arm.elbow_tip) - upper_arm.origin,
+        hand=(hand @ Rigid(arm.hand, arm.wrist)).turn,
+    )
