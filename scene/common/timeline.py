@@ -125,7 +125,7 @@ def find_animated_range(objects: Iterable[Object]) -> tuple[int, int] | None:
     scene_ends = [scene.frame_start, scene.frame_end]
     ends = []
     for obj in gather_dependencies(objects):
-        if _moves_without_keys(obj):
+        if moves_without_keys(obj):
             ends += scene_ends
         for block in gather_animated_blocks(obj):
             ends += _list_key_range_ends(block)
@@ -270,7 +270,7 @@ def is_simulated(obj: Object) -> bool:
     return bool(obj.rigid_body and obj.rigid_body.type == "ACTIVE")
 
 
-def _moves_without_keys(obj: Object) -> bool:
+def moves_without_keys(obj: Object) -> bool:
     """Return whether a simulation, particles, a modifier or the artist's nodes move the object."""
     if is_simulated(obj):
         return True

@@ -190,7 +190,7 @@ class Pinned(Motion):
 def build_pinned_motions(pins: Sequence[Pin]) -> list[Pinned]:
     """Return a motion for each pin, live where Blender can follow it in viewports and renders."""
     skins = {pin.object for pin in pins}
-    rest_positions_by_skin = {skin: _read_rest_positions(skin) for skin in skins}
+    rest_positions_by_skin = {skin: read_rest_positions(skin) for skin in skins}
     depsgraph = bpy.context.evaluated_depsgraph_get()
     can_follow = cache(can_be_followed)
     motions = []
@@ -208,7 +208,7 @@ def build_pinned_motions(pins: Sequence[Pin]) -> list[Pinned]:
     return motions
 
 
-def _read_rest_positions(obj: Object) -> Array | None:
+def read_rest_positions(obj: Object) -> Array | None:
     """Return the (N, 3) undeformed positions of the evaluated vertices, if they are reliable."""
     if obj.type != "MESH" or obj.mode == "EDIT" or obj.library or not is_only_deformed(obj):
         return None

@@ -8,7 +8,7 @@ from bpy.types import Object
 from ....errors import ShieldCastError, n_
 from ....solvers.checks import require_number
 from ...common.choices import LAST_FRAME
-from ...common.jobs import run_job
+from ...common.jobs import Job
 from ...common.lookup import format_names, get_original, require_local, rpt_
 from ...common.metadata import Role, get_role
 from ...common.values import Outcome
@@ -18,7 +18,7 @@ from ..solve import load_fight, solve_job
 from .update import impacts
 
 
-def break_here(shield: Object | Impact, frame: float | None = None) -> Outcome:
+def break_here_job(shield: Object | Impact, frame: float | None = None) -> Job[Outcome]:
     """Have a shield or a force field break at an impact, or on a frame: by default the current.
 
     The hits before then wear it down in equal steps, and the shots after it pass.
@@ -31,15 +31,15 @@ def break_here(shield: Object | Impact, frame: float | None = None) -> Outcome:
     require_number("frame", frame, at_least=-LAST_FRAME, at_most=LAST_FRAME)
     shield = _require_breakable(shield)
     summary = rpt_("{} breaks on frame {:.1f}").format(format_names([shield.name]), frame)
-    warnings = _solve_with_break(shield, float(frame))
+    warnings = yield from _solve_with_break_job(shield, float(frame))
     return Outcome((shield,), summary, warnings)
 
 
-def cancel_break(shield: Object) -> Outcome:
+def cancel_break_job(shield: Object) -> Job[Outcome]:
     """Take Break Here back. The shield then breaks only when its charge runs out."""
     shield = _require_breakable(shield)
     summary = rpt_("{} no longer breaks on cue").format(format_names([shield.name]))
-    warnings = _solve_with_break(shield, None)
+    warnings = yield from _solve_with_break_job(shield, None)
     return Outcome((shield,), summary, warnings)
 
 
@@ -65,9 +65,9 @@ def _require_breakable(shield: Object) -> Object:
     return shield
 
 
-def _solve_with_break(shield: Object, frame: float | None) -> tuple[str, ...]:
+def _solve_with_break_job(shield: Object, frame: float | None) -> Job[tuple[str, ...]]:
     """Set or cancel the shield's break, solve the fight, and return the warnings."""
     fight = load_fight()
     fight.set_break(shield, frame)
-    solved = run_job(solve_job(fight))
+    solved = yield from solve_job(fight)
     return tuple(solved.warnings)

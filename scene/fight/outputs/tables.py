@@ -18,7 +18,6 @@ from ...common.arrays import (
     Triple,
     as_triple,
     build_table_from_rows,
-    get_matrix_column,
     write_attribute,
 )
 from ...common.helpers import find_modifiers, get_helpers, get_purpose, hold_helpers, new_helper
@@ -49,11 +48,17 @@ def measure_effect_scales(found: Found) -> Array:
     """
     metres = np.full(len(found.groups), np.inf)
     for target, indices in found.group_by_target().items():
-        width = get_matrix_column(target.matrix_world, 0).length
-        if has_look(target) and width:
+        if has_look(target):
             usual_width = _USUAL_FIELD_RADIUS if is_volume(target) else _USUAL_SHIELD_WIDTH
-            np.minimum.at(metres, found.rows["group"][indices], width / usual_width)
+            widths = measure_struck_widths(found.rows[indices])
+            widths[widths == 0] = np.inf
+            np.minimum.at(metres, found.rows["group"][indices], widths / usual_width)
     return np.where(metres < np.inf, metres, 1 / get_metres_per_unit())
+
+
+def measure_struck_widths(impacts: Array) -> Array:
+    """Return the (N,) X scale of the target of each impact row, at the moment of its hit."""
+    return np.linalg.norm(impacts["matrix"][:, :3, 0], axis=1)
 
 
 def hash_labels(labels: Iterable[str]) -> Array:
