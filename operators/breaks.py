@@ -4,9 +4,10 @@ import bpy
 from bpy.types import Object
 
 from ..errors import ShieldCastError, n_
+from ..scene.common.jobs import Job
 from ..scene.common.options import Arguments, object_name_option, with_options
 from ..scene.common.values import Outcome
-from ..scene.fight.commands.breaks import break_here, cancel_break, find_nearest_hit
+from ..scene.fight.commands.breaks import break_here_job, cancel_break_job, find_nearest_hit
 from ..scene.shields.look.shaping import has_look
 from .base import CommandOperator
 from .options import gather_options
@@ -34,17 +35,17 @@ class SHIELD_CAST_OT_break_here(CommandOperator):
     declared_options = gather_options(_find_selected_shields)
 
     @classmethod
-    def run(cls, values: Arguments) -> Outcome:
+    def run(cls, values: Arguments) -> Job[Outcome]:
         """Break the shield that is being hit: one of those selected, or else any in the scene."""
         scene = bpy.context.scene
         selected = _find_selected_shields(values["shield"])
         candidates = selected or [obj for obj in scene.objects if has_look(obj)]
         hit = find_nearest_hit(candidates, scene.frame_current_final)
         if hit:
-            return break_here(*hit)
+            return break_here_job(*hit)
         if not selected:
             raise ShieldCastError(n_("No shield is hit on this frame: select the one to break"))
-        return break_here(selected[0])
+        return break_here_job(selected[0])
 
 
 class SHIELD_CAST_OT_cancel_break(CommandOperator):
@@ -55,9 +56,9 @@ class SHIELD_CAST_OT_cancel_break(CommandOperator):
     declared_options = gather_options(_find_selected_shields)
 
     @classmethod
-    def run(cls, values: Arguments) -> Outcome:
+    def run(cls, values: Arguments) -> Job[Outcome]:
         """Cancel the break of the first selected shield."""
         selected = _find_selected_shields(values["shield"])
         if not selected:
             raise ShieldCastError(n_("No shield is selected: select the one that breaks"))
-        return cancel_break(selected[0])
+        return cancel_break_job(selected[0])

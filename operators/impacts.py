@@ -9,7 +9,7 @@ from ..scene.common.lookup import Objects, format_count, rpt_
 from ..scene.common.metadata import Role, get_role, is_artists
 from ..scene.common.options import Arguments, Rules, pointer_option, with_options
 from ..scene.common.values import Outcome
-from ..scene.fight.commands.searches import clear_impacts, find_impacts_job
+from ..scene.fight.commands.searches import clear_impacts_job, find_impacts_job
 from ..scene.fight.commands.update import impacts
 from ..scene.fight.reports import Impacts
 from .base import CommandOperator
@@ -91,9 +91,9 @@ class SHIELD_CAST_OT_clear_impacts(CommandOperator):
         "Put the shots back on their own paths, and remove the flashes, the ripples and the list"
     )
 
-    declared_options = gather_options(clear_impacts)
+    declared_options = gather_options(clear_impacts_job)
 
     @classmethod
-    def run(cls, values: Arguments) -> Outcome:
+    def run(cls, values: Arguments) -> Job[Outcome]:
         """Clear the impacts. The selection plays no part."""
-        return call_with_options(clear_impacts, values)
+        return call_with_options(clear_impacts_job, values)

@@ -11,7 +11,7 @@ from ..scene.common.lookup import rpt_
 from ..scene.common.metadata import Role, get_role, is_artists, is_strapped
 from ..scene.common.options import Arguments, object_name_option, with_options
 from ..scene.common.values import Outcome
-from ..scene.fight.commands.update import remove, update_job
+from ..scene.fight.commands.update import remove_job, update_job
 from ..scene.fight.freshness import is_out_of_date
 from ..scene.fight.settings import HOLDERS
 from ..scene.fight.solve import update_fight_job
@@ -92,6 +92,6 @@ class SHIELD_CAST_OT_remove(CommandOperator):
     declared_options = gather_options(_require_shield_cast_objects)
 
     @classmethod
-    def run(cls, values: Arguments) -> Outcome:
+    def run(cls, values: Arguments) -> Job[Outcome]:
         """Remove the selected objects that Shield Cast made."""
-        return remove(_require_shield_cast_objects(values["name"]))
+        return remove_job(_require_shield_cast_objects(values["name"]))

@@ -4,7 +4,7 @@ The tools that work under the mouse go by the viewport. A fight is made for the 
 reads or solves one runs within `go_by_render`, where hiding something to work changes nothing.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
 
@@ -59,6 +59,14 @@ def go_by_render() -> Iterator[None]:
         yield
     finally:
         _open.remove(layers)
+
+
+@contextmanager
+def leave_out_of_render(objects: Iterable[Object]) -> Iterator[None]:
+    """Go by the render as it would be without these objects, which are about to be deleted."""
+    with go_by_render():
+        _open[-1].rendered.difference_update(objects)
+        yield
 
 
 def is_going_by_render() -> bool:

@@ -3,7 +3,7 @@
 from bpy.types import Object
 
 from ....errors import n_
-from ...common.jobs import Job, run_job
+from ...common.jobs import Job
 from ...common.lookup import find_by_name, format_count, rpt_
 from ...common.metadata import Role, find_local_objects, is_artists
 from ...common.options import optional, with_options
@@ -14,7 +14,7 @@ from ..outputs.blocked import gather_path_overrides
 from ..reports import Impacts
 from ..settings import require_searchable
 from ..solve import load_fight, solve_job, update_fight_job
-from .update import impacts, remove
+from .update import impacts, remove_job
 
 
 def find_impacts_job(search: Search) -> Job[Impacts]:
@@ -40,9 +40,9 @@ def update_impacts_job(name: str = "") -> Job[Impacts]:
 
 
 @with_options
-def clear_impacts(
+def clear_impacts_job(
     name: str | None = optional("", "Name", "The search to clear; if left out, all"),
-) -> Outcome:
+) -> Job[Outcome]:
     """Put the shots back on their own paths, and remove all that the search of this name left.
 
     None clears every search.
@@ -50,9 +50,9 @@ def clear_impacts(
     count_before = len(impacts())
     holders = _find_searches_to_clear(name)
     if holders:
-        warnings = remove(holders).warnings
+        warnings = (yield from remove_job(holders)).warnings
     elif name is None:
-        warnings = _release_shots()
+        warnings = yield from _release_shots_job()
     else:
         warnings = ()
     cleared = format_count(max(count_before - len(impacts()), 0), "impact")
@@ -69,8 +69,8 @@ def _find_searches_to_clear(name: str | None) -> list[Object]:
     return [find_by_name(searches, name, n_("search"))]
 
 
-def _release_shots() -> tuple[str, ...]:
+def _release_shots_job() -> Job[tuple[str, ...]]:
     """Free the shots that are still blocked though their search was deleted. Return warnings."""
     if not any(is_artists(override.owner) for override in gather_path_overrides()):
         return ()
-    return run_job(update_fight_job()).warnings
+    return (yield from update_fight_job()).warnings

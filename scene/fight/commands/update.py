@@ -1,5 +1,10 @@
 """The commands Update and Remove, for all that Shield Cast has stored in the scene."""
 
+from dataclasses import replace
+
+import bpy
+from bpy.types import Object
+
 from ...common.jobs import Job, run_job
 from ...common.lookup import (
     Objects,
@@ -10,14 +15,15 @@ from ...common.lookup import (
     rpt_,
     warn_about,
 )
-from ...common.metadata import Role, find_local_objects, find_objects, get_role, is_strapped
+from ...common.metadata import Role, find_local_objects, find_objects, find_whole, get_role, is_artists, is_strapped
+from ...common.rendered import leave_out_of_render
 from ...common.values import Outcome
 from ...common.visibility import is_barrier
 from ...shields.objects import remove_our_objects, warn_about_detached
 from ...shields.place import update_results
 from ...shields.stranded import stop_stranded_results
 from ...shields.strap import unstrap
-from ..freshness import is_out_of_date
+from ..freshness import glance_job, is_out_of_date
 from ..impacts.found import Impact
 from ..impacts.records import read_impacts
 from ..reports import Impacts
@@ -56,7 +62,7 @@ def update_job(results: Objects) -> Job[Outcome]:
     return Outcome.joined(outcomes)
 
 
-def remove(objects: Objects) -> Outcome:
+def remove_job(objects: Objects) -> Job[Outcome]:
     """Delete results, volumes, volleys, searches or guards, with all that they added.
 
     A strapped prop is not deleted, but given back as it was.
@@ -68,19 +74,47 @@ def remove(objects: Objects) -> Outcome:
         objects += find_local_objects(*HOLDERS)
     holders = [obj for obj in deduplicate(objects) if get_role(obj) in HOLDERS]
     props = list(filter(is_strapped, objects))
-    for obj in [*holders, *props]:
+    others = [obj for obj in objects if obj not in {*holders, *props}]
+    for obj in objects:
         require_local(obj)
+    if any(map(is_artists, others)):
+        # This refuses them by name, and deletes nothing.
+        remove_our_objects(others)
     summary = rpt_("Removed {}").format(format_names([obj.name for obj in objects]))
     could_be_hit = bool(props or any(map(is_barrier, objects))) and find_local_objects(Role.FIGHT)
-    with warn_about_detached() as warnings:
-        remove_our_objects([obj for obj in objects if obj not in {*holders, *props}])
+    warnings = []
+    # The solve comes first, so that a refusal or Esc leaves everything there.
+    if holders or (could_be_hit and not props):
+        warnings += yield from _solve_without_job(holders, others)
+    with warn_about_detached() as detached:
+        remove_our_objects([obj for obj in others if _still_exists(obj)])
     message = rpt_("Left standing still, as what it followed is gone: {}")
-    warnings += warn_about(message, stop_stranded_results())
+    warnings += [*detached, *warn_about(message, stop_stranded_results())]
     for prop in props:
         unstrap(prop)
-    if holders or could_be_hit:
+    # More may have changed than what can be hit, as when a prop went back to where it lay.
+    if could_be_hit and (props or run_job(glance_job(at_pose=False))):
+        warnings += run_job(solve_job(load_fight())).warnings
+    return Outcome((), summary, tuple(deduplicate(warnings)))
+
+
+def _solve_without_job(holders: list[Object], others: list[Object]) -> Job[list[str]]:
+    """Solve the fight less these holders, and as if the `others` were gone. Return its warnings."""
+    gone = set(others)
+    with leave_out_of_render(obj for obj in bpy.context.scene.objects if find_whole(obj) in gone):
         fight = load_fight()
         for holder in holders:
             fight.drop(holder)
-        warnings += run_job(solve_job(fight)).warnings
-    return Outcome((), summary, tuple(warnings))
+        for volley, listed in fight.volleys.items():
+            shots = [replace(s, target=None) if s.target in gone else s for s in listed.shots]
+            fight.volleys[volley] = replace(listed, shots=tuple(shots))
+        solved = yield from solve_job(fight)
+    return solved.warnings
+
+
+def _still_exists(obj: Object) -> bool:
+    """Return whether the object outlived the solve, which removes the effects that it had made."""
+    try:
+        return bool(obj.name)
+    except ReferenceError:
+        return False
