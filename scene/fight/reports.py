@@ -142,7 +142,7 @@ class Solved:
         last_frame = bpy.context.scene.frame_end
         late = sum(shot.frame > last_frame + 1 for shot in listed.shots)
         if late:
-            text = rpt_("{} land after the scene ends at frame {}: lengthen it to see them")
+            text = rpt_("{} would land after the scene ends at frame {}: lengthen it to see them")
             outcome = outcome.with_warnings(text.format(format_count(late, "shot"), last_frame))
         return Volley(**vars(self._add_remarks(outcome)), shots=volley)
 

@@ -94,7 +94,9 @@ def lay_discs_on_mesh(mesh: Mesh, impacts: Array, radii: Array, bends: bool) -> 
     surface = Instances(matrix[None], np.zeros(1, int), bounds, lambda _: mesh)
     discs = lay_discs(surface, centres, normals, radii, impacts["time"])
     points = transform_points(invert_matrices(matrix), discs.points)
-    return discs._replace(points=points, spots=_find_spots(mesh, points, discs.hits) if bends else None)
+    return discs._replace(
+        points=points, spots=_find_spots(mesh, points, discs.hits) if bends else None
+    )
 
 
 def _find_spots(mesh: Mesh, points: Array, hits: Array) -> Spots:

@@ -13,6 +13,7 @@ from ...common.lookup import format_names, get_original, require_local, rpt_
 from ...common.metadata import Role, get_role
 from ...common.values import Outcome
 from ...shields.look.shaping import has_look
+from ..checks import require_near_the_scene
 from ..impacts.found import Impact
 from ..solve import load_fight, solve_job
 from .update import impacts
@@ -30,6 +31,7 @@ def break_here_job(shield: Object | Impact, frame: float | None = None) -> Job[O
         frame = float(bpy.context.scene.frame_current_final)
     require_number("frame", frame, at_least=-LAST_FRAME, at_most=LAST_FRAME)
     shield = _require_breakable(shield)
+    require_near_the_scene(shield.name, frame, [hit.frame for hit in impacts()])
     summary = rpt_("{} breaks on frame {:.1f}").format(format_names([shield.name]), frame)
     warnings = yield from _solve_with_break_job(shield, float(frame))
     return Outcome((shield,), summary, warnings)

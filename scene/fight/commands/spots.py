@@ -17,6 +17,7 @@ from ...common.clock import walk_frames_job
 from ...common.jobs import run_job
 from ...common.lookup import get_evaluated
 from ...common.metadata import Role, find_whole, get_role, is_strapped
+from ...common.rendered import go_by_render
 from ...common.values import Source
 from ...common.visibility import find_character, gather_barriers, gather_scenery, has_surface
 from ...raycast.hits import raycast
@@ -25,6 +26,7 @@ from ...shields.look.wear import is_broken_now
 from ...shields.props import read_front_middle
 from ..impacts.targets import is_blocked
 from ..outputs.writing import suspend_outputs
+from ..sampling.render_state import show_as_rendered
 from ..volley.shots import StoredShot
 from ..volley.stored import ListedVolley
 from ..volley.turrets import gather_turrets
@@ -81,11 +83,15 @@ def _find_facing_spot(target: Object, shot: StoredShot) -> Triple:
         nonlocal spot
         middle = transform_points(read_world_matrix(target, depsgraph), local_middle)
         for muzzle, _ in RayReader(guns, depsgraph).read(depsgraph):
+            # The solve refuses a shot at its own gun by name.
+            if np.array_equal(middle, muzzle):
+                continue
             hits = raycast(muzzle, middle - muzzle, objects=[target])
             if hits.hit[0]:
                 spot = find_spot(target, hits.location[0], depsgraph)
 
-    with suspend_outputs():
+    needed = [target, *[gun.object for gun in guns if gun.object]]
+    with show_as_rendered(lambda: needed), suspend_outputs():
         run_job(walk_frames_job([shot.frame], cast_ray))
     return spot
 
@@ -99,13 +105,17 @@ def choose_gun(
         raise ShieldCastError(
             n_("The volley's guns were deleted: press Deal Again to get new ones")
         )
+    # A shot at a turret comes from another gun, if there is one.
+    guns = [gun for gun in guns if gun.object != target] or guns
     normal = _find_local_normal(target, find_spot(target, location, depsgraph), depsgraph)
-    muzzles = RayReader(guns, depsgraph).read(depsgraph)[:, 0]
     matrix = read_world_matrix(target, depsgraph)
-    turrets = gather_turrets(guns, listed.settings.characters)
-    obstacles = [obj for obj in [*gather_scenery(), *gather_barriers()] if obj not in turrets]
-    starts, ends = find_sight_lines(muzzles, location)
-    is_hidden = is_blocked(starts, ends, objects=obstacles)
+    with go_by_render():
+        turrets = gather_turrets(guns, listed.settings.characters)
+        obstacles = [obj for obj in [*gather_scenery(), *gather_barriers()] if obj not in turrets]
+    with show_as_rendered(lambda: [*obstacles, *[gun.object for gun in guns if gun.object]]):
+        muzzles = RayReader(guns, depsgraph).read(depsgraph)[:, 0]
+        starts, ends = find_sight_lines(muzzles, location)
+        is_hidden = is_blocked(starts, ends, objects=obstacles)
     return guns[choose_muzzle(muzzles, is_hidden, location, matrix, normal)]
 
 

@@ -15,7 +15,15 @@ from ...common.lookup import (
     rpt_,
     warn_about,
 )
-from ...common.metadata import Role, find_local_objects, find_objects, find_whole, get_role, is_artists, is_strapped
+from ...common.metadata import (
+    Role,
+    find_local_objects,
+    find_objects,
+    find_whole,
+    get_role,
+    is_artists,
+    is_strapped,
+)
 from ...common.rendered import leave_out_of_render
 from ...common.values import Outcome
 from ...common.visibility import is_barrier

@@ -109,6 +109,9 @@ class ScenePoser:
     def _start(self, time: float) -> Clock:
         if not self._clock:
             self._clock = self._undo.enter_context(Clock(time))
+            # Blender goes on playing its old copy of an action after a script adds a modifier.
+            for action in bpy.data.actions:
+                action.update_tag()
             objects = bpy.context.scene.objects
             self._rotating = [objects, *[obj.pose.bones for obj in objects if obj.pose]]
         return self._clock
