@@ -3,7 +3,7 @@
 A holder is the object that keeps the settings of one of them.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -16,6 +16,7 @@ from ..common.jobs import for_each_job, run_job
 from ..common.lookup import (
     Objects,
     as_objects,
+    is_linked,
     require_editable,
     require_posable,
     rpt_,
@@ -31,6 +32,7 @@ from ..common.metadata import (
     update_metadata,
 )
 from ..common.rendered import go_by_render
+from ..common.values import Source
 from ..rigs.creatures import gather_creatures
 from ..rigs.sources import RayReader
 from ..shields.look.wear import BREAK_FRAME, read_break_frame, set_break_frame
@@ -55,8 +57,9 @@ from .impacts.settings import Search, read_search
 from .outputs.base import list_editable_objects
 from .projectiles.gather import gather_shot_objects
 from .volley.settings import VolleySettings
+from .volley.shooters import find_shooters
 from .volley.shots import find_shot, read_stored_shots
-from .volley.stored import ListedVolley, read_volley, store_volley
+from .volley.stored import ListedVolley, read_characters, read_volley, store_volley
 from .volley.turrets import gather_turrets
 
 HOLDERS = (Role.VOLLEY, Role.SEARCH, Role.GUARD)
@@ -89,7 +92,7 @@ class Fight:
         return holder
 
     def drop(self, holder: Object) -> None:
-        """Take a holder out of the fight. A search or a guard that has no other shots goes too."""
+        """Take a holder out of the fight. A search that has no other shots goes too."""
         self.dropped.append(holder)
         for by_holder in (self.volleys, self.searches, self.guards, self.guard_requests):
             by_holder.pop(holder, None)
@@ -130,6 +133,9 @@ class Fight:
         """Change the shots of one character's guard, or add a guard if it needs one."""
         for guard, settings in self.guards.items():
             if settings.character == character:
+                if is_wanted and not settings.blocks:
+                    # This refuses a shooter that has nothing to block with.
+                    GuardedCharacter(replace(settings, shots=volley))
                 self._set_guarded(guard, volley, is_wanted)
                 return
         # A guard that is in the scene but not in the fight cannot be planned, and is left alone.
@@ -140,7 +146,7 @@ class Fight:
             self.guards[self.adopt(add_guard_object(character))] = settings
 
     def _set_guarded(self, guard: Object, shot: Object, is_guarded: bool) -> None:
-        """Add an object to a guard's shots, or remove it. A guard with none left is dropped."""
+        """Add an object to a guard's shots, or remove it."""
         if guard not in self.guards:
             return
         shots = as_objects(self.guards[guard].shots)
@@ -150,10 +156,25 @@ class Fight:
             shots.append(shot)
         else:
             shots.remove(shot)
-        if shots:
-            self.guards[guard] = replace(self.guards[guard], shots=shots)
-        else:
-            self.drop(guard)
+        self.guards[guard] = replace(self.guards[guard], shots=shots)
+
+    def add_shooter_guards(self, guns: Iterable[Source]) -> None:
+        """Give each character that fires one of these guns a guard, to raise its arm."""
+        for shooter in find_shooters(guns):
+            if not find_guard(shooter) and not is_linked(shooter):
+                guard = self.adopt(add_guard_object(shooter))
+                self.guards[guard] = build_default_guard(shooter, [])
+
+    def drop_idle_guards(self) -> None:
+        """Take out the guards that have nothing to block, and whose characters fire nothing."""
+        idle = [guard for guard, settings in self.guards.items() if not settings.blocks]
+        if not idle:
+            return
+        shooters = find_shooters(gun for listed in self.volleys.values() for gun in listed.guns)
+        for guard in idle:
+            settings = self.guards[guard]
+            if not settings.is_lively or settings.character not in shooters:
+                self.drop(guard)
 
     # Breaks that Break Here set.
 
@@ -244,6 +265,7 @@ def read_fight(about: Object | None = None) -> Fight:
                 raise
             warning = rpt_('"{}" is left out. {}').format(holder.name, translate_error(error))
             fight.warnings.append(warning)
+    fight.drop_idle_guards()
     return fight
 
 
@@ -298,13 +320,14 @@ def _read_search(fight: Fight, holder: Object) -> None:
 
 
 def _read_guard(fight: Fight, guard: Object) -> None:
-    if _are_all_deleted(read_guarded_shots(guard)):
+    if _are_all_deleted(read_guarded_shots(guard)) and not read_characters(guard):
         fight.dropped.append(guard)
         return
     settings = read_guard_settings(guard)
     # These refuse a character that has nothing to block with, and shots that have no pose.
     GuardedCharacter(settings)
-    gather_shot_objects(settings.shots)
+    if settings.blocks:
+        gather_shot_objects(settings.shots)
     fight.guards[guard] = settings
     fight.met[guard] = read_met_shields(guard)
 

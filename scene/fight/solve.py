@@ -14,6 +14,7 @@ import numpy as np
 from bpy.types import Object
 
 from ...solvers.checks import Array
+from ...solvers.guard.parries import Firing
 from ..common.depsgraph import freeze_depsgraph
 from ..common.guard_constraints import suspend_guard_constraints
 from ..common.jobs import Job, scale_progress_job
@@ -29,7 +30,7 @@ from .freshness import are_settings_as_solved, gather_hashed, gather_watched
 from .guard.character import GuardedCharacter
 from .guard.constraints import remove_guard_helpers
 from .guard.plan import GuardPlan, add_guard_constraints, plan_guard, trace_plan
-from .guard.threats import build_probe, find_guarded_frames, sweep_unguarded_job
+from .guard.threats import ShotKey, build_probe, find_guarded_frames, sweep_unguarded_job
 from .impacts.found import Found
 from .impacts.groups import Group, span_groups
 from .impacts.rules import find_damage
@@ -48,6 +49,7 @@ from .volley.bolts import get_fade_frames
 from .volley.flights import VolleyShots
 from .volley.generate import generate_shots_job
 from .volley.guns import trace_guns, turn_guns
+from .volley.shooters import raise_arms
 from .volley.stored import build_generation_key
 
 Check = Callable[[Solution], None]
@@ -82,6 +84,7 @@ def solve_job(fight: Fight, check: Check | None = None, *, is_note: bool = False
         keep_constraint_changes()
         record = _read_record_to_build_on(fight) if is_note else None
         fight.follow_guard_requests()
+        fight.drop_idle_guards()
         fight.drop_idle_breaks()
         fight.move_breaks()
         # A first try changes these as it generates shot lists.
@@ -131,6 +134,7 @@ class _Solve:
         self._guarded = {guard: GuardedCharacter(each) for guard, each in fight.guards.items()}
         self._watched = gather_watched(fight)
         self._generated: list[Object] = []
+        self._firings: dict[Object, dict[ShotKey, Firing]] = {}
         self._lays_constraints = False
 
     def run_job(self, trusts_still: bool) -> Job[Solution]:
@@ -149,6 +153,7 @@ class _Solve:
                     Aims(volley, listed.settings, listed.shots, samples)
                     for volley, listed in fight.volleys.items()
                 ]
+                self._raise_arms(aims, samples)
                 flights = [each.build_flights() for each in aims]
                 groups = self._build_groups(flights)
                 hashed, frames = self._choose_hashed(groups)
@@ -241,6 +246,12 @@ class _Solve:
         yield from samples.read_job(self._sampler.posers)
         return samples
 
+    def _raise_arms(self, aims: list[Aims], samples: Samples) -> None:
+        """Note the shots that each guard's character fires, and start them from its raised hand."""
+        for guard, guarded in self._guarded.items():
+            if guarded.anatomy and guarded.settings.is_lively:
+                self._firings[guard] = raise_arms(guarded.anatomy, aims, samples)
+
     def _build_groups(self, flights: list[VolleyShots]) -> list[Group]:
         spans = {shots.volley: shots.find_frames(self._spans[shots.volley]) for shots in flights}
         groups = self._fight.build_groups(spans)
@@ -271,11 +282,15 @@ class _Solve:
         """Plan all guards on one rough sweep of the unguarded characters."""
         if not self._guarded:
             return {}
-        probes = [build_probe(guarded, groups) for guarded in self._guarded.values()]
+        probes = {
+            guard: build_probe(guarded, groups)
+            for guard, guarded in self._guarded.items()
+            if guarded.settings.blocks
+        }
         shields = {shield for guarded in self._guarded.values() for shield in guarded.volumes}
         earlier = Earlier(self._earlier["trial"]) if self._earlier else None
         trial = yield from sweep_unguarded_job(
-            self._sampler, probes, groups, flights, shields, earlier
+            self._sampler, list(probes.values()), groups, flights, shields, earlier
         )
         self._record["trial"] = pack_found(trial) if flights else {}
         aimed = [
@@ -286,7 +301,10 @@ class _Solve:
             section = f"guard {number}"
             measured = self._earlier[section]["proportions"].tolist() if self._earlier else ()
             met = self._fight.met.get(guard, {})
-            plans[guard] = plan_guard(guarded, met, samples, trial, probes[number], aimed, measured)
+            firings = self._firings.get(guard, {})
+            plans[guard] = plan_guard(
+                guarded, met, samples, trial, probes.get(guard), aimed, firings, measured
+            )
             self._record[section] = {"proportions": np.array(plans[guard].proportions, float)}
             yield 1.0
         return plans

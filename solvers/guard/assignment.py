@@ -208,7 +208,11 @@ def _score_hurry(
     twist_cost = abs(candidate.twist - earlier.twist) * max(1 - frames / burst_frames, 0)
     if earlier.shield == candidate.shield:
         speed = distance / frames / shield.hand_speed
-        return twist_cost + min(2 * speed**2, _MAX_HURRY_COST)
+        cost = twist_cost + min(2 * speed**2, _MAX_HURRY_COST)
+        if bool(earlier.damage) != bool(candidate.damage):
+            # A hand that has just fired, or is about to, leaves the block to the other.
+            cost += _MAX_HURRY_COST * max(1 - frames / burst_frames, 0)
+        return cost
     # The hand that is there already should see a burst out.
     crowding = max(1 - distance / shield.width, 0)
     return twist_cost + _MAX_HURRY_COST * crowding * max(1 - frames / burst_frames / 2, 0)

@@ -68,7 +68,7 @@ def propose_blocks(
     for row, shot in enumerate(shots.values()):
         if shot.defence == BOTH_HANDS:
             # The two open like the covers of a book, so their rims do not cut each other.
-            normals[row] = 2 * (normals[row] @ directions[row]) * directions[row] - normals[row]
+            normals[row] = -1.5 * directions[row] - normals[row] / 2
         if shot.facing is not None:
             normals[row] = shot.facing
         if backs_up:

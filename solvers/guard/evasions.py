@@ -33,7 +33,7 @@ _SHIELD_DEPTH = 0.2
 # Every combination of these is tried. Angles are in radians.
 _HEADINGS = np.radians([0, 45, 90, 135, 180, 225, 270, 315])
 """The direction of the lean, around from that in which the shot flies."""
-_LEANS = (0.22, 0.42, 0.62, 0.82)
+_LEANS = (0.34, 0.5, 0.66, 0.82)
 _SHIFTS = (0.02, 0.14, 0.26)
 """How far the hips go with the lean, in metres."""
 _TURNS = (-1.3, -0.65, 0, 0.65, 1.3)
@@ -188,7 +188,7 @@ def _find_best_dodges(
 
     # A back bends forward and aside more easily than it arches.
     arches = np.maximum(-postures[:, BEND][:, 0], 0)
-    costs = 2 * leans**2 + 2 * arches**2 + 0.3 * turns**2 + 10 * shifts**2 + 0.5 * sinks**2
+    costs = leans**2 + 2 * arches**2 + 0.2 * turns**2 + 12 * shifts**2 + 0.5 * sinks**2
     costs += _score_gaps(np.min(gaps, axis=0), margin)
     best = np.argsort(costs, kind="stable")[:_FINALISTS]
     return postures[best], costs[best]
@@ -207,7 +207,8 @@ def _place_arm(arm: Arm, chest: Rigid, width: float, line: _Line, margin: float)
     pole = np.array([[0.4 * arm.side, 0.3, -1]])
     elbows = solve_two_bones((upper_arm, forearm), shoulders, wrists, pole).middle
     centres = wrists + UP * PALM_HEIGHT + normals * PALM_GAP
-    costs = 2 * row_lengths(wrists - arm.wrist[rows])
+    # A shield in front of the chest would hide the very move that the shot is about.
+    costs = row_lengths(wrists - arm.wrist[rows]) + 0.6 * np.maximum(-normals[:, 1], 0)
 
     shoulders, elbows, wrists, centres = map(chest.transform, (shoulders, elbows, wrists, centres))
     normals = rotate_vectors(chest.turn, normals)

@@ -5,21 +5,40 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ..checks import Array
 from ..quaternions import rotate_vectors
 from .figures import LEFT, measure_outward_headings
 from .parries import NO_SHOT, Defender, Firing, Parry
 from .postures import HIPS_SHIFT, measure_deepest_sink, take_postures
-from .rows import normalize_rows, row_dots
+from .rows import normalize_rows, row_dots, row_lengths
 from .turning import turn_trunk
 
-FIRING_REACH = 0.975
-"""An arm that fires is nearly straight: from its shoulder to its wrist, over its length."""
+FIRING_REACH = 1.03
+"""How far out a wrist fires, in arm's lengths. The shoulder follows, so the elbow stays soft."""
 
 _EASIEST_HEADING = math.radians(25)
 """The shoulder that fires leads, so the arm points this far out from the chest."""
+_AIMED = math.cos(math.radians(25))
+"""An arm that the artist has within this of a shot's line is aiming already."""
 _SINK = 0.025
 _SHIELD_GAP = 0.2
 """The hand's shield swings out beside it by this much, in metres for a person."""
+
+
+def raise_muzzles(joints: Array, muzzles: Array, goals: Array) -> tuple[Array, Array]:
+    """Return where the (N, 3) `muzzles` go as an arm points at `goals`, and (N,) whether it must.
+
+    `joints` are the (N, 3, 3) shoulder, elbow and wrist, as the artist has them.
+    """
+    shoulders, elbows, wrists = joints.transpose(1, 0, 2)
+    arm_lengths = row_lengths(elbows - shoulders) + row_lengths(wrists - elbows)
+    reaches = FIRING_REACH * arm_lengths + row_lengths(muzzles - wrists)
+    directions = normalize_rows(goals - shoulders)
+    is_aiming = row_dots(normalize_rows(wrists - elbows), normalize_rows(goals - wrists)) > _AIMED
+    is_aiming &= row_dots(normalize_rows(muzzles - shoulders), directions) > _AIMED
+    # Point-blank, a raised hand would be inside what it fires at.
+    has_room = row_lengths(goals - shoulders) > 1.2 * reaches
+    return shoulders + directions * reaches[:, None], has_room & ~is_aiming
 
 
 def propose_firing(defender: Defender, arm_index: int, firings: Sequence[Firing]) -> list[Parry]:

@@ -11,7 +11,7 @@ import numpy as np
 from ..checks import Array
 from ..orientation import UP
 from ..vectors import unit
-from .defences import DODGE
+from .defences import DODGE, TAKE
 from .figures import Figure
 from .parries import NO_SHOT, Defender, Incoming, Parries
 from .postures import BEND, HIPS_SHIFT, POSTURE_SIZE
@@ -36,8 +36,12 @@ _LAG_SECONDS = 0.04
 # How many times harder than an ordinary hit these are: one on the body, and one that breaks.
 _FLINCH_FACTOR = 2.5
 _BREAK_FACTOR = 4.0
+_TAKEN_FACTOR = 1.6
+"""The director's own hit on the body is played up by this much."""
 _GESTURE_FACTOR = 0.5
 """How much a hand that blocks nothing passes on to the trunk."""
+_FLUNG_FACTOR = 3.0
+"""How hard that hit flings each hand."""
 _KICK_RISE = 0.8
 """A hand that fires kicks up by this share of how far it kicks back."""
 
@@ -78,6 +82,8 @@ def gather_hits(defender: Defender, shots: list[Incoming], parries: Parries, rec
         elif shot.end and shot.defence != DODGE:
             times.append(shot.end.frame)
             points.append(shot.end.point)
+            if shot.defence == TAKE:
+                force *= _TAKEN_FACTOR
             pushes.append(unit(shot.end.velocity) * force)
             shields.append(BODY)
             is_break.append(False)
@@ -88,6 +94,9 @@ def gather_hits(defender: Defender, shots: list[Incoming], parries: Parries, rec
             push = recoil * unit(gesture.direction + _KICK_RISE * UP)
         elif gesture.shot in parries.met:
             push = gesture.direction * recoil * shots[gesture.shot].measure_force(defender.metre)
+        elif shots[gesture.shot].defence == TAKE:
+            # The arms are left behind as the chest is knocked away, and fly up and out.
+            push = recoil * _FLUNG_FACTOR * unit(gesture.normal + UP - gesture.direction)
         else:
             continue
         times.append(gesture.time)
@@ -153,6 +162,7 @@ def rock_trunk_and_head(
         1,
     )
     forces = row_lengths(hits.pushes)
+    forces[hits.is_gesture] = np.minimum(forces[hits.is_gesture], 1)
     torques = row_cross(levers, chest.vectors_to_local(pushed_ways)) * (forces * factors)[:, None]
     # The knees take a light hit easily, and buckle under a heavy one.
     gives = pushed_ways + 0.6 * defender.sample_balance(hits.frames).down
@@ -170,7 +180,7 @@ def rock_trunk_and_head(
         count, starts + _LAG_SECONDS * fps, torques * _HEAD_NOD_RADIANS, _HEAD_NOD_SECONDS * fps
     )
     postures = np.zeros((count, POSTURE_SIZE))
-    postures[:, BEND] = soft_clamp(rock, 0.4)
+    postures[:, BEND] = soft_clamp(rock, 0.55 if defender.is_lively else 0.4)
     postures[:, HIPS_SHIFT] = soft_clamp(give, 0.16)
     return postures, soft_clamp(nod, 0.3)
 

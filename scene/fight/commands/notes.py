@@ -223,6 +223,8 @@ def _apply_note_job(
         summary = rpt_('Added "{}"')
     if shot:
         shots.append(shot)
+    if shot and shot.gun and shot.gun not in listed.guns:
+        fight.add_shooter_guards([shot.gun])
     fight.volleys[volley] = replace(listed, shots=tuple(sort_by_time(shots)))
 
     def check(solution: Solution) -> None:

@@ -21,6 +21,7 @@ def add_volley_job(settings: VolleySettings) -> Job[Volley]:
     require_fireable(settings)
     volley = fight.adopt(add_volley_object(settings))
     fight.volleys[volley] = ListedVolley(settings)
+    fight.add_shooter_guards(settings.guns)
     if settings.guard:
         fight.guard_requests[volley] = True
     solved = yield from solve_job(fight)

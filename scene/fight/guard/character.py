@@ -32,7 +32,13 @@ class GuardedCharacter:
     def __init__(self, settings: GuardSettings) -> None:
         self.settings = settings
         self.anatomy = _find_anatomy(settings)
-        movable = find_movable_shields(settings.character)
+        try:
+            movable = find_movable_shields(settings.character)
+        except ShieldCastError:
+            # A character that only fires needs no shield.
+            if settings.blocks:
+                raise
+            movable = {}
         self.prop_arms = _assign_props(list(filter(is_strapped, movable)), self.anatomy)
         """The index of the arm that carries each strapped prop."""
         self.volumes = {
@@ -41,18 +47,17 @@ class GuardedCharacter:
             if shield in self.prop_arms or not is_strapped(shield)
         }
         """The volume of each shield. A prop stands for its own."""
-        if movable and not self.volumes:
+        if settings.blocks and not self.volumes:
             raise ShieldCastError(
                 n_(
                     'Only an arm can move "{}": tick Arms, and strap it to a rig that can be edited'
                 ),
                 next(iter(movable)).name,
             )
-        self.shields = self.volumes
         self.is_lively = settings.is_lively or bool(self.prop_arms)
         meshes = filter(is_artists, gather_family_meshes([settings.character]))
         self.body = [obj for obj in meshes if not is_barrier(obj)]
-        if not self.body:
+        if settings.blocks and not self.body:
             raise ShieldCastError(
                 n_('"{}" has no mesh for a shot to reach: give it a skin'), settings.character.name
             )

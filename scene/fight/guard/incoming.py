@@ -14,7 +14,7 @@ from ..impacts.found import Found
 from ..impacts.groups import Group
 from .character import GuardedCharacter
 from .settings import MetBy
-from .threats import ListedThreat, ShotKey, gather_body_threats
+from .threats import BodyThreat, ListedThreat, ShotKey, gather_body_threats
 
 
 class Threats:
@@ -24,7 +24,7 @@ class Threats:
         self,
         guarded: GuardedCharacter,
         trial: Found,
-        probe: Group,
+        probe: Group | None,
         listed: Iterable[ListedThreat],
         frames: range,
     ) -> None:
@@ -32,6 +32,9 @@ class Threats:
         self._first = frames[0]
         self._listed: dict[ShotKey, Threat] = {}
         self.at_shields: dict[ShotKey, Threat] = {}
+        self.at_body: dict[ShotKey, BodyThreat] = {}
+        if not probe:
+            return
         shields = list(guarded.volumes)
         second = get_frame_rate()
         meant_for_body = {}

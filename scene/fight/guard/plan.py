@@ -18,7 +18,7 @@ from ....solvers.guard.defenders import (
     build_shield,
     to_rig_space,
 )
-from ....solvers.guard.parries import Defender, Incoming, Shield
+from ....solvers.guard.parries import Defender, Firing, Incoming, Shield
 from ....solvers.guard.performance import Performance, perform
 from ....solvers.guard.traces import trace_motion, trace_shot
 from ....solvers.wear import Charge, DamageEvent
@@ -48,7 +48,7 @@ from .threats import ListedThreat, ShotKey, get_shot_key
 
 
 class Block(NamedTuple):
-    """One thing that a character does about a shot: a block, a dodge or a flinch."""
+    """One thing that a character does about a shot: it blocks, dodges, flinches or fires."""
 
     frame: float
     cause: float
@@ -89,16 +89,18 @@ def plan_guard(
     met: MetBy,
     samples: Samples,
     trial: Found,
-    probe: Group,
+    probe: Group | None,
     listed: Iterable[ListedThreat],
+    firings: Mapping[ShotKey, Firing],
     measured: Sequence[float],
     held: Container[ShotKey] = (),
 ) -> GuardPlan:
     """Plan one guard against the threats that the `trial` sweep found for its `probe`.
 
     `met` is from the last solve, so that a shot keeps its shield. `listed` has the shots of all
-    volleys. `measured` are the body's proportions from an earlier plan, or nothing. The shots
-    that are `held` are planned as usual, but nothing is reported about them.
+    volleys, and `firings` those that the character fires. One that only fires has no probe.
+    `measured` are the body's proportions from an earlier plan, or nothing. The shots that are
+    `held` are planned as usual, but nothing is reported about them.
     """
     threats = Threats(guarded, trial, probe, listed, samples.frames)
     arms = _assign_arms(guarded)
@@ -108,10 +110,10 @@ def plan_guard(
         frames=np.array(samples.frames),
         threats=len(threats.at_body),
         warnings=warnings,
-        blind_spots=trial.warn_about_blind_spots(probe.frames),
+        blind_spots=trial.warn_about_blind_spots(probe.frames) if probe else (),
         held=held,
     )
-    if not threats.at_body and not threats.at_shields:
+    if not threats.at_body and not threats.at_shields and not firings:
         return plan
 
     sampled = {
@@ -128,7 +130,9 @@ def plan_guard(
     if anatomy:
         proportions = Proportions(*measured) if measured else anatomy.measure_proportions()
     defender, scale = _gather_defender(guarded, shields, proportions, samples)
-    performance = perform(defender, list(incoming.values()), [], guarded.settings.recoil)
+    performance = perform(
+        defender, list(incoming.values()), list(firings.values()), guarded.settings.recoil
+    )
     acting = performance.acting
 
     keys = list(incoming)
@@ -146,7 +150,7 @@ def plan_guard(
         met=_name_met(performance, keys, list(sampled)),
         hands=_name_hands(performance, keys),
         directed=directed,
-        blocks=_name_blocks(performance, incoming, samples.frames[0]),
+        blocks=_name_blocks(performance, incoming, firings, samples.frames[0]),
         slides=list(map(Slide, sampled, shields, acting.shields)),
         bones=plan_bone_constraints(anatomy, samples, acting, scale) if anatomy else (),
         proportions=proportions or (),
@@ -178,7 +182,10 @@ def _name_hands(performance: Performance, keys: Sequence[ShotKey]) -> dict[ShotK
 
 
 def _name_blocks(
-    performance: Performance, incoming: Mapping[ShotKey, Incoming], first: int
+    performance: Performance,
+    incoming: Mapping[ShotKey, Incoming],
+    firings: Mapping[ShotKey, Firing],
+    first: int,
 ) -> dict[ShotKey, Block]:
     """Return what the character does about each shot. `first` is the first sampled frame."""
     blocks = {}
@@ -188,6 +195,8 @@ def _name_blocks(
             blocks[key] = Block(first + parry.time, trace_shot(shot, first) + parry.shield)
         elif shot.end:
             blocks[key] = Block(first + shot.end.frame, trace_shot(shot, first) - 1)
+    for key, firing in firings.items():
+        blocks[key] = Block(first + firing.time, first + firing.time + float(firing.point.sum()))
     return blocks
 
 

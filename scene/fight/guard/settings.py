@@ -9,7 +9,7 @@ from bpy.types import Collection, Object
 from ....errors import n_
 from ....solvers.checks import require_number
 from ...common.data import add_factor_property
-from ...common.lookup import Objects, get_metres_per_unit, get_original
+from ...common.lookup import Objects, as_objects, get_metres_per_unit, get_original
 from ...common.metadata import (
     METADATA_KEY,
     Role,
@@ -100,6 +100,11 @@ class GuardSettings(GuardOptions, FrameOptions):
         check_options(self, GuardOptions)
         convert_fields(self, character=get_original, shots=make_storable)
         convert_fields(self, character=find_owning_character)
+
+    @property
+    def blocks(self) -> bool:
+        """Whether it has shots to block. A guard with none only raises the arm that fires."""
+        return isinstance(self.shots, Collection) or bool(as_objects(self.shots))
 
 
 def find_guard(character: Object) -> Object | None:

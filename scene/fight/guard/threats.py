@@ -83,9 +83,12 @@ def find_guarded_frames(settings: GuardSettings, volleys: Mapping[Object, range]
     """Return the frames on which a guard looks for threats. `volleys` has those of each volley.
 
     By default that is all of its volleys, and as much of the artist's shots as the scene shows.
+    A guard that only fires has the frames of every volley.
     """
     shots = as_objects(settings.shots)
     spans = [volleys[obj] for obj in shots if obj in volleys]
+    if not settings.blocks:
+        spans = list(volleys.values())
     if len(spans) < len(shots):
         spans.append(find_shared_range(filter(is_artists, shots), settings.frame_start, None))
     first = settings.frame_start
@@ -108,7 +111,7 @@ def sweep_unguarded_job(
     """Run the trial sweep for the `probes` of all guards. `shields` are those that they move."""
     swept_groups = list(probes)
     # Other shots matter only if they can break something.
-    if any(map(_does_damage, groups)):
+    if not probes or any(map(_does_damage, groups)):
         swept_groups += groups
     projectiles = set()
     for group in swept_groups:

@@ -4,6 +4,7 @@ Each shot is planned backwards, from where it lands to when it leaves its gun. T
 in `solvers.volley.aiming`.
 """
 
+import math
 from collections import defaultdict
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from functools import cache, partial
@@ -110,6 +111,19 @@ class Aims:
         self._launches.muzzles[row] = location
         self._aimed = None
 
+    def move_launch(self, row: int, location: Array) -> None:
+        """Start a shot from another point in the world, at the time that keeps its speed."""
+        assert self.settings.speed
+        distance = math.dist(location, self._list.points[row])
+        duration = distance / self.settings.speed * get_frame_rate()
+        self._launches.times[row] = self._list.landings[row] - duration
+        self.set_muzzle(row, location)
+
+    def find_sighting_points(self) -> Array:
+        """Return (shots, 3) where each would land if it flew straight on as it leaves its gun."""
+        flights = self._aim().flights
+        return flights["point"] + flights["velocity"] * (self._list.landings - self.starts)[:, None]
+
     def set_target_pose(self, row: int, matrix: Array) -> None:
         """Land a shot on its spot with its target at another (4, 4) world matrix."""
         self._list.poses[row] = matrix @ self._faces[row]
@@ -134,7 +148,7 @@ class Aims:
         """Yield the hit of each fired shot, if nothing comes between. `damage` is the volley's."""
         aimed = self._aim()
         landings = self._list.landings
-        for row in self._find_fired_rows():
+        for row in self.find_fired_rows():
             shot = self.shots[row]
             threat = Threat(
                 hit=Hit(landings[row], aimed.points[row], aimed.velocities[row]),
@@ -149,7 +163,7 @@ class Aims:
 
     def build_flights(self) -> VolleyShots:
         """Return the shots that are fired, for a sweep."""
-        rows = self._find_fired_rows()
+        rows = self.find_fired_rows()
         shots = [self.shots[row] for row in rows]
         flights = self._aim().flights[rows]
         arcs = np.zeros(len(rows), ARC)
@@ -166,7 +180,7 @@ class Aims:
         }
         return VolleyShots(self.volley, arcs, self.settings.model, damages, deflect_targets)
 
-    def _find_fired_rows(self) -> list[int]:
+    def find_fired_rows(self) -> list[int]:
         """Return the rows of the shots that are possible."""
         impossible = self.find_impossible()
         return [row for row, shot in enumerate(self.shots) if shot.number not in impossible]
