@@ -12,17 +12,20 @@ It only runs the steps in order. Each needs those before it, and has a module of
 4. `arm_motion`: bring each wrist to its parries, from the shoulders as the spine has moved them.
 5. `shield_motion`: swing each shield about its wrist, or about its volume (the solid around the
    character that shields slide over) if no arm holds it.
+6. `carrying`: bring each prop to its parries, and keep props and weapons out of the body.
 
 Times count frames, and F is the number of frames. A `Rigid` is a rotation and a location for each
 frame. Figure space is the rig's own space, scaled so that the character is a person of 1.8 m.
 """
 
+from collections.abc import Container
 from typing import NamedTuple
 
 import numpy as np
 
 from ..checks import Array
 from .arm_motion import animate_arm, find_outward_angles
+from .carrying import Carried, carry_loads
 from .figures import Rigid
 from .parries import Defender, Incoming, Parries, Parry
 from .recoil import gather_hits
@@ -52,6 +55,8 @@ class Acting(NamedTuple):
     """For each arm, (F,) how far its hand opens: 0 as animated, and 1 at a parry."""
     alone: list[Parry]
     """The parries for which a shield leaves its hand behind, as the arm cannot get there."""
+    missed: Container[int] = ()
+    """The shots that a prop was to meet, but that the arm does not bring it across."""
 
 
 def animate_guard(
@@ -75,8 +80,8 @@ def animate_guard(
     moves = []
     openings = []
     figure = defender.figure
-    if figure:
-        trunk = animate_trunk(defender, figure, parries, hits)
+    trunk = animate_trunk(defender, figure, parries, hits) if figure else None
+    if figure and trunk:
         moves += trunk.joint_moves
         space = FigureSpace(defender.space)
         # While one hand parries, the other swings outward so that their shields do not overlap.
@@ -98,7 +103,8 @@ def animate_guard(
                 free,
             )
             moves += arm_motion.moves
-            openings.append(timeline.openings * free)
+            keeps_grip = defender.loads and defender.loads.is_loaded(arm_index)
+            openings.append(timeline.openings * (0 if keeps_grip else free))
             # The wrist takes over from the volume.
             pivots[shield_index] = arm_motion.pivot
         if figure.legs:
@@ -113,10 +119,13 @@ def animate_guard(
             continue
         pose = animate_shield(defender, shield, timeline, pivot)
         shield_poses.append(pose)
-        if defender.get_arm(shield):
+        if defender.get_arm(shield) and not shield.is_prop:
             wrists = pivot.guarded.origin
             alone += _find_unheld_parries(timeline, pose.origin, wrists, defender.metre)
-    return Acting(shield_poses, moves, openings, alone)
+    carried = Carried(moves, shield_poses)
+    if trunk and defender.loads:
+        carried = carry_loads(defender, shots, parries, timelines, trunk.chest, carried)
+    return Acting(carried.shields, carried.moves, openings, alone, carried.missed)
 
 
 def _find_unheld_parries(

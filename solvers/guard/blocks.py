@@ -14,6 +14,7 @@ from ..orientation import UP, orient_to_normals
 from .defences import AUTO, BOTH_HANDS
 from .parries import Defender, Incoming, Meeting, Parry, Shield
 from .postures import POSTURE_SIZE
+from .prop_stances import find_prop_stances
 from .rows import normalize_rows, row_dots, row_lengths
 from .stances import HOLD_DISTANCE, ShotLines, Stances, find_stances
 from .timing import sample_at
@@ -56,7 +57,7 @@ def propose_blocks(
     offsets = _choose_offsets(defender, shield, list(shots.values()), meetings, directions)
     stances, postures, are_free = _find_world_stances(
         defender,
-        shield,
+        shield_index,
         list(shots.values()),
         entry_times,
         ShotLines(entries, -directions),
@@ -91,6 +92,9 @@ def propose_blocks(
     for row, (shot_index, shot) in enumerate(shots.items()):
         if lifts[row] > COVER_BELOW * shield.width and not meetings[row].stays:
             continue
+        # A prop never leaves its arm.
+        if shield.is_prop and not (are_free[row] and math.isfinite(stances.strains[row])):
+            continue
         parry = Parry(
             shield=shield_index,
             shot=shot_index,
@@ -101,11 +105,11 @@ def propose_blocks(
             wrist=stances.wrists[row] + shifts[row, :3],
             posture=postures[row],
             strain=float(stances.strains[row]),
-            is_held=bool(is_held[row] and are_free[row]),
+            is_held=shield.is_prop or bool(is_held[row] and are_free[row]),
             point=points[row],
             palm=normals[row],
             is_block=not backs_up,
-            is_firm=shot.defence != AUTO,
+            is_firm=shield.is_prop or shot.defence != AUTO,
         )
         blocks.append(parry)
     return blocks
@@ -141,13 +145,14 @@ def _choose_offsets(
 
 def _find_world_stances(
     defender: Defender,
-    shield: Shield,
+    shield_index: int,
     shots: Sequence[Incoming],
     times: Array,
     lines: ShotLines,
     offsets: Array,
 ) -> tuple[Stances, Array, Array]:
     """Return a stance for each shot, its (N, 9) posture, and (N,) whether the hand is free."""
+    shield = defender.shields[shield_index]
     entries = lines.entries
     if not defender.figure or shield.arm is None:
         # With no arm, the shield meets a shot at its entry, and the nearest strains least.
@@ -166,16 +171,23 @@ def _find_world_stances(
     arm = figure.arms[shield.arm]
     lines = ShotLines(space.points_from_world(entries), space.directions_from_world(lines.backward))
     postures, strains = choose_postures(figure, balance, arm, lines, _list_demands(defender, shots))
-    stances = find_stances(
-        figure,
-        balance,
-        arm,
-        postures,
-        lines,
-        space.vectors_from_world(offsets),
-        np.array(distances_to_body) / defender.metre,
-        shield.width / defender.metre,
-    )
+    offsets = space.vectors_from_world(offsets)
+    if shield.is_prop:
+        stances, postures = find_prop_stances(
+            defender, shield_index, times, postures, lines, offsets
+        )
+    else:
+        stances = find_stances(
+            figure,
+            balance,
+            arm,
+            postures,
+            lines,
+            offsets,
+            np.array(distances_to_body) / defender.metre,
+            shield.width / defender.metre,
+            defender.is_lively,
+        )
     in_the_world = Stances(
         space.points_to_world(stances.centres),
         space.points_to_world(stances.wrists),

@@ -28,8 +28,8 @@ class ShieldSamples(NamedTuple):
     """(F,) whether it is there, and strong enough to block."""
     volume_poses: Array
     """(F, 4, 4)"""
-    solids: Array
-    """(F,) the volume's `Solid`."""
+    solids: Array | None
+    """(F,) the volume's `Solid`. A prop that is strapped to an arm has none."""
     lowest: Array
     """(F,) the height that the shield stays above, which is not finite if there is no floor."""
     width: float
@@ -44,9 +44,8 @@ def build_shield(samples: ShieldSamples, charge: Charge, arm: int | None) -> Shi
     bottom = volume[:, 2, 3] - length(volume[:, 2, :3].T) + samples.width / 2
     lowest = np.where(np.isfinite(samples.lowest), samples.lowest, bottom)
     width = max(samples.width, 1e-6)
-    return Shield(
-        _to_rigid(samples.poses), _to_rigid(volume), lowest, width, samples.roll, charge, arm
-    )
+    poses = _to_rigid(samples.poses), _to_rigid(volume)
+    return Shield(*poses, lowest, width, samples.roll, charge, arm, is_prop=samples.solids is None)
 
 
 def to_rig_space(rig_poses: Array, bones: Array) -> Array:
@@ -119,7 +118,7 @@ def add_balance(defender: Defender) -> Defender:
 def _find_floor(defender: Defender, figure: Figure, space: FigureSpace) -> Array:
     """Return its (F,) height: under the shields, or with none, under the lowest joint."""
     for shield in defender.shields:
-        if not shield.is_bare_hand:
+        if not (shield.is_bare_hand or shield.is_prop):
             return shield.lowest - shield.width / 2
     joints = [leg.ankle for leg in figure.legs] or [figure.hips.origin]
     lowest = min(space.points_to_world(joint)[:, 2].min() for joint in joints)

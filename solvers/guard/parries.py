@@ -15,6 +15,7 @@ from ..wear import Charge, DamageEvent
 from .balance import Balance
 from .defences import AUTO
 from .figures import Arm, Figure, Rigid
+from .pieces import Loads
 from .spaces import FigureSpace
 from .timing import sample_at
 
@@ -105,6 +106,8 @@ class Shield(NamedTuple):
     """The index of the figure's arm that holds it."""
     is_bare_hand: bool = False
     """Whether it only stands for a hand that has no shield, so that the hand can be moved."""
+    is_prop: bool = False
+    """Whether it is fixed to its arm. Its `volume` is then only a point in the chest."""
 
 
 class Defender(NamedTuple):
@@ -127,6 +130,8 @@ class Defender(NamedTuple):
     uses_legs: bool = False
     balance: Balance | None = None
     """What bears the figure's weight. None if the hips stay, and the hands are always free."""
+    loads: Loads | None = None
+    """Its props and what its hands hold, if it has any."""
 
     @property
     def frame_count(self) -> int:

@@ -26,6 +26,9 @@ from .timing import sample_at
 _DISTURBED_SECONDS = 0.9
 """Nearer in time than this to a parry, a shield is not where the artist has it."""
 
+_PROP_SPEED = 0.8 * HAND_SPEED
+"""The mean speed with which an arm can carry a prop from one block to the next."""
+
 # Costs, where an awkward parry is about 1.
 _OTHER_SIDE = 2.5
 """For giving a shot to another arm than the one that it was meant for."""
@@ -308,6 +311,8 @@ def _describe_for_search(defender: Defender, shield: Shield) -> MovingShield:
     # It has what is left of the top speed when its volume moves, less a tenth to spare.
     volume_speeds = row_lengths(np.gradient(shield.volume.origin, axis=0))
     top_speeds = 0.9 * np.maximum(defender.top_speed - volume_speeds, defender.top_speed / 2)
+    if shield.is_prop:
+        top_speeds = np.minimum(top_speeds, _PROP_SPEED * defender.metre / defender.second)
     return MovingShield(
         width=shield.width,
         start=_to_cylindrical(*(shield.pose.origin[0] - shield.volume.origin[0])),

@@ -37,6 +37,9 @@ LONGEST_REACH = 0.93
 _MAX_OFF_CENTRE = 0.22
 """How far from a shield's middle it may take a shot that is hard to reach, in widths."""
 
+_BIG_SKULL = 0.25
+"""The radius of a cartoon's head. A person's is about half of that."""
+
 # The headings of a wrist, outward from the chest's.
 _FARTHEST_ACROSS = math.radians(-25)
 _FARTHEST_BEHIND = math.radians(100)
@@ -87,6 +90,7 @@ def find_stances(
     offsets: Array,
     distances_to_body: Array,
     shield_width: float,
+    is_lively: bool,
 ) -> Stances:
     """Return how `arm` would parry each shot, with the trunk in the (N, 9) `postures`.
 
@@ -105,10 +109,11 @@ def find_stances(
     # The palm meets the line at an easy reach from the shoulder, and clear of the head.
     reach_centres = chest_move.transform(arm.shoulder + UP * PALM_HEIGHT)
     skulls = chest_move.transform(chest.points_to_local(figure.head.origin))
-    palm_distances = np.maximum(
-        lines.intersect_spheres(reach_centres, _EASY_REACH * arm_lengths),
-        lines.intersect_spheres(skulls, figure.skull + 2 * PALM_HEIGHT),
-    )
+    palm_distances = lines.intersect_spheres(reach_centres, _EASY_REACH * arm_lengths)
+    # No arm reaches past a cartoon's head, so there the hand stays under it.
+    if not (is_lively and figure.skull > _BIG_SKULL):
+        past_the_head = lines.intersect_spheres(skulls, figure.skull + 2 * PALM_HEIGHT)
+        palm_distances = np.maximum(palm_distances, past_the_head)
 
     # A shot may end on this very forearm or hand, which will not be where the shot found it.
     forearm = Capsule(arm.elbow, arm.wrist + (arm.wrist - arm.elbow) * 0.7, 0.12)

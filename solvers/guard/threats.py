@@ -120,6 +120,8 @@ def _step_back(meeting: Meeting, distance: float) -> Meeting:
 
 def _is_deep_inside(shield: ShieldSamples, meeting: Meeting) -> bool:
     """Return whether a meeting is too far inside a shield's volume for the shield to get there."""
+    if shield.solids is None:
+        return False
     row = math.ceil(meeting.frame)
     local = transform_points(np.linalg.pinv(shield.volume_poses[row]), meeting.point)
     return bool(shield.solids[row].holds(local[:, None] / _DEEP_INSIDE)[0])

@@ -8,16 +8,18 @@ from ..vectors import length, unit
 from .blocks import COVER_BELOW
 from .performance import Performance
 
-NO_SHIELD, TOO_LOW, TOO_LATE = range(1, 4)
+NO_SHIELD, TOO_LOW, TOO_LATE, OUT_OF_REACH = range(1, 5)
 
 
 def find_unblocked_reason(performance: Performance, shot_index: int) -> int | None:
-    """Return NO_SHIELD, TOO_LOW or TOO_LATE, or None if a shield does stop the shot.
+    """Return one of the four reasons above, or None if a shield does stop the shot.
 
     It is stopped if its line crosses a shield that is whole then.
     """
     defender, shots, parries, acting = performance
     shot = shots[shot_index]
+    if shot_index in acting.missed:
+        return OUT_OF_REACH
     if defender.is_lively and shot_index in parries.met:
         # Such a guard has the shield at its stop on time, whatever carries the character.
         return None
@@ -37,5 +39,8 @@ def find_unblocked_reason(performance: Performance, shot_index: int) -> int | No
         if to_plane < to_body and length(start + direction * to_plane) < 0.48 * shield.width:
             return None
         lowest_covered = shield.lowest[int(meeting.frame)] - COVER_BELOW * shield.width
-        reason = TOO_LOW if meeting.point[2] < lowest_covered else TOO_LATE
+        if not shield.is_prop:
+            reason = TOO_LOW if meeting.point[2] < lowest_covered else TOO_LATE
+        elif reason == NO_SHIELD:
+            reason = OUT_OF_REACH
     return reason

@@ -36,6 +36,7 @@ from .character import GuardedCharacter
 from .constraints import Slide, add_bone_constraint, add_shield_constraints
 from .holding import find_holding_arm
 from .incoming import Threats
+from .loads import gather_loads, read_prop_samples
 from .settings import Met, MetBy
 from .shortfalls import (
     Unblocked,
@@ -116,9 +117,7 @@ def plan_guard(
     if not threats.at_body and not threats.at_shields and not firings:
         return plan
 
-    sampled = {
-        shield: _read_shield(shield, volume, samples) for shield, volume in guarded.volumes.items()
-    }
+    sampled = {shield: _read_shield(guarded, shield, samples) for shield in guarded.volumes}
     incoming = threats.build_incoming(met, sampled)
     shields = []
     for shield, shield_samples in sampled.items():
@@ -151,7 +150,9 @@ def plan_guard(
         hands=_name_hands(performance, keys),
         directed=directed,
         blocks=_name_blocks(performance, incoming, firings, samples.frames[0]),
-        slides=list(map(Slide, sampled, shields, acting.shields)),
+        slides=[
+            slide for slide in map(Slide, sampled, shields, acting.shields) if not slide.own.is_prop
+        ],
         bones=plan_bone_constraints(anatomy, samples, acting, scale) if anatomy else (),
         proportions=proportions or (),
         acting=acting,
@@ -222,14 +223,17 @@ def add_guard_constraints(guard: Object, plan: GuardPlan) -> list[Object]:
 def _assign_arms(guarded: GuardedCharacter) -> dict[Object, int | None]:
     """Return the index of the arm that holds each shield. An arm holds only its first shield."""
     arms = {}
-    for shield in guarded.shields:
+    for shield in guarded.volumes:
         arm = find_holding_arm(shield, guarded.anatomy) if guarded.anatomy else None
         arms[shield] = None if arm in arms.values() else arm
     return arms
 
 
-def _read_shield(shield: Object, volume: Object, samples: Samples) -> ShieldSamples:
+def _read_shield(guarded: GuardedCharacter, shield: Object, samples: Samples) -> ShieldSamples:
     """Return the samples of a shield and of its volume."""
+    if shield in guarded.prop_arms:
+        return read_prop_samples(guarded, shield, samples)
+    volume = guarded.volumes[shield]
     return ShieldSamples(
         poses=samples.poses[shield],
         are_up=samples.are_up[shield],
@@ -270,4 +274,7 @@ def _gather_defender(
     second = get_frame_rate()
     defender = build_defender(shields, figure, rig_poses, scale, guarded.top_speed, second)
     settings = guarded.settings
-    return defender._replace(is_lively=settings.is_lively, uses_legs=settings.legs), scale
+    loads = gather_loads(guarded, samples, scale)
+    return defender._replace(
+        is_lively=guarded.is_lively, uses_legs=settings.legs, loads=loads
+    ), scale

@@ -7,9 +7,15 @@ from bpy.types import Object
 
 from ....solvers.guard.defences import BOTH_HANDS, DODGE, EVASIONS, HAND_SIDES
 from ....solvers.guard.performance import Performance
-from ....solvers.guard.unblocked import NO_SHIELD, TOO_LATE, TOO_LOW, find_unblocked_reason
+from ....solvers.guard.unblocked import (
+    NO_SHIELD,
+    OUT_OF_REACH,
+    TOO_LATE,
+    TOO_LOW,
+    find_unblocked_reason,
+)
 from ...common.lookup import format_names, is_linked, rpt_, warn_about
-from ...common.metadata import is_volume
+from ...common.metadata import is_strapped, is_volume
 from ...shields.characters import gather_character_barriers
 from ..projectiles.base import Shot
 from .settings import GuardSettings
@@ -35,6 +41,7 @@ def list_unblocked(
         NO_SHIELD: rpt_("no shield is up and whole, or it starts inside the volume"),
         TOO_LOW: rpt_("it comes in under the shields, along the floor"),
         TOO_LATE: rpt_("no shield can get there in time: raise Top Speed"),
+        OUT_OF_REACH: rpt_("the arm cannot carry its shield there, or not in time"),
     }
     unblocked = []
     for index, (shot, threat) in threats.items():
@@ -63,10 +70,16 @@ def explain_defence(performance: Performance, index: int) -> str:
         return rpt_("the character has only one arm")
     if defence != BOTH_HANDS and HAND_SIDES[defence] not in sides:
         return rpt_("that hand has no shield")
-    if index not in parries.met:
+    if index not in parries.met or index in acting.missed:
         wanted = HAND_SIDES.get(defence)
         if not any(wanted in (None, sides[shield]) for shield in parries.whole[index]):
             return rpt_("its shield is not up and whole then")
+        if all(
+            defender.shields[shield].is_prop
+            for shield in range(len(sides))
+            if wanted in (None, sides[shield])
+        ):
+            return rpt_("the arm cannot carry its shield there, or not in time")
         return rpt_("the hand cannot get there in time: move the shot away from its neighbours")
     if defence == BOTH_HANDS and not any(gesture.shot == index for gesture in parries.gestures):
         return rpt_("the other hand is busy then: move the shot away from its neighbours")
@@ -81,8 +94,10 @@ def warn_about_shields(settings: GuardSettings, arms: Mapping[Object, int | None
     """Return warnings about the shields that the guard cannot move, or that no arm holds."""
     character = settings.character
     barriers = gather_character_barriers(character)
-    on_meshes = [obj for obj in barriers if obj not in arms and not is_volume(obj)]
+    unmoved = [obj for obj in barriers if obj not in arms and not is_volume(obj)]
+    on_meshes = [obj for obj in unmoved if not is_strapped(obj)]
     armless = [shield for shield, arm in arms.items() if arm is None and settings.arms]
+    armless += [obj for obj in unmoved if is_strapped(obj) and settings.arms]
     if is_linked(character):
         armless_text = rpt_("No arm holds {}: make the linked armature an editable override")
     else:
