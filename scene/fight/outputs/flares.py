@@ -1,7 +1,5 @@
 """Flares, the objects that mark impacts: they pop in, ride on the target, and fade."""
 
-from functools import cache
-
 import bpy
 import numpy as np
 from bpy.types import Object
@@ -12,14 +10,13 @@ from ....solvers.sweep.paths import sort_flights, split_by_shot
 from ....solvers.sweep.trails import has_motion, sample_flare
 from ...common.animation import CONSTANT, LINEAR, write_keys
 from ...common.choices import Spawn
-from ...common.depsgraph import get_depsgraph
 from ...common.metadata import METADATA_KEY, Role, find_whole, get_role, update_metadata
 from ...common.values import Look, Poses
 from ...shields.look.meshes import Curvature
 from ...shields.objects import spawn
-from ...shields.volumes.kinds import find_target_kind
 from ..impacts.found import Found, Impact
 from .base import ObjectPool, Output, limit_impact_count
+from .flare_sizes import FlareSizes
 
 _FULL_SIZE_SHARE = 0.5
 """The part of its life for which a flare is at full size."""
@@ -34,17 +31,12 @@ class Flares(Output):
         indices, warnings = limit_impact_count(is_asked)
         if not indices:
             return warnings
-        depsgraph = get_depsgraph()
         trails = split_by_shot(sort_flights([found.swept.trails]))
-
-        @cache
-        def measure_flare(target: Object) -> tuple[float, Array]:
-            return find_target_kind(target).measure_flare(target, depsgraph)
-
+        sizes = FlareSizes()
         for index in indices:
             impact = found.impacts[index]
             search = found.groups[is_asked[index].argmax()].search
-            size, up = measure_flare(impact.target)
+            size, up = sizes.measure(impact.target, found.rows["matrix"][index])
             flare = _ensure_flare(pool, search.look, found.labels[index], impact, size)
             flare.parent = pool.fight
             pool.flares[index] = flare

@@ -8,7 +8,6 @@ from bpy.types import Object
 from ....solvers.checks import Array
 from ....solvers.look.hits import compute_ripple_powers
 from ....solvers.vectors import length
-from ...common.arrays import get_matrix_column
 from ...common.choices import Appear
 from ...common.lookup import format_count, get_frame_rate, rpt_
 from ...shields.appear import set_appear
@@ -18,6 +17,7 @@ from ...shields.look.wear import can_wear
 from ...shields.upgrade_look import has_old_look
 from ..impacts.found import Found
 from .base import ObjectPool, Output, list_editable_objects
+from .tables import measure_struck_widths
 
 
 class Ripples(Output):
@@ -45,13 +45,13 @@ class Ripples(Output):
 def _build_rings(found: Found, shield: Object, indices: list[int]) -> Array:
     """Return a RING row for each of the impacts at `indices`, which are all on `shield`."""
     impacts = found.rows[indices]
-    width = get_matrix_column(shield.matrix_world, 0).length or 1.0
+    widths = measure_struck_widths(impacts).clip(min=1e-9)
     speeds = length((impacts["velocity"] - impacts["target_velocity"]).T) * get_frame_rate()
     rings = np.zeros(len(impacts), RING)
     rings["place"] = impacts["local"]
     rings["frame"] = impacts["time"]
     rings["duration"] = found.read_setting("duration")[indices]
-    rings["power"] = compute_ripple_powers(speeds / width, impacts["size"] / width)
+    rings["power"] = compute_ripple_powers(speeds / widths, impacts["size"] / widths)
     rings["colour"] = [found.colours[index] or (0, 0, 0) for index in indices]
     # An older look has no dents until it is upgraded.
     if not has_old_look(shield):
