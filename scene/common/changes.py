@@ -237,7 +237,7 @@ def _read_facts(obj: Object, in_detail: bool) -> Iterator[object]:
         for modifier in obj.modifiers:
             prefix = modifier.path_from_id()
             animated_paths.update(f"{prefix}.{name}" for name in _VIEWPORT_SETTINGS)
-    yield from _read_shape_facts(obj, animated_paths)
+    yield from _read_shape_facts(obj, animated_paths, in_detail)
 
 
 def _read_animation_facts(block: ID, in_detail: bool) -> Iterator[object]:
@@ -291,12 +291,13 @@ def _read_custom_properties(obj: Object, animated_paths: set[str]) -> list[objec
     return [_to_plain_value(values_by_path[path]) for path in paths]
 
 
-def _read_shape_facts(obj: Object, animated_paths: set[str]) -> Iterator[object]:
+def _read_shape_facts(obj: Object, animated_paths: set[str], in_detail: bool) -> Iterator[object]:
     """Yield the object's vertices, its particle systems and the artist's modifiers."""
     if obj.type == "MESH":
         yield read_property(get_mesh(obj).vertices, "co", 3)
     for system in obj.particle_systems:
-        settings = _read_settings(system.settings, find_animated_paths(system.settings))
+        left_out = {"display_percentage"} if in_detail else set()
+        settings = _read_settings(system.settings, find_animated_paths(system.settings) | left_out)
         yield _Settings((system.seed, settings))
     for modifier in obj.modifiers:
         group = getattr(modifier, "node_group", None)

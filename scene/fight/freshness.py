@@ -33,6 +33,7 @@ from ..common.metadata import (
     find_local_objects,
     get_role,
     is_artists,
+    is_strapped,
     update_metadata,
 )
 from ..common.rendered import go_by_render
@@ -238,7 +239,7 @@ def _gather_aimed_at(fight: Fight) -> list[Object]:
     for listed in fight.volleys.values():
         known = {*listed.settings.characters, *[gun.object for gun in listed.guns]}
         for obj in filter(is_artists, listed.targets):
-            if obj not in known or has_surface(obj):
+            if (obj not in known or has_surface(obj)) and not is_strapped(obj):
                 objects.append(obj)
     with go_by_render():
         return [obj for obj in objects if not (has_surface(obj) and may_be_seen(obj))]

@@ -167,14 +167,6 @@ def _require_followable(modifier: Modifier, settings: Any, name: str, will_repla
             n_('The particles of "{}" are off in viewports, so they have no paths: turn them on'),
             name,
         )
-    if settings.display_percentage < 100:
-        raise ShieldCastError(
-            n_(
-                'Only some particles of "{}" are shown, and the rest have no paths: '
-                "set Viewport Display > Amount to 100%"
-            ),
-            name,
-        )
     if settings.child_type != "NONE":
         raise ShieldCastError(
             n_(

@@ -7,6 +7,7 @@ while, and modifiers get their render settings. Most scenes need no change at al
 import math
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from functools import cache
 from typing import Any
 
 import bpy
@@ -45,11 +46,13 @@ def show_as_rendered(gather_needed: Callable[[], Iterable[Object]]) -> Iterator[
     """
     with go_by_render(), ExitStack() as undo:
         undo.callback(bpy.context.view_layer.update)
+        gather_needed = cache(gather_needed)
         _enable_objects(gather_needed, undo)
         _match_instanced_collections(undo)
         modified = [obj for obj in bpy.data.objects if obj.modifiers and not get_role(obj)]
         for modifier, name, value in _list_modifier_changes(modified):
             set_temporarily(undo, modifier, name, value)
+        _show_all_particles(modified, gather_needed, undo)
         bpy.context.view_layer.update()
         for modifier, levels in _choose_levels(modified)[:_MOST_SUBDIVIDED]:
             set_temporarily(undo, modifier, "levels", levels)
@@ -194,6 +197,18 @@ def _list_modifier_changes(objects: list[Object]) -> Iterator[tuple[Modifier, st
                 name, render_name = _RENDER_SETTINGS[modifier.type]
                 if getattr(modifier, name) != getattr(modifier, render_name):
                     yield modifier, name, getattr(modifier, render_name)
+
+
+def _show_all_particles(
+    objects: list[Object], gather_needed: Callable[[], Iterable[Object]], undo: ExitStack
+) -> None:
+    """Have the needed emitters show all of their particles. Hair may be far too much for that."""
+    for obj in objects:
+        for system in obj.particle_systems[:]:
+            settings = system.settings
+            is_thinned = settings.type == "EMITTER" and settings.display_percentage < 100
+            if is_thinned and obj in gather_needed():
+                set_temporarily(undo, settings, "display_percentage", 100)
 
 
 def _can_switch(obj: Object, modifier: Any) -> bool:

@@ -4,7 +4,7 @@ import bpy
 import numpy as np
 import pytest
 from fights import looks_out_of_date, short_fighter
-from flying import find, shot, wall
+from flying import emitter, find, into_shots, shot, wall
 from oracles import close
 from scenes import (
     animate,
@@ -280,3 +280,14 @@ def test_a_shot_that_is_disabled_in_viewports_flies_as_it_renders():
     (hit,) = find([target]).impacts
     close([hit.frame, *hit.location], [10, *np.zeros(3)])
     assert arrow.hide_viewport
+
+
+@slow
+def test_particles_that_the_viewport_thins_out_or_switches_off_all_fly():
+    gun, target = into_shots(emitter(12)), wall()
+    before = describe(find([target]).impacts)
+    settings = change(gun.particle_systems[0].settings, display_percentage=25)
+    change(gun.modifiers[0], show_viewport=False)
+    assert len(before[0]) == 12 and not api.is_out_of_date()
+    assert_same(api.update_fight().impacts, before)
+    assert settings.display_percentage == 25 and not gun.modifiers[0].show_viewport

@@ -91,7 +91,6 @@ def test_points_that_cannot_be_followed_are_named():
 @pytest.mark.parametrize(
     ("settings", "advice"),
     [
-        ({"display_percentage": 50}, "Amount to 100%"),
         ({"child_type": "SIMPLE"}, "set Children to None"),
         ({"physics_type": "NO"}, "set Physics to Newtonian"),
         ({"show_unborn": True}, "turn off Render > Extra > Unborn"),
