@@ -21,6 +21,7 @@ Objects = Object | Collection | Iterable[Object]
 
 _NOUNS = {
     "bake": (n_("{:,} bake"), n_("{:,} bakes")),
+    "block": (n_("{:,} block"), n_("{:,} blocks")),
     "clip": (n_("{:,} clip"), n_("{:,} clips")),
     "time": (n_("{:,} time"), n_("{:,} times")),
     "impact": (n_("{:,} impact"), n_("{:,} impacts")),

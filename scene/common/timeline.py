@@ -140,7 +140,9 @@ def _list_key_range_ends(block: Any) -> list[float]:
     """Return the first and last frames of a data-block's action and of its playing NLA strips."""
     ends = []
     for strip in get_playing_strips(block):
-        ends += [strip.frame_start, strip.frame_end]
+        # A guard does not lengthen the animation, and neither does its bake.
+        if not get_role(strip.action):
+            ends += [strip.frame_start, strip.frame_end]
     animation = block.animation_data
     # In tweak mode, the action is that of a strip, and plays where the strip does.
     if animation.action and not animation.use_tweak_mode:
