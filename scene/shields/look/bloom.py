@@ -27,6 +27,10 @@ from ...common.values import Outcome
 
 _THRESHOLD = 1.0
 _STRENGTH = 0.6
+_HALO_VALUE = 0.7
+"""The sRGB value of a halo's brightest channel, before its alpha. Up to here AgX is much alike."""
+_TOES = {"AgX": 0.022}
+"""By the view transform, how far its dark values lie below those of sRGB."""
 # What a driver reads for these choices of a file's format.
 _RGBA = 32
 _EXR = 23
@@ -136,10 +140,11 @@ def _insert_bloom(socket: Any, file_format: Any, earlier_state: Entries) -> None
     """Put a bloom node ahead of an input `socket`, whose picture is saved in `file_format`."""
     tree = socket.id_data
     bloom = tree.nodes.new("CompositorNodeGroup")
-    bloom.node_tree = ensure_node_group("BLOOM", 1, _build_bloom_group)
+    bloom.node_tree = ensure_node_group("BLOOM", 2, _build_bloom_group)
     bloom.name = bloom.label = "Shield Cast Bloom"
     bloom.location = socket.node.location - Vector((100, 200))
     bloom[METADATA_KEY] = earlier_state
+    bloom.inputs[2].default_value = _TOES.get(bpy.context.scene.view_settings.view_transform, 0)
     tree.links.new(socket.links[0].from_socket, bloom.inputs[0])
     tree.links.new(bloom.outputs[0], socket)
     # An EXR holds light that has no alpha. Any other file with an alpha would lose the halo.
@@ -162,22 +167,43 @@ def _build_bloom_group() -> NodeTree:
     halo_has_alpha = tree.input(
         "Halo Has Alpha", "Float", "At 1, the halo shows on transparent film"
     )
+    toe = tree.input("Toe", "Float", "How much darker than sRGB the view shows a faint halo")
     glare = tree.node("CompositorNodeGlare", [picture])
     set_to_bloom(glare.node, _THRESHOLD, _STRENGTH)
-    plain = tree.node("CompositorNodeSeparateColor", [picture], mode="HSV")
-    glowing = tree.node("CompositorNodeSeparateColor", [glare.first], mode="HSV")
+    plain = tree.node("CompositorNodeSeparateColor", [picture])
+    glowing = tree.node("CompositorNodeSeparateColor", [glare.first])
 
     def add_math(operation: str, *operands: Operand) -> Value:
-        return tree.node(COMPOSITOR_MATH, operands, operation=operation, use_clamp=True).first
+        return tree.node(COMPOSITOR_MATH, operands, operation=operation).first
 
-    # In this mode, the third output is the brightest of the three colours.
-    halo = add_math("SUBTRACT", glowing["Blue"], plain["Blue"])
-    # The halo is as opaque as it looks bright.
-    cover = add_math("MULTIPLY", add_math("POWER", halo, 0.5), halo_has_alpha)
-    alpha = add_math("MAXIMUM", plain["Alpha"], cover)
-    colour = tree.node("CompositorNodeSeparateColor", [glare.first])
-    parts = [colour["Red"], colour["Green"], colour["Blue"], alpha]
-    return tree.finish({"Image": ("Color", tree.node("CompositorNodeCombineColor", parts).first)})
+    def encode(light: Value) -> Value:
+        """Add nodes for the sRGB value of an amount of light."""
+        curve = add_math("POWER", add_math("MAXIMUM", light, 0.0031308), 1 / 2.4)
+        curve = add_math("MULTIPLY_ADD", curve, 1.055, -0.055)
+        return add_math("MINIMUM", curve, add_math("MULTIPLY", light, 12.92))
+
+    def decode(value: Value) -> Value:
+        """Add nodes for the amount of light of an sRGB value."""
+        curve = add_math("POWER", add_math("MULTIPLY_ADD", value, 1 / 1.055, 0.055 / 1.055), 2.4)
+        return add_math("MULTIPLY", curve, add_math("GREATER_THAN", value, 0))
+
+    channels = ("Red", "Green", "Blue")
+    halos = [add_math("SUBTRACT", glowing[name], plain[name]) for name in channels]
+    shown = [add_math("MAXIMUM", add_math("SUBTRACT", encode(halo), toe), 0) for halo in halos]
+    brightest = add_math("MAXIMUM", add_math("MAXIMUM", shown[0], shown[1]), shown[2])
+    cover = add_math("MINIMUM", add_math("MULTIPLY", brightest, 1 / _HALO_VALUE), 1)
+    alpha = add_math("MAXIMUM", plain["Alpha"], add_math("MULTIPLY", cover, halo_has_alpha))
+
+    # Editors and browsers multiply a PNG's sRGB values by its alpha, and not its light. So the
+    # halo gets the light whose value, times the alpha, is the value that it has on opaque film.
+    is_thin = add_math("MULTIPLY", add_math("LESS_THAN", alpha, 1), halo_has_alpha)
+    parts = []
+    for name, halo, value in zip(channels, halos, shown, strict=True):
+        straight = decode(add_math("DIVIDE", value, alpha))
+        gain = add_math("SUBTRACT", add_math("MULTIPLY", straight, alpha), halo)
+        parts.append(add_math("MULTIPLY_ADD", gain, is_thin, glowing[name]))
+    combined = tree.node("CompositorNodeCombineColor", [*parts, alpha])
+    return tree.finish({"Image": ("Color", combined.first)})
 
 
 def _ensure_node(tree: NodeTree, kind: str) -> Node:
