@@ -45,6 +45,7 @@ from .lights import Lights
 from .markers import Markers
 from .ripples import Ripples
 from .scorches import Scorches
+from .solid_colours import SolidColours, discard_unused_copies
 from .sparks import Sparks
 from .wear import WornShields, clear_wear
 
@@ -53,6 +54,7 @@ OUTPUTS: tuple[Output, ...] = (
     Flares(),
     Markers(),
     BlockedShots(),
+    SolidColours(),
     Ripples(),
     Flashes(),
     Sparks(),
@@ -184,6 +186,7 @@ def _remove_unused(fight: Fight, pool: ObjectPool) -> None:
     # The artist deleted these, and only the last solve still pointed at them.
     discard_unused_helpers({*HOLDERS, Role.GUN, Role.REPLAY, Role.PATH, Role.LAYER, Role.HELPER})
     discard(group for group in bpy.data.node_groups if get_role(group) and not group.users)
+    discard_unused_copies()
 
 
 def _find_unused_guns(fight: Fight) -> list[Object]:

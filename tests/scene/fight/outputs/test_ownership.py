@@ -58,6 +58,7 @@ def test_duplicates_are_the_artists(linked):
     originals = [objects[name] for name in ("Gun", "Flash Light", "Sparks")]
     gun, lamp, sparks = (copy_of(obj, f"A {obj.name}", linked) for obj in originals)
     places, drawn = track(lamp, [frame]), count_vertices(sparks, frame)
+    assert not api.is_out_of_date()
     hits = [hit.location for hit in api.impacts()]
     close([hit.location for hit in api.update_fight().impacts], hits)
     assert is_artists(gun) and is_artists(lamp) and all(map(get_role, originals))
@@ -272,6 +273,8 @@ def test_changed_guard_constraints_outlive_updates_and_notes(tmp_path):
         api.update_fight()
     check()
     assert not api.is_out_of_date()
+    guard_constraints()["Turret", "DAMPED_TRACK"].influence = 0.4
+    assert api.is_out_of_date()
     guard_constraints()[muted].enabled = True
     api.update_fight()
     assert all(constraint.enabled for constraint in guard_constraints().values())
