@@ -80,6 +80,24 @@ def ensure_curve(obj: Object | Light, path: str, index: int) -> FCurve:
     return action.fcurves.find(path, index=index) or action.fcurves.new(path, index=index)
 
 
+def ensure_object_part(action: Any, name: str) -> ActionPart:
+    """Return an action's first part. From Blender 4.4 on, one with no slot gets an object's."""
+    if _SLOTTED_ACTIONS and not action.slots:
+        slot = action.slots.new("OBJECT", name)
+        action.layers.new("Layer").strips.new(type="KEYFRAME").channelbags.new(slot)
+    return split_action(action)[0]
+
+
+def add_grouped_curve(part: ActionPart, path: str, index: int, group: str) -> FCurve:
+    """Add an F-curve to a part that `ensure_object_part` gave, in the group of this name."""
+    holder: Any = part.action
+    if _SLOTTED_ACTIONS:
+        holder = holder.layers[0].strips[0].channelbag(part.action_slot)
+    curve = holder.fcurves.new(path, index=index)
+    curve.group = holder.groups.get(group) or holder.groups.new(group)
+    return curve
+
+
 def is_action_empty(action: Any) -> bool:
     """Return whether the action has no F-curves, in any slot."""
     if not _SLOTTED_ACTIONS:
