@@ -1,7 +1,7 @@
 """Fit the angles of an arm to a goal, so that it and all that it carries stay out of the body.
 
-This is least squares, by Gauss-Newton, for N poses at once. Each row is solved by itself, and for a
-fixed number of steps, so no pose depends on another. Everything is in chest space.
+This is least squares, by Gauss-Newton, for N poses at once. It takes a fixed number of steps, so
+no pose depends on another unless they are tied. Everything is in chest space.
 """
 
 from collections.abc import Callable, Sequence
@@ -19,7 +19,7 @@ LOAD_MARGIN = 0.02
 """A load stays this far from a hull, as a hull can poke in between its points."""
 _SKIN_MARGIN = -0.025
 """An arm may press this far into the body."""
-_NEAR = 0.05
+_NEAR = 0.045
 """Points within this of a hull are watched during a step."""
 _CONTACT_WEIGHT = 40.0
 """A metre of depth counts as much as this many radians of strain."""
@@ -47,20 +47,11 @@ class Obstacles(NamedTuple):
     links: Array
     """(H,) the link of this very arm that carries each, or NO_ARM."""
     weights: Array
-    """(H,) how much each matters, from 0 to 1."""
+    """(H,) how much each matters, which is 1 for the body and for a prop, and less for the rest."""
 
     def take(self, rows: Array) -> "Obstacles":
         """Return the obstacles of these rows."""
         return self._replace(poses=self.poses[rows], hulls=self.hulls[rows])
-
-    def join(self, more: "Obstacles") -> "Obstacles":
-        """Return these and some more, which have the same rows."""
-        poses, hulls = [
-            np.concatenate(pair, axis=1) for pair in zip(self[:2], more[:2], strict=True)
-        ]
-        return Obstacles(
-            poses, hulls, np.append(self.links, more.links), np.append(self.weights, more.weights)
-        )
 
 
 class Burden(NamedTuple):
@@ -128,8 +119,19 @@ class Fitting:
             self.chain.take(rows), burden, self._obstacles.take(rows), self._allowed[rows]
         )
 
-    def fit(self, angles: Array, easy: Array, stiffness: Array, goal: Goal, steps: int) -> Array:
-        """Return better (N, 7) `angles`. They keep near `easy`, each by its `stiffness`."""
+    def fit(
+        self,
+        angles: Array,
+        easy: Array,
+        stiffness: Array,
+        goal: Goal,
+        steps: int,
+        ties: Array | None = None,
+    ) -> Array:
+        """Return better (N, 7) `angles`. They keep near `easy`, each by its `stiffness`.
+
+        With (N - 1,) `ties`, each row also minds leaving `easy` otherwise than the next row does.
+        """
         diagonal = np.arange(ANGLE_COUNT)
         for _ in range(steps):
             pose = self.chain.pose(angles)
@@ -137,6 +139,10 @@ class Fitting:
             curvature = rates.swapaxes(1, 2) @ rates
             curvature[:, diagonal, diagonal] += stiffness**2 + _DAMPING
             slope = np.einsum("nma,nm->na", rates, errors) + stiffness**2 * (angles - easy)
+            if ties is not None:
+                curvature[:, diagonal, diagonal] += np.convolve(ties, (1, 1))[:, None]
+                pulls = np.diff(angles - easy, axis=0) * ties[:, None]
+                slope -= np.diff(pulls, axis=0, prepend=0, append=0)
             rows, depths, depth_rates = self._measure_contacts(pose)
 
             # Which contacts and limits hold depends on the step, and the step on them.
@@ -150,7 +156,7 @@ class Fitting:
                 at_limit = _LIMIT_WEIGHT**2 * (limited != angles + step)
                 sums[:, diagonal, diagonal] += at_limit
                 total = slope + sums[:, :-1, -1] + at_limit * (angles - limited)
-                step = -np.linalg.solve(curvature + sums[:, :-1, :-1], total[..., None])[..., 0]
+                step = -_solve_rows(curvature + sums[:, :-1, :-1], total, ties)
             angles = angles + step / np.maximum(row_lengths(step) / _LONGEST_STEP, 1)[:, None]
         return angles
 
@@ -228,6 +234,21 @@ class Fitting:
         rates = -np.einsum("caj,cj->ca", lines[rows], pushes) * shares
         weights = _CONTACT_WEIGHT * self._obstacles.weights[found.hulls]
         return rows, found.depths * weights, rates * weights[:, None]
+
+
+def _solve_rows(matrices: Array, values: Array, ties: Array | None) -> Array:
+    """Solve a (7, 7) system for each of N rows. Each tie also couples a row to the next."""
+    if ties is None:
+        return np.linalg.solve(matrices, values[..., None])[..., 0]
+    # Eliminate each row from the next, and then substitute backward.
+    inverses = [np.linalg.inv(matrices[0])]
+    solutions = [inverses[0] @ values[0]]
+    for matrix, value, tie in zip(matrices[1:], values[1:], ties.tolist(), strict=True):
+        inverses.append(np.linalg.inv(matrix - tie * tie * inverses[-1]))
+        solutions.append(inverses[-1] @ (value + tie * solutions[-1]))
+    for row in reversed(range(len(ties))):
+        solutions[row] += ties[row] * (inverses[row] @ solutions[row + 1])
+    return np.array(solutions)
 
 
 def _sum_products(terms: Array, rows: Array, count: int) -> Array:

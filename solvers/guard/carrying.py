@@ -13,25 +13,20 @@ from typing import NamedTuple
 import numpy as np
 
 from ..checks import Array
+from ..matrices import invert_matrices
+from ..orientation import orient_to_normals
 from ..outlines import make_circle
-from ..quaternions import blend, from_matrices
+from ..quaternions import from_matrices
 from ..vectors import unit
-from .arm_fitting import Fitting, Goal, Obstacles
+from .arm_fitting import Fitting, Goal
 from .arm_goals import Blocks, HeldFace, cross_faces, make_block_goal, make_wrist_goal
+from .arm_setup import Hindrance, build_fitting, hold_face, move_arm
 from .figures import Figure, Rigid
-from .joint_angles import ANGLE_COUNT, TWIST, to_matrices
+from .joint_angles import ANGLE_COUNT, TWIST, build_chain, to_matrices
 from .parries import Defender, Incoming, Parries, Parry
-from .pieces import NO_ARM, NO_PART, NORMALS, Loads, build_hull
-from .prop_stances import (
-    CENTRE_WEIGHT,
-    NORMAL_WEIGHT,
-    build_fitting,
-    hold_face,
-    move_arm,
-    pick_cheapest,
-    search_blocks,
-)
-from .rows import normalize_rows, row_cross, row_lengths
+from .pieces import NO_PART, NORMALS, Loads, build_box, build_hull
+from .prop_stances import CENTRE_WEIGHT, NORMAL_WEIGHT, pick_cheapest, search_blocks
+from .rows import normalize_rows, row_cross, row_dots, row_lengths
 from .spaces import FigureSpace
 from .timelines import Timeline
 from .timing import sample_at, smoothstep
@@ -45,6 +40,15 @@ _SHADOW = 0.9
 """Nothing else may be within this far in front of a shield that is up."""
 _ENERGY_WEIGHT = 0.25
 """A weapon in an energy shield is less of a fault than one in the head."""
+_FLOOR_WEIGHT = 0.5
+_ROOM_WEIGHT = 0.12
+_ANKLE_HEIGHT = 0.09
+_GROUND = build_box((-9, -9, -9), (9, 9, 0))
+_ROOM = build_box((-9, -9, -9), (0, 9, 9))
+_ROOM_WALL = (-1.2, 0.16)
+"""Where that wall starts, and how far it comes past the middle of the chest."""
+_NOTHING = np.full(len(NORMALS), -0.1)
+"""A hull that holds no point."""
 _ROCK = 9.0
 """A hit tips a prop by this many radians, for each metre of push and each metre off its middle."""
 
@@ -53,9 +57,9 @@ _GIVE = np.array([1.0, 1.0, 0.9, 0.9, 0.6, 0.9, 0.9])
 _WAYS_ASIDE = np.zeros((7, ANGLE_COUNT))
 _WAYS_ASIDE[1:, [0, 2, TWIST]] = np.concatenate([np.eye(3), -np.eye(3)]) * 0.8
 """The changes of its angles from which an arm looks for a way to stand clear."""
-_ROUNDS = 5
-_EASING_SECONDS = 0.055
-"""Each round spreads a change over about this long, before and after."""
+_STEPS = 7
+_EASING_SECONDS = 0.13
+"""An arm eases aside over about this long, and back."""
 
 
 class Carried(NamedTuple):
@@ -170,8 +174,6 @@ class _Carrier:
         shield = self._defender.find_held_shield(arm_index)
         holding = self._timelines[shield].schedule.engagement
         timelines = [self._timelines[index] for index in (*self._loads.faces, shield)]
-        if self._loads.is_loaded(arm_index):
-            self._keep_grip(arm_index, self._timelines[shield])
         fitting, _ = self._build_fitting(arm_index)
         supports = self._defender.sample_balance(np.arange(len(holding))).supports
         holding = np.maximum(holding, supports[:, arm_index])
@@ -179,6 +181,8 @@ class _Carrier:
 
         # A way aside is chosen for each stop, so that it does not change sides from frame to frame.
         angles = fitting.chain.angles
+        if self._loads.is_loaded(arm_index):
+            angles = self._keep_grip(arm_index, angles, self._timelines[shield])
         for timeline in timelines:
             if timeline.parries:
                 frames = np.minimum(np.rint(timeline.times).astype(int), len(angles) - 1)
@@ -188,14 +192,14 @@ class _Carrier:
         goal = make_wrist_goal(fitting.chain.take(rows), weights[rows] - 1)
         self._apply(arm_index, fitting, self._ease_aside(fitting, angles, goal))
 
-    def _keep_grip(self, arm_index: int, timeline: Timeline) -> None:
-        """Leave a full hand as it is on its forearm, and not open to the shot, unless it fires."""
-        *_, forearm, hand = self._loads.arm_parts[arm_index]
+    def _keep_grip(self, arm_index: int, angles: Array, timeline: Timeline) -> Array:
+        """Return the (F, 7) `angles` with the wrist as the artist has it, unless the hand fires."""
+        arm = self._figure.arms[arm_index].convert_to_local(self._figure.chest)
+        changes = build_chain(arm, 1).angles - angles
+        changes[:, :TWIST] = 0
+        changes[:, TWIST] = (changes[:, TWIST] + math.pi) % math.tau - math.pi
         aiming = timeline.schedule.engagement - timeline.openings
-        rotation = blend(self.moves[forearm].turn, self.moves[hand].turn, aiming)
-        self.moves[hand] = self.moves[forearm].move_child(
-            self._figure.arms[arm_index].wrist, rotation
-        )
+        return angles + changes * (1 - aiming)[:, None]
 
     def _build_fitting(self, arm_index: int) -> tuple[Fitting, list[Array]]:
         """Return an arm as it has moved so far, and the (F, 4, 4) poses of all the pieces."""
@@ -208,49 +212,47 @@ class _Carrier:
         guarded = [moves[piece.part] @ piece.poses for piece in self._loads.pieces]
         arm_moves = [self.moves[part] for part in self._loads.arm_parts[arm_index]]
         arm = move_arm(self._figure.arms[arm_index], arm_moves).convert_to_local(self._chest)
-        others = self._gather_shields(animated, guarded)
+        others = self._gather_others(arm_index, animated, guarded)
         fitting = build_fitting(
             self._loads, arm_index, arm, animated, guarded, self._strictness, others
         )
         return fitting, guarded
 
-    def _gather_shields(
-        self, animated: list[Array], guarded: list[Array]
-    ) -> tuple[Obstacles, Obstacles] | None:
-        """Return the shields that have been placed as obstacles: as animated, and as guarded."""
-        before, after, hulls, shadows, weights = [], [], [], [], []
+    def _gather_others(
+        self, arm_index: int, animated: list[Array], guarded: list[Array]
+    ) -> list[Hindrance]:
+        """Return what else an arm keeps out of: the floor, and the shields that are placed."""
+        others = []
+        if self._figure.legs:
+            floor = _place_floor(self._defender, self._figure)
+            poses = [
+                to_matrices(chest.invert()) @ floor for chest in (self._figure.chest, self._chest)
+            ]
+            others.append(Hindrance(*poses, _GROUND, _GROUND, _FLOOR_WEIGHT))
+        own = self._timelines[self._defender.find_held_shield(arm_index)]
         for index in sorted(self._placed):
             shield = self._defender.shields[index]
             engagement = self._timelines[index].schedule.engagement
+            shadow = np.outer(engagement**3, NORMALS[:, 2].clip(0) * _SHADOW)
             face = self._loads.faces.get(index)
             if face:
-                before.append(animated[face.piece])
-                after.append(guarded[face.piece])
                 hull = self._loads.pieces[face.piece].hull
-                weights.append(1.0)
-            else:
-                before.append(self._convert_pose(shield.pose, self._figure.chest))
-                after.append(self._convert_pose(self.shields[index], self._chest))
-                # Light is no obstacle at rest. It grows into one as it comes to its block.
-                radius = 0.4 * shield.width / self._defender.metre
-                hull = np.outer(engagement**2, build_hull(make_circle(16) * radius) + 0.1) - 0.1
-                weights.append(_ENERGY_WEIGHT)
-            hulls.append(np.broadcast_to(hull, (len(engagement), len(NORMALS))))
-            shadows.append(np.outer(engagement**3, NORMALS[:, 2].clip(0) * _SHADOW))
-        if not weights:
-            return None
-        still = Obstacles(
-            np.stack(before, axis=1),
-            np.stack(hulls, axis=1),
-            np.full(len(weights), NO_ARM),
-            np.array(weights),
-        )
-        grown = still.hulls + np.stack(shadows, axis=1)
-        return still, still._replace(poses=np.stack(after, axis=1), hulls=grown)
+                others.append(
+                    Hindrance(animated[face.piece], guarded[face.piece], hull, hull + shadow, 1)
+                )
+                room = engagement * (1 - own.schedule.engagement)
+                others.append(_make_room(self._figure.arms[arm_index].side, room))
+                continue
+            # Light is no obstacle at rest. It grows into one as it comes to its block.
+            disc = build_hull(make_circle(16) * 0.4 * shield.width / self._defender.metre)
+            hull = np.outer(engagement**2, disc - _NOTHING) + _NOTHING + shadow
+            pose = self._convert_pose(self.shields[index])
+            others.append(Hindrance(pose, pose, _NOTHING, hull, _ENERGY_WEIGHT))
+        return others
 
-    def _convert_pose(self, pose: Rigid, chest: Rigid) -> Array:
-        """Return poses in the world as (F, 4, 4) matrices with no scale, in a `chest` space."""
-        matrices = np.linalg.pinv(self._defender.space @ to_matrices(chest)) @ to_matrices(pose)
+    def _convert_pose(self, pose: Rigid) -> Array:
+        """Return poses in the world as (F, 4, 4) matrices with no scale, in chest space."""
+        matrices = invert_matrices(self._to_world) @ to_matrices(pose)
         matrices[:, :3, :3] *= self._defender.metre
         return matrices
 
@@ -339,17 +341,11 @@ class _Carrier:
         if not len(rows):
             return planned
         active = fitting.take(rows)
-        spread = _EASING_SECONDS * self._defender.second
-        reach = math.ceil(2.5 * spread)
-        kernel = np.exp(-0.5 * (np.arange(-reach, reach + 1) / spread) ** 2)
+        stiffness = _GIVE / np.maximum(self._strictness[rows, None], 0.01)
+        ties = (np.diff(rows) == 1) * (_EASING_SECONDS * self._defender.second) ** 2
         angles = planned.copy()
-        for _ in range(_ROUNDS):
-            changes = [
-                np.convolve(change, kernel / kernel.sum())[reach:-reach]
-                for change in (angles - planned).T
-            ]
-            eased = (planned + np.transpose(changes) * self._strictness[:, None])[rows]
-            angles[rows] = active.fit(eased, eased, _GIVE, goal, steps=2)
+        tied = ties if len(ties) else None
+        angles[rows] = active.fit(planned[rows], planned[rows], stiffness, goal, _STEPS, tied)
         return angles
 
     def _apply(self, arm_index: int, fitting: Fitting, angles: Array) -> None:
@@ -358,6 +354,28 @@ class _Carrier:
         for link, part in enumerate(self._loads.arm_parts[arm_index][1:]):
             change = Rigid(from_matrices(changes[:, link, :3, :3]), changes[:, link, :3, 3])
             self.moves[part] = self._chest @ change @ self._chest.invert() @ self.moves[part]
+
+
+def _place_floor(defender: Defender, figure: Figure) -> Array:
+    """Return the (F, 4, 4) poses in figure space of the level on which the lower foot stands."""
+    up = -defender.sample_balance(np.arange(defender.frame_count)).down
+    heights = [row_dots(leg.ankle - figure.hips.origin, up) for leg in figure.legs]
+    poses = np.tile(np.eye(4), (len(up), 1, 1))
+    poses[:, :3, :3] = orient_to_normals(up)
+    poses[:, :3, 3] = figure.hips.origin + up * (np.min(heights, axis=0) - _ANKLE_HEIGHT)[:, None]
+    return poses
+
+
+def _make_room(side: int, factors: Array) -> Hindrance:
+    """Return the space in front of the chest that an arm leaves to the prop on the other.
+
+    As the (F,) `factors` rise, its wall comes across to that arm's `side`. So a sword is drawn out
+    and held ready, and does not end up between the shield and the face.
+    """
+    poses = np.tile(np.eye(4), (len(factors), 1, 1))
+    poses[:, 0, 0] = side
+    poses[:, 0, 3] = side * np.interp(factors, (0, 1), _ROOM_WALL)
+    return Hindrance(poses, poses, _NOTHING, _ROOM, _ROOM_WEIGHT)
 
 
 def _find_ways_aside(fitting: Fitting, angles: Array, frames: Array, weights: Array) -> Array:

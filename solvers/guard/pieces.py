@@ -9,6 +9,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..checks import Array
 from ..outlines import make_circle
@@ -99,6 +100,11 @@ def build_hull(points: Array) -> Array:
     return (points @ NORMALS.T).max(axis=0)
 
 
+def build_box(low: ArrayLike, high: ArrayLike) -> Array:
+    """Return the (D,) hull of the box between two corners."""
+    return np.maximum(NORMALS * low, NORMALS * high).sum(axis=1)
+
+
 def build_outline(points: Array) -> Array:
     """Return the outline, for a `PropFace`, of (N, 3) points."""
     return np.maximum((points[:, :2] @ _OUTLINE_DIRECTIONS.T).max(axis=0), 1e-6)
@@ -135,18 +141,23 @@ def find_contacts(points: Array, to_hulls: Array, hulls: Array, within: float) -
 
     `to_hulls` is (N, H, 4, 4), from the points' space to each hull's own. `hulls` is (N, H, D).
     """
-    lows = -hulls[..., _BOX_LOWS] - within
-    highs = hulls[..., _BOX_HIGHS] + within
+    lows = -hulls[..., _BOX_LOWS].astype(np.float32) - within
+    highs = hulls[..., _BOX_HIGHS].astype(np.float32) + within
     middles = (points.min(axis=1) + points.max(axis=1)) / 2
     radii = row_lengths(points - middles[:, None]).max(axis=1)
     local = np.einsum("nhij,nj->nhi", to_hulls[..., :3, :3], middles) + to_hulls[..., :3, 3]
     rows, near = np.nonzero(row_lengths(local - local.clip(lows, highs)) < radii[:, None])
 
-    matrices = to_hulls[rows, near]
-    local = points[rows] @ matrices[:, :3, :3].swapaxes(1, 2) + matrices[:, None, :3, 3]
+    # Single precision halves the time, and is good to a micrometre.
+    matrices = to_hulls[rows, near].astype(np.float32)
+    local = (
+        points.astype(np.float32)[rows] @ matrices[:, :3, :3].swapaxes(1, 2)
+        + matrices[:, None, :3, 3]
+    )
     in_box = (local > lows[rows, near][:, None]) & (local < highs[rows, near][:, None])
     pairs, touching = np.nonzero(in_box[..., 0] & in_box[..., 1] & in_box[..., 2])
-    heights = local[pairs, touching] @ NORMALS.T - hulls[rows, near][pairs]
+    heights = local[pairs, touching] @ NORMALS.T.astype(np.float32)
+    heights -= hulls[rows, near].astype(np.float32)[pairs]
     planes = heights.argmax(axis=1)
     depths = -heights[np.arange(len(planes)), planes]
     kept = np.flatnonzero(depths > -within)

@@ -5,7 +5,6 @@ then by fitting the best few. Lengths are in metres for a person.
 """
 
 import math
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -16,16 +15,13 @@ from .arm_fitting import (
     LOAD_MARGIN,
     LOWEST_ANGLES,
     Fitting,
-    Obstacles,
-    gather_burden,
-    measure_depths,
 )
 from .arm_goals import Blocks, HeldFace, cross_faces, make_block_goal
+from .arm_setup import build_fitting, hold_face
 from .balance import Balance
-from .figures import Arm, Figure, Rigid, measure_outward_headings
-from .joint_angles import ANGLE_COUNT, ELBOW, FOREARM, HAND, TWIST, build_chain, to_matrices
+from .figures import Figure, measure_outward_headings
+from .joint_angles import ANGLE_COUNT, ELBOW, TWIST, to_matrices
 from .parries import Defender
-from .pieces import NO_ARM, Loads, Piece
 from .postures import BEND, HIPS_TURN, take_postures
 from .rows import row_dots, row_lengths
 from .stances import ShotLines, Stances
@@ -185,72 +181,3 @@ def pick_cheapest(costs: Array, count: int) -> Array:
     """Return the index of the least cost in each of `count` runs of equal length."""
     costs = costs.reshape(count, -1)
     return costs.argmin(axis=1) + np.arange(count) * costs.shape[1]
-
-
-def hold_face(loads: Loads, shield: int, fitting: Fitting, poses: Sequence[Array]) -> HeldFace:
-    """Return a prop's face on its arm. `poses` has the (N, 4, 4) poses of all the pieces."""
-    face = loads.faces[shield]
-    link = loads.pieces[face.piece].link
-    return HeldFace(face, link, fitting.chain.list_shares()[link], poses[face.piece])
-
-
-def build_fitting(
-    loads: Loads,
-    arm_index: int,
-    arm: Arm,
-    animated: Sequence[Array],
-    guarded: Sequence[Array],
-    strictness: Array,
-    others: tuple[Obstacles, Obstacles] | None = None,
-) -> Fitting:
-    """Return an arm among the pieces of the body. Everything is in chest space, on N rows.
-
-    `animated` and `guarded` have the (N, 4, 4) poses of all the pieces, and `arm` is as in the
-    second. A load may be as deep in the body as the artist has it, until the (N,) `strictness` is
-    1. `others` are more obstacles, as animated and as guarded.
-    """
-    on_arm = [
-        i for i, piece in enumerate(loads.pieces) if piece.arm == arm_index and len(piece.points)
-    ]
-    solid = [i for i, piece in enumerate(loads.pieces) if _is_in_the_way(piece, arm_index)]
-    pieces = [loads.pieces[index] for index in on_arm]
-    hulls = np.reshape([loads.pieces[index].hull for index in solid], (1, len(solid), -1))
-    hulls = np.broadcast_to(hulls, (len(strictness), *hulls.shape[1:]))
-    links = [loads.pieces[i].link if loads.pieces[i].arm == arm_index else NO_ARM for i in solid]
-
-    def gather_obstacles(poses: Sequence[Array], more: Obstacles | None) -> Obstacles:
-        stacked = np.stack([poses[index] for index in solid], axis=1)
-        obstacles = Obstacles(stacked, hulls, np.array(links), np.ones(len(solid)))
-        return obstacles.join(more) if more else obstacles
-
-    before = gather_burden(pieces, [animated[index] for index in on_arm])
-    obstacles = gather_obstacles(animated, others and others[0])
-    allowed = measure_depths(before, obstacles)
-    # An arm's own skin, and a load against its own arm, may always be as the artist has them.
-    fades = np.outer(before.are_loads, obstacles.links == NO_ARM)
-    allowed *= 1 - strictness[:, None, None] * fades
-
-    # What is strapped to a forearm turns only if all of the twist is the forearm's.
-    is_on_forearm = any(piece.is_load and piece.link == FOREARM for piece in pieces)
-    chain = build_chain(arm, 1.0 if is_on_forearm else 0.5)
-    burden = gather_burden(pieces, [guarded[index] for index in on_arm])
-    return Fitting(chain, burden, gather_obstacles(guarded, others and others[1]), allowed)
-
-
-def _is_in_the_way(piece: Piece, arm_index: int) -> bool:
-    """Return whether an arm keeps out of a piece. The other forearm makes way by itself."""
-    if piece.is_load:
-        return False
-    return piece.arm == NO_ARM or piece.link < (HAND if piece.arm == arm_index else FOREARM)
-
-
-def move_arm(arm: Arm, moves: Sequence[Rigid]) -> Arm:
-    """Return an arm after the moves of its collar bone, upper arm, forearm and hand."""
-    _, upper_arm, forearm, hand = moves
-    return arm._replace(
-        shoulder=upper_arm.transform(arm.shoulder),
-        elbow=upper_arm.transform(arm.elbow),
-        wrist=forearm.transform(arm.wrist),
-        elbow_tip=upper_arm.transform(arm.elbow_tip) - upper_arm.origin,
-        hand=(hand @ Rigid(arm.hand, arm.wrist)).turn,
-    )
