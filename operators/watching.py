@@ -14,9 +14,11 @@ from ..errors import ShieldCastError
 from ..scene.common.data import suppress_discards
 from ..scene.common.jobs import Job, run_job
 from ..scene.common.lookup import is_linked
-from ..scene.common.metadata import STRENGTH, get_role
+from ..scene.common.metadata import STRENGTH, Role, get_role
 from ..scene.fight.freshness import glance_job
 from ..scene.fight.guard.constraints import release_deleted_guards
+from ..scene.fight.outputs.copies import release_copies
+from ..scene.fight.outputs.solid_colours import show_volley_colour
 from ..scene.shields.bake import is_bake_stale
 from ..scene.shields.look.materials import show_colour
 from ..scene.shields.repairs import repair_results
@@ -159,6 +161,7 @@ def _before_update(scene: Scene, *_: object) -> None:
     if _has_lost_objects(scene):
         release_deleted_guards()
     if _may_need_helpers(scene):
+        release_copies()
         stop_stranded_results()
         repair_results()
 
@@ -181,6 +184,8 @@ def _after_update(_: Scene, depsgraph: Depsgraph) -> None:
             show_colour(obj)
             if not (is_dragging or is_linked(obj)):
                 renew_pattern(obj)
+        elif isinstance(obj, Object) and get_role(obj) == Role.VOLLEY and not is_linked(obj):
+            show_volley_colour(obj)
 
 
 @persistent

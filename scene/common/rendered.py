@@ -13,6 +13,9 @@ from bpy.types import LayerCollection, Object
 
 from .animation import find_animated_paths
 
+_OURS = "shield_cast"
+"""The custom property of the effect layer and the plate. metadata.py builds on this module."""
+
 
 class _RenderLayers:
     """Sorts the scene's objects by the collections that they are in, as it is first asked."""
@@ -24,7 +27,8 @@ class _RenderLayers:
         rendered: set[Object] = set()
         for view_layer in bpy.context.scene.view_layers:
             is_current = view_layer == bpy.context.view_layer
-            if not (is_current or view_layer.use):
+            # Ours only mirror the artist's, as those were at the last solve.
+            if not is_current and (_OURS in view_layer or not view_layer.use):
                 continue
             for path in walk_layer_collections(view_layer.layer_collection):
                 last = path[-1]

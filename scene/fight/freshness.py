@@ -36,6 +36,7 @@ from ..common.metadata import (
     is_strapped,
     update_metadata,
 )
+from ..common.owned_constraints import summarize_constraint_changes
 from ..common.rendered import go_by_render
 from ..common.simulations import find_unbaked_simulations
 from ..common.timeline import gather_dependencies, may_have_unkeyed_values
@@ -301,6 +302,7 @@ def checksum_settings(fight: Fight, in_detail: bool = True) -> str:
         sum(constraint.enabled for _, constraint in constraints),
         # Those that cannot be solved are left out of the fight.
         len(holders) - len(fight.volleys) - len(fight.searches) - len(fight.guards),
+        *summarize_constraint_changes([constraint for _, constraint in constraints]),
     )
     # A note that aims at something new must solve everything, to have the hashes of that too.
     aimed_at = _gather_aimed_at(fight) if in_detail else []

@@ -76,7 +76,8 @@ def remove_job(objects: Objects) -> Job[Outcome]:
     A strapped prop is not deleted, but given back as it was.
     """
     objects = as_objects(objects)
-    if find_objects(Role.FIGHT, objects):
+    is_whole_fight = bool(find_objects(Role.FIGHT, objects))
+    if is_whole_fight:
         # The fight's object stands for all its parts, and goes with the last of them.
         objects = [obj for obj in objects if get_role(obj) != Role.FIGHT]
         objects += find_local_objects(*HOLDERS)
@@ -100,6 +101,7 @@ def remove_job(objects: Objects) -> Job[Outcome]:
     warnings += [*detached, *warn_about(message, stop_stranded_results())]
     for prop in props:
         unstrap(prop)
+<<<<<<< ours
     # More may have changed than what can be hit, as when a prop went back to where it lay.
     if could_be_hit and (props or run_job(glance_job(at_pose=False))):
         warnings += run_job(solve_job(load_fight())).warnings
@@ -110,7 +112,12 @@ def _solve_without_job(holders: list[Object], others: list[Object]) -> Job[list[
     """Solve the fight less these holders, and as if the `others` were gone. Return its warnings."""
     gone = set(others)
     with leave_out_of_render(obj for obj in bpy.context.scene.objects if find_whole(obj) in gone):
+=======
+    if holders or could_be_hit or is_whole_fight:
+>>>>>>> theirs
         fight = load_fight()
+        if is_whole_fight:
+            fight.cancel_breaks()
         for holder in holders:
             fight.drop(holder)
         for volley, listed in fight.volleys.items():
