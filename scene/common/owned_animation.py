@@ -160,10 +160,20 @@ def _split_channel(channel: str) -> tuple[str, int]:
 
 
 def _read_keys(curve: FCurve) -> list[float]:
-    """Return the frame, the value and the interpolation of each key, in one flat list."""
+    """Return each key's frame and value, and after all those each key's interpolation."""
     points = curve.keyframe_points
-    interpolations = read_property(points, "interpolation", 0, np.int32)
-    return np.column_stack([read_property(points, "co", 2), interpolations]).ravel().tolist()
+    # For the few keys of a flare, lists are quicker than arrays.
+    interpolations = [0] * len(points)
+    places = [0.0, 0.0] * len(points)
+    points.foreach_get("interpolation", interpolations)
+    points.foreach_get("co", places)
+    return places + list(map(float, interpolations))
+
+
+def _split_keys(keys: list[float]) -> list[tuple[float, ...]]:
+    """Return the frame, the value and the interpolation of each key that `_read_keys` read."""
+    end = len(keys) // 3 * 2
+    return list(zip(keys[0:end:2], keys[1:end:2], keys[end:], strict=True))
 
 
 def _read_all_keys(curves: Mapping[str, FCurve]) -> dict[str, list[float]]:
@@ -175,8 +185,8 @@ def _find_key_edits(curve: FCurve | None, written: list[float]) -> _KeyEdits | N
     current = _read_keys(curve) if curve else []
     if current == written:
         return None
-    rows = [tuple(row) for row in np.reshape(current, (-1, 3)).tolist()]
-    written_rows = {tuple(row) for row in np.reshape(written, (-1, 3)).tolist()}
+    rows = _split_keys(current)
+    written_rows = set(_split_keys(written))
     own_keys = [
         read_values(point, _KEY_SETTINGS)
         for point, row in zip(curve.keyframe_points if curve else (), rows, strict=True)

@@ -71,7 +71,8 @@ def write_unless_changed(holder: Any, name: str, value: Any, written: Entries) -
 
 def to_storable(value: Any) -> Any:
     """Return a vector or an array as a list, and any other value as it is."""
-    return list(value) if hasattr(value, "__len__") and not isinstance(value, str) else value
+    is_array = not isinstance(value, str | float | int) and hasattr(value, "__len__")
+    return list(value[:]) if is_array else value
 
 
 def _list_setting_names(holder: Any) -> tuple[str, ...]:

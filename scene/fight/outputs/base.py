@@ -71,7 +71,7 @@ class ObjectPool:
         in_scene = find_local_objects(Role.EFFECT, Role.FLARE)
         # What the artist has deleted lives on in the fight's list.
         elsewhere = set(read_made(fight)).difference(in_scene)
-        self._unused[None] = [obj for obj in elsewhere if not obj.users_collection]
+        self._deleted = [obj for obj in elsewhere if not obj.users_collection]
         # Lamps serve in the order in which they were made, whatever they are called.
         for obj in sorted(in_scene, key=lambda obj: obj[METADATA_KEY].get("number", 0)):
             purpose = get_purpose(obj)
@@ -137,7 +137,11 @@ class ObjectPool:
             rewrite.finish()
 
     def list_leftovers(self) -> list[Object]:
-        """Return the objects that no output has taken."""
+        """Return the objects that are to go: the unused, and those that the artist has deleted."""
+        return [*self.list_unused(), *self._deleted]
+
+    def list_unused(self) -> list[Object]:
+        """Return the objects of the scene that no output has taken."""
         leftovers = []
         for objects in self._unused.values():
             leftovers += objects

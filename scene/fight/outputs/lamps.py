@@ -93,7 +93,7 @@ def sign_older_drivers(lamp: Object) -> Entries:
 
 
 def _list_unused_lamps(pool: ObjectPool) -> list[Object]:
-    return [obj for obj in pool.list_leftovers() if obj.type == "LIGHT" and obj.users_collection]
+    return [obj for obj in pool.list_unused() if obj.type == "LIGHT"]
 
 
 def _get_followed(lamp: Object) -> Object | None:

@@ -40,8 +40,10 @@ _STAMP = "shield_cast_shots"
 """A custom property of an action: a checksum of the list whose keys were written to it."""
 _FIRST_SIGN = 1000
 """A key's Back setting, which constant keys do not use, is this plus its shot's number."""
-_GENERATING = ("count", "seed", "rhythm", "at", "miss_share", "body_share")
-"""The custom properties of a volley whose change generates a new list."""
+_GENERATING = {
+    f'["{name}"]': name for name in ("count", "seed", "rhythm", "at", "miss_share", "body_share")
+}
+"""By data path, the custom properties of a volley whose change generates a new list."""
 
 
 class _Key(NamedTuple):
@@ -130,15 +132,19 @@ def _hold_keyed_settings(volley: Object) -> None:
     Pressing I keys these too. The next change of frame would bring the old value back, and the next
     Update the old list. A curve that does animate its setting is left alone.
     """
-    for name in _GENERATING:
-        path = f'["{name}"]'
-        for curve in find_curves_on(volley, path):
-            values = {point.co.y for point in curve.keyframe_points}
-            if len(values) != 1 or name not in volley or np.allclose([*values], volley[name]):
-                continue
-            make_action_single_user(volley)
-            for point in find_curves_on(volley, path)[0].keyframe_points:
-                point.co.y = point.handle_left.y = point.handle_right.y = volley[name]
+    outdated = []
+    for curve in find_curves_on(volley, *_GENERATING):
+        values = list({point.co.y for point in curve.keyframe_points})
+        setting = volley.get(_GENERATING[curve.data_path])
+        if len(values) == 1 and setting is not None and not np.allclose(values, setting):
+            outdated.append(curve.data_path)
+    if not outdated:
+        return
+    make_action_single_user(volley)
+    for curve in find_curves_on(volley, *outdated):
+        setting = volley[_GENERATING[curve.data_path]]
+        for point in curve.keyframe_points:
+            point.co.y = point.handle_left.y = point.handle_right.y = setting
 
 
 def _were_all_keys_deleted(volley: Object, stamp: str) -> bool:
