@@ -93,28 +93,26 @@ def remove_job(objects: Objects) -> Job[Outcome]:
     could_be_hit = bool(props or any(map(is_barrier, objects))) and find_local_objects(Role.FIGHT)
     warnings = []
     # The solve comes first, so that a refusal or Esc leaves everything there.
-    if holders or (could_be_hit and not props):
-        warnings += yield from _solve_without_job(holders, others)
+    if is_whole_fight or holders or (could_be_hit and not props):
+        warnings += yield from _solve_without_job(holders, others, is_whole_fight)
     with warn_about_detached() as detached:
         remove_our_objects([obj for obj in others if _still_exists(obj)])
     message = rpt_("Left standing still, as what it followed is gone: {}")
     warnings += [*detached, *warn_about(message, stop_stranded_results())]
     for prop in props:
         unstrap(prop)
-<<<<<<< ours
     # More may have changed than what can be hit, as when a prop went back to where it lay.
     if could_be_hit and (props or run_job(glance_job(at_pose=False))):
         warnings += run_job(solve_job(load_fight())).warnings
     return Outcome((), summary, tuple(deduplicate(warnings)))
 
 
-def _solve_without_job(holders: list[Object], others: list[Object]) -> Job[list[str]]:
+def _solve_without_job(
+    holders: list[Object], others: list[Object], is_whole_fight: bool
+) -> Job[list[str]]:
     """Solve the fight less these holders, and as if the `others` were gone. Return its warnings."""
     gone = set(others)
     with leave_out_of_render(obj for obj in bpy.context.scene.objects if find_whole(obj) in gone):
-=======
-    if holders or could_be_hit or is_whole_fight:
->>>>>>> theirs
         fight = load_fight()
         if is_whole_fight:
             fight.cancel_breaks()
