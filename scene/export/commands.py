@@ -36,7 +36,7 @@ from .bolts import build_bolts
 from .clips import Clip, ClipSpan, gather_action_clips, lay_out_clips
 from .cue_sheet import write_cue_sheet
 from .losses import describe_losses
-from .props import build_props
+from .props import build_props, gather_scorched
 from .samples import sample_clips_job
 from .stand_ins import FileSettings
 from .write import discard_new_data, write_clips
@@ -92,10 +92,13 @@ def export_job(
     for obj in exported:
         obj.update_from_editmode()
 
+    has_props = effects and is_scene
+    # Scorch marks move with their part of the set, even if that is not in the file.
+    carriers = [obj for obj in gather_scorched() if obj not in exported] if has_props else []
     is_fbx = path.suffix.lower() == ".fbx"
     settings = FileSettings(deform_only, skinned, get_metres_per_unit(), is_fbx)
     with replace_safely(path) as draft:
-        with show_as_rendered(lambda: exported):
+        with show_as_rendered(lambda: exported + carriers):
             if is_scene:
                 frames = find_moving_range(exported, frame_start, frame_end)
                 chosen_clips = [Clip(bpy.context.scene.name, frames)]
@@ -104,10 +107,12 @@ def export_job(
                 frames = chosen_clips[0].frames
             spans = _lay_out_from(frames[0] if is_scene and not from_zero else 0, chosen_clips)
             _require_few_enough_poses(exported, volleys, chosen_clips)
-            samples = yield from sample_clips_job(exported, chosen_clips)
+            samples = yield from sample_clips_job(exported + carriers, chosen_clips)
         with discard_new_data() as undo:
-            if effects and is_scene:
+            if has_props:
                 samples.matrices.update(build_props(samples.matrices, frames))
+            for carrier in carriers:
+                del samples.matrices[carrier]
             for volley in volleys:
                 samples.matrices.update(build_bolts(volley, frames))
             losses = write_clips(draft, samples, spans, settings, undo)

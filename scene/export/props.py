@@ -31,6 +31,7 @@ from ..common.lookup import deduplicate, get_frame_rate, get_mesh
 from ..common.metadata import METADATA_KEY, Role, find_objects
 from ..common.rendered import go_by_render, is_rendered
 from ..fight.outputs.flashes import read_carried_flashes
+from ..fight.outputs.scorch_nodes import SCORCHES
 from ..fight.outputs.scorches import read_scorch_discs
 from ..fight.outputs.tables import read_palette
 from ..shields.look.ripples import RIPPLES
@@ -43,7 +44,7 @@ _KINDS_BY_PURPOSE = {
     "SPARKS": SPARKS,
     "CHIPS": CHIPS,
     "SHARDS": SHARD,
-    "SCORCHES": SCORCH,
+    SCORCHES: SCORCH,
     RIPPLES: RING,
 }
 
@@ -63,7 +64,7 @@ class _Table(NamedTuple):
 def build_props(matrices: dict[Object, Array], frames: range) -> dict[Object, Array]:
     """Return new objects that play the effects in `frames`, each with its (F, 4, 4) world matrices.
 
-    `matrices` has those of the exported objects, which rings and scorch marks ride on. The new
+    `matrices` has those of all that rings, flashes and scorch marks ride on. The new
     objects are in no collection, and the caller removes them.
     """
     props = {}
@@ -79,6 +80,12 @@ def build_props(matrices: dict[Object, Array], frames: range) -> dict[Object, Ar
             prop = bpy.data.objects.new(kind.name, meshes[key])
             props[prop] = to_world @ prop_matrices
     return props
+
+
+def gather_scorched() -> list[Object]:
+    """Return the objects that carry scorch marks."""
+    effects = [effect for effect in find_objects(Role.EFFECT) if get_purpose(effect) == SCORCHES]
+    return deduplicate(filter(None, (effect[METADATA_KEY].get("follows") for effect in effects)))
 
 
 def _gather_tables(matrices: dict[Object, Array], times: Array) -> Iterator[_Table]:
@@ -104,7 +111,7 @@ def _gather_tables(matrices: dict[Object, Array], times: Array) -> Iterator[_Tab
 
 
 def _read_scorches(effect: Object, matrices: dict[Object, Array]) -> _Table:
-    """Return the scorch marks on one target. They move with it, if it is exported."""
+    """Return the scorch marks on one target. They move with it, and go when it is hidden."""
     target = effect[METADATA_KEY].get("follows")
     to_world = np.eye(4)
     if target in matrices:

@@ -7,8 +7,9 @@ import numpy as np
 import props
 import pytest
 from fights import fighter
+from flying import shot
 from oracles import close
-from scenes import change, go_to, guard, node, select
+from scenes import animate, change, cube, go_to, guard, node, select
 from shield_cast import api
 
 pytestmark = pytest.mark.slow
@@ -90,3 +91,16 @@ def test_a_flash_rides_on_its_shield(tmp_path):
     export_and_import(tmp_path / "clip.glb")
     seen = [go_to(int(frame)) or node("Flash").matrix_world.translation[:] for frame in frames]
     close(seen, np.array(spots)[:, :3], 2e-3)
+
+
+def test_scorch_marks_move_and_go_with_a_door_that_is_not_in_the_file(tmp_path):
+    door = cube(name="Door")
+    animate(door, "location", {10: (0, 0, 0), 20: (0, 0, 3)})
+    animate(door, "hide_render", {1: False, 30: True})
+    (hit,) = api.find_impacts(shot((1, 0.2, 0.1), 4, (-1, 0, 0)), door, scorch=True).impacts
+    go_to(15)
+    export_and_import(tmp_path / "clip.glb")
+    assert "Door" not in bpy.data.objects
+    early, late, hidden = np.array(measure([node("Scorch")], (8, 25, 35)))
+    close([early.mean(axis=0), late.mean(axis=0) - (0, 0, 3)], [hit.location] * 2, 0.02)
+    assert np.ptp(hidden, axis=0).max() < 1e-3
