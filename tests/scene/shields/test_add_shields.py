@@ -18,6 +18,7 @@ from scenes import (
     guard,
     load_asset,
     made_by,
+    matrix,
     ops,
     pose,
     refused,
@@ -143,7 +144,7 @@ def add_tumbling_character():
 
 def test_floor_moves_call_for_the_sphere_and_stay_above_the_floor():
     rig = add_tumbling_character()
-    first = api.add_shields(rig)
+    first = api.add_shields(rig, volume="CYLINDER")
     assert "sphere suits" in first.warnings[0]
     again = api.add_shields(rig, volume="SPHERE")
     assert again.results == first.results and [v.name for v in gather_volumes()] == ["Sphere Guard"]
@@ -152,6 +153,29 @@ def test_floor_moves_call_for_the_sphere_and_stay_above_the_floor():
     for frame in range(1, 74):
         go_to(frame)
         assert world_triangles(again.results)[..., 2].min() > 0
+
+
+def test_by_default_a_tumbler_gets_a_sphere_and_a_chosen_volume_stays():
+    rig = add_tumbling_character()
+    placed = api.add_shields(rig)
+    assert not placed.warnings and [v.name for v in gather_volumes()] == ["Sphere Guard"]
+    api.edit(placed.results, volume="CYLINDER")
+    api.add_shields(rig)
+    assert [volume.name for volume in gather_volumes()] == ["Cylinder Guard"]
+
+
+@pytest.mark.slow
+def test_by_default_a_large_waving_hand_stays_behind_its_shield():
+    rig = load_asset("RobotExpressive")
+    play(rig, next(t.strips[0].action for t in rig.animation_data.nla_tracks if t.name == "Wave"))
+    shields = api.add_shields(rig).results
+    for frame in range(1, 44, 4):
+        go_to(frame)
+        points = world_triangles([bpy.data.objects["Hand.R"]]).reshape(-1, 3)
+        for shield in shields:
+            to_local = np.linalg.inv(matrix(shield))
+            x, y, z = (points @ to_local[:3, :3].T + to_local[:3, 3]).T
+            assert (z[np.hypot(x, y) < 0.5] < 0).all(), frame
 
 
 def test_the_fit_is_to_the_hands_not_to_a_kick_or_todays_pose():

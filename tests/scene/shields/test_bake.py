@@ -195,7 +195,7 @@ def test_bad_bakes():
         api.bake([marker], frame_start=5, frame_end=1)
     with refused("Nothing was hit"):
         api.bake([marker], frame_start=1, frame_end=3)
-    with refused("not a Shield Cast result"):
+    with refused("not placed by Shield Cast"):
         api.bake([bpy.data.objects["Source"]])
     with refused("Select a shield"):
         ops.bake()
