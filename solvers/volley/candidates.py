@@ -34,10 +34,11 @@ _TURN_COST, _MOST_TURN_COST = 0.5, 1.4
 than any score, so a mark that is hard to hit still gets its turn."""
 _AWKWARD = 0.02
 """A landing that scores less, such as one from behind, is not made just to give a mark its turn."""
-_SPACING = 3
-"""Shots land this many frames apart if they can, as a guard meets nearer ones in one pose."""
+_LEAST_SPACING, _EASY_SPACING = 3, 5
+"""In frames between shots: a guard meets any nearer than the first in one pose, and needs the
+second to get down to a low block."""
 _LONGEST_BURST = 4
-"""After this many shots, a stream of them moves on to another part of the body."""
+"""After this many shots, a stream of them moves on to another mark or part of the body."""
 
 
 class VolleyRequest(NamedTuple):
@@ -85,7 +86,7 @@ def generate_candidates(
     else:
         times = _find_marker_times(request.markers, samples.frames)[: request.shot_count]
         slack = 0
-    spacing = 1 if request.is_in_bursts else _SPACING
+    burst_gap = request.burst_gap if request.is_in_bursts else 0
     goals = _draw_goals(request, len(times), random)
 
     batches = [np.empty(0, CANDIDATE)]
@@ -102,7 +103,7 @@ def generate_candidates(
             if body_scores is None:
                 body_scores = _score_body_shots(samples, muzzles, request, are_in_time)
             scores = body_scores
-        batch = pick_landings(scores, times[shots], slack, per_shot, random, spacing)
+        batch = pick_landings(scores, times[shots], slack, per_shot, random, burst_gap)
         batch["shot"] = shots[batch["shot"]]
         batch["goal"] = goal
         if goal == AT_THE_BODY:
@@ -119,13 +120,13 @@ def generate_candidates(
 
 
 def pick_landings(
-    scores: Array, times: Array, slack: float, per_shot: int, random: Generator, spacing: int
+    scores: Array, times: Array, slack: float, per_shot: int, random: Generator, burst_gap: float
 ) -> Array:
     """Return up to `per_shot` candidates for each of the (N,) `times`, with no goal or point yet.
 
     `scores` are (F, G, M), and times count rows. `slack` is how many frames from its time a shot
     minds being; with 0 it must be on time. Marks and guns take turns, and no frame gets a crowd.
-    Shots stay `spacing` frames apart where there is room.
+    Those within `burst_gap` of each other go to one mark, and with 0 they keep apart.
     """
     frame_count, gun_count, mark_count = scores.shape
     rows = np.arange(frame_count)
@@ -139,12 +140,22 @@ def pick_landings(
     possible_scores = np.where(scores > 0, scores - (scores < _AWKWARD), -np.inf)
 
     candidates = []
+    spacing = 1 if burst_gap else np.clip(0.8 * slack, _LEAST_SPACING, _EASY_SPACING)
+    burst_marks = []
     for shot, time in enumerate(times.tolist()):
         lateness = np.abs(rows - time)
         row_costs = lateness / slack if slack else np.where(lateness < 0.5, 0, np.inf)
         crowding = 2 * shots_by_row / (most_on_a_row - 1) + 0.7 * is_near_a_shot
         row_costs = np.where(shots_by_row < most_on_a_row, row_costs + crowding, np.inf)
         mark_costs = np.minimum(_TURN_COST * (shots_by_mark - shots_by_mark.min()), _MOST_TURN_COST)
+        if (
+            shot
+            and time - times[shot - 1] < 1.01 * burst_gap
+            and 0 < len(burst_marks) < _LONGEST_BURST
+        ):
+            mark_costs[burst_marks[-1]] = -_MOST_TURN_COST
+        else:
+            burst_marks = []
         gun_costs = np.minimum(0.1 * (shots_by_gun - shots_by_gun.min()), 0.2)
 
         merits = possible_scores - row_costs[:, None, None]
@@ -162,6 +173,7 @@ def pick_landings(
                 is_near_a_shot |= np.abs(rows - row) < spacing
                 shots_by_gun[gun] += 1
                 shots_by_mark[mark] += 1
+                burst_marks.append(mark)
     return np.array(candidates, CANDIDATE)
 
 

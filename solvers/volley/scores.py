@@ -25,7 +25,7 @@ _ACROSS_THE_CHEST = 0.09
 """The least score of such a shot."""
 _FROM_BEHIND = 0.03
 """The share of its score that any other shot keeps."""
-_GUARD_TILT = math.radians(24)
+_GUARD_TILT = math.radians(20)
 """How far from its gun a guard's shield may face, to make a shot glance off."""
 _FRIEND_CLEARANCE = 0.4
 """In statures: how far from another character's chest a shot passes."""
@@ -65,8 +65,10 @@ def score_bodies(samples: VolleySamples, muzzles: Array, is_curved: bool) -> Arr
 
     ease = np.einsum("fgci,fcia->fgca", to_guns, samples.arm_directions).clip(0) ** 2
     ahead = unit(samples.arm_directions.sum(axis=3).T).T
-    is_ahead = np.einsum("fgci,fci->fgc", to_guns, ahead)[..., None] > _WIDEST_TURN
-    ease = np.where(is_ahead, np.maximum(ease, _ACROSS_THE_CHEST), ease * _FROM_BEHIND)
+    facings = np.einsum("fgci,fci->fgc", to_guns, ahead)[..., None]
+    ease = np.where(
+        facings > _WIDEST_TURN, np.maximum(ease, _ACROSS_THE_CHEST), ease * _FROM_BEHIND
+    )
     room = (length(lines.T).T / samples.statures - _CLOSE_QUARTERS).clip(0, 1)
     scores = (ease * room[..., None]).clip(1e-4)
     if not is_curved:

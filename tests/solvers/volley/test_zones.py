@@ -30,3 +30,5 @@ def test_a_burst_stays_on_one_part_and_the_next_moves_on():
         shots = np.sort(shots, order="row")
         assert {HEAD, THIGH} <= set(shots["zone"])
         assert np.count_nonzero(np.diff(shots["zone"])) <= 3
+        assert np.count_nonzero(np.diff(shots["mark"])) <= 3
+        assert np.bincount(shots["mark"], minlength=2).min() >= 3
