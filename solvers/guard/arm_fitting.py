@@ -12,7 +12,7 @@ import numpy as np
 from ..checks import Array
 from ..matrices import invert_matrices
 from .joint_angles import ANGLE_COUNT, ArmPose, Chain
-from .pieces import NO_ARM, NORMALS, Contacts, Piece, find_contacts
+from .pieces import NO_ARM, NORMALS, Contacts, Piece, find_contacts, separate
 from .rows import row_dots, row_lengths
 
 LOAD_MARGIN = 0.02
@@ -23,6 +23,7 @@ _NEAR = 0.045
 """Points within this of a hull are watched during a step."""
 _CONTACT_WEIGHT = 40.0
 """A metre of depth counts as much as this many radians of strain."""
+_SOFT_DEPTH = 0.08
 _LIMIT_WEIGHT = 12.0
 _LONGEST_STEP = 0.45
 _DAMPING = 0.3
@@ -47,7 +48,12 @@ class Obstacles(NamedTuple):
     links: Array
     """(H,) the link of this very arm that carries each, or NO_ARM."""
     weights: Array
-    """(H,) how much each matters, which is 1 for the body and for a prop, and less for the rest."""
+    """(H,) how much each matters, which is 1 for the body, and less for the rest."""
+
+    @property
+    def are_solid(self) -> Array:
+        """Return (H,) whether each is of the body, and no part of this arm."""
+        return (self.links == NO_ARM) & (self.weights == 1)
 
     def take(self, rows: Array) -> "Obstacles":
         """Return the obstacles of these rows."""
@@ -105,6 +111,7 @@ class Fitting:
         self._burden = burden
         self._obstacles = obstacles
         self._allowed = allowed
+        self._is_forbidden = obstacles.are_solid & ~allowed[:, burden.are_loads].any(axis=1)
         self._to_hulls = invert_matrices(obstacles.poses)
         self._lowest = np.minimum(LOWEST_ANGLES, chain.angles)
         self._highest = np.maximum(HIGHEST_ANGLES, chain.angles)
@@ -169,10 +176,10 @@ class Fitting:
         return (errors**2).sum(axis=1) + np.bincount(rows, depths.clip(0) ** 2, len(angles))
 
     def measure_deepest(self, angles: Array) -> Array:
-        """Return (N,) the most that any load is within its margin of a hull, in metres."""
+        """Return (N,) the most that any load is within its margin of the body, in metres."""
         found = self._find_contacts(self.chain.pose(angles))[0]
         deepest = np.zeros(len(angles))
-        weights = self._obstacles.weights[found.hulls] * self._burden.are_loads[found.points]
+        weights = self._obstacles.are_solid[found.hulls] * self._burden.are_loads[found.points]
         np.maximum.at(deepest, found.rows, found.depths * weights)
         return deepest
 
@@ -182,7 +189,7 @@ class Fitting:
         One that misses it ends where it is nearest to the middle of the chest.
         """
         obstacles = self._obstacles
-        is_body = (obstacles.links == NO_ARM) & (obstacles.weights == 1)
+        is_body = obstacles.are_solid
         to_hulls = self._to_hulls[:, is_body, :3]
         starts = np.einsum("nhij,nj->nhi", to_hulls[..., :3], points) + to_hulls[..., 3]
         speeds = np.einsum("nhij,nj->nhi", to_hulls[..., :3], directions) @ NORMALS.T
@@ -215,7 +222,28 @@ class Fitting:
         links = obstacles.links[found.hulls]
         counts = (links == NO_ARM) | (are_loads & (links < burden.links[found.points]))
         counts &= depths > -_NEAR
-        return Contacts(*(each[counts] for each in found._replace(depths=depths))), points
+        found = Contacts(*(each[counts] for each in found._replace(depths=depths)))
+        return self._untangle(found, points, to_hulls), points
+
+    def _untangle(self, found: Contacts, points: Array, to_hulls: Array) -> Contacts:
+        """Return the contacts, with one way out for all of a load that has gone into the body."""
+        are_loads = self._burden.are_loads[found.points]
+        is_deep = are_loads & (found.depths > LOAD_MARGIN)
+        is_tangled = np.zeros(self._is_forbidden.shape, bool)
+        is_tangled[found.rows[is_deep], found.hulls[is_deep]] = True
+        is_tangled &= self._is_forbidden
+        rows, hulls = np.nonzero(is_tangled)
+        if not len(rows):
+            return found
+        loads = np.flatnonzero(self._burden.are_loads)
+        solids = self._obstacles.hulls[rows, hulls]
+        out = separate(points[rows][:, loads], to_hulls[rows, hulls], solids, _NEAR)
+        depths = out.depths + LOAD_MARGIN
+        out = Contacts(rows[out.rows], loads[out.points], hulls[out.rows], depths, out.normals)
+        is_kept = ~(are_loads & is_tangled[found.rows, found.hulls])
+        joined = [np.concatenate([old[is_kept], new]) for old, new in zip(found, out, strict=True)]
+        order = joined[0].argsort(kind="stable")
+        return Contacts(*(each[order] for each in joined))
 
     def _measure_contacts(self, pose: ArmPose) -> tuple[Array, Array, Array]:
         """Return the (C,) rows and weighted depths of the contacts, and their (C, 7) rates."""
@@ -233,6 +261,9 @@ class Fitting:
         )
         rates = -np.einsum("caj,cj->ca", lines[rows], pushes) * shares
         weights = _CONTACT_WEIGHT * self._obstacles.weights[found.hulls]
+        # What is deep in a lesser obstacle passes through it, rather than being forced elsewhere.
+        is_soft = self._obstacles.weights[found.hulls] < 1
+        weights /= 1 + is_soft * np.maximum(found.depths, 0) / _SOFT_DEPTH
         return rows, found.depths * weights, rates * weights[:, None]
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from ..checks import Array
 from ..orientation import UP
 from .arm_fitting import Goal, measure_direction_rates, measure_point_rates
-from .joint_angles import HAND, ArmPose, Chain
+from .joint_angles import ArmPose
 from .pieces import PropFace
 from .rows import row_dots
 
@@ -114,12 +114,12 @@ def make_block_goal(held: HeldFace, blocks: Blocks) -> Goal:
     return measure_errors
 
 
-def make_wrist_goal(chain: Chain, weights: Array) -> Goal:
-    """Return the goal of an arm that keeps its wrist where `chain` has it, by (N,) `weights`."""
+def make_wrist_goal(targets: Array, weights: Array) -> Goal:
+    """Return the goal of an arm that keeps its wrist at (N, 3) `targets`, by (N,) `weights`."""
 
     def measure_errors(pose: ArmPose) -> tuple[Array, Array]:
         wrists = pose.pivots[:, -1]
-        errors = (wrists - chain.joints[:, HAND]) * weights[:, None]
+        errors = (wrists - targets) * weights[:, None]
         return errors, measure_point_rates(pose, wrists) * weights[:, None, None]
 
     return measure_errors

@@ -70,7 +70,7 @@ def build_fitting(
     )
     allowed = measure_depths(before, obstacles)
     # Only a load in the body is a fault even where the artist has it so.
-    fades = np.outer(before.are_loads, (obstacles.links == NO_ARM) & (obstacles.weights == 1))
+    fades = np.outer(before.are_loads, obstacles.are_solid)
     allowed *= 1 - strictness[:, None, None] * fades
 
     # What is strapped to a forearm turns only if all of the twist is the forearm's.

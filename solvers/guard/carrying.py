@@ -6,11 +6,12 @@ Arrays have a row for each of F frames. Lengths are in metres for a person.
 """
 
 import math
-from collections.abc import Container, Sequence
+from collections.abc import Callable, Container, Sequence
 from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from ..checks import Array
 from ..matrices import invert_matrices
@@ -18,28 +19,32 @@ from ..orientation import orient_to_normals
 from ..outlines import make_circle
 from ..quaternions import from_matrices
 from ..vectors import unit
-from .arm_fitting import Fitting, Goal
+from .arm_fitting import LOAD_MARGIN, Fitting, Goal
 from .arm_goals import Blocks, HeldFace, cross_faces, make_block_goal, make_wrist_goal
 from .arm_setup import Hindrance, build_fitting, hold_face, move_arm
-from .figures import Figure, Rigid
-from .joint_angles import ANGLE_COUNT, TWIST, build_chain, to_matrices
+from .figures import Arm, Figure, Rigid
+from .joint_angles import ANGLE_COUNT, HAND, TWIST, build_chain, to_matrices
 from .parries import Defender, Incoming, Parries, Parry
 from .pieces import NO_PART, NORMALS, Loads, build_box, build_hull
 from .prop_stances import CENTRE_WEIGHT, NORMAL_WEIGHT, pick_cheapest, search_blocks
 from .rows import normalize_rows, row_cross, row_dots, row_lengths
 from .spaces import FigureSpace
 from .timelines import Timeline
-from .timing import sample_at, smoothstep
+from .timing import ease_around, sample_at, smoothstep
 
 _STIRRED = 0.12
 """Once some part has turned by this many radians, no load is left in the body."""
 _DEFLECTING_WEIGHT = 15.0
-_HOLDING_WEIGHT = 12.0
+_HOLDING_WEIGHT = 4.0
 """How much a wrist minds leaving the energy shield that it holds."""
+_BEARING_WEIGHT = 100.0
+"""And how much it minds leaving the floor, while it bears weight."""
 _SHADOW = 0.9
 """Nothing else may be within this far in front of a shield that is up."""
-_ENERGY_WEIGHT = 0.25
+_DUE_SECONDS = 0.1
+_ENERGY_WEIGHT = 0.4
 """A weapon in an energy shield is less of a fault than one in the head."""
+_PROP_WEIGHT = 0.6
 _FLOOR_WEIGHT = 0.5
 _ROOM_WEIGHT = 0.12
 _ANKLE_HEIGHT = 0.09
@@ -47,9 +52,11 @@ _GROUND = build_box((-9, -9, -9), (9, 9, 0))
 _ROOM = build_box((-9, -9, -9), (0, 9, 9))
 _ROOM_WALL = (-1.2, 0.16)
 """Where that wall starts, and how far it comes past the middle of the chest."""
+_ROOM_IN_A_BLOCK = 0.75
+"""It comes this share of the way while the hand that holds a weapon blocks."""
 _NOTHING = np.full(len(NORMALS), -0.1)
 """A hull that holds no point."""
-_ROCK = 9.0
+_ROCK = 14.0
 """A hit tips a prop by this many radians, for each metre of push and each metre off its middle."""
 
 _GIVE = np.array([1.0, 1.0, 0.9, 0.9, 0.6, 0.9, 0.9])
@@ -57,7 +64,8 @@ _GIVE = np.array([1.0, 1.0, 0.9, 0.9, 0.6, 0.9, 0.9])
 _WAYS_ASIDE = np.zeros((7, ANGLE_COUNT))
 _WAYS_ASIDE[1:, [0, 2, TWIST]] = np.concatenate([np.eye(3), -np.eye(3)]) * 0.8
 """The changes of its angles from which an arm looks for a way to stand clear."""
-_STEPS = 7
+_PASSES = 3
+_STEPS = 5
 _EASING_SECONDS = 0.13
 """An arm eases aside over about this long, and back."""
 
@@ -130,28 +138,23 @@ class _Carrier:
         self, arm_index: int, shield: int, shots: Sequence[Incoming], stops: list[list[Parry]]
     ) -> None:
         """Bring the prop on an arm to each of its stops, and have it take the recoil."""
-        # The arm starts from the artist's pose, on the shoulder that the guard has shrugged.
-        collar, *links = self._loads.arm_parts[arm_index]
-        shoulder = self._figure.arms[arm_index].shoulder
-        with_chest = (self._chest @ self._figure.chest.invert()).turn
-        for part in links:
-            self.moves[part] = self.moves[collar].move_child(shoulder, with_chest)
+        self._start_from_artists_arm(arm_index)
         fitting, poses = self._build_fitting(arm_index)
         held = hold_face(self._loads, shield, fitting, poses)
         timeline = self._timelines[shield]
 
         angles = fitting.chain.angles
         if stops:
-            frames = np.minimum(np.rint(timeline.times).astype(int), len(angles) - 1)
+            frames = self._find_stop_frames(timeline)
             blocks = self._describe_blocks(fitting, timeline.parries, frames, shots)
             found = search_blocks(fitting.take(frames), held.take(frames), blocks)
             angles = timeline.schedule.blend_vectors(angles, found.angles)
         blocks = self._pin_blocks(fitting, stops, shots)
         angles = self._take_recoil(fitting, held, angles, timeline, blocks)
 
-        rows = np.flatnonzero(self._strictness)
-        goal = make_block_goal(held.take(rows), blocks.take(rows))
-        angles = self._ease_aside(fitting, angles, goal)
+        angles = self._ease_aside(
+            fitting, angles, lambda rows: make_block_goal(held.take(rows), blocks.take(rows))
+        )
         self._apply(arm_index, fitting, angles)
         faces = held.place(fitting.chain.pose(angles))
         self.shields[shield] = _to_face_poses(self._to_world @ faces)
@@ -172,34 +175,48 @@ class _Carrier:
     def make_way(self, arm_index: int) -> None:
         """Keep an arm with no prop, and what it holds, out of the body and the shields."""
         shield = self._defender.find_held_shield(arm_index)
-        holding = self._timelines[shield].schedule.engagement
-        timelines = [self._timelines[index] for index in (*self._loads.faces, shield)]
+        own = self._timelines[shield]
+        guarded = build_chain(self._move_arm(arm_index), 1)
+        angles = guarded.angles
+        if self._loads.is_loaded(arm_index):
+            self._start_from_artists_arm(arm_index)
         fitting, _ = self._build_fitting(arm_index)
-        supports = self._defender.sample_balance(np.arange(len(holding))).supports
-        holding = np.maximum(holding, supports[:, arm_index])
-        weights = 1 + _HOLDING_WEIGHT * holding**2
+        if self._loads.is_loaded(arm_index):
+            # A full hand does not turn its palm to the shot. It turns only to fire.
+            aiming = own.schedule.engagement - own.openings
+            grip = fitting.chain.angles[:, TWIST:]
+            angles[:, TWIST:] = grip + (angles[:, TWIST:] - grip) * aiming[:, None]
+        supports = self._defender.sample_balance(np.arange(len(angles))).supports[:, arm_index]
+        wrists = guarded.joints[:, HAND]
+        weights = _HOLDING_WEIGHT * own.schedule.engagement**2 + _BEARING_WEIGHT * supports
 
         # A way aside is chosen for each stop, so that it does not change sides from frame to frame.
-        angles = fitting.chain.angles
-        if self._loads.is_loaded(arm_index):
-            angles = self._keep_grip(arm_index, angles, self._timelines[shield])
-        for timeline in timelines:
+        others = [self._timelines[index] for index in sorted(self._placed - {shield})]
+        for timeline in (*others, own):
             if timeline.parries:
-                frames = np.minimum(np.rint(timeline.times).astype(int), len(angles) - 1)
-                changes = _find_ways_aside(fitting, angles, frames, weights)
+                frames = self._find_stop_frames(timeline)
+                changes = _find_ways_aside(fitting, angles, frames, wrists, weights + 1)
                 angles = angles + timeline.schedule.blend_vectors(np.zeros_like(angles), changes)
-        rows = np.flatnonzero(self._strictness)
-        goal = make_wrist_goal(fitting.chain.take(rows), weights[rows] - 1)
-        self._apply(arm_index, fitting, self._ease_aside(fitting, angles, goal))
+        angles = self._ease_aside(
+            fitting, angles, lambda rows: make_wrist_goal(wrists[rows], weights[rows])
+        )
+        self._apply(arm_index, fitting, angles)
 
-    def _keep_grip(self, arm_index: int, angles: Array, timeline: Timeline) -> Array:
-        """Return the (F, 7) `angles` with the wrist as the artist has it, unless the hand fires."""
-        arm = self._figure.arms[arm_index].convert_to_local(self._figure.chest)
-        changes = build_chain(arm, 1).angles - angles
-        changes[:, :TWIST] = 0
-        changes[:, TWIST] = (changes[:, TWIST] + math.pi) % math.tau - math.pi
-        aiming = timeline.schedule.engagement - timeline.openings
-        return angles + changes * (1 - aiming)[:, None]
+    def _find_stop_frames(self, timeline: Timeline) -> Array:
+        return np.minimum(np.rint(timeline.times).astype(int), self._defender.frame_count - 1)
+
+    def _start_from_artists_arm(self, arm_index: int) -> None:
+        """Give an arm the artist's pose, on the chest and the shoulder as the guard has them."""
+        collar, *links = self._loads.arm_parts[arm_index]
+        shoulder = self._figure.arms[arm_index].shoulder
+        with_chest = (self._chest @ self._figure.chest.invert()).turn
+        for part in links:
+            self.moves[part] = self.moves[collar].move_child(shoulder, with_chest)
+
+    def _move_arm(self, arm_index: int) -> Arm:
+        """Return an arm as it has moved so far, in chest space."""
+        moves = [self.moves[part] for part in self._loads.arm_parts[arm_index]]
+        return move_arm(self._figure.arms[arm_index], moves).convert_to_local(self._chest)
 
     def _build_fitting(self, arm_index: int) -> tuple[Fitting, list[Array]]:
         """Return an arm as it has moved so far, and the (F, 4, 4) poses of all the pieces."""
@@ -210,8 +227,7 @@ class _Carrier:
             moves[part] = into_guarded @ to_matrices(self.moves[part])
         animated = [into_animated @ piece.poses for piece in self._loads.pieces]
         guarded = [moves[piece.part] @ piece.poses for piece in self._loads.pieces]
-        arm_moves = [self.moves[part] for part in self._loads.arm_parts[arm_index]]
-        arm = move_arm(self._figure.arms[arm_index], arm_moves).convert_to_local(self._chest)
+        arm = self._move_arm(arm_index)
         others = self._gather_others(arm_index, animated, guarded)
         fitting = build_fitting(
             self._loads, arm_index, arm, animated, guarded, self._strictness, others
@@ -229,25 +245,35 @@ class _Carrier:
                 to_matrices(chest.invert()) @ floor for chest in (self._figure.chest, self._chest)
             ]
             others.append(Hindrance(*poses, _GROUND, _GROUND, _FLOOR_WEIGHT))
-        own = self._timelines[self._defender.find_held_shield(arm_index)]
+        own = self._defender.find_held_shield(arm_index)
+        holding = self._timelines[own].schedule.engagement
+        holds_an_item = self._loads.is_loaded(arm_index) and own not in self._loads.faces
+        room = holding * _ROOM_IN_A_BLOCK * holds_an_item
         for index in sorted(self._placed):
             shield = self._defender.shields[index]
             engagement = self._timelines[index].schedule.engagement
-            shadow = np.outer(engagement**3, NORMALS[:, 2].clip(0) * _SHADOW)
+            # Between two shots a weapon may cross the line of fire, and pass through light.
+            is_due = np.zeros(len(engagement))
+            for time in self._timelines[index].times:
+                lead = _DUE_SECONDS * self._defender.second
+                is_due = np.maximum(is_due, ease_around(len(engagement), time, lead, lead))
+            shadow = np.outer(is_due, NORMALS[:, 2].clip(0) * _SHADOW)
             face = self._loads.faces.get(index)
             if face:
                 hull = self._loads.pieces[face.piece].hull
                 others.append(
-                    Hindrance(animated[face.piece], guarded[face.piece], hull, hull + shadow, 1)
+                    Hindrance(
+                        animated[face.piece], guarded[face.piece], hull, hull + shadow, _PROP_WEIGHT
+                    )
                 )
-                room = engagement * (1 - own.schedule.engagement)
-                others.append(_make_room(self._figure.arms[arm_index].side, room))
+                room += engagement * (1 - holding)
                 continue
-            # Light is no obstacle at rest. It grows into one as it comes to its block.
             disc = build_hull(make_circle(16) * 0.4 * shield.width / self._defender.metre)
-            hull = np.outer(engagement**2, disc - _NOTHING) + _NOTHING + shadow
+            hull = np.outer(is_due, disc - _NOTHING) + _NOTHING + shadow
             pose = self._convert_pose(self.shields[index])
             others.append(Hindrance(pose, pose, _NOTHING, hull, _ENERGY_WEIGHT))
+        if room.any():
+            others.append(_make_room(self._figure.arms[arm_index].side, room))
         return others
 
     def _convert_pose(self, pose: Rigid) -> Array:
@@ -317,7 +343,7 @@ class _Carrier:
         levers = np.reshape([parry.point - parry.centre for parry in timeline.parries], (-1, 3))
         levers = timeline.schedule.blend_vectors(np.zeros_like(pushes), levers)
         levers = self._chest.vectors_to_local(self._space.vectors_from_world(levers))
-        tipped = normalize_rows(normals + row_cross(row_cross(levers, pushes) * _ROCK, normals) * 3)
+        tipped = normalize_rows(normals + row_cross(row_cross(levers, pushes) * _ROCK, normals))
         ones = np.ones(len(angles))
         pushed = blocks._replace(
             centres=centres + pushes,
@@ -332,20 +358,31 @@ class _Carrier:
         slope = np.einsum("nma,nm->na", rates, errors)
         return angles - np.linalg.solve(curvature, slope[..., None])[..., 0]
 
-    def _ease_aside(self, fitting: Fitting, planned: Array, goal: Goal) -> Array:
+    def _ease_aside(
+        self, fitting: Fitting, planned: Array, make_goal: Callable[[Array], Goal]
+    ) -> Array:
         """Return (F, 7) angles near the `planned` ones, which are clear and change smoothly.
 
-        The `goal` has a row for each frame on which the guard does anything.
+        `make_goal` returns the goal of some frames.
         """
-        rows = np.flatnonzero(self._strictness)
-        if not len(rows):
-            return planned
-        active = fitting.take(rows)
-        stiffness = _GIVE / np.maximum(self._strictness[rows, None], 0.01)
-        ties = (np.diff(rows) == 1) * (_EASING_SECONDS * self._defender.second) ** 2
+        span = _EASING_SECONDS * self._defender.second
+        window = np.hanning(2 * round(1.5 * span) + 3)[1:-1]
         angles = planned.copy()
-        tied = ties if len(ties) else None
-        angles[rows] = active.fit(planned[rows], planned[rows], stiffness, goal, _STEPS, tied)
+        freedom = self._strictness
+        # Where one pass leaves a load too near, the next starts from there and pushes on.
+        for _ in range(_PASSES):
+            rows = np.flatnonzero(freedom)
+            if len(rows) < 2:
+                break
+            active = fitting.take(rows)
+            stiffness = _GIVE / np.maximum(freedom[rows, None], 0.01)
+            ties = (np.diff(rows) == 1) * span**2
+            start = angles[rows]
+            angles[rows] = active.fit(start, start, stiffness, make_goal(rows), _STEPS, ties)
+            faults = np.zeros(len(angles))
+            faults[rows] = smoothstep(2 * active.measure_deepest(angles[rows]) / LOAD_MARGIN - 1)
+            reach = len(window) // 2
+            freedom = np.minimum(np.convolve(faults, window)[reach:-reach], self._strictness)
         return angles
 
     def _apply(self, arm_index: int, fitting: Fitting, angles: Array) -> None:
@@ -359,10 +396,14 @@ class _Carrier:
 def _place_floor(defender: Defender, figure: Figure) -> Array:
     """Return the (F, 4, 4) poses in figure space of the level on which the lower foot stands."""
     up = -defender.sample_balance(np.arange(defender.frame_count)).down
-    heights = [row_dots(leg.ankle - figure.hips.origin, up) for leg in figure.legs]
+    heights = np.min([row_dots(leg.ankle, up) for leg in figure.legs], axis=0)
+    # In a run, both feet are off the floor for a moment.
+    reach = round(0.4 * defender.second)
+    heights = sliding_window_view(np.pad(heights, reach, "edge"), 2 * reach + 1).min(axis=1)
+    heights -= row_dots(figure.hips.origin, up)
     poses = np.tile(np.eye(4), (len(up), 1, 1))
     poses[:, :3, :3] = orient_to_normals(up)
-    poses[:, :3, 3] = figure.hips.origin + up * (np.min(heights, axis=0) - _ANKLE_HEIGHT)[:, None]
+    poses[:, :3, 3] = figure.hips.origin + up * (heights - _ANKLE_HEIGHT)[:, None]
     return poses
 
 
@@ -378,17 +419,17 @@ def _make_room(side: int, factors: Array) -> Hindrance:
     return Hindrance(poses, poses, _NOTHING, _ROOM, _ROOM_WEIGHT)
 
 
-def _find_ways_aside(fitting: Fitting, angles: Array, frames: Array, weights: Array) -> Array:
+def _find_ways_aside(
+    fitting: Fitting, angles: Array, frames: Array, wrists: Array, weights: Array
+) -> Array:
     """Return the (N, 7) least changes of the (F, 7) `angles` that stand clear on the N `frames`."""
     rows = frames.repeat(len(_WAYS_ASIDE))
     trial = fitting.take(rows)
-    goal = make_wrist_goal(trial.chain, weights[rows])
+    goal = make_wrist_goal(wrists[rows], weights[rows])
     starts = angles[rows] + np.tile(_WAYS_ASIDE, (len(frames), 1))
     found = trial.fit(starts, angles[rows], _GIVE, goal, steps=8)
     best = pick_cheapest(trial.measure_costs(found, angles[rows], _GIVE, goal), len(frames))
-    # An arm that is clear where it is stays exactly there.
-    is_clear = trial.measure_costs(angles[rows], angles[rows], _GIVE, goal)[best] == 0
-    return (found[best] - angles[frames]) * ~is_clear[:, None]
+    return found[best] - angles[frames]
 
 
 def _to_face_poses(matrices: Array) -> Rigid:

@@ -166,6 +166,20 @@ def find_contacts(points: Array, to_hulls: Array, hulls: Array, within: float) -
     return Contacts(rows[pairs], touching[kept], near[pairs], depths[kept], normals)
 
 
+def separate(points: Array, to_hulls: Array, hulls: Array, within: float) -> Contacts:
+    """Return the contacts that take all of (N, P, 3) `points` out of a hull, the shortest way.
+
+    `to_hulls` is (N, 4, 4), and `hulls` is (N, D). Left to itself, each point of a plate that a
+    knee has gone through would leave by another side.
+    """
+    normals = NORMALS @ to_hulls[:, :3, :3]
+    planes = hulls - to_hulls[:, :3, 3] @ NORMALS.T
+    depths = planes[:, :, None] - normals @ points.swapaxes(1, 2)
+    best = np.arange(len(points)), depths.max(axis=2).argmin(axis=1)
+    rows, touching = np.nonzero(depths[best] > -within)
+    return Contacts(rows, touching, rows, depths[best][rows, touching], normals[best][rows])
+
+
 _BOX_LOWS = (NORMALS @ np.eye(3)).argmin(axis=0)
 _BOX_HIGHS = (NORMALS @ np.eye(3)).argmax(axis=0)
 """The planes of a hull that make the box around it."""
