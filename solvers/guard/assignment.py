@@ -37,8 +37,8 @@ class Candidate(NamedTuple):
     """How far the spine twists for it, in radians."""
     damage: DamageEvent | None
     """None for a gesture, which a broken shield can make too, and which shares no stop."""
-    point: Position
-    """Where the shot's line meets the shield."""
+    point: Position | None
+    """Where the shot's line meets the shield. None if it lands on the shield wherever that is."""
     is_senior: bool = False
     """Whether it keeps its position when it shares a stop."""
     fault: float = 0.0
@@ -180,8 +180,9 @@ def _make_stop(
         lead, position = previous.lead, previous.position
     candidates = (*previous.candidates, candidate)
     for other in candidates:
-        is_covered = _measure_distance(position, other.point) <= COVER_RADIUS * shield.width
-        if other is not lead and not is_covered:
+        if other is lead or not other.point:
+            continue
+        if _measure_distance(position, other.point) > COVER_RADIUS * shield.width:
             return None
     first_frame = min(first_frame, previous.first_frame)
     last_frame = max(last_frame, previous.last_frame)

@@ -72,7 +72,7 @@ def measure_supports(
         steps = np.gradient(space.points_to_world(arm.wrist), axis=0)
         is_still = row_lengths(steps) * second / metre < _STILL_HAND
         is_under_the_body = (wrist < _ON_THE_FLOOR) | ((wrist < head) & (head < hips))
-        hangs = is_off_its_feet & (wrist > measure_heights(arm.shoulder))
+        hangs = is_off_its_feet & (head > hips) & (wrist > measure_heights(arm.shoulder) + 0.1)
         supports.append(_fade_around(is_still & (is_under_the_body | hangs), second))
     return np.column_stack(supports)
 

@@ -281,6 +281,7 @@ def _score_blocks(
             candidates.append(staying._replace(cost=-_CHANGE_OF_MIND))
             continue
         if meeting.is_aimed and defender.is_lively:
+            moving = moving._replace(point=None)
             candidates.append(staying._replace(fault=_MISSED_GESTURE * (1 + shot.is_settled)))
         elif meeting.is_aimed:
             candidates.append(staying._replace(cost=_UNPREPARED))

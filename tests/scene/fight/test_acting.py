@@ -147,10 +147,13 @@ def test_any_rig_blocks_with_its_palms_and_keeps_its_shape(kind):
         close(poses[[0, -1]], before[name][[0, -1]], 1e-4)
         axes, own = (rows[:, :3, :3] for rows in (poses, before[name]))
         close(axes.transpose(0, 2, 1) @ axes, own.transpose(0, 2, 1) @ own, 0.01)
-        if parent := skeleton.parent[name]:
+        # The hips sink toward the root, which lies on the floor.
+        if (parent := skeleton.parent[name]) and parent != "root":
             close(lengths(after, name, parent), lengths(before, name, parent), 2e-3)
-        if re.search("root|trunk0|Leg|Foot|Toe|thigh|shin|foot|toe|pelvis", name):
-            close(poses, before[name], 1e-5)
+        if re.search("root|Foot|Toe|foot|toe", name):
+            close(poses, before[name], 2e-3)
+    hips = joints[6]
+    assert np.linalg.norm((after[hips] - before[hips])[:, :3, 3], axis=-1).max() > 0.02
     for one, other in (*pairwise(joints[:3]), *pairwise(joints[3:6])):
         close(lengths(after, one, other), lengths(before, one, other), 2e-3)
         assert np.linalg.norm(np.diff(after[other][:, :3, 3], axis=0), axis=-1).max() < 0.25
@@ -249,7 +252,7 @@ def test_a_shot_out_of_reach_is_met_by_the_shield_alone_and_named():
     rig = post(hanging)
     cube(name="Legs", location=(0, 0, 0.45), scale=(0.15, 0.1, 0.45), parent=rig)
     flying = at_the_chest(22, 0.3, height=0.4)
-    (warning,) = api.guard(rig, flying).warnings
+    (warning,) = api.guard(rig, flying, legs=False).warnings
     assert "alone" in warning and flying.name in warning
     (impact,) = impacts_of(flying, rig)
     assert impact.kind == "SHIELD" and block_at(rig, "Mixamo", impact).gap > 0.4
@@ -288,7 +291,7 @@ def test_a_hit_on_the_body_flinches_away_from_its_spot():
     for shield in gather_character_barriers(rig):
         shield["strength"] = 0.0
     flying = shot((0.14, 0, 1.45), 15, (0, 0.8, 0))
-    left, right = pushed(rig, flying, joints_of("Mixamo")[::3][:2])[..., 1].max(axis=0)
+    left, right = pushed(rig, flying, joints_of("Mixamo")[::3][:2], legs=False)[..., 1].max(axis=0)
     assert left > 0.04 and left > 1.5 * right
 
 

@@ -79,11 +79,11 @@ def test_no_shot_reaches_the_body_and_the_arms_move_as_a_persons(name, volume):
     assert body.palm_off <= 35 and body.added_speed <= 6 and body.elbow_bend > 25, body
 
 
-def test_it_comes_early_meets_the_shot_face_on_and_gives_way():
+def test_a_stored_guard_comes_early_meets_the_shot_face_on_and_gives_way():
     rig, flying = post(), at_the_chest(20, 0.3)
     own = paths(rig, range(1, 50))
     assert body_hits(flying, rig) == 1
-    api.guard(rig, flying, arms=False)
+    api.guard(rig, flying, arms=False, is_lively=False)
     assert not any(bone.constraints for bone in rig.pose.bones)
     (impact,) = api.find_impacts(flying, rig).impacts
     assert impact.normal @ impact.velocity / np.linalg.norm(impact.velocity) < -0.999
@@ -103,11 +103,13 @@ def test_it_comes_early_meets_the_shot_face_on_and_gives_way():
     assert radii.min() > 0.88 * radii[0], "it goes around, never across"
 
 
-def test_it_stays_for_a_miss_and_for_a_shot_that_it_blocks_anyway():
+def test_it_stays_for_a_miss_and_a_stored_guard_for_a_shot_that_it_blocks_anyway():
     rig = post()
     own = paths(rig, range(1, 40))
-    at_the_chest(12, 0, height=1.9), at_the_chest(20, math.pi / 2, height=1.4)
-    assert not api.guard(rig, bpy.data.collections["Shots"], recoil=0).unblocked
+    api.guard(rig, at_the_chest(12, 0, height=1.9))
+    close(paths(rig, range(1, 40)), own, 1e-6)
+    at_the_chest(20, math.pi / 2, height=1.4)
+    assert not api.guard(rig, bpy.data.collections["Shots"], recoil=0, is_lively=False).unblocked
     close(paths(rig, range(1, 40)), own, 1e-6)
 
 

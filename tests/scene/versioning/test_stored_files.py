@@ -210,7 +210,7 @@ def test_a_fight_of_format_4_or_5_takes_a_note(objects):
 
 @pytest.mark.parametrize("objects", [5], indirect=True)
 def test_format_5_has_its_tables_and_does_without_the_record_of_its_solve(objects):
-    assert objects["Fight"]["shield_cast"]["format"] == 5
+    assert bpy.context.scene.shield_cast.format == 5
     assert "settings" in objects["Fight"]["shield_cast"]["checksums"] and ".Poses" in objects
     assert objects["Volley"].shield_cast_guard and "guard" not in objects["Volley"]
     assert list(find_searches()) == ["Arrows"]
