@@ -30,8 +30,8 @@ _PROP_SPEED = 0.8 * HAND_SPEED
 """The mean speed with which an arm can carry a prop from one block to the next."""
 
 # Costs, where an awkward parry is about 1.
-_OTHER_SIDE = 2.5
-"""For giving a shot to another arm than the one that it was meant for."""
+_OTHER_SIDE = 6.0
+"""For giving a shot to another arm than the one that it was meant for. It outweighs crowding."""
 _UNPREPARED = 6.0
 """For leaving a shot that is aimed at a shield to land on it, wherever that is."""
 _ALONE = 8.0

@@ -129,6 +129,17 @@ class Aims:
         self._list.poses[row] = matrix @ self._faces[row]
         self._aimed = None
 
+    def lead_through(self, row: int, time: float, point: Array) -> None:
+        """Shift a shot's aim, so that it passes a (3,) point in the world at `time`."""
+        flight = self._aim().flights[row]
+        elapsed = time - flight["start"]
+        if elapsed <= 0:
+            return
+        passed = flight["point"] + (flight["velocity"] + flight["pull"] * elapsed / 2) * elapsed
+        duration = self._list.landings[row] - flight["start"]
+        self._list.poses[row, :3, 3] += (point - passed) * duration / elapsed
+        self._aimed = None
+
     def find_impossible(self) -> dict[int, str]:
         """Return the numbers of the shots that are not fired, each with the reason."""
         reasons = {shot.number: rpt_("its gun or its target was deleted") for shot in self._orphans}

@@ -50,6 +50,8 @@ class ListedShot:
     defence: Defence
     hand: str
     """LEFT, RIGHT or BOTH if a guard's hand took it at the last Update, and else empty."""
+    block: str
+    """POLISHED or BAKED if the animator had taken its block over by then, and else empty."""
     fate: Fate
     """What became of it at the last Update."""
     reason: str
@@ -61,6 +63,7 @@ def describe_shots(volley: Object, shots: Iterable[StoredShot]) -> tuple[ListedS
     reasons = volley[METADATA_KEY].get("impossible", {})
     fates = volley[METADATA_KEY].get("fates", {})
     hands = volley[METADATA_KEY].get("hands", {})
+    held = volley[METADATA_KEY].get("held", {})
     shields = volley[METADATA_KEY].get("handed_to", {})
     defaults = {name: volley.get(name, 0.0) for name in OVERRIDES}
     defaults["colour"] = as_triple(np.array(volley.color)[:3])
@@ -82,6 +85,7 @@ def describe_shots(volley: Object, shots: Iterable[StoredShot]) -> tuple[ListedS
             deflect_to=shot.deflect_to,
             defence=DEFENCES_BY_NUMBER[shot.defence],
             hand=hands.get(str(shot.number), ""),
+            block=held.get(str(shot.number), ""),
             fate=Fate.named(fates.get(str(shot.number), "MISSED"), "fate"),
             reason=reasons.get(str(shot.number), ""),
             **values,
