@@ -3,12 +3,15 @@
 Those of format 4 covered the fight's settings and the scene in one.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 
 import bpy
 from bpy.types import Object
 
+from ..common.animation import find_animated_blocks, get_playing_strips
 from ..common.changes import combine_digests, digest_object
+from ..common.data import set_temporarily
 from ..common.helpers import get_helpers, hold_helpers
 from ..common.jobs import run_job
 from ..common.lookup import as_objects, deduplicate
@@ -43,7 +46,8 @@ def judge_older_checksums() -> dict[Object, bool]:
         if not stored or IN_DETAIL in stored:
             continue
         compute = _compute_format_5 if "settings" in stored else _compute_format_4
-        checksums = compute(read_fight())
+        with _close_meta_strips():
+            checksums = compute(read_fight())
         # One that another version of Blender stored has only the portable checksum in common.
         verdicts[holder] = all(
             stored.get(name, checksum) == checksum for name, checksum in checksums.items()
@@ -62,6 +66,17 @@ def replace_checksums(verdicts: Mapping[Object, bool]) -> None:
             store_checksums(holder, fight)
         else:
             update_metadata(holder, checksums={"settings": "out of date", IN_DETAIL: True})
+
+
+@contextmanager
+def _close_meta_strips() -> Iterator[None]:
+    """Mute what is in the NLA's meta strips inside a `with`, as older checksums did not see it."""
+    with ExitStack() as undo:
+        for block in find_animated_blocks():
+            for strip in get_playing_strips(block):
+                for inner in strip.strips:
+                    set_temporarily(undo, inner, "mute", True)
+        yield
 
 
 def _drop_older_pose_hashes(holder: Object, fight: Fight) -> None:

@@ -14,8 +14,9 @@ from fights import (
     short_fighter,
 )
 from flying import shot
+from habits import Habits
 from oracles import close
-from scenes import change, fingerprint, go_to, link, select, track
+from scenes import change, cube, fingerprint, go_to, link, select, track
 from shield_cast import api
 from shield_cast.scene.common.metadata import Role, find_objects
 from shield_cast.scene.fight.volley.shots import read_stored_shots
@@ -247,6 +248,8 @@ def test_what_the_artist_did_to_the_effects_outlives_an_update():
 @pytest.mark.parametrize("seed", range(3))
 def test_random_commands_and_edits(seed):
     chance, rig = random.Random(seed), short_fighter()
+    crate = cube(location=(4, -1, 1), scale=(0.4, 0.5, 0.6), rotation_euler=(0, 0, 0.3))
+    habits = Habits(chance, rig, crate)
     bare = fingerprint()
     arrows = [shot((0, 0, 1.3), frame, (0, 0.8, 0)) for frame in (12, 25)]
 
@@ -275,6 +278,12 @@ def test_random_commands_and_edits(seed):
     ]
     for step in [add, *chance.sample(steps, 5)]:
         step()
+        if chance.random() < 0.5:
+            api.update_fight()
+            habits.do_some(2)
+            # What is hidden cannot be selected for the next step.
+            habits.show_all()
+    habits.undo()
     api.update_fight()
     assert_plays_as_listed()
     once = (

@@ -10,6 +10,7 @@ import pytest
 from checkout import EXTENSION
 from drawn import world_triangles
 from fights import assert_plays_as_listed, fighter, looks_out_of_date, short_fighter
+from habits import Habits
 from oracles import close
 from scenes import (
     animate,
@@ -90,9 +91,16 @@ def test_random_notes_give_the_fight_that_update_does(seed):
     if seed % 4 > 1:
         arrows = [flying.shot((0, 0, 1.3), frame, (0, 0.8, 0)) for frame in (30, 70)]
         api.find_impacts(arrows, rig, response="BOUNCE", damage=0.3, max_bounces=1)
+    crate = cube(location=(4, -1, 1), scale=(0.4, 0.5, 0.6), rotation_euler=(0, 0, 0.3))
+    api.update_fight()
+    go_to(60), api.shoot_here(volleys[1].shots, crate, matrix(crate)[:3] @ (-1, 0.2, 0.3, 1))
+    habits = Habits(chance, rig, crate)
     for _ in range(2):
+        # The first seed runs with every change, and has to be quick.
+        habits.do_some(2 if seed else 0)
         for _ in range(3):
             give_a_note(chance, chance.choice(volleys).shots)
+        habits.show_all()
         assert_update_changes_nothing()
 
 
