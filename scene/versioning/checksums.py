@@ -12,6 +12,7 @@ from bpy.types import Object
 from ..common.animation import find_animated_blocks, get_playing_strips
 from ..common.changes import combine_digests, digest_object
 from ..common.data import set_temporarily
+from ..common.depsgraph import freeze_depsgraph
 from ..common.helpers import get_helpers, hold_helpers
 from ..common.jobs import run_job
 from ..common.lookup import as_objects, deduplicate
@@ -46,7 +47,7 @@ def judge_older_checksums() -> dict[Object, bool]:
         if not stored or IN_DETAIL in stored:
             continue
         compute = _compute_format_5 if "settings" in stored else _compute_format_4
-        with _close_meta_strips():
+        with freeze_depsgraph(), _close_meta_strips():
             checksums = compute(read_fight())
         # One that another version of Blender stored has only the portable checksum in common.
         verdicts[holder] = all(

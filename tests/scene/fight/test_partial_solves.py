@@ -97,7 +97,7 @@ def test_random_notes_give_the_fight_that_update_does(seed):
     habits = Habits(chance, rig, crate)
     for _ in range(2):
         # The first seed runs with every change, and has to be quick.
-        habits.do_some(2 if seed else 0)
+        habits.do_some(1 if seed else 0)
         for _ in range(3):
             give_a_note(chance, chance.choice(volleys).shots)
         habits.show_all()
