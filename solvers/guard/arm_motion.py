@@ -130,6 +130,7 @@ def animate_arm(
         rotate_vectors(swing_outward, palm_normals),
         timeline.schedule.engagement * free,
         _build_body(figure, trunk, with_legs=defender.is_lively),
+        timeline if defender.is_lively else None,
     )
     # Each move goes into the space of the animated chest, and comes out of that of the moved one.
     into_animated_chest = figure.chest.invert()

@@ -25,14 +25,20 @@ from ..quaternions import (
 from .figures import LEFT, Arm, Rigid
 from .limbs import Capsule, Limb, measure_bend, solve_two_bones
 from .rows import normalize_rows, row_cross, row_dots, row_lengths, soft_clamp
+from .timelines import Timeline
+from .timing import smoothstep
 
 _ELBOW_OUT = math.radians(20)
 """How far from straight down the elbow points in a parry."""
 _MAX_WRIST_BEND = math.radians(68)
 """How far the hand bends back. It bends forward a third as far."""
 _MAX_WRIST_TWIST = math.radians(115)
+_MAX_SUPINATION = math.radians(35)
+"""How far a lively guard turns a palm up. Any more is too far to come back for a high block."""
 _WRIST_PLAY = math.radians(18)
 """How far the hand goes beyond those two limits, in any direction."""
+_LOW_FOREARM = 0.8
+"""A forearm that points down by this much of its length makes a low block."""
 _SHRUG = 0.16
 """The share of the wrist's move that the shoulder makes."""
 ARM_RADIUS = 0.05
@@ -72,13 +78,18 @@ def swings_to_reaches(side: int, swings: Array) -> Array:
 
 
 def solve_arm(
-    arm: Arm, wrists: Array, palm_normals: Array, engagement: Array, body: list[BodyPart]
+    arm: Arm,
+    wrists: Array,
+    palm_normals: Array,
+    engagement: Array,
+    body: list[BodyPart],
+    timeline: Timeline | None,
 ) -> list[Rigid]:
     """Return the moves of the collar bone, the upper arm, the forearm and the hand.
 
     The wrist goes to the (F, 3) `wrists`, or as near as its reach and the `body` allow. As the
     (F,) `engagement` goes from 0 to 1, the elbow drops and the palm comes to face along the (F, 3)
-    `palm_normals`.
+    `palm_normals`. With a `timeline`, the forearm twists evenly from one of its stops to the next.
     """
     collar_move = _shrug(arm, wrists)
     shoulder = collar_move.transform(arm.shoulder)
@@ -94,7 +105,7 @@ def solve_arm(
     forearm_change = multiply(forearm, invert(animated_forearm))
 
     carried_hand = multiply(forearm_change, arm.hand)
-    twist, hand = _aim_palm(arm.side, forearm, carried_hand, palm_normals)
+    twist, hand = _aim_palm(arm.side, forearm, carried_hand, palm_normals, timeline)
     twist *= engagement
     twist_axis = rotate_vectors(forearm_change, normalize_rows(arm.wrist - arm.elbow))
     # The forearm takes half of the twist, which spares the skin of the wrist.
@@ -196,7 +207,9 @@ def _find_clearance(part: BodyPart, animated_probes: Array, engagement: Array) -
     return touching - animated_depths * (1 - engagement)
 
 
-def _aim_palm(side: int, forearm: Array, hand: Array, normals: Array) -> tuple[Array, Array]:
+def _aim_palm(
+    side: int, forearm: Array, hand: Array, normals: Array, timeline: Timeline | None
+) -> tuple[Array, Array]:
     """Have the palm face along `normals`, as far as a wrist can twist and bend.
 
     `forearm` and `hand` are their (F, 4) rotations before that. Return the (F,) angles by which
@@ -207,9 +220,17 @@ def _aim_palm(side: int, forearm: Array, hand: Array, normals: Array) -> tuple[A
     # At ease, the thumb is on the inside of the elbow.
     easy_across = rotate_vectors(forearm, LEFT) * -side
     # With the forearm straight at the shot, the fingers go up and a little inward.
-    wanted_across = row_cross(along + (0.7 * UP - 0.15 * side * LEFT), normals)
-    twist = _measure_angles(easy_across, wanted_across, along)
+    fingers = along + (0.7 * UP - 0.15 * side * LEFT)
+    twist_before = _measure_angles(easy_across, rotate_vectors(hand, LEFT), along)
+    if timeline:
+        # For a low block the fingers go outward, as the forearm cannot twist the other way.
+        fingers += np.outer(smoothstep(-along[:, 2] / _LOW_FOREARM), 0.9 * side * LEFT - 0.5 * UP)
+    twist = _measure_angles(easy_across, row_cross(fingers, normals), along)
     twist = twist.clip(-_MAX_WRIST_TWIST, _MAX_WRIST_TWIST)
+    if timeline:
+        # Between stops the best twist can spin round in a frame, so only the stops' own count.
+        at_stops = np.maximum(side * twist[timeline.times.astype(int)], -_MAX_SUPINATION) * side
+        twist = timeline.schedule.blend_vectors(twist_before[:, None], at_stops[:, None])[:, 0]
     across = rotate_vectors(from_axis_angle(along, twist), easy_across)
 
     unbent_normals = row_cross(across, along)
@@ -222,7 +243,6 @@ def _aim_palm(side: int, forearm: Array, hand: Array, normals: Array) -> tuple[A
     aimed = to_quaternions(
         orient_to_normals(rotate_vectors(bend, unbent_normals), rotate_vectors(bend, along))
     )
-    twist_before = _measure_angles(easy_across, rotate_vectors(hand, LEFT), along)
     return twist - twist_before, aimed
 
 

@@ -107,13 +107,18 @@ def make_schedule(holds: list[Hold], frame_count: int, fps: float, early: float 
 
 
 def blend_toward_events(
-    frame_count: int, times: Array, targets: Array, window: tuple[float, float], fps: float
+    frame_count: int,
+    times: Array,
+    targets: Array,
+    window: tuple[float, float],
+    fps: float,
+    focus: int = 1,
 ) -> tuple[Array, Array]:
     """Return what to follow on each frame, (F, K), and how fully, (F,) from 0 to 1.
 
     Each of N events has a time and a row of the (N, K) `targets`. It fades in and out within
     `window`: seconds before and after its time. Where events overlap, their targets are averaged,
-    and the nearest in time counts most.
+    and the nearest in time counts most, the more so with a higher `focus`.
     """
     lead = window[0] * fps
     lag = window[1] * fps
@@ -124,7 +129,7 @@ def blend_toward_events(
     fade_out = smoothstep((lag - ages) / (0.7 * lag))
     influences = fade_in * fade_out
 
-    weights = influences / (1 + (3 * ages / lead) ** 2)
+    weights = influences / (1 + (3 * ages / lead) ** 2) ** focus
     sums = _sum_by_frame(frames, targets[events] * weights[:, None], frame_count)
     total_weights = np.bincount(frames, weights, frame_count) + 1e-9
     # Each event takes its share of what the others leave, so the total never passes 1.

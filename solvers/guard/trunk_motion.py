@@ -72,7 +72,11 @@ def _blend_postures(defender: Defender, parries: Parries) -> Array:
     times = np.array([parry.time for parry in loose])
     wanted = np.reshape([parry.posture for parry in loose], (-1, POSTURE_SIZE))
     count = defender.frame_count
-    postures, factors = blend_toward_events(count, times, wanted, _BEND_WINDOW, defender.second)
+    # A low block is only in reach with nearly all of its own sink.
+    focus = 2 if defender.is_lively else 1
+    postures, factors = blend_toward_events(
+        count, times, wanted, _BEND_WINDOW, defender.second, focus
+    )
     postures *= factors[:, None]
 
     # A firm posture is taken in full, in what time the blocks before and after it leave.
