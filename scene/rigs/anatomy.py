@@ -194,13 +194,18 @@ class Anatomy:
             elbow_tip = rotate_vectors(track_pose(shoulder, head[shoulder], elbow_axes).turn, BACK)
             palm = track_pose(wrist, head[wrist], palm_axes).turn
             arms.append(Arm(limb.side, *map(track_head, joints), elbow_tip=elbow_tip, hand=palm))
+        hips = track_pose(self.hips, head[self.hips], self._axes)
         legs = []
         for leg in self.legs:
             hip, knee, ankle = (part[0] for part in leg.parts)
-            knee_tip = rotate_vectors(track_pose(hip, head[hip], self._axes).turn, -BACK)
+            # By the thigh alone, the knees of a wide stance would splay like a frog's.
+            thigh = track_pose(hip, head[hip], self._axes)
+            knee_tip = (
+                rotate_vectors(thigh.turn, -BACK) + 2 * rotate_vectors(hips.turn, -BACK)
+            ) / 3
             legs.append(Leg(track_head(hip), track_head(knee), track_head(ankle), knee_tip))
         return Figure(
-            track_pose(self.hips, head[self.hips], self._axes),
+            hips,
             track_pose(self.chest, self._chest_centre, self._axes),
             track_pose(self._get_top_joint(), np.array(skull_centre), self._axes),
             [track_head(joint) for joint in self.spine],

@@ -27,6 +27,7 @@ from ..checks import Array
 from .arm_motion import animate_arm, find_outward_angles
 from .carrying import Carried, carry_loads
 from .figures import Rigid
+from .giving_way import give_way
 from .parries import Defender, Incoming, Parries, Parry
 from .recoil import gather_hits
 from .rows import row_lengths
@@ -114,10 +115,13 @@ def animate_guard(
 
     shield_poses = []
     alone = []
-    for shield, timeline, pivot in zip(defender.shields, timelines, pivots, strict=True):
+    for shield_index, shield in enumerate(defender.shields):
+        timeline, pivot = timelines[shield_index], pivots[shield_index]
         if shield.is_bare_hand:
             continue
         pose = animate_shield(defender, shield, timeline, pivot)
+        if defender.is_lively:
+            pose = give_way(defender, shots, parries, shield_index, timeline, pose)
         shield_poses.append(pose)
         if defender.get_arm(shield) and not shield.is_prop:
             wrists = pivot.guarded.origin

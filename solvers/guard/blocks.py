@@ -27,7 +27,7 @@ COVER_BELOW = 0.45
 _SCATTER = (0.13, 0.22)
 _BESIDE_THE_OTHER = 0.27
 """Where two shields meet a shot together."""
-_BEHIND_THE_OTHER = 0.06
+_BEHIND_THE_OTHER = 0.04
 """The second of those is this far behind the first, in metres for a person."""
 _TILT = math.radians(13)
 """How far a shield is angled, toward the side on which it is struck."""
@@ -38,11 +38,16 @@ _BIG_FORCE = 1.4
 
 
 def propose_blocks(
-    defender: Defender, shield_index: int, shots: Mapping[int, Incoming], *, backs_up: bool = False
+    defender: Defender,
+    shield_index: int,
+    shots: Mapping[int, Incoming],
+    *,
+    behind: Mapping[int, Array] = {},
 ) -> list[Parry]:
     """Return what one shield would do for each of the shots, by their indices, that it can meet.
 
-    With `backs_up`, the other hand's shield meets them, and this one only braces it.
+    Where `behind` has a shot, the other hand's shield meets it with its middle at that point, and
+    this one only backs it up.
     """
     shield = defender.shields[shield_index]
     shots = {index: shot for index, shot in shots.items() if shield_index in shot.meetings}
@@ -66,14 +71,17 @@ def propose_blocks(
     is_held = row_lengths(stances.centres - stances.wrists) <= HOLD_DISTANCE * defender.metre
     normals = normalize_rows(-directions - math.tan(_TILT) * normalize_rows(offsets))
     shifts = np.zeros((len(shots), 6))
-    for row, shot in enumerate(shots.values()):
+    for row, (shot_index, shot) in enumerate(shots.items()):
         if shot.defence == BOTH_HANDS:
             # The two open like the covers of a book, so their rims do not cut each other.
             normals[row] = -1.5 * directions[row] - normals[row] / 2
         if shot.facing is not None:
             normals[row] = shot.facing
-        if backs_up:
-            shifts[row, :3] = directions[row] * _BEHIND_THE_OTHER * defender.metre
+        if shot_index in behind:
+            depth = _BEHIND_THE_OTHER * defender.metre + shot.size
+            depth += (behind[shot_index] - stances.centres[row]) @ directions[row]
+            # A bare hand is a palm's gap behind its stand-in, and so behind the shield already.
+            shifts[row, :3] = directions[row] * depth * (not shield.is_bare_hand)
         elif shot.shift is not None and shot.kept == shield_index:
             shifts[row] = shot.shift
     centres = stances.centres + shifts[:, :3]
@@ -108,7 +116,7 @@ def propose_blocks(
             is_held=shield.is_prop or bool(is_held[row] and are_free[row]),
             point=points[row],
             palm=normals[row],
-            is_block=not backs_up,
+            is_block=shot_index not in behind,
             is_firm=shield.is_prop or shot.defence != AUTO,
         )
         blocks.append(parry)

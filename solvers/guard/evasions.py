@@ -17,18 +17,19 @@ from .arms import ARM_RADIUS
 from .balance import Balance
 from .defences import DODGE
 from .figures import Arm, Figure, Rigid
+from .giving_way import measure_rims
 from .legs import THIGH_RADIUS, find_knee
 from .limbs import Capsule, solve_two_bones
 from .parries import Defender, Incoming, Parry
 from .postures import BEND, HIPS_SHIFT, POSTURE_SIZE, measure_deepest_sink, take_postures
-from .rows import normalize_rows, row_cross, row_dots, row_lengths
+from .rows import normalize_rows, row_cross, row_lengths
 from .stances import PALM_GAP, PALM_HEIGHT
 from .turning import turn_trunk
 
 _MARGIN = 0.06
 """A dodged shot passes this far from the capsules, which are only near the real skin."""
-_SHIELD_DEPTH = 0.2
-"""How far a shield bulges, in widths."""
+_SOFT_KNEES = 0.015
+"""The hips stay this low for a shot that is taken, so that the knees do not lock between blocks."""
 
 # Every combination of these is tried. Angles are in radians.
 _HEADINGS = np.radians([0, 45, 90, 135, 180, 225, 270, 315])
@@ -64,6 +65,8 @@ class _Line(NamedTuple):
 
     point: Array
     direction: Array
+    ends_there: bool
+    """Whether the shot stops at that point, so that nothing beyond it is in its way."""
 
     def flatten(self, points: Array) -> Array:
         """Return the (N, 3) vectors to `points` from the nearest points of the line."""
@@ -97,13 +100,16 @@ def propose_evasion(defender: Defender, shot_index: int, shot: Incoming) -> list
     space = defender.sample_space(time)
     direction = normalize_rows(shot.end.velocity[None])
     line = _Line(
-        space.points_from_world(shot.end.point[None])[0], space.directions_from_world(direction)[0]
+        space.points_from_world(shot.end.point[None])[0],
+        space.directions_from_world(direction)[0],
+        shot.defence != DODGE,
     )
     margin = _MARGIN + shot.size / defender.metre
     figure = defender.figure.sample(time)
     balance = defender.sample_balance(time)
 
     postures, costs = np.zeros((1, POSTURE_SIZE)), np.zeros(1)
+    postures[:, HIPS_SHIFT] = balance.down * _SOFT_KNEES
     if shot.defence == DODGE:
         postures, costs = _find_best_dodges(figure, balance, line, margin)
     figure, balance = _repeat(figure, balance, len(postures))
@@ -212,16 +218,15 @@ def _place_arm(arm: Arm, chest: Rigid, width: float, line: _Line, margin: float)
 
     shoulders, elbows, wrists, centres = map(chest.transform, (shoulders, elbows, wrists, centres))
     normals = rotate_vectors(chest.turn, normals)
-    # Seen along the shot a shield is an ellipse, and this is its radius toward the line.
     to_centres = line.flatten(centres)
-    facings = np.abs(row_dots(normalize_rows(to_centres), normals))
-    radii = width * (np.sqrt(1 - facings.clip(0, 1) ** 2) / 2 + _SHIELD_DEPTH * facings)
-    gaps = [
-        line.measure_gaps(shoulders, elbows, ARM_RADIUS),
-        line.measure_gaps(elbows, wrists + (wrists - elbows) / 2, ARM_RADIUS),
-        row_lengths(to_centres) - radii,
-    ]
-    costs += _score_gaps(np.min(gaps, axis=0), margin)
+    radii = measure_rims(normals, normalize_rows(to_centres), width)
+    forearm_gaps = line.measure_gaps(elbows, wrists + (wrists - elbows) / 2, ARM_RADIUS)
+    gaps = np.minimum(row_lengths(to_centres) - radii, forearm_gaps)
+    if line.ends_there:
+        gaps[(centres - line.point) @ line.direction > width / 2] = margin
+    else:
+        gaps = np.minimum(gaps, line.measure_gaps(shoulders, elbows, ARM_RADIUS))
+    costs += _score_gaps(gaps, margin)
     best = costs.reshape(-1, count).argmin(axis=0) * count + np.arange(count)
     return _Hands(wrists[best], centres[best], normals[best], costs[best])
 

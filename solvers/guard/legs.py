@@ -54,7 +54,7 @@ def find_knee(leg: Leg, hips_move: Rigid) -> Array:
     # A straight leg does not show where its knee points, so the more it gives, the more it is told.
     shortening = row_lengths(leg.ankle - leg.hip) - row_lengths(leg.ankle - hip)
     pole = measure_bend(leg.hip, leg.knee, leg.ankle)
-    pole += leg.knee_tip * (1e-6 + 3 * np.maximum(shortening, 0))[:, None]
+    pole += leg.knee_tip * (1e-6 + 6 * np.maximum(shortening, 0))[:, None]
     # The knee turns half as far as the hips, which shares the twist between hip and ankle.
     pole += rotate_vectors(hips_move.turn, pole)
     return solve_two_bones(leg.bone_lengths, hip, leg.ankle, pole).middle

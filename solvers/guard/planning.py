@@ -112,7 +112,7 @@ def _plan_once(defender: Defender, shots: list[Incoming], gestures: list[Parry])
     for shield_index in range(len(defender.shields)):
         for block in propose_blocks(defender, shield_index, dict(enumerate(shots))):
             blocks[block.shot].parries.append(block)
-    all_gestures = [*gestures, *_propose_backing(defender, shots)]
+    all_gestures = [*gestures, *_propose_backing(defender, shots, blocks)]
     proposals = [*blocks, *(_Proposals(gesture.time, [gesture]) for gesture in all_gestures)]
     proposals.sort(key=lambda each: each.time)
 
@@ -153,17 +153,25 @@ def _plan_once(defender: Defender, shots: list[Incoming], gestures: list[Parry])
     )
 
 
-def _propose_backing(defender: Defender, shots: list[Incoming]) -> list[Parry]:
+def _propose_backing(
+    defender: Defender, shots: list[Incoming], blocks: list[_Proposals]
+) -> list[Parry]:
     """Return the gesture of the second hand, for each shot that both hands take."""
+    braced = []
+    for shot, (_, parries) in zip(shots, blocks, strict=True):
+        if shot.defence == BOTH_HANDS:
+            braced += parries
     gestures = []
     for shield_index, shield in enumerate(defender.shields):
-        has_an_arm = shield.arm is not None
         backed = {}
-        for shot_index, shot in enumerate(shots):
-            if shot.defence == BOTH_HANDS and has_an_arm and shield_index not in shot.meetings:
-                for meeting in shot.meetings.values():
-                    backed[shot_index] = shot._replace(meetings={shield_index: meeting})
-        gestures += propose_blocks(defender, shield_index, backed, backs_up=True)
+        centres = {}
+        for block in braced:
+            if shield.arm is not None and shield_index != block.shield:
+                shot = shots[block.shot]
+                meetings = {shield_index: shot.meetings[block.shield]}
+                backed[block.shot] = shot._replace(meetings=meetings)
+                centres[block.shot] = block.centre
+        gestures += propose_blocks(defender, shield_index, backed, behind=centres)
     return gestures
 
 
