@@ -9,17 +9,18 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..banded import solve_banded
 from ..checks import Array
 from ..matrices import invert_matrices
 from .joint_angles import ANGLE_COUNT, ArmPose, Chain
 from .pieces import NO_ARM, NORMALS, Contacts, Piece, find_contacts, separate
 from .rows import row_dots, row_lengths
 
-LOAD_MARGIN = 0.02
+LOAD_MARGIN = 0.025
 """A load stays this far from a hull, as a hull can poke in between its points."""
 _SKIN_MARGIN = -0.025
 """An arm may press this far into the body."""
-_NEAR = 0.045
+_NEAR = 0.05
 """Points within this of a hull are watched during a step."""
 _CONTACT_WEIGHT = 40.0
 """A metre of depth counts as much as this many radians of strain."""
@@ -165,6 +166,8 @@ class Fitting:
                 total = slope + sums[:, :-1, -1] + at_limit * (angles - limited)
                 step = -_solve_rows(curvature + sums[:, :-1, :-1], total, ties)
             angles = angles + step / np.maximum(row_lengths(step) / _LONGEST_STEP, 1)[:, None]
+            if np.abs(step).max() < 1e-7:
+                break
         return angles
 
     def measure_costs(self, angles: Array, easy: Array, stiffness: Array, goal: Goal) -> Array:
@@ -271,15 +274,9 @@ def _solve_rows(matrices: Array, values: Array, ties: Array | None) -> Array:
     """Solve a (7, 7) system for each of N rows. Each tie also couples a row to the next."""
     if ties is None:
         return np.linalg.solve(matrices, values[..., None])[..., 0]
-    # Eliminate each row from the next, and then substitute backward.
-    inverses = [np.linalg.inv(matrices[0])]
-    solutions = [inverses[0] @ values[0]]
-    for matrix, value, tie in zip(matrices[1:], values[1:], ties.tolist(), strict=True):
-        inverses.append(np.linalg.inv(matrix - tie * tie * inverses[-1]))
-        solutions.append(inverses[-1] @ (value + tie * solutions[-1]))
-    for row in reversed(range(len(ties))):
-        solutions[row] += ties[row] * (inverses[row] @ solutions[row + 1])
-    return np.array(solutions)
+    return solve_banded(matrices, -ties[:, None, None] * np.eye(ANGLE_COUNT), values[..., None])[
+        ..., 0
+    ]
 
 
 def _sum_products(terms: Array, rows: Array, count: int) -> Array:

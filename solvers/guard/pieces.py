@@ -17,8 +17,8 @@ from .rows import normalize_rows, row_lengths
 
 NO_ARM = NO_PART = -1
 
-_SPACING = 0.04
-_MOST_POINTS = 160
+_SPACING = 0.05
+_MOST_POINTS = 150
 _CANDIDATE_POINTS = 1500
 _OUTLINE_DIRECTIONS = make_circle(16)[:, :2]
 
@@ -115,8 +115,11 @@ def pick_corners(points: Array, count: int) -> Array:
     return points[np.unique((points @ _spread_directions(count).T).argmax(axis=0))]
 
 
-def spread_points(triangles: Array) -> Array:
-    """Return (P, 3) points that lie evenly over (T, 3, 3) triangles, and on their corners."""
+def spread_points(triangles: Array, on_back: bool) -> Array:
+    """Return (P, 3) points that lie evenly over (T, 3, 3) triangles, and on their corners.
+
+    With `on_back` they are all on the side toward -Z, which of a prop is the one near the body.
+    """
     edges = triangles[:, 1:] - triangles[:, :1]
     areas = row_lengths(np.cross(edges[:, 0], edges[:, 1])).cumsum()
     random = np.random.default_rng(0)
@@ -128,12 +131,17 @@ def spread_points(triangles: Array) -> Array:
     # little less than the last, so that rounding never decides between the two sides of a model.
     favour = np.ones(len(candidates))
     favour[: len(corners)] = np.linspace(2, 1.9, len(corners))
+    seen = candidates[:, :2] if on_back else candidates
     picked = [0]
     distances = np.full(len(candidates), np.inf)
     while len(picked) < _MOST_POINTS and distances.max() > _SPACING:
-        distances = np.minimum(distances, favour * row_lengths(candidates - candidates[picked[-1]]))
+        distances = np.minimum(distances, favour * row_lengths(seen - seen[picked[-1]]))
         picked.append(int(distances.argmax()))
-    return candidates[picked]
+    points = candidates[picked]
+    if on_back:
+        is_near = row_lengths(seen[picked, None] - seen) < distances.max() / 2
+        points[:, 2] = np.where(is_near, candidates[:, 2], points[:, 2:]).min(axis=1)
+    return points
 
 
 def find_contacts(points: Array, to_hulls: Array, hulls: Array, within: float) -> Contacts:

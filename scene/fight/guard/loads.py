@@ -90,7 +90,9 @@ class _PieceReader:
         size = float(np.median(np.abs(np.linalg.det(poses)))) ** (1 / 3)
         joint = self._anatomy.skeleton.resolve_control(find_carrier(prop, rig))
         link = FOREARM if joint in self._anatomy.limbs[arm].parts[2] else HAND
-        return self._build_load(poses / (size, size, size, 1), face.triangles * size, arm, link)
+        return self._build_load(
+            poses / (size, size, size, 1), face.triangles * size, arm, link, is_prop=True
+        )
 
     def read_held_item(self, item: Object, arm: int) -> list[Piece]:
         """Return a weapon or the like, or nothing if it has no faces."""
@@ -137,10 +139,14 @@ class _PieceReader:
                 )
         return pieces
 
-    def _build_load(self, poses: Array, triangles: Array, arm: int, link: int) -> Piece:
+    def _build_load(
+        self, poses: Array, triangles: Array, arm: int, link: int, is_prop: bool = False
+    ) -> Piece:
         hull = build_hull(triangles.reshape(-1, 3))
         part = self.arm_parts[arm][1 + link]
-        return Piece(poses, hull, spread_points(triangles), part, True, arm, link, is_load=True)
+        return Piece(
+            poses, hull, spread_points(triangles, is_prop), part, True, arm, link, is_load=True
+        )
 
     def _track_joint(self, joint: str) -> Array:
         """Return the (F, 4, 4) matrices in figure space that take a bone from rest to its pose."""
