@@ -33,7 +33,7 @@ def test_install(origin, tmp_path):
         run("pip", "wheel", "--no-deps", ROOT)
     run("pip", "install", next(tmp_path.glob("*.whl"), f"git+{ROOT.as_uri()}"))
 
-    assert "8.0\nPlaced 1 result" in run("python", "-c", USE_THE_API)
+    assert "8.0\nPlaced 1 shield" in run("python", "-c", USE_THE_API)
     assert "impacts" in run("shield-cast", "--help")
     run("shield-cast", "missing.blend", "bake", status=1)
     if origin == "wheel":

@@ -191,8 +191,8 @@ def _add_bending(tree: GeometryTree, bend: Value, size: Value) -> Value:
     return tree.switch(depth > 2 * FLATTENED, flat, wrapped) / aspect
 
 
-def raise_transparent_bounces(more_layers: int = 0) -> list[str]:
-    """Let Cycles see through all our surfaces in a row, and `more_layers`. Return any warning."""
+def raise_transparent_bounces(more_layers: int = 0) -> None:
+    """Let Cycles see through all our surfaces in a row, and `more_layers`."""
     scene = bpy.context.scene
     # A field has two sides and a shield has its rim. A beam has a tube and a ball.
     layers = more_layers + sum(2 * has_look(obj) + 4 * is_beam(obj) for obj in scene.objects)
@@ -200,4 +200,3 @@ def raise_transparent_bounces(more_layers: int = 0) -> list[str]:
     needed = min(8 * math.ceil(layers / 8), _MOST_BOUNCES)
     if cycles and cycles.transparent_max_bounces < needed:
         cycles.transparent_max_bounces = needed
-    return []
