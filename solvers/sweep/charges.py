@@ -54,7 +54,8 @@ class Charges:
                 continue
             charge = charges[target].until(time)
             event = DamageEvent(time, *self._damage[shot, 1:])
-            truth = charge.is_broken(time), are_spendable[row] and charge.is_shattered_by(event)
+            is_spent = bool(are_spendable[row]) and charge.is_shattered_by(event)
+            truth = charge.is_broken(time), is_spent
             if truth != (outcome == Outcome.THROUGH, outcome == Outcome.SPENT):
                 wrong[shot] = (row, *truth)
             charge = charges[target] = charge.struck(event)
