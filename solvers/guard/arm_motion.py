@@ -33,6 +33,8 @@ _SHIELD_SEPARATION = math.radians(55)
 # that parries makes way for nothing.
 _MAKE_WAY_WINDOW = (0.45, 0.5)
 _STAND_FIRM_WINDOW = (0.22, 0.25)
+_READY_REACH = np.array([0.3, -0.45, -0.4])
+"""From the left shoulder to a wrist that waits for its next shot, in arm's lengths."""
 
 
 class ArmMotion(NamedTuple):
@@ -160,6 +162,10 @@ def _blend_wrists(arm: Arm, timeline: Timeline, stop_wrists: Array) -> Array:
         reaches_to_swings(arm.side, arm.wrist - arm.shoulder),
         reaches_to_swings(arm.side, stop_wrists - shoulders),
     )
+    # Left where it blocked, a hand would hang over the head or the knee until its next shot.
+    ready = _READY_REACH * (arm.side, 1, 1) * np.add(*arm.bone_lengths)[:, None]
+    factors = timeline.relaxations * timeline.schedule.engagement
+    swings += (reaches_to_swings(arm.side, ready) - swings) * factors[:, None]
     return arm.shoulder + swings_to_reaches(arm.side, swings)
 
 

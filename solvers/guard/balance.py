@@ -11,11 +11,13 @@ from .rows import row_dots, row_lengths
 from .spaces import FigureSpace
 from .timing import sample_at, smoothstep
 
-_STILL_HAND = 0.4
-"""A hand that bears weight moves slower than this, in metres a second."""
+# For how many seconds before and after a frame a wrist stays within how many metres.
+_PLANTED = (0.06, 0.025)
+_GRIPPING = (0.22, 0.15)
+"""A wrist swings about its bar. At the top of a jump it would fall farther than this."""
 _ON_THE_FLOOR = 0.17
 """A wrist that is this near the floor rests on it, in metres."""
-_IN_THE_AIR = 0.3
+_IN_THE_AIR = 0.18
 """Ankles that are this far above the floor do not stand on it."""
 _SETTLE_SECONDS = 0.3
 """A guard lets go of a hand over this time before it takes weight, and takes it back as slowly."""
@@ -69,18 +71,27 @@ def measure_supports(
     supports = []
     for arm in figure.arms:
         wrist = measure_heights(arm.wrist)
-        steps = np.gradient(space.points_to_world(arm.wrist), axis=0)
-        is_still = row_lengths(steps) * second / metre < _STILL_HAND
+        path = space.points_to_world(arm.wrist) / metre
         is_under_the_body = (wrist < _ON_THE_FLOOR) | ((wrist < head) & (head < hips))
-        hangs = is_off_its_feet & (head > hips) & (wrist > measure_heights(arm.shoulder) + 0.1)
-        supports.append(_fade_around(is_still & (is_under_the_body | hangs), second))
+        is_planted = _mark_staying(path, _PLANTED[0] * second, _PLANTED[1])
+        is_overhead = (head > hips) & (wrist > measure_heights(arm.shoulder) + 0.1)
+        is_gripping = _mark_staying(path, _GRIPPING[0] * second, _GRIPPING[1])
+        hangs = is_off_its_feet & is_overhead & is_gripping
+        supports.append(_fade_around((is_under_the_body & is_planted) | hangs, second))
     return np.column_stack(supports)
+
+
+def _mark_staying(path: Array, frames: float, distance: float) -> Array:
+    """Return (F,) whether an (F, 3) path is within `distance`, so many frames before and after."""
+    now = np.arange(len(path))
+    before = row_lengths(sample_at(path, now - frames) - path)
+    after = row_lengths(sample_at(path, now + frames) - path)
+    return np.maximum(before, after) < distance
 
 
 def _fade_around(flags: Array, second: float) -> Array:
     """Return (F,) 1 on the flagged frames, easing to 0 before and after them."""
-    # A hand is also still for a moment at the end of any swing.
-    lasting = np.flatnonzero(flags[:-2] & flags[1:-1] & flags[2:]) + 1
+    lasting = np.flatnonzero(flags)
     if not len(lasting):
         return np.zeros(len(flags))
     frames = np.arange(len(flags))

@@ -4,6 +4,7 @@ The shield and the arm that holds it follow the same timeline, which keeps them 
 """
 
 import math
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +20,9 @@ _THRUST_SPEED = 0.8
 """How fast a hand drives into a hit, in metres a second."""
 _WIND_UP_SECONDS = 0.33
 """It draws back and drives forward over this time."""
+_RELAXATION = 0.7
+_RELAX_SECONDS = (0.35, 0.8)
+"""With this much time between two stops a hand begins to relax, and relaxes that far."""
 _ARRIVE_EARLY_SECONDS = 0.07
 """A guard that is not lively waits this long for each shot instead."""
 
@@ -47,6 +51,8 @@ class Timeline(NamedTuple):
     """(F,) the stop at which the shield has to be on that frame, or -1."""
     recoil_offsets: Array
     """(F, 3) how far it has drawn back for a hit, or been pushed by one."""
+    relaxations: Array
+    """(F,) how far the hand drops toward a ready pose on a long way between two stops."""
     break_frames: Array
     """The frames on which a hit breaks it."""
 
@@ -99,6 +105,7 @@ def build_timeline(
         schedule=make_schedule(holds, count, defender.second, early),
         stop_indices=stop_indices,
         recoil_offsets=offsets,
+        relaxations=_relax_between(holds, count, defender.second) * defender.is_lively,
         break_frames=hits.frames[(hits.shields == shield_index) & hits.is_break],
     )
 
@@ -112,6 +119,18 @@ def _choose_thrusts(defender: Defender, stops: list[list[Parry]]) -> Array:
         if parry.is_block and not others:
             thrusts[row] = -parry.direction * speed
     return thrusts
+
+
+def _relax_between(holds: list[Hold], frame_count: int, fps: float) -> Array:
+    """Return (F,) factors that swell in the middle of each gap between two holds, if it is long."""
+    relaxations = np.zeros(frame_count)
+    for hold, following in pairwise(holds):
+        gap = following.first - hold.last
+        if gap > 1:
+            depth = np.interp(gap / fps, _RELAX_SECONDS, (0, _RELAXATION))
+            swell = np.sin(np.linspace(0, math.pi, gap + 1)) ** 2
+            relaxations[hold.last : following.first + 1] = depth * swell[: frame_count - hold.last]
+    return relaxations
 
 
 def _plan_hold(defender: Defender, shield: Shield, stop: list[Parry]) -> Hold:
