@@ -198,13 +198,13 @@ def _set_help(
     vars(wrapper)["__signature__"] = signature
 
 
-break_here = _wrap_command(breaks.break_here)
-cancel_break = _wrap_command(breaks.cancel_break)
+break_here = _wrap_job(breaks.break_here_job, "break_here")
+cancel_break = _wrap_job(breaks.cancel_break_job, "cancel_break")
 clear_guard = _wrap_command(guards.clear_guard)
-clear_impacts = _wrap_command(searches.clear_impacts)
+clear_impacts = _wrap_job(searches.clear_impacts_job, "clear_impacts")
 impacts = _wrap_command(update_commands.impacts)
 is_out_of_date = _wrap_command(freshness.is_out_of_date)
-remove = _wrap_command(update_commands.remove)
+remove = _wrap_job(update_commands.remove_job, "remove")
 shots_of = _wrap_command(volleys.shots_of)
 
 add_shields = _wrap_job(add_shields_job, "add_shields")

@@ -9,12 +9,12 @@ from bpy.types import Collection, Depsgraph, Object
 
 from ...errors import ShieldCastError, n_
 from ...solvers.checks import Array
-from ...solvers.orientation import UP, orient_to_normals
+from ...solvers.orientation import orient_to_normals
 from ...solvers.rays.fans import spread_fans
 from ...solvers.rays.raycast import cast, join_hits
 from ..common.choices import Aim, Surface
 from ..common.formats import Entries
-from ..common.metadata import Role, get_role, is_artists, is_volume, unpack, unpack_objects
+from ..common.metadata import is_artists, is_volume, unpack, unpack_objects
 from ..common.values import Poses, Source, convert_fields
 from ..common.visibility import Visibility, drop_fog, gather_meshes, gather_scenery, has_surface
 from ..raycast.hits import describe_hits
@@ -22,14 +22,12 @@ from ..raycast.meshes import Snapshot
 from ..rigs.self_hits import skip_self_hits
 from ..rigs.sources import RayReader, gather_ray_barriers
 from .aim_point import AimPoint
-from .objects import measure_default_size, measure_result_width
+from .objects import measure_default_size
 from .target import FrameByFrame, Pick, Solution, Target, Track
 from .volumes.traits import read_dome_floor
 
 _SIZE_WITHOUT_HIT = 0.2
 """The default width of a result when there is no character or mesh to judge it by."""
-_FLARE_SHARE = 0.3
-"""The width of a flare on a shield, as a share of the shield's width."""
 
 
 @dataclass(frozen=True)
@@ -197,15 +195,6 @@ class MeshTarget(Target):
         if solution.struck:
             size = target.find_default_size(sight, solution, depsgraph)
             yield Pick(target, sight, solution.struck, solution.poses, size)
-
-    @classmethod
-    def measure_flare(cls, obj: Object, depsgraph: Depsgraph) -> tuple[float, Array]:
-        """Return a flare's default width on a shield or on any other mesh, and the world's up."""
-        if get_role(obj) == Role.RESULT:
-            width = _FLARE_SHARE * measure_result_width(obj)
-        else:
-            width = measure_default_size(obj, depsgraph)
-        return width or 1.0, UP
 
 
 def _read_floor(obj: Object, depsgraph: Depsgraph) -> float:

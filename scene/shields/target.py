@@ -202,8 +202,3 @@ class Target(ABC):
         cls, sight: Source, objects: list[Object], smooth: bool, depsgraph: Depsgraph
     ) -> Iterator[Pick]:
         """Yield the places where the line of `sight` meets `objects`, which this kind claims."""
-
-    @classmethod
-    @abstractmethod
-    def measure_flare(cls, obj: Object, depsgraph: Depsgraph) -> tuple[float, Array]:
-        """Return the default width of an impact's flare on `obj`, and its (3,) up direction."""

@@ -16,7 +16,6 @@ from bpy.types import Depsgraph, Object
 from ....errors import ShieldCastError, n_
 from ....solvers.checks import Array, require_choice
 from ....solvers.look.fields import Patch
-from ....solvers.orientation import UP
 from ....solvers.vectors import length, transform_points, unit
 from ....solvers.volumes.bisection import DEFAULT_MAX_ITERATIONS, DEFAULT_TOLERANCE, check_limits
 from ....solvers.volumes.fitting import build_outline_rings, find_first_crossing, measure_distortion
@@ -430,11 +429,3 @@ class VolumeTarget(Target):
         location, normal = crossing
         inside = transform_points(matrix, location - 0.01 * normal)
         return Source(origin=as_triple(inside), direction=as_triple(unit(matrix[:3, :3] @ normal)))
-
-    @classmethod
-    def measure_flare(cls, obj: Object, depsgraph: Depsgraph) -> tuple[float, Array]:
-        """Return the default size of a flare on a volume, and the volume's (3,) up direction."""
-        matrix = read_world_matrix(obj, depsgraph)
-        if not np.linalg.det(matrix):
-            return 1.0, UP
-        return compute_size_on_volume(matrix) / 3, unit(matrix[:3, 2])

@@ -37,11 +37,6 @@ VOLUMES: tuple[type[VolumeTarget], ...] = (
 KINDS: tuple[type[Target], ...] = (MeshTarget, *VOLUMES)
 
 
-def find_target_kind(obj: Object) -> type[Target]:
-    """Return the kind of target that an object is. It must be a volume, or have a surface."""
-    return next(kind for kind in KINDS if kind.claims(obj))
-
-
 def group_by_target_kind(objects: Sequence[Object]) -> dict[type[Target], list[Object]]:
     """Return the objects of each kind of target, for the kinds that have any."""
     groups = {}
