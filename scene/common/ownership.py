@@ -71,8 +71,9 @@ def write_unless_changed(holder: Any, name: str, value: Any, written: Entries) -
 
 def to_storable(value: Any) -> Any:
     """Return a vector or an array as a list, and any other value as it is."""
-    is_array = not isinstance(value, str | float | int) and hasattr(value, "__len__")
-    return list(value[:]) if is_array else value
+    if isinstance(value, str | float | int) or not hasattr(value, "__len__"):
+        return value
+    return list(value[:])
 
 
 def _list_setting_names(holder: Any) -> tuple[str, ...]:
@@ -121,5 +122,6 @@ def find_copies(objects: Iterable[Object], makers: Iterable[ID]) -> list[Object]
 def copy_as_ours(obj: Object) -> Object:
     """Return a copy of one of our objects, which is not taken for a duplicate of the artist's."""
     copy = obj.copy()
+    assert copy
     copy[METADATA_KEY].pop(_LISTED, None)
     return copy

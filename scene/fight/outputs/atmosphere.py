@@ -4,8 +4,9 @@ from collections.abc import Iterable
 from typing import Any
 
 import bpy
-from bpy.types import Collection, Object, Scene, ViewLayer
+from bpy.types import Collection, DriverVariable, Object, Scene, ViewLayer
 
+from ...common.animation import drive
 from ...common.metadata import METADATA_KEY, Role, get_role, is_artists, write_metadata
 from ...common.visibility import drop_fog
 
@@ -13,7 +14,7 @@ _SET_APART = "UNSEEN"
 """What a collection holds that we added, so that its objects can be excluded."""
 _UNSEEN_TYPES = {"VOLUME", "GPENCIL", "GREASEPENCIL"}
 _IS_CLEAR = "shield_cast_clear_air"
-"""A custom property of the effect layer, which the world's shader reads."""
+"""A custom property of the effect layer, which a driver in the world's shader reads."""
 
 
 def find_unseen(objects: Iterable[Object]) -> set[Object]:
@@ -73,9 +74,9 @@ def clear_the_air(layer: ViewLayer) -> None:
     """Have the world's volume, if it has one, switch itself off on this view layer alone."""
     world = bpy.context.scene.world
     tree: Any = world.node_tree if world else None
+    layer[_IS_CLEAR] = 1.0
     if not tree or any(METADATA_KEY in node for node in tree.nodes):
         return
-    layer[_IS_CLEAR] = 1.0
     for output in [node for node in tree.nodes if node.type == "OUTPUT_WORLD"]:
         volume = output.inputs["Volume"]
         if not volume.is_linked:
@@ -84,14 +85,12 @@ def clear_the_air(layer: ViewLayer) -> None:
             layer.use_sky = layer.use_volumes = False
             return
         switch = tree.nodes.new("ShaderNodeMixShader")
-        is_clear = tree.nodes.new("ShaderNodeAttribute")
-        is_clear.attribute_type = "VIEW_LAYER"
-        is_clear.attribute_name = _IS_CLEAR
-        for row, node in enumerate((switch, is_clear), 1):
-            node[METADATA_KEY] = True
-            node.label = "Not on the Effect Layer"
-            node.location = output.location.x, output.location.y - 160 * row
-        tree.links.new(is_clear.outputs[2], switch.inputs[0])
+        switch[METADATA_KEY] = True
+        switch.label = "Not on the Effect Layer"
+        switch.location = output.location.x, output.location.y - 160
+        # With an Attribute node in its place, EEVEE would still make the film opaque.
+        path = switch.inputs[0].path_from_id("default_value")
+        drive(tree, path, -1, "is_clear", {"is_clear": _read_is_clear})
         tree.links.new(volume.links[0].from_socket, switch.inputs[1])
         tree.links.new(switch.outputs[0], volume)
 
@@ -103,10 +102,20 @@ def restore_the_air(scenes_with_layers: Iterable[Scene]) -> None:
         if not tree or world.library:
             continue
         for node in [node for node in tree.nodes if METADATA_KEY in node]:
-            for incoming in node.inputs[1].links if node.type == "MIX_SHADER" else ():
+            node.inputs[0].driver_remove("default_value")
+            for incoming in node.inputs[1].links:
                 for outgoing in node.outputs[0].links:
                     tree.links.new(incoming.from_socket, outgoing.to_socket)
             tree.nodes.remove(node)
+
+
+def _read_is_clear(variable: DriverVariable) -> None:
+    """Have a driver's variable read 1 on the effect layer, and 0 on any other view layer."""
+    variable.type = "CONTEXT_PROP"
+    target = variable.targets[0]
+    target.context_property = "ACTIVE_VIEW_LAYER"
+    target.data_path = f'["{_IS_CLEAR}"]'
+    target.use_fallback_value = True
 
 
 def _is_set_apart(collection: Collection) -> bool:

@@ -60,7 +60,8 @@ def _release(copy: Object) -> None:
         copy.parent = None
     if copy.type == "LIGHT" or get_role(copy) == Role.GUN:
         del copy[METADATA_KEY]
-        copy.lock_location = copy.lock_rotation = copy.lock_scale = (False, False, False)
+        for lock in ("lock_location", "lock_rotation", "lock_scale"):
+            setattr(copy, lock, (False, False, False))
         return
     helpers = set(get_helpers(copy))
     for modifier in copy.modifiers:

@@ -131,7 +131,7 @@ def _copy_lamp(pool: ObjectPool, model: Object, name: str, follows: Object | Non
     if "light" in written and model.hide_get():
         lamp.hide_set(True)
 
-    swaps = {model: lamp}
+    swaps: dict[Any, Object] = {model: lamp}
     followed = _get_followed(model)
     if followed and follows:
         swaps[followed] = follows

@@ -24,7 +24,7 @@ _PLATE = "Shield Cast Plate"
 _LIGHT_GROUP = "Shield_Cast"
 _GROUPED = "has_light_group"
 """The entry that marks an object as having been put in our light group. That is done only once."""
-_UNTICKED = dict.fromkeys(("exclude", "holdout", "indirect_only"), False)
+_UNTICKED: Entries = dict.fromkeys(("exclude", "holdout", "indirect_only"), False)
 _STRAND_TYPES = {"CURVES", "POINTCLOUD"}
 
 

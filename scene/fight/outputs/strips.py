@@ -31,7 +31,7 @@ from ...common.ownership import find_changes, read_values, write_values
 _LAID = "shield_cast_cues"
 """A custom property of the scene: the cues that were given a strip, which may be deleted since."""
 _CHANNELS = range(1, 129)
-_UNCUT = dict.fromkeys(STRIP_TRIMS, 0)
+_UNCUT: dict[str, int] = dict.fromkeys(STRIP_TRIMS, 0)
 _LEVELS = ("volume", "pan", "mute", "color_tag")
 _FAR_AWAY = 500_000
 """Strips wait from this frame on as they move, or Blender would push them off each other."""

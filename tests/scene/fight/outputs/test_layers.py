@@ -10,6 +10,7 @@ from fights import post
 from oracles import close
 from scenes import change, cube, fingerprint, link, reopen
 from shield_cast import api
+from shield_cast.scene.common.animation import get_drivers
 from shield_cast.scene.common.compat import ensure_node_tree
 
 
@@ -166,7 +167,8 @@ def assert_the_layer_is_clear_of(add, folder, engine):
     api.add_effect_layer()
     api.remove_effect_layer()
     assert (fingerprint(), {obj: obj.users_collection for obj in scene.objects}) == before
-    assert not scene.world or len(scene.world.node_tree.nodes) == 3
+    if scene.world:
+        assert len(scene.world.node_tree.nodes) == 3 and not get_drivers(scene.world.node_tree)
     api.add_effect_layer(plate=True)
     api.update_fight()
     with without_the_add_on(folder):
