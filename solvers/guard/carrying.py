@@ -23,7 +23,7 @@ from .arm_fitting import LOAD_MARGIN, Fitting, Goal
 from .arm_goals import Blocks, HeldFace, cross_faces, make_block_goal, make_wrist_goal
 from .arm_setup import Hindrance, build_fitting, hold_face, move_arm
 from .figures import Arm, Figure, Rigid
-from .joint_angles import ANGLE_COUNT, HAND, TWIST, build_chain, to_matrices
+from .joint_angles import ANGLE_COUNT, ELBOW, HAND, TWIST, build_chain, to_matrices
 from .parries import Defender, Incoming, Parries, Parry
 from .pieces import NO_PART, NORMALS, Loads, build_box, build_hull
 from .prop_stances import CENTRE_WEIGHT, NORMAL_WEIGHT, pick_cheapest, search_blocks
@@ -64,6 +64,10 @@ _GIVE = np.array([1.0, 1.0, 0.9, 0.9, 0.6, 0.9, 0.9])
 _WAYS_ASIDE = np.zeros((7, ANGLE_COUNT))
 _WAYS_ASIDE[1:, [0, 2, TWIST]] = np.concatenate([np.eye(3), -np.eye(3)]) * 0.8
 """The changes of its angles from which an arm looks for a way to stand clear."""
+_HANGING = np.array([0.0, -0.75])
+"""The swing of an upper arm that hangs at the side."""
+_READY = np.array([-0.2, -0.95, -0.45, 1.55])
+"""The first four angles of an arm with its elbow drawn back and its fist at the ribs."""
 _PASSES = 3
 _STEPS = 5
 _EASING_SECONDS = 0.13
@@ -187,7 +191,11 @@ class _Carrier:
             grip = fitting.chain.angles[:, TWIST:]
             angles[:, TWIST:] = grip + (angles[:, TWIST:] - grip) * aiming[:, None]
         supports = self._defender.sample_balance(np.arange(len(angles))).supports[:, arm_index]
+        is_free = (1 - own.schedule.engagement) * (1 - supports)
+        for index in self._loads.faces:
+            angles = _ready_arm(angles, self._timelines[index].schedule.engagement * is_free)
         wrists = guarded.joints[:, HAND]
+        wrists = wrists + (fitting.chain.pose(angles).pivots[:, -1] - wrists) * is_free[:, None]
         weights = _HOLDING_WEIGHT * own.schedule.engagement**2 + _BEARING_WEIGHT * supports
 
         # A way aside is chosen for each stop, so that it does not change sides from frame to frame.
@@ -391,6 +399,18 @@ class _Carrier:
         for link, part in enumerate(self._loads.arm_parts[arm_index][1:]):
             change = Rigid(from_matrices(changes[:, link, :3, :3]), changes[:, link, :3, 3])
             self.moves[part] = self._chest @ change @ self._chest.invert() @ self.moves[part]
+
+
+def _ready_arm(angles: Array, factors: Array) -> Array:
+    """Return the (F, 7) angles of a free arm that comes up and back while the prop blocks.
+
+    Only an arm that hangs does so. One that the artist has bent or raised has a job already.
+    """
+    is_low = smoothstep(1 - row_lengths(angles[:, :2] - _HANGING) / 1.2)
+    is_straight = smoothstep((_READY[ELBOW] - angles[:, ELBOW]) / 0.6)
+    ready = angles.copy()
+    ready[:, :TWIST] += (_READY - angles[:, :TWIST]) * (factors * is_low * is_straight)[:, None]
+    return ready
 
 
 def _place_floor(defender: Defender, figure: Figure) -> Array:

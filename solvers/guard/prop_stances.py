@@ -22,7 +22,7 @@ from .balance import Balance
 from .figures import Figure, measure_outward_headings
 from .joint_angles import ANGLE_COUNT, ELBOW, TWIST, to_matrices
 from .parries import Defender
-from .postures import BEND, HIPS_TURN, take_postures
+from .postures import BEND, HIPS_SHIFT, HIPS_TURN, measure_deepest_sink, take_postures
 from .rows import row_dots, row_lengths
 from .stances import ShotLines, Stances
 from .turning import turn_trunk
@@ -33,7 +33,13 @@ NORMAL_WEIGHT = 2.2
 
 _SHIELD_SIDE = math.radians(30)
 """A prop takes a shot best from this far out to its own side."""
+_LEAN = math.radians(13)
+_CROUCH_SINK = 0.085
+_TRY_STRAINS = np.array([0, 0, 0.3, 0.45])
+"""What each of the postures that are tried adds to a strain."""
 _TURN_STRAIN = 0.3
+_SCATTER = 1.25
+"""Hits are this much more spread over a prop than over an energy shield, as arrows stay there."""
 _EASY_ELBOW = 1.45
 _STIFFNESS = np.array([0.6, 0.6, 0.6, 0.7, 0.9, 1.6, 1.6])
 """How much each joint minds leaving its easy angle."""
@@ -48,7 +54,7 @@ _GLANCED_AT = np.random.default_rng(0).uniform(-1, 1, (240, ANGLE_COUNT)) * (
 )
 _GLANCED_AT[0] = 0
 """The poses that are looked at first, as changes to the easy angles."""
-_FITTED = 3
+_EASY_COST = 3.0
 _STEPS = 9
 
 _FARTHEST_REACH = 0.8
@@ -82,14 +88,13 @@ def find_prop_stances(
     assert figure and loads
     arm_index = loads.pieces[loads.faces[shield].piece].arm
     count = len(times)
-    # Each shot is tried with that posture, and with the shoulder of the prop turned to the shot.
-    twice = np.arange(count).repeat(2)
-    times, postures, offsets = times[twice], postures[twice], offsets[twice]
-    lines = ShotLines(lines.entries[twice], lines.backward[twice])
+    tries = np.arange(count).repeat(len(_TRY_STRAINS))
+    times, offsets = times[tries], offsets[tries] * _SCATTER
+    lines = ShotLines(lines.entries[tries], lines.backward[tries])
     figure, balance = figure.sample(times), defender.sample_balance(times)
-    turned, turns = _turn_to_shots(figure, balance, figure.arms[arm_index].side, postures, lines)
-    postures[1::2] = turned[1::2]
-    strains = np.where(np.arange(2 * count) % 2, _TURN_STRAIN * turns**2, 0)
+    postures, strains = _vary_postures(
+        figure, balance, figure.arms[arm_index].side, postures[tries], lines
+    )
 
     rows = np.minimum(np.rint(times).astype(int), defender.frame_count - 1)
     chest = take_postures(figure, balance, postures).chest @ figure.chest
@@ -124,21 +129,55 @@ def find_prop_stances(
     return Stances(*(each[best] for each in stances)), postures[best]
 
 
-def _turn_to_shots(
+def _vary_postures(
     figure: Figure, balance: Balance, side: int, postures: Array, lines: ShotLines
 ) -> tuple[Array, Array]:
-    """Return the (N, 9) postures turned until each shot is on the prop's side, and by how much."""
+    """Return the (N, 9) postures to try, and their (N,) strains. Each shot has four rows.
+
+    They are: crouched behind the prop; that with the shot turned to the prop's side; the posture as
+    it is given; and turned while leaning back, which makes room in front of a big head.
+    """
+    kinds = np.arange(len(postures)) % len(_TRY_STRAINS)
+    is_crouched, is_turned, is_arched = kinds < 2, kinds % 2 == 1, kinds == 3
+    varied = postures.copy()
+    if figure.spine:
+        stoops = varied[:, BEND][:, 0]
+        stoops += (_LEAN - stoops).clip(0, _LEAN) * is_crouched - _LEAN * is_arched
+    sinks = row_dots(postures[:, HIPS_SHIFT], balance.down)
+    deeper = np.minimum(measure_deepest_sink(figure), _CROUCH_SINK) - sinks
+    deeper = np.maximum(deeper, 0) * is_crouched - sinks * is_arched
+    varied[:, HIPS_SHIFT] += balance.down * deeper[:, None]
+
     backward = figure.chest.vectors_to_local(lines.backward)
-    turns = measure_outward_headings(backward, side) - _SHIELD_SIDE
-    turned, _ = turn_trunk(figure, balance, side, turns)
-    changed = postures.copy()
-    changed[:, BEND][:, 2] = turned[:, BEND][:, 2]
-    changed[:, HIPS_TURN] = turned[:, HIPS_TURN]
-    return changed, row_lengths(changed - postures)
+    turned, _ = turn_trunk(
+        figure, balance, side, measure_outward_headings(backward, side) - _SHIELD_SIDE
+    )
+    turns = np.zeros_like(postures)
+    turns[:, BEND][:, 2] = (turned - postures)[:, BEND][:, 2]
+    turns[:, HIPS_TURN] = (turned - postures)[:, HIPS_TURN]
+    turns *= is_turned[:, None]
+    return varied + turns, _TRY_STRAINS[kinds] + _TURN_STRAIN * row_dots(turns, turns)
 
 
 def search_blocks(fitting: Fitting, held: HeldFace, blocks: Blocks) -> PropBlocks:
     """Return the best pose of the arm for each of N `blocks`."""
+    found = _search(fitting, held, blocks, slice(0, 1), _STEPS)
+    # Most are easy. For the rest, the first pose that was fitted may have been in a corner.
+    hard = np.flatnonzero(found.costs > _EASY_COST)
+    if len(hard):
+        again = _search(
+            fitting.take(hard), held.take(hard), blocks.take(hard), slice(1, 5), _STEPS + 3
+        )
+        is_better = again.costs < found.costs[hard]
+        for old, new in zip(found, again, strict=True):
+            old[hard[is_better]] = new[is_better]
+    return found
+
+
+def _search(
+    fitting: Fitting, held: HeldFace, blocks: Blocks, ranks: slice, steps: int
+) -> PropBlocks:
+    """Return the best of the poses that, at a glance, have these `ranks`, once they are fitted."""
     count = len(blocks.ends)
     # The forearm and the wrist are easiest as the artist has them, which keeps the grip.
     easy = fitting.chain.angles.copy()
@@ -156,12 +195,12 @@ def search_blocks(fitting: Fitting, held: HeldFace, blocks: Blocks) -> PropBlock
         NORMAL_WEIGHT * (poses[:, :3, 2] - blocks.normals[rows]),
     ]
     costs = row_lengths(np.column_stack(errors)).reshape(count, -1)
-    best = (costs.argsort(axis=1)[:, :_FITTED] + np.arange(count)[:, None] * costs.shape[1]).ravel()
+    best = (costs.argsort(axis=1)[:, ranks] + np.arange(count)[:, None] * costs.shape[1]).ravel()
 
     rows = rows[best]
     fitting, held, blocks, easy = fitting.take(rows), held.take(rows), blocks.take(rows), easy[rows]
     goal = make_block_goal(held, blocks)
-    angles = fitting.fit(angles[best], easy, _STIFFNESS, goal, _STEPS)
+    angles = fitting.fit(angles[best], easy, _STIFFNESS, goal, steps)
     costs = fitting.measure_costs(angles, easy, _STIFFNESS, goal)
     pose = fitting.chain.pose(angles)
     poses = held.place(pose)
