@@ -215,3 +215,23 @@ def test_arrows_go_with_a_prop_that_keys_hide():
     animate(disc, "hide_render", {1: False, 35: True})
     volley = shoot(rig).shots
     assert [len(read_arrows(volley, frame)) for frame in (34, 35, LAST)] == [3, 0, 0]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["Barbarian", "Mannequiny"])
+def test_eight_guarded_arrows_are_spread_over_a_real_shield(name):
+    if name == "Barbarian":
+        rig = props.character(name, "Idle", ["Barbarian_Round_Shield", "1H_Axe"])
+        prop = bpy.data.objects["Barbarian_Round_Shield"]
+    else:
+        rig = props.character(name, "idle")
+        prop = props.shield_prop()
+    api.strap_shield(rig, prop)
+    change(bpy.context.scene, frame_end=90)
+    hits = api.add_volley(rig, ammunition="ARROW", count=8, frame_end=90, guard=True).impacts
+    assert [hit.target for hit in hits] == [prop] * 8
+    vertices = np.array([vertex.co for vertex in prop.data.vertices])
+    width = np.linalg.norm(vertices[:, None] - vertices, axis=2).max()
+    spots = np.array([hit.local for hit in hits]) / width
+    gaps = np.linalg.norm(spots[:, None] - spots, axis=2)
+    assert gaps[gaps > 0].min() > 0.06 and gaps.max() > 0.4
