@@ -10,11 +10,13 @@ from bpy.types import Object
 from ...solvers.checks import Array
 from ..common.animation import UnkeyedValues
 from ..common.clock import refresh_frame
-from ..common.metadata import Role, find_local_objects
+from ..common.metadata import METADATA_KEY, Role, find_local_objects, update_metadata
 from ..shields.look.shaping import raise_transparent_bounces
 from ..shields.objects import warn_about_detached
 from .freshness import store_checksums, store_pose_hashes, store_settings_checksum
-from .guard.plan import GuardPlan, add_guard_constraints
+from .guard.constraints import release_guards_but
+from .guard.plan import GuardPlan
+from .guard.playing import PlayingGuard
 from .impacts.found import Found
 from .outputs.base import NOTHING_KEPT, Kept
 from .outputs.flashes import count_transparent_layers
@@ -46,6 +48,7 @@ class Solution(NamedTuple):
     hashed: list[Object] = []
     hashed_frames: range = range(0)
     """What the sampler has pose hashes of."""
+    playing: Sequence[PlayingGuard] = ()
 
 
 def commit(fight: Fight, solution: Solution) -> Solved:
@@ -53,14 +56,16 @@ def commit(fight: Fight, solution: Solution) -> Solved:
     found = solution.found
     kept = _find_kept(fight, solution) if solution.is_note else NOTHING_KEPT
     unkeyed = UnkeyedValues(but=find_local_objects(Role.EFFECT, Role.FLARE))
+    release_guards_but(kept.constraints)
     with warn_about_detached() as let_go, replace_outputs(fight, kept) as pool:
         fight.store(fight.met | {guard: plan.met for guard, plan in solution.plans.items()})
         for aims in solution.aims:
             store_fates(aims.volley, found.impacts, aims.find_impossible())
             store_hands(aims.volley, solution.plans.values())
-        for guard, plan in solution.plans.items():
-            if guard not in kept.constraints:
-                pool.helpers += add_guard_constraints(guard, plan)
+        for playing in solution.playing:
+            if playing.guard not in kept.constraints:
+                pool.helpers += playing.add_constraints()
+        _store_held_blocks(solution)
         if not kept.turned_guns:
             pool.helpers += turn_guns(solution.aims)
         warnings = write_outputs(found, pool)
@@ -81,6 +86,17 @@ def commit(fight: Fight, solution: Solution) -> Solved:
     raise_transparent_bounces(count_transparent_layers(found))
     warnings = [*fight.warnings, *solution.warnings, *let_go, *warnings]
     return Solved(fight, solution.plans, found, pool.flares, warnings)
+
+
+def _store_held_blocks(solution: Solution) -> None:
+    """Have each guard remember what it plays, and each volley which of its blocks are held."""
+    states = {}
+    for playing in solution.playing:
+        states |= playing.store(solution.found.impacts)
+    for aims in solution.aims:
+        held = {str(number): state for (obj, number), state in states.items() if obj == aims.volley}
+        if held or "held" in aims.volley[METADATA_KEY]:
+            update_metadata(aims.volley, held=held or None)
 
 
 def _find_kept(fight: Fight, solution: Solution) -> Kept:

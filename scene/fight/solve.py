@@ -7,8 +7,9 @@ with the record of the last solve, and so sweeps only the shots that it can affe
 until the last step, so a refusal or Esc leaves the scene as it was.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Mapping
 from contextlib import ExitStack
+from dataclasses import replace
 
 import numpy as np
 from bpy.types import Object
@@ -29,7 +30,8 @@ from .commit import Solution, commit
 from .freshness import are_settings_as_solved, gather_hashed, gather_watched
 from .guard.character import GuardedCharacter
 from .guard.constraints import remove_guard_helpers
-from .guard.plan import GuardPlan, add_guard_constraints, plan_guard, trace_plan
+from .guard.plan import GuardPlan, plan_guard
+from .guard.playing import PlayingGuard
 from .guard.threats import ShotKey, build_probe, find_guarded_frames, sweep_unguarded_job
 from .impacts.found import Found
 from .impacts.groups import Group, span_groups
@@ -55,6 +57,9 @@ from .volley.stored import build_generation_key
 Check = Callable[[Solution], None]
 """May refuse what a solve has found, before any of it is kept."""
 
+HandedBack = Mapping[Object, Collection[ShotKey]]
+"""For some characters, the shots whose polished blocks their guards are to plan again."""
+
 _SAME_POSE = 1e-5
 """Poses are 32-bit, so two traces of the same motion differ by up to this much."""
 
@@ -78,7 +83,7 @@ def load_fight(about: Object | None = None) -> Fight:
 
 
 @solve_as_rendered
-def solve_job(fight: Fight, check: Check | None = None, *, is_note: bool = False) -> Job[Solved]:
+def solve_job(fight: Fight, check: Check | None = None, *, is_note: bool = False, handed_back: HandedBack = {}) -> Job[Solved]:
     """Solve a fight and store it. With `is_note`, only its shot lists have changed."""
     with fight.rollback:
         keep_constraint_changes()
@@ -90,10 +95,10 @@ def solve_job(fight: Fight, check: Check | None = None, *, is_note: bool = False
         # A first try changes these as it generates shot lists.
         before = dict(fight.volleys), dict(fight.met), list(fight.warnings)
         try:
-            solution = yield from _Solve(fight, record).run_job(trusts_still=True)
+            solution = yield from _Solve(fight, record, handed_back).run_job(trusts_still=True)
         except StillObjectMovedError:
             fight.volleys, fight.met, fight.warnings = before
-            solution = yield from _Solve(fight, record).run_job(trusts_still=False)
+            solution = yield from _Solve(fight, record, handed_back).run_job(trusts_still=False)
         if check:
             check(solution)
         fight.rollback.pop_all()
@@ -127,11 +132,13 @@ def _read_record_to_build_on(fight: Fight) -> Record | None:
 class _Solve:
     """The steps of one solve, up to the writing."""
 
-    def __init__(self, fight: Fight, earlier: Record | None) -> None:
+    def __init__(self, fight: Fight, earlier: Record | None, handed_back: HandedBack) -> None:
+        self._handed_back = handed_back
         self._fight = fight
         self._earlier = earlier
         self._record: dict[str, Arrays] = {}
         self._guarded = {guard: GuardedCharacter(each) for guard, each in fight.guards.items()}
+        self._playing = [PlayingGuard(*each) for each in self._guarded.items()]
         self._watched = gather_watched(fight)
         self._generated: list[Object] = []
         self._firings: dict[Object, dict[ShotKey, Firing]] = {}
@@ -149,10 +156,7 @@ class _Solve:
                     sampler.forget_followers()
                 yield from scale_progress_job(self._generate_job(are_guarded=True), 0.1, 0.25)
                 samples = yield from scale_progress_job(self._sample_job(), 0.25, 0.3)
-                aims = [
-                    Aims(volley, listed.settings, listed.shots, samples)
-                    for volley, listed in fight.volleys.items()
-                ]
+                aims = self._aim_shots(samples)
                 self._raise_arms(aims, samples)
                 flights = [each.build_flights() for each in aims]
                 groups = self._build_groups(flights)
@@ -165,18 +169,20 @@ class _Solve:
                     yield from scale_progress_job(self._hash_job(hashed, frames), 0.3, 0.5)
                 planning = self._plan_guards_job(samples, aims, flights, groups)
                 plans = yield from scale_progress_job(planning, 0.5, 0.65)
-                sweeping = self._sweep_job(samples, aims, plans, groups)
+                sweeping = self._sweep_job(samples, aims, groups)
                 swept_at = 0.9 if hashes_last else 1
                 found, changed = yield from scale_progress_job(sweeping, 0.65, swept_at)
                 if hashes_last:
                     yield from scale_progress_job(self._hash_job(hashed, frames), swept_at, 1)
         warnings = gather_warnings(aims, plans, found)
+        for playing in self._playing:
+            warnings += playing.warn_about_hits(found.impacts)
         self._record["report"] = {"warnings": np.array(warnings, str)}
         self._record["set"] = sampler.pack_set()
         solution = Solution(
             found, warnings, self._record, bool(self._earlier), aims, plans, changed
         )
-        return solution._replace(sampler=sampler, hashed=hashed, hashed_frames=frames)
+        return solution._replace(sampler=sampler, hashed=hashed, hashed_frames=frames, playing=self._playing)
 
     def _start_sampler(self, undo: ExitStack, trusts_still: bool) -> Sampler:
         fight = self._fight
@@ -219,14 +225,17 @@ class _Solve:
             is_due = listed.generated_with != build_generation_key(listed.settings)
             if not is_due or fight.is_guarded(volley) != are_guarded:
                 continue
+            held = {key for playing in self._playing for key in playing.list_held_shots()}
+            # A new list keeps the shots that were edited, and those with held blocks count as such.
+            shots = [each.with_edits() if (volley, each.number) in held else each for each in listed.shots]
             fight.volleys[volley], warnings = yield from generate_shots_job(
-                volley, listed, self._sampler, fight.list_guarded_characters(volley)
+                volley, replace(listed, shots=tuple(shots)), self._sampler, fight.list_guarded_characters(volley)
             )
             fight.warnings += warnings
             self._generated.append(volley)
             # The shots are new, so forget which shield met each of the old ones.
             for guard, met in fight.met.items():
-                fight.met[guard] = {key: shield for key, shield in met.items() if key[0] != volley}
+                fight.met[guard] = {key: met[key] for key in met if key[0] != volley or key in held}
 
     def _sample_job(self) -> Job[Samples]:
         """Read the rigs, shields and guns on every frame that a shot or a guard may need."""
@@ -238,13 +247,25 @@ class _Solve:
         for listed in volleys.values():
             objects += [*listed.settings.characters, *listed.targets]
             guns += listed.guns
-        for guarded in self._guarded.values():
+        for playing in self._playing:
+            guarded = playing.guarded
             objects += [*guarded.moved_objects, *guarded.volumes.values()]
-            ranges.append(guarded.widen_frames(find_guarded_frames(guarded.settings, self._spans)))
+            frames = guarded.widen_frames(find_guarded_frames(guarded.settings, self._spans))
+            ranges.append(playing.widen_frames(frames))
         ends = [end for frames in ranges for end in (frames[0], frames[-1])]
         samples = Samples(find_spanning_frames(ends) if ends else range(0), objects, guns)
         yield from samples.read_job(self._sampler.posers)
         return samples
+
+    def _aim_shots(self, samples: Samples) -> list[Aims]:
+        """Find which blocks are held, and aim all shots as if those had not been touched."""
+        volleys = self._fight.volleys
+        anchored = samples
+        for playing in self._playing:
+            handed_back = self._handed_back.get(playing.guarded.settings.character, ())
+            playing.compare(samples, volleys, self._generated, handed_back)
+            anchored = playing.anchor_shots(anchored)
+        return [Aims(volley, each.settings, each.shots, anchored) for volley, each in volleys.items()]
 
     def _raise_arms(self, aims: list[Aims], samples: Samples) -> None:
         """Note the shots that each guard's character fires, and start them from its raised hand."""
@@ -297,15 +318,20 @@ class _Solve:
             hit for each in aims for hit in each.list_threats(find_damage(groups, each.volley))
         ]
         plans = {}
-        for number, (guard, guarded) in enumerate(self._guarded.items()):
+        for number, playing in enumerate(self._playing):
             section = f"guard {number}"
-            measured = self._earlier[section]["proportions"].tolist() if self._earlier else ()
-            met = self._fight.met.get(guard, {})
-            firings = self._firings.get(guard, {})
-            plans[guard] = plan_guard(
-                guarded, met, samples, trial, probes.get(guard), aimed, firings, measured
+            arrays = self._earlier[section] if self._earlier else {}
+            measured = arrays["proportions"].tolist() if arrays else ()
+            met = self._fight.met.get(playing.guard, {})
+            firings = self._firings.get(playing.guard, {})
+            probe = probes.get(playing.guard)
+            plan = plan_guard(
+                playing.guarded, met, samples, trial, probe, aimed, firings, measured, playing.held
             )
-            self._record[section] = {"proportions": np.array(plans[guard].proportions, float)}
+            following = playing.follow_plan_job(plan, self._sampler.posers, arrays)
+            readings = yield from scale_progress_job(following, 1, 1)
+            plans[playing.guard] = playing.keep_hands(plan, met)
+            self._record[section] = {"proportions": np.array(plan.proportions, float), **readings}
             yield 1.0
         return plans
 
@@ -313,8 +339,7 @@ class _Solve:
         self,
         samples: Samples,
         aims: list[Aims],
-        plans: dict[Object, GuardPlan],
-        groups: list[Group],
+        groups: list[Group]
     ) -> Job[tuple[Found, dict[Object, Array]]]:
         """Sweep with the new constraints on, so that it sees what playback will show.
 
@@ -322,22 +347,20 @@ class _Solve:
         """
         sampler = self._sampler
         with ExitStack() as undo:
-            helpers = [
-                helper
-                for guard, plan in plans.items()
-                for helper in add_guard_constraints(guard, plan)
-            ]
+            helpers = [helper for each in self._playing for helper in each.add_constraints()]
             undo.callback(remove_guard_helpers, helpers)
             undo.callback(sampler.posers.restore_frame)
             moved = {obj for guarded in self._guarded.values() for obj in guarded.moved_objects}
             yield from scale_progress_job(read_ends_job(aims, moved, sampler.posers), 0, 0.1)
+            for playing in self._playing:
+                yield from scale_progress_job(playing.land_shots_job(aims, sampler.posers), 0.1, 0.1)
             gun_helpers = turn_guns(aims)
             undo.callback(remove_guard_helpers, gun_helpers)
             undo.callback(sampler.posers.restore_frame)
             if helpers or gun_helpers:
                 sampler.forget_followers()
 
-            traces = {guard: trace_plan(plan) for guard, plan in plans.items()}
+            traces = {playing.guard: playing.trace() for playing in self._playing}
             traces |= {each.volley: trace_guns(each, samples.frames) for each in aims}
             changed = self._find_changed_frames(traces, samples.frames)
             if not groups:

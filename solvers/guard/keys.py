@@ -25,10 +25,10 @@ def mark_slid_frames(shield: Shield, guarded: Rigid) -> Array:
     return row_lengths(guarded.origin - shield.pose.origin) > 1e-5 * shield.width
 
 
-def build_slide_curves(shield: Shield, guarded: Rigid) -> SlideCurves:
-    """Return the path of the `guarded` shield in cylindrical coordinates."""
-    coordinates = _to_cylindrical(guarded.origin - shield.volume.origin)
-    shifts = coordinates - _to_cylindrical(shield.pose.origin - shield.volume.origin)
+def build_slide_curves(animated: Array, guarded: Array) -> SlideCurves:
+    """Return a shield's guarded path. Both paths are (F, 3) offsets from its volume's centre."""
+    coordinates = _to_cylindrical(guarded)
+    shifts = coordinates - _to_cylindrical(animated)
     # It goes the shorter way around.
     shifts[:, 0] = (shifts[:, 0] + math.pi) % math.tau - math.pi
     return SlideCurves(coordinates, shifts)

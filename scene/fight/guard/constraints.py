@@ -4,6 +4,7 @@ Each constraint follows a hidden helper object, and all the keys are on that hel
 keys are never touched, so removing the constraint and the helper leaves no trace.
 """
 
+from collections.abc import Container, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,32 +12,37 @@ from bpy.types import Object, PoseBone
 
 from ....solvers.checks import Array
 from ....solvers.guard.figures import Rigid
-from ....solvers.guard.keys import build_slide_curves, build_switch_keys, mark_slid_frames
+from ....solvers.guard.keys import build_slide_curves, build_switch_keys
 from ....solvers.guard.parries import Shield
 from ....solvers.orientation import make_continuous
-from ....solvers.quaternions import decompose
+from ....solvers.polish.tracks import Track
+from ....solvers.quaternions import compose, decompose
 from ....solvers.vectors import widen_flags
 from ...common.animation import (
     CONSTANT,
     ConstraintKind,
     constrain,
     drive,
-    get_drivers,
     make_property_input,
     remove_constraints_to,
     write_keys,
 )
-from ...common.helpers import discard_with_data, get_helpers, new_helper
+from ...common.guard_constraints import (
+    AWAY,
+    INFLUENCE,
+    WHILE_AWAY,
+    drive_by_guard,
+    take_hold,
+)
+from ...common.helpers import discard_with_data, get_helpers, hold_helpers, new_helper
 from ...common.metadata import METADATA_KEY, Role, find_local_objects, update_metadata
 from ...common.owned_constraints import own_constraint
-from .bones import BoneConstraint
 
-INFLUENCE = "influence"
-"""The guard's custom property that the artist fades it with."""
-_AWAY = "away"
-"""A helper's custom property that is keyed to 1 while its constraint is needed, and else to 0."""
+_FADED = f"{AWAY}*{INFLUENCE}"
 _CYLINDRICAL = ("heading", "reach", "rise")
 """A helper's custom properties for a shield's angle, radius and height on its volume."""
+_GRIP_STRENGTH = f"max(5*{INFLUENCE}-4,0)"
+"""Toward full Influence, a shield goes with its hand. Below that it stays on its volume."""
 
 
 class Slide(NamedTuple):
@@ -49,35 +55,37 @@ class Slide(NamedTuple):
     """Its pose in the world on each frame, with the guard on."""
 
 
-def add_bone_constraint(guard: Object, frames: Array, planned: BoneConstraint) -> Object:
-    """Add the constraint that is `planned` for the (F,) `frames`, and return its helper."""
-    locations, rotations, scales = decompose(planned.matrices)
-    is_keyed = widen_flags(planned.away)
-    helper = _add_helper(guard, planned.holder, frames, rotations, planned.away)
-    for path, values, default in (("location", locations, 0), ("scale", scales, 1)):
-        if np.abs(values - default).max() > 1e-5:
-            write_keys(helper, path, frames[is_keyed], values[is_keyed])
-    influence = f"{_AWAY}*{INFLUENCE}"
-    _add_constraint(guard, planned.holder, helper, "COPY_TRANSFORMS", influence, **planned.settings)
+def add_bone_constraint(
+    guard: Object, bone: PoseBone, frames: Array, track: Track, is_faded: bool
+) -> Object:
+    """Add a constraint that applies the track's offsets after the bone's pose; return its helper.
+
+    With `is_faded`, the guard's Influence weakens it, and otherwise only switches it off.
+    """
+    helper = _add_helper(guard, bone, frames, track.away)
+    _key_matrices(helper, frames, track)
+    influence = _FADED if is_faded else WHILE_AWAY
+    _add_constraint(guard, bone, helper, "COPY_TRANSFORMS", influence, mix_mode="AFTER_FULL")
     return helper
 
 
-def add_shield_constraints(guard: Object, frames: Array, slide: Slide) -> Object | None:
-    """Add a shield's constraints, and return their helper, or None if the shield never moves.
+def add_shield_constraints(
+    guard: Object, shield: Object, frames: Array, track: Track, animated: Array, centres: Array
+) -> Object:
+    """Add the constraints that move a shield along a track, and return their helper.
 
+    `animated` and `centres` are the (F, 3) paths of the shield with no guard, and of its volume.
     At part of the guard's influence, the shield goes part of the way around the volume, and not
     across it. So the helper's location is driven by the influence, and is copied in full.
     """
-    shield, animated, guarded = slide
-    is_away = mark_slid_frames(animated, guarded)
-    if not is_away.any():
-        return None
-    helper = _add_helper(guard, shield, frames, guarded.turn, is_away)
-    _add_constraint(guard, shield, helper, "COPY_ROTATION", f"{_AWAY}*{INFLUENCE}")
+    locations, rotations, _ = decompose(track.matrices)
+    is_keyed = widen_flags(track.away)
+    helper = _add_helper(guard, shield, frames, track.away)
+    _key_rotations(helper, frames, rotations, is_keyed)
+    _add_constraint(guard, shield, helper, "COPY_ROTATION", _FADED)
 
-    is_keyed = widen_flags(is_away)
-    write_keys(helper, "delta_location", frames[is_keyed], animated.volume.origin[is_keyed])
-    curves = build_slide_curves(animated, guarded)
+    write_keys(helper, "delta_location", frames[is_keyed], centres[is_keyed])
+    curves = build_slide_curves(animated - centres, locations - centres)
     inputs = {INFLUENCE: make_property_input(guard, f'["{INFLUENCE}"]')}
     for index, coordinate in enumerate(_CYLINDRICAL):
         for name, curve in (
@@ -93,45 +101,93 @@ def add_shield_constraints(guard: Object, frames: Array, slide: Slide) -> Object
     drive(helper, "location", 0, f"{radius}*cos{angle}", inputs)
     drive(helper, "location", 1, f"{radius}*sin{angle}", inputs)
     drive(helper, "location", 2, height, inputs)
-    _add_constraint(guard, shield, helper, "COPY_LOCATION", f"{_AWAY}*({INFLUENCE}>0)")
+    _add_constraint(guard, shield, helper, "COPY_LOCATION", WHILE_AWAY)
     return helper
+
+
+def add_grip(guard: Object, helper: Object, hand: PoseBone, frames: Array, track: Track) -> None:
+    """Have a shield's helper go with a hand, wherever the animator keys that.
+
+    The track is the shield's pose in the space of the hand.
+    """
+    grip = new_helper(f"Grip {hand.name}", None)
+    hold_helpers(helper, [grip])
+    _key_matrices(grip, frames, track)
+    rig: Any = hand.id_data
+    constrain(grip, "COPY_TRANSFORMS", rig, subtarget=hand.name, mix_mode="BEFORE_FULL")
+    # Keys cannot undo the shear of an unevenly scaled rig, which would tilt the shield.
+    axes = track.matrices[:, :3, :3]
+    shear = np.abs(compose(*decompose(track.matrices))[:, :3, :3] - axes).max()
+    kind = "COPY_LOCATION" if shear > 5e-3 * np.abs(axes).max() else "COPY_TRANSFORMS"
+    path = constrain(helper, kind, grip).path_from_id("influence")
+    drive(helper, path, -1, _GRIP_STRENGTH, {INFLUENCE: make_property_input(guard, f'["{INFLUENCE}"]')})
+
+
+def pin_bones(rig: Object, frames: Array, tracks: Mapping[str, Track]) -> list[Object]:
+    """Put bones at whole poses in the rig's space, to measure the rest. Return the helpers."""
+    helpers = []
+    for name, track in tracks.items():
+        helper = new_helper(f"Pin {name}", None)
+        _key_matrices(helper, frames, track)
+        constrain(rig.pose.bones[name], "COPY_TRANSFORMS", helper, owner_space="POSE")
+        helpers.append(helper)
+    return helpers
 
 
 def remove_guard_helpers(helpers: list[Object]) -> None:
     """Delete `helpers`, with the constraints that follow them."""
+    take_hold(helpers)
     remove_constraints_to(helpers)
-    discard_with_data(helpers)
+    grips = [grip for helper in helpers for grip in get_helpers(helper)]
+    discard_with_data([*helpers, *grips])
 
 
 def release_deleted_guards() -> None:
     """Remove the constraints of guards that the artist has deleted, ahead of the next Update."""
-    orphans = []
-    for fight in find_local_objects(Role.FIGHT):
-        for helper in get_helpers(fight):
-            metadata = helper[METADATA_KEY]
-            if "guard" not in metadata:
-                continue
-            guard = metadata["guard"]
-            if not guard or not guard.users_scene:
-                orphans.append(helper)
+    guards = _find_helpers_guards()
+    orphans = [helper for helper, guard in guards.items() if not guard or not guard.users_scene]
+    take_hold(orphans)
     remove_constraints_to(orphans)
 
 
-def _add_helper(
-    guard: Object, holder: Object | PoseBone, frames: Array, rotations: Array, is_away: Array
-) -> Object:
-    """Return a new helper, with the (F, 4) `rotations` keyed around the frames that are away."""
+def release_guards_but(kept: Container[Object]) -> None:
+    """Give the artist's constraints back that the last solve's guards muted, but for some."""
+    take_hold(helper for helper, guard in _find_helpers_guards().items() if guard not in kept)
+
+
+def _find_helpers_guards() -> dict[Object, Object | None]:
+    """Return the helpers of the last solve's guards, each with its guard if that still exists."""
+    guards = {}
+    for fight in find_local_objects(Role.FIGHT):
+        for helper in get_helpers(fight):
+            if "guard" in helper[METADATA_KEY]:
+                guards[helper] = helper[METADATA_KEY]["guard"]
+    return guards
+
+
+def _add_helper(guard: Object, holder: Object | PoseBone, frames: Array, is_away: Array) -> Object:
+    """Return a new helper, which says on which of the (F,) `frames` it is away."""
     helper = new_helper(f"Guard {holder.name}", None, Role.LAYER)
     update_metadata(helper, guard=guard)
-    helper.rotation_mode = "QUATERNION"
-    helper[_AWAY] = 0.0
-    is_keyed = widen_flags(is_away)
-    write_keys(
-        helper, "rotation_quaternion", frames[is_keyed], make_continuous(rotations)[is_keyed]
-    )
-    switch_frames, switch_values = build_switch_keys(frames, is_away)
-    write_keys(helper, f'["{_AWAY}"]', switch_frames, switch_values, CONSTANT)
+    helper[AWAY] = 0.0
+    write_keys(helper, f'["{AWAY}"]', *build_switch_keys(frames, is_away), CONSTANT)
     return helper
+
+
+def _key_matrices(helper: Object, frames: Array, track: Track) -> None:
+    """Key a track on a helper, around the frames on which it is away."""
+    locations, rotations, scales = decompose(track.matrices)
+    is_keyed = widen_flags(track.away)
+    _key_rotations(helper, frames, rotations, is_keyed)
+    for path, values, default in (("location", locations, 0), ("scale", scales, 1)):
+        if np.abs(values - default).max() > 1e-5:
+            write_keys(helper, path, frames[is_keyed], values[is_keyed])
+
+
+def _key_rotations(helper: Object, frames: Array, rotations: Array, is_keyed: Array) -> None:
+    helper.rotation_mode = "QUATERNION"
+    continuous = make_continuous(rotations)
+    write_keys(helper, "rotation_quaternion", frames[is_keyed], continuous[is_keyed])
 
 
 def _add_constraint(
@@ -145,19 +201,6 @@ def _add_constraint(
     """Have `holder` follow `helper`, with a driver on the constraint's influence."""
     constraint = constrain(holder, kind, helper, **settings)
     constraint.name = f"Shield Cast Guard {kind.removeprefix('COPY_').title()}"
-    inputs = {
-        _AWAY: make_property_input(helper, f'["{_AWAY}"]'),
-        INFLUENCE: make_property_input(guard, f'["{INFLUENCE}"]'),
-    }
-    owner = holder.id_data
-    assert owner
-    path = constraint.path_from_id("influence")
-    if not owner.override_library:
-        drive(owner, path, -1, influence_expression, inputs)
-    else:
-        # An override keeps a new constraint but no new driver, so the helper holds the driver. It
-        # is made on a property of the helper, then pointed through a custom property at the owner.
-        helper["owner"] = owner
-        drive(helper, "empty_display_size", -1, influence_expression, inputs)
-        get_drivers(helper)[-1].data_path = f'["owner"].{path}'
+    owner: Any = holder.id_data
+    drive_by_guard(helper, owner, constraint.path_from_id("influence"), influence_expression)
     own_constraint(holder, constraint, guard)

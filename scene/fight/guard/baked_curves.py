@@ -1,0 +1,155 @@
+"""Turn a change of a bone's pose into values that Combine lays over it, and key those thinly."""
+
+from typing import Any
+
+import numpy as np
+from bpy.types import PoseBone
+from mathutils import Euler, Quaternion
+
+from ....solvers.checks import Array
+from ....solvers.orientation import make_continuous
+from ....solvers.polish.thinning import fit_segments
+from ....solvers.quaternions import decompose, invert, multiply, normalize
+from ....solvers.vectors import find_runs, widen_flags
+from ...common.arrays import read_property
+from ...common.compat import ActionPart, add_grouped_curve, get_action_curves, get_played_curves
+from .baked_strip import NEUTRAL_VALUES
+from .body import read_rest_matrix
+
+_ROTATIONS = {"QUATERNION": "rotation_quaternion", "AXIS_ANGLE": "rotation_axis_angle"}
+
+
+def get_rotation_name(bone: PoseBone) -> str:
+    """Return the name of the property that a bone is rotated by."""
+    return _ROTATIONS.get(bone.rotation_mode, "rotation_euler")
+
+
+def evaluate_curves(curves: Any, bone: PoseBone, name: str, frames: Array) -> Array:
+    """Return the (F, C) values of a bone's property in some F-curves; neutral where it has none."""
+    values = np.tile(NEUTRAL_VALUES[name], (len(frames), 1))
+    for index in range(values.shape[1]):
+        curve = curves.find(bone.path_from_id(name), index=index) if curves else None
+        if curve and not curve.mute:
+            values[:, index] = [curve.evaluate(frame) for frame in frames.tolist()]
+    return values
+
+
+def combine_change(
+    bone: PoseBone, part: ActionPart, frames: Array, poses: dict[str, Array], changes: Array
+) -> dict[str, Array]:
+    """Return the (F, C) values for an action that adds (F, 4, 4) `changes` to what it does now.
+
+    `poses` has the bone's `matrix_basis` and its rotation property, as they play on the `frames`.
+    """
+    rotation = get_rotation_name(bone)
+    curves = get_played_curves(part)
+    values = {
+        name: evaluate_curves(curves, bone, name, frames) for name in ("location", rotation, "scale")
+    }
+    shifts, turns, stretches = decompose(changes)
+    shifts = np.einsum("nij,nj->ni", poses["matrix_basis"][:, :3, :3], shifts)
+    if not bone.bone.use_local_location:
+        shifts = shifts @ np.array(read_rest_matrix(bone).to_3x3()).T
+    if not bone.bone.use_connect:
+        values["location"] += shifts
+    values["scale"] *= stretches
+    if rotation == "rotation_quaternion":
+        # The active action's rotation comes after the strip's, and the change has to come last.
+        above = normalize(evaluate_curves(get_action_curves(bone.id_data), bone, rotation, frames))
+        turns = multiply(multiply(above, turns * np.copysign(1, turns[:, :1])), invert(above))
+        values[rotation] = make_continuous(multiply(normalize(values[rotation]), turns))
+    else:
+        values[rotation] += _measure_added_angles(bone.rotation_mode, poses[rotation], turns)
+    return values
+
+
+def key_thinly(
+    part: ActionPart,
+    bone: PoseBone,
+    name: str,
+    frames: Array,
+    values: Array,
+    is_changed: Array,
+    tolerance: float,
+) -> None:
+    """Replace the keys of a bone's property around the (F,) changed frames with few new ones.
+
+    `values` is (F, C), and the curves stay within `tolerance` of it.
+    """
+    path = bone.path_from_id(name)
+    all_curves = get_played_curves(part)
+    curves = [all_curves.find(path, index=index) for index in range(values.shape[1])]
+    if not any(curves) and np.abs(values - NEUTRAL_VALUES[name]).max() < tolerance / 2:
+        return
+    curves = [
+        curve or add_grouped_curve(part, path, index, bone.name) for index, curve in enumerate(curves)
+    ]
+    keyed = np.concatenate([read_property(c.keyframe_points, "co", 2)[:, 0] for c in curves])
+    keyed_rows = np.round(keyed - frames[0]).astype(int).clip(0, len(frames) - 1)
+    for start, stop in find_runs(widen_flags(is_changed)):
+        # A new key would bend the curve up to the next old one, so that stretch is fitted too.
+        before = keyed_rows[keyed_rows <= start]
+        after = keyed_rows[keyed_rows >= stop - 1]
+        ends = [before.max(initial=start if not len(before) else 0), start, stop - 1]
+        ends.append(after.min() if len(after) else stop - 1)
+        for first, last in zip(ends, ends[1:], strict=False):
+            if last > first:
+                _replace_keys(curves, frames[first : last + 1], values[first : last + 1], tolerance)
+        keyed_rows = np.append(keyed_rows, [start, stop - 1])
+    for curve in curves:
+        curve.update()
+
+
+def key_switch(part: ActionPart, path: str, group: str, frames: Array, values: Array) -> None:
+    """Replace the keys of a property that is on or off with stepped ones."""
+    curve = get_played_curves(part).find(path) or add_grouped_curve(part, path, 0, group)
+    curve.keyframe_points.clear()
+    for frame, value in zip(frames.tolist(), values.tolist(), strict=True):
+        curve.keyframe_points.insert(frame, value).interpolation = "CONSTANT"
+
+
+def _replace_keys(curves: list[Any], frames: Array, values: Array, tolerance: float) -> None:
+    """Fit the curves to (N, C) values, with a key on the first and on the last of N frames."""
+    segments = fit_segments(values, tolerance)
+    for index, curve in enumerate(curves):
+        points = curve.keyframe_points
+        for point in reversed(points[:]):
+            if frames[0] < point.co.x < frames[-1]:
+                points.remove(point, fast=True)
+        for start, stop, handles in segments:
+            third = (stop - start) / 3
+            _set_key(points, frames[start], values[start, index]).handle_right = (
+                frames[start] + third,
+                handles[0, index],
+            )
+            _set_key(points, frames[stop], values[stop, index]).handle_left = (
+                frames[stop] - third,
+                handles[1, index],
+            )
+
+
+def _set_key(points: Any, frame: float, value: float) -> Any:
+    """Add a Bezier key with level handles that are free, or set the value of one that is there."""
+    count = len(points)
+    point = points.insert(frame, value, options={"FAST"})
+    point.interpolation = "BEZIER"
+    point.handle_left_type = point.handle_right_type = "FREE"
+    if len(points) > count:
+        point.handle_left = frame - 1 / 3, value
+        point.handle_right = frame + 1 / 3, value
+    return point
+
+
+def _measure_added_angles(mode: str, angles: Array, turns: Array) -> Array:
+    """Return what to add to (F, C) Euler or axis angles, to rotate on by (F, 4) quaternions."""
+    added = np.zeros_like(angles)
+    for row in np.flatnonzero(np.abs(turns[:, 1:]).max(axis=1) > 1e-7):
+        if mode == "AXIS_ANGLE":
+            turned = Quaternion(angles[row, 1:], angles[row, 0]) @ Quaternion(turns[row])
+            added[row] = (turned.angle, *turned.axis) - angles[row]
+        else:
+            order: Any = mode
+            turned = Euler(angles[row], order).to_quaternion() @ Quaternion(turns[row])
+            nearest = Euler(angles[row] + added[max(row - 1, 0)], order)
+            added[row] = np.array(turned.to_euler(order, nearest)) - angles[row]
+    return added

@@ -1,0 +1,255 @@
+"""One guard's part in a solve, around its plan: what it holds, what it plays, and what it keeps."""
+
+import zlib
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from copy import copy
+
+import numpy as np
+from bpy.types import Object
+
+from ....errors import ShieldCastError, n_
+from ....solvers.checks import Array
+from ....solvers.polish.tracks import trace_tracks
+from ....solvers.vectors import transform_points
+from ...common.arrays import as_triple, read_world_matrix
+from ...common.guard_constraints import let_go, remove_stray_drivers
+from ...common.jobs import Job
+from ...common.lookup import format_names, rpt_
+from ...common.metadata import get_if_in_scene
+from ...common.options import get_option_values
+from ...common.timeline import find_spanning_frames
+from ..impacts.found import Impact
+from ..impacts.settings import BODY, SHIELD
+from ..projectiles.base import format_shot_name
+from ..record import Arrays
+from ..sampling.posing import RIGS, Posers
+from ..sampling.samples import Samples
+from ..volley.aim import Aims
+from ..volley.shots import GENERATED, StoredShot, read_stored_shots
+from ..volley.stored import ListedVolley
+from .body import BodyMotion, build_shield_motion
+from .character import GuardedCharacter
+from .constraints import add_bone_constraint, add_grip, add_shield_constraints
+from .controls import Controls
+from .held import BAKED, Holds
+from .memory import HANDS, KeptBlock, read_memory, store_memory
+from .motion import Channel, Motion, Purpose, subtract_baked
+from .plan import GuardPlan
+from .settings import GuardOptions, MetBy
+from .threats import ShotKey, get_shot_key
+from .wiring import Wiring
+
+_BINDING_FIELDS = ("target", "spot", "defence")
+"""The fields of a shot that say how it is met, which a held block has settled."""
+
+
+class PlayingGuard:
+    """Takes a guard through a solve. Its methods are in the order in which they are called."""
+
+    def __init__(self, guard: Object, guarded: GuardedCharacter) -> None:
+        self.guard = guard
+        self.guarded = guarded
+        self._memory = read_memory(guard, guarded.anatomy.rig) if guarded.anatomy else None
+        if guarded.anatomy:
+            remove_stray_drivers(guarded.anatomy.rig)
+        self._holds: Holds | None = None
+        self._body: BodyMotion | None = None
+        self._shots: dict[ShotKey, StoredShot] = {}
+        self._blocks: dict[ShotKey, KeptBlock] = {}
+        self._motion: Motion = {}
+        self._played: Motion = {}
+        """The part of the motion that is not baked."""
+
+    def list_held_shots(self) -> set[ShotKey]:
+        """Return the shots whose blocks were polished or baked at the last solve."""
+        if not self._memory:
+            return set()
+        frames = set(self._list_held_frames())
+        return {key for key, block in self._memory.blocks.items() if round(block.frame) in frames}
+
+    def widen_frames(self, frames: range) -> range:
+        """Return some frames to sample, with those that are held."""
+        return find_spanning_frames([frames[0], frames[-1], *self._list_held_frames()])
+
+    def compare(
+        self,
+        samples: Samples,
+        volleys: Mapping[Object, ListedVolley],
+        generated: Collection[Object],
+        handed_back: Collection[ShotKey],
+    ) -> None:
+        """Find what is held. The `generated` volleys have new shots under the old numbers."""
+        self._samples = samples
+        for volley, listed in volleys.items():
+            self._shots |= {(volley, shot.number): shot for shot in listed.shots}
+        anatomy = self.guarded.anatomy
+        if not anatomy:
+            return
+        blocks = {}
+        for key, block in self._memory.blocks.items() if self._memory else ():
+            shot = self._shots.get(key)
+            if shot and (key[0] not in generated or shot.origin != GENERATED):
+                blocks[key] = _move_block(block, shot.frame)
+            elif key[0] not in volleys and get_if_in_scene(key[0]):
+                blocks[key] = block
+        self._holds = Holds(anatomy, samples, self._memory, blocks, handed_back)
+        self._require_met_as_before()
+
+    @property
+    def held(self) -> Mapping[ShotKey, KeptBlock]:
+        """Return the blocks that are played as before."""
+        return self._holds.blocks if self._holds else {}
+
+    def anchor_shots(self, samples: Samples) -> Samples:
+        """Return samples to aim by, in which polish and baked keys have not moved the chest."""
+        anatomy = self.guarded.anatomy
+        if not (anatomy and self._holds and self._holds.is_held.any()):
+            return samples
+        bones = samples.bones[anatomy.rig].copy()
+        bones[:, anatomy.rig.pose.bones.find(anatomy.chest)] = self._holds.get_chests()
+        anchored = copy(samples)
+        anchored.bones = samples.bones | {anatomy.rig: bones}
+        return anchored
+
+    def follow_plan_job(self, plan: GuardPlan, posers: Posers, earlier: Arrays) -> Job[Arrays]:
+        """Work out the motion for a plan. Return arrays for the record, as were the `earlier`."""
+        anatomy = self.guarded.anatomy
+        measured = {}
+        if anatomy and plan.acting:
+            self._body = BodyMotion(Controls(anatomy), self._samples, plan.acting, plan.scale)
+            measured = yield from self._body.measure_job(posers, earlier)
+            self._motion = self._body.build_motion()
+        self._motion |= build_shield_motion(plan, self._body)
+
+        options = get_option_values(self.guarded.settings, GuardOptions)
+        of_options = zlib.crc32(np.array(list(options.values()), np.float32).tobytes())
+        for key, block in plan.blocks.items():
+            listed_frame = self._shots[key].frame if key in self._shots else 0
+            hand = HANDS.index(plan.hands.get(key))
+            self._blocks[key] = KeptBlock(block.frame, block.cause + of_options, listed_frame, hand)
+        self._played = self._motion
+        if self._holds:
+            self._motion = self._holds.replay(self._motion, self._blocks)
+            self._played = subtract_baked(self._motion, self._holds.baked)
+        return measured
+
+    def keep_hands(self, plan: GuardPlan, met: MetBy) -> GuardPlan:
+        """Return the plan, with each held shot `met` as it was."""
+        if not self.held:
+            return plan
+        met = plan.met | {key: met[key] for key in self.held if key in met}
+        hands = {key: hand for key, hand in plan.hands.items() if key not in self.held}
+        for key, block in self.held.items():
+            hand = HANDS[block.hand]
+            if hand and key in met:
+                hands[key] = hand
+        return plan._replace(met=met, hands=hands)
+
+    def add_constraints(self) -> list[Object]:
+        """Add the constraints that play the motion, and return the helpers that they follow."""
+        frames = np.array(self._samples.frames)
+        poses = self._samples.poses
+        character = self.guarded.settings.character
+        helpers: dict[Channel, Object] = {}
+        for channel in sorted(self._played, key=lambda each: list(Purpose).index(each.purpose)):
+            purpose, name, shield = channel
+            track = self._played[channel]
+            if not track.away.any() or (shield and shield not in self.guarded.volumes):
+                continue
+            if not shield:
+                bone = character.pose.bones[name]
+                is_faded = purpose == Purpose.OFFSET
+                helpers[channel] = add_bone_constraint(self.guard, bone, frames, track, is_faded)
+            elif purpose == Purpose.SLIDE:
+                paths = [poses[obj][:, :3, 3] for obj in (shield, self.guarded.volumes[shield])]
+                helpers[channel] = add_shield_constraints(self.guard, shield, frames, track, *paths)
+            else:
+                helper = helpers[Channel(Purpose.SLIDE, shield=shield)]
+                add_grip(self.guard, helper, character.pose.bones[name], frames, track)
+        letting_go = [channel for channel in helpers if channel.purpose == Purpose.LET_GO]
+        if letting_go:
+            wiring = Wiring(character)
+            for channel in letting_go:
+                let_go(helpers[channel], wiring.list_mute_paths(channel.bone), character)
+        return list(helpers.values())
+
+    def trace(self) -> Array:
+        """Return a number for each frame, which changes when the character's pose on it does."""
+        trace = trace_tracks(len(self._samples.frames), self._played.values())
+        return trace + self._holds.trace_held() if self._holds else trace
+
+    def land_shots_job(self, all_aims: Iterable[Aims], posers: Posers) -> Job[None]:
+        """Aim the held shots at the body through their spots on the shields, with the guard on."""
+        character = self.guarded.settings.character
+        for aims in all_aims:
+            for row, shot in enumerate(aims.shots):
+                block = self.held.get((aims.volley, shot.number))
+                if not block or block.shield not in self._samples.poses or shot.target != character:
+                    continue
+                depsgraph = posers.choose(RIGS, []).go_to(block.hit_frame)
+                pose = read_world_matrix(block.shield, depsgraph)
+                aims.lead_through(row, block.hit_frame, transform_points(pose, np.array(block.spot)))
+                yield 0.0
+        posers.restore_frame()
+
+    def warn_about_hits(self, impacts: Sequence[Impact]) -> list[str]:
+        """Return a warning about the shots that reach the body because their frames are held."""
+        names = []
+        for key, hit in _find_first_hits(impacts).items():
+            is_held = self._holds and key in self._blocks and self._holds.covers(hit.frame)
+            was_taken = key in self.held and not self.held[key].shield
+            if is_held and hit.kind == BODY and not was_taken:
+                names.append(hit.name)
+        text = rpt_("Not blocked: {}, as the pose there is polished or baked: hand it back or clear it")
+        return [text.format(format_names(names))] if names else []
+
+    def store(self, impacts: Sequence[Impact]) -> dict[ShotKey, str]:
+        """Have the guard remember this solve. Return POLISHED or BAKED for each such block."""
+        holds = self._holds
+        if not holds:
+            return {}
+        hits = _find_first_hits(impacts)
+        blocks = {}
+        for key, block in self._blocks.items():
+            hit = hits.get(key)
+            if hit and hit.kind == SHIELD:
+                block = block._replace(shield=hit.target, hit_frame=hit.frame, spot=as_triple(hit.local))
+            if not holds.covers(block.frame):
+                blocks[key] = block
+        moves = self._body.moves if self._body else {}
+        memory = holds.build_memory(self._motion, blocks | holds.blocks, moves)
+        store_memory(self.guard, self.guarded.settings.character, memory)
+        return holds.list_states()
+
+    def _list_held_frames(self) -> list[int]:
+        memory = self._memory
+        if not memory:
+            return []
+        return np.array(memory.frames)[memory.is_polished | (memory.baked > 0)].tolist()
+
+    def _require_met_as_before(self) -> None:
+        """Refuse a note that would have a held block made in another way."""
+        for volley in {volley for volley, _ in self.held.keys() & self._shots.keys()}:
+            for before in read_stored_shots(volley):
+                key = volley, before.number
+                if key not in self.held or not self._holds:
+                    continue
+                shot = self._shots[key]
+                if all(vars(shot).get(name) == vars(before).get(name) for name in _BINDING_FIELDS):
+                    continue
+                name = format_shot_name(volley.name, shot.number)
+                if self._holds.get_state(self.held[key].frame) == BAKED:
+                    raise ShieldCastError(n_('"{}" is baked: clear its bake first'), name)
+                raise ShieldCastError(n_('"{}" is polished: hand it back to the guard first'), name)
+
+
+def _move_block(block: KeptBlock, listed_frame: int) -> KeptBlock:
+    """Return a block as far on in time as a note has moved its shot."""
+    shift = listed_frame - block.listed_frame
+    return block._replace(
+        frame=block.frame + shift, hit_frame=block.hit_frame + shift, listed_frame=listed_frame
+    )
+
+
+def _find_first_hits(impacts: Sequence[Impact]) -> dict[ShotKey, Impact]:
+    return {get_shot_key(hit): hit for hit in reversed(impacts)}
