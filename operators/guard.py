@@ -1,4 +1,4 @@
-"""The operators that make a character block shots, and undo that: Guard and Clear Guard."""
+"""The operators that make a character block shots, bake that, and undo it."""
 
 from bpy.types import Collection, Object
 
@@ -10,12 +10,19 @@ from ..scene.common.options import (
     Arguments,
     FrameOptions,
     Rules,
+    option,
     pointer_option,
     read_stored_options,
     with_options,
 )
 from ..scene.common.values import Outcome
-from ..scene.fight.commands.guards import clear_guard, guard_all_job, require_plannable
+from ..scene.fight.commands.guards import clear_guard_job, guard_all_job, require_plannable
+from ..scene.fight.commands.polish import (
+    Names,
+    bake_guard_job,
+    find_blocking_character,
+    hand_back_job,
+)
 from ..scene.fight.guard.character import find_movable_shields
 from ..scene.fight.guard.settings import GuardOptions, GuardSettings, find_guard, read_guarded_shots
 from ..scene.fight.impacts.settings import read_search
@@ -25,6 +32,7 @@ from .base import CommandOperator
 from .context import get_settings
 from .options import call_with_options, gather_options
 from .selection import (
+    CHARACTER_OPTION,
     find_other_selected_objects,
     find_shielded_characters,
     require_active_character,
@@ -104,6 +112,43 @@ class SHIELD_CAST_OT_guard(CommandOperator):
         return Outcome.joined(outcomes).with_warnings(*refusals)
 
 
+@with_options
+def find_chosen_blocks(
+    character: Object | None = CHARACTER_OPTION,
+    name: str = option("", "Shot", "Only this shot's block, in place of all"),
+) -> tuple[Object, Names]:
+    """Return the character whose blocks are meant, and the name of the one shot, or None."""
+    if name and not character:
+        character = find_blocking_character(name)
+    return require_active_character(character), name or None
+
+
+class SHIELD_CAST_OT_bake_guard(CommandOperator):
+    bl_idname = "shield_cast.bake_guard"
+    bl_label = "Bake Guard"
+    bl_description = "Turn the character's blocks into keys on its controls, on an NLA track"
+
+    declared_options = gather_options(find_chosen_blocks)
+
+    @classmethod
+    def run(cls, values: Arguments) -> Job[Outcome]:
+        """Bake the blocks of the active character, or that of one shot."""
+        return bake_guard_job(*call_with_options(find_chosen_blocks, values))
+
+
+class SHIELD_CAST_OT_hand_back(CommandOperator):
+    bl_idname = "shield_cast.hand_back"
+    bl_label = "Hand Back"
+    bl_description = "Have the guard plan a polished block again. Your keys stay, underneath it"
+
+    declared_options = gather_options(find_chosen_blocks)
+
+    @classmethod
+    def run(cls, values: Arguments) -> Job[Outcome]:
+        """Hand back the polished blocks of the active character, or that of one shot."""
+        return hand_back_job(*call_with_options(find_chosen_blocks, values))
+
+
 class SHIELD_CAST_OT_clear_guard(CommandOperator):
     bl_idname = "shield_cast.clear_guard"
     bl_label = "Clear Guard"
@@ -112,6 +157,6 @@ class SHIELD_CAST_OT_clear_guard(CommandOperator):
     declared_options = gather_options(require_active_character)
 
     @classmethod
-    def run(cls, values: Arguments) -> Outcome:
+    def run(cls, values: Arguments) -> Job[Outcome]:
         """Clear the guard of the active character."""
-        return clear_guard(require_active_character(values["character"]))
+        return clear_guard_job(require_active_character(values["character"]))

@@ -25,7 +25,7 @@ from ..common.timeline import find_spanning_frames
 from ..common.visibility import gather_family_meshes
 from ..shields.look.wear import BREAK_FRAME
 from .as_rendered import solve_as_rendered
-from .checks import require_no_edit_mode
+from .checks import require_no_edit_mode, require_short_flights
 from .commit import Solution, commit
 from .freshness import are_settings_as_solved, gather_hashed, gather_watched
 from .guard.character import GuardedCharacter
@@ -83,7 +83,13 @@ def load_fight(about: Object | None = None) -> Fight:
 
 
 @solve_as_rendered
-def solve_job(fight: Fight, check: Check | None = None, *, is_note: bool = False, handed_back: HandedBack = {}) -> Job[Solved]:
+def solve_job(
+    fight: Fight,
+    check: Check | None = None,
+    *,
+    is_note: bool = False,
+    handed_back: HandedBack | None = None,
+) -> Job[Solved]:
     """Solve a fight and store it. With `is_note`, only its shot lists have changed."""
     with fight.rollback:
         keep_constraint_changes()
@@ -132,8 +138,10 @@ def _read_record_to_build_on(fight: Fight) -> Record | None:
 class _Solve:
     """The steps of one solve, up to the writing."""
 
-    def __init__(self, fight: Fight, earlier: Record | None, handed_back: HandedBack) -> None:
-        self._handed_back = handed_back
+    def __init__(
+        self, fight: Fight, earlier: Record | None, handed_back: HandedBack | None
+    ) -> None:
+        self._handed_back = handed_back or {}
         self._fight = fight
         self._earlier = earlier
         self._record: dict[str, Arrays] = {}
@@ -157,6 +165,7 @@ class _Solve:
                 yield from scale_progress_job(self._generate_job(are_guarded=True), 0.1, 0.25)
                 samples = yield from scale_progress_job(self._sample_job(), 0.25, 0.3)
                 aims = self._aim_shots(samples)
+                require_short_flights(aims)
                 self._raise_arms(aims, samples)
                 flights = [each.build_flights() for each in aims]
                 groups = self._build_groups(flights)
@@ -182,7 +191,9 @@ class _Solve:
         solution = Solution(
             found, warnings, self._record, bool(self._earlier), aims, plans, changed
         )
-        return solution._replace(sampler=sampler, hashed=hashed, hashed_frames=frames, playing=self._playing)
+        return solution._replace(
+            sampler=sampler, hashed=hashed, hashed_frames=frames, playing=self._playing
+        )
 
     def _start_sampler(self, undo: ExitStack, trusts_still: bool) -> Sampler:
         fight = self._fight
@@ -227,9 +238,15 @@ class _Solve:
                 continue
             held = {key for playing in self._playing for key in playing.list_held_shots()}
             # A new list keeps the shots that were edited, and those with held blocks count as such.
-            shots = [each.with_edits() if (volley, each.number) in held else each for each in listed.shots]
+            shots = [
+                each.with_edits() if (volley, each.number) in held else each
+                for each in listed.shots
+            ]
             fight.volleys[volley], warnings = yield from generate_shots_job(
-                volley, replace(listed, shots=tuple(shots)), self._sampler, fight.list_guarded_characters(volley)
+                volley,
+                replace(listed, shots=tuple(shots)),
+                self._sampler,
+                fight.list_guarded_characters(volley),
             )
             fight.warnings += warnings
             self._generated.append(volley)
@@ -265,7 +282,9 @@ class _Solve:
             handed_back = self._handed_back.get(playing.guarded.settings.character, ())
             playing.compare(samples, volleys, self._generated, handed_back)
             anchored = playing.anchor_shots(anchored)
-        return [Aims(volley, each.settings, each.shots, anchored) for volley, each in volleys.items()]
+        return [
+            Aims(volley, each.settings, each.shots, anchored) for volley, each in volleys.items()
+        ]
 
     def _raise_arms(self, aims: list[Aims], samples: Samples) -> None:
         """Note the shots that each guard's character fires, and start them from its raised hand."""
@@ -336,10 +355,7 @@ class _Solve:
         return plans
 
     def _sweep_job(
-        self,
-        samples: Samples,
-        aims: list[Aims],
-        groups: list[Group]
+        self, samples: Samples, aims: list[Aims], groups: list[Group]
     ) -> Job[tuple[Found, dict[Object, Array]]]:
         """Sweep with the new constraints on, so that it sees what playback will show.
 
@@ -353,7 +369,9 @@ class _Solve:
             moved = {obj for guarded in self._guarded.values() for obj in guarded.moved_objects}
             yield from scale_progress_job(read_ends_job(aims, moved, sampler.posers), 0, 0.1)
             for playing in self._playing:
-                yield from scale_progress_job(playing.land_shots_job(aims, sampler.posers), 0.1, 0.1)
+                yield from scale_progress_job(
+                    playing.land_shots_job(aims, sampler.posers), 0.1, 0.1
+                )
             gun_helpers = turn_guns(aims)
             undo.callback(remove_guard_helpers, gun_helpers)
             undo.callback(sampler.posers.restore_frame)

@@ -20,6 +20,9 @@ LANDMARK_COUNT = 6
 _PLACES = 3 * LANDMARK_COUNT
 _WEIGHTS = 1 + np.sin(np.arange(12)) / 2
 _SAME = 1e-3
+_LEAST_SHIFT = 3e-3
+_LEAST_TURN = 1e-2
+"""A change has to reach one of these somewhere, as the NLA alone rounds poses by nearly as much."""
 _EVERYWHERE = 0.9
 """A change on this share of the frames is not one to some blocks."""
 # Beyond these, a change is no polish: of the hips on any frame, and of a hand on most.
@@ -41,9 +44,15 @@ def build_performance(landmarks: Array, joints: Array) -> Array:
     return np.hstack([landmarks.reshape(len(landmarks), -1), sums])
 
 
-def mark_different_frames(before: Array, after: Array) -> Array:
-    """Return (F,) flags for the frames on which two performances differ."""
-    return (np.abs(after - before) > _SAME).any(axis=1)
+def mark_different_frames(before: Array, after: Array, is_compared: Array) -> Array:
+    """Return (F,) flags for those of the compared frames on which two performances differ."""
+    differences = np.nan_to_num(np.abs(after - before)) * is_compared[:, None]
+    is_different = differences.max(axis=1) > _SAME
+    is_clear = differences[:, :_PLACES].max(axis=1) > _LEAST_SHIFT
+    is_clear |= differences[:, _PLACES:].max(axis=1) > _LEAST_TURN
+    for start, stop in find_runs(is_different):
+        is_different[start:stop] = is_clear[start:stop].any()
+    return is_different
 
 
 def sort_changes(before: Array, after: Array, is_compared: Array, is_clip_gone: bool) -> Changes:
@@ -52,7 +61,7 @@ def sort_changes(before: Array, after: Array, is_compared: Array, is_clip_gone: 
     `is_clip_gone` says that an action which played `before` plays no more.
     """
     is_compared = is_compared & ~np.isnan(before[:, 0])
-    is_changed = mark_different_frames(before, after) & is_compared
+    is_changed = mark_different_frames(before, after, is_compared)
     shifts = (after - before)[:, :_PLACES].reshape(-1, LANDMARK_COUNT, 3)
     distances = np.linalg.norm(shifts, axis=2)
     of_hips = distances[:, : len(HIP_LANDMARKS)].max(axis=1)

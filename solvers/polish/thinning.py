@@ -9,6 +9,10 @@ from ..checks import Array
 
 _LONGEST_SEARCH = 4
 """A longer segment may fit where a shorter one does not, so this many more lengths are tried."""
+_STEPS = 3
+"""The curve is checked at this many times in each frame."""
+_SLACK = 5
+"""Between frames it may be this many tolerances off, as only motion blur shows it there."""
 
 
 class Segment(NamedTuple):
@@ -21,19 +25,26 @@ class Segment(NamedTuple):
     """(2, C) the values of the handles, which lie a third and two thirds of the way along."""
 
 
-def fit_segments(values: Array, tolerance: float) -> list[Segment]:
-    """Return segments that stay within `tolerance` of the (F, C) `values` on every frame.
+def fit_segments(values: Array, tolerances: Array, is_exact: Array) -> list[Segment]:
+    """Return segments that stay within the (F,) `tolerances` of the (F, C) `values`.
 
+    From a frame that `is_exact`, (F,), they also keep that near to the straight line to the next.
     The components share their keys, so that an animator can move a pose as one.
     """
+    times = np.arange((len(values) - 1) * _STEPS + 1) / _STEPS
+    lines = np.column_stack([np.interp(times, np.arange(len(values)), each) for each in values.T])
+    is_tight = (times % 1 == 0) | is_exact[times.astype(int)]
+    tolerances = tolerances[times.astype(int)] * np.where(is_tight, 1, _SLACK)
+
     segments = []
     start = 0
     while start < len(values) - 1:
-        best = Segment(start, start + 1, _fit_handles(values[start : start + 2])[0])
+        best = Segment(start, start + 1, _fit_handles(lines[start * _STEPS :][: _STEPS + 1])[0])
         stop = start + 2
         while stop < min(len(values), best.stop + _LONGEST_SEARCH):
-            handles, error = _fit_handles(values[start : stop + 1])
-            if error <= tolerance:
+            rows = slice(start * _STEPS, stop * _STEPS + 1)
+            handles, errors = _fit_handles(lines[rows])
+            if (errors <= tolerances[rows]).all():
                 best = Segment(start, stop, handles)
             stop += 1
         segments.append(best)
@@ -41,20 +52,20 @@ def fit_segments(values: Array, tolerance: float) -> list[Segment]:
     return segments
 
 
-def _fit_handles(values: Array) -> tuple[Array, float]:
-    """Return the (2, C) handles that fit (N, C) values best, and the largest distance left."""
+def _fit_handles(values: Array) -> tuple[Array, Array]:
+    """Return the (2, C) handles that fit the whole frames of (N, C) values, and the (N,) errors."""
     shares, weights, inverse = _build_basis(len(values))
     rise = values[-1] - values[0]
     # Measured from the straight line, so that too few frames to tell give no bulge.
     bulges = values - values[0] - np.outer(shares, rise)
-    shifts = inverse @ bulges
-    error = np.linalg.norm(weights @ shifts - bulges, axis=1).max()
-    return values[0] + np.outer((1 / 3, 2 / 3), rise) + shifts, float(error)
+    shifts = inverse @ bulges[::_STEPS]
+    errors = np.linalg.norm(weights @ shifts - bulges, axis=1)
+    return values[0] + np.outer((1 / 3, 2 / 3), rise) + shifts, errors
 
 
 @cache
 def _build_basis(count: int) -> tuple[Array, Array, Array]:
-    """Return N shares of a segment, the (N, 2) weights of its handles there, and their inverse."""
+    """Return N shares of a segment, the (N, 2) weights of its handles, and the way back."""
     shares = np.linspace(0, 1, count)
     weights = 3 * np.column_stack([(1 - shares) ** 2 * shares, (1 - shares) * shares**2])
-    return shares, weights, np.linalg.pinv(weights)
+    return shares, weights, np.linalg.pinv(weights[::_STEPS])

@@ -6,7 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 from ..checks import Array
-from ..quaternions import compose, decompose, from_rotation_vectors, invert, multiply, to_rotation_vectors
+from ..quaternions import (
+    compose,
+    decompose,
+    from_rotation_vectors,
+    invert,
+    multiply,
+    to_rotation_vectors,
+)
 
 _WEIGHTS = 1 + np.sin(np.arange(16)) / 2
 

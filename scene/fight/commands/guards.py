@@ -2,7 +2,7 @@
 
 from bpy.types import Object
 
-from ...common.jobs import Job
+from ...common.jobs import Job, run_job
 from ...common.lookup import get_original, require_local, rpt_
 from ...common.rendered import go_by_render
 from ...common.values import Outcome
@@ -12,7 +12,7 @@ from ..guard.settings import GuardSettings, add_guard_object, find_guard
 from ..projectiles.gather import gather_shot_objects
 from ..reports import Guarded
 from ..solve import load_fight, solve_job
-from .update import remove
+from .update import remove_job
 
 
 def guard_job(settings: GuardSettings) -> Job[Guarded]:
@@ -47,10 +47,15 @@ def guard_all_job(all_settings: list[GuardSettings]) -> Job[list[Guarded]]:
     return [solved.report_guard(guard) for guard in guards]
 
 
-def clear_guard(character: Object) -> Outcome:
+def clear_guard_job(character: Object) -> Job[Outcome]:
     """Give the character's shields and arms their own motion back."""
     character = find_owning_character(get_original(character))
     guard = find_guard(character)
     if not guard:
         return Outcome((), rpt_('"{}" has no guard').format(character.name))
-    return remove(guard)
+    return (yield from remove_job(guard))
+
+
+def clear_guard(character: Object) -> Outcome:
+    """Run `clear_guard_job` to its end."""
+    return run_job(clear_guard_job(character))

@@ -1,4 +1,4 @@
-"""The commands that say who has a block, the guard or the animator: Bake Guard, and the ways back."""
+"""The commands that pass a block between guard and animator: Bake Guard, and the ways back."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -23,7 +23,7 @@ from ...common.lookup import (
     require_editable,
     rpt_,
 )
-from ...common.metadata import Role, get_role, is_artists
+from ...common.metadata import Role, find_local_objects, get_role, is_artists
 from ...common.values import Outcome
 from ...rigs.anatomy import Anatomy
 from ...shields import switching
@@ -124,6 +124,18 @@ def hand_back_job(character: Object, names: Names = None) -> Job[Outcome]:
     else:
         summary = rpt_("Handed {} back to the guard").format(format_count(len(keys), "block"))
     return Outcome((rig,), summary, tuple(solved.warnings))
+
+
+def find_blocking_character(name: str) -> Object | None:
+    """Return the character whose guard has a block for the named shot, before one that fires it."""
+    blocks = {}
+    for guard in find_local_objects(Role.GUARD):
+        rig = read_stored_character(guard)
+        memory = read_memory(guard, rig) if rig.pose else None
+        key = _choose_blocks(memory, None).get(name) if memory else None
+        if memory and key:
+            blocks[rig] = memory.blocks[key].frame
+    return max(blocks, key=blocks.__getitem__, default=None)
 
 
 def _clear_guard_bake_job(rig: Object, names: Names) -> Job[Outcome]:

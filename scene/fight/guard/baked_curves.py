@@ -1,6 +1,7 @@
 """Turn a change of a bone's pose into values that Combine lays over it, and key those thinly."""
 
-from typing import Any
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
 from bpy.types import PoseBone
@@ -8,15 +9,26 @@ from mathutils import Euler, Quaternion
 
 from ....solvers.checks import Array
 from ....solvers.orientation import make_continuous
-from ....solvers.polish.thinning import fit_segments
+from ....solvers.polish.thinning import Segment, fit_segments
 from ....solvers.quaternions import decompose, invert, multiply, normalize
 from ....solvers.vectors import find_runs, widen_flags
 from ...common.arrays import read_property
 from ...common.compat import ActionPart, add_grouped_curve, get_action_curves, get_played_curves
 from .baked_strip import NEUTRAL_VALUES
-from .body import read_rest_matrix
 
 _ROTATIONS = {"QUATERNION": "rotation_quaternion", "AXIS_ANGLE": "rotation_axis_angle"}
+
+
+class Stretch(NamedTuple):
+    """The F frames that a bake has values for."""
+
+    frames: Array
+    is_changed: Array
+    """(F,) whether the keys have to change there."""
+    is_shared: Array
+    """(F,) whether constraints have a share of the motion there."""
+    is_struck: Array
+    """(F,) whether a shot lands between there and the next frame."""
 
 
 def get_rotation_name(bone: PoseBone) -> str:
@@ -35,21 +47,19 @@ def evaluate_curves(curves: Any, bone: PoseBone, name: str, frames: Array) -> Ar
 
 
 def combine_change(
-    bone: PoseBone, part: ActionPart, frames: Array, poses: dict[str, Array], changes: Array
+    bone: PoseBone, part: ActionPart, frames: Array, angles: Array, offsets: Array
 ) -> dict[str, Array]:
-    """Return the (F, C) values for an action that adds (F, 4, 4) `changes` to what it does now.
+    """Return the (F, C) values for an action that adds (F, 4, 4) offsets to what it does now.
 
-    `poses` has the bone's `matrix_basis` and its rotation property, as they play on the `frames`.
+    `angles` are the (F, C) values of the bone's rotation property, as they play on the `frames`.
     """
     rotation = get_rotation_name(bone)
     curves = get_played_curves(part)
     values = {
-        name: evaluate_curves(curves, bone, name, frames) for name in ("location", rotation, "scale")
+        name: evaluate_curves(curves, bone, name, frames)
+        for name in ("location", rotation, "scale")
     }
-    shifts, turns, stretches = decompose(changes)
-    shifts = np.einsum("nij,nj->ni", poses["matrix_basis"][:, :3, :3], shifts)
-    if not bone.bone.use_local_location:
-        shifts = shifts @ np.array(read_rest_matrix(bone).to_3x3()).T
+    shifts, turns, stretches = decompose(offsets)
     if not bone.bone.use_connect:
         values["location"] += shifts
     values["scale"] *= stretches
@@ -59,7 +69,7 @@ def combine_change(
         turns = multiply(multiply(above, turns * np.copysign(1, turns[:, :1])), invert(above))
         values[rotation] = make_continuous(multiply(normalize(values[rotation]), turns))
     else:
-        values[rotation] += _measure_added_angles(bone.rotation_mode, poses[rotation], turns)
+        values[rotation] += _measure_added_angles(bone.rotation_mode, angles, turns)
     return values
 
 
@@ -67,22 +77,25 @@ def key_thinly(
     part: ActionPart,
     bone: PoseBone,
     name: str,
-    frames: Array,
+    stretch: Stretch,
     values: Array,
-    is_changed: Array,
     tolerance: float,
 ) -> None:
-    """Replace the keys of a bone's property around the (F,) changed frames with few new ones.
+    """Replace the keys of a bone's property around the changed frames with few new ones.
 
     `values` is (F, C), and the curves stay within `tolerance` of it.
     """
+    frames, is_changed, is_shared, is_struck = stretch
+    # What is fitted a second time, or may be later, must not stray twice as far.
+    tolerances = tolerance * np.where(is_changed & ~is_shared, 1, 0.2)
     path = bone.path_from_id(name)
     all_curves = get_played_curves(part)
     curves = [all_curves.find(path, index=index) for index in range(values.shape[1])]
     if not any(curves) and np.abs(values - NEUTRAL_VALUES[name]).max() < tolerance / 2:
         return
     curves = [
-        curve or add_grouped_curve(part, path, index, bone.name) for index, curve in enumerate(curves)
+        curve or add_grouped_curve(part, path, index, bone.name)
+        for index, curve in enumerate(curves)
     ]
     keyed = np.concatenate([read_property(c.keyframe_points, "co", 2)[:, 0] for c in curves])
     keyed_rows = np.round(keyed - frames[0]).astype(int).clip(0, len(frames) - 1)
@@ -90,11 +103,13 @@ def key_thinly(
         # A new key would bend the curve up to the next old one, so that stretch is fitted too.
         before = keyed_rows[keyed_rows <= start]
         after = keyed_rows[keyed_rows >= stop - 1]
-        ends = [before.max(initial=start if not len(before) else 0), start, stop - 1]
+        ends = [before.max() if len(before) else start, start, stop - 1]
         ends.append(after.min() if len(after) else stop - 1)
-        for first, last in zip(ends, ends[1:], strict=False):
+        for first, last in pairwise(ends):
             if last > first:
-                _replace_keys(curves, frames[first : last + 1], values[first : last + 1], tolerance)
+                rows = slice(first, last + 1)
+                segments = fit_segments(values[rows], tolerances[rows], is_struck[rows])
+                _replace_keys(curves, frames[rows], values[rows], segments)
         keyed_rows = np.append(keyed_rows, [start, stop - 1])
     for curve in curves:
         curve.update()
@@ -108,36 +123,42 @@ def key_switch(part: ActionPart, path: str, group: str, frames: Array, values: A
         curve.keyframe_points.insert(frame, value).interpolation = "CONSTANT"
 
 
-def _replace_keys(curves: list[Any], frames: Array, values: Array, tolerance: float) -> None:
-    """Fit the curves to (N, C) values, with a key on the first and on the last of N frames."""
-    segments = fit_segments(values, tolerance)
+def _replace_keys(curves: list[Any], frames: Array, values: Array, segments: list[Segment]) -> None:
+    """Give the curves the segments that were fitted to (N, C) values on N frames."""
+    rows = [0, *(segment.stop for segment in segments)]
     for index, curve in enumerate(curves):
-        points = curve.keyframe_points
-        for point in reversed(points[:]):
-            if frames[0] < point.co.x < frames[-1]:
-                points.remove(point, fast=True)
-        for start, stop, handles in segments:
+        keys = _set_keys(curve, frames[rows].tolist(), values[rows, index].tolist())
+        for (left, right), (start, stop, handles) in zip(pairwise(keys), segments, strict=True):
             third = (stop - start) / 3
-            _set_key(points, frames[start], values[start, index]).handle_right = (
-                frames[start] + third,
-                handles[0, index],
-            )
-            _set_key(points, frames[stop], values[stop, index]).handle_left = (
-                frames[stop] - third,
-                handles[1, index],
-            )
+            left.interpolation = "BEZIER"
+            left.handle_right = frames[start] + third, handles[0, index]
+            right.handle_left = frames[stop] - third, handles[1, index]
 
 
-def _set_key(points: Any, frame: float, value: float) -> Any:
-    """Add a Bezier key with level handles that are free, or set the value of one that is there."""
-    count = len(points)
-    point = points.insert(frame, value, options={"FAST"})
-    point.interpolation = "BEZIER"
-    point.handle_left_type = point.handle_right_type = "FREE"
-    if len(points) > count:
-        point.handle_left = frame - 1 / 3, value
-        point.handle_right = frame + 1 / 3, value
-    return point
+def _set_keys(curve: Any, frames: list[int], values: list[float]) -> list[Any]:
+    """Give a curve just these keys from the first frame to the last, and return them.
+
+    Their handles are free. A key that was there keeps its own, and a new one's are level.
+    """
+    points = curve.keyframe_points
+    for point in reversed(points[:]):
+        if frames[0] < point.co.x < frames[-1]:
+            points.remove(point, fast=True)
+    kept = {point.co.x for point in points}
+    # Inserting a key would move the handles of its neighbours.
+    for frame, value in zip(frames, values, strict=True):
+        if frame not in kept:
+            points.add(1)
+            point = points[-1]
+            point.co = frame, value
+            point.handle_left = frame - 1 / 3, value
+            point.handle_right = frame + 1 / 3, value
+    points.sort()
+    keys = [point for point in points if frames[0] <= point.co.x <= frames[-1]]
+    for key, value in zip(keys, values, strict=True):
+        key.handle_left_type = key.handle_right_type = "FREE"
+        key.co.y = value
+    return keys
 
 
 def _measure_added_angles(mode: str, angles: Array, turns: Array) -> Array:

@@ -70,7 +70,9 @@ def require_layerable(rig: Object) -> None:
     if not animation:
         return
     if animation.use_tweak_mode:
-        raise ShieldCastError(n_('"{}" is in NLA tweak mode: press Tab in the NLA editor'), rig.name)
+        raise ShieldCastError(
+            n_('"{}" is in NLA tweak mode: press Tab in the NLA editor'), rig.name
+        )
     is_solo = any(track.is_solo for track in animation.nla_tracks)
     if is_solo or not animation.use_nla:
         raise ShieldCastError(
@@ -276,7 +278,9 @@ def _read_neutral_value(rig: Object, key: CurveKey) -> float:
             holder_path, _, name = path[:-2].rpartition('["')
         holder: Any = rig.path_resolve(holder_path) if holder_path else rig
         if path.endswith('"]'):
-            default = holder.id_properties_ui(bpy.utils.unescape_identifier(name)).as_dict()["default"]
+            default = holder.id_properties_ui(bpy.utils.unescape_identifier(name)).as_dict()[
+                "default"
+            ]
         else:
             prop = holder.bl_rna.properties[name]
             default = prop.default_array[:] if getattr(prop, "is_array", False) else prop.default

@@ -10,7 +10,7 @@ from bpy.types import Object
 from ....errors import ShieldCastError, n_
 from ....solvers.checks import Array
 from ....solvers.guard.keys import build_switch_keys
-from ....solvers.matrices import invert_matrices
+from ....solvers.polish.offsets import apply_offsets, invert_offsets
 from ....solvers.polish.tracks import tile_identity, weaken_offsets
 from ....solvers.vectors import widen_flags
 from ...common.arrays import read_property
@@ -20,7 +20,7 @@ from ...common.jobs import Job, scale_progress_job
 from ...common.lookup import format_length
 from ...rigs.anatomy import Anatomy
 from ..sampling.posing import RIGS, Posers
-from .baked_curves import combine_change, get_rotation_name, key_switch, key_thinly
+from .baked_curves import Stretch, combine_change, get_rotation_name, key_switch, key_thinly
 from .baked_strip import NEUTRAL_VALUES, draft_baked_action, play_baked_action, read_baked_shares
 from .body import read_bone_matrices
 from .controls import Controls
@@ -28,9 +28,9 @@ from .memory import Memory
 from .motion import Purpose
 
 # In metres for a person.
-_MOST_ERROR = 0.002
+_MOST_ERROR = 0.0022
 """How far the keys may leave a joint or a shield from where the constraints had it."""
-_TOLERANCES = (0.0016, 0.001, 0.0006, 0.0003, 0.0001)
+_TOLERANCES = (0.0009, 0.0006, 0.0003, 0.0001)
 """How far one control may be off, in each try. The errors of a chain of them add up."""
 _SHIELD_REACH = 0.4
 _LEAST_LEVER = 0.1
@@ -67,7 +67,9 @@ class Baker:
                 self._write_keys(changes, seen, tolerance * self._metre, undo)
                 with suspend_guard_constraints():
                     baked = yield from scale_progress_job(self._read_job(is_checked), 1, 1)
-                error, worst = self._measure_error(seen["matrix"][is_checked], baked["matrix"][is_checked], is_checked)
+                error, worst = self._measure_error(
+                    seen["matrix"][is_checked], baked["matrix"][is_checked], is_checked
+                )
                 if error <= _MOST_ERROR * self._metre:
                     rollback.push(undo.pop_all())
                     return
@@ -84,7 +86,7 @@ class Baker:
         """Return the rig's poses on the flagged frames. The other rows are neutral."""
         count = len(self._frames), len(self._rig.pose.bones)
         poses = {name: np.tile(values, (*count, 1)) for name, values in NEUTRAL_VALUES.items()}
-        poses |= {name: np.tile(np.eye(4), (*count, 1, 1)) for name in ("matrix", "matrix_basis")}
+        poses["matrix"] = np.tile(np.eye(4), (*count, 1, 1))
         poses[INFLUENCE] = np.ones(count[0])
         rows = np.flatnonzero(is_wanted).tolist()
         with ExitStack() as undo:
@@ -93,8 +95,7 @@ class Baker:
             for done, row in enumerate(rows):
                 depsgraph = poser.go_to(self._memory.frames[row])
                 bones = self._rig.evaluated_get(depsgraph).pose.bones
-                for name in ("matrix", "matrix_basis"):
-                    poses[name][row] = read_bone_matrices(bones, name)
+                poses["matrix"][row] = read_bone_matrices(bones, "matrix")
                 for name, values in NEUTRAL_VALUES.items():
                     poses[name][row] = read_property(bones, name, len(values))
                 poses[INFLUENCE][row] = self._guard.evaluated_get(depsgraph).get(INFLUENCE, 1)
@@ -111,12 +112,12 @@ class Baker:
                 continue
             if channel.purpose == Purpose.OFFSET:
                 offsets = weaken_offsets(track.matrices, np.abs(gains))
-                offsets[gains < 0] = invert_matrices(offsets[gains < 0])
-                changes[channel.bone] = changes[channel.bone] @ offsets
+                offsets[gains < 0] = invert_offsets(offsets[gains < 0])
+                changes[channel.bone] = apply_offsets(changes[channel.bone], offsets)
             else:
                 is_settled = is_new & widen_flags(track.away)
                 settling = weaken_offsets(track.matrices, 1.0 * is_settled)
-                changes[channel.bone] = settling @ changes[channel.bone]
+                changes[channel.bone] = apply_offsets(settling, changes[channel.bone])
         return changes
 
     def _is_muted(self, name: str) -> bool:
@@ -128,15 +129,21 @@ class Baker:
     ) -> None:
         part = draft_baked_action(self._rig, undo)
         bones = self._rig.pose.bones
+        times = [
+            block.hit_frame if block.shield else block.frame
+            for block in self._memory.blocks.values()
+        ]
+        is_struck = np.isin(self._frames, np.floor(times))
+        stretch = Stretch(self._frames, self._is_changed, self._after < 1, is_struck)
         is_cleared = self._is_changed & (self._after == 0)
         for name, offsets in changes.items():
             bone = bones[name]
-            poses = {key: seen[key][:, bones.find(name)] for key in ("matrix_basis", get_rotation_name(bone))}
+            angles = seen[get_rotation_name(bone)][:, bones.find(name)]
             lever = self._measure_lever(name)
-            for prop, values in combine_change(bone, part, self._frames, poses, offsets).items():
+            for prop, values in combine_change(bone, part, self._frames, angles, offsets).items():
                 values[is_cleared] = NEUTRAL_VALUES[prop]
                 per_unit = 1 if prop == "location" else lever * _ANGLES_PER_UNIT.get(prop, 1)
-                key_thinly(part, bone, prop, self._frames, values, self._is_changed, tolerance / per_unit)
+                key_thinly(part, bone, prop, stretch, values, tolerance / per_unit)
         self._key_letting_go(part)
         play_baked_action(self._rig, part, self._memory.frames, self._after, undo)
 
@@ -167,9 +174,11 @@ class Baker:
         bones: Any = self._rig.pose.bones
         differences = (baked - seen)[:, :, :3]
         errors = {}
+        # Each joint's head, and a point on the skin along each of its axes.
+        points = np.vstack([np.eye(3, 4) * _LEAST_LEVER * self._metre, np.ones(4)])
         for joint in self._anatomy.skeleton.joints:
-            ends = np.array([[0, 0, 0, 1], [0, min(bones[joint].bone.length, self._metre / 4), 0, 1]])
-            errors[joint] = np.linalg.norm(differences[:, bones.find(joint)] @ ends.T, axis=1).max(initial=0)
+            shifts = differences[:, bones.find(joint)] @ points
+            errors[joint] = np.linalg.norm(shifts, axis=1).max(initial=0)
         for channel, track in self._memory.motion.items():
             if channel.purpose == Purpose.GRIP:
                 shifts = differences[:, bones.find(channel.bone)] @ track.matrices[rows, :, 3:]

@@ -10,21 +10,25 @@ from contextlib import ExitStack
 from functools import cache
 
 import numpy as np
-from bpy.types import Object, PoseBone
+from bpy.types import PoseBone
 from mathutils import Matrix
 
 from ....solvers.checks import Array
 from ....solvers.guard.acting import Acting
 from ....solvers.guard.bone_changes import (
-    BoneTrack,
     mark_changed_frames,
-    measure_change,
     move_to_matrices,
-    straighten_finger,
 )
 from ....solvers.guard.keys import mark_slid_frames
 from ....solvers.matrices import invert_matrices
-from ....solvers.polish.offsets import keep_rotation, keep_translation, measure_twist
+from ....solvers.polish.offsets import (
+    apply_offsets,
+    is_rigid,
+    keep_translation,
+    measure_offsets,
+    measure_twist,
+    straighten_finger,
+)
 from ....solvers.polish.tracks import Track, tile_identity, trace_tracks
 from ....solvers.quaternions import compose
 from ....solvers.vectors import find_runs, widen_flags
@@ -75,6 +79,7 @@ class BodyMotion:
         self._pose = cache(
             lambda name: to_rig @ in_world[:, bones.find(name)] if name else self._identity
         )
+        self._invert_pose = cache(lambda name: invert_matrices(self._pose(name)))
 
         self.moves: dict[str, Array] = {}
         self._is_moved = np.zeros(len(self._frames), bool)
@@ -90,14 +95,15 @@ class BodyMotion:
             if not controls.anchored.isdisjoint(joints):
                 self._holds_on |= dict.fromkeys(joints, self._mark_idle_frames(opening))
 
-        self._parent_joints = {name: controls.find_parent_joint(name) for name in controls.body}
+        self._leaders = {name: controls.find_leader(name) for name in controls.body}
         self._readings: dict[tuple[str, str], Array] = {}
         """What Blender says of a bone with the guard on, by its name and the property's."""
-        self._track = cache(lambda name, joint: BoneTrack(self._pose(name), self.moves.get(joint)))
+        self._played: dict[str, Array] = {}
+        """The moves that some controls make in fact, where those differ from their joints'."""
 
     def pose_guarded(self, joint: str) -> Array:
         """Return a joint's poses in the rig's space, with the guard on."""
-        return self._track(joint, joint).guarded
+        return self._played.get(joint, self.moves[joint]) @ self._pose(joint)
 
     def measure_job(self, posers: Posers, earlier: Arrays) -> Job[Arrays]:
         """Ask Blender what the rig's own constraints make of the guarded pose, if that matters.
@@ -112,7 +118,7 @@ class BodyMotion:
             return {}
         pins = {}
         for name, control in self.controls.body.items():
-            pins[name] = Track(self._track(name, control.joint).guarded, self._is_moved)
+            pins[name] = Track(self.moves[control.joint] @ self._pose(name), self._is_moved)
         is_wanted = widen_flags(self._is_moved)
         trace = np.where(is_wanted, trace_tracks(len(is_wanted), pins.values()), np.nan)
         readings = np.array([self._pose(name) for name, _ in keys])
@@ -147,7 +153,7 @@ class BodyMotion:
         return parent.name if parent else ""
 
     def _list_measured(self) -> list[str]:
-        return [name for name, joint in self._parent_joints.items() if joint is None]
+        return [name for name, leader in self._leaders.items() if leader is None]
 
     def _read_job(
         self,
@@ -176,46 +182,63 @@ class BodyMotion:
     def _offset_control(self, name: str, control: Control) -> Array:
         """Return the offsets that take a control to its guarded pose, once its parent is there."""
         bone = self._rig.pose.bones[name]
-        track = self._track(name, control.joint)
+        rest = np.array(read_rest_matrix(bone))
+        to_rest = np.linalg.inv(rest)
         parent = self._get_parent(name)
-        parent_joint = self._parent_joints[name]
-        if parent_joint is None:
-            move = self._readings[parent, "matrix"] @ invert_matrices(self._pose(parent))
-            parent_track = BoneTrack(self._pose(parent), move)
-        else:
-            move = self.moves.get(parent_joint, self._identity)
-            parent_track = self._track(parent, parent_joint)
-        if not bone.bone.use_inherit_rotation:
-            shift = keep_translation(move, track.animated[:, :3, 3])
-            parent_track = BoneTrack(self._pose(parent), shift)
+        parent_poses = self._find_parent_move(name) @ self._pose(parent)
+        before = to_rest @ self._invert_pose(parent) @ self._pose(name)
+        after = (
+            to_rest @ invert_matrices(parent_poses) @ self.moves[control.joint] @ self._pose(name)
+        )
 
-        change = measure_change(track, parent_track)
+        offsets = invert_matrices(before) @ after
         if control.handling == Handling.TWIST:
-            to_rest = np.array(read_rest_matrix(bone).inverted_safe())
-            animated = parent_track.animated_inverse @ track.animated
-            offsets = measure_twist(to_rest @ animated, to_rest @ change.on_parent)
-        elif parent_joint is not None:
-            return change.offset
-        elif self.controls.is_on_ik_chain(name):
-            offsets = keep_rotation(change.offset)
+            offsets = measure_twist(before, after)
+        elif is_rigid(offsets):
+            offsets[:, :3, 3] = after[:, :3, 3] - before[:, :3, 3]
         else:
-            offsets = change.offset
+            # An unevenly scaled bone cannot turn as one piece. Its children make up for that.
+            offsets = measure_offsets(before, after)
+            played = parent_poses @ rest @ apply_offsets(before, offsets)
+            self._played[name] = played @ self._invert_pose(name)
+        if not bone.bone.use_local_location:
+            offsets[:, :3, 3] = offsets[:, :3, 3] @ rest[:3, :3].T
+        if self._leaders[name] is not None:
+            return offsets
+        if self.controls.is_on_ik_chain(name):
+            offsets[:, :3, 3] = 0
         is_needed = self._is_moved & (np.abs(offsets - self._identity).max() > _IK_ERROR)
         return np.where(is_needed[:, None, None], offsets, self._identity)
+
+    def _find_parent_move(self, name: str) -> Array:
+        """Return the move that a control would get from its parent alone."""
+        parent = self._get_parent(name)
+        leader = self._leaders[name]
+        if leader is None:
+            move = self._readings[parent, "matrix"] @ self._invert_pose(parent)
+        elif leader:
+            move = self._played.get(leader, self.moves[self.controls.body[leader].joint])
+        else:
+            move = self._identity
+        if self._rig.pose.bones[name].bone.use_inherit_rotation:
+            return move
+        return keep_translation(move, self._pose(name)[:, :3, 3])
 
     def _offset_finger(self, name: str, joint: str) -> Array:
         """Return the offsets of a finger's control that straighten its joint."""
         bones = self._rig.pose.bones
         parent = self.controls.anatomy.skeleton.parent[joint] or ""
         rest = bones[parent].bone.matrix_local.inverted_safe() @ bones[joint].bone.matrix_local
-        track = self._track(joint, "")
+        on_parent = self._invert_pose(parent) @ self._pose(joint)
         offsets = straighten_finger(
-            track, self._track(parent, ""), np.array(rest.to_quaternion()), self._openings[joint]
-        ).offset
+            on_parent, np.array(rest.to_quaternion()), self._openings[joint]
+        )
         if name == joint:
             return offsets
-        to_control = invert_matrices(self._pose(name)) @ track.animated
-        return keep_rotation(to_control @ offsets @ invert_matrices(to_control))
+        # The control lies along the joint, but may have another roll.
+        to_joint = bones[name].bone.matrix_local.inverted_safe() @ bones[joint].bone.matrix_local
+        roll = np.array(to_joint.to_quaternion().to_matrix().to_4x4())
+        return roll @ offsets @ roll.T
 
     def _build_tracks(self, name: str, control: Control, offsets: Array) -> Motion:
         """Return a control's tracks: its offsets, after what settles it if it needs that."""
@@ -234,16 +257,19 @@ class BodyMotion:
         bone = self._rig.pose.bones[name].bone
         parent_rest = bone.parent.matrix_local if bone.parent else Matrix()
         parents = self._pose(self._get_parent(name))
-        bases = self._readings[name, "matrix_basis"]
-        unconstrained = self._pose(name).copy()
-        for row in np.flatnonzero(widen_flags(self._is_moved)):
-            unconstrained[row] = bone.convert_local_to_pose(
-                Matrix(bases[row]),
+        rows = np.flatnonzero(widen_flags(self._is_moved))
+        visual = self._identity.copy()
+        for row in rows:
+            visual[row] = bone.convert_local_to_pose(
+                Matrix(self._pose(name)[row]),
                 bone.matrix_local,
                 parent_matrix=Matrix(parents[row]),
                 parent_matrix_local=parent_rest,
+                invert=True,
             )
-        return invert_matrices(unconstrained) @ self._pose(name)
+        own = self._identity.copy()
+        own[rows] = self._readings[name, "matrix_basis"][rows]
+        return measure_offsets(own, visual, with_scale=True)
 
 
 def read_bone_matrices(bones: object, name: str) -> Array:

@@ -58,14 +58,15 @@ class Slide(NamedTuple):
 def add_bone_constraint(
     guard: Object, bone: PoseBone, frames: Array, track: Track, is_faded: bool
 ) -> Object:
-    """Add a constraint that applies the track's offsets after the bone's pose; return its helper.
+    """Add a constraint that adds the track's offsets to the bone's channels; return its helper.
 
     With `is_faded`, the guard's Influence weakens it, and otherwise only switches it off.
     """
     helper = _add_helper(guard, bone, frames, track.away)
     _key_matrices(helper, frames, track)
     influence = _FADED if is_faded else WHILE_AWAY
-    _add_constraint(guard, bone, helper, "COPY_TRANSFORMS", influence, mix_mode="AFTER_FULL")
+    settings = {"mix_mode": "AFTER_SPLIT", "owner_space": "LOCAL"}
+    _add_constraint(guard, bone, helper, "COPY_TRANSFORMS", influence, **settings)
     return helper
 
 
@@ -120,7 +121,13 @@ def add_grip(guard: Object, helper: Object, hand: PoseBone, frames: Array, track
     shear = np.abs(compose(*decompose(track.matrices))[:, :3, :3] - axes).max()
     kind = "COPY_LOCATION" if shear > 5e-3 * np.abs(axes).max() else "COPY_TRANSFORMS"
     path = constrain(helper, kind, grip).path_from_id("influence")
-    drive(helper, path, -1, _GRIP_STRENGTH, {INFLUENCE: make_property_input(guard, f'["{INFLUENCE}"]')})
+    drive(
+        helper,
+        path,
+        -1,
+        _GRIP_STRENGTH,
+        {INFLUENCE: make_property_input(guard, f'["{INFLUENCE}"]')},
+    )
 
 
 def pin_bones(rig: Object, frames: Array, tracks: Mapping[str, Track]) -> list[Object]:

@@ -59,8 +59,8 @@ class Controls:
             for finger in limb.fingers:
                 self._find_finger_control(finger)
 
-    def find_parent_joint(self, name: str) -> str | None:
-        """Return the joint that a control's parent moves with, or "" if the parent stays put.
+    def find_leader(self, name: str) -> str | None:
+        """Return the control that another's parent moves with, or "" if the parent stays put.
 
         None means that constraints or IK decide it, so that only Blender can tell.
         """
@@ -73,7 +73,7 @@ class Controls:
             if bone.name in self._in_chains and not is_let_go and not is_same_chain:
                 return None
             if control:
-                return control.joint
+                return bone.name
             if self.wiring.is_placed(bone.name) or not bone.bone.use_inherit_rotation:
                 return None
             bone = bone.parent
@@ -199,7 +199,9 @@ class Controls:
             else:
                 self.body.pop(name, None)
 
-    def _find_handle(self, constraint: object, prefix: str, joint: str) -> dict[str, Control] | None:
+    def _find_handle(
+        self, constraint: object, prefix: str, joint: str
+    ) -> dict[str, Control] | None:
         """Return the new controls that move an IK target or pole as `joint` moves.
 
         None means that it is not free to move.

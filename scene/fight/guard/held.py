@@ -57,7 +57,7 @@ class Holds:
         blocks: Mapping[ShotKey, KeptBlock],
         handed_back: Collection[ShotKey],
     ) -> None:
-        """`blocks` are the remembered ones that still have a shot, on the frames that it has now."""
+        """`blocks` are the remembered ones that still have a shot, timed as that is now."""
         self._anatomy = anatomy
         self._frames = samples.frames
         self._read_performance(samples)
@@ -188,15 +188,17 @@ class Holds:
         most_left = _LEFT_IN_ANOTHER_ACTION if is_clip_gone else _LEFT_WITHOUT_CONSTRAINTS
         if self._is_in_action.any() and self._measure_left(self._is_in_action) > most_left:
             self._is_in_action[:] = False
-        is_changed = mark_different_frames(memory.last_seen, self._performance)
-        is_changed &= self.baked < 1
+        is_changed = mark_different_frames(memory.last_seen, self._performance, self.baked < 1)
         if is_changed.any() and not self._find_baked_action(is_changed):
-            changes = sort_changes(memory.last_seen, self._performance, self.baked == 0, is_clip_gone)
+            changes = sort_changes(
+                memory.last_seen, self._performance, self.baked == 0, is_clip_gone
+            )
             self._is_renewed = changes.renewed
             self._is_polished &= ~changes.renewed
             self._is_polished |= changes.polished & widen_flags(memory.is_away)
         # Polish that was taken out again is none.
-        self._is_polished &= mark_different_frames(memory.planned_on, self._performance)
+        is_different = mark_different_frames(memory.planned_on, self._performance, self.baked == 0)
+        self._is_polished &= is_different | (self.baked > 0)
 
     def _find_baked_action(self, is_changed: Array) -> bool:
         """Note it if the guard's motion has gone into the artist's keys, and return whether so."""
@@ -243,7 +245,9 @@ class Holds:
         """Return how much of the guard's motion on some frames the performance lacks."""
         memory = self._memory
         rows = rows & self._mark_scene_frames()
-        return measure_guard_left(self._landmarks[rows], memory.unguarded[rows], memory.guarded[rows])
+        return measure_guard_left(
+            self._landmarks[rows], memory.unguarded[rows], memory.guarded[rows]
+        )
 
     def _mark_scene_frames(self) -> Array:
         scene = bpy.context.scene
@@ -254,7 +258,9 @@ class Holds:
         """Flag the frames of the rig's action. Where it reaches an end of the scene, it goes on."""
         animation = self._anatomy.rig.animation_data
         scene = bpy.context.scene
-        first, last = animation.action.frame_range if animation and animation.action else (-np.inf, np.inf)
+        first, last = (
+            animation.action.frame_range if animation and animation.action else (-np.inf, np.inf)
+        )
         frames = np.array(self._frames).clip(scene.frame_start, scene.frame_end)
         return (frames >= first) & (frames <= last)
 
@@ -289,6 +295,8 @@ class Holds:
 
 def _list_clips(rig: Object) -> list[str]:
     """Return the names of the artist's actions that play on a rig."""
-    players: list[Any] = [rig.animation_data, *get_playing_strips(rig)] if rig.animation_data else []
+    players: list[Any] = (
+        [rig.animation_data, *get_playing_strips(rig)] if rig.animation_data else []
+    )
     actions = [player.action for player in players]
     return sorted({action.name for action in actions if action and is_artists(action)})

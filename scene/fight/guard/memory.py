@@ -82,7 +82,11 @@ class Memory:
         aligned = build_blank_memory(frames, self.planned_on.shape[1])
         first = self.frames.start
         for name in _ROW_FIELDS:
-            setattr(aligned, name, align_rows(getattr(self, name), first, frames, getattr(aligned, name)))
+            setattr(
+                aligned,
+                name,
+                align_rows(getattr(self, name), first, frames, getattr(aligned, name)),
+            )
         for channel, (matrices, away) in self.motion.items():
             aligned.motion[channel] = Track(
                 align_rows(matrices, first, frames, np.eye(4)), align_rows(away, first, frames, 0)
@@ -120,7 +124,9 @@ def store_memory(guard: Object, rig: Object, memory: Memory) -> None:
     arrays = {name: getattr(memory, name) for name in (*_ROW_FIELDS, "clips")}
     arrays["frames"] = np.array([memory.frames.start, memory.frames.stop])
     bones = rig.pose.bones
-    channels = [(*each[:2], bones.find(each.bone), objects.index(each.shield)) for each in memory.motion]
+    channels = [
+        (*each[:2], bones.find(each.bone), objects.index(each.shield)) for each in memory.motion
+    ]
     arrays["channels"] = np.array(channels, str)
     arrays["away"] = np.array([track.away for track in memory.motion.values()], bool)
     rows = [track.matrices[_mark_stored(each, track), :3] for each, track in memory.motion.items()]
@@ -128,10 +134,14 @@ def store_memory(guard: Object, rig: Object, memory: Memory) -> None:
     blocks = []
     for (shot, index), block in memory.blocks.items():
         shield = objects.index(block.shield)
-        blocks.append([objects.index(shot), index, shield, *block[:4], block.hit_frame, *block.spot])
+        blocks.append(
+            [objects.index(shot), index, shield, *block[:4], block.hit_frame, *block.spot]
+        )
     arrays["blocks"] = np.array(blocks, float)
     stored = io.BytesIO()
     np.savez(stored, **arrays)
+    # Written over an earlier value, bytes are cut off at their first zero.
+    guard.pop(_PROPERTY, None)
     guard[_PROPERTY] = stored.getvalue()
     update_metadata(guard, **{_OBJECTS: pack_list(objects)})
 
@@ -148,7 +158,9 @@ def read_memory(guard: Object, rig: Object) -> Memory | None:
 
     bones = rig.pose.bones
     used = 0
-    for (purpose, bone, index, shield), away in zip(arrays["channels"].tolist(), arrays["away"], strict=True):
+    for (purpose, bone, index, shield), away in zip(
+        arrays["channels"].tolist(), arrays["away"], strict=True
+    ):
         if bone and bone not in bones:
             # A bone that was renamed keeps its place in the list.
             bone = bones[int(index)].name if int(index) < len(bones) else None
@@ -165,7 +177,13 @@ def read_memory(guard: Object, rig: Object) -> Memory | None:
         if obj:
             frame, cause, listed_frame, hand, hit_frame, *spot = numbers
             memory.blocks[obj, int(index)] = KeptBlock(
-                frame, cause, listed_frame, int(hand), objects.get(int(shield)), hit_frame, tuple(spot)
+                frame,
+                cause,
+                listed_frame,
+                int(hand),
+                objects.get(int(shield)),
+                hit_frame,
+                tuple(spot),
             )
     return memory
 

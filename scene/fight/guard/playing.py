@@ -188,7 +188,9 @@ class PlayingGuard:
                     continue
                 depsgraph = posers.choose(RIGS, []).go_to(block.hit_frame)
                 pose = read_world_matrix(block.shield, depsgraph)
-                aims.lead_through(row, block.hit_frame, transform_points(pose, np.array(block.spot)))
+                aims.lead_through(
+                    row, block.hit_frame, transform_points(pose, np.array(block.spot))
+                )
                 yield 0.0
         posers.restore_frame()
 
@@ -200,7 +202,9 @@ class PlayingGuard:
             was_taken = key in self.held and not self.held[key].shield
             if is_held and hit.kind == BODY and not was_taken:
                 names.append(hit.name)
-        text = rpt_("Not blocked: {}, as the pose there is polished or baked: hand it back or clear it")
+        text = rpt_(
+            "Not blocked: {}, as the pose there is polished or baked: hand it back or clear it"
+        )
         return [text.format(format_names(names))] if names else []
 
     def store(self, impacts: Sequence[Impact]) -> dict[ShotKey, str]:
@@ -213,7 +217,9 @@ class PlayingGuard:
         for key, block in self._blocks.items():
             hit = hits.get(key)
             if hit and hit.kind == SHIELD:
-                block = block._replace(shield=hit.target, hit_frame=hit.frame, spot=as_triple(hit.local))
+                block = block._replace(
+                    shield=hit.target, hit_frame=hit.frame, spot=as_triple(hit.local)
+                )
             if not holds.covers(block.frame):
                 blocks[key] = block
         moves = self._body.moves if self._body else {}

@@ -57,7 +57,7 @@ class Wiring:
         return any(0 < constraint.influence < 1 for constraint in copies)
 
     def list_mute_paths(self, bone: str) -> list[str]:
-        """Return the paths to `mute` on a bone's constraints, less those that the artist animates."""
+        """Return the paths to `mute` on a bone's constraints, less any that are animated."""
         animated = self._keyed_paths.union(self._drivers)
         return [
             constraint.path_from_id("mute")
