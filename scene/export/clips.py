@@ -28,6 +28,7 @@ from ..common.guard_constraints import suspend_guard_constraints
 from ..common.lookup import as_list, deduplicate, find_by_name, get_frame_rate
 from ..common.metadata import is_artists
 from ..common.timeline import find_frame_range, gather_animated_blocks, to_timeline_frame
+from ..fight.guard.baked_strip import reset_baked_channels
 
 _BONE_PATH = re.compile(r'pose\.bones\["(.*?)"\]')
 
@@ -86,7 +87,8 @@ def find_fitting_actions(rigs: list[Object]) -> dict[str, Action]:
     """Return the file's actions that were made for any of these armatures, by name."""
     actions = {}
     for action in bpy.data.actions:
-        if any(_find_part_for_rig(action, rig) for rig in rigs):
+        # A guard's baked keys are offsets for the scene's clip, and no clip themselves.
+        if is_artists(action) and any(_find_part_for_rig(action, rig) for rig in rigs):
             actions[action.name] = action
     return actions
 
@@ -188,6 +190,8 @@ def play_clip(clip: Clip) -> Iterator[None]:
         if clip.is_action:
             # A guard is planned for the scene's clip alone.
             undo.enter_context(suspend_guard_constraints())
+            for block in clip.parts:
+                reset_baked_channels(block)
         for block, part in clip.parts.items():
             if not block.animation_data:
                 block.animation_data_create()
