@@ -15,7 +15,7 @@ from .scene.common.jobs import Job, run_job
 from .scene.common.values import Look, Outcome, Placed, Source
 from .scene.export.commands import export_job, write_cues_job
 from .scene.fight import freshness
-from .scene.fight.commands import breaks, guards, notes, searches, volleys
+from .scene.fight.commands import breaks, guards, notes, polish, searches, volleys
 from .scene.fight.commands import update as update_commands
 from .scene.fight.guard.settings import GuardSettings
 from .scene.fight.guard.shortfalls import Unblocked
@@ -39,7 +39,7 @@ from .scene.shields.look.bloom import add_bloom, remove_bloom
 from .scene.shields.look.commands import apply_preset, key_strength
 from .scene.shields.place import place_on_meshes, place_shield
 from .scene.shields.strap import strap_shield
-from .scene.shields.switching import clear_bake, make_live, pin
+from .scene.shields.switching import make_live, pin
 from .scene.shields.upgrade_look import upgrade_look
 from .scene.shields.volumes.commands import (
     add_cylinder,
@@ -92,6 +92,7 @@ __all__ = [
     "add_volley",
     "apply_preset",
     "bake",
+    "bake_guard",
     "break_here",
     "cancel_break",
     "clear_bake",
@@ -108,6 +109,7 @@ __all__ = [
     "find_impacts",
     "fit_again",
     "guard",
+    "hand_back",
     "impacts",
     "intersect_cylinder",
     "intersect_sphere",
@@ -209,9 +211,12 @@ shots_of = _wrap_command(volleys.shots_of)
 
 add_shields = _wrap_job(add_shields_job, "add_shields")
 bake = _wrap_job(bake_job, "bake")
+bake_guard = _wrap_job(polish.bake_guard_job, "bake_guard")
+clear_bake = _wrap_job(polish.clear_bake_job, "clear_bake")
 deal_again = _wrap_job(volleys.deal_again_job, "deal_again")
 edit_shot = _wrap_job(notes.edit_shot_job, "edit_shot")
 export = _wrap_job(export_job, "export")
+hand_back = _wrap_job(polish.hand_back_job, "hand_back")
 remove_shot = _wrap_job(notes.remove_shot_job, "remove_shot")
 shoot_here = _wrap_job(notes.shoot_here_job, "shoot_here")
 update = _wrap_job(update_commands.update_job, "update")

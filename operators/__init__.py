@@ -35,6 +35,8 @@ CLASSES = (
     notes.SHIELD_CAST_OT_find_shot,
     volleys.SHIELD_CAST_OT_deal_again,
     guard.SHIELD_CAST_OT_guard,
+    guard.SHIELD_CAST_OT_bake_guard,
+    guard.SHIELD_CAST_OT_hand_back,
     guard.SHIELD_CAST_OT_clear_guard,
     impacts.SHIELD_CAST_OT_find_impacts,
     update.SHIELD_CAST_OT_update_fight,

@@ -32,7 +32,7 @@ def gather_messages():
 
 
 def gather_tooltips(struct):
-    """Yield the labels and tooltips of an operator's or a group's properties, and of their items."""
+    """Yield the labels and tooltips of a struct's properties, and of their items."""
     for prop in struct.properties:
         if prop.identifier == "rna_type":
             continue

@@ -11,7 +11,7 @@ from .layouts import FRAME_RANGE_OPTIONS, SidebarPanel
 
 
 class SHIELD_CAST_PT_bake(SidebarPanel):
-    """Draws Bake with its settings, the export, and the effect's view layer."""
+    """Draws Bake with its settings, Bake Guard, the export, and the effect's view layer."""
 
     bl_label = "Bake & Export"
 
@@ -19,7 +19,8 @@ class SHIELD_CAST_PT_bake(SidebarPanel):
         layout = use_form_layout(self.layout)
         row = layout.row(align=True)
         row.operator("shield_cast.bake")
-        row.operator("shield_cast.clear_bake", text="Clear")
+        row.operator("shield_cast.bake_guard")
+        row.operator("shield_cast.clear_bake")
         draw_options(layout, get_settings("bake"), "smoothing", "on_miss", *FRAME_RANGE_OPTIONS)
         layout.operator("shield_cast.export", icon="EXPORT")
         row = layout.row(align=True)

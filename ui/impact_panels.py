@@ -68,15 +68,14 @@ class SHIELD_CAST_UL_impacts(UIList):
 
 
 def draw_breaks(layout: UILayout) -> None:
-    """Draw Break Here, and the shields that are set to break."""
-    layout.operator("shield_cast.break_here", icon="MOD_EXPLODE")
+    """Draw the shields that are set to break."""
     for obj in bpy.context.scene.objects:
         if BREAK_FRAME in obj:
             _draw_break(layout, obj)
 
 
 def draw_impact_list(layout: UILayout, fight: Object) -> None:
-    """Draw the hits of the artist's own shots, and whether any shot reached a body."""
+    """Draw the hits of the artist's own shots, whether any reached a body, and Break Here."""
     table = find_table(fight, IMPACTS)
     layout.template_list(
         "SHIELD_CAST_UL_impacts", "", table, "vertices", get_settings("impacts"), "shown", rows=5
@@ -87,6 +86,7 @@ def draw_impact_list(layout: UILayout, fight: Object) -> None:
         layout.label(text=text, icon="ERROR", translate=False)
     else:
         layout.label(text="None reached the body", icon="CHECKMARK")
+    layout.operator("shield_cast.break_here")
 
 
 def _draw_break(layout: UILayout, shield: Object) -> None:

@@ -19,6 +19,7 @@ from ..operators.selection import find_active_volley
 from ..scene.common.arrays import as_triple, read_attribute
 from ..scene.common.timeline import to_timeline_frame
 from ..scene.common.values import Source
+from ..scene.fight.guard.requests import is_guard_wanted
 from ..scene.fight.impacts.records import IMPACTS, find_fight_object, find_table, read_impacts
 from ..scene.fight.volley.bolts import ARC, read_shown_arcs
 from ..scene.fight.volley.defences import Defence
@@ -34,6 +35,11 @@ _FATE_ICONS: dict[Fate, Any] = {
     Fate.MISSED: "FORWARD",
     Fate.IMPOSSIBLE: "CANCEL",
 }
+_HELD_BLOCKS: dict[str, tuple[str, Any]] = {
+    "POLISHED": ("shield_cast.hand_back", "GREASEPENCIL"),
+    "BAKED": ("shield_cast.clear_bake", "KEYFRAME_HLT"),
+}
+"""The operator that gives such a block back to the guard, and the icon that marks it."""
 _POINTS_PER_ARC = 25
 
 _draw_handlers: list[Any] = []
@@ -55,7 +61,10 @@ class SHIELD_CAST_UL_shots(UIList):
         index: Any = 0,
         flt_flag: Any = 0,
     ) -> None:
-        """Draw what became of the shot, its number, its frame, the hand and its Defence."""
+        """Draw what became of the shot, its number, its frame, the hand and its Defence.
+
+        A block that is polished or baked has a mark, and a click on it gives it back to the guard.
+        """
         volley = find_active_volley()
         if not volley:
             return
@@ -70,10 +79,14 @@ class SHIELD_CAST_UL_shots(UIList):
         row.label(text=str(round(to_timeline_frame(shot.frame))), translate=False)
         row = row.split(factor=0.36)
         row.label(text=Defence[shot.hand].label if shot.hand else "")
+        row = row.row(align=True)
         defence = row.row()
         # What the artist chose stands out from what was left to the guard.
         defence.active = shot.defence != Defence.AUTO
         defence.label(text=shot.defence.label)
+        if shot.block:
+            operator, mark = _HELD_BLOCKS[shot.block]
+            row.operator(operator, text="", icon=mark).name = shot.name
 
 
 def _format_gun(shot: ListedShot) -> str:
@@ -121,10 +134,15 @@ def draw_shot_list(layout: UILayout, volley: Object) -> None:
     _draw_shot_buttons(row.row(align=True), shot)
     row.operator("shield_cast.shoot_here", text="", icon="ADD")
     row.operator("shield_cast.deal_again", text="", icon="FILE_REFRESH")
+    row = column.row(align=True)
+    bake = row.row(align=True)
+    bake.enabled = bool(shot and shot.block != "BAKED" and is_guard_wanted(volley))
+    bake.operator("shield_cast.bake_guard", text="Bake Block").name = shot.name if shot else ""
+    row.operator("shield_cast.break_here")
 
 
 def _draw_defences(layout: UILayout, shot: ListedShot | None) -> None:
-    layout.enabled = bool(shot)
+    layout.enabled = bool(shot and not shot.block)
     for defence in Defence:
         is_chosen = bool(shot and shot.defence == defence)
         button = layout.operator("shield_cast.edit_shot", text=defence.label, depress=is_chosen)

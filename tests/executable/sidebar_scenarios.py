@@ -94,3 +94,23 @@ def a_force_field_alone_is_fired_at_without_a_guard(window):
     volley = bpy.data.objects["Volley"]
     assert not volley.shield_cast_guard
     assert {shot.fate for shot in api.shots_of(volley)} == {"BLOCKED"}
+
+
+def a_shot_is_directed_baked_and_given_back_by_clicks(window):
+    bpy.data.objects.remove(bpy.data.objects["Cube"])
+    rig = build_character(bpy.context.scene.collection)
+    api.add_shields(rig)
+    volley = api.add_volley(rig, count=3, frame_end=70, guard=True).shots
+    _select(rig)
+    yield from window.open_tab()
+    yield from press(window, "Second Row")
+    for label, expected in (
+        ("Take It", ("TAKE", "BODY", "")),
+        ("Auto", ("AUTO", "BLOCKED", "")),
+        ("Bake Block", ("AUTO", "BLOCKED", "BAKED")),
+        ("Second Row's Mark", ("AUTO", "BLOCKED", "")),
+    ):
+        yield from window.redraw()
+        yield from press(window, label)
+        shot = api.shots_of(volley)[1]
+        assert (shot.defence, shot.fate, shot.block) == expected, (label, shot)
