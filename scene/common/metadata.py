@@ -104,10 +104,15 @@ def is_beam(obj: Object) -> bool:
 
 def is_strapped(obj: Object) -> bool:
     """Return whether the object is a prop of the artist's that Strap Shield has put on an arm."""
-    if METADATA_KEY not in obj or not obj.parent:
+    if METADATA_KEY not in obj:
         return False
     metadata = obj[METADATA_KEY]
-    return hasattr(metadata, "to_dict") and STRAP in metadata
+    if not hasattr(metadata, "to_dict") or STRAP not in metadata:
+        return False
+    # The artist may have taken it, or a copy of it, off its bone.
+    while obj.parent and not obj.parent.pose:
+        obj = obj.parent
+    return bool(obj.parent) and obj.parent_type == "BONE"
 
 
 def find_whole(obj: Object) -> Object:

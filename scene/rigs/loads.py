@@ -3,7 +3,7 @@
 from bpy.types import Object
 
 from ...solvers.vectors import length
-from ..common.arrays import read_world_matrix
+from ..common.arrays import as_triple, read_world_matrix
 from ..common.depsgraph import get_depsgraph
 from ..common.metadata import is_artists
 from ..common.visibility import gather_family_meshes
@@ -32,6 +32,6 @@ def gather_held_items(anatomy: Anatomy, meshes: list[Object] | None = None) -> d
             continue
         forearm = skeleton.head[limb.parts[3][0]] - skeleton.head[limb.parts[2][0]]
         forearm_length = length(read_world_matrix(rig, get_depsgraph())[:3, :3] @ forearm)
-        if max(obj.dimensions) > _SMALLEST_ITEM * forearm_length:
+        if max(as_triple(obj.dimensions)) > _SMALLEST_ITEM * forearm_length:
             held[obj] = arm
     return held

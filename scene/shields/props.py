@@ -99,10 +99,11 @@ def measure_carried_face(prop: Object, rig: Object) -> Face:
     to_face = to_face @ read_world_matrix(rig, depsgraph)
     bone = rig.evaluated_get(depsgraph).pose.bones.get(find_carrier(prop, rig))
     # A socket may lie in the plate itself.
-    for link in [bone, *bone.parent_recursive] if bone else []:
-        height = transform_points(to_face, np.array(link.head))[2]
+    while bone:
+        height = transform_points(to_face, np.array(bone.head))[2]
         if abs(height) > _BEHIND * 2 * face.half_size.max():
             return face.turn_over() if height > 0 else face
+        bone = bone.parent
     return face
 
 

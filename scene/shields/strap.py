@@ -44,7 +44,6 @@ from .settings import read_settings
 
 _TRANSFORM_WORDS = ("location", "rotation", "scale", "delta_", "constraints")
 """The data paths that start with these move an object."""
-_TRANSFORMS = ("location", "rotation_euler", "rotation_quaternion", "rotation_axis_angle", "scale")
 
 
 class Side(Choice):
@@ -119,7 +118,7 @@ def strap_shield(
 
 
 def unstrap(prop: Object) -> None:
-    """Give a strapped prop back as it was."""
+    """Undo all that Strap Shield did to a prop. What the artist has changed since then stays."""
     stored = read_metadata(prop)[STRAP]
     del prop[METADATA_KEY]
     prop.update_tag()
@@ -130,8 +129,6 @@ def unstrap(prop: Object) -> None:
     prop.parent_type = stored["parent_type"] if prop.parent else "OBJECT"
     prop.parent_bone = stored["parent_bone"]
     prop.matrix_parent_inverse = _to_matrix(stored["parent_inverse"])
-    for name in _TRANSFORMS:
-        setattr(prop, name, stored[name])
     for constraint in prop.constraints:
         constraint.enabled |= constraint.name in stored["constraints"].values()
     for name in stored["modifiers"].values():
@@ -139,7 +136,7 @@ def unstrap(prop: Object) -> None:
         if modifier and modifier.type == "ARMATURE" and not modifier.object:
             modifier.object = stored.get("rig")
     if stored["had_parent"] and not prop.parent:
-        prop.matrix_world = _to_matrix(stored["world"])
+        prop.matrix_world = _to_matrix(stored["space"]) @ prop.matrix_basis
     bpy.context.view_layer.update()
 
 
@@ -272,12 +269,11 @@ def _describe_place(prop: Object, rig: Object) -> Entries:
         "parent": prop.parent,
         "parent_type": prop.parent_type,
         "parent_bone": prop.parent_bone,
-        "parent_inverse": np.ravel(prop.matrix_parent_inverse).tolist(),
-        "world": np.ravel(prop.matrix_world).tolist(),
+        "parent_inverse": _to_numbers(prop.matrix_parent_inverse),
+        "space": _to_numbers(prop.matrix_world @ prop.matrix_basis.inverted_safe()),
         "constraints": pack_list(constraints),
         "modifiers": pack_list(modifiers),
         "rig": rig if modifiers else None,
-        **{name: list(getattr(prop, name)) for name in _TRANSFORMS},
     }
     return {name: entry for name, entry in entries.items() if entry is not None}
 
@@ -300,6 +296,10 @@ def _move_by_parent_inverse(prop: Object, matrix: Array) -> None:
     from_basis = np.linalg.inv(np.array(prop.matrix_basis))
     parent = read_world_matrix(prop, get_depsgraph()) @ from_basis
     prop.matrix_parent_inverse = _to_matrix(np.linalg.pinv(parent) @ matrix @ from_basis)
+
+
+def _to_numbers(matrix: Matrix) -> list[float]:
+    return np.array(matrix).ravel().tolist()
 
 
 def _to_matrix(numbers: Any) -> Matrix:

@@ -11,26 +11,23 @@ from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from ..checks import Array
-from ..matrices import invert_matrices
-from ..orientation import orient_to_normals
-from ..outlines import make_circle
 from ..quaternions import from_matrices
 from ..vectors import unit
 from .arm_fitting import LOAD_MARGIN, Fitting, Goal
 from .arm_goals import Blocks, HeldFace, cross_faces, make_block_goal, make_wrist_goal
-from .arm_setup import Hindrance, build_fitting, hold_face, move_arm
+from .arm_setup import build_fitting, hold_face, move_arm
 from .figures import Arm, Figure, Rigid
+from .hindrances import gather_hindrances
 from .joint_angles import ANGLE_COUNT, ELBOW, HAND, TWIST, build_chain, to_matrices
 from .parries import Defender, Incoming, Parries, Parry
-from .pieces import NO_PART, NORMALS, Loads, build_box, build_hull
+from .pieces import NO_PART, Loads
 from .prop_stances import CENTRE_WEIGHT, NORMAL_WEIGHT, pick_cheapest, search_blocks
-from .rows import normalize_rows, row_cross, row_dots, row_lengths
+from .rows import normalize_rows, row_cross, row_lengths
 from .spaces import FigureSpace
 from .timelines import Timeline
-from .timing import ease_around, sample_at, smoothstep
+from .timing import sample_at, smoothstep
 
 _STIRRED = 0.12
 """Once some part has turned by this many radians, no load is left in the body."""
@@ -39,23 +36,6 @@ _HOLDING_WEIGHT = 4.0
 """How much a wrist minds leaving the energy shield that it holds."""
 _BEARING_WEIGHT = 100.0
 """And how much it minds leaving the floor, while it bears weight."""
-_SHADOW = 0.9
-"""Nothing else may be within this far in front of a shield that is up."""
-_DUE_SECONDS = 0.1
-_ENERGY_WEIGHT = 0.4
-"""A weapon in an energy shield is less of a fault than one in the head."""
-_PROP_WEIGHT = 0.6
-_FLOOR_WEIGHT = 0.5
-_ROOM_WEIGHT = 0.12
-_ANKLE_HEIGHT = 0.09
-_GROUND = build_box((-9, -9, -9), (9, 9, 0))
-_ROOM = build_box((-9, -9, -9), (0, 9, 9))
-_ROOM_WALL = (-1.2, 0.16)
-"""Where that wall starts, and how far it comes past the middle of the chest."""
-_ROOM_IN_A_BLOCK = 0.75
-"""It comes this share of the way while the hand that holds a weapon blocks."""
-_NOTHING = np.full(len(NORMALS), -0.1)
-"""A hull that holds no point."""
 _ROCK = 14.0
 """A hit tips a prop by this many radians, for each metre of push and each metre off its middle."""
 
@@ -236,59 +216,14 @@ class _Carrier:
         animated = [into_animated @ piece.poses for piece in self._loads.pieces]
         guarded = [moves[piece.part] @ piece.poses for piece in self._loads.pieces]
         arm = self._move_arm(arm_index)
-        others = self._gather_others(arm_index, animated, guarded)
+        placed = {index: self.shields[index] for index in sorted(self._placed)}
+        others = gather_hindrances(
+            self._defender, arm_index, self._timelines, self._chest, placed, (animated, guarded)
+        )
         fitting = build_fitting(
             self._loads, arm_index, arm, animated, guarded, self._strictness, others
         )
         return fitting, guarded
-
-    def _gather_others(
-        self, arm_index: int, animated: list[Array], guarded: list[Array]
-    ) -> list[Hindrance]:
-        """Return what else an arm keeps out of: the floor, and the shields that are placed."""
-        others = []
-        if self._figure.legs:
-            floor = _place_floor(self._defender, self._figure)
-            poses = [
-                to_matrices(chest.invert()) @ floor for chest in (self._figure.chest, self._chest)
-            ]
-            others.append(Hindrance(*poses, _GROUND, _GROUND, _FLOOR_WEIGHT))
-        own = self._defender.find_held_shield(arm_index)
-        holding = self._timelines[own].schedule.engagement
-        holds_an_item = self._loads.is_loaded(arm_index) and own not in self._loads.faces
-        room = holding * _ROOM_IN_A_BLOCK * holds_an_item
-        for index in sorted(self._placed):
-            shield = self._defender.shields[index]
-            engagement = self._timelines[index].schedule.engagement
-            # Between two shots a weapon may cross the line of fire, and pass through light.
-            is_due = np.zeros(len(engagement))
-            for time in self._timelines[index].times:
-                lead = _DUE_SECONDS * self._defender.second
-                is_due = np.maximum(is_due, ease_around(len(engagement), time, lead, lead))
-            shadow = np.outer(is_due, NORMALS[:, 2].clip(0) * _SHADOW)
-            face = self._loads.faces.get(index)
-            if face:
-                hull = self._loads.pieces[face.piece].hull
-                others.append(
-                    Hindrance(
-                        animated[face.piece], guarded[face.piece], hull, hull + shadow, _PROP_WEIGHT
-                    )
-                )
-                room += engagement * (1 - holding)
-                continue
-            disc = build_hull(make_circle(16) * 0.4 * shield.width / self._defender.metre)
-            hull = np.outer(is_due, disc - _NOTHING) + _NOTHING + shadow
-            pose = self._convert_pose(self.shields[index])
-            others.append(Hindrance(pose, pose, _NOTHING, hull, _ENERGY_WEIGHT))
-        if room.any():
-            others.append(_make_room(self._figure.arms[arm_index].side, room))
-        return others
-
-    def _convert_pose(self, pose: Rigid) -> Array:
-        """Return poses in the world as (F, 4, 4) matrices with no scale, in chest space."""
-        matrices = invert_matrices(self._to_world) @ to_matrices(pose)
-        matrices[:, :3, :3] *= self._defender.metre
-        return matrices
 
     def _describe_blocks(
         self, fitting: Fitting, parries: Sequence[Parry], frames: Array, shots: Sequence[Incoming]
@@ -321,7 +256,9 @@ class _Carrier:
     ) -> Blocks:
         """Return a row for each frame, which asks for nothing but on the two around each hit."""
         count = self._defender.frame_count
-        pinned = Blocks(*np.zeros((4, count, 3)), *np.zeros((2, count)), np.zeros(count, bool))
+        pinned = Blocks._make(
+            [*np.zeros((4, count, 3)), *np.zeros((2, count)), np.zeros(count, bool)]
+        )
         parries = [parry for stop in stops for parry in stop if parry.is_block]
         # Where two hits share a frame, the nearer one has the last word.
         pairs = [
@@ -411,32 +348,6 @@ def _ready_arm(angles: Array, factors: Array) -> Array:
     ready = angles.copy()
     ready[:, :TWIST] += (_READY - angles[:, :TWIST]) * (factors * is_low * is_straight)[:, None]
     return ready
-
-
-def _place_floor(defender: Defender, figure: Figure) -> Array:
-    """Return the (F, 4, 4) poses in figure space of the level on which the lower foot stands."""
-    up = -defender.sample_balance(np.arange(defender.frame_count)).down
-    heights = np.min([row_dots(leg.ankle, up) for leg in figure.legs], axis=0)
-    # In a run, both feet are off the floor for a moment.
-    reach = round(0.4 * defender.second)
-    heights = sliding_window_view(np.pad(heights, reach, "edge"), 2 * reach + 1).min(axis=1)
-    heights -= row_dots(figure.hips.origin, up)
-    poses = np.tile(np.eye(4), (len(up), 1, 1))
-    poses[:, :3, :3] = orient_to_normals(up)
-    poses[:, :3, 3] = figure.hips.origin + up * (heights - _ANKLE_HEIGHT)[:, None]
-    return poses
-
-
-def _make_room(side: int, factors: Array) -> Hindrance:
-    """Return the space in front of the chest that an arm leaves to the prop on the other.
-
-    As the (F,) `factors` rise, its wall comes across to that arm's `side`. So a sword is drawn out
-    and held ready, and does not end up between the shield and the face.
-    """
-    poses = np.tile(np.eye(4), (len(factors), 1, 1))
-    poses[:, 0, 0] = side
-    poses[:, 0, 3] = side * np.interp(factors, (0, 1), _ROOM_WALL)
-    return Hindrance(poses, poses, _NOTHING, _ROOM, _ROOM_WEIGHT)
 
 
 def _find_ways_aside(

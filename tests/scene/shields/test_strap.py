@@ -118,7 +118,6 @@ def test_remove_gives_it_back_as_it_was(tmp_path):
     api.strap_shield(rig, prop)
     api.strap_shield(rig, prop, "RIGHT", turn=1)
     close(np.linalg.inv(matrix(prop)) @ matrix(stud), on_prop)
-    prop.location.x += 0.1
     prop = reopen(tmp_path / "strapped.blend")["Disc"]
     api.remove(prop)
     after = fingerprint()
@@ -175,6 +174,23 @@ def test_a_volley_lands_all_over_its_front():
     assert [hit.target for hit in api.impacts()] == [prop] * 8
     assert "not up" in api.remove(root).warnings[0]
     assert not api.impacts()
+
+
+def test_the_artist_s_habits():
+    rig, prop = guard(), shield_prop()
+    loose = read_vertices(prop)
+    api.strap_shield(rig, prop)
+    select(prop)
+    bpy.ops.object.transform_apply()
+    copy = prop.copy()
+    bpy.context.scene.collection.objects.link(copy)
+    copy.parent = link("Rack", location=(0, 5, 0))
+    assert not is_strapped(copy)
+    prop.hide_set(True)
+    api.add_volley(rig, count=2, frame_start=1, frame_end=30, guard=True)
+    assert {(hit.kind, hit.target) for hit in api.impacts()} == {("SHIELD", prop)}
+    api.remove(prop)
+    close(read_vertices(prop), loose)
 
 
 def test_the_operator_takes_the_selection_in_any_order():
