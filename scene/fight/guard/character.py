@@ -18,7 +18,6 @@ from ...rigs.loads import gather_held_items
 from ...shields.characters import gather_character_barriers
 from ...shields.props import Face, measure_carried_face
 from ...shields.settings import read_settings
-from .bones import find_ik_handles
 from .holding import find_holding_arm
 from .settings import GuardSettings
 
@@ -65,7 +64,6 @@ class GuardedCharacter:
         """All that may get a guard constraint."""
         if self.anatomy:
             self.moved_objects.append(self.anatomy.rig)
-            self.moved_objects += [handle.owner for handle in find_ik_handles(self.anatomy)]
 
     @cached_property
     def faces(self) -> dict[Object, Face]:
