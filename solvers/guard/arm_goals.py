@@ -21,6 +21,7 @@ _COVER_WEIGHT = 30.0
 _AHEAD = 0.04
 """A prop is at least this far ahead of where the shot would strike the body."""
 _UPRIGHT_WEIGHT = 2.0
+_SPOT_WEIGHT = 20.0
 
 
 class Blocks(NamedTuple):
@@ -110,6 +111,25 @@ def make_block_goal(held: HeldFace, blocks: Blocks) -> Goal:
         errors = [np.einsum("nij,nj->ni", weights, error) for weights, error, _ in terms]
         rates = [weights @ rate for weights, _, rate in terms]
         return np.concatenate(errors, axis=1), np.concatenate(rates, axis=1) * held.shares
+
+    return measure_errors
+
+
+def add_spot_goal(goal: Goal, held: HeldFace, blocks: Blocks, spots: Array) -> Goal:
+    """Return a goal that also wants each shot's line through one of (N, 2) `spots` on the face.
+
+    A spot of (0, 0) asks for nothing.
+    """
+    across = np.eye(3) - blocks.directions[:, :, None] * blocks.directions[:, None]
+    weights = across * (_SPOT_WEIGHT * spots.any(axis=1))[:, None, None]
+
+    def measure_errors(pose: ArmPose) -> tuple[Array, Array]:
+        errors, rates = goal(pose)
+        poses = held.place(pose)
+        points = poses[:, :3, 3] + np.einsum("nij,nj->ni", poses[:, :3, :2], spots)
+        spot_errors = np.einsum("nij,nj->ni", weights, points - blocks.ends)
+        spot_rates = weights @ measure_point_rates(pose, points) * held.shares
+        return np.hstack([errors, spot_errors]), np.concatenate([rates, spot_rates], axis=1)
 
     return measure_errors
 

@@ -23,7 +23,7 @@ from .hindrances import gather_hindrances
 from .joint_angles import ANGLE_COUNT, ELBOW, HAND, TWIST, build_chain, to_matrices
 from .parries import Defender, Incoming, Parries, Parry
 from .pieces import NO_PART, Loads
-from .prop_stances import CENTRE_WEIGHT, NORMAL_WEIGHT, pick_cheapest, search_blocks
+from .prop_stances import CENTRE_WEIGHT, NORMAL_WEIGHT, choose_spots, pick_cheapest, search_blocks
 from .rows import normalize_rows, row_cross, row_lengths
 from .spaces import FigureSpace
 from .timelines import Timeline
@@ -131,7 +131,8 @@ class _Carrier:
         if stops:
             frames = self._find_stop_frames(timeline)
             blocks = self._describe_blocks(fitting, timeline.parries, frames, shots)
-            found = search_blocks(fitting.take(frames), held.take(frames), blocks)
+            spots = choose_spots(held.face, timeline.parries, shots)
+            found = search_blocks(fitting.take(frames), held.take(frames), blocks, spots)
             angles = timeline.schedule.blend_vectors(angles, found.angles)
         blocks = self._pin_blocks(fitting, stops, shots)
         angles = self._take_recoil(fitting, held, angles, timeline, blocks)

@@ -5,6 +5,7 @@ then by fitting the best few. Lengths are in metres for a person.
 """
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -16,12 +17,14 @@ from .arm_fitting import (
     LOWEST_ANGLES,
     Fitting,
 )
-from .arm_goals import Blocks, HeldFace, cross_faces, make_block_goal
+from .arm_goals import Blocks, HeldFace, add_spot_goal, cross_faces, make_block_goal
 from .arm_setup import build_fitting, hold_face
 from .balance import Balance
+from .defences import BOTH_HANDS
 from .figures import Figure, measure_outward_headings
 from .joint_angles import ANGLE_COUNT, ELBOW, TWIST, to_matrices
-from .parries import Defender
+from .parries import Defender, Incoming, Parry
+from .pieces import PropFace
 from .postures import BEND, HIPS_SHIFT, HIPS_TURN, measure_deepest_sink, take_postures
 from .rows import row_dots, row_lengths
 from .stances import ShotLines, Stances
@@ -43,19 +46,16 @@ _SCATTER = 1.25
 _EASY_ELBOW = 1.45
 _STIFFNESS = np.array([0.6, 0.6, 0.6, 0.7, 0.9, 1.6, 1.6])
 """How much each joint minds leaving its easy angle."""
-_GLANCED_AT = np.random.default_rng(0).uniform(-1, 1, (240, ANGLE_COUNT)) * (
-    1,
-    1,
-    1,
-    0.8,
-    0.9,
-    0,
-    0,
-)
+_GLANCE_SPANS = (1, 1, 1, 0.8, 0.9, 0, 0)
+_GLANCED_AT = np.random.default_rng(0).uniform(-1, 1, (240, ANGLE_COUNT)) * _GLANCE_SPANS
 _GLANCED_AT[0] = 0
 """The poses that are looked at first, as changes to the easy angles."""
-_EASY_COST = 3.0
 _STEPS = 9
+_EASY_COST = 3.0
+"""For a block that costs more than this, more poses are fitted."""
+_SPOT_REACHES = (0.3, 0.64)
+"""How far out a shot lands on a prop, as a share of the way to its rim."""
+_GOLDEN_ANGLE = math.pi * (3 - math.sqrt(5))
 
 _FARTHEST_REACH = 0.8
 """A shot that crosses a prop farther out than this share of the way to its rim may get past."""
@@ -159,14 +159,43 @@ def _vary_postures(
     return varied + turns, _TRY_STRAINS[kinds] + _TURN_STRAIN * row_dots(turns, turns)
 
 
-def search_blocks(fitting: Fitting, held: HeldFace, blocks: Blocks) -> PropBlocks:
-    """Return the best pose of the arm for each of N `blocks`."""
-    found = _search(fitting, held, blocks, slice(0, 1), _STEPS)
+def choose_spots(face: PropFace, parries: Sequence[Parry], shots: Sequence[Incoming]) -> Array:
+    """Return the (N, 2) spot of a prop's face on which each parry would take its shot, or zeros.
+
+    Arrows stay where they strike, so the spots are spread over the face, however the arm rolls it.
+    """
+    spots = np.zeros((len(parries), 2))
+    for row, parry in enumerate(parries):
+        if not parry.is_block:
+            continue
+        shot = shots[parry.shot]
+        is_placed = shot.meetings[parry.shield].is_aimed or shot.shift is not None
+        if not is_placed and shot.defence != BOTH_HANDS:
+            angle = shot.number * _GOLDEN_ANGLE
+            outward = np.array([[math.cos(angle), math.sin(angle)]])
+            # Shots that are eight apart have about the same angle, and so get unlike radii.
+            share = np.interp((shot.number * 0.44 + 0.5) % 1, (0, 1), _SPOT_REACHES)
+            spots[row] = outward * share / face.measure_reaches(outward)
+    return spots
+
+
+def search_blocks(
+    fitting: Fitting, held: HeldFace, blocks: Blocks, spots: Array | None = None
+) -> PropBlocks:
+    """Return the best pose of the arm for each of N `blocks`. `spots` are `choose_spots`'s."""
+    if spots is None:
+        spots = np.zeros((len(blocks.ends), 2))
+    found = _search(fitting, held, blocks, spots, slice(0, 1), _STEPS)
     # Most are easy. For the rest, the first pose that was fitted may have been in a corner.
     hard = np.flatnonzero(found.costs > _EASY_COST)
     if len(hard):
         again = _search(
-            fitting.take(hard), held.take(hard), blocks.take(hard), slice(1, 5), _STEPS + 3
+            fitting.take(hard),
+            held.take(hard),
+            blocks.take(hard),
+            spots[hard],
+            slice(1, 5),
+            _STEPS + 3,
         )
         is_better = again.costs < found.costs[hard]
         for old, new in zip(found, again, strict=True):
@@ -175,7 +204,7 @@ def search_blocks(fitting: Fitting, held: HeldFace, blocks: Blocks) -> PropBlock
 
 
 def _search(
-    fitting: Fitting, held: HeldFace, blocks: Blocks, ranks: slice, steps: int
+    fitting: Fitting, held: HeldFace, blocks: Blocks, spots: Array, ranks: slice, steps: int
 ) -> PropBlocks:
     """Return the best of the poses that, at a glance, have these `ranks`, once they are fitted."""
     count = len(blocks.ends)
@@ -200,6 +229,8 @@ def _search(
     rows = rows[best]
     fitting, held, blocks, easy = fitting.take(rows), held.take(rows), blocks.take(rows), easy[rows]
     goal = make_block_goal(held, blocks)
+    if spots.any():
+        goal = add_spot_goal(goal, held, blocks, spots[rows])
     angles = fitting.fit(angles[best], easy, _STIFFNESS, goal, steps)
     costs = fitting.measure_costs(angles, easy, _STIFFNESS, goal)
     pose = fitting.chain.pose(angles)
