@@ -252,8 +252,9 @@ def may_have_unkeyed_values(obj: Object) -> bool:
                 value: Any = block.path_resolve(curve.data_path)
                 if hasattr(value, "__len__") and not isinstance(value, str):
                     value = value[curve.array_index]
-                is_keyed_float = isinstance(value, float) and not curve.mute
-                if is_keyed_float and not math.isclose(value, curve.evaluate(frame), abs_tol=1e-5):
+                if curve.mute or not isinstance(value, float):
+                    continue
+                if not math.isclose(value, curve.evaluate(frame), abs_tol=1e-5):
                     return True
     return False
 

@@ -269,7 +269,8 @@ def _choose_levels(objects: list[Object]) -> list[tuple[Modifier, int]]:
     """Return the modifiers that need other levels, with those. The largest objects come first."""
     chosen = []
     for obj in objects:
-        for modifier in obj.modifiers[:]:
+        modifiers: Any = obj.modifiers[:]
+        for modifier in modifiers:
             if modifier.type not in _SUBDIVIDING or modifier.levels == modifier.render_levels:
                 continue
             levels = _find_wanted_levels(obj, modifier)
