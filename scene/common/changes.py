@@ -20,6 +20,7 @@ from bpy.types import ID, Constraint, FCurve, Object
 
 from .animation import find_animated_paths, get_drivers, get_playing_curves, get_playing_strips
 from .arrays import read_property
+from .guard_constraints import find_let_go_paths
 from .jobs import Job
 from .lookup import get_mesh
 from .metadata import OVERLAY_ROLES, get_role
@@ -227,6 +228,9 @@ def _read_facts(obj: Object, in_detail: bool) -> Iterator[object]:
         yield _read_still_values(bone, _POSE_PROPERTIES, animated_paths)
     if get_role(obj):
         yield _read_custom_properties(obj, animated_paths)
+    for path in find_let_go_paths(obj) if bones else ():
+        # A guard mutes this constraint on some frames, which shows in both properties.
+        animated_paths.update([path, path.removesuffix("mute") + "enabled"])
     for holder in [obj, *bones]:
         for constraint in holder.constraints[:]:
             if not _is_overlay(constraint):
