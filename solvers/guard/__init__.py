@@ -2,7 +2,7 @@
 
 `performance.perform` runs two steps. `planning.plan_parries` decides which shield meets which shot,
 where and when. `acting.animate_guard` turns those parries into the motion of shields and body.
-`bone_changes` and `keys` turn that motion into what Blender's constraints need.
+`bone_changes`, `keys` and solvers/polish turn that motion into what Blender's constraints need.
 
 Times count frames from the first sampled one, and may be fractions. In shapes, F is the number of
 frames. Vectors are rows of x, y, z, and rotations are quaternions of w, x, y, z. There are three

@@ -20,7 +20,7 @@ from ....solvers.guard.defenders import (
 )
 from ....solvers.guard.parries import Defender, Firing, Incoming, Shield
 from ....solvers.guard.performance import Performance, perform
-from ....solvers.guard.traces import trace_motion, trace_shot
+from ....solvers.guard.traces import trace_shot
 from ....solvers.wear import Charge, DamageEvent
 from ...common.choices import Hands
 from ...common.lookup import get_frame_rate
@@ -31,9 +31,8 @@ from ...shields.volumes.reach import SHIELD_WIDTH
 from ..impacts.found import Found
 from ..impacts.groups import Group
 from ..sampling.samples import Samples
-from .bones import BoneConstraint, plan_bone_constraints
 from .character import GuardedCharacter
-from .constraints import Slide, add_bone_constraint, add_shield_constraints
+from .constraints import Slide
 from .holding import find_holding_arm
 from .incoming import Threats
 from .loads import gather_loads, read_prop_samples
@@ -77,7 +76,6 @@ class GuardPlan(NamedTuple):
     """The shots whose blocks the animator has taken over."""
     blocks: Mapping[ShotKey, Block] = {}
     slides: Sequence[Slide] = ()
-    bones: Sequence[BoneConstraint] = ()
     proportions: Sequence[float] = ()
     """Those of the character's body, if they were measured."""
     acting: Acting | None = None
@@ -153,7 +151,6 @@ def plan_guard(
         slides=[
             slide for slide in map(Slide, sampled, shields, acting.shields) if not slide.own.is_prop
         ],
-        bones=plan_bone_constraints(anatomy, samples, acting, scale) if anatomy else (),
         proportions=proportions or (),
         acting=acting,
         scale=scale,
@@ -199,25 +196,6 @@ def _name_blocks(
     for key, firing in firings.items():
         blocks[key] = Block(first + firing.time, first + firing.time + float(firing.point.sum()))
     return blocks
-
-
-def trace_plan(plan: GuardPlan) -> Array:
-    """Return a number for each frame, which changes when what the guard does on it changes."""
-    shields = [slide.guarded for slide in plan.slides]
-    bones = [(constraint.matrices, constraint.away) for constraint in plan.bones]
-    return trace_motion(len(plan.frames), shields, bones)
-
-
-def add_guard_constraints(guard: Object, plan: GuardPlan) -> list[Object]:
-    """Add the constraints that play a plan, and return the helpers that they follow."""
-    helpers = []
-    for slide in plan.slides:
-        helper = add_shield_constraints(guard, plan.frames, slide)
-        if helper:
-            helpers.append(helper)
-    for constraint in plan.bones:
-        helpers.append(add_bone_constraint(guard, plan.frames, constraint))
-    return helpers
 
 
 def _assign_arms(guarded: GuardedCharacter) -> dict[Object, int | None]:
