@@ -104,3 +104,39 @@ def test_scorch_marks_move_and_go_with_a_door_that_is_not_in_the_file(tmp_path):
     early, late, hidden = np.array(measure([node("Scorch")], (8, 25, 35)))
     close([early.mean(axis=0), late.mean(axis=0) - (0, 0, 3)], [hit.location] * 2, 0.02)
     assert np.ptp(hidden, axis=0).max() < 1e-3
+
+
+@pytest.mark.parametrize("suffix", ["glb", "fbx"])
+def test_a_baked_guard_plays_with_its_prop_and_its_arrows(suffix, tmp_path):
+    rig = guard()
+    select(rig)
+    disc = props.shield_prop()
+    api.strap_shield(rig, disc)
+    frames = (9, 14, 22, 26, 40)
+    body = bpy.data.objects["Guard Body"]
+    unguarded = measure([disc], frames)
+    fired = api.add_volley(rig, ammunition="ARROW", count=2, frame_end=25, guard=True)
+    api.bake_guard(rig)
+    played = [measure([obj], frames) for obj in (body, disc)]
+    played_arrows = measure([fired.shots], frames[-2:])
+    assert np.abs(np.subtract(played[1], unguarded)).max() > 0.1
+
+    export_and_import(tmp_path / f"clip.{suffix}")
+    close([measure([node(name)], frames) for name in ("Guard Body", "Disc")], played, 1e-3)
+    close(measure([node("Volley #0"), node("Volley #1")], frames[-2:]), played_arrows, 1e-3)
+
+
+def test_a_baked_guard_stays_out_of_the_clips_of_actions(tmp_path):
+    def export_actions(name):
+        api.export(tmp_path / f"{name}.gltf", rig, clips="ALL")
+        clips = json.loads((tmp_path / f"{name}.gltf").read_text())["animations"]
+        return [clip["name"] for clip in clips], (tmp_path / f"{name}.bin").read_bytes()
+
+    rig = fighter()
+    hit = api.add_volley(rig, count=2, frame_end=25, guard=True).impacts[0]
+    go_to(round(hit.frame))
+    before = export_actions("before")
+    api.bake_guard(rig)
+    pose = [np.array(bone.matrix) for bone in rig.pose.bones]
+    assert export_actions("after") == before
+    close([bone.matrix for bone in rig.pose.bones], pose, 1e-6)

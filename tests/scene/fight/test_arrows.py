@@ -234,4 +234,6 @@ def test_eight_guarded_arrows_are_spread_over_a_real_shield(name):
     width = np.linalg.norm(vertices[:, None] - vertices, axis=2).max()
     spots = np.array([hit.local for hit in hits]) / width
     gaps = np.linalg.norm(spots[:, None] - spots, axis=2)
-    assert gaps[gaps > 0].min() > 0.06 and gaps.max() > 0.4
+    nearest = np.sort(gaps)[:, 1]
+    # A shaft is about 0.015 of the width, so no two touch.
+    assert nearest.min() > 0.02 and nearest.mean() > 0.09 and gaps.max() > 0.4
