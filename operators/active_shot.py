@@ -27,8 +27,8 @@ _CLICK_RADIUS = 30
 
 
 def has_shot_list(volley: Object) -> bool:
-    """Return whether the volley stores a list of shots. One of an earlier release does not."""
-    return "fired_by" in volley[METADATA_KEY]
+    """Return whether the volley's list can be read. One of an earlier release stores none."""
+    return "fired_by" in volley[METADATA_KEY] and volley.mode != "EDIT"
 
 
 def get_active_shot_number(volley: Object) -> int:
@@ -47,7 +47,7 @@ def find_active_row(volley: Object | None) -> int:
 
 def read_shot_in_row(volley: Object, row: int) -> ListedShot | None:
     """Return the shot in this row of the volley's list, or None if there is no such row."""
-    if row < 0:
+    if row < 0 or not has_shot_list(volley):
         return None
     shots = describe_shots(volley, read_stored_shots(volley, slice(row, row + 1)))
     return next(iter(shots), None)

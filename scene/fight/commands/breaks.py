@@ -8,7 +8,7 @@ from bpy.types import Object
 from ....errors import ShieldCastError, n_
 from ....solvers.checks import require_number
 from ...common.choices import LAST_FRAME
-from ...common.jobs import Job, run_job
+from ...common.jobs import Job
 from ...common.lookup import format_names, get_original, require_local, rpt_
 from ...common.metadata import Role, get_role
 from ...common.values import Outcome
@@ -73,13 +73,3 @@ def _solve_with_break_job(shield: Object, frame: float | None) -> Job[tuple[str,
     fight.set_break(shield, frame)
     solved = yield from solve_job(fight)
     return tuple(solved.warnings)
-
-
-def break_here(shield: Object | Impact, frame: float | None = None) -> Outcome:
-    """Run `break_here_job` to its end."""
-    return run_job(break_here_job(shield, frame))
-
-
-def cancel_break(shield: Object) -> Outcome:
-    """Run `cancel_break_job` to its end."""
-    return run_job(cancel_break_job(shield))

@@ -3,7 +3,7 @@
 from bpy.types import Object
 
 from ....errors import n_
-from ...common.jobs import Job, run_job
+from ...common.jobs import Job
 from ...common.lookup import find_by_name, format_count, rpt_
 from ...common.metadata import Role, find_local_objects, is_artists
 from ...common.options import optional, with_options
@@ -74,8 +74,3 @@ def _release_shots_job() -> Job[tuple[str, ...]]:
     if not any(is_artists(override.owner) for override in gather_path_overrides()):
         return ()
     return (yield from update_fight_job()).warnings
-
-
-def clear_impacts(name: str | None = None) -> Outcome:
-    """Run `clear_impacts_job` to its end."""
-    return run_job(clear_impacts_job(name))

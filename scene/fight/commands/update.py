@@ -131,8 +131,3 @@ def _still_exists(obj: Object) -> bool:
         return bool(obj.name)
     except ReferenceError:
         return False
-
-
-def remove(objects: Objects) -> Outcome:
-    """Run `remove_job` to its end."""
-    return run_job(remove_job(objects))

@@ -102,7 +102,9 @@ def struck():
     return [hit.target.name for hit in find(response="VANISH").impacts]
 
 
-@pytest.mark.parametrize("kind", ["still", "moving", pytest.param("instances", marks=slow)])
+@pytest.mark.parametrize(
+    "kind", ["still", *(pytest.param(k, marks=slow) for k in ("moving", "instances"))]
+)
 @pytest.mark.parametrize("way", HIDING)
 def test_a_wall_that_is_hidden_to_work_keeps_its_hits_and_marks(way, kind, tmp_path):
     target = wall(name="Wall", location=(-0.5, 0, 0))
@@ -127,7 +129,7 @@ def test_a_wall_that_is_hidden_to_work_keeps_its_hits_and_marks(way, kind, tmp_p
 
 
 @slow
-@pytest.mark.parametrize("way", ["eye", "monitor", "collection's monitor"])
+@pytest.mark.parametrize("way", ["eye", "monitor"])
 def test_hiding_all_that_fights_changes_no_cue(way, tmp_path):
     rig = short_fighter()
     gun = animate(link("Turret"), "location", {1: (1, -5, 1.4), 40: (-1, -5, 1.4)})
@@ -199,6 +201,7 @@ def test_shots_pass_a_cutter_in_an_instanced_collection():
     assert not cutter.hide_viewport and not (api.is_out_of_date() or looks_out_of_date())
 
 
+@slow
 @pytest.mark.parametrize("reason", ["named", "in a named collection", "collision", "rigid body"])
 def test_a_mesh_that_never_renders_stops_shots_if_it_is_meant_to(reason):
     wall(name="Behind", location=(-3, 0, 0))
@@ -256,6 +259,7 @@ def test_a_boulder_is_as_round_as_it_renders():
     assert not any("another shape" in warning for warning in found.warnings)
 
 
+@slow
 @pytest.mark.parametrize("cause", ["Is Viewport", "Simplify", "keyed switch"])
 def test_a_shape_that_only_a_render_has_is_named(cause):
     target = cube(name="Odd")
@@ -291,3 +295,24 @@ def test_particles_that_the_viewport_thins_out_or_switches_off_all_fly():
     assert len(before[0]) == 12 and not api.is_out_of_date()
     assert_same(api.update_fight().impacts, before)
     assert settings.display_percentage == 25 and not gun.modifiers[0].show_viewport
+
+
+@slow
+def test_a_volley_that_is_added_to_a_hidden_skin_and_shields_is_the_same():
+    rig = short_fighter()
+    shown = api.add_volley(rig, count=3, at="BODY", guard=True)
+    before, size = describe(shown.impacts), shown.shots["size"]
+    api.remove(shown.shots)
+    HIDING["monitor"](bpy.data.objects["Guard Body"])
+    HIDING["eye"](bpy.data.objects["Shield hand.L"])
+    hidden = api.add_volley(rig, count=3, at="BODY", guard=True)
+    assert_same(hidden.impacts, before)
+    assert hidden.shots["size"] == size
+
+
+def test_the_scenes_own_collection_stands_for_what_renders():
+    target, cutter = wall(name="Wall"), cube(location=(3, 0, 0), hide_render=True)
+    target.hide_set(True)
+    fire()
+    hits = find(bpy.context.scene.collection).impacts
+    assert {hit.target for hit in hits} == {target} and cutter.visible_get()

@@ -10,6 +10,7 @@ from flying import emitter, find, into_shots, shot, wall
 from oracles import close
 from scenes import animate, change, cube, fingerprint, go_to, link, plane, refused, reopen, select
 from shield_cast import api
+from shield_cast.operators.active_shot import read_active_shot, read_shot_in_row
 from shield_cast.scene.common.compat import get_action_curves, get_played_curves
 from shield_cast.scene.fight.commands.breaks import break_here_job
 from shield_cast.scene.fight.commands.searches import clear_impacts_job
@@ -49,13 +50,10 @@ HABITS = {
 }
 
 
+@slow
 @pytest.mark.parametrize(
     ("shape", "habit"),
-    [
-        ("crate", "apply all"),
-        *(pytest.param("crate", habit, marks=slow) for habit in list(HABITS)[1:]),
-        pytest.param("sheet", "apply all", marks=slow),
-    ],
+    [*(("crate", habit) for habit in HABITS), ("sheet", "apply all")],
 )
 def test_a_placed_shot_keeps_its_spot(shape, habit, tmp_path):
     *_, volley = small_volley(0)
@@ -149,6 +147,7 @@ def test_an_edit_to_one_of_our_guns_is_noticed():
     assert_is_noticed(lambda: change(get_action_curves(gun)[0].modifiers[0], strength=0.2))
 
 
+@slow
 def test_an_edit_to_an_own_shot_is_noticed():
     arrow = shot((0, 0, 0), 10, (-1, 0, 0))
     find([wall()], response="BOUNCE")
@@ -232,6 +231,7 @@ def test_a_pose_with_no_key_is_no_edit_and_is_kept(is_in_a_strip):
     assert rig.path_resolve(path)[:] == posed
 
 
+@slow
 def test_edit_mode_is_refused_by_name_unless_it_changes_nothing():
     rig, _, volley = small_volley()
     before = api.impacts()
@@ -243,6 +243,7 @@ def test_edit_mode_is_refused_by_name_unless_it_changes_nothing():
     select(volley), bpy.ops.object.mode_set(mode="EDIT")
     with refused("Edit Mode", api.ShieldCastError):
         api.shots_of(volley)
+    assert not read_active_shot(volley) and not read_shot_in_row(volley, 0), "panels still draw"
     select(), cube(location=(9, 9, 0)), bpy.ops.object.mode_set(mode="EDIT")
     close([hit.location for hit in api.update_fight().impacts], [h.location for h in before], 1e-4)
 
@@ -250,6 +251,7 @@ def test_edit_mode_is_refused_by_name_unless_it_changes_nothing():
 # Bad input.
 
 
+@slow
 def test_a_number_that_cannot_be_used_is_refused_by_name():
     *_, volley = small_volley()
     shield = bpy.data.objects["Shield hand.L"]

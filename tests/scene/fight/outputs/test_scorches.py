@@ -94,6 +94,7 @@ def test_a_mark_stays_on_a_door_that_swings_or_bends(way):
     assert not door.add_rest_position_attribute and not door.keys()
 
 
+@pytest.mark.slow
 def test_a_fighter_gets_no_marks():
     rig = short_fighter()
     api.add_volley(rig, count=2, at="BODY")
@@ -127,6 +128,7 @@ def test_a_render_shows_marks_while_it_shows_their_wall(path, tmp_path):
     assert (gone[..., 0].max() > 0.8) == (path == "hide_viewport")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["shield", "body", "crate"])
 def test_no_effect_goes_by_the_playhead(kind):
     rig = short_fighter()
