@@ -37,6 +37,7 @@ from ...common.options import (
     option,
     optional,
 )
+from ...common.rendered import go_by_render
 from ...common.values import DEFAULT_LOOK, Look, convert_fields
 from ...common.visibility import make_storable
 from ...shields.look.wear import BREAK_FRAME
@@ -233,6 +234,7 @@ class Search(SearchOptions):
     """Whether a shot is spent in a shield that it breaks, a flash rides on its shield, and a
     volley's ricochets glance away from their guns. It is off in what was stored before format 6."""
 
+    @go_by_render()
     def __post_init__(self) -> None:
         check_options(self, SearchOptions)
         check_look(self.look)

@@ -33,6 +33,7 @@ from ..impacts.groups import Group
 from ..impacts.records import read_marker_frames
 from ..impacts.settings import FilmOptions, Search, WearOptions
 from ..impacts.targets import gather_named_targets, gather_targets
+from ..sampling.render_state import show_as_rendered
 from .ammunition import read_speed, store_usual_speed
 from .anchors import follow_anchors, store_anchors
 from .guns import add_gun
@@ -147,7 +148,9 @@ def add_volley_object(settings: VolleySettings) -> Object:
     style = find_style(gather_character_barriers(settings.side))
     set_colour(volley, style.bolts)
     volley.visible_shadow = False
-    build = Build(settings.characters[0])
+    character = settings.characters[0]
+    with show_as_rendered(lambda: [character, *gather_family_meshes([character])]):
+        build = Build(character)
     if settings.speed is None:
         store_usual_speed(volley, settings.ammunition, settings.choose_speed(build))
     size = choose_shot_size(build)
