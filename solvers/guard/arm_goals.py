@@ -13,7 +13,7 @@ from ..orientation import UP
 from .arm_fitting import Goal, measure_direction_rates, measure_point_rates
 from .joint_angles import ArmPose
 from .pieces import PropFace
-from .rows import row_dots
+from .rows import row_dots, row_lengths
 
 SAFE_REACH = 0.62
 """A shot is taken within this share of the way from the middle of a prop to its rim."""
@@ -21,7 +21,8 @@ _COVER_WEIGHT = 30.0
 _AHEAD = 0.04
 """A prop is at least this far ahead of where the shot would strike the body."""
 _UPRIGHT_WEIGHT = 2.0
-_SPOT_WEIGHT = 20.0
+_SPOT_WEIGHT = 24.0
+_SPOT_GIVE = 0.1
 
 
 class Blocks(NamedTuple):
@@ -127,8 +128,11 @@ def add_spot_goal(goal: Goal, held: HeldFace, blocks: Blocks, spots: Array) -> G
         errors, rates = goal(pose)
         poses = held.place(pose)
         points = poses[:, :3, 3] + np.einsum("nij,nj->ni", poses[:, :3, :2], spots)
-        spot_errors = np.einsum("nij,nj->ni", weights, points - blocks.ends)
-        spot_rates = weights @ measure_point_rates(pose, points) * held.shares
+        offsets = np.einsum("nij,nj->ni", across, points - blocks.ends)
+        # An arm gives up a spot that it cannot reach, rather than straining for it.
+        eased = weights / (1 + row_lengths(offsets) / _SPOT_GIVE)[:, None, None]
+        spot_errors = np.einsum("nij,nj->ni", eased, offsets)
+        spot_rates = eased @ measure_point_rates(pose, points) * held.shares
         return np.hstack([errors, spot_errors]), np.concatenate([rates, spot_rates], axis=1)
 
     return measure_errors

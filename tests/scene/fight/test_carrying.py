@@ -9,7 +9,7 @@ from fights import firsts
 from oracles import close
 from props import character, find_cut_frames, shield_prop
 from rigs import rigify
-from scenes import change, cube, go_to, guard, link, matrix, modify, refused
+from scenes import change, cube, go_to, guard, link, matrix, modify, refused, reopen
 from shield_cast import api
 
 SHIELD, AXE = "Barbarian_Round_Shield", "1H_Axe"
@@ -131,7 +131,7 @@ def test_what_the_arm_cannot_reach_is_reported():
 
 
 @pytest.mark.slow
-def test_a_prop_and_an_energy_shield_take_notes():
+def test_a_prop_and_an_energy_shield_take_notes_and_a_bake(tmp_path):
     rig, prop = character("Mannequiny", "fight_idle"), shield_prop()
     api.strap_shield(rig, prop)
     (energy,) = api.add_shields(rig).results
@@ -142,6 +142,12 @@ def test_a_prop_and_an_energy_shield_take_notes():
     api.edit_shot(volley, names[2], defence="RIGHT")
     close([go_to(frame) or matrix(prop) for frame in range(1, 30)], approved)
     assert list_targets()[::2] == [energy, prop]
+
+    before = [go_to(frame) or matrix(prop) for frame in range(1, 111, 5)]
+    api.bake_guard(rig)
+    prop = reopen(tmp_path / "baked.blend")["Disc"]
+    close([go_to(frame) or matrix(prop) for frame in range(1, 111, 5)], before, 0.02)
+    assert list_targets()[2] == prop
 
 
 @pytest.mark.slow

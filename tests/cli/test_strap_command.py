@@ -1,0 +1,20 @@
+"""Strap Shield from the command line."""
+
+import bpy
+from props import shield_prop
+from scenes import guard, reopen
+from test_cli import run_line
+
+
+def test_strap_shield_and_remove(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    name = guard().name
+    shield_prop()
+    reopen(tmp_path / "loose.blend")
+    strap = f"strap-shield --character {name} --prop Disc --hand right --fist --slide 0.02"
+    assert run_line(f"loose.blend {strap} -o strapped.blend") == 0
+    bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "strapped.blend"))
+    assert bpy.data.objects["Disc"].parent_bone == "hand.R"
+    assert run_line("strapped.blend remove --name Disc -o back.blend") == 0
+    bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "back.blend"))
+    assert not bpy.data.objects["Disc"].parent
