@@ -3,7 +3,7 @@
 import bpy
 from props import shield_prop
 from scenes import guard, reopen
-from test_cli import run_line
+from shield_cast.cli import run
 
 
 def test_strap_shield_and_remove(tmp_path, monkeypatch):
@@ -12,9 +12,9 @@ def test_strap_shield_and_remove(tmp_path, monkeypatch):
     shield_prop()
     reopen(tmp_path / "loose.blend")
     strap = f"strap-shield --character {name} --prop Disc --hand right --fist --slide 0.02"
-    assert run_line(f"loose.blend {strap} -o strapped.blend") == 0
+    assert run("shield-cast", f"loose.blend {strap} -o strapped.blend".split()) == 0
     bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "strapped.blend"))
     assert bpy.data.objects["Disc"].parent_bone == "hand.R"
-    assert run_line("strapped.blend remove --name Disc -o back.blend") == 0
+    assert run("shield-cast", ["strapped.blend", "remove", "--name", "Disc", "-o", "back.blend"]) == 0
     bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "back.blend"))
     assert not bpy.data.objects["Disc"].parent
