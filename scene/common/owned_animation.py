@@ -104,6 +104,10 @@ class Rewrite:
         """Drop the artist's edits to the curves that still had keys of ours."""
         self._edits = {name: edits for name, edits in self._edits.items() if edits.is_all_theirs}
 
+    def forget_values(self, paths: Container[str]) -> None:
+        """Drop the values that the artist has set on these paths."""
+        self._values = {path: value for path, value in self._values.items() if path not in paths}
+
     def store(self) -> None:
         """Store what the object now has as written by us."""
         earlier = self.written.get("keys", {})

@@ -120,6 +120,8 @@ class ObjectPool:
         is_placed = effect.type == "LIGHT" and self.rewrites[effect].has_artists_value("location")
         if effect.parent != self.fight and not is_placed:
             reset_transform(effect, self.fight)
+            # Keep Transform may have written them, in the space of a parent that is now gone.
+            self.rewrites[effect].forget_values(_TRANSFORM_PATHS)
         return effect
 
     def add_effect(self, effect: Object, name: str) -> None:

@@ -226,6 +226,15 @@ def test_flares_and_markers_keep_the_artists_edits():
     )
 
 
+@pytest.mark.slow
+def test_an_effect_keeps_its_offset_but_not_that_of_another_parent():
+    fire()
+    sparks = change(bpy.data.objects["Sparks"], location=(0, 0, 0.1))
+    flashes = change(bpy.data.objects["Flashes"], parent=None, location=(3, 0, 0))
+    api.update_fight()
+    close([where(sparks), where(flashes)], [(0, 0, 0.1), (0, 0, 0)])
+
+
 def guard_constraints():
     """Return the guard constraints by the name of their bone or object, and their type."""
     found = find_all_constraints_to(gather_guard_helpers())
