@@ -52,19 +52,23 @@ def build_character(collection: Collection, detail: int = 6) -> Object:
 
     `detail` is the number of edge loops in each quarter of a joint.
     """
-    bones = _mirror_left_bones(_BONES)
-    rig = _build_rig(collection, bones)
-    skin = build_skin(bones, detail)
+    bones = mirror_left_bones(_BONES)
+    rig = build_rig(collection, "Guard", bones)
+    bind_skin(collection, build_skin(bones, detail), rig)
+    _animate(rig)
+    return rig
+
+
+def bind_skin(collection: Collection, skin: Object, rig: Object) -> None:
+    """Add the skin to the collection, as a child that the rig deforms."""
     skin.parent = rig
     modifier = skin.modifiers.new("Armature", "ARMATURE")
     assert isinstance(modifier, bpy.types.ArmatureModifier)
     modifier.object = rig
     collection.objects.link(skin)
-    _animate(rig)
-    return rig
 
 
-def _mirror_left_bones(bones: dict[str, Any]) -> dict[str, Any]:
+def mirror_left_bones(bones: dict[str, Any]) -> dict[str, Any]:
     """Return the bones, with a ".R" bone added for each ".L" bone."""
     mirrored = dict(bones)
     for name, (parent, head, tail, *radii) in bones.items():
@@ -76,9 +80,10 @@ def _mirror_left_bones(bones: dict[str, Any]) -> dict[str, Any]:
     return mirrored
 
 
-def _build_rig(collection: Collection, bones: dict[str, Any]) -> Object:
-    armature = bpy.data.armatures.new("Guard")
-    rig = bpy.data.objects.new("Guard", armature)
+def build_rig(collection: Collection, rig_name: str, bones: dict[str, Any]) -> Object:
+    """Add an armature to the collection, and return it. `bones` is as for `build_skin`."""
+    armature = bpy.data.armatures.new(rig_name)
+    rig = bpy.data.objects.new(rig_name, armature)
     collection.objects.link(rig)
     rig.show_in_front = True
     armature.display_type = "STICK"

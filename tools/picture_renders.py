@@ -10,42 +10,60 @@ import scenes
 from mathutils import Vector
 from PIL import Image
 from shield_cast import api
-from shield_cast.demo import add_plain_material, build_stage, render_picture
-from shield_cast.demo.character import build_character
+from shield_cast.demo import render_picture
+from shield_cast.demo.arena import add_drone, build_arena
+from shield_cast.demo.fighter import build_fighter
+from shield_cast.demo.models import ROUND, Shell, build_model, loft
+from shield_cast.demo.stage import add_glossy_material, add_glowing_material, add_plain_material
 
 Pictures = list[np.ndarray]
 """Each is (height, width, 3) bytes, with the top row first."""
 
 
-def _start_scene(camera_distance: float = 1) -> None:
+_CAMERA_TARGET = Vector((0.1, -0.3, 0.9))
+_CAMERA_OFFSET = Vector((-1.0, -3.9, 0.55))
+_GUNS = (api.Source(origin=(3.8, -5, 1.6)), api.Source(origin=(-5, -3.8, 1.3)))
+"""One is to the fighter's left and one to its right, where the camera sees each shot fly."""
+
+
+def _start_scene(camera_distance: float = 1, platform_radius: float = 1.5) -> None:
     bpy.ops.wm.read_homefile(use_empty=True)
     bpy.context.scene.frame_end = 72
-    build_stage(bpy.context.scene, camera_distance)
+    build_arena(bpy.context.scene, platform_radius)
+    _aim_camera(_CAMERA_TARGET + _CAMERA_OFFSET * camera_distance, _CAMERA_TARGET, lens=46)
     api.add_bloom()
 
 
-def _add_mannequin() -> Any:
-    rig = build_character(bpy.context.scene.collection)
-    rig.children[0].data.materials.append(add_plain_material("Guard", (0.6, 0.55, 0.48)))
-    return rig
+def _add_bare_fighter() -> Any:
+    return build_fighter(bpy.context.scene.collection)
 
 
 def _add_fighter(x: float = 0, y: float = 0, heading: float = 0) -> Any:
-    """Add a mannequin with shields, and return its rig. `heading` is in radians."""
-    rig = _add_mannequin()
+    """Add a fighter with shields, and return its rig. `heading` is in radians."""
+    rig = _add_bare_fighter()
     rig.parent = scenes.link("Place", location=(x, y, 0), rotation_euler=(0, 0, heading))
     api.add_shields(rig)
     return rig
 
 
-def _add_mannequin_in_dome() -> Any:
-    rig = _add_mannequin()
-    dome = api.add_sphere(rig, margin=0.45, whole_clip=True, follow=False)
+def _add_fighter_in_dome() -> Any:
+    rig = _add_bare_fighter()
+    dome = api.add_sphere(rig, margin=0.35, whole_clip=True, follow=False)
     api.show_field(dome, dome=True, look=api.Look(colour=(0.1, 0.9, 0.65), glow=0.7))
     return rig
 
 
-def _aim_camera(location: tuple[float, ...], target: tuple[float, ...], lens: float) -> None:
+def _fire_one_shot(rig: Any, gun: api.Source, height: float, **note: Any) -> float:
+    """Fire a guarded shot at the body, give it a note, and return the frame on which it arrives."""
+    volley = api.add_volley(rig, guns=gun, count=0, guard=True, speed=12).shots
+    bpy.context.scene.frame_set(20)
+    api.shoot_here(volley, rig.children[0], (0, -0.1, height))
+    (shot,) = api.shots_of(volley)
+    api.edit_shot(volley, shot.name, **note)
+    return min([shot.frame, *[hit.frame for hit in api.impacts()]])
+
+
+def _aim_camera(location: Any, target: Any, lens: float) -> None:
     camera = bpy.context.scene.camera
     direction = Vector(target) - Vector(location)
     camera.location = location
@@ -53,18 +71,50 @@ def _aim_camera(location: tuple[float, ...], target: tuple[float, ...], lens: fl
     camera.data.lens = lens
 
 
-def _render_frame(folder: Path, frame: float, width: int = 480) -> np.ndarray:
+def _render_frame(folder: Path, frame: float, width: int = 480, height: int = 0) -> np.ndarray:
     scene = bpy.context.scene
     scene.frame_set(round(frame))
     scene.render.resolution_x = width
-    scene.render.resolution_y = width * 2 // 3
-    render_picture(scene, str(folder / "still.png"), samples=24)
+    scene.render.resolution_y = height or width * 2 // 3
+    render_picture(scene, str(folder / "still.png"))
     return np.asarray(Image.open(folder / "still.png").convert("RGB"))
 
 
 def _list_blocked_frames(volley: api.Impacts) -> list[float]:
     """Return the frames on which a shot hits a shield or a force field."""
     return [hit.frame for hit in volley.impacts if hit.kind not in {"BODY", "SCENERY"}]
+
+
+def render_core(folder: Path) -> Pictures:
+    """Render a shield on a cylinder, and then beams that end on the posed mesh."""
+    _start_scene(camera_distance=1.05)
+    rig = _add_bare_fighter()
+    cylinder = api.add_cylinder(rig, margin=0.25)
+    api.place_shield(api.Source(rig, "hand.L"), look=api.Look(curved=True, size=0.75))
+    _draw_cylinder(cylinder)
+    pictures = [_render_frame(folder, 1, width=600, height=440)]
+
+    _start_scene(camera_distance=1.05)
+    rig = _add_bare_fighter()
+    muzzle = Vector((1.5, -1.2, 1.5))
+    sources = []
+    for name in ("head", "chest", "forearm.R", "thigh.R", "shin.L"):
+        direction = rig.pose.bones[name].center - muzzle
+        sources.append(api.Source(origin=muzzle[:], direction=direction[:]))
+    look = api.Look(spawn="BEAM", colour=(1.0, 0.08, 0.1), size=0.012)
+    api.place_on_meshes(sources, objects=[rig], look=look)
+    add_drone("Drone", (muzzle + muzzle.xy.normalized().to_3d() * 0.18)[:], size=0.7)
+    return [*pictures, _render_frame(folder, 1, width=600, height=440)]
+
+
+def _draw_cylinder(cylinder: Any) -> None:
+    """Add a cage of thin lines in the place of a cylinder, which itself does not render."""
+    radius, height = cylinder["radius"], cylinder["height"]
+    location = cylinder.matrix_world.translation
+    cage = scenes.primitive("cylinder", {"location": location}, radius=radius, depth=height)
+    cage.data.materials.append(add_glowing_material("Cage", (0.25, 0.5, 0.8), 0.6))
+    cage.modifiers.new("Wireframe", "WIREFRAME").thickness = 0.004
+    cage.visible_shadow = False
 
 
 def render_shields(folder: Path) -> Pictures:
@@ -77,49 +127,94 @@ def render_shields(folder: Path) -> Pictures:
 def render_fight(folder: Path) -> Pictures:
     """Render a shot that strikes a shield."""
     _start_scene()
-    volley = api.add_volley(_add_fighter())
-    return [_render_frame(folder, _list_blocked_frames(volley)[6] + 2)]
+    volley = api.add_volley(_add_fighter(), guns=_GUNS, count=8, guard=True)
+    return [_render_frame(folder, _list_blocked_frames(volley)[4] + 2)]
 
 
 def render_guard(folder: Path) -> Pictures:
-    """Render an arm that blocks a shot."""
+    """Render a low block, for which the knees bend."""
     _start_scene()
-    volley = api.add_volley(_add_fighter(), count=6, at="BODY", guard=True)
-    return [_render_frame(folder, _list_blocked_frames(volley)[2] + 2, width=720)]
+    frame = _fire_one_shot(_add_fighter(), _GUNS[0], 0.85)
+    return [_render_frame(folder, frame + 2, width=720)]
 
 
 def render_note(folder: Path) -> Pictures:
     """Render one shot that was made big and red."""
     _start_scene()
-    volley = api.add_volley(_add_fighter(), count=6, at="BODY", guard=True)
-    shot = api.shots_of(volley.shots)[2]
-    api.edit_shot(volley.shots, shot.name, size=0.05, colour=(1, 0.02, 0.05))
-    return [_render_frame(folder, shot.frame + 1, width=900)]
+    frame = _fire_one_shot(_add_fighter(), _GUNS[0], 1.2, size=0.05, colour=(1, 0.02, 0.05))
+    return [_render_frame(folder, frame + 2, width=900)]
+
+
+def render_defences(folder: Path) -> Pictures:
+    """Render each Defence: Left, Right, Both, Dodge and Take It."""
+    # The gun, the height that it aims at, and how many frames after the hit the pose is clearest.
+    setups = {
+        "LEFT": (_GUNS[0], 1.3, 2),
+        "RIGHT": (_GUNS[1], 1.3, 2),
+        "BOTH": (_GUNS[0], 1.05, 0),
+        "DODGE": (_GUNS[1], 1.32, 0),
+        "TAKE": (_GUNS[0], 1.2, 3),
+    }
+    pictures = []
+    for defence, (gun, height, delay) in setups.items():
+        _start_scene(camera_distance=0.8)
+        frame = _fire_one_shot(_add_fighter(), gun, height, defence=defence)
+        pictures.append(_render_frame(folder, frame + delay, width=340, height=340))
+    return pictures
+
+
+def _add_round_shield() -> Any:
+    materials = {
+        "Wood": add_plain_material("Wood", (0.3, 0.14, 0.05)),
+        "Paint": add_plain_material("Paint", (0.03, 0.16, 0.3)),
+        "Iron": add_glossy_material("Iron", (0.45, 0.45, 0.48), 0.35, metal=0.6),
+    }
+    # The material, and the height and the radius of each ring.
+    discs = (
+        ("Iron", ((-0.004, 0.33), (0.006, 0.338), (0.02, 0.33), (0.02, 0.3))),
+        ("Wood", ((-0.008, 0.31), (0.022, 0.31), (0.042, 0.2))),
+        ("Paint", ((0.04, 0.2), (0.043, 0.2), (0.054, 0.08))),
+        ("Iron", ((0.05, 0.08), (0.075, 0.068), (0.092, 0.042), (0.1, 0.01))),
+    )
+    shells = []
+    for material, profile in discs:
+        rings = [(0, 0, height, radius, radius) for height, radius in profile]
+        shells.append(Shell(loft("Z", rings, ROUND, sides=48), material))
+    prop = build_model("Round Shield", shells, materials)
+    bpy.context.scene.collection.objects.link(prop)
+    return prop
+
+
+def render_arrows(folder: Path) -> Pictures:
+    """Render a strapped shield with arrows in it, as one more strikes."""
+    _start_scene()
+    _aim_camera((-0.7, -3.1, 1.35), (0.3, -0.3, 1.1), lens=46)
+    rig = _add_bare_fighter()
+    api.strap_shield(rig, _add_round_shield())
+    volley = api.add_volley(rig, guns=_GUNS[0], count=6, ammunition="ARROW", guard=True)
+    return [_render_frame(folder, _list_blocked_frames(volley)[-1] + 1, width=900)]
 
 
 def render_squad(folder: Path) -> Pictures:
-    """Render five characters between three walls, under fire from a turret."""
-    _start_scene()
-    rigs = [_add_fighter(1.2 * step, 0.9 * abs(step)) for step in range(-2, 3)]
-    for centre, half_size in (((-3.7, 0), (0.1, 9)), ((3.7, 0), (0.1, 9)), ((0, 4), (4, 0.1))):
-        wall = scenes.cube(location=(*centre, 1.4), scale=(*half_size, 1.4))
-        wall.data.materials.append(add_plain_material("Wall", (0.35, 0.35, 0.38)))
-    _aim_camera((2.9, -5.5, 1.7), (-0.3, 0.8, 1.2), lens=32)
-    turret = scenes.cube(location=(-1, -7, 1.4), scale=(0.2, 0.4, 0.2))
-    volley = api.add_volley(rigs, guns=turret, miss_share=0.3, body_share=0.7, guard=True)
-    return [_render_frame(folder, _list_blocked_frames(volley)[-3] + 1, width=720)]
+    """Render five characters under fire from a drone."""
+    _start_scene(platform_radius=4)
+    rigs = [_add_fighter(1.4 * step, 0.9 * abs(step) - 0.5) for step in range(-2, 3)]
+    _aim_camera((-1.6, -6.2, 1.9), (0, 0.4, 0.9), lens=36)
+    drone = add_drone("Drone", (2.5, -6, 1.6))
+    volley = api.add_volley(rigs, guns=drone, count=20, miss_share=0.3, guard=True)
+    return [_render_frame(folder, _list_blocked_frames(volley)[-3] + 1, width=900, height=450)]
 
 
 def render_duel(folder: Path) -> Pictures:
     """Render two characters who fire at each other."""
-    _start_scene()
+    _start_scene(platform_radius=3.2)
     left = _add_fighter(-2.2, 0, np.pi / 2)
     right = _add_fighter(2.2, 0, -np.pi / 2)
-    _aim_camera((0.6, -7, 1.6), (0, 0, 1.1), lens=38)
+    _aim_camera((0.6, -6.5, 1.6), (0, 0, 0.95), lens=38)
     api.apply_preset("MAGIC", api.add_shields(left).results)
     api.add_volley(right, guns=left, count=8, at="BODY", guard=True, seed=0)
     volley = api.add_volley(left, guns=right, count=8, at="BODY", guard=True, seed=1)
-    return [_render_frame(folder, _list_blocked_frames(volley)[3] + 1, width=720)]
+    return [_render_frame(folder, _list_blocked_frames(volley)[3] + 1, width=900, height=420)]
 
 
 def render_looks(folder: Path) -> Pictures:
@@ -129,20 +224,21 @@ def render_looks(folder: Path) -> Pictures:
         _start_scene()
         rig = _add_fighter()
         api.apply_preset(preset)
-        volley = api.add_volley(rig, count=8)
-        pictures.append(_render_frame(folder, _list_blocked_frames(volley)[2] + 2))
+        frame = _fire_one_shot(rig, api.Source(origin=(2, -6, 1.4)), 1.2)
+        pictures.append(_render_frame(folder, frame + 3))
     return pictures
 
 
 def _render_car_in_field(folder: Path, shape: str) -> np.ndarray:
-    _start_scene(camera_distance=2.2)
+    _start_scene(platform_radius=3.2)
+    _aim_camera((-1.6, -6.9, 2.4), (0, 0, 0.8), lens=34)
     body, *wheels = fights.car()
-    body.rotation_euler.z = -1.0
-    body.data.materials.append(add_plain_material("Paint", (0.25, 0.02, 0.02)))
+    body.rotation_euler.z = 0.8
+    body.data.materials.append(add_glossy_material("Paint", (0.45, 0.03, 0.02), 0.3))
     for wheel in wheels:
         wheel.data.materials.append(add_plain_material("Tyre", (0.01, 0.01, 0.01)))
     api.add_force_field(body, shape=shape)
-    volley = api.add_volley(body, count=4)
+    volley = api.add_volley(body, guns=_GUNS, count=4)
     return _render_frame(folder, _list_blocked_frames(volley)[1] + 3)
 
 
@@ -158,17 +254,17 @@ def render_fields(folder: Path) -> Pictures:
 
 def render_beam(folder: Path) -> Pictures:
     """Render a beam that a dome stops."""
-    _start_scene(camera_distance=1.3)
-    source = api.Source(origin=(-3.6, -2.6, 2.6), direction=(3.6, 2.6, -1.4))
+    _start_scene(camera_distance=1.4)
+    source = api.Source(origin=(3.6, -2.6, 2.6), direction=(-3.6, 2.6, -1.6))
     look = api.Look(spawn="BEAM", colour=(1.0, 0.08, 0.1))
-    api.place_on_meshes(source, objects=[_add_mannequin_in_dome()], look=look)
+    api.place_on_meshes(source, objects=[_add_fighter_in_dome()], look=look)
     return [_render_frame(folder, 10)]
 
 
 def _render_breaking_dome(folder: Path, frames_after_break: list[int]) -> Pictures:
     """Render a dome that holds until the last shot, at these offsets from the frame of that hit."""
-    _start_scene(camera_distance=1.3)
-    volley = api.add_volley(_add_mannequin_in_dome(), count=9, seed=3, frame_end=50)
+    _start_scene(camera_distance=1.4)
+    volley = api.add_volley(_add_fighter_in_dome(), guns=_GUNS, count=9, seed=3, frame_end=50)
     break_frame = _list_blocked_frames(volley)[-1]
     api.break_here(next(hit for hit in volley.impacts if hit.frame == break_frame))
     return [_render_frame(folder, break_frame + offset) for offset in frames_after_break]
@@ -185,10 +281,13 @@ def render_wear(folder: Path) -> Pictures:
 
 
 RENDERS = {
+    "core": render_core,
     "shields": render_shields,
     "fight": render_fight,
     "guard": render_guard,
     "note": render_note,
+    "defences": render_defences,
+    "arrows": render_arrows,
     "squad": render_squad,
     "duel": render_duel,
     "looks": render_looks,

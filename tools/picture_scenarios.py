@@ -6,27 +6,32 @@ from typing import Any
 import bpy
 import numpy as np
 from bl_ext.user_default.shield_cast import api
-from mathutils import Euler
+from bl_ext.user_default.shield_cast.demo.fighter import build_fighter
+from bl_ext.user_default.shield_cast.demo.stage import start_scene
+from mathutils import Euler, Vector
 
 Steps = Iterator[None]
-_PANELS_OPEN_AT_FIRST = ("PT_shields", "PT_style")
-_PRACTICE_OBJECTS = ("Shield", "Marker", "Cylinder", "Volley")
 
 
-def _open_demo(window: Any, hidden: tuple[str, ...] = ()) -> Steps:
-    """Add the demo scene and frame it. Objects whose names start as in `hidden` are hidden."""
-    bpy.ops.shield_cast.demo()
-    for obj in bpy.context.scene.objects:
-        if obj.name.startswith(("Camera", "Key", "Rim", *hidden)):
-            obj.hide_set(True)
-    # Hiding the floor would mark the volley as changed.
-    bpy.data.objects["Floor"].display_type = "BOUNDS"
+def _open_fighter(window: Any, folded: tuple[str, ...] = ()) -> Steps:
+    """Switch to a scene with only the fighter, frame it, and show the sidebar."""
+    rig = build_fighter(start_scene("Demo", 72).collection)
+    rig.data.display_type = "WIRE"
+    rig.show_in_front = False
+    bpy.context.scene.view_settings.view_transform = "Standard"
+    _select(rig)
     window.window.cursor_warp(0, 0)
     view = window.region().data
-    view.view_rotation = Euler((1.3, 0, 0.55)).to_quaternion()
-    view.view_location = (0.25, 0, 0.95)
-    view.view_distance = 4.2
-    yield from window.redraw()
+    view.view_rotation = Euler((1.35, 0, -0.25)).to_quaternion()
+    view.view_location = (0.4, 0, 0.85)
+    view.view_distance = 4.0
+    yield from window.open_tab(unfolded=("PT_place",), folded=folded)
+
+
+def _select(obj: Any) -> None:
+    for other in bpy.context.scene.objects:
+        other.select_set(other == obj)
+    bpy.context.view_layer.objects.active = obj
 
 
 def _save_viewport(window: Any, name: str) -> Steps:
@@ -37,9 +42,9 @@ def _save_viewport(window: Any, name: str) -> Steps:
     np.save(window.folder / name, pixels[top : top + area.height, area.x : area.x + area.width])
 
 
-def _save_material_preview(window: Any, name: str) -> Steps:
+def _save_material_preview(window: Any, name: str, overlay: bool = False) -> Steps:
     window.area.spaces.active.shading.type = "MATERIAL"
-    bpy.context.window_manager.shield_cast_overlay = False
+    bpy.context.window_manager.shield_cast_overlay = overlay
     yield from window.redraw()
     # EEVEE compiles its shaders in the background.
     while bpy.app.is_job_running("SHADER_COMPILATION"):
@@ -47,74 +52,91 @@ def _save_material_preview(window: Any, name: str) -> Steps:
     yield from _save_viewport(window, name)
 
 
+def place(window: Any) -> Steps:
+    """Save a picture of a shield on its cylinder, with the bisection's steps in the overlay."""
+    yield from _open_fighter(window)
+    rig = bpy.context.object
+    api.add_cylinder(rig, margin=0.6)
+    (shield,) = api.place_shield(api.Source(rig, "hand.L"), look=api.Look(curved=True)).results
+    _select(shield)
+    bpy.context.scene.shield_cast.show_steps = True
+    yield from _save_material_preview(window, "place", overlay=True)
+
+
+def raycast(window: Any) -> Steps:
+    """Save a picture of a ray from the 3D cursor, and the shield that it puts on the chest."""
+    yield from _open_fighter(window)
+    window.region().data.view_location = (0.3, -0.2, 1.15)
+    window.region().data.view_distance = 2.6
+    bpy.context.scene.cursor.location = (-0.7, -0.7, 1.25)
+    settings = bpy.context.scene.shield_cast
+    settings.source_type = "CURSOR"
+    settings.aim = "TARGET"
+    rig = bpy.context.object
+    bpy.ops.shield_cast.raycast(size=0.16, offset=0.02)
+    _select(rig)
+    yield from _save_material_preview(window, "raycast", overlay=True)
+
+
 def first_fight(window: Any) -> Steps:
-    """Save a picture after each step of the first fight: shields, a volley, a guard and a note."""
-    yield from _open_demo(window)
+    """Save a picture after each step of the first fight: shields, a guarded volley and a note."""
+    yield from _open_fighter(window)
     scene = bpy.context.scene
     ops = bpy.ops.shield_cast
-    bpy.ops.object.mode_set(mode="OBJECT")
-    api.remove([obj for obj in scene.objects if obj.name.startswith(_PRACTICE_OBJECTS)])
-    rig = bpy.data.objects["Guard"]
-    rig.name = "Fighter"
-    rig.data.display_type = "WIRE"
-    rig.show_in_front = False
-    yield from window.open_tab()
-
+    rig = bpy.context.object
     ops.add_shields()
-    for obj in scene.objects:
-        obj.select_set(obj == rig)
+    _select(rig)
     yield from _save_material_preview(window, "add-shields")
 
-    ops.add_volley(at="BODY", count=6)
-    body_hits = [hit for hit in api.impacts()[2:] if hit.kind == "BODY"]
-    scene.shield_cast.volley.shot = body_hits[0].index
+    ops.add_volley(count=6, guard=True)
+    scene.shield_cast.volley.shot = api.shots_of(bpy.data.objects["Volley"])[2].index
     yield from _save_material_preview(window, "add-volley")
 
-    ops.guard()
-    yield from _save_material_preview(window, "add-guard")
-
-    ops.edit_shot(size=0.05, colour=(1, 0.02, 0.05))
+    ops.edit_shot(size=0.05, colour=(1, 0.02, 0.05), defence="BOTH")
     yield from _save_material_preview(window, "edit-shot")
 
 
 def place_tool(window: Any) -> Steps:
     """Save a picture of the Place tool's preview on the character's chest."""
-    yield from _open_demo(window, hidden=("Shield", "Cylinder"))
-    api.remove(bpy.data.objects["Volley"])
-    yield from window.open_tab(unfolded=("PT_look",), folded=("PT_shields",))
+    yield from _open_fighter(window)
     bpy.ops.wm.tool_set_by_id(name="shield_cast.place")
     bpy.context.scene.shield_cast.shape = "HEXAGON"
     bpy.context.window_manager.shield_cast_overlay = False
-    chest = window.project((0.03, -0.14, 1.3))
+    chest = window.project((-0.12, -0.18, 1.2))
     window.window.cursor_warp(*chest)
     yield from window.move(chest)
     yield from _save_viewport(window, "place-tool")
 
 
-def solver(window: Any) -> Steps:
-    """Save a picture of the Solver panel, with the bisection's steps in the overlay."""
-    yield from _open_demo(window, hidden=("Shield",))
-    api.remove(bpy.data.objects["Volley"])
-    settings = bpy.context.scene.shield_cast
-    settings.show_steps = True
-    # The panel shows its figures only after a solve.
-    bpy.ops.shield_cast.place_shield(spawn="EMPTY", size=0.01)
-    bpy.ops.shield_cast.remove()
-    bpy.ops.object.mode_set(mode="OBJECT")
-    cylinder = bpy.data.objects["Cylinder Guard"]
-    bpy.ops.object.select_all(action="DESELECT")
-    cylinder.select_set(True)
-    bpy.context.view_layer.objects.active = cylinder
-    settings.source_type = "CURSOR"
-    settings.aim = "NEG_X"
-    bpy.context.scene.cursor.location = (0.6, -0.4, 1.1)
-    yield from window.open_tab(unfolded=("solver",), folded=_PANELS_OPEN_AT_FIRST)
-    yield from _save_viewport(window, "solver")
-
-
 def impacts(window: Any) -> Steps:
-    """Save a picture of the Impacts panel, on the frame of one of its hits."""
-    yield from _open_demo(window, hidden=("Cylinder",))
-    bpy.context.scene.shield_cast.impacts.shown = 3
-    yield from window.open_tab(unfolded=("impacts",), folded=_PANELS_OPEN_AT_FIRST)
+    """Save a picture of the hits of the artist's own shots, on the frame of one of them."""
+    yield from _open_fighter(window, folded=("PT_place",))
+    scene = bpy.context.scene
+    rig = bpy.context.object
+    left, right = api.add_shields(rig).results
+    balls = bpy.data.collections.new("Balls")
+    scene.collection.children.link(balls)
+    for index, target in enumerate([left, right, left, rig, left]):
+        frame = 14 + 10 * index
+        scene.frame_set(frame)
+        end = rig.pose.bones["thigh.L"].center if target == rig else target.matrix_world.translation
+        _add_ball(balls, end.copy(), frame)
+    scene.shield_cast.impacts.projectiles = balls
+    _select(rig)
+    bpy.ops.shield_cast.find_impacts()
+    scene.shield_cast.impacts.shown = 2
+    yield from window.open_tab(unfolded=("PT_own_shots",), folded=("PT_place",))
     yield from _save_material_preview(window, "impacts")
+
+
+def _add_ball(collection: Any, end: Vector, frame: int) -> None:
+    """Add a ball that is keyed to fly in from outside, and to pass `end` on this frame."""
+    bpy.ops.mesh.primitive_ico_sphere_add(radius=0.04)
+    ball = bpy.context.object
+    ball.name = "Ball"
+    ball.users_collection[0].objects.unlink(ball)
+    collection.objects.link(ball)
+    outward = end.xy.normalized().to_3d()
+    for offset in (-12, 12):
+        ball.location = end - outward * offset / 3
+        ball.keyframe_insert("location", frame=frame + offset)

@@ -10,14 +10,13 @@ from mathutils import Matrix, Vector
 from picture_renders import RENDERS
 from PIL import Image
 from shield_cast import api
-from shield_cast.demo import build_showcase, build_stage, render_picture
+from shield_cast.demo import build_showcase, render_picture
 from shield_cast.demo.character import build_character
+from shield_cast.demo.stage import build_stage
 from shield_cast.scene.common.choices import Preset
 
 IMAGES = ROOT / "docs" / "images"
-SCREENSHOTS = ("first_fight", "place_tool", "solver", "impacts")
-
-_FRAME_STEP = 2
+SCREENSHOTS = ("place", "raycast", "first_fight", "place_tool", "impacts")
 
 
 def main(names: list[str]) -> int:
@@ -35,7 +34,7 @@ def main(names: list[str]) -> int:
         for name, render in RENDERS.items():
             if name in names:
                 side_by_side = np.hstack(render(folder))
-                Image.fromarray(side_by_side).save(IMAGES / f"{name}.webp", quality=85)
+                Image.fromarray(side_by_side).save(IMAGES / f"{name}.webp", quality=90)
         if "animation" in names:
             render_animation(folder)
     return 0
@@ -79,19 +78,29 @@ def render_preset(folder: Path, preset: Preset) -> None:
 
 
 def render_animation(folder: Path) -> None:
-    """Render the showcase as the README's GIF."""
+    """Render the showcase as the README's animation. WebP has all the colours that a GIF lacks."""
     scene = build_showcase()
-    scene.render.resolution_percentage = 50
-    scene.render.dither_intensity = 0
+    scene.render.resolution_x = 768
+    scene.render.resolution_y = 432
+    scene.render.use_persistent_data = True
     pictures = []
-    for frame in range(scene.frame_start, scene.frame_end + 1, _FRAME_STEP):
+    for frame in range(scene.frame_start, scene.frame_end + 1):
         scene.frame_set(frame)
-        render_picture(scene, str(folder / "frame.png"), samples=12)
+        render_picture(scene, str(folder / "frame.png"), samples=10)
         pictures.append(Image.open(folder / "frame.png").convert("RGB"))
-    # All frames share one palette, so that only what moves is stored again.
-    palette = Image.fromarray(np.vstack(pictures)).quantize(255, Image.Quantize.FASTOCTREE)
-    frames = [picture.quantize(palette=palette, dither=Image.Dither.NONE) for picture in pictures]
-    milliseconds = 1000 * _FRAME_STEP / scene.render.fps
-    frames[0].save(
-        IMAGES / "demo.gif", save_all=True, append_images=frames[1:], duration=milliseconds, loop=0
+    save_animation(pictures, scene.render.fps)
+
+
+def save_animation(pictures: list[Image.Image], fps: float) -> None:
+    """Save the README's animation, which loops."""
+    first, *others = pictures
+    first.save(
+        IMAGES / "demo.webp",
+        save_all=True,
+        append_images=others,
+        duration=round(1000 / fps),
+        quality=88,
+        method=6,
+        # A frame that is stored as changes to the one before keeps faint trails of it.
+        kmax=1,
     )

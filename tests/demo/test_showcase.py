@@ -5,6 +5,7 @@ import pytest
 from fights import body_hits_listed, short_fighter
 from shield_cast import api
 from shield_cast.demo import build_showcase
+from shield_cast.demo.showcase import _BREAK_FRAME, _DRONE_HIT_FRAME
 
 
 def test_the_demo_opens_with_nothing_marked_as_changed(demo_file):
@@ -12,12 +13,18 @@ def test_the_demo_opens_with_nothing_marked_as_changed(demo_file):
 
 
 @pytest.mark.slow
-def test_all_is_blocked_one_shot_goes_back_to_its_gun_and_the_last_breaks_a_shield():
+def test_each_shot_of_the_showcase_is_met_as_directed():
     scene = build_showcase()
     assert bpy.context.scene == scene and {"Flashes", "Sparks"} < set(scene.objects.keys())
-    fates = [shot.fate for shot in api.shots_of(bpy.data.objects["Volley"])]
-    assert fates == ["BLOCKED"] * 5 + ["BROKE"] and not body_hits_listed()
-    assert ("Volley #3", "Drone") in [(hit.name, hit.target.name) for hit in api.impacts()]
+    shots = api.shots_of(bpy.data.objects["Volley"])
+    assert [shot.fate for shot in shots] == ["BLOCKED"] * 3 + ["MISSED", "BLOCKED", "BROKE"]
+    assert [shot.hand for shot in shots] == ["LEFT", "RIGHT", "LEFT", "", "BOTH", "BOTH"]
+    assert not body_hits_listed() and not api.is_out_of_date()
+    # The drone's fall and the camera's shake are keyed by hand, and must follow their hits at once.
+    (on_drone,) = (hit for hit in api.impacts() if hit.target.name == "Drone")
+    (breaking,) = (hit for hit in api.impacts() if hit.broke)
+    assert on_drone.name == shots[2].name and 0 <= _DRONE_HIT_FRAME - on_drone.frame < 2
+    assert 0 <= _BREAK_FRAME - breaking.frame < 2
 
 
 def test_a_fight_is_one_collection_and_no_helper_covers_the_character():
