@@ -68,9 +68,10 @@ def gather_warnings(
     """Return the warnings about shots that did not go as they were meant to."""
     warnings = []
     impacts = found.group_by_shot()
+    blocked = {key for plan in plans.values() for key in plan.met}
     for aims in all_aims:
         names_by_reason = defaultdict(list)
-        for number, reason in explain_stopped_shots(aims, impacts).items():
+        for number, reason in explain_stopped_shots(aims, impacts, blocked).items():
             names_by_reason[reason].append(format_shot_name(aims.volley.name, number))
         for reason, names in names_by_reason.items():
             warnings.append(rpt_("Not on its spot: {}, as {}").format(format_names(names), reason))

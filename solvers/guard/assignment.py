@@ -39,8 +39,8 @@ class Candidate(NamedTuple):
     """None for a gesture, which a broken shield can make too, and which shares no stop."""
     point: Position | None
     """Where the shot's line meets the shield. None if it lands on the shield wherever that is."""
-    is_senior: bool = False
-    """Whether it keeps its position when it shares a stop."""
+    seniority: int = 0
+    """Of those that share a stop, the first with the highest gives it its position."""
     fault: float = 0.0
     """What taking it counts for among the misses."""
 
@@ -176,7 +176,7 @@ def _make_stop(
     if not candidate.damage or not previous.lead.damage:
         return None
     lead = candidate
-    if previous.lead.is_senior or not candidate.is_senior:
+    if previous.lead.seniority >= candidate.seniority:
         lead, position = previous.lead, previous.position
     candidates = (*previous.candidates, candidate)
     for other in candidates:

@@ -63,8 +63,13 @@ class Incoming(NamedTuple):
     """What tells it from the shots around it. It picks where on the shield it lands."""
     shift: Array | None = None
     """If it has had to share another shot's parry: the (6,) change to its centre and normal."""
-    is_settled: bool = False
-    """Whether it keeps its shield even if another shot then gets through."""
+    is_noted: bool = False
+    """Whether the director has just changed it, so that it gives way to the others."""
+
+    @property
+    def is_settled(self) -> bool:
+        """Return whether it keeps its shield even if a newer shot then gets through."""
+        return self.kept is not None and not self.is_noted
 
     def measure_force(self, metre: float) -> float:
         """Return how hard it hits, which is 1 for an ordinary shot. Size and damage add to that."""

@@ -42,13 +42,12 @@ _CHANGE_OF_MIND = 100.0
 # What each failure counts for. Any of them outweighs all costs.
 _MISSED_GESTURE = 0.3
 _MISSED_SHOT = 1.0
-_MISSED_KEPT_SHOT = 1.2
 _MISSED_DIRECTED_SHOT = 1.4
 _UNSETTLED = 1.8
-"""A shot changes its shield because of a note on another."""
+"""A shot changes the shield that it had in the last solve, to save another."""
 _MISSED_SETTLED_SHOT = 2.2
 
-_MOST_PASSES = 3
+_MOST_PASSES = 4
 
 
 class _Proposals(NamedTuple):
@@ -64,19 +63,35 @@ def plan_parries(
     """Return the best parries against `shots`, which are in order of time."""
     gestures = _propose_gestures(defender, shots, firings)
     shots = [_bind_to_hand(defender, shot) for shot in shots]
-    # A shot that has to share a parry keeps that pose from then on. Planning again with it
-    # gives what the next solve will give.
+    parries = _plan_once(defender, shots, gestures)
+    # Where shots got in each other's way, plan again as the next solve would, until that agrees.
     for _ in range(_MOST_PASSES - 1):
+        if not _is_crowded(shots, parries):
+            break
+        remembered = [_remember(shot, index, parries) for index, shot in enumerate(shots)]
+        if all(new is old for new, old in zip(remembered, shots, strict=True)):
+            break
+        shots = remembered
         parries = _plan_once(defender, shots, gestures)
-        shifted = {
-            index: shots[index]._replace(shift=shift, kept=parries.met[index].shield)
-            for index, shift in parries.shifts.items()
-            if shift is not shots[index].shift
-        }
-        if not shifted:
-            return parries
-        shots = [shifted.get(index, shot) for index, shot in enumerate(shots)]
-    return _plan_once(defender, shots, gestures)
+    return parries
+
+
+def _is_crowded(shots: list[Incoming], parries: Parries) -> bool:
+    """Return whether any shot that a shield could meet has no stop of its own."""
+    own_stops = sum(stop[0].is_block for stops in parries.stops for stop in stops)
+    return own_stops < sum(bool(shot.meetings) for shot in shots)
+
+
+def _remember(shot: Incoming, index: int, parries: Parries) -> Incoming:
+    """Return a shot with how it was met. If it says so already, that is the very same shot."""
+    kept = parries.met[index].shield if index in parries.met else None
+    shift = parries.shifts.get(index)
+    is_aimed = any(meeting.is_aimed for meeting in shot.meetings.values())
+    if is_aimed:
+        kept = shot.kept
+    if kept == shot.kept and shift is shot.shift and not shot.is_noted:
+        return shot
+    return shot._replace(kept=kept, shift=shift, is_noted=False)
 
 
 def _propose_gestures(
@@ -271,7 +286,7 @@ def _score_blocks(
             gains_a_hand = block.is_held and not kept.is_held
             if is_aimed or not gains_a_hand:
                 cost += _CHANGE_OF_MIND
-            fault = _UNSETTLED * shot.is_settled
+                fault = _UNSETTLED * shot.is_settled
         elif not kept and shot.side * defender.get_side(block.shield) < 0:
             cost += _OTHER_SIDE
         if meeting.stays:
@@ -280,7 +295,7 @@ def _score_blocks(
         moving = _to_candidate(defender, task, block)._replace(
             cost=cost,
             damage=shot.blow._replace(frame=block.time),
-            is_senior=shot.is_settled and defender.is_lively,
+            seniority=shot.is_settled * defender.is_lively * (1 + (shot.shift is None)),
             fault=fault,
         )
         staying = moving._replace(time=meeting.frame, position=None)
@@ -302,9 +317,7 @@ def _score_miss(shot: Incoming) -> float:
     """Return what it counts for if a shot gets through."""
     if shot.is_settled:
         return _MISSED_SETTLED_SHOT
-    if shot.defence != AUTO:
-        return _MISSED_DIRECTED_SHOT
-    return _MISSED_SHOT if shot.kept is None else _MISSED_KEPT_SHOT
+    return _MISSED_SHOT if shot.defence == AUTO else _MISSED_DIRECTED_SHOT
 
 
 def _to_candidate(defender: Defender, task: int, parry: Parry) -> Candidate:

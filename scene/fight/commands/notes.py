@@ -240,7 +240,7 @@ def _apply_note_job(
     if changed_fields is not None and set(changed_fields) <= {"colour"}:
         solved = yield from recolour_job(fight)
     else:
-        _settle_other_shots(fight, (volley, number), "defence" in (changed_fields or ()))
+        _mark_noted(fight, (volley, number), "defence" in (changed_fields or ()))
         solved = yield from solve_job(fight, check, is_note=True)
 
     outcome = solved.report_volley(volley)
@@ -251,13 +251,12 @@ def _apply_note_job(
     return replace(outcome, summary=summary.format(name))
 
 
-def _settle_other_shots(fight: Fight, noted: ShotKey, has_new_defence: bool) -> None:
-    """Bind each other shot to the shield that it has, so that the noted one gives way to them."""
-    for guard, met in fight.met.items():
-        settled = {key: how._replace(is_settled=True) for key, how in met.items() if key != noted}
-        if noted in met and not has_new_defence:
-            settled[noted] = Met(met[noted].shield)
-        fight.met[guard] = settled
+def _mark_noted(fight: Fight, key: ShotKey, has_new_defence: bool) -> None:
+    """Have a shot's block planned afresh. It prefers its shield, unless its defence has changed."""
+    for met in fight.met.values():
+        how = met.pop(key, None)
+        if how and not has_new_defence:
+            met[key] = Met(how.shield, is_noted=True)
 
 
 def _require_defence(solution: Solution, name: str) -> None:

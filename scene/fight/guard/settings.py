@@ -47,8 +47,8 @@ class Met(NamedTuple):
     shield: Object
     shift: tuple[float, ...] = ()
     """Six numbers if it has had to share another shot's parry: see `Incoming.shift`."""
-    is_settled: bool = False
-    """A note on another shot sets this for its own solve, so that this one stays as it is."""
+    is_noted: bool = False
+    """A note on the shot sets this for its own solve, so that the shot gives way to the others."""
 
 
 MetBy = dict[tuple[Object, int], Met]

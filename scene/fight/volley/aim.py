@@ -34,11 +34,11 @@ from ...common.jobs import Job
 from ...common.lookup import get_frame_rate, rpt_
 from ...common.metadata import find_whole, is_artists, is_strapped, is_volume
 from ...common.values import Source
-from ...common.visibility import find_character, has_surface, may_be_seen
+from ...common.visibility import find_character, has_surface, is_barrier, may_be_seen
 from ...rigs.sources import RayReader
 from ...shields.characters import find_owning_character
 from ...shields.props import read_face_matrix
-from ..guard.threats import ListedThreat
+from ..guard.threats import ListedThreat, ShotKey
 from ..impacts.found import Impact
 from ..impacts.settings import BODY, SCENERY
 from ..projectiles.base import format_shot_name
@@ -282,10 +282,12 @@ def read_ends_job(
     posers.restore_frame()
 
 
-def explain_stopped_shots(aims: Aims, impacts: Mapping[str, list[Impact]]) -> dict[int, str]:
+def explain_stopped_shots(
+    aims: Aims, impacts: Mapping[str, list[Impact]], blocked: Container[ShotKey]
+) -> dict[int, str]:
     """Return the numbers of the shots that do not get to their spots, each with the reason.
 
-    `impacts` has those of each shot, by its name.
+    `impacts` has those of each shot, by its name. `blocked` are those that a guard goes to meet.
     """
     reasons = {}
     for shot, target in zip(aims.shots, aims.targets, strict=True):
@@ -294,6 +296,12 @@ def explain_stopped_shots(aims: Aims, impacts: Mapping[str, list[Impact]]) -> di
             continue
         first = shot_impacts[0]
         if first.frame >= shot.frame - 2 * LEAD or find_whole(first.target) == target:
+            continue
+        if (
+            (aims.volley, shot.number) in blocked
+            and first.kind not in {BODY, SCENERY}
+            and not is_barrier(target)
+        ):
             continue
         # A shot that goes for the body, or past it, is there to be blocked.
         is_meant = shot.goal in {AT_THE_BODY, A_MISS} and first.kind != SCENERY

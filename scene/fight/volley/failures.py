@@ -60,6 +60,8 @@ def _explain(
         return rpt_("it passes the character by")
     if defence == Defence.TAKE:
         is_as_asked = first.kind == BODY
+    elif defence == Defence.BOTH:
+        is_as_asked = first.kind != BODY and _is_part_of(first, plan.character)
     else:
         is_as_asked = find_whole(first.target) == plan.met[key].shield
     return "" if is_as_asked else rpt_('"{}" is in the way').format(first.target.name)

@@ -189,3 +189,11 @@ def test_a_shot_that_is_moved_onto_another_gives_way_and_leaves_nothing_behind()
         hits = first_hits()
         assert hits[late.name].kind == "SHIELD" and hits[early.name].target == before.target
         close(hits[early.name].location, before.location, 0.005)
+
+
+def test_a_shot_that_is_placed_on_the_skin_is_blocked_with_no_warning():
+    rig = post()
+    volley, _ = fire_one(rig)
+    go_to(26)
+    assert not api.shoot_here(volley, bpy.data.objects["Chest"], (0, -0.11, 1.3)).warnings
+    assert [shot.fate for shot in api.shots_of(volley)] == ["BLOCKED"] * 2
