@@ -26,7 +26,7 @@ from .timing import sample_at
 _DISTURBED_SECONDS = 0.9
 """Nearer in time than this to a parry, a shield is not where the artist has it."""
 
-_PROP_SPEED = 0.8 * HAND_SPEED
+_PROP_SPEED = 1.2 * HAND_SPEED
 """The mean speed with which an arm can carry a prop from one block to the next."""
 
 # Costs, where an awkward parry is about 1.
