@@ -6,7 +6,7 @@ from itertools import pairwise
 import bpy
 import numpy as np
 from bodies import joints_of
-from fights import fighter
+from fights import fighter, post
 from mathutils import Matrix, Quaternion
 from rigs import play, rigify, shift
 from scenes import change, cube, go_to, load_asset, modify, select
@@ -16,6 +16,12 @@ from shield_cast.scene.shields.characters import gather_character_barriers
 
 LEFT_ARM = joints_of("Mixamo")[:3]
 RIGHT_ARM = joints_of("Mixamo")[3:6]
+ARM_CONTROLS = {
+    "post": (LEFT_ARM[0], RIGHT_ARM[0]),
+    "Mannequiny": ("upperarm.l", "upperarm.r"),
+    "Rigify IK": ("hand_ik.L", "hand_ik.R"),
+    "Rigify FK": ("upper_arm_fk.L", "upper_arm_fk.R"),
+}
 
 
 def mannequin():
@@ -51,10 +57,21 @@ def rigify_fighter(is_fk):
     return rig
 
 
-def guarded(kind="demo", count=3, last=90, **options):
+def sway(rig):
+    """Lower the arms of `post`'s rig, and have it turn a little."""
+    for arm, way in ((LEFT_ARM, 1), (RIGHT_ARM, -1)):
+        rig.pose.bones[arm[0]].rotation_quaternion = Quaternion((0, 1, 0), 1.2 * way)
+    for frame, angle in ((1, 0), (40, 0.1), (90, -0.05)):
+        rig.pose.bones["trunk2"].rotation_quaternion = Quaternion((0, 0, 1), angle)
+        rig.pose.bones["trunk2"].keyframe_insert("rotation_quaternion", frame=frame)
+
+
+def guarded(kind, count=3, last=70, **options):
     """A character, and the volley at its body that it guards against."""
     if kind.startswith("Rigify"):
         rig = rigify_fighter("FK" in kind)
+    elif kind == "post":
+        rig = post(sway)
     else:
         rig = mannequin() if kind == "Mannequiny" else fighter(kind)
     change(bpy.context.scene, frame_start=1, frame_end=last)
@@ -133,7 +150,7 @@ def key_on_top(rig, name, frame, turn=None, move=None, reach=4):
     path = "location" if move else "rotation_quaternion" if is_quaternion else "rotation_euler"
     # In the clip itself, a loop is unrolled first, or the change would come round again.
     is_layer = rig.animation_data.action_blend_type == "COMBINE" and not get_action_curves(rig)
-    frames = range(frame - reach, frame + reach + 1) if is_layer else range(-25, 200)
+    frames = range(frame - reach, frame + reach + 1) if is_layer else range(-25, 130)
     poses = {each: go_to(each) or bone.matrix_basis.copy() for each in frames}
     for curve in get_action_curves(rig):
         if curve.data_path == bone.path_from_id(path):
