@@ -139,7 +139,7 @@ def start_layer(rig):
     strip = animation.nla_tracks.new().strips.new("Clip", int(action.frame_range[0]), action)
     if slot:
         strip.action_slot = slot
-    strip.action_frame_end = 200
+    strip.frame_start_ui, strip.action_frame_end = action.frame_range[0], 200
     change(animation, action=None, action_blend_type="COMBINE")
 
 

@@ -21,6 +21,14 @@ def spread_flags(flags: Array, distance: float) -> Array:
     return np.convolve(flags, np.ones(2 * reach + 1))[reach : reach + len(flags)] > 0
 
 
+def keep_runs_touching(flags: Array, others: Array) -> Array:
+    """Return the (F,) `flags`, less each run of them that has none of the `others` in it."""
+    kept = flags.copy()
+    for start, stop in find_runs(flags):
+        kept[start:stop] = others[start:stop].any()
+    return kept
+
+
 def mark_times(frame_count: int, times: Array) -> Array:
     """Return (F,) flags for the whole frames on both sides of each of some times."""
     rows = np.concatenate([np.floor(times), np.ceil(times)]).astype(int)

@@ -11,6 +11,7 @@ import numpy as np
 
 from ..checks import Array
 from ..vectors import find_runs
+from .holds import keep_runs_touching
 
 HIP_LANDMARKS = np.array([[0, 0, 0], [0.4, 0, 0], [0, 0, 0.4]])
 """Points that the hips carry, so that a turn shows as a distance. They are the first landmarks."""
@@ -50,9 +51,7 @@ def mark_different_frames(before: Array, after: Array, is_compared: Array) -> Ar
     is_different = differences.max(axis=1) > _SAME
     is_clear = differences[:, :_PLACES].max(axis=1) > _LEAST_SHIFT
     is_clear |= differences[:, _PLACES:].max(axis=1) > _LEAST_TURN
-    for start, stop in find_runs(is_different):
-        is_different[start:stop] = is_clear[start:stop].any()
-    return is_different
+    return keep_runs_touching(is_different, is_clear)
 
 
 def sort_changes(before: Array, after: Array, is_compared: Array, is_clip_gone: bool) -> Changes:

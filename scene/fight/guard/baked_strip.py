@@ -16,7 +16,8 @@ from bpy.types import Action, Object
 from ....errors import ShieldCastError, n_
 from ....solvers.checks import Array
 from ....solvers.polish.tracks import align_rows
-from ...common.animation import get_playing_strips
+from ...common.animation import UnkeyedValues, get_playing_strips
+from ...common.clock import refresh_frame
 from ...common.compat import (
     ActionPart,
     add_grouped_curve,
@@ -26,7 +27,7 @@ from ...common.compat import (
     has_users,
     play_part,
 )
-from ...common.data import discard
+from ...common.data import discard, set_temporarily
 from ...common.helpers import get_purpose
 from ...common.metadata import METADATA_KEY, Role, read_metadata, update_metadata, write_metadata
 
@@ -95,6 +96,7 @@ def play_baked_action(
     rig: Object, part: ActionPart, frames: range, shares: Array, undo: ExitStack
 ) -> None:
     """Put a drafted action on the rig's NLA, in place of the last. `undo` takes that back."""
+    undo.callback(_refresh_pose, rig)
     if not rig.animation_data:
         undo.callback(rig.animation_data_clear)
     animation: Any = rig.animation_data_create()
@@ -103,11 +105,10 @@ def play_baked_action(
     undo.callback(_write_values, rig, _gather_still_values(rig, part))
     if animation.action_blend_type == "REPLACE":
         update_metadata(part.action, replacing=animation.action.name if animation.action else "")
-        undo.callback(setattr, animation, "action_blend_type", "REPLACE")
-        animation.action_blend_type = "COMBINE"
+        set_temporarily(undo, animation, "action_blend_type", "COMBINE")
     if not animation.nla_tracks:
-        # Blender has paid no heed to these so far.
-        animation.action_extrapolation = "HOLD"
+        # With no track, Blender has paid no heed to this.
+        set_temporarily(undo, animation, "action_extrapolation", "HOLD")
 
     if base_values:
         base = _find_strip(rig, _BASE)
@@ -118,6 +119,7 @@ def play_baked_action(
             add_grouped_curve(base_part, path, index, "Base").keyframe_points.insert(1, value)
         _place_strip(rig, base_part, "REPLACE", undo)
     _place_strip(rig, part, "COMBINE", undo)
+    _refresh_pose(rig)
 
 
 def remove_baked_strips(rig: Object, undo: ExitStack) -> None:
@@ -130,18 +132,18 @@ def remove_baked_strips(rig: Object, undo: ExitStack) -> None:
     is_same_action = replacing == (animation.action.name if animation.action else "")
     base = _find_strip(rig, _BASE)
     still = _read_base_values(rig)
+    undo.callback(_refresh_pose, rig)
     reset_baked_channels(rig)
     _remove_strip(rig, placed, undo)
 
     # What was keyed meanwhile is relative to the strips below, and goes on needing them.
     keyed = _list_curve_keys(get_action_curves(rig)) if is_same_action or not replacing else set()
-    if any(still[key] != _read_neutral_value(rig, key) for key in keyed.intersection(still)):
-        return
-    if base:
-        _remove_strip(rig, base, undo)
-    if replacing is not None and (is_same_action or not get_playing_strips(rig)):
-        undo.callback(setattr, animation, "action_blend_type", animation.action_blend_type)
-        animation.action_blend_type = "REPLACE"
+    if all(still[key] == _read_neutral_value(rig, key) for key in keyed.intersection(still)):
+        if base:
+            _remove_strip(rig, base, undo)
+        if replacing is not None and (is_same_action or not get_playing_strips(rig)):
+            set_temporarily(undo, animation, "action_blend_type", "REPLACE")
+    _refresh_pose(rig)
 
 
 def reset_baked_channels(rig: Object) -> None:
@@ -164,6 +166,13 @@ def discard_replaced_actions(rig: Object) -> None:
     animation = rig.animation_data
     if animation and not (animation.action or animation.nla_tracks or animation.drivers):
         rig.animation_data_clear()
+
+
+def _refresh_pose(rig: Object) -> None:
+    """Have the rig play its animation again, which a change to its NLA alone does not do."""
+    unkeyed = UnkeyedValues(but=[rig])
+    refresh_frame()
+    unkeyed.restore()
 
 
 def _find_strip(rig: Object, purpose: str) -> _Placed | None:

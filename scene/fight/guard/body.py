@@ -30,7 +30,6 @@ from ....solvers.polish.offsets import (
     straighten_finger,
 )
 from ....solvers.polish.tracks import Track, tile_identity, trace_tracks
-from ....solvers.quaternions import compose
 from ....solvers.vectors import find_runs, widen_flags
 from ...common.arrays import read_property
 from ...common.jobs import Job
@@ -51,9 +50,11 @@ def build_shield_motion(plan: GuardPlan, body: "BodyMotion | None") -> Motion:
     """Return the tracks of the shields. One that a hand holds also gets its pose in that hand."""
     motion = {}
     for shield, animated, guarded in plan.slides:
-        poses = compose(guarded.origin, guarded.turn, np.ones_like(guarded.origin))
+        poses = move_to_matrices(guarded, 1)
         is_away = mark_slid_frames(animated, guarded)
         motion[Channel(Purpose.SLIDE, shield=shield)] = Track(poses, is_away)
+        for purpose, own in ((Purpose.UNGUARDED, animated.pose), (Purpose.VOLUME, animated.volume)):
+            motion[Channel(purpose, shield=shield)] = Track(move_to_matrices(own, 1), is_away)
         if body and animated.arm is not None:
             hand = body.controls.anatomy.limbs[animated.arm].parts[-1][0]
             grips = invert_matrices(body.rig_poses @ body.pose_guarded(hand)) @ poses

@@ -14,7 +14,13 @@ from bpy.types import Object
 
 from ....solvers.checks import Array
 from ....solvers.matrices import invert_matrices
-from ....solvers.polish.holds import assign_polish, mark_times, spread_flags, weigh_replay
+from ....solvers.polish.holds import (
+    assign_polish,
+    keep_runs_touching,
+    mark_times,
+    spread_flags,
+    weigh_replay,
+)
 from ....solvers.polish.performance import (
     HIP_LANDMARKS,
     build_performance,
@@ -195,7 +201,9 @@ class Holds:
             )
             self._is_renewed = changes.renewed
             self._is_polished &= ~changes.renewed
-            self._is_polished |= changes.polished & widen_flags(memory.is_away)
+            # Pushing a loop down into a strip changes the frames beyond the scene, and no others.
+            is_polished = keep_runs_touching(changes.polished, self._mark_scene_frames())
+            self._is_polished |= is_polished & widen_flags(memory.is_away)
         # Polish that was taken out again is none.
         is_different = mark_different_frames(memory.planned_on, self._performance, self.baked == 0)
         self._is_polished &= is_different | (self.baked > 0)
@@ -280,7 +288,7 @@ class Holds:
         move = self._rig_poses @ invert_matrices(self._memory.rig_poses)
         motion: dict[Channel, Track] = {}
         for channel, track in self._memory.motion.items():
-            is_in_world = channel.purpose == Purpose.SLIDE
+            is_in_world = channel.shield and channel.purpose != Purpose.GRIP
             motion[channel] = Track(move @ track.matrices, track.away) if is_in_world else track
         return motion
 

@@ -24,6 +24,9 @@ class Purpose(StrEnum):
     """A shield's pose in the world."""
     GRIP = "GRIP"
     """The same pose in the space of its hand."""
+    UNGUARDED = "UNGUARDED"
+    VOLUME = "VOLUME"
+    """The poses of a shield and its volume with no guard, which a low Influence goes back to."""
 
 
 class Channel(NamedTuple):
@@ -37,7 +40,7 @@ class Channel(NamedTuple):
     @property
     def is_of_bone(self) -> bool:
         """Return whether its track moves a bone, and not a shield."""
-        return self.purpose not in {Purpose.SLIDE, Purpose.GRIP}
+        return self.purpose in {Purpose.SETTLE, Purpose.LET_GO, Purpose.OFFSET}
 
 
 Motion = dict[Channel, Track]

@@ -148,7 +148,6 @@ class PlayingGuard:
     def add_constraints(self) -> list[Object]:
         """Add the constraints that play the motion, and return the helpers that they follow."""
         frames = np.array(self._samples.frames)
-        poses = self._samples.poses
         character = self.guarded.settings.character
         helpers: dict[Channel, Object] = {}
         for channel in sorted(self._played, key=lambda each: list(Purpose).index(each.purpose)):
@@ -161,9 +160,12 @@ class PlayingGuard:
                 is_faded = purpose == Purpose.OFFSET
                 helpers[channel] = add_bone_constraint(self.guard, bone, frames, track, is_faded)
             elif purpose == Purpose.SLIDE:
-                paths = [poses[obj][:, :3, 3] for obj in (shield, self.guarded.volumes[shield])]
+                others = Purpose.UNGUARDED, Purpose.VOLUME
+                paths = [
+                    self._played[Channel(each, shield=shield)].matrices[:, :3, 3] for each in others
+                ]
                 helpers[channel] = add_shield_constraints(self.guard, shield, frames, track, *paths)
-            else:
+            elif purpose == Purpose.GRIP:
                 helper = helpers[Channel(Purpose.SLIDE, shield=shield)]
                 add_grip(self.guard, helper, character.pose.bones[name], frames, track)
         letting_go = [channel for channel in helpers if channel.purpose == Purpose.LET_GO]

@@ -61,7 +61,7 @@ def test_a_bake_is_few_keys_on_the_controls_and_changes_nothing_else(kind):
 
 
 @pytest.mark.slow
-def test_chosen_blocks_are_baked_and_then_left_alone(tmp_path):
+def test_chosen_blocks_are_baked_and_then_left_alone():
     rig, volley = guarded("post")
     first, shot, last = api.shots_of(volley)
     live, rows = watch(rig, FRAMES), np.abs(np.array(FRAMES) - shot.frame) < 4
@@ -71,8 +71,7 @@ def test_chosen_blocks_are_baked_and_then_left_alone(tmp_path):
 
     api.edit_shot(volley, last.name, defence="BOTH")
     api.edit_shot(volley, first.name, frame=first.frame + 1)
-    volley["size"] *= 2
-    api.export(tmp_path / "fight.glb", effects=False)
+    api.update_fight()
     noted = watch(rig, FRAMES)
     assert noted.gap(baked, rows) < 1e-5 and noted.gap(baked) > 0.05
     assert keys_of(baked_curves(rig)) == keys and api.shots_of(volley)[2].hand == "BOTH"

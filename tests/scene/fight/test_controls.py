@@ -8,7 +8,7 @@ from farm import without_the_add_on
 from fights import at_the_chest, impacts_of, post
 from oracles import close
 from polishing import LEFT_ARM, RIGHT_ARM, add_ik, our_constraints, watch
-from scenes import animate, change, cube, fingerprint, go_to, select, track
+from scenes import change, cube, fingerprint, go_to, select, track
 from shield_cast import api
 
 FRAMES = range(1, 50, 2)
@@ -28,7 +28,8 @@ def one_target_for_both(rig):
 
 def keyed_hold(rig):
     solver = add_ik(rig, LEFT_ARM, railing())
-    animate(rig, solver.path_from_id("influence"), {1: 1.0, 40: 0.3})
+    for frame, influence in ((1, 1), (40, 0.3)):
+        change(solver, influence=influence).keyframe_insert("influence", frame=frame)
 
 
 def glued_hand(rig):
@@ -51,7 +52,7 @@ HOLDS = {
 )
 def test_a_hand_lets_go_for_its_block_and_takes_hold_again(hold):
     rig, flying = post(HOLDS[hold]), at_the_chest(20, 1.0)
-    things = [obj for obj in bpy.context.scene.objects if obj.name == "Railing"]
+    things = [rig, *(obj for obj in bpy.context.scene.objects if obj.name == "Railing")]
     go_to(1)
     before, paths = fingerprint(), [track(obj, FRAMES) for obj in things]
     own = played(rig, [*LEFT_ARM, *FEET], FRAMES)
