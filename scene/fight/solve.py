@@ -31,7 +31,7 @@ from .freshness import are_settings_as_solved, gather_hashed, gather_watched
 from .guard.character import GuardedCharacter
 from .guard.constraints import remove_guard_helpers
 from .guard.plan import GuardPlan, plan_guard
-from .guard.playing import PlayingGuard
+from .guard.playing import HeldShotsReplacedError, PlayingGuard
 from .guard.threats import ShotKey, build_probe, find_guarded_frames, sweep_unguarded_job
 from .impacts.found import Found
 from .impacts.groups import Group, span_groups
@@ -52,6 +52,7 @@ from .volley.flights import VolleyShots
 from .volley.generate import generate_shots_job
 from .volley.guns import trace_guns, turn_guns
 from .volley.shooters import raise_arms
+from .volley.shots import GENERATED
 from .volley.stored import build_generation_key
 
 Check = Callable[[Solution], None]
@@ -98,13 +99,7 @@ def solve_job(
         fight.drop_idle_guards()
         fight.drop_idle_breaks()
         fight.move_breaks()
-        # A first try changes these as it generates shot lists.
-        before = dict(fight.volleys), dict(fight.met), list(fight.warnings)
-        try:
-            solution = yield from _Solve(fight, record, handed_back).run_job(trusts_still=True)
-        except StillObjectMovedError:
-            fight.volleys, fight.met, fight.warnings = before
-            solution = yield from _Solve(fight, record, handed_back).run_job(trusts_still=False)
+        solution = yield from _try_solving_job(fight, record, handed_back or {})
         if check:
             check(solution)
         fight.rollback.pop_all()
@@ -130,6 +125,27 @@ def recolour_job(fight: Fight) -> Job[Solved]:
     return commit(fight, Solution(mark_breaks(found), warnings, record, is_note=True))
 
 
+def _try_solving_job(fight: Fight, record: Record | None, handed_back: HandedBack) -> Job[Solution]:
+    """Run the solve, and again if it finds that it began on a wrong footing."""
+    trusts_still = True
+    while True:
+        # A try changes these as it generates shot lists.
+        volleys, met, warnings = dict(fight.volleys), dict(fight.met), list(fight.warnings)
+        try:
+            return (yield from _Solve(fight, record, handed_back).run_job(trusts_still))
+        except StillObjectMovedError:
+            trusts_still = False
+        except HeldShotsReplacedError as error:
+            # A new list keeps the shots that were edited.
+            for volley, listed in volleys.items():
+                shots = [
+                    shot.with_edits() if (volley, shot.number) in error.shots else shot
+                    for shot in listed.shots
+                ]
+                volleys[volley] = replace(listed, shots=tuple(shots))
+        fight.volleys, fight.met, fight.warnings = volleys, met, warnings
+
+
 def _read_record_to_build_on(fight: Fight) -> Record | None:
     """Return the last record, or None after a change of settings, which may affect every shot."""
     return read_record(fight) if are_settings_as_solved(fight) else None
@@ -138,10 +154,8 @@ def _read_record_to_build_on(fight: Fight) -> Record | None:
 class _Solve:
     """The steps of one solve, up to the writing."""
 
-    def __init__(
-        self, fight: Fight, earlier: Record | None, handed_back: HandedBack | None
-    ) -> None:
-        self._handed_back = handed_back or {}
+    def __init__(self, fight: Fight, earlier: Record | None, handed_back: HandedBack) -> None:
+        self._handed_back = handed_back
         self._fight = fight
         self._earlier = earlier
         self._record: dict[str, Arrays] = {}
@@ -149,6 +163,8 @@ class _Solve:
         self._playing = [PlayingGuard(*each) for each in self._guarded.items()]
         self._watched = gather_watched(fight)
         self._generated: list[Object] = []
+        self._replaced: set[ShotKey] = set()
+        """The shots that new lists have done away with. New ones may have their numbers."""
         self._firings: dict[Object, dict[ShotKey, Firing]] = {}
         self._lays_constraints = False
 
@@ -236,23 +252,17 @@ class _Solve:
             is_due = listed.generated_with != build_generation_key(listed.settings)
             if not is_due or fight.is_guarded(volley) != are_guarded:
                 continue
-            held = {key for playing in self._playing for key in playing.list_held_shots()}
-            # A new list keeps the shots that were edited, and those with held blocks count as such.
-            shots = [
-                each.with_edits() if (volley, each.number) in held else each
-                for each in listed.shots
-            ]
+            self._replaced |= {
+                (volley, each.number) for each in listed.shots if each.origin == GENERATED
+            }
             fight.volleys[volley], warnings = yield from generate_shots_job(
-                volley,
-                replace(listed, shots=tuple(shots)),
-                self._sampler,
-                fight.list_guarded_characters(volley),
+                volley, listed, self._sampler, fight.list_guarded_characters(volley)
             )
             fight.warnings += warnings
             self._generated.append(volley)
             # The shots are new, so forget which shield met each of the old ones.
             for guard, met in fight.met.items():
-                fight.met[guard] = {key: met[key] for key in met if key[0] != volley or key in held}
+                fight.met[guard] = {key: met[key] for key in met if key not in self._replaced}
 
     def _sample_job(self) -> Job[Samples]:
         """Read the rigs, shields and guns on every frame that a shot or a guard may need."""
@@ -280,7 +290,7 @@ class _Solve:
         anchored = samples
         for playing in self._playing:
             handed_back = self._handed_back.get(playing.guarded.settings.character, ())
-            playing.compare(samples, volleys, self._generated, handed_back)
+            playing.compare(samples, volleys, self._replaced, handed_back)
             anchored = playing.anchor_shots(anchored)
         return [
             Aims(volley, each.settings, each.shots, anchored) for volley, each in volleys.items()

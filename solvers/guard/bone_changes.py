@@ -4,14 +4,10 @@ A move takes a part from where the artist has it to where the guard wants it. Ma
 (F, 4, 4), one for each frame, and moves are in the rig's own space.
 """
 
-from functools import cached_property
-from typing import NamedTuple
-
 import numpy as np
 
 from ..checks import Array
-from ..matrices import invert_matrices
-from ..quaternions import blend, compose, decompose
+from ..quaternions import compose
 from .figures import Rigid
 
 _IDENTITY = np.eye(4)

@@ -7,6 +7,7 @@ from ...common.lookup import get_original, require_local, rpt_
 from ...common.rendered import go_by_render
 from ...common.values import Outcome
 from ...shields.characters import find_owning_character
+from ..guard.baked_strip import has_baked_guard
 from ..guard.character import GuardedCharacter
 from ..guard.settings import GuardSettings, add_guard_object, find_guard
 from ..projectiles.gather import gather_shot_objects
@@ -53,7 +54,10 @@ def clear_guard_job(character: Object) -> Job[Outcome]:
     guard = find_guard(character)
     if not guard:
         return Outcome((), rpt_('"{}" has no guard').format(character.name))
-    return (yield from remove_job(guard))
+    outcome = yield from remove_job(guard)
+    if not has_baked_guard(character):
+        return outcome
+    return outcome.with_remark(rpt_("Its baked keys stay, until Clear Bake removes them"))
 
 
 def clear_guard(character: Object) -> Outcome:

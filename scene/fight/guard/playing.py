@@ -25,7 +25,7 @@ from ..record import Arrays
 from ..sampling.posing import RIGS, Posers
 from ..sampling.samples import Samples
 from ..volley.aim import Aims
-from ..volley.shots import GENERATED, StoredShot, read_stored_shots
+from ..volley.shots import StoredShot, read_stored_shots
 from ..volley.stored import ListedVolley
 from .body import BodyMotion, build_shield_motion
 from .character import GuardedCharacter
@@ -41,6 +41,13 @@ from .wiring import Wiring
 
 _BINDING_FIELDS = ("target", "spot", "defence")
 """The fields of a shot that say how it is met, which a held block has settled."""
+
+
+class HeldShotsReplacedError(Exception):
+    """A new list has replaced `shots` whose blocks are held. Generate it again, and keep them."""
+
+    def __init__(self, shots: set[ShotKey]) -> None:
+        self.shots = shots
 
 
 class PlayingGuard:
@@ -60,25 +67,22 @@ class PlayingGuard:
         self._played: Motion = {}
         """The part of the motion that is not baked."""
 
-    def list_held_shots(self) -> set[ShotKey]:
-        """Return the shots whose blocks were polished or baked at the last solve."""
-        if not self._memory:
-            return set()
-        frames = set(self._list_held_frames())
-        return {key for key, block in self._memory.blocks.items() if round(block.frame) in frames}
-
     def widen_frames(self, frames: range) -> range:
         """Return some frames to sample, with those that are held."""
-        return find_spanning_frames([frames[0], frames[-1], *self._list_held_frames()])
+        memory = self._memory
+        if not memory:
+            return frames
+        held = np.array(memory.frames)[memory.is_polished | (memory.baked > 0)]
+        return find_spanning_frames([frames[0], frames[-1], *held.tolist()])
 
     def compare(
         self,
         samples: Samples,
         volleys: Mapping[Object, ListedVolley],
-        generated: Collection[Object],
+        replaced: Collection[ShotKey],
         handed_back: Collection[ShotKey],
     ) -> None:
-        """Find what is held. The `generated` volleys have new shots under the old numbers."""
+        """Find what is held. The `replaced` shots are gone, though new ones may have their keys."""
         self._samples = samples
         for volley, listed in volleys.items():
             self._shots |= {(volley, shot.number): shot for shot in listed.shots}
@@ -88,11 +92,16 @@ class PlayingGuard:
         blocks = {}
         for key, block in self._memory.blocks.items() if self._memory else ():
             shot = self._shots.get(key)
-            if shot and (key[0] not in generated or shot.origin != GENERATED):
+            if key in replaced:
+                blocks[key] = block
+            elif shot:
                 blocks[key] = _move_block(block, shot.frame)
             elif key[0] not in volleys and get_if_in_scene(key[0]):
                 blocks[key] = block
         self._holds = Holds(anatomy, samples, self._memory, blocks, handed_back)
+        lost = self._holds.list_states().keys() & replaced
+        if lost:
+            raise HeldShotsReplacedError(lost)
         self._require_met_as_before()
 
     @property
@@ -228,12 +237,6 @@ class PlayingGuard:
         memory = holds.build_memory(self._motion, blocks | holds.blocks, moves)
         store_memory(self.guard, self.guarded.settings.character, memory)
         return holds.list_states()
-
-    def _list_held_frames(self) -> list[int]:
-        memory = self._memory
-        if not memory:
-            return []
-        return np.array(memory.frames)[memory.is_polished | (memory.baked > 0)].tolist()
 
     def _require_met_as_before(self) -> None:
         """Refuse a note that would have a held block made in another way."""

@@ -65,7 +65,7 @@ def test_polish_outlives_notes_and_updates_until_it_is_handed_back(kind, on_laye
 
 
 @pytest.mark.slow
-def test_an_update_changes_no_frame_and_polish_is_saved_and_keeps_its_shot(tmp_path):
+def test_an_update_changes_no_frame_and_polish_is_saved(tmp_path):
     rig, volley = guarded("post")
     shot = api.shots_of(volley)[1]
     key_on_top(rig, "trunk2", shot.frame, turn=("X", 0.25))
@@ -82,16 +82,14 @@ def test_an_update_changes_no_frame_and_polish_is_saved_and_keeps_its_shot(tmp_p
     assert watch(rig, FRAMES).gap(keyed) < 1e-5
     assert api.shots_of(volley)[1].fate == "BLOCKED"
 
-    api.deal_again(volley)
-    (kept,) = (each for each in api.shots_of(volley) if each.name == shot.name)
-    assert (kept.frame, kept.block, kept.fate) == (shot.frame + 1, "POLISHED", "BLOCKED")
-
 
 @pytest.mark.slow
-def test_polish_that_is_taken_out_again_is_none():
+def test_a_new_list_keeps_a_polished_shot_until_the_polish_is_taken_out():
     rig, volley = guarded("post")
     shot = api.shots_of(volley)[1]
-    polish(rig, "post", shot), api.update_fight()
+    polish(rig, "post", shot), api.deal_again(volley)
+    (kept,) = (each for each in api.shots_of(volley) if each.name == shot.name)
+    assert (kept.frame, kept.block, kept.fate) == (shot.frame, "POLISHED", "BLOCKED")
     polish(rig, "post", shot, -0.5), api.update_fight()
     assert states(volley) == [""] * 3
 
