@@ -127,7 +127,8 @@ def read_carried_flashes(effect: Object) -> dict[Object, list[int]]:
     for helper in get_helpers(effect):
         for hook in helper.modifiers:
             if isinstance(hook, HookModifier) and hook.object:
-                rows_by_shield[hook.object] = list(hook.vertex_indices[:])
+                rows: Any = hook.vertex_indices
+                rows_by_shield[hook.object] = list(rows)
     return rows_by_shield
 
 
