@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from fights import firsts
 from oracles import close
-from props import character, find_cut_frames, shield_prop
+from props import character, find_cut_frames, read_vertices, shield_prop
 from rigs import rigify
 from scenes import change, cube, go_to, guard, link, matrix, modify, refused, reopen
 from shield_cast import api
@@ -179,3 +179,23 @@ def test_on_rigify():
     api.strap_shield(rig, prop)
     fire(rig)
     assert list_targets() == [prop] * 4
+
+
+@pytest.mark.slow
+def test_an_export_carries_the_prop_as_the_guard_does(tmp_path):
+    rig = character("Barbarian", "Idle", keep=[SHIELD])
+    api.strap_shield(rig, bpy.data.objects[SHIELD])
+    fire(rig, count=2, last=40)
+
+    def play():
+        return [
+            go_to(frame) or read_vertices(bpy.data.objects[SHIELD]).max(axis=0)
+            for frame in range(1, 41, 3)
+        ]
+
+    before = play()
+    api.export(tmp_path / "clip.glb", frame_start=1, frame_end=40, from_zero=False)
+    bpy.ops.wm.read_homefile(use_empty=True)
+    bpy.ops.import_scene.gltf(filepath=str(tmp_path / "clip.glb"))
+    assert np.ptp(before, axis=0).max() > 0.3
+    close(play(), before, 1e-3)
