@@ -75,8 +75,10 @@ def find_outward_angles(
         # A shield behind the back counts as well out to its side.
         outward = figure.arms[arm_index].side * x + np.maximum(y, 0)
         separation += np.arctan2(outward, np.abs(y))
+        # In a brace the two shields belong together.
+        is_apart = np.array([not parry.is_braced for parry in timeline.parries], bool)
         _, needs_room[arm_index] = blend_toward_events(
-            frame_count, times, at_stops, _MAKE_WAY_WINDOW, fps
+            frame_count, times[is_apart], at_stops[is_apart], _MAKE_WAY_WINDOW, fps
         )
         _, stands_firm[arm_index] = blend_toward_events(
             frame_count, times, at_stops, _STAND_FIRM_WINDOW, fps

@@ -33,7 +33,7 @@ _ELBOW_OUT = math.radians(20)
 _MAX_WRIST_BEND = math.radians(68)
 """How far the hand bends back. It bends forward a third as far."""
 _MAX_WRIST_TWIST = math.radians(115)
-_MAX_SUPINATION = math.radians(35)
+_MAX_SUPINATION = math.radians(45)
 """How far a lively guard turns a palm up. Any more is too far to come back for a high block."""
 _WRIST_PLAY = math.radians(18)
 """How far the hand goes beyond those two limits, in any direction."""
@@ -224,7 +224,7 @@ def _aim_palm(
     twist_before = _measure_angles(easy_across, rotate_vectors(hand, LEFT), along)
     if timeline:
         # For a low block the fingers go outward, as the forearm cannot twist the other way.
-        fingers += np.outer(smoothstep(-along[:, 2] / _LOW_FOREARM), 0.9 * side * LEFT - 0.5 * UP)
+        fingers += np.outer(smoothstep(-along[:, 2] / _LOW_FOREARM), 0.4 * side * LEFT - 0.6 * UP)
     twist = _measure_angles(easy_across, row_cross(fingers, normals), along)
     twist = twist.clip(-_MAX_WRIST_TWIST, _MAX_WRIST_TWIST)
     if timeline:

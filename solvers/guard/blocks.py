@@ -29,10 +29,12 @@ _BESIDE_THE_OTHER = 0.27
 """Where two shields meet a shot together."""
 _BEHIND_THE_OTHER = 0.04
 """The second of those is this far behind the first, in metres for a person."""
-_TILT = math.radians(13)
+_TILT = math.radians(8)
 """How far a shield is angled, toward the side on which it is struck."""
 _GOLDEN_ANGLE = math.pi * (3 - math.sqrt(5))
 """Steps of this angle never repeat, and two in a row are far apart."""
+_FIRM_HOLD = 0.35
+"""A hand that was told to take a shot has to get this near its shield, in metres for a person."""
 _BIG_FORCE = 1.4
 """A shot that hits this hard gets a full brace."""
 
@@ -68,7 +70,9 @@ def propose_blocks(
         ShotLines(entries, -directions),
         offsets,
     )
-    is_held = row_lengths(stances.centres - stances.wrists) <= HOLD_DISTANCE * defender.metre
+    is_directed = np.array([shot.defence != AUTO for shot in shots.values()])
+    widest_gaps = np.where(is_directed, _FIRM_HOLD, HOLD_DISTANCE) * defender.metre
+    is_held = row_lengths(stances.centres - stances.wrists) <= widest_gaps
     normals = normalize_rows(-directions - math.tan(_TILT) * normalize_rows(offsets))
     shifts = np.zeros((len(shots), 6))
     for row, (shot_index, shot) in enumerate(shots.items()):
@@ -117,6 +121,7 @@ def propose_blocks(
             point=points[row],
             palm=normals[row],
             is_block=shot_index not in behind,
+            is_braced=shot.defence == BOTH_HANDS,
             is_firm=shield.is_prop or shot.defence != AUTO,
         )
         blocks.append(parry)

@@ -22,6 +22,9 @@ from .timing import sample_at
 HAND_SPEED = 5.0
 """The most speed that a guard adds to a hand, in metres a second for a person."""
 
+BRACE_SECONDS = 0.25
+"""A brace is set this long before its shot lands."""
+
 NO_SHOT = -1
 
 _ORDINARY_RADIUS = 0.02
@@ -197,6 +200,8 @@ class Parry(NamedTuple):
     """The direction in which the palm faces."""
     is_block: bool = True
     """False for a gesture."""
+    is_braced: bool = False
+    """Whether both hands make it together."""
     is_firm: bool = False
     """Whether the trunk has to be in this very posture. Otherwise it blends with those nearby."""
 

@@ -110,10 +110,13 @@ def find_stances(
     reach_centres = chest_move.transform(arm.shoulder + UP * PALM_HEIGHT)
     skulls = chest_move.transform(chest.points_to_local(figure.head.origin))
     palm_distances = lines.intersect_spheres(reach_centres, _EASY_REACH * arm_lengths)
-    # No arm reaches past a cartoon's head, so there the hand stays under it.
-    if not (is_lively and figure.skull > _BIG_SKULL):
-        past_the_head = lines.intersect_spheres(skulls, figure.skull + 2 * PALM_HEIGHT)
-        palm_distances = np.maximum(palm_distances, past_the_head)
+    past_the_head = lines.intersect_spheres(skulls, figure.skull + 2 * PALM_HEIGHT)
+    if is_lively and figure.skull > _BIG_SKULL:
+        # No arm reaches past a cartoon's head, so there the hand goes only as far out as it can.
+        past_the_head = np.minimum(
+            past_the_head, lines.intersect_spheres(reach_centres, 1.1 * arm_lengths)
+        )
+    palm_distances = np.maximum(palm_distances, past_the_head)
 
     # A shot may end on this very forearm or hand, which will not be where the shot found it.
     forearm = Capsule(arm.elbow, arm.wrist + (arm.wrist - arm.elbow) * 0.7, 0.12)

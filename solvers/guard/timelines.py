@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..checks import Array
-from .parries import HAND_SPEED, NO_SHOT, Defender, Parry, Shield
+from .parries import BRACE_SECONDS, HAND_SPEED, NO_SHOT, Defender, Parry, Shield
 from .recoil import Hits, push_shield
 from .timing import Hold, Schedule, make_schedule, wind_up
 
@@ -92,7 +92,6 @@ def build_timeline(
         offsets += wind_up(count, times, thrusts, leads)
     else:
         offsets = push_shield(defender, hits, shield_index, np.empty(0))
-    early = 0 if defender.is_lively else _ARRIVE_EARLY_SECONDS
     return Timeline(
         parries=parries,
         times=times,
@@ -102,7 +101,7 @@ def build_timeline(
         palms=np.reshape([parry.palm for parry in parries], (-1, 3)),
         thrusts=thrusts,
         is_firing=np.array([parry.shot == NO_SHOT for parry in parries], bool),
-        schedule=make_schedule(holds, count, defender.second, early),
+        schedule=make_schedule(holds, count, defender.second),
         stop_indices=stop_indices,
         recoil_offsets=offsets,
         relaxations=_relax_between(holds, count, defender.second) * defender.is_lively,
@@ -125,11 +124,12 @@ def _relax_between(holds: list[Hold], frame_count: int, fps: float) -> Array:
     """Return (F,) factors that swell in the middle of each gap between two holds, if it is long."""
     relaxations = np.zeros(frame_count)
     for hold, following in pairwise(holds):
-        gap = following.first - hold.last
+        arrival = following.first - math.ceil(following.early)
+        gap = arrival - hold.last
         if gap > 1:
             depth = np.interp(gap / fps, _RELAX_SECONDS, (0, _RELAXATION))
             swell = np.sin(np.linspace(0, math.pi, gap + 1)) ** 2
-            relaxations[hold.last : following.first + 1] = depth * swell[: frame_count - hold.last]
+            relaxations[hold.last : arrival + 1] = depth * swell[: frame_count - hold.last]
     return relaxations
 
 
@@ -142,4 +142,5 @@ def _plan_hold(defender: Defender, shield: Shield, stop: list[Parry]) -> Hold:
     if shield.arm is not None:
         hand_metres = min(distance / defender.metre, _ARM_SPAN)
         travel = max(travel, hand_metres * defender.second / HAND_SPEED)
-    return Hold(first, math.ceil(max(times)), travel)
+    early = stop[0].is_braced * BRACE_SECONDS if defender.is_lively else _ARRIVE_EARLY_SECONDS
+    return Hold(first, math.ceil(max(times)), travel, early * defender.second)

@@ -33,6 +33,8 @@ class Hold(NamedTuple):
     last: int
     travel: float
     """The frames that it takes to get there from rest, at top speed."""
+    early: float = 0.0
+    """How many frames sooner it arrives, if there is time."""
 
 
 class Schedule(NamedTuple):
@@ -70,15 +72,12 @@ class Schedule(NamedTuple):
         return values.take(start_rows, axis=0), values.take(end_rows, axis=0)
 
 
-def make_schedule(holds: list[Hold], frame_count: int, fps: float, early: float = 0.0) -> Schedule:
-    """Return the eased moves from rest to each of `holds`, which are in order, and back.
-
-    Each move arrives `early` by that many seconds, if there is time.
-    """
+def make_schedule(holds: list[Hold], frame_count: int, fps: float) -> Schedule:
+    """Return the eased moves from rest to each of `holds`, which are in order, and back."""
     # Each key is a time, and the hold that the shield is at then.
     keys = [(-1.0, _REST)]
     for index, hold in enumerate(holds):
-        arrival = hold.first - early * fps
+        arrival = hold.first - hold.early
         departure = arrival - max(_MOVE_OUT * fps, _EASED_PEAK * hold.travel)
         if index == 0:
             keys.append((max(departure, 0), _REST))

@@ -13,7 +13,7 @@ from ..checks import Array
 from ..quaternions import rotate_vectors
 from .figures import LEFT, Figure, Rigid, aim_face, bend_chain
 from .legs import solve_leg
-from .parries import NO_SHOT, Defender, Parries
+from .parries import BRACE_SECONDS, NO_SHOT, Defender, Parries
 from .postures import BEND, POSTURE_SIZE, take_postures
 from .recoil import Hits, rock_trunk_and_head
 from .rows import row_lengths
@@ -89,6 +89,13 @@ def _blend_postures(defender: Defender, parries: Parries) -> Array:
         time_before = max((-gaps[gaps < 0]).min(initial=lead), least)
         time_after = max(gaps[gaps > 0].min(initial=lag), least)
         factors = ease_around(count, parry.time, time_before, time_after)
+        if parry.is_braced:
+            spare = (-gaps[gaps < 0]).min(initial=math.inf) - time_before
+            early = np.clip(spare, 0, BRACE_SECONDS * defender.second)
+            factors = np.maximum(
+                factors, ease_around(count, parry.time - early, time_before, time_after)
+            )
+            factors[math.floor(max(parry.time - early, 0)) : math.ceil(parry.time)] = 1
         postures += (parry.posture - postures) * factors[:, None]
     return postures
 

@@ -44,14 +44,11 @@ class Threats:
             frames_outside = max(probe.frames[0] - frame, frame - probe.frames[-1])
             if target in shields and frames_outside < second:
                 self.at_shields[key] = threat._replace(shield=shields.index(target))
+            character = guarded.settings.character
+            is_meant = (is_at_body and target == character) or target in guarded.body
             is_guarded = key[0] in probe.shots and frames_outside <= 0
             is_due_a_block = guarded.settings.is_lively or threat.defence != AUTO
-            if (
-                is_at_body
-                and target == guarded.settings.character
-                and is_guarded
-                and is_due_a_block
-            ):
+            if is_meant and is_guarded and is_due_a_block:
                 meant_for_body[key] = threat
         self.at_body = gather_body_threats(
             trial, probe, guarded.volumes, frames[-1], meant_for_body

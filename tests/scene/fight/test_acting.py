@@ -113,7 +113,11 @@ RIGS = {
 def rigified(is_fk):
     rig = rigify("human")
     for side in "LR":
-        rig.pose.bones[f"upper_arm_parent.{side}"]["IK_FK"] = float(is_fk)
+        for limb in ("upper_arm", "thigh"):
+            rig.pose.bones[f"{limb}_parent.{side}"]["IK_FK"] = float(is_fk)
+    # Rigify's own IK squashes a bent limb by 1.5%, for an animator too.
+    for bone in rig.pose.bones:
+        bone.ik_stretch = 0
     chest = cube(location=(0, 0, 1.3), scale=(0.15, 0.1, 0.35), parent=rig)
     chest.vertex_groups.new(name="DEF-spine.003").add(range(8), 1, "REPLACE")
     modify(chest, "ARMATURE", object=rig), rig.update_tag(), api.add_shields(rig)
@@ -199,7 +203,8 @@ def test_the_head_leads_the_chest_turns_and_the_near_arm_keeps_its_shield(degree
     if abs(degrees) > 90:
         assert side == (degrees < 0)
         turns = np.sign(degrees) * heading_of(np.array([chest, skull]))
-        assert 40 < turns[0].max() < 70 and turns[1].max() > 100
+        hips = np.sign(degrees) * heading_of(played(rig, ["trunk0"], FRAMES)[:, 0])
+        assert turns[0].max() > 40 and (turns[0] - hips).max() < 70 and turns[1].max() > 100
         setting_off = (np.linalg.norm((hand - hand[0])[:, :3, 3], axis=-1) > 0.02).argmax()
         assert turns[1, setting_off] > 25
 

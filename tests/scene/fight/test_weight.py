@@ -9,7 +9,7 @@ from bodies import block_at, degrees_between, joints_of
 from fights import at_the_chest, departures, fighter, impacts_of, post
 from flying import shot
 from mannequiny import FEET, fire_at, first_hits, load_mannequiny, measure_distances, trace
-from mathutils import Euler
+from mathutils import Euler, Matrix
 from oracles import close
 from scenes import animate, change, cube, fingerprint, go_to, link, load_asset, make_linear, where
 from shield_cast import api
@@ -90,7 +90,10 @@ def test_a_hand_that_bears_weight_stays_where_it_is(free_hand):
         for side, way in (("Left", 1), ("Right", -1))[: 2 - free_hand]:
             turn = Euler((0, -1.45 * way, 0)).to_quaternion()
             rig.pose.bones[f"mixamorig:{side}Arm"].rotation_quaternion = turn
-        change(rig, rotation_mode="XYZ", rotation_euler=(0, math.pi, 0), location=(0, 0, 2.05))
+        root = rig.pose.bones["root"]
+        root.matrix = (
+            Matrix.Translation((0, 0, 2.05)) @ Matrix.Rotation(math.pi, 4, "Y") @ root.matrix
+        )
         bpy.context.view_layer.update()
 
     rig = post(stand_on_hands)
