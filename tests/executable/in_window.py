@@ -19,10 +19,10 @@ BUTTONS = {
     "Add Shields": (70, 322),
     "Add Volley": (190, 322),
     "Second Row": (110, 425),
-    "Second Row's Mark": (232, 425),
+    "Second Row's Mark": (222, 425),
     "Take It": (205, 575),
     "Auto": (55, 555),
-    "Bake Block": (70, 615),
+    "Bake Block": (70, 619),
 }
 """The pixel of each, from the sidebar's top left corner. No selection may move them."""
 
