@@ -123,7 +123,11 @@ def _require_sound_numbers(obj: Object) -> None:
     """Refuse NaN or infinity in the custom properties of one of our objects, or a bad size."""
     numbers = {name: value for name, value in obj.items() if isinstance(value, float)}
     if get_role(obj) == Role.VOLLEY:
-        numbers |= {"size": obj.get("size"), "glow": obj.get("glow"), "colour": float(np.sum(obj.color))}
+        numbers |= {
+            "size": obj.get("size"),
+            "glow": obj.get("glow"),
+            "colour": float(np.sum(obj.color)),
+        }
     for name, value in numbers.items():
         least = 0 if name in {"size", "glow"} else -LARGEST_NUMBER
         is_sound = isinstance(value, Real) and least <= float(value) <= LARGEST_NUMBER
