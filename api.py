@@ -202,7 +202,7 @@ def _set_help(
 
 break_here = _wrap_job(breaks.break_here_job, "break_here")
 cancel_break = _wrap_job(breaks.cancel_break_job, "cancel_break")
-clear_guard = _wrap_command(guards.clear_guard)
+clear_guard = _wrap_job(guards.clear_guard_job, "clear_guard")
 clear_impacts = _wrap_job(searches.clear_impacts_job, "clear_impacts")
 impacts = _wrap_command(update_commands.impacts)
 is_out_of_date = _wrap_command(freshness.is_out_of_date)
