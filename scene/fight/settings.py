@@ -101,6 +101,11 @@ class Fight:
                 self.drop(search_holder)
         for guard in list(self.guards):
             self._set_guarded(guard, holder, False)
+        # A guard that was left out, as for having no shields, goes with its last shots too.
+        for guard in find_local_objects(Role.GUARD):
+            is_left_out = guard not in self.guards and guard not in self.dropped
+            if is_left_out and read_guarded_shots(guard) == [holder]:
+                self.dropped.append(guard)
 
     # Guards.
 

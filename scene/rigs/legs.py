@@ -69,4 +69,6 @@ def _divide_leg(skeleton: Skeleton, chain: list[str], heights: Array) -> LegJoin
         return None
     halfway = (heights[hip] + heights[ankle]) / 2
     knee = hip + 1 + int(np.abs(heights[hip + 1 : ankle] - halfway).argmin())
-    return LegJoints(chain[:hip], [chain[hip:knee], chain[knee:ankle], [chain[ankle]]])
+    # The toes are named too, so that they stay put under a leg that is scaled unevenly.
+    foot = [chain[ankle], *skeleton.children[chain[ankle]]]
+    return LegJoints(chain[:hip], [chain[hip:knee], chain[knee:ankle], foot])

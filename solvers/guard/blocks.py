@@ -33,6 +33,8 @@ _TILT = math.radians(8)
 """How far a shield is angled, toward the side on which it is struck."""
 _GOLDEN_ANGLE = math.pi * (3 - math.sqrt(5))
 """Steps of this angle never repeat, and two in a row are far apart."""
+_STRETCHED = 0.29
+"""A wrist that is farther than this from its shield is at the end of its reach."""
 _FIRM_HOLD = 0.35
 """A hand that was told to take a shot has to get this near its shield, in metres for a person."""
 _BIG_FORCE = 1.4
@@ -72,7 +74,10 @@ def propose_blocks(
     )
     is_directed = np.array([shot.defence != AUTO for shot in shots.values()])
     widest_gaps = np.where(is_directed, _FIRM_HOLD, HOLD_DISTANCE) * defender.metre
-    is_held = row_lengths(stances.centres - stances.wrists) <= widest_gaps
+    gaps = row_lengths(stances.centres - stances.wrists)
+    is_held = gaps <= widest_gaps
+    # With the arm at full stretch, the hand only gets there if the trunk does all of its part.
+    is_stretched = is_held & (gaps > _STRETCHED * defender.metre) & defender.is_lively
     normals = normalize_rows(-directions - math.tan(_TILT) * normalize_rows(offsets))
     shifts = np.zeros((len(shots), 6))
     for row, (shot_index, shot) in enumerate(shots.items()):
@@ -122,7 +127,7 @@ def propose_blocks(
             palm=normals[row],
             is_block=shot_index not in behind,
             is_braced=shot.defence == BOTH_HANDS,
-            is_firm=shield.is_prop or shot.defence != AUTO,
+            is_firm=bool(shield.is_prop or is_directed[row] or is_stretched[row]),
         )
         blocks.append(parry)
     return blocks

@@ -197,3 +197,20 @@ def test_a_shot_that_is_placed_on_the_skin_is_blocked_with_no_warning():
     go_to(26)
     assert not api.shoot_here(volley, bpy.data.objects["Chest"], (0, -0.11, 1.3)).warnings
     assert [shot.fate for shot in api.shots_of(volley)] == ["BLOCKED"] * 2
+
+
+def test_a_guard_whose_shields_were_deleted_goes_with_its_volley():
+    rig = post()
+    volley, _ = fire_one(rig)
+    for shield in gather_character_barriers(rig):
+        bpy.data.objects.remove(shield)
+    api.remove(volley)
+    assert not [obj for obj in bpy.data.objects if obj.name.startswith(("Guard", "Fight"))]
+
+
+def test_a_shot_for_the_body_keeps_its_block_where_the_leg_has_moved_away():
+    rig = post()
+    volley, name = fire_one(rig)
+    bpy.data.objects["Chest"].scale = (0.01, 0.01, 0.01)
+    api.update_fight()
+    assert first_hits()[name].kind == "SHIELD"
