@@ -20,8 +20,8 @@ _BAYS = 20
 def build_arena(scene: Any, radius: float = 1.5) -> None:
     """Add the set, its lights and a camera. The top of the platform, of this radius, is at 0."""
     materials = {
-        "Floor": add_glossy_material("Floor", (0.025, 0.035, 0.055), 0.3),
-        "Deck": add_glossy_material("Deck", (0.07, 0.085, 0.115), 0.4),
+        "Floor": add_glossy_material("Floor", (0.025, 0.035, 0.055), 0.55),
+        "Deck": add_glossy_material("Deck", (0.06, 0.075, 0.105), 0.5),
         "Wall": add_glossy_material("Wall", (0.04, 0.06, 0.1), 0.7),
         "Strip": add_glowing_material("Strip", (1.0, 0.42, 0.1), 1.3),
         "Window": add_glowing_material("Window", (0.07, 0.17, 0.42), 0.22),

@@ -133,7 +133,7 @@ def build_fighter(collection: Collection) -> Object:
     bones = mirror_left_bones(_BONES | _list_finger_bones())
     rig = build_rig(collection, "Fighter", bones)
 
-    body = build_skin(bones, detail=3)
+    body = build_skin(bones, detail=2)
     mesh = get_mesh(body)
     body.name = mesh.name = "Fighter Body"
     mesh.materials.append(materials["Suit"])

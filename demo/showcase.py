@@ -1,4 +1,4 @@
-"""Builds the showcase: a short fight, directed with one note for each shot."""
+"""Builds the showcase: a short fight, directed with notes on single shots."""
 
 import math
 from typing import Any
@@ -20,8 +20,9 @@ _CAMERA_KEYS = {
     1: ((-1.3, -3.6, 1.2), (0.05, -0.3, 0.86)),
     24: ((-1.3, -3.55, 1.2), (0.0, -0.3, 0.86)),
     41: ((-0.3, -4.6, 1.25), (0.9, -0.6, 1.05)),
-    53: ((-0.3, -4.6, 1.25), (0.9, -0.6, 1.0)),
-    68: ((-0.6, -3.7, 1.1), (0.05, -0.3, 0.86)),
+    51: ((-0.3, -4.6, 1.25), (0.9, -0.6, 1.0)),
+    68: ((-1.4, -3.5, 1.05), (0.05, -0.3, 0.86)),
+    85: ((-0.95, -3.55, 1.55), (0.2, -0.35, 0.88)),
     _BREAK_FRAME: ((-0.6, -3.45, 1.85), (0.3, -0.4, 0.9)),
     _LAST_FRAME: ((-1.3, -3.6, 1.2), (0.05, -0.3, 0.86)),
 }
@@ -40,28 +41,30 @@ def build_showcase() -> Scene:
     drone = add_drone("Drone", (2.25, -1.35, 1.65))
     _animate_drone(drone)
     sniper = add_drone("Sniper", (-5.2, -4.0, 1.2))
+    gunner = add_drone("Gunner", (-3.5, -5.6, 1.3))
     cannon = add_drone("Cannon", (4.0, -5.2, 1.2), size=2)
     scene.frame_set(1)
 
     big = {"size": 0.055, "colour": (1, 0.02, 0.05)}
     # The frame, the gun, the point of the body that it is aimed at, and the note.
     shots = [
-        (15, drone, (0.12, -0.08, 0.68), {"defence": "LEFT"}),
-        (27, sniper, (-0.1, -0.15, 1.42), {"defence": "RIGHT"}),
-        (42, drone, (0.0, -0.12, 1.2), {"defence": "LEFT", "deflect_to": drone}),
-        (67, sniper, (-0.02, -0.1, 1.32), {"defence": "DODGE", "size": 0.03}),
+        (15, drone, (0.12, -0.08, 0.68), {}),
+        (27, sniper, (-0.1, -0.15, 1.42), {}),
+        (42, drone, (0.0, -0.12, 1.2), {"deflect_to": drone}),
+        (67, gunner, (-0.06, -0.1, 1.33), {"defence": "DODGE", "size": 0.03}),
         (85, cannon, (-0.03, -0.1, 1.0), {"defence": "BOTH"}),
         (_BREAK_FRAME + 1, cannon, (-0.03, -0.1, 1.0), {"defence": "BOTH", **big}),
     ]
     api.add_shields(rig)
-    guns = [drone, sniper, cannon]
+    guns = [drone, sniper, gunner, cannon]
     volley = api.add_volley(rig, guns=guns, count=0, speed=12, shard_speed=0.75).shots
     for frame, gun, point, _ in shots:
         scene.frame_set(frame)
         api.shoot_here(volley, rig.children[0], point, gun=gun)
     api.guard(rig, volley, recoil=1.3)
     for shot, (*_, note) in zip(api.shots_of(volley), shots, strict=True):
-        api.edit_shot(volley, shot.name, **note)
+        if note:
+            api.edit_shot(volley, shot.name, **note)
     shield_hits = [impact for impact in api.impacts() if impact.kind == "SHIELD"]
     api.break_here(shield_hits[-1])
     api.add_bloom()

@@ -35,7 +35,9 @@ def _start_scene(camera_distance: float = 1, platform_radius: float = 1.5) -> No
 
 
 def _add_bare_fighter() -> Any:
-    return build_fighter(bpy.context.scene.collection)
+    rig = build_fighter(bpy.context.scene.collection)
+    bpy.context.scene.frame_set(1)
+    return rig
 
 
 def _add_fighter(x: float = 0, y: float = 0, heading: float = 0) -> Any:
@@ -87,16 +89,17 @@ def _list_blocked_frames(volley: api.Impacts) -> list[float]:
 
 def render_core(folder: Path) -> Pictures:
     """Render a shield on a cylinder, and then beams that end on the posed mesh."""
-    _start_scene(camera_distance=1.05)
+    _start_scene(camera_distance=1.12)
     rig = _add_bare_fighter()
-    cylinder = api.add_cylinder(rig, margin=0.25)
-    api.place_shield(api.Source(rig, "hand.L"), look=api.Look(curved=True, size=0.75))
+    cylinder = api.add_cylinder(rig, margin=0.35)
+    api.place_shield(api.Source(rig, "hand.L", "RADIAL"), look=api.Look(curved=True, size=0.7))
     _draw_cylinder(cylinder)
     pictures = [_render_frame(folder, 1, width=600, height=440)]
 
-    _start_scene(camera_distance=1.05)
+    _start_scene()
+    _aim_camera((-0.2, -4.4, 1.45), (0.5, -0.3, 0.9), lens=46)
     rig = _add_bare_fighter()
-    muzzle = Vector((1.5, -1.2, 1.5))
+    muzzle = Vector((1.2, -1.4, 1.35))
     sources = []
     for name in ("head", "chest", "forearm.R", "thigh.R", "shin.L"):
         direction = rig.pose.bones[name].center - muzzle
@@ -109,11 +112,13 @@ def render_core(folder: Path) -> Pictures:
 
 def _draw_cylinder(cylinder: Any) -> None:
     """Add a cage of thin lines in the place of a cylinder, which itself does not render."""
-    radius, height = cylinder["radius"], cylinder["height"]
     location = cylinder.matrix_world.translation
-    cage = scenes.primitive("cylinder", {"location": location}, radius=radius, depth=height)
-    cage.data.materials.append(add_glowing_material("Cage", (0.25, 0.5, 0.8), 0.6))
-    cage.modifiers.new("Wireframe", "WIREFRAME").thickness = 0.004
+    cage = scenes.primitive(
+        "cylinder", vertices=24, radius=cylinder["radius"], depth=cylinder["height"]
+    )
+    cage.location = location
+    cage.data.materials.append(add_glowing_material("Cage", (0.25, 0.5, 0.8), 0.5))
+    cage.modifiers.new("Wireframe", "WIREFRAME").thickness = 0.007
     cage.visible_shadow = False
 
 
@@ -152,12 +157,12 @@ def render_defences(folder: Path) -> Pictures:
         "LEFT": (_GUNS[0], 1.3, 2),
         "RIGHT": (_GUNS[1], 1.3, 2),
         "BOTH": (_GUNS[0], 1.05, 0),
-        "DODGE": (_GUNS[1], 1.32, 0),
+        "DODGE": (api.Source(origin=(-3.5, -5.6, 1.3)), 1.33, -1),
         "TAKE": (_GUNS[0], 1.2, 3),
     }
     pictures = []
     for defence, (gun, height, delay) in setups.items():
-        _start_scene(camera_distance=0.8)
+        _start_scene(camera_distance=0.68)
         frame = _fire_one_shot(_add_fighter(), gun, height, defence=defence)
         pictures.append(_render_frame(folder, frame + delay, width=340, height=340))
     return pictures
@@ -188,10 +193,10 @@ def _add_round_shield() -> Any:
 def render_arrows(folder: Path) -> Pictures:
     """Render a strapped shield with arrows in it, as one more strikes."""
     _start_scene()
-    _aim_camera((-0.7, -3.1, 1.35), (0.3, -0.3, 1.1), lens=46)
+    _aim_camera((-0.3, -3.9, 1.4), (0.35, -0.3, 0.92), lens=46)
     rig = _add_bare_fighter()
     api.strap_shield(rig, _add_round_shield())
-    volley = api.add_volley(rig, guns=_GUNS[0], count=6, ammunition="ARROW", guard=True)
+    volley = api.add_volley(rig, guns=_GUNS[0], count=7, ammunition="ARROW", guard=True)
     return [_render_frame(folder, _list_blocked_frames(volley)[-1] + 1, width=900)]
 
 
@@ -199,7 +204,7 @@ def render_squad(folder: Path) -> Pictures:
     """Render five characters under fire from a drone."""
     _start_scene(platform_radius=4)
     rigs = [_add_fighter(1.4 * step, 0.9 * abs(step) - 0.5) for step in range(-2, 3)]
-    _aim_camera((-1.6, -6.2, 1.9), (0, 0.4, 0.9), lens=36)
+    _aim_camera((-1.2, -6.4, 1.9), (-0.15, 0.4, 0.8), lens=35)
     drone = add_drone("Drone", (2.5, -6, 1.6))
     volley = api.add_volley(rigs, guns=drone, count=20, miss_share=0.3, guard=True)
     return [_render_frame(folder, _list_blocked_frames(volley)[-3] + 1, width=900, height=450)]
@@ -254,7 +259,7 @@ def render_fields(folder: Path) -> Pictures:
 
 def render_beam(folder: Path) -> Pictures:
     """Render a beam that a dome stops."""
-    _start_scene(camera_distance=1.4)
+    _start_scene(camera_distance=1.55)
     source = api.Source(origin=(3.6, -2.6, 2.6), direction=(-3.6, 2.6, -1.6))
     look = api.Look(spawn="BEAM", colour=(1.0, 0.08, 0.1))
     api.place_on_meshes(source, objects=[_add_fighter_in_dome()], look=look)
@@ -263,7 +268,7 @@ def render_beam(folder: Path) -> Pictures:
 
 def _render_breaking_dome(folder: Path, frames_after_break: list[int]) -> Pictures:
     """Render a dome that holds until the last shot, at these offsets from the frame of that hit."""
-    _start_scene(camera_distance=1.4)
+    _start_scene(camera_distance=1.55)
     volley = api.add_volley(_add_fighter_in_dome(), guns=_GUNS, count=9, seed=3, frame_end=50)
     break_frame = _list_blocked_frames(volley)[-1]
     api.break_here(next(hit for hit in volley.impacts if hit.frame == break_frame))
@@ -272,12 +277,12 @@ def _render_breaking_dome(folder: Path, frames_after_break: list[int]) -> Pictur
 
 def render_shatter(folder: Path) -> Pictures:
     """Render a dome that flies apart."""
-    return _render_breaking_dome(folder, [4])
+    return _render_breaking_dome(folder, [7])
 
 
 def render_wear(folder: Path) -> Pictures:
     """Render a dome that is worn, then cracked, and then broken."""
-    return _render_breaking_dome(folder, [-25, -4, 4])
+    return _render_breaking_dome(folder, [-25, -4, 7])
 
 
 RENDERS = {

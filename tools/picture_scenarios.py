@@ -16,6 +16,7 @@ Steps = Iterator[None]
 def _open_fighter(window: Any, folded: tuple[str, ...] = ()) -> Steps:
     """Switch to a scene with only the fighter, frame it, and show the sidebar."""
     rig = build_fighter(start_scene("Demo", 72).collection)
+    bpy.context.scene.frame_set(1)
     rig.data.display_type = "WIRE"
     rig.show_in_front = False
     bpy.context.scene.view_settings.view_transform = "Standard"
@@ -57,7 +58,9 @@ def place(window: Any) -> Steps:
     yield from _open_fighter(window)
     rig = bpy.context.object
     api.add_cylinder(rig, margin=0.6)
-    (shield,) = api.place_shield(api.Source(rig, "hand.L"), look=api.Look(curved=True)).results
+    (shield,) = api.place_shield(
+        api.Source(rig, "hand.L", "RADIAL"), look=api.Look(curved=True)
+    ).results
     _select(shield)
     bpy.context.scene.shield_cast.show_steps = True
     yield from _save_material_preview(window, "place", overlay=True)

@@ -37,5 +37,5 @@ def test_a_fight_is_one_collection_and_no_helper_covers_the_character():
         *("Volley", "Guard Guard", "Fight"),
     }
     lamps = [obj for obj in collection.objects if obj.type == "LIGHT"]
-    assert lamps and not any(lamp.visible_get() or lamp.hide_render for lamp in lamps)
+    assert lamps and all(lamp.visible_get() and not lamp.hide_render for lamp in lamps)
     assert bpy.data.objects["Cylinder Guard"].dimensions.z < 1e-6
