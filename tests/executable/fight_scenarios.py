@@ -71,6 +71,7 @@ def a_whole_fight(window):
     scene.frame_set(math.ceil(hit.frame))
     yield from window.redraw()
     ops.break_here("INVOKE_DEFAULT", True)
+    yield from window.wait_for_job()
     ops.add_bloom("INVOKE_DEFAULT", True)
     assert f"Shards {hit.target.name}" in bpy.data.objects
 
@@ -82,7 +83,7 @@ def a_whole_fight(window):
     shield = next(result for result in find_results() if result != hit.target)
     ops.shoot_here("INVOKE_DEFAULT", True)
     yield from window.click(window.project(shield.matrix_world.translation))
-    yield from window.redraw()
+    yield from window.wait_for_job()
     assert len(bpy.data.objects["Volley"].data.vertices) == 9
 
     scene.frame_set(math.ceil(hit.frame) + 3)

@@ -58,7 +58,7 @@ def test_commands_and_their_exit_statuses(blender, tmp_path):
 IN_FRENCH = """
 import bpy
 from bl_ext.user_default.shield_cast import api
-words = {"Placed {}": "{} en place", "{:,} result": "{:,} objet", "object": "objet"}
+words = {"Placed {}": "{} en place", "{:,} shield": "{:,} bouclier", "object": "objet"}
 words['There is no {} named "{}": the nearest names are {}'] = 'Aucun {} "{}", mais {}'
 bpy.app.translations.register("test", {"fr_FR": {("*", k): v for k, v in words.items()}})
 view = bpy.context.preferences.view
@@ -74,5 +74,5 @@ except RuntimeError as error:
 def test_reports_and_refusals_can_be_translated(blender):
     """The bpy module is built with no languages, so this takes an executable."""
     process = blender.run("-b", "--python-exit-code", 1, "--python-expr", IN_FRENCH)
-    assert "1 objet en place" in process.stdout, process.stdout + process.stderr
+    assert "1 bouclier en place" in process.stdout, process.stdout + process.stderr
     assert 'Aucun objet "Cub", mais "Cube"' in process.stdout
