@@ -122,7 +122,7 @@ def add_spot_goal(goal: Goal, held: HeldFace, blocks: Blocks, spots: Array) -> G
     A spot of (0, 0) asks for nothing.
     """
     across = np.eye(3) - blocks.directions[:, :, None] * blocks.directions[:, None]
-    weights = across * (_SPOT_WEIGHT * spots.any(axis=1))[:, None, None]
+    weights = across * np.where(spots.any(axis=1), _SPOT_WEIGHT, 0)[:, None, None]
 
     def measure_errors(pose: ArmPose) -> tuple[Array, Array]:
         errors, rates = goal(pose)

@@ -15,6 +15,7 @@ def test_strap_shield_and_remove(tmp_path, monkeypatch):
     assert run("shield-cast", f"loose.blend {strap} -o strapped.blend".split()) == 0
     bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "strapped.blend"))
     assert bpy.data.objects["Disc"].parent_bone == "hand.R"
-    assert run("shield-cast", ["strapped.blend", "remove", "--name", "Disc", "-o", "back.blend"]) == 0
+    remove = ["strapped.blend", "remove", "--name", "Disc", "-o", "back.blend"]
+    assert run("shield-cast", remove) == 0
     bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "back.blend"))
     assert not bpy.data.objects["Disc"].parent

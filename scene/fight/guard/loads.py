@@ -25,6 +25,7 @@ from ...common.arrays import read_world_matrix
 from ...common.depsgraph import get_depsgraph
 from ...rigs.anatomy import Anatomy
 from ...rigs.carriers import find_carrier
+from ...rigs.loads import JoinedItem, read_joined_items
 from ...rigs.measure import read_skin_parts
 from ...shields.props import Face, read_world_triangles
 from ..sampling.samples import Samples
@@ -50,7 +51,11 @@ def read_prop_samples(guarded: GuardedCharacter, prop: Object, samples: Samples)
 def gather_loads(guarded: GuardedCharacter, samples: Samples, scale: float) -> Loads | None:
     """Return the character's loads, or None if it has none. `scale` is as in `Proportions`."""
     anatomy = guarded.anatomy
-    if not anatomy or not (guarded.faces or guarded.held_items):
+    if not (anatomy and guarded.is_lively):
+        return None
+    body = [obj for obj in guarded.body if obj not in guarded.held_items]
+    joined_items = read_joined_items(anatomy, body)
+    if not (guarded.faces or guarded.held_items or joined_items):
         return None
     reader = _PieceReader(anatomy, samples, scale)
     pieces = []
@@ -63,7 +68,8 @@ def gather_loads(guarded: GuardedCharacter, samples: Samples, scale: float) -> L
         pieces.append(piece)
     for item, arm in guarded.held_items.items():
         pieces += reader.read_held_item(item, arm)
-    pieces += reader.read_body([obj for obj in guarded.body if obj not in guarded.held_items])
+    pieces += map(reader.read_joined_item, joined_items)
+    pieces += reader.read_body(body)
     return Loads(pieces, faces, reader.arm_parts)
 
 
@@ -106,6 +112,11 @@ class _PieceReader:
         if not len(triangles):
             return []
         return [self._build_load(self._track_joint(carrier), triangles, arm, HAND)]
+
+    def read_joined_item(self, item: JoinedItem) -> Piece:
+        """Return a weapon that is a part of the skin."""
+        triangles = item.triangles / self._scale
+        return self._build_load(self._track_joint(item.bone), triangles, item.arm, HAND)
 
     def read_body(self, meshes: list[Object]) -> list[Piece]:
         """Return the head, the trunk, the legs and the links of the arms."""

@@ -199,3 +199,24 @@ def test_an_export_carries_the_prop_as_the_guard_does(tmp_path):
     bpy.ops.import_scene.gltf(filepath=str(tmp_path / "clip.glb"))
     assert np.ptp(before, axis=0).max() > 0.3
     close(play(), before, 1e-3)
+
+
+@pytest.mark.slow
+def test_a_weapon_that_is_joined_to_the_skin_stays_out_too():
+    rig = character("Barbarian", "Idle", keep=[SHIELD])
+    buckler, arm = bpy.data.objects[SHIELD], bpy.data.objects["Barbarian_ArmLeft"]
+    # A copy of the buckler goes into the arm's mesh. The buckler itself only shows where that is.
+    rig.data.pose_position = "REST"
+    go_to(1)
+    copy = link("Copy", buckler.data.copy(), matrix_world=buckler.matrix_world)
+    copy.vertex_groups.new(name="hand.l").add(range(len(copy.data.vertices)), 1, "REPLACE")
+    with bpy.context.temp_override(active_object=arm, selected_editable_objects=[arm, copy]):
+        bpy.ops.object.join()
+    place = buckler.matrix_world.copy()
+    change(buckler, parent_bone="hand.l", hide_render=True)
+    go_to(1)
+    buckler.matrix_world = place
+    rig.data.pose_position = "POSE"
+    api.add_shields(rig)
+    fire(rig)
+    assert find_cut_frames(rig, [buckler], range(1, 61)) == [[]]

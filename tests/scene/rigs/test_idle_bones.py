@@ -3,7 +3,8 @@
 import bpy
 import numpy as np
 import pytest
-from rigs import head, humanoid, play, rigify
+from props import character
+from rigs import head, humanoid, rigify
 from scenes import go_to, load_asset, mesh, modify, refused, select
 from shield_cast import api
 from shield_cast.scene.rigs.anatomy import Anatomy
@@ -67,8 +68,7 @@ def test_a_whole_control_rig_that_is_marked_as_deforming():
 
 @pytest.mark.slow
 def test_the_barbarian_guards_with_his_arms():
-    rig = load_asset("Barbarian")
-    play(rig, bpy.data.actions["Idle"])
+    rig = character("Barbarian", "Idle")
     shields = api.add_shields(rig).results
     assert [shield.name[-7:] for shield in shields] == ["wrist.l", "wrist.r"]
     volley = api.add_volley(rig, at="BODY", count=4, frame_start=1, frame_end=60).shots
