@@ -43,7 +43,7 @@ from ...common.metadata import Role, find_objects, get_role
 from ...common.modifiers import add_modifier, drive_input, get_input_path, set_input
 from ...common.timeline import CLOCKED_MODIFIERS, find_animated_range, moves_without_keys
 from ...common.visibility import find_character
-from ...raycast.meshes import Snapshot
+from ...raycast.meshes import Snapshot, is_one_mesh
 from ...rigs.creatures import gather_creatures
 from ...shields.look.meshes import swap_mesh
 from ...shields.pins import read_rest_positions
@@ -55,6 +55,8 @@ from .scorch_nodes import HIDING_INPUTS, SCORCHES, SURFACE, ensure_scorches_grou
 from .tables import measure_effect_scales
 
 _COOLING_SECONDS = 1.3
+_STILL_SPEED = 1e-4
+"""In units a frame."""
 _BENDING_MODIFIERS = CLOCKED_MODIFIERS | {
     "ARMATURE",
     "CURVE",
@@ -80,6 +82,10 @@ class Scorches(Output):
         creatures = cache(gather_creatures)
         for target, all_indices in found.group_by_target().items():
             indices = [index for index in all_indices if is_wanted[index]][:MOST_FLARES]
+            if indices and not (is_one_mesh(target) or _bends(target) or _moves_as_one(target)):
+                # No mark can follow one instance, so on one that moves it would stay in the air.
+                speeds = np.linalg.norm(found.rows["target_velocity"], axis=1)
+                indices = [index for index in indices if speeds[index] < _STILL_SPEED]
             if not indices or get_role(target):
                 continue
             # A search takes any rigged mesh for a body, and a volley only that of a character.

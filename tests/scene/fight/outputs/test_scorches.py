@@ -11,7 +11,7 @@ from flying import find, shot, wall
 from mathutils.bvhtree import BVHTree
 from oracles import close
 from rendering import render_apart_from_the_add_on
-from scenes import AIM_X, animate, change, cube, go_to, modify, primitive, scatter, select
+from scenes import AIM_X, animate, change, cube, go_to, link, modify, primitive, scatter, select
 from shield_cast import api
 
 
@@ -148,3 +148,16 @@ def test_no_effect_goes_by_the_playhead(kind):
         seen.append([*flare.scale, *np.ptp(world_triangles(effects).reshape(-1, 3), axis=0)])
     close(seen[1:], [seen[0]] * 2, 1e-5)
     assert min(seen[0]) > 0.01
+
+
+def test_no_mark_is_left_in_the_air_by_an_instance_that_moves_alone():
+    kit = bpy.data.collections.new("Kit")
+    slider = animate(wall(), "location", {1: (0, 4, 0), 40: (0, 4, 1)})
+    for part in (wall(), slider):
+        kit.objects.link(part), bpy.context.scene.collection.objects.unlink(part)
+    house = link("Door", instance_type="COLLECTION", instance_collection=kit)
+    shot((0, 0, 0), 10, (-1, 0, 0)), shot((0, 4, 0), 10, (-1, 0, 0))
+    assert len(find([house], scorch=True).impacts) == 2
+    marks = read_marks(30)
+    assert len(marks) == 84
+    close(marks.mean(axis=0), (0, 0, 0), 0.01)
