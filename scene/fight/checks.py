@@ -126,7 +126,7 @@ def _require_sound_numbers(obj: Object) -> None:
         numbers |= {
             "size": obj.get("size"),
             "glow": obj.get("glow"),
-            "colour": float(np.sum(obj.color)),
+            "colour": float(np.array(obj.color).sum()),
         }
     for name, value in numbers.items():
         least = 0 if name in {"size", "glow"} else -LARGEST_NUMBER
