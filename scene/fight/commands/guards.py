@@ -2,7 +2,7 @@
 
 from bpy.types import Object
 
-from ...common.jobs import Job, run_job
+from ...common.jobs import Job
 from ...common.lookup import get_original, require_local, rpt_
 from ...common.rendered import go_by_render
 from ...common.values import Outcome
@@ -58,8 +58,3 @@ def clear_guard_job(character: Object) -> Job[Outcome]:
     if not has_baked_guard(character):
         return outcome
     return outcome.with_remark(rpt_("Its baked keys stay, until Clear Bake removes them"))
-
-
-def clear_guard(character: Object) -> Outcome:
-    """Run `clear_guard_job` to its end."""
-    return run_job(clear_guard_job(character))
