@@ -154,6 +154,7 @@ def key_on_top(rig, name, frame, turn=None, move=None, reach=4):
     poses = {each: go_to(each) or bone.matrix_basis.copy() for each in frames}
     for curve in get_action_curves(rig):
         if curve.data_path == bone.path_from_id(path):
+            curve.keyframe_points.clear()
             for modifier in curve.modifiers[:]:
                 curve.modifiers.remove(modifier)
     for each, pose in poses.items():

@@ -96,6 +96,7 @@ def play_baked_action(
     rig: Object, part: ActionPart, frames: range, shares: Array, undo: ExitStack
 ) -> None:
     """Put a drafted action on the rig's NLA, in place of the last. `undo` takes that back."""
+    undo.callback(UnkeyedValues().restore)
     undo.callback(_refresh_pose, rig)
     if not rig.animation_data:
         undo.callback(rig.animation_data_clear)
@@ -132,6 +133,7 @@ def remove_baked_strips(rig: Object, undo: ExitStack) -> None:
     is_same_action = replacing == (animation.action.name if animation.action else "")
     base = _find_strip(rig, _BASE)
     still = _read_base_values(rig)
+    undo.callback(UnkeyedValues().restore)
     undo.callback(_refresh_pose, rig)
     reset_baked_channels(rig)
     _remove_strip(rig, placed, undo)

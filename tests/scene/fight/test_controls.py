@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from bodies import block_at, played
 from farm import without_the_add_on
-from fights import at_the_chest, impacts_of, post
+from fights import assert_nothing_left, at_the_chest, impacts_of, post
 from oracles import close
 from polishing import LEFT_ARM, RIGHT_ARM, add_ik, our_constraints, watch
 from scenes import change, cube, fingerprint, go_to, select, track
@@ -68,7 +68,7 @@ def test_a_hand_lets_go_for_its_block_and_takes_hold_again(hold):
     assert not api.is_out_of_date() and (go_to(1) or not api.is_out_of_date())
 
     go_to(20), api.clear_impacts(), api.clear_guard(rig), go_to(1)
-    assert fingerprint() == before
+    assert_nothing_left(before)
     assert not any(each.mute for bone in rig.pose.bones for each in bone.constraints)
     close(played(rig, [*LEFT_ARM, *FEET], FRAMES), own, 1e-5)
 
