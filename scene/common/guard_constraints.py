@@ -153,7 +153,7 @@ def _find_read_helper(curve: FCurve) -> Object | None:
     return helper if get_role(helper) == Role.LAYER else None
 
 
-def _remove_guard_driver(rig: Object, curve: Any) -> None:
+def _remove_guard_driver(rig: Any, curve: Any) -> None:
     path, _, name = curve.data_path.removeprefix(_THROUGH_OWNER).rpartition(".")
     curve.id_data.animation_data.drivers.remove(curve)
     if name == "mute":

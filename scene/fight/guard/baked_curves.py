@@ -166,7 +166,7 @@ def _measure_added_angles(mode: str, angles: Array, turns: Array) -> Array:
     added = np.zeros_like(angles)
     for row in np.flatnonzero(np.abs(turns[:, 1:]).max(axis=1) > 1e-7):
         if mode == "AXIS_ANGLE":
-            turned = Quaternion(angles[row, 1:], angles[row, 0]) @ Quaternion(turns[row])
+            turned = Quaternion(angles[row, 1:].tolist(), angles[row, 0]) @ Quaternion(turns[row])
             added[row] = (turned.angle, *turned.axis) - angles[row]
         else:
             order: Any = mode

@@ -243,12 +243,14 @@ class BodyMotion:
 
     def _build_tracks(self, name: str, control: Control, offsets: Array) -> Motion:
         """Return a control's tracks: its offsets, after what settles it if it needs that."""
-        is_active = ~self._holds_on.get(control.joint, np.False_)
-        if control.joint in self._holds_on:
-            offsets = np.where(is_active[:, None, None], offsets, self._identity)
+        is_settled = self._is_moved
+        holds_on = self._holds_on.get(control.joint)
+        if holds_on is not None:
+            offsets = np.where(holds_on[:, None, None], self._identity, offsets)
+            is_settled = is_settled & ~holds_on
         motion = {}
         if control.handling in _PURPOSES:
-            settling = Track(self._settle(name), self._is_moved & is_active)
+            settling = Track(self._settle(name), is_settled)
             motion[Channel(_PURPOSES[control.handling], name)] = settling
         motion[Channel(Purpose.OFFSET, name)] = Track(offsets, mark_changed_frames(offsets))
         return motion

@@ -157,7 +157,7 @@ def release_deleted_guards() -> None:
     remove_constraints_to(orphans)
 
 
-def release_guards_but(kept: Container[Object]) -> None:
+def release_guards_but(kept: Container[Any]) -> None:
     """Give the artist's constraints back that the last solve's guards muted, but for some."""
     take_hold(helper for helper, guard in _find_helpers_guards().items() if guard not in kept)
 

@@ -163,7 +163,7 @@ class Controls:
 
     def _has_shape(self, name: str) -> bool:
         bone = self._bones[name]
-        return bool(bone.custom_shape) and not all((*bone.lock_location, *bone.lock_rotation))
+        return bool(bone.custom_shape) and not all((*bone.lock_location[:], *bone.lock_rotation[:]))
 
     def _is_free(self, name: str) -> bool:
         return not self.wiring.is_placed(name)
@@ -224,7 +224,7 @@ class Controls:
         return ends[0] if ends else tip
 
     def _is_swivel(self, name: str) -> bool:
-        return tuple(self._bones[name].lock_rotation) == (True, False, True)
+        return self._bones[name].lock_rotation[:] == (True, False, True)
 
     def _list_upper_body(self) -> list[str]:
         joints = [*self.anatomy.spine, *self.anatomy.neck]

@@ -29,7 +29,8 @@ class Wiring:
         self.rig = rig
         self._constraints: dict[str, list[Any]] = {}
         self.chains: list[IKChain] = []
-        for bone in rig.pose.bones[:]:
+        bones: list[Any] = rig.pose.bones[:]
+        for bone in bones:
             for constraint in filter(self._counts, bone.constraints[:]):
                 self._constraints.setdefault(bone.name, []).append(constraint)
                 if constraint.type == "IK" and constraint.target:
