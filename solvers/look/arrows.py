@@ -28,6 +28,8 @@ _TUMBLE_DISTANCE = 1.3
 its tail would swing through the shield."""
 _LEAST_GLANCE = math.radians(3)
 """A smaller change of direction between two flights is no glance."""
+_LEAST_JOLT = 0.15
+"""A smaller change of velocity is no impact, as a share of the speed at the launch."""
 _STEP_SECONDS = 1 / 96
 _GOLDEN_ANGLE = math.pi * (3 - math.sqrt(5))
 """Its multiples never come near to repeating, so no two arrows have the same roll."""
@@ -67,6 +69,19 @@ def animate_arrows(arcs: Array, lengths: Array, second: float) -> Array:
     for row, path in zip(first_rows, np.split(arcs, first_rows)[1:], strict=True):
         animated.append(_animate_arrow(path.copy(), lengths[row], second))
     return np.concatenate(animated)
+
+
+def find_smooth_times(arcs: Array) -> tuple[Array, Array]:
+    """Return the (N,) times from and until which the arrow on each of (N,) arcs strikes nothing.
+
+    A stuck arrow has many short arcs, and motion blur may reach across those.
+    """
+    is_first = mark_run_starts(arcs["id"])
+    launch_speeds = length(arcs["velocity"][is_first].T)[is_first.cumsum() - 1]
+    arrivals = np.roll(velocities_at(arcs, arcs["end"]), 1, axis=0)
+    is_new = is_first | (length((arcs["velocity"] - arrivals).T) > _LEAST_JOLT * launch_speeds)
+    runs = is_new.cumsum() - 1
+    return arcs["start"][is_new][runs], arcs["end"][np.roll(is_new, -1)][runs]
 
 
 def _animate_arrow(path: Array, arrow_length: float, second: float) -> Array:

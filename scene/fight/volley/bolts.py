@@ -7,7 +7,7 @@ import numpy as np
 from bpy.types import Modifier, NodeTree, Object
 
 from ....solvers.checks import Array
-from ....solvers.look.arrows import ARROW_LENGTH, SUNK_SHARE, animate_arrows
+from ....solvers.look.arrows import ARROW_LENGTH, SUNK_SHARE, animate_arrows, find_smooth_times
 from ....solvers.sweep.flights import FLIGHT
 from ....solvers.volley.bolts import LONGEST_BOLT, compute_fading, find_held_times
 from ...common.animation import constrain, make_property_input, make_render_input
@@ -65,6 +65,9 @@ def show_bolts(volley: Object, arcs: Array, model: Object | None) -> list[Object
     held_starts, held_ends = find_held_times(arcs, LAST_FRAME)
     write_attribute(mesh, "held_start", held_starts)
     write_attribute(mesh, "held_end", held_ends)
+    blur_starts, blur_ends = find_smooth_times(arcs) if are_arrows else (arcs["start"], arcs["end"])
+    write_attribute(mesh, "blur_start", blur_starts)
+    write_attribute(mesh, "blur_end", blur_ends)
     table = new_helper(name, mesh, Role.PATH)
 
     helpers = [table]
@@ -95,7 +98,7 @@ def _ensure_modifier(volley: Object) -> Modifier:
             return modifiers[0]
         index = volley.modifiers.find(modifiers[0].name)
         remove_modifier(volley, modifiers[0])
-    modifier = add_modifier(volley, "Shots", ensure_node_group(_BOLTS, 4, _build_group))
+    modifier = add_modifier(volley, "Shots", ensure_node_group(_BOLTS, 5, _build_group))
     volley.modifiers.move(len(volley.modifiers) - 1, index)
     drive_input(volley, modifier, "Size", "size", {"size": make_property_input(volley, '["size"]')})
     rates = {name: make_render_input(name) for name in _RATE_SETTINGS}
@@ -212,7 +215,9 @@ def _build_group() -> NodeTree:
     shots = tree.transform(tree.step("InstanceOnPoints", inputs), to_local)
 
     # Cycles blurs a mesh by its velocity, which must not carry it through a shield.
-    blur_share = (age.min(flights["end"] - tree.frame) * 4).max(0).min(1)
+    since_impact = tree.frame - tree.attribute("blur_start")
+    until_impact = tree.attribute("blur_end") - tree.frame
+    blur_share = (since_impact.min(until_impact) * 4).max(0).min(1)
     blur_velocity = velocity.transform_direction(to_local) * (rate * blur_share)
     rendered = _realize_shots(tree, shots, blur_velocity)
     return tree.finish_geometry(tree.switch(is_viewport, rendered, shots))

@@ -24,6 +24,8 @@ from scenes import (
     where,
 )
 from shield_cast import api
+from shield_cast.scene.fight.volley.bolts import read_shown_arcs
+from shield_cast.solvers.look.arrows import find_smooth_times
 
 LAST = 50
 
@@ -237,3 +239,15 @@ def test_eight_guarded_arrows_are_spread_over_a_real_shield(name):
     nearest = np.sort(gaps)[:, 1]
     # A shaft is about 0.015 of the width, so no two touch.
     assert nearest.min() > 0.02 and nearest.mean() > 0.09 and gaps.max() > 0.4
+
+
+def test_motion_blur_reaches_across_a_ride_but_not_across_the_hit():
+    rig, _ = arm_with_a_disc()
+    fired = shoot(rig, count=1)
+    arcs = read_shown_arcs(fired.shots)
+    starts, ends = find_smooth_times(arcs)
+    hit_frame = fired.impacts[0].frame
+    assert len(arcs) > 50
+    close([starts[0], ends[0]], [arcs["start"][0], hit_frame], 1e-3)
+    close(starts[1:], hit_frame, 1e-3)
+    assert ends[1:].min() > LAST
