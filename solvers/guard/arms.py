@@ -26,19 +26,17 @@ from .figures import LEFT, Arm, Rigid
 from .limbs import Capsule, Limb, measure_bend, solve_two_bones
 from .rows import normalize_rows, row_cross, row_dots, row_lengths, soft_clamp
 from .timelines import Timeline
-from .timing import smoothstep
 
 _ELBOW_OUT = math.radians(20)
 """How far from straight down the elbow points in a parry."""
 _MAX_WRIST_BEND = math.radians(68)
 """How far the hand bends back. It bends forward a third as far."""
 _MAX_WRIST_TWIST = math.radians(115)
-_MAX_SUPINATION = math.radians(45)
-"""How far a lively guard turns a palm up. Any more is too far to come back for a high block."""
+_TWISTS = np.radians(np.arange(-45, 146, 10))
+"""Those that a lively left forearm chooses from. Turned up any more, a palm could not come back
+in time for a high block. The last few are for a shot from the side, with the elbow in front."""
 _WRIST_PLAY = math.radians(18)
 """How far the hand goes beyond those two limits, in any direction."""
-_LOW_FOREARM = 0.8
-"""A forearm that points down by this much of its length makes a low block."""
 _SHRUG = 0.16
 """The share of the wrist's move that the shoulder makes."""
 ARM_RADIUS = 0.05
@@ -220,22 +218,19 @@ def _aim_palm(
     # At ease, the thumb is on the inside of the elbow.
     easy_across = rotate_vectors(forearm, LEFT) * -side
     # With the forearm straight at the shot, the fingers go up and a little inward.
-    fingers = along + (0.7 * UP - 0.15 * side * LEFT)
+    wanted_across = row_cross(along + (0.7 * UP - 0.15 * side * LEFT), normals)
+    twist = _measure_angles(easy_across, wanted_across, along)
+    twist = twist.clip(-_MAX_WRIST_TWIST, _MAX_WRIST_TWIST)
     twist_before = _measure_angles(easy_across, rotate_vectors(hand, LEFT), along)
     if timeline:
-        # For a low block the fingers go outward, as the forearm cannot twist the other way.
-        fingers += np.outer(smoothstep(-along[:, 2] / _LOW_FOREARM), 0.4 * side * LEFT - 0.6 * UP)
-    twist = _measure_angles(easy_across, row_cross(fingers, normals), along)
-    twist = twist.clip(-_MAX_WRIST_TWIST, _MAX_WRIST_TWIST)
-    if timeline:
         # Between stops the best twist can spin round in a frame, so only the stops' own count.
-        at_stops = np.maximum(side * twist[timeline.times.astype(int)], -_MAX_SUPINATION) * side
+        stops = timeline.times.astype(int)
+        at_stops = _choose_twists(
+            side, easy_across[stops], along[stops], normals[stops], twist[stops]
+        )
         twist = timeline.schedule.blend_vectors(twist_before[:, None], at_stops[:, None])[:, 0]
-    across = rotate_vectors(from_axis_angle(along, twist), easy_across)
 
-    unbent_normals = row_cross(across, along)
-    bend_angles = _measure_angles(unbent_normals, normals, across)
-    bend = from_axis_angle(across, bend_angles.clip(-_MAX_WRIST_BEND, _MAX_WRIST_BEND / 3))
+    unbent_normals, bend = _bend_wrist(easy_across, along, twist, normals)
     remainder = rotation_between(rotate_vectors(bend, unbent_normals), normals)
     play = from_rotation_vectors(soft_clamp(to_rotation_vectors(remainder), _WRIST_PLAY))
     bend = multiply(play, bend)
@@ -244,6 +239,31 @@ def _aim_palm(
         orient_to_normals(rotate_vectors(bend, unbent_normals), rotate_vectors(bend, along))
     )
     return twist - twist_before, aimed
+
+
+def _bend_wrist(
+    easy_across: Array, along: Array, twists: Array, normals: Array
+) -> tuple[Array, Array]:
+    """Return the normals of palms that are twisted but straight, and the bends toward `normals`."""
+    across = rotate_vectors(from_axis_angle(along, twists), easy_across)
+    unbent_normals = row_cross(across, along)
+    angles = _measure_angles(unbent_normals, normals, across)
+    return unbent_normals, from_axis_angle(
+        across, angles.clip(-_MAX_WRIST_BEND, _MAX_WRIST_BEND / 3)
+    )
+
+
+def _choose_twists(
+    side: int, easy_across: Array, along: Array, normals: Array, preferred: Array
+) -> Array:
+    """Return (S,) twists that bring each palm near to its normal, and stay near the `preferred`."""
+    rows = np.arange(len(along)).repeat(len(_TWISTS))
+    twists = np.tile(_TWISTS * side, len(along))
+    unbent_normals, bends = _bend_wrist(easy_across[rows], along[rows], twists, normals[rows])
+    cosines = row_dots(rotate_vectors(bends, unbent_normals), normals[rows])
+    costs = np.maximum(np.arccos(cosines.clip(-1, 1)) - _WRIST_PLAY, 0)
+    costs += 0.06 * np.abs(twists - preferred[rows])
+    return _TWISTS[costs.reshape(-1, len(_TWISTS)).argmin(axis=1)] * side
 
 
 def _measure_angles(starts: Array, ends: Array, axes: Array) -> Array:

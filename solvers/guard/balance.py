@@ -76,7 +76,11 @@ def measure_supports(
         is_planted = _mark_staying(path, _PLANTED[0] * second, _PLANTED[1])
         is_overhead = (head > hips) & (wrist > measure_heights(arm.shoulder) + 0.1)
         is_gripping = _mark_staying(path, _GRIPPING[0] * second, _GRIPPING[1])
-        hangs = is_off_its_feet & is_overhead & is_gripping
+        # Lower down, a grip shows only while the body climbs past the hand.
+        shoulder = space.points_to_world(arm.shoulder) / metre
+        climbs = _mark_staying(path, _GRIPPING[0] * second, _GRIPPING[1] / 2)
+        climbs &= ~_mark_staying(shoulder, _GRIPPING[0] * second, _GRIPPING[1] * 0.8)
+        hangs = is_off_its_feet & ((is_overhead & is_gripping) | climbs)
         supports.append(_fade_around((is_under_the_body & is_planted) | hangs, second))
     return np.column_stack(supports)
 

@@ -111,7 +111,9 @@ def edit_shot_job(
             changes[field] = _check_change(field, value)
     _turn_target_into_hand(fight, volley, before, changes)
     if changes.get("defence") and not fight.is_guarded(volley):
-        raise ShieldCastError(n_('Nobody guards against "{}": press Guard first'), volley.name)
+        raise ShieldCastError(
+            n_('Nobody guards against "{}": tick Block These Shots, and press Update'), volley.name
+        )
     shot = before.with_edits(**changes)
     if "gun" in changes or "target" in changes:
         shot = replace(shot, side=0)

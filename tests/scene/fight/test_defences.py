@@ -106,17 +106,24 @@ def test_the_other_shield_as_a_target_means_that_hand(tmp_path):
 
 def test_what_the_body_cannot_do_is_refused_with_its_reason():
     rig = post()
-    volley, name = fire_one(rig, gun_at=(4, 4, 1.4))
+    volley, name = fire_one(rig)
+    legs = cube(name="Legs", location=(0, 0, 0.45), scale=(0.15, 0.1, 0.45), parent=rig)
     api.guard(rig, volley, legs=False)
-    with refused("Right, as the arm cannot reach it"):
-        api.edit_shot(volley, name, defence="RIGHT")
+    go_to(28)
+    api.shoot_here(volley, legs, (0, -0.1, 0.25))
+    low = api.shots_of(volley)[-1].name
+    for defence, reason in (("RIGHT", "the arm cannot reach it"), ("DODGE", "without a step")):
+        with refused(reason):
+            api.edit_shot(volley, low, defence=defence)
+    api.remove_shot(volley, low)
     with refused("defence must be one of"):
         api.edit_shot(volley, name, defence="PARRY")
+    hand = find_listed(volley, name).hand
     api.remove(first_hits()[name].target)
-    with refused("Left, as that hand has no shield"):
-        api.edit_shot(volley, name, defence="LEFT")
+    with refused("that hand has no shield"):
+        api.edit_shot(volley, name, defence=hand)
     api.clear_guard(rig)
-    with refused("press Guard first"):
+    with refused("tick Block These Shots"):
         api.edit_shot(volley, name, defence="DODGE")
     assert find_listed(volley, name).defence == "AUTO"
 
@@ -210,7 +217,7 @@ def test_a_guard_whose_shields_were_deleted_goes_with_its_volley():
 
 def test_a_shot_for_the_body_keeps_its_block_where_the_leg_has_moved_away():
     rig = post()
-    volley, name = fire_one(rig)
+    _, name = fire_one(rig)
     bpy.data.objects["Chest"].scale = (0.01, 0.01, 0.01)
     api.update_fight()
     assert first_hits()[name].kind == "SHIELD"
