@@ -12,7 +12,7 @@ from .arena import add_drone, build_arena
 from .fighter import build_fighter
 from .stage import point_z_along, start_scene
 
-_LAST_FRAME = 138
+_LAST_FRAME = 132
 _DRONE_HIT_FRAME = 44
 _BREAK_FRAME = 105
 _CAMERA_KEYS = {
@@ -22,8 +22,8 @@ _CAMERA_KEYS = {
     41: ((-0.3, -4.6, 1.25), (0.9, -0.6, 1.05)),
     51: ((-0.3, -4.6, 1.25), (0.9, -0.6, 1.0)),
     68: ((-1.4, -3.5, 1.05), (0.05, -0.3, 0.86)),
-    85: ((-0.95, -3.55, 1.55), (0.2, -0.35, 0.88)),
-    _BREAK_FRAME: ((-0.6, -3.45, 1.85), (0.3, -0.4, 0.9)),
+    85: ((-0.95, -3.5, 1.3), (0.25, -0.35, 0.86)),
+    _BREAK_FRAME: ((-0.5, -3.2, 1.45), (0.45, -0.4, 0.85)),
     _LAST_FRAME: ((-1.3, -3.6, 1.2), (0.05, -0.3, 0.86)),
 }
 
@@ -45,7 +45,7 @@ def build_showcase() -> Scene:
     cannon = add_drone("Cannon", (4.0, -5.2, 1.2), size=2)
     scene.frame_set(1)
 
-    big = {"size": 0.055, "colour": (1, 0.02, 0.05)}
+    big = {"size": 0.065, "colour": (1, 0.02, 0.05)}
     # The frame, the gun, the point of the body that it is aimed at, and the note.
     shots = [
         (15, drone, (0.12, -0.08, 0.68), {}),
@@ -85,7 +85,7 @@ def _animate_drone(drone: Object) -> None:
 
 
 def _animate_camera(camera: Any) -> None:
-    """Key the camera: wide for the deflection, low for the break, and back to where it began."""
+    """Key the camera: wide for the deflection, close for the break, and back to where it began."""
     camera.data.lens = 35
     camera.data.dof.use_dof = True
     camera.data.dof.focus_distance = 3.6

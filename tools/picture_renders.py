@@ -144,9 +144,11 @@ def render_guard(folder: Path) -> Pictures:
 
 
 def render_note(folder: Path) -> Pictures:
-    """Render one shot that was made big and red."""
+    """Render one shot that was made big and red, and that both hands take."""
     _start_scene()
-    frame = _fire_one_shot(_add_fighter(), _GUNS[0], 1.2, size=0.05, colour=(1, 0.02, 0.05))
+    frame = _fire_one_shot(
+        _add_fighter(), _GUNS[0], 1.05, size=0.05, colour=(1, 0.02, 0.05), defence="BOTH"
+    )
     return [_render_frame(folder, frame + 2, width=900)]
 
 

@@ -13,8 +13,8 @@ from mathutils import Euler, Vector
 Steps = Iterator[None]
 
 
-def _open_fighter(window: Any, folded: tuple[str, ...] = ()) -> Steps:
-    """Switch to a scene with only the fighter, frame it, and show the sidebar."""
+def _open_fighter(window: Any, **panels: tuple[str, ...]) -> Steps:
+    """Switch to a scene with only the fighter, frame it, and show the sidebar's `panels`."""
     rig = build_fighter(start_scene("Demo", 72).collection)
     bpy.context.scene.frame_set(1)
     rig.data.display_type = "WIRE"
@@ -22,11 +22,13 @@ def _open_fighter(window: Any, folded: tuple[str, ...] = ()) -> Steps:
     bpy.context.scene.view_settings.view_transform = "Standard"
     _select(rig)
     window.window.cursor_warp(0, 0)
+    overlay = window.area.spaces.active.overlay
+    overlay.show_extras = overlay.show_relationship_lines = False
     view = window.region().data
     view.view_rotation = Euler((1.35, 0, -0.25)).to_quaternion()
     view.view_location = (0.4, 0, 0.85)
     view.view_distance = 4.0
-    yield from window.open_tab(unfolded=("PT_place",), folded=folded)
+    yield from window.open_tab(**panels)
 
 
 def _select(obj: Any) -> None:
@@ -57,7 +59,8 @@ def place(window: Any) -> Steps:
     """Save a picture of a shield on its cylinder, with the bisection's steps in the overlay."""
     yield from _open_fighter(window)
     rig = bpy.context.object
-    api.add_cylinder(rig, margin=0.6)
+    window.region().data.view_location.x = 0.85
+    api.add_cylinder(rig, margin=0.45)
     (shield,) = api.place_shield(
         api.Source(rig, "hand.L", "RADIAL"), look=api.Look(curved=True)
     ).results
@@ -71,12 +74,13 @@ def raycast(window: Any) -> Steps:
     yield from _open_fighter(window)
     window.region().data.view_location = (0.3, -0.2, 1.15)
     window.region().data.view_distance = 2.6
-    bpy.context.scene.cursor.location = (-0.7, -0.7, 1.25)
+    bpy.context.scene.cursor.location = (-0.75, -0.6, 1.4)
     settings = bpy.context.scene.shield_cast
     settings.source_type = "CURSOR"
     settings.aim = "TARGET"
+    settings.preview = "MESH"
     rig = bpy.context.object
-    bpy.ops.shield_cast.raycast(size=0.16, offset=0.02)
+    bpy.ops.shield_cast.raycast(size=0.2, offset=0.04)
     _select(rig)
     yield from _save_material_preview(window, "raycast", overlay=True)
 
@@ -91,6 +95,9 @@ def first_fight(window: Any) -> Steps:
     _select(rig)
     yield from _save_material_preview(window, "add-shields")
 
+    # The guns stand in front, so the shots are clearest from the side.
+    window.region().data.view_rotation = Euler((1.35, 0, -1.05)).to_quaternion()
+    window.region().data.view_location = (0.2, -0.65, 0.85)
     ops.add_volley(count=6, guard=True)
     scene.shield_cast.volley.shot = api.shots_of(bpy.data.objects["Volley"])[2].index
     yield from _save_material_preview(window, "add-volley")
@@ -105,7 +112,11 @@ def place_tool(window: Any) -> Steps:
     bpy.ops.wm.tool_set_by_id(name="shield_cast.place")
     bpy.context.scene.shield_cast.shape = "HEXAGON"
     bpy.context.window_manager.shield_cast_overlay = False
-    chest = window.project((-0.12, -0.18, 1.2))
+    bpy.context.scene.shield_cast.size = 0.2
+    window.region().data.view_location = (0.2, -0.2, 1.15)
+    window.region().data.view_distance = 1.9
+    yield from window.redraw()
+    chest = window.project((-0.2, -0.17, 1.2))
     window.window.cursor_warp(*chest)
     yield from window.move(chest)
     yield from _save_viewport(window, "place-tool")
@@ -113,7 +124,7 @@ def place_tool(window: Any) -> Steps:
 
 def impacts(window: Any) -> Steps:
     """Save a picture of the hits of the artist's own shots, on the frame of one of them."""
-    yield from _open_fighter(window, folded=("PT_place",))
+    yield from _open_fighter(window, unfolded=("PT_own_shots",), folded=("PT_place",))
     scene = bpy.context.scene
     rig = bpy.context.object
     left, right = api.add_shields(rig).results
@@ -128,7 +139,6 @@ def impacts(window: Any) -> Steps:
     _select(rig)
     bpy.ops.shield_cast.find_impacts()
     scene.shield_cast.impacts.shown = 2
-    yield from window.open_tab(unfolded=("PT_own_shots",), folded=("PT_place",))
     yield from _save_material_preview(window, "impacts")
 
 

@@ -86,8 +86,9 @@ def render_animation(folder: Path) -> None:
     pictures = []
     for frame in range(scene.frame_start, scene.frame_end + 1):
         scene.frame_set(frame)
-        render_picture(scene, str(folder / "frame.png"), samples=10)
-        pictures.append(Image.open(folder / "frame.png").convert("RGB"))
+        path = folder / f"frame-{frame}.png"
+        render_picture(scene, str(path), samples=8)
+        pictures.append(Image.open(path).convert("RGB"))
     save_animation(pictures, scene.render.fps)
 
 
