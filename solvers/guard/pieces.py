@@ -19,6 +19,7 @@ NO_ARM = NO_PART = -1
 
 _SPACING = 0.05
 _MOST_POINTS = 150
+"""For each side of a load."""
 _CANDIDATE_POINTS = 1500
 _OUTLINE_DIRECTIONS = make_circle(16)[:, :2]
 
@@ -132,9 +133,10 @@ def spread_points(triangles: Array, on_back: bool) -> Array:
     favour = np.ones(len(candidates))
     favour[: len(corners)] = np.linspace(2, 1.9, len(corners))
     seen = candidates[:, :2] if on_back else candidates
+    most = _MOST_POINTS if on_back else 2 * _MOST_POINTS
     picked = [0]
     distances = np.full(len(candidates), np.inf)
-    while len(picked) < _MOST_POINTS and distances.max() > _SPACING:
+    while len(picked) < most and distances.max() > _SPACING:
         distances = np.minimum(distances, favour * row_lengths(seen - seen[picked[-1]]))
         picked.append(int(distances.argmax()))
     points = candidates[picked]
