@@ -150,7 +150,11 @@ def key_on_top(rig, name, frame, turn=None, move=None, reach=4):
     path = "location" if move else "rotation_quaternion" if is_quaternion else "rotation_euler"
     # In the clip itself, a loop is unrolled first, or the change would come round again.
     is_layer = rig.animation_data.action_blend_type == "COMBINE" and not get_action_curves(rig)
-    frames = range(frame - reach, frame + reach + 1) if is_layer else range(-25, 130)
+    frames = (
+        range(frame - reach, frame + reach + 1)
+        if is_layer
+        else range(-22, bpy.context.scene.frame_end + 30)
+    )
     poses = {each: go_to(each) or bone.matrix_basis.copy() for each in frames}
     for curve in get_action_curves(rig):
         if curve.data_path == bone.path_from_id(path):

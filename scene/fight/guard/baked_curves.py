@@ -9,7 +9,7 @@ from mathutils import Euler, Quaternion
 
 from ....solvers.checks import Array
 from ....solvers.orientation import make_continuous
-from ....solvers.polish.thinning import Segment, fit_segments
+from ....solvers.polish.thinning import STEPS, Segment, fit_segments, subdivide
 from ....solvers.quaternions import decompose, invert, multiply, normalize
 from ....solvers.vectors import find_runs, widen_flags
 from ...common.arrays import read_property
@@ -49,27 +49,29 @@ def evaluate_curves(curves: Any, bone: PoseBone, name: str, frames: Array) -> Ar
 def combine_change(
     bone: PoseBone, part: ActionPart, frames: Array, angles: Array, offsets: Array
 ) -> dict[str, Array]:
-    """Return the (F, C) values for an action that adds (F, 4, 4) offsets to what it does now.
+    """Return subdivided values for an action that adds (F, 4, 4) offsets to what it does now.
 
     `angles` are the (F, C) values of the bone's rotation property, as they play on the `frames`.
     """
+    times = subdivide(frames.astype(float))
     rotation = get_rotation_name(bone)
     curves = get_played_curves(part)
     values = {
-        name: evaluate_curves(curves, bone, name, frames)
-        for name in ("location", rotation, "scale")
+        name: evaluate_curves(curves, bone, name, times) for name in ("location", rotation, "scale")
     }
     shifts, turns, stretches = decompose(offsets)
+    shifts, stretches = subdivide(shifts), subdivide(stretches)
+    turns = normalize(subdivide(make_continuous(turns)))
     if not bone.bone.use_connect:
         values["location"] += shifts
     values["scale"] *= stretches
     if rotation == "rotation_quaternion":
         # The active action's rotation comes after the strip's, and the change has to come last.
-        above = normalize(evaluate_curves(get_action_curves(bone.id_data), bone, rotation, frames))
+        above = normalize(evaluate_curves(get_action_curves(bone.id_data), bone, rotation, times))
         turns = multiply(multiply(above, turns * np.copysign(1, turns[:, :1])), invert(above))
         values[rotation] = make_continuous(multiply(normalize(values[rotation]), turns))
     else:
-        values[rotation] += _measure_added_angles(bone.rotation_mode, angles, turns)
+        values[rotation] += _measure_added_angles(bone.rotation_mode, subdivide(angles), turns)
     return values
 
 
@@ -83,7 +85,7 @@ def key_thinly(
 ) -> None:
     """Replace the keys of a bone's property around the changed frames with few new ones.
 
-    `values` is (F, C), and the curves stay within `tolerance` of it.
+    The curves stay within `tolerance` of the subdivided `values`.
     """
     frames, is_changed, is_shared, is_struck = stretch
     # What is fitted a second time, or may be later, must not stray twice as far.
@@ -108,8 +110,9 @@ def key_thinly(
         for first, last in pairwise(ends):
             if last > first:
                 rows = slice(first, last + 1)
-                segments = fit_segments(values[rows], tolerances[rows], is_struck[rows])
-                _replace_keys(curves, frames[rows], values[rows], segments)
+                samples = values[first * STEPS : last * STEPS + 1]
+                segments = fit_segments(samples, tolerances[rows], is_struck[rows])
+                _replace_keys(curves, frames[rows], samples[::STEPS], segments)
         keyed_rows = np.append(keyed_rows, [start, stop - 1])
     for curve in curves:
         curve.update()

@@ -11,6 +11,7 @@ from ....errors import ShieldCastError, n_
 from ....solvers.checks import Array
 from ....solvers.guard.keys import build_switch_keys
 from ....solvers.polish.offsets import apply_offsets, invert_offsets
+from ....solvers.polish.thinning import subdivide
 from ....solvers.polish.tracks import tile_identity, weaken_offsets
 from ....solvers.vectors import widen_flags
 from ...common.arrays import read_property
@@ -135,7 +136,7 @@ class Baker:
         ]
         is_struck = np.isin(self._frames, np.floor(times))
         stretch = Stretch(self._frames, self._is_changed, self._after < 1, is_struck)
-        is_cleared = self._is_changed & (self._after == 0)
+        is_cleared = (subdivide(1.0 * self._is_changed) > 0) & (subdivide(self._after) == 0)
         for name, offsets in changes.items():
             bone = bones[name]
             angles = seen[get_rotation_name(bone)][:, bones.find(name)]

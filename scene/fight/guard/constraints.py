@@ -27,6 +27,7 @@ from ...common.animation import (
     remove_constraints_to,
     write_keys,
 )
+from ...common.data import batch_discards
 from ...common.guard_constraints import (
     AWAY,
     INFLUENCE,
@@ -146,7 +147,8 @@ def remove_guard_helpers(helpers: list[Object]) -> None:
     take_hold(helpers)
     remove_constraints_to(helpers)
     grips = [grip for helper in helpers for grip in get_helpers(helper)]
-    discard_with_data([*helpers, *grips])
+    with batch_discards():
+        discard_with_data([*helpers, *grips])
 
 
 def release_deleted_guards() -> None:

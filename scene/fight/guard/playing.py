@@ -224,6 +224,7 @@ class PlayingGuard:
         if not holds:
             return {}
         hits = _find_first_hits(impacts)
+        states = holds.list_states()
         blocks = {}
         for key, block in self._blocks.items():
             hit = hits.get(key)
@@ -233,10 +234,14 @@ class PlayingGuard:
                 )
             if not holds.covers(block.frame):
                 blocks[key] = block
+            elif block.shield:
+                # The held pose stops it, as when a new guard finds an earlier one's baked keys.
+                blocks[key] = block
+                states.setdefault(key, holds.get_state(block.frame))
         moves = self._body.moves if self._body else {}
         memory = holds.build_memory(self._motion, blocks | holds.blocks, moves)
         store_memory(self.guard, self.guarded.settings.character, memory)
-        return holds.list_states()
+        return states
 
     def _require_met_as_before(self) -> None:
         """Refuse a note that would have a held block made in another way."""

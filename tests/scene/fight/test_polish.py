@@ -5,7 +5,6 @@ import numpy as np
 import pytest
 from fights import assert_plays_as_listed
 from polishing import ARM_CONTROLS, guarded, key_on_top, start_layer, states, watch
-from rigs import play
 from scenes import refused, reopen
 from shield_cast import api
 from shield_cast.scene.common.compat import get_action_curves
@@ -97,11 +96,14 @@ def test_a_new_list_keeps_a_polished_shot_until_the_polish_is_taken_out():
 @pytest.mark.slow
 @pytest.mark.parametrize("change", ["clip", "place"])
 def test_a_new_performance_is_planned_again(change):
-    rig, volley = guarded("Mannequiny", count=2, last=50)
-    polish(rig, "Mannequiny", api.shots_of(volley)[0]), api.update_fight()
+    rig, volley = guarded("post", count=2, last=50)
+    polish(rig, "post", api.shots_of(volley)[0]), api.update_fight()
     assert states(volley)[0] == "POLISHED"
     if change == "clip":
-        play(rig, next(action for action in bpy.data.actions if action.name.startswith("idle")))
+        rig.animation_data.action = None
+        bone = rig.pose.bones["trunk1"]
+        bone.rotation_quaternion = 0.995, 0.1, 0, 0
+        bone.keyframe_insert("rotation_quaternion", frame=1)
     else:
         rig.location.x += 0.05
     api.update_fight()

@@ -1,10 +1,12 @@
 """Which frames are held, and how few keys follow a motion."""
 
+from itertools import pairwise
+
 import numpy as np
 import pytest
 from shield_cast.solvers.polish.holds import assign_polish, weigh_blocks, weigh_replay
 from shield_cast.solvers.polish.performance import LANDMARK_COUNT, build_performance, sort_changes
-from shield_cast.solvers.polish.thinning import fit_segments
+from shield_cast.solvers.polish.thinning import fit_segments, subdivide
 
 FRAMES = np.arange(200)
 ALL = np.ones(200, bool)
@@ -18,14 +20,14 @@ def between(first, last):
 def test_thinned_keys_stay_within_the_tolerance_and_are_few(seed):
     rates = np.random.default_rng(seed).uniform(0.05, 0.3, 3)
     values = np.sin(np.outer(FRAMES, rates)) * between(50, 150)[:, None]
-    segments = fit_segments(values, np.full(200, 2e-3), ~ALL)
+    segments = fit_segments(subdivide(values), np.full(200, 2e-3), ~ALL)
     assert [each.start for each in segments] == [0, *(each.stop for each in segments[:-1])]
     assert segments[-1].stop == 199 and len(segments) < 50
     for start, stop, handles in segments:
         points = [values[start], *handles, values[stop]]
         shares = np.linspace(0, 1, stop - start + 1)[:, None]
         while len(points) > 1:
-            points = [a + (b - a) * shares for a, b in zip(points, points[1:], strict=False)]  # noqa: RUF007
+            points = [a + (b - a) * shares for a, b in pairwise(points)]
         assert np.linalg.norm(points[0] - values[start : stop + 1], axis=1).max() <= 2e-3
 
 
