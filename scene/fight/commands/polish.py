@@ -183,7 +183,7 @@ def _find_character(obj: Object) -> Object:
 def _load_guarded_fight(rig: Object) -> Fight:
     guard = find_guard(rig)
     if not guard:
-        raise ShieldCastError(n_('"{}" has no guard: press Guard first'), rig.name)
+        raise ShieldCastError(n_('"{}" has no guard: tick Block These Shots, and Update'), rig.name)
     return load_fight(about=guard)
 
 

@@ -177,5 +177,5 @@ def test_what_cannot_be_baked_is_refused_and_esc_leaves_nothing():
     with refused("look for a driver"):
         api.bake_guard(rig)
     api.clear_guard(rig)
-    with refused("press Guard first"):
+    with refused("has no guard"):
         api.bake_guard(rig)
