@@ -89,7 +89,7 @@ def _animate_camera(camera: Any) -> None:
     camera.data.lens = 35
     camera.data.dof.use_dof = True
     camera.data.dof.focus_distance = 3.6
-    camera.data.dof.aperture_fstop = 0.9
+    camera.data.dof.aperture_fstop = 1.3
     frames = list(_CAMERA_KEYS)
     locations = []
     rotations = []

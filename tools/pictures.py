@@ -80,9 +80,10 @@ def render_preset(folder: Path, preset: Preset) -> None:
 def render_animation(folder: Path) -> None:
     """Render the showcase as the README's animation. WebP has all the colours that a GIF lacks."""
     scene = build_showcase()
-    scene.render.resolution_x = 768
-    scene.render.resolution_y = 432
+    scene.render.resolution_x = 720
+    scene.render.resolution_y = 405
     scene.render.use_persistent_data = True
+    scene.cycles.denoising_prefilter = "FAST"
     pictures = []
     for frame in range(scene.frame_start, scene.frame_end + 1):
         scene.frame_set(frame)
