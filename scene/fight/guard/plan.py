@@ -103,7 +103,7 @@ def plan_guard(
     """
     threats = Threats(guarded, trial, probe, listed, samples.frames)
     arms = _assign_arms(guarded)
-    warnings = warn_about_shields(guarded.settings, arms)
+    warnings = warn_about_shields(guarded, arms)
     plan = GuardPlan(
         character=guarded.settings.character,
         frames=np.array(samples.frames),

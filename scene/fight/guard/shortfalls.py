@@ -18,7 +18,8 @@ from ...common.lookup import format_names, is_linked, rpt_, warn_about
 from ...common.metadata import is_strapped, is_volume
 from ...shields.characters import gather_character_barriers
 from ..projectiles.base import Shot
-from .settings import GuardSettings
+from .character import GuardedCharacter
+from .holding import find_holding_arm
 from .threats import BodyThreat
 
 _MOST_FRAMES_NAMED = 5
@@ -90,13 +91,17 @@ def explain_defence(performance: Performance, index: int) -> str:
     return ""
 
 
-def warn_about_shields(settings: GuardSettings, arms: Mapping[Object, int | None]) -> list[str]:
+def warn_about_shields(guarded: GuardedCharacter, arms: Mapping[Object, int | None]) -> list[str]:
     """Return warnings about the shields that the guard cannot move, or that no arm holds."""
+    settings = guarded.settings
     character = settings.character
     barriers = gather_character_barriers(character)
     unmoved = [obj for obj in barriers if obj not in arms and not is_volume(obj)]
     on_meshes = [obj for obj in unmoved if not is_strapped(obj)]
     armless = [shield for shield, arm in arms.items() if arm is None and settings.arms]
+    anatomy = guarded.anatomy
+    spare = [obj for obj in armless if anatomy and find_holding_arm(obj, anatomy) is not None]
+    armless = [obj for obj in armless if obj not in spare]
     armless += [obj for obj in unmoved if is_strapped(obj) and settings.arms]
     if is_linked(character):
         armless_text = rpt_("No arm holds {}: make the linked armature an editable override")
@@ -105,6 +110,7 @@ def warn_about_shields(settings: GuardSettings, arms: Mapping[Object, int | None
     return [
         *warn_about(rpt_("On a mesh, and so not moved: {}"), on_meshes),
         *warn_about(armless_text, armless),
+        *warn_about(rpt_("The hand of {} holds another shield: remove one of the two"), spare),
     ]
 
 

@@ -221,3 +221,11 @@ def test_a_shot_for_the_body_keeps_its_block_where_the_leg_has_moved_away():
     bpy.data.objects["Chest"].scale = (0.01, 0.01, 0.01)
     api.update_fight()
     assert first_hits()[name].kind == "SHIELD"
+
+
+def test_a_second_shield_on_one_hand_is_named_as_that():
+    rig = post()
+    volume = read_settings(gather_character_barriers(rig)[0]).volume
+    api.place_shield(api.Source(rig, "mixamorig:LeftHand"), cylinder=volume)
+    fire_one(rig)
+    assert any("holds another shield" in text for text in api.update_fight().warnings)

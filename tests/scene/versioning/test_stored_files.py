@@ -9,7 +9,9 @@ and a live shield on an ellipsoid. format-3-more.blend has a guarded and wearing
 one with a turning gun and a shot from Shoot Here, and two named searches that break a hull on cue.
 format-4.blend has a guarded volley at two characters, with a lobbed, a deflected and a red shot, a
 break and scorch marks, and a volley that one of them fires. format-5.blend has a fight like that,
-and a search of the artist's own shot. None is made again: a new format adds a file.
+and a search of the artist's own shot. format-6.blend adds a third character, with a strapped prop
+and a shield that appears when needed, under arrows with defences and a baked block. None is made
+again: a new format adds a file.
 """
 
 import re
@@ -18,6 +20,7 @@ from contextlib import contextmanager
 import bpy
 import numpy as np
 import pytest
+from bodies import played
 from checkout import ROOT
 from fights import assert_plays_as_listed, breaking, looks_out_of_date
 from flying import drawn_shots
@@ -177,21 +180,42 @@ def test_format_3_becomes_one_fight_with_the_same_shots():
     assert not bpy.context.scene.timeline_markers and not bpy.data.lights
 
 
-@pytest.mark.parametrize("objects", [4, 5], indirect=True)
-def test_a_fight_of_format_4_or_5_plays_and_is_solved_again_to_the_same(objects):
+@pytest.mark.parametrize("objects", [4, 5, 6], indirect=True)
+def test_a_fight_since_format_4_plays_and_is_solved_again_to_the_same(objects):
     stored = api.impacts()
     shots = api.shots_of(objects["Volley"])
     assert_plays_as_listed()
     assert not api.is_out_of_date() and len(breaking()) == 1
     assert (shots[0].arc, shots[1].size, shots[1].colour) == (0.5, 0.0625, (1, 0, 0))
     assert shots[2].deflect_to == objects["Turret"] and "Scorches Wall" in objects
+    rigs = [obj for obj in objects if obj.pose]
+    poses = [played(rig, rig.pose.bones.keys(), range(1, 61, 4)) for rig in rigs]
     again = api.update_fight().impacts
     assert [(hit.name, hit.target) for hit in again] == [(hit.name, hit.target) for hit in stored]
     close([hit.location for hit in again], [hit.location for hit in stored], 5e-3)
+    for rig, approved in zip(rigs, poses, strict=True):
+        close(played(rig, rig.pose.bones.keys(), range(1, 61, 4))[..., 3], approved[..., 3], 2e-3)
 
 
-@pytest.mark.parametrize("objects", [4, 5], indirect=True)
-def test_a_fight_of_format_4_or_5_takes_a_note(objects):
+@pytest.mark.parametrize("objects", [5], indirect=True)
+def test_a_stored_guard_gets_its_legs_when_guard_is_pressed_again(objects):
+    rig = objects["Guard"]
+    hips = played(rig, ["hips"], range(1, 61, 4))[..., 3]
+    api.guard(rig, objects["Volley"])
+    assert np.abs(played(rig, ["hips"], range(1, 61, 4))[..., 3] - hips).max() > 0.02
+
+
+@pytest.mark.parametrize("objects", [6], indirect=True)
+def test_format_6_has_its_defences_its_bake_and_its_prop(objects):
+    for _ in range(2):
+        baked, dodged, left, _ = api.shots_of(objects["Directed"])
+        assert (baked.block, dodged.defence, dodged.fate) == ("BAKED", "DODGE", "MISSED")
+        assert next(hit.target for hit in api.impacts() if hit.name == left.name).name == "Buckler"
+        api.update_fight()
+
+
+@pytest.mark.parametrize("objects", [4, 5, 6], indirect=True)
+def test_a_fight_since_format_4_takes_a_note(objects):
     before = {hit.name: hit.frame for hit in firsts(api.impacts())}
     shot = api.shots_of(objects["Volley"])[-1]
     api.edit_shot(objects["Volley"], shot.name, frame=shot.frame + 2)
