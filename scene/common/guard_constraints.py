@@ -19,6 +19,7 @@ from .animation import (
     get_playing_curves,
     make_property_input,
 )
+from .compat import ActionPart, get_played_part, play_part
 from .depsgraph import get_depsgraph
 from .metadata import METADATA_KEY, Role, get_role
 
@@ -70,6 +71,7 @@ def suspend_guard_constraints() -> Iterator[None]:
     for constraint in suspended:
         constraint.enabled = False
     holding_on = {each.target: take_hold([each.target]) for each in constraints}
+    resting = _rest_helpers(holding_on)
     try:
         yield
     finally:
@@ -77,6 +79,9 @@ def suspend_guard_constraints() -> Iterator[None]:
         for constraint in _gather_guard_constraints():
             if constraint in suspended:
                 constraint.enabled = True
+        for helper, part in resting.items():
+            with suppress(ReferenceError):
+                play_part(helper.animation_data, part)
         for helper, paths in holding_on.items():
             with suppress(ReferenceError):
                 let_go(helper, paths)
@@ -144,6 +149,22 @@ def remove_stray_drivers(rig: Object) -> None:
         helper = _find_read_helper(curve)
         if helper and helper not in helpers_in_use:
             _remove_guard_driver(rig, curve)
+
+
+def _rest_helpers(helpers: Iterable[Object]) -> dict[Any, ActionPart]:
+    """Take the actions off some helpers and their grips, and return them.
+
+    Blender evaluates a constraint's target on every frame, even while the constraint is off.
+    """
+    parts = {}
+    for helper in helpers:
+        grips = helper[METADATA_KEY].get("helpers", {}).values()
+        for each in filter(None, (helper, *grips)):
+            animation = each.animation_data
+            if animation and animation.action and not each.override_library:
+                parts[each] = get_played_part(animation)
+                animation.action = None
+    return parts
 
 
 def _find_read_helper(curve: FCurve) -> Object | None:

@@ -6,7 +6,7 @@ controls, and a limb that holds on to anything else lets go of it.
 """
 
 from enum import Enum, auto
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ...rigs.anatomy import Anatomy
 from .wiring import IKChain, Wiring
@@ -44,7 +44,7 @@ class Controls:
         self.fingers: dict[str, Control] = {}
         self.anchored: set[str] = set()
         """The joints that have to let go of an IK target."""
-        self._bones = anatomy.rig.pose.bones
+        self._bones: Any = anatomy.rig.pose.bones
         self._skeleton = anatomy.skeleton
         self._parts = {joint: part for part in anatomy.parts for joint in part}
         self._claims: dict[str, str] = {}
