@@ -42,6 +42,16 @@ ANNOUNCED = {
     "/operators/update_stored: gone",
     "/operators/remove_stored: gone",
     "/flags/find-impacts: gone",
+    "/api/add_shields/volume/default: 'CYLINDER' became <SlideOn.AUTO: 'AUTO'>",
+    "/operators/add_shields/volume/default: 'CYLINDER' became 'AUTO'",
+    "/settings/volume/default: 'CYLINDER' became 'AUTO'",
+    "/api/add_volley/at/default: 'SHIELDS' became <At.AUTO: 'AUTO'>",
+    "/operators/add_volley/at/default: 'SHIELDS' became 'AUTO'",
+    "/settings/volley/to/at/default: 'SHIELDS' became 'AUTO'",
+    "/api/add_volley/count/default: 20 became None",
+    "/settings/volley/to/guard/default: False became True",
+    "/settings/last_error: gone",
+    "/settings/last_iterations: gone",
 }
 """These changes were made on purpose. CHANGELOG.md has the step for a user to take."""
 COMMANDS = {

@@ -47,15 +47,15 @@ class ListedShot:
     arc: float
     swerve: float
     deflect_to: Object | None
+    fate: Fate
+    """What became of it at the last Update."""
+    reason: str
+    """Why it is impossible."""
     defence: Defence
     hand: str
     """LEFT, RIGHT or BOTH if a guard's hand took it at the last Update, and else empty."""
     block: str
     """POLISHED or BAKED if the animator had taken its block over by then, and else empty."""
-    fate: Fate
-    """What became of it at the last Update."""
-    reason: str
-    """Why it is impossible."""
 
 
 def describe_shots(volley: Object, shots: Iterable[StoredShot]) -> tuple[ListedShot, ...]:
