@@ -55,11 +55,11 @@ def _add_fighter_in_dome() -> Any:
     return rig
 
 
-def _fire_one_shot(rig: Any, gun: api.Source, height: float, **note: Any) -> float:
-    """Fire a guarded shot at the body, give it a note, and return the frame on which it arrives."""
+def _fire_one_shot(rig: Any, gun: api.Source, point: Any, **note: Any) -> float:
+    """Fire a guarded shot at a point, give it a note, and return the frame on which it arrives."""
     volley = api.add_volley(rig, guns=gun, count=0, guard=True, speed=12).shots
     bpy.context.scene.frame_set(20)
-    api.shoot_here(volley, rig.children[0], (0, -0.1, height))
+    api.shoot_here(volley, rig.children[0], point)
     (shot,) = api.shots_of(volley)
     api.edit_shot(volley, shot.name, **note)
     return min([shot.frame, *[hit.frame for hit in api.impacts()]])
@@ -78,7 +78,7 @@ def _render_frame(folder: Path, frame: float, width: int = 480, height: int = 0)
     scene.frame_set(round(frame))
     scene.render.resolution_x = width
     scene.render.resolution_y = height or width * 2 // 3
-    render_picture(scene, str(folder / "still.png"))
+    render_picture(scene, str(folder / "still.png"), samples=8)
     return np.asarray(Image.open(folder / "still.png").convert("RGB"))
 
 
@@ -139,7 +139,7 @@ def render_fight(folder: Path) -> Pictures:
 def render_guard(folder: Path) -> Pictures:
     """Render a low block, for which the knees bend."""
     _start_scene()
-    frame = _fire_one_shot(_add_fighter(), _GUNS[0], 0.85)
+    frame = _fire_one_shot(_add_fighter(), _GUNS[0], (0, -0.1, 0.85))
     return [_render_frame(folder, frame + 2, width=720)]
 
 
@@ -147,25 +147,25 @@ def render_note(folder: Path) -> Pictures:
     """Render one shot that was made big and red, and that both hands take."""
     _start_scene()
     frame = _fire_one_shot(
-        _add_fighter(), _GUNS[0], 1.05, size=0.05, colour=(1, 0.02, 0.05), defence="BOTH"
+        _add_fighter(), _GUNS[0], (0, -0.1, 1.05), size=0.05, colour=(1, 0.02, 0.05), defence="BOTH"
     )
     return [_render_frame(folder, frame + 2, width=900)]
 
 
 def render_defences(folder: Path) -> Pictures:
     """Render each Defence: Left, Right, Both, Dodge and Take It."""
-    # The gun, the height that it aims at, and how many frames after the hit the pose is clearest.
+    # The gun, the point that it aims at, and how many frames after the hit the pose is clearest.
     setups = {
-        "LEFT": (_GUNS[0], 1.3, 2),
-        "RIGHT": (_GUNS[1], 1.3, 2),
-        "BOTH": (_GUNS[0], 1.05, 0),
-        "DODGE": (api.Source(origin=(-3.5, -5.6, 1.3)), 1.33, -1),
-        "TAKE": (_GUNS[0], 1.2, 3),
+        "LEFT": (_GUNS[0], (0, -0.1, 1.3), 2),
+        "RIGHT": (_GUNS[1], (0, -0.1, 1.3), 2),
+        "BOTH": (_GUNS[0], (0, -0.1, 1.05), 0),
+        "DODGE": (api.Source(origin=(-3.5, -5.6, 1.3)), (-0.09, -0.1, 1.31), -1),
+        "TAKE": (_GUNS[0], (0, -0.1, 1.2), 3),
     }
     pictures = []
-    for defence, (gun, height, delay) in setups.items():
-        _start_scene(camera_distance=0.68)
-        frame = _fire_one_shot(_add_fighter(), gun, height, defence=defence)
+    for defence, (gun, point, delay) in setups.items():
+        _start_scene(camera_distance=0.72)
+        frame = _fire_one_shot(_add_fighter(), gun, point, defence=defence, size=0.025)
         pictures.append(_render_frame(folder, frame + delay, width=340, height=340))
     return pictures
 
@@ -231,7 +231,7 @@ def render_looks(folder: Path) -> Pictures:
         _start_scene()
         rig = _add_fighter()
         api.apply_preset(preset)
-        frame = _fire_one_shot(rig, api.Source(origin=(2, -6, 1.4)), 1.2)
+        frame = _fire_one_shot(rig, api.Source(origin=(2, -6, 1.4)), (0, -0.1, 1.2))
         pictures.append(_render_frame(folder, frame + 3))
     return pictures
 
