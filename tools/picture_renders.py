@@ -241,7 +241,7 @@ def _render_car_in_field(folder: Path, shape: str) -> np.ndarray:
     _aim_camera((-1.6, -6.9, 2.4), (0, 0, 0.8), lens=34)
     body, *wheels = fights.car()
     body.rotation_euler.z = 0.8
-    body.data.materials.append(add_glossy_material("Paint", (0.45, 0.03, 0.02), 0.3))
+    body.data.materials.append(add_plain_material("Paint", (0.4, 0.03, 0.02)))
     for wheel in wheels:
         wheel.data.materials.append(add_plain_material("Tyre", (0.01, 0.01, 0.01)))
     api.add_force_field(body, shape=shape)
