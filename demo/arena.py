@@ -102,8 +102,9 @@ def _add_lights(scene: Any) -> None:
         spot.location = location
         spot.rotation_euler = point_z_along((location[0], location[1], location[2] - 0.9))
     add_sun("Fill", strength=0.9, direction=(0.55, 0.2, -1), colour=(0.45, 0.65, 1.0))
-    scene.world = bpy.data.worlds.new("Night")
-    nodes = ensure_node_tree(scene.world).nodes
+    world: Any = bpy.data.worlds.new("Night")
+    scene.world = world
+    nodes = ensure_node_tree(world).nodes
     sky: Any = next(node for node in nodes if node.type == "BACKGROUND")
     sky.inputs["Color"].default_value = (0.04, 0.07, 0.14, 1)
 

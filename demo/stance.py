@@ -39,11 +39,11 @@ def animate_stance(rig: Object) -> None:
         for _, rotations in poses:
             parent = rotations[bone.parent.name] if bone.parent else Quaternion()
             key = rest.inverted() @ parent.inverted() @ rotations[bone.name] @ rest
-            keys.append(key if key.w >= 0 else -key)
+            keys.append(np.array(key) * math.copysign(1, key.w))
         curves += write_keys(rig, bone.path_from_id("rotation_quaternion"), frames + 1, keys)
     hips = rig.pose.bones["hips"]
     shifts = [shift @ hips.bone.matrix_local.to_3x3() for shift, _ in poses]
-    curves += write_keys(rig, hips.path_from_id("location"), frames + 1, shifts)
+    curves += write_keys(rig, hips.path_from_id("location"), frames + 1, np.array(shifts))
     for curve in curves:
         curve.modifiers.new("CYCLES")
 
