@@ -12,7 +12,7 @@ from ...solvers.sweep.selection import select_groups
 from ..common.lookup import as_objects, deduplicate, format_count, format_names, rpt_
 from ..common.values import Outcome
 from .guard.plan import GuardPlan
-from .guard.shortfalls import Unblocked
+from .guard.shortfalls import Unblocked, warn_about_unblocked
 from .impacts.found import Found, Impact, format_body_name
 from .impacts.settings import BODY
 from .projectiles.base import Shot, format_shot_name
@@ -76,7 +76,7 @@ def gather_warnings(
         for reason, names in names_by_reason.items():
             warnings.append(rpt_("Not on its spot: {}, as {}").format(format_names(names), reason))
     for plan in plans.values():
-        warnings += plan.warnings
+        warnings += [*plan.warnings, *warn_about_unblocked(plan.unblocked)]
     for name, (defence, reason) in explain_failed_defences(
         all_aims, plans.values(), impacts
     ).items():

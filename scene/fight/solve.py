@@ -32,6 +32,7 @@ from .guard.character import GuardedCharacter
 from .guard.constraints import remove_guard_helpers
 from .guard.plan import GuardPlan, plan_guard
 from .guard.playing import HeldShotsReplacedError, PlayingGuard
+from .guard.shortfalls import confirm_unblocked
 from .guard.threats import ShotKey, build_probe, find_guarded_frames, sweep_unguarded_job
 from .impacts.found import Found
 from .impacts.groups import Group, span_groups
@@ -199,6 +200,8 @@ class _Solve:
                 found, changed = yield from scale_progress_job(sweeping, 0.65, swept_at)
                 if hashes_last:
                     yield from scale_progress_job(self._hash_job(hashed, frames), swept_at, 1)
+        for guard, plan in plans.items():
+            plans[guard] = plan._replace(unblocked=confirm_unblocked(plan.unblocked, found.impacts))
         warnings = gather_warnings(aims, plans, found)
         for playing in self._playing:
             warnings += playing.warn_about_hits(found.impacts)

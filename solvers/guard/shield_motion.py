@@ -17,6 +17,8 @@ from .rows import normalize_rows, row_lengths
 from .timelines import Timeline
 from .timing import limit_speed, sample_at
 
+_CORRECTION_SECONDS = 0.25
+
 
 class Pivot(NamedTuple):
     """The poses of what carries a shield: as the artist has it, and with the guard on."""
@@ -51,7 +53,7 @@ def animate_shield(defender: Defender, shield: Shield, timeline: Timeline, pivot
     if defender.is_lively and timeline.parries:
         is_at_stop = timeline.is_at_stop
         rotations[is_at_stop] = stop_rotations[timeline.stop_indices[is_at_stop]]
-        centres += _correct_at_stops(shield, timeline, centres)
+        centres += _correct_at_stops(shield, timeline, centres, defender.second)
 
     # It stays off the floor, unless the artist has it lower.
     lowest = np.minimum(shield.lowest, shield.pose.origin[:, 2])
@@ -60,7 +62,7 @@ def animate_shield(defender: Defender, shield: Shield, timeline: Timeline, pivot
     return Rigid(rotations, centres)
 
 
-def _correct_at_stops(shield: Shield, timeline: Timeline, centres: Array) -> Array:
+def _correct_at_stops(shield: Shield, timeline: Timeline, centres: Array, fps: float) -> Array:
     """Return (F, 3) offsets that put the shield just where each stop was planned.
 
     Other shots move the wrist a little, and this keeps that from moving the hit.
@@ -72,10 +74,14 @@ def _correct_at_stops(shield: Shield, timeline: Timeline, centres: Array) -> Arr
     thrusts = timeline.thrusts[stops] * (frames - timeline.times[stops])[:, None]
     errors = origins[frames] + on_volume[stops] + thrusts - centres[frames]
 
+    # It fades to nothing on the frames that are far from every stop.
+    reach = round(_CORRECTION_SECONDS * fps)
+    is_near = np.convolve(timeline.is_at_stop, np.ones(2 * reach + 1))[reach:][: len(centres)] > 0
+    known = np.flatnonzero(timeline.is_at_stop | ~is_near)
+    offsets = np.zeros_like(centres)
+    offsets[frames] = errors
     all_frames = np.arange(len(centres))
-    offsets = np.column_stack([np.interp(all_frames, frames, error) for error in errors.T])
-    # Away from the stops, the correction fades as the guard is lowered.
-    return offsets * timeline.schedule.engagement[:, None]
+    return np.column_stack([np.interp(all_frames, known, values[known]) for values in offsets.T])
 
 
 def _apply_top_speed(shield: Shield, centres: Array, is_at_stop: Array, top_speed: float) -> Array:

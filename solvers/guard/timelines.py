@@ -23,6 +23,8 @@ _WIND_UP_SECONDS = 0.33
 _RELAXATION = 0.7
 _RELAX_SECONDS = (0.35, 0.8)
 """With this much time between two stops a hand begins to relax, and relaxes that far."""
+_LONGEST_WAIT_SECONDS = 1.5
+"""With more time than this, the hand goes back to the artist's animation instead."""
 _ARRIVE_EARLY_SECONDS = 0.07
 """A guard that is not lively waits this long for each shot instead."""
 
@@ -126,7 +128,7 @@ def _relax_between(holds: list[Hold], frame_count: int, fps: float) -> Array:
     for hold, following in pairwise(holds):
         arrival = following.first - math.ceil(following.early)
         gap = arrival - hold.last
-        if gap > 1:
+        if 1 < gap < _LONGEST_WAIT_SECONDS * fps:
             depth = np.interp(gap / fps, _RELAX_SECONDS, (0, _RELAXATION))
             swell = np.sin(np.linspace(0, math.pi, gap + 1)) ** 2
             relaxations[hold.last : arrival + 1] = depth * swell[: frame_count - hold.last]

@@ -41,8 +41,8 @@ from .shortfalls import (
     Unblocked,
     explain_defence,
     list_unblocked,
+    warn_about_lone_shields,
     warn_about_shields,
-    warn_about_shots,
 )
 from .threats import ListedThreat, ShotKey, get_shot_key
 
@@ -140,10 +140,9 @@ def plan_guard(
             directed[key] = explain_defence(performance, index)
         elif key in threats.at_body and key not in held:
             reported[index] = threats.at_body[key]
-    unblocked = list_unblocked(performance, reported)
     return plan._replace(
-        warnings=warnings + warn_about_shots(performance, reported, unblocked),
-        unblocked=unblocked,
+        warnings=warnings + warn_about_lone_shields(performance, reported),
+        unblocked=list_unblocked(performance, reported),
         met=_name_met(performance, keys, list(sampled)),
         hands=_name_hands(performance, keys),
         directed=directed,

@@ -15,8 +15,10 @@ from ....solvers.guard.unblocked import (
     find_unblocked_reason,
 )
 from ...common.lookup import format_names, is_linked, rpt_, warn_about
-from ...common.metadata import is_strapped, is_volume
+from ...common.metadata import is_artists, is_strapped, is_volume
 from ...shields.characters import gather_character_barriers
+from ..impacts.found import Impact
+from ..impacts.settings import BODY
 from ..projectiles.base import Shot
 from .character import GuardedCharacter
 from .holding import find_holding_arm
@@ -114,23 +116,34 @@ def warn_about_shields(guarded: GuardedCharacter, arms: Mapping[Object, int | No
     ]
 
 
-def warn_about_shots(
-    performance: Performance, threats: Mapping[int, BodyThreat], unblocked: Sequence[Unblocked]
+def warn_about_lone_shields(
+    performance: Performance, threats: Mapping[int, BodyThreat]
 ) -> list[str]:
-    """Return warnings about the shots that get through, and those met by a shield with no arm."""
-    warnings = []
+    """Return a warning about the shots that a shield meets with no arm behind it."""
     alone = [threats[parry.shot] for parry in performance.acting.alone if parry.shot in threats]
-    if alone:
-        text = rpt_("Met by a shield alone: {}, on frame {}, as no arm can get there")
-        frames = {shot.name: threat.hit.frame for shot, threat in alone}
-        warnings.append(text.format(*_format_shots(frames)))
+    if not alone:
+        return []
+    text = rpt_("Met by a shield alone: {}, on frame {}, as no arm can get there")
+    return [text.format(*_format_shots({shot.name: threat.hit.frame for shot, threat in alone}))]
+
+
+def confirm_unblocked(
+    unblocked: Sequence[Unblocked], impacts: Sequence[Impact]
+) -> tuple[Unblocked, ...]:
+    """Return the unblocked shots, less those of a volley that the moving body has let pass."""
+    at_body = {impact.name for impact in impacts if impact.kind == BODY}
+    return tuple(shot for shot in unblocked if is_artists(shot.object) or shot.name in at_body)
+
+
+def warn_about_unblocked(unblocked: Sequence[Unblocked]) -> list[str]:
+    """Return a warning for each reason why shots get through."""
     frames_by_reason: dict[str, dict[str, float]] = {}
     for shot in unblocked:
         frames_by_reason.setdefault(shot.reason, {})[shot.name] = shot.frame
-    for reason, frames in frames_by_reason.items():
-        text = rpt_("Not blocked: {}, on frame {}, as {}")
-        warnings.append(text.format(*_format_shots(frames), reason))
-    return warnings
+    text = rpt_("Not blocked: {}, on frame {}, as {}")
+    return [
+        text.format(*_format_shots(frames), reason) for reason, frames in frames_by_reason.items()
+    ]
 
 
 def _format_shots(frames_by_name: Mapping[str, float]) -> tuple[str, str]:

@@ -40,7 +40,8 @@ def test_a_stored_table_with_no_spin_is_played_and_exported(volley):
 def test_a_solve_replaces_the_stored_group_and_keeps_the_artists_modifier_after_it(volley):
     modify(volley, "TRIANGULATE")
     api.update_fight()
-    assert [modifier.type for modifier in volley.modifiers] == ["NODES", "TRIANGULATE"]
+    assert [modifier.type for modifier in volley.modifiers] == ["NODES", "TRIANGULATE", "NODES"]
+    assert volley.modifiers[-1].name == "Solid Colours" and not volley.modifiers[-1].show_render
     assert "spin" in read_bolt_inputs(volley)["Paths"].data.attributes
     assert_exported_as_drawn(volley, range(1, bpy.context.scene.frame_end))
 

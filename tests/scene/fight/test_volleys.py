@@ -95,6 +95,9 @@ def test_a_shot_leaves_a_moving_gun_and_the_gun_turns(kind):
     bone = "" if kind == "object" else "mixamorig:LeftHand"
     holder = body.pose.bones[bone] if bone else body
     volley = api.add_volley(rig, guns=api.Source(body, bone), count=8, speed=30, turn_guns=True)
+    # Only the gun is to turn, and not the arm that holds it.
+    api.clear_guard(body)
+    volley = api.update(volley.shots)
     assert len(firsts(volley)) == 8 and body not in {impact.target for impact in volley.impacts}
     for impact, leg in zip(firsts(volley), departures(volley.shots), strict=True):
         go_to(leg["start"] + 1e-4)
