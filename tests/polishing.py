@@ -11,7 +11,7 @@ from mathutils import Matrix, Quaternion
 from rigs import play, rigify, shift
 from scenes import change, cube, go_to, load_asset, modify, select
 from shield_cast import api
-from shield_cast.scene.common.compat import get_action_curves
+from shield_cast.scene.common.compat import get_action_curves, select_bone
 from shield_cast.scene.shields.characters import gather_character_barriers
 
 LEFT_ARM = joints_of("Mixamo")[:3]
@@ -172,6 +172,17 @@ def key_on_top(rig, name, frame, turn=None, move=None, reach=4):
         bone.matrix_basis = pose @ nudge
         bone.keyframe_insert(path, frame=each)
     go_to(frame)
+
+
+def bake_action(rig, part="", **options):
+    """Run Blender's own Bake Action over the scene's frames, on the bones whose names so begin."""
+    scene = bpy.context.scene
+    select(rig), bpy.ops.object.mode_set(mode="POSE")
+    for bone in rig.pose.bones:
+        select_bone(bone, bone.name.startswith(part))
+    span = {"frame_start": scene.frame_start, "frame_end": scene.frame_end}
+    bpy.ops.nla.bake(**span, bake_types={"POSE"}, visual_keying=True, **options)
+    bpy.ops.object.mode_set(mode="OBJECT")
 
 
 def our_constraints(rig):

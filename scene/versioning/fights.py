@@ -32,6 +32,7 @@ from ..fight.settings import read_fight
 from .anchoring import anchor_shots
 from .checksums import judge_older_checksums, replace_checksums
 from .outputs import own_older_outputs
+from .played import find_older_guards, keep_snapshots, remember_older_guards
 from .searches import merge_impacts, read_flare_impacts, read_record_impacts, rebuild_search
 from .shot_lists import convert_shot_list
 from .ticks import upgrade_ticks
@@ -47,6 +48,9 @@ def upgrade_fight(*, may_sample: bool = True) -> None:
     This runs as a file opens, and before every command, as such a fight can be appended at any
     time. A step that has to pose the scene waits until it `may_sample`.
     """
+    guards = find_local_objects(Role.GUARD)
+    # As a file opens, the characters of its other scenes are about to be edited too.
+    older_guards = find_older_guards(guards if may_sample else bpy.data.objects)
     if is_older_fight():
         _convert_fight()
         upgrade_ticks()
@@ -57,8 +61,10 @@ def upgrade_fight(*, may_sample: bool = True) -> None:
     upgrade_ticks()
     replace_checksums(verdicts)
     own_older_outputs()
+    keep_snapshots(older_guards)
     if may_sample:
         anchor_shots()
+        remember_older_guards(guards)
 
 
 def is_older_fight() -> bool:

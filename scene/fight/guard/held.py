@@ -69,7 +69,7 @@ class Holds:
         self._read_performance(samples)
         self._memory = self._recall(memory)
         self._blocks = dict(blocks)
-        self._clips = _list_clips(anatomy.rig)
+        self._clips = list_clips(anatomy.rig)
         self._is_renewed = np.zeros(len(self._frames), bool)
         self._is_polished = self._memory.is_polished.copy()
         self._is_in_action = self._memory.is_in_action.copy()
@@ -219,7 +219,10 @@ class Holds:
             if channel.is_of_bone and (track.away & is_unbaked).any()
         }
         bones = self._anatomy.rig.pose.bones
-        lost = {name for name in played if not list_guard_constraints(bones[name])}
+        constrained = {bone.name for bone in bones if list_guard_constraints(bone)}
+        # An earlier release put its constraints on other bones, so none of today's went missing.
+        is_older = not constrained.issubset(channel.bone for channel in memory.motion)
+        lost = set() if is_older else played - constrained
         if lost and lost != played:
             return self._drop_baked_bones(lost, is_changed)
         is_keyed = self._mark_keyed_frames()
@@ -301,7 +304,7 @@ class Holds:
         return min(max(round(frame) - self._frames.start, 0), len(self._frames) - 1)
 
 
-def _list_clips(rig: Object) -> list[str]:
+def list_clips(rig: Object) -> list[str]:
     """Return the names of the artist's actions that play on a rig."""
     players: list[Any] = (
         [rig.animation_data, *get_playing_strips(rig)] if rig.animation_data else []

@@ -21,6 +21,8 @@ from .motion import Channel, Motion, Purpose
 from .threats import ShotKey
 
 _PROPERTY = "_played"
+OPENED = "_opened"
+"""The property in which a guard of an earlier release, which has no memory, keeps a snapshot."""
 _OBJECTS = "played_objects"
 """The entry of the guard's metadata with the shots and the shields that the arrays refer to."""
 HANDS = (None, Hands.LEFT, Hands.RIGHT, Hands.BOTH)

@@ -32,7 +32,7 @@ from .character import GuardedCharacter
 from .constraints import add_bone_constraint, add_grip, add_shield_constraints
 from .controls import Controls
 from .held import BAKED, Holds
-from .memory import HANDS, KeptBlock, read_memory, store_memory
+from .memory import HANDS, OPENED, KeptBlock, read_memory, store_memory
 from .motion import Channel, Motion, Purpose, subtract_baked
 from .plan import GuardPlan
 from .settings import GuardOptions, MetBy
@@ -220,6 +220,7 @@ class PlayingGuard:
 
     def store(self, impacts: Sequence[Impact]) -> dict[ShotKey, str]:
         """Have the guard remember this solve. Return POLISHED or BAKED for each such block."""
+        self.guard.pop(OPENED, None)
         holds = self._holds
         if not holds:
             return {}

@@ -5,10 +5,10 @@ import re
 import bpy
 import numpy as np
 import pytest
-from polishing import guarded, key_on_top, our_constraints, start_layer, states, watch
-from scenes import animate, change, fingerprint, go_to, refused, select
+from polishing import bake_action, guarded, key_on_top, our_constraints, start_layer, states, watch
+from scenes import animate, change, fingerprint, go_to, refused
 from shield_cast import api
-from shield_cast.scene.common.compat import get_action_curves, get_played_curves, select_bone
+from shield_cast.scene.common.compat import get_action_curves, get_played_curves
 from shield_cast.scene.fight.commands.polish import bake_guard_job
 
 FRAMES = range(1, 71, 2)
@@ -136,12 +136,7 @@ def test_after_bake_action_the_character_is_not_guarded_twice(part, clears):
     rig, volley = guarded("post", count=2, last=50)
     frames, action = range(1, 51, 2), rig.animation_data.action
     live = watch(rig, frames)
-    select(rig), bpy.ops.object.mode_set(mode="POSE")
-    for bone in rig.pose.bones:
-        select_bone(bone, bone.name.startswith(part))
-    options = {"visual_keying": True, "clear_constraints": clears, "use_current_action": bool(part)}
-    bpy.ops.nla.bake(frame_start=1, frame_end=50, bake_types={"POSE"}, **options)
-    bpy.ops.object.mode_set(mode="OBJECT")
+    bake_action(rig, part, clear_constraints=clears, use_current_action=bool(part))
     for _ in range(2):
         api.update_fight()
         assert watch(rig, frames).gap(live) < 0.003
