@@ -111,10 +111,12 @@ class ObjectShots(Shots):
         helpers = []
         for number, path in split_by_shot(paths).items():
             obj = self._objects[number]
-            helper = _add_path_helper(obj, path)
+            switches = self._animated.get(obj)
+            helper = _add_path_helper(obj, path, takes_modifiers=bool(switches))
             _constrain_to_helper(obj, helper, float(gone[number]))
-            if self._animated.get(obj):
-                _drive_animated_switch(obj, helper, self._animated[obj])
+            if switches:
+                _drive_animated_switch(obj, helper, switches)
+                _switch_before_physics(obj, helper)
             helpers.append(helper)
         return helpers
 
@@ -183,9 +185,10 @@ def measure_half_extents(obj: Object) -> Array:
     return np.ptp(corners, axis=0) / 2 if corners else np.zeros(3)
 
 
-def _add_path_helper(obj: Object, path: Paths) -> Object:
-    """Return a new empty that is keyed along the object's new path."""
-    helper = new_helper(f"Path {obj.name}", None, Role.PATH)
+def _add_path_helper(obj: Object, path: Paths, *, takes_modifiers: bool) -> Object:
+    """Return a new helper that is keyed along the object's new path."""
+    name = f"Path {obj.name}"
+    helper = new_helper(name, bpy.data.meshes.new(name) if takes_modifiers else None, Role.PATH)
     helper["impact_frame"] = float(path["start"][0])
     helper.rotation_mode = "QUATERNION"
     samples = sample_for_keyframes(path)
@@ -225,6 +228,18 @@ def _drive_animated_switch(body: Object, helper: Object, switches: dict[int, boo
     inputs = _make_impact_input(helper) | make_custom_property_inputs(helper, "animated")
     # With a closing dot it names the same property, and can stand beside the artist's driver.
     drive(body, f"{_KINEMATIC}.", -1, "frame>=impact or animated", inputs)
+
+
+def _switch_before_physics(body: Object, helper: Object) -> None:
+    """Have Blender evaluate a rigid body's Animated switch before it touches the physics world.
+
+    Otherwise one thread sets the switch while another rebuilds or steps that world, and Blender
+    can crash. What decides if a modifier is enabled comes first, so one is made to read the switch.
+    """
+    modifier = helper.modifiers.new("Switch First", "TRIANGULATE")
+    inputs = {"animated": make_property_input(body, _KINEMATIC)}
+    for setting in ("show_viewport", "show_render"):
+        drive(helper, modifier.path_from_id(setting), -1, "0*animated", inputs)
 
 
 def _find_artists_driver(body: Object) -> FCurve | None:

@@ -1,6 +1,7 @@
 """Blocked shots, as plain playback shows them: on subframes, in any order."""
 
 import math
+import re
 
 import bpy
 import numpy as np
@@ -119,6 +120,56 @@ def test_a_rigid_body_stops_and_clear_gives_it_back():
     close(track(ball, range(1, 31))[-5:, 2, 3], 0, 1e-3)
     api.clear_impacts()
     close(track(ball, range(1, 31)), falling)
+    assert set(bpy.data.objects) == {ball, floor}
+    assert set(bpy.data.meshes) == {ball.data, floor.data}
+
+
+def test_a_blocked_body_is_switched_in_the_stage_that_decides_visibility(tmp_path):
+    """Blender finishes that stage before it starts on the physics."""
+    into_shots(cube(location=(0, 0, 3), scale=[0.1] * 3))
+    bpy.ops.rigidbody.object_add()
+    find([plane()], response="STOP", frame_start=1, frame_end=30)
+    path = tmp_path / "graph.dot"
+    bpy.context.evaluated_depsgraph_get().debug_relations_graphviz(filepath=str(path))
+    graph = path.read_text()
+    labels = dict(re.findall(r'^"(\d+)" \[.*?label="([^"]+)"', graph, re.MULTILINE))
+    relations = re.findall(r'^"(\d+)" -> "(\d+)"', graph, re.MULTILINE)
+    reached = {node for node in labels if labels[node] == "DRIVER(rigid_body.kinematic.)"}
+    while later := {end for start, end in relations if start in reached} - reached:
+        reached |= later
+    assert "VISIBILITY()" in {labels.get(node) for node in reached}
+
+
+@pytest.mark.slow
+def test_many_blocked_bodies_are_simulated_again_and_again():
+    """Blender crashes in this if it switches a body in one thread and simulates in another."""
+    scene = change(bpy.context.scene, frame_end=30)
+    balls = []
+    for x, y in np.ndindex(10, 10):
+        ball = cube(location=(x / 3, y / 3, 1 + x / 10), scale=[0.1] * 3)
+        balls.append(into_shots(ball))
+        bpy.ops.rigidbody.object_add()
+    assert len(find([plane(9)], response="STOP", frame_start=1, frame_end=30).impacts) == 100
+    for run in range(300):
+        # A change to the world empties its cache, and has it rebuilt on the second frame.
+        scene.rigidbody_world.solver_iterations = 10 + run % 2
+        go_to(1)
+        go_to(2)
+    for frame in range(3, 21):
+        go_to(frame)
+    close([ball.matrix_world.translation.z for ball in balls], 0, 1e-3)
+
+
+def switch_before_physics(body):
+    """Has Blender read the body's Animated switch first, as it does for a modifier's visibility.
+
+    With no add-on at all, it may read a key or a driver on that switch as it simulates, and crash.
+    """
+    driver = body.modifiers.new("First", "TRIANGULATE").driver_add("show_viewport").driver
+    variable = driver.variables.new()
+    variable.targets[0].id = body
+    variable.targets[0].data_path = "rigid_body.kinematic"
+    driver.expression = f"0*{variable.name}"
 
 
 @pytest.mark.parametrize("how", ["keys", "strip", "driver"])
@@ -136,9 +187,9 @@ def test_a_rigid_body_that_is_animated_now_and_then_stops(how):
         animation = ball.animation_data
         animation.nla_tracks.new().strips.new("Holds", 9, animation.action)
         animation.action = None
+    switch_before_physics(ball)
 
     def read_switches():
-        # Its locations would not do: Blender may step a body before it reads such a key.
         return read_on_frames(range(1, 91), lambda: ball.rigid_body.kinematic)
 
     floor = plane()
