@@ -1,10 +1,11 @@
 """Find and suspend the constraints that a fight adds to the artist's shields, bones and guns.
 
 Whatever reads or bakes the artist's own motion switches them off first. Where a bone has to let go
-of what it holds on to, a driver mutes the artist's constraints on it, and that is undone too.
+of what it holds on to, a driver switches off the artist's constraints on it, and that is undone
+too. A switch is a constraint's `mute`, or its `influence` if the artist animates the mute.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import Any
 
@@ -33,6 +34,11 @@ _OWNER = "owner"
 """A helper's custom property that points at the object whose constraints it drives."""
 _THROUGH_OWNER = f'["{_OWNER}"].'
 _LETS_GO = "lets_go"
+_UNLESS_AWAY = f"*(1-{WHILE_AWAY})"
+"""The end of the expression that switches an influence off. The artist's value comes before it."""
+
+Switches = Mapping[str, float]
+"""The artist's own value for each of some switches, by its data path."""
 
 
 def gather_guard_helpers() -> list[Object]:
@@ -82,9 +88,9 @@ def suspend_guard_constraints() -> Iterator[None]:
         for helper, part in resting.items():
             with suppress(ReferenceError):
                 play_part(helper.animation_data, part)
-        for helper, paths in holding_on.items():
+        for helper, switches in holding_on.items():
             with suppress(ReferenceError):
-                let_go(helper, paths)
+                let_go(helper, switches)
         get_depsgraph()
 
 
@@ -104,41 +110,71 @@ def drive_by_guard(helper: Object, owner: Object, path: str, expression: str) ->
     get_drivers(helper)[-1].data_path = _THROUGH_OWNER + path
 
 
-def let_go(helper: Object, paths: list[str], rig: Object | None = None) -> None:
-    """Mute some of a rig's constraints while the helper is away. `paths` lead to their `mute`.
+def let_go(helper: Object, switches: Switches, rig: Object | None = None) -> None:
+    """Switch some of a rig's constraints off while the helper is away.
 
     The rig has to be named only the first time.
     """
     if rig:
         helper[_LETS_GO] = rig
-    for path in paths:
-        drive_by_guard(helper, helper[_LETS_GO], path, WHILE_AWAY)
+    for path, value in switches.items():
+        expression = WHILE_AWAY if is_mute_path(path) else f"{value:.9f}{_UNLESS_AWAY}"
+        drive_by_guard(helper, helper[_LETS_GO], path, expression)
 
 
-def take_hold(helpers: Iterable[Object]) -> list[str]:
-    """Undo `let_go` for these helpers, and return the paths."""
-    paths = []
+def take_hold(helpers: Iterable[Object]) -> Switches:
+    """Undo `let_go` for these helpers, and return the switches."""
+    switches = {}
     for helper in helpers:
         rig = helper.get(_LETS_GO)
         for curve in [*get_drivers(rig), *get_drivers(helper)] if rig else ():
-            if curve.data_path.endswith(".mute") and _find_read_helper(curve) == helper:
-                paths.append(curve.data_path.removeprefix(_THROUGH_OWNER))
+            switch = _read_driven_switch(curve)
+            if switch and _find_read_helper(curve) == helper:
+                switches |= switch
                 _remove_guard_driver(rig, curve)
-    return paths
+    return switches
 
 
-def find_let_go_paths(obj: Object) -> set[str]:
-    """Return the paths to the `mute` of each constraint that a guard, or its bake, switches."""
-    curves: list[Any] = get_drivers(obj)
+def is_mute_path(path: str) -> bool:
+    """Return whether a switch is a constraint's mute, and not its influence."""
+    return path.endswith(".mute")
+
+
+def find_switches(obj: Object) -> Switches:
+    """Return the switches that a guard, or its bake, has taken over."""
+    switches = {}
+    if obj.animation_data and obj.animation_data.nla_tracks:
+        played: list[Any] = get_playing_curves(obj)
+        baked = [each for each in played if each.data_path.endswith((".mute", ".influence"))]
+        switches |= read_baked_switches(each for each in baked if get_role(each.id_data))
+    drivers: list[Any] = get_drivers(obj)
     if obj.override_library and obj.pose:
         for bone in obj.pose.bones:
             for constraint in list_guard_constraints(bone):
-                curves += get_drivers(constraint.target)
-    curves = [c for c in curves if c.data_path.endswith(".mute") and _find_read_helper(c)]
-    if obj.animation_data and obj.animation_data.nla_tracks:
-        played: list[Any] = get_playing_curves(obj)
-        curves += [c for c in played if c.data_path.endswith(".mute") and get_role(c.id_data)]
-    return {curve.data_path.removeprefix(_THROUGH_OWNER) for curve in curves}
+                drivers += get_drivers(constraint.target)
+    for curve in drivers:
+        switches |= _read_driven_switch(curve)
+    return switches
+
+
+def read_baked_switches(curves: Iterable[FCurve]) -> Switches:
+    """Return the switches among the F-curves of a baked guard."""
+    switches = {}
+    for curve in curves:
+        if is_mute_path(curve.data_path):
+            switches[curve.data_path] = 0.0
+        elif curve.data_path.endswith(".influence"):
+            switches[curve.data_path] = max((key.co.y for key in curve.keyframe_points), default=1)
+    return switches
+
+
+def set_switches(rig: Object, switches: Switches) -> None:
+    """Give some switches the artist's own values again."""
+    for path, value in switches.items():
+        holder_path, _, name = path.rpartition(".")
+        # The artist may have deleted the constraint.
+        with suppress(ValueError):
+            setattr(rig.path_resolve(holder_path), name, bool(value) if name == "mute" else value)
 
 
 def remove_stray_drivers(rig: Object) -> None:
@@ -174,13 +210,21 @@ def _find_read_helper(curve: FCurve) -> Object | None:
     return helper if get_role(helper) == Role.LAYER else None
 
 
+def _read_driven_switch(curve: Any) -> Switches:
+    """Return the switch that a driver works for a guard, or nothing."""
+    is_switch = is_mute_path(curve.data_path) or curve.driver.expression.endswith(_UNLESS_AWAY)
+    if not is_switch or not _find_read_helper(curve):
+        return {}
+    value = 0.0
+    with suppress(ValueError):
+        value = float(curve.driver.expression.removesuffix(_UNLESS_AWAY))
+    return {curve.data_path.removeprefix(_THROUGH_OWNER): value}
+
+
 def _remove_guard_driver(rig: Any, curve: Any) -> None:
-    path, _, name = curve.data_path.removeprefix(_THROUGH_OWNER).rpartition(".")
+    switch = _read_driven_switch(curve)
     curve.id_data.animation_data.drivers.remove(curve)
-    if name == "mute":
-        # The artist may have deleted the constraint.
-        with suppress(ValueError):
-            rig.path_resolve(path).mute = False
+    set_switches(rig, switch)
 
 
 def _gather_guard_constraints() -> list[Constraint]:
@@ -189,3 +233,6 @@ def _gather_guard_constraints() -> list[Constraint]:
 
 def _is_guard_constraint(constraint: Constraint) -> bool:
     return get_role(getattr(constraint, "target", None)) == Role.LAYER
+
+
+find_let_go_paths = find_switches

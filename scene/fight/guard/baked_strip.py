@@ -28,6 +28,7 @@ from ...common.compat import (
     play_part,
 )
 from ...common.data import discard, set_temporarily
+from ...common.guard_constraints import read_baked_switches, set_switches
 from ...common.helpers import get_purpose
 from ...common.metadata import METADATA_KEY, Role, read_metadata, update_metadata, write_metadata
 
@@ -103,6 +104,7 @@ def play_baked_action(
     animation: Any = rig.animation_data_create()
     update_metadata(part.action, first=frames.start, shares=shares.tolist())
     base_values = _gather_base_values(rig, part)
+    undo.callback(set_switches, rig, read_baked_switches(get_played_curves(part)))
     undo.callback(_write_values, rig, _gather_still_values(rig, part))
     if animation.action_blend_type == "REPLACE":
         update_metadata(part.action, replacing=animation.action.name if animation.action else "")
@@ -152,7 +154,9 @@ def reset_baked_channels(rig: Object) -> None:
     """Give what only the baked keys animate the value that it had before them."""
     placed = _find_strip(rig, _KEYS)
     if placed:
-        keys = _list_curve_keys(get_played_curves(placed.strip))
+        curves = get_played_curves(placed.strip)
+        set_switches(rig, read_baked_switches(curves))
+        keys = _list_curve_keys(curves)
         neutral = {key: _read_neutral_value(rig, key) for key in keys}
         _write_values(rig, neutral | _read_base_values(rig))
 
@@ -251,14 +255,14 @@ def _list_strip_keys(rig: Object) -> set[CurveKey]:
 
 
 def _gather_still_values(rig: Object, part: ActionPart) -> dict[CurveKey, float]:
-    """Return the values of what an action is about to animate, and nothing does yet."""
+    """Return the values of the transforms that an action is to animate, and nothing does yet."""
     keys = _list_curve_keys(get_played_curves(part))
     keys -= _list_strip_keys(rig) | _list_curve_keys(get_action_curves(rig))
     values = {}
     for path, index in keys:
-        value: Any = rig.path_resolve(path)
-        # A guard may have muted the constraint on this frame.
-        values[path, index] = 0.0 if path.endswith(".mute") else value[index]
+        if path.rpartition(".")[2] in NEUTRAL_VALUES:
+            value: Any = rig.path_resolve(path)
+            values[path, index] = value[index]
     return values
 
 
@@ -302,7 +306,7 @@ def _read_neutral_value(rig: Object, key: CurveKey) -> float:
 
 
 def _write_values(rig: Object, values: dict[CurveKey, float]) -> None:
-    """Set those of some values that are transforms of bones, or mute their constraints."""
+    """Set those of some values that are transforms of bones."""
     for (path, index), value in values.items():
         holder_path, _, name = path.rpartition(".")
         try:
@@ -311,5 +315,3 @@ def _write_values(rig: Object, values: dict[CurveKey, float]) -> None:
             continue
         if name in NEUTRAL_VALUES:
             getattr(holder, name)[index] = value
-        elif name == "mute":
-            holder.mute = bool(value)

@@ -9,14 +9,18 @@ from bpy.types import Object
 
 from ....errors import ShieldCastError, n_
 from ....solvers.checks import Array
-from ....solvers.guard.keys import build_switch_keys
 from ....solvers.polish.offsets import apply_offsets, invert_offsets
 from ....solvers.polish.thinning import subdivide
 from ....solvers.polish.tracks import tile_identity, weaken_offsets
 from ....solvers.vectors import widen_flags
 from ...common.arrays import read_property
 from ...common.compat import ActionPart
-from ...common.guard_constraints import INFLUENCE, list_guard_constraints, suspend_guard_constraints
+from ...common.guard_constraints import (
+    INFLUENCE,
+    is_mute_path,
+    list_guard_constraints,
+    suspend_guard_constraints,
+)
 from ...common.jobs import Job, scale_progress_job
 from ...common.lookup import format_length
 from ...rigs.anatomy import Anatomy
@@ -24,6 +28,7 @@ from ..sampling.posing import RIGS, Posers
 from .baked_curves import Stretch, combine_change, get_rotation_name, key_switch, key_thinly
 from .baked_strip import NEUTRAL_VALUES, draft_baked_action, play_baked_action, read_baked_shares
 from .body import read_bone_matrices
+from .constraints import build_settling_keys
 from .controls import Controls
 from .memory import Memory
 from .motion import Purpose
@@ -152,9 +157,10 @@ class Baker:
         """Key the artist's constraints off for as long as the baked bones let go of them."""
         for channel, track in self._memory.motion.items():
             if channel.purpose == Purpose.LET_GO and not self._is_muted(channel.bone):
-                keys = build_switch_keys(self._frames, track.away & (self._after > 0))
-                for path in self._controls.wiring.list_mute_paths(channel.bone):
-                    key_switch(part, path, channel.bone, *keys)
+                frames, away = build_settling_keys(self._frames, track.away & (self._after > 0))
+                for path, own in self._controls.wiring.choose_switches(channel.bone).items():
+                    values = away if is_mute_path(path) else own * (1 - away)
+                    key_switch(part, path, channel.bone, frames, values)
 
     def _measure_lever(self, name: str) -> float:
         """Return how far from a control the things are that it turns, in the rig's space."""

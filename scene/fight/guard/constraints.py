@@ -40,6 +40,8 @@ from ...common.metadata import METADATA_KEY, Role, find_local_objects, update_me
 from ...common.owned_constraints import own_constraint
 
 _FADED = f"{AWAY}*{INFLUENCE}"
+_JUST_AFTER = 0.05
+"""In frames."""
 _CYLINDRICAL = ("heading", "reach", "rise")
 """A helper's custom properties for a shield's angle, radius and height on its volume."""
 _GRIP_STRENGTH = f"max(5*{INFLUENCE}-4,0)"
@@ -56,6 +58,15 @@ class Slide(NamedTuple):
     """Its pose in the world on each frame, with the guard on."""
 
 
+def build_settling_keys(frames: Array, is_away: Array) -> tuple[Array, Array]:
+    """Return switch keys that stay on for the last frame on which a bone is settled.
+
+    A constraint with less than full influence would pull a settled bone further on that frame.
+    """
+    times, values = build_switch_keys(frames, is_away)
+    return times + _JUST_AFTER * ((values == 0) & (times > frames[0])), values
+
+
 def add_bone_constraint(
     guard: Object, bone: PoseBone, frames: Array, track: Track, is_faded: bool
 ) -> Object:
@@ -63,7 +74,8 @@ def add_bone_constraint(
 
     With `is_faded`, the guard's Influence weakens it, and otherwise only switches it off.
     """
-    helper = _add_helper(guard, bone, frames, track.away)
+    build_keys = build_switch_keys if is_faded else build_settling_keys
+    helper = _add_helper(guard, bone, *build_keys(frames, track.away))
     _key_matrices(helper, frames, track)
     influence = _FADED if is_faded else WHILE_AWAY
     settings = {"mix_mode": "AFTER_SPLIT", "owner_space": "LOCAL"}
@@ -82,7 +94,7 @@ def add_shield_constraints(
     """
     locations, rotations, _ = decompose(track.matrices)
     is_keyed = widen_flags(track.away)
-    helper = _add_helper(guard, shield, frames, track.away)
+    helper = _add_helper(guard, shield, *build_switch_keys(frames, track.away))
     _key_rotations(helper, frames, rotations, is_keyed)
     _add_constraint(guard, shield, helper, "COPY_ROTATION", _FADED)
 
@@ -174,12 +186,12 @@ def _find_helpers_guards() -> dict[Object, Object | None]:
     return guards
 
 
-def _add_helper(guard: Object, holder: Object | PoseBone, frames: Array, is_away: Array) -> Object:
-    """Return a new helper, which says on which of the (F,) `frames` it is away."""
+def _add_helper(guard: Object, holder: Object | PoseBone, frames: Array, away: Array) -> Object:
+    """Return a new helper, with stepped keys that say when it is away."""
     helper = new_helper(f"Guard {holder.name}", None, Role.LAYER)
     update_metadata(helper, guard=guard)
     helper[AWAY] = 0.0
-    write_keys(helper, f'["{AWAY}"]', *build_switch_keys(frames, is_away), CONSTANT)
+    write_keys(helper, f'["{AWAY}"]', frames, away, CONSTANT)
     return helper
 
 

@@ -181,7 +181,7 @@ class PlayingGuard:
         if letting_go:
             wiring = Wiring(character)
             for channel in letting_go:
-                let_go(helpers[channel], wiring.list_mute_paths(channel.bone), character)
+                let_go(helpers[channel], wiring.choose_switches(channel.bone), character)
         return list(helpers.values())
 
     def trace(self) -> Array:
@@ -206,7 +206,7 @@ class PlayingGuard:
         posers.restore_frame()
 
     def warn_about_hits(self, impacts: Sequence[Impact]) -> list[str]:
-        """Return a warning about the shots that reach the body because their frames are held."""
+        """Return warnings about the blocks that the animator's own work is in the way of."""
         names = []
         for key, hit in _find_first_hits(impacts).items():
             is_held = self._holds and key in self._blocks and self._holds.covers(hit.frame)
@@ -216,7 +216,8 @@ class PlayingGuard:
         text = rpt_(
             "Not blocked: {}, as the pose there is polished or baked: hand it back or clear it"
         )
-        return [text.format(format_names(names))] if names else []
+        warnings = [text.format(format_names(names))] if names else []
+        return warnings + self._warn_about_holding_on()
 
     def store(self, impacts: Sequence[Impact]) -> dict[ShotKey, str]:
         """Have the guard remember this solve. Return POLISHED or BAKED for each such block."""
@@ -243,6 +244,19 @@ class PlayingGuard:
         memory = holds.build_memory(self._motion, blocks | holds.blocks, moves)
         store_memory(self.guard, self.guarded.settings.character, memory)
         return states
+
+    def _warn_about_holding_on(self) -> list[str]:
+        """Return a warning about the constraints that a blocking limb cannot let go of."""
+        names = []
+        for channel in self._played:
+            if self._body and channel.purpose == Purpose.LET_GO:
+                stuck = self._body.controls.wiring.list_unswitchable(channel.bone)
+                names += [f"{channel.bone}: {constraint.name}" for constraint in stuck]
+        text = rpt_(
+            "A blocking limb cannot let go of {}, as both its mute and its influence are animated: "
+            "animate only one of them"
+        )
+        return [text.format(format_names(names))] if names else []
 
     def _require_met_as_before(self) -> None:
         """Refuse a note that would have a held block made in another way."""

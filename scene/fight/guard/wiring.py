@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from bpy.types import FCurve, Object
 
 from ...common.animation import find_animated_paths, get_drivers, get_playing_curves
-from ...common.guard_constraints import find_let_go_paths
+from ...common.guard_constraints import Switches, find_switches
 from ...common.metadata import Role, get_role, is_artists
 
 _GLOBAL_SPACES = {"WORLD", "POSE"}
@@ -50,21 +50,23 @@ class Wiring:
     def is_always_full(self, constraint: Any) -> bool:
         """Return whether a constraint has its whole effect on every frame."""
         is_steady = not self._varies(constraint, "influence") and not self._is_switched(constraint)
-        return is_steady and constraint.influence == 1
+        return is_steady and self._get_influence(constraint) == 1
 
     def is_blended(self, bone: str) -> bool:
         """Return whether a bone goes only a part of the way to another that it copies."""
         copies = filter(self._is_copy, self.list_constraints(bone))
-        return any(0 < constraint.influence < 1 for constraint in copies)
+        return any(0 < self._get_influence(constraint) < 1 for constraint in copies)
 
-    def list_mute_paths(self, bone: str) -> list[str]:
-        """Return the paths to `mute` on a bone's constraints, less any that are animated."""
-        animated = self._keyed_paths.union(self._drivers)
-        return [
-            constraint.path_from_id("mute")
-            for constraint in self.list_constraints(bone)
-            if animated.isdisjoint(map(constraint.path_from_id, ("mute", "enabled")))
-        ]
+    def choose_switches(self, bone: str) -> Switches:
+        """Return a switch for each of a bone's constraints that has one which is not animated."""
+        switches = {}
+        for constraint in self.list_constraints(bone):
+            switches |= self._choose_switch(constraint)
+        return switches
+
+    def list_unswitchable(self, bone: str) -> list[Any]:
+        """Return those of a bone's constraints that have no such switch."""
+        return [each for each in self.list_constraints(bone) if not self._choose_switch(each)]
 
     def list_copied(self, bone: str, with_rotation: bool) -> tuple[list[str], bool]:
         """Return the bones of the rig that a bone copies, and whether they replace its parent."""
@@ -73,7 +75,7 @@ class Wiring:
         for constraint in reversed(self.list_constraints(bone)):
             if constraint.type not in kinds or not self._is_copy(constraint):
                 continue
-            if constraint.influence == 1 or self._varies(constraint, "influence"):
+            if self._get_influence(constraint) == 1 or self._varies(constraint, "influence"):
                 copied.append(constraint.subtarget)
             if constraint.type == "COPY_TRANSFORMS" and self.is_always_full(constraint):
                 return copied, True
@@ -104,6 +106,19 @@ class Wiring:
         is_rig = getattr(constraint, f"{prefix}target", None) == self.rig
         return is_rig and getattr(constraint, f"{prefix}subtarget") in self.rig.pose.bones
 
+    def _choose_switch(self, constraint: Any) -> Switches:
+        animated = self._keyed_paths.union(self._drivers)
+        mute, enabled, influence = map(constraint.path_from_id, ("mute", "enabled", "influence"))
+        if animated.isdisjoint([mute, enabled]):
+            return {mute: 0.0}
+        return {} if influence in animated else {influence: self._get_influence(constraint)}
+
+    def _get_influence(self, constraint: Any) -> float:
+        """Return the artist's own influence, as a guard may have switched it off on this frame."""
+        if constraint.influence or not self._switches:
+            return constraint.influence
+        return self._switches.get(constraint.path_from_id("influence"), 0)
+
     def _is_copy(self, constraint: Any) -> bool:
         is_global = constraint.owner_space in _GLOBAL_SPACES
         return constraint.type.startswith("COPY_") and is_global and self.is_own_bone(constraint)
@@ -112,10 +127,10 @@ class Wiring:
         if get_role(getattr(constraint, "target", None)) == Role.LAYER:
             return False
         if constraint.mute and not self._is_switched(constraint):
-            is_let_go = constraint.path_from_id("mute") in self._let_go_paths
+            is_let_go = constraint.path_from_id("mute") in self._switches
             if not is_let_go:
                 return False
-        return constraint.influence > 0 or self._varies(constraint, "influence")
+        return self._get_influence(constraint) > 0 or self._varies(constraint, "influence")
 
     def _is_switched(self, constraint: Any) -> bool:
         return self._varies(constraint, "mute") or self._varies(constraint, "enabled")
@@ -141,8 +156,8 @@ class Wiring:
         return driver.type == "SCRIPTED" and "frame" in driver.expression
 
     @cached_property
-    def _let_go_paths(self) -> set[str]:
-        return find_let_go_paths(self.rig)
+    def _switches(self) -> Switches:
+        return find_switches(self.rig)
 
     @cached_property
     def _keyed_paths(self) -> set[str]:
@@ -152,4 +167,4 @@ class Wiring:
     @cached_property
     def _drivers(self) -> dict[str, FCurve]:
         curves = [curve for curve in get_drivers(self.rig) if not curve.mute]
-        return {c.data_path: c for c in curves if c.data_path not in self._let_go_paths}
+        return {c.data_path: c for c in curves if c.data_path not in self._switches}
