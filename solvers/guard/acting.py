@@ -9,10 +9,12 @@ It only runs the steps in order. Each needs those before it, and has a module of
 1. `recoil`: list the hits on the shields and on the body, which push whatever they strike.
 2. `timelines`: decide when each shield leaves, stands at a parry, and comes back.
 3. `trunk_motion`: turn and sink toward the shots over planted feet, and have the head look at them.
-4. `arm_motion`: bring each wrist to its parries, from the shoulders as the spine has moved them.
-5. `shield_motion`: swing each shield about its wrist, or about its volume (the solid around the
+4. `hand_paths`: bring each wrist to its parries, from the shoulders as the spine has moved them.
+5. `giving_way`: swing the hands outward where their shields would crowd each other.
+6. `arm_motion`: add the recoil, and turn the bones of each arm.
+7. `shield_motion`: swing each shield about its wrist, or about its volume (the solid around the
    character that shields slide over) if no arm holds it.
-6. `carrying`: bring each prop to its parries, and keep props and weapons out of the body.
+8. `carrying`: bring each prop to its parries, and keep props and weapons out of the body.
 
 Times count frames, and F is the number of frames. A `Rigid` is a rotation and a location for each
 frame. Figure space is the rig's own space, scaled so that the character is a person of 1.8 m.
@@ -24,10 +26,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ..checks import Array
-from .arm_motion import animate_arm, find_outward_angles
+from .arm_motion import animate_arm
 from .carrying import Carried, carry_loads
 from .figures import Rigid
-from .giving_way import give_way
+from .giving_way import find_outward_angles, leave_lines_of_fire
+from .hand_paths import plan_hand_path
 from .parries import Defender, Incoming, Parries, Parry
 from .recoil import gather_hits
 from .rows import row_lengths
@@ -80,13 +83,18 @@ def animate_guard(
 
     moves = []
     openings = []
+    wrists = {}
     figure = defender.figure
     trunk = animate_trunk(defender, figure, parries, hits) if figure else None
     if figure and trunk:
         moves += trunk.joint_moves
         space = FigureSpace(defender.space)
-        # While one hand parries, the other swings outward so that their shields do not overlap.
-        outward_angles = find_outward_angles(defender, figure, space, timelines)
+        held = [timelines[defender.find_held_shield(index)] for index in range(len(figure.arms))]
+        paths = [
+            plan_hand_path(defender, arm.convert_to_local(figure.chest), trunk.chest, timeline)
+            for arm, timeline in zip(figure.arms, held, strict=True)
+        ]
+        outward_angles = find_outward_angles(defender, figure, trunk.chest, held, paths)
         supports = defender.sample_balance(np.arange(defender.frame_count)).supports
         for arm_index, arm in enumerate(figure.arms):
             shield_index = defender.find_held_shield(arm_index)
@@ -99,6 +107,7 @@ def animate_guard(
                 trunk,
                 arm,
                 timeline,
+                paths[arm_index],
                 outward_angles[arm_index],
                 recoil,
                 free,
@@ -106,6 +115,7 @@ def animate_guard(
             moves += arm_motion.moves
             keeps_grip = defender.loads and defender.loads.is_loaded(arm_index)
             openings.append(timeline.openings * (0 if keeps_grip else free))
+            wrists[shield_index] = arm_motion.wrists
             # The wrist takes over from the volume.
             pivots[shield_index] = arm_motion.pivot
         if figure.legs:
@@ -121,11 +131,11 @@ def animate_guard(
             continue
         pose = animate_shield(defender, shield, timeline, pivot)
         if defender.is_lively:
-            pose = give_way(defender, shots, parries, shield_index, timeline, pose)
+            pose = leave_lines_of_fire(defender, shots, parries, shield_index, timeline, pose)
         shield_poses.append(pose)
-        if defender.get_arm(shield) and not shield.is_prop:
-            wrists = pivot.guarded.origin
-            alone += _find_unheld_parries(timeline, pose.origin, wrists, defender.metre)
+        if shield_index in wrists and not shield.is_prop:
+            path = wrists[shield_index]
+            alone += _find_unheld_parries(timeline, pose.origin, path, defender.metre)
     carried = Carried(moves, shield_poses)
     if trunk and defender.loads:
         carried = carry_loads(defender, shots, parries, timelines, trunk.chest, carried)

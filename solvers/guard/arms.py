@@ -28,15 +28,19 @@ from .rows import normalize_rows, row_cross, row_dots, row_lengths, soft_clamp
 from .timelines import Timeline
 
 _ELBOW_OUT = math.radians(20)
-"""How far from straight down the elbow points in a parry."""
+_LIVELY_ELBOW_OUT = math.radians(6)
+"""How far from straight down the elbow points in a parry. Tucked in, it spares the wrist."""
 _MAX_WRIST_BEND = math.radians(68)
 """How far the hand bends back. It bends forward a third as far."""
 _MAX_WRIST_TWIST = math.radians(115)
-_TWISTS = np.radians(np.arange(-45, 146, 10))
-"""Those that a lively left forearm chooses from. Turned up any more, a palm could not come back
-in time for a high block. The last few are for a shot from the side, with the elbow in front."""
+_EASY_TWIST = math.radians(72)
+"""With this twist from thumb up, the fingers of a left hand that blocks point up."""
+_TWISTS = _EASY_TWIST + np.radians(np.arange(-40, 56, 5))
+"""Those that a lively left forearm chooses from. It can go from any to any other in a burst."""
+_TWIST_COST = 0.1
 _WRIST_PLAY = math.radians(18)
-"""How far the hand goes beyond those two limits, in any direction."""
+_LIVELY_WRIST_PLAY = math.radians(26)
+"""How far the hand goes beyond those limits, in any direction."""
 _SHRUG = 0.16
 """The share of the wrist's move that the shoulder makes."""
 ARM_RADIUS = 0.05
@@ -94,7 +98,8 @@ def solve_arm(
 
     animated_pole = _find_animated_pole(arm)
     animated = solve_two_bones(arm.bone_lengths, arm.shoulder, arm.wrist, animated_pole)
-    pole = _lower_pole(arm, animated_pole, normalize_rows(wrists - shoulder), engagement)
+    elbow_out = _LIVELY_ELBOW_OUT if timeline else _ELBOW_OUT
+    pole = _lower_pole(arm, animated_pole, normalize_rows(wrists - shoulder), engagement, elbow_out)
     guarded = _solve_outside_body(arm, animated, shoulder, wrists, pole, engagement, body)
 
     animated_upper_arm, animated_forearm = animated.orient_bones()
@@ -104,12 +109,18 @@ def solve_arm(
 
     carried_hand = multiply(forearm_change, arm.hand)
     twist, hand = _aim_palm(arm.side, forearm, carried_hand, palm_normals, timeline)
-    twist *= engagement
+    bending = engagement**2
+    if timeline:
+        # The timeline has eased the twist already, and easing it twice would make it snap.
+        twist *= engagement / np.maximum(timeline.schedule.engagement, 1e-9)
+        bending = engagement
+    else:
+        twist *= engagement
     twist_axis = rotate_vectors(forearm_change, normalize_rows(arm.wrist - arm.elbow))
     # The forearm takes half of the twist, which spares the skin of the wrist.
     half_twisted = multiply(from_axis_angle(twist_axis, twist / 2), forearm_change)
     twisted = multiply(from_axis_angle(twist_axis, twist), forearm_change)
-    hand_change = blend(twisted, multiply(hand, invert(arm.hand)), engagement**2)
+    hand_change = blend(twisted, multiply(hand, invert(arm.hand)), bending)
 
     upper_arm_move = collar_move.move_child(arm.shoulder, upper_arm_change)
     forearm_move = upper_arm_move.move_child(arm.elbow, half_twisted)
@@ -135,15 +146,17 @@ def _find_animated_pole(arm: Arm) -> Array:
     return sideways + arm.elbow_tip * straightness[:, None]
 
 
-def _lower_pole(arm: Arm, animated_pole: Array, directions: Array, engagement: Array) -> Array:
+def _lower_pole(
+    arm: Arm, animated_pole: Array, directions: Array, engagement: Array, elbow_out: float
+) -> Array:
     """Return where the elbow points when the arm points along the unit `directions`.
 
-    Its angle around the arm goes from the artist's to nearly straight down, with `engagement`.
+    Its angle around the arm goes from the artist's to `elbow_out` from down, with `engagement`.
     """
     animated_directions = normalize_rows(arm.wrist - arm.shoulder)
     animated_down = _swing_down_vector(arm.side, animated_directions)
     angles = _measure_angles(animated_down, animated_pole, animated_directions)
-    angles += (arm.side * _ELBOW_OUT - angles) * engagement
+    angles += (arm.side * elbow_out - angles) * engagement
     down = _swing_down_vector(arm.side, directions)
     return rotate_vectors(from_axis_angle(directions, angles), down)
 
@@ -225,14 +238,13 @@ def _aim_palm(
     if timeline:
         # Between stops the best twist can spin round in a frame, so only the stops' own count.
         stops = timeline.times.astype(int)
-        at_stops = _choose_twists(
-            side, easy_across[stops], along[stops], normals[stops], twist[stops]
-        )
-        twist = timeline.schedule.blend_vectors(twist_before[:, None], at_stops[:, None])[:, 0]
+        at_stops = _choose_twists(side, easy_across[stops], along[stops], normals[stops])
+        twist = timeline.blend_evenly(twist_before, at_stops)
 
     unbent_normals, bend = _bend_wrist(easy_across, along, twist, normals)
     remainder = rotation_between(rotate_vectors(bend, unbent_normals), normals)
-    play = from_rotation_vectors(soft_clamp(to_rotation_vectors(remainder), _WRIST_PLAY))
+    most_play = _LIVELY_WRIST_PLAY if timeline else _WRIST_PLAY
+    play = from_rotation_vectors(soft_clamp(to_rotation_vectors(remainder), most_play))
     bend = multiply(play, bend)
 
     aimed = to_quaternions(
@@ -253,16 +265,15 @@ def _bend_wrist(
     )
 
 
-def _choose_twists(
-    side: int, easy_across: Array, along: Array, normals: Array, preferred: Array
-) -> Array:
-    """Return (S,) twists that bring each palm near to its normal, and stay near the `preferred`."""
+def _choose_twists(side: int, easy_across: Array, along: Array, normals: Array) -> Array:
+    """Return (S,) twists that bring each palm near to its normal, and stay near the easiest."""
     rows = np.arange(len(along)).repeat(len(_TWISTS))
     twists = np.tile(_TWISTS * side, len(along))
     unbent_normals, bends = _bend_wrist(easy_across[rows], along[rows], twists, normals[rows])
     cosines = row_dots(rotate_vectors(bends, unbent_normals), normals[rows])
-    costs = np.maximum(np.arccos(cosines.clip(-1, 1)) - _WRIST_PLAY, 0)
-    costs += 0.06 * np.abs(twists - preferred[rows])
+    costs = np.maximum(np.arccos(cosines.clip(-1, 1)) - _LIVELY_WRIST_PLAY / 2, 0)
+    # A palm that faces along its forearm gains only a few degrees from a very large twist.
+    costs += _TWIST_COST * (twists - _EASY_TWIST * side) ** 2
     return _TWISTS[costs.reshape(-1, len(_TWISTS)).argmin(axis=1)] * side
 
 

@@ -12,7 +12,7 @@ import numpy as np
 from ..checks import Array
 from .parries import BRACE_SECONDS, HAND_SPEED, NO_SHOT, Defender, Parry, Shield
 from .recoil import Hits, push_shield
-from .timing import Hold, Schedule, make_schedule, wind_up
+from .timing import Hold, Schedule, make_schedule, smoothstep, wind_up
 
 _ARM_SPAN = 1.5
 """The farthest that a hand has to go, however far out its shield is, in metres."""
@@ -20,11 +20,13 @@ _THRUST_SPEED = 0.8
 """How fast a hand drives into a hit, in metres a second."""
 _WIND_UP_SECONDS = 0.33
 """It draws back and drives forward over this time."""
-_RELAXATION = 0.7
-_RELAX_SECONDS = (0.35, 0.8)
+_RELAXATION = 0.9
+_RELAX_SECONDS = (0.2, 0.55)
 """With this much time between two stops a hand begins to relax, and relaxes that far."""
-_LONGEST_WAIT_SECONDS = 1.5
-"""With more time than this, the hand goes back to the artist's animation instead."""
+_DROP_SECONDS = 0.33
+"""It takes at most this long to drop, and as long to come up again."""
+_LEAST_TRAVEL_SECONDS = 0.3
+"""A hand turns half a circle on its way up from the thigh, so even a short way takes this long."""
 _ARRIVE_EARLY_SECONDS = 0.07
 """A guard that is not lively waits this long for each shot instead."""
 
@@ -69,6 +71,19 @@ class Timeline(NamedTuple):
         at_rest = np.zeros((len(self.stop_indices), 1))
         return self.schedule.blend_vectors(at_rest, ~self.is_firing[:, None])[:, 0]
 
+    def blend_evenly(self, at_rest: Array, at_stops: Array) -> Array:
+        """Return (F,) values from (F,) as animated and (S,) at the stops.
+
+        While the guard stays up they change at an even rate, in all the time between two stops.
+        """
+        eased = self.schedule.blend_vectors(at_rest[:, None], at_stops[:, None])[:, 0]
+        if len(at_stops) < 2:
+            return eased
+        frames = np.arange(len(at_rest))
+        gaps = np.searchsorted(self.times, frames)
+        is_lull = np.bincount(gaps, self.schedule.engagement < 0.999) > 0
+        return np.where(is_lull[gaps], eased, np.interp(frames, self.times, at_stops))
+
 
 def build_timeline(
     defender: Defender, shield_index: int, stops: list[list[Parry]], hits: Hits
@@ -82,6 +97,12 @@ def build_timeline(
         stop_indices[hold.first : hold.last + 1] = index
     parries = [stop[0] for stop in stops]
     times = np.array([parry.time for parry in parries])
+
+    is_firing = np.array([parry.shot == NO_SHOT for parry in parries], bool)
+    schedule = make_schedule(holds, count, defender.second)
+    relaxations = np.zeros(count)
+    if defender.is_lively and not shield.is_prop:
+        relaxations = _relax_between(defender, holds, is_firing, schedule.engagement)
 
     thrusts = np.zeros((len(stops), 3))
     if defender.is_lively:
@@ -102,11 +123,11 @@ def build_timeline(
         wrists=np.reshape([parry.wrist for parry in parries], (-1, 3)),
         palms=np.reshape([parry.palm for parry in parries], (-1, 3)),
         thrusts=thrusts,
-        is_firing=np.array([parry.shot == NO_SHOT for parry in parries], bool),
-        schedule=make_schedule(holds, count, defender.second),
+        is_firing=is_firing,
+        schedule=schedule,
         stop_indices=stop_indices,
         recoil_offsets=offsets,
-        relaxations=_relax_between(holds, count, defender.second) * defender.is_lively,
+        relaxations=relaxations,
         break_frames=hits.frames[(hits.shields == shield_index) & hits.is_break],
     )
 
@@ -122,16 +143,26 @@ def _choose_thrusts(defender: Defender, stops: list[list[Parry]]) -> Array:
     return thrusts
 
 
-def _relax_between(holds: list[Hold], frame_count: int, fps: float) -> Array:
-    """Return (F,) factors that swell in the middle of each gap between two holds, if it is long."""
+def _relax_between(
+    defender: Defender, holds: list[Hold], is_firing: Array, engagement: Array
+) -> Array:
+    """Return (F,) factors that swell in each gap between two holds, as far as there is time."""
+    frame_count, fps = defender.frame_count, defender.second
     relaxations = np.zeros(frame_count)
-    for hold, following in pairwise(holds):
+    for index, (hold, following) in enumerate(pairwise(holds)):
         arrival = following.first - math.ceil(following.early)
         gap = arrival - hold.last
-        if 1 < gap < _LONGEST_WAIT_SECONDS * fps:
-            depth = np.interp(gap / fps, _RELAX_SECONDS, (0, _RELAXATION))
-            swell = np.sin(np.linspace(0, math.pi, gap + 1)) ** 2
-            relaxations[hold.last : arrival + 1] = depth * swell[: frame_count - hold.last]
+        keeps_its_aim = is_firing[index] and is_firing[index + 1]
+        # In a lull, the hand goes back to the artist's animation instead.
+        if keeps_its_aim or gap < 2 or engagement[hold.last : arrival].min(initial=1) < 0.5:
+            continue
+        depth = np.interp(gap / fps, _RELAX_SECONDS, (0, _RELAXATION))
+        # A slow shield needs its time for the way from one stop to the next.
+        metres = gap * defender.top_speed / defender.metre
+        depth *= np.interp(metres, (_ARM_SPAN, 2 * _ARM_SPAN), (0, 1))
+        ramp = smoothstep(np.arange(gap + 1) / min(gap / 2, _DROP_SECONDS * fps))
+        swell = depth * ramp * ramp[::-1]
+        relaxations[hold.last : arrival + 1] = swell[: frame_count - hold.last]
     return relaxations
 
 
@@ -144,5 +175,6 @@ def _plan_hold(defender: Defender, shield: Shield, stop: list[Parry]) -> Hold:
     if shield.arm is not None:
         hand_metres = min(distance / defender.metre, _ARM_SPAN)
         travel = max(travel, hand_metres * defender.second / HAND_SPEED)
+        travel = max(travel, _LEAST_TRAVEL_SECONDS * defender.second * defender.is_lively)
     early = stop[0].is_braced * BRACE_SECONDS if defender.is_lively else _ARRIVE_EARLY_SECONDS
     return Hold(first, math.ceil(max(times)), travel, early * defender.second)

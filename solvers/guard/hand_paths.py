@@ -1,0 +1,70 @@
+"""Plan where a hand goes: to each of its stops, and down to a ready pose between two of them.
+
+Paths are blended in chest space, so a hand goes along with the chest. They have a row for each of
+F frames, and lengths are in metres for a person.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..checks import Array
+from ..quaternions import IDENTITY, blend, rotate_vectors, rotation_between
+from .arms import reaches_to_swings, swings_to_reaches
+from .figures import BACK, Arm, Rigid
+from .firing import FIRING_REACH
+from .parries import Defender
+from .rows import normalize_rows
+from .stances import LONGEST_REACH, clamp_to_reach
+from .timelines import Timeline
+from .timing import sample_at
+
+_READY_REACH = np.array([0.28, -0.42, -0.55])
+"""From the left shoulder to a wrist that waits for its next shot, in arm's lengths."""
+_READY_PALM = np.array([0.66, -0.73, -0.18])
+"""Where that palm faces. Its shield then stands beside the ribs, clear of the face."""
+
+
+class HandPath(NamedTuple):
+    """Where a hand would be, if there were no other hand and no recoil."""
+
+    arm: Arm
+    """The arm as the artist has it."""
+    wrists: Array
+    palms: Array
+    """Both are (F, 3). The second is the direction in which the palm faces."""
+    turns: Array
+    """(F, 4) how the palm, and so its shield, has turned toward the ready pose."""
+
+
+def plan_hand_path(defender: Defender, arm: Arm, chest: Rigid, timeline: Timeline) -> HandPath:
+    """Return the path of a hand. `arm` is in chest space, and `chest` is the guarded one's pose."""
+    stop_space = defender.sample_space(timeline.times)
+    stop_chest = chest.sample(timeline.times)
+    stop_wrists = stop_chest.points_to_local(stop_space.points_from_world(timeline.wrists))
+
+    # On its way to or from a parry, the palm faces away from the body.
+    resting_palms = normalize_rows(arm.wrist - 0.3 * BACK)
+    stop_palms = stop_chest.vectors_to_local(stop_space.directions_from_world(timeline.palms))
+    palms = timeline.schedule.blend_vectors(resting_palms, stop_palms)
+    to_ready = rotation_between(palms, _READY_PALM[None] * (arm.side, 1, 1))
+    turns = blend(np.tile(IDENTITY, (len(palms), 1)), to_ready, timeline.relaxations)
+    wrists = _blend_wrists(arm, timeline, stop_wrists)
+    return HandPath(arm, wrists, rotate_vectors(turns, palms), turns)
+
+
+def _blend_wrists(arm: Arm, timeline: Timeline, stop_wrists: Array) -> Array:
+    """Return the (F, 3) path of a wrist that swings from its animation to each stop and back."""
+    shoulders = sample_at(arm.shoulder, timeline.times)
+    arm_lengths = arm.sample_length(timeline.times)
+    # The chest is blended between stances and rocked, so it may not be where the plan had it.
+    longest = np.where(timeline.is_firing, FIRING_REACH, LONGEST_REACH)
+    stop_wrists = clamp_to_reach(arm.side, shoulders, stop_wrists, arm_lengths, longest)
+    swings = timeline.schedule.blend_vectors(
+        reaches_to_swings(arm.side, arm.wrist - arm.shoulder),
+        reaches_to_swings(arm.side, stop_wrists - shoulders),
+    )
+    # Left where it blocked, a hand would hang over the head or the knee until its next shot.
+    ready = _READY_REACH * (arm.side, 1, 1) * np.add(*arm.bone_lengths)[:, None]
+    swings += (reaches_to_swings(arm.side, ready) - swings) * timeline.relaxations[:, None]
+    return arm.shoulder + swings_to_reaches(arm.side, swings)
