@@ -5,6 +5,7 @@ from bpy.types import Object
 from ...common.metadata import Role, get_role
 from ...common.values import Source
 from ...rigs.anatomy import Anatomy
+from ...rigs.carriers import find_carrier
 from ...shields.settings import read_settings
 
 
@@ -18,9 +19,7 @@ def find_holding_arm(shield: Object, anatomy: Anatomy) -> int | None:
 
 def find_source_arm(source: Source, anatomy: Anatomy) -> int | None:
     """Return the index of the arm that a source is a bone of, or that carries its object."""
-    obj = source.object
-    bone = source.bone
-    while obj and obj != anatomy.rig:
-        bone = obj.parent_bone if obj.parent_type == "BONE" else ""
-        obj = obj.parent
-    return anatomy.find_arm_index(bone) if obj else None
+    obj, rig = source.object, anatomy.rig
+    if not obj:
+        return None
+    return anatomy.find_arm_index(source.bone if obj == rig else find_carrier(obj, rig))

@@ -47,7 +47,7 @@ class Threats:
             character = guarded.settings.character
             is_meant = (is_at_body and target == character) or target in guarded.body
             is_guarded = key[0] in probe.shots and frames_outside <= 0
-            is_due_a_block = guarded.settings.is_lively or threat.defence != AUTO
+            is_due_a_block = guarded.is_lively or threat.defence != AUTO
             if is_meant and is_guarded and is_due_a_block:
                 meant_for_body[key] = threat
         self.at_body = gather_body_threats(
