@@ -16,6 +16,11 @@ Position = tuple[float, float, float]
 COVER_RADIUS = 0.33
 """How far from its middle a shield safely stops a shot, in widths."""
 
+HAD_ITS_OWN_STOP = 2
+"""The seniority of a shot that shared no stop in the last solve."""
+
+_DISPLACED = 0.5
+"""What it counts for among the misses if such a shot has to share one, as that moves its hit."""
 _PLANS_KEPT = 12
 _BURST_SECONDS = 0.3
 """Shots this close may share a stop, and two arms get in each other's way."""
@@ -137,19 +142,21 @@ def _extend_plan(
 
     cost = plan.cost + candidate.cost
     last_stops = list(plan.last_stops)
+    misses = plan.misses + candidate.fault
     position = candidate.position
     if position:
         stop = _make_stop(last_stops[candidate.shield], candidate, position, shield, burst_frames)
         if not stop:
             return None
         last_stops[candidate.shield] = stop
+        if candidate.seniority == HAD_ITS_OWN_STOP and stop.lead is not candidate:
+            misses += _DISPLACED
         hurry_cost = 0.0
         for earlier in plan.last_stops:
             if earlier:
                 hurry_cost += _score_hurry(earlier, candidate, position, shield, burst_frames)
         cost += hurry_cost
 
-    misses = plan.misses + candidate.fault
     return _Plan(misses, cost, tuple(last_stops), tuple(charges), (*plan.taken, candidate))
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..checks import Array
 from ..orientation import UP
-from .figures import Figure
+from .figures import BACK, Figure
 from .rows import row_dots, row_lengths
 from .spaces import FigureSpace
 from .timing import sample_at, smoothstep
@@ -17,6 +17,8 @@ _GRIPPING = (0.22, 0.15)
 """A wrist swings about its bar. At the top of a jump it would fall farther than this."""
 _ON_THE_FLOOR = 0.17
 """A wrist that is this near the floor rests on it, in metres."""
+_PROPPING = 0.6
+"""An arm props a shoulder up that is this share of its length above its wrist."""
 _IN_THE_AIR = 0.18
 """Ankles that are this far above the floor do not stand on it."""
 _SETTLE_SECONDS = 0.3
@@ -67,12 +69,17 @@ def measure_supports(
     head = measure_heights(figure.head.origin)
     ankles = [measure_heights(leg.ankle) for leg in figure.legs] or [hips - 0.9]
     is_off_its_feet = np.min(ankles, axis=0) > _IN_THE_AIR
+    back = figure.chest.transform(BACK)
+    is_on_its_back = measure_heights(back) - measure_heights(figure.chest.origin) < -0.7
 
     supports = []
     for arm in figure.arms:
         wrist = measure_heights(arm.wrist)
         path = space.points_to_world(arm.wrist) / metre
         is_under_the_body = (wrist < _ON_THE_FLOOR) | ((wrist < head) & (head < hips))
+        # On its back, a body lies on the floor by itself, unless the arm props it up.
+        is_slack = measure_heights(arm.shoulder) - wrist < _PROPPING * np.add(*arm.bone_lengths)
+        is_under_the_body &= ~(is_on_its_back & is_slack)
         is_planted = _mark_staying(path, _PLANTED[0] * second, _PLANTED[1])
         is_overhead = (head > hips) & (wrist > measure_heights(arm.shoulder) + 0.1)
         is_gripping = _mark_staying(path, _GRIPPING[0] * second, _GRIPPING[1])

@@ -35,6 +35,8 @@ _GOLDEN_ANGLE = math.pi * (3 - math.sqrt(5))
 """Steps of this angle never repeat, and two in a row are far apart."""
 _STRETCHED = 0.29
 """A wrist that is farther than this from its shield is at the end of its reach."""
+_STRAINED = 0.8
+"""So is one with more strain than this, such as that of a turn of 50 degrees."""
 _FIRM_HOLD = 0.35
 """A hand that was told to take a shot has to get this near its shield, in metres for a person."""
 _BIG_FORCE = 1.4
@@ -76,8 +78,9 @@ def propose_blocks(
     widest_gaps = np.where(is_directed, _FIRM_HOLD, HOLD_DISTANCE) * defender.metre
     gaps = row_lengths(stances.centres - stances.wrists)
     is_held = gaps <= widest_gaps
-    # With the arm at full stretch, the hand only gets there if the trunk does all of its part.
-    is_stretched = is_held & (gaps > _STRETCHED * defender.metre) & defender.is_lively
+    # At full stretch, or far around, the hand only gets there if the trunk does all of its part.
+    is_stretched = (gaps > _STRETCHED * defender.metre) | (stances.strains > _STRAINED)
+    is_stretched &= is_held & defender.is_lively
     normals = normalize_rows(-directions - math.tan(_TILT) * normalize_rows(offsets))
     shifts = np.zeros((len(shots), 6))
     for row, (shot_index, shot) in enumerate(shots.items()):
@@ -188,7 +191,8 @@ def _find_world_stances(
     balance = defender.sample_balance(times)
     arm = figure.arms[shield.arm]
     lines = ShotLines(space.points_from_world(entries), space.directions_from_world(lines.backward))
-    postures, strains = choose_postures(figure, balance, arm, lines, _list_demands(defender, shots))
+    demands = _list_demands(defender, shots, arm.side)
+    postures, strains = choose_postures(figure, balance, arm, lines, demands)
     offsets = space.vectors_from_world(offsets)
     if shield.is_prop:
         stances, postures = find_prop_stances(
@@ -214,11 +218,13 @@ def _find_world_stances(
     return in_the_world, postures, balance.supports[:, shield.arm] < 0.25
 
 
-def _list_demands(defender: Defender, shots: Sequence[Incoming]) -> Demands:
+def _list_demands(defender: Defender, shots: Sequence[Incoming], side: int) -> Demands:
+    """Return what some shots ask of the trunk, if the arm on that `side` takes them."""
     defences = np.array([shot.defence for shot in shots])
     braces = np.zeros(len(shots))
     if defender.is_lively:
         forces = np.array([shot.measure_force(defender.metre) for shot in shots])
         braces = ((forces - 1) / (_BIG_FORCE - 1)).clip(0, 1)
     is_square = defences == BOTH_HANDS
-    return Demands(defences != AUTO, is_square, np.where(is_square, 1 + braces / 2, braces))
+    is_bound = (defences != AUTO) | np.equal([shot.side for shot in shots], side)
+    return Demands(is_bound, is_square, np.where(is_square, 1 + braces / 2, braces))

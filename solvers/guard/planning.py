@@ -12,7 +12,16 @@ import numpy as np
 
 from ..checks import Array
 from ..vectors import transform_each
-from .assignment import COVER_RADIUS, Candidate, MovingShield, Position, Stop, Task, assign_shots
+from .assignment import (
+    COVER_RADIUS,
+    HAD_ITS_OWN_STOP,
+    Candidate,
+    MovingShield,
+    Position,
+    Stop,
+    Task,
+    assign_shots,
+)
 from .blocks import propose_blocks
 from .defences import AUTO, BOTH_HANDS, EVASIONS, HAND_SIDES
 from .evasions import propose_evasion
@@ -295,7 +304,9 @@ def _score_blocks(
         moving = _to_candidate(defender, task, block)._replace(
             cost=cost,
             damage=shot.blow._replace(frame=block.time),
-            seniority=shot.is_settled * defender.is_lively * (1 + (shot.shift is None)),
+            seniority=shot.is_settled
+            * defender.is_lively
+            * (HAD_ITS_OWN_STOP if shot.shift is None else 1),
             fault=fault,
         )
         staying = moving._replace(time=meeting.frame, position=None)

@@ -10,10 +10,10 @@ import numpy as np
 
 from ..checks import Array
 from ..orientation import UP
-from ..quaternions import rotate_vectors
+from ..quaternions import from_rotation_vectors, multiply, rotate_vectors, to_rotation_vectors
 from .balance import Balance
-from .figures import BACK, Arm, Figure, measure_headings, measure_outward_headings
-from .postures import BEND, HIPS_SHIFT, HIPS_TURN, POSTURE_SIZE, measure_deepest_sink
+from .figures import BACK, LEFT, Arm, Figure, measure_headings, measure_outward_headings
+from .postures import BEND, HIPS_SHIFT, HIPS_TURN, POSTURE_SIZE, measure_deepest_sink, take_postures
 from .rows import normalize_rows, row_cross, row_dots
 from .stances import ShotLines
 
@@ -31,6 +31,9 @@ _HIPS_SHARE = 0.35
 # How far the spine leans toward a low shot, and away from a high one.
 _MAX_STOOP = math.radians(32)
 _MAX_ARCH = math.radians(-12)
+_BENT_OVER = math.radians(35)
+_MAX_RISE = math.radians(50)
+"""A chest that the artist has bent farther forward than the first comes up by at most this."""
 
 _READY_SINK = 0.035
 """The knees give this much for any block."""
@@ -43,7 +46,7 @@ class Demands(NamedTuple):
     """What some shots ask of the trunk, beyond their direction. Each field is (N,)."""
 
     is_bound: Array
-    """Whether this hand has to take the shot."""
+    """Whether this hand has to take the shot, or the shot was generated for it."""
     is_square: Array
     """Whether the chest has to face it, as both hands take it."""
     braces: Array
@@ -57,6 +60,29 @@ def choose_postures(
 
     The figure, its balance and its arm have a row for each shot, and all is in figure space.
     """
+    rises = _choose_rises(figure, balance)
+    if not rises.any():
+        return _face_shots(figure, balance, arm, lines, demands)
+    postures = np.zeros((len(rises), POSTURE_SIZE))
+    postures[:, BEND] = rises
+    risen = figure._replace(chest=take_postures(figure, balance, postures).chest @ figure.chest)
+    postures, strains = _face_shots(risen, balance, arm, lines, demands)
+    bends = multiply(from_rotation_vectors(rises), from_rotation_vectors(postures[:, BEND]))
+    postures[:, BEND] = to_rotation_vectors(bends)
+    return postures, strains
+
+
+def _choose_rises(figure: Figure, balance: Balance) -> Array:
+    """Return the (N, 3) bends with which a body that stands bent over comes up to see a shot."""
+    _, back, up = figure.chest.vectors_to_local(-balance.down).T
+    angles = (np.arctan2(back, up) - _BENT_OVER).clip(0, _MAX_RISE)
+    return np.outer(-angles * balance.footing * bool(figure.spine), LEFT)
+
+
+def _face_shots(
+    figure: Figure, balance: Balance, arm: Arm, lines: ShotLines, demands: Demands
+) -> tuple[Array, Array]:
+    """Return postures and strains as `choose_postures` does, for a chest that is about upright."""
     # The trunk goes by where the shot comes within about an arm's length, in chest space.
     lines = lines.convert_to_local(figure.chest)
     distances = lines.intersect_spheres(np.zeros(3), 1.2 * np.add(*arm.bone_lengths))

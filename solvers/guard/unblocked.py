@@ -44,3 +44,11 @@ def find_unblocked_reason(performance: Performance, shot_index: int) -> int | No
         elif reason == NO_SHIELD:
             reason = OUT_OF_REACH
     return reason
+
+
+def is_out_of_reach(performance: Performance, shot_index: int) -> bool:
+    """Return whether a shot is too far for every free arm, or comes while none is free."""
+    parry = performance.parries.met.get(shot_index)
+    if parry and not parry.is_held:
+        return performance.defender.shields[parry.shield].arm is not None
+    return find_unblocked_reason(performance, shot_index) in {OUT_OF_REACH, TOO_LOW}

@@ -18,7 +18,7 @@ from .goals import A_MISS, AT_A_SHIELD, AT_THE_BODY
 from .points import Landings, draw_beside_bodies, draw_in_bodies, draw_on_barriers
 from .rhythm import draw_burst_times, draw_even_times
 from .samples import ARMS, CHEST, FLANK, HEAD, THIGH, VolleySamples
-from .scores import score_barriers, score_bodies
+from .scores import SECOND_CHOICE, mark_shots_from_behind, score_barriers, score_bodies
 
 CANDIDATE = np.dtype(
     [*((name, int) for name in ("shot", "goal", "gun", "row", "mark", "zone")), ("point", float, 3)]
@@ -32,6 +32,8 @@ _CANDIDATES_FOR_A_MISS = 6
 _TURN_COST, _MOST_TURN_COST = 0.5, 1.4
 """What a mark loses for each shot that it has had more than another, and at most. That is more
 than any score, so a mark that is hard to hit still gets its turn."""
+_SECOND_CHOICE_TURN = 2.5
+"""A shot on a mark that is mostly a second choice counts as this many, so it gets a quarter."""
 _AWKWARD = 0.02
 """A landing that scores less, such as one from behind, is not made just to give a mark its turn."""
 _LEAST_SPACING, _EASY_SPACING = 3, 5
@@ -103,7 +105,8 @@ def generate_candidates(
             if body_scores is None:
                 body_scores = _score_body_shots(samples, muzzles, request, are_in_time)
             scores = body_scores
-        batch = pick_landings(scores, times[shots], slack, per_shot, random, burst_gap)
+        runs = mark_shots_from_behind(samples, muzzles) if goal == AT_THE_BODY else None
+        batch = pick_landings(scores, times[shots], slack, per_shot, random, burst_gap, runs)
         batch["shot"] = shots[batch["shot"]]
         batch["goal"] = goal
         if goal == AT_THE_BODY:
@@ -120,13 +123,21 @@ def generate_candidates(
 
 
 def pick_landings(
-    scores: Array, times: Array, slack: float, per_shot: int, random: Generator, burst_gap: float
+    scores: Array,
+    times: Array,
+    slack: float,
+    per_shot: int,
+    random: Generator,
+    burst_gap: float,
+    runs: Array | None = None,
 ) -> Array:
     """Return up to `per_shot` candidates for each of the (N,) `times`, with no goal or point yet.
 
     `scores` are (F, G, M), and times count rows. `slack` is how many frames from its time a shot
     minds being; with 0 it must be on time. Marks and guns take turns, and no frame gets a crowd.
-    Those within `burst_gap` of each other go to one mark, and with 0 they keep apart.
+    Those within `burst_gap` of each other go to one mark, and with 0 they keep apart. A mark also
+    keeps the next shot after a landing that the (F, G, M) `runs` flag, so that no body spins round
+    for each shot from behind.
     """
     frame_count, gun_count, mark_count = scores.shape
     rows = np.arange(frame_count)
@@ -136,23 +147,24 @@ def pick_landings(
     shots_by_mark = np.zeros(mark_count)
     # A mark that cannot be struck takes no turn.
     shots_by_mark[~scores.any(axis=(0, 1))] = len(times)
+    bests = scores.max(axis=1)
+    are_second = (bests > SECOND_CHOICE).sum(axis=0) < (bests > 0).sum(axis=0) / 4
+    turns = np.where(are_second, _SECOND_CHOICE_TURN, 1)
     most_on_a_row = math.ceil(len(times) / (np.ptp(times) + 1)) + 1
     possible_scores = np.where(scores > 0, scores - (scores < _AWKWARD), -np.inf)
 
     candidates = []
     spacing = 1 if burst_gap else np.clip(0.8 * slack, _LEAST_SPACING, _EASY_SPACING)
     burst_marks = []
+    is_in_run = False
     for shot, time in enumerate(times.tolist()):
         lateness = np.abs(rows - time)
         row_costs = lateness / slack if slack else np.where(lateness < 0.5, 0, np.inf)
         crowding = 2 * shots_by_row / (most_on_a_row - 1) + 0.7 * is_near_a_shot
         row_costs = np.where(shots_by_row < most_on_a_row, row_costs + crowding, np.inf)
         mark_costs = np.minimum(_TURN_COST * (shots_by_mark - shots_by_mark.min()), _MOST_TURN_COST)
-        if (
-            shot
-            and time - times[shot - 1] < 1.01 * burst_gap
-            and 0 < len(burst_marks) < _LONGEST_BURST
-        ):
+        is_in_burst = shot > 0 and time - times[shot - 1] < 1.01 * burst_gap
+        if (is_in_burst or is_in_run) and 0 < len(burst_marks) < _LONGEST_BURST:
             mark_costs[burst_marks[-1]] = -_MOST_TURN_COST
         else:
             burst_marks = []
@@ -172,7 +184,8 @@ def pick_landings(
                 shots_by_row[row] += 1
                 is_near_a_shot |= np.abs(rows - row) < spacing
                 shots_by_gun[gun] += 1
-                shots_by_mark[mark] += 1
+                shots_by_mark[mark] += turns[mark]
+                is_in_run = runs is not None and runs[row, gun, mark]
                 burst_marks.append(mark)
     return np.array(candidates, CANDIDATE)
 

@@ -9,6 +9,8 @@ from ..checks import Array
 from ..guard.arms import get_easiest_direction
 from ..guard.figures import BACK
 from ..orientation import UP, orient_to_normals
+from ..quaternions import rotate_vectors, rotation_between
+from ..vectors import unit
 from .camera import Camera
 from .scenery import Scenery
 
@@ -19,6 +21,8 @@ SIDES = (1, -1)
 ZONES = 4
 CHEST, HEAD, FLANK, THIGH = range(ZONES)
 """The parts of a body that shots go for."""
+_UPSIDE_DOWN = -0.6
+"""A chest whose unit up axis is lower than this stands on its head."""
 
 
 class Barriers(NamedTuple):
@@ -88,8 +92,22 @@ def find_arm_directions(chest_axes: Sequence[Array | None], barriers: Barriers) 
         if axes is None:
             axes = _guess_chest_axes(barriers, character)
         in_world = axes @ in_chest_space
-        directions.append(in_world / np.linalg.norm(in_world, axis=1, keepdims=True).clip(1e-30))
+        in_world /= np.linalg.norm(in_world, axis=1, keepdims=True).clip(1e-30)
+        levelling = _level_chest(axes[:, :, 2])
+        directions.append(
+            np.dstack([rotate_vectors(levelling, arm) for arm in in_world.transpose(2, 0, 1)])
+        )
     return np.stack(directions, axis=1)
+
+
+def _level_chest(ups: Array) -> Array:
+    """Return the (F, 4) rotations that stand a chest upright, or on its head if it nearly is.
+
+    Guns are about level with a body. One that is bent over faces the floor, and yet it meets a
+    shot best from where it would face if it straightened up.
+    """
+    ups = unit(ups.T).T
+    return rotation_between(ups, np.where(ups[:, 2:] < _UPSIDE_DOWN, -UP, UP))
 
 
 def _guess_chest_axes(barriers: Barriers, character: int) -> Array:

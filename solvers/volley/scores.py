@@ -5,6 +5,7 @@ for not at all to 1. `muzzles` are (F, G, 3). With `is_curved`, the shots arc or
 """
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -15,16 +16,24 @@ from .camera import score_visibility
 from .samples import ARMS, Barriers, VolleySamples
 from .scenery import measure_clearances
 
+SECOND_CHOICE = 0.05
+"""The best score of a hit that the camera sees only from the back of its shield."""
+
 _LEAST_FACING = 0.35
 """The cosine of the flattest angle at which a shot is sent at a shield's front."""
 _CLOSE_QUARTERS = 0.6
 """In statures: an arm has no room to meet a shot from a gun that is nearer than this."""
-_WIDEST_TURN = math.cos(math.radians(75))
-"""Either arm can meet a shot from this near straight ahead, as the chest turns to it."""
 _ACROSS_THE_CHEST = 0.09
-"""The least score of such a shot."""
+"""The least score of an arm. Either can meet any shot, as the body turns to it."""
+_WIDEST_TURN = math.cos(math.radians(75))
 _FROM_BEHIND = 0.03
-"""The share of its score that any other shot keeps."""
+"""The share of its score that a shot keeps if it is farther than that from straight ahead."""
+_BEHIND = math.cos(math.radians(125))
+_GLIMPSE = 0.2
+"""What the camera sees on only this share of the frames is not worth crowding the shots into."""
+_SHOWS_THROUGH = math.radians(75)
+"""A hit shows through a shield that is turned up to this much too far from the camera. Beyond
+that, the body hides it."""
 _GUARD_TILT = math.radians(20)
 """How far from its gun a guard's shield may face, to make a shot glance off."""
 _FRIEND_CLEARANCE = 0.4
@@ -50,7 +59,14 @@ def score_barriers(samples: VolleySamples, muzzles: Array, is_curved: bool) -> A
     field_radii = np.linalg.norm(poses[..., :3, :2], axis=3).mean(axis=3) * barriers.are_fields
     hit_points = centres + to_guns * field_radii[..., None]
     visibility = score_visibility(samples.camera, hit_points, normals, to_guns)
-    return _favour_visible(scores, visibility, barriers.owners)
+    from_the_back = score_visibility(samples.camera, hit_points, normals, to_guns, -_SHOWS_THROUGH)
+    favoured = _favour_visible(scores, [visibility], barriers.owners)
+    # A shield that no guard turns may never face the camera. It is not to hang unused for that.
+    are_unused = _count_frames(favoured) <= _GLIMPSE * _count_frames(scores)
+    last_resorts = (
+        SECOND_CHOICE * scores * (from_the_back > 0) * (are_unused & ~barriers.are_fields)
+    )
+    return np.maximum(favoured, last_resorts)
 
 
 def score_bodies(samples: VolleySamples, muzzles: Array, is_curved: bool) -> Array:
@@ -64,34 +80,51 @@ def score_bodies(samples: VolleySamples, muzzles: Array, is_curved: bool) -> Arr
     to_guns = unit(lines.T).T
 
     ease = np.einsum("fgci,fcia->fgca", to_guns, samples.arm_directions).clip(0) ** 2
-    ahead = unit(samples.arm_directions.sum(axis=3).T).T
-    facings = np.einsum("fgci,fci->fgc", to_guns, ahead)[..., None]
-    ease = np.where(
-        facings > _WIDEST_TURN, np.maximum(ease, _ACROSS_THE_CHEST), ease * _FROM_BEHIND
-    )
+    facings = _measure_facings(samples, to_guns)[..., None]
+    ease = np.maximum(ease, _ACROSS_THE_CHEST) * np.where(facings > _WIDEST_TURN, 1, _FROM_BEHIND)
     room = (length(lines.T).T / samples.statures - _CLOSE_QUARTERS).clip(0, 1)
     scores = (ease * room[..., None]).clip(1e-4)
     if not is_curved:
         scores *= _are_lines_clear(samples, chests, characters, muzzles)[..., None]
 
-    visibility = score_visibility(samples.camera, chests, to_guns, to_guns, _GUARD_TILT)
-    visibility = visibility.repeat(ARMS, axis=2)
-    return _favour_visible(scores.reshape(visibility.shape), visibility, characters.repeat(ARMS))
+    visibilities = [
+        score_visibility(samples.camera, chests, to_guns, to_guns, tilt).repeat(ARMS, axis=2)
+        for tilt in (_GUARD_TILT, 0)
+    ]
+    scores = scores.reshape(visibilities[0].shape)
+    return _favour_visible(scores, visibilities, characters.repeat(ARMS))
 
 
-def _favour_visible(scores: Array, visibility: Array, owners: Array) -> Array:
+def mark_shots_from_behind(samples: VolleySamples, muzzles: Array) -> Array:
+    """Return (F, G, C * ARMS) whether each arm would turn its own way round to meet a shot."""
+    to_guns = unit((muzzles[:, :, None] - samples.chest_tops[:, None]).T).T
+    return (_measure_facings(samples, to_guns) < _BEHIND).repeat(ARMS, axis=2)
+
+
+def _measure_facings(samples: VolleySamples, to_guns: Array) -> Array:
+    """Return the (F, G, C) cosines between straight ahead and the unit (F, G, C, 3) `to_guns`."""
+    ahead = unit(samples.arm_directions.sum(axis=3).T).T
+    return np.einsum("fgci,fci->fgc", to_guns, ahead)
+
+
+def _count_frames(scores: Array) -> Array:
+    """Return (M,) on how many frames each mark can be struck."""
+    return scores.any(axis=1).sum(axis=0)
+
+
+def _favour_visible(scores: Array, visibilities: Sequence[Array], owners: Array) -> Array:
     """Return the scores, with only the hits that the camera sees on each character that it sees.
 
-    Each character's best score becomes 1, so that all get their turn. `owners` is (M,).
+    Of the `visibilities`, the first that sees enough of a character counts. Each character's best
+    score becomes 1, so that all get their turn. `owners` is (M,).
     """
+    scores = scores.copy()
     for character in np.unique(owners):
         are_its_marks = owners == character
         all_scores = scores[..., are_its_marks]
-        visible_scores = all_scores * visibility[..., are_its_marks]
-        usable_frames = all_scores.any(axis=(1, 2)).sum()
-        visible_frames = visible_scores.any(axis=(1, 2)).sum()
-        # A glimpse is not worth crowding all of its shots into.
-        kept = visible_scores if visible_frames > usable_frames / 5 else all_scores
+        glimpse = _GLIMPSE * all_scores.any(axis=(1, 2)).sum()
+        visible = (all_scores * visibility[..., are_its_marks] for visibility in visibilities)
+        kept = next((each for each in visible if each.any(axis=(1, 2)).sum() > glimpse), all_scores)
         scores[..., are_its_marks] = kept / (kept.max() or 1)
     return scores
 

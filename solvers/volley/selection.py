@@ -26,11 +26,14 @@ def is_on_front(barriers: Barriers, barrier: int, row: int, spot: Array, normal:
     return bool(normal @ unit(outward) > _LEAST_FACING)
 
 
-def select_candidates(candidates: Array, are_good: Array) -> list[int]:
+def select_candidates(
+    candidates: Array, are_good: Array, are_spurned: Array | None = None
+) -> list[int]:
     """Return the indices of the candidates to keep, in order of landing.
 
     Each shot keeps its best candidate that is good, alone on its frame if it can be. For a shot
-    that has none, another shot's spare stands in.
+    that has none, another shot's spare stands in. One of those that `are_spurned` is kept only
+    if its shot has no other.
     """
     rows = candidates["row"].tolist()
     indices_by_shot: dict[int, list[int]] = {}
@@ -45,6 +48,8 @@ def select_candidates(candidates: Array, are_good: Array) -> list[int]:
         if not good:
             failed.append(candidates[indices[0]])
             continue
+        if are_spurned is not None:
+            good = [index for index in good if not are_spurned[index]] or good[:1]
         alone = [index for index in good if rows[index] not in taken_rows]
         best = alone[0] if alone else good[0]
         kept.append(best)

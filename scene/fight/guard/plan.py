@@ -21,6 +21,7 @@ from ....solvers.guard.defenders import (
 from ....solvers.guard.parries import Defender, Firing, Incoming, Shield
 from ....solvers.guard.performance import Performance, perform
 from ....solvers.guard.traces import trace_shot
+from ....solvers.guard.unblocked import is_out_of_reach
 from ....solvers.wear import Charge, DamageEvent
 from ...common.choices import Hands
 from ...common.lookup import get_frame_rate
@@ -67,6 +68,8 @@ class GuardPlan(NamedTuple):
     blind_spots: tuple[str, ...]
     """The warnings which say that the trial sweep could not see some motion."""
     unblocked: tuple[Unblocked, ...] = ()
+    out_of_reach: Sequence[ShotKey] = ()
+    """The shots that no free arm could block, even if no other shot were near."""
     met: MetBy = {}
     hands: Mapping[ShotKey, Hands] = {}
     """The hand that takes each shot, if one does."""
@@ -143,6 +146,7 @@ def plan_guard(
     return plan._replace(
         warnings=warnings + warn_about_lone_shields(performance, reported),
         unblocked=list_unblocked(performance, reported),
+        out_of_reach=[keys[index] for index in reported if is_out_of_reach(performance, index)],
         met=_name_met(performance, keys, list(sampled)),
         hands=_name_hands(performance, keys),
         directed=directed,

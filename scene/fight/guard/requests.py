@@ -17,12 +17,12 @@ def is_guard_wanted(volley: Object) -> bool:
     """Return whether the volley is guarded, or will be once its request is followed."""
     if GUARD_REQUEST in volley:
         return bool(volley[GUARD_REQUEST])
-    return _is_on_a_guard(volley)
+    return is_on_a_guard(volley)
 
 
 def request_guard(volley: Object, is_wanted: bool) -> None:
     """Ask the next solve to guard the volley, or to leave it out."""
-    if is_wanted == _is_on_a_guard(volley):
+    if is_wanted == is_on_a_guard(volley):
         # A tick that is changed back leaves the fight up to date.
         volley.pop(GUARD_REQUEST, None)
     else:
@@ -31,7 +31,7 @@ def request_guard(volley: Object, is_wanted: bool) -> None:
     volley.update_tag()
 
 
-def _is_on_a_guard(volley: Object) -> bool:
+def is_on_a_guard(volley: Object) -> bool:
     """Return whether any guard in the scene has the volley among its shots."""
     for guard in find_objects(Role.GUARD):
         # Not `read_metadata`, which copies all entries and may refuse: a panel asks on each redraw.

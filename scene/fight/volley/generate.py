@@ -6,6 +6,7 @@ best of those are kept.
 
 import itertools
 from collections.abc import Container, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -29,6 +30,8 @@ from ...common.values import Source
 from ...common.visibility import gather_barriers
 from ...rigs.creatures import gather_creatures
 from ...shields.characters import find_owning_character
+from ...shields.look.wear import BREAK_FRAME
+from ..guard.requests import is_on_a_guard
 from ..impacts.found import Impact
 from ..impacts.records import read_marker_frames
 from ..impacts.search import sweep_job
@@ -44,6 +47,7 @@ from .gather import (
     gather_volley_samples_job,
     measure_characters_job,
 )
+from .second_tries import Landing, get_landing
 from .settings import VolleySettings
 from .shots import ADDED, GENERATED, StoredShot, sort_by_time
 from .stored import ListedVolley, build_generation_key
@@ -55,13 +59,57 @@ _BURST_GAP = 0.1
 """The time between the shots of a burst, in seconds."""
 
 
+def needs_new_list(volley: Object, listed: ListedVolley, guarded: Container[Object]) -> bool:
+    """Return whether a volley's shots are to be generated. `guarded` are as for generating them.
+
+    They are after a change of its settings. With Aim At on Auto, they also are as it is put on a
+    guard, unless the artist has begun to direct them.
+    """
+    settings = listed.settings
+    if listed.generated_with != build_generation_key(settings):
+        return True
+    if not listed.is_lively or not any(shot.goal == AT_A_SHIELD for shot in listed.shots):
+        return False
+    is_at_body = settings.is_at_body(all(each in guarded for each in settings.characters))
+    is_directed = any(shot.origin != GENERATED for shot in listed.shots)
+    has_break = any(BREAK_FRAME in target for target in listed.targets)
+    return is_at_body and not (is_directed or has_break or is_on_a_guard(volley))
+
+
 def generate_shots_job(
-    volley: Object, listed: ListedVolley, sampler: Sampler, guarded: Container[Object]
+    volley: Object,
+    listed: ListedVolley,
+    sampler: Sampler,
+    guarded: Container[Object],
+    spurned: Container[Landing] = (),
 ) -> Job[tuple[ListedVolley, list[str]]]:
     """Return the volley with a new list, and warnings. Shots that were edited or added stay.
 
-    `guarded` are the characters whose guards block this volley.
+    `guarded` are the characters whose guards block this volley. No shot makes one of the `spurned`
+    landings, if it has another.
     """
+    if listed.generated_with != build_generation_key(listed.settings):
+        return (yield from _generate_job(volley, listed, sampler, guarded, spurned))
+    # It has only been put on a guard. Each shot keeps its number and its frame, or all stay.
+    frames = [shot.frame for shot in listed.shots]
+    with suppress(ShieldCastError):
+        aimed, _ = yield from _generate_job(volley, listed, sampler, guarded, spurned, frames)
+        if [shot.frame for shot in aimed.shots] == frames:
+            pairs = zip(aimed.shots, listed.shots, strict=True)
+            shots = tuple(replace(new, number=old.number) for new, old in pairs)
+            return replace(aimed, shots=shots), []
+    return listed, []
+
+
+def _generate_job(
+    volley: Object,
+    listed: ListedVolley,
+    sampler: Sampler,
+    guarded: Container[Object],
+    spurned: Container[Landing],
+    frames: Sequence[int] | None = None,
+) -> Job[tuple[ListedVolley, list[str]]]:
+    """Generate a list, whose shots land on those `frames` if any are given."""
     settings = replace(listed.settings, count=listed.settings.choose_count(listed.frames))
     is_at_body = settings.is_at_body(all(each in guarded for each in settings.characters))
     owners = gather_barrier_owners(settings.characters)
@@ -77,6 +125,8 @@ def generate_shots_job(
 
     settings = replace(settings, speed=settings.choose_speed(builds[0]))
     request = _build_request(settings, is_at_body)
+    if frames:
+        request = request._replace(markers=frames)
     new_guns = () if settings.guns else _place_guns(settings, request, volley_samples, sampler)
     settings = replace(settings, guns=settings.guns or new_guns)
 
@@ -84,7 +134,7 @@ def generate_shots_job(
     warnings = []
     if settings.count:
         new_shots, warnings = yield from _choose_shots_job(
-            volley, settings, request, list(owners), samples, volley_samples, sampler
+            volley, settings, request, list(owners), samples, volley_samples, sampler, spurned
         )
     shots = _merge_shots(new_shots, listed.shots)
     return ListedVolley(settings, shots, build_generation_key(settings), new_guns), warnings
@@ -144,6 +194,7 @@ def _choose_shots_job(
     samples: Samples,
     volley_samples: VolleySamples,
     sampler: Sampler,
+    spurned: Container[Landing],
 ) -> Job[tuple[list[StoredShot], list[str]]]:
     """Return a candidate that lands well for each shot, in order of time, and warnings."""
     muzzles = gather_muzzles(settings.guns, samples)
@@ -173,7 +224,9 @@ def _choose_shots_job(
         else:
             is_good = _is_good_miss(shot, impacts)
         are_good.append(is_good)
-    chosen = [shots[index] for index in select_candidates(candidates, np.array(are_good, bool))]
+    are_spurned = np.array([get_landing(shot) in spurned for shot in shots], bool)
+    kept = select_candidates(candidates, np.array(are_good, bool), are_spurned)
+    chosen = [shots[index] for index in kept]
     aimed_count = len(set(candidates["shot"]))
     return chosen, _warn_about_shortfall(request.shot_count, timed_count, aimed_count, len(chosen))
 

@@ -13,6 +13,8 @@ _ABOVE_THE_NECK = 0.04
 """In statures: how far the middle of a face is above the head's joint."""
 _THIGH_HEIGHT = 0.8
 """As a share of the height of the hips."""
+_LEAST_SPAN = 0.38
+"""In statures: how far under the head a shot at a thigh goes, if the knee is that low."""
 _FLANK_WEIGHTS = (0.3, 0.4, 0.3)
 """A flank lies between the shoulder, the chest and the thigh, by these weights."""
 
@@ -44,14 +46,20 @@ def track_zones(anatomy: Anatomy | None, bones: Array, chests: Array, stature: f
     for arm, (side, shoulder) in enumerate(zip(SIDES, shoulders, strict=True)):
         thigh = _find_thigh(anatomy, up, (left - right) * side)
         if thigh:
-            zones[:, THIGH, arm] = track(*thigh)
+            joint, middle, end = thigh
+            highs, lows = track(joint, middle), track(joint, end)
+            # In a crouch, a shot has to go for the knee to be a low one.
+            excess = highs[:, 2] - zones[:, HEAD, arm, 2] + _LEAST_SPAN * stature
+            shares = (excess / np.maximum(highs[:, 2] - lows[:, 2], 1e-9)).clip(0, 1)
+            shares *= zones[:, HEAD, arm, 2] > highs[:, 2]
+            zones[:, THIGH, arm] = highs + (lows - highs) * shares[:, None]
         corners = [track(shoulder, rest[shoulder]), middles, zones[:, THIGH, arm]]
         zones[:, FLANK, arm] = np.average(corners, axis=0, weights=_FLANK_WEIGHTS)
     return zones
 
 
-def _find_thigh(anatomy: Anatomy, up: Array, outward: Array) -> tuple[str, Array] | None:
-    """Return the joint that carries the thigh on the `outward` side, and a point in it at rest."""
+def _find_thigh(anatomy: Anatomy, up: Array, outward: Array) -> tuple[str, Array, Array] | None:
+    """Return the joint of the thigh on the `outward` side, a point in it at rest, and its end."""
     skeleton = anatomy.skeleton
     rest = skeleton.head
     hips = rest[anatomy.hips]
@@ -68,5 +76,5 @@ def _find_thigh(anatomy: Anatomy, up: Array, outward: Array) -> tuple[str, Array
     for upper, lower in pairwise(skeleton.list_path_to(foot)):
         if heights[upper] > level >= heights[lower]:
             share = (heights[upper] - level) / (heights[upper] - heights[lower])
-            return upper, rest[upper] + (rest[lower] - rest[upper]) * share
+            return upper, rest[upper] + (rest[lower] - rest[upper]) * share, rest[lower]
     return None

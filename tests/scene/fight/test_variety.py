@@ -75,19 +75,33 @@ def test_an_unguarded_volley_scatters_over_both_shields():
 
 
 @pytest.mark.slow
-def test_auto_follows_the_guard_only_when_shots_are_generated():
-    def list_targets():
-        return {shot.target for shot in api.shots_of(volley)}
+def test_auto_turns_to_the_body_as_a_volley_is_put_on_a_guard():
+    def list_shots(field):
+        return [getattr(shot, field) for shot in api.shots_of(volley)]
 
     rig = short_fighter()
     volley = api.add_volley(rig, count=3).shots
-    shields = list_targets()
+    names, frames, objects = list_shots("name"), list_shots("frame"), set(bpy.data.objects)
+    assert rig not in list_shots("target")
     api.guard(rig, volley)
-    assert rig not in shields and list_targets() == shields
+    assert (list_shots("name"), list_shots("frame")) == (names, frames)
+    assert list_shots("target") == [rig] * 3 and objects <= set(bpy.data.objects)
+    assert not api.is_out_of_date()
+    api.remove(volley)
+
+    volley = api.add_volley(rig, count=3, at="SHIELDS").shots
+    api.guard(rig, volley)
+    assert rig not in list_shots("target")
+    api.remove(volley)
+
+    # Shots that the artist has begun to direct stay until Deal Again.
+    volley = api.add_volley(rig, count=3).shots
+    api.edit_shot(volley, list_shots("name")[0], size=0.03)
+    shields = list_shots("target")
+    api.guard(rig, volley)
+    assert list_shots("target") == shields
     api.deal_again(volley)
-    assert list_targets() == {rig}
-    volley = api.add_volley(rig, count=3, at="SHIELDS", guard=True).shots
-    assert rig not in list_targets()
+    assert list_shots("target").count(rig) == 2
 
 
 @pytest.mark.parametrize(

@@ -20,8 +20,13 @@ def test_on_any_seed_every_part_and_each_arm_has_its_turn(guns):
         close(others["point"], ZONE_POINTS[others["zone"], others["mark"]], 0.03)
 
 
-def test_a_gun_at_the_side_is_left_to_the_arm_on_that_side():
-    assert not generate(guns=[(6, 0, 1.3)], is_at_body=True)["mark"].any()
+@pytest.mark.parametrize("gun", [(6, 0, 1.3), (-5, 3, 1.3), (0, 6, 1.3)])
+def test_each_arm_gets_a_quarter_from_a_gun_at_the_side_or_behind(gun):
+    for seed in range(10):
+        marks = generate(guns=[gun], seed=seed, shot_count=12, is_at_body=True)["mark"]
+        assert np.bincount(marks, minlength=2).min() >= 3
+        # From behind each arm turns its own way round, so the two do not alternate.
+        assert gun[1] < 6 or np.count_nonzero(np.diff(marks)) <= 2
 
 
 def test_a_burst_stays_on_one_part_and_the_next_moves_on():
