@@ -36,6 +36,10 @@ _EASY_REACH = 0.86
 LONGEST_REACH = 0.93
 _MAX_OFF_CENTRE = 0.22
 """How far from a shield's middle it may take a shot that is hard to reach, in widths."""
+_STRETCHED_OFF_CENTRE = 0.3
+"""The same for a lively guard."""
+_CLOSING = 0.08
+"""How much of the palm's gap a hand at full stretch gives up."""
 
 _BIG_SKULL = 0.25
 """The radius of a cartoon's head. A person's is about half of that."""
@@ -137,6 +141,18 @@ def find_stances(
     shortfalls -= lines.backward * row_dots(shortfalls, lines.backward)[:, None]
     farthest = _MAX_OFF_CENTRE * shield_width
     off_centre = lines.entries - shot_lines.entries + soft_clamp(shortfalls, farthest)
+    if is_lively:
+        # It stays with a hand that falls short: nearer to its rim, and nearer to the body.
+        farthest = _STRETCHED_OFF_CENTRE * shield_width
+        off_centre = lines.entries - shot_lines.entries + shortfalls
+        reached = row_dots(
+            chest_move.transform(wrists + UP * PALM_HEIGHT) - lines.entries, lines.backward
+        )
+        nearest = np.maximum(
+            reached + _MAX_PALM_GAP - row_lengths(shortfalls).clip(max=_CLOSING),
+            0.08 - distances_to_body,
+        )
+        shield_distances = np.minimum(shield_distances, nearest)
     limits = np.maximum(row_lengths(offsets), farthest)
     off_centre /= np.maximum(row_lengths(off_centre) / limits, 1)[:, None]
 
