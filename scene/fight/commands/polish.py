@@ -38,9 +38,9 @@ from ..guard.baked_strip import (
 from ..guard.baking import Baker
 from ..guard.character import GuardedCharacter
 from ..guard.memory import Memory, read_memory
+from ..guard.playing import name_shot
 from ..guard.settings import find_guard
 from ..guard.threats import ShotKey, get_shot_key
-from ..projectiles.base import format_shot_name
 from ..settings import Fight
 from ..solve import load_fight, solve_job
 from .update import impacts
@@ -199,11 +199,7 @@ def _read_guard(fight: Fight, rig: Object) -> _Guard | None:
 def _choose_blocks(memory: Memory, names: Names) -> dict[str, ShotKey]:
     """Return the named blocks, or all, by the names of their shots."""
     struck = {get_shot_key(hit): hit.name for hit in impacts()}
-    keys = {}
-    for shot, index in memory.blocks:
-        is_one_of_many = index or get_role(shot) == Role.VOLLEY
-        name = format_shot_name(shot.name, index) if is_one_of_many else shot.name
-        keys[struck.get((shot, index), name)] = shot, index
+    keys = {struck.get(key) or name_shot(key): key for key in memory.blocks}
     if names is None:
         return keys
     if not as_list(names):

@@ -15,14 +15,17 @@ from ...common.arrays import as_triple, read_world_matrix
 from ...common.guard_constraints import let_go, remove_stray_drivers
 from ...common.jobs import Job
 from ...common.lookup import format_names, rpt_
-from ...common.metadata import get_if_in_scene
+from ...common.metadata import Role, get_if_in_scene, get_role, is_artists
 from ...common.options import get_option_values
 from ...common.timeline import find_spanning_frames
+from ...common.visibility import is_barrier
 from ..impacts.found import Impact
+from ..impacts.groups import Group
 from ..impacts.settings import BODY, SHIELD
-from ..projectiles.base import format_shot_name
+from ..projectiles.base import Shots, format_shot_name
 from ..record import Arrays
 from ..sampling.posing import RIGS, Posers
+from ..sampling.sampler import Sampler
 from ..sampling.samples import Samples
 from ..volley.aim import Aims
 from ..volley.shots import StoredShot, read_stored_shots
@@ -36,7 +39,7 @@ from .memory import HANDS, OPENED, KeptBlock, read_memory, store_memory
 from .motion import Channel, Motion, Purpose, subtract_baked
 from .plan import GuardPlan
 from .settings import GuardOptions, MetBy
-from .threats import ShotKey, get_shot_key
+from .threats import ShotKey, build_probe, get_shot_key, sweep_unguarded_job
 from .wiring import Wiring
 
 _BINDING_FIELDS = ("target", "spot", "defence")
@@ -66,6 +69,7 @@ class PlayingGuard:
         self._motion: Motion = {}
         self._played: Motion = {}
         """The part of the motion that is not baked."""
+        self._unsearched_hits: list[Impact] = []
 
     def widen_frames(self, frames: range) -> range:
         """Return some frames to sample, with those that are held."""
@@ -205,14 +209,36 @@ class PlayingGuard:
                 yield 0.0
         posers.restore_frame()
 
+    def follow_unsearched_job(
+        self, sampler: Sampler, groups: Sequence[Group], flights: Iterable[Shots]
+    ) -> Job[None]:
+        """Find what held shots strike with the guard on, if no volley or search will tell."""
+        searched = {shot for group in groups for shot in group.shots}
+        unsearched = {key for key in self.held if is_artists(key[0]) and key[0] not in searched}
+        if not unsearched or not self.guarded.settings.blocks:
+            return
+        volumes = self.guarded.volumes
+        probe = build_probe(self.guarded, groups)
+        found = yield from sweep_unguarded_job(sampler, [probe], [], flights, volumes, None)
+        self._unsearched_hits = [
+            hit
+            for hit in found.impacts
+            if get_shot_key(hit) in unsearched and (is_barrier(hit.target) or hit.kind != SHIELD)
+        ]
+
     def warn_about_hits(self, impacts: Sequence[Impact]) -> list[str]:
         """Return warnings about the blocks that the animator's own work is in the way of."""
+        hits = _find_first_hits([*impacts, *self._unsearched_hits])
         names = []
-        for key, hit in _find_first_hits(impacts).items():
+        for key, hit in hits.items():
             is_held = self._holds and key in self._blocks and self._holds.covers(hit.frame)
-            was_taken = key in self.held and not self.held[key].shield
-            if is_held and hit.kind == BODY and not was_taken:
+            if is_held and hit.kind == BODY and key not in self.held:
                 names.append(hit.name)
+        for key, block in self.held.items():
+            # A volley's shot that strikes nothing was not fired, and is reported as that.
+            is_missed = hits[key].kind != SHIELD if key in hits else is_artists(key[0])
+            if is_missed and (block.shield or block.hand):
+                names.append(hits[key].name if key in hits else name_shot(key))
         text = rpt_(
             "Not blocked: {}, as the pose there is polished or baked: hand it back or clear it"
         )
@@ -272,6 +298,13 @@ class PlayingGuard:
                 if self._holds.get_state(self.held[key].frame) == BAKED:
                     raise ShieldCastError(n_('"{}" is baked: clear its bake first'), name)
                 raise ShieldCastError(n_('"{}" is polished: hand it back to the guard first'), name)
+
+
+def name_shot(key: ShotKey) -> str:
+    """Return the name of a shot that has no impact to take it from."""
+    shot, index = key
+    is_one_of_many = index or get_role(shot) == Role.VOLLEY
+    return format_shot_name(shot.name, index) if is_one_of_many else shot.name
 
 
 def _move_block(block: KeptBlock, listed_frame: int) -> KeptBlock:
