@@ -18,7 +18,7 @@ from ..common.metadata import Role, find_local_objects, is_artists
 from .settings import Fight
 
 _PROPERTY = "_solve"
-_VERSION = 4
+_VERSION = 5
 """Raise it when the arrays change their layout, or a solve would give other results."""
 
 Arrays = Mapping[str, Array]

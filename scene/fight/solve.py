@@ -181,6 +181,7 @@ class _Solve:
                     sampler.forget_followers()
                 yield from scale_progress_job(self._generate_job(are_guarded=True), 0.1, 0.25)
                 samples = yield from scale_progress_job(self._sample_job(), 0.25, 0.3)
+                self._recall_unguarded(samples)
                 aims = self._aim_shots(samples)
                 require_short_flights(aims)
                 self._raise_arms(aims, samples)
@@ -217,17 +218,16 @@ class _Solve:
     def _start_sampler(self, undo: ExitStack, trusts_still: bool) -> Sampler:
         fight = self._fight
         objects = list(self._watched)
-        # These are the objects that will get constraints: guarding rigs, shields and turning guns.
-        leaders = []
+        leaders = {}
         characters = []
-        for guarded in self._guarded.values():
+        for guard, guarded in self._guarded.items():
             objects += [*guarded.body, *guarded.volumes.values()]
-            leaders += guarded.moved_objects
+            leaders[guard] = guarded.moved_objects
             characters.append(guarded.settings.character)
-        for listed in fight.volleys.values():
+        for volley, listed in fight.volleys.items():
             characters += listed.settings.characters
             if listed.settings.turn_guns:
-                leaders += [gun.object for gun in listed.guns if gun.object]
+                leaders[volley] = [gun.object for gun in listed.guns if gun.object]
         fighters = gather_family_meshes(list(set(characters)))
         sampler = Sampler.over_time(
             [*objects, *fighters],
@@ -241,7 +241,7 @@ class _Solve:
             sampler.unpack_set(self._earlier["set"])
         else:
             sampler.start_hashing()
-        self._lays_constraints = bool(leaders)
+        self._lays_constraints = any(leaders.values())
         return sampler
 
     def _generate_job(self, are_guarded: bool) -> Job[None]:
@@ -286,6 +286,14 @@ class _Solve:
         samples = Samples(find_spanning_frames(ends) if ends else range(0), objects, guns)
         yield from samples.read_job(self._sampler.posers)
         return samples
+
+    def _recall_unguarded(self, samples: Samples) -> None:
+        """Tell the sampler where the last solve saw the guards' characters, without the guards."""
+        # The artist may have changed the animation since, and given the note with no Update.
+        (frames,) = self._find_changed_frames("samples", [samples.trace()], samples.frames)
+        self._edit = self._sampler.describe_change(None, frames)
+        if self._earlier:
+            self._sampler.unpack_followers(self._earlier["unguarded"], [self._edit])
 
     def _aim_shots(self, samples: Samples) -> list[Aims]:
         """Find which blocks are held, and aim all shots as if those had not been touched."""
@@ -375,6 +383,7 @@ class _Solve:
         Also returns the frames on which each guard and each volley moves something differently.
         """
         sampler = self._sampler
+        self._record["unguarded"] = sampler.pack_followers()
         with ExitStack() as undo:
             helpers = [helper for each in self._playing for helper in each.add_constraints()]
             undo.callback(remove_guard_helpers, helpers)
@@ -393,17 +402,27 @@ class _Solve:
 
             traces = {playing.guard: playing.trace() for playing in self._playing}
             traces |= {each.volley: trace_guns(each, samples.frames) for each in aims}
-            changed = self._find_changed_frames(traces, samples.frames)
+            frames = self._find_changed_frames("motion", list(traces.values()), samples.frames)
+            changed = dict(zip(traces, frames, strict=True))
             if not groups:
                 return Found.build_empty(), changed
             flights = [each.build_flights() for each in aims]
             groups = self._follow_flights(groups, flights)
-            all_changed = np.unique(np.concatenate([np.empty(0, int), *changed.values()]))
-            earlier = Earlier(self._earlier["sweep"], all_changed) if self._earlier else None
+            earlier = self._recall_sweep(changed)
             sweeping = sweep_job(sampler, groups, flights, earlier=earlier)
             found = yield from scale_progress_job(sweeping, 0.1, 1)
         self._record["sweep"] = pack_found(found) if flights else {}
+        self._record["guarded"] = sampler.pack_followers()
         return mark_breaks(found), changed
+
+    def _recall_sweep(self, changed: Mapping[Object, Array]) -> Earlier | None:
+        """Return the last solve's sweep, and tell the sampler what still holds of its poses."""
+        if not self._earlier:
+            return None
+        sampler = self._sampler
+        changes = [sampler.describe_change(*each) for each in changed.items() if len(each[1])]
+        sampler.unpack_followers(self._earlier["guarded"], [*changes, self._edit])
+        return Earlier(self._earlier["sweep"], changes)
 
     def _follow_flights(self, groups: list[Group], flights: list[VolleyShots]) -> list[Group]:
         """Return the groups for the final flights, and keep those in the record."""
@@ -417,18 +436,15 @@ class _Solve:
             return groups
         return self._fight.build_groups(spans)
 
-    def _find_changed_frames(
-        self, traces: dict[Object, Array], frames: range
-    ) -> dict[Object, Array]:
-        """Return the frames on which each guard or volley poses things unlike the last solve.
+    def _find_changed_frames(self, section: str, traces: list[Array], frames: range) -> list[Array]:
+        """Keep some traces in the record, and return the frames on which each is unlike before.
 
         A trace is (frames,), with one number that sums up the poses of each frame.
         """
-        table = np.reshape(list(traces.values()), (len(traces), len(frames)))
-        self._record["motion"] = {"traces": table, "frames": np.array(frames, int)}
-        differs = np.ones(table.shape, bool)
-        if self._earlier and np.array_equal(self._earlier["motion"]["frames"], frames):
-            differs = np.abs(table - self._earlier["motion"]["traces"]) > _SAME_POSE
-        return {
-            holder: np.array(frames, int)[row] for holder, row in zip(traces, differs, strict=True)
-        }
+        table = np.reshape(traces, (len(traces), len(frames)))
+        numbers = np.array(frames, int)
+        self._record[section] = {"traces": table, "frames": numbers}
+        earlier = self._earlier[section] if self._earlier else {"frames": numbers[:0]}
+        if not self._earlier or not np.array_equal(earlier["frames"], numbers):
+            return [np.union1d(earlier["frames"], numbers)] * len(traces)
+        return [numbers[row] for row in np.abs(table - earlier["traces"]) > _SAME_POSE]

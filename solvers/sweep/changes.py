@@ -1,12 +1,31 @@
 """Telling which shots an earlier sweep still speaks for."""
 
+from collections.abc import Generator, Iterable
+from typing import NamedTuple
+
 import numpy as np
 
 from ..checks import Array
+from ..vectors import length, mark_run_starts
+from .boxes import BULGE, Moves, are_crossed
+from .flights import points_at
 from .impacts import Swept, find_followed_times
-from .rules import Rules, ShotTable
+from .rules import Outcome, Rules, ShotTable
+from .targets import Targets
 
 _SAME = 1e-7
+
+
+class Change(NamedTuple):
+    """Some moving targets, and the frames on which they are not posed as in the earlier sweep."""
+
+    targets: Array
+    frames: Array
+
+    @property
+    def strides(self) -> Array:
+        """The frames from which the way to the next frame has changed, in rising order."""
+        return np.union1d(self.frames - 1, self.frames).astype(int)
 
 
 def describe_shots(shots: ShotTable, rules: Rules) -> Array:
@@ -38,9 +57,81 @@ def renumber(earlier: Swept, sources: Array, targets: Array) -> tuple[Swept, Arr
     return Swept(log, np.append(earlier.gone, np.inf)[sources], earlier.trails), is_known
 
 
-def find_untouched(now: Array, before: Array, gone: Array, changed_frames: Array) -> Array:
-    """Flag the shots that are as they were described `before`, and fly on no changed frame."""
-    is_same = (np.abs(now - before) <= _SAME).all(axis=1)
-    first = changed_frames.searchsorted(np.floor(now[:, 0]))
-    last = changed_frames.searchsorted(np.ceil(np.minimum(now[:, 1], gone)), "right")
-    return is_same & (first >= last)
+def find_untouched_job(
+    scene: Targets,
+    shots: ShotTable,
+    earlier: Swept,
+    described: tuple[Array, Array],
+    changes: Iterable[Change],
+) -> Generator[float, None, Array]:
+    """Flag the shots that are as they were, and that no changed target met or could now meet.
+
+    `described` has the shots' descriptions now and before. The `earlier` sweep is in today's
+    numbers.
+    """
+    now, before = described
+    is_kept = (np.abs(now - before) <= _SAME).all(axis=1)
+    starts = now[:, 0]
+    ends = np.minimum(now[:, 1], earlier.gone)
+    has_flight = ~np.isnan(shots.flights["start"])
+    for change in changes:
+        # Only the scene knows where the artist's own shots are, so they may be anywhere.
+        first = change.strides.searchsorted(np.floor(starts))
+        last = change.strides.searchsorted(np.ceil(ends))
+        is_kept &= has_flight | (first >= last)
+        is_kept[_find_shots_on_changed(earlier, change)] = False
+
+        numbers = np.flatnonzero(is_kept & has_flight)
+        owners, frames, moves = _retrace_shots(shots, earlier.log, numbers, starts, ends)
+        rows = np.flatnonzero(np.isin(frames, change.strides))
+        surveyed, frame_rows = np.unique(frames[rows], return_inverse=True)
+        for _ in scene.survey_job(surveyed, change.targets):
+            yield 0.0
+        boxes = scene.reach_on(surveyed, change.targets).boxes
+        for column in range(len(change.targets)):
+            is_near = are_crossed(boxes[:, :, frame_rows, column], moves.pick(rows))
+            is_kept[owners[rows[is_near]]] = False
+    return is_kept
+
+
+def _find_shots_on_changed(earlier: Swept, change: Change) -> Array:
+    """Return the shots that met a target where it has changed, or whose spot rides on it there."""
+    log = earlier.log[np.isin(earlier.log["target"], change.targets)]
+    trails = earlier.trails[np.isin(np.floor(earlier.trails["start"]), change.strides)]
+    is_met = np.isin(np.floor(log["time"]), change.strides)
+    return log["shot"][is_met | np.isin(log["number"], trails["shot"])]
+
+
+def _retrace_shots(
+    shots: ShotTable, log: Array, numbers: Array, starts: Array, ends: Array
+) -> tuple[Array, Array, Moves]:
+    """Return the way that some shots with flights took: a shot, a frame and a move for each piece.
+
+    `starts` and `ends` have the times between which each of all the shots was followed.
+    """
+    log = log[np.isin(log["shot"], numbers)]
+    bounces = log[log["outcome"] == Outcome.BOUNCE]
+    stops = log[log["outcome"] == Outcome.STOP]
+    ends = ends.copy()
+    np.minimum.at(ends, stops["shot"], stops["time"])
+
+    owners = np.concatenate([numbers, bounces["shot"]])
+    launches = np.concatenate([starts[numbers], bounces["time"]])
+    order = np.lexsort((launches, owners))
+    owners = owners[order]
+    launches = launches[order]
+    flights = np.concatenate([shots.flights[numbers], bounces["ricochet"]])[order]
+    is_last = np.roll(mark_run_starts(owners), -1)
+    landings = np.where(is_last, ends[owners], np.roll(launches, -1))
+
+    # A shot that no group follows has no finite times.
+    flown = np.flatnonzero(launches < landings)
+    firsts = np.floor(launches[flown]).astype(int)
+    counts = np.ceil(landings[flown]).astype(int) - firsts
+    rows = flown.repeat(counts)
+    frames = np.arange(len(rows)) + (firsts - (counts.cumsum() - counts)).repeat(counts)
+    pieces = flights[rows]
+    radii = np.fmax(shots.radii, shots.sizes)[owners[rows]] + BULGE * length(pieces["pull"].T)
+    first_points = points_at(pieces, np.maximum(frames, launches[rows]))
+    last_points = points_at(pieces, np.minimum(frames + 1, landings[rows]))
+    return owners[rows], frames, Moves.whole(first_points, last_points, radii)

@@ -72,9 +72,12 @@ class ReachTable:
         """Return whether anything was seen to move."""
         return bool(self._table["has_moved"].any())
 
-    def forget(self, targets: list[int]) -> None:
-        """Drop all that was noted of these targets."""
-        self._table["is_known"][:, [self._columns[target] for target in targets]] = False
+    def forget(self, targets: Array, frames: Array | None = None) -> None:
+        """Drop what was noted of these targets, on some frames or on all."""
+        all_frames = self._first_frame + np.arange(len(self._table))
+        rows = np.flatnonzero(np.isin(all_frames, all_frames if frames is None else frames))
+        columns = np.array([self._columns[target] for target in targets.tolist()], int)
+        self._table["is_known"][np.ix_(rows, columns)] = False
 
     def pack(self, targets: Array) -> dict[str, Array]:
         """Return the columns of some targets as plain arrays."""

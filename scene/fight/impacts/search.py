@@ -10,7 +10,7 @@ from bpy.types import Object
 
 from ....errors import n_
 from ....solvers.checks import Array
-from ....solvers.sweep.changes import describe_shots, find_untouched, renumber
+from ....solvers.sweep.changes import Change, describe_shots, find_untouched_job, renumber
 from ....solvers.sweep.impacts import Swept
 from ....solvers.sweep.rules import ShotTable
 from ....solvers.sweep.sweep import SceneShotsNeededError, Sweep
@@ -40,8 +40,8 @@ class Earlier(NamedTuple):
 
     arrays: Mapping[str, Array]
     """As `pack_found` gave them."""
-    changed_frames: Array = np.empty(0, int)
-    """In rising order, those on which a target has moved since."""
+    changes: Sequence[Change] = ()
+    """Which targets have moved since, and when."""
 
 
 def sweep_job(
@@ -86,7 +86,9 @@ def sweep_job(
         saw_motion = False
         if earlier:
             swept, is_known, before = _recall_sweep(earlier.arrays, shots, sampler.objects)
-            is_kept = find_untouched(described, before, swept.gone, earlier.changed_frames)
+            is_kept = yield from find_untouched_job(
+                sampler, table, swept, (described, before), earlier.changes
+            )
             is_kept[: shots.scene_count] = False
             sweep.keep(swept, is_kept & is_known)
             saw_motion = bool(earlier.arrays["saw_motion"])

@@ -13,7 +13,7 @@ from ...common.metadata import get_role
 from ...common.simulations import find_unbaked_simulations
 from ...common.visibility import has_surface
 from .cages import add_cage, measure_margin
-from .posing import RIGS, Poser, Posers
+from .posing import RIGS, Poser, Posers, ScratchPoser
 from .reader import TargetReader
 
 SKINS = "skins"
@@ -61,7 +61,10 @@ class MovingObjects:
         """Return the purpose of the object's poser."""
         if get_role(obj) or not has_surface(obj):
             return RIGS
-        return SKINS if obj in self._fighters else SET
+        if obj not in self._fighters:
+            return SET
+        # A prop that a character carries is as cheap to pose as a shield.
+        return SKINS if obj in self._deforming else RIGS
 
     def use_real_scene(self) -> None:
         """Pose everything in the real scene from now on."""
@@ -72,16 +75,16 @@ class MovingObjects:
     def prepare_outlines(self, objects: list[Object]) -> list[Poser]:
         """Return the poser of each object's outline, which from now on reads it on whole frames."""
         outlines = list(map(self._find_outline, objects))
-        posers = self._find_posers(outlines)
+        posers = self._share_skins_poser(objects, self._find_posers(outlines))
         for outline, poser in zip(outlines, posers, strict=True):
             self._read_together[poser, True].add(outline)
         return posers
 
-    def sample(self, obj: Object, time: float) -> Parts:
-        """Return the object as it is at `time`."""
+    def sample(self, obj: Object, time: float, poser: Poser | None = None) -> Parts:
+        """Return the object as it is at `time`. It has a poser of its own, if none is given."""
         key = obj, time
         if key not in self._held:
-            (poser,) = self._find_posers([obj])
+            poser = poser or self._find_posers([obj])[0]
             # What has a cage is dear to read, and is read only when it is asked for.
             if self._outlines.get(obj, obj) == obj:
                 self._read_together[poser, not time % 1].add(obj)
@@ -89,10 +92,10 @@ class MovingObjects:
         self._held.move_to_end(key)
         return self._held[key][0]
 
-    def sample_outline(self, obj: Object, time: float) -> Parts:
+    def sample_outline(self, obj: Object, time: float, poser: Poser | None = None) -> Parts:
         """Return the object's cage at `time` if it has one, and else the object."""
         outline = self._find_outline(obj)
-        parts = self.sample(outline, time)
+        parts = self.sample(outline, time, poser)
         cage = parts.get(0) if outline is not obj else None
         if isinstance(cage, MeshObstacle):
             if outline not in self._margins:
@@ -148,6 +151,23 @@ class MovingObjects:
             self._bytes_held -= self._held.popitem(last=False)[1][1]
         self._held[obj, time] = parts, size
         self._bytes_held += size
+
+    def _share_skins_poser(self, objects: list[Object], posers: list[Poser]) -> list[Poser]:
+        """Return the posers, with that of the skins in place of that of the rigs.
+
+        To pose a skin is to pose its rig, so its shields then come at little cost.
+        """
+        purposes = list(map(self.choose_purpose, objects))
+        if SKINS not in purposes or RIGS not in purposes:
+            return posers
+        of_skins = posers[purposes.index(SKINS)]
+        of_rigs = posers[purposes.index(RIGS)]
+        if not (isinstance(of_skins, ScratchPoser) and isinstance(of_rigs, ScratchPoser)):
+            return posers
+        of_skins.include(
+            obj for obj, poser in zip(objects, posers, strict=True) if poser is of_rigs
+        )
+        return [of_skins if poser is of_rigs else poser for poser in posers]
 
     def _find_posers(self, objects: list[Object]) -> list[Poser]:
         new_by_purpose = defaultdict(list)

@@ -4,7 +4,7 @@ The objects are linked into a scratch scene, whose depsgraph then holds only the
 depend on. Whatever would move differently there, such as a simulation, is posed in the real scene.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import ExitStack, suppress
 from typing import Any, NamedTuple
 
@@ -29,6 +29,9 @@ from ...common.visibility import list_keyed_hiding
 RIGS = "rigs"
 """The purpose of the poser for what is cheap to pose: rigs, guns, shields and volumes."""
 
+Leaders = Mapping[Object, Collection[Object]]
+"""By guard or volley, the objects that it constrains: guarding rigs, shields and turning guns."""
+
 _SCENE_MODIFIERS = {"CLOTH", "DYNAMIC_PAINT", "FLUID", "PARTICLE_SYSTEM", "SOFT_BODY"}
 _SCENE_NODES = {"GeometryNodeBake", "GeometryNodeInputActiveCamera", "GeometryNodeSimulationOutput"}
 _RENDER_SETTINGS = ("fps", "fps_base", "use_simplify", "simplify_subdivision")
@@ -43,32 +46,37 @@ def is_moved_by_handlers() -> bool:
 class Dependents(NamedTuple):
     """What Blender says can change, whatever the cause."""
 
-    followers: set[Object]
-    """The objects that move when some given ones do."""
+    followers: dict[Object | None, set[Object]]
+    """By guard or volley, the objects that move when its constraints do."""
     moving: set[Object]
     """Those, and all that move with time."""
     deforming: set[Object]
     """Those of them whose geometry changes too."""
 
 
-def find_dependents(leaders: Iterable[Object]) -> Dependents:
+def find_dependents(leaders: Leaders) -> Dependents:
     """Ask Blender what depends on `leaders` and what on time, without leaving the frame.
 
-    What has a guard constraint now leads too, as that is about to be switched off.
+    What else has a guard constraint now leads under None, as that is about to be switched off.
     """
     constrained: list[Any] = find_all_constraints_to(gather_guard_helpers())
+    others = {holder.id_data for holder, _ in constrained}.difference(*leaders.values())
+    followers = {}
+    reshaped = set()
     bpy.context.view_layer.update()
     with ExitStack() as undo:
         undo.callback(UnkeyedValues().restore)
         updates = Updates(undo)
-        for leader in {*leaders, *[holder.id_data for holder, _ in constrained]}:
-            leader.update_tag()
-        bpy.context.view_layer.update()
-        reshaped, moved = updates.pop_updated()
+        for holder, objects in [*leaders.items(), (None, others)]:
+            for leader in objects:
+                leader.update_tag()
+            bpy.context.view_layer.update()
+            reshaped_by_these, moved = updates.pop_updated()
+            followers[holder] = reshaped_by_these | moved
+            reshaped |= reshaped_by_these
         refresh_frame()
         reshaped_in_time, moved_in_time = updates.pop_updated()
-    followers = reshaped | moved
-    moving = followers | reshaped_in_time | moved_in_time
+    moving = reshaped_in_time.union(moved_in_time, *followers.values())
     return Dependents(followers, moving, reshaped | reshaped_in_time)
 
 

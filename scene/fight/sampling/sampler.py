@@ -13,7 +13,7 @@ import math
 from collections import OrderedDict, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack
-from functools import cache
+from functools import cache, cached_property
 from itertools import compress
 from typing import Self
 
@@ -23,6 +23,7 @@ from bpy.types import Depsgraph, Object
 from ....solvers.checks import Array
 from ....solvers.pose_hash import HASH_SIZE, hash_spheres
 from ....solvers.sweep.boxes import Moves
+from ....solvers.sweep.changes import Change
 from ....solvers.sweep.jumps import INSTANT, measure_spin
 from ....solvers.sweep.obstacles import Parts
 from ....solvers.sweep.reach import ReachTable, Stride
@@ -36,7 +37,7 @@ from ...common.visibility import find_character
 from ..projectiles.gather import ShotSet
 from .hashing import PoseHasher, ShotHashes
 from .moving import SET, MovingObjects
-from .posing import Dependents, Poser, find_dependents, is_moved_by_handlers
+from .posing import Dependents, Leaders, Poser, find_dependents, is_moved_by_handlers
 from .reader import TargetReader
 from .still import StillTargets
 
@@ -73,10 +74,12 @@ class Sampler:
         self.shot_hashes: dict[bool, ShotHashes] = {}
         """Of the artist's own shots, by whether guard constraints were on as they were read."""
         self._numbers = {obj: number for number, obj in enumerate(self.objects)}
-        self._followers = [obj for obj in self.objects if obj in dependents.followers]
+        self._followers_by_holder = dependents.followers
+        followers = set[Object]().union(*dependents.followers.values())
+        self._followers = [obj for obj in self.objects if obj in followers]
         self._reader = TargetReader(dependents.deforming, is_moved_by_handlers())
         self._still = StillTargets(self.objects, self._reader)
-        all_fighters = dependents.followers.union(fighters)
+        all_fighters = followers.union(fighters)
         self._moving = MovingObjects(
             self._reader, dependents.deforming, all_fighters, self._read_extras, undo
         )
@@ -97,16 +100,16 @@ class Sampler:
         objects: list[Object],
         undo: ExitStack,
         *,
-        leaders: Iterable[Object] = (),
+        leaders: Leaders = {},
         released: Iterable[Object] = (),
         fighters: Iterable[Object] = (),
         trusts_still: bool = True,
     ) -> Self:
         """Return a sampler for any frames. Call it before the fight's outputs are suspended.
 
-        `undo` removes its scratch scenes and restores the frame. `leaders` are the objects that a
-        guard may move, and `fighters` the characters' meshes. The `released` objects are about to
-        be put back on their own paths, which may move them though they are still now.
+        `undo` removes its scratch scenes and restores the frame. `fighters` are the characters'
+        meshes. The `released` objects are about to be put back on their own paths, which may move
+        them though they are still now.
         """
         dependents = find_dependents(leaders)
         for obj in released:
@@ -123,7 +126,7 @@ class Sampler:
     @classmethod
     def frozen(cls, objects: Iterable[Object]) -> Self:
         """Return a sampler that takes everything as it is now, and changes nothing."""
-        return cls(objects, Dependents(set(), set(), set()), ExitStack())
+        return cls(objects, Dependents({}, set(), set()), ExitStack())
 
     def number_objects(self, objects: Iterable[Object]) -> Array:
         """Return the numbers of some of its objects."""
@@ -132,8 +135,13 @@ class Sampler:
     def forget_followers(self) -> None:
         """Drop what was read of all that a guard moves. Call it when its constraints change."""
         self.posers.restore_frame()
-        self._reach.forget(self.number_objects(self._followers).tolist())
+        self._reach.forget(self.number_objects(self._followers))
         self._moving.forget(self._followers)
+
+    def describe_change(self, holder: Object | None, frames: Array) -> Change:
+        """Return a change on some frames to all that a guard or volley moves, or that any does."""
+        moved = self._followers_by_holder.get(holder, ()) if holder else self._followers
+        return Change(self.number_objects(obj for obj in self._followers if obj in moved), frames)
 
     def has_seen_motion(self) -> bool:
         """Return whether any target was seen to move."""
@@ -204,16 +212,19 @@ class Sampler:
         return groups
 
     def _survey_frame(self, poser: Poser, frame: int, targets: list[int]) -> list[Stride]:
-        befores = [self.outline_at(target, frame) for target in targets]
-        afters = [self.outline_at(target, frame + 1) for target in targets]
-        may_spin = self._may_spin(poser, frame)
-        strides = []
-        for target, before, after in zip(targets, befores, afters, strict=True):
-            spin_substeps, spin_reach = 0, 0.0
-            if may_spin:
-                soon = self.outline_at(target, frame + INSTANT)
-                spin_substeps, spin_reach = measure_spin(before, soon, after)
-            strides.append(Stride(frame, target, before, after, spin_substeps, spin_reach))
+        def sample_all(time: float) -> list[Parts]:
+            sample = self._moving.sample_outline
+            return [sample(self.objects[target], time, poser) for target in targets]
+
+        befores = sample_all(frame)
+        afters = sample_all(frame + 1)
+        spins = [(0, 0.0)] * len(targets)
+        if self._may_spin(poser, frame):
+            spins = list(map(measure_spin, befores, sample_all(frame + INSTANT), afters))
+        strides = [
+            Stride(frame, target, before, after, *spin)
+            for target, before, after, spin in zip(targets, befores, afters, spins, strict=True)
+        ]
         if not any(stride.spin_substeps for stride in strides):
             self._calm_frames.add((poser, frame))
         return strides
@@ -307,15 +318,34 @@ class Sampler:
         """Return where the set is, so that a later solve can skip what is far from its shots."""
         is_set = np.array([self._moving.choose_purpose(obj) == SET for obj in self.objects], bool)
         moving = np.flatnonzero(is_set & self.is_moving)
-        names = np.array([self.objects[target].name for target in moving], str)
-        return {"moving_names": names, **self._reach.pack(moving), **self._still.pack(is_set)}
+        return {**self._pack_reach(moving), **self._still.pack(is_set)}
 
     def unpack_set(self, arrays: Mapping[str, Array]) -> None:
         """Take the word of `pack_set` for the objects that still have the same names."""
-        numbers = {obj.name: number for number, obj in enumerate(self.objects)}
-        moving = [numbers.get(name, -1) for name in arrays["moving_names"].tolist()]
-        self._reach.unpack(arrays, np.array(moving, int))
-        self._still.unpack(arrays, numbers)
+        self._unpack_reach(arrays)
+        self._still.unpack(arrays, self._numbers_by_name)
+
+    def pack_followers(self) -> dict[str, Array]:
+        """Return where all that a guard moves is, under the constraints that are on now."""
+        return self._pack_reach(self.number_objects(self._followers))
+
+    def unpack_followers(self, arrays: Mapping[str, Array], changes: Iterable[Change]) -> None:
+        """Take the word of `pack_followers`, but not for what has changed since."""
+        self._unpack_reach(arrays)
+        for change in changes:
+            self._reach.forget(change.targets, change.strides)
+
+    @cached_property
+    def _numbers_by_name(self) -> dict[str, int]:
+        return {obj.name: number for number, obj in enumerate(self.objects)}
+
+    def _pack_reach(self, targets: Array) -> dict[str, Array]:
+        names = np.array([self.objects[target].name for target in targets], str)
+        return {"moving_names": names, **self._reach.pack(targets)}
+
+    def _unpack_reach(self, arrays: Mapping[str, Array]) -> None:
+        numbers = [self._numbers_by_name.get(name, -1) for name in arrays["moving_names"].tolist()]
+        self._reach.unpack(arrays, np.array(numbers, int))
 
 
 def _is_defended(obj: Object) -> bool:

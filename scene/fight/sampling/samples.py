@@ -99,6 +99,14 @@ class Samples:
             )
         self.muzzles = dict(zip(self._guns.sources, np.swapaxes(muzzles, 0, 1), strict=True))
 
+    def trace(self) -> Array:
+        """Return a number for each frame, which changes when anything is posed otherwise on it."""
+        trace = np.zeros(len(self.frames))
+        for matrices in [*self.poses.values(), *self.bones.values()]:
+            values = matrices.reshape(len(self.frames), -1)
+            trace += values @ np.cos(np.arange(values.shape[1]))
+        return trace
+
     def row(self, frame: float) -> int:
         """Return the row of the nearest frame that was read."""
         return min(max(round(frame) - self.frames[0], 0), len(self.frames) - 1)
