@@ -50,11 +50,11 @@ from .settings import Fight, read_fight
 from .volley.aim import Aims, read_ends_job
 from .volley.bolts import get_fade_frames
 from .volley.flights import VolleyShots
-from .volley.generate import generate_shots_job
+from .volley.generate import generate_shots_job, needs_new_list
 from .volley.guns import trace_guns, turn_guns
+from .volley.second_tries import SecondTries, ShotsOutOfReachError
 from .volley.shooters import raise_arms
 from .volley.shots import GENERATED
-from .volley.stored import build_generation_key
 
 Check = Callable[[Solution], None]
 """May refuse what a solve has found, before any of it is kept."""
@@ -129,13 +129,16 @@ def recolour_job(fight: Fight) -> Job[Solved]:
 def _try_solving_job(fight: Fight, record: Record | None, handed_back: HandedBack) -> Job[Solution]:
     """Run the solve, and again if it finds that it began on a wrong footing."""
     trusts_still = True
+    tries = SecondTries()
     while True:
         # A try changes these as it generates shot lists.
         volleys, met, warnings = dict(fight.volleys), dict(fight.met), list(fight.warnings)
         try:
-            return (yield from _Solve(fight, record, handed_back).run_job(trusts_still))
+            return (yield from _Solve(fight, record, handed_back, tries).run_job(trusts_still))
         except StillObjectMovedError:
             trusts_still = False
+        except ShotsOutOfReachError:
+            pass
         except HeldShotsReplacedError as error:
             # A new list keeps the shots that were edited.
             for volley, listed in volleys.items():
@@ -155,7 +158,10 @@ def _read_record_to_build_on(fight: Fight) -> Record | None:
 class _Solve:
     """The steps of one solve, up to the writing."""
 
-    def __init__(self, fight: Fight, earlier: Record | None, handed_back: HandedBack) -> None:
+    def __init__(
+        self, fight: Fight, earlier: Record | None, handed_back: HandedBack, tries: SecondTries
+    ) -> None:
+        self._tries = tries
         self._handed_back = handed_back
         self._fight = fight
         self._earlier = earlier
@@ -196,6 +202,8 @@ class _Solve:
                     yield from scale_progress_job(self._hash_job(hashed, frames), 0.3, 0.5)
                 planning = self._plan_guards_job(samples, aims, flights, groups)
                 plans = yield from scale_progress_job(planning, 0.5, 0.65)
+                new_lists = {volley: fight.volleys[volley].shots for volley in self._generated}
+                self._tries.require_in_reach(new_lists, plans.values())
                 sweeping = self._sweep_job(samples, aims, groups)
                 swept_at = 0.9 if hashes_last else 1
                 found, changed = yield from scale_progress_job(sweeping, 0.65, swept_at)
@@ -252,14 +260,14 @@ class _Solve:
         """
         fight = self._fight
         for volley, listed in fight.volleys.items():
-            is_due = listed.generated_with != build_generation_key(listed.settings)
-            if not is_due or fight.is_guarded(volley) != are_guarded:
+            guarded = fight.list_guarded_characters(volley)
+            if bool(guarded) != are_guarded or not needs_new_list(volley, listed, guarded):
                 continue
             self._replaced |= {
                 (volley, each.number) for each in listed.shots if each.origin == GENERATED
             }
             fight.volleys[volley], warnings = yield from generate_shots_job(
-                volley, listed, self._sampler, fight.list_guarded_characters(volley)
+                volley, listed, self._sampler, guarded, self._tries.spurned
             )
             fight.warnings += warnings
             self._generated.append(volley)
@@ -310,7 +318,7 @@ class _Solve:
     def _raise_arms(self, aims: list[Aims], samples: Samples) -> None:
         """Note the shots that each guard's character fires, and start them from its raised hand."""
         for guard, guarded in self._guarded.items():
-            if guarded.anatomy and guarded.settings.is_lively:
+            if guarded.anatomy and guarded.is_lively:
                 self._firings[guard] = raise_arms(guarded.anatomy, aims, samples)
 
     def _build_groups(self, flights: list[VolleyShots]) -> list[Group]:
@@ -404,9 +412,12 @@ class _Solve:
             traces |= {each.volley: trace_guns(each, samples.frames) for each in aims}
             frames = self._find_changed_frames("motion", list(traces.values()), samples.frames)
             changed = dict(zip(traces, frames, strict=True))
+            flights = [each.build_flights() for each in aims]
+            for playing in self._playing:
+                following = playing.follow_unsearched_job(sampler, groups, flights)
+                yield from scale_progress_job(following, 0.1, 0.1)
             if not groups:
                 return Found.build_empty(), changed
-            flights = [each.build_flights() for each in aims]
             groups = self._follow_flights(groups, flights)
             earlier = self._recall_sweep(changed)
             sweeping = sweep_job(sampler, groups, flights, earlier=earlier)
