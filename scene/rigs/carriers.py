@@ -3,7 +3,7 @@
 from bpy.types import ArmatureModifier, Constraint, Object
 
 from ..common.lookup import get_mesh
-from ..common.visibility import list_parents
+from ..common.visibility import find_character, list_parents
 
 _CARRYING = {"CHILD_OF", "COPY_TRANSFORMS", "ARMATURE"}
 _VERTICES_LOOKED_AT = 200
@@ -22,6 +22,19 @@ def find_carrier(obj: Object, rig: Object) -> str:
             is_on_bone = holder.parent_type == "BONE" and holder.parent_bone in rig.pose.bones
             return holder.parent_bone if is_on_bone else ""
     return ""
+
+
+def find_wielder(obj: Object) -> Object:
+    """Return the rig that the object is, or that carries it in any way, or else the object."""
+    for holder in [obj, *list_parents(obj)]:
+        if holder.pose:
+            break
+        for constraint in reversed(holder.constraints):
+            for entry in getattr(constraint, "targets", [constraint]):
+                rig = getattr(entry, "target", None)
+                if rig and rig.pose and find_followed_bone(constraint, rig):
+                    return rig
+    return find_character(obj)
 
 
 def find_followed_bone(constraint: Constraint, rig: Object) -> str:

@@ -45,6 +45,27 @@ class Balance(NamedTuple):
         return Balance(*(sample_at(values, times) for values in self))
 
 
+class Grips(NamedTuple):
+    """What the hands hold on to without bearing weight, on each of N frames or times.
+
+    Both fields are (N, arms), and are 1 where a hand has that hold.
+    """
+
+    on_the_set: Array
+    """Such as on a handrail, or on anything else that the guard does not move."""
+    on_the_other_hand: Array
+    """As the second hand on a two-handed weapon has."""
+
+    @property
+    def on_anything(self) -> Array:
+        """Return (N, arms) 1 where a hand has either kind of hold."""
+        return np.maximum(*self)
+
+    def sample(self, times: Array) -> "Grips":
+        """Return the grips at `times`."""
+        return Grips(*(sample_at(values, times) for values in self))
+
+
 def measure_footing(figure: Figure, down: Array) -> Array:
     """Return (F,) 1 where a foot is well under the hips, and 0 where it lies or is upended."""
     footing = np.zeros(len(down))
@@ -88,7 +109,7 @@ def measure_supports(
         climbs = _mark_staying(path, _GRIPPING[0] * second, _GRIPPING[1] / 2)
         climbs &= ~_mark_staying(shoulder, _GRIPPING[0] * second, _GRIPPING[1] * 0.8)
         hangs = is_off_its_feet & ((is_overhead & is_gripping) | climbs)
-        supports.append(_fade_around((is_under_the_body & is_planted) | hangs, second))
+        supports.append(fade_around((is_under_the_body & is_planted) | hangs, second))
     return np.column_stack(supports)
 
 
@@ -100,7 +121,7 @@ def _mark_staying(path: Array, frames: float, distance: float) -> Array:
     return np.maximum(before, after) < distance
 
 
-def _fade_around(flags: Array, second: float) -> Array:
+def fade_around(flags: Array, second: float) -> Array:
     """Return (F,) 1 on the flagged frames, easing to 0 before and after them."""
     lasting = np.flatnonzero(flags)
     if not len(lasting):

@@ -11,7 +11,9 @@ import numpy as np
 
 from ..checks import Array
 from ..orientation import UP, orient_to_normals
+from .balance import Grips
 from .defences import AUTO, BOTH_HANDS
+from .grips import restrain_postures
 from .parries import Defender, Incoming, Meeting, Parry, Shield
 from .postures import POSTURE_SIZE
 from .prop_stances import find_prop_stances
@@ -108,6 +110,7 @@ def propose_blocks(
     centres += UP * lifts[:, None]
     points = entries + velocities * delays[:, None] if defender.is_lively else centres
 
+    lets_go = _mark_letting_go(defender, shield, entry_times)
     blocks = []
     for row, (shot_index, shot) in enumerate(shots.items()):
         if lifts[row] > COVER_BELOW * shield.width and not meetings[row].stays:
@@ -131,6 +134,7 @@ def propose_blocks(
             is_block=shot_index not in behind,
             is_braced=shot.defence == BOTH_HANDS,
             is_firm=bool(shield.is_prop or is_directed[row] or is_stretched[row]),
+            lets_go=bool(lets_go[row]),
         )
         blocks.append(parry)
     return blocks
@@ -192,7 +196,15 @@ def _find_world_stances(
     arm = figure.arms[shield.arm]
     lines = ShotLines(space.points_from_world(entries), space.directions_from_world(lines.backward))
     demands = _list_demands(defender, shots, arm.side)
+    grips = defender.grips and _keep_other_grip(defender.grips.sample(times), shield.arm, shots)
+    if grips:
+        # This hand is the free one, and the other reaches a shared weapon only before the chest.
+        demands = demands._replace(
+            is_bound=demands.is_bound | (grips.on_anything > 0.5).any(axis=1),
+            is_square=demands.is_square | (grips.on_the_other_hand > 0.5).any(axis=1),
+        )
     postures, strains = choose_postures(figure, balance, arm, lines, demands)
+    postures = restrain_postures(figure, balance, postures, grips)
     offsets = space.vectors_from_world(offsets)
     if shield.is_prop:
         stances, postures = find_prop_stances(
@@ -216,6 +228,22 @@ def _find_world_stances(
         stances.strains + strains,
     )
     return in_the_world, postures, balance.supports[:, shield.arm] < 0.25
+
+
+def _keep_other_grip(grips: Grips, arm_index: int, shots: Sequence[Incoming]) -> Grips:
+    """Return what is left of the `grips`, with a row for each shot, as one arm meets it."""
+    is_kept = np.ones(grips.on_the_set.shape, bool)
+    is_kept[:, arm_index] = False
+    is_kept[[shot.defence == BOTH_HANDS for shot in shots]] = False
+    return Grips(*(factors * is_kept for factors in grips))
+
+
+def _mark_letting_go(defender: Defender, shield: Shield, times: Array) -> Array:
+    """Return (N,) whether a shield's hand holds on to something, and is the only one that does."""
+    if not defender.grips or shield.arm is None:
+        return np.zeros(len(times), bool)
+    holds_on = defender.grips.sample(times).on_anything > 0.5
+    return holds_on[:, shield.arm] & (holds_on.sum(axis=1) == 1)
 
 
 def _list_demands(defender: Defender, shots: Sequence[Incoming], side: int) -> Demands:

@@ -12,7 +12,7 @@ import numpy as np
 
 from ..checks import Array
 from ..wear import Charge, DamageEvent
-from .balance import Balance
+from .balance import Balance, Grips
 from .defences import AUTO
 from .figures import Arm, Figure, Rigid
 from .pieces import Loads
@@ -68,6 +68,8 @@ class Incoming(NamedTuple):
     """If it has had to share another shot's parry: the (6,) change to its centre and normal."""
     is_noted: bool = False
     """Whether the director has just changed it, so that it gives way to the others."""
+    had_let_go: bool = False
+    """Whether the hand that met it in the last solve had to let go of something for that."""
 
     @property
     def is_settled(self) -> bool:
@@ -140,6 +142,8 @@ class Defender(NamedTuple):
     """What bears the figure's weight. None if the hips stay, and the hands are always free."""
     loads: Loads | None = None
     """Its props and what its hands hold, if it has any."""
+    grips: Grips | None = None
+    """What its hands hold on to, if they ever do."""
 
     @property
     def frame_count(self) -> int:
@@ -204,6 +208,8 @@ class Parry(NamedTuple):
     """Whether both hands make it together."""
     is_firm: bool = False
     """Whether the trunk has to be in this very posture. Otherwise it blends with those nearby."""
+    lets_go: bool = False
+    """Whether the hand leaves a hold for it, while the other hand has none."""
 
 
 class Parries(NamedTuple):

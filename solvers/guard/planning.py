@@ -49,6 +49,8 @@ _CHANGE_OF_MIND = 100.0
 """For giving a shot to another shield than the one that had it."""
 
 # What each failure counts for. Any of them outweighs all costs.
+_LETTING_GO = 0.1
+"""A hand leaves its hold. A shield that goes alone to spare it that counts for twice as much."""
 _MISSED_GESTURE = 0.3
 _MISSED_SHOT = 1.0
 _MISSED_DIRECTED_SHOT = 1.4
@@ -100,7 +102,8 @@ def _remember(shot: Incoming, index: int, parries: Parries) -> Incoming:
         kept = shot.kept
     if kept == shot.kept and shift is shot.shift and not shot.is_noted:
         return shot
-    return shot._replace(kept=kept, shift=shift, is_noted=False)
+    had_let_go = index in parries.met and parries.met[index].lets_go
+    return shot._replace(kept=kept, shift=shift, is_noted=False, had_let_go=had_let_go)
 
 
 def _propose_gestures(
@@ -283,19 +286,23 @@ def _score_blocks(
     """Return the ways to take one shot, each with its cost."""
     kept = next((block for block in blocks if block.shield == shot.kept), None)
     is_aimed = any(meeting.is_aimed for meeting in shot.meetings.values())
+    has_a_hold = any(block.lets_go for block in blocks)
     candidates = []
     for block in blocks:
         meeting = shot.meetings[block.shield]
         cost = block.strain
-        fault = 0.0
+        fault = _LETTING_GO * block.lets_go
         if not block.is_held:
             cost += _ALONE
+            fault += 2 * _LETTING_GO * has_a_hold
         if kept and block is not kept:
-            # A shot is free to go from a shield on its own to one that a hand holds.
-            gains_a_hand = block.is_held and not kept.is_held
+            # A shot is free to go to a shield that a hand holds: from one on its own, and from a
+            # hand that has taken hold of something since.
+            has_taken_hold = kept.lets_go and not shot.had_let_go
+            gains_a_hand = block.is_held and (has_taken_hold or not kept.is_held)
             if is_aimed or not gains_a_hand:
                 cost += _CHANGE_OF_MIND
-                fault = _UNSETTLED * shot.is_settled
+                fault += _UNSETTLED * shot.is_settled
         elif not kept and shot.side * defender.get_side(block.shield) < 0:
             cost += _OTHER_SIDE
         if meeting.stays:
@@ -316,7 +323,9 @@ def _score_blocks(
             continue
         if meeting.is_aimed and defender.is_lively:
             moving = moving._replace(point=None)
-            candidates.append(staying._replace(fault=_MISSED_GESTURE * (1 + shot.is_settled)))
+            keeps_hold = block.lets_go and shot.defence == AUTO and shot.facing is None
+            fault = 0.0 if keeps_hold else _MISSED_GESTURE * (1 + shot.is_settled)
+            candidates.append(staying._replace(fault=fault))
         elif meeting.is_aimed:
             candidates.append(staying._replace(cost=_UNPREPARED))
         candidates.append(moving)

@@ -51,4 +51,6 @@ def is_out_of_reach(performance: Performance, shot_index: int) -> bool:
     parry = performance.parries.met.get(shot_index)
     if parry and not parry.is_held:
         return performance.defender.shields[parry.shield].arm is not None
+    if parry and parry.lets_go:
+        return len(performance.shots[shot_index].meetings) > 1
     return find_unblocked_reason(performance, shot_index) in {OUT_OF_REACH, TOO_LOW}

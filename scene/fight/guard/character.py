@@ -19,6 +19,7 @@ from ...shields.characters import gather_character_barriers
 from ...shields.props import Face, measure_carried_face
 from ...shields.settings import read_settings
 from .holding import find_holding_arm
+from .holds import Holds
 from .settings import GuardSettings
 
 _LEAD = 0.85
@@ -76,6 +77,11 @@ class GuardedCharacter:
     def held_items(self) -> dict[Object, int]:
         """What its hands hold, such as weapons, each with the index of the arm."""
         return gather_held_items(self.anatomy, self.body) if self.anatomy and self.is_lively else {}
+
+    @cached_property
+    def holds(self) -> Holds:
+        """What its hands hold on to, such as a handrail."""
+        return Holds(self.anatomy if self.is_lively else None)
 
     @property
     def top_speed(self) -> float:

@@ -166,7 +166,7 @@ def _name_met(performance: Performance, keys: Sequence[ShotKey], shields: list[O
     met = {}
     for shot, parry in parries.met.items():
         shift = parries.shifts[shot].tolist() if shot in parries.shifts else ()
-        met[keys[shot]] = Met(shields[parry.shield], tuple(shift))
+        met[keys[shot]] = Met(shields[parry.shield], tuple(shift), lets_go=parry.lets_go)
     return met
 
 
@@ -257,5 +257,8 @@ def _gather_defender(
     settings = guarded.settings
     loads = gather_loads(guarded, samples, scale)
     return defender._replace(
-        is_lively=guarded.is_lively, uses_legs=settings.legs, loads=loads
+        is_lively=guarded.is_lively,
+        uses_legs=settings.legs,
+        loads=loads,
+        grips=guarded.holds.build_grips(second),
     ), scale

@@ -34,7 +34,8 @@ from ...common.jobs import Job
 from ...common.lookup import get_frame_rate, rpt_
 from ...common.metadata import find_whole, is_artists, is_strapped, is_volume
 from ...common.values import Source
-from ...common.visibility import find_character, has_surface, is_barrier, may_be_seen
+from ...common.visibility import has_surface, is_barrier, may_be_seen
+from ...rigs.carriers import find_wielder
 from ...rigs.sources import RayReader
 from ...shields.characters import find_owning_character
 from ...shields.props import read_face_matrix
@@ -262,7 +263,7 @@ def read_ends_job(
 
     for aims in all_aims:
         for row, (gun, target) in enumerate(zip(aims.guns, aims.targets, strict=True)):
-            if gun in aims.moving_guns or (gun.object and find_character(gun.object) in guarded):
+            if gun in aims.moving_guns or (gun.object and find_wielder(gun.object) in guarded):
                 reads_by_time[aims.starts[row]].append(partial(read_muzzle, aims, row))
             if target in guarded and not target.pose:
                 reads_by_time[aims.shots[row].frame].append(partial(read_pose, aims, row))

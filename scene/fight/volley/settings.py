@@ -30,6 +30,7 @@ from ...common.options import (
 from ...common.values import Source, convert_fields
 from ...common.visibility import find_character, gather_family_meshes, is_a_body
 from ...rigs.anatomy import find_anatomy
+from ...rigs.carriers import find_wielder
 from ...rigs.hands import find_hands
 from ...rigs.skeleton import PERSON_HEIGHT, Build, Skeleton
 from ...shields.characters import find_owning_character, gather_character_barriers
@@ -162,7 +163,7 @@ class VolleySettings(VolleyOptions, FrameOptions):
         for gun in self.guns:
             if not gun.object:
                 continue
-            shooter = find_owning_character(gun.object)
+            shooter = find_owning_character(find_wielder(gun.object))
             if gather_character_barriers(shooter):
                 return shooter
         return self.characters[0]

@@ -14,8 +14,8 @@ from ....solvers.guard.parries import Firing
 from ....solvers.guard.timing import sample_at
 from ...common.lookup import deduplicate
 from ...common.values import Source
-from ...common.visibility import find_character
 from ...rigs.anatomy import Anatomy, find_anatomy
+from ...rigs.carriers import find_wielder
 from ..guard.holding import find_source_arm
 from ..guard.threats import ShotKey
 from ..sampling.samples import Samples
@@ -26,7 +26,7 @@ def find_shooters(guns: Iterable[Source]) -> list[Object]:
     """Return the rigs that have one of these guns in a hand, or fire from the hand itself."""
     shooters = []
     for gun in guns:
-        rig = find_character(gun.object) if gun.object else None
+        rig = find_wielder(gun.object) if gun.object else None
         anatomy = find_anatomy(rig) if rig else None
         if anatomy and find_source_arm(gun, anatomy) is not None:
             shooters.append(anatomy.rig)

@@ -13,6 +13,7 @@ from ...common.visibility import (
     gather_meshes,
     gather_scenery,
 )
+from ...rigs.carriers import find_wielder
 from ...shields.characters import find_owning_character
 
 
@@ -22,8 +23,9 @@ def gather_turrets(guns: Sequence[Source], characters: Sequence[Object]) -> list
     if not gun_objects:
         return []
     meshes = set(gather_family_meshes(gun_objects))
-    meshes.update(gather_meshes(map(find_character, gun_objects)))
-    shooters = set(map(find_owning_character, gun_objects)).difference(characters)
+    wielders = list(map(find_wielder, gun_objects))
+    meshes.update(gather_meshes(wielders))
+    shooters = set(map(find_owning_character, wielders)).difference(characters)
 
     turrets = []
     for obj in gather_scenery():

@@ -52,6 +52,9 @@ HOLDS = {
 )
 def test_a_hand_lets_go_for_its_block_and_takes_hold_again(hold):
     rig, flying = post(HOLDS[hold]), at_the_chest(20, 1.0)
+    if hold.startswith("a railing") and "no influence" not in hold:
+        # A free hand with a shield would block in its place.
+        api.remove(bpy.data.objects[f"Shield {RIGHT_ARM[2]}"])
     things = [rig, *(obj for obj in bpy.context.scene.objects if obj.name == "Railing")]
     go_to(1)
     before, paths = fingerprint(), [track(obj, FRAMES) for obj in things]

@@ -81,11 +81,11 @@ def test_auto_turns_to_the_body_as_a_volley_is_put_on_a_guard():
 
     rig = short_fighter()
     volley = api.add_volley(rig, count=3).shots
-    names, frames, objects = list_shots("name"), list_shots("frame"), set(bpy.data.objects)
+    names, frames, guns = list_shots("name"), list_shots("frame"), set(list_shots("gun"))
     assert rig not in list_shots("target")
     api.guard(rig, volley)
     assert (list_shots("name"), list_shots("frame")) == (names, frames)
-    assert list_shots("target") == [rig] * 3 and objects <= set(bpy.data.objects)
+    assert list_shots("target") == [rig] * 3 and set(list_shots("gun")) <= guns
     assert not api.is_out_of_date()
     api.remove(volley)
 

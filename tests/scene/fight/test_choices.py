@@ -1,0 +1,104 @@
+"""Whatever the pose, the build and the guns, both hands get shots, and an arm blocks each."""
+
+import math
+from collections import Counter
+
+import bpy
+import numpy as np
+import pytest
+from bodies import degrees_between, played
+from fights import crop, departures, firsts, post
+from mathutils import Vector
+from rigs import play
+from scenes import change, cube, go_to, link, load_asset, matrix, modify
+from shield_cast import api
+
+pytestmark = pytest.mark.slow
+QUICK = {"frame_start": 1, "frame_end": 90, "lights": False, "sparks": 0}
+
+
+def load(name, clip=None):
+    """With empty hands and shields. With no clip, it plays the one that it is imported with."""
+    rig = load_asset(name)
+    for obj in [obj for obj in rig.children if obj.parent_bone.startswith("handslot")]:
+        bpy.data.objects.remove(obj)
+    if clip:
+        for track in rig.animation_data.nla_tracks:
+            track.mute = True
+        play(rig, next(action for action in bpy.data.actions if action.name.startswith(clip)))
+        crop(rig, 1, 90)
+    api.add_shields(rig)
+    return rig
+
+
+def add_camera(degrees):
+    eye = Vector((6 * math.sin(math.radians(degrees)), -6 * math.cos(math.radians(degrees)), 1.6))
+    camera = link("Camera", bpy.data.cameras.new("Camera"), location=eye)
+    camera.rotation_euler = (Vector((0, 0, 1)) - eye).to_track_quat("-Z", "Y").to_euler()
+    camera.data.lens = 28
+    bpy.context.scene.camera = camera
+    return eye
+
+
+def assert_varied(outcome):
+    hits = api.impacts()
+    counts = Counter(hit.target for hit in hits if hit.kind == "SHIELD")
+    assert not outcome.warnings
+    assert counts.total() == 12 and len(counts) == 2 and min(counts.values()) >= 3
+    assert np.ptp([hit.location[2] for hit in hits]) >= 0.5
+
+
+@pytest.mark.parametrize(
+    ("name", "clip", "gun"),
+    [
+        ("Mannequiny", None, None),
+        ("Mannequiny", "idle", (6, 1, 1.5)),
+        ("Barbarian", "Idle", None),
+        ("Barbarian", "PickUp", None),
+    ],
+)
+def test_each_arm_blocks_a_quarter_high_and_low(name, clip, gun):
+    rig = load(name, clip)
+    guns = link("Gun", location=gun) if gun else None
+    assert_varied(api.add_volley(rig, guns=guns, guard=True, count=12, **QUICK))
+
+
+def test_a_shield_that_faces_away_gets_a_quarter_until_a_guard_turns_it():
+    rig, eye = load("Mannequiny", "idle"), add_camera(40)
+    volley = api.add_volley(rig, count=12, **QUICK)
+    facings = [hit.normal @ (eye - Vector(hit.location)) > 0 for hit in firsts(volley)]
+    assert sorted(Counter(hit.target for hit in firsts(volley)).values()) == [3, 9]
+    assert sum(facings) == 9
+    assert_varied(api.guard(rig, volley.shots))
+    assert all(hit.normal @ (eye - Vector(hit.location)) > 0 for hit in api.impacts())
+
+
+def test_a_stocky_character_braces_for_its_highest_and_its_lowest_shot():
+    volley = api.add_volley(load("Barbarian", "Idle"), guard=True, count=4, **QUICK)
+    hits = sorted(firsts(volley), key=lambda hit: hit.location[2])
+    for hit in (hits[0], hits[-1]):
+        assert not api.edit_shot(volley.shots, hit.name, defence="BOTH").warnings
+    assert [shot.hand for shot in api.shots_of(volley.shots)].count("BOTH") == 2
+
+
+@pytest.mark.parametrize("by", ["CHILD_OF", "weights"])
+def test_a_gun_raises_the_arm_that_carries_it(by):
+    shooter, target = load_asset("RiggedFigure"), post()
+    change(shooter, location=(4, 0, 0)), go_to(1)
+    arm = ["arm_joint_R_1", "arm_joint_R_3"]
+    if by == "weights":
+        gun = cube(name="Gun", scale=[0.02] * 3)
+        gun.location = matrix(shooter)[:3] @ [*shooter.data.bones[arm[1]].head_local, 1]
+        gun.vertex_groups.new(name=arm[1]).add(range(8), 1, "REPLACE")
+        modify(gun, "ARMATURE", object=shooter)
+        gun = api.Source(gun, vertex=0)
+    else:
+        gun = link("Gun", location=played(shooter, arm, [1])[0, 1, :3, 3])
+        change(gun.constraints.new(by), target=shooter, subtarget=arm[1])
+    go_to(1)
+    volley = api.add_volley(target, guns=gun, guard=True, count=2, **QUICK).shots
+    assert [shot.fate for shot in api.shots_of(volley)] == ["BLOCKED"] * 2
+    for arc in departures(volley):
+        shoulder, wrist = played(shooter, arm, [float(arc["start"])])[0, :, :3, 3]
+        assert degrees_between(wrist - shoulder, arc["velocity"]) < 25
+        assert math.dist(arc["point"], wrist) < 0.1
