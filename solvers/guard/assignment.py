@@ -25,6 +25,8 @@ _PLANS_KEPT = 12
 _BURST_SECONDS = 0.3
 """Shots this close may share a stop, and two arms get in each other's way."""
 _MAX_HURRY_COST = 6.0
+_STRANDED_COST = 20.0
+"""For a shot that gets through because the only shield that may take it is broken."""
 
 
 class Candidate(NamedTuple):
@@ -55,6 +57,10 @@ class Task(NamedTuple):
 
     candidates: list[Candidate]
     miss: float
+    shield: int | None = None
+    """The one that had it. If that breaks first, it is no fault that the task leaves it."""
+    may_move: bool = False
+    """Whether another shield is then to take it."""
 
 
 class Stop(NamedTuple):
@@ -103,18 +109,33 @@ def assign_shots(
     burst_frames = _BURST_SECONDS * fps
     charges = tuple(shield.charge for shield in shields)
     plans = [_Plan(0, 0.0, (None,) * len(shields), charges, ())]
-    for index, (candidates, miss) in enumerate(tasks):
+    for index, task in enumerate(tasks):
         # An early miss is a little worse, so no shot is let through to spare a shield.
         early_penalty = 0.1 / (index + 2)
-        extended = [_Plan(plan.misses + miss + early_penalty, *plan[1:]) for plan in plans]
+        missing = []
+        extended = []
         for plan in plans:
-            for candidate in candidates:
-                taking = _extend_plan(plan, candidate, shields[candidate.shield], burst_frames)
+            has_lost_shield = _has_lost_shield(plan, task)
+            if has_lost_shield and not task.may_move:
+                missing.append(plan._replace(cost=plan.cost + _STRANDED_COST))
+            else:
+                missing.append(_Plan(plan.misses + task.miss + early_penalty, *plan[1:]))
+            for candidate in task.candidates:
+                way = candidate._replace(fault=0.0) if has_lost_shield else candidate
+                taking = _extend_plan(plan, way, shields[way.shield], burst_frames)
                 if taking:
                     extended.append(taking)
-        plans = _keep_best(extended)
+        plans = _keep_best([*missing, *extended])
     best = plans[0]
     return list(best.taken), [_list_stops(stop) for stop in best.last_stops]
+
+
+def _has_lost_shield(plan: _Plan, task: Task) -> bool:
+    """Return whether the shield that had a task is broken by its time, in this plan."""
+    if task.shield is None:
+        return False
+    time = task.candidates[0].time
+    return plan.charges[task.shield].until(time).is_broken(time)
 
 
 def _keep_best(plans: list[_Plan]) -> list[_Plan]:

@@ -68,6 +68,8 @@ class Incoming(NamedTuple):
     """If it has had to share another shot's parry: the (6,) change to its centre and normal."""
     is_noted: bool = False
     """Whether the director has just changed it, so that it gives way to the others."""
+    is_bound: bool = False
+    """Whether it may go to no shield but the one that it has `kept`, even if that is broken."""
     had_let_go: bool = False
     """Whether the hand that met it in the last solve had to let go of something for that."""
 

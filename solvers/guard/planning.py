@@ -121,7 +121,9 @@ def _propose_gestures(
 
 
 def _bind_to_hand(defender: Defender, shot: Incoming) -> Incoming:
-    """Return the shot with only the meetings that its defence allows."""
+    """Return the shot with only the meetings that its defence allows, or that it is bound to."""
+    if shot.is_bound:
+        shot = shot._replace(meetings={i: m for i, m in shot.meetings.items() if i == shot.kept})
     if shot.defence == AUTO:
         return shot
     sides = {index: defender.get_side(index) for index in shot.meetings}
@@ -330,7 +332,9 @@ def _score_blocks(
             candidates.append(staying._replace(cost=_UNPREPARED))
         candidates.append(moving)
 
-    return Task(candidates, _score_miss(shot))
+    if shot.is_bound:
+        return Task(candidates, _score_miss(shot), blocks[0].shield)
+    return Task(candidates, _score_miss(shot), shot.kept if defender.is_lively else None, True)
 
 
 def _score_miss(shot: Incoming) -> float:

@@ -74,9 +74,12 @@ class Threats:
                 # The artist's own shots have no numbers, and names can change.
                 shot = shot._replace(number=key[1] + round(shot.time) + self._first)
             if key in met:
-                shield, shift, is_noted, lets_go = met[key]
+                shield, shift, is_noted, is_bound, lets_go = met[key]
                 kept = indices.get(shield) if shot.kept is None else shot.kept
                 shift = np.array(shift) if shift else None
-                shot = shot._replace(kept=kept, shift=shift, is_noted=is_noted, had_let_go=lets_go)
+                is_bound = is_bound and kept is not None
+                shot = shot._replace(
+                    kept=kept, shift=shift, is_noted=is_noted, is_bound=is_bound, had_let_go=lets_go
+                )
             incoming[key] = shot
         return dict(sorted(incoming.items(), key=lambda item: item[1].time))

@@ -167,6 +167,9 @@ def _name_met(performance: Performance, keys: Sequence[ShotKey], shields: list[O
     for shot, parry in parries.met.items():
         shift = parries.shifts[shot].tolist() if shot in parries.shifts else ()
         met[keys[shot]] = Met(shields[parry.shield], tuple(shift), lets_go=parry.lets_go)
+    for index, shot in enumerate(performance.shots):
+        if shot.is_bound and shot.kept is not None and not parries.whole[index]:
+            met[keys[index]] = Met(shields[shot.kept], is_bound=True)
     return met
 
 

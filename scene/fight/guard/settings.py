@@ -49,6 +49,8 @@ class Met(NamedTuple):
     """Six numbers if it has had to share another shot's parry: see `Incoming.shift`."""
     is_noted: bool = False
     """A note on the shot sets this for its own solve, so that the shot gives way to the others."""
+    is_bound: bool = False
+    """It goes to no other shield: in a note on another shot, and then while its own is broken."""
     lets_go: bool = False
     """Whether the hand had to leave a hold for it."""
 
@@ -136,19 +138,19 @@ def store_guard(guard: Object, settings: GuardSettings, met: MetBy) -> None:
     store_options(guard, settings, GuardOptions)
     indices_by_pair = defaultdict(list)
     shifts_by_pair = defaultdict(dict)
-    letting_go_by_pair = defaultdict(list)
-    for (shot, index), (shield, shift, _, lets_go) in met.items():
+    for (shot, index), (shield, shift, *_) in met.items():
         indices_by_pair[shot, shield].append(index)
         if shift:
             shifts_by_pair[shot, shield][str(index)] = shift
-        if lets_go:
-            letting_go_by_pair[shot, shield].append(index)
     met_entries = []
     for (shot, shield), indices in indices_by_pair.items():
         shifts = shifts_by_pair[shot, shield]
-        met_entries.append({"shot": shot, "shield": shield, "indices": indices, "shifts": shifts})
-        if (shot, shield) in letting_go_by_pair:
-            met_entries[-1]["letting_go"] = letting_go_by_pair[shot, shield]
+        entry = {"shot": shot, "shield": shield, "indices": indices, "shifts": shifts}
+        flagged = {
+            "bound": [index for index in indices if met[shot, index].is_bound],
+            "letting_go": [index for index in indices if met[shot, index].lets_go],
+        }
+        met_entries.append(entry | {name: each for name, each in flagged.items() if each})
     frames = FrameOptions(**get_option_values(settings, FrameOptions))
     update_metadata(
         guard,
@@ -183,6 +185,9 @@ def read_met_shields(guard: Object) -> MetBy:
     for entry in read_metadata(guard).get("met", {}).values():
         for index in entry["indices"]:
             shift = entry.get("shifts", {}).get(str(index), ())
+            is_bound = index in entry.get("bound", ())
             lets_go = index in entry.get("letting_go", ())
-            met[entry["shot"], index] = Met(entry["shield"], tuple(shift), lets_go=lets_go)
+            met[entry["shot"], index] = Met(
+                entry["shield"], tuple(shift), is_bound=is_bound, lets_go=lets_go
+            )
     return met

@@ -49,10 +49,12 @@ def list_unblocked(
     unblocked = []
     for index, (shot, threat) in threats.items():
         reason = find_unblocked_reason(performance, index)
-        if reason:
-            unblocked.append(
-                Unblocked(shot.object, shot.index, shot.name, threat.hit.frame, texts[reason])
-            )
+        if not reason:
+            continue
+        text = texts[reason]
+        if reason == NO_SHIELD and performance.shots[index].is_bound:
+            text = rpt_("the shield that had it is broken by then: give it to the other hand")
+        unblocked.append(Unblocked(shot.object, shot.index, shot.name, threat.hit.frame, text))
     return tuple(unblocked)
 
 
