@@ -121,7 +121,7 @@ def _measure_shortfalls(arm: Arm, reaches: Array, factors: Array) -> Array:
 
 
 def _place_hand(arm: Arm, moves: Sequence[Rigid], goal: Rigid, factors: Array) -> list[Rigid]:
-    """Return an arm's four `moves`, with the hand's gone the (N,) `factors` of the way to `goal`."""
+    """Return an arm's four `moves`, with the last gone (N,) `factors` of the way to `goal`."""
     collar, upper_arm, forearm, hand = moves
     shoulder = collar.transform(arm.shoulder)
     wrist = hand.transform(arm.wrist)
