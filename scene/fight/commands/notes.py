@@ -254,9 +254,14 @@ def _apply_note_job(
 
 
 def _mark_noted(fight: Fight, key: ShotKey, has_new_defence: bool) -> None:
-    """Have a shot's block planned afresh. It prefers its shield, unless its defence has changed."""
+    """Have a shot's block planned afresh. It prefers its shield, unless its defence has changed.
+
+    The other shots of all volleys are bound to the shields that they have.
+    """
     for met in fight.met.values():
         how = met.pop(key, None)
+        for other in met:
+            met[other] = met[other]._replace(is_bound=other[0] in fight.volleys)
         if how and not has_new_defence:
             met[key] = Met(how.shield, is_noted=True)
 
