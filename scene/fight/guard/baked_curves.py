@@ -14,7 +14,7 @@ from ....solvers.quaternions import decompose, invert, multiply, normalize
 from ....solvers.vectors import find_runs, widen_flags
 from ...common.arrays import read_property
 from ...common.compat import ActionPart, add_grouped_curve, get_action_curves, get_played_curves
-from .baked_strip import NEUTRAL_VALUES
+from .baked_base import NEUTRAL_VALUES
 
 _ROTATIONS = {"QUATERNION": "rotation_quaternion", "AXIS_ANGLE": "rotation_axis_angle"}
 

@@ -25,8 +25,9 @@ from ...common.jobs import Job, scale_progress_job
 from ...common.lookup import format_length
 from ...rigs.anatomy import Anatomy
 from ..sampling.posing import RIGS, Posers
+from .baked_base import NEUTRAL_VALUES
 from .baked_curves import Stretch, combine_change, get_rotation_name, key_switch, key_thinly
-from .baked_strip import NEUTRAL_VALUES, draft_baked_action, play_baked_action, read_baked_shares
+from .baked_strip import draft_baked_action, play_baked_action, read_baked_shares
 from .body import read_bone_matrices
 from .constraints import build_settling_keys
 from .controls import Controls

@@ -86,6 +86,15 @@ class Holds:
         """Return the (F,) share of the guard's motion that is in keys."""
         return np.maximum(self._in_strip, self._is_in_action)
 
+    @property
+    def is_bake_overridden(self) -> bool:
+        """Return whether an action that replaces has taken the baked blocks out of the pose."""
+        animation = self._anatomy.rig.animation_data
+        if not (self._in_strip.any() and animation and animation.action):
+            return False
+        left = self._measure_left(self._in_strip == 1)
+        return animation.action_blend_type == "REPLACE" and _LEFT_IN_ANOTHER_ACTION < left < np.inf
+
     def covers(self, frame: float) -> bool:
         """Return whether the guard's motion is held at a time."""
         return bool(self.is_held[self._find_row(frame)])

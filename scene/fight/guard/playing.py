@@ -30,6 +30,7 @@ from ..sampling.samples import Samples
 from ..volley.aim import Aims
 from ..volley.shots import StoredShot, read_stored_shots
 from ..volley.stored import ListedVolley
+from .baked_base import fit_base
 from .body import BodyMotion, build_shield_motion
 from .character import GuardedCharacter
 from .constraints import add_bone_constraint, add_grip, add_shield_constraints
@@ -62,6 +63,7 @@ class PlayingGuard:
         self._memory = read_memory(guard, guarded.anatomy.rig) if guarded.anatomy else None
         if guarded.anatomy:
             remove_stray_drivers(guarded.anatomy.rig)
+            fit_base(guarded.anatomy.rig)
         self._holds: Holds | None = None
         self._body: BodyMotion | None = None
         self._shots: dict[ShotKey, StoredShot] = {}
@@ -150,7 +152,7 @@ class PlayingGuard:
         """Return the plan, with each held shot `met` as it was."""
         if not self.held:
             return plan
-        met = plan.met | {key: met[key] for key in self.held if key in met}
+        met = plan.met | {key: met[key]._replace(is_bound=False) for key in self.held if key in met}
         hands = {key: hand for key, hand in plan.hands.items() if key not in self.held}
         for key, block in self.held.items():
             hand = HANDS[block.hand]
@@ -243,6 +245,11 @@ class PlayingGuard:
             "Not blocked: {}, as the pose there is polished or baked: hand it back or clear it"
         )
         warnings = [text.format(format_names(names))] if names else []
+        if self._holds and self._holds.is_bake_overridden:
+            text = rpt_(
+                'The action of "{}" hides its baked blocks: set its Blending to Combine in the NLA'
+            )
+            warnings.append(text.format(self.guarded.settings.character.name))
         return warnings + self._warn_about_holding_on()
 
     def store(self, impacts: Sequence[Impact]) -> dict[ShotKey, str]:
