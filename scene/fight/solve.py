@@ -12,7 +12,7 @@ from contextlib import ExitStack
 from dataclasses import replace
 
 import numpy as np
-from bpy.types import Object
+from bpy.types import Depsgraph, Object
 
 from ...solvers.checks import Array
 from ...solvers.guard.parries import Firing
@@ -292,7 +292,12 @@ class _Solve:
             ranges.append(playing.widen_frames(frames))
         ends = [end for frames in ranges for end in (frames[0], frames[-1])]
         samples = Samples(find_spanning_frames(ends) if ends else range(0), objects, guns)
-        yield from samples.read_job(self._sampler.posers)
+
+        def read_holds(_row: int, depsgraph: Depsgraph) -> None:
+            for guarded in self._guarded.values():
+                guarded.holds.read_frame(depsgraph)
+
+        yield from samples.read_job(self._sampler.posers, also_read=read_holds)
         return samples
 
     def _recall_unguarded(self, samples: Samples) -> None:
