@@ -12,6 +12,7 @@ from ..scene.common.values import Outcome
 from ..scene.fight.commands.update import update_job
 from ..scene.fight.settings import HOLDERS
 from ..scene.fight.solve import update_fight_job
+from ..scene.shields.rollback import roll_back_on_failure
 from ..scene.shields.settings import read_editable_settings
 from ..scene.shields.stranded import has_lost_volume
 from .base import CommandOperator, fail_poll
@@ -51,5 +52,6 @@ class SHIELD_CAST_OT_update_all(CommandOperator):
             return (yield from update_job(results))
         # A linked or baked shield that happens to be selected must not hold the fight back.
         results = list(filter(_can_update, results))
-        outcomes = [(yield from update_job(results))] if results else []
-        return Outcome.joined([*outcomes, (yield from update_fight_job())])
+        with roll_back_on_failure(results):
+            outcomes = [(yield from update_job(results))] if results else []
+            return Outcome.joined([*outcomes, (yield from update_fight_job())])

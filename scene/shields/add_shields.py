@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+import bpy
 from bpy.types import Object
 
 from ...errors import ShieldCastError, n_
@@ -18,19 +19,22 @@ from ..common.lookup import (
     is_linked,
     require_local,
     rpt_,
+    warn_about,
 )
 from ..common.options import option, with_options
 from ..common.values import DEFAULT_LOOK, Look, Placed, Source, format_result_count
 from ..rigs.anatomy import find_anatomy
 from ..rigs.hands import find_hands
 from ..rigs.skeleton import Skeleton
+from .adopting import adopt_shield, can_adopt, find_placed_shields
 from .appear import read_appear, set_appear
 from .characters import find_owning_character
 from .edit import edit, require_unbaked
 from .objects import check_result_look
 from .place import place_shield
+from .rollback import roll_back_on_failure
 from .settings import gather_results_on, read_settings
-from .stranded import restore_hand_volumes
+from .stranded import find_stranded_shields, restore_volumes
 from .strap import find_strapped_arms
 from .volumes.commands import ensure_reach_volume, find_character_volumes
 from .volumes.kinds import VOLUMES
@@ -52,9 +56,9 @@ def add_shields_job(
 
     `character` is an armature, or anything that it carries; or several, which each get a fit of
     their own. `hands` is BOTH, LEFT or RIGHT, unless `bones` names the bones to use. A hand that
-    has such a shield already keeps it, and the volume is fitted again. `appear` is ALWAYS or
-    WHEN_NEEDED, which also goes for the shields that are kept. For `volume`, AUTO keeps the kind
-    that the character's shields are on, and else takes the one that suits the clip.
+    has a shield on a volume already keeps it: that shield becomes live, and moves to the fitted
+    volume. `appear` is ALWAYS or WHEN_NEEDED, which also goes for the shields that are kept. For
+    `volume`, AUTO keeps the kind of an earlier call, and else takes the one that suits the clip.
     """
     side = Hands.named(hands, "hands")
     choice = SlideOn.named(volume, "volume")
@@ -79,19 +83,21 @@ def _shield_character_job(
     rig = _find_posable_rig(character)
     # Making a source checks that the bone is given by its name.
     bones = [Source(rig, bone).bone for bone in as_list(bones)] or _find_hand_bones(rig, side)
-    restore_hand_volumes(rig)
-    earlier_shields = _find_earlier_shields(rig)
-    kept_shields = {bone: earlier_shields[bone] for bone in bones if bone in earlier_shields}
-    if choice == SlideOn.AUTO and earlier_shields:
-        choice = SlideOn(read_settings(next(iter(earlier_shields.values()))).target.KIND)
-    for shield in kept_shields.values():
-        settings = read_settings(shield)
-        require_unbaked(shield, settings)
-        if choice != settings.target.KIND or appear not in {Appear.ALWAYS, read_appear(shield)}:
-            require_local(shield)
+    stranded = find_stranded_shields(rig)
+    with roll_back_on_failure(stranded):
+        restore_volumes(stranded)
+        earlier_shields = _find_earlier_shields(rig)
+        kept_shields = {bone: earlier_shields[bone] for bone in bones if bone in earlier_shields}
+        if choice == SlideOn.AUTO and earlier_shields:
+            choice = SlideOn(read_settings(next(iter(earlier_shields.values()))).target.KIND)
+        for shield in kept_shields.values():
+            settings = read_settings(shield)
+            require_unbaked(shield, settings)
+            if choice != settings.target.KIND or appear not in {Appear.ALWAYS, read_appear(shield)}:
+                require_local(shield)
 
-    # The volume must also go on holding the hands that were not asked for this time.
-    reach = yield from measure_reach_job(rig, deduplicate([*bones, *earlier_shields]))
+        # The volume must also go on holding the hands that were not asked for this time.
+        reach = yield from measure_reach_job(rig, deduplicate([*bones, *earlier_shields]))
 
     kind = reach.choose_volume() if choice == SlideOn.AUTO else Volume(choice)
     volume = ensure_reach_volume(reach, kind, look.size)
@@ -102,8 +108,14 @@ def _shield_character_job(
         look = replace(look, size=reach.shield_width)
     steady = kind == Volume.CYLINDER
     sources = [Source(rig, bone, Aim.RADIAL, steady=steady) for bone in deduplicate(bones)]
-    new_sources = [source for source in sources if source.bone not in kept_shields]
-    shield_by_bone = dict(kept_shields)
+    bare_bones = [source.bone for source in sources if source.bone not in kept_shields]
+    placed_shields = find_placed_shields(rig, bare_bones, set(earlier_shields.values()))
+    adopted = list(filter(can_adopt, placed_shields.values()))
+    for source in sources:
+        if placed_shields.get(source.bone) in adopted:
+            adopt_shield(placed_shields[source.bone], source, volume)
+    shield_by_bone = kept_shields | placed_shields
+    new_sources = [source for source in sources if source.bone not in shield_by_bone]
     if new_sources:
         placed = place_shield(new_sources, cylinder=volume, caps=Caps.WALL, look=look, live=True)
         shield_by_bone |= {source.bone: shield for source, shield in placed.rays if shield}
@@ -116,6 +128,11 @@ def _shield_character_job(
     if kept_shields:
         message = rpt_("Kept the shields of {}, and fitted their volume again")
         warnings.append(message.format(format_names(list(kept_shields))))
+    message = rpt_(
+        "Kept {} in place of a new shield. "
+        "It is baked, keyed, parented or linked, so it moves as before"
+    )
+    warnings += warn_about(message, [obj for obj in placed_shields.values() if obj not in adopted])
     if kind == Volume.CYLINDER and reach.suits_a_sphere():
         warnings.append(
             rpt_(
@@ -127,8 +144,12 @@ def _shield_character_job(
     summary = rpt_("Added {} to {}").format(
         format_result_count(added) if added else format_count(0, "shield"), format_names([rig.name])
     )
+    if adopted:
+        names = format_names([shield.name for shield in adopted])
+        summary = rpt_("{}. Kept {}, live and on the same volume").format(summary, names)
     if appear == Appear.WHEN_NEEDED:
         summary = rpt_("{}. Each is out of sight until a shot comes").format(summary)
+    bpy.context.view_layer.update()
     return Placed(results, summary, tuple(warnings), rays=tuple(zip(sources, results, strict=True)))
 
 
@@ -190,6 +211,8 @@ def _find_earlier_shields(rig: Object) -> dict[str, Object]:
     for volume in filter(is_fitted_to_hands, volumes):
         for shield, settings in gather_results_on(volume).items():
             source = settings.source
-            if source.object == rig and source.bone and not shield.library:
+            # One that stands still is from Place Shield.
+            moves = settings.motion.get_status()
+            if source.object == rig and source.bone and moves and not shield.library:
                 shield_by_bone[source.bone] = shield
     return shield_by_bone

@@ -32,6 +32,7 @@ from .look.meshes import Curvature, find_shield_shape, reshape_shield
 from .motion import ResultSettings
 from .objects import compute_bend, measure_result_width, remove_our_objects, set_poses
 from .repairs import repair_results
+from .rollback import roll_back_on_failure
 from .settings import gather_results_on, read_editable_settings, solve_current_poses
 from .switching import start_motion, stop_motion
 from .volumes.commands import (
@@ -114,22 +115,18 @@ def edit(
             pinned.append(result)
 
     # Choosing a kind of volume may add one, which a refusal must not leave behind.
-    objects_before = set(bpy.context.scene.objects)
-    try:
+    with roll_back_on_failure():
         new_volumes = {} if volume is None else _ensure_volumes(old_settings, volume)
         new_settings = {}
         for result, settings in old_settings.items():
             new_settings[result] = _change_settings(settings, aim, fields, new_volumes.get(result))
         needs_solving = changes_motion or size is not None
         poses = solve_current_poses(new_settings) if needs_solving else {}
-    except ShieldCastError:
-        remove_our_objects(set(bpy.context.scene.objects) - objects_before)
-        raise
 
     for result, settings in old_settings.items():
         if size is not None:
             _resize(result, size)
-        _rebuild(result, settings, new_settings[result], poses.get(result), shape, curved)
+        rebuild_result(result, settings, new_settings[result], poses.get(result), shape, curved)
     unfit = set_appear(old_settings, appear) if appear else []
     repair_results()
     old_volumes = [settings.volume for settings in old_settings.values()] if new_volumes else []
@@ -234,13 +231,13 @@ def _change_settings(
     return aim_again(settings, bpy.context.evaluated_depsgraph_get()) if aim else settings
 
 
-def _rebuild(
+def rebuild_result(
     result: Object,
     old: ResultSettings,
     new: ResultSettings,
     pose: Poses | None,
-    shape: str | None,
-    curved: bool | None,
+    shape: str | None = None,
+    curved: bool | None = None,
 ) -> None:
     """Give the result the mesh of its `new` settings, and with a `pose` their motion too."""
     # Empties and copies of the artist's models have no shape.

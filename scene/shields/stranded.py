@@ -23,9 +23,15 @@ from .repairs import is_following
 from .settings import has_lost_source, is_stranded, read_settings, write_settings
 from .switching import stop_motion
 from .volumes.base import VolumeTarget
-from .volumes.commands import add_volume_around, ensure_reach_volume, find_character_to_fit
+from .volumes.commands import (
+    add_volume_around,
+    ensure_reach_volume,
+    find_character_to_fit,
+    find_character_volumes,
+)
 from .volumes.kinds import build_volume_target, find_nearest_volumes, find_volume_kind_by_name
 from .volumes.reach import measure_reach_job
+from .volumes.traits import is_fitted_to_hands
 
 
 def stop_stranded_results() -> list[Object]:
@@ -63,22 +69,26 @@ def restore_volumes(results: Iterable[Object]) -> None:
             _set_volume(result, settings, volume)
 
     for (rig, kind), shields in hand_shields.items():
-        bones = deduplicate(settings.source.bone for settings in shields.values())
-        reach = run_job(measure_reach_job(rig, bones))
-        width = max(map(measure_result_width, shields))
-        volume = ensure_reach_volume(reach, Volume(kind), width)
+        # One that other shields stand on must keep its fit.
+        volumes = find_character_volumes(rig, find_volume_kind_by_name(kind))
+        volume = next(filter(is_fitted_to_hands, volumes), None)
+        if not volume:
+            bones = deduplicate(settings.source.bone for settings in shields.values())
+            reach = run_job(measure_reach_job(rig, bones))
+            width = max(map(measure_result_width, shields))
+            volume = ensure_reach_volume(reach, Volume(kind), width)
         for shield, settings in shields.items():
             _set_volume(shield, settings, volume)
 
 
-def restore_hand_volumes(rig: Object) -> None:
-    """Give a volume to the shields of the rig's bones, if their own was deleted."""
+def find_stranded_shields(rig: Object) -> list[Object]:
+    """Return the shields of the rig's bones whose volume was deleted."""
     shields = []
     for result in filter(has_lost_volume, find_objects(Role.RESULT)):
         source = read_settings(result, partial=True).source
         if source.object == rig and source.bone:
             shields.append(result)
-    restore_volumes(shields)
+    return shields
 
 
 def has_lost_volume(result: Object) -> bool:

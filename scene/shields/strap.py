@@ -4,6 +4,7 @@ The prop becomes the child of a bone. Its seat goes into its parent inverse, so 
 its mesh and its children are never changed.
 """
 
+from contextlib import ExitStack
 from typing import Any
 
 import bpy
@@ -18,6 +19,7 @@ from ...solvers.vectors import unit
 from ..common.animation import get_drivers, get_playing_curves
 from ..common.arrays import read_world_matrix
 from ..common.choices import LARGEST_NUMBER, Choice
+from ..common.data import set_temporarily
 from ..common.depsgraph import get_depsgraph
 from ..common.formats import FORMAT, Entries
 from ..common.guard_constraints import suspend_guard_constraints
@@ -109,35 +111,51 @@ def strap_shield(
             if not keeps_parent:
                 _hang_from_bone(prop, rig, bone)
             _move_by_parent_inverse(prop, matrix)
-        prop[METADATA_KEY] = {"format": FORMAT, STRAP: stored}
-        prop.update_tag()
+        _mark_as_strapped(prop, stored)
 
     summary = rpt_('Strapped "{}" to "{}" of "{}"').format(prop.name, bone, rig.name)
     shared = rpt_("That arm now carries the prop, and no longer holds {}: Remove that shield")
     return Outcome((prop,), summary, tuple(warn_about(shared, in_the_way)))
 
 
-def unstrap(prop: Object) -> None:
-    """Undo all that Strap Shield did to a prop. What the artist has changed since then stays."""
+def unstrap(prop: Object, undo: ExitStack) -> None:
+    """Undo all that Strap Shield did to a prop. What the artist has changed since then stays.
+
+    If `undo` closes, the prop is strapped on again.
+    """
     stored = read_metadata(prop)[STRAP]
+    undo.callback(bpy.context.view_layer.update)
+    undo.callback(_mark_as_strapped, prop, stored)
     del prop[METADATA_KEY]
     prop.update_tag()
     if not stored:
         return
+    # Any change of the parenting resets the inverse, so that is put back last.
+    undo.callback(setattr, prop, "matrix_parent_inverse", prop.matrix_parent_inverse.copy())
+    for name in ("parent_bone", "parent_type"):
+        undo.callback(setattr, prop, name, getattr(prop, name))
     parent = stored.get("parent")
-    prop.parent = parent if parent and parent.users_scene else None
+    set_temporarily(undo, prop, "parent", parent if parent and parent.users_scene else None)
     prop.parent_type = stored["parent_type"] if prop.parent else "OBJECT"
     prop.parent_bone = stored["parent_bone"]
     prop.matrix_parent_inverse = _to_matrix(stored["parent_inverse"])
     for constraint in prop.constraints:
-        constraint.enabled |= constraint.name in stored["constraints"].values()
+        if constraint.name in stored["constraints"].values():
+            set_temporarily(undo, constraint, "enabled", True)
     for name in stored["modifiers"].values():
         modifier: Any = prop.modifiers.get(name)
         if modifier and modifier.type == "ARMATURE" and not modifier.object:
-            modifier.object = stored.get("rig")
+            set_temporarily(undo, modifier, "object", stored.get("rig"))
     if stored["had_parent"] and not prop.parent:
+        undo.callback(setattr, prop, "matrix_basis", prop.matrix_basis.copy())
         prop.matrix_world = _to_matrix(stored["space"]) @ prop.matrix_basis
     bpy.context.view_layer.update()
+
+
+def _mark_as_strapped(prop: Object, stored: Entries) -> None:
+    """Make a prop count as a shield. `stored` is what `unstrap` needs to give it back."""
+    prop[METADATA_KEY] = {"format": FORMAT, STRAP: stored}
+    prop.update_tag()
 
 
 def find_strapped_arms(anatomy: Anatomy) -> dict[Object, int | None]:

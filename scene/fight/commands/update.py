@@ -1,5 +1,6 @@
 """The commands Update and Remove, for all that Shield Cast has stored in the scene."""
 
+from contextlib import ExitStack
 from dataclasses import replace
 
 import bpy
@@ -29,6 +30,7 @@ from ...common.values import Outcome
 from ...common.visibility import is_barrier
 from ...shields.objects import remove_our_objects, warn_about_detached
 from ...shields.place import update_results
+from ...shields.rollback import roll_back_on_failure
 from ...shields.stranded import stop_stranded_results
 from ...shields.strap import unstrap
 from ..freshness import glance_job, is_out_of_date
@@ -62,11 +64,12 @@ def update_job(results: Objects) -> Job[Outcome]:
     # The fight is read first, so that nothing has changed if it is refused.
     fight = load_fight(about=holders[0]) if holders else None
     outcomes: list[Outcome] = []
-    if others or not objects:
-        outcomes.append(update_results(others))
-    if fight:
-        solved = yield from solve_job(fight)
-        outcomes += [solved.report_holder(holder) for holder in holders]
+    with roll_back_on_failure(others):
+        if others or not objects:
+            outcomes.append(update_results(others))
+        if fight:
+            solved = yield from solve_job(fight)
+            outcomes += [solved.report_holder(holder) for holder in holders]
     return Outcome.joined(outcomes)
 
 
@@ -92,17 +95,19 @@ def remove_job(objects: Objects) -> Job[Outcome]:
     summary = rpt_("Removed {}").format(format_names([obj.name for obj in objects]))
     could_be_hit = bool(props or any(map(is_barrier, objects))) and find_local_objects(Role.FIGHT)
     warnings = []
-    # The solve comes first, so that a refusal or Esc leaves everything there.
-    if is_whole_fight or holders or (could_be_hit and not props):
-        warnings += yield from _solve_without_job(holders, others, is_whole_fight)
+    # The solve comes before any deleting, so that a refusal or Esc leaves everything there.
+    with ExitStack() as undo:
+        for prop in props:
+            unstrap(prop, undo)
+        if is_whole_fight or holders or could_be_hit:
+            warnings += yield from _solve_without_job(holders, others, is_whole_fight)
+        undo.pop_all()
     with warn_about_detached() as detached:
         remove_our_objects([obj for obj in others if _still_exists(obj)])
     message = rpt_("Left standing still, as what it followed is gone: {}")
     warnings += [*detached, *warn_about(message, stop_stranded_results())]
-    for prop in props:
-        unstrap(prop)
-    # More may have changed than what can be hit, as when a prop went back to where it lay.
-    if could_be_hit and (props or run_job(glance_job(at_pose=False))):
+    # More may have changed than what can be hit, as when a volume went with its force field.
+    if could_be_hit and run_job(glance_job(at_pose=False)):
         warnings += run_job(solve_job(load_fight())).warnings
     return Outcome((), summary, tuple(deduplicate(warnings)))
 
