@@ -145,6 +145,8 @@ __all__ = [
 _P = ParamSpec("_P")
 _Settings = TypeVar("_Settings")
 _T = TypeVar("_T")
+_STORED_ONLY = {"is_lively"}
+"""The fields of settings that only a fight from an earlier release sets, and no caller."""
 
 
 def _wrap_command(command: Callable[_P, _T]) -> Callable[_P, _T]:
@@ -175,6 +177,8 @@ def _wrap_settings_job(
     """Wrap a job that takes one settings object in a function that takes that object's fields."""
 
     def run(*args: _P.args, **kwargs: _P.kwargs) -> _T:
+        for field in _STORED_ONLY & kwargs.keys():
+            raise TypeError(f"{name}() got an unexpected keyword argument {field!r}")
         upgrade_fight()
         return run_job(job(settings_class(*args, **kwargs)))
 
@@ -193,7 +197,9 @@ def _set_help(
     It gets its public name, the docstring and arguments of `described_by`, and the job's result.
     """
     result_type = typing.get_args(inspect.signature(job).return_annotation)[-1]
-    signature = inspect.signature(described_by).replace(return_annotation=result_type)
+    parameters = inspect.signature(described_by).parameters.values()
+    public = [parameter for parameter in parameters if parameter.name not in _STORED_ONLY]
+    signature = inspect.Signature(public, return_annotation=result_type)
     wrapper.__name__ = name
     wrapper.__qualname__ = name
     wrapper.__doc__ = described_by.__doc__

@@ -57,9 +57,6 @@ def test_an_option_has_one_default():
         for key, parameter in inspect.signature(function).parameters.items():
             if not isinstance(parameter.default, int | float | str) or parameter.default is KEEP:
                 continue
-            # Only a stored fight of an earlier release has another value for this.
-            if key == "is_lively":
-                continue
             assert properties[key].default == pytest.approx(parameter.default), (name, key)
             if key in settings and operator.declared_options[key].rules.in_panel:
                 expected = properties[key].default

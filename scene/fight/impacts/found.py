@@ -17,7 +17,7 @@ from ....solvers.sweep.paths import SHOT_FLIGHT, Paths, trace_paths
 from ....solvers.sweep.rules import ShotTable
 from ...common.arrays import Triple, as_triple
 from ...common.lookup import format_names, get_frame_rate, rpt_
-from ...common.metadata import get_role
+from ...common.metadata import Role, get_role
 from ...common.timeline import warn_about_blocked_drivers
 from ..projectiles.gather import ShotSet
 from .groups import Group, span_groups
@@ -116,7 +116,9 @@ class Found:
         """Return warnings if the motion on some of these frames could not be seen."""
         if len(frames) == 1:
             return (rpt_("One frame holds no motion: search a range of frames"),)
-        if self.saw_motion:
+        # A volley's shots always move, so it can only be one with an empty list.
+        roles = {get_role(obj) for group in self.groups for obj in group.shots}
+        if self.saw_motion or roles == {Role.VOLLEY}:
             return tuple(warn_about_blocked_drivers())
         still = rpt_("Nothing moved on frames {}-{}: check the shots and the range")
         return still.format(frames[0], frames[-1]), *warn_about_blocked_drivers()

@@ -29,7 +29,9 @@ from scenes import (
 )
 from scenes import guard as unshielded
 from shield_cast import api
-from shield_cast.scene.fight.guard.settings import find_guard
+from shield_cast.scene.common.jobs import run_job
+from shield_cast.scene.fight.commands.guards import guard_job
+from shield_cast.scene.fight.guard.settings import GuardSettings, find_guard
 from shield_cast.scene.rigs.skeleton import Build
 from shield_cast.scene.shields.characters import gather_character_barriers
 from shield_cast.scene.shields.settings import read_settings
@@ -79,11 +81,16 @@ def test_no_shot_reaches_the_body_and_the_arms_move_as_a_persons(name, volume):
     assert body.palm_off <= 35 and body.added_speed <= 6 and body.elbow_bend > 25, body
 
 
+def guard_as_stored(rig, shots, **options):
+    """Guard with the settings that a file from before format 6 gives."""
+    return run_job(guard_job(GuardSettings(rig, shots, is_lively=False, **options)))
+
+
 def test_a_stored_guard_comes_early_meets_the_shot_face_on_and_gives_way():
     rig, flying = post(), at_the_chest(20, 0.3)
     own = paths(rig, range(1, 50))
     assert body_hits(flying, rig) == 1
-    api.guard(rig, flying, arms=False, is_lively=False)
+    guard_as_stored(rig, flying, arms=False)
     assert not any(bone.constraints for bone in rig.pose.bones)
     (impact,) = api.find_impacts(flying, rig).impacts
     assert impact.normal @ impact.velocity / np.linalg.norm(impact.velocity) < -0.999
@@ -109,7 +116,7 @@ def test_it_stays_for_a_miss_and_a_stored_guard_for_a_shot_that_it_blocks_anyway
     api.guard(rig, at_the_chest(12, 0, height=1.9))
     close(paths(rig, range(1, 40)), own, 1e-6)
     at_the_chest(20, math.pi / 2, height=1.4)
-    assert not api.guard(rig, bpy.data.collections["Shots"], recoil=0, is_lively=False).unblocked
+    assert not guard_as_stored(rig, bpy.data.collections["Shots"], recoil=0).unblocked
     close(paths(rig, range(1, 40)), own, 1e-6)
 
 
