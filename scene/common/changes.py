@@ -25,6 +25,7 @@ from .jobs import Job
 from .lookup import get_mesh
 from .metadata import OVERLAY_ROLES, get_role
 from .modifiers import get_input_path, read_modifier_inputs
+from .simulations import is_collider, is_force
 from .timeline import gather_animated_blocks, gather_dependencies, is_path_switch
 from .visibility import is_barrier, may_be_seen
 
@@ -95,7 +96,7 @@ def compute_checksums_job(
     plain_digests = []
     other_objects = []
     for obj in dict.fromkeys(objects):
-        if is_plain(obj):
+        if is_plain(obj) and not (in_detail and is_force(obj)):
             plain_digests.append(plain_digester.digest(obj))
         else:
             other_objects.append(obj)
@@ -241,7 +242,40 @@ def _read_facts(obj: Object, in_detail: bool) -> Iterator[object]:
         for modifier in obj.modifiers:
             prefix = modifier.path_from_id()
             animated_paths.update(f"{prefix}.{name}" for name in _VIEWPORT_SETTINGS)
+        yield from _read_physics_facts(obj, animated_paths)
+        if obj.type == "CURVE":
+            yield from _read_path_facts(obj.data)
     yield from _read_shape_facts(obj, animated_paths, in_detail)
+
+
+def _read_physics_facts(obj: Object, animated_paths: set[str]) -> Iterator[object]:
+    """Yield how the object pushes or deflects what is simulated, and how that moves its own."""
+    holders: list[Any] = [obj.field] if is_force(obj) else []
+    if is_collider(obj):
+        holders.append(obj.collision)
+    if obj.rigid_body:
+        # A solve drives this, to stop the body.
+        animated_paths.add("rigid_body.kinematic")
+        holders.append(obj.rigid_body)
+    for holder in holders:
+        yield _Settings(_read_settings(holder, animated_paths))
+    for system in obj.particle_systems:
+        settings = system.settings
+        yield _Settings(_read_settings(settings.effector_weights, find_animated_paths(settings)))
+
+
+def _read_path_facts(curve: Any) -> Iterator[object]:
+    """Yield the course of a curve that something may follow, less what is animated."""
+    animated_paths = find_animated_paths(curve)
+    names = ("use_path", "path_duration", "use_path_clamp", "resolution_u", "dimensions")
+    yield _read_still_values(curve, names, animated_paths)
+    for index, spline in enumerate(curve.splines):
+        yield spline.type, spline.use_cyclic_u, spline.use_endpoint_u, spline.order_u
+        if any(path.startswith(f"splines[{index}]") for path in animated_paths):
+            continue
+        yield read_property(spline.points, "co", 4)
+        for name in ("co", "handle_left", "handle_right"):
+            yield read_property(spline.bezier_points, name, 3)
 
 
 def _read_animation_facts(block: ID, in_detail: bool) -> Iterator[object]:

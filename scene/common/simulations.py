@@ -73,6 +73,23 @@ def _list_point_caches(modifier: Any) -> list[bpy.types.PointCache]:
     return []
 
 
+def is_force(obj: Object) -> bool:
+    """Return whether the object is one of Blender's physics forces, such as a wind."""
+    return bool(obj.field and obj.field.type != "NONE")
+
+
+def is_collider(obj: Object) -> bool:
+    """Return whether the object has a Collision modifier, which deflects particles and cloth."""
+    return any(modifier.type == "COLLISION" for modifier in obj.modifiers)
+
+
+def gather_effectors(shots: list[Object]) -> list[Object]:
+    """Return the scene's forces and colliders, if any of these shots is simulated."""
+    if not any(obj.rigid_body or obj.particle_systems for obj in shots):
+        return []
+    return [obj for obj in bpy.context.scene.objects if is_force(obj) or is_collider(obj)]
+
+
 def empty_cache(simulation: Simulation) -> None:
     """Empty the simulation's cache.
 

@@ -38,7 +38,7 @@ from ..common.metadata import (
 )
 from ..common.owned_constraints import summarize_constraint_changes
 from ..common.rendered import go_by_render
-from ..common.simulations import find_unbaked_simulations
+from ..common.simulations import find_unbaked_simulations, gather_effectors
 from ..common.timeline import gather_dependencies, may_have_unkeyed_values
 from ..common.visibility import (
     gather_barriers,
@@ -319,6 +319,7 @@ def checksum_scene_job(
     also = [scene.frame_start, scene.frame_end, get_gravity().round(6).tolist()]
     if in_detail:
         also += [scene.render.fps_base, get_metres_per_unit()]
+        objects += gather_effectors(_gather_shots(fight))
     # A volley carries its guns, but is in the checksum of the settings.
     holders = set(find_local_objects(*HOLDERS))
     whole, portable = yield from compute_checksums_job(

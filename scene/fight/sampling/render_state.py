@@ -5,18 +5,19 @@ while, and modifiers get their render settings. Most scenes need no change at al
 """
 
 import math
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 from typing import Any
 
 import bpy
-from bpy.types import Collection, FCurve, LayerCollection, Modifier, NodeTree, Object
+from bpy.types import Collection, FCurve, LayerCollection, Modifier, Node, NodeTree, Object
 
 from ...common.animation import find_animated_paths, get_drivers, get_playing_curves
 from ...common.arrays import read_property
 from ...common.data import set_if_changed, set_temporarily
-from ...common.lookup import get_metres_per_unit, rpt_, warn_about
+from ...common.lookup import get_metres_per_unit, get_node_groups, rpt_, warn_about
 from ...common.metadata import get_role
 from ...common.rendered import go_by_render, is_in_render_layers, walk_layer_collections
 from ...common.visibility import has_surface
@@ -53,9 +54,11 @@ def show_as_rendered(gather_needed: Callable[[], Iterable[Object]]) -> Iterator[
         for modifier, name, value in _list_modifier_changes(modified):
             set_temporarily(undo, modifier, name, value)
         _show_all_particles(modified, gather_needed, undo)
+        for node in _list_viewport_nodes(modified, gather_needed):
+            # A muted node gives False, as this one does in a render.
+            set_temporarily(undo, node, "mute", True)
         bpy.context.view_layer.update()
-        for modifier, levels in _choose_levels(modified)[:_MOST_SUBDIVIDED]:
-            set_temporarily(undo, modifier, "levels", levels)
+        _set_levels(_choose_levels(modified)[:_MOST_SUBDIVIDED], modified, undo)
         bpy.context.view_layer.update()
         yield
 
@@ -67,7 +70,7 @@ def is_shown_as_rendered(objects: list[Object]) -> bool:
     modified = [obj for obj in bpy.data.objects if obj.modifiers and not get_role(obj)]
     if any(_list_modifier_changes(modified)) or _choose_levels(objects):
         return False
-    return not _list_instanced_differences()
+    return not (_list_instanced_differences() or _list_viewport_nodes(modified, lambda: objects))
 
 
 def warn_about_render_shapes(objects: Iterable[Object], struck: Iterable[Object]) -> list[str]:
@@ -81,7 +84,7 @@ def warn_about_render_shapes(objects: Iterable[Object], struck: Iterable[Object]
             unlike.add(obj)
     text = rpt_(
         "Shots meet {} as the viewport shows it, and it renders in another shape: "
-        "give its modifiers and Simplify the same settings for both"
+        "give its modifiers the same settings for both"
     )
     return warn_about(text, sorted(unlike, key=lambda obj: obj.name))
 
@@ -238,8 +241,6 @@ def _has_unknown_render_shape(obj: Object) -> bool:
             continue
         if obj.animation_data and sum(_list_keyed_switches(obj, modifier)) == 1:
             return True
-        if group and modifier.show_render and _asks_for_viewport(group):
-            return True
         system = getattr(modifier, "particle_system", None)
         if system and modifier.show_render and _shows_fewer_instances(system.settings):
             return True
@@ -253,13 +254,29 @@ def _shows_fewer_instances(settings: Any) -> bool:
     return settings.display_percentage < 100 or settings.display_method != "RENDER"
 
 
-def _asks_for_viewport(tree: NodeTree) -> bool:
-    """Return whether the tree, or a group in it, uses an Is Viewport node."""
-    for node in tree.nodes:
-        if node.bl_idname == "GeometryNodeIsViewport" and node.outputs[0].is_linked:
-            return True
-    groups = {getattr(node, "node_tree", None) for node in tree.nodes}
-    return any(_asks_for_viewport(group) for group in groups if group)
+def _list_viewport_nodes(
+    objects: list[Object], gather_needed: Callable[[], Iterable[Object]]
+) -> set[Node]:
+    """Return the Is Viewport nodes that shape those of the objects that are needed."""
+
+    @cache
+    def find_in(tree: NodeTree | None) -> set[Node]:
+        nodes = set()
+        for node in tree.nodes if tree and not get_role(tree) else ():
+            if node.bl_idname == "GeometryNodeIsViewport" and not node.mute:
+                nodes.add(node)
+            elif node.type == "GROUP":
+                nodes |= find_in(getattr(node, "node_tree", None))
+        return nodes
+
+    nodes_by_object = defaultdict(set)
+    for obj in objects:
+        for tree in get_node_groups(obj):
+            # Hair stops no shot, and all of it may be far too much.
+            if obj.type != "CURVES" and find_in(tree):
+                nodes_by_object[obj] |= find_in(tree)
+    needed = nodes_by_object.keys() & set(gather_needed()) if nodes_by_object else ()
+    return {node for obj in needed for node in nodes_by_object[obj]}
 
 
 # Subdivision. Each level costs four times the last, so a fine mesh keeps the viewport's.
@@ -269,34 +286,60 @@ def _choose_levels(objects: list[Object]) -> list[tuple[Modifier, int]]:
     """Return the modifiers that need other levels, with those. The largest objects come first."""
     chosen = []
     for obj in objects:
-        modifiers: Any = obj.modifiers[:]
-        for modifier in modifiers:
-            if modifier.type not in _SUBDIVIDING or modifier.levels == modifier.render_levels:
+        for modifier in obj.modifiers[:]:
+            if modifier.type not in _SUBDIVIDING or not modifier.show_render:
+                continue
+            shown = _get_viewport_levels(modifier)
+            if shown == _get_render_levels(modifier):
                 continue
             levels = _find_wanted_levels(obj, modifier)
-            if levels != modifier.levels and modifier.show_render:
+            if levels != shown:
                 chosen.append((-_measure_face_width(obj), obj.name, modifier, levels))
     return [(modifier, levels) for *_, modifier, levels in sorted(chosen, key=lambda row: row[:2])]
 
 
-def _get_shown_levels(modifier: Any) -> int:
-    """Return the levels of Subdivision that the modifier has in the viewport, if any."""
-    if modifier.type not in _SUBDIVIDING or not modifier.show_viewport:
-        return 0
+def _set_levels(chosen: list[tuple[Modifier, int]], objects: list[Object], undo: ExitStack) -> None:
+    """Give these modifiers their levels. Those of the other `objects` keep what they show."""
+    render = bpy.context.scene.render
+    levels_by_modifier = dict(chosen)
+    most = max(levels_by_modifier.values(), default=0)
+    if render.use_simplify and most > render.simplify_subdivision:
+        # Simplify has to give way, and the meshes that it spared must not become heavy for that.
+        for obj in objects:
+            for modifier in obj.modifiers[:]:
+                if modifier.type in _SUBDIVIDING:
+                    levels_by_modifier.setdefault(modifier, _get_viewport_levels(modifier))
+        set_temporarily(undo, render, "simplify_subdivision", most)
+    for modifier, levels in levels_by_modifier.items():
+        set_temporarily(undo, modifier, "levels", levels)
+
+
+def _get_viewport_levels(modifier: Any) -> int:
+    """Return the levels of a subdividing modifier in the viewport, under Simplify."""
     render = bpy.context.scene.render
     most = render.simplify_subdivision if render.use_simplify else modifier.levels
     return min(modifier.levels, most)
+
+
+def _get_render_levels(modifier: Any) -> int:
+    """Return the levels of a subdividing modifier in renders, under Simplify."""
+    render = bpy.context.scene.render
+    most = render.simplify_subdivision_render if render.use_simplify else modifier.render_levels
+    return min(modifier.render_levels, most)
+
+
+def _get_shown_levels(modifier: Modifier) -> int:
+    """Return the levels of Subdivision that any modifier adds in the viewport."""
+    is_subdividing = modifier.type in _SUBDIVIDING and modifier.show_viewport
+    return _get_viewport_levels(modifier) if is_subdividing else 0
 
 
 def _find_wanted_levels(obj: Object, modifier: Any) -> int:
     """Return the modifier's render levels, or as many of them as change the shape visibly."""
     if modifier.type not in _SUBDIVIDING or not modifier.show_render:
         return 0
-    render = bpy.context.scene.render
-    rendered = modifier.render_levels
-    if render.use_simplify:
-        rendered = min(rendered, render.simplify_subdivision_render)
-    levels = min(modifier.levels, rendered)
+    rendered = _get_render_levels(modifier)
+    levels = min(_get_viewport_levels(modifier), rendered)
     width = _measure_face_width(obj)
     face_count = len(getattr(obj.data, "polygons", ()))
     while levels < rendered and width / 2**levels > _FINE_FACE:

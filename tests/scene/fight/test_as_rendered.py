@@ -260,19 +260,8 @@ def test_a_boulder_is_as_round_as_it_renders():
 
 
 @slow
-@pytest.mark.parametrize("cause", ["Is Viewport", "Simplify", "keyed switch"])
-def test_a_shape_that_only_a_render_has_is_named(cause):
-    target = cube(name="Odd")
-    if cause == "Is Viewport":
-        scatter(target, 2, 1)
-        tree = target.modifiers[0].node_group
-        switch = tree.nodes.new("GeometryNodeIsViewport")
-        tree.links.new(switch.outputs[0], tree.nodes["Mesh Line"].inputs["Count"])
-    elif cause == "Simplify":
-        modify(target, "SUBSURF")
-        change(bpy.context.scene.render, use_simplify=True, simplify_subdivision=0)
-    else:
-        modify(target, "ARRAY").keyframe_insert("show_render")
+def test_a_shape_that_only_a_render_has_is_named():
+    modify(cube(name="Odd"), "ARRAY").keyframe_insert("show_render")
     fire(), plane(location=(0, 0, -9))
     (warning,) = [text for text in find().warnings if "another shape" in text]
     assert '"Odd"' in warning and "Plane" not in warning
