@@ -20,7 +20,7 @@ from bpy.types import ID, Constraint, FCurve, Object
 
 from .animation import find_animated_paths, get_drivers, get_playing_curves, get_playing_strips
 from .arrays import read_property
-from .guard_constraints import find_let_go_paths
+from .guard_constraints import Switches, find_switches
 from .jobs import Job
 from .lookup import get_mesh
 from .metadata import OVERLAY_ROLES, get_role
@@ -229,13 +229,18 @@ def _read_facts(obj: Object, in_detail: bool) -> Iterator[object]:
         yield _read_still_values(bone, _POSE_PROPERTIES, animated_paths)
     if get_role(obj):
         yield _read_custom_properties(obj, animated_paths)
-    for path in find_let_go_paths(obj) if bones else ():
-        # A guard mutes this constraint on some frames, which shows in both properties.
+    switches = find_switches(obj) if bones else {}
+    for path in switches:
+        # A guard switches this constraint off on some frames. A mute shows in two properties.
         animated_paths.update([path, path.removesuffix("mute") + "enabled"])
+    has_mutes = in_detail and any(path.endswith((".mute", ".enabled")) for path in animated_paths)
     for holder in [obj, *bones]:
         for constraint in holder.constraints[:]:
-            if not _is_overlay(constraint):
-                yield _Settings((constraint.type, _read_settings(constraint, animated_paths)))
+            if _is_overlay(constraint):
+                continue
+            if has_mutes:
+                yield from _read_switch_facts(constraint, switches, animated_paths)
+            yield _Settings((constraint.type, _read_settings(constraint, animated_paths)))
     if in_detail:
         yield _read_still_values(obj, _DETAILS, animated_paths)
         yield len(get_mesh(obj).polygons) if obj.type == "MESH" else 0
@@ -276,6 +281,22 @@ def _read_path_facts(curve: Any) -> Iterator[object]:
         yield read_property(spline.points, "co", 4)
         for name in ("co", "handle_left", "handle_right"):
             yield read_property(spline.bezier_points, name, 3)
+
+
+def _read_switch_facts(
+    constraint: Constraint, switches: Switches, animated_paths: set[str]
+) -> Iterator[object]:
+    """Yield the influence of a constraint whose mute the artist animates, as a guard may switch it.
+
+    What is not to be read again is added to the `animated_paths`.
+    """
+    prefix = constraint.path_from_id()
+    mute, enabled, influence = (f"{prefix}.{name}" for name in ("mute", "enabled", "influence"))
+    if animated_paths.isdisjoint([mute, enabled]) or mute in switches:
+        return
+    if influence in switches or influence not in animated_paths:
+        yield round(switches.get(influence, constraint.influence), 6)
+    animated_paths.update([mute, enabled, influence])
 
 
 def _read_animation_facts(block: ID, in_detail: bool) -> Iterator[object]:
