@@ -29,7 +29,7 @@ from .simulations import is_collider, is_force
 from .timeline import gather_animated_blocks, gather_dependencies, is_path_switch
 from .visibility import is_barrier, may_be_seen
 
-_POSE_PROPERTIES = (
+POSE_PROPERTIES = (
     "location",
     "rotation_euler",
     "rotation_quaternion",
@@ -224,9 +224,9 @@ def _read_facts(obj: Object, in_detail: bool) -> Iterator[object]:
     animated_paths = find_animated_paths(obj)
     bones = obj.pose.bones[:] if obj.pose else []
     if not obj.rigid_body:
-        yield _read_still_values(obj, _POSE_PROPERTIES, animated_paths)
+        yield _read_still_values(obj, POSE_PROPERTIES, animated_paths)
     for bone in bones:
-        yield _read_still_values(bone, _POSE_PROPERTIES, animated_paths)
+        yield _read_still_values(bone, POSE_PROPERTIES, animated_paths)
     if get_role(obj):
         yield _read_custom_properties(obj, animated_paths)
     switches = find_switches(obj) if bones else {}

@@ -8,6 +8,7 @@ import bpy
 from bpy.types import Object
 
 from ...errors import ShieldCastError
+from ..common.changes import POSE_PROPERTIES
 from ..common.metadata import is_volume
 from .motion import ResultSettings
 from .objects import remove_our_objects
@@ -15,7 +16,7 @@ from .repairs import repair_results
 from .settings import has_lost_source, is_stranded, read_settings, write_settings
 from .switching import start_motion, stop_motion
 
-_POSE_CHANNELS = ("location", "rotation_euler", "delta_rotation_euler", "scale", "delta_scale")
+_POSE_CHANNELS = (*POSE_PROPERTIES, "delta_rotation_euler", "delta_scale")
 
 
 @contextmanager
@@ -31,7 +32,7 @@ def roll_back_on_failure(results: Iterable[Object] = ()) -> Iterator[None]:
             with suppress(ShieldCastError):
                 settings = read_settings(result, partial=True)
                 if result.is_editable and not has_lost_source(result, settings):
-                    pose = {name: getattr(result, name).copy() for name in _POSE_CHANNELS}
+                    pose = {name: getattr(result, name)[:] for name in _POSE_CHANNELS}
                     undo.callback(_put_back, result, settings, is_stranded(result, settings), pose)
         yield
         undo.pop_all()

@@ -18,6 +18,7 @@ from ...solvers.straps import build_turn, turn_over
 from ...solvers.vectors import unit
 from ..common.animation import get_drivers, get_playing_curves
 from ..common.arrays import read_world_matrix
+from ..common.changes import POSE_PROPERTIES
 from ..common.choices import LARGEST_NUMBER, Choice
 from ..common.data import set_temporarily
 from ..common.depsgraph import get_depsgraph
@@ -147,7 +148,8 @@ def unstrap(prop: Object, undo: ExitStack) -> None:
         if modifier and modifier.type == "ARMATURE" and not modifier.object:
             set_temporarily(undo, modifier, "object", stored.get("rig"))
     if stored["had_parent"] and not prop.parent:
-        undo.callback(setattr, prop, "matrix_basis", prop.matrix_basis.copy())
+        for name in POSE_PROPERTIES:
+            undo.callback(setattr, prop, name, getattr(prop, name)[:])
         prop.matrix_world = _to_matrix(stored["space"]) @ prop.matrix_basis
     bpy.context.view_layer.update()
 
