@@ -8,7 +8,14 @@ import importlib
 import sys
 from types import ModuleType
 
-_MODULES_TO_REGISTER = ("operators.settings", "operators.watching", "operators", "ui", "cli")
+_MODULES_TO_REGISTER = (
+    "operators.settings",
+    "operators.watching",
+    "operators.lamp_outlines",
+    "operators",
+    "ui",
+    "cli",
+)
 
 # Reload Scripts reads only this file again. Python lists each module after those that it imports,
 # which is the order in which to reload them.
