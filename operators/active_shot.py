@@ -69,6 +69,11 @@ def activate_row(row: int) -> None:
         bpy.context.scene.frame_set(round(to_timeline_frame(shot.frame)))
 
 
+def clear_active_shot(volley: Object) -> None:
+    """Leave the volley with no active shot."""
+    volley.pop(_ACTIVE_SHOT_KEY, None)
+
+
 def activate_shot_at(context: Context, x: float, y: float) -> bool:
     """Make the shot active whose bolt or hit is at this pixel of the region, if there is one."""
     assert context.region and context.region_data

@@ -40,6 +40,7 @@ from .selection import (
     find_chosen_targets,
     find_selected_results,
 )
+from .shot_rows import ShotRows
 from .sources import SourceOptions
 from .volleys import SIDEBAR_DEFAULTS
 
@@ -133,7 +134,6 @@ class ShieldCastImpactSettings(PropertyGroup):
     use_range = _USE_RANGE
     end_ricochets = option(False, "End Ricochets", "Limit the bounces of each shot, and its life")
     shown = option(-1, "Impact", "Click to jump to it", update=_jump_to_impact)
-    is_listed = option(False, "Your Own Shots", "List the hits of your own shots, not the volley")
 
 
 def _get_selected_size(_: PropertyGroup) -> float:
@@ -159,6 +159,13 @@ class ShieldCastSettings(PropertyGroup):
     surface = option(Surface.AUTO, "Surface", "What the Place tool places on")
     preview = option(Previewed.SHIELD, "Preview", "Which button the overlay previews")
     show_steps = option(False, "Show Steps", "Draw each halving of the solver in the overlay")
+    shot_row = option(
+        -1,
+        "Shot",
+        "Click to go to its frame",
+        get=lambda _: ShotRows().find_active_index(),
+        set=lambda _, index: ShotRows().activate(index),
+    )
     selected_size = distance_option(
         "Size",
         "The width of what is selected",

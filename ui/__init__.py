@@ -13,6 +13,7 @@ from . import (
     place_panels,
     selected_panel,
     shot_list,
+    shot_mark,
     tool,
     volume_panel,
 )
@@ -29,8 +30,9 @@ _CLASSES = (
     *menus.CLASSES,
     *gizmos.CLASSES,
     *shot_list.CLASSES,
+    *shot_mark.CLASSES,
 )
-_MODULES_TO_REGISTER = (look_panels, menus, overlay, shot_list, tool)
+_MODULES_TO_REGISTER = (look_panels, menus, overlay, shot_list, shot_mark, tool)
 _register_classes, _unregister_classes = bpy.utils.register_classes_factory(_CLASSES)
 
 

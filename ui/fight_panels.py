@@ -17,7 +17,7 @@ from ..scene.fight.impacts.settings import WearOptions
 from ..scene.fight.volley.ammunition import Ammunition, has_arrows
 from ..scene.fight.volley.settings import VolleyOptions
 from ..scene.shields.add_shields import add_shields_job
-from .impact_panels import draw_breaks, draw_impact_list
+from .impact_panels import draw_breaks
 from .layouts import (
     FRAME_RANGE_OPTIONS,
     SidebarPanel,
@@ -73,28 +73,20 @@ class SHIELD_CAST_PT_shields(SidebarPanel):
 
 
 def _draw_list(layout: UILayout) -> None:
-    """Draw the active volley's shots, or in their place the hits of the artist's own."""
+    """Draw the one list, under the volley's name. Before there is one, draw the next one's tick."""
     volley = find_active_volley()
-    fight = find_fight_object()
-    has_own_shots = bool(find_objects(Role.SEARCH))
-    if not volley and not (fight and has_own_shots):
-        draw_options(layout, get_settings("volley"), "guard")
-        return
-    settings = get_settings("impacts")
-    row = layout.row(align=True)
-    row.use_property_split = False
-    if volley and has_own_shots:
-        row.prop(settings, "is_listed", text="", icon="FORCE_FORCE")
-    if volley and not (has_own_shots and settings.is_listed):
+    if volley:
+        row = layout.row(align=True)
+        row.use_property_split = False
         title = row.split(factor=0.33)
         title.label(text=volley.name, translate=False)
         title.prop(volley, _GUARD_TICK)
         draw_remove_button(row, volley)
-        draw_shot_list(layout, volley)
-    elif fight:
-        row.label(text="Hits of your own shots")
-        draw_impact_list(layout, fight)
-    draw_breaks(layout)
+    else:
+        draw_options(layout, get_settings("volley"), "guard")
+    if volley or (find_fight_object() and find_objects(Role.SEARCH)):
+        draw_shot_list(layout)
+        draw_breaks(layout)
 
 
 class SHIELD_CAST_PT_shield_settings(SidebarPanel):

@@ -1,70 +1,17 @@
-"""The parts of the Fight panel for the artist's own shots and their hits, and for breaks."""
-
-from typing import Any
+"""The parts of the Fight panel for the artist's own shots, and for breaks."""
 
 import bpy
-import numpy as np
 from bpy.app.translations import pgettext_iface as iface_
-from bpy.types import Context, Object, UILayout, UIList
+from bpy.types import Context, Object, UILayout
 
 from ..operators.context import get_settings
 from ..operators.layouts import draw_options, use_form_layout
-from ..scene.common.arrays import read_attribute
-from ..scene.common.metadata import METADATA_KEY, Role, find_local_objects, get_role
+from ..scene.common.metadata import Role, find_local_objects
 from ..scene.common.options import get_options
-from ..scene.common.timeline import to_timeline_frame
 from ..scene.common.values import Look
-from ..scene.fight.impacts.records import IMPACTS, find_fight_object, find_table, read_impacts
 from ..scene.fight.impacts.settings import WearOptions
 from ..scene.shields.look.wear import BREAK_FRAME
 from .layouts import FRAME_RANGE_OPTIONS, SidebarPanel, draw_remove_button
-
-_TARGET_ICONS = {
-    "SHIELD": "MESH_CIRCLE",
-    "CYLINDER": "MESH_CYLINDER",
-    "SPHERE": "MESH_UVSPHERE",
-    "ELLIPSOID": "META_ELLIPSOID",
-    "HULL": "MESH_ICOSPHERE",
-    "BODY": "ERROR",
-}
-
-
-class SHIELD_CAST_UL_impacts(UIList):
-    """Lists the fight's impacts. They are stored as a mesh, so each item is one of its vertices."""
-
-    def draw_item(
-        self,
-        context: Any,
-        layout: Any,
-        data: Any,
-        item: Any,
-        icon: Any,
-        active_data: Any,
-        active_property: Any,
-        index: Any = 0,
-        flt_flag: Any = 0,
-    ) -> None:
-        """Draw the name of the shot, an icon for what it hit, and the frame."""
-        fight = find_fight_object()
-        assert fight
-        (impact,) = read_impacts(fight, slice(index, index + 1))
-        row = layout.split(factor=0.7)
-        icon = "MOD_EXPLODE" if impact.broke else _TARGET_ICONS.get(impact.kind, "MESH_CUBE")
-        row.label(text=impact.name, icon=icon, translate=False)
-        row.label(text=format(to_timeline_frame(impact.frame), ".1f"), translate=False)
-
-    def filter_items(self, context: Any, data: Any, property: Any) -> Any:
-        """Leave out the hits of volleys, which have their own rows in this place."""
-        fight = find_fight_object()
-        if not fight or not data.vertices:
-            return [], []
-        objects = fight[METADATA_KEY]["objects"]
-        volleys = [int(index) for index, obj in objects.items() if get_role(obj) == Role.VOLLEY]
-        is_own = ~np.isin(read_attribute(data, "projectile"), volleys)
-        # Find Impacts can be given a volley, too.
-        if not is_own.any():
-            return [], []
-        return (is_own * self.bitflag_filter_item).tolist(), []
 
 
 def draw_breaks(layout: UILayout) -> None:
@@ -72,21 +19,6 @@ def draw_breaks(layout: UILayout) -> None:
     for obj in bpy.context.scene.objects:
         if BREAK_FRAME in obj:
             _draw_break(layout, obj)
-
-
-def draw_impact_list(layout: UILayout, fight: Object) -> None:
-    """Draw the hits of the artist's own shots, whether any reached a body, and Break Here."""
-    table = find_table(fight, IMPACTS)
-    layout.template_list(
-        "SHIELD_CAST_UL_impacts", "", table, "vertices", get_settings("impacts"), "shown", rows=5
-    )
-    metadata = fight[METADATA_KEY]
-    if metadata["reached_body"]:
-        text = iface_("{} reached {}").format(metadata["reached_body"], metadata["body"])
-        layout.label(text=text, icon="ERROR", translate=False)
-    else:
-        layout.label(text="None reached the body", icon="CHECKMARK")
-    layout.operator("shield_cast.break_here")
 
 
 def _draw_break(layout: UILayout, shield: Object) -> None:
@@ -157,7 +89,6 @@ class SHIELD_CAST_PT_impact_look(SidebarPanel):
 
 
 CLASSES = (
-    SHIELD_CAST_UL_impacts,
     SHIELD_CAST_PT_own_shots,
     SHIELD_CAST_PT_impact_search,
     SHIELD_CAST_PT_impact_look,

@@ -1,32 +1,35 @@
-"""A volley's shots: the list in the sidebar, and the active one's flight and mark in the view."""
+"""The sidebar's one list of shots and their hits, and the buttons that direct a shot."""
 
 from typing import Any
 
 import bpy
 import numpy as np
 from bpy.app.translations import pgettext_iface as iface_
-from bpy.types import Context, GizmoGroup, Object, SpaceView3D, UILayout, UIList
-from mathutils import Matrix
+from bpy.props import CollectionProperty
+from bpy.types import (
+    Object,
+    PropertyGroup,
+    UILayout,
+    UIList,
+    WindowManager,
+)
 
 from ..operators.active_shot import (
-    get_active_shot_number,
     has_shot_list,
     read_active_shot,
     read_shot_in_row,
 )
 from ..operators.context import get_settings
-from ..operators.selection import find_active_volley
-from ..scene.common.arrays import as_triple, read_attribute
+from ..operators.shot_rows import Row, ShotRows
+from ..scene.common.arrays import read_attribute
+from ..scene.common.metadata import METADATA_KEY
 from ..scene.common.timeline import to_timeline_frame
 from ..scene.common.values import Source
 from ..scene.fight.guard.requests import is_guard_wanted
+from ..scene.fight.impacts.found import Impact
 from ..scene.fight.impacts.records import IMPACTS, find_fight_object, find_table, read_impacts
-from ..scene.fight.volley.bolts import ARC, read_shown_arcs
 from ..scene.fight.volley.defences import Defence
 from ..scene.fight.volley.listing import Fate, ListedShot
-from ..solvers.checks import Array
-from ..solvers.sweep.flights import points_at
-from .drawing import AMBER, draw_polyline, should_draw_overlays, use_alpha_blending
 
 _FATE_ICONS: dict[Fate, Any] = {
     Fate.BLOCKED: "CHECKMARK",
@@ -40,14 +43,24 @@ _HELD_BLOCKS: dict[str, tuple[str, Any]] = {
     "BAKED": ("shield_cast.clear_bake", "KEYFRAME_HLT"),
 }
 """The operator that gives such a block back to the guard, and the icon that marks it."""
-_POINTS_PER_ARC = 25
+_TARGET_ICONS: dict[str, Any] = {
+    "SHIELD": "MESH_CIRCLE",
+    "CYLINDER": "MESH_CYLINDER",
+    "SPHERE": "MESH_UVSPHERE",
+    "ELLIPSOID": "META_ELLIPSOID",
+    "HULL": "MESH_ICOSPHERE",
+    "BODY": "ERROR",
+}
+_BLANK_ROWS = "shield_cast_rows"
+"""The window manager's property that has an item for each row. The items hold nothing."""
 
-_draw_handlers: list[Any] = []
-_keymap_items: list[tuple[Any, Any]] = []
+
+class ShieldCastBlankRow(PropertyGroup):
+    """Stands for one row. A list needs one collection to draw, and ours come from two tables."""
 
 
 class SHIELD_CAST_UL_shots(UIList):
-    """Lists the active volley's shots. Each item is a vertex of the volley's mesh."""
+    """Lists the active volley's shots, and the hits of the artist's own."""
 
     def draw_item(
         self,
@@ -61,32 +74,56 @@ class SHIELD_CAST_UL_shots(UIList):
         index: Any = 0,
         flt_flag: Any = 0,
     ) -> None:
-        """Draw what became of the shot, its number, its frame, the hand and its Defence.
+        """Draw the shot or the hit that belongs in this row."""
+        rows = ShotRows()
+        row = rows.get_row(index)
+        hit = _read_own_hit(row)
+        shot = read_shot_in_row(rows.volley, row.place) if rows.volley and row and not hit else None
+        if hit:
+            _start_row(layout, hit.frame, _get_hit_icon(hit)).label(text=hit.name, translate=False)
+        elif rows.volley and shot:
+            _draw_shot_row(layout, rows.volley, shot)
 
-        A block that is polished or baked has a mark, and a click on it gives it back to the guard.
-        """
-        volley = find_active_volley()
-        if not volley:
-            return
-        shot = read_shot_in_row(volley, index)
-        if not shot:
-            return
-        layout.alert = shot.fate == Fate.IMPOSSIBLE
-        number = shot.name.removeprefix(volley.name)
-        row = layout.split(factor=0.29)
-        row.label(text=number, icon=_FATE_ICONS[shot.fate], translate=False)
-        row = row.split(factor=0.22)
-        row.label(text=str(round(to_timeline_frame(shot.frame))), translate=False)
-        row = row.split(factor=0.36)
-        row.label(text=Defence[shot.hand].label if shot.hand else "")
+    def draw_filter(self, context: Any, layout: Any) -> None:
+        """Offer only to reverse the order, as the blank rows have no names to search."""
+        layout.prop(self, "use_filter_sort_reverse", text="Latest First")
+
+
+def _start_row(layout: UILayout, frame: float, icon: Any) -> UILayout:
+    """Draw a row's icon and its frame, and return the layout for the rest."""
+    split = layout.split(factor=0.25)
+    split.label(text=str(round(to_timeline_frame(frame))), icon=icon, translate=False)
+    return split
+
+
+def _draw_shot_row(layout: UILayout, volley: Object, shot: ListedShot) -> None:
+    """Draw what became of a shot, its frame, its number, the hand and a menu of its Defence.
+
+    A block that is polished or baked has a mark, and a click on it gives it back to the guard.
+    """
+    layout.alert = shot.fate == Fate.IMPOSSIBLE
+    row = _start_row(layout, shot.frame, _FATE_ICONS[shot.fate]).split(factor=0.2)
+    row.label(text=shot.name.removeprefix(volley.name).strip(), translate=False)
+    row = row.split(factor=0.34)
+    row.label(text=Defence[shot.hand].label if shot.hand else "")
+    if shot.block:
+        operator, mark = _HELD_BLOCKS[shot.block]
         row = row.row(align=True)
-        defence = row.row()
-        # What the artist chose stands out from what was left to the guard.
-        defence.active = shot.defence != Defence.AUTO
-        defence.label(text=shot.defence.label)
-        if shot.block:
-            operator, mark = _HELD_BLOCKS[shot.block]
-            row.operator(operator, text="", icon=mark).name = shot.name
+        row.label(text=shot.defence.label)
+        row.operator(operator, text="", icon=mark).name = shot.name
+        return
+    menu = row.operator_menu_enum("shield_cast.edit_shot", "defence", text=shot.defence.label)
+    menu.name = shot.name
+
+
+def _read_own_hit(row: Row | None) -> Impact | None:
+    """Return the hit that a row shows, if it is one of the artist's own shots."""
+    fight = find_fight_object() if row and row.is_own else None
+    return read_impacts(fight, slice(row.place, row.place + 1))[0] if fight and row else None
+
+
+def _get_hit_icon(hit: Impact) -> Any:
+    return "MOD_EXPLODE" if hit.broke else _TARGET_ICONS.get(hit.kind, "MESH_CUBE")
 
 
 def _format_gun(shot: ListedShot) -> str:
@@ -110,23 +147,65 @@ def _describe_flight(volley: Object, shot: ListedShot) -> str:
     return " → ".join([_format_gun(shot), *names])
 
 
-def draw_shot_list(layout: UILayout, volley: Object) -> None:
-    """Draw the volley's shots, the active one's hits, and the buttons that change them.
+def draw_shot_list(layout: UILayout) -> None:
+    """Draw the list, the active row's hits, and the buttons that change them.
 
     The rows are the same for any volley and any shot, so that nothing below them moves.
     """
-    if not has_shot_list(volley):
+    rows = ShotRows()
+    volley = rows.volley
+    if volley and not has_shot_list(volley):
         return
-    settings = get_settings("volley")
+    manager = bpy.context.window_manager
+    _resize(getattr(manager, _BLANK_ROWS), len(rows))
     layout.template_list(
-        "SHIELD_CAST_UL_shots", "", volley.data, "vertices", settings, "shot", rows=5, maxrows=5
+        "SHIELD_CAST_UL_shots",
+        "",
+        manager,
+        _BLANK_ROWS,
+        get_settings(),
+        "shot_row",
+        rows=5,
+        maxrows=5,
     )
-    shot = read_active_shot(volley)
-    if shot:
+    shot = read_active_shot(volley) if volley else None
+    hit = _read_own_hit(rows.get_row(rows.find_active_index()))
+    if volley and shot:
         text = _describe_flight(volley, shot)
         layout.label(text=text, icon=_FATE_ICONS[shot.fate], translate=False)
+    elif hit:
+        text = " → ".join([hit.name, hit.target.name] if hit.target else [hit.name])
+        layout.label(text=text, icon=_get_hit_icon(hit), translate=False)
     else:
-        layout.label(text="Click a shot to direct it")
+        layout.label(text="Click a shot to direct it" if volley else "Click a hit to go to it")
+    if volley:
+        _draw_directing_buttons(layout, volley, shot)
+    else:
+        _draw_body_count(layout)
+        layout.operator("shield_cast.break_here")
+
+
+def _resize(blank_rows: Any, count: int) -> None:
+    while len(blank_rows) > count:
+        blank_rows.remove(len(blank_rows) - 1)
+    for _ in range(count - len(blank_rows)):
+        blank_rows.add()
+
+
+def _draw_body_count(layout: UILayout) -> None:
+    """Draw how many shots reached a body."""
+    fight = find_fight_object()
+    assert fight
+    metadata = fight[METADATA_KEY]
+    if metadata["reached_body"]:
+        text = iface_("{} reached {}").format(metadata["reached_body"], metadata["body"])
+        layout.label(text=text, icon="ERROR", translate=False)
+    else:
+        layout.label(text="None reached the body", icon="CHECKMARK")
+
+
+def _draw_directing_buttons(layout: UILayout, volley: Object, shot: ListedShot | None) -> None:
+    """Draw the buttons that change the volley, or its active shot."""
     column = layout.column(align=True)
     grid = column.grid_flow(columns=3, row_major=True, even_columns=True, align=True)
     _draw_defences(grid, shot)
@@ -158,83 +237,15 @@ def _draw_shot_buttons(layout: UILayout, shot: ListedShot | None) -> None:
     layout.operator("shield_cast.remove_shot", text="", icon="REMOVE")
 
 
-def _read_active_shot_arcs() -> Array:
-    """Return the flight of the active volley's active shot, as (N,) records of the dtype `ARC`."""
-    volley = find_active_volley()
-    if not volley:
-        return np.empty(0, ARC)
-    arcs = read_shown_arcs(volley)
-    return arcs[arcs["id"] == get_active_shot_number(volley)]
-
-
-class SHIELD_CAST_GGT_shot(GizmoGroup):
-    """Marks where the active shot lands, on its frame. Dragging the mark moves the shot."""
-
-    bl_idname = "SHIELD_CAST_GGT_shot"
-    bl_label = "Shot's Mark"
-    bl_space_type = "VIEW_3D"
-    bl_region_type = "WINDOW"
-    bl_options = {"3D", "PERSISTENT"}
-
-    @classmethod
-    def poll(cls, context: Context) -> bool:
-        return should_draw_overlays(context) and len(_read_active_shot_arcs()) > 0
-
-    def setup(self, context: Context) -> None:
-        """Add the mark, a ring that faces the view."""
-        mark: Any = self.gizmos.new("GIZMO_GT_move_3d")
-        mark.draw_options = {"ALIGN_VIEW", "FILL_SELECT"}
-        mark.scale_basis = 0.2
-        mark.line_width = 3
-        mark.color = AMBER
-        mark.alpha = 1
-        mark.color_highlight = (1, 1, 1)
-        mark.alpha_highlight = 1
-
-    def draw_prepare(self, context: Context) -> None:
-        """Move the mark to where the active shot lands, and hide it on other frames."""
-        volley = find_active_volley()
-        assert volley
-        shot = read_active_shot(volley)
-        first_arc = _read_active_shot_arcs()[:1]
-        mark: Any = self.gizmos[0]
-        mark.hide = not shot or abs(context.scene.frame_current_final - shot.frame) > 0.5
-        if shot and len(first_arc):
-            mark.target_set_operator("shield_cast.shoot_here").name = shot.name
-            landing = points_at(first_arc, np.minimum(first_arc["end"], shot.frame))[0]
-            mark.matrix_basis = Matrix.Translation(as_triple(landing))
-
-
-def _draw_active_flight() -> None:
-    if not should_draw_overlays(bpy.context):
-        return
-    with use_alpha_blending():
-        for index, arc in enumerate(_read_active_shot_arcs()):
-            frames = np.linspace(arc["start"], arc["end"], _POINTS_PER_ARC)
-            points = points_at(arc.repeat(len(frames)), frames)
-            # The arcs after the first are ricochets, and are fainter.
-            draw_polyline(points, AMBER, alpha=0.9 if index == 0 else 0.4, width=2)
-
-
-CLASSES = (SHIELD_CAST_UL_shots, SHIELD_CAST_GGT_shot)
+CLASSES = (ShieldCastBlankRow, SHIELD_CAST_UL_shots)
 
 
 def register() -> None:
-    """Start to draw the active shot's flight, and let a click in the viewport find a shot."""
-    handler = SpaceView3D.draw_handler_add(_draw_active_flight, (), "WINDOW", "POST_VIEW")
-    _draw_handlers.append(handler)
-    keyconfig = bpy.context.window_manager.keyconfigs.addon
-    if not keyconfig:
-        return
-    for keymap_name in ("Object Mode", "Pose"):
-        keymap = keyconfig.keymaps.new(name=keymap_name)
-        item = keymap.keymap_items.new("shield_cast.find_shot", "LEFTMOUSE", "PRESS")
-        _keymap_items.append((keymap, item))
+    """Add the blank rows. They are the window manager's, which a panel may change as it draws."""
+    rows = CollectionProperty(type=ShieldCastBlankRow, options={"HIDDEN", "SKIP_SAVE"})
+    setattr(WindowManager, _BLANK_ROWS, rows)
 
 
 def unregister() -> None:
-    """Remove the draw handler and the keymap items."""
-    SpaceView3D.draw_handler_remove(_draw_handlers.pop(), "WINDOW")
-    for keymap, item in _keymap_items:
-        keymap.keymap_items.remove(item)
-    _keymap_items.clear()
+    """Remove the blank rows."""
+    delattr(WindowManager, _BLANK_ROWS)

@@ -20,6 +20,7 @@ BUTTONS = {
     "Add Volley": (190, 322),
     "Second Row": (110, 425),
     "Second Row's Mark": (232, 425),
+    "Second Row's Menu": (205, 425),
     "Take It": (205, 575),
     "Auto": (55, 555),
     "Bake Block": (70, 619),
