@@ -16,6 +16,7 @@ from ..scene.common.jobs import Job, run_job
 from ..scene.common.lookup import is_linked
 from ..scene.common.metadata import STRENGTH, Role, get_role
 from ..scene.fight.freshness import glance_job
+from ..scene.fight.guard.baked_base import fit_base
 from ..scene.fight.guard.constraints import release_deleted_guards
 from ..scene.fight.outputs.copies import release_copies
 from ..scene.fight.outputs.solid_colours import show_volley_colour
@@ -186,6 +187,8 @@ def _after_update(_: Scene, depsgraph: Depsgraph) -> None:
                 renew_pattern(obj)
         elif isinstance(obj, Object) and get_role(obj) == Role.VOLLEY and not is_linked(obj):
             show_volley_colour(obj)
+        elif isinstance(obj, Object) and obj.pose:
+            fit_base(obj)
 
 
 @persistent

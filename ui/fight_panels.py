@@ -161,6 +161,7 @@ class SHIELD_CAST_PT_guard(SidebarPanel):
         layout.label(text=guard.name, translate=False)
         draw_custom_properties(layout, guard, {INFLUENCE: n_("Influence")})
         draw_stored_options(layout, settings, guard, *get_options(GuardOptions))
+        layout.operator("shield_cast.hand_back", text="Hand Back All", icon="GREASEPENCIL")
 
 
 CLASSES = (

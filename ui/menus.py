@@ -56,6 +56,7 @@ class SHIELD_CAST_MT_object(Menu):
         layout.operator("shield_cast.bake")
         layout.operator("shield_cast.bake_guard")
         layout.operator("shield_cast.clear_bake")
+        layout.operator("shield_cast.hand_back")
         layout.operator("shield_cast.find_impacts")
         layout.operator("shield_cast.clear_impacts")
         layout.operator("shield_cast.clear_guard")
