@@ -85,7 +85,7 @@ def animate_guard(
     openings = []
     wrists = {}
     figure = defender.figure
-    trunk = animate_trunk(defender, figure, parries, hits) if figure else None
+    trunk = animate_trunk(defender, figure, shots, parries, hits) if figure else None
     if figure and trunk:
         moves += trunk.joint_moves
         space = FigureSpace(defender.space)

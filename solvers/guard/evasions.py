@@ -1,8 +1,9 @@
 """Propose how a body lets a shot by: it dodges the shot, or it lowers its guard and takes it.
 
-Many postures are tried at once against a body of capsules, and the least strained one that is
-clear wins. Each arm then goes to the nearest of a few places in which it and its shield are clear
-too. All is in figure space, and C is the number of postures.
+Many postures are tried at once against a body of capsules. Of those that are clear, the one that
+shows best as a dodge wins, unless it strains too much. Each arm then goes to the best of a few
+places in which it and its shield are clear too. All is in figure space, and C is the number of
+postures.
 """
 
 import itertools
@@ -21,27 +22,46 @@ from .giving_way import measure_rims
 from .legs import THIGH_RADIUS, find_knee
 from .limbs import Capsule, solve_two_bones
 from .parries import Defender, Incoming, Parry
-from .postures import BEND, HIPS_SHIFT, POSTURE_SIZE, measure_deepest_sink, take_postures
-from .rows import normalize_rows, row_cross, row_lengths
+from .postures import BEND, HIPS_SHIFT, HIPS_TURN, POSTURE_SIZE, measure_deepest_sink, take_postures
+from .rows import normalize_rows, row_cross, row_dots, row_lengths
 from .stances import PALM_GAP, PALM_HEIGHT
 from .turning import turn_trunk
 
 _MARGIN = 0.06
 """A dodged shot passes this far from the capsules, which are only near the real skin."""
+_CLOSE = 0.09
+"""It should pass no more than this much farther."""
+_HEAD_TRAVEL = 0.45
+_HEAD_DROP = 0.3
+"""A head that moves or drops less than this only seems to flinch."""
+_HIPS_LEAN = 0.3
+"""The share of a lean that the hips take."""
+_OFF_BALANCE = 0.22
+"""The weight can go this far from where it was, and stay over the feet."""
 _SOFT_KNEES = 0.015
 """The hips stay this low for a shot that is taken, so that the knees do not lock between blocks."""
 
-# Every combination of these is tried. Angles are in radians.
+# Combinations of these are tried. Angles are in radians.
 _HEADINGS = np.radians([0, 45, 90, 135, 180, 225, 270, 315])
 """The direction of the lean, around from that in which the shot flies."""
-_LEANS = (0.34, 0.5, 0.66, 0.82)
-_SHIFTS = (0.02, 0.14, 0.26)
+_LEANS = (-0.3, 0.34, 0.6, 0.85, 1.1)
+"""With the first, the hips swerve out from under the chest."""
+_SHIFTS = (-0.06, 0.12, 0.26)
 """How far the hips go with the lean, in metres."""
 _TURNS = (-1.3, -0.65, 0, 0.65, 1.3)
-_SINKS = (0.15, 0.55, 1)
+_SINKS = (0.2, 0.45, 0.7, 1)
 """As shares of the deepest."""
-_TRIES = np.array(list(itertools.product(_HEADINGS, _LEANS, _SHIFTS, _TURNS, _SINKS)))
-_FINALISTS = 24
+_TRIES = np.array(
+    [
+        (heading, lean, shift, turn, sink)
+        for heading, lean, shift, turn, sink in itertools.product(
+            _HEADINGS, _LEANS, _SHIFTS, _TURNS, _SINKS
+        )
+        # Nobody keeps their feet in a deep lean with the hips far out, or the back wrung too.
+        if (lean < 0.8 or (shift < 0.2 and abs(turn) < 1)) and (lean > 0 or shift > 0.2)
+    ]
+)
+_FINALISTS = 20
 """The arms are tried on this many of the best postures."""
 
 _LEFT_ARM_PLACES = np.array(
@@ -50,6 +70,7 @@ _LEFT_ARM_PLACES = np.array(
         [0.05, -0.50, -0.30, 0.45, -0.9, 0.0],
         [0.30, -0.25, -0.75, 0.95, -0.3, -0.1],
         [0.35, 0.30, -0.75, 0.90, 0.4, -0.2],
+        [0.50, -0.55, -0.50, 0.95, -0.3, -0.1],
         [0.75, -0.15, -0.40, 1.00, -0.1, 0.0],
         [0.55, -0.35, 0.35, 0.80, -0.4, 0.4],
         [0.15, -0.85, -0.10, 0.15, -1.0, 0.0],
@@ -77,6 +98,15 @@ class _Line(NamedTuple):
         """Return (N,) how far the line passes from some capsules. It is negative inside one."""
         capsule = Capsule(self.flatten(start), self.flatten(end), radius)
         return row_lengths(capsule.measure_offsets(np.zeros(3))) - radius
+
+
+class _Body(NamedTuple):
+    """What an arm has to know of the body, in each of C postures."""
+
+    chest: Rigid
+    knees: list[Array]
+    down: Array
+    """(3,) the direction of gravity."""
 
 
 class _Hands(NamedTuple):
@@ -113,12 +143,14 @@ def propose_evasion(defender: Defender, shot_index: int, shot: Incoming) -> list
     if shot.defence == DODGE:
         postures, costs = _find_best_dodges(figure, balance, line, margin)
     figure, balance = _repeat(figure, balance, len(postures))
-    chest = take_postures(figure, balance, postures).chest @ figure.chest
+    moves = take_postures(figure, balance, postures)
+    knees = [find_knee(leg, moves.hips) for leg in figure.legs]
+    body = _Body(moves.chest @ figure.chest, knees, balance.down[0])
     hands_by_shield = {}
     for shield_index, shield in enumerate(defender.shields):
         if shield.arm is not None:
             arm = figure.arms[shield.arm].convert_to_local(figure.chest)
-            hands = _place_arm(arm, chest, shield.width / defender.metre, line, margin)
+            hands = _place_arm(arm, body, shield.width / defender.metre, line, margin)
             hands_by_shield[shield_index] = hands
             costs = costs + hands.costs
 
@@ -168,8 +200,11 @@ def _find_best_dodges(
     postures, _ = turn_trunk(figure, balance, 1, turns)
     postures[:, HIPS_SHIFT] = ways * shifts[:, None]
     postures[:, HIPS_SHIFT] += np.outer(sinks * measure_deepest_sink(figure), down)
+    bends = row_cross(ways, down[None]) * leans[:, None]
+    hips_leans = bends * _HIPS_LEAN * balance.footing[:, None]
+    postures[:, HIPS_TURN] += hips_leans
     turned_chest = take_postures(figure, balance, postures).hips @ figure.chest
-    postures[:, BEND] += turned_chest.vectors_to_local(row_cross(ways, down[None])) * leans[:, None]
+    postures[:, BEND] += turned_chest.vectors_to_local(bends - hips_leans)
 
     moves = take_postures(figure, balance, postures)
     chest = moves.chest.transform(figure.chest.origin)
@@ -194,18 +229,43 @@ def _find_best_dodges(
 
     # A back bends forward and aside more easily than it arches.
     arches = np.maximum(-postures[:, BEND][:, 0], 0)
-    costs = leans**2 + 2 * arches**2 + 0.2 * turns**2 + 12 * shifts**2 + 0.5 * sinks**2
-    costs += _score_gaps(np.min(gaps, axis=0), margin)
+    costs = 0.3 * leans**2 + 2 * arches**2 + 0.3 * turns**2 + 4 * shifts**2 + 0.2 * sinks**2
+    sways = (hips - figure.hips.origin + chest - figure.chest.origin) / 2
+    sways -= np.outer(sways @ down, down)
+    costs += 8 * np.maximum(row_lengths(sways) - _OFF_BALANCE, 0)
+    gaps = np.min(gaps, axis=0)
+    costs += _score_gaps(gaps, margin) + 10 * np.maximum(gaps - margin - _CLOSE, 0)
+    costs += _score_staging(figure, hips, skull, [chest, *shoulders], line, down)
     best = np.argsort(costs, kind="stable")[:_FINALISTS]
     return postures[best], costs[best]
 
 
-def _place_arm(arm: Arm, chest: Rigid, width: float, line: _Line, margin: float) -> _Hands:
-    """Return the best place of an arm in chest space, under each of C poses of `chest`."""
-    count = len(chest.origin)
+def _score_staging(
+    figure: Figure, hips: Array, skulls: Array, shoulders: list[Array], line: _Line, down: Array
+) -> Array:
+    """Return (C,) costs for how easily each posture could be mistaken for a hit.
+
+    `hips`, `skulls` and each of `shoulders` are (C, 3), in those postures.
+    """
+    travels = skulls - figure.head.origin
+    # A hit knocks the head along the shot's flight, and a dodge takes it any other way.
+    along = travels @ line.direction
+    shown = row_lengths(travels - np.outer(np.maximum(along, 0), line.direction))
+    shown = np.maximum(shown, 1.6 * row_lengths(hips - figure.hips.origin))
+    costs = 7 * np.maximum(_HEAD_TRAVEL - shown, 0) + 3 * np.maximum(along, 0)
+    costs += 6 * np.maximum(_HEAD_DROP - travels @ down, 0)
+    # From the side, daylight shows between the shot and the body only if that ducks under it.
+    depths = [line.flatten(skulls) @ down - figure.skull]
+    depths += [line.flatten(shoulder) @ down - 1.5 * ARM_RADIUS for shoulder in shoulders]
+    return costs + 1.2 * (1 - np.min(depths, axis=0) / _MARGIN).clip(0, 1)
+
+
+def _place_arm(arm: Arm, body: _Body, width: float, line: _Line, margin: float) -> _Hands:
+    """Return the best place of an arm in chest space, in each of the C postures of `body`."""
+    count = len(body.chest.origin)
     rows = np.tile(np.arange(count), len(_LEFT_ARM_PLACES))
     places = _LEFT_ARM_PLACES.repeat(count, axis=0) * (arm.side, 1, 1, arm.side, 1, 1)
-    chest = Rigid(chest.turn[rows], chest.origin[rows])
+    chest = Rigid(body.chest.turn[rows], body.chest.origin[rows])
     upper_arm, forearm = (lengths[rows] for lengths in arm.bone_lengths)
     shoulders = arm.shoulder[rows]
     wrists = shoulders + places[:, :3] * (upper_arm + forearm)[:, None]
@@ -214,10 +274,14 @@ def _place_arm(arm: Arm, chest: Rigid, width: float, line: _Line, margin: float)
     elbows = solve_two_bones((upper_arm, forearm), shoulders, wrists, pole).middle
     centres = wrists + UP * PALM_HEIGHT + normals * PALM_GAP
     # A shield in front of the chest would hide the very move that the shot is about.
-    costs = row_lengths(wrists - arm.wrist[rows]) + 0.6 * np.maximum(-normals[:, 1], 0)
+    costs = row_lengths(wrists - arm.wrist[rows]) / 2 + 0.6 * np.maximum(-normals[:, 1], 0)
 
     shoulders, elbows, wrists, centres = map(chest.transform, (shoulders, elbows, wrists, centres))
     normals = rotate_vectors(chest.turn, normals)
+    for knee in body.knees:
+        to_knees = knee[rows] - centres
+        rims = measure_rims(normals, normalize_rows(to_knees), width)
+        costs += 6 * np.maximum(rims + THIGH_RADIUS - row_lengths(to_knees), 0)
     to_centres = line.flatten(centres)
     radii = measure_rims(normals, normalize_rows(to_centres), width)
     forearm_gaps = line.measure_gaps(elbows, wrists + (wrists - elbows) / 2, ARM_RADIUS)
@@ -226,6 +290,11 @@ def _place_arm(arm: Arm, chest: Rigid, width: float, line: _Line, margin: float)
         gaps[(centres - line.point) @ line.direction > width / 2] = margin
     else:
         gaps = np.minimum(gaps, line.measure_gaps(shoulders, elbows, ARM_RADIUS))
+        # From the side, a shield above the shoulder hides the shot as it passes over.
+        costs += 3 * np.maximum((shoulders - centres) @ body.down + width / 2, 0)
+        # A shot that threads between the shield and the body seems to strike one of them.
+        to_chest = normalize_rows(line.flatten(chest.origin))
+        costs += 4 * np.maximum(-row_dots(to_centres, to_chest), 0)
     costs += _score_gaps(gaps, margin)
     best = costs.reshape(-1, count).argmin(axis=0) * count + np.arange(count)
     return _Hands(wrists[best], centres[best], normals[best], costs[best])

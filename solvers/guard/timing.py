@@ -137,11 +137,14 @@ def blend_toward_events(
     return sums / total_weights[:, None], 1 - left_over
 
 
-def ease_around(frame_count: int, time: float, lead: float, lag: float) -> Array:
-    """Return (F,) factors that rise over `lead` frames, are 1 at `time`, and fall over `lag`."""
+def ease_around(frame_count: int, time: float, lead: float, lag: float, stay: float = 0) -> Array:
+    """Return (F,) factors that rise over `lead` frames, are 1 at `time`, and fall over `lag`.
+
+    They fall only after `stay` more frames.
+    """
     frames = np.arange(frame_count)
     rise = smoothstep(1 + (frames - math.floor(time)) / lead)
-    return rise * smoothstep(1 - (frames - math.ceil(time)) / lag)
+    return rise * smoothstep(1 - (frames - math.ceil(time + stay)) / lag)
 
 
 def damped_spring(
