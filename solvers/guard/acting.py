@@ -15,6 +15,7 @@ It only runs the steps in order. Each needs those before it, and has a module of
 7. `shield_motion`: swing each shield about its wrist, or about its volume (the solid around the
    character that shields slide over) if no arm holds it.
 8. `carrying`: bring each prop to its parries, and keep props and weapons out of the body.
+9. `grips`: put a hand that has no task back on its handrail, or on the other hand's weapon.
 
 Times count frames, and F is the number of frames. A `Rigid` is a rotation and a location for each
 frame. Figure space is the rig's own space, scaled so that the character is a person of 1.8 m.
@@ -30,6 +31,7 @@ from .arm_motion import animate_arm
 from .carrying import Carried, carry_loads
 from .figures import Rigid
 from .giving_way import find_outward_angles, leave_lines_of_fire
+from .grips import keep_grips, release_grips
 from .hand_paths import plan_hand_path
 from .parries import Defender, Incoming, Parries, Parry
 from .recoil import gather_hits
@@ -57,6 +59,8 @@ class Acting(NamedTuple):
     has legs, the hips come next, and then each leg's thigh, shin and foot."""
     openings: list[Array]
     """For each arm, (F,) how far its hand opens: 0 as animated, and 1 at a parry."""
+    engagements: list[Array]
+    """For each arm, (F,) how far it has left the artist's animation for a task of its own."""
     alone: list[Parry]
     """The parries for which a shield leaves its hand behind, as the arm cannot get there."""
     missed: Container[int] = ()
@@ -81,8 +85,11 @@ def animate_guard(
         timelines.append(timeline)
         pivots.append(make_volume_pivot(shield, timeline))
 
+    defender = release_grips(defender, parries, timelines)
+
     moves = []
     openings = []
+    engagements = []
     wrists = {}
     figure = defender.figure
     trunk = animate_trunk(defender, figure, shots, parries, hits) if figure else None
@@ -115,6 +122,7 @@ def animate_guard(
             moves += arm_motion.moves
             keeps_grip = defender.loads and defender.loads.is_loaded(arm_index)
             openings.append(timeline.openings * (0 if keeps_grip else free))
+            engagements.append(timeline.schedule.engagement * free)
             wrists[shield_index] = arm_motion.wrists
             # The wrist takes over from the volume.
             pivots[shield_index] = arm_motion.pivot
@@ -139,7 +147,8 @@ def animate_guard(
     carried = Carried(moves, shield_poses)
     if trunk and defender.loads:
         carried = carry_loads(defender, shots, parries, timelines, trunk.chest, carried)
-    return Acting(carried.shields, carried.moves, openings, alone, carried.missed)
+    moves, shield_poses = keep_grips(defender, carried.moves, carried.shields)
+    return Acting(shield_poses, moves, openings, engagements, alone, carried.missed)
 
 
 def _find_unheld_parries(

@@ -14,6 +14,7 @@ from ..checks import Array
 from ..quaternions import rotate_vectors
 from .defences import DODGE
 from .figures import LEFT, Figure, Rigid, aim_face, bend_chain
+from .grips import restrain_postures
 from .legs import solve_leg
 from .parries import BRACE_SECONDS, NO_SHOT, Defender, Incoming, Parries, Parry
 from .postures import BEND, POSTURE_SIZE, take_postures
@@ -56,7 +57,9 @@ def animate_trunk(
     rock, nod = rock_trunk_and_head(defender, figure, hits, evading)
     balance = defender.sample_balance(np.arange(defender.frame_count))
     dodges = [each for each in parries.evasions if shots[each.shot].defence == DODGE]
-    moves = take_postures(figure, balance, _blend_postures(defender, parries, dodges) + rock)
+    postures = _blend_postures(defender, parries, dodges) + rock
+    postures = restrain_postures(figure, balance, postures, defender.grips)
+    moves = take_postures(figure, balance, postures)
     chest = moves.chest @ figure.chest
 
     look_directions, look_factors = _blend_look_directions(defender, figure, parries)
