@@ -90,11 +90,12 @@ class BodyMotion:
             self._is_moved |= mark_changed_frames(matrices)
         self._openings: dict[str, Array] = {}
         self._holds_on: dict[str, Array] = {}
-        for limb, opening in zip(anatomy.limbs, acting.openings, strict=True):
+        arms = zip(anatomy.limbs, acting.openings, acting.engagements, strict=True)
+        for limb, opening, engagement in arms:
             self._openings |= dict.fromkeys(limb.fingers, opening)
             joints = [joint for part in limb.parts for joint in part]
             if not controls.anchored.isdisjoint(joints):
-                self._holds_on |= dict.fromkeys(joints, self._mark_idle_frames(opening))
+                self._holds_on |= dict.fromkeys(joints, self._mark_idle_frames(engagement))
 
         self._leaders = {name: controls.find_leader(name) for name in controls.body}
         self._readings: dict[tuple[str, str], Array] = {}
@@ -142,11 +143,11 @@ class BodyMotion:
             motion |= self._build_tracks(name, control, self._offset_finger(name, control.joint))
         return {channel: track for channel, track in motion.items() if track.away.any()}
 
-    def _mark_idle_frames(self, opening: Array) -> Array:
+    def _mark_idle_frames(self, engagement: Array) -> Array:
         """Flag the frames of those stretches of the guard's motion in which an arm has no part."""
-        is_idle = np.ones(len(opening), bool)
+        is_idle = np.ones(len(engagement), bool)
         for start, stop in find_runs(self._is_moved):
-            is_idle[start:stop] = not opening[start:stop].any()
+            is_idle[start:stop] = not engagement[start:stop].any()
         return is_idle
 
     def _get_parent(self, name: str) -> str:
