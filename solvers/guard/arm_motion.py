@@ -63,7 +63,9 @@ def animate_arm(
     # In figure space it gets its recoil. Only the speed that the guard adds is limited.
     wrists = chest.transform(wrists) + space.vectors_from_world(timeline.recoil_offsets)
     longest_steps = np.full(defender.frame_count, HAND_SPEED / defender.second)
-    reaches = limit_speed(wrists - arm.wrist, longest_steps, timeline.is_at_stop)
+    # A trunk that comes up out of a dodge carries the arm along, at no cost to the arm.
+    ride = (chest.transform(path.arm.shoulder) - arm.shoulder) * defender.is_lively
+    reaches = ride + limit_speed(wrists - arm.wrist - ride, longest_steps, timeline.is_at_stop)
     wrists = arm.wrist + reaches * free[:, None]
 
     local_moves = solve_arm(

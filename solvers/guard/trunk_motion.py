@@ -104,7 +104,7 @@ def _blend_postures(defender: Defender, parries: Parries, dodges: list[Parry]) -
     for parry in sorted(firm, key=lambda parry: parry.time):
         gaps = all_times - parry.time
         time_before = max((-gaps[gaps < 0]).min(initial=lead), least)
-        time_after = max(gaps[gaps > 0].min(initial=lag), least)
+        time_after = max(gaps[gaps > 0].min(initial=lag + 1) - 1, least)
         # A brace and a dodge are set before the shot comes, if there is time. A hit is not.
         is_dodge = any(parry is dodge for dodge in dodges)
         wished, held = np.multiply(_DODGE_WINDOW, defender.second) * is_dodge
