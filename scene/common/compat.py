@@ -17,6 +17,8 @@ _LEAKS_CRASH_AT_EXIT = _VERSION < (4, 5) and not bpy.app.binary_path
 
 RELATIVE_PATHS: set[Any] = {"PATH_SUPPORTS_BLEND_RELATIVE"} if _VERSION >= (4, 5) else set()
 """The options of a file path property that may start with //."""
+CAN_SWITCH_OFF_HAZE = _VERSION[:2] != (4, 3)
+"""In 4.3, EEVEE makes the film opaque if anything is linked to the world's Volume."""
 
 
 # Bones.

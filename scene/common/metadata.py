@@ -60,6 +60,8 @@ class Role(StrEnum):
     """The sparks, the flashes or the lights of the fight."""
     COPY = "COPY"
     """The artist's duplicate of an effect or a flare. No solve changes it, and shots pass it."""
+    STAND_IN = "STAND_IN"
+    """The effect layer's holdout for the solid parts of a collection instance that has fog."""
     NODES = "NODES"
     COLLECTION = "COLLECTION"
     MATERIAL = "MATERIAL"

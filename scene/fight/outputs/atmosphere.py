@@ -1,12 +1,15 @@
 """Keeps what cannot be a holdout off the effect layer: fog, the world's haze and Grease Pencil."""
 
 from collections.abc import Iterable
+from functools import cache
 from typing import Any
 
 import bpy
 from bpy.types import Collection, DriverVariable, Object, Scene, ViewLayer
 
 from ...common.animation import drive
+from ...common.compat import CAN_SWITCH_OFF_HAZE
+from ...common.lookup import rpt_
 from ...common.metadata import METADATA_KEY, Role, get_role, is_artists, write_metadata
 from ...common.visibility import drop_fog
 
@@ -18,17 +21,24 @@ _IS_CLEAR = "shield_cast_clear_air"
 
 
 def find_unseen(objects: Iterable[Object]) -> set[Object]:
-    """Return the artist's objects that a render shows even as holdouts."""
+    """Return the artist's objects that a render shows even as holdouts, wholly or in part."""
     artists_objects = list(filter(is_artists, objects))
     unseen = set(artists_objects).difference(drop_fog(artists_objects))
+
+    @cache
+    def has_unseen(collection: Collection) -> bool:
+        return bool(find_unseen(collection.all_objects))
+
     for obj in artists_objects:
-        if obj.type in _UNSEEN_TYPES:
+        instanced = get_instanced_collection(obj)
+        if obj.type in _UNSEEN_TYPES or (instanced and has_unseen(instanced)):
             unseen.add(obj)
-        elif obj.instance_type == "COLLECTION" and obj.instance_collection:
-            parts = [part for part in obj.instance_collection.all_objects if part.data]
-            if parts and len(find_unseen(parts)) == len(parts):
-                unseen.add(obj)
     return unseen
+
+
+def get_instanced_collection(obj: Object) -> Collection | None:
+    """Return the collection that an object is an instance of, if it is one."""
+    return obj.instance_collection if obj.instance_type == "COLLECTION" else None
 
 
 def set_apart(unseen: set[Object]) -> None:
@@ -93,6 +103,20 @@ def clear_the_air(layer: ViewLayer) -> None:
         drive(tree, path, -1, "is_clear", {"is_clear": _read_is_clear})
         tree.links.new(volume.links[0].from_socket, switch.inputs[1])
         tree.links.new(switch.outputs[0], volume)
+
+
+def warn_about_haze() -> list[str]:
+    """Return a warning if EEVEE will keep the film opaque for the world's volume."""
+    scene = bpy.context.scene
+    tree: Any = scene.world.node_tree if scene.world else None
+    output = tree.get_output_node("EEVEE") if tree else None
+    if not output or not output.inputs["Volume"].is_linked or "EEVEE" not in scene.render.engine:
+        return []
+    if tree.is_editable and CAN_SWITCH_OFF_HAZE:
+        return []
+    return [
+        rpt_("EEVEE keeps the effect layer opaque for the world's volume: use a box of fog instead")
+    ]
 
 
 def restore_the_air(scenes_with_layers: Iterable[Scene]) -> None:

@@ -16,8 +16,16 @@ from ...common.ownership import find_changes, read_values, read_written, store_w
 from ...common.values import Outcome
 from ...common.visibility import has_surface
 from ..impacts.found import Found
-from .atmosphere import clear_the_air, find_unseen, put_back, restore_the_air, set_apart
+from .atmosphere import (
+    clear_the_air,
+    find_unseen,
+    put_back,
+    restore_the_air,
+    set_apart,
+    warn_about_haze,
+)
 from .base import ObjectPool, Output
+from .stand_ins import add_stand_in, remove_stand_ins
 
 _EFFECT = "Shield Cast Effect"
 _PLATE = "Shield Cast Plate"
@@ -51,7 +59,8 @@ def add_effect_layer(
             store_written(_ensure_stray_collection(purpose), {})
     scene.render.film_transparent = True
     _sort_into_layers()
-    return Outcome((), rpt_("The effect has a view layer of its own, and the film is transparent"))
+    summary = rpt_("The effect has a view layer of its own, and the film is transparent")
+    return Outcome((), summary, tuple(warn_about_haze()))
 
 
 def remove_effect_layer() -> Outcome:
@@ -130,8 +139,10 @@ def _sort_into_layers() -> None:
         sorter = _Sorter(purpose == _EFFECT, unseen if purpose == _EFFECT else set())
         sorter.find_artists_ticks(layer.layer_collection, written.get("ticks"))
         strays = set(sorter.set_aside(layer.layer_collection, artists_root))
-        _keep_only(collection, strays)
-        for obj in strays.difference(collection.objects):
+        foggy = strays & unseen if purpose == _EFFECT else set()
+        _keep_only(collection, strays - foggy)
+        stand_ins = filter(None, map(add_stand_in, foggy))
+        for obj in [*(strays - foggy).difference(collection.objects), *stand_ins]:
             collection.objects.link(obj)
         for other_layer in scene.view_layers:
             if other_layer.name not in written.get("layers", ()):
@@ -221,11 +232,14 @@ class _Sorter:
     def _list_strays(
         self, collection: Collection, is_all_aside: bool, is_out: bool
     ) -> list[Object]:
-        """Return the strays of a collection. One that `is_out` for its fog has only strays."""
+        """Return the strays of a collection. One that `is_out` for its fog has only strays.
+
+        The fog is then among them, as what is solid in it needs a stand-in.
+        """
         objects = [obj for obj in collection.objects if is_artists(obj) == self._is_effect]
-        objects = [obj for obj in objects if obj not in self._unseen]
         if is_out:
             return objects
+        objects = [obj for obj in objects if obj not in self._unseen]
         if is_all_aside:
             return [obj for obj in objects if obj.type == "LIGHT"]
         return [obj for obj in objects if has_surface(obj) or obj.type in _STRAND_TYPES]
@@ -275,7 +289,8 @@ def _ensure_stray_collection(purpose: str) -> Collection:
 
 
 def _keep_only(strays: Collection, objects: set[Object]) -> None:
-    """Take all other objects out of a collection of strays. They stay in the scene."""
+    """Take all other objects out of a collection of strays. The artist's stay in the scene."""
+    remove_stand_ins(strays)
     for obj in set(strays.objects) - objects:
         if len(obj.users_collection) == 1:
             bpy.context.scene.collection.objects.link(obj)
@@ -283,7 +298,8 @@ def _keep_only(strays: Collection, objects: set[Object]) -> None:
 
 
 def _list_our_objects() -> list[Object]:
-    return [obj for obj in bpy.context.scene.objects if get_role(obj) and obj.is_editable]
+    ours = [obj for obj in bpy.context.scene.objects if get_role(obj) not in {None, Role.STAND_IN}]
+    return [obj for obj in ours if obj.is_editable]
 
 
 class EffectLayers(Output):

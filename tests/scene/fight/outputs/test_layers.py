@@ -117,6 +117,15 @@ def instanced_fog():
     link("Cloud", instance_type="COLLECTION", instance_collection=clouds)
 
 
+def fog_in_an_instanced_set():
+    """The set has a wall behind the character, and is nested in another instance."""
+    inner, outer = (bpy.data.collections.new(name) for name in ("Set", "Street"))
+    move(fog_box(), inner)
+    move(cube(name="Wall", location=(0, 3, 1), scale=(1, 0.1, 1)), inner)
+    move(link("Set", instance_type="COLLECTION", instance_collection=inner), outer)
+    return link("Street", instance_type="COLLECTION", instance_collection=outer)
+
+
 def haze():
     world = bpy.context.scene.world = bpy.data.worlds.new("Haze")
     fill_with_fog(ensure_node_tree(world))
@@ -184,6 +193,15 @@ def assert_the_layer_is_clear_of(add, folder, engine):
 )
 def test_the_layer_holds_the_effect_alone(add, tmp_path):
     assert_the_layer_is_clear_of(add, tmp_path, "CYCLES")
+
+
+@pytest.mark.slow
+def test_the_wall_of_a_foggy_instance_still_hides_the_effect(tmp_path):
+    assert_the_layer_is_clear_of(fog_in_an_instanced_set, tmp_path, "CYCLES")
+    street = change(bpy.data.objects["Street"], location=(0, -5, 0))
+    assert not render_cover(tmp_path, 1).any()
+    street.hide_render = True
+    assert render_cover(tmp_path, 1).max() > 0.1
 
 
 @pytest.mark.slow
