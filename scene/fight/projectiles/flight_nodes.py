@@ -93,10 +93,10 @@ def search_rows(
     return row
 
 
-def follow_paths(
+def find_flights(
     tree: GeometryTree, table: Value, paths: Paths, shot: Value
-) -> tuple[Value, Value]:
-    """Add nodes that give the location and the rotation of each `shot` on this frame.
+) -> tuple[Columns, Value]:
+    """Add nodes that give the flight of each `shot` on this frame, and its row in the table.
 
     `table` was built from `paths`, and `shot` is the index of one of its first vertices.
     """
@@ -112,6 +112,14 @@ def follow_paths(
     flights = {}
     for name, kind in _COLUMN_TYPES.items():
         flights[name] = tree.sample(table, columns[name], row, kind)
+    return flights, row
+
+
+def follow_paths(
+    tree: GeometryTree, table: Value, paths: Paths, shot: Value
+) -> tuple[Value, Value]:
+    """Add nodes that give the location and the rotation of each `shot` on this frame."""
+    flights, row = find_flights(tree, table, paths, shot)
     # Before its first flight, a shot waits at the start.
     motion = play_flights(tree, flights, measure_age(tree, flights).max(0))
     return tree.sample(table, tree.position, row) + motion.offset, motion.rotation

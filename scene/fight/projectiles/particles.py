@@ -4,6 +4,7 @@ import math
 from contextlib import ExitStack
 from typing import Any
 
+import bpy
 import numpy as np
 from bpy.types import Depsgraph, Modifier, Object
 
@@ -17,6 +18,7 @@ from ...common.choices import MOST_SHOTS, require_within
 from ...common.data import set_temporarily
 from ...common.visibility import Visibility
 from .base import PathOverride, Shot, Shots, format_shot_name, get_gravity
+from .particle_info import restore_info_nodes
 from .replay import ParticleLooks, add_replay
 
 REPLAYED = "shield_cast_replayed"
@@ -106,10 +108,13 @@ class ParticleShots(Shots):
         Each particle flies as it did until its impact, and lives as long as it did.
         """
         lives = self._tracks.lives.copy()
+        lifetimes = lives[:, 1] - lives[:, 0]
         lives[:, 1] = gone if self._settings.use_dead else np.minimum(lives[:, 1], gone)
         modifier = self._find_modifier()
         all_paths = self._tracks.build_paths(paths)
-        replay = add_replay(self._emitter, modifier, all_paths, lives, self._sizes, self._looks)
+        replay = add_replay(
+            self._emitter, modifier, all_paths, lives, lifetimes, self._sizes, self._looks
+        )
         self._emitter[REPLAYED] = {
             **self._emitter.get(REPLAYED, {}),
             str(modifier.persistent_uid): modifier.show_render,
@@ -141,6 +146,9 @@ class _ReplayOverride(PathOverride):
             modifier.show_viewport = True
             modifier.show_render = was_rendered
         del self.owner[REPLAYED]
+        # Emitters may share a material.
+        if not any(REPLAYED in obj for obj in bpy.data.objects):
+            restore_info_nodes()
 
     def _list_systems(self) -> list[tuple[Modifier, bool]]:
         """Return the modifier of each system that is replayed, and whether it was rendered."""

@@ -12,6 +12,7 @@ from bpy.types import Depsgraph, Modifier, NodeTree, Object
 from mathutils import Matrix, Quaternion
 
 from ....solvers.checks import Array
+from ....solvers.look.particle_random import hash_particles
 from ....solvers.sweep.paths import Paths
 from ...common.animation import drive, make_property_input
 from ...common.arrays import as_triple
@@ -21,8 +22,10 @@ from ...common.metadata import Role, write_metadata
 from ...common.modifiers import add_modifier
 from ...common.nodes import GeometryTree, Value
 from ...common.visibility import HIDING_PATHS, list_keyed_hiding
-from .flight_nodes import build_path_table, follow_paths, is_outside
+from ...shields.look.node_savings import scale_vector
+from .flight_nodes import build_path_table, find_flights, follow_paths, is_outside, measure_age
 from .objects import measure_half_extents
+from .particle_info import find_info_nodes, read_stored_info, store_info
 
 Model = tuple[Object, Matrix]
 """An object that a particle shows, and its matrix."""
@@ -45,6 +48,8 @@ class ParticleLooks:
             radii.append(np.median(measure_half_extents(obj) * scale))
         self.radius = float(max(radii, default=1))
         """The radius of a particle of size 1."""
+        self.timestep = settings.timestep or 1.0
+        """The seconds in a frame, by which a shader is given speeds."""
         self.variants: dict[Variant, list[Model]] = {}
         """Each variant's models, in the particle's own space."""
         self._particle_variants: dict[int, Variant] = {}
@@ -110,12 +115,14 @@ def add_replay(
     modifier: Modifier,
     paths: Paths,
     lives: Array,
+    lifetimes: Array,
     sizes: Array,
     looks: ParticleLooks,
 ) -> Object:
     """Add an object that shows the particles of the emitter's `modifier` on their `paths`.
 
-    `lives`, (P, 2) in frames, and `sizes`, (P,), have a row for every particle.
+    `lives`, (P, 2) in frames, has a row for every particle. So have `sizes`, and the `lifetimes`
+    that they would have had unblocked, which are both (P,).
     """
     numbers = np.unique(paths["shot"])
     shot_columns = {
@@ -124,11 +131,18 @@ def add_replay(
         "size": sizes[numbers],
         "variant": looks.find_variant_indices(numbers),
     }
+    info_nodes = find_info_nodes(obj for variant in looks.variants for obj in variant)
+    if info_nodes:
+        shot_columns["number"] = numbers
+        shot_columns["lifetime"] = lifetimes[numbers]
+        shot_columns["random"] = hash_particles(numbers)
+    for node in info_nodes:
+        read_stored_info(node)
     name = f"{emitter.name} Shots"
     replay = bpy.data.objects.new(name, build_path_table(name, paths, shot_columns))
     write_metadata(replay, Role.REPLAY)
     lock_in_place(replay)
-    group = _build_replay_group(name, paths, len(numbers), looks)
+    group = _build_replay_group(name, paths, len(numbers), looks, bool(info_nodes))
     add_modifier(replay, "Replay", group).show_render = modifier.show_render
     for path in HIDING_PATHS:
         setattr(replay, path, getattr(emitter, path))
@@ -143,7 +157,9 @@ def add_replay(
     return replay
 
 
-def _build_replay_group(name: str, paths: Paths, count: int, looks: ParticleLooks) -> NodeTree:
+def _build_replay_group(
+    name: str, paths: Paths, count: int, looks: ParticleLooks, has_info: bool
+) -> NodeTree:
     tree, table = GeometryTree.start_modifier_group(name)
     write_metadata(tree.tree, Role.NODES)
     points, shot = _add_living_points(tree, table, count)
@@ -155,6 +171,20 @@ def _build_replay_group(name: str, paths: Paths, count: int, looks: ParticleLook
         # Cycles and EEVEE do not render halos either.
         return tree.finish_geometry(tree.switch(tree.step("IsViewport"), None, points))
 
+    if has_info:
+        flights, _ = find_flights(tree, table, paths, shot)
+        velocity = flights["velocity"] + scale_vector(flights["pull"], measure_age(tree, flights))
+        info = {
+            "Index": tree.look_up(table, "number", shot),
+            "Random": tree.look_up(table, "random", shot),
+            "Age": tree.frame - tree.look_up(table, "birth", shot),
+            "Lifetime": tree.look_up(table, "lifetime", shot),
+            "Location": tree.position,
+            "Size": size,
+            "Velocity": scale_vector(velocity, 1 / looks.timestep),
+            "Angular Velocity": scale_vector(flights["spin"], 1 / looks.timestep),
+        }
+        points = store_info(tree, points, info)
     instances = []
     for index, models in enumerate(looks.variants.values()):
         variant = _join_models(tree, models)
