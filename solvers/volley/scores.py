@@ -36,6 +36,8 @@ _SHOWS_THROUGH = math.radians(75)
 that, the body hides it."""
 _GUARD_TILT = math.radians(20)
 """How far from its gun a guard's shield may face, to make a shot glance off."""
+_HIDDEN_BY_A_GUARD = 0.4
+"""The share of its score that a hit keeps if a guard would turn it away from the camera."""
 _FRIEND_CLEARANCE = 0.4
 """In statures: how far from another character's chest a shot passes."""
 
@@ -60,7 +62,10 @@ def score_barriers(samples: VolleySamples, muzzles: Array, is_curved: bool) -> A
     hit_points = centres + to_guns * field_radii[..., None]
     visibility = score_visibility(samples.camera, hit_points, normals, to_guns)
     from_the_back = score_visibility(samples.camera, hit_points, normals, to_guns, -_SHOWS_THROUGH)
-    favoured = _favour_visible(scores, [visibility], barriers.owners)
+    # If the volley is guarded later, its guns stay, and each shield then turns to face its gun.
+    when_guarded = score_visibility(samples.camera, hit_points, to_guns, to_guns, _GUARD_TILT)
+    weights = np.where((when_guarded > 0) | barriers.are_fields, 1, _HIDDEN_BY_A_GUARD)
+    favoured = _favour_visible(scores * weights, [visibility], barriers.owners)
     # A shield that no guard turns may never face the camera. It is not to hang unused for that.
     are_unused = _count_frames(favoured) <= _GLIMPSE * _count_frames(scores)
     last_resorts = (

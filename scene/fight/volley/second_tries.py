@@ -1,15 +1,19 @@
 """Try again for the shots of a new list that no arm can block.
 
 Only a guard's plan shows what an arm can reach, and the plan needs the list. Nearly every shot is
-in reach, so a solve goes ahead with its list, and starts again if the plan finds one that is not.
+in reach, so a solve goes ahead with its list, and starts again if the plan or the sweep finds one
+that is not.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping, Sequence
 
 from bpy.types import Object
 
 from ...common.arrays import Triple
 from ..guard.plan import GuardPlan
+from ..guard.threats import ShotKey, get_shot_key
+from ..impacts.found import Impact
+from ..impacts.settings import BODY
 from .shots import GENERATED, StoredShot
 
 Landing = tuple[int, Triple]
@@ -39,11 +43,28 @@ class SecondTries:
         self, new_lists: Mapping[Object, Iterable[StoredShot]], plans: Iterable[GuardPlan]
     ) -> None:
         """Raise `ShotsOutOfReachError` if another try may find better shots for some volleys."""
-        out_of_reach = {key for plan in plans for key in plan.out_of_reach}
+        self._spurn(new_lists, {key for plan in plans for key in plan.out_of_reach})
+
+    def require_blocked(
+        self,
+        new_lists: Mapping[Object, Iterable[StoredShot]],
+        plans: Iterable[GuardPlan],
+        impacts: Sequence[Impact],
+    ) -> None:
+        """Do the same for the shots that a guard goes to meet, and that yet strike a body first."""
+        if not new_lists:
+            return
+        firsts = {get_shot_key(impact): impact for impact in reversed(impacts)}
+        met = {key for plan in plans for key in plan.met}
+        self._spurn(new_lists, {key for key in met & firsts.keys() if firsts[key].kind == BODY})
+
+    def _spurn(
+        self, new_lists: Mapping[Object, Iterable[StoredShot]], failed: Container[ShotKey]
+    ) -> None:
         landings = set()
         for volley, shots in new_lists.items():
             for shot in shots:
-                if shot.origin == GENERATED and (volley, shot.number) in out_of_reach:
+                if shot.origin == GENERATED and (volley, shot.number) in failed:
                     landings.add(get_landing(shot))
         if landings - self.spurned and self._retries < _MOST_RETRIES:
             self.spurned |= landings
