@@ -12,8 +12,9 @@ import numpy as np
 from ..banded import solve_banded
 from ..checks import Array
 from ..matrices import invert_matrices
+from ..row_cache import Inputs
 from .joint_angles import ANGLE_COUNT, ArmPose, Chain
-from .pieces import NO_ARM, NORMALS, Contacts, Piece, find_contacts, separate
+from .pieces import NO_ARM, NORMALS, Contacts, Piece, find_contacts, mark_outermost, separate
 from .rows import row_dots, row_lengths
 
 LOAD_MARGIN = 0.025
@@ -65,29 +66,33 @@ class Burden(NamedTuple):
     """The P points of an arm and of what it carries, on each of N rows."""
 
     points: Array
-    """(N, P, 3) where the arm's `Chain` has them."""
+    """(N, 4, P) where the arm's `Chain` has them, as `find_contacts` takes them."""
     links: Array
     are_loads: Array
-    """Both (P,)."""
+    are_outermost: Array
+    """All three are (P,). The points of one link are side by side."""
 
 
 def gather_burden(pieces: Sequence[Piece], poses: Sequence[Array]) -> Burden:
     """Return the points of the pieces on one arm. `poses` has (N, 4, 4) matrices for each."""
+    order = np.argsort([piece.link for piece in pieces], kind="stable")
+    pieces = [pieces[index] for index in order]
     points = [
-        piece.points @ pose[:, :3, :3].swapaxes(1, 2) + pose[:, None, :3, 3]
-        for piece, pose in zip(pieces, poses, strict=True)
+        poses[index] @ np.vstack([piece.points.T, np.ones(len(piece.points))])
+        for index, piece in zip(order, pieces, strict=True)
     ]
     counts = [len(piece.points) for piece in pieces]
     links = np.repeat([piece.link for piece in pieces], counts)
     are_loads = np.repeat([piece.is_load for piece in pieces], counts)
-    return Burden(np.concatenate(points, axis=1), links, are_loads)
+    are_outermost = np.concatenate([mark_outermost(piece.points) for piece in pieces])
+    return Burden(np.concatenate(points, axis=2, dtype=np.float32), links, are_loads, are_outermost)
 
 
 def measure_depths(burden: Burden, obstacles: Obstacles) -> Array:
     """Return (N, P, H) how far each point is within its margin of each hull, or 0."""
     to_hulls = invert_matrices(obstacles.poses)
     found = find_contacts(burden.points, to_hulls, obstacles.hulls, LOAD_MARGIN)
-    depths = np.zeros((*burden.points.shape[:2], len(obstacles.links)), np.float32)
+    depths = np.zeros((len(burden.points), len(burden.links), len(obstacles.links)), np.float32)
     margins = np.where(burden.are_loads[found.points], LOAD_MARGIN, _SKIN_MARGIN)
     depths[found.rows, found.points, found.hulls] = np.maximum(found.depths + margins, 0)
     return depths
@@ -127,6 +132,14 @@ class Fitting:
             self.chain.take(rows), burden, self._obstacles.take(rows), self._allowed[rows]
         )
 
+    def list_inputs(self) -> Inputs:
+        """Return all that a fit depends on, but for what is passed to it."""
+        side, twist_share, *of_chain = self.chain
+        points, *of_burden = self._burden
+        poses, hulls, *of_obstacles = self._obstacles
+        shared = [side, twist_share, *of_burden, *of_obstacles]
+        return Inputs(shared, [*of_chain, points, poses, hulls, self._allowed])
+
     def fit(
         self,
         angles: Array,
@@ -155,11 +168,16 @@ class Fitting:
 
             # Which contacts and limits hold depends on the step, and the step on them.
             step = np.zeros_like(angles)
-            is_touching = np.zeros(len(rows), bool)
+            contacts = np.zeros((len(angles), ANGLE_COUNT + 1, ANGLE_COUNT + 1))
             for _ in range(3):
-                is_touching |= depths + np.einsum("ca,ca->c", depth_rates, step[rows]) > 0
+                is_touching = depths + np.einsum("ca,ca->c", depth_rates, step[rows]) > 0
                 terms = np.column_stack([depth_rates[is_touching], depths[is_touching]])
-                sums = _sum_products(terms, rows[is_touching], len(angles))
+                contacts += _sum_products(terms, rows[is_touching], len(angles))
+                # A contact that has touched once is counted from then on.
+                rows, depths, depth_rates = [
+                    each[~is_touching] for each in (rows, depths, depth_rates)
+                ]
+                sums = contacts.copy()
                 limited = (angles + step).clip(self._lowest, self._highest)
                 at_limit = _LIMIT_WEIGHT**2 * (limited != angles + step)
                 sums[:, diagonal, diagonal] += at_limit
@@ -204,13 +222,12 @@ class Fitting:
         return points + directions * np.minimum(first, -row_dots(points, directions))[:, None]
 
     def _find_contacts(self, pose: ArmPose) -> tuple[Contacts, Array]:
-        """Return the contacts with their margins and allowances, and the (N, P, 3) points."""
+        """Return the contacts with their margins and allowances, and the (N, 4, P) points."""
         burden, obstacles = self._burden, self._obstacles
         points = np.empty_like(burden.points)
-        for link in np.unique(burden.links):
-            move, is_on = pose.moves[:, link], burden.links == link
-            moved = burden.points[:, is_on] @ move[:, :3, :3].swapaxes(1, 2)
-            points[:, is_on] = moved + move[:, None, :3, 3]
+        for link, move in enumerate(pose.moves.astype(np.float32).swapaxes(0, 1)):
+            on_link = slice(*burden.links.searchsorted([link, link + 1]))
+            points[..., on_link] = move @ burden.points[..., on_link]
         to_hulls = self._to_hulls.copy()
         is_own = obstacles.links != NO_ARM
         to_hulls[:, is_own] = to_hulls[:, is_own] @ invert_matrices(
@@ -240,7 +257,10 @@ class Fitting:
             return found
         loads = np.flatnonzero(self._burden.are_loads)
         solids = self._obstacles.hulls[rows, hulls]
-        out = separate(points[rows][:, loads], to_hulls[rows, hulls], solids, _NEAR)
+        are_outermost = self._burden.are_outermost[loads]
+        out = separate(
+            points[..., loads][rows], are_outermost, to_hulls[rows, hulls], solids, _NEAR
+        )
         depths = out.depths + LOAD_MARGIN
         out = Contacts(rows[out.rows], loads[out.points], hulls[out.rows], depths, out.normals)
         is_kept = ~(are_loads & is_tangled[found.rows, found.hulls])
@@ -260,7 +280,7 @@ class Fitting:
         # The speed of a point along its normal, from the moments of the axis and of the normal.
         lines = np.concatenate([pose.axes, np.cross(pose.pivots, pose.axes)], axis=2)
         pushes = np.column_stack(
-            [np.cross(points[rows, found.points], found.normals), found.normals]
+            [np.cross(points[rows, :3, found.points], found.normals), found.normals]
         )
         rates = -np.einsum("caj,cj->ca", lines[rows], pushes) * shares
         weights = _CONTACT_WEIGHT * self._obstacles.weights[found.hulls]
@@ -281,8 +301,7 @@ def _solve_rows(matrices: Array, values: Array, ties: Array | None) -> Array:
 
 def _sum_products(terms: Array, rows: Array, count: int) -> Array:
     """Return for each of `count` rows the sum of the outer products of its (C, K) `terms`."""
-    sums = np.zeros((count, terms.shape[1], terms.shape[1]))
-    if len(rows):
-        present, firsts = np.unique(rows, return_index=True)
-        sums[present] = np.add.reduceat(terms[:, :, None] * terms[:, None], firsts)
-    return sums
+    places = np.arange(len(rows)) - rows.searchsorted(np.arange(count))[rows]
+    padded = np.zeros((count, places.max(initial=0) + 1, terms.shape[1]))
+    padded[rows, places] = terms
+    return padded.swapaxes(1, 2) @ padded

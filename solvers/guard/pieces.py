@@ -13,7 +13,8 @@ from numpy.typing import ArrayLike
 
 from ..checks import Array
 from ..outlines import make_circle
-from .rows import normalize_rows, row_lengths
+from ..vectors import split_into_batches
+from .rows import normalize_rows, row_dots, row_lengths
 
 NO_ARM = NO_PART = -1
 
@@ -21,6 +22,8 @@ _SPACING = 0.05
 _MOST_POINTS = 150
 """For each side of a load."""
 _CANDIDATE_POINTS = 1500
+_POINTS_AT_ONCE = 512
+"""The heights of this many over all planes stay in the processor's cache."""
 _OUTLINE_DIRECTIONS = make_circle(16)[:, :2]
 
 
@@ -116,6 +119,11 @@ def pick_corners(points: Array, count: int) -> Array:
     return points[np.unique((points @ _spread_directions(count).T).argmax(axis=0))]
 
 
+def mark_outermost(points: Array) -> Array:
+    """Flag those of the (N, 3) points that stand out most in some direction."""
+    return np.isin(np.arange(len(points)), (points @ NORMALS.T).argmax(axis=0))
+
+
 def spread_points(triangles: Array, on_back: bool) -> Array:
     """Return (P, 3) points that lie evenly over (T, 3, 3) triangles, and on their corners.
 
@@ -147,49 +155,61 @@ def spread_points(triangles: Array, on_back: bool) -> Array:
 
 
 def find_contacts(points: Array, to_hulls: Array, hulls: Array, within: float) -> Contacts:
-    """Return which of the (N, P, 3) `points` are in which of H hulls, or `within` that of it.
+    """Return which of the (N, 4, P) `points` are in which of H hulls, or `within` that of it.
 
+    The points are homogeneous columns in single precision, which NumPy is by far the quickest at.
     `to_hulls` is (N, H, 4, 4), from the points' space to each hull's own. `hulls` is (N, H, D).
     """
-    lows = -hulls[..., _BOX_LOWS].astype(np.float32) - within
-    highs = hulls[..., _BOX_HIGHS].astype(np.float32) + within
-    middles = (points.min(axis=1) + points.max(axis=1)) / 2
-    radii = row_lengths(points - middles[:, None]).max(axis=1)
-    local = np.einsum("nhij,nj->nhi", to_hulls[..., :3, :3], middles) + to_hulls[..., :3, 3]
-    rows, near = np.nonzero(row_lengths(local - local.clip(lows, highs)) < radii[:, None])
+    lows = -hulls[..., _BOX_LOWS] - within
+    highs = hulls[..., _BOX_HIGHS] + within
+    least, most = points.min(axis=2), points.max(axis=2)
+    middles = np.einsum("nhij,nj->nhi", to_hulls[..., :3, :], (least + most) / 2)
+    extents = np.einsum("nhij,nj->nhi", np.abs(to_hulls[..., :3, :]), (most - least) / 2)
+    rows, near = np.nonzero(((middles + extents > lows) & (middles - extents < highs)).all(axis=2))
 
-    # Single precision halves the time, and is good to a micrometre.
-    matrices = to_hulls[rows, near].astype(np.float32)
-    local = (
-        points.astype(np.float32)[rows] @ matrices[:, :3, :3].swapaxes(1, 2)
-        + matrices[:, None, :3, 3]
-    )
-    in_box = (local > lows[rows, near][:, None]) & (local < highs[rows, near][:, None])
-    pairs, touching = np.nonzero(in_box[..., 0] & in_box[..., 1] & in_box[..., 2])
-    heights = local[pairs, touching] @ NORMALS.T.astype(np.float32)
-    heights -= hulls[rows, near].astype(np.float32)[pairs]
-    planes = heights.argmax(axis=1)
-    depths = -heights[np.arange(len(planes)), planes]
+    matrices = to_hulls[rows, near, :3].astype(np.float32)
+    local = matrices @ points[rows]
+    in_box = (local > lows[rows, near, :, None]) & (local < highs[rows, near, :, None])
+    pairs, touching = np.nonzero(in_box[:, 0] & in_box[:, 1] & in_box[:, 2])
+    planes, depths = _find_nearest_planes(local[pairs, :, touching], hulls[rows, near], pairs)
     kept = np.flatnonzero(depths > -within)
     pairs = pairs[kept]
-    normals = np.einsum("ci,cij->cj", NORMALS[planes[kept]], matrices[pairs, :3, :3])
+    normals = np.einsum("ci,cij->cj", _PLANES[planes[kept]], matrices[pairs, :, :3])
     return Contacts(rows[pairs], touching[kept], near[pairs], depths[kept], normals)
 
 
-def separate(points: Array, to_hulls: Array, hulls: Array, within: float) -> Contacts:
-    """Return the contacts that take all of (N, P, 3) `points` out of a hull, the shortest way.
+def _find_nearest_planes(points: Array, hulls: Array, picks: Array) -> tuple[Array, Array]:
+    """Return the plane that each of (C, 3) points is least deep behind, and that depth.
 
-    `to_hulls` is (N, 4, 4), and `hulls` is (N, D). Left to itself, each point of a plate that a
-    knee has gone through would leave by another side.
+    `picks` says which of the (M, D) `hulls` each is in.
     """
-    normals = NORMALS @ to_hulls[:, :3, :3]
-    planes = hulls - to_hulls[:, :3, 3] @ NORMALS.T
-    depths = planes[:, :, None] - normals @ points.swapaxes(1, 2)
-    best = np.arange(len(points)), depths.max(axis=2).argmin(axis=1)
-    rows, touching = np.nonzero(depths[best] > -within)
-    return Contacts(rows, touching, rows, depths[best][rows, touching], normals[best][rows])
+    planes = np.empty(len(points), int)
+    for batch in split_into_batches(len(points), _POINTS_AT_ONCE):
+        heights = points[batch] @ _PLANES.T
+        heights -= hulls.take(picks[batch], axis=0)
+        planes[batch] = heights.argmax(axis=1)
+    return planes, hulls[picks, planes] - row_dots(points, _PLANES[planes])
 
 
+def separate(
+    points: Array, are_outermost: Array, to_hulls: Array, hulls: Array, within: float
+) -> Contacts:
+    """Return the contacts that take all of (N, 4, P) `points` out of a hull, the shortest way.
+
+    The flagged points decide which way that is. `to_hulls` is (N, 4, 4), and `hulls` is (N, D).
+    Left to itself, each point of a plate that a knee has gone through would leave by another side.
+    """
+    matrices = to_hulls[:, :3].astype(np.float32)
+    local = matrices @ points
+    heights = local[..., are_outermost].transpose(2, 0, 1).reshape(-1, 3) @ _PLANES.T
+    best = (hulls - heights.reshape(-1, *hulls.shape).min(axis=0)).argmin(axis=1)
+    depths = hulls[np.arange(len(hulls)), best, None] - (_PLANES[best, None] @ local)[:, 0]
+    normals = np.einsum("ni,nij->nj", _PLANES[best], matrices[..., :3])
+    rows, touching = np.nonzero(depths > -within)
+    return Contacts(rows, touching, rows, depths[rows, touching], normals[rows])
+
+
+_PLANES = NORMALS.astype(np.float32)
 _BOX_LOWS = (NORMALS @ np.eye(3)).argmin(axis=0)
 _BOX_HIGHS = (NORMALS @ np.eye(3)).argmax(axis=0)
 """The planes of a hull that make the box around it."""
