@@ -1,10 +1,8 @@
 """Remember the answers of a dear search row by row, so that only rows that are new are searched.
 
-A row is known by a digest of all the numbers that its answer depends on, so none can go stale.
+A row is known by a signature of all the numbers that its answer depends on, so none can go stale.
 """
 
-import hashlib
-from collections import OrderedDict
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -13,13 +11,14 @@ from numpy.typing import ArrayLike
 
 from .checks import Array
 
-_ROWS_HELD = 20_000
-_SAME = 1e-7
-"""Numbers are rounded to this, as the same sums in another order differ in their last digits."""
+_ROWS_HELD = 2000
+_SIGNATURE_SIZE = 8
+_SAME = 4e-7
+"""Blender's poses are 32-bit, so what is measured twice differs by about this much in the mean."""
 
 
 class Inputs(NamedTuple):
-    """All that the answers for N rows depend on."""
+    """All that the answers for N rows depend on. The numbers should be near 1 in size."""
 
     shared: Sequence[ArrayLike]
     by_row: Sequence[Array]
@@ -34,29 +33,32 @@ class RowCache:
     """Holds the latest answers of one search, in which no row depends on another."""
 
     def __init__(self) -> None:
-        self._answers: OrderedDict[bytes, list[Array]] = OrderedDict()
+        self._signatures = np.empty((0, _SIGNATURE_SIZE))
+        self._answers: list[Sequence[Array]] = []
 
     def answer(self, inputs: Inputs, search: Callable[[Array], Sequence[Array]]) -> list[Array]:
         """Return the arrays that `search` gives for all rows. It is called with the new ones."""
-        keys = _digest_rows(inputs)
-        new_rows = [row for row, key in enumerate(keys) if key not in self._answers]
+        signatures = _sign_rows(inputs)
+        answers = {}
+        for row, signature in enumerate(signatures):
+            is_same = (np.abs(self._signatures - signature) < _SAME).all(axis=1)
+            if is_same.any():
+                answers[row] = self._answers[is_same.argmax()]
+
+        new_rows = [row for row in range(len(signatures)) if row not in answers]
         if new_rows:
-            for row, *answer in zip(new_rows, *search(np.array(new_rows)), strict=True):
-                self._answers[keys[row]] = answer
-        answers = [self._answers[key] for key in keys]
-        for key in keys:
-            self._answers.move_to_end(key)
-        while len(self._answers) > _ROWS_HELD:
-            self._answers.popitem(last=False)
-        return [np.array(column) for column in zip(*answers, strict=True)]
+            found = list(zip(*search(np.array(new_rows)), strict=True))
+            answers.update(zip(new_rows, found, strict=True))
+            self._signatures = np.vstack([signatures[new_rows], self._signatures])[:_ROWS_HELD]
+            self._answers = [*found, *self._answers][:_ROWS_HELD]
+        in_order = [answers[row] for row in range(len(signatures))]
+        return [np.array(column) for column in zip(*in_order, strict=True)]
 
 
-def _digest_rows(inputs: Inputs) -> list[bytes]:
-    shared = hashlib.sha256(b"".join(_round(each).tobytes() for each in inputs.shared)).digest()
-    table = np.hstack([_round(each).reshape(len(each), -1) for each in inputs.by_row])
-    return [hashlib.sha256(shared + row.tobytes()).digest() for row in table]
-
-
-def _round(values: ArrayLike) -> Array:
-    # Adding zero takes the sign off a zero.
-    return np.rint(np.asarray(values, float) / _SAME) + 0.0
+def _sign_rows(inputs: Inputs) -> Array:
+    """Return some random sums of each row's numbers, which differ by about as much as those do."""
+    shared = np.concatenate([np.ravel(each) for each in inputs.shared], dtype=float)
+    table = np.hstack([each.reshape(len(each), -1) for each in inputs.by_row], dtype=float)
+    count = len(shared) + table.shape[1]
+    weights = np.random.default_rng(0).uniform(-1, 1, (count, _SIGNATURE_SIZE)) / count**0.5
+    return shared @ weights[: len(shared)] + table @ weights[len(shared) :]

@@ -11,8 +11,8 @@ def test_any_sequence_of_questions_gets_the_searchs_own_answers():
     seen = set()
     for _ in range(40):
         picks = random.choice(9, 4, replace=False)
-        scale = random.choice([1.0, 1.00001])
-        points = known_points[picks]
+        scale = random.choice([1.0, 1.0001])
+        points = known_points[picks] + random.uniform(-1e-7, 1e-7, (4, 2, 3))
         searched = []
 
         def search(rows, points=points, scale=scale, searched=searched):
@@ -20,8 +20,8 @@ def test_any_sequence_of_questions_gets_the_searchs_own_answers():
             return points[rows] * scale, points[rows].sum(axis=(1, 2))
 
         scaled, sums = cache.answer(Inputs([scale], [points]), search)
-        np.testing.assert_array_equal(scaled, points * scale)
-        np.testing.assert_array_equal(sums, points.sum(axis=(1, 2)))
+        np.testing.assert_allclose(scaled, points * scale, atol=2e-6)
+        np.testing.assert_allclose(sums, points.sum(axis=(1, 2)), atol=2e-6)
         assert searched == [row for row in range(4) if (picks[row], scale) not in seen]
         seen |= {(pick, scale) for pick in picks}
         # What a caller does to an answer must not reach the next caller.

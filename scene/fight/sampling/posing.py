@@ -29,9 +29,6 @@ from ...common.visibility import list_keyed_hiding
 RIGS = "rigs"
 """The purpose of the poser for what is cheap to pose: rigs, guns, shields and volumes."""
 
-Leaders = Mapping[Object, Collection[Object]]
-"""By guard or volley, the objects that it constrains: guarding rigs, shields and turning guns."""
-
 _SCENE_MODIFIERS = {"CLOTH", "DYNAMIC_PAINT", "FLUID", "PARTICLE_SYSTEM", "SOFT_BODY"}
 _SCENE_NODES = {"GeometryNodeBake", "GeometryNodeInputActiveCamera", "GeometryNodeSimulationOutput"}
 _RENDER_SETTINGS = ("fps", "fps_base", "use_simplify", "simplify_subdivision")
@@ -54,10 +51,11 @@ class Dependents(NamedTuple):
     """Those of them whose geometry changes too."""
 
 
-def find_dependents(leaders: Leaders) -> Dependents:
+def find_dependents(leaders: Mapping[Object, Collection[Object]]) -> Dependents:
     """Ask Blender what depends on `leaders` and what on time, without leaving the frame.
 
-    What else has a guard constraint now leads under None, as that is about to be switched off.
+    The leaders are what each guard or volley constrains: rigs, shields and turning guns. What else
+    has a guard constraint now leads under None, as that is about to be switched off.
     """
     constrained: list[Any] = find_all_constraints_to(gather_guard_helpers())
     others = {holder.id_data for holder, _ in constrained}.difference(*leaders.values())

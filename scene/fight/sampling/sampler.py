@@ -11,7 +11,7 @@ A guard's "followers" are the objects that move when its constraints do.
 
 import math
 from collections import OrderedDict, defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import ExitStack
 from functools import cache, cached_property
 from itertools import compress
@@ -37,7 +37,7 @@ from ...common.visibility import find_character
 from ..projectiles.gather import ShotSet
 from .hashing import PoseHasher, ShotHashes
 from .moving import SET, MovingObjects
-from .posing import Dependents, Leaders, Poser, find_dependents, is_moved_by_handlers
+from .posing import Dependents, Poser, find_dependents, is_moved_by_handlers
 from .reader import TargetReader
 from .still import StillTargets
 
@@ -100,7 +100,7 @@ class Sampler:
         objects: list[Object],
         undo: ExitStack,
         *,
-        leaders: Leaders = {},
+        leaders: Mapping[Object, Collection[Object]] = {},
         released: Iterable[Object] = (),
         fighters: Iterable[Object] = (),
         trusts_still: bool = True,
