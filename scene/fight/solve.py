@@ -207,6 +207,7 @@ class _Solve:
                 sweeping = self._sweep_job(samples, aims, groups)
                 swept_at = 0.9 if hashes_last else 1
                 found, changed = yield from scale_progress_job(sweeping, 0.65, swept_at)
+                self._tries.require_blocked(new_lists, plans.values(), found.impacts)
                 if hashes_last:
                     yield from scale_progress_job(self._hash_job(hashed, frames), swept_at, 1)
         for guard, plan in plans.items():
