@@ -10,11 +10,15 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from ..checks import Array
+from ..matrices import invert_matrices
 from ..orientation import UP, orient_to_normals
+from ..vectors import transform_each
 from .balance import Grips
 from .defences import AUTO, BOTH_HANDS
+from .figures import Figure
 from .grips import restrain_postures
 from .parries import Defender, Incoming, Meeting, Parry, Shield
+from .pieces import NORMALS
 from .postures import POSTURE_SIZE
 from .prop_stances import find_prop_stances
 from .rows import normalize_rows, row_dots, row_lengths
@@ -41,6 +45,8 @@ _STRAINED = 0.8
 """So is one with more strain than this, such as that of a turn of 50 degrees."""
 _FIRM_HOLD = 0.35
 """A hand that was told to take a shot has to get this near its shield, in metres for a person."""
+_ON_A_LOAD = 0.04
+"""A shot that ends this near a weapon has struck it, in metres for a person."""
 _BIG_FORCE = 1.4
 """A shot that hits this hard gets a full brace."""
 
@@ -218,7 +224,9 @@ def _find_world_stances(
             postures,
             lines,
             offsets,
-            np.array(distances_to_body) / defender.metre,
+            _see_past_loads(
+                defender, figure, times, lines, np.array(distances_to_body) / defender.metre
+            ),
             shield.width / defender.metre,
             defender.is_lively,
         )
@@ -228,6 +236,26 @@ def _find_world_stances(
         stances.strains + strains,
     )
     return in_the_world, postures, balance.supports[:, shield.arm] < 0.25
+
+
+def _see_past_loads(
+    defender: Defender, figure: Figure, times: Array, lines: ShotLines, distances: Array
+) -> Array:
+    """Return the (N,) `distances` along some lines to the body, and not to a weapon on the way.
+
+    An arm takes its weapon out of the line of a block. All is in figure space, with a row of the
+    `figure` for each of the `times`.
+    """
+    if not defender.loads:
+        return distances
+    ends = lines.find_points(-distances)
+    ends_on_load = np.zeros(len(times), bool)
+    for piece in defender.loads.pieces:
+        if piece.is_load:
+            local = transform_each(invert_matrices(sample_at(piece.poses, times)), ends)
+            ends_on_load |= (local @ NORMALS.T - piece.hull).max(axis=1) < _ON_A_LOAD
+    to_the_trunk = row_dots(lines.entries - figure.chest.origin, lines.backward) - figure.girth
+    return np.where(ends_on_load, np.maximum(distances, to_the_trunk), distances)
 
 
 def _keep_other_grip(grips: Grips, arm_index: int, shots: Sequence[Incoming]) -> Grips:

@@ -10,6 +10,7 @@ from collections.abc import Container, Iterable, Mapping, Sequence
 from bpy.types import Object
 
 from ...common.arrays import Triple
+from ...shields.characters import find_owning_character
 from ..guard.plan import GuardPlan
 from ..guard.threats import ShotKey, get_shot_key
 from ..impacts.found import Impact
@@ -51,12 +52,16 @@ class SecondTries:
         plans: Iterable[GuardPlan],
         impacts: Sequence[Impact],
     ) -> None:
-        """Do the same for the shots that a guard goes to meet, and that yet strike a body first."""
+        """Do the same for the shots that a guard goes to meet, and that yet strike its body."""
         if not new_lists:
             return
-        firsts = {get_shot_key(impact): impact for impact in reversed(impacts)}
-        met = {key for plan in plans for key in plan.met}
-        self._spurn(new_lists, {key for key in met & firsts.keys() if firsts[key].kind == BODY})
+        characters = {key: plan.character for plan in plans for key in plan.met}
+        failed = set()
+        for impact in impacts:
+            key = get_shot_key(impact)
+            if impact.kind == BODY and find_owning_character(impact.target) == characters.get(key):
+                failed.add(key)
+        self._spurn(new_lists, failed)
 
     def _spurn(
         self, new_lists: Mapping[Object, Iterable[StoredShot]], failed: Container[ShotKey]

@@ -7,7 +7,8 @@ import bpy
 import numpy as np
 import pytest
 from bodies import degrees_between, played
-from fights import crop, departures, firsts, post
+from fights import crop, departures, firsts, impacts_of, post
+from flying import shot
 from mathutils import Vector
 from rigs import play
 from scenes import change, cube, go_to, link, load_asset, matrix, modify
@@ -71,6 +72,22 @@ def test_a_shield_that_faces_away_gets_a_quarter_until_a_guard_turns_it():
     assert sum(facings) == 9
     assert_varied(api.guard(rig, volley.shots))
     assert all(hit.normal @ (eye - Vector(hit.location)) > 0 for hit in api.impacts())
+
+
+def test_a_shot_that_would_strike_a_held_axe_is_blocked_by_an_arm():
+    rig = load_asset("Barbarian")
+    for name in ("1H_Axe", "1H_Axe_Offhand", "Barbarian_Round_Shield", "Mug"):
+        bpy.data.objects.remove(bpy.data.objects[name])
+    api.add_shields(rig)
+    axe = bpy.data.objects["2H_Axe"]
+    corners = np.array(axe.bound_box) @ matrix(axe)[:3, :3].T + matrix(axe)[:3, 3]
+    # The shot comes along the axe, at the hand that holds it.
+    hand = matrix(axe)[:3, 3]
+    way = corners.mean(axis=0) - hand
+    flying = shot(hand, 20, -0.8 * way / np.linalg.norm(way))
+    outcome = api.guard(rig, flying)
+    assert not outcome.warnings
+    assert [hit.kind for hit in impacts_of(flying, rig)] == ["SHIELD"]
 
 
 def test_a_stocky_character_braces_for_its_highest_and_its_lowest_shot():
