@@ -77,6 +77,10 @@ class SHIELD_CAST_OT_add_shields(CommandOperator):
         characters = _find_characters_to_shield(values["character"])
         job = call_with_options(add_shields_job, values, character=characters, bones=bones)
         outcome = yield from job
+        # Place Shield leaves the artist in Pose Mode, with one hand selected.
+        if len(bones) == 1 and not values["bone"]:
+            remark = rpt_("That is for the selected bone alone: use Object Mode for both hands")
+            outcome = outcome.with_remark(remark)
         select_new_results(outcome)
         return outcome
 

@@ -146,7 +146,8 @@ def _shield_character_job(
     )
     if adopted:
         names = format_names([shield.name for shield in adopted])
-        summary = rpt_("{}. Kept {}, live and on the same volume").format(summary, names)
+        kept = rpt_("Made {} live, on a volume that fits the hands").format(names)
+        summary = f"{summary}. {kept}" if added else kept
     if appear == Appear.WHEN_NEEDED:
         summary = rpt_("{}. Each is out of sight until a shot comes").format(summary)
     bpy.context.view_layer.update()

@@ -7,6 +7,8 @@ from oracles import close
 from rigs import rigify
 from scenes import animate, guard, ops, place, pose, select, track
 from shield_cast import api
+from shield_cast.operators.shields import SHIELD_CAST_OT_add_shields
+from shield_cast.scene.common.jobs import run_job
 from shield_cast.scene.common.metadata import Role, find_objects
 
 FRAMES = [1, 20, 45]
@@ -75,3 +77,15 @@ def test_a_shield_on_a_hands_control_is_that_hands():
     rig = rigify("human")
     (placed,) = api.place_shield(api.Source(rig, "hand_ik.L")).results
     assert api.add_shields(rig).results[0] == placed and len(find_objects(Role.RESULT)) == 2
+
+
+@pytest.mark.slow
+def test_add_shields_says_when_it_is_for_one_selected_bone():
+    rig = pose(guard(), "hand.R")
+    placed = place()
+    operator = SHIELD_CAST_OT_add_shields
+    outcome = run_job(operator.command_job(operator.resolve_options({})))
+    assert outcome.results == (placed,) and "use Object Mode" in outcome.summary
+    select(rig)
+    outcome = run_job(operator.command_job(operator.resolve_options({})))
+    assert len(outcome.results) == 2 and "Object Mode" not in outcome.summary
