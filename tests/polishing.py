@@ -137,6 +137,7 @@ def start_layer(rig):
     animation = rig.animation_data
     action, slot = animation.action, getattr(animation, "action_slot", None)
     strip = animation.nla_tracks.new().strips.new("Clip", int(action.frame_range[0]), action)
+    strip.blend_type = animation.action_blend_type
     if slot:
         strip.action_slot = slot
     strip.frame_start_ui, strip.action_frame_end = action.frame_range[0], 200

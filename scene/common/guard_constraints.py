@@ -135,6 +135,16 @@ def take_hold(helpers: Iterable[Object]) -> Switches:
     return switches
 
 
+def take_hold_for_good(helpers: Iterable[Object]) -> None:
+    """Undo `let_go` for helpers that are about to go, on duplicates of their rigs too."""
+    letting_go = {helper for helper in helpers if _LETS_GO in helper}
+    take_hold(letting_go)
+    for rig in {holder.id_data for holder, _ in find_all_constraints_to(letting_go)}:
+        for curve in get_drivers(rig):
+            if _read_driven_switch(curve) and _find_read_helper(curve) in letting_go:
+                _remove_guard_driver(rig, curve)
+
+
 def is_mute_path(path: str) -> bool:
     """Return whether a switch is a constraint's mute, and not its influence."""
     return path.endswith(".mute")

@@ -33,8 +33,9 @@ from ...common.visibility import find_character, is_barrier
 from ...shields.characters import find_owning_character
 from ..commit import Solution
 from ..guard.settings import Met
-from ..guard.threats import ShotKey
+from ..guard.threats import ShotKey, get_shot_key
 from ..impacts.found import Found, Impact
+from ..impacts.settings import SHIELD
 from ..projectiles.base import format_shot_name
 from ..reports import Volley
 from ..settings import Fight, require_fireable
@@ -247,7 +248,14 @@ def _apply_note_job(
 
     outcome = solved.report_volley(volley)
     changed_shots = _find_changed_shots(impacts_before, solved.found.impacts)
-    others = [other for other in changed_shots if other != name]
+    # A held block moves only by the animator's own keys, which this solve may be the first to see.
+    followed = {
+        hit.name
+        for hit in solved.found.impacts
+        if hit.kind == SHIELD
+        and any(get_shot_key(hit) in each.held for each in solved.plans.values())
+    }
+    others = [other for other in changed_shots if other != name and other not in followed]
     if others:
         outcome = outcome.with_warnings(rpt_("That also changed {}").format(format_names(others)))
     return replace(outcome, summary=summary.format(name))

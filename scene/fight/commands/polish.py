@@ -28,6 +28,7 @@ from ...common.values import Outcome
 from ...rigs.anatomy import Anatomy
 from ...shields import switching
 from ...shields.characters import find_owning_character, read_stored_character
+from ..guard.baked_polish import follow_polish_job
 from ..guard.baked_strip import (
     discard_replaced_actions,
     has_baked_guard,
@@ -160,10 +161,12 @@ def _set_shares_job(fight: Fight, guard: _Guard, shares: Array) -> Job[tuple[str
     # Shares that were added and taken away in several steps are not quite whole.
     shares = shares.round(6)
     with fight.rollback:
+        following = follow_polish_job(guard.holder, rig, guard.memory, fight.rollback)
+        memory = yield from scale_progress_job(following, 0, 0.1)
         if shares.any():
             require_layerable(rig)
-            baker = Baker(guard.holder, guard.anatomy, guard.memory, shares)
-            yield from scale_progress_job(baker.run_job(fight.rollback), 0, 0.5)
+            baker = Baker(guard.holder, guard.anatomy, memory, shares)
+            yield from scale_progress_job(baker.run_job(fight.rollback), 0.1, 0.5)
         else:
             remove_baked_strips(rig, fight.rollback)
         return (yield from scale_progress_job(_solve_and_tidy_job(fight, rig), 0.5, 1))

@@ -19,6 +19,8 @@ from ...common.compat import (
     add_grouped_curve,
     get_action_curves,
     get_played_curves,
+    has_users,
+    play_part,
     split_action,
 )
 from ...common.data import set_if_changed
@@ -71,6 +73,9 @@ def fit_base(rig: Object) -> None:
     is_pushed_down = fitted and fitted in [strip.action for strip in list_strips_above(rig)]
     if animation.action == fitted or is_pushed_down:
         return
+    if has_users(base.strip.action, beyond=1):
+        # A linked duplicate of the rig needs it as it is.
+        play_part(base.strip, split_action(base.strip.action.copy())[0])
     curves = get_action_curves(rig)
     keys = list_curve_keys(curves)
     stored = metadata.get("relative", {}).values()
@@ -128,10 +133,10 @@ def find_relative_keys(rig: Object, keys: set[CurveKey]) -> set[CurveKey]:
 
 
 def list_strips_above(rig: Object) -> list[Any]:
-    """Return the strips that play over the baked keys, as an action that was pushed down does."""
+    """Return the artist's strips that play over ours, as an action that was pushed down does."""
     strips = get_playing_strips(rig)
-    purposes = [get_purpose(strip.action) for strip in strips]
-    return strips[purposes.index(KEYS) + 1 :] if KEYS in purposes else []
+    ours = [index for index, strip in enumerate(strips) if get_purpose(strip.action)]
+    return strips[ours[-1] + 1 :] if ours else []
 
 
 def list_curve_keys(curves: Any) -> set[CurveKey]:

@@ -71,7 +71,7 @@ def combine_change(
         turns = multiply(multiply(above, turns * np.copysign(1, turns[:, :1])), invert(above))
         values[rotation] = make_continuous(multiply(normalize(values[rotation]), turns))
     else:
-        values[rotation] += _measure_added_angles(bone.rotation_mode, subdivide(angles), turns)
+        values[rotation] += measure_added_angles(bone.rotation_mode, subdivide(angles), turns)
     return values
 
 
@@ -164,7 +164,7 @@ def _set_keys(curve: Any, frames: list[int], values: list[float]) -> list[Any]:
     return keys
 
 
-def _measure_added_angles(mode: str, angles: Array, turns: Array) -> Array:
+def measure_added_angles(mode: str, angles: Array, turns: Array) -> Array:
     """Return what to add to (F, C) Euler or axis angles, to rotate on by (F, 4) quaternions."""
     added = np.zeros_like(angles)
     for row in np.flatnonzero(np.abs(turns[:, 1:]).max(axis=1) > 1e-7):

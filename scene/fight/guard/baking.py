@@ -27,6 +27,7 @@ from ...rigs.anatomy import Anatomy
 from ..sampling.posing import RIGS, Posers
 from .baked_base import NEUTRAL_VALUES
 from .baked_curves import Stretch, combine_change, get_rotation_name, key_switch, key_thinly
+from .baked_polish import read_rotations, store_rotations
 from .baked_strip import draft_baked_action, play_baked_action, read_baked_shares
 from .body import read_bone_matrices
 from .constraints import build_settling_keys
@@ -143,15 +144,18 @@ class Baker:
         is_struck = np.isin(self._frames, np.floor(times))
         stretch = Stretch(self._frames, self._is_changed, self._after < 1, is_struck)
         is_cleared = (subdivide(1.0 * self._is_changed) > 0) & (subdivide(self._after) == 0)
+        under = read_rotations(self._rig, self._memory.frames)
         for name, offsets in changes.items():
             bone = bones[name]
             angles = seen[get_rotation_name(bone)][:, bones.find(name)]
+            under[name] = np.where(self._before[:, None] > 0, under.get(name, angles), angles)
             lever = self._measure_lever(name)
             for prop, values in combine_change(bone, part, self._frames, angles, offsets).items():
                 values[is_cleared] = NEUTRAL_VALUES[prop]
                 per_unit = 1 if prop == "location" else lever * _ANGLES_PER_UNIT.get(prop, 1)
                 key_thinly(part, bone, prop, stretch, values, tolerance / per_unit)
         self._key_letting_go(part)
+        store_rotations(part.action, self._memory.frames, under)
         play_baked_action(self._rig, part, self._memory.frames, self._after, undo)
 
     def _key_letting_go(self, part: ActionPart) -> None:

@@ -33,7 +33,7 @@ from ...common.guard_constraints import (
     INFLUENCE,
     WHILE_AWAY,
     drive_by_guard,
-    take_hold,
+    take_hold_for_good,
 )
 from ...common.helpers import discard_with_data, get_helpers, hold_helpers, new_helper
 from ...common.metadata import METADATA_KEY, Role, find_local_objects, update_metadata
@@ -156,7 +156,7 @@ def pin_bones(rig: Object, frames: Array, tracks: Mapping[str, Track]) -> list[O
 
 def remove_guard_helpers(helpers: list[Object]) -> None:
     """Delete `helpers`, with the constraints that follow them."""
-    take_hold(helpers)
+    take_hold_for_good(helpers)
     remove_constraints_to(helpers)
     grips = [grip for helper in helpers for grip in get_helpers(helper)]
     with batch_discards():
@@ -167,13 +167,15 @@ def release_deleted_guards() -> None:
     """Remove the constraints of guards that the artist has deleted, ahead of the next Update."""
     guards = _find_helpers_guards()
     orphans = [helper for helper, guard in guards.items() if not guard or not guard.users_scene]
-    take_hold(orphans)
+    take_hold_for_good(orphans)
     remove_constraints_to(orphans)
 
 
 def release_guards_but(kept: Container[Any]) -> None:
     """Give the artist's constraints back that the last solve's guards muted, but for some."""
-    take_hold(helper for helper, guard in _find_helpers_guards().items() if guard not in kept)
+    take_hold_for_good(
+        helper for helper, guard in _find_helpers_guards().items() if guard not in kept
+    )
 
 
 def _find_helpers_guards() -> dict[Object, Object | None]:

@@ -203,7 +203,8 @@ class Holds:
         most_left = _LEFT_IN_ANOTHER_ACTION if is_clip_gone else _LEFT_WITHOUT_CONSTRAINTS
         if self._is_in_action.any() and self._measure_left(self._is_in_action) > most_left:
             self._is_in_action[:] = False
-        is_changed = mark_different_frames(memory.last_seen, self._performance, self.baked < 1)
+        # Where a bake eases out, our own keys have a share of the motion, and prove nothing.
+        is_changed = mark_different_frames(memory.last_seen, self._performance, self.baked == 0)
         if is_changed.any() and not self._find_baked_action(is_changed):
             changes = sort_changes(
                 memory.last_seen, self._performance, self.baked == 0, is_clip_gone

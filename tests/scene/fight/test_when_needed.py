@@ -3,10 +3,11 @@
 import bpy
 import numpy as np
 import pytest
+from farm import without_the_add_on
 from fights import fighter, firsts
 from oracles import close
 from rigs import head
-from scenes import animate, fingerprint, go_to, link, matrix, refused, reopen
+from scenes import animate, fingerprint, go_to, link, matrix, refused
 from shield_cast import api
 from shield_cast.scene.shields.characters import gather_character_barriers
 
@@ -102,12 +103,26 @@ def test_it_is_aimed_at_like_any_shield_and_opens_for_a_break():
 
 
 @pytest.mark.slow
-def test_it_plays_in_any_order_after_saving(tmp_path):
-    name = start_fight()[1].name
-    reopen(tmp_path / "fight.blend")
-    shield = bpy.data.objects[name]
-    close([measure_size(shield, frame) for frame in (60, 30, 5, 31)], [0, 1, 0, 1], 0.03)
-    assert all(curve.driver.is_simple_expression for curve in shield.animation_data.drivers)
+def test_it_plays_in_any_order_without_the_add_on(tmp_path):
+    _, shield, _ = start_fight((20, 55))
+    name, frames = shield.name, np.arange(1, 73, 1.5)
+
+    def look(frame):
+        """Its size, its middle and the power of its lamp."""
+        shield = bpy.data.objects[name]
+        size = measure_size(shield, frame)
+        lamp = bpy.data.objects[f"Glow {name}"].evaluated_get(bpy.context.evaluated_depsgraph_get())
+        middle = read_points(shield).mean(axis=0) if size else np.zeros(3)
+        return size, *middle, lamp.data.energy
+
+    in_order = np.array([look(frame) for frame in frames])
+    close([look(frame)[0] for frame in (2, 20, 38, 55, 71)], [0, 1, 0, 1, 0], 0.03)
+    assert ((in_order[:, 0] > 0.1) & (in_order[:, 0] < 0.9)).sum() >= 4, "it is seen to open"
+    order = np.random.default_rng(0).permutation(len(frames))
+    with without_the_add_on(tmp_path):
+        assert not hasattr(bpy.context.scene, "shield_cast")
+        close([look(frame) for frame in frames[order]], in_order[order], 1e-4)
+        assert not bpy.app.autoexec_fail
 
 
 def test_a_wrong_choice_is_refused_and_a_model_is_warned_of():
