@@ -13,7 +13,8 @@ from .impacts import Swept, find_followed_times
 from .rules import Outcome, Rules, ShotTable
 from .targets import Targets
 
-_SAME = 1e-7
+_SAME = 1e-5
+"""A list of shots is stored in 32 bits, so a shot is not read back quite as it was made."""
 
 
 class Change(NamedTuple):

@@ -11,6 +11,7 @@ CASES = (
     fights.waiting,
     fights.with_a_set,
     fights.larger_fights,
+    fights.carrying,
     fights.subdivided,
     fights.scattered,
     fights.fuller_fights,

@@ -8,6 +8,7 @@ from typing import Any
 import bpy
 import numpy as np
 import scenes
+from props import shield_prop
 from shield_cast import api
 from shield_cast.scene.fight.freshness import glance_job
 
@@ -171,6 +172,16 @@ def larger_fights() -> Iterator[str]:
             "bare playback": _in_a_scene_of_its_own(frames, characters),
         }
         yield versus(f"Update, with {name}", race(both, 3), "bare playback", within=10)
+
+
+def carrying() -> Iterator[str]:
+    plain = race({"ours": _retiming(_fight())}, 6)["ours"]
+    bpy.ops.wm.read_homefile(use_empty=True)
+    rig = _character(120)
+    api.strap_shield(rig, shield_prop())
+    volley = api.add_volley(rig, count=20, frame_end=120, guard=True, ammunition="ARROW").shots
+    times = {"ours": race({"ours": _retiming(volley)}, 4)["ours"], "the plain note": plain}
+    yield versus("A note, with arrows that stick in a prop", times, "the plain note", within=5)
 
 
 def subdivided() -> Iterator[str]:

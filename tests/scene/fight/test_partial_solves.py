@@ -18,6 +18,7 @@ from scenes import (
     cube,
     fingerprint,
     go_to,
+    guard,
     link,
     matrix,
     modify,
@@ -174,6 +175,60 @@ def test_a_note_poses_the_skin_only_around_its_shot_and_nothing_far_away(poses):
     assert of_skin and max(abs(time - shot.frame) for time in of_skin) < 50
     assert not any("Flag" in names for names, _ in elsewhere)
     assert len(bpy.data.scenes) == 1
+
+
+@pytest.mark.slow
+def test_a_note_on_one_of_a_squad_does_not_pose_the_skins_of_the_others(poses):
+    rigs = [change(guard(), parent=link("Place", location=(x, 0, 0))) for x in (-6, 0, 6)]
+    api.add_shields(rigs)
+    volley = api.add_volley(rigs, count=12, guard=True, frame_end=72).shots
+    shot = api.shots_of(volley)[6]
+    skins = {skin.name: rig for rig in rigs for skin in rig.children if "Body" in skin.name}
+    poses.clear()
+    api.edit_shot(volley, shot.name, frame=shot.frame + 1)
+    posed = {skins[name] for names, time in poses if time != 1 for name in names & skins.keys()}
+    assert posed == {shot.target}
+    assert_update_changes_nothing()
+
+
+def test_a_note_can_bring_a_shield_into_the_way_of_a_shot_that_it_missed_before():
+    rig = fighter()
+    bpy.context.scene.frame_end = 70
+    volley = api.add_volley(rig, count=1, guard=True, frame_start=1, frame_end=70).shots
+    (noted,) = api.shots_of(volley)
+    api.edit_shot(volley, noted.name, frame=20)
+    block = api.impacts()[0]
+    api.edit_shot(volley, noted.name, frame=60)
+
+    # It falls steeply through the place of that block, at its time, on to a crate.
+    way = np.array([0.1, 0, -1]) - 0.2 * np.array(block.normal)
+    top = block.location + 4 * way
+    crate = cube(location=top - (0, 0, 0.5), scale=[0.5] * 3)
+    gun = link("Crane", location=block.location - 6 * way)
+    stray = api.add_volley(rig, count=0, guns=gun, speed=240, frame_start=1, frame_end=70).shots
+    go_to(20), api.shoot_here(stray, crate, top)
+
+    def find_struck():
+        return next(hit.target for hit in api.impacts() if hit.projectile == stray)
+
+    assert find_struck() == crate
+    api.edit_shot(volley, noted.name, frame=20)
+    assert find_struck() == block.target
+    api.edit_shot(volley, noted.name, frame=60)
+    assert find_struck() == crate
+
+
+def test_a_note_finds_a_character_that_was_moved_far_with_no_update():
+    rig = fighter()
+    bpy.context.scene.frame_end = 150
+    api.add_volley(rig, count=1, guard=True, frame_start=1, frame_end=20)
+    # By then the guard is at rest, so its motion does not show the move.
+    volley = api.add_volley(rig, count=1, frame_start=130, frame_end=150).shots
+    change(rig, parent=link("Place", location=(3, 0, 0)))
+    (shot,) = api.shots_of(volley)
+    api.edit_shot(volley, shot.name, size=0.03)
+    hit = next(hit for hit in api.impacts() if hit.name == shot.name)
+    assert hit.kind == "SHIELD" and hit.location[0] > 2
 
 
 def test_update_leaves_the_real_scene_on_its_frame(poses):
