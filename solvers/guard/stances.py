@@ -38,8 +38,6 @@ _MAX_OFF_CENTRE = 0.22
 """How far from a shield's middle it may take a shot that is hard to reach, in widths."""
 _STRETCHED_OFF_CENTRE = 0.3
 """The same for a lively guard."""
-_CLOSING = 0.08
-"""How much of the palm's gap a hand at full stretch gives up."""
 
 _BIG_SKULL = 0.25
 """The radius of a cartoon's head. A person's is about half of that."""
@@ -148,10 +146,7 @@ def find_stances(
         reached = row_dots(
             chest_move.transform(wrists + UP * PALM_HEIGHT) - lines.entries, lines.backward
         )
-        nearest = np.maximum(
-            reached + _MAX_PALM_GAP - row_lengths(shortfalls).clip(max=_CLOSING),
-            0.08 - distances_to_body,
-        )
+        nearest = np.maximum(reached + _MAX_PALM_GAP, 0.08 - distances_to_body)
         shield_distances = np.minimum(shield_distances, nearest)
     limits = np.maximum(row_lengths(offsets), farthest)
     off_centre /= np.maximum(row_lengths(off_centre) / limits, 1)[:, None]
