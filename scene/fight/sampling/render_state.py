@@ -56,7 +56,8 @@ def show_as_rendered(gather_needed: Callable[[], Iterable[Object]]) -> Iterator[
         _show_all_particles(modified, gather_needed, undo)
         for node in _list_viewport_nodes(modified, gather_needed):
             # A muted node gives False, as this one does in a render.
-            set_temporarily(undo, node, "mute", True)
+            undo.callback(_set_node_mute, node.id_data, node.name, False)
+            _set_node_mute(node.id_data, node.name, True)
         bpy.context.view_layer.update()
         _set_levels(_choose_levels(modified)[:_MOST_SUBDIVIDED], modified, undo)
         bpy.context.view_layer.update()
@@ -277,6 +278,14 @@ def _list_viewport_nodes(
                 nodes_by_object[obj] |= find_in(tree)
     needed = nodes_by_object.keys() & set(gather_needed()) if nodes_by_object else ()
     return {node for obj in needed for node in nodes_by_object[obj]}
+
+
+def _set_node_mute(tree: Any, name: str, is_muted: bool) -> None:
+    # It is looked up again, as using a node that was removed meanwhile would crash.
+    with suppress(ReferenceError, KeyError):
+        tree.nodes[name].mute = is_muted
+        # Blender 5 does not see that muting an input node changes the output.
+        tree.update_tag()
 
 
 # Subdivision. Each level costs four times the last, so a fine mesh keeps the viewport's.

@@ -11,6 +11,7 @@ from flying import emitter, find, into_shots, node_object, shot, wall
 from oracles import close
 from scenes import animate, change, cube, fingerprint, go_to, link, modify
 from shield_cast import api
+from shield_cast.scene.common.nodes import GeometryTree
 
 pytestmark = pytest.mark.slow
 
@@ -33,17 +34,21 @@ def warns_of_shape(outcome):
     return any("another shape" in text for text in outcome.warnings)
 
 
-def test_shots_meet_what_an_is_viewport_node_renders():
+@pytest.mark.parametrize("is_in_a_group", [False, True])
+def test_shots_meet_what_an_is_viewport_node_renders(is_in_a_group):
     def build(tree, _):
         sizes = [tree.step("MeshCube", {"Size": (size,) * 3}) for size in (3, 1)]
         return tree.switch(tree.step("IsViewport"), *sizes)
 
     box = node_object(build)
-    shown = np.abs(world_triangles([box])).max()
+    if is_in_a_group:
+        outer, _ = GeometryTree.start_modifier_group("Outer")
+        group = outer.node("GeometryNodeGroup", node_tree=box.modifiers[0].node_group)
+        change(box.modifiers[0], node_group=outer.finish_geometry(group.first))
     shot((0, 0, 0), 10, (-1, 0, 0))
     found = find(box)
-    assert {round(shown, 3), round(found.impacts[0].location[0], 3)} == {0.5, 1.5}
-    assert not warns_of_shape(found) and np.abs(world_triangles([box])).max() == shown
+    close(found.impacts[0].location, (1.5, 0, 0), 1e-4)
+    assert not warns_of_shape(found) and np.abs(world_triangles([box])).max() == 0.5
     assert not looks_out_of_date() and not api.is_out_of_date()
 
 
