@@ -64,7 +64,8 @@ def score_barriers(samples: VolleySamples, muzzles: Array, is_curved: bool) -> A
     from_the_back = score_visibility(samples.camera, hit_points, normals, to_guns, -_SHOWS_THROUGH)
     # If the volley is guarded later, its guns stay, and each shield then turns to face its gun.
     when_guarded = score_visibility(samples.camera, hit_points, to_guns, to_guns, _GUARD_TILT)
-    weights = np.where((when_guarded > 0) | barriers.are_fields, 1, _HIDDEN_BY_A_GUARD)
+    is_hidden = (when_guarded == 0) & when_guarded.any() & ~barriers.are_fields
+    weights = np.where(is_hidden, _HIDDEN_BY_A_GUARD, 1)
     favoured = _favour_visible(scores * weights, [visibility], barriers.owners)
     # A shield that no guard turns may never face the camera. It is not to hang unused for that.
     are_unused = _count_frames(favoured) <= _GLIMPSE * _count_frames(scores)
