@@ -42,6 +42,7 @@ from .outputs.blocked import gather_path_overrides
 from .outputs.layers import require_effect_in_view
 from .outputs.wear import mark_breaks
 from .outputs.writing import suspend_outputs
+from .recall import Recall
 from .record import Arrays, Record, read_record
 from .reports import Impacts, Solved, gather_warnings
 from .sampling.sampler import Sampler, StillObjectMovedError
@@ -61,9 +62,6 @@ Check = Callable[[Solution], None]
 
 HandedBack = Mapping[Object, Collection[ShotKey]]
 """For some characters, the shots whose polished blocks their guards are to plan again."""
-
-_SAME_POSE = 1e-5
-"""Poses are 32-bit, so two traces of the same motion differ by up to this much."""
 
 
 def update_fight_job() -> Job[Impacts]:
@@ -179,6 +177,7 @@ class _Solve:
         fight = self._fight
         with freeze_depsgraph(), ExitStack() as undo:
             sampler = self._sampler = self._start_sampler(undo, trusts_still)
+            self._recall = Recall(sampler, self._earlier, self._record)
             undo.enter_context(suspend_outputs())
             undo.callback(sampler.posers.restore_frame)
             yield from scale_progress_job(self._generate_job(are_guarded=False), 0, 0.1)
@@ -187,7 +186,7 @@ class _Solve:
                     sampler.forget_followers()
                 yield from scale_progress_job(self._generate_job(are_guarded=True), 0.1, 0.25)
                 samples = yield from scale_progress_job(self._sample_job(), 0.25, 0.3)
-                self._recall_unguarded(samples)
+                self._recall.recall_unguarded(samples)
                 aims = self._aim_shots(samples)
                 require_short_flights(aims)
                 self._raise_arms(aims, samples)
@@ -216,7 +215,7 @@ class _Solve:
         for playing in self._playing:
             warnings += playing.warn_about_hits(found.impacts)
         self._record["report"] = {"warnings": np.array(warnings, str)}
-        self._record["set"] = sampler.pack_set()
+        self._recall.keep_guarded()
         solution = Solution(
             found, warnings, self._record, bool(self._earlier), aims, plans, changed
         )
@@ -246,9 +245,7 @@ class _Solve:
             fighters=fighters,
             trusts_still=trusts_still,
         )
-        if self._earlier:
-            sampler.unpack_set(self._earlier["set"])
-        else:
+        if not self._earlier:
             sampler.start_hashing()
         self._lays_constraints = any(leaders.values())
         return sampler
@@ -300,14 +297,6 @@ class _Solve:
 
         yield from samples.read_job(self._sampler.posers, also_read=read_holds)
         return samples
-
-    def _recall_unguarded(self, samples: Samples) -> None:
-        """Tell the sampler where the last solve saw the guards' characters, without the guards."""
-        # The artist may have changed the animation since, and given the note with no Update.
-        (frames,) = self._find_changed_frames("samples", [samples.trace()], samples.frames)
-        self._edit = self._sampler.describe_change(None, frames)
-        if self._earlier:
-            self._sampler.unpack_followers(self._earlier["unguarded"], [self._edit])
 
     def _aim_shots(self, samples: Samples) -> list[Aims]:
         """Find which blocks are held, and aim all shots as if those had not been touched."""
@@ -397,7 +386,7 @@ class _Solve:
         Also returns the frames on which each guard and each volley moves something differently.
         """
         sampler = self._sampler
-        self._record["unguarded"] = sampler.pack_followers()
+        self._recall.keep_unguarded()
         with ExitStack() as undo:
             helpers = [helper for each in self._playing for helper in each.add_constraints()]
             undo.callback(remove_guard_helpers, helpers)
@@ -416,8 +405,7 @@ class _Solve:
 
             traces = {playing.guard: playing.trace() for playing in self._playing}
             traces |= {each.volley: trace_guns(each, samples.frames) for each in aims}
-            frames = self._find_changed_frames("motion", list(traces.values()), samples.frames)
-            changed = dict(zip(traces, frames, strict=True))
+            changed = self._recall.find_changed_frames(traces)
             flights = [each.build_flights() for each in aims]
             for playing in self._playing:
                 following = playing.follow_unsearched_job(sampler, groups, flights)
@@ -425,21 +413,11 @@ class _Solve:
             if not groups:
                 return Found.build_empty(), changed
             groups = self._follow_flights(groups, flights)
-            earlier = self._recall_sweep(changed)
+            earlier = self._recall.recall_guarded(changed)
             sweeping = sweep_job(sampler, groups, flights, earlier=earlier)
             found = yield from scale_progress_job(sweeping, 0.1, 1)
         self._record["sweep"] = pack_found(found) if flights else {}
-        self._record["guarded"] = sampler.pack_followers()
         return mark_breaks(found), changed
-
-    def _recall_sweep(self, changed: Mapping[Object, Array]) -> Earlier | None:
-        """Return the last solve's sweep, and tell the sampler what still holds of its poses."""
-        if not self._earlier:
-            return None
-        sampler = self._sampler
-        changes = [sampler.describe_change(*each) for each in changed.items() if len(each[1])]
-        sampler.unpack_followers(self._earlier["guarded"], [*changes, self._edit])
-        return Earlier(self._earlier["sweep"], changes)
 
     def _follow_flights(self, groups: list[Group], flights: list[VolleyShots]) -> list[Group]:
         """Return the groups for the final flights, and keep those in the record."""
@@ -452,16 +430,3 @@ class _Solve:
         if of_volleys == spans:
             return groups
         return self._fight.build_groups(spans)
-
-    def _find_changed_frames(self, section: str, traces: list[Array], frames: range) -> list[Array]:
-        """Keep some traces in the record, and return the frames on which each is unlike before.
-
-        A trace is (frames,), with one number that sums up the poses of each frame.
-        """
-        table = np.reshape(traces, (len(traces), len(frames)))
-        numbers = np.array(frames, int)
-        self._record[section] = {"traces": table, "frames": numbers}
-        earlier = self._earlier[section] if self._earlier else {"frames": numbers[:0]}
-        if not self._earlier or not np.array_equal(earlier["frames"], numbers):
-            return [np.union1d(earlier["frames"], numbers)] * len(traces)
-        return [numbers[row] for row in np.abs(table - earlier["traces"]) > _SAME_POSE]

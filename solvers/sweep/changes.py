@@ -10,6 +10,7 @@ from ..vectors import length, mark_run_starts
 from .boxes import BULGE, Moves, are_crossed
 from .flights import points_at
 from .impacts import Swept, find_followed_times
+from .legs import cut_at_frames
 from .rules import Outcome, Rules, ShotTable
 from .targets import Targets
 
@@ -71,7 +72,7 @@ def find_untouched_job(
     numbers.
     """
     now, before = described
-    is_kept = (np.abs(now - before) <= _SAME).all(axis=1)
+    is_kept = np.abs(now - before).max(axis=1) <= _SAME
     starts = now[:, 0]
     ends = np.minimum(now[:, 1], earlier.gone)
     has_flight = ~np.isnan(shots.flights["start"])
@@ -127,10 +128,8 @@ def _retrace_shots(
 
     # A shot that no group follows has no finite times.
     flown = np.flatnonzero(launches < landings)
-    firsts = np.floor(launches[flown]).astype(int)
-    counts = np.ceil(landings[flown]).astype(int) - firsts
-    rows = flown.repeat(counts)
-    frames = np.arange(len(rows)) + (firsts - (counts.cumsum() - counts)).repeat(counts)
+    picks, frames = cut_at_frames(launches[flown], landings[flown])
+    rows = flown[picks]
     pieces = flights[rows]
     radii = np.fmax(shots.radii, shots.sizes)[owners[rows]] + BULGE * length(pieces["pull"].T)
     first_points = points_at(pieces, np.maximum(frames, launches[rows]))

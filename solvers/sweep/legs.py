@@ -36,6 +36,14 @@ LEG = np.dtype(
 straight line. An intended leg is the one that a rigid body was on when Blender turned it aside."""
 
 
+def cut_at_frames(starts: Array, stops: Array) -> tuple[Array, Array]:
+    """Cut N spans of time at every whole frame. Return each piece's span, and the frame before."""
+    firsts = np.floor(starts).astype(int)
+    counts = np.ceil(stops).astype(int) - firsts
+    rows = np.arange(len(starts)).repeat(counts)
+    return rows, np.arange(len(rows)) + (firsts - (counts.cumsum() - counts))[rows]
+
+
 def as_moves(legs: Array) -> Moves:
     """Return the legs as spheres that are large enough to hold all of their true ways."""
     spans = (legs["times"] - legs["frame"][:, None]).clip(0, 1)
@@ -86,12 +94,11 @@ class ShotMotion:
     def cut_legs(self, shots: Array, stops: Array) -> Array:
         """Return LEG rows from where each shot has got to until its stop, by shot and by time."""
         starts = self._progress["time"][shots]
-        firsts = np.floor(starts).astype(int)
-        counts = np.ceil(stops).astype(int) - firsts
-        legs = np.zeros(counts.sum(), LEG)
-        legs["shot"] = shots.repeat(counts)
-        legs["frame"] = np.arange(len(legs)) + (firsts - (counts.cumsum() - counts)).repeat(counts)
-        legs["times"] = np.column_stack([starts, stops]).repeat(counts, axis=0)
+        rows, frames = cut_at_frames(starts, stops)
+        legs = np.zeros(len(rows), LEG)
+        legs["shot"] = shots[rows]
+        legs["frame"] = frames
+        legs["times"] = np.column_stack([starts, stops])[rows]
         legs["size"] = self._shots.sizes[legs["shot"]]
         is_there = np.ones(len(legs), bool)
         in_scene = np.flatnonzero(self._is_in_scene[legs["shot"]])

@@ -17,7 +17,7 @@ from .posing import RIGS, Poser, Posers, ScratchPoser
 from .reader import TargetReader
 
 SKINS = "skins"
-"""The purpose of the poser for the characters' meshes."""
+"""The purpose of the poser for the characters' meshes that deform."""
 SET = "set"
 """The purpose of the poser for all that is no part of a fighter."""
 

@@ -27,7 +27,7 @@ from ...common.updates import Updates, has_foreign_handlers
 from ...common.visibility import list_keyed_hiding
 
 RIGS = "rigs"
-"""The purpose of the poser for what is cheap to pose: rigs, guns, shields and volumes."""
+"""The purpose of the poser for what is cheap to pose: rigs, guns, shields, props and volumes."""
 
 _SCENE_MODIFIERS = {"CLOTH", "DYNAMIC_PAINT", "FLUID", "PARTICLE_SYSTEM", "SOFT_BODY"}
 _SCENE_NODES = {"GeometryNodeBake", "GeometryNodeInputActiveCamera", "GeometryNodeSimulationOutput"}
