@@ -16,7 +16,8 @@ from .parries import Defender, Shield
 from .spaces import FigureSpace
 
 _HAND_WIDTH = 0.16
-"""In metres for a person."""
+_CLEARANCE = 0.32
+"""How far above the floor a volume keeps its shields. Both are in metres for a person."""
 
 
 class ShieldSamples(NamedTuple):
@@ -119,7 +120,8 @@ def _find_floor(defender: Defender, figure: Figure, space: FigureSpace) -> Array
     """Return its (F,) height: under the shields, or with none, under the lowest joint."""
     for shield in defender.shields:
         if not (shield.is_bare_hand or shield.is_prop):
-            return shield.lowest - shield.width / 2
+            # The volume keeps a wider shield no higher than an ordinary one.
+            return shield.lowest - min(shield.width / 2, _CLEARANCE * defender.metre)
     joints = [leg.ankle for leg in figure.legs] or [figure.hips.origin]
     lowest = min(space.points_to_world(joint)[:, 2].min() for joint in joints)
     under_the_joint = 0.08 if figure.legs else 1.0

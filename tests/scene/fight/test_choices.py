@@ -13,6 +13,7 @@ from mathutils import Vector
 from rigs import play
 from scenes import change, cube, go_to, link, load_asset, matrix, modify
 from shield_cast import api
+from shield_cast.scene.shields.characters import gather_character_barriers
 
 pytestmark = pytest.mark.slow
 QUICK = {"frame_start": 1, "frame_end": 90, "lights": False, "sparks": 0}
@@ -96,6 +97,15 @@ def test_a_stocky_character_braces_for_its_highest_and_its_lowest_shot():
     for hit in (hits[0], hits[-1]):
         assert not api.edit_shot(volley.shots, hit.name, defence="BOTH").warnings
     assert [shot.hand for shot in api.shots_of(volley.shots)].count("BOTH") == 2
+
+
+def test_a_wide_shield_does_not_make_a_standing_character_seem_to_hang():
+    rig = load("Barbarian", "1H_Melee_Attack_Chop")
+    for shield in gather_character_barriers(rig):
+        shield.scale *= 1.3
+    volley = api.add_volley(rig, guard=True, count=1, **QUICK).shots
+    api.edit_shot(volley, "Volley #0", frame=9)
+    assert not api.edit_shot(volley, "Volley #0", defence="BOTH").warnings
 
 
 @pytest.mark.parametrize("by", ["CHILD_OF", "weights"])
