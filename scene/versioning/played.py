@@ -15,15 +15,11 @@ from ...errors import ShieldCastError
 from ..common.changes import digest_object
 from ..common.jobs import run_job
 from ..common.metadata import METADATA_KEY, Role, find_objects, pack_list
-from ..fight.commit import Solution
+from ..fight.commands.remembering import remember_job
 from ..fight.guard.held import list_clips
 from ..fight.guard.memory import OPENED, read_memory, store_memory
-from ..fight.solve import load_fight, solve_job
+from ..fight.solve import load_fight
 from .snapshots import play_snapshot, take_snapshot
-
-
-class _RememberedError(Exception):
-    """Ends a solve before anything else of it is stored."""
 
 
 def find_older_guards(objects: Iterable[Object]) -> list[Object]:
@@ -52,22 +48,15 @@ def remember_older_guards(guards: Iterable[Object]) -> None:
     ]
     if not edited:
         return
-
-    def remember(solution: Solution) -> None:
-        for playing in solution.playing:
-            guard = playing.guard
-            if guard in rigs:
-                clips = list(guard[OPENED]["clips"].values())
-                playing.store(solution.found.impacts)
-                _name_clips(guard, rigs[guard], clips)
-        raise _RememberedError
-
+    clips = {guard: list(guard[OPENED]["clips"].values()) for guard in edited}
     # The command that follows names whatever is wrong with the fight.
-    with suppress(ShieldCastError, _RememberedError), ExitStack() as undo:
+    with suppress(ShieldCastError), ExitStack() as undo:
         fight = load_fight()
         for guard in edited:
             play_snapshot(rigs[guard], guard[OPENED]["animation"], undo)
-        run_job(solve_job(fight, remember))
+        run_job(remember_job(fight))
+    for guard in edited:
+        _name_clips(guard, rigs[guard], clips[guard])
 
 
 def _digest(rig: Object) -> str:

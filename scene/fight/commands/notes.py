@@ -16,7 +16,7 @@ from ....solvers.checks import as_point, require_number
 from ....solvers.volley.goals import BY_HAND
 from ...common.arrays import Triple
 from ...common.choices import LARGEST_NUMBER, require_frame
-from ...common.jobs import Job
+from ...common.jobs import Job, scale_progress_job
 from ...common.lookup import (
     as_objects,
     deduplicate,
@@ -32,6 +32,7 @@ from ...common.values import Source
 from ...common.visibility import find_character, is_barrier
 from ...shields.characters import find_owning_character
 from ..commit import Solution
+from ..guard.memory import OPENED
 from ..guard.settings import Met
 from ..guard.threats import ShotKey, get_shot_key
 from ..impacts.found import Found, Impact
@@ -39,13 +40,14 @@ from ..impacts.settings import SHIELD
 from ..projectiles.base import format_shot_name
 from ..reports import Volley
 from ..settings import Fight, require_fireable
-from ..solve import recolour_job, solve_job
+from ..solve import load_fight, recolour_job, solve_job
 from ..volley.aim import Aims
 from ..volley.defences import Defence, find_hand_defence, is_hand_shield
 from ..volley.failures import explain_failed_defences
 from ..volley.listing import describe_shots
 from ..volley.settings import as_gun
 from ..volley.shots import ADDED, StoredShot, count_free_numbers, sort_by_time
+from .remembering import remember_job
 from .spots import aim_at_new_target, choose_gun, find_spot, require_landable
 from .update import impacts
 from .volleys import load_fight_with_volley
@@ -243,6 +245,9 @@ def _apply_note_job(
     if changed_fields is not None and set(changed_fields) <= {"colour"}:
         solved = yield from recolour_job(fight)
     else:
+        if any(OPENED in guard for guard in fight.guards):
+            # Only from a memory can such a guard keep the other blocks as they are.
+            yield from scale_progress_job(remember_job(load_fight()), 0, 0)
         _mark_noted(fight, (volley, number), "defence" in (changed_fields or ()))
         solved = yield from solve_job(fight, check, is_note=True)
 

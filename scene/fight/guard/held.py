@@ -28,7 +28,7 @@ from ....solvers.polish.performance import (
     measure_guard_left,
     sort_changes,
 )
-from ....solvers.polish.tracks import Track, weaken_offsets
+from ....solvers.polish.tracks import Track, trace_tracks, weaken_offsets
 from ....solvers.vectors import widen_flags
 from ...common.animation import get_playing_strips
 from ...common.guard_constraints import list_guard_constraints
@@ -50,6 +50,7 @@ _LEFT_BY_A_BAKE = 0.15
 _LEFT_WITHOUT_CONSTRAINTS = 0.8
 _LEFT_IN_ANOTHER_ACTION = 0.3
 _SAME_CAUSE = 1e-3
+_SAME_PLAN = 1e-2
 
 
 class Holds:
@@ -74,6 +75,7 @@ class Holds:
         self._is_polished = self._memory.is_polished.copy()
         self._is_in_action = self._memory.is_in_action.copy()
         self._in_strip = read_baked_shares(anatomy.rig, self._frames)
+        self._steadied = np.nan
         self._compare()
         self._polish_owners = self._assign_polish(handed_back)
         self.is_held = self._is_polished | (self.baked > 0)
@@ -113,17 +115,29 @@ class Holds:
         """Return the (F, 4, 4) poses of the chest in the world that shots at the body go by."""
         return self._rig_poses @ self._keep_where_held(self._memory.chests, self._chests)
 
-    def replay(self, planned: Motion, blocks: Mapping[ShotKey, KeptBlock]) -> Motion:
-        """Return the `planned` motion for these `blocks`, with the earlier one where it is held."""
-        if not self.is_held.any():
+    def replay(
+        self, planned: Motion, blocks: Mapping[ShotKey, KeptBlock], needs_steadying: bool
+    ) -> Motion:
+        """Return the `planned` motion for these `blocks`, with the earlier one where it is held.
+
+        A guard `needs_steadying` if a change to one block of its plan moves the others' hits.
+        """
+        if not self.is_held.any() and not needs_steadying:
             return planned
         earlier = self._memory.blocks
-        times = []
+        changed = []
+        same = []
         for key in (earlier.keys() | blocks.keys()) - self.blocks.keys():
             versions = [each[key] for each in (earlier, blocks) if key in each]
             if len(versions) < 2 or abs(versions[0].cause - versions[1].cause) > _SAME_CAUSE:
-                times += [block.frame - self._frames.start for block in versions]
-        weights = weigh_replay(self.is_held, np.array(times), self._is_renewed, get_frame_rate())
+                changed += [block.frame for block in versions]
+            elif earlier[key].shield:
+                same += [earlier[key].frame, earlier[key].hit_frame]
+        times = np.array(changed) - self._frames.start
+        is_kept = self.is_held
+        if needs_steadying:
+            is_kept = is_kept | self._steady(planned, np.array(same) - self._frames.start, times)
+        weights = weigh_replay(is_kept, times, self._is_renewed, get_frame_rate())
         is_known = ~np.isnan(self._memory.last_seen[:, 0])
         motion = replay_motion(planned, self._follow_rig(), weights * is_known)
         # Where a guard that is gone has left baked keys, a new one adds nothing.
@@ -158,7 +172,34 @@ class Holds:
             clips=np.array(self._clips, str),
             motion=motion,
             blocks=dict(blocks),
+            steadied=self._steadied,
         )
+
+    def _steady(self, planned: Motion, same_times: Array, changed_times: Array) -> Array:
+        """Flag the frames on which unchanged blocks are struck, if those are to stay as they were.
+
+        They are while other blocks change, and afterwards for as long as the plan stays the same.
+        """
+        count = len(self._frames)
+        trace = float(trace_tracks(count, planned.values()).sum())
+        is_due = len(changed_times) or abs(trace - self._memory.steadied) < _SAME_PLAN
+        if not is_due or not len(same_times) or not self._has_same_shields(planned):
+            return np.zeros(count, bool)
+        self._steadied = trace
+        is_moved = mark_different_frames(self._memory.last_seen, self._performance, self.baked == 0)
+        is_free = spread_flags(mark_times(count, changed_times) | is_moved | self._is_renewed, 1)
+        return mark_times(count, same_times) & ~is_free
+
+    def _has_same_shields(self, planned: Motion) -> bool:
+        """Return whether the shields and volumes stand as they did, wherever nothing is held."""
+        is_compared = ~self.is_held & ~np.isnan(self._memory.last_seen[:, 0])
+        for channel, track in planned.items():
+            if channel.purpose in {Purpose.UNGUARDED, Purpose.VOLUME}:
+                earlier = self._memory.motion.get(channel)
+                gaps = track.matrices - earlier.matrices if earlier else np.ones(len(is_compared))
+                if np.abs(gaps[is_compared]).max(initial=0) > _SAME_CAUSE:
+                    return False
+        return True
 
     def _read_performance(self, samples: Samples) -> None:
         anatomy = self._anatomy

@@ -70,6 +70,8 @@ class Memory:
     motion: Motion = field(default_factory=dict)
     """All of it, with the share that is baked."""
     blocks: dict[ShotKey, KeptBlock] = field(default_factory=dict)
+    steadied: float = np.nan
+    """The trace of the plan, if some blocks were played as before in place of that plan's."""
 
     @property
     def is_away(self) -> Array:
@@ -95,10 +97,11 @@ class Memory:
             )
         aligned.clips = self.clips
         aligned.blocks = self.blocks
+        aligned.steadied = self.steadied
         return aligned
 
 
-_ROW_FIELDS = [each.name for each in fields(Memory)][1:-3]
+_ROW_FIELDS = [each.name for each in fields(Memory)][1:-4]
 
 
 def build_blank_memory(frames: range, width: int) -> Memory:
@@ -125,6 +128,7 @@ def store_memory(guard: Object, rig: Object, memory: Memory) -> None:
     objects = deduplicate([None, *shields, *(shot for shot, _ in memory.blocks)])
     arrays = {name: getattr(memory, name) for name in (*_ROW_FIELDS, "clips")}
     arrays["frames"] = np.array([memory.frames.start, memory.frames.stop])
+    arrays["steadied"] = np.array(memory.steadied)
     bones = rig.pose.bones
     channels = [
         (*each[:2], bones.find(each.bone), objects.index(each.shield)) for each in memory.motion
@@ -157,6 +161,7 @@ def read_memory(guard: Object, rig: Object) -> Memory | None:
     objects = {int(index): obj for index, obj in read_metadata(guard).get(_OBJECTS, {}).items()}
     frames = range(*arrays["frames"].tolist())
     memory = Memory(frames, **{name: arrays[name] for name in (*_ROW_FIELDS, "clips")})
+    memory.steadied = float(arrays.get("steadied", np.nan))
 
     bones = rig.pose.bones
     used = 0

@@ -144,7 +144,9 @@ class PlayingGuard:
             self._blocks[key] = KeptBlock(block.frame, block.cause + of_options, listed_frame, hand)
         self._played = self._motion
         if self._holds:
-            self._motion = self._holds.replay(self._motion, self._blocks)
+            # The recoil of a guard from before format 6 runs on into its next blocks.
+            needs_steadying = not self.guarded.is_lively
+            self._motion = self._holds.replay(self._motion, self._blocks, needs_steadying)
             self._played = subtract_baked(self._motion, self._holds.baked)
         return measured
 

@@ -1,9 +1,12 @@
-"""A note that breaks a shield hands no other shot to the other arm, and names those it strands."""
+"""A note moves no other hit, even if it breaks a shield or its guard is from before format 6."""
 
 import numpy as np
 import pytest
-from polishing import guarded
+from polishing import guarded, watch
 from shield_cast import api
+from shield_cast.scene.common.jobs import run_job
+from shield_cast.scene.fight.commands.guards import guard_job
+from shield_cast.scene.fight.guard.settings import GuardSettings
 
 pytestmark = pytest.mark.slow
 
@@ -55,3 +58,26 @@ def test_no_shot_is_let_through_to_spare_a_shield_at_an_update():
     hits = list_hits()
     assert hits[shot.name].broke and {hit.kind for hit in hits.values()} == {"SHIELD"}
     assert all(hits[each.name].target != hits[shot.name].target for each in later)
+
+
+def test_a_note_on_an_older_guard_moves_no_hit_in_a_burst():
+    rig, volley = guarded("post", count=9, last=55)
+    run_job(guard_job(GuardSettings(rig, volley, is_lively=False)))
+    frames = range(1, 56)
+
+    def measure_top_speed(seen):
+        return np.linalg.norm(np.diff(seen.shields[:, :, 0], axis=0), axis=-1).max()
+
+    top_speed = measure_top_speed(watch(rig, frames))
+    for shot in api.shots_of(volley)[1:7:2]:
+        before = list_hits()
+        api.edit_shot(volley, shot.name, frame=shot.frame + 1, size=0.06)
+        after = list_hits()
+        assert after[shot.name].kind == "SHIELD"
+        for name in before.keys() - {shot.name}:
+            assert after[name].target == before[name].target
+            assert np.linalg.norm(after[name].location - before[name].location) < 0.002
+    noted = watch(rig, frames)
+    assert measure_top_speed(noted) < max(top_speed, 12 / 24)
+    api.update_fight()
+    assert watch(rig, frames).gap(noted) < 1e-4
