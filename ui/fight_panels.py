@@ -75,6 +75,9 @@ class SHIELD_CAST_PT_shields(SidebarPanel):
 def _draw_list(layout: UILayout) -> None:
     """Draw the one list, under the volley's name. Before there is one, draw the next one's tick."""
     volley = find_active_volley()
+    if not volley and not (find_fight_object() and find_objects(Role.SEARCH)):
+        draw_options(layout, get_settings("volley"), "guard")
+        return
     if volley:
         row = layout.row(align=True)
         row.use_property_split = False
@@ -83,10 +86,9 @@ def _draw_list(layout: UILayout) -> None:
         title.prop(volley, _GUARD_TICK)
         draw_remove_button(row, volley)
     else:
-        draw_options(layout, get_settings("volley"), "guard")
-    if volley or (find_fight_object() and find_objects(Role.SEARCH)):
-        draw_shot_list(layout)
-        draw_breaks(layout)
+        layout.label(text="Hits of your own shots")
+    draw_shot_list(layout)
+    draw_breaks(layout)
 
 
 class SHIELD_CAST_PT_shield_settings(SidebarPanel):

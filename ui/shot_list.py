@@ -91,7 +91,7 @@ class SHIELD_CAST_UL_shots(UIList):
 
 def _start_row(layout: UILayout, frame: float, icon: Any) -> UILayout:
     """Draw a row's icon and its frame, and return the layout for the rest."""
-    split = layout.split(factor=0.25)
+    split = layout.split(factor=0.31, align=True)
     split.label(text=str(round(to_timeline_frame(frame))), icon=icon, translate=False)
     return split
 
@@ -102,10 +102,12 @@ def _draw_shot_row(layout: UILayout, volley: Object, shot: ListedShot) -> None:
     A block that is polished or baked has a mark, and a click on it gives it back to the guard.
     """
     layout.alert = shot.fate == Fate.IMPOSSIBLE
-    row = _start_row(layout, shot.frame, _FATE_ICONS[shot.fate]).split(factor=0.2)
+    row = _start_row(layout, shot.frame, _FATE_ICONS[shot.fate]).split(factor=0.23, align=True)
     row.label(text=shot.name.removeprefix(volley.name).strip(), translate=False)
-    row = row.split(factor=0.34)
-    row.label(text=Defence[shot.hand].label if shot.hand else "")
+    # The longest Defences have no hand, and need its room.
+    if shot.hand:
+        row = row.split(factor=0.36, align=True)
+        row.label(text=Defence[shot.hand].label)
     if shot.block:
         operator, mark = _HELD_BLOCKS[shot.block]
         row = row.row(align=True)
