@@ -21,8 +21,8 @@ _COVER_WEIGHT = 30.0
 _AHEAD = 0.04
 """A prop is at least this far ahead of where the shot would strike the body."""
 _UPRIGHT_WEIGHT = 2.0
-_SPOT_WEIGHT = 24.0
-_SPOT_GIVE = 0.1
+_SPOT_WEIGHT = 32.0
+_SPOT_GIVE = 0.5
 
 
 class Blocks(NamedTuple):

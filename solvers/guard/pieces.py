@@ -22,6 +22,7 @@ _SPACING = 0.05
 _MOST_POINTS = 150
 """For each side of a load."""
 _CANDIDATE_POINTS = 1500
+_CORNER_DIRECTIONS = 200
 _POINTS_AT_ONCE = 512
 """The heights of this many over all planes stay in the processor's cache."""
 _OUTLINE_DIRECTIONS = make_circle(16)[:, :2]
@@ -127,31 +128,30 @@ def mark_outermost(points: Array) -> Array:
 def spread_points(triangles: Array, on_back: bool) -> Array:
     """Return (P, 3) points that lie evenly over (T, 3, 3) triangles, and on their corners.
 
-    With `on_back` they are all on the side toward -Z, which of a prop is the one near the body.
+    With `on_back`, all but the corners are on the side toward -Z, which of a prop is the one near
+    the body.
     """
     edges = triangles[:, 1:] - triangles[:, :1]
     areas = row_lengths(np.cross(edges[:, 0], edges[:, 1])).cumsum()
     random = np.random.default_rng(0)
     chosen = np.searchsorted(areas, random.random(_CANDIDATE_POINTS) * areas[-1])
     weights = random.dirichlet((1, 1, 1), _CANDIDATE_POINTS)
-    corners = pick_corners(triangles.reshape(-1, 3), 60)
-    candidates = np.concatenate([corners, np.einsum("nc,nci->ni", weights, triangles[chosen])])
-    # Each next point is the farthest from those so far. The corners count for more, and each for a
-    # little less than the last, so that rounding never decides between the two sides of a model.
-    favour = np.ones(len(candidates))
-    favour[: len(corners)] = np.linspace(2, 1.9, len(corners))
+    candidates = np.einsum("nc,nci->ni", weights, triangles[chosen])
+    # A corner is what touches first, so none is left out. Each next point is the farthest from
+    # those so far.
+    corners = pick_corners(triangles.reshape(-1, 3), _CORNER_DIRECTIONS)
     seen = candidates[:, :2] if on_back else candidates
-    most = _MOST_POINTS if on_back else 2 * _MOST_POINTS
-    picked = [0]
-    distances = np.full(len(candidates), np.inf)
+    distances = row_lengths(seen[:, None] - corners[:, : seen.shape[1]]).min(axis=1)
+    most = (_MOST_POINTS if on_back else 2 * _MOST_POINTS) - len(corners)
+    picked = []
     while len(picked) < most and distances.max() > _SPACING:
-        distances = np.minimum(distances, favour * row_lengths(seen - seen[picked[-1]]))
         picked.append(int(distances.argmax()))
+        distances = np.minimum(distances, row_lengths(seen - seen[picked[-1]]))
     points = candidates[picked]
     if on_back:
         is_near = row_lengths(seen[picked, None] - seen) < distances.max() / 2
         points[:, 2] = np.where(is_near, candidates[:, 2], points[:, 2:]).min(axis=1)
-    return points
+    return np.concatenate([corners, points])
 
 
 def find_contacts(points: Array, to_hulls: Array, hulls: Array, within: float) -> Contacts:
