@@ -243,6 +243,3 @@ def _gather_guard_constraints() -> list[Constraint]:
 
 def _is_guard_constraint(constraint: Constraint) -> bool:
     return get_role(getattr(constraint, "target", None)) == Role.LAYER
-
-
-find_let_go_paths = find_switches
