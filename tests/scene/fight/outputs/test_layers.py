@@ -205,6 +205,22 @@ def test_the_wall_of_a_foggy_instance_still_hides_the_effect(tmp_path):
 
 
 @pytest.mark.slow
+def test_haze_that_eevee_cannot_switch_off_gets_a_warning(tmp_path):
+    scene = bpy.context.scene
+    haze()
+    assert bool(api.add_effect_layer().warnings) == (bpy.app.version[:2] == (4, 3))
+    api.remove_effect_layer()
+    path = str(tmp_path / "sky.blend")
+    bpy.data.libraries.write(path, {scene.world})
+    with bpy.data.libraries.load(path, link=True) as (_, linked):
+        linked.worlds = ["Haze"]
+    scene.world = linked.worlds[0]
+    assert "box of fog" in api.add_effect_layer().warnings[0]
+    scene.render.engine = "CYCLES"
+    assert not api.add_effect_layer().warnings
+
+
+@pytest.mark.slow
 def test_a_drawing_is_not_on_the_layer():
     """Rendering one needs a GPU."""
     fire()
