@@ -12,6 +12,10 @@ from .figures import Arm, Rigid
 from .joint_angles import FOREARM, HAND, build_chain
 from .pieces import NO_ARM, NORMALS, Loads, Piece
 
+_PADDING = 0.015
+"""Skin between two joints bulges this far out of their hulls, and a knee or a chin is small enough
+to poke as far in between the points of a load."""
+
 
 class Hindrance(NamedTuple):
     """An obstacle that is no piece of the body, as the artist has it and as the guard does."""
@@ -54,7 +58,7 @@ def build_fitting(
     pieces = [loads.pieces[index] for index in on_arm]
     links = [loads.pieces[i].link if loads.pieces[i].arm == arm_index else NO_ARM for i in solid]
     links += [NO_ARM] * len(others)
-    hulls = [loads.pieces[index].hull for index in solid]
+    hulls = [loads.pieces[i].hull + _PADDING * (loads.pieces[i].arm == NO_ARM) for i in solid]
     weights = np.array([1] * len(solid) + [other.weight for other in others])
     shape = len(strictness), len(NORMALS)
 

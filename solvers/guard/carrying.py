@@ -7,6 +7,7 @@ Arrays have a row for each of F frames. Lengths are in metres for a person.
 
 import math
 from collections.abc import Callable, Container, Sequence
+from functools import partial
 from itertools import compress
 from typing import NamedTuple
 
@@ -16,7 +17,14 @@ from ..checks import Array
 from ..quaternions import from_matrices
 from ..vectors import unit
 from .arm_fitting import LOAD_MARGIN, Fitting, Goal
-from .arm_goals import Blocks, HeldFace, cross_faces, make_block_goal, make_wrist_goal
+from .arm_goals import (
+    Blocks,
+    HeldFace,
+    add_spot_goal,
+    cross_faces,
+    make_block_goal,
+    make_wrist_goal,
+)
 from .arm_setup import build_fitting, hold_face, move_arm
 from .figures import Arm, Figure, Rigid
 from .hindrances import gather_hindrances
@@ -28,6 +36,7 @@ from .rows import normalize_rows, row_cross, row_lengths
 from .spaces import FigureSpace
 from .timelines import Timeline
 from .timing import sample_at, smoothstep
+from .weapons import add_lowering_goal, find_weapon
 
 _STIRRED = 0.12
 """Once some part has turned by this many radians, no load is left in the body."""
@@ -44,6 +53,8 @@ _GIVE = np.array([1.0, 1.0, 0.9, 0.9, 0.6, 0.9, 0.9])
 _WAYS_ASIDE = np.zeros((7, ANGLE_COUNT))
 _WAYS_ASIDE[1:, [0, 2, TWIST]] = np.concatenate([np.eye(3), -np.eye(3)]) * 0.8
 """The changes of its angles from which an arm looks for a way to stand clear."""
+_WRINGING = 10.0
+"""What a radian of roll or twist adds to the cost of such a way, squared."""
 _HANGING = np.array([0.0, -0.75])
 """The swing of an upper arm that hangs at the side."""
 _READY = np.array([-0.2, -0.95, -0.45, 1.55])
@@ -128,18 +139,25 @@ class _Carrier:
         timeline = self._timelines[shield]
 
         angles = fitting.chain.angles
+        pinned_spots = np.zeros((len(angles), 2))
         if stops:
             frames = self._find_stop_frames(timeline)
             blocks = self._describe_blocks(fitting, timeline.parries, frames, shots)
             spots = choose_spots(held.face, timeline.parries, shots)
             found = search_blocks(fitting.take(frames), held.take(frames), blocks, spots)
             angles = timeline.schedule.blend_vectors(angles, found.angles)
+            # A hit stays on the spot that was found for it, whatever the arm then makes way for.
+            is_single = np.array([len(stop) == 1 for stop in stops]) & spots.any(axis=1)
+            at_stops = timeline.stop_indices[timeline.is_at_stop]
+            pinned_spots[timeline.is_at_stop] = (found.spots * is_single[:, None])[at_stops]
         blocks = self._pin_blocks(fitting, stops, shots)
         angles = self._take_recoil(fitting, held, angles, timeline, blocks)
 
-        angles = self._ease_aside(
-            fitting, angles, lambda rows: make_block_goal(held.take(rows), blocks.take(rows))
-        )
+        def make_goal(rows: Array) -> Goal:
+            face, pinned = held.take(rows), blocks.take(rows)
+            return add_spot_goal(make_block_goal(face, pinned), face, pinned, pinned_spots[rows])
+
+        angles = self._ease_aside(fitting, angles, make_goal)
         self._apply(arm_index, fitting, angles)
         faces = held.place(fitting.chain.pose(angles))
         self.shields[shield] = _to_face_poses(self._to_world @ faces)
@@ -165,11 +183,13 @@ class _Carrier:
         angles = guarded.angles
         if self._loads.is_loaded(arm_index):
             self._start_from_artists_arm(arm_index)
-        fitting, _ = self._build_fitting(arm_index)
+        fitting, poses = self._build_fitting(arm_index)
         if self._loads.is_loaded(arm_index):
             # A full hand does not turn its palm to the shot. It turns only to fire.
             aiming = own.schedule.engagement - own.openings
+            # Its wrist is firm while the guard is up, however it flails in a run.
             grip = fitting.chain.angles[:, TWIST:]
+            grip = own.schedule.blend_vectors(grip, grip[self._find_stop_frames(own)])
             angles[:, TWIST:] = grip + (angles[:, TWIST:] - grip) * aiming[:, None]
         supports = self._defender.sample_balance(np.arange(len(angles))).supports[:, arm_index]
         is_free = (1 - own.schedule.engagement) * (1 - supports)
@@ -179,16 +199,20 @@ class _Carrier:
         wrists = wrists + (fitting.chain.pose(angles).pivots[:, -1] - wrists) * is_free[:, None]
         weights = _HOLDING_WEIGHT * own.schedule.engagement**2 + _BEARING_WEIGHT * supports
 
+        weapon = find_weapon(self._loads, arm_index, fitting.chain, poses, own.openings)
+
+        def make_goal(rows: Array, firmness: float = 0) -> Goal:
+            goal = make_wrist_goal(wrists[rows], weights[rows] + firmness)
+            return add_lowering_goal(goal, weapon.take(rows)) if weapon else goal
+
         # A way aside is chosen for each stop, so that it does not change sides from frame to frame.
         others = [self._timelines[index] for index in sorted(self._placed - {shield})]
         for timeline in (*others, own):
             if timeline.parries:
                 frames = self._find_stop_frames(timeline)
-                changes = _find_ways_aside(fitting, angles, frames, wrists, weights + 1)
+                changes = _find_ways_aside(fitting, angles, frames, partial(make_goal, firmness=1))
                 angles = angles + timeline.schedule.blend_vectors(np.zeros_like(angles), changes)
-        angles = self._ease_aside(
-            fitting, angles, lambda rows: make_wrist_goal(wrists[rows], weights[rows])
-        )
+        angles = self._ease_aside(fitting, angles, make_goal)
         self._apply(arm_index, fitting, angles)
 
     def _find_stop_frames(self, timeline: Timeline) -> Array:
@@ -352,15 +376,18 @@ def _ready_arm(angles: Array, factors: Array) -> Array:
 
 
 def _find_ways_aside(
-    fitting: Fitting, angles: Array, frames: Array, wrists: Array, weights: Array
+    fitting: Fitting, angles: Array, frames: Array, make_goal: Callable[[Array], Goal]
 ) -> Array:
     """Return the (N, 7) least changes of the (F, 7) `angles` that stand clear on the N `frames`."""
     rows = frames.repeat(len(_WAYS_ASIDE))
     trial = fitting.take(rows)
-    goal = make_wrist_goal(wrists[rows], weights[rows])
+    goal = make_goal(rows)
     starts = angles[rows] + np.tile(_WAYS_ASIDE, (len(frames), 1))
     found = trial.fit(starts, angles[rows], _GIVE, goal, steps=8)
-    best = pick_cheapest(trial.measure_costs(found, angles[rows], _GIVE, goal), len(frames))
+    costs = trial.measure_costs(found, angles[rows], _GIVE, goal)
+    # Two ways that wring the arm far, each its own way, would have the load cut across the body.
+    costs += _WRINGING * ((found - angles[rows])[:, [2, TWIST]] ** 2).sum(axis=1)
+    best = pick_cheapest(costs, len(frames))
     return found[best] - angles[frames]
 
 

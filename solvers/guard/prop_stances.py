@@ -70,6 +70,8 @@ class PropBlocks(NamedTuple):
     """(N, 7)"""
     poses: Array
     """(N, 4, 4) those of the prop's face."""
+    spots: Array
+    """(N, 2) where each shot crosses it."""
     wrists: Array
     costs: Array
     """(N,) which is infinite where the arm cannot get there."""
@@ -244,7 +246,10 @@ def _search(
 
     chosen = pick_cheapest(costs + 1e3 * ~can_block, count)
     costs = np.where(can_block, costs, math.inf)
-    return PropBlocks(angles[chosen], poses[chosen], pose.pivots[chosen, -1], costs[chosen])
+    spots = np.einsum("nij,ni->nj", poses[:, :3, :2], crossings - poses[:, :3, 3])
+    return PropBlocks(
+        angles[chosen], poses[chosen], spots[chosen], pose.pivots[chosen, -1], costs[chosen]
+    )
 
 
 def pick_cheapest(costs: Array, count: int) -> Array:

@@ -23,6 +23,8 @@ _WIND_UP_SECONDS = 0.33
 _RELAXATION = 0.9
 _RELAX_SECONDS = (0.2, 0.55)
 """With this much time between two stops a hand begins to relax, and relaxes that far."""
+_LOADED_RELAXATION = 0.45
+"""A hand with a weapon drops only this share of the way, which keeps that clear of the legs."""
 _DROP_SECONDS = 0.33
 """It takes at most this long to drop, and as long to come up again."""
 _LEAST_TRAVEL_SECONDS = 0.3
@@ -103,6 +105,8 @@ def build_timeline(
     relaxations = np.zeros(count)
     if defender.is_lively and not shield.is_prop:
         relaxations = _relax_between(defender, holds, is_firing, schedule.engagement)
+        if defender.loads and shield.arm is not None and defender.loads.is_loaded(shield.arm):
+            relaxations *= _LOADED_RELAXATION
 
     thrusts = np.zeros((len(stops), 3))
     if defender.is_lively:

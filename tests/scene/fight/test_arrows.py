@@ -237,8 +237,7 @@ def test_eight_guarded_arrows_are_spread_over_a_real_shield(name):
     spots = np.array([hit.local for hit in hits]) / width
     gaps = np.linalg.norm(spots[:, None] - spots, axis=2)
     nearest = np.sort(gaps)[:, 1]
-    # A shaft is about 0.015 of the width, so no two touch.
-    assert nearest.min() > 0.02 and nearest.mean() > 0.09 and gaps.max() > 0.4
+    assert nearest.min() > 0.06 and nearest.mean() > 0.09 and gaps.max() > 0.4
 
 
 def test_motion_blur_reaches_across_a_ride_but_not_across_the_hit():
