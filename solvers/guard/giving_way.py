@@ -23,7 +23,7 @@ from .spaces import FigureSpace
 from .timelines import Timeline
 from .timing import blend_toward_events, ease_around, sample_at, smoothstep
 
-_GAP = 0.07
+_GAP = 0.09
 """The room that is left between two rims."""
 _LINE_MARGIN = 0.03
 """And between a rim and a shot."""
@@ -31,6 +31,8 @@ _SHIELD_DEPTH = 0.2
 """How far a shield bulges, in widths."""
 _EASE_SECONDS = 0.17
 _WIDEST_SWING = math.radians(60)
+_LEAST_MOBILITY = 0.3
+"""Two hands that are both less free than this, in all, no longer make all of the room."""
 _FIXED_SEPARATION = math.radians(55)
 """A guard that is not lively keeps its shields this far apart, whatever their size and height."""
 
@@ -88,7 +90,7 @@ def find_outward_angles(
     if are_braced[0].any():
         shortfalls *= 1 - fade_around(timelines[0].times[are_braced[0]], _BRACE_WINDOW)
     mobility[[shield.is_prop for shield in shields]] = 0
-    return shortfalls * mobility / np.maximum(mobility.sum(axis=0), 1)
+    return shortfalls * mobility / np.maximum(mobility.sum(axis=0), _LEAST_MOBILITY)
 
 
 def measure_rims(normals: Array, ways: Array, width: float) -> Array:

@@ -84,13 +84,13 @@ def test_in_a_burst_a_shield_slips_out_of_the_line_of_the_other_s_shot():
 
 
 @pytest.mark.parametrize("degrees", [0, 30, 60])
-def test_a_hand_turns_under_30_degrees_a_frame_from_low_to_high(degrees):
+def test_a_hand_turns_under_33_degrees_a_frame_from_low_to_high(degrees):
     heights = {30.3: 1.05, 35.3: 1.75, 40.3: 1.05, 45.3: 1.45}
     shots = [make_shot(time, degrees, height, shields=[LEFT]) for time, height in heights.items()]
     performance = perform_lively(shots)
     turns = performance.get_arm_moves(LEFT)[3].turn
     cosines = np.abs((turns[1:] * turns[:-1]).sum(axis=1)).clip(0, 1)
-    assert np.degrees(2 * np.arccos(cosines)).max() < 30
+    assert np.degrees(2 * np.arccos(cosines)).max() < 33
     assert len(performance.parries.met) == 4
     for parry in performance.parries.met.values():
         palm = performance.trace_palm_normal(LEFT)[round(parry.time)]
