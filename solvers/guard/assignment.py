@@ -6,6 +6,7 @@ lengths are in the world's units.
 """
 
 import math
+from functools import lru_cache
 from typing import NamedTuple
 
 from ..wear import Charge, DamageEvent
@@ -233,6 +234,8 @@ def _score_hurry(
     """Return what it costs to take `candidate` so soon after a `stop` of any shield."""
     earlier = stop.candidates[-1]
     frames = max(candidate.time - earlier.time, 1)
+    if earlier.shield != candidate.shield and frames >= 2 * burst_frames:
+        return 0.0
     distance = _measure_distance(stop.position, position)
     twist_cost = abs(candidate.twist - earlier.twist) * max(1 - frames / burst_frames, 0)
     if earlier.shield == candidate.shield:
@@ -247,6 +250,8 @@ def _score_hurry(
     return twist_cost + _MAX_HURRY_COST * crowding * max(1 - frames / burst_frames / 2, 0)
 
 
+# The plans that the search keeps have most of their stops in common.
+@lru_cache(maxsize=256)
 def _measure_distance(start: Position, end: Position) -> float:
     """Return about the length of the path from `start` around the body to `end`."""
     start_angle, start_radius, start_height = start

@@ -15,6 +15,8 @@ from scenes import change, cube, go_to, link, load_asset, matrix, modify
 from shield_cast import api
 from shield_cast.scene.shields.characters import gather_character_barriers
 
+from .test_variety import EYE, add_camera
+
 pytestmark = pytest.mark.slow
 QUICK = {"frame_start": 1, "frame_end": 90, "lights": False, "sparks": 0}
 
@@ -31,15 +33,6 @@ def load(name, clip=None):
         crop(rig, 1, 90)
     api.add_shields(rig)
     return rig
-
-
-def add_camera(degrees):
-    eye = Vector((6 * math.sin(math.radians(degrees)), -6 * math.cos(math.radians(degrees)), 1.6))
-    camera = link("Camera", bpy.data.cameras.new("Camera"), location=eye)
-    camera.rotation_euler = (Vector((0, 0, 1)) - eye).to_track_quat("-Z", "Y").to_euler()
-    camera.data.lens = 28
-    bpy.context.scene.camera = camera
-    return eye
 
 
 def assert_varied(outcome):
@@ -66,13 +59,14 @@ def test_each_arm_blocks_a_quarter_high_and_low(name, clip, gun):
 
 
 def test_a_shield_that_faces_away_gets_a_quarter_until_a_guard_turns_it():
-    rig, eye = load("Mannequiny", "idle"), add_camera(40)
+    rig = load("Mannequiny", "idle")
+    add_camera()
     volley = api.add_volley(rig, count=12, **QUICK)
-    facings = [hit.normal @ (eye - Vector(hit.location)) > 0 for hit in firsts(volley)]
+    facings = [hit.normal @ (EYE - Vector(hit.location)) > 0 for hit in firsts(volley)]
     assert sorted(Counter(hit.target for hit in firsts(volley)).values()) == [3, 9]
     assert sum(facings) == 9
     assert_varied(api.guard(rig, volley.shots))
-    assert all(hit.normal @ (eye - Vector(hit.location)) > 0 for hit in api.impacts())
+    assert all(hit.normal @ (EYE - Vector(hit.location)) > 0 for hit in api.impacts())
 
 
 def test_a_shot_that_would_strike_a_held_axe_is_blocked_by_an_arm():
