@@ -304,7 +304,7 @@ def test_a_hit_on_the_body_flinches_away_from_its_spot():
 def test_shots_land_on_their_spots_on_recoiling_shields():
     rig = short_fighter()
     neck = played(rig, ["neck"], range(1, 41))
-    volley = api.add_volley(rig, count=6).shots
+    volley = api.add_volley(rig, count=6, at="SHIELDS").shots
     close(played(rig, ["neck"], range(1, 41)), neck, 1e-6)
     spots = [(hit.frame, *hit.local) for hit in firsts(api.update_fight())]
     assert not api.guard(rig, volley).warnings

@@ -123,7 +123,7 @@ def test_what_the_arm_cannot_reach_is_reported():
     api.strap_shield(rig, prop)
     guns = [link("Gun", location=place) for place in ((1, -7, 1.5), (-4, 6, 1.5))]
     grip = read_grip(rig, prop, range(1, 61, 4))
-    guarded = api.guard(rig, fire(rig, guns=guns, guard=False).shots)
+    guarded = api.guard(rig, fire(rig, guns=guns, guard=False).shots, legs=False)
     at_body = {hit.name for hit in firsts(api.update_fight()) if hit.kind == "BODY"}
     assert 0 < len(at_body) < 4 and {shot.name for shot in guarded.unblocked} == at_body
     assert all("cannot carry its shield there" in shot.reason for shot in guarded.unblocked)
