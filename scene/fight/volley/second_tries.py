@@ -14,7 +14,7 @@ from ...shields.characters import find_owning_character
 from ..guard.plan import GuardPlan
 from ..guard.threats import ShotKey, get_shot_key
 from ..impacts.found import Impact
-from ..impacts.settings import BODY
+from ..impacts.settings import BODY, SCENERY
 from .shots import GENERATED, StoredShot
 
 Landing = tuple[int, Triple]
@@ -52,11 +52,12 @@ class SecondTries:
         plans: Iterable[GuardPlan],
         impacts: Sequence[Impact],
     ) -> None:
-        """Do the same for the shots that a guard goes to meet, and that yet strike its body."""
+        """Do the same for the shots that a guard goes to meet, but misses, or takes in the body."""
         if not new_lists:
             return
         characters = {key: plan.character for plan in plans for key in plan.met}
-        failed = set()
+        on_shields = {get_shot_key(each) for each in impacts if each.kind not in {BODY, SCENERY}}
+        failed = characters.keys() - on_shields
         for impact in impacts:
             key = get_shot_key(impact)
             if impact.kind == BODY and find_owning_character(impact.target) == characters.get(key):
