@@ -187,7 +187,8 @@ def _build_action(described: Entries, keys: Array, undo: ExitStack) -> ActionPar
     undo.callback(discard, [action])
     part = ensure_object_part(action, "Snapshot")
     for curve in described["curves"]:
-        _fill_curve(add_grouped_curve(part, *curve["channel"], "Snapshot"), curve, keys)
+        path, index = curve["channel"]
+        _fill_curve(add_grouped_curve(part, path, index, "Snapshot"), curve, keys)
     write_values(action, described["values"])
     return part
 

@@ -28,7 +28,7 @@ from ....solvers.polish.performance import (
     measure_guard_left,
     sort_changes,
 )
-from ....solvers.polish.tracks import Track, trace_tracks, weaken_offsets
+from ....solvers.polish.tracks import Track, build_idle_track, trace_tracks, weaken_offsets
 from ....solvers.vectors import widen_flags
 from ...common.animation import get_playing_strips
 from ...common.guard_constraints import list_guard_constraints
@@ -51,6 +51,7 @@ _LEFT_WITHOUT_CONSTRAINTS = 0.8
 _LEFT_IN_ANOTHER_ACTION = 0.3
 _SAME_CAUSE = 1e-3
 _SAME_PLAN = 1e-2
+_SAME_PLACE = 3e-3
 
 
 class Holds:
@@ -183,23 +184,22 @@ class Holds:
         count = len(self._frames)
         trace = float(trace_tracks(count, planned.values()).sum())
         is_due = len(changed_times) or abs(trace - self._memory.steadied) < _SAME_PLAN
-        if not is_due or not len(same_times) or not self._has_same_shields(planned):
+        if not is_due or not len(same_times):
             return np.zeros(count, bool)
         self._steadied = trace
         is_moved = mark_different_frames(self._memory.last_seen, self._performance, self.baked == 0)
+        is_moved |= self._mark_moved_shields(planned)
         is_free = spread_flags(mark_times(count, changed_times) | is_moved | self._is_renewed, 1)
         return mark_times(count, same_times) & ~is_free
 
-    def _has_same_shields(self, planned: Motion) -> bool:
-        """Return whether the shields and volumes stand as they did, wherever nothing is held."""
-        is_compared = ~self.is_held & ~np.isnan(self._memory.last_seen[:, 0])
+    def _mark_moved_shields(self, planned: Motion) -> Array:
+        """Flag the frames on which a shield with no guard, or its volume, is not where it was."""
+        is_moved = np.zeros(len(self._frames), bool)
         for channel, track in planned.items():
             if channel.purpose in {Purpose.UNGUARDED, Purpose.VOLUME}:
-                earlier = self._memory.motion.get(channel)
-                gaps = track.matrices - earlier.matrices if earlier else np.ones(len(is_compared))
-                if np.abs(gaps[is_compared]).max(initial=0) > _SAME_CAUSE:
-                    return False
-        return True
+                earlier = self._memory.motion.get(channel, build_idle_track(len(is_moved)))
+                is_moved |= np.abs(track.matrices - earlier.matrices).max(axis=(1, 2)) > _SAME_PLACE
+        return is_moved
 
     def _read_performance(self, samples: Samples) -> None:
         anatomy = self._anatomy

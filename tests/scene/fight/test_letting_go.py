@@ -7,7 +7,7 @@ from bodies import block_at, played
 from farm import without_the_add_on
 from fights import at_the_chest, impacts_of, post
 from oracles import close
-from polishing import LEFT_ARM, add_ik, watch
+from polishing import LEFT_ARM, RIGHT_ARM, add_ik, watch
 from scenes import animate, change, cube, go_to
 from shield_cast import api
 from shield_cast.scene.common.animation import drive, make_property_input
@@ -16,7 +16,7 @@ pytestmark = pytest.mark.slow
 FRAMES = range(1, 70, 3)
 
 
-def hold_until_frame_60(*settings):
+def hold_until_frame_60(*settings, has_two_shields=False):
     """A character with a hand on a railing, and the constraint that is animated to hold it."""
 
     def prepare(rig):
@@ -34,6 +34,8 @@ def hold_until_frame_60(*settings):
                 change(solver, **{name: value}).keyframe_insert(name, frame=frame)
 
     rig = post(prepare)
+    if not has_two_shields:
+        api.remove(bpy.data.objects[f"Shield {RIGHT_ARM[2]}"])
     go_to(1)
     return rig, rig.pose.bones[LEFT_ARM[1]].constraints[0]
 
@@ -67,7 +69,7 @@ def test_the_hand_blocks_and_the_artists_switch_still_works(setting, tmp_path):
 
 
 def test_a_note_that_makes_the_hand_let_go_leaves_the_fight_up_to_date():
-    rig, solver = hold_until_frame_60("mute")
+    rig, solver = hold_until_frame_60("mute", has_two_shields=True)
     options = {"count": 1, "frame_start": 1, "frame_end": 40, "lights": False}
     volley = api.add_volley(rig, at="BODY", guard=True, **options).shots
     (shot,) = api.shots_of(volley)
