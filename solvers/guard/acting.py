@@ -101,7 +101,7 @@ def animate_guard(
             plan_hand_path(defender, arm.convert_to_local(figure.chest), trunk.chest, timeline)
             for arm, timeline in zip(figure.arms, held, strict=True)
         ]
-        outward_angles = find_outward_angles(defender, figure, trunk.chest, held, paths)
+        outward_angles = find_outward_angles(defender, figure, space, held, paths)
         supports = defender.sample_balance(np.arange(defender.frame_count)).supports
         for arm_index, arm in enumerate(figure.arms):
             shield_index = defender.find_held_shield(arm_index)

@@ -34,6 +34,8 @@ _CLOSE = 0.09
 _HEAD_TRAVEL = 0.45
 _HEAD_DROP = 0.3
 """A head that moves or drops less than this only seems to flinch."""
+_SWERVE_COST = 2.5
+"""How much less a swerve shows than a full duck."""
 _HIPS_LEAN = 0.3
 """The share of a lean that the hips take."""
 _OFF_BALANCE = 0.22
@@ -73,6 +75,7 @@ _LEFT_ARM_PLACES = np.array(
         [0.50, -0.55, -0.50, 0.95, -0.3, -0.1],
         [0.75, -0.15, -0.40, 1.00, -0.1, 0.0],
         [0.55, -0.35, 0.35, 0.80, -0.4, 0.4],
+        [0.45, -0.30, 0.70, 0.70, -0.3, 0.6],
         [0.15, -0.85, -0.10, 0.15, -1.0, 0.0],
         [-0.35, -0.65, -0.35, -0.20, -1.0, -0.1],
         [0.15, -0.55, -0.65, 0.30, -0.8, -0.5],
@@ -251,13 +254,19 @@ def _score_staging(
     # A hit knocks the head along the shot's flight, and a dodge takes it any other way.
     along = travels @ line.direction
     shown = row_lengths(travels - np.outer(np.maximum(along, 0), line.direction))
-    shown = np.maximum(shown, 1.6 * row_lengths(hips - figure.hips.origin))
-    costs = 7 * np.maximum(_HEAD_TRAVEL - shown, 0) + 3 * np.maximum(along, 0)
-    costs += 6 * np.maximum(_HEAD_DROP - travels @ down, 0)
+    ducks = 7 * np.maximum(_HEAD_TRAVEL - shown, 0)
+    ducks += 6 * np.maximum(_HEAD_DROP - travels @ down, 0)
     # From the side, daylight shows between the shot and the body only if that ducks under it.
     depths = [line.flatten(skulls) @ down - figure.skull]
     depths += [line.flatten(shoulder) @ down - 1.5 * ARM_RADIUS for shoulder in shoulders]
-    return costs + 1.2 * (1 - np.min(depths, axis=0) / _MARGIN).clip(0, 1)
+    ducks += 2 * _SWERVE_COST * (1 - np.min(depths, axis=0) / _MARGIN).clip(0, 1)
+
+    # A shot that is too low for that gets a swerve of the hips. Doubled up, the body would seem hit.
+    sways = hips - figure.hips.origin
+    sways -= np.outer(sways @ down, down) + np.outer(sways @ line.direction, line.direction)
+    swerves = _SWERVE_COST + 12 * np.maximum(max(_SHIFTS) - row_lengths(sways), 0)
+    swerves += 4 * np.maximum(travels @ down, 0)
+    return np.minimum(ducks, swerves) + 3 * np.maximum(along, 0)
 
 
 def _place_arm(arm: Arm, body: _Body, width: float, line: _Line, margin: float) -> _Hands:
@@ -290,8 +299,9 @@ def _place_arm(arm: Arm, body: _Body, width: float, line: _Line, margin: float) 
         gaps[(centres - line.point) @ line.direction > width / 2] = margin
     else:
         gaps = np.minimum(gaps, line.measure_gaps(shoulders, elbows, ARM_RADIUS))
-        # From the side, a shield above the shoulder hides the shot as it passes over.
-        costs += 3 * np.maximum((shoulders - centres) @ body.down + width / 2, 0)
+        # From the side, a shield at the height of the shot hides it. So the hands go down under
+        # a high shot, and up over a low one.
+        costs += 6 * np.maximum(width / 2 + _CLOSE - np.abs(to_centres @ body.down), 0)
         # A shot that threads between the shield and the body seems to strike one of them.
         to_chest = normalize_rows(line.flatten(chest.origin))
         costs += 4 * np.maximum(-row_dots(to_centres, to_chest), 0)

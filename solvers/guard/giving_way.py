@@ -46,13 +46,13 @@ _BRACE_WINDOW = (BRACE_SECONDS / 0.3, 0.8)
 def find_outward_angles(
     defender: Defender,
     figure: Figure,
-    chest: Rigid,
+    space: FigureSpace,
     timelines: Sequence[Timeline],
     paths: Sequence[HandPath],
 ) -> Array:
     """Return the (2, F) angles by which each arm swings outward, in radians.
 
-    `chest` is the pose of the guarded chest. `timelines` and `paths` have one for each arm.
+    `space` has every frame. `timelines` and `paths` have one for each arm.
     """
     shields = [defender.shields[defender.find_held_shield(arm)] for arm in range(len(paths))]
     if len(shields) < 2 or any(shield.is_bare_hand for shield in shields):
@@ -62,7 +62,6 @@ def find_outward_angles(
         nothing = np.zeros((len(times), 1))
         return blend_toward_events(defender.frame_count, times, nothing, window, defender.second)[1]
 
-    space = FigureSpace(defender.space)
     sides = [path.arm.side for path in paths]
     at_rest = [
         figure.chest.points_to_local(space.points_from_world(shield.pose.origin))
@@ -73,14 +72,15 @@ def find_outward_angles(
     if not defender.is_lively:
         centres, needs_room = [], []
         for timeline, resting, is_braced in zip(timelines, at_rest, are_braced, strict=True):
-            at_stops = _locate_stops(defender, figure.chest, timeline)
+            at_stops = defender.sample_space(timeline.times).points_from_world(timeline.centres)
+            at_stops = figure.chest.sample(timeline.times).points_to_local(at_stops)
             centres.append(timeline.schedule.blend_vectors(resting, at_stops))
             needs_room.append(fade_around(timeline.times[~is_braced], _MAKE_WAY_WINDOW))
         shortfalls = _FIXED_SEPARATION - _measure_separations(centres, sides)
         return shortfalls.clip(0, _FIXED_SEPARATION) * np.array(needs_room[::-1]) * mobility
 
     centres = [
-        _trace_shield(timeline, path, resting, _locate_stops(defender, chest, timeline))
+        _trace_shield(timeline, path, resting)
         for timeline, path, resting in zip(timelines, paths, at_rest, strict=True)
     ]
     needed = _measure_needed_separations(centres, shields, defender.metre)
@@ -120,8 +120,9 @@ def leave_lines_of_fire(
     times = np.array([block.time for block in blocks])
     directions = np.array([block.direction for block in blocks])
     margins = np.array([shots[block.shot].size for block in blocks]) + _LINE_MARGIN * defender.metre
-    offsets = sample_at(poses.origin, times) - np.array([block.point for block in blocks])
-    normals = rotate_vectors(poses.sample(times).turn, UP)
+    at_blocks = poses.sample(times)
+    offsets = at_blocks.origin - np.array([block.point for block in blocks])
+    normals = rotate_vectors(at_blocks.turn, UP)
 
     depths = row_dots(offsets, directions)
     asides = offsets - directions * depths[:, None]
@@ -141,16 +142,10 @@ def leave_lines_of_fire(
     return Rigid(poses.turn, poses.origin + shifts)
 
 
-def _locate_stops(defender: Defender, chest: Rigid, timeline: Timeline) -> Array:
-    """Return (S, 3) the middle of a shield at each of its stops, as this `chest` sees it."""
-    centres = defender.sample_space(timeline.times).points_from_world(timeline.centres)
-    return chest.sample(timeline.times).points_to_local(centres)
-
-
-def _trace_shield(timeline: Timeline, path: HandPath, at_rest: Array, at_stops: Array) -> Array:
+def _trace_shield(timeline: Timeline, path: HandPath, at_rest: Array) -> Array:
     """Return (F, 3) about where the middle of a shield is, as its hand follows `path`."""
     offsets = timeline.schedule.blend_vectors(
-        at_rest - path.arm.wrist, at_stops - sample_at(path.wrists, timeline.times)
+        at_rest - path.arm.wrist, path.stop_centres - sample_at(path.wrists, timeline.times)
     )
     return path.wrists + rotate_vectors(path.turns, offsets)
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..checks import Array
+from ..orientation import UP
 from ..quaternions import IDENTITY, blend, rotate_vectors, rotation_between
 from .arms import reaches_to_swings, swings_to_reaches
 from .figures import BACK, Arm, Rigid
@@ -21,8 +22,10 @@ from .timing import sample_at
 
 _READY_REACH = np.array([0.28, -0.42, -0.55])
 """From the left shoulder to a wrist that waits for its next shot, in arm's lengths."""
-_READY_PALM = np.array([0.66, -0.73, -0.18])
+_READY_PALM = np.array([0.66, -0.74, -0.1])
 """Where that palm faces. Its shield then stands beside the ribs, clear of the face."""
+_LEVELLING = 8.0
+"""How many times more that pose goes by gravity than by the chest."""
 
 
 class HandPath(NamedTuple):
@@ -35,6 +38,8 @@ class HandPath(NamedTuple):
     """Both are (F, 3). The second is the direction in which the palm faces."""
     turns: Array
     """(F, 4) how the palm, and so its shield, has turned toward the ready pose."""
+    stop_centres: Array
+    """(S, 3) the middle of that shield at each of its stops."""
 
 
 def plan_hand_path(defender: Defender, arm: Arm, chest: Rigid, timeline: Timeline) -> HandPath:
@@ -47,24 +52,44 @@ def plan_hand_path(defender: Defender, arm: Arm, chest: Rigid, timeline: Timelin
     resting_palms = normalize_rows(arm.wrist - 0.3 * BACK)
     stop_palms = stop_chest.vectors_to_local(stop_space.directions_from_world(timeline.palms))
     palms = timeline.schedule.blend_vectors(resting_palms, stop_palms)
-    to_ready = rotation_between(palms, _READY_PALM[None] * (arm.side, 1, 1))
-    turns = blend(np.tile(IDENTITY, (len(palms), 1)), to_ready, timeline.relaxations)
-    wrists = _blend_wrists(arm, timeline, stop_wrists)
-    return HandPath(arm, wrists, rotate_vectors(turns, palms), turns)
+    levels = _level_chest(defender, chest)
+    mirror = (arm.side, 1, 1)
+    to_ready = rotation_between(palms, rotate_vectors(levels, _READY_PALM * mirror))
+    turns = blend(IDENTITY[None], to_ready, timeline.relaxations)
+    wrists = _blend_wrists(
+        arm, timeline, stop_wrists, rotate_vectors(levels, _READY_REACH * mirror)
+    )
+    centres = stop_chest.points_to_local(stop_space.points_from_world(timeline.centres))
+    return HandPath(arm, wrists, rotate_vectors(turns, palms), turns, centres)
 
 
-def _blend_wrists(arm: Arm, timeline: Timeline, stop_wrists: Array) -> Array:
-    """Return the (F, 3) path of a wrist that swings from its animation to each stop and back."""
+def _level_chest(defender: Defender, chest: Rigid) -> Array:
+    """Return (F, 4) rotations, in chest space, that undo most of its stoop or lean.
+
+    A hand that waits by a stooping chest would face the floor, with its shield in the knee.
+    """
+    if not defender.balance:
+        return np.tile(IDENTITY, (defender.frame_count, 1))
+    ups = chest.vectors_to_local(-defender.balance.down)
+    # A body that lies down or is upended goes by its chest alone.
+    return rotation_between(UP[None], UP + ups * _LEVELLING * np.maximum(ups[:, 2:], 0))
+
+
+def _blend_wrists(arm: Arm, timeline: Timeline, stop_wrists: Array, ready: Array) -> Array:
+    """Return the (F, 3) path of a wrist that swings from its animation to each stop and back.
+
+    `ready` is the (F, 3) reach with which it waits, in arm's lengths.
+    """
     shoulders = sample_at(arm.shoulder, timeline.times)
     arm_lengths = arm.sample_length(timeline.times)
     # The chest is blended between stances and rocked, so it may not be where the plan had it.
     longest = np.where(timeline.is_firing, FIRING_REACH, LONGEST_REACH)
     stop_wrists = clamp_to_reach(arm.side, shoulders, stop_wrists, arm_lengths, longest)
-    swings = timeline.schedule.blend_vectors(
-        reaches_to_swings(arm.side, arm.wrist - arm.shoulder),
-        reaches_to_swings(arm.side, stop_wrists - shoulders),
-    )
+    ready = ready * np.add(*arm.bone_lengths)[:, None]
+    reaches = np.concatenate([arm.wrist - arm.shoulder, ready, stop_wrists - shoulders])
+    count = len(ready)
+    at_rest, waiting, at_stops = np.split(reaches_to_swings(arm.side, reaches), [count, 2 * count])
+    swings = timeline.schedule.blend_vectors(at_rest, at_stops)
     # Left where it blocked, a hand would hang over the head or the knee until its next shot.
-    ready = _READY_REACH * (arm.side, 1, 1) * np.add(*arm.bone_lengths)[:, None]
-    swings += (reaches_to_swings(arm.side, ready) - swings) * timeline.relaxations[:, None]
+    swings += (waiting - swings) * timeline.relaxations[:, None]
     return arm.shoulder + swings_to_reaches(arm.side, swings)
