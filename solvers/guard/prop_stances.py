@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..checks import Array
+from ..row_cache import RowCache
 from .arm_fitting import (
     HIGHEST_ANGLES,
     LOAD_MARGIN,
@@ -61,6 +62,9 @@ _FARTHEST_REACH = 0.8
 """A shot that crosses a prop farther out than this share of the way to its rim may get past."""
 _FLATTEST = 0.5
 """The cosine of the flattest angle at which a prop takes a shot."""
+
+_found_blocks = RowCache()
+"""A note changes one block, and leaves the others as they were."""
 
 
 class PropBlocks(NamedTuple):
@@ -187,6 +191,17 @@ def search_blocks(
     """Return the best pose of the arm for each of N `blocks`. `spots` are `choose_spots`'s."""
     if spots is None:
         spots = np.zeros((len(blocks.ends), 2))
+
+    def search_rows(rows: Array) -> PropBlocks:
+        return _search_twice(fitting.take(rows), held.take(rows), blocks.take(rows), spots[rows])
+
+    of_face = [held.face.outline, held.link, held.shares]
+    inputs = fitting.list_inputs().add(of_face, [held.poses, *blocks, spots])
+    return PropBlocks(*_found_blocks.answer(inputs, search_rows))
+
+
+def _search_twice(fitting: Fitting, held: HeldFace, blocks: Blocks, spots: Array) -> PropBlocks:
+    """Return the best poses, from a quick search of all blocks and a wide one of the hard ones."""
     found = _search(fitting, held, blocks, spots, slice(0, 1), _STEPS)
     # Most are easy. For the rest, the first pose that was fitted may have been in a corner.
     hard = np.flatnonzero(found.costs > _EASY_COST)
