@@ -103,7 +103,8 @@ def strap_shield(
             bone = carrier
             matrix = _adjust_place(prop, anatomy, arm, seating)
         else:
-            bone = limb.parts[3 if fist else 2][0]
+            # Under IK, only the last segment of a forearm twists with the hand.
+            bone = limb.parts[3][0] if fist else limb.parts[2][-1]
             matrix = find_seat(prop, anatomy, arm, seating)
 
         stored = read_metadata(prop)[STRAP] if is_strapped(prop) else {}
