@@ -9,6 +9,7 @@ from .blocks import COVER_BELOW
 from .performance import Performance
 
 NO_SHIELD, TOO_LOW, TOO_LATE, OUT_OF_REACH = range(1, 5)
+_MOST_SHOTS_A_SECOND = 4
 
 
 def find_unblocked_reason(performance: Performance, shot_index: int) -> int | None:
@@ -51,6 +52,11 @@ def is_out_of_reach(performance: Performance, shot_index: int) -> bool:
     parry = performance.parries.met.get(shot_index)
     if parry and not parry.is_held:
         return performance.defender.shields[parry.shield].arm is not None
+    # In a crowd of shots, a hand falls behind its shield wherever they are aimed.
+    seconds = performance.defender.frame_count / performance.defender.second
+    is_sparse = len(performance.shots) < _MOST_SHOTS_A_SECOND * seconds
+    if is_sparse and any(alone.shot == shot_index for alone in performance.acting.alone):
+        return True
     if parry and parry.lets_go:
         return len(performance.shots[shot_index].meetings) > 1
     return find_unblocked_reason(performance, shot_index) in {OUT_OF_REACH, TOO_LOW}

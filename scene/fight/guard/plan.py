@@ -69,7 +69,7 @@ class GuardPlan(NamedTuple):
     """The warnings which say that the trial sweep could not see some motion."""
     unblocked: tuple[Unblocked, ...] = ()
     out_of_reach: Sequence[ShotKey] = ()
-    """The shots that no free arm could block, even if no other shot were near."""
+    """The shots that no free arm can block, for where or when they land."""
     met: MetBy = {}
     hands: Mapping[ShotKey, Hands] = {}
     """The hand that takes each shot, if one does."""

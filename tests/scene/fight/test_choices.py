@@ -10,9 +10,13 @@ from bodies import degrees_between, played
 from fights import crop, departures, firsts, impacts_of, post
 from flying import shot
 from mathutils import Vector
+from props import shield_prop
 from rigs import play
 from scenes import change, cube, go_to, link, load_asset, matrix, modify
 from shield_cast import api
+from shield_cast.scene.common.jobs import run_job
+from shield_cast.scene.fight.commands.guards import guard_job
+from shield_cast.scene.fight.guard.settings import GuardSettings
 from shield_cast.scene.shields.characters import gather_character_barriers
 
 from .test_variety import EYE, add_camera
@@ -123,3 +127,15 @@ def test_a_gun_raises_the_arm_that_carries_it(by):
         shoulder, wrist = played(shooter, arm, [float(arc["start"])])[0, :, :3, 3]
         assert degrees_between(wrist - shoulder, arc["velocity"]) < 25
         assert math.dist(arc["point"], wrist) < 0.1
+
+
+def test_an_older_guard_that_gets_a_prop_raises_its_arm_like_a_new_one():
+    shooter, target = load_asset("RiggedFigure"), post()
+    change(shooter, location=(4, 0, 0)), go_to(1)
+    api.strap_shield(shooter, shield_prop())
+    volley = api.add_volley(target, guns=shooter, count=1, **QUICK).shots
+    run_job(guard_job(GuardSettings(shooter, volley, is_lively=False)))
+    (arc,) = departures(volley)
+    joints = played(shooter, ["arm_joint_R_1", "arm_joint_R_3"], [float(arc["start"])])
+    shoulder, wrist = joints[0, :, :3, 3]
+    assert degrees_between(wrist - shoulder, arc["velocity"]) < 25
