@@ -121,7 +121,7 @@ class Fitting:
         self._to_hulls = invert_matrices(obstacles.poses)
         self._lowest = np.minimum(LOWEST_ANGLES, chain.angles)
         self._highest = np.maximum(HIGHEST_ANGLES, chain.angles)
-        most_twist = _MOST_TWIST / chain.twist_share
+        most_twist = _MOST_TWIST / chain.twist_share if chain.twist_share else np.inf
         self._lowest[:, 4] = np.maximum(self._lowest[:, 4], chain.angles[:, 4] - most_twist)
         self._highest[:, 4] = np.minimum(self._highest[:, 4], chain.angles[:, 4] + most_twist)
 

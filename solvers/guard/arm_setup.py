@@ -78,8 +78,8 @@ def build_fitting(
     allowed *= 1 - strictness[:, None, None] * fades
 
     # What is strapped to a forearm turns only if all of the twist is the forearm's.
-    is_on_forearm = any(piece.is_load and piece.link == FOREARM for piece in pieces)
-    chain = build_chain(arm, 1.0 if is_on_forearm else 0.5)
+    on_forearm = [piece for piece in pieces if piece.is_load and piece.link == FOREARM]
+    chain = build_chain(arm, float(on_forearm[0].can_twist) if on_forearm else 0.5)
     burden = gather_burden(pieces, [guarded[index] for index in on_arm])
     obstacles = gather_obstacles(guarded, [(other.guarded, other.guarded_hull) for other in others])
     return Fitting(chain, burden, obstacles, allowed)

@@ -60,6 +60,8 @@ class Piece(NamedTuple):
     """The arm that it is on, and which of its links."""
     is_load: bool = False
     """Whether it is carried, and no part of the body."""
+    can_twist: bool = True
+    """False on a forearm whose rig leaves all of the twist to segments nearer the wrist."""
 
 
 class PropFace(NamedTuple):

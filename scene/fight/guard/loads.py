@@ -30,6 +30,7 @@ from ...rigs.measure import read_skin_parts
 from ...shields.props import Face, read_world_triangles
 from ..sampling.samples import Samples
 from .character import GuardedCharacter
+from .wiring import Wiring
 
 _MOST_MESHES_APART = 3
 """A joint's meshes each get a hull, as a cape and a chest are not one lump, up to this many."""
@@ -94,11 +95,14 @@ class _PieceReader:
         in_rig = invert_matrices(self._samples.poses[rig]) @ self._samples.poses[prop]
         poses = self._to_figure @ in_rig @ face.to_own
         size = float(np.median(np.abs(np.linalg.det(poses)))) ** (1 / 3)
-        joint = self._anatomy.skeleton.resolve_control(find_carrier(prop, rig))
+        carrier = find_carrier(prop, rig)
+        joint = self._anatomy.skeleton.resolve_control(carrier)
         link = FOREARM if joint in self._anatomy.limbs[arm].parts[2] else HAND
-        return self._build_load(
+        piece = self._build_load(
             poses / (size, size, size, 1), face.triangles * size, arm, link, is_prop=True
         )
+        # A rig that poses the segments of a forearm itself, as Rigify does, decides their twist.
+        return piece._replace(can_twist=link == HAND or not Wiring(rig).is_placed(carrier))
 
     def read_held_item(self, item: Object, arm: int) -> list[Piece]:
         """Return a weapon or the like, or nothing if it has no faces."""

@@ -1,12 +1,17 @@
 """A dodge shows as one, and a weapon stays off the face and out of a runner, in plain playback."""
 
 import bpy
+import numpy as np
 import pytest
-from mannequiny import FEET, find_listed, fire_at, load_mannequiny, trace
+from mannequiny import FEET, find_listed, fire_at, first_hits, load_mannequiny, trace
 from oracles import close
-from props import character, find_cut_frames, read_vertices
-from scenes import change, go_to, link
+from props import character, find_cut_frames, read_vertices, shield_prop
+from rigs import rigify
+from scenes import change, cube, go_to, link, modify
 from shield_cast import api
+from shield_cast.scene.fight.guard import plan
+from shield_cast.solvers.guard import performance
+from shield_cast.solvers.vectors import unit
 
 pytestmark = pytest.mark.slow
 
@@ -59,3 +64,33 @@ def test_nothing_that_a_runner_carries_cuts_him(is_strapped):
     volley = fire_at(rig, count=8)
     assert {shot.fate for shot in api.shots_of(volley)} == {"BLOCKED"}
     assert find_cut_frames(rig, loads, range(1, 121)) == [[], []]
+
+
+@pytest.mark.parametrize("is_fk", [False, True], ids=["IK", "FK"])
+def test_a_prop_on_rigify_plays_as_it_was_planned(is_fk, monkeypatch):
+    performances = []
+
+    def perform(*arguments):
+        performances.append(performance.perform(*arguments))
+        return performances[-1]
+
+    monkeypatch.setattr(plan, "perform", perform)
+    rig = rigify("human")
+    rig.pose.bones["upper_arm_parent.L"]["IK_FK"] = float(is_fk)
+    chest = cube(name="Chest", location=(0, 0, 1.3), scale=(0.16, 0.11, 0.3), parent=rig)
+    chest.vertex_groups.new(name="DEF-spine.003").add(range(8), 1, "REPLACE")
+    modify(chest, "ARMATURE", object=rig)
+    prop = shield_prop(radius=0.28)
+    api.strap_shield(rig, prop)
+    change(bpy.context.scene, frame_end=60)
+    fire_at(rig, count=4)
+    hits = first_hits().values()
+    assert [hit.target for hit in hits] == [prop] * 4
+    planned = performances[-1]
+    for hit, parry in zip(
+        sorted(hits, key=lambda hit: hit.frame), planned.parries.met.values(), strict=True
+    ):
+        go_to(hit.frame)
+        front, back = read_vertices(prop)[:2]
+        face = planned.acting.shields[0].sample(np.array([parry.time]))
+        close(face.vectors_to_local(unit(front - back)[None]), [[0, 0, 1]], 0.15)

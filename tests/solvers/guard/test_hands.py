@@ -4,9 +4,12 @@ import numpy as np
 import pytest
 from oracles import close
 from shield_cast.solvers.guard.defences import BOTH_HANDS
+from shield_cast.solvers.guard.defenders import add_balance
+from shield_cast.solvers.orientation import UP
 from shield_cast.solvers.outlines import make_circle
+from shield_cast.solvers.quaternions import from_axis_angle, rotate_vectors
 
-from .mannequin import LEFT, RIGHT, SHIELD_WIDTH, make_defender, make_shot, perform
+from .mannequin import LEFT, RIGHT, SHIELD_WIDTH, make_defender, make_pose, make_shot, perform
 
 RADIUS = SHIELD_WIDTH / 2
 
@@ -95,3 +98,13 @@ def test_a_hand_turns_under_33_degrees_a_frame_from_low_to_high(degrees):
     for parry in performance.parries.met.values():
         palm = performance.trace_palm_normal(LEFT)[round(parry.time)]
         assert palm @ parry.normal > np.cos(np.radians(35))
+
+
+def test_a_hand_that_waits_by_a_stooping_chest_does_not_face_the_floor():
+    defender = add_balance(make_defender()._replace(is_lively=True))
+    figure = defender.figure
+    stoop = make_pose((0, 0, 0), from_axis_angle(np.array([[1.0, 0, 0]]), np.radians([40]))[0])
+    stooping = figure._replace(chest=figure.chest._replace(turn=stoop.turn))
+    shots = [make_shot(frame, 20, shields=[LEFT]) for frame in (40, 64)]
+    shield = perform(shots, defender._replace(figure=stooping)).acting.shields[LEFT]
+    assert abs(rotate_vectors(shield.turn, UP)[52, 2]) < 0.25
