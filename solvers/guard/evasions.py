@@ -261,7 +261,7 @@ def _score_staging(
     depths += [line.flatten(shoulder) @ down - 1.5 * ARM_RADIUS for shoulder in shoulders]
     ducks += 2 * _SWERVE_COST * (1 - np.min(depths, axis=0) / _MARGIN).clip(0, 1)
 
-    # A shot that is too low for that gets a swerve of the hips. Doubled up, the body would seem hit.
+    # The hips swerve from a shot that is too low for that. Doubled up, the body would seem hit.
     sways = hips - figure.hips.origin
     sways -= np.outer(sways @ down, down) + np.outer(sways @ line.direction, line.direction)
     swerves = _SWERVE_COST + 12 * np.maximum(max(_SHIFTS) - row_lengths(sways), 0)
