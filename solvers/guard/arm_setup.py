@@ -77,9 +77,9 @@ def build_fitting(
     fades = np.outer(before.are_loads, obstacles.are_solid)
     allowed *= 1 - strictness[:, None, None] * fades
 
-    # What is strapped to a forearm turns only if all of the twist is the forearm's.
+    # What is strapped to a forearm turns best if all of the twist is the forearm's.
     on_forearm = [piece for piece in pieces if piece.is_load and piece.link == FOREARM]
-    chain = build_chain(arm, float(on_forearm[0].can_twist) if on_forearm else 0.5)
+    chain = build_chain(arm, on_forearm[0].twist_share if on_forearm else 0.5)
     burden = gather_burden(pieces, [guarded[index] for index in on_arm])
     obstacles = gather_obstacles(guarded, [(other.guarded, other.guarded_hull) for other in others])
     return Fitting(chain, burden, obstacles, allowed)

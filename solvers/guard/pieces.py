@@ -60,8 +60,8 @@ class Piece(NamedTuple):
     """The arm that it is on, and which of its links."""
     is_load: bool = False
     """Whether it is carried, and no part of the body."""
-    can_twist: bool = True
-    """False on a forearm whose rig leaves all of the twist to segments nearer the wrist."""
+    twist_share: float = 1.0
+    """How much of the hand's twist a prop on the forearm takes."""
 
 
 class PropFace(NamedTuple):

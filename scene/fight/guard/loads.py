@@ -101,8 +101,11 @@ class _PieceReader:
         piece = self._build_load(
             poses / (size, size, size, 1), face.triangles * size, arm, link, is_prop=True
         )
-        # A rig that poses the segments of a forearm itself, as Rigify does, decides their twist.
-        return piece._replace(can_twist=link == HAND or not Wiring(rig).is_placed(carrier))
+        if link == FOREARM and Wiring(rig).is_placed(carrier):
+            # A rig that poses the segments itself, as Rigify does, spreads the twist along them.
+            segments = self._anatomy.limbs[arm].parts[2]
+            piece = piece._replace(twist_share=segments.index(joint) / len(segments))
+        return piece
 
     def read_held_item(self, item: Object, arm: int) -> list[Piece]:
         """Return a weapon or the like, or nothing if it has no faces."""

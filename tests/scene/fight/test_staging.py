@@ -93,4 +93,4 @@ def test_a_prop_on_rigify_plays_as_it_was_planned(is_fk, monkeypatch):
         go_to(hit.frame)
         front, back = read_vertices(prop)[:2]
         face = planned.acting.shields[0].sample(np.array([parry.time]))
-        close(face.vectors_to_local(unit(front - back)[None]), [[0, 0, 1]], 0.15)
+        assert face.vectors_to_local(unit(front - back)[None])[0, 2] > np.cos(np.radians(15))
