@@ -145,9 +145,11 @@ def spread_points(triangles: Array, on_back: bool) -> Array:
     seen = candidates[:, :2] if on_back else candidates
     distances = row_lengths(seen[:, None] - corners[:, : seen.shape[1]]).min(axis=1)
     most = (_MOST_POINTS if on_back else 2 * _MOST_POINTS) - len(corners)
+    # After the corners, the rim of a prop is what touches most, so its points lie closer there.
+    favour = 1 + on_back * (row_lengths(seen) / row_lengths(seen).max()) ** 4
     picked = []
     while len(picked) < most and distances.max() > _SPACING:
-        picked.append(int(distances.argmax()))
+        picked.append(int((favour * distances).argmax()))
         distances = np.minimum(distances, row_lengths(seen - seen[picked[-1]]))
     points = candidates[picked]
     if on_back:
