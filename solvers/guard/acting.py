@@ -32,7 +32,7 @@ from .carrying import Carried, carry_loads
 from .figures import Rigid
 from .giving_way import find_outward_angles, leave_lines_of_fire
 from .grips import keep_grips, release_grips
-from .hand_paths import plan_hand_path
+from .hand_paths import plan_hand_paths
 from .parries import Defender, Incoming, Parries, Parry
 from .recoil import gather_hits
 from .rows import row_lengths
@@ -97,10 +97,7 @@ def animate_guard(
         moves += trunk.joint_moves
         space = FigureSpace(defender.space)
         held = [timelines[defender.find_held_shield(index)] for index in range(len(figure.arms))]
-        paths = [
-            plan_hand_path(defender, arm.convert_to_local(figure.chest), trunk.chest, timeline)
-            for arm, timeline in zip(figure.arms, held, strict=True)
-        ]
+        paths = plan_hand_paths(defender, figure, trunk.chest, held)
         outward_angles = find_outward_angles(defender, figure, space, held, paths)
         supports = defender.sample_balance(np.arange(defender.frame_count)).supports
         for arm_index, arm in enumerate(figure.arms):

@@ -120,12 +120,14 @@ def leave_lines_of_fire(
     times = np.array([block.time for block in blocks])
     directions = np.array([block.direction for block in blocks])
     margins = np.array([shots[block.shot].size for block in blocks]) + _LINE_MARGIN * defender.metre
-    at_blocks = poses.sample(times)
-    offsets = at_blocks.origin - np.array([block.point for block in blocks])
-    normals = rotate_vectors(at_blocks.turn, UP)
-
+    offsets = sample_at(poses.origin, times) - np.array([block.point for block in blocks])
     depths = row_dots(offsets, directions)
     asides = offsets - directions * depths[:, None]
+    farthest_rim = shield.width * math.hypot(0.5, _SHIELD_DEPTH)
+    if (row_lengths(asides) > farthest_rim + margins).all():
+        return poses
+
+    normals = rotate_vectors(poses.sample(times).turn, UP)
     ways = normalize_rows(asides)
     to_go_aside = measure_rims(normals, ways, shield.width) + margins - row_lengths(asides)
     to_go_back = measure_rims(normals, directions, shield.width) + margins - depths

@@ -4,15 +4,16 @@ Paths are blended in chest space, so a hand goes along with the chest. They have
 F frames, and lengths are in metres for a person.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from ..checks import Array
-from ..orientation import UP
+from ..orientation import UP, orient_to_normals
 from ..quaternions import IDENTITY, blend, rotate_vectors, rotation_between
 from .arms import reaches_to_swings, swings_to_reaches
-from .figures import BACK, Arm, Rigid
+from .figures import BACK, Arm, Figure, Rigid
 from .firing import FIRING_REACH
 from .parries import Defender
 from .rows import normalize_rows
@@ -42,8 +43,21 @@ class HandPath(NamedTuple):
     """(S, 3) the middle of that shield at each of its stops."""
 
 
-def plan_hand_path(defender: Defender, arm: Arm, chest: Rigid, timeline: Timeline) -> HandPath:
-    """Return the path of a hand. `arm` is in chest space, and `chest` is the guarded one's pose."""
+def plan_hand_paths(
+    defender: Defender, figure: Figure, chest: Rigid, timelines: Sequence[Timeline]
+) -> list[HandPath]:
+    """Return the path of each arm's hand, by its timeline. `chest` is the guarded one's pose."""
+    axes = _level_chest(defender, chest)
+    return [
+        _plan_hand_path(defender, arm.convert_to_local(figure.chest), chest, axes, timeline)
+        for arm, timeline in zip(figure.arms, timelines, strict=True)
+    ]
+
+
+def _plan_hand_path(
+    defender: Defender, arm: Arm, chest: Rigid, axes: Array, timeline: Timeline
+) -> HandPath:
+    """Return the path of one hand. `axes` are those of its ready pose, as from `_level_chest`."""
     stop_space = defender.sample_space(timeline.times)
     stop_chest = chest.sample(timeline.times)
     stop_wrists = stop_chest.points_to_local(stop_space.points_from_world(timeline.wrists))
@@ -51,28 +65,30 @@ def plan_hand_path(defender: Defender, arm: Arm, chest: Rigid, timeline: Timelin
     # On its way to or from a parry, the palm faces away from the body.
     resting_palms = normalize_rows(arm.wrist - 0.3 * BACK)
     stop_palms = stop_chest.vectors_to_local(stop_space.directions_from_world(timeline.palms))
-    palms = timeline.schedule.blend_vectors(resting_palms, stop_palms)
-    levels = _level_chest(defender, chest)
+    schedule = timeline.schedule
+    engagement = schedule.engagement
+    # Only the guard's share of the pose relaxes, so the way back to the artist's stays direct.
+    guarding = schedule.blend_vectors(np.zeros_like(resting_palms), stop_palms)
     mirror = (arm.side, 1, 1)
-    to_ready = rotation_between(palms, rotate_vectors(levels, _READY_PALM * mirror))
-    turns = blend(IDENTITY[None], to_ready, timeline.relaxations)
-    wrists = _blend_wrists(
-        arm, timeline, stop_wrists, rotate_vectors(levels, _READY_REACH * mirror)
-    )
+    to_ready = rotation_between(guarding, axes @ (_READY_PALM * mirror))
+    relaxed = rotate_vectors(blend(IDENTITY[None], to_ready, timeline.relaxations), guarding)
+    palms = schedule.blend_vectors(resting_palms, stop_palms) + (relaxed - guarding)
+    turns = blend(IDENTITY[None], to_ready, timeline.relaxations * engagement)
+    wrists = _blend_wrists(arm, timeline, stop_wrists, axes @ (_READY_REACH * mirror))
     centres = stop_chest.points_to_local(stop_space.points_from_world(timeline.centres))
-    return HandPath(arm, wrists, rotate_vectors(turns, palms), turns, centres)
+    return HandPath(arm, wrists, palms, turns, centres)
 
 
 def _level_chest(defender: Defender, chest: Rigid) -> Array:
-    """Return (F, 4) rotations, in chest space, that undo most of its stoop or lean.
+    """Return (F, 3, 3) axes, in chest space, that undo most of its stoop or lean.
 
     A hand that waits by a stooping chest would face the floor, with its shield in the knee.
     """
     if not defender.balance:
-        return np.tile(IDENTITY, (defender.frame_count, 1))
+        return np.tile(np.eye(3), (defender.frame_count, 1, 1))
     ups = chest.vectors_to_local(-defender.balance.down)
     # A body that lies down or is upended goes by its chest alone.
-    return rotation_between(UP[None], UP + ups * _LEVELLING * np.maximum(ups[:, 2:], 0))
+    return orient_to_normals(UP + ups * _LEVELLING * np.maximum(ups[:, 2:], 0), BACK)
 
 
 def _blend_wrists(arm: Arm, timeline: Timeline, stop_wrists: Array, ready: Array) -> Array:
@@ -89,7 +105,9 @@ def _blend_wrists(arm: Arm, timeline: Timeline, stop_wrists: Array, ready: Array
     reaches = np.concatenate([arm.wrist - arm.shoulder, ready, stop_wrists - shoulders])
     count = len(ready)
     at_rest, waiting, at_stops = np.split(reaches_to_swings(arm.side, reaches), [count, 2 * count])
-    swings = timeline.schedule.blend_vectors(at_rest, at_stops)
+    schedule = timeline.schedule
+    swings = schedule.blend_vectors(at_rest, at_stops)
     # Left where it blocked, a hand would hang over the head or the knee until its next shot.
-    swings += (waiting - swings) * timeline.relaxations[:, None]
+    to_waiting = (waiting - at_rest) * schedule.engagement[:, None] - (swings - at_rest)
+    swings += to_waiting * timeline.relaxations[:, None]
     return arm.shoulder + swings_to_reaches(arm.side, swings)

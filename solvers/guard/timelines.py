@@ -4,7 +4,6 @@ The shield and the arm that holds it follow the same timeline, which keeps them 
 """
 
 import math
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -27,6 +26,8 @@ _LOADED_RELAXATION = 0.45
 """A hand with a weapon drops only this share of the way, which keeps that clear of the legs."""
 _DROP_SECONDS = 0.33
 """It takes at most this long to drop, and as long to come up again."""
+_RETURN_DROP_SECONDS = 0.42
+"""With no shot coming, it takes this long to drop."""
 _LEAST_TRAVEL_SECONDS = 0.3
 """A hand turns half a circle on its way up from the thigh, so even a short way takes this long."""
 _ARRIVE_EARLY_SECONDS = 0.07
@@ -58,7 +59,7 @@ class Timeline(NamedTuple):
     recoil_offsets: Array
     """(F, 3) how far it has drawn back for a hit, or been pushed by one."""
     relaxations: Array
-    """(F,) how far the hand drops toward a ready pose on a long way between two stops."""
+    """(F,) how far the hand drops toward a ready pose after a stop."""
     break_frames: Array
     """The frames on which a hit breaks it."""
 
@@ -150,15 +151,27 @@ def _choose_thrusts(defender: Defender, stops: list[list[Parry]]) -> Array:
 def _relax_between(
     defender: Defender, holds: list[Hold], is_firing: Array, engagement: Array
 ) -> Array:
-    """Return (F,) factors that swell in each gap between two holds, as far as there is time."""
+    """Return (F,) factors that swell after each hold, as far as there is time before the next."""
     frame_count, fps = defender.frame_count, defender.second
     relaxations = np.zeros(frame_count)
-    for index, (hold, following) in enumerate(pairwise(holds)):
-        arrival = following.first - math.ceil(following.early)
+    arrivals = [hold.first - math.ceil(hold.early) for hold in holds[1:]]
+    for index, hold in enumerate(holds):
+        is_last = index == len(arrivals)
+        arrival = frame_count if is_last else arrivals[index]
         gap = arrival - hold.last
-        keeps_its_aim = is_firing[index] and is_firing[index + 1]
-        # In a lull, the hand goes back to the artist's animation instead.
-        if keeps_its_aim or gap < 2 or engagement[hold.last : arrival].min(initial=1) < 0.5:
+        if gap < 2:
+            continue
+        rests = np.flatnonzero(engagement[hold.last : arrival] == 0)
+        if is_last or len(rests):
+            # It goes back to the artist's animation by way of the ready pose.
+            count = rests[0] if len(rests) else gap
+            ramp = smoothstep(np.arange(count) / (_RETURN_DROP_SECONDS * fps))
+            # A hand that has fired or braced holds its pose for a moment instead.
+            if not (is_firing[index] or hold.early):
+                relaxations[hold.last : hold.last + count] = _RELAXATION * ramp
+            continue
+        # A hand that fires again keeps its aim.
+        if is_firing[index] and is_firing[index + 1]:
             continue
         depth = np.interp(gap / fps, _RELAX_SECONDS, (0, _RELAXATION))
         # A slow shield needs its time for the way from one stop to the next.

@@ -66,6 +66,13 @@ def test_the_face_shows_between_two_blocks_of_it():
     assert reaches[[40, 53]].max() < 1 and reaches[45:49].min() > 1.3
 
 
+def test_a_shield_leaves_the_face_within_a_third_of_a_second_of_its_last_block():
+    performance = perform_lively([make_shot(40, 10, 1.65, shields=[LEFT])])
+    toward_gun = -performance.parries.met[0].direction
+    shield = performance.acting.shields[LEFT]
+    assert measure_crossings(shield, performance.head.origin, toward_gun)[48] > 1.3
+
+
 def test_a_slow_shield_goes_straight_on_and_arrives():
     shots = [make_shot(40, 0, 1.6, shields=[LEFT]), make_shot(52, 90, 1.6, shields=[LEFT])]
     performance = perform_lively(shots, top_speed=3)
