@@ -108,6 +108,9 @@ def build_timeline(
         relaxations = _relax_between(defender, holds, is_firing, schedule.engagement)
         if defender.loads and shield.arm is not None and defender.loads.is_loaded(shield.arm):
             relaxations *= _LOADED_RELAXATION
+        if defender.grips and shield.arm is not None:
+            # Beside the ribs, a two-handed weapon would be out of the other hand's reach.
+            relaxations *= 1 - defender.grips.on_the_other_hand.max(axis=1)
 
     thrusts = np.zeros((len(stops), 3))
     if defender.is_lively:
