@@ -96,7 +96,7 @@ class Holds:
         if not (self._in_strip.any() and animation and animation.action):
             return False
         left = self._measure_left(self._in_strip == 1)
-        return animation.action_blend_type == "REPLACE" and _LEFT_IN_ANOTHER_ACTION < left < np.inf
+        return animation.action_blend_type == "REPLACE" and _LEFT_BY_A_BAKE < left < np.inf
 
     def covers(self, frame: float) -> bool:
         """Return whether the guard's motion is held at a time."""
