@@ -15,6 +15,7 @@ from collections.abc import Generator, Iterator
 import numpy as np
 
 from ..checks import Array
+from ..rays.hilbert import sort_spatially
 from ..vectors import mark_run_starts
 from .boxes import Boxes
 from .charges import Charges
@@ -32,6 +33,8 @@ from .turrets import find_turrets
 _FRAMES_AHEAD = 32
 """How far a shot is cast in one round."""
 _LEGS_IN_A_WINDOW = 50_000
+_SCATTERED_TARGETS = 100
+"""Fewer still targets than this are as quickly searched in any order."""
 
 
 class SceneShotsNeededError(Exception):
@@ -129,8 +132,7 @@ class Sweep:
 
     def _run_round(self, shots: Array, stops: Array) -> None:
         """Advance each shot to its next impact, or as far as it was cast."""
-        if not self._still_boxes:
-            self._still_boxes = Boxes(self._scene.bound_still(self._still))
+        self._still_boxes = self._still_boxes or self._bound_still()
         legs = self._motion.cut_legs(shots, stops)
         self.saw_motion = self.saw_motion or bool((legs["start"] != legs["end"]).any())
         self._let_out_of_turrets(legs, self._still_boxes)
@@ -160,6 +162,15 @@ class Sweep:
         self._progress["time"][shots] = reached[shots]
         if impacts is not None:
             self._strike(impacts, self._charges.guess_broken(impacts), np.zeros(len(impacts), bool))
+
+    def _bound_still(self) -> Boxes:
+        """Return the boxes of the still targets, and list those so that neighbours are together."""
+        boxes = self._scene.bound_still(self._still)
+        if len(self._still) < _SCATTERED_TARGETS:
+            return Boxes(boxes)
+        order = sort_spatially(boxes[0])
+        self._still = self._still[order]
+        return Boxes(boxes[..., order])
 
     def _find_first_impacts(self, steps: list[Step], legs: Array) -> Array | None:
         if not steps:
