@@ -14,7 +14,7 @@ from ..checks import Array
 from ..matrices import invert_matrices
 from ..row_cache import Inputs
 from .joint_angles import ANGLE_COUNT, ArmPose, Chain
-from .pieces import NO_ARM, NORMALS, Contacts, Piece, find_contacts, mark_outermost, separate
+from .pieces import NO_ARM, Contacts, Piece, cross_hulls, find_contacts, mark_outermost, separate
 from .rows import row_dots, row_lengths
 
 LOAD_MARGIN = 0.025
@@ -213,11 +213,8 @@ class Fitting:
         is_body = obstacles.are_solid
         to_hulls = self._to_hulls[:, is_body, :3]
         starts = np.einsum("nhij,nj->nhi", to_hulls[..., :3], points) + to_hulls[..., 3]
-        speeds = np.einsum("nhij,nj->nhi", to_hulls[..., :3], directions) @ NORMALS.T
-        speeds = np.copysign(np.maximum(np.abs(speeds), 1e-9), speeds)
-        crossings = (obstacles.hulls[:, is_body] - starts @ NORMALS.T) / speeds
-        entries = np.where(speeds < 0, crossings, -np.inf).max(axis=2)
-        exits = np.where(speeds > 0, crossings, np.inf).min(axis=2)
+        ways = np.einsum("nhij,nj->nhi", to_hulls[..., :3], directions)
+        entries, exits = cross_hulls(starts, ways, obstacles.hulls[:, is_body])
         first = np.where(entries < exits, entries, np.inf).min(axis=1, initial=np.inf)
         return points + directions * np.minimum(first, -row_dots(points, directions))[:, None]
 

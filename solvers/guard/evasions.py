@@ -14,6 +14,7 @@ import numpy as np
 from ..checks import Array
 from ..orientation import UP
 from ..quaternions import rotate_vectors
+from ..vectors import transform_points
 from .arms import ARM_RADIUS
 from .balance import Balance
 from .defences import DODGE
@@ -22,6 +23,7 @@ from .giving_way import measure_rims
 from .legs import THIGH_RADIUS, find_knee
 from .limbs import Capsule, solve_two_bones
 from .parries import Defender, Incoming, Parry
+from .pieces import NO_ARM, Piece, cross_hulls
 from .postures import BEND, HIPS_SHIFT, HIPS_TURN, POSTURE_SIZE, measure_deepest_sink, take_postures
 from .rows import normalize_rows, row_cross, row_dots, row_lengths
 from .stances import PALM_GAP, PALM_HEIGHT
@@ -36,6 +38,9 @@ _HEAD_DROP = 0.3
 """A head that moves or drops less than this only seems to flinch."""
 _SWERVE_COST = 2.5
 """How much less a swerve shows than a full duck."""
+_LOAD_COST = 20.0
+"""For each metre by which a weapon or a prop could reach across the shot's line."""
+_CROSSING_COST = 10.0
 _HIPS_LEAN = 0.3
 """The share of a lean that the hips take."""
 _OFF_BALANCE = 0.22
@@ -141,10 +146,14 @@ def propose_evasion(defender: Defender, shot_index: int, shot: Incoming) -> list
     figure = defender.figure.sample(time)
     balance = defender.sample_balance(time)
 
+    row = min(max(round(shot.end.frame), 0), defender.frame_count - 1)
+    all_pieces = defender.loads.pieces if defender.loads else ()
+    pieces = [piece._replace(poses=piece.poses[row]) for piece in all_pieces]
+
     postures, costs = np.zeros((1, POSTURE_SIZE)), np.zeros(1)
     postures[:, HIPS_SHIFT] = balance.down * _SOFT_KNEES
     if shot.defence == DODGE:
-        postures, costs = _find_best_dodges(figure, balance, line, margin)
+        postures, costs = _find_best_dodges(figure, balance, pieces, line, margin)
     figure, balance = _repeat(figure, balance, len(postures))
     moves = take_postures(figure, balance, postures)
     knees = [find_knee(leg, moves.hips) for leg in figure.legs]
@@ -153,7 +162,8 @@ def propose_evasion(defender: Defender, shot_index: int, shot: Incoming) -> list
     for shield_index, shield in enumerate(defender.shields):
         if shield.arm is not None:
             arm = figure.arms[shield.arm].convert_to_local(figure.chest)
-            hands = _place_arm(arm, body, shield.width / defender.metre, line, margin)
+            load = _measure_load(pieces, shield.arm, figure.arms[shield.arm].wrist[0])
+            hands = _place_arm(arm, body, shield.width / defender.metre, load, line, margin)
             hands_by_shield[shield_index] = hands
             costs = costs + hands.costs
 
@@ -183,6 +193,17 @@ def propose_evasion(defender: Defender, shot_index: int, shot: Incoming) -> list
     return gestures
 
 
+def _measure_load(pieces: list[Piece], arm_index: int, wrist: Array) -> float:
+    """Return how far what an arm carries reaches from its wrist, or 0 if it carries nothing."""
+    reach = 0.0
+    for piece in pieces:
+        if piece.is_load and piece.arm == arm_index:
+            reach = max(
+                reach, row_lengths(transform_points(piece.poses, piece.points) - wrist).max()
+            )
+    return reach
+
+
 def _repeat(figure: Figure, balance: Balance, count: int) -> tuple[Figure, Balance]:
     """Return a figure and a balance of one row with that row `count` times."""
     times = np.zeros(count)
@@ -190,9 +211,12 @@ def _repeat(figure: Figure, balance: Balance, count: int) -> tuple[Figure, Balan
 
 
 def _find_best_dodges(
-    figure: Figure, balance: Balance, line: _Line, margin: float
+    figure: Figure, balance: Balance, pieces: list[Piece], line: _Line, margin: float
 ) -> tuple[Array, Array]:
-    """Return a few (C, 9) postures that take trunk and legs off the line, and their costs."""
+    """Return a few (C, 9) postures that take trunk and legs off the line, and their costs.
+
+    Each of the `pieces` has one (4, 4) pose, which is that of this moment.
+    """
     figure, balance = _repeat(figure, balance, len(_TRIES))
     headings, leans, shifts, turns, sinks = _TRIES.T
     down = balance.down[0] if balance.footing.any() else -rotate_vectors(figure.hips.turn, UP)[0]
@@ -238,9 +262,24 @@ def _find_best_dodges(
     costs += 8 * np.maximum(row_lengths(sways) - _OFF_BALANCE, 0)
     gaps = np.min(gaps, axis=0)
     costs += _score_gaps(gaps, margin) + 10 * np.maximum(gaps - margin - _CLOSE, 0)
+    costs += _CROSSING_COST * _count_crossed(pieces, moves.chest, line, margin)
     costs += _score_staging(figure, hips, skull, [chest, *shoulders], line, down)
     best = np.argsort(costs, kind="stable")[:_FINALISTS]
     return postures[best], costs[best]
+
+
+def _count_crossed(pieces: list[Piece], chest_moves: Rigid, line: _Line, margin: float) -> Array:
+    """Return (C,) how many pieces on the chest the line crosses, such as a cape that hangs wide."""
+    counts = np.zeros(len(chest_moves.origin))
+    points = chest_moves.points_to_local(line.point[None])
+    directions = chest_moves.vectors_to_local(line.direction[None])
+    for piece in pieces:
+        if piece.rides_chest and piece.arm == NO_ARM:
+            to_piece = np.linalg.pinv(piece.poses)
+            starts, ways = transform_points(to_piece, points), directions @ to_piece[:3, :3].T
+            entries, exits = cross_hulls(starts, ways, piece.hull + margin)
+            counts += entries < exits
+    return counts
 
 
 def _score_staging(
@@ -269,8 +308,13 @@ def _score_staging(
     return np.minimum(ducks, swerves) + 3 * np.maximum(along, 0)
 
 
-def _place_arm(arm: Arm, body: _Body, width: float, line: _Line, margin: float) -> _Hands:
-    """Return the best place of an arm in chest space, in each of the C postures of `body`."""
+def _place_arm(
+    arm: Arm, body: _Body, width: float, load: float, line: _Line, margin: float
+) -> _Hands:
+    """Return the best place of an arm in chest space, in each of the C postures of `body`.
+
+    `width` is that of its shield, and `load` is how far what it carries reaches from its wrist.
+    """
     count = len(body.chest.origin)
     rows = np.tile(np.arange(count), len(_LEFT_ARM_PLACES))
     places = _LEFT_ARM_PLACES.repeat(count, axis=0) * (arm.side, 1, 1, arm.side, 1, 1)
@@ -299,6 +343,8 @@ def _place_arm(arm: Arm, body: _Body, width: float, line: _Line, margin: float) 
         gaps[(centres - line.point) @ line.direction > width / 2] = margin
     else:
         gaps = np.minimum(gaps, line.measure_gaps(shoulders, elbows, ARM_RADIUS))
+        # Which way a load will point is only known once it is carried, so it gets a wide berth.
+        costs += _LOAD_COST * np.maximum(load - row_lengths(line.flatten(wrists)), 0)
         # From the side, a shield at the height of the shot hides it. So the hands go down under
         # a high shot, and up over a low one.
         costs += 6 * np.maximum(width / 2 + _CLOSE - np.abs(to_centres @ body.down), 0)

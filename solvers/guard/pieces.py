@@ -158,6 +158,18 @@ def spread_points(triangles: Array, on_back: bool) -> Array:
     return np.concatenate([corners, points])
 
 
+def cross_hulls(starts: Array, directions: Array, hulls: Array) -> tuple[Array, Array]:
+    """Return how far along (..., 3) lines they enter and leave (..., D) hulls, in the hulls' space.
+
+    A line that misses its hull leaves before it enters.
+    """
+    speeds = directions @ NORMALS.T
+    speeds = np.copysign(np.maximum(np.abs(speeds), 1e-9), speeds)
+    crossings = (hulls - starts @ NORMALS.T) / speeds
+    entries = np.where(speeds < 0, crossings, -np.inf).max(axis=-1)
+    return entries, np.where(speeds > 0, crossings, np.inf).min(axis=-1)
+
+
 def find_contacts(points: Array, to_hulls: Array, hulls: Array, within: float) -> Contacts:
     """Return which of the (N, 4, P) `points` are in which of H hulls, or `within` that of it.
 

@@ -94,3 +94,17 @@ def test_a_prop_on_rigify_plays_as_it_was_planned(is_fk, monkeypatch):
         front, back = read_vertices(prop)[:2]
         face = planned.acting.shields[0].sample(np.array([parry.time]))
         assert face.vectors_to_local(unit(front - back)[None])[0, 2] > np.cos(np.radians(15))
+
+
+def test_a_dodge_takes_a_cape_a_shield_and_an_axe_out_of_the_way_too():
+    rig = character("Barbarian", "Idle", keep=(SHIELD, AXE))
+    bpy.context.scene.frame_end = 120
+    api.add_shields(rig)
+    volley = fire_at(rig, count=8, frame_start=1, frame_end=120)
+    # His legs are too short to get away from anything at the shins.
+    high = [name for name, hit in first_hits().items() if hit.location[2] > 0.8]
+    assert len(high) > 4
+    for name in high:
+        api.edit_shot(volley, name, defence="DODGE")
+        assert find_listed(volley, name).fate == "MISSED"
+        api.edit_shot(volley, name, defence="AUTO")
