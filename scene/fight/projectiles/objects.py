@@ -236,6 +236,7 @@ def _switch_before_physics(body: Object, helper: Object) -> None:
     Otherwise one thread sets the switch while another rebuilds or steps that world, and Blender
     can crash. What decides if a modifier is enabled comes first, so one is made to read the switch.
     """
+    # On the body, the modifier would have its mesh made anew while the physics reads that.
     modifier = helper.modifiers.new("Switch First", "TRIANGULATE")
     inputs = {"animated": make_property_input(body, _KINEMATIC)}
     for setting in ("show_viewport", "show_render"):

@@ -165,7 +165,9 @@ def switch_before_physics(body):
 
     With no add-on at all, it may read a key or a driver on that switch as it simulates, and crash.
     """
-    driver = body.modifiers.new("First", "TRIANGULATE").driver_add("show_viewport").driver
+    # As in the add-on, the modifier must not be on the body itself.
+    holder = link("First", bpy.data.meshes.new("First"))
+    driver = holder.modifiers.new("First", "TRIANGULATE").driver_add("show_viewport").driver
     variable = driver.variables.new()
     variable.targets[0].id = body
     variable.targets[0].data_path = "rigid_body.kinematic"
