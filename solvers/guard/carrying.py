@@ -141,7 +141,7 @@ class _Carrier:
         angles = fitting.chain.angles
         pinned_spots = np.zeros((len(angles), 2))
         if stops:
-            frames = self._find_stop_frames(timeline)
+            frames = self._defender.find_rows(timeline.times)
             blocks = self._describe_blocks(fitting, timeline.parries, frames, shots)
             spots = choose_spots(held.face, timeline.parries, shots)
             found = search_blocks(fitting.take(frames), held.take(frames), blocks, spots)
@@ -189,7 +189,7 @@ class _Carrier:
             aiming = own.schedule.engagement - own.openings
             # Its wrist is firm while the guard is up, however it flails in a run.
             grip = fitting.chain.angles[:, TWIST:]
-            grip = own.schedule.blend_vectors(grip, grip[self._find_stop_frames(own)])
+            grip = own.schedule.blend_vectors(grip, grip[self._defender.find_rows(own.times)])
             angles[:, TWIST:] = grip + (angles[:, TWIST:] - grip) * aiming[:, None]
         supports = self._defender.sample_balance(np.arange(len(angles))).supports[:, arm_index]
         is_free = (1 - own.schedule.engagement) * (1 - supports)
@@ -209,14 +209,11 @@ class _Carrier:
         others = [self._timelines[index] for index in sorted(self._placed - {shield})]
         for timeline in (*others, own):
             if timeline.parries:
-                frames = self._find_stop_frames(timeline)
+                frames = self._defender.find_rows(timeline.times)
                 changes = _find_ways_aside(fitting, angles, frames, partial(make_goal, firmness=1))
                 angles = angles + timeline.schedule.blend_vectors(np.zeros_like(angles), changes)
         angles = self._ease_aside(fitting, angles, make_goal)
         self._apply(arm_index, fitting, angles)
-
-    def _find_stop_frames(self, timeline: Timeline) -> Array:
-        return np.minimum(np.rint(timeline.times).astype(int), self._defender.frame_count - 1)
 
     def _start_from_artists_arm(self, arm_index: int) -> None:
         """Give an arm the artist's pose, on the chest and the shoulder as the guard has them."""

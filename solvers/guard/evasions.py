@@ -146,7 +146,7 @@ def propose_evasion(defender: Defender, shot_index: int, shot: Incoming) -> list
     figure = defender.figure.sample(time)
     balance = defender.sample_balance(time)
 
-    row = min(max(round(shot.end.frame), 0), defender.frame_count - 1)
+    (row,) = defender.find_rows(time)
     all_pieces = defender.loads.pieces if defender.loads else ()
     pieces = [piece._replace(poses=piece.poses[row]) for piece in all_pieces]
 

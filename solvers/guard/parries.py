@@ -152,6 +152,10 @@ class Defender(NamedTuple):
         """Return F, the number of frames that were sampled."""
         return len(self.space)
 
+    def find_rows(self, times: Array) -> Array:
+        """Return the row of the sampled frame that is nearest to each of the (N,) `times`."""
+        return np.rint(times).astype(int).clip(0, self.frame_count - 1)
+
     def sample_space(self, times: Array) -> FigureSpace:
         """Return where figure space lies in the world at the (N,) `times`."""
         return FigureSpace(sample_at(self.space, times))

@@ -102,7 +102,7 @@ def find_prop_stances(
         figure, balance, figure.arms[arm_index].side, postures[tries], lines
     )
 
-    rows = np.minimum(np.rint(times).astype(int), defender.frame_count - 1)
+    rows = defender.find_rows(times)
     chest = take_postures(figure, balance, postures).chest @ figure.chest
     into_animated, into_guarded = to_matrices(figure.chest.invert()), to_matrices(chest.invert())
     animated = [into_animated @ piece.poses[rows] for piece in loads.pieces]
