@@ -265,7 +265,7 @@ class _Solve:
                 (volley, each.number) for each in listed.shots if each.origin == GENERATED
             }
             fight.volleys[volley], warnings = yield from generate_shots_job(
-                volley, listed, self._sampler, guarded, self._tries.spurned
+                volley, listed, self._sampler, guarded, self._tries.rejected
             )
             fight.warnings += warnings
             self._generated.append(volley)

@@ -27,12 +27,12 @@ def is_on_front(barriers: Barriers, barrier: int, row: int, spot: Array, normal:
 
 
 def select_candidates(
-    candidates: Array, are_good: Array, are_spurned: Array | None = None
+    candidates: Array, are_good: Array, are_rejected: Array | None = None
 ) -> list[int]:
     """Return the indices of the candidates to keep, in order of landing.
 
     Each shot keeps its best candidate that is good, alone on its frame if it can be. For a shot
-    that has none, another shot's spare stands in. One of those that `are_spurned` is kept only
+    that has none, another shot's spare stands in. One of those that `are_rejected` is kept only
     if its shot has no other.
     """
     rows = candidates["row"].tolist()
@@ -48,8 +48,8 @@ def select_candidates(
         if not good:
             failed.append(candidates[indices[0]])
             continue
-        if are_spurned is not None:
-            good = [index for index in good if not are_spurned[index]] or good[:1]
+        if are_rejected is not None:
+            good = [index for index in good if not are_rejected[index]] or good[:1]
         alone = [index for index in good if rows[index] not in taken_rows]
         best = alone[0] if alone else good[0]
         kept.append(best)

@@ -81,19 +81,19 @@ def generate_shots_job(
     listed: ListedVolley,
     sampler: Sampler,
     guarded: Container[Object],
-    spurned: Container[Landing] = (),
+    rejected: Container[Landing] = (),
 ) -> Job[tuple[ListedVolley, list[str]]]:
     """Return the volley with a new list, and warnings. Shots that were edited or added stay.
 
-    `guarded` are the characters whose guards block this volley. No shot makes one of the `spurned`
+    `guarded` are the characters whose guards block this volley. No shot makes one of the `rejected`
     landings, if it has another.
     """
     if listed.generated_with != build_generation_key(listed.settings):
-        return (yield from _generate_job(volley, listed, sampler, guarded, spurned))
+        return (yield from _generate_job(volley, listed, sampler, guarded, rejected))
     # It has only been put on a guard. Each shot keeps its number and its frame, or all stay.
     frames = [shot.frame for shot in listed.shots]
     with suppress(ShieldCastError):
-        aimed, _ = yield from _generate_job(volley, listed, sampler, guarded, spurned, frames)
+        aimed, _ = yield from _generate_job(volley, listed, sampler, guarded, rejected, frames)
         if [shot.frame for shot in aimed.shots] == frames:
             pairs = zip(aimed.shots, listed.shots, strict=True)
             shots = tuple(replace(new, number=old.number) for new, old in pairs)
@@ -106,7 +106,7 @@ def _generate_job(
     listed: ListedVolley,
     sampler: Sampler,
     guarded: Container[Object],
-    spurned: Container[Landing],
+    rejected: Container[Landing],
     frames: Sequence[int] | None = None,
 ) -> Job[tuple[ListedVolley, list[str]]]:
     """Generate a list, whose shots land on those `frames` if any are given."""
@@ -134,7 +134,7 @@ def _generate_job(
     warnings = []
     if settings.count:
         new_shots, warnings = yield from _choose_shots_job(
-            volley, settings, request, list(owners), samples, volley_samples, sampler, spurned
+            volley, settings, request, list(owners), samples, volley_samples, sampler, rejected
         )
     shots = _merge_shots(new_shots, listed.shots)
     return ListedVolley(settings, shots, build_generation_key(settings), new_guns), warnings
@@ -194,7 +194,7 @@ def _choose_shots_job(
     samples: Samples,
     volley_samples: VolleySamples,
     sampler: Sampler,
-    spurned: Container[Landing],
+    rejected: Container[Landing],
 ) -> Job[tuple[list[StoredShot], list[str]]]:
     """Return a candidate that lands well for each shot, in order of time, and warnings."""
     muzzles = gather_muzzles(settings.guns, samples)
@@ -224,8 +224,8 @@ def _choose_shots_job(
         else:
             is_good = _is_good_miss(shot, impacts)
         are_good.append(is_good)
-    are_spurned = np.array([get_landing(shot) in spurned for shot in shots], bool)
-    kept = select_candidates(candidates, np.array(are_good, bool), are_spurned)
+    are_rejected = np.array([get_landing(shot) in rejected for shot in shots], bool)
+    kept = select_candidates(candidates, np.array(are_good, bool), are_rejected)
     chosen = [shots[index] for index in kept]
     aimed_count = len(set(candidates["shot"]))
     return chosen, _warn_about_shortfall(request.shot_count, timed_count, aimed_count, len(chosen))

@@ -37,14 +37,14 @@ class SecondTries:
     """Remembers the landings that were out of reach, from one try of a solve to the next."""
 
     def __init__(self) -> None:
-        self.spurned: set[Landing] = set()
+        self.rejected: set[Landing] = set()
         self._retries = 0
 
     def require_in_reach(
         self, new_lists: Mapping[Object, Iterable[StoredShot]], plans: Iterable[GuardPlan]
     ) -> None:
         """Raise `ShotsOutOfReachError` if another try may find better shots for some volleys."""
-        self._spurn(new_lists, {key for plan in plans for key in plan.out_of_reach})
+        self._reject(new_lists, {key for plan in plans for key in plan.out_of_reach})
 
     def require_blocked(
         self,
@@ -62,9 +62,9 @@ class SecondTries:
             key = get_shot_key(impact)
             if impact.kind == BODY and find_owning_character(impact.target) == characters.get(key):
                 failed.add(key)
-        self._spurn(new_lists, failed)
+        self._reject(new_lists, failed)
 
-    def _spurn(
+    def _reject(
         self, new_lists: Mapping[Object, Iterable[StoredShot]], failed: Container[ShotKey]
     ) -> None:
         landings = set()
@@ -72,7 +72,7 @@ class SecondTries:
             for shot in shots:
                 if shot.origin == GENERATED and (volley, shot.number) in failed:
                     landings.add(get_landing(shot))
-        if landings - self.spurned and self._retries < _MOST_RETRIES:
-            self.spurned |= landings
+        if landings - self.rejected and self._retries < _MOST_RETRIES:
+            self.rejected |= landings
             self._retries += 1
             raise ShotsOutOfReachError
