@@ -4,7 +4,7 @@ import bpy
 import numpy as np
 from mathutils import Euler, Matrix
 from mathutils.bvhtree import BVHTree
-from rigs import play
+from rigs import play_clip
 from scenes import change, go_to, load_asset, mesh
 from shield_cast.scene.common.compat import get_action_curves
 from shield_cast.scene.common.metadata import is_artists
@@ -46,9 +46,7 @@ def character(name, clip, keep=()):
     for obj in rig.children:
         if obj.parent_bone.startswith("handslot") and obj.name not in keep:
             bpy.data.objects.remove(obj)
-    for track in rig.animation_data.nla_tracks:
-        track.mute = True
-    play(rig, next(action for action in bpy.data.actions if action.name.startswith(clip)))
+    play_clip(rig, clip)
     for curve in get_action_curves(rig):
         curve.modifiers.new("CYCLES")
     return rig

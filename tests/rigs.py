@@ -119,3 +119,10 @@ def play(rig, action):
         slots = [slot for slot in action.slots if slot.name_display == rig.name]
         rig.animation_data.action_slot = (slots or action.slots)[0]
     go_to(1)
+
+
+def play_clip(rig, name):
+    """Plays only the imported action whose name starts with this one."""
+    for track in rig.animation_data.nla_tracks:
+        track.mute = True
+    play(rig, next(action for action in bpy.data.actions if action.name.startswith(name)))

@@ -11,7 +11,7 @@ from fights import crop, departures, firsts, impacts_of, post
 from flying import shot
 from mathutils import Vector
 from props import shield_prop
-from rigs import play
+from rigs import play_clip
 from scenes import change, cube, go_to, link, load_asset, matrix, modify
 from shield_cast import api
 from shield_cast.scene.common.jobs import run_job
@@ -31,9 +31,7 @@ def load(name, clip=None):
     for obj in [obj for obj in rig.children if obj.parent_bone.startswith("handslot")]:
         bpy.data.objects.remove(obj)
     if clip:
-        for track in rig.animation_data.nla_tracks:
-            track.mute = True
-        play(rig, next(action for action in bpy.data.actions if action.name.startswith(clip)))
+        play_clip(rig, clip)
         crop(rig, 1, 90)
     api.add_shields(rig)
     return rig

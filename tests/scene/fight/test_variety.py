@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from fights import crop, fighter, firsts, short_fighter
 from mathutils import Vector
-from rigs import play
+from rigs import play_clip
 from scenes import change, link, load_asset, matrix
 from shield_cast import api
 
@@ -19,9 +19,7 @@ def load_character(name):
     if "idle" not in name:
         return fighter(name, last=120)
     rig = load_asset("Mannequiny")
-    for track in rig.animation_data.nla_tracks:
-        track.mute = True
-    play(rig, next(action for action in bpy.data.actions if action.name.startswith(name)))
+    play_clip(rig, name)
     crop(rig, 1, 90)
     api.add_shields(rig)
     return rig
